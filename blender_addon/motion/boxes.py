@@ -1,0 +1,44 @@
+"""Finds which of many boxes in space and time overlap many others."""
+
+import numpy as np
+
+from .vectors import Array
+
+_FAN = 8
+_ALL_EIGHT = np.uint64(0x0101010101010101)
+_BITS = sum(((np.arange(1024) >> bit) & 1) << (3 * bit) for bit in range(10))
+
+
+class BoxTree:
+    """Boxes are given by their low and high corners, (N, 4): x, y, z and time."""
+
+    def __init__(self, low: Array, high: Array) -> None:
+        self._order = _morton_order(low[:, :3] + high[:, :3])
+        self._levels: list[Array] = []
+        # With the high corner negated, overlap is eight comparisons that all go the same way.
+        nodes = np.hstack([low, -high])[self._order]
+        while len(nodes) > 1 or (len(nodes) and not self._levels):
+            filler = np.full((-len(nodes) % _FAN, 8), np.nan)
+            level = np.vstack([nodes, filler]).reshape(-1, _FAN, 8)
+            self._levels.insert(0, level)
+            nodes = np.fmin.reduce(level, axis=1)
+
+    def overlapping(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """Pairs of indices: one of the boxes given, and one of the tree's that it overlaps."""
+        asked = np.hstack([high, -low])
+        query = np.arange(len(low) if self._levels else 0)
+        node = np.zeros_like(query)
+        for level in self._levels:
+            within = level[node] <= asked[query, None]
+            row, child = np.nonzero(within.view(np.uint64)[..., 0] == _ALL_EIGHT)
+            query, node = query[row], node[row] * _FAN + child
+        return query, self._order[node]
+
+
+def _morton_order(points: Array) -> Array:
+    """An order in which neighbors in the list are mostly neighbors in space."""
+    if not len(points):
+        return np.zeros(0, int)
+    points = points - points.min(axis=0)
+    codes = np.take(_BITS, (points * (1023 / max(points.max(), 1))).astype(int))
+    return np.argsort(codes @ np.array([1, 2, 4]), kind="stable")

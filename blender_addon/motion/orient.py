@@ -1,0 +1,111 @@
+"""Arrays of quaternions (..., 4), w first, and the laws of turning."""
+
+import math
+from random import Random
+
+import numpy as np
+
+from .tolerances import TINY
+from .vectors import Array, cross, determinant, dot, length, sideways, unit
+
+NO_TURN = np.array([1.0, 0.0, 0.0, 0.0])
+AXES = {
+    sign + letter: factor * np.eye(3)[index]
+    for sign, factor in (("", 1.0), ("-", -1.0))
+    for index, letter in enumerate("XYZ")
+}
+
+
+def closing(rate: Array | float, seconds: float) -> Array:
+    """The share of a remaining angle that a rate closes in some time."""
+    return -np.expm1(-rate * seconds)
+
+
+def multiply(a: Array, b: Array) -> Array:
+    """The rotation `b`, then `a`."""
+    aw, ax, ay, az = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
+    bw, bx, by, bz = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
+    w = aw * bw - ax * bx - ay * by - az * bz
+    product = np.empty((*w.shape, 4))
+    product[..., 0] = w
+    product[..., 1] = aw * bx + ax * bw + ay * bz - az * by
+    product[..., 2] = aw * by - ax * bz + ay * bw + az * bx
+    product[..., 3] = aw * bz + ax * by - ay * bx + az * bw
+    return product
+
+
+def rotate(rotation: Array, vector: Array) -> Array:
+    twice = 2 * cross(rotation[..., 1:], vector)
+    return vector + rotation[..., :1] * twice + cross(rotation[..., 1:], twice)
+
+
+def about(turn: Array) -> Array:
+    """The rotation about a vector, by its length."""
+    half = length(turn)[..., None] / 2
+    return np.concatenate([np.cos(half), turn * np.sinc(half / np.pi) / 2], axis=-1)
+
+
+def swing(start: Array, end: Array) -> Array:
+    """The shortest rotation from one direction to another, and none if either has no length."""
+    sizes = np.sqrt(dot(start, start) * dot(end, end))
+    rotation = np.concatenate([(sizes + dot(start, end))[..., None], cross(start, end)], axis=-1)
+    opposed = (rotation[..., 0] < 1e-14 * sizes) & (sizes > TINY)
+    if opposed.any():
+        side = sideways(np.broadcast_to(start, (*opposed.shape, 3)))
+        rotation[opposed] = np.insert(side[opposed], 0, 0, axis=-1)
+    return unit(rotation, NO_TURN)
+
+
+def to_matrix(rotation: Array) -> Array:
+    w, x, y, z = np.moveaxis(rotation, -1, 0)
+    halves = [
+        [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
+        [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
+        [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
+    ]
+    return np.ascontiguousarray(np.moveaxis(2 * np.array(halves), (0, 1), (-2, -1)))
+
+
+def from_matrix(matrix: Array) -> Array:
+    """The rotation in a matrix that may also scale and mirror, as Blender's `decompose` takes it."""
+    columns = unit(matrix[..., :3].swapaxes(-1, -2), np.eye(3))
+    columns = columns * np.where(determinant(columns) < 0, -1, 1)[..., None, None]
+    (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = np.moveaxis(columns, (-2, -1), (0, 1))
+    # Every row is a multiple of the answer. The one with the largest diagonal is the most exact.
+    rows = np.array(
+        [
+            [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
+            [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],
+            [xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy],
+            [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
+        ]
+    )
+    best = np.einsum("ii...->i...", rows).argmax(axis=0)
+    return unit(np.moveaxis(np.take_along_axis(rows, best[None, None], axis=0)[0], 0, -1), NO_TURN)
+
+
+def unrotated(matrix: Array) -> Array:
+    """What is left of a matrix (3, 3) without its rotation: its scale, and any shear."""
+    return to_matrix(from_matrix(matrix)).swapaxes(-1, -2) @ matrix[..., :3]
+
+
+def basis(nose: Array, top: Array) -> Array:
+    """The matrix whose columns are right, ahead along `nose`, and up as near to `top` as can be."""
+    ahead = unit(nose, AXES["Y"])
+    right = unit(cross(ahead, top), sideways(ahead))
+    return np.stack([right, ahead, cross(right, ahead)], axis=-1)
+
+
+def continuous(rotations: Array) -> Array:
+    """A track's rotations, each with the sign that is nearer to the one before."""
+    flips = np.cumprod(np.where(dot(rotations[1:], rotations[:-1]) < 0, -1.0, 1.0))
+    return rotations * np.concatenate([[1.0], flips])[:, None]
+
+
+def scatter(direction: Array, cone: float, random: Random) -> Array:
+    """A direction drawn evenly from a cone of the full angle `cone`."""
+    height = 1 - random.random() * (1 - math.cos(cone / 2))
+    around = random.random() * math.tau
+    side = sideways(direction)
+    outward = side * math.cos(around) + cross(direction, side) * math.sin(around)
+    return direction * height + outward * math.sqrt(1 - height * height)

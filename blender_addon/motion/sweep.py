@@ -1,0 +1,322 @@
+"""Where moving bodies first touch the world.
+
+Time is cut into spans. The trees discard those with nothing near, and name the triangles for the rest.
+These spans are cut again, earliest first, until body and triangle both move straight through each, and
+`convex.first_touch` is exact.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from . import convex
+from .body import Body
+from .convex import Sweep
+from .orient import to_matrix
+from .tolerances import INSTANT, SAG, SKIN, TOUCH
+from .vectors import UP, Array, dot, groups, least, length, spread, turn, unit
+from .world import Masks, World
+
+_LONGEST = 0.25  # Seconds in a first span.
+_SHORTEST = 2e-5  # Seconds. What still bends in less is a surface that jumps.
+_WAVE = 512  # Fewer pairs than this cost no more to try than to put off.
+_CELLS = 1_000_000  # Pairs times hull vertices in memory at once.
+
+
+class Course(Protocol):
+    """How some bodies move. Each method takes a body's row and a time, in arrays."""
+
+    def locations(self, rows: Array, times: Array) -> Array: ...
+    def rotations(self, rows: Array, times: Array) -> Array: ...
+    def top_speeds(self, rows: Array, since: Array, until: Array) -> Array: ...
+    def margins(self, rows: Array, times: Array) -> Array | float: ...
+
+
+@dataclass
+class Contacts:
+    """One row for each body. `time` is infinite where it touches nothing."""
+
+    time: Array
+    surface: Array
+    triangle: Array
+    point: Array
+    normal: Array
+    """Faces the body."""
+
+    @classmethod
+    def none(cls, count: int) -> "Contacts":
+        return cls(np.full(count, np.inf), np.full(count, -1), np.full(count, -1), *np.zeros((2, count, 3)))
+
+    def put(self, rows: Array, other: "Contacts", picks: Array | slice = slice(None)) -> None:
+        for name, field in vars(self).items():
+            field[rows] = getattr(other, name)[picks]
+
+
+class _Pairs(NamedTuple):
+    """A body against a surface, or one triangle of it, for a span of time."""
+
+    row: Array
+    surface: Array
+    triangle: Array
+    since: Array
+    until: Array
+
+    def take(self, picks: Array) -> "_Pairs":
+        return _Pairs(*(field[picks] for field in self))
+
+    def cut(self, parts: Array) -> "_Pairs":
+        picks, part = spread(parts)
+        whole = self.take(picks)
+        span = (whole.until - whole.since) / parts[picks]
+        return whole._replace(since=whole.since + span * part, until=whole.since + span * (part + 1))
+
+
+class Sweeper:
+    """Some bodies on their courses through one world."""
+
+    def __init__(self, world: World, course: Course, bodies: Sequence[Body]) -> None:
+        self._world, self._course = world, course
+        distinct = {body: number for number, body in enumerate(dict.fromkeys(bodies))}
+        which = np.array([distinct[body] for body in bodies], int)
+        self._hulls = list({id(body.hull): body.hull for body in distinct}.values())
+        numbers = {id(hull): number for number, hull in enumerate(self._hulls)}
+        self._hull = np.array([numbers[id(body.hull)] for body in distinct])[which]
+        self._middle = np.array([body.middle for body in distinct])[which]
+        self._half_size = np.maximum(np.array([body.half_size for body in distinct]) - SKIN, 0)[which]
+        self._radius = np.maximum(np.array([body.radius for body in distinct]) - SKIN, 0)[which]
+        self._reach = np.array([body.reach for body in distinct])[which]
+
+    def sweep(self, since: Array, until: Array, masks: Masks, outside: Array | None = None) -> Contacts:
+        """Each body's first contact between two times.
+
+        A body whose middle starts exactly in a face counts as being on the side that `outside` points to.
+        """
+        count = len(since)
+        self._found = Contacts.none(count)
+        self._outside = np.broadcast_to(UP if outside is None else outside, (count, 3))
+        leaves = self._leaves(since, until, masks)
+        if len(leaves.row):
+            self._sunk = np.zeros(count)
+            starting = np.unique(leaves.row[leaves.since <= since[leaves.row] + INSTANT])
+            self._sunk[starting] = self._depths(starting, since[starting], masks)
+            for wave in self._earliest_first(leaves, _WAVE // 16):
+                point, radius, during = self._balls(wave)
+                ball, triangle = self._world.all_near(wave.surface, point, radius, during)
+                pairs = wave.take(ball)._replace(triangle=triangle)
+                for hull, picks in groups(self._hull[pairs.row]):
+                    self._search(self._hulls[hull], pairs.take(picks))
+        return self._found
+
+    def distances(self, rows: Array, times: Array, within: Array, masks: Masks) -> tuple[Array, Array]:
+        """How far some bodies are from the world, up to `within`, and the nearest point of it."""
+        room, points = within.copy(), np.zeros((len(rows), 3))
+        for _, pairs, picks, distance, point in self._measure(rows, times, within, masks):
+            best = least(picks, distance)
+            best = best[distance[best] < room[picks[best]]]
+            room[picks[best]] = np.maximum(distance[best], 0)
+            points[picks[best]] = (point + self._frames(pairs.row, pairs.since)[1])[best]
+        return room, points
+
+    def _measure(
+        self, rows: Array, times: Array, within: Array, masks: Masks
+    ) -> Iterator[tuple[Array, _Pairs, Array, Array, Array]]:
+        """For the triangles near some bodies: hull, pairs, places in `rows`, distances and nearest points."""
+        points = self._course.locations(rows, times)
+        ball, surface, triangle = self._world.around(
+            points, self._reach[rows] + within, times, times, masks.take(rows)
+        )
+        every = _Pairs(rows[ball], surface, triangle, times[ball], times[ball])
+        for number, group in groups(self._hull[every.row]):
+            hull = self._hulls[number]
+            for picks in np.array_split(group, len(group) * len(hull) // _CELLS + 1):
+                pairs = every.take(picks)
+                now = self._at(pairs, 0.0)[0][0]
+                offset, point = convex.nearest(hull, now.linear, now.corners)
+                yield hull, pairs, ball[picks], length(offset) - self._radius[pairs.row], point
+
+    def _depths(self, rows: Array, times: Array, masks: Masks) -> Array:
+        """How deep some bodies are in the faces that they touch."""
+        depths = np.zeros(len(rows))
+        if len(rows):
+            for hull, pairs, picks, distance, _ in self._measure(rows, times, np.zeros(len(rows)), masks):
+                now = self._at(pairs, 0.0)[0][0]
+                depth = -convex.gap_along(hull, now, self._facing(pairs.row, now.corners))
+                np.maximum.at(depths, picks, np.where(distance <= TOUCH, depth, 0))
+        return depths
+
+    def _leaves(self, since: Array, until: Array, masks: Masks) -> _Pairs:
+        """The short spans in which a body is near a surface."""
+        world = self._world
+        rows = np.flatnonzero((until > since) & masks.table.any(axis=1)[masks.rows])
+        row, part = spread(np.ceil((until - since)[rows] / _LONGEST).astype(int))
+        row = rows[row]
+        since = since[row] + part * _LONGEST
+        until = np.minimum(since + _LONGEST, until[row])
+        point = self._course.locations(row, (since + until) / 2)
+        radius = sum(self._extent(row, since, until))[:, None]
+        span, surface = world.candidates(point - radius, point + radius, since, until, masks.take(row))
+        since, until = (
+            np.maximum(since[span], world.since[surface]),
+            np.minimum(until[span], world.until[surface]),
+        )
+        pairs = _Pairs(row[span], surface, surface, since, until).take(since < until)
+        leaves = [pairs.take(np.zeros(0, int))]
+        while len(pairs.row):
+            point, radius, during = self._balls(pairs)
+            near, grain = world.any_near(pairs.surface, point, radius, during)
+            size = self._reach[pairs.row] + self._course.margins(pairs.row, during)
+            seconds = pairs.until - pairs.since
+            small = (radius - size <= np.maximum(size, grain) / 2) & (seconds <= _LONGEST / 2 + INSTANT)
+            small |= seconds < 100 * _SHORTEST
+            leaves.append(pairs.take(near & small))
+            pairs = pairs.take(near & ~small)
+            pairs = pairs.cut(np.full(len(pairs.row), 2))
+        return _Pairs(*map(np.concatenate, zip(*leaves, strict=True)))
+
+    def _extent(self, rows: Array, since: Array, until: Array) -> tuple[Array, Array]:
+        """A body's size over a span, and how far it strays from where it is halfway."""
+        margin = np.maximum(self._course.margins(rows, since), self._course.margins(rows, until))
+        return self._reach[rows] + margin + TOUCH, self._course.top_speeds(rows, since, until) * (
+            until - since
+        ) / 2
+
+    def _balls(self, pairs: _Pairs) -> tuple[Array, Array, Array]:
+        """A ball that any triangle touched in a span is inside of, halfway through, and that time."""
+        during = (pairs.since + pairs.until) / 2
+        size, stray = self._extent(pairs.row, pairs.since, pairs.until)
+        radius = size + stray + self._world.travel(pairs.surface, pairs.since, during, pairs.until)
+        return self._course.locations(pairs.row, during), radius, during
+
+    def _earliest_first(self, pairs: _Pairs, enough: int) -> Iterator[_Pairs]:
+        """Waves of each body's earliest spans, leaving out those after a contact found meanwhile."""
+        pairs = pairs.take(np.lexsort((pairs.since, pairs.row)))
+        number = np.cumsum(_span_starts(pairs))
+        rank = number - number[np.searchsorted(pairs.row, pairs.row)]
+        width = 1
+        while (wanted := pairs.since <= self._found.time[pairs.row]).any():
+            pairs, rank = pairs.take(wanted), rank[wanted]
+            enough = min(enough, len(rank))
+            now = rank <= max(rank.min() + width - 1, np.partition(rank, enough - 1)[enough - 1])
+            yield pairs.take(now)
+            pairs, rank, width = pairs.take(~now), rank[~now], width * 2
+
+    def _search(self, hull: Array, every: _Pairs) -> None:
+        for wave in self._earliest_first(every, _WAVE):
+            parts = len(wave.row) * len(hull) // _CELLS + 1
+            for picks in np.array_split(np.arange(len(wave.row)), parts):
+                self._try(hull, wave.take(picks))
+
+    def _try(self, hull: Array, pairs: _Pairs) -> None:
+        (start, early, late, end), middles = self._at(pairs, 0.0, 1 / 3, 2 / 3, 1.0)
+        sag = 1.5 * np.maximum(_stray(start, early, end, 1 / 3), _stray(start, late, end, 2 / 3))
+        normal = self._facing(pairs.row, start.corners)
+        gap = convex.gap_along(hull, start, normal)
+        near = np.minimum(gap, convex.gap_along(hull, end, normal)) <= sag + TOUCH
+        near &= _boxes_meet(start, end, sag + TOUCH)
+        deeper = convex.face_normals(end.corners)
+        near &= (length(normal) + length(deeper) > 0) | (sag > SAG)  # What has no area is not there.
+
+        straight = sag <= SAG
+        # A face that it is already in stops it only if it moves further in.
+        deeper *= np.sign(dot(deeper, normal))[:, None]
+        sunk = (gap <= TOUCH) & (-gap <= self._sunk[pairs.row] + SKIN)
+        sunk[sunk] = convex.gap_along(hull, end.take(sunk), deeper[sunk]) >= gap[sunk] - TOUCH / 10
+        picks = np.flatnonzero(near & straight & ~sunk)
+        if len(picks):
+            ends = middles[0][picks], middles[3][picks]
+            self._touch(hull, pairs.take(picks), start.take(picks), end.take(picks), normal[picks], *ends)
+
+        bent = near & ~straight & (pairs.until - pairs.since > _SHORTEST)
+        if bent.any():
+            parts = np.clip(np.ceil(np.sqrt(sag[bent] / SAG)), 2, 6).astype(int)
+            self._search(hull, pairs.take(bent).cut(parts))
+
+    def _touch(
+        self, hull: Array, pairs: _Pairs, start: Sweep, end: Sweep, face: Array, first: Array, last: Array
+    ) -> None:
+        share, normal, point = convex.first_touch(hull, start, end, face)
+        picks = np.flatnonzero(np.isfinite(share))
+        pairs, share, normal, point = pairs.take(picks), share[picks], normal[picks], point[picks]
+        time = pairs.since + (pairs.until - pairs.since) * share
+        earliest = self._found.time.copy()
+        np.minimum.at(earliest, pairs.row, time)
+        tied = np.flatnonzero((time <= earliest[pairs.row] + INSTANT) & (time < self._found.time[pairs.row]))
+        if not len(tied):
+            return
+        pairs, share, normal, point, picks = (
+            pairs.take(tied),
+            share[tied],
+            normal[tied],
+            point[tied],
+            picks[tied],
+        )
+        now = start.take(picks).toward(end.take(picks), share)
+        face = self._facing(pairs.row, now.corners, face[picks])
+        flat = (convex.gap_along(hull, now, face) >= -2 * TOUCH) & (length(face) > 0)
+        normal[flat] = face[flat]
+
+        # Where a whole side lands at once, the contact is the middle of it, not just any corner.
+        ups = convex.heights(hull, now.linear, normal)
+        low = ups <= ups.min(axis=1, keepdims=True) + SKIN
+        side = turn(now.linear, low @ hull / low.sum(axis=1, keepdims=True))
+        offset, nearest = convex.nearest(hull[:1] * 0, now.linear, now.corners - side[:, None])
+        broad = low.sum(axis=1) > 2
+        point[broad] = (nearest + side)[broad]
+        point += first[picks] + (last - first)[picks] * share[:, None]
+        best = least(pairs.row, length(offset) - flat * SKIN)
+        found = Contacts(earliest[pairs.row], pairs.surface, pairs.triangle, point, unit(normal, UP))
+        self._found.put(pairs.row[best], found, best)
+
+    def _facing(self, rows: Array, corners: Array, outside: Array | None = None) -> Array:
+        """The triangles' normals, on the side of the body's middle."""
+        normal = convex.face_normals(corners)
+        height = -dot(corners[:, 0], normal)
+        lean = dot(self._outside[rows] if outside is None else outside, normal)
+        behind = np.where(np.abs(height) > TOUCH / 4, height < 0, lean < -0.01)
+        return np.where(behind[:, None], -normal, normal)
+
+    def _frames(self, rows: Array, times: Array) -> tuple[Array, Array]:
+        """The maps of some bodies' hulls, and where their middles are."""
+        rotation = to_matrix(self._course.rotations(rows, times))
+        middle = self._course.locations(rows, times) + turn(rotation, self._middle[rows])
+        return rotation * self._half_size[rows, None], middle
+
+    def _at(self, pairs: _Pairs, *shares: float) -> tuple[list[Sweep], Array]:
+        """The pairs at some shares of their spans, and where the bodies' middles are then."""
+        starts = _span_starts(pairs)  # Many triangles share one span, and so one pose.
+        span, count = np.cumsum(starts) - 1, len(shares)
+        times = pairs.since[starts] + np.outer(shares, (pairs.until - pairs.since)[starts])
+        rows = np.tile(pairs.row[starts], count)
+        linear, middle = self._frames(rows, times.ravel())
+        margin = (self._radius[rows] + self._course.margins(rows, times.ravel())).reshape(count, -1)[:, span]
+        linear, middle = linear.reshape(count, -1, 3, 3)[:, span], middle.reshape(count, -1, 3)[:, span]
+        copies = count if self._world.moves[pairs.surface].any() else 1
+        corners = self._world.corners(
+            np.tile(pairs.surface, copies), np.tile(pairs.triangle, copies), times[:copies, span].ravel()
+        )
+        corners = corners.reshape(copies, -1, 3, 3) - middle[:, :, None]
+        return [Sweep(*fields) for fields in zip(linear, corners, margin, strict=True)], middle
+
+
+def _span_starts(pairs: _Pairs) -> Array:
+    """Which pairs differ in body or span from the one before."""
+    starts = np.ones(len(pairs.row), bool)
+    starts[1:] = (np.diff(pairs.row) != 0) | (np.diff(pairs.since) != 0) | (np.diff(pairs.until) != 0)
+    return starts
+
+
+def _stray(start: Sweep, between: Sweep, end: Sweep, share: float) -> Array:
+    """A bound on how far any vertex is, partway, from where a straight move would have it."""
+    linear, corners, margin = (b - a - (c - a) * share for a, b, c in zip(start, between, end, strict=True))
+    swirl = np.sqrt(3 * np.einsum("pij,pij->p", linear, linear))
+    return swirl + np.sqrt(dot(corners, corners).max(axis=1)) + np.abs(margin)
+
+
+def _boxes_meet(start: Sweep, end: Sweep, slack: Array) -> Array:
+    half = np.einsum("pij->pi", np.maximum(np.abs(start.linear), np.abs(end.linear)))
+    half += (np.maximum(start.margin, end.margin) + slack)[:, None]
+    low, high = np.minimum(start.corners, end.corners), np.maximum(start.corners, end.corners)
+    low, high = np.minimum.reduce(list(low.swapaxes(0, 1))), np.maximum.reduce(list(high.swapaxes(0, 1)))
+    return ((low <= half) & (high >= -half)).all(axis=1)

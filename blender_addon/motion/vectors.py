@@ -1,0 +1,135 @@
+"""Arrays of 64-bit vectors (..., 3) and affine matrices (..., 3, 4). mathutils has only 32 bits."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .tolerances import TINY
+
+Array: TypeAlias = NDArray[Any]
+
+IDENTITY = np.eye(3, 4)
+ZERO = np.zeros(3)
+UP = np.array([0.0, 0.0, 1.0])
+CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))
+ASKEW = np.array([0.5257, 0.6180, 0.5846])
+"""A direction along which nobody lines up edges."""
+
+
+def dot(a: Array, b: Array) -> Array:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def length(a: Array) -> Array:
+    return np.sqrt(dot(a, a))
+
+
+def cross(a: Array, b: Array) -> Array:
+    """Several times quicker than `np.cross` on short arrays."""
+    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    x = ay * bz - az * by
+    product = np.empty((*x.shape, 3))
+    product[..., 0], product[..., 1], product[..., 2] = x, az * bx - ax * bz, ax * by - ay * bx
+    return product
+
+
+def unit(a: Array, otherwise: Array | float = 0.0) -> Array:
+    """The direction of `a`, or `otherwise` where it has none."""
+    size = length(a)[..., None]
+    return np.where(size > TINY, a / np.maximum(size, TINY), otherwise)
+
+
+def across(a: Array, direction: Array) -> Array:
+    """The part of `a` at right angles to a unit `direction`."""
+    return a - direction * dot(a, direction)[..., None]
+
+
+def sideways(direction: Array) -> Array:
+    """A unit vector at right angles to `direction`, level where that is possible."""
+    return unit(cross(direction, UP), np.array([1.0, 0.0, 0.0]))
+
+
+def angle(a: Array, b: Array) -> Array:
+    return np.arctan2(length(cross(a, b)), dot(a, b))
+
+
+def limited(a: Array, most: Array) -> Array:
+    """`a`, shortened to the length `most` where it is longer."""
+    return a * np.minimum(1, most / np.maximum(length(a), TINY))[..., None]
+
+
+def smoothstep(share: Array) -> Array:
+    share = np.clip(share, 0, 1)
+    return share * share * (3 - 2 * share)
+
+
+def turn(matrix: Array, vector: Array) -> Array:
+    """A vector through a matrix, without its translation."""
+    return np.einsum("...ij,...j->...i", matrix[..., :3], vector)
+
+
+def place(matrix: Array, point: Array) -> Array:
+    return turn(matrix, point) + matrix[..., 3]
+
+
+def affine(linear: Array, location: Array) -> Array:
+    return np.concatenate([linear, location[..., None]], axis=-1)
+
+
+def compose(outer: Array, inner: Array) -> Array:
+    product = outer[..., :3] @ inner
+    product[..., 3] += outer[..., 3]
+    return product
+
+
+def determinant(matrix: Array) -> Array:
+    return dot(matrix[..., 0], cross(matrix[..., 1], matrix[..., 2]))
+
+
+def inverse(matrix: Array) -> Array:
+    """The inverse. A matrix that flattens space is taken to be a hair thick."""
+    linear = matrix[..., :3]
+    scale = np.abs(linear).max(axis=(-1, -2))
+    flat = np.abs(determinant(linear)) <= 1e-18 * scale**3
+    if flat.any():
+        left, sizes, right = np.linalg.svd(linear)
+        thick = left * np.maximum(sizes, 1e-7 * scale[..., None] + TINY)[..., None, :] @ right
+        linear = np.where(flat[..., None, None], thick, linear)
+    inverted = np.linalg.inv(linear)
+    return affine(inverted, -turn(inverted, matrix[..., 3]))
+
+
+def stretch(matrix: Array) -> Array:
+    """A bound on how much a matrix lengthens any vector, exact for a rotation times a scale."""
+    linear = matrix[..., :3]
+    inner, outer = linear.swapaxes(-1, -2) @ linear, linear @ linear.swapaxes(-1, -2)
+    return np.sqrt(np.minimum(np.abs(inner).sum(-1).max(-1), np.abs(outer).sum(-1).max(-1)))
+
+
+def bounds(points: Array) -> tuple[Array, Array]:
+    """The middle and half the size of the box round some points."""
+    low, high = points.min(axis=-2), points.max(axis=-2)
+    return (low + high) / 2, (high - low) / 2
+
+
+def groups(labels: Array) -> Iterator[tuple[int, Array]]:
+    """Each distinct label, with the indices at which it stands."""
+    if len(labels):
+        order = np.argsort(labels, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+            yield int(labels[rows[0]]), rows
+
+
+def least(labels: Array, values: Array) -> Array:
+    """For each distinct label, the index of its least value."""
+    order = np.lexsort((values, labels))
+    return order[np.diff(labels[order], prepend=-1) != 0]
+
+
+def spread(counts: Array) -> tuple[Array, Array]:
+    """Row `i` repeated `counts[i]` times, and beside it 0, 1, 2... within each."""
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
