@@ -1,0 +1,154 @@
+"""Runs every behavior, and feeds destruction back in time order.
+
+Laws act as if nothing more will be destroyed. The earliest destruction is then applied, and only what it
+can touch is run again. Turrets look a short way ahead each time, since the rest would be thrown away.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from .actor import Actor, Blow, Outcome, Role
+from .arena import Arena
+from .schedule import waves
+from .tolerances import INSTANT
+from .vectors import Array
+
+_STRIDE = 1.5  # Seconds that turrets run ahead.
+_BATCH = 2000  # Flights in memory at once.
+
+
+class Fight:
+    """`shooters` are the turrets whose shots are flown."""
+
+    def __init__(
+        self, arena: Arena, shooters: Collection[str], progress: Callable[[float], None] = lambda share: None
+    ) -> None:
+        self._arena, self._shooters, self._progress = arena, shooters, progress
+        self._waves = waves(arena.actors, arena.family)
+        self.shots: dict[str, Outcome] = {}
+        self._changed: set[str] = set()
+        self._stirred: list[Array] = []
+        """Boxes round the blockers whose tracks have changed in this round."""
+
+    def run(self) -> None:
+        arena = self._arena
+        if arena.layout.health and any(actor.law.role is Role.WATCHES for actor in arena.actors.values()):
+            arena.horizon = min(arena.clock.begin + _STRIDE, arena.clock.end)
+        self._round()
+        while (fatal := self._next_deaths()) or arena.horizon < arena.clock.end:
+            arena.settled = fatal[0].time if fatal else arena.horizon
+            for blow in fatal:
+                arena.destroy(blow)
+            if arena.horizon < arena.clock.end:
+                arena.horizon = min(max(arena.horizon, arena.settled + _STRIDE), arena.clock.end)
+            self._changed, self._moved = (
+                set().union(*(arena.family.descendants(blow.victim) for blow in fatal)),
+                False,
+            )
+            self._round()
+
+    def _round(self) -> None:
+        arena, first = self._arena, self._arena.settled == -np.inf
+        for number, wave in enumerate(self._waves):
+            role = wave[0].law.role
+            if role is Role.FLIES:
+                wave = [actor for actor in wave if first or self._stale(arena.outcomes[actor.name])]
+            elif not (first or role is Role.WATCHES or self._changed):
+                continue
+            self._accept(self._play(wave), role)
+            share = (arena.horizon - arena.clock.begin) / (arena.clock.end - arena.clock.begin)
+            self._progress(share * (number + 1) / (len(self._waves) + 1) if first else share)
+        fired = [shot for name in sorted(self._shooters) for shot in arena.outcomes[name].shots]
+        kept = {
+            shot.name: old
+            for shot in fired
+            if (old := self.shots.get(shot.name)) and _same(old.actor, shot) and not self._stale(old)
+        }
+        fresh = sorted(
+            (shot for shot in fired if shot.name not in kept), key=lambda shot: type(shot.settings).__name__
+        )
+        self.shots = kept | {
+            o.actor.name: o
+            for _, some in groupby(fresh, lambda shot: shot.law)
+            for o in self._play(list(some))
+        }
+
+    def _play(self, actors: Sequence[Actor[Any]]) -> list[Outcome]:
+        size = _BATCH if actors and actors[0].law.role is Role.FLIES else len(actors) + 1
+        batches = (actors[first : first + size] for first in range(0, len(actors), size))
+        return [outcome for batch in batches for outcome in batch[0].law.run(batch, self._arena)]
+
+    def _accept(self, outcomes: Iterable[Outcome], role: Role) -> None:
+        arena, news = self._arena, []
+        for outcome in outcomes:
+            name, old = outcome.actor.name, arena.outcomes.get(outcome.actor.name)
+            if old and role is not Role.WATCHES and arena.death(name) < np.inf:
+                continue  # What is in flight toward it still aims at where it would have gone.
+            news.append(outcome)
+            if old and not outcome.tracks[name].same_as(old.tracks[name]):
+                if role is not Role.FLIES:
+                    self._stirred += self._box(old), self._box(outcome)
+                if role is not Role.WATCHES:
+                    self._changed |= arena.family.descendants(name)
+        arena.accept(news)
+
+    def _stale(self, flight: Outcome) -> bool:
+        """Whether a flight that is not over yet may turn out otherwise now."""
+        arena, actor = self._arena, flight.actor
+        if flight.ends <= arena.settled + INSTANT or (not actor.fired and arena.death(actor.name) < np.inf):
+            return False
+        involved = {event.other for event in flight.events} | set(arena.family.lineage(actor.name))
+        if not involved.isdisjoint(self._changed):
+            return True
+        if not self._stirred or actor.start > arena.horizon:
+            return False
+        (low, high), stirred = self._box(flight), np.array(self._stirred)
+        return bool(((stirred[:, 0] <= high) & (stirred[:, 1] >= low)).all(axis=1).any())
+
+    def _box(self, outcome: Outcome) -> Array:
+        """The low and high corner of a box that an actor, and any clearance that it keeps, stays well inside."""
+        actor = outcome.actor
+        points = outcome.tracks[actor.name].key_locations
+        size = (
+            2 * self._arena.body(actor, "CONVEX_HULL").reach
+            + actor.radius
+            + getattr(actor.settings, "clearance", 0)
+        )
+        return np.array([points.min(axis=0) - size, points.max(axis=0) + size])
+
+    def blows(self) -> list[Blow]:
+        """Those dealt by the living to the living, in time order."""
+        arena, outcomes = self._arena, [*self._arena.outcomes.values(), *self.shots.values()]
+        blows = (
+            blow for outcome in outcomes for blow in outcome.blows if blow.time <= arena.horizon + INSTANT
+        )
+        landed = (b for b in blows if b.time <= min(arena.death(b.dealer), arena.death(b.victim)) + INSTANT)
+        return sorted(landed, key=lambda blow: (round(blow.time, 6), blow.dealer))
+
+    def _next_deaths(self) -> list[Blow]:
+        """The earliest fatal blows not yet applied. Those that fall at the same moment all land."""
+        taken: dict[str, float] = defaultdict(float)
+        fatal: dict[str, Blow] = {}
+        for blow in self.blows() if self._arena.layout.health else ():
+            if fatal and blow.time > next(iter(fatal.values())).time + INSTANT:
+                break
+            taken[blow.victim] += blow.damage
+            if (
+                taken[blow.victim] >= self._arena.layout.health[blow.victim] * (1 - 1e-6)
+                and blow.victim not in self._arena.deaths
+            ):
+                fatal.setdefault(blow.victim, blow)
+        return list(fatal.values())
+
+
+def _same(old: Actor[Any], new: Actor[Any]) -> bool:
+    return old is new or bool(
+        old.fired
+        and new.fired
+        and (old.start, old.target) == (new.start, new.target)
+        and np.allclose(old.fired.matrix, new.fired.matrix, 0, 1e-9)
+    )

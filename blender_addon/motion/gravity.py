@@ -1,0 +1,50 @@
+"""What pulls on bodies: the scene's gravity, or a planet's."""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from .actor import Actor
+from .arena import Arena
+from .spline import Spline, Splines
+from .vectors import UP, ZERO, Array, length, unit
+
+
+class Gravity:
+    """One row for each of some actors. `strength` is the same at any height."""
+
+    def __init__(self, actors: Sequence[Actor[Any]], arena: Arena) -> None:
+        nowhere = Spline.still(ZERO)
+        self.even = arena.layout.gravity
+        self.planetary = np.array([bool(actor.planet) for actor in actors])
+        self.strength = np.where(self.planetary, [actor.pull for actor in actors], length(self.even))
+        self._centers = Splines(
+            [
+                arena.target(a.planet, arena.unturned, surface=False).path if a.planet else nowhere
+                for a in actors
+            ]
+        )
+        self._rows = np.arange(len(actors))
+        self._up = unit(-self.even, UP)
+
+    def take(self, rows: Array) -> "Gravity":
+        taken = copy(self)
+        taken.planetary, taken.strength, taken._rows = (
+            self.planetary[rows],
+            self.strength[rows],
+            self._rows[rows],
+        )
+        return taken
+
+    def centers(self, times: Array) -> Array:
+        return self._centers.at(self._rows, times)
+
+    def ups(self, points: Array, times: Array) -> Array:
+        if not self.planetary.any():
+            return np.broadcast_to(self._up, points.shape)
+        return np.where(self.planetary[:, None], unit(points - self.centers(times), UP), self._up)
+
+    def pulls(self, points: Array, times: Array) -> Array:
+        return self.ups(points, times) * -self.strength[:, None]

@@ -1,0 +1,131 @@
+"""Making a turret's shots, and laying its gun for those that are thrown."""
+
+from dataclasses import replace
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .actor import Actor, Fired
+from .arena import Arena, Target
+from .ballistics import Aim
+from .gravity import Gravity
+from .mount import Mount, bearings, into, swivel
+from .orient import basis, scatter
+from .spline import Splines
+from .throw import Throw, longest
+from .vectors import Array, affine, angle, length, turn, unit
+
+if TYPE_CHECKING:
+    from .turret import Turret
+
+ON_AIM = np.radians(0.5)
+"""A thrown shot leaves on the exact solution, so the barrel has to be this near to it."""
+_TABLE = np.arange(51) / 10  # Solutions are tabled at these seconds, one such block at a time.
+
+
+class Gunner:
+    def __init__(self, actor: "Actor[Turret]", mount: Mount, arena: Arena) -> None:
+        self._actor, self._mount, self._arena = actor, mount, arena
+        self._ammo = ammo = actor.settings.ammo
+        self._tables: dict[tuple[Target, int], Array] = {}
+        self.lobs = bool(ammo and isinstance(ammo.settings, Throw))
+        if ammo:
+            linear = arena.poses.at(ammo.name, np.array([actor.start]))[0, :, :3]
+            self._model = basis(linear @ ammo.nose, linear @ ammo.top).T @ linear
+
+    def _aim(self, target: Target, origins: Array, times: Array) -> Aim:
+        assert self._ammo
+        none, drag = np.zeros(len(times), int), np.full(len(times), self._ammo.settings.drag)
+        gravity, nothing = Gravity([self._ammo], self._arena).take(none), np.zeros_like(origins)
+        return Aim(origins, times, nothing, drag, none, gravity, Splines([target.path]), none, nothing)
+
+    def _table(self, target: Target, block: int) -> Array:
+        """Rows of a time, the velocity in the turret's frame, the flight's seconds, and the speed lacking."""
+        assert self._ammo
+        times = self._actor.start + block * _TABLE[-1] + _TABLE
+        frames, throw = self._mount.frames(times), self._ammo.settings
+        speeds, high = np.full(len(times), throw.speed), np.full(len(times), throw.use_high_arc)
+        velocity = into(frames, target.path.at(times) - frames[..., 3])
+        for _ in range(3):  # The muzzle moves with the solution.
+            aim = self._aim(target, self._mount.muzzles(frames, *bearings(velocity)), times)
+            seconds, needs = aim.by_speed(speeds, high, longest(aim, speeds))
+            velocity = into(frames, aim.by_time(seconds, exactly=False)[0])
+        return np.column_stack([times, velocity, seconds, np.nan_to_num(needs)])
+
+    def solutions(self, target: Target, times: Array) -> tuple[Array, Array, Array]:
+        """Directions in the turret's frame, flight times, and the speed needed where it has too little."""
+        blocks = np.unique(((times - self._actor.start) // _TABLE[-1]).astype(int)).tolist()
+        for block in blocks:
+            if (target, block) not in self._tables:
+                self._tables[target, block] = self._table(target, block)
+        table = np.concatenate([self._tables[target, block] for block in blocks])
+        rows = np.column_stack([np.interp(times, table[:, 0], values) for values in table.T[1:]])
+        return rows[:, :3], rows[:, 3], np.where(rows[:, 4] > 0, table[:, 5].max(), 0)
+
+    def load(
+        self, number: int, target: Target | None, time: float, yaw: float, pitch: float
+    ) -> tuple[Array, Actor[Any] | None]:
+        """The muzzle, and a shot along the barrel if there is ammo."""
+        before, frame = self._mount.frames(np.array([time - 1e-5, time]))
+        muzzle = self._mount.muzzles(frame[None], np.array([yaw]), np.array([pitch]))[0]
+        if not (ammo := self._ammo):
+            return muzzle, None
+        axes = frame[:, :3] @ swivel(np.array(yaw), np.array(pitch))
+        velocity = axes[:, 1] * (ammo.settings.speed if self.lobs else 1)
+        fired = Fired(
+            self._actor.name,
+            ammo.name,
+            affine(axes @ self._model, muzzle),
+            (frame - before)[:, 3] / 1e-5,
+            velocity,
+        )
+        name, seed = (
+            f"{self._actor.settings.shot_name}{number:03}",
+            hash((self._actor.seed, ammo.seed, number)),
+        )
+        return muzzle, replace(
+            ammo,
+            name=name,
+            start=time,
+            hides=True,
+            target=target.node if target else "",
+            seed=seed,
+            fired=fired,
+        )
+
+    def first_to_hit(self, target: Target, shots: list[Actor[Any]]) -> tuple[Actor[Any] | None, str]:
+        """The first of some thrown shots that, put exactly on its solution, hits; or why none does."""
+        fired = [shot.fired for shot in shots if shot.fired]
+        times = np.array([shot.start for shot in shots])
+        aim = self._aim(target, np.array([each.matrix[:, 3] for each in fired]), times)
+        velocities, _ = aim.by_time(self.solutions(target, times)[1])
+        exact = [
+            _sent(shot, velocity)
+            for shot, each, velocity in zip(shots, fired, velocities, strict=True)
+            if angle(velocity, each.velocity) <= 2 * ON_AIM
+            and abs(length(velocity) / length(each.velocity) - 1) < 0.01
+        ]
+        why = ""
+        for some in filter(None, (exact[:1], exact[1:])):
+            for outcome in some[0].law.run(some, self._arena):
+                if outcome.events[0].kind != "MISS" and outcome.events[0].other == target.name:
+                    return outcome.actor, ""
+                why = outcome.events[-1].reason or "a shot would bounce on the way"
+        return None, why
+
+    def scattered(self, shot: Actor[Any]) -> Actor[Any]:
+        assert shot.fired
+        if not self._actor.settings.spread:
+            return shot
+        direction = scatter(unit(shot.fired.velocity), self._actor.settings.spread, Random(shot.seed))
+        return _sent(shot, direction * length(shot.fired.velocity))
+
+
+def _sent(shot: Actor[Any], velocity: Array) -> Actor[Any]:
+    """The same shot, turned to leave at another velocity."""
+    assert shot.fired
+    matrix = shot.fired.matrix
+    top = turn(matrix, shot.top)
+    linear = basis(velocity, top) @ basis(shot.fired.velocity, top).T @ matrix[:, :3]
+    return replace(shot, fired=replace(shot.fired, matrix=affine(linear, matrix[:, 3]), velocity=velocity))

@@ -1,0 +1,187 @@
+"""Turns flown legs into tracks and events."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .actor import Outcome
+from .approach import closest
+from .flight import Airspace, Flights, only_target
+from .grip import Grip
+from .launch import Launch, column, goals, pick
+from .sweep import Sweeper
+from .track import Event, Track
+from .vectors import Array, length
+from .world import Filter
+
+
+@dataclass(frozen=True)
+class Miss:
+    time: float
+    gap: float
+    point: Array
+    toward: Array
+
+
+@dataclass
+class _Page:
+    outcome: Outcome
+    keys: list[tuple[Array, Array, Array]] = field(default_factory=list)
+    touched: bool = False
+    miss: Miss | None = None
+    obstacle: str = ""
+
+
+class Logbook:
+    """Takes the legs of some flights in time order."""
+
+    def __init__(self, legs: Sequence[Launch], airspace: Airspace) -> None:
+        self._first, self._airspace, self._arena = legs, airspace, airspace.arena
+        self._pages = {leg.actor: _Page(Outcome(leg.actor, {})) for leg in legs}
+
+    def warn(self, leg: Launch, text: str, setting: str) -> None:
+        self._pages[leg.actor].outcome.warnings.append(leg.actor.notice(text, setting))
+
+    def enter(self, flights: Flights, bouncing: Array) -> None:
+        legs, contacts, clock = flights.legs, flights.contacts, self._arena.clock
+        hit = np.isfinite(contacts.time)
+        passing = hit & ~bouncing & (column(legs, "actor.settings.on_hit") == "PASS")
+        ends = np.minimum(np.where(hit & ~passing, contacts.time, column(legs, "until")), clock.end)
+        for row in np.flatnonzero(hit).tolist():
+            self._contact(flights, row, "BOUNCE" if bouncing[row] else "HIT")
+        self._pass_on(flights, np.flatnonzero(passing & ~flights.on_target))
+        for row, leg in enumerate(legs):
+            outcome = self._pages[leg.actor].outcome
+            outcome.ends = ends[row]
+            if not bouncing[row] and hit[row] and leg.actor.settings.on_hit == "STICK":
+                outcome.grip = self._grip(flights, row)
+            elif not bouncing[row] and ((hit[row] and not passing[row]) or leg.until <= clock.end):
+                outcome.vanishes = ends[row]
+        self._sample(flights, ends, ~bouncing)
+        self._measure_misses(flights, ends)
+        for row, warning in self._airspace.carriers.passed_through(legs, flights.paths, ends).items():
+            self._pages[legs[row].actor].outcome.warnings.append(warning)
+
+    def _contact(self, flights: Flights, row: int, kind: str) -> None:
+        leg, contacts = flights.legs[row], flights.contacts
+        page, time, surface = self._pages[leg.actor], contacts.time[row], contacts.surface[row]
+        part = self._airspace.world.name(surface) if surface >= 0 else ""
+        if leg.target and flights.on_target[row]:
+            page.touched, other = True, leg.target.name
+            part = part if leg.target.solid else other
+        else:
+            other = self._arena.whole(part)
+            page.obstacle = page.obstacle or other
+        frame = self._arena.clock.frame(time)
+        page.outcome.events.append(
+            Event(kind, frame, leg.actor.name, other, contacts.point[row], contacts.normal[row])
+        )
+        if kind == "HIT":
+            page.outcome.blows += self._arena.blow(time, part, leg.actor)
+
+    def _pass_on(self, flights: Flights, rows: Array) -> None:
+        """Bodies that fly on through something else may still hit their targets."""
+        rows = np.array([row for row in rows if flights.legs[row].target], int)
+        if len(rows):
+            onward = self._airspace.fly(
+                [only_target(leg) for leg in pick(flights.legs, rows)], flights.paths.take(rows)
+            )
+            for row in np.flatnonzero(onward.on_target).tolist():
+                self._contact(onward, row, "HIT")
+            for leg in onward.legs:
+                self._pages[leg.actor].obstacle = ""
+
+    def _grip(self, flights: Flights, row: int) -> Grip:
+        world, contacts, target = self._airspace.world, flights.contacts, flights.legs[row].target
+        time, surface, point = contacts.time[row], contacts.surface[row], contacts.point[row]
+        if target and flights.on_target[row] and not target.solid:
+            return Grip(time, target.node, point)
+        source = world.sources[world.source[surface]]
+        mesh, matrix = source.mesh if source.mesh.deforms else None, source.matrices[world.instance[surface]]
+        return Grip(time, source.node or source.owner, point, mesh, contacts.triangle[row], matrix)
+
+    def _sample(self, flights: Flights, ends: Array, final: Array) -> None:
+        """Keys at each leg's ends and the whole frames between, and after a final one the next whole frame."""
+        clock, frames = self._arena.clock, []
+        for leg, end, stops in zip(flights.legs, ends.tolist(), final.tolist(), strict=True):
+            first, last = clock.frame(leg.time), clock.frame(end)
+            tail = [last] * (last > first) + [last // 1 + 1] * (stops and last % 1 > 0)
+            frames.append(np.concatenate([[first], np.arange(first // 1 + 1, last), tail]))
+        counts = np.array([len(each) for each in frames])
+        rows, starts = np.arange(len(counts)).repeat(counts), np.cumsum(counts) - counts
+        times = np.minimum(np.concatenate(frames) / clock.fps, ends[rows])
+        locations, rotations = flights.paths.locations(rows, times), flights.paths.rotations(rows, times)
+        rotations[starts] = column(flights.legs, "rotation")
+        for leg, each, start in zip(flights.legs, frames, starts.tolist(), strict=True):
+            keys = self._pages[leg.actor].keys
+            own = slice(start + bool(keys), start + len(each))  # A bounce has its key from the leg before.
+            keys.append((each[bool(keys) :], locations[own], rotations[own]))
+
+    def _measure_misses(self, flights: Flights, ends: Array) -> None:
+        rows = np.flatnonzero(
+            [bool(leg.target) and not self._pages[leg.actor].touched for leg in flights.legs]
+        )
+        if not len(rows):
+            return
+        legs, paths, each = pick(flights.legs, rows), flights.paths.take(rows), np.arange(len(rows))
+        times, _ = closest(
+            legs, paths, column(legs, "time"), np.minimum(ends[rows], column(legs, "target.until"))
+        )
+        # A lap starts beside its target, and that is not how near it came.
+        lapping = (times <= column(legs, "time")) & np.isfinite(column(legs, "arrival"))
+        times = np.where(lapping, np.fmin(ends[rows], column(legs, "arrival")), times)
+        points, centers = paths.locations(each, times), goals(legs).at(each, times)
+        gaps, solid = length(points - centers), np.flatnonzero(column(legs, "target.solid"))
+        if len(solid):
+            world = self._airspace.world
+            masks = world.masks(
+                [Filter(meets=parts, scenery=False) for parts in column(legs, "target.parts")]
+            )
+            room, nearest = Sweeper(world, paths, column(legs, "body").tolist()).distances(
+                solid, times[solid], gaps[solid], masks
+            )
+            nearer = room < gaps[solid]
+            gaps[solid[nearer]], centers[solid[nearer]] = room[nearer], nearest[nearer]
+        for leg, *miss in zip(legs, times, gaps, points, centers, strict=True):
+            page = self._pages[leg.actor]
+            if page.miss is None or miss[1] < page.miss.gap:
+                page.miss = Miss(*miss)
+
+    def close(self, explain: Callable[[Launch, Miss, str], str]) -> list[Outcome]:
+        """The outcomes. `explain` gives the cause and remedy of a miss, given any obstacle's name."""
+        clock = self._arena.clock
+        for leg in self._first:
+            page, name = self._pages[leg.actor], leg.actor.name
+            keys = page.keys[0] if len(page.keys) == 1 else map(np.concatenate, zip(*page.keys, strict=True))
+            track = Track(*keys)
+            grip = page.outcome.grip
+            page.outcome.tracks[name] = grip.ride(track, self._arena.poses, clock) if grip else track
+            if leg.target and page.miss and not page.touched:
+                miss = page.miss
+                reason = self._plain_cause(leg, page) or explain(leg, miss, page.obstacle)
+                reason = f"misses by {clock.about(miss.gap)}: {reason}"
+                event = Event(
+                    "MISS",
+                    clock.frame(miss.time),
+                    name,
+                    leg.target.name,
+                    miss.point,
+                    None,
+                    reason,
+                    miss.toward,
+                )
+                page.outcome.events.append(event)
+        return [page.outcome for page in self._pages.values()]
+
+    def _plain_cause(self, leg: Launch, page: _Page) -> str:
+        """Why any kind of flight may miss."""
+        assert leg.target and page.miss
+        clock, ends = self._arena.clock, page.outcome.ends
+        if leg.target.until < np.fmin(ends, leg.arrival) and page.miss.time >= leg.target.until - 0.05:
+            return f"{leg.target.name} is gone by frame {max(clock.frame(leg.target.until), clock.first):.0f}"
+        if leg.target.since > np.fmin(ends, leg.arrival):
+            return f"{leg.target.name} does not appear until frame {clock.frame(leg.target.since):.0f}; start later"
+        if ends >= clock.end and (leg.arrival > clock.end or page.miss.time >= clock.end - 1e-3):
+            return f"the scene ends first, on frame {clock.last}; lengthen it"
+        return ""

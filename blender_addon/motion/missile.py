@@ -1,0 +1,209 @@
+"""Missiles: timed or in pursuit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from . import flourish, steering
+from .actor import Actor, Law, Outcome, Role, Settings
+from .arena import Arena
+from .clearance import bend, keep_clear
+from .clock import Clock
+from .flight import ON_TIME, Airspace, Flights, only_target
+from .launch import Launch, column, launches, pick, setting
+from .logbook import Logbook, Miss
+from .paths import Paths
+from .vectors import Array, groups, length
+
+_TIMED_TICK = 1 / 120
+_WEAVE_SHARE = 0.4  # Of the limit, which a pursuing missile leaves for its weave.
+
+
+@dataclass(frozen=True, eq=False)
+class Missile(Settings):
+    guidance: str
+    foresight: float
+    max_acceleration: float
+    launch_speed: float
+    flight_time: float
+    hit_time: float | None
+    clearance: float
+    speed: float
+    homing: float
+    lifetime: float
+    facing: str
+    spring: float
+    spring_damping: float
+    weave: float
+    aim_offset: Array
+    on_hit: str
+
+    @property
+    def timed(self) -> bool:
+        return self.guidance == "TIMED"
+
+    def arrival(self, start: float) -> float:
+        if not self.timed:
+            return np.nan
+        return start + self.flight_time if self.hit_time is None else self.hit_time
+
+    @property
+    def plain(self) -> bool:
+        """Whether its acceleration is all there is to its flight."""
+        return not (self.weave or self.spring or self.facing == "TARGET" or (self.timed and self.clearance))
+
+
+def run(actors: Sequence[Actor[Missile]], arena: Arena) -> list[Outcome]:
+    legs = launches(actors, arena)
+    for leg in legs:
+        missile = leg.actor.settings
+        if missile.timed:
+            leg.velocity = leg.velocity + leg.nose * missile.launch_speed
+        else:  # What it inherits can only tilt its heading.
+            heading = leg.velocity + leg.nose * missile.speed
+            size = np.linalg.norm(heading)
+            leg.velocity = (heading / size if size > 1e-9 else leg.nose) * missile.speed
+    airspace, planner = Airspace(arena), partial(plan, clock=arena.clock)
+    logbook = Logbook(legs, airspace)
+    legs, cramped = keep_clear(legs, planner, partial(_knots, clock=arena.clock), airspace)
+    for leg, text in cramped:
+        logbook.warn(leg, text, "clearance")
+    flights = airspace.fly_on_time(legs, planner)
+    _aim_through(flights, airspace)
+    logbook.enter(flights, np.zeros(len(legs), bool))
+    remedies = _review(flights, logbook, arena.clock)
+    return logbook.close(
+        lambda leg, miss, obstacle: _explain(leg, miss, obstacle, remedies.get(leg.actor, ""))
+    )
+
+
+LAW = Law(Role.FLIES, run)
+
+
+def plan(legs: Sequence[Launch], clock: Clock) -> Paths:
+    parts = []
+    for _, rows in groups(_classes(legs)):
+        some = pick(legs, rows)
+        knots = bend(some, _knots(some, clock))
+        first = column(some, "nose"), column(some, "rotation")
+        paths = Paths.through(column(some, "time"), knots.step, knots[1:], flourish.noses(some, knots), first)
+        parts.append((rows, paths))
+    return Paths.merge(parts)
+
+
+def _steady(legs: Sequence[Launch]) -> Array:
+    """Which timed missiles see their whole flight and can fly it, so that one step is exact."""
+    seconds = column(legs, "arrival") - column(legs, "time")
+    able = steering.needed(legs) <= setting(legs, "max_acceleration")
+    return able & (setting(legs, "foresight") >= seconds) & setting(legs, "plain")
+
+
+def _classes(legs: Sequence[Launch]) -> Array:
+    """Labels under which missiles can be stepped together without waste."""
+    timed = np.isfinite(column(legs, "arrival"))
+    steady = np.zeros(len(legs), bool)
+    if timed.any():
+        steady[timed] = _steady(pick(legs, np.flatnonzero(timed)))
+    return timed + 2 * steady + 4 * setting(legs, "plain")
+
+
+def _knots(legs: Sequence[Launch], clock: Clock) -> steering.Knots:
+    """The steered and weaving paths of missiles of one class."""
+    start, limits = column(legs, "time"), setting(legs, "max_acceleration")
+    until = np.minimum(column(legs, "until"), clock.end)
+    seconds = 0.0 if legs[0].actor.settings.plain else float((until - start).max())
+    if np.isnan(legs[0].arrival):
+        sees = setting(legs, "foresight") > 0
+        steerage = limits * (1 - _WEAVE_SHARE * (setting(legs, "weave") > 0))
+        knots = steering.pursuit(legs, steerage, until, seconds)
+        return flourish.weave(legs, knots, np.where(sees, limits, 1e9))
+    steps = np.where(_steady(legs), 1, np.ceil((column(legs, "arrival") - start) / _TIMED_TICK - 1e-6))
+    knots = steering.timed(legs, limits, np.maximum(steps, 1), seconds)
+    # Half of what is spare is left for going round obstacles.
+    sparing = np.where(
+        setting(legs, "clearance") > 0, (limits + np.minimum(steering.needed(legs), limits)) / 2, limits
+    )
+    return flourish.weave(legs, knots, sparing)
+
+
+def _aim_through(flights: Flights, airspace: Airspace) -> None:
+    """A timed missile that passes through an obstacle still has to touch its target on time."""
+    legs = flights.legs
+    passing = (setting(legs, "on_hit") == "PASS") & np.isfinite(column(legs, "arrival"))
+    rows = np.flatnonzero(passing & (flights.contacts.surface >= 0) & ~flights.on_target)
+    if len(rows):
+        alone = [only_target(leg) for leg in pick(legs, rows)]
+        aimed = airspace.fly_on_time(alone, partial(plan, clock=airspace.arena.clock))
+        again = [replace(legs[row], aim=leg.aim) for row, leg in zip(rows, aimed.legs, strict=True)]
+        flights.put(rows, airspace.fly(again, aimed.paths))
+
+
+def _review(flights: Flights, logbook: Logbook, clock: Clock) -> dict[Actor[Missile], str]:
+    """Warns of timed missiles that are off schedule, and returns what those held back by the limit need."""
+    for leg in flights.legs:
+        if not (leg.target or leg.actor.fired):
+            logbook.warn(leg, "has no target, so it flies straight: choose a Target", "target")
+    arrival, time = column(flights.legs, "arrival"), flights.contacts.time
+    rows = np.flatnonzero(
+        np.isfinite(arrival) & ~(flights.on_target & (np.abs(time - arrival) <= 4 * ON_TIME))
+    )
+    if not len(rows):
+        return {}
+    legs, remedies = pick(flights.legs, rows), {}
+    for row, leg, need in zip(rows, legs, _demands(legs), strict=True):
+        missile, hit = leg.actor.settings, flights.on_target[row]
+        if (
+            missile.foresight
+            and need > missile.max_acceleration * (1 + 1e-6)
+            and not (hit and time[row] < leg.arrival)
+        ):
+            remedies[leg.actor] = (
+                f"needs {clock.at_least(need, 'm/s²')}; raise Max Acceleration or allow more time"
+            )
+            if not leg.actor.fired:
+                logbook.warn(leg, f"cannot arrive on time: it {remedies[leg.actor]}", "max_acceleration")
+        elif hit and time[row] < leg.arrival - 0.5 / clock.fps and missile.foresight and not leg.actor.fired:
+            early = f"hits early, on frame {clock.frame(time[row]):.1f}"
+            logbook.warn(
+                leg,
+                f"{early}, as its launch carries it into the target: lower Launch Speed (launch_speed)",
+                "launch_speed",
+            )
+    return remedies
+
+
+def _demands(legs: Sequence[Launch]) -> Array:
+    """The greatest acceleration that each timed missile would use if it had no limit."""
+    demands, seconds = steering.needed(legs), column(legs, "arrival") - column(legs, "time")
+    sight = setting(legs, "foresight")
+    rows = np.flatnonzero((sight > 0) & (sight < seconds))
+    if len(rows):
+        steps = np.maximum(np.ceil(seconds[rows] / _TIMED_TICK - 1e-6), 1)
+        free = steering.timed(pick(legs, rows), np.full(len(rows), np.inf), steps, 0.0)
+        demands[rows] = length(np.diff(free.velocities, axis=1)).max(axis=1) / free.step
+    return demands
+
+
+def _explain(leg: Launch, miss: Miss, obstacle: str, remedy: str) -> str:
+    missile = leg.actor.settings
+    if remedy:
+        return remedy
+    if missile.aim_offset.any() and not obstacle:
+        return "it is aimed aside by its Aim Offset"
+    if obstacle and not (missile.timed and miss.time < leg.until and missile.aim_offset.any()):
+        if not missile.timed:
+            return f"{obstacle} is in the way; put it in Ignore, or use Timed guidance with Clearance"
+        if missile.clearance:
+            return f"{obstacle} is in the way, with no way round in time; raise Max Acceleration or allow more time"
+        return f"{obstacle} is in the way; raise Clearance, or put it in Ignore"
+    if obstacle:
+        return f"it is aimed aside by its Aim Offset, and meets {obstacle}"
+    if not missile.foresight:
+        return f"it sees only the present; raise Foresight{'' if missile.timed else ' or Homing'}"
+    if missile.timed:
+        return "it sees the target's move too late; raise Foresight"
+    if miss.time >= leg.until - steering.TICK:
+        return "it is still on its way when its time is up; raise Lifetime or Speed"
+    return "it cannot catch up or come round in time; raise Speed, Max Acceleration or Lifetime"

@@ -1,0 +1,95 @@
+"""The finished account of a simulation."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .actor import Actor, Outcome
+from .arena import Arena
+from .errors import Notice
+from .fight import Fight
+from .schedule import movers
+from .tolerances import INSTANT
+from .track import Event, Track
+
+_RANK = {"SPOT": 1, "FIRE": 2, "DESTROY": 3}  # Among events of one moment, a cause goes before its effect.
+
+
+@dataclass(eq=False)
+class Result:
+    """`tracks` by object name, `events` in time order, and `warnings`. The other fields are not public."""
+
+    tracks: dict[str, Track] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    outcomes: dict[str, Outcome] = field(default_factory=dict, repr=False)
+    lifespans: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False)
+    """The frames on which objects appear and vanish, for those that do either."""
+    partners: dict[str, set[str]] = field(default_factory=dict, repr=False)
+    """For each object, those that are baked and cleared along with it."""
+    arena: Arena | None = field(default=None, repr=False)
+
+    def owner(self, name: str) -> str:
+        """The turret that fired a shot, and for anything else itself."""
+        return _owner(self.outcomes[name].actor) if name in self.outcomes else name
+
+    def warn(self, *notices: Notice) -> None:
+        self.warnings[:] = dict.fromkeys([*self.warnings, *notices])
+
+
+def _owner(actor: Actor[Any]) -> str:
+    return actor.fired.turret if actor.fired else actor.name
+
+
+def _partners(arena: Arena, fight: Fight, outcomes: dict[str, Outcome]) -> dict[str, set[str]]:
+    partners = defaultdict(set)
+    for outcome in outcomes.values():
+        actor = outcome.actor
+        touched = [event.other for event in outcome.events if event.other]
+        nodes = filter(None, (_owner(actor), *actor.goals(), actor.planet, *touched))
+        partners[_owner(actor)] |= movers(actor, arena.family, nodes) & arena.actors.keys()
+        partners[_owner(actor)] |= set(touched) & arena.deaths.keys()
+    for blow in fight.blows():
+        if blow.victim in arena.deaths:
+            dealer = _owner(outcomes[blow.dealer].actor)
+            partners[dealer].add(blow.victim)
+            partners[blow.victim].add(dealer)
+    return partners
+
+
+def conclude(arena: Arena, fight: Fight, chosen: Collection[str]) -> Result:
+    """The result for some actors, and for all that they depend on or damage."""
+    clock, outcomes = arena.clock, arena.outcomes | dict(sorted(fight.shots.items()))
+    partners, names, queue = _partners(arena, fight, outcomes), set(chosen), list(chosen)
+    while queue:
+        queue += (more := partners[queue.pop()] - names)
+        names |= more
+    result = Result(partners={name: partners[name] - {name} for name in sorted(names)}, arena=arena)
+    result.outcomes = {name: outcome for name, outcome in outcomes.items() if _owner(outcome.actor) in names}
+
+    for name, outcome in result.outcomes.items():
+        death, grip = arena.death(name) if arena.deaths else np.inf, outcome.grip
+        for mover, track in outcome.tracks.items():
+            track = grip.ride(track, arena.poses, clock) if grip and arena.deaths else track
+            result.tracks[mover] = track.cut(death * clock.fps)
+        result.events += [event for event in outcome.events if event.frame <= (death + INSTANT) * clock.fps]
+        since = max(outcome.actor.start, outcome.appears) if outcome.actor.hides else -np.inf
+        until = min(outcome.vanishes, arena.deaths[name].time if name in arena.deaths else np.inf)
+        if grip and grip.time <= until:  # It goes when what it sticks in goes.
+            until = min(until, arena.lifespan(grip.node)[1])
+        if since > -np.inf or until < np.inf:
+            result.lifespans[name] = since, until
+    for name in sorted(names & arena.deaths.keys()):
+        blow = arena.deaths[name]
+        point = arena.target(name, arena.poses, surface=False).path.at(np.array([blow.time]))[0]
+        result.events.append(Event("DESTROY", clock.frame(blow.time), name, blow.dealer, point))
+        result.lifespans.setdefault(name, (-np.inf, blow.time))
+    result.lifespans = {
+        name: (clock.frame(since), clock.frame(until)) for name, (since, until) in result.lifespans.items()
+    }
+    result.events.sort(key=lambda event: (round(event.frame, 4), _RANK.get(event.kind, 0), event.object))
+    result.warn(*(notice for outcome in result.outcomes.values() for notice in outcome.warnings))
+    return result

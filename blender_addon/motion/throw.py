@@ -1,0 +1,264 @@
+"""Throws: bodies under gravity, aimed or not, that may bounce."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from . import ballistics
+from .actor import Actor, Law, Outcome, Role, Settings
+from .arena import Arena
+from .ballistics import Aim
+from .flight import ON_TIME, Airspace, Flights
+from .gravity import Gravity
+from .grip import surface_velocities
+from .launch import Launch, column, goals, launches, pick, setting
+from .logbook import Logbook, Miss
+from .paths import Paths
+from .vectors import ZERO, Array, across, cross, dot, groups, length, sideways, unit
+
+PHYSICS_STEP = 0.02
+"""Seconds for which a force acts: a game engine's usual fixed step."""
+LONGEST_AIM = 120.0
+"""Seconds. No throw that is aimed by speed takes longer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Throw(Settings):
+    launch: str
+    velocity: Array
+    force: Array
+    mass: float
+    flight_time: float
+    hit_time: float | None
+    laps: int
+    speed: float
+    use_high_arc: bool
+    drag: float
+    spin: Array
+    facing: str
+    bounces: int
+    restitution: float
+    friction: float
+    lifetime: float
+    on_hit: str
+
+    def arrival(self, start: float) -> float:
+        if self.launch != "TIME":
+            return np.nan
+        return start + self.flight_time if self.hit_time is None else self.hit_time
+
+
+def orbit(strength: float, radius: float) -> tuple[float, float]:
+    """The speed and period of a circle round a planet."""
+    speed = float(np.sqrt(strength * radius))
+    return speed, 2 * np.pi * radius / speed if speed else np.inf
+
+
+def run(actors: Sequence[Actor[Throw]], arena: Arena) -> list[Outcome]:
+    legs = launches(actors, arena)
+    airspace, planner = Airspace(arena), partial(plan, arena=arena)
+    logbook = Logbook(legs, airspace)
+    remedies = _set_off(legs, arena, logbook)
+    flights = airspace.fly_on_time(legs, planner)
+    remedies |= _review_timed(flights, arena, logbook)
+    bounces = setting(legs, "bounces")
+    while True:
+        bouncing = (flights.contacts.surface >= 0) & (bounces > 0)
+        logbook.enter(flights, bouncing)
+        if not bouncing.any():
+            return logbook.close(
+                lambda leg, miss, obstacle: _explain(leg, miss, obstacle, remedies.get(leg.actor, ""))
+            )
+        rebounds, bounces = _rebound(flights, np.flatnonzero(bouncing), airspace), bounces[bouncing] - 1
+        flights = airspace.fly(rebounds, planner(rebounds))
+
+
+LAW = Law(Role.FLIES, run)
+
+
+def _aim(legs: Sequence[Launch], arena: Arena) -> Aim:
+    laps = setting(legs, "laps") * np.isfinite(column(legs, "arrival"))
+    origin, time, nose, offset = (column(legs, name) for name in ("location", "time", "nose", "aim"))
+    gravity = Gravity(column(legs, "actor").tolist(), arena)
+    return Aim(
+        origin, time, nose, setting(legs, "drag"), laps, gravity, goals(legs), np.arange(len(legs)), offset
+    )
+
+
+def _set_off(legs: Sequence[Launch], arena: Arena, logbook: Logbook) -> dict[Actor[Throw], str]:
+    """Gives each leg its velocity, unless it is timed. Returns what those that fall short would need."""
+    aimed = []
+    for leg in legs:
+        actor, throw = leg.actor, leg.actor.settings
+        leg.spin = throw.spin
+        if actor.fired:
+            leg.velocity = actor.fired.velocity
+        elif throw.launch == "VELOCITY":
+            leg.velocity = leg.velocity + throw.velocity
+        elif throw.launch == "FORCE":
+            leg.velocity = leg.velocity + throw.force * PHYSICS_STEP / throw.mass
+        elif throw.launch == "ORBIT":
+            centers = arena.target(actor.planet, arena.unturned, surface=False).path.at(
+                leg.time + np.array([0, 1e-4])
+            )
+            up = unit(leg.location - centers[0], sideways(leg.nose))
+            speed, _ = orbit(actor.pull, float(length(leg.location - centers[0])))
+            leg.velocity = unit(across(leg.nose, up), sideways(up)) * speed + (centers[1] - centers[0]) / 1e-4
+        elif throw.launch == "SPEED" and leg.target:
+            aimed.append(leg)
+        elif throw.launch == "SPEED":
+            leg.velocity = leg.velocity + leg.nose * throw.speed
+    if not aimed:
+        return {}
+    aim, speeds, remedies = _aim(aimed, arena), setting(aimed, "speed"), {}
+    seconds, needs = aim.by_speed(speeds, setting(aimed, "use_high_arc"), longest(aim, speeds))
+    for leg, velocity, need in zip(aimed, aim.by_time(seconds)[0], needs, strict=True):
+        leg.velocity = velocity
+        if not np.isnan(need):
+            leg.velocity = unit(velocity) * leg.actor.settings.speed
+            remedies[leg.actor] = (
+                f"it is out of reach, and needs {arena.clock.at_least(need, 'm/s')}; raise Speed"
+            )
+            logbook.warn(leg, f"falls short of its target: {remedies[leg.actor]}", "speed")
+    return remedies
+
+
+def longest(aim: Aim, speeds: Array) -> Array:
+    """A time in which even a slow throw, or one straight up, has come to its target."""
+    distance = length(aim.goals.at(aim.goal, aim.time) - aim.origin)
+    strength = np.maximum(aim.gravity.strength, 1e-3)
+    return (
+        np.minimum(
+            3 * speeds / strength + 3 * np.sqrt(distance / strength) + distance * aim.drag / strength,
+            LONGEST_AIM,
+        )
+        + 0.1
+    )
+
+
+def plan(legs: Sequence[Launch], arena: Arena) -> Paths:
+    start, velocity, drag = column(legs, "time"), column(legs, "velocity"), setting(legs, "drag")
+    flight = column(legs, "arrival") - start
+    timed = np.flatnonzero(np.isfinite(flight))
+    if len(timed):
+        velocity[timed], _ = _aim(pick(legs, timed), arena).by_time(flight[timed])
+    gravity, location = Gravity(column(legs, "actor").tolist(), arena), column(legs, "location")
+    seconds = (
+        np.maximum(np.minimum(column(legs, "until"), arena.clock.end) - start, ballistics.TICK) + ON_TIME
+    )
+    step = ballistics.ticks(drag)
+    step[timed] = flight[timed] / np.ceil(flight[timed] / step[timed])
+    parabola = ~gravity.planetary & (drag == 0)
+    step[parabola] = seconds[parabola]
+
+    parts = []
+    for _, rows in groups(gravity.planetary + 2 * parabola):
+        steps, field = int(np.ceil((seconds / step)[rows].max())), gravity.take(rows)
+        if field.planetary[0]:
+            pull = partial(_pull, field, start[rows])
+            knots = ballistics.fall(location[rows], velocity[rows], pull, drag[rows], step[rows], steps)
+        else:
+            times = step[rows, None] * np.arange(steps + 1)
+            knots = ballistics.fall_evenly(location[rows], velocity[rows], field.even, drag[rows], times)
+        some = pick(legs, rows)
+        nose, arrow = column(some, "nose"), setting(some, "facing") == "VELOCITY"
+        noses = np.where(arrow[:, None, None], knots[1], nose[:, None])
+        spin = column(some, "spin") * ~arrow[:, None]
+        parts.append(
+            (
+                rows,
+                Paths.through(start[rows], step[rows], knots, noses, (nose, column(some, "rotation")), spin),
+            )
+        )
+    return Paths.merge(parts)
+
+
+def _pull(gravity: Gravity, start: Array, points: Array, seconds: Array) -> Array:
+    return gravity.pulls(points, start + seconds)
+
+
+def _rebound(flights: Flights, rows: Array, airspace: Airspace) -> list[Launch]:
+    legs, paths = pick(flights.legs, rows), flights.paths
+    time, normal = flights.contacts.time[rows], flights.contacts.normal[rows]
+    surface = surface_velocities(airspace.world, flights.contacts, rows)
+    relative = paths.rates(rows, time) - surface
+    away = np.abs(dot(relative, normal)) * np.where(
+        dot(relative, normal) < 0, setting(legs, "restitution"), 1
+    )
+    velocity = (
+        surface + across(relative, normal) * (1 - setting(legs, "friction"))[:, None] + normal * away[:, None]
+    )
+    location, rotation, spin = paths.locations(rows, time), paths.rotations(rows, time), paths.spin[rows]
+    # A spin that would drive the touching corner back in stops.
+    digs = dot(cross(spin, flights.contacts.point[rows] - location), normal) < -away / 2
+    nose = np.where(
+        (setting(legs, "facing") == "VELOCITY")[:, None], unit(paths.rates(rows, time)), column(legs, "nose")
+    )
+    return [
+        replace(
+            leg,
+            time=time[i],
+            arrival=np.nan,
+            location=location[i],
+            rotation=rotation[i],
+            nose=nose[i],
+            velocity=velocity[i],
+            spin=ZERO if digs[i] else spin[i],
+            outside=normal[i],
+        )
+        for i, leg in enumerate(legs)
+    ]
+
+
+def _review_timed(flights: Flights, arena: Arena, logbook: Logbook) -> dict[Actor[Throw], str]:
+    """For timed throws that fail to get round their planet, the flight times that would."""
+    remedies = {}
+    for leg, hit, time in zip(flights.legs, flights.on_target, flights.contacts.time, strict=True):
+        if hit and time < leg.arrival - 0.5 / arena.clock.fps:
+            early = f"touches its target early, on frame {arena.clock.frame(time):.1f}"
+            logbook.warn(leg, f"{early}: try another Flight Time", "flight_time")
+        if (
+            hit
+            or np.isnan(leg.arrival)
+            or not (leg.actor.planet and leg.actor.settings.laps and leg.actor.pull)
+        ):
+            continue
+        aim = _aim([leg], arena)
+        center = aim.gravity.centers(aim.time)[0]
+        _, period = orbit(leg.actor.pull, float(length(leg.location - center)))
+        seconds = np.round(
+            period * np.linspace(0.4, 2 + 0.8 / leg.actor.settings.laps, 60) * leg.actor.settings.laps, 1
+        )
+        seconds = np.unique(seconds[seconds > 0])
+        _, lowest = aim.take(np.zeros(len(seconds), int)).by_time(seconds, exactly=False)
+        works = seconds[lowest > 0.7 * length(leg.location - center)]  # Others dive deep, and need no sweep.
+        if tries := [replace(leg, arrival=leg.time + each, until=leg.time + each + 0.02) for each in works]:
+            flown = Airspace(arena).fly(tries, plan(tries, arena))
+            beyond = np.isinf(flown.contacts.time) & (leg.time + works > arena.clock.end)
+            works = works[beyond | (flown.on_target & (flown.contacts.time > leg.time + 0.9 * works))]
+        if len(works):
+            runs = np.split(works, np.flatnonzero(np.diff(np.searchsorted(seconds, works)) > 1) + 1)
+            spans = " or ".join(
+                f"{run[0]:g} to {run[-1]:g}" if len(run) > 1 else f"{run[0]:g}" for run in runs[:3]
+            )
+            remedies[leg.actor] = f"its laps do not fit that time; a Flight Time of {spans} s works"
+            logbook.warn(leg, f"does not get round {leg.actor.planet}: {remedies[leg.actor]}", "flight_time")
+    return remedies
+
+
+def _explain(leg: Launch, miss: Miss, obstacle: str, remedy: str) -> str:
+    throw = leg.actor.settings
+    if remedy:
+        return remedy
+    if leg.actor.fired:
+        return f"{obstacle} is in the way" if obstacle else "it is not on course; lower the turret's Spread"
+    if throw.launch not in {"TIME", "SPEED"}:
+        return "it is not aimed; set Launch to Time or Speed"
+    if obstacle:
+        other = "another Flight Time" if throw.launch == "TIME" else "the other arc"
+        return f"{obstacle} is in the way; try {other}, or put it in Ignore"
+    if miss.time >= leg.until - ballistics.TICK:
+        return "it is still on its way when its time is up; raise Lifetime"
+    return "no throw gets there in that time; try another Flight Time"

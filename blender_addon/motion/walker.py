@@ -1,0 +1,379 @@
+"""Walkers: upright against gravity, with their feet on whatever blocks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .actor import Actor, Law, Outcome, Role, Settings
+from .arena import Arena
+from .gravity import Gravity
+from .launch import column
+from .orient import about, basis, closing, from_matrix, multiply, rotate, swing, to_matrix
+from .pilot import Pilot
+from .spline import Spline
+from .tolerances import INSTANT, TINY
+from .track import Event, Track, interpolate
+from .vectors import ASKEW, Array, across, bounds, cross, dot, inverse, length, place, turn, unit
+from .walls import Figures, Walls
+from .world import Filter, Hits
+
+TICK = 1 / 30
+_FAR = 1e5
+_OFF_CENTER = 3e-5 * ASKEW  # A ray aimed exactly at a vertex, as at a pole, can slip through.
+_THINNEST = 0.01
+_SPELL = 0.5  # Seconds free of an obstacle after which meeting it again is news.
+
+
+@dataclass(frozen=True, eq=False)
+class Walker(Settings):
+    control: str
+    route: tuple[str, ...]
+    use_loop: bool
+    reach: float
+    throttle: Spline
+    steer: Spline
+    jump: Spline
+    speed: float
+    turn_rate: float
+    align_rate: float
+    jump_height: float
+    step_height: float
+    max_slope: float
+
+    def goals(self) -> tuple[str, ...]:
+        return self.route
+
+
+def run(actors: Sequence[Actor[Walker]], arena: Arena) -> list[Outcome]:
+    crowd = Crowd(actors, arena)
+    while crowd.times.min() < arena.clock.end - INSTANT:
+        crowd.step()
+    return crowd.outcomes()
+
+
+LAW = Law(Role.ROAMS, run)
+
+
+class Crowd:
+    """Walkers stepped together, each on a clock that begins at its own start."""
+
+    def __init__(self, actors: Sequence[Actor[Walker]], arena: Arena) -> None:
+        self._actors, self._arena = actors, arena
+        self._world, self._gravity = arena.world(arena.unturned), Gravity(actors, arena)
+        others = arena.members(Role.ROAMS, Role.TAKES_TURNS)
+        rules = {
+            (ignore, planet): Filter(others | ignore, arena.family.parts(planet) if planet else frozenset())
+            for ignore, planet in {(actor.ignore, actor.planet) for actor in actors}
+        }
+        self._masks = self._world.masks([rules[actor.ignore, actor.planet] for actor in actors])
+        self._outcomes = [Outcome(actor, {}) for actor in actors]
+        self.pilot = Pilot(actors, arena, self._gravity, self._outcomes)
+        self._start = self.times = column(actors, "start")
+        self._speed, self._step, slope, self._jump = (
+            column(actors, f"settings.{name}")
+            for name in ("speed", "step_height", "max_slope", "jump_height")
+        )
+        self._grade, self._steepest = np.tan(np.minimum(slope, 1.5)), np.cos(slope)
+        self._align = closing(column(actors, "settings.align_rate"), TICK)[:, None]
+        self._stand(np.array([arena.poses.before(actor.name, actor.start)[0] for actor in actors]))
+        self._walls = Walls(self._world, self._masks, self._figures)
+
+        count = len(actors)
+        self._rise, self._climbed, self._distance = np.zeros((3, count))
+        self._drift, self._stopper = np.zeros((count, 3)), np.full(count, -1)
+        self._landings: list[list[tuple[float, Array]]] = [[] for _ in actors]
+        self._scrapes: dict[tuple[int, str], float] = {}
+        self._history = [self._snapshot(np.zeros(count, bool))]
+        self._find_ground()
+
+    def _stand(self, matrices: Array) -> None:
+        """Measures each body in its start pose."""
+        actors, shapes = self._actors, self._arena.shapes
+        self._rotation = from_matrix(matrices)
+        unscaled, noses, tops = to_matrix(self._rotation), column(actors, "nose"), column(actors, "top")
+        self._axes = basis(
+            unit(turn(matrices, noses), turn(unscaled, noses)),
+            unit(turn(matrices, tops), turn(unscaled, tops)),
+        )
+        boxes = []
+        for actor, matrix, rotation, axes in zip(actors, matrices, unscaled, self._axes, strict=True):
+            body = shapes.body(actor.name, "CONVEX_HULL", 0.0, rotation.T @ matrix[:, :3], actor.start)
+            boxes.append(bounds(body.vertices @ rotation.T @ axes))
+        middle, half_size = np.array(boxes).swapaxes(0, 1)
+        self._height, self._tall = half_size[:, 2] - middle[:, 2], 2 * half_size[:, 2]
+
+        shape = column(actors, "shape")
+        wide = np.where(
+            (shape == "CONVEX_HULL")[:, None],
+            half_size[:, :2],
+            ((shape == "SPHERE") * column(actors, "radius"))[:, None],
+        )
+        radius = np.maximum(wide[:, 0], _THINNEST)
+        bottom = self._step + 1e-3 + radius / 200
+        top = np.maximum(self._tall, bottom + _THINNEST)
+        middle = np.column_stack([middle[:, :2] * (shape == "CONVEX_HULL")[:, None], (top + bottom) / 2])
+        half_size = np.column_stack(
+            [np.zeros(len(radius)), np.maximum(wide[:, 1] - radius, 0), (top - bottom) / 2]
+        )
+        self._figures = Figures(middle, half_size, radius, self._step, self._steepest)
+
+        self._top, self._up = self._axes[..., 2], self._gravity.ups(matrices[..., 3], self.times)
+        self._ahead = rotate(swing(self._top, self._up), self._axes[..., 1])
+        self._feet = matrices[..., 3] - self._up * self._height[:, None]
+
+    def _probe(
+        self, rows: Array, feet: Array, up: Array, above: Array, below: Array, times: Array
+    ) -> tuple[Hits, Array]:
+        """The ground between two heights over some feet, and its height."""
+        feet = feet + across(_OFF_CENTER, up)
+        hits = self._world.cast(
+            feet + up * above[:, None], feet - up * below[:, None], times, self._masks.take(rows)
+        )
+        found = hits.surface >= 0
+        hits.normal[:] = np.where(
+            found[:, None], hits.normal * np.where(dot(hits.normal, up) < 0, -1, 1)[:, None], up
+        )
+        return hits, np.where(found, above - np.minimum(hits.share, 1) * (above + below), -np.inf)
+
+    def _find_ground(self) -> None:
+        rows, planetary = np.arange(len(self._actors)), self._gravity.planetary
+        depth = np.where(planetary, length(self._feet - self._gravity.centers(self.times)), _FAR)
+        above = np.maximum(self._step, self._tall / 2) + 1e-3
+        hits, height = self._probe(rows, self._feet, self._up, above, depth, self.times)
+        for row in np.flatnonzero(planetary & (hits.surface < 0)):  # It may be buried in its planet.
+            one = rows[row : row + 1]
+            outer, rise = self._probe(
+                one, self._feet[one], -self._up[one], -above[one], np.array([_FAR]), self.times[one]
+            )
+            if outer.surface[0] >= 0 and self._world.name(outer.surface[0]) in self._arena.family.parts(
+                self._actors[row].planet
+            ):
+                hits.surface[row], height[row] = outer.surface[0], -rise[0]
+        self._level = hits.surface < 0
+        for row in np.flatnonzero(self._level):
+            text = "has no ground below it, so it walks level: put it over a floor, or choose a Planet"
+            self._outcomes[row].warnings.append(self._actors[row].notice(text, "planet"))
+        standing = height > -1e-3
+        self._feet = self._feet + self._up * np.where(standing, height, 0)[:, None]
+        self._ground, self._normal = (
+            np.where(standing, hits.surface, -1),
+            np.where(standing[:, None], hits.normal, self._up),
+        )
+
+    def _ride(self, times: Array) -> Array:
+        """Moves each with the ground that it stands on, or stood on. Returns how far."""
+        carried = self._drift * TICK
+        rows = np.flatnonzero(self._ground >= 0)
+        carried[rows] = 0
+        if len(rows := rows[self._world.moves[self._ground[rows]]]):
+            back, forth = (
+                inverse(self._world.matrices(self._ground[rows], self.times[rows])),
+                self._world.matrices(self._ground[rows], times[rows]),
+            )
+            carried[rows] = place(forth, place(back, self._feet[rows])) - self._feet[rows]
+            self._ahead[rows] = unit(turn(forth, turn(back, self._ahead[rows])), self._ahead[rows])
+        self._feet = self._feet + carried
+        return carried
+
+    def _upright(self, times: Array) -> None:
+        up = self._gravity.ups(self._feet, times)
+        if self._gravity.planetary.any():
+            self._drift = rotate(swing(self._up, up), self._drift)
+        self._up, self._ahead = up, unit(across(self._ahead, up), self._ahead)
+
+    def step(self) -> None:
+        times, rows = self._start + len(self._history) * TICK, np.arange(len(self._actors))
+        carried = self._ride(times)
+        self._upright(times)
+        up, grounded = self._up, self._ground >= 0
+        throttle, turning, jumping = self.pilot.inputs(
+            self._feet, self._ahead, up, self.times, TICK, self._stopper_names()
+        )
+
+        left = cross(up, self._ahead)
+        heading = self._ahead * np.cos(turning / 2)[:, None] + left * np.sin(turning / 2)[:, None]
+        self._ahead = self._ahead * np.cos(turning)[:, None] + left * np.sin(turning)[:, None]
+        stride = throttle * self._speed * TICK
+        walkable = dot(self._normal, up) >= self._steepest - 1e-6
+        slope = (
+            -across(self._normal, up)
+            / np.maximum(dot(self._normal, up), 1e-3)[:, None]
+            * (grounded & walkable)[:, None]
+        )
+        moves = (
+            heading * (stride * np.sinc(turning / 2 / np.pi) / np.sqrt(1 + dot(heading, slope) ** 2))[:, None]
+        )
+        wanted = length(moves)
+        moves, stoppers, points = self._walls.slide(self._feet, basis(self._ahead, up), moves, times, TICK)
+
+        leaps = jumping & grounded & (self._jump > 0)
+        self._rise = np.where(
+            leaps, np.sqrt(2 * self._gravity.strength * self._jump) + dot(carried, up) / TICK, self._rise
+        )
+        airborne = (~grounded | leaps) & ~self._level
+        drop = np.where(airborne, self._gravity.strength * TICK**2 / 2 - self._rise * TICK, 0)
+        lift = dot(moves, slope) * ~airborne
+        feet = self._feet + moves + up * lift[:, None]
+        if self._gravity.planetary.any():  # Level, on a planet, is round it.
+            centers = self._gravity.centers(times)
+            rounded = (
+                centers + unit(feet - centers) * (length(self._feet - centers) + lift * ~grounded)[:, None]
+            )
+            feet = np.where((self._gravity.planetary & (airborne | self._level))[:, None], rounded, feet)
+            up = self._gravity.ups(feet, times)
+        reach = self._step + length(moves) * self._grade + 1e-3
+        hits, height = self._probe(
+            rows,
+            feet,
+            up,
+            reach,
+            np.where(airborne, np.maximum(drop, 0), np.where(self._level, 1e-3, reach)),
+            times,
+        )
+        on = (hits.surface >= 0) & ~(airborne & (height < -drop))
+
+        # A walker too thin for the walls to stop gets one step up a steep slope, and then goes along it.
+        steep = on & (dot(hits.normal, up) < self._steepest - 1e-6)
+        climbed = np.where(steep, np.maximum(self._climbed + np.where(on, height, 0) + lift, 0), 0)
+        refused = steep & ~airborne & (climbed > self._step) & (climbed > self._climbed + 1e-3)
+        if refused.any():
+            feet[refused] = (self._feet + across(moves, unit(across(hits.normal, up))))[refused]
+            height[refused], climbed[refused] = 0, self._climbed[refused]
+            stoppers[refused], points[refused] = hits.surface[refused], self._feet[refused]
+        self._climbed = climbed
+
+        for row in np.flatnonzero(on & airborne & ~leaps):
+            self._land(row, feet[row] + up[row] * height[row], height[row], hits)
+        self._rise = np.where(on | ~airborne, 0, self._rise - self._gravity.strength * TICK)
+        drop = self._duck(np.flatnonzero(airborne & ~on & (drop < 0)), feet, up, drop, times)
+        walked = length(
+            feet
+            + up
+            * np.where(on & ~airborne, np.clip(height, -np.abs(stride), np.abs(stride)) * (wanted > 0), 0)[
+                :, None
+            ]
+            - self._feet
+        )
+        self._distance += np.sign(stride) * np.minimum(walked, np.abs(stride))
+        self._drift = np.where(grounded[:, None], across(carried, up) / TICK, self._drift)
+        self._feet = feet + up * np.where(on, height, -drop)[:, None]
+        self._ground, self._normal, self._level = (
+            np.where(on, hits.surface, -1),
+            hits.normal,
+            self._level & ~on,
+        )
+        self._report_stops(stoppers, points, wanted, length(moves), times)
+        self._upright(times)
+        self._top = _lean(self._top, self._up, self._align)
+        self.times = times
+        self._history.append(self._snapshot(on))
+
+    def _duck(self, rows: Array, feet: Array, up: Array, drop: Array, times: Array) -> Array:
+        """Ends the rise of those whose heads meet a ceiling."""
+        if len(rows):
+            tall = np.maximum(self._tall, self._step + 0.01)[rows]
+            hits, depth = self._probe(rows, feet[rows], -up[rows], -tall / 2, tall - drop[rows], times[rows])
+            under = rows[hits.surface >= 0]
+            drop[under], self._rise[under] = np.minimum(tall + depth, 0)[hits.surface >= 0], 0
+        return drop
+
+    def _land(self, row: int, point: Array, height: float, hits: Hits) -> None:
+        rise, strength = self._rise[row], max(self._gravity.strength[row], TINY)
+        seconds = min((rise + np.sqrt(max(rise * rise - 2 * strength * min(height, 0), 0))) / strength, TICK)
+        time = self.times[row] + seconds
+        level = across(point - self._feet[row], self._up[row])
+        point = point - level * (1 - seconds / TICK)
+        if INSTANT < seconds < TICK - INSTANT:
+            self._landings[row].append((time, point + self._up[row] * self._height[row]))
+        self._report("LAND", row, time, hits.surface[row], point, hits.normal[row])
+
+    def _stopper_names(self) -> dict[int, str]:
+        return {
+            row: self._world.name(self._stopper[row]) for row in np.flatnonzero(self._stopper >= 0).tolist()
+        }
+
+    def _report_stops(
+        self, stoppers: Array, points: Array, wanted: Array, moved: Array, times: Array
+    ) -> None:
+        """One event for each spell against an obstacle, however often it bumps along it."""
+        self._stopper = np.where(wanted > 0, stoppers, -1)
+        for row, part in self._stopper_names().items():
+            spell = row, self._arena.whole(part)
+            if times[row] - self._scrapes.get(spell, -np.inf) > _SPELL and not self.pilot.seeks(row, part):
+                time = times[row] - TICK * (1 - min(moved[row] / wanted[row], 1))
+                self._report("BLOCKED", row, time, stoppers[row], points[row], None)
+            self._scrapes[spell] = times[row]
+
+    def _report(
+        self, kind: str, row: int, time: float, surface: int, point: Array, normal: Array | None
+    ) -> None:
+        clock, other = self._arena.clock, self._arena.whole(self._world.name(surface))
+        if time <= clock.end:
+            self._outcomes[row].events.append(
+                Event(kind, clock.frame(time), self._actors[row].name, other, point, normal)
+            )
+
+    def _snapshot(self, on: Array) -> Array:
+        """Each walker's origin, ahead, up, top, distance walked, and whether it is on the ground."""
+        return np.column_stack(
+            [
+                self._feet + self._up * self._height[:, None],
+                self._ahead,
+                self._up,
+                self._top,
+                self._distance,
+                on,
+            ]
+        )
+
+    def outcomes(self) -> list[Outcome]:
+        """What has happened so far."""
+        clock, history = self._arena.clock, np.stack(self._history, axis=1)
+        ticks = np.arange(history.shape[1]) * TICK
+        frames, states = [], []
+        for start, states_, landings in zip(self._start, history, self._landings, strict=True):
+            times, keys = start + ticks, clock.whole_frames(start, start + ticks[-1])
+            if landings:
+                moments = np.array([time for time, _ in landings])
+                extra = interpolate(moments, times, states_)
+                extra[:, :3], extra[:, -1] = [origin for _, origin in landings], 1
+                where = np.searchsorted(times, moments)
+                times, states_ = np.insert(times, where, moments), np.insert(states_, where, extra, axis=0)
+                keys = np.union1d(
+                    keys, [clock.frame(time) for time in moments if time * clock.fps < keys[-1]]
+                )
+            frames.append(keys)
+            states.append(interpolate(keys / clock.fps, times, states_))
+        counts = [len(keys) for keys in frames]
+        rows, state = np.arange(len(counts)).repeat(counts), np.concatenate(states)
+        origin, ahead, up, top = state[:, :3], state[:, 3:6], unit(state[:, 6:9]), state[:, 9:12]
+
+        # Between ticks the path is a chord, so each key is put back on the ground.
+        on = np.flatnonzero(state[:, -1] == 1)
+        reach = (self._step + self._speed * TICK * self._grade + 1e-3)[rows[on]]
+        feet = origin[on] - up[on] * self._height[rows[on], None]
+        _, height = self._probe(rows[on], feet, up[on], reach, reach, np.concatenate(frames)[on] / clock.fps)
+        origin[on] += up[on] * np.where(np.isfinite(height), height, 0)[:, None]
+
+        turned = from_matrix(basis(ahead, up) @ self._axes[rows].swapaxes(1, 2))
+        rotations = multiply(swing(up, top), multiply(turned, self._rotation[rows]))
+        for outcome, keys, end in zip(self._outcomes, frames, np.cumsum(counts), strict=True):
+            own = slice(end - len(keys), end)
+            outcome.tracks[outcome.actor.name] = Track(
+                keys, origin[own], rotations[own], distances=state[own, 12]
+            )
+        return self._outcomes
+
+
+def _lean(top: Array, up: Array, share: Array) -> Array:
+    """`top`, turned by a share of its angle toward `up`."""
+    if np.array_equal(top, up):
+        return top
+    whole = swing(top, up)
+    return unit(
+        rotate(
+            about(unit(whole[:, 1:]) * 2 * np.arctan2(length(whole[:, 1:]), whole[:, 0])[:, None] * share),
+            top,
+        )
+    )
