@@ -1,0 +1,154 @@
+"""What a bake adds to a scene: shots, effects, speakers and markers."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..motion.orient import from_matrix, unrotated
+from ..motion.vectors import Array
+from .actions import clip_of, strips
+from .influences import redirect
+from .records import record
+from .transaction import Transaction
+
+
+def remove(scene: bpy.types.Scene, owners: Collection[Any], transaction: Transaction) -> None:
+    """Removes what the bakes of some objects have added, and of any that are no longer in the scene."""
+
+    def is_due(owner: Any) -> bool:
+        return owner is None or owner in owners or owner.name not in scene.objects
+
+    for collection in scene.collection.children_recursive:
+        if (entry := record(collection)) and entry.is_generated and is_due(entry.owner):
+            _remove_collection(scene, collection, transaction)
+    if entry := record(scene):
+        due = [index for index, marker in enumerate(entry.markers) if is_due(marker.owner)]
+        found: dict[tuple[str, int], list[Any]] = {}
+        for marker in scene.timeline_markers if due else ():
+            found.setdefault((marker.name, marker.frame), []).append(marker)
+        for index in reversed(due):
+            if alike := found.get((entry.markers[index].name, entry.markers[index].frame)):
+                transaction.on_success(lambda marker=alike.pop(): scene.timeline_markers.remove(marker))  # type: ignore[misc]
+            transaction.on_success(lambda index=index: entry.markers.remove(index))  # type: ignore[misc]
+
+
+def _remove_collection(scene: bpy.types.Scene, collection: Any, transaction: Transaction) -> None:
+    transaction.delete(collection)
+    for child in collection.children:
+        if child.users == 1:
+            transaction.on_success(lambda child=child: scene.collection.children.link(child))  # type: ignore[misc]
+    for obj in collection.objects:
+        if not ((settings := record(obj)) and settings.is_generated):  # The user put it here.
+            if obj.name not in scene.collection.objects and len(obj.users_collection) == 1:
+                transaction.on_success(lambda obj=obj: scene.collection.objects.link(obj))  # type: ignore[misc]
+            continue
+        transaction.delete(obj)
+        if obj.type == "SPEAKER" and (entry := record(obj.data)) and entry.is_generated:
+            transaction.delete(obj.data)
+        for player in obj.animation_data, *(strip for _, strip in strips(obj.animation_data)):
+            if (clip := clip_of(player)) and (entry := record(clip.action)) and entry.ledger:
+                transaction.release(clip.action)
+
+
+class Workshop:
+    """Makes generated objects, each in a collection that belongs to the object whose bake it is part of."""
+
+    def __init__(self, scene: bpy.types.Scene, transaction: Transaction) -> None:
+        self._scene, self._transaction = scene, transaction
+        self._collections: dict[tuple[Any, str], Any] = {}
+        self._speakers: dict[tuple[Any, Any], Any] = {}
+        self._speaker: Any = None
+        self._made: list[Any] = []
+
+    def _add(self, obj: Any, name: str, owner: Any, what: str) -> Any:
+        if (owner, what) not in self._collections:
+            title = f"{owner.name} {what}"
+            collection: Any = self._transaction.new(bpy.data.collections.new(title), title)
+            collection.playbake.is_generated, collection.playbake.owner = True, owner
+            self._scene.collection.children.link(collection)
+            self._collections[owner, what] = collection
+        self._transaction.new(obj, name).name = name
+        obj.property_unset("playbake")
+        obj.playbake.is_generated = True
+        self._collections[owner, what].objects.link(obj)
+        self._made.append(obj)
+        return obj
+
+    def finish(self) -> None:
+        """A copy of a selected object comes out selected."""
+        for view_layer in self._scene.view_layers:
+            for obj in set(view_layer.objects.selected).intersection(self._made):
+                obj.select_set(False, view_layer=view_layer)
+
+    def shot(self, name: str, turret: Any, parts: Sequence[Any], matrix: Array) -> list[Any]:
+        """Linked copies of some ammo and its children, which come after it in `parts`."""
+        names = [name, *(f"{name} {part.name}" for part in parts[1:])]
+        copies = {
+            part: self._add(part.copy(), each, turret, "Shots")
+            for part, each in zip(parts, names, strict=True)
+        }
+        root = copies[parts[0]]
+        root.parent = None
+        root.constraints.clear()
+        root.animation_data_clear()
+        for copy in copies.values():
+            redirect(copy, copies)
+            # Ammo is often hidden, children and all.
+            copy.hide_viewport &= not parts[0].hide_viewport
+            copy.hide_render &= not parts[0].hide_render
+        for delta in "location", "rotation_euler", "rotation_quaternion", "scale":
+            root.property_unset(f"delta_{delta}")
+        _put(root, matrix)
+        return list(copies.values())
+
+    def effect(self, owner: Any, collection: Any, matrix: Array, number: int) -> Any:
+        name = f"{owner.name} Effect {number:03}"
+        obj = self._add(bpy.data.objects.new(name, None), name, owner, "Effects")
+        obj.instance_type, obj.instance_collection, obj.empty_display_size = "COLLECTION", collection, 0.1
+        _put(obj, matrix)
+        return obj
+
+    def speaker(self, owner: Any, sound: Any, point: Array, frame: float, number: int) -> None:
+        if (owner, sound) not in self._speakers:
+            data: Any = self._transaction.new(bpy.data.speakers.new(sound.name), f"{owner.name} {sound.name}")
+            data.sound, data.playbake.is_generated = sound, True
+            self._speakers[owner, sound] = data
+        obj = self._add(self._model_speaker().copy(), f"{owner.name} Sound {number:03}", owner, "Effects")
+        obj.data, obj.location = self._speakers[owner, sound], point.tolist()
+        # Only the strip's start matters: the sound plays to its end.
+        obj.animation_data.nla_tracks[0].strips[0].frame_start_ui = frame
+
+    def _model_speaker(self) -> Any:
+        """Only this operator can make a sound strip. It runs in a scene of its own, to spare the user's selection."""
+        if not self._speaker:
+            scene: Any = self._transaction.new(bpy.data.scenes.new("Playbake"))
+            with bpy.context.temp_override(
+                scene=scene, view_layer=scene.view_layers[0], collection=scene.collection, edit_object=None
+            ):
+                bpy.ops.object.speaker_add()
+            self._speaker = scene.objects[0]
+            for block in (
+                scene,
+                self._transaction.new(self._speaker),
+                self._transaction.new(self._speaker.data),
+            ):
+                self._transaction.delete(block)
+        return self._speaker
+
+    def marker(self, owner: Any, name: str, frame: int) -> None:
+        markers, entries = self._scene.timeline_markers, self._scene.playbake.markers  # type: ignore[attr-defined]
+        marker = markers.new(name, frame=frame)
+        self._transaction.on_failure(lambda: markers.remove(marker))
+        marker.select = False
+        entry = entries.add()
+        self._transaction.on_failure(lambda: entries.remove(len(entries) - 1))
+        entry.name, entry.frame, entry.owner = marker.name, frame, owner
+
+
+def _put(obj: Any, matrix: Array) -> None:
+    rotation = from_matrix(matrix)
+    obj.rotation_mode = "QUATERNION"
+    obj.location, obj.rotation_quaternion = matrix[:, 3].tolist(), rotation.tolist()
+    obj.scale = np.diag(unrotated(matrix)).tolist()

@@ -1,0 +1,45 @@
+"""What a bake stores in a file beside its keys, and the version of that format."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, IntProperty, PointerProperty, StringProperty
+
+from ..motion.errors import PlaybakeError
+
+FORMAT = 1
+"""Raise this, and migrate, whenever saved settings or records change their meaning."""
+
+
+class ActionRecord(bpy.types.PropertyGroup):
+    """On the action that a bake makes. It travels with the keys when they are duplicated or appended."""
+
+    ledger: StringProperty(description="What the bake covers, as JSON")
+    source: PointerProperty(type=bpy.types.Action, description="The user's action, set aside untouched")
+
+
+class GeneratedRecord(bpy.types.PropertyGroup):
+    """On the collections and speakers that a bake makes."""
+
+    is_generated: BoolProperty()
+    owner: PointerProperty(type=bpy.types.Object, description="The object whose bake made this collection")
+
+
+class MarkerRecord(bpy.types.PropertyGroup):
+    """A timeline marker that a bake made, known by its name and frame."""
+
+    frame: IntProperty()
+    owner: PointerProperty(type=bpy.types.Object)
+
+
+def record(block: bpy.types.ID | None) -> Any:
+    """A data-block's `playbake`, or `None` if it has none yet. Plain access would create it."""
+    return block.playbake if block and block.is_property_set("playbake") else None  # type: ignore[attr-defined]
+
+
+def check_format(name: str, number: int) -> None:
+    if number > FORMAT:
+        raise PlaybakeError(
+            f"{name} was saved by a newer Playbake, in format {number}, and this one reads up to format {FORMAT}: "
+            "update the add-on"
+        )

@@ -1,0 +1,122 @@
+"""Where objects are evaluated frame by frame, as they would be without any bake.
+
+A temporary scene links only the objects that are asked for, so the rest of the file costs nothing and
+nothing that the user has not keyed yet is thrown away. Physics runs only in the scene itself.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+from . import channels
+from .actions import Clip, clip_of, play
+from .influences import Influences, links, redirect
+from .survey import Survey
+from .transaction import Transaction
+
+Dresser = Callable[[bpy.types.Object, Clip | None, Transaction], object]
+
+
+class Stage:
+    def __init__(
+        self, scene: Any, view_layer: Any, stand_ins: Mapping[Any, Any], transaction: Transaction | None
+    ) -> None:
+        self._scene, self._view_layer, self._stand_ins, self._transaction = (
+            scene,
+            view_layer,
+            stand_ins,
+            transaction,
+        )
+
+    def stand_in(self, obj: bpy.types.Object) -> bpy.types.Object:
+        return self._stand_ins.get(obj, obj)
+
+    def space_of(self, obj: bpy.types.Object) -> bpy.types.Object | None:
+        """An empty that is parented as an object is, or `None` where the scene may not be added to."""
+        if not self._transaction:
+            return None
+        empty = self._transaction.new(bpy.data.objects.new("Playbake", None))
+        empty.parent = self.stand_in(obj.parent)  # type: ignore[arg-type]
+        for name in "parent_type", "parent_bone", "parent_vertices", "matrix_parent_inverse":
+            setattr(empty, name, getattr(obj, name))
+        self._scene.collection.objects.link(empty)
+        return empty
+
+    def show(self, frame: float) -> bpy.types.Depsgraph:
+        whole = math.floor(frame + 1e-6)
+        self._scene.frame_set(whole, subframe=max(frame - whole, 0))
+        return self._view_layer.depsgraph
+
+
+@contextmanager
+def stage(
+    survey: Survey, influences: Influences, objects: Iterable[Any], dressers: Mapping[str, Dresser]
+) -> Iterator[Stage]:
+    """A stage for some objects. `dressers` add animation to the stand-ins of those that they name."""
+    objects = list(objects)
+    if any(map(influences.needs_scene, objects)):
+        with playhead_kept(survey.scene):
+            yield Stage(survey.scene, survey.view_layer, {}, None)
+        return
+    with Transaction(trial=True) as transaction:
+        scene: Any = transaction.new(bpy.data.scenes.new("Playbake"))
+        scene.render.fps, scene.render.fps_base = survey.scene.render.fps, survey.scene.render.fps_base
+        scene.frame_start, scene.frame_end = survey.scene.frame_start, survey.scene.frame_end
+        dressed = frozenset().union(*map(survey.family.descendants, dressers))
+        copies: dict[Any, Any] = {}
+        pending = list(objects)
+        while pending:
+            obj = pending.pop()
+            if obj not in copies and (obj.name_full in dressed or influences.needs_copy(obj)):
+                copies[obj] = _stand_in(obj, survey, dressers.get(obj.name_full), transaction)
+                pending += [block for _, _, block in links(obj) if isinstance(block, bpy.types.Object)]
+        for copy in copies.values():
+            redirect(copy, copies)
+        for obj in dict.fromkeys([*(copies.get(obj, obj) for obj in objects), *copies.values()]):
+            scene.collection.objects.link(obj)
+        yield Stage(scene, scene.view_layers[0], copies, transaction)
+
+
+def _stand_in(
+    obj: Any, survey: Survey, dresser: Dresser | None, transaction: Transaction
+) -> bpy.types.Object:
+    copy = transaction.new(obj.copy())
+    own = survey.underneath(obj)
+    active = own.uncover(copy, transaction)
+    copy.hide_viewport = False
+    if own.animates("hide_viewport"):
+        copy.driver_remove("hide_viewport")
+        if active and active.curves and active.curves.find("hide_viewport"):
+            active = Clip(transaction.new(active.action.copy()), active.slot)
+            active.curves.remove(active.curves.find("hide_viewport"))
+            play(copy.animation_data, active)
+    if obj.name_full in survey.settings:
+        copy.constraints.clear()
+    if dresser:
+        dresser(copy, active, transaction)
+    return copy
+
+
+@contextmanager
+def playhead_kept(scene: Any) -> Iterator[None]:
+    """Puts back the playhead, and the edits to animated properties that moving it throws away."""
+    objects = list(scene.objects)
+    blocks = {
+        *objects,
+        *(obj.data for obj in objects),
+        *(getattr(obj.data, "shape_keys", None) for obj in objects),
+    }
+    clips = ((block, clip_of(getattr(block, "animation_data", None))) for block in blocks)
+    values = {(block, curve.data_path): None for block, clip in clips if clip for curve in clip.curves}
+    shown = {(block, path): channels.get(block, path) for block, path in values}
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    try:
+        yield
+    finally:
+        scene.frame_set(frame, subframe=subframe)
+        for (block, path), value in shown.items():
+            if channels.get(block, path) != value:
+                channels.put(block, path, value)

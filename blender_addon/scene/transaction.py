@@ -1,0 +1,76 @@
+"""Changes to a file that happen altogether or not at all."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import bpy
+
+Block = TypeVar("Block", bound=bpy.types.ID)
+
+
+class Transaction:
+    """Whatever could not be taken back, such as deleting, waits until the `with` block has succeeded.
+
+    A `trial` is always taken back.
+    """
+
+    def __init__(self, trial: bool = False) -> None:
+        self._trial = trial
+        self._undo: list[Callable[[], object]] = []
+        self._finish: list[Callable[[], object]] = []
+        self._created: list[bpy.types.ID] = []
+        self._deleted: dict[bpy.types.ID, None] = {}
+        self._unwanted: dict[bpy.types.Action, None] = {}
+        self._names: dict[bpy.types.ID, str] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind or self._trial:
+            for undo in reversed(self._undo):
+                undo()
+            _remove(self._created)
+            return
+        for finish in self._finish:
+            finish()
+        names = {block: name for block, name in self._names.items() if block not in self._deleted}
+        _remove(list(self._deleted))
+        while unused := [action for action in self._unwanted if action.users <= action.use_fake_user]:
+            for action in unused:
+                del self._unwanted[action]
+                names.pop(action, None)
+            _remove(unused)
+        for block, name in names.items():
+            block.name = name
+
+    def on_failure(self, undo: Callable[[], object]) -> None:
+        self._undo.append(undo)
+
+    def on_success(self, finish: Callable[[], object]) -> None:
+        self._finish.append(finish)
+
+    def set(self, owner: Any, name: str, value: object) -> None:
+        old = getattr(owner, name)
+        self.on_failure(partial(setattr, owner, name, tuple(old) if isinstance(value, list) else old))
+        setattr(owner, name, value)
+
+    def new(self, block: Block, name: str = "") -> Block:
+        """Notes a data-block that was just made. It gets its `name` once the old holder of that is gone."""
+        self._created.append(block)
+        if name:
+            self._names[block] = name
+        return block
+
+    def delete(self, block: bpy.types.ID) -> None:
+        self._deleted[block] = None
+
+    def release(self, action: bpy.types.Action) -> None:
+        """Deletes an action, unless something still uses it."""
+        self._unwanted[action] = None
+
+
+def _remove(blocks: list[Any]) -> None:
+    if blocks:
+        bpy.data.batch_remove(blocks)

@@ -1,0 +1,198 @@
+"""Writes a simulation's result into the file."""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..motion.errors import PlaybakeError
+from ..motion.family import space_node
+from ..motion.orient import basis
+from ..motion.result import Result
+from ..motion.rotation_modes import to_quaternions
+from ..motion.signature import signatures
+from ..motion.track import Event, Track
+from ..motion.vectors import UP, Array, affine, turn
+from . import channels, overlays
+from .actions import Clip, clip_of
+from .cycle import Cycle
+from .generated import Workshop
+from .overlays import Space, Window
+from .reader import delta_path
+from .records import record
+from .sampling import Sampler
+from .splice import Overlay, Splicer
+from .survey import Survey
+from .transaction import Transaction
+from .underneath import Ledger
+
+_Z_AHEAD = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
+
+
+def check_editable(obj: Any) -> None:
+    if obj.library or (obj.override_library and obj.override_library.is_system_override):
+        raise PlaybakeError(
+            f"{obj.name} is linked from another file and cannot be keyed: make an editable library override"
+        )
+    if obj.animation_data and obj.animation_data.use_tweak_mode:
+        raise PlaybakeError(f"{obj.name} has an NLA strip in tweak mode: leave that first")
+
+
+def _unanimated(obj: Any, path: str, window: Window) -> tuple[Array, Array]:
+    return np.array([window[0] if math.isfinite(window[0]) else window[1]]), np.array(
+        [channels.get(obj, path)], float
+    )
+
+
+class Writer:
+    """Works everything out when it is made, so that `write` only has to store it."""
+
+    def __init__(self, survey: Survey, result: Result, cycles: Mapping[str, Cycle], sampler: Sampler) -> None:
+        assert result.arena
+        self._survey, self._result, self._arena, self._sampler = survey, result, result.arena, sampler
+        self.cycles = {name: cycle for name, cycle in cycles.items() if name in result.tracks}
+        self._lifespans = {
+            name: (min(since, self._arena.clock.last + 2), until)
+            for name, (since, until) in result.lifespans.items()
+        }
+        self.overlays: dict[str, list[Overlay]] = {}
+        for name, track in result.tracks.items():
+            if name in survey.objects:
+                self.overlays[name] = self._motion(name, track)
+        for whole in self._lifespans.keys() & survey.objects.keys():
+            for name in survey.family.parts(whole):
+                if name == whole or not (name in self._lifespans or survey.objects[name].library):
+                    own = partial(self._own, name)
+                    self.overlays[name] = self.overlays.get(name, []) + overlays.presence(
+                        self._lifespan(name), own, name == whole
+                    )
+        for name in (*self.overlays, *(cycle.rig for cycle in self.cycles.values())):
+            check_editable(survey.objects[name])
+
+    def _lifespan(self, name: str) -> Window:
+        return next(
+            self._lifespans[each] for each in self._survey.family.lineage(name) if each in self._lifespans
+        )
+
+    def _own(self, name: str, path: str, window: Window) -> tuple[Array, Array]:
+        own, clock = self._survey.underneath(self._survey.objects[name]), self._arena.clock
+        edges = [edge for edge in window if math.isfinite(edge)]
+        if not own.animates(path):
+            return np.array(edges[:1]), np.array([own.rest(path)], float)
+        first = window[0] if math.isfinite(window[0]) else min(self._survey.scene.frame_start - 1, window[1])
+        frames = np.arange(math.ceil(first + 0.02), min(window[1], clock.last + 1) - 0.02)
+        frames = np.unique([first, *frames, *edges])
+        return frames, self._sampler.values([(name, path, frames)])[0]
+
+    def _motion(self, name: str, track: Track) -> list[Overlay]:
+        obj, arena = self._survey.objects[name], self._arena
+        own, parent, nose = self._survey.underneath(obj), None, None
+        # Under a parent that moves, it takes keys to stand still.
+        dragged = obj.parent and not track.turns_only and arena.poses.motion(space_node(name)).moves
+        track = overlays.keyable(
+            track,
+            min(arena.clock.last, self._lifespans.get(name, (0, math.inf))[1] // 1) if dragged else -math.inf,
+        )
+        if obj.parent:
+            times = track.key_frames / arena.clock.fps
+            parent, actor = (
+                arena.poses.at(space_node(name), times),
+                next(arena.actors[each] for each in arena.family.lineage(name) if each in arena.actors),
+            )
+            nose = turn(arena.poses.at(actor.name, times[:1])[0], actor.nose)
+        shift = turning = None
+        if any(obj.delta_location) or own.animates("delta_location"):
+            (shift,) = self._sampler.values([(name, "delta_location", track.key_frames)])
+        if (path := delta_path(obj)) and (any(getattr(obj, path)[-3:]) or own.animates(path)):
+            turning = to_quaternions(
+                self._sampler.values([(name, path, track.key_frames)])[0], obj.rotation_mode
+            )
+        space = Space(parent, nose, shift, turning)
+        return overlays.motion(
+            track, space, channels.rotation_path(obj), obj.rotation_mode, partial(self._own, name)
+        )
+
+    def write(self, actives: Mapping[str, Clip | None], transaction: Transaction) -> Iterator[float]:
+        """Writes to objects that have no bake, and whose active clips are `actives`. Yields its progress."""
+        survey, result, splicer = self._survey, self._result, Splicer(transaction)
+        actives, marks = dict(actives), signatures(result)
+        for name, cycle in self.cycles.items():
+            actives[cycle.rig] = cycle.play(
+                survey.objects[cycle.rig], actives[cycle.rig], result.tracks[name], transaction
+            )
+        shots = [outcome.actor for outcome in result.outcomes.values() if outcome.actor.fired]
+        total = len(self.overlays) + len(shots)
+        for done, (name, each) in enumerate(self.overlays.items()):
+            ledger = Ledger(name, made_data=survey.underneath(survey.objects[name]).ledger.made_data)
+            ledger.is_part, ledger.partners = (
+                name not in result.partners,
+                sorted(result.partners.get(name, ())),
+            )
+            ledger.signature = marks.get(name, [])
+            splicer.write(survey.objects[name], actives[name], each, ledger)
+            yield done / total
+
+        workshop = Workshop(survey.scene, transaction)
+        for done, shot in enumerate(shots, len(self.overlays)):
+            assert shot.fired
+            names = [shot.fired.ammo, *sorted(survey.family.parts(shot.fired.ammo) - {shot.fired.ammo})]
+            parts = [survey.objects[name] for name in names]
+            root, *children = workshop.shot(
+                shot.name, survey.objects[shot.fired.turret], parts, shot.fired.matrix
+            )
+            own, track = partial(_unanimated, root), overlays.keyable(result.tracks[shot.name], -math.inf)
+            each = overlays.motion(track, Space(), "rotation_quaternion", "QUATERNION", own)
+            splicer.write(
+                root, None, each + overlays.presence(self._lifespans[shot.name], own, True), Ledger(shot.name)
+            )
+            for child, part in zip(children, parts[1:], strict=True):
+                each = overlays.presence(self._lifespans[shot.name], partial(_unanimated, child), False)
+                splicer.write(
+                    child,
+                    clip_of(child.animation_data),
+                    each,
+                    Ledger(f"{shot.name} {part.name}", is_part=True),
+                )
+            yield done / total
+        self._mark(workshop, splicer)
+        workshop.finish()
+
+    def _mark(self, workshop: Workshop, splicer: Splicer) -> None:
+        """Adds the effect, sound and marker of each hit and shot."""
+        counts: dict[str, int] = {}
+        use_markers = (settings := record(self._survey.scene)) and settings.use_markers
+        for event in self._result.events:
+            if event.kind not in {"HIT", "FIRE"} or event.point is None:
+                continue
+            fired = self._result.outcomes[event.object].actor.fired
+            owner, source = (
+                self._survey.objects[n]
+                for n in ((fired.turret, fired.ammo) if fired else (event.object,) * 2)
+            )
+            settings = record(source)
+            number = counts[owner.name] = counts.get(owner.name, 0) + 1
+            if settings.effect:
+                effect = workshop.effect(owner, settings.effect, _facing(event), number)
+                lifespan = (
+                    event.frame,
+                    event.frame + max(settings.effect_time * self._arena.clock.fps - 0.02, 1 - 0.02),
+                )
+                splicer.write(
+                    effect,
+                    None,
+                    overlays.presence(lifespan, partial(_unanimated, effect), True),
+                    Ledger(f"{owner.name} Effect {number:03}"),
+                )
+            if settings.sound:
+                workshop.speaker(owner, settings.sound, event.point, event.frame, number)
+            if use_markers and event.kind == "HIT":
+                workshop.marker(owner, f"{event.object} hits {event.other}", math.floor(event.frame + 0.5))
+
+
+def _facing(event: Event) -> Array:
+    """A matrix at an event's point, with its Z along the normal or the aim."""
+    assert event.point is not None
+    direction = event.normal if event.toward is None else event.toward - event.point
+    return affine(basis(UP if direction is None else direction, UP) @ _Z_AHEAD, event.point)
