@@ -1,0 +1,116 @@
+"""Bake and Clear. Each happens altogether or not at all."""
+
+from collections.abc import Iterable
+
+import bpy
+
+from . import simulation
+from .motion.errors import Notice
+from .motion.result import Result
+from .scene import generated
+from .scene.actions import Clip
+from .scene.reader import Reader
+from .scene.survey import Survey
+from .scene.transaction import Transaction
+from .scene.writer import Writer, check_editable
+from .simulation import Objects, Progress
+
+
+def bake(
+    objects: Objects = None, *, scene: bpy.types.Scene | None = None, progress: Progress = lambda share: None
+) -> Result:
+    """Simulates some objects, or all in the scene, and writes their keys. `progress` is told 0 to 1."""
+    survey, reader = simulation.look_over(scene), Reader()
+    names = simulation.chosen(survey, objects)
+    run = simulation.run(survey, names, reader, lambda share: progress(share / 2))
+    result, arena = run.result, run.result.arena
+    if not arena:
+        if objects is None:
+            clear(scene=scene)
+        return result
+    writer = Writer(survey, result, run.cycles, reader.sampler(survey, arena.clock))
+
+    # Whatever the last bake of these covered, and no other actor answers for, is out of date too.
+    covered = survey.objects.keys() if objects is None else _covered(survey, result.partners)
+    stale = {
+        name
+        for name in covered
+        if objects is None
+        or not (
+            set(survey.family.lineage(name))
+            & (survey.settings.keys() | arena.deaths.keys()) - result.partners.keys()
+        )
+    }
+    stale |= {part for name in result.partners for part in survey.family.parts(name)}
+    stale |= {
+        part
+        for name, turrets in survey.ammo.items()
+        if result.partners.keys() & turrets
+        for part in survey.family.parts(name)
+    }
+    with Transaction() as transaction:
+        actives = _uncover(survey, stale | writer.overlays.keys(), transaction)
+        for share in writer.write(actives, transaction):
+            progress((1 + share) / 2)
+    survey.view_layer.update()
+    if extra := sorted(
+        result.partners.keys() - set(names) - (survey.health.keys() if objects is None else set())
+    ):
+        result.warn(Notice(f"Also baked {listed(extra)}, which the chosen objects depend on or damage"))
+    return result
+
+
+def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> list[str]:
+    """Puts back what was there before the bake. Returns the names of the objects that had one."""
+    survey = simulation.look_over(scene)
+    names = set(survey.objects)
+    if objects is not None:
+        given = {obj.name_full for obj in objects} & names
+        names = _covered(survey, given.union(*(simulation.owners(survey, name) for name in given)))
+    baked = [name for name in sorted(names) if survey.underneath(survey.objects[name]).is_baked]
+    with Transaction() as transaction:
+        _uncover(survey, names, transaction)
+    survey.view_layer.update()
+    return baked
+
+
+def listed(names: list[str]) -> str:
+    shown = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+
+
+def _covered(survey: Survey, names: Iterable[str]) -> set[str]:
+    """Some objects, with all that their bakes took in."""
+    covered, pending = set(), list(names)
+    renamed: dict[str, list[str]] | None = None
+    while pending:
+        if (name := pending.pop()) in covered:
+            continue
+        covered.add(name)
+        for part in survey.family.parts(name):
+            own = survey.underneath(survey.objects[part])
+            if own.ledger.is_part or not own.bake:
+                covered.add(part)
+        for partner in survey.underneath(survey.objects[name]).ledger.partners:
+            if renamed is None:
+                renamed = {}
+                for other, obj in survey.objects.items():
+                    if survey.underneath(obj).bake:
+                        renamed.setdefault(survey.underneath(obj).ledger.name, []).append(other)
+            found = renamed.get(partner, [])
+            pending += [partner] if partner in found else found
+    return covered
+
+
+def _uncover(survey: Survey, names: Iterable[str], transaction: Transaction) -> dict[str, Clip | None]:
+    """Takes any bake off some objects, and returns the active clips that they are left with."""
+    actives = {}
+    for name in sorted(names):
+        own = survey.underneath(survey.objects[name])
+        if own.is_baked and not own.obj.library:
+            check_editable(own.obj)
+        actives[name] = (
+            own.uncover(own.obj, transaction) if own.is_baked and not own.obj.library else own.active
+        )
+    generated.remove(survey.scene, {survey.objects[name] for name in actives}, transaction)
+    return actives

@@ -1,0 +1,172 @@
+"""Turns objects' settings into actors, and refuses those that make no sense."""
+
+import re
+import zlib
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..motion.actor import Actor, Role
+from ..motion.clock import Clock
+from ..motion.errors import PlaybakeError
+from ..motion.family import bone_node
+from ..motion.orient import AXES
+from ..motion.spline import Spline, thirds
+from ..scene.actions import first_clip
+from ..scene.cycle import Cycle
+from ..scene.records import record
+from ..scene.sampling import Sampler
+from ..scene.survey import Survey
+from . import BEHAVIORS
+from .props import plain
+
+_LONGEST_NAME = 40  # Bytes. Blender cuts names at 63, and a shot's number and parts follow.
+
+
+class Casting:
+    def __init__(self, survey: Survey, clock: Clock, sampler: Sampler) -> None:
+        self.survey, self.clock, self._sampler = survey, clock, sampler
+        self.cycles: dict[str, Cycle] = {}
+        self._members = cache(survey.members)
+
+    def actor(self, name: str) -> Actor[Any]:
+        shared = self.survey.settings[name]
+        try:
+            if shared.frame_start > self.clock.last:
+                raise PlaybakeError(
+                    f"starts on frame {shared.frame_start}, after the scene's end on frame {self.clock.last}: "
+                    "lower its Start Frame, or lengthen the scene"
+                )
+            return self._actor(
+                name, shared, shared.kind, self._target(shared) if shared.group().aims() else ""
+            )
+        except PlaybakeError as error:
+            raise PlaybakeError(f"{name} {error}") from None
+
+    def _actor(self, name: str, shared: Any, kind: str, target: str) -> Actor[Any]:
+        behavior = BEHAVIORS[kind]
+        planet = self.name(shared.planet, "Planet", shared) if behavior.falls else ""
+        if planet and planet in self.survey.family.descendants(name):
+            raise PlaybakeError(
+                f"has its own child {planet} as its Planet: choose another, or clear that parent"
+            )
+        pulling = record(shared.planet) if planet else None
+        return Actor(
+            name,
+            behavior.law,
+            getattr(shared, behavior.attribute).freeze(shared, self),
+            shared.frame_start / self.clock.fps,
+            shared.hide_before_start,
+            AXES[shared.forward_axis],
+            AXES[shared.up_axis],
+            target,
+            planet,
+            plain(pulling.gravity if pulling else shared.bl_rna.properties["gravity"].default)
+            if planet
+            else 0.0,
+            shared.collision_shape,
+            plain(shared.radius),
+            self._members(shared.ignore),
+            plain(shared.inherit_velocity),
+            shared.seed,
+            plain(shared.damage),
+        )
+
+    def _target(self, shared: Any) -> str:
+        name, bone = self.name(shared.target, "Target", shared), shared.subtarget
+        if name and name in self.survey.family.parts(shared.id_data.name_full):
+            raise PlaybakeError(
+                f"has its own child {name} as its Target: choose another, or clear that parent"
+            )
+        if not (name and shared.target.type == "ARMATURE"):
+            return name
+        if bone and bone not in shared.target.data.bones:
+            raise PlaybakeError(
+                f"aims at the Bone {bone!r}, which {name} does not have: choose another, or clear it"
+            )
+        return bone_node(name, bone)
+
+    def name(self, obj: bpy.types.Object | None, label: str, shared: Any) -> str:
+        """The name of an object that a setting points at."""
+        if obj is None:
+            return ""
+        if obj == shared.id_data:
+            raise PlaybakeError(f"has itself as its {label}: choose another object")
+        if obj.name_full not in self.survey.in_scene:
+            made = (settings := record(obj)) and settings.is_generated
+            where = "the next bake replaces" if made else "is not in this scene"
+            raise PlaybakeError(f"has the {label} {obj.name}, which {where}: choose another, or clear it")
+        return obj.name_full
+
+    def units(self, collection: bpy.types.Collection | None, shared: Any) -> tuple[str, ...]:
+        """A collection's objects, less those that are part of another, in name order: 2 comes before 10."""
+        family, names = (
+            self.survey.family,
+            {obj.name_full for obj in collection.all_objects} if collection else set(),
+        )
+        names = (names & self.survey.in_scene).difference(
+            *map(family.parts, (shared.id_data.name_full, *self.survey.ammo))
+        )
+        names = names.difference(*(family.parts(name) - {name} for name in names))
+        return tuple(
+            sorted(
+                names, key=lambda name: (re.sub(r"[0-9]+", lambda n: n[0].zfill(64), name.casefold()), name)
+            )
+        )
+
+    def input(self, shared: Any, path: str) -> Spline:
+        """A keyable setting over time."""
+        obj, path = shared.id_data, f"playbake.{path}"
+        last = self.clock.last + 1 if self.survey.underneath(obj).animates(path) else shared.frame_start
+        frames = np.arange(shared.frame_start, last + 1, dtype=float)
+        (values,) = self._sampler.values([(obj.name_full, path, thirds(frames))])
+        return Spline.cubic(frames / self.clock.fps, values[:, 0])
+
+    def is_ammo(self, shared: Any) -> bool:
+        return shared.id_data.name_full in self.survey.ammo
+
+    def ammo(self, obj: Any, shared: Any) -> Actor[Any] | None:
+        """The actor that a turret's shots are copies of."""
+        if obj is None:
+            return None
+        if obj.name_full in self.survey.family.lineage(shared.id_data.name_full):
+            raise PlaybakeError("has itself or its parent as its Ammo: choose another object")
+        kind = obj.playbake.kind
+        if kind != "NONE" and BEHAVIORS[kind].law.role is not Role.FLIES:
+            raise PlaybakeError(
+                f"has the Ammo {obj.name}, which is a {BEHAVIORS[kind].label}: make that a Missile or a Throw"
+            )
+        actor = self._actor(obj.name_full, obj.playbake, "MISSILE" if kind == "NONE" else kind, "")
+        settings = replace(actor.settings, guidance="PURSUIT") if kind == "NONE" else actor.settings
+        return replace(actor, settings=settings, ignore=actor.ignore | self._members(shared.ignore))
+
+    def shot_name(self, name: str) -> str:
+        """A beginning for the names of a turret's shots that none of the user's objects has."""
+        if len(name.encode()) > _LONGEST_NAME:
+            name = f"{name.encode()[: _LONGEST_NAME - 9].decode(errors='ignore')} {zlib.crc32(name.encode()):08x}"
+        taken = [
+            obj.name
+            for obj in bpy.data.objects
+            if obj.name.startswith(name) and not ((s := record(obj)) and s.is_generated)
+        ]
+        stem = f"{name} Shot "
+        while any(each.startswith(stem) and each[len(stem) :].isdigit() for each in taken):
+            stem += "+"
+        return stem
+
+    def cycle(self, shared: Any, action: bpy.types.Action, stride: float) -> None:
+        """Notes that a walker's rig, which is itself or its first armature, plays an action by distance."""
+        name, objects = shared.id_data.name_full, self.survey.objects
+        rigs = sorted(
+            (part != name, part)
+            for part in self.survey.family.parts(name)
+            if objects[part].type == "ARMATURE"
+        )
+        clip = first_clip(action)
+        if not (rigs and clip.poses_bones):
+            lack = f"{action.name} poses no bones" if rigs else "has no armature to play it"
+            raise PlaybakeError(f"has a Walk Cycle, but {lack}: choose another, or clear it")
+        self.cycles[name] = Cycle(rigs[0][1], clip, stride)

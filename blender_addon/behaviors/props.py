@@ -1,0 +1,105 @@
+"""Properties as every setting declares them: overridable, not animatable, and noticed by the preview."""
+
+import math
+from dataclasses import fields
+from functools import cache
+from typing import Any, TypeVar
+
+import bpy
+import numpy as np
+
+Frozen = TypeVar("Frozen")
+
+
+def touch(group: Any, _context: object = None) -> None:
+    """Has the depsgraph report a change, which it does not for a property that a script sets."""
+    group.id_data.update_tag()
+
+
+def _common(name: str, description: str, keyable: bool = False, **more: Any) -> dict[str, Any]:
+    options = {"ANIMATABLE"} if keyable else set()
+    return {
+        "name": name,
+        "description": description,
+        "options": options,
+        "override": {"LIBRARY_OVERRIDABLE"},
+        "update": touch,
+    } | more
+
+
+def number(name: str, description: str, default: float, soft_max: float, **more: Any) -> Any:
+    more = {"min": 0.0, "max": max(1e6, soft_max)} | more
+    return bpy.props.FloatProperty(**_common(name, description, default=default, soft_max=soft_max, **more))
+
+
+def distance(name: str, description: str, default: float, soft_max: float, **more: Any) -> Any:
+    return number(name, description, default, soft_max, subtype="DISTANCE", **more)
+
+
+def seconds(name: str, description: str, default: float, soft_max: float, **more: Any) -> Any:
+    return number(name, description, default, soft_max, subtype="TIME_ABSOLUTE", **({"max": 1e5} | more))
+
+
+def speed(name: str, description: str, default: float, **more: Any) -> Any:
+    return number(name, description, default, 200, unit="VELOCITY", **more)
+
+
+def angle(name: str, description: str, degrees: float, low: float, high: float) -> Any:
+    limits = {"min": math.radians(low), "max": math.radians(high)}
+    return number(
+        name, description, math.radians(degrees), limits["max"], subtype="ANGLE", step=100, **limits
+    )
+
+
+def share(name: str, description: str, default: float, **more: Any) -> Any:
+    return number(name, description, default, 1, subtype="FACTOR", **({"max": 1.0} | more))
+
+
+def vector(name: str, description: str, default: tuple[float, ...], **more: Any) -> Any:
+    return bpy.props.FloatVectorProperty(
+        **_common(name, description, default=default, min=-1e9, max=1e9, **more)
+    )
+
+
+def whole(name: str, description: str, default: int, **more: Any) -> Any:
+    return bpy.props.IntProperty(**_common(name, description, default=default, **more))
+
+
+def switch(name: str, description: str, **more: Any) -> Any:
+    return bpy.props.BoolProperty(**_common(name, description, **more))
+
+
+def text(name: str, description: str, default: str = "") -> Any:
+    return bpy.props.StringProperty(**_common(name, description, default=default))
+
+
+def choice(name: str, description: str, items: list[tuple[Any, ...]], default: str, **more: Any) -> Any:
+    """Each item ends in its number, since that is what files store."""
+    return bpy.props.EnumProperty(**_common(name, description, items=items, default=default, **more))
+
+
+def pointer(name: str, description: str, kind: type, **more: Any) -> Any:
+    return bpy.props.PointerProperty(**_common(name, description, type=kind, **more))
+
+
+def other_object(name: str, description: str) -> Any:
+    return pointer(name, description, bpy.types.Object, poll=lambda group, obj: obj != group.id_data)
+
+
+def plain(value: Any) -> Any:
+    """A property's value for the mathematics. A 32-bit 0.1 becomes the 0.1 that was typed."""
+    if isinstance(value, float):
+        return value if value.is_integer() else float(f"{value:.7g}")
+    return value if isinstance(value, str | int) else np.array([plain(each) for each in value])
+
+
+@cache
+def _names(frozen: Any) -> list[str]:
+    return [field.name for field in fields(frozen)]
+
+
+def freeze(frozen: type[Frozen], group: Any, **given: Any) -> Frozen:
+    """A dataclass whose other fields take the values of the properties with the same names."""
+    return frozen(
+        **{name: plain(getattr(group, name)) for name in _names(frozen) if name not in given}, **given
+    )  # type: ignore[arg-type]
