@@ -1,0 +1,12 @@
+"""Playbake: game behaviors for Blender, previewed in the viewport and baked to keyframes."""
+
+import bpy  # noqa: F401  As a Python module, Blender provides mathutils and bmesh only after this.
+
+from .baking import bake, clear
+from .motion.errors import PlaybakeError
+from .motion.result import Result
+from .motion.track import Event, Track
+from .registration import register, unregister
+from .simulation import simulate
+
+__all__ = ["Event", "PlaybakeError", "Result", "Track", "bake", "clear", "register", "simulate", "unregister"]

@@ -1,0 +1,89 @@
+"""Ready scenes to play with, built from code."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from . import scenes
+from .kit import Kit, Triple
+
+_DAY, _NIGHT = (0.25, 0.42, 0.7), (0.012, 0.016, 0.04)
+
+
+class Example(NamedTuple):
+    description: str
+    build: Callable[[Kit], list[Any]]
+    frames: int
+    eye: Triple
+    subject: Triple
+    sky: Triple
+    in_demo: Triple
+    """Where it stands in the demo."""
+
+
+EXAMPLES = {
+    "SALVO": Example(
+        "A jet's missiles find their way through rocks to a dodging ship",
+        scenes.salvo,
+        120,
+        (34, -22, 17),
+        (0, 22, -1),
+        _NIGHT,
+        (-48, 0, 14),
+    ),
+    "PLANET": Example(
+        "A rover drives round a small planet, under a moon in orbit",
+        scenes.planet,
+        250,
+        (6, -36, 9),
+        (0, 0, 0),
+        _NIGHT,
+        (12, 46, 12),
+    ),
+    "TURRET": Example(
+        "A cannon tracks a tank and lobs shells at it",
+        scenes.turret,
+        250,
+        (13, -10, 8),
+        (0, 6, 0.5),
+        _DAY,
+        (0, 0, 0),
+    ),
+    "THROW": Example(
+        "A ball bounces off a wall, and an arrow hits a moving board",
+        scenes.throw,
+        150,
+        (-9, -17, 8),
+        (-0.5, 0, 1.6),
+        _DAY,
+        (-13, -21, 0),
+    ),
+    "DUNGEON": Example(
+        "Two cannons defend a maze against a wave of creeps",
+        scenes.dungeon,
+        300,
+        (0, -12, 12.5),
+        (0, -0.3, 0),
+        _DAY,
+        (10, -21, 0),
+    ),
+}
+
+
+def build(name: str, scene: Any) -> None:
+    """Fills an empty scene with one example, and selects what is worth looking at first."""
+    example, kit = EXAMPLES[name], Kit(scene, name.title())
+    scene.frame_end = example.frames
+    stars = example.build(kit)
+    kit.film(example.eye, example.subject, example.sky)
+    view_layer = scene.view_layers[0]
+    view_layer.update()
+    for obj in stars:
+        obj.select_set(True, view_layer=view_layer)
+    view_layer.objects.active = stars[0]
+
+
+def demo(scene: Any) -> None:
+    """Fills an empty scene with all the examples, side by side."""
+    for name, example in EXAMPLES.items():
+        example.build(Kit(scene, name.title(), example.in_demo))
+    Kit(scene, "Stage").film((14, -62, 34), (-12, 6, 2), _DAY, lens=30)

@@ -1,0 +1,169 @@
+"""Builds small flat-shaded models from primitives."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import bmesh
+import bpy
+from mathutils import Euler, Matrix, Vector
+
+from ..scene.actions import clip_of
+
+Triple = Sequence[float]
+
+PALETTE = {
+    "White": (0.8, 0.8, 0.78),
+    "Steel": (0.2, 0.25, 0.32),
+    "Dark": (0.03, 0.035, 0.05),
+    "Red": (0.75, 0.07, 0.04),
+    "Blue": (0.05, 0.25, 0.7),
+    "Gold": (0.9, 0.55, 0.06),
+    "Grass": (0.16, 0.4, 0.1),
+    "Leaf": (0.03, 0.2, 0.08),
+    "Sand": (0.55, 0.42, 0.25),
+    "Wood": (0.25, 0.11, 0.04),
+    "Stone": (0.24, 0.22, 0.22),
+    "Flame": (1.0, 0.35, 0.03),
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """A primitive one unit across, and where it goes. Cones and cylinders lie along Y."""
+
+    make: Callable[[Any, Matrix], Any]
+    color: str
+    at: Triple
+    size: Triple
+    degrees: Triple = (0, 0, 0)
+
+
+def _radians(degrees: Triple) -> Euler:
+    return Euler([math.radians(angle) for angle in degrees])
+
+
+def box(color: str, at: Triple, size: Triple, degrees: Triple = (0, 0, 0)) -> Part:
+    return Part(
+        lambda mesh, matrix: bmesh.ops.create_cube(mesh, size=1, matrix=matrix), color, at, size, degrees
+    )
+
+
+def cone(color: str, at: Triple, size: Triple, tip: float = 0, degrees: Triple = (0, 0, 0)) -> Part:
+    def make(mesh: Any, matrix: Matrix) -> Any:
+        lying = matrix @ Matrix.Rotation(-math.pi / 2, 4, "X")
+        return bmesh.ops.create_cone(
+            mesh, cap_ends=True, segments=12, radius1=0.5, radius2=tip / 2, depth=1, matrix=lying
+        )
+
+    return Part(make, color, at, size, degrees)
+
+
+def pillar(color: str, at: Triple, width: float, height: float, tip: float = 1) -> Part:
+    return cone(color, at, (width, height, width), tip, (90, 0, 0))
+
+
+def ball(color: str, at: Triple, size: Triple, detail: int = 2, rough: float = 0, seed: int = 0) -> Part:
+    def make(mesh: Any, matrix: Matrix) -> Any:
+        made, random = bmesh.ops.create_icosphere(mesh, subdivisions=detail, radius=0.5), Random(seed)
+        for vertex in made["verts"]:
+            vertex.co = matrix @ (vertex.co * (1 + random.uniform(-rough, rough)))
+        return made
+
+    return Part(make, color, at, size)
+
+
+class Kit:
+    """Adds to a scene, in a collection of its own, with everything shifted by `origin`."""
+
+    def __init__(self, scene: Any, name: str, origin: Triple = (0, 0, 0)) -> None:
+        self.scene, self._origin = scene, Vector(origin)
+        self._home = bpy.data.collections.new(name)
+        scene.collection.children.link(self._home)
+        self._materials: dict[str, Any] = {}
+
+    def collection(self, name: str, shown: bool = True) -> Any:
+        collection = bpy.data.collections.new(name)
+        if shown:
+            self._home.children.link(collection)
+        return collection
+
+    def add(
+        self,
+        name: str,
+        data: Any,
+        at: Triple = (0, 0, 0),
+        degrees: Triple = (0, 0, 0),
+        parent: Any = None,
+        into: Any = None,
+    ) -> Any:
+        obj = bpy.data.objects.new(name, data)
+        (into or self._home).objects.link(obj)
+        obj.parent, obj.rotation_euler = parent, _radians(degrees)
+        obj.location = Vector(at) if parent else Vector(at) + self._origin
+        return obj
+
+    def mesh(self, name: str, *parts: Part) -> Any:
+        data, mesh = bpy.data.meshes.new(name), bmesh.new()
+        colors = list(dict.fromkeys(part.color for part in parts))
+        for part in parts:
+            for vertex in part.make(mesh, Matrix.LocRotScale(part.at, _radians(part.degrees), part.size))[
+                "verts"
+            ]:
+                for face in vertex.link_faces:
+                    face.material_index = colors.index(part.color)
+        mesh.to_mesh(data)
+        mesh.free()
+        for color in colors:
+            data.materials.append(self._material(color))
+        return data
+
+    def model(self, name: str, *parts: Part, **placing: Any) -> Any:
+        return self.add(name, self.mesh(name, *parts), **placing)
+
+    def _material(self, color: str) -> Any:
+        if color not in self._materials:
+            material = self._materials[color] = bpy.data.materials.new(color)
+            inputs = _shader(material, "BSDF_PRINCIPLED").inputs
+            material.diffuse_color = inputs["Base Color"].default_value = (*PALETTE[color], 1)
+            inputs["Emission Color"].default_value = (*PALETTE[color], 1)
+            inputs["Emission Strength"].default_value, inputs["Roughness"].default_value = (
+                6 * (color == "Flame"),
+                0.6,
+            )
+        return self._materials[color]
+
+    def animate(self, obj: Any, places: dict[int, Triple], interpolation: str = "BEZIER") -> None:
+        for frame, place in places.items():
+            obj.location = Vector(place) + self._origin
+            obj.keyframe_insert("location", frame=frame)
+        for curve in clip.curves if (clip := clip_of(obj.animation_data)) else ():
+            for key in curve.keyframe_points:
+                key.interpolation = interpolation
+
+    def film(self, eye: Triple, subject: Triple, sky: Triple, lens: float = 35) -> None:
+        """Adds a camera, a sun and a sky."""
+        camera = self.scene.camera = self.add("Camera", bpy.data.cameras.new("Camera"), eye)
+        camera.rotation_euler = (Vector(subject) - Vector(eye)).to_track_quat("-Z", "Y").to_euler()
+        camera.data.lens, camera.data.clip_end = lens, 2000
+        sun = self.add("Sun", bpy.data.lights.new("Sun", "SUN"), (0, 0, 30), (48, 0, 50))
+        sun.data.energy, sun.data.angle = 4, 0.1
+        world = self.scene.world = bpy.data.worlds.new("Sky")
+        world.color, _shader(world, "BACKGROUND").inputs["Color"].default_value = sky, (*sky, 1)
+
+
+def _shader(block: Any, kind: str) -> Any:
+    if not block.node_tree:
+        block.use_nodes = True
+    return next(node for node in block.node_tree.nodes if node.type == kind)
+
+
+def behave(obj: Any, kind: str, **settings: Any) -> Any:
+    """Gives an object a behavior, and sets each setting in whichever group has it."""
+    shared = obj.playbake
+    shared.kind = kind
+    for name, value in settings.items():
+        setattr(shared if name in shared.bl_rna.properties else shared.group(), name, value)
+    return obj

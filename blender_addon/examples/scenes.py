@@ -1,0 +1,273 @@
+"""The example scenes. Each builds its models and behaviors, and returns the objects to select."""
+
+import math
+from random import Random
+from typing import Any
+
+from mathutils import Vector
+
+from .kit import Kit, Part, Triple, ball, behave, box, cone, pillar
+
+
+def _rocket(size: float) -> list[Part]:
+    def scaled(*values: float) -> list[float]:
+        return [value * size for value in values]
+
+    return [
+        cone("White", (0, 0, 0), scaled(0.18, 0.8, 0.18), 1),
+        cone("Red", scaled(0, 0.55, 0), scaled(0.18, 0.3, 0.18)),
+        cone("Flame", scaled(0, -0.8, 0), scaled(0.15, 0.8, 0.15), 0, (0, 0, 180)),
+        *(box("Red", scaled(0, -0.3, 0), scaled(0.46, 0.2, 0.02), (0, roll, 0)) for roll in (45, -45)),
+    ]
+
+
+def _burst(kit: Kit, size: float) -> Any:
+    burst = kit.collection("Burst", shown=False)
+    kit.model("Burst", ball("Flame", (0, 0, 0), (size,) * 3, rough=0.35), into=burst).location = 0, 0, 0
+    return burst
+
+
+def _tree(at: Triple = (0, 0, 0)) -> list[Part]:
+    x, y, z = at
+    return [
+        pillar("Wood", (x, y, z + 0.2), 0.25, 1),
+        *(pillar("Leaf", (x, y, z + 1.2 + n * 0.6), 1.4 - n * 0.4, 1.3, 0) for n in (0, 1)),
+    ]
+
+
+def _cannon(kit: Kit, at: Triple, size: float = 1) -> tuple[Any, Any]:
+    cheeks = (box("Steel", (side * 0.4, 0, 0.6), (0.14, 0.7, 0.7)) for side in (-1, 1))
+    base = kit.model("Cannon", pillar("Blue", (0, 0, 0.15), 1.4, 0.3, 0.85), *cheeks, at=at)
+    tube = (
+        cone("Dark", (0, 0.5, 0), (0.55, 1.7, 0.55), 0.7),
+        cone("Gold", (0, 1.35, 0), (0.48, 0.14, 0.48), 1),
+    )
+    base.scale = (size,) * 3
+    return base, kit.model("Barrel", *tube, at=(0, 0, 0.75), parent=base)
+
+
+def salvo(kit: Kit) -> list[Any]:
+    wings = (box("Blue", (side * 1.7, -0.8, 0), (3.4, 1.6, 0.12), (0, 0, side * -25)) for side in (-1, 1))
+    hull = cone("White", (0, 0, 0), (1.2, 5, 1), 0.6), cone("White", (0, 3.3, 0), (0.72, 1.6, 0.6))
+    jet = kit.model(
+        "Jet",
+        *hull,
+        *wings,
+        box("Blue", (0, -2, 0.8), (0.1, 1, 1.4), (20, 0, 0)),
+        ball("Dark", (0, 1.2, 0.4), (0.6, 1.6, 0.6)),
+    )
+    kit.animate(jet, {1: (0, -16, 0), 121: (0, 4, 1)}, "LINEAR")
+    engines = (cone("Flame", (side * 2, -4.4, 0), (1, 1.6, 1), 0, (0, 0, 180)) for side in (-1, 1))
+    pods = (cone("Steel", (side * 2, -1.2, 0), (1.5, 5, 1.5), 0.7) for side in (-1, 1))
+    ship = kit.model(
+        "Ship",
+        cone("Steel", (0, 1, 0), (3.6, 9, 2), 0.25),
+        box("Red", (0, -1, 1.1), (1.3, 2.4, 0.9)),
+        *pods,
+        *engines,
+        degrees=(0, 0, 65),
+    )
+    kit.animate(ship, {1: (10, 66, 0), 55: (4, 68, -2), 85: (-4, 70, 6), 121: (-9, 72, 7)})
+    random, rocks = Random(4), kit.collection("Rocks")
+    for number in range(30):
+        at = random.uniform(-19, 19), random.uniform(16, 52), random.uniform(-10, 11)
+        size = random.uniform(2, 5.5)
+        shape = ball(
+            "Stone", (0, 0, 0), [size * random.uniform(0.75, 1.2) for _ in "xyz"], rough=0.14, seed=number
+        )
+        kit.model("Rock", shape, at=at, into=rocks)
+    model, burst, missiles = kit.mesh("Missile", *_rocket(1.3)), _burst(kit, 2.6), []
+    for number in range(8):
+        side = (-1) ** number
+        degrees = random.uniform(-32, -4), 0, -side * random.uniform(5, 40)
+        missile = kit.add("Missile", model, (side * (1 + number // 2 * 0.6), -0.6, -0.4), degrees, jet)
+        settings = {
+            "hit_frame": 97,
+            "frame_start": 8 + 2 * number,
+            "clearance": 0.6,
+            "weave": 0.8,
+            "seed": number,
+        }
+        missiles.append(
+            behave(
+                missile, "MISSILE", target=ship, effect=burst, effect_time=0.3, launch_speed=14, **settings
+            )
+        )
+    return missiles
+
+
+def planet(kit: Kit) -> list[Any]:
+    world = kit.model("Planet", ball("Grass", (0, 0, 0), (12, 12, 12), 3, 0.02))
+    random, tree = Random(2), kit.mesh("Tree", *_tree())
+    for _ in range(40):
+        up = Vector([random.gauss(0, 1) for _ in "xyz"]).normalized()
+        if abs(up.y) > 0.4:  # They leave a road all the way round.
+            kit.add("Tree", tree, up * 5.9, parent=world).rotation_euler = up.to_track_quat(
+                "Z", "Y"
+            ).to_euler()
+    wheels = (
+        cone("Dark", (x * 0.5, y * 0.45, 0.25), (0.5, 0.2, 0.5), 1, (0, 0, 90))
+        for x in (-1, 1)
+        for y in (-1, 1)
+    )
+    body = (
+        box("White", (0, 0, 0.55), (0.85, 1.4, 0.45)),
+        box("Red", (0, 0.15, 0.95), (0.65, 0.7, 0.35)),
+        box("Dark", (0, 0.48, 0.97), (0.55, 0.08, 0.22)),
+    )
+    rover = behave(
+        kit.model("Rover", *wheels, *body, at=(0, 0, 7.5), degrees=(0, 0, -90)),
+        "WALKER",
+        planet=world,
+        speed=4,
+    )
+    moon = kit.model(
+        "Moon", ball("Sand", (0, 0, 0), (1.3,) * 3, rough=0.06), at=(-9.5, 0, 0), degrees=(50, 0, 0)
+    )
+    return [rover, behave(moon, "THROW", launch="ORBIT", planet=world, lifetime=60)]
+
+
+def turret(kit: Kit) -> list[Any]:
+    kit.model("Ground", pillar("Grass", (0, 6, -0.25), 36, 0.5))
+    kit.model(
+        "Trees",
+        *(
+            part
+            for at in ((-9, 3, 0), (-11, 6, 0), (9, 17, 0), (11, 2, 0), (-4, 19, 0))
+            for part in _tree(at)
+        ),
+    )
+    kit.model(
+        "Tower",
+        pillar("Stone", (0, 0, 2), 2, 4, 0.85),
+        pillar("Red", (0, 0, 4.8), 2.5, 1.6, 0),
+        at=(0.5, 7.5, 0),
+    )
+    tracks = (box("Dark", (0, side * 0.7, 0.25), (2.3, 0.4, 0.5)) for side in (-1, 1))
+    top = (
+        pillar("Red", (0, 0, 1.05), 1, 0.5, 0.8),
+        cone("Steel", (0.9, 0, 1.1), (0.16, 1.2, 0.16), 1, (0, 0, -90)),
+    )
+    tank = kit.model("Tank", *tracks, box("Red", (0, 0, 0.55), (2, 1.3, 0.5)), *top)
+    kit.animate(tank, {1: (-10, 12, 0), 250: (10, 12, 0)}, "LINEAR")
+    shell = kit.model("Shell", ball("Dark", (0, 0, 0), (0.36,) * 3), at=(-1.6, -0.6, 0.18))
+    behave(shell, "THROW", speed=12.5, on_hit="VANISH", effect=_burst(kit, 1.2), effect_time=0.2)
+    base, barrel = _cannon(kit, (0, 0, 0))
+    return [
+        behave(
+            base,
+            "TURRET",
+            target=tank,
+            barrel=barrel,
+            ammo=shell,
+            range=16,
+            fov=math.radians(80),
+            fire_rate=2.5,
+        )
+    ]
+
+
+def throw(kit: Kit) -> list[Any]:
+    kit.model("Court", box("Sand", (0, 0, -0.2), (22, 12, 0.4)))
+    kit.model(
+        "Wall",
+        box("White", (0, 0, 2.5), (0.4, 9, 5)),
+        box("Blue", (0, 0, 5.1), (0.6, 9.2, 0.2)),
+        at=(6, 0, 0),
+    )
+    bouncer = kit.model("Ball", ball("Red", (0, 0, 0), (0.7,) * 3, 3), at=(-7, -2, 1.5))
+    behave(
+        bouncer,
+        "THROW",
+        velocity=(10, 0.5, 7),
+        collision_shape="SPHERE",
+        radius=0.35,
+        bounces=6,
+        restitution=0.65,
+        spin=(0, 6, 0),
+    )
+    rings = (
+        cone(color, (-0.02 * n, 0, 0), (1.8 - 0.55 * n, 0.15, 1.8 - 0.55 * n), 1, (0, 0, 90))
+        for n, color in enumerate(("Blue", "Red", "Gold"))
+    )
+    board = kit.model("Board", *rings)
+    kit.animate(board, {1: (5.5, 3.4, 2), 70: (5.5, 0.8, 3.4), 120: (5.5, 3, 2.5)})
+    shaft = cone("Wood", (0, 0, 0), (0.06, 1.5, 0.06), 1), cone("Steel", (0, 0.85, 0), (0.16, 0.25, 0.16))
+    arrow = kit.model(
+        "Arrow", *shaft, box("Red", (0, -0.6, 0), (0.02, 0.3, 0.28)), at=(-8, 2.5, 1.5), degrees=(28, 0, -90)
+    )
+    return [
+        bouncer,
+        behave(arrow, "THROW", launch="TIME", target=board, frame_start=20, hit_frame=49, facing="VELOCITY"),
+    ]
+
+
+_MAZE = """
+###############
+S....#.....#..G
+####.#.#T#.#.##
+#....#.#.#.#..#
+#.##T#.#.#.##.#
+#......#.W....#
+###############
+"""
+
+
+def dungeon(kit: Kit, count: int = 8) -> list[Any]:
+    cells = {(x - 7, 3 - y, 0): mark for y, row in enumerate(_MAZE.split()) for x, mark in enumerate(row)}
+    kit.model("Floor", box("Sand", (0, 0, -0.15), (15, 7, 0.3)))
+    kit.model(
+        "Walls",
+        *(box("Stone", (x, y, 0.3), (0.98, 0.98, 0.6)) for (x, y, _), mark in cells.items() if mark in "#T"),
+    )
+    places = {mark: [at for at in cells if cells[at] == mark] for mark in "SGTW"}
+    kit.model("Door", box("Wood", (0, 0, 0.3), (0.3, 0.96, 0.6)), at=places["W"][0]).playbake.health = 4
+    chest = kit.model(
+        "Chest",
+        box("Gold", (0, 0, 0.25), (0.55, 0.75, 0.5)),
+        box("Wood", (0, 0, 0.35), (0.58, 0.78, 0.06)),
+        at=places["G"][0],
+    )
+    eyes = (ball("White", (side * 0.13, 0.25, 0.68), (0.17,) * 3) for side in (-1, 1))
+    model, creeps = (
+        kit.mesh("Creep", ball("Red", (0, 0, 0.5), (0.62, 0.62, 1)), *eyes),
+        kit.collection("Creeps"),
+    )
+    for number in range(count):
+        creep = kit.add("Creep", model, places["S"][0], (0, 0, -90), into=creeps)
+        settings = {
+            "frame_start": 1 + 10 * number,
+            "hide_before_start": True,
+            "use_turning": True,
+            "on_arrive": "VANISH",
+        }
+        behave(creep, "GRID", control="CHASE", target=chest, move_time=0.2, health=3, **settings)
+    dart = kit.model("Dart", *_rocket(0.4), at=(0, 0, -2))
+    dart.hide_render = True
+    behave(
+        dart,
+        "MISSILE",
+        guidance="PURSUIT",
+        speed=12,
+        max_acceleration=300,
+        lifetime=1,
+        effect=_burst(kit, 0.35),
+        effect_time=0.1,
+    )
+    guns = []
+    for x, y, _ in places["T"]:
+        kit.model("Plinth", pillar("Stone", (0, 0, 0.9), 0.8, 0.6), at=(x, y, 0))
+        base, barrel = _cannon(kit, (x, y, 1.2), 0.55)
+        guns.append(
+            behave(
+                base,
+                "TURRET",
+                target_collection=creeps,
+                barrel=barrel,
+                ammo=dart,
+                range=4,
+                fov=math.tau,
+                aim_rate=14,
+            )
+        )
+    return [creeps.objects[0], *guns]

@@ -1,0 +1,61 @@
+"""Writes events to a file, for sound design and game engines."""
+
+import csv
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .motion.errors import PlaybakeError
+from .motion.track import Event
+
+_COLUMNS = [
+    "kind",
+    "frame",
+    "object",
+    "other",
+    *(f"{v}_{axis}" for v in ("point", "normal") for axis in "xyz"),
+    "reason",
+]
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in {".json", ".csv"}:
+        raise PlaybakeError(f"Cannot tell the format of {path.name or path}: end its name in .json or .csv")
+
+
+def write_events(events: Iterable[Event], path: Path) -> None:
+    check_suffix(path)
+    rows = [_fields(event) for event in events]
+    try:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            if path.suffix.lower() == ".json":
+                json.dump(rows, file, indent=1, ensure_ascii=False)
+            else:
+                csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows([_COLUMNS, *map(_cells, rows)])
+    except OSError as error:
+        raise PlaybakeError(f"Cannot write {path}: {error.strerror}") from None
+
+
+def _fields(event: Event) -> dict[str, Any]:
+    point, normal = (None if v is None else (v.round(5) + 0.0).tolist() for v in (event.point, event.normal))
+    return {
+        "kind": event.kind,
+        "frame": round(event.frame, 4),
+        "object": event.object,
+        "other": event.other,
+        "point": point,
+        "normal": normal,
+        "reason": event.reason,
+    }
+
+
+def _cells(fields: dict[str, Any]) -> list[Any]:
+    """An apostrophe goes before text that a spreadsheet would run, and before one, so that it can be undone."""
+    cells: list[Any] = []
+    for name, value in fields.items():
+        cells += (value or [None] * 3) if name in {"point", "normal"} else [value]
+    return [
+        f"'{c}" if isinstance(c, str) and (c[:1].isspace() or c.startswith(tuple("=+-@'"))) else c
+        for c in cells
+    ]

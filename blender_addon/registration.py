@@ -1,0 +1,25 @@
+"""Turning the add-on on and off."""
+
+from typing import Any
+
+import bpy
+
+from . import cli, ui
+from .behaviors import settings
+
+_commands: list[Any] = []
+
+
+def register() -> None:
+    """Blender calls this when the extension is enabled. Calling it again does nothing."""
+    if not _commands:
+        settings.register()
+        ui.register()
+        _commands.append(bpy.utils.register_cli_command("playbake", cli.main))
+
+
+def unregister() -> None:
+    if _commands:
+        bpy.utils.unregister_cli_command(_commands.pop())
+        ui.unregister()
+        settings.unregister()

@@ -1,0 +1,21 @@
+"""The sidebar, the operators and what the viewport shows."""
+
+import bpy
+
+from . import copies, gizmos, operators, overlay, panels, preview, recording
+
+_CLASSES = (*operators.CLASSES, *copies.CLASSES, *recording.CLASSES, *panels.CLASSES, *gizmos.CLASSES)
+
+
+def register() -> None:
+    for cls in _CLASSES:
+        bpy.utils.register_class(cls)
+    for module in panels, preview, overlay:
+        module.register()
+
+
+def unregister() -> None:
+    for module in overlay, preview, panels:
+        module.unregister()
+    for cls in reversed(_CLASSES):
+        bpy.utils.unregister_class(cls)

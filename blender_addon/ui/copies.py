@@ -1,0 +1,130 @@
+"""A salvo, a crowd or a wave, from one object."""
+
+import math
+from random import Random
+from typing import Any
+
+import numpy as np
+from bpy.props import FloatProperty, IntProperty
+from mathutils import Quaternion, Vector
+
+from .. import simulation
+from ..behaviors import BEHAVIORS
+from ..motion.actor import Role
+from ..motion.errors import PlaybakeError
+from ..motion.orient import AXES, scatter
+from ..motion.tolerances import check_limit
+from ..scene.actions import Clip, play
+from ..scene.channels import rotation_path
+from ..scene.influences import redirect
+from ..scene.survey import Survey
+from ..scene.transaction import Transaction
+from ..scene.writer import check_editable
+from .operators import Operator, kind_of
+
+
+class PLAYBAKE_OT_add_copies(Operator):
+    """Add linked copies of the active object that fan out and start one after another"""
+
+    bl_idname = "playbake.add_copies"
+    bl_label = "Add Copies"
+
+    count: IntProperty(name="Count", description="How many more to add", default=7, min=1, soft_max=100)
+    spread: FloatProperty(
+        name="Spread",
+        description="Full angle within which they fan out",
+        default=math.radians(60),
+        min=0,
+        max=math.tau,
+        subtype="ANGLE",
+    )
+    stagger: FloatProperty(
+        name="Stagger",
+        description="Frames from one's start to the next",
+        default=1,
+        min=0,
+        max=10_000,
+        soft_max=24,
+        step=100,
+        precision=1,
+    )
+    seed: IntProperty(name="Seed", description="Chooses among random fans")
+
+    @classmethod
+    def lacks(cls, context: Any) -> str:
+        return "" if kind_of(context.object) != "NONE" else "The active object has no behavior"
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        return context.window_manager.invoke_props_dialog(self)
+
+    def act(self, context: Any) -> None:
+        obj = context.object
+        check_limit("copies", self.count, obj.name, "lower Count")
+        check_editable(obj)
+        start = obj.playbake.frame_start
+        if (last := start + round(self.count * self.stagger)) > context.scene.frame_end:
+            raise PlaybakeError(
+                f"The last copy of {obj.name} would start on frame {last}, after the scene's end: lower Stagger or Count"
+            )
+        survey = simulation.look_over(context.scene)
+        with Transaction() as transaction:
+            copies = [_copy(survey, obj, transaction) for _ in range(self.count)]
+            keyed = survey.underneath(obj).animates(rotation_path(obj))
+            for number, copy in enumerate(copies, 1):
+                copy.playbake.frame_start = start + round(number * self.stagger)
+                copy.playbake.seed = Random(f"{obj.playbake.seed} {self.seed} {number}").getrandbits(20)
+                _fan(copy, self.spread, Random(f"{self.seed} {number}"), keyed)
+        context.view_layer.update()
+        for copy in copies:
+            copy.select_set(copy.visible_get())
+
+
+def _copy(survey: Survey, obj: Any, transaction: Transaction) -> Any:
+    """An unbaked copy of an object and its parts, sharing their meshes and clips but not their keys."""
+    parts = [survey.objects[name] for name in sorted(survey.family.parts(obj.name_full))]
+    copies = {part: transaction.new(part.copy()) for part in parts}
+    for part, copy in copies.items():
+        active = survey.underneath(part).uncover(copy, transaction)
+        if active and not active.poses_bones and active.action.users > 1:
+            play(copy.animation_data, Clip(transaction.new(active.action.copy()), active.slot))
+        redirect(copy, copies)
+        for collection in [
+            each for each in part.users_collection if not (each.library or each.override_library)
+        ] or [survey.scene.collection]:
+            collection.objects.link(copy)
+    group = copies[obj].playbake.group()
+    for name in (each.identifier for each in group.bl_rna.properties if each.type == "POINTER"):
+        if getattr(group, name) in copies:  # Such as a turret's barrel.
+            setattr(group, name, copies[getattr(group, name)])
+    return copies[obj]
+
+
+def _fan(obj: Any, spread: float, random: Random, keyed: bool) -> None:
+    """Flights fan out in a cone, and the others about their tops."""
+    shared, role = obj.playbake, BEHAVIORS[obj.playbake.kind].law.role
+    if role is Role.TAKES_TURNS:  # They share a cell, so each waits out of sight for its turn.
+        shared.hide_before_start = True
+        return
+    if shared.kind == "THROW" and shared.throw.launch in {"VELOCITY", "FORCE"}:
+        push = Vector(getattr(shared.throw, name := shared.throw.launch.lower()))
+        setattr(shared.throw, name, scatter(np.array(push.normalized()), spread, random) * push.length)
+        return
+    rotation = obj.matrix_basis.to_quaternion()
+    nose, top = (rotation @ Vector(AXES[axis]) for axis in (shared.forward_axis, shared.up_axis))
+    if role is Role.FLIES:
+        turn = nose.rotation_difference(Vector(scatter(np.array(nose), spread, random)))
+    else:
+        turn = Quaternion(top, random.uniform(-spread, spread) / 2)
+    mode, path = obj.rotation_mode, rotation_path(obj)
+    if mode == "AXIS_ANGLE":
+        axis, angle = (turn @ rotation).to_axis_angle()
+        obj.rotation_axis_angle = angle, *axis
+        return
+    path = f"delta_{path}" if keyed else path  # Its keys would undo a plain turn.
+    now = getattr(obj, path)
+    setattr(
+        obj, path, turn @ now if mode == "QUATERNION" else (turn @ now.to_quaternion()).to_euler(mode, now)
+    )
+
+
+CLASSES = (PLAYBAKE_OT_add_copies,)

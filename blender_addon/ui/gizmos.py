@@ -1,0 +1,107 @@
+"""Handles in the viewport, for a launch's velocity or speed and a turret's range and cone."""
+
+import math
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ..motion.throw import PHYSICS_STEP
+from ..motion.vectors import Array, unit
+from ..scene.records import record
+from . import preview
+from .sketch import Ink, Sketch
+
+_LEAD = 0.25  # A launch's handle stands where the body would be after so many seconds.
+
+
+class Handle(NamedTuple):
+    """A setting whose handle stands at `base + scale * value`, along `direction` unless it is a vector."""
+
+    setting: str
+    base: Array
+    scale: float
+    direction: Array | None = None
+    ink: Ink = Ink.PATH
+
+
+def handles(shared: Any, sketch: Sketch, frame: float) -> list[Handle]:
+    if view := sketch.view:
+        row, turret = view.row(frame), shared.turret
+        origin, (right, ahead, _) = view.watch.origins[row], view.watch.views[row].T
+        cosine, sine, arm = math.cos(turret.fov / 2), math.sin(turret.fov / 2), turret.range / 2
+        rim, along = origin + turret.range * (ahead * cosine + right * sine), right * cosine - ahead * sine
+        return [
+            Handle("range", origin, 1, ahead, Ink.RANGE),
+            Handle("fov", rim - along * arm * turret.fov, max(arm, 1e-3), along, Ink.CONE),
+        ]
+    shown = {path.partition(".")[2] for paths in shared.rows().values() for path in paths}
+    if shared.kind == "MISSILE" or (shared.kind == "THROW" and "speed" in shown):
+        path = sketch.lines[Ink.PATH][0]
+        way = (
+            unit(path[0, 1] - path[0, 0], sketch.nose)
+            if len(path) and shared.kind == "THROW"
+            else sketch.nose
+        )
+        return [
+            Handle(name, sketch.origin, _LEAD, way) for name in ("launch_speed", "speed") if name in shown
+        ]
+    scales = (
+        {"velocity": _LEAD, "force": _LEAD * PHYSICS_STEP / shared.throw.mass}
+        if shared.kind == "THROW"
+        else {}
+    )
+    return [Handle(name, sketch.origin, scale) for name, scale in scales.items() if name in shown]
+
+
+class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
+    bl_idname = "PLAYBAKE_GGT_handles"
+    bl_label = "Playbake Handles"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "WINDOW"
+    bl_options = {"3D", "PERSISTENT"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        obj = context.object
+        acts = (shared := record(obj)) and shared.kind != "NONE" and obj.select_get() and not obj.library
+        return bool(acts and context.space_data.overlay.show_overlays and not preview.is_paused())
+
+    def setup(self, context: Any) -> None:
+        self._point: Any = self.gizmos.new("GIZMO_GT_move_3d")
+        self._point.draw_options, self._point.scale_basis = {"ALIGN_VIEW", "FILL"}, 0.12
+        self._arrows: list[Any] = [self.gizmos.new("GIZMO_GT_arrow_3d") for _ in range(2)]
+        for arrow in self._arrows:
+            arrow.length, arrow.scale_basis = 0, 1.3
+        for gizmo in self.gizmos:
+            gizmo.alpha, gizmo.alpha_highlight, gizmo.color_highlight = 0.9, 1, (1, 1, 1)
+            gizmo.use_draw_modal = True
+
+    def draw_prepare(self, context: Any) -> None:
+        if any(gizmo.is_modal for gizmo in self.gizmos):
+            return
+        found, shared = preview.forecast(context.scene), context.object.playbake
+        sketch = (
+            found.sketches.get(context.object.name_full) if context.object.name_full in found.shown else None
+        )
+        spare = list(self._arrows)
+        self._point.hide = True
+        for handle in (
+            handles(shared, sketch, context.scene.frame_float) if sketch and not found.is_stale else ()
+        ):
+            gizmo = self._point if handle.direction is None else spare.pop(0)
+            turn = Vector(np.eye(3)[2] if handle.direction is None else handle.direction).to_track_quat(
+                "Z", "Y"
+            )
+            gizmo.matrix_space = Matrix.LocRotScale(
+                handle.base.tolist(), None if handle.direction is None else turn, (handle.scale,) * 3
+            )
+            gizmo.target_set_prop("offset", shared.group(), handle.setting)
+            gizmo.color, gizmo.hide = handle.ink.value[0], False
+            gizmo.scale_basis = (0.12 if handle.direction is None else 1.3) / handle.scale
+        for arrow in spare:
+            arrow.hide = True
+
+
+CLASSES = (PLAYBAKE_GGT_handles,)

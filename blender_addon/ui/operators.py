@@ -1,0 +1,287 @@
+"""The operators that add, remove, bake and clear behaviors, and their smaller kin."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import EnumProperty, FloatProperty, StringProperty
+from mathutils import Matrix, Vector
+
+from .. import baking, examples, export, simulation, wording
+from ..behaviors import BEHAVIORS
+from ..behaviors.settings import KINDS
+from ..motion.actor import Role
+from ..motion.errors import PlaybakeError
+from ..motion.orient import AXES, basis
+from ..scene.records import record
+from ..scene.writer import check_editable
+
+
+class Operator(bpy.types.Operator):
+    """`act` does the work, and raises a `PlaybakeError` before it has changed anything."""
+
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def lacks(cls, context: Any) -> str:
+        """Why it cannot run, if it cannot."""
+        return ""
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        if reason := cls.lacks(context):
+            cls.poll_message_set(reason)
+        return not reason
+
+    def act(self, context: Any) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: Any) -> Any:
+        try:
+            self.act(context)
+        except PlaybakeError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+def kind_of(obj: Any) -> str:
+    return settings.kind if (settings := record(obj)) else "NONE"
+
+
+def selected(context: Any) -> list[Any]:
+    """The selected objects, or else the active one. A shot stands for the turret that fired it."""
+    objects = []
+    for obj in context.selected_objects or filter(None, [context.object]):
+        if (settings := record(obj)) and settings.is_generated:
+            objects += [
+                entry.owner for each in obj.users_collection if (entry := record(each)) and entry.owner
+            ]
+        else:
+            objects.append(obj)
+    return objects
+
+
+def _corners(obj: Any) -> np.ndarray:
+    """The corners of the boxes of an object and its children, along its own axes at the world's scale."""
+    space = Matrix.Diagonal((*obj.matrix_world.to_scale(), 1)) @ obj.matrix_world.inverted_safe()
+    parts = [part for part in (obj, *obj.children_recursive) if part.dimensions.length > 0] or [obj]
+    return np.array(
+        [space @ part.matrix_world @ Vector(corner) for part in parts for corner in part.bound_box]
+    )
+
+
+class PLAYBAKE_OT_add(Operator):
+    """Give the selected objects a behavior"""
+
+    bl_idname = "playbake.add"
+    bl_label = "Add Behavior"
+
+    kind: EnumProperty(name="Behavior", items=KINDS)
+
+    @classmethod
+    def lacks(cls, context: Any) -> str:
+        return "" if selected(context) else "Select an object first"
+
+    def act(self, context: Any) -> None:
+        chosen, behavior = set(selected(context)), BEHAVIORS[self.kind]
+        # An import selects a model's every part, and it is the model that should act.
+        roots = [obj for obj in chosen if obj.parent not in chosen or kind_of(obj) != "NONE"]
+        for obj in roots:
+            check_editable(obj)
+        context.view_layer.update()
+        for obj in roots:
+            shared = obj.playbake
+            shared.kind, shared.frame_start = self.kind, context.scene.frame_start
+            nose = "-Y" if obj.type == "ARMATURE" else behavior.nose(np.ptp(_corners(obj), axis=0))
+            # Importers stand a Y-up model on its feet by turning it a quarter about X.
+            if behavior.law.role is not Role.FLIES and obj.matrix_world.col[1].xyz.normalized().z > 0.9999:
+                shared.up_axis, nose = "Y", "Z" if obj.type == "ARMATURE" else "-Z"
+            if nose:
+                shared.forward_axis = nose
+
+
+class PLAYBAKE_OT_remove(Operator):
+    """Clear the bake of the selected objects, and take their behavior away"""
+
+    bl_idname = "playbake.remove"
+    bl_label = "Remove Behavior"
+
+    @classmethod
+    def lacks(cls, context: Any) -> str:
+        return (
+            ""
+            if any(kind_of(obj) != "NONE" for obj in selected(context))
+            else "No selected object has a behavior"
+        )
+
+    def act(self, context: Any) -> None:
+        objects = [obj for obj in selected(context) if kind_of(obj) != "NONE"]
+        for obj in objects:
+            check_editable(obj)
+        baking.clear(objects, scene=context.scene)
+        for obj in objects:
+            obj.playbake.kind = "NONE"
+
+
+class _Scoped(Operator):
+    scope: EnumProperty(
+        name="Scope",
+        items=[
+            ("SELECTED", "Selected", "The selected objects", 0),
+            ("SCENE", "Scene", "Every object in the scene", 1),
+        ],
+        options={"SKIP_SAVE"},
+    )
+
+    def objects(self, context: Any) -> list[Any] | None:
+        if self.scope == "SELECTED" and not selected(context):
+            raise PlaybakeError("Nothing is selected")
+        return selected(context) if self.scope == "SELECTED" else None
+
+
+@contextmanager
+def _progress(manager: Any) -> Iterator[simulation.Progress]:
+    manager.progress_begin(0, 1)
+    try:
+        yield manager.progress_update
+    finally:
+        manager.progress_end()
+
+
+class PLAYBAKE_OT_bake(_Scoped):
+    """Turn behaviors into keyframes, along with whatever they depend on or damage"""
+
+    bl_idname = "playbake.bake"
+    bl_label = "Bake"
+
+    def act(self, context: Any) -> None:
+        with _progress(context.window_manager) as progress:
+            result = baking.bake(self.objects(context), scene=context.scene, progress=progress)
+        self.report({"INFO"}, f"Baked {wording.counted(len(result.tracks), 'object')}")
+        for warning in result.warnings:
+            self.report({"WARNING"}, warning)
+
+
+class PLAYBAKE_OT_clear(_Scoped):
+    """Remove baked keyframes, and put back the animation that was there before"""
+
+    bl_idname = "playbake.clear"
+    bl_label = "Clear"
+
+    def act(self, context: Any) -> None:
+        names = baking.clear(self.objects(context), scene=context.scene)
+        self.report({"INFO"}, f"Cleared {baking.listed(names)}" if names else "Nothing was baked")
+
+
+class PLAYBAKE_OT_add_follow_camera(Operator):
+    """Add a camera behind and above the active object that goes along with it"""
+
+    bl_idname = "playbake.add_follow_camera"
+    bl_label = "Add Follow Camera"
+
+    @classmethod
+    def lacks(cls, context: Any) -> str:
+        return "" if kind_of(context.object) != "NONE" else "The active object has no behavior"
+
+    def act(self, context: Any) -> None:
+        obj, scene = context.object, context.scene
+        context.view_layer.update()
+        if not min(map(abs, scale := obj.matrix_world.to_scale())):
+            raise PlaybakeError(f"{obj.name} has no size on this frame: go to one where it shows")
+        corners = _corners(obj)
+        size = max(float(np.ptp(corners, axis=0).max()), 1e-3) if corners.any() else 1.0
+        nose, top = (
+            AXES[axis] * np.sign(scale) for axis in (obj.playbake.forward_axis, obj.playbake.up_axis)
+        )
+        eye = (corners.min(axis=0) + corners.max(axis=0)) / 2 + size * (1.6 * top - 3.6 * nose)
+        turn = Matrix(basis(nose, top).tolist()) @ Matrix.Rotation(math.radians(72), 3, "X")
+        camera = bpy.data.objects.new(
+            f"{obj.name} Camera", data := bpy.data.cameras.new(f"{obj.name} Camera")
+        )
+        data.lens, data.clip_start = 32, min(data.clip_start, size / 10)
+        (obj.users_collection[0] if not obj.override_library else scene.collection).objects.link(camera)
+        camera.parent, camera.matrix_parent_inverse = obj, Matrix.Diagonal((*scale, 1)).inverted()
+        camera.location, camera.rotation_euler = eye.tolist(), turn.to_euler()
+        scene.camera = camera
+
+
+class PLAYBAKE_OT_add_example(Operator):
+    """Open a new scene that is ready to bake"""
+
+    bl_idname = "playbake.add_example"
+    bl_label = "Open Example"
+
+    name: EnumProperty(  # type: ignore[assignment]
+        name="Example",
+        items=[
+            (name, name.title(), each.description, number)
+            for number, (name, each) in enumerate(examples.EXAMPLES.items())
+        ],
+    )
+
+    def act(self, context: Any) -> None:
+        name = self.properties.name  # type: ignore[attr-defined]
+        scene = bpy.data.scenes.new(f"Playbake {name.title()}")
+        examples.build(name, scene)
+        if context.window:
+            context.window.scene = scene
+        if view := getattr(context.space_data, "region_3d", None):
+            example = examples.EXAMPLES[name]
+            view.view_location, view.view_rotation = (
+                example.subject,
+                scene.camera.rotation_euler.to_quaternion(),
+            )  # type: ignore[union-attr]
+            view.view_distance, view.view_perspective = math.dist(example.eye, example.subject) * 1.1, "PERSP"
+
+
+class PLAYBAKE_OT_export_events(Operator):
+    """Simulate the scene, and write its events as JSON or CSV, by the file's suffix"""
+
+    bl_idname = "playbake.export_events"
+    bl_label = "Export Events"
+    bl_options = {"REGISTER"}
+
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH")
+    filter_glob: StringProperty(default="*.json;*.csv", options={"HIDDEN"})
+    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self.filepath = self.filepath or "events.json"
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def act(self, context: Any) -> None:
+        export.check_suffix(path := Path(bpy.path.abspath(self.filepath)))
+        events = simulation.simulate(scene=context.scene).events
+        export.write_events(events, path)
+        self.report({"INFO"}, f"Wrote {wording.counted(len(events), 'event')} to {path}")
+
+
+class PLAYBAKE_OT_jump(Operator):
+    """Go to this event's frame"""
+
+    bl_idname = "playbake.jump"
+    bl_label = "Go to Event"
+    bl_options = {"INTERNAL"}
+
+    frame: FloatProperty(name="Frame")
+
+    def act(self, context: Any) -> None:
+        context.scene.frame_set(math.floor(self.frame + 0.5))
+
+
+CLASSES = (
+    PLAYBAKE_OT_add,
+    PLAYBAKE_OT_remove,
+    PLAYBAKE_OT_bake,
+    PLAYBAKE_OT_clear,
+    PLAYBAKE_OT_add_follow_camera,
+    PLAYBAKE_OT_add_example,
+    PLAYBAKE_OT_export_events,
+    PLAYBAKE_OT_jump,
+)

@@ -1,0 +1,259 @@
+"""The sidebar tab and the menus. They only read the forecast."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import blf
+import bpy
+
+from .. import wording
+from ..behaviors import BEHAVIORS
+from ..behaviors.base import MAIN, PANELS
+from ..motion.errors import Notice
+from ..scene.records import FORMAT, record
+from ..scene.underneath import is_baked
+from . import preview
+from .operators import kind_of
+from .sketch import Sketch
+from .takes import TAKES
+
+_MOST_EVENTS = 40
+
+
+def _wrapped(context: Any, text: str, indent: int) -> Iterator[str]:
+    """Blender cuts a label that is too long, so this breaks it into lines that fit."""
+    preferences = context.preferences
+    blf.size(0, preferences.ui_styles[0].widget.points * preferences.system.ui_scale)
+    room, line = context.region.width - indent * preferences.system.ui_scale, ""
+    for word in text.split():
+        if line and blf.dimensions(0, f"{line} {word}")[0] > room:
+            yield line
+            line = ""
+        line = f"{line} {word}".lstrip()
+    yield line
+
+
+def _say(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
+    column = layout.column(align=True)
+    column.scale_y = 0.85
+    for number, line in enumerate(_wrapped(context, text, 76 if icon == "NONE" else 100)):
+        column.label(text=line, icon=icon if number == 0 or icon == "NONE" else "BLANK1", translate=False)
+
+
+def _warn(layout: Any, context: Any, warnings: Iterable[Notice]) -> None:
+    for warning in warnings:
+        _say(layout.box(), context, warning, "ERROR")
+
+
+def _sketch(context: Any) -> Sketch | None:
+    return (
+        preview.forecast(context.scene, in_panel=True).sketches.get(context.object.name_full)
+        if context.object
+        else None
+    )
+
+
+def _rows(context: Any) -> dict[str, list[str]]:
+    shared = record(context.object)
+    return shared.rows() if shared and shared.kind != "NONE" and shared.format <= FORMAT else {}
+
+
+def _about(context: Any, paths: Iterable[str]) -> list[Notice]:
+    """The warnings that one of some settings of the active object would mend."""
+    sketch, names = _sketch(context), {path.rpartition(".")[2] for path in paths}
+    return (
+        [w for w in sketch.warnings if w.setting in names and w.object == context.object.name_full]
+        if sketch
+        else []
+    )
+
+
+def _draw_settings(layout: Any, context: Any, paths: list[str]) -> None:
+    shared = context.object.playbake
+    layout.use_property_split, layout.use_property_decorate = True, False
+    column = layout.column()
+    for path in paths:
+        owner, _, name = path.rpartition(".")
+        group = shared.path_resolve(owner) if owner else shared
+        if name == "subtarget" and shared.target.type == "ARMATURE":
+            column.prop_search(shared, name, shared.target.data, "bones")
+        elif name == "sound":
+            row = column.row(align=True)
+            row.prop(group, name)
+            row.operator("sound.open", text="", icon="FILEBROWSER")
+        else:
+            column.prop(group, name)
+        _warn(column, context, _about(context, [path]))
+
+
+class _Sidebar(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Playbake"
+
+
+class PLAYBAKE_PT_behavior(_Sidebar):
+    bl_label = "Behavior"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        obj, found = context.object, preview.forecast(context.scene, in_panel=True)
+        if (kind := kind_of(obj)) == "NONE":
+            layout.operator_menu_enum("playbake.add", "kind", text="Add Behavior", icon="ADD")
+            if obj and not ((shared := record(obj)) and shared.is_generated):
+                _draw_settings(layout, context, ["health"])
+        else:
+            row = layout.row(align=True)
+            row.operator_menu_enum(
+                "playbake.add", "kind", text=BEHAVIORS[kind].label, icon=BEHAVIORS[kind].icon
+            )
+            row.operator("playbake.remove", text="", icon="X")
+            _draw_settings(layout, context, _rows(context).get(MAIN, []))
+        if found.error:
+            box = layout.box()
+            box.alert = True
+            _say(box, context, found.error, "CANCEL")
+        elif kind != "NONE":
+            self._draw_forecast(context, found)
+        if kind != "NONE" or (obj and is_baked(obj)):
+            row = layout.row(align=True)
+            row.scale_y = 1.4
+            row.operator("playbake.bake", icon="KEYINGSET")
+            row.operator("playbake.clear")
+        if kind != "NONE":
+            column = layout.column(align=True)
+            column.operator("playbake.add_copies", text="Add Copies...", icon="DUPLICATE")
+            if kind in TAKES:
+                column.operator("playbake.record", icon="REC")
+                column.operator("playbake.add_follow_camera", icon="CAMERA_DATA")
+
+    def _draw_forecast(self, context: Any, found: preview.Forecast) -> None:
+        box: Any = self.layout.box()  # type: ignore[union-attr]
+        sketch = _sketch(context)
+        if found.is_stale and (found.cost > preview.QUICK or not sketch):
+            _say(box, context, "Updating...", "TIME")
+            return
+        if not sketch:
+            _say(box, context, "This is ammo: it stays put, and each shot flies by its settings")
+            return
+        for line in sketch.words:
+            _say(box, context, line)
+        beside = _about(context, _rows(context).get(MAIN, []))
+        # One whose setting is in a closed panel shows here as well.
+        _warn(self.layout, context, [warning for warning in sketch.warnings if warning not in beside])
+        if context.object.name_full in found.outdated_bakes:
+            box.alert = True
+            _say(box, context, "The bake no longer matches the scene: bake again", "FILE_REFRESH")
+        elif is_baked(context.object):
+            _say(box, context, "Baked", "CHECKMARK")
+
+
+def _settings_panel(title: str) -> type:
+    class Panel(_Sidebar):
+        bl_idname = f"PLAYBAKE_PT_{title.split()[0].lower()}"
+        bl_label = title
+        bl_parent_id = "PLAYBAKE_PT_behavior"
+        bl_options = {"DEFAULT_CLOSED"}
+
+        @classmethod
+        def poll(cls, context: Any) -> bool:
+            return title in _rows(context)
+
+        def draw_header_preset(self, context: Any) -> None:
+            if _about(context, _rows(context)[title]):
+                self.layout.label(icon="ERROR")  # type: ignore[union-attr]
+
+        def draw(self, context: Any) -> None:
+            _draw_settings(self.layout, context, _rows(context)[title])
+
+    return Panel
+
+
+class PLAYBAKE_PT_events(_Sidebar):
+    bl_label = "Events"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool((sketch := _sketch(context)) and sketch.events)
+
+    def draw(self, context: Any) -> None:
+        sketch, column = _sketch(context), self.layout.column(align=True)  # type: ignore[union-attr]
+        assert sketch
+        column.active = not preview.forecast(context.scene).is_stale
+        # A long list shows the part round the playhead.
+        passed = sum(event.frame < context.scene.frame_current for event in sketch.events)
+        first = max(min(passed - _MOST_EVENTS // 2, len(sketch.events) - _MOST_EVENTS), 0)
+        for event in sketch.events[first : first + _MOST_EVENTS]:
+            name, text = context.object.name, wording.phrase(event)
+            text = wording.sentence(
+                text if event.object == name else f"{event.object.removeprefix(name + ' ')} {text}"
+            )
+            row = column.row()
+            row.alignment = "LEFT"
+            row.operator(
+                "playbake.jump", text=f"{wording.frame(event.frame)}   {text}", emboss=False, translate=False
+            ).frame = event.frame
+        if len(sketch.events) > _MOST_EVENTS:
+            column.label(text=f"{_MOST_EVENTS} of {len(sketch.events):,}, round the playhead")
+
+
+class PLAYBAKE_PT_scene(_Sidebar):
+    bl_label = "Scene"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        column = layout.column()
+        for name in "preview", "colliders", "use_markers":
+            column.prop(context.scene.playbake, name)
+        row = layout.row(align=True)
+        row.operator("playbake.bake", text="Bake All").scope = "SCENE"
+        row.operator("playbake.clear", text="Clear All").scope = "SCENE"
+        column = layout.column(align=True)
+        column.operator("playbake.export_events", text="Export Events...", icon="EXPORT")
+        column.operator_menu_enum("playbake.add_example", "name", text="Open Example", icon="SCENE_DATA")
+
+
+class PLAYBAKE_MT_object(bpy.types.Menu):
+    bl_label = "Playbake"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.operator_context = "INVOKE_REGION_WIN"
+        layout.operator_menu_enum("playbake.add", "kind")
+        for name in (
+            "remove",
+            "",
+            "bake",
+            "clear",
+            "",
+            "add_copies",
+            "record",
+            "add_follow_camera",
+            "",
+            "export_events",
+        ):
+            layout.operator(f"playbake.{name}") if name else layout.separator()
+        layout.operator_menu_enum("playbake.add_example", "name")
+
+
+def _draw_menu(menu: Any, context: Any) -> None:
+    menu.layout.menu("PLAYBAKE_MT_object")
+
+
+CLASSES = (
+    PLAYBAKE_PT_behavior,
+    *map(_settings_panel, PANELS),
+    PLAYBAKE_PT_events,
+    PLAYBAKE_PT_scene,
+    PLAYBAKE_MT_object,
+)
+
+
+def register() -> None:
+    bpy.types.VIEW3D_MT_object.append(_draw_menu)
+
+
+def unregister() -> None:
+    bpy.types.VIEW3D_MT_object.remove(_draw_menu)

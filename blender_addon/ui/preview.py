@@ -1,0 +1,306 @@
+"""Keeps each scene's forecast up to date as it is edited.
+
+Handlers only note what has changed, a timer simulates, and the viewport and panels only read the result.
+Everything here goes by name, so nothing dangles after an undo or a file load.
+"""
+
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+
+from .. import simulation
+from ..behaviors import BEHAVIORS
+from ..motion.actor import Role
+from ..motion.errors import PlaybakeError
+from ..motion.schedule import movers
+from ..motion.signature import matches
+from ..scene.reader import Reader
+from ..scene.records import record
+from ..scene.survey import Survey
+from .sketch import Sketch, sketches
+
+QUICK = 0.12
+"""Seconds. A simulation that took longer waits until a drag is over."""
+_QUIET = 0.3  # Seconds without an edit after which a drag on a slider counts as over.
+_COSMETIC = (
+    bpy.types.Material,
+    bpy.types.World,
+    bpy.types.Light,
+    bpy.types.Camera,
+    bpy.types.Image,
+    bpy.types.ShaderNodeTree,
+)
+_SHAPES = bpy.types.Mesh, bpy.types.Curve, bpy.types.Armature  # Their objects report these changes.
+
+
+class Forecast:
+    def __init__(self) -> None:
+        self.sketches: dict[str, Sketch] = {}
+        self.shown: list[str] = []
+        self.outdated_bakes: set[str] = set()
+        self.error = ""
+        self.is_stale = True
+        self.revision = 0
+        self.cost = 0.0
+        self.edited_at = 0.0
+        self.in_panel = False
+        self._reader = Reader()
+        self._everything = True
+        self._moved: set[str] = set()
+        self._reshaped: set[str] = set()
+        self._unkeyed: set[str] = set()
+        self._loose: frozenset[str] = frozenset()
+        self._aimed: set[str] = set()
+        self._picked: list[str] = []
+        self._setting: tuple[Any, ...] = ()
+        self._selection: tuple[Any, ...] = ()
+        self._frame = 0.0
+
+    def note(self, scene: Any, depsgraph: Any) -> None:
+        """Takes in one depsgraph update."""
+        if scene.frame_float != self._frame:  # The updates are only the animation's.
+            self.note_frame(scene)
+            return
+        for update in depsgraph.updates:
+            block = update.id
+            if isinstance(block, bpy.types.Object):
+                self._moved.add(name := block.original.name_full)
+                self._unkeyed.update([name] if block.animation_data else [])
+                self._reshaped.update([name] if update.is_updated_geometry else [])
+            elif not isinstance(block, (bpy.types.Scene, *_COSMETIC, *_SHAPES)):
+                self._everything = True
+        self._everything |= _setting(scene) != self._setting
+        if self._everything or self._moved or _selection(scene, depsgraph.view_layer) != self._selection:
+            self.is_stale, self.edited_at = True, time.monotonic()
+
+    def doubt(self) -> None:
+        """Anything may have changed."""
+        self.is_stale = self._everything = True
+
+    def note_frame(self, scene: Any) -> None:
+        """Changing frame throws away edits that were not keyed, and changes nothing else."""
+        self._frame = scene.frame_float
+        if self._unkeyed:
+            self._moved |= self._unkeyed
+            self._unkeyed, self.is_stale = set(), True
+
+    def refresh(self, scene: Any) -> None:
+        began = time.perf_counter()
+        try:
+            self._simulate(scene)
+            self.error = ""
+        except Exception as error:
+            if not isinstance(error, PlaybakeError):
+                traceback.print_exc()
+            self.error = (
+                str(error) if isinstance(error, PlaybakeError) else f"Playbake has a fault: {error!r}"
+            )
+            self.sketches, self.shown = {}, []
+            self._reader.forget()
+        self.cost, self.revision = time.perf_counter() - began, self.revision + 1
+        self.is_stale = self._everything = False
+        self._moved, self._reshaped = set(), set()
+
+    def _simulate(self, scene: Any) -> None:
+        view_layer: Any = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+        self._setting, self._selection, self._frame = (
+            _setting(scene),
+            _selection(scene, view_layer),
+            scene.frame_float,
+        )
+        survey = simulation.look_over(scene)
+        self._forget(survey)
+        mode, active, selected = self._selection
+        picked = sorted(
+            {
+                owner
+                for name in selected
+                if name in survey.objects
+                for owner in simulation.owners(survey, name)
+            }
+        )
+        # Selecting a wall to drag it must not hide the path that it is being dragged into.
+        self._picked = picked or [name for name in self._picked if name in survey.settings]
+        self.shown = {"SELECTED": self._picked, "ALL": sorted(survey.settings), "OFF": []}[mode]
+        wanted = [
+            *self.shown,
+            *(simulation.owners(survey, active) if self.in_panel and active in survey.objects else ()),
+        ]
+        if missing := sorted(set(wanted) - self.sketches.keys()):
+            result = simulation.run(survey, missing, self._reader).result
+            assert result.arena
+            self._aimed.update(
+                *(
+                    movers(a, survey.family, (a.name, *a.goals(), a.planet))
+                    for a in result.arena.actors.values()
+                )
+            )
+            for name, sketch in sketches(result).items():
+                self.sketches[name], own = sketch, survey.underneath(survey.objects[name])
+                self.outdated_bakes.discard(name)
+                if own.bake and not matches(own.ledger.signature, sketch.signature):
+                    self.outdated_bakes.add(name)
+            survey.view_layer.update()  # Sampling leaves updates pending, which are no edits.
+
+    def _forget(self, survey: Survey) -> None:
+        """Drops what the edits may have changed. A flight that nothing depends on changes only itself."""
+        flights = (
+            name
+            for name, settings in survey.settings.items()
+            if BEHAVIORS[settings.kind].law.role is Role.FLIES
+        )
+        was_loose, self._loose = self._loose, frozenset(() if survey.health else flights)
+        # The depsgraph leaves out what is hidden, so children are not left to it.
+        moved = frozenset().union(*map(survey.family.descendants, self._moved))
+        wholes = {
+            next((n for n in survey.family.lineage(name) if n in survey.family.loners), "") for name in moved
+        }
+        if self._everything or moved:
+            self._reader.forget(None if self._everything else moved, self._reshaped)
+        if self._everything or not wholes <= (was_loose & self._loose) - self._aimed:
+            self.sketches, self._aimed = {}, set()
+        for name in wholes:
+            self.sketches.pop(name, None)
+
+
+def _setting(scene: Any) -> tuple[Any, ...]:
+    colliders = settings.colliders if (settings := record(scene)) else None
+    timing = scene.render.fps, scene.render.fps_base, scene.frame_start, scene.frame_end
+    return (
+        *timing,
+        scene.gravity[:],
+        scene.use_gravity,
+        scene.unit_settings.scale_length,
+        colliders and colliders.name,
+        len(scene.objects),
+    )
+
+
+def _selection(scene: Any, view_layer: Any) -> tuple[Any, ...]:
+    active, mode = view_layer.objects.active, settings.preview if (settings := record(scene)) else "SELECTED"
+    return mode, active and active.name_full, [obj.name_full for obj in view_layer.objects.selected if obj]
+
+
+_forecasts: dict[int, Forecast] = {}
+_pauses: list[None] = []
+
+
+def forecast(scene: Any, in_panel: bool = False) -> Forecast:
+    """A scene's forecast as it stands. Asking is what keeps it coming."""
+    if (found := _forecasts.get(scene.session_uid)) is None:
+        found = _forecasts[scene.session_uid] = Forecast()
+    if in_panel and not found.in_panel:
+        found.in_panel = found.is_stale = True
+    if found.is_stale:
+        _wake()
+    return found
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    """For work that moves things only for a while."""
+    _pauses.append(None)
+    try:
+        yield
+    finally:
+        _pauses.pop()
+
+
+def is_paused() -> bool:
+    return bool(_pauses)
+
+
+def refresh(scene: Any) -> Forecast:
+    """A scene's forecast, brought up to date now."""
+    found = forecast(scene)
+    if found.is_stale:
+        with paused():
+            found.refresh(scene)
+    return found
+
+
+def _wake() -> None:
+    if not (bpy.app.background or bpy.app.timers.is_registered(_tick)):
+        bpy.app.timers.register(_tick)
+
+
+def _tick() -> float | None:
+    windows, waiting = bpy.context.window_manager.windows, False  # type: ignore[union-attr]
+    dragging = any(
+        op and op.bl_idname.startswith(("TRANSFORM", "GIZMO"))
+        for window in windows
+        for op in window.modal_operators
+    )
+    for window in windows:
+        found = _forecasts.get(window.scene.session_uid)
+        if not (found and found.is_stale):
+            continue
+        busy = dragging or time.monotonic() - found.edited_at < _QUIET
+        if _pauses or bpy.app.is_job_running("RENDER") or (busy and found.cost > QUICK):
+            waiting = True
+            continue
+        with bpy.context.temp_override(window=window):
+            refresh(window.scene)
+        for area in (area for each in windows for area in each.screen.areas if area.type == "VIEW_3D"):
+            area.tag_redraw()
+    return 0.05 if waiting else None
+
+
+@persistent
+def _on_update(scene: Any, depsgraph: Any) -> None:
+    if not _pauses and (found := _forecasts.get(scene.session_uid)):
+        found.note(scene, depsgraph)
+        for (
+            other
+        ) in _forecasts.values():  # Objects may be in several scenes, and only this one has been told.
+            if other is not found and found.is_stale:
+                other.doubt()
+        if found.is_stale:
+            _wake()
+
+
+@persistent
+def _on_frame(scene: Any, *_: object) -> None:
+    if not _pauses and (found := _forecasts.get(scene.session_uid)):
+        found.note_frame(scene)
+
+
+@persistent
+def _on_undo(*_: object) -> None:
+    for found in _forecasts.values():
+        found.doubt()
+
+
+@persistent
+def _on_load(*_: object) -> None:
+    _forecasts.clear()
+
+
+def _handlers() -> list[tuple[Any, Any]]:
+    lists = bpy.app.handlers
+    return [
+        (lists.depsgraph_update_post, _on_update),
+        (lists.frame_change_post, _on_frame),
+        (lists.undo_post, _on_undo),
+        (lists.redo_post, _on_undo),
+        (lists.load_post, _on_load),
+    ]
+
+
+def register() -> None:
+    for handlers, handler in _handlers():
+        handlers.append(handler)
+
+
+def unregister() -> None:
+    for handlers, handler in _handlers():
+        if handler in handlers:
+            handlers.remove(handler)
+    if bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.unregister(_tick)
+    _forecasts.clear()

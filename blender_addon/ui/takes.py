@@ -1,0 +1,147 @@
+"""A take: what the keys drove, frame by frame, and where that has brought the object."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import simulation
+from ..motion import moves
+from ..motion.actor import Actor
+from ..motion.arena import Arena
+from ..motion.fight import Fight
+from ..motion.orient import to_matrix, unrotated
+from ..motion.spline import Spline
+from ..motion.tolerances import INSTANT
+from ..motion.track import Track
+from ..motion.vectors import Array, affine
+from ..motion.walker import TICK, Crowd
+from ..scene import keys
+from ..scene.actions import Clip, add_strip, clip_of, frame_range, new_curve, strips, switch, writable
+from ..scene.reader import Reader
+from ..scene.transaction import Transaction
+
+_TAKE_TRACK = "Playbake Take"
+
+
+class Take:
+    """Keys are the letters R, L, U and D, and J for a jump."""
+
+    def __init__(self, obj: Any, scene: Any) -> None:
+        self._arena, _ = simulation.prepare(simulation.look_over(scene), [obj.name_full], Reader())
+        self._actor: Actor[Any] = self._arena.actors[obj.name_full]
+        self.frame: int = obj.playbake.frame_start
+        Fight(self._arena, ()).run()
+        self._matrix, _ = self._arena.poses.before(obj.name_full, self._actor.start)
+
+    def advance(self, held: Collection[str]) -> None:
+        """Goes on by one frame, with some keys held."""
+        raise NotImplementedError
+
+    def _track(self) -> Track:
+        raise NotImplementedError
+
+    def keep(self, obj: Any, transaction: Transaction) -> None:
+        raise NotImplementedError
+
+    def matrix(self) -> Array:
+        (location,), (rotation,) = self._track().at(np.array([self.frame]))
+        return affine(to_matrix(rotation) @ unrotated(self._matrix), location)
+
+
+class WalkerTake(Take):
+    def __init__(self, obj: Any, scene: Any) -> None:
+        super().__init__(obj, scene)
+        driven = replace(
+            self._actor, target="", settings=replace(self._actor.settings, control="DRIVE", route=())
+        )
+        self._crowd, self._first = Crowd([driven], self._arena), self.frame
+        self._inputs: list[tuple[int, int, int]] = []
+
+    def advance(self, held: Collection[str]) -> None:
+        self._inputs.append((("U" in held) - ("D" in held), ("R" in held) - ("L" in held), "J" in held))
+        self.frame += 1
+        fps = self._arena.clock.fps
+        times = np.arange(self._first, self.frame) / fps
+        throttle, steer, jump = (Spline(times, each[:, None]) for each in np.array(self._inputs, float).T)
+        self._crowd.pilot.take_inputs([(throttle, steer, jump)])
+        while self._crowd.times[0] + TICK <= self.frame / fps + INSTANT:
+            self._crowd.step()
+
+    def _track(self) -> Track:
+        return self._crowd.outcomes()[0].tracks[self._actor.name]
+
+    def keep(self, obj: Any, transaction: Transaction) -> None:
+        """Replaces the keys on its inputs. A rig's go in the NLA, since its active action is a clip."""
+        active = clip_of(obj.animation_data)
+        in_strip = active.poses_bones if active else obj.type == "ARMATURE"
+        old = None if in_strip else active
+        name = old.action.name if old else f"{obj.name} Take"
+        action = transaction.new(old.action.copy() if old else bpy.data.actions.new(name), name)
+        clip = writable(Clip(action, old.slot if old else ""))
+        for setting, values in zip(
+            ("throttle", "steer", "jump"), np.array([*self._inputs, (0, 0, 0)]).T, strict=True
+        ):
+            curve = clip.curves.find(path := f"playbake.walker.{setting}") or new_curve(clip.bag, path, 0)
+            changes = np.flatnonzero(np.diff(values, prepend=9))
+            points = keys.generated(self._first + changes, values[changes], keys.CONSTANT)
+            points["type"] = keys.KEYFRAME
+            keys.write(curve, points)
+        transaction.set(obj.playbake.walker, "control", "DRIVE")
+        if old:
+            action.use_fake_user = old.action.use_fake_user
+            transaction.release(old.action)
+        if not in_strip:
+            switch(obj, clip, transaction)
+            return
+        for track, strip in strips(obj.animation_data):
+            if track.name.startswith(_TAKE_TRACK):
+                transaction.release(strip.action)
+                transaction.on_success(lambda track=track: obj.animation_data.nla_tracks.remove(track))  # type: ignore[misc]
+        add_strip(obj, _TAKE_TRACK, clip, frame_range(clip)[0], transaction).extrapolation = "HOLD"
+
+
+class GridTake(Take):
+    def __init__(self, obj: Any, scene: Any) -> None:
+        super().__init__(obj, scene)
+        self._letters: list[str] = []
+        self._pending = ""
+        self._played: tuple[int, Track] | None = None
+
+    def advance(self, held: Collection[str]) -> None:
+        grid, now = (
+            self._actor.settings,
+            next((key for key in reversed(list(held)) if key in moves.STEPS), ""),
+        )
+        if self._letters[-1:] != [now]:  # A tap between two turns counts for the next.
+            self._pending = now or self._pending
+        self.frame += 1
+        while (
+            self._actor.start + len(self._letters) * (grid.move_time + grid.pause)
+            < self.frame / self._arena.clock.fps
+        ):
+            self._letters.append(self._pending or now or ".")
+            self._pending = ""
+
+    def _text(self) -> str:
+        return moves.spell("".join(self._letters).rstrip("."))
+
+    def _track(self) -> Track:
+        if not self._played or self._played[0] != len(self._letters):
+            driven = replace(
+                self._actor,
+                settings=replace(self._actor.settings, control="MOVES", moves=moves.parse(self._text())),
+            )
+            arena = Arena(self._arena.layout, list((self._arena.actors | {driven.name: driven}).values()))
+            Fight(arena, ()).run()
+            self._played = len(self._letters), arena.outcomes[driven.name].tracks[driven.name]
+        return self._played[1]
+
+    def keep(self, obj: Any, transaction: Transaction) -> None:
+        transaction.set(obj.playbake.grid, "control", "MOVES")
+        transaction.set(obj.playbake.grid, "moves", self._text())
+
+
+TAKES: dict[str, type[Take]] = {"WALKER": WalkerTake, "GRID": GridTake}

@@ -1,0 +1,60 @@
+"""Events and outcomes in words, for the panel and the command line."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from .motion.track import Event
+
+_PHRASES = {
+    "HIT": "hits {other}",
+    "BOUNCE": "bounces off {other}",
+    "MISS": "misses {other}",
+    "SPOT": "spots {other}",
+    "LOSE": "loses {other}",
+    "FIRE": "fires",
+    "LAND": "lands on {other}",
+    "BLOCKED": "is blocked by {other}",
+    "ARRIVE": "arrives at {other}",
+    "DESTROY": "is destroyed by {other}",
+}
+_ALONE = {"BLOCKED": "is blocked", "ARRIVE": "arrives"}
+
+
+def frame(value: float) -> str:
+    return f"{value:.1f}".removesuffix(".0")
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def phrase(event: Event) -> str:
+    """What happens, to follow the object's name."""
+    text = (
+        _PHRASES[event.kind].format(other=event.other)
+        if event.other
+        else _ALONE.get(event.kind, _PHRASES[event.kind])
+    )
+    return f"{text}: {event.reason}" if event.reason and event.kind != "MISS" else text
+
+
+def summary(name: str, events: Sequence[Event]) -> list[str]:
+    """What an object does, from its events and those of its shots."""
+    own = [event for event in events if event.object == name]
+    counts, lines = Counter(event.kind for event in own), []
+    for kind in "LAND", "BOUNCE", "HIT", "SPOT", "BLOCKED", "ARRIVE", "DESTROY":
+        if first := next((event for event in own if event.kind == kind), None):
+            more = f", and {counts[kind] - 1} more" if counts[kind] > 1 else ""
+            lines.append(f"{sentence(phrase(first))} on frame {frame(first.frame)}{more}")
+        if kind == "SPOT" and counts["FIRE"]:
+            shots = {event.other for event in own if event.kind == "FIRE" and event.other}
+            missed = {event.object for event in events if event.kind == "MISS"}
+            hits = {event.object for event in events if event.kind == "HIT"} & shots - missed
+            lines.append(
+                f"Fires {counted(counts['FIRE'], 'shot')}" + f", {len(hits)} on target" * bool(shots)
+            )
+    return lines + [sentence(event.reason) for event in own if event.kind == "MISS" and event.reason]
