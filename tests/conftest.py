@@ -1,0 +1,36 @@
+"""Runs the tests on the Python package, or inside Blender on the installed extension."""
+
+import os
+import sys
+
+import bpy
+import pytest
+
+EXTENSION = "bl_ext.user_default.playbake"
+
+if EXTENSION in sys.modules:
+    for name in [name for name in sys.modules if name.startswith(EXTENSION)]:
+        sys.modules[name.replace(EXTENSION, "playbake")] = sys.modules[name]
+else:
+    import playbake
+
+    playbake.register()
+
+
+@pytest.fixture(autouse=True)
+def scene():
+    """An empty scene at 24 fps, from frame 1 to 250."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    return bpy.context.scene
+
+
+def pytest_sessionfinish(session, exitstatus):
+    session.config.status = int(exitstatus)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    """With classes registered, the bpy 4.2 wheel crashes at exit and 4.5 hangs."""
+    if hasattr(config, "status") and not bpy.app.binary_path:
+        sys.stdout.flush()
+        os._exit(config.status)

@@ -1,0 +1,268 @@
+"""Builds scenes for the tests, and reads answers from Blender's own evaluation."""
+
+import math
+import os
+import shutil
+from pathlib import Path
+
+import bmesh
+import bpy
+import numpy as np
+import pytest
+from mathutils import Matrix, Vector
+
+ROOT = Path(__file__).parent.parent
+MODELS = Path(os.environ.get("PLAYBAKE_MODELS", ROOT.parent / "shared" / "assets"))
+BLENDER = os.environ.get("BLENDER") or shutil.which("blender")
+G = 9.81
+
+
+def model(name):
+    if not (MODELS / name).exists():
+        pytest.skip("the optional models are not here")
+    return str(MODELS / name)
+
+
+def near(expected, tolerance=1e-3):
+    return pytest.approx(np.array(expected) if np.ndim(expected) else expected, abs=tolerance)
+
+
+def add(name, data=None, at=(0, 0, 0), **attributes):
+    obj = bpy.data.objects.new(name, data)
+    bpy.context.scene.collection.objects.link(obj)
+    obj.location = at
+    for attribute, value in attributes.items():
+        setattr(obj, attribute, value)
+    return obj
+
+
+def empty(name, at=(0, 0, 0), **attributes):
+    return add(name, None, at, **attributes)
+
+
+def mesh(name, vertices, faces, at=(0, 0, 0), **attributes):
+    data = bpy.data.meshes.new(name)
+    data.from_pydata(np.array(vertices).tolist(), [], [list(map(int, face)) for face in faces])
+    return add(name, data, at, **attributes)
+
+
+def primitive(name, make, at, attributes, **arguments):
+    shape, data = bmesh.new(), bpy.data.meshes.new(name)
+    make(shape, **arguments)
+    shape.to_mesh(data)
+    shape.free()
+    return add(name, data, at, **attributes)
+
+
+def box(name, at=(0, 0, 0), size=(1, 1, 1), **attributes):
+    matrix = Matrix.Diagonal((*np.broadcast_to(size, 3), 1))
+    return primitive(name, bmesh.ops.create_cube, at, attributes, size=1, matrix=matrix)
+
+
+def sphere(name, at=(0, 0, 0), radius=1, subdivisions=3, **attributes):
+    return primitive(
+        name, bmesh.ops.create_icosphere, at, attributes, subdivisions=subdivisions, radius=radius
+    )
+
+
+def floor(name="Floor", z=0, size=200, cuts=1, **attributes):
+    arguments = {"x_segments": cuts, "y_segments": cuts, "size": size / 2}
+    return primitive(name, bmesh.ops.create_grid, (0, 0, z), attributes, **arguments)
+
+
+def wall(x=10, thickness=1, name="Wall", **attributes):
+    """A wall whose near face is at `x`."""
+    return box(name, (x + thickness / 2, 0, 0), (thickness, 40, 40), **attributes)
+
+
+def rig(name="Rig", at=(0, 0, 0), head=(0, 0, 1)):
+    """An armature with the one bone `Hand`, 0.5 long."""
+    obj = add(name, bpy.data.armatures.new(name), at)
+    bpy.context.view_layer.objects.active = obj
+    bpy.ops.object.mode_set(mode="EDIT")
+    bone = obj.data.edit_bones.new("Hand")
+    bone.head, bone.tail = head, Vector(head) + Vector((0, 0.5, 0))
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return obj
+
+
+def collection(name, *objects, linked=True):
+    """A collection that some objects are moved into."""
+    made = bpy.data.collections.new(name)
+    if linked:
+        bpy.context.scene.collection.children.link(made)
+    for obj in objects:
+        for old in obj.users_collection:
+            old.objects.unlink(obj)
+        made.objects.link(obj)
+    return made
+
+
+def behave(obj, kind=None, **settings):
+    """Gives an object a behavior, and sets each setting in whichever group has it."""
+    shared = obj.playbake
+    shared.kind = kind or shared.kind
+    for name, value in settings.items():
+        setattr(shared if name in shared.bl_rna.properties else shared.group(), name, value)
+    return obj
+
+
+def ball(at=(0, 0, 1.5), name="Ball", **settings):
+    return behave(
+        empty(name, at), "THROW", **({"collision_shape": "SPHERE", "velocity": (10, 0, 5)} | settings)
+    )
+
+
+def curves(block):
+    data = block.animation_data
+    return action_curves(data.action, getattr(data, "action_slot", None)) if data and data.action else []
+
+
+def action_curves(action, slot=None):
+    if not hasattr(action, "slots") or bpy.app.version < (4, 4):
+        return list(action.fcurves)
+    bags = [bag for layer in action.layers for bag in layer.strips[0].channelbags]
+    return [curve for bag in bags if slot is None or bag.slot == slot for curve in bag.fcurves]
+
+
+def key(block, path, values, interpolation="LINEAR"):
+    """Keys a property, given as a data path, to `values` by frame."""
+    owner, _, name = path.rpartition(".")
+    for frame, value in values.items():
+        setattr(block.path_resolve(owner) if owner else block, name, value)
+        block.keyframe_insert(path, frame=frame)
+    for curve in curves(block):
+        if curve.data_path == path:
+            for point in curve.keyframe_points:
+                point.interpolation = interpolation
+            curve.update()
+    return block
+
+
+def follow(obj, place, last=130):
+    """Keys an object on every frame to `place(seconds)`."""
+    scene = bpy.context.scene
+    return key(
+        obj, "location", {frame: place((frame - 1) / scene.render.fps) for frame in range(1, last + 1)}
+    )
+
+
+def drift(obj, velocity):
+    start, fps = Vector(obj.location), bpy.context.scene.render.fps
+    return key(obj, "location", {1: start, 1 + 20 * fps: start + Vector(velocity) * 20})
+
+
+def go(frame):
+    bpy.context.scene.frame_set(math.floor(frame), subframe=frame % 1)
+
+
+def matrix(obj, frame):
+    go(frame)
+    return obj.matrix_world.copy()
+
+
+def where(obj, frame):
+    return np.array(matrix(obj, frame).translation)
+
+
+def path(obj, frames):
+    return np.array([where(obj, frame) for frame in frames])
+
+
+def matrices(obj, frames):
+    return np.array([matrix(obj, frame) for frame in frames])
+
+
+def axis(obj, frame, local=(0, 1, 0)):
+    return np.array((matrix(obj, frame).to_3x3() @ Vector(local)).normalized())
+
+
+def degrees_between(a, b):
+    return math.degrees(math.atan2(np.linalg.norm(np.cross(a, b)), np.dot(a, b)))
+
+
+def turns(obj, frames):
+    """The degrees by which an object turns from each of some frames to the next."""
+    rotations = np.array([matrix(obj, frame).to_quaternion() for frame in frames], float)
+    steps = np.minimum(*(np.linalg.norm(rotations[1:] + sign * rotations[:-1], axis=1) for sign in (1, -1)))
+    return np.degrees(4 * np.arcsin(steps / 2))
+
+
+def is_gone(obj, frame):
+    return max(matrix(obj, frame).to_scale()) == 0 and obj.hide_render
+
+
+def events(result, kind, name=None):
+    return [event for event in result.events if event.kind == kind and name in (None, event.object)]
+
+
+def one(result, kind, name=None):
+    (event,) = events(result, kind, name)
+    return event
+
+
+def frames_of(result, kind, name=None):
+    return np.array([event.frame for event in events(result, kind, name)])
+
+
+def accelerations(track, fps=24):
+    return np.diff(track.locations, 2, axis=0) * fps**2
+
+
+def key_data(curve):
+    names = ("handle_left_type", "handle_right_type", "interpolation", "easing", "type")
+    points = [
+        (k.co[:], k.handle_left[:], k.handle_right[:], *(getattr(k, name) for name in names))
+        for k in curve.keyframe_points
+    ]
+    return curve.extrapolation, curve.mute, [(m.type, m.mute) for m in curve.modifiers], points
+
+
+def keys_of(obj):
+    return {(curve.data_path, curve.array_index): key_data(curve) for curve in curves(obj)}
+
+
+def state():
+    """All that a bake may touch, at the scene's first frame."""
+    scene = bpy.context.scene
+    go(scene.frame_start)
+    objects = {}
+    for obj in bpy.data.objects:
+        data = obj.animation_data
+        tracks = data and [
+            (t.name, [(s.action and s.action.name, s.mute) for s in t.strips]) for t in data.nla_tracks
+        ]
+        pose = np.round(obj.matrix_basis, 5).tolist()
+        objects[obj.name] = (
+            pose,
+            obj.hide_render,
+            "distance_walked" in obj,
+            tracks,
+            data and data.action and data.action.name,
+        )
+    actions = {
+        action.name: (
+            action.users,
+            {(c.data_path, c.array_index): key_data(c) for c in action_curves(action)},
+        )
+        for action in bpy.data.actions
+    }
+    blocks = [
+        sorted(each.keys())
+        for each in (bpy.data.collections, bpy.data.scenes, bpy.data.speakers, bpy.data.meshes)
+    ]
+    return objects, actions, blocks, [(marker.name, marker.frame) for marker in scene.timeline_markers]
+
+
+def reopen(folder):
+    file = str(folder / "saved.blend")
+    bpy.ops.wm.save_as_mainfile(filepath=file)
+    bpy.ops.wm.open_mainfile(filepath=file)
+    return bpy.data.objects
+
+
+def select(*objects):
+    bpy.context.view_layer.update()
+    for obj in bpy.context.view_layer.objects:
+        obj.select_set(obj in objects)
+    bpy.context.view_layer.objects.active = objects[0] if objects else None
