@@ -48,7 +48,7 @@ def summary(name: str, events: Sequence[Event]) -> list[str]:
     counts, lines = Counter(event.kind for event in own), []
     for kind in "LAND", "BOUNCE", "HIT", "SPOT", "BLOCKED", "ARRIVE", "DESTROY":
         if first := next((event for event in own if event.kind == kind), None):
-            more = f", and {counts[kind] - 1} more" if counts[kind] > 1 else ""
+            more = f" (first of {counts[kind]})" if counts[kind] > 1 else ""
             lines.append(f"{sentence(phrase(first))} on frame {frame(first.frame)}{more}")
         if kind == "SPOT" and counts["FIRE"]:
             shots = {event.other for event in own if event.kind == "FIRE" and event.other}

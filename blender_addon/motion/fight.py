@@ -45,10 +45,8 @@ class Fight:
                 arena.destroy(blow)
             if arena.horizon < arena.clock.end:
                 arena.horizon = min(max(arena.horizon, arena.settled + _STRIDE), arena.clock.end)
-            self._changed, self._moved = (
-                set().union(*(arena.family.descendants(blow.victim) for blow in fatal)),
-                False,
-            )
+            self._changed = set().union(*(arena.family.descendants(blow.victim) for blow in fatal))
+            self._stirred = []
             self._round()
 
     def _round(self) -> None:

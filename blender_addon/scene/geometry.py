@@ -62,7 +62,7 @@ class Library:
         self._triangles.clear()
 
     def _piece(self, data: Any, again: bool) -> Piece | None:
-        if not data.polygons:
+        if not (data and data.polygons):
             return None
         vertices = np.nan_to_num(
             _array(data.attributes["position"].data, "vector", np.float32, 3), False, 0, 0, 0
@@ -83,16 +83,18 @@ class Library:
         found: dict[str, Snapshot] = {name: {} for name in objects.values()}
         pieces: dict[int, Piece | None] = {}
 
-        def piece(data: Any) -> Piece | None:
-            if (key := data.as_pointer()) not in pieces:
-                pieces[key] = self._piece(data, again)
+        def piece(evaluated: Any) -> Piece | None:
+            if (key := evaluated.data.as_pointer()) not in pieces:
+                # In Edit Mode the evaluated mesh is only a wrapper, with no arrays.
+                pieces[key] = self._piece(evaluated.data if evaluated.data.polygons else evaluated.to_mesh(), again)
+                evaluated.to_mesh_clear()
             return pieces[key]
 
         instancers = {}
         for obj, name in objects.items():
             evaluated = obj.evaluated_get(depsgraph)
             shown = obj.show_instancer_for_render or not (obj.particle_systems or obj.instance_type != "NONE")
-            if obj.type == "MESH" and shown and (own := piece(evaluated.data)):
+            if obj.type == "MESH" and shown and (own := piece(evaluated)):
                 found[name][None] = own, IDENTITY
             if is_instancer(obj):
                 instancers[evaluated.as_pointer()] = name, evaluated, [], []
@@ -104,7 +106,7 @@ class Library:
                     and entry[1].instance_type == "COLLECTION"
                     and source.original != entry[1].original
                 ):
-                    if each := piece(source.data):
+                    if each := piece(source):
                         entry[2].append((instance.persistent_id[:], each))
                         entry[3].append(instance.matrix_world.copy())
         for name, evaluated, members, matrices in instancers.values():

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..motion.vectors import Array
 from . import channels, keys
-from .actions import Clip, add_strip, frame_range, new_curve, switch, writable
+from .actions import SLOTTED, Clip, add_strip, frame_range, new_curve, switch, writable
 from .transaction import Transaction
 from .underneath import Ledger
 
@@ -55,7 +55,7 @@ class Splicer:
             curves = [find(path, index=index) or new_curve(bag, path, index) for index in range(width)]
             ledger.paths[path] = {"rest": rest, **_lay(overlay, curves, bool(source))}
         ledger.made_data |= not obj.animation_data
-        ledger.slot = source.slot if source else ""
+        ledger.slot = source.slot if source and SLOTTED else None
         entry = clip.action.playbake  # type: ignore[attr-defined]
         entry.ledger, entry.source = json.dumps(vars(ledger)), source.action if source else None
         if in_strip:

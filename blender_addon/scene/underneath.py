@@ -15,7 +15,7 @@ import numpy as np
 
 from ..motion.vectors import Array
 from . import channels, keys
-from .actions import SLOTTED, Clip, clip_of, strips, switch
+from .actions import SLOTTED, Clip, clip_of, first_clip, strips, switch
 from .records import FORMAT, check_format, record
 from .transaction import Transaction
 
@@ -29,8 +29,8 @@ class Ledger:
     name: str
     """The object's name when it was baked, by which `partners` find it after any renaming."""
     format: int = FORMAT
-    slot: str = ""
-    """The user's slot in the source action."""
+    slot: str | None = None
+    """The user's slot in the source action, or `None` if the bake is from before actions had slots."""
     made_data: bool = False
     """Whether the object had no animation data before."""
     is_part: bool = False
@@ -76,7 +76,8 @@ class Underneath:
             check_format(obj.name, fields["format"])
             self.ledger = Ledger(**fields)
             source = record(self.bake.action).source
-            self.source = Clip(source, self.ledger.slot) if source else None
+            if source:
+                self.source = first_clip(source) if self.ledger.slot is None else Clip(source, self.ledger.slot)
 
     @cached_property
     def _review(self) -> tuple[dict[str, list[float] | None], dict[tuple[str, int], Array], bool]:

@@ -1,0 +1,211 @@
+"""Measures Playbake against the time that Blender needs only to store the keys, and against its peers.
+
+    python tests/benchmarks/run.py [--small] [ROW ...]
+"""
+
+import argparse
+import gc
+import os
+import platform
+import resource
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+sys.path[:0] = [str(Path(__file__).parent.parent)]
+
+import bpy
+import numpy as np
+import stages
+from bpy_extras import anim_utils
+from mathutils.bvhtree import BVHTree
+
+import playbake
+from playbake.scene.actions import Clip, play, writable
+from playbake.ui import preview
+from support import collection, go, select
+
+parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+parser.add_argument("--small", action="store_true", help="a fiftieth of the size, only to see that it works")
+parser.add_argument("--peak", help=argparse.SUPPRESS)
+parser.add_argument("rows", nargs="*", metavar="ROW", help="bakes, peers, scaling, again, scenery, preview or memory")
+options = parser.parse_args()
+COUNT, FRAMES, TRIANGLES, REPEATS = (20, 48, 2000, 1) if options.small else (1000, 240, 100_000, 3)
+
+
+def seconds(work):
+    bpy.context.view_layer.update()
+    gc.collect()
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def best(prepare, repeats=REPEATS):
+    """The least time of the work that `prepare` sets up and returns."""
+    return min(seconds(prepare()) for _ in range(repeats))
+
+
+def storing(count, frames):
+    """Seven channels for each object, from values that are ready."""
+    stages.begin(frames, 0)
+    objects = [obj for obj, _ in stages.bodies(count, lambda random: (0, 0, 0))]
+    points = np.column_stack([np.arange(frames), np.sin(np.arange(frames) / 9)]).astype(np.float32).ravel()
+    model = writable(Clip(bpy.data.actions.new("Model")))
+    for path, width in ("location", 3), ("rotation_quaternion", 4):
+        for index in range(width):
+            model.curves.new(path, index=index)
+
+    def work():
+        for obj in objects:
+            clip = Clip(model.action.copy(), model.slot)
+            for curve in clip.curves:
+                curve.keyframe_points.add(frames)
+                curve.keyframe_points.foreach_set("co", points)
+                curve.update()
+            play(obj.animation_data_create(), clip)
+
+    return work
+
+
+@cache
+def floor(count=COUNT, frames=FRAMES):
+    return best(lambda: storing(count, frames))
+
+
+def baking(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES, extra=None):
+    ground = stages.begin(frames, triangles)
+    fill(count, frames)
+    if extra:
+        extra(ground)
+
+    def work():
+        result = playbake.bake()
+        hits = sum(event.kind == "HIT" for event in result.events)
+        assert len(result.tracks) == count
+        assert fill is stages.walkers or hits == count or options.small, f"only {hits} hit"
+
+    return work
+
+
+@cache
+def bake(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES):
+    return best(lambda: baking(fill, count, frames, triangles), REPEATS if count * frames <= COUNT * FRAMES else 1)
+
+
+@cache
+def tree(triangles=TRIANGLES):
+    ground = stages.begin(FRAMES, triangles)
+    points = [vertex.co[:] for vertex in ground.data.vertices]
+    faces = [triangle.vertices[:] for triangle in ground.data.loop_triangles]
+    return best(lambda: lambda: BVHTree.FromPolygons(points, faces, all_triangles=True))
+
+
+def row(name, time_, unit, unit_name):
+    print(f"| {name} | {time_:.3f} s | {time_ / unit:.2f}× {unit_name} |", flush=True)
+
+
+def bakes():
+    row(f"the floor: {COUNT:,} objects", floor(), floor(), "the floor")
+    for fill in stages.timed, stages.pursuit, stages.throws:
+        row(f"{COUNT:,} {fill.__name__}", bake(fill), floor(), "the floor")
+    row(f"{COUNT // 5} walkers", bake(stages.walkers, COUNT // 5), floor(COUNT // 5), "their floor")
+
+
+def peers():
+    def playing():
+        for frame in range(1, FRAMES + 1):
+            go(frame)
+
+    stages.boids(COUNT, FRAMES, stages.begin(FRAMES, TRIANGLES))
+    row("boids, no keys", seconds(playing), floor(), "the floor")
+    objects = stages.rigid_bodies(COUNT, FRAMES, stages.begin(FRAMES, TRIANGLES))
+    simulated = seconds(playing)
+    flags = {name: name in {"do_object", "do_visual_keying", "do_location", "do_rotation"} for name in anim_utils.BakeOptions.__annotations__}
+    pairs, frames = [(obj, None) for obj in objects], range(1, FRAMES + 1)
+    keyed = seconds(lambda: anim_utils.bake_action_objects(pairs, frames=frames, bake_options=anim_utils.BakeOptions(**flags)))
+    row("rigid bodies, no keys", simulated, floor(), "the floor")
+    row("rigid bodies with their bake", simulated + keyed, floor(), "the floor")
+
+
+def scaling():
+    for fill in stages.timed, stages.pursuit, stages.throws:
+        ratio, name = bake(fill) / floor(), fill.__name__
+        row(f"{name}, ten times the objects", bake(fill, 10 * COUNT), ratio * floor(10 * COUNT), "the ratio")
+        row(f"{name}, ten times the frames", bake(fill, frames=10 * FRAMES), ratio * floor(frames=10 * FRAMES), "the ratio")
+    ratio = bake(stages.throws) / tree()
+    row("throws, ten times the triangles", bake(stages.throws, triangles=10 * TRIANGLES), ratio * tree(10 * TRIANGLES), "the ratio")
+
+
+def again():
+    def prepare():
+        work = baking(stages.timed)
+        work()
+        return work
+
+    row("timed, baked again", best(prepare), bake(stages.timed), "the first bake")
+
+
+def scenery():
+    def aside(ground):
+        bpy.context.scene.playbake.colliders = collection("Solid", ground)
+        stages.heavy_deforming_mesh()
+
+    row("timed, beside a heavy deforming mesh", best(lambda: baking(stages.timed, extra=aside)), bake(stages.timed), "without")
+    for fill in stages.timed, stages.throws:
+        strewn = best(lambda fill=fill: baking(fill, extra=lambda ground: stages.rocks(10 * COUNT)))
+        row(f"{fill.__name__}, among {10 * COUNT:,} rocks", strewn, bake(fill), "without")
+
+
+def previewing():
+    unit = tree()
+    for fill in stages.timed, stages.throws:
+        for mode in "SELECTED", "ALL":
+            baking(fill, COUNT + 1)
+            scene, body = bpy.context.scene, bpy.data.objects["Body 00000"]
+            scene.playbake.preview = mode
+            select(body)
+            preview.refresh(scene)
+
+            def nudge(body=body, scene=scene):
+                body.location.z += 0.1
+                return lambda: preview.refresh(scene)
+
+            row(f"preview of {mode.lower()} {fill.__name__} after moving one", best(nudge, 3 * REPEATS), unit, "a tree")
+            assert not preview.forecast(scene).error
+
+
+def peak(name):
+    """Prints the memory that some work adds to a fresh process."""
+    work = storing(COUNT, FRAMES) if name == "floor" else baking(getattr(stages, name))
+    bpy.context.view_layer.update()
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    work()
+    bpy.context.view_layer.update()
+    print("\n", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+
+
+def memory():
+    def kilobytes(name):
+        command = [sys.executable, __file__, "--peak", name, *["--small"] * options.small]
+        return max(int(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]), 1)
+
+    unit = kilobytes("floor")
+    for name in "timed", "pursuit", "throws":
+        used = kilobytes(name)
+        print(f"| peak memory, {name} | {used / 1024:.0f} MB | {used / unit:.2f}× the floor's |", flush=True)
+
+
+ROWS = {"bakes": bakes, "peers": peers, "scaling": scaling, "again": again, "scenery": scenery, "preview": previewing, "memory": memory}
+
+playbake.register()
+if options.peak:
+    peak(options.peak)
+else:
+    print(f"Blender {bpy.app.version_string}, {platform.machine()}, {os.cpu_count()} cores\n\n| work | time | ratio |\n| --- | --- | --- |")
+    for name in options.rows or ROWS:
+        ROWS[name]()
+sys.stdout.flush()
+os._exit(0)

@@ -1,0 +1,115 @@
+"""The benchmark's scenes: 240 frames over a hilly terrain, with box-shaped bodies on the default hull."""
+
+import math
+from random import Random
+
+import bpy
+import numpy as np
+
+from support import add, behave, box, empty, key, mesh, sphere
+
+SIDE = 400  # Meters.
+
+
+def height(x, y):
+    return 4 * np.sin(x / 23) * np.cos(y / 31) + 0.6 * np.sin(x / 3.7 + y / 5.1)
+
+
+def terrain(triangles):
+    cuts = round(math.sqrt(triangles / 2))
+    x, y = (np.indices((cuts + 1, cuts + 1)).reshape(2, -1) / cuts - 0.5) * SIDE
+    corner = (np.arange(cuts)[:, None] * (cuts + 1) + np.arange(cuts)).ravel()
+    return mesh("Terrain", np.column_stack([x, y, height(x, y)]), corner[:, None] + np.array([0, cuts + 1, cuts + 2, 1]))
+
+
+def begin(frames, triangles):
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.context.scene.frame_end = frames
+    return terrain(triangles) if triangles else None
+
+
+def bodies(count, place):
+    random, shape = Random(0), box("Shape", size=(0.4, 1, 0.4))
+    data = shape.data
+    bpy.data.objects.remove(shape)
+    return [(add(f"Body {number:05}", data, place(random)), random) for number in range(count)]
+
+
+def on_a_ring(random, radius):
+    turn = random.uniform(0, math.tau)
+    return radius * math.cos(turn), radius * math.sin(turn), random.uniform(15, 40)
+
+
+def ship(frames):
+    return key(box("Ship", size=(6, 10, 3)), "location", {1: (-9, 0, 25), frames // 2: (6, 9, 30), frames: (0, -9, 22)}, "BEZIER")
+
+
+def missiles(count, frames, **settings):
+    target = ship(frames)
+    for obj, random in bodies(count, lambda random: on_a_ring(random, random.uniform(160, 180))):
+        obj.rotation_euler = random.uniform(0, 0.5), 0, math.atan2(obj.location.x, -obj.location.y) + random.uniform(-0.6, 0.6)
+        behave(obj, "MISSILE", target=target, hit_frame=round(frames * random.uniform(0.85, 0.98)), lifetime=frames / 24, **settings)
+        behave(obj, launch_speed=10 * 240 / frames, speed=20 * 240 / frames)
+
+
+def timed(count, frames):
+    missiles(count, frames)
+
+
+def pursuit(count, frames):
+    missiles(count, frames, guidance="PURSUIT")
+
+
+def throws(count, frames):
+    seconds = frames / 24
+    for obj, random in bodies(count, lambda random: (random.uniform(-90, 90), random.uniform(-90, 90), 8)):
+        velocity = random.uniform(-90, 90) / seconds, random.uniform(-90, 90) / seconds, 9.81 * seconds * random.uniform(0.41, 0.47)
+        obj.rotation_euler = [random.uniform(0, 3) for _ in "xyz"]
+        behave(obj, "THROW", velocity=velocity, lifetime=seconds)
+
+
+def walkers(count, frames):
+    def place(random):
+        x, y = random.uniform(-120, 120), random.uniform(-120, 120)
+        return x, y, height(x, y) + 0.3
+
+    for obj, random in bodies(count, place):
+        obj.rotation_euler.z = random.uniform(0, math.tau)
+        behave(obj, "WALKER", steer=random.choice([-1, 1]) * random.uniform(0.1, 0.4))
+
+
+def rocks(count):
+    """Instances of one rock, strewn over the ground and through the air that the bodies cross."""
+    random = np.random.default_rng(0)
+    x, y = random.uniform(-SIDE / 2, SIDE / 2, (2, count))
+    cloud = mesh("Rocks", np.column_stack([x, y, height(x, y) + random.uniform(0, 60, count)]), [])
+    cloud.instance_type = "VERTS"
+    sphere("Rock", radius=0.5, subdivisions=2).parent = cloud
+
+
+def heavy_deforming_mesh():
+    obj = sphere("Heavy", (0, 0, -90), 20, 7)
+    obj.modifiers.new("Wave", "WAVE")
+
+
+def boids(count, frames, ground):
+    emitter = sphere("Emitter", (0, 170, 30), 10)
+    emitter.modifiers.new("Boids", "PARTICLE_SYSTEM")
+    settings = emitter.particle_systems[0].settings
+    settings.count, settings.frame_end, settings.lifetime, settings.physics_type = count, 1, frames, "BOIDS"
+    with bpy.context.temp_override(particle_settings=settings):
+        bpy.ops.boid.rule_add(type="GOAL")
+    settings.boids.states[0].rules[-1].object = key(empty("Goal"), "location", {1: (-9, 0, 25), frames: (0, -9, 22)})
+    ground.modifiers.new("Collision", "COLLISION")
+
+
+def rigid_bodies(count, frames, ground):
+    scene, objects = bpy.context.scene, [obj for obj, _ in bodies(count, lambda random: (random.uniform(-90, 90), random.uniform(-90, 90), 9.81 * (frames / 24 * 0.9) ** 2 / 2))]
+    bpy.ops.rigidbody.world_add()
+    world = scene.rigidbody_world
+    world.collection, world.point_cache.frame_end = bpy.data.collections.new("Rigid"), frames
+    for obj in ground, *objects:
+        world.collection.objects.link(obj)
+    bpy.context.view_layer.update()
+    ground.rigid_body.type, ground.rigid_body.collision_shape = "PASSIVE", "MESH"
+    return objects

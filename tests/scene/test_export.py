@@ -1,0 +1,74 @@
+"""A bake in other programs' formats, and in a render."""
+
+import bpy
+import numpy as np
+import pytest
+
+import playbake
+from support import *
+
+
+def size(obj):
+    return max(obj.matrix_world.to_scale())
+
+
+def round_trip(kind, folder):
+    file = str(folder / f"shot.{kind}")
+    if kind == "glb":
+        bpy.ops.export_scene.gltf(filepath=file, export_animation_mode="ACTIVE_ACTIONS")
+    else:
+        bpy.ops.export_scene.fbx(filepath=file, bake_anim_use_all_actions=False, bake_anim_use_nla_strips=False, bake_anim_simplify_factor=0)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    if kind == "glb":
+        bpy.ops.import_scene.gltf(filepath=file)
+    else:
+        bpy.ops.import_scene.fbx(filepath=file, anim_offset=0)
+
+
+@pytest.mark.parametrize("kind", ["glb", "fbx"])
+def test_survives_export_and_import_vanishing_included(kind, tmp_path, scene):
+    scene.frame_end = 60
+    rocket = behave(box("Rocket", (0, -9, 0)), "MISSILE", target=box("Crate", (9, 9, 9)), flight_time=0.81)
+    box("Fin", (0, -0.5, 0), 0.3, parent=rocket)
+    ammo = box("Bolt", (0, 0, -9), 0.2)
+    box("Tail", (0, -0.2, 0), 0.1, parent=ammo)
+    behave(box("Turret"), "TURRET", target=box("Mark", (-4, 9, 0)), ammo=ammo, frame_start=10, fire_rate=0.7)
+    playbake.bake()
+    names, frames = ["Rocket", "Fin", "Turret", "Turret Shot 001", "Turret Shot 001 Tail"], range(1, 41)
+
+    def look():
+        seen = []
+        for frame in frames:
+            go(frame)
+            objects = [bpy.data.objects[name] for name in names]
+            seen.append([obj.matrix_world @ Vector((0.1, 0.2, 0.3)) if size(obj) > 1e-4 else (99,) * 3 for obj in objects])
+        return np.array(seen)
+
+    before = look()
+    assert (before[21:, :2] == 99).all()
+    assert (before[12, :] != 99).all()
+    round_trip(kind, tmp_path)
+    assert look() == near(before, 2e-3)
+
+
+@pytest.mark.parametrize("contact", [5.1, 5.8])
+def test_vanishes_cleanly_under_motion_blur(contact, scene, tmp_path):
+    scene.use_gravity = False
+    body = behave(empty("Body"), "THROW", velocity=(0, 0, 0), lifetime=(contact - 1) / 24)
+    box("Part", size=2, parent=body)
+    playbake.bake()
+    scene.camera = add("Camera", bpy.data.cameras.new("Camera"), (0, 0, 9))
+    render = scene.render
+    render.engine, render.use_motion_blur, render.film_transparent = "CYCLES", True, True
+    render.resolution_x = render.resolution_y = 24
+    scene.cycles.samples, scene.cycles.use_denoising = 16, False
+
+    def coverage(frame):
+        go(frame)
+        render.filepath = str(tmp_path / f"{frame}.png")
+        bpy.ops.render.render(write_still=True)
+        return sum(bpy.data.images.load(render.filepath).pixels[:][3::4])
+
+    whole = coverage(2)
+    assert whole > 30
+    assert (coverage(5), coverage(6)) == (near(whole, 0.5), 0)

@@ -1,0 +1,275 @@
+"""Bad input, failures, undo, limits and old files."""
+
+import json
+from contextlib import suppress
+from random import Random
+
+import bpy
+import pytest
+
+import playbake
+from playbake.scene import splice
+from support import *
+
+
+def deleted():
+    obj = empty("Gone")
+    bpy.context.scene.collection.objects.unlink(obj)
+    return obj
+
+
+BAD = {
+    "itself as its Target": lambda obj: behave(obj, "MISSILE", target=obj),
+    "own child": lambda obj: behave(obj, "MISSILE", target=empty("Child", parent=obj)),
+    "not in this scene": lambda obj: behave(obj, "MISSILE", target=deleted()),
+    "does not have": lambda obj: behave(obj, "MISSILE", target=rig(), subtarget="Foot"),
+    "Hit Frame": lambda obj: behave(obj, "MISSILE", target=empty("Mark"), frame_start=9, hit_frame=9),
+    "no planet": lambda obj: behave(obj, "THROW", launch="ORBIT"),
+    "itself as its Planet": lambda obj: behave(obj, "WALKER", planet=obj),
+    "no target": lambda obj: behave(obj, "THROW", launch="TIME"),
+    "after the scene's end": lambda obj: behave(obj, "WALKER", frame_start=251),
+    "Yaw Min": lambda obj: behave(obj, "TURRET", yaw_min=1, yaw_max=0),
+    "not a part of it": lambda obj: behave(obj, "TURRET", barrel=empty("Loose")),
+    "Ammo": lambda obj: behave(obj, "TURRET", ammo=obj),
+    "is a Walker": lambda obj: behave(obj, "TURRET", ammo=behave(empty("Man"), "WALKER")),
+    "no armature": lambda obj: behave(obj, "WALKER", cycle=bpy.data.actions.new("Walk")),
+    "limit is 20,000": lambda obj: behave(obj, "TURRET", fire_rate=1e5),
+    "limit is 100,000": lambda obj: behave(obj, "THROW", frame_start=-200_000),
+    "newer Playbake": lambda obj: behave(obj, "THROW", format=99),
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_a_bad_setting_is_named_and_nothing_changes(cause):
+    ball()
+    BAD[cause](empty("Culprit"))
+    before = state()
+    with pytest.raises(playbake.PlaybakeError, match=f"^Culprit .*{cause}"):
+        playbake.bake()
+    assert state() == before
+
+
+def test_too_many_keys_are_refused(scene):
+    scene.frame_end = 90_000
+    for number in range(90):
+        behave(empty(f"Walker {number}"), "WALKER")
+    with pytest.raises(playbake.PlaybakeError, match="keys, and the limit is 50,000,000"):
+        playbake.bake()
+
+
+def test_an_object_without_a_behavior_is_refused_by_name():
+    with pytest.raises(playbake.PlaybakeError, match="Plain has no behavior"):
+        playbake.bake([empty("Plain")])
+
+
+def busy_scene():
+    bpy.context.scene.frame_end, bpy.context.scene.playbake.use_markers = 40, True
+    floor()
+    crate = key(box("Crate", (0, 6, 1)), "scale", {1: (1, 1, 1), 90: (2, 2, 2)}, "BEZIER")
+    crate.playbake.health = 2
+    behave(box("Turret", (0, 0, 1)), "TURRET", target=crate, ammo=empty("Bolt"), effect=collection("Flash"))
+    key(ball((20, 0, 5), frame_start=10, on_hit="VANISH"), "location", {1: (20, 0, 5), 30: (20, 5, 5)}, "BEZIER")
+    bones = key(rig(at=(-9, 0, 0)), 'pose.bones["Hand"].location', {1: (0, 0, 0), 21: (0, 0, 2)})
+    behave(bones, "WALKER", cycle=bones.animation_data.action)
+
+
+@pytest.mark.parametrize("baked", [False, True])
+@pytest.mark.parametrize("failure", [RuntimeError, KeyboardInterrupt])
+def test_a_write_that_fails_partway_leaves_the_file_as_it_was(monkeypatch, baked, failure):
+    busy_scene()
+    if baked:
+        playbake.bake()
+        key(bpy.data.objects["Ball"], "color", {1: (1, 0, 0, 1)})
+    before, lay = state(), splice._lay
+    for allowed in range(0, 99, 3):
+        calls = iter(range(allowed))
+
+        def failing(*arguments, calls=calls):
+            if next(calls, None) is None:
+                raise failure
+            return lay(*arguments)
+
+        monkeypatch.setattr(splice, "_lay", failing)
+        with suppress(failure):
+            playbake.bake()
+            break
+        assert state() == before
+    assert 20 < allowed < 96
+
+
+def test_progress_runs_from_start_to_end():
+    busy_scene()
+    shares = []
+    playbake.bake(progress=shares.append)
+    assert shares == sorted(shares)
+    assert 0 <= shares[0] < 0.3 < 0.8 < shares[-1] <= 1
+
+
+def test_one_undo_takes_back_one_bake():
+    busy_scene()
+    before = state()
+    bpy.ops.ed.undo_push()
+    bpy.ops.playbake.bake("EXEC_DEFAULT", True, scope="SCENE")
+    baked = state()
+    bpy.ops.ed.undo()
+    assert state() == before != baked
+    bpy.ops.ed.redo()
+    assert state() == baked
+
+
+def test_what_the_user_put_among_the_shots_is_kept():
+    busy_scene()
+    playbake.bake()
+    bpy.data.collections["Turret Shots"].objects.link(bpy.data.objects.new("Mine", None))
+    playbake.bake()
+    assert "Mine" in bpy.context.scene.objects
+
+
+def test_a_deleted_turret_takes_its_shots_along_at_the_next_bake():
+    busy_scene()
+    playbake.bake()
+    bpy.data.objects.remove(bpy.data.objects["Turret"])
+    playbake.bake()
+    assert not [name for name in bpy.data.objects.keys() + bpy.data.collections.keys() if "Turret" in name]
+
+
+RIVALS = {
+    "constraint Copy Location": lambda obj: setattr(obj.constraints.new("COPY_LOCATION"), "target", empty("Lead")),
+    "driver": lambda obj: obj.driver_add("location", 2),
+    "rigid body": lambda obj: (select(obj), bpy.ops.rigidbody.object_add()),
+}
+
+
+@pytest.mark.parametrize("rival", RIVALS)
+def test_what_would_override_the_keys_is_named(rival):
+    RIVALS[rival](behave(box("Body"), "THROW"))
+    (warning,) = playbake.bake().warnings
+    assert rival in warning
+
+
+def test_a_launched_child_that_a_vanishing_parent_takes_along_is_named():
+    carrier = behave(empty("Carrier"), "MISSILE", target=empty("Mark", (0, 30, 0)))
+    ball(frame_start=20).parent = carrier
+    (warning,) = playbake.bake().warnings
+    assert warning.startswith("Ball vanishes along with its parent Carrier")
+
+
+def linked_ball(folder):
+    key(ball(frame_start=10, inherit_velocity=0), "location", {1: (0, 0, 0), 10: (0, 0, 1.5), 50: (0, 9, 0)})
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "library.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.link(directory=str(folder / "library.blend" / "Object"), filename="Ball")
+    return bpy.data.objects["Ball"]
+
+
+def test_a_linked_object_is_refused_by_name(tmp_path):
+    linked_ball(tmp_path)
+    with pytest.raises(playbake.PlaybakeError, match="Ball is linked"):
+        playbake.bake()
+
+
+def test_a_library_override_keeps_its_settings_and_bake(tmp_path, scene):
+    source = linked_ball(tmp_path)
+    own = keys_of(source)
+    obj = source.override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+    for each in source.users_collection:
+        each.objects.unlink(source)
+    behave(obj, velocity=(0, 3, 0), lifetime=2)
+    playbake.bake()
+    obj = reopen(tmp_path)["Ball", None]
+    assert (where(obj, 34), obj.playbake.throw.velocity.y, is_gone(obj, 70)) == (near((0, 3, 1.5 - G / 2)), 3, True)
+    playbake.clear()
+    assert (keys_of(obj), is_gone(obj, 70)) == (own, False)
+
+
+def test_a_bake_from_a_newer_format_is_refused_by_name():
+    obj = ball()
+    playbake.bake()
+    entry = obj.animation_data.action.playbake
+    entry.ledger = json.dumps(json.loads(entry.ledger) | {"format": 99, "novelty": 1})
+    with pytest.raises(playbake.PlaybakeError, match=r"Ball was saved by a newer Playbake"):
+        playbake.clear()
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "tests" / "files").glob("format_*.blend")), ids=lambda file: file.stem)
+def test_a_file_of_each_released_format_opens_whole(file):
+    bpy.ops.wm.open_mainfile(filepath=str(file))
+    objects, frames = bpy.data.objects, range(1, 61, 3)
+    assert sorted({obj.playbake.kind for obj in objects}) == ["GRID", "MISSILE", "NONE", "THROW", "TURRET", "WALKER"]
+    assert (objects["Missile"].playbake.missile.hit_frame, objects["Mover"].playbake.grid.moves) == (40, "R2 U")
+    saved = {name: matrices(obj, frames) for name, obj in objects.items()}
+    playbake.bake()
+    assert objects.keys() == list(saved)
+    for name, motion in saved.items():
+        assert matrices(objects[name], frames) == near(motion, 5e-3)
+    playbake.clear()
+    assert keys_of(objects["Ball"]) == keys_of(objects["Ball as keyed"])
+    assert (objects["Rig"].animation_data.action.name, len(objects["Rig"].animation_data.nla_tracks)) == ("RigAction", 0)
+    assert not (bpy.context.scene.timeline_markers or any("Shot" in name or "Playbake" in name for name in objects.keys() + bpy.data.actions.keys()))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_users_keys_come_back_after_any_sequence_of_work(seed, tmp_path):
+    random = Random(seed)
+    bpy.context.scene.frame_end = 50
+    floor()
+    mark = box("Mark", (0, 9, 1))
+    mark.playbake.health = 2
+    kinds, expected, undone = ["MISSILE", "THROW", "WALKER", "TURRET", "GRID"], {}, []
+    for number in range(3):
+        obj = behave(box(f"Actor {number}", (3 * number, 0, 1)), random.choice(kinds), target=mark)
+        for path_ in random.sample(["location", "rotation_euler", "scale"], random.randint(0, 3)):
+            values = {f: [random.uniform(0.5, 2) + 3 * number * (path_ == "location"), 1, 1] for f in random.sample(range(1, 60), 3)}
+            key(obj, path_, values, random.choice(["BEZIER", "LINEAR", "ELASTIC"]))
+        expected[number] = keys_of(obj)
+
+    def actor(number):
+        return next(obj for obj in bpy.data.objects if obj.name.startswith(f"Actor {number}"))
+
+    bpy.ops.ed.undo_push()
+    for _ in range(25):
+        number, move = random.randrange(3), random.choice(["bake", "bake", "bake all", "clear", "set", "key", "scrub", "rename", "undo", "reload"])
+        obj = actor(number)
+        if move == "undo" and undone:
+            bpy.ops.ed.undo()
+            expected = undone.pop()
+            continue
+        undone.append(dict(expected))
+        if move.startswith("bake"):
+            playbake.bake(None if move == "bake all" else [obj])
+        elif move == "clear":
+            playbake.clear([obj])
+            assert keys_of(obj) == expected[number]
+        elif move == "set":
+            behave(obj, random.choice(kinds), frame_start=random.randint(1, 30), hide_before_start=random.random() < 0.5)
+        elif move == "key":
+            key(obj, "color", {random.randint(1, 50): (random.random(), 0, 0, 1)})
+            expected[number] = expected[number] | {c: data for c, data in keys_of(obj).items() if c[0] == "color"}
+        elif move == "scrub":
+            go(random.randint(1, 50))
+        elif move == "rename":
+            obj.name += "x"
+        elif move == "reload":
+            reopen(tmp_path)
+            undone.clear()
+        bpy.ops.ed.undo_push()
+    playbake.clear()
+    assert {number: keys_of(actor(number)) for number in range(3)} == expected
+    assert len(bpy.data.actions) == sum(map(bool, expected.values()))
+
+
+def test_plays_the_same_without_the_add_on(tmp_path):
+    busy_scene()
+    playbake.bake()
+    frames = range(1, 41, 3)
+    motion = {name: matrices(obj, frames) for name, obj in bpy.data.objects.items()}
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "baked.blend"))
+    playbake.unregister()
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "baked.blend"))
+        for name, obj in reopen(tmp_path).items():
+            assert matrices(obj, frames) == near(motion[name], 0)
+    finally:
+        playbake.register()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "saved.blend"))
+    assert "Ball" in playbake.clear()

@@ -1,0 +1,128 @@
+"""Drives a real Blender window under Xvfb. `run` is for a test, and the rest for the script that it runs."""
+
+import os
+import shutil
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+SIZE = 1280, 900
+
+
+def run(blender, script, folder):
+    """Runs a script's `steps` in a window, with the extension installed. Returns Blender's output."""
+    screen = f"-screen 0 {SIZE[0]}x{SIZE[1]}x24 -fbdir {folder}"
+    code = f"import sys; sys.path[:0] = {[str(Path(__file__).parent)]!r}; import window; window.play({str(script)!r}, {str(folder)!r})"
+    command = [shutil.which("xvfb-run"), "-a", "-s", screen, blender, "--enable-event-simulate", "-p", "0", "0", *map(str, SIZE)]
+    # Named outright, the environment leaves out the color settings that the bpy wheel has added to it.
+    done = subprocess.run([*command, "--python-expr", code], capture_output=True, text=True, timeout=400, env=os.environ)
+    return done.stdout + done.stderr
+
+
+def play(script, folder):
+    """Advances the script's generator on a timer. It yields the seconds to wait."""
+    os.chdir(folder)
+    bpy.context.preferences.view.show_splash = False
+    names = {"__file__": script}
+    exec(compile(Path(script).read_text(), script, "exec"), names)
+    steps = names["steps"]()
+
+    def advance():
+        try:
+            with bpy.context.temp_override(window=window(), area=area(), region=region("WINDOW")):
+                return next(steps) or 0.15
+        except StopIteration:
+            print("All steps passed")
+        except BaseException:
+            traceback.print_exc()
+            screenshot("failure")
+        sys.stdout.flush()
+        os._exit(0)
+
+    bpy.app.timers.register(advance, first_interval=1, persistent=True)
+
+
+def window():
+    return bpy.context.window_manager.windows[0]
+
+
+def area():
+    return next(each for each in window().screen.areas if each.type == "VIEW_3D")
+
+
+def region(kind):
+    return next(each for each in area().regions if each.type == kind)
+
+
+def module(name=""):
+    return sys.modules[f"bl_ext.user_default.playbake{name}"]
+
+
+def screenshot(name):
+    """Saves the screen as a PNG, and returns its pixels with the bottom row first, as Blender counts."""
+    dump = Path("Xvfb_screen0").read_bytes()[-SIZE[0] * SIZE[1] * 4 :]
+    pixels = np.frombuffer(dump, np.uint8).reshape(SIZE[1], SIZE[0], 4)[::-1, :, 2::-1] / 255
+    image = bpy.data.images.new(name, *SIZE)
+    image.pixels.foreach_set(np.insert(pixels, 3, 1, axis=2).astype(np.float32).ravel())
+    image.save(filepath=str(Path(f"{name}.png").absolute()))
+    bpy.data.images.remove(image)
+    return pixels
+
+
+def event(kind, value, x=None, y=None, **more):
+    view = region("WINDOW")
+    window().event_simulate(kind, value, x=int(x or view.x + view.width // 3), y=int(y or view.y + view.height // 2), **more)
+
+
+def press(kind, x=None, y=None, **more):
+    event(kind, "PRESS", x, y, **more)
+    event(kind, "RELEASE", x, y, **more)
+    yield
+
+
+def hover(x, y):
+    for nudge in 2, 0:
+        event("MOUSEMOVE", "NOTHING", x + nudge, y)
+        yield
+
+
+def click(x, y):
+    yield from hover(x, y)
+    yield from press("LEFTMOUSE", x, y)
+    yield 0.5
+
+
+def open_sidebar():
+    area().spaces.active.show_region_ui = True
+    yield 0.6
+    region("UI").active_panel_category = "Playbake"
+    area().tag_redraw()
+    yield 0.6
+
+
+def pixel(point):
+    """Where a point of the scene is in the window."""
+    from bpy_extras.view3d_utils import location_3d_to_region_2d
+
+    view = region("WINDOW")
+    return np.array(location_3d_to_region_2d(view, area().spaces.active.region_3d, point)) + np.array([view.x, view.y])
+
+
+def look(eye, subject):
+    from mathutils import Vector
+
+    view = area().spaces.active.region_3d
+    view.view_location, view.view_distance = subject, (Vector(subject) - Vector(eye)).length
+    view.view_rotation, view.view_perspective = (Vector(subject) - Vector(eye)).to_track_quat("-Z", "Y"), "PERSP"
+
+
+def settle():
+    """Waits until the preview is up to date and drawn."""
+    yield 0.4
+    while module(".ui.preview").forecast(window().scene).is_stale:
+        yield
+    yield 0.8
