@@ -1,7 +1,6 @@
 """`playbake ...` from the Python package, and `blender --command playbake ...` from the extension."""
 
 import argparse
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -45,17 +44,6 @@ def main(arguments: Sequence[str]) -> int:
     except SystemExit:  # After --help.
         pass
     return 0
-
-
-def run() -> NoReturn:
-    """The Python package's command."""
-    from .registration import register
-
-    register()
-    status = main(sys.argv[1:])
-    # With classes registered, the bpy 4.2 wheel crashes at exit and 4.5 hangs.
-    sys.stdout.flush()
-    os._exit(status)
 
 
 def _execute(options: argparse.Namespace) -> None:

@@ -17,9 +17,22 @@ def run(blender, script, folder):
     """Runs a script's `steps` in a window, with the extension installed. Returns Blender's output."""
     screen = f"-screen 0 {SIZE[0]}x{SIZE[1]}x24 -fbdir {folder}"
     code = f"import sys; sys.path[:0] = {[str(Path(__file__).parent)]!r}; import window; window.play({str(script)!r}, {str(folder)!r})"
-    command = [shutil.which("xvfb-run"), "-a", "-s", screen, blender, "--enable-event-simulate", "-p", "0", "0", *map(str, SIZE)]
+    command = [
+        shutil.which("xvfb-run"),
+        "-a",
+        "-s",
+        screen,
+        blender,
+        "--enable-event-simulate",
+        "-p",
+        "0",
+        "0",
+        *map(str, SIZE),
+    ]
     # Named outright, the environment leaves out the color settings that the bpy wheel has added to it.
-    done = subprocess.run([*command, "--python-expr", code], capture_output=True, text=True, timeout=400, env=os.environ)
+    done = subprocess.run(
+        [*command, "--python-expr", code], capture_output=True, text=True, timeout=400, env=os.environ
+    )
     return done.stdout + done.stderr
 
 
@@ -75,7 +88,9 @@ def screenshot(name):
 
 def event(kind, value, x=None, y=None, **more):
     view = region("WINDOW")
-    window().event_simulate(kind, value, x=int(x or view.x + view.width // 3), y=int(y or view.y + view.height // 2), **more)
+    window().event_simulate(
+        kind, value, x=int(x or view.x + view.width // 3), y=int(y or view.y + view.height // 2), **more
+    )
 
 
 def press(kind, x=None, y=None, **more):
@@ -109,7 +124,9 @@ def pixel(point):
     from bpy_extras.view3d_utils import location_3d_to_region_2d
 
     view = region("WINDOW")
-    return np.array(location_3d_to_region_2d(view, area().spaces.active.region_3d, point)) + np.array([view.x, view.y])
+    return np.array(location_3d_to_region_2d(view, area().spaces.active.region_3d, point)) + np.array(
+        [view.x, view.y]
+    )
 
 
 def look(eye, subject):
@@ -117,7 +134,10 @@ def look(eye, subject):
 
     view = area().spaces.active.region_3d
     view.view_location, view.view_distance = subject, (Vector(subject) - Vector(eye)).length
-    view.view_rotation, view.view_perspective = (Vector(subject) - Vector(eye)).to_track_quat("-Z", "Y"), "PERSP"
+    view.view_rotation, view.view_perspective = (
+        (Vector(subject) - Vector(eye)).to_track_quat("-Z", "Y"),
+        "PERSP",
+    )
 
 
 def settle():
@@ -126,3 +146,36 @@ def settle():
     while module(".ui.preview").forecast(window().scene).is_stale:
         yield
     yield 0.8
+
+
+def click_behavior_menu(letter):
+    """Opens the menu at the top of the sidebar, and picks an item by its letter."""
+    sidebar = region("UI")
+    x, y = sidebar.x + 100, sidebar.y + sidebar.height - 45
+    yield from click(x, y)
+    yield from press(letter, x, y)
+    yield from settle()
+
+
+def click_tall_button(right=False):
+    """Clicks Bake, or Clear to its right. They are the only tall buttons in the sidebar."""
+    sidebar = region("UI")
+    yield from hover(sidebar.x - 40, sidebar.y + 40)
+    yield from settle()
+    color = np.array(bpy.context.preferences.themes[0].user_interface.wcol_tool.inner[:3])
+    column = screenshot("sidebar")[sidebar.y : sidebar.y + sidebar.height, sidebar.x + 112]
+    inside = np.abs(column - color).max(axis=1) < 0.01
+    rows = np.flatnonzero(np.convolve(inside, np.ones(24), "same") == 24)
+    yield from click(sidebar.x + (200 if right else 80), sidebar.y + rows[-1])
+    yield from settle()
+
+
+def drag(start, end):
+    yield from hover(*start)
+    event("LEFTMOUSE", "PRESS", *start)
+    for share in 0.3, 0.6, 1:
+        yield 0.3
+        event("MOUSEMOVE", "NOTHING", *(np.array(start) + np.subtract(end, start) * share))
+    yield 0.3
+    event("LEFTMOUSE", "RELEASE", *end)
+    yield from settle()

@@ -86,7 +86,9 @@ class Library:
         def piece(evaluated: Any) -> Piece | None:
             if (key := evaluated.data.as_pointer()) not in pieces:
                 # In Edit Mode the evaluated mesh is only a wrapper, with no arrays.
-                pieces[key] = self._piece(evaluated.data if evaluated.data.polygons else evaluated.to_mesh(), again)
+                pieces[key] = self._piece(
+                    evaluated.data if evaluated.data.polygons else evaluated.to_mesh(), again
+                )
                 evaluated.to_mesh_clear()
             return pieces[key]
 

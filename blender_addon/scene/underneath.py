@@ -77,7 +77,9 @@ class Underneath:
             self.ledger = Ledger(**fields)
             source = record(self.bake.action).source
             if source:
-                self.source = first_clip(source) if self.ledger.slot is None else Clip(source, self.ledger.slot)
+                self.source = (
+                    first_clip(source) if self.ledger.slot is None else Clip(source, self.ledger.slot)
+                )
 
     @cached_property
     def _review(self) -> tuple[dict[str, list[float] | None], dict[tuple[str, int], Array], bool]:

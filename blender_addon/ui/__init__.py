@@ -15,7 +15,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    for module in overlay, preview, panels:
+    for module in gizmos, overlay, preview, panels:
         module.unregister()
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

@@ -25,6 +25,15 @@ class Handle(NamedTuple):
     direction: Array | None = None
     ink: Ink = Ink.PATH
 
+    # Each call looks the settings up afresh, since an undo may have replaced them.
+    def get(self) -> Any:
+        return np.multiply(
+            getattr(bpy.context.object.playbake.group(), self.setting, 0.0), self.scale
+        ).tolist()  # type: ignore[union-attr]
+
+    def set(self, offset: Any) -> None:
+        setattr(bpy.context.object.playbake.group(), self.setting, np.divide(offset, self.scale).tolist())  # type: ignore[union-attr]
+
 
 def handles(shared: Any, sketch: Sketch, frame: float) -> list[Handle]:
     if view := sketch.view:
@@ -78,6 +87,10 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
             gizmo.alpha, gizmo.alpha_highlight, gizmo.color_highlight = 0.9, 1, (1, 1, 1)
             gizmo.use_draw_modal = True
 
+    def invoke_prepare(self, context: Any, gizmo: Any) -> None:
+        if not bpy.app.timers.is_registered(_push_undo):
+            bpy.app.timers.register(_push_undo, first_interval=0.05)
+
     def draw_prepare(self, context: Any) -> None:
         if any(gizmo.is_modal for gizmo in self.gizmos):
             return
@@ -91,17 +104,26 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
             handles(shared, sketch, context.scene.frame_float) if sketch and not found.is_stale else ()
         ):
             gizmo = self._point if handle.direction is None else spare.pop(0)
-            turn = Vector(np.eye(3)[2] if handle.direction is None else handle.direction).to_track_quat(
-                "Z", "Y"
-            )
-            gizmo.matrix_space = Matrix.LocRotScale(
-                handle.base.tolist(), None if handle.direction is None else turn, (handle.scale,) * 3
-            )
-            gizmo.target_set_prop("offset", shared.group(), handle.setting)
+            turn = None if handle.direction is None else Vector(handle.direction).to_track_quat("Z", "Y")
+            gizmo.matrix_basis = Matrix.LocRotScale(handle.base.tolist(), turn, None)
+            gizmo.target_set_handler("offset", get=handle.get, set=handle.set)
             gizmo.color, gizmo.hide = handle.ink.value[0], False
-            gizmo.scale_basis = (0.12 if handle.direction is None else 1.3) / handle.scale
         for arrow in spare:
             arrow.hide = True
+
+
+def _push_undo() -> float | None:
+    """Blender makes no undo step for a handle on an add-on's setting, so this makes one when it is let go."""
+    if preview.is_dragging():
+        return 0.05
+    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):  # type: ignore[union-attr]
+        bpy.ops.ed.undo_push(message="Playbake Handle")
+    return None
+
+
+def unregister() -> None:
+    if bpy.app.timers.is_registered(_push_undo):
+        bpy.app.timers.unregister(_push_undo)
 
 
 CLASSES = (PLAYBAKE_GGT_handles,)

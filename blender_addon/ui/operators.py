@@ -234,7 +234,10 @@ class PLAYBAKE_OT_add_example(Operator):
             example = examples.EXAMPLES[name]
             # From just before the camera, which would be in the way, and with room for the sidebar.
             turn = scene.camera.rotation_euler.to_quaternion()  # type: ignore[union-attr]
-            view.view_distance, view.view_perspective = math.dist(example.eye, example.subject) * 0.95, "PERSP"
+            view.view_distance, view.view_perspective = (
+                math.dist(example.eye, example.subject) * 0.95,
+                "PERSP",
+            )
             aside = turn @ Vector((0.15 * view.view_distance, 0, 0))
             view.view_location, view.view_rotation = Vector(example.subject) + aside, turn
 

@@ -109,17 +109,18 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             )
             row.operator("playbake.remove", text="", icon="X")
             _draw_settings(layout, context, _rows(context).get(MAIN, []))
+        # Above the forecast, whose height changes, so that the buttons stay under the pointer.
+        if kind != "NONE" or (obj and is_baked(obj)):
+            row = layout.row(align=True)
+            row.scale_y = 1.4
+            row.operator("playbake.bake", icon="KEYINGSET")
+            row.operator("playbake.clear")
         if found.error:
             box = layout.box()
             box.alert = True
             _say(box, context, found.error, "CANCEL")
         elif kind != "NONE":
             self._draw_forecast(context, found)
-        if kind != "NONE" or (obj and is_baked(obj)):
-            row = layout.row(align=True)
-            row.scale_y = 1.4
-            row.operator("playbake.bake", icon="KEYINGSET")
-            row.operator("playbake.clear")
         if kind != "NONE":
             column = layout.column(align=True)
             column.operator("playbake.add_copies", text="Add Copies...", icon="DUPLICATE")

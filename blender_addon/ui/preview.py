@@ -229,18 +229,18 @@ def _wake() -> None:
         bpy.app.timers.register(_tick)
 
 
+def is_dragging() -> bool:
+    running = (op for window in bpy.context.window_manager.windows for op in window.modal_operators)  # type: ignore[union-attr]
+    return any(op and op.bl_idname.startswith(("TRANSFORM", "GIZMO")) for op in running)
+
+
 def _tick() -> float | None:
     windows, waiting = bpy.context.window_manager.windows, False  # type: ignore[union-attr]
-    dragging = any(
-        op and op.bl_idname.startswith(("TRANSFORM", "GIZMO"))
-        for window in windows
-        for op in window.modal_operators
-    )
     for window in windows:
         found = _forecasts.get(window.scene.session_uid)
         if not (found and found.is_stale):
             continue
-        busy = dragging or time.monotonic() - found.edited_at < _QUIET
+        busy = is_dragging() or time.monotonic() - found.edited_at < _QUIET
         if _pauses or bpy.app.is_job_running("RENDER") or (busy and found.cost > QUICK):
             waiting = True
             continue

@@ -168,7 +168,9 @@ def _mark(sketch: Sketch, event: Event, result: Result, body: Body) -> None:
     when = wording.frame(event.frame)
     is_shot = result.owner(event.object) != event.object
     if event.kind == "MISS" and event.toward is not None and event.reason:
-        sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
+        assert result.arena
+        if not (is_shot and event.frame >= result.arena.clock.last):  # Such a shot is only still on its way.
+            sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
         if not is_shot:
             sketch.labels.append(Label(event.point, f"{when}: {event.reason.split(':')[0]}", Ink.MISS))
     elif event.kind in {"HIT", "BOUNCE", "LAND", "BLOCKED", "ARRIVE", "DESTROY"}:

@@ -1,6 +1,6 @@
 """Measures Playbake against the time that Blender needs only to store the keys, and against its peers.
 
-    python tests/benchmarks/run.py [--small] [ROW ...]
+python tests/benchmarks/run.py [--small] [ROW ...]
 """
 
 import argparse
@@ -30,7 +30,9 @@ from support import collection, go, select
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--small", action="store_true", help="a fiftieth of the size, only to see that it works")
 parser.add_argument("--peak", help=argparse.SUPPRESS)
-parser.add_argument("rows", nargs="*", metavar="ROW", help="bakes, peers, scaling, again, scenery, preview or memory")
+parser.add_argument(
+    "rows", nargs="*", metavar="ROW", help="bakes, peers, scaling, again, scenery, preview or memory"
+)
 options = parser.parse_args()
 COUNT, FRAMES, TRIANGLES, REPEATS = (20, 48, 2000, 1) if options.small else (1000, 240, 100_000, 3)
 
@@ -92,7 +94,9 @@ def baking(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES, extra=None):
 
 @cache
 def bake(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES):
-    return best(lambda: baking(fill, count, frames, triangles), REPEATS if count * frames <= COUNT * FRAMES else 1)
+    return best(
+        lambda: baking(fill, count, frames, triangles), REPEATS if count * frames <= COUNT * FRAMES else 1
+    )
 
 
 @cache
@@ -123,9 +127,16 @@ def peers():
     row("boids, no keys", seconds(playing), floor(), "the floor")
     objects = stages.rigid_bodies(COUNT, FRAMES, stages.begin(FRAMES, TRIANGLES))
     simulated = seconds(playing)
-    flags = {name: name in {"do_object", "do_visual_keying", "do_location", "do_rotation"} for name in anim_utils.BakeOptions.__annotations__}
+    flags = {
+        name: name in {"do_object", "do_visual_keying", "do_location", "do_rotation"}
+        for name in anim_utils.BakeOptions.__annotations__
+    }
     pairs, frames = [(obj, None) for obj in objects], range(1, FRAMES + 1)
-    keyed = seconds(lambda: anim_utils.bake_action_objects(pairs, frames=frames, bake_options=anim_utils.BakeOptions(**flags)))
+    keyed = seconds(
+        lambda: anim_utils.bake_action_objects(
+            pairs, frames=frames, bake_options=anim_utils.BakeOptions(**flags)
+        )
+    )
     row("rigid bodies, no keys", simulated, floor(), "the floor")
     row("rigid bodies with their bake", simulated + keyed, floor(), "the floor")
 
@@ -134,9 +145,19 @@ def scaling():
     for fill in stages.timed, stages.pursuit, stages.throws:
         ratio, name = bake(fill) / floor(), fill.__name__
         row(f"{name}, ten times the objects", bake(fill, 10 * COUNT), ratio * floor(10 * COUNT), "the ratio")
-        row(f"{name}, ten times the frames", bake(fill, frames=10 * FRAMES), ratio * floor(frames=10 * FRAMES), "the ratio")
+        row(
+            f"{name}, ten times the frames",
+            bake(fill, frames=10 * FRAMES),
+            ratio * floor(frames=10 * FRAMES),
+            "the ratio",
+        )
     ratio = bake(stages.throws) / tree()
-    row("throws, ten times the triangles", bake(stages.throws, triangles=10 * TRIANGLES), ratio * tree(10 * TRIANGLES), "the ratio")
+    row(
+        "throws, ten times the triangles",
+        bake(stages.throws, triangles=10 * TRIANGLES),
+        ratio * tree(10 * TRIANGLES),
+        "the ratio",
+    )
 
 
 def again():
@@ -153,7 +174,12 @@ def scenery():
         bpy.context.scene.playbake.colliders = collection("Solid", ground)
         stages.heavy_deforming_mesh()
 
-    row("timed, beside a heavy deforming mesh", best(lambda: baking(stages.timed, extra=aside)), bake(stages.timed), "without")
+    row(
+        "timed, beside a heavy deforming mesh",
+        best(lambda: baking(stages.timed, extra=aside)),
+        bake(stages.timed),
+        "without",
+    )
     for fill in stages.timed, stages.throws:
         strewn = best(lambda fill=fill: baking(fill, extra=lambda ground: stages.rocks(10 * COUNT)))
         row(f"{fill.__name__}, among {10 * COUNT:,} rocks", strewn, bake(fill), "without")
@@ -173,7 +199,12 @@ def previewing():
                 body.location.z += 0.1
                 return lambda: preview.refresh(scene)
 
-            row(f"preview of {mode.lower()} {fill.__name__} after moving one", best(nudge, 3 * REPEATS), unit, "a tree")
+            row(
+                f"preview of {mode.lower()} {fill.__name__} after moving one",
+                best(nudge, 3 * REPEATS),
+                unit,
+                "a tree",
+            )
             assert not preview.forecast(scene).error
 
 
@@ -190,7 +221,9 @@ def peak(name):
 def memory():
     def kilobytes(name):
         command = [sys.executable, __file__, "--peak", name, *["--small"] * options.small]
-        return max(int(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]), 1)
+        return max(
+            int(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]), 1
+        )
 
     unit = kilobytes("floor")
     for name in "timed", "pursuit", "throws":
@@ -198,13 +231,23 @@ def memory():
         print(f"| peak memory, {name} | {used / 1024:.0f} MB | {used / unit:.2f}× the floor's |", flush=True)
 
 
-ROWS = {"bakes": bakes, "peers": peers, "scaling": scaling, "again": again, "scenery": scenery, "preview": previewing, "memory": memory}
+ROWS = {
+    "bakes": bakes,
+    "peers": peers,
+    "scaling": scaling,
+    "again": again,
+    "scenery": scenery,
+    "preview": previewing,
+    "memory": memory,
+}
 
 playbake.register()
 if options.peak:
     peak(options.peak)
 else:
-    print(f"Blender {bpy.app.version_string}, {platform.machine()}, {os.cpu_count()} cores\n\n| work | time | ratio |\n| --- | --- | --- |")
+    print(
+        f"Blender {bpy.app.version_string}, {platform.machine()}, {os.cpu_count()} cores\n\n| work | time | ratio |\n| --- | --- | --- |"
+    )
     for name in options.rows or ROWS:
         ROWS[name]()
 sys.stdout.flush()

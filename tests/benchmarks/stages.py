@@ -19,7 +19,11 @@ def terrain(triangles):
     cuts = round(math.sqrt(triangles / 2))
     x, y = (np.indices((cuts + 1, cuts + 1)).reshape(2, -1) / cuts - 0.5) * SIDE
     corner = (np.arange(cuts)[:, None] * (cuts + 1) + np.arange(cuts)).ravel()
-    return mesh("Terrain", np.column_stack([x, y, height(x, y)]), corner[:, None] + np.array([0, cuts + 1, cuts + 2, 1]))
+    return mesh(
+        "Terrain",
+        np.column_stack([x, y, height(x, y)]),
+        corner[:, None] + np.array([0, cuts + 1, cuts + 2, 1]),
+    )
 
 
 def begin(frames, triangles):
@@ -41,14 +45,30 @@ def on_a_ring(random, radius):
 
 
 def ship(frames):
-    return key(box("Ship", size=(6, 10, 3)), "location", {1: (-9, 0, 25), frames // 2: (6, 9, 30), frames: (0, -9, 22)}, "BEZIER")
+    return key(
+        box("Ship", size=(6, 10, 3)),
+        "location",
+        {1: (-9, 0, 25), frames // 2: (6, 9, 30), frames: (0, -9, 22)},
+        "BEZIER",
+    )
 
 
 def missiles(count, frames, **settings):
     target = ship(frames)
     for obj, random in bodies(count, lambda random: on_a_ring(random, random.uniform(160, 180))):
-        obj.rotation_euler = random.uniform(0, 0.5), 0, math.atan2(obj.location.x, -obj.location.y) + random.uniform(-0.6, 0.6)
-        behave(obj, "MISSILE", target=target, hit_frame=round(frames * random.uniform(0.85, 0.98)), lifetime=frames / 24, **settings)
+        obj.rotation_euler = (
+            random.uniform(0, 0.5),
+            0,
+            math.atan2(obj.location.x, -obj.location.y) + random.uniform(-0.6, 0.6),
+        )
+        behave(
+            obj,
+            "MISSILE",
+            target=target,
+            hit_frame=round(frames * random.uniform(0.85, 0.98)),
+            lifetime=frames / 24,
+            **settings,
+        )
         behave(obj, launch_speed=10 * 240 / frames, speed=20 * 240 / frames)
 
 
@@ -63,7 +83,11 @@ def pursuit(count, frames):
 def throws(count, frames):
     seconds = frames / 24
     for obj, random in bodies(count, lambda random: (random.uniform(-90, 90), random.uniform(-90, 90), 8)):
-        velocity = random.uniform(-90, 90) / seconds, random.uniform(-90, 90) / seconds, 9.81 * seconds * random.uniform(0.41, 0.47)
+        velocity = (
+            random.uniform(-90, 90) / seconds,
+            random.uniform(-90, 90) / seconds,
+            9.81 * seconds * random.uniform(0.41, 0.47),
+        )
         obj.rotation_euler = [random.uniform(0, 3) for _ in "xyz"]
         behave(obj, "THROW", velocity=velocity, lifetime=seconds)
 
@@ -99,12 +123,27 @@ def boids(count, frames, ground):
     settings.count, settings.frame_end, settings.lifetime, settings.physics_type = count, 1, frames, "BOIDS"
     with bpy.context.temp_override(particle_settings=settings):
         bpy.ops.boid.rule_add(type="GOAL")
-    settings.boids.states[0].rules[-1].object = key(empty("Goal"), "location", {1: (-9, 0, 25), frames: (0, -9, 22)})
+    settings.boids.states[0].rules[-1].object = key(
+        empty("Goal"), "location", {1: (-9, 0, 25), frames: (0, -9, 22)}
+    )
     ground.modifiers.new("Collision", "COLLISION")
 
 
 def rigid_bodies(count, frames, ground):
-    scene, objects = bpy.context.scene, [obj for obj, _ in bodies(count, lambda random: (random.uniform(-90, 90), random.uniform(-90, 90), 9.81 * (frames / 24 * 0.9) ** 2 / 2))]
+    scene, objects = (
+        bpy.context.scene,
+        [
+            obj
+            for obj, _ in bodies(
+                count,
+                lambda random: (
+                    random.uniform(-90, 90),
+                    random.uniform(-90, 90),
+                    9.81 * (frames / 24 * 0.9) ** 2 / 2,
+                ),
+            )
+        ],
+    )
     bpy.ops.rigidbody.world_add()
     world = scene.rigidbody_world
     world.collection, world.point_cache.frame_end = bpy.data.collections.new("Rigid"), frames

@@ -26,5 +26,7 @@ bones = key(rig(at=(-9, 0, 0)), 'pose.bones["Hand"].location', {1: (0, 0, 0), 21
 behave(bones, "WALKER", cycle=bones.animation_data.action)
 playbake.bake()
 # Only the scene is written, without any windows or their paths.
-bpy.data.libraries.write(str(Path(__file__).with_name(f"format_{FORMAT}.blend")), {bpy.context.scene}, compress=True)
+bpy.data.libraries.write(
+    str(Path(__file__).with_name(f"format_{FORMAT}.blend")), {bpy.context.scene}, compress=True
+)
 os._exit(0)

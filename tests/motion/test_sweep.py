@@ -41,7 +41,10 @@ def separation(points, corners):
     faces = np.array([np.cross(b - a, c - a) for a, b, c in combinations(points, 3)])
     sides = corners - np.roll(corners, 1, axis=1)
     mixed = np.cross(edges[None, :, None], sides[:, None]).reshape(len(corners), -1, 3)
-    axes = np.concatenate([mixed, np.broadcast_to(faces, (len(corners), *faces.shape)), np.cross(sides[:, :1], sides[:, 1:2])], axis=1)
+    axes = np.concatenate(
+        [mixed, np.broadcast_to(faces, (len(corners), *faces.shape)), np.cross(sides[:, :1], sides[:, 1:2])],
+        axis=1,
+    )
     axes /= np.linalg.norm(axes, axis=2, keepdims=True)
     ours, theirs = axes @ points.T, axes @ corners.swapaxes(1, 2)
     return np.maximum(ours.min(2) - theirs.max(2), theirs.min(2) - ours.max(2)).max(axis=1).min()
@@ -54,12 +57,18 @@ def distance(point, corners):
     to_edge = np.linalg.norm(arms - sides * along[..., None], axis=2).min(axis=1)
     normal = np.cross(sides[:, 0], sides[:, 1])
     over = ((np.cross(sides, arms) * normal[:, None]).sum(2) > 0).all(axis=1)
-    return np.where(over, np.abs((arms[:, 0] * normal).sum(1)) / np.linalg.norm(normal, axis=1), to_edge).min()
+    return np.where(
+        over, np.abs((arms[:, 0] * normal).sum(1)) / np.linalg.norm(normal, axis=1), to_edge
+    ).min()
 
 
 def shards(random, motion):
     centers = [spot(random, 3) for _ in range(14)]
-    obj = mesh("Shards", [center + spot(random, 2) for center in centers for _ in range(3)], np.arange(42).reshape(-1, 3))
+    obj = mesh(
+        "Shards",
+        [center + spot(random, 2) for center in centers for _ in range(3)],
+        np.arange(42).reshape(-1, 3),
+    )
     obj.scale = [random.choice([-1, 1]) * random.uniform(0.7, 1.4) for _ in range(3)]
     if motion == "moving":
         key(obj, "location", {frame: spot(random, 1.5) for frame in (1, 12, 30)}, "BEZIER")
@@ -81,8 +90,14 @@ def test_never_inside_before_the_contact_and_touching_at_it(seed, motion, scene)
         start = spot(random, 1)
         start *= 11 / np.linalg.norm(start)
         velocity = (spot(random, 1) - start) * random.choice([1.3, 2, 12]) + (0, 0, 2)
-        body = behave(convex(random, f"Body {number}", start, 1), "THROW", velocity=velocity, spin=spot(random, 8))
-        behave(body, collision_shape="SPHERE" if number % 4 == 0 else "CONVEX_HULL", radius=random.uniform(0.05, 1))
+        body = behave(
+            convex(random, f"Body {number}", start, 1), "THROW", velocity=velocity, spin=spot(random, 8)
+        )
+        behave(
+            body,
+            collision_shape="SPHERE" if number % 4 == 0 else "CONVEX_HULL",
+            radius=random.uniform(0.05, 1),
+        )
     result = playbake.simulate()
     assert len(result.events) >= 4
 
@@ -90,7 +105,9 @@ def test_never_inside_before_the_contact_and_touching_at_it(seed, motion, scene)
         throw, seconds = body.playbake.throw, (frame - 1) / 24
         place = np.array(body.location) + np.array(throw.velocity) * seconds - (0, 0, G * seconds**2 / 2)
         if body.playbake.collision_shape == "SPHERE" or distance(place, corners) > 1.3:
-            return distance(place, corners) - (body.playbake.radius if body.playbake.collision_shape == "SPHERE" else 1.25)
+            return distance(place, corners) - (
+                body.playbake.radius if body.playbake.collision_shape == "SPHERE" else 1.25
+            )
         turn = np.array(Quaternion(Vector(throw.spin) * seconds).to_matrix())
         return separation(np.array([vertex.co for vertex in body.data.vertices]) @ turn.T + place, corners)
 
@@ -138,7 +155,13 @@ def test_instances_of_one_mesh_share_one_tree():
     kit = collection("Kit", rock, linked=False)
     for number in range(5):
         add("Copy", rock.data, (9, number * 3, 0))
-        empty("Instance", (-9, number * 3, 0), instance_type="COLLECTION", instance_collection=kit, scale=(1 + number,) * 3)
+        empty(
+            "Instance",
+            (-9, number * 3, 0),
+            instance_type="COLLECTION",
+            instance_collection=kit,
+            scale=(1 + number,) * 3,
+        )
     ball()
     arena, _ = playbake.simulation.prepare(playbake.simulation.look_over(None), ["Ball"], Reader())
     surfaces = arena.world(arena.poses).sources

@@ -17,7 +17,12 @@ def round_trip(kind, folder):
     if kind == "glb":
         bpy.ops.export_scene.gltf(filepath=file, export_animation_mode="ACTIVE_ACTIONS")
     else:
-        bpy.ops.export_scene.fbx(filepath=file, bake_anim_use_all_actions=False, bake_anim_use_nla_strips=False, bake_anim_simplify_factor=0)
+        bpy.ops.export_scene.fbx(
+            filepath=file,
+            bake_anim_use_all_actions=False,
+            bake_anim_use_nla_strips=False,
+            bake_anim_simplify_factor=0,
+        )
     bpy.ops.wm.read_homefile(use_empty=True)
     if kind == "glb":
         bpy.ops.import_scene.gltf(filepath=file)
@@ -41,7 +46,12 @@ def test_survives_export_and_import_vanishing_included(kind, tmp_path, scene):
         for frame in frames:
             go(frame)
             objects = [bpy.data.objects[name] for name in names]
-            seen.append([obj.matrix_world @ Vector((0.1, 0.2, 0.3)) if size(obj) > 1e-4 else (99,) * 3 for obj in objects])
+            seen.append(
+                [
+                    obj.matrix_world @ Vector((0.1, 0.2, 0.3)) if size(obj) > 1e-4 else (99,) * 3
+                    for obj in objects
+                ]
+            )
         return np.array(seen)
 
     before = look()

@@ -16,7 +16,12 @@ BEFORE = np.arange(1, 20.01, 0.25)
 
 def keyed_ball(frames=(1, 20, 90), interpolation="BEZIER", **settings):
     places = (0, -6, 1), (0, 0, 3), (5, 9, 0)
-    obj = key(ball(**({"frame_start": 20} | settings)), "location", dict(zip(frames, places, strict=True)), interpolation)
+    obj = key(
+        ball(**({"frame_start": 20} | settings)),
+        "location",
+        dict(zip(frames, places, strict=True)),
+        interpolation,
+    )
     key(obj, "rotation_euler", {1: (0, 0, 0), 60: (1, 2, 3)}, "BEZIER")
     wall()
     return obj
@@ -187,7 +192,10 @@ def test_edits_before_the_start_are_the_users():
     playbake.bake()
     assert where(obj, 5) == near((0, -3, 8))
     playbake.clear()
-    assert [[k.co.x for k in curve.keyframe_points] for curve in curves(obj)[:2]] == [[1, 5, 10, 90], [5, 10, 90]]
+    assert [[k.co.x for k in curve.keyframe_points] for curve in curves(obj)[:2]] == [
+        [1, 5, 10, 90],
+        [5, 10, 90],
+    ]
     assert curves(obj)[0].keyframe_points[-1].handle_left_type == "AUTO_CLAMPED"
 
 
@@ -229,7 +237,11 @@ def test_another_slot_of_the_action_plays_as_before():
     key(obj, "location", {1: (0, 0, 5), 90: (0, 9, 5)})
     motion, before = matrices(obj, BEFORE), state()
     playbake.bake()
-    assert (matrices(obj, BEFORE), where(other, 50), where(obj, 44)[0]) == (near(motion, 1e-4), near((1, 2, 3)), near(10))
+    assert (matrices(obj, BEFORE), where(other, 50), where(obj, 44)[0]) == (
+        near(motion, 1e-4),
+        near((1, 2, 3)),
+        near(10),
+    )
     playbake.clear()
     assert (state(), obj.animation_data.action_slot.name_display) == (before, "Ball")
 
@@ -263,7 +275,15 @@ def test_appended_to_another_file_it_still_clears(tmp_path):
 
 def looping(mode="XYZ"):
     """A missile that turns right over."""
-    obj = behave(empty("Missile"), "MISSILE", target=empty("Mark", (1, -12, 9)), frame_start=10, inherit_velocity=0, launch_speed=30, on_hit="STICK")
+    obj = behave(
+        empty("Missile"),
+        "MISSILE",
+        target=empty("Mark", (1, -12, 9)),
+        frame_start=10,
+        inherit_velocity=0,
+        launch_speed=30,
+        on_hit="STICK",
+    )
     obj.rotation_mode = mode
     return obj
 
@@ -280,7 +300,12 @@ def test_the_same_world_path_under_any_parent_in_any_rotation_mode(mode, parent_
     assert obj.rotation_mode == mode
     assert path(obj, [*expected.frames, 200]) == near([*expected.locations, expected.locations[-1]])
     for row in 5, 20, 40:
-        assert degrees_between(axis(obj, expected.frames[row]), expected.locations[row + 1] - expected.locations[row - 1]) < 0.01
+        assert (
+            degrees_between(
+                axis(obj, expected.frames[row]), expected.locations[row + 1] - expected.locations[row - 1]
+            )
+            < 0.01
+        )
     assert turns(obj, np.arange(10, 58, 0.5)).max() < turns(obj, range(10, 58)).max() < 25
 
 
@@ -288,8 +313,12 @@ def test_the_same_world_path_under_any_parent_in_any_rotation_mode(mode, parent_
 def test_random_spins_have_no_flips_between_frames(mode):
     random = Random(mode)
     for number in range(4):
-        obj = ball(name=f"Ball {number}", spin=[random.choice([0, random.uniform(-6, 6)]) for _ in "xyz"], lifetime=2)
-        obj.rotation_euler = [random.choice([0, math.pi / 2, -math.pi / 2, random.uniform(-9, 9)]) for _ in "xyz"]
+        obj = ball(
+            name=f"Ball {number}", spin=[random.choice([0, random.uniform(-6, 6)]) for _ in "xyz"], lifetime=2
+        )
+        obj.rotation_euler = [
+            random.choice([0, math.pi / 2, -math.pi / 2, random.uniform(-9, 9)]) for _ in "xyz"
+        ]
         obj.rotation_mode = mode
     starts = {obj: matrix(obj, 1).to_3x3() for obj in bpy.data.objects}
     playbake.bake()
@@ -297,7 +326,10 @@ def test_random_spins_have_no_flips_between_frames(mode):
         go(frame)
         for obj, start in starts.items():
             spin = Vector(obj.playbake.throw.spin)
-            expected = Matrix.Rotation(spin.length * (frame - 1) / 24, 3, spin.normalized() if spin.length else "Z") @ start
+            expected = (
+                Matrix.Rotation(spin.length * (frame - 1) / 24, 3, spin.normalized() if spin.length else "Z")
+                @ start
+            )
             assert np.array(obj.matrix_world.to_3x3()) == near(expected, 0.2 if frame % 1 else 1e-3)
 
 
@@ -357,7 +389,12 @@ def test_baking_in_edit_mode_sees_the_edit_and_keeps_the_mode():
 
 
 def test_the_users_scale_keys_play_until_it_vanishes():
-    obj = key(ball(on_hit="VANISH", hide_before_start=True, frame_start=5), "scale", {1: (1, 1, 1), 60: (3, 2, 1)}, "BEZIER")
+    obj = key(
+        ball(on_hit="VANISH", hide_before_start=True, frame_start=5),
+        "scale",
+        {1: (1, 1, 1), 60: (3, 2, 1)},
+        "BEZIER",
+    )
     wall()
     sizes, before = [matrix(obj, frame).to_scale() for frame in range(5, 28)], state()
     playbake.bake()
@@ -371,7 +408,13 @@ def test_negative_frames_and_a_unit_scale(scene):
     scene.unit_settings.scale_length = 0.5
     obj = ball(frame_start=-30)
     wall()
-    behave(empty("Missile", (0, 30, 0)), "MISSILE", target=empty("Mark", (0, 120, 0)), launch_speed=0, max_acceleration=20)
+    behave(
+        empty("Missile", (0, 30, 0)),
+        "MISSILE",
+        target=empty("Mark", (0, 120, 0)),
+        launch_speed=0,
+        max_acceleration=20,
+    )
     result = playbake.bake()
     assert (one(result, "HIT", "Ball").frame, where(obj, -18)[0]) == (near(-7.2, 0.01), near(5))
     assert "22.5 m/s²" in result.warnings[0]

@@ -68,7 +68,12 @@ def busy_scene():
     crate = key(box("Crate", (0, 6, 1)), "scale", {1: (1, 1, 1), 90: (2, 2, 2)}, "BEZIER")
     crate.playbake.health = 2
     behave(box("Turret", (0, 0, 1)), "TURRET", target=crate, ammo=empty("Bolt"), effect=collection("Flash"))
-    key(ball((20, 0, 5), frame_start=10, on_hit="VANISH"), "location", {1: (20, 0, 5), 30: (20, 5, 5)}, "BEZIER")
+    key(
+        ball((20, 0, 5), frame_start=10, on_hit="VANISH"),
+        "location",
+        {1: (20, 0, 5), 30: (20, 5, 5)},
+        "BEZIER",
+    )
     bones = key(rig(at=(-9, 0, 0)), 'pose.bones["Hand"].location', {1: (0, 0, 0), 21: (0, 0, 2)})
     behave(bones, "WALKER", cycle=bones.animation_data.action)
 
@@ -134,7 +139,9 @@ def test_a_deleted_turret_takes_its_shots_along_at_the_next_bake():
 
 
 RIVALS = {
-    "constraint Copy Location": lambda obj: setattr(obj.constraints.new("COPY_LOCATION"), "target", empty("Lead")),
+    "constraint Copy Location": lambda obj: setattr(
+        obj.constraints.new("COPY_LOCATION"), "target", empty("Lead")
+    ),
     "driver": lambda obj: obj.driver_add("location", 2),
     "rigid body": lambda obj: (select(obj), bpy.ops.rigidbody.object_add()),
 }
@@ -177,7 +184,11 @@ def test_a_library_override_keeps_its_settings_and_bake(tmp_path, scene):
     behave(obj, velocity=(0, 3, 0), lifetime=2)
     playbake.bake()
     obj = reopen(tmp_path)["Ball", None]
-    assert (where(obj, 34), obj.playbake.throw.velocity.y, is_gone(obj, 70)) == (near((0, 3, 1.5 - G / 2)), 3, True)
+    assert (where(obj, 34), obj.playbake.throw.velocity.y, is_gone(obj, 70)) == (
+        near((0, 3, 1.5 - G / 2)),
+        3,
+        True,
+    )
     playbake.clear()
     assert (keys_of(obj), is_gone(obj, 70)) == (own, False)
 
@@ -191,12 +202,24 @@ def test_a_bake_from_a_newer_format_is_refused_by_name():
         playbake.clear()
 
 
-@pytest.mark.parametrize("file", sorted((ROOT / "tests" / "files").glob("format_*.blend")), ids=lambda file: file.stem)
+@pytest.mark.parametrize(
+    "file", sorted((ROOT / "tests" / "files").glob("format_*.blend")), ids=lambda file: file.stem
+)
 def test_a_file_of_each_released_format_opens_whole(file):
     bpy.ops.wm.open_mainfile(filepath=str(file))
     objects, frames = bpy.data.objects, range(1, 61, 3)
-    assert sorted({obj.playbake.kind for obj in objects}) == ["GRID", "MISSILE", "NONE", "THROW", "TURRET", "WALKER"]
-    assert (objects["Missile"].playbake.missile.hit_frame, objects["Mover"].playbake.grid.moves) == (40, "R2 U")
+    assert sorted({obj.playbake.kind for obj in objects}) == [
+        "GRID",
+        "MISSILE",
+        "NONE",
+        "THROW",
+        "TURRET",
+        "WALKER",
+    ]
+    assert (objects["Missile"].playbake.missile.hit_frame, objects["Mover"].playbake.grid.moves) == (
+        40,
+        "R2 U",
+    )
     saved = {name: matrices(obj, frames) for name, obj in objects.items()}
     playbake.bake()
     assert objects.keys() == list(saved)
@@ -204,8 +227,14 @@ def test_a_file_of_each_released_format_opens_whole(file):
         assert matrices(objects[name], frames) == near(motion, 5e-3)
     playbake.clear()
     assert keys_of(objects["Ball"]) == keys_of(objects["Ball as keyed"])
-    assert (objects["Rig"].animation_data.action.name, len(objects["Rig"].animation_data.nla_tracks)) == ("RigAction", 0)
-    assert not (bpy.context.scene.timeline_markers or any("Shot" in name or "Playbake" in name for name in objects.keys() + bpy.data.actions.keys()))
+    assert (objects["Rig"].animation_data.action.name, len(objects["Rig"].animation_data.nla_tracks)) == (
+        "RigAction",
+        0,
+    )
+    assert not (
+        bpy.context.scene.timeline_markers
+        or any("Shot" in name or "Playbake" in name for name in objects.keys() + bpy.data.actions.keys())
+    )
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -219,7 +248,10 @@ def test_the_users_keys_come_back_after_any_sequence_of_work(seed, tmp_path):
     for number in range(3):
         obj = behave(box(f"Actor {number}", (3 * number, 0, 1)), random.choice(kinds), target=mark)
         for path_ in random.sample(["location", "rotation_euler", "scale"], random.randint(0, 3)):
-            values = {f: [random.uniform(0.5, 2) + 3 * number * (path_ == "location"), 1, 1] for f in random.sample(range(1, 60), 3)}
+            values = {
+                f: [random.uniform(0.5, 2) + 3 * number * (path_ == "location"), 1, 1]
+                for f in random.sample(range(1, 60), 3)
+            }
             key(obj, path_, values, random.choice(["BEZIER", "LINEAR", "ELASTIC"]))
         expected[number] = keys_of(obj)
 
@@ -228,7 +260,12 @@ def test_the_users_keys_come_back_after_any_sequence_of_work(seed, tmp_path):
 
     bpy.ops.ed.undo_push()
     for _ in range(25):
-        number, move = random.randrange(3), random.choice(["bake", "bake", "bake all", "clear", "set", "key", "scrub", "rename", "undo", "reload"])
+        number, move = (
+            random.randrange(3),
+            random.choice(
+                ["bake", "bake", "bake all", "clear", "set", "key", "scrub", "rename", "undo", "reload"]
+            ),
+        )
         obj = actor(number)
         if move == "undo" and undone:
             bpy.ops.ed.undo()
@@ -241,10 +278,17 @@ def test_the_users_keys_come_back_after_any_sequence_of_work(seed, tmp_path):
             playbake.clear([obj])
             assert keys_of(obj) == expected[number]
         elif move == "set":
-            behave(obj, random.choice(kinds), frame_start=random.randint(1, 30), hide_before_start=random.random() < 0.5)
+            behave(
+                obj,
+                random.choice(kinds),
+                frame_start=random.randint(1, 30),
+                hide_before_start=random.random() < 0.5,
+            )
         elif move == "key":
             key(obj, "color", {random.randint(1, 50): (random.random(), 0, 0, 1)})
-            expected[number] = expected[number] | {c: data for c, data in keys_of(obj).items() if c[0] == "color"}
+            expected[number] = expected[number] | {
+                c: data for c, data in keys_of(obj).items() if c[0] == "color"
+            }
         elif move == "scrub":
             go(random.randint(1, 50))
         elif move == "rename":

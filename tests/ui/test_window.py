@@ -1,0 +1,36 @@
+"""The installed zip in a real window. These need `xvfb-run` and a Blender, and run with `-m window`."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import window
+
+from support import BLENDER, ROOT
+
+pytestmark = pytest.mark.window
+
+
+@pytest.fixture(scope="module")
+def blender(tmp_path_factory):
+    """A Blender with a fresh profile, into which the extension has been built and installed."""
+    assert BLENDER, "put blender on the PATH, or name it in $BLENDER"
+    folder = tmp_path_factory.mktemp("profile")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BLENDER_USER_RESOURCES", str(folder))
+        for command in (
+            ["build", "--source-dir", ROOT / "blender_addon", "--output-filepath", folder / "playbake.zip"],
+            ["install-file", "-r", "user_default", "-e", folder / "playbake.zip"],
+        ):
+            subprocess.run([BLENDER, "--command", "extension", *command], check=True, env=os.environ)
+        yield BLENDER
+
+
+@pytest.mark.parametrize(
+    "script", sorted(Path(__file__).with_name("scripts").glob("*.py")), ids=lambda file: file.stem
+)
+def test_in_a_window(blender, script, tmp_path):
+    output = window.run(blender, script, tmp_path)
+    assert "All steps passed" in output
+    assert "Traceback" not in output
