@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from mathutils import Matrix, Vector
 
+import playbake
+
 ROOT = Path(__file__).parent.parent
 MODELS = Path(os.environ.get("PLAYBAKE_MODELS", ROOT.parent / "shared" / "assets"))
 BLENDER = os.environ.get("BLENDER") or shutil.which("blender")
@@ -266,3 +268,19 @@ def select(*objects):
     for obj in bpy.context.view_layer.objects:
         obj.select_set(obj in objects)
     bpy.context.view_layer.objects.active = objects[0] if objects else None
+
+
+def settings():
+    """Each registered setting, after its path from `playbake`."""
+    shared = bpy.types.Object.bl_rna.properties["playbake"].fixed_type
+    groups = {"": shared, "scene.": bpy.types.Scene.bl_rna.properties["playbake"].fixed_type}
+    groups |= {
+        f"{b.attribute}.": shared.properties[b.attribute].fixed_type
+        for b in playbake.behaviors.BEHAVIORS.values()
+    }
+    for prefix, group in groups.items():
+        for each in group.properties:
+            if not (
+                each.is_hidden or each.identifier in {"rna_type", "name"} or f"{each.identifier}." in groups
+            ):
+                yield prefix + each.identifier, each

@@ -8,7 +8,7 @@ import bpy
 import pytest
 
 import playbake
-from support import ROOT
+from support import ROOT, settings
 
 SOURCE = ROOT / "blender_addon"
 LAYERS = [
@@ -51,21 +51,6 @@ def test_the_package_and_the_extension_have_one_version():
         for file in (SOURCE / "blender_manifest.toml", ROOT / "pyproject.toml")
     )
     assert manifest["version"] == project["project"]["version"]
-
-
-def settings():
-    shared = bpy.types.Object.bl_rna.properties["playbake"].fixed_type
-    groups = {"": shared, "scene.": bpy.types.Scene.bl_rna.properties["playbake"].fixed_type}
-    groups |= {
-        f"{b.attribute}.": shared.properties[b.attribute].fixed_type
-        for b in playbake.behaviors.BEHAVIORS.values()
-    }
-    for prefix, group in groups.items():
-        for each in group.properties:
-            if not (
-                each.is_hidden or each.identifier in {"rna_type", "name"} or f"{each.identifier}." in groups
-            ):
-                yield prefix + each.identifier, each
 
 
 def test_every_setting_follows_blenders_conventions():
