@@ -51,7 +51,7 @@ def _fields(event: Event) -> dict[str, Any]:
 
 
 def _cells(fields: dict[str, Any]) -> list[Any]:
-    """An apostrophe goes before text that a spreadsheet would run, and before one, so that it can be undone."""
+    """An apostrophe guards text that a spreadsheet would run, and text that begins with one."""
     cells: list[Any] = []
     for name, value in fields.items():
         cells += (value or [None] * 3) if name in {"point", "normal"} else [value]

@@ -21,15 +21,20 @@ def shown(setting):
         return "on" if setting.default else "off"
     if setting.is_array:
         return ", ".join(f"{value:g}" for value in setting.default_array)
-    return f"{math.degrees(setting.default):g}°" if setting.subtype == "ANGLE" else f"{setting.default:g}"
+    return f"{math.degrees(setting.default):g}°" if setting.unit == "ROTATION" else f"{setting.default:g}"
 
 
 def test_the_listed_settings_are_the_registered_ones():
     listed = {}
     for page in PAGES:
-        for owner, group, table in re.findall(r"ettings: `(object|scene)\.playbake\.?(\w*)`\n(.*?)(?=\n#|\Z)", page.read_text("utf-8"), re.S):
+        for owner, group, table in re.findall(
+            r"ettings: `(object|scene)\.playbake\.?(\w*)`\n(.*?)(?=\n#|\Z)", page.read_text("utf-8"), re.S
+        ):
             prefix = "scene." if owner == "scene" else group and f"{group}."
-            listed |= {prefix + name: (label, default.strip()) for label, name, default in re.findall(r"^\| (.+?) \| `(\w+)` \|(.*?)\|", table, re.M)}
+            listed |= {
+                prefix + name: (label, default.strip())
+                for label, name, default in re.findall(r"^\| (.+?) \| `(\w+)` \|(.*?)\|", table, re.M)
+            }
     assert listed == {name: (setting.name, shown(setting)) for name, setting in settings()}
 
 
@@ -37,11 +42,15 @@ def test_the_listed_operators_are_the_registered_ones():
     listed = re.findall(r"`(\w+)\(([\w=, ]*)\)`", (ROOT / "docs" / "scripting.md").read_text("utf-8"))
     assert {name for name, _ in listed} == set(dir(bpy.ops.playbake)) - {"jump"}
     for name, arguments in listed:
-        assert set(re.findall(r"\w+", arguments)) <= set(getattr(bpy.ops.playbake, name).get_rna_type().properties.keys())
+        assert set(re.findall(r"\w+", arguments)) <= set(
+            getattr(bpy.ops.playbake, name).get_rna_type().properties.keys()
+        )
 
 
 def test_the_code_runs():
-    blocks = [code for page in PAGES for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)]
+    blocks = [
+        code for page in PAGES for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
+    ]
     assert blocks
     for code in blocks:
         exec(code, {})

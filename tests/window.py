@@ -16,7 +16,8 @@ SIZE = 1280, 900
 def run(blender, script, folder):
     """Runs a script's `steps` in a window, with the extension installed. Returns Blender's output."""
     screen = f"-screen 0 {SIZE[0]}x{SIZE[1]}x24 -fbdir {folder}"
-    code = f"import sys; sys.path[:0] = {[str(Path(__file__).parent)]!r}; import window; window.play({str(script)!r}, {str(folder)!r})"
+    code = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); import window; "
+    code += f"window.play({str(script)!r}, {str(folder)!r})"
     command = [
         shutil.which("xvfb-run"),
         "-a",

@@ -37,8 +37,8 @@ class Casting:
         try:
             if shared.frame_start > self.clock.last:
                 raise PlaybakeError(
-                    f"starts on frame {shared.frame_start}, after the scene's end on frame {self.clock.last}: "
-                    "lower its Start Frame, or lengthen the scene"
+                    f"starts on frame {shared.frame_start}, after the scene's end on frame "
+                    f"{self.clock.last}: lower its Start Frame, or lengthen the scene"
                 )
             return self._actor(
                 name, shared, shared.kind, self._target(shared) if shared.group().aims() else ""
@@ -137,7 +137,7 @@ class Casting:
         kind = obj.playbake.kind
         if kind != "NONE" and BEHAVIORS[kind].law.role is not Role.FLIES:
             raise PlaybakeError(
-                f"has the Ammo {obj.name}, which is a {BEHAVIORS[kind].label}: make that a Missile or a Throw"
+                f"has the Ammo {obj.name}, which is a {BEHAVIORS[kind].label}: make it a Missile or Throw"
             )
         actor = self._actor(obj.name_full, obj.playbake, "MISSILE" if kind == "NONE" else kind, "")
         settings = replace(actor.settings, guidance="PURSUIT") if kind == "NONE" else actor.settings

@@ -27,6 +27,7 @@ def on_hit(default: str) -> Any:
 def hit_time(frame: int, shared: Any, clock: Clock) -> float | None:
     if frame and frame <= shared.frame_start:
         raise PlaybakeError(
-            f"is to hit on frame {frame}, but starts on frame {shared.frame_start}: set Hit Frame after Start Frame"
+            f"is to hit on frame {frame}, but starts on frame {shared.frame_start}: "
+            "set Hit Frame after Start Frame"
         )
     return frame / clock.fps if frame else None

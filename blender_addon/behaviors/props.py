@@ -3,7 +3,7 @@
 import math
 from dataclasses import fields
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import bpy
 import numpy as np
@@ -101,5 +101,6 @@ def _names(frozen: Any) -> list[str]:
 def freeze(frozen: type[Frozen], group: Any, **given: Any) -> Frozen:
     """A dataclass whose other fields take the values of the properties with the same names."""
     return frozen(
-        **{name: plain(getattr(group, name)) for name in _names(frozen) if name not in given}, **given
-    )  # type: ignore[arg-type]
+        **{name: plain(getattr(group, name)) for name in _names(cast(Any, frozen)) if name not in given},
+        **given,
+    )

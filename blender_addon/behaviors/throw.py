@@ -63,19 +63,24 @@ class ThrowSettings(Group):
     on_hit: flights.on_hit("STICK")
 
     def rows(self, shared: Any) -> Rows:
-        launch = {
+        launches: dict[str, list[str | bool]] = {
             "VELOCITY": ["velocity"],
             "FORCE": ["force", "mass"],
             "TIME": ["hit_frame", not self.hit_frame and "flight_time", bool(shared.planet) and "laps"],
             "SPEED": ["speed", bool(shared.target) and "use_high_arc"],
             "ORBIT": [],
-        }[self.launch]
+        }
         aimed, orbits = self.launch in {"TIME", "SPEED"}, self.launch == "ORBIT"
         inherits = not (orbits or (aimed and shared.target))
         planet = ["planet", *["planet.playbake.gravity"] * bool(shared.planet)]
         flight = own("throw", "drag", "facing", self.facing == "FREE" and "spin", "lifetime")
         return {
-            MAIN: ["throw.launch", *aiming(shared) * aimed, *own("throw", *launch), *planet * orbits],  # type: ignore[arg-type]
+            MAIN: [
+                "throw.launch",
+                *aiming(shared) * aimed,
+                *own("throw", *launches[self.launch]),
+                *planet * orbits,
+            ],
             MOTION: planet * (not orbits)
             + aiming(shared) * (not aimed)
             + flight

@@ -100,7 +100,8 @@ class TurretSettings(Group):
         barrel = casting.name(self.barrel, "Barrel", shared)
         if barrel and barrel not in casting.survey.family.parts(name):
             raise PlaybakeError(
-                f"has the Barrel {barrel}, which is not a part of it: parent it to {name}, with no behavior of its own"
+                f"has the Barrel {barrel}, which is not a part of it: "
+                f"parent it to {name}, with no behavior of its own"
             )
         return props.freeze(
             turret.Turret,

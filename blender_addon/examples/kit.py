@@ -125,7 +125,8 @@ class Kit:
 
     def _material(self, color: str) -> Any:
         if color not in self._materials:
-            material = self._materials[color] = bpy.data.materials.new(color)
+            material: Any = bpy.data.materials.new(color)
+            self._materials[color] = material
             inputs = _shader(material, "BSDF_PRINCIPLED").inputs
             material.diffuse_color = inputs["Base Color"].default_value = (*PALETTE[color], 1)
             inputs["Emission Color"].default_value = (*PALETTE[color], 1)

@@ -102,7 +102,7 @@ def planet(kit: Kit) -> list[Any]:
     for _ in range(40):
         up = Vector([random.gauss(0, 1) for _ in "xyz"]).normalized()
         if abs(up.y) > 0.4:  # They leave a road all the way round.
-            kit.add("Tree", tree, up * 5.9, parent=world).rotation_euler = up.to_track_quat(
+            kit.add("Tree", tree, (up * 5.9)[:], parent=world).rotation_euler = up.to_track_quat(
                 "Z", "Y"
             ).to_euler()
     wheels = (

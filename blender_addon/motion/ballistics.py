@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -84,7 +85,9 @@ class Aim:
     offset: Array
 
     def take(self, rows: Array) -> "Aim":
-        fields = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        fields: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
         return replace(self, gravity=self.gravity.take(rows), **fields)
 
     def by_time(self, seconds: Array, exactly: bool = True) -> tuple[Array, Array]:

@@ -122,7 +122,7 @@ class Board:
         taken: frozenset[Cell],
         weak: frozenset[str],
     ) -> list[Cell]:
-        """The first steps of the shortest ways that avoid `taken` cells and break through only `weak` things."""
+        """The first steps of the shortest ways that avoid `taken` cells and break only `weak` things."""
 
         def free(cell: Cell, way: Cell) -> bool:
             after = cell[0] + way[0], cell[1] + way[1]

@@ -29,7 +29,7 @@ class BoxTree:
         query = np.arange(len(low) if self._levels else 0)
         node = np.zeros_like(query)
         for level in self._levels:
-            within = level[node] <= asked[query, None]
+            within = level.take(node, axis=0) <= asked.take(query, axis=0)[:, None]
             row, child = np.nonzero(within.view(np.uint64)[..., 0] == _ALL_EIGHT)
             query, node = query[row], node[row] * _FAN + child
         return query, self._order[node]

@@ -121,7 +121,7 @@ class _Search:
         left = (self._arrival[rows] - reached) / (self._arrival[rows] - paths.start)
         costs = np.isfinite(contacts.time) + left + 0.5 * paths.peak / self._limits[rows]
         headings = paths.rates(np.arange(len(rows)), reached)
-        found = zip(rows.tolist(), able, costs, contacts.time, headings, strict=True)
+        found = zip(rows.tolist(), able.tolist(), costs, contacts.time, headings, strict=True)
         return [
             (row, _Detour(cost, detours[index], time, heading)) for row, index, cost, time, heading in found
         ]
@@ -215,7 +215,7 @@ def keep_clear(
                 warnings.append(
                     (
                         leg,
-                        f"has room to keep only {kept} from obstacles: lower Clearance, or raise Max Acceleration",
+                        f"has room to keep only {kept} from obstacles: lower Clearance, or allow more time",
                     )
                 )
         rows = rows[blocked[rows]]

@@ -5,7 +5,7 @@ triangle's `corners` (P, 3, 3) measured from the hull's origin. The method is Gi
 Keerthi's: a simplex of differences between the two shapes' vertices closes in on their nearest points.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,9 @@ class Sweep(NamedTuple):
     margin: Array
 
     def take(self, rows: Array) -> "Sweep":
-        return Sweep(self.linear[rows], self.corners[rows], self.margin[rows])
+        return Sweep(
+            *(field.compress(rows, 0) if rows.dtype == bool else field.take(rows, 0) for field in self)
+        )
 
     def toward(self, other: "Sweep", share: Array) -> "Sweep":
         shares = share[:, None, None], share[:, None, None], share
@@ -45,8 +47,8 @@ def face_normals(corners: Array) -> Array:
 
 def gap_along(hull: Array, pairs: Sweep, direction: Array) -> Array:
     """The room between triangle and hull along `direction`. It never exceeds their distance."""
-    top = dot(pairs.corners, direction[:, None]).max(axis=1)
-    return heights(hull, pairs.linear, direction).min(axis=1) - top - pairs.margin
+    top = np.einsum("pki,pi->kp", pairs.corners, direction, order="C").max(axis=0)
+    return (hull @ np.einsum("pi,pij->jp", direction, pairs.linear)).min(axis=0) - top - pairs.margin
 
 
 def nearest(hull: Array, linear: Array, corners: Array) -> tuple[Array, Array]:
@@ -146,7 +148,7 @@ def _reduce(hull: Array, linear: Array, corners: Array, simplex: Array) -> tuple
     distances[:, :4][sliver | (weights[:, :4] < 0).any(axis=2)] = np.inf
     best = distances.argmin(axis=1)
     sides = volume * (1, -1, 1, -1) / np.sqrt(area)
-    enclosed = ((sides > TINY).all(axis=1) | (sides < -TINY).all(axis=1)) & ~sliver.any(axis=1)
+    enclosed: Any = ((sides > TINY).all(axis=1) | (sides < -TINY).all(axis=1)) & ~sliver.any(axis=1)
 
     kept = _FEATURES[best][:, [0, 1, 2, 0]]
     point = np.einsum("pk,pki->pi", weights[each, best], on_triangle[each[:, None], kept[:, :3]])

@@ -108,7 +108,7 @@ class Fight:
         return bool(((stirred[:, 0] <= high) & (stirred[:, 1] >= low)).all(axis=1).any())
 
     def _box(self, outcome: Outcome) -> Array:
-        """The low and high corner of a box that an actor, and any clearance that it keeps, stays well inside."""
+        """The low and high corner of a box that an actor stays well inside, with any clearance."""
         actor = outcome.actor
         points = outcome.tracks[actor.name].key_locations
         size = (

@@ -102,7 +102,7 @@ class Logbook:
         return Grip(time, source.node or source.owner, point, mesh, contacts.triangle[row], matrix)
 
     def _sample(self, flights: Flights, ends: Array, final: Array) -> None:
-        """Keys at each leg's ends and the whole frames between, and after a final one the next whole frame."""
+        """Keys at each leg's ends, on the frames between, and on the frame after a final leg."""
         clock, frames = self._arena.clock, []
         for leg, end, stops in zip(flights.legs, ends.tolist(), final.tolist(), strict=True):
             first, last = clock.frame(leg.time), clock.frame(end)
@@ -181,7 +181,8 @@ class Logbook:
         if leg.target.until < np.fmin(ends, leg.arrival) and page.miss.time >= leg.target.until - 0.05:
             return f"{leg.target.name} is gone by frame {max(clock.frame(leg.target.until), clock.first):.0f}"
         if leg.target.since > np.fmin(ends, leg.arrival):
-            return f"{leg.target.name} does not appear until frame {clock.frame(leg.target.since):.0f}; start later"
+            frame = min(clock.frame(leg.target.since), clock.last)
+            return f"{leg.target.name} does not appear until frame {frame:.0f}; start later"
         if ends >= clock.end and (leg.arrival > clock.end or page.miss.time >= clock.end - 1e-3):
             return f"the scene ends first, on frame {clock.last}; lengthen it"
         return ""

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
-from .spline import Spline, horner
+from .spline import Spline, evaluate
 from .vectors import Array, bounds, length
 
 _TREES_KEPT = 32  # A deforming mesh has one for every frame that anything comes near it.
@@ -29,11 +30,11 @@ class Mesh:
         return self.shape.at(np.array([time]))[0].astype(float)
 
     def corners(self, triangles: Array, times: Array) -> Array:
-        vertices = self.triangles[triangles]
+        vertices = self.triangles.take(triangles, axis=0)
         if not self.deforms:
-            return self.shape.pieces[0, 0][vertices].astype(float)
+            return self.shape.pieces[0, 0].take(vertices, axis=0).astype(float)
         piece, share = self.shape.locate(times)
-        return horner(self.shape.pieces[piece[:, None], :, vertices].swapaxes(1, 2), share)
+        return evaluate(self.shape.pieces[piece[:, None], :, vertices].swapaxes(1, 2), share)
 
     @cached_property
     def grain(self) -> float:
@@ -76,18 +77,18 @@ class Mesh:
         """The first triangle on each line, or -1."""
         lines = zip(
             self._trees(times)[0],
-            (starts - self.middle).tolist(),
-            (ends - starts).tolist(),
+            _tuples(starts - self.middle),
+            _tuples(ends - starts),
             length(ends - starts).tolist(),
             strict=True,
         )
         hits = [tree.ray_cast(start, direction, distance)[2] for tree, start, direction, distance in lines]
         return np.array([-1 if hit is None else hit for hit in hits])
 
-    def _balls(self, points: Array, radii: Array, times: Array) -> "zip[tuple[BVHTree, list[float], float]]":
+    def _balls(self, points: Array, radii: Array, times: Array) -> "zip[tuple[BVHTree, Any, float]]":
         trees, slack = self._trees(times)
         radii = radii * (1 + 1e-5) + slack + self._noise
-        return zip(trees, (points - self.middle).tolist(), radii.tolist(), strict=True)
+        return zip(trees, _tuples(points - self.middle), radii.tolist(), strict=True)
 
     def _trees(self, times: Array) -> tuple[list[BVHTree], Array | float]:
         """The tree nearest to each time, and how far its vertices may be from where they are then."""
@@ -99,10 +100,13 @@ class Mesh:
         return [trees[index] for index in piece.tolist()], self.travel(self.shape.times[piece], times)
 
     def _build_tree(self, piece: int) -> BVHTree:
-        # Tuples zipped from columns are made in a third of the time that `tolist` takes for rows.
-        vertices = list(zip(*(self.shape.pieces[piece, 0] - self.middle).T.tolist(), strict=True))
-        triangles = list(zip(*self.triangles.T.tolist(), strict=True))
-        return BVHTree.FromPolygons(vertices, triangles, all_triangles=True)
+        vertices, triangles = _tuples(self.shape.pieces[piece, 0] - self.middle), _tuples(self.triangles)
+        return BVHTree.FromPolygons(list(vertices), list(triangles), all_triangles=True)
+
+
+def _tuples(rows: Array) -> Any:
+    """Zipped from columns, they are made in a third of the time that `tolist` takes for rows."""
+    return zip(*rows.T.tolist(), strict=True)
 
 
 @dataclass(frozen=True, eq=False)

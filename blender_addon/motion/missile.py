@@ -106,7 +106,7 @@ def _classes(legs: Sequence[Launch]) -> Array:
     steady = np.zeros(len(legs), bool)
     if timed.any():
         steady[timed] = _steady(pick(legs, np.flatnonzero(timed)))
-    return timed + 2 * steady + 4 * setting(legs, "plain")
+    return timed + 2 * steady + 4 * setting(legs, "plain") + 8 * (setting(legs, "foresight") > 0)
 
 
 def _knots(legs: Sequence[Launch], clock: Clock) -> steering.Knots:
@@ -117,7 +117,8 @@ def _knots(legs: Sequence[Launch], clock: Clock) -> steering.Knots:
     if np.isnan(legs[0].arrival):
         sees = setting(legs, "foresight") > 0
         steerage = limits * (1 - _WEAVE_SHARE * (setting(legs, "weave") > 0))
-        knots = steering.pursuit(legs, steerage, until, seconds)
+        tick = steering.LONG_TICK if sees[0] and not seconds else steering.TICK
+        knots = steering.pursuit(legs, steerage, until, tick, seconds)
         return flourish.weave(legs, knots, np.where(sees, limits, 1e9))
     steps = np.where(_steady(legs), 1, np.ceil((column(legs, "arrival") - start) / _TIMED_TICK - 1e-6))
     knots = steering.timed(legs, limits, np.maximum(steps, 1), seconds)
@@ -196,7 +197,7 @@ def _explain(leg: Launch, miss: Miss, obstacle: str, remedy: str) -> str:
         if not missile.timed:
             return f"{obstacle} is in the way; put it in Ignore, or use Timed guidance with Clearance"
         if missile.clearance:
-            return f"{obstacle} is in the way, with no way round in time; raise Max Acceleration or allow more time"
+            return f"{obstacle} leaves no way round in time; raise Max Acceleration, or allow more time"
         return f"{obstacle} is in the way; raise Clearance, or put it in Ignore"
     if obstacle:
         return f"it is aimed aside by its Aim Offset, and meets {obstacle}"

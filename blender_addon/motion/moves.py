@@ -17,7 +17,7 @@ def parse(text: str) -> tuple[tuple[Cell, int], ...]:
     runs, position = [], 0
     while position < len(text):
         if not (token := _TOKEN.match(text, position)):
-            shown = f"{text[max(position - 12, 0) : position]}[{text[position]}]{text[position + 1 : position + 12]}"
+            shown = f"{text[:position][-12:]}[{text[position]}]{text[position + 1 :][:12]}"
             raise PlaybakeError(
                 f"has {text[position]!r} at character {position + 1} of its Moves, in {shown!r}: "
                 "write R, L, U, D or a dot, each with an optional count of up to 9 digits after it"

@@ -16,22 +16,28 @@ AXES = {
 }
 
 
+# Hamilton's table: unit i times unit j is the sum over k of _PRODUCT[i, j, k] times unit k.
+_PRODUCT = np.eye(4)[[[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]]]
+_PRODUCT *= np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, -1, -1, 1], [1, 1, -1, -1]])[..., None]
+REVERSE = np.array([1.0, -1.0, -1.0, -1.0])
+"""Times a rotation, its opposite."""
+_SANDWICH = np.einsum("ick,kjr,j->ijrc", _PRODUCT[:, 1:], _PRODUCT[..., 1:], REVERSE).reshape(16, 9)
+
+
 def closing(rate: Array | float, seconds: float) -> Array:
     """The share of a remaining angle that a rate closes in some time."""
     return -np.expm1(-rate * seconds)
 
 
+def _pairs(a: Array, b: Array) -> Array:
+    """Every component of `a` times every one of `b`. A table then turns these into any product at once."""
+    products = np.einsum("...i,...j->...ij", a, b)
+    return products.reshape(*products.shape[:-2], 16)
+
+
 def multiply(a: Array, b: Array) -> Array:
     """The rotation `b`, then `a`."""
-    aw, ax, ay, az = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
-    bw, bx, by, bz = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
-    w = aw * bw - ax * bx - ay * by - az * bz
-    product = np.empty((*w.shape, 4))
-    product[..., 0] = w
-    product[..., 1] = aw * bx + ax * bw + ay * bz - az * by
-    product[..., 2] = aw * by - ax * bz + ay * bw + az * bx
-    product[..., 3] = aw * bz + ax * by - ay * bx + az * bw
-    return product
+    return a @ (b @ _PRODUCT) if b.ndim == 1 else _pairs(a, b) @ _PRODUCT.reshape(16, 4)
 
 
 def rotate(rotation: Array, vector: Array) -> Array:
@@ -57,13 +63,7 @@ def swing(start: Array, end: Array) -> Array:
 
 
 def to_matrix(rotation: Array) -> Array:
-    w, x, y, z = np.moveaxis(rotation, -1, 0)
-    halves = [
-        [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
-        [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
-        [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
-    ]
-    return np.ascontiguousarray(np.moveaxis(2 * np.array(halves), (0, 1), (-2, -1)))
+    return (_pairs(rotation, rotation) @ _SANDWICH).reshape(*rotation.shape[:-1], 3, 3)
 
 
 def from_matrix(matrix: Array) -> Array:
@@ -98,8 +98,8 @@ def basis(nose: Array, top: Array) -> Array:
 
 def continuous(rotations: Array) -> Array:
     """A track's rotations, each with the sign that is nearer to the one before."""
-    flips = np.cumprod(np.where(dot(rotations[1:], rotations[:-1]) < 0, -1.0, 1.0))
-    return rotations * np.concatenate([[1.0], flips])[:, None]
+    flips = dot(rotations[1:], rotations[:-1]) < 0
+    return rotations * np.append(1, np.cumprod(1 - 2 * flips))[:, None] if flips.any() else rotations
 
 
 def scatter(direction: Array, cone: float, random: Random) -> Array:

@@ -107,8 +107,8 @@ class Paths:
     def rates(self, rows: Array, times: Array) -> Array:
         """Velocities."""
         knot, u, step, _ = self._locate(rows, times)
-        mean = (self.positions[knot + 1] - self.positions[knot]) / step
-        now, then = self.velocities[knot], self.velocities[knot + 1]
+        mean = (self.positions.take(knot + 1, axis=0) - self.positions.take(knot, axis=0)) / step
+        now, then = self.velocities.take(knot, axis=0), self.velocities.take(knot + 1, axis=0)
         return mean * (6 * u * (1 - u)) + now * ((1 - u) * (1 - 3 * u)) + then * (u * (3 * u - 2))
 
     def rotations(self, rows: Array, times: Array) -> Array:

@@ -39,7 +39,7 @@ class Pilot:
         self._counts = np.array([len(nodes) for nodes in lists])
         self._firsts, self._visited = np.cumsum(self._counts) - self._counts, np.zeros(len(actors), int)
         self._there = np.zeros(len(actors), bool)
-        for row in np.flatnonzero(~self._driven & (self._counts == 0)):
+        for row in np.flatnonzero(~self._driven & (self._counts == 0)).tolist():
             what = (
                 ("choose a Target", "target")
                 if self._follows[row]
@@ -83,7 +83,7 @@ class Pilot:
         )
         there = present & (distance <= self._reach + 1e-4)
         there[[row for row, part in against.items() if self.seeks(row, part)]] = True
-        for row in np.flatnonzero(there & ~self._there & (times <= self._clock.end)):
+        for row in np.flatnonzero(there & ~self._there & (times <= self._clock.end)).tolist():
             name, frame = self._outcomes[row].actor.name, self._clock.frame(times[row])
             self._outcomes[row].events.append(
                 Event("ARRIVE", frame, name, self._goals[goal[row]].name, feet[row])

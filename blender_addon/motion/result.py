@@ -45,7 +45,7 @@ def _owner(actor: Actor[Any]) -> str:
 
 
 def _partners(arena: Arena, fight: Fight, outcomes: dict[str, Outcome]) -> dict[str, set[str]]:
-    partners = defaultdict(set)
+    partners: dict[str, set[str]] = defaultdict(set)
     for outcome in outcomes.values():
         actor = outcome.actor
         touched = [event.other for event in outcome.events if event.other]

@@ -15,10 +15,11 @@ def to_quaternions(values: Array, mode: str) -> Array:
         return unit(values, NO_TURN)
     if mode == "AXIS_ANGLE":
         return about(unit(values[..., 1:]) * values[..., :1])
-    if not values.any():
-        return np.tile(NO_TURN, (*values.shape[:-1], 1))
-    first, second, third = (about(values * np.eye(3)["XYZ".index(axis)]) for axis in mode)
-    return multiply(third, multiply(second, first))
+    # One quaternion about each axis.
+    turns = np.zeros((3, *values.shape[:-1], 4))
+    for turn, axis in zip(turns, map("XYZ".index, mode), strict=True):
+        turn[..., 0], turn[..., 1 + axis] = np.cos(values[..., axis] / 2), np.sin(values[..., axis] / 2)
+    return multiply(turns[2], multiply(turns[1], turns[0]))
 
 
 def from_quaternions(rotations: Array, mode: str, start: Array) -> Array:
@@ -26,20 +27,22 @@ def from_quaternions(rotations: Array, mode: str, start: Array) -> Array:
     if mode not in {"QUATERNION", "AXIS_ANGLE"}:
         return _eulers(rotations, mode, start)
     rotations = continuous(rotations)
-    rotations *= math.copysign(1, rotations[0] @ to_quaternions(start, mode))
+    rotations = rotations * math.copysign(1, rotations[0] @ to_quaternions(start, mode))
     return rotations * (length(start) or 1) if mode == "QUATERNION" else _axis_angles(rotations, start)
 
 
 def _held(values: Array, known: Array, first: Array) -> Array:
     """Each row that is not `known` takes the value of the one before."""
     values[0] = first
+    if known.all():
+        return values
     return values[np.maximum.accumulate(np.where(known, np.arange(len(values)), 0))]
 
 
 def _wound(angles: Array, period: float, first: Array) -> Array:
     """Each row shifted by whole periods to lie nearest to the one before."""
-    turns = np.rint(np.diff(angles, axis=0, prepend=first[None]) / period)
-    return angles - period * turns.cumsum(axis=0)
+    turns = np.rint((angles - np.concatenate([first[None], angles[:-1]])) / period)
+    return angles - period * turns.cumsum(axis=0) if turns.any() else angles
 
 
 def _axis_angles(rotations: Array, start: Array) -> Array:
@@ -60,12 +63,12 @@ def _eulers(rotations: Array, order: str, start: Array) -> Array:
     sine, cosine = np.sin(third), np.cos(third)
     first = np.arctan2(sine * m[:, i, k] - cosine * m[:, j, k], cosine * m[:, j, j] - sine * m[:, i, j])
     second = np.arctan2(-m[:, k, i], cosine * m[:, i, i] + sine * m[:, j, i])
-    angles = np.column_stack([first, second, third])
-    twins = angles * (1, -1, 1) + np.pi  # The other angles for the same rotation.
-    stay, switch = (
-        np.abs((each[1:] - angles[:-1] + np.pi) % math.tau - np.pi) @ np.ones(3) for each in (angles, twins)
-    )
-    switched = np.logical_xor.accumulate(np.append(False, switch < stay))
+    angles = np.array([first, second, third]).T
+    if np.abs(angles[1:] - angles[:-1]).max(initial=0) > 1:
+        twins = angles * (1, -1, 1) + np.pi  # The other angles for the same rotation.
+        steps = np.abs((np.array([angles[1:], twins[1:]]) - angles[:-1] + np.pi) % math.tau - np.pi)
+        stay, switch = steps.sum(axis=2)
+        angles = np.where(np.logical_xor.accumulate(np.append(False, switch < stay))[:, None], twins, angles)
     eulers = np.empty_like(angles)
-    eulers[:, axes] = _wound(np.where(switched[:, None], twins, angles), math.tau, start) * sign
+    eulers[:, axes] = _wound(angles, math.tau, start) * sign
     return eulers

@@ -19,13 +19,9 @@ def thirds(times: Array) -> Array:
     return np.append(inside, times[-1])
 
 
-def horner(pieces: Array, share: Array) -> Array:
+def evaluate(pieces: Array, share: Array) -> Array:
     """Polynomials (N, degree + 1, ...) at one `share` each."""
-    share = share.reshape(-1, *[1] * (pieces.ndim - 2))
-    value = pieces[:, -1]
-    for power in range(pieces.shape[1] - 2, -1, -1):
-        value = value * share + pieces[:, power]
-    return value
+    return np.einsum("np...,pn->n...", pieces, np.vander(share, pieces.shape[1], increasing=True).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +77,7 @@ class Spline:
         if not self.moves:
             return self.pieces[:, 0].repeat(len(times), axis=0)
         piece, share = self.locate(times)
-        return horner(self.pieces[piece], share)
+        return evaluate(self.pieces[piece], share)
 
     def carrying(self, matrix: Array) -> "Spline":
         """The matrices of something fixed to what these matrices move."""
@@ -122,7 +118,7 @@ class Splines:
 
     def at(self, rows: Array, times: Array) -> Array:
         if self._still is not None:
-            return self._still[rows]
+            return self._still.take(rows, axis=0)
         times = np.minimum(np.maximum(times, self._first[rows]), self._last[rows])
         piece = self._line.searchsorted(times + self._shifts[rows], "right") - 1
-        return horner(self._pieces[piece], (times - self._times[piece]) / self._spans[piece])
+        return evaluate(self._pieces.take(piece, axis=0), (times - self._times[piece]) / self._spans[piece])

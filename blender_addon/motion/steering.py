@@ -11,9 +11,11 @@ from .tolerances import INSTANT, NEAR_ENOUGH, TINY
 from .vectors import Array, across, dot, length, limited, sideways, unit
 
 TICK = 1 / 60
+LONG_TICK = 1 / 30
+"""Enough for a missile that sees ahead, since it corrects its own errors."""
 _GLANCE = 1e-3  # Seconds over which a target's velocity is taken.
 _SURVEY = np.linspace(0, 1, 25) ** 2  # Shares of the time left at which a meeting is looked for.
-_SURVEY_EVERY = 30  # Ticks.
+_SURVEY_EVERY = 1.0  # Seconds.
 _GAIN = 3.0  # 2 would fly an arc through the meeting point. More straightens out before it.
 
 
@@ -46,7 +48,7 @@ class Foresight:
         seen = np.minimum(then, now + sight)
         position = self._goals.at(rows, seen)
         velocity = (position - self._goals.at(rows, seen - _GLANCE)) * ((sight > 0) / _GLANCE)[:, None]
-        return position + velocity * (then - seen)[:, None] + self._offset[rows], velocity
+        return position + velocity * (then - seen)[:, None] + self._offset.take(rows, 0), velocity
 
 
 def needed(legs: Sequence[Launch]) -> Array:
@@ -78,20 +80,18 @@ def timed(legs: Sequence[Launch], limits: Array, steps: Array, seconds: float) -
     return _integrate(legs, step, steer, seconds)
 
 
-def pursuit(legs: Sequence[Launch], limits: Array, until: Array, seconds: float) -> Knots:
+def pursuit(legs: Sequence[Launch], limits: Array, until: Array, dt: float, seconds: float) -> Knots:
     """Missiles steer until their `until`, and knots are made for at least `seconds`."""
     start, foresight = column(legs, "time"), Foresight(legs)
     speeds = np.maximum(length(column(legs, "velocity")), TINY)
-    share, sharpest = closing(setting(legs, "homing"), TICK), limits / speeds
+    share, sharpest = closing(setting(legs, "homing"), dt), limits / speeds
     lifetimes, meeting = column(legs, "until"), start.copy()
 
     def steer(tick: int, rows: Array, position: Array, velocity: Array) -> tuple[Array, Array, Array]:
-        now, speed, sees = start[rows] + tick * TICK, speeds[rows], foresight.seconds[rows] > 0
-        if tick % _SURVEY_EVERY == 0:
+        now, speed, sees = start[rows] + tick * dt, speeds[rows], foresight.seconds[rows] > 0
+        if tick % round(_SURVEY_EVERY / dt) == 0:
             meeting[rows] = _earliest_meeting(foresight, rows, position, speed, now, lifetimes[rows])
-        goal, drift = foresight(
-            rows, now + TICK / 2 * ~sees, np.maximum(meeting[rows], now + TICK / 2 * ~sees)
-        )
+        goal, drift = foresight(rows, now + dt / 2 * ~sees, np.maximum(meeting[rows], now + dt / 2 * ~sees))
         # One step of Newton's method keeps the meeting up to date between surveys.
         gap = goal - position
         distance = length(gap)
@@ -99,34 +99,34 @@ def pursuit(legs: Sequence[Launch], limits: Array, until: Array, seconds: float)
         shift = (distance - speed * (meeting[rows] - now)) / np.maximum(gaining, speed / 20)
         shift = np.where(gaining > speed / 20, np.clip(shift, -0.25, 0.25), 0)
         meeting[rows] = np.clip(meeting[rows] + shift, now, np.maximum(lifetimes[rows], now))
-        gap += drift * shift[:, None] - velocity * (TICK / 2 * ~sees)[:, None]
+        gap += drift * shift[:, None] - velocity * (dt / 2 * ~sees)[:, None]
 
         heading = velocity / speed[:, None]
         ahead, aside = dot(gap, heading), across(gap, heading)
         off = length(aside)
         turn = np.arctan2(off, ahead) * share[rows]
-        turn = np.where(sees, _tightened(turn, ahead, off, speed, sharpest[rows]), turn)
+        turn = np.where(sees, _tightened(turn, ahead, off, speed * dt, sharpest[rows] * dt), turn)
         side = unit(aside, sideways(heading)) if (off <= TINY).any() else aside / off[:, None]
         cosine, sine = np.cos(turn)[:, None], np.sin(turn)[:, None]
         along = np.sinc(turn / np.pi)[:, None]
-        move = (heading * along + side * (along * sine / (1 + cosine))) * (speed * TICK)[:, None]
-        there = sees & (ahead > 0) & (ahead <= speed * TICK) & (off < NEAR_ENOUGH / 2)
-        going = ~there & (now + TICK < np.minimum(until, foresight.gone)[rows])
+        move = (heading * along + side * (along * sine / (1 + cosine))) * (speed * dt)[:, None]
+        there = sees & (ahead > 0) & (ahead <= speed * dt) & (off < NEAR_ENOUGH / 2)
+        going = ~there & (now + dt < np.minimum(until, foresight.gone)[rows])
         return move, (heading * cosine + side * sine) * speed[:, None], going
 
-    return _integrate(legs, np.full(len(legs), TICK), steer, seconds, foresight.gone > start)
+    return _integrate(legs, np.full(len(legs), dt), steer, seconds, foresight.gone > start)
 
 
-def _tightened(turn: Array, ahead: Array, off: Array, speed: Array, sharpest: Array) -> Array:
+def _tightened(turn: Array, ahead: Array, off: Array, stride: Array, sharpest: Array) -> Array:
     """The turn in one tick that reaches a point `ahead` and `off` to the side, within the limit."""
     squared = np.maximum(ahead * ahead + off * off, TINY)
     bearing = np.where(ahead > 0, off, np.sqrt(squared))
-    turn = np.maximum(turn, np.minimum(_GAIN * speed * TICK * bearing / squared, 2 * np.arctan2(off, ahead)))
+    turn = np.maximum(turn, np.minimum(_GAIN * stride * bearing / squared, 2 * np.arctan2(off, ahead)))
     # No turn reaches a point inside the turning circle. It flies on until there is room to come round.
-    radius = speed / np.maximum(sharpest, TINY)
+    radius = stride / np.maximum(sharpest, TINY)
     room = np.hypot(ahead, off - radius) - radius
     inside = room < np.where(ahead < 0, 0.25 * np.minimum(off, radius), -NEAR_ENOUGH / 2)
-    return np.where(inside & (ahead < off), 0, np.minimum(turn, sharpest * TICK))
+    return np.where(inside & (ahead < off), 0, np.minimum(turn, sharpest))
 
 
 def _earliest_meeting(

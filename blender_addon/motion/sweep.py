@@ -149,13 +149,13 @@ class Sweeper:
     def _leaves(self, since: Array, until: Array, masks: Masks) -> _Pairs:
         """The short spans in which a body is near a surface."""
         world = self._world
-        rows = np.flatnonzero((until > since) & masks.table.any(axis=1)[masks.rows])
+        rows = np.flatnonzero((until > since) & (masks.table.sum(axis=1) > 0)[masks.rows])
         row, part = spread(np.ceil((until - since)[rows] / _LONGEST).astype(int))
         row = rows[row]
         since = since[row] + part * _LONGEST
         until = np.minimum(since + _LONGEST, until[row])
         point = self._course.locations(row, (since + until) / 2)
-        radius = sum(self._extent(row, since, until))[:, None]
+        radius = np.add(*self._extent(row, since, until))[:, None]
         span, surface = world.candidates(point - radius, point + radius, since, until, masks.take(row))
         since, until = (
             np.maximum(since[span], world.since[surface]),
@@ -191,7 +191,7 @@ class Sweeper:
 
     def _earliest_first(self, pairs: _Pairs, enough: int) -> Iterator[_Pairs]:
         """Waves of each body's earliest spans, leaving out those after a contact found meanwhile."""
-        pairs = pairs.take(np.lexsort((pairs.since, pairs.row)))
+        pairs = pairs.take(np.lexsort((pairs.surface, pairs.since, pairs.row)))
         number = np.cumsum(_span_starts(pairs))
         rank = number - number[np.searchsorted(pairs.row, pairs.row)]
         width = 1
@@ -293,17 +293,22 @@ class Sweeper:
         margin = (self._radius[rows] + self._course.margins(rows, times.ravel())).reshape(count, -1)[:, span]
         linear, middle = linear.reshape(count, -1, 3, 3)[:, span], middle.reshape(count, -1, 3)[:, span]
         copies = count if self._world.moves[pairs.surface].any() else 1
-        corners = self._world.corners(
-            np.tile(pairs.surface, copies), np.tile(pairs.triangle, copies), times[:copies, span].ravel()
-        )
+        surfaces = np.tile(pairs.surface[starts], copies)
+        each = (span + np.arange(copies)[:, None] * (span[-1:] + 1)).ravel()
+        corners = self._world.corners(surfaces, np.tile(pairs.triangle, copies), times[:copies].ravel(), each)
         corners = corners.reshape(copies, -1, 3, 3) - middle[:, :, None]
         return [Sweep(*fields) for fields in zip(linear, corners, margin, strict=True)], middle
 
 
 def _span_starts(pairs: _Pairs) -> Array:
-    """Which pairs differ in body or span from the one before."""
+    """Which pairs differ in body, surface or span from the one before."""
     starts = np.ones(len(pairs.row), bool)
-    starts[1:] = (np.diff(pairs.row) != 0) | (np.diff(pairs.since) != 0) | (np.diff(pairs.until) != 0)
+    starts[1:] = (
+        (np.diff(pairs.row) != 0)
+        | (np.diff(pairs.since) != 0)
+        | (np.diff(pairs.until) != 0)
+        | (np.diff(pairs.surface) != 0)
+    )
     return starts
 
 

@@ -67,7 +67,11 @@ _KEYS = ("key_frames", "key_locations", "key_rotations")
 
 
 def interpolate(wanted: Array, times: Array, rows: Array) -> Array:
-    return np.stack([np.interp(wanted, times, column) for column in rows.T], axis=-1)
+    """Rows that are given at `times`, at some others: straight between, and held beyond."""
+    place = np.interp(wanted, times, np.arange(len(times)))
+    before = place.astype(int)
+    first, second = rows.take(before, axis=0), rows.take(before + 1, axis=0, mode="clip")
+    return first + (second - first) * (place - before)[:, None]
 
 
 @dataclass(frozen=True, eq=False)

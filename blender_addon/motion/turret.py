@@ -57,7 +57,7 @@ class Turret(Settings):
         return self.targets
 
     def fittings(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.barrel, self.muzzle, self.ammo and self.ammo.name)))
+        return tuple(filter(None, (self.barrel, self.muzzle, self.ammo.name if self.ammo else "")))
 
     def pivots(self) -> tuple[str, ...]:
         return (self.barrel,) if self.barrel else ()
@@ -193,7 +193,7 @@ class _Turret:
         stretch = _Stretch(state, after, angles[: count + 1], held=why)
         self._fire(stretch, times[: count + 1], ready)
         if len(watched):
-            best = np.unravel_index((sights - distances / (1 + distances)).argmax(), sights.shape)
+            best: Any = np.unravel_index((sights - distances / (1 + distances)).argmax(), sights.shape)
             stretch.nearest = (
                 Sight(sights[best]),
                 -distances[best],
@@ -312,14 +312,15 @@ class _Turret:
             * (1 - closing(turret.aim_rate, TICK)) ** np.arange(len(times))[:, None]
         )
         laid = (
-            np.column_stack(self._within(*laid.T, state.angles[0]))
+            np.column_stack(self._within(laid[:, 0], laid[:, 1], state.angles[0]))
             if turret.aim_rate
             else laid * 0 + state.angles[:2]
         )
         ready = (needs == 0) & (angle(swivel(*laid.T)[..., 1], directions) <= ON_AIM)
         why = "its gun cannot get onto the arc; widen its limits, raise Aim Rate, or use the other arc"
         if needs.all():
-            why = f"{target.name} is out of reach; its ammo needs a Speed of {self._arena.clock.at_least(needs.max(), 'm/s')}"
+            speed = self._arena.clock.at_least(needs.max(), "m/s")
+            why = f"{target.name} is out of reach; its ammo needs a Speed of {speed}"
         return np.column_stack([laid, *view]), ready, why
 
     def _idle(self, state: _State) -> tuple[Array, Array]:

@@ -117,7 +117,9 @@ def bounds(points: Array) -> tuple[Array, Array]:
 
 def groups(labels: Array) -> Iterator[tuple[int, Array]]:
     """Each distinct label, with the indices at which it stands."""
-    if len(labels):
+    if len(labels) and labels.min() == labels.max():
+        yield int(labels[0]), np.arange(len(labels))
+    elif len(labels):
         order = np.argsort(labels, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
             yield int(labels[rows[0]]), rows
@@ -125,6 +127,8 @@ def groups(labels: Array) -> Iterator[tuple[int, Array]]:
 
 def least(labels: Array, values: Array) -> Array:
     """For each distinct label, the index of its least value."""
+    if (labels[1:] > labels[:-1]).all():
+        return np.arange(len(labels))
     order = np.lexsort((values, labels))
     return order[np.diff(labels[order], prepend=-1) != 0]
 

@@ -84,7 +84,7 @@ class Crowd:
         self._drift, self._stopper = np.zeros((count, 3)), np.full(count, -1)
         self._landings: list[list[tuple[float, Array]]] = [[] for _ in actors]
         self._scrapes: dict[tuple[int, str], float] = {}
-        self._history = [self._snapshot(np.zeros(count, bool))]
+        self._history = [self._snapshot(np.full(count, np.nan))]
         self._find_ground()
 
     def _stand(self, matrices: Array) -> None:
@@ -141,7 +141,7 @@ class Crowd:
         depth = np.where(planetary, length(self._feet - self._gravity.centers(self.times)), _FAR)
         above = np.maximum(self._step, self._tall / 2) + 1e-3
         hits, height = self._probe(rows, self._feet, self._up, above, depth, self.times)
-        for row in np.flatnonzero(planetary & (hits.surface < 0)):  # It may be buried in its planet.
+        for row in np.flatnonzero(planetary & (hits.surface < 0)).tolist():  # It may be buried in its planet.
             one = rows[row : row + 1]
             outer, rise = self._probe(
                 one, self._feet[one], -self._up[one], -above[one], np.array([_FAR]), self.times[one]
@@ -151,7 +151,7 @@ class Crowd:
             ):
                 hits.surface[row], height[row] = outer.surface[0], -rise[0]
         self._level = hits.surface < 0
-        for row in np.flatnonzero(self._level):
+        for row in np.flatnonzero(self._level).tolist():
             text = "has no ground below it, so it walks level: put it over a floor, or choose a Planet"
             self._outcomes[row].warnings.append(self._actors[row].notice(text, "planet"))
         standing = height > -1e-3
@@ -243,7 +243,7 @@ class Crowd:
             stoppers[refused], points[refused] = hits.surface[refused], self._feet[refused]
         self._climbed = climbed
 
-        for row in np.flatnonzero(on & airborne & ~leaps):
+        for row in np.flatnonzero(on & airborne & ~leaps).tolist():
             self._land(row, feet[row] + up[row] * height[row], height[row], hits)
         self._rise = np.where(on | ~airborne, 0, self._rise - self._gravity.strength * TICK)
         drop = self._duck(np.flatnonzero(airborne & ~on & (drop < 0)), feet, up, drop, times)
@@ -267,7 +267,14 @@ class Crowd:
         self._upright(times)
         self._top = _lean(self._top, self._up, self._align)
         self.times = times
-        self._history.append(self._snapshot(on))
+        facet = np.where(
+            self._world.moves[hits.surface[on]],
+            -len(self._history),
+            hits.triangle[on] + hits.surface[on] * 2.0**30,
+        )
+        facets = np.full(len(on), np.nan)
+        facets[on] = facet
+        self._history.append(self._snapshot(facets))
 
     def _duck(self, rows: Array, feet: Array, up: Array, drop: Array, times: Array) -> Array:
         """Ends the rise of those whose heads meet a ceiling."""
@@ -285,7 +292,7 @@ class Crowd:
         level = across(point - self._feet[row], self._up[row])
         point = point - level * (1 - seconds / TICK)
         if INSTANT < seconds < TICK - INSTANT:
-            self._landings[row].append((time, point + self._up[row] * self._height[row]))
+            self._landings[row].append((time, point))
         self._report("LAND", row, time, hits.surface[row], point, hits.normal[row])
 
     def _stopper_names(self) -> dict[int, str]:
@@ -314,30 +321,21 @@ class Crowd:
                 Event(kind, clock.frame(time), self._actors[row].name, other, point, normal)
             )
 
-    def _snapshot(self, on: Array) -> Array:
-        """Each walker's origin, ahead, up, top, distance walked, and whether it is on the ground."""
-        return np.column_stack(
-            [
-                self._feet + self._up * self._height[:, None],
-                self._ahead,
-                self._up,
-                self._top,
-                self._distance,
-                on,
-            ]
-        )
+    def _snapshot(self, facet: Array) -> Array:
+        """Each walker's feet, ahead, up, top, distance walked, and the facet under it or NaN."""
+        return np.column_stack([self._feet, self._ahead, self._up, self._top, self._distance, facet])
 
     def outcomes(self) -> list[Outcome]:
         """What has happened so far."""
         clock, history = self._arena.clock, np.stack(self._history, axis=1)
         ticks = np.arange(history.shape[1]) * TICK
-        frames, states = [], []
+        frames, states, crossing = [], [], []
         for start, states_, landings in zip(self._start, history, self._landings, strict=True):
             times, keys = start + ticks, clock.whole_frames(start, start + ticks[-1])
             if landings:
                 moments = np.array([time for time, _ in landings])
                 extra = interpolate(moments, times, states_)
-                extra[:, :3], extra[:, -1] = [origin for _, origin in landings], 1
+                extra[:, :3], extra[:, -1] = [point for _, point in landings], -0.5
                 where = np.searchsorted(times, moments)
                 times, states_ = np.insert(times, where, moments), np.insert(states_, where, extra, axis=0)
                 keys = np.union1d(
@@ -345,16 +343,20 @@ class Crowd:
                 )
             frames.append(keys)
             states.append(interpolate(keys / clock.fps, times, states_))
+            after = np.clip(times.searchsorted(keys / clock.fps), 1, len(times) - 1)
+            crossing.append(np.abs(states_[after, -1] - states_[after - 1, -1]) > 0)
         counts = [len(keys) for keys in frames]
         rows, state = np.arange(len(counts)).repeat(counts), np.concatenate(states)
-        origin, ahead, up, top = state[:, :3], state[:, 3:6], unit(state[:, 6:9]), state[:, 9:12]
+        feet, ahead, up, top = state[:, :3], state[:, 3:6], unit(state[:, 6:9]), state[:, 9:12]
 
-        # Between ticks the path is a chord, so each key is put back on the ground.
-        on = np.flatnonzero(state[:, -1] == 1)
+        # Between ticks the path is a chord, so a key between two facets is put back on the ground.
+        on = np.flatnonzero(np.concatenate(crossing))
         reach = (self._step + self._speed * TICK * self._grade + 1e-3)[rows[on]]
-        feet = origin[on] - up[on] * self._height[rows[on], None]
-        _, height = self._probe(rows[on], feet, up[on], reach, reach, np.concatenate(frames)[on] / clock.fps)
-        origin[on] += up[on] * np.where(np.isfinite(height), height, 0)[:, None]
+        _, height = self._probe(
+            rows[on], feet[on], up[on], reach, reach, np.concatenate(frames)[on] / clock.fps
+        )
+        feet[on] += up[on] * np.where(np.isfinite(height), height, 0)[:, None]
+        origin = feet + up * self._height[rows, None]
 
         turned = from_matrix(basis(ahead, up) @ self._axes[rows].swapaxes(1, 2))
         rotations = multiply(swing(up, top), multiply(turned, self._rotation[rows]))

@@ -56,7 +56,7 @@ class Walls:
     def slide(
         self, feet: Array, axes: Array, moves: Array, times: Array, tick: float
     ) -> tuple[Array, Array, Array]:
-        """The moves as far as walls allow, and for each walker the surface that stops it, or -1, and where."""
+        """The moves as far as walls allow, and the surface that stops each walker, or -1, and where."""
         figures, ups = self._figures, axes[..., 2]
         middles = feet + turn(axes, figures.middle)
         stoppers, points = np.full(len(feet), -1), np.zeros_like(feet)

@@ -148,21 +148,29 @@ class World:
         return asker, surface
 
     def matrices(self, surfaces: Array, times: Array) -> Array:
-        matrix, carried = self._matrix[surfaces], self._carried[surfaces]
+        matrix, carried = self._matrix.take(surfaces, axis=0), self._carried[surfaces]
         if carried.any():
             carrier = self._motions.at(self._motion[surfaces[carried]], times[carried])
             matrix[carried] = compose(carrier, matrix[carried])
         return matrix
 
-    def corners(self, surfaces: Array, triangles: Array, times: Array) -> Array:
-        """The corners (N, 3, 3) of some triangles, wound as they would be without any mirroring."""
+    def corners(self, surfaces: Array, triangles: Array, times: Array, which: Array | None = None) -> Array:
+        """The corners (N, 3, 3) of some triangles, wound as they would be without any mirroring.
+
+        Where many share a surface and time, `which` says for each the row that it belongs to.
+        """
+        matrix = self.matrices(surfaces, times)
+        mirrored, linear = determinant(matrix) < 0, np.ascontiguousarray(matrix.swapaxes(1, 2))
+        if which is not None:
+            surfaces, times, mirrored, linear = (
+                each.take(which, 0) for each in (surfaces, times, mirrored, linear)
+            )
         local = np.empty((len(surfaces), 3, 3))
         for mesh, rows in groups(self._mesh[surfaces]):
             local[rows] = self._meshes[mesh].corners(triangles[rows], times[rows])
-        matrix = self.matrices(surfaces, times)
-        mirrored = determinant(matrix) < 0
-        local[mirrored] = local[mirrored, ::-1]
-        return local @ matrix[..., :3].swapaxes(1, 2) + matrix[:, None, :, 3]
+        if mirrored.any():
+            local[mirrored] = local[mirrored, ::-1]
+        return local @ linear[:, :3] + linear[:, 3:]
 
     def travel(self, surfaces: Array, since: Array, during: Array, until: Array) -> Array:
         """A bound on how far a surface strays, between two times, from where it is at one `during` them."""

@@ -28,6 +28,9 @@ class Clip(NamedTuple):
     def curves(self) -> Any:
         return bag.fcurves if (bag := self.bag) else ()
 
+    def copy(self, transaction: Transaction, name: str = "") -> "Clip":
+        return Clip(transaction.new(self.action.copy(), name), self.slot)
+
     @property
     def poses_bones(self) -> bool:
         return any(curve.data_path.startswith("pose.bones") for curve in self.curves)
@@ -80,8 +83,7 @@ def play(player: Any, clip: Clip | None) -> None:
 def switch(obj: bpy.types.Object, clip: Clip | None, transaction: Transaction) -> None:
     """Changes an object's active action."""
     data = animation_data(obj, transaction)
-    old = clip_of(data)
-    transaction.on_failure(lambda: play(data, old))
+    transaction.on_failure(play, data, clip_of(data))
     play(data, clip)
 
 
@@ -95,7 +97,7 @@ def add_strip(obj: bpy.types.Object, name: str, clip: Clip, start: float, transa
     """A strip on a new NLA track above the others."""
     tracks = animation_data(obj, transaction).nla_tracks
     track = tracks.new(prev=tracks[-1] if tracks else None)
-    transaction.on_failure(lambda: tracks.remove(track))
+    transaction.on_failure(tracks.remove, track)
     track.name = name
     strip = track.strips.new(name, int(start), clip.action)
     play(strip, clip)
@@ -107,7 +109,7 @@ def add_strip(obj: bpy.types.Object, name: str, clip: Clip, start: float, transa
 def frame_range(clip: Clip) -> tuple[float, float]:
     ranges = [curve.range() for curve in clip.curves]
     if clip.action.use_frame_range or not ranges:
-        first, last = clip.action.frame_range
+        first, last = clip.action.frame_range[:]
     else:
         first, last = min(each[0] for each in ranges), max(each[1] for each in ranges)
     return first, last if last > first else first + 1

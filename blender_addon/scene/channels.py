@@ -1,6 +1,5 @@
 """An object's animatable properties, by data path."""
 
-from functools import partial
 from typing import Any
 
 import bpy
@@ -49,5 +48,5 @@ def put(block: Any, path: str, values: list[float] | None) -> None:
 
 def change(block: Any, path: str, values: list[float] | None, transaction: Transaction) -> None:
     if (old := get(block, path)) != values:
-        transaction.on_failure(partial(put, block, path, old))
+        transaction.on_failure(put, block, path, old)
         put(block, path, values)

@@ -23,7 +23,7 @@ class Cycle:
     def play(
         self, rig: bpy.types.Object, active: Clip | None, track: Track, transaction: Transaction
     ) -> Clip | None:
-        """Adds the strips to a rig whose active clip is `active`, and returns the one that is active after."""
+        """Adds the strips to a rig whose active clip is `active`. Returns the one that is active after."""
         assert track.distances is not None
         start, end = track.key_frames[0], track.key_frames[-1]
         if (

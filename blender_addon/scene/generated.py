@@ -30,19 +30,19 @@ def remove(scene: bpy.types.Scene, owners: Collection[Any], transaction: Transac
             found.setdefault((marker.name, marker.frame), []).append(marker)
         for index in reversed(due):
             if alike := found.get((entry.markers[index].name, entry.markers[index].frame)):
-                transaction.on_success(lambda marker=alike.pop(): scene.timeline_markers.remove(marker))  # type: ignore[misc]
-            transaction.on_success(lambda index=index: entry.markers.remove(index))  # type: ignore[misc]
+                transaction.on_success(scene.timeline_markers.remove, alike.pop())
+            transaction.on_success(entry.markers.remove, index)
 
 
 def _remove_collection(scene: bpy.types.Scene, collection: Any, transaction: Transaction) -> None:
     transaction.delete(collection)
     for child in collection.children:
         if child.users == 1:
-            transaction.on_success(lambda child=child: scene.collection.children.link(child))  # type: ignore[misc]
+            transaction.on_success(scene.collection.children.link, child)
     for obj in collection.objects:
         if not ((settings := record(obj)) and settings.is_generated):  # The user put it here.
             if obj.name not in scene.collection.objects and len(obj.users_collection) == 1:
-                transaction.on_success(lambda obj=obj: scene.collection.objects.link(obj))  # type: ignore[misc]
+                transaction.on_success(scene.collection.objects.link, obj)
             continue
         transaction.delete(obj)
         if obj.type == "SPEAKER" and (entry := record(obj.data)) and entry.is_generated:
@@ -79,7 +79,7 @@ class Workshop:
     def finish(self) -> None:
         """A copy of a selected object comes out selected."""
         for view_layer in self._scene.view_layers:
-            for obj in set(view_layer.objects.selected).intersection(self._made):
+            for obj in self._made:
                 obj.select_set(False, view_layer=view_layer)
 
     def shot(self, name: str, turret: Any, parts: Sequence[Any], matrix: Array) -> list[Any]:
@@ -121,7 +121,7 @@ class Workshop:
         obj.animation_data.nla_tracks[0].strips[0].frame_start_ui = frame
 
     def _model_speaker(self) -> Any:
-        """Only this operator can make a sound strip. It runs in a scene of its own, to spare the user's selection."""
+        """Only an operator can make a sound strip. It runs in a scene apart, to spare the selection."""
         if not self._speaker:
             scene: Any = self._transaction.new(bpy.data.scenes.new("Playbake"))
             with bpy.context.temp_override(
@@ -140,10 +140,10 @@ class Workshop:
     def marker(self, owner: Any, name: str, frame: int) -> None:
         markers, entries = self._scene.timeline_markers, self._scene.playbake.markers  # type: ignore[attr-defined]
         marker = markers.new(name, frame=frame)
-        self._transaction.on_failure(lambda: markers.remove(marker))
+        self._transaction.on_failure(markers.remove, marker)
         marker.select = False
         entry = entries.add()
-        self._transaction.on_failure(lambda: entries.remove(len(entries) - 1))
+        self._transaction.on_failure(entries.remove, len(entries) - 1)
         entry.name, entry.frame, entry.owner = marker.name, frame, owner
 
 

@@ -92,7 +92,7 @@ class Library:
                 evaluated.to_mesh_clear()
             return pieces[key]
 
-        instancers = {}
+        instancers: dict[int, tuple[str, Any, list[Any], list[Any]]] = {}
         for obj, name in objects.items():
             evaluated = obj.evaluated_get(depsgraph)
             shown = obj.show_instancer_for_render or not (obj.particle_systems or obj.instance_type != "NONE")
@@ -101,16 +101,14 @@ class Library:
             if is_instancer(obj):
                 instancers[evaluated.as_pointer()] = name, evaluated, [], []
         for instance in depsgraph.object_instances if instancers else ():
-            if instance.is_instance and (entry := instancers.get(instance.parent.as_pointer())):
-                source = instance.object
-                if source.type == "MESH" and not (
-                    source.hide_render
-                    and entry[1].instance_type == "COLLECTION"
-                    and source.original != entry[1].original
-                ):
-                    if each := piece(source):
-                        entry[2].append((instance.persistent_id[:], each))
-                        entry[3].append(instance.matrix_world.copy())
+            if not (instance.is_instance and (entry := instancers.get(instance.parent.as_pointer()))):
+                continue
+            source, (_, instancer, members, matrices) = instance.object, entry
+            # Nodes instance a hidden object all the same, and a collection does not.
+            hidden = instancer.instance_type == "COLLECTION" and source.hide_render
+            if not hidden and source.type == "MESH" and (each := piece(source)):
+                members.append((instance.persistent_id[:], each))
+                matrices.append(instance.matrix_world.copy())
         for name, evaluated, members, matrices in instancers.values():
             if members:
                 local = compose(inverse(matrix(evaluated.matrix_world)), np.array(matrices)[:, :3])
@@ -186,7 +184,7 @@ def _stretched(mesh: Mesh, scale: tuple[float, ...]) -> Mesh:
 def hull(points: Array) -> tuple[Array, Array]:
     """The corners of the convex hull of some points, and its edges as pairs of points."""
     points = np.unique(points, axis=0)
-    shell = bmesh.new()
+    shell: Any = bmesh.new()
     try:
         middle, size = points.mean(axis=0), np.maximum(np.ptp(points, axis=0), 1e-9)
         for index, point in enumerate(((points - middle) / size).tolist()):

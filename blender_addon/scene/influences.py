@@ -34,7 +34,9 @@ def _links(struct: Any) -> Iterator[tuple[Any, str, bpy.types.ID]]:
     """The data-blocks that a constraint, modifier or driver target points at: holder, property and block."""
     for holder in struct, *getattr(struct, "targets", ()):
         yield from (
-            (holder, name, block) for name in _pointer_names(type(holder)) if (block := getattr(holder, name))
+            (holder, name, block)
+            for name in _pointer_names(holder.__class__)
+            if (block := getattr(holder, name))
         )
 
 

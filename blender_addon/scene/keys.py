@@ -19,7 +19,7 @@ _MEANING = [
 ]
 _KEY = np.dtype(
     [*_MEANING, *((f"select_{name}", "?") for name in ("control_point", "left_handle", "right_handle"))]
-)  # type: ignore[list-item]
+)
 _FIELDS = [str(field[0]) for field in _MEANING]
 NO_KEYS = np.zeros(0, _KEY)
 
@@ -81,7 +81,7 @@ def can_cut(curve: Any, window: tuple[float, float]) -> bool:
 
 
 def cut(keys: Array, window: tuple[float, float], interpolation: int) -> Array:
-    """The keys within a window, with one at each finite edge, playing exactly as the whole curve did there."""
+    """The keys within a window, with one at each finite edge, playing as the whole curve did there."""
     keys = keys.copy()
     keys["handle_left_type"] = keys["handle_right_type"] = (
         _FREE  # Automatic ones would follow their new neighbors.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion.orient import from_matrix, multiply, rotate, swing, to_matrix
+from ..motion.orient import REVERSE, from_matrix, multiply, rotate, swing, to_matrix
 from ..motion.rotation_modes import from_quaternions, to_quaternions
 from ..motion.tolerances import KEY_GAP
 from ..motion.track import Track
@@ -19,8 +19,6 @@ Window = tuple[float, float]
 Own = Callable[[str, Window], tuple[Array, Array]]
 """Gives frames and values that stand for the user's animation of a data path within a window."""
 
-_REVERSE = np.array([1.0, -1.0, -1.0, -1.0])
-
 
 @dataclass(frozen=True, eq=False)
 class Space:
@@ -28,7 +26,7 @@ class Space:
 
     parent: Array | None = None
     nose: Array | None = None
-    """In the world, at the start. A parent's uneven scale bends rotations, and the nose is what is kept true."""
+    """In the world, at the start. A parent's uneven scale bends rotations, but this is kept true."""
     delta_location: Array | None = None
     delta_rotation: Array | None = None
 
@@ -59,7 +57,7 @@ def motion(track: Track, space: Space, path: str, mode: str, own: Own) -> list[O
     """The overlays of a track. `path` and `mode` are those of the object's rotation."""
     frames, locations = track.key_frames, track.key_locations
     window = -np.inf, float(frames[0])
-    turns = multiply(track.key_rotations, track.key_rotations[0] * _REVERSE)
+    turns = multiply(track.key_rotations, track.key_rotations[0] * REVERSE)
     if space.parent is not None and space.nose is not None:
         inverted = inverse(space.parent)
         locations, noses = place(inverted, locations), turn(inverted, rotate(turns, space.nose))
@@ -68,10 +66,10 @@ def motion(track: Track, space: Space, path: str, mode: str, own: Own) -> list[O
     if space.delta_location is not None:
         locations = locations - space.delta_location
     if space.delta_rotation is not None:
-        turns = multiply(space.delta_rotation * _REVERSE, multiply(turns, space.delta_rotation[0]))
+        turns = multiply(space.delta_rotation * REVERSE, multiply(turns, space.delta_rotation[0]))
     before = own(path, window)
     start = before[1][-1]
-    if (turns[:, 1:] == 0).all() and space.delta_rotation is None:
+    if np.abs(turns[:, 1:]).max() < 1e-12 and space.delta_rotation is None:
         rotations = np.broadcast_to(start, (len(frames), len(start)))
     else:
         rotations = from_quaternions(multiply(turns, to_quaternions(start, mode)), mode, start)

@@ -159,7 +159,8 @@ class Reader:
     def _read_motions(self, survey: Survey, sampler: Sampler, nodes: Iterable[str]) -> None:
         """Most objects just sit in their parent's space. Only the others need the timeline walked."""
         influences, motions = sampler.influences, self._motions
-        sampled, derived = [], []
+        sampled: list[str] = []
+        derived: list[str] = []
         for node in nodes:
             if node not in motions:
                 name, bone = split_node(node)

@@ -40,6 +40,6 @@ def record(block: bpy.types.ID | None) -> Any:
 def check_format(name: str, number: int) -> None:
     if number > FORMAT:
         raise PlaybakeError(
-            f"{name} was saved by a newer Playbake, in format {number}, and this one reads up to format {FORMAT}: "
-            "update the add-on"
+            f"{name} was saved by a newer Playbake, in format {number}, "
+            f"and this one reads up to format {FORMAT}: update the add-on"
         )

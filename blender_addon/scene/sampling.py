@@ -58,7 +58,7 @@ class Sampler:
         )
 
     def motions(self, nodes: Iterable[str]) -> dict[str, Spline]:
-        found = {}
+        found: dict[str, Spline] = {}
         for (varies, _, simulated), some in self._troupes(
             nodes, lambda node: split_node(node)[0], self.influences.changes
         ).items():
@@ -70,6 +70,7 @@ class Sampler:
                     depsgraph = staged.show(frame)
                     return [read(depsgraph) for read in readers]
 
+                fit: Callable[[Array, Array], Spline]
                 if simulated or not varies:
                     fit, samples = Spline.linear, np.array([sample(frame) for frame in frames])
                 else:
@@ -164,7 +165,7 @@ class Sampler:
 
 
 def _refined(frames: Array, sample: Callable[[float], list[Any]]) -> tuple[Array, Array]:
-    """Seams and the samples at their thirds, with more seams where a key between frames or a fast spin needs them."""
+    """Seams and the samples at their thirds, with more where a fast spin or a key between frames is."""
     taken: dict[float, list[Any]] = {}
     for depth in range(_REFINEMENTS + 1):
         moments = thirds(frames).round(9).tolist()

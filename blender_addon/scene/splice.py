@@ -45,9 +45,12 @@ class Splicer:
         source = None if in_strip else active
         layout = tuple((overlay.path, overlay.values.shape[1]) for overlay in overlays)
         model = source or self._template(layout)
-        clip = writable(Clip(transaction.new(model.action.copy(), f"{ledger.name} Playbake"), model.slot))
-        clip.action.use_fake_user = clip.action.use_frame_range = False
-        bag, find = clip.bag, clip.curves.find
+        clip = model.copy(transaction, f"{ledger.name} Playbake")
+        if source:
+            clip = writable(clip)
+            clip.action.use_fake_user = clip.action.use_frame_range = False
+        bag = clip.bag
+        find = bag.fcurves.find
         for overlay, (path, width) in zip(overlays, layout, strict=True):
             rest = channels.get(obj, path)
             if rest is None:
@@ -71,14 +74,16 @@ class Splicer:
             clip = self._templates[layout] = writable(Clip(action))
             for path, width in layout:
                 for index in range(width):
-                    new_curve(clip.bag, path, index)
+                    new_curve(
+                        clip.bag, path, index
+                    ).auto_smoothing = "NONE"  # Linear keys have no use for it.
         return self._templates[layout]
 
 
 def _lay(overlay: Overlay, curves: list[Any], occupied: bool) -> dict[str, Any]:
     """Writes one property's curves, and returns its entry in the ledger."""
     (own_frames, own_values), mode, window = overlay.own, overlay.interpolation, overlay.window
-    place = int(np.searchsorted(overlay.frames, own_frames[0]))
+    place = overlay.frames.searchsorted(own_frames[0])
     frames = np.concatenate([overlay.frames[:place], own_frames, overlay.frames[place:]])
     values = np.concatenate([overlay.values[:place], own_values, overlay.values[place:]])
     counts, cut = [len(frames)] * len(curves), []

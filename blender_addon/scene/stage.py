@@ -90,7 +90,7 @@ def _stand_in(
     if own.animates("hide_viewport"):
         copy.driver_remove("hide_viewport")
         if active and active.curves and active.curves.find("hide_viewport"):
-            active = Clip(transaction.new(active.action.copy()), active.slot)
+            active = active.copy(transaction)
             active.curves.remove(active.curves.find("hide_viewport"))
             play(copy.animation_data, active)
     if obj.name_full in survey.settings:

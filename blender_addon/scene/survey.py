@@ -28,7 +28,7 @@ class Survey:
         """Each piece of ammo, with the objects that fire it."""
         self._parents: dict[str, str] = {}
         self._underneath: dict[str, Underneath] = {}
-        props: set[bpy.types.Collection] = set()
+        props: set[Any] = set()
         for obj in scene.objects:
             settings = record(obj)
             if settings and settings.is_generated:
@@ -54,14 +54,11 @@ class Survey:
         for name in self.ammo:
             self.settings.pop(name, None)
             self.health.pop(name, None)
-        for parent in {
-            obj.parent
-            for name in self._parents.keys()
-            if self._parents[name] not in self.objects and (obj := self.objects[name])
-        }:
-            while parent and parent.name_full not in self.objects:
-                self._add(parent)
-                parent = parent.parent
+        for obj in [
+            self.objects[name] for name, parent in self._parents.items() if parent not in self.objects
+        ]:
+            while (obj := obj.parent) and obj.name_full not in self.objects:  # type: ignore[assignment]
+                self._add(obj)
         self.family = Family(self._parents, frozenset([*self.settings, *self.ammo]))
 
     def _add(self, obj: bpy.types.Object) -> str:

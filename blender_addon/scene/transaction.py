@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import bpy
-
-Block = TypeVar("Block", bound=bpy.types.ID)
 
 
 class Transaction:
@@ -45,18 +43,17 @@ class Transaction:
         for block, name in names.items():
             block.name = name
 
-    def on_failure(self, undo: Callable[[], object]) -> None:
-        self._undo.append(undo)
+    def on_failure(self, undo: Callable[..., object], *arguments: object) -> None:
+        self._undo.append(partial(undo, *arguments))
 
-    def on_success(self, finish: Callable[[], object]) -> None:
-        self._finish.append(finish)
+    def on_success(self, finish: Callable[..., object], *arguments: object) -> None:
+        self._finish.append(partial(finish, *arguments))
 
     def set(self, owner: Any, name: str, value: object) -> None:
-        old = getattr(owner, name)
-        self.on_failure(partial(setattr, owner, name, tuple(old) if isinstance(value, list) else old))
+        self.on_failure(setattr, owner, name, getattr(owner, name))
         setattr(owner, name, value)
 
-    def new(self, block: Block, name: str = "") -> Block:
+    def new(self, block: Any, name: str = "") -> Any:
         """Notes a data-block that was just made. It gets its `name` once the old holder of that is gone."""
         self._created.append(block)
         if name:

@@ -61,7 +61,8 @@ class Underneath:
     """`frame` is the playhead: an object that was moved on its start frame launches from the new place."""
 
     def __init__(self, obj: bpy.types.Object, frame: float) -> None:
-        self.obj, self._frame = obj, frame
+        self.obj: Any = obj
+        self._frame = frame
         self._data: Any = obj.animation_data
         self.active = clip_of(self._data)
         self._strips = list(strips(self._data))
@@ -150,7 +151,7 @@ class Underneath:
 
     @cached_property
     def mixed(self) -> frozenset[str]:
-        """The paths whose value only Blender can tell: they are driven, in the NLA, or edited since the bake."""
+        """The paths whose value only Blender can tell: driven, in the NLA, or edited since the bake."""
         if not self._data:
             return frozenset()
         played = (
@@ -202,11 +203,9 @@ class Underneath:
                 else:
                     switch(obj, active := clip_of(strip), transaction)
             transaction.set(strip, "mute", True)
-            transaction.on_success(lambda track=track, strip=strip: _drop(data, track, strip))  # type: ignore[misc]
+            transaction.on_success(_drop, data, track, strip)
         if self.ledger.made_data:
-            transaction.on_success(
-                lambda: data.action or data.nla_tracks or data.drivers or obj.animation_data_clear()
-            )
+            transaction.on_success(_tidy, obj)
         return active
 
     def _restored(self, transaction: Transaction) -> Clip | None:
@@ -214,7 +213,7 @@ class Underneath:
         if not (self.bake and (edits or others_edited)):
             return self.source
         name = self.source.action.name if self.source else f"{self.obj.name}Action"
-        clip = Clip(transaction.new(self.bake.action.copy(), name), self.bake.slot)
+        clip = self.bake.copy(transaction, name)
         _forget(clip.action)
         originals = {(c.data_path, c.array_index): c for c in self.source.curves} if self.source else {}
         for path, index in originals.keys() - {(c.data_path, c.array_index) for c in clip.curves}:
@@ -238,7 +237,7 @@ class Underneath:
         return clip
 
     def _retire(self) -> None:
-        """Blender may have put a material's or mesh's later keys in the bake's action. Leaves that to them."""
+        """Blender may have put a material's later keys in the bake's action. Leaves the action to it."""
         assert self.bake
         action = self.bake.action
         slot = action.slots.get(self.bake.slot) if SLOTTED and action.users else None
@@ -250,6 +249,12 @@ class Underneath:
 def _forget(action: bpy.types.Action) -> None:
     record(action).source = None
     action.property_unset("playbake")
+
+
+def _tidy(obj: Any) -> None:
+    data = obj.animation_data
+    if data and not (data.action or data.nla_tracks or data.drivers):
+        obj.animation_data_clear()
 
 
 def _drop(data: Any, track: Any, strip: Any) -> None:

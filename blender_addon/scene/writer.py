@@ -103,7 +103,7 @@ class Writer:
             )
             nose = turn(arena.poses.at(actor.name, times[:1])[0], actor.nose)
         shift = turning = None
-        if any(obj.delta_location) or own.animates("delta_location"):
+        if any(obj.delta_location[:]) or own.animates("delta_location"):
             (shift,) = self._sampler.values([(name, "delta_location", track.key_frames)])
         if (path := delta_path(obj)) and (any(getattr(obj, path)[-3:]) or own.animates(path)):
             turning = to_quaternions(

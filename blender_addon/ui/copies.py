@@ -14,7 +14,7 @@ from ..motion.actor import Role
 from ..motion.errors import PlaybakeError
 from ..motion.orient import AXES, scatter
 from ..motion.tolerances import check_limit
-from ..scene.actions import Clip, play
+from ..scene.actions import play
 from ..scene.channels import rotation_path
 from ..scene.influences import redirect
 from ..scene.survey import Survey
@@ -64,7 +64,8 @@ class PLAYBAKE_OT_add_copies(Operator):
         start = obj.playbake.frame_start
         if (last := start + round(self.count * self.stagger)) > context.scene.frame_end:
             raise PlaybakeError(
-                f"The last copy of {obj.name} would start on frame {last}, after the scene's end: lower Stagger or Count"
+                f"The last copy of {obj.name} would start on frame {last}, after the scene's end: "
+                "lower Stagger or Count"
             )
         survey = simulation.look_over(context.scene)
         with Transaction() as transaction:
@@ -86,7 +87,7 @@ def _copy(survey: Survey, obj: Any, transaction: Transaction) -> Any:
     for part, copy in copies.items():
         active = survey.underneath(part).uncover(copy, transaction)
         if active and not active.poses_bones and active.action.users > 1:
-            play(copy.animation_data, Clip(transaction.new(active.action.copy()), active.slot))
+            play(copy.animation_data, active.copy(transaction))
         redirect(copy, copies)
         for collection in [
             each for each in part.users_collection if not (each.library or each.override_library)
@@ -110,9 +111,9 @@ def _fan(obj: Any, spread: float, random: Random, keyed: bool) -> None:
         setattr(shared.throw, name, scatter(np.array(push.normalized()), spread, random) * push.length)
         return
     rotation = obj.matrix_basis.to_quaternion()
-    nose, top = (rotation @ Vector(AXES[axis]) for axis in (shared.forward_axis, shared.up_axis))
+    nose, top = (rotation @ Vector(AXES[axis].tolist()) for axis in (shared.forward_axis, shared.up_axis))
     if role is Role.FLIES:
-        turn = nose.rotation_difference(Vector(scatter(np.array(nose), spread, random)))
+        turn = nose.rotation_difference(Vector(scatter(np.array(nose), spread, random).tolist()))
     else:
         turn = Quaternion(top, random.uniform(-spread, spread) / 2)
     mode, path = obj.rotation_mode, rotation_path(obj)

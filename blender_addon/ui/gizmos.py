@@ -16,6 +16,11 @@ from .sketch import Ink, Sketch
 _LEAD = 0.25  # A launch's handle stands where the body would be after so many seconds.
 
 
+def _group() -> Any:
+    """The active object's settings, looked up afresh, since an undo may have replaced them."""
+    return record(bpy.context.object).group()
+
+
 class Handle(NamedTuple):
     """A setting whose handle stands at `base + scale * value`, along `direction` unless it is a vector."""
 
@@ -25,14 +30,11 @@ class Handle(NamedTuple):
     direction: Array | None = None
     ink: Ink = Ink.PATH
 
-    # Each call looks the settings up afresh, since an undo may have replaced them.
     def get(self) -> Any:
-        return np.multiply(
-            getattr(bpy.context.object.playbake.group(), self.setting, 0.0), self.scale
-        ).tolist()  # type: ignore[union-attr]
+        return np.multiply(getattr(_group(), self.setting, 0.0), self.scale).tolist()
 
     def set(self, offset: Any) -> None:
-        setattr(bpy.context.object.playbake.group(), self.setting, np.divide(offset, self.scale).tolist())  # type: ignore[union-attr]
+        setattr(_group(), self.setting, np.divide(offset, self.scale).tolist())
 
 
 def handles(shared: Any, sketch: Sketch, frame: float) -> list[Handle]:
@@ -79,7 +81,8 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
 
     def setup(self, context: Any) -> None:
         self._point: Any = self.gizmos.new("GIZMO_GT_move_3d")
-        self._point.draw_options, self._point.scale_basis = {"ALIGN_VIEW", "FILL"}, 0.12
+        self._point.scale_basis = 0.12
+        self._point.draw_options = {"ALIGN_VIEW", "FILL"}  # type: ignore[attr-defined]
         self._arrows: list[Any] = [self.gizmos.new("GIZMO_GT_arrow_3d") for _ in range(2)]
         for arrow in self._arrows:
             arrow.length, arrow.scale_basis = 0, 1.3
@@ -104,7 +107,11 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
             handles(shared, sketch, context.scene.frame_float) if sketch and not found.is_stale else ()
         ):
             gizmo = self._point if handle.direction is None else spare.pop(0)
-            turn = None if handle.direction is None else Vector(handle.direction).to_track_quat("Z", "Y")
+            turn = (
+                None
+                if handle.direction is None
+                else Vector(handle.direction.tolist()).to_track_quat("Z", "Y")
+            )
             gizmo.matrix_basis = Matrix.LocRotScale(handle.base.tolist(), turn, None)
             gizmo.target_set_handler("offset", get=handle.get, set=handle.set)
             gizmo.color, gizmo.hide = handle.ink.value[0], False

@@ -216,7 +216,7 @@ class PLAYBAKE_OT_add_example(Operator):
     bl_idname = "playbake.add_example"
     bl_label = "Open Example"
 
-    name: EnumProperty(  # type: ignore[assignment]
+    name: EnumProperty(
         name="Example",
         items=[
             (name, name.title(), each.description, number)
@@ -225,7 +225,7 @@ class PLAYBAKE_OT_add_example(Operator):
     )
 
     def act(self, context: Any) -> None:
-        name = self.properties.name  # type: ignore[attr-defined]
+        name = self.properties.name
         scene = bpy.data.scenes.new(f"Playbake {name.title()}")
         examples.build(name, scene)
         if context.window:

@@ -30,11 +30,11 @@ def _shader() -> Any:
 
 
 def _batched(drawings: Iterable[Mapping[Ink, list[Array]]]) -> dict[Ink, Any]:
-    gathered = defaultdict(list)
+    gathered: dict[Ink, list[Array]] = defaultdict(list)
     for drawing in drawings:
         for ink, segments in drawing.items():
             gathered[ink] += segments
-    points = {
+    points: dict[Ink, Any] = {
         ink: np.concatenate(each, dtype=np.float32).reshape(-1, 3) for ink in Ink if (each := gathered[ink])
     }
     return {

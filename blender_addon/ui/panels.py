@@ -190,7 +190,7 @@ class PLAYBAKE_PT_events(_Sidebar):
             text = wording.sentence(
                 text if event.object == name else f"{event.object.removeprefix(name + ' ')} {text}"
             )
-            row = column.row()
+            row: Any = column.row()
             row.alignment = "LEFT"
             row.operator(
                 "playbake.jump", text=f"{wording.frame(event.frame)}   {text}", emboss=False, translate=False
@@ -239,7 +239,7 @@ class PLAYBAKE_MT_object(bpy.types.Menu):
         layout.operator_menu_enum("playbake.add_example", "name")
 
 
-def _draw_menu(menu: Any, context: Any) -> None:
+def _draw_menu(menu: Any, context: Any = None) -> None:
     menu.layout.menu("PLAYBAKE_MT_object")
 
 

@@ -69,7 +69,7 @@ class Forecast:
         for update in depsgraph.updates:
             block = update.id
             if isinstance(block, bpy.types.Object):
-                self._moved.add(name := block.original.name_full)
+                self._moved.add(name := block.name_full)
                 self._unkeyed.update([name] if block.animation_data else [])
                 self._reshaped.update([name] if update.is_updated_geometry else [])
             elif not isinstance(block, (bpy.types.Scene, *_COSMETIC, *_SHAPES)):

@@ -33,7 +33,7 @@ _MOST_FRAMES = 3  # In one redraw. A window that is slower than that plays in sl
 
 
 class PLAYBAKE_OT_record(Operator):
-    """Play the scene and drive the active object with WASD or the arrow keys. Enter keeps and bakes the take"""
+    """Play the scene and drive the active object with WASD or the arrow keys, then bake the take"""
 
     bl_idname = "playbake.record"
     bl_label = "Record"

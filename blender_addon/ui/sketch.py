@@ -116,7 +116,8 @@ def _edges(body: Body) -> Array:
 
 def sketches(result: Result) -> dict[str, Sketch]:
     """One for each actor. A turret's includes its shots."""
-    arena, marks, made = result.arena, signatures(result), {}
+    arena, marks = result.arena, signatures(result)
+    made: dict[str, Sketch] = {}
     assert arena
     bodies = {}
     for name, outcome in result.outcomes.items():
@@ -226,8 +227,8 @@ def arrange(
             near[2] += 1
         else:
             clusters[text].append([x, y, 1])
-    placed, boxes = [], []
-    for text, x, y, count in ((text, *cluster) for text, each in clusters.items() for cluster in each):
+    placed, boxes = [], list[tuple[float, ...]]()
+    for text, (x, y, count) in ((text, cluster) for text, each in clusters.items() for cluster in each):
         text = f"{text} (\N{MULTIPLICATION SIGN}{count})" if count > 1 else text
         width, height = size(text)
         left, bottom, right, top = x + gap, y + gap, x + 2 * gap + width, y + 2 * gap + height

@@ -79,8 +79,9 @@ class WalkerTake(Take):
         in_strip = active.poses_bones if active else obj.type == "ARMATURE"
         old = None if in_strip else active
         name = old.action.name if old else f"{obj.name} Take"
-        action = transaction.new(old.action.copy() if old else bpy.data.actions.new(name), name)
-        clip = writable(Clip(action, old.slot if old else ""))
+        clip = writable(
+            old.copy(transaction, name) if old else Clip(transaction.new(bpy.data.actions.new(name), name))
+        )
         for setting, values in zip(
             ("throttle", "steer", "jump"), np.array([*self._inputs, (0, 0, 0)]).T, strict=True
         ):
@@ -91,7 +92,7 @@ class WalkerTake(Take):
             keys.write(curve, points)
         transaction.set(obj.playbake.walker, "control", "DRIVE")
         if old:
-            action.use_fake_user = old.action.use_fake_user
+            clip.action.use_fake_user = old.action.use_fake_user
             transaction.release(old.action)
         if not in_strip:
             switch(obj, clip, transaction)
@@ -99,7 +100,7 @@ class WalkerTake(Take):
         for track, strip in strips(obj.animation_data):
             if track.name.startswith(_TAKE_TRACK):
                 transaction.release(strip.action)
-                transaction.on_success(lambda track=track: obj.animation_data.nla_tracks.remove(track))  # type: ignore[misc]
+                transaction.on_success(obj.animation_data.nla_tracks.remove, track)
         add_strip(obj, _TAKE_TRACK, clip, frame_range(clip)[0], transaction).extrapolation = "HOLD"
 
 

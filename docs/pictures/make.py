@@ -18,7 +18,6 @@ STILLS = {"SALVO": 58, "PLANET": 26, "TURRET": 63, "THROW": 38, "DUNGEON": 101}
 def steps():
     """Runs in the window."""
     import bpy
-
     import window
 
     yield from window.open_sidebar()
@@ -42,11 +41,11 @@ def render(scene, frame, width, folder):
 
 def main(folder):
     import bpy
+    import window
     from PIL import Image
 
     import playbake
     import support
-    import window
 
     playbake.register()
     for name, frame in STILLS.items():
@@ -57,7 +56,9 @@ def main(folder):
         if name == "SALVO":
             first, *others = (render(scene, frame, 480, folder) for frame in range(6, 110, 3))
             palette = first.quantize(64, Image.Quantize.MAXCOVERAGE)
-            first, *others = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in (first, *others))
+            first, *others = (
+                each.quantize(palette=palette, dither=Image.Dither.NONE) for each in (first, *others)
+            )
             first.save(HERE / "salvo.gif", save_all=True, append_images=others, duration=120, loop=0)
     window.run(support.BLENDER, __file__, folder)
     Image.open(folder / "sidebar.png").crop((50, 80, 1060, 700)).quantize(128).save(HERE / "sidebar.png")

@@ -313,7 +313,7 @@ def test_the_same_walk_at_any_frame_rate(scene):
 def test_feet_on_the_facets_of_the_downloaded_planet():
     bpy.ops.wm.open_mainfile(filepath=model("Planet1.blend"))
     planet = bpy.data.objects["Icosphere"]
-    walker(np.array(planet.location) + (0, 0, 4), planet=planet, speed=2, steer=0.1)
+    walker(planet.location + Vector((0, 0, 4)), planet=planet, speed=2, steer=0.1)
     track = playbake.simulate().tracks["Walker"]
     assert heights_above(planet, track.locations[30:]).max() < 1e-3
     assert np.ptp(track.locations[30:], axis=0).max() > 3

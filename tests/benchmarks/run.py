@@ -14,7 +14,7 @@ import time
 from functools import cache
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parent.parent)]
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import bpy
 import numpy as np
@@ -245,9 +245,8 @@ playbake.register()
 if options.peak:
     peak(options.peak)
 else:
-    print(
-        f"Blender {bpy.app.version_string}, {platform.machine()}, {os.cpu_count()} cores\n\n| work | time | ratio |\n| --- | --- | --- |"
-    )
+    print(f"Blender {bpy.app.version_string}, {platform.machine()}, {os.cpu_count()} cores\n")
+    print("| work | time | ratio |\n| --- | --- | --- |")
     for name in options.rows or ROWS:
         ROWS[name]()
 sys.stdout.flush()

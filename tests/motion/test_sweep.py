@@ -36,7 +36,7 @@ def triangles(obj, frame):
 
 
 def separation(points, corners):
-    """The widest gap between a hull and each triangle, over every axis that can part them. Below 0 they overlap."""
+    """The widest gap from a hull to the nearest triangle, on any axis that can part them, or below 0."""
     edges = np.array([a - b for a, b in combinations(points, 2)])
     faces = np.array([np.cross(b - a, c - a) for a, b, c in combinations(points, 3)])
     sides = corners - np.roll(corners, 1, axis=1)
@@ -126,7 +126,9 @@ def test_never_inside_before_the_contact_and_touching_at_it(seed, motion, scene)
 def test_hull_sweeps_agree_with_blenders_physics_engine(scene):
     random, scene.use_gravity = Random(0), False
     rock = convex(random, "Rock", (0, 0, 0), 6)
-    bodies = [convex(random, f"Body {number}", spot(random, 1) + (0, 0, 12), 1) for number in range(40)]
+    bodies = [
+        convex(random, f"Body {number}", np.add(spot(random, 1), (0, 0, 12)), 1) for number in range(40)
+    ]
     for body in bodies:
         behave(body, "THROW", velocity=(spot(random, 0.7) - body.location) * 1.5, lifetime=1)
     hits = {event.object: event for event in playbake.simulate().events}
