@@ -12,6 +12,7 @@ from .scene.actions import Clip
 from .scene.reader import Reader
 from .scene.survey import Survey
 from .scene.transaction import Transaction
+from .scene.unbake import unbake
 from .scene.writer import Writer, check_editable
 from .simulation import Objects, Progress
 
@@ -30,26 +31,9 @@ def bake(
         return result
     writer = Writer(survey, result, run.cycles, reader.sampler(survey, arena.clock))
 
-    # Whatever the last bake of these covered, and no other actor answers for, is out of date too.
-    covered = survey.objects.keys() if objects is None else _covered(survey, result.partners)
-    stale = {
-        name
-        for name in covered
-        if objects is None
-        or not (
-            set(survey.family.lineage(name))
-            & (survey.settings.keys() | arena.deaths.keys()) - result.partners.keys()
-        )
-    }
-    stale |= {part for name in result.partners for part in survey.family.parts(name)}
-    stale |= {
-        part
-        for name, turrets in survey.ammo.items()
-        if result.partners.keys() & turrets
-        for part in survey.family.parts(name)
-    }
+    stale = survey.objects.keys() if objects is None else _stale(survey, result)
     with Transaction() as transaction:
-        actives = _uncover(survey, stale | writer.overlays.keys(), transaction)
+        actives = _unbake_all(survey, stale | writer.overlays.keys(), transaction)
         for share in writer.write(actives, transaction):
             progress((1 + share) / 2)
     survey.view_layer.update()
@@ -69,7 +53,7 @@ def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> l
         names = _covered(survey, given.union(*(simulation.owners(survey, name) for name in given)))
     baked = [name for name in sorted(names) if survey.underneath(survey.objects[name]).is_baked]
     with Transaction() as transaction:
-        _uncover(survey, names, transaction)
+        _unbake_all(survey, names, transaction)
     survey.view_layer.update()
     return baked
 
@@ -77,6 +61,17 @@ def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> l
 def listed(names: list[str]) -> str:
     shown = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
     return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+
+
+def _stale(survey: Survey, result: Result) -> set[str]:
+    """The objects whose earlier bake a result replaces, or has made needless."""
+    assert result.arena
+    baked, parts = result.partners.keys(), survey.family.parts
+    ammo = [name for name, turrets in survey.ammo.items() if baked & turrets]
+    # What the last bake took in goes too, unless it acts or is destroyed on its own account.
+    others = (survey.settings.keys() | result.arena.deaths.keys()) - baked
+    leftovers = {name for name in _covered(survey, baked) if others.isdisjoint(survey.family.lineage(name))}
+    return leftovers.union(*map(parts, (*baked, *ammo)))
 
 
 def _covered(survey: Survey, names: Iterable[str]) -> set[str]:
@@ -102,7 +97,7 @@ def _covered(survey: Survey, names: Iterable[str]) -> set[str]:
     return covered
 
 
-def _uncover(survey: Survey, names: Iterable[str], transaction: Transaction) -> dict[str, Clip | None]:
+def _unbake_all(survey: Survey, names: Iterable[str], transaction: Transaction) -> dict[str, Clip | None]:
     """Takes any bake off some objects, and returns the active clips that they are left with."""
     actives = {}
     for name in sorted(names):
@@ -110,7 +105,7 @@ def _uncover(survey: Survey, names: Iterable[str], transaction: Transaction) -> 
         if own.is_baked and not own.obj.library:
             check_editable(own.obj)
         actives[name] = (
-            own.uncover(own.obj, transaction) if own.is_baked and not own.obj.library else own.active
+            unbake(own, own.obj, transaction) if own.is_baked and not own.obj.library else own.active
         )
     generated.remove(survey.scene, {survey.objects[name] for name in actives}, transaction)
     return actives

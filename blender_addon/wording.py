@@ -55,6 +55,7 @@ def summary(name: str, events: Sequence[Event]) -> list[str]:
             missed = {event.object for event in events if event.kind == "MISS"}
             hits = {event.object for event in events if event.kind == "HIT"} & shots - missed
             lines.append(
-                f"Fires {counted(counts['FIRE'], 'shot')}" + f", {len(hits)} on target" * bool(shots)
+                f"Fires {counted(counts['FIRE'], 'shot')}"
+                + (f", {len(hits)} on target" if shots else ", with no Ammo")
             )
     return lines + [sentence(event.reason) for event in own if event.kind == "MISS" and event.reason]

@@ -110,6 +110,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
     is_generated: BoolProperty(
         description="Whether a bake made this object, and will remove it", options={"HIDDEN"}
     )
+    owner: PointerProperty(type=bpy.types.Object, description="Whose bake that was", options={"HIDDEN"})
 
     def group(self) -> Group:
         return getattr(self, BEHAVIORS[self.kind].attribute)

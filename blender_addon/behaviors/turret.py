@@ -73,12 +73,13 @@ class TurretSettings(Group):
     )
 
     def rows(self, shared: Any) -> Rows:
+        many = bool(self.target_collection) or not shared.target
         pitches = bool(self.barrel or (self.ammo and self.ammo.playbake.kind == "THROW"))
         return {
-            MAIN: aiming(shared) + own("turret", "ammo", "range", "fov"),
+            MAIN: aiming(shared) + own("turret", many and "target_collection", "ammo", "range", "fov"),
             MOTION: own(
                 "turret",
-                "target_collection",
+                not many and "target_collection",
                 "barrel",
                 "aim_rate",
                 "use_fixed_view",

@@ -25,7 +25,7 @@ EXAMPLES = {
         "A jet's missiles find their way through rocks to a dodging ship",
         scenes.salvo,
         120,
-        (34, -22, 17),
+        (30, -32, 14),
         (0, 22, -1),
         _NIGHT,
         (-48, 0, 14),

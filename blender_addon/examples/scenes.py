@@ -76,11 +76,11 @@ def salvo(kit: Kit) -> list[Any]:
             "Stone", (0, 0, 0), [size * random.uniform(0.75, 1.2) for _ in "xyz"], rough=0.14, seed=number
         )
         kit.model("Rock", shape, at=at, into=rocks)
-    model, burst, missiles = kit.mesh("Missile", *_rocket(1.3)), _burst(kit, 2.6), []
+    model, burst, missiles = kit.mesh("Missile", *_rocket(1.6)), _burst(kit, 2.6), []
     for number in range(8):
         side = (-1) ** number
         degrees = random.uniform(-32, -4), 0, -side * random.uniform(5, 40)
-        missile = kit.add("Missile", model, (side * (1 + number // 2 * 0.6), -0.6, -0.4), degrees, jet)
+        missile = kit.add("Missile", model, (side * (1 + number // 2 * 0.6), -0.6, -0.75), degrees, jet)
         settings = {
             "hit_frame": 97,
             "frame_start": 8 + 2 * number,

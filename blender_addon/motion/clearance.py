@@ -83,12 +83,15 @@ class _Search:
         each, bodies = np.arange(len(legs)), column(legs, "body").tolist()
         paths = self._paths(each, [_NONE] * len(legs))
         self._own_peak = paths.peak
-        filters = []
+        self._carriers, filters = airspace.carriers, []
+        self._near: list[Launch] = []
         for leg in legs:
             carrier = airspace.carriers.of(leg)
             passed = (leg.target.parts if leg.target else frozenset()) | (
                 carrier.parts if carrier else frozenset()
             )
+            alone = Filter(leg.meets.passes, carrier.parts if carrier else frozenset(), scenery=False)
+            self._near.append(replace(leg, meets=alone, target=None))
             filters.append(Filter(leg.meets.passes | passed, leg.meets.meets - passed))
         self._masks = self._world.masks(filters)
         sweeper = Sweeper(self._world, paths, bodies)
@@ -117,6 +120,12 @@ class _Search:
         course = _Thickened(paths, self._arrival[rows], self._room[rows])
         sweeper = Sweeper(self._world, course, [self._legs[row].body for row in rows])
         contacts: Contacts = sweeper.sweep(paths.start, self._arrival[rows] - 1e-3, self._masks.take(rows))
+        # It starts too near its carrier to keep any distance from that, but must not hit it.
+        carried = np.flatnonzero([bool(self._near[row].meets.meets) for row in rows])
+        if len(carried):
+            until = np.minimum(contacts.time, self._arrival[rows])[carried]
+            bumps = self._carriers.sweep(pick(self._near, rows[carried]), paths.take(carried), until)
+            contacts.time[carried] = np.minimum(contacts.time[carried], bumps.time)
         reached = np.minimum(contacts.time, self._arrival[rows])
         left = (self._arrival[rows] - reached) / (self._arrival[rows] - paths.start)
         costs = np.isfinite(contacts.time) + left + 0.5 * paths.peak / self._limits[rows]

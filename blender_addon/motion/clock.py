@@ -39,7 +39,7 @@ class Clock:
 
     def about(self, amount: float, unit: str = "m") -> str:
         amount *= self.meters
-        return f"{amount:.1f} {unit}" if amount >= 0.1 else f"{amount:.2g} {unit}"
+        return f"{amount:.1f} {unit}" if amount >= 0.1 else f"{amount:.3f} {unit}"
 
     def at_least(self, amount: float, unit: str) -> str:
         """Rounded up, so that it is enough."""

@@ -1,7 +1,7 @@
 """Who belongs to whom.
 
-Things that have a pose are called nodes: an object, by its name; one of its bones; or the space that
-its keys are in.
+Things that have a pose are called nodes: an object, by its name; one of its bones or instances; or the
+space that its keys are in.
 """
 
 from collections import defaultdict
@@ -16,6 +16,14 @@ def bone_node(name: str, bone: str) -> str:
 
 def space_node(name: str) -> str:
     return name + _JOINT
+
+
+def instance_node(name: str, number: int) -> str:
+    return f"{name}{_JOINT * 2}{number}"
+
+
+def is_instance_node(node: str) -> bool:
+    return _JOINT * 2 in node
 
 
 def split_node(node: str) -> tuple[str, str | None]:

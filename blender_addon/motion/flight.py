@@ -68,7 +68,9 @@ class Airspace:
         """Adds the hits on targets without a surface."""
         legs, paths, contacts = pick(flights.legs, rows), flights.paths.take(rows), flights.contacts
         each, targets, stopped = np.arange(len(rows)), goals(legs), contacts.time[rows]
-        since = np.minimum(np.maximum(column(legs, "time"), column(legs, "target.since")), until)
+        since = np.minimum(
+            np.max([column(legs, name) for name in ("time", "armed", "target.since")], axis=0), until
+        )
         until = np.minimum(np.minimum(until, stopped), column(legs, "target.until"))
         time, distance = closest(legs, paths, since, until)
         passes = (distance <= NEAR_ENOUGH) & (since < until) & (time < stopped - ON_TIME)

@@ -40,6 +40,8 @@ class Launch:
     outside: Array
     """Which side of a face it is on, if it starts exactly in one."""
     spin: Array
+    armed: float = -np.inf
+    """Before this, being near a target without a surface is no hit."""
     detour: Array | None = None
     """Rows of a time and an offset that its path is bent through."""
 

@@ -125,12 +125,9 @@ class Logbook:
         if not len(rows):
             return
         legs, paths, each = pick(flights.legs, rows), flights.paths.take(rows), np.arange(len(rows))
-        times, _ = closest(
-            legs, paths, column(legs, "time"), np.minimum(ends[rows], column(legs, "target.until"))
-        )
-        # A lap starts beside its target, and that is not how near it came.
-        lapping = (times <= column(legs, "time")) & np.isfinite(column(legs, "arrival"))
-        times = np.where(lapping, np.fmin(ends[rows], column(legs, "arrival")), times)
+        until = np.minimum(ends[rows], column(legs, "target.until"))
+        since = np.maximum(column(legs, "time"), np.minimum(column(legs, "armed"), until))
+        times, _ = closest(legs, paths, since, until)
         points, centers = paths.locations(each, times), goals(legs).at(each, times)
         gaps, solid = length(points - centers), np.flatnonzero(column(legs, "target.solid"))
         if len(solid):

@@ -75,7 +75,9 @@ def run(actors: Sequence[Actor[Missile]], arena: Arena) -> list[Outcome]:
     logbook.enter(flights, np.zeros(len(legs), bool))
     remedies = _review(flights, logbook, arena.clock)
     return logbook.close(
-        lambda leg, miss, obstacle: _explain(leg, miss, obstacle, remedies.get(leg.actor, ""))
+        lambda leg, miss, obstacle: _explain(
+            leg, miss, obstacle, remedies.get(leg.actor, ""), arena.family.lineage(leg.actor.name)
+        )
     )
 
 
@@ -187,20 +189,20 @@ def _demands(legs: Sequence[Launch]) -> Array:
     return demands
 
 
-def _explain(leg: Launch, miss: Miss, obstacle: str, remedy: str) -> str:
+def _explain(leg: Launch, miss: Miss, obstacle: str, remedy: str, carriers: list[str]) -> str:
     missile = leg.actor.settings
     if remedy:
         return remedy
-    if missile.aim_offset.any() and not obstacle:
-        return "it is aimed aside by its Aim Offset"
-    if obstacle and not (missile.timed and miss.time < leg.until and missile.aim_offset.any()):
-        if not missile.timed:
-            return f"{obstacle} is in the way; put it in Ignore, or use Timed guidance with Clearance"
-        if missile.clearance:
-            return f"{obstacle} leaves no way round in time; raise Max Acceleration, or allow more time"
-        return f"{obstacle} is in the way; raise Clearance, or put it in Ignore"
+    if obstacle in carriers:
+        return f"it turns into {obstacle}, which launched it; raise Launch Speed, or put that in Ignore"
+    if missile.aim_offset.any():
+        return "it is aimed aside by its Aim Offset" + f", and meets {obstacle}" * bool(obstacle)
+    if obstacle and not missile.timed:
+        return f"{obstacle} is in the way; put it in Ignore, or use Timed guidance with Clearance"
+    if obstacle and missile.clearance:
+        return f"{obstacle} leaves no way round in time; raise Max Acceleration, or allow more time"
     if obstacle:
-        return f"it is aimed aside by its Aim Offset, and meets {obstacle}"
+        return f"{obstacle} is in the way; raise Clearance, or put it in Ignore"
     if not missile.foresight:
         return f"it sees only the present; raise Foresight{'' if missile.timed else ' or Homing'}"
     if missile.timed:

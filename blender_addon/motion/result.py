@@ -1,8 +1,9 @@
 """The finished account of a simulation."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -92,4 +93,16 @@ def conclude(arena: Arena, fight: Fight, chosen: Collection[str]) -> Result:
     }
     result.events.sort(key=lambda event: (round(event.frame, 4), _RANK.get(event.kind, 0), event.object))
     result.warn(*(notice for outcome in result.outcomes.values() for notice in outcome.warnings))
+    result.warn(*_futile(result))
     return result
+
+
+def _futile(result: Result) -> Iterator[Notice]:
+    """Warnings for turrets whose shots all miss, with the commonest reason."""
+    misses: dict[str, list[str]] = defaultdict(list)
+    for event in result.events:
+        if event.kind == "MISS" and event.reason:
+            misses[result.owner(event.object)].append(event.reason.partition(": ")[2])
+    for name, reasons in misses.items():
+        if len(reasons) == len(result.outcomes[name].shots) > 1:
+            yield result.outcomes[name].actor.notice(f"misses with every shot: {mode(reasons)}", "ammo")

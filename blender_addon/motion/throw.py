@@ -93,6 +93,8 @@ def _set_off(legs: Sequence[Launch], arena: Arena, logbook: Logbook) -> dict[Act
     for leg in legs:
         actor, throw = leg.actor, leg.actor.settings
         leg.spin = throw.spin
+        if throw.laps and actor.planet and np.isfinite(leg.arrival):  # It starts beside its target.
+            leg.armed = leg.arrival - (leg.arrival - leg.time) / (throw.laps + 2)
         if actor.fired:
             leg.velocity = actor.fired.velocity
         elif throw.launch == "VELOCITY":
@@ -232,9 +234,17 @@ def _review_timed(flights: Flights, arena: Arena, logbook: Logbook) -> dict[Acto
             period * np.linspace(0.4, 2 + 0.8 / leg.actor.settings.laps, 60) * leg.actor.settings.laps, 1
         )
         seconds = np.unique(seconds[seconds > 0])
-        _, lowest = aim.take(np.zeros(len(seconds), int)).by_time(seconds, exactly=False)
+        # The times that work may be few, and lie round the one that stays highest.
+        for finer in True, False:
+            _, lowest = aim.take(np.zeros(len(seconds), int)).by_time(seconds, exactly=False)
+            if finer:
+                best = seconds[np.nan_to_num(lowest).argmax()]
+                seconds = np.union1d(seconds, np.round(best + np.arange(-5, 6) / 10, 1).clip(0.1))
         works = seconds[lowest > 0.7 * length(leg.location - center)]  # Others dive deep, and need no sweep.
-        if tries := [replace(leg, arrival=leg.time + each, until=leg.time + each + 0.02) for each in works]:
+        if tries := [
+            replace(leg, arrival=leg.time + each, until=leg.time + each + 0.02, armed=leg.time + each / 2)
+            for each in works
+        ]:
             flown = Airspace(arena).fly(tries, plan(tries, arena))
             beyond = np.isinf(flown.contacts.time) & (leg.time + works > arena.clock.end)
             works = works[beyond | (flown.on_target & (flown.contacts.time > leg.time + 0.9 * works))]
@@ -244,7 +254,11 @@ def _review_timed(flights: Flights, arena: Arena, logbook: Logbook) -> dict[Acto
                 f"{run[0]:g} to {run[-1]:g}" if len(run) > 1 else f"{run[0]:g}" for run in runs[:3]
             )
             remedies[leg.actor] = f"its laps do not fit that time; a Flight Time of {spans} s works"
-            logbook.warn(leg, f"does not get round {leg.actor.planet}: {remedies[leg.actor]}", "flight_time")
+        else:
+            remedies[leg.actor] = (
+                "no Flight Time keeps its laps clear of the ground; launch it from higher up"
+            )
+        logbook.warn(leg, f"does not get round {leg.actor.planet}: {remedies[leg.actor]}", "flight_time")
     return remedies
 
 
@@ -258,7 +272,8 @@ def _explain(leg: Launch, miss: Miss, obstacle: str, remedy: str) -> str:
         return "it is not aimed; set Launch to Time or Speed"
     if obstacle:
         other = "another Flight Time" if throw.launch == "TIME" else "the other arc"
-        return f"{obstacle} is in the way; try {other}, or put it in Ignore"
+        last = "launch it from higher up" if obstacle == leg.actor.planet else "put it in Ignore"
+        return f"{obstacle} is in the way; try {other}, or {last}"
     if miss.time >= leg.until - ballistics.TICK:
         return "it is still on its way when its time is up; raise Lifetime"
     return "no throw gets there in that time; try another Flight Time"

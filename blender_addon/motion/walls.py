@@ -11,6 +11,7 @@ from .world import Masks, World
 
 _SLAB = np.array([[0.0, ahead, up] for ahead in (-1, 1) for up in (-1, 1)])
 _TALL = 200.0  # Heights are stretched by this, so a thickened slab has a flat top and bottom.
+_EASE = 0.01  # A body that has got into a wall, as by turning, comes out by so much a tick.
 
 
 class Figures(NamedTuple):
@@ -89,7 +90,7 @@ class Walls:
         faces = convex.face_normals(local)
         faces *= -np.sign(dot(faces, local[:, 0]))[:, None]
         normal = turn(axes[walker], unit(offset * (1, 1, 0), unit(faces * (1, 1, 0))))
-        room = length(offset) - figures.radius[walker]
+        room = np.maximum(length(offset) - figures.radius[walker], -_EASE)
         point = middles[walker] + turn(axes[walker], point / tall)
         tops = dot(corners + (middles - feet)[walker, None], ups[walker, None]).max(axis=1)
         live = (room < length(moves)[walker] + length(advance) + 1e-3) & (

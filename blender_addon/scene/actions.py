@@ -28,6 +28,9 @@ class Clip(NamedTuple):
     def curves(self) -> Any:
         return bag.fcurves if (bag := self.bag) else ()
 
+    def by_channel(self) -> dict[tuple[str, int], Any]:
+        return {(curve.data_path, curve.array_index): curve for curve in self.curves}
+
     def copy(self, transaction: Transaction, name: str = "") -> "Clip":
         return Clip(transaction.new(self.action.copy(), name), self.slot)
 
@@ -41,6 +44,11 @@ def clip_of(player: Any) -> Clip | None:
     if not (player and player.action):
         return None
     return Clip(player.action, player.action_slot.identifier if SLOTTED and player.action_slot else "")
+
+
+def wants_strip(obj: bpy.types.Object, active: Clip | None) -> bool:
+    """Whether new keys belong in the NLA. A rig's active action is a clip that the user will switch."""
+    return active.poses_bones if active else obj.type == "ARMATURE"
 
 
 def first_clip(action: bpy.types.Action) -> Clip:

@@ -12,8 +12,8 @@ TRANSFORMS = ("location", "rotation_", "scale", "delta_")
 """How the paths that move an object begin."""
 
 
-def rotation_path(obj: bpy.types.Object) -> str:
-    return ROTATIONS.get(obj.rotation_mode, "rotation_euler")
+def rotation_path(mode: str) -> str:
+    return ROTATIONS.get(mode, "rotation_euler")
 
 
 def get(block: Any, path: str) -> list[float] | None:

@@ -8,10 +8,10 @@ import numpy as np
 from ..motion.tolerances import KEY_GAP
 from ..motion.track import Track
 from ..motion.vectors import Array
-from . import keys
-from .actions import Clip, add_strip, frame_range, switch
+from . import channels, keys
+from .actions import Clip, add_strip, clip_of, frame_range, strips, switch, writable
+from .ledger import CLIP_STRIP, CYCLE_STRIP, POSE_STRIP, is_added
 from .transaction import Transaction
-from .underneath import CLIP_TRACK, CYCLE_TRACK
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,16 @@ class Cycle:
         """Adds the strips to a rig whose active clip is `active`. Returns the one that is active after."""
         assert track.distances is not None
         start, end = track.key_frames[0], track.key_frames[-1]
-        if (
-            active and active.poses_bones
-        ):  # It would mask the cycle, so it moves to a strip that ends at the start.
+        self._keep_pose(rig, active, transaction)
+        # An active clip would mask the cycle, so it moves to a strip that ends at the start.
+        if active and active.poses_bones:
             first, last = frame_range(active)
-            strip = add_strip(rig, CLIP_TRACK, active, min(first, start - 1), transaction)
+            strip = add_strip(rig, CLIP_STRIP, active, min(first, start - 1), transaction)
             strip.action_frame_start, strip.action_frame_end = min(first, start - 1), start
             strip.extrapolation = "HOLD"
             switch(rig, active := None, transaction)
         first, last = frame_range(self.clip)
-        strip = add_strip(rig, CYCLE_TRACK, self.clip, start, transaction)
+        strip = add_strip(rig, CYCLE_STRIP, self.clip, start, transaction)
         strip.extrapolation, strip.repeat = "HOLD_FORWARD", 1.0
         strip.scale = max((end - start) / (last - first), 1.0)
         strip.repeat = max((end - start) / (strip.frame_end - strip.frame_start), 1.0)
@@ -45,6 +45,20 @@ class Cycle:
         frames, phases = _wrapped(track.key_frames, track.distances / self.stride)
         keys.fill([curve], frames, first + phases[:, None] * (last - first), keys.LINEAR)
         return active
+
+    def _keep_pose(self, rig: bpy.types.Object, active: Clip | None, transaction: Transaction) -> None:
+        """Bones that were posed by hand get a strip that holds that pose, until the start and for Clear."""
+        clips = active, *(clip_of(strip) for _, strip in strips(rig.animation_data) if not is_added(strip))
+        animated = {channel for clip in clips if clip for channel in clip.by_channel()}
+        posed = {c: v for c in self.clip.by_channel() if c not in animated and (v := channels.get(rig, c[0]))}
+        if posed:
+            name = f"{self.rig} {POSE_STRIP}"
+            pose = writable(Clip(transaction.new(bpy.data.actions.new(name), name)))
+            for (path, index), values in posed.items():
+                keys.write(
+                    pose.curves.new(path, index=index), keys.generated([0], [values[index]], keys.CONSTANT)
+                )
+            add_strip(rig, POSE_STRIP, pose, 0, transaction).extrapolation = "HOLD"
 
 
 def _wrapped(frames: Array, laps: Array) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """What a bake adds to a scene: shots, effects, speakers and markers."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any
 
 import bpy
@@ -8,21 +9,34 @@ import numpy as np
 
 from ..motion.orient import from_matrix, unrotated
 from ..motion.vectors import Array
+from . import ledger
 from .actions import clip_of, strips
 from .influences import redirect
 from .records import record
 from .transaction import Transaction
 
 
-def remove(scene: bpy.types.Scene, owners: Collection[Any], transaction: Transaction) -> None:
-    """Removes what the bakes of some objects have added, and of any that are no longer in the scene."""
+def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> None:
+    """Removes what the bakes of some objects have added, and of any that have been deleted."""
 
+    @cache
     def is_due(owner: Any) -> bool:
-        return owner is None or owner in owners or owner.name not in scene.objects
+        return owner is None or owner in owners or not owner.users_scene
 
-    for collection in scene.collection.children_recursive:
-        if (entry := record(collection)) and entry.is_generated and is_due(entry.owner):
-            _remove_collection(scene, collection, transaction)
+    def are_due(blocks: Any) -> list[Any]:
+        return [block for block in blocks if (e := record(block)) and e.is_generated and is_due(e.owner)]
+
+    objects = are_due(scene.objects)
+    _remove_objects(objects, transaction)
+    for collection in are_due(scene.collection.children_recursive):
+        transaction.delete(collection)
+        # Whatever the user has put in it stays.
+        for child in collection.children:
+            if child.users == 1:
+                transaction.on_success(scene.collection.children.link, child)
+        for obj in set(collection.objects).difference(objects):
+            if len(obj.users_collection) == 1:
+                transaction.on_success(scene.collection.objects.link, obj)
     if entry := record(scene):
         due = [index for index, marker in enumerate(entry.markers) if is_due(marker.owner)]
         found: dict[tuple[str, int], list[Any]] = {}
@@ -34,22 +48,28 @@ def remove(scene: bpy.types.Scene, owners: Collection[Any], transaction: Transac
             transaction.on_success(entry.markers.remove, index)
 
 
-def _remove_collection(scene: bpy.types.Scene, collection: Any, transaction: Transaction) -> None:
-    transaction.delete(collection)
-    for child in collection.children:
-        if child.users == 1:
-            transaction.on_success(scene.collection.children.link, child)
-    for obj in collection.objects:
-        if not ((settings := record(obj)) and settings.is_generated):  # The user put it here.
-            if obj.name not in scene.collection.objects and len(obj.users_collection) == 1:
-                transaction.on_success(scene.collection.objects.link, obj)
-            continue
+def _remove_objects(objects: list[Any], transaction: Transaction) -> None:
+    users = bpy.data.user_map(subset=objects, value_types={"OBJECT", "CAMERA"}) if objects else {}
+    every = set(objects)
+    for obj in objects:
         transaction.delete(obj)
+        if followers := users[obj] - every:
+            transaction.on_success(_hand_over, obj, followers, transaction)
         if obj.type == "SPEAKER" and (entry := record(obj.data)) and entry.is_generated:
             transaction.delete(obj.data)
         for player in obj.animation_data, *(strip for _, strip in strips(obj.animation_data)):
-            if (clip := clip_of(player)) and (entry := record(clip.action)) and entry.ledger:
+            if (clip := clip_of(player)) and ledger.text(clip.action):
                 transaction.release(clip.action)
+
+
+def _hand_over(old: Any, followers: set[Any], transaction: Transaction) -> None:
+    """A camera that rides or tracks a shot goes on to the new shot of that name."""
+    if new := transaction.heir(old):
+        for follower in followers:
+            if isinstance(follower, bpy.types.Object):
+                redirect(follower, {old: new})
+            elif follower.dof.focus_object == old:
+                follower.dof.focus_object = new
 
 
 class Workshop:
@@ -71,7 +91,7 @@ class Workshop:
             self._collections[owner, what] = collection
         self._transaction.new(obj, name).name = name
         obj.property_unset("playbake")
-        obj.playbake.is_generated = True
+        obj.playbake.is_generated, obj.playbake.owner = True, owner
         self._collections[owner, what].objects.link(obj)
         self._made.append(obj)
         return obj
@@ -103,8 +123,7 @@ class Workshop:
         _put(root, matrix)
         return list(copies.values())
 
-    def effect(self, owner: Any, collection: Any, matrix: Array, number: int) -> Any:
-        name = f"{owner.name} Effect {number:03}"
+    def effect(self, name: str, owner: Any, collection: Any, matrix: Array) -> Any:
         obj = self._add(bpy.data.objects.new(name, None), name, owner, "Effects")
         obj.instance_type, obj.instance_collection, obj.empty_display_size = "COLLECTION", collection, 0.1
         _put(obj, matrix)

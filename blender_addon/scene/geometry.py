@@ -9,7 +9,7 @@ from typing import Any
 import bmesh
 import numpy as np
 
-from ..motion.family import bone_node
+from ..motion.family import instance_node
 from ..motion.mesh import Mesh, Surface
 from ..motion.spline import Spline
 from ..motion.vectors import IDENTITY, Array, compose, inverse
@@ -154,7 +154,7 @@ class Library:
                     else self._mesh(pieces[0])
                 )
             if _varies(np.array(matrices), np.abs(worlds).max()):
-                shape.nodes[node := bone_node(name, f"\0{number}")] = fit(
+                shape.nodes[node := instance_node(name, number)] = fit(
                     times, compose(worlds, np.array(matrices))
                 )
                 shape.surfaces.append(Surface(name, meshes[pieces], IDENTITY[None], node=node))

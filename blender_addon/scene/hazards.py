@@ -1,14 +1,18 @@
 """Warnings about things in the file that would spoil a bake."""
 
+import math
 import os
 from collections.abc import Iterator
 from typing import Any
 
 import bpy
 
-from ..motion.actor import Role
+from ..motion.actor import Actor, Role
 from ..motion.errors import Notice
+from ..motion.family import split_node
 from ..motion.result import Result
+from .actions import clip_of, wants_strip
+from .influences import links
 from .records import record
 from .survey import Survey
 
@@ -16,57 +20,75 @@ _HARMLESS = {"LIMIT_SCALE", "COPY_SCALE", "MAINTAIN_VOLUME"}
 
 
 def hazards(survey: Survey, result: Result) -> Iterator[Notice]:
-    for name, track in result.tracks.items():
-        if name in survey.objects:
-            paths = ("rotation_",) if track.turns_only else ("location", "rotation_")
-            for rival in _rivals(survey, survey.objects[name], paths):
-                yield Notice(
-                    f"{name} has {rival}, which overrides the baked keys: remove or disable it", name
-                )
+    for name in sorted(result.tracks.keys() & survey.objects.keys()):
+        paths = ("rotation_",) if result.tracks[name].turns_only else ("location", "rotation_")
+        for text in _rivals(survey, survey.objects[name], paths):
+            yield Notice(f"{name} has {text}", name)
+    misled: dict[str, str] = {}
     for name, outcome in result.outcomes.items():
         actor = outcome.actor
-        if not actor.fired and actor.law.role is Role.FLIES:
-            for parent in survey.family.ancestors(name):
-                if (
-                    actor.start * survey.scene.render.fps / survey.scene.render.fps_base
-                    <= result.lifespans.get(parent, (0, float("inf")))[1]
-                    < result.lifespans.get(name, (0, float("inf")))[1]
-                ):
-                    yield Notice(
-                        f"{name} vanishes along with its parent {parent}: clear that parent to let it fly on",
-                        name,
-                    )
-        source = actor.fired.ammo if actor.fired else name
-        if (sound := record(survey.objects[source]).sound) and is_missing(sound):
-            yield Notice(
-                f"{source} has the Sound {sound.name}, whose file {sound.filepath} is missing",
-                source,
-                "sound",
-            )
+        yield from _taken_along(actor, survey, result)
+        for goal in (split_node(node)[0] for node in actor.goals()):
+            if leader := misled[goal] if goal in misled else misled.setdefault(goal, _leader(survey, goal)):
+                yield actor.notice(
+                    f"aims at {goal}, which follows {leader} by a constraint or driver, "
+                    "and so as if that were not baked: parent it instead",
+                    "target",
+                )
+        sound = record(survey.objects[actor.fired.ammo if actor.fired else name]).sound
+        if sound and not (
+            sound.packed_file or os.path.isfile(bpy.path.abspath(sound.filepath, library=sound.library))
+        ):
+            yield actor.notice(f"has the Sound {sound.name}, whose file {sound.filepath} is missing", "sound")
+    if (clip := clip_of(survey.scene.animation_data)) and any(
+        path == "gravity" for path, _ in clip.by_channel()
+    ):
+        yield Notice(
+            "The scene's gravity is animated, and only its value before the first start counts",
+            survey.scene.name,
+        )
 
 
-def is_missing(sound: Any) -> bool:
-    return not (sound.packed_file or os.path.isfile(bpy.path.abspath(sound.filepath, library=sound.library)))
+def _taken_along(actor: Actor[Any], survey: Survey, result: Result) -> Iterator[Notice]:
+    if actor.law.role is Role.FLIES and result.arena:
+        for parent in survey.family.ancestors(actor.name):
+            theirs, its = (result.lifespans.get(name, (0, math.inf))[1] for name in (parent, actor.name))
+            if theirs < its:
+                yield actor.notice(
+                    f"vanishes along with its parent {parent}: clear that parent to let it fly on"
+                )
+
+
+def _leader(survey: Survey, name: str) -> str:
+    """An object with a behavior that moves another other than as its parent."""
+    own = survey.family.lineage(name)
+    for each in own:
+        for _, role, block in links(survey.objects[each]):
+            leaders = set(survey.family.lineage(block.name_full)) & survey.settings.keys() - set(own)
+            if role != "parent" and leaders:
+                return min(leaders)
+    return ""
 
 
 def _rivals(survey: Survey, obj: Any, paths: tuple[str, ...]) -> Iterator[str]:
+    overrides, own = "which overrides the baked keys: remove or disable it", survey.underneath(obj)
     for constraint in obj.constraints:
-        if constraint.enabled and constraint.influence > 0 and constraint.type not in _HARMLESS:
-            yield f"the constraint {constraint.name}"
+        if own.animates(constraint.path_from_id()):
+            yield f"the animated constraint {constraint.name}, which its start pose leaves out: use a parent"
+        elif constraint.enabled and constraint.influence > 0 and constraint.type not in _HARMLESS:
+            yield f"the constraint {constraint.name}, {overrides}"
     if obj.rigid_body and obj.rigid_body.type == "ACTIVE" and not obj.rigid_body.kinematic:
-        yield "a rigid body"
-    if data := obj.animation_data:
-        if any(curve.data_path.startswith(paths) and not curve.mute for curve in data.drivers):
-            yield "a driver on its transform"
-        if data.action_influence < 1 or data.action_blend_type != "REPLACE":
-            yield "an Action Blending or Influence in the NLA editor"
-        if any(track.is_solo for track in data.nla_tracks):
-            yield "a solo NLA track"
-        active = survey.underneath(obj).active
-        if (
-            obj.type == "ARMATURE"
-            and active
-            and active.poses_bones
-            and any(c.data_path.startswith(paths) for c in active.curves)
-        ):
-            yield f"object transform keys in its clip {active.action.name}"
+        yield f"a rigid body, {overrides}"
+    if not (data := obj.animation_data):
+        return
+    if any(curve.data_path.startswith(paths) and not curve.mute for curve in data.drivers):
+        yield f"a driver on its transform, {overrides}"
+    if data.action_influence < 1 or data.action_blend_type != "REPLACE":
+        yield "an Action Blending or Influence that mixes with the baked keys: reset it in the NLA editor"
+    if any(track.is_solo for track in data.nla_tracks):
+        yield f"a solo NLA track, {overrides}"
+    if obj.type == "ARMATURE" and wants_strip(obj, own.active):
+        if not data.use_nla:
+            yield "its NLA turned off, and that is where a rig's bake plays: turn it on in the NLA editor"
+        if any(path.startswith(paths) for path in own.curves):
+            yield "keys on its location or rotation in its active clip, which override the bake: delete them"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..motion.clock import Clock
-from ..motion.family import space_node, split_node
+from ..motion.family import is_instance_node, space_node, split_node
 from ..motion.layout import Layout
 from ..motion.mesh import Surface
 from ..motion.orient import multiply, to_matrix
@@ -16,6 +16,7 @@ from ..motion.rotation_modes import to_quaternions
 from ..motion.spline import Spline
 from ..motion.track import Track
 from ..motion.vectors import IDENTITY, Array, affine
+from .actions import clip_of
 from .channels import rotation_path
 from .cycle import Cycle
 from .geometry import Library, Shape, hull, matrix
@@ -28,7 +29,7 @@ _UNEVEN = 1.5  # A tree is searched with balls, which a scale more uneven than t
 
 
 def delta_path(obj: Any) -> str | None:
-    return None if obj.rotation_mode == "AXIS_ANGLE" else f"delta_{rotation_path(obj)}"
+    return None if obj.rotation_mode == "AXIS_ANGLE" else f"delta_{rotation_path(obj.rotation_mode)}"
 
 
 def _basis(own: Underneath) -> Array:
@@ -36,7 +37,7 @@ def _basis(own: Underneath) -> Array:
     obj = own.obj
     if not own.bake:
         return matrix(obj.matrix_basis)
-    rotation = to_quaternions(np.array(own.rest(rotation_path(obj))), obj.rotation_mode)
+    rotation = to_quaternions(np.array(own.rest(rotation_path(obj.rotation_mode))), obj.rotation_mode)
     if (path := delta_path(obj)) and any(delta := own.rest(path) or ()):
         rotation = multiply(to_quaternions(np.array(delta), obj.rotation_mode), rotation)
     scale, location = (
@@ -95,7 +96,7 @@ class Reader:
                 below = frozenset().union(
                     *(survey.family.descendants(cycle.rig) for cycle in walking.values())
                 )
-                again = [node for node in rest if split_node(node)[0] in below and "\0\0" not in node]
+                again = [node for node in rest if split_node(node)[0] in below and not is_instance_node(node)]
                 dressed = Sampler(survey, clock, self._library, dressers)
                 fresh = Reader()
                 fresh._library = self._library
@@ -112,7 +113,12 @@ class Reader:
                 surfaces.update(shapes)
 
         scene = survey.scene
-        gravity = np.array(scene.gravity[:]).round(6) * scene.use_gravity
+        keyed = clip.by_channel() if (clip := clip_of(scene.animation_data)) else {}
+        pull = [
+            c.evaluate(clock.first) if (c := keyed.get(("gravity", i))) else scene.gravity[i]
+            for i in range(3)
+        ]
+        gravity = np.round(pull, 6) * scene.use_gravity
         rigs = frozenset(
             name for name in rest if name in survey.objects and survey.objects[name].type == "ARMATURE"
         )

@@ -1,6 +1,5 @@
 """Lays a bake's keys over the user's animation."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 
 from ..motion.vectors import Array
 from . import channels, keys
-from .actions import SLOTTED, Clip, add_strip, frame_range, new_curve, switch, writable
+from .actions import SLOTTED, Clip, add_strip, frame_range, new_curve, switch, wants_strip, writable
+from .ledger import Entry, Ledger, store
 from .transaction import Transaction
-from .underneath import Ledger
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +39,7 @@ class Splicer:
     ) -> None:
         """Bakes onto an object that has no bake, and whose active clip is `active`."""
         transaction = self._transaction
-        # A rig's active action is a clip that the user will switch, so its bake goes in the NLA.
-        in_strip = active.poses_bones if active else obj.type == "ARMATURE"
+        in_strip = wants_strip(obj, active)
         source = None if in_strip else active
         layout = tuple((overlay.path, overlay.values.shape[1]) for overlay in overlays)
         model = source or self._template(layout)
@@ -56,11 +54,15 @@ class Splicer:
             if rest is None:
                 channels.change(obj, path, [0.0], transaction)
             curves = [find(path, index=index) or new_curve(bag, path, index) for index in range(width)]
-            ledger.paths[path] = {"rest": rest, **_lay(overlay, curves, bool(source))}
+            ledger.paths[path] = _lay(overlay, curves, rest, bool(source))
         ledger.made_data |= not obj.animation_data
         ledger.slot = source.slot if source and SLOTTED else None
-        entry = clip.action.playbake  # type: ignore[attr-defined]
-        entry.ledger, entry.source = json.dumps(vars(ledger)), source.action if source else None
+        ledger.rotation_mode = obj.rotation_mode
+        # If the bake's action is unlinked and purged, the user's must not go with it.
+        if source and not (source.action.use_fake_user or source.action.library):
+            ledger.shields = True
+            transaction.set(source.action, "use_fake_user", True)
+        store(clip.action, ledger, source.action if source else None)
         if in_strip:
             add_strip(obj, "Playbake", clip, frame_range(clip)[0], transaction).extrapolation = "HOLD"
         else:
@@ -80,7 +82,7 @@ class Splicer:
         return self._templates[layout]
 
 
-def _lay(overlay: Overlay, curves: list[Any], occupied: bool) -> dict[str, Any]:
+def _lay(overlay: Overlay, curves: list[Any], rest: list[float] | None, occupied: bool) -> Entry:
     """Writes one property's curves, and returns its entry in the ledger."""
     (own_frames, own_values), mode, window = overlay.own, overlay.interpolation, overlay.window
     place = overlay.frames.searchsorted(own_frames[0])
@@ -106,4 +108,4 @@ def _lay(overlay: Overlay, curves: list[Any], occupied: bool) -> dict[str, Any]:
             keys.write(curve, np.concatenate([ours[:place], theirs, ours[place:]]))
             counts[index] = len(ours) + len(theirs)
     launch = own_values[-1].tolist() if overlay.launches else None
-    return {"window": window, "interpolation": mode, "counts": counts, "cut": cut, "launch": launch}
+    return Entry(rest=rest, window=window, interpolation=mode, counts=counts, cut=cut, launch=launch)

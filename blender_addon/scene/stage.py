@@ -16,6 +16,7 @@ from .actions import Clip, clip_of, play
 from .influences import Influences, links, redirect
 from .survey import Survey
 from .transaction import Transaction
+from .unbake import unbake
 
 Dresser = Callable[[bpy.types.Object, Clip | None, Transaction], object]
 
@@ -85,7 +86,7 @@ def _stand_in(
 ) -> bpy.types.Object:
     copy = transaction.new(obj.copy())
     own = survey.underneath(obj)
-    active = own.uncover(copy, transaction)
+    active = unbake(own, copy, transaction)
     copy.hide_viewport = False
     if own.animates("hide_viewport"):
         copy.driver_remove("hide_viewport")

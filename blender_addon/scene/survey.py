@@ -28,7 +28,7 @@ class Survey:
         """Each piece of ammo, with the objects that fire it."""
         self._parents: dict[str, str] = {}
         self._underneath: dict[str, Underneath] = {}
-        props: set[Any] = set()
+        effects: set[Any] = set()
         for obj in scene.objects:
             settings = record(obj)
             if settings and settings.is_generated:
@@ -40,15 +40,17 @@ class Survey:
                     self.health[name] = settings.health
                 if settings.kind != "NONE":
                     self.settings[name] = settings
-                    props.add(settings.effect)
+                    effects.add(settings.effect)
         self.in_scene = frozenset(self.objects)
         for name, settings in list(self.settings.items()):
             if (ammo := settings.ammo()) and ammo.name_full != name:
                 self.ammo.setdefault(self._add(ammo), []).append(name)
-                props.add(ammo.playbake.effect if record(ammo) else None)
+                effects.add(ammo.playbake.effect if record(ammo) else None)
                 if ammo.name_full not in self.in_scene:
                     self._add_all(ammo.children_recursive)
-        self._props = [obj.name_full for collection in props if collection for obj in collection.all_objects]
+        self._effects = [
+            obj.name_full for collection in effects if collection for obj in collection.all_objects
+        ]
         self._colliders = settings.colliders if (settings := record(scene)) else None
         self._add_all(self._colliders.all_objects if self._colliders else ())
         for name in self.ammo:
@@ -113,7 +115,7 @@ class Survey:
     def blockers(self, flights: Iterable[str]) -> frozenset[str]:
         """The objects that stop bodies and sight. Flights, ammo and effects never do."""
         names = (self._chosen & self.objects.keys() if self._colliders else self.in_scene).difference(
-            *map(self.family.parts, (*flights, *self.ammo)), () if self._colliders else self._props
+            *map(self.family.parts, (*flights, *self.ammo)), () if self._colliders else self._effects
         )
         return frozenset(
             name

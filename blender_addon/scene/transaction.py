@@ -60,6 +60,10 @@ class Transaction:
             self._names[block] = name
         return block
 
+    def heir(self, old: bpy.types.ID) -> Any:
+        """The new data-block that will take the name of one that is deleted, or `None`."""
+        return next((b for b, name in self._names.items() if name == old.name and type(b) is type(old)), None)
+
     def delete(self, block: bpy.types.ID) -> None:
         self._deleted[block] = None
 

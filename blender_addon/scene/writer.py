@@ -15,18 +15,18 @@ from ..motion.rotation_modes import to_quaternions
 from ..motion.signature import signatures
 from ..motion.track import Event, Track
 from ..motion.vectors import UP, Array, affine, turn
-from . import channels, overlays
+from . import channels, keying
 from .actions import Clip, clip_of
 from .cycle import Cycle
 from .generated import Workshop
-from .overlays import Space, Window
+from .keying import Space, Window
+from .ledger import Ledger
 from .reader import delta_path
 from .records import record
 from .sampling import Sampler
 from .splice import Overlay, Splicer
 from .survey import Survey
 from .transaction import Transaction
-from .underneath import Ledger
 
 _Z_AHEAD = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
 
@@ -65,9 +65,12 @@ class Writer:
             for name in survey.family.parts(whole):
                 if name == whole or not (name in self._lifespans or survey.objects[name].library):
                     own = partial(self._own, name)
-                    self.overlays[name] = self.overlays.get(name, []) + overlays.presence(
+                    self.overlays[name] = self.overlays.get(name, []) + keying.presence(
                         self._lifespan(name), own, name == whole
                     )
+        for name, track in result.tracks.items():
+            if track.distances is not None and isinstance(survey.objects[name].get("distance_walked"), str):
+                raise PlaybakeError(f"{name} has text in its custom property distance_walked: rename that")
         for name in (*self.overlays, *(cycle.rig for cycle in self.cycles.values())):
             check_editable(survey.objects[name])
 
@@ -91,7 +94,7 @@ class Writer:
         own, parent, nose = self._survey.underneath(obj), None, None
         # Under a parent that moves, it takes keys to stand still.
         dragged = obj.parent and not track.turns_only and arena.poses.motion(space_node(name)).moves
-        track = overlays.keyable(
+        track = keying.keyable(
             track,
             min(arena.clock.last, self._lifespans.get(name, (0, math.inf))[1] // 1) if dragged else -math.inf,
         )
@@ -110,8 +113,12 @@ class Writer:
                 self._sampler.values([(name, path, track.key_frames)])[0], obj.rotation_mode
             )
         space = Space(parent, nose, shift, turning)
-        return overlays.motion(
-            track, space, channels.rotation_path(obj), obj.rotation_mode, partial(self._own, name)
+        return keying.motion(
+            track,
+            space,
+            channels.rotation_path(obj.rotation_mode),
+            obj.rotation_mode,
+            partial(self._own, name),
         )
 
     def write(self, actives: Mapping[str, Clip | None], transaction: Transaction) -> Iterator[float]:
@@ -142,13 +149,13 @@ class Writer:
             root, *children = workshop.shot(
                 shot.name, survey.objects[shot.fired.turret], parts, shot.fired.matrix
             )
-            own, track = partial(_unanimated, root), overlays.keyable(result.tracks[shot.name], -math.inf)
-            each = overlays.motion(track, Space(), "rotation_quaternion", "QUATERNION", own)
+            own, track = partial(_unanimated, root), keying.keyable(result.tracks[shot.name], -math.inf)
+            each = keying.motion(track, Space(), "rotation_quaternion", "QUATERNION", own)
             splicer.write(
-                root, None, each + overlays.presence(self._lifespans[shot.name], own, True), Ledger(shot.name)
+                root, None, each + keying.presence(self._lifespans[shot.name], own, True), Ledger(shot.name)
             )
             for child, part in zip(children, parts[1:], strict=True):
-                each = overlays.presence(self._lifespans[shot.name], partial(_unanimated, child), False)
+                each = keying.presence(self._lifespans[shot.name], partial(_unanimated, child), False)
                 splicer.write(
                     child,
                     clip_of(child.animation_data),
@@ -174,7 +181,8 @@ class Writer:
             settings = record(source)
             number = counts[owner.name] = counts.get(owner.name, 0) + 1
             if settings.effect:
-                effect = workshop.effect(owner, settings.effect, _facing(event), number)
+                name = f"{owner.name} Effect {number:03}"
+                effect = workshop.effect(name, owner, settings.effect, _facing(event))
                 lifespan = (
                     event.frame,
                     event.frame + max(settings.effect_time * self._arena.clock.fps - 0.02, 1 - 0.02),
@@ -182,8 +190,8 @@ class Writer:
                 splicer.write(
                     effect,
                     None,
-                    overlays.presence(lifespan, partial(_unanimated, effect), True),
-                    Ledger(f"{owner.name} Effect {number:03}"),
+                    keying.presence(lifespan, partial(_unanimated, effect), True),
+                    Ledger(name),
                 )
             if settings.sound:
                 workshop.speaker(owner, settings.sound, event.point, event.frame, number)

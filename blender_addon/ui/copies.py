@@ -13,12 +13,14 @@ from ..behaviors import BEHAVIORS
 from ..motion.actor import Role
 from ..motion.errors import PlaybakeError
 from ..motion.orient import AXES, scatter
+from ..motion.rotation_modes import to_quaternions
 from ..motion.tolerances import check_limit
 from ..scene.actions import play
 from ..scene.channels import rotation_path
 from ..scene.influences import redirect
 from ..scene.survey import Survey
 from ..scene.transaction import Transaction
+from ..scene.unbake import unbake
 from ..scene.writer import check_editable
 from .operators import Operator, kind_of
 
@@ -70,11 +72,14 @@ class PLAYBAKE_OT_add_copies(Operator):
         survey = simulation.look_over(context.scene)
         with Transaction() as transaction:
             copies = [_copy(survey, obj, transaction) for _ in range(self.count)]
-            keyed = survey.underneath(obj).animates(rotation_path(obj))
+            own, path = survey.underneath(obj), rotation_path(obj.rotation_mode)
+            rotation = Quaternion(
+                to_quaternions(own.values(path, np.array([start]))[0], obj.rotation_mode).tolist()
+            )
             for number, copy in enumerate(copies, 1):
                 copy.playbake.frame_start = start + round(number * self.stagger)
                 copy.playbake.seed = Random(f"{obj.playbake.seed} {self.seed} {number}").getrandbits(20)
-                _fan(copy, self.spread, Random(f"{self.seed} {number}"), keyed)
+                _fan(copy, rotation, self.spread, Random(f"{self.seed} {number}"), own.animates(path))
         context.view_layer.update()
         for copy in copies:
             copy.select_set(copy.visible_get())
@@ -85,8 +90,8 @@ def _copy(survey: Survey, obj: Any, transaction: Transaction) -> Any:
     parts = [survey.objects[name] for name in sorted(survey.family.parts(obj.name_full))]
     copies = {part: transaction.new(part.copy()) for part in parts}
     for part, copy in copies.items():
-        active = survey.underneath(part).uncover(copy, transaction)
-        if active and not active.poses_bones and active.action.users > 1:
+        active = unbake(survey.underneath(part), copy, transaction)
+        if active and not active.poses_bones and active.action.users > 1 + active.action.use_fake_user:
             play(copy.animation_data, active.copy(transaction))
         redirect(copy, copies)
         for collection in [
@@ -100,8 +105,8 @@ def _copy(survey: Survey, obj: Any, transaction: Transaction) -> Any:
     return copies[obj]
 
 
-def _fan(obj: Any, spread: float, random: Random, keyed: bool) -> None:
-    """Flights fan out in a cone, and the others about their tops."""
+def _fan(obj: Any, rotation: Quaternion, spread: float, random: Random, keyed: bool) -> None:
+    """Flights fan out in a cone, and the others about their tops. `rotation` is the one at the start."""
     shared, role = obj.playbake, BEHAVIORS[obj.playbake.kind].law.role
     if role is Role.TAKES_TURNS:  # They share a cell, so each waits out of sight for its turn.
         shared.hide_before_start = True
@@ -110,16 +115,15 @@ def _fan(obj: Any, spread: float, random: Random, keyed: bool) -> None:
         push = Vector(getattr(shared.throw, name := shared.throw.launch.lower()))
         setattr(shared.throw, name, scatter(np.array(push.normalized()), spread, random) * push.length)
         return
-    rotation = obj.matrix_basis.to_quaternion()
     nose, top = (rotation @ Vector(AXES[axis].tolist()) for axis in (shared.forward_axis, shared.up_axis))
     if role is Role.FLIES:
         turn = nose.rotation_difference(Vector(scatter(np.array(nose), spread, random).tolist()))
     else:
         turn = Quaternion(top, random.uniform(-spread, spread) / 2)
-    mode, path = obj.rotation_mode, rotation_path(obj)
+    mode, path = obj.rotation_mode, rotation_path(obj.rotation_mode)
     if mode == "AXIS_ANGLE":
         axis, angle = (turn @ rotation).to_axis_angle()
-        obj.rotation_axis_angle = angle, *axis
+        obj.rotation_axis_angle = angle, *axis[:]
         return
     path = f"delta_{path}" if keyed else path  # Its keys would undo a plain turn.
     now = getattr(obj, path)

@@ -55,15 +55,8 @@ def kind_of(obj: Any) -> str:
 
 def selected(context: Any) -> list[Any]:
     """The selected objects, or else the active one. A shot stands for the turret that fired it."""
-    objects = []
-    for obj in context.selected_objects or filter(None, [context.object]):
-        if (settings := record(obj)) and settings.is_generated:
-            objects += [
-                entry.owner for each in obj.users_collection if (entry := record(each)) and entry.owner
-            ]
-        else:
-            objects.append(obj)
-    return objects
+    objects = context.selected_objects or filter(None, [context.object])
+    return [s.owner if (s := record(obj)) and s.is_generated and s.owner else obj for obj in objects]
 
 
 def _corners(obj: Any) -> np.ndarray:
@@ -90,10 +83,11 @@ class PLAYBAKE_OT_add(Operator):
     def act(self, context: Any) -> None:
         chosen, behavior = set(selected(context)), BEHAVIORS[self.kind]
         # An import selects a model's every part, and it is the model that should act.
-        roots = [obj for obj in chosen if obj.parent not in chosen or kind_of(obj) != "NONE"]
+        family = simulation.look_over(context.scene).family
+        names = {obj.name_full for obj in chosen}
+        roots = [o for o in chosen if names.isdisjoint(family.ancestors(o.name_full)) or kind_of(o) != "NONE"]
         for obj in roots:
             check_editable(obj)
-        context.view_layer.update()
         for obj in roots:
             shared = obj.playbake
             shared.kind, shared.frame_start = self.kind, context.scene.frame_start
@@ -123,7 +117,8 @@ class PLAYBAKE_OT_remove(Operator):
         objects = [obj for obj in selected(context) if kind_of(obj) != "NONE"]
         for obj in objects:
             check_editable(obj)
-        baking.clear(objects, scene=context.scene)
+        if names := baking.clear(objects, scene=context.scene):
+            self.report({"INFO"}, f"Cleared {baking.listed(names)}")
         for obj in objects:
             obj.playbake.kind = "NONE"
 
@@ -164,7 +159,7 @@ class PLAYBAKE_OT_bake(_Scoped):
             result = baking.bake(self.objects(context), scene=context.scene, progress=progress)
         self.report({"INFO"}, f"Baked {wording.counted(len(result.tracks), 'object')}")
         for warning in result.warnings:
-            self.report({"WARNING"}, warning)
+            self.report({"WARNING" if warning.object else "INFO"}, warning)
 
 
 class PLAYBAKE_OT_clear(_Scoped):

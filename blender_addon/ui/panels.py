@@ -10,14 +10,15 @@ from .. import wording
 from ..behaviors import BEHAVIORS
 from ..behaviors.base import MAIN, PANELS
 from ..motion.errors import Notice
+from ..scene.ledger import is_baked
 from ..scene.records import FORMAT, record
-from ..scene.underneath import is_baked
 from . import preview
 from .operators import kind_of
 from .sketch import Sketch
 from .takes import TAKES
 
 _MOST_EVENTS = 40
+_SHORT_LABELS = {"max_acceleration": {"text": "Max Accel."}}
 
 
 def _wrapped(context: Any, text: str, indent: int) -> Iterator[str]:
@@ -42,7 +43,7 @@ def _say(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
 
 def _warn(layout: Any, context: Any, warnings: Iterable[Notice]) -> None:
     for warning in warnings:
-        _say(layout.box(), context, warning, "ERROR")
+        _say(layout.box(), context, warning.replace(f" ({warning.setting})", ""), "ERROR")
 
 
 def _sketch(context: Any) -> Sketch | None:
@@ -82,7 +83,7 @@ def _draw_settings(layout: Any, context: Any, paths: list[str]) -> None:
             row.prop(group, name)
             row.operator("sound.open", text="", icon="FILEBROWSER")
         else:
-            column.prop(group, name)
+            column.prop(group, name, **_SHORT_LABELS.get(name, {}))
         _warn(column, context, _about(context, [path]))
 
 

@@ -63,7 +63,7 @@ class PLAYBAKE_OT_record(Operator):
         self._undo.enter_context(preview.paused())
         self._undo.callback(context.view_layer.update)
         self._undo.enter_context(playhead_kept(scene))
-        for path in "location", channels.rotation_path(obj), "scale":
+        for path in "location", channels.rotation_path(obj.rotation_mode), "scale":
             self._undo.callback(channels.put, obj, path, channels.get(obj, path))
         self._undo.callback(
             manager.event_timer_remove, manager.event_timer_add(1 / 60, window=context.window)

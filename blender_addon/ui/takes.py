@@ -19,7 +19,17 @@ from ..motion.track import Track
 from ..motion.vectors import Array, affine
 from ..motion.walker import TICK, Crowd
 from ..scene import keys
-from ..scene.actions import Clip, add_strip, clip_of, frame_range, new_curve, strips, switch, writable
+from ..scene.actions import (
+    Clip,
+    add_strip,
+    clip_of,
+    frame_range,
+    new_curve,
+    strips,
+    switch,
+    wants_strip,
+    writable,
+)
 from ..scene.reader import Reader
 from ..scene.transaction import Transaction
 
@@ -76,7 +86,7 @@ class WalkerTake(Take):
     def keep(self, obj: Any, transaction: Transaction) -> None:
         """Replaces the keys on its inputs. A rig's go in the NLA, since its active action is a clip."""
         active = clip_of(obj.animation_data)
-        in_strip = active.poses_bones if active else obj.type == "ARMATURE"
+        in_strip = wants_strip(obj, active)
         old = None if in_strip else active
         name = old.action.name if old else f"{obj.name} Take"
         clip = writable(

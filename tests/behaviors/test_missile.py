@@ -327,6 +327,14 @@ def test_clearance_gives_way_where_the_ends_leave_no_room():
     assert [(event.other, event.frame) for event in result.events] == [("Tank", 73)]
 
 
+def test_clearance_keeps_it_off_the_jet_that_it_has_left():
+    jet = box("Jet", size=(4, 30, 0.6))
+    missile(box("Ship", (0, 80, 20)), at=(1, 0, -1), clearance=1, max_acceleration=200).parent = jet
+    assert [(event.other, event.frame) for event in playbake.simulate().events] == [("Ship", 49)]
+    behave(jet.children[0], clearance=0)
+    assert "Launch Speed" in one(playbake.simulate(), "MISS").reason
+
+
 def test_no_way_round_names_what_is_in_the_way():
     box("Hangar", size=20)
     missile(empty("Mark", (0, 60, 0)), clearance=1)

@@ -237,6 +237,14 @@ def test_a_lap_that_does_not_fit_names_times_that_do(scene):
     assert one(playbake.simulate(), "HIT").other == "Walker"
 
 
+def test_a_lap_is_not_caught_as_it_leaves_the_hand():
+    planet = sphere("Planet", radius=15)
+    ball(
+        (0, -0.1, 17), launch="TIME", laps=1, flight_time=8.6, planet=planet, target=empty("Hand", (0, 0, 17))
+    )
+    assert one(playbake.simulate(), "HIT").frame == near(1 + 24 * 8.6, 0.01)
+
+
 def test_a_lap_back_to_the_launch_point_goes_along_the_nose():
     planet = sphere("Planet", radius=15)
     ball(

@@ -264,6 +264,12 @@ def test_holds_fire_while_a_shell_would_hit_a_roof():
     assert "Roof" in result.warnings[0]
 
 
+def test_a_turret_whose_shots_all_miss_says_why():
+    turret(empty("Mark", bearing(0)), ammo=behave(empty("Bolt"), "MISSILE", guidance="PURSUIT", lifetime=0.2))
+    (warning,) = playbake.simulate().warnings
+    assert "Lifetime" in warning
+
+
 def test_holds_fire_out_of_reach_and_names_the_speed():
     lobber(speed=5)
     result = playbake.simulate()

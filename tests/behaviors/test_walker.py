@@ -351,6 +351,34 @@ def test_the_cycle_plays_by_distance_from_the_start_until_clear(throttle):
     assert state() == before
 
 
+def test_a_pose_made_by_hand_holds_until_the_start_and_comes_back():
+    bones = striding()
+    bones.animation_data.action, bones.pose.bones["Hand"].location = None, (0, 0, 0.25)
+    before = state()
+    for frame in 30, 40:
+        playbake.bake()
+        assert hand(bones, 5) == near((0, 0, 0.25))
+        assert hand(bones, frame)[0] > 0
+    for track in bones.animation_data.nla_tracks:
+        track.name = "Renamed"
+    playbake.clear()
+    assert (hand(bones, 30), state()) == (near((0, 0, 0.25)), before)
+
+
+@pytest.mark.parametrize("yaw", [180, 240])
+def test_a_big_body_among_ridges_never_jumps(yaw):
+    bpy.ops.wm.open_mainfile(filepath=model("Planet1.blend"))
+    planet = bpy.data.objects["Icosphere"]
+    planet.scale *= 5
+    walker(
+        planet.location + Vector((0, 0, 11)), (2.6, 2.6, 4.5), planet=planet, speed=3
+    ).rotation_euler.z = math.radians(yaw)
+    locations = playbake.simulate().tracks["Walker"].locations[30:]
+    ups = locations[1:] - planet.location
+    steps = np.cross(np.diff(locations, axis=0), ups / np.linalg.norm(ups, axis=1, keepdims=True))
+    assert np.linalg.norm(steps, axis=1).max() < 0.2
+
+
 def test_a_missile_finds_the_hand_where_the_cycle_has_it():
     bones = striding()
     rocket = behave(empty("Missile", (9, 0, 9)), "MISSILE", target=bones, subtarget="Hand", hit_frame=57)

@@ -216,6 +216,38 @@ def test_moved_on_its_start_frame_it_launches_from_there(had_keys, keys_it):
     assert where(obj, 20) == near((-5, 2, 4))
 
 
+def test_a_scale_changed_after_the_bake_stays():
+    obj = ball(on_hit="VANISH")
+    wall()
+    playbake.bake()
+    obj.scale = 2, 2, 2
+    playbake.bake()
+    go(99)
+    playbake.clear()
+    assert obj.scale[:] == (2, 2, 2)
+
+
+@pytest.mark.parametrize("mode", ["QUATERNION", "ZYX", "AXIS_ANGLE"])
+def test_a_rotation_mode_changed_after_the_bake_keeps_the_start_pose(mode):
+    obj = ball(spin=(1, 2, 3))
+    obj.rotation_euler = 0.3, 2, -1
+    playbake.bake()
+    motion = matrices(obj, [1, 30])
+    obj.rotation_mode = mode
+    playbake.bake()
+    assert matrices(obj, [1, 30]) == near(motion)
+
+
+def test_keys_added_before_the_start_lead_up_to_the_launch():
+    obj = ball(frame_start=20, inherit_velocity=0)
+    playbake.bake()
+    obj.location = -5, 0, 1.5
+    obj.keyframe_insert("location", frame=1)
+    go(9)
+    playbake.bake()
+    assert path(obj, [1, 20, 44])[:, 0] == near([-5, 0, 10])
+
+
 def test_a_twin_that_shares_the_action_plays_as_before():
     obj = keyed_ball()
     twin = obj.copy()

@@ -122,6 +122,54 @@ def test_one_undo_takes_back_one_bake():
     assert state() == baked
 
 
+def test_moved_shots_are_replaced_and_a_camera_stays_on_its_shot():
+    busy_scene()
+    playbake.bake()
+    objects = bpy.data.objects
+    camera = add("Camera", bpy.data.cameras.new("Camera"), parent=objects["Turret Shot 001"])
+    camera.constraints.new("TRACK_TO").target = objects["Turret Shot 002"]
+    collection("Tidy", objects["Turret Shot 002"])
+    names = objects.keys()
+    playbake.bake()
+    assert objects.keys() == names
+    assert (camera.parent.name, camera.constraints[0].target.name) == ("Turret Shot 001", "Turret Shot 002")
+
+
+def test_clear_in_another_scene_leaves_shots_that_it_only_links():
+    busy_scene()
+    playbake.bake()
+    other = bpy.data.scenes.new("Other")
+    other.collection.children.link(bpy.data.collections["Turret Shots"])
+    playbake.clear(scene=other)
+    assert "Turret Shot 001" in bpy.data.objects
+
+
+def test_the_users_action_outlives_an_unlinked_bake(tmp_path):
+    obj = key(ball(frame_start=9), "location", {1: (0, 0, 0), 50: (1, 2, 3)})
+    playbake.bake()
+    obj.animation_data.action = None
+    for _ in range(3):
+        reopen(tmp_path)
+    assert "BallAction" in bpy.data.actions
+
+
+def test_a_target_that_is_constrained_to_a_behavior_is_warned_of():
+    mark = empty("Mark")
+    mark.constraints.new("COPY_LOCATION").target = behave(empty("Mover", (0, 40, 0)), "GRID")
+    behave(empty("Missile"), "MISSILE", target=mark)
+    (warning,) = playbake.simulate().warnings
+    assert "follows Mover" in warning
+
+
+def test_animated_gravity_does_not_depend_on_the_playhead(scene):
+    key(scene, "gravity", {1: (0, 0, -G), 40: (0, 0, 0)})
+    ball()
+    wall()
+    go(40)
+    result = playbake.simulate()
+    assert (one(result, "HIT").point[2], "gravity" in result.warnings[0]) == (near(1.823), True)
+
+
 def test_what_the_user_put_among_the_shots_is_kept():
     busy_scene()
     playbake.bake()
@@ -141,6 +189,9 @@ def test_a_deleted_turret_takes_its_shots_along_at_the_next_bake():
 RIVALS = {
     "constraint Copy Location": lambda obj: setattr(
         obj.constraints.new("COPY_LOCATION"), "target", empty("Lead")
+    ),
+    "animated constraint": lambda obj: key(
+        obj, obj.constraints.new("CHILD_OF").path_from_id("influence"), {1: 1, 2: 0}
     ),
     "driver": lambda obj: obj.driver_add("location", 2),
     "rigid body": lambda obj: (select(obj), bpy.ops.rigidbody.object_add()),
