@@ -15,6 +15,7 @@ from ..motion.errors import PlaybakeError
 from ..motion.family import bone_node
 from ..motion.orient import AXES
 from ..motion.spline import Spline, thirds
+from ..scene import channels
 from ..scene.actions import first_clip
 from ..scene.cycle import Cycle
 from ..scene.records import record
@@ -120,8 +121,9 @@ class Casting:
     def input(self, shared: Any, path: str) -> Spline:
         """A keyable setting over time."""
         obj, path = shared.id_data, f"playbake.{path}"
-        last = self.clock.last + 1 if self.survey.underneath(obj).animates(path) else shared.frame_start
-        frames = np.arange(shared.frame_start, last + 1, dtype=float)
+        if not self.survey.underneath(obj).animates(path):
+            return Spline.still(np.array(channels.get(obj, path), float).reshape(()))
+        frames = np.arange(shared.frame_start, self.clock.last + 2, dtype=float)
         (values,) = self._sampler.values([(obj.name_full, path, thirds(frames))])
         return Spline.cubic(frames / self.clock.fps, values[:, 0])
 
@@ -146,7 +148,8 @@ class Casting:
     def shot_name(self, name: str) -> str:
         """A beginning for the names of a turret's shots that none of the user's objects has."""
         if len(name.encode()) > _LONGEST_NAME:
-            name = f"{name.encode()[: _LONGEST_NAME - 9].decode(errors='ignore')} {zlib.crc32(name.encode()):08x}"
+            beginning = name.encode()[: _LONGEST_NAME - 9].decode(errors="ignore")
+            name = f"{beginning} {zlib.crc32(name.encode()):08x}"
         taken = [
             obj.name
             for obj in bpy.data.objects

@@ -132,6 +132,8 @@ class Outcome:
     vanishes: float = np.inf
     ends: float = np.inf
     """Nothing later than this can change it."""
+    felt: float = np.inf
+    """The last time at which it makes a difference to others of its kind."""
     grip: "Grip | None" = None
     """What it has stuck to."""
     state: Any = None

@@ -127,8 +127,8 @@ class Aim:
             ]
         )
         guesses = np.concatenate([flat[:, None], guesses], axis=1).reshape(-1, 2)
-        # A short throw is nearly flat, and needs no other guess.
-        tried = ((np.arange(starts) == 0) | (sweep[:, None] > 0.8)).ravel()
+        # A short throw is nearly flat, and only laps need every guess.
+        tried = (np.arange(starts) < np.where(self.laps > 0, starts, 1 + (sweep > 1.5))[:, None]).ravel()
         row, guesses = np.arange(count).repeat(starts)[tried], guesses[tried]
         problem = (array[row] for array in (radius, length(there), sweep, strength, self.drag, seconds))
         speeds, lowest = _shoot(guesses, *problem)
@@ -173,8 +173,10 @@ class Aim:
         excess = many._speeds(seconds.ravel()).reshape(count, tries) - speed[:, None]
         # The slowest throw may be in reach where no try is, so it joins the tries.
         dip = np.clip(excess.argmin(axis=1), 1, tries - 2)
-        slowest, least_speed = self._slowest(seconds[each, dip - 1], seconds[each, dip + 1])
-        seconds[each, dip], excess[each, dip] = slowest, least_speed - speed
+        if len(short := np.flatnonzero((excess > 0).all(axis=1))):
+            around = (seconds[short, dip[short] + side] for side in (-1, 1))
+            seconds[short, dip[short]], least_speed = self.take(short)._slowest(*around)
+            excess[short, dip[short]] = least_speed - speed[short]
 
         reaches = excess <= 0
         first = reaches.argmax(axis=1)
@@ -184,13 +186,15 @@ class Aim:
         low, up = seconds[each, after - 1], seconds[each, after]
         under, over = excess[each, after - 1], excess[each, after]
         for _ in range(7):  # False position, with the Illinois halving.
+            if (np.abs(over) < 1e-6 * speed).all():
+                break
             guess = up - (up - low) * np.clip(over / np.where(over == under, np.inf, over - under), 0, 1)
             value = self._speeds(guess) - speed
             crossed = (value < 0) != (over < 0)
             low, under = np.where(crossed, up, low), np.where(crossed, over, under / 2)
             up, over = guess, value
         able = reaches.any(axis=1)
-        return np.where(able, up, slowest), np.where(able, np.nan, least_speed)
+        return np.where(able, up, seconds[each, dip]), np.where(able, np.nan, excess[each, dip] + speed)
 
     def _slowest(self, low: Array, high: Array) -> tuple[Array, Array]:
         each, shares = np.arange(len(low)), np.linspace(0, 1, 11)

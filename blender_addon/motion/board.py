@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +20,7 @@ _TILE = 8  # Cells are looked at in squares of this side, since rays are cheap o
 _SQUARE = np.indices((_TILE, _TILE)).reshape(2, -1).T
 
 
-@dataclass(frozen=True)
-class Lattice:
+class Lattice(NamedTuple):
     """The middle of cell (i, j) is `corner + size * (i, j, 0)`."""
 
     corner: tuple[float, float, float]
@@ -54,44 +55,38 @@ class Board:
     def __init__(self) -> None:
         self._tiles: dict[Hashable, Steps] = {}
         self._floods: dict[Hashable, _Flood] = {}
+        self._ways: dict[Hashable, list[Cell]] = {}
 
     def use(self, world: World) -> None:
-        self._world = world
-        self._restless: dict[tuple[Lattice, Cell], list[tuple[int, bool, float, float]]] = {}
-        self._now: dict[tuple[Lattice, Cell], Steps] = {}
-        self._time = np.nan
+        self._world, self._restless = world, cache(self._find_restless)
 
-    def _look(self, lattice: Lattice, tile: Cell, time: float) -> Hashable:
-        """A value that is equal at any two times at which a tile is the same."""
-        if (lattice, tile) not in self._restless:
-            world, always = self._world, np.array([np.inf])
+    def _find_restless(
+        self, lattice: Lattice, tile: Cell | None
+    ) -> tuple[bool, list[tuple[int, float, float]]]:
+        """Whether anything near a tile, or anywhere, moves; and what comes or goes there, and when."""
+        world, always = self._world, np.array([np.inf])
+        low, high = np.full((1, 3), -np.inf), np.full((1, 3), np.inf)
+        if tile:
             low, high = lattice.points((np.array([tile]) * _TILE) + np.array([-1, _TILE])[:, None, None])
-            _, near = world.candidates(
-                low - UP * (lattice.depth + 0.1),
-                high + UP * 0.1,
-                -always,
-                always,
-                world.masks([lattice.meets]),
-            )
-            near = near[world.moves[near] | np.isfinite(world.since[near]) | np.isfinite(world.until[near])]
-            self._restless[lattice, tile] = list(
-                zip(near.tolist(), world.moves[near], world.since[near], world.until[near], strict=True)
-            )
-        restless = self._restless[lattice, tile]
-        absent = tuple(number for number, _, since, until in restless if not since <= time <= until)
-        return absent, time if any(moves for _, moves, _, _ in restless) else None
+        low, high = low - (0, 0, lattice.depth + 0.1), high + UP * 0.1
+        _, near = world.candidates(low, high, -always, always, world.masks([lattice.meets]))
+        fleeting = np.sort(near[np.isfinite(world.since[near]) | np.isfinite(world.until[near])])
+        spells = zip(
+            fleeting.tolist(), world.since[fleeting].tolist(), world.until[fleeting].tolist(), strict=True
+        )
+        return bool(world.moves[near].any()), list(spells)
+
+    def _look(self, lattice: Lattice, tile: Cell | None, time: float) -> Hashable:
+        """A value that is equal at any two times at which a tile, or the whole board, is the same."""
+        moves, spells = self._restless(lattice, tile)
+        return moves and (time,), *(number for number, since, until in spells if not since <= time <= until)
 
     def obstacle(self, lattice: Lattice, cell: Cell, way: Cell, time: float) -> tuple[str, Array] | None:
         """What stops a step, and where."""
-        if time != self._time:
-            self._time, self._now = time, {}
         tile = cell[0] // _TILE, cell[1] // _TILE
-        if (steps := self._now.get((lattice, tile))) is None:
-            key = lattice, tile, self._look(lattice, tile, time)
-            if key not in self._tiles:
-                self._tiles[key] = self._survey(lattice, tile, time)
-            steps = self._now[lattice, tile] = self._tiles[key]
-        return steps.get((cell, way))
+        if (key := (lattice, tile, self._look(lattice, tile, time))) not in self._tiles:
+            self._tiles[key] = self._survey(lattice, tile, time)
+        return self._tiles[key].get((cell, way))
 
     def _survey(self, lattice: Lattice, tile: Cell, time: float) -> Steps:
         cells = (_SQUARE + np.array(tile) * _TILE).repeat(len(WAYS), axis=0)
@@ -123,7 +118,19 @@ class Board:
         weak: frozenset[str],
     ) -> list[Cell]:
         """The first steps of the shortest ways that avoid `taken` cells and break only `weak` things."""
+        if (key := (lattice, start, goal, taken, weak, self._look(lattice, None, time))) not in self._ways:
+            self._ways[key] = self._search(lattice, start, goal, time, taken, weak)
+        return list(self._ways[key])
 
+    def _search(
+        self,
+        lattice: Lattice,
+        start: Cell,
+        goal: Cell,
+        time: float,
+        taken: frozenset[Cell],
+        weak: frozenset[str],
+    ) -> list[Cell]:
         def free(cell: Cell, way: Cell) -> bool:
             after = cell[0] + way[0], cell[1] + way[1]
             found = self.obstacle(lattice, cell, way, time)

@@ -43,4 +43,4 @@ class Body:
 
 @lru_cache(256)
 def _shared(hull: bytes) -> Array:
-    return np.unique(np.frombuffer(hull).reshape(-1, 3), axis=0)
+    return np.frombuffer(hull).reshape(-1, 3)

@@ -20,12 +20,12 @@ class BoxTree:
         while len(nodes) > 1 or (len(nodes) and not self._levels):
             filler = np.full((-len(nodes) % _FAN, 8), np.nan)
             level = np.vstack([nodes, filler]).reshape(-1, _FAN, 8)
-            self._levels.insert(0, level)
+            self._levels.insert(0, level if len(level) > 1 else nodes[None])
             nodes = np.fmin.reduce(level, axis=1)
 
     def overlapping(self, low: Array, high: Array) -> tuple[Array, Array]:
         """Pairs of indices: one of the boxes given, and one of the tree's that it overlaps."""
-        asked = np.hstack([high, -low])
+        asked = np.concatenate([high, -low], axis=1)
         query = np.arange(len(low) if self._levels else 0)
         node = np.zeros_like(query)
         for level in self._levels:

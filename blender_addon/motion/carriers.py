@@ -1,7 +1,7 @@
 """What a body passes through at first: whatever carries it, and a target that it starts in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -130,14 +130,14 @@ class Carriers:
             c.parts if c and late else frozenset() for c, late in zip(carriers, leaves > since, strict=True)
         ]
         filters = [
-            replace(leg.meets, passes=leg.meets.passes | parts, meets=leg.meets.meets - parts)
+            leg.meets._replace(passes=leg.meets.passes | parts, meets=leg.meets.meets - parts)
             if parts
             else leg.meets
             for leg, parts in zip(legs, held, strict=True)
         ]
         sweeper = Sweeper(world, paths, column(legs, "body").tolist())
         contacts = sweeper.sweep(since, until, world.masks(filters), column(legs, "outside"))
-        if any(held):
+        if any(held) and (leaves < np.minimum(until, contacts.time)).any():
             masks = world.masks([Filter(meets=parts, scenery=False) for parts in held])
             later = sweeper.sweep(leaves, np.minimum(until, contacts.time), masks)
             rows = np.flatnonzero(later.time < contacts.time)

@@ -55,7 +55,7 @@ class Fight:
             role = wave[0].law.role
             if role is Role.FLIES:
                 wave = [actor for actor in wave if first or self._stale(arena.outcomes[actor.name])]
-            elif not (first or role is Role.WATCHES or self._changed):
+            elif not (first or role is Role.WATCHES or self._felt(wave)):
                 continue
             self._accept(self._play(wave), role)
             share = (arena.horizon - arena.clock.begin) / (arena.clock.end - arena.clock.begin)
@@ -94,6 +94,12 @@ class Fight:
                     self._changed |= arena.family.descendants(name)
         arena.accept(news)
 
+    def _felt(self, wave: Sequence[Actor[Any]]) -> bool:
+        """Whether what has changed can matter to some walkers or grid movers."""
+        arena = self._arena
+        unfelt = (a.name for a in wave if arena.outcomes[a.name].felt <= arena.death(a.name) < np.inf)
+        return bool(self._changed.difference(*map(arena.family.parts, unfelt)))
+
     def _stale(self, flight: Outcome) -> bool:
         """Whether a flight that is not over yet may turn out otherwise now."""
         arena, actor = self._arena, flight.actor
@@ -108,9 +114,11 @@ class Fight:
         return bool(((stirred[:, 0] <= high) & (stirred[:, 1] >= low)).all(axis=1).any())
 
     def _box(self, outcome: Outcome) -> Array:
-        """The low and high corner of a box that an actor stays well inside, with any clearance."""
+        """The low and high corner of a box that an actor stays well inside from now on."""
         actor = outcome.actor
-        points = outcome.tracks[actor.name].key_locations
+        track = outcome.tracks[actor.name]
+        settled = track.key_frames.searchsorted(self._arena.settled * self._arena.clock.fps)
+        points = track.key_locations[max(settled - 1, 0) :]
         size = (
             2 * self._arena.body(actor, "CONVEX_HULL").reach
             + actor.radius

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, product, repeat
 
 import numpy as np
@@ -37,7 +37,7 @@ class Grid(Settings):
 
 class _Mover:
     def __init__(self, actor: Actor[Grid], arena: Arena, meets: Filter) -> None:
-        self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor, {})
+        self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor, {}, felt=-np.inf)
         self.matrix, _ = arena.poses.before(actor.name, actor.start)
         center = place(self.matrix, arena.shapes.center(actor.name, False).at(np.array([actor.start]))[0])
         size, world = self.grid.cell_size, arena.world(arena.unturned)
@@ -49,7 +49,7 @@ class _Mover:
         self.lattice = Lattice((x, y, z), size, depth, meets)
         self.prey = split_node(actor.target)[0]
         # A way may lead through the target, since it ends where that is in the way.
-        self.roads = replace(self.lattice, meets=Filter(meets.passes | arena.family.parts(self.prey)))
+        self.roads = self.lattice._replace(meets=Filter(meets.passes | arena.family.parts(self.prey)))
         self.script = chain.from_iterable(repeat(step, count) for step, count in self.grid.moves)
         self.turns, self.arrived, self.parked, self.waits_for = 0, False, False, ""
         self.gone = arena.death(actor.name)
@@ -129,6 +129,7 @@ class _Game:
                     near = 0.495 * (mover.grid.cell_size + hold.mover.grid.cell_size)
                     apart = max(abs(hold.point[0] - x), abs(hold.point[1] - y), abs(hold.point[2] - z) / 2)
                     if hold.mover is not mover and apart < near:
+                        hold.mover.outcome.felt = max(hold.mover.outcome.felt, time)
                         return hold.mover
         return None
 
@@ -171,6 +172,8 @@ class _Game:
         goal = self._goal(mover, time)
         way = self._beside(mover, goal, time) if goal else None
         mover.parked = way is not None or not (chases and goal)
+        if mover.parked and mover.grid.on_arrive != "VANISH":  # Others find their way round it.
+            mover.outcome.felt = np.inf
         if not mover.arrived and (way is not None or not chases):
             self._arrive(mover, time)
         if mover.grid.on_arrive == "ATTACK" and way and way != _WAIT:
@@ -190,6 +193,7 @@ class _Game:
     def _goal(self, mover: _Mover, time: float) -> Cell | None:
         """The cell of its target, while there is one."""
         if prey := self.movers.get(mover.prey):
+            prey.outcome.felt = max(prey.outcome.felt, time)
             there = prey.hold and time <= min(prey.gone, prey.outcome.vanishes)
             return mover.lattice.cell(*prey.point(prey.cell)[:2]) if there else None
         if not mover.prey:
@@ -231,13 +235,11 @@ class _Game:
             if ways := self._board.ways(mover.roads, mover.cell, goal, time, cells, weak):
                 x, y = mover.cell
                 # Of equal ways, an open one, and then the one along the longer side of the gap.
-                ways.sort(
-                    key=lambda w: (
-                        len(ways) > 1 and bool(self._holder(mover, (x + w[0], y + w[1]), time)),
-                        -(goal[0] - x) * w[0] - (goal[1] - y) * w[1],
-                    )
+                ways.sort(key=lambda way: (x - goal[0]) * way[0] + (y - goal[1]) * way[1])
+                free = (
+                    w for w in ways if len(ways) == 1 or not self._holder(mover, (x + w[0], y + w[1]), time)
                 )
-                self._step(mover, ways[0], time)
+                self._step(mover, next(free, ways[0]), time)
                 return
         self._warn(
             mover,
@@ -252,7 +254,7 @@ class _Game:
         if found := self._board.obstacle(mover.lattice, mover.cell, way, time):
             self._bump(mover, way, time, *found)
         elif other := self._holder(mover, cell, time):
-            mover.waits_for = other.actor.name
+            mover.waits_for, mover.outcome.felt = other.actor.name, np.inf
             self._bump(mover, way, time, other.actor.name, np.array(mover.point(cell)))
         elif mover.hold:
             mover.hold.until = time + mover.grid.move_time

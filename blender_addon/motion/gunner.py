@@ -43,7 +43,8 @@ class Gunner:
     def _table(self, target: Target, block: int) -> Array:
         """Rows of a time, the velocity in the turret's frame, the flight's seconds, and the speed lacking."""
         assert self._ammo
-        times = self._actor.start + block * _TABLE[-1] + _TABLE
+        # On a planet each solution takes a search, so the table is coarser.
+        times = self._actor.start + block * _TABLE[-1] + _TABLE[:: 5 if self._ammo.planet else 1]
         frames, throw = self._mount.frames(times), self._ammo.settings
         speeds, high = np.full(len(times), throw.speed), np.full(len(times), throw.use_high_arc)
         velocity = into(frames, target.path.at(times) - frames[..., 3])

@@ -29,15 +29,17 @@ def closing(rate: Array | float, seconds: float) -> Array:
     return -np.expm1(-rate * seconds)
 
 
-def _pairs(a: Array, b: Array) -> Array:
-    """Every component of `a` times every one of `b`. A table then turns these into any product at once."""
-    products = np.einsum("...i,...j->...ij", a, b)
-    return products.reshape(*products.shape[:-2], 16)
+def _combine(a: Array, b: Array, table: Array) -> Array:
+    """Every component of `a` times every one of `b`, summed by a table (16, n) into any product at once."""
+    if a.shape != b.shape:
+        a, b = np.broadcast_arrays(a, b)
+    first, second = np.ascontiguousarray(a.reshape(-1, 4).T), np.ascontiguousarray(b.reshape(-1, 4).T)
+    return ((first[:, None] * second).reshape(16, -1).T @ table).reshape(*a.shape[:-1], table.shape[1])
 
 
 def multiply(a: Array, b: Array) -> Array:
     """The rotation `b`, then `a`."""
-    return a @ (b @ _PRODUCT) if b.ndim == 1 else _pairs(a, b) @ _PRODUCT.reshape(16, 4)
+    return a @ (b @ _PRODUCT) if b.ndim == 1 else _combine(a, b, _PRODUCT.reshape(16, 4))
 
 
 def rotate(rotation: Array, vector: Array) -> Array:
@@ -63,7 +65,7 @@ def swing(start: Array, end: Array) -> Array:
 
 
 def to_matrix(rotation: Array) -> Array:
-    return (_pairs(rotation, rotation) @ _SANDWICH).reshape(*rotation.shape[:-1], 3, 3)
+    return _combine(rotation, rotation, _SANDWICH).reshape(*rotation.shape[:-1], 3, 3)
 
 
 def from_matrix(matrix: Array) -> Array:

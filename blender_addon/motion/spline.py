@@ -87,6 +87,10 @@ class Spline:
         """The path of a point fixed to what these matrices move."""
         return Spline(self.times, place(self.pieces, point))
 
+    @cached_property
+    def column_odometer(self) -> "Spline":
+        return Spline(self.times, self.pieces.swapaxes(2, 3)).odometer()
+
     def odometer(self) -> "Spline":
         """For values that are rows of vectors: a bound on how far each row has travelled."""
         sizes = np.linalg.norm(self.pieces[:, 1:], axis=-1)

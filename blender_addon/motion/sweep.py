@@ -21,7 +21,7 @@ from .world import Masks, World
 
 _LONGEST = 0.25  # Seconds in a first span.
 _SHORTEST = 2e-5  # Seconds. What still bends in less is a surface that jumps.
-_WAVE = 512  # Fewer pairs than this cost no more to try than to put off.
+_WAVE = 1024  # Fewer pairs than this cost no more to try than to put off.
 _CELLS = 1_000_000  # Pairs times hull vertices in memory at once.
 
 
@@ -101,7 +101,7 @@ class Sweeper:
             self._sunk = np.zeros(count)
             starting = np.unique(leaves.row[leaves.since <= since[leaves.row] + INSTANT])
             self._sunk[starting] = self._depths(starting, since[starting], masks)
-            for wave in self._earliest_first(leaves, _WAVE // 16):
+            for wave in self._earliest_first(leaves, _WAVE // 64):
                 point, radius, during = self._balls(wave)
                 ball, triangle = self._world.all_near(wave.surface, point, radius, during)
                 pairs = wave.take(ball)._replace(triangle=triangle)
@@ -211,14 +211,15 @@ class Sweeper:
     def _try(self, hull: Array, pairs: _Pairs) -> None:
         (start, early, late, end), middles = self._at(pairs, 0.0, 1 / 3, 2 / 3, 1.0)
         sag = 1.5 * np.maximum(_stray(start, early, end, 1 / 3), _stray(start, late, end, 2 / 3))
-        normal = self._facing(pairs.row, start.corners)
+        if not len(close := np.flatnonzero(_boxes_meet(start, end, sag + TOUCH))):
+            return
+        pairs, start, end, sag = pairs.take(close), start.take(close), end.take(close), sag[close]
+        middles, straight = middles[:, close], sag <= SAG
+        normal, deeper = self._facing(pairs.row, start.corners), convex.face_normals(end.corners)
         gap = convex.gap_along(hull, start, normal)
         near = np.minimum(gap, convex.gap_along(hull, end, normal)) <= sag + TOUCH
-        near &= _boxes_meet(start, end, sag + TOUCH)
-        deeper = convex.face_normals(end.corners)
-        near &= (length(normal) + length(deeper) > 0) | (sag > SAG)  # What has no area is not there.
+        near &= (length(normal) + length(deeper) > 0) | ~straight  # What has no area is not there.
 
-        straight = sag <= SAG
         # A face that it is already in stops it only if it moves further in.
         deeper *= np.sign(dot(deeper, normal))[:, None]
         sunk = (gap <= TOUCH) & (-gap <= self._sunk[pairs.row] + SKIN)
@@ -237,7 +238,8 @@ class Sweeper:
         self, hull: Array, pairs: _Pairs, start: Sweep, end: Sweep, face: Array, first: Array, last: Array
     ) -> None:
         share, normal, point = convex.first_touch(hull, start, end, face)
-        picks = np.flatnonzero(np.isfinite(share))
+        if not len(picks := np.flatnonzero(np.isfinite(share))):
+            return
         pairs, share, normal, point = pairs.take(picks), share[picks], normal[picks], point[picks]
         time = pairs.since + (pairs.until - pairs.since) * share
         earliest = self._found.time.copy()
@@ -320,6 +322,10 @@ def _stray(start: Sweep, between: Sweep, end: Sweep, share: float) -> Array:
 
 
 def _boxes_meet(start: Sweep, end: Sweep, slack: Array) -> Array:
+    """Whether the boxes round hull and triangle overlap, along the hull's own axes where it has them."""
+    sizes = np.sqrt(np.einsum("pij,pij->pj", start.linear, start.linear))[:, None]
+    axes = np.where(sizes > 0, start.linear / np.maximum(sizes, TOUCH**2), np.eye(3))
+    start, end = (Sweep(axes.swapaxes(1, 2) @ s.linear, s.corners @ axes, s.margin) for s in (start, end))
     half = np.einsum("pij->pi", np.maximum(np.abs(start.linear), np.abs(end.linear)))
     half += (np.maximum(start.margin, end.margin) + slack)[:, None]
     low, high = np.minimum(start.corners, end.corners), np.maximum(start.corners, end.corners)

@@ -26,7 +26,7 @@ from .vectors import Array, angle, length, turn
 from .world import Filter
 
 TICK = 1 / 100
-_STRETCH = 50  # Ticks.
+_STRETCH = 80  # Ticks.
 _RETRY = 5  # Ticks between thrown shots that are tried after one would miss.
 AUTO, HOLD, FORCE = range(3)
 

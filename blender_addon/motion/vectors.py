@@ -39,6 +39,8 @@ def cross(a: Array, b: Array) -> Array:
 def unit(a: Array, otherwise: Array | float = 0.0) -> Array:
     """The direction of `a`, or `otherwise` where it has none."""
     size = length(a)[..., None]
+    if size.min(initial=1) > TINY:
+        return a / size
     return np.where(size > TINY, a / np.maximum(size, TINY), otherwise)
 
 
@@ -92,20 +94,24 @@ def determinant(matrix: Array) -> Array:
 def inverse(matrix: Array) -> Array:
     """The inverse. A matrix that flattens space is taken to be a hair thick."""
     linear = matrix[..., :3]
-    scale = np.abs(linear).max(axis=(-1, -2))
-    flat = np.abs(determinant(linear)) <= 1e-18 * scale**3
+    columns = linear.swapaxes(-1, -2)
+    rows = cross(columns[..., [1, 2, 0], :], columns[..., [2, 0, 1], :])
+    volume = dot(rows[..., 0, :], columns[..., 0, :])
+    size = np.sqrt(np.einsum("...ij,...ij->...", linear, linear))
+    flat = np.abs(volume) <= 1e-18 * size**3
+    inverted = rows / np.where(flat, 1, volume)[..., None, None]
     if flat.any():
         left, sizes, right = np.linalg.svd(linear)
-        thick = left * np.maximum(sizes, 1e-7 * scale[..., None] + TINY)[..., None, :] @ right
-        linear = np.where(flat[..., None, None], thick, linear)
-    inverted = np.linalg.inv(linear)
+        thick = left * np.maximum(sizes, 1e-7 * size[..., None] + TINY)[..., None, :] @ right
+        inverted = np.where(flat[..., None, None], np.linalg.inv(thick), inverted)
     return affine(inverted, -turn(inverted, matrix[..., 3]))
 
 
 def stretch(matrix: Array) -> Array:
     """A bound on how much a matrix lengthens any vector, exact for a rotation times a scale."""
     linear = matrix[..., :3]
-    inner, outer = linear.swapaxes(-1, -2) @ linear, linear @ linear.swapaxes(-1, -2)
+    turned = np.ascontiguousarray(linear.swapaxes(-1, -2))
+    inner, outer = turned @ linear, linear @ turned
     return np.sqrt(np.minimum(np.abs(inner).sum(-1).max(-1), np.abs(outer).sum(-1).max(-1)))
 
 

@@ -1,7 +1,6 @@
 """Every surface at every time, and the questions that can be asked of them, many at once."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -29,12 +28,11 @@ from .vectors import (
     unit,
 )
 
-_CHUNK = 0.5  # Seconds for which one box stands in for a moving surface.
+_CHUNK = 0.25  # Seconds for which one box stands in for a moving surface.
 _HAIR = 5e-4 * ASKEW
 
 
-@dataclass(frozen=True)
-class Filter:
+class Filter(NamedTuple):
     """Whose surfaces count: all that block, if `scenery`, less `passes`, and always those of `meets`."""
 
     passes: frozenset[str] = frozenset()
@@ -103,7 +101,7 @@ class World:
         self._motion = each([places.get(spline, -1) for spline in motions], int)
         if moving:
             self._motions = Splines(moving)
-            self._odometers = Splines([Spline(m.times, m.pieces.swapaxes(2, 3)).odometer() for m in moving])
+            self._odometers = Splines([spline.column_odometer for spline in moving])
         self._build_boxes(each([m.times[[0, -1]] if m.moves else (0, 0) for m in motions], float, 2))
 
     def _build_boxes(self, periods: Array) -> None:
@@ -226,11 +224,20 @@ class World:
         row, triangle = self.all_near(surface, points[ball], radii, during)
         return ball[row], surface[row], triangle
 
-    def _localize(self, surfaces: Array, points: Array, times: Array) -> tuple[Array, Array]:
-        """Points (N, 3) or (k, N, 3) in their surfaces' own space, and the most that lengths grow there."""
-        inverted, shrink, carried = self._inverse[surfaces], self._shrink[surfaces], self._carried[surfaces]
+    def _inverses(self, surfaces: Array, times: Array) -> Array:
+        inverted, carried = self._inverse.take(surfaces, axis=0), self._carried[surfaces]
         if carried.any():
             inverted[carried] = inverse(self.matrices(surfaces[carried], times[carried]))
+        return inverted
+
+    def _localize(self, surfaces: Array, points: Array, times: Array) -> tuple[Array, Array]:
+        """Points in their surfaces' own space, and the most that lengths grow there."""
+        inverted, shrink, carried = (
+            self._inverses(surfaces, times),
+            self._shrink[surfaces],
+            self._carried[surfaces],
+        )
+        if carried.any():
             shrink[carried] = stretch(inverted[carried])
         return place(inverted, points), shrink
 
@@ -242,7 +249,8 @@ class World:
         )
         if not len(line):
             return hits
-        (first, last), _ = self._localize(surface, np.stack([starts[line], ends[line]]), times[line])
+        inverted = self._inverses(surface, times[line])
+        first, last = (place(inverted, points.take(line, axis=0)) for points in (starts, ends))
         first, last, crosses = _clip(first, last, self._middle[surface], self._half_size[surface])
         triangle, maybe = np.full(len(line), -1), np.flatnonzero(crosses)
         for number, rows in groups(self._mesh[surface[maybe]]):

@@ -31,7 +31,7 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("--small", action="store_true", help="a fiftieth of the size, only to see that it works")
 parser.add_argument("--peak", help=argparse.SUPPRESS)
 parser.add_argument(
-    "rows", nargs="*", metavar="ROW", help="bakes, peers, scaling, again, scenery, preview or memory"
+    "rows", nargs="*", metavar="ROW", help="bakes, fight, peers, scaling, again, scenery, preview or memory"
 )
 options = parser.parse_args()
 COUNT, FRAMES, TRIANGLES, REPEATS = (20, 48, 2000, 1) if options.small else (1000, 240, 100_000, 3)
@@ -116,6 +116,14 @@ def bakes():
     for fill in stages.timed, stages.pursuit, stages.throws:
         row(f"{COUNT:,} {fill.__name__}", bake(fill), floor(), "the floor")
     row(f"{COUNT // 5} walkers", bake(stages.walkers, COUNT // 5), floor(COUNT // 5), "their floor")
+
+
+def fight():
+    def prepare():
+        stages.tower_defense(FRAMES + 10)
+        return playbake.bake
+
+    row("tower defense: 2 cannons, 20 creeps", best(prepare), floor(), "the floor")
 
 
 def peers():
@@ -233,6 +241,7 @@ def memory():
 
 ROWS = {
     "bakes": bakes,
+    "fight": fight,
     "peers": peers,
     "scaling": scaling,
     "again": again,

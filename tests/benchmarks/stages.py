@@ -6,6 +6,7 @@ from random import Random
 import bpy
 import numpy as np
 
+from playbake.examples import Kit, scenes
 from support import add, behave, box, empty, key, mesh, sphere
 
 SIDE = 400  # Meters.
@@ -100,6 +101,12 @@ def walkers(count, frames):
     for obj, random in bodies(count, place):
         obj.rotation_euler.z = random.uniform(0, math.tau)
         behave(obj, "WALKER", steer=random.choice([-1, 1]) * random.uniform(0.1, 0.4))
+
+
+def tower_defense(frames):
+    """The dungeon example, with a wave of 20."""
+    begin(frames, 0)
+    scenes.dungeon(Kit(bpy.context.scene, "Dungeon"), 20)
 
 
 def rocks(count):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import playbake
+from playbake.examples import Kit, scenes
 from support import *
 
 
@@ -59,6 +60,25 @@ def test_survives_export_and_import_vanishing_included(kind, tmp_path, scene):
     assert (before[12, :] != 99).all()
     round_trip(kind, tmp_path)
     assert look() == near(before, 2e-3)
+
+
+def test_a_tower_defense_plays_the_same_after_gltf(tmp_path, scene):
+    scenes.dungeon(Kit(scene, "Dungeon"), 20)
+    assert len(events(playbake.bake(), "DESTROY")) > 4
+    names = [obj.name for obj in scene.objects if obj.type == "MESH" and curves(obj)]
+
+    def look():
+        for frame in range(1, 251, 9):
+            go(frame)
+            objects = [bpy.data.objects[name] for name in names]
+            yield [
+                obj.matrix_world @ Vector((0.1, 0.2, 0.3)) if size(obj) > 1e-4 else (99,) * 3
+                for obj in objects
+            ]
+
+    before = np.array(list(look()))
+    round_trip("glb", tmp_path)
+    assert np.abs(np.array(list(look())) - before).max() < 2e-3
 
 
 @pytest.mark.parametrize("contact", [5.1, 5.8])
