@@ -94,23 +94,10 @@ def prepare(survey: Survey, names: list[str], reader: Reader) -> tuple[Arena, di
     """Reads all that some actors need, and refuses whatever is past a limit before it does."""
     clock = _clock(survey)
     casting = Casting(survey, clock, reader.sampler(survey, clock))
-    roles = {name: BEHAVIORS[settings.kind].law.role for name, settings in survey.settings.items()}
+    roles = {name: BEHAVIORS[kind].law.role for name, kind in survey.kinds.items()}
     actors = _cast(survey, casting, names, roles)
     _check_size(actors, clock)
-    arrivals = [
-        time
-        for actor in actors
-        if actor.target and math.isfinite(time := actor.settings.arrival(actor.start))
-    ]
-    clock = replace(
-        clock, beyond=max([clock.beyond, *(math.ceil(time * clock.fps) + 1 for time in arrivals)])
-    )
-    check_limit(
-        "frames",
-        clock.beyond - clock.first - _LOOK_AHEAD * clock.fps - 2,
-        actors[0].name,
-        "shorten its flight",
-    )
+    clock = _extended(clock, actors)
 
     loads = [load for actor in actors for load in actor.settings.loads()]
     moved = [name for actor in actors for name in (actor.name, *actor.settings.pivots())]
@@ -118,35 +105,39 @@ def prepare(survey: Survey, names: list[str], reader: Reader) -> tuple[Arena, di
         node for a in (*actors, *loads) for node in (*a.goals(), a.planet, *a.settings.fittings()) if node
     }
     aimed |= survey.health.keys()
-    wholes = {split_node(node)[0] for node in aimed} | {actor.name for actor in actors}
+    present = {actor.name for actor in actors}
+    # Flights block nothing, and a turret that is not simulated stands at rest.
+    absent = (
+        n for n, role in roles.items() if role is Role.FLIES or not (role is Role.WATCHES or n in present)
+    )
+    # A walk cycle's poses matter only if something can meet them.
+    watched = any(actor.law.role is not Role.ROAMS or actor.goals() for actor in actors)
+    nodes, solids = [*moved, *map(space_node, moved), *aimed], _solids(survey, present, aimed)
+    layout = reader.read(
+        survey, clock, nodes, solids, survey.blockers(absent), casting.cycles if watched else {}
+    )
+    return Arena(layout, actors), casting.cycles
+
+
+def _extended(clock: Clock, actors: list[Actor[Any]]) -> Clock:
+    """The clock, read on to the last timed hit."""
+    for actor in actors:
+        if actor.target and (frame := actor.settings.arrival(actor.start) * clock.fps) > clock.beyond:
+            check_limit("frames", frame - clock.first, actor.name, "shorten its flight")
+            clock = replace(clock, beyond=math.ceil(frame) + 1)
+    return clock
+
+
+def _solids(survey: Survey, actors: set[str], aimed: set[str]) -> set[str]:
+    """The objects whose surfaces are needed whether or not they block: bodies, targets and carriers."""
+    carriers = {name for actor in actors for name in survey.family.ancestors(actor)} - survey.family.loners
     # A child that is never rendered, such as a cutter, is no part of the shape of something that is.
-    solids = {
+    return carriers | {
         part
-        for whole in wholes
+        for whole in actors | {split_node(node)[0] for node in aimed}
         for part in survey.family.parts(whole)
         if part == whole or survey.is_rendered(part) or not _is_shown(survey, whole)
     }
-    solids |= {
-        name for actor in actors for name in survey.family.ancestors(actor.name)
-    } - survey.family.loners
-    blockers = survey.blockers(name for name, role in roles.items() if role is Role.FLIES)
-    blockers = blockers.difference(
-        *(
-            survey.family.parts(name)
-            for name in roles.keys() - {a.name for a in actors}
-            if roles[name] is not Role.WATCHES
-        )
-    )
-    watched = any(actor.law.role is not Role.ROAMS or actor.goals() for actor in actors)
-    layout = reader.read(
-        survey,
-        clock,
-        [*moved, *map(space_node, moved), *aimed],
-        solids,
-        blockers,
-        casting.cycles if watched else {},
-    )
-    return Arena(layout, actors), casting.cycles
 
 
 def _is_shown(survey: Survey, whole: str) -> bool:

@@ -115,9 +115,6 @@ class ObjectSettings(bpy.types.PropertyGroup):
     def group(self) -> Group:
         return getattr(self, BEHAVIORS[self.kind].attribute)
 
-    def ammo(self) -> bpy.types.Object | None:
-        return getattr(self.group(), "ammo", None)
-
     def rows(self) -> Rows:
         if self.kind == "NONE":
             return {CONSEQUENCES: ["health"]}

@@ -58,5 +58,7 @@ class Family:
 
     def parts(self, name: str) -> frozenset[str]:
         """An object and all that count as part of it."""
+        if name not in self._children:
+            return frozenset([name])
         children = (child for child in self._children.get(name, ()) if child not in self.loners)
         return frozenset([name]).union(*map(self.parts, children))

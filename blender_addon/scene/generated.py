@@ -89,7 +89,7 @@ class Workshop:
             collection.playbake.is_generated, collection.playbake.owner = True, owner
             self._scene.collection.children.link(collection)
             self._collections[owner, what] = collection
-        self._transaction.new(obj, name).name = name
+        self._transaction.new(obj, name)
         obj.property_unset("playbake")
         obj.playbake.is_generated, obj.playbake.owner = True, owner
         self._collections[owner, what].objects.link(obj)

@@ -23,6 +23,7 @@ class Survey:
         self.objects: dict[str, bpy.types.Object] = {}
         self.settings: dict[str, Any] = {}
         """Of the objects that have a behavior."""
+        self.kinds: dict[str, str] = {}
         self.health: dict[str, float] = {}
         self.ammo: dict[str, list[str]] = {}
         """Each piece of ammo, with the objects that fire it."""
@@ -38,12 +39,12 @@ class Survey:
                 check_format(name, settings.format)
                 if settings.health > 0:
                     self.health[name] = settings.health
-                if settings.kind != "NONE":
-                    self.settings[name] = settings
+                if (kind := settings.kind) != "NONE":
+                    self.settings[name], self.kinds[name] = settings, kind
                     effects.add(settings.effect)
         self.in_scene = frozenset(self.objects)
         for name, settings in list(self.settings.items()):
-            if (ammo := settings.ammo()) and ammo.name_full != name:
+            if self.kinds[name] == "TURRET" and (ammo := settings.turret.ammo) and ammo.name_full != name:
                 self.ammo.setdefault(self._add(ammo), []).append(name)
                 effects.add(ammo.playbake.effect if record(ammo) else None)
                 if ammo.name_full not in self.in_scene:
@@ -55,6 +56,7 @@ class Survey:
         self._add_all(self._colliders.all_objects if self._colliders else ())
         for name in self.ammo:
             self.settings.pop(name, None)
+            self.kinds.pop(name, None)
             self.health.pop(name, None)
         for obj in [
             self.objects[name] for name, parent in self._parents.items() if parent not in self.objects
@@ -112,10 +114,10 @@ class Survey:
     def _chosen(self) -> frozenset[str]:
         return self.members(self._colliders)
 
-    def blockers(self, flights: Iterable[str]) -> frozenset[str]:
-        """The objects that stop bodies and sight. Flights, ammo and effects never do."""
+    def blockers(self, absent: Iterable[str]) -> frozenset[str]:
+        """The objects that stop bodies and sight. Ammo, effects and the `absent` never do."""
         names = (self._chosen & self.objects.keys() if self._colliders else self.in_scene).difference(
-            *map(self.family.parts, (*flights, *self.ammo)), () if self._colliders else self._effects
+            *map(self.family.parts, (*absent, *self.ammo)), () if self._colliders else self._effects
         )
         return frozenset(
             name

@@ -57,7 +57,9 @@ class Transaction:
         """Notes a data-block that was just made. It gets its `name` once the old holder of that is gone."""
         self._created.append(block)
         if name:
-            self._names[block] = name
+            block.name = name
+            if block.name != name:
+                self._names[block] = name
         return block
 
     def heir(self, old: bpy.types.ID) -> Any:

@@ -149,11 +149,7 @@ class Forecast:
 
     def _forget(self, survey: Survey) -> None:
         """Drops what the edits may have changed. A flight that nothing depends on changes only itself."""
-        flights = (
-            name
-            for name, settings in survey.settings.items()
-            if BEHAVIORS[settings.kind].law.role is Role.FLIES
-        )
+        flights = (name for name, kind in survey.kinds.items() if BEHAVIORS[kind].law.role is Role.FLIES)
         was_loose, self._loose = self._loose, frozenset(() if survey.health else flights)
         # The depsgraph leaves out what is hidden, so children are not left to it.
         moved = frozenset().union(*map(survey.family.descendants, self._moved))

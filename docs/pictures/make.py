@@ -12,7 +12,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent.parent / "tests"))
 
-STILLS = {"SALVO": 58, "PLANET": 26, "TURRET": 63, "THROW": 38, "DUNGEON": 101}
+STILLS = {"SALVO": 56, "PLANET": 26, "TURRET": 63, "THROW": 38, "DUNGEON": 101}
 
 
 def steps():
@@ -55,7 +55,7 @@ def main(folder):
         render(scene, frame, 640, folder).save(HERE / f"{name.lower()}.jpg", quality=85)
         if name == "SALVO":
             first, *others = (render(scene, frame, 480, folder) for frame in range(6, 110, 3))
-            palette = first.quantize(64, Image.Quantize.MAXCOVERAGE)
+            palette = others[-4].quantize(96, Image.Quantize.MAXCOVERAGE)
             first, *others = (
                 each.quantize(palette=palette, dither=Image.Dither.NONE) for each in (first, *others)
             )

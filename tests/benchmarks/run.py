@@ -7,7 +7,7 @@ import argparse
 import gc
 import os
 import platform
-import resource
+import re
 import subprocess
 import sys
 import time
@@ -216,14 +216,19 @@ def previewing():
             assert not preview.forecast(scene).error
 
 
+def high_water():
+    """The most memory that this process has held, in kilobytes. Linux only."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
 def peak(name):
     """Prints the memory that some work adds to a fresh process."""
     work = storing(COUNT, FRAMES) if name == "floor" else baking(getattr(stages, name))
     bpy.context.view_layer.update()
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = high_water()
     work()
     bpy.context.view_layer.update()
-    print("\n", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+    print("\n", high_water() - before)
 
 
 def memory():

@@ -70,7 +70,7 @@ def missiles(count, frames, **settings):
             lifetime=frames / 24,
             **settings,
         )
-        behave(obj, launch_speed=10 * 240 / frames, speed=20 * 240 / frames)
+        behave(obj, launch_speed=10 * 240 / frames, speed=20 * 240 / frames, foresight=frames / 24)
 
 
 def timed(count, frames):
