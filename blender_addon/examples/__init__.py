@@ -25,10 +25,10 @@ EXAMPLES = {
         "A jet's missiles find their way through rocks to a dodging ship",
         scenes.salvo,
         120,
-        (30, -32, 14),
-        (0, 22, -1),
+        (28, -36, 12),
+        (7, 22, -1),
         _NIGHT,
-        (-48, 0, 14),
+        (-58, 0, 14),
     ),
     "PLANET": Example(
         "A rover drives round a small planet, under a moon in orbit",

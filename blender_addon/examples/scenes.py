@@ -67,7 +67,7 @@ def salvo(kit: Kit) -> list[Any]:
         *engines,
         degrees=(0, 0, 65),
     )
-    kit.animate(ship, {1: (10, 66, 0), 55: (4, 68, -2), 85: (-4, 70, 6), 121: (-9, 72, 7)})
+    kit.animate(ship, {1: (34, 62, -4), 55: (29, 64, -6), 85: (23, 66, 5), 121: (19, 68, 7)})
     random, rocks = Random(4), kit.collection("Rocks")
     for number in range(30):
         at = random.uniform(-19, 19), random.uniform(16, 52), random.uniform(-10, 11)

@@ -5,10 +5,8 @@ all of them at once, and keeps those up to the first at which something does.
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from enum import IntEnum
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
@@ -23,6 +21,7 @@ from .spline import Spline, Splines
 from .tolerances import INSTANT
 from .track import Event
 from .vectors import Array, angle, length, turn
+from .watch import Sight, State, Stretch, Watch, complaints
 from .world import Filter
 
 TICK = 1 / 100
@@ -73,58 +72,6 @@ class Turret(Settings):
         return self.yaw_max - self.yaw_min >= math.tau - 1e-5
 
 
-class Sight(IntEnum):
-    """How near a turret is to having a target: each stands for passing the tests of those before."""
-
-    GONE = 0
-    OUT_OF_RANGE = 1
-    OUT_OF_VIEW = 2
-    PAST_LIMITS = 3
-    HIDDEN = 4
-    CLEAR = 5
-
-
-@dataclass(frozen=True)
-class _State:
-    tick: int = 0
-    angles: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
-    """The yaw and pitch of its gun, then of its cone."""
-    target: int = -1
-    sweep: float = 1.0
-    """Which way it scans."""
-    loaded: float = -np.inf
-    """When it can next fire."""
-    fired: int = 0
-
-
-@dataclass
-class _Stretch:
-    before: _State
-    after: _State
-    angles: Array
-    """For each of its ticks, and the first of the next stretch."""
-    nearest: tuple[Sight, float, int, str] = (Sight.GONE, 0.0, 0, "")
-    """Its best look at a target: the sight, less the distance, which target, and what hid that."""
-    held: str = ""
-    events: list[Event] = field(default_factory=list)
-    shots: list[Actor[Any]] = field(default_factory=list)
-
-
-@dataclass(frozen=True, eq=False)
-class Watch:
-    """What a turret did, for each whole frame."""
-
-    stretches: list[_Stretch]
-    frames: Array
-    origins: Array
-    views: Array
-    """Matrices (3, 3) whose middle column is the cone's axis."""
-    muzzles: Array
-    looks: Array
-    """The point that it looks at or for."""
-    clear: Array
-
-
 def run(actors: Sequence[Actor[Turret]], arena: Arena) -> list[Outcome]:
     return [_Turret(actor, arena).run() for actor in actors]
 
@@ -153,7 +100,7 @@ class _Turret:
         actor, arena = self._actor, self._arena
         earlier = arena.outcomes[actor.name].state.stretches if actor.name in arena.outcomes else []
         stretches = [stretch for stretch in earlier if self._time(stretch.after.tick) < arena.settled]
-        state = stretches[-1].after if stretches else _State()
+        state = stretches[-1].after if stretches else State()
         self._stops = min(arena.clock.end - INSTANT, arena.lifespan(actor.name)[1])
         while not stretches or self._time(state.tick) <= min(arena.horizon, self._stops):
             stretches.append(self._advance(state))
@@ -169,10 +116,13 @@ class _Turret:
         outcome.events = [e for stretch in stretches for e in stretch.events if e.frame <= arena.clock.last]
         outcome.shots = [shot for stretch in stretches for shot in stretch.shots]
         outcome.state = self._watch(stretches, frames, (yaw, pitch), (view_yaw, view_pitch))
-        self._warn(outcome, stretches)
+        may_fire = bool(self._turret.fire_rate and (self._turret.trigger.pieces[:, 0] == AUTO).any())
+        outcome.warnings += complaints(
+            actor, [t.name for t in self._targets], stretches, may_fire, arena.clock
+        )
         return outcome
 
-    def _advance(self, state: _State) -> _Stretch:
+    def _advance(self, state: State) -> Stretch:
         times = self._time(state.tick + np.arange(_STRETCH + 1))
         frames = self._mount.frames(times)
         if state.target < 0:
@@ -190,7 +140,7 @@ class _Turret:
         changes = np.flatnonzero(seen != (state.target >= 0))
         count = int(changes[0]) if len(changes) else _STRETCH
         after = replace(state, tick=state.tick + count, angles=tuple(angles[count]), sweep=sweeps[count])
-        stretch = _Stretch(state, after, angles[: count + 1], held=why)
+        stretch = Stretch(state, after, angles[: count + 1], held=why)
         self._fire(stretch, times[: count + 1], ready)
         if len(watched):
             best: Any = np.unravel_index((sights - distances / (1 + distances)).argmax(), sights.shape)
@@ -291,7 +241,7 @@ class _Turret:
             list(accumulate(halfway, lambda now, goal: now + (goal - now) * share, initial=start))
         )
 
-    def _follow(self, state: _State, times: Array, frames: Array) -> tuple[Array, Array, str]:
+    def _follow(self, state: State, times: Array, frames: Array) -> tuple[Array, Array, str]:
         """The angles while it keeps its target, at which ticks it is fit to fire, and if at none, why."""
         target, turret = self._targets[state.target], self._turret
         yaw, pitch = self._lay(frames, target.path.at(times))
@@ -323,7 +273,7 @@ class _Turret:
             why = f"{target.name} is out of reach; its ammo needs a Speed of {speed}"
         return np.column_stack([laid, *view]), ready, why
 
-    def _idle(self, state: _State) -> tuple[Array, Array]:
+    def _idle(self, state: State) -> tuple[Array, Array]:
         """The angles with nothing in sight, and which way it scans at each."""
         turret, ticks = self._turret, np.arange(_STRETCH + 1)
         angles, sweeps = np.tile(state.angles, (len(ticks), 1)), np.full(len(ticks), state.sweep)
@@ -344,7 +294,7 @@ class _Turret:
                 yaw += way * step
         return angles, sweeps
 
-    def _fire(self, stretch: _Stretch, times: Array, ready: Array) -> None:
+    def _fire(self, stretch: Stretch, times: Array, ready: Array) -> None:
         """Adds the shots that fall between the first and last of `times`."""
         state, turret, gunner = stretch.before, self._turret, self._gunner
         if not turret.fire_rate or len(times) < 2:
@@ -390,7 +340,7 @@ class _Turret:
         stretch.after = replace(stretch.after, loaded=loaded, fired=number)
 
     def _watch(
-        self, stretches: list[_Stretch], frames: Array, gun: tuple[Array, Array], view: tuple[Array, Array]
+        self, stretches: list[Stretch], frames: Array, gun: tuple[Array, Array], view: tuple[Array, Array]
     ) -> Watch:
         times = frames / self._arena.clock.fps
         mounts, fixed = self._mount.frames(times), self._turret.use_fixed_view
@@ -406,37 +356,3 @@ class _Turret:
             looks = np.where(there[:, None], self._paths.at(sought, times), muzzles)
         views = mounts[..., :3] @ swivel(view[0] * (not fixed), view[1] * (not fixed))
         return Watch(stretches, frames, mounts[..., 3], views, muzzles, looks, held >= 0)
-
-    def _warn(self, outcome: Outcome, stretches: list[_Stretch]) -> None:
-        actor, kinds = self._actor, {event.kind for event in outcome.events}
-        if not self._targets:
-            if "FIRE" not in kinds:
-                outcome.warnings.append(actor.notice("has nothing to look for: choose a Target", "target"))
-            return
-        if "SPOT" in kinds:
-            reasons = Counter(stretch.held.split(": ")[-1] for stretch in stretches if stretch.held)
-            why = max(reasons, key=reasons.__getitem__, default="")
-            if (
-                why
-                and "FIRE" not in kinds
-                and self._turret.fire_rate
-                and (self._turret.trigger.pieces[:, 0] == AUTO).any()
-            ):
-                outcome.warnings.append(actor.notice(f"holds its fire: {why}", "ammo"))
-            return
-        sight, distance, target, screen = max(stretch.nearest for stretch in stretches)
-        cause, setting = {
-            Sight.GONE: ("is never there while it watches; start one of them earlier", "frame_start"),
-            Sight.OUT_OF_RANGE: (
-                f"is out of range; raise Range to {self._arena.clock.at_least(-distance, 'm')}",
-                "range",
-            ),
-            Sight.OUT_OF_VIEW: (
-                "is out of view; check Nose, widen Field of View, or set Idle to Scan",
-                "fov",
-            ),
-            Sight.PAST_LIMITS: ("is beyond where it can turn; widen its Limits", "yaw_min"),
-        }.get(sight, (f"is behind {screen}; move that, or put it in Ignore", "ignore"))
-        outcome.warnings.append(
-            actor.notice(f"never sees {self._targets[target].name}, which {cause}", setting)
-        )

@@ -183,98 +183,90 @@ class Crowd:
         self._up, self._ahead = up, unit(across(self._ahead, up), self._ahead)
 
     def step(self) -> None:
-        times, rows = self._start + len(self._history) * TICK, np.arange(len(self._actors))
+        times = self._start + len(self._history) * TICK
         carried = self._ride(times)
         self._upright(times)
-        up, grounded = self._up, self._ground >= 0
-        throttle, turning, jumping = self.pilot.inputs(
-            self._feet, self._ahead, up, self.times, TICK, self._stopper_names()
-        )
-
-        left = cross(up, self._ahead)
-        heading = self._ahead * np.cos(turning / 2)[:, None] + left * np.sin(turning / 2)[:, None]
-        self._ahead = self._ahead * np.cos(turning)[:, None] + left * np.sin(turning)[:, None]
-        stride = throttle * self._speed * TICK
-        walkable = dot(self._normal, up) >= self._steepest - 1e-6
-        slope = (
-            -across(self._normal, up)
-            / np.maximum(dot(self._normal, up), 1e-3)[:, None]
-            * (grounded & walkable)[:, None]
-        )
-        moves = (
-            heading * (stride * np.sinc(turning / 2 / np.pi) / np.sqrt(1 + dot(heading, slope) ** 2))[:, None]
-        )
-        wanted = length(moves)
-        moves, stoppers, points = self._walls.slide(self._feet, basis(self._ahead, up), moves, times, TICK)
+        up, grounded, against = self._up, self._ground >= 0, self._stopper_names()
+        throttle, turning, jumping = self.pilot.inputs(self._feet, self._ahead, up, self.times, TICK, against)
+        stride, slope = throttle * self._speed * TICK, self._slope()
+        wanted = self._stride(stride, turning, slope)
+        moves, stoppers, points = self._walls.slide(self._feet, basis(self._ahead, up), wanted, times, TICK)
 
         leaps = jumping & grounded & (self._jump > 0)
-        self._rise = np.where(
-            leaps, np.sqrt(2 * self._gravity.strength * self._jump) + dot(carried, up) / TICK, self._rise
-        )
+        takeoff = np.sqrt(2 * self._gravity.strength * self._jump) + dot(carried, up) / TICK
+        self._rise = np.where(leaps, takeoff, self._rise)
+        self._drift = np.where(grounded[:, None], across(carried, up) / TICK, self._drift)
         airborne = (~grounded | leaps) & ~self._level
         drop = np.where(airborne, self._gravity.strength * TICK**2 / 2 - self._rise * TICK, 0)
         lift = dot(moves, slope) * ~airborne
-        feet = self._feet + moves + up * lift[:, None]
-        if self._gravity.planetary.any():  # Level, on a planet, is round it.
-            centers = self._gravity.centers(times)
-            rounded = (
-                centers + unit(feet - centers) * (length(self._feet - centers) + lift * ~grounded)[:, None]
-            )
-            feet = np.where((self._gravity.planetary & (airborne | self._level))[:, None], rounded, feet)
-            up = self._gravity.ups(feet, times)
+        feet, up = self._round(self._feet + moves + up * lift[:, None], airborne | self._level, times)
+
         reach = self._step + length(moves) * self._grade + 1e-3
-        hits, height = self._probe(
-            rows,
-            feet,
-            up,
-            reach,
-            np.where(airborne, np.maximum(drop, 0), np.where(self._level, 1e-3, reach)),
-            times,
-        )
+        below = np.where(airborne, np.maximum(drop, 0), np.where(self._level, 1e-3, reach))
+        hits, height = self._probe(np.arange(len(feet)), feet, up, reach, below, times)
         on = (hits.surface >= 0) & ~(airborne & (height < -drop))
-
-        # A walker too thin for the walls to stop gets one step up a steep slope, and then goes along it.
-        steep = on & (dot(hits.normal, up) < self._steepest - 1e-6)
-        climbed = np.where(steep, np.maximum(self._climbed + np.where(on, height, 0) + lift, 0), 0)
-        refused = steep & ~airborne & (climbed > self._step) & (climbed > self._climbed + 1e-3)
-        if refused.any():
+        height[~on] = 0
+        if (refused := self._too_steep(hits, up, height + lift, on, airborne)).any():
             feet[refused] = (self._feet + across(moves, unit(across(hits.normal, up))))[refused]
-            height[refused], climbed[refused] = 0, self._climbed[refused]
-            stoppers[refused], points[refused] = hits.surface[refused], self._feet[refused]
-        self._climbed = climbed
-
+            height[refused], stoppers[refused], points[refused] = (
+                0,
+                hits.surface[refused],
+                self._feet[refused],
+            )
         for row in np.flatnonzero(on & airborne & ~leaps).tolist():
             self._land(row, feet[row] + up[row] * height[row], height[row], hits)
         self._rise = np.where(on | ~airborne, 0, self._rise - self._gravity.strength * TICK)
         drop = self._duck(np.flatnonzero(airborne & ~on & (drop < 0)), feet, up, drop, times)
-        walked = length(
-            feet
-            + up
-            * np.where(on & ~airborne, np.clip(height, -np.abs(stride), np.abs(stride)) * (wanted > 0), 0)[
-                :, None
-            ]
-            - self._feet
-        )
+
+        walked = length(feet + up * (height * ~airborne)[:, None] - self._feet)
         self._distance += np.sign(stride) * np.minimum(walked, np.abs(stride))
-        self._drift = np.where(grounded[:, None], across(carried, up) / TICK, self._drift)
         self._feet = feet + up * np.where(on, height, -drop)[:, None]
-        self._ground, self._normal, self._level = (
-            np.where(on, hits.surface, -1),
-            hits.normal,
-            self._level & ~on,
-        )
-        self._report_stops(stoppers, points, wanted, length(moves), times)
+        self._ground, self._normal = np.where(on, hits.surface, -1), hits.normal
+        self._level &= ~on
+        self._report_stops(stoppers, points, length(wanted), length(moves), times)
         self._upright(times)
-        self._top = _lean(self._top, self._up, self._align)
-        self.times = times
-        facet = np.where(
-            self._world.moves[hits.surface[on]],
-            -len(self._history),
-            hits.triangle[on] + hits.surface[on] * 2.0**30,
+        self._top, self.times = _lean(self._top, self._up, self._align), times
+        self._history.append(self._snapshot(self._facets(hits, on)))
+
+    def _slope(self) -> Array:
+        """The gradient of the ground, where that can be walked."""
+        upness = dot(self._normal, self._up)
+        walkable = (self._ground >= 0) & (upness >= self._steepest - 1e-6)
+        return across(self._normal, self._up) * (-1 / np.maximum(upness, 1e-3) * walkable)[:, None]
+
+    def _stride(self, stride: Array, turning: Array, slope: Array) -> Array:
+        """Turns each walker, and returns the level chord of an arc that is `stride` long on its slope."""
+        left = cross(self._up, self._ahead)
+        heading, self._ahead = (
+            self._ahead * np.cos(angle)[:, None] + left * np.sin(angle)[:, None]
+            for angle in (turning / 2, turning)
         )
-        facets = np.full(len(on), np.nan)
-        facets[on] = facet
-        self._history.append(self._snapshot(facets))
+        chord = stride * np.sinc(turning / 2 / np.pi) / np.sqrt(1 + dot(heading, slope) ** 2)
+        return heading * chord[:, None]
+
+    def _round(self, feet: Array, aloft: Array, times: Array) -> tuple[Array, Array]:
+        """New places for the feet, and up there. On a planet, to go level while `aloft` is to go round it."""
+        if not self._gravity.planetary.any():
+            return feet, self._up
+        centers = self._gravity.centers(times)
+        rounded = centers + unit(feet - centers) * length(self._feet - centers)[:, None]
+        feet = np.where((self._gravity.planetary & aloft)[:, None], rounded, feet)
+        return feet, self._gravity.ups(feet, times)
+
+    def _too_steep(self, hits: Hits, up: Array, rise: Array, on: Array, airborne: Array) -> Array:
+        """A walker too thin for the walls to stop gets one step up a steep slope, and no further."""
+        steep = on & (dot(hits.normal, up) < self._steepest - 1e-6)
+        climbed = np.where(steep, np.maximum(self._climbed + rise, 0), 0)
+        refused = steep & ~airborne & (climbed > self._step) & (climbed > self._climbed + 1e-3)
+        self._climbed = np.where(refused, self._climbed, climbed)
+        return refused
+
+    def _facets(self, hits: Hits, on: Array) -> Array:
+        """A number for the facet under each walker, or NaN. One that moves is never the same twice."""
+        facets, surface = np.full(len(on), np.nan), hits.surface[on]
+        still = hits.triangle[on] + surface * 2.0**30
+        facets[on] = np.where(self._world.moves[surface], -len(self._history), still)
+        return facets
 
     def _duck(self, rows: Array, feet: Array, up: Array, drop: Array, times: Array) -> Array:
         """Ends the rise of those whose heads meet a ceiling."""

@@ -19,8 +19,8 @@ from ..motion.result import Result
 from ..motion.signature import signatures
 from ..motion.throw import orbit
 from ..motion.track import Event, Track
-from ..motion.turret import Watch
 from ..motion.vectors import UP, Array, length, unit
+from ..motion.watch import Watch
 from ..scene.geometry import hull
 
 _AROUND = np.linspace(0, math.tau, 49)
