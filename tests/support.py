@@ -11,8 +11,6 @@ import numpy as np
 import pytest
 from mathutils import Matrix, Vector
 
-import playbake
-
 ROOT = Path(__file__).parent.parent
 MODELS = Path(os.environ.get("PLAYBAKE_MODELS", ROOT.parent / "shared" / "assets"))
 BLENDER = os.environ.get("BLENDER") or shutil.which("blender")
@@ -272,12 +270,11 @@ def select(*objects):
 
 def settings():
     """Each registered setting, after its path from `playbake`."""
+    from playbake.behaviors import BEHAVIORS  # Not at the top: a window script has no such package.
+
     shared = bpy.types.Object.bl_rna.properties["playbake"].fixed_type
     groups = {"": shared, "scene.": bpy.types.Scene.bl_rna.properties["playbake"].fixed_type}
-    groups |= {
-        f"{b.attribute}.": shared.properties[b.attribute].fixed_type
-        for b in playbake.behaviors.BEHAVIORS.values()
-    }
+    groups |= {f"{b.attribute}.": shared.properties[b.attribute].fixed_type for b in BEHAVIORS.values()}
     for prefix, group in groups.items():
         for each in group.properties:
             if not (

@@ -32,7 +32,7 @@ def run(blender, script, folder):
     ]
     # Named outright, the environment leaves out the color settings that the bpy wheel has added to it.
     done = subprocess.run(
-        [*command, "--python-expr", code], capture_output=True, text=True, timeout=400, env=os.environ
+        [*command, "--python-expr", code], capture_output=True, text=True, timeout=240, env=os.environ
     )
     return done.stdout + done.stderr
 
@@ -41,9 +41,13 @@ def play(script, folder):
     """Advances the script's generator on a timer. It yields the seconds to wait."""
     os.chdir(folder)
     bpy.context.preferences.view.show_splash = False
-    names = {"__file__": script}
-    exec(compile(Path(script).read_text(), script, "exec"), names)
-    steps = names["steps"]()
+
+    def run_script():
+        names = {"__file__": script}
+        exec(compile(Path(script).read_text(), script, "exec"), names)
+        yield from names["steps"]()
+
+    steps = run_script()
 
     def advance():
         try:
