@@ -120,7 +120,7 @@ def bakes():
 
 def fight():
     def prepare():
-        stages.tower_defense(FRAMES + 10)
+        stages.tower_defense()
         return playbake.bake
 
     row("tower defense: 2 cannons, 20 creeps", best(prepare), floor(), "the floor")

@@ -103,9 +103,9 @@ def walkers(count, frames):
         behave(obj, "WALKER", steer=random.choice([-1, 1]) * random.uniform(0.1, 0.4))
 
 
-def tower_defense(frames):
+def tower_defense():
     """The dungeon example, with a wave of 20."""
-    begin(frames, 0)
+    begin(250, 0)
     scenes.dungeon(Kit(bpy.context.scene, "Dungeon"), 20)
 
 
