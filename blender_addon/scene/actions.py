@@ -108,6 +108,7 @@ def add_strip(obj: bpy.types.Object, name: str, clip: Clip, start: float, transa
     transaction.on_failure(tracks.remove, track)
     track.name = name
     strip = track.strips.new(name, int(start), clip.action)
+    strip.name = name  # Blender 4.3 names it after the action, whatever it is told.
     play(strip, clip)
     strip.action_frame_start, strip.action_frame_end = frame_range(clip)
     strip.frame_start_ui = start
