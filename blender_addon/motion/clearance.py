@@ -36,14 +36,17 @@ def bend(legs: Sequence[Launch], knots: Knots) -> Knots:
     positions, velocities = knots.positions.copy(), knots.velocities.copy()
     for row, leg in enumerate(legs):
         if leg.detour is not None and len(leg.detour):
-            times = np.append(leg.detour[:, 0], leg.arrival) - leg.time
-            weights = np.linalg.solve(
-                _beam(times[:, None], times)[0], np.vstack([leg.detour[:, 1:], np.zeros(3)])
-            )
+            times, weights = _loads(leg, leg.detour)
             shape, slope = _beam(np.arange(positions.shape[1])[:, None] * knots.step[row], times)
             positions[row] += shape @ weights
             velocities[row] += slope @ weights
     return Knots(knots.step, positions, velocities)
+
+
+def _loads(leg: Launch, points: Array) -> tuple[Array, Array]:
+    """The times since launch, and the weights, of the loads that bend a path through some points."""
+    times = np.append(points[:, 0], leg.arrival) - leg.time
+    return times, np.linalg.solve(_beam(times[:, None], times)[0], np.vstack([points[:, 1:], np.zeros(3)]))
 
 
 def _beam(at: Array, load: Array) -> tuple[Array, Array]:
@@ -144,10 +147,7 @@ class _Search:
             np.sin(_SIDES), cross(ahead, sideways(ahead))
         )
         thickness = max(leg.body.reach + self._clearance[row], speed * seconds / 60)
-        times = np.append(detour.points[:, 0], leg.arrival) - leg.time
-        weights = np.linalg.solve(
-            _beam(times[:, None], times)[0], np.vstack([detour.points[:, 1:], np.zeros(3)])
-        )
+        times, weights = _loads(leg, detour.points)
         branches = []
         for stride in np.multiply(_STRIDES, thickness):
             # The larger the obstacle, the further its middle is behind the first touch.

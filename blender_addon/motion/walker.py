@@ -76,7 +76,7 @@ class Crowd:
         )
         self._grade, self._steepest = np.tan(np.minimum(slope, 1.5)), np.cos(slope)
         self._align = closing(column(actors, "settings.align_rate"), TICK)[:, None]
-        self._stand(np.array([arena.poses.before(actor.name, actor.start)[0] for actor in actors]))
+        self._stand(np.array([arena.start(actor)[0] for actor in actors]))
         self._walls = Walls(self._world, self._masks, self._figures)
 
         count = len(actors)
@@ -89,7 +89,7 @@ class Crowd:
 
     def _stand(self, matrices: Array) -> None:
         """Measures each body in its start pose."""
-        actors, shapes = self._actors, self._arena.shapes
+        actors = self._actors
         self._rotation = from_matrix(matrices)
         unscaled, noses, tops = to_matrix(self._rotation), column(actors, "nose"), column(actors, "top")
         self._axes = basis(
@@ -97,8 +97,8 @@ class Crowd:
             unit(turn(matrices, tops), turn(unscaled, tops)),
         )
         boxes = []
-        for actor, matrix, rotation, axes in zip(actors, matrices, unscaled, self._axes, strict=True):
-            body = shapes.body(actor.name, "CONVEX_HULL", 0.0, rotation.T @ matrix[:, :3], actor.start)
+        for actor, rotation, axes in zip(actors, unscaled, self._axes, strict=True):
+            body = self._arena.body(actor, "CONVEX_HULL")
             boxes.append(bounds(body.vertices @ rotation.T @ axes))
         middle, half_size = np.array(boxes).swapaxes(0, 1)
         self._height, self._tall = half_size[:, 2] - middle[:, 2], 2 * half_size[:, 2]
