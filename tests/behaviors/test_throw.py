@@ -259,3 +259,10 @@ def test_a_lap_back_to_the_launch_point_goes_along_the_nose():
     result = playbake.simulate()
     assert one(result, "HIT").frame == near(205, 0.01)
     assert result.tracks["Ball"].locations[10] @ (1, 0, 0) > 3
+
+
+def test_friction_takes_its_share_of_the_sliding_speed():
+    thrown = ball((0, 0, 5.5), velocity=(4, 0, 0), bounces=1, friction=0.75)
+    floor()
+    playbake.bake()
+    assert (where(thrown, 42) - where(thrown, 30))[0] == near(0.5)

@@ -300,3 +300,17 @@ def test_shots_never_take_the_name_of_a_users_object(scene):
     turret(empty("Mark", bearing(0)), ammo=empty("Bolt"))
     name = one(playbake.bake(), "FIRE").other
     assert (mine.name, [shot.name for shot in shots()]) == ("Turret Shot 001", [name])
+
+
+def test_scan_rate():
+    gun = turret(idle="SCAN", scan_rate=math.radians(100))
+    playbake.bake()
+    assert yaws(gun, [25]) == near([100], 0.01)
+
+
+def test_pitch_min_keeps_it_from_a_target_below():
+    gun = turret(empty("Mark", (0, 10, -3)))
+    behave(gun, barrel=box("Barrel", parent=gun), pitch_min=-0.5)
+    assert one(playbake.simulate(), "SPOT").other == "Mark"
+    behave(gun, pitch_min=-0.3)
+    assert not playbake.simulate().events

@@ -408,3 +408,40 @@ def test_the_downloaded_robot_has_the_same_pose_every_stride():
     }
     playbake.clear()
     assert state() == before
+
+
+def test_turn_rate_sets_the_circle():
+    floor()
+    walker(steer=-1, turn_rate=2)
+    locations = playbake.simulate().tracks["Walker"].locations
+    assert np.linalg.norm(locations - (-2.5, 0, 0), axis=1) == near(2.5, 2e-3)
+
+
+def test_reach_sets_where_it_stops():
+    floor()
+    walker(control="TARGET", target=empty("Goal", (0, 10, 0)), reach=3)
+    assert one(playbake.simulate(), "ARRIVE").point == near((0, 7, 0))
+
+
+def test_align_rate_closes_a_lean():
+    floor()
+    obj = walker(throttle=0, align_rate=2)
+    obj.rotation_euler.x = math.radians(40)
+    playbake.bake()
+    assert degrees_between(axis(obj, 25, (0, 0, 1)), (0, 0, 1)) == near(40 * math.exp(-2), 0.01)
+
+
+def test_higher_limits_take_it_up_a_higher_step_and_a_steeper_slope():
+    floor()
+    box("Kerb", (0, 2, 0.25), (20, 1, 0.5))
+    ramp(60, 6)
+    walker(size=1, step_height=0.6, max_slope=math.radians(65))
+    result = playbake.simulate()
+    assert (result.tracks["Walker"].locations[100, 2] > 5, events(result, "BLOCKED")) == (True, [])
+
+
+def test_any_axis_can_be_its_top():
+    floor()
+    obj = walker(up_axis="-X")
+    playbake.bake()
+    assert axis(obj, 25, (-1, 0, 0)) == near((0, 0, 1))
