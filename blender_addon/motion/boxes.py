@@ -12,11 +12,12 @@ _BITS = sum(((np.arange(1024) >> bit) & 1) << (3 * bit) for bit in range(10))
 class BoxTree:
     """Boxes are given by their low and high corners, (N, 4): x, y, z and time."""
 
-    def __init__(self, low: Array, high: Array) -> None:
-        self._order = _morton_order(low[:, :3] + high[:, :3])
+    def __init__(self, low: Array, high: Array, labels: Array) -> None:
+        order = _morton_order(low[:, :3] + high[:, :3])
+        self._labels = labels[order]
         self._levels: list[Array] = []
         # With the high corner negated, overlap is eight comparisons that all go the same way.
-        nodes = np.hstack([low, -high])[self._order]
+        nodes = np.hstack([low, -high])[order]
         while len(nodes) > 1 or (len(nodes) and not self._levels):
             filler = np.full((-len(nodes) % _FAN, 8), np.nan)
             level = np.vstack([nodes, filler]).reshape(-1, _FAN, 8)
@@ -24,7 +25,7 @@ class BoxTree:
             nodes = np.fmin.reduce(level, axis=1)
 
     def overlapping(self, low: Array, high: Array) -> tuple[Array, Array]:
-        """Pairs of indices: one of the boxes given, and one of the tree's that it overlaps."""
+        """Pairs of the index of a box given, and the label of one of the tree's that it overlaps."""
         asked = np.concatenate([high, -low], axis=1)
         query = np.arange(len(low) if self._levels else 0)
         node = np.zeros_like(query)
@@ -32,7 +33,7 @@ class BoxTree:
             within = level.take(node, axis=0) <= asked.take(query, axis=0)[:, None]
             row, child = np.nonzero(within.view(np.uint64)[..., 0] == _ALL_EIGHT)
             query, node = query[row], node[row] * _FAN + child
-        return query, self._order[node]
+        return query, self._labels[node]
 
 
 def _morton_order(points: Array) -> Array:

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+from itertools import starmap
 
 import numpy as np
 
@@ -17,6 +20,24 @@ from .vectors import Array, affine, compose, dot, inverse, place, turn
 from .world import Filter
 
 _TICKS = np.arange(60) / 120  # A body is checked against the box so often, half a second at a time.
+
+
+class Scope(Enum):
+    """What a sweep looks for, of all that a body can meet."""
+
+    ALL = auto()
+    TARGET = auto()
+    OBSTACLES = auto()
+
+
+def _filters(
+    scope: Scope, meets: Filter, target: frozenset[str], carrier: frozenset[str]
+) -> tuple[Filter, Filter]:
+    """What counts for a body from its launch on, and what else once it has left its carrier."""
+    first, later = meets.without(carrier), Filter(meets=carrier, scenery=False)
+    if scope is Scope.TARGET:
+        return first.only(target), later.only(target)
+    return (first, later) if scope is Scope.ALL else (first.without(target), later.without(target))
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +133,8 @@ class Carriers:
         within[hit] |= dot(fronts, contacts.normal[hit]) < 0
         return contacts, within
 
-    def sweep(self, legs: Sequence[Launch], paths: Paths, until: Array) -> Contacts:
-        """Each body's first contact, with its carrier left out until it has left that."""
+    def sweep(self, legs: Sequence[Launch], paths: Paths, until: Array, scopes: Sequence[Scope]) -> Contacts:
+        """Each body's first contact within its scope, with its carrier left out until it has left that."""
         world, since = self._arena.world(self._arena.poses), column(legs, "time")
         carriers = [self.of(leg) for leg in legs]
         leaves = self.leaving(legs, paths, carriers)
@@ -129,17 +150,15 @@ class Carriers:
         held = [
             c.parts if c and late else frozenset() for c, late in zip(carriers, leaves > since, strict=True)
         ]
-        filters = [
-            leg.meets._replace(passes=leg.meets.passes | parts, meets=leg.meets.meets - parts)
-            if parts
-            else leg.meets
-            for leg, parts in zip(legs, held, strict=True)
+        cases = [
+            (scope, leg.meets, leg.target.parts if leg.target else frozenset(), parts)
+            for scope, leg, parts in zip(scopes, legs, held, strict=True)
         ]
+        before, after = zip(*starmap(cache(_filters), cases), strict=True)
         sweeper = Sweeper(world, paths, column(legs, "body").tolist())
-        contacts = sweeper.sweep(since, until, world.masks(filters), column(legs, "outside"))
+        contacts = sweeper.sweep(since, until, world.masks(before), column(legs, "outside"))
         if any(held) and (leaves < np.minimum(until, contacts.time)).any():
-            masks = world.masks([Filter(meets=parts, scenery=False) for parts in held])
-            later = sweeper.sweep(leaves, np.minimum(until, contacts.time), masks)
+            later = sweeper.sweep(leaves, np.minimum(until, contacts.time), world.masks(after))
             rows = np.flatnonzero(later.time < contacts.time)
             contacts.put(rows, later, rows)
         return contacts

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .flight import Airspace, Plan, only_target
+from .carriers import Scope
+from .flight import Airspace, Plan
 from .launch import Launch, column, pick, setting
 from .paths import Paths
 from .steering import Knots
@@ -95,7 +96,7 @@ class _Search:
             )
             alone = Filter(leg.meets.passes, carrier.parts if carrier else frozenset(), scenery=False)
             self._near.append(replace(leg, meets=alone, target=None))
-            filters.append(Filter(leg.meets.passes | passed, leg.meets.meets - passed))
+            filters.append(leg.meets.without(passed))
         self._masks = self._world.masks(filters)
         sweeper = Sweeper(self._world, paths, bodies)
         first, last = (
@@ -127,7 +128,7 @@ class _Search:
         carried = np.flatnonzero([bool(self._near[row].meets.meets) for row in rows])
         if len(carried):
             until = np.minimum(contacts.time, self._arrival[rows])[carried]
-            bumps = self._carriers.sweep(pick(self._near, rows[carried]), paths.take(carried), until)
+            bumps = self._carriers.sweep(pick(self._near, rows[carried]), paths.take(carried), until, [Scope.ALL] * len(carried))
             contacts.time[carried] = np.minimum(contacts.time[carried], bumps.time)
         reached = np.minimum(contacts.time, self._arrival[rows])
         left = (self._arrival[rows] - reached) / (self._arrival[rows] - paths.start)
@@ -206,8 +207,7 @@ def keep_clear(
         blocked = np.zeros(len(legs), bool)
         pending = rows
         for _ in range(3):  # A detour changes where the target is first touched, which moves the path.
-            aimed = airspace.fly_on_time([only_target(leg) for leg in pick(legs, pending)], plan).legs
-            some = [replace(legs[row], aim=leg.aim) for row, leg in zip(pending, aimed, strict=True)]
+            some = airspace.aim(pick(legs, pending), plan).legs
             changed = []
             for row, leg, detour in zip(
                 pending, some, _Search(some, knots(some), airspace, share).run(), strict=True

@@ -5,6 +5,7 @@ triangle's `corners` (P, 3, 3) measured from the hull's origin. The method is Gi
 Keerthi's: a simplex of differences between the two shapes' vertices closes in on their nearest points.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,10 @@ class Sweep(NamedTuple):
     def toward(self, other: "Sweep", share: Array) -> "Sweep":
         shares = share[:, None, None], share[:, None, None], share
         return Sweep(*(a + (b - a) * s for a, b, s in zip(self, other, shares, strict=True)))
+
+
+Leads = Callable[[Array, Array, Array], Array]
+"""Given some pairs, how far they have come and which of them touch there: which still matter."""
 
 
 def heights(hull: Array, linear: Array, direction: Array) -> Array:
@@ -69,7 +74,7 @@ def nearest(hull: Array, linear: Array, corners: Array) -> tuple[Array, Array]:
     return offsets, points
 
 
-def first_touch(hull: Array, start: Sweep, end: Sweep, normal: Array) -> tuple[Array, Array, Array]:
+def first_touch(hull: Array, start: Sweep, end: Sweep, normal: Array, leads: Leads) -> tuple[Array, Array, Array]:
     """When each pair first touches, as a share of the move or infinity; the direction; and the point.
 
     Every vertex moves in a straight line. Whatever plane parts the two shapes, they cannot touch before
@@ -94,10 +99,11 @@ def first_touch(hull: Array, start: Sweep, end: Sweep, normal: Array) -> tuple[A
         lowest = (gaps + (final - gaps) * wait[:, None]).argmin(axis=1)
         simplex[:, 3, 0], simplex[:, 3, 1] = np.divmod(lowest, 3)
 
-        going = ~(clear | touching)
+        share = np.where(touching, share, share + (1 - share) * wait)
+        going = leads(rows, share, touching) & ~(clear | touching)
         if not going.any():
             return touches, normals, points
-        rows, share, end = rows[going], (share + (1 - share) * wait)[going], end.take(going)
+        rows, share, end = rows[going], share[going], end.take(going)
         now = now.take(going).toward(end, wait[going])
         offset, points[rows], simplex = _reduce(hull, now.linear, now.corners, simplex[going])
         distance = length(offset) - now.margin

@@ -1,5 +1,6 @@
 """What missiles and throws have in common: where a path ends, and arriving on time."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,13 +8,12 @@ import numpy as np
 
 from .approach import closest
 from .arena import Arena
-from .carriers import Carriers
+from .carriers import Carriers, Scope
 from .launch import Launch, column, goals, pick
 from .paths import Paths
 from .sweep import Contacts
 from .tolerances import NEAR_ENOUGH
 from .vectors import UP, Array, inverse, length, turn, unit
-from .world import Filter
 
 ON_TIME = 4e-5
 """Seconds: a hundredth of a frame at 240 fps."""
@@ -45,10 +45,13 @@ class Airspace:
         self.world = arena.world(arena.poses)
         self.carriers = Carriers(arena)
 
-    def fly(self, legs: Sequence[Launch], paths: Paths) -> Flights:
-        # The grace lets in a hit that is named for the scene's last frame.
-        until = np.minimum(column(legs, "until"), self.arena.clock.end + ON_TIME)
-        contacts = self.carriers.sweep(legs, paths, until)
+    def _until(self, legs: Sequence[Launch]) -> Array:
+        """The grace lets in a hit that is named for the scene's last frame."""
+        return np.minimum(column(legs, "until"), self.arena.clock.end + ON_TIME)
+
+    def fly(self, legs: Sequence[Launch], paths: Paths, scopes: Sequence[Scope] = ()) -> Flights:
+        until = self._until(legs)
+        contacts = self.carriers.sweep(legs, paths, until, scopes or [Scope.ALL] * len(legs))
         on_target = np.array(
             [
                 bool(leg.target and surface >= 0 and self.world.name(surface) in leg.target.parts)
@@ -88,12 +91,24 @@ class Airspace:
         contacts.put(rows[passes], found, passes)
 
     def fly_on_time(self, legs: Sequence[Launch], plan: Plan) -> Flights:
-        """Flies some legs so that the timed ones first touch their targets at their `arrival`.
+        """Flies some legs so that the timed ones first touch their targets at their `arrival`."""
+        flights, rows = self.aim(legs, plan), np.flatnonzero([_is_aimed(leg) for leg in legs])
+        if len(rows):
+            aimed, time = pick(flights.legs, rows), flights.contacts.time[rows]
+            until, scopes = np.minimum(self._until(aimed), time), [Scope.OBSTACLES] * len(rows)
+            stops = self.carriers.sweep(aimed, flights.paths.take(rows), until, scopes)
+            sooner = stops.time < time - ON_TIME
+            flights.contacts.put(rows[sooner], stops, sooner)
+            flights.on_target[rows[sooner]] = False
+        return flights
+
+    def aim(self, legs: Sequence[Launch], plan: Plan) -> Flights:
+        """The same, but those that have to touch a surface on time meet nothing else.
 
         Aimed at the center, a body touches early. So it is aimed again, at the place in the target's own
         space where it was when it touched, until the time is right.
         """
-        flights = self.fly(legs, plan(legs))
+        flights = self.fly(legs, plan(legs), [Scope.TARGET if _is_aimed(leg) else Scope.ALL for leg in legs])
         arrival = column(legs, "arrival")
         rows = np.flatnonzero(flights.on_target & (flights.contacts.surface >= 0) & np.isfinite(arrival))
         stride = np.ones(len(legs))
@@ -106,7 +121,7 @@ class Airspace:
             again = [
                 replace(flights.legs[row], aim=aim) for row, aim in zip(rows.tolist(), aims, strict=True)
             ]
-            tried = self.fly(again, plan(again))
+            tried = self.fly(again, plan(again), [Scope.TARGET] * len(again))
             late = np.abs(tried.contacts.time - arrival[rows])
             better = tried.on_target & (late < np.abs(flights.contacts.time - arrival)[rows] - ON_TIME / 2)
             stride[rows] = np.where(better, 1, stride[rows] / 2)
@@ -127,10 +142,8 @@ class Airspace:
         return turn(due, turn(inverse(then), offset))
 
 
-def only_target(leg: Launch) -> Launch:
-    """The same leg through a world that holds nothing else."""
-    parts = leg.target.parts if leg.target and leg.target.solid else frozenset()
-    return replace(leg, meets=Filter(meets=parts, scenery=False))
+def _is_aimed(leg: Launch) -> bool:
+    return bool(leg.target and leg.target.solid) and not math.isnan(leg.arrival)
 
 
 def _take(flights: Flights, rows: Array) -> Flights:

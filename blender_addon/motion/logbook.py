@@ -7,7 +7,8 @@ import numpy as np
 
 from .actor import Outcome
 from .approach import closest
-from .flight import Airspace, Flights, only_target
+from .carriers import Scope
+from .flight import Airspace, Flights
 from .grip import Grip
 from .launch import Launch, column, goals, pick
 from .sweep import Sweeper
@@ -85,7 +86,7 @@ class Logbook:
         rows = np.array([row for row in rows if flights.legs[row].target], int)
         if len(rows):
             onward = self._airspace.fly(
-                [only_target(leg) for leg in pick(flights.legs, rows)], flights.paths.take(rows)
+                pick(flights.legs, rows), flights.paths.take(rows), [Scope.TARGET] * len(rows)
             )
             for row in np.flatnonzero(onward.on_target).tolist():
                 self._contact(onward, row, "HIT")

@@ -1,7 +1,7 @@
 """Missiles: timed or in pursuit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from .actor import Actor, Law, Outcome, Role, Settings
 from .arena import Arena
 from .clearance import bend, keep_clear
 from .clock import Clock
-from .flight import ON_TIME, Airspace, Flights, only_target
+from .flight import ON_TIME, Airspace, Flights
 from .launch import Launch, column, launches, pick, setting
 from .logbook import Logbook, Miss
 from .paths import Paths
@@ -71,7 +71,6 @@ def run(actors: Sequence[Actor[Missile]], arena: Arena) -> list[Outcome]:
     for leg, text in cramped:
         logbook.warn(leg, text, "clearance")
     flights = airspace.fly_on_time(legs, planner)
-    _aim_through(flights, airspace)
     logbook.enter(flights, np.zeros(len(legs), bool))
     remedies = _review(flights, logbook, arena.clock)
     return logbook.close(
@@ -129,18 +128,6 @@ def _knots(legs: Sequence[Launch], clock: Clock) -> steering.Knots:
         setting(legs, "clearance") > 0, (limits + np.minimum(steering.needed(legs), limits)) / 2, limits
     )
     return flourish.weave(legs, knots, sparing)
-
-
-def _aim_through(flights: Flights, airspace: Airspace) -> None:
-    """A timed missile that passes through an obstacle still has to touch its target on time."""
-    legs = flights.legs
-    passing = (setting(legs, "on_hit") == "PASS") & np.isfinite(column(legs, "arrival"))
-    rows = np.flatnonzero(passing & (flights.contacts.surface >= 0) & ~flights.on_target)
-    if len(rows):
-        alone = [only_target(leg) for leg in pick(legs, rows)]
-        aimed = airspace.fly_on_time(alone, partial(plan, clock=airspace.arena.clock))
-        again = [replace(legs[row], aim=leg.aim) for row, leg in zip(rows, aimed.legs, strict=True)]
-        flights.put(rows, airspace.fly(again, aimed.paths))
 
 
 def _review(flights: Flights, logbook: Logbook, clock: Clock) -> dict[Actor[Missile], str]:

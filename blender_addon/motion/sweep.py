@@ -5,7 +5,7 @@ These spans are cut again, earliest first, until body and triangle both move str
 `convex.first_touch` is exact.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -65,6 +65,9 @@ class _Pairs(NamedTuple):
 
     def take(self, picks: Array) -> "_Pairs":
         return _Pairs(*(field[picks] for field in self))
+
+    def time(self, share: Array, picks: Array | slice = slice(None)) -> Array:
+        return self.since[picks] + (self.until[picks] - self.since[picks]) * share
 
     def cut(self, parts: Array) -> "_Pairs":
         picks, part = spread(parts)
@@ -173,7 +176,7 @@ class Sweeper:
             leaves.append(pairs.take(near & small))
             pairs = pairs.take(near & ~small)
             pairs = pairs.cut(np.full(len(pairs.row), 2))
-        return _Pairs(*map(np.concatenate, zip(*leaves, strict=True)))
+        return _joined(leaves)
 
     def _extent(self, rows: Array, since: Array, until: Array) -> tuple[Array, Array]:
         """A body's size over a span, and how far it strays from where it is halfway."""
@@ -216,8 +219,8 @@ class Sweeper:
         pairs, start, end, sag = pairs.take(close), start.take(close), end.take(close), sag[close]
         middles, straight = middles[:, close], sag <= SAG
         normal, deeper = self._facing(pairs.row, start.corners), convex.face_normals(end.corners)
-        gap = convex.gap_along(hull, start, normal)
-        near = np.minimum(gap, convex.gap_along(hull, end, normal)) <= sag + TOUCH
+        gap, last_gap = convex.gap_along(hull, start, normal), convex.gap_along(hull, end, normal)
+        near = np.minimum(gap, last_gap) <= sag + TOUCH
         near &= (length(normal) + length(deeper) > 0) | ~straight  # What has no area is not there.
 
         # A face that it is already in stops it only if it moves further in.
@@ -231,18 +234,23 @@ class Sweeper:
 
         bent = near & ~straight & (pairs.until - pairs.since > _SHORTEST)
         if bent.any():
-            parts = np.clip(np.ceil(np.sqrt(sag[bent] / SAG)), 2, 6).astype(int)
-            self._search(hull, pairs.take(bent).cut(parts))
+            self._search(hull, _narrowed(pairs.take(bent), gap[bent], last_gap[bent], sag[bent]))
 
     def _touch(
         self, hull: Array, pairs: _Pairs, start: Sweep, end: Sweep, face: Array, first: Array, last: Array
     ) -> None:
-        share, normal, point = convex.first_touch(hull, start, end, face)
+        earliest = self._found.time.copy()
+
+        def leads(picks: Array, shares: Array, touching: Array) -> Array:
+            rows, times = pairs.row[picks], pairs.time(shares, picks)
+            np.minimum.at(earliest, rows[touching], times[touching])
+            return times <= earliest[rows] + INSTANT
+
+        share, normal, point = convex.first_touch(hull, start, end, face, leads)
         if not len(picks := np.flatnonzero(np.isfinite(share))):
             return
         pairs, share, normal, point = pairs.take(picks), share[picks], normal[picks], point[picks]
-        time = pairs.since + (pairs.until - pairs.since) * share
-        earliest = self._found.time.copy()
+        time = pairs.time(share)
         np.minimum.at(earliest, pairs.row, time)
         tied = np.flatnonzero((time <= earliest[pairs.row] + INSTANT) & (time < self._found.time[pairs.row]))
         if not len(tied):
@@ -300,6 +308,27 @@ class Sweeper:
         corners = self._world.corners(surfaces, np.tile(pairs.triangle, copies), times[:copies].ravel(), each)
         corners = corners.reshape(copies, -1, 3, 3) - middle[:, :, None]
         return [Sweep(*fields) for fields in zip(linear, corners, margin, strict=True)], middle
+
+
+def _joined(several: Iterable[_Pairs]) -> _Pairs:
+    return _Pairs(*map(np.concatenate, zip(*several, strict=True)))
+
+
+def _narrowed(pairs: _Pairs, gap: Array, last_gap: Array, sag: Array) -> _Pairs:
+    """Bent spans as straighter ones, given the gaps to the triangle's plane at their ends.
+
+    A body that comes at the plane steeply can reach it only in one brief span, which leaves the rest
+    needless if the triangle is there. Other spans are cut evenly.
+    """
+    slack, closing = sag + 2 * TOUCH, gap - last_gap
+    steep = (gap > slack) & (closing > 12 * slack)
+    brief = pairs.take(steep)
+    since, until = (
+        brief.time(np.minimum((gap + side * slack)[steep] / closing[steep], 1)) for side in (-1, 1)
+    )
+    rest = brief._replace(since=until).take(until < brief.until)
+    parts = np.clip(np.ceil(np.sqrt(sag[~steep] / SAG)), 2, 6).astype(int)
+    return _joined([brief._replace(since=since, until=until), rest, pairs.take(~steep).cut(parts)])
 
 
 def _span_starts(pairs: _Pairs) -> Array:

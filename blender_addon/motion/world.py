@@ -1,6 +1,7 @@
 """Every surface at every time, and the questions that can be asked of them, many at once."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,8 @@ from .vectors import (
 )
 
 _CHUNK = 0.25  # Seconds for which one box stands in for a moving surface.
+_CROWDED = 64  # Surfaces. Among fewer, a tree of its own would save a search nothing.
+_TREES_KEPT = 8
 _HAIR = 5e-4 * ASKEW
 
 
@@ -39,15 +42,24 @@ class Filter(NamedTuple):
     meets: frozenset[str] = frozenset()
     scenery: bool = True
 
+    def without(self, names: frozenset[str]) -> "Filter":
+        return Filter(self.passes | names, self.meets - names, self.scenery) if names else self
+
+    def only(self, names: frozenset[str]) -> "Filter":
+        """Those among `names` that it always meets, and nothing else."""
+        return Filter(meets=self.meets & names, scenery=False)
+
 
 class Masks(NamedTuple):
     """A filter for each of many askers: `table[rows[asker], owner]`."""
 
     table: Array
     rows: Array
+    boxes: BoxTree
+    """Of all the surfaces that any of them counts."""
 
     def take(self, askers: Array) -> "Masks":
-        return Masks(self.table, self.rows[askers])
+        return Masks(self.table, self.rows[askers], self.boxes)
 
 
 class Hits(NamedTuple):
@@ -116,10 +128,15 @@ class World:
         since = np.maximum(np.where(chunk == 0, -np.inf, since), self.since[surface])
         until = np.minimum(np.where(chunk == counts[surface] - 1, np.inf, until), self.until[surface])
         there = since <= until
-        self._boxed = surface[there]
-        self._boxes = BoxTree(
-            np.column_stack([middle - half, since])[there], np.column_stack([middle + half, until])[there]
-        )
+        low, high = np.column_stack([middle - half, since]), np.column_stack([middle + half, until])
+
+        @lru_cache(_TREES_KEPT)
+        def boxes(owners: frozenset[str] | None) -> BoxTree:
+            wanted = np.array([owners is None or name in owners for name in self.names], bool)
+            kept = there & wanted[self.owner[surface]]
+            return BoxTree(low[kept], high[kept], surface[kept])
+
+        self._boxes = boxes
 
     def name(self, surface: int) -> str:
         return self.names[self.owner[surface]]
@@ -131,14 +148,16 @@ class World:
             row[:] = self._blocks & rule.scenery
             row[[self._numbers[name] for name in self._numbers.keys() & rule.passes]] = False
             row[[self._numbers[name] for name in self._numbers.keys() & rule.meets]] = True
-        return Masks(table, np.array([numbers[rule] for rule in filters], int))
+        # Those who look only for their targets need not wade through the scenery.
+        few = len(self.owner) > _CROWDED and not any(rule.scenery for rule in numbers)
+        boxes = self._boxes(frozenset().union(*(rule.meets for rule in numbers)) if few else None)
+        return Masks(table, np.array([numbers[rule] for rule in filters], int), boxes)
 
     def candidates(
         self, low: Array, high: Array, since: Array, until: Array, masks: Masks
     ) -> tuple[Array, Array]:
         """Pairs of a box's index and a surface that may enter that box during its time."""
-        asker, box = self._boxes.overlapping(np.column_stack([low, since]), np.column_stack([high, until]))
-        surface = self._boxed[box]
+        asker, surface = masks.boxes.overlapping(np.column_stack([low, since]), np.column_stack([high, until]))
         counts = masks.table[masks.rows[asker], self.owner[surface]]
         asker, surface = asker[counts], surface[counts]
         if self._carried[surface].any():
