@@ -78,14 +78,9 @@ def run(survey: Survey, names: list[str], reader: Reader, progress: Progress = l
     fight = Fight(arena, arena.actors.keys() if survey.health else names, progress)
     fight.run()
     result = conclude(arena, fight, names)
-    if idle := [
-        name
-        for name in result.outcomes
-        if name not in names and not survey.health and result.outcomes[name].shots
-    ]:
-        return run(
-            survey, [*names, *idle], reader, progress
-        )  # A turret has been taken in, so its shots count.
+    firing = {name for name, outcome in result.outcomes.items() if outcome.shots}
+    if not (survey.health or firing.issubset(names)):  # A turret has been taken in, so its shots count.
+        return run(survey, sorted(firing.union(names)), reader, progress)
     result.warn(*hazards(survey, result))
     return Run(result, cycles)
 

@@ -128,7 +128,9 @@ class _Search:
         carried = np.flatnonzero([bool(self._near[row].meets.meets) for row in rows])
         if len(carried):
             until = np.minimum(contacts.time, self._arrival[rows])[carried]
-            bumps = self._carriers.sweep(pick(self._near, rows[carried]), paths.take(carried), until, [Scope.ALL] * len(carried))
+            bumps = self._carriers.sweep(
+                pick(self._near, rows[carried]), paths.take(carried), until, [Scope.ALL] * len(carried)
+            )
             contacts.time[carried] = np.minimum(contacts.time[carried], bumps.time)
         reached = np.minimum(contacts.time, self._arrival[rows])
         left = (self._arrival[rows] - reached) / (self._arrival[rows] - paths.start)

@@ -74,7 +74,9 @@ def nearest(hull: Array, linear: Array, corners: Array) -> tuple[Array, Array]:
     return offsets, points
 
 
-def first_touch(hull: Array, start: Sweep, end: Sweep, normal: Array, leads: Leads) -> tuple[Array, Array, Array]:
+def first_touch(
+    hull: Array, start: Sweep, end: Sweep, normal: Array, leads: Leads
+) -> tuple[Array, Array, Array]:
     """When each pair first touches, as a share of the move or infinity; the direction; and the point.
 
     Every vertex moves in a straight line. Whatever plane parts the two shapes, they cannot touch before

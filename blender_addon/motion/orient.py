@@ -22,6 +22,7 @@ _PRODUCT *= np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, -1, -1, 1], [1, 1, -1, -
 REVERSE = np.array([1.0, -1.0, -1.0, -1.0])
 """Times a rotation, its opposite."""
 _SANDWICH = np.einsum("ick,kjr,j->ijrc", _PRODUCT[:, 1:], _PRODUCT[..., 1:], REVERSE).reshape(16, 9)
+_BLOCK = 1024  # Rows. On many more, NumPy's matrix product starts threads that cost more than they save.
 
 
 def closing(rate: Array | float, seconds: float) -> Array:
@@ -33,8 +34,12 @@ def _combine(a: Array, b: Array, table: Array) -> Array:
     """Every component of `a` times every one of `b`, summed by a table (16, n) into any product at once."""
     if a.shape != b.shape:
         a, b = np.broadcast_arrays(a, b)
-    first, second = np.ascontiguousarray(a.reshape(-1, 4).T), np.ascontiguousarray(b.reshape(-1, 4).T)
-    return ((first[:, None] * second).reshape(16, -1).T @ table).reshape(*a.shape[:-1], table.shape[1])
+    combined = np.empty((*a.shape[:-1], table.shape[1]))
+    a, b, rows = a.reshape(-1, 4), b.reshape(-1, 4), combined.reshape(-1, table.shape[1])
+    for block in (slice(first, first + _BLOCK) for first in range(0, len(a), _BLOCK)):
+        products = np.ascontiguousarray(a[block].T)[:, None] * np.ascontiguousarray(b[block].T)
+        np.matmul(products.reshape(16, -1).T, table, out=rows[block])
+    return combined
 
 
 def multiply(a: Array, b: Array) -> Array:
@@ -101,7 +106,9 @@ def basis(nose: Array, top: Array) -> Array:
 def continuous(rotations: Array) -> Array:
     """A track's rotations, each with the sign that is nearer to the one before."""
     flips = dot(rotations[1:], rotations[:-1]) < 0
-    return rotations * np.append(1, np.cumprod(1 - 2 * flips))[:, None] if flips.any() else rotations
+    if not flips.any():
+        return rotations
+    return np.concatenate([rotations[:1], rotations[1:] * np.cumprod(1 - 2 * flips, axis=0)[..., None]])
 
 
 def scatter(direction: Array, cone: float, random: Random) -> Array:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .orient import NO_TURN, about, continuous, multiply, to_matrix
+from .orient import AXES, NO_TURN, about, continuous, multiply, to_matrix
 from .vectors import Array, dot, length, unit
 
 _LOCKED = 1e-4  # The cosine below which two Euler axes coincide.
@@ -23,52 +23,67 @@ def to_quaternions(values: Array, mode: str) -> Array:
 
 
 def from_quaternions(rotations: Array, mode: str, start: Array) -> Array:
-    """Values in a mode that go on smoothly from `start`, which stands for the first rotation."""
+    """Values in a mode that go on smoothly from `start`, which stands for the first rotation.
+
+    Time runs along the first axis, so several tracks can stand side by side.
+    """
     if mode not in {"QUATERNION", "AXIS_ANGLE"}:
         return _eulers(rotations, mode, start)
     rotations = continuous(rotations)
-    rotations = rotations * math.copysign(1, rotations[0] @ to_quaternions(start, mode))
-    return rotations * (length(start) or 1) if mode == "QUATERNION" else _axis_angles(rotations, start)
+    rotations = rotations * np.copysign(1, dot(rotations[0], to_quaternions(start, mode)))[..., None]
+    return rotations * _size(start) if mode == "QUATERNION" else _axis_angles(rotations, start)
+
+
+def _size(start: Array) -> Array:
+    """Blender lets quaternions and axes have any length, so they keep the one that the user gave them."""
+    return np.where(size := length(start)[..., None], size, 1)
 
 
 def _held(values: Array, known: Array, first: Array) -> Array:
-    """Each row that is not `known` takes the value of the one before."""
+    """Each value that is not `known` takes that of the row before."""
     values[0] = first
     if known.all():
         return values
-    return values[np.maximum.accumulate(np.where(known, np.arange(len(values)), 0))]
+    rows = np.maximum.accumulate((known.T * np.arange(len(values))).T)
+    return np.take_along_axis(values, rows, axis=0)
 
 
 def _wound(angles: Array, period: float, first: Array) -> Array:
     """Each row shifted by whole periods to lie nearest to the one before."""
-    turns = np.rint((angles - np.concatenate([first[None], angles[:-1]])) / period)
+    turns = np.rint(np.diff(angles, axis=0, prepend=first[None]) / period)
     return angles - period * turns.cumsum(axis=0) if turns.any() else angles
 
 
 def _axis_angles(rotations: Array, start: Array) -> Array:
-    axes = _held(
-        unit(rotations[:, 1:]), length(rotations[:, 1:]) > 1e-6, unit(start[1:], np.array([0.0, 1.0, 0.0]))
+    vectors = rotations[..., 1:]
+    axes = continuous(
+        _held(unit(vectors), length(vectors)[..., None] > 1e-6, unit(start[..., 1:], AXES["Y"]))
     )
-    axes = continuous(axes)
-    angles = 2 * np.arctan2(dot(rotations[:, 1:], axes), rotations[:, 0])
-    return np.column_stack([_wound(angles, 2 * math.tau, start[0]), axes * (length(start[1:]) or 1)])
+    angles = 2 * np.arctan2(dot(vectors, axes), rotations[..., 0])[..., None]
+    return np.concatenate(
+        [_wound(angles, 2 * math.tau, start[..., :1]), axes * _size(start[..., 1:])], axis=-1
+    )
 
 
 def _eulers(rotations: Array, order: str, start: Array) -> Array:
     i, j, k = axes = ["XYZ".index(axis) for axis in order]
     sign = 1 if (j - i) % 3 == 1 else -1  # The other orders are mirror images of XYZ.
-    m, start = to_matrix(rotations), start[axes] * sign
-    cosine = np.hypot(m[:, i, i], m[:, j, i])
-    third = _held(np.arctan2(m[:, j, i], m[:, i, i]), cosine > _LOCKED, start[2])
+    m = np.moveaxis(to_matrix(rotations), (-2, -1), (0, 1))
+    free = m[i, i] ** 2 + m[j, i] ** 2 > _LOCKED**2
+    third = _held(np.arctan2(m[j, i], m[i, i]), free, start[..., k] * sign)
     sine, cosine = np.sin(third), np.cos(third)
-    first = np.arctan2(sine * m[:, i, k] - cosine * m[:, j, k], cosine * m[:, j, j] - sine * m[:, i, j])
-    second = np.arctan2(-m[:, k, i], cosine * m[:, i, i] + sine * m[:, j, i])
-    angles = np.array([first, second, third]).T
-    if np.abs(angles[1:] - angles[:-1]).max(initial=0) > 1:
-        twins = angles * (1, -1, 1) + np.pi  # The other angles for the same rotation.
-        steps = np.abs((np.array([angles[1:], twins[1:]]) - angles[:-1] + np.pi) % math.tau - np.pi)
-        stay, switch = steps.sum(axis=2)
-        angles = np.where(np.logical_xor.accumulate(np.append(False, switch < stay))[:, None], twins, angles)
-    eulers = np.empty_like(angles)
-    eulers[:, axes] = _wound(angles, math.tau, start) * sign
-    return eulers
+    angles = np.empty((*third.shape, 3))
+    angles[..., i] = np.arctan2(sine * m[i, k] - cosine * m[j, k], cosine * m[j, j] - sine * m[i, j])
+    angles[..., j], angles[..., k] = np.arctan2(-m[k, i], cosine * m[i, i] + sine * m[j, i]), third
+    # Only where an angle leaps can the other angles for the same rotation be the nearer ones.
+    if (leaps := length(np.diff(angles, axis=0)) > 1).any():
+        mirror = np.where(np.arange(3) == j, -1, 1)
+        before, after = angles[:-1][leaps], angles[1:][leaps]
+        stay, switch = (
+            np.abs((each - before + np.pi) % math.tau - np.pi).sum(axis=1)
+            for each in (after, after * mirror + np.pi)
+        )
+        leaps[leaps] = switch < stay
+        twinned = np.logical_xor.accumulate(leaps)
+        angles[1:][twinned] = angles[1:][twinned] * mirror + np.pi
+    return _wound(angles * sign, math.tau, start)

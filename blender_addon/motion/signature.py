@@ -1,31 +1,34 @@
 """A few numbers that stand for what an object does, to tell whether a bake still matches the scene."""
 
 from collections import defaultdict
+from functools import lru_cache
 
 import numpy as np
 
 from .result import Result
-
-_ROWS = np.linspace(0, 1, 4)
+from .vectors import Array
 
 
 def signatures(result: Result) -> dict[str, list[float]]:
     """For each actor, covering its own track and those of its barrel and shots."""
-    sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(8 * len(_ROWS) + 6))
+    rows: dict[str, list[list[float]]] = defaultdict(list)
     for name, outcome in result.outcomes.items():
-        total = sums[result.owner(name)]
+        lifespan = [frame if abs(frame) < 1e9 else 0 for frame in result.lifespans.get(name, (0, 0))]
+        happenings = sum(event.frame for event in outcome.events)
         for track in map(result.tracks.__getitem__, outcome.tracks):
-            rows = (_ROWS * (len(track.key_frames) - 1)).astype(int)
-            poses = (
-                track.key_frames[rows],
-                track.key_locations[rows].ravel(),
-                np.abs(track.key_rotations[rows]).ravel(),
+            frames, weights = track.key_frames, _weights(len(track.key_frames))
+            places, turns = weights @ track.key_locations, weights[-1] @ np.abs(track.key_rotations)
+            rows[result.owner(name)].append(
+                [frames[0], frames[-1], *lifespan, happenings, *places.ravel().tolist(), *turns.tolist()]
             )
-            total[:-6] += np.concatenate(poses)
-            total[-6:-3] += track.key_locations.mean(axis=0)
-        total[-3:-1] += [frame if abs(frame) < 1e9 else 0 for frame in result.lifespans.get(name, (0, 0))]
-        total[-1] += sum(event.frame for event in outcome.events)
-    return {name: total.round(4).tolist() for name, total in sums.items()}
+    return {name: np.add.reduce(each).round(4).tolist() for name, each in rows.items()}
+
+
+@lru_cache(256)
+def _weights(count: int) -> Array:
+    """Rows that take the first of so many keys, the middle one, the last, and the mean."""
+    picks = np.arange(count) == np.array([[0], [count // 2], [count - 1]])
+    return np.vstack([picks, np.full(count, 1 / count)])
 
 
 def matches(baked: list[float], now: list[float]) -> bool:

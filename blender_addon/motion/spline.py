@@ -21,7 +21,10 @@ def thirds(times: Array) -> Array:
 
 def evaluate(pieces: Array, share: Array) -> Array:
     """Polynomials (N, degree + 1, ...) at one `share` each."""
-    return np.einsum("np...,pn->n...", pieces, np.vander(share, pieces.shape[1], increasing=True).T)
+    powers = np.ones((pieces.shape[1], len(share)))
+    for degree in range(1, len(powers)):
+        np.multiply(powers[degree - 1], share, out=powers[degree])
+    return np.einsum("np...,pn->n...", pieces, powers)
 
 
 @dataclass(frozen=True, eq=False)

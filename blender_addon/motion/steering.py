@@ -8,7 +8,7 @@ import numpy as np
 from .launch import Launch, column, goals, setting
 from .orient import closing
 from .tolerances import INSTANT, NEAR_ENOUGH, TINY
-from .vectors import Array, across, dot, length, limited, sideways, unit
+from .vectors import Array, dot, length, limited, sideways, unit
 
 TICK = 1 / 60
 LONG_TICK = 1 / 30
@@ -37,130 +37,130 @@ class Foresight:
     """Where missiles believe that their aim points will be."""
 
     def __init__(self, legs: Sequence[Launch]) -> None:
-        self._goals = goals(legs)
-        self._offset = column(legs, "aim") + setting(legs, "aim_offset")
+        self._goals, self._rows = goals(legs), np.arange(len(legs))
+        self._offset = np.asfortranarray(column(legs, "aim") + setting(legs, "aim_offset"))
         self.seconds = setting(legs, "foresight")
         self.gone = np.array([leg.target.until if leg.target else -np.inf for leg in legs])
 
-    def __call__(self, rows: Array, now: Array, then: Array) -> tuple[Array, Array]:
-        """Position and velocity at `then`. Past what it can see, a missile expects more of the same."""
-        sight = self.seconds[rows]
-        seen = np.minimum(then, now + sight)
-        position = self._goals.at(rows, seen)
-        velocity = (position - self._goals.at(rows, seen - _GLANCE)) * ((sight > 0) / _GLANCE)[:, None]
-        return position + velocity * (then - seen)[:, None] + self._offset.take(rows, 0), velocity
+    def __call__(self, now: Array, then: Array) -> tuple[Array, Array]:
+        """Position and velocity at `then` (..., B). Past what it can see, a missile expects more of the same."""
+        seen = np.minimum(then, now + self.seconds)
+        times = np.array([seen, seen - _GLANCE])
+        points = self._goals.at(np.broadcast_to(self._rows, times.shape).ravel(), times.ravel())
+        position, earlier = np.asfortranarray(points).reshape(*times.shape, 3)
+        velocity = (position - earlier) * ((self.seconds > 0) / _GLANCE)[:, None]
+        return position + velocity * (then - seen)[..., None] + self._offset, velocity
 
 
 def needed(legs: Sequence[Launch]) -> Array:
     """The steady acceleration that each timed missile needs, if it sees its whole flight."""
     start, arrival = column(legs, "time"), column(legs, "arrival")
-    gap = Foresight(legs)(np.arange(len(legs)), arrival, arrival)[0] - column(legs, "location")
+    gap = Foresight(legs)(arrival, arrival)[0] - column(legs, "location")
     return length(steady_acceleration(gap, column(legs, "velocity"), arrival - start))
 
 
 def timed(legs: Sequence[Launch], limits: Array, steps: Array, seconds: float) -> Knots:
     """Each flight is cut into its `steps`, and knots are made for at least `seconds`."""
     start, arrival, foresight = column(legs, "time"), column(legs, "arrival"), Foresight(legs)
-    step = (arrival - start) / steps
+    dt = (arrival - start) / steps
+    # Without foresight it aims at the present, which over a step is the middle of the step.
+    lead = dt / 2 * (foresight.seconds == 0)
 
-    def steer(tick: int, rows: Array, position: Array, velocity: Array) -> tuple[Array, Array, Array]:
-        dt = step[rows]
-        now = start[rows] + tick * dt
-        # Without foresight it aims at the present, which over a step is the middle of the step.
-        goal, _ = foresight(rows, now + dt / 2 * (foresight.seconds[rows] == 0), arrival[rows])
-        acceleration = limited(
-            steady_acceleration(goal - position, velocity, arrival[rows] - now), limits[rows]
-        )
-        change = acceleration * dt[:, None]
-        going = (tick + 1 < steps[rows]) & (
-            (now < foresight.gone[rows]) | (foresight.seconds[rows] >= arrival[rows] - now)
-        )
+    def steer(tick: int, position: Array, velocity: Array) -> tuple[Array, Array, Array]:
+        now = start + np.minimum(tick, steps - 1) * dt
+        goal, _ = foresight(now + lead, arrival)
+        change = limited(steady_acceleration(goal - position, velocity, arrival - now), limits) * dt[:, None]
+        going = (tick + 1 < steps) & ((now < foresight.gone) | (foresight.seconds >= arrival - now))
         return (velocity + change / 2) * dt[:, None], velocity + change, going
 
-    return _integrate(legs, step, steer, seconds)
+    return _integrate(legs, dt, steer, seconds, np.ones(len(legs), bool))
 
 
 def pursuit(legs: Sequence[Launch], limits: Array, until: Array, dt: float, seconds: float) -> Knots:
     """Missiles steer until their `until`, and knots are made for at least `seconds`."""
     start, foresight = column(legs, "time"), Foresight(legs)
-    speeds = np.maximum(length(column(legs, "velocity")), TINY)
-    share, sharpest = closing(setting(legs, "homing"), dt), limits / speeds
-    lifetimes, meeting = column(legs, "until"), start.copy()
+    speed = np.maximum(length(column(legs, "velocity")), TINY)
+    share, stride, sharpest = closing(setting(legs, "homing"), dt), speed * dt, limits / speed * dt
+    last, until, meeting = column(legs, "until"), np.minimum(until, foresight.gone), start.copy()
+    sees = foresight.seconds > 0
+    lead = dt / 2 * ~sees
 
-    def steer(tick: int, rows: Array, position: Array, velocity: Array) -> tuple[Array, Array, Array]:
-        now, speed, sees = start[rows] + tick * dt, speeds[rows], foresight.seconds[rows] > 0
+    def steer(tick: int, position: Array, velocity: Array) -> tuple[Array, Array, Array]:
+        now = start + tick * dt
         if tick % round(_SURVEY_EVERY / dt) == 0:
-            meeting[rows] = _earliest_meeting(foresight, rows, position, speed, now, lifetimes[rows])
-        goal, drift = foresight(rows, now + dt / 2 * ~sees, np.maximum(meeting[rows], now + dt / 2 * ~sees))
+            meeting[:] = _earliest_meeting(foresight, position, speed, now, last)
+        goal, drift = foresight(now + lead, np.maximum(meeting, now + lead))
         # One step of Newton's method keeps the meeting up to date between surveys.
         gap = goal - position
         distance = length(gap)
         gaining = speed - dot(drift, gap) / np.maximum(distance, TINY)
-        shift = (distance - speed * (meeting[rows] - now)) / np.maximum(gaining, speed / 20)
-        shift = np.where(gaining > speed / 20, np.clip(shift, -0.25, 0.25), 0)
-        meeting[rows] = np.clip(meeting[rows] + shift, now, np.maximum(lifetimes[rows], now))
-        gap += drift * shift[:, None] - velocity * (dt / 2 * ~sees)[:, None]
+        shift = (distance - speed * (meeting - now)) / np.maximum(gaining, speed / 20)
+        shift = np.minimum(np.maximum(shift, -0.25), 0.25) * (gaining > speed / 20)
+        meeting[:] = np.maximum(np.minimum(meeting + shift, last), now)
+        gap += drift * shift[:, None] - velocity * lead[:, None]
 
         heading = velocity / speed[:, None]
-        ahead, aside = dot(gap, heading), across(gap, heading)
-        off = length(aside)
-        turn = np.arctan2(off, ahead) * share[rows]
-        turn = np.where(sees, _tightened(turn, ahead, off, speed * dt, sharpest[rows] * dt), turn)
-        side = unit(aside, sideways(heading)) if (off <= TINY).any() else aside / off[:, None]
-        cosine, sine = np.cos(turn)[:, None], np.sin(turn)[:, None]
-        along = np.sinc(turn / np.pi)[:, None]
-        move = (heading * along + side * (along * sine / (1 + cosine))) * (speed * dt)[:, None]
-        there = sees & (ahead > 0) & (ahead <= speed * dt) & (off < NEAR_ENOUGH / 2)
-        going = ~there & (now + dt < np.minimum(until, foresight.gone)[rows])
-        return move, (heading * cosine + side * sine) * speed[:, None], going
+        ahead = dot(gap, heading)
+        off = length(aside := gap - heading * ahead[:, None])
+        bearing = np.arctan2(off, ahead)
+        turn = np.where(sees, _tightened(bearing, share, ahead, off, stride, sharpest), bearing * share)
+        side = unit(aside, sideways(heading)) if off.min() <= TINY else aside / off[:, None]
+        cosine, sine = np.cos(turn), np.sin(turn)
+        along = stride * (sine + TINY) / (turn + TINY)
+        move = heading * along[:, None] + side * (along * sine / (1 + cosine))[:, None]
+        there = sees & (ahead > 0) & (ahead <= stride) & (off < NEAR_ENOUGH / 2)
+        return move, velocity * cosine[:, None] + side * (sine * speed)[:, None], ~there & (now + dt < until)
 
     return _integrate(legs, np.full(len(legs), dt), steer, seconds, foresight.gone > start)
 
 
-def _tightened(turn: Array, ahead: Array, off: Array, stride: Array, sharpest: Array) -> Array:
+def _tightened(
+    bearing: Array, share: Array, ahead: Array, off: Array, stride: Array, sharpest: Array
+) -> Array:
     """The turn in one tick that reaches a point `ahead` and `off` to the side, within the limit."""
     squared = np.maximum(ahead * ahead + off * off, TINY)
-    bearing = np.where(ahead > 0, off, np.sqrt(squared))
-    turn = np.maximum(turn, np.minimum(_GAIN * stride * bearing / squared, 2 * np.arctan2(off, ahead)))
+    astray = np.where(ahead > 0, off, np.sqrt(squared))
+    turn = np.maximum(bearing * share, np.minimum(_GAIN * stride * astray / squared, 2 * bearing))
     # No turn reaches a point inside the turning circle. It flies on until there is room to come round.
     radius = stride / np.maximum(sharpest, TINY)
-    room = np.hypot(ahead, off - radius) - radius
+    room = np.sqrt(ahead**2 + (off - radius) ** 2) - radius
     inside = room < np.where(ahead < 0, 0.25 * np.minimum(off, radius), -NEAR_ENOUGH / 2)
     return np.where(inside & (ahead < off), 0, np.minimum(turn, sharpest))
 
 
-def _earliest_meeting(
-    foresight: Foresight, rows: Array, position: Array, speed: Array, now: Array, last: Array
-) -> Array:
+def _earliest_meeting(foresight: Foresight, position: Array, speed: Array, now: Array, last: Array) -> Array:
     """The first time at which a straight flight could be where the target is, or else comes nearest."""
-    waits = np.maximum(last - now, INSTANT)[:, None] * _SURVEY
-    count = len(_SURVEY)
-    goal, _ = foresight(rows.repeat(count), now.repeat(count), (now[:, None] + waits).ravel())
-    short = length(goal.reshape(-1, count, 3) - position[:, None]) - speed[:, None] * waits
-    each, reached = np.arange(len(rows)), (short <= 0).any(axis=1)
-    after = np.where(reached, (short <= 0).argmax(axis=1), short.argmin(axis=1))
+    waits = _SURVEY[:, None] * np.maximum(last - now, INSTANT)
+    short = length(foresight(now, now + waits)[0] - position) - speed * waits
+    each, reached = np.arange(len(now)), (short <= 0).any(axis=0)
+    after = np.where(reached, (short <= 0).argmax(axis=0), short.argmin(axis=0))
     before = np.maximum(after - reached, 0)
-    share = np.clip(short[each, before] / np.maximum(short[each, before] - short[each, after], TINY), 0, 1)
-    return now + waits[each, before] + (waits[each, after] - waits[each, before]) * share
+    share = np.clip(short[before, each] / np.maximum(short[before, each] - short[after, each], TINY), 0, 1)
+    return now + waits[before, each] + (waits[after, each] - waits[before, each]) * share
 
 
-Steer = Callable[[int, Array, Array, Array], tuple[Array, Array, Array]]
+Steer = Callable[[int, Array, Array], tuple[Array, Array, Array]]
 
 
-def _integrate(
-    legs: Sequence[Launch], step: Array, steer: Steer, seconds: float, steers: Array | None = None
-) -> Knots:
-    """`steer` gives the move, the new velocity, and who steers on. The others coast."""
-    positions, velocities = [column(legs, "location")], [column(legs, "velocity")]
-    rows = np.arange(len(legs)) if steers is None else np.flatnonzero(steers)
-    while len(rows) or len(positions) < max(seconds / step.min() + 1, 2):
-        position, velocity = positions[-1], velocities[-1].copy()
+def _integrate(legs: Sequence[Launch], step: Array, steer: Steer, seconds: float, steers: Array) -> Knots:
+    """`steer` gives the move, the new velocity, and who steers on. The others coast.
+
+    Vectors are stored axis by axis, since NumPy scales those several times faster.
+    """
+    positions, velocities = ([np.asfortranarray(column(legs, name))] for name in ("location", "velocity"))
+    fewest = max(seconds / step.min() + 1, 2)
+    while steers.any() or len(positions) < fewest:
+        position, velocity = positions[-1], velocities[-1]
         move = velocity * step[:, None]
-        if len(rows):
-            move[rows], velocity[rows], going = steer(
-                len(positions) - 1, rows, position[rows], velocity[rows]
+        if steers.any():
+            steered, turned, going = steer(len(positions) - 1, position, velocity)
+            move, velocity = (
+                np.where(steers[:, None], steered, move),
+                np.where(steers[:, None], turned, velocity),
             )
-            rows = rows[going]
+            steers = steers & going
         positions.append(position + move)
         velocities.append(velocity)
-    return Knots(step, np.stack(positions, axis=1), np.stack(velocities, axis=1))
+    return Knots(
+        step, *(np.ascontiguousarray(np.array(each).swapaxes(0, 1)) for each in (positions, velocities))
+    )

@@ -157,7 +157,9 @@ class World:
         self, low: Array, high: Array, since: Array, until: Array, masks: Masks
     ) -> tuple[Array, Array]:
         """Pairs of a box's index and a surface that may enter that box during its time."""
-        asker, surface = masks.boxes.overlapping(np.column_stack([low, since]), np.column_stack([high, until]))
+        asker, surface = masks.boxes.overlapping(
+            np.column_stack([low, since]), np.column_stack([high, until])
+        )
         counts = masks.table[masks.rows[asker], self.owner[surface]]
         asker, surface = asker[counts], surface[counts]
         if self._carried[surface].any():

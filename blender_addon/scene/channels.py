@@ -27,7 +27,7 @@ def get(block: Any, path: str) -> list[float] | None:
         holder = block.path_resolve(owner) if owner else block
         items = getattr(holder.bl_rna.properties.get(name), "enum_items", {})
         return [items[value].value] if value in items else None
-    return list(value) if hasattr(value, "__len__") else [value]
+    return list(value[:]) if hasattr(value, "__len__") else [value]
 
 
 def put(block: Any, path: str, values: list[float] | None) -> None:

@@ -1,8 +1,10 @@
 """Turns a simulation's tracks into the values of an object's own channels."""
 
 import math
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +13,11 @@ from ..motion.rotation_modes import from_quaternions, to_quaternions
 from ..motion.tolerances import KEY_GAP
 from ..motion.track import Track
 from ..motion.vectors import Array, inverse, place, turn
-from .channels import DISTANCE
+from .channels import DISTANCE, rotation_path
 from .keys import CONSTANT, LINEAR
 from .splice import Overlay
+
+_KEYS_AT_ONCE = 16_000  # Few enough to stay in the processor's cache.
 
 Window = tuple[float, float]
 Own = Callable[[str, Window], tuple[Array, Array]]
@@ -53,11 +57,49 @@ def keyable(track: Track, until: float) -> Track:
     return Track(frames, track.key_locations[rows], track.key_rotations[rows], track.turns_only, distances)
 
 
-def motion(track: Track, space: Space, path: str, mode: str, own: Own) -> list[Overlay]:
-    """The overlays of a track. `path` and `mode` are those of the object's rotation."""
-    frames, locations = track.key_frames, track.key_locations
-    window = -np.inf, float(frames[0])
-    turns = multiply(track.key_rotations, track.key_rotations[0] * REVERSE)
+class Motion(NamedTuple):
+    """A track, and the object that is to play it. `mode` is that of its rotation."""
+
+    track: Track
+    space: Space
+    mode: str
+    own: Own
+
+
+def motions(wanted: Sequence[Motion]) -> list[list[Overlay]]:
+    """The overlays that play each of some tracks."""
+    placed = [_placed(each.track, each.space) for each in wanted]
+    windows = [(-np.inf, float(each.track.key_frames[0])) for each in wanted]
+    befores = [each.own(rotation_path(each.mode), w) for each, w in zip(wanted, windows, strict=True)]
+    rotations = _rotations(
+        [turns for _, turns in placed], [each.mode for each in wanted], [values[-1] for _, values in befores]
+    )
+    made = []
+    for (track, _, mode, own), (locations, _), rotation, window, before in zip(
+        wanted, placed, rotations, windows, befores, strict=True
+    ):
+        frames, overlays = track.key_frames, []
+        if not track.turns_only:
+            overlays.append(_after("location", own("location", window), frames, locations))
+        overlays.append(_after(rotation_path(mode), before, frames, rotation))
+        if track.distances is not None:
+            overlays.append(Overlay(DISTANCE, frames, track.distances[:, None], slice(0, 1), window, LINEAR))
+        made.append(overlays)
+    return made
+
+
+def _after(path: str, before: tuple[Array, Array], frames: Array, values: Array) -> Overlay:
+    """Keys that take over from the user's, the last of which stands for their first."""
+    count, window = len(before[0]), (-np.inf, float(frames[0]))
+    frames = np.concatenate((before[0], frames[1:])) if count > 1 else frames
+    return Overlay(
+        path, frames, np.concatenate((before[1], values[1:])), slice(0, count), window, LINEAR, True
+    )
+
+
+def _placed(track: Track, space: Space) -> tuple[Array, Array]:
+    """A track's locations in an object's own channels, and its turns there since the start."""
+    locations, turns = track.key_locations, multiply(track.key_rotations, track.key_rotations[0] * REVERSE)
     if space.parent is not None and space.nose is not None:
         inverted = inverse(space.parent)
         locations, noses = place(inverted, locations), turn(inverted, rotate(turns, space.nose))
@@ -67,32 +109,33 @@ def motion(track: Track, space: Space, path: str, mode: str, own: Own) -> list[O
         locations = locations - space.delta_location
     if space.delta_rotation is not None:
         turns = multiply(space.delta_rotation * REVERSE, multiply(turns, space.delta_rotation[0]))
-    before = own(path, window)
-    start = before[1][-1]
-    if np.abs(turns[:, 1:]).max() < 1e-12 and space.delta_rotation is None:
-        rotations = np.broadcast_to(start, (len(frames), len(start)))
-    else:
-        rotations = from_quaternions(multiply(turns, to_quaternions(start, mode)), mode, start)
-    overlays = [Overlay(path, frames[1:], rotations[1:], window, LINEAR, before, launches=True)]
-    if not track.turns_only:
-        overlays.insert(
-            0,
-            Overlay(
-                "location", frames[1:], locations[1:], window, LINEAR, own("location", window), launches=True
-            ),
-        )
-    if track.distances is not None:
-        overlays.append(
-            Overlay(
-                DISTANCE,
-                frames[1:],
-                track.distances[1:, None],
-                window,
-                LINEAR,
-                (frames[:1], np.zeros((1, 1))),
+    return locations, turns
+
+
+def _rotations(turns: Sequence[Array], modes: Sequence[str], starts: Sequence[Array]) -> list[Array]:
+    """The values of rotation channels that begin at `starts`. Tracks of like length convert together."""
+    found: dict[int, Array] = {}
+    alike: dict[tuple[str, int], list[int]] = defaultdict(list)
+    for index, each in enumerate(turns):
+        if np.abs(each[:, 1:]).max() < 1e-12:
+            found[index] = starts[index][None].repeat(len(each), axis=0)
+        else:
+            alike[modes[index], len(each).bit_length()].append(index)
+    for (mode, bits), every in alike.items():
+        for some in np.array_split(every, min((len(every) << bits) // _KEYS_AT_ONCE + 1, len(every))):
+            start = np.array([starts[index] for index in some])
+            table = np.empty((max(len(turns[index]) for index in some), len(some), 4))
+            for column, index, first in zip(
+                table.swapaxes(0, 1), some, to_quaternions(start, mode), strict=True
+            ):
+                count = len(turns[index])
+                column[:count] = multiply(turns[index], first)
+                column[count:] = column[count - 1]
+            values = from_quaternions(table, mode, start).swapaxes(0, 1)
+            found.update(
+                (index, each[: len(turns[index])]) for index, each in zip(some.tolist(), values, strict=True)
             )
-        )
-    return overlays
+    return [found[index] for index in range(len(turns))]
 
 
 def presence(lifespan: Window, own: Own, scales: bool) -> list[Overlay]:
@@ -108,18 +151,15 @@ def presence(lifespan: Window, own: Own, scales: bool) -> list[Overlay]:
         steps["scale"] = min(appears, first - 0.5), max(vanishes + 2 * KEY_GAP, gone - 0.5), 0.0, 3
     overlays = []
     for path, (since, until, hidden, width) in steps.items():
-        frames = np.array(
-            [
-                edge
-                for edge in (first - 1 - (first - 1 > since - KEY_GAP), max(until, since + 2 * KEY_GAP))
-                if math.isfinite(edge)
-            ]
-        )
+        earlier = [first - 1 - (first - 1 > since - KEY_GAP)] if first > -np.inf else []
+        later = [max(until, since + 2 * KEY_GAP)] if until < np.inf else []
         window = since, max(gone - 1, since)
-        before = own(path, window)
-        if since >= until:  # It comes and goes between two frames.
-            before = before[0], np.full_like(before[1], hidden)
+        frames, shown = own(path, window)
+        rows = slice(len(earlier), len(earlier) + len(frames))
+        values = np.full((rows.stop + len(later), width), hidden)
+        if since < until:  # Else it comes and goes between two frames.
+            values[rows] = shown
         overlays.append(
-            Overlay(path, frames, np.full((len(frames), width), hidden), window, CONSTANT, before)
+            Overlay(path, np.array([*earlier, *frames.tolist(), *later]), values, rows, window, CONSTANT)
         )
     return overlays

@@ -42,16 +42,21 @@ def write(curve: Any, keys: Array) -> None:
 
 
 def fill(curves: list[Any], frames: Array, values: Array, interpolation: int) -> None:
-    """Writes generated keys to empty curves, one for each column of `values`. The quick form of `write`."""
-    points = np.empty((len(curves), len(frames), 2), np.float32)
-    points[..., 0], points[..., 1] = frames, values.T
-    modes, types = bytes([interpolation]) * len(frames), bytes([GENERATED]) * len(frames)
-    for curve, co in zip(curves, points.reshape(len(curves), -1), strict=True):
+    """Writes generated keys to a curve for each column of `values`. The quick form of `write`.
+
+    Each curve is empty, or has as many such keys already.
+    """
+    count = len(frames)
+    points = np.empty((len(curves), 2 * count), np.float32)
+    points[:, ::2], points[:, 1::2] = frames, values.T
+    empty = not curves[0].keyframe_points
+    for index, curve in enumerate(curves):
         keys = curve.keyframe_points
-        keys.add(len(frames))
-        keys.foreach_set("co", co)
-        keys.foreach_set("interpolation", modes)
-        keys.foreach_set("type", types)
+        if empty:
+            keys.add(count)
+            keys.foreach_set("interpolation", bytes([interpolation]) * count)
+            keys.foreach_set("type", bytes([GENERATED]) * count)
+        keys.foreach_set("co", points[index])
         curve.update()
 
 

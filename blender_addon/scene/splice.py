@@ -1,8 +1,7 @@
 """Lays a bake's keys over the user's animation."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -14,25 +13,32 @@ from .ledger import Entry, Ledger, store
 from .transaction import Transaction
 
 
-@dataclass(frozen=True, eq=False)
-class Overlay:
-    """Keys for one property. Within `window` the user's animation plays, and outside it these do."""
+class Overlay(NamedTuple):
+    """Keys for one property. Within `window` the user's animation plays, and outside it the bake's."""
 
     path: str
     frames: Array
     values: Array
+    own: slice
+    """The keys that stand for the user's animation, where that has no curve that can be cut."""
     window: tuple[float, float]
     interpolation: int
-    own: tuple[Array, Array]
-    """Frames and values that stand for the user's animation where there is no curve that can be cut."""
     launches: bool = False
     """Whether changing it at the window's end means to launch from elsewhere."""
 
+    @property
+    def is_uniform(self) -> bool:
+        """Whether all its keys have the same interpolation."""
+        return self.interpolation == keys.LINEAR or self.own.stop - self.own.start < 3
+
 
 class Splicer:
+    """Copying an action is far quicker than making slots, curves and keys, so each starts as a copy."""
+
     def __init__(self, transaction: Transaction) -> None:
         self._transaction = transaction
-        self._templates: dict[tuple[tuple[str, int], ...], Clip] = {}
+        self._blanks: dict[Hashable, Clip] = {}
+        self._made: dict[Hashable, Clip] = {}
 
     def write(
         self, obj: bpy.types.Object, active: Clip | None, overlays: Sequence[Overlay], ledger: Ledger
@@ -41,15 +47,17 @@ class Splicer:
         transaction = self._transaction
         in_strip = wants_strip(obj, active)
         source = None if in_strip else active
-        layout = tuple((overlay.path, overlay.values.shape[1]) for overlay in overlays)
-        model = source or self._template(layout)
-        clip = model.copy(transaction, f"{ledger.name} Playbake")
+        # Of an action whose curves have as many keys, only the values need to change.
+        shape = not source and tuple((each.path, len(each.frames), each.is_uniform) for each in overlays)
+        model = source or self._made.get(shape) or self._blank(overlays)
+        clip = self._made[shape] = model.copy(transaction, f"{ledger.name} Playbake")
         if source:
             clip = writable(clip)
             clip.action.use_fake_user = clip.action.use_frame_range = False
         bag = clip.bag
         find = bag.fcurves.find
-        for overlay, (path, width) in zip(overlays, layout, strict=True):
+        for overlay in overlays:
+            path, width = overlay.path, overlay.values.shape[1]
             rest = channels.get(obj, path)
             if rest is None:
                 channels.change(obj, path, [0.0], transaction)
@@ -68,44 +76,45 @@ class Splicer:
         else:
             switch(obj, clip, transaction)
 
-    def _template(self, layout: tuple[tuple[str, int], ...]) -> Clip:
-        """An action with empty curves. Copying one is far quicker than making slots and curves."""
-        if layout not in self._templates:
+    def _blank(self, overlays: Sequence[Overlay]) -> Clip:
+        """An action with an empty curve for each column of some overlays."""
+        layout = tuple((overlay.path, overlay.values.shape[1]) for overlay in overlays)
+        if layout not in self._blanks:
             action = self._transaction.new(bpy.data.actions.new("Playbake"))
             self._transaction.delete(action)
-            clip = self._templates[layout] = writable(Clip(action))
+            clip = self._blanks[layout] = writable(Clip(action))
             for path, width in layout:
                 for index in range(width):
-                    new_curve(
-                        clip.bag, path, index
-                    ).auto_smoothing = "NONE"  # Linear keys have no use for it.
-        return self._templates[layout]
+                    new_curve(clip.bag, path, index).auto_smoothing = "NONE"  # No use to linear keys.
+        return self._blanks[layout]
 
 
-def _lay(overlay: Overlay, curves: list[Any], rest: list[float] | None, occupied: bool) -> Entry:
+def _lay(overlay: Overlay, curves: list[Any], rest: list[float] | None, are_users: bool) -> Entry:
     """Writes one property's curves, and returns its entry in the ledger."""
-    (own_frames, own_values), mode, window = overlay.own, overlay.interpolation, overlay.window
-    place = overlay.frames.searchsorted(own_frames[0])
-    frames = np.concatenate([overlay.frames[:place], own_frames, overlay.frames[place:]])
-    values = np.concatenate([overlay.values[:place], own_values, overlay.values[place:]])
+    path, frames, values, own, window, mode, launches = overlay
     counts, cut = [len(frames)] * len(curves), []
-    if not occupied and (mode == keys.LINEAR or len(own_frames) < 3):
+    if overlay.is_uniform and not are_users:
         keys.fill(curves, frames, values, mode)
     else:
         for index, curve in enumerate(curves):
-            ours = keys.generated(overlay.frames, overlay.values[:, index], mode)
-            if keys.can_cut(curve, window):
+            laid = keys.generated(frames, values[:, index], mode)
+            if are_users and keys.can_cut(curve, window):
                 theirs = keys.cut(keys.read(curve), window, mode)
+                laid = np.concatenate([laid[: own.start], theirs, laid[own.stop :]])
                 cut.append(index)
-            else:
-                theirs = keys.generated(
-                    own_frames, own_values[:, index], mode if overlay.path == "hide_render" else keys.LINEAR
-                )
-                theirs["interpolation"][-1] = mode
+            elif path != "hide_render":
+                laid["interpolation"][own][:-1] = keys.LINEAR
             curve.extrapolation, curve.mute = "CONSTANT", False
             for modifier in curve.modifiers:
                 modifier.mute = True
-            keys.write(curve, np.concatenate([ours[:place], theirs, ours[place:]]))
-            counts[index] = len(ours) + len(theirs)
-    launch = own_values[-1].tolist() if overlay.launches else None
-    return Entry(rest=rest, window=window, interpolation=mode, counts=counts, cut=cut, launch=launch)
+            keys.write(curve, laid)
+            counts[index] = len(laid)
+    launch = values[own.stop - 1].tolist() if launches else None
+    return {
+        "rest": rest,
+        "window": window,
+        "interpolation": mode,
+        "counts": counts,
+        "cut": cut,
+        "launch": launch,
+    }

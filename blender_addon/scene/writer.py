@@ -19,12 +19,12 @@ from . import channels, keying
 from .actions import Clip, clip_of
 from .cycle import Cycle
 from .generated import Workshop
-from .keying import Space, Window
+from .keying import Motion, Space, Window
 from .ledger import Ledger
 from .reader import delta_path
 from .records import record
 from .sampling import Sampler
-from .splice import Overlay, Splicer
+from .splice import Splicer
 from .survey import Survey
 from .transaction import Transaction
 
@@ -57,10 +57,8 @@ class Writer:
             name: (min(since, self._arena.clock.last + 2), until)
             for name, (since, until) in result.lifespans.items()
         }
-        self.overlays: dict[str, list[Overlay]] = {}
-        for name, track in result.tracks.items():
-            if name in survey.objects:
-                self.overlays[name] = self._motion(name, track)
+        moved = {name: self._motion(name, t) for name, t in result.tracks.items() if name in survey.objects}
+        self.overlays = dict(zip(moved, keying.motions(list(moved.values())), strict=True))
         for whole in self._lifespans.keys() & survey.objects.keys():
             for name in survey.family.parts(whole):
                 if name == whole or not (name in self._lifespans or survey.objects[name].library):
@@ -89,7 +87,7 @@ class Writer:
         frames = np.unique([first, *frames, *edges])
         return frames, self._sampler.values([(name, path, frames)])[0]
 
-    def _motion(self, name: str, track: Track) -> list[Overlay]:
+    def _motion(self, name: str, track: Track) -> Motion:
         obj, arena = self._survey.objects[name], self._arena
         own, parent, nose = self._survey.underneath(obj), None, None
         # Under a parent that moves, it takes keys to stand still.
@@ -112,14 +110,7 @@ class Writer:
             turning = to_quaternions(
                 self._sampler.values([(name, path, track.key_frames)])[0], obj.rotation_mode
             )
-        space = Space(parent, nose, shift, turning)
-        return keying.motion(
-            track,
-            space,
-            channels.rotation_path(obj.rotation_mode),
-            obj.rotation_mode,
-            partial(self._own, name),
-        )
+        return Motion(track, Space(parent, nose, shift, turning), obj.rotation_mode, partial(self._own, name))
 
     def write(self, actives: Mapping[str, Clip | None], transaction: Transaction) -> Iterator[float]:
         """Writes to objects that have no bake, and whose active clips are `actives`. Yields its progress."""
@@ -150,7 +141,7 @@ class Writer:
                 shot.name, survey.objects[shot.fired.turret], parts, shot.fired.matrix
             )
             own, track = partial(_unanimated, root), keying.keyable(result.tracks[shot.name], -math.inf)
-            each = keying.motion(track, Space(), "rotation_quaternion", "QUATERNION", own)
+            (each,) = keying.motions([Motion(track, Space(), "QUATERNION", own)])
             splicer.write(
                 root, None, each + keying.presence(self._lifespans[shot.name], own, True), Ledger(shot.name)
             )
