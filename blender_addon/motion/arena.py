@@ -50,7 +50,7 @@ class Arena:
         self.shapes = Shapes(layout, self.poses)
         aimed = [node for actor in actors for node in (*actor.goals(), actor.planet) if node]
         aimed += [load.planet for actor in actors for load in actor.settings.loads() if load.planet]
-        self._solids = layout.blockers.union(*(self.family.parts(split_node(node)[0]) for node in set(aimed)))
+        self._solids = layout.blockers | self.family.all_parts(split_node(node)[0] for node in set(aimed))
         self._worlds: dict[Poses, World] = {}
         self._bodies: dict[tuple[Actor[Any], str], Body] = {}
         self._targets: dict[tuple[str, Poses, bool], Target] = {}
@@ -109,7 +109,7 @@ class Arena:
     def members(self, *roles: Role) -> frozenset[str]:
         """All the parts of the actors that have some roles."""
         names = (name for name, actor in self.actors.items() if actor.law.role in roles)
-        return frozenset().union(*map(self.family.parts, names))
+        return self.family.all_parts(names)
 
     def world(self, poses: Poses) -> World:
         if poses not in self._worlds:

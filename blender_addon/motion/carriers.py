@@ -16,7 +16,7 @@ from .orient import to_matrix
 from .paths import Paths
 from .sweep import Contacts, Sweeper
 from .tolerances import SKIN, TOUCH
-from .vectors import Array, affine, compose, dot, inverse, place, turn
+from .vectors import Array, affine, compose, dot, inverse, length, place, turn
 from .world import Filter
 
 _TICKS = np.arange(60) / 120  # A body is checked against the box so often, half a second at a time.
@@ -93,8 +93,8 @@ class Carriers:
             if carrier:
                 carried.setdefault(carrier, []).append(row)
         for carrier, members in carried.items():
-            rows = np.array(members)
-            ticks = _TICKS[:1]  # Most are out from the start.
+            rows, ticks = np.array(members), _TICKS[:1]
+            rows = rows[self._is_near(carrier, pick(legs, rows), times[rows])]  # Most are out from the start.
             while len(rows):
                 inside = self._inside(carrier, pick(legs, rows), paths.take(rows), times[rows, None] + ticks)
                 stays = inside.all(axis=1)
@@ -103,6 +103,11 @@ class Carriers:
                 times[rows[times[rows] > until[rows]]] = np.inf
                 rows = rows[np.isfinite(times[rows])]
         return times
+
+    def _is_near(self, carrier: Carrier, legs: Sequence[Launch], times: Array) -> Array:
+        matrices = self._arena.poses.motion(carrier.root).at(times)
+        size = length(turn(np.abs(matrices), carrier.half_size)) + column(legs, "body.reach") + SKIN
+        return length(column(legs, "location") - place(matrices, carrier.middle)) <= size
 
     def _inside(self, carrier: Carrier, legs: Sequence[Launch], paths: Paths, times: Array) -> Array:
         rows, flat = np.arange(len(legs)).repeat(times.shape[1]), times.ravel()

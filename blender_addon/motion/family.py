@@ -5,7 +5,7 @@ space that its keys are in.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 _JOINT = "\0"  # No name can hold this.
 
@@ -55,6 +55,10 @@ class Family:
     def descendants(self, name: str) -> frozenset[str]:
         """An object and all below it."""
         return frozenset([name]).union(*map(self.descendants, self._children.get(name, ())))
+
+    def all_parts(self, names: Iterable[str]) -> frozenset[str]:
+        wholes = frozenset(names)
+        return wholes.union(*map(self.parts, self._children.keys() & wholes))
 
     def parts(self, name: str) -> frozenset[str]:
         """An object and all that count as part of it."""

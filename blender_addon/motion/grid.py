@@ -108,7 +108,7 @@ class _Game:
         self.movers = {actor.name: _Mover(actor, arena, rules[actor.ignore]) for actor in actors}
         self._bucket = max(actor.settings.cell_size for actor in actors)
         self._holds: dict[Cell, list[_Hold]] = defaultdict(list)
-        self._weak = frozenset().union(*map(arena.family.parts, arena.layout.health))
+        self._weak = arena.family.all_parts(arena.layout.health)
 
     def _buckets(self, point: tuple[float, ...]) -> "product[tuple[int, int]]":
         x, y = point[0] / self._bucket, point[1] / self._bucket

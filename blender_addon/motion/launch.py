@@ -62,7 +62,7 @@ def launches(actors: Sequence[Actor[Any]], arena: Arena) -> list[Launch]:
         body = arena.body(actor, actor.shape, scale)
         arrival = actor.settings.arrival(actor.start) if target else np.nan
         # A moment's grace lets a contact that is right on time fall inside the flight.
-        until = np.fmax(actor.start + actor.settings.lifetime, arrival + 0.02)
+        until = max(actor.start + actor.settings.lifetime, arrival + 0.02)  # A NaN that comes second loses.
         meets = _filter(actor, target, arena)
         made.append(
             Launch(

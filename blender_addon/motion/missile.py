@@ -85,9 +85,12 @@ LAW = Law(Role.FLIES, run)
 
 def plan(legs: Sequence[Launch], clock: Clock) -> Paths:
     parts = []
-    for _, rows in groups(_classes(legs)):
+    steady = _steady(legs)
+    # Those that are alike in these ways can be stepped together without waste.
+    traits = steady, np.isnan(column(legs, "arrival")), setting(legs, "plain"), setting(legs, "foresight") > 0
+    for _, rows in groups(np.packbits(traits, axis=0)[0]):
         some = pick(legs, rows)
-        knots = bend(some, _knots(some, clock))
+        knots = bend(some, _knots(some, clock, steady[rows[0]]))
         first = column(some, "nose"), column(some, "rotation")
         paths = Paths.through(column(some, "time"), knots.step, knots[1:], flourish.noses(some, knots), first)
         parts.append((rows, paths))
@@ -97,21 +100,18 @@ def plan(legs: Sequence[Launch], clock: Clock) -> Paths:
 def _steady(legs: Sequence[Launch]) -> Array:
     """Which timed missiles see their whole flight and can fly it, so that one step is exact."""
     seconds = column(legs, "arrival") - column(legs, "time")
-    able = steering.needed(legs) <= setting(legs, "max_acceleration")
-    return able & (setting(legs, "foresight") >= seconds) & setting(legs, "plain")
+    steady = (setting(legs, "foresight") >= seconds) & setting(legs, "plain")
+    if some := pick(legs, rows := np.flatnonzero(steady)):
+        steady[rows] = steering.needed(some) <= setting(some, "max_acceleration")
+    return steady
 
 
-def _classes(legs: Sequence[Launch]) -> Array:
-    """Labels under which missiles can be stepped together without waste."""
-    timed = np.isfinite(column(legs, "arrival"))
-    steady = np.zeros(len(legs), bool)
-    if timed.any():
-        steady[timed] = _steady(pick(legs, np.flatnonzero(timed)))
-    return timed + 2 * steady + 4 * setting(legs, "plain") + 8 * (setting(legs, "foresight") > 0)
+def _steps(legs: Sequence[Launch]) -> Array:
+    return np.maximum(np.ceil((column(legs, "arrival") - column(legs, "time")) / _TIMED_TICK - 1e-6), 1)
 
 
-def _knots(legs: Sequence[Launch], clock: Clock) -> steering.Knots:
-    """The steered and weaving paths of missiles of one class."""
+def _knots(legs: Sequence[Launch], clock: Clock, steady: bool = False) -> steering.Knots:
+    """The steered and weaving paths of missiles that are alike."""
     start, limits = column(legs, "time"), setting(legs, "max_acceleration")
     until = np.minimum(column(legs, "until"), clock.end)
     seconds = 0.0 if legs[0].actor.settings.plain else float((until - start).max())
@@ -121,8 +121,9 @@ def _knots(legs: Sequence[Launch], clock: Clock) -> steering.Knots:
         tick = steering.LONG_TICK if sees[0] and not seconds else steering.TICK
         knots = steering.pursuit(legs, steerage, until, tick, seconds)
         return flourish.weave(legs, knots, np.where(sees, limits, 1e9))
-    steps = np.where(_steady(legs), 1, np.ceil((column(legs, "arrival") - start) / _TIMED_TICK - 1e-6))
-    knots = steering.timed(legs, limits, np.maximum(steps, 1), seconds)
+    knots = steering.timed(legs, limits, np.ones(len(legs)) if steady else _steps(legs), seconds)
+    if not seconds:
+        return knots
     # Half of what is spare is left for going round obstacles.
     sparing = np.where(
         setting(legs, "clearance") > 0, (limits + np.minimum(steering.needed(legs), limits)) / 2, limits
@@ -170,8 +171,8 @@ def _demands(legs: Sequence[Launch]) -> Array:
     sight = setting(legs, "foresight")
     rows = np.flatnonzero((sight > 0) & (sight < seconds))
     if len(rows):
-        steps = np.maximum(np.ceil(seconds[rows] / _TIMED_TICK - 1e-6), 1)
-        free = steering.timed(pick(legs, rows), np.full(len(rows), np.inf), steps, 0.0)
+        some = pick(legs, rows)
+        free = steering.timed(some, np.full(len(rows), np.inf), _steps(some), 0.0)
         demands[rows] = length(np.diff(free.velocities, axis=1)).max(axis=1) / free.step
     return demands
 

@@ -64,10 +64,9 @@ class Pilot:
         self, feet: Array, ahead: Array, up: Array, times: Array, tick: float, against: Mapping[int, str]
     ) -> tuple[Array, Array, Array]:
         """The throttle, the angle to turn left, and whether to jump, in the tick that follows `times`."""
-        count = len(feet)
-        moments = (times.repeat(3)[:, None] + _WITHIN_TICK * tick).ravel()
-        keyed = self._inputs.at(np.arange(3 * count).repeat(len(_WITHIN_TICK)), moments).reshape(count, 3, -1)
-        throttle, steer, jump = np.clip(keyed, -1, 1).mean(axis=2).T * self._driven
+        moments = times.repeat(3) + _WITHIN_TICK[:, None] * tick
+        keyed = self._inputs.at(np.tile(np.arange(moments.shape[1]), len(moments)), moments.ravel())
+        throttle, steer, jump = keyed.clip(-1, 1).reshape(len(moments), -1, 3).mean(axis=0).T * self._driven
         turning = -steer * self._rate * tick
         if not self._goals:
             return throttle, turning, jump > 0.1

@@ -66,7 +66,7 @@ def _axis_angles(rotations: Array, start: Array) -> Array:
 
 
 def _eulers(rotations: Array, order: str, start: Array) -> Array:
-    i, j, k = axes = ["XYZ".index(axis) for axis in order]
+    i, j, k = map("XYZ".index, order)
     sign = 1 if (j - i) % 3 == 1 else -1  # The other orders are mirror images of XYZ.
     m = np.moveaxis(to_matrix(rotations), (-2, -1), (0, 1))
     free = m[i, i] ** 2 + m[j, i] ** 2 > _LOCKED**2

@@ -43,7 +43,7 @@ class Foresight:
         self.gone = np.array([leg.target.until if leg.target else -np.inf for leg in legs])
 
     def __call__(self, now: Array, then: Array) -> tuple[Array, Array]:
-        """Position and velocity at `then` (..., B). Past what it can see, a missile expects more of the same."""
+        """Position and velocity at `then` (..., B). Past what it sees, each expects more of the same."""
         seen = np.minimum(then, now + self.seconds)
         times = np.array([seen, seen - _GLANCE])
         points = self._goals.at(np.broadcast_to(self._rows, times.shape).ravel(), times.ravel())

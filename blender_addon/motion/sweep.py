@@ -5,8 +5,9 @@ These spans are cut again, earliest first, until body and triangle both move str
 `convex.first_touch` is exact.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -21,7 +22,8 @@ from .world import Masks, World
 
 _LONGEST = 0.25  # Seconds in a first span.
 _SHORTEST = 2e-5  # Seconds. What still bends in less is a surface that jumps.
-_WAVE = 1024  # Fewer pairs than this cost no more to try than to put off.
+_WAVE = 512  # Fewer pairs than this cost no more to try than to put off.
+_WIDEST_WAVE = 256  # Spans of one body.
 _CELLS = 1_000_000  # Pairs times hull vertices in memory at once.
 
 
@@ -63,8 +65,8 @@ class _Pairs(NamedTuple):
     since: Array
     until: Array
 
-    def take(self, picks: Array) -> "_Pairs":
-        return _Pairs(*(field[picks] for field in self))
+    def take(self, picks: Array | slice) -> "_Pairs":
+        return _Pairs._make([field[picks] for field in self])
 
     def time(self, share: Array, picks: Array | slice = slice(None)) -> Array:
         return self.since[picks] + (self.until[picks] - self.since[picks]) * share
@@ -104,12 +106,7 @@ class Sweeper:
             self._sunk = np.zeros(count)
             starting = np.unique(leaves.row[leaves.since <= since[leaves.row] + INSTANT])
             self._sunk[starting] = self._depths(starting, since[starting], masks)
-            for wave in self._earliest_first(leaves, _WAVE // 64):
-                point, radius, during = self._balls(wave)
-                ball, triangle = self._world.all_near(wave.surface, point, radius, during)
-                pairs = wave.take(ball)._replace(triangle=triangle)
-                for hull, picks in groups(self._hull[pairs.row]):
-                    self._search(self._hulls[hull], pairs.take(picks))
+            self._work_through(leaves, _WAVE // 64, self._search)
         return self._found
 
     def distances(self, rows: Array, times: Array, within: Array, masks: Masks) -> tuple[Array, Array]:
@@ -152,7 +149,7 @@ class Sweeper:
     def _leaves(self, since: Array, until: Array, masks: Masks) -> _Pairs:
         """The short spans in which a body is near a surface."""
         world = self._world
-        rows = np.flatnonzero((until > since) & (masks.table.sum(axis=1) > 0)[masks.rows])
+        rows = np.flatnonzero((until > since) & masks.table.any(axis=1)[masks.rows])
         row, part = spread(np.ceil((until - since)[rows] / _LONGEST).astype(int))
         row = rows[row]
         since = since[row] + part * _LONGEST
@@ -165,6 +162,8 @@ class Sweeper:
             np.minimum(until[span], world.until[surface]),
         )
         pairs = _Pairs(row[span], surface, surface, since, until).take(since < until)
+        if len(pairs.row) < _WAVE // 8:  # So few are not worth sifting before they are halved.
+            pairs = pairs.cut(1 + (pairs.until - pairs.since > _LONGEST / 2 + INSTANT))
         leaves = [pairs.take(np.zeros(0, int))]
         while len(pairs.row):
             point, radius, during = self._balls(pairs)
@@ -192,30 +191,40 @@ class Sweeper:
         radius = size + stray + self._world.travel(pairs.surface, pairs.since, during, pairs.until)
         return self._course.locations(pairs.row, during), radius, during
 
-    def _earliest_first(self, pairs: _Pairs, enough: int) -> Iterator[_Pairs]:
-        """Waves of each body's earliest spans, leaving out those after a contact found meanwhile."""
-        pairs = pairs.take(np.lexsort((pairs.surface, pairs.since, pairs.row)))
-        number = np.cumsum(_span_starts(pairs))
-        rank = number - number[np.searchsorted(pairs.row, pairs.row)]
+    def _work_through(self, pairs: _Pairs, enough: int, work: Callable[[_Pairs], Iterable[_Pairs]]) -> None:
+        """Hands `work` each body's earliest spans in growing waves, until none precedes a contact.
+
+        The spans that it gives back join those that wait.
+        """
         width = 1
-        while (wanted := pairs.since <= self._found.time[pairs.row]).any():
-            pairs, rank = pairs.take(wanted), rank[wanted]
-            enough = min(enough, len(rank))
-            now = rank <= max(rank.min() + width - 1, np.partition(rank, enough - 1)[enough - 1])
-            yield pairs.take(now)
-            pairs, rank, width = pairs.take(~now), rank[~now], width * 2
+        while len(wanted := np.flatnonzero(pairs.since <= self._found.time[pairs.row])):
+            pairs = pairs.take(
+                wanted[np.lexsort((pairs.surface[wanted], pairs.since[wanted], pairs.row[wanted]))]
+            )
+            number = np.cumsum(_span_starts(pairs))
+            rank = number - number[np.searchsorted(pairs.row, pairs.row)]
+            last = min(enough, len(rank)) - 1
+            now = rank <= max(width - 1, np.partition(rank, last)[last])
+            pairs, width = _joined([pairs.take(~now), *work(pairs.take(now))]), min(2 * width, _WIDEST_WAVE)
 
-    def _search(self, hull: Array, every: _Pairs) -> None:
-        for wave in self._earliest_first(every, _WAVE):
-            parts = len(wave.row) * len(hull) // _CELLS + 1
-            for picks in np.array_split(np.arange(len(wave.row)), parts):
-                self._try(hull, wave.take(picks))
+    def _search(self, leaves: _Pairs) -> Iterable[_Pairs]:
+        ball, triangle = self._world.all_near(leaves.surface, *self._balls(leaves))
+        pairs = leaves.take(ball)._replace(triangle=triangle)
+        for hull, picks in groups(self._hull[pairs.row]):
+            self._work_through(pairs.take(picks), _WAVE, partial(self._try_all, self._hulls[hull]))
+        return ()
 
-    def _try(self, hull: Array, pairs: _Pairs) -> None:
+    def _try_all(self, hull: Array, pairs: _Pairs) -> Iterator[_Pairs]:
+        step = _CELLS // len(hull) + 1
+        for first in range(0, len(pairs.row), step):
+            yield self._try(hull, pairs.take(slice(first, first + step)))
+
+    def _try(self, hull: Array, pairs: _Pairs) -> _Pairs:
+        """Finds the contacts in straight spans, and returns the parts of bent ones that may hold one."""
         (start, early, late, end), middles = self._at(pairs, 0.0, 1 / 3, 2 / 3, 1.0)
         sag = 1.5 * np.maximum(_stray(start, early, end, 1 / 3), _stray(start, late, end, 2 / 3))
         if not len(close := np.flatnonzero(_boxes_meet(start, end, sag + TOUCH))):
-            return
+            return pairs.take(close)
         pairs, start, end, sag = pairs.take(close), start.take(close), end.take(close), sag[close]
         middles, straight = middles[:, close], sag <= SAG
         normal, deeper = self._facing(pairs.row, start.corners), convex.face_normals(end.corners)
@@ -233,8 +242,7 @@ class Sweeper:
             self._touch(hull, pairs.take(picks), start.take(picks), end.take(picks), normal[picks], *ends)
 
         bent = near & ~straight & (pairs.until - pairs.since > _SHORTEST)
-        if bent.any():
-            self._search(hull, _narrowed(pairs.take(bent), gap[bent], last_gap[bent], sag[bent]))
+        return _narrowed(pairs.take(bent), gap[bent], last_gap[bent], sag[bent])
 
     def _touch(
         self, hull: Array, pairs: _Pairs, start: Sweep, end: Sweep, face: Array, first: Array, last: Array
@@ -271,9 +279,11 @@ class Sweeper:
         ups = convex.heights(hull, now.linear, normal)
         low = ups <= ups.min(axis=1, keepdims=True) + SKIN
         side = turn(now.linear, low @ hull / low.sum(axis=1, keepdims=True))
-        offset, nearest = convex.nearest(hull[:1] * 0, now.linear, now.corners - side[:, None])
-        broad = low.sum(axis=1) > 2
-        point[broad] = (nearest + side)[broad]
+        broad, offset = low.sum(axis=1) > 2, np.zeros_like(side)
+        if len(some := np.flatnonzero(broad | (np.bincount(pairs.row)[pairs.row] > 1))):
+            corners = now.corners[some] - side[some, None]
+            offset[some], nearest = convex.nearest(hull[:1] * 0, now.linear[some], corners)
+            point[broad] = nearest[broad[some]] + side[broad]
         point += first[picks] + (last - first)[picks] * share[:, None]
         best = least(pairs.row, length(offset) - flat * SKIN)
         found = Contacts(earliest[pairs.row], pairs.surface, pairs.triangle, point, unit(normal, UP))

@@ -112,7 +112,8 @@ def stretch(matrix: Array) -> Array:
     linear = matrix[..., :3]
     turned = np.ascontiguousarray(linear.swapaxes(-1, -2))
     inner, outer = turned @ linear, linear @ turned
-    return np.sqrt(np.minimum(np.abs(inner).sum(-1).max(-1), np.abs(outer).sum(-1).max(-1)))
+    sums = np.einsum("k...ij->ki...", np.abs([inner, outer]), order="C")
+    return np.sqrt(sums.max(axis=1).min(axis=0))
 
 
 def bounds(points: Array) -> tuple[Array, Array]:

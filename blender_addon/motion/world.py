@@ -1,7 +1,7 @@
 """Every surface at every time, and the questions that can be asked of them, many at once."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,7 @@ from .vectors import (
 )
 
 _CHUNK = 0.25  # Seconds for which one box stands in for a moving surface.
-_CROWDED = 64  # Surfaces. Among fewer, a tree of its own would save a search nothing.
+_CROWDED = 16  # Surfaces. Among fewer, a tree of its own would save a search nothing.
 _TREES_KEPT = 8
 _HAIR = 5e-4 * ASKEW
 
@@ -131,9 +131,8 @@ class World:
         low, high = np.column_stack([middle - half, since]), np.column_stack([middle + half, until])
 
         @lru_cache(_TREES_KEPT)
-        def boxes(owners: frozenset[str] | None) -> BoxTree:
-            wanted = np.array([owners is None or name in owners for name in self.names], bool)
-            kept = there & wanted[self.owner[surface]]
+        def boxes(owners: bytes | None) -> BoxTree:
+            kept = there if owners is None else there & np.frombuffer(owners, bool)[self.owner[surface]]
             return BoxTree(low[kept], high[kept], surface[kept])
 
         self._boxes = boxes
@@ -148,9 +147,10 @@ class World:
             row[:] = self._blocks & rule.scenery
             row[[self._numbers[name] for name in self._numbers.keys() & rule.passes]] = False
             row[[self._numbers[name] for name in self._numbers.keys() & rule.meets]] = True
-        # Those who look only for their targets need not wade through the scenery.
-        few = len(self.owner) > _CROWDED and not any(rule.scenery for rule in numbers)
-        boxes = self._boxes(frozenset().union(*(rule.meets for rule in numbers)) if few else None)
+        # Those who pass most surfaces get a tree without them.
+        owners = table.any(axis=0)
+        few = 2 * np.count_nonzero(owners[self.owner]) + _CROWDED < len(self.owner)
+        boxes = self._boxes(owners.tobytes() if few else None)
         return Masks(table, np.array([numbers[rule] for rule in filters], int), boxes)
 
     def candidates(
@@ -178,18 +178,20 @@ class World:
 
         Where many share a surface and time, `which` says for each the row that it belongs to.
         """
-        matrix = self.matrices(surfaces, times)
+        alone = len(surfaces) and not self._carried[surfaces[0]] and surfaces.min() == surfaces.max()
+        matrix = self._matrix[surfaces[:1]] if alone else self.matrices(surfaces, times)
         mirrored, linear = determinant(matrix) < 0, np.ascontiguousarray(matrix.swapaxes(1, 2))
         if which is not None:
-            surfaces, times, mirrored, linear = (
-                each.take(which, 0) for each in (surfaces, times, mirrored, linear)
-            )
+            surfaces, times = surfaces[which], times[which]
+            mirrored, linear = (mirrored, linear) if alone else (mirrored[which], linear.take(which, 0))
         local = np.empty((len(surfaces), 3, 3))
         for mesh, rows in groups(self._mesh[surfaces]):
             local[rows] = self._meshes[mesh].corners(triangles[rows], times[rows])
         if mirrored.any():
-            local[mirrored] = local[mirrored, ::-1]
-        return local @ linear[:, :3] + linear[:, 3:]
+            local = np.where(mirrored[:, None, None], local[:, ::-1], local)
+        return ((local.reshape(1, -1, 3) if alone else local) @ linear[:, :3] + linear[:, 3:]).reshape(
+            -1, 3, 3
+        )
 
     def travel(self, surfaces: Array, since: Array, during: Array, until: Array) -> Array:
         """A bound on how far a surface strays, between two times, from where it is at one `during` them."""
@@ -311,6 +313,5 @@ def _clip(starts: Array, ends: Array, middle: Array, half_size: Array) -> tuple[
     half_size = half_size + 0.01 * length(half_size)[:, None]
     pace = 1 / np.where(np.abs(step) > TINY, step, TINY)
     halfway, width = (middle - starts) * pace, half_size * np.abs(pace)
-    enter = np.maximum((halfway - width).max(axis=1, keepdims=True), 0)
-    leave = np.minimum((halfway + width).min(axis=1, keepdims=True), 1)
-    return starts + step * enter, starts + step * leave, (enter < leave)[:, 0]
+    enter, leave = reduce(np.maximum, (halfway - width).T, 0.0), reduce(np.minimum, (halfway + width).T, 1.0)
+    return starts + step * enter[:, None], starts + step * leave[:, None], enter < leave

@@ -31,12 +31,10 @@ class Survey:
         self._underneath: dict[str, Underneath] = {}
         effects: set[Any] = set()
         for obj in scene.objects:
-            settings = record(obj)
-            if settings and settings.is_generated:
-                continue
-            name = self._add(obj)
-            if settings:
-                check_format(name, settings.format)
+            if (settings := record(obj)) is None:
+                self._add(obj)
+            elif not settings.is_generated:
+                check_format(name := self._add(obj), settings.format)
                 if settings.health > 0:
                     self.health[name] = settings.health
                 if (kind := settings.kind) != "NONE":
@@ -83,7 +81,7 @@ class Survey:
     def members(self, collection: bpy.types.Collection | None) -> frozenset[str]:
         """A collection's objects, with their parts."""
         names = (obj.name_full for obj in collection.all_objects) if collection else ()
-        return frozenset().union(*map(self.family.parts, names))
+        return self.family.all_parts(names)
 
     def may_have_surface(self, name: str) -> bool:
         obj = self.objects[name]
@@ -117,7 +115,7 @@ class Survey:
     def blockers(self, absent: Iterable[str]) -> frozenset[str]:
         """The objects that stop bodies and sight. Ammo, effects and the `absent` never do."""
         names = (self._chosen & self.objects.keys() if self._colliders else self.in_scene).difference(
-            *map(self.family.parts, (*absent, *self.ammo)), () if self._colliders else self._effects
+            self.family.all_parts((*absent, *self.ammo)), () if self._colliders else self._effects
         )
         return frozenset(
             name

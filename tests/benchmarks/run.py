@@ -34,7 +34,7 @@ parser.add_argument(
     "rows", nargs="*", metavar="ROW", help="bakes, fight, peers, scaling, again, scenery, preview or memory"
 )
 options = parser.parse_args()
-COUNT, FRAMES, TRIANGLES, REPEATS = (20, 48, 2000, 1) if options.small else (1000, 240, 100_000, 3)
+COUNT, FRAMES, TRIANGLES, REPEATS = (20, 48, 2000, 1) if options.small else (1000, 240, 100_000, 5)
 
 
 def seconds(work):
@@ -72,9 +72,14 @@ def storing(count, frames):
     return work
 
 
+def repeats(count, frames):
+    """Even the long ones run twice, since the first pays for fresh memory."""
+    return REPEATS if count * frames <= COUNT * FRAMES else min(REPEATS, 2)
+
+
 @cache
 def floor(count=COUNT, frames=FRAMES):
-    return best(lambda: storing(count, frames))
+    return best(lambda: storing(count, frames), repeats(count, frames))
 
 
 def baking(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES, extra=None):
@@ -94,9 +99,7 @@ def baking(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES, extra=None):
 
 @cache
 def bake(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES):
-    return best(
-        lambda: baking(fill, count, frames, triangles), REPEATS if count * frames <= COUNT * FRAMES else 1
-    )
+    return best(lambda: baking(fill, count, frames, triangles), repeats(count, frames))
 
 
 @cache
@@ -113,6 +116,12 @@ def row(name, time_, unit, unit_name):
 
 def bakes():
     row(f"the floor: {COUNT:,} objects", floor(), floor(), "the floor")
+
+    def evaluated():
+        work = storing(COUNT, FRAMES)
+        return lambda: (work(), bpy.context.view_layer.update())
+
+    row("the floor, and the scene's update that a bake ends with", best(evaluated), floor(), "the floor")
     for fill in stages.timed, stages.pursuit, stages.throws:
         row(f"{COUNT:,} {fill.__name__}", bake(fill), floor(), "the floor")
     row(f"{COUNT // 5} walkers", bake(stages.walkers, COUNT // 5), floor(COUNT // 5), "their floor")
@@ -209,7 +218,7 @@ def previewing():
 
             row(
                 f"preview of {mode.lower()} {fill.__name__} after moving one",
-                best(nudge, 3 * REPEATS),
+                best(nudge, 2 * REPEATS),
                 unit,
                 "a tree",
             )
