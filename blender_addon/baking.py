@@ -9,12 +9,14 @@ from .motion.errors import Notice
 from .motion.result import Result
 from .scene import generated
 from .scene.actions import Clip
+from .scene.hazards import check_editable
 from .scene.reader import Reader
 from .scene.survey import Survey
 from .scene.transaction import Transaction
 from .scene.unbake import unbake
-from .scene.writer import Writer, check_editable
+from .scene.writer import Writer
 from .simulation import Objects, Progress
+from .wording import listed
 
 
 def bake(
@@ -49,18 +51,13 @@ def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> l
     survey = simulation.look_over(scene)
     names = set(survey.objects)
     if objects is not None:
-        given = {obj.name_full for obj in objects} & names
+        given = names.intersection(simulation.names_of(objects))
         names = _covered(survey, given.union(*(simulation.owners(survey, name) for name in given)))
     baked = [name for name in sorted(names) if survey.underneath(survey.objects[name]).is_baked]
     with Transaction() as transaction:
         _unbake_all(survey, names, transaction)
     survey.view_layer.update()
     return baked
-
-
-def listed(names: list[str]) -> str:
-    shown = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
 
 
 def _stale(survey: Survey, result: Result) -> set[str]:

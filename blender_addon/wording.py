@@ -59,3 +59,8 @@ def summary(name: str, events: Sequence[Event]) -> list[str]:
                 + (f", {len(hits)} on target" if shots else ", with no Ammo")
             )
     return lines + [sentence(event.reason) for event in own if event.kind == "MISS" and event.reason]
+
+
+def listed(names: list[str]) -> str:
+    shown = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))

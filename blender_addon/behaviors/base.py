@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import bpy
 
@@ -19,6 +19,15 @@ MODEL, COLLISION, CONSEQUENCES = "Model and Start", "Collision", "Consequences"
 PANELS = MOTION, STYLE, LIMITS, SHOTS, MODEL, COLLISION, CONSEQUENCES
 
 
+class Launcher(NamedTuple):
+    """A vector or a number, of which each unit is `scale` units of speed."""
+
+    setting: str
+    scale: float = 1.0
+    along_nose: bool = False
+    """Whether a number counts along the nose, or else along the way that the body leaves."""
+
+
 class Group(bpy.types.PropertyGroup):
     """A behavior's own settings, and how they become those of its law."""
 
@@ -32,6 +41,10 @@ class Group(bpy.types.PropertyGroup):
     def aims(self) -> bool:
         """Whether the shared `target` applies."""
         return True
+
+    def launcher(self) -> Launcher | None:
+        """The setting that a launch's velocity or speed comes from, if one does."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -48,6 +61,8 @@ class Behavior:
     """Whether the shared `planet` applies."""
     nose: Callable[[Any], str | None] = lambda size: None
     """Guesses the nose from the model's size along its axes."""
+    ammo: Callable[[Any], Any] | None = None
+    """Gives the object that it fires copies of, from the shared settings."""
 
     @property
     def attribute(self) -> str:

@@ -14,6 +14,7 @@ from .base import (
     STYLE,
     Behavior,
     Group,
+    Launcher,
     Rows,
     aiming,
     body,
@@ -104,6 +105,9 @@ class MissileSettings(Group):
             COLLISION: ["missile.on_hit", *body(shared)],
             CONSEQUENCES: ["damage", *marks(shared)],
         }
+
+    def launcher(self) -> Launcher:
+        return Launcher("launch_speed" if self.guidance == "TIMED" else "speed", along_nose=True)
 
     def freeze(self, shared: Any, casting: "Casting") -> missile.Missile:
         counts = self.guidance == "TIMED" and not casting.is_ammo(shared)

@@ -5,7 +5,20 @@ from typing import TYPE_CHECKING, Any
 from ..motion import throw
 from ..motion.errors import PlaybakeError
 from . import flights, props
-from .base import COLLISION, CONSEQUENCES, MAIN, MOTION, Behavior, Group, Rows, aiming, body, marks, own
+from .base import (
+    COLLISION,
+    CONSEQUENCES,
+    MAIN,
+    MOTION,
+    Behavior,
+    Group,
+    Launcher,
+    Rows,
+    aiming,
+    body,
+    marks,
+    own,
+)
 
 if TYPE_CHECKING:
     from .casting import Casting
@@ -89,6 +102,13 @@ class ThrowSettings(Group):
             + body(shared),
             CONSEQUENCES: ["damage", *marks(shared)],
         }
+
+    def launcher(self) -> Launcher | None:
+        return {
+            "VELOCITY": Launcher("velocity"),
+            "FORCE": Launcher("force", throw.PHYSICS_STEP / self.mass),
+            "SPEED": Launcher("speed"),
+        }.get(self.launch)
 
     def freeze(self, shared: Any, casting: "Casting") -> throw.Throw:
         launch = "SPEED" if casting.is_ammo(shared) else self.launch

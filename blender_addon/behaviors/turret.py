@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ..motion import turret
+from ..motion import turret, watch
 from ..motion.errors import PlaybakeError
 from . import props
 from .base import (
@@ -61,9 +61,9 @@ class TurretSettings(Group):
         "Trigger",
         "When it fires",
         [
-            ("AUTO", "Auto", "While it sees a target", turret.AUTO),
-            ("HOLD", "Hold", "Never", turret.HOLD),
-            ("FORCE", "Force", "Always", turret.FORCE),
+            ("AUTO", "Auto", "While it sees a target", watch.AUTO),
+            ("HOLD", "Hold", "Never", watch.HOLD),
+            ("FORCE", "Force", "Always", watch.FORCE),
         ],
         "AUTO",
         keyable=True,
@@ -124,4 +124,5 @@ BEHAVIOR = Behavior(
     "LIGHT_SPOT",
     TurretSettings,
     turret.LAW,
+    ammo=lambda shared: shared.turret.ammo,
 )

@@ -55,6 +55,14 @@ class Settings:
         """The time at which it must reach its target, or NaN."""
         return np.nan
 
+    def end(self, start: float) -> float:
+        """The time by which it is done, whatever happens."""
+        return np.inf
+
+    def berth(self) -> float:
+        """How far from its body an obstacle can still change its way."""
+        return 0.0
+
 
 S = TypeVar("S", bound=Settings)
 
@@ -100,13 +108,22 @@ class Actor(Generic[S]):
     damage: float
     fired: Fired | None = None
 
+    @property
+    def model(self) -> str:
+        """The object that has its shape and settings: a shot's ammo, and else itself."""
+        return self.fired.ammo if self.fired else self.name
+
+    @property
+    def owner(self) -> str:
+        """The object whose bake it is part of: a shot's turret, and else itself."""
+        return self.fired.turret if self.fired else self.name
+
     def goals(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, (self.target, *self.settings.goals()))))
 
     def notice(self, text: str, setting: str = "") -> Notice:
         """A warning about it. Those about shots name the ammo, so they are said once for all."""
-        name = self.fired.ammo if self.fired else self.name
-        return Notice(f"{name} {text}", name, setting)
+        return Notice(f"{self.model} {text}", self.model, setting)
 
 
 @dataclass(frozen=True)
@@ -125,6 +142,8 @@ class Outcome:
     tracks: dict[str, Track]
     events: list[Event] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
+    facts: list[str] = field(default_factory=list)
+    """Sentences for the panel, beside its events."""
     blows: list[Blow] = field(default_factory=list)
     shots: list[Actor[Any]] = field(default_factory=list)
     appears: float = -np.inf

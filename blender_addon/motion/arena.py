@@ -152,8 +152,9 @@ class Arena:
         if (actor, shape) not in self._bodies:
             if scale is None:
                 scale = unrotated(self.start(actor)[0])
-            model = actor.fired.ammo if actor.fired else actor.name
-            self._bodies[actor, shape] = self.shapes.body(model, shape, actor.radius, scale, actor.start)
+            self._bodies[actor, shape] = self.shapes.body(
+                actor.model, shape, actor.radius, scale, actor.start
+            )
         return self._bodies[actor, shape]
 
     def whole(self, part: str) -> str:

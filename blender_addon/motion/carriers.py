@@ -11,12 +11,12 @@ import numpy as np
 from .arena import Arena
 from .convex import face_normals
 from .errors import Notice
-from .launch import Launch, column, pick
+from .launch import Launch, pick
 from .orient import to_matrix
 from .paths import Paths
 from .sweep import Contacts, Sweeper
 from .tolerances import SKIN, TOUCH
-from .vectors import Array, affine, compose, dot, inverse, length, place, turn
+from .vectors import Array, affine, column, compose, dot, inverse, length, place, turn
 from .world import Filter
 
 _TICKS = np.arange(60) / 120  # A body is checked against the box so often, half a second at a time.

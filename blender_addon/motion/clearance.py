@@ -14,11 +14,11 @@ import numpy as np
 
 from .carriers import Scope
 from .flight import Airspace, Plan
-from .launch import Launch, column, pick, setting
+from .launch import Launch, pick, setting
 from .paths import Paths
 from .steering import Knots
 from .sweep import Contacts, Sweeper
-from .vectors import Array, cross, length, sideways, smoothstep, unit
+from .vectors import Array, column, cross, length, sideways, smoothstep, unit
 from .world import Filter
 
 _ROUNDS = 10

@@ -20,21 +20,21 @@ _FEATURES = np.array(
 )
 
 
-class Sweep(NamedTuple):
+class Placement(NamedTuple):
     """The pairs at one end of a straight move. The hull is thickened by `margin`."""
 
     linear: Array
     corners: Array
     margin: Array
 
-    def take(self, rows: Array) -> "Sweep":
-        return Sweep(
+    def take(self, rows: Array) -> "Placement":
+        return Placement(
             *(field.compress(rows, 0) if rows.dtype == bool else field.take(rows, 0) for field in self)
         )
 
-    def toward(self, other: "Sweep", share: Array) -> "Sweep":
+    def toward(self, other: "Placement", share: Array) -> "Placement":
         shares = share[:, None, None], share[:, None, None], share
-        return Sweep(*(a + (b - a) * s for a, b, s in zip(self, other, shares, strict=True)))
+        return Placement(*(a + (b - a) * s for a, b, s in zip(self, other, shares, strict=True)))
 
 
 Leads = Callable[[Array, Array, Array], Array]
@@ -50,7 +50,7 @@ def face_normals(corners: Array) -> Array:
     return unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
 
 
-def gap_along(hull: Array, pairs: Sweep, direction: Array) -> Array:
+def gap_along(hull: Array, pairs: Placement, direction: Array) -> Array:
     """The room between triangle and hull along `direction`. It never exceeds their distance."""
     top = np.einsum("pki,pi->kp", pairs.corners, direction, order="C").max(axis=0)
     return (hull @ np.einsum("pi,pij->jp", direction, pairs.linear)).min(axis=0) - top - pairs.margin
@@ -75,7 +75,7 @@ def nearest(hull: Array, linear: Array, corners: Array) -> tuple[Array, Array]:
 
 
 def first_touch(
-    hull: Array, start: Sweep, end: Sweep, normal: Array, leads: Leads
+    hull: Array, start: Placement, end: Placement, normal: Array, leads: Leads
 ) -> tuple[Array, Array, Array]:
     """When each pair first touches, as a share of the move or infinity; the direction; and the point.
 
@@ -115,7 +115,7 @@ def first_touch(
     return touches, normals, points
 
 
-def _gaps(hull: Array, pairs: Sweep, direction: Array) -> Array:
+def _gaps(hull: Array, pairs: Placement, direction: Array) -> Array:
     """`gap_along` for every vertex against every corner: (P, V * 3)."""
     tops = dot(pairs.corners, direction[:, None]) + pairs.margin[:, None]
     return (heights(hull, pairs.linear, direction)[:, :, None] - tops[:, None]).reshape(len(tops), -1)
@@ -161,3 +161,22 @@ def _reduce(hull: Array, linear: Array, corners: Array, simplex: Array) -> tuple
     kept = _FEATURES[best][:, [0, 1, 2, 0]]
     point = np.einsum("pk,pki->pi", weights[each, best], on_triangle[each[:, None], kept[:, :3]])
     return offsets[each, best] * ~enclosed[:, None], point, simplex[each[:, None], kept]
+
+
+def stray(start: Placement, between: Placement, end: Placement, share: float) -> Array:
+    """A bound on how far any vertex is, partway, from where a straight move would have it."""
+    linear, corners, margin = (b - a - (c - a) * share for a, b, c in zip(start, between, end, strict=True))
+    swirl = np.sqrt(3 * np.einsum("pij,pij->p", linear, linear))
+    return swirl + np.sqrt(dot(corners, corners).max(axis=1)) + np.abs(margin)
+
+
+def boxes_meet(start: Placement, end: Placement, slack: Array) -> Array:
+    """Whether the boxes round hull and triangle overlap, along the hull's own axes where it has them."""
+    sizes = np.sqrt(np.einsum("pij,pij->pj", start.linear, start.linear))[:, None]
+    axes = np.where(sizes > 0, start.linear / np.maximum(sizes, TOUCH**2), np.eye(3))
+    start, end = (Placement(axes.swapaxes(1, 2) @ s.linear, s.corners @ axes, s.margin) for s in (start, end))
+    half = np.einsum("pij->pi", np.maximum(np.abs(start.linear), np.abs(end.linear)))
+    half += (np.maximum(start.margin, end.margin) + slack)[:, None]
+    low, high = np.minimum(start.corners, end.corners), np.maximum(start.corners, end.corners)
+    low, high = np.minimum.reduce(list(low.swapaxes(0, 1))), np.maximum.reduce(list(high.swapaxes(0, 1)))
+    return ((low <= half) & (high >= -half)).all(axis=1)

@@ -9,11 +9,11 @@ import numpy as np
 from .approach import closest
 from .arena import Arena
 from .carriers import Carriers, Scope
-from .launch import Launch, column, goals, pick
+from .launch import Launch, goals, pick
 from .paths import Paths
 from .sweep import Contacts
 from .tolerances import NEAR_ENOUGH
-from .vectors import UP, Array, inverse, length, turn, unit
+from .vectors import UP, Array, column, inverse, length, turn, unit
 
 ON_TIME = 4e-5
 """Seconds: a hundredth of a frame at 240 fps."""

@@ -6,11 +6,11 @@ from random import Random
 
 import numpy as np
 
-from .launch import Launch, column, goals, setting
+from .launch import Launch, goals, setting
 from .orient import about, rotate
 from .steering import Knots
 from .tolerances import TINY
-from .vectors import Array, angle, cross, dot, length, sideways, smoothstep, unit
+from .vectors import Array, angle, column, cross, dot, length, sideways, smoothstep, unit
 
 _SWAYS = 0.4, 0.75  # The range of a weave's frequencies, in Hz.
 _RECOVERY = 0.3  # Seconds in which a nose that has passed its target comes back to the velocity.

@@ -1,8 +1,8 @@
-"""Making a turret's shots, and laying its gun for those that are thrown."""
+"""Firing a turret's shots, and laying its gun for those that are thrown."""
 
 from dataclasses import replace
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,14 +14,27 @@ from .mount import Mount, bearings, into, swivel
 from .orient import basis, scatter
 from .spline import Splines
 from .throw import Throw, longest
+from .tolerances import BLINK, INSTANT
+from .track import Event
 from .vectors import Array, affine, angle, length, turn, unit
+from .watch import AUTO, FORCE, Stretch
 
 if TYPE_CHECKING:
     from .turret import Turret
 
 ON_AIM = np.radians(0.5)
 """A thrown shot leaves on the exact solution, so the barrel has to be this near to it."""
+_RETRY = 5  # Ticks between thrown shots that are tried after one would miss.
 _TABLE = np.arange(51) / 10  # Solutions are tabled at these seconds, one such block at a time.
+
+
+class _Round(NamedTuple):
+    """What firing at some time would be. There is no shot without ammo."""
+
+    time: float
+    muzzle: Array
+    aim: Array
+    shot: Actor[Any] | None
 
 
 class Gunner:
@@ -64,38 +77,59 @@ class Gunner:
         rows = np.column_stack([np.interp(times, table[:, 0], values) for values in table.T[1:]])
         return rows[:, :3], rows[:, 3], np.where(rows[:, 4] > 0, table[:, 5].max(), 0)
 
-    def load(
-        self, number: int, target: Target | None, time: float, yaw: float, pitch: float
-    ) -> tuple[Array, Actor[Any] | None]:
-        """The muzzle, and a shot along the barrel if there is ammo."""
-        before, frame = self._mount.frames(np.array([time - 1e-5, time]))
-        muzzle = self._mount.muzzles(frame[None], np.array([yaw]), np.array([pitch]))[0]
+    def fire(self, stretch: Stretch, target: Target | None, times: Array, ready: Array, stops: float) -> None:
+        """Adds the shots that fall between the first and last of `times`, and not after it `stops`."""
+        turret, name = self._actor.settings, self._actor.name
+        if not turret.fire_rate or len(times) < 2:
+            return
+        triggers = np.rint(turret.trigger.at(times))
+        allowed = np.flatnonzero(((triggers == FORCE) | ((triggers == AUTO) & ready[: len(times)]))[:-1])
+        loaded, number = stretch.before.loaded, stretch.before.fired
+
+        def load(time: float) -> _Round:
+            yaw, pitch = (np.interp([time], times, angles) for angles in stretch.angles.T[:2])
+            return self._load(number + 1, target, time, yaw, pitch)
+
+        while len(allowed := allowed[times[allowed + 1] > loaded + INSTANT]):
+            chances = np.maximum(times[allowed], loaded)
+            if not len(chances := chances[chances <= stops]):
+                break
+            if target and self.lobs and triggers[allowed[0]] == AUTO:
+                rounds = {chance: load(chance) for chance in chances[::_RETRY].tolist()}
+                shot, why = self._first_to_hit(target, [each.shot for each in rounds.values() if each.shot])
+                if not shot:
+                    stretch.held = why or stretch.held
+                    break
+                time, muzzle, aim, _ = rounds[shot.start]
+            else:
+                time, muzzle, aim, shot = load(chances[0])
+            stretch.shots += [self._scattered(shot)] if shot else []
+            frame, other = self._arena.clock.frame(time), shot.name if shot else None
+            stretch.events.append(Event("FIRE", frame, name, other, muzzle, toward=muzzle + aim))
+            loaded, number = time + 1 / turret.fire_rate, number + 1
+        stretch.after = replace(stretch.after, loaded=loaded, fired=number)
+
+    def _load(self, number: int, target: Target | None, time: float, yaw: Array, pitch: Array) -> _Round:
+        actor, (before, frame) = self._actor, self._mount.frames(np.array([time - BLINK, time]))
+        muzzle, axes = self._mount.muzzles(frame[None], yaw, pitch)[0], frame[:, :3] @ swivel(yaw, pitch)[0]
         if not (ammo := self._ammo):
-            return muzzle, None
-        axes = frame[:, :3] @ swivel(np.array(yaw), np.array(pitch))
-        velocity = axes[:, 1] * (ammo.settings.speed if self.lobs else 1)
-        fired = Fired(
-            self._actor.name,
-            ammo.name,
-            affine(axes @ self._model, muzzle),
-            (frame - before)[:, 3] / 1e-5,
-            velocity,
+            return _Round(time, muzzle, axes[:, 1], None)
+        drift, velocity = (
+            (frame - before)[:, 3] / BLINK,
+            axes[:, 1] * (ammo.settings.speed if self.lobs else 1),
         )
-        name, seed = (
-            f"{self._actor.settings.shot_name}{number:03}",
-            hash((self._actor.seed, ammo.seed, number)),
-        )
-        return muzzle, replace(
+        shot = replace(
             ammo,
-            name=name,
+            name=f"{actor.settings.shot_name}{number:03}",
             start=time,
             hides=True,
             target=target.node if target else "",
-            seed=seed,
-            fired=fired,
+            seed=hash((actor.seed, ammo.seed, number)),
+            fired=Fired(actor.name, ammo.name, affine(axes @ self._model, muzzle), drift, velocity),
         )
+        return _Round(time, muzzle, axes[:, 1], shot)
 
-    def first_to_hit(self, target: Target, shots: list[Actor[Any]]) -> tuple[Actor[Any] | None, str]:
+    def _first_to_hit(self, target: Target, shots: list[Actor[Any]]) -> tuple[Actor[Any] | None, str]:
         """The first of some thrown shots that, put exactly on its solution, hits; or why none does."""
         fired = [shot.fired for shot in shots if shot.fired]
         times = np.array([shot.start for shot in shots])
@@ -115,7 +149,7 @@ class Gunner:
                 why = outcome.events[-1].reason or "a shot would bounce on the way"
         return None, why
 
-    def scattered(self, shot: Actor[Any]) -> Actor[Any]:
+    def _scattered(self, shot: Actor[Any]) -> Actor[Any]:
         assert shot.fired
         if not self._actor.settings.spread:
             return shot

@@ -2,20 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from .actor import Actor
+from .actor import Actor, Settings
 from .arena import Arena, Target
 from .body import Body
-from .orient import from_matrix, to_matrix, unrotated
+from .orient import from_matrix, pointing, unrotated
 from .spline import Spline, Splines
-from .vectors import UP, ZERO, Array, turn, unit
+from .vectors import UP, ZERO, Array, column
 from .world import Filter
 
+_GRACE = 0.02  # Seconds. They let a contact that is right on time fall inside the flight.
 _NOWHERE = Spline.still(ZERO)
+
+
+@dataclass(frozen=True, eq=False)
+class FlightSettings(Settings):
+    """What missiles and throws share."""
+
+    flight_time: float
+    hit_time: float | None
+    lifetime: float
+    facing: str
+    on_hit: str
+
+    @property
+    def timed(self) -> bool:
+        raise NotImplementedError
+
+    def arrival(self, start: float) -> float:
+        if not self.timed:
+            return np.nan
+        return start + self.flight_time if self.hit_time is None else self.hit_time
+
+    def end(self, start: float) -> float:
+        return max(start + self.lifetime, self.arrival(start) + _GRACE if self.timed else start)
 
 
 @dataclass(eq=False, slots=True)
@@ -50,38 +73,29 @@ def launches(actors: Sequence[Actor[Any]], arena: Arena) -> list[Launch]:
     """Each actor at its start, with only the velocity that it inherits."""
     starts = [arena.start(actor) for actor in actors]
     matrices = np.array([matrix for matrix, _ in starts])
-    rotations = from_matrix(matrices)
-    axes = column(actors, "nose")
-    noses = unit(turn(matrices, axes), turn(to_matrix(rotations), axes))
+    rotations, scales = from_matrix(matrices), unrotated(matrices)
+    noses = pointing(matrices, column(actors, "nose"))
     velocities = np.array([velocity for _, velocity in starts]) * column(actors, "inherit")[:, None]
     made = []
-    for actor, matrix, rotation, scale, nose, velocity in zip(
-        actors, matrices, rotations, unrotated(matrices), noses, velocities, strict=True
-    ):
+    for row, actor in enumerate(actors):
         target = arena.target(actor.target, arena.poses) if actor.target else None
-        body = arena.body(actor, actor.shape, scale)
-        arrival = actor.settings.arrival(actor.start) if target else np.nan
-        # A moment's grace lets a contact that is right on time fall inside the flight.
-        until = max(actor.start + actor.settings.lifetime, arrival + 0.02)  # A NaN that comes second loses.
-        meets = _filter(actor, target, arena)
-        made.append(
-            Launch(
-                actor,
-                actor.start,
-                until,
-                arrival,
-                matrix[:, 3],
-                rotation,
-                nose,
-                velocity,
-                body,
-                target,
-                meets,
-                ZERO,
-                UP,
-                ZERO,
-            )
+        launch = Launch(
+            actor,
+            time=actor.start,
+            until=actor.settings.end(actor.start) if target else actor.start + actor.settings.lifetime,
+            arrival=actor.settings.arrival(actor.start) if target else np.nan,
+            location=matrices[row, :, 3],
+            rotation=rotations[row],
+            nose=noses[row],
+            velocity=velocities[row],
+            body=arena.body(actor, actor.shape, scales[row]),
+            target=target,
+            meets=_filter(actor, target, arena),
+            aim=ZERO,
+            outside=UP,
+            spin=ZERO,
         )
+        made.append(launch)
     return made
 
 
@@ -92,11 +106,6 @@ def _filter(actor: Actor[Any], target: Target | None, arena: Arena) -> Filter:
     elif target:
         passes |= target.parts  # To reach a bone, it must get through the skin.
     return Filter(passes, meets)
-
-
-def column(rows: Sequence[Any], name: str) -> Array:
-    """One attribute of each, as an array. The name may be dotted."""
-    return np.array(list(map(attrgetter(name), rows)))
 
 
 def setting(legs: Sequence[Launch], name: str) -> Array:

@@ -10,10 +10,10 @@ from .approach import closest
 from .carriers import Scope
 from .flight import Airspace, Flights
 from .grip import Grip
-from .launch import Launch, column, goals, pick
+from .launch import Launch, goals, pick
 from .sweep import Sweeper
 from .track import Event, Track
-from .vectors import Array, length
+from .vectors import Array, column, length
 from .world import Filter
 
 
@@ -43,6 +43,9 @@ class Logbook:
 
     def warn(self, leg: Launch, text: str, setting: str) -> None:
         self._pages[leg.actor].outcome.warnings.append(leg.actor.notice(text, setting))
+
+    def tell(self, leg: Launch, fact: str) -> None:
+        self._pages[leg.actor].outcome.facts.append(fact)
 
     def enter(self, flights: Flights, bouncing: Array) -> None:
         legs, contacts, clock = flights.legs, flights.contacts, self._arena.clock

@@ -7,47 +7,40 @@ from functools import partial
 import numpy as np
 
 from . import flourish, steering
-from .actor import Actor, Law, Outcome, Role, Settings
+from .actor import Actor, Law, Outcome, Role
 from .arena import Arena
 from .clearance import bend, keep_clear
 from .clock import Clock
 from .flight import ON_TIME, Airspace, Flights
-from .launch import Launch, column, launches, pick, setting
+from .launch import FlightSettings, Launch, launches, pick, setting
 from .logbook import Logbook, Miss
 from .paths import Paths
-from .vectors import Array, groups, length
+from .vectors import Array, column, groups, length
 
 _TIMED_TICK = 1 / 120
 _WEAVE_SHARE = 0.4  # Of the limit, which a pursuing missile leaves for its weave.
 
 
 @dataclass(frozen=True, eq=False)
-class Missile(Settings):
+class Missile(FlightSettings):
     guidance: str
     foresight: float
     max_acceleration: float
     launch_speed: float
-    flight_time: float
-    hit_time: float | None
     clearance: float
     speed: float
     homing: float
-    lifetime: float
-    facing: str
     spring: float
     spring_damping: float
     weave: float
     aim_offset: Array
-    on_hit: str
 
     @property
     def timed(self) -> bool:
         return self.guidance == "TIMED"
 
-    def arrival(self, start: float) -> float:
-        if not self.timed:
-            return np.nan
-        return start + self.flight_time if self.hit_time is None else self.hit_time
+    def berth(self) -> float:
+        return self.clearance
 
     @property
     def plain(self) -> bool:

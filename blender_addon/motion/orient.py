@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 
 from .tolerances import TINY
-from .vectors import Array, cross, determinant, dot, length, sideways, unit
+from .vectors import Array, cross, determinant, dot, length, sideways, turn, unit
 
 NO_TURN = np.array([1.0, 0.0, 0.0, 0.0])
 AXES = {
@@ -52,10 +52,10 @@ def rotate(rotation: Array, vector: Array) -> Array:
     return vector + rotation[..., :1] * twice + cross(rotation[..., 1:], twice)
 
 
-def about(turn: Array) -> Array:
+def about(axis: Array) -> Array:
     """The rotation about a vector, by its length."""
-    half = length(turn)[..., None] / 2
-    return np.concatenate([np.cos(half), turn * np.sinc(half / np.pi) / 2], axis=-1)
+    half = length(axis)[..., None] / 2
+    return np.concatenate([np.cos(half), axis * np.sinc(half / np.pi) / 2], axis=-1)
 
 
 def swing(start: Array, end: Array) -> Array:
@@ -94,6 +94,11 @@ def from_matrix(matrix: Array) -> Array:
 def unrotated(matrix: Array) -> Array:
     """What is left of a matrix (3, 3) without its rotation: its scale, and any shear."""
     return to_matrix(from_matrix(matrix)).swapaxes(-1, -2) @ matrix[..., :3]
+
+
+def pointing(matrix: Array, axis: Array) -> Array:
+    """The direction in the world of a model's axis, even if its matrix flattens that."""
+    return unit(turn(matrix, axis), rotate(from_matrix(matrix), axis))
 
 
 def basis(nose: Array, top: Array) -> Array:

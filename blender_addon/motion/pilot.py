@@ -8,11 +8,10 @@ import numpy as np
 from .actor import Actor, Outcome
 from .arena import Arena
 from .gravity import Gravity
-from .launch import column
 from .spline import Spline, Splines
 from .tolerances import TINY
 from .track import Event
-from .vectors import ZERO, Array, across, angle, cross, dot, length
+from .vectors import ZERO, Array, across, angle, column, cross, dot, length
 
 if TYPE_CHECKING:
     from .walker import Walker

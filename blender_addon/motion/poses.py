@@ -8,11 +8,9 @@ from .clock import Clock
 from .family import Family
 from .orient import to_matrix
 from .spline import Spline, thirds
-from .tolerances import INSTANT
+from .tolerances import BLINK, INSTANT
 from .track import Track
 from .vectors import Array, compose, inverse
-
-_BLINK = 1e-5  # Seconds.
 
 
 class Poses:
@@ -60,8 +58,8 @@ class Poses:
         """A node's matrix, leaving out its own track, and the velocity with which it came there."""
         if not self._rest[node].moves and self.anchor(node) is None:
             return self._rest[node].pieces[0, 0], np.zeros(3)
-        earlier, early, now = self.carried(node, time - _BLINK * np.array([2, 1, 0]))
-        return now, (early - earlier)[:, 3] / _BLINK
+        earlier, early, now = self.carried(node, time - BLINK * np.array([2, 1, 0]))
+        return now, (early - earlier)[:, 3] / BLINK
 
     def rigid(self, node: str, name: str) -> bool:
         """Whether a node is known to keep its place in an object."""

@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from statistics import mode
-from typing import Any
 
 import numpy as np
 
-from .actor import Actor, Outcome
+from .actor import Outcome
 from .arena import Arena
 from .errors import Notice
-from .fight import Fight
+from .playthrough import Playthrough
 from .schedule import movers
 from .tolerances import INSTANT
 from .track import Event, Track
@@ -35,41 +34,37 @@ class Result:
 
     def owner(self, name: str) -> str:
         """The turret that fired a shot, and for anything else itself."""
-        return _owner(self.outcomes[name].actor) if name in self.outcomes else name
+        return self.outcomes[name].actor.owner if name in self.outcomes else name
 
     def warn(self, *notices: Notice) -> None:
         self.warnings[:] = dict.fromkeys([*self.warnings, *notices])
 
 
-def _owner(actor: Actor[Any]) -> str:
-    return actor.fired.turret if actor.fired else actor.name
-
-
-def _partners(arena: Arena, fight: Fight, outcomes: dict[str, Outcome]) -> dict[str, set[str]]:
+def _partners(arena: Arena, play: Playthrough, outcomes: dict[str, Outcome]) -> dict[str, set[str]]:
     partners: dict[str, set[str]] = defaultdict(set)
     for outcome in outcomes.values():
         actor = outcome.actor
         touched = [event.other for event in outcome.events if event.other]
-        nodes = filter(None, (_owner(actor), *actor.goals(), actor.planet, *touched))
-        partners[_owner(actor)] |= movers(actor, arena.family, nodes) & arena.actors.keys()
-        partners[_owner(actor)] |= set(touched) & arena.deaths.keys()
-    for blow in fight.blows():
+        nodes = filter(None, (actor.owner, *actor.goals(), actor.planet, *touched))
+        partners[actor.owner] |= movers(actor, arena.family, nodes) & arena.actors.keys()
+        partners[actor.owner] |= set(touched) & arena.deaths.keys()
+    for blow in play.blows():
         if blow.victim in arena.deaths:
-            dealer = _owner(outcomes[blow.dealer].actor)
+            dealer = outcomes[blow.dealer].actor.owner
             partners[dealer].add(blow.victim)
             partners[blow.victim].add(dealer)
     return partners
 
 
-def conclude(arena: Arena, fight: Fight, chosen: Collection[str]) -> Result:
+def conclude(arena: Arena, play: Playthrough, chosen: Collection[str]) -> Result:
     """The result for some actors, and for all that they depend on or damage."""
-    clock, outcomes = arena.clock, arena.outcomes | dict(sorted(fight.shots.items()))
-    partners, names, queue = _partners(arena, fight, outcomes), set(chosen), list(chosen)
+    clock, outcomes = arena.clock, arena.outcomes | dict(sorted(play.shots.items()))
+    partners, names, queue = _partners(arena, play, outcomes), set(chosen), list(chosen)
     while queue:
         queue += (more := partners[queue.pop()] - names)
         names |= more
     result = Result(partners={name: partners[name] - {name} for name in sorted(names)}, arena=arena)
-    result.outcomes = {name: outcome for name, outcome in outcomes.items() if _owner(outcome.actor) in names}
+    result.outcomes = {name: outcome for name, outcome in outcomes.items() if outcome.actor.owner in names}
 
     for name, outcome in result.outcomes.items():
         death, grip = arena.death(name) if arena.deaths else np.inf, outcome.grip

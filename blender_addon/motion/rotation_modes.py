@@ -1,12 +1,15 @@
 """Blender's rotation modes, to and from quaternions, with no flips along a track."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from .orient import AXES, NO_TURN, about, continuous, multiply, to_matrix
 from .vectors import Array, dot, length, unit
 
+_KEYS_AT_ONCE = 16_000  # Few enough to stay in the processor's cache.
 _LOCKED = 1e-4  # The cosine below which two Euler axes coincide.
 
 
@@ -87,3 +90,29 @@ def _eulers(rotations: Array, order: str, start: Array) -> Array:
         twinned = np.logical_xor.accumulate(leaps)
         angles[1:][twinned] = angles[1:][twinned] * mirror + np.pi
     return _wound(angles * sign, math.tau, start)
+
+
+def from_turns(turns: Sequence[Array], modes: Sequence[str], starts: Sequence[Array]) -> list[Array]:
+    """For each track of turns, values in its mode that begin at its start. Like ones convert together."""
+    found: dict[int, Array] = {}
+    alike: dict[tuple[str, int], list[int]] = defaultdict(list)
+    for index, each in enumerate(turns):
+        if np.abs(each[:, 1:]).max() < 1e-12:
+            found[index] = starts[index][None].repeat(len(each), axis=0)
+        else:
+            alike[modes[index], len(each).bit_length()].append(index)
+    for (mode, bits), every in alike.items():
+        for some in np.array_split(every, min((len(every) << bits) // _KEYS_AT_ONCE + 1, len(every))):
+            start = np.array([starts[index] for index in some])
+            table = np.empty((max(len(turns[index]) for index in some), len(some), 4))
+            for column, index, first in zip(
+                table.swapaxes(0, 1), some, to_quaternions(start, mode), strict=True
+            ):
+                count = len(turns[index])
+                column[:count] = multiply(turns[index], first)
+                column[count:] = column[count - 1]
+            values = from_quaternions(table, mode, start).swapaxes(0, 1)
+            found.update(
+                (index, each[: len(turns[index])]) for index, each in zip(some.tolist(), values, strict=True)
+            )
+    return [found[index] for index in range(len(turns))]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .launch import Launch, column, goals, setting
+from .launch import Launch, goals, setting
 from .orient import closing
 from .tolerances import INSTANT, NEAR_ENOUGH, TINY
-from .vectors import Array, dot, length, limited, sideways, unit
+from .vectors import Array, column, dot, length, limited, sideways, unit
 
 TICK = 1 / 60
 LONG_TICK = 1 / 30

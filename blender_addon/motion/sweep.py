@@ -8,14 +8,15 @@ These spans are cut again, earliest first, until body and triangle both move str
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from . import convex
 from .body import Body
-from .convex import Sweep
+from .convex import Placement
 from .orient import to_matrix
+from .spans import Spans, joined, narrowed, span_starts
 from .tolerances import INSTANT, SAG, SKIN, TOUCH
 from .vectors import UP, Array, dot, groups, least, length, spread, turn, unit
 from .world import Masks, World
@@ -54,28 +55,6 @@ class Contacts:
     def put(self, rows: Array, other: "Contacts", picks: Array | slice = slice(None)) -> None:
         for name, field in vars(self).items():
             field[rows] = getattr(other, name)[picks]
-
-
-class _Pairs(NamedTuple):
-    """A body against a surface, or one triangle of it, for a span of time."""
-
-    row: Array
-    surface: Array
-    triangle: Array
-    since: Array
-    until: Array
-
-    def take(self, picks: Array | slice) -> "_Pairs":
-        return _Pairs._make([field[picks] for field in self])
-
-    def time(self, share: Array, picks: Array | slice = slice(None)) -> Array:
-        return self.since[picks] + (self.until[picks] - self.since[picks]) * share
-
-    def cut(self, parts: Array) -> "_Pairs":
-        picks, part = spread(parts)
-        whole = self.take(picks)
-        span = (whole.until - whole.since) / parts[picks]
-        return whole._replace(since=whole.since + span * part, until=whole.since + span * (part + 1))
 
 
 class Sweeper:
@@ -121,13 +100,13 @@ class Sweeper:
 
     def _measure(
         self, rows: Array, times: Array, within: Array, masks: Masks
-    ) -> Iterator[tuple[Array, _Pairs, Array, Array, Array]]:
+    ) -> Iterator[tuple[Array, Spans, Array, Array, Array]]:
         """For the triangles near some bodies: hull, pairs, places in `rows`, distances and nearest points."""
         points = self._course.locations(rows, times)
         ball, surface, triangle = self._world.around(
             points, self._reach[rows] + within, times, times, masks.take(rows)
         )
-        every = _Pairs(rows[ball], surface, triangle, times[ball], times[ball])
+        every = Spans(rows[ball], surface, triangle, times[ball], times[ball])
         for number, group in groups(self._hull[every.row]):
             hull = self._hulls[number]
             for picks in np.array_split(group, len(group) * len(hull) // _CELLS + 1):
@@ -146,10 +125,10 @@ class Sweeper:
                 np.maximum.at(depths, picks, np.where(distance <= TOUCH, depth, 0))
         return depths
 
-    def _leaves(self, since: Array, until: Array, masks: Masks) -> _Pairs:
+    def _leaves(self, since: Array, until: Array, masks: Masks) -> Spans:
         """The short spans in which a body is near a surface."""
         world = self._world
-        rows = np.flatnonzero((until > since) & masks.table.any(axis=1)[masks.rows])
+        rows = np.flatnonzero((until > since) & (masks.table.sum(axis=1) > 0)[masks.rows])
         row, part = spread(np.ceil((until - since)[rows] / _LONGEST).astype(int))
         row = rows[row]
         since = since[row] + part * _LONGEST
@@ -161,7 +140,7 @@ class Sweeper:
             np.maximum(since[span], world.since[surface]),
             np.minimum(until[span], world.until[surface]),
         )
-        pairs = _Pairs(row[span], surface, surface, since, until).take(since < until)
+        pairs = Spans(row[span], surface, surface, since, until).take(since < until)
         if len(pairs.row) < _WAVE // 8:  # So few are not worth sifting before they are halved.
             pairs = pairs.cut(1 + (pairs.until - pairs.since > _LONGEST / 2 + INSTANT))
         leaves = [pairs.take(np.zeros(0, int))]
@@ -175,7 +154,7 @@ class Sweeper:
             leaves.append(pairs.take(near & small))
             pairs = pairs.take(near & ~small)
             pairs = pairs.cut(np.full(len(pairs.row), 2))
-        return _joined(leaves)
+        return joined(leaves)
 
     def _extent(self, rows: Array, since: Array, until: Array) -> tuple[Array, Array]:
         """A body's size over a span, and how far it strays from where it is halfway."""
@@ -184,14 +163,14 @@ class Sweeper:
             until - since
         ) / 2
 
-    def _balls(self, pairs: _Pairs) -> tuple[Array, Array, Array]:
+    def _balls(self, pairs: Spans) -> tuple[Array, Array, Array]:
         """A ball that any triangle touched in a span is inside of, halfway through, and that time."""
         during = (pairs.since + pairs.until) / 2
         size, stray = self._extent(pairs.row, pairs.since, pairs.until)
         radius = size + stray + self._world.travel(pairs.surface, pairs.since, during, pairs.until)
         return self._course.locations(pairs.row, during), radius, during
 
-    def _work_through(self, pairs: _Pairs, enough: int, work: Callable[[_Pairs], Iterable[_Pairs]]) -> None:
+    def _work_through(self, pairs: Spans, enough: int, work: Callable[[Spans], Iterable[Spans]]) -> None:
         """Hands `work` each body's earliest spans in growing waves, until none precedes a contact.
 
         The spans that it gives back join those that wait.
@@ -201,29 +180,29 @@ class Sweeper:
             pairs = pairs.take(
                 wanted[np.lexsort((pairs.surface[wanted], pairs.since[wanted], pairs.row[wanted]))]
             )
-            number = np.cumsum(_span_starts(pairs))
+            number = np.cumsum(span_starts(pairs))
             rank = number - number[np.searchsorted(pairs.row, pairs.row)]
             last = min(enough, len(rank)) - 1
             now = rank <= max(width - 1, np.partition(rank, last)[last])
-            pairs, width = _joined([pairs.take(~now), *work(pairs.take(now))]), min(2 * width, _WIDEST_WAVE)
+            pairs, width = joined([pairs.take(~now), *work(pairs.take(now))]), min(2 * width, _WIDEST_WAVE)
 
-    def _search(self, leaves: _Pairs) -> Iterable[_Pairs]:
+    def _search(self, leaves: Spans) -> Iterable[Spans]:
         ball, triangle = self._world.all_near(leaves.surface, *self._balls(leaves))
         pairs = leaves.take(ball)._replace(triangle=triangle)
         for hull, picks in groups(self._hull[pairs.row]):
             self._work_through(pairs.take(picks), _WAVE, partial(self._try_all, self._hulls[hull]))
         return ()
 
-    def _try_all(self, hull: Array, pairs: _Pairs) -> Iterator[_Pairs]:
+    def _try_all(self, hull: Array, pairs: Spans) -> Iterator[Spans]:
         step = _CELLS // len(hull) + 1
         for first in range(0, len(pairs.row), step):
             yield self._try(hull, pairs.take(slice(first, first + step)))
 
-    def _try(self, hull: Array, pairs: _Pairs) -> _Pairs:
+    def _try(self, hull: Array, pairs: Spans) -> Spans:
         """Finds the contacts in straight spans, and returns the parts of bent ones that may hold one."""
         (start, early, late, end), middles = self._at(pairs, 0.0, 1 / 3, 2 / 3, 1.0)
-        sag = 1.5 * np.maximum(_stray(start, early, end, 1 / 3), _stray(start, late, end, 2 / 3))
-        if not len(close := np.flatnonzero(_boxes_meet(start, end, sag + TOUCH))):
+        sag = 1.5 * np.maximum(convex.stray(start, early, end, 1 / 3), convex.stray(start, late, end, 2 / 3))
+        if not len(close := np.flatnonzero(convex.boxes_meet(start, end, sag + TOUCH))):
             return pairs.take(close)
         pairs, start, end, sag = pairs.take(close), start.take(close), end.take(close), sag[close]
         middles, straight = middles[:, close], sag <= SAG
@@ -242,10 +221,17 @@ class Sweeper:
             self._touch(hull, pairs.take(picks), start.take(picks), end.take(picks), normal[picks], *ends)
 
         bent = near & ~straight & (pairs.until - pairs.since > _SHORTEST)
-        return _narrowed(pairs.take(bent), gap[bent], last_gap[bent], sag[bent])
+        return narrowed(pairs.take(bent), gap[bent], last_gap[bent], sag[bent])
 
     def _touch(
-        self, hull: Array, pairs: _Pairs, start: Sweep, end: Sweep, face: Array, first: Array, last: Array
+        self,
+        hull: Array,
+        pairs: Spans,
+        start: Placement,
+        end: Placement,
+        face: Array,
+        first: Array,
+        last: Array,
     ) -> None:
         earliest = self._found.time.copy()
 
@@ -303,9 +289,9 @@ class Sweeper:
         middle = self._course.locations(rows, times) + turn(rotation, self._middle[rows])
         return rotation * self._half_size[rows, None], middle
 
-    def _at(self, pairs: _Pairs, *shares: float) -> tuple[list[Sweep], Array]:
+    def _at(self, pairs: Spans, *shares: float) -> tuple[list[Placement], Array]:
         """The pairs at some shares of their spans, and where the bodies' middles are then."""
-        starts = _span_starts(pairs)  # Many triangles share one span, and so one pose.
+        starts = span_starts(pairs)  # Many triangles share one span, and so one pose.
         span, count = np.cumsum(starts) - 1, len(shares)
         times = pairs.since[starts] + np.outer(shares, (pairs.until - pairs.since)[starts])
         rows = np.tile(pairs.row[starts], count)
@@ -317,56 +303,4 @@ class Sweeper:
         each = (span + np.arange(copies)[:, None] * (span[-1:] + 1)).ravel()
         corners = self._world.corners(surfaces, np.tile(pairs.triangle, copies), times[:copies].ravel(), each)
         corners = corners.reshape(copies, -1, 3, 3) - middle[:, :, None]
-        return [Sweep(*fields) for fields in zip(linear, corners, margin, strict=True)], middle
-
-
-def _joined(several: Iterable[_Pairs]) -> _Pairs:
-    return _Pairs(*map(np.concatenate, zip(*several, strict=True)))
-
-
-def _narrowed(pairs: _Pairs, gap: Array, last_gap: Array, sag: Array) -> _Pairs:
-    """Bent spans as straighter ones, given the gaps to the triangle's plane at their ends.
-
-    A body that comes at the plane steeply can reach it only in one brief span, which leaves the rest
-    needless if the triangle is there. Other spans are cut evenly.
-    """
-    slack, closing = sag + 2 * TOUCH, gap - last_gap
-    steep = (gap > slack) & (closing > 12 * slack)
-    brief = pairs.take(steep)
-    since, until = (
-        brief.time(np.minimum((gap + side * slack)[steep] / closing[steep], 1)) for side in (-1, 1)
-    )
-    rest = brief._replace(since=until).take(until < brief.until)
-    parts = np.clip(np.ceil(np.sqrt(sag[~steep] / SAG)), 2, 6).astype(int)
-    return _joined([brief._replace(since=since, until=until), rest, pairs.take(~steep).cut(parts)])
-
-
-def _span_starts(pairs: _Pairs) -> Array:
-    """Which pairs differ in body, surface or span from the one before."""
-    starts = np.ones(len(pairs.row), bool)
-    starts[1:] = (
-        (np.diff(pairs.row) != 0)
-        | (np.diff(pairs.since) != 0)
-        | (np.diff(pairs.until) != 0)
-        | (np.diff(pairs.surface) != 0)
-    )
-    return starts
-
-
-def _stray(start: Sweep, between: Sweep, end: Sweep, share: float) -> Array:
-    """A bound on how far any vertex is, partway, from where a straight move would have it."""
-    linear, corners, margin = (b - a - (c - a) * share for a, b, c in zip(start, between, end, strict=True))
-    swirl = np.sqrt(3 * np.einsum("pij,pij->p", linear, linear))
-    return swirl + np.sqrt(dot(corners, corners).max(axis=1)) + np.abs(margin)
-
-
-def _boxes_meet(start: Sweep, end: Sweep, slack: Array) -> Array:
-    """Whether the boxes round hull and triangle overlap, along the hull's own axes where it has them."""
-    sizes = np.sqrt(np.einsum("pij,pij->pj", start.linear, start.linear))[:, None]
-    axes = np.where(sizes > 0, start.linear / np.maximum(sizes, TOUCH**2), np.eye(3))
-    start, end = (Sweep(axes.swapaxes(1, 2) @ s.linear, s.corners @ axes, s.margin) for s in (start, end))
-    half = np.einsum("pij->pi", np.maximum(np.abs(start.linear), np.abs(end.linear)))
-    half += (np.maximum(start.margin, end.margin) + slack)[:, None]
-    low, high = np.minimum(start.corners, end.corners), np.maximum(start.corners, end.corners)
-    low, high = np.minimum.reduce(list(low.swapaxes(0, 1))), np.maximum.reduce(list(high.swapaxes(0, 1)))
-    return ((low <= half) & (high >= -half)).all(axis=1)
+        return [Placement(*fields) for fields in zip(linear, corners, margin, strict=True)], middle

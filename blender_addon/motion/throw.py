@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 
 from . import ballistics
-from .actor import Actor, Law, Outcome, Role, Settings
+from .actor import Actor, Law, Outcome, Role
 from .arena import Arena
 from .ballistics import Aim
 from .flight import ON_TIME, Airspace, Flights
 from .gravity import Gravity
 from .grip import surface_velocities
-from .launch import Launch, column, goals, launches, pick, setting
+from .launch import FlightSettings, Launch, goals, launches, pick, setting
 from .logbook import Logbook, Miss
 from .paths import Paths
-from .vectors import ZERO, Array, across, cross, dot, groups, length, sideways, unit
+from .vectors import ZERO, Array, across, column, cross, dot, groups, length, sideways, unit
 
 PHYSICS_STEP = 0.02
 """Seconds for which a force acts: a game engine's usual fixed step."""
@@ -25,29 +25,23 @@ LONGEST_AIM = 120.0
 
 
 @dataclass(frozen=True, eq=False)
-class Throw(Settings):
+class Throw(FlightSettings):
     launch: str
     velocity: Array
     force: Array
     mass: float
-    flight_time: float
-    hit_time: float | None
     laps: int
     speed: float
     use_high_arc: bool
     drag: float
     spin: Array
-    facing: str
     bounces: int
     restitution: float
     friction: float
-    lifetime: float
-    on_hit: str
 
-    def arrival(self, start: float) -> float:
-        if self.launch != "TIME":
-            return np.nan
-        return start + self.flight_time if self.hit_time is None else self.hit_time
+    @property
+    def timed(self) -> bool:
+        return self.launch == "TIME"
 
 
 def orbit(strength: float, radius: float) -> tuple[float, float]:
@@ -106,7 +100,8 @@ def _set_off(legs: Sequence[Launch], arena: Arena, logbook: Logbook) -> dict[Act
                 leg.time + np.array([0, 1e-4])
             )
             up = unit(leg.location - centers[0], sideways(leg.nose))
-            speed, _ = orbit(actor.pull, float(length(leg.location - centers[0])))
+            speed, period = orbit(actor.pull, float(length(leg.location - centers[0])))
+            logbook.tell(leg, f"Orbits at {arena.clock.about(speed, 'm/s')}, once in {period:.2f} s")
             leg.velocity = unit(across(leg.nose, up), sideways(up)) * speed + (centers[1] - centers[0]) / 1e-4
         elif throw.launch == "SPEED" and leg.target:
             aimed.append(leg)

@@ -1,6 +1,4 @@
-"""Tolerances and limits, each with its reason. Lengths are Blender units."""
-
-from .errors import PlaybakeError
+"""Tolerances, each with its reason. Lengths are Blender units."""
 
 TINY = 1e-12
 """Below this a length has no direction."""
@@ -17,18 +15,11 @@ SAG = 1e-4
 INSTANT = 1e-6
 """Seconds. Times closer than this are the same moment."""
 
+BLINK = 1e-5
+"""Seconds over which the velocity of what carries a body is taken."""
+
 NEAR_ENOUGH = 0.05
 """A flight that passes this close to a target without a surface hits it."""
 
 KEY_GAP = 0.011
 """Frames. Blender merges keys that are 0.01 apart."""
-
-LIMITS = {"frames": 100_000, "shots": 20_000, "copies": 20_000, "keys": 50_000_000}
-"""Past these, a typing mistake is likelier than a film, and memory runs out."""
-
-
-def check_limit(what: str, count: float, subject: str, remedy: str) -> None:
-    if count > LIMITS[what]:
-        raise PlaybakeError(
-            f"{subject} would need {count:,.0f} {what}, and the limit is {LIMITS[what]:,}: {remedy}"
-        )

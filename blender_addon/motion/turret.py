@@ -1,4 +1,4 @@
-"""Turrets: seeing, turning and firing.
+"""Turrets: what they see, which decides how they turn and when they fire.
 
 Rays are cheap only in bulk. So a turret supposes that nothing changes for a stretch of ticks, looks at
 all of them at once, and keeps those up to the first at which something does.
@@ -7,27 +7,21 @@ all of them at once, and keeps those up to the first at which something does.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from .actor import Actor, Law, Outcome, Role, Settings
 from .arena import Arena, Target
-from .gunner import ON_AIM, Gunner
-from .mount import Mount, bearings, into, swivel
-from .orient import closing
+from .gunner import Gunner
+from .mount import Mount, into, swivel
 from .spline import Spline, Splines
 from .tolerances import INSTANT
 from .track import Event
-from .vectors import Array, angle, length, turn
-from .watch import Sight, State, Stretch, Watch, complaints
+from .turning import Turning
+from .vectors import Array, angle, length
+from .watch import AUTO, STRETCH, TICK, Sight, State, Stretch, Watch, complaints
 from .world import Filter
-
-TICK = 1 / 100
-_STRETCH = 80  # Ticks.
-_RETRY = 5  # Ticks between thrown shots that are tried after one would miss.
-AUTO, HOLD, FORCE = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +78,7 @@ class _Turret:
         self._actor, self._turret, self._arena = actor, actor.settings, arena
         self._mount = Mount(actor, arena)
         self._gunner = Gunner(actor, self._mount, arena)
-        self._pitches = bool(self._turret.barrel) or self._gunner.lobs
+        self._turning = Turning(self._turret, self._mount, self._gunner, arena.clock)
         self._targets: list[Target] = [arena.target(node, arena.unturned) for node in actor.goals()]
         self._world = arena.world(arena.unturned)
         own = arena.family.parts(actor.name) | actor.ignore
@@ -123,25 +117,23 @@ class _Turret:
         return outcome
 
     def _advance(self, state: State) -> Stretch:
-        times = self._time(state.tick + np.arange(_STRETCH + 1))
+        times = self._time(state.tick + np.arange(STRETCH + 1))
         frames = self._mount.frames(times)
-        if state.target < 0:
-            (angles, sweeps), ready, why = self._idle(state), np.zeros(len(times), bool), ""
-            watched = np.arange(len(self._targets))
+        held = self._targets[state.target] if state.target >= 0 else None
+        if held:
+            angles, ready, why = self._turning.follow(state, held, times, frames)
+            watched, sweeps = np.array([state.target]), np.full(len(times), state.sweep)
         else:
-            (angles, ready, why), sweeps = (
-                self._follow(state, times, frames),
-                np.full(len(times), state.sweep),
-            )
-            watched = np.array([state.target])
+            angles, sweeps = self._turning.idle(state)
+            watched, ready, why = np.arange(len(self._targets)), np.zeros(len(times), bool), ""
         sights, distances, points, screens = self._look(watched, times, frames, angles)
         seen = (sights == Sight.CLEAR).any(axis=0)
         seen[0] |= state.target >= 0  # The stretch before has settled this tick.
         changes = np.flatnonzero(seen != (state.target >= 0))
-        count = int(changes[0]) if len(changes) else _STRETCH
+        count = int(changes[0]) if len(changes) else STRETCH
         after = replace(state, tick=state.tick + count, angles=tuple(angles[count]), sweep=sweeps[count])
         stretch = Stretch(state, after, angles[: count + 1], held=why)
-        self._fire(stretch, times[: count + 1], ready)
+        self._gunner.fire(stretch, held, times[: count + 1], ready, self._stops)
         if len(watched):
             best: Any = np.unravel_index((sights - distances / (1 + distances)).argmax(), sights.shape)
             stretch.nearest = (
@@ -179,27 +171,6 @@ class _Turret:
             return f"behind {self._screen(screen)}"
         return "out of range" if sight is Sight.OUT_OF_RANGE else "out of view"
 
-    def _lay(self, frames: Array, points: Array) -> tuple[Array, Array]:
-        """The yaw, within one turn up from its least, and the pitch that point the gun at some points."""
-        offsets = into(frames, points - frames[..., 3])
-        yaw, _ = bearings(offsets)
-        pivots = turn(swivel(yaw, np.zeros_like(yaw)), self._mount.pivot)
-        flat = np.hypot(offsets[..., 0], offsets[..., 1]) - self._mount.pivot[1]
-        return self._wound(yaw), np.arctan2(offsets[..., 2] - pivots[..., 2], np.maximum(flat, 0))
-
-    def _wound(self, yaw: Array) -> Array:
-        middle = (self._turret.yaw_min + self._turret.yaw_max) / 2
-        return (yaw - middle + math.pi) % math.tau - math.pi + middle
-
-    def _within(self, yaw: Array, pitch: Array, now: float) -> tuple[Array, Array]:
-        """The nearest that it can get to some angles, from the yaw it has `now`."""
-        turret = self._turret
-        if turret.turns_freely:
-            yaw = np.unwrap(np.append(now, yaw))[1:]
-        else:
-            yaw = np.clip(yaw, turret.yaw_min, turret.yaw_max)
-        return yaw, np.clip(pitch, turret.pitch_min, turret.pitch_max) * self._pitches
-
     def _look(
         self, watched: Array, times: Array, frames: Array, angles: Array
     ) -> tuple[Array, Array, Array, Array]:
@@ -211,7 +182,7 @@ class _Turret:
         points = self._paths.at(watched.repeat(len(times)), np.tile(times, len(watched))).reshape(*shape, 3)
         offsets = into(frames, points - frames[..., 3])
         view = angles[:, 2:] * (not turret.use_fixed_view)
-        yaw, pitch = self._lay(frames, points)
+        yaw, pitch = self._turning.lay(frames, points)
         turnable = turret.turns_freely | ((yaw >= turret.yaw_min - 1e-6) & (yaw <= turret.yaw_max + 1e-6))
         if turret.barrel and not self._gunner.lobs:
             turnable = turnable & (pitch >= turret.pitch_min - 1e-6) & (pitch <= turret.pitch_max + 1e-6)
@@ -232,112 +203,6 @@ class _Turret:
             ).surface
             sights[row, tick] += screens[row, tick] < 0
         return sights, length(offsets), points, screens
-
-    def _ease(self, start: float, wanted: Array) -> Array:
-        """An angle that closes on the `wanted` ones at the turret's rate."""
-        share = float(closing(self._turret.aim_rate, TICK))
-        halfway = ((wanted[1:] + wanted[:-1]) / 2).tolist()
-        return np.array(
-            list(accumulate(halfway, lambda now, goal: now + (goal - now) * share, initial=start))
-        )
-
-    def _follow(self, state: State, times: Array, frames: Array) -> tuple[Array, Array, str]:
-        """The angles while it keeps its target, at which ticks it is fit to fire, and if at none, why."""
-        target, turret = self._targets[state.target], self._turret
-        yaw, pitch = self._lay(frames, target.path.at(times))
-        within = self._within(yaw, pitch, state.angles[2])
-        view = (
-            self._ease(state.angles[2], within[0]),
-            self._ease(state.angles[3], pitch if self._gunner.lobs else within[1]),
-        )
-        if not self._gunner.lobs:
-            return np.column_stack([*view, *view]), np.ones(len(times), bool), ""
-        # The future is known, so the gun moves with the solution, and only its error has to be closed.
-        directions, _, needs = self._gunner.solutions(target, times)
-        yaw, pitch = bearings(directions)
-        wanted = np.column_stack(self._within(self._wound(yaw), pitch, state.angles[0]))
-        laid = (
-            wanted
-            + (state.angles[:2] - wanted[0])
-            * (1 - closing(turret.aim_rate, TICK)) ** np.arange(len(times))[:, None]
-        )
-        laid = (
-            np.column_stack(self._within(laid[:, 0], laid[:, 1], state.angles[0]))
-            if turret.aim_rate
-            else laid * 0 + state.angles[:2]
-        )
-        ready = (needs == 0) & (angle(swivel(*laid.T)[..., 1], directions) <= ON_AIM)
-        why = "its gun cannot get onto the arc; widen its limits, raise Aim Rate, or use the other arc"
-        if needs.all():
-            speed = self._arena.clock.at_least(needs.max(), "m/s")
-            why = f"{target.name} is out of reach; its ammo needs a Speed of {speed}"
-        return np.column_stack([laid, *view]), ready, why
-
-    def _idle(self, state: State) -> tuple[Array, Array]:
-        """The angles with nothing in sight, and which way it scans at each."""
-        turret, ticks = self._turret, np.arange(_STRETCH + 1)
-        angles, sweeps = np.tile(state.angles, (len(ticks), 1)), np.full(len(ticks), state.sweep)
-        if turret.idle != "HOLD":
-            rest = self._within(np.zeros(len(ticks)), np.zeros(len(ticks)), state.angles[0])
-            angles = np.column_stack(
-                [self._ease(now, home) for now, home in zip(state.angles, rest * 2, strict=True)]
-            )
-        if turret.idle == "SCAN":
-            yaw, way = state.angles[0], state.sweep
-            for tick in ticks:
-                if not turret.turns_freely:
-                    way = -1.0 if yaw >= turret.yaw_max else 1.0 if yaw <= turret.yaw_min else way
-                angles[tick, ::2], sweeps[tick] = yaw, way
-                step = turret.scan_rate * TICK
-                if not turret.turns_freely:
-                    step = min(step, turret.yaw_max - yaw if way > 0 else yaw - turret.yaw_min)
-                yaw += way * step
-        return angles, sweeps
-
-    def _fire(self, stretch: Stretch, times: Array, ready: Array) -> None:
-        """Adds the shots that fall between the first and last of `times`."""
-        state, turret, gunner = stretch.before, self._turret, self._gunner
-        if not turret.fire_rate or len(times) < 2:
-            return
-        target = self._targets[state.target] if state.target >= 0 else None
-        triggers = np.rint(turret.trigger.at(times))
-        allowed = np.flatnonzero(((triggers == FORCE) | ((triggers == AUTO) & ready[: len(times)]))[:-1])
-        loaded, number = state.loaded, state.fired
-
-        def load(time: float) -> tuple[Array, Actor[Any] | None]:
-            yaw, pitch = (float(np.interp(time, times, stretch.angles[:, index])) for index in (0, 1))
-            return gunner.load(number + 1, target, time, yaw, pitch)
-
-        while len(allowed := allowed[times[allowed + 1] > loaded + INSTANT]):
-            chances = np.maximum(times[allowed], loaded)
-            if not len(chances := chances[chances <= self._stops]):
-                break
-            time, (muzzle, shot) = chances[0], load(chances[0])
-            if target and gunner.lobs and triggers[allowed[0]] == AUTO:
-                tries = [tried for chance in chances[::_RETRY] if (tried := load(chance)[1])]
-                shot, why = gunner.first_to_hit(target, tries)
-                if not (shot and shot.fired):
-                    stretch.held = why or stretch.held
-                    break
-                time, muzzle = shot.start, shot.fired.matrix[:, 3]
-            if shot:
-                stretch.shots.append(gunner.scattered(shot))
-            frame = self._arena.clock.frame(time)
-            aim = self._mount.frames(np.array([time]))[0, :, :3] @ swivel(
-                *(np.interp(time, times, a) for a in stretch.angles.T[:2])
-            )
-            stretch.events.append(
-                Event(
-                    "FIRE",
-                    frame,
-                    self._actor.name,
-                    shot.name if shot else None,
-                    muzzle,
-                    toward=muzzle + aim[:, 1],
-                )
-            )
-            loaded, number = time + 1 / turret.fire_rate, number + 1
-        stretch.after = replace(stretch.after, loaded=loaded, fired=number)
 
     def _watch(
         self, stretches: list[Stretch], frames: Array, gun: tuple[Array, Array], view: tuple[Array, Array]

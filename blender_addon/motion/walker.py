@@ -8,20 +8,33 @@ import numpy as np
 from .actor import Actor, Law, Outcome, Role, Settings
 from .arena import Arena
 from .gravity import Gravity
-from .launch import column
-from .orient import about, basis, closing, from_matrix, multiply, rotate, swing, to_matrix
+from .orient import about, basis, closing, rotate, swing
 from .pilot import Pilot
 from .spline import Spline
+from .stance import measure
 from .tolerances import INSTANT, TINY
-from .track import Event, Track, interpolate
-from .vectors import ASKEW, Array, across, bounds, cross, dot, inverse, length, place, turn, unit
-from .walls import Figures, Walls
+from .track import Event
+from .trail import Trail
+from .vectors import (
+    ASKEW,
+    Array,
+    across,
+    angle,
+    column,
+    cross,
+    dot,
+    inverse,
+    length,
+    place,
+    turn,
+    unit,
+)
+from .walls import Walls
 from .world import Filter, Hits
 
 TICK = 1 / 30
 _FAR = 1e5
 _OFF_CENTER = 3e-5 * ASKEW  # A ray aimed exactly at a vertex, as at a pole, can slip through.
-_THINNEST = 0.01
 _SPELL = 0.5  # Seconds free of an obstacle after which meeting it again is news.
 
 
@@ -76,51 +89,19 @@ class Crowd:
         )
         self._grade, self._steepest = np.tan(np.minimum(slope, 1.5)), np.cos(slope)
         self._align = closing(column(actors, "settings.align_rate"), TICK)[:, None]
-        self._stand(np.array([arena.start(actor)[0] for actor in actors]))
-        self._walls = Walls(self._world, self._masks, self._figures)
+        self._stance = stance = measure(actors, arena)
+        self._walls = Walls(self._world, self._masks, stance.figures)
+        self._top, self._up = stance.axes[..., 2], self._gravity.ups(stance.origin, self.times)
+        self._ahead = rotate(swing(self._top, self._up), stance.axes[..., 1])
+        self._feet = stance.origin - self._up * stance.height[:, None]
 
         count = len(actors)
         self._rise, self._climbed, self._distance = np.zeros((3, count))
         self._drift, self._stopper = np.zeros((count, 3)), np.full(count, -1)
-        self._landings: list[list[tuple[float, Array]]] = [[] for _ in actors]
         self._scrapes: dict[tuple[int, str], float] = {}
-        self._history = [self._snapshot(np.full(count, np.nan))]
+        self._trail = Trail(self._start, TICK)
+        self._record(np.full(count, np.nan))
         self._find_ground()
-
-    def _stand(self, matrices: Array) -> None:
-        """Measures each body in its start pose."""
-        actors = self._actors
-        self._rotation = from_matrix(matrices)
-        unscaled, noses, tops = to_matrix(self._rotation), column(actors, "nose"), column(actors, "top")
-        self._axes = basis(
-            unit(turn(matrices, noses), turn(unscaled, noses)),
-            unit(turn(matrices, tops), turn(unscaled, tops)),
-        )
-        boxes = []
-        for actor, rotation, axes in zip(actors, unscaled, self._axes, strict=True):
-            body = self._arena.body(actor, "CONVEX_HULL")
-            boxes.append(bounds(body.vertices @ rotation.T @ axes))
-        middle, half_size = np.array(boxes).swapaxes(0, 1)
-        self._height, self._tall = half_size[:, 2] - middle[:, 2], 2 * half_size[:, 2]
-
-        shape = column(actors, "shape")
-        wide = np.where(
-            (shape == "CONVEX_HULL")[:, None],
-            half_size[:, :2],
-            ((shape == "SPHERE") * column(actors, "radius"))[:, None],
-        )
-        radius = np.maximum(wide[:, 0], _THINNEST)
-        bottom = self._step + 1e-3 + radius / 200
-        top = np.maximum(self._tall, bottom + _THINNEST)
-        middle = np.column_stack([middle[:, :2] * (shape == "CONVEX_HULL")[:, None], (top + bottom) / 2])
-        half_size = np.column_stack(
-            [np.zeros(len(radius)), np.maximum(wide[:, 1] - radius, 0), (top - bottom) / 2]
-        )
-        self._figures = Figures(middle, half_size, radius, self._step, self._steepest)
-
-        self._top, self._up = self._axes[..., 2], self._gravity.ups(matrices[..., 3], self.times)
-        self._ahead = rotate(swing(self._top, self._up), self._axes[..., 1])
-        self._feet = matrices[..., 3] - self._up * self._height[:, None]
 
     def _probe(
         self, rows: Array, feet: Array, up: Array, above: Array, below: Array, times: Array
@@ -139,7 +120,7 @@ class Crowd:
     def _find_ground(self) -> None:
         rows, planetary = np.arange(len(self._actors)), self._gravity.planetary
         depth = np.where(planetary, length(self._feet - self._gravity.centers(self.times)), _FAR)
-        above = np.maximum(self._step, self._tall / 2) + 1e-3
+        above = np.maximum(self._step, self._stance.tall / 2) + 1e-3
         hits, height = self._probe(rows, self._feet, self._up, above, depth, self.times)
         for row in np.flatnonzero(planetary & (hits.surface < 0)).tolist():  # It may be buried in its planet.
             one = rows[row : row + 1]
@@ -183,7 +164,7 @@ class Crowd:
         self._up, self._ahead = up, unit(across(self._ahead, up), self._ahead)
 
     def step(self) -> None:
-        times = self._start + len(self._history) * TICK
+        times = self._start + len(self._trail) * TICK
         carried = self._ride(times)
         self._upright(times)
         up, grounded, against = self._up, self._ground >= 0, self._stopper_names()
@@ -226,7 +207,7 @@ class Crowd:
         self._report_stops(stoppers, points, length(wanted), length(moves), times)
         self._upright(times)
         self._top, self.times = _lean(self._top, self._up, self._align), times
-        self._history.append(self._snapshot(self._facets(hits, on)))
+        self._record(self._facets(hits, on))
 
     def _slope(self) -> Array:
         """The gradient of the ground, where that can be walked."""
@@ -238,8 +219,8 @@ class Crowd:
         """Turns each walker, and returns the level chord of an arc that is `stride` long on its slope."""
         left = cross(self._up, self._ahead)
         heading, self._ahead = (
-            self._ahead * np.cos(angle)[:, None] + left * np.sin(angle)[:, None]
-            for angle in (turning / 2, turning)
+            self._ahead * np.cos(each)[:, None] + left * np.sin(each)[:, None]
+            for each in (turning / 2, turning)
         )
         chord = stride * np.sinc(turning / 2 / np.pi) / np.sqrt(1 + dot(heading, slope) ** 2)
         return heading * chord[:, None]
@@ -265,13 +246,13 @@ class Crowd:
         """A number for the facet under each walker, or NaN. One that moves is never the same twice."""
         facets, surface = np.full(len(on), np.nan), hits.surface[on]
         still = hits.triangle[on] + surface * 2.0**30
-        facets[on] = np.where(self._world.moves[surface], -len(self._history), still)
+        facets[on] = np.where(self._world.moves[surface], -len(self._trail), still)
         return facets
 
     def _duck(self, rows: Array, feet: Array, up: Array, drop: Array, times: Array) -> Array:
         """Ends the rise of those whose heads meet a ceiling."""
         if len(rows):
-            tall = np.maximum(self._tall, self._step + 0.01)[rows]
+            tall = np.maximum(self._stance.tall, self._step + 0.01)[rows]
             hits, depth = self._probe(rows, feet[rows], -up[rows], -tall / 2, tall - drop[rows], times[rows])
             under = rows[hits.surface >= 0]
             drop[under], self._rise[under] = np.minimum(tall + depth, 0)[hits.surface >= 0], 0
@@ -284,7 +265,7 @@ class Crowd:
         level = across(point - self._feet[row], self._up[row])
         point = point - level * (1 - seconds / TICK)
         if INSTANT < seconds < TICK - INSTANT:
-            self._landings[row].append((time, point))
+            self._trail.land(row, time, point)
         self._report("LAND", row, time, hits.surface[row], point, hits.normal[row])
 
     def _stopper_names(self) -> dict[int, str]:
@@ -313,50 +294,19 @@ class Crowd:
                 Event(kind, clock.frame(time), self._actors[row].name, other, point, normal)
             )
 
-    def _snapshot(self, facet: Array) -> Array:
-        """Each walker's feet, ahead, up, top, distance walked, and the facet under it or NaN."""
-        return np.column_stack([self._feet, self._ahead, self._up, self._top, self._distance, facet])
+    def _record(self, facet: Array) -> None:
+        self._trail.add(self._feet, self._ahead, self._up, self._top, self._distance, facet)
+
+    def _heights(self, rows: Array, feet: Array, up: Array, times: Array) -> Array:
+        """How far the ground is above some feet that are within a tick's walk of it."""
+        reach = (self._step + self._speed * TICK * self._grade + 1e-3)[rows]
+        return self._probe(rows, feet, up, reach, reach, times)[1]
 
     def outcomes(self) -> list[Outcome]:
         """What has happened so far."""
-        clock, history = self._arena.clock, np.stack(self._history, axis=1)
-        ticks = np.arange(history.shape[1]) * TICK
-        frames, states, crossing = [], [], []
-        for start, states_, landings in zip(self._start, history, self._landings, strict=True):
-            times, keys = start + ticks, clock.whole_frames(start, start + ticks[-1])
-            if landings:
-                moments = np.array([time for time, _ in landings])
-                extra = interpolate(moments, times, states_)
-                extra[:, :3], extra[:, -1] = [point for _, point in landings], -0.5
-                where = np.searchsorted(times, moments)
-                times, states_ = np.insert(times, where, moments), np.insert(states_, where, extra, axis=0)
-                keys = np.union1d(
-                    keys, [clock.frame(time) for time in moments if time * clock.fps < keys[-1]]
-                )
-            frames.append(keys)
-            states.append(interpolate(keys / clock.fps, times, states_))
-            after = np.clip(times.searchsorted(keys / clock.fps), 1, len(times) - 1)
-            crossing.append(np.abs(states_[after, -1] - states_[after - 1, -1]) > 0)
-        counts = [len(keys) for keys in frames]
-        rows, state = np.arange(len(counts)).repeat(counts), np.concatenate(states)
-        feet, ahead, up, top = state[:, :3], state[:, 3:6], unit(state[:, 6:9]), state[:, 9:12]
-
-        # Between ticks the path is a chord, so a key between two facets is put back on the ground.
-        on = np.flatnonzero(np.concatenate(crossing))
-        reach = (self._step + self._speed * TICK * self._grade + 1e-3)[rows[on]]
-        _, height = self._probe(
-            rows[on], feet[on], up[on], reach, reach, np.concatenate(frames)[on] / clock.fps
-        )
-        feet[on] += up[on] * np.where(np.isfinite(height), height, 0)[:, None]
-        origin = feet + up * self._height[rows, None]
-
-        turned = from_matrix(basis(ahead, up) @ self._axes[rows].swapaxes(1, 2))
-        rotations = multiply(swing(up, top), multiply(turned, self._rotation[rows]))
-        for outcome, keys, end in zip(self._outcomes, frames, np.cumsum(counts), strict=True):
-            own = slice(end - len(keys), end)
-            outcome.tracks[outcome.actor.name] = Track(
-                keys, origin[own], rotations[own], distances=state[own, 12]
-            )
+        tracks = self._trail.tracks(self._stance, self._arena.clock, self._heights)
+        for outcome, track in zip(self._outcomes, tracks, strict=True):
+            outcome.tracks[outcome.actor.name] = track
         return self._outcomes
 
 
@@ -364,10 +314,5 @@ def _lean(top: Array, up: Array, share: Array) -> Array:
     """`top`, turned by a share of its angle toward `up`."""
     if np.array_equal(top, up):
         return top
-    whole = swing(top, up)
-    return unit(
-        rotate(
-            about(unit(whole[:, 1:]) * 2 * np.arctan2(length(whole[:, 1:]), whole[:, 0])[:, None] * share),
-            top,
-        )
-    )
+    axis = unit(swing(top, up)[:, 1:])
+    return unit(rotate(about(axis * angle(top, up)[:, None] * share), top))

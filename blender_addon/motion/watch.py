@@ -14,6 +14,12 @@ from .errors import Notice
 from .track import Event
 from .vectors import Array
 
+TICK = 1 / 100
+STRETCH = 80
+"""So many ticks are looked at at once."""
+AUTO, HOLD, FORCE = range(3)
+"""What a trigger can be."""
+
 
 class Sight(IntEnum):
     """How near a turret is to having a target: each stands for passing the tests of those before."""

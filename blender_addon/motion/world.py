@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -148,7 +148,7 @@ class World:
             row[[self._numbers[name] for name in self._numbers.keys() & rule.passes]] = False
             row[[self._numbers[name] for name in self._numbers.keys() & rule.meets]] = True
         # Those who pass most surfaces get a tree without them.
-        owners = table.any(axis=0)
+        owners: Any = table.any(axis=0)
         few = 2 * np.count_nonzero(owners[self.owner]) + _CROWDED < len(self.owner)
         boxes = self._boxes(owners.tobytes() if few else None)
         return Masks(table, np.array([numbers[rule] for rule in filters], int), boxes)
@@ -313,5 +313,8 @@ def _clip(starts: Array, ends: Array, middle: Array, half_size: Array) -> tuple[
     half_size = half_size + 0.01 * length(half_size)[:, None]
     pace = 1 / np.where(np.abs(step) > TINY, step, TINY)
     halfway, width = (middle - starts) * pace, half_size * np.abs(pace)
-    enter, leave = reduce(np.maximum, (halfway - width).T, 0.0), reduce(np.minimum, (halfway + width).T, 1.0)
+    enter, leave = (
+        reduce(np.maximum, (halfway - width).T).clip(0),
+        reduce(np.minimum, (halfway + width).T).clip(max=1),
+    )
     return starts + step * enter[:, None], starts + step * leave[:, None], enter < leave

@@ -16,6 +16,10 @@ def rotation_path(mode: str) -> str:
     return ROTATIONS.get(mode, "rotation_euler")
 
 
+def delta_path(mode: str) -> str | None:
+    return None if mode == "AXIS_ANGLE" else f"delta_{rotation_path(mode)}"
+
+
 def get(block: Any, path: str) -> list[float] | None:
     """A property's value as a list of numbers, or `None` if there is no such property."""
     try:

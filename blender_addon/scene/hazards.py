@@ -1,4 +1,4 @@
-"""Warnings about things in the file that would spoil a bake."""
+"""Things in the file that would prevent or spoil a bake."""
 
 import math
 import os
@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from ..motion.actor import Actor, Role
-from ..motion.errors import Notice
+from ..motion.errors import Notice, PlaybakeError
 from ..motion.family import split_node
 from ..motion.result import Result
 from .actions import clip_of, wants_strip
@@ -19,13 +19,22 @@ from .survey import Survey
 _HARMLESS = {"LIMIT_SCALE", "COPY_SCALE", "MAINTAIN_VOLUME"}
 
 
+def check_editable(obj: Any) -> None:
+    if obj.library or (obj.override_library and obj.override_library.is_system_override):
+        raise PlaybakeError(
+            f"{obj.name} is linked from another file and cannot be keyed: make an editable library override"
+        )
+    if obj.animation_data and obj.animation_data.use_tweak_mode:
+        raise PlaybakeError(f"{obj.name} has an NLA strip in tweak mode: leave that first")
+
+
 def hazards(survey: Survey, result: Result) -> Iterator[Notice]:
     for name in sorted(result.tracks.keys() & survey.objects.keys()):
         paths = ("rotation_",) if result.tracks[name].turns_only else ("location", "rotation_")
         for text in _rivals(survey, survey.objects[name], paths):
             yield Notice(f"{name} has {text}", name)
     misled: dict[str, str] = {}
-    for name, outcome in result.outcomes.items():
+    for outcome in result.outcomes.values():
         actor = outcome.actor
         yield from _taken_along(actor, survey, result)
         for goal in (split_node(node)[0] for node in actor.goals()):
@@ -35,7 +44,7 @@ def hazards(survey: Survey, result: Result) -> Iterator[Notice]:
                     "and so as if that were not baked: parent it instead",
                     "target",
                 )
-        sound = record(survey.objects[actor.fired.ammo if actor.fired else name]).sound
+        sound = record(survey.objects[actor.model]).sound
         if sound and not (
             sound.packed_file or os.path.isfile(bpy.path.abspath(sound.filepath, library=sound.library))
         ):

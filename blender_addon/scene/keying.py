@@ -1,23 +1,20 @@
 """Turns a simulation's tracks into the values of an object's own channels."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..motion.orient import REVERSE, from_matrix, multiply, rotate, swing, to_matrix
-from ..motion.rotation_modes import from_quaternions, to_quaternions
+from ..motion.rotation_modes import from_turns
 from ..motion.tolerances import KEY_GAP
 from ..motion.track import Track
 from ..motion.vectors import Array, inverse, place, turn
-from .channels import DISTANCE, rotation_path
+from .channels import DISTANCE, get, rotation_path
 from .keys import CONSTANT, LINEAR
 from .splice import Overlay
-
-_KEYS_AT_ONCE = 16_000  # Few enough to stay in the processor's cache.
 
 Window = tuple[float, float]
 Own = Callable[[str, Window], tuple[Array, Array]]
@@ -33,6 +30,14 @@ class Space:
     """In the world, at the start. A parent's uneven scale bends rotations, but this is kept true."""
     delta_location: Array | None = None
     delta_rotation: Array | None = None
+
+
+def unanimated(obj: Any) -> Own:
+    """For an object that has no animation of the user's."""
+    return lambda path, window: (
+        np.array([next(filter(math.isfinite, window))]),
+        np.array([get(obj, path)], float),
+    )
 
 
 def keyable(track: Track, until: float) -> Track:
@@ -71,7 +76,7 @@ def motions(wanted: Sequence[Motion]) -> list[list[Overlay]]:
     placed = [_placed(each.track, each.space) for each in wanted]
     windows = [(-np.inf, float(each.track.key_frames[0])) for each in wanted]
     befores = [each.own(rotation_path(each.mode), w) for each, w in zip(wanted, windows, strict=True)]
-    rotations = _rotations(
+    rotations = from_turns(
         [turns for _, turns in placed], [each.mode for each in wanted], [values[-1] for _, values in befores]
     )
     made = []
@@ -110,32 +115,6 @@ def _placed(track: Track, space: Space) -> tuple[Array, Array]:
     if space.delta_rotation is not None:
         turns = multiply(space.delta_rotation * REVERSE, multiply(turns, space.delta_rotation[0]))
     return locations, turns
-
-
-def _rotations(turns: Sequence[Array], modes: Sequence[str], starts: Sequence[Array]) -> list[Array]:
-    """The values of rotation channels that begin at `starts`. Tracks of like length convert together."""
-    found: dict[int, Array] = {}
-    alike: dict[tuple[str, int], list[int]] = defaultdict(list)
-    for index, each in enumerate(turns):
-        if np.abs(each[:, 1:]).max() < 1e-12:
-            found[index] = starts[index][None].repeat(len(each), axis=0)
-        else:
-            alike[modes[index], len(each).bit_length()].append(index)
-    for (mode, bits), every in alike.items():
-        for some in np.array_split(every, min((len(every) << bits) // _KEYS_AT_ONCE + 1, len(every))):
-            start = np.array([starts[index] for index in some])
-            table = np.empty((max(len(turns[index]) for index in some), len(some), 4))
-            for column, index, first in zip(
-                table.swapaxes(0, 1), some, to_quaternions(start, mode), strict=True
-            ):
-                count = len(turns[index])
-                column[:count] = multiply(turns[index], first)
-                column[count:] = column[count - 1]
-            values = from_quaternions(table, mode, start).swapaxes(0, 1)
-            found.update(
-                (index, each[: len(turns[index])]) for index, each in zip(some.tolist(), values, strict=True)
-            )
-    return [found[index] for index in range(len(turns))]
 
 
 def presence(lifespan: Window, own: Own, scales: bool) -> list[Overlay]:

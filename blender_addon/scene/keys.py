@@ -88,9 +88,8 @@ def can_cut(curve: Any, window: tuple[float, float]) -> bool:
 def cut(keys: Array, window: tuple[float, float], interpolation: int) -> Array:
     """The keys within a window, with one at each finite edge, playing as the whole curve did there."""
     keys = keys.copy()
-    keys["handle_left_type"] = keys["handle_right_type"] = (
-        _FREE  # Automatic ones would follow their new neighbors.
-    )
+    # Automatic handles would follow their new neighbors.
+    keys["handle_left_type"] = keys["handle_right_type"] = _FREE
     for edge in filter(np.isfinite, window):
         keys = _split(keys, edge)
     frames = keys["co"][:, 0]

@@ -17,7 +17,7 @@ from ..motion.spline import Spline
 from ..motion.track import Track
 from ..motion.vectors import IDENTITY, Array, affine
 from .actions import clip_of
-from .channels import rotation_path
+from .channels import delta_path, rotation_path
 from .cycle import Cycle
 from .geometry import Library, Shape, hull, matrix
 from .sampling import Sampler
@@ -28,17 +28,13 @@ _WORLD = Spline.still(IDENTITY)
 _UNEVEN = 1.5  # A tree is searched with balls, which a scale more uneven than this would blow up.
 
 
-def delta_path(obj: Any) -> str | None:
-    return None if obj.rotation_mode == "AXIS_ANGLE" else f"delta_{rotation_path(obj.rotation_mode)}"
-
-
 def _basis(own: Underneath) -> Array:
     """The matrix of an object's own unanimated location, rotation and scale."""
     obj = own.obj
     if not own.bake:
         return matrix(obj.matrix_basis)
     rotation = to_quaternions(np.array(own.rest(rotation_path(obj.rotation_mode))), obj.rotation_mode)
-    if (path := delta_path(obj)) and any(delta := own.rest(path) or ()):
+    if (path := delta_path(obj.rotation_mode)) and any(delta := own.rest(path) or ()):
         rotation = multiply(to_quaternions(np.array(delta), obj.rotation_mode), rotation)
     scale, location = (
         np.multiply(own.rest("scale") or 1, obj.delta_scale[:]),

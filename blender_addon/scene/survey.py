@@ -1,6 +1,6 @@
 """A quick look over a scene: its objects, their family, which of them act and which block."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,8 @@ _NO_SURFACE = {"ARMATURE", "CAMERA", "LATTICE", "LIGHT", "LIGHT_PROBE", "SPEAKER
 class Survey:
     """Objects go by their full names, which tell a linked one from a local one of the same name."""
 
-    def __init__(self, scene: bpy.types.Scene) -> None:
+    def __init__(self, scene: bpy.types.Scene, loaders: Mapping[str, Callable[[Any], Any]]) -> None:
+        """`loaders` give the ammo in an object's settings, for each kind that fires any."""
         self.scene = scene
         here = bpy.context.scene == scene and bpy.context.view_layer
         self.view_layer: Any = here or scene.view_layers[0]
@@ -42,7 +43,11 @@ class Survey:
                     effects.add(settings.effect)
         self.in_scene = frozenset(self.objects)
         for name, settings in list(self.settings.items()):
-            if self.kinds[name] == "TURRET" and (ammo := settings.turret.ammo) and ammo.name_full != name:
+            if (
+                (load := loaders.get(self.kinds[name]))
+                and (ammo := load(settings))
+                and ammo.name_full != name
+            ):
                 self.ammo.setdefault(self._add(ammo), []).append(name)
                 effects.add(ammo.playbake.effect if record(ammo) else None)
                 if ammo.name_full not in self.in_scene:

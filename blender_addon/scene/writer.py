@@ -3,47 +3,28 @@
 import math
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from ..motion.errors import PlaybakeError
 from ..motion.family import space_node
-from ..motion.orient import basis
 from ..motion.result import Result
 from ..motion.rotation_modes import to_quaternions
 from ..motion.signature import signatures
-from ..motion.track import Event, Track
-from ..motion.vectors import UP, Array, affine, turn
+from ..motion.track import Track
+from ..motion.vectors import Array, turn
 from . import channels, keying
 from .actions import Clip, clip_of
 from .cycle import Cycle
 from .generated import Workshop
+from .hazards import check_editable
 from .keying import Motion, Space, Window
 from .ledger import Ledger
-from .reader import delta_path
-from .records import record
+from .marks import mark
 from .sampling import Sampler
 from .splice import Splicer
 from .survey import Survey
 from .transaction import Transaction
-
-_Z_AHEAD = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
-
-
-def check_editable(obj: Any) -> None:
-    if obj.library or (obj.override_library and obj.override_library.is_system_override):
-        raise PlaybakeError(
-            f"{obj.name} is linked from another file and cannot be keyed: make an editable library override"
-        )
-    if obj.animation_data and obj.animation_data.use_tweak_mode:
-        raise PlaybakeError(f"{obj.name} has an NLA strip in tweak mode: leave that first")
-
-
-def _unanimated(obj: Any, path: str, window: Window) -> tuple[Array, Array]:
-    return np.array([window[0] if math.isfinite(window[0]) else window[1]]), np.array(
-        [channels.get(obj, path)], float
-    )
 
 
 class Writer:
@@ -106,7 +87,9 @@ class Writer:
         shift = turning = None
         if any(obj.delta_location[:]) or own.animates("delta_location"):
             (shift,) = self._sampler.values([(name, "delta_location", track.key_frames)])
-        if (path := delta_path(obj)) and (any(getattr(obj, path)[-3:]) or own.animates(path)):
+        if (path := channels.delta_path(obj.rotation_mode)) and (
+            any(getattr(obj, path)[-3:]) or own.animates(path)
+        ):
             turning = to_quaternions(
                 self._sampler.values([(name, path, track.key_frames)])[0], obj.rotation_mode
             )
@@ -140,13 +123,13 @@ class Writer:
             root, *children = workshop.shot(
                 shot.name, survey.objects[shot.fired.turret], parts, shot.fired.matrix
             )
-            own, track = partial(_unanimated, root), keying.keyable(result.tracks[shot.name], -math.inf)
+            own, track = keying.unanimated(root), keying.keyable(result.tracks[shot.name], -math.inf)
             (each,) = keying.motions([Motion(track, Space(), "QUATERNION", own)])
             splicer.write(
                 root, None, each + keying.presence(self._lifespans[shot.name], own, True), Ledger(shot.name)
             )
             for child, part in zip(children, parts[1:], strict=True):
-                each = keying.presence(self._lifespans[shot.name], partial(_unanimated, child), False)
+                each = keying.presence(self._lifespans[shot.name], keying.unanimated(child), False)
                 splicer.write(
                     child,
                     clip_of(child.animation_data),
@@ -154,44 +137,5 @@ class Writer:
                     Ledger(f"{shot.name} {part.name}", is_part=True),
                 )
             yield done / total
-        self._mark(workshop, splicer)
+        mark(survey, result, workshop, splicer)
         workshop.finish()
-
-    def _mark(self, workshop: Workshop, splicer: Splicer) -> None:
-        """Adds the effect, sound and marker of each hit and shot."""
-        counts: dict[str, int] = {}
-        use_markers = (settings := record(self._survey.scene)) and settings.use_markers
-        for event in self._result.events:
-            if event.kind not in {"HIT", "FIRE"} or event.point is None:
-                continue
-            fired = self._result.outcomes[event.object].actor.fired
-            owner, source = (
-                self._survey.objects[n]
-                for n in ((fired.turret, fired.ammo) if fired else (event.object,) * 2)
-            )
-            settings = record(source)
-            number = counts[owner.name] = counts.get(owner.name, 0) + 1
-            if settings.effect:
-                name = f"{owner.name} Effect {number:03}"
-                effect = workshop.effect(name, owner, settings.effect, _facing(event))
-                lifespan = (
-                    event.frame,
-                    event.frame + max(settings.effect_time * self._arena.clock.fps - 0.02, 1 - 0.02),
-                )
-                splicer.write(
-                    effect,
-                    None,
-                    keying.presence(lifespan, partial(_unanimated, effect), True),
-                    Ledger(name),
-                )
-            if settings.sound:
-                workshop.speaker(owner, settings.sound, event.point, event.frame, number)
-            if use_markers and event.kind == "HIT":
-                workshop.marker(owner, f"{event.object} hits {event.other}", math.floor(event.frame + 0.5))
-
-
-def _facing(event: Event) -> Array:
-    """A matrix at an event's point, with its Z along the normal or the aim."""
-    assert event.point is not None
-    direction = event.normal if event.toward is None else event.toward - event.point
-    return affine(basis(UP if direction is None else direction, UP) @ _Z_AHEAD, event.point)

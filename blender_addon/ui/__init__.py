@@ -2,9 +2,16 @@
 
 import bpy
 
-from . import copies, gizmos, operators, overlay, panels, preview, recording
+from . import camera, copies, gizmos, operators, overlay, panels, preview, recording
 
-_CLASSES = (*operators.CLASSES, *copies.CLASSES, *recording.CLASSES, *panels.CLASSES, *gizmos.CLASSES)
+_CLASSES = (
+    *operators.CLASSES,
+    *copies.CLASSES,
+    *camera.CLASSES,
+    *recording.CLASSES,
+    *panels.CLASSES,
+    *gizmos.CLASSES,
+)
 
 
 def register() -> None:

@@ -12,20 +12,21 @@ from .. import simulation
 from ..behaviors import BEHAVIORS
 from ..motion.actor import Role
 from ..motion.errors import PlaybakeError
+from ..motion.limits import check_limit
 from ..motion.orient import AXES, scatter
 from ..motion.rotation_modes import to_quaternions
-from ..motion.tolerances import check_limit
+from ..motion.vectors import length, unit
 from ..scene.actions import play
 from ..scene.channels import rotation_path
+from ..scene.hazards import check_editable
 from ..scene.influences import redirect
 from ..scene.survey import Survey
 from ..scene.transaction import Transaction
 from ..scene.unbake import unbake
-from ..scene.writer import check_editable
-from .operators import Operator, kind_of
+from .base import OnActor
 
 
-class PLAYBAKE_OT_add_copies(Operator):
+class PLAYBAKE_OT_add_copies(OnActor):
     """Add linked copies of the active object that fan out and start one after another"""
 
     bl_idname = "playbake.add_copies"
@@ -51,10 +52,6 @@ class PLAYBAKE_OT_add_copies(Operator):
         precision=1,
     )
     seed: IntProperty(name="Seed", description="Chooses among random fans")
-
-    @classmethod
-    def lacks(cls, context: Any) -> str:
-        return "" if kind_of(context.object) != "NONE" else "The active object has no behavior"
 
     def invoke(self, context: Any, event: Any) -> Any:
         return context.window_manager.invoke_props_dialog(self)
@@ -111,9 +108,8 @@ def _fan(obj: Any, rotation: Quaternion, spread: float, random: Random, keyed: b
     if role is Role.TAKES_TURNS:  # They share a cell, so each waits out of sight for its turn.
         shared.hide_before_start = True
         return
-    if shared.kind == "THROW" and shared.throw.launch in {"VELOCITY", "FORCE"}:
-        push = Vector(getattr(shared.throw, name := shared.throw.launch.lower()))
-        setattr(shared.throw, name, scatter(np.array(push.normalized()), spread, random) * push.length)
+    if (launcher := shared.group().launcher()) and np.ndim(push := getattr(shared.group(), launcher.setting)):
+        push[:] = scatter(unit(np.array(push)), spread, random) * length(np.array(push))
         return
     nose, top = (rotation @ Vector(AXES[axis].tolist()) for axis in (shared.forward_axis, shared.up_axis))
     if role is Role.FLIES:

@@ -7,7 +7,6 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from ..motion.throw import PHYSICS_STEP
 from ..motion.vectors import Array, unit
 from ..scene.records import record
 from . import preview
@@ -47,23 +46,13 @@ def handles(shared: Any, sketch: Sketch, frame: float) -> list[Handle]:
             Handle("range", origin, 1, ahead, Ink.RANGE),
             Handle("fov", rim - along * arm * turret.fov, max(arm, 1e-3), along, Ink.CONE),
         ]
-    shown = {path.partition(".")[2] for paths in shared.rows().values() for path in paths}
-    if shared.kind == "MISSILE" or (shared.kind == "THROW" and "speed" in shown):
-        path = sketch.lines[Ink.PATH][0]
-        way = (
-            unit(path[0, 1] - path[0, 0], sketch.nose)
-            if len(path) and shared.kind == "THROW"
-            else sketch.nose
-        )
-        return [
-            Handle(name, sketch.origin, _LEAD, way) for name in ("launch_speed", "speed") if name in shown
-        ]
-    scales = (
-        {"velocity": _LEAD, "force": _LEAD * PHYSICS_STEP / shared.throw.mass}
-        if shared.kind == "THROW"
-        else {}
-    )
-    return [Handle(name, sketch.origin, scale) for name, scale in scales.items() if name in shown]
+    if not (launcher := shared.group().launcher()):
+        return []
+    way, path = sketch.nose, sketch.lines[Ink.PATH][0]
+    if len(path) and not launcher.along_nose:
+        way = unit(path[0, 1] - path[0, 0], way)
+    is_vector = np.ndim(getattr(shared.group(), launcher.setting))
+    return [Handle(launcher.setting, sketch.origin, _LEAD * launcher.scale, None if is_vector else way)]
 
 
 class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):

@@ -9,63 +9,15 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.props import EnumProperty, FloatProperty, StringProperty
-from mathutils import Matrix, Vector
+from mathutils import Vector
 
 from .. import baking, examples, export, simulation, wording
 from ..behaviors import BEHAVIORS
 from ..behaviors.settings import KINDS
 from ..motion.actor import Role
 from ..motion.errors import PlaybakeError
-from ..motion.orient import AXES, basis
-from ..scene.records import record
-from ..scene.writer import check_editable
-
-
-class Operator(bpy.types.Operator):
-    """`act` does the work, and raises a `PlaybakeError` before it has changed anything."""
-
-    bl_options = {"REGISTER", "UNDO"}
-
-    @classmethod
-    def lacks(cls, context: Any) -> str:
-        """Why it cannot run, if it cannot."""
-        return ""
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        if reason := cls.lacks(context):
-            cls.poll_message_set(reason)
-        return not reason
-
-    def act(self, context: Any) -> None:
-        raise NotImplementedError
-
-    def execute(self, context: Any) -> Any:
-        try:
-            self.act(context)
-        except PlaybakeError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"FINISHED"}
-
-
-def kind_of(obj: Any) -> str:
-    return settings.kind if (settings := record(obj)) else "NONE"
-
-
-def selected(context: Any) -> list[Any]:
-    """The selected objects, or else the active one. A shot stands for the turret that fired it."""
-    objects = context.selected_objects or filter(None, [context.object])
-    return [s.owner if (s := record(obj)) and s.is_generated and s.owner else obj for obj in objects]
-
-
-def _corners(obj: Any) -> np.ndarray:
-    """The corners of the boxes of an object and its children, along its own axes at the world's scale."""
-    space = Matrix.Diagonal((*obj.matrix_world.to_scale(), 1)) @ obj.matrix_world.inverted_safe()
-    parts = [part for part in (obj, *obj.children_recursive) if part.dimensions.length > 0] or [obj]
-    return np.array(
-        [space @ part.matrix_world @ Vector(corner) for part in parts for corner in part.bound_box]
-    )
+from ..scene.hazards import check_editable
+from .base import Operator, box_corners, kind_of, selected
 
 
 class PLAYBAKE_OT_add(Operator):
@@ -91,7 +43,7 @@ class PLAYBAKE_OT_add(Operator):
         for obj in roots:
             shared = obj.playbake
             shared.kind, shared.frame_start = self.kind, context.scene.frame_start
-            nose = "-Y" if obj.type == "ARMATURE" else behavior.nose(np.ptp(_corners(obj), axis=0))
+            nose = "-Y" if obj.type == "ARMATURE" else behavior.nose(np.ptp(box_corners(obj), axis=0))
             # Importers stand a Y-up model on its feet by turning it a quarter about X.
             if behavior.law.role is not Role.FLIES and obj.matrix_world.col[1].xyz.normalized().z > 0.9999:
                 shared.up_axis, nose = "Y", "Z" if obj.type == "ARMATURE" else "-Z"
@@ -118,7 +70,7 @@ class PLAYBAKE_OT_remove(Operator):
         for obj in objects:
             check_editable(obj)
         if names := baking.clear(objects, scene=context.scene):
-            self.report({"INFO"}, f"Cleared {baking.listed(names)}")
+            self.report({"INFO"}, f"Cleared {wording.listed(names)}")
         for obj in objects:
             obj.playbake.kind = "NONE"
 
@@ -170,39 +122,7 @@ class PLAYBAKE_OT_clear(_Scoped):
 
     def act(self, context: Any) -> None:
         names = baking.clear(self.objects(context), scene=context.scene)
-        self.report({"INFO"}, f"Cleared {baking.listed(names)}" if names else "Nothing was baked")
-
-
-class PLAYBAKE_OT_add_follow_camera(Operator):
-    """Add a camera behind and above the active object that goes along with it"""
-
-    bl_idname = "playbake.add_follow_camera"
-    bl_label = "Add Follow Camera"
-
-    @classmethod
-    def lacks(cls, context: Any) -> str:
-        return "" if kind_of(context.object) != "NONE" else "The active object has no behavior"
-
-    def act(self, context: Any) -> None:
-        obj, scene = context.object, context.scene
-        context.view_layer.update()
-        if not min(map(abs, scale := obj.matrix_world.to_scale())):
-            raise PlaybakeError(f"{obj.name} has no size on this frame: go to one where it shows")
-        corners = _corners(obj)
-        size = max(float(np.ptp(corners, axis=0).max()), 1e-3) if corners.any() else 1.0
-        nose, top = (
-            AXES[axis] * np.sign(scale) for axis in (obj.playbake.forward_axis, obj.playbake.up_axis)
-        )
-        eye = (corners.min(axis=0) + corners.max(axis=0)) / 2 + size * (1.6 * top - 3.6 * nose)
-        turn = Matrix(basis(nose, top).tolist()) @ Matrix.Rotation(math.radians(72), 3, "X")
-        camera = bpy.data.objects.new(
-            f"{obj.name} Camera", data := bpy.data.cameras.new(f"{obj.name} Camera")
-        )
-        data.lens, data.clip_start = 32, min(data.clip_start, size / 10)
-        (obj.users_collection[0] if not obj.override_library else scene.collection).objects.link(camera)
-        camera.parent, camera.matrix_parent_inverse = obj, Matrix.Diagonal((*scale, 1)).inverted()
-        camera.location, camera.rotation_euler = eye.tolist(), turn.to_euler()
-        scene.camera = camera
+        self.report({"INFO"}, f"Cleared {wording.listed(names)}" if names else "Nothing was baked")
 
 
 class PLAYBAKE_OT_add_example(Operator):
@@ -278,7 +198,6 @@ CLASSES = (
     PLAYBAKE_OT_remove,
     PLAYBAKE_OT_bake,
     PLAYBAKE_OT_clear,
-    PLAYBAKE_OT_add_follow_camera,
     PLAYBAKE_OT_add_example,
     PLAYBAKE_OT_export_events,
     PLAYBAKE_OT_jump,

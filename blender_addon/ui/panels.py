@@ -13,7 +13,7 @@ from ..motion.errors import Notice
 from ..scene.ledger import is_baked
 from ..scene.records import FORMAT, record
 from . import preview
-from .operators import kind_of
+from .base import kind_of
 from .sketch import Sketch
 from .takes import TAKES
 

@@ -251,9 +251,8 @@ def _tick() -> float | None:
 def _on_update(scene: Any, depsgraph: Any) -> None:
     if not _pauses and (found := _forecasts.get(scene.session_uid)):
         found.note(scene, depsgraph)
-        for (
-            other
-        ) in _forecasts.values():  # Objects may be in several scenes, and only this one has been told.
+        # Objects may be in several scenes, and only this one has been told.
+        for other in _forecasts.values():
             if other is not found and found.is_stale:
                 other.doubt()
         if found.is_stale:

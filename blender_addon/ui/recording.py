@@ -10,11 +10,11 @@ from mathutils import Matrix
 from .. import baking
 from ..motion.errors import PlaybakeError
 from ..scene import channels
+from ..scene.hazards import check_editable
 from ..scene.stage import playhead_kept
 from ..scene.transaction import Transaction
-from ..scene.writer import check_editable
 from . import preview
-from .operators import Operator, kind_of
+from .base import Operator, kind_of
 from .takes import TAKES
 
 _KEYS = {
@@ -128,10 +128,7 @@ class PLAYBAKE_OT_record(Operator):
             if self._due
             else "Press a key to start"
         )
-        jump = "    Space: Jump" * (self._obj.playbake.kind == "WALKER")
-        context.workspace.status_text_set(
-            f"{state}    WASD or Arrows: Drive{jump}    Enter: Keep    Esc: Cancel"
-        )
+        context.workspace.status_text_set(f"{state}    {self._take.hint}    Enter: Keep    Esc: Cancel")
 
     def act(self, context: Any) -> None:
         with Transaction() as transaction:

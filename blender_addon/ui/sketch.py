@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import wording
-from ..motion.actor import Actor, Role
+from ..motion.actor import Role
 from ..motion.body import Body
 from ..motion.errors import Notice
-from ..motion.orient import basis, rotate
+from ..motion.orient import basis, pointing, rotate
 from ..motion.result import Result
 from ..motion.signature import signatures
-from ..motion.throw import orbit
 from ..motion.track import Event, Track
 from ..motion.vectors import UP, Array, length, unit
 from ..motion.watch import Watch
@@ -129,13 +128,13 @@ def sketches(result: Result) -> dict[str, Sketch]:
         if actor.fired:
             made[actor.fired.turret].lines[Ink.SHOT].append(_joined(track.key_locations))
             continue
-        sketch = made[name] = Sketch(matrix[:, 3], unit(matrix[:, :3] @ actor.nose), marks[name])
+        sketch = made[name] = Sketch(matrix[:, 3], pointing(matrix, actor.nose), marks[name])
         sketch.lines[Ink.NOSE].append(_arrow(sketch.origin, sketch.nose, max(1.6 * body.reach, 0.5)))
         if isinstance(outcome.state, Watch):
             sketch.view = View(outcome.state, actor.settings.range, actor.settings.fov)
         else:
             _trace(sketch, track, arena.clock.fps)
-        sketch.words += _facts(actor, result)
+        sketch.words += outcome.facts
     for event in result.events:
         for name in {
             result.owner(event.object),
@@ -188,16 +187,6 @@ def _mark(sketch: Sketch, event: Event, result: Result, body: Body) -> None:
         sketch.lines[Ink.OUTLINE] += (
             _globe(location, body.radius) if body.radius else [location + rotate(rotation, _edges(body))]
         )
-
-
-def _facts(actor: Actor[Any], result: Result) -> list[str]:
-    assert result.arena
-    if getattr(actor.settings, "launch", "") != "ORBIT":
-        return []
-    arena = result.arena
-    center = arena.target(actor.planet, arena.unturned, surface=False).path.at(np.array([actor.start]))[0]
-    speed, period = orbit(actor.pull, float(length(result.tracks[actor.name].key_locations[0] - center)))
-    return [f"Orbits at {arena.clock.about(speed, 'm/s')}, once in {period:.2f} s"]
 
 
 def _uneventful(name: str, result: Result) -> str:

@@ -4,46 +4,35 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-import bpy
 import numpy as np
 
 from .. import simulation
 from ..motion import moves
 from ..motion.actor import Actor
 from ..motion.arena import Arena
-from ..motion.fight import Fight
 from ..motion.orient import to_matrix, unrotated
+from ..motion.playthrough import Playthrough
 from ..motion.spline import Spline
 from ..motion.tolerances import INSTANT
 from ..motion.track import Track
 from ..motion.vectors import Array, affine
 from ..motion.walker import TICK, Crowd
-from ..scene import keys
-from ..scene.actions import (
-    Clip,
-    add_strip,
-    clip_of,
-    frame_range,
-    new_curve,
-    strips,
-    switch,
-    wants_strip,
-    writable,
-)
+from ..preparation import prepare
+from ..scene.inputs import key_inputs
 from ..scene.reader import Reader
 from ..scene.transaction import Transaction
-
-_TAKE_TRACK = "Playbake Take"
 
 
 class Take:
     """Keys are the letters R, L, U and D, and J for a jump."""
 
+    hint = "WASD or Arrows: Drive"
+
     def __init__(self, obj: Any, scene: Any) -> None:
-        self._arena, _ = simulation.prepare(simulation.look_over(scene), [obj.name_full], Reader())
+        self._arena, _ = prepare(simulation.look_over(scene), [obj.name_full], Reader())
         self._actor: Actor[Any] = self._arena.actors[obj.name_full]
         self.frame: int = obj.playbake.frame_start
-        Fight(self._arena, ()).run()
+        Playthrough(self._arena, ()).run()
         self._matrix, _ = self._arena.poses.before(obj.name_full, self._actor.start)
 
     def advance(self, held: Collection[str]) -> None:
@@ -62,6 +51,8 @@ class Take:
 
 
 class WalkerTake(Take):
+    hint = f"{Take.hint}    Space: Jump"
+
     def __init__(self, obj: Any, scene: Any) -> None:
         super().__init__(obj, scene)
         driven = replace(
@@ -84,34 +75,10 @@ class WalkerTake(Take):
         return self._crowd.outcomes()[0].tracks[self._actor.name]
 
     def keep(self, obj: Any, transaction: Transaction) -> None:
-        """Replaces the keys on its inputs. A rig's go in the NLA, since its active action is a clip."""
-        active = clip_of(obj.animation_data)
-        in_strip = wants_strip(obj, active)
-        old = None if in_strip else active
-        name = old.action.name if old else f"{obj.name} Take"
-        clip = writable(
-            old.copy(transaction, name) if old else Clip(transaction.new(bpy.data.actions.new(name), name))
-        )
-        for setting, values in zip(
-            ("throttle", "steer", "jump"), np.array([*self._inputs, (0, 0, 0)]).T, strict=True
-        ):
-            curve = clip.curves.find(path := f"playbake.walker.{setting}") or new_curve(clip.bag, path, 0)
-            changes = np.flatnonzero(np.diff(values, prepend=9))
-            points = keys.generated(self._first + changes, values[changes], keys.CONSTANT)
-            points["type"] = keys.KEYFRAME
-            keys.write(curve, points)
+        paths = (f"playbake.walker.{name}" for name in ("throttle", "steer", "jump"))
+        values = np.array([*self._inputs, (0, 0, 0)]).T
+        key_inputs(obj, self._first, dict(zip(paths, values, strict=True)), transaction)
         transaction.set(obj.playbake.walker, "control", "DRIVE")
-        if old:
-            clip.action.use_fake_user = old.action.use_fake_user
-            transaction.release(old.action)
-        if not in_strip:
-            switch(obj, clip, transaction)
-            return
-        for track, strip in strips(obj.animation_data):
-            if track.name.startswith(_TAKE_TRACK):
-                transaction.release(strip.action)
-                transaction.on_success(obj.animation_data.nla_tracks.remove, track)
-        add_strip(obj, _TAKE_TRACK, clip, frame_range(clip)[0], transaction).extrapolation = "HOLD"
 
 
 class GridTake(Take):
@@ -146,7 +113,7 @@ class GridTake(Take):
                 settings=replace(self._actor.settings, control="MOVES", moves=moves.parse(self._text())),
             )
             arena = Arena(self._arena.layout, list((self._arena.actors | {driven.name: driven}).values()))
-            Fight(arena, ()).run()
+            Playthrough(arena, ()).run()
             self._played = len(self._letters), arena.outcomes[driven.name].tracks[driven.name]
         return self._played[1]
 

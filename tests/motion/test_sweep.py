@@ -165,6 +165,6 @@ def test_instances_of_one_mesh_share_one_tree():
             scale=(1 + number,) * 3,
         )
     ball()
-    arena, _ = playbake.simulation.prepare(playbake.simulation.look_over(None), ["Ball"], Reader())
+    arena, _ = playbake.preparation.prepare(playbake.simulation.look_over(None), ["Ball"], Reader())
     surfaces = arena.world(arena.poses).sources
     assert (len(surfaces), len({surface.mesh for surface in surfaces})) == (10, 1)

@@ -21,7 +21,7 @@ _STRIDE = 1.5  # Seconds that turrets run ahead.
 _BATCH = 2000  # Flights in memory at once.
 
 
-class Fight:
+class Playthrough:
     """`shooters` are the turrets whose shots are flown."""
 
     def __init__(
@@ -119,11 +119,7 @@ class Fight:
         track = outcome.tracks[actor.name]
         settled = track.key_frames.searchsorted(self._arena.settled * self._arena.clock.fps)
         points = track.key_locations[max(settled - 1, 0) :]
-        size = (
-            2 * self._arena.body(actor, "CONVEX_HULL").reach
-            + actor.radius
-            + getattr(actor.settings, "clearance", 0)
-        )
+        size = 2 * self._arena.body(actor, "CONVEX_HULL").reach + actor.radius + actor.settings.berth()
         return np.array([points.min(axis=0) - size, points.max(axis=0) + size])
 
     def blows(self) -> list[Blow]:
