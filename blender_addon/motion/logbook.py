@@ -161,7 +161,7 @@ class Logbook:
             if leg.target and page.miss and not page.touched:
                 miss = page.miss
                 reason = self._plain_cause(leg, page) or explain(leg, miss, page.obstacle)
-                reason = f"misses by {clock.about(miss.gap)}: {reason}"
+                reason = f"misses{f' by {clock.about(miss.gap)}' * bool(miss.gap > 1e-3)}: {reason}"
                 event = Event(
                     "MISS",
                     clock.frame(miss.time),

@@ -251,7 +251,7 @@ def _review_timed(flights: Flights, arena: Arena, logbook: Logbook) -> dict[Acto
             remedies[leg.actor] = f"its laps do not fit that time; a Flight Time of {spans} s works"
         else:
             remedies[leg.actor] = (
-                "no Flight Time keeps its laps clear of the ground; launch it from higher up"
+                "no Flight Time keeps its laps clear of the ground; launch higher up, or slow its target"
             )
         logbook.warn(leg, f"does not get round {leg.actor.planet}: {remedies[leg.actor]}", "flight_time")
     return remedies

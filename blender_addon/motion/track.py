@@ -63,7 +63,7 @@ class Track:
         return all(np.array_equal(vars(self)[name], vars(other)[name]) for name in _KEYS)
 
 
-_KEYS = ("key_frames", "key_locations", "key_rotations")
+_KEYS = ("key_frames", "key_locations", "key_rotations", "distances")
 
 
 def interpolate(wanted: Array, times: Array, rows: Array) -> Array:

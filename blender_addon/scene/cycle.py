@@ -21,7 +21,7 @@ class Cycle:
     stride: float
 
     def play(
-        self, rig: bpy.types.Object, active: Clip | None, track: Track, transaction: Transaction
+        self, track: Track, rig: bpy.types.Object, active: Clip | None, transaction: Transaction
     ) -> Clip | None:
         """Adds the strips to a rig whose active clip is `active`. Returns the one that is active after."""
         assert track.distances is not None

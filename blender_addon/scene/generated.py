@@ -26,7 +26,7 @@ def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> Non
     def are_due(blocks: Any) -> list[Any]:
         return [block for block in blocks if (e := record(block)) and e.is_generated and is_due(e.owner)]
 
-    objects = are_due(scene.objects)
+    objects = _originals(are_due(scene.objects), transaction)
     _remove_objects(objects, transaction)
     for collection in are_due(scene.collection.children_recursive):
         transaction.delete(collection)
@@ -48,6 +48,16 @@ def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> Non
             transaction.on_success(entry.markers.remove, index)
 
 
+def _originals(objects: list[Any], transaction: Transaction) -> list[Any]:
+    """Those that a bake itself made. Their duplicates lose the name in their record, and stay for good."""
+    made: dict[tuple[Any, str], Any] = {}
+    for obj in sorted(objects, key=lambda obj: (obj.name != obj.playbake.name, obj.name)):
+        if obj.playbake.name and made.setdefault((obj.playbake.owner, obj.playbake.name), obj) != obj:
+            transaction.set(obj.playbake, "name", "")
+            transaction.set(obj.playbake, "owner", None)
+    return list(made.values())
+
+
 def _remove_objects(objects: list[Any], transaction: Transaction) -> None:
     users = bpy.data.user_map(subset=objects, value_types={"OBJECT", "CAMERA"}) if objects else {}
     every = set(objects)
@@ -56,7 +66,7 @@ def _remove_objects(objects: list[Any], transaction: Transaction) -> None:
         if followers := users[obj] - every:
             transaction.on_success(_hand_over, obj, followers, transaction)
         if obj.type == "SPEAKER" and (entry := record(obj.data)) and entry.is_generated:
-            transaction.delete(obj.data)
+            transaction.release(obj.data)
         for player in obj.animation_data, *(strip for _, strip in strips(obj.animation_data)):
             if (clip := clip_of(player)) and ledger.text(clip.action):
                 transaction.release(clip.action)
@@ -89,9 +99,10 @@ class Workshop:
             collection.playbake.is_generated, collection.playbake.owner = True, owner
             self._scene.collection.children.link(collection)
             self._collections[owner, what] = collection
+        obj.name = name
         self._transaction.new(obj, name)
         obj.property_unset("playbake")
-        obj.playbake.is_generated, obj.playbake.owner = True, owner
+        obj.playbake.is_generated, obj.playbake.owner, obj.playbake.name = True, owner, name
         self._collections[owner, what].objects.link(obj)
         self._made.append(obj)
         return obj

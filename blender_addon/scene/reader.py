@@ -43,11 +43,18 @@ def _basis(own: Underneath) -> Array:
     return affine(to_matrix(rotation) * scale, location)
 
 
+def _gravity(scene: Any, frame: float) -> Array:
+    keyed = clip.by_channel() if (clip := clip_of(scene.animation_data)) else {}
+    pull = [c.evaluate(frame) if (c := keyed.get(("gravity", i))) else scene.gravity[i] for i in range(3)]
+    return np.round(pull, 6) * scene.use_gravity
+
+
 class Reader:
     """A fresh one is always right. One that is kept must be told what has changed."""
 
-    def __init__(self) -> None:
-        self._library = Library()
+    def __init__(self, library: Library | None = None) -> None:
+        self._library = library or Library()
+        self._replayed: tuple[Reader, Mapping[str, Track]] | None = None
         self._motions: dict[str, Spline] = {}
         self._shapes: dict[str, Shape] = {}
         self._clock: Clock | None = None
@@ -56,14 +63,13 @@ class Reader:
         """Drops what was read of some objects, or of all. Trees stay for meshes that turn out the same."""
         self._library.keep({surface.mesh for shape in self._shapes.values() for surface in shape.surfaces})
         if moved is None:
-            self._motions, self._shapes = {}, {}
+            self._motions, self._shapes, self._replayed = {}, {}, None
             return
-        self._motions = {
-            node: each for node, each in self._motions.items() if split_node(node)[0] not in moved
-        }
-        self._shapes = {
-            n: s for n, s in self._shapes.items() if n not in reshaped and not (s.nodes and n in moved)
-        }
+        for reader in self, *(self._replayed or ())[:1]:
+            reader._motions = {n: m for n, m in reader._motions.items() if split_node(n)[0] not in moved}
+            reader._shapes = {
+                n: s for n, s in reader._shapes.items() if n not in reshaped and not (s.nodes and n in moved)
+            }
 
     def sampler(self, survey: Survey, clock: Clock) -> Sampler:
         if clock != self._clock:
@@ -86,50 +92,50 @@ class Reader:
         rest, surfaces = self._read(survey, clock, sampler, nodes, names)
 
         def replay(tracks: Mapping[str, Track]) -> None:
-            walking = {name: cycles[name] for name in tracks.keys() & cycles.keys()}
-            if walking:
-                dressers = {c.rig: partial(_dress, c, tracks[name]) for name, c in walking.items()}
-                below = frozenset().union(
-                    *(survey.family.descendants(cycle.rig) for cycle in walking.values())
-                )
-                again = [node for node in rest if split_node(node)[0] in below and not is_instance_node(node)]
-                dressed = Sampler(survey, clock, self._library, dressers)
-                fresh = Reader()
-                fresh._library = self._library
-                motions, shapes = fresh._read(
-                    survey, clock, dressed, again, [name for name in names if name in below]
-                )
-                rest.update(
-                    {
-                        node: each
-                        for node, each in motions.items()
-                        if split_node(node)[0] in below and node not in walking
-                    }
-                )
+            if walks := {name: (cycles[name], tracks[name]) for name in tracks.keys() & cycles.keys()}:
+                motions, shapes = self._replay(survey, clock, walks, rest, names)
+                rest.update(motions)
                 surfaces.update(shapes)
 
-        scene = survey.scene
-        keyed = clip.by_channel() if (clip := clip_of(scene.animation_data)) else {}
-        pull = [
-            c.evaluate(clock.first) if (c := keyed.get(("gravity", i))) else scene.gravity[i]
-            for i in range(3)
-        ]
-        gravity = np.round(pull, 6) * scene.use_gravity
-        rigs = frozenset(
-            name for name in rest if name in survey.objects and survey.objects[name].type == "ARMATURE"
-        )
+        objects = survey.objects
         return Layout(
-            clock,
-            gravity,
-            survey.family,
-            rest,
-            surfaces,
-            blockers,
-            rigs,
-            survey.health,
-            lambda p: hull(p)[0],
-            replay,
+            clock=clock,
+            gravity=_gravity(survey.scene, clock.first),
+            family=survey.family,
+            rest=rest,
+            surfaces=surfaces,
+            blockers=blockers,
+            rigs=frozenset(name for name in rest if name in objects and objects[name].type == "ARMATURE"),
+            health=survey.health,
+            hull=lambda points: hull(points)[0],
+            replay=replay,
         )
+
+    def _replay(
+        self,
+        survey: Survey,
+        clock: Clock,
+        walks: Mapping[str, tuple[Cycle, Track]],
+        nodes: Iterable[str],
+        names: list[str],
+    ) -> tuple[dict[str, Spline], dict[str, list[Surface]]]:
+        """Reads again what hangs from some rigs, as they play their cycles along their walkers' tracks."""
+        tracks = {name: track for name, (_, track) in walks.items()}
+        reader, before = self._replayed or (None, {})
+        if not (
+            reader and before.keys() == tracks.keys() and all(before[n].same_as(tracks[n]) for n in tracks)
+        ):
+            self._replayed = (reader := Reader(self._library)), tracks
+        dressers = {cycle.rig: partial(cycle.play, track) for cycle, track in walks.values()}
+        below = frozenset().union(*map(survey.family.descendants, dressers))
+        again = [node for node in nodes if split_node(node)[0] in below and not is_instance_node(node)]
+        sampler = Sampler(survey, clock, self._library, dressers)
+        motions, shapes = reader._read(
+            survey, clock, sampler, again, [name for name in names if name in below]
+        )
+        return {
+            n: each for n, each in motions.items() if split_node(n)[0] in below and n not in walks
+        }, shapes
 
     def _read(
         self, survey: Survey, clock: Clock, sampler: Sampler, nodes: Iterable[str], names: list[str]
@@ -192,10 +198,6 @@ class Reader:
         scale = np.maximum(scale / scale.max(), 1e-3).round(3)
         mesh = self._library.stretched(surface.mesh, tuple(scale.tolist()))
         return replace(surface, mesh=mesh, matrices=surface.matrices / np.append(scale, 1))
-
-
-def _dress(cycle: Cycle, track: Track, rig: Any, active: Any, transaction: Any) -> None:
-    cycle.play(rig, active, track, transaction)
 
 
 def _while_shown(surfaces: list[Surface], times: Array, hidden: Array) -> list[Surface]:

@@ -80,7 +80,8 @@ class Splicer:
         """An action with an empty curve for each column of some overlays."""
         layout = tuple((overlay.path, overlay.values.shape[1]) for overlay in overlays)
         if layout not in self._blanks:
-            action = self._transaction.new(bpy.data.actions.new("Playbake"))
+            # Blender keeps actions sorted, and renames one quickest if it moves to the end of the list.
+            action = self._transaction.new(bpy.data.actions.new("!Playbake"))
             self._transaction.delete(action)
             clip = self._blanks[layout] = writable(Clip(action))
             for path, width in layout:

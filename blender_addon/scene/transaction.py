@@ -19,7 +19,7 @@ class Transaction:
         self._finish: list[Callable[[], object]] = []
         self._created: list[bpy.types.ID] = []
         self._deleted: dict[bpy.types.ID, None] = {}
-        self._unwanted: dict[bpy.types.Action, None] = {}
+        self._unwanted: dict[bpy.types.ID, None] = {}
         self._names: dict[bpy.types.ID, str] = {}
 
     def __enter__(self) -> Self:
@@ -35,10 +35,10 @@ class Transaction:
             finish()
         names = {block: name for block, name in self._names.items() if block not in self._deleted}
         _remove(list(self._deleted))
-        while unused := [action for action in self._unwanted if action.users <= action.use_fake_user]:
-            for action in unused:
-                del self._unwanted[action]
-                names.pop(action, None)
+        while unused := [block for block in self._unwanted if block.users <= block.use_fake_user]:
+            for block in unused:
+                del self._unwanted[block]
+                names.pop(block, None)
             _remove(unused)
         for block, name in names.items():
             block.name = name
@@ -56,10 +56,8 @@ class Transaction:
     def new(self, block: Any, name: str = "") -> Any:
         """Notes a data-block that was just made. It gets its `name` once the old holder of that is gone."""
         self._created.append(block)
-        if name:
-            block.name = name
-            if block.name != name:
-                self._names[block] = name
+        if name and block.name != name:
+            self._names[block] = name
         return block
 
     def heir(self, old: bpy.types.ID) -> Any:
@@ -69,9 +67,9 @@ class Transaction:
     def delete(self, block: bpy.types.ID) -> None:
         self._deleted[block] = None
 
-    def release(self, action: bpy.types.Action) -> None:
-        """Deletes an action, unless something still uses it."""
-        self._unwanted[action] = None
+    def release(self, block: bpy.types.ID) -> None:
+        """Deletes a data-block, unless something still uses it."""
+        self._unwanted[block] = None
 
 
 def _remove(blocks: list[Any]) -> None:

@@ -101,7 +101,7 @@ class Writer:
         actives, marks = dict(actives), signatures(result)
         for name, cycle in self.cycles.items():
             actives[cycle.rig] = cycle.play(
-                survey.objects[cycle.rig], actives[cycle.rig], result.tracks[name], transaction
+                result.tracks[name], survey.objects[cycle.rig], actives[cycle.rig], transaction
             )
         shots = [outcome.actor for outcome in result.outcomes.values() if outcome.actor.fired]
         total = len(self.overlays) + len(shots)

@@ -18,7 +18,13 @@ from .sketch import Sketch
 from .takes import TAKES
 
 _MOST_EVENTS = 40
-_SHORT_LABELS = {"max_acceleration": {"text": "Max Accel."}}
+_LABELS = {  # Blender has no unit for a rate, and little room.
+    "max_acceleration": {"text": "Max Accel."},
+    "turn_rate": {"text": "Turn Rate /s"},
+    "scan_rate": {"text": "Scan Rate /s"},
+    "fire_rate": {"text": "Fire Rate /s"},
+    "spin": {"text": "Spin /s"},
+}
 
 
 def _wrapped(context: Any, text: str, indent: int) -> Iterator[str]:
@@ -69,13 +75,15 @@ def _about(context: Any, paths: Iterable[str]) -> list[Notice]:
     )
 
 
-def _draw_settings(layout: Any, context: Any, paths: list[str]) -> None:
+def _draw_settings(layout: Any, context: Any, paths: list[str], explains: bool = True) -> None:
+    """A setting that would mend a warning has that beside it, or only turns red unless this `explains`."""
     shared = context.object.playbake
     layout.use_property_split, layout.use_property_decorate = True, False
     column = layout.column()
     for path in paths:
         owner, _, name = path.rpartition(".")
-        group = shared.path_resolve(owner) if owner else shared
+        group, warnings = shared.path_resolve(owner) if owner else shared, _about(context, [path])
+        column.alert = bool(warnings) and not explains
         if name == "subtarget" and shared.target.type == "ARMATURE":
             column.prop_search(shared, name, shared.target.data, "bones")
         elif name == "sound":
@@ -83,8 +91,8 @@ def _draw_settings(layout: Any, context: Any, paths: list[str]) -> None:
             row.prop(group, name)
             row.operator("sound.open", text="", icon="FILEBROWSER")
         else:
-            column.prop(group, name, **_SHORT_LABELS.get(name, {}))
-        _warn(column, context, _about(context, [path]))
+            column.prop(group, name, **_LABELS.get(name, {}))
+        _warn(column, context, warnings if explains else ())
 
 
 class _Sidebar(bpy.types.Panel):
@@ -141,7 +149,7 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         for line in sketch.words:
             _say(box, context, line)
         beside = _about(context, _rows(context).get(MAIN, []))
-        # One whose setting is in a closed panel shows here as well.
+        # The other settings are in panels that may be closed, so their warnings show here.
         _warn(self.layout, context, [warning for warning in sketch.warnings if warning not in beside])
         if context.object.name_full in found.outdated_bakes:
             box.alert = True
@@ -166,7 +174,7 @@ def _settings_panel(title: str) -> type:
                 self.layout.label(icon="ERROR")  # type: ignore[union-attr]
 
         def draw(self, context: Any) -> None:
-            _draw_settings(self.layout, context, _rows(context)[title])
+            _draw_settings(self.layout, context, _rows(context)[title], explains=False)
 
     return Panel
 

@@ -436,3 +436,31 @@ def test_results_do_not_depend_on_who_shares_a_batch():
         alone = playbake.simulate([rocket]).tracks[rocket.name]
         assert alone.locations == near(together.tracks[rocket.name].locations, 1e-8)
         assert alone.rotations == near(together.tracks[rocket.name].rotations, 1e-8)
+
+
+def test_contacts_do_not_depend_on_the_size_of_the_batch():
+    random, jet = Random(4), follow(box("Jet", size=3), weaving)
+    for number in range(40):
+        sphere(f"Rock {number}", [random.uniform(*side) for side in ((8, 34), (-6, 16), (0, 16))], 0.7, 2)
+    for number in range(150):
+        turn = [random.uniform(-1, 1) for _ in "xyz"]
+        rocket = box(f"M{number}", (0, random.uniform(-9, 9), 0), (0.2, 1, 0.3), rotation_euler=turn)
+        behave(rocket, "MISSILE", target=jet, flight_time=random.uniform(2, 4))
+    together = playbake.simulate()
+    assert {event.other[:3] for event in events(together, "HIT")} == {"Jet", "Roc"}
+    for name in list(together.tracks)[::10]:
+        alone, shared = one(playbake.simulate([bpy.data.objects[name]]), "HIT"), one(together, "HIT", name)
+        assert (alone.other, alone.frame, alone.point) == (
+            shared.other,
+            near(shared.frame, 1e-4),
+            near(shared.point),
+        )
+
+
+def test_an_obstacle_counts_only_on_the_path_that_arrives_on_time():
+    """On its way to the wall's center, it would be at the gate on frame 33. It is there on 44."""
+    wall = box("Wall", (0, 30, 0), (20, 20, 20))
+    rocket = behave(empty("Missile"), "MISSILE", target=wall, hit_frame=49)
+    key(box("Gate", size=(4, 0.2, 4)), "location", {1: (0, 18, 0), 42: (0, 18, 50)}, "CONSTANT")
+    hit = one(playbake.bake([rocket]), "HIT")
+    assert (hit.other, hit.frame, where(rocket, 49)) == ("Wall", 49, near((0, 20, 0)))

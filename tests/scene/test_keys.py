@@ -467,3 +467,19 @@ def test_baking_the_scene_clears_what_no_longer_has_a_behavior():
     obj.playbake.kind = "NONE"
     playbake.bake()
     assert not obj.animation_data
+
+
+def test_many_tracks_of_any_length_and_mode_play_as_simulated():
+    random = Random(2)
+    for number in range(32):
+        spin = [random.choice([0, random.uniform(-6, 6)]) for _ in "xyz"]
+        obj = ball(name=f"Ball {number}", spin=spin, lifetime=random.uniform(1.4, 2.6))
+        obj.rotation_euler = [random.choice([0, math.pi / 2, random.uniform(-9, 9)]) for _ in "xyz"]
+        obj.rotation_mode = MODES[number % 8]
+    tracks = playbake.bake().tracks
+    for frame in 1, 2, 17, 33, 45, 60:
+        go(frame)
+        for name, track in tracks.items():
+            played = bpy.data.objects[name].matrix_world
+            if frame < track.frames[-1]:
+                assert abs(np.dot(played.to_quaternion(), track.rotations[frame - 1])) == near(1, 1e-6), name

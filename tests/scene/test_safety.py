@@ -178,6 +178,32 @@ def test_what_the_user_put_among_the_shots_is_kept():
     assert "Mine" in bpy.context.scene.objects
 
 
+def test_a_duplicate_of_a_shot_is_kept_and_a_renamed_shot_is_not():
+    busy_scene()
+    playbake.bake()
+    objects = bpy.data.objects
+    select(objects["Turret Shot 001"])
+    bpy.ops.object.duplicate()
+    mine, objects["Turret Shot 002"].name = bpy.context.object, "Renamed"
+    keys, before = keys_of(mine), playbake.simulate().events
+    after = playbake.bake().events
+    assert [(e.kind, e.frame) for e in after] == [(e.kind, e.frame) for e in before]
+    for _ in range(2):
+        playbake.clear()
+    assert [obj.name for obj in objects if "Shot" in obj.name or obj.name == "Renamed"] == [
+        "Turret Shot 001.001"
+    ]
+    assert keys_of(bpy.context.scene.objects["Turret Shot 001.001"]) == keys
+
+
+@pytest.mark.parametrize("call", [playbake.simulate, playbake.bake, playbake.clear])
+def test_anything_but_a_list_of_objects_is_refused_with_an_example(call):
+    obj = ball()
+    for wrong in obj, "Ball", ["Ball"], [obj, None]:
+        with pytest.raises(playbake.PlaybakeError, match=r"list of objects, such as \[bpy"):
+            call(wrong)
+
+
 def test_a_deleted_turret_takes_its_shots_along_at_the_next_bake():
     busy_scene()
     playbake.bake()

@@ -154,6 +154,27 @@ def test_moving_one_flight_keeps_the_others_unless_they_aim_at_it(thrown, scene)
     assert contact("Missile")[1] == near(9, 0.01)
 
 
+def test_a_throw_from_a_walking_hand_follows_each_edit():
+    floor()
+    walker = key(rig(), 'pose.bones["Hand"].location', {1: (0, 0, 0), 21: (0, 0, 2)})
+    behave(walker, "WALKER", cycle=walker.animation_data.action, stride=3)
+    obj = ball((0, 0, 1), frame_start=9)
+    obj.parent, obj.parent_type, obj.parent_bone = walker, "BONE", "Hand"
+    bpy.context.scene.frame_end = 80
+    select(obj)
+    seen = [contact()]
+    for owner, name, value in [
+        (obj.playbake.throw, "velocity", (4, 0, 6)),
+        (obj, "location", (1, 0, 1)),
+        (walker.playbake.walker, "stride", 4),
+        (walker.playbake.walker, "speed", 3),
+    ]:
+        setattr(owner, name, value)
+        assert contact() == near(one(playbake.simulate(), "HIT").point)
+        assert contact() != near(seen[-1], 0.05)
+        seen.append(contact())
+
+
 def test_preview_modes(thrown, scene):
     ball(name="Other")
     for mode, shown in ("SELECTED", ["Ball"]), ("ALL", ["Ball", "Other"]), ("OFF", []):
