@@ -27,6 +27,12 @@ from .props import plain
 _LONGEST_NAME = 40  # Bytes. Blender cuts names at 63, and a shot's number and parts follow.
 
 
+def _pull(shared: Any) -> float:
+    """The strength of an object's planet, which may have no settings of its own yet."""
+    settings = record(shared.planet)
+    return plain(settings.gravity if settings else shared.bl_rna.properties["gravity"].default)
+
+
 class Casting:
     def __init__(self, survey: Survey, clock: Clock, sampler: Sampler) -> None:
         self.survey, self.clock, self._sampler = survey, clock, sampler
@@ -54,26 +60,23 @@ class Casting:
             raise PlaybakeError(
                 f"has its own child {planet} as its Planet: choose another, or clear that parent"
             )
-        pulling = record(shared.planet) if planet else None
         return Actor(
             name,
             behavior.law,
             getattr(shared, behavior.attribute).freeze(shared, self),
-            shared.frame_start / self.clock.fps,
-            shared.hide_before_start,
-            AXES[shared.forward_axis],
-            AXES[shared.up_axis],
-            target,
-            planet,
-            plain(pulling.gravity if pulling else shared.bl_rna.properties["gravity"].default)
-            if planet
-            else 0.0,
-            shared.collision_shape,
-            plain(shared.radius),
-            self._members(shared.ignore),
-            plain(shared.inherit_velocity),
-            shared.seed,
-            plain(shared.damage),
+            start=shared.frame_start / self.clock.fps,
+            hides=shared.hide_before_start,
+            nose=AXES[shared.forward_axis],
+            top=AXES[shared.up_axis],
+            target=target,
+            planet=planet,
+            pull=_pull(shared) if planet else 0.0,
+            shape=shared.collision_shape,
+            radius=plain(shared.radius),
+            ignore=self._members(shared.ignore),
+            inherit=plain(shared.inherit_velocity),
+            seed=shared.seed,
+            damage=plain(shared.damage),
         )
 
     def _target(self, shared: Any) -> str:
@@ -104,10 +107,8 @@ class Casting:
 
     def units(self, collection: bpy.types.Collection | None, shared: Any) -> tuple[str, ...]:
         """A collection's objects, less those that are part of another, in name order: 2 comes before 10."""
-        family, names = (
-            self.survey.family,
-            {obj.name_full for obj in collection.all_objects} if collection else set(),
-        )
+        family = self.survey.family
+        names = {obj.name_full for obj in collection.all_objects} if collection else set()
         names = (names & self.survey.in_scene).difference(
             *map(family.parts, (shared.id_data.name_full, *self.survey.ammo))
         )

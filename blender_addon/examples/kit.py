@@ -109,9 +109,8 @@ class Kit:
         data, mesh = bpy.data.meshes.new(name), bmesh.new()
         colors = list(dict.fromkeys(part.color for part in parts))
         for part in parts:
-            for vertex in part.make(mesh, Matrix.LocRotScale(part.at, _radians(part.degrees), part.size))[
-                "verts"
-            ]:
+            made = part.make(mesh, Matrix.LocRotScale(part.at, _radians(part.degrees), part.size))
+            for vertex in made["verts"]:
                 for face in vertex.link_faces:
                     face.material_index = colors.index(part.color)
         mesh.to_mesh(data)
@@ -130,10 +129,8 @@ class Kit:
             inputs = _shader(material, "BSDF_PRINCIPLED").inputs
             material.diffuse_color = inputs["Base Color"].default_value = (*PALETTE[color], 1)
             inputs["Emission Color"].default_value = (*PALETTE[color], 1)
-            inputs["Emission Strength"].default_value, inputs["Roughness"].default_value = (
-                6 * (color == "Flame"),
-                0.6,
-            )
+            inputs["Emission Strength"].default_value = 6 * (color == "Flame")
+            inputs["Roughness"].default_value = 0.6
         return self._materials[color]
 
     def animate(self, obj: Any, places: dict[int, Triple], interpolation: str = "BEZIER") -> None:

@@ -229,10 +229,8 @@ def dungeon(kit: Kit, count: int = 8) -> list[Any]:
         at=places["G"][0],
     )
     eyes = (ball("White", (side * 0.13, 0.25, 0.68), (0.17,) * 3) for side in (-1, 1))
-    model, creeps = (
-        kit.mesh("Creep", ball("Red", (0, 0, 0.5), (0.62, 0.62, 1)), *eyes),
-        kit.collection("Creeps"),
-    )
+    model = kit.mesh("Creep", ball("Red", (0, 0, 0.5), (0.62, 0.62, 1)), *eyes)
+    creeps = kit.collection("Creeps")
     for number in range(count):
         creep = kit.add("Creep", model, places["S"][0], (0, 0, -90), into=creeps)
         settings = {

@@ -203,10 +203,8 @@ class Aim:
             seconds = low[:, None] + (high - low)[:, None] * shares
             speeds = many._speeds(seconds.ravel()).reshape(seconds.shape)
             best = speeds.argmin(axis=1)
-            low, high = (
-                seconds[each, np.maximum(best - 1, 0)],
-                seconds[each, np.minimum(best + 1, len(shares) - 1)],
-            )
+            low = seconds[each, np.maximum(best - 1, 0)]
+            high = seconds[each, np.minimum(best + 1, len(shares) - 1)]
         return seconds[each, best], speeds[each, best]
 
     def _speeds(self, seconds: Array) -> Array:
@@ -239,11 +237,9 @@ def _shoot(
         solved = length(ends[:, 0]) < 1e-5 * (1 + far[rows])
         flown = np.arange(radii.shape[1]) <= steps[rows, None]
         lowest[rows[solved]] = np.where(flown, radii[::3], np.inf).min(axis=1)[solved]
-        (a, c), (b, d), (x, y) = (
-            (ends[:, 1] - ends[:, 0]).T / 1e-5,
-            (ends[:, 2] - ends[:, 0]).T / 1e-5,
-            ends[:, 0].T,
-        )
+        (a, c) = (ends[:, 1] - ends[:, 0]).T / 1e-5
+        (b, d) = (ends[:, 2] - ends[:, 0]).T / 1e-5
+        (x, y) = ends[:, 0].T
         change = np.column_stack([b * y - d * x, c * x - a * y]) / (a * d - b * c + TINY)[:, None]
         most = 0.5 * (length(speeds[rows]) + np.sqrt(strength * radius)[rows])
         speeds[rows] += change * (np.minimum(1, most / (length(change) + TINY)) * ~solved)[:, None]

@@ -132,11 +132,9 @@ class Airspace:
 
     def _touching(self, flights: Flights, rows: Array) -> Array:
         """Where bodies were from their targets' centers at contact, turned as the targets are on arrival."""
-        legs, time, surface = (
-            pick(flights.legs, rows),
-            flights.contacts.time[rows],
-            flights.contacts.surface[rows],
-        )
+        legs = pick(flights.legs, rows)
+        time = flights.contacts.time[rows]
+        surface = flights.contacts.surface[rows]
         offset = flights.paths.locations(rows, time) - goals(legs).at(np.arange(len(rows)), time)
         then, due = (self.world.matrices(surface, moment) for moment in (time, column(legs, "arrival")))
         return turn(due, turn(inverse(then), offset))

@@ -31,11 +31,9 @@ class Gravity:
 
     def take(self, rows: Array) -> "Gravity":
         taken = copy(self)
-        taken.planetary, taken.strength, taken._rows = (
-            self.planetary[rows],
-            self.strength[rows],
-            self._rows[rows],
-        )
+        taken.planetary = self.planetary[rows]
+        taken.strength = self.strength[rows]
+        taken._rows = self._rows[rows]
         return taken
 
     def centers(self, times: Array) -> Array:

@@ -114,10 +114,8 @@ class Gunner:
         muzzle, axes = self._mount.muzzles(frame[None], yaw, pitch)[0], frame[:, :3] @ swivel(yaw, pitch)[0]
         if not (ammo := self._ammo):
             return _Round(time, muzzle, axes[:, 1], None)
-        drift, velocity = (
-            (frame - before)[:, 3] / BLINK,
-            axes[:, 1] * (ammo.settings.speed if self.lobs else 1),
-        )
+        drift = (frame - before)[:, 3] / BLINK
+        velocity = axes[:, 1] * (ammo.settings.speed if self.lobs else 1)
         shot = replace(
             ammo,
             name=f"{actor.settings.shot_name}{number:03}",

@@ -27,10 +27,8 @@ class Stance(NamedTuple):
 
 def measure(actors: Sequence[Actor[Any]], arena: Arena) -> Stance:
     matrices = np.array([arena.start(actor)[0] for actor in actors])
-    rotation, axes = (
-        from_matrix(matrices),
-        basis(*(pointing(matrices, column(actors, a)) for a in ("nose", "top"))),
-    )
+    rotation = from_matrix(matrices)
+    axes = basis(*(pointing(matrices, column(actors, a)) for a in ("nose", "top")))
     upright = zip(actors, to_matrix(rotation).swapaxes(1, 2) @ axes, strict=True)
     boxes = [bounds(arena.body(actor, "CONVEX_HULL").vertices @ matrix) for actor, matrix in upright]
     middle, half_size = np.array(boxes).swapaxes(0, 1)

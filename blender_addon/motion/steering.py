@@ -154,10 +154,8 @@ def _integrate(legs: Sequence[Launch], step: Array, steer: Steer, seconds: float
         move = velocity * step[:, None]
         if steers.any():
             steered, turned, going = steer(len(positions) - 1, position, velocity)
-            move, velocity = (
-                np.where(steers[:, None], steered, move),
-                np.where(steers[:, None], turned, velocity),
-            )
+            move = np.where(steers[:, None], steered, move)
+            velocity = np.where(steers[:, None], turned, velocity)
             steers = steers & going
         positions.append(position + move)
         velocities.append(velocity)

@@ -136,10 +136,8 @@ class Sweeper:
         point = self._course.locations(row, (since + until) / 2)
         radius = np.add(*self._extent(row, since, until))[:, None]
         span, surface = world.candidates(point - radius, point + radius, since, until, masks.take(row))
-        since, until = (
-            np.maximum(since[span], world.since[surface]),
-            np.minimum(until[span], world.until[surface]),
-        )
+        since = np.maximum(since[span], world.since[surface])
+        until = np.minimum(until[span], world.until[surface])
         pairs = Spans(row[span], surface, surface, since, until).take(since < until)
         if len(pairs.row) < _WAVE // 8:  # So few are not worth sifting before they are halved.
             pairs = pairs.cut(1 + (pairs.until - pairs.since > _LONGEST / 2 + INSTANT))
@@ -249,13 +247,11 @@ class Sweeper:
         tied = np.flatnonzero((time <= earliest[pairs.row] + INSTANT) & (time < self._found.time[pairs.row]))
         if not len(tied):
             return
-        pairs, share, normal, point, picks = (
-            pairs.take(tied),
-            share[tied],
-            normal[tied],
-            point[tied],
-            picks[tied],
-        )
+        pairs = pairs.take(tied)
+        share = share[tied]
+        normal = normal[tied]
+        point = point[tied]
+        picks = picks[tied]
         now = start.take(picks).toward(end.take(picks), share)
         face = self._facing(pairs.row, now.corners, face[picks])
         flat = (convex.gap_along(hull, now, face) >= -2 * TOUCH) & (length(face) > 0)

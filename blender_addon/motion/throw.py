@@ -44,7 +44,7 @@ class Throw(FlightSettings):
         return self.launch == "TIME"
 
 
-def orbit(strength: float, radius: float) -> tuple[float, float]:
+def _orbit(strength: float, radius: float) -> tuple[float, float]:
     """The speed and period of a circle round a planet."""
     speed = float(np.sqrt(strength * radius))
     return speed, 2 * np.pi * radius / speed if speed else np.inf
@@ -56,7 +56,7 @@ def run(actors: Sequence[Actor[Throw]], arena: Arena) -> list[Outcome]:
     logbook = Logbook(legs, airspace)
     remedies = _set_off(legs, arena, logbook)
     flights = airspace.fly_on_time(legs, planner)
-    remedies |= _review_timed(flights, arena, logbook)
+    remedies |= _review_timed(flights, airspace, logbook)
     bounces = setting(legs, "bounces")
     while True:
         bouncing = (flights.contacts.surface >= 0) & (bounces > 0)
@@ -100,7 +100,7 @@ def _set_off(legs: Sequence[Launch], arena: Arena, logbook: Logbook) -> dict[Act
                 leg.time + np.array([0, 1e-4])
             )
             up = unit(leg.location - centers[0], sideways(leg.nose))
-            speed, period = orbit(actor.pull, float(length(leg.location - centers[0])))
+            speed, period = _orbit(actor.pull, float(length(leg.location - centers[0])))
             logbook.tell(leg, f"Orbits at {arena.clock.about(speed, 'm/s')}, once in {period:.2f} s")
             leg.velocity = unit(across(leg.nose, up), sideways(up)) * speed + (centers[1] - centers[0]) / 1e-4
         elif throw.launch == "SPEED" and leg.target:
@@ -209,52 +209,49 @@ def _rebound(flights: Flights, rows: Array, airspace: Airspace) -> list[Launch]:
     ]
 
 
-def _review_timed(flights: Flights, arena: Arena, logbook: Logbook) -> dict[Actor[Throw], str]:
-    """For timed throws that fail to get round their planet, the flight times that would."""
-    remedies = {}
+def _review_timed(flights: Flights, airspace: Airspace, logbook: Logbook) -> dict[Actor[Throw], str]:
+    """Warns of timed throws that are early or fail to get round, and returns the remedies for the latter."""
+    clock, remedies = airspace.arena.clock, {}
     for leg, hit, time in zip(flights.legs, flights.on_target, flights.contacts.time, strict=True):
-        if hit and time < leg.arrival - 0.5 / arena.clock.fps:
-            early = f"touches its target early, on frame {arena.clock.frame(time):.1f}"
+        actor = leg.actor
+        if hit and time < leg.arrival - 0.5 / clock.fps:
+            early = f"touches its target early, on frame {clock.frame(time):.1f}"
             logbook.warn(leg, f"{early}: try another Flight Time", "flight_time")
-        if (
-            hit
-            or np.isnan(leg.arrival)
-            or not (leg.actor.planet and leg.actor.settings.laps and leg.actor.pull)
-        ):
-            continue
-        aim = _aim([leg], arena)
-        center = aim.gravity.centers(aim.time)[0]
-        _, period = orbit(leg.actor.pull, float(length(leg.location - center)))
-        seconds = np.round(
-            period * np.linspace(0.4, 2 + 0.8 / leg.actor.settings.laps, 60) * leg.actor.settings.laps, 1
-        )
-        seconds = np.unique(seconds[seconds > 0])
-        # The times that work may be few, and lie round the one that stays highest.
-        for finer in True, False:
-            _, lowest = aim.take(np.zeros(len(seconds), int)).by_time(seconds, exactly=False)
-            if finer:
-                best = seconds[np.nan_to_num(lowest).argmax()]
-                seconds = np.union1d(seconds, np.round(best + np.arange(-5, 6) / 10, 1).clip(0.1))
-        works = seconds[lowest > 0.7 * length(leg.location - center)]  # Others dive deep, and need no sweep.
-        if tries := [
-            replace(leg, arrival=leg.time + each, until=leg.time + each + 0.02, armed=leg.time + each / 2)
-            for each in works
-        ]:
-            flown = Airspace(arena).fly(tries, plan(tries, arena))
-            beyond = np.isinf(flown.contacts.time) & (leg.time + works > arena.clock.end)
-            works = works[beyond | (flown.on_target & (flown.contacts.time > leg.time + 0.9 * works))]
-        if len(works):
-            runs = np.split(works, np.flatnonzero(np.diff(np.searchsorted(seconds, works)) > 1) + 1)
-            spans = " or ".join(
-                f"{run[0]:g} to {run[-1]:g}" if len(run) > 1 else f"{run[0]:g}" for run in runs[:3]
+        elif not hit and actor.settings.laps and actor.pull and np.isfinite(leg.arrival):
+            spans = [f"{run[0]:g}" + f" to {run[-1]:g}" * (len(run) > 1) for run in _lap_times(leg, airspace)]
+            remedies[actor] = (
+                f"its laps do not fit that time; a Flight Time of {' or '.join(spans[:3])} s works"
+                if spans
+                else "no Flight Time keeps its laps clear of the ground; launch higher up, or slow its target"
             )
-            remedies[leg.actor] = f"its laps do not fit that time; a Flight Time of {spans} s works"
-        else:
-            remedies[leg.actor] = (
-                "no Flight Time keeps its laps clear of the ground; launch higher up, or slow its target"
-            )
-        logbook.warn(leg, f"does not get round {leg.actor.planet}: {remedies[leg.actor]}", "flight_time")
+            logbook.warn(leg, f"does not get round {actor.planet}: {remedies[actor]}", "flight_time")
     return remedies
+
+
+def _lap_times(leg: Launch, airspace: Airspace) -> list[Array]:
+    """Runs of flight times, in tenths of a second, at which a throw gets round its planet to its target."""
+    arena, laps = airspace.arena, leg.actor.settings.laps
+    aim = _aim([leg], arena)
+    radius = float(length(leg.location - aim.gravity.centers(aim.time)[0]))
+
+    def lowest(seconds: Array) -> Array:
+        return aim.take(np.zeros(len(seconds), int)).by_time(seconds, exactly=False)[1]
+
+    period = _orbit(leg.actor.pull, radius)[1]
+    seconds = np.unique(np.round(period * np.linspace(0.4 * laps, 2 * laps + 0.8, 60), 1).clip(0.1))
+    # The times that work may be few, and lie round the one that stays highest.
+    best = seconds[np.nan_to_num(lowest(seconds)).argmax()]
+    seconds = np.union1d(seconds, np.round(best + np.arange(-5, 6) / 10, 1).clip(0.1))
+    works = seconds[lowest(seconds) > 0.7 * radius]  # Others dive deep, and need no sweep.
+    if tries := [
+        replace(leg, arrival=leg.time + each, until=leg.time + each + 0.02, armed=leg.time + each / 2)
+        for each in works
+    ]:
+        flown = airspace.fly(tries, plan(tries, arena))
+        beyond = np.isinf(flown.contacts.time) & (leg.time + works > arena.clock.end)
+        works = works[beyond | (flown.on_target & (flown.contacts.time > leg.time + 0.9 * works))]
+    runs = np.split(works, np.flatnonzero(np.diff(np.searchsorted(seconds, works)) > 1) + 1)
+    return [run for run in runs if len(run)]
 
 
 def _explain(leg: Launch, miss: Miss, obstacle: str, remedy: str) -> str:

@@ -137,10 +137,8 @@ class Crowd:
             self._outcomes[row].warnings.append(self._actors[row].notice(text, "planet"))
         standing = height > -1e-3
         self._feet = self._feet + self._up * np.where(standing, height, 0)[:, None]
-        self._ground, self._normal = (
-            np.where(standing, hits.surface, -1),
-            np.where(standing[:, None], hits.normal, self._up),
-        )
+        self._ground = np.where(standing, hits.surface, -1)
+        self._normal = np.where(standing[:, None], hits.normal, self._up)
 
     def _ride(self, times: Array) -> Array:
         """Moves each with the ground that it stands on, or stood on. Returns how far."""
@@ -148,10 +146,8 @@ class Crowd:
         rows = np.flatnonzero(self._ground >= 0)
         carried[rows] = 0
         if len(rows := rows[self._world.moves[self._ground[rows]]]):
-            back, forth = (
-                inverse(self._world.matrices(self._ground[rows], self.times[rows])),
-                self._world.matrices(self._ground[rows], times[rows]),
-            )
+            back = inverse(self._world.matrices(self._ground[rows], self.times[rows]))
+            forth = self._world.matrices(self._ground[rows], times[rows])
             carried[rows] = place(forth, place(back, self._feet[rows])) - self._feet[rows]
             self._ahead[rows] = unit(turn(forth, turn(back, self._ahead[rows])), self._ahead[rows])
         self._feet = self._feet + carried
@@ -189,11 +185,9 @@ class Crowd:
         height[~on] = 0
         if (refused := self._too_steep(hits, up, height + lift, on, airborne)).any():
             feet[refused] = (self._feet + across(moves, unit(across(hits.normal, up))))[refused]
-            height[refused], stoppers[refused], points[refused] = (
-                0,
-                hits.surface[refused],
-                self._feet[refused],
-            )
+            height[refused] = 0
+            stoppers[refused] = hits.surface[refused]
+            points[refused] = self._feet[refused]
         for row in np.flatnonzero(on & airborne & ~leaps).tolist():
             self._land(row, feet[row] + up[row] * height[row], height[row], hits)
         self._rise = np.where(on | ~airborne, 0, self._rise - self._gravity.strength * TICK)

@@ -40,11 +40,9 @@ class Walls:
         if times[0] < self._expires and not strayed.any():
             return
         seconds = 12 * tick
-        self._gathered, self._slack, self._expires = (
-            middles,
-            0.5 * self._reach + 8 * strides + 0.01,
-            times[0] + seconds,
-        )
+        self._gathered = middles
+        self._slack = 0.5 * self._reach + 8 * strides + 0.01
+        self._expires = times[0] + seconds
         walker, surface, triangle = self._world.around(
             middles, self._reach + self._slack, times, times + seconds, self._masks
         )

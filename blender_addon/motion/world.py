@@ -255,11 +255,9 @@ class World:
 
     def _localize(self, surfaces: Array, points: Array, times: Array) -> tuple[Array, Array]:
         """Points in their surfaces' own space, and the most that lengths grow there."""
-        inverted, shrink, carried = (
-            self._inverses(surfaces, times),
-            self._shrink[surfaces],
-            self._carried[surfaces],
-        )
+        inverted = self._inverses(surfaces, times)
+        shrink = self._shrink[surfaces]
+        carried = self._carried[surfaces]
         if carried.any():
             shrink[carried] = stretch(inverted[carried])
         return place(inverted, points), shrink
@@ -313,8 +311,6 @@ def _clip(starts: Array, ends: Array, middle: Array, half_size: Array) -> tuple[
     half_size = half_size + 0.01 * length(half_size)[:, None]
     pace = 1 / np.where(np.abs(step) > TINY, step, TINY)
     halfway, width = (middle - starts) * pace, half_size * np.abs(pace)
-    enter, leave = (
-        reduce(np.maximum, (halfway - width).T).clip(0),
-        reduce(np.minimum, (halfway + width).T).clip(max=1),
-    )
+    enter = reduce(np.maximum, (halfway - width).T).clip(0)
+    leave = reduce(np.minimum, (halfway + width).T).clip(max=1)
     return starts + step * enter[:, None], starts + step * leave[:, None], enter < leave

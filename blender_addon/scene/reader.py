@@ -36,10 +36,8 @@ def _basis(own: Underneath) -> Array:
     rotation = to_quaternions(np.array(own.rest(rotation_path(obj.rotation_mode))), obj.rotation_mode)
     if (path := delta_path(obj.rotation_mode)) and any(delta := own.rest(path) or ()):
         rotation = multiply(to_quaternions(np.array(delta), obj.rotation_mode), rotation)
-    scale, location = (
-        np.multiply(own.rest("scale") or 1, obj.delta_scale[:]),
-        np.add(own.rest("location") or 0, obj.delta_location[:]),
-    )
+    scale = np.multiply(own.rest("scale") or 1, obj.delta_scale[:])
+    location = np.add(own.rest("location") or 0, obj.delta_location[:])
     return affine(to_matrix(rotation) * scale, location)
 
 

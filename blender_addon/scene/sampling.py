@@ -35,11 +35,9 @@ class Sampler:
         """Sorts keys by whether their objects vary, need the scene itself, and are simulated."""
         troupes: dict[tuple[bool, bool, bool], list[Key]] = {}
         for key in keys:
-            obj, tests = (
-                self._survey.objects[name(key)],
-                (self.influences.needs_scene, self.influences.is_simulated),
-            )
-            kind = name(key) in self._dressed or varies(obj), tests[0](obj), tests[1](obj)
+            obj = self._survey.objects[name(key)]
+            changes = name(key) in self._dressed or varies(obj)
+            kind = changes, self.influences.needs_scene(obj), self.influences.is_simulated(obj)
             troupes.setdefault(kind, []).append(key)
         return troupes
 

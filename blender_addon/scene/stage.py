@@ -25,12 +25,10 @@ class Stage:
     def __init__(
         self, scene: Any, view_layer: Any, stand_ins: Mapping[Any, Any], transaction: Transaction | None
     ) -> None:
-        self._scene, self._view_layer, self._stand_ins, self._transaction = (
-            scene,
-            view_layer,
-            stand_ins,
-            transaction,
-        )
+        self._scene = scene
+        self._view_layer = view_layer
+        self._stand_ins = stand_ins
+        self._transaction = transaction
 
     def stand_in(self, obj: bpy.types.Object) -> bpy.types.Object:
         return self._stand_ins.get(obj, obj)

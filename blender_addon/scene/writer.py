@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from ..motion.actor import Actor
 from ..motion.errors import PlaybakeError
 from ..motion.family import space_node
 from ..motion.result import Result
@@ -33,7 +35,7 @@ class Writer:
     def __init__(self, survey: Survey, result: Result, cycles: Mapping[str, Cycle], sampler: Sampler) -> None:
         assert result.arena
         self._survey, self._result, self._arena, self._sampler = survey, result, result.arena, sampler
-        self.cycles = {name: cycle for name, cycle in cycles.items() if name in result.tracks}
+        self._cycles = {name: cycle for name, cycle in cycles.items() if name in result.tracks}
         self._lifespans = {
             name: (min(since, self._arena.clock.last + 2), until)
             for name, (since, until) in result.lifespans.items()
@@ -50,7 +52,7 @@ class Writer:
         for name, track in result.tracks.items():
             if track.distances is not None and isinstance(survey.objects[name].get("distance_walked"), str):
                 raise PlaybakeError(f"{name} has text in its custom property distance_walked: rename that")
-        for name in (*self.overlays, *(cycle.rig for cycle in self.cycles.values())):
+        for name in (*self.overlays, *(cycle.rig for cycle in self._cycles.values())):
             check_editable(survey.objects[name])
 
     def _lifespan(self, name: str) -> Window:
@@ -79,10 +81,8 @@ class Writer:
         )
         if obj.parent:
             times = track.key_frames / arena.clock.fps
-            parent, actor = (
-                arena.poses.at(space_node(name), times),
-                next(arena.actors[each] for each in arena.family.lineage(name) if each in arena.actors),
-            )
+            parent = arena.poses.at(space_node(name), times)
+            actor = next(arena.actors[each] for each in arena.family.lineage(name) if each in arena.actors)
             nose = turn(arena.poses.at(actor.name, times[:1])[0], actor.nose)
         shift = turning = None
         if any(obj.delta_location[:]) or own.animates("delta_location"):
@@ -98,44 +98,42 @@ class Writer:
     def write(self, actives: Mapping[str, Clip | None], transaction: Transaction) -> Iterator[float]:
         """Writes to objects that have no bake, and whose active clips are `actives`. Yields its progress."""
         survey, result, splicer = self._survey, self._result, Splicer(transaction)
-        actives, marks = dict(actives), signatures(result)
-        for name, cycle in self.cycles.items():
+        actives, signed = dict(actives), signatures(result)
+        for name, cycle in self._cycles.items():
             actives[cycle.rig] = cycle.play(
                 result.tracks[name], survey.objects[cycle.rig], actives[cycle.rig], transaction
             )
         shots = [outcome.actor for outcome in result.outcomes.values() if outcome.actor.fired]
         total = len(self.overlays) + len(shots)
         for done, (name, each) in enumerate(self.overlays.items()):
-            ledger = Ledger(name, made_data=survey.underneath(survey.objects[name]).ledger.made_data)
-            ledger.is_part, ledger.partners = (
-                name not in result.partners,
-                sorted(result.partners.get(name, ())),
+            ledger = Ledger(
+                name,
+                made_data=survey.underneath(survey.objects[name]).ledger.made_data,
+                is_part=name not in result.partners,
+                partners=sorted(result.partners.get(name, ())),
+                signature=signed.get(name, []),
             )
-            ledger.signature = marks.get(name, [])
             splicer.write(survey.objects[name], actives[name], each, ledger)
             yield done / total
 
         workshop = Workshop(survey.scene, transaction)
         for done, shot in enumerate(shots, len(self.overlays)):
-            assert shot.fired
-            names = [shot.fired.ammo, *sorted(survey.family.parts(shot.fired.ammo) - {shot.fired.ammo})]
-            parts = [survey.objects[name] for name in names]
-            root, *children = workshop.shot(
-                shot.name, survey.objects[shot.fired.turret], parts, shot.fired.matrix
-            )
-            own, track = keying.unanimated(root), keying.keyable(result.tracks[shot.name], -math.inf)
-            (each,) = keying.motions([Motion(track, Space(), "QUATERNION", own)])
-            splicer.write(
-                root, None, each + keying.presence(self._lifespans[shot.name], own, True), Ledger(shot.name)
-            )
-            for child, part in zip(children, parts[1:], strict=True):
-                each = keying.presence(self._lifespans[shot.name], keying.unanimated(child), False)
-                splicer.write(
-                    child,
-                    clip_of(child.animation_data),
-                    each,
-                    Ledger(f"{shot.name} {part.name}", is_part=True),
-                )
+            self._write_shot(shot, workshop, splicer)
             yield done / total
         mark(survey, result, workshop, splicer)
         workshop.finish()
+
+    def _write_shot(self, shot: Actor[Any], workshop: Workshop, splicer: Splicer) -> None:
+        assert shot.fired
+        objects, lifespan = self._survey.objects, self._lifespans[shot.name]
+        parts = [objects[name] for name in sorted(self._survey.family.parts(shot.model) - {shot.model})]
+        root, *children = workshop.shot(
+            shot.name, objects[shot.owner], [objects[shot.model], *parts], shot.fired.matrix
+        )
+        own, track = keying.unanimated(root), keying.keyable(self._result.tracks[shot.name], -math.inf)
+        (overlays,) = keying.motions([Motion(track, Space(), "QUATERNION", own)])
+        splicer.write(root, None, overlays + keying.presence(lifespan, own, True), Ledger(shot.name))
+        for child, part in zip(children, parts, strict=True):
+            overlays = keying.presence(lifespan, keying.unanimated(child), False)
+            ledger = Ledger(f"{shot.name} {part.name}", is_part=True)
+            splicer.write(child, clip_of(child.animation_data), overlays, ledger)

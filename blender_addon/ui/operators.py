@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import EnumProperty, FloatProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from mathutils import Vector
 
 from .. import baking, examples, export, simulation, wording
@@ -149,10 +149,8 @@ class PLAYBAKE_OT_add_example(Operator):
             example = examples.EXAMPLES[name]
             # From just before the camera, which would be in the way, and with room for the sidebar.
             turn = scene.camera.rotation_euler.to_quaternion()  # type: ignore[union-attr]
-            view.view_distance, view.view_perspective = (
-                math.dist(example.eye, example.subject) * 0.95,
-                "PERSP",
-            )
+            view.view_distance = math.dist(example.eye, example.subject) * 0.95
+            view.view_perspective = "PERSP"
             aside = turn @ Vector((0.15 * view.view_distance, 0, 0))
             view.view_location, view.view_rotation = Vector(example.subject) + aside, turn
 
@@ -166,7 +164,7 @@ class PLAYBAKE_OT_export_events(Operator):
 
     filepath: StringProperty(name="File Path", subtype="FILE_PATH")
     filter_glob: StringProperty(default="*.json;*.csv", options={"HIDDEN"})
-    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.filepath = self.filepath or "events.json"

@@ -108,11 +108,9 @@ class Forecast:
 
     def _simulate(self, scene: Any) -> None:
         view_layer: Any = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
-        self._setting, self._selection, self._frame = (
-            _setting(scene),
-            _selection(scene, view_layer),
-            scene.frame_float,
-        )
+        self._setting = _setting(scene)
+        self._selection = _selection(scene, view_layer)
+        self._frame = scene.frame_float
         survey = simulation.look_over(scene)
         self._forget(survey)
         mode, active, selected = self._selection

@@ -89,10 +89,8 @@ class GridTake(Take):
         self._played: tuple[int, Track] | None = None
 
     def advance(self, held: Collection[str]) -> None:
-        grid, now = (
-            self._actor.settings,
-            next((key for key in reversed(list(held)) if key in moves.STEPS), ""),
-        )
+        grid = self._actor.settings
+        now = next((key for key in reversed(list(held)) if key in moves.STEPS), "")
         if self._letters[-1:] != [now]:  # A tap between two turns counts for the next.
             self._pending = now or self._pending
         self.frame += 1
