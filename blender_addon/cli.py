@@ -55,7 +55,7 @@ def _execute(options: argparse.Namespace) -> None:
                 f"Cannot write {path}: {'it is a folder' if path.is_dir() else 'its folder does not exist'}"
             )
     if options.command == "demo":
-        bpy.ops.wm.read_homefile(use_empty=True)
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         examples.demo(bpy.context.scene)
     elif options.input.is_file():
         _attempt(f"read {options.input}", bpy.ops.wm.open_mainfile, options.input)

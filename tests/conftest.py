@@ -20,7 +20,7 @@ else:
 @pytest.fixture(autouse=True)
 def scene():
     """An empty scene at 24 fps, from frame 1 to 250."""
-    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     return bpy.context.scene
 
 

@@ -87,3 +87,11 @@ def test_a_failure_is_one_clear_line(cause, tmp_path, monkeypatch, capsys):
 def test_the_command_exits_with_its_failure(tmp_path):
     done = command("bake", tmp_path / "missing.blend", "-o", tmp_path / "out.blend")
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+
+
+@pytest.mark.skipif(bool(bpy.app.binary_path), reason="other preferences would disable the extension")
+def test_the_demo_does_not_depend_on_the_users_startup_file(tmp_path, monkeypatch, scene):
+    scene.render.fps, scene.frame_end = 60, 20
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "startup.blend"))
+    monkeypatch.setenv("BLENDER_USER_CONFIG", str(tmp_path))
+    assert "Hits Ship on frame 97" in command("demo", tmp_path / "demo.blend").stdout

@@ -54,6 +54,10 @@ def test_the_package_and_the_extension_have_one_version():
     assert manifest["version"] == project["project"]["version"]
 
 
+def test_the_extension_carries_the_license():
+    assert (SOURCE / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
+
+
 def test_every_setting_follows_blenders_conventions():
     keyable = {"turret.trigger", "walker.throttle", "walker.steer", "walker.jump"}
     for name, each in settings():

@@ -31,7 +31,7 @@ def _pointer_names(struct: Any) -> list[str]:
 
 
 def _links(struct: Any) -> Iterator[tuple[Any, str, bpy.types.ID]]:
-    """The data-blocks that a constraint, modifier or driver target points at: holder, property and block."""
+    """The data-blocks that a constraint, modifier, node or driver variable points at, after who and how."""
     for holder in struct, *getattr(struct, "targets", ()):
         yield from (
             (holder, name, block)
@@ -90,6 +90,7 @@ class Influences:
         self.needs_scene = cache(lambda block: self._any([block], self._reads_scene))
         """Whether it can be evaluated only in the scene itself."""
         self.is_simulated = cache(lambda block: self._any([block], self._simulates))
+        self._has_place = cache(lambda block: self._any([block], self._is_placed))
         self.needs_copy = cache(
             lambda block: self._any([block], self._differs, lambda b: isinstance(b, bpy.types.Object))
         )
@@ -112,10 +113,9 @@ class Influences:
             return list(block.all_objects)
         found = [getattr(block, name, None) for name in ("shape_keys", "bevel_object", "taper_object")]
         for node in getattr(block, "nodes", ()):
-            found += [
-                getattr(node, "node_tree", None),
-                *(getattr(socket, "default_value", None) for socket in node.inputs),
-            ]
+            found += [other for _, _, other in _links(node)]
+            found += [getattr(socket, "default_value", None) for socket in node.inputs]
+            found += [self._survey.scene] if node.bl_idname == "GeometryNodeInputActiveCamera" else []
         if hasattr(block, "animation_data") and not isinstance(block, bpy.types.Scene):
             found += [other for variable in _driver_targets(block) for _, _, other in _links(variable)]
         return [
@@ -191,10 +191,14 @@ class Influences:
             self._kinds(obj) & (_CLOCKS | _SIMULATIONS) or self._survey.underneath(obj).animates("modifiers")
         ):
             return True
-        related = obj.instance_type != "COLLECTION" and any(
-            isinstance(b, bpy.types.Object | bpy.types.Collection) for b in shapers
-        )
-        return any(map(self.changes, shapers)) or (related and self.changes(obj))
+        if any(map(self.changes, shapers)):
+            return True
+        return obj.instance_type != "COLLECTION" and any(map(self._has_place, shapers)) and self.changes(obj)
+
+    def _is_placed(self, block: Any) -> bool:
+        """Whether a surface that is made from a data-block can depend on where its own object is."""
+        is_spatial = isinstance(block, bpy.types.Object | bpy.types.Collection)
+        return is_spatial or "GeometryNodeSelfObject" in self._kinds(block)
 
     def shows_true_shape(self, obj: bpy.types.Object) -> bool:
         """Whether the viewport's evaluation of an object's unchanging surface is free of any bake."""

@@ -29,12 +29,6 @@ class Handle(NamedTuple):
     direction: Array | None = None
     ink: Ink = Ink.PATH
 
-    def get(self) -> Any:
-        return np.multiply(getattr(_group(), self.setting, 0.0), self.scale).tolist()
-
-    def set(self, offset: Any) -> None:
-        setattr(_group(), self.setting, np.divide(offset, self.scale).tolist())
-
 
 def handles(shared: Any, sketch: Sketch, frame: float) -> list[Handle]:
     if view := sketch.view:
@@ -55,6 +49,34 @@ def handles(shared: Any, sketch: Sketch, frame: float) -> list[Handle]:
     return [Handle(launcher.setting, sketch.origin, _LEAD * launcher.scale, None if is_vector else way)]
 
 
+class _Slot:
+    """A gizmo, and the handle that it stands for now. Blender never frees callbacks, so they are set once."""
+
+    def __init__(self, gizmo: Any, zero: Any) -> None:
+        self._gizmo, self._zero = gizmo, zero
+        self._handle: Handle | None = None
+        gizmo.alpha, gizmo.alpha_highlight, gizmo.color_highlight = 0.9, 1, (1, 1, 1)
+        gizmo.use_draw_modal = True
+        gizmo.target_set_handler("offset", get=self._get, set=self._set)
+
+    def show(self, handle: Handle | None) -> None:
+        self._handle, self._gizmo.hide = handle, handle is None
+        if handle:
+            way = handle.direction
+            turn = None if way is None else Vector(way.tolist()).to_track_quat("Z", "Y")
+            self._gizmo.matrix_basis = Matrix.LocRotScale(handle.base.tolist(), turn, None)
+            self._gizmo.color = handle.ink.value[0]
+
+    def _get(self) -> Any:
+        if not (handle := self._handle):
+            return self._zero
+        return np.multiply(getattr(_group(), handle.setting, self._zero), handle.scale).tolist()
+
+    def _set(self, offset: Any) -> None:
+        if handle := self._handle:
+            setattr(_group(), handle.setting, np.divide(offset, handle.scale).tolist())
+
+
 class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
     bl_idname = "PLAYBAKE_GGT_handles"
     bl_label = "Playbake Handles"
@@ -69,15 +91,13 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
         return bool(acts and context.space_data.overlay.show_overlays and not preview.is_paused())
 
     def setup(self, context: Any) -> None:
-        self._point: Any = self.gizmos.new("GIZMO_GT_move_3d")
-        self._point.scale_basis = 0.12
-        self._point.draw_options = {"ALIGN_VIEW", "FILL"}  # type: ignore[attr-defined]
-        self._arrows: list[Any] = [self.gizmos.new("GIZMO_GT_arrow_3d") for _ in range(2)]
-        for arrow in self._arrows:
+        point: Any = self.gizmos.new("GIZMO_GT_move_3d")
+        point.scale_basis, point.draw_options = 0.12, {"ALIGN_VIEW", "FILL"}
+        self._slots = [_Slot(point, [0.0, 0.0, 0.0])]
+        for _ in range(2):
+            arrow: Any = self.gizmos.new("GIZMO_GT_arrow_3d")
             arrow.length, arrow.scale_basis = 0, 1.3
-        for gizmo in self.gizmos:
-            gizmo.alpha, gizmo.alpha_highlight, gizmo.color_highlight = 0.9, 1, (1, 1, 1)
-            gizmo.use_draw_modal = True
+            self._slots.append(_Slot(arrow, 0.0))
 
     def invoke_prepare(self, context: Any, gizmo: Any) -> None:
         if not bpy.app.timers.is_registered(_push_undo):
@@ -87,25 +107,12 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
         if any(gizmo.is_modal for gizmo in self.gizmos):
             return
         found, shared = preview.forecast(context.scene), context.object.playbake
-        sketch = (
-            found.sketches.get(context.object.name_full) if context.object.name_full in found.shown else None
-        )
-        spare = list(self._arrows)
-        self._point.hide = True
-        for handle in (
-            handles(shared, sketch, context.scene.frame_float) if sketch and not found.is_stale else ()
-        ):
-            gizmo = self._point if handle.direction is None else spare.pop(0)
-            turn = (
-                None
-                if handle.direction is None
-                else Vector(handle.direction.tolist()).to_track_quat("Z", "Y")
-            )
-            gizmo.matrix_basis = Matrix.LocRotScale(handle.base.tolist(), turn, None)
-            gizmo.target_set_handler("offset", get=handle.get, set=handle.set)
-            gizmo.color, gizmo.hide = handle.ink.value[0], False
-        for arrow in spare:
-            arrow.hide = True
+        name = context.object.name_full
+        sketch = found.sketches.get(name) if name in found.shown and not found.is_stale else None
+        wanted = handles(shared, sketch, context.scene.frame_float) if sketch else []
+        points, arrows = ((h for h in wanted if (h.direction is None) == free) for free in (True, False))
+        for slot, offered in zip(self._slots, (points, arrows, arrows), strict=True):
+            slot.show(next(offered, None))
 
 
 def _push_undo() -> float | None:

@@ -4,6 +4,7 @@ Handlers only note what has changed, a timer simulates, and the viewport and pan
 Everything here goes by name, so nothing dangles after an undo or a file load.
 """
 
+import threading
 import time
 import traceback
 from collections.abc import Iterator
@@ -228,6 +229,16 @@ def is_dragging() -> bool:
     return any(op and op.bl_idname.startswith(("TRANSFORM", "GIZMO")) for op in running)
 
 
+def _is_job_running() -> bool:
+    """Renders and some exports read the scene from a thread of their own, so it must not be touched."""
+    return bpy.app.is_job_running("RENDER") or bpy.context.window_manager.is_interface_locked  # type: ignore[union-attr]
+
+
+def _is_news() -> bool:
+    """Such a thread calls the handlers too, and what it reports are no edits."""
+    return not _pauses and threading.current_thread() is threading.main_thread()
+
+
 def _tick() -> float | None:
     windows, waiting = bpy.context.window_manager.windows, False  # type: ignore[union-attr]
     for window in windows:
@@ -235,7 +246,7 @@ def _tick() -> float | None:
         if not (found and found.is_stale):
             continue
         busy = is_dragging() or time.monotonic() - found.edited_at < _QUIET
-        if _pauses or bpy.app.is_job_running("RENDER") or (busy and found.cost > QUICK):
+        if _pauses or _is_job_running() or (busy and found.cost > QUICK):
             waiting = True
             continue
         with bpy.context.temp_override(window=window):
@@ -247,7 +258,7 @@ def _tick() -> float | None:
 
 @persistent
 def _on_update(scene: Any, depsgraph: Any) -> None:
-    if not _pauses and (found := _forecasts.get(scene.session_uid)):
+    if _is_news() and (found := _forecasts.get(scene.session_uid)):
         found.note(scene, depsgraph)
         # Objects may be in several scenes, and only this one has been told.
         for other in _forecasts.values():
@@ -259,7 +270,7 @@ def _on_update(scene: Any, depsgraph: Any) -> None:
 
 @persistent
 def _on_frame(scene: Any, *_: object) -> None:
-    if not _pauses and (found := _forecasts.get(scene.session_uid)):
+    if _is_news() and (found := _forecasts.get(scene.session_uid)):
         found.note_frame(scene)
 
 

@@ -211,7 +211,40 @@ def by_node_input():
         modifier[socket.identifier] = source
 
 
+def by_a_nodes_object(kind):
+    """The wall's nodes shift it to where a camera is, which only the node `kind` names."""
+    if not hasattr(bpy.types, kind):
+        pytest.skip("this Blender has no such node")
+    camera = bpy.context.scene.camera = coming(add("Camera", bpy.data.cameras.new("Camera")), 0)
+    link, start, end, move, info, source = nodes(
+        wall(), "GeometryNodeSetPosition", "GeometryNodeObjectInfo", kind
+    )
+    if hasattr(source, "object"):
+        source.object = camera
+    link(source.outputs[0], info.inputs["Object"])
+    link(info.outputs["Location"], move.inputs["Offset"])
+    link(start.outputs[0], move.inputs["Geometry"])
+    link(move.outputs[0], end.inputs[0])
+
+
+def by_its_own_place():
+    """The wall comes at half the speed, and its nodes shift it as far again from a mark that stands still."""
+    obj = drift(wall(), (-4.5, 0, 0))
+    link, start, end, move, info, back = nodes(
+        obj, "GeometryNodeSetPosition", "GeometryNodeObjectInfo", "ShaderNodeVectorMath"
+    )
+    info.inputs["Object"].default_value, info.transform_space = empty("Mark", (10.5, 0, 0)), "RELATIVE"
+    back.operation = "SUBTRACT"
+    link(info.outputs["Location"], back.inputs[1])
+    link(back.outputs[0], move.inputs["Offset"])
+    link(start.outputs[0], move.inputs["Geometry"])
+    link(move.outputs[0], end.inputs[0])
+
+
 MOVERS = {
+    "an Object node": lambda: by_a_nodes_object("GeometryNodeInputObject"),
+    "an Active Camera node": lambda: by_a_nodes_object("GeometryNodeInputActiveCamera"),
+    "nodes that read its own place": by_its_own_place,
     "keys": lambda: coming(wall()),
     "keys while hidden": lambda: coming(wall(hide_viewport=True)),
     "keys while hidden by keys": lambda: key(
