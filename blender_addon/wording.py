@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import mode
 
 from .motion.track import Event
 
@@ -51,14 +52,21 @@ def summary(name: str, events: Sequence[Event]) -> list[str]:
             more = f" (first of {counts[kind]})" if counts[kind] > 1 else ""
             lines.append(f"{sentence(phrase(first))} on frame {frame(first.frame)}{more}")
         if kind == "SPOT" and counts["FIRE"]:
-            shots = {event.other for event in own if event.kind == "FIRE" and event.other}
-            missed = {event.object for event in events if event.kind == "MISS"}
-            hits = {event.object for event in events if event.kind == "HIT"} & shots - missed
-            lines.append(
-                f"Fires {counted(counts['FIRE'], 'shot')}"
-                + (f", {len(hits)} on target" if shots else ", with no Ammo")
-            )
+            lines += _shooting(counts["FIRE"], {e.other for e in own if e.kind == "FIRE" and e.other}, events)
     return lines + [sentence(event.reason) for event in own if event.kind == "MISS" and event.reason]
+
+
+def _shooting(count: int, shots: set[str], events: Sequence[Event]) -> list[str]:
+    misses = {event.object: event.cause for event in events if event.kind == "MISS" and event.object in shots}
+    hits = {event.object for event in events if event.kind == "HIT"} & shots - misses.keys()
+    lines = [f"Fires {counted(count, 'shot')}, {f'{len(hits)} on target' if shots else 'with no Ammo'}"]
+    if misses and hits:  # If all miss, a warning says why.
+        lines.append(f"Its ammo's commonest miss: {mode(misses.values())}")
+    return lines
+
+
+def missing(names: list[str]) -> str:
+    return f"{listed(names)} {'misses its' if len(names) == 1 else 'miss their'} target"
 
 
 def listed(names: list[str]) -> str:

@@ -16,7 +16,6 @@ from ..motion.family import bone_node
 from ..motion.orient import AXES
 from ..motion.spline import Spline, thirds
 from ..scene import channels
-from ..scene.actions import first_clip
 from ..scene.cycle import Cycle
 from ..scene.records import record
 from ..scene.sampling import Sampler
@@ -162,15 +161,5 @@ class Casting:
         return stem
 
     def cycle(self, shared: Any, action: bpy.types.Action, stride: float) -> None:
-        """Notes that a walker's rig, which is itself or its first armature, plays an action by distance."""
-        name, objects = shared.id_data.name_full, self.survey.objects
-        rigs = sorted(
-            (part != name, part)
-            for part in self.survey.family.parts(name)
-            if objects[part].type == "ARMATURE"
-        )
-        clip = first_clip(action)
-        if not (rigs and clip.poses_bones):
-            lack = f"{action.name} poses no bones" if rigs else "has no armature to play it"
-            raise PlaybakeError(f"has a Walk Cycle, but {lack}: choose another, or clear it")
-        self.cycles[name] = Cycle(rigs[0][1], clip, stride)
+        name = shared.id_data.name_full
+        self.cycles[name] = Cycle.of(self.survey, name, action, stride)

@@ -106,6 +106,11 @@ class MissileSettings(Group):
             CONSEQUENCES: ["damage", *marks(shared)],
         }
 
+    def ammo_rows(self) -> list[str]:
+        return own(
+            "missile", "guidance", *(["flight_time"] if self.guidance == "TIMED" else ["speed", "homing"])
+        )
+
     def launcher(self) -> Launcher:
         return Launcher("launch_speed" if self.guidance == "TIMED" else "speed", along_nose=True)
 

@@ -103,6 +103,9 @@ class ThrowSettings(Group):
             CONSEQUENCES: ["damage", *marks(shared)],
         }
 
+    def ammo_rows(self) -> list[str]:
+        return own("throw", "speed", "use_high_arc")
+
     def launcher(self) -> Launcher | None:
         return {
             "VELOCITY": Launcher("velocity"),

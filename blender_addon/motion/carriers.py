@@ -179,7 +179,7 @@ class Carriers:
         contacts, within = self.met(pick(legs, rows), paths.take(rows), boxed, leaves[rows])
         return {
             row: legs[row].actor.notice(
-                f"passes through {carrier.root}, which carries it: clear its parent to collide"
+                f"passes through {carrier.root}, which carries it: point it away, or clear its parent"
             )
             for row, carrier, through in zip(
                 rows.tolist(), boxed, (contacts.surface >= 0) & ~within, strict=True

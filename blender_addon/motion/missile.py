@@ -175,7 +175,9 @@ def _explain(leg: Launch, miss: Miss, obstacle: str, remedy: str, carriers: list
     if remedy:
         return remedy
     if obstacle in carriers:
-        return f"it turns into {obstacle}, which launched it; raise Launch Speed, or put that in Ignore"
+        return (
+            f"it runs into {obstacle}, which launched it; point it away, change Launch Speed, or use Ignore"
+        )
     if missile.aim_offset.any():
         return "it is aimed aside by its Aim Offset" + f", and meets {obstacle}" * bool(obstacle)
     if obstacle and not missile.timed:

@@ -97,7 +97,10 @@ def _futile(result: Result) -> Iterator[Notice]:
     misses: dict[str, list[str]] = defaultdict(list)
     for event in result.events:
         if event.kind == "MISS" and event.reason:
-            misses[result.owner(event.object)].append(event.reason.partition(": ")[2])
+            misses[result.owner(event.object)].append(event.cause)
     for name, reasons in misses.items():
         if len(reasons) == len(result.outcomes[name].shots) > 1:
-            yield result.outcomes[name].actor.notice(f"misses with every shot: {mode(reasons)}", "ammo")
+            turret = result.outcomes[name]
+            yield turret.actor.notice(
+                f"misses with every shot of {turret.shots[0].model}: {mode(reasons)}", "ammo"
+            )

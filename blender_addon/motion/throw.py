@@ -17,6 +17,7 @@ from .launch import FlightSettings, Launch, goals, launches, pick, setting
 from .logbook import Logbook, Miss
 from .paths import Paths
 from .vectors import ZERO, Array, across, column, cross, dot, groups, length, sideways, unit
+from .world import Filter
 
 PHYSICS_STEP = 0.02
 """Seconds for which a force acts: a game engine's usual fixed step."""
@@ -218,18 +219,46 @@ def _review_timed(flights: Flights, airspace: Airspace, logbook: Logbook) -> dic
             early = f"touches its target early, on frame {clock.frame(time):.1f}"
             logbook.warn(leg, f"{early}: try another Flight Time", "flight_time")
         elif not hit and actor.settings.laps and actor.pull and np.isfinite(leg.arrival):
-            spans = [f"{run[0]:g}" + f" to {run[-1]:g}" * (len(run) > 1) for run in _lap_times(leg, airspace)]
-            remedies[actor] = (
-                f"its laps do not fit that time; a Flight Time of {' or '.join(spans[:3])} s works"
-                if spans
-                else "no Flight Time keeps its laps clear of the ground; launch higher up, or slow its target"
-            )
+            remedies[actor] = _lap_remedy(leg, airspace)
             logbook.warn(leg, f"does not get round {actor.planet}: {remedies[actor]}", "flight_time")
     return remedies
 
 
-def _lap_times(leg: Launch, airspace: Airspace) -> list[Array]:
-    """Runs of flight times, in tenths of a second, at which a throw gets round its planet to its target."""
+def _lap_remedy(leg: Launch, airspace: Airspace) -> str:
+    arena, planet = airspace.arena, leg.actor.planet
+    center = arena.target(planet, arena.unturned, surface=False).path
+    up = unit(leg.location - center.at(np.array([leg.time])))
+    masks = airspace.world.masks([Filter(meets=arena.family.parts(planet), scenery=False)])
+    if (
+        airspace.world.cast(leg.location[None], leg.location + up * 1e5, np.array([leg.time]), masks).surface[
+            0
+        ]
+        >= 0
+    ):
+        cause = f"it starts under the surface of {planet}"
+    else:
+        runs, seconds = _lap_times(leg, airspace)
+        if spans := [f"{run[0]:g}" + f" to {run[-1]:g}" * (len(run) > 1) for run in runs]:
+            return f"its laps do not fit that time; a Flight Time of {' or '.join(spans[:3])} s works"
+        if leg.time + seconds > arena.clock.end:
+            frame = np.ceil((leg.time + seconds) * arena.clock.fps)
+            return f"its laps do not fit before the scene ends; lengthen that to frame {frame:.0f}"
+        cause = "no Flight Time keeps its laps clear of the ground"
+    # Whatever carries it may hold it higher at another time that leaves room for as long a flight.
+    frames = arena.clock.whole_frames(arena.clock.begin, arena.clock.end - (leg.arrival - leg.time))[1:]
+    times = np.append(leg.time, frames / arena.clock.fps)
+    heights = length(arena.poses.carried(leg.actor.name, times)[..., 3] - center.at(times))
+    higher = (
+        f", as on Start Frame {frames[heights.argmax() - 1]:.0f}" if heights.max() > heights[0] + 0.1 else ""
+    )
+    return f"{cause}; launch it from higher up{higher}"
+
+
+def _lap_times(leg: Launch, airspace: Airspace) -> tuple[list[Array], float]:
+    """Runs of flight times, to a tenth of a second, at which a throw gets round its planet to its target.
+
+    Only those within the scene can be tried, so this also gives the longest that seems worth a try.
+    """
     arena, laps = airspace.arena, leg.actor.settings.laps
     aim = _aim([leg], arena)
     radius = float(length(leg.location - aim.gravity.centers(aim.time)[0]))
@@ -242,16 +271,16 @@ def _lap_times(leg: Launch, airspace: Airspace) -> list[Array]:
     # The times that work may be few, and lie round the one that stays highest.
     best = seconds[np.nan_to_num(lowest(seconds)).argmax()]
     seconds = np.union1d(seconds, np.round(best + np.arange(-5, 6) / 10, 1).clip(0.1))
-    works = seconds[lowest(seconds) > 0.7 * radius]  # Others dive deep, and need no sweep.
+    hopeful = seconds[lowest(seconds) > 0.7 * radius]  # Others dive deep, and need no sweep.
+    works = hopeful[leg.time + hopeful <= arena.clock.end]
     if tries := [
         replace(leg, arrival=leg.time + each, until=leg.time + each + 0.02, armed=leg.time + each / 2)
         for each in works
     ]:
         flown = airspace.fly(tries, plan(tries, arena))
-        beyond = np.isinf(flown.contacts.time) & (leg.time + works > arena.clock.end)
-        works = works[beyond | (flown.on_target & (flown.contacts.time > leg.time + 0.9 * works))]
+        works = works[flown.on_target & (flown.contacts.time > leg.time + 0.9 * works)]
     runs = np.split(works, np.flatnonzero(np.diff(np.searchsorted(seconds, works)) > 1) + 1)
-    return [run for run in runs if len(run)]
+    return [run for run in runs if len(run)], hopeful.max(initial=0)
 
 
 def _explain(leg: Launch, miss: Miss, obstacle: str, remedy: str) -> str:

@@ -87,3 +87,8 @@ class Event:
     reason: str | None = None
     toward: Array | None = field(default=None, repr=False)
     """For a miss, the target's end of the gap."""
+
+    @property
+    def cause(self) -> str:
+        """A miss's reason, less the size of the gap that it begins with."""
+        return (self.reason or "").partition(": ")[2]

@@ -277,6 +277,10 @@ class Crowd:
             if times[row] - self._scrapes.get(spell, -np.inf) > _SPELL and not self.pilot.seeks(row, part):
                 time = times[row] - TICK * (1 - min(moved[row] / wanted[row], 1))
                 self._report("BLOCKED", row, time, stoppers[row], points[row], None)
+                if stoppers[row] == self._ground[row]:
+                    self._outcomes[row].facts[:] = [
+                        f"To climb all of {part}, raise Step Height and Max Slope"
+                    ]
             self._scrapes[spell] = times[row]
 
     def _report(

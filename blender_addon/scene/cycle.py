@@ -1,16 +1,19 @@
 """Playing a walk cycle by the distance walked, on NLA strips that leave the rig's actions untouched."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import bpy
 import numpy as np
 
+from ..motion.errors import PlaybakeError
 from ..motion.tolerances import KEY_GAP
 from ..motion.track import Track
 from ..motion.vectors import Array
 from . import channels, keys
-from .actions import Clip, add_strip, clip_of, frame_range, strips, switch, writable
+from .actions import Clip, add_strip, clip_of, first_clip, frame_range, strips, switch, writable
 from .ledger import CLIP_STRIP, CYCLE_STRIP, POSE_STRIP, is_added
+from .survey import Survey
 from .transaction import Transaction
 
 
@@ -19,6 +22,16 @@ class Cycle:
     rig: str
     clip: Clip
     stride: float
+
+    @classmethod
+    def of(cls, survey: Survey, walker: str, action: bpy.types.Action, stride: float) -> Self:
+        """A walker's rig is itself or its first armature. An error's text reads on from its name."""
+        rigs = [part for part in survey.family.parts(walker) if survey.objects[part].type == "ARMATURE"]
+        clip = first_clip(action)
+        if not (rigs and clip.poses_bones):
+            lack = f"{action.name} poses no bones" if rigs else "has no armature to play it"
+            raise PlaybakeError(f"has a Walk Cycle, but {lack}: choose another, or clear it")
+        return cls(walker if walker in rigs else min(rigs), clip, stride)
 
     def play(
         self, track: Track, rig: bpy.types.Object, active: Clip | None, transaction: Transaction

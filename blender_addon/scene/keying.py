@@ -127,7 +127,7 @@ def presence(lifespan: Window, own: Own, scales: bool) -> list[Overlay]:
     gone = math.floor(vanishes + KEY_GAP) + 1 if vanishes < np.inf else vanishes
     steps = {"hide_render": (first, gone, 1.0, 1)}
     if scales:
-        steps["scale"] = min(appears, first - 0.5), max(vanishes + 2 * KEY_GAP, gone - 0.5), 0.0, 3
+        steps["scale"] = min(appears, first - 0.5), min(max(vanishes + 2 * KEY_GAP, gone - 0.5), gone), 0.0, 3
     overlays = []
     for path, (since, until, hidden, width) in steps.items():
         earlier = [first - 1 - (first - 1 > since - KEY_GAP)] if first > -np.inf else []

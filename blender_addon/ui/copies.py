@@ -23,7 +23,7 @@ from ..scene.influences import redirect
 from ..scene.survey import Survey
 from ..scene.transaction import Transaction
 from ..scene.unbake import unbake
-from .base import OnActor
+from .base import OnActor, kind_of
 
 
 class PLAYBAKE_OT_add_copies(OnActor):
@@ -42,7 +42,7 @@ class PLAYBAKE_OT_add_copies(OnActor):
         subtype="ANGLE",
     )
     stagger: FloatProperty(
-        name="Stagger",
+        name="Stagger Frames",
         description="Frames from one's start to the next",
         default=1,
         min=0,
@@ -52,6 +52,13 @@ class PLAYBAKE_OT_add_copies(OnActor):
         precision=1,
     )
     seed: IntProperty(name="Seed", description="Chooses among random fans")
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.use_property_split = True
+        queues = kind_of(context.object) in BEHAVIORS and _role(context.object) is Role.TAKES_TURNS
+        for name in ("count", "stagger") if queues else ("count", "spread", "stagger", "seed"):
+            layout.prop(self, name)
 
     def invoke(self, context: Any, event: Any) -> Any:
         return context.window_manager.invoke_props_dialog(self)
@@ -82,6 +89,10 @@ class PLAYBAKE_OT_add_copies(OnActor):
             copy.select_set(copy.visible_get())
 
 
+def _role(obj: Any) -> Role:
+    return BEHAVIORS[obj.playbake.kind].law.role
+
+
 def _copy(survey: Survey, obj: Any, transaction: Transaction) -> Any:
     """An unbaked copy of an object and its parts, sharing their meshes and clips but not their keys."""
     parts = [survey.objects[name] for name in sorted(survey.family.parts(obj.name_full))]
@@ -104,7 +115,7 @@ def _copy(survey: Survey, obj: Any, transaction: Transaction) -> Any:
 
 def _fan(obj: Any, rotation: Quaternion, spread: float, random: Random, keyed: bool) -> None:
     """Flights fan out in a cone, and the others about their tops. `rotation` is the one at the start."""
-    shared, role = obj.playbake, BEHAVIORS[obj.playbake.kind].law.role
+    shared, role = obj.playbake, _role(obj)
     if role is Role.TAKES_TURNS:  # They share a cell, so each waits out of sight for its turn.
         shared.hide_before_start = True
         return

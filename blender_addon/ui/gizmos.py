@@ -50,14 +50,14 @@ def handles(shared: Any, sketch: Sketch, frame: float) -> list[Handle]:
 
 
 class _Slot:
-    """A gizmo, and the handle that it stands for now. Blender never frees callbacks, so they are set once."""
+    """A gizmo, and the handle that it stands for now."""
 
     def __init__(self, gizmo: Any, zero: Any) -> None:
         self._gizmo, self._zero = gizmo, zero
         self._handle: Handle | None = None
         gizmo.alpha, gizmo.alpha_highlight, gizmo.color_highlight = 0.9, 1, (1, 1, 1)
         gizmo.use_draw_modal = True
-        gizmo.target_set_handler("offset", get=self._get, set=self._set)
+        self._offset: Any = None
 
     def show(self, handle: Handle | None) -> None:
         self._handle, self._gizmo.hide = handle, handle is None
@@ -66,6 +66,10 @@ class _Slot:
             turn = None if way is None else Vector(way.tolist()).to_track_quat("Z", "Y")
             self._gizmo.matrix_basis = Matrix.LocRotScale(handle.base.tolist(), turn, None)
             self._gizmo.color = handle.ink.value[0]
+            # Setting these is what has Blender read the value again, and it never frees the old ones.
+            if (offset := self._get()) != self._offset:
+                self._gizmo.target_set_handler("offset", get=self._get, set=self._set)
+                self._offset = offset
 
     def _get(self) -> Any:
         if not (handle := self._handle):
@@ -110,7 +114,8 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
         name = context.object.name_full
         sketch = found.sketches.get(name) if name in found.shown and not found.is_stale else None
         wanted = handles(shared, sketch, context.scene.frame_float) if sketch else []
-        points, arrows = ((h for h in wanted if (h.direction is None) == free) for free in (True, False))
+        points = (handle for handle in wanted if handle.direction is None)
+        arrows = (handle for handle in wanted if handle.direction is not None)
         for slot, offered in zip(self._slots, (points, arrows, arrows), strict=True):
             slot.show(next(offered, None))
 

@@ -16,6 +16,9 @@ from ..behaviors import BEHAVIORS
 from ..behaviors.settings import KINDS
 from ..motion.actor import Role
 from ..motion.errors import PlaybakeError
+from ..motion.orient import AXES
+from ..scene import stride
+from ..scene.cycle import Cycle
 from ..scene.hazards import check_editable
 from .base import Operator, box_corners, kind_of, selected
 
@@ -110,6 +113,10 @@ class PLAYBAKE_OT_bake(_Scoped):
         with _progress(context.window_manager) as progress:
             result = baking.bake(self.objects(context), scene=context.scene, progress=progress)
         self.report({"INFO"}, f"Baked {wording.counted(len(result.tracks), 'object')}")
+        if missed := sorted(
+            e.object for e in result.events if e.kind == "MISS" and result.owner(e.object) == e.object
+        ):
+            self.report({"WARNING"}, wording.missing(missed))
         for warning in result.warnings:
             self.report({"WARNING" if warning.object else "INFO"}, warning)
 
@@ -123,6 +130,28 @@ class PLAYBAKE_OT_clear(_Scoped):
     def act(self, context: Any) -> None:
         names = baking.clear(self.objects(context), scene=context.scene)
         self.report({"INFO"}, f"Cleared {wording.listed(names)}" if names else "Nothing was baked")
+
+
+class PLAYBAKE_OT_measure_stride(Operator):
+    """Set the active walker's Stride from how fast the feet slide in its Walk Cycle"""
+
+    bl_idname = "playbake.measure_stride"
+    bl_label = "Measure Stride"
+
+    @classmethod
+    def lacks(cls, context: Any) -> str:
+        walks = kind_of(context.object) == "WALKER" and context.object.playbake.walker.cycle
+        return "" if walks else "The active object is not a walker with a Walk Cycle"
+
+    def act(self, context: Any) -> None:
+        check_editable(obj := context.object)
+        survey, shared = simulation.look_over(context.scene), obj.playbake
+        axes = np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])
+        try:
+            cycle = Cycle.of(survey, obj.name_full, shared.walker.cycle, shared.walker.stride)
+            shared.walker.stride = stride.measure(survey, obj.name_full, cycle, axes)
+        except PlaybakeError as error:
+            raise PlaybakeError(f"{obj.name} {error}") from None
 
 
 class PLAYBAKE_OT_add_example(Operator):
@@ -196,6 +225,7 @@ CLASSES = (
     PLAYBAKE_OT_remove,
     PLAYBAKE_OT_bake,
     PLAYBAKE_OT_clear,
+    PLAYBAKE_OT_measure_stride,
     PLAYBAKE_OT_add_example,
     PLAYBAKE_OT_export_events,
     PLAYBAKE_OT_jump,

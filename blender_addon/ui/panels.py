@@ -62,7 +62,9 @@ def _sketch(context: Any) -> Sketch | None:
 
 def _rows(context: Any) -> dict[str, list[str]]:
     shared = record(context.object)
-    return shared.rows() if shared and shared.kind != "NONE" and shared.format <= FORMAT else {}
+    if not (shared and shared.kind != "NONE" and shared.format <= FORMAT):
+        return {}
+    return shared.rows(as_ammo=context.object.name_full in preview.forecast(context.scene).ammo)
 
 
 def _about(context: Any, paths: Iterable[str]) -> list[Notice]:
@@ -86,6 +88,10 @@ def _draw_settings(layout: Any, context: Any, paths: list[str], explains: bool =
         column.alert = bool(warnings) and not explains
         if name == "subtarget" and shared.target.type == "ARMATURE":
             column.prop_search(shared, name, shared.target.data, "bones")
+        elif name == "stride":
+            row = column.row(align=True)
+            row.prop(group, name)
+            row.operator("playbake.measure_stride", text="", icon="DRIVER_DISTANCE")
         elif name == "sound":
             row = column.row(align=True)
             row.prop(group, name)
@@ -138,24 +144,31 @@ class PLAYBAKE_PT_behavior(_Sidebar):
                 column.operator("playbake.add_follow_camera", icon="CAMERA_DATA")
 
     def _draw_forecast(self, context: Any, found: preview.Forecast) -> None:
+        """An outdated forecast stays in place, so that what is below it does not jump."""
         box: Any = self.layout.box()  # type: ignore[union-attr]
-        sketch = _sketch(context)
-        if found.is_stale and (found.cost > preview.QUICK or not sketch):
-            _say(box, context, "Updating...", "TIME")
-            return
-        if not sketch:
+        name, sketch = context.object.name_full, _sketch(context)
+        if name in found.ammo:
             _say(box, context, "This is ammo: it stays put, and each shot flies by its settings")
             return
-        for line in sketch.words:
+        box.active = bool(sketch) and not (found.is_stale and found.cost > preview.QUICK)
+        for line in sketch.words if sketch else ():
             _say(box, context, line)
-        beside = _about(context, _rows(context).get(MAIN, []))
-        # The other settings are in panels that may be closed, so their warnings show here.
-        _warn(self.layout, context, [warning for warning in sketch.warnings if warning not in beside])
-        if context.object.name_full in found.outdated_bakes:
+        if others := [each for each in found.missing if each != name]:
+            _say(box, context, f"Of the others, {wording.missing(others)}", "INFO")
+        if not box.active:
+            _say(box, context, "Updating...", "TIME")
+        elif name in found.outdated_bakes:
             box.alert = True
             _say(box, context, "The bake no longer matches the scene: bake again", "FILE_REFRESH")
-        elif is_baked(context.object):
-            _say(box, context, "Baked", "CHECKMARK")
+        else:
+            _say(
+                box, context, *(("Baked", "CHECKMARK") if is_baked(context.object) else ("Not baked", "DOT"))
+            )
+        # Those about other settings show here, since their panels may be closed.
+        beside = _about(context, _rows(context).get(MAIN, []))
+        _warn(
+            self.layout, context, [each for each in sketch.warnings if each not in beside] if sketch else ()
+        )
 
 
 def _settings_panel(title: str) -> type:
@@ -240,6 +253,7 @@ class PLAYBAKE_MT_object(bpy.types.Menu):
             "",
             "add_copies",
             "record",
+            "measure_stride",
             "add_follow_camera",
             "",
             "export_events",

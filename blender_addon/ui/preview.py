@@ -44,6 +44,9 @@ class Forecast:
         self.sketches: dict[str, Sketch] = {}
         self.shown: list[str] = []
         self.outdated_bakes: set[str] = set()
+        self.ammo: frozenset[str] = frozenset()
+        self.missing: list[str] = []
+        """Those that are shown, and miss their targets."""
         self.error = ""
         self.is_stale = True
         self.revision = 0
@@ -101,7 +104,7 @@ class Forecast:
             self.error = (
                 str(error) if isinstance(error, PlaybakeError) else f"Playbake has a fault: {error!r}"
             )
-            self.sketches, self.shown = {}, []
+            self.sketches, self.shown, self.missing = {}, [], []
             self._reader.forget()
         self.cost, self.revision = time.perf_counter() - began, self.revision + 1
         self.is_stale = self._everything = False
@@ -114,6 +117,7 @@ class Forecast:
         self._frame = scene.frame_float
         survey = simulation.look_over(scene)
         self._forget(survey)
+        self.ammo = frozenset(survey.ammo)
         mode, active, selected = self._selection
         picked = sorted(
             {
@@ -145,6 +149,7 @@ class Forecast:
                 if own.bake and not matches(own.ledger.signature, sketch.signature):
                     self.outdated_bakes.add(name)
             survey.view_layer.update()  # Sampling leaves updates pending, which are no edits.
+        self.missing = [name for name in self.shown if self.sketches[name].misses]
 
     def _forget(self, survey: Survey) -> None:
         """Drops what the edits may have changed. A flight that nothing depends on changes only itself."""

@@ -62,6 +62,7 @@ class Sketch:
     warnings: list[Notice] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     view: "View | None" = None
+    misses: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +135,7 @@ def sketches(result: Result) -> dict[str, Sketch]:
             sketch.view = View(outcome.state, actor.settings.range, actor.settings.fov)
         else:
             _trace(sketch, track, arena.clock.fps)
-        sketch.words += outcome.facts
+
     for event in result.events:
         for name in {
             result.owner(event.object),
@@ -149,6 +150,7 @@ def sketches(result: Result) -> dict[str, Sketch]:
             made[name].warnings.append(notice)
     for name, sketch in made.items():
         sketch.words += wording.summary(name, sketch.events) or [_uneventful(name, result)]
+        sketch.words += result.outcomes[name].facts
     return made
 
 
@@ -172,6 +174,7 @@ def _mark(sketch: Sketch, event: Event, result: Result, body: Body) -> None:
         if not (is_shot and event.frame >= result.arena.clock.last):  # Such a shot is only still on its way.
             sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
         if not is_shot:
+            sketch.misses = True
             sketch.labels.append(Label(event.point, f"{when}: {event.reason.split(':')[0]}", Ink.MISS))
     elif event.kind in {"HIT", "BOUNCE", "LAND", "BLOCKED", "ARRIVE", "DESTROY"}:
         sketch.labels.append(

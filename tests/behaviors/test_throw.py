@@ -237,6 +237,28 @@ def test_a_lap_that_does_not_fit_names_times_that_do(scene):
     assert one(playbake.simulate(), "HIT").other == "Walker"
 
 
+def test_laps_that_outlast_the_scene_name_a_length_that_fits(scene):
+    scene.frame_end = 150
+    _, thrown = lap(flight_time=5)
+    scene.frame_end = int(
+        re.search(r"lengthen that to frame (\d+)", one(playbake.simulate(), "MISS").reason)[1]
+    )
+    behave(
+        thrown, flight_time=float(re.search(r"Time of ([\d.]+)", one(playbake.simulate(), "MISS").reason)[1])
+    )
+    assert one(playbake.simulate(), "HIT").other == "Walker"
+
+
+def test_a_lap_from_under_the_ground_names_a_frame_on_which_it_is_held_higher():
+    planet = sphere("Planet", radius=15)
+    thrown = ball(launch="TIME", laps=1, flight_time=8.6, planet=planet, target=empty("Hand", (0, 0, 17)))
+    key(thrown, "location", {1: (0, 0, 14), 30: (0, 0, 17), 40: (0, 0, 16)})
+    reason = one(playbake.simulate(), "MISS").reason
+    assert reason.endswith("under the surface of Planet; launch it from higher up, as on Start Frame 30")
+    behave(thrown, frame_start=30)
+    assert one(playbake.simulate(), "HIT").other == "Hand"
+
+
 def test_a_lap_is_not_caught_as_it_leaves_the_hand():
     planet = sphere("Planet", radius=15)
     ball(

@@ -445,3 +445,68 @@ def test_any_axis_can_be_its_top():
     obj = walker(up_axis="-X")
     playbake.bake()
     assert axis(obj, 25, (-1, 0, 0)) == near((0, 0, 1))
+
+
+def stepping(scale=1):
+    """A rig whose one bone slides back 1.2 in 12 frames, and swings forward through the air in 8."""
+    steps = {1: (0, 0.6, 0), 13: (0, -0.6, 0), 17: (0, 0, 0.3), 21: (0, 0.6, 0)}
+    walker = key(rig(at=(3, 4, 5)), 'pose.bones["Hand"].location', steps)
+    walker.scale, walker.rotation_euler.z = [scale] * 3, 1
+    select(behave(walker, "WALKER", cycle=walker.animation_data.action))
+    return walker
+
+
+@pytest.mark.parametrize("scale", [1, 0.25])
+def test_the_stride_is_measured_from_the_sliding_foot(scale):
+    walker = stepping(scale)
+    before = state()
+    bpy.ops.playbake.measure_stride()
+    assert (walker.playbake.walker.stride, state()) == (near(2 * scale), before)
+    playbake.bake()
+    walker.playbake.walker.stride = 9
+    bpy.ops.playbake.measure_stride()
+    assert walker.playbake.walker.stride == near(2 * scale)
+
+
+def test_a_cycle_that_goes_another_way_has_no_stride():
+    behave(stepping(), forward_axis="X")
+    with pytest.raises(RuntimeError, match="Rig has no foot that slides back in RigAction: check its Nose"):
+        bpy.ops.playbake.measure_stride()
+
+
+@pytest.mark.parametrize("cycles", [False, True])
+def test_a_rig_with_parts_on_its_bones_bakes_the_same_again(cycles):
+    floor(z=2)
+    walker = stepping()
+    behave(walker, cycle=walker.playbake.walker.cycle if cycles else None)
+    box("Foot", parent=walker, parent_type="BONE", parent_bone="Hand")
+    behave(empty("Missile", (0, -9, 9)), "MISSILE", target=walker, subtarget="Hand")
+    first = playbake.bake()
+    go(30)
+    for name, track in playbake.bake().tracks.items():
+        assert track.locations == near(first.tracks[name].locations, 1e-4)
+
+
+def test_a_walker_that_its_own_ground_stops_is_told_what_to_raise():
+    mesh(
+        "Hill",
+        [(x, y, z) for y, z in ((-9, 0), (3, 0), (4, 3)) for x in (-9, 9)],
+        [(0, 1, 3, 2), (2, 3, 5, 4)],
+    )
+    behave(box("Walker", (0, 0, 0.5)), "WALKER")
+    assert playbake.simulate().outcomes["Walker"].facts == [
+        "To climb all of Hill, raise Step Height and Max Slope"
+    ]
+
+
+def test_the_robots_measured_stride_keeps_its_foot_in_place():
+    bpy.ops.wm.open_mainfile(filepath=model("Robot.blend"))
+    robot = bpy.data.objects["RobotArmature"]
+    bpy.context.view_layer.objects.active, bpy.context.scene.frame_end = robot, 100
+    behave(robot, "WALKER", forward_axis="-Y", speed=1, cycle=bpy.data.actions["Robot_Walking"])
+    bpy.ops.playbake.measure_stride()
+    playbake.bake()
+    foot = np.array([matrix(robot, frame) @ robot.pose.bones["Foot.L"].head for frame in range(2, 30)])
+    # In its first step it walks more than a meter, and its foot ends within a hand's breadth of where it was.
+    assert np.ptp(foot[:, 2]) < 0.05
+    assert abs(foot[-1, 1] - foot[0, 1]) < 0.15

@@ -13,10 +13,10 @@ def size(obj):
     return max(obj.matrix_world.to_scale())
 
 
-def round_trip(kind, folder):
+def round_trip(kind, folder, **options):
     file = str(folder / f"shot.{kind}")
     if kind == "glb":
-        bpy.ops.export_scene.gltf(filepath=file, export_animation_mode="ACTIVE_ACTIONS")
+        bpy.ops.export_scene.gltf(filepath=file, export_animation_mode="ACTIVE_ACTIONS", **options)
     else:
         bpy.ops.export_scene.fbx(
             filepath=file,
@@ -79,6 +79,29 @@ def test_a_tower_defense_plays_the_same_after_gltf(tmp_path, scene):
     before = np.array(list(look()))
     round_trip("glb", tmp_path)
     assert np.abs(np.array(list(look())) - before).max() < 2e-3
+
+
+def test_whatever_the_fraction_of_a_frame_it_is_gone_by_the_last_key_that_is_exported(tmp_path, scene):
+    scene.frame_end, ends = 12, {f"Body {n}": 5 + n / 250 for n in (*range(9), 125, *range(241, 250))}
+    for name, frame in ends.items():
+        behave(box(name), "THROW", lifetime=(frame - 1) / 24)
+    playbake.bake()
+    round_trip("glb", tmp_path)
+    for frame, shown in (5, 1), (7, 0), (12, 0):
+        go(frame)
+        assert [size(bpy.data.objects[name]) for name in ends] == near([shown] * len(ends))
+
+
+def test_hidden_ammo_stays_out_of_a_gltf_of_visible_objects(tmp_path, scene):
+    scene.frame_end = 20
+    behave(
+        box("Turret"), "TURRET", target=box("Mark", (0, 9, 0)), ammo=(ammo := box("Bolt", (0, 0, -9), 0.2))
+    )
+    bpy.context.view_layer.update()
+    ammo.hide_set(True)
+    playbake.bake()
+    round_trip("glb", tmp_path, use_visible=True)
+    assert sorted(bpy.data.objects.keys()) == ["Mark", "Turret", "Turret Shot 001", "Turret Shot 002"]
 
 
 @pytest.mark.parametrize("contact", [5.1, 5.8])

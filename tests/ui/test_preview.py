@@ -72,7 +72,7 @@ def test_a_miss_is_drawn_as_its_gap():
 
 def test_an_orbit_shows_its_speed_and_period():
     select(ball((0, 0, 16.5), launch="ORBIT", planet=empty("Planet")))
-    assert forecast().sketches["Ball"].words[0] == "Orbits at 12.7 m/s, once in 8.15 s"
+    assert forecast().sketches["Ball"].words[-1] == "Orbits at 12.7 m/s, once in 8.15 s"
 
 
 def test_a_turret_shows_its_range_cone_and_line_of_sight():
@@ -173,6 +173,30 @@ def test_a_throw_from_a_walking_hand_follows_each_edit():
         assert contact() == near(one(playbake.simulate(), "HIT").point)
         assert contact() != near(seen[-1], 0.05)
         seen.append(contact())
+
+
+def test_the_misses_of_a_salvo_are_named_whichever_is_active():
+    crate = box("Crate", (0, 30, 0))
+    select(
+        *(behave(empty(f"M{n}"), "MISSILE", target=crate, aim_offset=(n // 2 * 3, 0, 0)) for n in range(4))
+    )
+    assert forecast().missing == ["M2", "M3"]
+
+
+def test_a_turret_says_why_some_shots_miss():
+    behave(box("Turret"), "TURRET", target=behave(box("Crate", (0, 14, 0)), health=2), ammo=empty("Bolt"))
+    select(bpy.data.objects["Turret"])
+    assert forecast().sketches["Turret"].words[1:] == [
+        "Fires 3 shots, 2 on target",
+        "Its ammo's commonest miss: Crate is gone by frame 29",
+    ]
+
+
+@pytest.mark.parametrize(("kind", "setting"), [("MISSILE", "missile.flight_time"), ("THROW", "throw.speed")])
+def test_ammo_shows_only_what_a_shot_uses(kind, setting):
+    rows = behave(empty("Bolt"), kind, hit_frame=9).playbake.rows(as_ammo=True)
+    shown = {path.rpartition(".")[2] for paths in rows.values() for path in paths}
+    assert (setting in rows[MAIN], shown & {"target", "hit_frame", "frame_start", "health"}) == (True, set())
 
 
 def test_preview_modes(thrown, scene):

@@ -34,3 +34,4 @@ def test_in_a_window(blender, script, tmp_path):
     output = window.run(blender, script, tmp_path)
     assert "All steps passed" in output
     assert "Traceback" not in output
+    assert "Error:" not in output
