@@ -98,7 +98,8 @@ def unrotated(matrix: Array) -> Array:
 
 def pointing(matrix: Array, axis: Array) -> Array:
     """The direction in the world of a model's axis, even if its matrix flattens that."""
-    return unit(turn(matrix, axis), rotate(from_matrix(matrix), axis))
+    direction = turn(matrix, axis)
+    return unit(direction, rotate(from_matrix(matrix), axis) if length(direction).min() <= TINY else 0.0)
 
 
 def basis(nose: Array, top: Array) -> Array:

@@ -20,6 +20,7 @@ from ..motion.orient import AXES
 from ..scene import stride
 from ..scene.cycle import Cycle
 from ..scene.hazards import check_editable
+from . import preview
 from .base import Operator, box_corners, kind_of, selected
 
 
@@ -110,8 +111,10 @@ class PLAYBAKE_OT_bake(_Scoped):
     bl_label = "Bake"
 
     def act(self, context: Any) -> None:
-        with _progress(context.window_manager) as progress:
-            result = baking.bake(self.objects(context), scene=context.scene, progress=progress)
+        scene = context.scene
+        with preview.kept(scene, context.view_layer) as found, _progress(context.window_manager) as progress:
+            result = baking.bake(self.objects(context), scene=scene, progress=progress)
+        found.outdated_bakes -= result.tracks.keys()
         self.report({"INFO"}, f"Baked {wording.counted(len(result.tracks), 'object')}")
         if missed := sorted(
             e.object for e in result.events if e.kind == "MISS" and result.owner(e.object) == e.object

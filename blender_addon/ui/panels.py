@@ -157,7 +157,7 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             _say(box, context, f"Of the others, {wording.missing(others)}", "INFO")
         if not box.active:
             _say(box, context, "Updating...", "TIME")
-        elif name in found.outdated_bakes:
+        elif name in found.outdated_bakes and is_baked(context.object):
             box.alert = True
             _say(box, context, "The bake no longer matches the scene: bake again", "FILE_REFRESH")
         else:

@@ -53,6 +53,7 @@ class Forecast:
         self.cost = 0.0
         self.edited_at = 0.0
         self.in_panel = False
+        self.setting: tuple[Any, ...] = ()
         self._reader = Reader()
         self._everything = True
         self._moved: set[str] = set()
@@ -61,7 +62,6 @@ class Forecast:
         self._loose: frozenset[str] = frozenset()
         self._aimed: set[str] = set()
         self._picked: list[str] = []
-        self._setting: tuple[Any, ...] = ()
         self._selection: tuple[Any, ...] = ()
         self._frame = 0.0
 
@@ -78,7 +78,7 @@ class Forecast:
                 self._reshaped.update([name] if update.is_updated_geometry else [])
             elif not isinstance(block, (bpy.types.Scene, *_COSMETIC, *_SHAPES)):
                 self._everything = True
-        self._everything |= _setting(scene) != self._setting
+        self._everything |= _setting(scene) != self.setting
         if self._everything or self._moved or _selection(scene, depsgraph.view_layer) != self._selection:
             self.is_stale, self.edited_at = True, time.monotonic()
 
@@ -94,7 +94,6 @@ class Forecast:
             self._unkeyed, self.is_stale = set(), True
 
     def refresh(self, scene: Any) -> None:
-        began = time.perf_counter()
         try:
             self._simulate(scene)
             self.error = ""
@@ -106,13 +105,13 @@ class Forecast:
             )
             self.sketches, self.shown, self.missing = {}, [], []
             self._reader.forget()
-        self.cost, self.revision = time.perf_counter() - began, self.revision + 1
+        self.revision += 1
         self.is_stale = self._everything = False
         self._moved, self._reshaped = set(), set()
 
     def _simulate(self, scene: Any) -> None:
         view_layer: Any = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
-        self._setting = _setting(scene)
+        self.setting = _setting(scene)
         self._selection = _selection(scene, view_layer)
         self._frame = scene.frame_float
         survey = simulation.look_over(scene)
@@ -135,6 +134,7 @@ class Forecast:
             *(simulation.owners(survey, active) if self.in_panel and active in survey.objects else ()),
         ]
         if missing := sorted(set(wanted) - self.sketches.keys()):
+            began = time.perf_counter()
             result = simulation.run(survey, missing, self._reader).result
             assert result.arena
             self._aimed.update(
@@ -149,6 +149,7 @@ class Forecast:
                 if own.bake and not matches(own.ledger.signature, sketch.signature):
                     self.outdated_bakes.add(name)
             survey.view_layer.update()  # Sampling leaves updates pending, which are no edits.
+            self.cost = time.perf_counter() - began
         self.missing = [name for name in self.shown if self.sketches[name].misses]
 
     def _forget(self, survey: Survey) -> None:
@@ -209,6 +210,18 @@ def paused() -> Iterator[None]:
         yield
     finally:
         _pauses.pop()
+
+
+@contextmanager
+def kept(scene: Any, view_layer: Any) -> Iterator[Forecast]:
+    """For a bake. No simulation depends on one, so none has to run again after it."""
+    view_layer.update()
+    found = forecast(scene)
+    current = found.setting == _setting(scene)
+    with paused():
+        yield found
+    if current:
+        found.setting = _setting(scene)
 
 
 def is_paused() -> bool:

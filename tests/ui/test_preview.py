@@ -199,6 +199,19 @@ def test_ammo_shows_only_what_a_shot_uses(kind, setting):
     assert (setting in rows[MAIN], shown & {"target", "hit_frame", "frame_start", "health"}) == (True, set())
 
 
+def test_a_bake_costs_the_preview_no_simulation_and_later_edits_still_show(thrown):
+    behave(box("Turret", (-9, 0, 0)), "TURRET", target=box("Mark", (-9, 9, 0)), ammo=empty("Bolt"))
+    for speed in 10, 20:
+        behave(thrown, velocity=(speed, 0, 5))
+        sketch = forecast().sketches["Ball"]
+        assert forecast().outdated_bakes == ({"Ball"} if speed == 20 else set())
+        bpy.ops.playbake.bake(scope="SCENE")
+        assert (forecast().sketches["Ball"], forecast().outdated_bakes) == (sketch, set())
+    bpy.data.objects["Wall"].location.x += 1
+    bpy.ops.playbake.bake(scope="SCENE")
+    assert contact()[0] == near(11)
+
+
 def test_preview_modes(thrown, scene):
     ball(name="Other")
     for mode, shown in ("SELECTED", ["Ball"]), ("ALL", ["Ball", "Other"]), ("OFF", []):
