@@ -61,7 +61,7 @@ def main(folder):
             )
             first.save(HERE / "salvo.gif", save_all=True, append_images=others, duration=120, loop=0)
     window.run(support.BLENDER, __file__, folder)
-    Image.open(folder / "sidebar.png").crop((50, 80, 1060, 700)).quantize(128).save(HERE / "sidebar.png")
+    Image.open(folder / "sidebar.png").crop((50, 80, 1060, 730)).quantize(128).save(HERE / "sidebar.png")
 
 
 if __name__ == "__main__":
