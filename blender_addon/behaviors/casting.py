@@ -17,7 +17,7 @@ from ..motion.orient import AXES
 from ..motion.spline import Spline, thirds
 from ..scene import channels
 from ..scene.cycle import Cycle
-from ..scene.records import record
+from ..scene.records import is_generated, record
 from ..scene.sampling import Sampler
 from ..scene.survey import Survey
 from . import BEHAVIORS
@@ -99,8 +99,7 @@ class Casting:
         if obj == shared.id_data:
             raise PlaybakeError(f"has itself as its {label}: choose another object")
         if obj.name_full not in self.survey.in_scene:
-            made = (settings := record(obj)) and settings.is_generated
-            where = "the next bake replaces" if made else "is not in this scene"
+            where = "the next bake replaces" if is_generated(obj) else "is not in this scene"
             raise PlaybakeError(f"has the {label} {obj.name}, which {where}: choose another, or clear it")
         return obj.name_full
 
@@ -150,11 +149,7 @@ class Casting:
         if len(name.encode()) > _LONGEST_NAME:
             beginning = name.encode()[: _LONGEST_NAME - 9].decode(errors="ignore")
             name = f"{beginning} {zlib.crc32(name.encode()):08x}"
-        taken = [
-            obj.name
-            for obj in bpy.data.objects
-            if obj.name.startswith(name) and not ((s := record(obj)) and s.is_generated)
-        ]
+        taken = [obj.name for obj in bpy.data.objects if obj.name.startswith(name) and not is_generated(obj)]
         stem = f"{name} Shot "
         while any(each.startswith(stem) and each[len(stem) :].isdigit() for each in taken):
             stem += "+"

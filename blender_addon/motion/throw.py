@@ -10,12 +10,14 @@ from . import ballistics
 from .actor import Actor, Law, Outcome, Role
 from .arena import Arena
 from .ballistics import Aim
+from .convex import face_normals
 from .flight import ON_TIME, Airspace, Flights
 from .gravity import Gravity
 from .grip import surface_velocities
 from .launch import FlightSettings, Launch, goals, launches, pick, setting
 from .logbook import Logbook, Miss
 from .paths import Paths
+from .tolerances import SAG
 from .vectors import ZERO, Array, across, column, cross, dot, groups, length, sideways, unit
 from .world import Filter
 
@@ -189,6 +191,9 @@ def _rebound(flights: Flights, rows: Array, airspace: Airspace) -> list[Launch]:
         surface + across(relative, normal) * (1 - setting(legs, "friction"))[:, None] + normal * away[:, None]
     )
     location, rotation, spin = paths.locations(rows, time), paths.rotations(rows, time), paths.spin[rows]
+    # A sweep excuses a body that starts a hair inside a face, but not inside an edge, so it starts clear.
+    corners = airspace.world.corners(flights.contacts.surface[rows], flights.contacts.triangle[rows], time)
+    location += normal * (2 * SAG * (np.abs(dot(face_normals(corners), normal)) < 1 - 1e-9))[:, None]
     # A spin that would drive the touching corner back in stops.
     digs = dot(cross(spin, flights.contacts.point[rows] - location), normal) < -away / 2
     nose = np.where(

@@ -15,7 +15,7 @@ from .ledger import Entry, Ledger
 class Edits:
     """`frame` is the playhead, where a property may show a value that is not keyed yet.
 
-    That is not so for the `contested` paths, which something beside the bake sets.
+    That is not so for the `contested` paths, which something beside the bake sets, or nothing does.
     """
 
     def __init__(
@@ -35,16 +35,10 @@ class Edits:
         for channel, curve in bake.by_channel().items() if bake else ():
             if entry := ledger.paths.get(path := channel[0]):
                 since, until = entry["window"]
-                shows = path not in contested and (
-                    frame == until if entry["launch"] else path == "scale" and since <= frame <= until
-                )
-                self._compare(
-                    curve,
-                    originals.get(channel),
-                    entry,
-                    frame,
-                    getattr(obj, path)[channel[1]] if shows else None,
-                )
+                editable = frame == until if entry["launch"] else path == "scale" and since <= frame <= until
+                plays = not (path in contested or curve.mute or (curve.group and curve.group.mute))
+                shown = getattr(obj, path)[channel[1]] if editable and plays and any(obj.scale[:]) else None
+                self._compare(curve, originals.get(channel), entry, frame, shown)
             else:
                 others[channel] = curve
         theirs = {channel: curve for channel, curve in originals.items() if channel[0] not in ledger.paths}

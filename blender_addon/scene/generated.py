@@ -12,7 +12,7 @@ from ..motion.vectors import Array
 from . import ledger
 from .actions import clip_of, strips
 from .influences import redirect
-from .records import record
+from .records import is_generated, record
 from .transaction import Transaction
 
 
@@ -24,7 +24,7 @@ def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> Non
         return owner is None or owner in owners or not owner.users_scene
 
     def are_due(blocks: Any) -> list[Any]:
-        return [block for block in blocks if (e := record(block)) and e.is_generated and is_due(e.owner)]
+        return [block for block in blocks if is_generated(block) and is_due(block.playbake.owner)]
 
     objects = _originals(are_due(scene.objects), transaction)
     _remove_objects(objects, transaction)
@@ -65,7 +65,7 @@ def _remove_objects(objects: list[Any], transaction: Transaction) -> None:
         transaction.delete(obj)
         if followers := users[obj] - every:
             transaction.on_success(_hand_over, obj, followers, transaction)
-        if obj.type == "SPEAKER" and (entry := record(obj.data)) and entry.is_generated:
+        if obj.type == "SPEAKER" and is_generated(obj.data):
             transaction.release(obj.data)
         for player in obj.animation_data, *(strip for _, strip in strips(obj.animation_data)):
             if (clip := clip_of(player)) and ledger.text(clip.action):

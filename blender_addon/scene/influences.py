@@ -1,6 +1,6 @@
 """What can make an object move or change shape, so that only such objects are sampled over time."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -79,6 +79,10 @@ def _node_inputs(modifier: Any) -> Iterator[object]:
         )
 
 
+def _is_object(block: Any) -> bool:
+    return isinstance(block, bpy.types.Object)
+
+
 class Influences:
     """Every answer errs on the side of yes."""
 
@@ -91,9 +95,7 @@ class Influences:
         """Whether it can be evaluated only in the scene itself."""
         self.is_simulated = cache(lambda block: self._any([block], self._simulates))
         self._has_place = cache(lambda block: self._any([block], self._is_placed))
-        self.needs_copy = cache(
-            lambda block: self._any([block], self._differs, lambda b: isinstance(b, bpy.types.Object))
-        )
+        self.needs_copy = cache(lambda block: self._any([block], self._differs, _is_object))
         """Whether a stage has to use a copy of an object."""
 
     def _find_shapers(self, obj: bpy.types.Object) -> list[Any]:
@@ -124,16 +126,25 @@ class Influences:
             if isinstance(other, bpy.types.ID) and not isinstance(other, bpy.types.Material)
         ]
 
+    def _reach(self, blocks: Iterable[Any], follow: Callable[[Any], bool] = bool) -> Iterator[Any]:
+        """Some data-blocks, and all that they depend on by way of those that it may `follow`."""
+        seen = set(pending := list(blocks))
+        while pending:
+            yield (block := pending.pop())
+            pending += (more := {other for other in self._sources(block) if follow(other)} - seen)
+            seen |= more
+
     def _any(
         self, blocks: list[Any], test: Callable[[Any], bool], follow: Callable[[Any], bool] = bool
     ) -> bool:
-        seen = set(blocks)
-        while blocks:
-            if test(block := blocks.pop()):
-                return True
-            blocks += (more := {other for other in self._sources(block) if follow(other)} - seen)
-            seen |= more
-        return False
+        return any(map(test, self._reach(blocks, follow)))
+
+    def bakes(self, objects: Iterable[Any], buried: bool = False) -> list[bpy.types.Object]:
+        """The baked objects that some depend on. No copy can stand in for those `buried` in other data."""
+        blocks = self._reach(objects)
+        if buried:
+            blocks = self._reach(block for block in blocks if not _is_object(block))
+        return [b for b in blocks if _is_object(b) and not b.library and self._survey.underneath(b).is_baked]
 
     def _kinds(self, block: Any) -> set[str]:
         """The types of an object's modifiers, or of a tree's nodes."""
@@ -202,8 +213,8 @@ class Influences:
 
     def shows_true_shape(self, obj: bpy.types.Object) -> bool:
         """Whether the viewport's evaluation of an object's unchanging surface is free of any bake."""
-        others = [block for block in self._shapers(obj) if isinstance(block, bpy.types.Object)]
-        return not ((others or is_instancer(obj)) and self.needs_copy(obj))
+        borrows = any(map(_is_object, self._shapers(obj))) or is_instancer(obj)
+        return not (borrows and (self.needs_copy(obj) or self.bakes([obj])))
 
 
 def is_instancer(obj: bpy.types.Object) -> bool:

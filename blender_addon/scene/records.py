@@ -37,6 +37,11 @@ def record(block: bpy.types.ID | None) -> Any:
     return block.playbake if block and block.is_property_set("playbake") else None  # type: ignore[attr-defined]
 
 
+def is_generated(block: bpy.types.ID | None) -> bool:
+    """Whether a bake made an object, collection or speaker."""
+    return bool((entry := record(block)) and entry.is_generated)
+
+
 def check_format(name: str, number: int) -> None:
     if number > FORMAT:
         raise PlaybakeError(

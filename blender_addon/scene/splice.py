@@ -10,6 +10,7 @@ from ..motion.vectors import Array
 from . import channels, keys
 from .actions import SLOTTED, Clip, add_strip, frame_range, new_curve, switch, wants_strip, writable
 from .ledger import Entry, Ledger, store
+from .records import is_generated
 from .transaction import Transaction
 
 
@@ -67,7 +68,7 @@ class Splicer:
         ledger.slot = source.slot if source and SLOTTED else None
         ledger.rotation_mode = obj.rotation_mode
         # If the bake's action is unlinked and purged, the user's must not go with it.
-        if source and not (source.action.use_fake_user or source.action.library):
+        if source and not (source.action.use_fake_user or source.action.library or is_generated(obj)):
             ledger.shields = True
             transaction.set(source.action, "use_fake_user", True)
         store(clip.action, ledger, source.action if source else None)

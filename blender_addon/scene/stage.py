@@ -6,7 +6,7 @@ nothing that the user has not keyed yet is thrown away. Physics runs only in the
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import bpy
@@ -57,7 +57,7 @@ def stage(
     """A stage for some objects. `dressers` add animation to the stand-ins of those that they name."""
     objects = list(objects)
     if any(map(influences.needs_scene, objects)):
-        with playhead_kept(survey.scene):
+        with _suspended(survey, influences.bakes(objects)):
             yield Stage(survey.scene, survey.view_layer, {}, None)
         return
     with Transaction(trial=True) as transaction:
@@ -76,7 +76,18 @@ def stage(
             redirect(copy, copies)
         for obj in dict.fromkeys([*(copies.get(obj, obj) for obj in objects), *copies.values()]):
             scene.collection.objects.link(obj)
-        yield Stage(scene, scene.view_layers[0], copies, transaction)
+        buried = influences.bakes(objects, buried=True)
+        with _suspended(survey, buried) if buried else nullcontext():
+            yield Stage(scene, scene.view_layers[0], copies, transaction)
+
+
+@contextmanager
+def _suspended(survey: Survey, objects: Iterable[Any]) -> Iterator[None]:
+    """Takes the bakes off some of the scene's own objects for a while."""
+    with playhead_kept(survey.scene), Transaction(trial=True) as transaction:
+        for obj in objects:
+            unbake(survey.underneath(obj), obj, transaction)
+        yield
 
 
 def _stand_in(

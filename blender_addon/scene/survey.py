@@ -80,7 +80,7 @@ class Survey:
 
     def underneath(self, obj: bpy.types.Object) -> Underneath:
         if (name := obj.name_full) not in self._underneath:
-            self._underneath[name] = Underneath(obj, self.scene.frame_float)
+            self._underneath[name] = Underneath(obj, self.scene, self.view_layer)
         return self._underneath[name]
 
     def members(self, collection: bpy.types.Collection | None) -> frozenset[str]:

@@ -39,10 +39,11 @@ def unbake(own: Underneath, obj: Any, transaction: Transaction) -> Clip | None:
                     values[index] = curve.evaluate(0)
                     channels.change(obj, path, values, transaction)
             transaction.release(pose.action)
+        # Even a muted strip resets its channels to zero, unless its whole track is muted.
         if obj == own.obj:
-            transaction.set(strip, "mute", True)
+            transaction.set(strip if len(track.strips) > 1 else track, "mute", True)
             transaction.on_success(_drop, data, track, strip)
-        else:  # A copy is evaluated at once, and even a muted strip resets its channels to zero.
+        else:
             _drop(data, track, strip)
     if own.ledger.made_data:
         transaction.on_success(_tidy, obj)

@@ -19,9 +19,9 @@ from .records import record
 
 
 class Underneath:
-    def __init__(self, obj: bpy.types.Object, frame: float) -> None:
+    def __init__(self, obj: bpy.types.Object, scene: bpy.types.Scene, view_layer: Any) -> None:
         self.obj: Any = obj
-        self._frame = frame
+        self._scene, self._view_layer = scene, view_layer
         self._data: Any = obj.animation_data
         self.active = clip_of(self._data)
         self._strips = list(strips(self._data))
@@ -41,9 +41,20 @@ class Underneath:
         if self.bake:
             data, clip = self._data, self.active.curves if self.active and self.active != self.bake else ()
             contested = {curve.data_path for curve in (*data.drivers, *clip)}
-            if data.action_influence < 1 or data.action_blend_type != "REPLACE" or not data.use_nla:
-                contested |= self.ledger.paths.keys()
-        return Edits(self.obj, self._frame, self.ledger, self.bake, self.source, contested)
+            contested |= set() if self._plays() else self.ledger.paths.keys()
+        return Edits(
+            self.obj, self._scene.frame_current_final, self.ledger, self.bake, self.source, contested
+        )
+
+    def _plays(self) -> bool:
+        """Whether the object shows its bake. If not, what it shows is left over, and no edit."""
+        data, ours = (
+            self._data,
+            [(track, strip) for track, strip in self._strips if clip_of(strip) == self.bake],
+        )
+        blends = data.action_influence < 1 or data.action_blend_type != "REPLACE" or not data.use_nla
+        silenced = any(track.is_solo for track in data.nla_tracks) or any(t.mute or s.mute for t, s in ours)
+        return not (blends or silenced) and self.obj.visible_get(view_layer=self._view_layer)
 
     def rest(self, path: str) -> list[float] | None:
         """A property's value where nothing animates it."""

@@ -11,7 +11,7 @@ from ..behaviors import BEHAVIORS
 from ..behaviors.base import MAIN, PANELS
 from ..motion.errors import Notice
 from ..scene.ledger import is_baked
-from ..scene.records import FORMAT, record
+from ..scene.records import FORMAT, is_generated, record
 from . import preview
 from .base import kind_of
 from .sketch import Sketch
@@ -115,7 +115,7 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         obj, found = context.object, preview.forecast(context.scene, in_panel=True)
         if (kind := kind_of(obj)) == "NONE":
             layout.operator_menu_enum("playbake.add", "kind", text="Add Behavior", icon="ADD")
-            if obj and not ((shared := record(obj)) and shared.is_generated):
+            if obj and not is_generated(obj):
                 _draw_settings(layout, context, ["health"])
         else:
             row = layout.row(align=True)

@@ -288,3 +288,13 @@ def test_friction_takes_its_share_of_the_sliding_speed():
     floor()
     playbake.bake()
     assert (where(thrown, 42) - where(thrown, 30))[0] == near(0.5)
+
+
+def test_a_box_that_glances_off_an_edge_bounces_once():
+    box("Block", size=3, rotation_euler=(0.3, 0.2, 0.5))
+    place, turn = (5.6791697, -0.56422973, 1.8516694), (2.361044, 2.4833045, 0.037145235)
+    thrown = box("Box", place, (0.2, 0.6, 0.2), rotation_euler=turn)
+    behave(thrown, "THROW", velocity=(-15.674217, -1.5738459, -8.634189), bounces=6)
+    frames = [event.frame for event in playbake.simulate().events]
+    assert frames[0] == near(6.125, 0.01)
+    assert (np.diff(frames) > 0.1).all()
