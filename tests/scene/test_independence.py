@@ -121,7 +121,9 @@ def test_what_the_last_bake_destroyed_is_whole_however_it_is_seen(seen, scene):
     baked = state()
     go(30)
     dragged.location.z = 7
-    assert one(playbake.simulate(), "HIT", "Second").frame == near(37, 0.01)
+    hit = one(playbake.simulate(), "HIT", "Second")
+    middle = (0, 10, 0) if hit.other == "Crate" else (9, 10, 0)
+    assert (hit.frame, abs(hit.point - middle).max()) == (near(37, 0.01), near(0.5))
     assert (crate.scale[:], dragged.location.z, scene.frame_current) == ((0, 0, 0), 7, 30)
     assert state() == baked
 
