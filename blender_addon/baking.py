@@ -63,12 +63,12 @@ def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> l
 def _stale(survey: Survey, result: Result) -> set[str]:
     """The objects whose earlier bake a result replaces, or has made needless."""
     assert result.arena
-    baked, parts = result.partners.keys(), survey.family.parts
+    baked = result.partners.keys()
     ammo = [name for name, turrets in survey.ammo.items() if baked & turrets]
     # What the last bake took in goes too, unless it acts or is destroyed on its own account.
     others = (survey.settings.keys() | result.arena.deaths.keys()) - baked
     leftovers = {name for name in _covered(survey, baked) if others.isdisjoint(survey.family.lineage(name))}
-    return leftovers.union(*map(parts, (*baked, *ammo)))
+    return leftovers | survey.family.all_parts((*baked, *ammo))
 
 
 def _covered(survey: Survey, names: Iterable[str]) -> set[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import mode
 
-from .motion.track import Event
+from .motion.track import Event, cause
 
 _PHRASES = {
     "HIT": "hits {other}",
@@ -57,7 +57,9 @@ def summary(name: str, events: Sequence[Event]) -> list[str]:
 
 
 def _shooting(count: int, shots: set[str], events: Sequence[Event]) -> list[str]:
-    misses = {event.object: event.cause for event in events if event.kind == "MISS" and event.object in shots}
+    misses = {
+        event.object: cause(event) for event in events if event.kind == "MISS" and event.object in shots
+    }
     hits = {event.object for event in events if event.kind == "HIT"} & shots - misses.keys()
     lines = [f"Fires {counted(count, 'shot')}, {f'{len(hits)} on target' if shots else 'with no Ammo'}"]
     if misses and hits:  # If all miss, a warning says why.

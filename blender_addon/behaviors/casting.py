@@ -107,8 +107,8 @@ class Casting:
         """A collection's objects, less those that are part of another, in name order: 2 comes before 10."""
         family = self.survey.family
         names = {obj.name_full for obj in collection.all_objects} if collection else set()
-        names = (names & self.survey.in_scene).difference(
-            *map(family.parts, (shared.id_data.name_full, *self.survey.ammo))
+        names = (names & self.survey.in_scene) - family.all_parts(
+            (shared.id_data.name_full, *self.survey.ammo)
         )
         names = names.difference(*(family.parts(name) - {name} for name in names))
         return tuple(

@@ -74,7 +74,7 @@ class Arena:
             self._forget(poses, [blow.victim])
 
     def _forget(self, poses: Poses, names: Iterable[str]) -> None:
-        touched = frozenset().union(*map(self.family.descendants, names))
+        touched = self.family.all_descendants(names)
         if not touched.isdisjoint(self._solids):
             self._worlds.pop(poses, None)
         self._targets = {

@@ -237,9 +237,9 @@ def _shoot(
         solved = length(ends[:, 0]) < 1e-5 * (1 + far[rows])
         flown = np.arange(radii.shape[1]) <= steps[rows, None]
         lowest[rows[solved]] = np.where(flown, radii[::3], np.inf).min(axis=1)[solved]
-        (a, c) = (ends[:, 1] - ends[:, 0]).T / 1e-5
-        (b, d) = (ends[:, 2] - ends[:, 0]).T / 1e-5
-        (x, y) = ends[:, 0].T
+        a, c = (ends[:, 1] - ends[:, 0]).T / 1e-5
+        b, d = (ends[:, 2] - ends[:, 0]).T / 1e-5
+        x, y = ends[:, 0].T
         change = np.column_stack([b * y - d * x, c * x - a * y]) / (a * d - b * c + TINY)[:, None]
         most = 0.5 * (length(speeds[rows]) + np.sqrt(strength * radius)[rows])
         speeds[rows] += change * (np.minimum(1, most / (length(change) + TINY)) * ~solved)[:, None]

@@ -54,7 +54,10 @@ class Family:
 
     def descendants(self, name: str) -> frozenset[str]:
         """An object and all below it."""
-        return frozenset([name]).union(*map(self.descendants, self._children.get(name, ())))
+        return self.all_descendants(self._children.get(name, ())) | {name}
+
+    def all_descendants(self, names: Iterable[str]) -> frozenset[str]:
+        return frozenset().union(*map(self.descendants, names))
 
     def all_parts(self, names: Iterable[str]) -> frozenset[str]:
         wholes = frozenset(names)

@@ -14,7 +14,8 @@ from .spline import Spline, Splines
 from .vectors import UP, ZERO, Array, column
 from .world import Filter
 
-_GRACE = 0.02  # Seconds. They let a contact that is right on time fall inside the flight.
+GRACE = 0.02
+"""Seconds. They let a contact that is right on time fall inside the flight."""
 _NOWHERE = Spline.still(ZERO)
 
 
@@ -38,7 +39,7 @@ class FlightSettings(Settings):
         return start + self.flight_time if self.hit_time is None else self.hit_time
 
     def end(self, start: float) -> float:
-        return max(start + self.lifetime, self.arrival(start) + _GRACE if self.timed else start)
+        return max(start + self.lifetime, self.arrival(start) + GRACE if self.timed else start)
 
 
 @dataclass(eq=False, slots=True)

@@ -45,7 +45,7 @@ class Playthrough:
                 arena.destroy(blow)
             if arena.horizon < arena.clock.end:
                 arena.horizon = min(max(arena.horizon, arena.settled + _STRIDE), arena.clock.end)
-            self._changed = set().union(*(arena.family.descendants(blow.victim) for blow in fatal))
+            self._changed = set(arena.family.all_descendants(blow.victim for blow in fatal))
             self._stirred = []
             self._round()
 
@@ -98,7 +98,7 @@ class Playthrough:
         """Whether what has changed can matter to some walkers or grid movers."""
         arena = self._arena
         unfelt = (a.name for a in wave if arena.outcomes[a.name].felt <= arena.death(a.name) < np.inf)
-        return bool(self._changed.difference(*map(arena.family.parts, unfelt)))
+        return bool(self._changed - arena.family.all_parts(unfelt))
 
     def _stale(self, flight: Outcome) -> bool:
         """Whether a flight that is not over yet may turn out otherwise now."""

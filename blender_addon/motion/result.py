@@ -13,7 +13,7 @@ from .errors import Notice
 from .playthrough import Playthrough
 from .schedule import movers
 from .tolerances import INSTANT
-from .track import Event, Track
+from .track import Event, Track, cause
 
 _RANK = {"SPOT": 1, "FIRE": 2, "DESTROY": 3}  # Among events of one moment, a cause goes before its effect.
 
@@ -97,7 +97,7 @@ def _futile(result: Result) -> Iterator[Notice]:
     misses: dict[str, list[str]] = defaultdict(list)
     for event in result.events:
         if event.kind == "MISS" and event.reason:
-            misses[result.owner(event.object)].append(event.cause)
+            misses[result.owner(event.object)].append(cause(event))
     for name, reasons in misses.items():
         if len(reasons) == len(result.outcomes[name].shots) > 1:
             turret = result.outcomes[name]

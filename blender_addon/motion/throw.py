@@ -14,7 +14,7 @@ from .convex import face_normals
 from .flight import ON_TIME, Airspace, Flights
 from .gravity import Gravity
 from .grip import surface_velocities
-from .launch import FlightSettings, Launch, goals, launches, pick, setting
+from .launch import GRACE, FlightSettings, Launch, goals, launches, pick, setting
 from .logbook import Logbook, Miss
 from .paths import Paths
 from .tolerances import SAG
@@ -234,12 +234,8 @@ def _lap_remedy(leg: Launch, airspace: Airspace) -> str:
     center = arena.target(planet, arena.unturned, surface=False).path
     up = unit(leg.location - center.at(np.array([leg.time])))
     masks = airspace.world.masks([Filter(meets=arena.family.parts(planet), scenery=False)])
-    if (
-        airspace.world.cast(leg.location[None], leg.location + up * 1e5, np.array([leg.time]), masks).surface[
-            0
-        ]
-        >= 0
-    ):
+    overhead = airspace.world.cast(leg.location[None], leg.location + up * 1e5, np.array([leg.time]), masks)
+    if overhead.surface[0] >= 0:
         cause = f"it starts under the surface of {planet}"
     else:
         runs, seconds = _lap_times(leg, airspace)
@@ -279,7 +275,7 @@ def _lap_times(leg: Launch, airspace: Airspace) -> tuple[list[Array], float]:
     hopeful = seconds[lowest(seconds) > 0.7 * radius]  # Others dive deep, and need no sweep.
     works = hopeful[leg.time + hopeful <= arena.clock.end]
     if tries := [
-        replace(leg, arrival=leg.time + each, until=leg.time + each + 0.02, armed=leg.time + each / 2)
+        replace(leg, arrival=leg.time + each, until=leg.time + each + GRACE, armed=leg.time + each / 2)
         for each in works
     ]:
         flown = airspace.fly(tries, plan(tries, arena))

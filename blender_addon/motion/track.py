@@ -88,7 +88,7 @@ class Event:
     toward: Array | None = field(default=None, repr=False)
     """For a miss, the target's end of the gap."""
 
-    @property
-    def cause(self) -> str:
-        """A miss's reason, less the size of the gap that it begins with."""
-        return (self.reason or "").partition(": ")[2]
+
+def cause(miss: Event) -> str:
+    """A miss's reason, less the size of the gap that it begins with."""
+    return (miss.reason or "").partition(": ")[2]

@@ -83,13 +83,13 @@ class Crowd:
         self._outcomes = [Outcome(actor, {}) for actor in actors]
         self.pilot = Pilot(actors, arena, self._gravity, self._outcomes)
         self._start = self.times = column(actors, "start")
-        self._speed, self._step, slope, self._jump = (
-            column(actors, f"settings.{name}")
-            for name in ("speed", "step_height", "max_slope", "jump_height")
+        self._speed, slope, self._jump = (
+            column(actors, f"settings.{name}") for name in ("speed", "max_slope", "jump_height")
         )
-        self._grade, self._steepest = np.tan(np.minimum(slope, 1.5)), np.cos(slope)
+        self._grade = np.tan(np.minimum(slope, 1.5))
         self._align = closing(column(actors, "settings.align_rate"), TICK)[:, None]
         self._stance = stance = measure(actors, arena)
+        self._step, self._steepest = stance.figures.step, stance.figures.steepest
         self._walls = Walls(self._world, self._masks, stance.figures)
         self._top, self._up = stance.axes[..., 2], self._gravity.ups(stance.origin, self.times)
         self._ahead = rotate(swing(self._top, self._up), stance.axes[..., 1])

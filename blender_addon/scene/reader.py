@@ -125,7 +125,7 @@ class Reader:
         ):
             self._replayed = (reader := Reader(self._library)), tracks
         dressers = {cycle.rig: partial(cycle.play, track) for cycle, track in walks.values()}
-        below = frozenset().union(*map(survey.family.descendants, dressers))
+        below = survey.family.all_descendants(dressers)
         again = [node for node in nodes if split_node(node)[0] in below and not is_instance_node(node)]
         sampler = Sampler(survey, clock, self._library, dressers)
         motions, shapes = reader._read(

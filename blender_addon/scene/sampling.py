@@ -27,7 +27,7 @@ class Sampler:
     ) -> None:
         self._survey, self._clock, self._library, self._dressers = survey, clock, library, dressers
         self.influences = Influences(survey)
-        self._dressed = frozenset().union(*map(survey.family.descendants, dressers))
+        self._dressed = survey.family.all_descendants(dressers)
 
     def _troupes(
         self, keys: Iterable[Key], name: Callable[[Key], str], varies: Callable[[Any], bool]

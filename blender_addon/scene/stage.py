@@ -64,7 +64,7 @@ def stage(
         scene: Any = transaction.new(bpy.data.scenes.new("Playbake"))
         scene.render.fps, scene.render.fps_base = survey.scene.render.fps, survey.scene.render.fps_base
         scene.frame_start, scene.frame_end = survey.scene.frame_start, survey.scene.frame_end
-        dressed = frozenset().union(*map(survey.family.descendants, dressers))
+        dressed = survey.family.all_descendants(dressers)
         copies: dict[Any, Any] = {}
         pending = list(objects)
         while pending:

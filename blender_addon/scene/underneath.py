@@ -48,10 +48,8 @@ class Underneath:
 
     def _plays(self) -> bool:
         """Whether the object shows its bake. If not, what it shows is left over, and no edit."""
-        data, ours = (
-            self._data,
-            [(track, strip) for track, strip in self._strips if clip_of(strip) == self.bake],
-        )
+        data = self._data
+        ours = [(track, strip) for track, strip in self._strips if clip_of(strip) == self.bake]
         blends = data.action_influence < 1 or data.action_blend_type != "REPLACE" or not data.use_nla
         silenced = any(track.is_solo for track in data.nla_tracks) or any(t.mute or s.mute for t, s in ours)
         return not (blends or silenced) and self.obj.visible_get(view_layer=self._view_layer)

@@ -45,8 +45,6 @@ class Forecast:
         self.shown: list[str] = []
         self.outdated_bakes: set[str] = set()
         self.ammo: frozenset[str] = frozenset()
-        self.missing: list[str] = []
-        """Those that are shown, and miss their targets."""
         self.error = ""
         self.is_stale = True
         self.revision = 0
@@ -64,6 +62,11 @@ class Forecast:
         self._picked: list[str] = []
         self._selection: tuple[Any, ...] = ()
         self._frame = 0.0
+
+    @property
+    def missing(self) -> list[str]:
+        """Those that are shown, and miss their targets."""
+        return [name for name in self.shown if self.sketches[name].misses]
 
     def note(self, scene: Any, depsgraph: Any) -> None:
         """Takes in one depsgraph update."""
@@ -103,7 +106,7 @@ class Forecast:
             self.error = (
                 str(error) if isinstance(error, PlaybakeError) else f"Playbake has a fault: {error!r}"
             )
-            self.sketches, self.shown, self.missing = {}, [], []
+            self.sketches, self.shown = {}, []
             self._reader.forget()
         self.revision += 1
         self.is_stale = self._everything = False
@@ -150,14 +153,13 @@ class Forecast:
                     self.outdated_bakes.add(name)
             survey.view_layer.update()  # Sampling leaves updates pending, which are no edits.
             self.cost = time.perf_counter() - began
-        self.missing = [name for name in self.shown if self.sketches[name].misses]
 
     def _forget(self, survey: Survey) -> None:
         """Drops what the edits may have changed. A flight that nothing depends on changes only itself."""
         flights = (name for name, kind in survey.kinds.items() if BEHAVIORS[kind].law.role is Role.FLIES)
         was_loose, self._loose = self._loose, frozenset(() if survey.health else flights)
         # The depsgraph leaves out what is hidden, so children are not left to it.
-        moved = frozenset().union(*map(survey.family.descendants, self._moved))
+        moved = survey.family.all_descendants(self._moved)
         wholes = {
             next((n for n in survey.family.lineage(name) if n in survey.family.loners), "") for name in moved
         }
