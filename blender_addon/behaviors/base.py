@@ -34,9 +34,9 @@ class Group(bpy.types.PropertyGroup):
     def rows(self, shared: Any) -> Rows:
         raise NotImplementedError
 
-    def ammo_rows(self) -> list[str]:
-        """The leading rows where a turret fires it."""
-        return []
+    def ammo_rows(self, shared: Any) -> Rows:
+        """Those that differ where a turret fires it."""
+        return {}
 
     def freeze(self, shared: Any, casting: "Casting") -> Settings:
         """Raises a `PlaybakeError` whose text reads on from the object's name."""

@@ -106,10 +106,9 @@ class MissileSettings(Group):
             CONSEQUENCES: ["damage", *marks(shared)],
         }
 
-    def ammo_rows(self) -> list[str]:
-        return own(
-            "missile", "guidance", *(["flight_time"] if self.guidance == "TIMED" else ["speed", "homing"])
-        )
+    def ammo_rows(self, shared: Any) -> Rows:
+        pace = ["flight_time"] if self.guidance == "TIMED" else ["speed", "homing"]
+        return {MAIN: own("missile", "guidance", *pace)}
 
     def launcher(self) -> Launcher:
         return Launcher("launch_speed" if self.guidance == "TIMED" else "speed", along_nose=True)

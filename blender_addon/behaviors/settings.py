@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProp
 
 from ..scene.records import FORMAT, ActionRecord, GeneratedRecord, MarkerRecord
 from . import BEHAVIORS, props
-from .base import CONSEQUENCES, MAIN, MODEL, Group, Rows, aiming
+from .base import CONSEQUENCES, MODEL, Group, Rows
 
 KINDS = [(b.kind, b.label, b.description, b.icon, b.number) for b in BEHAVIORS.values()]
 _AXES = [(axis, axis, "", number) for number, axis in enumerate(("X", "Y", "Z", "-X", "-Y", "-Z"))]
@@ -121,8 +121,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
         rows = self.group().rows(self)
         model = ["frame_start", "hide_before_start", "forward_axis", "up_axis"]
         if as_ammo:  # Its turret decides when it starts and what it aims at.
-            rows = {title: [p for p in paths if p not in aiming(self)] for title, paths in rows.items()}
-            return rows | {MAIN: self.group().ammo_rows(), MODEL: model[2:]}
+            return rows | self.group().ammo_rows(self) | {MODEL: model[2:]}
         return rows | {MODEL: model, CONSEQUENCES: ["health", *rows.get(CONSEQUENCES, ())]}
 
 

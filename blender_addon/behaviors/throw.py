@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from .casting import Casting
 
 
+def _planet(shared: Any) -> list[str]:
+    return ["planet", *["planet.playbake.gravity"] * bool(shared.planet)]
+
+
 class ThrowSettings(Group):
     launch: props.choice(
         "Launch",
@@ -85,8 +89,7 @@ class ThrowSettings(Group):
         }
         aimed, orbits = self.launch in {"TIME", "SPEED"}, self.launch == "ORBIT"
         inherits = not (orbits or (aimed and shared.target))
-        planet = ["planet", *["planet.playbake.gravity"] * bool(shared.planet)]
-        flight = own("throw", "drag", "facing", self.facing == "FREE" and "spin", "lifetime")
+        planet, flight = _planet(shared), self._flight()
         return {
             MAIN: [
                 "throw.launch",
@@ -103,8 +106,11 @@ class ThrowSettings(Group):
             CONSEQUENCES: ["damage", *marks(shared)],
         }
 
-    def ammo_rows(self) -> list[str]:
-        return own("throw", "speed", "use_high_arc")
+    def ammo_rows(self, shared: Any) -> Rows:
+        return {MAIN: own("throw", "speed", "use_high_arc"), MOTION: _planet(shared) + self._flight()}
+
+    def _flight(self) -> list[str]:
+        return own("throw", "drag", "facing", self.facing == "FREE" and "spin", "lifetime")
 
     def launcher(self) -> Launcher | None:
         return {

@@ -1,5 +1,6 @@
 """What is drawn is data, so it is tested without a window."""
 
+import ctypes
 from itertools import combinations, product
 from random import Random
 
@@ -210,6 +211,20 @@ def test_a_bake_costs_the_preview_no_simulation_and_later_edits_still_show(throw
     bpy.data.objects["Wall"].location.x += 1
     bpy.ops.playbake.bake(scope="SCENE")
     assert contact()[0] == near(11)
+
+
+@pytest.mark.parametrize("launch", ["VELOCITY", "FORCE", "TIME", "SPEED", "ORBIT"])
+def test_thrown_ammo_shows_the_same_whatever_its_own_launch(launch):
+    shown = [path for paths in ball(launch=launch).playbake.rows(as_ammo=True).values() for path in paths]
+    assert ("planet" in shown, "inherit_velocity" in shown, "target" in shown) == (True, False, False)
+
+
+def test_bake_names_those_that_miss(capfd):
+    crate = box("Crate", (0, 30, 0))
+    select(*(behave(empty(f"M{n}"), "MISSILE", target=crate, aim_offset=(3 * n, 0, 0)) for n in range(2)))
+    bpy.ops.playbake.bake()
+    ctypes.CDLL(None).fflush(None)  # Blender prints its reports through C's own buffer.
+    assert "Warning: M1 misses its target" in capfd.readouterr().out
 
 
 def test_preview_modes(thrown, scene):
