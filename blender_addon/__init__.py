@@ -3,9 +3,9 @@
 import bpy  # noqa: F401  As a Python module, Blender provides mathutils and bmesh only after this.
 
 from .baking import bake, clear
+from .motion.core.track import Event, Track
 from .motion.errors import PlaybakeError
-from .motion.result import Result
-from .motion.track import Event, Track
+from .motion.run.result import Result
 from .registration import register, unregister
 from .simulation import simulate
 

@@ -12,7 +12,7 @@ import bpy
 from . import examples, export, wording
 from .baking import bake
 from .motion.errors import PlaybakeError
-from .motion.result import Result
+from .motion.run.result import Result
 
 
 class _Parser(argparse.ArgumentParser):

@@ -5,27 +5,27 @@ from dataclasses import replace
 from typing import Any
 
 from .behaviors import BEHAVIORS
-from .behaviors.casting import Casting
+from .behaviors.builder import ActorBuilder
 from .behaviors.props import plain
-from .motion.actor import Actor, Role
-from .motion.arena import Arena
-from .motion.clock import Clock
-from .motion.family import space_node, split_node
+from .motion.core.actor import Actor, Role
+from .motion.core.clock import Clock
+from .motion.core.hierarchy import space_node, split_node
+from .motion.core.state import SimState
 from .motion.limits import check_limit
-from .motion.schedule import movers
-from .scene.cycle import Cycle
-from .scene.reader import Reader
-from .scene.survey import Survey
+from .motion.run.schedule import movers
+from .scene.read.index import SceneIndex
+from .scene.read.reader import Reader
+from .scene.read.walk_cycle import Cycle
 
 _LOOK_AHEAD = 2.0  # Seconds past the scene's end for which targets are read, so that late flights aim well.
 
 
-def prepare(survey: Survey, names: list[str], reader: Reader) -> tuple[Arena, dict[str, Cycle]]:
+def prepare(index: SceneIndex, names: list[str], reader: Reader) -> tuple[SimState, dict[str, Cycle]]:
     """Reads all that some actors need, and refuses whatever is past a limit before it does."""
-    clock = _clock(survey)
-    casting = Casting(survey, clock, reader.sampler(survey, clock))
-    roles = {name: BEHAVIORS[kind].law.role for name, kind in survey.kinds.items()}
-    actors = _cast(survey, casting, names, roles)
+    clock = _clock(index)
+    builder = ActorBuilder(index, clock, reader.sampler(index, clock))
+    roles = {name: BEHAVIORS[kind].law.role for name, kind in index.kinds.items()}
+    actors = _cast(index, builder, names, roles)
     _check_size(actors, clock)
     clock = _extended(clock, actors)
 
@@ -34,7 +34,7 @@ def prepare(survey: Survey, names: list[str], reader: Reader) -> tuple[Arena, di
     aimed = {
         node for a in (*actors, *loads) for node in (*a.goals(), a.planet, *a.settings.fittings()) if node
     }
-    aimed |= survey.health.keys()
+    aimed |= index.health.keys()
     present = {actor.name for actor in actors}
     # Flights block nothing, and a turret that is not simulated stands at rest.
     absent = (
@@ -42,11 +42,11 @@ def prepare(survey: Survey, names: list[str], reader: Reader) -> tuple[Arena, di
     )
     # A walk cycle's poses matter only if something can meet them.
     watched = any(actor.law.role is not Role.ROAMS or actor.goals() for actor in actors)
-    nodes, solids = [*moved, *map(space_node, moved), *aimed], _solids(survey, present, aimed)
-    layout = reader.read(
-        survey, clock, nodes, solids, survey.blockers(absent), casting.cycles if watched else {}
+    nodes, solids = [*moved, *map(space_node, moved), *aimed], _solids(index, present, aimed)
+    snapshot = reader.read(
+        index, clock, nodes, solids, index.blockers(absent), builder.cycles if watched else {}
     )
-    return Arena(layout, actors), casting.cycles
+    return SimState(snapshot, actors), builder.cycles
 
 
 def _extended(clock: Clock, actors: list[Actor[Any]]) -> Clock:
@@ -58,28 +58,28 @@ def _extended(clock: Clock, actors: list[Actor[Any]]) -> Clock:
     return clock
 
 
-def _solids(survey: Survey, actors: set[str], aimed: set[str]) -> set[str]:
+def _solids(index: SceneIndex, actors: set[str], aimed: set[str]) -> set[str]:
     """The objects whose surfaces are needed whether or not they block: bodies, targets and carriers."""
-    carriers = {name for actor in actors for name in survey.family.ancestors(actor)} - survey.family.loners
+    carriers = {name for actor in actors for name in index.hierarchy.ancestors(actor)} - index.hierarchy.roots
     # A child that is never rendered, such as a cutter, is no part of the shape of something that is.
     return carriers | {
         part
         for whole in actors | {split_node(node)[0] for node in aimed}
-        for part in survey.family.parts(whole)
-        if part == whole or survey.is_rendered(part) or not _is_shown(survey, whole)
+        for part in index.hierarchy.parts(whole)
+        if part == whole or index.is_rendered(part) or not _is_shown(index, whole)
     }
 
 
-def _is_shown(survey: Survey, whole: str) -> bool:
+def _is_shown(index: SceneIndex, whole: str) -> bool:
     return any(
-        survey.may_have_surface(part) and survey.is_rendered(part) for part in survey.family.parts(whole)
+        index.may_have_surface(part) and index.is_rendered(part) for part in index.hierarchy.parts(whole)
     )
 
 
-def _clock(survey: Survey) -> Clock:
-    scene = survey.scene
+def _clock(index: SceneIndex) -> Clock:
+    scene = index.scene
     fps = scene.render.fps / plain(scene.render.fps_base)
-    start, earliest = min((settings.frame_start, name) for name, settings in survey.settings.items())
+    start, earliest = min((settings.frame_start, name) for name, settings in index.settings.items())
     check_limit("frames", scene.frame_end - start + 1, earliest, "start it later, or shorten the scene")
     units = scene.unit_settings
     meters = plain(units.scale_length) if units.system != "NONE" else 1.0
@@ -92,16 +92,18 @@ def _clock(survey: Survey) -> Clock:
     )
 
 
-def _cast(survey: Survey, casting: Casting, names: list[str], roles: dict[str, Role]) -> list[Actor[Any]]:
+def _cast(
+    index: SceneIndex, builder: ActorBuilder, names: list[str], roles: dict[str, Role]
+) -> list[Actor[Any]]:
     """Some actors and all that can affect them: targets, parents, blockers, and with health anyone."""
     actors: dict[str, Actor[Any]] = {}
-    pending, seen = sorted(survey.settings if survey.health else names, reverse=True), set()
+    pending, seen = sorted(index.settings if index.health else names, reverse=True), set()
     while pending:
         if (name := pending.pop()) in actors:
             continue
-        actors[name] = actor = casting.actor(name)
+        actors[name] = actor = builder.actor(name)
         pending += sorted(
-            movers(actor, survey.family, filter(None, (name, *actor.goals(), actor.planet))) & roles.keys()
+            movers(actor, index.hierarchy, filter(None, (name, *actor.goals(), actor.planet))) & roles.keys()
         )
         if (role := roles[name]) not in seen:
             seen.add(role)

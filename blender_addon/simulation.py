@@ -7,13 +7,13 @@ import bpy
 
 from .behaviors import BEHAVIORS
 from .motion.errors import PlaybakeError
-from .motion.playthrough import Playthrough
-from .motion.result import Result, conclude
+from .motion.run.result import Result, conclude
+from .motion.run.runner import Runner
 from .preparation import prepare
-from .scene.cycle import Cycle
-from .scene.hazards import hazards
-from .scene.reader import Reader
-from .scene.survey import Survey
+from .scene.read.checks import hazards
+from .scene.read.index import SceneIndex
+from .scene.read.reader import Reader
+from .scene.read.walk_cycle import Cycle
 
 Objects = Iterable[bpy.types.Object] | None
 Progress = Callable[[float], None]
@@ -23,23 +23,23 @@ _LOADERS = {kind: behavior.ammo for kind, behavior in BEHAVIORS.items() if behav
 
 def simulate(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> Result:
     """What some objects, or all in the scene, will do. Changes nothing."""
-    survey = look_over(scene)
-    return run(survey, chosen(survey, objects), Reader()).result
+    index = index_scene(scene)
+    return run(index, chosen(index, objects), Reader()).result
 
 
-def look_over(scene: bpy.types.Scene | None) -> Survey:
+def index_scene(scene: bpy.types.Scene | None) -> SceneIndex:
     if not hasattr(bpy.types.Object, "playbake"):
         raise PlaybakeError("Playbake is not registered: enable the add-on, or call playbake.register()")
-    survey = Survey(scene or bpy.context.scene, _LOADERS)  # type: ignore[arg-type]
-    survey.view_layer.update()
-    return survey
+    index = SceneIndex(scene or bpy.context.scene, _LOADERS)  # type: ignore[arg-type]
+    index.view_layer.update()
+    return index
 
 
-def owners(survey: Survey, name: str) -> list[str]:
+def owners(index: SceneIndex, name: str) -> list[str]:
     """The objects whose behavior an object stands for: itself, what it is part of, or what fires it."""
-    whole = next((each for each in survey.family.lineage(name) if each in survey.family.loners), None)
+    whole = next((each for each in index.hierarchy.lineage(name) if each in index.hierarchy.roots), None)
     return (
-        [] if whole is None else [each for each in survey.ammo.get(whole, [whole]) if each in survey.settings]
+        [] if whole is None else [each for each in index.ammo.get(whole, [whole]) if each in index.settings]
     )
 
 
@@ -52,14 +52,14 @@ def names_of(objects: Iterable[bpy.types.Object]) -> list[str]:
     return [obj.name_full for obj in given]
 
 
-def chosen(survey: Survey, objects: Objects) -> list[str]:
+def chosen(index: SceneIndex, objects: Objects) -> list[str]:
     """The names of the actors that a caller means."""
     if objects is None:
-        return sorted(survey.settings)
+        return sorted(index.settings)
     names = names_of(objects)
-    if strangers := [name for name in names if name not in survey.objects]:
-        raise PlaybakeError(f"{strangers[0]} is not one of the objects of the scene {survey.scene.name}")
-    actors = sorted({owner for name in names for owner in owners(survey, name)})
+    if strangers := [name for name in names if name not in index.objects]:
+        raise PlaybakeError(f"{strangers[0]} is not one of the objects of the scene {index.scene.name}")
+    actors = sorted({owner for name in names for owner in owners(index, name)})
     if names and not actors:
         raise PlaybakeError(f"{names[0]} has no behavior: add one first")
     return actors
@@ -71,15 +71,17 @@ class Run:
     cycles: dict[str, Cycle] = field(default_factory=dict)
 
 
-def run(survey: Survey, names: list[str], reader: Reader, progress: Progress = lambda share: None) -> Run:
+def run(
+    index: SceneIndex, names: list[str], reader: Reader, progress: Progress = lambda fraction: None
+) -> Run:
     if not names:
         return Run(Result())
-    arena, cycles = prepare(survey, names, reader)
-    play = Playthrough(arena, arena.actors.keys() if survey.health else names, progress)
+    arena, cycles = prepare(index, names, reader)
+    play = Runner(arena, arena.actors.keys() if index.health else names, progress)
     play.run()
     result = conclude(arena, play, names)
     firing = {name for name, outcome in result.outcomes.items() if outcome.shots}
-    if not (survey.health or firing.issubset(names)):  # A turret has been taken in, so its shots count.
-        return run(survey, sorted(firing.union(names)), reader, progress)
-    result.warn(*hazards(survey, result))
+    if not (index.health or firing.issubset(names)):  # A turret has been taken in, so its shots count.
+        return run(index, sorted(firing.union(names)), reader, progress)
+    result.warn(*hazards(index, result))
     return Run(result, cycles)

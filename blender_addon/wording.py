@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import mode
 
-from .motion.track import Event, cause
+from .motion.core.track import Event, cause
 
 _PHRASES = {
     "HIT": "hits {other}",

@@ -270,7 +270,7 @@ def select(*objects):
 
 def settings():
     """Each registered setting, after its path from `playbake`."""
-    from playbake.behaviors import BEHAVIORS  # Not at the top: a window script has no such package.
+    from playbake.behaviors import BEHAVIORS
 
     shared = bpy.types.Object.bl_rna.properties["playbake"].fixed_type
     groups = {"": shared, "scene.": bpy.types.Scene.bl_rna.properties["playbake"].fixed_type}

@@ -178,9 +178,9 @@ def click_tall_button(right=False):
 def drag(start, end):
     yield from hover(*start)
     event("LEFTMOUSE", "PRESS", *start)
-    for share in 0.3, 0.6, 1:
+    for fraction in 0.3, 0.6, 1:
         yield 0.3
-        event("MOUSEMOVE", "NOTHING", *(np.array(start) + np.subtract(end, start) * share))
+        event("MOUSEMOVE", "NOTHING", *(np.array(start) + np.subtract(end, start) * fraction))
     yield 0.3
     event("LEFTMOUSE", "RELEASE", *end)
     yield from settle()

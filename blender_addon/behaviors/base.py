@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import bpy
 
-from ..motion.actor import Law, Settings
+from ..motion.core.actor import Law, Settings
 
 if TYPE_CHECKING:
-    from .casting import Casting
+    from .builder import ActorBuilder
 
 Rows = dict[str, list[str]]
 """The settings that apply, as paths from `object.playbake`, under the title of their panel."""
@@ -38,7 +38,7 @@ class Group(bpy.types.PropertyGroup):
         """Those that differ where a turret fires it."""
         return {}
 
-    def freeze(self, shared: Any, casting: "Casting") -> Settings:
+    def freeze(self, shared: Any, builder: "ActorBuilder") -> Settings:
         """Raises a `PlaybakeError` whose text reads on from the object's name."""
         raise NotImplementedError
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..motion.clock import Clock
+from ..motion.core.clock import Clock
 from ..motion.errors import PlaybakeError
 from . import props
 

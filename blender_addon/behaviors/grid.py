@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..motion import grid, moves
+from ..motion.grid import law as grid
+from ..motion.grid import moves
 from . import props
 from .base import COLLISION, CONSEQUENCES, MAIN, MOTION, STYLE, Behavior, Group, Rows, aiming, own
 
 if TYPE_CHECKING:
-    from .casting import Casting
+    from .builder import ActorBuilder
 
 
 class GridSettings(Group):
@@ -27,7 +28,7 @@ class GridSettings(Group):
     move_time: props.seconds("Move Time", "Time that one move takes", 0.1, 2, min=0.01)
     pause: props.seconds("Pause", "Time that it rests after each move", 0, 2)
     use_turning: props.switch("Turn", "Turn its nose the way it goes")
-    bump: props.share("Bump", "Share of a cell that it lunges and returns when it is blocked", 0.2)
+    bump: props.fraction("Bump", "Share of a cell that it lunges and returns when it is blocked", 0.2)
     on_arrive: props.choice(
         "On Arrive",
         "What it does at the end of its moves, or beside its target",
@@ -57,7 +58,7 @@ class GridSettings(Group):
     def aims(self) -> bool:
         return self.control == "CHASE" or self.on_arrive == "ATTACK"
 
-    def freeze(self, shared: Any, casting: "Casting") -> grid.Grid:
+    def freeze(self, shared: Any, builder: "ActorBuilder") -> grid.Grid:
         return props.freeze(grid.Grid, self, moves=moves.parse(self.moves) if self.control == "MOVES" else ())
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..motion import missile
+from ..motion.missile import law as missile
 from . import flights, props
 from .base import (
     COLLISION,
@@ -23,7 +23,7 @@ from .base import (
 )
 
 if TYPE_CHECKING:
-    from .casting import Casting
+    from .builder import ActorBuilder
 
 
 class MissileSettings(Group):
@@ -113,10 +113,10 @@ class MissileSettings(Group):
     def launcher(self) -> Launcher:
         return Launcher("launch_speed" if self.guidance == "TIMED" else "speed", along_nose=True)
 
-    def freeze(self, shared: Any, casting: "Casting") -> missile.Missile:
-        counts = self.guidance == "TIMED" and not casting.is_ammo(shared)
+    def freeze(self, shared: Any, builder: "ActorBuilder") -> missile.Missile:
+        counts = self.guidance == "TIMED" and not builder.is_ammo(shared)
         return props.freeze(
-            missile.Missile, self, hit_time=flights.hit_time(self.hit_frame * counts, shared, casting.clock)
+            missile.Missile, self, hit_time=flights.hit_time(self.hit_frame * counts, shared, builder.clock)
         )
 
 

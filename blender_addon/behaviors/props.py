@@ -51,7 +51,7 @@ def angle(name: str, description: str, degrees: float, low: float, high: float) 
     )
 
 
-def share(name: str, description: str, default: float, **more: Any) -> Any:
+def fraction(name: str, description: str, default: float, **more: Any) -> Any:
     return number(name, description, default, 1, subtype="FACTOR", **({"max": 1.0} | more))
 
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..motion import throw
 from ..motion.errors import PlaybakeError
+from ..motion.throw import law as throw
 from . import flights, props
 from .base import (
     COLLISION,
@@ -21,7 +21,7 @@ from .base import (
 )
 
 if TYPE_CHECKING:
-    from .casting import Casting
+    from .builder import ActorBuilder
 
 
 def _planet(shared: Any) -> list[str]:
@@ -68,8 +68,8 @@ class ThrowSettings(Group):
         "FREE",
     )
     bounces: props.whole("Bounces", "Rebounds before the final hit", 0, min=0, soft_max=20, max=1000)
-    restitution: props.share("Bounciness", "Share of the speed into a surface that a bounce keeps", 0.5)
-    friction: props.share("Friction", "Share of the speed along a surface that a bounce loses", 0.2)
+    restitution: props.fraction("Bounciness", "Share of the speed into a surface that a bounce keeps", 0.5)
+    friction: props.fraction("Friction", "Share of the speed along a surface that a bounce loses", 0.2)
     lifetime: props.seconds(
         "Lifetime",
         "Time after which it vanishes if it has hit nothing. A timed throw is never cut short",
@@ -119,13 +119,13 @@ class ThrowSettings(Group):
             "SPEED": Launcher("speed"),
         }.get(self.launch)
 
-    def freeze(self, shared: Any, casting: "Casting") -> throw.Throw:
-        launch = "SPEED" if casting.is_ammo(shared) else self.launch
+    def freeze(self, shared: Any, builder: "ActorBuilder") -> throw.Throw:
+        launch = "SPEED" if builder.is_ammo(shared) else self.launch
         if launch == "ORBIT" and not shared.planet:
             raise PlaybakeError("is to orbit, but has no planet: choose a Planet, or another Launch")
         if launch == "TIME" and not shared.target:
             raise PlaybakeError("is aimed by time, but has no target: choose a Target, or another Launch")
-        hit_time = flights.hit_time(self.hit_frame * (launch == "TIME"), shared, casting.clock)
+        hit_time = flights.hit_time(self.hit_frame * (launch == "TIME"), shared, builder.clock)
         return props.freeze(throw.Throw, self, launch=launch, hit_time=hit_time)
 
 

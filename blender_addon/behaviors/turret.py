@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ..motion import turret, watch
 from ..motion.errors import PlaybakeError
+from ..motion.turret import law as turret
+from ..motion.turret import sight
 from . import props
 from .base import (
     COLLISION,
@@ -23,7 +24,7 @@ from .base import (
 )
 
 if TYPE_CHECKING:
-    from .casting import Casting
+    from .builder import ActorBuilder
 
 
 class TurretSettings(Group):
@@ -61,9 +62,9 @@ class TurretSettings(Group):
         "Trigger",
         "When it fires",
         [
-            ("AUTO", "Auto", "While it sees a target", watch.AUTO),
-            ("HOLD", "Hold", "Never", watch.HOLD),
-            ("FORCE", "Force", "Always", watch.FORCE),
+            ("AUTO", "Auto", "While it sees a target", sight.AUTO),
+            ("HOLD", "Hold", "Never", sight.HOLD),
+            ("FORCE", "Force", "Always", sight.FORCE),
         ],
         "AUTO",
         keyable=True,
@@ -93,13 +94,13 @@ class TurretSettings(Group):
             CONSEQUENCES: marks(shared),
         }
 
-    def freeze(self, shared: Any, casting: "Casting") -> turret.Turret:
+    def freeze(self, shared: Any, builder: "ActorBuilder") -> turret.Turret:
         name = shared.id_data.name_full
         for axis in "yaw", "pitch":
             if getattr(self, f"{axis}_min") > getattr(self, f"{axis}_max"):
                 raise PlaybakeError(f"has a {axis.title()} Min above its {axis.title()} Max: swap them")
-        barrel = casting.name(self.barrel, "Barrel", shared)
-        if barrel and barrel not in casting.survey.family.parts(name):
+        barrel = builder.name(self.barrel, "Barrel", shared)
+        if barrel and barrel not in builder.index.hierarchy.parts(name):
             raise PlaybakeError(
                 f"has the Barrel {barrel}, which is not a part of it: "
                 f"parent it to {name}, with no behavior of its own"
@@ -107,12 +108,12 @@ class TurretSettings(Group):
         return props.freeze(
             turret.Turret,
             self,
-            targets=casting.units(self.target_collection, shared),
+            targets=builder.units(self.target_collection, shared),
             barrel=barrel,
-            muzzle=casting.name(self.muzzle, "Muzzle", shared),
-            trigger=casting.input(shared, "turret.trigger"),
-            ammo=casting.ammo(self.ammo, shared),
-            shot_name=casting.shot_name(name),
+            muzzle=builder.name(self.muzzle, "Muzzle", shared),
+            trigger=builder.input(shared, "turret.trigger"),
+            ammo=builder.ammo(self.ammo, shared),
+            shot_name=builder.shot_name(name),
         )
 
 

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ..motion import walker
+from ..motion.walker import law as walker
 from . import props
 from .base import COLLISION, LIMITS, MAIN, MOTION, STYLE, Behavior, Group, Rows, aiming, body, own
 
 if TYPE_CHECKING:
-    from .casting import Casting
+    from .builder import ActorBuilder
 
 
 class WalkerSettings(Group):
@@ -28,8 +28,8 @@ class WalkerSettings(Group):
     reach: props.distance(
         "Reach", "Distance along the ground within which it has arrived", 0.5, 10, min=0.001
     )
-    throttle: props.share("Throttle", "From -1 for back to 1 for forward", 1, min=-1.0, keyable=True)
-    steer: props.share("Steer", "From -1 for left to 1 for right", 0, min=-1.0, keyable=True)
+    throttle: props.fraction("Throttle", "From -1 for back to 1 for forward", 1, min=-1.0, keyable=True)
+    steer: props.fraction("Steer", "From -1 for left to 1 for right", 0, min=-1.0, keyable=True)
     jump: props.switch("Jump", "Jump whenever it is on the ground", keyable=True)
     speed: props.speed("Speed", "Speed along the ground at full throttle", 5)
     turn_rate: props.angle("Turn Rate", "Angle that it turns each second at full steer", 80, 0, 3600)
@@ -61,11 +61,11 @@ class WalkerSettings(Group):
     def aims(self) -> bool:
         return self.control == "TARGET"
 
-    def freeze(self, shared: Any, casting: "Casting") -> walker.Walker:
+    def freeze(self, shared: Any, builder: "ActorBuilder") -> walker.Walker:
         if self.cycle:
-            casting.cycle(shared, self.cycle, props.plain(self.stride))
-        inputs = {name: casting.input(shared, f"walker.{name}") for name in ("throttle", "steer", "jump")}
-        route = casting.units(self.route, shared) if self.control == "ROUTE" else ()
+            builder.cycle(shared, self.cycle, props.plain(self.stride))
+        inputs = {name: builder.input(shared, f"walker.{name}") for name in ("throttle", "steer", "jump")}
+        route = builder.units(self.route, shared) if self.control == "ROUTE" else ()
         return props.freeze(walker.Walker, self, route=route, **inputs)
 
 

@@ -10,7 +10,7 @@ import bmesh
 import bpy
 from mathutils import Euler, Matrix, Vector
 
-from ..scene.actions import clip_of
+from ..scene.animation.actions import clip_of
 
 Triple = Sequence[float]
 

@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..motion.errors import PlaybakeError
-from ..motion.orient import AXES, basis
+from ..motion.numeric.quaternions import AXES, basis
 from .base import OnActor, box_corners
 
 

@@ -10,19 +10,19 @@ from mathutils import Quaternion, Vector
 
 from .. import simulation
 from ..behaviors import BEHAVIORS
-from ..motion.actor import Role
+from ..motion.core.actor import Role
 from ..motion.errors import PlaybakeError
 from ..motion.limits import check_limit
-from ..motion.orient import AXES, scatter
-from ..motion.rotation_modes import to_quaternions
-from ..motion.vectors import length, unit
-from ..scene.actions import play
-from ..scene.channels import rotation_path
-from ..scene.hazards import check_editable
-from ..scene.influences import redirect
-from ..scene.survey import Survey
+from ..motion.numeric.quaternions import AXES, sample_cone
+from ..motion.numeric.rotation_modes import to_quaternions
+from ..motion.numeric.vectors import length, normalize
+from ..scene.animation.actions import play
+from ..scene.animation.channels import rotation_path
+from ..scene.animation.unbake import unbake
+from ..scene.read.checks import check_editable
+from ..scene.read.dependencies import redirect
+from ..scene.read.index import SceneIndex
 from ..scene.transaction import Transaction
-from ..scene.unbake import unbake
 from .base import OnActor, kind_of
 
 
@@ -73,10 +73,10 @@ class PLAYBAKE_OT_add_copies(OnActor):
                 f"The last copy of {obj.name} would start on frame {last}, after the scene's end: "
                 "lower Stagger or Count"
             )
-        survey = simulation.look_over(context.scene)
+        index = simulation.index_scene(context.scene)
         with Transaction() as transaction:
-            copies = [_copy(survey, obj, transaction) for _ in range(self.count)]
-            own, path = survey.underneath(obj), rotation_path(obj.rotation_mode)
+            copies = [_copy(index, obj, transaction) for _ in range(self.count)]
+            own, path = index.original(obj), rotation_path(obj.rotation_mode)
             rotation = Quaternion(
                 to_quaternions(own.values(path, np.array([start]))[0], obj.rotation_mode).tolist()
             )
@@ -93,18 +93,18 @@ def _role(obj: Any) -> Role:
     return BEHAVIORS[obj.playbake.kind].law.role
 
 
-def _copy(survey: Survey, obj: Any, transaction: Transaction) -> Any:
+def _copy(index: SceneIndex, obj: Any, transaction: Transaction) -> Any:
     """An unbaked copy of an object and its parts, sharing their meshes and clips but not their keys."""
-    parts = [survey.objects[name] for name in sorted(survey.family.parts(obj.name_full))]
+    parts = [index.objects[name] for name in sorted(index.hierarchy.parts(obj.name_full))]
     copies = {part: transaction.new(part.copy()) for part in parts}
     for part, copy in copies.items():
-        active = unbake(survey.underneath(part), copy, transaction)
+        active = unbake(index.original(part), copy, transaction)
         if active and not active.poses_bones and active.action.users > 1 + active.action.use_fake_user:
             play(copy.animation_data, active.copy(transaction))
         redirect(copy, copies)
         for collection in [
             each for each in part.users_collection if not (each.library or each.override_library)
-        ] or [survey.scene.collection]:
+        ] or [index.scene.collection]:
             collection.objects.link(copy)
     group = copies[obj].playbake.group()
     for name in (each.identifier for each in group.bl_rna.properties if each.type == "POINTER"):
@@ -120,11 +120,11 @@ def _fan(obj: Any, rotation: Quaternion, spread: float, random: Random, keyed: b
         shared.hide_before_start = True
         return
     if (launcher := shared.group().launcher()) and np.ndim(push := getattr(shared.group(), launcher.setting)):
-        push[:] = scatter(unit(np.array(push)), spread, random) * length(np.array(push))
+        push[:] = sample_cone(normalize(np.array(push)), spread, random) * length(np.array(push))
         return
     nose, top = (rotation @ Vector(AXES[axis].tolist()) for axis in (shared.forward_axis, shared.up_axis))
     if role is Role.FLIES:
-        turn = nose.rotation_difference(Vector(scatter(np.array(nose), spread, random).tolist()))
+        turn = nose.rotation_difference(Vector(sample_cone(np.array(nose), spread, random).tolist()))
     else:
         turn = Quaternion(top, random.uniform(-spread, spread) / 2)
     mode, path = obj.rotation_mode, rotation_path(obj.rotation_mode)

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from ..motion.vectors import Array, unit
+from ..motion.numeric.vectors import Array, normalize
 from ..scene.records import record
 from . import preview
 from .sketch import Ink, Sketch
@@ -44,7 +44,7 @@ def handles(shared: Any, sketch: Sketch, frame: float) -> list[Handle]:
         return []
     way, path = sketch.nose, sketch.lines[Ink.PATH][0]
     if len(path) and not launcher.along_nose:
-        way = unit(path[0, 1] - path[0, 0], way)
+        way = normalize(path[0, 1] - path[0, 0], way)
     is_vector = np.ndim(getattr(shared.group(), launcher.setting))
     return [Handle(launcher.setting, sketch.origin, _LEAD * launcher.scale, None if is_vector else way)]
 

@@ -14,12 +14,12 @@ from mathutils import Vector
 from .. import baking, examples, export, simulation, wording
 from ..behaviors import BEHAVIORS
 from ..behaviors.settings import KINDS
-from ..motion.actor import Role
+from ..motion.core.actor import Role
 from ..motion.errors import PlaybakeError
-from ..motion.orient import AXES
-from ..scene import stride
-from ..scene.cycle import Cycle
-from ..scene.hazards import check_editable
+from ..motion.numeric.quaternions import AXES
+from ..scene.read import stride
+from ..scene.read.checks import check_editable
+from ..scene.read.walk_cycle import Cycle
 from . import preview
 from .base import Operator, box_corners, kind_of, selected
 
@@ -39,9 +39,11 @@ class PLAYBAKE_OT_add(Operator):
     def act(self, context: Any) -> None:
         chosen, behavior = set(selected(context)), BEHAVIORS[self.kind]
         # An import selects a model's every part, and it is the model that should act.
-        family = simulation.look_over(context.scene).family
+        hierarchy = simulation.index_scene(context.scene).hierarchy
         names = {obj.name_full for obj in chosen}
-        roots = [o for o in chosen if names.isdisjoint(family.ancestors(o.name_full)) or kind_of(o) != "NONE"]
+        roots = [
+            o for o in chosen if names.isdisjoint(hierarchy.ancestors(o.name_full)) or kind_of(o) != "NONE"
+        ]
         for obj in roots:
             check_editable(obj)
         for obj in roots:
@@ -148,11 +150,11 @@ class PLAYBAKE_OT_measure_stride(Operator):
 
     def act(self, context: Any) -> None:
         check_editable(obj := context.object)
-        survey, shared = simulation.look_over(context.scene), obj.playbake
+        index, shared = simulation.index_scene(context.scene), obj.playbake
         axes = np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])
         try:
-            cycle = Cycle.of(survey, obj.name_full, shared.walker.cycle, shared.walker.stride)
-            shared.walker.stride = stride.measure(survey, obj.name_full, cycle, axes)
+            cycle = Cycle.of(index, obj.name_full, shared.walker.cycle, shared.walker.stride)
+            shared.walker.stride = stride.measure(index, obj.name_full, cycle, axes)
         except PlaybakeError as error:
             raise PlaybakeError(f"{obj.name} {error}") from None
 

@@ -12,7 +12,7 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..motion.vectors import Array
+from ..motion.numeric.vectors import Array
 from . import preview
 from .preview import Forecast
 from .sketch import Ink, Label, arrange

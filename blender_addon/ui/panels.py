@@ -10,7 +10,7 @@ from .. import wording
 from ..behaviors import BEHAVIORS
 from ..behaviors.base import MAIN, PANELS
 from ..motion.errors import Notice
-from ..scene.ledger import is_baked
+from ..scene.animation.ledger import is_baked
 from ..scene.records import FORMAT, is_generated, record
 from . import preview
 from .base import kind_of

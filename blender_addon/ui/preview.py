@@ -16,13 +16,13 @@ from bpy.app.handlers import persistent
 
 from .. import simulation
 from ..behaviors import BEHAVIORS
-from ..motion.actor import Role
+from ..motion.core.actor import Role
 from ..motion.errors import PlaybakeError
-from ..motion.schedule import movers
-from ..motion.signature import matches
-from ..scene.reader import Reader
+from ..motion.run.schedule import movers
+from ..motion.run.signature import matches
+from ..scene.read.index import SceneIndex
+from ..scene.read.reader import Reader
 from ..scene.records import record
-from ..scene.survey import Survey
 from .sketch import Sketch, sketches
 
 QUICK = 0.12
@@ -117,51 +117,47 @@ class Forecast:
         self.setting = _setting(scene)
         self._selection = _selection(scene, view_layer)
         self._frame = scene.frame_float
-        survey = simulation.look_over(scene)
-        self._forget(survey)
-        self.ammo = frozenset(survey.ammo)
+        index = simulation.index_scene(scene)
+        self._forget(index)
+        self.ammo = frozenset(index.ammo)
         mode, active, selected = self._selection
         picked = sorted(
-            {
-                owner
-                for name in selected
-                if name in survey.objects
-                for owner in simulation.owners(survey, name)
-            }
+            {owner for name in selected if name in index.objects for owner in simulation.owners(index, name)}
         )
         # Selecting a wall to drag it must not hide the path that it is being dragged into.
-        self._picked = picked or [name for name in self._picked if name in survey.settings]
-        self.shown = {"SELECTED": self._picked, "ALL": sorted(survey.settings), "OFF": []}[mode]
+        self._picked = picked or [name for name in self._picked if name in index.settings]
+        self.shown = {"SELECTED": self._picked, "ALL": sorted(index.settings), "OFF": []}[mode]
         wanted = [
             *self.shown,
-            *(simulation.owners(survey, active) if self.in_panel and active in survey.objects else ()),
+            *(simulation.owners(index, active) if self.in_panel and active in index.objects else ()),
         ]
         if missing := sorted(set(wanted) - self.sketches.keys()):
             began = time.perf_counter()
-            result = simulation.run(survey, missing, self._reader).result
+            result = simulation.run(index, missing, self._reader).result
             assert result.arena
             self._aimed.update(
                 *(
-                    movers(a, survey.family, (a.name, *a.goals(), a.planet))
+                    movers(a, index.hierarchy, (a.name, *a.goals(), a.planet))
                     for a in result.arena.actors.values()
                 )
             )
             for name, sketch in sketches(result).items():
-                self.sketches[name], own = sketch, survey.underneath(survey.objects[name])
+                self.sketches[name], own = sketch, index.original(index.objects[name])
                 self.outdated_bakes.discard(name)
                 if own.bake and not matches(own.ledger.signature, sketch.signature):
                     self.outdated_bakes.add(name)
-            survey.view_layer.update()  # Sampling leaves updates pending, which are no edits.
+            index.view_layer.update()  # Sampling leaves updates pending, which are no edits.
             self.cost = time.perf_counter() - began
 
-    def _forget(self, survey: Survey) -> None:
+    def _forget(self, index: SceneIndex) -> None:
         """Drops what the edits may have changed. A flight that nothing depends on changes only itself."""
-        flights = (name for name, kind in survey.kinds.items() if BEHAVIORS[kind].law.role is Role.FLIES)
-        was_loose, self._loose = self._loose, frozenset(() if survey.health else flights)
+        flights = (name for name, kind in index.kinds.items() if BEHAVIORS[kind].law.role is Role.FLIES)
+        was_loose, self._loose = self._loose, frozenset(() if index.health else flights)
         # The depsgraph leaves out what is hidden, so children are not left to it.
-        moved = survey.family.all_descendants(self._moved)
+        moved = index.hierarchy.all_descendants(self._moved)
         wholes = {
-            next((n for n in survey.family.lineage(name) if n in survey.family.loners), "") for name in moved
+            next((n for n in index.hierarchy.lineage(name) if n in index.hierarchy.roots), "")
+            for name in moved
         }
         if self._everything or moved:
             self._reader.forget(None if self._everything else moved, self._reshaped)

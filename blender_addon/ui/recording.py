@@ -9,9 +9,9 @@ from mathutils import Matrix
 
 from .. import baking
 from ..motion.errors import PlaybakeError
-from ..scene import channels
-from ..scene.hazards import check_editable
-from ..scene.stage import playhead_kept
+from ..scene.animation import channels
+from ..scene.read.checks import check_editable
+from ..scene.read.stage import playhead_kept
 from ..scene.transaction import Transaction
 from . import preview
 from .base import Operator, kind_of

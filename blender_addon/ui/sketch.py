@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import wording
-from ..motion.actor import Role
-from ..motion.body import Body
+from ..motion.collision.body import Body
+from ..motion.core.actor import Role
+from ..motion.core.track import Event, Track
 from ..motion.errors import Notice
-from ..motion.orient import basis, pointing, rotate
-from ..motion.result import Result
-from ..motion.signature import signatures
-from ..motion.track import Event, Track
-from ..motion.vectors import UP, Array, length, unit
-from ..motion.watch import Watch
-from ..scene.geometry import hull
+from ..motion.numeric.quaternions import basis, rotate, world_axis
+from ..motion.numeric.vectors import UP, Array, length, normalize
+from ..motion.run.result import Result
+from ..motion.run.signature import signatures
+from ..motion.turret.sight import Watch
+from ..scene.read.geometry import hull
 
 _AROUND = np.linspace(0, math.tau, 49)
 _RING = np.column_stack([np.cos(_AROUND), np.zeros_like(_AROUND), np.sin(_AROUND)])
@@ -126,10 +126,10 @@ def sketches(result: Result) -> dict[str, Sketch]:
         body = bodies[name] = arena.body(
             actor, actor.shape if actor.law.role is Role.FLIES else "CONVEX_HULL"
         )
-        if actor.fired:
-            made[actor.fired.turret].lines[Ink.SHOT].append(_joined(track.key_locations))
+        if actor.spawn:
+            made[actor.spawn.turret].lines[Ink.SHOT].append(_joined(track.key_locations))
             continue
-        sketch = made[name] = Sketch(matrix[:, 3], pointing(matrix, actor.nose), marks[name])
+        sketch = made[name] = Sketch(matrix[:, 3], world_axis(matrix, actor.nose), marks[name])
         sketch.lines[Ink.NOSE].append(_arrow(sketch.origin, sketch.nose, max(1.6 * body.reach, 0.5)))
         if isinstance(outcome.state, Watch):
             sketch.view = View(outcome.state, actor.settings.range, actor.settings.fov)
@@ -161,7 +161,7 @@ def _trace(sketch: Sketch, track: Track, fps: float) -> None:
     ticks = segments[(track.key_frames[:-1] - track.key_frames[0]) % max(round(fps / 4), 1) == 0]
     size = min(np.ptp(track.key_locations, axis=0).max() / 150, 0.25)
     sketch.lines[Ink.TICK].append(
-        np.stack([ticks[:, 0], ticks[:, 0] + unit(ticks[:, 1] - ticks[:, 0]) * size], axis=1)
+        np.stack([ticks[:, 0], ticks[:, 0] + normalize(ticks[:, 1] - ticks[:, 0]) * size], axis=1)
     )
 
 

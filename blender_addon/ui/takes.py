@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 
 from .. import simulation
-from ..motion import moves
-from ..motion.actor import Actor
-from ..motion.arena import Arena
-from ..motion.orient import to_matrix, unrotated
-from ..motion.playthrough import Playthrough
-from ..motion.spline import Spline
+from ..motion.core.actor import Actor
+from ..motion.core.state import SimState
+from ..motion.core.track import Track
+from ..motion.grid import moves
+from ..motion.numeric.quaternions import scale_shear, to_matrix
+from ..motion.numeric.spline import Spline
+from ..motion.numeric.vectors import Array, affine
+from ..motion.run.runner import Runner
 from ..motion.tolerances import INSTANT
-from ..motion.track import Track
-from ..motion.vectors import Array, affine
-from ..motion.walker import TICK, Crowd
+from ..motion.walker.law import TICK, Crowd
 from ..preparation import prepare
-from ..scene.inputs import key_inputs
-from ..scene.reader import Reader
+from ..scene.read.reader import Reader
 from ..scene.transaction import Transaction
+from ..scene.write.inputs import key_inputs
 
 
 class Take:
@@ -29,10 +29,10 @@ class Take:
     hint = "WASD or Arrows: Drive"
 
     def __init__(self, obj: Any, scene: Any) -> None:
-        self._arena, _ = prepare(simulation.look_over(scene), [obj.name_full], Reader())
+        self._arena, _ = prepare(simulation.index_scene(scene), [obj.name_full], Reader())
         self._actor: Actor[Any] = self._arena.actors[obj.name_full]
         self.frame: int = obj.playbake.frame_start
-        Playthrough(self._arena, ()).run()
+        Runner(self._arena, ()).run()
         self._matrix, _ = self._arena.poses.before(obj.name_full, self._actor.start)
 
     def advance(self, held: Collection[str]) -> None:
@@ -47,7 +47,7 @@ class Take:
 
     def matrix(self) -> Array:
         (location,), (rotation,) = self._track().at(np.array([self.frame]))
-        return affine(to_matrix(rotation) @ unrotated(self._matrix), location)
+        return affine(to_matrix(rotation) @ scale_shear(self._matrix), location)
 
 
 class WalkerTake(Take):
@@ -67,7 +67,7 @@ class WalkerTake(Take):
         fps = self._arena.clock.fps
         times = np.arange(self._first, self.frame) / fps
         throttle, steer, jump = (Spline(times, each[:, None]) for each in np.array(self._inputs, float).T)
-        self._crowd.pilot.take_inputs([(throttle, steer, jump)])
+        self._crowd.steering.take_inputs([(throttle, steer, jump)])
         while self._crowd.times[0] + TICK <= self.frame / fps + INSTANT:
             self._crowd.step()
 
@@ -110,8 +110,10 @@ class GridTake(Take):
                 self._actor,
                 settings=replace(self._actor.settings, control="MOVES", moves=moves.parse(self._text())),
             )
-            arena = Arena(self._arena.layout, list((self._arena.actors | {driven.name: driven}).values()))
-            Playthrough(arena, ()).run()
+            arena = SimState(
+                self._arena.snapshot, list((self._arena.actors | {driven.name: driven}).values())
+            )
+            Runner(arena, ()).run()
             self._played = len(self._letters), arena.outcomes[driven.name].tracks[driven.name]
         return self._played[1]
 

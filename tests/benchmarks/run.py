@@ -23,7 +23,7 @@ from bpy_extras import anim_utils
 from mathutils.bvhtree import BVHTree
 
 import playbake
-from playbake.scene.actions import Clip, play, writable
+from playbake.scene.animation.actions import Clip, play, writable
 from playbake.ui import preview
 from support import collection, go, select
 

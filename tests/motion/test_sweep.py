@@ -10,7 +10,7 @@ import pytest
 from mathutils import Quaternion
 
 import playbake
-from playbake.scene.reader import Reader
+from playbake.scene.read.reader import Reader
 from support import *
 
 
@@ -165,6 +165,6 @@ def test_instances_of_one_mesh_share_one_tree():
             scale=(1 + number,) * 3,
         )
     ball()
-    arena, _ = playbake.preparation.prepare(playbake.simulation.look_over(None), ["Ball"], Reader())
-    surfaces = arena.world(arena.poses).sources
-    assert (len(surfaces), len({surface.mesh for surface in surfaces})) == (10, 1)
+    arena, _ = playbake.preparation.prepare(playbake.simulation.index_scene(None), ["Ball"], Reader())
+    colliders = arena.world(arena.poses).sources
+    assert (len(colliders), len({each.mesh for each in colliders})) == (10, 1)

@@ -8,7 +8,7 @@ import bpy
 import pytest
 
 import playbake
-from playbake.scene import splice
+from playbake.scene.write import splice
 from support import *
 
 
@@ -104,10 +104,10 @@ def test_a_write_that_fails_partway_leaves_the_file_as_it_was(monkeypatch, baked
 
 def test_progress_runs_from_start_to_end():
     busy_scene()
-    shares = []
-    playbake.bake(progress=shares.append)
-    assert shares == sorted(shares)
-    assert 0 <= shares[0] < 0.3 < 0.8 < shares[-1] <= 1
+    fractions = []
+    playbake.bake(progress=fractions.append)
+    assert fractions == sorted(fractions)
+    assert 0 <= fractions[0] < 0.3 < 0.8 < fractions[-1] <= 1
 
 
 def test_one_undo_takes_back_one_bake():

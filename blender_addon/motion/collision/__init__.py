@@ -1,0 +1,1 @@
+"""Where rays and moving bodies meet triangles. It knows nothing of behaviors."""

@@ -1,0 +1,47 @@
+"""Finds which of many boxes in space and time overlap many others."""
+
+import numpy as np
+
+from ..numeric.vectors import Array
+
+_FAN = 8
+_ALL_EIGHT = np.uint64(0x0101010101010101)
+_BITS = sum(((np.arange(1024) >> bit) & 1) << (3 * bit) for bit in range(10))
+
+
+class AabbTree:
+    """Boxes are given by their low and high corners, (N, 4): x, y, z and time."""
+
+    def __init__(self, low: Array, high: Array, labels: Array) -> None:
+        order = _morton_order(low[:, :3] + high[:, :3])
+        self._labels = labels[order]
+        self._levels: list[Array] = []
+        # With the high corner negated, overlap is eight comparisons that all go the same way.
+        nodes = np.hstack([low, -high])[order]
+        while len(nodes) > 1:
+            filler = np.full((-len(nodes) % _FAN, 8), np.nan)
+            self._levels.insert(0, np.vstack([nodes, filler]).reshape(-1, _FAN, 8))
+            nodes = np.fmin.reduce(self._levels[0], axis=1)
+        self._root = nodes
+
+    def overlapping(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """Pairs of the index of a box given, and the label of one of the tree's that it overlaps."""
+        asked = np.concatenate([high, -low], axis=1)
+        query, node = _meeting(self._root, asked)
+        for level in self._levels:
+            row, child = _meeting(level.take(node, axis=0), asked.take(query, axis=0))
+            query, node = query[row], node[row] * _FAN + child
+        return query, self._labels[node]
+
+
+def _meeting(children: Array, asked: Array) -> tuple[Array, ...]:
+    return np.nonzero((children <= asked[:, None]).view(np.uint64)[..., 0] == _ALL_EIGHT)
+
+
+def _morton_order(points: Array) -> Array:
+    """An order in which neighbors in the list are mostly neighbors in space."""
+    if len(points) <= _FAN:
+        return np.arange(len(points))
+    points = points - points.min(axis=0)
+    codes = np.take(_BITS, (points * (1023 / max(points.max(), 1))).astype(int))
+    return np.argsort(codes @ np.array([1, 2, 4]), kind="stable")

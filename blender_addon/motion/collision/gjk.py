@@ -1,0 +1,184 @@
+"""Exact distance and first touch between one convex hull and triangles, many pairs at once.
+
+A hull is just its vertices (V, 3). Each pair has its own `linear` map (P, 3, 3) for them, and a
+triangle's `corners` (P, 3, 3) measured from the hull's origin. The method is Gilbert, Johnson and
+Keerthi's: a simplex of differences between the two shapes' vertices closes in on their nearest points.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..numeric.vectors import Array, cross, dot, length, normalize
+from ..tolerances import TINY, TOUCH
+
+_ROUNDS = 64
+# A simplex's four faces, then its six edges written as faces with a repeated corner.
+_FEATURES = np.array(
+    [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]] + [[a, b, b] for a in range(4) for b in range(a + 1, 4)]
+)
+
+
+class Placement(NamedTuple):
+    """The pairs at one end of a straight move. The hull is thickened by `margin`."""
+
+    linear: Array
+    corners: Array
+    margin: Array
+
+    def take(self, rows: Array) -> "Placement":
+        return Placement(
+            *(field.compress(rows, 0) if rows.dtype == bool else field.take(rows, 0) for field in self)
+        )
+
+    def toward(self, other: "Placement", fraction: Array) -> "Placement":
+        fractions = fraction[:, None, None], fraction[:, None, None], fraction
+        return Placement(*(a + (b - a) * s for a, b, s in zip(self, other, fractions, strict=True)))
+
+
+Leads = Callable[[Array, Array, Array], Array]
+"""Given some pairs, how far they have come and which of them touch there: which still matter."""
+
+
+def heights(hull: Array, linear: Array, direction: Array) -> Array:
+    """How far along `direction` each vertex of the hull lies: (P, V)."""
+    return np.einsum("pi,pij->pj", direction, linear) @ hull.T
+
+
+def face_normals(corners: Array) -> Array:
+    return normalize(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+
+
+def gap_along(hull: Array, pairs: Placement, direction: Array) -> Array:
+    """The room between triangle and hull along `direction`. It never exceeds their distance."""
+    top = np.einsum("pki,pi->kp", pairs.corners, direction, order="C").max(axis=0)
+    return (hull @ np.einsum("pi,pij->jp", direction, pairs.linear)).min(axis=0) - top - pairs.margin
+
+
+def nearest(hull: Array, linear: Array, corners: Array) -> tuple[Array, Array]:
+    """The shortest vector from each triangle to the hull, zero if they overlap, and where it starts."""
+    offsets, points = np.zeros((2, len(corners), 3))
+    rows = np.arange(len(corners))
+    simplex = _first_simplex(hull, linear, -corners.mean(axis=1))
+    for _ in range(_ROUNDS):
+        offset, points[rows], simplex = _reduce(hull, linear, corners, simplex)
+        offsets[rows] = offset
+        direction = normalize(offset)
+        ups, tops = heights(hull, linear, direction), dot(corners, direction[:, None])
+        simplex[:, 3, 0], simplex[:, 3, 1] = ups.argmin(axis=1), tops.argmax(axis=1)
+        going = length(offset) - (ups.min(axis=1) - tops.max(axis=1)) > TOUCH / 100
+        if not going.any():
+            break
+        rows, linear, corners, simplex = rows[going], linear[going], corners[going], simplex[going]
+    return offsets, points
+
+
+def time_of_impact(
+    hull: Array, start: Placement, end: Placement, normal: Array, leads: Leads
+) -> tuple[Array, Array, Array]:
+    """When each pair first touches, as a share of the move or infinity; the direction; and the point.
+
+    Every vertex moves in a straight line. Whatever plane parts the two shapes, they cannot touch before
+    a vertex reaches it, so time advances to then. The first plane tried has the given `normal`.
+    """
+    count = len(normal)
+    touches, normals, points = np.full(count, np.inf), normal.copy(), np.zeros((count, 3))
+    rows, fraction, now = np.arange(count), np.zeros(count), start
+    simplex = _first_simplex(hull, start.linear, normal)
+    distance = np.full(count, np.inf)
+    for _ in range(_ROUNDS):
+        gaps, final = _gaps(hull, now, normal), _gaps(hull, end, normal)
+        gap, final_gap = gaps.min(axis=1), final.min(axis=1)
+        settled = distance - gap < TOUCH
+        parting = settled & (fraction == 0) & (final_gap >= gap - TINY)
+        clear = ((gap > 0) & (final_gap > 0)) | parting
+        touching = ~clear & (distance <= TOUCH) & (settled | (distance + now.margin <= TOUCH))
+        touches[rows[touching]] = fraction[touching]
+
+        waits = np.where(final < 0, (gaps - TOUCH / 2) / np.maximum(gaps - final, TINY), 1)
+        wait = np.where(gap > TOUCH / 2, waits.min(axis=1), 0)
+        lowest = (gaps + (final - gaps) * wait[:, None]).argmin(axis=1)
+        simplex[:, 3, 0], simplex[:, 3, 1] = np.divmod(lowest, 3)
+
+        fraction = np.where(touching, fraction, fraction + (1 - fraction) * wait)
+        going = leads(rows, fraction, touching) & ~(clear | touching)
+        if not going.any():
+            return touches, normals, points
+        rows, fraction, end = rows[going], fraction[going], end.take(going)
+        now = now.take(going).toward(end, wait[going])
+        offset, points[rows], simplex = _reduce(hull, now.linear, now.corners, simplex[going])
+        distance = length(offset) - now.margin
+        normals[rows] = normal = normalize(offset, normal[going])
+    # What is left has crept along a spinning edge for all those rounds, a hair's breadth away.
+    touches[rows] = np.where(distance < 20 * TOUCH, fraction, np.inf)
+    return touches, normals, points
+
+
+def _gaps(hull: Array, pairs: Placement, direction: Array) -> Array:
+    """`gap_along` for every vertex against every corner: (P, V * 3)."""
+    tops = dot(pairs.corners, direction[:, None]) + pairs.margin[:, None]
+    return (heights(hull, pairs.linear, direction)[:, :, None] - tops[:, None]).reshape(len(tops), -1)
+
+
+def _first_simplex(hull: Array, linear: Array, direction: Array) -> Array:
+    """Four pairs of a vertex's and a corner's index: the whole triangle against the lowest vertex."""
+    simplex = np.empty((len(linear), 4, 2), int)
+    simplex[..., 0] = heights(hull, linear, direction).argmin(axis=1)[:, None]
+    simplex[..., 1] = 0, 1, 2, 0
+    return simplex
+
+
+def _reduce(hull: Array, linear: Array, corners: Array, simplex: Array) -> tuple[Array, Array, Array]:
+    """The simplex's nearest point to the origin, the triangle's share in it, and the part that holds it."""
+    each = np.arange(len(simplex))
+    on_triangle = corners[each[:, None], simplex[..., 1]]
+    points = hull[simplex[..., 0]] @ linear.swapaxes(1, 2) - on_triangle
+    first = points[:, _FEATURES[:, 0]]
+    edge = points[:, _FEATURES[:, 1]] - first
+    offsets, weights = np.empty((len(each), 10, 3)), np.zeros((len(each), 10, 3))
+
+    a, ab = first[:, 4:], edge[:, 4:]
+    weights[:, 4:, 1] = along = np.clip(-dot(a, ab) / np.maximum(dot(ab, ab), TINY**2), 0, 1)
+    offsets[:, 4:] = a + ab * along[..., None]
+
+    a, ab, ac = first[:, :4], edge[:, :4], points[:, _FEATURES[:4, 2]] - first[:, :4]
+    normal = cross(ab, ac)
+    area, volume = dot(normal, normal), dot(a, normal)
+    sliver = area <= 1e-18 * dot(ab, ab) * dot(ac, ac)
+    area[sliver] = 1
+    swirl = cross(a, normal) / area[..., None]
+    weights[:, :4, 1], weights[:, :4, 2] = dot(swirl, ac), -dot(swirl, ab)
+    offsets[:, :4] = normal * (volume / area)[..., None]
+
+    weights[..., 0] = 1 - weights[..., 1] - weights[..., 2]
+    distances = dot(offsets, offsets)
+    distances[:, :4][sliver | (weights[:, :4] < 0).any(axis=2)] = np.inf
+    best = distances.argmin(axis=1)
+    sides = volume * (1, -1, 1, -1) / np.sqrt(area)
+    enclosed: Any = ((sides > TINY).all(axis=1) | (sides < -TINY).all(axis=1)) & ~sliver.any(axis=1)
+
+    kept = _FEATURES[best][:, [0, 1, 2, 0]]
+    point = np.einsum("pk,pki->pi", weights[each, best], on_triangle[each[:, None], kept[:, :3]])
+    return offsets[each, best] * ~enclosed[:, None], point, simplex[each[:, None], kept]
+
+
+def stray(start: Placement, between: Placement, end: Placement, fraction: float) -> Array:
+    """A bound on how far any vertex is, partway, from where a straight move would have it."""
+    linear, corners, margin = (
+        b - a - (c - a) * fraction for a, b, c in zip(start, between, end, strict=True)
+    )
+    swirl = np.sqrt(3 * np.einsum("pij,pij->p", linear, linear))
+    return swirl + np.sqrt(dot(corners, corners).max(axis=1)) + np.abs(margin)
+
+
+def boxes_meet(start: Placement, end: Placement, slack: Array) -> Array:
+    """Whether the boxes round hull and triangle overlap, along the hull's own axes where it has them."""
+    sizes = np.sqrt(np.einsum("pij,pij->pj", start.linear, start.linear))[:, None]
+    axes = np.where(sizes > 0, start.linear / np.maximum(sizes, TOUCH**2), np.eye(3))
+    start, end = (Placement(axes.swapaxes(1, 2) @ s.linear, s.corners @ axes, s.margin) for s in (start, end))
+    half = np.einsum("pij->pi", np.maximum(np.abs(start.linear), np.abs(end.linear)))
+    half += (np.maximum(start.margin, end.margin) + slack)[:, None]
+    low, high = np.minimum(start.corners, end.corners), np.maximum(start.corners, end.corners)
+    low, high = np.minimum.reduce(list(low.swapaxes(0, 1))), np.maximum.reduce(list(high.swapaxes(0, 1)))
+    return ((low <= half) & (high >= -half)).all(axis=1)

@@ -1,0 +1,320 @@
+"""Every surface at every time, and the questions that can be asked of them, many at once."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..numeric.spline import Spline, Splines
+from ..numeric.vectors import (
+    ASKEW,
+    IDENTITY,
+    Array,
+    argmin_by,
+    compose,
+    determinant,
+    dot,
+    expand,
+    groups,
+    inverse,
+    length,
+    max_scale,
+    normalize,
+    transform_point,
+    transform_vector,
+)
+from ..tolerances import TINY, TOUCH
+from .broad_phase import AabbTree
+from .gjk import face_normals
+from .mesh import Collider
+
+_CHUNK = 0.25  # Seconds for which one box stands in for a moving surface.
+_CROWDED = 16  # Surfaces. Among fewer, a tree of its own would save a search nothing.
+_TREES_KEPT = 8
+_HAIR = 5e-4 * ASKEW
+
+
+class CollisionFilter(NamedTuple):
+    """Whose surfaces count: all that block, if `scenery`, less `passes`, and always those of `meets`."""
+
+    passes: frozenset[str] = frozenset()
+    meets: frozenset[str] = frozenset()
+    scenery: bool = True
+
+    def without(self, names: frozenset[str]) -> "CollisionFilter":
+        return CollisionFilter(self.passes | names, self.meets - names, self.scenery) if names else self
+
+    def only(self, names: frozenset[str]) -> "CollisionFilter":
+        """Those among `names` that it always meets, and nothing else."""
+        return CollisionFilter(meets=self.meets & names, scenery=False)
+
+
+class Masks(NamedTuple):
+    """A filter for each of many askers: `table[rows[asker], owner]`."""
+
+    table: Array
+    rows: Array
+    boxes: AabbTree
+    """Of all the surfaces that any of them counts."""
+
+    def take(self, askers: Array) -> "Masks":
+        return Masks(self.table, self.rows[askers], self.boxes)
+
+
+class RayHits(NamedTuple):
+    """Where lines first meet a surface. `share` of a line is infinite, and `surface` -1, if it is free."""
+
+    fraction: Array
+    collider: Array
+    triangle: Array
+    normal: Array
+    """By the triangle's winding, so it may face either way."""
+
+
+class World:
+    """Surfaces are numbered by instance: each is the `instance`-th of `sources[source]`."""
+
+    def __init__(
+        self, colliders: Sequence[Collider], motion: Callable[[str], Spline], blockers: frozenset[str]
+    ) -> None:
+        self.sources = colliders
+        self.source, self.instance = expand(np.array([len(collider.matrices) for collider in colliders], int))
+        self.names = list(dict.fromkeys(collider.owner for collider in colliders))
+        self._numbers = {name: number for number, name in enumerate(self.names)}
+        self._blocks = np.array([name in blockers for name in self.names], bool)
+        self._meshes = list(dict.fromkeys(collider.mesh for collider in colliders))
+        numbers = {mesh: number for number, mesh in enumerate(self._meshes)}
+        motions = [motion(collider.node or collider.owner) for collider in colliders]
+
+        def each(values: Sequence[object], kind: type = float, *shape: int) -> Array:
+            return np.array(values, kind).reshape(-1, *shape)[self.source]
+
+        self.owner = each([self._numbers[collider.owner] for collider in colliders], int)
+        self.since = each([collider.since for collider in colliders])
+        self.until = each([collider.until for collider in colliders])
+        self._mesh = each([numbers[collider.mesh] for collider in colliders], int)
+        self._deforms = each([collider.mesh.deforms for collider in colliders], bool)
+        self._carried = each([spline.moves for spline in motions], bool)
+        self.moves = self._carried | self._deforms
+        self._middle = each([collider.mesh.middle for collider in colliders], float, 3)
+        self._half_size = each([collider.mesh.half_size for collider in colliders], float, 3)
+
+        stills = each([IDENTITY if m.moves else m.pieces[0, 0] for m in motions], float, 3, 4)
+        self._matrix = compose(
+            stills, np.concatenate([np.empty((0, 3, 4)), *(s.matrices for s in colliders)])
+        )
+        self._inverse = inverse(self._matrix)
+        self._shrink = max_scale(self._inverse)
+        self._reach = length(transform_point(self._matrix, self._middle)) + max_scale(self._matrix) * length(
+            self._half_size
+        )
+
+        moving = list(dict.fromkeys(spline for spline in motions if spline.moves))
+        places = {spline: number for number, spline in enumerate(moving)}
+        self._motion = each([places.get(spline, -1) for spline in motions], int)
+        if moving:
+            self._motions = Splines(moving)
+            self._odometers = Splines([spline.column_odometer for spline in moving])
+        self._build_boxes(each([m.times[[0, -1]] if m.moves else (0, 0) for m in motions], float, 2))
+
+    def _build_boxes(self, periods: Array) -> None:
+        counts = np.maximum(np.ceil((periods[:, 1] - periods[:, 0]) / _CHUNK), 1).astype(int)
+        collider, chunk = expand(counts)
+        since = periods[collider, 0] + chunk * _CHUNK
+        until, during = since + _CHUNK, since + _CHUNK / 2
+        matrix = self.matrices(collider, during)
+        middle = transform_point(matrix, self._middle[collider])
+        half = transform_vector(np.abs(matrix), self._half_size[collider]) + TOUCH
+        half += self._carry(collider, since, during, until)[:, None]
+        since = np.maximum(np.where(chunk == 0, -np.inf, since), self.since[collider])
+        until = np.minimum(np.where(chunk == counts[collider] - 1, np.inf, until), self.until[collider])
+        there = since <= until
+        low, high = np.column_stack([middle - half, since]), np.column_stack([middle + half, until])
+
+        @lru_cache(_TREES_KEPT)
+        def boxes(owners: bytes | None) -> AabbTree:
+            kept = there if owners is None else there & np.frombuffer(owners, bool)[self.owner[collider]]
+            return AabbTree(low[kept], high[kept], collider[kept])
+
+        self._boxes = boxes
+
+    def name(self, collider: int) -> str:
+        return self.names[self.owner[collider]]
+
+    def masks(self, filters: Sequence[CollisionFilter]) -> Masks:
+        numbers = {rule: number for number, rule in enumerate(dict.fromkeys(filters))}
+        table = np.zeros((len(numbers), len(self.names)), bool)
+        for row, rule in zip(table, numbers, strict=True):
+            row[:] = self._blocks & rule.scenery
+            row[[self._numbers[name] for name in self._numbers.keys() & rule.passes]] = False
+            row[[self._numbers[name] for name in self._numbers.keys() & rule.meets]] = True
+        # Those who pass most surfaces get a tree without them.
+        owners: Any = table.any(axis=0)
+        few = 2 * np.count_nonzero(owners[self.owner]) + _CROWDED < len(self.owner)
+        boxes = self._boxes(owners.tobytes() if few else None)
+        return Masks(table, np.array([numbers[rule] for rule in filters], int), boxes)
+
+    def candidates(
+        self, low: Array, high: Array, since: Array, until: Array, masks: Masks
+    ) -> tuple[Array, Array]:
+        """Pairs of a box's index and a surface that may enter that box during its time."""
+        asker, collider = masks.boxes.overlapping(
+            np.column_stack([low, since]), np.column_stack([high, until])
+        )
+        counts = masks.table[masks.rows[asker], self.owner[collider]]
+        asker, collider = asker[counts], collider[counts]
+        if self._carried[collider].any():
+            return np.divmod(np.unique(asker * len(self.owner) + collider), len(self.owner))
+        return asker, collider
+
+    def matrices(self, colliders: Array, times: Array) -> Array:
+        matrix, carried = self._matrix.take(colliders, axis=0), self._carried[colliders]
+        if carried.any():
+            carrier = self._motions.at(self._motion[colliders[carried]], times[carried])
+            matrix[carried] = compose(carrier, matrix[carried])
+        return matrix
+
+    def corners(self, colliders: Array, triangles: Array, times: Array, which: Array | None = None) -> Array:
+        """The corners (N, 3, 3) of some triangles, wound as they would be without any mirroring.
+
+        Where many share a surface and time, `which` says for each the row that it belongs to.
+        """
+        alone = len(colliders) and not self._carried[colliders[0]] and colliders.min() == colliders.max()
+        matrix = self._matrix[colliders[:1]] if alone else self.matrices(colliders, times)
+        mirrored, linear = determinant(matrix) < 0, np.ascontiguousarray(matrix.swapaxes(1, 2))
+        if which is not None:
+            colliders, times = colliders[which], times[which]
+            mirrored, linear = (mirrored, linear) if alone else (mirrored[which], linear.take(which, 0))
+        local = np.empty((len(colliders), 3, 3))
+        for mesh, rows in groups(self._mesh[colliders]):
+            local[rows] = self._meshes[mesh].corners(triangles[rows], times[rows])
+        if mirrored.any():
+            local = np.where(mirrored[:, None, None], local[:, ::-1], local)
+        return ((local.reshape(1, -1, 3) if alone else local) @ linear[:, :3] + linear[:, 3:]).reshape(
+            -1, 3, 3
+        )
+
+    def travel(self, colliders: Array, since: Array, during: Array, until: Array) -> Array:
+        """A bound on how far a surface strays, between two times, from where it is at one `during` them."""
+        travel = self._carry(colliders, since, during, until)
+        deforming = np.flatnonzero(self._deforms[colliders])
+        for number, rows in groups(self._mesh[colliders[deforming]]):
+            rows, mesh = deforming[rows], self._meshes[number]
+            local = np.maximum(mesh.travel(since[rows], during[rows]), mesh.travel(during[rows], until[rows]))
+            travel[rows] += local * max_scale(self.matrices(colliders[rows], during[rows]))
+        return travel
+
+    def _carry(self, colliders: Array, since: Array, during: Array, until: Array) -> Array:
+        travel, carried = np.zeros(len(colliders)), self._carried[colliders]
+        if carried.any():
+            motion = self._motion[colliders[carried]]
+            a, b, c = (self._odometers.at(motion, times[carried]) for times in (since, during, until))
+            columns = np.maximum(b - a, c - b)
+            travel[carried] = columns[:, 3] + length(columns[:, :3]) * self._reach[colliders[carried]]
+        return travel
+
+    def any_near(self, colliders: Array, points: Array, radii: Array, times: Array) -> tuple[Array, Array]:
+        """Whether a surface may be within each ball, and the length of its typical edge."""
+        points, shrink = self._localize(colliders, points, times)
+        outside = np.maximum(np.abs(points - self._middle[colliders]) - self._half_size[colliders], 0)
+        near, grain = length(outside) <= radii * shrink, np.zeros(len(colliders))
+        maybe = np.flatnonzero(near)
+        for number, rows in groups(self._mesh[colliders[maybe]]):
+            rows, mesh = maybe[rows], self._meshes[number]
+            near[rows] = mesh.any_near(points[rows], radii[rows] * shrink[rows], times[rows])
+            grain[rows] = mesh.grain / shrink[rows]
+        return near, grain
+
+    def all_near(self, colliders: Array, points: Array, radii: Array, times: Array) -> tuple[Array, Array]:
+        """Pairs of a ball's index and a triangle of its surface that may be within it."""
+        points, shrink = self._localize(colliders, points, times)
+        balls, triangles = [np.zeros(0, int)], []
+        for number, rows in groups(self._mesh[colliders]):
+            counts, found = self._meshes[number].all_near(
+                points[rows], radii[rows] * shrink[rows], times[rows]
+            )
+            balls.append(rows.repeat(counts))
+            triangles += found
+        return np.concatenate(balls), np.array(triangles, int)
+
+    def around(
+        self, points: Array, radii: Array, since: Array, until: Array, masks: Masks
+    ) -> tuple[Array, Array, Array]:
+        """The ball, surface and triangle of everything that may enter some balls between two times."""
+        ball, collider = self.candidates(
+            points - radii[:, None], points + radii[:, None], since, until, masks
+        )
+        since, until = since[ball], until[ball]
+        during = (since + until) / 2
+        radii = radii[ball] + self.travel(collider, since, during, until)
+        row, triangle = self.all_near(collider, points[ball], radii, during)
+        return ball[row], collider[row], triangle
+
+    def _inverses(self, colliders: Array, times: Array) -> Array:
+        inverted, carried = self._inverse.take(colliders, axis=0), self._carried[colliders]
+        if carried.any():
+            inverted[carried] = inverse(self.matrices(colliders[carried], times[carried]))
+        return inverted
+
+    def _localize(self, colliders: Array, points: Array, times: Array) -> tuple[Array, Array]:
+        """Points in their surfaces' own space, and the most that lengths grow there."""
+        inverted = self._inverses(colliders, times)
+        shrink = self._shrink[colliders]
+        carried = self._carried[colliders]
+        if carried.any():
+            shrink[carried] = max_scale(inverted[carried])
+        return transform_point(inverted, points), shrink
+
+    def cast(self, starts: Array, ends: Array, times: Array, masks: Masks) -> RayHits:
+        count = len(starts)
+        hits = RayHits(np.full(count, np.inf), np.full(count, -1), np.full(count, -1), np.zeros((count, 3)))
+        line, collider = self.candidates(
+            np.minimum(starts, ends), np.maximum(starts, ends), times, times, masks
+        )
+        if not len(line):
+            return hits
+        inverted = self._inverses(collider, times[line])
+        first, last = (transform_point(inverted, points.take(line, axis=0)) for points in (starts, ends))
+        first, last, crosses = _clip(first, last, self._middle[collider], self._half_size[collider])
+        triangle, maybe = np.full(len(line), -1), np.flatnonzero(crosses)
+        for number, rows in groups(self._mesh[collider[maybe]]):
+            rows = maybe[rows]
+            triangle[rows] = self._meshes[number].cast(first[rows], last[rows], times[line[rows]])
+        found = triangle >= 0
+        line, collider, triangle = line[found], collider[found], triangle[found]
+        corners = self.corners(collider, triangle, times[line])
+        normal = face_normals(corners)
+        rise = dot(ends[line] - starts[line], normal)
+        fraction = dot(corners[:, 0] - starts[line], normal) / np.where(np.abs(rise) > TINY, rise, np.inf)
+        best = argmin_by(line, fraction)
+        for field, values in zip(hits, (np.clip(fraction, 0, 1), collider, triangle, normal), strict=True):
+            field[line[best]] = values[best]
+        return hits
+
+    def obstruction(self, starts: Array, ends: Array, up: Array, times: Array, masks: Masks) -> RayHits:
+        """What stands between two points, which may lie on a floor that faces `up`.
+
+        Two lines are cast, a hair to either side, and both must be stopped. One alone could slip through
+        the seam where two walls meet.
+        """
+        inset, lift = normalize(ends - starts) * 2e-3, up * 1e-3
+        starts, ends = starts + inset + lift, ends - inset + lift
+        hits = self.cast(starts + _HAIR, ends + _HAIR, times, masks)
+        rows = np.flatnonzero(hits.collider >= 0)
+        if len(rows):
+            other = self.cast(starts[rows] - _HAIR, ends[rows] - _HAIR, times[rows], masks.take(rows))
+            free = rows[other.collider < 0]
+            hits.fraction[free], hits.collider[free] = np.inf, -1
+        return hits
+
+
+def _clip(starts: Array, ends: Array, middle: Array, half_size: Array) -> tuple[Array, Array, Array]:
+    """The parts of lines that are in or near their boxes, and which have such a part."""
+    step = ends - starts
+    half_size = half_size + 0.01 * length(half_size)[:, None]
+    pace = 1 / np.where(np.abs(step) > TINY, step, TINY)
+    halfway, width = (middle - starts) * pace, half_size * np.abs(pace)
+    enter = reduce(np.maximum, (halfway - width).T).clip(0)
+    leave = reduce(np.minimum, (halfway + width).T).clip(max=1)
+    return starts + step * enter[:, None], starts + step * leave[:, None], enter < leave

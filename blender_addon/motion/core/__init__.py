@@ -1,0 +1,1 @@
+"""What every law is given, and what it gives back."""

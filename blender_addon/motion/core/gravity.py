@@ -1,0 +1,48 @@
+"""What pulls on bodies: the scene's gravity, or a planet's."""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from ..numeric.spline import Spline, Splines
+from ..numeric.vectors import UP, ZERO, Array, length, normalize
+from .actor import Actor
+from .state import SimState
+
+
+class Gravity:
+    """One row for each of some actors. `strength` is the same at any height."""
+
+    def __init__(self, actors: Sequence[Actor[Any]], arena: SimState) -> None:
+        nowhere = Spline.still(ZERO)
+        self.even = arena.snapshot.gravity
+        self.planetary = np.array([bool(actor.planet) for actor in actors])
+        self.strength = np.where(self.planetary, [actor.pull for actor in actors], length(self.even))
+        self._centers = Splines(
+            [
+                arena.target(a.planet, arena.unturned, collider=False).path if a.planet else nowhere
+                for a in actors
+            ]
+        )
+        self._rows = np.arange(len(actors))
+        self._up = normalize(-self.even, UP)
+
+    def take(self, rows: Array) -> "Gravity":
+        taken = copy(self)
+        taken.planetary = self.planetary[rows]
+        taken.strength = self.strength[rows]
+        taken._rows = self._rows[rows]
+        return taken
+
+    def centers(self, times: Array) -> Array:
+        return self._centers.at(self._rows, times)
+
+    def ups(self, points: Array, times: Array) -> Array:
+        if not self.planetary.any():
+            return np.broadcast_to(self._up, points.shape)
+        return np.where(self.planetary[:, None], normalize(points - self.centers(times), UP), self._up)
+
+    def pulls(self, points: Array, times: Array) -> Array:
+        return self.ups(points, times) * -self.strength[:, None]

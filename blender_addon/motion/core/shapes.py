@@ -1,0 +1,132 @@
+"""What an object's surfaces add up to: its box, its center and its body."""
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from itertools import product
+
+import numpy as np
+
+from ..collision.body import Body
+from ..collision.mesh import Collider, Mesh
+from ..numeric.spline import Spline
+from ..numeric.vectors import (
+    ASKEW,
+    CUBE,
+    ZERO,
+    Array,
+    bounds,
+    compose,
+    inverse,
+    length,
+    normalize,
+    transform_point,
+    transform_vector,
+)
+from .poses import Poses
+from .snapshot import SceneSnapshot
+
+_LINES = normalize(np.array([line for line in product((0, 1, -1), repeat=3) if line > (0, 0, 0)], float))
+_FEW = 32  # Up to so many points, finding the hull costs more than it saves.
+
+
+class Shapes:
+    def __init__(self, snapshot: SceneSnapshot, poses: Poses) -> None:
+        self._snapshot, self._poses = snapshot, poses
+        self._bodies: dict[tuple[Mesh, bytes], Body] = {}
+        self._hull = cache(self._hull_of)
+        self.center = cache(self._center)
+
+    def colliders(self, names: Iterable[str], time: float | None = None) -> list[Collider]:
+        """The surfaces of some objects: those there at `time`, or all if there are none then."""
+        every = [collider for name in sorted(names) for collider in self._snapshot.colliders.get(name, ())]
+        return [s for s in every if time is not None and s.since <= time <= s.until] or every
+
+    def _placed(self, name: str, collider: Collider, time: float) -> Array:
+        """The matrices of a surface's instances in the space of the object `name`."""
+        node = collider.node or collider.owner
+        if node == name:
+            return collider.matrices
+        own, other = (self._poses.at(each, np.array([time]))[0] for each in (name, node))
+        return compose(compose(inverse(own), other), collider.matrices)
+
+    def _hull_of(self, mesh: Mesh, time: float) -> Array:
+        vertices = mesh.vertices(time)
+        return vertices if len(vertices) <= _FEW else self._snapshot.hull(vertices)
+
+    def points(self, name: str, parts: Iterable[str], time: float) -> Array:
+        """Points in an object's space that have the same convex hull as its `parts`."""
+        clouds = [
+            transform_point(
+                self._placed(name, s, time)[:, None], self._hull(s.mesh, time * s.mesh.deforms)
+            ).reshape(-1, 3)
+            for s in self.colliders(parts, time)
+        ]
+        return np.concatenate(clouds) if clouds else np.zeros((1, 3))
+
+    def box(self, name: str, parts: Iterable[str], time: float) -> tuple[Array, Array]:
+        """The middle and half size, in an object's space, of the box round the boxes of its `parts`."""
+        corners = []
+        for collider in self.colliders(parts, time):
+            mesh = collider.mesh
+            middle, half_size = bounds(mesh.vertices(time)) if mesh.deforms else (mesh.middle, mesh.half_size)
+            corners.append(
+                transform_point(
+                    self._placed(name, collider, time)[:, None], middle + CUBE * half_size
+                ).reshape(-1, 3)
+            )
+        return bounds(np.concatenate(corners)) if corners else (ZERO, ZERO)
+
+    def rigid(self, name: str, parts: Iterable[str]) -> bool:
+        return all(
+            not s.mesh.deforms and self._poses.rigid(s.node or s.owner, name) for s in self.colliders(parts)
+        )
+
+    def body(self, name: str, shape: str, radius: float, scale: Array, time: float) -> Body:
+        """What is swept for an object. `scale` (3, 3) is its matrix without the rotation."""
+        if shape != "CONVEX_HULL":
+            return _sphere(radius if shape == "SPHERE" else 0.0)
+        parts = self._snapshot.hierarchy.parts(name)
+        colliders = self.colliders(parts, time)
+        if len(colliders) == 1 and self.rigid(name, parts):  # A salvo's copies share one body.
+            matrices = scale @ self._placed(name, colliders[0], time)
+            key = colliders[0].mesh, (matrices.round(6) + 0.0).tobytes()
+            if key not in self._bodies:
+                self._bodies[key] = self._body(self.points(name, parts, time) @ scale.T)
+            return self._bodies[key]
+        return self._body(self.points(name, parts, time) @ scale.T)
+
+    def _body(self, points: Array) -> Body:
+        return Body.around(points if len(points) <= _FEW else self._snapshot.hull(points))
+
+    def _center(self, name: str, solid: bool) -> Spline:
+        """An object's center in its own space. If `solid`, the nearest surface where that is a hole."""
+        clock, parts = self._snapshot.clock, self._snapshot.hierarchy.parts(name)
+        boxed = [name] if self.colliders([name]) else parts
+        frames = np.arange(clock.first, (clock.first if self.rigid(name, boxed) else clock.beyond) + 1)
+        middles = np.array([self.box(name, boxed, frame / clock.fps)[0] for frame in frames])
+        if solid:
+            middles += self._out_of_hole(name, parts, middles[0]) - middles[0]
+        return Spline.linear(frames / clock.fps, middles)
+
+    def _out_of_hole(self, name: str, parts: Iterable[str], center: Array) -> Array:
+        """`center`, or the nearest point of the surface if a line through it touches nothing."""
+        time = self._snapshot.clock.begin
+        placed = [
+            (s.mesh, matrix) for s in self.colliders(parts, time) for matrix in self._placed(name, s, time)
+        ]
+        stopped, nearest = np.zeros(len(_LINES), bool), []
+        for mesh, matrix in placed:
+            inverted = inverse(matrix)
+            local = transform_point(inverted, center)
+            far = normalize(transform_vector(inverted, _LINES)) * (
+                mesh.reach + length(local - mesh.middle) + 1
+            )
+            beside = local + ASKEW * mesh.reach * 1e-4
+            stopped |= mesh.cast(beside - far, beside + far, np.full(len(far), time)) >= 0
+            if stopped.all():
+                return center
+            nearest.append(transform_point(matrix, mesh.nearest(local, time)))
+        return min(nearest, key=lambda point: float(length(point - center)), default=center)
+
+
+_sphere = lru_cache(64)(Body.sphere)

@@ -1,0 +1,29 @@
+"""The scene as plain numbers, before any behavior acts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from ..collision.mesh import Collider
+from ..numeric.spline import Spline
+from ..numeric.vectors import Array
+from .clock import Clock
+from .hierarchy import Hierarchy
+from .track import Track
+
+
+@dataclass(frozen=True, eq=False)
+class SceneSnapshot:
+    clock: Clock
+    gravity: Array
+    hierarchy: Hierarchy
+    rest: dict[str, Spline]
+    """Each node's matrix, by the user's animation alone."""
+    colliders: dict[str, list[Collider]]
+    blockers: frozenset[str]
+    rigs: frozenset[str]
+    health: Mapping[str, float]
+    """Of all that can be destroyed."""
+    hull: Callable[[Array], Array]
+    """Drops points that are inside the convex hull of the others."""
+    replay: Callable[[Mapping[str, Track]], None]
+    """Brings `rest` and `surfaces` up to date for rigs whose pose depends on how far they walk."""

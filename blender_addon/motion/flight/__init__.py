@@ -1,0 +1,1 @@
+"""What missiles and throws share: paths, their first contact, and arriving on time."""

@@ -1,0 +1,1 @@
+"""Grid movers, which take turns on one board."""

@@ -1,0 +1,33 @@
+"""The text in which a grid mover's moves are typed, such as `R3 U2 . L`."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from ..errors import PlaybakeError
+
+Cell = tuple[int, int]
+
+STEPS: dict[str, Cell] = {"R": (1, 0), "L": (-1, 0), "U": (0, 1), "D": (0, -1), ".": (0, 0)}
+_TOKEN = re.compile(r"[\s,]+|([RLUDrlud.])\s*(?:0*([0-9]{1,9}))?")
+
+
+def parse(text: str) -> tuple[tuple[Cell, int], ...]:
+    """Each step, and how many times it is taken."""
+    runs, position = [], 0
+    while position < len(text):
+        if not (token := _TOKEN.match(text, position)):
+            shown = f"{text[:position][-12:]}[{text[position]}]{text[position + 1 :][:12]}"
+            raise PlaybakeError(
+                f"has {text[position]!r} at character {position + 1} of its Moves, in {shown!r}: "
+                "write R, L, U, D or a dot, each with an optional count of up to 9 digits after it"
+            )
+        if token[1]:
+            runs.append((STEPS[token[1].upper()], int(token[2] or 1)))
+        position = token.end()
+    return tuple(runs)
+
+
+def spell(letters: Iterable[str]) -> str:
+    runs = ((letter, len(list(run))) for letter, run in groupby(letters))
+    return " ".join(f"{letter}{count if count > 1 else ''}" for letter, count in runs)

@@ -1,0 +1,1 @@
+"""Missiles, timed or in pursuit."""

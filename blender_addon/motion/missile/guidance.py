@@ -1,0 +1,166 @@
+"""The laws by which missiles steer, stepped for many at once on a clock of their own."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..flight.leg import Leg, goals, setting
+from ..numeric.quaternions import damp_fraction
+from ..numeric.vectors import Array, clamp_length, column, dot, length, normalize, perpendicular
+from ..tolerances import INSTANT, NEAR_ENOUGH, TINY
+
+TICK = 1 / 60
+LONG_TICK = 1 / 30
+"""Enough for a missile that sees ahead, since it corrects its own errors."""
+_GLANCE = 1e-3  # Seconds over which a target's velocity is taken.
+_SURVEY = np.linspace(0, 1, 25) ** 2  # Shares of the time left at which a meeting is looked for.
+_SURVEY_EVERY = 1.0  # Seconds.
+_GAIN = 3.0  # 2 would fly an arc through the meeting point. More straightens out before it.
+
+
+class Knots(NamedTuple):
+    """Positions and velocities (B, N, 3), `step` apart."""
+
+    step: Array
+    positions: Array
+    velocities: Array
+
+
+def steady_acceleration(gap: Array, velocity: Array, seconds: Array) -> Array:
+    """The one constant acceleration that closes `gap` in exactly `seconds`."""
+    seconds = seconds[:, None]
+    return 2 * (gap - velocity * seconds) / seconds**2
+
+
+class Foresight:
+    """Where missiles believe that their aim points will be."""
+
+    def __init__(self, legs: Sequence[Leg]) -> None:
+        self._goals, self._rows = goals(legs), np.arange(len(legs))
+        self._offset = np.asfortranarray(column(legs, "aim") + setting(legs, "aim_offset"))
+        self.seconds = setting(legs, "foresight")
+        self.gone = np.array([leg.target.until if leg.target else -np.inf for leg in legs])
+
+    def __call__(self, now: Array, then: Array) -> tuple[Array, Array]:
+        """Position and velocity at `then` (..., B). Past what it sees, each expects more of the same."""
+        seen = np.minimum(then, now + self.seconds)
+        times = np.array([seen, seen - _GLANCE])
+        points = self._goals.at(np.broadcast_to(self._rows, times.shape).ravel(), times.ravel())
+        position, earlier = np.asfortranarray(points).reshape(*times.shape, 3)
+        velocity = (position - earlier) * ((self.seconds > 0) / _GLANCE)[:, None]
+        return position + velocity * (then - seen)[..., None] + self._offset, velocity
+
+
+def needed(legs: Sequence[Leg]) -> Array:
+    """The steady acceleration that each timed missile needs, if it sees its whole flight."""
+    start, arrival = column(legs, "time"), column(legs, "arrival")
+    gap = Foresight(legs)(arrival, arrival)[0] - column(legs, "location")
+    return length(steady_acceleration(gap, column(legs, "velocity"), arrival - start))
+
+
+def timed(legs: Sequence[Leg], limits: Array, steps: Array, seconds: float) -> Knots:
+    """Each flight is cut into its `steps`, and knots are made for at least `seconds`."""
+    start, arrival, foresight = column(legs, "time"), column(legs, "arrival"), Foresight(legs)
+    dt = (arrival - start) / steps
+    # Without foresight it aims at the present, which over a step is the middle of the step.
+    lead = dt / 2 * (foresight.seconds == 0)
+
+    def steer(tick: int, position: Array, velocity: Array) -> tuple[Array, Array, Array]:
+        now = start + np.minimum(tick, steps - 1) * dt
+        goal, _ = foresight(now + lead, arrival)
+        change = (
+            clamp_length(steady_acceleration(goal - position, velocity, arrival - now), limits) * dt[:, None]
+        )
+        going = (tick + 1 < steps) & ((now < foresight.gone) | (foresight.seconds >= arrival - now))
+        return (velocity + change / 2) * dt[:, None], velocity + change, going
+
+    return _integrate(legs, dt, steer, seconds, np.ones(len(legs), bool))
+
+
+def pursuit(legs: Sequence[Leg], limits: Array, until: Array, dt: float, seconds: float) -> Knots:
+    """Missiles steer until their `until`, and knots are made for at least `seconds`."""
+    start, foresight = column(legs, "time"), Foresight(legs)
+    speed = np.maximum(length(column(legs, "velocity")), TINY)
+    fraction, stride, sharpest = damp_fraction(setting(legs, "homing"), dt), speed * dt, limits / speed * dt
+    last, until, meeting = column(legs, "until"), np.minimum(until, foresight.gone), start.copy()
+    sees = foresight.seconds > 0
+    lead = dt / 2 * ~sees
+
+    def steer(tick: int, position: Array, velocity: Array) -> tuple[Array, Array, Array]:
+        now = start + tick * dt
+        if tick % round(_SURVEY_EVERY / dt) == 0:
+            meeting[:] = _earliest_meeting(foresight, position, speed, now, last)
+        goal, drift = foresight(now + lead, np.maximum(meeting, now + lead))
+        # One step of Newton's method keeps the meeting up to date between surveys.
+        gap = goal - position
+        distance = length(gap)
+        gaining = speed - dot(drift, gap) / np.maximum(distance, TINY)
+        shift = (distance - speed * (meeting - now)) / np.maximum(gaining, speed / 20)
+        shift = np.minimum(np.maximum(shift, -0.25), 0.25) * (gaining > speed / 20)
+        meeting[:] = np.maximum(np.minimum(meeting + shift, last), now)
+        gap += drift * shift[:, None] - velocity * lead[:, None]
+
+        heading = velocity / speed[:, None]
+        ahead = dot(gap, heading)
+        off = length(aside := gap - heading * ahead[:, None])
+        bearing = np.arctan2(off, ahead)
+        turn = np.where(sees, _tightened(bearing, fraction, ahead, off, stride, sharpest), bearing * fraction)
+        side = normalize(aside, perpendicular(heading)) if off.min() <= TINY else aside / off[:, None]
+        cosine, sine = np.cos(turn), np.sin(turn)
+        along = stride * (sine + TINY) / (turn + TINY)
+        move = heading * along[:, None] + side * (along * sine / (1 + cosine))[:, None]
+        there = sees & (ahead > 0) & (ahead <= stride) & (off < NEAR_ENOUGH / 2)
+        return move, velocity * cosine[:, None] + side * (sine * speed)[:, None], ~there & (now + dt < until)
+
+    return _integrate(legs, np.full(len(legs), dt), steer, seconds, foresight.gone > start)
+
+
+def _tightened(
+    bearing: Array, fraction: Array, ahead: Array, off: Array, stride: Array, sharpest: Array
+) -> Array:
+    """The turn in one tick that reaches a point `ahead` and `off` to the side, within the limit."""
+    squared = np.maximum(ahead * ahead + off * off, TINY)
+    astray = np.where(ahead > 0, off, np.sqrt(squared))
+    turn = np.maximum(bearing * fraction, np.minimum(_GAIN * stride * astray / squared, 2 * bearing))
+    # No turn reaches a point inside the turning circle. It flies on until there is room to come round.
+    radius = stride / np.maximum(sharpest, TINY)
+    room = np.sqrt(ahead**2 + (off - radius) ** 2) - radius
+    inside = room < np.where(ahead < 0, 0.25 * np.minimum(off, radius), -NEAR_ENOUGH / 2)
+    return np.where(inside & (ahead < off), 0, np.minimum(turn, sharpest))
+
+
+def _earliest_meeting(foresight: Foresight, position: Array, speed: Array, now: Array, last: Array) -> Array:
+    """The first time at which a straight flight could be where the target is, or else comes nearest."""
+    waits = _SURVEY[:, None] * np.maximum(last - now, INSTANT)
+    short = length(foresight(now, now + waits)[0] - position) - speed * waits
+    each, reached = np.arange(len(now)), (short <= 0).any(axis=0)
+    after = np.where(reached, (short <= 0).argmax(axis=0), short.argmin(axis=0))
+    before = np.maximum(after - reached, 0)
+    fraction = np.clip(short[before, each] / np.maximum(short[before, each] - short[after, each], TINY), 0, 1)
+    return now + waits[before, each] + (waits[after, each] - waits[before, each]) * fraction
+
+
+Steer = Callable[[int, Array, Array], tuple[Array, Array, Array]]
+
+
+def _integrate(legs: Sequence[Leg], step: Array, steer: Steer, seconds: float, steers: Array) -> Knots:
+    """`steer` gives the move, the new velocity, and who steers on. The others coast.
+
+    Vectors are stored axis by axis, since NumPy scales those several times faster.
+    """
+    positions, velocities = ([np.asfortranarray(column(legs, name))] for name in ("location", "velocity"))
+    fewest = max(seconds / step.min() + 1, 2)
+    while steers.any() or len(positions) < fewest:
+        position, velocity = positions[-1], velocities[-1]
+        move = velocity * step[:, None]
+        if steers.any():
+            steered, turned, going = steer(len(positions) - 1, position, velocity)
+            move = np.where(steers[:, None], steered, move)
+            velocity = np.where(steers[:, None], turned, velocity)
+            steers = steers & going
+        positions.append(position + move)
+        velocities.append(velocity)
+    return Knots(
+        step, *(np.ascontiguousarray(np.array(each).swapaxes(0, 1)) for each in (positions, velocities))
+    )

@@ -1,0 +1,1 @@
+"""Vectors, quaternions and splines, as arrays of 64 bits."""

@@ -1,0 +1,126 @@
+"""Arrays of quaternions (..., 4), w first, and the laws of turning."""
+
+import math
+from random import Random
+
+import numpy as np
+
+from ..tolerances import TINY
+from .vectors import Array, cross, determinant, dot, length, normalize, perpendicular, transform_vector
+
+NO_TURN = np.array([1.0, 0.0, 0.0, 0.0])
+AXES = {
+    sign + letter: factor * np.eye(3)[index]
+    for sign, factor in (("", 1.0), ("-", -1.0))
+    for index, letter in enumerate("XYZ")
+}
+
+
+# Hamilton's table: unit i times unit j is the sum over k of _PRODUCT[i, j, k] times unit k.
+_PRODUCT = np.eye(4)[[[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]]]
+_PRODUCT *= np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, -1, -1, 1], [1, 1, -1, -1]])[..., None]
+REVERSE = np.array([1.0, -1.0, -1.0, -1.0])
+"""Times a rotation, its opposite."""
+_SANDWICH = np.einsum("ick,kjr,j->ijrc", _PRODUCT[:, 1:], _PRODUCT[..., 1:], REVERSE).reshape(16, 9)
+_BLOCK = 1024  # Rows. On many more, NumPy's matrix product starts threads that cost more than they save.
+
+
+def damp_fraction(rate: Array | float, seconds: float) -> Array:
+    """The share of a remaining angle that a rate closes in some time."""
+    return -np.expm1(-rate * seconds)
+
+
+def _combine(a: Array, b: Array, table: Array) -> Array:
+    """Every component of `a` times every one of `b`, summed by a table (16, n) into any product at once."""
+    if a.shape != b.shape:
+        a, b = np.broadcast_arrays(a, b)
+    combined = np.empty((*a.shape[:-1], table.shape[1]))
+    a, b, rows = a.reshape(-1, 4), b.reshape(-1, 4), combined.reshape(-1, table.shape[1])
+    for block in (slice(first, first + _BLOCK) for first in range(0, len(a), _BLOCK)):
+        products = np.ascontiguousarray(a[block].T)[:, None] * np.ascontiguousarray(b[block].T)
+        np.matmul(products.reshape(16, -1).T, table, out=rows[block])
+    return combined
+
+
+def multiply(a: Array, b: Array) -> Array:
+    """The rotation `b`, then `a`."""
+    return a @ (b @ _PRODUCT) if b.ndim == 1 else _combine(a, b, _PRODUCT.reshape(16, 4))
+
+
+def rotate(rotation: Array, vector: Array) -> Array:
+    twice = 2 * cross(rotation[..., 1:], vector)
+    return vector + rotation[..., :1] * twice + cross(rotation[..., 1:], twice)
+
+
+def from_rotation_vector(axis: Array) -> Array:
+    """The rotation about a vector, by its length."""
+    half = length(axis)[..., None] / 2
+    return np.concatenate([np.cos(half), axis * np.sinc(half / np.pi) / 2], axis=-1)
+
+
+def rotation_between(start: Array, end: Array) -> Array:
+    """The shortest rotation from one direction to another, and none if either has no length."""
+    sizes = np.sqrt(dot(start, start) * dot(end, end))
+    rotation = np.concatenate([(sizes + dot(start, end))[..., None], cross(start, end)], axis=-1)
+    opposed = (rotation[..., 0] < 1e-14 * sizes) & (sizes > TINY)
+    if opposed.any():
+        side = perpendicular(np.broadcast_to(start, (*opposed.shape, 3)))
+        rotation[opposed] = np.insert(side[opposed], 0, 0, axis=-1)
+    return normalize(rotation, NO_TURN)
+
+
+def to_matrix(rotation: Array) -> Array:
+    return _combine(rotation, rotation, _SANDWICH).reshape(*rotation.shape[:-1], 3, 3)
+
+
+def from_matrix(matrix: Array) -> Array:
+    """The rotation in a matrix that may also scale and mirror, as Blender's `decompose` takes it."""
+    columns = normalize(matrix[..., :3].swapaxes(-1, -2), np.eye(3))
+    columns = columns * np.where(determinant(columns) < 0, -1, 1)[..., None, None]
+    (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = np.moveaxis(columns, (-2, -1), (0, 1))
+    # Every row is a multiple of the answer. The one with the largest diagonal is the most exact.
+    rows = np.array(
+        [
+            [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
+            [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],
+            [xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy],
+            [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
+        ]
+    )
+    best = np.einsum("ii...->i...", rows).argmax(axis=0)
+    return normalize(np.moveaxis(np.take_along_axis(rows, best[None, None], axis=0)[0], 0, -1), NO_TURN)
+
+
+def scale_shear(matrix: Array) -> Array:
+    """What is left of a matrix (3, 3) without its rotation: its scale, and any shear."""
+    return to_matrix(from_matrix(matrix)).swapaxes(-1, -2) @ matrix[..., :3]
+
+
+def world_axis(matrix: Array, axis: Array) -> Array:
+    """The direction in the world of a model's axis, even if its matrix flattens that."""
+    direction = transform_vector(matrix, axis)
+    return normalize(direction, rotate(from_matrix(matrix), axis) if length(direction).min() <= TINY else 0.0)
+
+
+def basis(nose: Array, top: Array) -> Array:
+    """The matrix whose columns are right, ahead along `nose`, and up as near to `top` as can be."""
+    ahead = normalize(nose, AXES["Y"])
+    right = normalize(cross(ahead, top), perpendicular(ahead))
+    return np.stack([right, ahead, cross(right, ahead)], axis=-1)
+
+
+def continuous(rotations: Array) -> Array:
+    """A track's rotations, each with the sign that is nearer to the one before."""
+    flips = dot(rotations[1:], rotations[:-1]) < 0
+    if not flips.any():
+        return rotations
+    return np.concatenate([rotations[:1], rotations[1:] * np.cumprod(1 - 2 * flips, axis=0)[..., None]])
+
+
+def sample_cone(direction: Array, cone: float, random: Random) -> Array:
+    """A direction drawn evenly from a cone of the full angle `cone`."""
+    height = 1 - random.random() * (1 - math.cos(cone / 2))
+    around = random.random() * math.tau
+    side = perpendicular(direction)
+    outward = side * math.cos(around) + cross(direction, side) * math.sin(around)
+    return direction * height + outward * math.sqrt(1 - height * height)

@@ -1,0 +1,131 @@
+"""Values that change over time, such as an object's matrix, as polynomial pieces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from .vectors import Array, compose, transform_point
+
+_NUDGE = 1e-8  # A time on a seam, give or take rounding, belongs to the piece that starts there.
+_FIT = np.linalg.inv(np.vander(np.linspace(0, 1, 4), increasing=True))
+
+
+def thirds(times: Array) -> Array:
+    """`times` with two more in each gap: where `Spline.cubic` needs its samples."""
+    inside = times[:-1, None] + np.diff(times)[:, None] * np.arange(3) / 3
+    return np.append(inside, times[-1])
+
+
+def evaluate(pieces: Array, fraction: Array) -> Array:
+    """Polynomials (N, degree + 1, ...) at one `share` each."""
+    powers = np.ones((pieces.shape[1], len(fraction)))
+    for degree in range(1, len(powers)):
+        np.multiply(powers[degree - 1], fraction, out=powers[degree])
+    return np.einsum("np...,pn->n...", pieces, powers)
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    """Piece `i` starts at `times[i]`. The value holds before the first piece, and the last is constant.
+
+    Pieces are fitted one by one, so a corner on a key stays a corner and nothing overshoots it.
+    """
+
+    times: Array
+    pieces: Array
+
+    @classmethod
+    def still(cls, value: Array) -> Self:
+        pieces = np.zeros((1, 4, *value.shape))
+        pieces[0, 0] = value
+        return cls(np.zeros(1), pieces)
+
+    @classmethod
+    def linear(cls, times: Array, values: Array) -> Self:
+        if (values == values[0]).all():
+            return cls.still(values[0])
+        return cls(times, np.stack([values, np.diff(values, axis=0, append=values[-1:])], axis=1))
+
+    @classmethod
+    def cubic(cls, times: Array, samples: Array) -> Self:
+        """From samples taken at `thirds(times)`."""
+        if (samples == samples[0]).all():
+            return cls.still(samples[0])
+        starts = samples[:-1:3]
+        rises = np.stack([samples[1::3], samples[2::3], samples[3::3]], axis=1) - starts[:, None]
+        sizes = np.abs(rises).reshape(len(rises), 3, -1).max(axis=2)
+        rises[sizes[:, 1] < 0.01 * sizes[:, 2]] = 0  # A constant key: it holds, and then jumps.
+        pieces = np.zeros((len(times), 4, *samples.shape[1:]), samples.dtype)
+        pieces[:, 0] = samples[::3]
+        pieces[:-1, 1:] = np.einsum("ps,ns...->np...", _FIT[1:, 1:], rises)
+        return cls(times, pieces)
+
+    @property
+    def moves(self) -> bool:
+        return len(self.times) > 1
+
+    @cached_property
+    def spans(self) -> Array:
+        return np.append(np.diff(self.times), 1.0)
+
+    def locate(self, times: Array) -> tuple[Array, Array]:
+        """The piece that each time falls in, and how far through it."""
+        piece = np.maximum(np.searchsorted(self.times, times + _NUDGE, "right") - 1, 0)
+        return piece, np.clip((times - self.times[piece]) / self.spans[piece], 0, 1)
+
+    def at(self, times: Array) -> Array:
+        if not self.moves:
+            return self.pieces[:, 0].repeat(len(times), axis=0)
+        piece, fraction = self.locate(times)
+        return evaluate(self.pieces[piece], fraction)
+
+    def carrying(self, matrix: Array) -> "Spline":
+        """The matrices of something fixed to what these matrices move."""
+        return Spline(self.times, compose(self.pieces, matrix))
+
+    def following(self, point: Array) -> "Spline":
+        """The path of a point fixed to what these matrices move."""
+        return Spline(self.times, transform_point(self.pieces, point))
+
+    @cached_property
+    def column_odometer(self) -> "Spline":
+        return Spline(self.times, self.pieces.swapaxes(2, 3)).odometer()
+
+    def odometer(self) -> "Spline":
+        """For values that are rows of vectors: a bound on how far each row has travelled."""
+        sizes = np.linalg.norm(self.pieces[:, 1:], axis=-1)
+        rates = np.einsum("np...,p->n...", sizes, np.arange(1, self.pieces.shape[1]))
+        jumps = np.linalg.norm(self.pieces[1:, 0] - self.pieces[:-1].sum(axis=1), axis=-1)
+        totals = np.concatenate([np.zeros_like(rates[:1]), np.cumsum(rates[:-1] + jumps, axis=0)])
+        return Spline(self.times, np.stack([totals, rates], axis=1))
+
+
+class Splines:
+    """Many splines in one table, so that one call evaluates any mix of them."""
+
+    def __init__(self, splines: Sequence[Spline]) -> None:
+        distinct = list(dict.fromkeys(splines))
+        numbers = {spline: number for number, spline in enumerate(distinct)}
+        which = np.array([numbers[spline] for spline in splines])
+        first, last = np.array([(spline.times[0], spline.times[-1]) for spline in distinct]).T
+        shifts = np.cumsum(last - first + 1) - last  # Lays them end to end on one time line.
+        counts = [len(spline.times) for spline in distinct]
+        self._first, self._last, self._shifts = first[which], last[which], shifts[which]
+        self._times = np.concatenate([spline.times for spline in distinct])
+        self._line = self._times + shifts.repeat(counts) - _NUDGE
+        self._spans = np.concatenate([spline.spans for spline in distinct])
+        terms = max(spline.pieces.shape[1] for spline in distinct)
+        self._pieces = np.zeros((sum(counts), terms, *distinct[0].pieces.shape[2:]))
+        for spline, end in zip(distinct, np.cumsum(counts), strict=True):
+            self._pieces[end - len(spline.times) : end, : spline.pieces.shape[1]] = spline.pieces
+        self._still = None if (last > first).any() else self._pieces[which, 0]
+
+    def at(self, rows: Array, times: Array) -> Array:
+        if self._still is not None:
+            return self._still.take(rows, axis=0)
+        times = np.minimum(np.maximum(times, self._first[rows]), self._last[rows])
+        piece = self._line.searchsorted(times + self._shifts[rows], "right") - 1
+        return evaluate(self._pieces.take(piece, axis=0), (times - self._times[piece]) / self._spans[piece])

@@ -1,0 +1,152 @@
+"""Arrays of 64-bit vectors (..., 3) and affine matrices (..., 3, 4). mathutils has only 32 bits."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from operator import attrgetter
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..tolerances import TINY
+
+Array: TypeAlias = NDArray[Any]
+
+IDENTITY = np.eye(3, 4)
+ZERO = np.zeros(3)
+UP = np.array([0.0, 0.0, 1.0])
+CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))
+ASKEW = np.array([0.5257, 0.6180, 0.5846])
+"""A direction along which nobody lines up edges."""
+
+
+def dot(a: Array, b: Array) -> Array:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def length(a: Array) -> Array:
+    return np.sqrt(dot(a, a))
+
+
+def cross(a: Array, b: Array) -> Array:
+    """Several times quicker than `np.cross` on short arrays."""
+    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    x = ay * bz - az * by
+    product = np.empty((*x.shape, 3))
+    product[..., 0], product[..., 1], product[..., 2] = x, az * bx - ax * bz, ax * by - ay * bx
+    return product
+
+
+def normalize(a: Array, otherwise: Array | float = 0.0) -> Array:
+    """The direction of `a`, or `otherwise` where it has none."""
+    size = length(a)[..., None]
+    if size.min(initial=1) > TINY:
+        return a / size
+    return np.where(size > TINY, a / np.maximum(size, TINY), otherwise)
+
+
+def reject(a: Array, direction: Array) -> Array:
+    """The part of `a` at right angles to a unit `direction`."""
+    return a - direction * dot(a, direction)[..., None]
+
+
+def perpendicular(direction: Array) -> Array:
+    """A unit vector at right angles to `direction`, level where that is possible."""
+    return normalize(cross(direction, UP), np.array([1.0, 0.0, 0.0]))
+
+
+def angle(a: Array, b: Array) -> Array:
+    return np.arctan2(length(cross(a, b)), dot(a, b))
+
+
+def clamp_length(a: Array, most: Array) -> Array:
+    """`a`, shortened to the length `most` where it is longer."""
+    return a * np.minimum(1, most / np.maximum(length(a), TINY))[..., None]
+
+
+def smoothstep(fraction: Array) -> Array:
+    fraction = np.clip(fraction, 0, 1)
+    return fraction * fraction * (3 - 2 * fraction)
+
+
+def transform_vector(matrix: Array, vector: Array) -> Array:
+    """A vector through a matrix, without its translation."""
+    return np.einsum("...ij,...j->...i", matrix[..., :3], vector)
+
+
+def transform_point(matrix: Array, point: Array) -> Array:
+    return transform_vector(matrix, point) + matrix[..., 3]
+
+
+def affine(linear: Array, location: Array) -> Array:
+    return np.concatenate([linear, location[..., None]], axis=-1)
+
+
+def compose(outer: Array, inner: Array) -> Array:
+    product = outer[..., :3] @ inner
+    product[..., 3] += outer[..., 3]
+    return product
+
+
+def determinant(matrix: Array) -> Array:
+    return dot(matrix[..., 0], cross(matrix[..., 1], matrix[..., 2]))
+
+
+def inverse(matrix: Array) -> Array:
+    """The inverse. A matrix that flattens space is taken to be a hair thick."""
+    linear = matrix[..., :3]
+    columns = linear.swapaxes(-1, -2)
+    rows = cross(columns[..., [1, 2, 0], :], columns[..., [2, 0, 1], :])
+    volume = dot(rows[..., 0, :], columns[..., 0, :])
+    size = np.sqrt(np.einsum("...ij,...ij->...", linear, linear))
+    flat = np.abs(volume) <= 1e-18 * size**3
+    inverted = rows / np.where(flat, 1, volume)[..., None, None]
+    if flat.any():
+        left, sizes, right = np.linalg.svd(linear)
+        thick = left * np.maximum(sizes, 1e-7 * size[..., None] + TINY)[..., None, :] @ right
+        inverted = np.where(flat[..., None, None], np.linalg.inv(thick), inverted)
+    return affine(inverted, -transform_vector(inverted, matrix[..., 3]))
+
+
+def max_scale(matrix: Array) -> Array:
+    """A bound on how much a matrix lengthens any vector, exact for a rotation times a scale."""
+    linear = matrix[..., :3]
+    turned = np.ascontiguousarray(linear.swapaxes(-1, -2))
+    inner, outer = turned @ linear, linear @ turned
+    sums = np.einsum("k...ij->ki...", np.abs([inner, outer]), order="C")
+    return np.sqrt(sums.max(axis=1).min(axis=0))
+
+
+def bounds(points: Array) -> tuple[Array, Array]:
+    """The middle and half the size of the box round some points."""
+    low, high = points.min(axis=-2), points.max(axis=-2)
+    return (low + high) / 2, (high - low) / 2
+
+
+def groups(labels: Array) -> Iterator[tuple[int, Array]]:
+    """Each distinct label, with the indices at which it stands."""
+    if len(labels) and labels.min() == labels.max():
+        yield int(labels[0]), np.arange(len(labels))
+    elif len(labels):
+        order = np.argsort(labels, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+            yield int(labels[rows[0]]), rows
+
+
+def argmin_by(labels: Array, values: Array) -> Array:
+    """For each distinct label, the index of its least value."""
+    if (labels[1:] > labels[:-1]).all():
+        return np.arange(len(labels))
+    order = np.lexsort((values, labels))
+    return order[np.diff(labels[order], prepend=-1) != 0]
+
+
+def expand(counts: Array) -> tuple[Array, Array]:
+    """Row `i` repeated `counts[i]` times, and beside it 0, 1, 2... within each."""
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+
+
+def column(rows: Sequence[Any], name: str) -> Array:
+    """One attribute of each, as an array. The name may be dotted."""
+    return np.array(list(map(attrgetter(name), rows)))

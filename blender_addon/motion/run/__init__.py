@@ -1,0 +1,1 @@
+"""Runs the laws in order, and sums up what they did."""

@@ -1,0 +1,1 @@
+"""Bodies under gravity, aimed or not, that may bounce."""

@@ -1,0 +1,1 @@
+"""Turrets: what they see, how they aim and when they fire."""

@@ -1,0 +1,1 @@
+"""Walkers, upright against gravity with their feet on whatever blocks."""

@@ -1,0 +1,56 @@
+"""An object's animatable properties, by data path."""
+
+from typing import Any
+
+import bpy
+
+from ..transaction import Transaction
+
+DISTANCE = '["distance_walked"]'
+ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+TRANSFORMS = ("location", "rotation_", "scale", "delta_")
+"""How the paths that move an object begin."""
+
+
+def rotation_path(mode: str) -> str:
+    return ROTATIONS.get(mode, "rotation_euler")
+
+
+def delta_path(mode: str) -> str | None:
+    return None if mode == "AXIS_ANGLE" else f"delta_{rotation_path(mode)}"
+
+
+def get(block: Any, path: str) -> list[float] | None:
+    """A property's value as a list of numbers, or `None` if there is no such property."""
+    try:
+        value = block.path_resolve(path)
+    except ValueError:
+        return None
+    if isinstance(value, str):
+        owner, _, name = path.rpartition(".")
+        holder = block.path_resolve(owner) if owner else block
+        items = getattr(holder.bl_rna.properties.get(name), "enum_items", {})
+        return [items[value].value] if value in items else None
+    return list(value[:]) if hasattr(value, "__len__") else [value]
+
+
+def put(block: Any, path: str, values: list[float] | None) -> None:
+    """The reverse of `get`, for numbers. `None` deletes a custom property."""
+    if path.endswith('"]'):
+        owner, _, name = path[:-2].rpartition('["')
+        holder, name = block.path_resolve(owner) if owner else block, bpy.utils.unescape_identifier(name)
+        if values is None:
+            holder.pop(name, None)
+        else:
+            holder[name] = values if len(values) > 1 else values[0]
+    elif values is not None:
+        owner, _, name = path.rpartition(".")
+        holder = block.path_resolve(owner) if owner else block
+        if not isinstance(old := getattr(holder, name), str):
+            setattr(holder, name, values if len(values) > 1 else type(old)(values[0]))
+
+
+def change(block: Any, path: str, values: list[float] | None, transaction: Transaction) -> None:
+    if (old := get(block, path)) != values:
+        transaction.on_failure(put, block, path, old)
+        put(block, path, values)

@@ -1,0 +1,162 @@
+"""An F-curve's keys as one array, and the cutting and mending of such arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from ...motion.numeric.vectors import Array
+from ...motion.tolerances import KEY_GAP
+
+CONSTANT, LINEAR, BEZIER = range(3)
+_FREE, _AUTO_CLAMPED = 0, 4
+KEYFRAME, GENERATED = 0, 5
+
+# Enums as bytes, which is how Blender stores them: any other type is copied ten times slower.
+_MEANING = [
+    *((name, "f4", 2) for name in ("co", "handle_left", "handle_right")),
+    *((name, "u1") for name in ("handle_left_type", "handle_right_type", "interpolation", "easing", "type")),
+    *((name, "f4") for name in ("back", "amplitude", "period")),
+]
+_KEY = np.dtype(
+    [*_MEANING, *((f"select_{name}", "?") for name in ("control_point", "left_handle", "right_handle"))]
+)
+_FIELDS = [str(field[0]) for field in _MEANING]
+NO_KEYS = np.zeros(0, _KEY)
+
+
+def read(curve: Any) -> Array:
+    keys = np.zeros(len(curve.keyframe_points), _KEY)
+    for name in _KEY.names or ():
+        values = np.ascontiguousarray(keys[name])
+        curve.keyframe_points.foreach_get(name, values.ravel())
+        keys[name] = values
+    return keys
+
+
+def write(curve: Any, keys: Array) -> None:
+    curve.keyframe_points.clear()
+    curve.keyframe_points.add(len(keys))
+    for name in _KEY.names or ():
+        curve.keyframe_points.foreach_set(name, np.ascontiguousarray(keys[name]).ravel())
+    curve.update()
+
+
+def fill(curves: list[Any], frames: Array, values: Array, interpolation: int) -> None:
+    """Writes generated keys to a curve for each column of `values`. The quick form of `write`.
+
+    Each curve is empty, or has as many such keys already.
+    """
+    count = len(frames)
+    points = np.empty((len(curves), 2 * count), np.float32)
+    points[:, ::2], points[:, 1::2] = frames, values.T
+    empty = not curves[0].keyframe_points
+    for index, curve in enumerate(curves):
+        keys = curve.keyframe_points
+        if empty:
+            keys.add(count)
+            keys.foreach_set("interpolation", bytes([interpolation]) * count)
+            keys.foreach_set("type", bytes([GENERATED]) * count)
+        keys.foreach_set("co", points[index])
+        curve.update()
+
+
+def generated(frames: Any, values: Any, interpolation: int) -> Array:
+    keys = np.zeros(len(frames), _KEY)
+    keys["co"] = keys["handle_left"] = keys["handle_right"] = np.column_stack([frames, values])
+    keys["handle_left_type"] = keys["handle_right_type"] = _AUTO_CLAMPED
+    keys["interpolation"], keys["type"] = interpolation, GENERATED
+    return keys
+
+
+def same(a: Array, b: Array) -> bool:
+    """Whether two curves' keys are equal, selected or not."""
+    return len(a) == len(b) and all(np.array_equal(a[name], b[name]) for name in _FIELDS)
+
+
+def can_cut(curve: Any, window: tuple[float, float]) -> bool:
+    """Whether `cut` keeps a curve's shape: it has nothing but keys, and no easing preset is cut through."""
+    if curve.mute or curve.modifiers or curve.extrapolation != "CONSTANT" or not curve.keyframe_points:
+        return False
+    keys = read(curve)
+    frames = keys["co"][:, 0]
+    return not any(
+        ((frames[:-1] < edge) & (edge < frames[1:]) & (keys["interpolation"][:-1] > BEZIER)).any()
+        for edge in window
+    )
+
+
+def cut(keys: Array, window: tuple[float, float], interpolation: int) -> Array:
+    """The keys within a window, with one at each finite edge, playing as the whole curve did there."""
+    keys = keys.copy()
+    # Automatic handles would follow their new neighbors.
+    keys["handle_left_type"] = keys["handle_right_type"] = _FREE
+    for edge in filter(np.isfinite, window):
+        keys = _split(keys, edge)
+    frames = keys["co"][:, 0]
+    keys = keys[(frames > window[0] - KEY_GAP) & (frames < window[1] + KEY_GAP)]
+    if np.isfinite(window[1]):
+        keys["interpolation"][-1] = interpolation
+    return keys
+
+
+def _split(keys: Array, frame: float) -> Array:
+    frames = keys["co"][:, 0]
+    if (np.abs(frames - frame) < KEY_GAP).any():
+        return keys
+    after = int(np.searchsorted(frames, frame))
+    if after in {0, len(keys)}:
+        if after:
+            keys["interpolation"][-1] = CONSTANT
+        return np.insert(keys, after, generated([frame], [keys["co"][max(after - 1, 0), 1]], CONSTANT))
+    left, right = keys[after - 1], keys[after]
+    start, end = left["co"].astype(float), right["co"].astype(float)
+    value = (
+        start[1] if left["interpolation"] == CONSTANT else np.interp(frame, *np.column_stack([start, end]))
+    )
+    key = generated([frame], [value], left["interpolation"])
+    if left["interpolation"] == BEZIER:
+        span = end[0] - start[0]
+        # Blender shortens a handle that reaches past the next key.
+        out, back = (
+            h * min(1, span / max(abs(h[0]), 1e-9))
+            for h in (left["handle_right"] - start, right["handle_left"] - end)
+        )
+        controls, low, high = np.array([start, start + out, end + back, end]), 0.0, 1.0
+        for _ in range(50):  # De Casteljau's construction, at the parameter that bisection finds.
+            fraction = (low + high) / 2
+            outer = controls[:-1] + np.diff(controls, axis=0) * fraction
+            inner = outer[:-1] + np.diff(outer, axis=0) * fraction
+            point = inner[0] + (inner[1] - inner[0]) * fraction
+            low, high = (fraction, high) if point[0] < frame else (low, fraction)
+        left["handle_right"], right["handle_left"] = outer[0], outer[2]
+        key["co"][0, 1], key["handle_left"], key["handle_right"] = point[1], inner[0], inner[1]
+        key["handle_left_type"] = key["handle_right_type"] = _FREE
+    return np.insert(keys, after, key)
+
+
+def merge(original: Array, written: Array, live: Array) -> Array:
+    """The `original` keys, with the edits that have since made `live` out of the part that was `written`."""
+    mended = {float(key["co"][0]): key.copy() for key in original}
+    shown = {float(key["co"][0]): key for key in written if float(key["co"][0]) in mended}
+    for key in live[(live["type"] != GENERATED) | np.isin(live["co"][:, 0], list(shown))]:
+        frame = float(key["co"][0])
+        if (before := shown.pop(frame, None)) is None:
+            mended[frame] = key
+            continue
+        for name in _FIELDS:
+            if not np.allclose(key[name], before[name], 1e-6, 1e-6):
+                mended[frame][name] = key[name]
+    return np.array([key for frame, key in sorted(mended.items()) if frame not in shown], _KEY)
+
+
+def keyed(keys: Array, frame: float, value: float) -> Array:
+    """The keys with a value keyed on a frame, as a user would."""
+    keys, there = keys.copy(), np.abs(keys["co"][:, 0] - frame) < KEY_GAP
+    if there.any():
+        rise = value - keys["co"][there, 1]
+        for name in "co", "handle_left", "handle_right":
+            keys[name][there, 1] += rise
+        return keys
+    key = generated([frame], [value], BEZIER)
+    key["type"] = KEYFRAME
+    return np.insert(keys, np.searchsorted(keys["co"][:, 0], frame), key)

@@ -1,0 +1,1 @@
+"""Samples a scene into plain numbers, and leaves it as it was."""

@@ -1,0 +1,226 @@
+"""What can make an object move or change shape, so that only such objects are sampled over time."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any
+
+import bpy
+
+from ..animation.channels import TRANSFORMS
+from .index import SceneIndex
+
+_SIMULATIONS = {"CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "FLUID", "EXPLODE", "GeometryNodeSimulationOutput"}
+_CLOCKS = {
+    "BUILD",
+    "MESH_CACHE",
+    "MESH_SEQUENCE_CACHE",
+    "WAVE",
+    "GeometryNodeInputSceneTime",
+    "GeometryNodeBake",
+}
+
+
+@cache
+def _pointer_names(struct: Any) -> list[str]:
+    kinds = {"Object", "Collection", "NodeTree", "Texture", "ID"}
+    return [
+        p.identifier
+        for p in struct.bl_rna.properties
+        if p.type == "POINTER" and p.fixed_type.identifier in kinds
+    ]
+
+
+def _links(struct: Any) -> Iterator[tuple[Any, str, bpy.types.ID]]:
+    """The data-blocks that a constraint, modifier, node or driver variable points at, after who and how."""
+    for holder in struct, *getattr(struct, "targets", ()):
+        yield from (
+            (holder, name, block)
+            for name in _pointer_names(holder.__class__)
+            if (block := getattr(holder, name))
+        )
+
+
+def _driver_targets(block: Any) -> Iterator[Any]:
+    for curve in block.animation_data.drivers if block.animation_data else ():
+        yield from curve.driver.variables
+
+
+def links(obj: bpy.types.Object) -> Iterator[tuple[Any, str, bpy.types.ID]]:
+    bones = obj.pose.bones if obj.pose else ()
+    for struct in (
+        *obj.constraints,
+        *(c for bone in bones for c in bone.constraints),
+        *obj.modifiers,
+        *_driver_targets(obj),
+    ):
+        yield from _links(struct)
+    if obj.parent:
+        yield obj, "parent", obj.parent
+
+
+def redirect(obj: bpy.types.Object, copies: Mapping[Any, bpy.types.Object]) -> None:
+    """Makes an object use some copies wherever it used their originals."""
+    parenting = obj.parent_type, obj.parent_bone, obj.matrix_parent_inverse.copy()
+    for holder, name, block in list(links(obj)):
+        if block in copies and not holder.is_property_readonly(name):
+            setattr(holder, name, copies[block])
+    if obj.parent:
+        obj.parent_type, obj.parent_bone, obj.matrix_parent_inverse = parenting
+
+
+def _node_inputs(modifier: Any) -> Iterator[object]:
+    """The values of a Geometry Nodes modifier's inputs. They were custom properties before Blender 5.2."""
+    if not hasattr(modifier, "properties"):
+        yield from modifier.values()
+    elif modifier.node_group:
+        inputs = modifier.properties.inputs
+        yield from (
+            getattr(getattr(inputs, each.identifier), "value", None) for each in inputs.bl_rna.properties
+        )
+
+
+def _is_object(block: Any) -> bool:
+    return isinstance(block, bpy.types.Object)
+
+
+class Dependencies:
+    """Every answer errs on the side of yes."""
+
+    def __init__(self, index: SceneIndex) -> None:
+        self._index = index
+        self._sources, self._shapers = cache(self._find_sources), cache(self._find_shapers)
+        self.changes = cache(lambda block: self._any([block], self._is_animated))
+        """Whether anything about a data-block varies over time."""
+        self.needs_scene = cache(lambda block: self._any([block], self._reads_scene))
+        """Whether it can be evaluated only in the scene itself."""
+        self.is_simulated = cache(lambda block: self._any([block], self._simulates))
+        self._has_place = cache(lambda block: self._any([block], self._is_placed))
+        self.needs_copy = cache(lambda block: self._any([block], self._differs, _is_object))
+        """Whether a stage has to use a copy of an object."""
+
+    def _find_shapers(self, obj: bpy.types.Object) -> list[Any]:
+        """The data-blocks that an object's surface is made from."""
+        blocks: list[Any] = [obj.data, obj.instance_collection if obj.instance_type == "COLLECTION" else None]
+        for modifier in obj.modifiers:
+            blocks += [block for _, _, block in _links(modifier)]
+            blocks += _node_inputs(modifier) if modifier.type == "NODES" else ()
+        blocks += obj.children if obj.instance_type in {"VERTS", "FACES"} else ()
+        blocks += [obj.parent] if obj.parent_type in {"ARMATURE", "LATTICE"} else ()
+        return [block for block in blocks if isinstance(block, bpy.types.ID)]
+
+    def _find_sources(self, block: Any) -> list[Any]:
+        if isinstance(block, bpy.types.Object):
+            return [*(other for _, _, other in links(block)), *self._shapers(block)]
+        if isinstance(block, bpy.types.Collection):
+            return list(block.all_objects)
+        found = [getattr(block, name, None) for name in ("shape_keys", "bevel_object", "taper_object")]
+        for node in getattr(block, "nodes", ()):
+            found += [other for _, _, other in _links(node)]
+            found += [getattr(socket, "default_value", None) for socket in node.inputs]
+            found += [self._index.scene] if node.bl_idname == "GeometryNodeInputActiveCamera" else []
+        if hasattr(block, "animation_data") and not isinstance(block, bpy.types.Scene):
+            found += [other for variable in _driver_targets(block) for _, _, other in _links(variable)]
+        return [
+            other
+            for other in found
+            if isinstance(other, bpy.types.ID) and not isinstance(other, bpy.types.Material)
+        ]
+
+    def _reach(self, blocks: Iterable[Any], follow: Callable[[Any], bool] = bool) -> Iterator[Any]:
+        """Some data-blocks, and all that they depend on by way of those that it may `follow`."""
+        seen = set(pending := list(blocks))
+        while pending:
+            yield (block := pending.pop())
+            pending += (more := {other for other in self._sources(block) if follow(other)} - seen)
+            seen |= more
+
+    def _any(
+        self, blocks: list[Any], test: Callable[[Any], bool], follow: Callable[[Any], bool] = bool
+    ) -> bool:
+        return any(map(test, self._reach(blocks, follow)))
+
+    def bakes(self, objects: Iterable[Any], buried: bool = False) -> list[bpy.types.Object]:
+        """The baked objects that some depend on. No copy can stand in for those `buried` in other data."""
+        blocks = self._reach(objects)
+        if buried:
+            blocks = self._reach(block for block in blocks if not _is_object(block))
+        return [b for b in blocks if _is_object(b) and not b.library and self._index.original(b).is_baked]
+
+    def _kinds(self, block: Any) -> set[str]:
+        """The types of an object's modifiers, or of a tree's nodes."""
+        if isinstance(block, bpy.types.Object):
+            emits = any(system.settings.type == "EMITTER" for system in block.particle_systems)
+            return {modifier.type for modifier in block.modifiers} | ({"FLUID"} if emits else set())
+        return {node.bl_idname for node in getattr(block, "nodes", ())}
+
+    def _simulates(self, block: Any) -> bool:
+        body = getattr(block, "rigid_body", None)
+        return bool(body and body.type == "ACTIVE" and block.name_full not in self._index.settings) or bool(
+            self._kinds(block) & _SIMULATIONS
+        )
+
+    def _reads_scene(self, block: Any) -> bool:
+        if isinstance(block, bpy.types.Scene) or self._simulates(block):
+            return True
+        return hasattr(block, "animation_data") and any(
+            variable.type == "CONTEXT_PROP" for variable in _driver_targets(block)
+        )
+
+    def _is_animated(self, block: Any) -> bool:
+        if self._reads_scene(block) or self._kinds(block) & _CLOCKS:
+            return True
+        if isinstance(block, bpy.types.Object):
+            return self._index.original(block).animates("") or any(
+                c.type == "TRANSFORM_CACHE" for c in block.constraints
+            )
+        data = getattr(block, "animation_data", None)
+        return bool(data and (data.action or data.drivers or data.nla_tracks))
+
+    def _differs(self, obj: Any) -> bool:
+        """Whether Blender, left alone, would not show an object as the simulation takes it."""
+        own = self._index.original(obj)
+        hidden = obj.hide_viewport or own.animates("hide_viewport")
+        return own.is_baked or hidden or (obj.name_full in self._index.settings and bool(obj.constraints))
+
+    def is_fixed(self, obj: bpy.types.Object) -> bool:
+        """Whether an object keeps its place in its parent's space."""
+        steered = obj.name_full not in self._index.settings and (
+            obj.constraints or (self._simulates(obj) and obj.rigid_body)
+        )
+        return not (steered or self._index.original(obj).animates(*TRANSFORMS))
+
+    def has_plain_parent(self, obj: bpy.types.Object) -> bool:
+        parent: Any = obj.parent
+        return not parent or (
+            obj.parent_type == "OBJECT" and not (parent.type == "CURVE" and parent.data.use_path)
+        )
+
+    def deforms(self, obj: bpy.types.Object) -> bool:
+        """Whether an object's surface changes over time in its own space."""
+        shapers = self._shapers(obj)
+        if obj.modifiers and (
+            self._kinds(obj) & (_CLOCKS | _SIMULATIONS) or self._index.original(obj).animates("modifiers")
+        ):
+            return True
+        if any(map(self.changes, shapers)):
+            return True
+        return obj.instance_type != "COLLECTION" and any(map(self._has_place, shapers)) and self.changes(obj)
+
+    def _is_placed(self, block: Any) -> bool:
+        """Whether a surface that is made from a data-block can depend on where its own object is."""
+        is_spatial = isinstance(block, bpy.types.Object | bpy.types.Collection)
+        return is_spatial or "GeometryNodeSelfObject" in self._kinds(block)
+
+    def shows_true_shape(self, obj: bpy.types.Object) -> bool:
+        """Whether the viewport's evaluation of an object's unchanging surface is free of any bake."""
+        borrows = any(map(_is_object, self._shapers(obj))) or is_instancer(obj)
+        return not (borrows and (self.needs_copy(obj) or self.bakes([obj])))
+
+
+def is_instancer(obj: bpy.types.Object) -> bool:
+    """Whether some of an object's surface may come as instances, as that of curves and text does."""
+    return (
+        obj.type != "MESH"
+        or obj.instance_type != "NONE"
+        or any(m.type in {"NODES", "PARTICLE_SYSTEM"} for m in obj.modifiers)
+    )

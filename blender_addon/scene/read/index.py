@@ -1,0 +1,129 @@
+"""A quick look over a scene: its objects, their family, which of them act and which block."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import bpy
+
+from ...motion.core.hierarchy import Hierarchy
+from ..animation.original import OriginalAnimation
+from ..records import check_format, record
+
+_NO_SURFACE = {"ARMATURE", "CAMERA", "LATTICE", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
+
+
+class SceneIndex:
+    """Objects go by their full names, which tell a linked one from a local one of the same name."""
+
+    def __init__(self, scene: bpy.types.Scene, loaders: Mapping[str, Callable[[Any], Any]]) -> None:
+        """`loaders` give the ammo in an object's settings, for each kind that fires any."""
+        self.scene = scene
+        here = bpy.context.scene == scene and bpy.context.view_layer
+        self.view_layer: Any = here or scene.view_layers[0]
+        self.objects: dict[str, bpy.types.Object] = {}
+        self.settings: dict[str, Any] = {}
+        """Of the objects that have a behavior."""
+        self.kinds: dict[str, str] = {}
+        self.health: dict[str, float] = {}
+        self.ammo: dict[str, list[str]] = {}
+        """Each piece of ammo, with the objects that fire it."""
+        self._parents: dict[str, str] = {}
+        self._original: dict[str, OriginalAnimation] = {}
+        effects: set[Any] = set()
+        for obj in scene.objects:
+            if (settings := record(obj)) is None:
+                self._add(obj)
+            elif not settings.is_generated:
+                check_format(name := self._add(obj), settings.format)
+                if settings.health > 0:
+                    self.health[name] = settings.health
+                if (kind := settings.kind) != "NONE":
+                    self.settings[name], self.kinds[name] = settings, kind
+                    effects.add(settings.effect)
+        self.in_scene = frozenset(self.objects)
+        for name, settings in list(self.settings.items()):
+            if (
+                (load := loaders.get(self.kinds[name]))
+                and (ammo := load(settings))
+                and ammo.name_full != name
+            ):
+                self.ammo.setdefault(self._add(ammo), []).append(name)
+                effects.add(ammo.playbake.effect if record(ammo) else None)
+                if ammo.name_full not in self.in_scene:
+                    self._add_all(ammo.children_recursive)
+        self._effects = [
+            obj.name_full for collection in effects if collection for obj in collection.all_objects
+        ]
+        self._colliders = settings.colliders if (settings := record(scene)) else None
+        self._add_all(self._colliders.all_objects if self._colliders else ())
+        for name in self.ammo:
+            self.settings.pop(name, None)
+            self.kinds.pop(name, None)
+            self.health.pop(name, None)
+        for obj in [
+            self.objects[name] for name, parent in self._parents.items() if parent not in self.objects
+        ]:
+            while (obj := obj.parent) and obj.name_full not in self.objects:  # type: ignore[assignment]
+                self._add(obj)
+        self.hierarchy = Hierarchy(self._parents, frozenset([*self.settings, *self.ammo]))
+
+    def _add(self, obj: bpy.types.Object) -> str:
+        self.objects[name := obj.name_full] = obj
+        if parent := obj.parent:
+            self._parents[name] = parent.name_full
+        return name
+
+    def _add_all(self, objects: Iterable[bpy.types.Object]) -> None:
+        for obj in objects:
+            self._add(obj)
+
+    def original(self, obj: bpy.types.Object) -> OriginalAnimation:
+        if (name := obj.name_full) not in self._original:
+            self._original[name] = OriginalAnimation(obj, self.scene, self.view_layer)
+        return self._original[name]
+
+    def members(self, collection: bpy.types.Collection | None) -> frozenset[str]:
+        """A collection's objects, with their parts."""
+        names = (obj.name_full for obj in collection.all_objects) if collection else ()
+        return self.hierarchy.all_parts(names)
+
+    def may_have_surface(self, name: str) -> bool:
+        obj = self.objects[name]
+        return obj.type not in _NO_SURFACE and (obj.type != "EMPTY" or obj.instance_type == "COLLECTION")
+
+    @cached_property
+    def _in_rendered_collections(self) -> frozenset[bpy.types.Object]:
+        def walk(layer: Any) -> Iterator[bpy.types.Object]:
+            if not layer.collection.hide_render:
+                yield from () if layer.exclude else layer.collection.objects
+                for child in layer.children:
+                    yield from walk(child)
+
+        return frozenset(walk(self.view_layer.layer_collection))
+
+    def is_rendered(self, name: str) -> bool:
+        """Whether an object would be rendered on any frame."""
+        obj = self.objects[name]
+        if obj not in self._in_rendered_collections:
+            return False
+        own = self.original(obj)
+        return own.animates("hide_render") or own.rest("hide_render") == [False]
+
+    def counts_when_hidden(self, name: str) -> bool:
+        return self._colliders is not None and name in self._chosen
+
+    @cached_property
+    def _chosen(self) -> frozenset[str]:
+        return self.members(self._colliders)
+
+    def blockers(self, absent: Iterable[str]) -> frozenset[str]:
+        """The objects that stop bodies and sight. Ammo, effects and the `absent` never do."""
+        names = (self._chosen & self.objects.keys() if self._colliders else self.in_scene).difference(
+            self.hierarchy.all_parts((*absent, *self.ammo)), () if self._colliders else self._effects
+        )
+        return frozenset(
+            name
+            for name in names
+            if self.may_have_surface(name) and (self._colliders or self.is_rendered(name))
+        )

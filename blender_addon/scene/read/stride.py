@@ -1,0 +1,56 @@
+"""Measures the ground that a walk cycle covers, by how fast its feet slide when it plays on the spot."""
+
+from typing import Any
+
+import numpy as np
+
+from ...motion.errors import PlaybakeError
+from ...motion.numeric.quaternions import world_axis
+from ...motion.numeric.vectors import Array, transform_point
+from ..animation.actions import frame_range, play
+from .dependencies import Dependencies
+from .geometry import matrix
+from .index import SceneIndex
+from .stage import stage
+from .walk_cycle import Cycle
+
+_STEPS = 96
+_PLANTED = 0.15  # A foot is on the ground in this lowest share of its lift.
+_SWINGS = 0.3  # A foot travels at least this share of what the bone that travels furthest does.
+
+
+def measure(index: SceneIndex, walker: str, cycle: Cycle, axes: Array) -> float:
+    """`axes` are the walker's nose and top. An error's text reads on from its name."""
+    ahead, height = _joints(index, walker, cycle, axes)
+    swings = np.ptp(ahead, axis=0)
+    foot = np.where(swings >= _SWINGS * swings.max(), height.mean(axis=0), np.inf).argmin()
+    slides, lifts = -np.diff(ahead[:, foot]), height[1:, foot] + height[:-1, foot]
+    planted = slides[(slides > 1e-5) & (lifts <= lifts.min() + _PLANTED * np.ptp(lifts) + 1e-5)]
+    if len(planted) < _STEPS / 20:
+        raise PlaybakeError(
+            f"has no foot that slides back in {cycle.clip.action.name}: check its Nose, or type the Stride"
+        )
+    return float(planted.mean()) * _STEPS
+
+
+def _joints(index: SceneIndex, walker: str, cycle: Cycle, axes: Array) -> Array:
+    """How far along each axis the head of each bone is, at each step through the cycle."""
+
+    def animate(rig: Any, *_: object) -> None:
+        data = rig.animation_data_create()
+        data.use_nla = False
+        play(data, cycle.clip)
+
+    objects, dependencies = [index.objects[walker], index.objects[cycle.rig]], Dependencies(index)
+    if any(map(dependencies.needs_scene, objects)):
+        raise PlaybakeError("depends on physics or on the scene's properties: type its Stride")
+    rows: list[Array] = []
+    with stage(index, dependencies, objects, {cycle.rig: animate}) as staged:
+        for frame in np.linspace(*frame_range(cycle.clip), _STEPS + 1):
+            graph = staged.show(frame)
+            body, rig = (staged.stand_in(obj).evaluated_get(graph) for obj in objects)
+            if not rows:  # Any travel of the objects themselves is no part of the cycle.
+                directions, placing = world_axis(matrix(body.matrix_world), axes), matrix(rig.matrix_world)
+            heads = np.array([bone.head[:] for bone in rig.pose.bones])  # type: ignore[union-attr]
+            rows.append(transform_point(placing, heads) @ directions.T)
+    return np.moveaxis(np.array(rows), -1, 0)

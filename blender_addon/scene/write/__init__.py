@@ -1,0 +1,1 @@
+"""Stores a simulation as keys and objects."""

@@ -1,0 +1,50 @@
+"""The effect, sound and timeline marker of each hit and shot."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from ...motion.core.track import Event
+from ...motion.numeric.quaternions import basis
+from ...motion.numeric.vectors import UP, Array, affine
+from ...motion.run.result import Result
+from ..animation.ledger import Ledger
+from ..read.index import SceneIndex
+from ..records import record
+from . import keying
+from .generated import ObjectFactory
+from .splice import Splicer
+
+_Z_AHEAD = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
+
+
+def mark(index: SceneIndex, result: Result, factory: ObjectFactory, splicer: Splicer) -> None:
+    assert result.arena
+    counts: Counter[str] = Counter()
+    use_markers = (scene_settings := record(index.scene)) and scene_settings.use_markers
+    for event in result.events:
+        if event.kind not in {"HIT", "FIRE"} or event.point is None:
+            continue
+        owner = index.objects[result.owner(event.object)]
+        settings = record(index.objects[result.outcomes[event.object].actor.model])
+        counts[owner.name] += 1
+        if settings.effect:
+            name = f"{owner.name} Effect {counts[owner.name]:03}"
+            effect = factory.effect(name, owner, settings.effect, _facing(event))
+            # A hair short, or one that begins on a whole frame would show on one frame too many.
+            lifespan = event.frame, event.frame + max(settings.effect_time * result.arena.clock.fps, 1) - 0.02
+            splicer.write(
+                effect, None, keying.presence(lifespan, keying.unanimated(effect), True), Ledger(name)
+            )
+        if settings.sound:
+            factory.speaker(owner, settings.sound, event.point, event.frame, counts[owner.name])
+        if use_markers and event.kind == "HIT":
+            factory.marker(owner, f"{event.object} hits {event.other}", math.floor(event.frame + 0.5))
+
+
+def _facing(event: Event) -> Array:
+    """A matrix at an event's point, with its Z along the normal or the aim."""
+    assert event.point is not None
+    direction = event.normal if event.toward is None else event.toward - event.point
+    return affine(basis(UP if direction is None else direction, UP) @ _Z_AHEAD, event.point)

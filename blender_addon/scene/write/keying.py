@@ -1,0 +1,147 @@
+"""Turns a simulation's tracks into the values of an object's own channels."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...motion.core.track import Track
+from ...motion.numeric.quaternions import REVERSE, from_matrix, multiply, rotate, rotation_between, to_matrix
+from ...motion.numeric.rotation_modes import from_turns
+from ...motion.numeric.vectors import Array, inverse, transform_point, transform_vector
+from ...motion.tolerances import KEY_GAP
+from ..animation.channels import DISTANCE, get, rotation_path
+from ..animation.keys import CONSTANT, LINEAR
+from .splice import Overlay
+
+Window = tuple[float, float]
+Own = Callable[[str, Window], tuple[Array, Array]]
+"""Gives frames and values that stand for the user's animation of a data path within a window."""
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """What stands between an object's channels and the world, on each of its keys."""
+
+    parent: Array | None = None
+    nose: Array | None = None
+    """In the world, at the start. A parent's uneven scale bends rotations, but this is kept true."""
+    delta_location: Array | None = None
+    delta_rotation: Array | None = None
+
+
+def unanimated(obj: Any) -> Own:
+    """For an object that has no animation of the user's."""
+    return lambda path, window: (
+        np.array([next(filter(math.isfinite, window))]),
+        np.array([get(obj, path)], float),
+    )
+
+
+def keyable(track: Track, until: float) -> Track:
+    """A track with no two keys so close that Blender would merge them, held on to the frame `until`.
+
+    A key between frames wins over a whole frame, and the last is followed by a whole frame for exporters.
+    """
+    frames = track.key_frames
+    crowded = np.flatnonzero(frames[1:] - frames[:-1] < KEY_GAP)
+    if not len(crowded) and until <= frames[-1]:
+        return track
+    keep = np.ones(len(frames), bool)
+    for row in crowded:
+        keep[row if row and frames[row + 1] % 1 else row + 1] = False
+    rows = np.flatnonzero(keep)
+    last = frames[rows[-1]]
+    more = np.arange(
+        math.floor(last + KEY_GAP) + 1, max(until, math.ceil(last + KEY_GAP) if last % 1 else last) + 1
+    )
+    frames, rows = np.append(frames[rows], more), np.append(rows, np.full(len(more), len(keep) - 1))
+    distances = None if track.distances is None else track.distances[rows]
+    return Track(frames, track.key_locations[rows], track.key_rotations[rows], track.turns_only, distances)
+
+
+class Motion(NamedTuple):
+    """A track, and the object that is to play it. `mode` is that of its rotation."""
+
+    track: Track
+    space: Space
+    mode: str
+    own: Own
+
+
+def motions(wanted: Sequence[Motion]) -> list[list[Overlay]]:
+    """The overlays that play each of some tracks."""
+    placed = [_placed(each.track, each.space) for each in wanted]
+    windows = [(-np.inf, float(each.track.key_frames[0])) for each in wanted]
+    befores = [each.own(rotation_path(each.mode), w) for each, w in zip(wanted, windows, strict=True)]
+    rotations = from_turns(
+        [turns for _, turns in placed], [each.mode for each in wanted], [values[-1] for _, values in befores]
+    )
+    made = []
+    for (track, _, mode, own), (locations, _), rotation, window, before in zip(
+        wanted, placed, rotations, windows, befores, strict=True
+    ):
+        frames, overlays = track.key_frames, []
+        if not track.turns_only:
+            overlays.append(_after("location", own("location", window), frames, locations))
+        overlays.append(_after(rotation_path(mode), before, frames, rotation))
+        if track.distances is not None:
+            overlays.append(Overlay(DISTANCE, frames, track.distances[:, None], slice(0, 1), window, LINEAR))
+        made.append(overlays)
+    return made
+
+
+def _after(path: str, before: tuple[Array, Array], frames: Array, values: Array) -> Overlay:
+    """Keys that take over from the user's, the last of which stands for their first."""
+    count, window = len(before[0]), (-np.inf, float(frames[0]))
+    frames = np.concatenate((before[0], frames[1:])) if count > 1 else frames
+    return Overlay(
+        path, frames, np.concatenate((before[1], values[1:])), slice(0, count), window, LINEAR, True
+    )
+
+
+def _placed(track: Track, space: Space) -> tuple[Array, Array]:
+    """A track's locations in an object's own channels, and its turns there since the start."""
+    locations, turns = track.key_locations, multiply(track.key_rotations, track.key_rotations[0] * REVERSE)
+    if space.parent is not None and space.nose is not None:
+        inverted = inverse(space.parent)
+        locations, noses = (
+            transform_point(inverted, locations),
+            transform_vector(inverted, rotate(turns, space.nose)),
+        )
+        turns = from_matrix(inverted[..., :3] @ to_matrix(turns) @ space.parent[0, :, :3])
+        turns = multiply(rotation_between(rotate(turns, noses[0]), noses), turns)
+    if space.delta_location is not None:
+        locations = locations - space.delta_location
+    if space.delta_rotation is not None:
+        turns = multiply(space.delta_rotation * REVERSE, multiply(turns, space.delta_rotation[0]))
+    return locations, turns
+
+
+def presence(lifespan: Window, own: Own, scales: bool) -> list[Overlay]:
+    """The overlays that hide an object outside its lifespan. Its parts follow its scale, and need none.
+
+    The scale steps between frames, where no shutter is open, or motion blur would show it shrinking.
+    """
+    appears, vanishes = lifespan
+    first = math.ceil(appears - KEY_GAP) if appears > -np.inf else appears
+    gone = math.floor(vanishes + KEY_GAP) + 1 if vanishes < np.inf else vanishes
+    steps = {"hide_render": (first, gone, 1.0, 1)}
+    if scales:
+        steps["scale"] = min(appears, first - 0.5), min(max(vanishes + 2 * KEY_GAP, gone - 0.5), gone), 0.0, 3
+    overlays = []
+    for path, (since, until, hidden, width) in steps.items():
+        earlier = [first - 1 - (first - 1 > since - KEY_GAP)] if first > -np.inf else []
+        later = [max(until, since + 2 * KEY_GAP)] if until < np.inf else []
+        window = since, max(gone - 1, since)
+        frames, shown = own(path, window)
+        rows = slice(len(earlier), len(earlier) + len(frames))
+        values = np.full((rows.stop + len(later), width), hidden)
+        if since < until:  # Else it comes and goes between two frames.
+            values[rows] = shown
+        overlays.append(
+            Overlay(path, np.array([*earlier, *frames.tolist(), *later]), values, rows, window, CONSTANT)
+        )
+    return overlays
