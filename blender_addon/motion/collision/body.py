@@ -10,6 +10,7 @@ from ..numeric.vectors import ZERO, Array, bounds, length
 from ..tolerances import SKIN
 
 _DOT = np.zeros((1, 3))
+_DIGITS = 7  # Those of 32 bits. Hulls that agree in so many are the same hull.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Body:
     @classmethod
     def around(cls, points: Array) -> Self:
         middle, half_size = bounds(points)
-        hull = np.round((points - middle) / np.maximum(half_size, SKIN), 7) + 0.0
+        hull = np.round((points - middle) / np.maximum(half_size, SKIN), _DIGITS) + 0.0
         return cls(_shared(hull.tobytes()), middle, half_size, 0.0, float(length(points).max()))
 
     @property

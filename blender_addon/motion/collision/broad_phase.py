@@ -1,12 +1,14 @@
-"""Finds which of many boxes in space and time overlap many others."""
+"""The broad phase: finds which of many boxes in space and time overlap many others."""
 
 import numpy as np
 
 from ..numeric.vectors import Array
 
-_FAN = 8
-_ALL_EIGHT = np.uint64(0x0101010101010101)
-_BITS = sum(((np.arange(1024) >> bit) & 1) << (3 * bit) for bit in range(10))
+_FAN = 8  # Children of a node. A wide tree takes few passes of NumPy.
+_ALL_EIGHT = np.uint64(0x0101010101010101)  # Eight true comparisons, read as one number.
+_MORTON_BITS = 10  # For each axis.
+_MORTON_CELLS = 1 << _MORTON_BITS
+_INTERLEAVED = sum(((np.arange(_MORTON_CELLS) >> bit) & 1) << (3 * bit) for bit in range(_MORTON_BITS))
 
 
 class AabbTree:
@@ -43,5 +45,5 @@ def _morton_order(points: Array) -> Array:
     if len(points) <= _FAN:
         return np.arange(len(points))
     points = points - points.min(axis=0)
-    codes = np.take(_BITS, (points * (1023 / max(points.max(), 1))).astype(int))
+    codes = np.take(_INTERLEAVED, (points * ((_MORTON_CELLS - 1) / max(points.max(), 1))).astype(int))
     return np.argsort(codes @ np.array([1, 2, 4]), kind="stable")

@@ -13,7 +13,10 @@ import numpy as np
 from ..numeric.vectors import Array, cross, dot, length, normalize
 from ..tolerances import TINY, TOUCH
 
-_ROUNDS = 64
+_ROUNDS = 64  # Nearly all pairs take a few. This only ends one that creeps along a spinning edge.
+_CONVERGED = TOUCH / 100  # A distance is known to this when the search ends.
+_CREEPING = 20 * TOUCH  # A pair that is still this near after all the rounds counts as touching.
+_SLIVER = 1e-18  # The squared sine of a corner so sharp that its face has no normal in 64 bits.
 # A simplex's four faces, then its six edges written as faces with a repeated corner.
 _FEATURES = np.array(
     [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]] + [[a, b, b] for a in range(4) for b in range(a + 1, 4)]
@@ -67,7 +70,7 @@ def nearest(hull: Array, linear: Array, corners: Array) -> tuple[Array, Array]:
         direction = normalize(offset)
         ups, tops = heights(hull, linear, direction), dot(corners, direction[:, None])
         simplex[:, 3, 0], simplex[:, 3, 1] = ups.argmin(axis=1), tops.argmax(axis=1)
-        going = length(offset) - (ups.min(axis=1) - tops.max(axis=1)) > TOUCH / 100
+        going = length(offset) - (ups.min(axis=1) - tops.max(axis=1)) > _CONVERGED
         if not going.any():
             break
         rows, linear, corners, simplex = rows[going], linear[going], corners[going], simplex[going]
@@ -77,7 +80,7 @@ def nearest(hull: Array, linear: Array, corners: Array) -> tuple[Array, Array]:
 def time_of_impact(
     hull: Array, start: Placement, end: Placement, normal: Array, leads: Leads
 ) -> tuple[Array, Array, Array]:
-    """When each pair first touches, as a share of the move or infinity; the direction; and the point.
+    """When each pair first touches, as a fraction of the move or infinity; the direction; and the point.
 
     Every vertex moves in a straight line. Whatever plane parts the two shapes, they cannot touch before
     a vertex reaches it, so time advances to then. The first plane tried has the given `normal`.
@@ -110,8 +113,7 @@ def time_of_impact(
         offset, points[rows], simplex = _reduce(hull, now.linear, now.corners, simplex[going])
         distance = length(offset) - now.margin
         normals[rows] = normal = normalize(offset, normal[going])
-    # What is left has crept along a spinning edge for all those rounds, a hair's breadth away.
-    touches[rows] = np.where(distance < 20 * TOUCH, fraction, np.inf)
+    touches[rows] = np.where(distance < _CREEPING, fraction, np.inf)
     return touches, normals, points
 
 
@@ -130,13 +132,13 @@ def _first_simplex(hull: Array, linear: Array, direction: Array) -> Array:
 
 
 def _reduce(hull: Array, linear: Array, corners: Array, simplex: Array) -> tuple[Array, Array, Array]:
-    """The simplex's nearest point to the origin, the triangle's share in it, and the part that holds it."""
+    """The simplex's nearest point to the origin, where that is on the triangle, and its feature."""
     each = np.arange(len(simplex))
     on_triangle = corners[each[:, None], simplex[..., 1]]
     points = hull[simplex[..., 0]] @ linear.swapaxes(1, 2) - on_triangle
     first = points[:, _FEATURES[:, 0]]
     edge = points[:, _FEATURES[:, 1]] - first
-    offsets, weights = np.empty((len(each), 10, 3)), np.zeros((len(each), 10, 3))
+    offsets, weights = np.zeros((2, len(each), len(_FEATURES), 3))
 
     a, ab = first[:, 4:], edge[:, 4:]
     weights[:, 4:, 1] = along = np.clip(-dot(a, ab) / np.maximum(dot(ab, ab), TINY**2), 0, 1)
@@ -145,7 +147,7 @@ def _reduce(hull: Array, linear: Array, corners: Array, simplex: Array) -> tuple
     a, ab, ac = first[:, :4], edge[:, :4], points[:, _FEATURES[:4, 2]] - first[:, :4]
     normal = cross(ab, ac)
     area, volume = dot(normal, normal), dot(a, normal)
-    sliver = area <= 1e-18 * dot(ab, ab) * dot(ac, ac)
+    sliver = area <= _SLIVER * dot(ab, ab) * dot(ac, ac)
     area[sliver] = 1
     swirl = cross(a, normal) / area[..., None]
     weights[:, :4, 1], weights[:, :4, 2] = dot(swirl, ac), -dot(swirl, ab)

@@ -11,6 +11,9 @@ from ..numeric.spline import Spline, evaluate
 from ..numeric.vectors import Array, bounds, length
 
 _TREES_KEPT = 32  # A deforming mesh has one for every frame that anything comes near it.
+_GRAIN_SAMPLES = 64  # Triangles. Enough for a typical size.
+# A tree has 32 bits, so it is searched with a margin: fractions of the mesh's size and of the radius.
+_MESH_NOISE, _RADIUS_NOISE = 1e-6, 1e-5
 
 
 class Mesh:
@@ -23,7 +26,7 @@ class Mesh:
         if self.deforms:
             self.half_size = self.half_size + np.abs(shape.pieces[:, 1:]).sum(axis=1).max(axis=(0, 1))
         self.reach = float(length(self.half_size))
-        self._noise = 1e-6 * self.reach
+        self._noise = _MESH_NOISE * self.reach
         self._tree = lru_cache(_TREES_KEPT)(self._build_tree)
 
     def vertices(self, time: float) -> Array:
@@ -39,7 +42,7 @@ class Mesh:
     @cached_property
     def grain(self) -> float:
         """The length of a typical edge."""
-        some = self.shape.pieces[0, 0][self.triangles[:: len(self.triangles) // 64 + 1]]
+        some = self.shape.pieces[0, 0][self.triangles[:: len(self.triangles) // _GRAIN_SAMPLES + 1]]
         return float(np.median(length(some[:, 1] - some[:, 0])))
 
     @cached_property
@@ -73,7 +76,7 @@ class Mesh:
         found = self._trees(np.array([time]))[0][0].find_nearest((point - self.middle).tolist())[0]
         return self.middle + (np.array(found) if found else 0)
 
-    def cast(self, starts: Array, ends: Array, times: Array) -> Array:
+    def ray_cast(self, starts: Array, ends: Array, times: Array) -> Array:
         """The first triangle on each line, or -1."""
         lines = zip(
             self._trees(times)[0],
@@ -87,7 +90,7 @@ class Mesh:
 
     def _balls(self, points: Array, radii: Array, times: Array) -> "zip[tuple[BVHTree, Any, float]]":
         trees, slack = self._trees(times)
-        radii = radii * (1 + 1e-5) + slack + self._noise
+        radii = radii * (1 + _RADIUS_NOISE) + slack + self._noise
         return zip(trees, _tuples(points - self.middle), radii.tolist(), strict=True)
 
     def _trees(self, times: Array) -> tuple[list[BVHTree], Array | float]:

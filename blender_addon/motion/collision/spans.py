@@ -1,4 +1,4 @@
-"""The work of a sweep: bodies against surfaces for spans of time, and how those are cut shorter."""
+"""The work of a sweep: bodies against colliders for spans of time, and how those are cut shorter."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,9 +8,12 @@ import numpy as np
 from ..numeric.vectors import Array, expand
 from ..tolerances import SAG, TOUCH
 
+_STEEP = 12  # A body that closes on a plane by so many times its sag comes at it steeply.
+_MOST_PARTS = 6  # Of one cut. The earliest part often holds the contact, and the rest are then wasted.
+
 
 class Spans(NamedTuple):
-    """A body against a surface, or one triangle of it, for a span of time."""
+    """A body against a collider, or one triangle of it, for a span of time."""
 
     row: Array
     collider: Array
@@ -42,18 +45,18 @@ def narrowed(pairs: Spans, gap: Array, last_gap: Array, sag: Array) -> Spans:
     needless if the triangle is there. Other spans are cut evenly.
     """
     slack, closing = sag + 2 * TOUCH, gap - last_gap
-    steep = (gap > slack) & (closing > 12 * slack)
+    steep = (gap > slack) & (closing > _STEEP * slack)
     brief = pairs.take(steep)
     since, until = (
         brief.time(np.minimum((gap + side * slack)[steep] / closing[steep], 1)) for side in (-1, 1)
     )
     rest = brief._replace(since=until).take(until < brief.until)
-    parts = np.clip(np.ceil(np.sqrt(sag[~steep] / SAG)), 2, 6).astype(int)
+    parts = np.clip(np.ceil(np.sqrt(sag[~steep] / SAG)), 2, _MOST_PARTS).astype(int)
     return joined([brief._replace(since=since, until=until), rest, pairs.take(~steep).cut(parts)])
 
 
 def span_starts(pairs: Spans) -> Array:
-    """Which pairs differ in body, surface or span from the one before."""
+    """Which pairs differ in body, collider or span from the one before."""
     starts = np.ones(len(pairs.row), bool)
     starts[1:] = (
         (np.diff(pairs.row) != 0)

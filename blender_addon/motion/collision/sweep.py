@@ -6,25 +6,30 @@ These spans are cut again, earliest first, until body and triangle both move str
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from ..numeric.quaternions import to_matrix
-from ..numeric.vectors import UP, Array, argmin_by, dot, expand, groups, length, normalize, transform_vector
+from ..numeric.vectors import UP, Array, argmin_by, dot, expand, groups, length, transform_vector
 from ..tolerances import INSTANT, SAG, SKIN, TOUCH
 from . import gjk
 from .body import Body
+from .contacts import Contacts, Moves, add_contacts, facing
 from .gjk import Placement
 from .spans import Spans, joined, narrowed, span_starts
 from .world import Masks, World
 
 _LONGEST = 0.25  # Seconds in a first span.
 _SHORTEST = 2e-5  # Seconds. What still bends in less is a surface that jumps.
+_BRIEF = 100 * _SHORTEST  # Seconds. A span this short is not halved to shrink its ball.
 _WAVE = 512  # Fewer pairs than this cost no more to try than to put off.
+_FIRST_LEAVES = _WAVE // 64  # Each leaf makes dozens of pairs.
+_FEW_SPANS = _WAVE // 8  # So few are not worth sifting before they are halved.
 _WIDEST_WAVE = 256  # Spans of one body.
+_SAG_MARGIN = 1.5  # The greatest sag of a cubic is within this of its sag at the thirds.
+_DEEPER = TOUCH / 10  # A body that is in a face has to move this much further in to be stopped.
 _CELLS = 1_000_000  # Pairs times hull vertices in memory at once.
 
 
@@ -37,28 +42,8 @@ class Trajectory(Protocol):
     def margins(self, rows: Array, times: Array) -> Array | float: ...
 
 
-@dataclass
-class Contacts:
-    """One row for each body. `time` is infinite where it touches nothing."""
-
-    time: Array
-    collider: Array
-    triangle: Array
-    point: Array
-    normal: Array
-    """Faces the body."""
-
-    @classmethod
-    def none(cls, count: int) -> "Contacts":
-        return cls(np.full(count, np.inf), np.full(count, -1), np.full(count, -1), *np.zeros((2, count, 3)))
-
-    def put(self, rows: Array, other: "Contacts", picks: Array | slice = slice(None)) -> None:
-        for name, field in vars(self).items():
-            field[rows] = getattr(other, name)[picks]
-
-
 class Sweeper:
-    """Some bodies on their courses through one world."""
+    """Some bodies on their trajectories through one world."""
 
     def __init__(self, world: World, trajectory: Trajectory, bodies: Sequence[Body]) -> None:
         self._world, self._trajectory = world, trajectory
@@ -85,7 +70,7 @@ class Sweeper:
             self._sunk = np.zeros(count)
             starting = np.unique(leaves.row[leaves.since <= since[leaves.row] + INSTANT])
             self._sunk[starting] = self._depths(starting, since[starting], masks)
-            self._work_through(leaves, _WAVE // 64, self._search)
+            self._work_through(leaves, _FIRST_LEAVES, self._search)
         return self._found
 
     def distances(self, rows: Array, times: Array, within: Array, masks: Masks) -> tuple[Array, Array]:
@@ -103,7 +88,7 @@ class Sweeper:
     ) -> Iterator[tuple[Array, Spans, Array, Array, Array]]:
         """For the triangles near some bodies: hull, pairs, places in `rows`, distances and nearest points."""
         points = self._trajectory.locations(rows, times)
-        ball, collider, triangle = self._world.around(
+        ball, collider, triangle = self._world.overlap_spheres(
             points, self._reach[rows] + within, times, times, masks.take(rows)
         )
         every = Spans(rows[ball], collider, triangle, times[ball], times[ball])
@@ -121,12 +106,12 @@ class Sweeper:
         if len(rows):
             for hull, pairs, picks, distance, _ in self._measure(rows, times, np.zeros(len(rows)), masks):
                 now = self._at(pairs, 0.0)[0][0]
-                depth = -gjk.gap_along(hull, now, self._facing(pairs.row, now.corners))
+                depth = -gjk.gap_along(hull, now, facing(now.corners, self._outside[pairs.row]))
                 np.maximum.at(depths, picks, np.where(distance <= TOUCH, depth, 0))
         return depths
 
     def _leaves(self, since: Array, until: Array, masks: Masks) -> Spans:
-        """The short spans in which a body is near a surface."""
+        """The short spans in which a body is near a collider."""
         world = self._world
         rows = np.flatnonzero((until > since) & (masks.table.sum(axis=1) > 0)[masks.rows])
         row, part = expand(np.ceil((until - since)[rows] / _LONGEST).astype(int))
@@ -139,7 +124,7 @@ class Sweeper:
         since = np.maximum(since[span], world.since[collider])
         until = np.minimum(until[span], world.until[collider])
         pairs = Spans(row[span], collider, collider, since, until).take(since < until)
-        if len(pairs.row) < _WAVE // 8:  # So few are not worth sifting before they are halved.
+        if len(pairs.row) < _FEW_SPANS:
             pairs = pairs.cut(1 + (pairs.until - pairs.since > _LONGEST / 2 + INSTANT))
         leaves = [pairs.take(np.zeros(0, int))]
         while len(pairs.row):
@@ -148,7 +133,7 @@ class Sweeper:
             size = self._reach[pairs.row] + self._trajectory.margins(pairs.row, during)
             seconds = pairs.until - pairs.since
             small = (radius - size <= np.maximum(size, grain) / 2) & (seconds <= _LONGEST / 2 + INSTANT)
-            small |= seconds < 100 * _SHORTEST
+            small |= seconds < _BRIEF
             leaves.append(pairs.take(near & small))
             pairs = pairs.take(near & ~small)
             pairs = pairs.cut(np.full(len(pairs.row), 2))
@@ -157,9 +142,8 @@ class Sweeper:
     def _extent(self, rows: Array, since: Array, until: Array) -> tuple[Array, Array]:
         """A body's size over a span, and how far it strays from where it is halfway."""
         margin = np.maximum(self._trajectory.margins(rows, since), self._trajectory.margins(rows, until))
-        return self._reach[rows] + margin + TOUCH, self._trajectory.top_speeds(rows, since, until) * (
-            until - since
-        ) / 2
+        stray = self._trajectory.top_speeds(rows, since, until) * (until - since) / 2
+        return self._reach[rows] + margin + TOUCH, stray
 
     def _balls(self, pairs: Spans) -> tuple[Array, Array, Array]:
         """A ball that any triangle touched in a span is inside of, halfway through, and that time."""
@@ -199,85 +183,28 @@ class Sweeper:
     def _try(self, hull: Array, pairs: Spans) -> Spans:
         """Finds the contacts in straight spans, and returns the parts of bent ones that may hold one."""
         (start, early, late, end), middles = self._at(pairs, 0.0, 1 / 3, 2 / 3, 1.0)
-        sag = 1.5 * np.maximum(gjk.stray(start, early, end, 1 / 3), gjk.stray(start, late, end, 2 / 3))
+        sag = _SAG_MARGIN * np.maximum(
+            gjk.stray(start, early, end, 1 / 3), gjk.stray(start, late, end, 2 / 3)
+        )
         if not len(close := np.flatnonzero(gjk.boxes_meet(start, end, sag + TOUCH))):
             return pairs.take(close)
         pairs, start, end, sag = pairs.take(close), start.take(close), end.take(close), sag[close]
-        middles, straight = middles[:, close], sag <= SAG
-        normal, deeper = self._facing(pairs.row, start.corners), gjk.face_normals(end.corners)
-        gap, last_gap = gjk.gap_along(hull, start, normal), gjk.gap_along(hull, end, normal)
-        near = np.minimum(gap, last_gap) <= sag + TOUCH
-        near &= (length(normal) + length(deeper) > 0) | ~straight  # What has no area is not there.
-
-        # A face that it is already in stops it only if it moves further in.
-        deeper *= np.sign(dot(deeper, normal))[:, None]
-        sunk = (gap <= TOUCH) & (-gap <= self._sunk[pairs.row] + SKIN)
-        sunk[sunk] = gjk.gap_along(hull, end.take(sunk), deeper[sunk]) >= gap[sunk] - TOUCH / 10
-        picks = np.flatnonzero(near & straight & ~sunk)
-        if len(picks):
-            ends = middles[0][picks], middles[3][picks]
-            self._touch(hull, pairs.take(picks), start.take(picks), end.take(picks), normal[picks], *ends)
-
+        moves = Moves(pairs, start, end, facing(start.corners, self._outside[pairs.row]))
+        gap, last_gap = gjk.gap_along(hull, start, moves.face), gjk.gap_along(hull, end, moves.face)
+        near, straight = np.minimum(gap, last_gap) <= sag + TOUCH, sag <= SAG
+        if len(picks := np.flatnonzero(near & straight & self._can_stop(hull, moves, gap))):
+            add_contacts(self._found, hull, moves.take(picks), middles[::3, close[picks]])
         bent = near & ~straight & (pairs.until - pairs.since > _SHORTEST)
         return narrowed(pairs.take(bent), gap[bent], last_gap[bent], sag[bent])
 
-    def _touch(
-        self,
-        hull: Array,
-        pairs: Spans,
-        start: Placement,
-        end: Placement,
-        face: Array,
-        first: Array,
-        last: Array,
-    ) -> None:
-        earliest = self._found.time.copy()
-
-        def leads(picks: Array, fractions: Array, touching: Array) -> Array:
-            rows, times = pairs.row[picks], pairs.time(fractions, picks)
-            np.minimum.at(earliest, rows[touching], times[touching])
-            return times <= earliest[rows] + INSTANT
-
-        fraction, normal, point = gjk.time_of_impact(hull, start, end, face, leads)
-        if not len(picks := np.flatnonzero(np.isfinite(fraction))):
-            return
-        pairs, fraction, normal, point = pairs.take(picks), fraction[picks], normal[picks], point[picks]
-        time = pairs.time(fraction)
-        np.minimum.at(earliest, pairs.row, time)
-        tied = np.flatnonzero((time <= earliest[pairs.row] + INSTANT) & (time < self._found.time[pairs.row]))
-        if not len(tied):
-            return
-        pairs = pairs.take(tied)
-        fraction = fraction[tied]
-        normal = normal[tied]
-        point = point[tied]
-        picks = picks[tied]
-        now = start.take(picks).toward(end.take(picks), fraction)
-        face = self._facing(pairs.row, now.corners, face[picks])
-        flat = (gjk.gap_along(hull, now, face) >= -2 * TOUCH) & (length(face) > 0)
-        normal[flat] = face[flat]
-
-        # Where a whole side lands at once, the contact is the middle of it, not just any corner.
-        ups = gjk.heights(hull, now.linear, normal)
-        low = ups <= ups.min(axis=1, keepdims=True) + SKIN
-        side = transform_vector(now.linear, low @ hull / low.sum(axis=1, keepdims=True))
-        broad, offset = low.sum(axis=1) > 2, np.zeros_like(side)
-        if len(some := np.flatnonzero(broad | (np.bincount(pairs.row)[pairs.row] > 1))):
-            corners = now.corners[some] - side[some, None]
-            offset[some], nearest = gjk.nearest(hull[:1] * 0, now.linear[some], corners)
-            point[broad] = nearest[broad[some]] + side[broad]
-        point += first[picks] + (last - first)[picks] * fraction[:, None]
-        best = argmin_by(pairs.row, length(offset) - flat * SKIN)
-        found = Contacts(earliest[pairs.row], pairs.collider, pairs.triangle, point, normalize(normal, UP))
-        self._found.put(pairs.row[best], found, best)
-
-    def _facing(self, rows: Array, corners: Array, outside: Array | None = None) -> Array:
-        """The triangles' normals, on the side of the body's middle."""
-        normal = gjk.face_normals(corners)
-        height = -dot(corners[:, 0], normal)
-        lean = dot(self._outside[rows] if outside is None else outside, normal)
-        behind = np.where(np.abs(height) > TOUCH / 4, height < 0, lean < -0.01)
-        return np.where(behind[:, None], -normal, normal)
+    def _can_stop(self, hull: Array, moves: Moves, gap: Array) -> Array:
+        """A face with no area stops nothing, and one that a body is in only if it moves further in."""
+        last_face = gjk.face_normals(moves.end.corners)
+        has_area = length(moves.face) + length(last_face) > 0
+        last_face *= np.sign(dot(last_face, moves.face))[:, None]
+        sunk = (gap <= TOUCH) & (-gap <= self._sunk[moves.pairs.row] + SKIN)
+        sunk[sunk] = gjk.gap_along(hull, moves.end.take(sunk), last_face[sunk]) >= gap[sunk] - _DEEPER
+        return has_area & ~sunk
 
     def _frames(self, rows: Array, times: Array) -> tuple[Array, Array]:
         """The maps of some bodies' hulls, and where their middles are."""
@@ -286,15 +213,14 @@ class Sweeper:
         return rotation * self._half_size[rows, None], middle
 
     def _at(self, pairs: Spans, *fractions: float) -> tuple[list[Placement], Array]:
-        """The pairs at some shares of their spans, and where the bodies' middles are then."""
+        """The pairs at some fractions of their spans, and where the bodies' middles are then."""
         starts = span_starts(pairs)  # Many triangles share one span, and so one pose.
         span, count = np.cumsum(starts) - 1, len(fractions)
         times = pairs.since[starts] + np.outer(fractions, (pairs.until - pairs.since)[starts])
         rows = np.tile(pairs.row[starts], count)
         linear, middle = self._frames(rows, times.ravel())
-        margin = (self._radius[rows] + self._trajectory.margins(rows, times.ravel())).reshape(count, -1)[
-            :, span
-        ]
+        margin = self._radius[rows] + self._trajectory.margins(rows, times.ravel())
+        margin = margin.reshape(count, -1)[:, span]
         linear, middle = linear.reshape(count, -1, 3, 3)[:, span], middle.reshape(count, -1, 3)[:, span]
         copies = count if self._world.moves[pairs.collider].any() else 1
         colliders = np.tile(pairs.collider[starts], copies)

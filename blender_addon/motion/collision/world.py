@@ -1,4 +1,4 @@
-"""Every surface at every time, and the questions that can be asked of them, many at once."""
+"""Every collider at every time, and the questions that can be asked of them, many at once."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
@@ -29,14 +29,16 @@ from .broad_phase import AabbTree
 from .gjk import face_normals
 from .mesh import Collider
 
-_CHUNK = 0.25  # Seconds for which one box stands in for a moving surface.
-_CROWDED = 16  # Surfaces. Among fewer, a tree of its own would save a search nothing.
-_TREES_KEPT = 8
-_HAIR = 5e-4 * ASKEW
+_CHUNK = 0.25  # Seconds for which one box stands in for a moving collider.
+_CROWDED = 16  # Colliders. Among fewer, a tree of its own would save a search nothing.
+_TREES_KEPT = 8  # Of those without the colliders that some askers pass.
+_HAIR = 5e-4 * ASKEW  # From a line of sight to each of its two rays: wider than a seam, narrower than a gap.
+_INSET, _LIFT = 2e-3, 1e-3  # Those rays stay so far from the surfaces that their ends lie on.
+_BOX_MARGIN = 0.01  # Of its size. A ray is clipped this far outside a mesh's box, clear of its faces.
 
 
 class CollisionFilter(NamedTuple):
-    """Whose surfaces count: all that block, if `scenery`, less `passes`, and always those of `meets`."""
+    """Whose colliders count: all that block, if `scenery`, less `passes`, and always those of `meets`."""
 
     passes: frozenset[str] = frozenset()
     meets: frozenset[str] = frozenset()
@@ -56,14 +58,14 @@ class Masks(NamedTuple):
     table: Array
     rows: Array
     boxes: AabbTree
-    """Of all the surfaces that any of them counts."""
+    """Of all the colliders that any of them counts."""
 
     def take(self, askers: Array) -> "Masks":
         return Masks(self.table, self.rows[askers], self.boxes)
 
 
 class RayHits(NamedTuple):
-    """Where lines first meet a surface. `share` of a line is infinite, and `surface` -1, if it is free."""
+    """Where rays first hit. A free one has an infinite `fraction` of its length, and the `collider` -1."""
 
     fraction: Array
     collider: Array
@@ -73,7 +75,7 @@ class RayHits(NamedTuple):
 
 
 class World:
-    """Surfaces are numbered by instance: each is the `instance`-th of `sources[source]`."""
+    """Colliders are numbered by instance: each is the `instance`-th of `sources[source]`."""
 
     def __init__(
         self, colliders: Sequence[Collider], motion: Callable[[str], Spline], blockers: frozenset[str]
@@ -106,9 +108,8 @@ class World:
         )
         self._inverse = inverse(self._matrix)
         self._shrink = max_scale(self._inverse)
-        self._reach = length(transform_point(self._matrix, self._middle)) + max_scale(self._matrix) * length(
-            self._half_size
-        )
+        middles = transform_point(self._matrix, self._middle)
+        self._reach = length(middles) + max_scale(self._matrix) * length(self._half_size)
 
         moving = list(dict.fromkeys(spline for spline in motions if spline.moves))
         places = {spline: number for number, spline in enumerate(moving)}
@@ -149,7 +150,7 @@ class World:
             row[:] = self._blocks & rule.scenery
             row[[self._numbers[name] for name in self._numbers.keys() & rule.passes]] = False
             row[[self._numbers[name] for name in self._numbers.keys() & rule.meets]] = True
-        # Those who pass most surfaces get a tree without them.
+        # Those who pass most colliders get a tree without them.
         owners: Any = table.any(axis=0)
         few = 2 * np.count_nonzero(owners[self.owner]) + _CROWDED < len(self.owner)
         boxes = self._boxes(owners.tobytes() if few else None)
@@ -158,7 +159,7 @@ class World:
     def candidates(
         self, low: Array, high: Array, since: Array, until: Array, masks: Masks
     ) -> tuple[Array, Array]:
-        """Pairs of a box's index and a surface that may enter that box during its time."""
+        """Pairs of a box's index and a collider that may enter that box during its time."""
         asker, collider = masks.boxes.overlapping(
             np.column_stack([low, since]), np.column_stack([high, until])
         )
@@ -178,7 +179,7 @@ class World:
     def corners(self, colliders: Array, triangles: Array, times: Array, which: Array | None = None) -> Array:
         """The corners (N, 3, 3) of some triangles, wound as they would be without any mirroring.
 
-        Where many share a surface and time, `which` says for each the row that it belongs to.
+        Where many share a collider and time, `which` says for each the row that it belongs to.
         """
         alone = len(colliders) and not self._carried[colliders[0]] and colliders.min() == colliders.max()
         matrix = self._matrix[colliders[:1]] if alone else self.matrices(colliders, times)
@@ -191,12 +192,11 @@ class World:
             local[rows] = self._meshes[mesh].corners(triangles[rows], times[rows])
         if mirrored.any():
             local = np.where(mirrored[:, None, None], local[:, ::-1], local)
-        return ((local.reshape(1, -1, 3) if alone else local) @ linear[:, :3] + linear[:, 3:]).reshape(
-            -1, 3, 3
-        )
+        rows = local.reshape(1, -1, 3) if alone else local
+        return (rows @ linear[:, :3] + linear[:, 3:]).reshape(-1, 3, 3)
 
     def travel(self, colliders: Array, since: Array, during: Array, until: Array) -> Array:
-        """A bound on how far a surface strays, between two times, from where it is at one `during` them."""
+        """A bound on how far a collider strays, between two times, from where it is at one `during` them."""
         travel = self._carry(colliders, since, during, until)
         deforming = np.flatnonzero(self._deforms[colliders])
         for number, rows in groups(self._mesh[colliders[deforming]]):
@@ -215,7 +215,7 @@ class World:
         return travel
 
     def any_near(self, colliders: Array, points: Array, radii: Array, times: Array) -> tuple[Array, Array]:
-        """Whether a surface may be within each ball, and the length of its typical edge."""
+        """Whether a collider may be within each ball, and the length of its typical edge."""
         points, shrink = self._localize(colliders, points, times)
         outside = np.maximum(np.abs(points - self._middle[colliders]) - self._half_size[colliders], 0)
         near, grain = length(outside) <= radii * shrink, np.zeros(len(colliders))
@@ -227,7 +227,7 @@ class World:
         return near, grain
 
     def all_near(self, colliders: Array, points: Array, radii: Array, times: Array) -> tuple[Array, Array]:
-        """Pairs of a ball's index and a triangle of its surface that may be within it."""
+        """Pairs of a ball's index and a triangle of its collider that may be within it."""
         points, shrink = self._localize(colliders, points, times)
         balls, triangles = [np.zeros(0, int)], []
         for number, rows in groups(self._mesh[colliders]):
@@ -238,10 +238,10 @@ class World:
             triangles += found
         return np.concatenate(balls), np.array(triangles, int)
 
-    def around(
+    def overlap_spheres(
         self, points: Array, radii: Array, since: Array, until: Array, masks: Masks
     ) -> tuple[Array, Array, Array]:
-        """The ball, surface and triangle of everything that may enter some balls between two times."""
+        """The ball, collider and triangle of everything that may enter some balls between two times."""
         ball, collider = self.candidates(
             points - radii[:, None], points + radii[:, None], since, until, masks
         )
@@ -258,7 +258,7 @@ class World:
         return inverted
 
     def _localize(self, colliders: Array, points: Array, times: Array) -> tuple[Array, Array]:
-        """Points in their surfaces' own space, and the most that lengths grow there."""
+        """Points in their colliders' own space, and the most that lengths grow there."""
         inverted = self._inverses(colliders, times)
         shrink = self._shrink[colliders]
         carried = self._carried[colliders]
@@ -266,7 +266,7 @@ class World:
             shrink[carried] = max_scale(inverted[carried])
         return transform_point(inverted, points), shrink
 
-    def cast(self, starts: Array, ends: Array, times: Array, masks: Masks) -> RayHits:
+    def ray_cast(self, starts: Array, ends: Array, times: Array, masks: Masks) -> RayHits:
         count = len(starts)
         hits = RayHits(np.full(count, np.inf), np.full(count, -1), np.full(count, -1), np.zeros((count, 3)))
         line, collider = self.candidates(
@@ -280,7 +280,7 @@ class World:
         triangle, maybe = np.full(len(line), -1), np.flatnonzero(crosses)
         for number, rows in groups(self._mesh[collider[maybe]]):
             rows = maybe[rows]
-            triangle[rows] = self._meshes[number].cast(first[rows], last[rows], times[line[rows]])
+            triangle[rows] = self._meshes[number].ray_cast(first[rows], last[rows], times[line[rows]])
         found = triangle >= 0
         line, collider, triangle = line[found], collider[found], triangle[found]
         corners = self.corners(collider, triangle, times[line])
@@ -298,12 +298,12 @@ class World:
         Two lines are cast, a hair to either side, and both must be stopped. One alone could slip through
         the seam where two walls meet.
         """
-        inset, lift = normalize(ends - starts) * 2e-3, up * 1e-3
+        inset, lift = normalize(ends - starts) * _INSET, up * _LIFT
         starts, ends = starts + inset + lift, ends - inset + lift
-        hits = self.cast(starts + _HAIR, ends + _HAIR, times, masks)
+        hits = self.ray_cast(starts + _HAIR, ends + _HAIR, times, masks)
         rows = np.flatnonzero(hits.collider >= 0)
         if len(rows):
-            other = self.cast(starts[rows] - _HAIR, ends[rows] - _HAIR, times[rows], masks.take(rows))
+            other = self.ray_cast(starts[rows] - _HAIR, ends[rows] - _HAIR, times[rows], masks.take(rows))
             free = rows[other.collider < 0]
             hits.fraction[free], hits.collider[free] = np.inf, -1
         return hits
@@ -312,7 +312,7 @@ class World:
 def _clip(starts: Array, ends: Array, middle: Array, half_size: Array) -> tuple[Array, Array, Array]:
     """The parts of lines that are in or near their boxes, and which have such a part."""
     step = ends - starts
-    half_size = half_size + 0.01 * length(half_size)[:, None]
+    half_size = half_size + _BOX_MARGIN * length(half_size)[:, None]
     pace = 1 / np.where(np.abs(step) > TINY, step, TINY)
     halfway, width = (middle - starts) * pace, half_size * np.abs(pace)
     enter = reduce(np.maximum, (halfway - width).T).clip(0)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..collision.contacts import Contacts
 from ..collision.gjk import face_normals
 from ..collision.mesh import Mesh
-from ..collision.sweep import Contacts
 from ..collision.world import World
 from ..numeric.quaternions import basis, from_matrix, multiply
 from ..numeric.vectors import IDENTITY, Array, affine, compose, cross, inverse, length, transform_point

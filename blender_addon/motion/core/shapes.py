@@ -122,7 +122,7 @@ class Shapes:
                 mesh.reach + length(local - mesh.middle) + 1
             )
             beside = local + ASKEW * mesh.reach * 1e-4
-            stopped |= mesh.cast(beside - far, beside + far, np.full(len(far), time)) >= 0
+            stopped |= mesh.ray_cast(beside - far, beside + far, np.full(len(far), time)) >= 0
             if stopped.all():
                 return center
             nearest.append(transform_point(matrix, mesh.nearest(local, time)))

@@ -8,8 +8,9 @@ from itertools import starmap
 
 import numpy as np
 
+from ..collision.contacts import Contacts
 from ..collision.gjk import face_normals
-from ..collision.sweep import Contacts, Sweeper
+from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
 from ..core.state import SimState
 from ..errors import Notice
@@ -177,7 +178,7 @@ class Carriers:
         if any(held) and (leaves < np.minimum(until, contacts.time)).any():
             later = sweeper.sweep(leaves, np.minimum(until, contacts.time), world.masks(after))
             rows = np.flatnonzero(later.time < contacts.time)
-            contacts.put(rows, later, rows)
+            contacts.put(rows, later.take(rows))
         return contacts
 
     def passed_through(self, legs: Sequence[Leg], paths: Paths, until: Array) -> dict[int, Notice]:

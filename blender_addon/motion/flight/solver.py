@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..collision.sweep import Contacts
+from ..collision.contacts import Contacts
 from ..core.state import SimState
 from ..numeric.vectors import UP, Array, column, inverse, length, normalize, transform_vector
 from ..tolerances import NEAR_ENOUGH
@@ -88,7 +88,7 @@ class FlightSolver:
         flights.on_target[rows] = passes | (near & (stopped == until) & (stopped > since + ON_TIME))
         none = np.full(len(rows), -1)
         found = Contacts(time, none, none, targets.at(each, time), normalize(-paths.rates(each, time), UP))
-        contacts.put(rows[passes], found, passes)
+        contacts.put(rows[passes], found.take(passes))
 
     def fly_on_time(self, legs: Sequence[Leg], plan: Plan) -> Flights:
         """Flies some legs so that the timed ones first touch their targets at their `arrival`."""
@@ -98,7 +98,7 @@ class FlightSolver:
             until, scopes = np.minimum(self._until(aimed), time), [Scope.OBSTACLES] * len(rows)
             stops = self.carriers.sweep(aimed, flights.paths.take(rows), until, scopes)
             sooner = stops.time < time - ON_TIME
-            flights.contacts.put(rows[sooner], stops, sooner)
+            flights.contacts.put(rows[sooner], stops.take(sooner))
             flights.on_target[rows[sooner]] = False
         return flights
 

@@ -98,7 +98,9 @@ class Board:
         holes = np.zeros(len(cells), bool)
         if lattice.depth:
             above = ends + np.array([3e-4, 2e-4, 0.01])
-            holes = self._world.cast(above, above - UP * (lattice.depth + 0.01), times, masks).collider < 0
+            holes = (
+                self._world.ray_cast(above, above - UP * (lattice.depth + 0.01), times, masks).collider < 0
+            )
         points = starts + (ends - starts) * np.minimum(hits.fraction, 1)[:, None]
         return {
             (tuple(cells[row].tolist()), tuple(ways[row].tolist())): (

@@ -31,7 +31,7 @@ class Mover:
         )
         size, world = self.grid.cell_size, arena.world(arena.unturned)
         above = center[None] + np.array([3e-4, 2e-4, 0.01])
-        fraction = world.cast(
+        fraction = world.ray_cast(
             above, above - UP * 1e4, np.array([actor.start]), world.masks([meets])
         ).fraction[0]
         depth = round(fraction * 1e4 + size / 2, 3) if np.isfinite(fraction) else 0.0

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..collision.sweep import Contacts, Sweeper
+from ..collision.contacts import Contacts
+from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
 from ..flight.carriers import Scope
 from ..flight.leg import Leg, pick, setting

@@ -22,11 +22,12 @@ _PRODUCT *= np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, -1, -1, 1], [1, 1, -1, -
 REVERSE = np.array([1.0, -1.0, -1.0, -1.0])
 """Times a rotation, its opposite."""
 _SANDWICH = np.einsum("ick,kjr,j->ijrc", _PRODUCT[:, 1:], _PRODUCT[..., 1:], REVERSE).reshape(16, 9)
+_OPPOSED = 1e-14  # One plus the cosine, below which 64 bits no longer tell the axis between two directions.
 _BLOCK = 1024  # Rows. On many more, NumPy's matrix product starts threads that cost more than they save.
 
 
 def damp_fraction(rate: Array | float, seconds: float) -> Array:
-    """The share of a remaining angle that a rate closes in some time."""
+    """The fraction of a remaining angle that a rate closes in some time."""
     return -np.expm1(-rate * seconds)
 
 
@@ -62,7 +63,7 @@ def rotation_between(start: Array, end: Array) -> Array:
     """The shortest rotation from one direction to another, and none if either has no length."""
     sizes = np.sqrt(dot(start, start) * dot(end, end))
     rotation = np.concatenate([(sizes + dot(start, end))[..., None], cross(start, end)], axis=-1)
-    opposed = (rotation[..., 0] < 1e-14 * sizes) & (sizes > TINY)
+    opposed = (rotation[..., 0] < _OPPOSED * sizes) & (sizes > TINY)
     if opposed.any():
         side = perpendicular(np.broadcast_to(start, (*opposed.shape, 3)))
         rotation[opposed] = np.insert(side[opposed], 0, 0, axis=-1)

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..tolerances import TINY
 from .quaternions import AXES, NO_TURN, continuous, from_rotation_vector, multiply, to_matrix
 from .vectors import Array, dot, length, normalize
 
 _KEYS_AT_ONCE = 16_000  # Few enough to stay in the processor's cache.
 _LOCKED = 1e-4  # The cosine below which two Euler axes coincide.
+_NO_AXIS = 1e-6  # The sine of half a turn so slight that its axis is noise in 32-bit keys.
 
 
 def to_quaternions(values: Array, mode: str) -> Array:
@@ -60,7 +62,7 @@ def _wound(angles: Array, period: float, first: Array) -> Array:
 def _axis_angles(rotations: Array, start: Array) -> Array:
     vectors = rotations[..., 1:]
     axes = continuous(
-        _held(normalize(vectors), length(vectors)[..., None] > 1e-6, normalize(start[..., 1:], AXES["Y"]))
+        _held(normalize(vectors), length(vectors)[..., None] > _NO_AXIS, normalize(start[..., 1:], AXES["Y"]))
     )
     angles = 2 * np.arctan2(dot(vectors, axes), rotations[..., 0])[..., None]
     return np.concatenate(
@@ -97,7 +99,7 @@ def from_turns(turns: Sequence[Array], modes: Sequence[str], starts: Sequence[Ar
     found: dict[int, Array] = {}
     alike: dict[tuple[str, int], list[int]] = defaultdict(list)
     for index, each in enumerate(turns):
-        if np.abs(each[:, 1:]).max() < 1e-12:
+        if np.abs(each[:, 1:]).max() < TINY:
             found[index] = starts[index][None].repeat(len(each), axis=0)
         else:
             alike[modes[index], len(each).bit_length()].append(index)

@@ -10,6 +10,8 @@ import numpy as np
 from .vectors import Array, compose, transform_point
 
 _NUDGE = 1e-8  # A time on a seam, give or take rounding, belongs to the piece that starts there.
+HOLDS = 0.01
+"""A piece that has made less than this fraction of its change at two thirds is a constant key's."""
 _FIT = np.linalg.inv(np.vander(np.linspace(0, 1, 4), increasing=True))
 
 
@@ -20,7 +22,7 @@ def thirds(times: Array) -> Array:
 
 
 def evaluate(pieces: Array, fraction: Array) -> Array:
-    """Polynomials (N, degree + 1, ...) at one `share` each."""
+    """Polynomials (N, degree + 1, ...) at one `fraction` each."""
     powers = np.ones((pieces.shape[1], len(fraction)))
     for degree in range(1, len(powers)):
         np.multiply(powers[degree - 1], fraction, out=powers[degree])
@@ -57,7 +59,7 @@ class Spline:
         starts = samples[:-1:3]
         rises = np.stack([samples[1::3], samples[2::3], samples[3::3]], axis=1) - starts[:, None]
         sizes = np.abs(rises).reshape(len(rises), 3, -1).max(axis=2)
-        rises[sizes[:, 1] < 0.01 * sizes[:, 2]] = 0  # A constant key: it holds, and then jumps.
+        rises[sizes[:, 1] < HOLDS * sizes[:, 2]] = 0  # It holds, and then jumps.
         pieces = np.zeros((len(times), 4, *samples.shape[1:]), samples.dtype)
         pieces[:, 0] = samples[::3]
         pieces[:-1, 1:] = np.einsum("ps,ns...->np...", _FIT[1:, 1:], rises)

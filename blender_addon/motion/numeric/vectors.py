@@ -18,6 +18,8 @@ UP = np.array([0.0, 0.0, 1.0])
 CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))
 ASKEW = np.array([0.5257, 0.6180, 0.5846])
 """A direction along which nobody lines up edges."""
+_FLAT = 1e-18  # A volume this small beside a matrix's size cubed is only rounding.
+_THINNEST = 1e-7  # Of its size: the thickness that a flat matrix is given, about what 32 bits resolve.
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -99,11 +101,11 @@ def inverse(matrix: Array) -> Array:
     rows = cross(columns[..., [1, 2, 0], :], columns[..., [2, 0, 1], :])
     volume = dot(rows[..., 0, :], columns[..., 0, :])
     size = np.sqrt(np.einsum("...ij,...ij->...", linear, linear))
-    flat = np.abs(volume) <= 1e-18 * size**3
+    flat = np.abs(volume) <= _FLAT * size**3
     inverted = rows / np.where(flat, 1, volume)[..., None, None]
     if flat.any():
         left, sizes, right = np.linalg.svd(linear)
-        thick = left * np.maximum(sizes, 1e-7 * size[..., None] + TINY)[..., None, :] @ right
+        thick = left * np.maximum(sizes, _THINNEST * size[..., None] + TINY)[..., None, :] @ right
         inverted = np.where(flat[..., None, None], np.linalg.inv(thick), inverted)
     return affine(inverted, -transform_vector(inverted, matrix[..., 3]))
 

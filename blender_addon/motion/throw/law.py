@@ -253,7 +253,7 @@ def _lap_remedy(leg: Leg, solver: FlightSolver) -> str:
     center = arena.target(planet, arena.unturned, collider=False).path
     up = normalize(leg.location - center.at(np.array([leg.time])))
     masks = solver.world.masks([CollisionFilter(meets=arena.hierarchy.parts(planet), scenery=False)])
-    overhead = solver.world.cast(leg.location[None], leg.location + up * 1e5, np.array([leg.time]), masks)
+    overhead = solver.world.ray_cast(leg.location[None], leg.location + up * 1e5, np.array([leg.time]), masks)
     if overhead.collider[0] >= 0:
         cause = f"it starts under the surface of {planet}"
     else:

@@ -110,7 +110,7 @@ class Crowd:
     ) -> tuple[RayHits, Array]:
         """The ground between two heights over some feet, and its height."""
         feet = feet + reject(_OFF_CENTER, up)
-        hits = self._world.cast(
+        hits = self._world.ray_cast(
             feet + up * above[:, None], feet - up * below[:, None], times, self._masks.take(rows)
         )
         found = hits.collider >= 0

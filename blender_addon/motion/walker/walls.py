@@ -43,7 +43,7 @@ class Walls:
         self._gathered = middles
         self._slack = 0.5 * self._reach + 8 * strides + 0.01
         self._expires = times[0] + seconds
-        walker, collider, triangle = self._world.around(
+        walker, collider, triangle = self._world.overlap_spheres(
             middles, self._reach + self._slack, times, times + seconds, self._masks
         )
         normal = gjk.face_normals(self._world.corners(collider, triangle, times[walker]))
@@ -130,7 +130,7 @@ class Walls:
         """Which walls are only a step above walkable ground just before them, as on stairs."""
         up, step = ups[walker], self._figures.step[walker]
         start = feet[walker] + reject(point + normal * 0.01 - feet[walker], up) + up * tops[:, None]
-        ground = self._world.cast(
+        ground = self._world.ray_cast(
             start, start - up * (step + TINY + 1e-4)[:, None], times[walker], self._masks.take(walker)
         )
         low = tops - step <= length(start - up * tops[:, None] - feet[walker]) * np.tan(
