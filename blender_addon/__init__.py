@@ -3,10 +3,21 @@
 import bpy  # noqa: F401  As a Python module, Blender provides mathutils and bmesh only after this.
 
 from .baking import bake, clear
-from .motion.core.track import Event, Track
+from .motion.core.track import Track
 from .motion.errors import PlaybakeError
-from .motion.run.result import Result
 from .registration import register, unregister
+from .results import Event, Reason, Result
 from .simulation import simulate
 
-__all__ = ["Event", "PlaybakeError", "Result", "Track", "bake", "clear", "register", "simulate", "unregister"]
+__all__ = [
+    "Event",
+    "PlaybakeError",
+    "Reason",
+    "Result",
+    "Track",
+    "bake",
+    "clear",
+    "register",
+    "simulate",
+    "unregister",
+]

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 import bpy
 
 from . import simulation
-from .motion.errors import Notice
-from .motion.run.result import Result
+from .motion.causes import AlsoBaked, Notice
+from .motion.run.result import SimResult
+from .motion.work import Progress, Work, finish, portion
+from .results import Result
 from .scene.animation.actions import Clip
 from .scene.animation.unbake import unbake
 from .scene.read.checks import check_editable
@@ -15,8 +17,7 @@ from .scene.read.reader import Reader
 from .scene.transaction import Transaction
 from .scene.write import generated
 from .scene.write.writer import Writer
-from .simulation import Objects, Progress
-from .wording import listed
+from .simulation import Objects
 
 
 def bake(
@@ -26,26 +27,25 @@ def bake(
     progress: Progress = lambda fraction: None,
 ) -> Result:
     """Simulates some objects, or all in the scene, and writes their keys. `progress` is told 0 to 1."""
+    return Result.of(finish(baking(objects, scene), progress))
+
+
+def baking(objects: Objects, scene: bpy.types.Scene | None) -> Work[SimResult | None]:
+    """The work of a bake. There is no result if nothing has a behavior."""
     index, reader = simulation.index_scene(scene), Reader()
-    names = simulation.chosen(index, objects)
-    run = simulation.run(index, names, reader, lambda fraction: progress(fraction / 2))
-    result, arena = run.result, run.result.arena
-    if not arena:
+    if not (names := simulation.chosen(index, objects)):
         if objects is None:
             clear(scene=scene)
-        return result
-    writer = Writer(index, result, run.cycles, reader.sampler(index, arena.clock))
-
+        return None
+    result, cycles = yield from portion(simulation.run(index, names, reader), 0, 0.5)
+    writer = Writer(index, result, cycles, reader.sampler(index, result.state.clock))
     stale = index.objects.keys() if objects is None else _stale(index, result)
     with Transaction() as transaction:
         actives = _unbake_all(index, stale | writer.overlays.keys(), transaction)
-        for fraction in writer.write(actives, transaction):
-            progress((1 + fraction) / 2)
+        yield from portion(writer.write(actives, transaction), 0.5, 1)
     index.view_layer.update()
-    if extra := sorted(
-        result.partners.keys() - set(names) - (index.health.keys() if objects is None else set())
-    ):
-        result.warn(Notice(f"Also baked {listed(extra)}, which the chosen objects depend on or damage"))
+    if extra := result.partners.keys() - set(names) - (index.health.keys() if objects is None else set()):
+        result.warn(Notice("", AlsoBaked(tuple(sorted(extra)))))
     return result
 
 
@@ -63,13 +63,12 @@ def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> l
     return baked
 
 
-def _stale(index: SceneIndex, result: Result) -> set[str]:
+def _stale(index: SceneIndex, result: SimResult) -> set[str]:
     """The objects whose earlier bake a result replaces, or has made needless."""
-    assert result.arena
     baked = result.partners.keys()
     ammo = [name for name, turrets in index.ammo.items() if baked & turrets]
     # What the last bake took in goes too, unless it acts or is destroyed on its own account.
-    others = (index.settings.keys() | result.arena.deaths.keys()) - baked
+    others = (index.settings.keys() | result.state.fates.deaths.keys()) - baked
     leftovers = {name for name in _covered(index, baked) if others.isdisjoint(index.hierarchy.lineage(name))}
     return leftovers | index.hierarchy.all_parts((*baked, *ammo))
 

@@ -10,9 +10,11 @@ from typing import Any, NoReturn
 import bpy
 
 from . import examples, export, wording
-from .baking import bake
+from .baking import baking
 from .motion.errors import PlaybakeError
-from .motion.run.result import Result
+from .motion.run.result import SimResult
+from .motion.work import finish
+from .results import Result
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,10 +27,10 @@ def _parser() -> _Parser:
     commands = parser.add_subparsers(dest="command", required=True)
     demo = commands.add_parser("demo", help="build and bake a scene with every behavior")
     demo.add_argument("output", type=Path, metavar="OUT.blend")
-    baking = commands.add_parser("bake", help="bake every behavior in a file's active scene")
-    baking.add_argument("input", type=Path, metavar="IN.blend")
-    baking.add_argument("-o", "--output", type=Path, metavar="OUT.blend", required=True)
-    for command in demo, baking:
+    bake = commands.add_parser("bake", help="bake every behavior in a file's active scene")
+    bake.add_argument("input", type=Path, metavar="IN.blend")
+    bake.add_argument("-o", "--output", type=Path, metavar="OUT.blend", required=True)
+    for command in demo, bake:
         command.add_argument(
             "--events", type=Path, metavar="FILE", help="also write the events, as .json or .csv"
         )
@@ -61,12 +63,11 @@ def _execute(options: argparse.Namespace) -> None:
         _attempt(f"read {options.input}", bpy.ops.wm.open_mainfile, options.input)
     else:
         raise PlaybakeError(f"Cannot read {options.input}: there is no such file")
-    result = bake()
-    if not result.tracks:
+    if not (result := finish(baking(None, None))):
         raise PlaybakeError(f"Nothing to bake: no object in {options.input} has a behavior")
     _attempt(f"write {options.output}", bpy.ops.wm.save_as_mainfile, options.output)
     if options.events:
-        export.write_events(result.events, options.events)
+        export.write_events(Result.of(result).events, options.events)
     _report(result)
     print(f"Baked {wording.counted(len(result.tracks), 'object')} to {options.output}")
 
@@ -79,11 +80,11 @@ def _attempt(what: str, operator: Any, path: Path) -> None:
         raise PlaybakeError(f"Cannot {what}: {cause}") from None
 
 
-def _report(result: Result) -> None:
-    events = defaultdict(list)
+def _report(result: SimResult) -> None:
+    events, meters = defaultdict(list), result.state.clock.meters
     for event in result.events:
         events[result.owner(event.object)].append(event)
     for name in sorted(events):
-        print(f"{name}: {'. '.join(wording.summary(name, events[name]))}")
-    for warning in result.warnings:
-        print(f"Warning: {warning}")
+        print(f"{name}: {'. '.join(wording.summary(name, events[name], meters))}")
+    for notice in result.warnings:
+        print(f"Warning: {wording.warning(notice, meters)}")

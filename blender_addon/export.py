@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .motion.core.track import Event
 from .motion.errors import PlaybakeError
+from .results import Event
 
 _COLUMNS = [
     "kind",

@@ -2,30 +2,32 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 from .behaviors import BEHAVIORS
 from .behaviors.builder import ActorBuilder
 from .behaviors.props import plain
-from .motion.core.actor import Actor, Role
+from .motion.core.actor import AnyActor, Law
 from .motion.core.clock import Clock
 from .motion.core.hierarchy import space_node, split_node
 from .motion.core.state import SimState
+from .motion.core.traits import Wait
 from .motion.limits import check_limit
 from .motion.run.schedule import movers
+from .motion.work import Work
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
 from .scene.read.walk_cycle import Cycle
 
 _LOOK_AHEAD = 2.0  # Seconds past the scene's end for which targets are read, so that late flights aim well.
+_CHANNELS = 7  # Keys for each frame of a pose: a location and a quaternion.
 
 
-def prepare(index: SceneIndex, names: list[str], reader: Reader) -> tuple[SimState, dict[str, Cycle]]:
+def prepare(index: SceneIndex, names: list[str], reader: Reader) -> Work[tuple[SimState, dict[str, Cycle]]]:
     """Reads all that some actors need, and refuses whatever is past a limit before it does."""
     clock = _clock(index)
     builder = ActorBuilder(index, clock, reader.sampler(index, clock))
-    roles = {name: BEHAVIORS[kind].law.role for name, kind in index.kinds.items()}
-    actors = _cast(index, builder, names, roles)
+    laws = {name: BEHAVIORS[kind].law for name, kind in index.kinds.items()}
+    actors = yield from _gather(index, builder, names, laws)
     _check_size(actors, clock)
     clock = _extended(clock, actors)
 
@@ -36,20 +38,23 @@ def prepare(index: SceneIndex, names: list[str], reader: Reader) -> tuple[SimSta
     }
     aimed |= index.health.keys()
     present = {actor.name for actor in actors}
-    # Flights block nothing, and a turret that is not simulated stands at rest.
+    # An obstacle that is not simulated is nowhere, unless it only turns: then it stands at rest.
     absent = (
-        n for n, role in roles.items() if role is Role.FLIES or not (role is Role.WATCHES or n in present)
+        name
+        for name, law in laws.items()
+        if not law.traits.is_obstacle or (law.traits.travels and name not in present)
     )
     # A walk cycle's poses matter only if something can meet them.
-    watched = any(actor.law.role is not Role.ROAMS or actor.goals() for actor in actors)
+    watched = any(actor.law.traits.waits_for is not Wait.NOBODY or actor.goals() for actor in actors)
     nodes, solids = [*moved, *map(space_node, moved), *aimed], _solids(index, present, aimed)
-    snapshot = reader.read(
-        index, clock, nodes, solids, index.blockers(absent), builder.cycles if watched else {}
+    cycles = builder.references.cycles
+    snapshot = yield from reader.read(
+        index, clock, nodes, solids, index.blockers(absent), cycles if watched else {}
     )
-    return SimState(snapshot, actors), builder.cycles
+    return SimState(snapshot, actors), cycles
 
 
-def _extended(clock: Clock, actors: list[Actor[Any]]) -> Clock:
+def _extended(clock: Clock, actors: list[AnyActor]) -> Clock:
     """The clock, read on to the last timed hit."""
     for actor in actors:
         if actor.target and (frame := actor.settings.arrival(actor.start) * clock.fps) > clock.beyond:
@@ -92,31 +97,33 @@ def _clock(index: SceneIndex) -> Clock:
     )
 
 
-def _cast(
-    index: SceneIndex, builder: ActorBuilder, names: list[str], roles: dict[str, Role]
-) -> list[Actor[Any]]:
-    """Some actors and all that can affect them: targets, parents, blockers, and with health anyone."""
-    actors: dict[str, Actor[Any]] = {}
+def _gather(
+    index: SceneIndex, builder: ActorBuilder, names: list[str], laws: dict[str, Law]
+) -> Work[list[AnyActor]]:
+    """Some actors and all that can affect them: targets, parents, obstacles, and with health anyone."""
+    actors: dict[str, AnyActor] = {}
     pending, seen = sorted(index.settings if index.health else names, reverse=True), set()
     while pending:
         if (name := pending.pop()) in actors:
             continue
         actors[name] = actor = builder.actor(name)
-        pending += sorted(
-            movers(actor, index.hierarchy, filter(None, (name, *actor.goals(), actor.planet))) & roles.keys()
-        )
-        if (role := roles[name]) not in seen:
-            seen.add(role)
-            met = {Role.ROAMS: (), Role.TAKES_TURNS: (role,)}.get(
-                role, (Role.ROAMS, Role.TAKES_TURNS, Role.WATCHES)
-            )
-            pending += [other for other in roles if roles[other] in met]
+        nodes = filter(None, (name, *actor.goals(), actor.planet))
+        pending += sorted(movers(actor, index.hierarchy, nodes) & laws.keys())
+        if actor.law not in seen:
+            seen.add(actor.law)
+            pending += [other for other, law in laws.items() if _waits(actor.law, law)]
+        yield None
     return [actors[name] for name in sorted(actors)]
 
 
-def _check_size(actors: list[Actor[Any]], clock: Clock) -> None:
-    def keys(actor: Actor[Any], start: float) -> float:
-        return 7 * (min(actor.settings.end(start), clock.end) - start) * clock.fps
+def _waits(law: Law, other: Law) -> bool:
+    wait = law.traits.waits_for
+    return other is law if wait is Wait.PEERS else wait is Wait.OBSTACLES and other.traits.is_obstacle
+
+
+def _check_size(actors: list[AnyActor], clock: Clock) -> None:
+    def keys(actor: AnyActor, start: float) -> float:
+        return _CHANNELS * (min(actor.settings.end(start), clock.end) - start) * clock.fps
 
     shots = {actor: actor.settings.most_shots(clock.end - actor.start) for actor in actors}
     busiest = max(actors, key=lambda actor: shots[actor]).name

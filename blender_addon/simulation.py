@@ -1,36 +1,35 @@
 """The one simulation that the preview, the bake and scripts share."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import bpy
 
-from .behaviors import BEHAVIORS
 from .motion.errors import PlaybakeError
-from .motion.run.result import Result, conclude
+from .motion.run.result import SimResult, conclude
 from .motion.run.runner import Runner
+from .motion.work import Work, finish
 from .preparation import prepare
+from .results import Result
 from .scene.read.checks import hazards
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
 from .scene.read.walk_cycle import Cycle
 
 Objects = Iterable[bpy.types.Object] | None
-Progress = Callable[[float], None]
-
-_LOADERS = {kind: behavior.ammo for kind, behavior in BEHAVIORS.items() if behavior.ammo}
 
 
 def simulate(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> Result:
     """What some objects, or all in the scene, will do. Changes nothing."""
     index = index_scene(scene)
-    return run(index, chosen(index, objects), Reader()).result
+    names = chosen(index, objects)
+    return Result.of(finish(run(index, names, Reader())).result if names else None)
 
 
 def index_scene(scene: bpy.types.Scene | None) -> SceneIndex:
     if not hasattr(bpy.types.Object, "playbake"):
         raise PlaybakeError("Playbake is not registered: enable the add-on, or call playbake.register()")
-    index = SceneIndex(scene or bpy.context.scene, _LOADERS)  # type: ignore[arg-type]
+    index = SceneIndex(scene or bpy.context.scene)  # type: ignore[arg-type]
     index.view_layer.update()
     return index
 
@@ -65,23 +64,19 @@ def chosen(index: SceneIndex, objects: Objects) -> list[str]:
     return actors
 
 
-@dataclass
-class Run:
-    result: Result
-    cycles: dict[str, Cycle] = field(default_factory=dict)
+class Run(NamedTuple):
+    result: SimResult
+    cycles: dict[str, Cycle]
 
 
-def run(
-    index: SceneIndex, names: list[str], reader: Reader, progress: Progress = lambda fraction: None
-) -> Run:
-    if not names:
-        return Run(Result())
-    arena, cycles = prepare(index, names, reader)
-    play = Runner(arena, arena.actors.keys() if index.health else names, progress)
-    play.run()
-    result = conclude(arena, play, names)
+def run(index: SceneIndex, names: list[str], reader: Reader) -> Work[Run]:
+    """Reads and simulates for one actor or more."""
+    state, cycles = yield from prepare(index, names, reader)
+    runner = Runner(state, state.actors.keys() if index.health else names)
+    yield from runner.run()
+    result = conclude(state, runner, names)
     firing = {name for name, outcome in result.outcomes.items() if outcome.shots}
     if not (index.health or firing.issubset(names)):  # A turret has been taken in, so its shots count.
-        return run(index, sorted(firing.union(names)), reader, progress)
+        return (yield from run(index, sorted(firing.union(names)), reader))
     result.warn(*hazards(index, result))
     return Run(result, cycles)

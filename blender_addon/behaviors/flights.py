@@ -4,7 +4,9 @@ from typing import Any
 
 from ..motion.core.clock import Clock
 from ..motion.errors import PlaybakeError
+from ..motion.flight.settings import OnHit
 from . import props
+from .shared import SharedSettings
 
 
 def flight_time() -> Any:
@@ -15,16 +17,16 @@ def hit_frame() -> Any:
     return props.whole("Hit Frame", "Frame on which it first touches the target, or 0 to use Flight Time", 0)
 
 
-def on_hit(default: str) -> Any:
-    items = [
-        ("VANISH", "Vanish", "Disappear", 0),
-        ("STICK", "Stick", "Ride along with what it hit", 1),
-        ("PASS", "Pass", "Report the hit and fly on", 2),
-    ]
-    return props.choice("On Hit", "What it does when it hits something", items, default)
+def on_hit(default: OnHit) -> Any:
+    tips = {
+        OnHit.VANISH: "Disappear",
+        OnHit.STICK: "Ride along with what it hit",
+        OnHit.PASS: "Report the hit and fly on",
+    }
+    return props.choice("On Hit", "What it does when it hits something", tips, default)
 
 
-def hit_time(frame: int, shared: Any, clock: Clock) -> float | None:
+def hit_time(frame: int, shared: SharedSettings, clock: Clock) -> float | None:
     if frame and frame <= shared.frame_start:
         raise PlaybakeError(
             f"is to hit on frame {frame}, but starts on frame {shared.frame_start}: "

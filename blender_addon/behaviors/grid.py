@@ -1,25 +1,27 @@
-"""The grid mover's settings."""
+"""The grid mover's properties and panel rows."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
 
-from ..motion.grid import law as grid
 from ..motion.grid import moves
-from . import props
-from .base import COLLISION, CONSEQUENCES, MAIN, MOTION, STYLE, Behavior, Group, Rows, aiming, own
-
-if TYPE_CHECKING:
-    from .builder import ActorBuilder
+from ..motion.grid.law import LAW
+from ..motion.grid.settings import Control, Grid, OnArrive
+from . import props, rows
+from .base import Behavior, Group
+from .props import plain
+from .references import References
+from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, STYLE, Rows
+from .shared import SharedSettings
 
 
 class GridSettings(Group):
     control: props.choice(
         "Control",
         "What decides where it goes",
-        [
-            ("MOVES", "Moves", "The typed moves", 0),
-            ("CHASE", "Chase", "The shortest free way to the cell beside the target", 1),
-        ],
-        "MOVES",
+        {
+            Control.MOVES: "The typed moves",
+            Control.CHASE: "The shortest free way to the cell beside the target",
+        },
+        Control.MOVES,
     )
     moves: props.text(
         "Moves", "R, L, U and D step along +X, -X, +Y and -Y, a dot waits, and a number repeats", "R3 U2"
@@ -28,38 +30,49 @@ class GridSettings(Group):
     move_time: props.seconds("Move Time", "Time that one move takes", 0.1, 2, min=0.01)
     pause: props.seconds("Pause", "Time that it rests after each move", 0, 2)
     use_turning: props.switch("Turn", "Turn its nose the way it goes")
-    bump: props.fraction("Bump", "Share of a cell that it lunges and returns when it is blocked", 0.2)
+    bump: props.fraction("Bump", "Fraction of a cell that it lunges and returns when it is blocked", 0.2)
     on_arrive: props.choice(
         "On Arrive",
         "What it does at the end of its moves, or beside its target",
-        [
-            ("STAY", "Stay", "Stand still", 0),
-            ("VANISH", "Vanish", "Disappear", 1),
-            ("ATTACK", "Attack", "Bump the target each turn", 2),
-        ],
-        "STAY",
+        {
+            OnArrive.STAY: "Stand still",
+            OnArrive.VANISH: "Disappear",
+            OnArrive.ATTACK: "Bump the target each turn",
+        },
+        OnArrive.STAY,
     )
 
-    def rows(self, shared: Any) -> Rows:
-        typed = own("grid", self.control == "MOVES" and "moves")
+    def rows(self, shared: SharedSettings) -> Rows:
         return {
-            MAIN: [
-                "grid.control",
-                *typed,
-                *aiming(shared) * self.aims(),
-                *own("grid", "cell_size", "move_time"),
-            ],
-            MOTION: own("grid", "pause", "on_arrive"),
-            STYLE: own("grid", "use_turning", "bump"),
+            MAIN: [*self._control(shared), "grid.cell_size", "grid.move_time"],
+            MOTION: ["grid.pause", "grid.on_arrive"],
+            STYLE: ["grid.use_turning", "grid.bump"],
             COLLISION: ["ignore"],
             CONSEQUENCES: ["damage"],
         }
 
-    def aims(self) -> bool:
-        return self.control == "CHASE" or self.on_arrive == "ATTACK"
+    def _control(self, shared: SharedSettings) -> Iterator[str]:
+        yield "grid.control"
+        if Control[self.control] is Control.MOVES:
+            yield "grid.moves"
+        if self.aims():
+            yield from rows.target(shared)
 
-    def freeze(self, shared: Any, builder: "ActorBuilder") -> grid.Grid:
-        return props.freeze(grid.Grid, self, moves=moves.parse(self.moves) if self.control == "MOVES" else ())
+    def aims(self) -> bool:
+        return Control[self.control] is Control.CHASE or OnArrive[self.on_arrive] is OnArrive.ATTACK
+
+    def freeze(self, shared: SharedSettings, references: References) -> Grid:
+        control = Control[self.control]
+        return Grid(
+            control=control,
+            moves=moves.parse(self.moves) if control is Control.MOVES else (),
+            cell_size=plain(self.cell_size),
+            move_time=plain(self.move_time),
+            pause=plain(self.pause),
+            use_turning=self.use_turning,
+            bump=plain(self.bump),
+            on_arrive=OnArrive[self.on_arrive],
+        )
 
 
 BEHAVIOR = Behavior(
@@ -69,5 +82,5 @@ BEHAVIOR = Behavior(
     "Move a cell at a time, by typed moves or after a target",
     "MESH_GRID",
     GridSettings,
-    grid.LAW,
+    LAW,
 )

@@ -1,40 +1,31 @@
-"""The missile's settings."""
+"""The missile's properties and panel rows."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from ..motion.missile import law as missile
-from . import flights, props
-from .base import (
-    COLLISION,
-    CONSEQUENCES,
-    MAIN,
-    MOTION,
-    STYLE,
-    Behavior,
-    Group,
-    Launcher,
-    Rows,
-    aiming,
-    body,
-    marks,
-    own,
-)
-
-if TYPE_CHECKING:
-    from .builder import ActorBuilder
+from ..motion.causes import Setting
+from ..motion.flight.settings import OnHit
+from ..motion.missile.law import LAW
+from ..motion.missile.settings import Facing, Guidance, Missile
+from ..motion.numeric.vectors import Array
+from . import flights, props, rows
+from .base import Behavior, Group, Launcher
+from .props import plain, plain_vector
+from .references import References
+from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, STYLE, Rows
+from .shared import NO_KIND, SharedSettings
 
 
 class MissileSettings(Group):
     guidance: props.choice(
         "Guidance",
         "How it steers",
-        [
-            ("TIMED", "Timed", "Hit at a chosen time, at whatever speed that takes", 0),
-            ("PURSUIT", "Pursuit", "Chase at a constant speed", 1),
-        ],
-        "TIMED",
+        {
+            Guidance.TIMED: "Hit at a chosen time, at whatever speed that takes",
+            Guidance.PURSUIT: "Chase at a constant speed",
+        },
+        Guidance.TIMED,
     )
     foresight: props.seconds(
         "Foresight",
@@ -57,11 +48,11 @@ class MissileSettings(Group):
     facing: props.choice(
         "Facing",
         "Where its nose points",
-        [
-            ("VELOCITY", "Velocity", "The way it is going", 0),
-            ("TARGET", "Target", "At the target, until it has passed it", 1),
-        ],
-        "VELOCITY",
+        {
+            Facing.VELOCITY: "The way it is going",
+            Facing.TARGET: "At the target, until it has passed it",
+        },
+        Facing.VELOCITY,
     )
     spring: props.number(
         "Spring",
@@ -80,47 +71,79 @@ class MissileSettings(Group):
         (0, 0, 0),
         subtype="TRANSLATION",
     )
-    on_hit: flights.on_hit("VANISH")
+    on_hit: flights.on_hit(OnHit.VANISH)
 
-    def rows(self, shared: Any) -> Rows:
-        timed = self.guidance == "TIMED"
-        pace = ("hit_frame", not self.hit_frame and "flight_time") if timed else ("speed", "homing")
-        limit = (timed or self.foresight > 0) and "max_acceleration"
+    def rows(self, shared: SharedSettings) -> Rows:
         return {
-            MAIN: aiming(shared) + own("missile", "guidance", *pace),
-            MOTION: [
-                *own(
-                    "missile",
-                    timed and "launch_speed",
-                    limit,
-                    "foresight",
-                    timed and "clearance",
-                    "lifetime",
-                    "aim_offset",
-                ),
-                "inherit_velocity",
-            ],
-            STYLE: own("missile", "facing", "spring", self.spring > 0 and "spring_damping", "weave")
-            + ["seed"] * (self.weave > 0),
-            COLLISION: ["missile.on_hit", *body(shared)],
-            CONSEQUENCES: ["damage", *marks(shared)],
+            MAIN: [*rows.target(shared), *self._pace(has_hit_frame=True)],
+            MOTION: [*self._motion(), "inherit_velocity"],
+            STYLE: [*self._style()],
+            COLLISION: ["missile.on_hit", *rows.body(shared)],
+            CONSEQUENCES: ["damage", *rows.effects(shared)],
         }
 
-    def ammo_rows(self, shared: Any) -> Rows:
-        pace = ["flight_time"] if self.guidance == "TIMED" else ["speed", "homing"]
-        return {MAIN: own("missile", "guidance", *pace)}
+    def ammo_rows(self, shared: SharedSettings) -> Rows:
+        return {MAIN: [*self._pace(has_hit_frame=False)]}
+
+    def _is_timed(self) -> bool:
+        return Guidance[self.guidance] is Guidance.TIMED
+
+    def _pace(self, has_hit_frame: bool) -> Iterator[str]:
+        yield "missile.guidance"
+        if not self._is_timed():
+            yield from ("missile.speed", "missile.homing")
+            return
+        if has_hit_frame:
+            yield "missile.hit_frame"
+        if not (has_hit_frame and self.hit_frame):
+            yield "missile.flight_time"
+
+    def _motion(self) -> Iterator[str]:
+        if self._is_timed():
+            yield "missile.launch_speed"
+        if self._is_timed() or self.foresight:
+            yield "missile.max_acceleration"
+        yield "missile.foresight"
+        if self._is_timed():
+            yield "missile.clearance"
+        yield from ("missile.lifetime", "missile.aim_offset")
+
+    def _style(self) -> Iterator[str]:
+        yield from ("missile.facing", "missile.spring")
+        if self.spring:
+            yield "missile.spring_damping"
+        yield "missile.weave"
+        if self.weave:
+            yield "seed"
 
     def launcher(self) -> Launcher:
-        return Launcher("launch_speed" if self.guidance == "TIMED" else "speed", along_nose=True)
+        return Launcher(Setting.LAUNCH_SPEED if self._is_timed() else Setting.SPEED, along_nose=True)
 
-    def freeze(self, shared: Any, builder: "ActorBuilder") -> missile.Missile:
-        counts = self.guidance == "TIMED" and not builder.is_ammo(shared)
-        return props.freeze(
-            missile.Missile, self, hit_time=flights.hit_time(self.hit_frame * counts, shared, builder.clock)
+    def freeze(self, shared: SharedSettings, references: References) -> Missile:
+        """Ammo with no behavior of its own pursues."""
+        hit_frame = self.hit_frame if self._is_timed() and not references.is_ammo(shared) else 0
+        return Missile(
+            flight_time=plain(self.flight_time),
+            hit_time=flights.hit_time(hit_frame, shared, references.clock),
+            lifetime=plain(self.lifetime),
+            on_hit=OnHit[self.on_hit],
+            guidance=Guidance.PURSUIT if shared.kind == NO_KIND else Guidance[self.guidance],
+            foresight=plain(self.foresight),
+            max_acceleration=plain(self.max_acceleration),
+            launch_speed=plain(self.launch_speed),
+            clearance=plain(self.clearance),
+            speed=plain(self.speed),
+            homing=plain(self.homing),
+            facing=Facing[self.facing],
+            spring=plain(self.spring),
+            spring_damping=plain(self.spring_damping),
+            weave=plain(self.weave),
+            aim_offset=plain_vector(self.aim_offset),
         )
 
 
-def _longest_side(size: Any) -> str:
+def _longest_side(size: Array) -> str:
+    """Y wins a tie, give or take rounding."""
     return "Y" if size[1] >= max(size) * 0.999 else "XYZ"[int(np.argmax(size))]
 
 
@@ -131,6 +154,7 @@ BEHAVIOR = Behavior(
     "Home in on a target, and hit it on a chosen frame",
     "CON_TRACKTO",
     MissileSettings,
-    missile.LAW,
+    LAW,
+    stands=False,
     nose=_longest_side,
 )

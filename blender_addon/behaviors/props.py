@@ -1,14 +1,18 @@
 """Properties as every setting declares them: overridable, not animatable, and noticed by the preview."""
 
 import math
-from dataclasses import fields
-from functools import cache
-from typing import Any, TypeVar, cast
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import Any, TypeVar
 
 import bpy
 import numpy as np
 
-Frozen = TypeVar("Frozen")
+from ..motion.numeric.vectors import Array
+
+OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
+
+E = TypeVar("E", bound=Enum)
 
 
 def touch(group: Any, _context: object = None) -> None:
@@ -22,7 +26,7 @@ def _common(name: str, description: str, keyable: bool = False, **more: Any) -> 
         "name": name,
         "description": description,
         "options": options,
-        "override": {"LIBRARY_OVERRIDABLE"},
+        "override": OVERRIDABLE,
         "update": touch,
     } | more
 
@@ -73,9 +77,17 @@ def text(name: str, description: str, default: str = "") -> Any:
     return bpy.props.StringProperty(**_common(name, description, default=default))
 
 
-def choice(name: str, description: str, items: list[tuple[Any, ...]], default: str, **more: Any) -> Any:
+def menu(name: str, description: str, items: list[tuple[Any, ...]], default: str, **more: Any) -> Any:
     """Each item ends in its number, since that is what files store."""
     return bpy.props.EnumProperty(**_common(name, description, items=items, default=default, **more))
+
+
+def choice(name: str, description: str, tips: Mapping[E, str], default: E, **more: Any) -> Any:
+    """A menu of all the members of an enum. Blender gives back a member's name."""
+    items = [
+        (each.name, each.name.replace("_", " ").title(), tips[each], each.value) for each in type(default)
+    ]
+    return menu(name, description, items, default.name, **more)
 
 
 def pointer(name: str, description: str, kind: type, **more: Any) -> Any:
@@ -86,21 +98,10 @@ def other_object(name: str, description: str) -> Any:
     return pointer(name, description, bpy.types.Object, poll=lambda group, obj: obj != group.id_data)
 
 
-def plain(value: Any) -> Any:
+def plain(value: float) -> float:
     """A property's value for the mathematics. A 32-bit 0.1 becomes the 0.1 that was typed."""
-    if isinstance(value, float):
-        return value if value.is_integer() else float(f"{value:.7g}")
-    return value if isinstance(value, str | int) else np.array([plain(each) for each in value])
+    return value if value.is_integer() else float(f"{value:.7g}")
 
 
-@cache
-def _names(frozen: Any) -> list[str]:
-    return [field.name for field in fields(frozen)]
-
-
-def freeze(frozen: type[Frozen], group: Any, **given: Any) -> Frozen:
-    """A dataclass whose other fields take the values of the properties with the same names."""
-    return frozen(
-        **{name: plain(getattr(group, name)) for name in _names(cast(Any, frozen)) if name not in given},
-        **given,
-    )
+def plain_vector(values: Iterable[float]) -> Array:
+    return np.array([plain(value) for value in values])

@@ -1,50 +1,32 @@
-"""The throw's settings."""
+"""The throw's properties and panel rows."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
 
+from ..motion.causes import Setting
 from ..motion.errors import PlaybakeError
-from ..motion.throw import law as throw
-from . import flights, props
-from .base import (
-    COLLISION,
-    CONSEQUENCES,
-    MAIN,
-    MOTION,
-    Behavior,
-    Group,
-    Launcher,
-    Rows,
-    aiming,
-    body,
-    marks,
-    own,
-)
-
-if TYPE_CHECKING:
-    from .builder import ActorBuilder
-
-
-def _planet(shared: Any) -> list[str]:
-    return ["planet", *["planet.playbake.gravity"] * bool(shared.planet)]
+from ..motion.flight.settings import OnHit
+from ..motion.throw.law import LAW
+from ..motion.throw.settings import PHYSICS_STEP, Facing, Launch, Throw
+from . import flights, props, rows
+from .base import Behavior, Group, Launcher
+from .props import plain, plain_vector
+from .references import References
+from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, Rows
+from .shared import SharedSettings
 
 
 class ThrowSettings(Group):
     launch: props.choice(
         "Launch",
         "How its first velocity is chosen",
-        [
-            ("VELOCITY", "Velocity", "By a world vector", 0),
-            ("FORCE", "Force", "By a force that acts for one physics step of 0.02 s, as in a game engine", 1),
-            ("TIME", "Time", "Aimed to reach the target at a chosen time", 2),
-            (
-                "SPEED",
-                "Speed",
-                "Aimed to reach the target at a chosen speed, or along its nose without one",
-                3,
-            ),
-            ("ORBIT", "Orbit", "Level along its nose, at the speed that circles the planet", 4),
-        ],
-        "VELOCITY",
+        {
+            Launch.VELOCITY: "By a world vector",
+            Launch.FORCE: "By a force that acts for one physics step of 0.02 s, as in a game engine",
+            Launch.TIME: "Aimed to reach the target at a chosen time",
+            Launch.SPEED: "Aimed to reach the target at a chosen speed, or along its nose without one",
+            Launch.ORBIT: "Level along its nose, at the speed that circles the planet",
+        },
+        Launch.VELOCITY,
     )
     velocity: props.vector("Velocity", "World velocity at the start", (0, 5, 5), subtype="VELOCITY")
     force: props.vector("Force", "World force that acts for 0.02 s", (0, 250, 250), subtype="XYZ")
@@ -61,15 +43,15 @@ class ThrowSettings(Group):
     facing: props.choice(
         "Facing",
         "How it is turned",
-        [
-            ("FREE", "Free", "Keep its rotation, and any spin", 0),
-            ("VELOCITY", "Velocity", "Point its nose the way it goes, like an arrow", 1),
-        ],
-        "FREE",
+        {
+            Facing.FREE: "Keep its rotation, and any spin",
+            Facing.VELOCITY: "Point its nose the way it goes, like an arrow",
+        },
+        Facing.FREE,
     )
     bounces: props.whole("Bounces", "Rebounds before the final hit", 0, min=0, soft_max=20, max=1000)
-    restitution: props.fraction("Bounciness", "Share of the speed into a surface that a bounce keeps", 0.5)
-    friction: props.fraction("Friction", "Share of the speed along a surface that a bounce loses", 0.2)
+    restitution: props.fraction("Bounciness", "Fraction of the speed into a surface that a bounce keeps", 0.5)
+    friction: props.fraction("Friction", "Fraction of the speed along a surface that a bounce loses", 0.2)
     lifetime: props.seconds(
         "Lifetime",
         "Time after which it vanishes if it has hit nothing. A timed throw is never cut short",
@@ -77,56 +59,97 @@ class ThrowSettings(Group):
         60,
         min=0.01,
     )
-    on_hit: flights.on_hit("STICK")
+    on_hit: flights.on_hit(OnHit.STICK)
 
-    def rows(self, shared: Any) -> Rows:
-        launches: dict[str, list[str | bool]] = {
-            "VELOCITY": ["velocity"],
-            "FORCE": ["force", "mass"],
-            "TIME": ["hit_frame", not self.hit_frame and "flight_time", bool(shared.planet) and "laps"],
-            "SPEED": ["speed", bool(shared.target) and "use_high_arc"],
-            "ORBIT": [],
-        }
-        aimed, orbits = self.launch in {"TIME", "SPEED"}, self.launch == "ORBIT"
-        inherits = not (orbits or (aimed and shared.target))
-        planet, flight = _planet(shared), self._flight()
+    def rows(self, shared: SharedSettings) -> Rows:
         return {
-            MAIN: [
-                "throw.launch",
-                *aiming(shared) * aimed,
-                *own("throw", *launches[self.launch]),
-                *planet * orbits,
-            ],
-            MOTION: planet * (not orbits)
-            + aiming(shared) * (not aimed)
-            + flight
-            + ["inherit_velocity"] * inherits,
-            COLLISION: own("throw", "on_hit", "bounces", *("restitution", "friction") * (self.bounces > 0))
-            + body(shared),
-            CONSEQUENCES: ["damage", *marks(shared)],
+            MAIN: [*self._launch(shared)],
+            MOTION: [*self._motion(shared)],
+            COLLISION: [*self._contact(), *rows.body(shared)],
+            CONSEQUENCES: ["damage", *rows.effects(shared)],
         }
 
-    def ammo_rows(self, shared: Any) -> Rows:
-        return {MAIN: own("throw", "speed", "use_high_arc"), MOTION: _planet(shared) + self._flight()}
+    def ammo_rows(self, shared: SharedSettings) -> Rows:
+        return {
+            MAIN: ["throw.speed", "throw.use_high_arc"],
+            MOTION: ["planet", *rows.pull(shared), *self._flight()],
+        }
 
-    def _flight(self) -> list[str]:
-        return own("throw", "drag", "facing", self.facing == "FREE" and "spin", "lifetime")
+    def _launch(self, shared: SharedSettings) -> Iterator[str]:
+        """Each launch leads with what it needs."""
+        yield "throw.launch"
+        match Launch[self.launch]:
+            case Launch.VELOCITY:
+                yield "throw.velocity"
+            case Launch.FORCE:
+                yield from ("throw.force", "throw.mass")
+            case Launch.TIME:
+                yield from (*rows.target(shared), "throw.hit_frame")
+                if not self.hit_frame:
+                    yield "throw.flight_time"
+                if shared.planet:
+                    yield "throw.laps"
+            case Launch.SPEED:
+                yield from (*rows.target(shared), "throw.speed")
+                if shared.target:
+                    yield "throw.use_high_arc"
+            case Launch.ORBIT:
+                yield from ("planet", *rows.pull(shared))
+
+    def _motion(self, shared: SharedSettings) -> Iterator[str]:
+        launch = Launch[self.launch]
+        if launch is not Launch.ORBIT:
+            yield from ("planet", *rows.pull(shared))
+        if not launch.is_aimed:
+            yield from rows.target(shared)
+        yield from self._flight()
+        if not (launch is Launch.ORBIT or (launch.is_aimed and shared.target)):
+            yield "inherit_velocity"
+
+    def _flight(self) -> Iterator[str]:
+        yield from ("throw.drag", "throw.facing")
+        if Facing[self.facing] is Facing.FREE:
+            yield "throw.spin"
+        yield "throw.lifetime"
+
+    def _contact(self) -> Iterator[str]:
+        yield from ("throw.on_hit", "throw.bounces")
+        if self.bounces:
+            yield from ("throw.restitution", "throw.friction")
 
     def launcher(self) -> Launcher | None:
         return {
-            "VELOCITY": Launcher("velocity"),
-            "FORCE": Launcher("force", throw.PHYSICS_STEP / self.mass),
-            "SPEED": Launcher("speed"),
-        }.get(self.launch)
+            Launch.VELOCITY: Launcher(Setting.VELOCITY),
+            Launch.FORCE: Launcher(Setting.FORCE, PHYSICS_STEP / self.mass),
+            Launch.SPEED: Launcher(Setting.SPEED),
+        }.get(Launch[self.launch])
 
-    def freeze(self, shared: Any, builder: "ActorBuilder") -> throw.Throw:
-        launch = "SPEED" if builder.is_ammo(shared) else self.launch
-        if launch == "ORBIT" and not shared.planet:
+    def freeze(self, shared: SharedSettings, references: References) -> Throw:
+        launch = Launch.SPEED if references.is_ammo(shared) else Launch[self.launch]
+        if launch is Launch.ORBIT and not shared.planet:
             raise PlaybakeError("is to orbit, but has no planet: choose a Planet, or another Launch")
-        if launch == "TIME" and not shared.target:
+        if launch is Launch.TIME and not shared.target:
             raise PlaybakeError("is aimed by time, but has no target: choose a Target, or another Launch")
-        hit_time = flights.hit_time(self.hit_frame * (launch == "TIME"), shared, builder.clock)
-        return props.freeze(throw.Throw, self, launch=launch, hit_time=hit_time)
+        hit_frame = self.hit_frame if launch is Launch.TIME else 0
+        return Throw(
+            flight_time=plain(self.flight_time),
+            hit_time=flights.hit_time(hit_frame, shared, references.clock),
+            lifetime=plain(self.lifetime),
+            on_hit=OnHit[self.on_hit],
+            launch=launch,
+            velocity=plain_vector(self.velocity),
+            force=plain_vector(self.force),
+            mass=plain(self.mass),
+            laps=self.laps,
+            speed=plain(self.speed),
+            use_high_arc=self.use_high_arc,
+            drag=plain(self.drag),
+            spin=plain_vector(self.spin),
+            facing=Facing[self.facing],
+            bounces=self.bounces,
+            restitution=plain(self.restitution),
+            friction=plain(self.friction),
+        )
 
 
 BEHAVIOR = Behavior(
@@ -136,6 +159,7 @@ BEHAVIOR = Behavior(
     "Fly under gravity, aimed or not, up to the first contact",
     "SPHERECURVE",
     ThrowSettings,
-    throw.LAW,
+    LAW,
+    stands=False,
     falls=True,
 )

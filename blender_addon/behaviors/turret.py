@@ -1,30 +1,18 @@
-"""The turret's settings."""
+"""The turret's properties and panel rows."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
 
 import bpy
 
 from ..motion.errors import PlaybakeError
-from ..motion.turret import law as turret
-from ..motion.turret import sight
-from . import props
-from .base import (
-    COLLISION,
-    CONSEQUENCES,
-    LIMITS,
-    MAIN,
-    MOTION,
-    SHOTS,
-    Behavior,
-    Group,
-    Rows,
-    aiming,
-    marks,
-    own,
-)
-
-if TYPE_CHECKING:
-    from .builder import ActorBuilder
+from ..motion.turret.law import LAW
+from ..motion.turret.settings import Idle, Trigger, Turret
+from . import props, rows
+from .base import Behavior, Group
+from .props import plain
+from .references import References
+from .rows import COLLISION, CONSEQUENCES, LIMITS, MAIN, MOTION, SHOTS, Rows
+from .shared import SharedSettings
 
 
 class TurretSettings(Group):
@@ -48,12 +36,12 @@ class TurretSettings(Group):
     idle: props.choice(
         "Idle",
         "What it does with nothing in sight",
-        [
-            ("HOLD", "Hold", "Stay as it is", 0),
-            ("RETURN", "Return", "Turn back to rest", 1),
-            ("SCAN", "Scan", "Sweep round, or from limit to limit", 2),
-        ],
-        "HOLD",
+        {
+            Idle.HOLD: "Stay as it is",
+            Idle.RETURN: "Turn back to rest",
+            Idle.SCAN: "Sweep round, or from limit to limit",
+        },
+        Idle.HOLD,
     )
     scan_rate: props.angle("Scan Rate", "Angle that it scans each second", 45, 0, 3600)
     fire_rate: props.number("Fire Rate", "Shots each second", 2, 30)
@@ -61,59 +49,81 @@ class TurretSettings(Group):
     trigger: props.choice(
         "Trigger",
         "When it fires",
-        [
-            ("AUTO", "Auto", "While it sees a target", sight.AUTO),
-            ("HOLD", "Hold", "Never", sight.HOLD),
-            ("FORCE", "Force", "Always", sight.FORCE),
-        ],
-        "AUTO",
+        {
+            Trigger.AUTO: "While it sees a target",
+            Trigger.HOLD: "Never",
+            Trigger.FORCE: "Always",
+        },
+        Trigger.AUTO,
         keyable=True,
     )
     ammo: props.other_object(
         "Ammo", "Object that each shot is a copy of. It flies by its own Missile or Throw settings"
     )
 
-    def rows(self, shared: Any) -> Rows:
-        many = bool(self.target_collection) or not shared.target
-        pitches = bool(self.barrel or (self.ammo and self.ammo.playbake.kind == "THROW"))
+    def rows(self, shared: SharedSettings) -> Rows:
+        main, motion = [*rows.target(shared)], [*self._motion()]
+        if self.target_collection or not shared.target:
+            main.append("turret.target_collection")
+        else:
+            motion.insert(0, "turret.target_collection")
         return {
-            MAIN: aiming(shared) + own("turret", many and "target_collection", "ammo", "range", "fov"),
-            MOTION: own(
-                "turret",
-                not many and "target_collection",
-                "barrel",
-                "aim_rate",
-                "use_fixed_view",
-                "idle",
-                self.idle == "SCAN" and "scan_rate",
-            ),
-            LIMITS: own("turret", "yaw_min", "yaw_max", *("pitch_min", "pitch_max") * pitches),
-            SHOTS: own("turret", "fire_rate", "trigger", "muzzle", bool(self.ammo) and "spread")
-            + ["seed"] * bool(self.ammo),
+            MAIN: [*main, "turret.ammo", "turret.range", "turret.fov"],
+            MOTION: motion,
+            LIMITS: [*self._limits()],
+            SHOTS: [*self._shots()],
             COLLISION: ["ignore"],
-            CONSEQUENCES: marks(shared),
+            CONSEQUENCES: [*rows.effects(shared)],
         }
 
-    def freeze(self, shared: Any, builder: "ActorBuilder") -> turret.Turret:
+    def _motion(self) -> Iterator[str]:
+        yield from ("turret.barrel", "turret.aim_rate", "turret.use_fixed_view", "turret.idle")
+        if Idle[self.idle] is Idle.SCAN:
+            yield "turret.scan_rate"
+
+    def _limits(self) -> Iterator[str]:
+        yield from ("turret.yaw_min", "turret.yaw_max")
+        if self.barrel or (self.ammo and self.ammo.playbake.falls()):
+            yield from ("turret.pitch_min", "turret.pitch_max")
+
+    def _shots(self) -> Iterator[str]:
+        yield from ("turret.fire_rate", "turret.trigger", "turret.muzzle")
+        if self.ammo:
+            yield from ("turret.spread", "seed")
+
+    def fired(self) -> bpy.types.Object | None:
+        return self.ammo
+
+    def freeze(self, shared: SharedSettings, references: References) -> Turret:
         name = shared.id_data.name_full
-        for axis in "yaw", "pitch":
-            if getattr(self, f"{axis}_min") > getattr(self, f"{axis}_max"):
-                raise PlaybakeError(f"has a {axis.title()} Min above its {axis.title()} Max: swap them")
-        barrel = builder.name(self.barrel, "Barrel", shared)
-        if barrel and barrel not in builder.index.hierarchy.parts(name):
+        for axis, low, high in ("Yaw", self.yaw_min, self.yaw_max), ("Pitch", self.pitch_min, self.pitch_max):
+            if low > high:
+                raise PlaybakeError(f"has a {axis} Min above its {axis} Max: swap them")
+        barrel = references.name(self.barrel, "Barrel", shared)
+        if barrel and barrel not in references.index.hierarchy.parts(name):
             raise PlaybakeError(
                 f"has the Barrel {barrel}, which is not a part of it: "
                 f"parent it to {name}, with no behavior of its own"
             )
-        return props.freeze(
-            turret.Turret,
-            self,
-            targets=builder.units(self.target_collection, shared),
+        return Turret(
+            targets=references.units(self.target_collection, shared),
+            range=plain(self.range),
+            fov=plain(self.fov),
+            use_fixed_view=self.use_fixed_view,
+            aim_rate=plain(self.aim_rate),
             barrel=barrel,
-            muzzle=builder.name(self.muzzle, "Muzzle", shared),
-            trigger=builder.input(shared, "turret.trigger"),
-            ammo=builder.ammo(self.ammo, shared),
-            shot_name=builder.shot_name(name),
+            muzzle=references.name(self.muzzle, "Muzzle", shared),
+            yaw_min=plain(self.yaw_min),
+            yaw_max=plain(self.yaw_max),
+            pitch_min=plain(self.pitch_min),
+            pitch_max=plain(self.pitch_max),
+            idle=Idle[self.idle],
+            scan_rate=plain(self.scan_rate),
+            fire_rate=plain(self.fire_rate),
+            spread=plain(self.spread),
+            trigger=references.input(shared, "turret.trigger"),
+            ammo=references.ammo(self.ammo, shared) if self.ammo else None,
+            shot_name=references.shot_name(name),
         )
 
 
@@ -124,6 +134,5 @@ BEHAVIOR = Behavior(
     "Watch for targets, turn toward them and fire",
     "LIGHT_SPOT",
     TurretSettings,
-    turret.LAW,
-    ammo=lambda shared: shared.turret.ammo,
+    LAW,
 )

@@ -1,27 +1,29 @@
-"""The walker's settings."""
+"""The walker's properties and panel rows."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
 
 import bpy
 
-from ..motion.walker import law as walker
-from . import props
-from .base import COLLISION, LIMITS, MAIN, MOTION, STYLE, Behavior, Group, Rows, aiming, body, own
-
-if TYPE_CHECKING:
-    from .builder import ActorBuilder
+from ..motion.walker.law import LAW
+from ..motion.walker.settings import Control, Walker
+from . import props, rows
+from .base import Behavior, Group
+from .props import plain
+from .references import References
+from .rows import COLLISION, LIMITS, MAIN, MOTION, STYLE, Rows
+from .shared import SharedSettings
 
 
 class WalkerSettings(Group):
     control: props.choice(
         "Control",
         "What decides where it goes",
-        [
-            ("DRIVE", "Drive", "Its keyable Throttle, Steer and Jump", 0),
-            ("TARGET", "Target", "Walk to the target, and follow it", 1),
-            ("ROUTE", "Route", "Visit the objects of a collection in name order", 2),
-        ],
-        "DRIVE",
+        {
+            Control.DRIVE: "Its keyable Throttle, Steer and Jump",
+            Control.TARGET: "Walk to the target, and follow it",
+            Control.ROUTE: "Visit the objects of a collection in name order",
+        },
+        Control.DRIVE,
     )
     route: props.pointer("Route", "Objects to visit in name order", bpy.types.Collection)
     use_loop: props.switch("Loop", "Start the route again at its end")
@@ -40,33 +42,55 @@ class WalkerSettings(Group):
     cycle: props.pointer("Walk Cycle", "Action that its rig plays by the distance walked", bpy.types.Action)
     stride: props.distance("Stride", "Distance that one whole cycle covers", 1, 10, min=0.001)
 
-    def rows(self, shared: Any) -> Rows:
-        drives = self.control == "DRIVE"
-        control = {
-            "DRIVE": own("walker", "throttle", "steer"),
-            "TARGET": aiming(shared),
-            "ROUTE": own("walker", "route", "use_loop"),
-        }
+    def rows(self, shared: SharedSettings) -> Rows:
         return {
-            MAIN: ["walker.control", *control[self.control], "walker.speed", "planet"],
-            MOTION: own(
-                "walker", "turn_rate", *("jump", "jump_height") * drives, not drives and "reach", "align_rate"
-            )
-            + ["planet.playbake.gravity"] * bool(shared.planet),
-            STYLE: own("walker", "cycle", bool(self.cycle) and "stride"),
-            LIMITS: own("walker", "step_height", "max_slope"),
-            COLLISION: body(shared),
+            MAIN: [*self._control(shared), "walker.speed", "planet"],
+            MOTION: [*self._motion(), *rows.pull(shared)],
+            STYLE: ["walker.cycle", "walker.stride"] if self.cycle else ["walker.cycle"],
+            LIMITS: ["walker.step_height", "walker.max_slope"],
+            COLLISION: [*rows.body(shared)],
         }
+
+    def _control(self, shared: SharedSettings) -> Iterator[str]:
+        yield "walker.control"
+        match Control[self.control]:
+            case Control.DRIVE:
+                yield from ("walker.throttle", "walker.steer")
+            case Control.TARGET:
+                yield from rows.target(shared)
+            case Control.ROUTE:
+                yield from ("walker.route", "walker.use_loop")
+
+    def _motion(self) -> Iterator[str]:
+        yield "walker.turn_rate"
+        if Control[self.control] is Control.DRIVE:
+            yield from ("walker.jump", "walker.jump_height")
+        else:
+            yield "walker.reach"
+        yield "walker.align_rate"
 
     def aims(self) -> bool:
-        return self.control == "TARGET"
+        return Control[self.control] is Control.TARGET
 
-    def freeze(self, shared: Any, builder: "ActorBuilder") -> walker.Walker:
+    def freeze(self, shared: SharedSettings, references: References) -> Walker:
         if self.cycle:
-            builder.cycle(shared, self.cycle, props.plain(self.stride))
-        inputs = {name: builder.input(shared, f"walker.{name}") for name in ("throttle", "steer", "jump")}
-        route = builder.units(self.route, shared) if self.control == "ROUTE" else ()
-        return props.freeze(walker.Walker, self, route=route, **inputs)
+            references.cycle(shared, self.cycle, plain(self.stride))
+        control = Control[self.control]
+        return Walker(
+            control=control,
+            route=references.units(self.route, shared) if control is Control.ROUTE else (),
+            use_loop=self.use_loop,
+            reach=plain(self.reach),
+            throttle=references.input(shared, "walker.throttle"),
+            steer=references.input(shared, "walker.steer"),
+            jump=references.input(shared, "walker.jump"),
+            speed=plain(self.speed),
+            turn_rate=plain(self.turn_rate),
+            align_rate=plain(self.align_rate),
+            jump_height=plain(self.jump_height),
+            step_height=plain(self.step_height),
+            max_slope=plain(self.max_slope),
+        )
 
 
 BEHAVIOR = Behavior(
@@ -76,6 +100,6 @@ BEHAVIOR = Behavior(
     "Walk over terrain or all round a planet",
     "OUTLINER_OB_ARMATURE",
     WalkerSettings,
-    walker.LAW,
+    LAW,
     falls=True,
 )

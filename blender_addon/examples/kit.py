@@ -163,5 +163,5 @@ def behave(obj: Any, kind: str, **settings: Any) -> Any:
     shared = obj.playbake
     shared.kind = kind
     for name, value in settings.items():
-        setattr(shared if name in shared.bl_rna.properties else shared.group(), name, value)
+        setattr(shared.holder(name), name, value)
     return obj

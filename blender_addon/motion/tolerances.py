@@ -12,11 +12,14 @@ SKIN = 5e-5
 SAG = 1e-4
 """A curved sweep is cut into straight ones that stray from it by no more than this."""
 
-INSTANT = 1e-6
-"""Seconds. Times closer than this are the same moment."""
+INSTANT, INSTANT_DIGITS = 1e-6, 6
+"""Seconds. Times closer than this, or equal to so many decimals, are the same moment."""
 
 BLINK = 1e-5
-"""Seconds over which the velocity of what carries a body is taken."""
+"""Seconds over which a velocity is taken from two positions."""
+
+FAR = 1e5
+"""A ray this long stands for an endless one."""
 
 NEAR_ENOUGH = 0.05
 """A flight that passes this close to a target without a surface hits it."""

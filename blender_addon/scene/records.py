@@ -1,6 +1,6 @@
 """What a bake stores in a file beside its keys, and the version of that format."""
 
-from typing import Any
+from typing import Any, Protocol, overload
 
 import bpy
 from bpy.props import BoolProperty, IntProperty, PointerProperty, StringProperty
@@ -32,12 +32,45 @@ class MarkerRecord(bpy.types.PropertyGroup):
     owner: PointerProperty(type=bpy.types.Object)
 
 
-def record(block: bpy.types.ID | None) -> Any:
+class ObjectRecord(Protocol):
+    """What this layer reads of `object.playbake`, which is declared with the behaviors."""
+
+    kind: str
+    format: int
+    frame_start: int
+    health: float
+    effect: bpy.types.Collection | None
+    effect_time: float
+    sound: bpy.types.Sound | None
+    is_generated: bool
+    owner: bpy.types.Object | None
+
+    def ammo(self) -> bpy.types.Object | None: ...
+
+
+class SceneRecord(Protocol):
+    """The same for `scene.playbake`."""
+
+    colliders: bpy.types.Collection | None
+    preview: str
+    use_markers: bool
+    markers: Any
+
+
+@overload
+def record(block: bpy.types.Object | None) -> ObjectRecord | None: ...
+@overload
+def record(block: bpy.types.Scene) -> SceneRecord | None: ...
+@overload
+def record(block: bpy.types.Action) -> ActionRecord | None: ...
+@overload
+def record(block: bpy.types.Collection | bpy.types.Speaker) -> GeneratedRecord | None: ...
+def record(block: bpy.types.ID | None) -> object:
     """A data-block's `playbake`, or `None` if it has none yet. Plain access would create it."""
     return block.playbake if block and block.is_property_set("playbake") else None  # type: ignore[attr-defined]
 
 
-def is_generated(block: bpy.types.ID | None) -> bool:
+def is_generated(block: bpy.types.Object | bpy.types.Collection | bpy.types.Speaker | None) -> bool:
     """Whether a bake made an object, collection or speaker."""
     return bool((entry := record(block)) and entry.is_generated)
 

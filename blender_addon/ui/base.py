@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from ..behaviors.settings import acting
 from ..motion.errors import PlaybakeError
 from ..scene.records import record
 
@@ -43,11 +44,11 @@ class OnActor(Operator):
 
     @classmethod
     def lacks(cls, context: Any) -> str:
-        return "" if kind_of(context.object) != "NONE" else "The active object has no behavior"
+        return "" if acting(context.object) else "The active object has no behavior"
 
 
-def kind_of(obj: Any) -> str:
-    return settings.kind if (settings := record(obj)) else "NONE"
+def kind_of(obj: bpy.types.Object | None) -> str | None:
+    return settings.kind if (settings := acting(obj)) else None
 
 
 def selected(context: Any) -> list[Any]:

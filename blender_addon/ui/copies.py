@@ -9,8 +9,8 @@ from bpy.props import FloatProperty, IntProperty
 from mathutils import Quaternion, Vector
 
 from .. import simulation
-from ..behaviors import BEHAVIORS
-from ..motion.core.actor import Role
+from ..behaviors.settings import ObjectSettings, acting, settings_of
+from ..motion.core.traits import Wait
 from ..motion.errors import PlaybakeError
 from ..motion.limits import check_limit
 from ..motion.numeric.quaternions import AXES, sample_cone
@@ -23,7 +23,7 @@ from ..scene.read.checks import check_editable
 from ..scene.read.dependencies import redirect
 from ..scene.read.index import SceneIndex
 from ..scene.transaction import Transaction
-from .base import OnActor, kind_of
+from .base import OnActor
 
 
 class PLAYBAKE_OT_add_copies(OnActor):
@@ -56,7 +56,7 @@ class PLAYBAKE_OT_add_copies(OnActor):
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         layout.use_property_split = True
-        queues = kind_of(context.object) in BEHAVIORS and _role(context.object) is Role.TAKES_TURNS
+        queues = (shared := acting(context.object)) and _queues(shared)
         for name in ("count", "stagger") if queues else ("count", "spread", "stagger", "seed"):
             layout.prop(self, name)
 
@@ -71,7 +71,7 @@ class PLAYBAKE_OT_add_copies(OnActor):
         if (last := start + round(self.count * self.stagger)) > context.scene.frame_end:
             raise PlaybakeError(
                 f"The last copy of {obj.name} would start on frame {last}, after the scene's end: "
-                "lower Stagger or Count"
+                "lower Stagger Frames or Count"
             )
         index = simulation.index_scene(context.scene)
         with Transaction() as transaction:
@@ -89,8 +89,9 @@ class PLAYBAKE_OT_add_copies(OnActor):
             copy.select_set(copy.visible_get())
 
 
-def _role(obj: Any) -> Role:
-    return BEHAVIORS[obj.playbake.kind].law.role
+def _queues(shared: ObjectSettings) -> bool:
+    """Copies that take turns would share one place, so each waits out of sight for its own."""
+    return shared.behavior().law.traits.waits_for is Wait.PEERS
 
 
 def _copy(index: SceneIndex, obj: Any, transaction: Transaction) -> Any:
@@ -114,19 +115,19 @@ def _copy(index: SceneIndex, obj: Any, transaction: Transaction) -> Any:
 
 
 def _fan(obj: Any, rotation: Quaternion, spread: float, random: Random, keyed: bool) -> None:
-    """Flights fan out in a cone, and the others about their tops. `rotation` is the one at the start."""
-    shared, role = obj.playbake, _role(obj)
-    if role is Role.TAKES_TURNS:  # They share a cell, so each waits out of sight for its turn.
+    """`rotation` is the one at the start."""
+    shared = settings_of(obj)
+    if _queues(shared):
         shared.hide_before_start = True
         return
     if (launcher := shared.group().launcher()) and np.ndim(push := getattr(shared.group(), launcher.setting)):
         push[:] = sample_cone(normalize(np.array(push)), spread, random) * length(np.array(push))
         return
     nose, top = (rotation @ Vector(AXES[axis].tolist()) for axis in (shared.forward_axis, shared.up_axis))
-    if role is Role.FLIES:
-        turn = nose.rotation_difference(Vector(sample_cone(np.array(nose), spread, random).tolist()))
-    else:
+    if shared.behavior().stands:
         turn = Quaternion(top, random.uniform(-spread, spread) / 2)
+    else:
+        turn = nose.rotation_difference(Vector(sample_cone(np.array(nose), spread, random).tolist()))
     mode, path = obj.rotation_mode, rotation_path(obj.rotation_mode)
     if mode == "AXIS_ANGLE":
         axis, angle = (turn @ rotation).to_axis_angle()

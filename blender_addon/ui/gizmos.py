@@ -7,38 +7,40 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from ..behaviors.base import Group
+from ..behaviors.settings import ObjectSettings, acting
+from ..motion.causes import Setting
 from ..motion.numeric.vectors import Array, normalize
-from ..scene.records import record
 from . import preview
 from .sketch import Ink, Sketch
 
 _LEAD = 0.25  # A launch's handle stands where the body would be after so many seconds.
 
 
-def _group() -> Any:
+def _group() -> Group | None:
     """The active object's settings, looked up afresh, since an undo may have replaced them."""
-    return record(bpy.context.object).group()
+    return shared.group() if (shared := acting(bpy.context.object)) else None
 
 
 class Handle(NamedTuple):
     """A setting whose handle stands at `base + scale * value`, along `direction` unless it is a vector."""
 
-    setting: str
+    setting: Setting
     base: Array
     scale: float
     direction: Array | None = None
     ink: Ink = Ink.PATH
 
 
-def handles(shared: Any, sketch: Sketch, frame: float) -> list[Handle]:
-    if view := sketch.view:
-        row, turret = view.row(frame), shared.turret
-        origin, (right, ahead, _) = view.watch.origins[row], view.watch.views[row].T
-        cosine, sine, arm = math.cos(turret.fov / 2), math.sin(turret.fov / 2), turret.range / 2
-        rim, along = origin + turret.range * (ahead * cosine + right * sine), right * cosine - ahead * sine
+def handles(shared: ObjectSettings, sketch: Sketch, frame: float) -> list[Handle]:
+    if cone := sketch.cone:
+        row, gaze = cone.row(frame), cone.gaze
+        origin, (right, ahead, _) = gaze.origins[row], gaze.axes[row].T
+        cosine, sine, arm = math.cos(gaze.fov / 2), math.sin(gaze.fov / 2), gaze.range / 2
+        rim, along = origin + gaze.range * (ahead * cosine + right * sine), right * cosine - ahead * sine
         return [
-            Handle("range", origin, 1, ahead, Ink.RANGE),
-            Handle("fov", rim - along * arm * turret.fov, max(arm, 1e-3), along, Ink.CONE),
+            Handle(Setting.RANGE, origin, 1, ahead, Ink.RANGE),
+            Handle(Setting.FOV, rim - along * arm * gaze.fov, max(arm, 1e-3), along, Ink.CONE),
         ]
     if not (launcher := shared.group().launcher()):
         return []
@@ -91,7 +93,7 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
     @classmethod
     def poll(cls, context: Any) -> bool:
         obj = context.object
-        acts = (shared := record(obj)) and shared.kind != "NONE" and obj.select_get() and not obj.library
+        acts = acting(obj) and obj.select_get() and not obj.library
         return bool(acts and context.space_data.overlay.show_overlays and not preview.is_paused())
 
     def setup(self, context: Any) -> None:

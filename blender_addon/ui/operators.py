@@ -13,10 +13,14 @@ from mathutils import Vector
 
 from .. import baking, examples, export, simulation, wording
 from ..behaviors import BEHAVIORS
-from ..behaviors.settings import KINDS
-from ..motion.core.actor import Role
+from ..behaviors.settings import KINDS, acting, settings_of
+from ..behaviors.shared import NO_KIND
+from ..motion.causes import AlsoBaked
+from ..motion.core.events import EventKind
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.quaternions import AXES
+from ..motion.run.result import SimResult
+from ..motion.work import Progress, finish
 from ..scene.read import stride
 from ..scene.read.checks import check_editable
 from ..scene.read.walk_cycle import Cycle
@@ -41,17 +45,15 @@ class PLAYBAKE_OT_add(Operator):
         # An import selects a model's every part, and it is the model that should act.
         hierarchy = simulation.index_scene(context.scene).hierarchy
         names = {obj.name_full for obj in chosen}
-        roots = [
-            o for o in chosen if names.isdisjoint(hierarchy.ancestors(o.name_full)) or kind_of(o) != "NONE"
-        ]
+        roots = [o for o in chosen if names.isdisjoint(hierarchy.ancestors(o.name_full)) or acting(o)]
         for obj in roots:
             check_editable(obj)
         for obj in roots:
-            shared = obj.playbake
+            shared = settings_of(obj)
             shared.kind, shared.frame_start = self.kind, context.scene.frame_start
             nose = "-Y" if obj.type == "ARMATURE" else behavior.nose(np.ptp(box_corners(obj), axis=0))
             # Importers stand a Y-up model on its feet by turning it a quarter about X.
-            if behavior.law.role is not Role.FLIES and obj.matrix_world.col[1].xyz.normalized().z > 0.9999:
+            if behavior.stands and obj.matrix_world.col[1].xyz.normalized().z > 0.9999:
                 shared.up_axis, nose = "Y", "Z" if obj.type == "ARMATURE" else "-Z"
             if nose:
                 shared.forward_axis = nose
@@ -65,20 +67,16 @@ class PLAYBAKE_OT_remove(Operator):
 
     @classmethod
     def lacks(cls, context: Any) -> str:
-        return (
-            ""
-            if any(kind_of(obj) != "NONE" for obj in selected(context))
-            else "No selected object has a behavior"
-        )
+        return "" if any(acting(obj) for obj in selected(context)) else "No selected object has a behavior"
 
     def act(self, context: Any) -> None:
-        objects = [obj for obj in selected(context) if kind_of(obj) != "NONE"]
+        objects = [obj for obj in selected(context) if acting(obj)]
         for obj in objects:
             check_editable(obj)
         if names := baking.clear(objects, scene=context.scene):
             self.report({"INFO"}, f"Cleared {wording.listed(names)}")
         for obj in objects:
-            obj.playbake.kind = "NONE"
+            settings_of(obj).kind = NO_KIND
 
 
 class _Scoped(Operator):
@@ -98,7 +96,7 @@ class _Scoped(Operator):
 
 
 @contextmanager
-def _progress(manager: Any) -> Iterator[simulation.Progress]:
+def _progress(manager: Any) -> Iterator[Progress]:
     manager.progress_begin(0, 1)
     try:
         yield manager.progress_update
@@ -115,15 +113,20 @@ class PLAYBAKE_OT_bake(_Scoped):
     def act(self, context: Any) -> None:
         scene = context.scene
         with preview.kept(scene, context.view_layer) as found, _progress(context.window_manager) as progress:
-            result = baking.bake(self.objects(context), scene=scene, progress=progress)
-        found.outdated_bakes -= result.tracks.keys()
-        self.report({"INFO"}, f"Baked {wording.counted(len(result.tracks), 'object')}")
-        if missed := sorted(
-            e.object for e in result.events if e.kind == "MISS" and result.owner(e.object) == e.object
-        ):
+            result = finish(baking.baking(self.objects(context), scene), progress)
+        baked = result.tracks.keys() if result else set()
+        found.outdated_bakes -= baked
+        self.report({"INFO"}, f"Baked {wording.counted(len(baked), 'object')}")
+        if result:
+            self._warn(result)
+
+    def _warn(self, result: SimResult) -> None:
+        misses = (event.object for event in result.events if event.kind is EventKind.MISS)
+        if missed := sorted(name for name in misses if result.owner(name) == name):
             self.report({"WARNING"}, wording.missing(missed))
-        for warning in result.warnings:
-            self.report({"WARNING" if warning.object else "INFO"}, warning)
+        for notice in result.warnings:
+            text = wording.warning(notice, result.state.clock.meters)
+            self.report({"INFO" if isinstance(notice.cause, AlsoBaked) else "WARNING"}, text)
 
 
 class PLAYBAKE_OT_clear(_Scoped):
@@ -212,6 +215,35 @@ class PLAYBAKE_OT_export_events(Operator):
         self.report({"INFO"}, f"Wrote {wording.counted(len(events), 'event')} to {path}")
 
 
+class PLAYBAKE_OT_apply_value(Operator):
+    """Give a setting the value that its message names"""
+
+    bl_idname = "playbake.apply_value"
+    bl_label = "Apply Value"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    object: StringProperty(name="Object")
+    setting: StringProperty(
+        name="Setting", description="Identifier of a shared setting or one of its behavior"
+    )
+    value: FloatProperty(name="Value")
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        return f"Give {properties.object} the value that the message names"
+
+    def act(self, context: Any) -> None:
+        obj = simulation.index_scene(context.scene).objects.get(self.object)
+        if not (obj and (shared := acting(obj))):
+            raise PlaybakeError(f"The scene has no object {self.object} with a behavior")
+        holder = shared.holder(self.setting)
+        old = getattr(holder, self.setting) if self.setting in holder.bl_rna.properties else None
+        if not isinstance(old, int | float):
+            raise PlaybakeError(f"{obj.name} has no setting {self.setting} that takes a number")
+        check_editable(obj)
+        setattr(holder, self.setting, type(old)(self.value))
+
+
 class PLAYBAKE_OT_jump(Operator):
     """Go to this event's frame"""
 
@@ -233,5 +265,6 @@ CLASSES = (
     PLAYBAKE_OT_measure_stride,
     PLAYBAKE_OT_add_example,
     PLAYBAKE_OT_export_events,
+    PLAYBAKE_OT_apply_value,
     PLAYBAKE_OT_jump,
 )

@@ -14,8 +14,9 @@ from gpu_extras.batch import batch_for_shader
 
 from ..motion.numeric.vectors import Array
 from . import preview
+from .labels import arrange
 from .preview import Forecast
-from .sketch import Ink, Label, arrange
+from .sketch import Ink, Label
 
 _SHADE = 0.02, 0.02, 0.02  # A dark edge sets lines and letters off from any theme.
 _STALE, _HIDDEN = 0.2, 0.3  # The opacity of what is out of date, and of what is behind something.
@@ -77,11 +78,11 @@ def _draw_lines() -> None:
         return
     found, batches, _ = visible
     frame = bpy.context.scene.frame_float  # type: ignore[union-attr]
-    views = _batched(view.lines(frame) for name in found.shown if (view := found.sketches[name].view))
+    cones = _batched(cone.lines(frame) for name in found.shown if (cone := found.sketches[name].cone))
     gpu.state.blend_set("ALPHA")
     for depth, opacity in ("NONE", _HIDDEN), ("LESS_EQUAL", 1.0):
         gpu.state.depth_test_set(depth)  # type: ignore[arg-type]
-        _stroke([*views.items(), *batches.items()], opacity * _opacity(found), edged=opacity == 1)
+        _stroke([*cones.items(), *batches.items()], opacity * _opacity(found), edged=opacity == 1)
     gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
 

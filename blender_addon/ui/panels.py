@@ -1,19 +1,20 @@
 """The sidebar tab and the menus. They only read the forecast."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-import blf
 import bpy
 
 from .. import wording
 from ..behaviors import BEHAVIORS
-from ..behaviors.base import MAIN, PANELS
-from ..motion.errors import Notice
+from ..behaviors.rows import MAIN, PANELS
+from ..behaviors.settings import acting
+from ..results import Reason
 from ..scene.animation.ledger import is_baked
-from ..scene.records import FORMAT, is_generated, record
+from ..scene.records import FORMAT, is_generated
 from . import preview
 from .base import kind_of
+from .messages import offer, say, warn
 from .sketch import Sketch
 from .takes import TAKES
 
@@ -27,31 +28,6 @@ _LABELS = {  # Blender has no unit for a rate, and little room.
 }
 
 
-def _wrapped(context: Any, text: str, indent: int) -> Iterator[str]:
-    """Blender cuts a label that is too long, so this breaks it into lines that fit."""
-    preferences = context.preferences
-    blf.size(0, preferences.ui_styles[0].widget.points * preferences.system.ui_scale)
-    room, line = context.region.width - indent * preferences.system.ui_scale, ""
-    for word in text.split():
-        if line and blf.dimensions(0, f"{line} {word}")[0] > room:
-            yield line
-            line = ""
-        line = f"{line} {word}".lstrip()
-    yield line
-
-
-def _say(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
-    column = layout.column(align=True)
-    column.scale_y = 0.85
-    for number, line in enumerate(_wrapped(context, text, 76 if icon == "NONE" else 100)):
-        column.label(text=line, icon=icon if number == 0 or icon == "NONE" else "BLANK1", translate=False)
-
-
-def _warn(layout: Any, context: Any, warnings: Iterable[Notice]) -> None:
-    for warning in warnings:
-        _say(layout.box(), context, warning.replace(f" ({warning.setting})", ""), "ERROR")
-
-
 def _sketch(context: Any) -> Sketch | None:
     return (
         preview.forecast(context.scene, in_panel=True).sketches.get(context.object.name_full)
@@ -61,13 +37,13 @@ def _sketch(context: Any) -> Sketch | None:
 
 
 def _rows(context: Any) -> dict[str, list[str]]:
-    shared = record(context.object)
-    if not (shared and shared.kind != "NONE" and shared.format <= FORMAT):
+    shared = acting(context.object)
+    if not (shared and shared.format <= FORMAT):
         return {}
     return shared.rows(as_ammo=context.object.name_full in preview.forecast(context.scene).ammo)
 
 
-def _about(context: Any, paths: Iterable[str]) -> list[Notice]:
+def _about(context: Any, paths: Iterable[str]) -> list[Reason]:
     """The warnings that one of some settings of the active object would mend."""
     sketch, names = _sketch(context), {path.rpartition(".")[2] for path in paths}
     return (
@@ -98,7 +74,7 @@ def _draw_settings(layout: Any, context: Any, paths: list[str], explains: bool =
             row.operator("sound.open", text="", icon="FILEBROWSER")
         else:
             column.prop(group, name, **_LABELS.get(name, {}))
-        _warn(column, context, warnings if explains else ())
+        warn(column, context, warnings if explains else ())
 
 
 class _Sidebar(bpy.types.Panel):
@@ -113,7 +89,7 @@ class PLAYBAKE_PT_behavior(_Sidebar):
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         obj, found = context.object, preview.forecast(context.scene, in_panel=True)
-        if (kind := kind_of(obj)) == "NONE":
+        if not (kind := kind_of(obj)):
             layout.operator_menu_enum("playbake.add", "kind", text="Add Behavior", icon="ADD")
             if obj and not is_generated(obj):
                 _draw_settings(layout, context, ["health"])
@@ -125,7 +101,7 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             row.operator("playbake.remove", text="", icon="X")
             _draw_settings(layout, context, _rows(context).get(MAIN, []))
         # Above the forecast, whose height changes, so that the buttons stay under the pointer.
-        if kind != "NONE" or (obj and is_baked(obj)):
+        if kind or (obj and is_baked(obj)):
             row = layout.row(align=True)
             row.scale_y = 1.4
             row.operator("playbake.bake", icon="KEYINGSET")
@@ -133,10 +109,10 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         if found.error:
             box = layout.box()
             box.alert = True
-            _say(box, context, found.error, "CANCEL")
-        elif kind != "NONE":
+            say(box, context, found.error, "CANCEL")
+        elif kind:
             self._draw_forecast(context, found)
-        if kind != "NONE":
+        if kind:
             column = layout.column(align=True)
             column.operator("playbake.add_copies", text="Add Copies...", icon="DUPLICATE")
             if kind in TAKES:
@@ -148,27 +124,25 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         box: Any = self.layout.box()  # type: ignore[union-attr]
         name, sketch = context.object.name_full, _sketch(context)
         if name in found.ammo:
-            _say(box, context, "This is ammo: it stays put, and each shot flies by its settings")
+            say(box, context, "This is ammo: it stays put, and each shot flies by its settings")
             return
         box.active = bool(sketch) and not (found.is_stale and found.cost > preview.QUICK)
         for line in sketch.words if sketch else ():
-            _say(box, context, line)
+            say(box, context, line)
+        if sketch and sketch.miss and all(each.value is None for each in sketch.warnings):
+            offer(box, sketch.miss)
         if others := [each for each in found.missing if each != name]:
-            _say(box, context, f"Of the others, {wording.missing(others)}", "INFO")
+            say(box, context, f"Of the others, {wording.missing(others)}", "INFO")
         if not box.active:
-            _say(box, context, "Updating...", "TIME")
+            say(box, context, "Updating...", "TIME")
         elif name in found.outdated_bakes and is_baked(context.object):
             box.alert = True
-            _say(box, context, "The bake no longer matches the scene: bake again", "FILE_REFRESH")
+            say(box, context, "The bake no longer matches the scene: bake again", "FILE_REFRESH")
         else:
-            _say(
-                box, context, *(("Baked", "CHECKMARK") if is_baked(context.object) else ("Not baked", "DOT"))
-            )
+            say(box, context, *(("Baked", "CHECKMARK") if is_baked(context.object) else ("Not baked", "DOT")))
         # Those about other settings show here, since their panels may be closed.
         beside = _about(context, _rows(context).get(MAIN, []))
-        _warn(
-            self.layout, context, [each for each in sketch.warnings if each not in beside] if sketch else ()
-        )
+        warn(self.layout, context, [each for each in sketch.warnings if each not in beside] if sketch else ())
 
 
 def _settings_panel(title: str) -> type:
@@ -208,7 +182,7 @@ class PLAYBAKE_PT_events(_Sidebar):
         passed = sum(event.frame < context.scene.frame_current for event in sketch.events)
         first = max(min(passed - _MOST_EVENTS // 2, len(sketch.events) - _MOST_EVENTS), 0)
         for event in sketch.events[first : first + _MOST_EVENTS]:
-            name, text = context.object.name, wording.phrase(event)
+            name, text = context.object.name, wording.phrase(event, sketch.meters)
             text = wording.sentence(
                 text if event.object == name else f"{event.object.removeprefix(name + ' ')} {text}"
             )

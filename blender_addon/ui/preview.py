@@ -16,10 +16,10 @@ from bpy.app.handlers import persistent
 
 from .. import simulation
 from ..behaviors import BEHAVIORS
-from ..motion.core.actor import Role
 from ..motion.errors import PlaybakeError
 from ..motion.run.schedule import movers
 from ..motion.run.signature import matches
+from ..motion.work import finish
 from ..scene.read.index import SceneIndex
 from ..scene.read.reader import Reader
 from ..scene.records import record
@@ -133,12 +133,11 @@ class Forecast:
         ]
         if missing := sorted(set(wanted) - self.sketches.keys()):
             began = time.perf_counter()
-            result = simulation.run(index, missing, self._reader).result
-            assert result.arena
+            result = finish(simulation.run(index, missing, self._reader)).result
             self._aimed.update(
                 *(
                     movers(a, index.hierarchy, (a.name, *a.goals(), a.planet))
-                    for a in result.arena.actors.values()
+                    for a in result.state.actors.values()
                 )
             )
             for name, sketch in sketches(result).items():
@@ -151,7 +150,7 @@ class Forecast:
 
     def _forget(self, index: SceneIndex) -> None:
         """Drops what the edits may have changed. A flight that nothing depends on changes only itself."""
-        flights = (name for name, kind in index.kinds.items() if BEHAVIORS[kind].law.role is Role.FLIES)
+        flights = (name for name, kind in index.kinds.items() if not BEHAVIORS[kind].law.traits.is_obstacle)
         was_loose, self._loose = self._loose, frozenset(() if index.health else flights)
         # The depsgraph leaves out what is hidden, so children are not left to it.
         moved = index.hierarchy.all_descendants(self._moved)

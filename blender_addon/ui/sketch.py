@@ -2,29 +2,33 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import wording
 from ..motion.collision.body import Body
-from ..motion.core.actor import Role
-from ..motion.core.track import Event, Track
-from ..motion.errors import Notice
+from ..motion.core.actor import AnyActor, Outcome
+from ..motion.core.events import EventKind, Gaze, SimEvent
+from ..motion.core.shapes import BodyShape
+from ..motion.core.track import Track
+from ..motion.core.view import View
 from ..motion.numeric.quaternions import basis, rotate, world_axis
-from ..motion.numeric.vectors import UP, Array, length, normalize
-from ..motion.run.result import Result
+from ..motion.numeric.vectors import UP, Array, normalize
+from ..motion.run.result import SimResult
 from ..motion.run.signature import signatures
-from ..motion.turret.sight import Watch
+from ..results import Reason
 from ..scene.read.geometry import hull
 
 _AROUND = np.linspace(0, math.tau, 49)
 _RING = np.column_stack([np.cos(_AROUND), np.zeros_like(_AROUND), np.sin(_AROUND)])
 _MOST_EDGES = 400  # Of one outline. More would hide the contact.
+_BARBS = np.array([(0.1, -0.25, 0), (-0.1, -0.25, 0), (0, -0.25, 0.1), (0, -0.25, -0.1)])
+_UNLABELED = {EventKind.SPOT, EventKind.LOSE, EventKind.FIRE}  # A turret has many, and its cone shows them.
 
 
 class Ink(Enum):
@@ -56,36 +60,37 @@ class Sketch:
     origin: Array
     nose: Array
     signature: list[float]
+    meters: float
     lines: dict[Ink, list[Array]] = field(default_factory=lambda: defaultdict(list))
     labels: list[Label] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-    warnings: list[Notice] = field(default_factory=list)
+    events: list[SimEvent] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
-    view: "View | None" = None
+    warnings: list[Reason] = field(default_factory=list)
+    miss: Reason | None = None
+    """Its own, or the commonest of its shots'."""
     misses: bool = False
+    """Whether that is its own."""
+    cone: "Cone | None" = None
 
 
-@dataclass(frozen=True, eq=False)
-class View:
+class Cone(NamedTuple):
     """A turret's range, cone and line of sight, which follow the playhead."""
 
-    watch: Watch
-    range: float
-    fov: float
+    gaze: Gaze
 
     def row(self, frame: float) -> int:
-        return int(np.clip(round(frame - self.watch.frames[0]), 0, len(self.watch.frames) - 1))
+        return int(np.clip(round(frame - self.gaze.frames[0]), 0, len(self.gaze.frames) - 1))
 
     def lines(self, frame: float) -> dict[Ink, list[Array]]:
-        watch, row = self.watch, self.row(frame)
-        origin, axes = watch.origins[row], watch.views[row]
-        rim = origin + self.range * (_RING * math.sin(self.fov / 2) + (0, math.cos(self.fov / 2), 0)) @ axes.T
+        gaze, row = self.gaze, self.row(frame)
+        origin, axes = gaze.origins[row], gaze.axes[row]
+        rim = origin + gaze.range * (_RING * math.sin(gaze.fov / 2) + (0, math.cos(gaze.fov / 2), 0)) @ axes.T
         rays = np.stack([np.broadcast_to(origin, (8, 3)), rim[:-1:6]], axis=1)
-        sight = np.array([[watch.muzzles[row], watch.looks[row]]])
+        sight = np.array([[gaze.muzzles[row], gaze.looks[row]]])
         return {
-            Ink.RANGE: _globe(origin, self.range),
-            Ink.CONE: [_joined(rim), rays] if self.fov < math.tau - 1e-3 else [],
-            Ink.SEEN if watch.clear[row] else Ink.UNSEEN: [sight] if watch.frames[0] <= frame else [],
+            Ink.RANGE: _globe(origin, gaze.range),
+            Ink.CONE: [_joined(rim), rays] if gaze.fov < math.tau - 1e-3 else [],
+            Ink.SEEN if gaze.clear[row] else Ink.UNSEEN: [sight] if gaze.frames[0] <= frame else [],
         }
 
 
@@ -99,12 +104,7 @@ def _globe(center: Array, radius: float) -> list[Array]:
 
 def _arrow(start: Array, direction: Array, size: float) -> Array:
     tip = start + direction * size
-    barbs = (
-        tip
-        + size
-        * np.array([(0.1, -0.25, 0), (-0.1, -0.25, 0), (0, -0.25, 0.1), (0, -0.25, -0.1)])
-        @ basis(direction, UP).T
-    )
+    barbs = tip + size * _BARBS @ basis(direction, UP).T
     return np.array([(end, tip) for end in (start, *barbs)])
 
 
@@ -114,44 +114,61 @@ def _edges(body: Body) -> Array:
     return edges[:: len(edges) // _MOST_EDGES + 1]
 
 
-def sketches(result: Result) -> dict[str, Sketch]:
+def sketches(result: SimResult) -> dict[str, Sketch]:
     """One for each actor. A turret's includes its shots."""
-    arena, marks = result.arena, signatures(result)
     made: dict[str, Sketch] = {}
-    assert arena
-    bodies = {}
+    signed = signatures(result)
+    bodies = {name: _body(outcome.actor, result.state.view) for name, outcome in result.outcomes.items()}
     for name, outcome in result.outcomes.items():
-        actor, track = outcome.actor, result.tracks[name]
-        matrix, _ = arena.start(actor)
-        body = bodies[name] = arena.body(
-            actor, actor.shape if actor.law.role is Role.FLIES else "CONVEX_HULL"
-        )
-        if actor.spawn:
-            made[actor.spawn.turret].lines[Ink.SHOT].append(_joined(track.key_locations))
-            continue
-        sketch = made[name] = Sketch(matrix[:, 3], world_axis(matrix, actor.nose), marks[name])
-        sketch.lines[Ink.NOSE].append(_arrow(sketch.origin, sketch.nose, max(1.6 * body.reach, 0.5)))
-        if isinstance(outcome.state, Watch):
-            sketch.view = View(outcome.state, actor.settings.range, actor.settings.fov)
+        if spawn := outcome.actor.spawn:
+            made[spawn.turret].lines[Ink.SHOT].append(_joined(result.tracks[name].key_locations))
         else:
-            _trace(sketch, track, arena.clock.fps)
-
+            made[name] = _begin(outcome, result, bodies[name], signed[name])
     for event in result.events:
-        for name in {
-            result.owner(event.object),
-            result.owner(event.other) if event.kind == "DESTROY" and event.other else "",
-        } & made.keys():
+        owner = result.owner(event.object)
+        dealer = result.owner(event.other) if event.kind is EventKind.DESTROY and event.other else owner
+        for name in {owner, dealer} & made.keys():
             made[name].events.append(event)
-        if sketch_ := made.get(result.owner(event.object)):
-            _mark(sketch_, event, result, bodies[event.object])
-    for notice in result.warnings:
-        loaders = (n for n in made if notice.object in (n, *arena.actors[n].settings.fittings()))
-        for name in [notice.object] if notice.object in made else loaders:
-            made[name].warnings.append(notice)
+        if owner in made:
+            _mark(made[owner], event, result, bodies[event.object])
+    _hand_out_warnings(made, result)
     for name, sketch in made.items():
-        sketch.words += wording.summary(name, sketch.events) or [_uneventful(name, result)]
-        sketch.words += result.outcomes[name].facts
+        _describe(sketch, name, result)
     return made
+
+
+def _body(actor: AnyActor, view: View) -> Body:
+    """An obstacle is seen as its model, and anything else as the shape that it is swept in."""
+    return actor.body(view, BodyShape.CONVEX_HULL if actor.law.traits.is_obstacle else actor.shape)
+
+
+def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[float]) -> Sketch:
+    actor = outcome.actor
+    matrix, _ = actor.start_pose(result.state.view)
+    sketch = Sketch(matrix[:, 3], world_axis(matrix, actor.nose), signature, result.state.clock.meters)
+    sketch.lines[Ink.NOSE].append(_arrow(sketch.origin, sketch.nose, max(1.6 * body.reach, 0.5)))
+    sketch.cone = Cone(outcome.gaze) if outcome.gaze else None
+    if actor.law.traits.travels:
+        _trace(sketch, result.tracks[actor.name], result.state.clock.fps)
+    return sketch
+
+
+def _hand_out_warnings(made: dict[str, Sketch], result: SimResult) -> None:
+    """One about a turret's barrel or ammo goes to the turret."""
+    for notice in result.warnings:
+        users = (name for name in made if notice.subject in result.state.actors[name].settings.fittings())
+        for name in [notice.subject] if notice.subject in made else users:
+            made[name].warnings.append(Reason.of_warning(notice, result.state.clock.meters))
+
+
+def _describe(sketch: Sketch, name: str, result: SimResult) -> None:
+    meters = result.state.clock.meters
+    sketch.words += wording.summary(name, sketch.events, meters) or [wording.uneventful(name, result)]
+    sketch.words += [wording.sentence(wording.clause(fact, meters)) for fact in result.outcomes[name].facts]
+    if misses := [event for event in sketch.events if event.kind is EventKind.MISS]:
+        commonest = mode(event.cause for event in misses)
+        event = next(event for event in misses if event.cause == commonest)
+        sketch.miss, sketch.misses = Reason.of_miss(event, result), event.object == name
 
 
 def _trace(sketch: Sketch, track: Track, fps: float) -> None:
@@ -165,66 +182,20 @@ def _trace(sketch: Sketch, track: Track, fps: float) -> None:
     )
 
 
-def _mark(sketch: Sketch, event: Event, result: Result, body: Body) -> None:
-    assert event.point is not None
-    when = wording.frame(event.frame)
-    is_shot = result.owner(event.object) != event.object
-    if event.kind == "MISS" and event.toward is not None and event.reason:
-        assert result.arena
-        if not (is_shot and event.frame >= result.arena.clock.last):  # Such a shot is only still on its way.
+def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> None:
+    when, clock = wording.frame(event.frame), result.state.clock
+    if event.kind is EventKind.MISS:
+        is_shot = result.owner(event.object) != event.object
+        if not (is_shot and event.frame >= clock.last):  # Such a shot is only still on its way.
             sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
         if not is_shot:
-            sketch.misses = True
-            sketch.labels.append(Label(event.point, f"{when}: {event.reason.split(':')[0]}", Ink.MISS))
-    elif event.kind in {"HIT", "BOUNCE", "LAND", "BLOCKED", "ARRIVE", "DESTROY"}:
-        sketch.labels.append(
-            Label(
-                event.point,
-                f"{when}: {event.other if event.kind == 'HIT' else wording.phrase(event)}",
-                Ink.CONTACT,
-            )
-        )
+            sketch.labels.append(Label(event.point, f"{when}: {wording.gap(event, clock.meters)}", Ink.MISS))
+    elif event.kind not in _UNLABELED:
+        what = event.other if event.kind is EventKind.HIT else wording.phrase(event, clock.meters)
+        sketch.labels.append(Label(event.point, f"{when}: {what}", Ink.CONTACT))
     if event.normal is not None:
         sketch.lines[Ink.CONTACT].append(_arrow(event.point, event.normal, max(1.5 * body.reach, 0.4)))
         (location,), (rotation,) = result.tracks[event.object].at(np.array([event.frame]))
         sketch.lines[Ink.OUTLINE] += (
             _globe(location, body.radius) if body.radius else [location + rotate(rotation, _edges(body))]
         )
-
-
-def _uneventful(name: str, result: Result) -> str:
-    assert result.arena
-    track, role = result.tracks[name], result.outcomes[name].actor.law.role
-    if role is Role.WATCHES:
-        return "Sees nothing"
-    far = result.arena.clock.about(float(length(np.diff(track.key_locations, axis=0)).sum()))
-    vanishes = result.lifespans.get(name, (0, math.inf))[1]
-    ending = f", and vanishes on frame {wording.frame(vanishes)}" if vanishes < math.inf else ""
-    return f"Hits nothing in {far}{ending}" if role is Role.FLIES else f"Covers {far}{ending}"
-
-
-def arrange(
-    labels: Iterable[tuple[Sequence[float], str]], size: Callable[[str], Sequence[float]], gap: float
-) -> list[tuple[float, float, str]]:
-    """Where to write labels whose points are given in pixels, so that none overlap.
-
-    Equal ones that are close together become one with a count, and one that has no room is left out.
-    """
-    clusters: dict[str, list[list[float]]] = defaultdict(list)
-    for (x, y), text in labels:
-        near = next(
-            (c for c in clusters[text] if abs(c[0] - x) < 12 * gap and abs(c[1] - y) < 12 * gap), None
-        )
-        if near:
-            near[2] += 1
-        else:
-            clusters[text].append([x, y, 1])
-    placed, boxes = [], list[tuple[float, ...]]()
-    for text, (x, y, count) in ((text, cluster) for text, each in clusters.items() for cluster in each):
-        text = f"{text} (\N{MULTIPLICATION SIGN}{count})" if count > 1 else text
-        width, height = size(text)
-        left, bottom, right, top = x + gap, y + gap, x + 2 * gap + width, y + 2 * gap + height
-        if not any(left < r and l < right and bottom < t and b < top for l, b, r, t in boxes):  # noqa: E741
-            boxes.append((left, bottom, right, top))
-            placed.append((left, bottom, text))
-    return placed

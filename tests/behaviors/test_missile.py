@@ -184,7 +184,7 @@ def test_a_launch_that_carries_it_in_early_is_the_hit():
     missile(box("Crate", (0, 10, 0), 2), launch_speed=50)
     result = playbake.simulate()
     assert one(result, "HIT").frame < 10
-    assert "launch_speed" in result.warnings[0]
+    assert result.warnings[0].endswith("lower Launch Speed")
 
 
 def test_lifetime_never_cuts_a_timed_flight_short():

@@ -8,6 +8,7 @@ from mathutils import noise
 from mathutils.bvhtree import BVHTree
 
 import playbake
+from playbake.ui import preview
 from support import *
 
 
@@ -493,10 +494,9 @@ def test_a_walker_that_its_own_ground_stops_is_told_what_to_raise():
         [(x, y, z) for y, z in ((-9, 0), (3, 0), (4, 3)) for x in (-9, 9)],
         [(0, 1, 3, 2), (2, 3, 5, 4)],
     )
-    behave(box("Walker", (0, 0, 0.5)), "WALKER")
-    assert playbake.simulate().outcomes["Walker"].facts == [
-        "To climb all of Hill, raise Step Height and Max Slope"
-    ]
+    select(behave(box("Walker", (0, 0, 0.5)), "WALKER"))
+    words = preview.refresh(bpy.context.scene).sketches["Walker"].words
+    assert words[-1] == "To climb all of Hill, raise Step Height and Max Slope"
 
 
 def test_the_robots_measured_stride_keeps_its_foot_in_place():

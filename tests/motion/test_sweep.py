@@ -10,7 +10,10 @@ import pytest
 from mathutils import Quaternion
 
 import playbake
+from playbake.motion.work import finish
+from playbake.preparation import prepare
 from playbake.scene.read.reader import Reader
+from playbake.simulation import index_scene
 from support import *
 
 
@@ -165,6 +168,6 @@ def test_instances_of_one_mesh_share_one_tree():
             scale=(1 + number,) * 3,
         )
     ball()
-    arena, _ = playbake.preparation.prepare(playbake.simulation.index_scene(None), ["Ball"], Reader())
-    colliders = arena.world(arena.poses).sources
+    state, _ = finish(prepare(index_scene(None), ["Ball"], Reader()))
+    colliders = state.view.world.sources
     assert (len(colliders), len({each.mesh for each in colliders})) == (10, 1)

@@ -10,9 +10,10 @@ import pytest
 
 import playbake
 from playbake.behaviors import BEHAVIORS
-from playbake.behaviors.base import MAIN
+from playbake.behaviors.rows import MAIN
 from playbake.ui import preview
-from playbake.ui.sketch import Ink, arrange
+from playbake.ui.labels import arrange
+from playbake.ui.sketch import Ink
 from support import *
 
 
@@ -86,14 +87,14 @@ def test_a_turret_shows_its_range_cone_and_line_of_sight():
         )
     )
     box("Screen", (0, 5, 2), (2.1, 0.001, 4))
-    view = forecast().sketches["Turret"].view
-    lines = view.lines(31)
+    cone = forecast().sketches["Turret"].cone
+    lines = cone.lines(31)
     assert np.linalg.norm(np.concatenate(lines[Ink.RANGE]) - (0, 0, 1), axis=2) == near(15)
     assert [degrees_between(point - (0, 0, 1), (0, 1, 0)) for point in lines[Ink.CONE][0][:, 0]] == near(
         [30] * 48
     )
     assert lines[Ink.SEEN][0][0] == near([(0, 0, 1), (-4.5, 10, 1)])
-    assert view.lines(49)[Ink.UNSEEN][0][0, 1] == near((0, 10, 1))
+    assert cone.lines(49)[Ink.UNSEEN][0][0, 1] == near((0, 10, 1))
 
 
 EDITS = {

@@ -1,36 +1,27 @@
 """What goes into a behavior's law, and what comes out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..errors import Notice
+from ..causes import Cause, Notice
+from ..collision.body import Body
+from ..numeric.quaternions import scale_shear
 from ..numeric.vectors import Array
-from .track import Event, Track
-
-if TYPE_CHECKING:
-    from .attachment import Attachment
-    from .state import SimState
-
-
-class Role(IntEnum):
-    """How the schedule treats a law's actors. Those that need nothing else run in this order."""
-
-    ROAMS = 0
-    """Blocks flights and sight, and ignores others of its kind."""
-    TAKES_TURNS = 1
-    """Blocks flights and sight, and all of its kind are simulated together."""
-    WATCHES = 2
-    """Only turns, so what aims at it need not wait for it. May fire shots."""
-    FLIES = 3
-    """Blocks nothing."""
+from ..work import Work
+from .attachment import Attachment
+from .events import Gaze, SimEvent
+from .fates import Damage
+from .output import Output
+from .shapes import BodyShape
+from .traits import Traits
+from .view import View
 
 
 class Settings:
-    """The base of each law's frozen settings."""
+    """The base of each law's frozen settings. Its methods tell what must be read for the law."""
 
     def goals(self) -> tuple[str, ...]:
         """Objects that it aims at or goes to, beside the actor's target."""
@@ -44,7 +35,7 @@ class Settings:
         """Parts that it moves."""
         return ()
 
-    def loads(self) -> tuple["Actor[Any]", ...]:
+    def loads(self) -> tuple["AnyActor", ...]:
         """What it fires copies of."""
         return ()
 
@@ -64,13 +55,27 @@ class Settings:
         return 0.0
 
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", bound=Settings, covariant=True)
 
 
 @dataclass(frozen=True)
+class Round:
+    """Laws run again whenever something is destroyed. This is what they may go on from."""
+
+    settled: float = -np.inf
+    """What happened up to this time will not change."""
+    horizon: float = np.inf
+    """What happens after this time is not needed yet."""
+    memories: Mapping[str, object] = field(default_factory=dict)
+    """Each actor's `Outcome.memory` from the round before."""
+
+
+@dataclass(frozen=True, eq=False)
 class Law:
-    role: Role
-    run: Callable[[Sequence["Actor[Any]"], "SimState"], list["Outcome"]]
+    """`run` is given only its own actors, whose settings are of the type that it declares."""
+
+    traits: Traits
+    run: Callable[[Sequence["Actor[Any]"], View, Round], Work[list["Outcome"]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +105,7 @@ class Actor(Generic[S]):
     target: str
     planet: str
     pull: float
-    shape: str
+    shape: BodyShape
     radius: float
     ignore: frozenset[str]
     inherit: float
@@ -121,39 +126,59 @@ class Actor(Generic[S]):
     def goals(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, (self.target, *self.settings.goals()))))
 
-    def notice(self, text: str, setting: str = "") -> Notice:
-        """A warning about it. Those about shots name the ammo, so they are said once for all."""
-        return Notice(f"{self.model} {text}", self.model, setting)
+    def start_pose(self, view: View) -> tuple[Array, Array]:
+        """Its matrix at its start, and the velocity with which it came there."""
+        if self.spawn:
+            return self.spawn.matrix, self.spawn.drift
+        return view.poses.before(self.name, self.start)
+
+    def body(self, view: View, shape: BodyShape, scale: Array | None = None) -> Body:
+        """`scale` (3, 3) is its start matrix without the rotation, for a caller that has it at hand."""
+        if scale is None:
+            scale = scale_shear(self.start_pose(view)[0])
+        return view.shapes.body(self.model, shape, self.radius, scale, self.start)
 
 
-@dataclass(frozen=True)
-class Damage:
-    time: float
-    victim: str
-    dealer: str
-    damage: float
+AnyActor: TypeAlias = Actor[Settings]
 
 
 @dataclass(eq=False)
 class Outcome:
     """All that one actor does, as if nothing destroyed it."""
 
-    actor: Actor[Any]
-    tracks: dict[str, Track]
-    events: list[Event] = field(default_factory=list)
+    actor: AnyActor
+    outputs: dict[str, Output] = field(default_factory=dict)
+    """By node. The actor's own has its pose."""
+    events: list[SimEvent] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
-    facts: list[str] = field(default_factory=list)
-    """Sentences for the panel, beside its events."""
-    blows: list[Damage] = field(default_factory=list)
-    shots: list[Actor[Any]] = field(default_factory=list)
+    facts: list[Cause] = field(default_factory=list)
+    """What the panel says beside its events, though nothing is wrong."""
+    damage: list[Damage] = field(default_factory=list)
+    shots: list[AnyActor] = field(default_factory=list)
     appears: float = -np.inf
     """Set where that is later than its start."""
     vanishes: float = np.inf
     ends: float = np.inf
     """Nothing later than this can change it."""
     felt: float = np.inf
-    """The last time at which it makes a difference to others of its kind."""
-    attachment: "Attachment | None" = None
+    """The last time at which it makes a difference to its peers."""
+    attachment: Attachment | None = None
     """What it has stuck to."""
-    state: Any = None
-    """Whatever its law wants back on the next run."""
+    gaze: Gaze | None = None
+    memory: object = None
+    """Whatever its law wants back in the next round."""
+
+    @property
+    def shows(self) -> float:
+        """The time from which it is there."""
+        return max(self.actor.start, self.appears) if self.actor.hides else -np.inf
+
+    def warn(self, cause: Cause) -> None:
+        """A warning about a shot names its ammo, so that it is said once for all."""
+        if (notice := Notice(self.actor.model, cause)) not in self.warnings:
+            self.warnings.append(notice)
+
+    def strike(self, view: View, time: float, part: str) -> None:
+        """Deals the actor's damage to whatever `part` belongs to, if that has health."""
+        if (victim := view.whole(part)) in view.scene.health and self.actor.damage:
+            self.damage.append(Damage(time, victim, self.actor.name, self.actor.damage))

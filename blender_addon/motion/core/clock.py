@@ -8,6 +8,8 @@ import numpy as np
 from ..numeric.vectors import Array
 from ..tolerances import INSTANT
 
+_ROUNDING = 1e-4  # Of that decimal. A 45.000001 that was computed is the 45 that was meant.
+
 
 @dataclass(frozen=True)
 class Clock:
@@ -37,10 +39,6 @@ class Clock:
         last = math.ceil(self.frame(min(until, self.end)))
         return np.arange(math.ceil(self.frame(since)), last + 1, dtype=float)
 
-    def about(self, amount: float, unit: str = "m") -> str:
-        amount *= self.meters
-        return f"{amount:.1f} {unit}" if amount >= 0.1 else f"{amount:.3f} {unit}"
-
-    def at_least(self, amount: float, unit: str) -> str:
-        """Rounded up, so that it is enough."""
-        return f"{math.ceil(amount * self.meters * 10 - 1e-4) / 10:.1f} {unit}"
+    def enough(self, amount: float) -> float:
+        """A length, speed or acceleration, rounded up to the one decimal that a message shows of it."""
+        return math.ceil(amount * self.meters * 10 - _ROUNDING) / 10 / self.meters

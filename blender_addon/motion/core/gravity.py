@@ -2,30 +2,24 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import Any
 
 import numpy as np
 
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import UP, ZERO, Array, length, normalize
-from .actor import Actor
-from .state import SimState
+from .actor import AnyActor
+from .view import View
 
 
 class Gravity:
     """One row for each of some actors. `strength` is the same at any height."""
 
-    def __init__(self, actors: Sequence[Actor[Any]], arena: SimState) -> None:
+    def __init__(self, actors: Sequence[AnyActor], view: View) -> None:
         nowhere = Spline.still(ZERO)
-        self.even = arena.snapshot.gravity
+        self.even = view.scene.gravity
         self.planetary = np.array([bool(actor.planet) for actor in actors])
         self.strength = np.where(self.planetary, [actor.pull for actor in actors], length(self.even))
-        self._centers = Splines(
-            [
-                arena.target(a.planet, arena.unturned, collider=False).path if a.planet else nowhere
-                for a in actors
-            ]
-        )
+        self._centers = Splines([view.planet_center(a.planet) if a.planet else nowhere for a in actors])
         self._rows = np.arange(len(actors))
         self._up = normalize(-self.even, UP)
 

@@ -33,7 +33,7 @@ def split_node(node: str) -> tuple[str, str | None]:
 
 
 class Hierarchy:
-    """`loners` have a behavior or are ammo, so they are no part of their parents."""
+    """`roots` have a behavior or are ammo, so they are no part of their parents."""
 
     def __init__(self, parents: Mapping[str, str], roots: frozenset[str]) -> None:
         self.parents, self.roots = parents, roots

@@ -1,4 +1,4 @@
-"""Where every node is at any time, once some objects follow simulated tracks."""
+"""Where every node is at any time, once some objects follow their laws' outputs."""
 
 from collections.abc import Mapping
 
@@ -10,33 +10,33 @@ from ..numeric.vectors import Array, compose, inverse
 from ..tolerances import BLINK, INSTANT
 from .clock import Clock
 from .hierarchy import Hierarchy
-from .track import Track
+from .output import LOCATION, ROTATION, Output
 
 
 class Poses:
-    """`rest` is how nodes move by the user's animation alone. Children go along with their parent's track."""
+    """`rest` is how nodes move by the user's animation alone. Children go along with their parents."""
 
     def __init__(self, rest: Mapping[str, Spline], hierarchy: Hierarchy, clock: Clock) -> None:
         self._rest, self._hierarchy, self._clock = rest, hierarchy, clock
-        self.tracks: dict[str, Track] = {}
+        self.outputs: dict[str, Output] = {}
         self._motions: dict[str, Spline] = {}
 
-    def follow(self, tracks: Mapping[str, Track]) -> None:
-        self.tracks.update(tracks)
+    def follow(self, outputs: Mapping[str, Output]) -> None:
+        self.outputs.update(outputs)
         self._motions = {
             node: motion
             for node, motion in self._motions.items()
-            if tracks.keys().isdisjoint(self._hierarchy.lineage(node))
+            if outputs.keys().isdisjoint(self._hierarchy.lineage(node))
         }
 
     def anchor(self, node: str) -> str | None:
-        """The nearest object above a node that has a track."""
+        """The nearest object above a node that has an output."""
         return next(
-            (name for name in self._hierarchy.lineage(node) if name != node and name in self.tracks), None
+            (name for name in self._hierarchy.lineage(node) if name != node and name in self.outputs), None
         )
 
     def carried(self, node: str, times: Array) -> Array:
-        """The matrices of a node, leaving out any track of its own."""
+        """The matrices of a node, leaving out any output of its own."""
         rest, anchor = self._rest[node].at(times), self.anchor(node)
         if anchor is None:
             return rest
@@ -44,18 +44,24 @@ class Poses:
 
     def at(self, node: str, times: Array) -> Array:
         matrices = self.carried(node, times)
-        if track := self.tracks.get(node):
-            start = track.key_frames[:1] / self._clock.fps
+        if output := self.outputs.get(node):
+            start = output.frames[:1] / self._clock.fps
             after = times > start
-            scale = to_matrix(track.key_rotations[0]).T @ self.carried(node, start)[0, :, :3]
-            locations, rotations = track.at(times[after] * self._clock.fps)
-            matrices[after, :, :3] = to_matrix(rotations) @ scale
-            if not track.turns_only:
-                matrices[after, :, 3] = locations
+            frames = times[after] * self._clock.fps
+            scale = to_matrix(output.values[ROTATION][0]).T @ self.carried(node, start)[0, :, :3]
+            matrices[after, :, :3] = to_matrix(output.at(ROTATION, frames)) @ scale
+            if LOCATION in output.values:
+                matrices[after, :, 3] = output.at(LOCATION, frames)
         return matrices
 
+    def locations(self, node: str, output: Output) -> Array:
+        """Where a node is on each key of an output, even one that only turns it."""
+        if LOCATION in output.values:
+            return output.values[LOCATION]
+        return self.carried(node, output.frames / self._clock.fps)[..., 3]
+
     def before(self, node: str, time: float) -> tuple[Array, Array]:
-        """A node's matrix, leaving out its own track, and the velocity with which it came there."""
+        """A node's matrix, leaving out its own output, and the velocity with which it came there."""
         if not self._rest[node].moves and self.anchor(node) is None:
             return self._rest[node].pieces[0, 0], np.zeros(3)
         earlier, early, now = self.carried(node, time - BLINK * np.array([2, 1, 0]))
@@ -68,7 +74,7 @@ class Poses:
         between = self._hierarchy.lineage(node)
         between = between[: between.index(name)] if name in between else between
         still = not (self._rest[node].moves or self._rest[name].moves)
-        return still and self.tracks.keys().isdisjoint(between)
+        return still and self.outputs.keys().isdisjoint(between)
 
     def motion(self, node: str) -> Spline:
         """The same as `at`, in a form that is quick to evaluate."""
@@ -77,13 +83,13 @@ class Poses:
         return self._motions[node]
 
     def _fit(self, node: str) -> Spline:
-        followed = [name for name in self._hierarchy.lineage(node) if name in self.tracks]
+        followed = [name for name in self._hierarchy.lineage(node) if name in self.outputs]
         if not followed:
             return self._rest[node]
         if followed[0] != node and self.rigid(node, followed[0]):
             own, anchor = self._rest[node].pieces[0, 0], self._rest[followed[0]].pieces[0, 0]
             return self.motion(followed[0]).carrying(compose(inverse(anchor), own))
-        seams = [self.tracks[name].key_frames / self._clock.fps for name in followed]
+        seams = [self.outputs[name].frames / self._clock.fps for name in followed]
         seams += [self._rest[name].times for name in (node, *followed) if self._rest[name].moves]
         times = np.unique(np.concatenate(seams))
         times = times[np.diff(times, prepend=-np.inf) > INSTANT]

@@ -1,6 +1,7 @@
-"""What an object's surfaces add up to: its box, its center and its body."""
+"""What an object's colliders add up to: its box, its center and its body."""
 
 from collections.abc import Iterable
+from enum import Enum
 from functools import cache, lru_cache
 from itertools import product
 
@@ -27,22 +28,30 @@ from .snapshot import SceneSnapshot
 
 _LINES = normalize(np.array([line for line in product((0, 1, -1), repeat=3) if line > (0, 0, 0)], float))
 _FEW = 32  # Up to so many points, finding the hull costs more than it saves.
+_BESIDE = 1e-4  # Of a mesh's size. A line through a center is moved so far off the seams that meet there.
+_DIGITS = 6  # Matrices that agree to so many decimals are the same, but for 32-bit rounding.
+
+
+class BodyShape(Enum):
+    CONVEX_HULL = 0
+    SPHERE = 1
+    POINT = 2
 
 
 class Shapes:
     def __init__(self, snapshot: SceneSnapshot, poses: Poses) -> None:
         self._snapshot, self._poses = snapshot, poses
-        self._bodies: dict[tuple[Mesh, bytes], Body] = {}
+        self._bodies: dict[tuple[Mesh | tuple[str, float], bytes], Body] = {}
         self._hull = cache(self._hull_of)
         self.center = cache(self._center)
 
     def colliders(self, names: Iterable[str], time: float | None = None) -> list[Collider]:
-        """The surfaces of some objects: those there at `time`, or all if there are none then."""
+        """The colliders of some objects: those there at `time`, or all if there are none then."""
         every = [collider for name in sorted(names) for collider in self._snapshot.colliders.get(name, ())]
         return [s for s in every if time is not None and s.since <= time <= s.until] or every
 
     def _placed(self, name: str, collider: Collider, time: float) -> Array:
-        """The matrices of a surface's instances in the space of the object `name`."""
+        """The matrices of a collider's instances in the space of the object `name`."""
         node = collider.node or collider.owner
         if node == name:
             return collider.matrices
@@ -81,19 +90,18 @@ class Shapes:
             not s.mesh.deforms and self._poses.rigid(s.node or s.owner, name) for s in self.colliders(parts)
         )
 
-    def body(self, name: str, shape: str, radius: float, scale: Array, time: float) -> Body:
+    def body(self, name: str, shape: BodyShape, radius: float, scale: Array, time: float) -> Body:
         """What is swept for an object. `scale` (3, 3) is its matrix without the rotation."""
-        if shape != "CONVEX_HULL":
-            return _sphere(radius if shape == "SPHERE" else 0.0)
+        if shape is not BodyShape.CONVEX_HULL:
+            return _sphere(radius if shape is BodyShape.SPHERE else 0.0)
         parts = self._snapshot.hierarchy.parts(name)
         colliders = self.colliders(parts, time)
-        if len(colliders) == 1 and self.rigid(name, parts):  # A salvo's copies share one body.
-            matrices = scale @ self._placed(name, colliders[0], time)
-            key = colliders[0].mesh, (matrices.round(6) + 0.0).tobytes()
-            if key not in self._bodies:
-                self._bodies[key] = self._body(self.points(name, parts, time) @ scale.T)
-            return self._bodies[key]
-        return self._body(self.points(name, parts, time) @ scale.T)
+        shared = len(colliders) == 1 and self.rigid(name, parts)  # A salvo's copies have one body.
+        matrices = scale @ self._placed(name, colliders[0], time) if shared else scale
+        key = colliders[0].mesh if shared else (name, time), (matrices.round(_DIGITS) + 0.0).tobytes()
+        if key not in self._bodies:
+            self._bodies[key] = self._body(self.points(name, parts, time) @ scale.T)
+        return self._bodies[key]
 
     def _body(self, points: Array) -> Body:
         return Body.around(points if len(points) <= _FEW else self._snapshot.hull(points))
@@ -121,7 +129,7 @@ class Shapes:
             far = normalize(transform_vector(inverted, _LINES)) * (
                 mesh.reach + length(local - mesh.middle) + 1
             )
-            beside = local + ASKEW * mesh.reach * 1e-4
+            beside = local + ASKEW * mesh.reach * _BESIDE
             stopped |= mesh.ray_cast(beside - far, beside + far, np.full(len(far), time)) >= 0
             if stopped.all():
                 return center

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from ..collision.mesh import Collider
 from ..numeric.spline import Spline
 from ..numeric.vectors import Array
+from ..work import Work
 from .clock import Clock
 from .hierarchy import Hierarchy
-from .track import Track
+from .output import Output
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,5 +26,5 @@ class SceneSnapshot:
     """Of all that can be destroyed."""
     hull: Callable[[Array], Array]
     """Drops points that are inside the convex hull of the others."""
-    replay: Callable[[Mapping[str, Track]], None]
-    """Brings `rest` and `surfaces` up to date for rigs whose pose depends on how far they walk."""
+    replay: Callable[[Mapping[str, Output]], Work[None]]
+    """Brings `rest` and `colliders` up to date for rigs whose pose depends on how far they walk."""

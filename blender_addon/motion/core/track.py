@@ -1,12 +1,11 @@
-"""What a simulation finds: where things go, and what happens."""
+"""An object's whole path, as scripts and the preview read it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from ..numeric.quaternions import continuous
-from ..numeric.vectors import Array, normalize
+from ..numeric.vectors import Array
+from .output import LOCATION, ROTATION, Output
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,52 +42,5 @@ class Track:
 
     def at(self, frames: Array) -> tuple[Array, Array]:
         """Locations and rotations between the keys, as the bake plays them."""
-        rotations = interpolate(frames, self.key_frames, continuous(self.key_rotations))
-        return interpolate(frames, self.key_frames, self.key_locations), normalize(rotations)
-
-    def cut(self, frame: float) -> "Track":
-        """The same up to `frame`, where it stops."""
-        if frame >= self.key_frames[-1]:
-            return self
-        frame = max(frame, self.key_frames[0])
-        frames = np.union1d(self.key_frames[self.key_frames < frame], [frame, np.ceil(frame)])
-        held = np.minimum(frames, frame)
-        distances = None if self.distances is None else np.interp(held, self.key_frames, self.distances)
-        locations, rotations = self.at(held)
-        return replace(
-            self, key_frames=frames, key_locations=locations, key_rotations=rotations, distances=distances
-        )
-
-    def same_as(self, other: "Track") -> bool:
-        return all(np.array_equal(vars(self)[name], vars(other)[name]) for name in _KEYS)
-
-
-_KEYS = ("key_frames", "key_locations", "key_rotations", "distances")
-
-
-def interpolate(wanted: Array, times: Array, rows: Array) -> Array:
-    """Rows that are given at `times`, at some others: straight between, and held beyond."""
-    place = np.interp(wanted, times, np.arange(len(times)))
-    before = place.astype(int)
-    first, second = rows.take(before, axis=0), rows.take(before + 1, axis=0, mode="clip")
-    return first + (second - first) * (place - before)[:, None]
-
-
-@dataclass(frozen=True, eq=False)
-class Event:
-    """Something that happens. `object` and `other` are names; a field that does not apply is `None`."""
-
-    kind: str
-    frame: float
-    object: str
-    other: str | None = None
-    point: Array | None = None
-    normal: Array | None = None
-    reason: str | None = None
-    toward: Array | None = field(default=None, repr=False)
-    """For a miss, the target's end of the gap."""
-
-
-def cause(miss: Event) -> str:
-    """A miss's reason, less the size of the gap that it begins with."""
-    return (miss.reason or "").partition(": ")[2]
+        output = Output.pose(self.key_frames, self.key_locations, self.key_rotations)
+        return output.at(LOCATION, frames), output.at(ROTATION, frames)

@@ -1,24 +1,23 @@
 """How near flights come to the centers of their targets."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..numeric.vectors import Array, argmin_by, dot, expand, length
 from ..tolerances import NEAR_ENOUGH, TINY
-from .leg import Leg, goals
+from .leg import AnyLegs
 from .paths import Paths
 
 _STEP = 0.1  # Seconds. A flight does not pass its target twice in less.
-_FINE = np.linspace(-1, 1, 7)
+_FINE = np.linspace(-1, 1, 7)  # Where a pass is looked at, in widths round the best time so far.
+_WIDTHS = _STEP, _STEP / 8, _STEP / 100  # Each is more than the error that the chords before it leave.
 
 
-def closest(legs: Sequence[Leg], paths: Paths, since: Array, until: Array) -> tuple[Array, Array]:
+def closest(legs: AnyLegs, paths: Paths, since: Array, until: Array) -> tuple[Array, Array]:
     """For each flight, the time and distance of its first pass that is near enough, else of its closest.
 
     A flight that starts at its target has to leave it first.
     """
-    targets = goals(legs)
+    targets = legs.goals()
 
     def gaps(rows: Array, times: Array) -> Array:
         return paths.locations(rows, times) - targets.at(rows, times)
@@ -34,7 +33,7 @@ def closest(legs: Sequence[Leg], paths: Paths, since: Array, until: Array) -> tu
     row, times = row[dips], times[dips]
 
     each = np.arange(len(row))
-    for width in _STEP, _STEP / 8, _STEP / 100:
+    for width in _WIDTHS:
         tries = np.clip(times[:, None] + width * _FINE, since[row, None], until[row, None])
         gap = gaps(row.repeat(len(_FINE)), tries.ravel()).reshape(len(row), -1, 3)
         step = np.diff(gap, axis=1)

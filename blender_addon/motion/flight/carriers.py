@@ -12,13 +12,11 @@ from ..collision.contacts import Contacts
 from ..collision.gjk import face_normals
 from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
-from ..core.state import SimState
-from ..errors import Notice
+from ..core.view import View
 from ..numeric.quaternions import to_matrix
 from ..numeric.vectors import (
     Array,
     affine,
-    column,
     compose,
     dot,
     inverse,
@@ -27,10 +25,11 @@ from ..numeric.vectors import (
     transform_vector,
 )
 from ..tolerances import SKIN, TOUCH
-from .leg import Leg, pick
+from .leg import AnyLeg, AnyLegs
 from .paths import Paths
 
 _TICKS = np.arange(60) / 120  # A body is checked against the box so often, half a second at a time.
+_RESTING = 2 * SKIN  # A body that starts this near to its carrier is on it.
 
 
 class Scope(Enum):
@@ -62,52 +61,52 @@ class Carrier:
 
 
 class Carriers:
-    def __init__(self, arena: SimState) -> None:
-        self._arena = arena
+    def __init__(self, view: View) -> None:
+        self._view = view
         self._parts: dict[tuple[str, str, CollisionFilter], tuple[frozenset[str], bool]] = {}
         self._made: dict[tuple[str, frozenset[str], float], Carrier] = {}
 
-    def of(self, leg: Leg) -> Carrier | None:
-        arena, actor = self._arena, leg.actor
+    def of(self, leg: AnyLeg) -> Carrier | None:
+        view, actor = self._view, leg.actor
         root = actor.spawn.turret if actor.spawn else ""
-        for name in arena.hierarchy.ancestors(root or actor.name):
-            if name != actor.planet and (name in arena.snapshot.rigs or arena.snapshot.colliders.get(name)):
+        for name in view.hierarchy.ancestors(root or actor.name):
+            if name != actor.planet and (name in view.scene.rigs or view.scene.colliders.get(name)):
                 root = name
         if not root:
             return None
         if (key := (root, actor.planet, leg.meets)) not in self._parts:
-            counting = (arena.snapshot.blockers - leg.meets.passes) | leg.meets.meets
-            parts = (arena.hierarchy.descendants(root) & counting) - {actor.planet}
-            self._parts[key] = parts, arena.shapes.rigid(root, parts)
+            counting = (view.scene.blockers - leg.meets.passes) | leg.meets.meets
+            parts = (view.hierarchy.descendants(root) & counting) - {actor.planet}
+            self._parts[key] = parts, view.shapes.rigid(root, parts)
         return self._boxed(root, *self._parts[key], actor.start)
 
-    def target(self, leg: Leg) -> Carrier | None:
+    def target(self, leg: AnyLeg) -> Carrier | None:
         if leg.target and leg.target.solid and leg.target.name != leg.actor.planet:
             if (key := (leg.target.name, "", CollisionFilter(scenery=False))) not in self._parts:
                 self._parts[key] = (
                     leg.target.parts,
-                    self._arena.shapes.rigid(leg.target.name, leg.target.parts),
+                    self._view.shapes.rigid(leg.target.name, leg.target.parts),
                 )
             return self._boxed(leg.target.name, *self._parts[key], leg.actor.start)
         return None
 
     def _boxed(self, root: str, parts: frozenset[str], rigid: bool, time: float) -> Carrier | None:
         if (key := (root, parts, 0.0 if rigid else time)) not in self._made and parts:
-            self._made[key] = Carrier(root, parts, *self._arena.shapes.box(root, parts, time))
+            self._made[key] = Carrier(root, parts, *self._view.shapes.box(root, parts, time))
         return self._made.get(key)
 
-    def leaving(self, legs: Sequence[Leg], paths: Paths, carriers: Sequence[Carrier | None]) -> Array:
+    def leaving(self, legs: AnyLegs, paths: Paths, carriers: Sequence[Carrier | None]) -> Array:
         """When each body is first out of its carrier's box: at its launch without one, or never."""
-        times, until = column(legs, "time"), np.minimum(column(legs, "until"), self._arena.clock.end)
+        times, until = legs.time, np.minimum(legs.until, self._view.clock.end)
         carried: dict[Carrier, list[int]] = {}
         for row, carrier in enumerate(carriers):
             if carrier:
                 carried.setdefault(carrier, []).append(row)
         for carrier, members in carried.items():
             rows, ticks = np.array(members), _TICKS[:1]
-            rows = rows[self._is_near(carrier, pick(legs, rows), times[rows])]  # Most are out from the start.
+            rows = rows[self._is_near(carrier, legs.take(rows), times[rows])]  # Most are out from the start.
             while len(rows):
-                inside = self._inside(carrier, pick(legs, rows), paths.take(rows), times[rows, None] + ticks)
+                inside = self._inside(carrier, legs.take(rows), paths.take(rows), times[rows, None] + ticks)
                 stays = inside.all(axis=1)
                 times[rows] += np.where(stays, ticks[-1] + _TICKS[1], ticks[inside.argmin(axis=1)])
                 rows, ticks = rows[stays], _TICKS
@@ -115,35 +114,32 @@ class Carriers:
                 rows = rows[np.isfinite(times[rows])]
         return times
 
-    def _is_near(self, carrier: Carrier, legs: Sequence[Leg], times: Array) -> Array:
-        matrices = self._arena.poses.motion(carrier.root).at(times)
-        size = (
-            length(transform_vector(np.abs(matrices), carrier.half_size)) + column(legs, "body.reach") + SKIN
-        )
-        return length(column(legs, "location") - transform_point(matrices, carrier.middle)) <= size
+    def _is_near(self, carrier: Carrier, legs: AnyLegs, times: Array) -> Array:
+        matrices = self._view.poses.motion(carrier.root).at(times)
+        reach = legs.each(lambda leg: leg.body.reach)
+        size = length(transform_vector(np.abs(matrices), carrier.half_size)) + reach + SKIN
+        return length(legs.location - transform_point(matrices, carrier.middle)) <= size
 
-    def _inside(self, carrier: Carrier, legs: Sequence[Leg], paths: Paths, times: Array) -> Array:
+    def _inside(self, carrier: Carrier, legs: AnyLegs, paths: Paths, times: Array) -> Array:
         rows, flat = np.arange(len(legs)).repeat(times.shape[1]), times.ravel()
-        space = inverse(self._arena.poses.motion(carrier.root).at(flat))
+        space = inverse(self._view.poses.motion(carrier.root).at(flat))
         body = compose(space, affine(to_matrix(paths.rotations(rows, flat)), paths.locations(rows, flat)))
-        half_size = transform_vector(np.abs(body), column(legs, "body.half_size")[rows])
-        half_size += np.linalg.norm(space[..., :3], axis=2) * (
-            column(legs, "body.radius")[rows, None] + TOUCH
-        )
-        apart = np.abs(transform_point(body, column(legs, "body.middle")[rows]) - carrier.middle)
+        half_size = transform_vector(np.abs(body), legs.each(lambda leg: leg.body.half_size)[rows])
+        radius = legs.each(lambda leg: leg.body.radius)[rows, None]
+        half_size += np.linalg.norm(space[..., :3], axis=2) * (radius + TOUCH)
+        apart = np.abs(transform_point(body, legs.each(lambda leg: leg.body.middle)[rows]) - carrier.middle)
         return (apart <= carrier.half_size + half_size).all(axis=1).reshape(times.shape)
 
     def met(
-        self, legs: Sequence[Leg], paths: Paths, carriers: Sequence[Carrier], until: Array
+        self, legs: AnyLegs, paths: Paths, carriers: Sequence[Carrier], until: Array
     ) -> tuple[Contacts, Array]:
         """Each body's first contact with its carrier alone, and whether it started on or in it."""
-        world = self._arena.world(self._arena.poses)
+        world = self._view.world
         masks = world.masks([CollisionFilter(meets=carrier.parts, scenery=False) for carrier in carriers])
-        sweeper, since = Sweeper(world, paths, column(legs, "body").tolist()), column(legs, "time")
-        contacts = sweeper.sweep(since, np.minimum(until, self._arena.clock.end), masks)
-        within = (
-            sweeper.distances(np.arange(len(legs)), since, np.full(len(legs), 4 * SKIN), masks)[0] < 2 * SKIN
-        )
+        sweeper, since = Sweeper(world, paths, legs.bodies), legs.time
+        contacts = sweeper.sweep(since, np.minimum(until, self._view.clock.end), masks)
+        room, _ = sweeper.distances(np.arange(len(legs)), since, np.full(len(legs), 2 * _RESTING), masks)
+        within = room < _RESTING
         hit = np.flatnonzero(contacts.collider >= 0)
         fronts = face_normals(
             world.corners(contacts.collider[hit], contacts.triangle[hit], contacts.time[hit])
@@ -151,51 +147,46 @@ class Carriers:
         within[hit] |= dot(fronts, contacts.normal[hit]) < 0
         return contacts, within
 
-    def sweep(self, legs: Sequence[Leg], paths: Paths, until: Array, scopes: Sequence[Scope]) -> Contacts:
+    def sweep(self, legs: AnyLegs, paths: Paths, until: Array, scopes: Sequence[Scope]) -> Contacts:
         """Each body's first contact within its scope, with its carrier left out until it has left that."""
-        world, since = self._arena.world(self._arena.poses), column(legs, "time")
-        carriers = [self.of(leg) for leg in legs]
-        leaves = self.leaving(legs, paths, carriers)
-
-        targets = [None if leg.time > leg.actor.start else self.target(leg) for leg in legs]
-        out = self.leaving(legs, paths, targets)
-        rows = np.flatnonzero((out > since) & (out < until) & (leaves <= since))
-        if len(rows):
-            boxed = [carrier for row in rows if (carrier := targets[row])]
-            for row in rows[self.met(pick(legs, rows), paths.take(rows), boxed, out[rows])[1]]:
-                carriers[row], leaves[row] = targets[row], out[row]
-
-        held = [
-            c.parts if c and late else frozenset() for c, late in zip(carriers, leaves > since, strict=True)
-        ]
+        world, since = self._view.world, legs.time
+        held, leaves = self._passed_at_first(legs, paths, until)
         cases = [
             (scope, leg.meets, leg.target.parts if leg.target else frozenset(), parts)
             for scope, leg, parts in zip(scopes, legs, held, strict=True)
         ]
         before, after = zip(*starmap(cache(_filters), cases), strict=True)
-        sweeper = Sweeper(world, paths, column(legs, "body").tolist())
-        contacts = sweeper.sweep(since, until, world.masks(before), column(legs, "outside"))
+        sweeper = Sweeper(world, paths, legs.bodies)
+        contacts = sweeper.sweep(since, until, world.masks(before), legs.each(lambda leg: leg.outside))
         if any(held) and (leaves < np.minimum(until, contacts.time)).any():
             later = sweeper.sweep(leaves, np.minimum(until, contacts.time), world.masks(after))
             rows = np.flatnonzero(later.time < contacts.time)
             contacts.put(rows, later.take(rows))
         return contacts
 
-    def passed_through(self, legs: Sequence[Leg], paths: Paths, until: Array) -> dict[int, Notice]:
-        """Warnings, by row, for bodies that were launched clear of their carrier and then went through it."""
+    def _passed_at_first(
+        self, legs: AnyLegs, paths: Paths, until: Array
+    ) -> tuple[list[frozenset[str]], Array]:
+        """What each body starts in, which is its carrier or else its target, and when it has left that."""
+        since, carriers = legs.time, [self.of(leg) for leg in legs]
+        leaves = self.leaving(legs, paths, carriers)
+        targets = [None if leg.time > leg.actor.start else self.target(leg) for leg in legs]
+        out = self.leaving(legs, paths, targets)
+        if len(rows := np.flatnonzero((out > since) & (out < until) & (leaves <= since))):
+            boxed = [carrier for row in rows if (carrier := targets[row])]
+            for row in rows[self.met(legs.take(rows), paths.take(rows), boxed, out[rows])[1]]:
+                carriers[row], leaves[row] = targets[row], out[row]
+        inside = zip(carriers, leaves > since, strict=True)
+        return [carrier.parts if carrier and late else frozenset() for carrier, late in inside], leaves
+
+    def passed_through(self, legs: AnyLegs, paths: Paths, until: Array) -> dict[int, str]:
+        """By row, the carriers that bodies were launched clear of and then went through."""
         carriers = [None if leg.actor.spawn else self.of(leg) for leg in legs]
         leaves = np.minimum(self.leaving(legs, paths, carriers), until)
-        rows = np.flatnonzero(leaves > column(legs, "time"))
+        rows = np.flatnonzero(leaves > legs.time)
         if not len(rows):
             return {}
         boxed = [carrier for row in rows if (carrier := carriers[row])]
-        contacts, within = self.met(pick(legs, rows), paths.take(rows), boxed, leaves[rows])
-        return {
-            row: legs[row].actor.notice(
-                f"passes through {carrier.root}, which carries it: point it away, or clear its parent"
-            )
-            for row, carrier, through in zip(
-                rows.tolist(), boxed, (contacts.collider >= 0) & ~within, strict=True
-            )
-            if through
-        }
+        contacts, within = self.met(legs.take(rows), paths.take(rows), boxed, leaves[rows])
+        through = (contacts.collider >= 0) & ~within
+        return {int(rows[each]): boxed[each].root for each in np.flatnonzero(through)}

@@ -1,52 +1,30 @@
-"""How a flight begins."""
+"""The legs of flights: each from a launch or a bounce, up to the next contact."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 
 from ..collision.body import Body
 from ..collision.world import CollisionFilter
-from ..core.actor import Actor, Settings
-from ..core.state import SimState, Target
+from ..core.actor import Actor, AnyActor
+from ..core.traits import Traits, Wait
+from ..core.view import Target, View
 from ..numeric.quaternions import from_matrix, scale_shear, world_axis
 from ..numeric.spline import Spline, Splines
-from ..numeric.vectors import UP, ZERO, Array, column
+from ..numeric.vectors import UP, ZERO, Array
+from .settings import FlightSettings
 
-GRACE = 0.02
-"""Seconds. They let a contact that is right on time fall inside the flight."""
+TRAITS = Traits(Wait.OBSTACLES, is_obstacle=False, leaves_parent=True)
 _NOWHERE = Spline.still(ZERO)
 
-
-@dataclass(frozen=True, eq=False)
-class FlightSettings(Settings):
-    """What missiles and throws share."""
-
-    flight_time: float
-    hit_time: float | None
-    lifetime: float
-    facing: str
-    on_hit: str
-
-    @property
-    def timed(self) -> bool:
-        raise NotImplementedError
-
-    def arrival(self, start: float) -> float:
-        if not self.timed:
-            return np.nan
-        return start + self.flight_time if self.hit_time is None else self.hit_time
-
-    def end(self, start: float) -> float:
-        return max(start + self.lifetime, self.arrival(start) + GRACE if self.timed else start)
+F = TypeVar("F", bound=FlightSettings, covariant=True)
 
 
 @dataclass(eq=False, slots=True)
-class Leg:
-    """One leg of a flight: from the start, or from a bounce."""
-
-    actor: Actor[Any]
+class Leg(Generic[F]):
+    actor: Actor[F]
     time: float
     until: float
     """When it vanishes, if it has hit nothing."""
@@ -70,17 +48,87 @@ class Leg:
     """Rows of a time and an offset that its path is bent through."""
 
 
-def launches(actors: Sequence[Actor[Any]], arena: SimState) -> list[Leg]:
+class Legs(tuple[Leg[F], ...]):
+    """A batch. Each property gathers that field of all its legs into a new array."""
+
+    def take(self, rows: Array) -> "Legs[F]":
+        return Legs([self[row] for row in rows.tolist()])
+
+    def each(self, read: Callable[[Leg[F]], object]) -> Array:
+        return np.array([read(leg) for leg in self])
+
+    def setting(self, read: Callable[[F], object]) -> Array:
+        return np.array([read(leg.actor.settings) for leg in self])
+
+    @property
+    def time(self) -> Array:
+        return np.array([leg.time for leg in self])
+
+    @property
+    def until(self) -> Array:
+        return np.array([leg.until for leg in self])
+
+    @property
+    def arrival(self) -> Array:
+        return np.array([leg.arrival for leg in self])
+
+    @property
+    def armed(self) -> Array:
+        return np.array([leg.armed for leg in self])
+
+    @property
+    def location(self) -> Array:
+        return np.array([leg.location for leg in self])
+
+    @property
+    def rotation(self) -> Array:
+        return np.array([leg.rotation for leg in self])
+
+    @property
+    def nose(self) -> Array:
+        return np.array([leg.nose for leg in self])
+
+    @property
+    def velocity(self) -> Array:
+        return np.array([leg.velocity for leg in self])
+
+    @property
+    def aim(self) -> Array:
+        return np.array([leg.aim for leg in self])
+
+    @property
+    def bodies(self) -> list[Body]:
+        return [leg.body for leg in self]
+
+    @property
+    def has_target(self) -> Array:
+        return np.array([leg.target is not None for leg in self])
+
+    @property
+    def target_lifespans(self) -> Array:
+        """Two rows: since and until. A target that a leg lacks is never there."""
+        spans = [(leg.target.since, leg.target.until) if leg.target else (np.inf, -np.inf) for leg in self]
+        return np.array(spans).T
+
+    def goals(self) -> Splines:
+        return Splines([leg.target.path if leg.target else _NOWHERE for leg in self])
+
+
+AnyLeg: TypeAlias = Leg[FlightSettings]
+AnyLegs: TypeAlias = Legs[FlightSettings]
+
+
+def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
     """Each actor at its start, with only the velocity that it inherits."""
-    starts = [arena.start(actor) for actor in actors]
+    starts = [actor.start_pose(view) for actor in actors]
     matrices = np.array([matrix for matrix, _ in starts])
     rotations, scales = from_matrix(matrices), scale_shear(matrices)
-    noses = world_axis(matrices, column(actors, "nose"))
-    velocities = np.array([velocity for _, velocity in starts]) * column(actors, "inherit")[:, None]
-    made = []
+    noses = world_axis(matrices, np.array([actor.nose for actor in actors]))
+    velocities = np.array([velocity for _, velocity in starts]) * [[actor.inherit] for actor in actors]
+    legs = []
     for row, actor in enumerate(actors):
-        target = arena.target(actor.target, arena.poses) if actor.target else None
-        launch = Leg(
+        target = view.target(actor.target) if actor.target else None
+        leg = Leg(
             actor,
             time=actor.start,
             until=actor.settings.end(actor.start) if target else actor.start + actor.settings.lifetime,
@@ -89,33 +137,21 @@ def launches(actors: Sequence[Actor[Any]], arena: SimState) -> list[Leg]:
             rotation=rotations[row],
             nose=noses[row],
             velocity=velocities[row],
-            body=arena.body(actor, actor.shape, scales[row]),
+            body=actor.body(view, actor.shape, scales[row]),
             target=target,
-            meets=_filter(actor, target, arena),
+            meets=_filter(actor, target, view),
             aim=ZERO,
             outside=UP,
             spin=ZERO,
         )
-        made.append(launch)
-    return made
+        legs.append(leg)
+    return Legs(legs)
 
 
-def _filter(actor: Actor[Any], target: Target | None, arena: SimState) -> CollisionFilter:
-    passes, meets = actor.ignore, arena.hierarchy.parts(actor.planet) if actor.planet else frozenset()
+def _filter(actor: AnyActor, target: Target | None, view: View) -> CollisionFilter:
+    passes, meets = actor.ignore, view.hierarchy.parts(actor.planet) if actor.planet else frozenset()
     if target and target.solid:
         meets |= target.parts
     elif target:
         passes |= target.parts  # To reach a bone, it must get through the skin.
     return CollisionFilter(passes, meets)
-
-
-def setting(legs: Sequence[Leg], name: str) -> Array:
-    return column(legs, f"actor.settings.{name}")
-
-
-def goals(legs: Sequence[Leg]) -> Splines:
-    return Splines([leg.target.path if leg.target else _NOWHERE for leg in legs])
-
-
-def pick(legs: Sequence[Leg], rows: Array) -> list[Leg]:
-    return [legs[row] for row in rows.tolist()]

@@ -8,8 +8,7 @@ import numpy as np
 from ..numeric.quaternions import from_rotation_vector, multiply, rotation_between
 from ..numeric.vectors import Array, length
 
-_PER_FLIGHT = ("start", "step", "last", "offset", "spin", "peak")
-_PER_KNOT = ("positions", "velocities", "noses", "attitudes")
+_REST = 1e-7  # A speed along its first nose that every body is given, so that one at rest keeps that nose.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class Paths:
         """
         positions, velocities = knots
         count, each, _ = positions.shape
-        noses = noses + 1e-7 * first[0][:, None]  # A body at rest keeps its nose.
+        noses = noses + _REST * first[0][:, None]
         turns = rotation_between(np.concatenate([first[0][:, None], noses[:, :-1]], axis=1), noses)
         turns[:, 0] = multiply(turns[:, 0], first[1])
         return cls(
@@ -67,24 +66,20 @@ class Paths:
     @classmethod
     def merge(cls, parts: Sequence[tuple[Array, "Paths"]]) -> "Paths":
         """Paths that each part gives for its rows. A later part overrules an earlier one."""
-        count = max(rows.max() for rows, _ in parts) + 1
-        merged = {name: np.concatenate([getattr(paths, name) for _, paths in parts]) for name in _PER_KNOT}
-        for name in _PER_FLIGHT:
-            model = getattr(parts[0][1], name)
-            merged[name] = np.empty((count, *model.shape[1:]), model.dtype)
-        knots = 0
-        for rows, paths in parts:
-            for name in _PER_FLIGHT:
-                merged[name][rows] = getattr(paths, name)
-            merged["offset"][rows] += knots
-            knots += len(paths.positions)
-        return cls(**merged)
+        rows, every = np.concatenate([rows for rows, _ in parts]), [paths for _, paths in parts]
+        latest = len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
+        firsts = np.cumsum([0, *(len(paths.positions) for paths in every[:-1])])
+        shifted = [replace(paths, offset=paths.offset + n) for paths, n in zip(every, firsts, strict=True)]
+        fields = zip(*(vars(paths).values() for paths in shifted), strict=True)
+        return cls(*map(np.concatenate, fields)).take(latest)
 
     def take(self, rows: Array) -> "Paths":
-        return replace(self, **{name: getattr(self, name)[rows] for name in _PER_FLIGHT})
+        per_flight = self.start, self.step, self.last, self.offset, self.spin, self.peak
+        start, step, last, offset, spin, peak = (field[rows] for field in per_flight)
+        return replace(self, start=start, step=step, last=last, offset=offset, spin=spin, peak=peak)
 
     def _locate(self, rows: Array, times: Array) -> tuple[Array, Array, Array, Array]:
-        """The knot before each time, the share of the step gone, the step, and the time spent coasting."""
+        """The knot before each time, the fraction of the step gone, the step, and the time coasted."""
         step, last = self.step[rows], self.last[rows]
         steps = np.maximum(times - self.start[rows], 0) / step
         knot = np.minimum(steps.astype(int), last - 1)
@@ -104,8 +99,7 @@ class Paths:
             + then * (coasting - bulge * u)
         )
 
-    def rates(self, rows: Array, times: Array) -> Array:
-        """Velocities."""
+    def velocities_at(self, rows: Array, times: Array) -> Array:
         knot, u, step, _ = self._locate(rows, times)
         mean = (self.positions.take(knot + 1, axis=0) - self.positions.take(knot, axis=0)) / step
         now, then = self.velocities.take(knot, axis=0), self.velocities.take(knot + 1, axis=0)
@@ -125,7 +119,7 @@ class Paths:
 
     def top_speeds(self, rows: Array, since: Array, until: Array) -> Array:
         """A bound on the mean speed from the middle of a span to either end."""
-        return length(self.rates(rows, (since + until) / 2)) + self.peak[rows] * (until - since) / 3
+        return length(self.velocities_at(rows, (since + until) / 2)) + self.peak[rows] * (until - since) / 3
 
     def margins(self, rows: Array, times: Array) -> Array | float:
         return 0.0

@@ -3,53 +3,64 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Generic, TypeAlias
 
 import numpy as np
 
 from ..collision.contacts import Contacts
-from ..core.state import SimState
-from ..numeric.vectors import UP, Array, column, inverse, length, normalize, transform_vector
+from ..core.view import View
+from ..numeric.vectors import UP, Array, inverse, length, normalize, transform_vector
 from ..tolerances import NEAR_ENOUGH
+from ..work import Work
 from .approach import closest
 from .carriers import Carriers, Scope
-from .leg import Leg, goals, pick
+from .leg import AnyLeg, AnyLegs, F, Legs
 from .paths import Paths
+from .settings import FlightSettings
 
 ON_TIME = 4e-5
 """Seconds: a hundredth of a frame at 240 fps."""
-_ATTEMPTS = 12
+_ATTEMPTS = 12  # At aiming. Most flights take two or three.
+_LEAST_STRIDE = 0.1  # Of a correction to the aim. One that has to be cut down further is going nowhere.
+_EXACT = 1e-4  # A timed flight that is this near to its point at its arrival has been steered there.
+_SAME_PASS = 0.05  # Seconds. A closest approach this near to the arrival is no earlier pass.
 
-Plan = Callable[[Sequence[Leg]], Paths]
+Plan: TypeAlias = Callable[[Legs[F]], Paths]
 
 
 @dataclass(eq=False)
-class Flights:
-    """Some legs, flown. A contact whose `surface` is -1 is a pass by a target that has none."""
+class Flights(Generic[F]):
+    """Some legs, flown. A contact whose `collider` is -1 is a pass by a target that has no surface."""
 
-    legs: list[Leg]
+    legs: Legs[F]
     paths: Paths
     contacts: Contacts
     on_target: Array
 
-    def put(self, rows: Array, other: "Flights") -> None:
-        for row, leg in zip(rows.tolist(), other.legs, strict=True):
-            self.legs[row] = leg
+    def take(self, rows: Array) -> "Flights[F]":
+        return Flights(
+            self.legs.take(rows), self.paths.take(rows), self.contacts.take(rows), self.on_target[rows]
+        )
+
+    def put(self, rows: Array, other: "Flights[F]") -> None:
+        news = dict(zip(rows.tolist(), other.legs, strict=True))
+        self.legs = Legs([news.get(row, leg) for row, leg in enumerate(self.legs)])
         self.paths = Paths.merge([(np.arange(len(self.legs)), self.paths), (rows, other.paths)])
         self.contacts.put(rows, other.contacts)
         self.on_target[rows] = other.on_target
 
 
 class FlightSolver:
-    def __init__(self, arena: SimState) -> None:
-        self.arena = arena
-        self.world = arena.world(arena.poses)
-        self.carriers = Carriers(arena)
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.world = view.world
+        self.carriers = Carriers(view)
 
-    def _until(self, legs: Sequence[Leg]) -> Array:
+    def _until(self, legs: AnyLegs) -> Array:
         """The grace lets in a hit that is named for the scene's last frame."""
-        return np.minimum(column(legs, "until"), self.arena.clock.end + ON_TIME)
+        return np.minimum(legs.until, self.view.clock.end + ON_TIME)
 
-    def fly(self, legs: Sequence[Leg], paths: Paths, scopes: Sequence[Scope] = ()) -> Flights:
+    def fly(self, legs: Legs[F], paths: Paths, scopes: Sequence[Scope] = ()) -> Flights[F]:
         until = self._until(legs)
         contacts = self.carriers.sweep(legs, paths, until, scopes or [Scope.ALL] * len(legs))
         on_target = np.array(
@@ -58,43 +69,45 @@ class FlightSolver:
                 for leg, collider in zip(legs, contacts.collider.tolist(), strict=True)
             ]
         )
-        flights = Flights(list(legs), paths, contacts, on_target)
+        flights = Flights(legs, paths, contacts, on_target)
         rows = np.flatnonzero([bool(leg.target and not leg.target.solid) for leg in legs])
         if len(rows):
             self._pass_points(flights, rows, until[rows])
-        arrival = column(legs, "arrival")
+        arrival = legs.arrival
         punctual = on_target & (np.abs(contacts.time - arrival) <= ON_TIME)
         contacts.time[punctual] = arrival[punctual]
         return flights
 
-    def _pass_points(self, flights: Flights, rows: Array, until: Array) -> None:
+    def _pass_points(self, flights: Flights[FlightSettings], rows: Array, until: Array) -> None:
         """Adds the hits on targets without a surface."""
-        legs, paths, contacts = pick(flights.legs, rows), flights.paths.take(rows), flights.contacts
-        each, targets, stopped = np.arange(len(rows)), goals(legs), contacts.time[rows]
-        since = np.minimum(
-            np.max([column(legs, name) for name in ("time", "armed", "target.since")], axis=0), until
-        )
-        until = np.minimum(np.minimum(until, stopped), column(legs, "target.until"))
+        legs, paths, contacts = flights.legs.take(rows), flights.paths.take(rows), flights.contacts
+        each, targets, stopped = np.arange(len(rows)), legs.goals(), contacts.time[rows]
+        appears, gone = legs.target_lifespans
+        since = np.minimum(np.max([legs.time, legs.armed, appears], axis=0), until)
+        until = np.minimum(np.minimum(until, stopped), gone)
         time, distance = closest(legs, paths, since, until)
         passes = (distance <= NEAR_ENOUGH) & (since < until) & (time < stopped - ON_TIME)
-        arrival = column(legs, "arrival")  # One that comes to rest on its target has no sharp closest moment.
+        arrival = legs.arrival  # One that comes to rest on its target has no sharp closest moment.
         due = np.fmin(arrival, until)
-        exact = (due == arrival) & (length(paths.locations(each, due) - targets.at(each, due)) < 1e-4)
-        exact &= ~passes | (time > due - 0.05)
+        exact = (due == arrival) & (length(paths.locations(each, due) - targets.at(each, due)) < _EXACT)
+        exact &= ~passes | (time > due - _SAME_PASS)
         passes, time = passes | exact, np.where(exact, arrival, time)
 
         ends = np.stack([paths.locations(each, until), contacts.point[rows]])
-        near = length(ends - targets.at(each, until)).min(axis=0) <= column(legs, "body.reach") + NEAR_ENOUGH
+        reach = legs.each(lambda leg: leg.body.reach)
+        near = length(ends - targets.at(each, until)).min(axis=0) <= reach + NEAR_ENOUGH
         flights.on_target[rows] = passes | (near & (stopped == until) & (stopped > since + ON_TIME))
         none = np.full(len(rows), -1)
-        found = Contacts(time, none, none, targets.at(each, time), normalize(-paths.rates(each, time), UP))
+        found = Contacts(
+            time, none, none, targets.at(each, time), normalize(-paths.velocities_at(each, time), UP)
+        )
         contacts.put(rows[passes], found.take(passes))
 
-    def fly_on_time(self, legs: Sequence[Leg], plan: Plan) -> Flights:
+    def fly_on_time(self, legs: Legs[F], plan: Plan[F]) -> Work[Flights[F]]:
         """Flies some legs so that the timed ones first touch their targets at their `arrival`."""
-        flights, rows = self.aim(legs, plan), np.flatnonzero([_is_aimed(leg) for leg in legs])
-        if len(rows):
-            aimed, time = pick(flights.legs, rows), flights.contacts.time[rows]
+        flights = yield from self.aim(legs, plan)
+        if len(rows := np.flatnonzero(legs.each(_is_aimed))):
+            aimed, time = flights.legs.take(rows), flights.contacts.time[rows]
             until, scopes = np.minimum(self._until(aimed), time), [Scope.OBSTACLES] * len(rows)
             stops = self.carriers.sweep(aimed, flights.paths.take(rows), until, scopes)
             sooner = stops.time < time - ON_TIME
@@ -102,48 +115,45 @@ class FlightSolver:
             flights.on_target[rows[sooner]] = False
         return flights
 
-    def aim(self, legs: Sequence[Leg], plan: Plan) -> Flights:
+    def aim(self, legs: Legs[F], plan: Plan[F]) -> Work[Flights[F]]:
         """The same, but those that have to touch a surface on time meet nothing else.
 
         Aimed at the center, a body touches early. So it is aimed again, at the place in the target's own
         space where it was when it touched, until the time is right.
         """
-        flights = self.fly(legs, plan(legs), [Scope.TARGET if _is_aimed(leg) else Scope.ALL for leg in legs])
-        arrival = column(legs, "arrival")
+        paths = plan(legs)
+        yield None
+        flights = self.fly(legs, paths, [Scope.TARGET if _is_aimed(leg) else Scope.ALL for leg in legs])
+        arrival = legs.arrival
         rows = np.flatnonzero(flights.on_target & (flights.contacts.collider >= 0) & np.isfinite(arrival))
         stride = np.ones(len(legs))
         for _ in range(_ATTEMPTS):
+            yield None
             rows = rows[np.abs(flights.contacts.time[rows] - arrival[rows]) > ON_TIME]
             if not len(rows):
                 break
-            aims = column(pick(flights.legs, rows), "aim")
+            off = flights.legs.take(rows)
+            aims = off.aim
             aims += (self._touching(flights, rows) - aims) * stride[rows, None]
-            again = [
-                replace(flights.legs[row], aim=aim) for row, aim in zip(rows.tolist(), aims, strict=True)
-            ]
+            again = Legs([replace(leg, aim=aim) for leg, aim in zip(off, aims, strict=True)])
             tried = self.fly(again, plan(again), [Scope.TARGET] * len(again))
             late = np.abs(tried.contacts.time - arrival[rows])
             better = tried.on_target & (late < np.abs(flights.contacts.time - arrival)[rows] - ON_TIME / 2)
             stride[rows] = np.where(better, 1, stride[rows] / 2)
             if better.any():
-                flights.put(rows[better], _take(tried, np.flatnonzero(better)))
-            rows = rows[stride[rows] > 0.1]
+                flights.put(rows[better], tried.take(np.flatnonzero(better)))
+            rows = rows[stride[rows] > _LEAST_STRIDE]
         return flights
 
-    def _touching(self, flights: Flights, rows: Array) -> Array:
+    def _touching(self, flights: Flights[FlightSettings], rows: Array) -> Array:
         """Where bodies were from their targets' centers at contact, turned as the targets are on arrival."""
-        legs = pick(flights.legs, rows)
+        legs = flights.legs.take(rows)
         time = flights.contacts.time[rows]
         collider = flights.contacts.collider[rows]
-        offset = flights.paths.locations(rows, time) - goals(legs).at(np.arange(len(rows)), time)
-        then, due = (self.world.matrices(collider, moment) for moment in (time, column(legs, "arrival")))
+        offset = flights.paths.locations(rows, time) - legs.goals().at(np.arange(len(rows)), time)
+        then, due = (self.world.matrices(collider, moment) for moment in (time, legs.arrival))
         return transform_vector(due, transform_vector(inverse(then), offset))
 
 
-def _is_aimed(leg: Leg) -> bool:
+def _is_aimed(leg: AnyLeg) -> bool:
     return bool(leg.target and leg.target.solid) and not math.isnan(leg.arrival)
-
-
-def _take(flights: Flights, rows: Array) -> Flights:
-    contacts = Contacts(*(field[rows] for field in vars(flights.contacts).values()))
-    return Flights(pick(flights.legs, rows), flights.paths.take(rows), contacts, flights.on_target[rows])

@@ -1,55 +1,54 @@
-"""One grid mover: its cells, its state in the game, and the track that its moves make."""
+"""One grid mover: its cells, its state in the game, and the output that its moves make."""
 
 import math
 from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor, Outcome
+from ..core.clock import Clock
 from ..core.hierarchy import split_node
-from ..core.state import SimState
-from ..core.track import Track, interpolate
+from ..core.output import Output
+from ..core.view import View
 from ..numeric.quaternions import from_matrix, from_rotation_vector, multiply
-from ..numeric.vectors import UP, transform_point, transform_vector
+from ..numeric.spline import interpolate
+from ..numeric.vectors import UP, Array, transform_point, transform_vector
 from ..tolerances import INSTANT
-from .board import Lattice
-from .moves import Cell
+from .board import ABOVE, Lattice
+from .moves import Cell, neighbor
+from .settings import Grid
 
-if TYPE_CHECKING:
-    from .law import Grid
+_DEEPEST = 1e4  # Ground that is further down than this is none.
+_DEPTH_DIGITS, _CORNER_DIGITS = 3, 4  # Movers whose lattices agree in so many decimals share one board.
+_UPRIGHT = 1e-6  # A nose that leans less than this from the vertical faces no way.
+_STRAIGHT = 1e-6  # A change of pace that is less is only rounding, and needs no key.
 
 
 class Mover:
-    def __init__(self, actor: "Actor[Grid]", arena: SimState, meets: CollisionFilter) -> None:
-        self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor, {}, felt=-np.inf)
-        self.matrix, _ = arena.poses.before(actor.name, actor.start)
-        center = transform_point(
-            self.matrix, arena.shapes.center(actor.name, False).at(np.array([actor.start]))[0]
-        )
-        size, world = self.grid.cell_size, arena.world(arena.unturned)
-        above = center[None] + np.array([3e-4, 2e-4, 0.01])
-        fraction = world.ray_cast(
-            above, above - UP * 1e4, np.array([actor.start]), world.masks([meets])
-        ).fraction[0]
-        depth = round(fraction * 1e4 + size / 2, 3) if np.isfinite(fraction) else 0.0
-        self.home = self.cell = round(center[0] / size), round(center[1] / size)
-        x, y, z = np.round(center - np.append(self.home, 0) * size, 4).tolist()
-        self.lattice = Lattice((x, y, z), size, depth, meets)
+    def __init__(self, actor: Actor[Grid], view: View, meets: CollisionFilter) -> None:
+        self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor, felt=-np.inf)
+        self.matrix, _ = actor.start_pose(view)
+        self.lattice, self.home = _lattice(actor, self.matrix, view, meets)
+        self.cell = self.home
         self.prey = split_node(actor.target)[0]
         # A way may lead through the target, since it ends where that is in the way.
         self.roads = self.lattice._replace(
-            meets=CollisionFilter(meets.passes | arena.hierarchy.parts(self.prey))
+            meets=CollisionFilter(meets.passes | view.hierarchy.parts(self.prey))
         )
         self.script = chain.from_iterable(repeat(step, count) for step, count in self.grid.moves)
         self.turns, self.arrived, self.parked, self.waits_for = 0, False, False, ""
-        self.gone = arena.death(actor.name)
+        self.gone = view.death(actor.name)
         nose = transform_vector(self.matrix, actor.nose)
-        self.facing = math.atan2(nose[1], nose[0]) if math.hypot(nose[0], nose[1]) > 1e-6 else math.pi / 2
-        self.keys = [(actor.start, *map(float, self.cell), self.facing)]
+        faces = math.hypot(nose[0], nose[1]) > _UPRIGHT
+        yaw = math.atan2(nose[1], nose[0]) if faces else math.pi / 2
+        self.keys = [(actor.start, *map(float, self.cell), yaw)]
         self.hold: Hold | None = None
+
+    def holds(self, time: float) -> bool:
+        """Whether it is on the board."""
+        return self.hold is not None and self.hold.until > time and time <= self.gone
 
     def point(self, cell: Cell) -> tuple[float, float, float]:
         x, y, z = self.lattice.corner
@@ -63,29 +62,35 @@ class Mover:
         if self.grid.use_turning:
             yaw += math.remainder(math.atan2(way[1], way[0]) - yaw, math.tau)
         if lunge:
-            self.keys.append(
-                (
-                    time + seconds / 2,
-                    x + way[0] * self.grid.bump,
-                    y + way[1] * self.grid.bump,
-                    (yaw + self.keys[-1][3]) / 2,
-                )
-            )
+            reached = x + way[0] * self.grid.bump, y + way[1] * self.grid.bump
+            self.keys.append((time + seconds / 2, *reached, (yaw + self.keys[-1][3]) / 2))
         else:
-            self.cell = x + way[0], y + way[1]
+            self.cell = neighbor(self.cell, way)
         self.keys.append((time + seconds, *self.cell, yaw))
 
-    def track(self, arena: SimState) -> Track:
-        keys, clock = np.array(self.keys), arena.clock
+    def output(self, clock: Clock) -> Output:
+        keys = np.array(self.keys)
         slopes = np.diff(keys[:, 1:], axis=0) / np.diff(keys[:, :1], axis=0)
-        bends = np.abs(np.diff(slopes, axis=0, prepend=0, append=0)).max(axis=1, initial=0) > 1e-6
+        bends = np.abs(np.diff(slopes, axis=0, prepend=0, append=0)).max(axis=1, initial=0) > _STRAIGHT
         corners = [clock.frame(time) for time in keys[bends, 0] if time < clock.end] if len(slopes) else []
         frames = np.union1d(clock.whole_frames(keys[0, 0], keys[-1, 0]), corners)
         poses = interpolate(frames / clock.fps, keys[:, 0], keys[:, 1:] - keys[0, 1:])
         locations = self.matrix[:, 3] + poses * (self.grid.cell_size, self.grid.cell_size, 0)
-        return Track(
+        return Output.pose(
             frames, locations, multiply(from_rotation_vector(poses[:, 2:] * UP), from_matrix(self.matrix))
         )
+
+
+def _lattice(actor: Actor[Grid], matrix: Array, view: View, meets: CollisionFilter) -> tuple[Lattice, Cell]:
+    """The cells that run through a mover's center, and the one that it starts in."""
+    size, world, start = actor.settings.cell_size, view.at_rest.world, np.array([actor.start])
+    center = transform_point(matrix, view.shapes.center(actor.name, False).at(start)[0])
+    above = center[None] + ABOVE
+    drop = world.ray_cast(above, above - UP * _DEEPEST, start, world.masks([meets])).fraction[0] * _DEEPEST
+    depth = round(drop + size / 2, _DEPTH_DIGITS) if np.isfinite(drop) else 0.0
+    home = round(center[0] / size), round(center[1] / size)
+    x, y, z = np.round(center - np.append(home, 0) * size, _CORNER_DIGITS).tolist()
+    return Lattice((x, y, z), size, depth, meets), home
 
 
 @dataclass

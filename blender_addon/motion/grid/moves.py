@@ -9,7 +9,12 @@ from ..errors import PlaybakeError
 Cell = tuple[int, int]
 
 STEPS: dict[str, Cell] = {"R": (1, 0), "L": (-1, 0), "U": (0, 1), "D": (0, -1), ".": (0, 0)}
+_CONTEXT = 12  # Characters that a message shows on either side of a wrong one.
 _TOKEN = re.compile(r"[\s,]+|([RLUDrlud.])\s*(?:0*([0-9]{1,9}))?")
+
+
+def neighbor(cell: Cell, way: Cell) -> Cell:
+    return cell[0] + way[0], cell[1] + way[1]
 
 
 def parse(text: str) -> tuple[tuple[Cell, int], ...]:
@@ -17,7 +22,7 @@ def parse(text: str) -> tuple[tuple[Cell, int], ...]:
     runs, position = [], 0
     while position < len(text):
         if not (token := _TOKEN.match(text, position)):
-            shown = f"{text[:position][-12:]}[{text[position]}]{text[position + 1 :][:12]}"
+            shown = f"{text[:position][-_CONTEXT:]}[{text[position]}]{text[position + 1 :][:_CONTEXT]}"
             raise PlaybakeError(
                 f"has {text[position]!r} at character {position + 1} of its Moves, in {shown!r}: "
                 "write R, L, U, D or a dot, each with an optional count of up to 9 digits after it"

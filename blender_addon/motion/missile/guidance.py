@@ -1,21 +1,26 @@
-"""The laws by which missiles steer, stepped for many at once on a clock of their own."""
+"""Where missiles steer: the guidance laws, stepped for many at once on a clock of their own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..flight.leg import Leg, goals, setting
+from ..flight.leg import Legs
 from ..numeric.quaternions import damp_fraction
-from ..numeric.vectors import Array, clamp_length, column, dot, length, normalize, perpendicular
+from ..numeric.vectors import Array, clamp_length, dot, length, normalize, perpendicular
 from ..tolerances import INSTANT, NEAR_ENOUGH, TINY
+from .settings import Missile
 
 TICK = 1 / 60
 LONG_TICK = 1 / 30
 """Enough for a missile that sees ahead, since it corrects its own errors."""
+_TIMED_TICK = 1 / 120  # A timed flight corrects hardest at its end, which needs short steps.
 _GLANCE = 1e-3  # Seconds over which a target's velocity is taken.
-_SURVEY = np.linspace(0, 1, 25) ** 2  # Shares of the time left at which a meeting is looked for.
-_SURVEY_EVERY = 1.0  # Seconds.
+_SURVEY = np.linspace(0, 1, 25) ** 2  # Fractions of the time left at which a meeting is looked for.
+_SURVEY_EVERY = 1.0  # Seconds. In between, the meeting is only kept up to date.
+_MOST_SHIFT = 0.25  # Seconds by which a meeting moves in a tick. Newton's method overshoots in a sharp turn.
+_GAINING = 20  # A missile that gains on its target by less than its speed over this is not closing in.
+_ROOM = 0.25  # Of its turning circle: what a missile that has passed its target leaves to spare.
 _GAIN = 3.0  # 2 would fly an arc through the meeting point. More straightens out before it.
 
 
@@ -36,11 +41,11 @@ def steady_acceleration(gap: Array, velocity: Array, seconds: Array) -> Array:
 class Foresight:
     """Where missiles believe that their aim points will be."""
 
-    def __init__(self, legs: Sequence[Leg]) -> None:
-        self._goals, self._rows = goals(legs), np.arange(len(legs))
-        self._offset = np.asfortranarray(column(legs, "aim") + setting(legs, "aim_offset"))
-        self.seconds = setting(legs, "foresight")
-        self.gone = np.array([leg.target.until if leg.target else -np.inf for leg in legs])
+    def __init__(self, legs: Legs[Missile]) -> None:
+        self._goals, self._rows = legs.goals(), np.arange(len(legs))
+        self._offset = np.asfortranarray(legs.aim + legs.setting(lambda missile: missile.aim_offset))
+        self.seconds = legs.setting(lambda missile: missile.foresight)
+        self.gone = legs.target_lifespans[1]
 
     def __call__(self, now: Array, then: Array) -> tuple[Array, Array]:
         """Position and velocity at `then` (..., B). Past what it sees, each expects more of the same."""
@@ -52,16 +57,21 @@ class Foresight:
         return position + velocity * (then - seen)[..., None] + self._offset, velocity
 
 
-def needed(legs: Sequence[Leg]) -> Array:
+def needed(legs: Legs[Missile]) -> Array:
     """The steady acceleration that each timed missile needs, if it sees its whole flight."""
-    start, arrival = column(legs, "time"), column(legs, "arrival")
-    gap = Foresight(legs)(arrival, arrival)[0] - column(legs, "location")
-    return length(steady_acceleration(gap, column(legs, "velocity"), arrival - start))
+    start, arrival = legs.time, legs.arrival
+    gap = Foresight(legs)(arrival, arrival)[0] - legs.location
+    return length(steady_acceleration(gap, legs.velocity, arrival - start))
 
 
-def timed(legs: Sequence[Leg], limits: Array, steps: Array, seconds: float) -> Knots:
+def step_counts(legs: Legs[Missile]) -> Array:
+    """Into how many steps each timed flight is cut, unless one is exact."""
+    return np.maximum(np.ceil((legs.arrival - legs.time) / _TIMED_TICK - INSTANT), 1)
+
+
+def timed(legs: Legs[Missile], limits: Array, steps: Array, seconds: float) -> Knots:
     """Each flight is cut into its `steps`, and knots are made for at least `seconds`."""
-    start, arrival, foresight = column(legs, "time"), column(legs, "arrival"), Foresight(legs)
+    start, arrival, foresight = legs.time, legs.arrival, Foresight(legs)
     dt = (arrival - start) / steps
     # Without foresight it aims at the present, which over a step is the middle of the step.
     lead = dt / 2 * (foresight.seconds == 0)
@@ -78,12 +88,16 @@ def timed(legs: Sequence[Leg], limits: Array, steps: Array, seconds: float) -> K
     return _integrate(legs, dt, steer, seconds, np.ones(len(legs), bool))
 
 
-def pursuit(legs: Sequence[Leg], limits: Array, until: Array, dt: float, seconds: float) -> Knots:
+def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds: float) -> Knots:
     """Missiles steer until their `until`, and knots are made for at least `seconds`."""
-    start, foresight = column(legs, "time"), Foresight(legs)
-    speed = np.maximum(length(column(legs, "velocity")), TINY)
-    fraction, stride, sharpest = damp_fraction(setting(legs, "homing"), dt), speed * dt, limits / speed * dt
-    last, until, meeting = column(legs, "until"), np.minimum(until, foresight.gone), start.copy()
+    start, foresight = legs.time, Foresight(legs)
+    speed = np.maximum(length(legs.velocity), TINY)
+    fraction, stride, sharpest = (
+        damp_fraction(legs.setting(lambda missile: missile.homing), dt),
+        speed * dt,
+        limits / speed * dt,
+    )
+    last, until, meeting = legs.until, np.minimum(until, foresight.gone), start.copy()
     sees = foresight.seconds > 0
     lead = dt / 2 * ~sees
 
@@ -96,8 +110,8 @@ def pursuit(legs: Sequence[Leg], limits: Array, until: Array, dt: float, seconds
         gap = goal - position
         distance = length(gap)
         gaining = speed - dot(drift, gap) / np.maximum(distance, TINY)
-        shift = (distance - speed * (meeting - now)) / np.maximum(gaining, speed / 20)
-        shift = np.minimum(np.maximum(shift, -0.25), 0.25) * (gaining > speed / 20)
+        shift = (distance - speed * (meeting - now)) / np.maximum(gaining, speed / _GAINING)
+        shift = np.minimum(np.maximum(shift, -_MOST_SHIFT), _MOST_SHIFT) * (gaining > speed / _GAINING)
         meeting[:] = np.maximum(np.minimum(meeting + shift, last), now)
         gap += drift * shift[:, None] - velocity * lead[:, None]
 
@@ -126,7 +140,7 @@ def _tightened(
     # No turn reaches a point inside the turning circle. It flies on until there is room to come round.
     radius = stride / np.maximum(sharpest, TINY)
     room = np.sqrt(ahead**2 + (off - radius) ** 2) - radius
-    inside = room < np.where(ahead < 0, 0.25 * np.minimum(off, radius), -NEAR_ENOUGH / 2)
+    inside = room < np.where(ahead < 0, _ROOM * np.minimum(off, radius), -NEAR_ENOUGH / 2)
     return np.where(inside & (ahead < off), 0, np.minimum(turn, sharpest))
 
 
@@ -144,12 +158,12 @@ def _earliest_meeting(foresight: Foresight, position: Array, speed: Array, now: 
 Steer = Callable[[int, Array, Array], tuple[Array, Array, Array]]
 
 
-def _integrate(legs: Sequence[Leg], step: Array, steer: Steer, seconds: float, steers: Array) -> Knots:
+def _integrate(legs: Legs[Missile], step: Array, steer: Steer, seconds: float, steers: Array) -> Knots:
     """`steer` gives the move, the new velocity, and who steers on. The others coast.
 
     Vectors are stored axis by axis, since NumPy scales those several times faster.
     """
-    positions, velocities = ([np.asfortranarray(column(legs, name))] for name in ("location", "velocity"))
+    positions, velocities = [np.asfortranarray(legs.location)], [np.asfortranarray(legs.velocity)]
     fewest = max(seconds / step.min() + 1, 2)
     while steers.any() or len(positions) < fewest:
         position, velocity = positions[-1], velocities[-1]

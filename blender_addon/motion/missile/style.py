@@ -1,45 +1,46 @@
 """What makes a missile look alive: its weave, and where its nose points."""
 
 import math
-from collections.abc import Sequence
 from random import Random
 
 import numpy as np
 
-from ..flight.leg import Leg, goals, setting
+from ..flight.leg import Legs
 from ..numeric.quaternions import from_rotation_vector, rotate
-from ..numeric.vectors import Array, angle, column, cross, dot, length, normalize, perpendicular, smoothstep
-from ..tolerances import TINY
+from ..numeric.vectors import Array, angle, cross, dot, length, normalize, perpendicular, smoothstep
+from ..tolerances import BLINK, TINY
 from .guidance import Knots
+from .settings import Facing, Missile
 
 _SWAYS = 0.4, 0.75  # The range of a weave's frequencies, in Hz.
 _RECOVERY = 0.3  # Seconds in which a nose that has passed its target comes back to the velocity.
+_NOT_CRITICAL = 1e-9  # Keeps a spring off critical damping, where its two roots are one.
 
 
 def _clock(knots: Knots) -> Array:
     return knots.step[:, None] * np.arange(knots.positions.shape[1])
 
 
-def _gaps(legs: Sequence[Leg], knots: Knots) -> Array:
+def _gaps(legs: Legs[Missile], knots: Knots) -> Array:
     """From each knot to the target."""
-    times = column(legs, "time")[:, None] + _clock(knots)
+    times = legs.time[:, None] + _clock(knots)
     rows = np.arange(len(legs)).repeat(times.shape[1])
-    return goals(legs).at(rows, times.ravel()).reshape(knots.positions.shape) - knots.positions
+    return legs.goals().at(rows, times.ravel()).reshape(knots.positions.shape) - knots.positions
 
 
-def weave(legs: Sequence[Leg], knots: Knots, limits: Array) -> Knots:
+def weave(legs: Legs[Missile], knots: Knots, limits: Array) -> Knots:
     """Adds a sway that is zero at launch and arrival, cut down to what keeps each within its limit."""
-    sizes, seconds = setting(legs, "weave"), _clock(knots)
+    sizes, seconds = legs.setting(lambda missile: missile.weave), _clock(knots)
     if not sizes.any():
         return knots
-    each, aimed = np.arange(len(legs)), np.array([leg.target is not None for leg in legs])
-    lifetime = column(legs, "until") - column(legs, "time")
+    each, aimed = np.arange(len(legs)), legs.has_target
+    lifetime = legs.until - legs.time
     distances = np.where(seconds <= lifetime[:, None], length(_gaps(legs, knots)), np.inf)
     nearest = np.where(aimed, seconds[each, distances.argmin(axis=1)], lifetime)
-    duration = np.where(np.isnan(arrival := column(legs, "arrival")), nearest, arrival - column(legs, "time"))
+    duration = np.where(np.isnan(arrival := legs.arrival), nearest, arrival - legs.time)
     duration = np.maximum(duration, knots.step)[:, None]
     last = np.minimum(np.rint(duration[:, 0] / knots.step).astype(int), seconds.shape[1] - 1)
-    ahead = normalize(knots.positions[each, last] - knots.positions[:, 0], column(legs, "nose"))
+    ahead = normalize(knots.positions[each, last] - knots.positions[:, 0], legs.nose)
     sides = np.stack([perpendicular(ahead), cross(ahead, perpendicular(ahead))], axis=1)
     randoms = [Random(leg.actor.seed) for leg in legs]
     waves = np.array(
@@ -51,7 +52,7 @@ def weave(legs: Sequence[Leg], knots: Knots, limits: Array) -> Knots:
         return (np.sin(at[..., None] * waves[:, None, :, 0] + waves[:, None, :, 1]) * fade[..., None]) @ sides
 
     offset = sway(seconds)
-    rate = (sway(seconds + 1e-5) - sway(seconds - 1e-5)) / 2e-5
+    rate = (sway(seconds + BLINK) - sway(seconds - BLINK)) / (2 * BLINK)
     rate[:, 0] = 0
     scale = sizes / np.maximum(length(offset).max(axis=1), TINY)
     scale = np.minimum(
@@ -69,19 +70,19 @@ def _headroom(base: Array, extra: Array, most: Array) -> Array:
     return np.where(size > TINY, scale, np.inf).min(axis=1)
 
 
-def noses(legs: Sequence[Leg], knots: Knots) -> Array:
+def noses(legs: Legs[Missile], knots: Knots) -> Array:
     """Where each nose points at each knot."""
     wanted = knots.velocities
-    watching = (setting(legs, "facing") == "TARGET") & np.array([leg.target is not None for leg in legs])
+    watching = legs.setting(lambda missile: missile.facing is Facing.TARGET) & legs.has_target
     if watching.any():
         wanted = np.where(watching[:, None, None], _watching(legs, knots), wanted)
-    sprung = setting(legs, "spring") > 0
+    sprung = legs.setting(lambda missile: missile.spring) > 0
     return (
         np.where(sprung[:, None, None], _sprung(legs, wanted, knots.step), wanted) if sprung.any() else wanted
     )
 
 
-def _watching(legs: Sequence[Leg], knots: Knots) -> Array:
+def _watching(legs: Legs[Missile], knots: Knots) -> Array:
     gaps, seconds = _gaps(legs, knots), _clock(knots)
     nearing = np.diff(length(gaps), axis=1, append=np.inf) < -TINY
     turning = np.logical_or.accumulate(nearing, axis=1) & ~nearing
@@ -93,16 +94,16 @@ def _watching(legs: Sequence[Leg], knots: Knots) -> Array:
     return np.where(since <= 0, normalize(gaps), held + (heading - held) * smoothstep(since / _RECOVERY))
 
 
-def _sprung(legs: Sequence[Leg], wanted: Array, step: Array) -> Array:
+def _sprung(legs: Legs[Missile], wanted: Array, step: Array) -> Array:
     """A damped spring on the angle to the wanted direction, solved exactly for each step."""
-    pace = np.maximum(setting(legs, "spring"), TINY) * math.tau
-    damping = setting(legs, "spring_damping")
-    root = np.sqrt((damping**2 - 1 + 1e-9).astype(complex)) * pace
+    pace = np.maximum(legs.setting(lambda missile: missile.spring), TINY) * math.tau
+    damping = legs.setting(lambda missile: missile.spring_damping)
+    root = np.sqrt((damping**2 - 1 + _NOT_CRITICAL).astype(complex)) * pace
     slow, fast = np.exp((root - damping * pace) * step), np.exp((-root - damping * pace) * step)
     even, odd = ((slow + fast) / 2).real[:, None], ((slow - fast) / (2 * root)).real[:, None]
     drag, stiffness = (damping * pace)[:, None], (pace**2)[:, None]
 
-    nose, spin = column(legs, "nose"), np.zeros((len(legs), 3))
+    nose, spin = legs.nose, np.zeros((len(legs), 3))
     followed = [nose]
     for goal in (normalize(wanted[:, 1:]) + normalize(wanted[:, :-1])).swapaxes(0, 1):
         lag = normalize(cross(goal, nose), perpendicular(nose)) * angle(goal, nose)[:, None]

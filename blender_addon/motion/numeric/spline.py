@@ -21,6 +21,14 @@ def thirds(times: Array) -> Array:
     return np.append(inside, times[-1])
 
 
+def interpolate(wanted: Array, times: Array, rows: Array) -> Array:
+    """Rows that are given at `times`, at some others: straight between, and held beyond."""
+    place = np.interp(wanted, times, np.arange(len(times)))
+    before = place.astype(int)
+    first, second = rows.take(before, axis=0), rows.take(before + 1, axis=0, mode="clip")
+    return first + (second - first) * (place - before)[:, None]
+
+
 def evaluate(pieces: Array, fraction: Array) -> Array:
     """Polynomials (N, degree + 1, ...) at one `fraction` each."""
     powers = np.ones((pieces.shape[1], len(fraction)))

@@ -1,8 +1,7 @@
 """Arrays of 64-bit vectors (..., 3) and affine matrices (..., 3, 4). mathutils has only 32 bits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import product
-from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -147,8 +146,3 @@ def expand(counts: Array) -> tuple[Array, Array]:
     """Row `i` repeated `counts[i]` times, and beside it 0, 1, 2... within each."""
     rows = np.repeat(np.arange(len(counts)), counts)
     return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
-
-
-def column(rows: Sequence[Any], name: str) -> Array:
-    """One attribute of each, as an array. The name may be dotted."""
-    return np.array(list(map(attrgetter(name), rows)))

@@ -1,159 +1,172 @@
 """Runs every behavior, and feeds destruction back in time order.
 
 Laws act as if nothing more will be destroyed. The earliest destruction is then applied, and only what it
-can touch is run again. Turrets look a short way ahead each time, since the rest would be thrown away.
+can touch is run again. Laws that resume look a short way ahead each time, since the rest would be thrown
+away.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
-from ..core.actor import Actor, Damage, Outcome, Role
+from ..core.actor import AnyActor, Outcome, Round
+from ..core.fates import Damage
+from ..core.shapes import BodyShape
 from ..core.state import SimState
+from ..core.traits import Traits
 from ..numeric.vectors import Array
-from ..tolerances import INSTANT
+from ..tolerances import INSTANT, INSTANT_DIGITS
+from ..work import Work
 from .schedule import waves
 
-_STRIDE = 1.5  # Seconds that turrets run ahead.
+_STRIDE = 1.5  # Seconds that a law that resumes runs ahead: about the time between two deaths in a fight.
 _BATCH = 2000  # Flights in memory at once.
+_LETHAL = 1 - 1e-6  # Of its health. Ten hits of 0.1 add up to a little less than 1.
+_SAME_POSE = 1e-9  # Matrices that differ by less come from the same sums in another order.
 
 
 class Runner:
-    """`shooters` are the turrets whose shots are flown."""
+    """`shooters` are the actors whose shots are flown."""
 
-    def __init__(
-        self,
-        arena: SimState,
-        shooters: Collection[str],
-        progress: Callable[[float], None] = lambda fraction: None,
-    ) -> None:
-        self._arena, self._shooters, self._progress = arena, shooters, progress
-        self._waves = waves(arena.actors, arena.hierarchy)
+    def __init__(self, state: SimState, shooters: Collection[str]) -> None:
+        self._state, self._shooters = state, shooters
+        self._waves = waves(state.actors, state.hierarchy)
         self.shots: dict[str, Outcome] = {}
+        self._settled, self._horizon = -np.inf, state.clock.end
         self._changed: set[str] = set()
         self._stirred: list[Array] = []
-        """Boxes round the blockers whose tracks have changed in this round."""
+        """Boxes round the obstacles whose outputs have changed in this round."""
+        self._reaches: dict[AnyActor, float] = {}
 
-    def run(self) -> None:
-        arena = self._arena
-        if arena.snapshot.health and any(actor.law.role is Role.WATCHES for actor in arena.actors.values()):
-            arena.horizon = min(arena.clock.begin + _STRIDE, arena.clock.end)
-        self._round()
-        while (fatal := self._next_deaths()) or arena.horizon < arena.clock.end:
-            arena.settled = fatal[0].time if fatal else arena.horizon
-            for blow in fatal:
-                arena.destroy(blow)
-            if arena.horizon < arena.clock.end:
-                arena.horizon = min(max(arena.horizon, arena.settled + _STRIDE), arena.clock.end)
-            self._changed = set(arena.hierarchy.all_descendants(blow.victim for blow in fatal))
+    def run(self) -> Work[None]:
+        state, clock = self._state, self._state.clock
+        if state.scene.health and any(actor.law.traits.resumes for actor in state.actors.values()):
+            self._horizon = min(clock.begin + _STRIDE, clock.end)
+        yield from self._round()
+        while (fatal := self._next_deaths()) or self._horizon < clock.end:
+            self._settled = fatal[0].time if fatal else self._horizon
+            self._horizon = min(max(self._horizon, self._settled + _STRIDE), clock.end)
+            for damage in fatal:
+                state.destroy(damage)
+            self._changed = set(state.hierarchy.all_descendants(damage.victim for damage in fatal))
             self._stirred = []
-            self._round()
+            yield from self._round()
 
-    def _round(self) -> None:
-        arena, first = self._arena, self._arena.settled == -np.inf
+    def _round(self) -> Work[None]:
+        clock, first = self._state.clock, self._settled == -np.inf
+        reached = (self._horizon - clock.begin) / (clock.end - clock.begin)
         for number, wave in enumerate(self._waves):
-            role = wave[0].law.role
-            if role is Role.FLIES:
-                wave = [actor for actor in wave if first or self._stale(arena.outcomes[actor.name])]
-            elif not (first or role is Role.WATCHES or self._felt(wave)):
-                continue
-            self._accept(self._play(wave), role)
-            fraction = (arena.horizon - arena.clock.begin) / (arena.clock.end - arena.clock.begin)
-            self._progress(fraction * (number + 1) / (len(self._waves) + 1) if first else fraction)
-        spawn = [shot for name in sorted(self._shooters) for shot in arena.outcomes[name].shots]
-        kept = {
+            if due := wave if first else self._due(wave):
+                yield from self._accept((yield from self._play(due)), wave[0].law.traits)
+            yield reached * (number + 1) / (len(self._waves) + 1) if first else reached
+        yield from self._fly_shots()
+
+    def _due(self, wave: list[AnyActor]) -> list[AnyActor]:
+        """Those of a wave that have to run again."""
+        traits = wave[0].law.traits
+        if not traits.is_obstacle:
+            return [actor for actor in wave if self._stale(self._state.outcomes[actor.name])]
+        return wave if traits.resumes or self._felt(wave) else []
+
+    def _fly_shots(self) -> Work[None]:
+        fired = [shot for name in sorted(self._shooters) for shot in self._state.outcomes[name].shots]
+        self.shots = {
             shot.name: old
-            for shot in spawn
+            for shot in fired
             if (old := self.shots.get(shot.name)) and _same(old.actor, shot) and not self._stale(old)
         }
-        fresh = sorted(
-            (shot for shot in spawn if shot.name not in kept), key=lambda shot: type(shot.settings).__name__
-        )
-        self.shots = kept | {
-            o.actor.name: o
-            for _, some in groupby(fresh, lambda shot: shot.law)
-            for o in self._play(list(some))
-        }
+        fresh = [shot for shot in fired if shot.name not in self.shots]
+        fresh.sort(key=lambda shot: type(shot.settings).__name__)
+        for _, alike in groupby(fresh, lambda shot: shot.law):
+            outcomes = yield from self._play(list(alike))
+            self.shots.update((outcome.actor.name, outcome) for outcome in outcomes)
 
-    def _play(self, actors: Sequence[Actor[Any]]) -> list[Outcome]:
-        size = _BATCH if actors and actors[0].law.role is Role.FLIES else len(actors) + 1
-        batches = (actors[first : first + size] for first in range(0, len(actors), size))
-        return [outcome for batch in batches for outcome in batch[0].law.run(batch, self._arena)]
+    def _play(self, actors: Sequence[AnyActor]) -> Work[list[Outcome]]:
+        """Runs some actors of one law. Those that are no obstacle to each other can be taken in batches."""
+        state, law, outcomes = self._state, actors[0].law, []
+        memories = {a.name: state.outcomes[a.name].memory for a in actors if a.name in state.outcomes}
+        size = len(actors) if law.traits.is_obstacle else _BATCH
+        for first in range(0, len(actors), size):
+            batch = actors[first : first + size]
+            outcomes += yield from law.run(batch, state.view, Round(self._settled, self._horizon, memories))
+        return outcomes
 
-    def _accept(self, outcomes: Iterable[Outcome], role: Role) -> None:
-        arena, news = self._arena, []
+    def _accept(self, outcomes: Iterable[Outcome], traits: Traits) -> Work[None]:
+        state, news = self._state, []
         for outcome in outcomes:
-            name, old = outcome.actor.name, arena.outcomes.get(outcome.actor.name)
-            if old and role is not Role.WATCHES and arena.death(name) < np.inf:
+            name, old = outcome.actor.name, state.outcomes.get(outcome.actor.name)
+            if old and traits.travels and state.fates.death(name) < np.inf:
                 continue  # What is in flight toward it still aims at where it would have gone.
             news.append(outcome)
-            if old and not outcome.tracks[name].same_as(old.tracks[name]):
-                if role is not Role.FLIES:
+            if old and not outcome.outputs[name].same_as(old.outputs[name]):
+                if traits.is_obstacle:
                     self._stirred += self._box(old), self._box(outcome)
-                if role is not Role.WATCHES:
-                    self._changed |= arena.hierarchy.descendants(name)
-        arena.accept(news)
+                if traits.travels:
+                    self._changed |= state.hierarchy.descendants(name)
+        yield from state.accept(news)
 
-    def _felt(self, wave: Sequence[Actor[Any]]) -> bool:
-        """Whether what has changed can matter to some walkers or grid movers."""
-        arena = self._arena
-        unfelt = (a.name for a in wave if arena.outcomes[a.name].felt <= arena.death(a.name) < np.inf)
-        return bool(self._changed - arena.hierarchy.all_parts(unfelt))
+    def _felt(self, wave: Sequence[AnyActor]) -> bool:
+        """Whether what has changed can matter to some obstacles."""
+        state = self._state
+        unfelt = (a.name for a in wave if state.outcomes[a.name].felt <= state.fates.death(a.name) < np.inf)
+        return bool(self._changed - state.hierarchy.all_parts(unfelt))
 
     def _stale(self, flight: Outcome) -> bool:
         """Whether a flight that is not over yet may turn out otherwise now."""
-        arena, actor = self._arena, flight.actor
-        if flight.ends <= arena.settled + INSTANT or (not actor.spawn and arena.death(actor.name) < np.inf):
+        state, actor = self._state, flight.actor
+        destroyed = not actor.spawn and state.fates.death(actor.name) < np.inf
+        if destroyed or flight.ends <= self._settled + INSTANT:
             return False
-        involved = {event.other for event in flight.events} | set(arena.hierarchy.lineage(actor.name))
+        involved = {event.other for event in flight.events} | set(state.hierarchy.lineage(actor.name))
         if not involved.isdisjoint(self._changed):
             return True
-        if not self._stirred or actor.start > arena.horizon:
+        if not self._stirred or actor.start > self._horizon:
             return False
         (low, high), stirred = self._box(flight), np.array(self._stirred)
         return bool(((stirred[:, 0] <= high) & (stirred[:, 1] >= low)).all(axis=1).any())
 
     def _box(self, outcome: Outcome) -> Array:
         """The low and high corner of a box that an actor stays well inside from now on."""
-        actor = outcome.actor
-        track = outcome.tracks[actor.name]
-        settled = track.key_frames.searchsorted(self._arena.settled * self._arena.clock.fps)
-        points = track.key_locations[max(settled - 1, 0) :]
-        size = 2 * self._arena.body(actor, "CONVEX_HULL").reach + actor.radius + actor.settings.berth()
+        view, actor = self._state.view, outcome.actor
+        output = outcome.outputs[actor.name]
+        settled = output.frames.searchsorted(self._settled * view.clock.fps)
+        points = view.poses.locations(actor.name, output)[max(settled - 1, 0) :]
+        if actor not in self._reaches:
+            self._reaches[actor] = actor.body(view, BodyShape.CONVEX_HULL).reach
+        size = 2 * self._reaches[actor] + actor.radius + actor.settings.berth()
         return np.array([points.min(axis=0) - size, points.max(axis=0) + size])
 
-    def blows(self) -> list[Damage]:
-        """Those dealt by the living to the living, in time order."""
-        arena, outcomes = self._arena, [*self._arena.outcomes.values(), *self.shots.values()]
-        blows = (
-            blow for outcome in outcomes for blow in outcome.blows if blow.time <= arena.horizon + INSTANT
+    def damage(self) -> list[Damage]:
+        """That dealt by the living to the living, in time order."""
+        death = self._state.fates.death
+        landed = (
+            damage
+            for outcome in (*self._state.outcomes.values(), *self.shots.values())
+            for damage in outcome.damage
+            if damage.time <= min(self._horizon, death(damage.dealer), death(damage.victim)) + INSTANT
         )
-        landed = (b for b in blows if b.time <= min(arena.death(b.dealer), arena.death(b.victim)) + INSTANT)
-        return sorted(landed, key=lambda blow: (round(blow.time, 6), blow.dealer))
+        return sorted(landed, key=lambda damage: (round(damage.time, INSTANT_DIGITS), damage.dealer))
 
     def _next_deaths(self) -> list[Damage]:
-        """The earliest fatal blows not yet applied. Those that fall at the same moment all land."""
+        """The earliest fatal damage not yet applied. All that falls at the same moment lands."""
+        health, deaths = self._state.scene.health, self._state.fates.deaths
         taken: dict[str, float] = defaultdict(float)
         fatal: dict[str, Damage] = {}
-        for blow in self.blows() if self._arena.snapshot.health else ():
-            if fatal and blow.time > next(iter(fatal.values())).time + INSTANT:
+        for damage in self.damage() if health else ():
+            if fatal and damage.time > next(iter(fatal.values())).time + INSTANT:
                 break
-            taken[blow.victim] += blow.damage
-            if (
-                taken[blow.victim] >= self._arena.snapshot.health[blow.victim] * (1 - 1e-6)
-                and blow.victim not in self._arena.deaths
-            ):
-                fatal.setdefault(blow.victim, blow)
+            taken[damage.victim] += damage.amount
+            if taken[damage.victim] >= health[damage.victim] * _LETHAL and damage.victim not in deaths:
+                fatal.setdefault(damage.victim, damage)
         return list(fatal.values())
 
 
-def _same(old: Actor[Any], new: Actor[Any]) -> bool:
+def _same(old: AnyActor, new: AnyActor) -> bool:
     return old is new or bool(
         old.spawn
         and new.spawn
         and (old.start, old.target) == (new.start, new.target)
-        and np.allclose(old.spawn.matrix, new.spawn.matrix, 0, 1e-9)
+        and np.allclose(old.spawn.matrix, new.spawn.matrix, 0, _SAME_POSE)
     )

@@ -2,40 +2,40 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
-from ..core.actor import Actor, Role
+from ..core.actor import AnyActor
 from ..core.hierarchy import Hierarchy
+from ..core.traits import Traits, Wait
 from ..errors import PlaybakeError
 
-Cast = Mapping[str, Actor[Any]]
+Actors = Mapping[str, AnyActor]
 
 
-def movers(actor: Actor[Any], hierarchy: Hierarchy, nodes: Iterable[str]) -> set[str]:
+def movers(actor: AnyActor, hierarchy: Hierarchy, nodes: Iterable[str]) -> set[str]:
     """The objects with a behavior, other than `actor`, that move some nodes."""
     return {name for node in nodes for name in hierarchy.lineage(node) if name in hierarchy.roots} - {
         actor.name
     }
 
 
-def needs(actor: Actor[Any], cast: Cast, hierarchy: Hierarchy) -> set[str]:
-    """The actors that must run before one can."""
-    waits = {Role.WATCHES} | ({Role.TAKES_TURNS} if actor.law.role is Role.TAKES_TURNS else set())
-    aimed = movers(actor, hierarchy, filter(None, (*actor.goals(), actor.planet))) & cast.keys()
-    return {name for name in aimed if cast[name].law.role not in waits} | (
-        movers(actor, hierarchy, [actor.name]) & cast.keys()
-    )
+def needs(actor: AnyActor, actors: Actors, hierarchy: Hierarchy) -> set[str]:
+    """The actors that must run before one can: those that carry it, and those that take its goals away."""
+    aimed = movers(actor, hierarchy, filter(None, (*actor.goals(), actor.planet))) & actors.keys()
+    peers = actor.law if actor.law.traits.waits_for is Wait.PEERS else None
+    ahead = {name for name in aimed if actors[name].law.traits.travels and actors[name].law is not peers}
+    return ahead | (movers(actor, hierarchy, [actor.name]) & actors.keys())
 
 
-def waves(cast: Cast, hierarchy: Hierarchy) -> list[list[Actor[Any]]]:
+def waves(actors: Actors, hierarchy: Hierarchy) -> list[list[AnyActor]]:
     """Batches of one law each, in the order in which to run them.
 
-    A flight that a walker or turret waits for runs twice: once early, and again when they are in place.
+    Obstacles go first. Any other actor that one of them waits for runs twice: once early, and again when
+    they are all in place.
     """
-    wanted = {name: needs(actor, cast, hierarchy) for name, actor in sorted(cast.items())}
-    together = [name for name in wanted if cast[name].law.role is Role.TAKES_TURNS]
-    shared = set().union(*(wanted[name] for name in together)) - set(together)
-    wanted.update(dict.fromkeys(together, shared))
+    wanted = {name: needs(actor, actors, hierarchy) for name, actor in sorted(actors.items())}
+    for law in {actor.law for actor in actors.values() if actor.law.traits.waits_for is Wait.PEERS}:
+        peers = {name for name in wanted if actors[name].law is law}
+        wanted.update(dict.fromkeys(peers, set().union(*(wanted[name] for name in peers)) - peers))
     try:
         order = list(TopologicalSorter(wanted).static_order())
     except CycleError as circle:
@@ -44,21 +44,25 @@ def waves(cast: Cast, hierarchy: Hierarchy) -> list[list[Actor[Any]]]:
             f"{', '.join(others)} and {last} each need the other's future, as target or parent: "
             "clear the Target of one, or animate it by hand"
         ) from None
-    flights = {name for name in wanted if cast[name].law.role is Role.FLIES}
-    early = set(wanted) - flights
+    late = {name for name in wanted if not actors[name].law.traits.is_obstacle}
+    early = set(wanted) - late
     for name in reversed(order):
         if name in early:
             early |= wanted[name]
-    return _batches(early, wanted, cast) + _batches(flights, wanted, cast)
+    return _batches(early, wanted, actors) + _batches(late, wanted, actors)
 
 
-def _batches(names: Collection[str], wanted: Mapping[str, set[str]], cast: Cast) -> list[list[Actor[Any]]]:
+def _batches(names: Collection[str], wanted: Mapping[str, set[str]], actors: Actors) -> list[list[AnyActor]]:
     pending, batches = dict.fromkeys(sorted(names)), []
     while pending:
-        ready = [cast[name] for name in pending if pending.keys().isdisjoint(wanted[name])]
-        # Turrets go last, so that all that can block their sight is in place.
-        law = min((actor.law for actor in ready), key=lambda law: (law.role is Role.WATCHES, law.role))
+        ready = [actors[name] for name in pending if pending.keys().isdisjoint(wanted[name])]
+        law = min((actor.law for actor in ready), key=lambda law: _rank(law.traits))
         batches.append([actor for actor in ready if actor.law is law])
         for actor in batches[-1]:
             del pending[actor.name]
     return batches
+
+
+def _rank(traits: Traits) -> tuple[bool, Wait]:
+    """Those that only turn go last, so that all that can block their sight is in place."""
+    return not traits.travels, traits.waits_for

@@ -1,27 +1,31 @@
 """A few numbers that stand for what an object does, to tell whether a bake still matches the scene."""
 
+import math
 from collections import defaultdict
 from functools import lru_cache
 
 import numpy as np
 
 from ..numeric.vectors import Array
-from .result import Result
+from .result import SimResult
+
+_DIGITS = 4  # Of what a ledger stores.
+_RELATIVE, _ABSOLUTE = 1e-6, 2e-3  # The rounding that differs between machines and versions of Blender.
 
 
-def signatures(result: Result) -> dict[str, list[float]]:
+def signatures(result: SimResult) -> dict[str, list[float]]:
     """For each actor, covering its own track and those of its barrel and shots."""
     rows: dict[str, list[list[float]]] = defaultdict(list)
     for name, outcome in result.outcomes.items():
-        lifespan = [frame if abs(frame) < 1e9 else 0 for frame in result.lifespans.get(name, (0, 0))]
+        lifespan = [frame if math.isfinite(frame) else 0 for frame in result.lifespans.get(name, (0, 0))]
         happenings = sum(event.frame for event in outcome.events)
-        for track in map(result.tracks.__getitem__, outcome.tracks):
+        for track in filter(None, map(result.tracks.get, outcome.outputs)):
             frames, weights = track.key_frames, _weights(len(track.key_frames))
             places, turns = weights @ track.key_locations, weights[-1] @ np.abs(track.key_rotations)
             rows[result.owner(name)].append(
                 [frames[0], frames[-1], *lifespan, happenings, *places.ravel().tolist(), *turns.tolist()]
             )
-    return {name: np.add.reduce(each).round(4).tolist() for name, each in rows.items()}
+    return {name: np.add.reduce(each).round(_DIGITS).tolist() for name, each in rows.items()}
 
 
 @lru_cache(256)
@@ -32,5 +36,4 @@ def _weights(count: int) -> Array:
 
 
 def matches(baked: list[float], now: list[float]) -> bool:
-    """Equal but for the rounding that differs between machines and versions of Blender."""
-    return len(baked) == len(now) and bool(np.allclose(baked, now, 1e-6, 2e-3))
+    return len(baked) == len(now) and bool(np.allclose(baked, now, _RELATIVE, _ABSOLUTE))

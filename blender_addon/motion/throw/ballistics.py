@@ -1,8 +1,8 @@
 """Falling under gravity and drag, and the launches that reach a given place."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,20 +12,32 @@ from ..numeric.vectors import Array, angle, argmin_by, dot, length, normalize, p
 from ..tolerances import TINY
 
 TICK = 1 / 40
-_STARTS = (
-    (0.0, 1.0),
-    (0.6, 0.6),
-    (-0.25, 1.15),
-    (1.2, 0.15),
-    (0.3, 1.3),
-)  # Outward and onward, in orbit speeds.
-_DURATIONS = np.geomspace(1e-3, 1, 40)
+"""Seconds. A fourth-order step this long keeps an orbit to well within a millimeter."""
+_DRAG_STEP = 0.25  # Of the time in which drag stops a body: the longest step that is still exact enough.
+_SLIGHT = 1e-4  # Drag times time, below which the closed form cancels and its series takes over.
+
+_LONGEST = 120.0  # Seconds. No throw that is aimed by speed takes longer.
+_LEAST_PULL, _LEAST_TIME = 1e-3, 0.1  # They keep that search's range finite and open with no gravity or gap.
+_DURATIONS = np.geomspace(1e-3, 1, 40)  # Fractions of that range at which the speed is tried.
+_ZOOM = np.linspace(0, 1, 11)  # The same, as the search closes in on the slowest throw, three times over.
+_FALSE_POSITIONS, _SPEED_ERROR = 7, 1e-6  # At most so many rounds bring the speed within this fraction.
+_UNREACHABLE = 1e9  # The speed of a throw that was not found.
+
+# First guesses of a launch round a planet: outward and onward, in orbit speeds.
+_GUESSES = (0.0, 1.0), (0.6, 0.6), (-0.25, 1.15), (1.2, 0.15), (0.3, 1.3)
+_CURVED = 1.5  # Radians round a planet, past which a flat first guess is not enough.
+_IN_LINE = 1e-3  # A target this near to the launch's vertical gives no direction, so the nose does.
+_SHOTS, _REFINEMENTS = 14, 8  # Rounds of Newton's method: in the orbit's plane, and then on the true flight.
+_NUDGE, _TRUE_NUDGE = 1e-5, 1e-4  # The changes of speed by which each takes its slopes.
+_ARRIVED = 1e-5  # How near each has to come: as a fraction of the radius, and as a length.
+_SLOPELESS = 1e-5  # Of the steepest slope.
+_STEPS, _MOST_STEPS = 16, 200  # Of a flight in the plane: for each two radians, and for the sake of drag.
 
 
 def drift(drag: Array, seconds: Array) -> tuple[Array, Array]:
     """In even gravity, a body moves by `velocity * first + gravity * second`."""
     x = drag * seconds
-    slight, safe = x < 1e-4, np.maximum(x, 1e-4)
+    slight, safe = x < _SLIGHT, np.maximum(x, _SLIGHT)
     first = np.where(slight, 1 - x / 2 + x * x / 6, -np.expm1(-safe) / safe)
     return seconds * first, seconds**2 * np.where(slight, 0.5 - x / 6, (1 - first) / safe)
 
@@ -36,9 +48,8 @@ def fall_evenly(
     """Positions and velocities (B, N, 3) at `seconds` (B, N) after the launch."""
     first, second = (factor[..., None] for factor in drift(drag[:, None], seconds))
     position, velocity = position[:, None], velocity[:, None]
-    return position + velocity * first + gravity * second, velocity + (
-        gravity - velocity * drag[:, None, None]
-    ) * first
+    velocities = velocity + (gravity - velocity * drag[:, None, None]) * first
+    return position + velocity * first + gravity * second, velocities
 
 
 def fall(
@@ -65,9 +76,15 @@ def fall(
     return np.stack(positions, axis=1), np.stack(velocities, axis=1)
 
 
+def orbit(strength: float, radius: float) -> tuple[float, float]:
+    """The speed and period of a circle round a planet."""
+    speed = float(np.sqrt(strength * radius))
+    return speed, 2 * np.pi * radius / speed if speed else np.inf
+
+
 def ticks(drag: Array) -> Array:
     """A step that is short beside the time in which drag stops a body."""
-    return np.minimum(TICK, 0.25 / np.maximum(drag, TINY))
+    return np.minimum(TICK, _DRAG_STEP / np.maximum(drag, TINY))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +102,11 @@ class Aim:
     offset: Array
 
     def take(self, rows: Array) -> "Aim":
-        fields: dict[str, Any] = {
-            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
-        }
-        return replace(self, gravity=self.gravity.take(rows), **fields)
+        origin, time, nose, drag, laps = (
+            f[rows] for f in (self.origin, self.time, self.nose, self.drag, self.laps)
+        )
+        gravity = self.gravity.take(rows)
+        return Aim(origin, time, nose, drag, laps, gravity, self.goals, self.goal[rows], self.offset[rows])
 
     def by_time(self, seconds: Array, exactly: bool = True) -> tuple[Array, Array]:
         """The velocities that arrive after `seconds`, and how near each comes to its planet's center.
@@ -113,15 +131,15 @@ class Aim:
         here, there = self.origin - before, goal - after
         out = normalize(here, perpendicular(self.nose))
         aside = reject(there, out)
-        coincide = length(aside) < 1e-3
+        coincide = length(aside) < _IN_LINE
         onward = np.where(
             coincide[:, None], normalize(reject(self.nose, out), perpendicular(out)), normalize(aside)
         )
         sweep = angle(here, there) + 2 * np.pi * self.laps
 
-        count, starts = len(seconds), len(_STARTS) + 1
+        count, starts = len(seconds), len(_GUESSES) + 1
         radius, strength = length(here), self.gravity.strength
-        guesses = np.array(_STARTS) * np.sqrt(strength * radius)[:, None, None]
+        guesses = np.array(_GUESSES) * np.sqrt(strength * radius)[:, None, None]
         flat = np.column_stack(
             [
                 (length(there) - radius) / seconds + strength * seconds / 2 * (sweep < 1),
@@ -130,7 +148,7 @@ class Aim:
         )
         guesses = np.concatenate([flat[:, None], guesses], axis=1).reshape(-1, 2)
         # A short throw is nearly flat, and only laps need every guess.
-        tried = (np.arange(starts) < np.where(self.laps > 0, starts, 1 + (sweep > 1.5))[:, None]).ravel()
+        tried = (np.arange(starts) < np.where(self.laps > 0, starts, 1 + (sweep > _CURVED))[:, None]).ravel()
         row, guesses = np.arange(count).repeat(starts)[tried], guesses[tried]
         problem = (array[row] for array in (radius, length(there), sweep, strength, self.drag, seconds))
         speeds, lowest = _shoot(guesses, *problem)
@@ -141,10 +159,10 @@ class Aim:
     def _refine(self, velocity: Array, goal: Array, seconds: Array) -> Array:
         """Newton's method on the very flight that will be flown."""
         row = np.arange(len(seconds)).repeat(4)
-        gravity, nudges = self.gravity.take(row), np.tile(np.eye(4, 3, -1) * 1e-4, (len(seconds), 1))
+        gravity, nudges = self.gravity.take(row), np.tile(np.eye(4, 3, -1) * _TRUE_NUDGE, (len(seconds), 1))
         steps = np.ceil(seconds / ticks(self.drag)).astype(int)
         best, error = velocity, np.full(len(seconds), np.inf)
-        for _ in range(8):
+        for _ in range(_REFINEMENTS):
             positions, _ = fall(
                 self.origin[row],
                 velocity[row] + nudges,
@@ -155,23 +173,30 @@ class Aim:
             )
             ends = positions[np.arange(len(row)), steps[row]].reshape(-1, 4, 3)
             miss = goal - ends[:, 0]
-            better = (length(miss) < error) & (error > 1e-5)
+            better = (length(miss) < error) & (error > _ARRIVED)
             best, error = np.where(better[:, None], velocity, best), np.where(better, length(miss), error)
-            if not (better & (error > 1e-5)).any():
+            if not (better & (error > _ARRIVED)).any():
                 break
-            slopes = (ends[:, 1:] - ends[:, :1]).swapaxes(1, 2) / 1e-4
+            slopes = (ends[:, 1:] - ends[:, :1]).swapaxes(1, 2) / _TRUE_NUDGE
             # After a half or whole turn, all planes lead to the same place, so one direction has no slope.
-            velocity = best + np.einsum("bij,bj->bi", np.linalg.pinv(slopes, 1e-5), miss)
+            velocity = best + np.einsum("bij,bj->bi", np.linalg.pinv(slopes, _SLOPELESS), miss)
         return best
 
-    def by_speed(self, speed: Array, high: Array, longest: Array) -> tuple[Array, Array]:
+    def _longest(self, speed: Array) -> Array:
+        """A time in which even a slow throw, or one straight up, has come to its target."""
+        distance = length(self.goals.at(self.goal, self.time) - self.origin)
+        pull = np.maximum(self.gravity.strength, _LEAST_PULL)
+        seconds = 3 * speed / pull + 3 * np.sqrt(distance / pull) + distance * self.drag / pull
+        return np.minimum(seconds, _LONGEST) + _LEAST_TIME
+
+    def by_speed(self, speed: Array, high: Array) -> tuple[Array, Array]:
         """How long the throws at `speed` take, and the least speed that reaches, where they fall short.
 
         A throw that falls short gets the time of that slowest one. Elsewhere the least speed is NaN.
         """
         count, tries = len(speed), len(_DURATIONS)
         each, many = np.arange(count), self.take(np.arange(count).repeat(tries))
-        seconds = longest[:, None] * _DURATIONS
+        seconds = self._longest(speed)[:, None] * _DURATIONS
         excess = many._speeds(seconds.ravel()).reshape(count, tries) - speed[:, None]
         # The slowest throw may be in reach where no try is, so it joins the tries.
         dip = np.clip(excess.argmin(axis=1), 1, tries - 2)
@@ -187,8 +212,8 @@ class Aim:
         after = np.maximum(np.where(lobs, beyond.argmax(axis=1), first), 1)
         low, up = seconds[each, after - 1], seconds[each, after]
         under, over = excess[each, after - 1], excess[each, after]
-        for _ in range(7):  # False position, with the Illinois halving.
-            if (np.abs(over) < 1e-6 * speed).all():
+        for _ in range(_FALSE_POSITIONS):  # False position, with the Illinois halving.
+            if (np.abs(over) < _SPEED_ERROR * speed).all():
                 break
             guess = up - (up - low) * np.clip(over / np.where(over == under, np.inf, over - under), 0, 1)
             value = self._speeds(guess) - speed
@@ -199,7 +224,7 @@ class Aim:
         return np.where(able, up, seconds[each, dip]), np.where(able, np.nan, excess[each, dip] + speed)
 
     def _slowest(self, low: Array, high: Array) -> tuple[Array, Array]:
-        each, fractions = np.arange(len(low)), np.linspace(0, 1, 11)
+        each, fractions = np.arange(len(low)), _ZOOM
         many = self.take(each.repeat(len(fractions)))
         for _ in range(3):
             seconds = low[:, None] + (high - low)[:, None] * fractions
@@ -211,7 +236,11 @@ class Aim:
 
     def _speeds(self, seconds: Array) -> Array:
         velocity, lowest = self.by_time(seconds, exactly=False)
-        return np.where(np.isnan(lowest), 1e9, length(velocity))
+        return np.where(np.isnan(lowest), _UNREACHABLE, length(velocity))
+
+
+def _inward(pulls: Array, points: Array, _seconds: Array) -> Array:
+    return points * (pulls / np.sqrt(dot(points, points) + TINY)[:, None])
 
 
 def _shoot(
@@ -219,28 +248,27 @@ def _shoot(
 ) -> tuple[Array, Array]:
     """Outward and onward speeds that end at radius `far` after `sweep`, and their least radius or NaN."""
     lowest, rows = np.full(len(speeds), np.nan), np.arange(len(speeds))
-    steps = np.maximum(16 * np.ceil(1 + sweep / 2), np.ceil(np.minimum(2 * drag * seconds, 200))).astype(int)
-    for _ in range(14):
+    for_drag = np.ceil(np.minimum(2 * drag * seconds, _MOST_STEPS))
+    steps = np.maximum(_STEPS * np.ceil(1 + sweep / 2), for_drag).astype(int)
+    for _ in range(_SHOTS):
         row = rows.repeat(3)
-        pulls = -strength[row, None]
         positions, _ = fall(
             np.column_stack([radius[row], np.zeros(len(row))]),
-            speeds[row] + np.tile(np.eye(3, 2, -1) * 1e-5, (len(rows), 1)),
-            lambda points, _, pulls=pulls: points * (pulls / np.sqrt(dot(points, points) + TINY)[:, None]),  # type: ignore[misc]
+            speeds[row] + np.tile(np.eye(3, 2, -1) * _NUDGE, (len(rows), 1)),
+            partial(_inward, -strength[row, None]),
             np.minimum(drag, 2 * steps / seconds)[row],
             (seconds / steps)[row],
             steps[rows].max(),
         )
         radii, angles = length(positions), np.unwrap(np.arctan2(positions[..., 1], positions[..., 0]))
         last = np.arange(len(row)), steps[row]
-        ends = np.column_stack([radii[last] - far[row], (angles[last] - sweep[row]) * far[row]]).reshape(
-            -1, 3, 2
-        )
-        solved = length(ends[:, 0]) < 1e-5 * (1 + far[rows])
+        ends = np.column_stack([radii[last] - far[row], (angles[last] - sweep[row]) * far[row]])
+        ends = ends.reshape(-1, 3, 2)
+        solved = length(ends[:, 0]) < _ARRIVED * (1 + far[rows])
         flown = np.arange(radii.shape[1]) <= steps[rows, None]
         lowest[rows[solved]] = np.where(flown, radii[::3], np.inf).min(axis=1)[solved]
-        a, c = (ends[:, 1] - ends[:, 0]).T / 1e-5
-        b, d = (ends[:, 2] - ends[:, 0]).T / 1e-5
+        a, c = (ends[:, 1] - ends[:, 0]).T / _NUDGE
+        b, d = (ends[:, 2] - ends[:, 0]).T / _NUDGE
         x, y = ends[:, 0].T
         change = np.column_stack([b * y - d * x, c * x - a * y]) / (a * d - b * c + TINY)[:, None]
         most = 0.5 * (length(speeds[rows]) + np.sqrt(strength * radius)[rows])

@@ -1,18 +1,18 @@
 """A turret's mechanism: where its muzzle and parts are, for any yaw and pitch."""
 
-from typing import TYPE_CHECKING
+import math
 
 import numpy as np
 
 from ..core.actor import Actor
 from ..core.hierarchy import space_node
-from ..core.state import SimState
-from ..core.track import Track
+from ..core.output import ROTATION, Output
+from ..core.view import View
 from ..numeric.quaternions import basis, from_matrix
 from ..numeric.vectors import ZERO, Array, affine, bounds, inverse, transform_point, transform_vector
+from .settings import Turret
 
-if TYPE_CHECKING:
-    from .law import Turret
+_FRONT = 0.02  # The fraction of a barrel's length, from its tip, whose middle is the muzzle.
 
 
 def swivel(yaw: Array, pitch: Array) -> Array:
@@ -32,31 +32,33 @@ def into(frames: Array, vectors: Array) -> Array:
     return np.einsum("...ji,...j->...i", frames[..., :3], vectors)
 
 
+def _tip(points: Array) -> Array:
+    """The middle of the front end of some points in a turret's frame."""
+    ahead = points[:, 1]
+    tip = bounds(points[ahead >= ahead.max() - _FRONT * np.ptp(ahead)])[0]
+    tip[1] = ahead.max()
+    return tip
+
+
 class Mount:
-    def __init__(self, actor: "Actor[Turret]", arena: SimState) -> None:
-        self._actor, self._poses, self._fps = actor, arena.poses, arena.clock.fps
+    def __init__(self, actor: Actor[Turret], view: View) -> None:
+        self._actor, self._poses, self._fps = actor, view.poses, view.clock.fps
         turret, start = actor.settings, np.array([actor.start])
-        own = arena.poses.carried(actor.name, start)[0]
-        self._local = inverse(arena.poses.at(space_node(actor.name), start)[0])[:, :3] @ own[:, :3]
+        own = view.poses.carried(actor.name, start)[0]
+        self._local = inverse(view.poses.at(space_node(actor.name), start)[0])[:, :3] @ own[:, :3]
         frame = self.frames(start)[0]
         gun = turret.barrel or actor.name
-        matrix = arena.poses.at(gun, start)[0]
+        matrix = view.poses.at(gun, start)[0]
         self._gun = frame[:, :3].T @ matrix[:, :3]
-        self.pivot = into(frame, matrix[:, 3] - own[:, 3]) if turret.barrel else ZERO
+        self._pivot = into(frame, matrix[:, 3] - own[:, 3]) if turret.barrel else ZERO
         self._pitches = bool(turret.barrel)
         if turret.muzzle:
-            self._muzzle = into(frame, arena.poses.at(turret.muzzle, start)[0, :, 3] - own[:, 3])
-            above = arena.hierarchy.lineage(turret.muzzle)
+            self._muzzle = into(frame, view.poses.at(turret.muzzle, start)[0, :, 3] - own[:, 3])
+            above = view.hierarchy.lineage(turret.muzzle)
             self._pitches &= gun in above or actor.name not in above
         else:
-            points = into(
-                frame,
-                transform_point(matrix, arena.shapes.points(gun, arena.hierarchy.parts(gun), actor.start))
-                - own[:, 3],
-            )
-            front = points[:, 1].max()
-            self._muzzle = bounds(points[points[:, 1] >= front - 0.02 * np.ptp(points[:, 1])])[0]
-            self._muzzle[1] = front
+            points = view.shapes.points(gun, view.hierarchy.parts(gun), actor.start)
+            self._muzzle = _tip(into(frame, transform_point(matrix, points) - own[:, 3]))
 
     def _linear(self, times: Array) -> Array:
         """It rides its parent, but its own rotation stays as it was at the start."""
@@ -70,21 +72,26 @@ class Mount:
 
     def muzzles(self, frames: Array, yaw: Array, pitch: Array) -> Array:
         level = np.zeros_like(yaw)
-        arm = transform_vector(swivel(yaw, pitch if self._pitches else level), self._muzzle - self.pivot)
-        return transform_point(frames, transform_vector(swivel(yaw, level), self.pivot) + arm)
+        arm = transform_vector(swivel(yaw, pitch if self._pitches else level), self._muzzle - self._pivot)
+        return transform_point(frames, transform_vector(swivel(yaw, level), self._pivot) + arm)
 
-    def tracks(self, key_frames: Array, yaw: Array, pitch: Array) -> dict[str, Track]:
+    def lay(self, frames: Array, points: Array) -> tuple[Array, Array]:
+        """The yaw and pitch that point the gun at some points."""
+        offsets = into(frames, points - frames[..., 3])
+        yaw, _ = bearings(offsets)
+        pivots = transform_vector(swivel(yaw, np.zeros_like(yaw)), self._pivot)
+        flat = np.hypot(offsets[..., 0], offsets[..., 1]) - self._pivot[1]
+        return self.wound(yaw), np.arctan2(offsets[..., 2] - pivots[..., 2], np.maximum(flat, 0))
+
+    def wound(self, yaw: Array) -> Array:
+        """The same directions, within half a turn of the middle of its limits."""
+        middle = (self._actor.settings.yaw_min + self._actor.settings.yaw_max) / 2
+        return (yaw - middle + math.pi) % math.tau - math.pi + middle
+
+    def outputs(self, key_frames: Array, yaw: Array, pitch: Array) -> dict[str, Output]:
         times = key_frames / self._fps
-        frames, level = self.frames(times), swivel(yaw, np.zeros_like(yaw))
-        axes = frames[..., :3]
-        base = from_matrix(axes @ level @ axes.swapaxes(1, 2) @ self._linear(times))
-        tracks = {self._actor.name: Track(key_frames, frames[..., 3], base, turns_only=True)}
+        axes, level = self.frames(times)[..., :3], swivel(yaw, np.zeros_like(yaw))
+        turned = {self._actor.name: axes @ level @ axes.swapaxes(1, 2) @ self._linear(times)}
         if barrel := self._actor.settings.barrel:
-            rotations = from_matrix(axes @ swivel(yaw, pitch) @ self._gun)
-            tracks[barrel] = Track(
-                key_frames,
-                transform_point(frames, transform_vector(level, self.pivot)),
-                rotations,
-                turns_only=True,
-            )
-        return tracks
+            turned[barrel] = axes @ swivel(yaw, pitch) @ self._gun
+        return {node: Output(key_frames, {ROTATION: from_matrix(each)}) for node, each in turned.items()}

@@ -1,24 +1,22 @@
-"""The record of what a turret sees and does, and what it says about one that does nothing."""
+"""What a turret sees, and why it does not."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from enum import IntEnum
-from statistics import mode
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from .. import causes
+from ..causes import Cause, Loss
+from ..collision.world import CollisionFilter
 from ..core.actor import Actor
-from ..core.clock import Clock
-from ..core.track import Event
-from ..errors import Notice
-from ..numeric.vectors import Array
+from ..core.view import View
+from ..numeric.spline import Splines
+from ..numeric.vectors import Array, angle, length
+from ..tolerances import INSTANT
+from .mount import Mount, into, swivel
+from .settings import Turret
 
-TICK = 1 / 100
-STRETCH = 80
-"""So many ticks are looked at at once."""
-AUTO, HOLD, FORCE = range(3)
-"""What a trigger can be."""
+_EDGE = 1e-6  # Radians. A target that is exactly on a limit or on the cone counts, despite rounding.
 
 
 class Sight(IntEnum):
@@ -32,69 +30,112 @@ class Sight(IntEnum):
     CLEAR = 5
 
 
-@dataclass(frozen=True)
-class State:
-    tick: int = 0
-    angles: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
-    """The yaw and pitch of its gun, then of its cone."""
-    target: int = -1
-    sweep: float = 1.0
-    """Which way it scans."""
-    loaded: float = -np.inf
-    """When it can next fire."""
-    spawn: int = 0
+class Glimpse(NamedTuple):
+    """One look at a target. Of two, the better is the greater."""
+
+    sight: Sight = Sight.GONE
+    nearness: float = 0.0
+    """Less the distance."""
+    target: int = 0
+    obstacle: str = ""
 
 
-@dataclass
-class Stretch:
-    before: State
-    after: State
-    angles: Array
-    """For each of its ticks, and the first of the next stretch."""
-    nearest: tuple[Sight, float, int, str] = (Sight.GONE, 0.0, 0, "")
-    """Its best look at a target: the sight, less the distance, which target, and what hid that."""
-    held: str = ""
-    events: list[Event] = field(default_factory=list)
-    shots: list[Actor[Any]] = field(default_factory=list)
+class Looks(NamedTuple):
+    """A row for each of the targets that are `watched`, and a column for each tick."""
+
+    watched: Array
+    sights: Array
+    distances: Array
+    points: Array
+    obstacles: Array
+    """The collider in between, or -1."""
 
 
-@dataclass(frozen=True, eq=False)
-class Watch:
-    """What a turret did, for each whole frame."""
+class Sensor:
+    """`tilts` says whether the gun has to point at a target, so that its pitch limits the sight too."""
 
-    stretches: list[Stretch]
-    frames: Array
-    origins: Array
-    views: Array
-    """Matrices (3, 3) whose middle column is the cone's axis."""
-    muzzles: Array
-    looks: Array
-    """The point that it looks at or for."""
-    clear: Array
+    def __init__(self, actor: Actor[Turret], mount: Mount, tilts: bool, view: View) -> None:
+        self._turret, self._mount, self._tilts, self._view = actor.settings, mount, tilts, view
+        self.targets = [view.target(node) for node in actor.goals()]
+        own = view.hierarchy.parts(actor.name) | actor.ignore
+        self._masks = view.world.masks([CollisionFilter(own | target.parts) for target in self.targets])
+        self._lifespans = np.array([(target.since, target.until) for target in self.targets]).reshape(-1, 2)
+        if self.targets:
+            self._paths = Splines([target.path for target in self.targets])
 
+    def look(self, watched: Array, times: Array, frames: Array, angles: Array) -> Looks:
+        turret, shape = self._turret, (len(watched), len(times))
+        obstacles = np.full(shape, -1)
+        if not len(watched):
+            return Looks(watched, obstacles, np.zeros(shape), np.zeros((*shape, 3)), obstacles)
+        points = self._paths.at(watched.repeat(len(times)), np.tile(times, len(watched))).reshape(*shape, 3)
+        offsets = into(frames, points - frames[..., 3])
+        cone = angles[:, 2:] * (not turret.use_fixed_view)
+        since, until = self._lifespans[watched].T[..., None]
+        tests = [
+            (since <= times + INSTANT) & (times <= until),
+            length(offsets) <= turret.range,
+            angle(offsets, swivel(*cone.T)[..., 1]) <= turret.fov / 2 + _EDGE,
+            self._within_limits(*self._mount.lay(frames, points)),
+        ]
+        sights = np.logical_and.accumulate(tests).sum(axis=0)
+        row, tick = np.nonzero(sights == Sight.HIDDEN)
+        if len(row):
+            muzzles = self._mount.muzzles(frames, angles[:, 0], angles[:, 1])[tick]
+            lines = muzzles, points[row, tick], frames[tick, :, 2], times[tick]
+            obstacles[row, tick] = self._view.world.obstruction(
+                *lines, self._masks.take(watched[row])
+            ).collider
+            sights[row, tick] += obstacles[row, tick] < 0
+        return Looks(watched, sights, length(offsets), points, obstacles)
 
-def complaints(
-    actor: Actor[Any], targets: Sequence[str], stretches: Sequence[Stretch], may_fire: bool, clock: Clock
-) -> Iterator[Notice]:
-    """Why a turret never sees a target, or sees one and never fires though it `may_fire`."""
-    kinds = {event.kind for stretch in stretches for event in stretch.events}
-    held = [stretch.held.split(": ")[-1] for stretch in stretches if stretch.held]
-    if not (targets or "FIRE" in kinds):
-        yield actor.notice("has nothing to look for: choose a Target", "target")
-    elif "SPOT" in kinds and "FIRE" not in kinds and held and may_fire:
-        yield actor.notice(f"holds its fire: {mode(held)}", "ammo")
-    elif targets and "SPOT" not in kinds:
-        sight, distance, target, screen = max(stretch.nearest for stretch in stretches)
-        cause, setting = {
-            Sight.GONE: ("is never there while it watches; start one of them earlier", "frame_start"),
-            Sight.OUT_OF_RANGE: (
-                f"is out of range; raise Range to {clock.at_least(-distance, 'm')}",
-                "range",
-            ),
-            Sight.OUT_OF_VIEW: (
-                "is out of view; check Nose, widen Field of View, or set Idle to Scan",
-                "fov",
-            ),
-            Sight.PAST_LIMITS: ("is beyond where it can turn; widen its Limits", "yaw_min"),
-        }.get(sight, (f"is behind {screen}; move that, or put it in Ignore", "ignore"))
-        yield actor.notice(f"never sees {targets[target]}, which {cause}", setting)
+    def _within_limits(self, yaw: Array, pitch: Array) -> Array:
+        turret = self._turret
+        within = turret.turns_freely | ((yaw >= turret.yaw_min - _EDGE) & (yaw <= turret.yaw_max + _EDGE))
+        if self._tilts:
+            within &= (pitch >= turret.pitch_min - _EDGE) & (pitch <= turret.pitch_max + _EDGE)
+        return within
+
+    def glimpse(self, looks: Looks, row: int, tick: int) -> Glimpse:
+        collider = looks.obstacles[row, tick]
+        obstacle = self._view.whole(self._view.world.name(collider)) if collider >= 0 else ""
+        sight, distance = Sight(looks.sights[row, tick]), looks.distances[row, tick]
+        return Glimpse(sight, -distance, int(looks.watched[row]), obstacle)
+
+    def best(self, looks: Looks) -> Glimpse:
+        if not len(looks.watched):
+            return Glimpse()
+        merit = looks.sights - looks.distances / (1 + looks.distances)
+        return self.glimpse(looks, *divmod(int(merit.argmax()), merit.shape[1]))
+
+    def points(self, targets: Array, times: Array, otherwise: Array) -> Array:
+        """Where some targets are, for those that are there."""
+        if not self.targets:
+            return otherwise
+        there = (self._lifespans[targets, 0] <= times) & (times <= self._lifespans[targets, 1])
+        return np.where(there[:, None], self._paths.at(targets, times), otherwise)
+
+    def why_lost(self, glimpse: Glimpse) -> Cause:
+        target = self.targets[glimpse.target]
+        match glimpse.sight:
+            case Sight.GONE:
+                destroyed = self._view.death(target.name) <= target.until
+                return causes.Lost(Loss.DESTROYED if destroyed else Loss.VANISHED)
+            case Sight.OUT_OF_RANGE:
+                return causes.Lost(Loss.OUT_OF_RANGE)
+            case Sight.HIDDEN:
+                return causes.LostBehind(glimpse.obstacle)
+        return causes.Lost(Loss.OUT_OF_VIEW)
+
+    def why_never_seen(self, best: Glimpse) -> Cause:
+        target = self.targets[best.target].name
+        match best.sight:
+            case Sight.GONE:
+                return causes.NeverThere(target)
+            case Sight.OUT_OF_RANGE:
+                return causes.NeverInRange(self._view.clock.enough(-best.nearness), target)
+            case Sight.OUT_OF_VIEW:
+                return causes.NeverInView(target)
+            case Sight.PAST_LIMITS:
+                return causes.NeverWithinLimits(target)
+        return causes.AlwaysHidden(target, best.obstacle)

@@ -1,25 +1,28 @@
-"""Where walkers have been on each tick, and the tracks that this makes."""
+"""Where walkers have been on each tick, and the outputs that this makes."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from ..core.clock import Clock
-from ..core.track import Track, interpolate
+from ..core.output import DISTANCE, LOCATION, ROTATION, Output
 from ..numeric.quaternions import basis, from_matrix, multiply, rotation_between
+from ..numeric.spline import interpolate
 from ..numeric.vectors import Array, normalize
 from .capsule import Stance
+from .settings import TICK
 
 _FEET, _AHEAD, _UP, _TOP = (slice(first, first + 3) for first in range(0, 12, 3))
 _DISTANCE, _FACET = 12, 13
+_LANDING = -0.5  # The facet of a landing, which no ground has: the keys beside it are all put back.
 
 Heights = Callable[[Array, Array, Array, Array], Array]
 """How far the ground is above some feet, given the walkers' rows, the feet, up and the times."""
 
 
 class History:
-    def __init__(self, starts: Array, tick: float) -> None:
-        self._starts, self._tick = starts, tick
+    def __init__(self, starts: Array) -> None:
+        self._starts = starts
         self._ticks: list[Array] = []
         self._landings: list[list[tuple[float, Array]]] = [[] for _ in starts]
 
@@ -34,7 +37,7 @@ class History:
         """Notes a landing between two ticks, which gets a key of its own."""
         self._landings[row].append((time, point))
 
-    def tracks(self, stance: Stance, clock: Clock, heights: Heights) -> list[Track]:
+    def outputs(self, stance: Stance, clock: Clock, heights: Heights) -> list[Output]:
         every = enumerate(np.stack(self._ticks, axis=1))
         frames, states, crossing = zip(*(self._keys(row, ticks, clock) for row, ticks in every), strict=True)
         counts = [len(each) for each in frames]
@@ -49,19 +52,22 @@ class History:
 
         turned = from_matrix(basis(state[:, _AHEAD], up) @ stance.axes[rows].swapaxes(1, 2))
         rotations = multiply(rotation_between(up, state[:, _TOP]), multiply(turned, stance.rotation[rows]))
-        apart = (np.split(each, np.cumsum(counts)[:-1]) for each in (origins, rotations, state[:, _DISTANCE]))
+        apart = (
+            np.split(each, np.cumsum(counts)[:-1]) for each in (origins, rotations, state[:, [_DISTANCE]])
+        )
         return [
-            Track(keys, at, turn, distances=far) for keys, at, turn, far in zip(frames, *apart, strict=True)
+            Output(keys, {LOCATION: at, ROTATION: turn, DISTANCE: far})
+            for keys, at, turn, far in zip(frames, *apart, strict=True)
         ]
 
     def _keys(self, row: int, states: Array, clock: Clock) -> tuple[Array, Array, Array]:
         """One walker's key frames, its state on each, and which fall between two facets."""
-        times = self._starts[row] + np.arange(len(states)) * self._tick
+        times = self._starts[row] + np.arange(len(states)) * TICK
         frames = clock.whole_frames(times[0], times[-1])
         if self._landings[row]:
             moments, points = map(np.array, zip(*self._landings[row], strict=True))
             landed = interpolate(moments, times, states)
-            landed[:, _FEET], landed[:, _FACET] = points, -0.5
+            landed[:, _FEET], landed[:, _FACET] = points, _LANDING
             where = np.searchsorted(times, moments)
             times, states = np.insert(times, where, moments), np.insert(states, where, landed, axis=0)
             frames = np.union1d(

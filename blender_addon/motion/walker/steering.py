@@ -1,56 +1,56 @@
 """What walkers want to do on each tick: follow their keyed inputs, or make for a goal."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
+from ..causes import EmptyRoute, NoGoal
 from ..core.actor import Actor, Outcome
+from ..core.events import EventKind, SimEvent
 from ..core.gravity import Gravity
-from ..core.state import SimState
-from ..core.track import Event
+from ..core.view import View
 from ..numeric.spline import Spline, Splines
-from ..numeric.vectors import ZERO, Array, angle, column, cross, dot, length, reject
+from ..numeric.vectors import ZERO, Array, angle, cross, dot, length, reject
 from ..tolerances import TINY
-
-if TYPE_CHECKING:
-    from .law import Walker
+from .settings import TICK, Control, Walker
 
 _WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is the mean of these, so no key at 120 fps is missed.
+_PRESSED = 0.1  # The mean of a jump's input that counts: any one of those moments.
+_THERE = 1e-4  # A walker slows to stop exactly at its reach, and rounding may leave it this short.
+_BEHIND = 4  # Ticks' walk beyond twice its reach, after which one that follows can arrive again.
+_CIRCLE = 0.4  # Of the distance to its goal. With a wider turning circle it would go round that for ever.
+_DEAD_AHEAD = 1e-6  # The sine of a bearing that needs no turn.
+
+
+class Inputs(NamedTuple):
+    """For one tick. `turn` is an angle to the left."""
+
+    throttle: Array
+    turn: Array
+    jump: Array
 
 
 class Steering:
     def __init__(
-        self,
-        actors: Sequence["Actor[Walker]"],
-        arena: SimState,
-        gravity: Gravity,
-        outcomes: Sequence[Outcome],
+        self, actors: Sequence[Actor[Walker]], view: View, gravity: Gravity, outcomes: Sequence[Outcome]
     ) -> None:
-        self._clock, self._gravity, self._outcomes = arena.clock, gravity, outcomes
-        self._speed, self._rate, self._reach = (
-            column(actors, f"settings.{name}") for name in ("speed", "turn_rate", "reach")
-        )
-        self.take_inputs([(a.settings.throttle, a.settings.steer, a.settings.jump) for a in actors])
-        control = column(actors, "settings.control")
-        self._driven, self._follows = control == "DRIVE", control == "TARGET"
-        self._loops = column(actors, "settings.use_loop")
+        self._clock, self._gravity, self._outcomes = view.clock, gravity, outcomes
+        walkers = [actor.settings for actor in actors]
+        self._speed, self._rate, self._reach = np.array([(w.speed, w.turn_rate, w.reach) for w in walkers]).T
+        self.take_inputs([(walker.throttle, walker.steer, walker.jump) for walker in walkers])
+        self._driven = np.array([walker.control is Control.DRIVE for walker in walkers])
+        self._follows = np.array([walker.control is Control.TARGET for walker in walkers])
+        self._loops = np.array([walker.use_loop for walker in walkers])
         lists = [actor.goals() for actor in actors]
-        self._goals = [
-            arena.target(node, arena.unturned, collider=False) for nodes in lists for node in nodes
-        ]
+        self._goals = [view.at_rest.target(node, on_surface=False) for nodes in lists for node in nodes]
         self._paths = Splines([*(goal.path for goal in self._goals), Spline.still(ZERO)])
         self._lifespans = np.array([*((goal.since, goal.until) for goal in self._goals), (np.inf, np.inf)])
         self._counts = np.array([len(nodes) for nodes in lists])
         self._firsts, self._visited = np.cumsum(self._counts) - self._counts, np.zeros(len(actors), int)
         self._there = np.zeros(len(actors), bool)
         for row in np.flatnonzero(~self._driven & (self._counts == 0)).tolist():
-            what = (
-                ("choose a Target", "target")
-                if self._follows[row]
-                else ("choose a Route that has objects", "route")
-            )
-            outcomes[row].warnings.append(actors[row].notice(f"has nowhere to go: {what[0]}", what[1]))
+            outcomes[row].warn(NoGoal() if self._follows[row] else EmptyRoute())
 
     def take_inputs(self, inputs: Sequence[tuple[Spline, Spline, Spline]]) -> None:
         """Each walker's throttle, steer and jump."""
@@ -66,44 +66,56 @@ class Steering:
         return goal >= 0 and part in self._goals[goal].parts
 
     def inputs(
-        self, feet: Array, ahead: Array, up: Array, times: Array, tick: float, against: Mapping[int, str]
-    ) -> tuple[Array, Array, Array]:
-        """The throttle, the angle to turn left, and whether to jump, in the tick that follows `times`."""
-        moments = times.repeat(3) + _WITHIN_TICK[:, None] * tick
+        self, feet: Array, ahead: Array, up: Array, times: Array, against: Mapping[int, str]
+    ) -> Inputs:
+        """For the tick that follows `times`. `against` has the parts that some walkers have run into."""
+        keyed = self._keyed(times)
+        if not self._goals:
+            return keyed
+        goal = self._current()
+        point = self._paths.at(goal, times)
+        gap = reject(point - feet, up)
+        distance = self._distances(feet, point, gap, times)
+        present = (self._lifespans[goal, 0] <= times) & (times <= self._lifespans[goal, 1])
+        there = present & (distance <= self._reach + _THERE)
+        there[[row for row, part in against.items() if self.seeks(row, part)]] = True
+        self._arrive(there, goal, feet, distance, times)
+        seeking = present & (distance > self._reach) & ~(there & ~self._follows)
+        throttle, turn = self._seek(np.arctan2(dot(cross(ahead, gap), up), dot(ahead, gap)), distance)
+        return Inputs(
+            np.where(seeking, throttle, keyed.throttle), np.where(seeking, turn, keyed.turn), keyed.jump
+        )
+
+    def _keyed(self, times: Array) -> Inputs:
+        moments = times.repeat(3) + _WITHIN_TICK[:, None] * TICK
         keyed = self._inputs.at(np.tile(np.arange(moments.shape[1]), len(moments)), moments.ravel())
         throttle, steer, jump = keyed.clip(-1, 1).reshape(len(moments), -1, 3).mean(axis=0).T * self._driven
-        turning = -steer * self._rate * tick
-        if not self._goals:
-            return throttle, turning, jump > 0.1
+        return Inputs(throttle, -steer * self._rate * TICK, jump > _PRESSED)
 
-        goal = self._current()
-        present = (self._lifespans[goal, 0] <= times) & (times <= self._lifespans[goal, 1])
-        point = self._paths.at(goal, times)
-        gap, centers = reject(point - feet, up), self._gravity.centers(times)
-        distance = np.where(
-            self._gravity.planetary,
-            angle(feet - centers, point - centers) * length(feet - centers),
-            length(gap),
-        )
-        there = present & (distance <= self._reach + 1e-4)
-        there[[row for row, part in against.items() if self.seeks(row, part)]] = True
+    def _distances(self, feet: Array, point: Array, gap: Array, times: Array) -> Array:
+        """Along the ground, which on a planet is round it."""
+        centers = self._gravity.centers(times)
+        arcs = angle(feet - centers, point - centers) * length(feet - centers)
+        return np.where(self._gravity.planetary, arcs, length(gap))
+
+    def _arrive(self, there: Array, goal: Array, feet: Array, distance: Array, times: Array) -> None:
+        """Reports those that have just got `there`, and moves each route on."""
         for row in np.flatnonzero(there & ~self._there & (times <= self._clock.end)).tolist():
-            name, frame = self._outcomes[row].actor.name, self._clock.frame(times[row])
-            self._outcomes[row].events.append(
-                Event("ARRIVE", frame, name, self._goals[goal[row]].name, feet[row])
+            outcome, frame, other = (
+                self._outcomes[row],
+                self._clock.frame(times[row]),
+                self._goals[goal[row]].name,
             )
+            outcome.events.append(SimEvent(EventKind.ARRIVE, frame, outcome.actor.name, other, feet[row]))
         self._visited += (there | (times > self._lifespans[goal, 1])) & ~self._follows
-        # One that follows has arrived again only after falling well behind.
         stays = self._follows | (self._loops & (self._counts == 1))
-        self._there = stays & (there | (self._there & (distance < 2 * self._reach + 4 * self._speed * tick)))
+        close = distance < 2 * self._reach + _BEHIND * self._speed * TICK
+        self._there = stays & (there | (self._there & close))
 
-        error = np.arctan2(dot(cross(ahead, gap), up), dot(ahead, gap))
-        # It slows until its turning circle is well inside the goal, or it would circle that for ever.
-        bearing = np.where(np.abs(error) < np.pi / 2, np.abs(np.sin(error)), 1)
-        pace = np.minimum(
-            0.4 * self._rate * distance / np.maximum(bearing, 1e-6), (distance - self._reach) / tick
-        )
-        seeking = present & (distance > self._reach) & ~(there & ~self._follows)
-        throttle = np.where(seeking, np.clip(pace / np.maximum(self._speed, TINY), 0, 1), throttle)
-        turning = np.where(seeking, np.clip(error, -self._rate * tick, self._rate * tick), turning)
-        return throttle, turning, jump > 0.1
+    def _seek(self, bearing: Array, distance: Array) -> tuple[Array, Array]:
+        """The throttle and turn for a goal. It slows for a tight turn, and to stop at its reach."""
+        aside = np.where(np.abs(bearing) < np.pi / 2, np.abs(np.sin(bearing)), 1)
+        turning = _CIRCLE * self._rate * distance / np.maximum(aside, _DEAD_AHEAD)
+        pace = np.minimum(turning, (distance - self._reach) / TICK)
+        throttle = np.clip(pace / np.maximum(self._speed, TINY), 0, 1)
+        return throttle, np.clip(bearing, -self._rate * TICK, self._rate * TICK)

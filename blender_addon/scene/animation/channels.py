@@ -1,12 +1,12 @@
 """An object's animatable properties, by data path."""
 
+from contextlib import suppress
 from typing import Any
 
 import bpy
 
 from ..transaction import Transaction
 
-DISTANCE = '["distance_walked"]'
 ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 TRANSFORMS = ("location", "rotation_", "scale", "delta_")
 """How the paths that move an object begin."""
@@ -32,6 +32,20 @@ def get(block: Any, path: str) -> list[float] | None:
         items = getattr(holder.bl_rna.properties.get(name), "enum_items", {})
         return [items[value].value] if value in items else None
     return list(value[:]) if hasattr(value, "__len__") else [value]
+
+
+def holds_text(block: Any, path: str) -> bool:
+    """Whether a path leads to a custom property that cannot be keyed."""
+    with suppress(ValueError):
+        return path.endswith('"]') and isinstance(block.path_resolve(path), str)
+    return False
+
+
+def bone_path(bone: str | None, path: str) -> str:
+    """A path that starts at a pose bone, or with none at the object, as one that starts at the object."""
+    if not bone:
+        return path
+    return f'pose.bones["{bpy.utils.escape_identifier(bone)}"]{"" if path.startswith("[") else "."}{path}'
 
 
 def put(block: Any, path: str, values: list[float] | None) -> None:

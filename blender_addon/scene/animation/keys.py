@@ -10,6 +10,9 @@ from ...motion.tolerances import KEY_GAP
 CONSTANT, LINEAR, BEZIER = range(3)
 _FREE, _AUTO_CLAMPED = 0, 4
 KEYFRAME, GENERATED = 0, 5
+_ROUNDING = 1e-6  # Fields of a key that differ by less have only been through 32 bits.
+_NO_LENGTH = 1e-9  # Frames. A handle this short has no slope.
+_BISECTIONS = 50  # One for each bit of a double.
 
 # Enums as bytes, which is how Blender stores them: any other type is copied ten times slower.
 _MEANING = [
@@ -115,38 +118,52 @@ def _split(keys: Array, frame: float) -> Array:
     )
     key = generated([frame], [value], left["interpolation"])
     if left["interpolation"] == BEZIER:
-        span = end[0] - start[0]
-        # Blender shortens a handle that reaches past the next key.
-        out, back = (
-            h * min(1, span / max(abs(h[0]), 1e-9))
-            for h in (left["handle_right"] - start, right["handle_left"] - end)
-        )
-        controls, low, high = np.array([start, start + out, end + back, end]), 0.0, 1.0
-        for _ in range(50):  # De Casteljau's construction, at the parameter that bisection finds.
-            fraction = (low + high) / 2
-            outer = controls[:-1] + np.diff(controls, axis=0) * fraction
-            inner = outer[:-1] + np.diff(outer, axis=0) * fraction
-            point = inner[0] + (inner[1] - inner[0]) * fraction
-            low, high = (fraction, high) if point[0] < frame else (low, fraction)
-        left["handle_right"], right["handle_left"] = outer[0], outer[2]
-        key["co"][0, 1], key["handle_left"], key["handle_right"] = point[1], inner[0], inner[1]
-        key["handle_left_type"] = key["handle_right_type"] = _FREE
+        _subdivide(left, key[0], right)
     return np.insert(keys, after, key)
 
 
+def _subdivide(left: Any, key: Any, right: Any) -> None:
+    """Puts a key on the Bézier curve between two others, and sets their handles to keep its shape."""
+    start, end = left["co"].astype(float), right["co"].astype(float)
+    # Blender shortens a handle that reaches past the next key.
+    out, back = (
+        handle * min(1, (end[0] - start[0]) / max(abs(handle[0]), _NO_LENGTH))
+        for handle in (left["handle_right"] - start, right["handle_left"] - end)
+    )
+    controls, low, high = np.array([start, start + out, end + back, end]), 0.0, 1.0
+    for _ in range(_BISECTIONS):  # De Casteljau's construction, at the parameter that bisection finds.
+        fraction = (low + high) / 2
+        outer = controls[:-1] + np.diff(controls, axis=0) * fraction
+        inner = outer[:-1] + np.diff(outer, axis=0) * fraction
+        point = inner[0] + (inner[1] - inner[0]) * fraction
+        low, high = (fraction, high) if point[0] < key["co"][0] else (low, fraction)
+    left["handle_right"], right["handle_left"] = outer[0], outer[2]
+    key["co"][1], key["handle_left"], key["handle_right"] = point[1], inner[0], inner[1]
+    key["handle_left_type"] = key["handle_right_type"] = _FREE
+
+
 def merge(original: Array, written: Array, live: Array) -> Array:
-    """The `original` keys, with the edits that have since made `live` out of the part that was `written`."""
-    mended = {float(key["co"][0]): key.copy() for key in original}
-    shown = {float(key["co"][0]): key for key in written if float(key["co"][0]) in mended}
-    for key in live[(live["type"] != GENERATED) | np.isin(live["co"][:, 0], list(shown))]:
-        frame = float(key["co"][0])
-        if (before := shown.pop(frame, None)) is None:
-            mended[frame] = key
-            continue
-        for name in _FIELDS:
-            if not np.allclose(key[name], before[name], 1e-6, 1e-6):
-                mended[frame][name] = key[name]
-    return np.array([key for frame, key in sorted(mended.items()) if frame not in shown], _KEY)
+    """A three-way merge: the `original` keys, with the edits that made `live` out of the `written` part."""
+    merged = _by_frame(original.copy())
+    base = {frame: key for frame, key in _by_frame(written).items() if frame in merged}
+    theirs = _by_frame(live[(live["type"] != GENERATED) | np.isin(live["co"][:, 0], list(base))])
+    for frame in base.keys() - theirs.keys():
+        del merged[frame]
+    for frame in theirs.keys() - base.keys():
+        merged[frame] = theirs[frame]
+    for frame in theirs.keys() & base.keys():
+        _take_changes(merged[frame], base[frame], theirs[frame])
+    return np.array([merged[frame] for frame in sorted(merged)], _KEY)
+
+
+def _by_frame(keys: Array) -> dict[float, Any]:
+    return {float(key["co"][0]): key for key in keys}
+
+
+def _take_changes(key: Any, before: Any, after: Any) -> None:
+    for name in _FIELDS:
+        if not np.allclose(after[name], before[name], _ROUNDING, _ROUNDING):
+            key[name] = after[name]
 
 
 def keyed(keys: Array, frame: float, value: float) -> Array:

@@ -49,7 +49,7 @@ class Ledger:
 
 def text(action: bpy.types.Action | None) -> str:
     """An action's ledger as it is stored, which is empty unless it is a bake."""
-    return entry.ledger if (entry := record(action)) else ""
+    return entry.ledger if action and (entry := record(action)) else ""
 
 
 def load(action: bpy.types.Action, owner: str) -> Ledger:

@@ -32,7 +32,7 @@ class OriginalAnimation:
         self.is_baked = bool(self.bake or added)
         self.ledger = ledger.load(self.bake.action, obj.name) if self.bake else Ledger(obj.name_full)
         self.source: Clip | None = None
-        if self.bake and (source := record(self.bake.action).source):
+        if self.bake and (entry := record(self.bake.action)) and (source := entry.source):
             self.source = first_clip(source) if self.ledger.slot is None else Clip(source, self.ledger.slot)
 
     @cached_property

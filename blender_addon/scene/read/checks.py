@@ -2,15 +2,19 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import bpy
 
-from ...motion.core.actor import Actor, Role
+from ...motion import causes
+from ...motion.causes import Cause, Contested, Notice, Rival
+from ...motion.core.actor import AnyActor
 from ...motion.core.hierarchy import split_node
-from ...motion.errors import Notice, PlaybakeError
-from ...motion.run.result import Result
+from ...motion.core.output import LOCATION
+from ...motion.errors import PlaybakeError
+from ...motion.run.result import SimResult
 from ..animation.actions import clip_of, wants_strip
 from ..records import record
 from .dependencies import links
@@ -28,44 +32,32 @@ def check_editable(obj: Any) -> None:
         raise PlaybakeError(f"{obj.name} has an NLA strip in tweak mode: leave that first")
 
 
-def hazards(index: SceneIndex, result: Result) -> Iterator[Notice]:
+def hazards(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
     for name in sorted(result.tracks.keys() & index.objects.keys()):
-        paths = ("rotation_",) if result.tracks[name].turns_only else ("location", "rotation_")
-        for text in _rivals(index, index.objects[name], paths):
-            yield Notice(f"{name} has {text}", name)
-    misled: dict[str, str] = {}
-    for outcome in result.outcomes.values():
-        actor = outcome.actor
-        yield from _taken_along(actor, index, result)
-        for goal in (split_node(node)[0] for node in actor.goals()):
-            if leader := misled[goal] if goal in misled else misled.setdefault(goal, _leader(index, goal)):
-                yield actor.notice(
-                    f"aims at {goal}, which follows {leader} by a constraint or driver, "
-                    "and so as if that were not baked: parent it instead",
-                    "target",
-                )
-        sound = record(index.objects[actor.model]).sound
-        if sound and not (
-            sound.packed_file or os.path.isfile(bpy.path.abspath(sound.filepath, library=sound.library))
-        ):
-            yield actor.notice(f"has the Sound {sound.name}, whose file {sound.filepath} is missing", "sound")
-    if (clip := clip_of(index.scene.animation_data)) and any(
-        path == "gravity" for path, _ in clip.by_channel()
-    ):
-        yield Notice(
-            "The scene's gravity is animated, and only its value before the first start counts",
-            index.scene.name,
-        )
+        paths = ("location", "rotation_") if LOCATION in result.outputs[name].values else ("rotation_",)
+        yield from (Notice(name, cause) for cause in _rivals(index, index.objects[name], paths))
+    leader = cache(partial(_leader, index))
+    for actor in (outcome.actor for outcome in result.outcomes.values()):
+        yield from (Notice(actor.model, cause) for cause in _pitfalls(actor, index, result, leader))
+    clip = clip_of(index.scene.animation_data)
+    if clip and any(path == "gravity" for path, _ in clip.by_channel()):
+        yield Notice("", causes.AnimatedGravity())
 
 
-def _taken_along(actor: Actor[Any], index: SceneIndex, result: Result) -> Iterator[Notice]:
-    if actor.law.role is Role.FLIES and result.arena:
-        for parent in index.hierarchy.ancestors(actor.name):
-            theirs, its = (result.lifespans.get(name, (0, math.inf))[1] for name in (parent, actor.name))
-            if theirs < its:
-                yield actor.notice(
-                    f"vanishes along with its parent {parent}: clear that parent to let it fly on"
-                )
+def _pitfalls(
+    actor: AnyActor, index: SceneIndex, result: SimResult, leader: Callable[[str], str]
+) -> Iterator[Cause]:
+    for parent in index.hierarchy.ancestors(actor.name) if actor.law.traits.leaves_parent else ():
+        theirs, its = (result.lifespans.get(name, (0, math.inf))[1] for name in (parent, actor.name))
+        if theirs < its:
+            yield causes.VanishesWithParent(parent)
+    for goal in (split_node(node)[0] for node in actor.goals()):
+        if leader(goal):
+            yield causes.TargetSeenUnbaked(goal, leader(goal))
+    if (settings := record(index.objects[actor.model])) and (sound := settings.sound):
+        file = bpy.path.abspath(sound.filepath, library=sound.library)
+        if not (sound.packed_file or os.path.isfile(file)):
+            yield causes.MissingSound(sound.name, sound.filepath)
 
 
 def _leader(index: SceneIndex, name: str) -> str:
@@ -79,25 +71,25 @@ def _leader(index: SceneIndex, name: str) -> str:
     return ""
 
 
-def _rivals(index: SceneIndex, obj: Any, paths: tuple[str, ...]) -> Iterator[str]:
-    overrides, own = "which overrides the baked keys: remove or disable it", index.original(obj)
+def _rivals(index: SceneIndex, obj: Any, paths: tuple[str, ...]) -> Iterator[Contested]:
+    own = index.original(obj)
     for constraint in obj.constraints:
         if own.animates(constraint.path_from_id()):
-            yield f"the animated constraint {constraint.name}, which its start pose leaves out: use a parent"
+            yield Contested(Rival.ANIMATED_CONSTRAINT, constraint.name)
         elif constraint.enabled and constraint.influence > 0 and constraint.type not in _HARMLESS:
-            yield f"the constraint {constraint.name}, {overrides}"
+            yield Contested(Rival.CONSTRAINT, constraint.name)
     if obj.rigid_body and obj.rigid_body.type == "ACTIVE" and not obj.rigid_body.kinematic:
-        yield f"a rigid body, {overrides}"
+        yield Contested(Rival.RIGID_BODY)
     if not (data := obj.animation_data):
         return
     if any(curve.data_path.startswith(paths) and not curve.mute for curve in data.drivers):
-        yield f"a driver on its transform, {overrides}"
+        yield Contested(Rival.DRIVER)
     if data.action_influence < 1 or data.action_blend_type != "REPLACE":
-        yield "an Action Blending or Influence that mixes with the baked keys: reset it in the NLA editor"
+        yield Contested(Rival.BLENDING)
     if any(track.is_solo for track in data.nla_tracks):
-        yield f"a solo NLA track, {overrides}"
+        yield Contested(Rival.SOLO_TRACK)
     if obj.type == "ARMATURE" and wants_strip(obj, own.active):
         if not data.use_nla:
-            yield "its NLA turned off, and that is where a rig's bake plays: turn it on in the NLA editor"
+            yield Contested(Rival.NLA_OFF)
         if any(path.startswith(paths) for path in own.curves):
-            yield "keys on its location or rotation in its active clip, which override the bake: delete them"
+            yield Contested(Rival.ACTIVE_CLIP)

@@ -76,7 +76,7 @@ class MeshCache:
             self._pieces[key] = Piece(vertices, self._triangles[faces])
         return self._pieces[key]
 
-    def snapshots(self, depsgraph: Any, objects: Mapping[Any, str], again: bool = False) -> dict[str, Pieces]:
+    def pieces(self, depsgraph: Any, objects: Mapping[Any, str], again: bool = False) -> dict[str, Pieces]:
         """The surfaces of some objects, by the names given. `again` follows an earlier moment."""
         found: dict[str, Pieces] = {name: {} for name in objects.values()}
         pieces: dict[int, Piece | None] = {}
@@ -130,20 +130,18 @@ class MeshCache:
             Collider(name, self._mesh(piece), np.array(each), since, until) for piece, each in placed.items()
         ]
 
-    def animated(self, name: str, times: Array, snapshots: Sequence[Pieces], worlds: Array) -> Shape:
-        """An object's shape from snapshots at `times` or at their thirds, and its matrices then."""
-        fit = Spline.linear if len(snapshots) == len(times) else Spline.cubic
+    def animated(self, name: str, times: Array, samples: Sequence[Pieces], worlds: Array) -> Shape:
+        """An object's shape from samples at `times` or at their thirds, and its matrices then."""
+        fit = Spline.linear if len(samples) == len(times) else Spline.cubic
         shape, still = Shape(), []
         meshes: dict[tuple[Piece, ...], Mesh] = {}
         lasting = [
             key
-            for key, (piece, _) in snapshots[0].items()
-            if all(
-                key in snapshot and snapshot[key][0].triangles is piece.triangles for snapshot in snapshots
-            )
+            for key, (piece, _) in samples[0].items()
+            if all(key in sample and sample[key][0].triangles is piece.triangles for sample in samples)
         ]
         for number, key in enumerate(lasting):
-            pieces, matrices = zip(*(snapshot[key] for snapshot in snapshots), strict=True)
+            pieces, matrices = zip(*(sample[key] for sample in samples), strict=True)
             if pieces not in meshes:
                 vertices = np.array([piece.vertices for piece in pieces])
                 meshes[pieces] = (
@@ -163,9 +161,9 @@ class MeshCache:
         shape.colliders += self.colliders(name, still)
         # What comes and goes, or changes its faces, stands as on each frame until halfway to the next.
         edges, kept = [-np.inf, *(times[1:] + times[:-1]) / 2, np.inf], set(lasting)
-        for index, snapshot in enumerate(snapshots[:: 1 if len(snapshots) == len(times) else 3]):
+        for index, sample in enumerate(samples[:: 1 if len(samples) == len(times) else 3]):
             shape.colliders += self.colliders(
-                name, (each for key, each in snapshot.items() if key not in kept), *edges[index : index + 2]
+                name, (each for key, each in sample.items() if key not in kept), *edges[index : index + 2]
             )
         return shape
 

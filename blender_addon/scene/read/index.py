@@ -1,6 +1,6 @@
-"""A quick look over a scene: its objects, their family, which of them act and which block."""
+"""A quick look over a scene: its objects, their hierarchy, which of them act and which block."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,7 @@ import bpy
 
 from ...motion.core.hierarchy import Hierarchy
 from ..animation.original import OriginalAnimation
-from ..records import check_format, record
+from ..records import ObjectRecord, check_format, record
 
 _NO_SURFACE = {"ARMATURE", "CAMERA", "LATTICE", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
 
@@ -16,13 +16,12 @@ _NO_SURFACE = {"ARMATURE", "CAMERA", "LATTICE", "LIGHT", "LIGHT_PROBE", "SPEAKER
 class SceneIndex:
     """Objects go by their full names, which tell a linked one from a local one of the same name."""
 
-    def __init__(self, scene: bpy.types.Scene, loaders: Mapping[str, Callable[[Any], Any]]) -> None:
-        """`loaders` give the ammo in an object's settings, for each kind that fires any."""
+    def __init__(self, scene: bpy.types.Scene) -> None:
         self.scene = scene
         here = bpy.context.scene == scene and bpy.context.view_layer
         self.view_layer: Any = here or scene.view_layers[0]
         self.objects: dict[str, bpy.types.Object] = {}
-        self.settings: dict[str, Any] = {}
+        self.settings: dict[str, ObjectRecord] = {}
         """Of the objects that have a behavior."""
         self.kinds: dict[str, str] = {}
         self.health: dict[str, float] = {}
@@ -43,19 +42,15 @@ class SceneIndex:
                     effects.add(settings.effect)
         self.in_scene = frozenset(self.objects)
         for name, settings in list(self.settings.items()):
-            if (
-                (load := loaders.get(self.kinds[name]))
-                and (ammo := load(settings))
-                and ammo.name_full != name
-            ):
+            if (ammo := settings.ammo()) and ammo.name_full != name:
                 self.ammo.setdefault(self._add(ammo), []).append(name)
-                effects.add(ammo.playbake.effect if record(ammo) else None)
+                effects.add(own.effect if (own := record(ammo)) else None)
                 if ammo.name_full not in self.in_scene:
                     self._add_all(ammo.children_recursive)
         self._effects = [
             obj.name_full for collection in effects if collection for obj in collection.all_objects
         ]
-        self._colliders = settings.colliders if (settings := record(scene)) else None
+        self._colliders = entry.colliders if (entry := record(scene)) else None
         self._add_all(self._colliders.all_objects if self._colliders else ())
         for name in self.ammo:
             self.settings.pop(name, None)

@@ -10,12 +10,13 @@ import numpy as np
 from ...motion.collision.mesh import Collider
 from ...motion.core.clock import Clock
 from ...motion.core.hierarchy import is_instance_node, space_node, split_node
+from ...motion.core.output import Output
 from ...motion.core.snapshot import SceneSnapshot
-from ...motion.core.track import Track
 from ...motion.numeric.quaternions import multiply, to_matrix
 from ...motion.numeric.rotation_modes import to_quaternions
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array, affine
+from ...motion.work import Work
 from ..animation.actions import clip_of
 from ..animation.channels import delta_path, rotation_path
 from ..animation.original import OriginalAnimation
@@ -26,6 +27,13 @@ from .walk_cycle import Cycle
 
 _WORLD = Spline.still(IDENTITY)
 _UNEVEN = 1.5  # A tree is searched with balls, which a scale more uneven than this would blow up.
+_LARGE = 500  # Triangles. A smaller mesh is quick to search anyway.
+_SCALE_DIGITS = 3  # Objects whose proportions agree so far share an evened mesh.
+_GRAVITY_DIGITS = 6  # Blender's 32-bit 9.81 is the 9.81 that was typed.
+
+
+_Reading = tuple[dict[str, Spline], dict[str, list[Collider]]]
+"""Motions by node, and colliders by object."""
 
 
 def _basis(own: OriginalAnimation) -> Array:
@@ -44,22 +52,24 @@ def _basis(own: OriginalAnimation) -> Array:
 def _gravity(scene: Any, frame: float) -> Array:
     keyed = clip.by_channel() if (clip := clip_of(scene.animation_data)) else {}
     pull = [c.evaluate(frame) if (c := keyed.get(("gravity", i))) else scene.gravity[i] for i in range(3)]
-    return np.round(pull, 6) * scene.use_gravity
+    return np.round(pull, _GRAVITY_DIGITS) * scene.use_gravity
 
 
 class Reader:
     """A fresh one is always right. One that is kept must be told what has changed."""
 
-    def __init__(self, library: MeshCache | None = None) -> None:
-        self._library = library or MeshCache()
-        self._replayed: tuple[Reader, Mapping[str, Track]] | None = None
+    def __init__(self, mesh_cache: MeshCache | None = None) -> None:
+        self._mesh_cache = mesh_cache or MeshCache()
+        self._replayed: tuple[Reader, Mapping[str, Output]] | None = None
         self._motions: dict[str, Spline] = {}
         self._shapes: dict[str, Shape] = {}
         self._clock: Clock | None = None
 
     def forget(self, moved: Collection[str] | None = None, reshaped: Collection[str] = ()) -> None:
         """Drops what was read of some objects, or of all. Trees stay for meshes that turn out the same."""
-        self._library.keep({collider.mesh for shape in self._shapes.values() for collider in shape.colliders})
+        self._mesh_cache.keep(
+            {collider.mesh for shape in self._shapes.values() for collider in shape.colliders}
+        )
         if moved is None:
             self._motions, self._shapes, self._replayed = {}, {}, None
             return
@@ -73,7 +83,7 @@ class Reader:
         if clock != self._clock:
             self._clock = clock
             self.forget()
-        return Sampler(index, clock, self._library, {})
+        return Sampler(index, clock, self._mesh_cache, {})
 
     def read(
         self,
@@ -83,15 +93,15 @@ class Reader:
         solids: Collection[str],
         blockers: frozenset[str],
         cycles: Mapping[str, Cycle],
-    ) -> SceneSnapshot:
+    ) -> Work[SceneSnapshot]:
         """Reads the poses of `nodes`, and the surfaces of `solids` and `blockers`."""
         sampler = self.sampler(index, clock)
         names = sorted(blockers.union(filter(index.may_have_surface, solids)))
-        rest, colliders = self._read(index, clock, sampler, nodes, names)
+        rest, colliders = yield from self._read(index, clock, sampler, nodes, names)
 
-        def replay(tracks: Mapping[str, Track]) -> None:
-            if walks := {name: (cycles[name], tracks[name]) for name in tracks.keys() & cycles.keys()}:
-                motions, shapes = self._replay(index, clock, walks, rest, names)
+        def replay(outputs: Mapping[str, Output]) -> Work[None]:
+            if walks := {name: (cycles[name], outputs[name]) for name in outputs.keys() & cycles.keys()}:
+                motions, shapes = yield from self._replay(index, clock, walks, rest, names)
                 rest.update(motions)
                 colliders.update(shapes)
 
@@ -113,36 +123,33 @@ class Reader:
         self,
         index: SceneIndex,
         clock: Clock,
-        walks: Mapping[str, tuple[Cycle, Track]],
+        walks: Mapping[str, tuple[Cycle, Output]],
         nodes: Iterable[str],
         names: list[str],
-    ) -> tuple[dict[str, Spline], dict[str, list[Collider]]]:
-        """Reads again what hangs from some rigs, as they play their cycles along their walkers' tracks."""
-        tracks = {name: track for name, (_, track) in walks.items()}
+    ) -> Work[_Reading]:
+        """Reads again what hangs from some rigs, as they play their cycles along their walkers' paths."""
+        outputs = {name: output for name, (_, output) in walks.items()}
         reader, before = self._replayed or (None, {})
         if not (
-            reader and before.keys() == tracks.keys() and all(before[n].same_as(tracks[n]) for n in tracks)
+            reader and before.keys() == outputs.keys() and all(before[n].same_as(outputs[n]) for n in outputs)
         ):
-            self._replayed = (reader := Reader(self._library)), tracks
-        animators = {cycle.rig: partial(cycle.play, track) for cycle, track in walks.values()}
+            self._replayed = (reader := Reader(self._mesh_cache)), outputs
+        animators = {cycle.rig: partial(cycle.play, output) for cycle, output in walks.values()}
         below = index.hierarchy.all_descendants(animators)
         again = [node for node in nodes if split_node(node)[0] in below and not is_instance_node(node)]
-        sampler = Sampler(index, clock, self._library, animators)
-        motions, shapes = reader._read(
-            index, clock, sampler, again, [name for name in names if name in below]
-        )
-        return {
-            n: each for n, each in motions.items() if split_node(n)[0] in below and n not in walks
-        }, shapes
+        sampler = Sampler(index, clock, self._mesh_cache, animators)
+        solids = [name for name in names if name in below]
+        motions, shapes = yield from reader._read(index, clock, sampler, again, solids)
+        return {n: m for n, m in motions.items() if split_node(n)[0] in below and n not in walks}, shapes
 
     def _read(
         self, index: SceneIndex, clock: Clock, sampler: Sampler, nodes: Iterable[str], names: list[str]
-    ) -> tuple[dict[str, Spline], dict[str, list[Collider]]]:
-        self._shapes |= sampler.shapes(name for name in names if name not in self._shapes)
+    ) -> Work[_Reading]:
+        self._shapes |= yield from sampler.shapes(name for name in names if name not in self._shapes)
         shapes = {name: self._shapes[name] for name in names if self._shapes[name].colliders}
         wanted = dict.fromkeys([*nodes, *shapes])
         wanted |= dict.fromkeys(name for node in wanted for name in index.hierarchy.lineage(node))
-        self._read_motions(index, sampler, wanted)
+        yield from self._read_motions(index, sampler, wanted)
         rest = {node: self._motions[node] for node in wanted}
         frames = np.arange(clock.first, clock.last + 1, dtype=float)
         blinking = [
@@ -161,7 +168,7 @@ class Reader:
                 colliders[name] = _while_shown(colliders[name], frames / clock.fps, hidden[name][:, 0] >= 0.5)
         return rest, colliders
 
-    def _read_motions(self, index: SceneIndex, sampler: Sampler, nodes: Iterable[str]) -> None:
+    def _read_motions(self, index: SceneIndex, sampler: Sampler, nodes: Iterable[str]) -> Work[None]:
         """Most objects just sit in their parent's space. Only the others need the timeline walked."""
         dependencies, motions = sampler.dependencies, self._motions
         sampled: list[str] = []
@@ -176,7 +183,7 @@ class Reader:
                     and (bone == "" or dependencies.is_fixed(obj))
                 )
                 (derived if plain else sampled).append(node)
-        motions |= sampler.motions(sampled)
+        motions |= yield from sampler.motions(sampled)
         for node in sorted(
             derived, key=lambda node: len(list(index.hierarchy.ancestors(split_node(node)[0])))
         ):
@@ -191,13 +198,13 @@ class Reader:
 
     def _evened(self, collider: Collider, motion: Spline) -> Collider:
         """A large, unevenly scaled mesh gets a tree of its own, with the scale applied."""
-        if len(collider.mesh.triangles) < 500 or len(collider.matrices) > 1 or collider.node:
+        if len(collider.mesh.triangles) < _LARGE or len(collider.matrices) > 1 or collider.node:
             return collider
         scale = np.linalg.norm(motion.pieces[0, 0, :, :3] @ collider.matrices[0, :, :3], axis=0)
         if scale.max() <= _UNEVEN * scale.min():
             return collider
-        scale = np.maximum(scale / scale.max(), 1e-3).round(3)
-        mesh = self._library.stretched(collider.mesh, tuple(scale.tolist()))
+        scale = np.maximum(scale / scale.max(), 10.0**-_SCALE_DIGITS).round(_SCALE_DIGITS)
+        mesh = self._mesh_cache.stretched(collider.mesh, tuple(scale.tolist()))
         return replace(collider, mesh=mesh, matrices=collider.matrices / np.append(scale, 1))
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import bpy
 import numpy as np
 
-from ...motion.core.track import Track
+from ...motion.core.output import DISTANCE, Output
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.vectors import Array
 from ...motion.tolerances import KEY_GAP
@@ -34,11 +34,10 @@ class Cycle:
         return cls(walker if walker in rigs else min(rigs), clip, stride)
 
     def play(
-        self, track: Track, rig: bpy.types.Object, active: Clip | None, transaction: Transaction
+        self, walk: Output, rig: bpy.types.Object, active: Clip | None, transaction: Transaction
     ) -> Clip | None:
         """Adds the strips to a rig whose active clip is `active`. Returns the one that is active after."""
-        assert track.distances is not None
-        start, end = track.key_frames[0], track.key_frames[-1]
+        start, end = walk.frames[0], walk.frames[-1]
         self._keep_pose(rig, active, transaction)
         # An active clip would mask the cycle, so it moves to a strip that ends at the start.
         if active and active.poses_bones:
@@ -55,7 +54,7 @@ class Cycle:
         strip.use_animated_time = True
         curve = strip.fcurves.find("strip_time")
         curve.keyframe_points.clear()
-        frames, phases = _wrapped(track.key_frames, track.distances / self.stride)
+        frames, phases = _wrapped(walk.frames, walk.values[DISTANCE][:, 0] / self.stride)
         keys.fill([curve], frames, first + phases[:, None] * (last - first), keys.LINEAR)
         return active
 

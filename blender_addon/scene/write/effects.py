@@ -5,10 +5,10 @@ from collections import Counter
 
 import numpy as np
 
-from ...motion.core.track import Event
+from ...motion.core.events import EventKind, SimEvent
 from ...motion.numeric.quaternions import basis
 from ...motion.numeric.vectors import UP, Array, affine
-from ...motion.run.result import Result
+from ...motion.run.result import SimResult
 from ..animation.ledger import Ledger
 from ..read.index import SceneIndex
 from ..records import record
@@ -16,35 +16,35 @@ from . import keying
 from .generated import ObjectFactory
 from .splice import Splicer
 
+_SHORT = 0.02  # Frames. Else an effect that begins on a whole frame would show on one frame too many.
 _Z_AHEAD = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
 
 
-def mark(index: SceneIndex, result: Result, factory: ObjectFactory, splicer: Splicer) -> None:
-    assert result.arena
+def mark(index: SceneIndex, result: SimResult, factory: ObjectFactory, splicer: Splicer) -> None:
     counts: Counter[str] = Counter()
     use_markers = (scene_settings := record(index.scene)) and scene_settings.use_markers
     for event in result.events:
-        if event.kind not in {"HIT", "FIRE"} or event.point is None:
+        if event.kind not in {EventKind.HIT, EventKind.FIRE}:
             continue
         owner = index.objects[result.owner(event.object)]
         settings = record(index.objects[result.outcomes[event.object].actor.model])
+        assert settings
         counts[owner.name] += 1
         if settings.effect:
             name = f"{owner.name} Effect {counts[owner.name]:03}"
             effect = factory.effect(name, owner, settings.effect, _facing(event))
-            # A hair short, or one that begins on a whole frame would show on one frame too many.
-            lifespan = event.frame, event.frame + max(settings.effect_time * result.arena.clock.fps, 1) - 0.02
+            frames = max(settings.effect_time * result.state.clock.fps, 1)
+            lifespan = event.frame, event.frame + frames - _SHORT
             splicer.write(
                 effect, None, keying.presence(lifespan, keying.unanimated(effect), True), Ledger(name)
             )
         if settings.sound:
             factory.speaker(owner, settings.sound, event.point, event.frame, counts[owner.name])
-        if use_markers and event.kind == "HIT":
+        if use_markers and event.kind is EventKind.HIT:
             factory.marker(owner, f"{event.object} hits {event.other}", math.floor(event.frame + 0.5))
 
 
-def _facing(event: Event) -> Array:
+def _facing(event: SimEvent) -> Array:
     """A matrix at an event's point, with its Z along the normal or the aim."""
-    assert event.point is not None
     direction = event.normal if event.toward is None else event.toward - event.point
     return affine(basis(UP if direction is None else direction, UP) @ _Z_AHEAD, event.point)

@@ -1,4 +1,4 @@
-"""Turns a simulation's tracks into the values of an object's own channels."""
+"""Turns a simulation's outputs into the values of an object's own channels."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...motion.core.track import Track
+from ...motion.core.output import LOCATION, ROTATION, Output
 from ...motion.numeric.quaternions import REVERSE, from_matrix, multiply, rotate, rotation_between, to_matrix
 from ...motion.numeric.rotation_modes import from_turns
 from ...motion.numeric.vectors import Array, inverse, transform_point, transform_vector
 from ...motion.tolerances import KEY_GAP
-from ..animation.channels import DISTANCE, get, rotation_path
+from ..animation.channels import bone_path, get, rotation_path
 from ..animation.keys import CONSTANT, LINEAR
 from .splice import Overlay
 
@@ -40,15 +40,15 @@ def unanimated(obj: Any) -> Own:
     )
 
 
-def keyable(track: Track, until: float) -> Track:
-    """A track with no two keys so close that Blender would merge them, held on to the frame `until`.
+def keyable(output: Output, until: float) -> Output:
+    """An output with no two keys so close that Blender would merge them, held on to the frame `until`.
 
     A key between frames wins over a whole frame, and the last is followed by a whole frame for exporters.
     """
-    frames = track.key_frames
+    frames = output.frames
     crowded = np.flatnonzero(frames[1:] - frames[:-1] < KEY_GAP)
     if not len(crowded) and until <= frames[-1]:
-        return track
+        return output
     keep = np.ones(len(frames), bool)
     for row in crowded:
         keep[row if row and frames[row + 1] % 1 else row + 1] = False
@@ -58,38 +58,45 @@ def keyable(track: Track, until: float) -> Track:
         math.floor(last + KEY_GAP) + 1, max(until, math.ceil(last + KEY_GAP) if last % 1 else last) + 1
     )
     frames, rows = np.append(frames[rows], more), np.append(rows, np.full(len(more), len(keep) - 1))
-    distances = None if track.distances is None else track.distances[rows]
-    return Track(frames, track.key_locations[rows], track.key_rotations[rows], track.turns_only, distances)
+    return Output(frames, {path: values[rows] for path, values in output.values.items()})
+
+
+def properties(output: Output, bone: str | None = None) -> list[Overlay]:
+    """The overlays for all of an output but its pose. Their values need no converting."""
+    window = -np.inf, float(output.frames[0])
+    return [
+        Overlay(bone_path(bone, path), output.frames, values, slice(0, 1), window, LINEAR)
+        for path, values in output.values.items()
+        if path not in {LOCATION, ROTATION}
+    ]
 
 
 class Motion(NamedTuple):
-    """A track, and the object that is to play it. `mode` is that of its rotation."""
+    """An output with a pose, and the object that is to play it. `mode` is that of its rotation."""
 
-    track: Track
+    output: Output
     space: Space
     mode: str
     own: Own
 
 
 def motions(wanted: Sequence[Motion]) -> list[list[Overlay]]:
-    """The overlays that play each of some tracks."""
-    placed = [_placed(each.track, each.space) for each in wanted]
-    windows = [(-np.inf, float(each.track.key_frames[0])) for each in wanted]
+    """The overlays that play each of some outputs."""
+    turns = [_turns(each.output, each.space) for each in wanted]
+    windows = [(-np.inf, float(each.output.frames[0])) for each in wanted]
     befores = [each.own(rotation_path(each.mode), w) for each, w in zip(wanted, windows, strict=True)]
-    rotations = from_turns(
-        [turns for _, turns in placed], [each.mode for each in wanted], [values[-1] for _, values in befores]
-    )
+    rotations = from_turns(turns, [each.mode for each in wanted], [values[-1] for _, values in befores])
     made = []
-    for (track, _, mode, own), (locations, _), rotation, window, before in zip(
-        wanted, placed, rotations, windows, befores, strict=True
+    for (output, space, mode, own), rotation, window, before in zip(
+        wanted, rotations, windows, befores, strict=True
     ):
-        frames, overlays = track.key_frames, []
-        if not track.turns_only:
-            overlays.append(_after("location", own("location", window), frames, locations))
-        overlays.append(_after(rotation_path(mode), before, frames, rotation))
-        if track.distances is not None:
-            overlays.append(Overlay(DISTANCE, frames, track.distances[:, None], slice(0, 1), window, LINEAR))
-        made.append(overlays)
+        overlays = []
+        if LOCATION in output.values:
+            overlays.append(
+                _after("location", own("location", window), output.frames, _locations(output, space))
+            )
+        overlays.append(_after(rotation_path(mode), before, output.frames, rotation))
+        made.append(overlays + properties(output))
     return made
 
 
@@ -102,22 +109,25 @@ def _after(path: str, before: tuple[Array, Array], frames: Array, values: Array)
     )
 
 
-def _placed(track: Track, space: Space) -> tuple[Array, Array]:
-    """A track's locations in an object's own channels, and its turns there since the start."""
-    locations, turns = track.key_locations, multiply(track.key_rotations, track.key_rotations[0] * REVERSE)
+def _locations(output: Output, space: Space) -> Array:
+    """In an object's own channels."""
+    locations = output.values[LOCATION]
+    if space.parent is not None:
+        locations = transform_point(inverse(space.parent), locations)
+    return locations if space.delta_location is None else locations - space.delta_location
+
+
+def _turns(output: Output, space: Space) -> Array:
+    """In an object's own channels, since the start."""
+    turns = multiply(output.values[ROTATION], output.values[ROTATION][0] * REVERSE)
     if space.parent is not None and space.nose is not None:
         inverted = inverse(space.parent)
-        locations, noses = (
-            transform_point(inverted, locations),
-            transform_vector(inverted, rotate(turns, space.nose)),
-        )
+        noses = transform_vector(inverted, rotate(turns, space.nose))
         turns = from_matrix(inverted[..., :3] @ to_matrix(turns) @ space.parent[0, :, :3])
         turns = multiply(rotation_between(rotate(turns, noses[0]), noses), turns)
-    if space.delta_location is not None:
-        locations = locations - space.delta_location
     if space.delta_rotation is not None:
         turns = multiply(space.delta_rotation * REVERSE, multiply(turns, space.delta_rotation[0]))
-    return locations, turns
+    return turns
 
 
 def presence(lifespan: Window, own: Own, scales: bool) -> list[Overlay]:

@@ -1,0 +1,117 @@
+"""The settings in `object.playbake` that all behaviors share."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty, IntProperty, PointerProperty
+
+from ..motion.core.shapes import BodyShape
+from ..scene.records import FORMAT
+from . import props
+
+NO_KIND = "NONE"
+PLANET_GRAVITY = 9.8
+_AXES = [(axis, axis, "", number) for number, axis in enumerate(("X", "Y", "Z", "-X", "-Y", "-Z"))]
+
+
+def stamp(settings: Any, _context: object) -> None:
+    """An update that notes the format, for the settings that make an object take part."""
+    settings.format = max(settings.format, FORMAT)
+    props.touch(settings)
+
+
+def _make_way(moved: str, other: str, first_choice: str, second_choice: str) -> Any:
+    """An update that keeps the nose and the top off each other's line."""
+
+    def update(settings: Any, _context: object) -> None:
+        line = getattr(settings, moved)[-1]
+        if getattr(settings, other)[-1] == line:
+            setattr(settings, other, second_choice if first_choice == line else first_choice)
+        props.touch(settings)
+
+    return update
+
+
+class SharedSettings(bpy.types.PropertyGroup):
+    """What a behavior's own group sees of `ObjectSettings`, which adds the kind and those groups."""
+
+    if TYPE_CHECKING:
+        id_data: bpy.types.Object
+        kind: str
+
+    frame_start: props.whole(
+        "Start Frame", "Frame on which the behavior takes over", 1, min=-1_048_000, max=1_048_000
+    )
+    hide_before_start: props.switch(
+        "Hide Before Start", "Until its start it is invisible, blocks nothing and is no target"
+    )
+    forward_axis: props.menu(
+        "Nose",
+        "The model's axis that points forward",
+        _AXES,
+        "Y",
+        update=_make_way("forward_axis", "up_axis", "Z", "Y"),
+    )
+    up_axis: props.menu(
+        "Top",
+        "The model's axis that points up",
+        _AXES,
+        "Z",
+        update=_make_way("up_axis", "forward_axis", "Y", "Z"),
+    )
+    target: props.other_object("Target", "Object that it aims at or goes to")
+    subtarget: props.text("Bone", "Bone of the target whose head it aims at")
+    planet: props.other_object(
+        "Planet", "Object toward whose center it falls, in place of the scene's gravity"
+    )
+    gravity: props.number(
+        "Planet Gravity",
+        "Strength of this object's pull as a planet, the same at any height",
+        PLANET_GRAVITY,
+        50,
+        unit="ACCELERATION",
+        update=stamp,
+    )
+    collision_shape: props.choice(
+        "Shape",
+        "The body that collides",
+        {
+            BodyShape.CONVEX_HULL: "The hull of the object and its children",
+            BodyShape.SPHERE: "A sphere round its origin",
+            BodyShape.POINT: "Its origin alone",
+        },
+        BodyShape.CONVEX_HULL,
+    )
+    radius: props.distance("Radius", "Radius of the sphere", 0.5, 10)
+    ignore: props.pointer("Ignore", "Objects that it passes and sees through", bpy.types.Collection)
+    inherit_velocity: props.number(
+        "Inherit Velocity",
+        "Fraction of its motion just before the start that the launch keeps",
+        1,
+        1,
+        subtype="FACTOR",
+    )
+    seed: props.whole("Seed", "Chooses among random spreads and weaves", 0)
+    health: props.number("Health", "Damage that destroys it, or 0 if nothing does", 0, 100, update=stamp)
+    damage: props.number("Damage", "Health that each of its hits takes", 1, 100)
+    effect: props.pointer(
+        "Effect",
+        "Collection that appears at each hit or shot, its Z along the normal or the aim",
+        bpy.types.Collection,
+    )
+    effect_time: props.seconds("Effect Time", "Time for which the effect shows", 1, 10, min=0.01)
+    sound: props.pointer("Sound", "Sound that a speaker plays at each hit or shot", bpy.types.Sound)
+
+    format: IntProperty(
+        description="Version of the format that these settings are in",
+        options={"HIDDEN"},
+        override=props.OVERRIDABLE,
+    )
+    is_generated: BoolProperty(
+        description="Whether a bake made this object, and will remove it", options={"HIDDEN"}
+    )
+    owner: PointerProperty(type=bpy.types.Object, description="Whose bake that was", options={"HIDDEN"})
+
+    def falls(self) -> bool:
+        """Whether its behavior is one that gravity pulls."""
+        raise NotImplementedError

@@ -1,0 +1,405 @@
+"""Why something goes wrong, as records. Only `wording` turns them into sentences.
+
+A cause names the setting that mends it, and a `Fixable` one the value too. Equal causes are said once, so
+their figures are rounded as they will be shown. Lengths are Blender units, and other objects go by name.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from typing import ClassVar, NamedTuple
+
+
+class Setting(StrEnum):
+    """The identifiers, in `object.playbake` or its behavior's group, that causes and handles point at."""
+
+    AIM_OFFSET = auto()
+    AMMO = auto()
+    CLEARANCE = auto()
+    FLIGHT_TIME = auto()
+    FORCE = auto()
+    FORESIGHT = auto()
+    FOV = auto()
+    FRAME_START = auto()
+    HIDE_BEFORE_START = auto()
+    HIT_FRAME = auto()
+    IGNORE = auto()
+    LAUNCH = auto()
+    LAUNCH_SPEED = auto()
+    LIFETIME = auto()
+    MAX_ACCELERATION = auto()
+    PLANET = auto()
+    RANGE = auto()
+    ROUTE = auto()
+    SOUND = auto()
+    SPEED = auto()
+    STEP_HEIGHT = auto()
+    TARGET = auto()
+    VELOCITY = auto()
+    YAW_MIN = auto()
+
+
+@dataclass(frozen=True)
+class Cause:
+    setting: ClassVar[Setting | None] = None
+
+
+@dataclass(frozen=True)
+class Fixable(Cause):
+    value: float
+
+
+class Notice(NamedTuple):
+    """A cause, and the object that it is about."""
+
+    subject: str
+    cause: Cause
+
+    def remedy(self) -> "Notice":
+        """The object and cause whose setting mends it. A turret may need a change to its ammo."""
+        if isinstance(self.cause, AmmoFails) and isinstance(self.cause.why, Fixable):
+            return Notice(self.cause.ammo, self.cause.why)
+        return self
+
+
+# Any flight
+
+
+@dataclass(frozen=True)
+class TargetGone(Cause):
+    target: str
+    frame: int
+
+
+@dataclass(frozen=True)
+class TargetNotYetThere(Cause):
+    target: str
+    frame: int
+    setting = Setting.FRAME_START
+
+
+@dataclass(frozen=True)
+class SceneEnds(Cause):
+    frame: int
+
+
+@dataclass(frozen=True)
+class ThroughCarrier(Cause):
+    carrier: str
+
+
+# Missiles
+
+
+class FliesStraight(Cause):
+    setting = Setting.TARGET
+
+
+class TooLittleAcceleration(Fixable):
+    setting = Setting.MAX_ACCELERATION
+
+
+class TooLittleRoom(Fixable):
+    setting = Setting.CLEARANCE
+
+
+@dataclass(frozen=True)
+class LaunchedIntoTarget(Cause):
+    frame: float
+    setting = Setting.LAUNCH_SPEED
+
+
+@dataclass(frozen=True)
+class IntoLauncher(Cause):
+    obstacle: str
+    setting = Setting.LAUNCH_SPEED
+
+
+@dataclass(frozen=True)
+class AimedAside(Cause):
+    obstacle: str
+    """What it meets instead, if anything."""
+    setting = Setting.AIM_OFFSET
+
+
+@dataclass(frozen=True)
+class PursuitBlocked(Cause):
+    obstacle: str
+    setting = Setting.IGNORE
+
+
+@dataclass(frozen=True)
+class NeedsClearance(Cause):
+    obstacle: str
+    setting = Setting.CLEARANCE
+
+
+@dataclass(frozen=True)
+class NoWayRound(Cause):
+    obstacle: str
+    setting = Setting.MAX_ACCELERATION
+
+
+@dataclass(frozen=True)
+class NoForesight(Cause):
+    timed: bool
+    setting = Setting.FORESIGHT
+
+
+class ShortForesight(Cause):
+    setting = Setting.FORESIGHT
+
+
+class PursuitExpires(Cause):
+    setting = Setting.LIFETIME
+
+
+class Outrun(Cause):
+    setting = Setting.SPEED
+
+
+# Throws
+
+
+@dataclass(frozen=True)
+class Orbit(Cause):
+    speed: float
+    period: float
+
+
+class TooSlow(Fixable):
+    setting = Setting.SPEED
+
+
+@dataclass(frozen=True)
+class TouchesEarly(Cause):
+    frame: float
+    setting = Setting.FLIGHT_TIME
+
+
+class NotAimed(Cause):
+    setting = Setting.LAUNCH
+
+
+@dataclass(frozen=True)
+class ArcBlocked(Cause):
+    obstacle: str
+    timed: bool
+    is_planet: bool
+
+
+@dataclass(frozen=True)
+class ShotAstray(Cause):
+    obstacle: str
+    """What is in its way, if anything."""
+
+
+class ThrowExpires(Cause):
+    setting = Setting.LIFETIME
+
+
+class NoArcInTime(Cause):
+    setting = Setting.FLIGHT_TIME
+
+
+@dataclass(frozen=True)
+class LapFails(Cause):
+    planet: str
+    setting = Setting.FLIGHT_TIME
+
+
+@dataclass(frozen=True)
+class WrongLapTime(LapFails, Fixable):
+    works: tuple[tuple[float, float], ...]
+    """Ranges of its setting."""
+
+
+class WrongLapFrame(WrongLapTime):
+    setting = Setting.HIT_FRAME
+
+
+@dataclass(frozen=True)
+class LapOutlastsScene(LapFails):
+    frame: int
+
+
+@dataclass(frozen=True)
+class LapTooLow(LapFails):
+    buried: bool
+
+
+@dataclass(frozen=True)
+class LapHigherLater(LapTooLow, Fixable):
+    setting = Setting.FRAME_START
+
+
+# Turrets
+
+
+class NothingToWatch(Cause):
+    setting = Setting.TARGET
+
+
+class Loss(Enum):
+    DESTROYED = auto()
+    VANISHED = auto()
+    OUT_OF_RANGE = auto()
+    OUT_OF_VIEW = auto()
+
+
+@dataclass(frozen=True)
+class Lost(Cause):
+    how: Loss
+
+
+@dataclass(frozen=True)
+class LostBehind(Cause):
+    obstacle: str
+
+
+@dataclass(frozen=True)
+class NeverSeen(Cause):
+    target: str
+
+
+class NeverThere(NeverSeen):
+    setting = Setting.FRAME_START
+
+
+@dataclass(frozen=True)
+class NeverInRange(NeverSeen, Fixable):
+    setting = Setting.RANGE
+
+
+class NeverInView(NeverSeen):
+    setting = Setting.FOV
+
+
+class NeverWithinLimits(NeverSeen):
+    setting = Setting.YAW_MIN
+
+
+@dataclass(frozen=True)
+class AlwaysHidden(NeverSeen):
+    obstacle: str
+    setting = Setting.IGNORE
+
+
+@dataclass(frozen=True)
+class AmmoFails(Cause):
+    ammo: str
+    why: Cause
+    setting = Setting.AMMO
+
+
+class HoldsFire(AmmoFails):
+    pass
+
+
+class AllShotsMiss(AmmoFails):
+    pass
+
+
+@dataclass(frozen=True)
+class AmmoTooSlow(Fixable):
+    target: str
+    setting = Setting.SPEED
+
+
+class GunOffArc(Cause):
+    pass
+
+
+class ShotWouldBounce(Cause):
+    pass
+
+
+# Walkers and grid movers
+
+
+class NoGoal(Cause):
+    setting = Setting.TARGET
+
+
+class EmptyRoute(Cause):
+    setting = Setting.ROUTE
+
+
+class NoFloor(Cause):
+    setting = Setting.PLANET
+
+
+@dataclass(frozen=True)
+class TooSteep(Cause):
+    ground: str
+    setting = Setting.STEP_HEIGHT
+
+
+class NothingToChase(Cause):
+    setting = Setting.TARGET
+
+
+@dataclass(frozen=True)
+class CellTaken(Fixable):
+    holder: str
+    setting = Setting.HIDE_BEFORE_START
+
+
+@dataclass(frozen=True)
+class NoWay(Cause):
+    target: str
+    cells: int
+    setting = Setting.TARGET
+
+
+class NoGround(Cause):
+    pass
+
+
+# The file
+
+
+class Rival(Enum):
+    """What else moves an object that is baked."""
+
+    CONSTRAINT = auto()
+    ANIMATED_CONSTRAINT = auto()
+    RIGID_BODY = auto()
+    DRIVER = auto()
+    BLENDING = auto()
+    SOLO_TRACK = auto()
+    NLA_OFF = auto()
+    ACTIVE_CLIP = auto()
+
+
+@dataclass(frozen=True)
+class Contested(Cause):
+    rival: Rival
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class TargetSeenUnbaked(Cause):
+    target: str
+    leader: str
+    setting = Setting.TARGET
+
+
+@dataclass(frozen=True)
+class VanishesWithParent(Cause):
+    parent: str
+
+
+@dataclass(frozen=True)
+class MissingSound(Cause):
+    sound: str
+    file: str
+    setting = Setting.SOUND
+
+
+class AnimatedGravity(Cause):
+    pass
+
+
+@dataclass(frozen=True)
+class AlsoBaked(Cause):
+    names: tuple[str, ...]

@@ -1,0 +1,55 @@
+"""What a law reports beside its keys: what happens, and where it looks."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from ..causes import Cause
+from ..numeric.vectors import Array
+
+
+class EventKind(Enum):
+    """The names are public."""
+
+    HIT = auto()
+    BOUNCE = auto()
+    MISS = auto()
+    SPOT = auto()
+    LOSE = auto()
+    FIRE = auto()
+    LAND = auto()
+    BLOCKED = auto()
+    ARRIVE = auto()
+    DESTROY = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class SimEvent:
+    """`object` and `other` are names. A field that does not apply is `None`."""
+
+    kind: EventKind
+    frame: float
+    object: str
+    other: str | None
+    point: Array
+    normal: Array | None = None
+    cause: Cause | None = None
+    toward: Array | None = None
+    """A point along a shot's aim, or the target's end of a miss's gap."""
+    gap: float = 0.0
+    """By how much the body misses."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gaze:
+    """A cone of sight, with a row for each whole frame."""
+
+    range: float
+    fov: float
+    frames: Array
+    origins: Array
+    axes: Array
+    """Matrices (3, 3) whose middle column is the cone's axis."""
+    muzzles: Array
+    looks: Array
+    """The point that it looks at or for."""
+    clear: Array

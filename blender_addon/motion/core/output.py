@@ -1,0 +1,49 @@
+"""What a law writes to a node, which is an object or a bone: values for its data paths, key by key."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..numeric.quaternions import continuous
+from ..numeric.spline import interpolate
+from ..numeric.vectors import Array, normalize
+
+LOCATION, ROTATION = "<location>", "<rotation>"
+"""An object's pose in the world, which a bake converts to its own channels. One that only turns has no
+location. Any other path is Blender's own, from the node, and its values are keyed as they are."""
+DISTANCE = '["distance_walked"]'
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """`frames` has each whole frame, and any contact or corner between. `values` has a row for each."""
+
+    frames: Array
+    values: Mapping[str, Array]
+
+    @classmethod
+    def pose(cls, frames: Array, locations: Array, rotations: Array) -> Self:
+        return cls(frames, {LOCATION: locations, ROTATION: rotations})
+
+    def at(self, path: str, frames: Array) -> Array:
+        """Values between the keys, as the bake plays them."""
+        if path == ROTATION:
+            return normalize(interpolate(frames, self.frames, continuous(self.values[path])))
+        return interpolate(frames, self.frames, self.values[path])
+
+    def cut(self, frame: float) -> "Output":
+        """The same up to `frame`, where it stops."""
+        if frame >= self.frames[-1]:
+            return self
+        frame = max(frame, self.frames[0])
+        frames = np.union1d(self.frames[self.frames < frame], [frame, np.ceil(frame)])
+        return Output(frames, {path: self.at(path, np.minimum(frames, frame)) for path in self.values})
+
+    def same_as(self, other: "Output") -> bool:
+        return (
+            np.array_equal(self.frames, other.frames)
+            and self.values.keys() == other.values.keys()
+            and all(np.array_equal(values, other.values[path]) for path, values in self.values.items())
+        )

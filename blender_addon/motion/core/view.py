@@ -1,0 +1,101 @@
+"""The scene as a law sees it: questions that it can ask, and nothing that it can change."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from ..collision.mesh import Collider
+from ..collision.world import World
+from ..numeric.spline import Spline
+from ..numeric.vectors import ZERO, transform_point
+from .fates import Fates
+from .hierarchy import split_node
+from .poses import Poses
+from .shapes import Shapes
+from .snapshot import SceneSnapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Something to aim at, which is there from `since` to `until`."""
+
+    name: str
+    node: str
+    path: Spline
+    """Of the point to aim at."""
+    parts: frozenset[str]
+    solid: bool
+    """Whether it is hit by touching its parts, or else by passing its point."""
+    since: float
+    until: float
+
+
+class View:
+    """`solids` are the objects in its world. `travelers` are the parts of the obstacles that travel."""
+
+    def __init__(
+        self,
+        scene: SceneSnapshot,
+        poses: Poses,
+        shapes: Shapes,
+        fates: Fates,
+        solids: frozenset[str],
+        travelers: frozenset[str],
+        at_rest: "View | None" = None,
+    ) -> None:
+        self.scene, self.clock, self.hierarchy = scene, scene.clock, scene.hierarchy
+        self.poses, self.shapes, self.travelers = poses, shapes, travelers
+        self.death, self.lifespan = fates.death, fates.lifespan
+        self._solids, self._at_rest = solids, at_rest
+        self._world: World | None = None
+        self._targets: dict[tuple[str, bool], Target] = {}
+
+    @property
+    def at_rest(self) -> "View":
+        """The same, but actors that only turn stand at rest. What looks at this need not wait for them."""
+        return self._at_rest or self
+
+    @property
+    def world(self) -> World:
+        if self._world is None:
+            colliders = [self._while_alive(collider) for collider in self.shapes.colliders(self._solids)]
+            self._world = World(colliders, self.poses.motion, self.scene.blockers)
+        return self._world
+
+    def _while_alive(self, collider: Collider) -> Collider:
+        since, until = self.lifespan(collider.owner)
+        if since <= collider.since and collider.until <= until:
+            return collider
+        return replace(collider, since=max(since, collider.since), until=min(until, collider.until))
+
+    def target(self, node: str, on_surface: bool = True) -> Target:
+        """What aiming at a node means. Unless `on_surface`, its center counts even if it is a hole."""
+        if (key := (node, on_surface)) not in self._targets:
+            name, bone = split_node(node)
+            parts = self.hierarchy.parts(name)
+            solid = bone is None and bool(self.shapes.colliders(parts))
+            center = self.shapes.center(name, on_surface) if solid else Spline.still(ZERO)
+            motion = self.poses.motion(node)
+            if center.moves:
+                points = transform_point(motion.at(center.times), center.pieces[:, 0])
+                path = Spline.linear(center.times, points)
+            else:
+                path = motion.following(center.pieces[0, 0])
+            self._targets[key] = Target(name, node, path, parts, solid, *self.lifespan(name))
+        return self._targets[key]
+
+    def planet_center(self, planet: str) -> Spline:
+        return self.at_rest.target(planet, on_surface=False).path
+
+    def whole(self, part: str) -> str:
+        """Who answers for a touch on `part`: the nearest that has health or a behavior, else itself."""
+        for name in self.hierarchy.lineage(part):
+            if name in self.scene.health or name in self.hierarchy.roots:
+                return name
+        return part
+
+    def invalidate(self, names: Iterable[str]) -> None:
+        """Drops the answers that it has kept about some objects, whose poses or fates have changed."""
+        touched = self.hierarchy.all_descendants(names)
+        if not touched.isdisjoint(self._solids):
+            self._world = None
+        self._targets = {key: target for key, target in self._targets.items() if target.name not in touched}

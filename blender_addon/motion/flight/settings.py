@@ -1,0 +1,50 @@
+"""The settings that missiles and throws share."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.actor import Settings
+
+GRACE = 0.02
+"""Seconds. They let a contact that is right on time fall inside the flight."""
+
+
+class OnHit(Enum):
+    VANISH = 0
+    STICK = 1
+    PASS = 2
+
+
+class Arc(NamedTuple):
+    """What a gun has to know to lob a body."""
+
+    speed: float
+    drag: float
+    high: bool
+
+
+@dataclass(frozen=True, eq=False)
+class FlightSettings(Settings):
+    flight_time: float
+    hit_time: float | None
+    lifetime: float
+    on_hit: OnHit
+
+    @property
+    def timed(self) -> bool:
+        raise NotImplementedError
+
+    def arc(self) -> Arc | None:
+        """`None` if it finds its own way to a target."""
+        return None
+
+    def arrival(self, start: float) -> float:
+        if not self.timed:
+            return np.nan
+        return start + self.flight_time if self.hit_time is None else self.hit_time
+
+    def end(self, start: float) -> float:
+        return max(start + self.lifetime, self.arrival(start) + GRACE if self.timed else start)

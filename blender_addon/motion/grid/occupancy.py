@@ -1,0 +1,43 @@
+"""Which grid movers hold which cells. Their cells may differ in size, and need not line up."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import product
+
+from ..tolerances import INSTANT
+from .mover import Hold, Mover
+from .moves import Cell
+
+_OVERLAP = 0.495  # Of two cells' sizes together. Neighbors are half that apart, give or take rounding.
+
+
+class Occupancy:
+    """A spatial hash of holds. `bucket` is the size of the largest cell."""
+
+    def __init__(self, bucket: float) -> None:
+        self._bucket = bucket
+        self._holds: dict[Cell, list[Hold]] = defaultdict(list)
+
+    def _buckets(self, point: tuple[float, ...]) -> Iterable[Cell]:
+        x, y = point[0] / self._bucket, point[1] / self._bucket
+        return product({math.floor(x - 0.5), math.floor(x + 0.5)}, {math.floor(y - 0.5), math.floor(y + 0.5)})
+
+    def claim(self, mover: Mover, cell: Cell) -> None:
+        mover.hold = Hold(mover, mover.point(cell))
+        for bucket in self._buckets(mover.hold.point):
+            self._holds[bucket].append(mover.hold)
+
+    def holder(self, mover: Mover, cell: Cell, time: float) -> Mover | None:
+        """Another mover that holds a cell or is entering it. To be found is to be felt."""
+        x, y, z = point = mover.point(cell)
+        for bucket in self._buckets(point):
+            if holds := self._holds.get(bucket):
+                holds[:] = [hold for hold in holds if hold.until > time + INSTANT and time <= hold.mover.gone]
+                for hold in holds:
+                    near = _OVERLAP * (mover.grid.cell_size + hold.mover.grid.cell_size)
+                    apart = max(abs(hold.point[0] - x), abs(hold.point[1] - y), abs(hold.point[2] - z) / 2)
+                    if hold.mover is not mover and apart < near:
+                        hold.mover.outcome.felt = max(hold.mover.outcome.felt, time)
+                        return hold.mover
+        return None

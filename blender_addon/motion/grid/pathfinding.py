@@ -1,0 +1,88 @@
+"""The shortest ways across the board, by breadth-first search."""
+
+from collections import deque
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from .board import WAYS, Board, Lattice, tile_of
+from .moves import Cell, neighbor
+
+MOST_CELLS = 30_000
+"""A search gives up after so many, or it would never end on an endless plane."""
+
+
+class Query(NamedTuple):
+    """Ways to a `goal` that avoid the `taken` cells, and break only the `weak` parts."""
+
+    lattice: Lattice
+    goal: Cell
+    taken: frozenset[Cell]
+    weak: frozenset[str]
+
+
+class _Flood:
+    """A search that goes only as far as it is asked to. It counts steps from its origin, or back to it."""
+
+    def __init__(self, board: Board, query: Query, origin: Cell, backward: bool) -> None:
+        self._board, self._query, self._backward = board, query, backward
+        self.steps, self.frontier = {origin: 0}, deque([origin])
+        self._versions: dict[Cell, Hashable] = {}
+
+    def is_current(self, time: float) -> bool:
+        """Whether all the tiles that it has looked at are as they were."""
+        lattice = self._query.lattice
+        return all(self._board.version(lattice, tile, time) == was for tile, was in self._versions.items())
+
+    def is_free(self, cell: Cell, way: Cell, time: float) -> bool:
+        if (found := self._board.obstacle(self._query.lattice, cell, way, time)) is None:
+            return True
+        return (
+            neighbor(cell, way) == self._query.goal if found.part is None else found.part in self._query.weak
+        )
+
+    def grow(self, time: float) -> bool:
+        """Takes in the neighbors of one more cell, and says whether there was one."""
+        if not self.frontier or len(self.steps) >= MOST_CELLS:
+            return False
+        cell, (lattice, goal, taken, _) = self.frontier.popleft(), self._query
+        for way in WAYS:
+            other = neighbor(cell, way)
+            if other in self.steps or (other in taken and other != goal):
+                continue
+            if (tile := tile_of(other)) not in self._versions:
+                self._versions[tile] = self._board.version(lattice, tile, time)
+            step = (other, (-way[0], -way[1])) if self._backward else (cell, way)
+            if self.is_free(*step, time):
+                self.steps[other] = self.steps[cell] + 1
+                self.frontier.append(other)
+        return True
+
+
+class Pathfinder:
+    """All who make for one goal share one search, which spreads from there."""
+
+    def __init__(self) -> None:
+        self.board = Board()
+        self._floods: dict[Query, _Flood] = {}
+        self._ways: dict[tuple[Query, Cell, Hashable], list[Cell]] = {}
+
+    def ways(self, query: Query, start: Cell, time: float) -> list[Cell]:
+        """The first steps of all the shortest ways."""
+        if (key := (query, start, self.board.version(query.lattice, None, time))) not in self._ways:
+            flood = self._flood_to(query, start, time)
+            nearer = flood.steps.get(start, 0) - 1
+            downhill = (way for way in WAYS if flood.steps.get(neighbor(start, way)) == nearer)
+            self._ways[key] = [way for way in downhill if flood.is_free(start, way, time)]
+        return list(self._ways[key])
+
+    def _flood_to(self, query: Query, start: Cell, time: float) -> _Flood:
+        """The search from the goal, grown until it reaches `start` or cannot."""
+        flood = self._floods.get(query)
+        if not (flood and flood.is_current(time)):
+            flood = self._floods[query] = _Flood(self.board, query, query.goal, backward=True)
+        # A search from the mover's side too ends the matter early when it is the one that is shut in.
+        own = _Flood(self.board, query, start, backward=False)
+        while start not in flood.steps and flood.grow(time):
+            if query.goal not in own.steps and not own.grow(time) and not own.frontier:
+                break
+        return flood

@@ -1,0 +1,75 @@
+"""Why a missile is off schedule, or misses."""
+
+import numpy as np
+
+from .. import causes
+from ..causes import Cause
+from ..core.actor import Actor
+from ..core.view import View
+from ..flight.leg import Leg, Legs
+from ..flight.recorder import FlightRecorder, Miss
+from ..flight.solver import ON_TIME, Flights
+from ..numeric.vectors import Array, length
+from . import guidance
+from .settings import Missile
+
+_PUNCTUAL = 4 * ON_TIME  # Seconds. The aim may stop a little short of its goal, and nobody can see that.
+_OVER = 1 + 1e-6  # Of the limit. A need that is less is only rounding.
+
+
+class Review:
+    """Warns as it is made, and then explains misses."""
+
+    def __init__(self, flights: Flights[Missile], recorder: FlightRecorder[Missile], view: View) -> None:
+        self._recorder, self._view = recorder, view
+        self._limited: dict[Actor[Missile], Cause] = {}
+        for leg in flights.legs:
+            if not leg.target:
+                self._warn(leg, causes.FliesStraight())
+        arrival, time = flights.legs.arrival, flights.contacts.time
+        punctual = flights.on_target & (np.abs(time - arrival) <= _PUNCTUAL)
+        if len(rows := np.flatnonzero(np.isfinite(arrival) & ~punctual)):
+            legs, hits = flights.legs.take(rows), np.where(flights.on_target, time, np.inf)[rows]
+            for leg, hit, need in zip(legs, hits, _demands(legs), strict=True):
+                if leg.actor.settings.foresight:
+                    self._off_schedule(leg, hit, need)
+
+    def _warn(self, leg: Leg[Missile], cause: Cause) -> None:
+        if not leg.actor.spawn:  # A turret sums up its shots.
+            self._recorder.outcome(leg).warn(cause)
+
+    def _off_schedule(self, leg: Leg[Missile], hit: float, need: float) -> None:
+        clock = self._view.clock
+        if hit >= leg.arrival and need > leg.actor.settings.max_acceleration * _OVER:
+            self._limited[leg.actor] = cause = causes.TooLittleAcceleration(clock.enough(need))
+            self._warn(leg, cause)
+        elif hit < leg.arrival - 0.5 / clock.fps:
+            self._warn(leg, causes.LaunchedIntoTarget(round(clock.frame(hit), 1)))
+
+    def explain(self, leg: Leg[Missile], miss: Miss, obstacle: str) -> Cause:
+        missile = leg.actor.settings
+        if leg.actor in self._limited:
+            return self._limited[leg.actor]
+        if obstacle in self._view.hierarchy.lineage(leg.actor.name):
+            return causes.IntoLauncher(obstacle)
+        if missile.aim_offset.any():
+            return causes.AimedAside(obstacle)
+        if obstacle and not missile.timed:
+            return causes.PursuitBlocked(obstacle)
+        if obstacle:
+            return causes.NoWayRound(obstacle) if missile.clearance else causes.NeedsClearance(obstacle)
+        if not missile.foresight:
+            return causes.NoForesight(missile.timed)
+        if missile.timed:
+            return causes.ShortForesight()
+        return causes.PursuitExpires() if miss.time >= leg.until - guidance.TICK else causes.Outrun()
+
+
+def _demands(legs: Legs[Missile]) -> Array:
+    """The greatest acceleration that each timed missile would use if it had no limit."""
+    demands, sight = guidance.needed(legs), legs.setting(lambda missile: missile.foresight)
+    if len(rows := np.flatnonzero((sight > 0) & (sight < legs.arrival - legs.time))):
+        some = legs.take(rows)
+        free = guidance.timed(some, np.full(len(rows), np.inf), guidance.step_counts(some), 0.0)
+        demands[rows] = length(np.diff(free.velocities, axis=1)).max(axis=1) / free.step
+    return demands

@@ -1,0 +1,50 @@
+"""Why a throw is off schedule, or misses."""
+
+import numpy as np
+
+from .. import causes
+from ..causes import Cause
+from ..core.actor import Actor
+from ..flight.leg import Leg
+from ..flight.recorder import FlightRecorder, Miss
+from ..flight.solver import Flights, FlightSolver
+from ..work import Work
+from .ballistics import TICK
+from .laps import why_no_lap
+from .settings import Throw
+
+
+class Review:
+    """Warns as it is told of the flights, and then explains misses."""
+
+    def __init__(self, recorder: FlightRecorder[Throw], solver: FlightSolver) -> None:
+        self._recorder, self._solver, self._clock = recorder, solver, solver.view.clock
+        self._known: dict[Actor[Throw], Cause] = {}
+
+    def _fails(self, leg: Leg[Throw], cause: Cause) -> None:
+        self._known[leg.actor] = cause
+        self._recorder.outcome(leg).warn(cause)
+
+    def falls_short(self, leg: Leg[Throw], needed: float) -> None:
+        self._fails(leg, causes.TooSlow(self._clock.enough(needed)))
+
+    def check_schedule(self, flights: Flights[Throw]) -> Work[None]:
+        """Looks at timed throws that are early, or fail to get round their planet."""
+        for leg, hit, time in zip(flights.legs, flights.on_target, flights.contacts.time, strict=True):
+            if hit and time < leg.arrival - 0.5 / self._clock.fps:
+                self._recorder.outcome(leg).warn(causes.TouchesEarly(round(self._clock.frame(time), 1)))
+            elif not hit and leg.actor.settings.laps and leg.actor.pull and np.isfinite(leg.arrival):
+                self._fails(leg, why_no_lap(leg, self._solver))
+                yield None
+
+    def explain(self, leg: Leg[Throw], miss: Miss, obstacle: str) -> Cause:
+        throw = leg.actor.settings
+        if leg.actor in self._known:
+            return self._known[leg.actor]
+        if leg.actor.spawn:
+            return causes.ShotAstray(obstacle)
+        if not throw.launch.is_aimed:
+            return causes.NotAimed()
+        if obstacle:
+            return causes.ArcBlocked(obstacle, throw.timed, is_planet=obstacle == leg.actor.planet)
+        return causes.ThrowExpires() if miss.time >= leg.until - TICK else causes.NoArcInTime()

@@ -1,0 +1,51 @@
+"""A throw's settings. The values of the choices are what files store."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from ..flight.settings import Arc, FlightSettings
+from ..numeric.vectors import Array
+
+PHYSICS_STEP = 0.02
+"""Seconds for which a force acts: a game engine's usual fixed step."""
+
+
+class Launch(Enum):
+    VELOCITY = 0
+    FORCE = 1
+    TIME = 2
+    SPEED = 3
+    ORBIT = 4
+
+    @property
+    def is_aimed(self) -> bool:
+        return self in {Launch.TIME, Launch.SPEED}
+
+
+class Facing(Enum):
+    FREE = 0
+    VELOCITY = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Throw(FlightSettings):
+    launch: Launch
+    velocity: Array
+    force: Array
+    mass: float
+    laps: int
+    speed: float
+    use_high_arc: bool
+    drag: float
+    spin: Array
+    facing: Facing
+    bounces: int
+    restitution: float
+    friction: float
+
+    @property
+    def timed(self) -> bool:
+        return self.launch is Launch.TIME
+
+    def arc(self) -> Arc:
+        return Arc(self.speed, self.drag, self.use_high_arc)

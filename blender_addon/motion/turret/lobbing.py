@@ -1,0 +1,95 @@
+"""Laying a turret's gun for ammo that falls."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from ..causes import Cause, ShotWouldBounce
+from ..core.actor import Actor, AnyActor, Round
+from ..core.events import EventKind
+from ..core.gravity import Gravity
+from ..core.view import Target, View
+from ..flight.settings import Arc
+from ..numeric.quaternions import basis
+from ..numeric.spline import Splines
+from ..numeric.vectors import Array, affine, angle, length, transform_vector
+from ..throw.ballistics import Aim
+from ..work import finish
+from .mount import Mount, bearings, into
+from .settings import Turret
+
+ON_AIM = np.radians(0.5)
+"""A thrown shot leaves on the exact solution, so the barrel has to be this near to it."""
+_ON_SPEED = 0.01  # And the solution's speed within this fraction of the ammo's.
+_TABLE = np.arange(51) / 10  # Solutions are tabled at these seconds, one such block at a time.
+_COARSE = 5  # On a planet each solution takes a search, so only one in so many is.
+_MUZZLE_ROUNDS = 3  # The muzzle moves with the solution, and each round gains two digits or more.
+
+
+class Lobber:
+    def __init__(self, ammo: AnyActor, arc: Arc, start: float, mount: Mount, view: View) -> None:
+        self._ammo, self.arc, self._start, self._mount, self._view = ammo, arc, start, mount, view
+        self._tables: dict[tuple[Target, int], Array] = {}
+
+    @classmethod
+    def of(cls, actor: Actor[Turret], mount: Mount, view: View) -> Self | None:
+        """`None` unless the turret's ammo has to be lobbed."""
+        ammo = actor.settings.ammo
+        return cls(ammo, arc, actor.start, mount, view) if ammo and (arc := ammo.settings.arc()) else None
+
+    def _aim(self, target: Target, origins: Array, times: Array) -> Aim:
+        none, drag = np.zeros(len(times), int), np.full(len(times), self.arc.drag)
+        gravity, nothing = Gravity([self._ammo], self._view).take(none), np.zeros_like(origins)
+        return Aim(origins, times, nothing, drag, none, gravity, Splines([target.path]), none, nothing)
+
+    def _table(self, target: Target, block: int) -> Array:
+        """Rows of a time, the velocity in the turret's frame, the flight's seconds, and the speed lacking."""
+        times = self._start + block * _TABLE[-1] + _TABLE[:: _COARSE if self._ammo.planet else 1]
+        frames = self._mount.frames(times)
+        speeds, high = np.full(len(times), self.arc.speed), np.full(len(times), self.arc.high)
+        velocity = into(frames, target.path.at(times) - frames[..., 3])
+        for _ in range(_MUZZLE_ROUNDS):
+            aim = self._aim(target, self._mount.muzzles(frames, *bearings(velocity)), times)
+            seconds, needs = aim.by_speed(speeds, high)
+            velocity = into(frames, aim.by_time(seconds, exactly=False)[0])
+        return np.column_stack([times, velocity, seconds, np.nan_to_num(needs)])
+
+    def solutions(self, target: Target, times: Array) -> tuple[Array, Array, Array]:
+        """Directions in the turret's frame, flight times, and the speed needed where it has too little."""
+        blocks = np.unique(((times - self._start) // _TABLE[-1]).astype(int)).tolist()
+        for block in blocks:
+            if (target, block) not in self._tables:
+                self._tables[target, block] = self._table(target, block)
+        tabled, *columns = np.concatenate([self._tables[target, block] for block in blocks]).T
+        *direction, seconds, needs = (np.interp(times, tabled, values) for values in columns)
+        return np.column_stack(direction), seconds, np.where(needs > 0, columns[-1].max(), 0)
+
+    def first_to_hit(self, target: Target, shots: list[AnyActor]) -> AnyActor | Cause | None:
+        """The first of some shots that, put exactly on its solution, hits; or else why the last misses."""
+        spawns = [shot.spawn for shot in shots if shot.spawn]
+        times = np.array([shot.start for shot in shots])
+        aim = self._aim(target, np.array([spawn.matrix[:, 3] for spawn in spawns]), times)
+        velocities, _ = aim.by_time(self.solutions(target, times)[1])
+        exact = [
+            redirected(shot, velocity)
+            for shot, spawn, velocity in zip(shots, spawns, velocities, strict=True)
+            if angle(velocity, spawn.velocity) <= 2 * ON_AIM
+            and abs(length(velocity) / length(spawn.velocity) - 1) < _ON_SPEED
+        ]
+        why = None
+        for some in filter(None, (exact[:1], exact[1:])):  # The first mostly hits, and saves the rest.
+            for outcome in finish(self._ammo.law.run(some, self._view, Round())):
+                if outcome.events[0].kind is not EventKind.MISS and outcome.events[0].other == target.name:
+                    return outcome.actor
+                why = outcome.events[-1].cause or ShotWouldBounce()
+        return why
+
+
+def redirected(shot: AnyActor, velocity: Array) -> AnyActor:
+    """The same shot, turned to leave at another velocity."""
+    assert shot.spawn
+    matrix = shot.spawn.matrix
+    top = transform_vector(matrix, shot.top)
+    linear = basis(velocity, top) @ basis(shot.spawn.velocity, top).T @ matrix[:, :3]
+    return replace(shot, spawn=replace(shot.spawn, matrix=affine(linear, matrix[:, 3]), velocity=velocity))

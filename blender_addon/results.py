@@ -1,0 +1,84 @@
+"""What scripts get of a simulation: arrays, names and sentences, and none of its state."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from . import wording
+from .motion.causes import Cause, Fixable, Notice
+from .motion.core.events import EventKind, SimEvent
+from .motion.core.track import Track
+from .motion.numeric.vectors import Array
+from .motion.run.result import SimResult
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """Something that happens. `object` and `other` are names; a field that does not apply is `None`."""
+
+    kind: str
+    frame: float
+    object: str
+    other: str | None = None
+    point: Array | None = None
+    normal: Array | None = None
+    reason: str | None = None
+    toward: Array | None = field(default=None, repr=False)
+    """For a miss, the target's end of the gap."""
+
+    @classmethod
+    def of(cls, event: SimEvent, meters: float) -> Self:
+        who = event.kind.name, event.frame, event.object, event.other
+        return cls(*who, event.point, event.normal, wording.reason(event, meters), event.toward)
+
+
+@dataclass(frozen=True)
+class Reason:
+    """A warning or a miss. To mend it, give the `setting` of that `object` the `value`, if there is one."""
+
+    object: str | None
+    setting: str | None
+    value: float | None
+    text: str
+    cause: Cause = field(repr=False)
+    action: str = field(repr=False)
+    """The label of the button that applies the value. Neither this nor `cause` is public."""
+
+    @classmethod
+    def of_warning(cls, notice: Notice, meters: float) -> Self:
+        return cls._of(notice, wording.warning(notice, meters), meters)
+
+    @classmethod
+    def of_miss(cls, event: SimEvent, result: SimResult) -> Self:
+        """A shot's settings are its ammo's."""
+        assert event.cause
+        notice = Notice(result.outcomes[event.object].actor.model, event.cause)
+        meters = result.state.clock.meters
+        return cls._of(notice, wording.miss(event, meters), meters)
+
+    @classmethod
+    def _of(cls, notice: Notice, text: str, meters: float) -> Self:
+        name, cause = notice.remedy()
+        value, action = (
+            (cause.value, wording.action(cause, meters)) if isinstance(cause, Fixable) else (None, "")
+        )
+        return cls(name or None, cause.setting and cause.setting.value, value, text, notice.cause, action)
+
+
+@dataclass(eq=False)
+class Result:
+    """`tracks` by object name, and `events` in time order. `reasons` are the `warnings`, then the misses."""
+
+    tracks: dict[str, Track] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    reasons: list[Reason] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, result: SimResult | None) -> Self:
+        if result is None:
+            return cls()
+        meters = result.state.clock.meters
+        warnings = [Reason.of_warning(notice, meters) for notice in result.warnings]
+        misses = [Reason.of_miss(event, result) for event in result.events if event.kind is EventKind.MISS]
+        events = [Event.of(event, meters) for event in result.events]
+        return cls(result.tracks, events, [reason.text for reason in warnings], warnings + misses)

@@ -1,0 +1,229 @@
+"""Each cause as a clause, and a warning as a sentence."""
+
+from ..motion import causes as c
+from .text import amount, listed
+
+_OVERRIDES = "which overrides the baked keys: remove or disable it"
+_RIVALS = {
+    c.Rival.CONSTRAINT: f"the constraint {{}}, {_OVERRIDES}",
+    c.Rival.ANIMATED_CONSTRAINT: "the animated constraint {}, which its start pose leaves out: use a parent",
+    c.Rival.RIGID_BODY: f"a rigid body, {_OVERRIDES}",
+    c.Rival.DRIVER: f"a driver on its transform, {_OVERRIDES}",
+    c.Rival.BLENDING: (
+        "an Action Blending or Influence that mixes with the baked keys: reset it in the NLA editor"
+    ),
+    c.Rival.SOLO_TRACK: f"a solo NLA track, {_OVERRIDES}",
+    c.Rival.NLA_OFF: "its NLA turned off, and that is where a rig's bake plays: turn it on in the NLA editor",
+    c.Rival.ACTIVE_CLIP: (
+        "keys on its location or rotation in its active clip, which override the bake: delete them"
+    ),
+}
+_UNITS: dict[c.Setting | None, str] = {c.Setting.MAX_ACCELERATION: "m/s²", c.Setting.SPEED: "m/s"}
+_LOSSES = {
+    c.Loss.DESTROYED: "destroyed",
+    c.Loss.VANISHED: "vanished",
+    c.Loss.OUT_OF_RANGE: "out of range",
+    c.Loss.OUT_OF_VIEW: "out of view",
+}
+
+
+def warning(notice: c.Notice, meters: float) -> str:
+    """Most clauses read on from the subject's name. Those that also explain a miss need a lead."""
+    match cause := notice.cause:
+        case c.TooLittleAcceleration():
+            lead = "cannot arrive on time: it "
+        case c.TooSlow():
+            lead = "falls short of its target: "
+        case c.LapFails():
+            lead = f"does not get round {cause.planet}: "
+        case c.NeverSeen():
+            lead = f"never sees {cause.target}, which "
+        case _:
+            lead = ""
+    text = lead + clause(cause, meters)
+    return f"{notice.subject} {text}" if notice.subject else text
+
+
+def action(cause: c.Fixable, meters: float) -> str:
+    """What a button that applies the value says. There is room for little, so the message names the rest."""
+    match cause.setting:
+        case c.Setting.HIDE_BEFORE_START:
+            return "Hide Before Start"
+        case c.Setting.FRAME_START | c.Setting.HIT_FRAME:
+            return f"Use Frame {cause.value}"
+        case c.Setting.FLIGHT_TIME:
+            return f"Use {cause.value:g} s"
+    return f"Use {amount(cause.value, meters, _UNITS.get(cause.setting, 'm'))}"
+
+
+def clause(cause: c.Cause, meters: float) -> str:
+    for say in _flight, _missile, _throw, _lap, _turret, _mover, _file:
+        if text := say(cause, meters):
+            return text
+    raise NotImplementedError(f"{cause} has no wording")
+
+
+def _flight(cause: c.Cause, meters: float) -> str | None:
+    match cause:
+        case c.TargetGone():
+            return f"{cause.target} is gone by frame {cause.frame}"
+        case c.TargetNotYetThere():
+            return f"{cause.target} does not appear until frame {cause.frame}; start later"
+        case c.SceneEnds():
+            return f"the scene ends first, on frame {cause.frame}; lengthen it"
+        case c.ThroughCarrier():
+            return f"passes through {cause.carrier}, which carries it: point it away, or clear its parent"
+    return None
+
+
+def _missile(cause: c.Cause, meters: float) -> str | None:
+    match cause:
+        case c.FliesStraight():
+            return "has no target, so it flies straight: choose a Target"
+        case c.TooLittleAcceleration():
+            return f"needs {amount(cause.value, meters, 'm/s²')}; raise Max Acceleration or allow more time"
+        case c.TooLittleRoom():
+            room = amount(cause.value, meters)
+            return f"has room to keep only {room} from obstacles: lower Clearance, or allow more time"
+        case c.LaunchedIntoTarget():
+            early = f"hits early, on frame {cause.frame:.1f}"
+            return f"{early}, as its launch carries it into the target: lower Launch Speed"
+        case c.IntoLauncher():
+            advice = "point it away, change Launch Speed, or use Ignore"
+            return f"it runs into {cause.obstacle}, which launched it; {advice}"
+        case c.AimedAside():
+            return "it is aimed aside by its Aim Offset" + (
+                cause.obstacle and f", and meets {cause.obstacle}"
+            )
+        case c.PursuitBlocked():
+            return f"{cause.obstacle} is in the way; put it in Ignore, or use Timed guidance with Clearance"
+        case c.NeedsClearance():
+            return f"{cause.obstacle} is in the way; raise Clearance, or put it in Ignore"
+        case c.NoWayRound():
+            return f"{cause.obstacle} leaves no way round in time; raise Max Acceleration, or allow more time"
+        case c.NoForesight():
+            return f"it sees only the present; raise Foresight{'' if cause.timed else ' or Homing'}"
+        case c.ShortForesight():
+            return "it sees the target's move too late; raise Foresight"
+        case c.PursuitExpires():
+            return "it is still on its way when its time is up; raise Lifetime or Speed"
+        case c.Outrun():
+            return "it cannot catch up or come round in time; raise Speed, Max Acceleration or Lifetime"
+    return None
+
+
+def _throw(cause: c.Cause, meters: float) -> str | None:
+    match cause:
+        case c.Orbit():
+            return f"orbits at {amount(cause.speed, meters, 'm/s')}, once in {cause.period:.2f} s"
+        case c.TooSlow():
+            return f"it is out of reach, and needs {amount(cause.value, meters, 'm/s')}; raise Speed"
+        case c.TouchesEarly():
+            return f"touches its target early, on frame {cause.frame:.1f}: try another Flight Time"
+        case c.NotAimed():
+            return "it is not aimed; set Launch to Time or Speed"
+        case c.ArcBlocked():
+            other = "another Flight Time" if cause.timed else "the other arc"
+            last = "launch it from higher up" if cause.is_planet else "put it in Ignore"
+            return f"{cause.obstacle} is in the way; try {other}, or {last}"
+        case c.ShotAstray() if cause.obstacle:
+            return f"{cause.obstacle} is in the way"
+        case c.ShotAstray():
+            return "it is not on course; lower the turret's Spread"
+        case c.ThrowExpires():
+            return "it is still on its way when its time is up; raise Lifetime"
+        case c.NoArcInTime():
+            return "no throw gets there in that time; try another Flight Time"
+    return None
+
+
+def _lap(cause: c.Cause, meters: float) -> str | None:
+    match cause:
+        case c.WrongLapTime():
+            spans = " or ".join(f"{a:g}" if a == b else f"{a:g} to {b:g}" for a, b in cause.works)
+            what = (
+                f"Hit Frame of {spans}" if isinstance(cause, c.WrongLapFrame) else f"Flight Time of {spans} s"
+            )
+            return f"its laps do not fit that time; a {what} works"
+        case c.LapOutlastsScene():
+            return f"its laps do not fit before the scene ends; lengthen that to frame {cause.frame}"
+        case c.LapTooLow():
+            buried = f"it starts under the surface of {cause.planet}"
+            why = buried if cause.buried else "no Flight Time keeps its laps clear of the ground"
+            when = f", as on Start Frame {cause.value}" if isinstance(cause, c.LapHigherLater) else ""
+            return f"{why}; launch it from higher up{when}"
+    return None
+
+
+def _turret(cause: c.Cause, meters: float) -> str | None:
+    match cause:
+        case c.NothingToWatch():
+            return "has nothing to look for: choose a Target"
+        case c.Lost():
+            return _LOSSES[cause.how]
+        case c.LostBehind():
+            return f"behind {cause.obstacle}"
+        case c.NeverThere():
+            return "is never there while it watches; start one of them earlier"
+        case c.NeverInRange():
+            return f"is out of range; raise Range to {amount(cause.value, meters)}"
+        case c.NeverInView():
+            return "is out of view; check Nose, widen Field of View, or set Idle to Scan"
+        case c.NeverWithinLimits():
+            return "is beyond where it can turn; widen its Limits"
+        case c.AlwaysHidden():
+            return f"is behind {cause.obstacle}; move that, or put it in Ignore"
+        case c.HoldsFire():
+            return f"holds its fire: {clause(cause.why, meters)}"
+        case c.AllShotsMiss():
+            return f"misses with every shot of {cause.ammo}: {clause(cause.why, meters)}"
+        case c.AmmoTooSlow():
+            speed = amount(cause.value, meters, "m/s")
+            return f"{cause.target} is out of reach; its ammo needs a Speed of {speed}"
+        case c.GunOffArc():
+            return "its gun cannot get onto the arc; widen its Limits, raise Aim Rate, or use the other arc"
+        case c.ShotWouldBounce():
+            return "a shot would bounce on the way"
+    return None
+
+
+def _mover(cause: c.Cause, meters: float) -> str | None:
+    match cause:
+        case c.NoGoal():
+            return "has nowhere to go: choose a Target"
+        case c.EmptyRoute():
+            return "has nowhere to go: choose a Route that has objects"
+        case c.NoFloor():
+            return "has no ground below it, so it walks level: put it over a floor, or choose a Planet"
+        case c.TooSteep():
+            return f"to climb all of {cause.ground}, raise Step Height and Max Slope"
+        case c.NothingToChase():
+            return "has nothing to chase: choose a Target"
+        case c.CellTaken():
+            return f"starts in the cell of {cause.holder}: move it, or turn on Hide Before Start"
+        case c.NoWay():
+            far = f"within {cause.cells:,} cells"
+            return f"finds no way to {cause.target} {far}, and waits: open one, or use Ignore"
+        case c.NoGround():
+            return "no ground"
+    return None
+
+
+def _file(cause: c.Cause, meters: float) -> str | None:
+    match cause:
+        case c.Contested():
+            return f"has {_RIVALS[cause.rival].format(cause.name)}"
+        case c.TargetSeenUnbaked():
+            return (
+                f"aims at {cause.target}, which follows {cause.leader} by a constraint or driver, "
+                "and so as if that were not baked: parent it instead"
+            )
+        case c.VanishesWithParent():
+            return f"vanishes along with its parent {cause.parent}: clear that parent to let it fly on"
+        case c.MissingSound():
+            return f"has the Sound {cause.sound}, whose file {cause.file} is missing"
+        case c.AnimatedGravity():
+            return "The scene's gravity is animated, and only its value before the first start counts"
+        case c.AlsoBaked():
+            return f"Also baked {listed(cause.names)}, which the chosen objects depend on or damage"
+    return None

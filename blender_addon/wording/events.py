@@ -1,0 +1,91 @@
+"""Events, and all that an object does."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from statistics import mode
+
+import numpy as np
+
+from ..motion.core.events import EventKind, SimEvent
+from ..motion.numeric.vectors import length
+from ..motion.run.result import SimResult
+from .causes import clause
+from .text import amount, counted, frame, listed, sentence
+
+_PHRASES = {  # In the order in which a summary gives them.
+    EventKind.LAND: "lands on {}",
+    EventKind.BOUNCE: "bounces off {}",
+    EventKind.HIT: "hits {}",
+    EventKind.SPOT: "spots {}",
+    EventKind.FIRE: "fires",
+    EventKind.LOSE: "loses {}",
+    EventKind.BLOCKED: "is blocked by {}",
+    EventKind.ARRIVE: "arrives at {}",
+    EventKind.DESTROY: "is destroyed by {}",
+    EventKind.MISS: "misses {}",
+}
+_ALONE = {EventKind.FIRE: "fires", EventKind.BLOCKED: "is blocked", EventKind.ARRIVE: "arrives"}
+_NO_GAP = 1e-3  # A miss by less than contacts are promised to has no size worth saying.
+
+
+def gap(event: SimEvent, meters: float) -> str:
+    return f"misses by {amount(event.gap, meters)}" if event.gap > _NO_GAP else "misses"
+
+
+def reason(event: SimEvent, meters: float) -> str | None:
+    if not event.cause:
+        return None
+    why = clause(event.cause, meters)
+    return f"{gap(event, meters)}: {why}" if event.kind is EventKind.MISS else why
+
+
+def miss(event: SimEvent, meters: float) -> str:
+    return f"{event.object} {reason(event, meters)}"
+
+
+def phrase(event: SimEvent, meters: float) -> str:
+    """What happens, to follow the object's name."""
+    text = _PHRASES[event.kind].format(event.other) if event.other else _ALONE[event.kind]
+    return f"{text}: {reason(event, meters)}" if event.cause and event.kind is not EventKind.MISS else text
+
+
+def summary(name: str, events: Sequence[SimEvent], meters: float) -> list[str]:
+    """What an object does, from its events and those of its shots."""
+    own = [event for event in events if event.object == name]
+    counts, firsts = Counter(event.kind for event in own), {event.kind: event for event in reversed(own)}
+    lines = []
+    for first in (firsts[kind] for kind in _PHRASES if kind in firsts):
+        if first.kind is EventKind.FIRE:
+            shots = {event.other for event in own if event.kind is EventKind.FIRE and event.other}
+            lines += _shooting(counts[first.kind], shots, events, meters)
+        elif first.kind is EventKind.MISS:
+            lines.append(sentence(reason(first, meters) or ""))
+        elif first.kind is not EventKind.LOSE:
+            more = f" (first of {counts[first.kind]})" if counts[first.kind] > 1 else ""
+            lines.append(f"{sentence(phrase(first, meters))} on frame {frame(first.frame)}{more}")
+    return lines
+
+
+def _shooting(count: int, shots: set[str], events: Sequence[SimEvent], meters: float) -> list[str]:
+    misses = {e.object: e.cause for e in events if e.kind is EventKind.MISS and e.object in shots and e.cause}
+    hits = {event.object for event in events if event.kind is EventKind.HIT} & shots - misses.keys()
+    lines = [f"Fires {counted(count, 'shot')}, {f'{len(hits)} on target' if shots else 'with no Ammo'}"]
+    if misses and hits:  # If all miss, a warning says why.
+        lines.append(f"Its ammo's commonest miss: {clause(mode(misses.values()), meters)}")
+    return lines
+
+
+def uneventful(name: str, result: SimResult) -> str:
+    """The summary of an actor that has no events."""
+    traits = result.outcomes[name].actor.law.traits
+    if not traits.travels:
+        return "Sees nothing"
+    distance = float(length(np.diff(result.tracks[name].key_locations, axis=0)).sum())
+    far, vanishes = amount(distance, result.state.clock.meters), result.lifespans.get(name, (0, math.inf))[1]
+    ending = f", and vanishes on frame {frame(vanishes)}" if vanishes < math.inf else ""
+    return f"Covers {far}{ending}" if traits.is_obstacle else f"Hits nothing in {far}{ending}"
+
+
+def missing(names: list[str]) -> str:
+    return f"{listed(names)} {'misses its' if len(names) == 1 else 'miss their'} target"

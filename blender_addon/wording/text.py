@@ -1,0 +1,30 @@
+"""Figures and lists."""
+
+from collections.abc import Sequence
+
+_SMALL = 0.1  # An amount below this shows millimeters.
+_MOST_NAMES = 4
+
+
+def frame(value: float) -> str:
+    return f"{value:.1f}".removesuffix(".0")
+
+
+def amount(value: float, meters: float, unit: str = "m") -> str:
+    """A length, or a speed or acceleration in its `unit`."""
+    value *= meters
+    return f"{value:.3f} {unit}" if round(value, 6) < _SMALL else f"{value:.1f} {unit}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > _MOST_NAMES:
+        names = [*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
