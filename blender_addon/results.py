@@ -73,6 +73,11 @@ class Result:
     warnings: list[str] = field(default_factory=list)
     reasons: list[Reason] = field(default_factory=list)
 
+    def owner(self, name: str) -> str:
+        """The turret that fired a shot, and for anything else itself."""
+        fired = (event for event in self.events if event.kind == EventKind.FIRE.name and event.other == name)
+        return next((event.object for event in fired), name)
+
     @classmethod
     def of(cls, result: SimResult | None) -> Self:
         if result is None:

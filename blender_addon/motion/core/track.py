@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from ..numeric.quaternions import continuous
 from ..numeric.vectors import Array
-from .output import LOCATION, ROTATION, Output
+from .output import DISTANCE, LOCATION, ROTATION, Output
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,16 @@ class Track:
     """Its location is the user's, and gets no keys."""
     distances: Array | None = None
     """How far it has walked, for each key."""
+
+    @classmethod
+    def of(cls, output: Output, locations: Array, turns_only: bool) -> Self:
+        distances = output.values[DISTANCE][:, 0] if DISTANCE in output.values else None
+        return cls(output.frames, locations, output.values[ROTATION], turns_only, distances)
+
+    @cached_property
+    def _output(self) -> Output:
+        walked = {} if self.distances is None else {DISTANCE: self.distances[:, None]}
+        return Output(self.key_frames, {LOCATION: self.key_locations, ROTATION: self.key_rotations, **walked})
 
     @cached_property
     def _whole(self) -> Array:
@@ -42,5 +53,12 @@ class Track:
 
     def at(self, frames: Array) -> tuple[Array, Array]:
         """Locations and rotations between the keys, as the bake plays them."""
-        output = Output.pose(self.key_frames, self.key_locations, self.key_rotations)
-        return output.at(LOCATION, frames), output.at(ROTATION, frames)
+        return self._output.at(LOCATION, frames), self._output.at(ROTATION, frames)
+
+    def cut(self, frame: float) -> Self:
+        """The same up to `frame`, where it stops."""
+        output = self._output.cut(frame)
+        return self.of(output, output.values[LOCATION], self.turns_only)
+
+    def same_as(self, other: "Track") -> bool:
+        return self._output.same_as(other._output)

@@ -10,7 +10,7 @@ import numpy as np
 from ..causes import AllShotsMiss, Cause, Notice
 from ..core.actor import Outcome
 from ..core.events import EventKind, SimEvent
-from ..core.output import DISTANCE, LOCATION, ROTATION, Output
+from ..core.output import LOCATION, ROTATION, Output
 from ..core.state import SimState
 from ..core.track import Track
 from ..tolerances import INSTANT
@@ -93,10 +93,8 @@ def _add_outcome(result: SimResult, outcome: Outcome) -> None:
             output = attachment.ride(output, poses, clock)
         result.outputs[node] = output = output.cut(death * clock.fps)
         if ROTATION in output.values:
-            distances = output.values[DISTANCE][:, 0] if DISTANCE in output.values else None
-            locations, turns_only = poses.locations(node, output), LOCATION not in output.values
-            result.tracks[node] = Track(
-                output.frames, locations, output.values[ROTATION], turns_only, distances
+            result.tracks[node] = Track.of(
+                output, poses.locations(node, output), LOCATION not in output.values
             )
     result.events += [event for event in outcome.events if event.frame <= (death + INSTANT) * clock.fps]
     until = min(outcome.vanishes, fates.deaths[name].time if name in fates.deaths else np.inf)
