@@ -9,6 +9,7 @@ from typing import Any
 from .motion.errors import PlaybakeError
 from .results import Event
 
+_LENGTH_DIGITS, _FRAME_DIGITS = 5, 4  # Two more than a contact is right to.
 _COLUMNS = [
     "kind",
     "frame",
@@ -38,10 +39,12 @@ def write_events(events: Iterable[Event], path: Path) -> None:
 
 
 def _fields(event: Event) -> dict[str, Any]:
-    point, normal = (None if v is None else (v.round(5) + 0.0).tolist() for v in (event.point, event.normal))
+    point, normal = (
+        None if v is None else (v.round(_LENGTH_DIGITS) + 0.0).tolist() for v in (event.point, event.normal)
+    )
     return {
         "kind": event.kind,
-        "frame": round(event.frame, 4),
+        "frame": round(event.frame, _FRAME_DIGITS),
         "object": event.object,
         "other": event.other,
         "point": point,

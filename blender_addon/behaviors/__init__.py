@@ -1,5 +1,8 @@
-"""Each behavior's settings, its panel rows, and how they become a motion."""
+"""Each behavior's properties, its panel rows, and how they freeze into the settings of its law."""
 
 from . import grid, missile, throw, turret, walker
 
-BEHAVIORS = {module.BEHAVIOR.kind: module.BEHAVIOR for module in (missile, throw, turret, walker, grid)}
+BEHAVIORS = {
+    behavior.kind: behavior
+    for behavior in (missile.BEHAVIOR, throw.BEHAVIOR, turret.BEHAVIOR, walker.BEHAVIOR, grid.BEHAVIOR)
+}

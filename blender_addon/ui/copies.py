@@ -25,6 +25,8 @@ from ..scene.read.index import SceneIndex
 from ..scene.transaction import Transaction
 from .base import OnActor
 
+_SEED_BITS = 20  # Enough that copies differ, and few enough digits to type.
+
 
 class PLAYBAKE_OT_add_copies(OnActor):
     """Add linked copies of the active object that fan out and start one after another"""
@@ -82,7 +84,9 @@ class PLAYBAKE_OT_add_copies(OnActor):
             )
             for number, copy in enumerate(copies, 1):
                 copy.playbake.frame_start = start + round(number * self.stagger)
-                copy.playbake.seed = Random(f"{obj.playbake.seed} {self.seed} {number}").getrandbits(20)
+                copy.playbake.seed = Random(f"{obj.playbake.seed} {self.seed} {number}").getrandbits(
+                    _SEED_BITS
+                )
                 _fan(copy, rotation, self.spread, Random(f"{self.seed} {number}"), own.animates(path))
         context.view_layer.update()
         for copy in copies:

@@ -15,6 +15,7 @@ from . import preview
 from .sketch import Ink, Sketch
 
 _LEAD = 0.25  # A launch's handle stands where the body would be after so many seconds.
+_SHORTEST_ARM = 1e-3  # A drag is divided by it, even at a range of zero.
 
 
 def _group() -> Group | None:
@@ -40,7 +41,7 @@ def handles(shared: ObjectSettings, sketch: Sketch, frame: float) -> list[Handle
         rim, along = origin + gaze.range * (ahead * cosine + right * sine), right * cosine - ahead * sine
         return [
             Handle(Setting.RANGE, origin, 1, ahead, Ink.RANGE),
-            Handle(Setting.FOV, rim - along * arm * gaze.fov, max(arm, 1e-3), along, Ink.CONE),
+            Handle(Setting.FOV, rim - along * arm * gaze.fov, max(arm, _SHORTEST_ARM), along, Ink.CONE),
         ]
     if not (launcher := shared.group().launcher()):
         return []
@@ -107,7 +108,7 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
 
     def invoke_prepare(self, context: Any, gizmo: Any) -> None:
         if not bpy.app.timers.is_registered(_push_undo):
-            bpy.app.timers.register(_push_undo, first_interval=0.05)
+            bpy.app.timers.register(_push_undo, first_interval=preview.POLL)
 
     def draw_prepare(self, context: Any) -> None:
         if any(gizmo.is_modal for gizmo in self.gizmos):
@@ -125,7 +126,7 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
 def _push_undo() -> float | None:
     """Blender makes no undo step for a handle on an add-on's setting, so this makes one when it is let go."""
     if preview.is_dragging():
-        return 0.05
+        return preview.POLL
     with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):  # type: ignore[union-attr]
         bpy.ops.ed.undo_push(message="Playbake Handle")
     return None

@@ -7,6 +7,8 @@ import blf
 
 from ..results import Reason
 
+_MARGINS, _ICON = 76, 24  # Pixels of the sidebar that a line in a box cannot use: its tabs, padding and icon.
+
 
 def _wrapped(context: Any, text: str, indent: int) -> Iterator[str]:
     """Blender cuts a label that is too long, so this breaks it into lines that fit."""
@@ -24,7 +26,7 @@ def _wrapped(context: Any, text: str, indent: int) -> Iterator[str]:
 def say(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
     column = layout.column(align=True)
     column.scale_y = 0.85
-    for number, line in enumerate(_wrapped(context, text, 76 if icon == "NONE" else 100)):
+    for number, line in enumerate(_wrapped(context, text, _MARGINS if icon == "NONE" else _MARGINS + _ICON)):
         column.label(text=line, icon=icon if number == 0 or icon == "NONE" else "BLANK1", translate=False)
 
 

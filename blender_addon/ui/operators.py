@@ -27,6 +27,8 @@ from ..scene.read.walk_cycle import Cycle
 from . import preview
 from .base import Operator, box_corners, kind_of, selected
 
+_UPRIGHT = 0.9999  # The cosine of a lean that is only an importer's rounding.
+
 
 class PLAYBAKE_OT_add(Operator):
     """Give the selected objects a behavior"""
@@ -53,7 +55,7 @@ class PLAYBAKE_OT_add(Operator):
             shared.kind, shared.frame_start = self.kind, context.scene.frame_start
             nose = "-Y" if obj.type == "ARMATURE" else behavior.nose(np.ptp(box_corners(obj), axis=0))
             # Importers stand a Y-up model on its feet by turning it a quarter about X.
-            if behavior.stands and obj.matrix_world.col[1].xyz.normalized().z > 0.9999:
+            if behavior.stands and obj.matrix_world.col[1].xyz.normalized().z > _UPRIGHT:
                 shared.up_axis, nose = "Y", "Z" if obj.type == "ARMATURE" else "-Z"
             if nose:
                 shared.forward_axis = nose

@@ -20,7 +20,10 @@ from .sketch import Ink, Label
 
 _SHADE = 0.02, 0.02, 0.02  # A dark edge sets lines and letters off from any theme.
 _STALE, _HIDDEN = 0.2, 0.3  # The opacity of what is out of date, and of what is behind something.
-_MOST_LABELS = 300
+_EDGE_WIDTH, _EDGE_OPACITY = 1.5, 0.55
+_OUTLINE = 6  # The level of shadow that Blender draws as an outline.
+_TEXT_SIZE, _LABEL_GAP = 12, 7  # Pixels: a little over the interface's text, and clear of a contact's ring.
+_MOST_LABELS = 300  # No viewport has room for more.
 
 _handles: list[Any] = []
 _batches: WeakKeyDictionary[Forecast, tuple[int, dict[Ink, Any], list[Label]]] = WeakKeyDictionary()
@@ -68,8 +71,8 @@ def _stroke(batches: Iterable[tuple[Ink, Any]], opacity: float, edged: bool) -> 
     for edge in (True, False) if edged else (False,):
         for ink, batch in batches:
             color, width = ink.value
-            shader.uniform_float("lineWidth", (width + 1.5 * edge) * scale)
-            shader.uniform_float("color", (*_SHADE, 0.55 * opacity) if edge else (*color, opacity))
+            shader.uniform_float("lineWidth", (width + _EDGE_WIDTH * edge) * scale)
+            shader.uniform_float("color", (*_SHADE, _EDGE_OPACITY * opacity) if edge else (*color, opacity))
             batch.draw(shader)
 
 
@@ -109,13 +112,13 @@ def _draw_labels() -> None:
     _stroke(marks.items(), _opacity(found), edged=True)
     gpu.state.blend_set("NONE")
 
-    blf.size(0, 12 * scale)
+    blf.size(0, _TEXT_SIZE * scale)
     blf.color(0, 1, 1, 1, _opacity(found))
     blf.enable(0, blf.SHADOW)
-    blf.shadow(0, 6, *_SHADE, _opacity(found))
+    blf.shadow(0, _OUTLINE, *_SHADE, _opacity(found))
     blf.shadow_offset(0, 0, 0)
     texts = zip(pixels.tolist(), (labels[row].text for row in ahead), strict=True)
-    for x, y, text in arrange(texts, lambda text: blf.dimensions(0, text), 7 * scale):
+    for x, y, text in arrange(texts, lambda text: blf.dimensions(0, text), _LABEL_GAP * scale):
         blf.position(0, x, y, 0)
         blf.draw(0, text)
     blf.disable(0, blf.SHADOW)

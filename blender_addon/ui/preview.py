@@ -27,6 +27,8 @@ from .sketch import Sketch, sketches
 
 QUICK = 0.12
 """Seconds. A simulation that took longer waits until a drag is over."""
+POLL = 0.05
+"""Seconds between two looks at whether a drag is over. Nobody notices so short a wait."""
 _QUIET = 0.3  # Seconds without an edit after which a drag on a slider counts as over.
 _COSMETIC = (
     bpy.types.Material,
@@ -268,7 +270,7 @@ def _tick() -> float | None:
             refresh(window.scene)
         for area in (area for each in windows for area in each.screen.areas if area.type == "VIEW_3D"):
             area.tag_redraw()
-    return 0.05 if waiting else None
+    return POLL if waiting else None
 
 
 @persistent

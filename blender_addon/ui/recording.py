@@ -29,6 +29,7 @@ _KEYS = {
     "SPACE": "J",
 }
 _VIEWING = "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "NUMPAD", "NDOF"
+_POLL = 1 / 60  # Seconds. As often as a screen is drawn.
 _MOST_FRAMES = 3  # In one redraw. A window that is slower than that plays in slow motion.
 
 
@@ -65,9 +66,7 @@ class PLAYBAKE_OT_record(Operator):
         self._undo.enter_context(playhead_kept(scene))
         for path in "location", channels.rotation_path(obj.rotation_mode), "scale":
             self._undo.callback(channels.put, obj, path, channels.get(obj, path))
-        self._undo.callback(
-            manager.event_timer_remove, manager.event_timer_add(1 / 60, window=context.window)
-        )
+        self._undo.callback(manager.event_timer_remove, manager.event_timer_add(_POLL, window=context.window))
         self._undo.callback(context.workspace.status_text_set, None)
         self._held: dict[str, str] = {}
         self._tapped: dict[str, str] = {}

@@ -27,6 +27,10 @@ from ..scene.read.geometry import hull
 _AROUND = np.linspace(0, math.tau, 49)
 _RING = np.column_stack([np.cos(_AROUND), np.zeros_like(_AROUND), np.sin(_AROUND)])
 _MOST_EDGES = 400  # Of one outline. More would hide the contact.
+_ALL_ROUND = math.tau - 1e-3  # A cone this wide has no rim to draw.
+# Arrows are a little longer than their body reaches, to stand out of it, and never too short to see.
+_NOSE_REACHES, _SHORTEST_NOSE, _NORMAL_REACHES, _SHORTEST_NORMAL = 1.6, 0.5, 1.5, 0.4
+_TICKS_ACROSS, _LONGEST_TICK = 150, 0.25  # So many ticks would span a path, so each reads as a dot.
 _BARBS = np.array([(0.1, -0.25, 0), (-0.1, -0.25, 0), (0, -0.25, 0.1), (0, -0.25, -0.1)])
 _UNLABELED = {EventKind.SPOT, EventKind.LOSE, EventKind.FIRE}  # A turret has many, and its cone shows them.
 
@@ -89,7 +93,7 @@ class Cone(NamedTuple):
         sight = np.array([[gaze.muzzles[row], gaze.looks[row]]])
         return {
             Ink.RANGE: _globe(origin, gaze.range),
-            Ink.CONE: [_joined(rim), rays] if gaze.fov < math.tau - 1e-3 else [],
+            Ink.CONE: [_joined(rim), rays] if gaze.fov < _ALL_ROUND else [],
             Ink.SEEN if gaze.clear[row] else Ink.UNSEEN: [sight] if gaze.frames[0] <= frame else [],
         }
 
@@ -146,7 +150,9 @@ def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[floa
     actor = outcome.actor
     matrix, _ = actor.start_pose(result.state.view)
     sketch = Sketch(matrix[:, 3], world_axis(matrix, actor.nose), signature, result.state.clock.meters)
-    sketch.lines[Ink.NOSE].append(_arrow(sketch.origin, sketch.nose, max(1.6 * body.reach, 0.5)))
+    sketch.lines[Ink.NOSE].append(
+        _arrow(sketch.origin, sketch.nose, max(_NOSE_REACHES * body.reach, _SHORTEST_NOSE))
+    )
     sketch.cone = Cone(outcome.gaze) if outcome.gaze else None
     if actor.law.traits.travels:
         _trace(sketch, result.tracks[actor.name], result.state.clock.fps)
@@ -176,7 +182,7 @@ def _trace(sketch: Sketch, track: Track, fps: float) -> None:
     segments = _joined(track.key_locations)
     sketch.lines[Ink.PATH].append(segments)
     ticks = segments[(track.key_frames[:-1] - track.key_frames[0]) % max(round(fps / 4), 1) == 0]
-    size = min(np.ptp(track.key_locations, axis=0).max() / 150, 0.25)
+    size = min(np.ptp(track.key_locations, axis=0).max() / _TICKS_ACROSS, _LONGEST_TICK)
     sketch.lines[Ink.TICK].append(
         np.stack([ticks[:, 0], ticks[:, 0] + normalize(ticks[:, 1] - ticks[:, 0]) * size], axis=1)
     )
@@ -194,7 +200,9 @@ def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> Non
         what = event.other if event.kind is EventKind.HIT else wording.phrase(event, clock.meters)
         sketch.labels.append(Label(event.point, f"{when}: {what}", Ink.CONTACT))
     if event.normal is not None:
-        sketch.lines[Ink.CONTACT].append(_arrow(event.point, event.normal, max(1.5 * body.reach, 0.4)))
+        sketch.lines[Ink.CONTACT].append(
+            _arrow(event.point, event.normal, max(_NORMAL_REACHES * body.reach, _SHORTEST_NORMAL))
+        )
         (location,), (rotation,) = result.tracks[event.object].at(np.array([event.frame]))
         sketch.lines[Ink.OUTLINE] += (
             _globe(location, body.radius) if body.radius else [location + rotate(rotation, _edges(body))]

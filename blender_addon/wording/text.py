@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-_SMALL = 0.1  # An amount below this shows millimeters.
+_SMALL = 0.0995  # An amount that would round to less than a tenth shows millimeters.
 _MOST_NAMES = 4
 
 
@@ -13,7 +13,7 @@ def frame(value: float) -> str:
 def amount(value: float, meters: float, unit: str = "m") -> str:
     """A length, or a speed or acceleration in its `unit`."""
     value *= meters
-    return f"{value:.3f} {unit}" if round(value, 6) < _SMALL else f"{value:.1f} {unit}"
+    return f"{value:.3f} {unit}" if value < _SMALL else f"{value:.1f} {unit}"
 
 
 def sentence(text: str) -> str:

@@ -10,6 +10,7 @@ from ..numeric.vectors import ZERO, Array, bounds, length
 from ..tolerances import SKIN
 
 _DOT = np.zeros((1, 3))
+_HULLS_KEPT = 256  # More than a scene has kinds of missile.
 _DIGITS = 7  # Those of 32 bits. Hulls that agree in so many are the same hull.
 
 
@@ -42,6 +43,6 @@ class Body:
         return self.middle + self.hull * self.half_size
 
 
-@lru_cache(256)
+@lru_cache(_HULLS_KEPT)
 def _shared(hull: bytes) -> Array:
     return np.frombuffer(hull).reshape(-1, 3)

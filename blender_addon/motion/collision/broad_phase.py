@@ -5,6 +5,7 @@ import numpy as np
 from ..numeric.vectors import Array
 
 _FAN = 8  # Children of a node. A wide tree takes few passes of NumPy.
+_BOUNDS = 8  # Of a box: the low and the high of x, y, z and time.
 _ALL_EIGHT = np.uint64(0x0101010101010101)  # Eight true comparisons, read as one number.
 _MORTON_BITS = 10  # For each axis.
 _MORTON_CELLS = 1 << _MORTON_BITS
@@ -21,8 +22,8 @@ class AabbTree:
         # With the high corner negated, overlap is eight comparisons that all go the same way.
         nodes = np.hstack([low, -high])[order]
         while len(nodes) > 1:
-            filler = np.full((-len(nodes) % _FAN, 8), np.nan)
-            self._levels.insert(0, np.vstack([nodes, filler]).reshape(-1, _FAN, 8))
+            filler = np.full((-len(nodes) % _FAN, _BOUNDS), np.nan)
+            self._levels.insert(0, np.vstack([nodes, filler]).reshape(-1, _FAN, _BOUNDS))
             nodes = np.fmin.reduce(self._levels[0], axis=1)
         self._root = nodes
 

@@ -92,8 +92,7 @@ class FlightRecorder(Generic[F]):
 
     def _pass_on(self, flights: Flights[F], rows: Array) -> None:
         """Bodies that fly on through something else may still hit their targets."""
-        rows = np.array([row for row in rows if flights.legs[row].target], int)
-        if len(rows):
+        if len(rows) and len(rows := rows[flights.legs.has_target[rows]]):
             onward = self._solver.fly(
                 flights.legs.take(rows), flights.paths.take(rows), [Scope.TARGET] * len(rows)
             )
@@ -107,7 +106,7 @@ class FlightRecorder(Generic[F]):
         time, collider, point = contacts.time[row], contacts.collider[row], contacts.point[row]
         if target and flights.on_target[row] and not target.solid:
             return Attachment(time, target.node, point)
-        source = world.sources[world.source[collider]]
+        source = world.sources[int(world.source[collider])]
         mesh, matrix = source.mesh if source.mesh.deforms else None, source.matrices[world.instance[collider]]
         return Attachment(time, source.node or source.owner, point, mesh, contacts.triangle[row], matrix)
 

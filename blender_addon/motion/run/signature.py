@@ -9,6 +9,7 @@ import numpy as np
 from ..numeric.vectors import Array
 from .result import SimResult
 
+_LENGTHS_KEPT = 256  # About as many as the tracks of a ten-second shot have.
 _DIGITS = 4  # Of what a ledger stores.
 _RELATIVE, _ABSOLUTE = 1e-6, 2e-3  # The rounding that differs between machines and versions of Blender.
 
@@ -28,7 +29,7 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
     return {name: np.add.reduce(each).round(_DIGITS).tolist() for name, each in rows.items()}
 
 
-@lru_cache(256)
+@lru_cache(_LENGTHS_KEPT)
 def _weights(count: int) -> Array:
     """Rows that take the first of so many keys, the middle one, the last, and the mean."""
     picks = np.arange(count) == np.array([[0], [count // 2], [count - 1]])

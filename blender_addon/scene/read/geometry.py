@@ -15,6 +15,11 @@ from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array, compose, inverse
 from .dependencies import is_instancer
 
+_NOISE = 4e-6  # Of a value's size: what a few products in 32 bits can make of nothing.
+_FLAT = 1e-9  # The thickness that is taken for points in a plane.
+_CREASE = 1e-3  # Radians. Faces of a hull that meet at less are one face.
+_STRETCHED_KEPT = 64  # Meshes with a scale applied. Each holds a tree.
+
 
 @dataclass(frozen=True, eq=False)
 class Piece:
@@ -53,7 +58,7 @@ class MeshCache:
         self._triangles: dict[int, Array] = {}
         self._pieces: dict[tuple[int, int], Piece] = {}
         self._meshes: dict[Piece, Mesh] = {}
-        self.stretched = lru_cache(64)(_stretched)
+        self.stretched = lru_cache(_STRETCHED_KEPT)(_stretched)
 
     def keep(self, meshes: set[Mesh]) -> None:
         """Forgets all but some meshes."""
@@ -170,7 +175,7 @@ class MeshCache:
 
 def _varies(values: Array, size: float = 0.0) -> bool:
     """Whether samples differ by more than 32-bit rounding."""
-    return bool(np.ptp(values, axis=0).max() > 4e-6 * (1 + size + np.abs(values[0]).max()))
+    return bool(np.ptp(values, axis=0).max() > _NOISE * (1 + size + np.abs(values[0]).max()))
 
 
 def _stretched(mesh: Mesh, scale: tuple[float, ...]) -> Mesh:
@@ -182,7 +187,7 @@ def hull(points: Array) -> tuple[Array, Array]:
     points = np.unique(points, axis=0)
     shell: Any = bmesh.new()
     try:
-        middle, size = points.mean(axis=0), np.maximum(np.ptp(points, axis=0), 1e-9)
+        middle, size = points.mean(axis=0), np.maximum(np.ptp(points, axis=0), _FLAT)
         for index, point in enumerate(((points - middle) / size).tolist()):
             shell.verts.new(point).index = index
         bmesh.ops.convex_hull(shell, input=shell.verts[:])
@@ -196,4 +201,4 @@ def hull(points: Array) -> tuple[Array, Array]:
 def _is_crease(edge: Any) -> bool:
     for face in edge.link_faces:
         face.normal_update()
-    return edge.calc_face_angle(0.0) > 1e-3
+    return edge.calc_face_angle(0.0) > _CREASE

@@ -11,6 +11,7 @@ from typing import Any
 
 import bpy
 
+from ...motion.tolerances import INSTANT
 from ..animation import channels
 from ..animation.actions import Clip, clip_of, play
 from ..animation.unbake import unbake
@@ -45,7 +46,7 @@ class Stage:
         return empty
 
     def show(self, frame: float) -> bpy.types.Depsgraph:
-        whole = math.floor(frame + 1e-6)
+        whole = math.floor(frame + INSTANT)
         self._scene.frame_set(whole, subframe=max(frame - whole, 0))
         return self._view_layer.depsgraph
 

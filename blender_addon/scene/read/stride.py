@@ -14,9 +14,11 @@ from .index import SceneIndex
 from .stage import stage
 from .walk_cycle import Cycle
 
-_STEPS = 96
-_PLANTED = 0.15  # A foot is on the ground in this lowest share of its lift.
-_SWINGS = 0.3  # A foot travels at least this share of what the bone that travels furthest does.
+_STEPS = 96  # Through one cycle.
+_FEWEST = _STEPS / 20  # Of those, in which a foot is planted. Fewer are a stumble or a twitch.
+_STILL = 1e-5  # A foot that moves less in one is only rounding.
+_PLANTED = 0.15  # A foot is on the ground in this lowest fraction of its lift.
+_SWINGS = 0.3  # A foot travels at least this fraction of what the bone that travels furthest does.
 
 
 def measure(index: SceneIndex, walker: str, cycle: Cycle, axes: Array) -> float:
@@ -25,8 +27,8 @@ def measure(index: SceneIndex, walker: str, cycle: Cycle, axes: Array) -> float:
     swings = np.ptp(ahead, axis=0)
     foot = np.where(swings >= _SWINGS * swings.max(), height.mean(axis=0), np.inf).argmin()
     slides, lifts = -np.diff(ahead[:, foot]), height[1:, foot] + height[:-1, foot]
-    planted = slides[(slides > 1e-5) & (lifts <= lifts.min() + _PLANTED * np.ptp(lifts) + 1e-5)]
-    if len(planted) < _STEPS / 20:
+    planted = slides[(slides > _STILL) & (lifts <= lifts.min() + _PLANTED * np.ptp(lifts) + _STILL)]
+    if len(planted) < _FEWEST:
         raise PlaybakeError(
             f"has no foot that slides back in {cycle.clip.action.name}: check its Nose, or type the Stride"
         )

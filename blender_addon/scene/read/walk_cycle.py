@@ -16,6 +16,8 @@ from ..animation.ledger import CLIP_STRIP, CYCLE_STRIP, POSE_STRIP, is_added
 from ..transaction import Transaction
 from .index import SceneIndex
 
+_ROOM = 6 * KEY_GAP  # Between two keys, for the pair of a jump with a gap on either side.
+
 
 @dataclass(frozen=True)
 class Cycle:
@@ -77,7 +79,7 @@ def _wrapped(frames: Array, laps: Array) -> tuple[Array, Array]:
     """The fractional part of `laps`, with a pair of keys for each jump back to the cycle's other end."""
     whole = np.floor(laps)
     rows = np.flatnonzero(np.diff(whole))
-    rows = rows[frames[rows + 1] - frames[rows] > 6 * KEY_GAP]
+    rows = rows[frames[rows + 1] - frames[rows] > _ROOM]
     forward = laps[rows + 1] > laps[rows]
     fraction = (whole[rows] + forward - laps[rows]) / (laps[rows + 1] - laps[rows])
     jumps = np.clip(
