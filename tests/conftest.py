@@ -4,6 +4,7 @@ import os
 import sys
 
 import bpy
+import numpy as np
 import pytest
 
 EXTENSION = "bl_ext.user_default.playbake"
@@ -22,6 +23,22 @@ def scene():
     """An empty scene at 24 fps, from frame 1 to 250."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     return bpy.context.scene
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--seeds", type=int, default=3, help="how many seeds each test of random input runs with"
+    )
+
+
+def pytest_generate_tests(metafunc):
+    if "random" in metafunc.fixturenames:
+        metafunc.parametrize("random", range(metafunc.config.getoption("seeds")), indirect=True)
+
+
+@pytest.fixture
+def random(request):
+    return np.random.default_rng(request.param)
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -1,6 +1,5 @@
 """Sweeps against a brute-force search and against Blender's physics engine."""
 
-from itertools import combinations
 from random import Random
 
 import bmesh
@@ -10,6 +9,7 @@ import pytest
 from mathutils import Quaternion
 
 import playbake
+from brute_force import distance, separation
 from playbake.motion.work import finish
 from playbake.preparation import prepare
 from playbake.scene.read.reader import Reader
@@ -36,33 +36,6 @@ def triangles(obj, frame):
     world = np.array(shown.matrix_world)
     points = np.array([vertex.co for vertex in shown.data.vertices]) @ world[:3, :3].T + world[:3, 3]
     return points[[triangle.vertices[:] for triangle in shown.data.loop_triangles]]
-
-
-def separation(points, corners):
-    """The widest gap from a hull to the nearest triangle, on any axis that can part them, or below 0."""
-    edges = np.array([a - b for a, b in combinations(points, 2)])
-    faces = np.array([np.cross(b - a, c - a) for a, b, c in combinations(points, 3)])
-    sides = corners - np.roll(corners, 1, axis=1)
-    mixed = np.cross(edges[None, :, None], sides[:, None]).reshape(len(corners), -1, 3)
-    axes = np.concatenate(
-        [mixed, np.broadcast_to(faces, (len(corners), *faces.shape)), np.cross(sides[:, :1], sides[:, 1:2])],
-        axis=1,
-    )
-    axes /= np.linalg.norm(axes, axis=2, keepdims=True)
-    ours, theirs = axes @ points.T, axes @ corners.swapaxes(1, 2)
-    return np.maximum(ours.min(2) - theirs.max(2), theirs.min(2) - ours.max(2)).max(axis=1).min()
-
-
-def distance(point, corners):
-    """From a point to the nearest of some triangles."""
-    sides, arms = np.roll(corners, -1, axis=1) - corners, point - corners
-    along = np.clip((arms * sides).sum(2) / (sides * sides).sum(2), 0, 1)
-    to_edge = np.linalg.norm(arms - sides * along[..., None], axis=2).min(axis=1)
-    normal = np.cross(sides[:, 0], sides[:, 1])
-    over = ((np.cross(sides, arms) * normal[:, None]).sum(2) > 0).all(axis=1)
-    return np.where(
-        over, np.abs((arms[:, 0] * normal).sum(1)) / np.linalg.norm(normal, axis=1), to_edge
-    ).min()
 
 
 def shards(random, motion):
