@@ -1,0 +1,177 @@
+"""A warning or a miss names the setting that mends it, and the value that it names does."""
+
+import dataclasses
+import json
+import re
+from enum import Enum
+
+import bpy
+import pytest
+
+import playbake
+from playbake import wording
+from playbake.motion import causes
+from playbake.ui import preview
+from support import *
+
+
+def weak_missile():
+    behave(empty("Rocket"), "MISSILE", target=empty("Mark", (90, 20, 0)), max_acceleration=20)
+
+
+def slow_throw():
+    ball(launch="SPEED", speed=5, target=box("Crate", (40, 0, 1.5)))
+
+
+def short_sighted_turret():
+    behave(empty("Turret"), "TURRET", target=empty("Enemy: tank", (0, 22.22, 0)))
+
+
+def slow_shells():
+    shell = ball((0, 0, -50), "Shell", speed=5, radius=0.1)
+    behave(empty("Turret", (0, 0, 1)), "TURRET", target=box("Enemy: tank", (0, 14, 1)), ammo=shell)
+
+
+def weak_ammo():
+    rocket = behave(empty("Rocket"), "MISSILE", max_acceleration=1, launch_speed=0, flight_time=1)
+    gun = behave(empty("Turret"), "TURRET", target=empty("Mark", (0, 14, 0)), ammo=rocket)
+    key(gun, "playbake.turret.trigger", {1: "AUTO", 30: "HOLD"}, "CONSTANT")
+
+
+def narrow_pass():
+    for x in -1, 1:
+        box("Cliff", (x * 101.5, 30, 0), (200, 4, 400))
+    behave(empty("Rocket"), "MISSILE", target=empty("Mark", (0, 60, 0)), clearance=2)
+
+
+def shared_cell():
+    for name in "A", "B":
+        behave(empty(name), "GRID")
+
+
+def hasty_lap(**timing):
+    planet, mark = sphere("Planet", radius=15, subdivisions=4), empty("Hand", (0, 3, 16.5))
+    bpy.context.scene.frame_end = 400
+    ball((0, 0, 16.5), launch="TIME", planet=planet, target=mark, laps=1, collision_shape="POINT", **timing)
+
+
+FIXABLE = {
+    weak_missile: ("Rocket", "max_acceleration"),
+    slow_throw: ("Ball", "speed"),
+    short_sighted_turret: ("Turret", "range"),
+    slow_shells: ("Shell", "speed"),
+    weak_ammo: ("Rocket", "max_acceleration"),
+    narrow_pass: ("Rocket", "clearance"),
+    shared_cell: ("B", "hide_before_start"),
+    hasty_lap: ("Ball", "flight_time"),
+    lambda: hasty_lap(hit_frame=49): ("Ball", "hit_frame"),
+}
+
+
+def apply(reason):
+    bpy.ops.playbake.apply_value(
+        "EXEC_DEFAULT", True, object=reason.object, setting=reason.setting, value=reason.value
+    )
+
+
+@pytest.mark.parametrize("build", FIXABLE, ids=lambda build: " ".join(FIXABLE[build]))
+def test_the_value_that_is_offered_mends_it(build):
+    build()
+    result = playbake.simulate()
+    reason = result.reasons[0]
+    assert ((reason.object, reason.setting), [reason.text]) == (FIXABLE[build], result.warnings)
+    apply(reason)
+    assert playbake.simulate().reasons == []
+
+
+@pytest.mark.parametrize(
+    ("meters", "shown", "value"), [(1, "22.3 m", 22.3), (0.01, "0.3 m", 30), (3, "66.7 m", 22.233)]
+)
+def test_the_value_is_in_blender_units_and_the_text_in_the_scenes(meters, shown, value, scene):
+    scene.unit_settings.scale_length = meters
+    short_sighted_turret()
+    (reason,) = playbake.simulate().reasons
+    assert reason.text == f"Turret never sees Enemy: tank, which is out of range; raise Range to {shown}"
+    assert reason.value == near(value)
+
+
+def test_a_name_with_a_colon_is_said_whole():
+    slow_shells()
+    (warning,) = playbake.simulate().warnings
+    assert warning.startswith("Turret holds its fire: Enemy: tank is out of reach")
+
+
+def test_the_reasons_are_the_warnings_and_then_the_misses():
+    weak_missile()
+    behave(empty("Decoy"), "MISSILE", target=box("Crate", (4, 30, 0), 2), aim_offset=(-4, 0, 0))
+    behave(empty("Stray", (0, 0, 50)), "MISSILE")
+    result = playbake.simulate()
+    misses = [f"{event.object} {event.reason}" for event in events(result, "MISS")]
+    assert [reason.text for reason in result.reasons] == [*result.warnings, *misses]
+    assert {(reason.object, reason.setting, reason.value) for reason in result.reasons} == {
+        ("Rocket", "max_acceleration", 45),
+        ("Stray", "target", None),
+        ("Decoy", "aim_offset", None),
+    }
+    assert {type(each) for each in (*result.warnings, result.events[0].kind, result.reasons[0].setting)} == {
+        str
+    }
+    assert json.dumps([reason.value for reason in result.reasons])
+
+
+def test_the_panel_of_a_turret_offers_its_ammos_value_and_undo_takes_it_back():
+    slow_shells()
+    select(bpy.data.objects["Turret"])
+    bpy.ops.ed.undo_push()
+    (reason,) = preview.refresh(bpy.context.scene).sketches["Turret"].warnings
+    assert reason.action == f"Use {math.ceil(math.sqrt(G * 14) * 10) / 10} m/s"
+    apply(reason)
+    bpy.context.view_layer.update()
+    assert preview.refresh(bpy.context.scene).sketches["Turret"].warnings == []
+    bpy.ops.ed.undo()
+    assert bpy.data.objects["Shell"].playbake.throw.speed == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "cause"),
+    [
+        ("Gone", "speed", "no object Gone"),
+        ("Ball", "range", "no setting range"),
+        ("Ball", "target", "a number"),
+    ],
+)
+def test_a_value_for_nothing_is_refused(name, setting, cause):
+    ball()
+    with pytest.raises(RuntimeError, match=cause):
+        bpy.ops.playbake.apply_value(object=name, setting=setting, value=1)
+
+
+def kinds(base=causes.Cause):
+    """The classes of causes, less those that only gather others."""
+    gathering = causes.Fixable, causes.LapFails, causes.NeverSeen, causes.AmmoFails
+    below = {each for kind in base.__subclasses__() for each in {kind} | kinds(kind)}
+    return below.difference(gathering)
+
+
+def samples(kind):
+    """Causes of a kind with each value of each flag and choice."""
+    plain = {str: ["Thing"], int: [7], float: [7], bool: [False, True], causes.Cause: [causes.Outrun()]}
+    plain |= {tuple[str, ...]: [("A", "B")], tuple[tuple[float, float], ...]: [((1, 2), (3, 3))]}
+    made = [{}]
+    for field in dataclasses.fields(kind):
+        values = list(field.type) if isinstance(field.type, type(Enum)) else plain[field.type]
+        made = [fields | {field.name: value} for fields in made for value in values]
+    return [kind(**fields) for fields in made]
+
+
+def test_every_cause_has_its_own_words_and_they_name_no_identifier():
+    texts = [wording.warning(causes.Notice("It", cause), 1) for kind in kinds() for cause in samples(kind)]
+    assert len(texts) == len(set(texts)) > 50
+    assert not [text for text in texts if re.search(r"[_{}]|None", text)]
+
+
+def test_a_cause_points_at_a_real_setting_and_a_fixable_one_says_its_label():
+    labels = {name.rpartition(".")[2]: setting.name for name, setting in settings()}
+    assert set(causes.Setting) <= labels.keys()
+    for cause in (cause for kind in kinds(causes.Fixable) for cause in samples(kind)):
+        assert labels[cause.setting] in wording.clause(cause, 1)
