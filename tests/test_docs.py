@@ -8,7 +8,7 @@ import pytest
 
 from support import ROOT, settings
 
-PAGES = sorted([ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
 
 
 def shown(setting):
@@ -54,6 +54,15 @@ def test_the_code_runs():
     assert blocks
     for code in blocks:
         exec(code, {})
+
+
+def test_the_architecture_page_names_only_code_that_is_there():
+    source, page = ROOT / "blender_addon", (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    words = set(re.findall(r"\w+", " ".join(file.read_text("utf-8") for file in source.rglob("*.py"))))
+    for path in re.findall(r"\w+/[\w/]*(?:\.py)?", page):
+        assert (source / path).exists() or (ROOT / path).exists(), path
+    for name in re.findall(r"`([\w.]+)(?<!\.py)`", page):
+        assert set(name.split(".")) <= words, name
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

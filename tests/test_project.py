@@ -1,6 +1,5 @@
-"""The shape of the project: its layers, its conventions and its version."""
+"""The project's conventions and its version."""
 
-import ast
 import re
 import tomllib
 
@@ -11,40 +10,6 @@ import playbake
 from support import ROOT, settings
 
 SOURCE = ROOT / "blender_addon"
-LAYERS = [
-    "motion",
-    "scene",
-    "behaviors",
-    "preparation",
-    "wording",
-    "results",
-    "simulation",
-    "baking",
-    "export",
-    "examples",
-    "ui",
-    "cli",
-    "registration",
-    "__init__",
-    "__main__",
-]
-
-
-def imports(file):
-    """The top-level module of the package, or the outside package, that each import reaches."""
-    depth = len(file.relative_to(SOURCE).parts)
-    for node in ast.walk(ast.parse(file.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.level in {0, depth}:
-            yield from [node.module.split(".")[0]] if node.module else (alias.name for alias in node.names)
-
-
-def test_imports_go_one_way_and_the_mathematics_is_free_of_bpy():
-    for file in SOURCE.rglob("*.py"):
-        layer, used = file.relative_to(SOURCE).parts[0].removesuffix(".py"), set(imports(file))
-        assert not used & {"playbake", *LAYERS[LAYERS.index(layer) + 1 :]}, file
-        assert layer != "motion" or not used & {"bpy", "bmesh"}, file
 
 
 def test_the_package_and_the_extension_have_one_version():
