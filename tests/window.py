@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import traceback
+from itertools import dropwhile
 from pathlib import Path
 
 import bpy
@@ -162,16 +163,21 @@ def click_behavior_menu(letter):
     yield from settle()
 
 
-def click_tall_button(right=False):
-    """Clicks Bake, or Clear to its right. They are the only tall buttons in the sidebar."""
+def buttons():
+    """The middle and height of each button in the sidebar, from Bake down. That is the only tall one."""
     sidebar = region("UI")
     yield from hover(sidebar.x - 40, sidebar.y + 40)
     yield from settle()
     color = np.array(bpy.context.preferences.themes[0].user_interface.wcol_tool.inner[:3])
-    column = screenshot("sidebar")[sidebar.y : sidebar.y + sidebar.height, sidebar.x + 112]
-    inside = np.abs(column - color).max(axis=1) < 0.01
-    rows = np.flatnonzero(np.convolve(inside, np.ones(24), "same") == 24)
-    yield from click(sidebar.x + (200 if right else 80), sidebar.y + rows[-1])
+    column = screenshot("sidebar")[sidebar.y : sidebar.y + sidebar.height, sidebar.x + 225]
+    edges = np.flatnonzero(np.diff(np.abs(column - color).max(axis=1) < 0.01, prepend=False, append=False))
+    found = [(sidebar.y + (low + high) // 2, high - low) for low, high in edges.reshape(-1, 2)[::-1]]
+    return list(dropwhile(lambda button: button[1] < 24, (each for each in found if each[1] > 12)))
+
+
+def click_bake():
+    rows = yield from buttons()
+    yield from click(region("UI").x + 80, rows[0][0])
     yield from settle()
 
 

@@ -51,7 +51,7 @@ def steps():
     assert thrown.playbake.throw.velocity[:] == near((10, 0, 7), 0.6)
 
     predicted = contact()
-    yield from click_tall_button()
+    yield from click_bake()
     assert np.linalg.norm(where(thrown, 100) - predicted) == near(0.5)
     yield from settle()
     screenshot("baked")
