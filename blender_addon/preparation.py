@@ -31,10 +31,10 @@ def prepare(index: SceneIndex, names: list[str], reader: Reader) -> Work[tuple[S
     _check_size(actors, clock)
     clock = _extended(clock, actors)
 
-    loads = [load for actor in actors for load in actor.settings.loads()]
+    shots = [shot for actor in actors for shot in actor.settings.projectiles()]
     moved = [name for actor in actors for name in (actor.name, *actor.settings.pivots())]
     aimed = {
-        node for a in (*actors, *loads) for node in (*a.goals(), a.planet, *a.settings.fittings()) if node
+        node for a in (*actors, *shots) for node in (*a.goals(), a.planet, *a.settings.references()) if node
     }
     aimed |= index.health.keys()
     present = {actor.name for actor in actors}
@@ -129,6 +129,7 @@ def _check_size(actors: list[AnyActor], clock: Clock) -> None:
     busiest = max(actors, key=lambda actor: shots[actor]).name
     check_limit("shots", sum(shots.values()), busiest, "lower its Fire Rate, or shorten the scene")
     total = sum(
-        keys(a, a.start) + shots[a] * sum(keys(load, a.start) for load in a.settings.loads()) for a in actors
+        keys(a, a.start) + shots[a] * sum(keys(shot, a.start) for shot in a.settings.projectiles())
+        for a in actors
     )
     check_limit("keys", total, "The bake", "bake fewer objects, or shorten the scene")

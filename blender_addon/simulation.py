@@ -36,10 +36,8 @@ def index_scene(scene: bpy.types.Scene | None) -> SceneIndex:
 
 def owners(index: SceneIndex, name: str) -> list[str]:
     """The objects whose behavior an object stands for: itself, what it is part of, or what fires it."""
-    whole = next((each for each in index.hierarchy.lineage(name) if each in index.hierarchy.roots), None)
-    return (
-        [] if whole is None else [each for each in index.ammo.get(whole, [whole]) if each in index.settings]
-    )
+    whole = index.hierarchy.root(name)
+    return [each for each in index.ammo.get(whole, [whole]) if each in index.settings]
 
 
 def names_of(objects: Iterable[bpy.types.Object]) -> list[str]:

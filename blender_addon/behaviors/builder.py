@@ -14,13 +14,13 @@ from ..motion.flight.settings import FlightSettings
 from ..motion.numeric.quaternions import AXES
 from ..scene.read.index import SceneIndex
 from ..scene.read.sampling import Sampler
-from ..scene.records import record
+from ..scene.records import NO_KIND, record
 from . import missile
 from .base import Behavior
 from .props import plain
 from .references import References
 from .settings import ObjectSettings, settings_of
-from .shared import NO_KIND, PLANET_GRAVITY, SharedSettings
+from .shared import PLANET_GRAVITY, SharedSettings
 
 
 def _pull(shared: SharedSettings) -> float:

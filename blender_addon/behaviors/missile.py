@@ -9,12 +9,15 @@ from ..motion.flight.settings import OnHit
 from ..motion.missile.law import LAW
 from ..motion.missile.settings import Facing, Guidance, Missile
 from ..motion.numeric.vectors import Array
+from ..scene.records import NO_KIND
 from . import flights, props, rows
 from .base import Behavior, Group, Launcher
 from .props import plain, plain_vector
 from .references import References
 from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, STYLE, Rows
-from .shared import NO_KIND, SharedSettings
+from .shared import SharedSettings
+
+_TIE = 0.999  # Of the longest side. Y is the nose if it is that long, give or take rounding.
 
 
 class MissileSettings(Group):
@@ -143,8 +146,7 @@ class MissileSettings(Group):
 
 
 def _longest_side(size: Array) -> str:
-    """Y wins a tie, give or take rounding."""
-    return "Y" if size[1] >= max(size) * 0.999 else "XYZ"[int(np.argmax(size))]
+    return "Y" if size[1] >= max(size) * _TIE else "XYZ"[int(np.argmax(size))]
 
 
 BEHAVIOR = Behavior(

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import bpy
 import numpy as np
 
+from ..motion.causes import Setting
 from ..motion.core.actor import Actor
 from ..motion.core.clock import Clock
 from ..motion.core.hierarchy import bone_node
@@ -72,9 +73,9 @@ class References:
         names = names.difference(*(hierarchy.parts(name) - {name} for name in names))
         return tuple(sorted(names, key=_natural))
 
-    def input(self, shared: SharedSettings, path: str) -> Spline:
+    def input(self, shared: SharedSettings, group: bpy.types.PropertyGroup, setting: Setting) -> Spline:
         """A keyable setting over time."""
-        obj, path = shared.id_data, f"playbake.{path}"
+        obj, path = shared.id_data, group.path_from_id(setting)
         if not self.index.original(obj).animates(path):
             return Spline.still(np.array(channels.get(obj, path), float).reshape(()))
         frames = np.arange(shared.frame_start, self.clock.last + 2, dtype=float)

@@ -5,11 +5,11 @@ from typing import cast
 import bpy
 from bpy.props import CollectionProperty, PointerProperty
 
-from ..scene.records import ActionRecord, GeneratedRecord, MarkerRecord, record
+from ..scene.records import NO_KIND, ActionRecord, GeneratedRecord, MarkerRecord, record
 from . import BEHAVIORS, props
 from .base import Behavior, Group
 from .rows import CONSEQUENCES, MODEL, Rows
-from .shared import NO_KIND, SharedSettings, stamp
+from .shared import SharedSettings, stamp
 
 KINDS = [(b.kind, b.label, b.description, b.icon, b.number) for b in BEHAVIORS.values()]
 

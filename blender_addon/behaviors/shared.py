@@ -9,7 +9,6 @@ from ..motion.core.shapes import BodyShape
 from ..scene.records import FORMAT
 from . import props
 
-NO_KIND = "NONE"
 PLANET_GRAVITY = 9.8
 _AXES = [(axis, axis, "", number) for number, axis in enumerate(("X", "Y", "Z", "-X", "-Y", "-Z"))]
 

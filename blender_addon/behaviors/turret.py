@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import bpy
 
+from ..motion.causes import Setting
 from ..motion.errors import PlaybakeError
 from ..motion.turret.law import LAW
 from ..motion.turret.settings import Idle, Trigger, Turret
@@ -121,7 +122,7 @@ class TurretSettings(Group):
             scan_rate=plain(self.scan_rate),
             fire_rate=plain(self.fire_rate),
             spread=plain(self.spread),
-            trigger=references.input(shared, "turret.trigger"),
+            trigger=references.input(shared, self, Setting.TRIGGER),
             ammo=references.ammo(self.ammo, shared) if self.ammo else None,
             shot_name=references.shot_name(name),
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import bpy
 
+from ..motion.causes import Setting
 from ..motion.walker.law import LAW
 from ..motion.walker.settings import Control, Walker
 from . import props, rows
@@ -81,9 +82,9 @@ class WalkerSettings(Group):
             route=references.units(self.route, shared) if control is Control.ROUTE else (),
             use_loop=self.use_loop,
             reach=plain(self.reach),
-            throttle=references.input(shared, "walker.throttle"),
-            steer=references.input(shared, "walker.steer"),
-            jump=references.input(shared, "walker.jump"),
+            throttle=references.input(shared, self, Setting.THROTTLE),
+            steer=references.input(shared, self, Setting.STEER),
+            jump=references.input(shared, self, Setting.JUMP),
             speed=plain(self.speed),
             turn_rate=plain(self.turn_rate),
             align_rate=plain(self.align_rate),

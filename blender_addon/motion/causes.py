@@ -4,13 +4,15 @@ A cause names the setting that mends it, and a `Fixable` one the value too. Equa
 their figures are rounded as they will be shown. Lengths are Blender units, and other objects go by name.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
-from typing import ClassVar, NamedTuple
+from statistics import mode
+from typing import NamedTuple
 
 
 class Setting(StrEnum):
-    """The identifiers, in `object.playbake` or its behavior's group, that causes and handles point at."""
+    """The identifiers, in `object.playbake` or its behavior's group, that the code points at."""
 
     AIM_OFFSET = auto()
     AMMO = auto()
@@ -23,6 +25,7 @@ class Setting(StrEnum):
     HIDE_BEFORE_START = auto()
     HIT_FRAME = auto()
     IGNORE = auto()
+    JUMP = auto()
     LAUNCH = auto()
     LAUNCH_SPEED = auto()
     LIFETIME = auto()
@@ -32,15 +35,21 @@ class Setting(StrEnum):
     ROUTE = auto()
     SOUND = auto()
     SPEED = auto()
+    STEER = auto()
     STEP_HEIGHT = auto()
     TARGET = auto()
+    THROTTLE = auto()
+    TRIGGER = auto()
+    USE_HIGH_ARC = auto()
     VELOCITY = auto()
     YAW_MIN = auto()
 
 
 @dataclass(frozen=True)
 class Cause:
-    setting: ClassVar[Setting | None] = None
+    @property
+    def setting(self) -> Setting | None:
+        return None
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,14 @@ class Notice(NamedTuple):
         if isinstance(self.cause, AmmoFails) and isinstance(self.cause.why, Fixable):
             return Notice(self.cause.ammo, self.cause.why)
         return self
+
+
+def commonest(causes: Sequence[Cause]) -> Cause:
+    """Causes that differ only in the value that they need count as one, and the greatest mends them all."""
+    kinds = [replace(cause, value=0) if isinstance(cause, Fixable) else cause for cause in causes]
+    common = mode(kinds)
+    alike = (cause for cause, kind in zip(causes, kinds, strict=True) if kind == common)
+    return max(alike, key=lambda cause: cause.value if isinstance(cause, Fixable) else 0)
 
 
 # Any flight
@@ -171,9 +188,17 @@ class TooSlow(Fixable):
 
 
 @dataclass(frozen=True)
-class TouchesEarly(Cause):
+class Mistimed(Cause):
+    by_frame: bool
+
+    @property
+    def setting(self) -> Setting:
+        return Setting.HIT_FRAME if self.by_frame else Setting.FLIGHT_TIME
+
+
+@dataclass(frozen=True)
+class TouchesEarly(Mistimed):
     frame: float
-    setting = Setting.FLIGHT_TIME
 
 
 class NotAimed(Cause):
@@ -183,7 +208,13 @@ class NotAimed(Cause):
 @dataclass(frozen=True)
 class ArcBlocked(Cause):
     obstacle: str
-    timed: bool
+    is_planet: bool
+    setting = Setting.USE_HIGH_ARC
+
+
+@dataclass(frozen=True)
+class TimedArcBlocked(Mistimed):
+    obstacle: str
     is_planet: bool
 
 
@@ -197,8 +228,8 @@ class ThrowExpires(Cause):
     setting = Setting.LIFETIME
 
 
-class NoArcInTime(Cause):
-    setting = Setting.FLIGHT_TIME
+class NoArcInTime(Mistimed):
+    pass
 
 
 @dataclass(frozen=True)
@@ -348,7 +379,7 @@ class CellTaken(Fixable):
 class NoWay(Cause):
     target: str
     cells: int
-    setting = Setting.TARGET
+    setting = Setting.IGNORE
 
 
 class NoGround(Cause):

@@ -14,6 +14,7 @@ Progress = Callable[[float], None]
 
 def finish(work: Work[T], progress: Progress = lambda fraction: None) -> T:
     """Does all of some work at once. If `progress` raises, the work is dropped."""
+    reached = 0.0  # Work may find that it has to start over, and a bar should not run back.
     with closing(work):
         while True:
             try:
@@ -21,7 +22,7 @@ def finish(work: Work[T], progress: Progress = lambda fraction: None) -> T:
             except StopIteration as done:
                 return done.value
             if fraction is not None:
-                progress(fraction)
+                progress(reached := max(reached, fraction))
 
 
 def portion(work: Work[T], start: float, end: float) -> Work[T]:

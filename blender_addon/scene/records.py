@@ -9,6 +9,7 @@ from ..motion.errors import PlaybakeError
 
 FORMAT = 1
 """Raise this, and migrate, whenever saved settings or records change their meaning."""
+NO_KIND = "NONE"
 
 
 class ActionRecord(bpy.types.PropertyGroup):

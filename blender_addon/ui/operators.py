@@ -14,8 +14,8 @@ from mathutils import Vector
 from .. import baking, examples, export, simulation, wording
 from ..behaviors import BEHAVIORS
 from ..behaviors.settings import KINDS, acting, settings_of
-from ..behaviors.shared import NO_KIND
-from ..motion.causes import AlsoBaked
+from ..behaviors.walker import WalkerSettings
+from ..motion.causes import AlsoBaked, Setting
 from ..motion.core.events import EventKind
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.quaternions import AXES
@@ -24,9 +24,12 @@ from ..motion.work import Progress, finish
 from ..scene.read import stride
 from ..scene.read.checks import check_editable
 from ..scene.read.walk_cycle import Cycle
+from ..scene.records import NO_KIND
 from . import preview
-from .base import Operator, box_corners, kind_of, selected
+from .base import Operator, box_corners, selected
 
+_BEFORE_CAMERA = 0.95  # Of an example's camera's distance. From the camera itself, that would be in the way.
+_ASIDE = 0.15  # Of the view's distance, to leave room for the sidebar.
 _UPRIGHT = 0.9999  # The cosine of a lean that is only an importer's rounding.
 
 
@@ -142,6 +145,10 @@ class PLAYBAKE_OT_clear(_Scoped):
         self.report({"INFO"}, f"Cleared {wording.listed(names)}" if names else "Nothing was baked")
 
 
+def _walker(obj: bpy.types.Object | None) -> WalkerSettings | None:
+    return group if (shared := acting(obj)) and isinstance(group := shared.group(), WalkerSettings) else None
+
+
 class PLAYBAKE_OT_measure_stride(Operator):
     """Set the active walker's Stride from how fast the feet slide in its Walk Cycle"""
 
@@ -150,16 +157,17 @@ class PLAYBAKE_OT_measure_stride(Operator):
 
     @classmethod
     def lacks(cls, context: Any) -> str:
-        walks = kind_of(context.object) == "WALKER" and context.object.playbake.walker.cycle
+        walks = (walker := _walker(context.object)) and walker.cycle
         return "" if walks else "The active object is not a walker with a Walk Cycle"
 
     def act(self, context: Any) -> None:
         check_editable(obj := context.object)
-        index, shared = simulation.index_scene(context.scene), obj.playbake
+        index, shared, walker = simulation.index_scene(context.scene), settings_of(obj), _walker(obj)
+        assert walker
         axes = np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])
         try:
-            cycle = Cycle.of(index, obj.name_full, shared.walker.cycle, shared.walker.stride)
-            shared.walker.stride = stride.measure(index, obj.name_full, cycle, axes)
+            cycle = Cycle.of(index, obj.name_full, walker.cycle, walker.stride)
+            walker.stride = stride.measure(index, obj.name_full, cycle, axes)
         except PlaybakeError as error:
             raise PlaybakeError(f"{obj.name} {error}") from None
 
@@ -186,11 +194,10 @@ class PLAYBAKE_OT_add_example(Operator):
             context.window.scene = scene
         if view := getattr(context.space_data, "region_3d", None):
             example = examples.EXAMPLES[name]
-            # From just before the camera, which would be in the way, and with room for the sidebar.
             turn = scene.camera.rotation_euler.to_quaternion()  # type: ignore[union-attr]
-            view.view_distance = math.dist(example.eye, example.subject) * 0.95
+            view.view_distance = math.dist(example.eye, example.subject) * _BEFORE_CAMERA
             view.view_perspective = "PERSP"
-            aside = turn @ Vector((0.15 * view.view_distance, 0, 0))
+            aside = turn @ Vector((_ASIDE * view.view_distance, 0, 0))
             view.view_location, view.view_rotation = Vector(example.subject) + aside, turn
 
 
@@ -222,13 +229,11 @@ class PLAYBAKE_OT_apply_value(Operator):
 
     bl_idname = "playbake.apply_value"
     bl_label = "Apply Value"
-    bl_options = {"UNDO", "INTERNAL"}
+    bl_options = {"REGISTER", "UNDO", "INTERNAL"}
 
-    object: StringProperty(name="Object")
-    setting: StringProperty(
-        name="Setting", description="Identifier of a shared setting or one of its behavior"
-    )
-    value: FloatProperty(name="Value")
+    object: StringProperty(name="Object", options={"HIDDEN"})
+    setting: StringProperty(name="Setting", description="Identifier that a reason names", options={"HIDDEN"})
+    value: FloatProperty(name="Value", min=-1e9, max=1e9, options={"HIDDEN"})
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
@@ -239,9 +244,10 @@ class PLAYBAKE_OT_apply_value(Operator):
         if not (obj and (shared := acting(obj))):
             raise PlaybakeError(f"The scene has no object {self.object} with a behavior")
         holder = shared.holder(self.setting)
-        old = getattr(holder, self.setting) if self.setting in holder.bl_rna.properties else None
+        named = self.setting in set(Setting) and math.isfinite(self.value)
+        old = getattr(holder, self.setting, None) if named else None
         if not isinstance(old, int | float):
-            raise PlaybakeError(f"{obj.name} has no setting {self.setting} that takes a number")
+            raise PlaybakeError(f"{obj.name} has no setting {self.setting} that takes such a number")
         check_editable(obj)
         setattr(holder, self.setting, type(old)(self.value))
 

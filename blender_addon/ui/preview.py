@@ -156,10 +156,7 @@ class Forecast:
         was_loose, self._loose = self._loose, frozenset(() if index.health else flights)
         # The depsgraph leaves out what is hidden, so children are not left to it.
         moved = index.hierarchy.all_descendants(self._moved)
-        wholes = {
-            next((n for n in index.hierarchy.lineage(name) if n in index.hierarchy.roots), "")
-            for name in moved
-        }
+        wholes = set(map(index.hierarchy.root, moved))
         if self._everything or moved:
             self._reader.forget(None if self._everything else moved, self._reshaped)
         if self._everything or not wholes <= (was_loose & self._loose) - self._aimed:

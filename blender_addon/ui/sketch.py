@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
-from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import wording
+from ..motion.causes import commonest
 from ..motion.collision.body import Body
 from ..motion.core.actor import AnyActor, Outcome
 from ..motion.core.events import EventKind, Gaze, SimEvent
@@ -162,7 +162,7 @@ def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[floa
 def _hand_out_warnings(made: dict[str, Sketch], result: SimResult) -> None:
     """One about a turret's barrel or ammo goes to the turret."""
     for notice in result.warnings:
-        users = (name for name in made if notice.subject in result.state.actors[name].settings.fittings())
+        users = (name for name in made if notice.subject in result.state.actors[name].settings.references())
         for name in [notice.subject] if notice.subject in made else users:
             made[name].warnings.append(Reason.of_warning(notice, result.state.clock.meters))
 
@@ -172,8 +172,8 @@ def _describe(sketch: Sketch, name: str, result: SimResult) -> None:
     sketch.words += wording.summary(name, sketch.events, meters) or [wording.uneventful(name, result)]
     sketch.words += [wording.sentence(wording.clause(fact, meters)) for fact in result.outcomes[name].facts]
     if misses := [event for event in sketch.events if event.kind is EventKind.MISS]:
-        commonest = mode(event.cause for event in misses)
-        event = next(event for event in misses if event.cause == commonest)
+        cause = commonest([event.cause for event in misses if event.cause])
+        event = next(event for event in misses if event.cause == cause)
         sketch.miss, sketch.misses = Reason.of_miss(event, result), event.object == name
 
 

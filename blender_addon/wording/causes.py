@@ -18,7 +18,12 @@ _RIVALS = {
         "keys on its location or rotation in its active clip, which override the bake: delete them"
     ),
 }
-_UNITS: dict[c.Setting | None, str] = {c.Setting.MAX_ACCELERATION: "m/s²", c.Setting.SPEED: "m/s"}
+_UNITS: dict[c.Setting | None, str] = {
+    c.Setting.MAX_ACCELERATION: "m/s²",
+    c.Setting.SPEED: "m/s",
+    c.Setting.CLEARANCE: "m",
+    c.Setting.RANGE: "m",
+}
 _LOSSES = {
     c.Loss.DESTROYED: "destroyed",
     c.Loss.VANISHED: "vanished",
@@ -53,7 +58,7 @@ def action(cause: c.Fixable, meters: float) -> str:
             return f"Use Frame {cause.value}"
         case c.Setting.FLIGHT_TIME:
             return f"Use {cause.value:g} s"
-    return f"Use {amount(cause.value, meters, _UNITS.get(cause.setting, 'm'))}"
+    return f"Use {amount(cause.value, meters, _UNITS[cause.setting])}"
 
 
 def clause(cause: c.Cause, meters: float) -> str:
@@ -119,13 +124,13 @@ def _throw(cause: c.Cause, meters: float) -> str | None:
         case c.TooSlow():
             return f"it is out of reach, and needs {amount(cause.value, meters, 'm/s')}; raise Speed"
         case c.TouchesEarly():
-            return f"touches its target early, on frame {cause.frame:.1f}: try another Flight Time"
+            return f"touches its target early, on frame {cause.frame:.1f}: {_retime(cause)}"
         case c.NotAimed():
             return "it is not aimed; set Launch to Time or Speed"
-        case c.ArcBlocked():
-            other = "another Flight Time" if cause.timed else "the other arc"
+        case c.ArcBlocked() | c.TimedArcBlocked():
+            other = _retime(cause) if isinstance(cause, c.Mistimed) else "switch High Arc"
             last = "launch it from higher up" if cause.is_planet else "put it in Ignore"
-            return f"{cause.obstacle} is in the way; try {other}, or {last}"
+            return f"{cause.obstacle} is in the way; {other}, or {last}"
         case c.ShotAstray() if cause.obstacle:
             return f"{cause.obstacle} is in the way"
         case c.ShotAstray():
@@ -133,8 +138,12 @@ def _throw(cause: c.Cause, meters: float) -> str | None:
         case c.ThrowExpires():
             return "it is still on its way when its time is up; raise Lifetime"
         case c.NoArcInTime():
-            return "no throw gets there in that time; try another Flight Time"
+            return f"no throw gets there in that time; {_retime(cause)}"
     return None
+
+
+def _retime(cause: c.Mistimed) -> str:
+    return f"try another {'Hit Frame' if cause.by_frame else 'Flight Time'}"
 
 
 def _lap(cause: c.Cause, meters: float) -> str | None:
@@ -181,7 +190,7 @@ def _turret(cause: c.Cause, meters: float) -> str | None:
             speed = amount(cause.value, meters, "m/s")
             return f"{cause.target} is out of reach; its ammo needs a Speed of {speed}"
         case c.GunOffArc():
-            return "its gun cannot get onto the arc; widen its Limits, raise Aim Rate, or use the other arc"
+            return "its gun cannot get onto the arc; widen its Limits, raise Aim Rate, or switch High Arc"
         case c.ShotWouldBounce():
             return "a shot would bounce on the way"
     return None

@@ -19,6 +19,7 @@ from playbake.motion.work import finish
 from playbake.preparation import prepare
 from playbake.scene.read.reader import Reader
 from playbake.simulation import index_scene
+from playbake.ui import preview
 from support import *
 
 FRAMES = np.arange(1.0, 50)
@@ -54,13 +55,14 @@ def test_outputs_reach_any_data_path_of_a_bone_or_another_object_and_clear_takes
             bone_node("Rig", name): Output(
                 FRAMES, {"location": SECONDS * (0, 2, 0), '["heat"]': 3 * SECONDS}
             ),
-            "Lamp": Output(FRAMES, {'["thrust"]': 4 * SECONDS}),
+            "Lamp": Output(FRAMES, {'["thrust"]': 4 * SECONDS, '["tint"]': SECONDS * (1, 2)}),
         }
     )
     before = state()
     playbake.bake()
     assert where(arm, 25) == near((0, 0, 1))
     assert (bone.location[:], bone["heat"], lamp["thrust"]) == (near((0, 2, 0)), near(3), near(4))
+    assert lamp["tint"][:] == near((1, 2))
     playbake.clear([arm])
     assert (state(), bone.location[:], "heat" in bone, "thrust" in lamp) == (
         before,
@@ -68,6 +70,16 @@ def test_outputs_reach_any_data_path_of_a_bone_or_another_object_and_clear_takes
         False,
         False,
     )
+
+
+def test_a_bake_is_outdated_by_a_change_to_any_output(invent, scene):
+    empty("Lamp", parent=(lift := behave(box("Lift"), "GRID"))), select(lift)
+    for thrust in 1, 2:
+        invent(more={"Lamp": Output(FRAMES, {'["thrust"]': thrust * SECONDS})})
+        if thrust == 1:
+            playbake.bake()
+        preview.forecast(scene).doubt()
+        assert preview.refresh(scene).outdated_bakes == ({"Lift"} if thrust == 2 else set())
 
 
 def test_every_output_stops_when_its_actor_is_destroyed(invent):

@@ -95,6 +95,23 @@ def test_the_value_is_in_blender_units_and_the_text_in_the_scenes(meters, shown,
     assert reason.value == near(value)
 
 
+def test_the_value_for_ammo_is_enough_for_its_hardest_shot():
+    weak_ammo()
+    drift(bpy.data.objects["Mark"], (0, 2, 0)), behave(bpy.data.objects["Turret"], fire_rate=5)
+    first, *misses = playbake.simulate().reasons
+    assert first.value == max(miss.value for miss in misses) > min(miss.value for miss in misses)
+    apply(first)
+    assert playbake.simulate().reasons == []
+
+
+@pytest.mark.parametrize(("hit_frame", "label"), [(0, "Flight Time"), (30, "Hit Frame")])
+def test_a_blocked_throw_is_told_of_the_timing_that_the_panel_shows(hit_frame, label):
+    wall(), ball(launch="TIME", target=empty("Mark", (20, 0, 0)), hit_frame=hit_frame)
+    (reason,) = playbake.simulate().reasons
+    assert reason.setting == label.lower().replace(" ", "_")
+    assert f"Wall is in the way; try another {label}" in reason.text
+
+
 def test_a_name_with_a_colon_is_said_whole():
     slow_shells()
     (warning,) = playbake.simulate().warnings
@@ -138,6 +155,7 @@ def test_the_panel_of_a_turret_offers_its_ammos_value_and_undo_takes_it_back():
         ("Gone", "speed", "no object Gone"),
         ("Ball", "range", "no setting range"),
         ("Ball", "target", "a number"),
+        ("Ball", "format", "no setting format"),
     ],
 )
 def test_a_value_for_nothing_is_refused(name, setting, cause):
@@ -148,7 +166,7 @@ def test_a_value_for_nothing_is_refused(name, setting, cause):
 
 def kinds(base=causes.Cause):
     """The classes of causes, less those that only gather others."""
-    gathering = causes.Fixable, causes.LapFails, causes.NeverSeen, causes.AmmoFails
+    gathering = causes.Fixable, causes.Mistimed, causes.LapFails, causes.NeverSeen, causes.AmmoFails
     below = {each for kind in base.__subclasses__() for each in {kind} | kinds(kind)}
     return below.difference(gathering)
 
@@ -175,3 +193,4 @@ def test_a_cause_points_at_a_real_setting_and_a_fixable_one_says_its_label():
     assert set(causes.Setting) <= labels.keys()
     for cause in (cause for kind in kinds(causes.Fixable) for cause in samples(kind)):
         assert labels[cause.setting] in wording.clause(cause, 1)
+        assert wording.action(cause, 1)

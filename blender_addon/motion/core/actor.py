@@ -27,15 +27,15 @@ class Settings:
         """Objects that it aims at or goes to, beside the actor's target."""
         return ()
 
-    def fittings(self) -> tuple[str, ...]:
+    def references(self) -> tuple[str, ...]:
         """Other objects whose pose and shape it reads."""
         return ()
 
     def pivots(self) -> tuple[str, ...]:
-        """Parts that it moves."""
+        """Parts that it gives a pose."""
         return ()
 
-    def loads(self) -> tuple["AnyActor", ...]:
+    def projectiles(self) -> tuple["AnyActor", ...]:
         """What it fires copies of."""
         return ()
 
@@ -50,7 +50,7 @@ class Settings:
         """The time by which it is done, whatever happens."""
         return np.inf
 
-    def berth(self) -> float:
+    def margin(self) -> float:
         """How far from its body an obstacle can still change its way."""
         return 0.0
 
@@ -148,7 +148,7 @@ class Outcome:
 
     actor: AnyActor
     outputs: dict[str, Output] = field(default_factory=dict)
-    """By node. The actor's own has its pose."""
+    """By node: the actor itself, with its pose, and any of its parts and their bones."""
     events: list[SimEvent] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     facts: list[Cause] = field(default_factory=list)
@@ -160,7 +160,7 @@ class Outcome:
     vanishes: float = np.inf
     ends: float = np.inf
     """Nothing later than this can change it."""
-    felt: float = np.inf
+    matters_until: float = np.inf
     """The last time at which it makes a difference to its peers."""
     attachment: Attachment | None = None
     """What it has stuck to."""
@@ -180,5 +180,5 @@ class Outcome:
 
     def strike(self, view: View, time: float, part: str) -> None:
         """Deals the actor's damage to whatever `part` belongs to, if that has health."""
-        if (victim := view.whole(part)) in view.scene.health and self.actor.damage:
+        if (victim := view.whole(part)) in view.mortals and self.actor.damage:
             self.damage.append(Damage(time, victim, self.actor.name, self.actor.damage))

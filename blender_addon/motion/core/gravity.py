@@ -16,7 +16,7 @@ class Gravity:
 
     def __init__(self, actors: Sequence[AnyActor], view: View) -> None:
         nowhere = Spline.still(ZERO)
-        self.even = view.scene.gravity
+        self.even = view.gravity
         self.planetary = np.array([bool(actor.planet) for actor in actors])
         self.strength = np.where(self.planetary, [actor.pull for actor in actors], length(self.even))
         self._centers = Splines([view.planet_center(a.planet) if a.planet else nowhere for a in actors])

@@ -52,6 +52,10 @@ class Hierarchy:
         name, bone = split_node(node)
         return [*([] if bone == "" else [name]), *self.ancestors(name)]
 
+    def root(self, name: str) -> str:
+        """The one of the `roots` that an object is, or is part of. Empty if there is none."""
+        return next((each for each in self.lineage(name) if each in self.roots), "")
+
     def descendants(self, name: str) -> frozenset[str]:
         """An object and all below it."""
         return self.all_descendants(self._children.get(name, ())) | {name}

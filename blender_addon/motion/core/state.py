@@ -24,7 +24,7 @@ class SimState:
         self.fates.presence.update((actor.name, (actor.start, np.inf)) for actor in actors if actor.hides)
 
         aimed = {node for actor in actors for node in (*actor.goals(), actor.planet)}
-        aimed |= {load.planet for actor in actors for load in actor.settings.loads()}
+        aimed |= {shot.planet for actor in actors for shot in actor.settings.projectiles()}
         solids = scene.blockers | self.hierarchy.all_parts(split_node(node)[0] for node in aimed if node)
         travelers = self.hierarchy.all_parts(
             actor.name for actor in actors if actor.law.traits.is_obstacle and actor.law.traits.travels

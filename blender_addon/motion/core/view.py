@@ -1,4 +1,4 @@
-"""The scene as a law sees it: questions that it can ask, and nothing that it can change."""
+"""The scene as a law sees it: the questions that it can ask. Only `SimState` changes the answers."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -42,7 +42,8 @@ class View:
         travelers: frozenset[str],
         at_rest: "View | None" = None,
     ) -> None:
-        self.scene, self.clock, self.hierarchy = scene, scene.clock, scene.hierarchy
+        self.clock, self.hierarchy, self.gravity = scene.clock, scene.hierarchy, scene.gravity
+        self.blockers, self.rigs, self.mortals = scene.blockers, scene.rigs, scene.health.keys()
         self.poses, self.shapes, self.travelers = poses, shapes, travelers
         self.death, self.lifespan = fates.death, fates.lifespan
         self._solids, self._at_rest = solids, at_rest
@@ -58,7 +59,7 @@ class View:
     def world(self) -> World:
         if self._world is None:
             colliders = [self._while_alive(collider) for collider in self.shapes.colliders(self._solids)]
-            self._world = World(colliders, self.poses.motion, self.scene.blockers)
+            self._world = World(colliders, self.poses.motion, self.blockers)
         return self._world
 
     def _while_alive(self, collider: Collider) -> Collider:
@@ -89,7 +90,7 @@ class View:
     def whole(self, part: str) -> str:
         """Who answers for a touch on `part`: the nearest that has health or a behavior, else itself."""
         for name in self.hierarchy.lineage(part):
-            if name in self.scene.health or name in self.hierarchy.roots:
+            if name in self.mortals or name in self.hierarchy.roots:
                 return name
         return part
 

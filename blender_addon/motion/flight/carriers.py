@@ -70,12 +70,12 @@ class Carriers:
         view, actor = self._view, leg.actor
         root = actor.spawn.turret if actor.spawn else ""
         for name in view.hierarchy.ancestors(root or actor.name):
-            if name != actor.planet and (name in view.scene.rigs or view.scene.colliders.get(name)):
+            if name != actor.planet and (name in view.rigs or view.shapes.colliders([name])):
                 root = name
         if not root:
             return None
         if (key := (root, actor.planet, leg.meets)) not in self._parts:
-            counting = (view.scene.blockers - leg.meets.passes) | leg.meets.meets
+            counting = (view.blockers - leg.meets.passes) | leg.meets.meets
             parts = (view.hierarchy.descendants(root) & counting) - {actor.planet}
             self._parts[key] = parts, view.shapes.rigid(root, parts)
         return self._boxed(root, *self._parts[key], actor.start)

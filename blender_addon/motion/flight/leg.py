@@ -9,6 +9,7 @@ import numpy as np
 from ..collision.body import Body
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor, AnyActor
+from ..core.clock import Clock
 from ..core.traits import Traits, Wait
 from ..core.view import Target, View
 from ..numeric.quaternions import from_matrix, scale_shear, world_axis
@@ -46,6 +47,10 @@ class Leg(Generic[F]):
     """Before this, being near a target without a surface is no hit."""
     detour: Array | None = None
     """Rows of a time and an offset that its path is bent through."""
+
+    def is_early(self, time: float, clock: Clock) -> bool:
+        """Whether a hit would show on a frame before the one that it is due on."""
+        return time < self.arrival - 0.5 / clock.fps
 
 
 class Legs(tuple[Leg[F], ...]):

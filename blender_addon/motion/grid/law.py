@@ -43,7 +43,7 @@ class _Game:
         rules = {ignore: CollisionFilter(view.travelers | ignore) for ignore in {a.ignore for a in actors}}
         self.movers = {actor.name: Mover(actor, view, rules[actor.ignore]) for actor in actors}
         self._cells = Occupancy(max(actor.settings.cell_size for actor in actors))
-        self._weak = view.hierarchy.all_parts(view.scene.health)
+        self._weak = view.hierarchy.all_parts(view.mortals)
 
     def play(self) -> Work[None]:
         for mover in self.movers.values():
@@ -90,7 +90,7 @@ class _Game:
         way = self._beside(mover, goal, time) if goal else None
         mover.parked = way is not None or not (chases and goal)
         if mover.parked and mover.grid.on_arrive is not OnArrive.VANISH:  # Others find their way round it.
-            mover.outcome.felt = np.inf
+            mover.outcome.matters_until = np.inf
         if not mover.arrived and (way is not None or not chases):
             self._arrive(mover, time)
         if mover.grid.on_arrive is OnArrive.ATTACK and way and way != _WAIT:
@@ -103,7 +103,7 @@ class _Game:
     def _goal(self, mover: Mover, time: float) -> Cell | None:
         """The cell of its target, while there is one."""
         if prey := self.movers.get(mover.prey):
-            prey.outcome.felt = max(prey.outcome.felt, time)
+            prey.outcome.matters_until = max(prey.outcome.matters_until, time)
             there = prey.hold and time <= min(prey.gone, prey.outcome.vanishes)
             return mover.lattice.cell(*prey.point(prey.cell)[:2]) if there else None
         if not mover.prey:
@@ -162,7 +162,7 @@ class _Game:
         if found := self._board.obstacle(mover.lattice, mover.cell, way, time):
             self._bump(mover, way, time, found)
         elif other := self._cells.holder(mover, cell, time):
-            mover.waits_for, mover.outcome.felt = other.actor.name, np.inf
+            mover.waits_for, mover.outcome.matters_until = other.actor.name, np.inf
             self._bump(mover, way, time, Obstacle(other.actor.name, np.array(mover.point(cell))))
         elif mover.hold:
             mover.hold.until = time + mover.grid.move_time

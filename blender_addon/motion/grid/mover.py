@@ -28,7 +28,7 @@ _STRAIGHT = 1e-6  # A change of pace that is less is only rounding, and needs no
 
 class Mover:
     def __init__(self, actor: Actor[Grid], view: View, meets: CollisionFilter) -> None:
-        self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor, felt=-np.inf)
+        self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor, matters_until=-np.inf)
         self.matrix, _ = actor.start_pose(view)
         self.lattice, self.home = _lattice(actor, self.matrix, view, meets)
         self.cell = self.home

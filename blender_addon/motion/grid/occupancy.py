@@ -29,7 +29,7 @@ class Occupancy:
             self._holds[bucket].append(mover.hold)
 
     def holder(self, mover: Mover, cell: Cell, time: float) -> Mover | None:
-        """Another mover that holds a cell or is entering it. To be found is to be felt."""
+        """Another mover that holds a cell or is entering it. One that is found matters until then."""
         x, y, z = point = mover.point(cell)
         for bucket in self._buckets(point):
             if holds := self._holds.get(bucket):
@@ -38,6 +38,6 @@ class Occupancy:
                     near = _OVERLAP * (mover.grid.cell_size + hold.mover.grid.cell_size)
                     apart = max(abs(hold.point[0] - x), abs(hold.point[1] - y), abs(hold.point[2] - z) / 2)
                     if hold.mover is not mover and apart < near:
-                        hold.mover.outcome.felt = max(hold.mover.outcome.felt, time)
+                        hold.mover.outcome.matters_until = max(hold.mover.outcome.matters_until, time)
                         return hold.mover
         return None

@@ -43,7 +43,7 @@ class Review:
         if hit >= leg.arrival and need > leg.actor.settings.max_acceleration * _OVER:
             self._limited[leg.actor] = cause = causes.TooLittleAcceleration(clock.enough(need))
             self._warn(leg, cause)
-        elif hit < leg.arrival - 0.5 / clock.fps:
+        elif leg.is_early(hit, clock):
             self._warn(leg, causes.LaunchedIntoTarget(round(clock.frame(hit), 1)))
 
     def explain(self, leg: Leg[Missile], miss: Miss, obstacle: str) -> Cause:

@@ -36,7 +36,7 @@ class Missile(FlightSettings):
     def timed(self) -> bool:
         return self.guidance is Guidance.TIMED
 
-    def berth(self) -> float:
+    def margin(self) -> float:
         return self.clearance
 
     @property

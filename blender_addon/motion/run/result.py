@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from statistics import mode
 
 import numpy as np
 
-from ..causes import AllShotsMiss, Cause, Notice
+from ..causes import AllShotsMiss, Cause, Notice, commonest
 from ..core.actor import Outcome
 from ..core.events import EventKind, SimEvent
 from ..core.output import LOCATION, ROTATION, Output
@@ -89,7 +88,7 @@ def _add_outcome(result: SimResult, outcome: Outcome) -> None:
     name, attachment = outcome.actor.name, outcome.attachment
     death = fates.death(name)
     for node, output in outcome.outputs.items():
-        if attachment and fates.deaths:  # What it rides may have gone another way since.
+        if node == name and attachment and fates.deaths:  # What it rides may have gone another way since.
             output = attachment.ride(output, poses, clock)
         result.outputs[node] = output = output.cut(death * clock.fps)
         if ROTATION in output.values:
@@ -121,4 +120,4 @@ def _futile(result: SimResult) -> Iterator[Notice]:
             misses[result.owner(event.object)].append(event.cause)
     for name, causes in misses.items():
         if len(causes) == len(shots := result.outcomes[name].shots) > 1:
-            yield Notice(name, AllShotsMiss(shots[0].model, mode(causes)))
+            yield Notice(name, AllShotsMiss(shots[0].model, commonest(causes)))

@@ -36,7 +36,7 @@ class Runner:
         self.shots: dict[str, Outcome] = {}
         self._settled, self._horizon = -np.inf, state.clock.end
         self._changed: set[str] = set()
-        self._stirred: list[Array] = []
+        self._dirty_boxes: list[Array] = []
         """Boxes round the obstacles whose outputs have changed in this round."""
         self._reaches: dict[AnyActor, float] = {}
 
@@ -51,7 +51,7 @@ class Runner:
             for damage in fatal:
                 state.destroy(damage)
             self._changed = set(state.hierarchy.all_descendants(damage.victim for damage in fatal))
-            self._stirred = []
+            self._dirty_boxes = []
             yield from self._round()
 
     def _round(self) -> Work[None]:
@@ -68,7 +68,7 @@ class Runner:
         traits = wave[0].law.traits
         if not traits.is_obstacle:
             return [actor for actor in wave if self._stale(self._state.outcomes[actor.name])]
-        return wave if traits.resumes or self._felt(wave) else []
+        return wave if traits.resumes or self._matters(wave) else []
 
     def _fly_shots(self) -> Work[None]:
         fired = [shot for name in sorted(self._shooters) for shot in self._state.outcomes[name].shots]
@@ -102,16 +102,18 @@ class Runner:
             news.append(outcome)
             if old and not outcome.outputs[name].same_as(old.outputs[name]):
                 if traits.is_obstacle:
-                    self._stirred += self._box(old), self._box(outcome)
+                    self._dirty_boxes += self._box(old), self._box(outcome)
                 if traits.travels:
                     self._changed |= state.hierarchy.descendants(name)
         yield from state.accept(news)
 
-    def _felt(self, wave: Sequence[AnyActor]) -> bool:
+    def _matters(self, wave: Sequence[AnyActor]) -> bool:
         """Whether what has changed can matter to some obstacles."""
         state = self._state
-        unfelt = (a.name for a in wave if state.outcomes[a.name].felt <= state.fates.death(a.name) < np.inf)
-        return bool(self._changed - state.hierarchy.all_parts(unfelt))
+        unnoticed = (
+            a.name for a in wave if state.outcomes[a.name].matters_until <= state.fates.death(a.name) < np.inf
+        )
+        return bool(self._changed - state.hierarchy.all_parts(unnoticed))
 
     def _stale(self, flight: Outcome) -> bool:
         """Whether a flight that is not over yet may turn out otherwise now."""
@@ -122,10 +124,10 @@ class Runner:
         involved = {event.other for event in flight.events} | set(state.hierarchy.lineage(actor.name))
         if not involved.isdisjoint(self._changed):
             return True
-        if not self._stirred or actor.start > self._horizon:
+        if not self._dirty_boxes or actor.start > self._horizon:
             return False
-        (low, high), stirred = self._box(flight), np.array(self._stirred)
-        return bool(((stirred[:, 0] <= high) & (stirred[:, 1] >= low)).all(axis=1).any())
+        (low, high), dirty = self._box(flight), np.array(self._dirty_boxes)
+        return bool(((dirty[:, 0] <= high) & (dirty[:, 1] >= low)).all(axis=1).any())
 
     def _box(self, outcome: Outcome) -> Array:
         """The low and high corner of a box that an actor stays well inside from now on."""
@@ -135,7 +137,7 @@ class Runner:
         points = view.poses.locations(actor.name, output)[max(settled - 1, 0) :]
         if actor not in self._reaches:
             self._reaches[actor] = actor.body(view, BodyShape.CONVEX_HULL).reach
-        size = 2 * self._reaches[actor] + actor.radius + actor.settings.berth()
+        size = 2 * self._reaches[actor] + actor.radius + actor.settings.margin()
         return np.array([points.min(axis=0) - size, points.max(axis=0) + size])
 
     def damage(self) -> list[Damage]:

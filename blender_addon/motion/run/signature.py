@@ -6,10 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..core.output import DISTANCE, LOCATION, ROTATION
 from ..numeric.vectors import Array
 from .result import SimResult
 
 _LENGTHS_KEPT = 256  # About as many as the tracks of a ten-second shot have.
+_IN_TRACK = {LOCATION, ROTATION, DISTANCE}
 _DIGITS = 4  # Of what a ledger stores.
 _RELATIVE, _ABSOLUTE = 1e-6, 2e-3  # The rounding that differs between machines and versions of Blender.
 
@@ -19,7 +21,12 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
     rows: dict[str, list[list[float]]] = defaultdict(list)
     for name, outcome in result.outcomes.items():
         lifespan = [frame if math.isfinite(frame) else 0 for frame in result.lifespans.get(name, (0, 0))]
-        happenings = sum(event.frame for event in outcome.events)
+        happenings = sum(event.frame for event in outcome.events) + sum(
+            float(values.mean())
+            for output in outcome.outputs.values()
+            for path, values in output.values.items()
+            if path not in _IN_TRACK
+        )
         for track in filter(None, map(result.tracks.get, outcome.outputs)):
             frames, weights = track.key_frames, _weights(len(track.key_frames))
             places, turns = weights @ track.key_locations, weights[-1] @ np.abs(track.key_rotations)

@@ -28,6 +28,7 @@ _GUESSES = (0.0, 1.0), (0.6, 0.6), (-0.25, 1.15), (1.2, 0.15), (0.3, 1.3)
 _CURVED = 1.5  # Radians round a planet, past which a flat first guess is not enough.
 _IN_LINE = 1e-3  # A target this near to the launch's vertical gives no direction, so the nose does.
 _SHOTS, _REFINEMENTS = 14, 8  # Rounds of Newton's method: in the orbit's plane, and then on the true flight.
+_TRUST = 0.5  # Of its speed plus an orbit's. A longer step of that method may leap to another lap.
 _NUDGE, _TRUE_NUDGE = 1e-5, 1e-4  # The changes of speed by which each takes its slopes.
 _ARRIVED = 1e-5  # How near each has to come: as a fraction of the radius, and as a length.
 _SLOPELESS = 1e-5  # Of the steepest slope.
@@ -271,7 +272,7 @@ def _shoot(
         b, d = (ends[:, 2] - ends[:, 0]).T / _NUDGE
         x, y = ends[:, 0].T
         change = np.column_stack([b * y - d * x, c * x - a * y]) / (a * d - b * c + TINY)[:, None]
-        most = 0.5 * (length(speeds[rows]) + np.sqrt(strength * radius)[rows])
+        most = _TRUST * (length(speeds[rows]) + np.sqrt(strength * radius)[rows])
         speeds[rows] += change * (np.minimum(1, most / (length(change) + TINY)) * ~solved)[:, None]
         if not len(rows := rows[~solved]):
             break

@@ -38,7 +38,8 @@ def why_no_lap(leg: Leg[Throw], solver: FlightSolver) -> Cause:
             return _wrong_time(leg, runs, view.clock)
         if leg.time + longest > view.clock.end:
             return causes.LapOutlastsScene(planet, math.ceil((leg.time + longest) * view.clock.fps))
-    if (frame := _higher_start(leg, view)) is None:
+    # Under a Hit Frame, another start would shorten the flight.
+    if leg.actor.settings.hit_time is not None or (frame := _higher_start(leg, view)) is None:
         return causes.LapTooLow(planet, buried)
     return causes.LapHigherLater(value=frame, planet=planet, buried=buried)
 

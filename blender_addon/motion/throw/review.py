@@ -31,8 +31,9 @@ class Review:
     def check_schedule(self, flights: Flights[Throw]) -> Work[None]:
         """Looks at timed throws that are early, or fail to get round their planet."""
         for leg, hit, time in zip(flights.legs, flights.on_target, flights.contacts.time, strict=True):
-            if hit and time < leg.arrival - 0.5 / self._clock.fps:
-                self._recorder.outcome(leg).warn(causes.TouchesEarly(round(self._clock.frame(time), 1)))
+            if hit and leg.is_early(time, self._clock):
+                by_frame, frame = leg.actor.settings.hit_time is not None, round(self._clock.frame(time), 1)
+                self._recorder.outcome(leg).warn(causes.TouchesEarly(by_frame, frame))
             elif not hit and leg.actor.settings.laps and leg.actor.pull and np.isfinite(leg.arrival):
                 self._fails(leg, why_no_lap(leg, self._solver))
                 yield None
@@ -45,6 +46,9 @@ class Review:
             return causes.ShotAstray(obstacle)
         if not throw.launch.is_aimed:
             return causes.NotAimed()
+        by_frame, is_planet = throw.hit_time is not None, obstacle == leg.actor.planet
+        if obstacle and throw.timed:
+            return causes.TimedArcBlocked(by_frame, obstacle, is_planet)
         if obstacle:
-            return causes.ArcBlocked(obstacle, throw.timed, is_planet=obstacle == leg.actor.planet)
-        return causes.ThrowExpires() if miss.time >= leg.until - TICK else causes.NoArcInTime()
+            return causes.ArcBlocked(obstacle, is_planet)
+        return causes.ThrowExpires() if miss.time >= leg.until - TICK else causes.NoArcInTime(by_frame)

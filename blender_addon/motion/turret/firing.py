@@ -12,6 +12,7 @@ from ..core.view import Target, View
 from ..numeric.quaternions import basis, sample_cone
 from ..numeric.vectors import Array, affine, length, normalize
 from ..tolerances import BLINK, INSTANT
+from ..work import Work
 from .lobbing import Lobber, redirected
 from .mount import Mount, swivel
 from .settings import Trigger, Turret
@@ -29,14 +30,16 @@ class _Discharge(NamedTuple):
     shot: AnyActor | None
 
 
-class Gunner:
+class Firing:
     def __init__(self, actor: Actor[Turret], mount: Mount, lobber: Lobber | None, view: View) -> None:
         self._actor, self._mount, self._lobber, self._clock = actor, mount, lobber, view.clock
         if ammo := actor.settings.ammo:
             linear = view.poses.at(ammo.name, np.array([actor.start]))[0, :, :3]
             self._model = basis(linear @ ammo.nose, linear @ ammo.top).T @ linear
 
-    def fire(self, stretch: Stretch, target: Target | None, times: Array, ready: Array, stops: float) -> None:
+    def fire(
+        self, stretch: Stretch, target: Target | None, times: Array, ready: Array, stops: float
+    ) -> Work[None]:
         """Adds the shots that fall between the first and last of `times`, and not after it `stops`."""
         turret = self._actor.settings
         if not turret.fire_rate or len(times) < 2:
@@ -52,7 +55,8 @@ class Gunner:
                 self._discharge(stretch, self._load(stretch, target, times, chances[0]))
                 continue
             tries = {time: self._load(stretch, target, times, time) for time in chances[::_RETRY].tolist()}
-            found = self._lobber.first_to_hit(target, [each.shot for each in tries.values() if each.shot])
+            shots = [each.shot for each in tries.values() if each.shot]
+            found = yield from self._lobber.first_to_hit(target, shots)
             if not isinstance(found, Actor):
                 stretch.held = found or stretch.held
                 return

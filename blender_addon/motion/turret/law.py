@@ -6,11 +6,10 @@ all of them at once, and keeps those up to the first at which something does.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import mode
 
 import numpy as np
 
-from ..causes import Cause, HoldsFire, NothingToWatch
+from ..causes import Cause, HoldsFire, NothingToWatch, commonest
 from ..core.actor import Actor, Law, Outcome, Round
 from ..core.events import EventKind, Gaze, SimEvent
 from ..core.traits import Traits, Wait
@@ -19,7 +18,7 @@ from ..numeric.vectors import Array
 from ..tolerances import INSTANT
 from ..work import Work
 from .aiming import Aiming
-from .firing import Gunner
+from .firing import Firing
 from .lobbing import Lobber
 from .mount import Mount, swivel
 from .settings import Trigger, Turret
@@ -50,7 +49,7 @@ class _Gun:
         lobber = Lobber.of(actor, mount, view)
         self._sensor = Sensor(actor, mount, bool(self._turret.barrel) and not lobber, view.at_rest)
         self._aiming = Aiming(self._turret, mount, lobber, view.clock)
-        self._gunner = Gunner(actor, mount, lobber, view)
+        self._firing = Firing(actor, mount, lobber, view)
 
     def _time(self, tick: int) -> float:
         return self._actor.start + tick * TICK
@@ -60,11 +59,11 @@ class _Gun:
         earlier = memory.stretches if isinstance(memory, _Memory) else []
         stretches = [stretch for stretch in earlier if self._time(stretch.after.tick) < round_.settled]
         while not stretches or self._time(stretches[-1].after.tick) <= min(round_.horizon, self._stops):
-            stretches.append(self._advance(stretches[-1].after if stretches else State()))
+            stretches.append((yield from self._advance(stretches[-1].after if stretches else State())))
             yield None
         return self._outcome(stretches)
 
-    def _advance(self, state: State) -> Stretch:
+    def _advance(self, state: State) -> Work[Stretch]:
         """Turns, looks and fires, up to the first tick at which it finds or loses a target."""
         times = self._actor.start + (state.tick + np.arange(STRETCH + 1)) * TICK
         frames = self._mount.frames(times)
@@ -80,7 +79,7 @@ class _Gun:
             state, tick=state.tick + count, angles=tuple(turn.angles[count]), sweep=turn.sweeps[count]
         )
         stretch = Stretch(state, after, turn.angles[: count + 1], self._sensor.best(looks), turn.held)
-        self._gunner.fire(stretch, target, times[: count + 1], turn.ready, self._stops)
+        yield from self._firing.fire(stretch, target, times[: count + 1], turn.ready, self._stops)
         if changes.any():
             self._change_target(stretch, looks, count)
         return stretch
@@ -140,5 +139,5 @@ class _Gun:
         held = [stretch.held for stretch in stretches if stretch.held]
         may_fire = turret.fire_rate and (turret.trigger.pieces[:, 0] == Trigger.AUTO).any()
         if turret.ammo and held and may_fire and EventKind.FIRE not in kinds:
-            return HoldsFire(turret.ammo.name, mode(held))
+            return HoldsFire(turret.ammo.name, commonest(held))
         return None

@@ -15,7 +15,7 @@ from ..numeric.quaternions import basis
 from ..numeric.spline import Splines
 from ..numeric.vectors import Array, affine, angle, length, transform_vector
 from ..throw.ballistics import Aim
-from ..work import finish
+from ..work import Work
 from .mount import Mount, bearings, into
 from .settings import Turret
 
@@ -65,7 +65,7 @@ class Lobber:
         *direction, seconds, needs = (np.interp(times, tabled, values) for values in columns)
         return np.column_stack(direction), seconds, np.where(needs > 0, columns[-1].max(), 0)
 
-    def first_to_hit(self, target: Target, shots: list[AnyActor]) -> AnyActor | Cause | None:
+    def first_to_hit(self, target: Target, shots: list[AnyActor]) -> Work[AnyActor | Cause | None]:
         """The first of some shots that, put exactly on its solution, hits; or else why the last misses."""
         spawns = [shot.spawn for shot in shots if shot.spawn]
         times = np.array([shot.start for shot in shots])
@@ -79,7 +79,7 @@ class Lobber:
         ]
         why = None
         for some in filter(None, (exact[:1], exact[1:])):  # The first mostly hits, and saves the rest.
-            for outcome in finish(self._ammo.law.run(some, self._view, Round())):
+            for outcome in (yield from self._ammo.law.run(some, self._view, Round())):
                 if outcome.events[0].kind is not EventKind.MISS and outcome.events[0].other == target.name:
                     return outcome.actor
                 why = outcome.events[-1].cause or ShotWouldBounce()

@@ -50,13 +50,13 @@ class Turret(Settings):
     def goals(self) -> tuple[str, ...]:
         return self.targets
 
-    def fittings(self) -> tuple[str, ...]:
+    def references(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.barrel, self.muzzle, self.ammo.name if self.ammo else "")))
 
     def pivots(self) -> tuple[str, ...]:
         return (self.barrel,) if self.barrel else ()
 
-    def loads(self) -> tuple[AnyActor, ...]:
+    def projectiles(self) -> tuple[AnyActor, ...]:
         return (self.ammo,) if self.ammo else ()
 
     def most_shots(self, seconds: float) -> float:

@@ -39,7 +39,7 @@ class Capsules(NamedTuple):
         return upness >= self.steepest[rows] - _AT_LIMIT
 
 
-class Stance(NamedTuple):
+class RestPose(NamedTuple):
     origin: Array
     rotation: Array
     axes: Array
@@ -50,7 +50,7 @@ class Stance(NamedTuple):
     capsules: Capsules
 
 
-def measure(actors: Sequence[Actor[Walker]], view: View) -> Stance:
+def measure(actors: Sequence[Actor[Walker]], view: View) -> RestPose:
     matrices = np.array([actor.start_pose(view)[0] for actor in actors])
     rotation = from_matrix(matrices)
     noses, tops = np.array([actor.nose for actor in actors]), np.array([actor.top for actor in actors])
@@ -59,7 +59,7 @@ def measure(actors: Sequence[Actor[Walker]], view: View) -> Stance:
     boxes = [bounds(actor.body(view, BodyShape.CONVEX_HULL).vertices @ matrix) for actor, matrix in upright]
     middle, half_size = np.array(boxes).swapaxes(0, 1)
     height, tall = half_size[:, 2] - middle[:, 2], 2 * half_size[:, 2]
-    return Stance(matrices[..., 3], rotation, axes, height, tall, _capsules(actors, middle, half_size))
+    return RestPose(matrices[..., 3], rotation, axes, height, tall, _capsules(actors, middle, half_size))
 
 
 def _capsules(actors: Sequence[Actor[Walker]], middle: Array, half_size: Array) -> Capsules:

@@ -9,7 +9,7 @@ from ..core.output import DISTANCE, LOCATION, ROTATION, Output
 from ..numeric.quaternions import basis, from_matrix, multiply, rotation_between
 from ..numeric.spline import interpolate
 from ..numeric.vectors import Array, normalize
-from .capsule import Stance
+from .capsule import RestPose
 from .settings import TICK
 
 _FEET, _AHEAD, _UP, _TOP = (slice(first, first + 3) for first in range(0, 12, 3))
@@ -37,7 +37,7 @@ class History:
         """Notes a landing between two ticks, which gets a key of its own."""
         self._landings[row].append((time, point))
 
-    def outputs(self, stance: Stance, clock: Clock, heights: Heights) -> list[Output]:
+    def outputs(self, rest: RestPose, clock: Clock, heights: Heights) -> list[Output]:
         every = enumerate(np.stack(self._ticks, axis=1))
         frames, states, crossing = zip(*(self._keys(row, ticks, clock) for row, ticks in every), strict=True)
         counts = [len(each) for each in frames]
@@ -48,10 +48,10 @@ class History:
         on = np.flatnonzero(np.concatenate(crossing))
         height = heights(rows[on], feet[on], up[on], np.concatenate(frames)[on] / clock.fps)
         feet[on] += up[on] * np.where(np.isfinite(height), height, 0)[:, None]
-        origins = feet + up * stance.height[rows, None]
+        origins = feet + up * rest.height[rows, None]
 
-        turned = from_matrix(basis(state[:, _AHEAD], up) @ stance.axes[rows].swapaxes(1, 2))
-        rotations = multiply(rotation_between(up, state[:, _TOP]), multiply(turned, stance.rotation[rows]))
+        turned = from_matrix(basis(state[:, _AHEAD], up) @ rest.axes[rows].swapaxes(1, 2))
+        rotations = multiply(rotation_between(up, state[:, _TOP]), multiply(turned, rest.rotation[rows]))
         apart = (
             np.split(each, np.cumsum(counts)[:-1]) for each in (origins, rotations, state[:, [_DISTANCE]])
         )

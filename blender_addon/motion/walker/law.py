@@ -82,8 +82,8 @@ class Crowd:
         planets = [view.hierarchy.parts(actor.planet) if actor.planet else frozenset() for actor in actors]
         passes = {ignore: view.travelers | ignore for ignore in {actor.ignore for actor in actors}}
         filters = [CollisionFilter(passes[a.ignore], parts) for a, parts in zip(actors, planets, strict=True)]
-        masks, self._stance = self._world.masks(filters), measure(actors, view)
-        self._capsules = self._stance.capsules
+        masks, self._rest = self._world.masks(filters), measure(actors, view)
+        self._capsules = self._rest.capsules
         self._ground, self._walls = Ground(self._world, masks), Walls(self._world, masks, self._capsules)
         self._outcomes = [Outcome(actor) for actor in actors]
         self.steering = Steering(actors, view, self._gravity, self._outcomes)
@@ -91,11 +91,11 @@ class Crowd:
         self._jump = np.array([actor.settings.jump_height for actor in actors])
         self._align = damp_fraction(np.array([[actor.settings.align_rate] for actor in actors]), TICK)
 
-        count, stance = len(actors), self._stance
+        count, rest = len(actors), self._rest
         self._start = self.times = np.array([actor.start for actor in actors])
-        self._top, self._up = stance.axes[..., 2], self._gravity.ups(stance.origin, self.times)
-        self._ahead = rotate(rotation_between(self._top, self._up), stance.axes[..., 1])
-        self._feet = stance.origin - self._up * stance.height[:, None]
+        self._top, self._up = rest.axes[..., 2], self._gravity.ups(rest.origin, self.times)
+        self._ahead = rotate(rotation_between(self._top, self._up), rest.axes[..., 1])
+        self._feet = rest.origin - self._up * rest.height[:, None]
         self._rise, self._climbed, self._distance = np.zeros((3, count))
         self._drift = np.zeros((count, 3))
         self._against: dict[int, str] = {}
@@ -107,7 +107,7 @@ class Crowd:
     def _stand(self, planets: Sequence[frozenset[str]]) -> None:
         """Puts those that start on or in the ground on top of it."""
         to_center = length(self._feet - self._gravity.centers(self.times))
-        above = np.maximum(self._capsules.step, self._stance.tall / 2) + SLACK
+        above = np.maximum(self._capsules.step, self._rest.tall / 2) + SLACK
         below = np.where(self._gravity.planetary, to_center, FAR)
         hits, height = self._ground.first(self._feet, self._up, above, below, self.times, planets)
         self._floating = hits.collider < 0
@@ -245,7 +245,7 @@ class Crowd:
     def _duck(self, rows: Array, feet: Array, up: Array, drop: Array, times: Array) -> Array:
         """Ends the rise of those whose heads meet a ceiling."""
         if len(rows):
-            tall = np.maximum(self._stance.tall, self._capsules.step + THINNEST)[rows]
+            tall = np.maximum(self._rest.tall, self._capsules.step + THINNEST)[rows]
             hits, depth = self._ground.probe(
                 rows, feet[rows], -up[rows], -tall / 2, tall - drop[rows], times[rows]
             )
@@ -294,7 +294,7 @@ class Crowd:
 
     def outcomes(self) -> list[Outcome]:
         """What has happened so far."""
-        outputs = self._history.outputs(self._stance, self._view.clock, self._heights)
+        outputs = self._history.outputs(self._rest, self._view.clock, self._heights)
         for outcome, output in zip(self._outcomes, outputs, strict=True):
             outcome.outputs[outcome.actor.name] = output
         return self._outcomes

@@ -8,7 +8,7 @@ import bpy
 
 from ...motion.core.hierarchy import Hierarchy
 from ..animation.original import OriginalAnimation
-from ..records import ObjectRecord, check_format, record
+from ..records import NO_KIND, ObjectRecord, check_format, record
 
 _NO_SURFACE = {"ARMATURE", "CAMERA", "LATTICE", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
 
@@ -29,39 +29,43 @@ class SceneIndex:
         """Each piece of ammo, with the objects that fire it."""
         self._parents: dict[str, str] = {}
         self._original: dict[str, OriginalAnimation] = {}
-        effects: set[Any] = set()
-        for obj in scene.objects:
+        self._effects: set[Any] = set()
+        self._add_scene()
+        self.in_scene = frozenset(self.objects)
+        self._add_ammo()
+        self._colliders = entry.colliders if (entry := record(scene)) else None
+        self._add_all(self._colliders.all_objects if self._colliders else ())
+        self._add_ancestors()
+        self.hierarchy = Hierarchy(self._parents, frozenset([*self.settings, *self.ammo]))
+
+    def _add_scene(self) -> None:
+        for obj in self.scene.objects:
             if (settings := record(obj)) is None:
                 self._add(obj)
             elif not settings.is_generated:
                 check_format(name := self._add(obj), settings.format)
                 if settings.health > 0:
                     self.health[name] = settings.health
-                if (kind := settings.kind) != "NONE":
+                if (kind := settings.kind) != NO_KIND:
                     self.settings[name], self.kinds[name] = settings, kind
-                    effects.add(settings.effect)
-        self.in_scene = frozenset(self.objects)
-        for name, settings in list(self.settings.items()):
+                    self._effects.add(settings.effect)
+
+    def _add_ammo(self) -> None:
+        """Ammo may be outside the scene. It does not act itself, whatever its behavior."""
+        for name, settings in self.settings.items():
             if (ammo := settings.ammo()) and ammo.name_full != name:
                 self.ammo.setdefault(self._add(ammo), []).append(name)
-                effects.add(own.effect if (own := record(ammo)) else None)
+                self._effects.add(own.effect if (own := record(ammo)) else None)
                 if ammo.name_full not in self.in_scene:
                     self._add_all(ammo.children_recursive)
-        self._effects = [
-            obj.name_full for collection in effects if collection for obj in collection.all_objects
-        ]
-        self._colliders = entry.colliders if (entry := record(scene)) else None
-        self._add_all(self._colliders.all_objects if self._colliders else ())
         for name in self.ammo:
-            self.settings.pop(name, None)
-            self.kinds.pop(name, None)
-            self.health.pop(name, None)
-        for obj in [
-            self.objects[name] for name, parent in self._parents.items() if parent not in self.objects
-        ]:
-            while (obj := obj.parent) and obj.name_full not in self.objects:  # type: ignore[assignment]
-                self._add(obj)
-        self.hierarchy = Hierarchy(self._parents, frozenset([*self.settings, *self.ammo]))
+            for table in self.settings, self.kinds, self.health:
+                table.pop(name, None)
+
+    def _add_ancestors(self) -> None:
+        """So may a parent."""
+        while orphans := [name for name, parent in self._parents.items() if parent not in self.objects]:
+            self._add_all(filter(None, (self.objects[name].parent for name in orphans)))
 
     def _add(self, obj: bpy.types.Object) -> str:
         self.objects[name := obj.name_full] = obj
@@ -114,8 +118,9 @@ class SceneIndex:
 
     def blockers(self, absent: Iterable[str]) -> frozenset[str]:
         """The objects that stop bodies and sight. Ammo, effects and the `absent` never do."""
+        effects = (obj.name_full for each in self._effects if each for obj in each.all_objects)
         names = (self._chosen & self.objects.keys() if self._colliders else self.in_scene).difference(
-            self.hierarchy.all_parts((*absent, *self.ammo)), () if self._colliders else self._effects
+            self.hierarchy.all_parts((*absent, *self.ammo)), () if self._colliders else effects
         )
         return frozenset(
             name

@@ -55,7 +55,7 @@ class Stage:
 def stage(
     index: SceneIndex, dependencies: Dependencies, objects: Iterable[Any], animators: Mapping[str, Animator]
 ) -> Iterator[Stage]:
-    """A stage for some objects. `dressers` add animation to the stand-ins of those that they name."""
+    """A stage for some objects. `animators` add animation to the stand-ins of those that they name."""
     objects = list(objects)
     if any(map(dependencies.needs_scene, objects)):
         with _suspended(index, dependencies.bakes(objects)):

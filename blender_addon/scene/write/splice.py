@@ -70,7 +70,7 @@ class Splicer:
             path, width = overlay.path, overlay.values.shape[1]
             rest = channels.get(obj, path)
             if rest is None:
-                channels.change(obj, path, [0.0], transaction)
+                channels.change(obj, path, [0.0] * width, transaction)
             curves = [find(path, index=index) or new_curve(bag, path, index) for index in range(width)]
             ledger.paths[path] = _lay(overlay, curves, rest, bool(source))
         ledger.made_data |= not obj.animation_data
