@@ -59,7 +59,7 @@ def test_the_code_runs():
 def test_the_architecture_page_names_only_code_that_is_there():
     source, page = ROOT / "blender_addon", (ROOT / "docs" / "architecture.md").read_text("utf-8")
     words = set(re.findall(r"\w+", " ".join(file.read_text("utf-8") for file in source.rglob("*.py"))))
-    for path in re.findall(r"\w+/[\w/]*(?:\.py)?", page):
+    for path in re.findall(r"\w+/[\w/]*(?:\.py|\.md)?", page):
         assert (source / path).exists() or (ROOT / path).exists(), path
     for name in re.findall(r"`([\w.]+)(?<!\.py)`", page):
         assert set(name.split(".")) <= words, name
