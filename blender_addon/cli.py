@@ -1,6 +1,7 @@
 """`playbake ...` from the Python package, and `blender --command playbake ...` from the extension."""
 
 import argparse
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from .motion.run.result import SimResult
 from .motion.work import finish
 from .results import Result
 
+_LONGEST_PATH, _LONGEST_NAME = 1022, 254  # Bytes. One less than Blender and disks allow: it saves as "name@".
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -30,6 +33,9 @@ def _parser() -> _Parser:
     bake = commands.add_parser("bake", help="bake every behavior in a file's active scene")
     bake.add_argument("input", type=Path, metavar="IN.blend")
     bake.add_argument("-o", "--output", type=Path, metavar="OUT.blend", required=True)
+    bake.add_argument(
+        "-y", "--enable-autoexec", action="store_true", help="run the file's Python drivers and scripts"
+    )
     for command in demo, bake:
         command.add_argument(
             "--events", type=Path, metavar="FILE", help="also write the events, as .json or .csv"
@@ -38,6 +44,8 @@ def _parser() -> _Parser:
 
 
 def main(arguments: Sequence[str]) -> int:
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         _execute(_parser().parse_args(arguments))
     except PlaybakeError as error:
@@ -52,29 +60,46 @@ def _execute(options: argparse.Namespace) -> None:
     if options.events:
         export.check_suffix(options.events)
     for path in filter(None, (options.output, options.events)):
-        if path.is_dir() or not path.absolute().parent.is_dir():
-            raise PlaybakeError(
-                f"Cannot write {path}: {'it is a folder' if path.is_dir() else 'its folder does not exist'}"
-            )
+        _check_output(path)
     if options.command == "demo":
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         examples.demo(bpy.context.scene)
-    elif options.input.is_file():
-        _attempt(f"read {options.input}", bpy.ops.wm.open_mainfile, options.input)
     else:
-        raise PlaybakeError(f"Cannot read {options.input}: there is no such file")
+        _open(options.input, options.enable_autoexec)
     if not (result := finish(baking(None, None))):
         raise PlaybakeError(f"Nothing to bake: no object in {options.input} has a behavior")
+    version: Any = bpy.data.version
+    made_by, saving = (f"{each[0]}.{each[1]}" for each in (version, bpy.app.version))
     _attempt(f"write {options.output}", bpy.ops.wm.save_as_mainfile, options.output)
     if options.events:
         export.write_events(Result.of(result).events, options.events)
     _report(result)
+    if options.command == "bake" and made_by != saving:
+        print(
+            f"Warning: {options.input} is from Blender {made_by}, and this is {saving}, so some of "
+            f"{options.output} may not open there: bake with that Blender, or with its bpy"
+        )
     print(f"Baked {wording.counted(len(result.tracks), 'object')} to {options.output}")
 
 
-def _attempt(what: str, operator: Any, path: Path) -> None:
+def _check_output(path: Path) -> None:
+    if len(os.fsencode(path.absolute())) > _LONGEST_PATH or len(os.fsencode(path.name)) > _LONGEST_NAME:
+        raise PlaybakeError(f"Cannot write {path}: its path is too long")
+    if os.path.isdir(path):
+        raise PlaybakeError(f"Cannot write {path}: it is a folder")
+    if not os.path.isdir(path.absolute().parent):
+        raise PlaybakeError(f"Cannot write {path}: its folder does not exist")
+
+
+def _open(path: Path, trusted: bool) -> None:
+    if not os.path.isfile(path):
+        raise PlaybakeError(f"Cannot read {path}: there is no such file")
+    _attempt(f"read {path}", bpy.ops.wm.open_mainfile, path, **({"use_scripts": True} if trusted else {}))
+
+
+def _attempt(what: str, operator: Any, path: Path, **options: object) -> None:
     try:
-        operator(filepath=str(path.absolute()))
+        operator(filepath=str(path.absolute()), **options)
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[0].removeprefix("Error: ")
         raise PlaybakeError(f"Cannot {what}: {cause}") from None
