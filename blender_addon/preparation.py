@@ -14,6 +14,7 @@ from .motion.core.traits import Wait
 from .motion.limits import check_limit
 from .motion.run.schedule import movers
 from .motion.work import Work
+from .scene.animation.original import stretch
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
 from .scene.read.walk_cycle import Cycle
@@ -83,7 +84,7 @@ def _is_shown(index: SceneIndex, whole: str) -> bool:
 
 def _clock(index: SceneIndex) -> Clock:
     scene = index.scene
-    fps = scene.render.fps / plain(scene.render.fps_base)
+    fps = scene.render.fps / plain(scene.render.fps_base) / stretch(scene)  # Seconds are those of the keys.
     start, earliest = min((settings.frame_start, name) for name, settings in index.settings.items())
     check_limit("frames", scene.frame_end - start + 1, earliest, "start it later, or shorten the scene")
     units = scene.unit_settings

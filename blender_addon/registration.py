@@ -6,6 +6,8 @@ import bpy
 
 from . import cli, ui
 from .behaviors import settings
+from .scene.app import add_handlers, remove_handlers
+from .scene.upkeep.handlers import HANDLERS
 
 _commands: list[Any] = []
 
@@ -14,6 +16,7 @@ def register() -> None:
     """Blender calls this when the extension is enabled. Calling it again does nothing."""
     if not _commands:
         settings.register()
+        add_handlers(HANDLERS)
         ui.register()
         _commands.append(bpy.utils.register_cli_command("playbake", cli.main))
 
@@ -22,4 +25,5 @@ def unregister() -> None:
     if _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
         ui.unregister()
+        remove_handlers(HANDLERS)
         settings.unregister()

@@ -37,6 +37,9 @@ class ObjectSettings(SharedSettings):
     def ammo(self) -> bpy.types.Object | None:
         return self.group().fired()
 
+    def travels(self) -> bool:
+        return self.behavior().law.traits.travels
+
     def falls(self) -> bool:
         return self.kind != NO_KIND and self.behavior().falls
 

@@ -355,6 +355,11 @@ class EmptyRoute(Cause):
     setting = Setting.ROUTE
 
 
+@dataclass(frozen=True)
+class OffCenter(Cause):
+    distance: float
+
+
 class NoFloor(Cause):
     setting = Setting.PLANET
 
@@ -400,6 +405,7 @@ class Rival(Enum):
     SOLO_TRACK = auto()
     NLA_OFF = auto()
     ACTIVE_CLIP = auto()
+    TRACK = auto()
 
 
 @dataclass(frozen=True)
@@ -428,6 +434,10 @@ class MissingSound(Cause):
 
 
 class AnimatedGravity(Cause):
+    pass
+
+
+class BlockedDrivers(Cause):
     pass
 
 

@@ -26,3 +26,6 @@ NEAR_ENOUGH = 0.05
 
 KEY_GAP = 0.011
 """Frames. Blender merges keys that are 0.01 apart."""
+
+SPECK = 1e-4
+"""A scale at which nothing shows, and whose matrix can still be inverted."""

@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, IntProperty, PointerProperty, StringProperty
 
 from ..motion.errors import PlaybakeError
 
-FORMAT = 1
+FORMAT = 2
 """Raise this, and migrate, whenever saved settings or records change their meaning."""
 NO_KIND = "NONE"
 
@@ -16,7 +16,8 @@ class ActionRecord(bpy.types.PropertyGroup):
     """On the action that a bake makes. It travels with the keys when they are duplicated or appended."""
 
     ledger: StringProperty(description="What the bake covers, as JSON")
-    source: PointerProperty(type=bpy.types.Action, description="The user's action, set aside untouched")
+    source: PointerProperty(type=bpy.types.Action, description="The user's action, which is set aside")
+    is_generated: BoolProperty(description="Whether a bake made it for a strip of its own to play")
 
 
 class GeneratedRecord(bpy.types.PropertyGroup):
@@ -47,6 +48,7 @@ class ObjectRecord(Protocol):
     owner: bpy.types.Object | None
 
     def ammo(self) -> bpy.types.Object | None: ...
+    def travels(self) -> bool: ...
 
 
 class SceneRecord(Protocol):
@@ -71,8 +73,8 @@ def record(block: bpy.types.ID | None) -> object:
     return block.playbake if block and block.is_property_set("playbake") else None  # type: ignore[attr-defined]
 
 
-def is_generated(block: bpy.types.Object | bpy.types.Collection | bpy.types.Speaker | None) -> bool:
-    """Whether a bake made an object, collection or speaker."""
+def is_generated(block: Any) -> bool:
+    """Whether a bake made an object, collection, speaker or helping action."""
     return bool((entry := record(block)) and entry.is_generated)
 
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import bpy
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 class Transaction:
@@ -14,19 +17,20 @@ class Transaction:
     """
 
     def __init__(self, trial: bool = False) -> None:
-        self._trial = trial
+        self.is_trial = trial
         self._undo: list[Callable[[], object]] = []
         self._finish: list[Callable[[], object]] = []
         self._created: list[bpy.types.ID] = []
         self._deleted: dict[bpy.types.ID, None] = {}
         self._unwanted: dict[bpy.types.ID, None] = {}
         self._names: dict[bpy.types.ID, str] = {}
+        self._shared: dict[object, Any] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind or self._trial:
+        if kind or self.is_trial:
             for undo in reversed(self._undo):
                 undo()
             _remove(self._created)
@@ -54,11 +58,26 @@ class Transaction:
         setattr(owner, name, value)
 
     def new(self, block: Any, name: str = "") -> Any:
-        """Notes a data-block that was just made. It gets its `name` once the old holder of that is gone."""
+        """Notes a data-block that was just made."""
         self._created.append(block)
+        self.name(block, name)
+        return block
+
+    def name(self, block: Any, name: str) -> None:
+        """Gives a new data-block any name that it could not have yet, once the old holder of that is gone."""
         if name and block.name != name:
             self._names[block] = name
-        return block
+
+    def copy(self, block: Any, name: str = "") -> Any:
+        """A copy that is the file's own. That of a library override would be another override."""
+        copy = block.copy()
+        return self.new(copy.make_local(clear_liboverride=True) if copy.override_library else copy, name)
+
+    def once(self, make: Callable[[K, Self], V], key: K) -> V:
+        """What `make` makes of a key, shared by all that ask for it in this transaction."""
+        if (make, key) not in self._shared:
+            self._shared[make, key] = make(key, self)
+        return self._shared[make, key]
 
     def heir(self, old: bpy.types.ID) -> Any:
         """The new data-block that will take the name of one that is deleted, or `None`."""

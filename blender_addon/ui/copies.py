@@ -18,6 +18,7 @@ from ..motion.numeric.rotation_modes import to_quaternions
 from ..motion.numeric.vectors import length, normalize
 from ..scene.animation.actions import play
 from ..scene.animation.channels import rotation_path
+from ..scene.animation.curves import clip_from
 from ..scene.animation.unbake import unbake
 from ..scene.read.checks import check_editable
 from ..scene.read.dependencies import redirect
@@ -99,13 +100,13 @@ def _queues(shared: ObjectSettings) -> bool:
 
 
 def _copy(index: SceneIndex, obj: Any, transaction: Transaction) -> Any:
-    """An unbaked copy of an object and its parts, sharing their meshes and clips but not their keys."""
+    """An unbaked copy of an object and its parts, sharing their meshes but not their keys."""
     parts = [index.objects[name] for name in sorted(index.hierarchy.parts(obj.name_full))]
-    copies = {part: transaction.new(part.copy()) for part in parts}
+    copies = {part: transaction.copy(part) for part in parts}
     for part, copy in copies.items():
         active = unbake(index.original(part), copy, transaction)
-        if active and not active.poses_bones and active.action.users > 1 + active.action.use_fake_user:
-            play(copy.animation_data, active.copy(transaction))
+        if active and active.action.users > 1 + active.action.use_fake_user:
+            play(copy.animation_data, clip_from(active.curves, active.action.name, transaction))
         redirect(copy, copies)
         for collection in [
             each for each in part.users_collection if not (each.library or each.override_library)

@@ -11,6 +11,7 @@ from ..behaviors.base import Group
 from ..behaviors.settings import ObjectSettings, acting
 from ..motion.causes import Setting
 from ..motion.numeric.vectors import Array, normalize
+from ..scene.app import is_dragging
 from . import preview
 from .sketch import Ink, Sketch
 
@@ -125,7 +126,7 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
 
 def _push_undo() -> float | None:
     """Blender makes no undo step for a handle on an add-on's setting, so this makes one when it is let go."""
-    if preview.is_dragging():
+    if is_dragging():
         return preview.POLL
     with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):  # type: ignore[union-attr]
         bpy.ops.ed.undo_push(message="Playbake Handle")

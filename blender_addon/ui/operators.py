@@ -29,6 +29,8 @@ from . import preview
 from .base import Operator, box_corners, selected
 
 _BEFORE_CAMERA = 0.95  # Of an example's camera's distance. From the camera itself, that would be in the way.
+# Before Blender 4.5 every path could start with //, and there was no such option.
+_RELATIVE: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 _ASIDE = 0.15  # Of the view's distance, to leave room for the sidebar.
 _UPRIGHT = 0.9999  # The cosine of a lean that is only an importer's rounding.
 
@@ -208,7 +210,7 @@ class PLAYBAKE_OT_export_events(Operator):
     bl_label = "Export Events"
     bl_options = {"REGISTER"}
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH")
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=_RELATIVE)
     filter_glob: StringProperty(default="*.json;*.csv", options={"HIDDEN"})
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
 

@@ -10,7 +10,7 @@ from ..behaviors import BEHAVIORS
 from ..behaviors.rows import MAIN, PANELS
 from ..behaviors.settings import acting
 from ..results import Reason
-from ..scene.animation.ledger import is_baked
+from ..scene.animation.original import is_baked
 from ..scene.records import FORMAT, is_generated
 from . import preview
 from .base import kind_of
@@ -69,9 +69,7 @@ def _draw_settings(layout: Any, context: Any, paths: list[str], explains: bool =
             row.prop(group, name)
             row.operator("playbake.measure_stride", text="", icon="DRIVER_DISTANCE")
         elif name == "sound":
-            row = column.row(align=True)
-            row.prop(group, name)
-            row.operator("sound.open", text="", icon="FILEBROWSER")
+            column.template_ID(group, name, open="sound.open", text="Sound")
         else:
             column.prop(group, name, **_LABELS.get(name, {}))
         warn(column, context, warnings if explains else ())

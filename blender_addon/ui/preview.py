@@ -4,7 +4,6 @@ Handlers only note what has changed, a timer simulates, and the viewport and pan
 Everything here goes by name, so nothing dangles after an undo or a file load.
 """
 
-import threading
 import time
 import traceback
 from collections.abc import Iterator
@@ -20,8 +19,10 @@ from ..motion.errors import PlaybakeError
 from ..motion.run.schedule import movers
 from ..motion.run.signature import matches
 from ..motion.work import finish
+from ..scene.app import add_handlers, is_dragging, is_main_thread, remove_handlers
 from ..scene.read.index import SceneIndex
 from ..scene.read.reader import Reader
+from ..scene.read.stage import RENDER_SETTINGS
 from ..scene.records import record
 from .sketch import Sketch, sketches
 
@@ -167,9 +168,11 @@ class Forecast:
 
 def _setting(scene: Any) -> tuple[Any, ...]:
     colliders = settings.colliders if (settings := record(scene)) else None
-    timing = scene.render.fps, scene.render.fps_base, scene.frame_start, scene.frame_end
     return (
-        *timing,
+        *(getattr(scene.render, name) for name in RENDER_SETTINGS),
+        scene.frame_start,
+        scene.frame_end,
+        scene.background_set and scene.background_set.name_full,
         scene.gravity[:],
         scene.use_gravity,
         scene.unit_settings.scale_length,
@@ -238,11 +241,6 @@ def _wake() -> None:
         bpy.app.timers.register(_tick)
 
 
-def is_dragging() -> bool:
-    running = (op for window in bpy.context.window_manager.windows for op in window.modal_operators)  # type: ignore[union-attr]
-    return any(op and op.bl_idname.startswith(("TRANSFORM", "GIZMO")) for op in running)
-
-
 def _is_job_running() -> bool:
     """Renders and some exports read the scene from a thread of their own, so it must not be touched."""
     return bpy.app.is_job_running("RENDER") or bpy.context.window_manager.is_interface_locked  # type: ignore[union-attr]
@@ -250,7 +248,7 @@ def _is_job_running() -> bool:
 
 def _is_news() -> bool:
     """Such a thread calls the handlers too, and what it reports are no edits."""
-    return not _pauses and threading.current_thread() is threading.main_thread()
+    return not _pauses and is_main_thread()
 
 
 def _tick() -> float | None:
@@ -299,26 +297,21 @@ def _on_load(*_: object) -> None:
     _forecasts.clear()
 
 
-def _handlers() -> list[tuple[Any, Any]]:
-    lists = bpy.app.handlers
-    return [
-        (lists.depsgraph_update_post, _on_update),
-        (lists.frame_change_post, _on_frame),
-        (lists.undo_post, _on_undo),
-        (lists.redo_post, _on_undo),
-        (lists.load_post, _on_load),
-    ]
+_HANDLERS = {
+    "depsgraph_update_post": _on_update,
+    "frame_change_post": _on_frame,
+    "undo_post": _on_undo,
+    "redo_post": _on_undo,
+    "load_post": _on_load,
+}
 
 
 def register() -> None:
-    for handlers, handler in _handlers():
-        handlers.append(handler)
+    add_handlers(_HANDLERS)
 
 
 def unregister() -> None:
-    for handlers, handler in _handlers():
-        if handler in handlers:
-            handlers.remove(handler)
+    remove_handlers(_HANDLERS)
     if bpy.app.timers.is_registered(_tick):
         bpy.app.timers.unregister(_tick)
     _forecasts.clear()

@@ -63,7 +63,7 @@ class PLAYBAKE_OT_record(Operator):
         self._obj, self._undo = obj, ExitStack()
         self._undo.enter_context(preview.paused())
         self._undo.callback(context.view_layer.update)
-        self._undo.enter_context(playhead_kept(scene))
+        self._undo.enter_context(playhead_kept(scene, context.view_layer))
         for path in "location", channels.rotation_path(obj.rotation_mode), "scale":
             self._undo.callback(channels.put, obj, path, channels.get(obj, path))
         self._undo.callback(manager.event_timer_remove, manager.event_timer_add(_POLL, window=context.window))

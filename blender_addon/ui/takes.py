@@ -21,6 +21,7 @@ from ..motion.walker import settings as walker
 from ..motion.walker.law import Crowd
 from ..motion.work import finish
 from ..preparation import prepare
+from ..scene.animation.original import stretch
 from ..scene.read.reader import Reader
 from ..scene.transaction import Transaction
 from ..scene.write.inputs import key_inputs
@@ -67,6 +68,7 @@ class WalkerTake(Take[walker.Walker]):
             settings=replace(self._actor.settings, control=walker.Control.DRIVE, route=()),
         )
         self._crowd, self._first = Crowd([driven], self._state.view), self.frame
+        self._stretch = stretch(scene)
         self._inputs: list[tuple[int, int, int]] = []
 
     def advance(self, held: Collection[str]) -> None:
@@ -85,7 +87,8 @@ class WalkerTake(Take[walker.Walker]):
     def keep(self, obj: Any, transaction: Transaction) -> None:
         paths = (f"playbake.walker.{name}" for name in ("throttle", "steer", "jump"))
         values = np.array([*self._inputs, (0, 0, 0)]).T
-        key_inputs(obj, self._first, dict(zip(paths, values, strict=True)), transaction)
+        frames = np.arange(self._first, self.frame + 1) * self._stretch
+        key_inputs(obj, frames, dict(zip(paths, values, strict=True)), transaction)
         transaction.set(obj.playbake.walker, "control", walker.Control.DRIVE.name)
 
 

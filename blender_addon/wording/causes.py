@@ -13,6 +13,7 @@ _RIVALS = {
         "an Action Blending or Influence that mixes with the baked keys: reset it in the NLA editor"
     ),
     c.Rival.SOLO_TRACK: f"a solo NLA track, {_OVERRIDES}",
+    c.Rival.TRACK: "the NLA track {} above its bake, which overrides that: mute it, or have it Add",
     c.Rival.NLA_OFF: "its NLA turned off, and that is where a rig's bake plays: turn it on in the NLA editor",
     c.Rival.ACTIVE_CLIP: (
         "keys on its location or rotation in its active clip, which override the bake: delete them"
@@ -202,6 +203,11 @@ def _mover(cause: c.Cause, meters: float) -> str | None:
             return "has nowhere to go: choose a Target"
         case c.EmptyRoute():
             return "has nowhere to go: choose a Route that has objects"
+        case c.OffCenter():
+            return (
+                f"stands {amount(cause.distance, meters)} from its origin, which is what walks: "
+                "clear the location of its root bone, or set the origin under it"
+            )
         case c.NoFloor():
             return "has no ground below it, so it walks level: put it over a floor, or choose a Planet"
         case c.TooSteep():
@@ -233,6 +239,11 @@ def _file(cause: c.Cause, meters: float) -> str | None:
             return f"has the Sound {cause.sound}, whose file {cause.file} is missing"
         case c.AnimatedGravity():
             return "The scene's gravity is animated, and only its value before the first start counts"
+        case c.BlockedDrivers():
+            return (
+                "Blender has blocked this file's Python drivers, so what they move stands still: "
+                "if you trust the file, allow its scripts, or give the command -y"
+            )
         case c.AlsoBaked():
             return f"Also baked {listed(cause.names)}, which the chosen objects depend on or damage"
     return None

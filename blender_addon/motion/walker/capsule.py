@@ -9,7 +9,7 @@ from ..core.actor import Actor
 from ..core.shapes import BodyShape
 from ..core.view import View
 from ..numeric.quaternions import basis, from_matrix, to_matrix, world_axis
-from ..numeric.vectors import Array, bounds
+from ..numeric.vectors import Array, bounds, length
 from .settings import Walker
 
 SLACK = 1e-3
@@ -47,6 +47,8 @@ class RestPose(NamedTuple):
     height: Array
     """Of the origin above the feet."""
     tall: Array
+    aside: Array
+    """How far the body is from an origin that is more than its width outside it, and else 0."""
     capsules: Capsules
 
 
@@ -59,7 +61,11 @@ def measure(actors: Sequence[Actor[Walker]], view: View) -> RestPose:
     boxes = [bounds(actor.body(view, BodyShape.CONVEX_HULL).vertices @ matrix) for actor, matrix in upright]
     middle, half_size = np.array(boxes).swapaxes(0, 1)
     height, tall = half_size[:, 2] - middle[:, 2], 2 * half_size[:, 2]
-    return RestPose(matrices[..., 3], rotation, axes, height, tall, _capsules(actors, middle, half_size))
+    strays = (np.abs(middle[:, :2]) > 3 * np.maximum(half_size[:, :2], THINNEST)).any(axis=1)
+    aside = length(middle * (1, 1, 0)) * strays
+    return RestPose(
+        matrices[..., 3], rotation, axes, height, tall, aside, _capsules(actors, middle, half_size)
+    )
 
 
 def _capsules(actors: Sequence[Actor[Walker]], middle: Array, half_size: Array) -> Capsules:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import NoFloor, TooSteep
+from ..causes import NoFloor, OffCenter, TooSteep
 from ..collision.world import CollisionFilter, RayHits
 from ..core.actor import Actor, Law, Outcome, Round
 from ..core.events import EventKind, SimEvent
@@ -86,6 +86,8 @@ class Crowd:
         self._capsules = self._rest.capsules
         self._ground, self._walls = Ground(self._world, masks), Walls(self._world, masks, self._capsules)
         self._outcomes = [Outcome(actor) for actor in actors]
+        for row in np.flatnonzero(self._rest.aside):
+            self._outcomes[row].warn(OffCenter(float(self._rest.aside[row])))
         self.steering = Steering(actors, view, self._gravity, self._outcomes)
         self._speed = np.array([actor.settings.speed for actor in actors])
         self._jump = np.array([actor.settings.jump_height for actor in actors])

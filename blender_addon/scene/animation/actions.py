@@ -1,6 +1,6 @@
 """One way to reach F-curves, before and after actions got slots in Blender 4.4."""
 
-from collections.abc import Iterator
+import re
 from typing import Any, NamedTuple
 
 import bpy
@@ -8,6 +8,9 @@ import bpy
 from ..transaction import Transaction
 
 SLOTTED = bpy.app.version >= (4, 4)
+Channel = tuple[str, int]
+"""A data path, and an index in its array."""
+_BONE = re.compile(r'pose\.bones\["(?:[^"\\]|\\.)*"\]')
 
 
 class Clip(NamedTuple):
@@ -28,15 +31,32 @@ class Clip(NamedTuple):
     def curves(self) -> Any:
         return bag.fcurves if (bag := self.bag) else ()
 
-    def by_channel(self) -> dict[tuple[str, int], Any]:
+    def by_channel(self) -> dict[Channel, Any]:
         return {(curve.data_path, curve.array_index): curve for curve in self.curves}
 
     def copy(self, transaction: Transaction, name: str = "") -> "Clip":
-        return Clip(transaction.new(self.action.copy(), name), self.slot)
+        return Clip(transaction.copy(self.action, name), self.slot)
+
+    @property
+    def handle(self) -> int:
+        """What its slot is known by through any renaming, or 0."""
+        return slot.handle if SLOTTED and (slot := self.action.slots.get(self.slot)) else 0
+
+    @property
+    def is_editable(self) -> bool:
+        return not (self.action.library or self.action.override_library)
+
+    @property
+    def bones(self) -> set[str]:
+        """The paths of the bones that it poses."""
+        return {found[0] for curve in self.curves if (found := _BONE.match(curve.data_path))}
+
+    def animates(self, *prefixes: str) -> bool:
+        return any(curve.data_path.startswith(prefixes) for curve in self.curves)
 
     @property
     def poses_bones(self) -> bool:
-        return any(curve.data_path.startswith("pose.bones") for curve in self.curves)
+        return self.animates("pose.bones")
 
 
 def clip_of(player: Any) -> Clip | None:
@@ -46,21 +66,15 @@ def clip_of(player: Any) -> Clip | None:
     return Clip(player.action, player.action_slot.identifier if SLOTTED and player.action_slot else "")
 
 
-def wants_strip(obj: bpy.types.Object, active: Clip | None) -> bool:
-    """Whether new keys belong in the NLA. A rig's active action is a clip that the user will switch."""
-    return active.poses_bones if active else obj.type == "ARMATURE"
+def clips(action: bpy.types.Action) -> list[Clip]:
+    """One for each slot that an object can play. There is always one, if only empty."""
+    slots = action.slots if SLOTTED else ()
+    fitting = [each for each in slots if each.target_id_type in {"OBJECT", "UNSPECIFIED"}]
+    return [Clip(action, each.identifier) for each in fitting] or [Clip(action)]
 
 
-def first_clip(action: bpy.types.Action) -> Clip:
-    """The first slot for an object that poses bones, or else any for an object."""
-    slots = (
-        [slot.identifier for slot in action.slots if slot.target_id_type in {"OBJECT", "UNSPECIFIED"}]
-        if SLOTTED
-        else []
-    )
-    return min(
-        (Clip(action, slot) for slot in slots), key=lambda clip: not clip.poses_bones, default=Clip(action)
-    )
+def new_clip(name: str, transaction: Transaction) -> Clip:
+    return writable(Clip(transaction.new(bpy.data.actions.new(name), name)))
 
 
 def writable(clip: Clip) -> Clip:
@@ -101,20 +115,6 @@ def animation_data(obj: bpy.types.Object, transaction: Transaction) -> Any:
     return obj.animation_data or obj.animation_data_create()
 
 
-def add_strip(obj: bpy.types.Object, name: str, clip: Clip, start: float, transaction: Transaction) -> Any:
-    """A strip on a new NLA track above the others."""
-    tracks = animation_data(obj, transaction).nla_tracks
-    track = tracks.new(prev=tracks[-1] if tracks else None)
-    transaction.on_failure(tracks.remove, track)
-    track.name = name
-    strip = track.strips.new(name, int(start), clip.action)
-    strip.name = name  # Blender 4.3 names it after the action, whatever it is told.
-    play(strip, clip)
-    strip.action_frame_start, strip.action_frame_end = frame_range(clip)
-    strip.frame_start_ui = start
-    return strip
-
-
 def frame_range(clip: Clip) -> tuple[float, float]:
     ranges = [curve.range() for curve in clip.curves]
     if clip.action.use_frame_range or not ranges:
@@ -122,13 +122,3 @@ def frame_range(clip: Clip) -> tuple[float, float]:
     else:
         first, last = min(each[0] for each in ranges), max(each[1] for each in ranges)
     return first, last if last > first else first + 1
-
-
-def strips(data: Any) -> Iterator[tuple[Any, Any]]:
-    """Each NLA strip of some animation data, after its track. Meta strips are opened."""
-    for track in data.nla_tracks if data else ():
-        pending = list(track.strips)
-        while pending:
-            strip = pending.pop()
-            pending += strip.strips
-            yield track, strip

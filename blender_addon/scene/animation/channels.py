@@ -65,6 +65,7 @@ def put(block: Any, path: str, values: list[float] | None) -> None:
 
 
 def change(block: Any, path: str, values: list[float] | None, transaction: Transaction) -> None:
-    if (old := get(block, path)) != values:
+    """Leaves out a property that is gone, such as a deleted constraint's, unless it is a custom one."""
+    if (old := get(block, path)) != values and (old is not None or path.endswith('"]')):
         transaction.on_failure(put, block, path, old)
         put(block, path, values)

@@ -1,125 +1,136 @@
-"""Finds what the user has changed since a bake."""
+"""What the user has done to a bake's curves, and how that comes into their own action."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ...motion.numeric.quaternions import NO_TURN
-from ...motion.numeric.rotation_modes import from_quaternions, to_quaternions
 from ...motion.numeric.vectors import Array
-from . import channels, keys
-from .actions import Clip
-from .ledger import Entry, Ledger
+from ...motion.tolerances import SPECK
+from . import curves, keys
+from .actions import Channel, Clip, new_curve
+from .curves import digest
+from .ledger import Agreement, Entry, Ledger
+from .merge import KeyChanges, compare, paste
 
 _ROUNDING = 1e-5  # Of a value, in 32 bits and after Blender has interpolated it.
-_UNTURNED = {"QUATERNION": [1.0, 0.0, 0.0, 0.0], "AXIS_ANGLE": [0.0, 0.0, 1.0, 0.0]}
-
-Curves = Mapping[tuple[str, int], Any]
 
 
-class Edits:
-    """`frame` is the playhead, where a property may show a value that is not keyed yet.
-
-    That is not so for the `contested` paths, which something beside the bake sets, or nothing does.
-    """
-
-    def __init__(
-        self,
-        obj: Any,
-        frame: float,
-        ledger: Ledger,
-        bake: Clip | None,
-        source: Clip | None,
-        contested: Collection[str],
-    ) -> None:
-        self.rests = {path: entry["rest"] and list(entry["rest"]) for path, entry in ledger.paths.items()}
-        """The unanimated values of the properties that the bake covers."""
-        self.keys: dict[tuple[str, int], Array] = {}
-        """The user's keys, for those of the bake's curves on which they have changed."""
-        self._obj, self._frame = obj, frame
-        baked, originals = (clip.by_channel() if clip else {} for clip in (bake, source))
-        for channel, curve in baked.items():
-            if entry := ledger.paths.get(channel[0]):
-                shown = None if channel[0] in contested else self._unkeyed(curve, entry)
-                self._compare(curve, originals.get(channel), entry, shown)
-        self.elsewhere = _differ_outside(ledger.paths, baked, originals)
-        """Whether any channel that the bake does not cover has changed."""
-        if ledger.rotation_mode not in {"", obj.rotation_mode}:
-            self._convert(ledger.rotation_mode, obj.rotation_mode)
-
-    def _unkeyed(self, curve: Any, entry: Entry) -> float | None:
-        """What a channel shows in place of its curve's value, where the user is free to change it."""
-        (since, until), path, frame = entry["window"], curve.data_path, self._frame
-        editable = frame == until if entry["launch"] else path == "scale" and since <= frame <= until
-        if not editable or curve.mute or (curve.group and curve.group.mute) or not any(self._obj.scale[:]):
-            return None
-        shown = getattr(self._obj, path)[curve.array_index]
-        return shown if _differs(shown, curve.evaluate(frame)) else None
-
-    def _compare(self, curve: Any, original: Any, entry: Entry, shown: float | None) -> None:
-        """Notes the edits to one of the bake's curves: as a new rest if it has no keys of the user's."""
-        path, index = curve.data_path, curve.array_index
-        has_keys = original or len(curve.keyframe_points) != entry["counts"][index]
-        if shown is not None and not has_keys and (rest := self.rests[path]):
-            rest[index] = shown
-            return
-        launch = _moved_launch(curve, entry, shown)
-        if has_keys or launch is not None:
-            before = keys.read(original) if original else keys.NO_KEYS
-            after = _edited_keys(curve, before, entry, launch)
-            if not keys.same(before, after):
-                self.keys[path, index] = after
-
-    def _convert(self, old: str, new: str) -> None:
-        """Blender converts the pose at the playhead to a new mode, but it is the rest that counts."""
-        if rest := self.rests.get(channels.rotation_path(old)):
-            turn = np.array([NO_TURN, to_quaternions(np.array(rest, float), old)])
-            _, values = from_quaternions(turn, new, np.array(_UNTURNED.get(new, [0.0, 0.0, 0.0])))
-            self.rests[channels.rotation_path(new)] = values.tolist()
-
-
-def _launch(curve: Any, entry: Entry) -> float | None:
-    """A curve's value on the start frame, if that is where the object is launched from."""
-    return curve.evaluate(entry["window"][1]) if entry["launch"] and curve.keyframe_points else None
-
-
-def _moved_launch(curve: Any, entry: Entry, shown: float | None) -> float | None:
-    """The value to launch from, if the user has changed it, with a key or without."""
-    if (launch := _launch(curve, entry)) is None or not entry["launch"]:
-        return None
-    if shown is not None:
-        return shown
-    return launch if _differs(launch, entry["launch"][curve.array_index]) else None
-
-
-def _edited_keys(curve: Any, before: Array, entry: Entry, launch: float | None) -> Array:
-    """The user's keys from `before` the bake, with what they have since done to its curve."""
-    was_cut = len(before) and curve.array_index in entry["cut"]
-    written = keys.cut(before, entry["window"], entry["interpolation"]) if was_cut else keys.NO_KEYS
-    after = keys.merge(before, written, keys.read(curve))
-    if launch is None and len(after) and not len(before):
-        launch = _launch(curve, entry)  # Keys added to a still channel lead up to it.
-    return after if launch is None else keys.keyed(after, entry["window"][1], launch)
-
-
-def _differs(a: float, b: float) -> bool:
+def differs(a: Any, b: Any) -> Any:
     return abs(a - b) > _ROUNDING * (1 + abs(b))
 
 
-def _differ_outside(covered: Collection[str], baked: Curves, originals: Curves) -> bool:
-    ours, theirs = ({channel for channel in each if channel[0] not in covered} for each in (baked, originals))
-    return ours != theirs or not all(_alike(baked[channel], originals[channel]) for channel in ours)
+class Edits:
+    """The source may have changed too. Where both have on one curve, it gets the keys of both.
+
+    `launches` are values that the object shows on its start frame without a key.
+    """
+
+    def __init__(
+        self, ledger: Ledger, bake: Clip, source: Clip | None, launches: Mapping[Channel, float]
+    ) -> None:
+        self._ledger, self._launches, self._baked = ledger, launches, bake.by_channel()
+        originals = source.by_channel() if source else {}
+        self.agreements = _agreements(ledger, originals) if source and source.bag else {}
+        self.channels = [
+            channel
+            for channel in dict.fromkeys([*self._baked, *self.agreements])
+            if self._is_edited(channel, originals.get(channel))
+        ]
+
+    def _is_edited(self, channel: Channel, original: Any) -> bool:
+        curve, agreed = self._baked.get(channel), self.agreements.get(channel)
+        if not (entry := self._ledger.paths.get(channel[0])):
+            return digest(curve) not in {agreed.bake if agreed else 0, digest(original)}
+        if agreed and agreed.draft:
+            return True
+        if curve is None:
+            return False
+        if channel in self._launches or _moved_launch(curve, entry) is not None:
+            return True
+        if agreed:
+            untouched = digest(curve) == agreed.bake
+        else:
+            untouched = len(curve.keyframe_points) == entry["counts"][channel[1]] and channel[0] != "scale"
+        return not untouched and bool(self._changes(curve, original, entry))
+
+    def _changes(self, curve: Any, original: Any, entry: Entry) -> KeyChanges:
+        agreed = self.agreements.get((curve.data_path, curve.array_index), Agreement())
+        live, before = keys.read(curve), keys.unpack(agreed.draft)
+        was_cut = bool(original) and curve.array_index in entry["cut"]
+        if was_cut and not agreed.draft and digest(original) == agreed.source:
+            before = keys.read(original)
+        written = keys.cut(before, entry["window"], entry["interpolation"]) if len(before) else before
+        if curve.data_path == "scale" and (len(before) or not was_cut):
+            live["type"][_rescaled(live, written, entry, curve.array_index)] = keys.KEYFRAME
+        theirs = live["type"] != keys.GENERATED
+        changes = compare(written[np.isin(written["co"][:, 0], before["co"][:, 0])], live, theirs)
+        changes.removed += set(agreed.outside).difference(live["co"][:, 0].tolist())
+        if not len(
+            before
+        ):  # With no curve to fit them to, or to tell what was ours, they count as they show.
+            fields = ["co"] if was_cut else keys.FIELDS
+            changes.inserted = [(key, fields) for key in live[theirs]]
+        return changes
+
+    def apply(self, clip: Clip, channels: Iterable[Channel]) -> None:
+        """Edits the source, or a copy of it."""
+        originals = clip.by_channel()
+        for channel in channels:
+            curve, original = self._baked.get(channel), originals.get(channel)
+            agreed = self.agreements.get(channel, Agreement())
+            collides = original and digest(original) != agreed.source
+            if entry := self._ledger.paths.get(channel[0]):
+                changes = self._changes(curve, original, entry) if curve else KeyChanges()
+                original = original or new_curve(clip.bag, *channel)
+                if agreed.draft:
+                    (paste if collides else keys.write)(original, keys.unpack(agreed.draft))
+                leads_up = not original.keyframe_points
+                changes.apply(original)
+                if curve and (launch := self._launch(curve, entry, leads_up)) is not None:
+                    original.keyframe_points.insert(entry["window"][1], launch)
+            elif collides:
+                paste(original, keys.read(curve) if curve else ())
+            elif curve:
+                curves.copy_curve(curve, clip)
+            else:
+                curves.remove(clip, channel)
+
+    def _launch(self, curve: Any, entry: Entry, leads_up: bool) -> float | None:
+        """The value to key on the start frame, if any. Keys added to a still channel lead up to it."""
+        launch = self._launches.get((curve.data_path, curve.array_index), _moved_launch(curve, entry))
+        return (
+            curve.evaluate(entry["window"][1]) if launch is None and leads_up and entry["launch"] else launch
+        )
 
 
-def _alike(a: Any, b: Any) -> bool:
-    return keys.same(keys.read(a), keys.read(b)) and _settings(a) == _settings(b)
+def _agreements(ledger: Ledger, originals: Mapping[Channel, Any]) -> dict[Channel, Agreement]:
+    if ledger.agreements is not None:
+        return ledger.agreements
+    # Format 1 noted nothing, so its source is taken to be as it was.
+    return {channel: Agreement(digest(curve), digest(curve)) for channel, curve in originals.items()}
 
 
-def _settings(curve: Any) -> list[object]:
-    """All that shapes a curve beside its keys."""
-    settings: list[object] = [curve.mute, curve.extrapolation, curve.auto_smoothing]
-    for modifier in curve.modifiers:
-        names = [p.identifier for p in modifier.bl_rna.properties if p.type not in {"POINTER", "COLLECTION"}]
-        settings += [np.asarray(getattr(modifier, name)).tolist() for name in names]
-    return settings
+def _moved_launch(curve: Any, entry: Entry) -> float | None:
+    """A curve's value on the start frame, if the object is launched from there and it has changed."""
+    if not (entry["launch"] and curve.keyframe_points):
+        return None
+    value = curve.evaluate(entry["window"][1])
+    return value if differs(value, entry["launch"][curve.array_index]) else None
+
+
+def _rescaled(live: Array, written: Array, entry: Entry, index: int) -> Array:
+    """Which keys have a scale that the bake did not give them. Keying one of ours leaves its type."""
+    frames, values = live["co"].T
+    inside, rest = keys.within(live, entry["window"]), entry["rest"]
+    if len(written):
+        expected = np.interp(frames, *written["co"].T)
+    elif rest and np.sum(inside & (live["type"] == keys.GENERATED)) == 1:
+        expected = rest[index]
+    else:  # It was sampled on every frame.
+        expected = values
+    return (
+        (live["type"] == keys.GENERATED)
+        & (np.abs(values) > 2 * SPECK)
+        & (~inside | differs(values, expected))
+    )

@@ -1,4 +1,4 @@
-"""An F-curve's keys as one array, and the cutting and mending of such arrays."""
+"""An F-curve's keys as one array, and the cutting of such arrays."""
 
 from typing import Any
 
@@ -8,22 +8,23 @@ from ...motion.numeric.vectors import Array
 from ...motion.tolerances import KEY_GAP
 
 CONSTANT, LINEAR, BEZIER = range(3)
-_FREE, _AUTO_CLAMPED = 0, 4
+FREE, ALIGNED, _AUTO_CLAMPED = 0, 3, 4
 KEYFRAME, GENERATED = 0, 5
-_ROUNDING = 1e-6  # Fields of a key that differ by less have only been through 32 bits.
 _NO_LENGTH = 1e-9  # Frames. A handle this short has no slope.
 _BISECTIONS = 50  # One for each bit of a double.
 
 # Enums as bytes, which is how Blender stores them: any other type is copied ten times slower.
+# Ledgers hold keys in this layout, so it is part of the file format.
 _MEANING = [
-    *((name, "f4", 2) for name in ("co", "handle_left", "handle_right")),
+    *((name, "<f4", 2) for name in ("co", "handle_left", "handle_right")),
     *((name, "u1") for name in ("handle_left_type", "handle_right_type", "interpolation", "easing", "type")),
-    *((name, "f4") for name in ("back", "amplitude", "period")),
+    *((name, "<f4") for name in ("back", "amplitude", "period")),
 ]
 _KEY = np.dtype(
     [*_MEANING, *((f"select_{name}", "?") for name in ("control_point", "left_handle", "right_handle"))]
 )
-_FIELDS = [str(field[0]) for field in _MEANING]
+FIELDS = [str(field[0]) for field in _MEANING]
+"""All of a key but whether it is selected."""
 NO_KEYS = np.zeros(0, _KEY)
 
 
@@ -36,11 +37,19 @@ def read(curve: Any) -> Array:
     return keys
 
 
-def write(curve: Any, keys: Array) -> None:
-    curve.keyframe_points.clear()
-    curve.keyframe_points.add(len(keys))
+def put(curve: Any, keys: Array) -> None:
+    """Blender's editors point at keys, so these stay where they are in memory if their number does."""
+    points = curve.keyframe_points
+    if len(points) != len(keys):
+        points.clear()
+        points.add(len(keys))
     for name in _KEY.names or ():
-        curve.keyframe_points.foreach_set(name, np.ascontiguousarray(keys[name]).ravel())
+        points.foreach_set(name, np.ascontiguousarray(keys[name]).ravel())
+
+
+def write(curve: Any, keys: Array) -> None:
+    """Puts keys on a curve, and has Blender work out their automatic handles."""
+    put(curve, keys)
     curve.update()
 
 
@@ -71,14 +80,27 @@ def generated(frames: Any, values: Any, interpolation: int) -> Array:
     return keys
 
 
-def same(a: Array, b: Array) -> bool:
-    """Whether two curves' keys are equal, selected or not."""
-    return len(a) == len(b) and all(np.array_equal(a[name], b[name]) for name in _FIELDS)
+def pack(keys: Array) -> str:
+    return keys.tobytes().hex()
+
+
+def unpack(text: str) -> Array:
+    return np.frombuffer(bytearray.fromhex(text), _KEY)
+
+
+def within(keys: Array, window: tuple[float, float]) -> Array:
+    """Which keys are in a window, or on its edges."""
+    frames = keys["co"][:, 0]
+    return (frames > window[0] - KEY_GAP) & (frames < window[1] + KEY_GAP)
+
+
+def is_muted(curve: Any) -> bool:
+    return bool(curve.mute or (curve.group and curve.group.mute))
 
 
 def can_cut(curve: Any, window: tuple[float, float]) -> bool:
     """Whether `cut` keeps a curve's shape: it has nothing but keys, and no easing preset is cut through."""
-    if curve.mute or curve.modifiers or curve.extrapolation != "CONSTANT" or not curve.keyframe_points:
+    if is_muted(curve) or curve.modifiers or curve.extrapolation != "CONSTANT" or not curve.keyframe_points:
         return False
     keys = read(curve)
     frames = keys["co"][:, 0]
@@ -92,11 +114,10 @@ def cut(keys: Array, window: tuple[float, float], interpolation: int) -> Array:
     """The keys within a window, with one at each finite edge, playing as the whole curve did there."""
     keys = keys.copy()
     # Automatic handles would follow their new neighbors.
-    keys["handle_left_type"] = keys["handle_right_type"] = _FREE
+    keys["handle_left_type"] = keys["handle_right_type"] = FREE
     for edge in filter(np.isfinite, window):
         keys = _split(keys, edge)
-    frames = keys["co"][:, 0]
-    keys = keys[(frames > window[0] - KEY_GAP) & (frames < window[1] + KEY_GAP)]
+    keys = keys[within(keys, window)]
     if np.isfinite(window[1]):
         keys["interpolation"][-1] = interpolation
     return keys
@@ -139,41 +160,4 @@ def _subdivide(left: Any, key: Any, right: Any) -> None:
         low, high = (fraction, high) if point[0] < key["co"][0] else (low, fraction)
     left["handle_right"], right["handle_left"] = outer[0], outer[2]
     key["co"][1], key["handle_left"], key["handle_right"] = point[1], inner[0], inner[1]
-    key["handle_left_type"] = key["handle_right_type"] = _FREE
-
-
-def merge(original: Array, written: Array, live: Array) -> Array:
-    """A three-way merge: the `original` keys, with the edits that made `live` out of the `written` part."""
-    merged = _by_frame(original.copy())
-    base = {frame: key for frame, key in _by_frame(written).items() if frame in merged}
-    theirs = _by_frame(live[(live["type"] != GENERATED) | np.isin(live["co"][:, 0], list(base))])
-    for frame in base.keys() - theirs.keys():
-        del merged[frame]
-    for frame in theirs.keys() - base.keys():
-        merged[frame] = theirs[frame]
-    for frame in theirs.keys() & base.keys():
-        _take_changes(merged[frame], base[frame], theirs[frame])
-    return np.array([merged[frame] for frame in sorted(merged)], _KEY)
-
-
-def _by_frame(keys: Array) -> dict[float, Any]:
-    return {float(key["co"][0]): key for key in keys}
-
-
-def _take_changes(key: Any, before: Any, after: Any) -> None:
-    for name in _FIELDS:
-        if not np.allclose(after[name], before[name], _ROUNDING, _ROUNDING):
-            key[name] = after[name]
-
-
-def keyed(keys: Array, frame: float, value: float) -> Array:
-    """The keys with a value keyed on a frame, as a user would."""
-    keys, there = keys.copy(), np.abs(keys["co"][:, 0] - frame) < KEY_GAP
-    if there.any():
-        rise = value - keys["co"][there, 1]
-        for name in "co", "handle_left", "handle_right":
-            keys[name][there, 1] += rise
-        return keys
-    key = generated([frame], [value], BEZIER)
-    key["type"] = KEYFRAME
-    return np.insert(keys, np.searchsorted(keys["co"][:, 0], frame), key)
+    key["handle_left_type"] = key["handle_right_type"] = FREE

@@ -1,15 +1,17 @@
 """What a bake notes down about itself. It is saved as JSON, so these fields are part of the file format."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import bpy
+import numpy as np
 
+from ...motion.numeric.vectors import Array
 from ..records import FORMAT, check_format, record
-from .actions import strips
-
-CYCLE_STRIP, CLIP_STRIP, POSE_STRIP = "Playbake Cycle", "Playbake Clip", "Playbake Pose"
+from . import keys
+from .actions import SLOTTED, Channel, Clip, clips
 
 
 class Entry(TypedDict):
@@ -28,6 +30,17 @@ class Entry(TypedDict):
     """Its value on the start frame, if changing that means to launch from elsewhere."""
 
 
+class Agreement(NamedTuple):
+    """A channel as it was when the user's curve and the bake's last agreed. Each has its digest."""
+
+    source: int = 0
+    bake: int = 0
+    draft: str = ""
+    """The user's keys with their edits so far, packed. Only a bake or Clear puts these in their action."""
+    outside: Sequence[float] = ()
+    """The frames of those that the bake's curve has outside its window."""
+
+
 @dataclass
 class Ledger:
     name: str
@@ -35,16 +48,49 @@ class Ledger:
     format: int = FORMAT
     slot: str | None = None
     """The user's slot in the source action, or `None` if the bake is from before actions had slots."""
+    handle: int = 0
+    """The same slot's handle, by which it is found if it has been renamed."""
     shields: bool = False
     """Whether the bake gave the source action its fake user."""
     made_data: bool = False
     """Whether the object had no animation data before."""
+    duplicate: str = ""
+    """Tells the bake of a duplicate from its original's."""
     rotation_mode: str = ""
     is_part: bool = False
     """Whether it is baked only for the sake of a parent."""
     partners: list[str] = field(default_factory=list)
     signature: list[float] = field(default_factory=list)
     paths: dict[str, Entry] = field(default_factory=dict)
+    agreements: dict[Channel, Agreement] | None = None
+    """For each of the source's curves. A bake of format 1 has `None`."""
+
+    def note_source(self, source: Clip | None) -> None:
+        self.slot, self.handle = (source.slot, source.handle) if source and SLOTTED else (None, 0)
+
+    def source(self, bake: Any) -> Clip | None:
+        """The user's clip, which a bake's action has set aside."""
+        if not (action := bake.playbake.source):
+            return None
+        found = clips(action)
+        if self.slot is None:
+            return found[0]
+        if self.handle:
+            return next((clip for clip in found if clip.handle == self.handle), Clip(action, self.slot))
+        return found[0] if self.slot and len(found) == 1 else Clip(action, self.slot)
+
+
+def replace_part(curve: Any, part: Array, entry: Entry) -> None:
+    """Gives a bake's curve other keys within its window, and notes that."""
+    live = keys.read(curve)
+    outside = live[~keys.within(live, entry["window"])]
+    laid = np.insert(outside, np.searchsorted(outside["co"][:, 0], part["co"][0, 0]), part)
+    entry["counts"][curve.array_index] += len(laid) - len(live)
+    if entry["launch"]:
+        entry["launch"][curve.array_index] = float(part["co"][-1, 1])
+    if len(laid) == len(live):  # What is selected stays so.
+        live[keys.FIELDS] = laid[keys.FIELDS]
+    keys.write(curve, live if len(laid) == len(live) else laid)
 
 
 def text(action: bpy.types.Action | None) -> str:
@@ -55,23 +101,17 @@ def text(action: bpy.types.Action | None) -> str:
 def load(action: bpy.types.Action, owner: str) -> Ledger:
     fields = json.loads(text(action))
     check_format(owner, fields["format"])
+    if (rows := fields.get("agreements")) is not None:
+        fields["agreements"] = {(path, index): Agreement(*rest) for path, index, *rest in rows}
     return Ledger(**fields)
 
 
 def store(action: Any, ledger: Ledger, source: bpy.types.Action | None) -> None:
-    action.playbake.ledger, action.playbake.source = json.dumps(vars(ledger)), source
+    rows = ledger.agreements and [[*channel, *each] for channel, each in ledger.agreements.items()]
+    fields = vars(ledger) | {"format": FORMAT, "agreements": None if rows is None else list(rows)}
+    action.playbake.ledger, action.playbake.source = json.dumps(fields), source
 
 
 def erase(action: Any) -> None:
     action.playbake.source = None
     action.property_unset("playbake")
-
-
-def is_added(strip: Any) -> bool:
-    """Whether a bake added an NLA strip."""
-    return strip.name.startswith((CYCLE_STRIP, CLIP_STRIP, POSE_STRIP)) or text(strip.action) != ""
-
-
-def is_baked(obj: bpy.types.Object) -> bool:
-    data: Any = obj.animation_data
-    return bool(data and (text(data.action) or any(is_added(strip) for _, strip in strips(data))))

@@ -1,9 +1,10 @@
 """The user's own animation of an object, read from under any bake.
 
-A bake never edits the user's action. It plays a copy with its keys spliced in, and the copy points back
-at the original, which is its source.
+A bake plays a copy of the user's action with its keys spliced in. The copy points back at the original,
+which is its source.
 """
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -11,79 +12,115 @@ import bpy
 import numpy as np
 
 from ...motion.numeric.vectors import Array
-from ..records import record
-from . import channels, ledger
-from .actions import Clip, clip_of, first_clip, strips
+from . import channels, keys, ledger, nla
+from .actions import Clip, clip_of
 from .edits import Edits
-from .ledger import CLIP_STRIP, Ledger
+from .ledger import Ledger
+from .rests import Unkeyed, unkeyed
+
+
+def stretch(scene: bpy.types.Scene) -> float:
+    """How many frames of the keys pass in one of the timeline, by Time Stretching."""
+    return scene.render.frame_map_old / scene.render.frame_map_new
+
+
+def is_baked(obj: bpy.types.Object) -> bool:
+    data: Any = obj.animation_data
+    return bool(data and (ledger.text(data.action) or any(nla.is_added(s) for _, s in nla.strips(data))))
+
+
+def _paths(strips: Iterable[Any]) -> frozenset[str]:
+    return frozenset(curve.data_path for clip in map(clip_of, strips) if clip for curve in clip.curves)
 
 
 class OriginalAnimation:
+    """Without a `view_layer` the object is another scene's, and a bake counts as its own animation."""
+
     def __init__(self, obj: bpy.types.Object, scene: bpy.types.Scene, view_layer: Any) -> None:
         self.obj: Any = obj
         self._scene, self._view_layer = scene, view_layer
         self._data: Any = obj.animation_data
         self.active = clip_of(self._data)
-        self._strips = list(strips(self._data))
-        added = [strip for _, strip in self._strips if ledger.is_added(strip)]
-        self.bake = next(
-            (c for c in (self.active, *map(clip_of, added)) if c and ledger.text(c.action)), None
-        )
-        self.is_baked = bool(self.bake or added)
+        self._strips = list(nla.strips(self._data))
+        self._added = [strip for _, strip in self._strips if view_layer and nla.is_added(strip)]
+        playing = (self.active, *map(clip_of, self._added)) if view_layer else ()
+        self.bake = next((clip for clip in playing if clip and ledger.text(clip.action)), None)
+        self.is_baked = bool(self.bake or self._added)
         self.ledger = ledger.load(self.bake.action, obj.name) if self.bake else Ledger(obj.name_full)
-        self.source: Clip | None = None
-        if self.bake and (entry := record(self.bake.action)) and (source := entry.source):
-            self.source = first_clip(source) if self.ledger.slot is None else Clip(source, self.ledger.slot)
+        self.source = self.ledger.source(self.bake.action) if self.bake else None
 
     @cached_property
-    def edits(self) -> Edits:
-        contested = set()
-        if self.bake:
-            data, clip = self._data, self.active.curves if self.active and self.active != self.bake else ()
-            contested = {curve.data_path for curve in (*data.drivers, *clip)}
-            contested |= set() if self._plays() else self.ledger.paths.keys()
-        return Edits(
-            self.obj, self._scene.frame_current_final, self.ledger, self.bake, self.source, contested
-        )
+    def unkeyed(self) -> Unkeyed:
+        if not self.bake:
+            return Unkeyed({}, {})
+        curves = [
+            *self._data.drivers,
+            *(self.active.curves if self.active and self.active != self.bake else ()),
+        ]
+        above = _paths(strip for track in self.tracks_above for strip in track.strips)
+        contested = above.union(curve.data_path for curve in curves) if self._plays() else self.ledger.paths
+        frame = self._scene.frame_current_final
+        return unkeyed(self.obj, frame, self.ledger, self.bake, self.source, contested)
+
+    @cached_property
+    def edits(self) -> Edits | None:
+        """`None` if no key has changed since the bake."""
+        edits = self.bake and Edits(self.ledger, self.bake, self.source, self.unkeyed.launches)
+        return edits if edits and edits.channels else None
 
     def _plays(self) -> bool:
         """Whether the object shows its bake. If not, what it shows is left over, and no edit."""
         data = self._data
         ours = [(track, strip) for track, strip in self._strips if clip_of(strip) == self.bake]
-        blends = data.action_influence < 1 or data.action_blend_type != "REPLACE" or not data.use_nla
+        mixes = not data.use_nla or (self.active == self.bake and nla.blends(data))
         silenced = any(track.is_solo for track in data.nla_tracks) or any(t.mute or s.mute for t, s in ours)
-        return not (blends or silenced) and self.obj.visible_get(view_layer=self._view_layer)
+        return not (mixes or silenced) and self.obj.visible_get(view_layer=self._view_layer)
+
+    @cached_property
+    def tracks_above(self) -> list[Any]:
+        """The user's NLA tracks that lie over the bake's strip, and animate what that does."""
+        found: dict[Any, None] = {}
+        is_above = False
+        for track, strip in self._strips:
+            clip = clip_of(strip)
+            if is_above and clip and not track.mute and clip.animates(*self.ledger.paths):
+                found[track] = None
+            is_above |= bool(clip and clip == self.bake)
+        return list(found)
+
+    @cached_property
+    def offsets(self) -> list[Any]:
+        """Those of the tracks above that add to the bake. They are no part of what it is made from."""
+        return [t for t in self.tracks_above if all(strip.blend_type != "REPLACE" for strip in t.strips)]
 
     def rest(self, path: str) -> list[float] | None:
         """A property's value where nothing animates it."""
-        return (
-            self.edits.rests[path] if self.bake and path in self.edits.rests else channels.get(self.obj, path)
-        )
+        rests = self.unkeyed.rests if self.bake else {}
+        return rests[path] if path in rests else channels.get(self.obj, path)
+
+    @cached_property
+    def stacked(self) -> frozenset[str]:
+        """The paths that are driven, or in the user's NLA."""
+        theirs = (s for t, s in self._strips if not (t.mute or t in self.offsets or s in self._added))
+        return _paths(theirs).union(curve.data_path for curve in (self._data.drivers if self._data else ()))
 
     @cached_property
     def mixed(self) -> frozenset[str]:
-        """The paths whose value only Blender can tell: driven, in the NLA, or edited since the bake."""
-        if not self._data:
-            return frozenset()
-        theirs = (
-            s
-            for t, s in self._strips
-            if not t.mute and (s.name.startswith(CLIP_STRIP) or not ledger.is_added(s))
+        """The paths whose value only Blender can tell: stacked, pushed down, or edited since the bake."""
+        pushed_down = _paths(strip for strip in self._added if strip.name.startswith(nla.CLIP_STRIP))
+        return self.stacked.union(
+            pushed_down, (path for path, _ in (self.edits.channels if self.edits else ()))
         )
-        curves = [*self._data.drivers, *(c for clip in map(clip_of, theirs) if clip for c in clip.curves)]
-        return frozenset([*(curve.data_path for curve in curves), *(path for path, _ in self.edits.keys)])
 
     @cached_property
     def curves(self) -> dict[str, list[Any]]:
         """The user's F-curves in the active action, by path."""
-        curves = list(self.active.curves) if self.active and self.active != self.bake else []
-        if self.bake and (self.source or self.edits.elsewhere):
-            curves += [curve for curve in self.bake.curves if curve.data_path not in self.ledger.paths]
-        if self.source:
-            curves += [curve for curve in self.source.curves if curve.data_path in self.ledger.paths]
+        clips: list[Clip | None] = [self.source, self.active if self.active != self.bake else None]
         found: dict[str, list[Any]] = {}
-        for curve in curves:
-            if not curve.mute and (curve.keyframe_points or curve.modifiers or curve.sampled_points):
+        for curve in (curve for clip in clips if clip for curve in clip.curves):
+            if not keys.is_muted(curve) and (
+                curve.keyframe_points or curve.modifiers or curve.sampled_points
+            ):
                 found.setdefault(curve.data_path, []).append(curve)
         return found
 
@@ -91,8 +128,9 @@ class OriginalAnimation:
         return bool(self._data) and any(path.startswith(prefixes) for path in (*self.curves, *self.mixed))
 
     def values(self, path: str, frames: Array) -> Array:
-        """A property that is not `mixed`, on some frames: (N, its length)."""
+        """A property that is not `mixed`, on some frames of the timeline: (N, its length)."""
         values = np.array([self.rest(path) or [0.0]] * len(frames), float)
         for curve in self.curves.get(path, ()):
-            values[:, curve.array_index] = [curve.evaluate(frame) for frame in frames.tolist()]
+            times = (frames * stretch(self._scene)).tolist()
+            values[:, curve.array_index] = [curve.evaluate(time) for time in times]
         return values

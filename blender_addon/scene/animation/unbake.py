@@ -1,87 +1,116 @@
-"""Takes a bake off. That leaves the user's action, or an edited bake's action without our keys."""
+"""Takes a bake off. That leaves the user's action, with whatever they have keyed since."""
 
+from collections.abc import Collection
 from typing import Any
 
+from ..records import is_generated
 from ..transaction import Transaction
-from . import channels, keys, ledger
-from .actions import SLOTTED, Clip, clip_of, strips, switch
-from .ledger import CLIP_STRIP, POSE_STRIP
+from . import channels, curves, keys, ledger, nla
+from .actions import SLOTTED, Channel, Clip, clip_of, frame_range, new_clip, switch, writable
+from .merge import paste
 from .original import OriginalAnimation
 
 
 def unbake(own: OriginalAnimation, obj: Any, transaction: Transaction) -> Clip | None:
     """Takes the bake off an object, or off a copy of it. Returns the active clip that is left."""
-    data = obj.animation_data
-    active = clip_of(data)
-
-    def put_back(clip: Clip | None) -> Clip | None:
-        if active is None or active == own.bake:
-            switch(obj, clip, transaction)
-            return clip
-        if clip:  # Another has taken its place, and it must not be lost for that.
-            transaction.set(clip.action, "use_fake_user", True)
-        return active
-
+    if not own.is_baked:
+        return own.active
+    data, for_good = obj.animation_data, obj == own.obj and not transaction.is_trial
     if own.bake:
-        if own.source and own.ledger.shields and obj == own.obj:
-            transaction.set(own.source.action, "use_fake_user", False)
-        active = put_back(_restored(own, own.bake, transaction))
-        for path, rest in own.edits.rests.items():
-            channels.change(obj, path, rest, transaction)
-        transaction.on_success(_retire, own.bake)
-        transaction.release(own.bake.action)
-    for track, strip in [(track, strip) for track, strip in strips(data) if ledger.is_added(strip)]:
-        if strip.name.startswith(CLIP_STRIP):
-            active = put_back(clip_of(strip))
-        elif strip.name.startswith(POSE_STRIP) and (pose := clip_of(strip)):
-            for (path, index), curve in pose.by_channel().items():
-                if values := channels.get(obj, path):
-                    values[index] = curve.evaluate(0)
-                    channels.change(obj, path, values, transaction)
-            transaction.release(pose.action)
+        _take_off_keys(own, own.bake, obj, for_good, transaction)
+    for track, strip in [(track, strip) for track, strip in nla.strips(data) if nla.is_added(strip)]:
+        if (clip := clip_of(strip)) and strip.name.startswith(nla.CLIP_STRIP):
+            if (active := clip_of(data)) and _stays_on_top(data, active):
+                _hand_over(track, strip, clip, transaction)
+                continue
+            _put_back(obj, _with_stray_keys(clip, obj, for_good, transaction), transaction)
+        elif clip and strip.name.startswith(nla.POSE_STRIP):
+            _strike_pose(obj, clip, transaction)
+        elif clip and is_generated(clip.action):
+            transaction.release(clip.action)
         # Even a muted strip resets its channels to zero, unless its whole track is muted.
-        if obj == own.obj:
-            transaction.set(strip if len(track.strips) > 1 else track, "mute", True)
-            transaction.on_success(_drop, data, track, strip)
-        else:
-            _drop(data, track, strip)
+        transaction.set(strip if len(track.strips) > 1 else track, "mute", True)
+        transaction.on_success(_drop, data, track, strip)
     if own.ledger.made_data:
         transaction.on_success(_tidy, obj)
-    return active
+    return clip_of(data)
 
 
-def _restored(own: OriginalAnimation, bake: Clip, transaction: Transaction) -> Clip | None:
-    source, edited, covered = own.source, own.edits.keys, own.ledger.paths
-    if not (edited or own.edits.elsewhere):
-        return source
-    clip = bake.copy(transaction, source.action.name if source else f"{own.obj.name}Action")
-    ledger.erase(clip.action)
-    originals = source.by_channel() if source else {}
-    for path, index in originals.keys() - clip.by_channel().keys():
-        if path in covered:
-            clip.curves.new(path, index=index)
-    for channel, curve in clip.by_channel().items():
-        if channel[0] not in covered:
-            continue
-        if original := originals.get(channel):
-            curve.extrapolation, curve.mute = original.extrapolation, original.mute
-            for modifier, was in zip(curve.modifiers, original.modifiers, strict=False):
-                modifier.mute = was.mute
-        if original or channel in edited:
-            keys.write(curve, edited[channel] if channel in edited else keys.read(original))
+def _take_off_keys(
+    own: OriginalAnimation, bake: Clip, obj: Any, for_good: bool, transaction: Transaction
+) -> None:
+    source, rests = own.source, own.unkeyed.rests
+    if source and own.ledger.shields and for_good and not source.action.asset_data:
+        transaction.set(source.action, "use_fake_user", False)
+    if edits := own.edits:
+        if source:
+            source = _editable(source, edits.channels, for_good, transaction)
         else:
-            clip.curves.remove(curve)
-    for group in [group for group in clip.bag.groups if not group.channels]:
-        clip.bag.groups.remove(group)
-    if source and not source.action.library:
-        clip.action.use_fake_user = source.action.use_fake_user and not own.ledger.shields
-        transaction.release(source.action)
+            source = new_clip(f"{own.obj.name}Action", transaction)
+        edits.apply(source, edits.channels)
+    if own.active == bake:
+        switch(obj, None, transaction)
+    _put_back(obj, source, transaction)
+    for path, rest in rests.items():
+        channels.change(obj, path, rest, transaction)
+    transaction.on_success(_retire, bake)
+    transaction.release(bake.action)
+
+
+def _editable(clip: Clip, edited: Collection[Channel], for_good: bool, transaction: Transaction) -> Clip:
+    """The user's action itself wherever that may change, so that all that shares or lists it keeps it."""
+    if not (for_good and clip.is_editable):
+        return curves.clip_from(clip.curves, clip.action.name, transaction)
+    curves.back_up(clip := writable(clip), edited, transaction)
     return clip
+
+
+def _put_back(obj: Any, clip: Clip | None, transaction: Transaction) -> None:
+    if clip and not obj.animation_data.action:
+        switch(obj, clip, transaction)
+    elif clip and clip.is_editable:  # Another has taken its place, and it must not be lost for that.
+        transaction.set(clip.action, "use_fake_user", True)
+
+
+def _stays_on_top(data: Any, active: Clip) -> bool:
+    return nla.blends(data) or (active.poses_bones and nla.is_layer(data, active))
+
+
+def _hand_over(track: Any, strip: Any, clip: Clip, transaction: Transaction) -> None:
+    """A clip that the user has layered an action over stays beneath it, in a strip that is now theirs."""
+    for each in track, strip:
+        transaction.set(each, "name", clip.action.name)
+    transaction.set(strip, "action_frame_end", max(frame_range(clip)[1], strip.action_frame_end))
+
+
+def _with_stray_keys(clip: Clip, obj: Any, for_good: bool, transaction: Transaction) -> Clip:
+    """While a rig's clip is in our strip, Blender puts new keys in a new action. They belong in the clip."""
+    stray = clip_of(obj.animation_data)
+    if not stray or stray.poses_bones or stray.action.use_fake_user:
+        return clip
+    clip = _editable(clip, stray.by_channel(), for_good, transaction)
+    originals = clip.by_channel()
+    for channel, curve in stray.by_channel().items():
+        if channel in originals:
+            paste(originals[channel], keys.read(curve))
+        else:
+            curves.copy_curve(curve, clip)
+    switch(obj, None, transaction)
+    transaction.release(stray.action)
+    return clip
+
+
+def _strike_pose(obj: Any, pose: Clip, transaction: Transaction) -> None:
+    for (path, index), curve in pose.by_channel().items():
+        if values := channels.get(obj, path):
+            values[index] = curve.evaluate(0)
+            channels.change(obj, path, values, transaction)
+    transaction.release(pose.action)
 
 
 def _retire(bake: Clip) -> None:
     """Blender may have put a material's later keys in the bake's action. Leaves the action to it."""
-    slot = bake.action.slots.get(bake.slot) if SLOTTED and bake.action.users else None
+    slot = bake.action.slots.get(bake.slot) if SLOTTED and bake.action.users and bake.is_editable else None
     if slot and not slot.users():
         bake.action.slots.remove(slot)
         ledger.erase(bake.action)

@@ -15,7 +15,8 @@ from ...motion.core.hierarchy import split_node
 from ...motion.core.output import LOCATION
 from ...motion.errors import PlaybakeError
 from ...motion.run.result import SimResult
-from ..animation.actions import clip_of, wants_strip
+from ..animation import nla
+from ..animation.actions import clip_of
 from ..records import record
 from .dependencies import links
 from .index import SceneIndex
@@ -42,6 +43,8 @@ def hazards(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
     clip = clip_of(index.scene.animation_data)
     if clip and any(path == "gravity" for path, _ in clip.by_channel()):
         yield Notice("", causes.AnimatedGravity())
+    if bpy.app.autoexec_fail and bpy.app.autoexec_fail_message.startswith("Driver"):
+        yield Notice("", causes.BlockedDrivers())
 
 
 def _pitfalls(
@@ -74,6 +77,8 @@ def _leader(index: SceneIndex, name: str) -> str:
 def _rivals(index: SceneIndex, obj: Any, paths: tuple[str, ...]) -> Iterator[Contested]:
     own = index.original(obj)
     for constraint in obj.constraints:
+        if constraint in index.holders.get(obj.name_full, ()):
+            continue
         if own.animates(constraint.path_from_id()):
             yield Contested(Rival.ANIMATED_CONSTRAINT, constraint.name)
         elif constraint.enabled and constraint.influence > 0 and constraint.type not in _HARMLESS:
@@ -84,12 +89,13 @@ def _rivals(index: SceneIndex, obj: Any, paths: tuple[str, ...]) -> Iterator[Con
         return
     if any(curve.data_path.startswith(paths) and not curve.mute for curve in data.drivers):
         yield Contested(Rival.DRIVER)
-    if data.action_influence < 1 or data.action_blend_type != "REPLACE":
+    in_strip, is_keyed = nla.wants_strip(obj, own.active), any(path.startswith(paths) for path in own.curves)
+    if nla.blends(data) and (is_keyed or not in_strip):
         yield Contested(Rival.BLENDING)
     if any(track.is_solo for track in data.nla_tracks):
         yield Contested(Rival.SOLO_TRACK)
-    if obj.type == "ARMATURE" and wants_strip(obj, own.active):
-        if not data.use_nla:
-            yield Contested(Rival.NLA_OFF)
-        if any(path.startswith(paths) for path in own.curves):
-            yield Contested(Rival.ACTIVE_CLIP)
+    if in_strip and not data.use_nla:
+        yield Contested(Rival.NLA_OFF)
+    if in_strip and is_keyed and own.active and not nla.blends(data) and nla.is_layer(data, own.active):
+        yield Contested(Rival.ACTIVE_CLIP)
+    yield from (Contested(Rival.TRACK, track.name) for track in own.tracks_above if track not in own.offsets)

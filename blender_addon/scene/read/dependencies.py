@@ -8,6 +8,7 @@ import bpy
 
 from ..animation.channels import TRANSFORMS
 from .index import SceneIndex
+from .visibility import REPEATS_CHILDREN
 
 _SIMULATIONS = {"CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "FLUID", "EXPLODE", "GeometryNodeSimulationOutput"}
 _CLOCKS = {
@@ -18,6 +19,11 @@ _CLOCKS = {
     "GeometryNodeInputSceneTime",
     "GeometryNodeBake",
 }
+_PARENTING = [
+    "parent_type",
+    *(p.identifier for p in bpy.types.Object.bl_rna.properties if p.identifier.startswith("parent_bone")),
+]
+_TRACKING = {"CAMERA_SOLVER", "FOLLOW_TRACK", "OBJECT_SOLVER"}  # These read the scene's clip and camera.
 
 
 @cache
@@ -45,14 +51,15 @@ def _driver_targets(block: Any) -> Iterator[Any]:
         yield from curve.driver.variables
 
 
-def links(obj: bpy.types.Object) -> Iterator[tuple[Any, str, bpy.types.ID]]:
-    bones = obj.pose.bones if obj.pose else ()
-    for struct in (
+def _constraints(obj: bpy.types.Object) -> list[Any]:
+    return [
         *obj.constraints,
-        *(c for bone in bones for c in bone.constraints),
-        *obj.modifiers,
-        *_driver_targets(obj),
-    ):
+        *(each for bone in (obj.pose.bones if obj.pose else ()) for each in bone.constraints),
+    ]
+
+
+def links(obj: bpy.types.Object) -> Iterator[tuple[Any, str, bpy.types.ID]]:
+    for struct in (*_constraints(obj), *obj.modifiers, *_driver_targets(obj)):
         yield from _links(struct)
     if obj.parent:
         yield obj, "parent", obj.parent
@@ -60,12 +67,21 @@ def links(obj: bpy.types.Object) -> Iterator[tuple[Any, str, bpy.types.ID]]:
 
 def redirect(obj: bpy.types.Object, copies: Mapping[Any, bpy.types.Object]) -> None:
     """Makes an object use some copies wherever it used their originals."""
-    parenting = obj.parent_type, obj.parent_bone, obj.matrix_parent_inverse.copy()
+    before = parenting(obj)
     for holder, name, block in list(links(obj)):
         if block in copies and not holder.is_property_readonly(name):
             setattr(holder, name, copies[block])
-    if obj.parent:
-        obj.parent_type, obj.parent_bone, obj.matrix_parent_inverse = parenting
+    for name, value in before.items() if obj.parent else ():
+        setattr(obj, name, value)
+
+
+def parenting(obj: Any) -> dict[str, Any]:
+    """How an object hangs from its parent, by the names of the properties. A new parent resets them."""
+    found = {name: getattr(obj, name) for name in _PARENTING}
+    return found | {
+        "parent_vertices": obj.parent_vertices[:],
+        "matrix_parent_inverse": obj.matrix_parent_inverse.copy(),
+    }
 
 
 def _node_inputs(modifier: Any) -> Iterator[object]:
@@ -104,7 +120,7 @@ class Dependencies:
         for modifier in obj.modifiers:
             blocks += [block for _, _, block in _links(modifier)]
             blocks += _node_inputs(modifier) if modifier.type == "NODES" else ()
-        blocks += obj.children if obj.instance_type in {"VERTS", "FACES"} else ()
+        blocks += obj.children if obj.instance_type in REPEATS_CHILDREN else ()
         blocks += [obj.parent] if obj.parent_type in {"ARMATURE", "LATTICE"} else ()
         return [block for block in blocks if isinstance(block, bpy.types.ID)]
 
@@ -139,12 +155,15 @@ class Dependencies:
     ) -> bool:
         return any(map(test, self._reach(blocks, follow)))
 
-    def bakes(self, objects: Iterable[Any], buried: bool = False) -> list[bpy.types.Object]:
-        """The baked objects that some depend on. No copy can stand in for those `buried` in other data."""
+    def altered(self, objects: Iterable[Any], buried: bool = False) -> list[bpy.types.Object]:
+        """What some objects depend on that has a bake, or constraints that no simulation counts as they are.
+
+        No copy can stand in for those `buried` in other data.
+        """
         blocks = self._reach(objects)
         if buried:
             blocks = self._reach(block for block in blocks if not _is_object(block))
-        return [b for b in blocks if _is_object(b) and not b.library and self._index.original(b).is_baked]
+        return [b for b in blocks if _is_object(b) and not b.library and self._is_altered(b)]
 
     def _kinds(self, block: Any) -> set[str]:
         """The types of an object's modifiers, or of a tree's nodes."""
@@ -162,6 +181,8 @@ class Dependencies:
     def _reads_scene(self, block: Any) -> bool:
         if isinstance(block, bpy.types.Scene) or self._simulates(block):
             return True
+        if _is_object(block) and any(each.type in _TRACKING for each in _constraints(block)):
+            return True
         return hasattr(block, "animation_data") and any(
             variable.type == "CONTEXT_PROP" for variable in _driver_targets(block)
         )
@@ -178,9 +199,14 @@ class Dependencies:
 
     def _differs(self, obj: Any) -> bool:
         """Whether Blender, left alone, would not show an object as the simulation takes it."""
-        own = self._index.original(obj)
-        hidden = obj.hide_viewport or own.animates("hide_viewport")
-        return own.is_baked or hidden or (obj.name_full in self._index.settings and bool(obj.constraints))
+        return (
+            obj.hide_viewport or self._index.original(obj).animates("hide_viewport") or self._is_altered(obj)
+        )
+
+    def _is_altered(self, obj: Any) -> bool:
+        return self._index.original(obj).is_baked or (
+            obj.name_full in self._index.settings and bool(obj.constraints)
+        )
 
     def is_fixed(self, obj: bpy.types.Object) -> bool:
         """Whether an object keeps its place in its parent's space."""
@@ -190,6 +216,8 @@ class Dependencies:
         return not (steered or self._index.original(obj).animates(*TRANSFORMS))
 
     def has_plain_parent(self, obj: bpy.types.Object) -> bool:
+        if obj.name_full in self._index.holders:
+            return False
         parent: Any = obj.parent
         return not parent or (
             obj.parent_type == "OBJECT" and not (parent.type == "CURVE" and parent.data.use_path)
@@ -214,7 +242,7 @@ class Dependencies:
     def shows_true_shape(self, obj: bpy.types.Object) -> bool:
         """Whether the viewport's evaluation of an object's unchanging surface is free of any bake."""
         borrows = any(map(_is_object, self._shapers(obj))) or is_instancer(obj)
-        return not (borrows and (self.needs_copy(obj) or self.bakes([obj])))
+        return not (borrows and (self.needs_copy(obj) or self.altered([obj])))
 
 
 def is_instancer(obj: bpy.types.Object) -> bool:

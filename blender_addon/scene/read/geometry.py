@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import bmesh
@@ -14,6 +14,7 @@ from ...motion.core.hierarchy import instance_node
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array, compose, inverse
 from .dependencies import is_instancer
+from .visibility import left_out
 
 _NOISE = 4e-6  # Of a value's size: what a few products in 32 bits can make of nothing.
 _FLAT = 1e-9  # The thickness that is taken for points in a plane.
@@ -85,13 +86,13 @@ class MeshCache:
         """The surfaces of some objects, by the names given. `again` follows an earlier moment."""
         found: dict[str, Pieces] = {name: {} for name in objects.values()}
         pieces: dict[int, Piece | None] = {}
+        hidden_in = cache(left_out)
 
         def piece(evaluated: Any) -> Piece | None:
             if (key := evaluated.data.as_pointer()) not in pieces:
-                # In Edit Mode the evaluated mesh is only a wrapper, with no arrays.
-                pieces[key] = self._piece(
-                    evaluated.data if evaluated.data.polygons else evaluated.to_mesh(), again
-                )
+                # In Edit Mode the evaluated mesh may be only a wrapper, with no arrays or with old ones.
+                is_edited = evaluated.original.mode == "EDIT" or not evaluated.data.polygons
+                pieces[key] = self._piece(evaluated.to_mesh() if is_edited else evaluated.data, again)
                 evaluated.to_mesh_clear()
             return pieces[key]
 
@@ -108,7 +109,8 @@ class MeshCache:
                 continue
             source, (_, instancer, members, matrices) = instance.object, entry
             # Nodes instance a hidden object all the same, and a collection does not.
-            hidden = instancer.instance_type == "COLLECTION" and source.hide_render
+            collection = instancer.instance_type == "COLLECTION" and instancer.instance_collection
+            hidden = collection and source.original in hidden_in(collection.original)
             if not hidden and source.type == "MESH" and (each := piece(source)):
                 members.append((instance.persistent_id[:], each))
                 matrices.append(instance.matrix_world.copy())

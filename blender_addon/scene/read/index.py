@@ -8,7 +8,9 @@ import bpy
 
 from ...motion.core.hierarchy import Hierarchy
 from ..animation.original import OriginalAnimation
-from ..records import NO_KIND, ObjectRecord, check_format, record
+from ..records import NO_KIND, ObjectRecord, check_format, is_generated, record
+from . import child_of
+from .visibility import bounds_volume, is_repeated
 
 _NO_SURFACE = {"ARMATURE", "CAMERA", "LATTICE", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
 
@@ -27,15 +29,19 @@ class SceneIndex:
         self.health: dict[str, float] = {}
         self.ammo: dict[str, list[str]] = {}
         """Each piece of ammo, with the objects that fire it."""
+        self.holders: dict[str, list[Any]] = {}
+        """The Child Of constraints that count as an actor's parent."""
         self._parents: dict[str, str] = {}
         self._original: dict[str, OriginalAnimation] = {}
         self._effects: set[Any] = set()
         self._add_scene()
+        self._backdrop = self._add_backgrounds()
         self.in_scene = frozenset(self.objects)
         self._add_ammo()
         self._colliders = entry.colliders if (entry := record(scene)) else None
         self._add_all(self._colliders.all_objects if self._colliders else ())
         self._add_ancestors()
+        self._add_holders()
         self.hierarchy = Hierarchy(self._parents, frozenset([*self.settings, *self.ammo]))
 
     def _add_scene(self) -> None:
@@ -49,6 +55,16 @@ class SceneIndex:
                 if (kind := settings.kind) != NO_KIND:
                     self.settings[name], self.kinds[name] = settings, kind
                     self._effects.add(settings.effect)
+
+    def _backgrounds(self) -> Iterator[bpy.types.Scene]:
+        scene: Any = self.scene
+        while scene := scene.background_set:
+            yield scene
+
+    def _add_backgrounds(self) -> frozenset[str]:
+        """The objects of a Background Scene are scenery, and play their own bakes."""
+        objects = (obj for scene in self._backgrounds() for obj in scene.objects if not is_generated(obj))
+        return frozenset(self._add(obj) for obj in objects if obj.name_full not in self.objects)
 
     def _add_ammo(self) -> None:
         """Ammo may be outside the scene. It does not act itself, whatever its behavior."""
@@ -67,6 +83,31 @@ class SceneIndex:
         while orphans := [name for name, parent in self._parents.items() if parent not in self.objects]:
             self._add_all(filter(None, (self.objects[name].parent for name in orphans)))
 
+    def _add_holders(self) -> None:
+        for name, settings in self.settings.items():
+            if not self.objects[name].constraints:
+                continue
+            own, frame = self.original(self.objects[name]), settings.frame_start - 1
+            for constraint in child_of.holders(own, frame):
+                if (target := constraint.target.name_full) not in self.objects:
+                    self._add(constraint.target)
+                    self._add_ancestors()
+                if name not in Hierarchy(self._parents, frozenset()).lineage(target):
+                    self.holders.setdefault(name, []).append(constraint)
+                    if round(child_of.influence(own, constraint, frame)):
+                        self._parents[name] = target
+
+    def held_influences(self, name: str) -> dict[str, int]:
+        """The paths of the keyed influences that stay as they are from some frame on, with that frame."""
+        own, paths = (
+            self.original(self.objects[name]),
+            map(child_of.influence_path, self.holders.get(name, ())),
+        )
+        settings = self.settings.get(name)
+        return {
+            p: settings.frame_start - 1 for p in paths if settings and settings.travels() and own.animates(p)
+        }
+
     def _add(self, obj: bpy.types.Object) -> str:
         self.objects[name := obj.name_full] = obj
         if parent := obj.parent:
@@ -79,7 +120,9 @@ class SceneIndex:
 
     def original(self, obj: bpy.types.Object) -> OriginalAnimation:
         if (name := obj.name_full) not in self._original:
-            self._original[name] = OriginalAnimation(obj, self.scene, self.view_layer)
+            self._original[name] = OriginalAnimation(
+                obj, self.scene, None if name in self._backdrop else self.view_layer
+            )
         return self._original[name]
 
     def members(self, collection: bpy.types.Collection | None) -> frozenset[str]:
@@ -99,12 +142,13 @@ class SceneIndex:
                 for child in layer.children:
                     yield from walk(child)
 
-        return frozenset(walk(self.view_layer.layer_collection))
+        layers = self.view_layer, *(scene.view_layers[0] for scene in self._backgrounds())
+        return frozenset(obj for layer in layers for obj in walk(layer.layer_collection))
 
     def is_rendered(self, name: str) -> bool:
-        """Whether an object would be rendered on any frame."""
+        """Whether an object's surface would be rendered on any frame."""
         obj = self.objects[name]
-        if obj not in self._in_rendered_collections:
+        if obj not in self._in_rendered_collections or is_repeated(obj) or bounds_volume(obj):
             return False
         own = self.original(obj)
         return own.animates("hide_render") or own.rest("hide_render") == [False]

@@ -19,7 +19,7 @@ from ...motion.numeric.vectors import IDENTITY, Array, affine
 from ...motion.work import Work
 from ..animation.actions import clip_of
 from ..animation.channels import delta_path, rotation_path
-from ..animation.original import OriginalAnimation
+from ..animation.original import OriginalAnimation, stretch
 from .geometry import MeshCache, Shape, hull, matrix
 from .index import SceneIndex
 from .sampling import Sampler
@@ -51,7 +51,10 @@ def _basis(own: OriginalAnimation) -> Array:
 
 def _gravity(scene: Any, frame: float) -> Array:
     keyed = clip.by_channel() if (clip := clip_of(scene.animation_data)) else {}
-    pull = [c.evaluate(frame) if (c := keyed.get(("gravity", i))) else scene.gravity[i] for i in range(3)]
+    pull = [
+        c.evaluate(frame * stretch(scene)) if (c := keyed.get(("gravity", i))) else scene.gravity[i]
+        for i in range(3)
+    ]
     return np.round(pull, _GRAVITY_DIGITS) * scene.use_gravity
 
 

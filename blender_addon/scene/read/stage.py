@@ -12,14 +12,22 @@ from typing import Any
 import bpy
 
 from ...motion.tolerances import INSTANT
-from ..animation import channels
-from ..animation.actions import Clip, clip_of, play
+from ..animation import channels, curves, keys
+from ..animation.actions import Clip, clip_of, switch
+from ..animation.nla import strips
+from ..animation.original import stretch
 from ..animation.unbake import unbake
+from ..app import frame_handlers_muted
 from ..transaction import Transaction
-from .dependencies import Dependencies, links, redirect
+from .dependencies import Dependencies, links, parenting, redirect
 from .index import SceneIndex
 
 Animator = Callable[[bpy.types.Object, Clip | None, Transaction], object]
+RENDER_SETTINGS = (
+    *("fps", "fps_base", "frame_map_old", "frame_map_new"),
+    *("use_simplify", "simplify_subdivision", "simplify_child_particles", "simplify_volumes"),
+)
+"""Those of `scene.render` that change how objects are evaluated."""
 
 
 class Stage:
@@ -35,20 +43,35 @@ class Stage:
         return self._stand_ins.get(obj, obj)
 
     def space_of(self, obj: bpy.types.Object) -> bpy.types.Object | None:
-        """An empty that is parented as an object is, or `None` where the scene may not be added to."""
-        if not self._transaction:
+        """An empty that is parented as an object is. `None` under constraints, or in the user's scene."""
+        if not self._transaction or any(each.enabled for each in self.stand_in(obj).constraints):
             return None
         empty = self._transaction.new(bpy.data.objects.new("Playbake", None))
         empty.parent = self.stand_in(obj.parent)  # type: ignore[arg-type]
-        for name in "parent_type", "parent_bone", "parent_vertices", "matrix_parent_inverse":
-            setattr(empty, name, getattr(obj, name))
+        for name, value in parenting(obj).items():
+            setattr(empty, name, value)
         self._scene.collection.objects.link(empty)
         return empty
 
     def show(self, frame: float) -> bpy.types.Depsgraph:
-        whole = math.floor(frame + INSTANT)
-        self._scene.frame_set(whole, subframe=max(frame - whole, 0))
+        _go(self._scene, frame)
         return self._view_layer.depsgraph
+
+
+def _go(scene: Any, frame: float) -> None:
+    whole = math.floor(frame + INSTANT)
+    with frame_handlers_muted():
+        scene.frame_set(whole, subframe=max(frame - whole, 0))
+
+
+def temporary_scene(like: bpy.types.Scene, transaction: Transaction) -> Any:
+    scene: Any = transaction.new(bpy.data.scenes.new("Playbake"))
+    scene.frame_start, scene.frame_end = like.frame_start, like.frame_end
+    for name in RENDER_SETTINGS:
+        # Setting Simplify, even to what it is, has Blender evaluate the whole file again.
+        if getattr(scene.render, name) != (value := getattr(like.render, name)):
+            setattr(scene.render, name, value)
+    return scene
 
 
 @contextmanager
@@ -58,13 +81,11 @@ def stage(
     """A stage for some objects. `animators` add animation to the stand-ins of those that they name."""
     objects = list(objects)
     if any(map(dependencies.needs_scene, objects)):
-        with _suspended(index, dependencies.bakes(objects)):
+        with _suspended(index, dependencies, dependencies.altered(objects), objects):
             yield Stage(index.scene, index.view_layer, {}, None)
         return
     with Transaction(trial=True) as transaction:
-        scene: Any = transaction.new(bpy.data.scenes.new("Playbake"))
-        scene.render.fps, scene.render.fps_base = index.scene.render.fps, index.scene.render.fps_base
-        scene.frame_start, scene.frame_end = index.scene.frame_start, index.scene.frame_end
+        scene = temporary_scene(index.scene, transaction)
         animated = index.hierarchy.all_descendants(animators)
         copies: dict[Any, Any] = {}
         pending = list(objects)
@@ -77,57 +98,84 @@ def stage(
             redirect(copy, copies)
         for obj in dict.fromkeys([*(copies.get(obj, obj) for obj in objects), *copies.values()]):
             scene.collection.objects.link(obj)
-        buried = dependencies.bakes(objects, buried=True)
-        with _suspended(index, buried) if buried else nullcontext():
+        buried = dependencies.altered(objects, buried=True)
+        with _suspended(index, dependencies, buried, ()) if buried else nullcontext():
             yield Stage(scene, scene.view_layers[0], copies, transaction)
 
 
 @contextmanager
-def _suspended(index: SceneIndex, objects: Iterable[Any]) -> Iterator[None]:
-    """Takes the bakes off some of the scene's own objects for a while."""
-    with playhead_kept(index.scene), Transaction(trial=True) as transaction:
-        for obj in objects:
-            unbake(index.original(obj), obj, transaction)
-        yield
+def _suspended(
+    index: SceneIndex, dependencies: Dependencies, altered: list[Any], sampled: Iterable[Any]
+) -> Iterator[None]:
+    """Makes some of the scene's own objects as the simulation takes them, for a while."""
+    scene = index.scene
+    with playhead_kept(scene, index.view_layer):
+        playhead = scene.frame_current
+        try:
+            with Transaction(trial=True) as transaction:
+                for obj in altered:
+                    _strip_down(obj, obj, index, transaction)
+                yield
+        finally:
+            # The caches of what was simulated now hold it without the bakes, and fill only in order.
+            if altered and any(map(dependencies.is_simulated, sampled)):
+                for frame in range(scene.frame_start, playhead):
+                    _go(scene, frame)
 
 
 def _stand_in(
     obj: Any, index: SceneIndex, animator: Animator | None, transaction: Transaction
 ) -> bpy.types.Object:
-    copy = transaction.new(obj.copy())
-    own = index.original(obj)
-    active = unbake(own, copy, transaction)
+    copy = transaction.copy(obj)
     copy.hide_viewport = False
-    if own.animates("hide_viewport"):
-        copy.driver_remove("hide_viewport")
-        if active and active.curves and active.curves.find("hide_viewport"):
-            active = active.copy(transaction)
-            active.curves.remove(active.curves.find("hide_viewport"))
-            play(copy.animation_data, active)
-    if obj.name_full in index.settings:
-        copy.constraints.clear()
+    copy.driver_remove("hide_viewport")
+    active = _strip_down(obj, copy, index, transaction)
     if animator:
         animator(copy, active, transaction)
     return copy
 
 
+def _strip_down(obj: Any, copy: Any, index: SceneIndex, transaction: Transaction) -> Clip | None:
+    """Takes from an object, or from its `copy`, all that no simulation counts. Returns its active clip."""
+    own, name = index.original(obj), obj.name_full
+    offsets = [list(obj.animation_data.nla_tracks).index(track) for track in own.offsets]
+    for row in offsets:
+        transaction.set(copy.animation_data.nla_tracks[row], "mute", True)
+    active, unwanted = unbake(own, copy, transaction), ["hide_viewport"]
+    holders = {each.name for each in index.holders.get(name, ())}
+    for constraint in copy.constraints if name in index.settings else ():
+        if constraint.name not in holders:
+            transaction.set(constraint, "enabled", False)
+            unwanted.append(constraint.path_from_id())
+    held = index.held_influences(name)
+    if active and active.animates(*unwanted, *held):
+        kept = (curve for curve in active.curves if not curve.data_path.startswith(tuple(unwanted)))
+        switch(copy, active := curves.clip_from(kept, "Playbake", transaction), transaction)
+        for curve in (curve for curve in active.curves if curve.data_path in held and curve.keyframe_points):
+            window = -math.inf, held[curve.data_path] * stretch(index.scene)
+            keys.write(curve, keys.cut(keys.read(curve), window, keys.CONSTANT))
+            curve.extrapolation = "CONSTANT"
+    return active
+
+
 @contextmanager
-def playhead_kept(scene: Any) -> Iterator[None]:
+def playhead_kept(scene: Any, view_layer: Any) -> Iterator[None]:
     """Puts back the playhead, and the edits to animated properties that moving it throws away."""
-    objects = list(scene.objects)
-    blocks = {
-        *objects,
-        *(obj.data for obj in objects),
-        *(getattr(obj.data, "shape_keys", None) for obj in objects),
+    shown = {
+        (block, path): channels.get(block, path)
+        for block in (each.original for each in view_layer.depsgraph.ids)
+        for path in _animated(getattr(block, "animation_data", None))
     }
-    clips = ((block, clip_of(getattr(block, "animation_data", None))) for block in blocks)
-    values = {(block, curve.data_path): None for block, clip in clips if clip for curve in clip.curves}
-    shown = {(block, path): channels.get(block, path) for block, path in values}
-    frame, subframe = scene.frame_current, scene.frame_subframe
+    frame = scene.frame_float
     try:
         yield
     finally:
-        scene.frame_set(frame, subframe=subframe)
+        _go(scene, frame)
         for (block, path), value in shown.items():
             if channels.get(block, path) != value:
                 channels.put(block, path, value)
+
+
+def _animated(data: Any) -> set[str]:
+    clips = map(clip_of, (data, *(strip for _, strip in strips(data))))
+    return {curve.data_path for clip in clips if clip for curve in clip.curves}

@@ -7,7 +7,9 @@ import numpy as np
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import world_axis
 from ...motion.numeric.vectors import Array, transform_point
-from ..animation.actions import frame_range, play
+from ..animation.actions import Clip, frame_range, play
+from ..animation.original import stretch
+from ..transaction import Transaction
 from .dependencies import Dependencies
 from .geometry import matrix
 from .index import SceneIndex
@@ -38,10 +40,10 @@ def measure(index: SceneIndex, walker: str, cycle: Cycle, axes: Array) -> float:
 def _joints(index: SceneIndex, walker: str, cycle: Cycle, axes: Array) -> Array:
     """How far along each axis the head of each bone is, at each step through the cycle."""
 
-    def animate(rig: Any, *_: object) -> None:
+    def animate(rig: Any, _: Clip | None, transaction: Transaction) -> None:
         data = rig.animation_data_create()
         data.use_nla = False
-        play(data, cycle.clip)
+        play(data, cycle.played(transaction))
 
     objects, dependencies = [index.objects[walker], index.objects[cycle.rig]], Dependencies(index)
     if any(map(dependencies.needs_scene, objects)):
@@ -49,7 +51,7 @@ def _joints(index: SceneIndex, walker: str, cycle: Cycle, axes: Array) -> Array:
     rows: list[Array] = []
     with stage(index, dependencies, objects, {cycle.rig: animate}) as staged:
         for frame in np.linspace(*frame_range(cycle.clip), _STEPS + 1):
-            graph = staged.show(frame)
+            graph = staged.show(frame / stretch(index.scene))
             body, rig = (staged.stand_in(obj).evaluated_get(graph) for obj in objects)
             if not rows:  # Any travel of the objects themselves is no part of the cycle.
                 directions, placing = world_axis(matrix(body.matrix_world), axes), matrix(rig.matrix_world)

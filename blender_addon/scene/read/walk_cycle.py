@@ -1,7 +1,7 @@
 """Playing a walk cycle by the distance walked, on NLA strips that leave the rig's actions untouched."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import bpy
 import numpy as np
@@ -10,9 +10,9 @@ from ...motion.core.output import DISTANCE, Output
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.vectors import Array
 from ...motion.tolerances import KEY_GAP
-from ..animation import channels, keys
-from ..animation.actions import Clip, add_strip, clip_of, first_clip, frame_range, strips, switch, writable
-from ..animation.ledger import CLIP_STRIP, CYCLE_STRIP, POSE_STRIP, is_added
+from ..animation import channels, curves, keys, nla
+from ..animation.actions import Clip, clip_of, clips, frame_range, new_clip
+from ..animation.original import stretch
 from ..transaction import Transaction
 from .index import SceneIndex
 
@@ -24,55 +24,79 @@ class Cycle:
     rig: str
     clip: Clip
     stride: float
+    stretch: float
+    """Frames of the keys in one of the timeline."""
 
     @classmethod
     def of(cls, index: SceneIndex, walker: str, action: bpy.types.Action, stride: float) -> Self:
         """A walker's rig is itself or its first armature. An error's text reads on from its name."""
         rigs = [part for part in index.hierarchy.parts(walker) if index.objects[part].type == "ARMATURE"]
-        clip = first_clip(action)
-        if not (rigs and clip.poses_bones):
-            lack = f"{action.name} poses no bones" if rigs else "has no armature to play it"
-            raise PlaybakeError(f"has a Walk Cycle, but {lack}: choose another, or clear it")
-        return cls(walker if walker in rigs else min(rigs), clip, stride)
+        if not rigs:
+            raise PlaybakeError(
+                "has a Walk Cycle, but has no armature to play it: choose another, or clear it"
+            )
+        rig: Any = index.objects[walker if walker in rigs else min(rigs)]
+        bones = {bone.path_from_id() for bone in rig.pose.bones}
+        # An action may hold the clips of several rigs.
+        clip = max(clips(action), key=lambda clip: (len(clip.bones & bones), clip.slot[2:] == rig.name))
+        if not clip.bones & bones:
+            raise PlaybakeError(
+                f"has a Walk Cycle, but {action.name} poses no bones of {rig.name}: "
+                "choose another, or clear it"
+            )
+        return cls(rig.name_full, clip, stride, stretch(index.scene))
+
+    def played(self, transaction: Transaction) -> Clip:
+        """Its clip, or a copy without the keys that would place the rig itself, as those from FBX do."""
+        if not self.clip.animates(*channels.TRANSFORMS):
+            return self.clip
+        return transaction.once(_in_place, self.clip)
 
     def play(
         self, walk: Output, rig: bpy.types.Object, active: Clip | None, transaction: Transaction
     ) -> Clip | None:
         """Adds the strips to a rig whose active clip is `active`. Returns the one that is active after."""
-        start, end = walk.frames[0], walk.frames[-1]
-        self._keep_pose(rig, active, transaction)
-        # An active clip would mask the cycle, so it moves to a strip that ends at the start.
-        if active and active.poses_bones:
-            first, last = frame_range(active)
-            strip = add_strip(rig, CLIP_STRIP, active, min(first, start - 1), transaction)
-            strip.action_frame_start, strip.action_frame_end = min(first, start - 1), start
-            strip.extrapolation = "HOLD"
-            switch(rig, active := None, transaction)
+        clip, times = self.played(transaction), walk.frames * self.stretch
+        start, end = times[0], times[-1]
+        masks = active and active.poses_bones and not nla.is_layer(rig.animation_data, active)
+        self._keep_pose(rig, clip, active, transaction)
+        if active and masks:
+            nla.push_down(rig, active, (start - 1, start), transaction)
         first, last = frame_range(self.clip)
-        strip = add_strip(rig, CYCLE_STRIP, self.clip, start, transaction)
+        strip = nla.add_strip(rig, nla.CYCLE_STRIP, clip, start, transaction)
         strip.extrapolation, strip.repeat = "HOLD_FORWARD", 1.0
         strip.scale = max((end - start) / (last - first), 1.0)
         strip.repeat = max((end - start) / (strip.frame_end - strip.frame_start), 1.0)
         strip.use_animated_time = True
         curve = strip.fcurves.find("strip_time")
         curve.keyframe_points.clear()
-        frames, phases = _wrapped(walk.frames, walk.values[DISTANCE][:, 0] / self.stride)
+        frames, phases = _wrapped(times, walk.values[DISTANCE][:, 0] / self.stride)
         keys.fill([curve], frames, first + phases[:, None] * (last - first), keys.LINEAR)
-        return active
+        return None if masks else active
 
-    def _keep_pose(self, rig: bpy.types.Object, active: Clip | None, transaction: Transaction) -> None:
+    def _keep_pose(
+        self, rig: bpy.types.Object, clip: Clip, active: Clip | None, transaction: Transaction
+    ) -> None:
         """Bones that were posed by hand get a strip that holds that pose, until the start and for Clear."""
-        clips = active, *(clip_of(strip) for _, strip in strips(rig.animation_data) if not is_added(strip))
-        animated = {channel for clip in clips if clip for channel in clip.by_channel()}
-        posed = {c: v for c in self.clip.by_channel() if c not in animated and (v := channels.get(rig, c[0]))}
+        theirs = active, *(clip_of(s) for _, s in nla.strips(rig.animation_data) if not nla.is_added(s))
+        animated = {channel for each in theirs if each for channel in each.by_channel()}
+        posed = {c: v for c in clip.by_channel() if c not in animated and (v := channels.get(rig, c[0]))}
         if posed:
-            name = f"{self.rig} {POSE_STRIP}"
-            pose = writable(Clip(transaction.new(bpy.data.actions.new(name), name)))
+            pose = new_clip(f"{self.rig} {nla.POSE_STRIP}", transaction)
             for (path, index), values in posed.items():
                 keys.write(
                     pose.curves.new(path, index=index), keys.generated([0], [values[index]], keys.CONSTANT)
                 )
-            add_strip(rig, POSE_STRIP, pose, 0, transaction).extrapolation = "HOLD"
+            nla.add_strip(rig, nla.POSE_STRIP, pose, 0, transaction)
+
+
+def _in_place(clip: Clip, transaction: Transaction) -> Clip:
+    kept = (curve for curve in clip.curves if not curve.data_path.startswith(channels.TRANSFORMS))
+    made = curves.clip_from(kept, f"{clip.action.name} Playbake", transaction)
+    action: Any = made.action
+    action.playbake.is_generated = action.use_frame_range = True
+    action.frame_start, action.frame_end = frame_range(clip)
+    return made
 
 
 def _wrapped(frames: Array, laps: Array) -> tuple[Array, Array]:

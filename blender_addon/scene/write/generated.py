@@ -10,7 +10,8 @@ import numpy as np
 from ...motion.numeric.quaternions import from_matrix, scale_shear
 from ...motion.numeric.vectors import Array
 from ..animation import ledger
-from ..animation.actions import clip_of, strips
+from ..animation.actions import clip_of
+from ..animation.nla import strips
 from ..read.dependencies import redirect
 from ..records import is_generated, record
 from ..transaction import Transaction
@@ -100,7 +101,7 @@ class ObjectFactory:
             self._scene.collection.children.link(collection)
             self._collections[owner, what] = collection
         obj.name = name
-        self._transaction.new(obj, name)
+        self._transaction.name(obj, name)
         obj.property_unset("playbake")
         obj.playbake.is_generated, obj.playbake.owner, obj.playbake.name = True, owner, name
         self._collections[owner, what].objects.link(obj)
@@ -117,7 +118,7 @@ class ObjectFactory:
         """Linked copies of some ammo and its children, which come after it in `parts`."""
         names = [name, *(f"{name} {part.name}" for part in parts[1:])]
         copies = {
-            part: self._add(part.copy(), each, turret, "Shots")
+            part: self._add(self._transaction.copy(part), each, turret, "Shots")
             for part, each in zip(parts, names, strict=True)
         }
         root = copies[parts[0]]
@@ -135,7 +136,7 @@ class ObjectFactory:
         return list(copies.values())
 
     def effect(self, name: str, owner: Any, collection: Any, matrix: Array) -> Any:
-        obj = self._add(bpy.data.objects.new(name, None), name, owner, "Effects")
+        obj = self._add(self._transaction.new(bpy.data.objects.new(name, None)), name, owner, "Effects")
         obj.instance_type, obj.instance_collection, obj.empty_display_size = "COLLECTION", collection, 0.1
         _put(obj, matrix)
         return obj
@@ -145,7 +146,9 @@ class ObjectFactory:
             data: Any = self._transaction.new(bpy.data.speakers.new(sound.name), f"{owner.name} {sound.name}")
             data.sound, data.playbake.is_generated = sound, True
             self._speakers[owner, sound] = data
-        obj = self._add(self._model_speaker().copy(), f"{owner.name} Sound {number:03}", owner, "Effects")
+        obj = self._add(
+            self._transaction.copy(self._model_speaker()), f"{owner.name} Sound {number:03}", owner, "Effects"
+        )
         obj.data, obj.location = self._speakers[owner, sound], point.tolist()
         # Only the strip's start matters: the sound plays to its end.
         obj.animation_data.nla_tracks[0].strips[0].frame_start_ui = frame

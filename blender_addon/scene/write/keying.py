@@ -11,10 +11,12 @@ from ...motion.core.output import LOCATION, ROTATION, Output
 from ...motion.numeric.quaternions import REVERSE, from_matrix, multiply, rotate, rotation_between, to_matrix
 from ...motion.numeric.rotation_modes import from_turns
 from ...motion.numeric.vectors import Array, inverse, transform_point, transform_vector
-from ...motion.tolerances import KEY_GAP
+from ...motion.tolerances import KEY_GAP, SPECK
 from ..animation.channels import bone_path, get, rotation_path
 from ..animation.keys import CONSTANT, LINEAR
 from .splice import Overlay
+
+_CLEAR_OF_EDGE = 0.02  # Frames. A whole frame this near to a window's edge would merge with the key there.
 
 Window = tuple[float, float]
 Own = Callable[[str, Window], tuple[Array, Array]]
@@ -32,21 +34,31 @@ class Space:
     delta_rotation: Array | None = None
 
 
+def edge(window: Window) -> Array:
+    """The one frame on which a key stands for a value that is not animated."""
+    return np.array([next(filter(math.isfinite, window))])
+
+
+def sampled_frames(window: Window, scene: Any) -> Array:
+    """The frames on which keys stand for the user's animation: a window's edges, and the scene's within."""
+    since, until = window
+    first = since if math.isfinite(since) else min(scene.frame_start - 1, until)
+    frames = np.arange(math.ceil(first + _CLEAR_OF_EDGE), min(until, scene.frame_end + 1) - _CLEAR_OF_EDGE)
+    return np.unique([first, *frames, *filter(math.isfinite, window)])
+
+
 def unanimated(obj: Any) -> Own:
     """For an object that has no animation of the user's."""
-    return lambda path, window: (
-        np.array([next(filter(math.isfinite, window))]),
-        np.array([get(obj, path)], float),
-    )
+    return lambda path, window: (edge(window), np.array([get(obj, path)], float))
 
 
-def keyable(output: Output, until: float) -> Output:
+def keyable(output: Output, until: float, stretch: float) -> Output:
     """An output with no two keys so close that Blender would merge them, held on to the frame `until`.
 
     A key between frames wins over a whole frame, and the last is followed by a whole frame for exporters.
     """
-    frames = output.frames
-    crowded = np.flatnonzero(frames[1:] - frames[:-1] < KEY_GAP)
+    frames, gap = output.frames, np.clip(KEY_GAP / stretch, KEY_GAP, 0.5)
+    crowded = np.flatnonzero(frames[1:] - frames[:-1] < gap)
     if not len(crowded) and until <= frames[-1]:
         return output
     keep = np.ones(len(frames), bool)
@@ -54,9 +66,7 @@ def keyable(output: Output, until: float) -> Output:
         keep[row if row and frames[row + 1] % 1 else row + 1] = False
     rows = np.flatnonzero(keep)
     last = frames[rows[-1]]
-    more = np.arange(
-        math.floor(last + KEY_GAP) + 1, max(until, math.ceil(last + KEY_GAP) if last % 1 else last) + 1
-    )
+    more = np.arange(math.floor(last + gap) + 1, max(until, math.ceil(last + gap) if last % 1 else last) + 1)
     frames, rows = np.append(frames[rows], more), np.append(rows, np.full(len(more), len(keep) - 1))
     return Output(frames, {path: values[rows] for path, values in output.values.items()})
 
@@ -69,6 +79,12 @@ def properties(output: Output, bone: str | None = None) -> list[Overlay]:
         for path, values in output.values.items()
         if path not in {LOCATION, ROTATION}
     ]
+
+
+def held(path: str, frame: float, own: Own) -> Overlay:
+    """The overlay that keeps a property as it is on a frame."""
+    frames, values = own(path, window := (-np.inf, frame))
+    return Overlay(path, frames, values, slice(0, len(frames)), window, CONSTANT)
 
 
 class Motion(NamedTuple):
@@ -130,10 +146,11 @@ def _turns(output: Output, space: Space) -> Array:
     return turns
 
 
-def presence(lifespan: Window, own: Own, scales: bool) -> list[Overlay]:
+def presence(lifespan: Window, own: Own, scales: bool, has_rig: bool = False) -> list[Overlay]:
     """The overlays that hide an object outside its lifespan. Its parts follow its scale, and need none.
 
     The scale steps between frames, where no shutter is open, or motion blur would show it shrinking.
+    Exporters bind a skin before the first frame, so a rig waits as a speck, whose matrix can be inverted.
     """
     appears, vanishes = lifespan
     first = math.ceil(appears - KEY_GAP) if appears > -np.inf else appears
@@ -149,6 +166,8 @@ def presence(lifespan: Window, own: Own, scales: bool) -> list[Overlay]:
         frames, shown = own(path, window)
         rows = slice(len(earlier), len(earlier) + len(frames))
         values = np.full((rows.stop + len(later), width), hidden)
+        if has_rig and path == "scale":
+            values[: rows.start] = SPECK
         if since < until:  # Else it comes and goes between two frames.
             values[rows] = shown
         overlays.append(

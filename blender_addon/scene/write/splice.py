@@ -1,24 +1,16 @@
 """Lays a bake's keys over the user's animation."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
 from ...motion.numeric.vectors import Array
-from ..animation import channels, keys
-from ..animation.actions import (
-    SLOTTED,
-    Clip,
-    add_strip,
-    frame_range,
-    new_curve,
-    switch,
-    wants_strip,
-    writable,
-)
-from ..animation.ledger import Entry, Ledger, store
+from ..animation import channels, keys, nla
+from ..animation.actions import Channel, Clip, frame_range, new_clip, new_curve, switch
+from ..animation.curves import copy_curve, digest
+from ..animation.ledger import Agreement, Entry, Ledger, store
 from ..records import is_generated
 from ..transaction import Transaction
 
@@ -41,12 +33,19 @@ class Overlay(NamedTuple):
         """Whether all its keys have the same interpolation."""
         return self.interpolation == keys.LINEAR or self.own.stop - self.own.start < 3
 
+    def stretched(self, factor: float) -> "Overlay":
+        since, until = self.window
+        return self._replace(frames=self.frames * factor, window=(since * factor, until * factor))
+
 
 class Splicer:
-    """Copying an action is far quicker than making slots, curves and keys, so each starts as a copy."""
+    """Copying an action is far quicker than making slots, curves and keys, so each starts as a copy.
 
-    def __init__(self, transaction: Transaction) -> None:
-        self._transaction = transaction
+    Overlays are in frames of the timeline, each of which is `stretch` frames of the keys.
+    """
+
+    def __init__(self, stretch: float, transaction: Transaction) -> None:
+        self._stretch, self._transaction = stretch, transaction
         self._blanks: dict[Hashable, Clip] = {}
         self._made: dict[Hashable, Clip] = {}
 
@@ -55,34 +54,36 @@ class Splicer:
     ) -> None:
         """Bakes onto an object that has no bake, and whose active clip is `active`."""
         transaction = self._transaction
-        in_strip = wants_strip(obj, active)
+        in_strip = nla.wants_strip(obj, active)
         source = None if in_strip else active
         # Of an action whose curves have as many keys, only the values need to change.
         shape = not source and tuple((each.path, len(each.frames), each.is_uniform) for each in overlays)
-        model = source or self._made.get(shape) or self._blank(overlays)
+        model = (shape and self._made.get(shape)) or self._blank(overlays)
         clip = self._made[shape] = model.copy(transaction, f"{ledger.name} Playbake")
-        if source:
-            clip = writable(clip)
-            clip.action.use_fake_user = clip.action.use_frame_range = False
-        bag = clip.bag
-        find = bag.fcurves.find
+        find, originals = clip.curves.find, source.by_channel() if source else {}
         for overlay in overlays:
             path, width = overlay.path, overlay.values.shape[1]
             rest = channels.get(obj, path)
             if rest is None:
                 channels.change(obj, path, [0.0] * width, transaction)
-            curves = [find(path, index=index) or new_curve(bag, path, index) for index in range(width)]
-            ledger.paths[path] = _lay(overlay, curves, rest, bool(source))
+            curves = [find(path, index=index) for index in range(width)]
+            timed = overlay if self._stretch == 1 else overlay.stretched(self._stretch)
+            ledger.paths[path] = _lay(timed, curves, rest, originals)
+        ledger.agreements = {}
+        for (path, index), original in originals.items():
+            if path not in ledger.paths:
+                copy_curve(original, clip)
+            ledger.agreements[path, index] = Agreement(digest(original), digest(find(path, index=index)))
         ledger.made_data |= not obj.animation_data
-        ledger.slot = source.slot if source and SLOTTED else None
+        ledger.note_source(source)
         ledger.rotation_mode = obj.rotation_mode
         # If the bake's action is unlinked and purged, the user's must not go with it.
-        if source and not (source.action.use_fake_user or source.action.library or is_generated(obj)):
+        if source and source.is_editable and not (source.action.use_fake_user or is_generated(obj)):
             ledger.shields = True
             transaction.set(source.action, "use_fake_user", True)
         store(clip.action, ledger, source.action if source else None)
         if in_strip:
-            add_strip(obj, "Playbake", clip, frame_range(clip)[0], transaction).extrapolation = "HOLD"
+            nla.add_strip(obj, nla.BAKE_STRIP, clip, frame_range(clip)[0], transaction)
         else:
             switch(obj, clip, transaction)
 
@@ -91,33 +92,31 @@ class Splicer:
         layout = tuple((overlay.path, overlay.values.shape[1]) for overlay in overlays)
         if layout not in self._blanks:
             # Blender keeps actions sorted, and renames one quickest if it moves to the end of the list.
-            action = self._transaction.new(bpy.data.actions.new("!Playbake"))
-            self._transaction.delete(action)
-            clip = self._blanks[layout] = writable(Clip(action))
+            clip = self._blanks[layout] = new_clip("!Playbake", self._transaction)
+            self._transaction.delete(clip.action)
             for path, width in layout:
                 for index in range(width):
                     new_curve(clip.bag, path, index).auto_smoothing = "NONE"  # No use to linear keys.
         return self._blanks[layout]
 
 
-def _lay(overlay: Overlay, curves: list[Any], rest: list[float] | None, are_users: bool) -> Entry:
+def _lay(
+    overlay: Overlay, curves: list[Any], rest: list[float] | None, originals: Mapping[Channel, Any]
+) -> Entry:
     """Writes one property's curves, and returns its entry in the ledger."""
     path, frames, values, own, window, mode, launches = overlay
     counts, cut = [len(frames)] * len(curves), []
-    if overlay.is_uniform and not are_users:
+    if overlay.is_uniform and not any((path, index) in originals for index in range(len(curves))):
         keys.fill(curves, frames, values, mode)
     else:
         for index, curve in enumerate(curves):
             laid = keys.generated(frames, values[:, index], mode)
-            if are_users and keys.can_cut(curve, window):
-                theirs = keys.cut(keys.read(curve), window, mode)
+            if (original := originals.get((path, index))) and keys.can_cut(original, window):
+                theirs = keys.cut(keys.read(original), window, mode)
                 laid = np.concatenate([laid[: own.start], theirs, laid[own.stop :]])
                 cut.append(index)
             elif path != "hide_render":
                 laid["interpolation"][own][:-1] = keys.LINEAR
-            curve.extrapolation, curve.mute = "CONSTANT", False
-            for modifier in curve.modifiers:
-                modifier.mute = True
             keys.write(curve, laid)
             counts[index] = len(laid)
     launch = values[own.stop - 1].tolist() if launches else None

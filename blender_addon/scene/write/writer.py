@@ -15,9 +15,10 @@ from ...motion.numeric.vectors import Array, transform_vector
 from ...motion.run.result import SimResult
 from ...motion.run.signature import signatures
 from ...motion.work import Work
-from ..animation import channels
-from ..animation.actions import Clip, clip_of
+from ..animation import channels, nla
+from ..animation.actions import Clip, clip_of, frame_range
 from ..animation.ledger import Ledger
+from ..animation.original import stretch
 from ..read.checks import check_editable
 from ..read.index import SceneIndex
 from ..read.sampling import Sampler
@@ -29,8 +30,6 @@ from .generated import ObjectFactory
 from .keying import Motion, Space, Window
 from .splice import Overlay, Splicer
 
-_CLEAR_OF_EDGE = 0.02  # Frames. A whole frame this near to a window's edge would merge with the key there.
-
 
 class Writer:
     """Works everything out when it is made, so that `write` only has to store it."""
@@ -39,6 +38,7 @@ class Writer:
         self, index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle], sampler: Sampler
     ) -> None:
         self._index, self._result, self._state, self._sampler = index, result, result.state, sampler
+        self._stretch = stretch(index.scene)
         self._cycles = {name: cycle for name, cycle in cycles.items() if name in result.outputs}
         self._lifespans = {
             name: (min(since, self._state.clock.last + 2), until)
@@ -56,10 +56,13 @@ class Writer:
             name: self._motion(name, output) for name, output in outputs.items() if ROTATION in output.values
         }
         self.overlays.update(zip(posed, keying.motions(list(posed.values())), strict=True))
+        for name in posed.keys() & self._index.holders.keys():
+            held = self._index.held_influences(name).items()
+            self.overlays[name] += (keying.held(*each, partial(self._own, name)) for each in held)
         for node, output in outputs.items():
             name, bone = split_node(node)
             if node not in posed:
-                overlays = keying.properties(keying.keyable(output, -math.inf), bone)
+                overlays = keying.properties(keying.keyable(output, -math.inf, self._stretch), bone)
                 self.overlays.setdefault(name, []).extend(overlays)
             for path in output.values:
                 if channels.holds_text(self._index.objects[name], channels.bone_path(bone, path)):
@@ -68,9 +71,13 @@ class Writer:
     def _add_presence(self) -> None:
         objects = self._index.objects
         for whole in self._lifespans.keys() & objects.keys():
-            for name in self._index.hierarchy.parts(whole):
+            parts = self._index.hierarchy.parts(whole)
+            has_rig = any(objects[name].type == "ARMATURE" for name in parts)
+            for name in parts:
                 if name == whole or not (name in self._lifespans or objects[name].library):
-                    overlays = keying.presence(self._lifespan(name), partial(self._own, name), name == whole)
+                    overlays = keying.presence(
+                        self._lifespan(name), partial(self._own, name), name == whole, has_rig
+                    )
                     self.overlays.setdefault(name, []).extend(overlays)
 
     def _lifespan(self, name: str) -> Window:
@@ -79,25 +86,23 @@ class Writer:
         )
 
     def _own(self, name: str, path: str, window: Window) -> tuple[Array, Array]:
-        own, clock = self._index.original(self._index.objects[name]), self._state.clock
-        edges = [edge for edge in window if math.isfinite(edge)]
+        own = self._index.original(self._index.objects[name])
         if not own.animates(path):
-            return np.array(edges[:1]), np.array([own.rest(path)], float)
-        first = window[0] if math.isfinite(window[0]) else min(self._index.scene.frame_start - 1, window[1])
-        frames = np.arange(math.ceil(first + _CLEAR_OF_EDGE), min(window[1], clock.last + 1) - _CLEAR_OF_EDGE)
-        frames = np.unique([first, *frames, *edges])
+            return keying.edge(window), np.array([own.rest(path)], float)
+        frames = keying.sampled_frames(window, self._index.scene)
         return frames, self._sampler.values([(name, path, frames)])[0]
 
     def _motion(self, name: str, output: Output) -> Motion:
         obj, state, poses = self._index.objects[name], self._state, self._state.view.poses
         own, parent, nose = self._index.original(obj), None, None
+        has_space = obj.parent or name in self._index.holders
         # Under a parent that moves, it takes keys to stand still.
-        dragged = obj.parent and LOCATION in output.values and poses.motion(space_node(name)).moves
+        dragged = has_space and LOCATION in output.values and poses.motion(space_node(name)).moves
         until = (
             min(state.clock.last, self._lifespans.get(name, (0, math.inf))[1] // 1) if dragged else -math.inf
         )
-        output = keying.keyable(output, until)
-        if obj.parent:
+        output = keying.keyable(output, until, self._stretch)
+        if has_space:
             times = output.frames / state.clock.fps
             parent = poses.at(space_node(name), times)
             actor = next(state.actors[each] for each in state.hierarchy.lineage(name) if each in state.actors)
@@ -117,7 +122,7 @@ class Writer:
 
     def write(self, actives: Mapping[str, Clip | None], transaction: Transaction) -> Work[None]:
         """Writes to objects that have no bake, and whose active clips are `actives`. Yields its progress."""
-        index, result, splicer = self._index, self._result, Splicer(transaction)
+        index, result, splicer = self._index, self._result, Splicer(self._stretch, transaction)
         actives, signed = dict(actives), signatures(result)
         for name, cycle in self._cycles.items():
             actives[cycle.rig] = cycle.play(
@@ -133,7 +138,7 @@ class Writer:
                 partners=sorted(result.partners.get(name, ())),
                 signature=signed.get(name, []),
             )
-            splicer.write(index.objects[name], actives[name], each, ledger)
+            splicer.write(index.objects[name], self._unmasked(name, actives[name], transaction), each, ledger)
             yield done / total
 
         factory = ObjectFactory(index.scene, transaction)
@@ -143,6 +148,18 @@ class Writer:
         mark(index, result, factory, splicer)
         factory.finish()
 
+    def _unmasked(self, name: str, active: Clip | None, transaction: Transaction) -> Clip | None:
+        """The active clip, unless it is a rig's that also keys what the bake does. That goes beneath."""
+        obj, scene = self._index.objects[name], self._index.scene
+        masks = (
+            active and active.poses_bones and active.animates(*(each.path for each in self.overlays[name]))
+        )
+        if not (active and masks) or nla.is_layer(obj.animation_data, active):
+            return active
+        first, last = (frame * self._stretch for frame in (scene.frame_start - 1, scene.frame_end + 1))
+        nla.push_down(obj, active, (first, max(last, frame_range(active)[1])), transaction)
+        return None
+
     def _write_shot(self, shot: AnyActor, factory: ObjectFactory, splicer: Splicer) -> None:
         assert shot.spawn
         objects, lifespan = self._index.objects, self._lifespans[shot.name]
@@ -150,7 +167,10 @@ class Writer:
         root, *children = factory.shot(
             shot.name, objects[shot.owner], [objects[shot.model], *parts], shot.spawn.matrix
         )
-        own, output = keying.unanimated(root), keying.keyable(self._result.outputs[shot.name], -math.inf)
+        own, output = (
+            keying.unanimated(root),
+            keying.keyable(self._result.outputs[shot.name], -math.inf, self._stretch),
+        )
         (overlays,) = keying.motions([Motion(output, Space(), "QUATERNION", own)])
         splicer.write(root, None, overlays + keying.presence(lifespan, own, True), Ledger(shot.name))
         for child, part in zip(children, parts, strict=True):

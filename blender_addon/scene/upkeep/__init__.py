@@ -1,0 +1,1 @@
+"""Keeps bakes whole through what Blender does to them between a bake and Clear."""

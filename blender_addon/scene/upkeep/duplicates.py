@@ -1,0 +1,47 @@
+"""Gives a duplicate of a baked object what it would have had without the bake.
+
+Alt+D shares the bake, where only the user's action should be shared. Shift+D and a Full Copy of a scene copy
+the bake, but not the user's action that it points at.
+"""
+
+import uuid
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import bpy
+
+from ...motion.errors import PlaybakeError
+from ..animation import ledger
+from ..animation.actions import Clip, clip_of, play
+from ..records import is_generated
+
+
+def separate() -> None:
+    baked = [obj for obj in bpy.data.objects if obj.animation_data and ledger.text(obj.animation_data.action)]
+    played: set[Any] = set()
+    bakes: set[tuple[str, Any]] = set()
+    copy_of = cache(_shielded_copy)
+    for obj in sorted(baked, key=lambda obj: obj.session_uid):  # Originals are older.
+        if not ((clip := clip_of(obj.animation_data)) and clip.is_editable) or is_generated(obj):
+            continue
+        action: Any = clip.action
+        source = action.playbake.source
+        is_shared, is_copied = action in played, source and (ledger.text(action), source) in bakes
+        played.add(action)
+        bakes.add((ledger.text(action), source))
+        if is_shared or is_copied:
+            with suppress(PlaybakeError):  # A newer format is left alone.
+                book = ledger.load(action, obj.name)
+                if is_shared:
+                    play(obj.animation_data, Clip(action := action.copy(), clip.slot))
+                elif not source.library:
+                    source, book.shields = copy_of(source), True
+                book.duplicate = uuid.uuid4().hex
+                ledger.store(action, book, source)
+
+
+def _shielded_copy(action: Any) -> Any:
+    copy = action.copy()
+    copy.use_fake_user = True
+    return copy

@@ -1,0 +1,111 @@
+"""When the upkeep runs. None of it is needed to play or render a bake."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+
+from ..app import is_dragging, is_main_thread
+from . import duplicates, following, overrides, parenting, resampling
+
+
+@dataclass
+class _Pending:
+    """What the upkeep has yet to look at. Data-blocks go by `session_uid`, which only grows."""
+
+    count: int = -1
+    """How many objects the file had."""
+    edited: set[int] = field(default_factory=set)
+    newest: int = 0
+    """All after this one have come since the last look, and may have brought edits along."""
+    is_due: bool = False
+    shown: tuple[int, str] | None = None
+    """The scene and the view layer in which the frame last changed."""
+
+    def note_duplicates(self) -> None:
+        if self.count != (count := len(bpy.data.objects)):
+            self.count, self.is_due = count, True
+            duplicates.separate()
+
+    def catch_up(self, scene: Any) -> None:
+        edited, newest = self.edited, self.newest
+
+        def is_edited(block: Any) -> bool:
+            return block.session_uid in edited or block.session_uid > newest
+
+        self.edited, self.is_due = set(), False
+        self.newest = max((each.session_uid for each in (*bpy.data.actions, *bpy.data.objects)), default=0)
+        following.follow(is_edited)
+        resampling.resample((obj for obj in scene.objects if obj.animation_data and is_edited(obj)), scene)
+
+
+_pending = _Pending()
+
+
+@persistent
+def _on_update(scene: Any, depsgraph: Any) -> None:
+    if not is_main_thread():
+        return
+    updates = [(update.id.original, update.is_updated_transform) for update in depsgraph.updates]
+    _pending.note_duplicates()
+    for block, has_moved in updates:
+        is_object = isinstance(block, bpy.types.Object)
+        if isinstance(block, bpy.types.Action) or (is_object and block.animation_data):
+            _pending.edited.add(block.session_uid)
+            _pending.is_due = True
+        if is_object and has_moved:
+            parenting.mend(block)
+
+
+@persistent
+def _before_frame(scene: Any, *_: object) -> None:
+    """Changing an action throws away unkeyed edits, so it waits for a change of frame, which does anyway."""
+    context: Any = bpy.context
+    if not is_main_thread() or scene != context.scene:
+        return
+    view_layer, is_playing = context.view_layer, context.screen and context.screen.is_animation_playing
+    if not is_playing and any(map(view_layer.depsgraph.id_type_updated, ("ACTION", "OBJECT"))):
+        # A script's edits. To list them is not safe before they are evaluated: some may be deleted.
+        _pending.newest, _pending.is_due = 0, True
+    if _pending.shown != (shown := (scene.session_uid, view_layer.name)):
+        # A switch leaves the depsgraph built but not evaluated, and Blender crashes on rebuilding that.
+        _pending.shown = shown
+        view_layer.update()
+    _pending.note_duplicates()
+    if _pending.is_due and not is_dragging():
+        _pending.catch_up(scene)
+
+
+@persistent
+def _on_undo(*_: object) -> None:
+    _pending.count = -1
+
+
+@persistent
+def _before_save(*_: object) -> None:
+    """A file may be rendered or linked just as it is saved."""
+    context: Any = bpy.context
+    overrides.expose_settings()
+    context.view_layer.update()
+    if _pending.is_due:
+        with following.unkeyed_kept(context.scene, context.view_layer):
+            _pending.catch_up(context.scene)
+
+
+@persistent
+def _on_load(*_: object) -> None:
+    _on_undo()
+    _pending.note_duplicates()
+    _pending.catch_up(bpy.context.scene)
+    overrides.restore_properties(bpy.context.scene)
+
+
+HANDLERS = {
+    "depsgraph_update_post": _on_update,
+    "frame_change_pre": _before_frame,
+    "undo_post": _on_undo,
+    "redo_post": _on_undo,
+    "save_pre": _before_save,
+    "load_post": _on_load,
+}

@@ -1,0 +1,54 @@
+"""Mends a child that was parented to something that a bake has shrunk out of sight.
+
+Blender keeps the inverse of the parent's matrix, and one with a scale of zero has none.
+"""
+
+from typing import Any
+
+from mathutils import Matrix
+
+from ...motion.tolerances import SPECK
+from ..animation import ledger
+from ..animation.actions import clip_of
+from ..animation.nla import strips
+from ..animation.rests import is_shrunk
+
+_GIANT = 0.1 / SPECK  # The inverse of a parent that is shrunk to a speck has at least this scale.
+
+
+def mend(child: Any) -> None:
+    if child.parent and not 0 < child.matrix_parent_inverse.median_scale < _GIANT:
+        ancestors = [child.parent]
+        while ancestors[-1].parent:
+            ancestors.append(ancestors[-1].parent)
+        if any(map(_true_scale, ancestors)):
+            child.matrix_parent_inverse = _space(child).inverted_safe()
+
+
+def _true_scale(obj: Any) -> list[float] | None:
+    """The scale of an object that its bake is hiding, or else `None`."""
+    data = obj.animation_data
+    for clip in map(clip_of, (data, *(strip for _, strip in strips(data))) if is_shrunk(obj) else ()):
+        if (
+            clip
+            and ledger.text(clip.action)
+            and (entry := ledger.load(clip.action, obj.name).paths.get("scale"))
+        ):
+            since, until = entry["window"]
+            frame = until if until < float("inf") else since
+            return [curve.evaluate(frame) for curve in clip.curves if curve.data_path == "scale"]
+    return None
+
+
+def _space(child: Any) -> Matrix:
+    """The matrix that an object's parent would give it, if nothing were hidden."""
+    parent = child.parent
+    world = parent.matrix_basis.copy()
+    if scale := _true_scale(parent):
+        hidden, parent.scale = parent.scale[:], scale
+        world, parent.scale = parent.matrix_basis.copy(), hidden
+    if parent.parent:
+        world = _space(parent) @ parent.matrix_parent_inverse @ world
+    if child.parent_type == "BONE" and (bone := parent.pose.bones.get(child.parent_bone)):
+        return world @ bone.matrix @ Matrix.Translation((0, bone.bone.length, 0))
+    return world
