@@ -15,6 +15,8 @@ ROOT = Path(__file__).parent.parent
 MODELS = Path(os.environ.get("PLAYBAKE_MODELS", ROOT.parent / "shared" / "assets"))
 BLENDER = os.environ.get("BLENDER") or shutil.which("blender")
 G = 9.81
+SLOTTED = bpy.app.version >= (4, 4)
+needs_slots = pytest.mark.skipif(not SLOTTED, reason="actions have slots from Blender 4.4")
 
 
 def model(name):
@@ -103,7 +105,9 @@ def behave(obj, kind=None, **settings):
     shared = obj.playbake
     shared.kind = kind or shared.kind
     for name, value in settings.items():
-        setattr(shared if name in shared.bl_rna.properties else shared.group(), name, value)
+        owner = shared if name in shared.bl_rna.properties else shared.group()
+        assert name in owner.bl_rna.properties
+        setattr(owner, name, value)
     return obj
 
 
@@ -113,13 +117,54 @@ def ball(at=(0, 0, 1.5), name="Ball", **settings):
     )
 
 
+def strider(name="Rig", **settings):
+    """A walker on the floor, whose `Hand` rises 2 in 20 frames by its clip, and swings 1 by its cycle."""
+    obj, hand = rig(name), 'pose.bones["Hand"].location'
+    cycle = key(obj, hand, {1: (0, 0, 0), 11: (1, 0, 0), 21: (0, 0, 0)}).animation_data.action
+    cycle.name, obj.animation_data.action = "Walk", None
+    key(obj, hand, {1: (0, 0, 0), 21: (0, 0, 2)})
+    return behave(obj, "WALKER", **({"speed": 1.5, "cycle": cycle} | settings))
+
+
+def hand(obj, frame):
+    """The pose of a rig's `Hand`."""
+    go(frame)
+    return np.array(obj.pose.bones["Hand"].matrix_basis)
+
+
+def play(obj, action):
+    data = obj.animation_data_create()
+    data.action = action
+    if SLOTTED and action:
+        data.action_slot = action.slots[0]
+    return obj
+
+
+def layer(obj, path, values, name="Mine", **attributes):
+    """Keys a property in a strip on a new NLA track."""
+    donor = key(empty("Donor"), path, values)
+    track = obj.animation_data_create().nla_tracks.new()
+    track.name, strip = name, track.strips.new(name, min(values), donor.animation_data.action)
+    bpy.data.objects.remove(donor)
+    for attribute, value in attributes.items():
+        setattr(strip, attribute, value)
+    return strip
+
+
+def duplicate(obj, linked=False):
+    select(obj)
+    bpy.ops.object.duplicate(linked=linked)
+    bpy.context.view_layer.update()
+    return bpy.context.object
+
+
 def curves(block):
     data = block.animation_data
     return action_curves(data.action, getattr(data, "action_slot", None)) if data and data.action else []
 
 
 def action_curves(action, slot=None):
-    if not hasattr(action, "slots") or bpy.app.version < (4, 4):
+    if not SLOTTED:
         return list(action.fcurves)
     bags = [bag for layer in action.layers for bag in layer.strips[0].channelbags]
     return [curve for bag in bags if slot is None or bag.slot == slot for curve in bag.fcurves]

@@ -66,6 +66,8 @@ FAILURES = {
     "no planet": "bake saved.blend -o out.blend",
     "does not exist": "demo nowhere/out.blend",
     ".json or .csv": "demo out.blend --events out.txt",
+    "too long": f"demo {'x' * 300}.blend",
+    "is a folder": "demo .",
     "required": "bake saved.blend",
 }
 
@@ -95,3 +97,28 @@ def test_the_demo_does_not_depend_on_the_users_startup_file(tmp_path, monkeypatc
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "startup.blend"))
     monkeypatch.setenv("BLENDER_USER_CONFIG", str(tmp_path))
     assert "Hits Ship on frame 97" in command("demo", tmp_path / "demo.blend").stdout
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_python_drivers_run_only_when_asked_and_are_otherwise_warned_of(trusted, tmp_path):
+    wall().driver_add("location", 0).driver.expression = "len(bpy.app.version) + 4.5"
+    ball()
+    reopen(tmp_path)
+    done = command("bake", tmp_path / "saved.blend", "-o", tmp_path / "out.blend", *["-y"] * trusted)
+    assert ("frame 16.6" in done.stdout, "-y" in done.stdout) == (trusted, not trusted)
+
+
+@pytest.mark.skipif(bool(bpy.app.binary_path), reason="Blender sets its own encoding")
+def test_a_name_that_the_console_cannot_show_is_escaped(tmp_path, monkeypatch):
+    ball(name="球")
+    wall()
+    reopen(tmp_path)
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    done = command("bake", tmp_path / "saved.blend", "-o", tmp_path / "out.blend")
+    assert (done.returncode, r"\u7403: Hits Wall" in done.stdout) == (0, True)
+
+
+def test_saving_with_another_blender_than_made_the_file_is_warned_of(tmp_path, capsys):
+    file = ROOT / "tests" / "files" / "format_1.blend"
+    assert cli.main(["bake", str(file), "-o", str(tmp_path / "out.blend")]) == 0
+    assert ("is from Blender 4.2" in capsys.readouterr().out) == (bpy.app.version[:2] != (4, 2))
