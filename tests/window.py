@@ -70,7 +70,8 @@ def window():
 
 
 def area():
-    return next(each for each in window().screen.areas if each.type == "VIEW_3D")
+    """The 3D view, or what covers it."""
+    return max(window().screen.areas, key=lambda each: each.width * each.height)
 
 
 def region(kind):

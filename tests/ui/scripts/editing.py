@@ -33,7 +33,8 @@ def steps():
     screenshot("keyed")
     assert path(objects["Ball"], frames) == near(path(objects["Twin"], frames), 2e-3)
     assert where(objects["Ball"], 8) == near(baked[7] + (0, 0, 2))
-    yield from type_in("Z", ctrl=True)
+    yield from type_in("Z", "Z", ctrl=True)  # The change of frame, and the key.
+    objects = bpy.data.objects
     assert path(objects["Ball"], frames) == near(baked)
 
     select(objects["Ball"])
@@ -44,7 +45,8 @@ def steps():
     go(60)
     select(objects["Ball"], objects["Lamp"])
     yield from type_in("P", ctrl=True)
-    yield from type_in("O")
+    yield from press("RET")  # Object, which is under the pointer.
+    yield from settle()
     assert (objects["Lamp"].parent.name, matrix(objects["Lamp"], 40).to_scale()[:]) == (
         "Ball",
         near((1, 1, 1)),
