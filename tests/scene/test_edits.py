@@ -221,3 +221,63 @@ def test_a_script_may_delete_what_it_has_just_edited_and_change_frame():
     twin.keyframe_insert("color")
     bpy.data.batch_remove([twin.animation_data.action, twin])
     assert path(obj, BEFORE) == near(expected, 2e-3)
+
+
+@pytest.mark.parametrize("channel", ["location", "delta_location"])
+def test_edits_to_different_keys_on_both_sides_are_both_kept(channel):
+    obj = key(ball(frame_start=START), channel, {2: (0, 0, 0), 10: (1, 0, 3), 16: (2, 3, 1)})
+    twin = play(empty("Twin"), obj.animation_data.action)
+    playbake.bake()
+    setattr(obj, channel, (3, 2, 5))
+    obj.keyframe_insert(channel, frame=10)
+    go(3)
+    at_key(16, lambda _, point: shift(point, (0, 1)))(twin)
+    playbake.clear()
+    assert [[curve.evaluate(frame) for curve in curves(obj)[:3]] for frame in (10, 16)] == [
+        [3, 2, 5],
+        [3, 4, 2],
+    ]
+
+
+def test_a_child_of_that_is_renamed_keeps_its_keys():
+    obj, carrier = ball(frame_start=10), drift(empty("Hand"), (0, 2, 0))
+    held = obj.constraints.new("CHILD_OF")
+    held.name, held.target = "Held", carrier
+    key(obj, 'constraints["Held"].influence', {1: 1, 10: 0}, "CONSTANT")
+    (own,) = keys_of(obj).values()
+    playbake.bake()
+    flight = path(obj, ALL)
+    held.name = "Grip"
+    playbake.bake()
+    assert path(obj, ALL) == near(flight)
+    playbake.clear()
+    assert keys_of(obj) == {('constraints["Grip"].influence', 0): own}
+
+
+def test_a_bake_that_is_pushed_down_leaves_the_users_action_in_its_place():
+    obj, twin = twins()
+    data = obj.animation_data
+    data.nla_tracks.new().strips.new("Pushed", 2, data.action)
+    data.action = None
+    key(obj, "scale", {1: (2, 2, 2)})
+    playbake.bake()
+    playbake.clear()
+    assert (path(obj, ALL), obj.scale.x) == (near(path(twin, ALL)), 2)
+
+
+def test_a_child_in_millimeters_keeps_its_place_when_its_parent_vanishes():
+    obj = ball(lifetime=1)
+    obj.scale = (0.001,) * 3
+    child = empty("Child", parent=obj, matrix_parent_inverse=Matrix.Scale(1000, 4))
+    playbake.bake()
+    go(60)
+    child.location.x = 1
+    bpy.context.view_layer.update()
+    assert child.matrix_parent_inverse == Matrix.Scale(1000, 4)
+
+
+def test_the_frame_can_change_in_a_new_view_layer(capfd):
+    twins()
+    with bpy.context.temp_override(view_layer=bpy.context.scene.view_layers.new("New")):
+        go(5)
+    assert "Traceback" not in capfd.readouterr().err

@@ -128,3 +128,14 @@ def test_a_rig_that_appears_late_keeps_its_shape_through_gltf(tmp_path):
     bpy.ops.import_scene.gltf(filepath=file)
     go(45)
     assert bpy.data.objects["Skin"].dimensions[:] == near((0.5, 0.5, 1.8), 0.01)
+
+
+def test_a_whole_pose_that_is_keyed_on_a_baked_rig_joins_its_clip():
+    obj = strider(frame_start=24)
+    clip = obj.animation_data.action
+    playbake.bake()
+    key(obj, 'pose.bones["Hand"].location', {11: (0, 3, 0)})
+    playbake.bake()
+    playbake.clear()
+    assert obj.animation_data.action == clip
+    assert [hand(obj, frame)[:3, 3] for frame in (11, 21)] == [near((0, 3, 0)), near((0, 0, 2))]

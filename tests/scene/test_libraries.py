@@ -102,3 +102,11 @@ def test_a_key_on_a_baked_override_of_a_linked_action_is_kept(tmp_path):
     obj = reopen(tmp_path)["Ball", None]
     playbake.clear()
     assert ({path for path, _ in keys_of(obj)}, where(obj, 50)) == ({"location", "color"}, near((0, 0, 2)))
+
+
+def test_a_rig_that_is_baked_in_its_library_is_refused_by_name(tmp_path):
+    obj = strider()
+    playbake.bake()
+    overridden(tmp_path, obj)
+    with pytest.raises(playbake.PlaybakeError, match="Rig is baked in its library"):
+        playbake.bake()

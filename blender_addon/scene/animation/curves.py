@@ -53,7 +53,7 @@ def copy_curve(curve: Any, clip: Clip) -> None:
     for name in (*_SHAPING, *_DISPLAY):
         setattr(copy, name, getattr(curve, name))
     copy.mute = curve.mute or (keys.is_muted(curve) and not copy.group.mute)
-    _copy_modifiers(curve, copy)
+    copy_modifiers(curve, copy)
     if samples := [sample.co[:] for sample in curve.sampled_points]:
         frames, values = zip(*samples, strict=True)
         keys.write(copy, keys.generated(frames, values, keys.LINEAR))
@@ -62,7 +62,7 @@ def copy_curve(curve: Any, clip: Clip) -> None:
         keys.put(copy, keys.read(curve))
 
 
-def _copy_modifiers(curve: Any, copy: Any) -> None:
+def copy_modifiers(curve: Any, copy: Any) -> None:
     while copy.modifiers:
         copy.modifiers.remove(copy.modifiers[0])
     for modifier in curve.modifiers:

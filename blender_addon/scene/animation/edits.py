@@ -9,6 +9,7 @@ from ...motion.numeric.vectors import Array
 from ...motion.tolerances import SPECK
 from . import curves, keys
 from .actions import Channel, Clip, new_curve
+from .channels import TRANSFORMS
 from .curves import digest
 from .ledger import Agreement, Entry, Ledger
 from .merge import KeyChanges, compare, paste
@@ -37,6 +38,14 @@ class Edits:
             for channel in dict.fromkeys([*self._baked, *self.agreements])
             if self._is_edited(channel, originals.get(channel))
         ]
+        lost = {each.bake: channel for channel, each in self.agreements.items() if channel not in self._baked}
+        self.old_paths = {
+            channel[0]: old[0]
+            for channel in (self.channels if lost else ())
+            if (old := lost.get(digest(self._baked.get(channel)))) and old[0] in ledger.paths
+            if channel not in originals and not old[0].startswith(TRANSFORMS)
+        }
+        """Of what has been renamed, such as a constraint. Blender tells the bake, and not its source."""
 
     def _is_edited(self, channel: Channel, original: Any) -> bool:
         curve, agreed = self._baked.get(channel), self.agreements.get(channel)
@@ -66,9 +75,8 @@ class Edits:
         theirs = live["type"] != keys.GENERATED
         changes = compare(written[np.isin(written["co"][:, 0], before["co"][:, 0])], live, theirs)
         changes.removed += set(agreed.outside).difference(live["co"][:, 0].tolist())
-        if not len(
-            before
-        ):  # With no curve to fit them to, or to tell what was ours, they count as they show.
+        # With no curve to fit them to, or to tell what was ours, they count as they show.
+        if not len(before):
             fields = ["co"] if was_cut else keys.FIELDS
             changes.inserted = [(key, fields) for key in live[theirs]]
         return changes
@@ -80,17 +88,23 @@ class Edits:
             curve, original = self._baked.get(channel), originals.get(channel)
             agreed = self.agreements.get(channel, Agreement())
             collides = original and digest(original) != agreed.source
-            if entry := self._ledger.paths.get(channel[0]):
+            if renamed := originals.get((self.old_paths.get(channel[0], ""), channel[1])):
+                renamed.data_path = channel[0]
+            elif entry := self._ledger.paths.get(channel[0]):
                 changes = self._changes(curve, original, entry) if curve else KeyChanges()
                 original = original or new_curve(clip.bag, *channel)
-                if agreed.draft:
-                    (paste if collides else keys.write)(original, keys.unpack(agreed.draft))
+                if agreed.draft and collides:
+                    paste(original, keys.unpack(agreed.draft), keys.unpack(agreed.base))
+                elif agreed.draft:
+                    keys.write(original, keys.unpack(agreed.draft))
                 leads_up = not original.keyframe_points
                 changes.apply(original)
                 if curve and (launch := self._launch(curve, entry, leads_up)) is not None:
                     original.keyframe_points.insert(entry["window"][1], launch)
-            elif collides:
-                paste(original, keys.read(curve) if curve else ())
+            elif original and collides:
+                paste(original, keys.read(curve) if curve else keys.NO_KEYS, keys.unpack(agreed.base))
+                if curve and not original.modifiers:
+                    curves.copy_modifiers(curve, original)
             elif curve:
                 curves.copy_curve(curve, clip)
             else:

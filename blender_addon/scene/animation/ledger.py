@@ -31,14 +31,17 @@ class Entry(TypedDict):
 
 
 class Agreement(NamedTuple):
-    """A channel as it was when the user's curve and the bake's last agreed. Each has its digest."""
+    """A channel as it was when the user's curve and the bake's last agreed, and the edits since."""
 
     source: int = 0
+    """The digest of the user's curve."""
     bake: int = 0
     draft: str = ""
     """The user's keys with their edits so far, packed. Only a bake or Clear puts these in their action."""
     outside: Sequence[float] = ()
     """The frames of those that the bake's curve has outside its window."""
+    base: str = ""
+    """The user's keys before those edits, packed, in case their own curve is edited too."""
 
 
 @dataclass

@@ -12,7 +12,7 @@ import numpy as np
 from ...motion.numeric.vectors import Array
 from . import keys
 
-_ROUNDING = 1e-6  # Fields of a key that differ by less have only been through 32 bits.
+_SAME = 1e-6  # Fields of a key that differ by less have only been through 32 bits.
 _DRAG = 1e-3  # A handle that moves less against its key has only gone along with it.
 _HANDLES = "handle_left", "handle_right"
 _SHAPE = [name for name in keys.FIELDS if name.startswith("handle")]
@@ -42,9 +42,18 @@ class KeyChanges:
             keys.write(curve, points)
 
 
-def paste(curve: Any, some: Iterable[Any]) -> None:
-    """Adds keys to a curve as they are, in place of any on their frames."""
-    _write(curve, [*keys.read(curve), *some])
+def paste(curve: Any, some: Array, base: Array = keys.NO_KEYS) -> None:
+    """Does to a curve what made `some` keys out of `base`. They take the place of any on their frames."""
+    before, after = _by_frame(base), _by_frame(some)
+    kept = (key for key in keys.read(curve) if _frame(key) in after or _frame(key) not in before)
+    _write(
+        curve, [*kept, *(key for at, key in after.items() if at not in before or _is_new(key, before[at]))]
+    )
+
+
+def _is_new(key: Any, old: Any) -> bool:
+    is_automatic = key["handle_left_type"] not in {keys.FREE, keys.ALIGNED}
+    return any(_differs(key[n], old[n]) for n in keys.FIELDS if not (is_automatic and n in _HANDLES))
 
 
 def compare(written: Array, live: Array, theirs: Array) -> KeyChanges:
@@ -108,4 +117,4 @@ def _by_frame(some: Iterable[Any]) -> dict[float, Any]:
 
 
 def _differs(a: Any, b: Any) -> bool:
-    return not np.allclose(a, b, _ROUNDING, _ROUNDING)
+    return not np.allclose(a, b, _SAME, _SAME)

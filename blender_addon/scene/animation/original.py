@@ -117,11 +117,12 @@ class OriginalAnimation:
         """The user's F-curves in the active action, by path."""
         clips: list[Clip | None] = [self.source, self.active if self.active != self.bake else None]
         found: dict[str, list[Any]] = {}
+        new_paths = {old: new for new, old in self.edits.old_paths.items()} if self.edits else {}
         for curve in (curve for clip in clips if clip for curve in clip.curves):
             if not keys.is_muted(curve) and (
                 curve.keyframe_points or curve.modifiers or curve.sampled_points
             ):
-                found.setdefault(curve.data_path, []).append(curve)
+                found.setdefault(new_paths.get(curve.data_path, curve.data_path), []).append(curve)
         return found
 
     def animates(self, *prefixes: str) -> bool:

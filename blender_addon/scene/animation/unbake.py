@@ -1,7 +1,10 @@
 """Takes a bake off. That leaves the user's action, with whatever they have keyed since."""
 
+import re
 from collections.abc import Collection
 from typing import Any
+
+from bpy.app.translations import pgettext_data
 
 from ..records import is_generated
 from ..transaction import Transaction
@@ -44,13 +47,17 @@ def _take_off_keys(
         transaction.set(source.action, "use_fake_user", False)
     if edits := own.edits:
         if source:
-            source = _editable(source, edits.channels, for_good, transaction)
+            edited = [*edits.channels, *((path, 0) for path in edits.old_paths.values())]
+            source = _editable(source, edited, for_good, transaction)
         else:
             source = new_clip(f"{own.obj.name}Action", transaction)
         edits.apply(source, edits.channels)
     if own.active == bake:
         switch(obj, None, transaction)
-    _put_back(obj, source, transaction)
+    if source and own.active and own.active != bake:  # The bake was pushed down, and keyed over.
+        nla.add_strip(obj, source.action.name, source, frame_range(source)[0], transaction)
+    else:
+        _put_back(obj, source, transaction)
     for path, rest in rests.items():
         channels.change(obj, path, rest, transaction)
     transaction.on_success(_retire, bake)
@@ -86,7 +93,7 @@ def _hand_over(track: Any, strip: Any, clip: Clip, transaction: Transaction) -> 
 def _with_stray_keys(clip: Clip, obj: Any, for_good: bool, transaction: Transaction) -> Clip:
     """While a rig's clip is in our strip, Blender puts new keys in a new action. They belong in the clip."""
     stray = clip_of(obj.animation_data)
-    if not stray or stray.poses_bones or stray.action.use_fake_user:
+    if not stray or stray.action.use_fake_user or (stray.poses_bones and not _was_started(stray, obj)):
         return clip
     clip = _editable(clip, stray.by_channel(), for_good, transaction)
     originals = clip.by_channel()
@@ -98,6 +105,13 @@ def _with_stray_keys(clip: Clip, obj: Any, for_good: bool, transaction: Transact
     switch(obj, None, transaction)
     transaction.release(stray.action)
     return clip
+
+
+def _was_started(clip: Clip, obj: Any) -> bool:
+    """Whether Blender made an action for an object's first key, and the user has not made a clip of it."""
+    name = obj.name.rsplit(".", 1)[0]  # A stand-in has a number after its original's name.
+    is_named = re.fullmatch(rf"{re.escape(name)}[.\d]*{pgettext_data('Action')}[.\d]*", clip.action.name)
+    return bool(is_named) and not any(s.action == clip.action for _, s in nla.strips(obj.animation_data))
 
 
 def _strike_pose(obj: Any, pose: Clip, transaction: Transaction) -> None:

@@ -29,6 +29,11 @@ def check_editable(obj: Any) -> None:
         raise PlaybakeError(
             f"{obj.name} is linked from another file and cannot be keyed: make an editable library override"
         )
+    linked = obj.override_library and obj.override_library.reference
+    if linked and any(nla.is_added(strip) for _, strip in nla.strips(linked.animation_data)):
+        raise PlaybakeError(
+            f"{obj.name} is baked in its library, in tracks that would come back: clear it there"
+        )
     if obj.animation_data and obj.animation_data.use_tweak_mode:
         raise PlaybakeError(f"{obj.name} has an NLA strip in tweak mode: leave that first")
 

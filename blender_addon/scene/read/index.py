@@ -92,10 +92,13 @@ class SceneIndex:
                 if (target := constraint.target.name_full) not in self.objects:
                     self._add(constraint.target)
                     self._add_ancestors()
-                if name not in Hierarchy(self._parents, frozenset()).lineage(target):
+                if not self._hangs_from(target, name):
                     self.holders.setdefault(name, []).append(constraint)
                     if round(child_of.influence(own, constraint, frame)):
                         self._parents[name] = target
+
+    def _hangs_from(self, name: str, ancestor: str) -> bool:
+        return name == ancestor or (name in self._parents and self._hangs_from(self._parents[name], ancestor))
 
     def held_influences(self, name: str) -> dict[str, int]:
         """The paths of the keyed influences that stay as they are from some frame on, with that frame."""

@@ -5,16 +5,15 @@ the bake, but not the user's action that it points at.
 """
 
 import uuid
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import bpy
 
-from ...motion.errors import PlaybakeError
 from ..animation import ledger
 from ..animation.actions import Clip, clip_of, play
 from ..records import is_generated
+from . import unless_newer
 
 
 def separate() -> None:
@@ -31,7 +30,7 @@ def separate() -> None:
         played.add(action)
         bakes.add((ledger.text(action), source))
         if is_shared or is_copied:
-            with suppress(PlaybakeError):  # A newer format is left alone.
+            with unless_newer:
                 book = ledger.load(action, obj.name)
                 if is_shared:
                     play(obj.animation_data, Clip(action := action.copy(), clip.slot))

@@ -4,13 +4,12 @@ This runs outside Blender's undo steps, so it changes the bake alone, and only w
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ...motion.errors import PlaybakeError
 from ..animation import channels, curves, keys, ledger
 from ..animation.actions import Channel, Clip, clip_of, clips
 from ..animation.curves import digest
@@ -18,6 +17,7 @@ from ..animation.edits import Edits, differs
 from ..animation.ledger import Agreement, Entry
 from ..records import record
 from ..transaction import Transaction
+from . import unless_newer
 
 
 def follow(is_edited: Callable[[Any], bool]) -> None:
@@ -25,7 +25,7 @@ def follow(is_edited: Callable[[Any], bool]) -> None:
     for action in list(bpy.data.actions):
         source = entry.source if (entry := record(action)) else None
         if source and action.users > action.use_fake_user and (is_edited(action) or is_edited(source)):
-            with suppress(PlaybakeError):  # A newer format is left alone.
+            with unless_newer:
                 _follow(clips(action)[0])
 
 
@@ -68,6 +68,8 @@ def _follow(bake: Clip) -> None:
                 )
         elif is_new:
             agreements[channel] = _mirror(original, bake, channel)
+        if is_edited and original:
+            agreements[channel] = agreements[channel]._replace(base=keys.pack(keys.read(original)))
     if agreements != book.agreements:
         book.agreements = agreements
         ledger.store(bake.action, book, source.action)

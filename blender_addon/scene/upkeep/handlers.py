@@ -65,7 +65,8 @@ def _before_frame(scene: Any, *_: object) -> None:
     if not is_main_thread() or scene != context.scene:
         return
     view_layer, is_playing = context.view_layer, context.screen and context.screen.is_animation_playing
-    if not is_playing and any(map(view_layer.depsgraph.id_type_updated, ("ACTION", "OBJECT"))):
+    depsgraph = view_layer.depsgraph  # A new view layer has none.
+    if not is_playing and depsgraph and any(map(depsgraph.id_type_updated, ("ACTION", "OBJECT"))):
         # A script's edits. To list them is not safe before they are evaluated: some may be deleted.
         _pending.newest, _pending.is_due = 0, True
     if _pending.shown != (shown := (scene.session_uid, view_layer.name)):

@@ -1,15 +1,14 @@
 """What Blender would drop from a library override as it saves and opens a file."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import bpy
 
-from ...motion.errors import PlaybakeError
 from ..animation import channels
 from ..animation.original import OriginalAnimation
 from ..records import record
+from . import unless_newer
 
 
 def _overrides() -> Iterator[Any]:
@@ -27,7 +26,7 @@ def expose_settings() -> None:
 def restore_properties(scene: Any) -> None:
     """An override keeps no custom property that the linked object lacks, such as `distance_walked`."""
     for obj in _overrides():
-        with suppress(PlaybakeError):  # A newer format is left alone.
+        with unless_newer:
             for path, entry in OriginalAnimation(obj, scene, scene.view_layers[0]).ledger.paths.items():
                 if entry["rest"] is None and channels.get(obj, path) is None:
                     channels.put(obj, path, [0.0] * len(entry["counts"]))

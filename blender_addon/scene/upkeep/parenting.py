@@ -12,17 +12,27 @@ from ..animation import ledger
 from ..animation.actions import clip_of
 from ..animation.nla import strips
 from ..animation.rests import is_shrunk
+from . import unless_newer
 
 _GIANT = 0.1 / SPECK  # The inverse of a parent that is shrunk to a speck has at least this scale.
 
 
 def mend(child: Any) -> None:
-    if child.parent and not 0 < child.matrix_parent_inverse.median_scale < _GIANT:
+    if child.parent and _is_broken(child):
         ancestors = [child.parent]
         while ancestors[-1].parent:
             ancestors.append(ancestors[-1].parent)
-        if any(map(_true_scale, ancestors)):
-            child.matrix_parent_inverse = _space(child).inverted_safe()
+        with unless_newer:
+            if any(map(_true_scale, ancestors)):
+                child.matrix_parent_inverse = _space(child).inverted_safe()
+
+
+def _is_broken(child: Any) -> bool:
+    """Whether a child has the inverse of nothing or of a speck, and not of a model in millimeters."""
+    inverse = child.matrix_parent_inverse
+    if inverse.median_scale < _GIANT:
+        return not inverse.median_scale
+    return (child.parent.matrix_world @ inverse).median_scale > 0.5
 
 
 def _true_scale(obj: Any) -> list[float] | None:

@@ -2,12 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...motion.errors import PlaybakeError
 from ...motion.numeric.vectors import Array
 from ..animation import channels, keys, ledger
 from ..animation.actions import play
@@ -17,6 +15,7 @@ from ..animation.original import OriginalAnimation, stretch
 from ..read.stage import Stage, temporary_scene
 from ..transaction import Transaction
 from ..write.keying import sampled_frames
+from . import unless_newer
 
 
 class _Held(NamedTuple):
@@ -30,7 +29,7 @@ class _Held(NamedTuple):
 def resample(objects: Iterable[Any], scene: Any) -> None:
     held: list[_Held] = []
     for obj in objects:
-        with suppress(PlaybakeError):  # A newer format is left alone.
+        with unless_newer:
             held += _held(OriginalAnimation(obj, scene, scene.view_layers[0]), scene)
     for each, values in zip(held, _sample(held, scene) if held else (), strict=True):
         _lay(each.own, each.curve, keys.generated(each.frames * stretch(scene), values, keys.LINEAR))

@@ -16,7 +16,9 @@ def steps():
     bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
     yield from open_sidebar()
     rows = yield from buttons()
-    yield from click(region("UI").x + 80, rows[1][0] - 110)  # Consequences, the fourth panel under Add Copies.
+    yield from click(
+        region("UI").x + 80, rows[1][0] - 110
+    )  # Consequences, the fourth panel under Add Copies.
     rows = yield from buttons()
     yield from click(region("UI").x + 200, rows[4][0])  # Open, under Health and Damage.
     yield 1
