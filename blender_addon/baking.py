@@ -14,6 +14,7 @@ from .scene.animation.unbake import unbake
 from .scene.read.checks import check_editable
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
+from .scene.read.sampling import Sampler
 from .scene.transaction import Transaction
 from .scene.write import generated
 from .scene.write.writer import Writer
@@ -32,16 +33,17 @@ def bake(
 
 def baking(objects: Objects, scene: bpy.types.Scene | None) -> Work[SimResult | None]:
     """The work of a bake. There is no result if nothing has a behavior."""
-    index, reader = simulation.index_scene(scene), Reader()
+    index = yield from simulation.indexing(scene)
     if not (names := simulation.chosen(index, objects)):
         if objects is None:
             clear(scene=scene)
         return None
-    result, cycles = yield from portion(simulation.run(index, names, reader), 0, 0.5)
-    writer = Writer(index, result, cycles, reader.sampler(index, result.state.clock))
+    result, cycles = yield from portion(simulation.run(index, names, Reader()), 0, 0.5)
+    writer = Writer(index, result, cycles, Sampler(index, result.state.clock, {}))
+    yield None
     stale = index.objects.keys() if objects is None else _stale(index, result)
     with Transaction() as transaction:
-        actives = _unbake_all(index, stale | writer.overlays.keys(), transaction)
+        actives = yield from _unbake_all(index, stale | writer.overlays.keys(), transaction)
         yield from portion(writer.write(actives, transaction), 0.5, 1)
     index.view_layer.update()
     if extra := result.partners.keys() - set(names) - (index.health.keys() if objects is None else set()):
@@ -58,7 +60,7 @@ def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> l
         names = _covered(index, given.union(*(simulation.owners(index, name) for name in given)))
     baked = [name for name in sorted(names) if index.original(index.objects[name]).is_baked]
     with Transaction() as transaction:
-        _unbake_all(index, names, transaction)
+        finish(_unbake_all(index, names, transaction))
     index.view_layer.update()
     return baked
 
@@ -96,7 +98,9 @@ def _covered(index: SceneIndex, names: Iterable[str]) -> set[str]:
     return covered
 
 
-def _unbake_all(index: SceneIndex, names: Iterable[str], transaction: Transaction) -> dict[str, Clip | None]:
+def _unbake_all(
+    index: SceneIndex, names: Iterable[str], transaction: Transaction
+) -> Work[dict[str, Clip | None]]:
     """Takes any bake off some objects, and returns the active clips that they are left with."""
     actives = {}
     for name in sorted(names):
@@ -106,5 +110,6 @@ def _unbake_all(index: SceneIndex, names: Iterable[str], transaction: Transactio
         actives[name] = (
             unbake(own, own.obj, transaction) if own.is_baked and not own.obj.library else own.active
         )
+        yield None
     generated.remove(index.scene, {index.objects[name] for name in actives}, transaction)
     return actives

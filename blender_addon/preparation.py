@@ -1,6 +1,7 @@
 """Who takes part in a simulation, and what must be read for them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 from .behaviors import BEHAVIORS
@@ -12,21 +13,28 @@ from .motion.core.hierarchy import space_node, split_node
 from .motion.core.state import SimState
 from .motion.core.traits import Wait
 from .motion.limits import check_limit
-from .motion.run.schedule import movers
+from .motion.run.schedule import leaders
 from .motion.work import Work
 from .scene.animation.original import stretch
+from .scene.read.geometry import Detail, Extent
 from .scene.read.index import SceneIndex
-from .scene.read.reader import Reader
+from .scene.read.reader import Reader, Wanted
+from .scene.read.sampling import Sampler
 from .scene.read.walk_cycle import Cycle
 
 _LOOK_AHEAD = 2.0  # Seconds past the scene's end for which targets are read, so that late flights aim well.
 _CHANNELS = 7  # Keys for each frame of a pose: a location and a quaternion.
 
 
-def prepare(index: SceneIndex, names: list[str], reader: Reader) -> Work[tuple[SimState, dict[str, Cycle]]]:
-    """Reads all that some actors need, and refuses whatever is past a limit before it does."""
+def prepare(
+    index: SceneIndex, names: list[str], reader: Reader, scenery: Detail = Detail.WHOLE
+) -> Work[tuple[SimState, dict[str, Cycle]]]:
+    """Reads all that some actors need, and refuses whatever is past a limit before it does.
+
+    `scenery` is how much to read of what only blocks.
+    """
     clock = _clock(index)
-    builder = ActorBuilder(index, clock, reader.sampler(index, clock))
+    builder = ActorBuilder(index, clock, Sampler(index, clock, {}))
     laws = {name: BEHAVIORS[kind].law for name, kind in index.kinds.items()}
     actors = yield from _gather(index, builder, names, laws)
     _check_size(actors, clock)
@@ -45,14 +53,32 @@ def prepare(index: SceneIndex, names: list[str], reader: Reader) -> Work[tuple[S
         for name, law in laws.items()
         if not law.traits.is_obstacle or (law.traits.travels and name not in present)
     )
-    # A walk cycle's poses matter only if something can meet them.
-    watched = any(actor.law.traits.waits_for is not Wait.NOBODY or actor.goals() for actor in actors)
-    nodes, solids = [*moved, *map(space_node, moved), *aimed], _solids(index, present, aimed)
-    cycles = builder.references.cycles
-    snapshot = yield from reader.read(
-        index, clock, nodes, solids, index.blockers(absent), cycles if watched else {}
-    )
-    return SimState(snapshot, actors), cycles
+    blockers = yield from index.blockers(absent)
+    solids = filter(index.may_have_surface, _solids(index, present, aimed))
+    surfaces: dict[str, Extent] = dict.fromkeys(sorted(blockers), scenery)
+    surfaces |= dict.fromkeys(sorted(solids), Detail.WHOLE)
+    cycles, unmet = builder.references.cycles, _unmet(index, actors, aimed)
+    starts = _start_frames(index, unmet)
+    surfaces |= {name: frame for name, frame in starts.items() if name in surfaces}
+    met = {name: cycle for name, cycle in cycles.items() if name not in unmet}
+    nodes = [*moved, *map(space_node, moved), *aimed]
+    wanted = Wanted(nodes, surfaces, blockers, met, _start_frames(index, met))
+    return SimState((yield from reader.read(index, clock, wanted)), actors), cycles
+
+
+def _unmet(index: SceneIndex, actors: list[AnyActor], aimed: set[str]) -> set[str]:
+    """The actors that nothing can touch, see, aim at or ride. Only their shapes at the start matter."""
+    looks = any(actor.law.traits.waits_for is Wait.OBSTACLES for actor in actors)
+    used = {name for node in aimed for name in index.hierarchy.lineage(node)}
+    used.update(name for actor in actors for name in index.hierarchy.ancestors(actor.name))
+    used |= index.hierarchy.all_parts(split_node(node)[0] for node in aimed)
+    passed = (a.name for a in actors if a.law.traits.travels and not (looks and a.law.traits.is_obstacle))
+    return set(passed) - used
+
+
+def _start_frames(index: SceneIndex, names: Iterable[str]) -> dict[str, int]:
+    """By part of some actors."""
+    return {part: index.settings[name].frame_start for name in names for part in index.hierarchy.parts(name)}
 
 
 def _extended(clock: Clock, actors: list[AnyActor]) -> Clock:
@@ -108,8 +134,7 @@ def _gather(
         if (name := pending.pop()) in actors:
             continue
         actors[name] = actor = builder.actor(name)
-        nodes = filter(None, (name, *actor.goals(), actor.planet))
-        pending += sorted(movers(actor, index.hierarchy, nodes) & laws.keys())
+        pending += sorted(leaders(actor, index.hierarchy) & laws.keys())
         if actor.law not in seen:
             seen.add(actor.law)
             pending += [other for other, law in laws.items() if _waits(actor.law, law)]

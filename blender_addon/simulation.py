@@ -5,18 +5,22 @@ from typing import NamedTuple
 
 import bpy
 
-from .motion.errors import PlaybakeError
+from .motion.errors import PlaybakeError, Unread
+from .motion.run.memo import Memo
 from .motion.run.result import SimResult, conclude
 from .motion.run.runner import Runner
-from .motion.work import Work, finish
+from .motion.work import Work, finish, portion
 from .preparation import prepare
 from .results import Result
 from .scene.read.checks import hazards
+from .scene.read.geometry import Detail
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
 from .scene.read.walk_cycle import Cycle
 
 Objects = Iterable[bpy.types.Object] | None
+
+_READING = 0.3  # The part of a progress bar that reading takes.
 
 
 def simulate(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> Result:
@@ -27,10 +31,15 @@ def simulate(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -
 
 
 def index_scene(scene: bpy.types.Scene | None) -> SceneIndex:
+    return finish(indexing(scene))
+
+
+def indexing(scene: bpy.types.Scene | None) -> Work[SceneIndex]:
     if not hasattr(bpy.types.Object, "playbake"):
         raise PlaybakeError("Playbake is not registered: enable the add-on, or call playbake.register()")
     index = SceneIndex(scene or bpy.context.scene)  # type: ignore[arg-type]
     index.view_layer.update()
+    yield from index.fill()
     return index
 
 
@@ -67,14 +76,20 @@ class Run(NamedTuple):
     cycles: dict[str, Cycle]
 
 
-def run(index: SceneIndex, names: list[str], reader: Reader) -> Work[Run]:
-    """Reads and simulates for one actor or more."""
-    state, cycles = yield from prepare(index, names, reader)
-    runner = Runner(state, state.actors.keys() if index.health else names)
-    yield from runner.run()
+def run(index: SceneIndex, names: list[str], reader: Reader, memo: Memo | None = None) -> Work[Run]:
+    """Reads and simulates for one actor or more. Costly scenery is read only once something comes near."""
+    for scenery in Detail.OUTLINE, Detail.OUTLINE, Detail.WHOLE:
+        state, cycles = yield from portion(prepare(index, names, reader, scenery), 0, _READING)
+        runner = Runner(state, state.actors.keys() if index.health else names, memo)
+        try:
+            yield from portion(runner.run(), _READING, 1)
+            break
+        except Unread as unread:
+            reader.needed |= unread.names
     result = conclude(state, runner, names)
+    yield None
     firing = {name for name, outcome in result.outcomes.items() if outcome.shots}
     if not (index.health or firing.issubset(names)):  # A turret has been taken in, so its shots count.
-        return (yield from run(index, sorted(firing.union(names)), reader))
+        return (yield from run(index, sorted(firing.union(names)), reader, memo))
     result.warn(*hazards(index, result))
     return Run(result, cycles)

@@ -84,6 +84,9 @@ class SceneSettings(bpy.types.PropertyGroup):
         ],
         "SELECTED",
     )
+    use_ghosts: props.switch(
+        "Ghosts", "Draw each previewed body where it will be at the playhead, until it is baked", default=True
+    )
     use_markers: props.switch("Hit Markers", "Have a bake add a timeline marker at each hit")
     markers: CollectionProperty(type=MarkerRecord, options={"HIDDEN"})
 

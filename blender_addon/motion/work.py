@@ -1,28 +1,69 @@
 """Long work is a generator, so that its caller can do it in slices, or drop it by closing it."""
 
-from collections.abc import Callable, Generator
+import math
+import time
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from typing import TypeAlias, TypeVar
+from contextvars import ContextVar
+from typing import Generic, TypeAlias, TypeVar
 
 T = TypeVar("T")
+V = TypeVar("V")
 
 Work: TypeAlias = Generator[float | None, None, T]
 """Yields wherever it may be paused: the fraction that is done, or `None` if it cannot tell."""
 
 Progress = Callable[[float], None]
 
+_deadline = ContextVar("deadline", default=math.inf)
+
+
+class Task(Generic[T]):
+    """Work in hand. It has a `result` once `advance` says so."""
+
+    result: T
+
+    def __init__(self, work: Work[T]) -> None:
+        self._work, self.close = work, work.close
+        self.progress = 0.0
+        """Work may find that it has to start over, but this never runs back."""
+
+    def advance(self, seconds: float, report: Progress = lambda fraction: None) -> bool:
+        """Works up to the first pause after some time, and says whether all is done."""
+        token = _deadline.set(time.perf_counter() + seconds)
+        try:
+            while True:
+                if (fraction := next(self._work)) is not None:
+                    self.progress = max(self.progress, fraction)
+                    report(self.progress)
+                if is_pause_due():
+                    return False
+        except StopIteration as done:
+            self.result = done.value
+            return True
+        finally:
+            _deadline.reset(token)
+
+
+def is_pause_due() -> bool:
+    """For work that has to pack up before it yields, and so does not yield for nothing."""
+    return time.perf_counter() >= _deadline.get()
+
 
 def finish(work: Work[T], progress: Progress = lambda fraction: None) -> T:
     """Does all of some work at once. If `progress` raises, the work is dropped."""
-    reached = 0.0  # Work may find that it has to start over, and a bar should not run back.
-    with closing(work):
-        while True:
-            try:
-                fraction = next(work)
-            except StopIteration as done:
-                return done.value
-            if fraction is not None:
-                progress(reached := max(reached, fraction))
+    with closing(task := Task(work)):
+        task.advance(math.inf, progress)
+        return task.result
+
+
+def paced(function: Callable[[V], T], items: Iterable[V]) -> Work[list[T]]:
+    """A list of a function's values, with a pause after each."""
+    values = []
+    for item in items:
+        values.append(function(item))
+        yield None
+    return values
 
 
 def portion(work: Work[T], start: float, end: float) -> Work[T]:

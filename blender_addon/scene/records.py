@@ -56,6 +56,7 @@ class SceneRecord(Protocol):
 
     colliders: bpy.types.Collection | None
     preview: str
+    use_ghosts: bool
     use_markers: bool
     markers: Any
 

@@ -18,7 +18,7 @@ class Transaction:
 
     def __init__(self, trial: bool = False) -> None:
         self.is_trial = trial
-        self._undo: list[Callable[[], object]] = []
+        self._undo: list[tuple[Callable[[], object], list[Any]]] = []
         self._finish: list[Callable[[], object]] = []
         self._created: list[bpy.types.ID] = []
         self._deleted: dict[bpy.types.ID, None] = {}
@@ -31,9 +31,10 @@ class Transaction:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind or self.is_trial:
-            for undo in reversed(self._undo):
-                undo()
-            _remove(self._created)
+            for undo, owners in reversed(self._undo):
+                if all(map(_exists, owners)):
+                    undo()
+            _remove(list(filter(_exists, self._created)))
             return
         for finish in self._finish:
             finish()
@@ -48,7 +49,9 @@ class Transaction:
             block.name = name
 
     def on_failure(self, undo: Callable[..., object], *arguments: object) -> None:
-        self._undo.append(partial(undo, *arguments))
+        """`undo` is left out if a script has deleted what it is given, while the work was paused."""
+        owners = [each.id_data for each in arguments if isinstance(each, bpy.types.bpy_struct)]
+        self._undo.append((partial(undo, *arguments), owners))
 
     def on_success(self, finish: Callable[..., object], *arguments: object) -> None:
         self._finish.append(partial(finish, *arguments))
@@ -89,6 +92,13 @@ class Transaction:
     def release(self, block: bpy.types.ID) -> None:
         """Deletes a data-block, unless something still uses it."""
         self._unwanted[block] = None
+
+
+def _exists(block: Any) -> bool:
+    try:
+        return bool(block.name)
+    except ReferenceError:
+        return False
 
 
 def _remove(blocks: list[Any]) -> None:

@@ -2,10 +2,11 @@
 
 import bpy
 
-from . import camera, copies, gizmos, operators, overlay, panels, preview, recording
+from . import bake, camera, copies, gizmos, operators, overlay, panels, preview, recording
 
 _CLASSES = (
     *operators.CLASSES,
+    *bake.CLASSES,
     *copies.CLASSES,
     *camera.CLASSES,
     *recording.CLASSES,
@@ -17,12 +18,12 @@ _CLASSES = (
 def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
-    for module in panels, preview, overlay:
+    for module in panels, preview, overlay, bake:
         module.register()
 
 
 def unregister() -> None:
-    for module in gizmos, overlay, preview, panels:
+    for module in bake, gizmos, overlay, preview, panels:
         module.unregister()
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

@@ -116,7 +116,7 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
             return
         found, shared = preview.forecast(context.scene), context.object.playbake
         name = context.object.name_full
-        sketch = found.sketches.get(name) if name in found.shown and not found.is_stale else None
+        sketch = found.sketches.get(name) if name in found.shown and found.is_current(name) else None
         wanted = handles(shared, sketch, context.scene.frame_float) if sketch else []
         points = (handle for handle in wanted if handle.direction is None)
         arrows = (handle for handle in wanted if handle.direction is not None)

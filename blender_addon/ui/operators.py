@@ -1,8 +1,6 @@
-"""The operators that add, remove, bake and clear behaviors, and their smaller kin."""
+"""The operators that add and remove behaviors, and their smaller kin."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +13,13 @@ from .. import baking, examples, export, simulation, wording
 from ..behaviors import BEHAVIORS
 from ..behaviors.settings import KINDS, acting, settings_of
 from ..behaviors.walker import WalkerSettings
-from ..motion.causes import AlsoBaked, Setting
-from ..motion.core.events import EventKind
+from ..motion.causes import Setting
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.quaternions import AXES
-from ..motion.run.result import SimResult
-from ..motion.work import Progress, finish
 from ..scene.read import stride
 from ..scene.read.checks import check_editable
 from ..scene.read.walk_cycle import Cycle
 from ..scene.records import NO_KIND
-from . import preview
 from .base import Operator, box_corners, selected
 
 _BEFORE_CAMERA = 0.95  # Of an example's camera's distance. From the camera itself, that would be in the way.
@@ -84,67 +78,6 @@ class PLAYBAKE_OT_remove(Operator):
             self.report({"INFO"}, f"Cleared {wording.listed(names)}")
         for obj in objects:
             settings_of(obj).kind = NO_KIND
-
-
-class _Scoped(Operator):
-    scope: EnumProperty(
-        name="Scope",
-        items=[
-            ("SELECTED", "Selected", "The selected objects", 0),
-            ("SCENE", "Scene", "Every object in the scene", 1),
-        ],
-        options={"SKIP_SAVE"},
-    )
-
-    def objects(self, context: Any) -> list[Any] | None:
-        if self.scope == "SELECTED" and not selected(context):
-            raise PlaybakeError("Nothing is selected")
-        return selected(context) if self.scope == "SELECTED" else None
-
-
-@contextmanager
-def _progress(manager: Any) -> Iterator[Progress]:
-    manager.progress_begin(0, 1)
-    try:
-        yield manager.progress_update
-    finally:
-        manager.progress_end()
-
-
-class PLAYBAKE_OT_bake(_Scoped):
-    """Turn behaviors into keyframes, along with whatever they depend on or damage"""
-
-    bl_idname = "playbake.bake"
-    bl_label = "Bake"
-
-    def act(self, context: Any) -> None:
-        scene = context.scene
-        with preview.kept(scene, context.view_layer) as found, _progress(context.window_manager) as progress:
-            result = finish(baking.baking(self.objects(context), scene), progress)
-        baked = result.tracks.keys() if result else set()
-        found.outdated_bakes -= baked
-        self.report({"INFO"}, f"Baked {wording.counted(len(baked), 'object')}")
-        if result:
-            self._warn(result)
-
-    def _warn(self, result: SimResult) -> None:
-        misses = (event.object for event in result.events if event.kind is EventKind.MISS)
-        if missed := sorted(name for name in misses if result.owner(name) == name):
-            self.report({"WARNING"}, wording.missing(missed))
-        for notice in result.warnings:
-            text = wording.warning(notice, result.state.clock.meters)
-            self.report({"INFO" if isinstance(notice.cause, AlsoBaked) else "WARNING"}, text)
-
-
-class PLAYBAKE_OT_clear(_Scoped):
-    """Remove baked keyframes, and put back the animation that was there before"""
-
-    bl_idname = "playbake.clear"
-    bl_label = "Clear"
-
-    def act(self, context: Any) -> None:
-        names = baking.clear(self.objects(context), scene=context.scene)
-        self.report({"INFO"}, f"Cleared {wording.listed(names)}" if names else "Nothing was baked")
 
 
 def _walker(obj: bpy.types.Object | None) -> WalkerSettings | None:
@@ -270,8 +203,6 @@ class PLAYBAKE_OT_jump(Operator):
 CLASSES = (
     PLAYBAKE_OT_add,
     PLAYBAKE_OT_remove,
-    PLAYBAKE_OT_bake,
-    PLAYBAKE_OT_clear,
     PLAYBAKE_OT_measure_stride,
     PLAYBAKE_OT_add_example,
     PLAYBAKE_OT_export_events,

@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import blf
@@ -11,12 +11,16 @@ import bpy
 import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
+from mathutils import Matrix
 
+from ..motion.collision.gjk import face_normals
 from ..motion.numeric.vectors import Array
+from ..scene.records import record
 from . import preview
+from .forecast import Forecast
+from .ghosts import Model, Troupe
 from .labels import arrange
-from .preview import Forecast
-from .sketch import Ink, Label
+from .sketch import Ink, Label, Sketch
 
 _SHADE = 0.02, 0.02, 0.02  # A dark edge sets lines and letters off from any theme.
 _STALE, _HIDDEN = 0.2, 0.3  # The opacity of what is out of date, and of what is behind something.
@@ -24,9 +28,13 @@ _EDGE_WIDTH, _EDGE_OPACITY = 1.5, 0.55
 _OUTLINE = 6  # The level of shadow that Blender draws as an outline.
 _TEXT_SIZE, _LABEL_GAP = 12, 7  # Pixels: a little over the interface's text, and clear of a contact's ring.
 _MOST_LABELS = 300  # No viewport has room for more.
+_OTHERS = 0.55  # The opacity of the other paths, beside the active object's.
+_GHOST, _GHOST_OPACITY = np.array([0.45, 0.85, 1.0]), 0.6
+_LIGHT, _AMBIENT = np.array([0.36, 0.48, 0.8]), 0.4  # In a ghost's own axes, so that it is shaded only once.
 
 _handles: list[Any] = []
-_batches: WeakKeyDictionary[Forecast, tuple[int, dict[Ink, Any], list[Label]]] = WeakKeyDictionary()
+_pictures: WeakKeyDictionary[Forecast, tuple[Hashable, list["_Layer"]]] = WeakKeyDictionary()
+_solids: WeakKeyDictionary[Model, dict[float, Any]] = WeakKeyDictionary()
 
 
 def _shader() -> Any:
@@ -46,21 +54,68 @@ def _batched(drawings: Iterable[Mapping[Ink, list[Array]]]) -> dict[Ink, Any]:
     }
 
 
-def _visible() -> tuple[Forecast, dict[Ink, Any], list[Label]] | None:
+class _Layer:
+    """Sketches that are drawn alike. Those of `unbaked` objects have ghosts."""
+
+    def __init__(self, sketches: list[Sketch], unbaked: list[Sketch], look: "_Look") -> None:
+        self.fade = _STALE if look.is_faded else 1.0
+        self.opacity = self.fade * (_OTHERS if look.is_other else 1.0)
+        self.batches = _batched(sketch.lines for sketch in sketches)
+        if look.is_active and Ink.PATH in self.batches:
+            self.batches = {Ink.ACTIVE: self.batches.pop(Ink.PATH)} | self.batches
+        self.cones = [sketch.cone for sketch in sketches if sketch.cone]
+        self.labels = [label for sketch in sketches for label in sketch.labels][:_MOST_LABELS]
+        self.troupe = Troupe([ghost for sketch in unbaked for ghost in sketch.ghosts])
+
+
+class _Look(NamedTuple):
+    is_active: bool
+    is_other: bool
+    """Whether it gives way to an active one."""
+    is_faded: bool
+
+
+def _layers() -> list[_Layer]:
+    """The active object's comes last."""
     context: Any = bpy.context
     if not context.space_data.overlay.show_overlays or preview.is_paused():
-        return None
+        return []
     found = preview.forecast(context.scene)
-    if _batches.get(found, (None,))[0] != found.revision:
-        shown = [found.sketches[name] for name in found.shown]
-        labels = [label for sketch in shown for label in sketch.labels][:_MOST_LABELS]
-        _batches[found] = found.revision, _batched(sketch.lines for sketch in shown), labels
-    return (found, *_batches[found][1:]) if found.shown else None
+    if _pictures.get(found, (None,))[0] != (state := (found.revision, found.is_late)):
+        alike: dict[_Look, list[str]] = defaultdict(list)
+        has_active = not found.active.isdisjoint(found.shown) and len(found.shown) > 1
+        for name in found.shown:
+            is_active = has_active and name in found.active
+            alike[_Look(is_active, has_active and not is_active, found.is_faded(name))].append(name)
+        _pictures[found] = state, [_layer(found, alike[look], look) for look in sorted(alike)]
+    return _pictures[found][1]
 
 
-def _opacity(found: Forecast) -> float:
-    """A quick result is replaced before the eye can tell."""
-    return _STALE if found.is_stale and found.cost > preview.QUICK else 1.0
+def _layer(found: Forecast, names: list[str], look: _Look) -> _Layer:
+    unbaked = [found.sketches[name] for name in names if name not in found.current_bakes]
+    return _Layer([found.sketches[name] for name in names], unbaked, look)
+
+
+def _solid(model: Model, fade: float) -> Any:
+    if fade not in (batches := _solids.setdefault(model, {})):
+        light = _AMBIENT + (1 - _AMBIENT) * np.abs(face_normals(model.triangles) @ _LIGHT)
+        colors = np.insert(light[:, None] * _GHOST, 3, _GHOST_OPACITY * fade, axis=1).repeat(3, axis=0)
+        content: Any = {"pos": model.triangles.reshape(-1, 3).astype("f"), "color": colors.astype("f")}
+        batches[fade] = batch_for_shader(gpu.shader.from_builtin("FLAT_COLOR"), "TRIS", content)
+    return batches[fade]
+
+
+def _draw_ghosts(layers: list[_Layer], frame: float) -> None:
+    shader, view = gpu.shader.from_builtin("FLAT_COLOR"), np.array(gpu.matrix.get_model_view_matrix())
+    gpu.state.depth_test_set("LESS_EQUAL")
+    gpu.matrix.push()
+    for layer in layers:
+        for model, matrix in layer.troupe.at(frame):
+            placed = view[:, :3] @ matrix
+            placed[:, 3] += view[:, 3]
+            gpu.matrix.load_matrix(Matrix(placed.tolist()))
+            _solid(model, layer.fade).draw(shader)
+    gpu.matrix.pop()
 
 
 def _stroke(batches: Iterable[tuple[Ink, Any]], opacity: float, edged: bool) -> None:
@@ -77,23 +132,33 @@ def _stroke(batches: Iterable[tuple[Ink, Any]], opacity: float, edged: bool) -> 
 
 
 def _draw_lines() -> None:
-    if not (visible := _visible()):
+    if not (layers := _layers()):
         return
-    found, batches, _ = visible
-    frame = bpy.context.scene.frame_float  # type: ignore[union-attr]
-    cones = _batched(cone.lines(frame) for name in found.shown if (cone := found.sketches[name].cone))
+    scene: Any = bpy.context.scene
     gpu.state.blend_set("ALPHA")
-    for depth, opacity in ("NONE", _HIDDEN), ("LESS_EQUAL", 1.0):
-        gpu.state.depth_test_set(depth)  # type: ignore[arg-type]
-        _stroke([*cones.items(), *batches.items()], opacity * _opacity(found), edged=opacity == 1)
+    for layer in layers:
+        batches = [
+            *_batched(cone.lines(scene.frame_float) for cone in layer.cones).items(),
+            *layer.batches.items(),
+        ]
+        for depth, opacity in ("NONE", _HIDDEN), ("LESS_EQUAL", 1.0):
+            gpu.state.depth_test_set(depth)  # type: ignore[arg-type]
+            _stroke(batches, opacity * layer.opacity, edged=opacity == 1)
+    if not (settings := record(scene)) or settings.use_ghosts:
+        _draw_ghosts(layers, scene.frame_float)
     gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
 
 
 def _draw_labels() -> None:
-    if not ((visible := _visible()) and visible[2]):
-        return
-    found, _, labels = visible
+    layers = _layers()
+    for fade in sorted({layer.fade for layer in layers if layer.labels}):
+        alike = (layer for layer in reversed(layers) if layer.fade == fade)
+        _write([label for layer in alike for label in layer.labels], fade)
+
+
+def _write(labels: list[Label], opacity: float) -> None:
+    """Of labels that would overlap, the earlier one is written."""
     context: Any = bpy.context
     region, scale = context.region, context.preferences.system.ui_scale
     clipped = (
@@ -109,13 +174,13 @@ def _draw_labels() -> None:
     marks = _batched(
         {labels[row].ink: [rings + np.append(pixel, 0)]} for row, pixel in zip(ahead, pixels, strict=True)
     )
-    _stroke(marks.items(), _opacity(found), edged=True)
+    _stroke(marks.items(), opacity, edged=True)
     gpu.state.blend_set("NONE")
 
     blf.size(0, _TEXT_SIZE * scale)
-    blf.color(0, 1, 1, 1, _opacity(found))
+    blf.color(0, 1, 1, 1, opacity)
     blf.enable(0, blf.SHADOW)
-    blf.shadow(0, _OUTLINE, *_SHADE, _opacity(found))
+    blf.shadow(0, _OUTLINE, *_SHADE, opacity)
     blf.shadow_offset(0, 0, 0)
     texts = zip(pixels.tolist(), (labels[row].text for row in ahead), strict=True)
     for x, y, text in arrange(texts, lambda text: blf.dimensions(0, text), _LABEL_GAP * scale):
@@ -132,4 +197,5 @@ def register() -> None:
 def unregister() -> None:
     while _handles:
         bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
-    _batches.clear()
+    _pictures.clear()
+    _solids.clear()

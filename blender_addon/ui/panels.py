@@ -12,8 +12,9 @@ from ..behaviors.settings import acting
 from ..results import Reason
 from ..scene.animation.original import is_baked
 from ..scene.records import FORMAT, is_generated
-from . import preview
+from . import bake, preview
 from .base import kind_of
+from .forecast import Forecast
 from .messages import offer, say, warn
 from .sketch import Sketch
 from .takes import TAKES
@@ -75,6 +76,13 @@ def _draw_settings(layout: Any, context: Any, paths: list[str], explains: bool =
         warn(column, context, warnings if explains else ())
 
 
+def _draw_progress(layout: Any) -> bool:
+    """A bar in place of the buttons, if a bake is under way."""
+    if job := bake.running():
+        layout.progress(factor=job.progress, text=job.status)
+    return bool(job)
+
+
 class _Sidebar(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
@@ -102,8 +110,9 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         if kind or (obj and is_baked(obj)):
             row = layout.row(align=True)
             row.scale_y = 1.4
-            row.operator("playbake.bake", icon="KEYINGSET")
-            row.operator("playbake.clear")
+            if not _draw_progress(row):
+                row.operator("playbake.bake", icon="KEYINGSET")
+                row.operator("playbake.clear")
         if found.error:
             box = layout.box()
             box.alert = True
@@ -117,14 +126,14 @@ class PLAYBAKE_PT_behavior(_Sidebar):
                 column.operator("playbake.record", icon="REC")
                 column.operator("playbake.add_follow_camera", icon="CAMERA_DATA")
 
-    def _draw_forecast(self, context: Any, found: preview.Forecast) -> None:
+    def _draw_forecast(self, context: Any, found: Forecast) -> None:
         """An outdated forecast stays in place, so that what is below it does not jump."""
         box: Any = self.layout.box()  # type: ignore[union-attr]
         name, sketch = context.object.name_full, _sketch(context)
         if name in found.ammo:
             say(box, context, "This is ammo: it stays put, and each shot flies by its settings")
             return
-        box.active = bool(sketch) and not (found.is_stale and found.cost > preview.QUICK)
+        box.active = bool(sketch) and not found.is_faded(name)
         for line in sketch.words if sketch else ():
             say(box, context, line)
         if sketch and sketch.miss and all(each.value is None for each in sketch.warnings):
@@ -175,7 +184,7 @@ class PLAYBAKE_PT_events(_Sidebar):
     def draw(self, context: Any) -> None:
         sketch, column = _sketch(context), self.layout.column(align=True)  # type: ignore[union-attr]
         assert sketch
-        column.active = not preview.forecast(context.scene).is_stale
+        column.active = not preview.forecast(context.scene).is_faded(context.object.name_full)
         # A long list shows the part round the playhead.
         passed = sum(event.frame < context.scene.frame_current for event in sketch.events)
         first = max(min(passed - _MOST_EVENTS // 2, len(sketch.events) - _MOST_EVENTS), 0)
@@ -200,11 +209,12 @@ class PLAYBAKE_PT_scene(_Sidebar):
         layout: Any = self.layout
         layout.use_property_split, layout.use_property_decorate = True, False
         column = layout.column()
-        for name in "preview", "colliders", "use_markers":
+        for name in "preview", "use_ghosts", "colliders", "use_markers":
             column.prop(context.scene.playbake, name)
         row = layout.row(align=True)
-        row.operator("playbake.bake", text="Bake All").scope = "SCENE"
-        row.operator("playbake.clear", text="Clear All").scope = "SCENE"
+        if not _draw_progress(row):
+            row.operator("playbake.bake", text="Bake All").scope = "SCENE"
+            row.operator("playbake.clear", text="Clear All").scope = "SCENE"
         column = layout.column(align=True)
         column.operator("playbake.export_events", text="Export Events...", icon="EXPORT")
         column.operator_menu_enum("playbake.add_example", "name", text="Open Example", icon="SCENE_DATA")

@@ -21,8 +21,10 @@ from ..motion.numeric.quaternions import basis, rotate, world_axis
 from ..motion.numeric.vectors import UP, Array, normalize
 from ..motion.run.result import SimResult
 from ..motion.run.signature import signatures
+from ..motion.work import Work
 from ..results import Reason
 from ..scene.read.geometry import hull
+from .ghosts import Caster, Ghost
 
 _AROUND = np.linspace(0, math.tau, 49)
 _RING = np.column_stack([np.cos(_AROUND), np.zeros_like(_AROUND), np.sin(_AROUND)])
@@ -39,8 +41,9 @@ class Ink(Enum):
     """A kind of line: its color, and its width in pixels at an interface scale of 1."""
 
     PATH = (0.2, 0.8, 1.0), 2.0
+    ACTIVE = (0.65, 0.95, 1.0), 3.5
     SHOT = (0.5, 0.7, 1.0), 1.0
-    TICK = (0.8, 0.95, 1.0), 4.5
+    TICK = (0.8, 0.95, 1.0), 5.5
     NOSE = (1.0, 1.0, 1.0), 2.0
     CONTACT = (1.0, 0.55, 0.1), 2.5
     OUTLINE = (1.0, 0.7, 0.35), 1.2
@@ -75,6 +78,7 @@ class Sketch:
     misses: bool = False
     """Whether that is its own."""
     cone: "Cone | None" = None
+    ghosts: list[Ghost] = field(default_factory=list)
 
 
 class Cone(NamedTuple):
@@ -118,17 +122,20 @@ def _edges(body: Body) -> Array:
     return edges[:: len(edges) // _MOST_EDGES + 1]
 
 
-def sketches(result: SimResult) -> dict[str, Sketch]:
+def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
     """One for each actor. A turret's includes its shots."""
     made: dict[str, Sketch] = {}
-    signed = signatures(result)
-    bodies = {name: _body(outcome.actor, result.state.view) for name, outcome in result.outcomes.items()}
+    signed, caster, bodies = signatures(result), Caster(result), {}
     for name, outcome in result.outcomes.items():
+        yield None
+        bodies[name] = _body(outcome.actor, result.state.view)
         if spawn := outcome.actor.spawn:
             made[spawn.turret].lines[Ink.SHOT].append(_joined(result.tracks[name].key_locations))
         else:
             made[name] = _begin(outcome, result, bodies[name], signed[name])
+        made[outcome.actor.owner].ghosts += caster.ghosts(outcome)
     for event in result.events:
+        yield None
         owner = result.owner(event.object)
         dealer = result.owner(event.other) if event.kind is EventKind.DESTROY and event.other else owner
         for name in {owner, dealer} & made.keys():
@@ -138,6 +145,7 @@ def sketches(result: SimResult) -> dict[str, Sketch]:
     _hand_out_warnings(made, result)
     for name, sketch in made.items():
         _describe(sketch, name, result)
+        yield None
     return made
 
 

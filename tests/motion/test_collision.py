@@ -12,6 +12,7 @@ from playbake.motion.collision.sweep import Sweeper
 from playbake.motion.collision.world import CollisionFilter, World
 from playbake.motion.flight.paths import Paths
 from playbake.motion.numeric.spline import Spline
+from playbake.motion.work import finish
 from support import near
 
 TIMES = np.array([0.0, 1.0])
@@ -128,7 +129,7 @@ def test_a_sphere_on_a_curved_path_stops_at_its_first_touch(motion, random):
         np.zeros(count), np.ones(count), knots, knots[1], (speeds, np.tile(np.eye(4)[0], (count, 1)))
     )
     sweeper = Sweeper(soup.world, paths, [Body.sphere(radius) for radius in radii])
-    contacts = sweeper.sweep(np.zeros(count), np.ones(count), soup.masks(count))
+    contacts = finish(sweeper.sweep(np.zeros(count), np.ones(count), soup.masks(count)))
     assert np.isfinite(contacts.time).sum() > 3
     for time in np.linspace(0, 1, 150):
         corners = soup.corners(time)

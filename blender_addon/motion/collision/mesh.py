@@ -123,3 +123,5 @@ class Collider:
     until: float = np.inf
     node: str = ""
     """What moves it, where that is not its owner."""
+    is_outline: bool = False
+    """Whether it is only a box round what is costly to read. To come near it raises `Unread`."""

@@ -5,7 +5,7 @@ These spans are cut again, earliest first, until body and triangle both move str
 `gjk.time_of_impact` is exact.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -14,6 +14,7 @@ import numpy as np
 from ..numeric.quaternions import to_matrix
 from ..numeric.vectors import UP, Array, argmin_by, dot, expand, groups, length, transform_vector
 from ..tolerances import INSTANT, SAG, SKIN, TOUCH
+from ..work import Work, paced
 from . import gjk
 from .body import Body
 from .contacts import Contacts, Moves, add_contacts, facing
@@ -31,6 +32,7 @@ _WIDEST_WAVE = 256  # Spans of one body.
 _SAG_MARGIN = 1.5  # The greatest sag of a cubic is within this of its sag at the thirds.
 _DEEPER = TOUCH / 10  # A body that is in a face has to move this much further in to be stopped.
 _CELLS = 1_000_000  # Pairs times hull vertices in memory at once.
+_AT_ONCE = 8192  # Pairs. The arrays of more fall out of the cache.
 
 
 class Trajectory(Protocol):
@@ -57,7 +59,7 @@ class Sweeper:
         self._radius = np.maximum(np.array([body.radius for body in distinct]) - SKIN, 0)[which]
         self._reach = np.array([body.reach for body in distinct])[which]
 
-    def sweep(self, since: Array, until: Array, masks: Masks, outside: Array | None = None) -> Contacts:
+    def sweep(self, since: Array, until: Array, masks: Masks, outside: Array | None = None) -> Work[Contacts]:
         """Each body's first contact between two times.
 
         A body whose middle starts exactly in a face counts as being on the side that `outside` points to.
@@ -65,12 +67,12 @@ class Sweeper:
         count = len(since)
         self._found = Contacts.none(count)
         self._outside = np.broadcast_to(UP if outside is None else outside, (count, 3))
-        leaves = self._leaves(since, until, masks)
+        leaves = yield from self._leaves(since, until, masks)
         if len(leaves.row):
             self._sunk = np.zeros(count)
             starting = np.unique(leaves.row[leaves.since <= since[leaves.row] + INSTANT])
             self._sunk[starting] = self._depths(starting, since[starting], masks)
-            self._work_through(leaves, _FIRST_LEAVES, self._search)
+            yield from self._work_through(leaves, _FIRST_LEAVES, self._search)
         return self._found
 
     def distances(self, rows: Array, times: Array, within: Array, masks: Masks) -> tuple[Array, Array]:
@@ -110,7 +112,7 @@ class Sweeper:
                 np.maximum.at(depths, picks, np.where(distance <= TOUCH, depth, 0))
         return depths
 
-    def _leaves(self, since: Array, until: Array, masks: Masks) -> Spans:
+    def _leaves(self, since: Array, until: Array, masks: Masks) -> Work[Spans]:
         """The short spans in which a body is near a collider."""
         world = self._world
         rows = np.flatnonzero((until > since) & (masks.table.sum(axis=1) > 0)[masks.rows])
@@ -128,6 +130,7 @@ class Sweeper:
             pairs = pairs.cut(1 + (pairs.until - pairs.since > _LONGEST / 2 + INSTANT))
         leaves = [pairs.take(np.zeros(0, int))]
         while len(pairs.row):
+            yield None
             point, radius, during = self._balls(pairs)
             near, grain = world.any_near(pairs.collider, point, radius, during)
             size = self._reach[pairs.row] + self._trajectory.margins(pairs.row, during)
@@ -152,7 +155,9 @@ class Sweeper:
         radius = size + stray + self._world.travel(pairs.collider, pairs.since, during, pairs.until)
         return self._trajectory.locations(pairs.row, during), radius, during
 
-    def _work_through(self, pairs: Spans, enough: int, work: Callable[[Spans], Iterable[Spans]]) -> None:
+    def _work_through(
+        self, pairs: Spans, enough: int, work: Callable[[Spans], Work[list[Spans]]]
+    ) -> Work[None]:
         """Hands `work` each body's earliest spans in growing waves, until none precedes a contact.
 
         The spans that it gives back join those that wait.
@@ -166,19 +171,20 @@ class Sweeper:
             rank = number - number[np.searchsorted(pairs.row, pairs.row)]
             last = min(enough, len(rank)) - 1
             now = rank <= max(width - 1, np.partition(rank, last)[last])
-            pairs, width = joined([pairs.take(~now), *work(pairs.take(now))]), min(2 * width, _WIDEST_WAVE)
+            left = yield from work(pairs.take(now))
+            pairs, width = joined([pairs.take(~now), *left]), min(2 * width, _WIDEST_WAVE)
 
-    def _search(self, leaves: Spans) -> Iterable[Spans]:
+    def _search(self, leaves: Spans) -> Work[list[Spans]]:
         ball, triangle = self._world.all_near(leaves.collider, *self._balls(leaves))
         pairs = leaves.take(ball)._replace(triangle=triangle)
         for hull, picks in groups(self._hull[pairs.row]):
-            self._work_through(pairs.take(picks), _WAVE, partial(self._try_all, self._hulls[hull]))
-        return ()
+            yield from self._work_through(pairs.take(picks), _WAVE, partial(self._try_all, self._hulls[hull]))
+        return []
 
-    def _try_all(self, hull: Array, pairs: Spans) -> Iterator[Spans]:
-        step = _CELLS // len(hull) + 1
-        for first in range(0, len(pairs.row), step):
-            yield self._try(hull, pairs.take(slice(first, first + step)))
+    def _try_all(self, hull: Array, pairs: Spans) -> Work[list[Spans]]:
+        step = min(_CELLS // len(hull) + 1, _AT_ONCE)
+        blocks = (pairs.take(slice(first, first + step)) for first in range(0, len(pairs.row), step))
+        return paced(partial(self._try, hull), blocks)
 
     def _try(self, hull: Array, pairs: Spans) -> Spans:
         """Finds the contacts in straight spans, and returns the parts of bent ones that may hold one."""

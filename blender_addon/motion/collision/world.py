@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import Unread
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import (
     ASKEW,
@@ -97,6 +98,7 @@ class World:
         self.until = each([collider.until for collider in colliders])
         self._mesh = each([numbers[collider.mesh] for collider in colliders], int)
         self._deforms = each([collider.mesh.deforms for collider in colliders], bool)
+        self._is_outline = each([collider.is_outline for collider in colliders], bool)
         self._carried = each([spline.moves for spline in motions], bool)
         self.moves = self._carried | self._deforms
         self._middle = each([collider.mesh.middle for collider in colliders], float, 3)
@@ -165,6 +167,8 @@ class World:
         )
         counts = masks.table[masks.rows[asker], self.owner[collider]]
         asker, collider = asker[counts], collider[counts]
+        if (unread := self._is_outline[collider]).any():
+            raise Unread(set(map(self.name, np.unique(collider[unread]).tolist())))
         if self._carried[collider].any():
             return np.divmod(np.unique(asker * len(self.owner) + collider), len(self.owner))
         return asker, collider

@@ -58,6 +58,12 @@ class Shapes:
         own, other = (self._poses.at(each, np.array([time]))[0] for each in (name, node))
         return compose(compose(inverse(own), other), collider.matrices)
 
+    def pieces(self, name: str, parts: Iterable[str], time: float) -> list[tuple[Mesh, Array]]:
+        """Each instance of a mesh in an object's `parts`, with its matrix in the object's space."""
+        return [
+            (s.mesh, matrix) for s in self.colliders(parts, time) for matrix in self._placed(name, s, time)
+        ]
+
     def _hull_of(self, mesh: Mesh, time: float) -> Array:
         vertices = mesh.vertices(time)
         return vertices if len(vertices) <= _FEW else self._snapshot.hull(vertices)
@@ -119,11 +125,8 @@ class Shapes:
     def _out_of_hole(self, name: str, parts: Iterable[str], center: Array) -> Array:
         """`center`, or the nearest point of the surface if a line through it touches nothing."""
         time = self._snapshot.clock.begin
-        placed = [
-            (s.mesh, matrix) for s in self.colliders(parts, time) for matrix in self._placed(name, s, time)
-        ]
         stopped, nearest = np.zeros(len(_LINES), bool), []
-        for mesh, matrix in placed:
+        for mesh, matrix in self.pieces(name, parts, time):
             inverted = inverse(matrix)
             local = transform_point(inverted, center)
             far = normalize(transform_vector(inverted, _LINES)) * (

@@ -25,6 +25,7 @@ from ..numeric.vectors import (
     transform_vector,
 )
 from ..tolerances import SKIN, TOUCH
+from ..work import Work
 from .leg import AnyLeg, AnyLegs
 from .paths import Paths
 
@@ -132,12 +133,12 @@ class Carriers:
 
     def met(
         self, legs: AnyLegs, paths: Paths, carriers: Sequence[Carrier], until: Array
-    ) -> tuple[Contacts, Array]:
+    ) -> Work[tuple[Contacts, Array]]:
         """Each body's first contact with its carrier alone, and whether it started on or in it."""
         world = self._view.world
         masks = world.masks([CollisionFilter(meets=carrier.parts, scenery=False) for carrier in carriers])
         sweeper, since = Sweeper(world, paths, legs.bodies), legs.time
-        contacts = sweeper.sweep(since, np.minimum(until, self._view.clock.end), masks)
+        contacts = yield from sweeper.sweep(since, np.minimum(until, self._view.clock.end), masks)
         room, _ = sweeper.distances(np.arange(len(legs)), since, np.full(len(legs), 2 * _RESTING), masks)
         within = room < _RESTING
         hit = np.flatnonzero(contacts.collider >= 0)
@@ -147,26 +148,28 @@ class Carriers:
         within[hit] |= dot(fronts, contacts.normal[hit]) < 0
         return contacts, within
 
-    def sweep(self, legs: AnyLegs, paths: Paths, until: Array, scopes: Sequence[Scope]) -> Contacts:
+    def sweep(self, legs: AnyLegs, paths: Paths, until: Array, scopes: Sequence[Scope]) -> Work[Contacts]:
         """Each body's first contact within its scope, with its carrier left out until it has left that."""
         world, since = self._view.world, legs.time
-        held, leaves = self._passed_at_first(legs, paths, until)
+        held, leaves = yield from self._passed_at_first(legs, paths, until)
         cases = [
             (scope, leg.meets, leg.target.parts if leg.target else frozenset(), parts)
             for scope, leg, parts in zip(scopes, legs, held, strict=True)
         ]
         before, after = zip(*starmap(cache(_filters), cases), strict=True)
         sweeper = Sweeper(world, paths, legs.bodies)
-        contacts = sweeper.sweep(since, until, world.masks(before), legs.each(lambda leg: leg.outside))
+        contacts = yield from sweeper.sweep(
+            since, until, world.masks(before), legs.each(lambda leg: leg.outside)
+        )
         if any(held) and (leaves < np.minimum(until, contacts.time)).any():
-            later = sweeper.sweep(leaves, np.minimum(until, contacts.time), world.masks(after))
+            later = yield from sweeper.sweep(leaves, np.minimum(until, contacts.time), world.masks(after))
             rows = np.flatnonzero(later.time < contacts.time)
             contacts.put(rows, later.take(rows))
         return contacts
 
     def _passed_at_first(
         self, legs: AnyLegs, paths: Paths, until: Array
-    ) -> tuple[list[frozenset[str]], Array]:
+    ) -> Work[tuple[list[frozenset[str]], Array]]:
         """What each body starts in, which is its carrier or else its target, and when it has left that."""
         since, carriers = legs.time, [self.of(leg) for leg in legs]
         leaves = self.leaving(legs, paths, carriers)
@@ -174,12 +177,13 @@ class Carriers:
         out = self.leaving(legs, paths, targets)
         if len(rows := np.flatnonzero((out > since) & (out < until) & (leaves <= since))):
             boxed = [carrier for row in rows if (carrier := targets[row])]
-            for row in rows[self.met(legs.take(rows), paths.take(rows), boxed, out[rows])[1]]:
+            _, within = yield from self.met(legs.take(rows), paths.take(rows), boxed, out[rows])
+            for row in rows[within]:
                 carriers[row], leaves[row] = targets[row], out[row]
         inside = zip(carriers, leaves > since, strict=True)
         return [carrier.parts if carrier and late else frozenset() for carrier, late in inside], leaves
 
-    def passed_through(self, legs: AnyLegs, paths: Paths, until: Array) -> dict[int, str]:
+    def passed_through(self, legs: AnyLegs, paths: Paths, until: Array) -> Work[dict[int, str]]:
         """By row, the carriers that bodies were launched clear of and then went through."""
         carriers = [None if leg.actor.spawn else self.of(leg) for leg in legs]
         leaves = np.minimum(self.leaving(legs, paths, carriers), until)
@@ -187,6 +191,6 @@ class Carriers:
         if not len(rows):
             return {}
         boxed = [carrier for row in rows if (carrier := carriers[row])]
-        contacts, within = self.met(legs.take(rows), paths.take(rows), boxed, leaves[rows])
+        contacts, within = yield from self.met(legs.take(rows), paths.take(rows), boxed, leaves[rows])
         through = (contacts.collider >= 0) & ~within
         return {int(rows[each]): boxed[each].root for each in np.flatnonzero(through)}

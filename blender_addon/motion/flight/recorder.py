@@ -14,6 +14,7 @@ from ..core.attachment import Attachment
 from ..core.events import EventKind, SimEvent
 from ..core.output import Output
 from ..numeric.vectors import Array, length
+from ..work import Work
 from .approach import closest
 from .carriers import Scope
 from .leg import F, Leg, Legs
@@ -53,14 +54,14 @@ class FlightRecorder(Generic[F]):
     def outcome(self, leg: Leg[F]) -> Outcome:
         return self._records[leg.actor].outcome
 
-    def enter(self, flights: Flights[F], bouncing: Array) -> None:
+    def enter(self, flights: Flights[F], bouncing: Array) -> Work[None]:
         legs, contacts, clock = flights.legs, flights.contacts, self._view.clock
         hit = np.isfinite(contacts.time)
         passing = hit & ~bouncing & legs.setting(lambda flight: flight.on_hit is OnHit.PASS)
         ends = np.minimum(np.where(hit & ~passing, contacts.time, legs.until), clock.end)
         for row in np.flatnonzero(hit).tolist():
             self._contact(flights, row, EventKind.BOUNCE if bouncing[row] else EventKind.HIT)
-        self._pass_on(flights, np.flatnonzero(passing & ~flights.on_target))
+        yield from self._pass_on(flights, np.flatnonzero(passing & ~flights.on_target))
         for row, leg in enumerate(legs):
             outcome = self.outcome(leg)
             outcome.ends = ends[row]
@@ -69,8 +70,10 @@ class FlightRecorder(Generic[F]):
             elif not bouncing[row] and ((hit[row] and not passing[row]) or leg.until <= clock.end):
                 outcome.vanishes = ends[row]
         self._sample(flights, ends, ~bouncing)
+        yield None
         self._measure_misses(flights, ends)
-        for row, carrier in self._solver.carriers.passed_through(legs, flights.paths, ends).items():
+        through = yield from self._solver.carriers.passed_through(legs, flights.paths, ends)
+        for row, carrier in through.items():
             self.outcome(legs[row]).warn(ThroughCarrier(carrier))
 
     def _contact(self, flights: Flights[F], row: int, kind: EventKind) -> None:
@@ -90,10 +93,10 @@ class FlightRecorder(Generic[F]):
         if kind is EventKind.HIT:
             record.outcome.strike(self._view, time, part)
 
-    def _pass_on(self, flights: Flights[F], rows: Array) -> None:
+    def _pass_on(self, flights: Flights[F], rows: Array) -> Work[None]:
         """Bodies that fly on through something else may still hit their targets."""
         if len(rows) and len(rows := rows[flights.legs.has_target[rows]]):
-            onward = self._solver.fly(
+            onward = yield from self._solver.fly(
                 flights.legs.take(rows), flights.paths.take(rows), [Scope.TARGET] * len(rows)
             )
             for row in np.flatnonzero(onward.on_target).tolist():

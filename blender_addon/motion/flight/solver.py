@@ -25,7 +25,7 @@ _LEAST_STRIDE = 0.1  # Of a correction to the aim. One that has to be cut down f
 _EXACT = 1e-4  # A timed flight that is this near to its point at its arrival has been steered there.
 _SAME_PASS = 0.05  # Seconds. A closest approach this near to the arrival is no earlier pass.
 
-Plan: TypeAlias = Callable[[Legs[F]], Paths]
+Plan: TypeAlias = Callable[[Legs[F]], Work[Paths]]
 
 
 @dataclass(eq=False)
@@ -60,9 +60,9 @@ class FlightSolver:
         """The grace lets in a hit that is named for the scene's last frame."""
         return np.minimum(legs.until, self.view.clock.end + ON_TIME)
 
-    def fly(self, legs: Legs[F], paths: Paths, scopes: Sequence[Scope] = ()) -> Flights[F]:
+    def fly(self, legs: Legs[F], paths: Paths, scopes: Sequence[Scope] = ()) -> Work[Flights[F]]:
         until = self._until(legs)
-        contacts = self.carriers.sweep(legs, paths, until, scopes or [Scope.ALL] * len(legs))
+        contacts = yield from self.carriers.sweep(legs, paths, until, scopes or [Scope.ALL] * len(legs))
         on_target = np.array(
             [
                 bool(leg.target and collider >= 0 and self.world.name(collider) in leg.target.parts)
@@ -109,7 +109,7 @@ class FlightSolver:
         if len(rows := np.flatnonzero(legs.each(_is_aimed))):
             aimed, time = flights.legs.take(rows), flights.contacts.time[rows]
             until, scopes = np.minimum(self._until(aimed), time), [Scope.OBSTACLES] * len(rows)
-            stops = self.carriers.sweep(aimed, flights.paths.take(rows), until, scopes)
+            stops = yield from self.carriers.sweep(aimed, flights.paths.take(rows), until, scopes)
             sooner = stops.time < time - ON_TIME
             flights.contacts.put(rows[sooner], stops.take(sooner))
             flights.on_target[rows[sooner]] = False
@@ -121,9 +121,10 @@ class FlightSolver:
         Aimed at the center, a body touches early. So it is aimed again, at the place in the target's own
         space where it was when it touched, until the time is right.
         """
-        paths = plan(legs)
-        yield None
-        flights = self.fly(legs, paths, [Scope.TARGET if _is_aimed(leg) else Scope.ALL for leg in legs])
+        paths = yield from plan(legs)
+        flights = yield from self.fly(
+            legs, paths, [Scope.TARGET if _is_aimed(leg) else Scope.ALL for leg in legs]
+        )
         arrival = legs.arrival
         rows = np.flatnonzero(flights.on_target & (flights.contacts.collider >= 0) & np.isfinite(arrival))
         stride = np.ones(len(legs))
@@ -136,7 +137,7 @@ class FlightSolver:
             aims = off.aim
             aims += (self._touching(flights, rows) - aims) * stride[rows, None]
             again = Legs([replace(leg, aim=aim) for leg, aim in zip(off, aims, strict=True)])
-            tried = self.fly(again, plan(again), [Scope.TARGET] * len(again))
+            tried = yield from self.fly(again, (yield from plan(again)), [Scope.TARGET] * len(again))
             late = np.abs(tried.contacts.time - arrival[rows])
             better = tried.on_target & (late < np.abs(flights.contacts.time - arrival)[rows] - ON_TIME / 2)
             stride[rows] = np.where(better, 1, stride[rows] / 2)

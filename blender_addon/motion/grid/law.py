@@ -53,13 +53,14 @@ class _Game:
                 self._cells.claim(mover, mover.cell)
         queue = [(round(mover.actor.start, INSTANT_DIGITS), name) for name, mover in self.movers.items()]
         heapq.heapify(queue)
+        clock = self._view.clock
         while queue:
             mover = self.movers[heapq.heappop(queue)[1]]
             time = mover.actor.start + mover.turns * mover.grid.period
-            if time <= min(mover.gone, self._view.clock.end) and self._turn(mover, time):
+            if time <= min(mover.gone, clock.end) and self._turn(mover, time):
                 mover.turns += 1
                 heapq.heappush(queue, (round(time + mover.grid.period, INSTANT_DIGITS), mover.actor.name))
-            yield None
+            yield min((time - clock.begin) / (clock.end - clock.begin), 1)
 
     def _turn(self, mover: Mover, time: float) -> bool:
         """Plays one turn, and says whether the mover has more."""

@@ -121,7 +121,7 @@ class _Search:
         first = legs.nose, legs.rotation
         return Paths.through(legs.time, knots.step, knots[1:], knots.velocities, first)
 
-    def _judge(self, rows: Array, detours: Sequence[Array]) -> list[tuple[int, _Detour]]:
+    def _judge(self, rows: Array, detours: Sequence[Array]) -> Work[list[tuple[int, _Detour]]]:
         """Those of some detours that are within the limit, with how far each gets."""
         paths = self._paths(rows, detours)
         able = np.flatnonzero(paths.peak <= np.maximum(self._limits / _SPARE, self._own_peak)[rows])
@@ -130,12 +130,14 @@ class _Search:
         rows, paths = rows[able], paths.take(able)
         trajectory = _Thickened(paths, self._arrival[rows], self._room[rows])
         sweeper = Sweeper(self._world, trajectory, [self._legs[row].body for row in rows])
-        contacts = sweeper.sweep(paths.start, self._arrival[rows] - _BEFORE_HIT, self._masks.take(rows))
+        contacts = yield from sweeper.sweep(
+            paths.start, self._arrival[rows] - _BEFORE_HIT, self._masks.take(rows)
+        )
         # It starts too near its carrier to keep any distance from that, but must not hit it.
         carried = np.flatnonzero([bool(self._near[row].meets.meets) for row in rows])
         if len(carried):
             until = np.minimum(contacts.time, self._arrival[rows])[carried]
-            bumps = self._carriers.sweep(
+            bumps = yield from self._carriers.sweep(
                 self._near.take(rows[carried]), paths.take(carried), until, [Scope.ALL] * len(carried)
             )
             contacts.time[carried] = np.minimum(contacts.time[carried], bumps.time)
@@ -169,7 +171,7 @@ class _Search:
 
     def run(self) -> Work[list[_Detour]]:
         """For each missile a clear detour, or failing that the one that gets furthest."""
-        best = self._so_far()
+        best = yield from self._so_far()
         open_ = {row: [detour] for row, detour in enumerate(best) if np.isfinite(detour.blocked)}
         searched = list(open_)
         for _ in range(_ROUNDS):
@@ -186,25 +188,29 @@ class _Search:
             best[row] = min(best[row], detour)
         return best
 
-    def _so_far(self) -> list[_Detour]:
+    def _so_far(self) -> Work[list[_Detour]]:
         """The detours that the missiles have, unless a refined aim has pushed one past its limit."""
         rows = np.arange(len(self._legs))
-        judged = self._judge(rows, [_NONE if leg.detour is None else leg.detour for leg in self._legs])
+        judged = yield from self._judge(
+            rows, [_NONE if leg.detour is None else leg.detour for leg in self._legs]
+        )
         if len(judged) < len(rows):
-            judged = self._judge(rows, [_NONE] * len(rows))
+            judged = yield from self._judge(rows, [_NONE] * len(rows))
         return [detour for _, detour in judged]
 
     def _try(self, tries: list[tuple[int, Array]]) -> Work[list[tuple[int, _Detour]]]:
         judged = []
         for first in range(0, len(tries), _AT_ONCE):
             rows, detours = zip(*tries[first : first + _AT_ONCE], strict=True)
-            judged += self._judge(np.array(rows), detours)
-            yield None
+            judged += yield from self._judge(np.array(rows), detours)
         return judged
 
 
 def keep_clear(
-    legs: Legs[Missile], plan: Plan[Missile], knots: Callable[[Legs[Missile]], Knots], solver: FlightSolver
+    legs: Legs[Missile],
+    plan: Plan[Missile],
+    knots: Callable[[Legs[Missile]], Work[Knots]],
+    solver: FlightSolver,
 ) -> Work[tuple[Legs[Missile], list[tuple[Leg[Missile], float]]]]:
     """The legs with their detours, and those that have to make do with less room, with how much."""
     bent, cramped = list(legs), []
@@ -215,7 +221,7 @@ def keep_clear(
             if not len(pending):
                 break
             some = (yield from solver.aim(Legs(bent).take(pending), plan)).legs
-            detours = yield from _Search(some, knots(some), solver, fraction).run()
+            detours = yield from _Search(some, (yield from knots(some)), solver, fraction).run()
             changed = []
             for row, leg, detour in zip(pending, some, detours, strict=True):
                 blocked[row], bent[row] = np.isfinite(detour.blocked), replace(leg, detour=detour.points)

@@ -9,6 +9,7 @@ from ..flight.leg import Legs
 from ..numeric.quaternions import damp_fraction
 from ..numeric.vectors import Array, clamp_length, dot, length, normalize, perpendicular
 from ..tolerances import INSTANT, NEAR_ENOUGH, TINY
+from ..work import Work
 from .settings import Missile
 
 TICK = 1 / 60
@@ -69,7 +70,7 @@ def step_counts(legs: Legs[Missile]) -> Array:
     return np.maximum(np.ceil((legs.arrival - legs.time) / _TIMED_TICK - INSTANT), 1)
 
 
-def timed(legs: Legs[Missile], limits: Array, steps: Array, seconds: float) -> Knots:
+def timed(legs: Legs[Missile], limits: Array, steps: Array, seconds: float) -> Work[Knots]:
     """Each flight is cut into its `steps`, and knots are made for at least `seconds`."""
     start, arrival, foresight = legs.time, legs.arrival, Foresight(legs)
     dt = (arrival - start) / steps
@@ -88,7 +89,7 @@ def timed(legs: Legs[Missile], limits: Array, steps: Array, seconds: float) -> K
     return _integrate(legs, dt, steer, seconds, np.ones(len(legs), bool))
 
 
-def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds: float) -> Knots:
+def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds: float) -> Work[Knots]:
     """Missiles steer until their `until`, and knots are made for at least `seconds`."""
     start, foresight = legs.time, Foresight(legs)
     speed = np.maximum(length(legs.velocity), TINY)
@@ -158,7 +159,7 @@ def _earliest_meeting(foresight: Foresight, position: Array, speed: Array, now: 
 Steer = Callable[[int, Array, Array], tuple[Array, Array, Array]]
 
 
-def _integrate(legs: Legs[Missile], step: Array, steer: Steer, seconds: float, steers: Array) -> Knots:
+def _integrate(legs: Legs[Missile], step: Array, steer: Steer, seconds: float, steers: Array) -> Work[Knots]:
     """`steer` gives the move, the new velocity, and who steers on. The others coast.
 
     Vectors are stored axis by axis, since NumPy scales those several times faster.
@@ -175,6 +176,7 @@ def _integrate(legs: Legs[Missile], step: Array, steer: Steer, seconds: float, s
             steers = steers & going
         positions.append(position + move)
         velocities.append(velocity)
+        yield None
     return Knots(
         step, *(np.ascontiguousarray(np.array(each).swapaxes(0, 1)) for each in (positions, velocities))
     )

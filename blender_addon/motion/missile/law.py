@@ -35,8 +35,10 @@ def run(actors: Sequence[Actor[Missile]], view: View, _round: Round) -> Work[lis
     for leg, room in cramped:
         recorder.outcome(leg).warn(TooLittleRoom(room))
     flights = yield from solver.fly_on_time(legs, planner)
-    recorder.enter(flights, bouncing=np.zeros(len(legs), bool))
-    return recorder.close(Review(flights, recorder, view).explain)
+    yield from recorder.enter(flights, bouncing=np.zeros(len(legs), bool))
+    review = Review(recorder, view)
+    yield from review.check_schedule(flights)
+    return recorder.close(review.explain)
 
 
 LAW = Law(TRAITS, run)
@@ -51,13 +53,14 @@ def _launch_velocity(leg: Leg[Missile]) -> Array:
     return (heading / size if size > _STILL else leg.nose) * missile.speed
 
 
-def plan(legs: Legs[Missile], clock: Clock) -> Paths:
+def plan(legs: Legs[Missile], clock: Clock) -> Work[Paths]:
     parts, steady = [], _steady(legs)
     # Those that are alike in these ways can be stepped together without waste.
     plain, sees = legs.setting(lambda missile: (missile.plain, missile.foresight > 0)).T
     for _, rows in groups(np.packbits([steady, np.isnan(legs.arrival), plain, sees], axis=0)[0]):
         some = legs.take(rows)
-        knots = bend(some, _knots(some, clock, steady[rows[0]]))
+        knots = bend(some, (yield from _knots(some, clock, steady[rows[0]])))
+        yield None
         noses, first = style.noses(some, knots), (some.nose, some.rotation)
         parts.append((rows, Paths.through(some.time, knots.step, knots[1:], noses, first)))
     return Paths.merge(parts)
@@ -72,16 +75,18 @@ def _steady(legs: Legs[Missile]) -> Array:
     return steady
 
 
-def _knots(legs: Legs[Missile], clock: Clock, steady: bool = False) -> guidance.Knots:
+def _knots(legs: Legs[Missile], clock: Clock, steady: bool = False) -> Work[guidance.Knots]:
     """The steered and weaving paths of missiles that are alike."""
     limits, until = legs.setting(lambda missile: missile.max_acceleration), np.minimum(legs.until, clock.end)
     seconds = 0.0 if legs[0].actor.settings.plain else float((until - legs.time).max())
     if np.isnan(legs[0].arrival):
         sees, weaves = legs.setting(lambda missile: (missile.foresight > 0, missile.weave > 0)).T
         tick = guidance.LONG_TICK if sees[0] and not seconds else guidance.TICK
-        knots = guidance.pursuit(legs, limits * (1 - _WEAVE_RESERVE * weaves), until, tick, seconds)
+        knots = yield from guidance.pursuit(
+            legs, limits * (1 - _WEAVE_RESERVE * weaves), until, tick, seconds
+        )
         return style.weave(legs, knots, np.where(sees, limits, _UNLIMITED))
-    knots = guidance.timed(
+    knots = yield from guidance.timed(
         legs, limits, np.ones(len(legs)) if steady else guidance.step_counts(legs), seconds
     )
     if not seconds:

@@ -10,6 +10,7 @@ from ..flight.leg import Leg, Legs
 from ..flight.recorder import FlightRecorder, Miss
 from ..flight.solver import ON_TIME, Flights
 from ..numeric.vectors import Array, length
+from ..work import Work
 from . import guidance
 from .settings import Missile
 
@@ -18,11 +19,13 @@ _OVER = 1 + 1e-6  # Of the limit. A need that is less is only rounding.
 
 
 class Review:
-    """Warns as it is made, and then explains misses."""
+    """Warns as it is told of the flights, and then explains misses."""
 
-    def __init__(self, flights: Flights[Missile], recorder: FlightRecorder[Missile], view: View) -> None:
+    def __init__(self, recorder: FlightRecorder[Missile], view: View) -> None:
         self._recorder, self._view = recorder, view
         self._limited: dict[Actor[Missile], Cause] = {}
+
+    def check_schedule(self, flights: Flights[Missile]) -> Work[None]:
         for leg in flights.legs:
             if not leg.target:
                 self._warn(leg, causes.FliesStraight())
@@ -30,7 +33,7 @@ class Review:
         punctual = flights.on_target & (np.abs(time - arrival) <= _PUNCTUAL)
         if len(rows := np.flatnonzero(np.isfinite(arrival) & ~punctual)):
             legs, hits = flights.legs.take(rows), np.where(flights.on_target, time, np.inf)[rows]
-            for leg, hit, need in zip(legs, hits, _demands(legs), strict=True):
+            for leg, hit, need in zip(legs, hits, (yield from _demands(legs)), strict=True):
                 if leg.actor.settings.foresight:
                     self._off_schedule(leg, hit, need)
 
@@ -65,11 +68,11 @@ class Review:
         return causes.PursuitExpires() if miss.time >= leg.until - guidance.TICK else causes.Outrun()
 
 
-def _demands(legs: Legs[Missile]) -> Array:
+def _demands(legs: Legs[Missile]) -> Work[Array]:
     """The greatest acceleration that each timed missile would use if it had no limit."""
     demands, sight = guidance.needed(legs), legs.setting(lambda missile: missile.foresight)
     if len(rows := np.flatnonzero((sight > 0) & (sight < legs.arrival - legs.time))):
         some = legs.take(rows)
-        free = guidance.timed(some, np.full(len(rows), np.inf), guidance.step_counts(some), 0.0)
+        free = yield from guidance.timed(some, np.full(len(rows), np.inf), guidance.step_counts(some), 0.0)
         demands[rows] = length(np.diff(free.velocities, axis=1)).max(axis=1) / free.step
     return demands

@@ -15,11 +15,12 @@ from ..core.actor import AnyActor, Outcome, Round
 from ..core.fates import Damage
 from ..core.shapes import BodyShape
 from ..core.state import SimState
-from ..core.traits import Traits
+from ..core.traits import Traits, Wait
 from ..numeric.vectors import Array
 from ..tolerances import INSTANT, INSTANT_DIGITS
-from ..work import Work
-from .schedule import waves
+from ..work import Work, portion
+from .memo import Memo, overlaps
+from .schedule import leaders, waves
 
 _STRIDE = 1.5  # Seconds that a law that resumes runs ahead: about the time between two deaths in a fight.
 _BATCH = 2000  # Flights in memory at once.
@@ -30,8 +31,8 @@ _SAME_POSE = 1e-9  # Matrices that differ by less come from the same sums in ano
 class Runner:
     """`shooters` are the actors whose shots are flown."""
 
-    def __init__(self, state: SimState, shooters: Collection[str]) -> None:
-        self._state, self._shooters = state, shooters
+    def __init__(self, state: SimState, shooters: Collection[str], memo: Memo | None = None) -> None:
+        self._state, self._shooters, self._memo = state, shooters, memo
         self._waves = waves(state.actors, state.hierarchy)
         self.shots: dict[str, Outcome] = {}
         self._settled, self._horizon = -np.inf, state.clock.end
@@ -56,12 +57,26 @@ class Runner:
 
     def _round(self) -> Work[None]:
         clock, first = self._state.clock, self._settled == -np.inf
-        reached = (self._horizon - clock.begin) / (clock.end - clock.begin)
-        for number, wave in enumerate(self._waves):
-            if due := wave if first else self._due(wave):
-                yield from self._accept((yield from self._play(due)), wave[0].law.traits)
-            yield reached * (number + 1) / (len(self._waves) + 1) if first else reached
-        yield from self._fly_shots()
+        span, parts = clock.end - clock.begin, len(self._waves) + 1
+        since, until = (
+            (max(time, clock.begin) - clock.begin) / span for time in (self._settled, self._horizon)
+        )
+        marks = np.linspace(since, until, parts + 1).tolist()
+        for wave, start, end in zip(self._waves, marks, marks[1:], strict=False):
+            work = self._first(wave) if first else self._play(self._due(wave))
+            outcomes = yield from portion(work, start, end)
+            yield from portion(self._accept(outcomes, wave[0].law.traits), end, end)
+            yield end
+        yield from portion(self._fly_shots(), *marks[-2:])
+
+    def _first(self, wave: list[AnyActor]) -> Work[list[Outcome]]:
+        if not self._memo:
+            return (yield from self._play(wave))
+        found = {each.actor.name: each for each in self._memo.recall(wave, self._state, self._box)}
+        fresh = yield from self._play([actor for actor in wave if actor.name not in found])
+        self._memo.note(fresh, wave, self._state)
+        found.update((each.actor.name, each) for each in fresh)
+        return [found[actor.name] for actor in wave]
 
     def _due(self, wave: list[AnyActor]) -> list[AnyActor]:
         """Those of a wave that have to run again."""
@@ -85,6 +100,8 @@ class Runner:
 
     def _play(self, actors: Sequence[AnyActor]) -> Work[list[Outcome]]:
         """Runs some actors of one law. Those that are no obstacle to each other can be taken in batches."""
+        if not actors:
+            return []
         state, law, outcomes = self._state, actors[0].law, []
         memories = {a.name: state.outcomes[a.name].memory for a in actors if a.name in state.outcomes}
         size = len(actors) if law.traits.is_obstacle else _BATCH
@@ -105,15 +122,20 @@ class Runner:
                     self._dirty_boxes += self._box(old), self._box(outcome)
                 if traits.travels:
                     self._changed |= state.hierarchy.descendants(name)
-        yield from state.accept(news)
+        if news:
+            yield from state.accept(news)
 
     def _matters(self, wave: Sequence[AnyActor]) -> bool:
         """Whether what has changed can matter to some obstacles."""
-        state = self._state
+        state, changed, wait = self._state, self._changed, wave[0].law.traits.waits_for
+        if wait is not Wait.OBSTACLES:  # They pass all that travels, but for their goals, parents and peers.
+            heeded = {actor.name for actor in wave if wait is Wait.PEERS}
+            heeded.update(*(leaders(actor, state.hierarchy) for actor in wave))
+            changed = changed - (state.view.travelers - state.hierarchy.all_parts(heeded))
         unnoticed = (
             a.name for a in wave if state.outcomes[a.name].matters_until <= state.fates.death(a.name) < np.inf
         )
-        return bool(self._changed - state.hierarchy.all_parts(unnoticed))
+        return bool(changed - state.hierarchy.all_parts(unnoticed))
 
     def _stale(self, flight: Outcome) -> bool:
         """Whether a flight that is not over yet may turn out otherwise now."""
@@ -126,8 +148,7 @@ class Runner:
             return True
         if not self._dirty_boxes or actor.start > self._horizon:
             return False
-        (low, high), dirty = self._box(flight), np.array(self._dirty_boxes)
-        return bool(((dirty[:, 0] <= high) & (dirty[:, 1] >= low)).all(axis=1).any())
+        return overlaps(self._box(flight), self._dirty_boxes)
 
     def _box(self, outcome: Outcome) -> Array:
         """The low and high corner of a box that an actor stays well inside from now on."""

@@ -18,6 +18,11 @@ def movers(actor: AnyActor, hierarchy: Hierarchy, nodes: Iterable[str]) -> set[s
     }
 
 
+def leaders(actor: AnyActor, hierarchy: Hierarchy) -> set[str]:
+    """The objects with a behavior that move an actor, its goals or its planet."""
+    return movers(actor, hierarchy, filter(None, (actor.name, *actor.goals(), actor.planet)))
+
+
 def needs(actor: AnyActor, actors: Actors, hierarchy: Hierarchy) -> set[str]:
     """The actors that must run before one can: those that carry it, and those that take its goals away."""
     aimed = movers(actor, hierarchy, filter(None, (*actor.goals(), actor.planet))) & actors.keys()

@@ -10,6 +10,7 @@ from ..flight.leg import Legs
 from ..flight.paths import Paths
 from ..flight.solver import ON_TIME
 from ..numeric.vectors import Array, groups
+from ..work import Work
 from . import ballistics
 from .ballistics import Aim
 from .settings import Facing, Throw
@@ -22,7 +23,7 @@ def aim_of(legs: Legs[Throw], view: View) -> Aim:
     return Aim(legs.location, legs.time, legs.nose, drag, laps, gravity, legs.goals(), rows, legs.aim)
 
 
-def plan(legs: Legs[Throw], view: View) -> Paths:
+def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
     start, location, velocity = legs.time, legs.location, legs.velocity
     drag, gravity = legs.setting(lambda throw: throw.drag), Gravity([leg.actor for leg in legs], view)
     flight = legs.arrival - start
@@ -36,6 +37,7 @@ def plan(legs: Legs[Throw], view: View) -> Paths:
 
     parts = []
     for _, rows in groups(gravity.planetary + 2 * parabola):
+        yield None
         steps, field = int(np.ceil((seconds / step)[rows].max())), gravity.take(rows)
         if field.planetary[0]:
             pull = partial(_pull, field, start[rows])

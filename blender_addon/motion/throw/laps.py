@@ -15,6 +15,7 @@ from ..flight.settings import GRACE
 from ..flight.solver import FlightSolver
 from ..numeric.vectors import Array, length, normalize
 from ..tolerances import FAR
+from ..work import Work
 from .arcs import aim_of, plan
 from .ballistics import orbit
 from .settings import Throw
@@ -30,10 +31,10 @@ _HIGHER = 0.1  # Another Start Frame is worth naming if it gains this much heigh
 _MOST_RANGES = 3  # In one message.
 
 
-def why_no_lap(leg: Leg[Throw], solver: FlightSolver) -> Cause:
+def why_no_lap(leg: Leg[Throw], solver: FlightSolver) -> Work[Cause]:
     view, planet = solver.view, leg.actor.planet
     if not (buried := _is_buried(leg, view)):
-        runs, longest = _flight_times(leg, solver)
+        runs, longest = yield from _flight_times(leg, solver)
         if runs:
             return _wrong_time(leg, runs, view.clock)
         if leg.time + longest > view.clock.end:
@@ -63,7 +64,7 @@ def _higher_start(leg: Leg[Throw], view: View) -> int | None:
     return int(frames[heights.argmax() - 1]) if heights.max() > heights[0] + _HIGHER else None
 
 
-def _flight_times(leg: Leg[Throw], solver: FlightSolver) -> tuple[list[Array], float]:
+def _flight_times(leg: Leg[Throw], solver: FlightSolver) -> Work[tuple[list[Array], float]]:
     """Runs of flight times at which a throw gets round its planet to its target.
 
     Only those within the scene can be tried, so this also gives the longest that seems worth a try.
@@ -85,7 +86,7 @@ def _flight_times(leg: Leg[Throw], solver: FlightSolver) -> tuple[list[Array], f
         replace(leg, arrival=leg.time + each, until=leg.time + each + GRACE, armed=leg.time + each / 2)
         for each in works
     ):
-        flown = solver.fly(tries, plan(tries, view))
+        flown = yield from solver.fly(tries, (yield from plan(tries, view)))
         works = works[flown.on_target & (flown.contacts.time > leg.time + _WHOLE * works)]
     runs = np.split(works, np.flatnonzero(np.diff(np.searchsorted(seconds, works)) > 1) + 1)
     return [run for run in runs if len(run)], hopeful.max(initial=0)

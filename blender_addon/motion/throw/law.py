@@ -39,12 +39,12 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
     bounces = legs.setting(lambda throw: throw.bounces)
     while True:
         bouncing = (flights.contacts.collider >= 0) & (bounces > 0)
-        recorder.enter(flights, bouncing)
+        yield from recorder.enter(flights, bouncing)
         if not bouncing.any():
             return recorder.close(review.explain)
         yield None
         rebounds, bounces = _rebound(flights, np.flatnonzero(bouncing), view.world), bounces[bouncing] - 1
-        flights = solver.fly(rebounds, planner(rebounds))
+        flights = yield from solver.fly(rebounds, (yield from planner(rebounds)))
 
 
 LAW = Law(TRAITS, run)

@@ -35,8 +35,7 @@ class Review:
                 by_frame, frame = leg.actor.settings.hit_time is not None, round(self._clock.frame(time), 1)
                 self._recorder.outcome(leg).warn(causes.TouchesEarly(by_frame, frame))
             elif not hit and leg.actor.settings.laps and leg.actor.pull and np.isfinite(leg.arrival):
-                self._fails(leg, why_no_lap(leg, self._solver))
-                yield None
+                self._fails(leg, (yield from why_no_lap(leg, self._solver)))
 
     def explain(self, leg: Leg[Throw], miss: Miss, obstacle: str) -> Cause:
         throw = leg.actor.settings

@@ -42,9 +42,10 @@ _TRIANGLES = 2.0**30  # More than any collider has, so that each facet of the wo
 
 def run(actors: Sequence[Actor[Walker]], view: View, _round: Round) -> Work[list[Outcome]]:
     crowd = Crowd(actors, view)
-    while crowd.times.min() < view.clock.end - INSTANT:
+    seconds = view.clock.end - crowd.times[first := crowd.times.argmin()] + TICK
+    while crowd.times[first] < view.clock.end - INSTANT:
         crowd.step()
-        yield None
+        yield 1 - (view.clock.end - crowd.times[first]) / seconds
     return crowd.outcomes()
 
 

@@ -111,7 +111,7 @@ def switch(obj: bpy.types.Object, clip: Clip | None, transaction: Transaction) -
 
 def animation_data(obj: bpy.types.Object, transaction: Transaction) -> Any:
     if not obj.animation_data:
-        transaction.on_failure(obj.animation_data_clear)
+        transaction.on_failure(lambda owner: owner.animation_data_clear(), obj)
     return obj.animation_data or obj.animation_data_create()
 
 

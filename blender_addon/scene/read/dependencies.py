@@ -7,6 +7,8 @@ from typing import Any
 import bpy
 
 from ..animation.channels import TRANSFORMS
+from ..animation.nla import strips
+from ..records import record
 from .index import SceneIndex
 from .visibility import REPEATS_CHILDREN
 
@@ -23,6 +25,7 @@ _PARENTING = [
     "parent_type",
     *(p.identifier for p in bpy.types.Object.bl_rna.properties if p.identifier.startswith("parent_bone")),
 ]
+_SCATTER = "GeometryNodeInstanceOnPoints"
 _TRACKING = {"CAMERA_SOLVER", "FOLLOW_TRACK", "OBJECT_SOLVER"}  # These read the scene's clip and camera.
 
 
@@ -95,6 +98,10 @@ def _node_inputs(modifier: Any) -> Iterator[object]:
         )
 
 
+def _is_tree(block: Any) -> bool:
+    return isinstance(block, bpy.types.NodeTree)
+
+
 def _is_object(block: Any) -> bool:
     return isinstance(block, bpy.types.Object)
 
@@ -154,6 +161,15 @@ class Dependencies:
         self, blocks: list[Any], test: Callable[[Any], bool], follow: Callable[[Any], bool] = bool
     ) -> bool:
         return any(map(test, self._reach(blocks, follow)))
+
+    def inputs(self, obj: bpy.types.Object) -> Iterator[bpy.types.ID]:
+        """An object and every data-block that shapes or moves it, with their actions."""
+        for block in self._reach([obj]):
+            yield block
+            data = getattr(block, "animation_data", None)
+            players = (data, *(strip for _, strip in strips(data))) if data else ()
+            for action in filter(None, (player.action for player in players)):
+                yield from filter(None, (action, (entry := record(action)) and entry.source))
 
     def altered(self, objects: Iterable[Any], buried: bool = False) -> list[bpy.types.Object]:
         """What some objects depend on that has a bake, or constraints that no simulation counts as they are.
@@ -233,6 +249,12 @@ class Dependencies:
         if any(map(self.changes, shapers)):
             return True
         return obj.instance_type != "COLLECTION" and any(map(self._has_place, shapers)) and self.changes(obj)
+
+    def scatters(self, obj: bpy.types.Object) -> bool:
+        """Whether nodes put instances on a mesh object's points."""
+        is_plain = obj.type == "MESH" and obj.instance_type == "NONE" and not obj.particle_systems
+        kinds = (self._kinds(block) for block in self._reach(self._shapers(obj), _is_tree))
+        return is_plain and any(_SCATTER in each for each in kinds)
 
     def _is_placed(self, block: Any) -> bool:
         """Whether a surface that is made from a data-block can depend on where its own object is."""

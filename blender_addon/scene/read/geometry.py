@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cache, lru_cache
 from typing import Any
 
@@ -13,6 +14,7 @@ from ...motion.collision.mesh import Collider, Mesh
 from ...motion.core.hierarchy import instance_node
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array, compose, inverse
+from ...motion.work import Work
 from .dependencies import is_instancer
 from .visibility import left_out
 
@@ -24,14 +26,25 @@ _STRETCHED_KEPT = 64  # Meshes with a scale applied. Each holds a tree.
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """A mesh's arrays at one moment. Equal arrays of triangles are the same array."""
+    """A mesh's arrays at one moment."""
 
     vertices: Array
     triangles: Array
+    faces: int
+    """A hash of its faces, which stays as it deforms."""
 
 
 Pieces = dict[Hashable, tuple[Piece, Array]]
 """An object's pieces by a name that lasts over time, each with its matrix in the object's space."""
+
+
+class Detail(Enum):
+    WHOLE = auto()
+    OUTLINE = auto()
+
+
+Extent = Detail | int
+"""How much is read of a surface that changes. A number is the one frame on which it is needed."""
 
 
 @dataclass
@@ -40,6 +53,7 @@ class Shape:
 
     colliders: list[Collider] = field(default_factory=list)
     nodes: dict[str, Spline] = field(default_factory=dict)
+    extent: Extent = Detail.WHOLE
 
 
 def matrix(value: Any) -> Array:
@@ -70,16 +84,15 @@ class MeshCache:
     def _piece(self, data: Any, again: bool) -> Piece | None:
         if not (data and data.polygons):
             return None
-        vertices = np.nan_to_num(
-            _array(data.attributes["position"].data, "vector", np.float32, 3), False, 0, 0, 0
-        )
+        vertices = _array(data.attributes["position"].data, "vector", np.float32, 3)
+        vertices[~np.isfinite(vertices)] = 0
         corners = _array(data.attributes[".corner_vert"].data, "value", np.int32, 1)[:, 0]
         faces = hash((corners.tobytes(), len(data.polygons), len(vertices)))
         if (key := (hash(vertices.tobytes()), faces)) not in self._pieces:
             # A deforming mesh keeps its first triangles, where Blender might turn a quad's diagonal.
             if not (again and faces in self._triangles):
                 self._triangles[faces] = corners[_array(data.loop_triangles, "loops", np.int32, 3)]
-            self._pieces[key] = Piece(vertices, self._triangles[faces])
+            self._pieces[key] = Piece(vertices, self._triangles[faces], faces)
         return self._pieces[key]
 
     def pieces(self, depsgraph: Any, objects: Mapping[Any, str], again: bool = False) -> dict[str, Pieces]:
@@ -113,10 +126,11 @@ class MeshCache:
             hidden = collection and source.original in hidden_in(collection.original)
             if not hidden and source.type == "MESH" and (each := piece(source)):
                 members.append((instance.persistent_id[:], each))
-                matrices.append(instance.matrix_world.copy())
+                first, second, third, _ = instance.matrix_world
+                matrices += first[:], second[:], third[:]
         for name, evaluated, members, matrices in instancers.values():
             if members:
-                local = compose(inverse(matrix(evaluated.matrix_world)), np.array(matrices)[:, :3])
+                local = compose(inverse(matrix(evaluated.matrix_world)), np.reshape(matrices, (-1, 3, 4)))
                 found[name].update(
                     (key, (each, placed)) for (key, each), placed in zip(members, local, strict=True)
                 )
@@ -137,18 +151,19 @@ class MeshCache:
             Collider(name, self._mesh(piece), np.array(each), since, until) for piece, each in placed.items()
         ]
 
-    def animated(self, name: str, times: Array, samples: Sequence[Pieces], worlds: Array) -> Shape:
+    def animated(self, name: str, times: Array, samples: Sequence[Pieces], worlds: Array) -> Work[Shape]:
         """An object's shape from samples at `times` or at their thirds, and its matrices then."""
         fit = Spline.linear if len(samples) == len(times) else Spline.cubic
         shape, still = Shape(), []
         meshes: dict[tuple[Piece, ...], Mesh] = {}
-        lasting = [
-            key
-            for key, (piece, _) in samples[0].items()
-            if all(key in sample and sample[key][0].triangles is piece.triangles for sample in samples)
-        ]
-        for number, key in enumerate(lasting):
-            pieces, matrices = zip(*(sample[key] for sample in samples), strict=True)
+        lasting = set()
+        for number, (key, (first, _)) in enumerate(samples[0].items()):
+            yield None
+            pieces, placed = zip(*(sample.get(key, (None, None)) for sample in samples), strict=True)
+            if any(not piece or piece.faces != first.faces for piece in set(pieces)):
+                continue
+            lasting.add(key)
+            matrices = np.array(placed)
             if pieces not in meshes:
                 vertices = np.array([piece.vertices for piece in pieces])
                 meshes[pieces] = (
@@ -156,10 +171,8 @@ class MeshCache:
                     if _varies(vertices)
                     else self._mesh(pieces[0])
                 )
-            if _varies(np.array(matrices), np.abs(worlds).max()):
-                shape.nodes[node := instance_node(name, number)] = fit(
-                    times, compose(worlds, np.array(matrices))
-                )
+            if _varies(matrices, np.abs(worlds).max()):
+                shape.nodes[node := instance_node(name, number)] = fit(times, compose(worlds, matrices))
                 shape.colliders.append(Collider(name, meshes[pieces], IDENTITY[None], node=node))
             elif meshes[pieces].deforms:
                 shape.colliders.append(Collider(name, meshes[pieces], matrices[0][None]))
@@ -167,11 +180,12 @@ class MeshCache:
                 still.append((pieces[0], matrices[0]))
         shape.colliders += self.colliders(name, still)
         # What comes and goes, or changes its faces, stands as on each frame until halfway to the next.
-        edges, kept = [-np.inf, *(times[1:] + times[:-1]) / 2, np.inf], set(lasting)
+        edges = [-np.inf, *(times[1:] + times[:-1]) / 2, np.inf]
         for index, sample in enumerate(samples[:: 1 if len(samples) == len(times) else 3]):
             shape.colliders += self.colliders(
-                name, (each for key, each in sample.items() if key not in kept), *edges[index : index + 2]
+                name, (each for key, each in sample.items() if key not in lasting), *edges[index : index + 2]
             )
+            yield None
         return shape
 
 

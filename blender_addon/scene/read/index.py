@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import bpy
 
 from ...motion.core.hierarchy import Hierarchy
+from ...motion.work import Work, paced
 from ..animation.original import OriginalAnimation
 from ..records import NO_KIND, ObjectRecord, check_format, is_generated, record
 from . import child_of
@@ -15,8 +17,15 @@ from .visibility import bounds_volume, is_repeated
 _NO_SURFACE = {"ARMATURE", "CAMERA", "LATTICE", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
 
 
+def may_have_surface(obj: bpy.types.Object) -> bool:
+    return obj.type not in _NO_SURFACE and (obj.type != "EMPTY" or obj.instance_type == "COLLECTION")
+
+
 class SceneIndex:
-    """Objects go by their full names, which tell a linked one from a local one of the same name."""
+    """Objects go by their full names, which tell a linked one from a local one of the same name.
+
+    It is empty until `fill` is done, and must not outlast any edit to the file.
+    """
 
     def __init__(self, scene: bpy.types.Scene) -> None:
         self.scene = scene
@@ -31,30 +40,32 @@ class SceneIndex:
         """Each piece of ammo, with the objects that fire it."""
         self.holders: dict[str, list[Any]] = {}
         """The Child Of constraints that count as an actor's parent."""
+        self.rigs: set[str] = set()
         self._parents: dict[str, str] = {}
         self._original: dict[str, OriginalAnimation] = {}
         self._effects: set[Any] = set()
-        self._add_scene()
+
+    def fill(self) -> Work[None]:
+        yield from paced(self._add_member, list(self.scene.objects))
         self._backdrop = self._add_backgrounds()
         self.in_scene = frozenset(self.objects)
         self._add_ammo()
-        self._colliders = entry.colliders if (entry := record(scene)) else None
+        self._colliders = entry.colliders if (entry := record(self.scene)) else None
         self._add_all(self._colliders.all_objects if self._colliders else ())
         self._add_ancestors()
         self._add_holders()
         self.hierarchy = Hierarchy(self._parents, frozenset([*self.settings, *self.ammo]))
 
-    def _add_scene(self) -> None:
-        for obj in self.scene.objects:
-            if (settings := record(obj)) is None:
-                self._add(obj)
-            elif not settings.is_generated:
-                check_format(name := self._add(obj), settings.format)
-                if settings.health > 0:
-                    self.health[name] = settings.health
-                if (kind := settings.kind) != NO_KIND:
-                    self.settings[name], self.kinds[name] = settings, kind
-                    self._effects.add(settings.effect)
+    def _add_member(self, obj: bpy.types.Object) -> None:
+        if (settings := record(obj)) is None:
+            self._add(obj)
+        elif not settings.is_generated:
+            check_format(name := self._add(obj), settings.format)
+            if settings.health > 0:
+                self.health[name] = settings.health
+            if (kind := settings.kind) != NO_KIND:
+                self.settings[name], self.kinds[name] = settings, kind
+                self._effects.add(settings.effect)
 
     def _backgrounds(self) -> Iterator[bpy.types.Scene]:
         scene: Any = self.scene
@@ -113,6 +124,8 @@ class SceneIndex:
 
     def _add(self, obj: bpy.types.Object) -> str:
         self.objects[name := obj.name_full] = obj
+        if obj.type == "ARMATURE":
+            self.rigs.add(name)
         if parent := obj.parent:
             self._parents[name] = parent.name_full
         return name
@@ -134,8 +147,7 @@ class SceneIndex:
         return self.hierarchy.all_parts(names)
 
     def may_have_surface(self, name: str) -> bool:
-        obj = self.objects[name]
-        return obj.type not in _NO_SURFACE and (obj.type != "EMPTY" or obj.instance_type == "COLLECTION")
+        return may_have_surface(self.objects[name])
 
     @cached_property
     def _in_rendered_collections(self) -> frozenset[bpy.types.Object]:
@@ -153,24 +165,31 @@ class SceneIndex:
         obj = self.objects[name]
         if obj not in self._in_rendered_collections or is_repeated(obj) or bounds_volume(obj):
             return False
+        if not obj.animation_data:
+            return not obj.hide_render
         own = self.original(obj)
         return own.animates("hide_render") or own.rest("hide_render") == [False]
 
-    def counts_when_hidden(self, name: str) -> bool:
-        return self._colliders is not None and name in self._chosen
+    def blinks(self, name: str) -> bool:
+        """Whether an object blocks only on the frames on which it is rendered."""
+        obj = self.objects[name]
+        return (
+            bool(obj.animation_data)
+            and name not in self._chosen
+            and self.original(obj).animates("hide_render")
+        )
 
     @cached_property
     def _chosen(self) -> frozenset[str]:
         return self.members(self._colliders)
 
-    def blockers(self, absent: Iterable[str]) -> frozenset[str]:
+    def blockers(self, absent: Iterable[str]) -> Work[frozenset[str]]:
         """The objects that stop bodies and sight. Ammo, effects and the `absent` never do."""
         effects = (obj.name_full for each in self._effects if each for obj in each.all_objects)
         names = (self._chosen & self.objects.keys() if self._colliders else self.in_scene).difference(
             self.hierarchy.all_parts((*absent, *self.ammo)), () if self._colliders else effects
         )
-        return frozenset(
-            name
-            for name in names
-            if self.may_have_surface(name) and (self._colliders or self.is_rendered(name))
-        )
+        return frozenset(compress(names, (yield from paced(self._blocks, names))))
+
+    def _blocks(self, name: str) -> bool:
+        return self.may_have_surface(name) and (bool(self._colliders) or self.is_rendered(name))

@@ -1,7 +1,8 @@
 """Reads a scene into a `SceneSnapshot`, and remembers what has not changed since."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,17 +13,16 @@ from ...motion.core.clock import Clock
 from ...motion.core.hierarchy import is_instance_node, space_node, split_node
 from ...motion.core.output import Output
 from ...motion.core.snapshot import SceneSnapshot
-from ...motion.numeric.quaternions import multiply, to_matrix
-from ...motion.numeric.rotation_modes import to_quaternions
 from ...motion.numeric.spline import Spline
-from ...motion.numeric.vectors import IDENTITY, Array, affine
-from ...motion.work import Work
+from ...motion.numeric.vectors import IDENTITY, Array
+from ...motion.work import Work, paced, portion
 from ..animation.actions import clip_of
-from ..animation.channels import delta_path, rotation_path
-from ..animation.original import OriginalAnimation, stretch
-from .geometry import MeshCache, Shape, hull, matrix
+from ..animation.original import stretch
+from . import placement
+from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
 from .index import SceneIndex
 from .sampling import Sampler
+from .surfaces import Surfaces
 from .walk_cycle import Cycle
 
 _WORLD = Spline.still(IDENTITY)
@@ -36,17 +36,18 @@ _Reading = tuple[dict[str, Spline], dict[str, list[Collider]]]
 """Motions by node, and colliders by object."""
 
 
-def _basis(own: OriginalAnimation) -> Array:
-    """The matrix of an object's own unanimated location, rotation and scale."""
-    obj = own.obj
-    if not own.bake:
-        return matrix(obj.matrix_basis)
-    rotation = to_quaternions(np.array(own.rest(rotation_path(obj.rotation_mode))), obj.rotation_mode)
-    if (path := delta_path(obj.rotation_mode)) and any(delta := own.rest(path) or ()):
-        rotation = multiply(to_quaternions(np.array(delta), obj.rotation_mode), rotation)
-    scale = np.multiply(own.rest("scale") or 1, obj.delta_scale[:])
-    location = np.add(own.rest("location") or 0, obj.delta_location[:])
-    return affine(to_matrix(rotation) * scale, location)
+@dataclass(frozen=True)
+class Wanted:
+    """What a simulation needs of a scene."""
+
+    nodes: list[str]
+    """Whose poses."""
+    surfaces: dict[str, Extent]
+    blockers: frozenset[str]
+    cycles: dict[str, Cycle]
+    """By walker, those whose poses something can meet."""
+    starts: dict[str, int]
+    """The parts of those walkers, each with the frame on which it is measured before the cycle plays."""
 
 
 def _gravity(scene: Any, frame: float) -> Array:
@@ -59,22 +60,26 @@ def _gravity(scene: Any, frame: float) -> Array:
 
 
 class Reader:
-    """A fresh one is always right. One that is kept must be told what has changed."""
+    """A fresh one is always right. One that `is_kept` must be told what has changed."""
 
-    def __init__(self, mesh_cache: MeshCache | None = None) -> None:
-        self._mesh_cache = mesh_cache or MeshCache()
+    def __init__(self, mesh_cache: MeshCache | None = None, is_kept: bool = False) -> None:
+        self._mesh_cache, self._is_kept = mesh_cache or MeshCache(), is_kept
         self._replayed: tuple[Reader, Mapping[str, Output]] | None = None
         self._motions: dict[str, Spline] = {}
         self._shapes: dict[str, Shape] = {}
         self._clock: Clock | None = None
+        self.needed: set[str] = set()
+        """The objects whose outlines have proved too little."""
+        self.users: dict[int, set[str]] = defaultdict(set)
+        """By `session_uid`, the objects that have been read and that a data-block has a part in."""
 
     def forget(self, moved: Collection[str] | None = None, reshaped: Collection[str] = ()) -> None:
         """Drops what was read of some objects, or of all. Trees stay for meshes that turn out the same."""
-        self._mesh_cache.keep(
-            {collider.mesh for shape in self._shapes.values() for collider in shape.colliders}
-        )
+        if moved is None or reshaped:
+            self._mesh_cache.keep({each.mesh for shape in self._shapes.values() for each in shape.colliders})
         if moved is None:
             self._motions, self._shapes, self._replayed = {}, {}, None
+            self.users.clear()
             return
         for reader in self, *(self._replayed or ())[:1]:
             reader._motions = {n: m for n, m in reader._motions.items() if split_node(n)[0] not in moved}
@@ -82,41 +87,31 @@ class Reader:
                 n: s for n, s in reader._shapes.items() if n not in reshaped and not (s.nodes and n in moved)
             }
 
-    def sampler(self, index: SceneIndex, clock: Clock) -> Sampler:
+    def read(self, index: SceneIndex, clock: Clock, wanted: Wanted) -> Work[SceneSnapshot]:
         if clock != self._clock:
             self._clock = clock
             self.forget()
-        return Sampler(index, clock, self._mesh_cache, {})
-
-    def read(
-        self,
-        index: SceneIndex,
-        clock: Clock,
-        nodes: Iterable[str],
-        solids: Collection[str],
-        blockers: frozenset[str],
-        cycles: Mapping[str, Cycle],
-    ) -> Work[SceneSnapshot]:
-        """Reads the poses of `nodes`, and the surfaces of `solids` and `blockers`."""
-        sampler = self.sampler(index, clock)
-        names = sorted(blockers.union(filter(index.may_have_surface, solids)))
-        rest, colliders = yield from self._read(index, clock, sampler, nodes, names)
+        for cycle in wanted.cycles.values():
+            self.users[cycle.clip.action.session_uid] |= index.hierarchy.descendants(cycle.rig)
+        surfaces = wanted.surfaces | dict.fromkeys(self.needed & wanted.surfaces.keys(), Detail.WHOLE)
+        before = surfaces | {name: frame for name, frame in wanted.starts.items() if name in surfaces}
+        rest, colliders = yield from self._read(Sampler(index, clock, {}), wanted.nodes, before)
 
         def replay(outputs: Mapping[str, Output]) -> Work[None]:
+            cycles = wanted.cycles
             if walks := {name: (cycles[name], outputs[name]) for name in outputs.keys() & cycles.keys()}:
-                motions, shapes = yield from self._replay(index, clock, walks, rest, names)
+                motions, shapes = yield from self._replay(index, clock, walks, rest, surfaces)
                 rest.update(motions)
                 colliders.update(shapes)
 
-        objects = index.objects
         return SceneSnapshot(
             clock=clock,
             gravity=_gravity(index.scene, clock.first),
             hierarchy=index.hierarchy,
             rest=rest,
             colliders=colliders,
-            blockers=blockers,
-            rigs=frozenset(name for name in rest if name in objects and objects[name].type == "ARMATURE"),
+            blockers=wanted.blockers,
+            rigs=frozenset(index.rigs & rest.keys()),
             health=index.health,
             hull=lambda points: hull(points)[0],
             replay=replay,
@@ -128,7 +123,7 @@ class Reader:
         clock: Clock,
         walks: Mapping[str, tuple[Cycle, Output]],
         nodes: Iterable[str],
-        names: list[str],
+        surfaces: Mapping[str, Extent],
     ) -> Work[_Reading]:
         """Reads again what hangs from some rigs, as they play their cycles along their walkers' paths."""
         outputs = {name: output for name, (_, output) in walks.items()}
@@ -138,66 +133,71 @@ class Reader:
         ):
             self._replayed = (reader := Reader(self._mesh_cache)), outputs
         animators = {cycle.rig: partial(cycle.play, output) for cycle, output in walks.values()}
-        below = index.hierarchy.all_descendants(animators)
+        sampler = Sampler(index, clock, animators)
+        below = sampler.animated
         again = [node for node in nodes if split_node(node)[0] in below and not is_instance_node(node)]
-        sampler = Sampler(index, clock, self._mesh_cache, animators)
-        solids = [name for name in names if name in below]
-        motions, shapes = yield from reader._read(index, clock, sampler, again, solids)
+        solids = {n: e if isinstance(e, int) else Detail.WHOLE for n, e in surfaces.items() if n in below}
+        motions, shapes = yield from reader._read(sampler, again, solids)
         return {n: m for n, m in motions.items() if split_node(n)[0] in below and n not in walks}, shapes
 
-    def _read(
-        self, index: SceneIndex, clock: Clock, sampler: Sampler, nodes: Iterable[str], names: list[str]
-    ) -> Work[_Reading]:
-        self._shapes |= yield from sampler.shapes(name for name in names if name not in self._shapes)
-        shapes = {name: self._shapes[name] for name in names if self._shapes[name].colliders}
-        wanted = dict.fromkeys([*nodes, *shapes])
-        wanted |= dict.fromkeys(name for node in wanted for name in index.hierarchy.lineage(node))
-        yield from self._read_motions(index, sampler, wanted)
-        rest = {node: self._motions[node] for node in wanted}
-        frames = np.arange(clock.first, clock.last + 1, dtype=float)
-        blinking = [
-            n
-            for n in shapes
-            if index.original(index.objects[n]).animates("hide_render") and not index.counts_when_hidden(n)
-        ]
-        hidden = dict(
-            zip(blinking, sampler.values([(name, "hide_render", frames) for name in blinking]), strict=True)
-        )
-        colliders = {}
-        for name, shape in shapes.items():
-            rest |= shape.nodes
-            colliders[name] = [self._evened(collider, rest[name]) for collider in shape.colliders]
-            if name in hidden:
-                colliders[name] = _while_shown(colliders[name], frames / clock.fps, hidden[name][:, 0] >= 0.5)
+    def _watch(self, sampler: Sampler, name: str) -> None:
+        for block in sampler.dependencies.inputs(sampler.index.objects[name]) if self._is_kept else ():
+            self.users[block.session_uid].add(name)
+
+    def _read(self, sampler: Sampler, nodes: Iterable[str], surfaces: Mapping[str, Extent]) -> Work[_Reading]:
+        index, shapes = sampler.index, self._shapes
+        unread = {
+            n: e for n, e in surfaces.items() if n not in shapes or shapes[n].extent not in (Detail.WHOLE, e)
+        }
+        yield from paced(partial(self._watch, sampler), unread)
+        yield from portion(Surfaces(sampler, self._mesh_cache, shapes).read(unread), 0, 0.5)
+        solids = [name for name in surfaces if shapes[name].colliders]
+        wanted = dict.fromkeys([*nodes, *solids])
+        lineages = yield from paced(index.hierarchy.lineage, wanted)
+        wanted |= dict.fromkeys(name for lineage in lineages for name in lineage)
+        yield from portion(self._read_motions(sampler, wanted), 0.5, 1)
+        rest, colliders, blinking = {node: self._motions[node] for node in wanted}, {}, []
+        for name in solids:
+            rest |= shapes[name].nodes
+            colliders[name] = [self._evened(collider, rest[name]) for collider in shapes[name].colliders]
+            blinking += [name] * index.blinks(name)
+            yield None
+        frames = np.arange(sampler.clock.first, sampler.clock.last + 1, dtype=float)
+        hidden = sampler.values([(name, "hide_render", frames) for name in blinking])
+        for name, values in zip(blinking, hidden, strict=True):
+            colliders[name] = _while_shown(colliders[name], frames / sampler.clock.fps, values[:, 0] >= 0.5)
         return rest, colliders
 
-    def _read_motions(self, index: SceneIndex, sampler: Sampler, nodes: Iterable[str]) -> Work[None]:
-        """Most objects just sit in their parent's space. Only the others need the timeline walked."""
-        dependencies, motions = sampler.dependencies, self._motions
+    def _read_motions(self, sampler: Sampler, nodes: Iterable[str]) -> Work[None]:
+        """Most objects sit in their parent's space, or have plain keys there. The others need a stage."""
+        index, dependencies, motions = sampler.index, sampler.dependencies, self._motions
         sampled: list[str] = []
-        derived: list[str] = []
-        for node in nodes:
-            if node not in motions:
-                name, bone = split_node(node)
-                obj = index.objects[name]
-                plain = (
-                    not bone
-                    and dependencies.has_plain_parent(obj)
-                    and (bone == "" or dependencies.is_fixed(obj))
-                )
-                (derived if plain else sampled).append(node)
-        motions |= yield from sampler.motions(sampled)
-        for node in sorted(
-            derived, key=lambda node: len(list(index.hierarchy.ancestors(split_node(node)[0])))
-        ):
+        by_depth: dict[int, list[str]] = defaultdict(list)
+        for node in [node for node in nodes if node not in motions]:
             name, bone = split_node(node)
+            self._watch(sampler, name)
+            obj = index.objects[name]
+            is_plain = (
+                bone == "" or dependencies.is_fixed(obj) or placement.is_plainly_keyed(index.original(obj))
+            )
+            if is_plain and not bone and dependencies.has_plain_parent(obj):
+                by_depth[len(index.hierarchy.lineage(name))].append(node)
+            else:
+                sampled.append(node)
+            yield None
+        motions |= yield from sampler.motions(sampled)
+        for node in (node for depth in sorted(by_depth) for node in by_depth[depth]):
+            name, _ = split_node(node)
             obj, parent = index.objects[name], index.hierarchy.parents.get(name)
             space = motions[parent].carrying(matrix(obj.matrix_parent_inverse)) if parent else _WORLD
             if node == space_node(name):
                 motions[node] = space
-            else:
-                own = _basis(index.original(obj))
+            elif dependencies.is_fixed(obj):
+                own = placement.at_rest(index.original(obj))
                 motions[node] = space.carrying(own) if parent else Spline.still(own)
+            else:
+                motions[node] = yield from sampler.keyed(index.original(obj), space)
+            yield None
 
     def _evened(self, collider: Collider, motion: Spline) -> Collider:
         """A large, unevenly scaled mesh gets a tree of its own, with the scale applied."""

@@ -38,6 +38,7 @@ class Stage:
         self._view_layer = view_layer
         self._stand_ins = stand_ins
         self._transaction = transaction
+        self.is_temporary = transaction is not None
 
     def stand_in(self, obj: bpy.types.Object) -> bpy.types.Object:
         return self._stand_ins.get(obj, obj)

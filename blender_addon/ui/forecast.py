@@ -1,0 +1,205 @@
+"""What will happen in one scene, worked out a slice at a time, and again only as far as an edit reaches.
+
+Results go by name, so nothing dangles after an undo or a file load. The work in hand holds objects, so
+anything that happens to the file drops it.
+"""
+
+import time
+import traceback
+from collections.abc import Iterable
+from typing import Any
+
+from .. import simulation
+from ..behaviors import BEHAVIORS
+from ..motion.errors import PlaybakeError
+from ..motion.run.memo import Memo
+from ..motion.run.schedule import leaders
+from ..motion.run.signature import matches
+from ..motion.work import Task, Work
+from ..scene.read.index import SceneIndex
+from ..scene.read.reader import Reader
+from . import changes
+from .changes import Changes
+from .sketch import Sketch, sketches
+
+QUICK = 0.1
+"""Seconds. A result that comes sooner replaces the last before the eye can tell."""
+
+
+class Forecast:
+    def __init__(self) -> None:
+        self.sketches: dict[str, Sketch] = {}
+        self.shown: list[str] = []
+        """Those that the viewport draws."""
+        self.active: set[str] = set()
+        """Those that the active object stands for."""
+        self.outdated_bakes: set[str] = set()
+        self.current_bakes: set[str] = set()
+        self.ammo: frozenset[str] = frozenset()
+        self.error = ""
+        self.is_stale = True
+        self.revision = 0
+        self.cost = 0.0
+        """The seconds of work that led to the latest results."""
+        self.in_panel = False
+        self.setting: tuple[Any, ...] = ()
+        self._reader, self._memo = Reader(is_kept=True), Memo()
+        self._task: Task[None] | None = None
+        self._changes = Changes(everything=True)
+        self._outdated: set[str] = set()
+        self._unkeyed: set[str] = set()
+        self._is_edited = False
+        """Whether anything was, since the frame last changed."""
+        self._had_health = False
+        self._loose: frozenset[str] = frozenset()
+        self._aimed: set[str] = set()
+        self._blockers: frozenset[str] = frozenset()
+        self._picked: list[str] = []
+        self._selection: tuple[Any, ...] = ()
+        self._frame = self._stale_since = self._worked = 0.0
+
+    @property
+    def missing(self) -> list[str]:
+        """Those that are shown, and miss their targets."""
+        return [name for name in self.shown if self.sketches[name].misses]
+
+    def is_current(self, name: str) -> bool:
+        return name in self.sketches and not self._changes and name not in self._outdated
+
+    @property
+    def is_late(self) -> bool:
+        return self.is_stale and time.monotonic() - self._stale_since > QUICK
+
+    def is_faded(self, name: str) -> bool:
+        return self.is_late and not self.is_current(name)
+
+    def note(self, scene: Any, depsgraph: Any) -> None:
+        """Takes in one depsgraph update, which may be another scene's: objects can be in several."""
+        self.drop()
+        if scene.frame_float != self._frame and depsgraph.scene == scene:  # Only the animation's updates.
+            self.note_frame(scene)
+            return
+        self._is_edited = True
+        self._unkeyed |= self._changes.add(depsgraph.updates, self._reader.users, scene)
+        self._changes.everything |= bool(self.error) or changes.setting(scene) != self.setting
+        is_own = depsgraph.scene == scene
+        if self._changes or (is_own and changes.selection(scene, depsgraph.view_layer) != self._selection):
+            self.expire()
+
+    def note_frame(self, scene: Any) -> None:
+        """Changing frame throws away edits that were not keyed, and has bakes follow those that were."""
+        self._frame = scene.frame_float
+        if self._is_edited:
+            self.drop()
+        if self._unkeyed:
+            self._changes.moved |= self._unkeyed
+            self.expire()
+        self._unkeyed, self._is_edited = set(), False
+
+    def note_bakes(self, names: Iterable[str]) -> None:
+        self.current_bakes.update(names)
+        self.outdated_bakes -= self.current_bakes
+        self.revision += 1
+
+    def doubt(self) -> None:
+        """Anything may have changed."""
+        self._changes.everything = True
+        self.expire()
+
+    def expire(self) -> None:
+        self.drop()
+        if not self.is_stale:
+            self.is_stale, self._stale_since = True, time.monotonic()
+
+    def drop(self) -> None:
+        """Gives up the work in hand. What it has read and simulated so far is kept."""
+        if self._task:
+            self._task.close()
+        self._task = None
+
+    def advance(self, scene: Any, view_layer: Any, seconds: float) -> None:
+        began, revision = time.perf_counter(), self.revision
+        if not self._task:
+            self._task, self._worked = Task(self._update(scene, view_layer)), 0.0
+        try:
+            is_done = self._task.advance(seconds)
+        except Exception as error:
+            is_done = True
+            self._fail(error)
+        self._worked += time.perf_counter() - began
+        if self.revision != revision:
+            self.cost = self._worked
+        if is_done:
+            self._task, self.is_stale = None, False
+
+    def _fail(self, error: Exception) -> None:
+        if not isinstance(error, PlaybakeError):
+            traceback.print_exc()
+        self.error = str(error) if isinstance(error, PlaybakeError) else f"Playbake has a fault: {error!r}"
+        self.sketches, self.shown, self._changes = {}, [], Changes()
+        self.revision += 1
+
+    def _update(self, scene: Any, view_layer: Any) -> Work[None]:
+        self.setting, self._frame = changes.setting(scene), scene.frame_float
+        self._selection = mode, active, selected = changes.selection(scene, view_layer)
+        index = yield from simulation.indexing(scene)
+        self._forget(index)
+        self.ammo = frozenset(index.ammo)
+
+        def owners(names: Iterable[str]) -> set[str]:
+            return {
+                owner for name in names if name in index.objects for owner in simulation.owners(index, name)
+            }
+
+        # Selecting a wall to drag it must not hide the path that it is being dragged into.
+        self._picked = sorted(owners(selected)) or [name for name in self._picked if name in index.settings]
+        shown = {"SELECTED": self._picked, "ALL": sorted(index.settings), "OFF": []}[mode]
+        self.active = owners([active])
+        first = self.active if self.in_panel else self.active.intersection(shown)
+        for names in first, first.union(shown):
+            if due := sorted(name for name in names if not self.is_current(name)):
+                yield from self._simulate(index, due)
+                self._publish(shown)
+        self.sketches = {name: sketch for name, sketch in self.sketches.items() if self.is_current(name)}
+        self._publish(shown)
+
+    def _publish(self, shown: list[str]) -> None:
+        self.shown, self.error = [name for name in shown if name in self.sketches], ""
+        self.revision += 1
+
+    def _simulate(self, index: SceneIndex, names: list[str]) -> Work[None]:
+        result, _ = yield from simulation.run(index, names, self._reader, self._memo)
+        self._blockers |= result.state.scene.blockers
+        self._aimed.update(*(leaders(actor, index.hierarchy) for actor in result.state.actors.values()))
+        for name, sketch in (yield from sketches(result)).items():
+            own = index.original(index.objects[name])
+            for bakes in self.current_bakes, self.outdated_bakes:
+                bakes.discard(name)
+            if own.bake:
+                is_same = matches(own.ledger.signature, sketch.signature)
+                (self.current_bakes if is_same else self.outdated_bakes).add(name)
+            if not self.is_current(name):
+                self.sketches[name] = sketch
+                self._outdated.discard(name)
+            yield None
+
+    def _forget(self, index: SceneIndex) -> None:
+        """Drops what the edits may have changed. A flight that nothing depends on changes only itself."""
+        edits, self._changes = self._changes, Changes()
+        flights = (name for name, kind in index.kinds.items() if not BEHAVIORS[kind].law.traits.is_obstacle)
+        was_loose, self._loose = self._loose, frozenset(flights)
+        if not edits:
+            return
+        # The depsgraph leaves out what is hidden, so children are not left to it.
+        moved = index.hierarchy.all_descendants(edits.moved)
+        wholes = set(map(index.hierarchy.root, moved))
+        self._reader.forget(None if edits.everything else moved, edits.reshaped)
+        are_flights = wholes <= was_loose & self._loose and moved.isdisjoint(self._blockers)
+        if edits.everything or not are_flights:
+            self._memo, self._blockers = Memo(), frozenset()
+        self._memo.forget(wholes)
+        is_alone = are_flights and not (
+            edits.everything or index.health or self._had_health or wholes & self._aimed
+        )
+        self._outdated |= wholes if is_alone else self.sketches.keys()
+        self._aimed, self._had_health = self._aimed if is_alone else set(), bool(index.health)
