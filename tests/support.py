@@ -77,6 +77,28 @@ def wall(x=10, thickness=1, name="Wall", **attributes):
     return box(name, (x + thickness / 2, 0, 0), (thickness, 40, 40), **attributes)
 
 
+def grass(count, size, name="Lawn"):
+    """A floor, with about so many cubes scattered on it that sway with the scene's time."""
+    obj, tree = floor(name, size=size), bpy.data.node_groups.new(name, "GeometryNodeTree")
+    for side in "INPUT", "OUTPUT":
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    kinds = "DistributePointsOnFaces", "InstanceOnPoints", "MeshCube", "InputSceneTime"
+    points, scatter, cube, clock = (tree.nodes.new(f"GeometryNode{kind}") for kind in kinds)
+    given, sine, made = map(tree.nodes.new, ("NodeGroupInput", "ShaderNodeMath", "NodeGroupOutput"))
+    points.inputs["Density"].default_value, sine.operation = count / size**2, "SINE"
+    for source, sink, socket in [
+        (given, points, 0),
+        (points, scatter, 0),
+        (cube, scatter, "Instance"),
+        (clock, sine, 0),
+        (sine, scatter, "Rotation"),
+        (scatter, made, 0),
+    ]:
+        tree.links.new(source.outputs[0], sink.inputs[socket])
+    obj.modifiers.new(name, "NODES").node_group = tree
+    return obj
+
+
 def rig(name="Rig", at=(0, 0, 0), head=(0, 0, 1)):
     """An armature with the one bone `Hand`, 0.5 long."""
     obj = add(name, bpy.data.armatures.new(name), at)

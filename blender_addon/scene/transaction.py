@@ -6,6 +6,8 @@ from typing import Any, Self, TypeVar
 
 import bpy
 
+from .removal import exists, remove
+
 K = TypeVar("K")
 V = TypeVar("V")
 
@@ -32,19 +34,19 @@ class Transaction:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind or self.is_trial:
             for undo, owners in reversed(self._undo):
-                if all(map(_exists, owners)):
+                if all(map(exists, owners)):
                     undo()
-            _remove(list(filter(_exists, self._created)))
+            remove(list(filter(exists, self._created)))
             return
         for finish in self._finish:
             finish()
         names = {block: name for block, name in self._names.items() if block not in self._deleted}
-        _remove(list(self._deleted))
+        remove(list(self._deleted))
         while unused := [block for block in self._unwanted if block.users <= block.use_fake_user]:
             for block in unused:
                 del self._unwanted[block]
                 names.pop(block, None)
-            _remove(unused)
+            remove(unused)
         for block, name in names.items():
             block.name = name
 
@@ -92,15 +94,3 @@ class Transaction:
     def release(self, block: bpy.types.ID) -> None:
         """Deletes a data-block, unless something still uses it."""
         self._unwanted[block] = None
-
-
-def _exists(block: Any) -> bool:
-    try:
-        return bool(block.name)
-    except ReferenceError:
-        return False
-
-
-def _remove(blocks: list[Any]) -> None:
-    if blocks:
-        bpy.data.batch_remove(blocks)

@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.vectors import UP, Array, argmin_by, dot, length, normalize, transform_vector
+from ..numeric.vectors import (
+    UP,
+    Array,
+    argmin_by,
+    dot,
+    length,
+    multiply_matrices,
+    normalize,
+    transform_vector,
+)
 from ..tolerances import INSTANT, SKIN, TOUCH
 from . import gjk
 from .gjk import Placement
@@ -119,7 +128,7 @@ def _contact_points(
     """
     heights = gjk.heights(hull, now.linear, normal)
     lowest = heights <= heights.min(axis=1, keepdims=True) + SKIN
-    side = transform_vector(now.linear, lowest @ hull / lowest.sum(axis=1, keepdims=True))
+    side = transform_vector(now.linear, multiply_matrices(lowest, hull) / lowest.sum(axis=1, keepdims=True))
     broad, offset = lowest.sum(axis=1) > 2, np.zeros_like(side)
     if len(some := np.flatnonzero(broad | (np.bincount(rows)[rows] > 1))):
         corners = now.corners[some] - side[some, None]

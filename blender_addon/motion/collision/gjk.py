@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numeric.vectors import Array, cross, dot, length, normalize
+from ..numeric.vectors import Array, cross, dot, length, multiply_matrices, normalize
 from ..tolerances import TINY, TOUCH
 
 _ROUNDS = 64  # Nearly all pairs take a few. This only ends one that creeps along a spinning edge.
@@ -46,7 +46,7 @@ Leads = Callable[[Array, Array, Array], Array]
 
 def heights(hull: Array, linear: Array, direction: Array) -> Array:
     """How far along `direction` each vertex of the hull lies: (P, V)."""
-    return np.einsum("pi,pij->pj", direction, linear) @ hull.T
+    return multiply_matrices(np.einsum("pi,pij->pj", direction, linear), hull.T)
 
 
 def face_normals(corners: Array) -> Array:
@@ -55,8 +55,7 @@ def face_normals(corners: Array) -> Array:
 
 def gap_along(hull: Array, pairs: Placement, direction: Array) -> Array:
     """The room between triangle and hull along `direction`. It never exceeds their distance."""
-    top = np.einsum("pki,pi->kp", pairs.corners, direction, order="C").max(axis=0)
-    return (hull @ np.einsum("pi,pij->jp", direction, pairs.linear)).min(axis=0) - top - pairs.margin
+    return _Levels.of(hull, pairs, direction).gap
 
 
 def nearest(hull: Array, linear: Array, corners: Array) -> tuple[Array, Array]:
@@ -91,18 +90,17 @@ def time_of_impact(
     simplex = _first_simplex(hull, start.linear, normal)
     distance = np.full(count, np.inf)
     for _ in range(_ROUNDS):
-        gaps, final = _gaps(hull, now, normal), _gaps(hull, end, normal)
-        gap, final_gap = gaps.min(axis=1), final.min(axis=1)
+        first, last = _Levels.of(hull, now, normal), _Levels.of(hull, end, normal)
+        gap, final_gap = first.gap, last.gap
         settled = distance - gap < TOUCH
         parting = settled & (fraction == 0) & (final_gap >= gap - TINY)
         clear = ((gap > 0) & (final_gap > 0)) | parting
         touching = ~clear & (distance <= TOUCH) & (settled | (distance + now.margin <= TOUCH))
         touches[rows[touching]] = fraction[touching]
 
-        waits = np.where(final < 0, (gaps - TOUCH / 2) / np.maximum(gaps - final, TINY), 1)
-        wait = np.where(gap > TOUCH / 2, waits.min(axis=1), 0)
-        lowest = (gaps + (final - gaps) * wait[:, None]).argmin(axis=1)
-        simplex[:, 3, 0], simplex[:, 3, 1] = np.divmod(lowest, 3)
+        wait, closing = np.zeros(len(rows)), np.flatnonzero((gap > TOUCH / 2) & ~(clear | touching))
+        wait[closing] = _time_to_plane(first.take(closing), last.take(closing))
+        simplex[:, 3, 0], simplex[:, 3, 1] = first.nearest(last, wait)
 
         fraction = np.where(touching, fraction, fraction + (1 - fraction) * wait)
         going = leads(rows, fraction, touching) & ~(clear | touching)
@@ -117,10 +115,39 @@ def time_of_impact(
     return touches, normals, points
 
 
-def _gaps(hull: Array, pairs: Placement, direction: Array) -> Array:
-    """`gap_along` for every vertex against every corner: (P, V * 3)."""
-    tops = dot(pairs.corners, direction[:, None]) + pairs.margin[:, None]
-    return (heights(hull, pairs.linear, direction)[:, :, None] - tops[:, None]).reshape(len(tops), -1)
+class _Levels(NamedTuple):
+    """Of the hull's vertices (V, P) and the thickened triangle's corners (3, P), along a direction."""
+
+    vertices: Array
+    corners: Array
+
+    @classmethod
+    def of(cls, hull: Array, pairs: Placement, direction: Array) -> "_Levels":
+        corners = np.einsum("pki,pi->kp", pairs.corners, direction, order="C") + pairs.margin
+        local = np.einsum("pi,pij->jp", direction, pairs.linear, order="C")
+        return cls(multiply_matrices(hull, local), corners)
+
+    @property
+    def gap(self) -> Array:
+        return self.vertices.min(axis=0) - self.corners.max(axis=0)
+
+    def take(self, pairs: Array) -> "_Levels":
+        return _Levels(self.vertices.take(pairs, axis=1), self.corners.take(pairs, axis=1))
+
+    def nearest(self, last: "_Levels", fraction: Array) -> tuple[Array, Array]:
+        """The lowest vertex and the highest corner, partway to the `last` levels."""
+        vertices, corners = (a + (b - a) * fraction for a, b in zip(self, last, strict=True))
+        return vertices.argmin(axis=0), corners.argmax(axis=0)
+
+
+def _time_to_plane(first: _Levels, last: _Levels) -> Array:
+    """The fraction of a move at which a vertex first comes level with a corner, or nearly."""
+    wait = np.ones(first.corners.shape[1])
+    for start, end in zip(first.corners, last.corners, strict=True):
+        gaps, final = first.vertices - start, last.vertices - end
+        waits = np.where(final < 0, (gaps - TOUCH / 2) / np.maximum(gaps - final, TINY), 1)
+        wait = np.minimum(wait, waits.min(axis=0))
+    return wait
 
 
 def _first_simplex(hull: Array, linear: Array, direction: Array) -> Array:
@@ -163,24 +190,3 @@ def _reduce(hull: Array, linear: Array, corners: Array, simplex: Array) -> tuple
     kept = _FEATURES[best][:, [0, 1, 2, 0]]
     point = np.einsum("pk,pki->pi", weights[each, best], on_triangle[each[:, None], kept[:, :3]])
     return offsets[each, best] * ~enclosed[:, None], point, simplex[each[:, None], kept]
-
-
-def stray(start: Placement, between: Placement, end: Placement, fraction: float) -> Array:
-    """A bound on how far any vertex is, partway, from where a straight move would have it."""
-    linear, corners, margin = (
-        b - a - (c - a) * fraction for a, b, c in zip(start, between, end, strict=True)
-    )
-    swirl = np.sqrt(3 * np.einsum("pij,pij->p", linear, linear))
-    return swirl + np.sqrt(dot(corners, corners).max(axis=1)) + np.abs(margin)
-
-
-def boxes_meet(start: Placement, end: Placement, slack: Array) -> Array:
-    """Whether the boxes round hull and triangle overlap, along the hull's own axes where it has them."""
-    sizes = np.sqrt(np.einsum("pij,pij->pj", start.linear, start.linear))[:, None]
-    axes = np.where(sizes > 0, start.linear / np.maximum(sizes, TOUCH**2), np.eye(3))
-    start, end = (Placement(axes.swapaxes(1, 2) @ s.linear, s.corners @ axes, s.margin) for s in (start, end))
-    half = np.einsum("pij->pi", np.maximum(np.abs(start.linear), np.abs(end.linear)))
-    half += (np.maximum(start.margin, end.margin) + slack)[:, None]
-    low, high = np.minimum(start.corners, end.corners), np.maximum(start.corners, end.corners)
-    low, high = np.minimum.reduce(list(low.swapaxes(0, 1))), np.maximum.reduce(list(high.swapaxes(0, 1)))
-    return ((low <= half) & (high >= -half)).all(axis=1)

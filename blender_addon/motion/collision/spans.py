@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.vectors import Array, expand
-from ..tolerances import SAG, TOUCH
+from ..tolerances import TOUCH
 
 _STEEP = 12  # A body that closes on a plane by so many times its sag comes at it steeply.
 _MOST_PARTS = 6  # Of one cut. The earliest part often holds the contact, and the rest are then wasted.
@@ -38,7 +38,7 @@ def joined(several: Iterable[Spans]) -> Spans:
     return Spans(*map(np.concatenate, zip(*several, strict=True)))
 
 
-def narrowed(pairs: Spans, gap: Array, last_gap: Array, sag: Array) -> Spans:
+def narrowed(pairs: Spans, gap: Array, last_gap: Array, sag: Array, allowed: Array) -> Spans:
     """Bent spans as straighter ones, given the gaps to the triangle's plane at their ends.
 
     A body that comes at the plane steeply can reach it only in one brief span, which leaves the rest
@@ -51,7 +51,7 @@ def narrowed(pairs: Spans, gap: Array, last_gap: Array, sag: Array) -> Spans:
         brief.time(np.minimum((gap + side * slack)[steep] / closing[steep], 1)) for side in (-1, 1)
     )
     rest = brief._replace(since=until).take(until < brief.until)
-    parts = np.clip(np.ceil(np.sqrt(sag[~steep] / SAG)), 2, _MOST_PARTS).astype(int)
+    parts = np.clip(np.ceil(np.sqrt((sag / allowed)[~steep])), 2, _MOST_PARTS).astype(int)
     return joined([brief._replace(since=since, until=until), rest, pairs.take(~steep).cut(parts)])
 
 

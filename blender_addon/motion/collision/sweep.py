@@ -18,7 +18,7 @@ from ..work import Work, paced
 from . import gjk
 from .body import Body
 from .contacts import Contacts, Moves, add_contacts, facing
-from .gjk import Placement
+from .passage import THIRDS, Passage
 from .spans import Spans, joined, narrowed, span_starts
 from .world import Masks, World
 
@@ -29,7 +29,6 @@ _WAVE = 512  # Fewer pairs than this cost no more to try than to put off.
 _FIRST_LEAVES = _WAVE // 64  # Each leaf makes dozens of pairs.
 _FEW_SPANS = _WAVE // 8  # So few are not worth sifting before they are halved.
 _WIDEST_WAVE = 256  # Spans of one body.
-_SAG_MARGIN = 1.5  # The greatest sag of a cubic is within this of its sag at the thirds.
 _DEEPER = TOUCH / 10  # A body that is in a face has to move this much further in to be stopped.
 _CELLS = 1_000_000  # Pairs times hull vertices in memory at once.
 _AT_ONCE = 8192  # Pairs. The arrays of more fall out of the cache.
@@ -45,10 +44,12 @@ class Trajectory(Protocol):
 
 
 class Sweeper:
-    """Some bodies on their trajectories through one world."""
+    """Some bodies on their trajectories through one world. `sag` is how far each may be swept off its own."""
 
-    def __init__(self, world: World, trajectory: Trajectory, bodies: Sequence[Body]) -> None:
-        self._world, self._trajectory = world, trajectory
+    def __init__(
+        self, world: World, trajectory: Trajectory, bodies: Sequence[Body], sag: Array | float = SAG
+    ) -> None:
+        self._world, self._trajectory, self._sag = world, trajectory, np.broadcast_to(sag, len(bodies))
         distinct = {body: number for number, body in enumerate(dict.fromkeys(bodies))}
         which = np.array([distinct[body] for body in bodies], int)
         self._hulls = list({id(body.hull): body.hull for body in distinct}.values())
@@ -98,7 +99,7 @@ class Sweeper:
             hull = self._hulls[number]
             for picks in np.array_split(group, len(group) * len(hull) // _CELLS + 1):
                 pairs = every.take(picks)
-                now = self._at(pairs, 0.0)[0][0]
+                now = self._passage(pairs, THIRDS[:1]).at(0)
                 offset, point = gjk.nearest(hull, now.linear, now.corners)
                 yield hull, pairs, ball[picks], length(offset) - self._radius[pairs.row], point
 
@@ -107,7 +108,7 @@ class Sweeper:
         depths = np.zeros(len(rows))
         if len(rows):
             for hull, pairs, picks, distance, _ in self._measure(rows, times, np.zeros(len(rows)), masks):
-                now = self._at(pairs, 0.0)[0][0]
+                now = self._passage(pairs, THIRDS[:1]).at(0)
                 depth = -gjk.gap_along(hull, now, facing(now.corners, self._outside[pairs.row]))
                 np.maximum.at(depths, picks, np.where(distance <= TOUCH, depth, 0))
         return depths
@@ -188,20 +189,21 @@ class Sweeper:
 
     def _try(self, hull: Array, pairs: Spans) -> Spans:
         """Finds the contacts in straight spans, and returns the parts of bent ones that may hold one."""
-        (start, early, late, end), middles = self._at(pairs, 0.0, 1 / 3, 2 / 3, 1.0)
-        sag = _SAG_MARGIN * np.maximum(
-            gjk.stray(start, early, end, 1 / 3), gjk.stray(start, late, end, 2 / 3)
-        )
-        if not len(close := np.flatnonzero(gjk.boxes_meet(start, end, sag + TOUCH))):
+        passage = self._passage(pairs, THIRDS)
+        sag = passage.sag()
+        if not len(close := np.flatnonzero(passage.boxes_meet(sag + TOUCH))):
             return pairs.take(close)
-        pairs, start, end, sag = pairs.take(close), start.take(close), end.take(close), sag[close]
+        pairs, start, end, sag = pairs.take(close), passage.at(0, close), passage.at(-1, close), sag[close]
         moves = Moves(pairs, start, end, facing(start.corners, self._outside[pairs.row]))
         gap, last_gap = gjk.gap_along(hull, start, moves.face), gjk.gap_along(hull, end, moves.face)
-        near, straight = np.minimum(gap, last_gap) <= sag + TOUCH, sag <= SAG
+        near, straight = np.minimum(gap, last_gap) <= sag + TOUCH, sag <= self._sag[pairs.row]
         if len(picks := np.flatnonzero(near & straight & self._can_stop(hull, moves, gap))):
-            add_contacts(self._found, hull, moves.take(picks), middles[::3, close[picks]])
+            add_contacts(
+                self._found, hull, moves.take(picks), passage.middle[::3, passage.span[close[picks]]]
+            )
         bent = near & ~straight & (pairs.until - pairs.since > _SHORTEST)
-        return narrowed(pairs.take(bent), gap[bent], last_gap[bent], sag[bent])
+        pairs = pairs.take(bent)
+        return narrowed(pairs, gap[bent], last_gap[bent], sag[bent], self._sag[pairs.row])
 
     def _can_stop(self, hull: Array, moves: Moves, gap: Array) -> Array:
         """A face with no area stops nothing, and one that a body is in only if it moves further in."""
@@ -218,21 +220,18 @@ class Sweeper:
         middle = self._trajectory.locations(rows, times) + transform_vector(rotation, self._middle[rows])
         return rotation * self._half_size[rows, None], middle
 
-    def _at(self, pairs: Spans, *fractions: float) -> tuple[list[Placement], Array]:
-        """The pairs at some fractions of their spans, and where the bodies' middles are then."""
-        starts = span_starts(pairs)  # Many triangles share one span, and so one pose.
+    def _passage(self, pairs: Spans, fractions: Sequence[float]) -> Passage:
+        starts = span_starts(pairs)
         span, count = np.cumsum(starts) - 1, len(fractions)
         times = pairs.since[starts] + np.outer(fractions, (pairs.until - pairs.since)[starts])
         rows = np.tile(pairs.row[starts], count)
         linear, middle = self._frames(rows, times.ravel())
         margin = self._radius[rows] + self._trajectory.margins(rows, times.ravel())
-        margin = margin.reshape(count, -1)[:, span]
-        linear, middle = linear.reshape(count, -1, 3, 3)[:, span], middle.reshape(count, -1, 3)[:, span]
         copies = count if self._world.moves[pairs.collider].any() else 1
         colliders = np.tile(pairs.collider[starts], copies)
         each = (span + np.arange(copies)[:, None] * (span[-1:] + 1)).ravel()
         corners = self._world.corners(
             colliders, np.tile(pairs.triangle, copies), times[:copies].ravel(), each
         )
-        corners = corners.reshape(copies, -1, 3, 3) - middle[:, :, None]
-        return [Placement(*fields) for fields in zip(linear, corners, margin, strict=True)], middle
+        poses = linear.reshape(count, -1, 3, 3), middle.reshape(count, -1, 3), margin.reshape(count, -1)
+        return Passage(span, *poses, corners.reshape(copies, -1, 3, 3))

@@ -21,6 +21,7 @@ from ..numeric.vectors import (
     inverse,
     length,
     max_scale,
+    multiply_matrices,
     normalize,
     transform_point,
     transform_vector,
@@ -196,8 +197,8 @@ class World:
             local[rows] = self._meshes[mesh].corners(triangles[rows], times[rows])
         if mirrored.any():
             local = np.where(mirrored[:, None, None], local[:, ::-1], local)
-        rows = local.reshape(1, -1, 3) if alone else local
-        return (rows @ linear[:, :3] + linear[:, 3:]).reshape(-1, 3, 3)
+        turned = multiply_matrices(local.reshape(-1, 3), linear[0, :3]) if alone else local @ linear[:, :3]
+        return turned.reshape(-1, 3, 3) + linear[:, 3:]
 
     def travel(self, colliders: Array, since: Array, during: Array, until: Array) -> Array:
         """A bound on how far a collider strays, between two times, from where it is at one `during` them."""

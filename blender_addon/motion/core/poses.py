@@ -60,9 +60,13 @@ class Poses:
             return output.values[LOCATION]
         return self.carried(node, output.frames / self._clock.fps)[..., 3]
 
+    def is_still(self, node: str) -> bool:
+        """Whether nothing moves a node, unless an output of its own does."""
+        return not self._rest[node].moves and self.anchor(node) is None
+
     def before(self, node: str, time: float) -> tuple[Array, Array]:
         """A node's matrix, leaving out its own output, and the velocity with which it came there."""
-        if not self._rest[node].moves and self.anchor(node) is None:
+        if self.is_still(node):
             return self._rest[node].pieces[0, 0], np.zeros(3)
         earlier, early, now = self.carried(node, time - BLINK * np.array([2, 1, 0]))
         return now, (early - earlier)[:, 3] / BLINK

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..collision.mesh import Collider
 from ..collision.world import World
-from ..numeric.spline import Spline
+from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import ZERO, transform_point
 from .fates import Fates
 from .hierarchy import split_node
@@ -49,6 +49,7 @@ class View:
         self._solids, self._at_rest = solids, at_rest
         self._world: World | None = None
         self._targets: dict[tuple[str, bool], Target] = {}
+        self._paths: dict[tuple[Target, ...], Splines] = {}
 
     @property
     def at_rest(self) -> "View":
@@ -84,6 +85,12 @@ class View:
             self._targets[key] = Target(name, node, path, parts, solid, *self.lifespan(name))
         return self._targets[key]
 
+    def paths(self, targets: tuple[Target, ...]) -> Splines:
+        """Of some targets, in a table that all who watch them share."""
+        if targets not in self._paths:
+            self._paths[targets] = Splines([target.path for target in targets])
+        return self._paths[targets]
+
     def planet_center(self, planet: str) -> Spline:
         return self.at_rest.target(planet, on_surface=False).path
 
@@ -100,3 +107,4 @@ class View:
         if not touched.isdisjoint(self._solids):
             self._world = None
         self._targets = {key: target for key, target in self._targets.items() if target.name not in touched}
+        self._paths.clear()

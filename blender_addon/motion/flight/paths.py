@@ -56,7 +56,7 @@ class Paths:
             np.full(count, each - 1),
             np.arange(count) * each,
             np.zeros((count, 3)) if spin is None else spin,
-            length(np.diff(velocities, axis=1)).max(axis=1) / step,
+            peak_acceleration(velocities, step),
             positions.reshape(-1, 3),
             velocities.reshape(-1, 3),
             noses.reshape(-1, 3),
@@ -123,6 +123,11 @@ class Paths:
 
     def margins(self, rows: Array, times: Array) -> Array | float:
         return 0.0
+
+
+def peak_acceleration(velocities: Array, step: Array) -> Array:
+    """Of flights whose velocities (B, N, 3) are `step` apart."""
+    return length(np.diff(velocities, axis=1)).max(axis=1) / step
 
 
 def _accumulate(turns: Array) -> Array:

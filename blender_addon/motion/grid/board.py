@@ -1,6 +1,6 @@
 """The cells that grid movers see, and which steps between them are free."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import NamedTuple
 
@@ -42,11 +42,15 @@ class Obstacle(NamedTuple):
     point: Array
 
 
+Obstacles = dict[tuple[Cell, Cell], Obstacle]
+"""By the cell that a step is from, and its way."""
+
+
 class _Activity(NamedTuple):
     """What changes in some region: whether anything moves, and each collider that comes or goes."""
 
     moves: bool
-    spells: list[tuple[int, float, float]]
+    spells: list[tuple[str, float, float]]
 
 
 def tile_of(cell: Cell) -> Cell:
@@ -57,22 +61,28 @@ class Board:
     """Remembers what it has found for as long as the surfaces near there stay as they were."""
 
     def __init__(self) -> None:
-        self._tiles: dict[Hashable, dict[tuple[Cell, Cell], Obstacle]] = {}
+        self._tiles: dict[Hashable, Obstacles] = {}
+        self.shared: Callable[[Lattice], Lattice] = cache(lambda lattice: lattice)
 
     def use(self, world: World) -> None:
         """Must be told of the world before each game."""
         self._world, self._activity = world, cache(self._find_activity)
 
     def obstacle(self, lattice: Lattice, cell: Cell, way: Cell, time: float) -> Obstacle | None:
-        tile = tile_of(cell)
-        if (key := (lattice, tile, self.version(lattice, tile, time))) not in self._tiles:
-            self._tiles[key] = self._scan(lattice, tile, time)
-        return self._tiles[key].get((cell, way))
+        return self.obstacles(lattice, tile_of(cell), time).get((cell, way))
+
+    def obstacles(self, lattice: Lattice, tile: Cell, time: float) -> Obstacles:
+        """The same dictionary for as long as the tile stays as it is."""
+        if (found := self._tiles.get(key := (lattice, tile, self.version(lattice, tile, time)))) is None:
+            found = self._tiles[key] = self._scan(lattice, tile, time)
+        return found
 
     def version(self, lattice: Lattice, tile: Cell | None, time: float) -> Hashable:
         """A value that is equal at any two times at which a tile, or the whole board, is the same."""
         moves, spells = self._activity(lattice, tile)
-        absent = [collider for collider, since, until in spells if not since <= time <= until]
+        absent = (
+            [(name, since) for name, since, until in spells if not since <= time <= until] if spells else ()
+        )
         return time if moves else None, *absent
 
     def _find_activity(self, lattice: Lattice, tile: Cell | None) -> _Activity:
@@ -85,11 +95,14 @@ class Board:
         _, near = world.candidates(low, high, -always, always, world.masks([lattice.meets]))
         fleeting = np.sort(near[np.isfinite(world.since[near]) | np.isfinite(world.until[near])])
         spells = zip(
-            fleeting.tolist(), world.since[fleeting].tolist(), world.until[fleeting].tolist(), strict=True
+            map(world.name, fleeting.tolist()),
+            world.since[fleeting].tolist(),
+            world.until[fleeting].tolist(),
+            strict=True,
         )
         return _Activity(bool(world.moves[near].any()), list(spells))
 
-    def _scan(self, lattice: Lattice, tile: Cell, time: float) -> dict[tuple[Cell, Cell], Obstacle]:
+    def _scan(self, lattice: Lattice, tile: Cell, time: float) -> Obstacles:
         """What stops each step from each cell of a tile."""
         world, cells = self._world, (_SQUARE + np.array(tile) * _TILE).repeat(len(WAYS), axis=0)
         ways = np.tile(WAYS, (len(_SQUARE), 1))

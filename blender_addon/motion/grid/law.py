@@ -1,6 +1,7 @@
 """How grid movers play: a cell at a time, all on one board, in order of time and then of name."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..core.events import EventKind, SimEvent
 from ..core.traits import Traits, Wait
 from ..core.view import View
 from ..tolerances import INSTANT_DIGITS
-from ..work import Work
+from ..work import Work, paced
 from .board import Obstacle
 from .mover import Mover
 from .moves import Cell, neighbor
@@ -31,6 +32,7 @@ def run(actors: Sequence[Actor[Grid]], view: View, round_: Round) -> Work[list[O
     yield from game.play()
     for name, mover in game.movers.items():
         mover.outcome.outputs[name], mover.outcome.memory = mover.output(view.clock), pathfinder
+        yield None
     return [mover.outcome for mover in game.movers.values()]
 
 
@@ -41,12 +43,17 @@ class _Game:
     def __init__(self, actors: Sequence[Actor[Grid]], view: View, pathfinder: Pathfinder) -> None:
         self._view, self._pathfinder, self._board = view, pathfinder, pathfinder.board
         rules = {ignore: CollisionFilter(view.travelers | ignore) for ignore in {a.ignore for a in actors}}
-        self.movers = {actor.name: Mover(actor, view, rules[actor.ignore]) for actor in actors}
+        self._join = lambda actor: Mover(actor, view, rules[actor.ignore], pathfinder.board.shared)
+        self._actors, self.movers = actors, dict[str, Mover]()
+        self._parked: set[Mover] = set()
+        self._waiting: dict[str, set[Mover]] = defaultdict(set)
+        """By the mover that they are held up by."""
         self._cells = Occupancy(max(actor.settings.cell_size for actor in actors))
         self._weak = view.hierarchy.all_parts(view.mortals)
 
     def play(self) -> Work[None]:
-        for mover in self.movers.values():
+        for mover in (yield from paced(self._join, self._actors)):
+            self.movers[mover.actor.name] = mover
             if not mover.actor.hides:
                 if other := self._cells.holder(mover, mover.cell, -np.inf):
                     mover.outcome.warn(CellTaken(True, other.actor.name))
@@ -66,6 +73,7 @@ class _Game:
         """Plays one turn, and says whether the mover has more."""
         if not (mover.hold or self._appear(mover, time)):
             return True
+        self._waiting[mover.waits_for].discard(mover)
         mover.waits_for, chases = "", mover.grid.control is Control.CHASE
         if not chases and (way := next(mover.script, None)):
             self._step(mover, way, time)
@@ -89,8 +97,9 @@ class _Game:
         """A turn with no typed move left: it arrives, attacks, or goes on after its target."""
         goal = self._goal(mover, time)
         way = self._beside(mover, goal, time) if goal else None
-        mover.parked = way is not None or not (chases and goal)
-        if mover.parked and mover.grid.on_arrive is not OnArrive.VANISH:  # Others find their way round it.
+        is_parked = way is not None or not (chases and goal)
+        (self._parked.add if is_parked else self._parked.discard)(mover)
+        if is_parked and mover.grid.on_arrive is not OnArrive.VANISH:  # Others find their way round it.
             mover.outcome.matters_until = np.inf
         if not mover.arrived and (way is not None or not chases):
             self._arrive(mover, time)
@@ -136,10 +145,8 @@ class _Game:
         """Round movers that have stopped if it can, else behind them, else through what it can break."""
         taken = frozenset(
             mover.lattice.cell(*other.point(other.cell)[:2])
-            for other in self.movers.values()
-            if (other.parked or other.waits_for == mover.actor.name)
-            and other is not mover
-            and other.holds(time)
+            for other in self._parked | self._waiting[mover.actor.name]
+            if other is not mover and other.holds(time)
         )
         yield Query(mover.roads, goal, taken, frozenset())
         yield Query(mover.roads, goal, frozenset(), frozenset())
@@ -164,6 +171,7 @@ class _Game:
             self._bump(mover, way, time, found)
         elif other := self._cells.holder(mover, cell, time):
             mover.waits_for, mover.outcome.matters_until = other.actor.name, np.inf
+            self._waiting[mover.waits_for].add(mover)
             self._bump(mover, way, time, Obstacle(other.actor.name, np.array(mover.point(cell))))
         elif mover.hold:
             mover.hold.until = time + mover.grid.move_time
@@ -191,3 +199,4 @@ class _Game:
         )
         if mover.grid.on_arrive is OnArrive.VANISH and mover.hold:
             mover.outcome.vanishes = mover.hold.until = moment
+            self._parked.discard(mover)

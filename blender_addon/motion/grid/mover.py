@@ -1,6 +1,7 @@
 """One grid mover: its cells, its state in the game, and the output that its moves make."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, repeat
 
@@ -27,18 +28,23 @@ _STRAIGHT = 1e-6  # A change of pace that is less is only rounding, and needs no
 
 
 class Mover:
-    def __init__(self, actor: Actor[Grid], view: View, meets: CollisionFilter) -> None:
+    """`shared` gives one object for all equal lattices, which are then quick to look up."""
+
+    def __init__(
+        self, actor: Actor[Grid], view: View, meets: CollisionFilter, shared: Callable[[Lattice], Lattice]
+    ) -> None:
         self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor, matters_until=-np.inf)
         self.matrix, _ = actor.start_pose(view)
-        self.lattice, self.home = _lattice(actor, self.matrix, view, meets)
+        lattice, self.home = _lattice(actor, self.matrix, view, meets)
+        self.lattice = shared(lattice)
         self.cell = self.home
         self.prey = split_node(actor.target)[0]
         # A way may lead through the target, since it ends where that is in the way.
-        self.roads = self.lattice._replace(
-            meets=CollisionFilter(meets.passes | view.hierarchy.parts(self.prey))
+        self.roads = shared(
+            lattice._replace(meets=CollisionFilter(meets.passes | view.hierarchy.parts(self.prey)))
         )
         self.script = chain.from_iterable(repeat(step, count) for step, count in self.grid.moves)
-        self.turns, self.arrived, self.parked, self.waits_for = 0, False, False, ""
+        self.turns, self.arrived, self.waits_for = 0, False, ""
         self.gone = view.death(actor.name)
         nose = transform_vector(self.matrix, actor.nose)
         faces = math.hypot(nose[0], nose[1]) > _UPRIGHT

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from functools import cache
 from itertools import product
 
 from ..tolerances import INSTANT
@@ -17,11 +17,13 @@ class Occupancy:
 
     def __init__(self, bucket: float) -> None:
         self._bucket = bucket
+        self._buckets = cache(self._find_buckets)
         self._holds: dict[Cell, list[Hold]] = defaultdict(list)
 
-    def _buckets(self, point: tuple[float, ...]) -> Iterable[Cell]:
+    def _find_buckets(self, point: tuple[float, ...]) -> list[Cell]:
         x, y = point[0] / self._bucket, point[1] / self._bucket
-        return product({math.floor(x - 0.5), math.floor(x + 0.5)}, {math.floor(y - 0.5), math.floor(y + 0.5)})
+        columns, rows = ({math.floor(each - 0.5), math.floor(each + 0.5)} for each in (x, y))
+        return list(product(columns, rows))
 
     def claim(self, mover: Mover, cell: Cell) -> None:
         mover.hold = Hold(mover, mover.point(cell))

@@ -4,11 +4,12 @@ from collections import deque
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from .board import WAYS, Board, Lattice, tile_of
+from .board import WAYS, Board, Lattice, Obstacles, tile_of
 from .moves import Cell, neighbor
 
 MOST_CELLS = 30_000
 """A search gives up after so many, or it would never end on an endless plane."""
+_HEAD_START = 1000  # Cells. Most searches end sooner, and need no second one from the other side.
 
 
 class Query(NamedTuple):
@@ -26,15 +27,17 @@ class _Flood:
     def __init__(self, board: Board, query: Query, origin: Cell, backward: bool) -> None:
         self._board, self._query, self._backward = board, query, backward
         self.steps, self.frontier = {origin: 0}, deque([origin])
-        self._versions: dict[Cell, Hashable] = {}
+        self._tiles: dict[Cell, Obstacles] = {}
 
     def is_current(self, time: float) -> bool:
         """Whether all the tiles that it has looked at are as they were."""
         lattice = self._query.lattice
-        return all(self._board.version(lattice, tile, time) == was for tile, was in self._versions.items())
+        return all(self._board.obstacles(lattice, tile, time) is was for tile, was in self._tiles.items())
 
     def is_free(self, cell: Cell, way: Cell, time: float) -> bool:
-        if (found := self._board.obstacle(self._query.lattice, cell, way, time)) is None:
+        if (obstacles := self._tiles.get(tile := tile_of(cell))) is None:
+            obstacles = self._tiles[tile] = self._board.obstacles(self._query.lattice, tile, time)
+        if (found := obstacles.get((cell, way))) is None:
             return True
         return (
             neighbor(cell, way) == self._query.goal if found.part is None else found.part in self._query.weak
@@ -42,18 +45,19 @@ class _Flood:
 
     def grow(self, time: float) -> bool:
         """Takes in the neighbors of one more cell, and says whether there was one."""
-        if not self.frontier or len(self.steps) >= MOST_CELLS:
+        steps, (_, goal, taken, _) = self.steps, self._query
+        if not self.frontier or len(steps) >= MOST_CELLS:
             return False
-        cell, (lattice, goal, taken, _) = self.frontier.popleft(), self._query
-        for way in WAYS:
-            other = neighbor(cell, way)
-            if other in self.steps or (other in taken and other != goal):
+        x, y = cell = self.frontier.popleft()
+        for dx, dy in WAYS:
+            if (other := (x + dx, y + dy)) in steps or (other in taken and other != goal):
                 continue
-            if (tile := tile_of(other)) not in self._versions:
-                self._versions[tile] = self._board.version(lattice, tile, time)
-            step = (other, (-way[0], -way[1])) if self._backward else (cell, way)
-            if self.is_free(*step, time):
-                self.steps[other] = self.steps[cell] + 1
+            if (
+                self.is_free(other, (-dx, -dy), time)
+                if self._backward
+                else self.is_free(cell, (dx, dy), time)
+            ):
+                steps[other] = steps[cell] + 1
                 self.frontier.append(other)
         return True
 
@@ -82,7 +86,13 @@ class Pathfinder:
             flood = self._floods[query] = _Flood(self.board, query, query.goal, backward=True)
         # A search from the mover's side too ends the matter early when it is the one that is shut in.
         own = _Flood(self.board, query, start, backward=False)
+        head_start = len(flood.steps) + _HEAD_START
         while start not in flood.steps and flood.grow(time):
-            if query.goal not in own.steps and not own.grow(time) and not own.frontier:
+            if (
+                len(flood.steps) > head_start
+                and query.goal not in own.steps
+                and not own.grow(time)
+                and not own.frontier
+            ):
                 break
         return flood

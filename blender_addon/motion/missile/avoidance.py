@@ -16,9 +16,10 @@ from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
 from ..flight.carriers import Scope
 from ..flight.leg import Leg, Legs
-from ..flight.paths import Paths
+from ..flight.paths import Paths, peak_acceleration
 from ..flight.solver import FlightSolver, Plan
 from ..numeric.vectors import Array, cross, length, normalize, perpendicular, smoothstep
+from ..tolerances import SAG
 from ..work import Work
 from .guidance import Knots
 from .settings import Missile
@@ -26,6 +27,8 @@ from .settings import Missile
 _ROUNDS = 10  # Of branching. A way that takes more is a maze.
 _SIDES = np.arange(8) * np.pi / 4  # The directions round the path in which a detour is tried.
 _STRIDES = 0.6, 1.7, 4.5, 12.0  # How far, in thicknesses of the body and its clearance.
+_NARROW_FIRST = slice(2 * len(_SIDES)), slice(2 * len(_SIDES), None)
+_FEW = 4  # Missiles. For so few, two sweeps cost more than they save.
 _THINNEST = 60  # A thickness is at least a flight's length over this, or a small body would get nowhere.
 _SOONEST = 20  # No point is nearer to the launch than a flight's time over this: it would take a jolt.
 _APART = 12  # Nor are two nearer to each other than that time over this.
@@ -35,20 +38,24 @@ _EFFORT = 0.5  # What using all its acceleration costs a detour, where being blo
 _TIGHTER = 0.9, 0.8, 0.7, 0.6, 0.5, 0.4  # Fractions to which a clear detour is tried shrunk.
 _FALLBACKS = 1.0, 0.5, 0.1  # Fractions of the clearance, tried in turn until one has a way.
 _REAIMS = 3  # A detour changes where the target is first touched, which moves the path.
-_AT_ONCE = 1024  # Detours in memory.
+_AT_ONCE = 512  # Detours that are made between two pauses.
 _EASING = 0.3  # The fraction of a flight over which clearance grows from what its ends leave room for.
 _SPARE = 1.02  # The search keeps a little more than is asked, since the aim is refined afterward.
+_SAG = (_SPARE - 1) / 4  # Of the room. Sweeps that are so rough use up only a part of what is spare.
 _NONE = np.zeros((0, 4))
 
 
 def bend(legs: Legs[Missile], knots: Knots) -> Knots:
     """Adds their detours to some paths."""
-    if all(leg.detour is None for leg in legs):
-        return knots
+    detours = [_NONE if leg.detour is None else leg.detour for leg in legs]
+    return _bend(legs, detours, knots) if any(map(len, detours)) else knots
+
+
+def _bend(legs: Legs[Missile], detours: Sequence[Array], knots: Knots) -> Knots:
     positions, velocities = knots.positions.copy(), knots.velocities.copy()
-    for row, leg in enumerate(legs):
-        if leg.detour is not None and len(leg.detour):
-            times, weights = _loads(leg, leg.detour)
+    for row, (leg, detour) in enumerate(zip(legs, detours, strict=True)):
+        if len(detour):
+            times, weights = _loads(leg, detour)
             shape, slope = _beam(np.arange(positions.shape[1])[:, None] * knots.step[row], times)
             positions[row] += shape @ weights
             velocities[row] += slope @ weights
@@ -64,7 +71,7 @@ def _loads(leg: Leg[Missile], points: Array) -> tuple[Array, Array]:
 def _beam(at: Array, load: Array) -> tuple[Array, Array]:
     """The bend and slope of a beam clamped at zero under a point load. Sums of these bend least."""
     near, far = np.minimum(at, load), np.maximum(at, load)
-    return near**2 * (3 * far - near) / 6, near * (load - near / 2)
+    return near * near * (far / 2 - near / 6), near * (load - near / 2)
 
 
 @dataclass(order=True)
@@ -96,7 +103,7 @@ class _Search:
         self._clearance = legs.setting(lambda missile: missile.clearance) * fraction * _SPARE
         self._arrival, self._limits = legs.arrival, legs.setting(lambda missile: missile.max_acceleration)
         each, bodies = np.arange(len(legs)), legs.bodies
-        paths = self._paths(each, [_NONE] * len(legs))
+        paths = self._paths(each, self._bent(each, [_NONE] * len(legs)))
         self._own_peak = paths.peak
         self._carriers, filters, near = solver.carriers, [], []
         for leg in legs:
@@ -113,23 +120,32 @@ class _Search:
         first, last = (np.where(room < self._clearance, room / 2, room) for room in (first, last))
         self._room = np.column_stack([first, self._clearance, last])
 
-    def _paths(self, rows: Array, detours: Sequence[Array]) -> Paths:
-        legs = Legs([replace(self._legs[row], detour=way) for row, way in zip(rows, detours, strict=True)])
+    def _bent(self, rows: Array, detours: Sequence[Array]) -> Knots:
         step, positions, velocities = self._knots
         count = int(((self._arrival - self._legs.time) / step).max()) + 2
-        knots = bend(legs, Knots(step[rows], positions[rows, :count], velocities[rows, :count]))
-        first = legs.nose, legs.rotation
-        return Paths.through(legs.time, knots.step, knots[1:], knots.velocities, first)
+        knots = Knots(step[rows], positions[rows, :count], velocities[rows, :count])
+        return _bend(self._legs.take(rows), detours, knots)
 
-    def _judge(self, rows: Array, detours: Sequence[Array]) -> Work[list[tuple[int, _Detour]]]:
-        """Those of some detours that are within the limit, with how far each gets."""
-        paths = self._paths(rows, detours)
-        able = np.flatnonzero(paths.peak <= np.maximum(self._limits / _SPARE, self._own_peak)[rows])
+    def _paths(self, rows: Array, knots: Knots) -> Paths:
+        legs = self._legs.take(rows)
+        return Paths.through(legs.time, knots.step, knots[1:], knots.velocities, (legs.nose, legs.rotation))
+
+    def _judge(
+        self, rows: Array, detours: Sequence[Array], to_beat: Array | float = np.inf
+    ) -> Work[list[tuple[int, _Detour]]]:
+        """Those of some detours that are within the limit and may beat a cost, with how far each gets."""
+        knots = self._bent(rows, detours)
+        peak = peak_acceleration(knots.velocities, knots.step)
+        is_within = peak <= np.maximum(self._limits / _SPARE, self._own_peak)[rows]
+        able = np.flatnonzero(is_within & (_EFFORT * peak / self._limits[rows] < to_beat))
         if not len(able):
             return []
-        rows, paths = rows[able], paths.take(able)
+        yield None
+        rows = rows[able]
+        paths = self._paths(rows, Knots(*(field[able] for field in knots)))
         trajectory = _Thickened(paths, self._arrival[rows], self._room[rows])
-        sweeper = Sweeper(self._world, trajectory, [self._legs[row].body for row in rows])
+        sag = np.maximum(self._room[rows].min(axis=1) * _SAG, SAG)
+        sweeper = Sweeper(self._world, trajectory, [self._legs[row].body for row in rows], sag)
         contacts = yield from sweeper.sweep(
             paths.start, self._arrival[rows] - _BEFORE_HIT, self._masks.take(rows)
         )
@@ -175,16 +191,17 @@ class _Search:
         open_ = {row: [detour] for row, detour in enumerate(best) if np.isfinite(detour.blocked)}
         searched = list(open_)
         for _ in range(_ROUNDS):
-            tries = [
-                (row, b) for row, heap in open_.items() for b in self._branches(row, heapq.heappop(heap))
-            ]
-            for row, detour in (yield from self._try(tries)):
-                heapq.heappush(open_[row], detour)
-                best[row] = min(best[row], detour)
+            branches = {row: self._branches(row, heapq.heappop(heap)) for row, heap in open_.items()}
+            # Once a narrow detour is clear, most wide ones cannot beat it, and need no sweep.
+            for part in _NARROW_FIRST if len(branches) > _FEW else [slice(None)]:
+                tries = [(row, way) for row, ways in branches.items() for way in ways[part]]
+                for row, detour in (yield from self._try(tries, best)):
+                    heapq.heappush(open_[row], detour)
+                    best[row] = min(best[row], detour)
             open_ = {row: heap for row, heap in open_.items() if heap and np.isfinite(best[row].blocked)}
         clear = [row for row in searched if np.isinf(best[row].blocked)]
         tries = [(row, best[row].points * (1, s, s, s)) for row in clear for s in _TIGHTER]
-        for row, detour in (yield from self._try(tries)):
+        for row, detour in (yield from self._try(tries, best)):
             best[row] = min(best[row], detour)
         return best
 
@@ -198,11 +215,13 @@ class _Search:
             judged = yield from self._judge(rows, [_NONE] * len(rows))
         return [detour for _, detour in judged]
 
-    def _try(self, tries: list[tuple[int, Array]]) -> Work[list[tuple[int, _Detour]]]:
+    def _try(self, tries: list[tuple[int, Array]], best: list[_Detour]) -> Work[list[tuple[int, _Detour]]]:
         judged = []
         for first in range(0, len(tries), _AT_ONCE):
             rows, detours = zip(*tries[first : first + _AT_ONCE], strict=True)
-            judged += yield from self._judge(np.array(rows), detours)
+            judged += yield from self._judge(
+                np.array(rows), detours, np.array([best[row].cost for row in rows])
+            )
         return judged
 
 

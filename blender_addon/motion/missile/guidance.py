@@ -60,9 +60,23 @@ class Foresight:
 
 def needed(legs: Legs[Missile]) -> Array:
     """The steady acceleration that each timed missile needs, if it sees its whole flight."""
-    start, arrival = legs.time, legs.arrival
-    gap = Foresight(legs)(arrival, arrival)[0] - legs.location
-    return length(steady_acceleration(gap, legs.velocity, arrival - start))
+    return length(_steady(legs, Foresight(legs)))
+
+
+def _steady(legs: Legs[Missile], foresight: Foresight) -> Array:
+    arrival = legs.arrival
+    gap = foresight(arrival, arrival)[0] - legs.location
+    return steady_acceleration(gap, legs.velocity, arrival - legs.time)
+
+
+def _accelerated(legs: Legs[Missile], acceleration: Array, step: Array, steps: int) -> Knots:
+    """What steering comes to for missiles that see their whole flight and can fly it. Then they coast."""
+    seconds = (step[:, None] * np.arange(steps + 1))[..., None]
+    burn = np.minimum(seconds, (legs.arrival - legs.time)[:, None, None])
+    velocity, gain = legs.velocity[:, None], acceleration[:, None] * burn
+    return Knots(
+        step, legs.location[:, None] + velocity * seconds + gain * (seconds - burn / 2), velocity + gain
+    )
 
 
 def step_counts(legs: Legs[Missile]) -> Array:
@@ -74,6 +88,10 @@ def timed(legs: Legs[Missile], limits: Array, steps: Array, seconds: float) -> W
     """Each flight is cut into its `steps`, and knots are made for at least `seconds`."""
     start, arrival, foresight = legs.time, legs.arrival, Foresight(legs)
     dt = (arrival - start) / steps
+    if (foresight.seconds >= arrival - start).all() and (
+        length(steady := _steady(legs, foresight)) <= limits
+    ).all():
+        return _accelerated(legs, steady, dt, int(max(steps.max(), np.ceil(seconds / dt.min()))))
     # Without foresight it aims at the present, which over a step is the middle of the step.
     lead = dt / 2 * (foresight.seconds == 0)
 
@@ -86,7 +104,7 @@ def timed(legs: Legs[Missile], limits: Array, steps: Array, seconds: float) -> W
         going = (tick + 1 < steps) & ((now < foresight.gone) | (foresight.seconds >= arrival - now))
         return (velocity + change / 2) * dt[:, None], velocity + change, going
 
-    return _integrate(legs, dt, steer, seconds, np.ones(len(legs), bool))
+    return (yield from _integrate(legs, dt, steer, seconds, np.ones(len(legs), bool)))
 
 
 def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds: float) -> Work[Knots]:

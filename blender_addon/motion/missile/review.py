@@ -7,9 +7,10 @@ from ..causes import Cause
 from ..core.actor import Actor
 from ..core.view import View
 from ..flight.leg import Leg, Legs
+from ..flight.paths import peak_acceleration
 from ..flight.recorder import FlightRecorder, Miss
 from ..flight.solver import ON_TIME, Flights
-from ..numeric.vectors import Array, length
+from ..numeric.vectors import Array
 from ..work import Work
 from . import guidance
 from .settings import Missile
@@ -74,5 +75,5 @@ def _demands(legs: Legs[Missile]) -> Work[Array]:
     if len(rows := np.flatnonzero((sight > 0) & (sight < legs.arrival - legs.time))):
         some = legs.take(rows)
         free = yield from guidance.timed(some, np.full(len(rows), np.inf), guidance.step_counts(some), 0.0)
-        demands[rows] = length(np.diff(free.velocities, axis=1)).max(axis=1) / free.step
+        demands[rows] = peak_acceleration(free.velocities, free.step)
     return demands

@@ -17,6 +17,7 @@ UP = np.array([0.0, 0.0, 1.0])
 CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))
 ASKEW = np.array([0.5257, 0.6180, 0.5846])
 """A direction along which nobody lines up edges."""
+_UNTHREADED = 2**18  # Multiplications.
 _FLAT = 1e-18  # A volume this small beside a matrix's size cubed is only rounding.
 _THINNEST = 1e-7  # Of its size: the thickness that a flat matrix is given, about what 32 bits resolve.
 
@@ -68,6 +69,19 @@ def clamp_length(a: Array, most: Array) -> Array:
 def smoothstep(fraction: Array) -> Array:
     fraction = np.clip(fraction, 0, 1)
     return fraction * fraction * (3 - 2 * fraction)
+
+
+def multiply_matrices(a: Array, b: Array) -> Array:
+    """The product of two plain matrices, in blocks for which NumPy starts no threads. Those only spin."""
+    if (size := a.size * b.shape[1]) <= _UNTHREADED:
+        return a @ b
+    result, is_tall = np.empty((len(a), b.shape[1])), len(a) > b.shape[1]
+    count = max(result.shape)
+    step = max(count * _UNTHREADED // size, 1)
+    for block in (slice(first, first + step) for first in range(0, count, step)):
+        rows, columns = (block, slice(None)) if is_tall else (slice(None), block)
+        np.matmul(a[rows], b[:, columns], out=result[rows, columns])
+    return result
 
 
 def transform_vector(matrix: Array, vector: Array) -> Array:

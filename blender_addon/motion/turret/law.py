@@ -25,6 +25,8 @@ from .settings import Trigger, Turret
 from .sight import Looks, Sensor, Sight
 from .stretch import STRETCH, TICK, State, Stretch
 
+_FEW = 4  # Targets.
+
 
 def run(actors: Sequence[Actor[Turret]], view: View, round_: Round) -> Work[list[Outcome]]:
     outcomes = []
@@ -70,7 +72,11 @@ class _Gun:
         target = self._sensor.targets[state.target] if state.target >= 0 else None
         turn = self._aiming.follow(state, target, times, frames) if target else self._aiming.idle(state)
         watched = np.array([state.target]) if target else np.arange(len(self._sensor.targets))
-        looks = self._sensor.look(watched, times, frames, turn.angles)
+        # Among many, the next target is mostly there at once, and the other rays can be spared.
+        for ticks in (slice(1), slice(None)) if len(watched) > _FEW else (slice(None),):
+            looks = self._sensor.look(watched, times[ticks], frames[ticks], turn.angles[ticks])
+            if (looks.sights == Sight.CLEAR).any():
+                break
 
         changes = (looks.sights == Sight.CLEAR).any(axis=0) != bool(target)
         changes[0] &= not target  # The stretch before has settled this tick.

@@ -18,18 +18,19 @@ _FRONT = 0.02  # The fraction of a barrel's length, from its tip, whose middle i
 def swivel(yaw: Array, pitch: Array) -> Array:
     """Rotation matrices in a turret's frame, whose axes are right, ahead and up."""
     cy, sy, cp, sp = np.cos(yaw), np.sin(yaw), np.cos(pitch), np.sin(pitch)
-    rows = [[cy, -sy * cp, sy * sp], [sy, cy * cp, -cy * sp], [np.zeros_like(sp), sp, cp]]
-    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    entries = cy, -sy * cp, sy * sp, sy, cy * cp, -cy * sp, 0 * sp, sp, cp
+    return np.array(entries).reshape(9, -1).T.reshape(*sp.shape, 3, 3)
 
 
 def bearings(directions: Array) -> tuple[Array, Array]:
     """The yaw and pitch of directions in a turret's frame."""
-    right, ahead, up = np.moveaxis(directions, -1, 0)
+    right, ahead, up = (directions[..., axis] for axis in range(3))
     return np.arctan2(-right, ahead), np.arctan2(up, np.hypot(right, ahead))
 
 
 def into(frames: Array, vectors: Array) -> Array:
-    return np.einsum("...ji,...j->...i", frames[..., :3], vectors)
+    x, y, z = (frames[..., row, :3] * vectors[..., row, None] for row in range(3))
+    return x + y + z
 
 
 def _tip(points: Array) -> Array:
@@ -46,7 +47,10 @@ class Mount:
         turret, start = actor.settings, np.array([actor.start])
         own = view.poses.carried(actor.name, start)[0]
         self._local = inverse(view.poses.at(space_node(actor.name), start)[0])[:, :3] @ own[:, :3]
+        self._still: Array | None = None
         frame = self.frames(start)[0]
+        if view.poses.is_still(actor.name) and view.poses.is_still(space_node(actor.name)):
+            self._still = frame[None]
         gun = turret.barrel or actor.name
         matrix = view.poses.at(gun, start)[0]
         self._gun = frame[:, :3].T @ matrix[:, :3]
@@ -66,6 +70,8 @@ class Mount:
 
     def frames(self, times: Array) -> Array:
         """The turret's frame at rest, without scale."""
+        if self._still is not None:
+            return self._still.repeat(len(times), axis=0)
         linear = self._linear(times)
         axes = basis(transform_vector(linear, self._actor.nose), transform_vector(linear, self._actor.top))
         return affine(axes, self._poses.carried(self._actor.name, times)[..., 3])
@@ -79,9 +85,8 @@ class Mount:
         """The yaw and pitch that point the gun at some points."""
         offsets = into(frames, points - frames[..., 3])
         yaw, _ = bearings(offsets)
-        pivots = transform_vector(swivel(yaw, np.zeros_like(yaw)), self._pivot)
         flat = np.hypot(offsets[..., 0], offsets[..., 1]) - self._pivot[1]
-        return self.wound(yaw), np.arctan2(offsets[..., 2] - pivots[..., 2], np.maximum(flat, 0))
+        return self.wound(yaw), np.arctan2(offsets[..., 2] - self._pivot[2], np.maximum(flat, 0))
 
     def wound(self, yaw: Array) -> Array:
         """The same directions, within half a turn of the middle of its limits."""

@@ -10,10 +10,9 @@ from ..causes import Cause, Loss
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor
 from ..core.view import View
-from ..numeric.spline import Splines
-from ..numeric.vectors import Array, angle, length
+from ..numeric.vectors import Array, angle, length, transform_vector
 from ..tolerances import INSTANT
-from .mount import Mount, into, swivel
+from .mount import Mount, swivel
 from .settings import Turret
 
 _EDGE = 1e-6  # Radians. A target that is exactly on a limit or on the cone counts, despite rounding.
@@ -61,7 +60,7 @@ class Sensor:
         self._masks = view.world.masks([CollisionFilter(own | target.parts) for target in self.targets])
         self._lifespans = np.array([(target.since, target.until) for target in self.targets]).reshape(-1, 2)
         if self.targets:
-            self._paths = Splines([target.path for target in self.targets])
+            self._paths = view.paths(tuple(self.targets))
 
     def look(self, watched: Array, times: Array, frames: Array, angles: Array) -> Looks:
         turret, shape = self._turret, (len(watched), len(times))
@@ -69,16 +68,15 @@ class Sensor:
         if not len(watched):
             return Looks(watched, obstacles, np.zeros(shape), np.zeros((*shape, 3)), obstacles)
         points = self._paths.at(watched.repeat(len(times)), np.tile(times, len(watched))).reshape(*shape, 3)
-        offsets = into(frames, points - frames[..., 3])
-        cone = angles[:, 2:] * (not turret.use_fixed_view)
+        distances = length(offsets := points - frames[..., 3])
         since, until = self._lifespans[watched].T[..., None]
-        tests = [
-            (since <= times + INSTANT) & (times <= until),
-            length(offsets) <= turret.range,
-            angle(offsets, swivel(*cone.T)[..., 1]) <= turret.fov / 2 + _EDGE,
-            self._within_limits(*self._mount.lay(frames, points)),
-        ]
-        sights = np.logical_and.accumulate(tests).sum(axis=0)
+        is_there = (since <= times + INSTANT) & (times <= until)
+        sights = is_there * (1 + (distances <= turret.range))
+        if len(near := np.flatnonzero((sights == Sight.OUT_OF_VIEW).any(axis=1))):
+            cone = swivel(*(angles[:, 2:] * (not turret.use_fixed_view)).T)[..., 1]
+            in_view = angle(offsets[near], transform_vector(frames, cone)) <= turret.fov / 2 + _EDGE
+            in_reach = self._within_limits(*self._mount.lay(frames, points[near]))
+            sights[near] += (sights[near] == Sight.OUT_OF_VIEW) * in_view * (1 + in_reach)
         row, tick = np.nonzero(sights == Sight.HIDDEN)
         if len(row):
             muzzles = self._mount.muzzles(frames, angles[:, 0], angles[:, 1])[tick]
@@ -87,7 +85,7 @@ class Sensor:
                 *lines, self._masks.take(watched[row])
             ).collider
             sights[row, tick] += obstacles[row, tick] < 0
-        return Looks(watched, sights, length(offsets), points, obstacles)
+        return Looks(watched, sights, distances, points, obstacles)
 
     def _within_limits(self, yaw: Array, pitch: Array) -> Array:
         turret = self._turret
