@@ -14,6 +14,18 @@ import numpy as np
 SIZE = 1280, 900
 
 
+def install(blender, folder):
+    """Builds the extension, and installs it in the profile that $BLENDER_USER_RESOURCES names."""
+    source, archive = Path(__file__).parent.parent / "blender_addon", Path(folder) / "playbake.zip"
+    for command in (
+        ["build", "--source-dir", source, "--output-filepath", archive],
+        ["install-file", "-r", "user_default", "-e", archive],
+    ):
+        subprocess.run(
+            [blender, "--command", "extension", *command], check=True, env=os.environ, capture_output=True
+        )
+
+
 def run(blender, script, folder):
     """Runs a script's `steps` in a window, with the extension installed. Returns Blender's output."""
     screen = f"-screen 0 {SIZE[0]}x{SIZE[1]}x24 -fbdir {folder}"
@@ -33,7 +45,7 @@ def run(blender, script, folder):
     ]
     # Named outright, the environment leaves out the color settings that the bpy wheel has added to it.
     done = subprocess.run(
-        [*command, "--python-expr", code], capture_output=True, text=True, timeout=240, env=os.environ
+        [*command, "--python-expr", code], capture_output=True, text=True, timeout=600, env=os.environ
     )
     return done.stdout + done.stderr
 

@@ -58,11 +58,12 @@ def finish(work: Work[T], progress: Progress = lambda fraction: None) -> T:
 
 
 def paced(function: Callable[[V], T], items: Iterable[V]) -> Work[list[T]]:
-    """A list of a function's values, with a pause after each."""
+    """A list of a function's values, with a pause after any at which one is due."""
     values = []
     for item in items:
         values.append(function(item))
-        yield None
+        if is_pause_due():
+            yield None
     return values
 
 

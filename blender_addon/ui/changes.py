@@ -1,12 +1,13 @@
 """Sorts what the depsgraph reports into the edits that can change a forecast, and those that cannot."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 
 from ..scene.animation import ledger
+from ..scene.animation.nla import strips
 from ..scene.read.index import may_have_surface
 from ..scene.read.stage import RENDER_SETTINGS
 from ..scene.records import NO_KIND, is_generated, record
@@ -21,8 +22,16 @@ _COSMETIC = (
 )
 _SHAPES = bpy.types.Mesh, bpy.types.Curve, bpy.types.Armature  # Their objects report these changes.
 
-Users = Mapping[int, set[str]]
+Users = Mapping[int, Set[str]]
 """By `session_uid`, the objects in a forecast that a data-block has a part in."""
+Traces = dict[int, int]
+"""By `session_uid`, each object's and collection's last `trace`."""
+_NOBODY: frozenset[str] = frozenset()
+_PLAYER = "action", "action_influence", "action_blend_type", "action_extrapolation", "use_nla", "action_slot"
+_STRIP = (
+    *("action", "action_slot", "mute", "blend_type", "extrapolation"),
+    *("frame_start", "frame_end", "action_frame_start", "action_frame_end"),
+)
 
 
 @dataclass
@@ -36,12 +45,20 @@ class Changes:
     def __bool__(self) -> bool:
         return self.everything or bool(self.moved)
 
-    def add(self, updates: Iterable[Any], users: Users, scene: Any) -> set[str]:
+    def add(self, depsgraph: Any, users: Users, traces: Traces, scene: Any) -> set[str]:
         """Returns the objects that it took in, and whose edits a change of frame may throw away."""
         animated: set[str] = set()
-        for update in updates:
+        is_rebuilt = depsgraph.id_type_updated("SCENE")
+        for update in depsgraph.updates:
             block = update.id.original
-            names = users.get(block.session_uid, set())
+            names = users.get(uid := block.session_uid, _NOBODY)
+            if isinstance(block, bpy.types.Object | bpy.types.Collection):
+                before, traces[uid] = traces.get(uid), trace(block)
+                is_flagged = block.id_type == "OBJECT" and (
+                    update.is_updated_transform or update.is_updated_geometry
+                )
+                if is_rebuilt and not is_flagged and before == traces[uid]:
+                    continue
             if isinstance(block, bpy.types.Object):
                 if names or _may_join(block, users, scene):
                     self.moved |= (names := names | {block.name_full})
@@ -53,6 +70,32 @@ class Changes:
                 self.moved |= names
                 self.reshaped |= names
         return animated
+
+
+def trace(block: Any) -> int:
+    """A hash of a collection, or of what can change in an object with no report that it has moved.
+
+    Blender reports them all whenever it rebuilds a scene, as for a first key on anything, or to play.
+    """
+    if block.id_type == "COLLECTION":
+        members = (each.session_uid for each in (*block.objects, *block.children))
+        return hash((block.name_full, block.hide_render, block.instance_offset[:], *members))
+    if not (data := block.animation_data):
+        return hash((block.name_full, block.hide_render))
+    played = (
+        (track.mute, track.is_solo, *(getattr(strip, name, None) for name in _STRIP))
+        for track, strip in strips(data)
+    )
+    drivers = ((curve.data_path, curve.mute, curve.driver.expression) for curve in data.drivers)
+    return hash(
+        (
+            block.name_full,
+            block.hide_render,
+            *(getattr(data, name, None) for name in _PLAYER),
+            *played,
+            *drivers,
+        )
+    )
 
 
 def _may_join(obj: Any, users: Users, scene: Any) -> bool:
@@ -88,11 +131,20 @@ def setting(scene: Any) -> tuple[Any, ...]:
         scene.unit_settings.scale_length,
         colliders and colliders.name,
         len(bpy.data.objects),
-        len(scene.collection.objects),
-        len(scene.collection.children),
+        [list(_exclusions(each.layer_collection)) for each in scene.view_layers],
     )
+
+
+def _exclusions(layer: Any) -> Iterator[str]:
+    for child in layer.children:
+        yield from [child.name] if child.exclude else _exclusions(child)
 
 
 def selection(scene: Any, view_layer: Any) -> tuple[Any, ...]:
     active, mode = view_layer.objects.active, settings.preview if (settings := record(scene)) else "SELECTED"
-    return mode, active and active.name_full, [obj.name_full for obj in view_layer.objects.selected if obj]
+    return (
+        view_layer.name,
+        mode,
+        active and active.name_full,
+        [obj.name_full for obj in view_layer.objects.selected if obj],
+    )

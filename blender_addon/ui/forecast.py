@@ -9,13 +9,15 @@ import traceback
 from collections.abc import Iterable
 from typing import Any
 
+import bpy
+
 from .. import simulation
 from ..behaviors import BEHAVIORS
 from ..motion.errors import PlaybakeError
 from ..motion.run.memo import Memo
 from ..motion.run.schedule import leaders
 from ..motion.run.signature import matches
-from ..motion.work import Task, Work
+from ..motion.work import Task, Work, paced
 from ..scene.read.index import SceneIndex
 from ..scene.read.reader import Reader
 from . import changes
@@ -46,6 +48,7 @@ class Forecast:
         self._reader, self._memo = Reader(is_kept=True), Memo()
         self._task: Task[None] | None = None
         self._changes = Changes(everything=True)
+        self._traces: changes.Traces = {}
         self._outdated: set[str] = set()
         self._unkeyed: set[str] = set()
         self._is_edited = False
@@ -76,13 +79,13 @@ class Forecast:
     def note(self, scene: Any, depsgraph: Any) -> None:
         """Takes in one depsgraph update, which may be another scene's: objects can be in several."""
         self.drop()
-        if scene.frame_float != self._frame and depsgraph.scene == scene:  # Only the animation's updates.
+        is_own = depsgraph.scene == scene
+        if is_own and scene.frame_float != self._frame:  # The updates are only the animation's.
             self.note_frame(scene)
             return
         self._is_edited = True
-        self._unkeyed |= self._changes.add(depsgraph.updates, self._reader.users, scene)
+        self._unkeyed |= self._changes.add(depsgraph, self._reader.users, self._traces, scene)
         self._changes.everything |= bool(self.error) or changes.setting(scene) != self.setting
-        is_own = depsgraph.scene == scene
         if self._changes or (is_own and changes.selection(scene, depsgraph.view_layer) != self._selection):
             self.expire()
 
@@ -141,8 +144,13 @@ class Forecast:
 
     def _update(self, scene: Any, view_layer: Any) -> Work[None]:
         self.setting, self._frame = changes.setting(scene), scene.frame_float
-        self._selection = mode, active, selected = changes.selection(scene, view_layer)
+        self._changes.everything |= self._selection[:1] != (view_layer.name,)
+        self._selection = _, mode, active, selected = changes.selection(scene, view_layer)
         index = yield from simulation.indexing(scene)
+        if self._changes.everything:
+            blocks = *index.objects.values(), *bpy.data.collections, scene.collection
+            traced = yield from paced(lambda block: (block.session_uid, changes.trace(block)), blocks)
+            self._traces = dict(traced)
         self._forget(index)
         self.ammo = frozenset(index.ammo)
 
@@ -156,7 +164,8 @@ class Forecast:
         shown = {"SELECTED": self._picked, "ALL": sorted(index.settings), "OFF": []}[mode]
         self.active = owners([active])
         first = self.active if self.in_panel else self.active.intersection(shown)
-        for names in first, first.union(shown):
+        # Where anything can be destroyed, all are simulated for the sake of any one.
+        for names in () if index.health else first, first.union(shown):
             if due := sorted(name for name in names if not self.is_current(name)):
                 yield from self._simulate(index, due)
                 self._publish(shown)

@@ -18,7 +18,7 @@ _CELLS = 16  # Across a mesh that is coarsened.
 _MOST_PIECES = 200  # Of one body. Any other instances are left out.
 _SWELL = 1.02  # A ghost that lies where its object does would flicker against it.
 _DIGITS = 5  # Bodies whose pieces are placed alike to so many decimals share a model.
-_TIP, _FINS = (0, 0.3, 0), [(-0.1, -0.2, 0), (0, -0.2, 0.1), (0.1, -0.2, 0), (0, -0.2, -0.1)]
+_TIP, _FINS = (0, 0.4, 0), [(-0.2, -0.4, 0), (0, -0.4, 0.2), (0.2, -0.4, 0), (0, -0.4, -0.2)]
 _DART = np.array([(_TIP, _FINS[index - 1], fin) for index, fin in enumerate(_FINS)])
 
 

@@ -29,7 +29,7 @@ _OUTLINE = 6  # The level of shadow that Blender draws as an outline.
 _TEXT_SIZE, _LABEL_GAP = 12, 7  # Pixels: a little over the interface's text, and clear of a contact's ring.
 _MOST_LABELS = 300  # No viewport has room for more.
 _OTHERS = 0.55  # The opacity of the other paths, beside the active object's.
-_GHOST, _GHOST_OPACITY = np.array([0.45, 0.85, 1.0]), 0.6
+_GHOST, _GHOST_OPACITY = np.array([0.5, 0.88, 1.0]), 0.75
 _LIGHT, _AMBIENT = np.array([0.36, 0.48, 0.8]), 0.4  # In a ghost's own axes, so that it is shaded only once.
 
 _handles: list[Any] = []

@@ -32,7 +32,8 @@ class Soup:
         )
         mesh = Mesh(Spline.linear(TIMES, self.vertices), np.arange(36).reshape(-1, 3))
         carrier = Spline.linear(TIMES, self.carried)
-        self.world = World([Collider("Soup", mesh, self.placed)], lambda node: carrier, frozenset(["Soup"]))
+        self.world = World([Collider("Soup", mesh, self.placed)], frozenset(["Soup"]))
+        finish(self.world.place([carrier]))
 
     def masks(self, count):
         return self.world.masks([CollisionFilter()] * count)

@@ -12,6 +12,7 @@ from playbake.motion.grid.pathfinding import Pathfinder, Query
 from playbake.motion.numeric.quaternions import rotate
 from playbake.motion.numeric.spline import Spline
 from playbake.motion.throw import ballistics
+from playbake.motion.work import finish
 from support import near
 
 AHEAD, UNTURNED = np.array([0.0, 1, 0]), np.array([1.0, 0, 0, 0])
@@ -75,7 +76,9 @@ def test_the_ways_across_a_maze_are_all_the_shortest(random):
     mesh = Mesh(Spline.still(np.array(post)), (np.arange(8)[:, None] + np.arange(3)) % 8)
     placed = np.array([np.column_stack([np.eye(3), (*cell, 0)]) for cell in cells - free])
     pathfinder, still = Pathfinder(), Spline.still(np.eye(3, 4))
-    pathfinder.board.use(World([Collider("Posts", mesh, placed)], lambda node: still, frozenset(["Posts"])))
+    world = World([Collider("Posts", mesh, placed)], frozenset(["Posts"]))
+    finish(world.place([still]))
+    pathfinder.board.use(world)
 
     steps = dict.fromkeys(free, np.inf) | {(0, 0): 0}
     for _ in free:

@@ -1,13 +1,11 @@
 """The installed zip in a real window. These need `xvfb-run` and a Blender, and run with `-m window`."""
 
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
 import window
 
-from support import BLENDER, ROOT
+from support import BLENDER
 
 pytestmark = pytest.mark.window
 
@@ -19,11 +17,7 @@ def blender(tmp_path_factory):
     folder = tmp_path_factory.mktemp("profile")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BLENDER_USER_RESOURCES", str(folder))
-        for command in (
-            ["build", "--source-dir", ROOT / "blender_addon", "--output-filepath", folder / "playbake.zip"],
-            ["install-file", "-r", "user_default", "-e", folder / "playbake.zip"],
-        ):
-            subprocess.run([BLENDER, "--command", "extension", *command], check=True, env=os.environ)
+        window.install(BLENDER, folder)
         yield BLENDER
 
 

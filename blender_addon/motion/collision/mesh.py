@@ -112,7 +112,7 @@ def _tuples(rows: Array) -> Any:
     return zip(*rows.T.tolist(), strict=True)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Collider:
     """Instances of one mesh, placed by `matrices` (N, 3, 4) in the space of the object `owner`."""
 

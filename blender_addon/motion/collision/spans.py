@@ -1,6 +1,6 @@
 """The work of a sweep: bodies against colliders for spans of time, and how those are cut shorter."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,9 @@ class Spans(NamedTuple):
 
     def take(self, picks: Array | slice) -> "Spans":
         return Spans._make([field[picks] for field in self])
+
+    def blocks(self, size: int) -> Iterator["Spans"]:
+        return (self.take(slice(first, first + size)) for first in range(0, len(self.row), size))
 
     def time(self, fraction: Array, picks: Array | slice = slice(None)) -> Array:
         return self.since[picks] + (self.until[picks] - self.since[picks]) * fraction

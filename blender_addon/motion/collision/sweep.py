@@ -30,7 +30,7 @@ _FIRST_LEAVES = _WAVE // 64  # Each leaf makes dozens of pairs.
 _FEW_SPANS = _WAVE // 8  # So few are not worth sifting before they are halved.
 _WIDEST_WAVE = 256  # Spans of one body.
 _DEEPER = TOUCH / 10  # A body that is in a face has to move this much further in to be stopped.
-_CELLS = 1_000_000  # Pairs times hull vertices in memory at once.
+_CELLS = 300_000  # Pairs times hull vertices that are tried at once.
 _AT_ONCE = 8192  # Pairs. The arrays of more fall out of the cache.
 
 
@@ -123,6 +123,7 @@ class Sweeper:
         until = np.minimum(since + _LONGEST, until[row])
         point = self._trajectory.locations(row, (since + until) / 2)
         radius = np.add(*self._extent(row, since, until))[:, None]
+        yield None
         span, collider = world.candidates(point - radius, point + radius, since, until, masks.take(row))
         since = np.maximum(since[span], world.since[collider])
         until = np.minimum(until[span], world.until[collider])
@@ -131,9 +132,8 @@ class Sweeper:
             pairs = pairs.cut(1 + (pairs.until - pairs.since > _LONGEST / 2 + INSTANT))
         leaves = [pairs.take(np.zeros(0, int))]
         while len(pairs.row):
-            yield None
-            point, radius, during = self._balls(pairs)
-            near, grain = world.any_near(pairs.collider, point, radius, during)
+            blocks = yield from paced(self._probe, pairs.blocks(_AT_ONCE // 2))
+            near, grain, radius, during = map(np.concatenate, zip(*blocks, strict=True))
             size = self._reach[pairs.row] + self._trajectory.margins(pairs.row, during)
             seconds = pairs.until - pairs.since
             small = (radius - size <= np.maximum(size, grain) / 2) & (seconds <= _LONGEST / 2 + INSTANT)
@@ -142,6 +142,11 @@ class Sweeper:
             pairs = pairs.take(near & ~small)
             pairs = pairs.cut(np.full(len(pairs.row), 2))
         return joined(leaves)
+
+    def _probe(self, pairs: Spans) -> tuple[Array, ...]:
+        """Whether anything is in each span's ball, its collider's grain, and the ball's radius and time."""
+        point, radius, during = self._balls(pairs)
+        return *self._world.any_near(pairs.collider, point, radius, during), radius, during
 
     def _extent(self, rows: Array, since: Array, until: Array) -> tuple[Array, Array]:
         """A body's size over a span, and how far it strays from where it is halfway."""
@@ -177,15 +182,14 @@ class Sweeper:
 
     def _search(self, leaves: Spans) -> Work[list[Spans]]:
         ball, triangle = self._world.all_near(leaves.collider, *self._balls(leaves))
+        yield None
         pairs = leaves.take(ball)._replace(triangle=triangle)
         for hull, picks in groups(self._hull[pairs.row]):
             yield from self._work_through(pairs.take(picks), _WAVE, partial(self._try_all, self._hulls[hull]))
         return []
 
     def _try_all(self, hull: Array, pairs: Spans) -> Work[list[Spans]]:
-        step = min(_CELLS // len(hull) + 1, _AT_ONCE)
-        blocks = (pairs.take(slice(first, first + step)) for first in range(0, len(pairs.row), step))
-        return paced(partial(self._try, hull), blocks)
+        return paced(partial(self._try, hull), pairs.blocks(min(_CELLS // len(hull) + 1, _AT_ONCE)))
 
     def _try(self, hull: Array, pairs: Spans) -> Spans:
         """Finds the contacts in straight spans, and returns the parts of bent ones that may hold one."""

@@ -1,6 +1,6 @@
 """Every collider at every time, and the questions that can be asked of them, many at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ from ..numeric.vectors import (
     transform_vector,
 )
 from ..tolerances import TINY, TOUCH
+from ..work import Work
 from .broad_phase import AabbTree
 from .gjk import face_normals
 from .mesh import Collider
@@ -77,19 +78,22 @@ class RayHits(NamedTuple):
 
 
 class World:
-    """Colliders are numbered by instance: each is the `instance`-th of `sources[source]`."""
+    """Colliders are numbered by instance: each is the `instance`-th of `sources[source]`.
 
-    def __init__(
-        self, colliders: Sequence[Collider], motion: Callable[[str], Spline], blockers: frozenset[str]
-    ) -> None:
+    It can answer nothing until `place` is done.
+    """
+
+    def __init__(self, colliders: Sequence[Collider], blockers: frozenset[str]) -> None:
         self.sources = colliders
         self.source, self.instance = expand(np.array([len(collider.matrices) for collider in colliders], int))
         self.names = list(dict.fromkeys(collider.owner for collider in colliders))
         self._numbers = {name: number for number, name in enumerate(self.names)}
         self._blocks = np.array([name in blockers for name in self.names], bool)
         self._meshes = list(dict.fromkeys(collider.mesh for collider in colliders))
-        numbers = {mesh: number for number, mesh in enumerate(self._meshes)}
-        motions = [motion(collider.node or collider.owner) for collider in colliders]
+
+    def place(self, motions: Sequence[Spline]) -> Work[None]:
+        """`motions` has the matrices of what carries each of the sources."""
+        colliders, numbers = self.sources, {mesh: number for number, mesh in enumerate(self._meshes)}
 
         def each(values: Sequence[object], kind: type = float, *shape: int) -> Array:
             return np.array(values, kind).reshape(-1, *shape)[self.source]
@@ -98,29 +102,33 @@ class World:
         self.since = each([collider.since for collider in colliders])
         self.until = each([collider.until for collider in colliders])
         self._mesh = each([numbers[collider.mesh] for collider in colliders], int)
-        self._deforms = each([collider.mesh.deforms for collider in colliders], bool)
+        self._deforms = np.array([mesh.deforms for mesh in self._meshes], bool)[self._mesh]
         self._is_outline = each([collider.is_outline for collider in colliders], bool)
         self._carried = each([spline.moves for spline in motions], bool)
         self.moves = self._carried | self._deforms
-        self._middle = each([collider.mesh.middle for collider in colliders], float, 3)
-        self._half_size = each([collider.mesh.half_size for collider in colliders], float, 3)
+        boxes = np.reshape([(mesh.middle, mesh.half_size) for mesh in self._meshes], (-1, 2, 3))
+        self._middle, self._half_size = boxes[self._mesh, 0], boxes[self._mesh, 1]
 
+        yield None
         stills = each([IDENTITY if m.moves else m.pieces[0, 0] for m in motions], float, 3, 4)
         self._matrix = compose(
             stills, np.concatenate([np.empty((0, 3, 4)), *(s.matrices for s in colliders)])
         )
+        yield None
         self._inverse = inverse(self._matrix)
         self._shrink = max_scale(self._inverse)
         middles = transform_point(self._matrix, self._middle)
         self._reach = length(middles) + max_scale(self._matrix) * length(self._half_size)
 
+        yield None
         moving = list(dict.fromkeys(spline for spline in motions if spline.moves))
         places = {spline: number for number, spline in enumerate(moving)}
         self._motion = each([places.get(spline, -1) for spline in motions], int)
         if moving:
             self._motions = Splines(moving)
             self._odometers = Splines([spline.column_odometer for spline in moving])
-        self._build_boxes(each([m.times[[0, -1]] if m.moves else (0, 0) for m in motions], float, 2))
+        yield None
+        self._build_boxes(np.array([*(spline.times[[0, -1]] for spline in moving), (0, 0)])[self._motion])
 
     def _build_boxes(self, periods: Array) -> None:
         counts = np.maximum(np.ceil((periods[:, 1] - periods[:, 0]) / _CHUNK), 1).astype(int)

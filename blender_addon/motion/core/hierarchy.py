@@ -49,6 +49,8 @@ class Hierarchy:
 
     def lineage(self, node: str) -> list[str]:
         """The objects that move a node, nearest first."""
+        if _JOINT not in node and node not in self.parents:  # As for most of a large scene.
+            return [node]
         name, bone = split_node(node)
         return [*([] if bone == "" else [name]), *self.ancestors(name)]
 

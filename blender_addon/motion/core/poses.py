@@ -9,7 +9,7 @@ from ..numeric.spline import Spline, thirds
 from ..numeric.vectors import Array, compose, inverse
 from ..tolerances import BLINK, INSTANT
 from .clock import Clock
-from .hierarchy import Hierarchy
+from .hierarchy import Hierarchy, split_node
 from .output import LOCATION, ROTATION, Output
 
 
@@ -23,11 +23,8 @@ class Poses:
 
     def follow(self, outputs: Mapping[str, Output]) -> None:
         self.outputs.update(outputs)
-        self._motions = {
-            node: motion
-            for node, motion in self._motions.items()
-            if outputs.keys().isdisjoint(self._hierarchy.lineage(node))
-        }
+        moved = self._hierarchy.all_descendants(outputs)
+        self._motions = {n: motion for n, motion in self._motions.items() if split_node(n)[0] not in moved}
 
     def anchor(self, node: str) -> str | None:
         """The nearest object above a node that has an output."""
@@ -82,14 +79,14 @@ class Poses:
 
     def motion(self, node: str) -> Spline:
         """The same as `at`, in a form that is quick to evaluate."""
+        if self.outputs.keys().isdisjoint(self._hierarchy.lineage(node)):
+            return self._rest[node]
         if node not in self._motions:
             self._motions[node] = self._fit(node)
         return self._motions[node]
 
     def _fit(self, node: str) -> Spline:
         followed = [name for name in self._hierarchy.lineage(node) if name in self.outputs]
-        if not followed:
-            return self._rest[node]
         if followed[0] != node and self.rigid(node, followed[0]):
             own, anchor = self._rest[node].pieces[0, 0], self._rest[followed[0]].pieces[0, 0]
             return self.motion(followed[0]).carrying(compose(inverse(anchor), own))

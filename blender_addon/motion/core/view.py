@@ -7,6 +7,7 @@ from ..collision.mesh import Collider
 from ..collision.world import World
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import ZERO, transform_point
+from ..work import Work, finish, paced
 from .fates import Fates
 from .hierarchy import split_node
 from .poses import Poses
@@ -58,9 +59,16 @@ class View:
 
     @property
     def world(self) -> World:
+        return self._world or finish(self.load())
+
+    def load(self) -> Work[World]:
+        """Its world. A law calls this first, since that of a large scene takes a while to build."""
         if self._world is None:
-            colliders = [self._while_alive(collider) for collider in self.shapes.colliders(self._solids)]
-            self._world = World(colliders, self.poses.motion, self.blockers)
+            colliders = yield from paced(self._while_alive, self.shapes.colliders(self._solids))
+            motions = yield from paced(self.poses.motion, [each.node or each.owner for each in colliders])
+            yield from (world := World(colliders, self.blockers)).place(motions)
+            self._world = world
+            yield None
         return self._world
 
     def _while_alive(self, collider: Collider) -> Collider:

@@ -27,7 +27,7 @@ _WAIT = (0, 0)
 def run(actors: Sequence[Actor[Grid]], view: View, round_: Round) -> Work[list[Outcome]]:
     memory = round_.memories.get(actors[0].name)
     pathfinder = memory if isinstance(memory, Pathfinder) else Pathfinder()
-    pathfinder.board.use(view.at_rest.world)
+    pathfinder.board.use((yield from view.at_rest.load()))
     game = _Game(actors, view, pathfinder)
     yield from game.play()
     for name, mover in game.movers.items():

@@ -38,7 +38,7 @@ _EFFORT = 0.5  # What using all its acceleration costs a detour, where being blo
 _TIGHTER = 0.9, 0.8, 0.7, 0.6, 0.5, 0.4  # Fractions to which a clear detour is tried shrunk.
 _FALLBACKS = 1.0, 0.5, 0.1  # Fractions of the clearance, tried in turn until one has a way.
 _REAIMS = 3  # A detour changes where the target is first touched, which moves the path.
-_AT_ONCE = 512  # Detours that are made between two pauses.
+_AT_ONCE = 256  # Detours that are made between two pauses.
 _EASING = 0.3  # The fraction of a flight over which clearance grows from what its ends leave room for.
 _SPARE = 1.02  # The search keeps a little more than is asked, since the aim is refined afterward.
 _SAG = (_SPARE - 1) / 4  # Of the room. Sweeps that are so rough use up only a part of what is spare.
@@ -143,6 +143,7 @@ class _Search:
         yield None
         rows = rows[able]
         paths = self._paths(rows, Knots(*(field[able] for field in knots)))
+        yield None
         trajectory = _Thickened(paths, self._arrival[rows], self._room[rows])
         sag = np.maximum(self._room[rows].min(axis=1) * _SAG, SAG)
         sweeper = Sweeper(self._world, trajectory, [self._legs[row].body for row in rows], sag)

@@ -26,7 +26,9 @@ _STILL = 1e-9  # A launch that what it inherits cancels to less than this speed 
 
 
 def run(actors: Sequence[Actor[Missile]], view: View, _round: Round) -> Work[list[Outcome]]:
+    yield from view.load()
     legs = launch(actors, view)
+    yield None
     for leg in legs:
         leg.velocity = _launch_velocity(leg)
     solver, planner = FlightSolver(view), partial(plan, clock=view.clock)

@@ -28,6 +28,7 @@ _ON_FACE = 1 - 1e-9  # The cosine between a contact's normal and its face's, unl
 
 
 def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[Outcome]]:
+    yield from view.load()
     legs, solver, planner = launch(actors, view), FlightSolver(view), partial(plan, view=view)
     recorder = FlightRecorder(legs, solver)
     review = Review(recorder, solver)

@@ -29,6 +29,7 @@ _FEW = 4  # Targets.
 
 
 def run(actors: Sequence[Actor[Turret]], view: View, round_: Round) -> Work[list[Outcome]]:
+    yield from view.at_rest.load()
     outcomes = []
     for actor in actors:
         outcomes.append((yield from _Gun(actor, view).run(round_)))

@@ -41,6 +41,7 @@ _TRIANGLES = 2.0**30  # More than any collider has, so that each facet of the wo
 
 
 def run(actors: Sequence[Actor[Walker]], view: View, _round: Round) -> Work[list[Outcome]]:
+    yield from view.at_rest.load()
     crowd = Crowd(actors, view)
     seconds = view.clock.end - crowd.times[first := crowd.times.argmin()] + TICK
     while crowd.times[first] < view.clock.end - INSTANT:

@@ -106,6 +106,14 @@ def _is_object(block: Any) -> bool:
     return isinstance(block, bpy.types.Object)
 
 
+def is_inert(obj: Any) -> bool:
+    """Whether an object is only a mesh that sits in its parent's space, as most of a large scene is."""
+    if obj.type != "MESH" or obj.animation_data or obj.modifiers or obj.constraints or obj.rigid_body:
+        return False
+    is_plain = obj.instance_type == "NONE" and obj.parent_type == "OBJECT"
+    return is_plain and not ((mesh := obj.data).shape_keys or mesh.animation_data)
+
+
 class Dependencies:
     """Every answer errs on the side of yes."""
 
@@ -164,7 +172,7 @@ class Dependencies:
 
     def inputs(self, obj: bpy.types.Object) -> Iterator[bpy.types.ID]:
         """An object and every data-block that shapes or moves it, with their actions."""
-        for block in self._reach([obj]):
+        for block in [obj] if is_inert(obj) else self._reach([obj]):
             yield block
             data = getattr(block, "animation_data", None)
             players = (data, *(strip for _, strip in strips(data))) if data else ()
@@ -226,6 +234,8 @@ class Dependencies:
 
     def is_fixed(self, obj: bpy.types.Object) -> bool:
         """Whether an object keeps its place in its parent's space."""
+        if is_inert(obj):
+            return True
         steered = obj.name_full not in self._index.settings and (
             obj.constraints or (self._simulates(obj) and obj.rigid_body)
         )
@@ -241,6 +251,8 @@ class Dependencies:
 
     def deforms(self, obj: bpy.types.Object) -> bool:
         """Whether an object's surface changes over time in its own space."""
+        if is_inert(obj):
+            return False
         shapers = self._shapers(obj)
         if obj.modifiers and (
             self._kinds(obj) & (_CLOCKS | _SIMULATIONS) or self._index.original(obj).animates("modifiers")
@@ -263,6 +275,8 @@ class Dependencies:
 
     def shows_true_shape(self, obj: bpy.types.Object) -> bool:
         """Whether the viewport's evaluation of an object's unchanging surface is free of any bake."""
+        if is_inert(obj):
+            return True
         borrows = any(map(_is_object, self._shapers(obj))) or is_instancer(obj)
         return not (borrows and (self.needs_copy(obj) or self.altered([obj])))
 

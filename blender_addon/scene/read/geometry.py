@@ -47,7 +47,7 @@ Extent = Detail | int
 """How much is read of a surface that changes. A number is the one frame on which it is needed."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Shape:
     """An object's surfaces, and the nodes that move those of its instances that move."""
 

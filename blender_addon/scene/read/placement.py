@@ -1,6 +1,7 @@
 """Where an object is in its parent's space, worked out from its own keys with no help from the depsgraph."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..animation import keys, nla
 from ..animation.channels import delta_path, rotation_path
 from ..animation.original import OriginalAnimation
 from .geometry import matrix
+from .index import SceneIndex
 
 
 def is_plainly_keyed(own: OriginalAnimation) -> bool:
@@ -21,9 +23,10 @@ def is_plainly_keyed(own: OriginalAnimation) -> bool:
     return not (data.nla_tracks or nla.blends(data) or any(map(keys.is_muted, clip.curves)))
 
 
-def at_rest(own: OriginalAnimation) -> Array:
+def at_rest(obj: Any, index: SceneIndex) -> Array:
     """The matrix of an object that has no keys of the user's on its location, rotation and scale."""
-    return on_frames(own, np.zeros(1))[0] if own.bake else matrix(own.obj.matrix_basis)
+    is_baked = obj.animation_data and index.original(obj).bake
+    return on_frames(index.original(obj), np.zeros(1))[0] if is_baked else matrix(obj.matrix_basis)
 
 
 def on_frames(own: OriginalAnimation, frames: Array) -> Array:

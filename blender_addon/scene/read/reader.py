@@ -153,8 +153,9 @@ class Reader:
         yield from portion(Surfaces(sampler, self._mesh_cache, shapes).read(unread), 0, 0.5)
         solids = [name for name in surfaces if shapes[name].colliders]
         wanted = dict.fromkeys([*nodes, *solids])
-        lineages = yield from paced(index.hierarchy.lineage, wanted)
-        wanted |= dict.fromkeys(name for lineage in lineages for name in lineage)
+        for node in list(wanted):
+            wanted |= dict.fromkeys(index.hierarchy.lineage(node))
+            yield None
         yield from portion(self._read_motions(sampler, wanted), 0.5, 1)
         rest, colliders, blinking = {node: self._motions[node] for node in wanted}, {}, []
         for name in solids:
@@ -193,7 +194,7 @@ class Reader:
             if node == space_node(name):
                 motions[node] = space
             elif dependencies.is_fixed(obj):
-                own = placement.at_rest(index.original(obj))
+                own = placement.at_rest(obj, index)
                 motions[node] = space.carrying(own) if parent else Spline.still(own)
             else:
                 motions[node] = yield from sampler.keyed(index.original(obj), space)
