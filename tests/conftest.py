@@ -6,12 +6,10 @@ import sys
 import bpy
 import numpy as np
 import pytest
+import window
 
-EXTENSION = "bl_ext.user_default.playbake"
-
-if EXTENSION in sys.modules:
-    for name in [name for name in sys.modules if name.startswith(EXTENSION)]:
-        sys.modules[name.replace(EXTENSION, "playbake")] = sys.modules[name]
+if window.EXTENSION in sys.modules:
+    window.alias()
 else:
     import playbake
 

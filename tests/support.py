@@ -148,6 +148,23 @@ def strider(name="Rig", **settings):
     return behave(obj, "WALKER", **({"speed": 1.5, "cycle": cycle} | settings))
 
 
+def busy_scene():
+    """A bake of this makes shots, effects, markers and an NLA track, and sets keys aside."""
+    bpy.context.scene.frame_end, bpy.context.scene.playbake.use_markers = 40, True
+    floor()
+    crate = key(box("Crate", (0, 6, 1)), "scale", {1: (1, 1, 1), 90: (2, 2, 2)}, "BEZIER")
+    crate.playbake.health = 2
+    behave(box("Turret", (0, 0, 1)), "TURRET", target=crate, ammo=empty("Bolt"), effect=collection("Flash"))
+    key(
+        ball((20, 0, 5), frame_start=10, on_hit="VANISH"),
+        "location",
+        {1: (20, 0, 5), 30: (20, 5, 5)},
+        "BEZIER",
+    )
+    bones = key(rig(at=(-9, 0, 0)), 'pose.bones["Hand"].location', {1: (0, 0, 0), 21: (0, 0, 2)})
+    behave(bones, "WALKER", cycle=bones.animation_data.action)
+
+
 def hand(obj, frame):
     """The pose of a rig's `Hand`."""
     go(frame)
@@ -333,6 +350,13 @@ def select(*objects):
     for obj in bpy.context.view_layer.objects:
         obj.select_set(obj in objects)
     bpy.context.view_layer.objects.active = objects[0] if objects else None
+
+
+def forecast(seconds=math.inf):
+    """The preview's data, after at most some seconds of work on it."""
+    from playbake.ui import preview
+
+    return preview.refresh(bpy.context.scene, seconds)
 
 
 def settings():

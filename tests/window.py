@@ -12,6 +12,7 @@ import bpy
 import numpy as np
 
 SIZE = 1280, 900
+EXTENSION = "bl_ext.user_default.playbake"
 
 
 def install(blender, folder):
@@ -56,6 +57,8 @@ def play(script, folder):
     bpy.context.preferences.view.show_splash = False
 
     def run_script():
+        alias()
+        sys.path.append(str(Path(script).parent))
         names = {"__file__": script}
         exec(compile(Path(script).read_text(), script, "exec"), names)
         yield from names["steps"]()
@@ -91,7 +94,13 @@ def region(kind):
 
 
 def module(name=""):
-    return sys.modules[f"bl_ext.user_default.playbake{name}"]
+    return sys.modules[EXTENSION + name]
+
+
+def alias():
+    """Has `import playbake` find the installed extension."""
+    for name in [name for name in sys.modules if name.startswith(EXTENSION)]:
+        sys.modules[name.replace(EXTENSION, "playbake")] = sys.modules[name]
 
 
 def screenshot(name):

@@ -4,72 +4,40 @@ python tests/benchmarks/run.py [--small] [ROW ...]
 """
 
 import argparse
-import gc
 import os
 import platform
 import re
 import subprocess
 import sys
-import time
-from functools import cache
+import tempfile
+from functools import cache, partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import bpy
-import numpy as np
+import shots
 import stages
+import timing
+import window
 from bpy_extras import anim_utils
 from mathutils.bvhtree import BVHTree
+from timing import row, seconds, storing
 
 import playbake
-from playbake.scene.animation.actions import Clip, play, writable
 from playbake.ui import preview
-from support import collection, go, select
+from support import BLENDER, collection, go, select
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--small", action="store_true", help="a fiftieth of the size, only to see that it works")
 parser.add_argument("--peak", help=argparse.SUPPRESS)
-parser.add_argument(
-    "rows", nargs="*", metavar="ROW", help="bakes, fight, peers, scaling, again, scenery, preview or memory"
-)
+parser.add_argument("rows", nargs="*", metavar="ROW", help="a key of ROWS in this file, such as bakes")
 options = parser.parse_args()
 COUNT, FRAMES, TRIANGLES, REPEATS = (20, 48, 2000, 1) if options.small else (1000, 240, 100_000, 5)
+FRACTION = COUNT / 1000
 
 
-def seconds(work):
-    bpy.context.view_layer.update()
-    gc.collect()
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
-def best(prepare, repeats=REPEATS):
-    """The least time of the work that `prepare` sets up and returns."""
-    return min(seconds(prepare()) for _ in range(repeats))
-
-
-def storing(count, frames):
-    """Seven channels for each object, from values that are ready."""
-    stages.begin(frames, 0)
-    objects = [obj for obj, _ in stages.bodies(count, lambda random: (0, 0, 0))]
-    points = np.column_stack([np.arange(frames), np.sin(np.arange(frames) / 9)]).astype(np.float32).ravel()
-    model = writable(Clip(bpy.data.actions.new("Model")))
-    for path, width in ("location", 3), ("rotation_quaternion", 4):
-        for index in range(width):
-            model.curves.new(path, index=index)
-
-    def work():
-        for obj in objects:
-            clip = Clip(model.action.copy(), model.slot)
-            for curve in clip.curves:
-                curve.keyframe_points.add(frames)
-                curve.keyframe_points.foreach_set("co", points)
-                curve.update()
-            play(obj.animation_data_create(), clip)
-
-    return work
+best = partial(timing.best, repeats=REPEATS)
 
 
 def repeats(count, frames):
@@ -79,7 +47,7 @@ def repeats(count, frames):
 
 @cache
 def floor(count=COUNT, frames=FRAMES):
-    return best(lambda: storing(count, frames), repeats(count, frames))
+    return best(lambda: storing(count, frames), repeats=repeats(count, frames))
 
 
 def baking(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES, extra=None):
@@ -99,7 +67,7 @@ def baking(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES, extra=None):
 
 @cache
 def bake(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES):
-    return best(lambda: baking(fill, count, frames, triangles), repeats(count, frames))
+    return best(lambda: baking(fill, count, frames, triangles), repeats=repeats(count, frames))
 
 
 @cache
@@ -108,10 +76,6 @@ def tree(triangles=TRIANGLES):
     points = [vertex.co[:] for vertex in ground.data.vertices]
     faces = [triangle.vertices[:] for triangle in ground.data.loop_triangles]
     return best(lambda: lambda: BVHTree.FromPolygons(points, faces, all_triangles=True))
-
-
-def row(name, time_, unit, unit_name):
-    print(f"| {name} | {time_:.3f} s | {time_ / unit:.2f}× {unit_name} |", flush=True)
 
 
 def bakes():
@@ -133,6 +97,37 @@ def fight():
         return playbake.bake
 
     row("tower defense: 2 cannons, 20 creeps", best(prepare), floor(), "the floor")
+
+
+def shot(fill, size=FRACTION):
+    stages.begin(250, 0)
+    return fill(size)
+
+
+def ordinary():
+    for name, fill in {
+        "40 missiles round 60 rocks": shots.asteroids,
+        "300 arrows at a wall of shields": shots.arrows,
+        "30 rigged walkers": shots.rigs,
+        "20 turrets against 80 creeps": shots.siege,
+        "300 grid chasers": shots.chasers,
+        "one missile above 1,000 swaying instances": shots.meadow,
+        "one walker over 9,000 frames": shots.long_walk,
+    }.items():
+        row(
+            name,
+            best(lambda fill=fill: (shot(fill), playbake.bake)[1], repeats=min(REPEATS, 2)),
+            floor(),
+            "the floor",
+        )
+
+    def clearing(count):
+        shot(shots.barrage, count)
+        playbake.bake()
+        return playbake.clear
+
+    few, many = (best(partial(clearing, count), repeats=2) for count in (COUNT / 2, 5 * COUNT))
+    row(f"Clear of {5 * COUNT:,} shots", many, few, "a tenth of them")
 
 
 def peers():
@@ -218,11 +213,54 @@ def previewing():
 
             row(
                 f"preview of {mode.lower()} {fill.__name__} after moving one",
-                best(nudge, 2 * REPEATS),
+                best(nudge, repeats=2 * REPEATS),
                 unit,
                 "a tree",
             )
             assert not preview.forecast(scene).error
+
+
+def editing():
+    def after(edit, *objects):
+        """The work of an edit, until the preview is up to date."""
+        return lambda: lambda: ([edit(obj) for obj in objects], preview.refresh(bpy.context.scene))
+
+    def nudge(obj):
+        obj.location.x += 0.01
+
+    def key_anew(obj):
+        obj.animation_data_clear()
+        obj.keyframe_insert("location")
+
+    missiles = shot(shots.asteroids)
+    bpy.context.scene.playbake.preview = "ALL"
+    select(missiles[0])
+    preview.refresh(bpy.context.scene)
+    whole = best(after(nudge, *missiles))
+    row("preview after moving 40 missiles", whole, floor(), "the floor")
+    each = [best(after(nudge, missile), repeats=2) for missile in missiles]
+    row("preview after moving one of them, on average", sum(each) / len(each), whole, "all")
+
+    select(*shot(shots.city))
+    lamp, times = bpy.data.objects["Lamp"], {}
+    for mode in "OFF", "ALL":
+        bpy.context.scene.playbake.preview = mode
+        preview.refresh(bpy.context.scene)
+        times[mode] = [best(after(edit, lamp)) for edit in (nudge, key_anew)]
+    for verb, on, off in zip(("moving", "keying"), times["ALL"], times["OFF"], strict=True):
+        row(f"{verb} a lamp among 20,000 objects", on, off, "the preview off")
+
+
+def in_a_window():
+    if not BLENDER:
+        print("| the rows in a window need Blender on the PATH, or in $BLENDER | | |")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(BLENDER_USER_RESOURCES=folder, PLAYBAKE_FRACTION=str(FRACTION))
+        window.install(BLENDER, folder)
+        output = window.run(BLENDER, Path(__file__).with_name("in_window.py").absolute(), folder)
+    assert "All steps passed" in output, output
+    print(*re.findall(r"^\|.*", output, re.M), sep="\n")
 
 
 def high_water():
@@ -256,11 +294,14 @@ def memory():
 ROWS = {
     "bakes": bakes,
     "fight": fight,
+    "shots": ordinary,
     "peers": peers,
     "scaling": scaling,
     "again": again,
     "scenery": scenery,
     "preview": previewing,
+    "edits": editing,
+    "window": in_a_window,
     "memory": memory,
 }
 

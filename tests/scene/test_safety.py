@@ -60,22 +60,6 @@ def test_an_object_without_a_behavior_is_refused_by_name():
         playbake.bake([empty("Plain")])
 
 
-def busy_scene():
-    bpy.context.scene.frame_end, bpy.context.scene.playbake.use_markers = 40, True
-    floor()
-    crate = key(box("Crate", (0, 6, 1)), "scale", {1: (1, 1, 1), 90: (2, 2, 2)}, "BEZIER")
-    crate.playbake.health = 2
-    behave(box("Turret", (0, 0, 1)), "TURRET", target=crate, ammo=empty("Bolt"), effect=collection("Flash"))
-    key(
-        ball((20, 0, 5), frame_start=10, on_hit="VANISH"),
-        "location",
-        {1: (20, 0, 5), 30: (20, 5, 5)},
-        "BEZIER",
-    )
-    bones = key(rig(at=(-9, 0, 0)), 'pose.bones["Hand"].location', {1: (0, 0, 0), 21: (0, 0, 2)})
-    behave(bones, "WALKER", cycle=bones.animation_data.action)
-
-
 @pytest.mark.parametrize("baked", [False, True])
 @pytest.mark.parametrize("failure", [RuntimeError, KeyboardInterrupt])
 def test_a_write_that_fails_partway_leaves_the_file_as_it_was(monkeypatch, baked, failure):

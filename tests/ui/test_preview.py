@@ -11,15 +11,9 @@ import pytest
 import playbake
 from playbake.behaviors import BEHAVIORS
 from playbake.behaviors.rows import MAIN
-from playbake.ui import preview
 from playbake.ui.labels import arrange
 from playbake.ui.sketch import Ink
 from support import *
-
-
-def forecast():
-    bpy.context.view_layer.update()
-    return preview.refresh(bpy.context.scene)
 
 
 def contact(name="Ball"):

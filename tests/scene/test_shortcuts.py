@@ -1,0 +1,73 @@
+"""Reading takes shortcuts for speed. None of them may change a result."""
+
+import pytest
+
+import playbake
+from playbake.scene.read import placement
+from playbake.scene.read.dependencies import Dependencies
+from playbake.scene.read.geometry import MeshCache
+from playbake.simulation import index_scene
+from support import *
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "ZXY", "QUATERNION", "AXIS_ANGLE"])
+def test_plain_keys_place_an_object_as_blender_does(mode, random):
+    obj = empty("Thing", rotation_mode=mode)
+    rotation = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
+        mode, "rotation_euler"
+    )
+    deltas = "delta_location", "delta_scale", "delta_rotation_euler", "delta_rotation_quaternion"
+    for path_ in "location", "scale", rotation, *deltas:
+        values = random.uniform(-2, 2, (3, len(getattr(obj, path_))))
+        setattr(obj, path_, values[0])
+        if path_ == "location" or random.random() < 0.7:
+            key(obj, path_, dict(zip((1, 12.5, 30), values, strict=True)), "BEZIER")
+    own, frames = index_scene(None).original(obj), random.uniform(-3, 35, 12)
+    assert placement.is_plainly_keyed(own)
+    assert placement.on_frames(own, frames) == near(matrices(obj, frames)[:, :3])
+
+
+@pytest.fixture
+def read_whole(monkeypatch):
+    """The names of the objects whose surfaces have been read over time."""
+    names, animated = set(), MeshCache.animated
+    monkeypatch.setattr(
+        MeshCache, "animated", lambda cache, name, *more: names.add(name) or animated(cache, name, *more)
+    )
+    return names
+
+
+@pytest.mark.parametrize(("height", "expected"), [(5, ({"Mark"}, set())), (0.3, ({"Lawn"}, {"Lawn"}))])
+def test_swaying_grass_is_read_only_if_something_comes_near(height, expected, read_whole, scene):
+    scene.frame_end = 30
+    grass(200, 12)
+    mark = empty("Mark", (0, 9, height))
+    behave(box("Missile", (0, -9, height), 0.3), "MISSILE", target=mark, flight_time=1, clearance=0)
+    struck = {event.other for event in playbake.simulate().events if event.kind == "HIT"}
+    assert (struck, read_whole) == expected
+
+
+@pytest.mark.parametrize("kind", ["TURRET", "GRID", "WALKER", "THROW"])
+def test_every_behavior_meets_the_grass_itself_and_not_its_outline(kind, scene, monkeypatch):
+    scene.frame_end = 30
+    grass(9, 12)
+    floor(z=-0.5)
+    behave(box("Thing", (0, -3, 0), 0.3), kind, target=box("Mark", (0, 3, 0), 0.3))
+    quick = playbake.simulate()
+    monkeypatch.setattr(Dependencies, "scatters", lambda *_: False)
+    whole = playbake.simulate()
+    assert [(e.kind, e.frame) for e in quick.events] == [(e.kind, e.frame) for e in whole.events]
+    assert quick.tracks["Thing"].locations.tolist() == whole.tracks["Thing"].locations.tolist()
+
+
+@pytest.mark.parametrize("is_met", [False, True])
+def test_a_skin_is_followed_over_time_only_if_something_can_meet_it(is_met, read_whole, scene):
+    scene.frame_end = 30
+    floor()
+    skin = box("Skin", (0, 0, 0.5), parent=(bones := strider()))
+    skin.vertex_groups.new(name="Hand").add(range(8), 1, "REPLACE")
+    skin.modifiers.new("Skin", "ARMATURE").object = bones
+    if is_met:
+        ball((-9, 0, 9))
+    assert playbake.simulate().tracks["Rig"].locations[24] == near((0, 1.5, 0), 0.01)
+    assert read_whole == ({"Skin"} if is_met else set())

@@ -1,0 +1,152 @@
+"""The preview works in slices, and again only as far as an edit reaches."""
+
+import bpy
+import pytest
+
+import playbake
+from playbake.motion.run.runner import Runner
+from playbake.ui import preview
+from playbake.ui.sketch import Ink
+from support import *
+
+
+@pytest.fixture
+def battle(scene):
+    """All five behaviors, which meet each other here and there."""
+    scene.frame_end, scene.playbake.preview = 48, "ALL"
+    floor()
+    box("Rock", (0, 9, 1), 2)
+    ship = key(box("Ship", size=2), "location", {1: (-4, 18, 2), 48: (4, 18, 3)}, "BEZIER")
+    for number in range(3):
+        behave(box(f"Missile {number}", (3 * number - 3, 0, 2), 0.3), "MISSILE", target=ship, flight_time=1.5)
+    behave(empty("Chaser", (9, 0, 4)), "MISSILE", target=ball((-9, 4, 2)), flight_time=1)
+    cart = behave(box("Cart", (2, 4, 0.5)), "WALKER", speed=3)
+    behave(box("Pawn", (-4, 6, 0.5)), "GRID", control="CHASE", target=cart)
+    behave(box("Gun", (6, 2, 0.5)), "TURRET", target=cart, ammo=empty("Bolt", (0, 0, 50)), fov=6)
+    add("Lamp", bpy.data.lights.new("Lamp", "POINT"))
+    empty("Note")
+    return bpy.data.objects
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The names of the actors whose laws have run."""
+    names, run = [], Runner._play
+
+    def counting(runner, actors, *more):
+        names.extend(actor.name for actor in actors)
+        return run(runner, actors, *more)
+
+    monkeypatch.setattr(Runner, "_play", counting)
+    return names
+
+
+def paths():
+    found = forecast()
+    assert not found.error
+    drawn = {name: found.sketches[name].lines for name in found.shown}
+    return {name: [each.tolist() for ink in Ink for each in lines[ink]] for name, lines in drawn.items()}
+
+
+def afresh():
+    preview._forecasts.clear()
+    return paths()
+
+
+def edit(objects, random):
+    obj = objects[random.choice(sorted(objects.keys()))]
+    match random.integers(9):
+        case 0 | 1 | 2:
+            obj.location += Vector(random.normal(0, 1.5, 3) * (1, 1, 0))
+        case 3:
+            key(obj, "location", {int(random.integers(1, 40)): obj.location + Vector((1, 0, 0))})
+        case 4:
+            behave(obj, frame_start=int(random.integers(1, 9)), health=int(random.random() < 0.3))
+        case 5:
+            obj.hide_render = not obj.hide_render
+        case 6 if obj.type == "MESH":
+            obj.data.transform(Matrix.Scale(1.3, 4))
+            obj.data.update()
+        case 7:
+            go(int(random.integers(1, 48)))
+        case 8:
+            select(obj)
+
+
+def test_after_any_edits_it_equals_one_from_scratch(battle, random):
+    for _ in range(6):
+        for _ in range(3):
+            edit(battle, random)
+            forecast(random.choice([0, 0.01, 0.05, 9]))
+        assert paths() == afresh()
+
+
+IDLE = {
+    "moving a lamp": lambda objects: setattr(objects["Lamp"], "location", (1, 2, 3)),
+    "a lamp's first key": lambda objects: objects["Lamp"].keyframe_insert("location"),
+    "dimming a lamp": lambda objects: setattr(objects["Lamp"].data, "energy", 3),
+    "an empty's first key": lambda objects: objects["Note"].keyframe_insert("scale"),
+    "a render setting": lambda objects: setattr(bpy.context.scene.render, "resolution_x", 99),
+    "ghosts": lambda objects: setattr(bpy.context.scene.playbake, "use_ghosts", False),
+    "scrubbing": lambda objects: go(30),
+}
+
+
+@pytest.mark.parametrize("what", IDLE)
+def test_costs_nothing(what, battle):
+    select(battle["Lamp"])
+    revision = forecast().revision
+    IDLE[what](battle)
+    assert forecast().revision == revision
+
+
+@pytest.mark.parametrize(
+    ("edited", "again"), [("Missile 1", {"Missile 1"}), ("Ball", {"Ball", "Chaser"}), ("Chaser", {"Chaser"})]
+)
+def test_an_edit_to_a_flight_runs_only_it_and_what_follows_it(edited, again, battle, runs):
+    behave(battle["Gun"], ammo=None)
+    forecast()
+    runs.clear()
+    battle[edited].location.z += 0.5
+    forecast()
+    assert set(runs) == again
+
+
+def test_the_active_object_comes_first_and_the_rest_fade_meanwhile(battle, monkeypatch):
+    monkeypatch.setattr("playbake.ui.forecast.QUICK", 0)
+    select(battle["Missile 2"])
+    before = dict(forecast().sketches)
+    battle["Ship"].scale.x = 2
+    while forecast(0).is_faded("Missile 2"):
+        assert forecast(0).shown == sorted(before)
+    found = preview.forecast(bpy.context.scene)
+    assert (found.is_faded("Missile 0"), found.sketches["Missile 0"]) == (True, before["Missile 0"])
+    assert not any(map(forecast().is_faded, before))
+
+
+def disable():
+    playbake.unregister()
+    playbake.register()
+
+
+INTERRUPTIONS = {
+    "undo": bpy.ops.ed.undo,
+    "load": bpy.ops.wm.revert_mainfile,
+    "save": bpy.ops.wm.save_mainfile,
+    "delete": lambda: bpy.data.batch_remove([bpy.data.objects["Rock"], bpy.data.objects["Missile 0"]]),
+    "bake": lambda: bpy.ops.playbake.bake(scope="SCENE"),
+    "disable": disable,
+}
+
+
+@pytest.mark.parametrize("what", INTERRUPTIONS)
+def test_anything_may_happen_between_two_slices(what, battle, random, tmp_path, capfd):
+    bpy.data.objects["Ship"].constraints.new("LIMIT_SCALE")
+    reopen(tmp_path)
+    for _ in range(2):
+        bpy.ops.ed.undo_push()
+    for _ in range(random.integers(1, 400)):
+        assert (forecast(0).is_stale, len(bpy.data.scenes)) == (True, 1)
+    INTERRUPTIONS[what]()
+    assert paths() == afresh()
+    assert "Traceback" not in capfd.readouterr().err
