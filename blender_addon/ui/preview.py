@@ -15,8 +15,8 @@ from ..scene.app import add_handlers, is_dragging, is_main_thread, remove_handle
 from . import changes
 from .forecast import QUICK, Forecast
 
-SLICE = 0.03
-"""Seconds of work between two of Blender's looks at its events."""
+SLICE = 0.025
+"""Seconds of work between two of Blender's looks at its events. The step that is under way ends too."""
 POLL = 0.05
 """Seconds between two looks at whether something is over. Nobody notices so short a wait."""
 

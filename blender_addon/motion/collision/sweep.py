@@ -32,6 +32,7 @@ _WIDEST_WAVE = 256  # Spans of one body.
 _DEEPER = TOUCH / 10  # A body that is in a face has to move this much further in to be stopped.
 _CELLS = 300_000  # Pairs times hull vertices that are tried at once.
 _AT_ONCE = 8192  # Pairs. The arrays of more fall out of the cache.
+_LEAVES_AT_ONCE = _AT_ONCE // 64
 
 
 class Trajectory(Protocol):
@@ -132,7 +133,7 @@ class Sweeper:
             pairs = pairs.cut(1 + (pairs.until - pairs.since > _LONGEST / 2 + INSTANT))
         leaves = [pairs.take(np.zeros(0, int))]
         while len(pairs.row):
-            blocks = yield from paced(self._probe, pairs.blocks(_AT_ONCE // 2))
+            blocks = yield from paced(self._probe, pairs.blocks(_AT_ONCE // 4))
             near, grain, radius, during = map(np.concatenate, zip(*blocks, strict=True))
             size = self._reach[pairs.row] + self._trajectory.margins(pairs.row, during)
             seconds = pairs.until - pairs.since
@@ -181,12 +182,14 @@ class Sweeper:
             pairs, width = joined([pairs.take(~now), *left]), min(2 * width, _WIDEST_WAVE)
 
     def _search(self, leaves: Spans) -> Work[list[Spans]]:
-        ball, triangle = self._world.all_near(leaves.collider, *self._balls(leaves))
-        yield None
-        pairs = leaves.take(ball)._replace(triangle=triangle)
+        pairs = joined((yield from paced(self._triangles, leaves.blocks(_LEAVES_AT_ONCE))))
         for hull, picks in groups(self._hull[pairs.row]):
             yield from self._work_through(pairs.take(picks), _WAVE, partial(self._try_all, self._hulls[hull]))
         return []
+
+    def _triangles(self, leaves: Spans) -> Spans:
+        ball, triangle = self._world.all_near(leaves.collider, *self._balls(leaves))
+        return leaves.take(ball)._replace(triangle=triangle)
 
     def _try_all(self, hull: Array, pairs: Spans) -> Work[list[Spans]]:
         return paced(partial(self._try, hull), pairs.blocks(min(_CELLS // len(hull) + 1, _AT_ONCE)))

@@ -134,7 +134,9 @@ class _Search:
         self, rows: Array, detours: Sequence[Array], to_beat: Array | float = np.inf
     ) -> Work[list[tuple[int, _Detour]]]:
         """Those of some detours that are within the limit and may beat a cost, with how far each gets."""
+        yield None
         knots = self._bent(rows, detours)
+        yield None
         peak = peak_acceleration(knots.velocities, knots.step)
         is_within = peak <= np.maximum(self._limits / _SPARE, self._own_peak)[rows]
         able = np.flatnonzero(is_within & (_EFFORT * peak / self._limits[rows] < to_beat))
