@@ -30,6 +30,7 @@ class Setting(StrEnum):
     LAUNCH_SPEED = auto()
     LIFETIME = auto()
     MAX_ACCELERATION = auto()
+    MAX_SLOPE = auto()
     PLANET = auto()
     RANGE = auto()
     ROUTE = auto()
@@ -365,9 +366,29 @@ class NoFloor(Cause):
 
 
 @dataclass(frozen=True)
-class TooSteep(Cause):
-    ground: str
+class TooSteep(Fixable):
+    obstacle: str
+    setting = Setting.MAX_SLOPE
+
+
+@dataclass(frozen=True)
+class StepTooHigh(Fixable):
+    obstacle: str
     setting = Setting.STEP_HEIGHT
+
+
+@dataclass(frozen=True)
+class Squeezed(Cause):
+    by: str
+    frame: int
+    setting = Setting.IGNORE
+
+
+@dataclass(frozen=True)
+class OtherFloor(Cause):
+    goal: str
+    floor: str
+    setting = Setting.ROUTE
 
 
 class NothingToChase(Cause):

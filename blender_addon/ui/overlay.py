@@ -13,7 +13,7 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
-from ..motion.collision.gjk import face_normals
+from ..motion.collision.triangles import face_normals
 from ..motion.numeric.vectors import Array
 from ..scene.records import record
 from . import preview

@@ -1,5 +1,7 @@
 """Each cause as a clause, and a warning as a sentence."""
 
+import math
+
 from ..motion import causes as c
 from .text import amount, listed
 
@@ -24,6 +26,7 @@ _UNITS: dict[c.Setting | None, str] = {
     c.Setting.SPEED: "m/s",
     c.Setting.CLEARANCE: "m",
     c.Setting.RANGE: "m",
+    c.Setting.STEP_HEIGHT: "m",
 }
 _LOSSES = {
     c.Loss.DESTROYED: "destroyed",
@@ -59,6 +62,8 @@ def action(cause: c.Fixable, meters: float) -> str:
             return f"Use Frame {cause.value}"
         case c.Setting.FLIGHT_TIME:
             return f"Use {cause.value:g} s"
+        case c.Setting.MAX_SLOPE:
+            return f"Use {math.degrees(cause.value):.0f}°"
     return f"Use {amount(cause.value, meters, _UNITS[cause.setting])}"
 
 
@@ -211,7 +216,19 @@ def _mover(cause: c.Cause, meters: float) -> str | None:
         case c.NoFloor():
             return "has no ground below it, so it walks level: put it over a floor, or choose a Planet"
         case c.TooSteep():
-            return f"to climb all of {cause.ground}, raise Step Height and Max Slope"
+            return f"to climb {cause.obstacle}, raise Max Slope to {math.degrees(cause.value):.0f}°"
+        case c.StepTooHigh():
+            return f"to climb {cause.obstacle}, raise Step Height to {amount(cause.value, meters)}"
+        case c.Squeezed():
+            return (
+                f"is squeezed by {cause.by} on frame {cause.frame}, and goes into it: "
+                "give it more room, or use Ignore"
+            )
+        case c.OtherFloor():
+            return (
+                f"cannot reach {cause.goal}, which is on another floor, {cause.floor}: "
+                "lead it there by a Route"
+            )
         case c.NothingToChase():
             return "has nothing to chase: choose a Target"
         case c.CellTaken():

@@ -496,7 +496,7 @@ def test_a_walker_that_its_own_ground_stops_is_told_what_to_raise():
     )
     select(behave(box("Walker", (0, 0, 0.5)), "WALKER"))
     words = preview.refresh(bpy.context.scene).sketches["Walker"].words
-    assert words[-1] == "To climb all of Hill, raise Step Height and Max Slope"
+    assert words[-1] == "To climb Hill, raise Max Slope to 72°"
 
 
 def test_the_robots_measured_stride_keeps_its_foot_in_place():

@@ -19,6 +19,7 @@ from ..tolerances import INSTANT, SKIN, TOUCH
 from . import gjk
 from .gjk import Placement
 from .spans import Spans
+from .triangles import face_normals
 
 _IN_FACE = TOUCH / 4  # A body's middle that is this near to a face's plane is on neither side.
 _EDGE_ON = 0.01  # The cosine below which a hint of a body's side tells nothing about a face.
@@ -90,7 +91,7 @@ def add_contacts(found: Contacts, hull: Array, moves: Moves, middles: Array) -> 
 
 def facing(corners: Array, outside: Array) -> Array:
     """Triangles' normals on the side of the body's middle, or toward `outside` where that is in the face."""
-    normal = gjk.face_normals(corners)
+    normal = face_normals(corners)
     height = -dot(corners[:, 0], normal)
     behind = np.where(np.abs(height) > _IN_FACE, height < 0, dot(outside, normal) < -_EDGE_ON)
     return np.where(behind[:, None], -normal, normal)

@@ -49,10 +49,6 @@ def heights(hull: Array, linear: Array, direction: Array) -> Array:
     return multiply_matrices(np.einsum("pi,pij->pj", direction, linear), hull.T)
 
 
-def face_normals(corners: Array) -> Array:
-    return normalize(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
-
-
 def gap_along(hull: Array, pairs: Placement, direction: Array) -> Array:
     """The room between triangle and hull along `direction`. It never exceeds their distance."""
     return _Levels.of(hull, pairs, direction).gap

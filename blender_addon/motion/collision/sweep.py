@@ -20,6 +20,7 @@ from .body import Body
 from .contacts import Contacts, Moves, add_contacts, facing
 from .passage import THIRDS, Passage
 from .spans import Spans, joined, narrowed, span_starts
+from .triangles import face_normals
 from .world import Masks, World
 
 _LONGEST = 0.25  # Seconds in a first span.
@@ -214,7 +215,7 @@ class Sweeper:
 
     def _can_stop(self, hull: Array, moves: Moves, gap: Array) -> Array:
         """A face with no area stops nothing, and one that a body is in only if it moves further in."""
-        last_face = gjk.face_normals(moves.end.corners)
+        last_face = face_normals(moves.end.corners)
         has_area = length(moves.face) + length(last_face) > 0
         last_face *= np.sign(dot(last_face, moves.face))[:, None]
         sunk = (gap <= TOUCH) & (-gap <= self._sunk[moves.pairs.row] + SKIN)

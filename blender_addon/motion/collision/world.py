@@ -29,8 +29,8 @@ from ..numeric.vectors import (
 from ..tolerances import TINY, TOUCH
 from ..work import Work
 from .broad_phase import AabbTree
-from .gjk import face_normals
 from .mesh import Collider
+from .triangles import face_normals
 
 _CHUNK = 0.25  # Seconds for which one box stands in for a moving collider.
 _CROWDED = 16  # Colliders. Among fewer, a tree of its own would save a search nothing.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..collision.contacts import Contacts
-from ..collision.gjk import face_normals
 from ..collision.mesh import Mesh
+from ..collision.triangles import face_normals
 from ..collision.world import World
 from ..numeric.quaternions import basis, from_matrix, multiply
 from ..numeric.vectors import IDENTITY, Array, affine, compose, cross, inverse, length, transform_point

@@ -26,7 +26,7 @@ class SimState:
         aimed = {node for actor in actors for node in (*actor.goals(), actor.planet)}
         aimed |= {shot.planet for actor in actors for shot in actor.settings.projectiles()}
         solids = scene.blockers | self.hierarchy.all_parts(split_node(node)[0] for node in aimed if node)
-        travelers = self.hierarchy.all_parts(
+        travelers = self.hierarchy.all_descendants(
             actor.name for actor in actors if actor.law.traits.is_obstacle and actor.law.traits.travels
         )
         poses, unturned = (Poses(scene.rest, self.hierarchy, self.clock) for _ in range(2))

@@ -31,7 +31,7 @@ class Target:
 
 
 class View:
-    """`solids` are the objects in its world. `travelers` are the parts of the obstacles that travel."""
+    """`solids` are the objects in its world. `travelers` are the obstacles that travel, and all on them."""
 
     def __init__(
         self,

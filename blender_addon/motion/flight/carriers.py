@@ -9,8 +9,8 @@ from itertools import starmap
 import numpy as np
 
 from ..collision.contacts import Contacts
-from ..collision.gjk import face_normals
 from ..collision.sweep import Sweeper
+from ..collision.triangles import face_normals
 from ..collision.world import CollisionFilter
 from ..core.view import View
 from ..numeric.quaternions import to_matrix

@@ -26,7 +26,7 @@ _OPPOSED = 1e-14  # One plus the cosine, below which 64 bits no longer tell the 
 _BLOCK = 1024  # Rows. On many more, NumPy's matrix product starts threads that cost more than they save.
 
 
-def damp_fraction(rate: Array | float, seconds: float) -> Array:
+def damp_fraction(rate: Array | float, seconds: Array | float) -> Array:
     """The fraction of a remaining angle that a rate closes in some time."""
     return -np.expm1(-rate * seconds)
 

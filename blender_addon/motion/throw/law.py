@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..causes import Orbit
-from ..collision.gjk import face_normals
+from ..collision.triangles import face_normals
 from ..collision.world import World
 from ..core.actor import Actor, Law, Outcome, Round
 from ..core.attachment import surface_velocities

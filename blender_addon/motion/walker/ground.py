@@ -1,46 +1,62 @@
-"""The ray that a walker stands on."""
+"""Plumb lines through the whole world, for what is beyond a walker's surroundings or between its ticks."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..collision.world import Masks, RayHits, World
-from ..numeric.vectors import ASKEW, Array, dot, reject
+from ..core.gravity import Gravity
+from ..numeric.tables import put, take
+from ..numeric.vectors import ASKEW, Array, dot, length, reject
 from ..tolerances import FAR
+from .solid import Solids
+from .stance import Stance
 
-_OFF_CENTER = 3e-5 * ASKEW  # A ray aimed exactly at a vertex, as at a pole, can slip through.
+_OFF_CENTER = 0.05 * ASKEW  # Slacks. A ray aimed exactly at a vertex, as at a pole, can slip through.
+_SETTLED = 4  # Slacks. Feet that start so near above the ground are on it.
 
 
 class Ground:
-    def __init__(self, world: World, masks: Masks) -> None:
-        self._world, self._masks = world, masks
+    def __init__(self, world: World, masks: Masks, solids: Solids) -> None:
+        self.world, self.solids, self._masks = world, solids, masks
 
     def probe(
         self, rows: Array, feet: Array, up: Array, above: Array, below: Array, times: Array
     ) -> tuple[RayHits, Array]:
         """The ground between two heights over some feet, and its height. Its normal faces `up`."""
-        feet = feet + reject(_OFF_CENTER, up)
+        feet = feet + reject(_OFF_CENTER, up) * self.solids.slack[rows, None]
         ray = feet + up * above[:, None], feet - up * below[:, None]
-        hits = self._world.ray_cast(*ray, times, self._masks.take(rows))
+        hits = self.world.ray_cast(*ray, times, self._masks.take(rows))
         found, sides = hits.collider >= 0, np.where(dot(hits.normal, up) < 0, -1, 1)
         hits.normal[:] = np.where(found[:, None], hits.normal * sides[:, None], up)
         return hits, np.where(found, above - np.minimum(hits.fraction, 1) * (above + below), -np.inf)
 
-    def first(
-        self,
-        feet: Array,
-        up: Array,
-        above: Array,
-        below: Array,
-        times: Array,
-        planets: Sequence[frozenset[str]],
-    ) -> tuple[RayHits, Array]:
-        """The same for all at their start, where one may be buried in the parts of its planet."""
-        hits, height = self.probe(np.arange(len(feet)), feet, up, above, below, times)
-        for row in np.flatnonzero(hits.collider < 0).tolist():
-            if planets[row]:
-                one = np.array([row])
-                outer, rise = self.probe(one, feet[one], -up[one], -above[one], np.array([FAR]), times[one])
-                if outer.collider[0] >= 0 and self._world.name(outer.collider[0]) in planets[row]:
-                    hits.collider[row], height[row] = outer.collider[0], -rise[0]
-        return hits, height
+    def stand(self, stance: Stance, gravity: Gravity, planets: Sequence[frozenset[str]]) -> None:
+        """Puts those that start on the ground, or sunk in it by half their height or a step, on top of it."""
+        solids, feet, up, times = self.solids, stance.feet, stance.up, stance.time
+        below = np.where(gravity.planetary, length(feet - gravity.centers(times)), FAR)
+        hits, height = self.probe(
+            np.arange(len(feet)), feet, up, solids.middle[:, 2] + solids.slack, below, times
+        )
+        rows = np.flatnonzero((height < -solids.slack) & (solids.step > solids.middle[:, 2]))
+        above = (solids.step + solids.slack)[rows]
+        higher, height[rows] = self.probe(rows, feet[rows], up[rows], above, below[rows], times[rows])
+        put(hits, rows, higher)
+
+        rows = np.flatnonzero((hits.collider < 0) & gravity.planetary)
+        outer, depth = self.probe(
+            rows, feet[rows], -up[rows], 0 * below[rows], FAR + below[rows], times[rows]
+        )
+        names = [self.world.name(collider) if collider >= 0 else "" for collider in outer.collider]
+        buried = np.flatnonzero(
+            [name in planets[row] for name, row in zip(names, rows.tolist(), strict=True)]
+        )
+        put(hits, rows[buried], take(outer._replace(normal=-outer.normal), buried))
+        height[rows[buried]] = -depth[buried]
+
+        stance.floats[:] = hits.collider < 0
+        on = np.flatnonzero(height > -_SETTLED * solids.slack)
+        feet[on] += up[on] * height[on, None]
+        stance.floor[on], stance.facet[on] = hits.collider[on], hits.triangle[on]
+        flat = on[dot(hits.normal[on], up[on]) >= solids.steepest[on]]
+        stance.normal[flat] = hits.normal[flat]

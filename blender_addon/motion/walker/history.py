@@ -1,6 +1,4 @@
-"""Where walkers have been on each tick, and the outputs that this makes."""
-
-from collections.abc import Callable
+"""Where walkers have been, and the outputs that this makes."""
 
 import numpy as np
 
@@ -8,45 +6,53 @@ from ..core.clock import Clock
 from ..core.output import DISTANCE, LOCATION, ROTATION, Output
 from ..numeric.quaternions import basis, from_matrix, multiply, rotation_between
 from ..numeric.spline import interpolate
-from ..numeric.vectors import Array, normalize
-from .capsule import RestPose
-from .settings import TICK
+from ..numeric.vectors import Array, argmin_by, length, normalize
+from .ground import Ground
+from .solid import RestPose
+from .stance import Stance
 
 _FEET, _AHEAD, _UP, _TOP = (slice(first, first + 3) for first in range(0, 12, 3))
-_DISTANCE, _FACET = 12, 13
+_DISTANCE, _TIME, _ROW, _FACET, _TIGHT = range(12, 17)
 _LANDING = -0.5  # The facet of a landing, which no ground has: the keys beside it are all put back.
-
-Heights = Callable[[Array, Array, Array, Array], Array]
-"""How far the ground is above some feet, given the walkers' rows, the feet, up and the times."""
 
 
 class History:
-    def __init__(self, starts: Array) -> None:
-        self._starts = starts
-        self._ticks: list[Array] = []
-        self._landings: list[list[tuple[float, Array]]] = [[] for _ in starts]
+    def __init__(self, start: Stance) -> None:
+        self._notes: list[Array] = []
+        count = len(start.time)
+        self.add(np.arange(count), start, np.full(count, np.nan), np.zeros(count))
 
     def __len__(self) -> int:
-        return len(self._ticks)
+        return len(self._notes)
 
-    def add(self, feet: Array, ahead: Array, up: Array, top: Array, distance: Array, facet: Array) -> None:
-        """Notes the next tick. `facet` is a number for the ground under each, or NaN."""
-        self._ticks.append(np.column_stack([feet, ahead, up, top, distance, facet]))
+    def add(self, rows: Array, stance: Stance, facets: Array, tight: Array) -> None:
+        """`facets` has a number for the ground under each, or NaN. `tight` is who came past an obstacle."""
+        pose = stance.feet, stance.ahead, stance.up, stance.top, stance.distance
+        self._notes.append(np.column_stack([*pose, stance.time, rows, facets, tight]))
 
-    def land(self, row: int, time: float, point: Array) -> None:
-        """Notes a landing between two ticks, which gets a key of its own."""
-        self._landings[row].append((time, point))
+    def land(self, rows: Array, stance: Stance) -> None:
+        """Notes landings between two ticks, which get keys of their own."""
+        self.add(rows, stance, np.full(len(rows), _LANDING), np.zeros(len(rows)))
 
-    def outputs(self, rest: RestPose, clock: Clock, heights: Heights) -> list[Output]:
-        every = enumerate(np.stack(self._ticks, axis=1))
-        frames, states, crossing = zip(*(self._keys(row, ticks, clock) for row, ticks in every), strict=True)
+    def outputs(self, rest: RestPose, clock: Clock, ground: Ground) -> list[Output]:
+        notes = np.concatenate(self._notes)
+        notes = notes[np.argsort(notes[:, _ROW].astype(np.int32), kind="stable")]
+        every = zip(
+            np.split(notes, np.flatnonzero(np.diff(notes[:, _ROW])) + 1), rest.solids.leeway, strict=True
+        )
+        frames, states, spans = zip(*(_keys(own, leeway, clock) for own, leeway in every), strict=True)
         counts = [len(each) for each in frames]
-        rows, state = np.arange(len(counts)).repeat(counts), np.concatenate(states)
+        rows, state, span = (
+            np.arange(len(counts)).repeat(counts),
+            np.concatenate(states),
+            np.concatenate(spans),
+        )
         feet, up = state[:, _FEET], normalize(state[:, _UP])
 
         # Between ticks the path is a chord, so a key between two facets is put back on the ground.
-        on = np.flatnonzero(np.concatenate(crossing))
-        height = heights(rows[on], feet[on], up[on], np.concatenate(frames)[on] / clock.fps)
+        on = np.flatnonzero(span >= 0)
+        reach = rest.solids.knee[rows[on]], rest.solids.knee[rows[on]] + span[on]
+        _, height = ground.probe(rows[on], feet[on], up[on], *reach, state[on, _TIME])
         feet[on] += up[on] * np.where(np.isfinite(height), height, 0)[:, None]
         origins = feet + up * rest.height[rows, None]
 
@@ -60,19 +66,30 @@ class History:
             for keys, at, turn, far in zip(frames, *apart, strict=True)
         ]
 
-    def _keys(self, row: int, states: Array, clock: Clock) -> tuple[Array, Array, Array]:
-        """One walker's key frames, its state on each, and which fall between two facets."""
-        times = self._starts[row] + np.arange(len(states)) * TICK
-        frames = clock.whole_frames(times[0], times[-1])
-        if self._landings[row]:
-            moments, points = map(np.array, zip(*self._landings[row], strict=True))
-            landed = interpolate(moments, times, states)
-            landed[:, _FEET], landed[:, _FACET] = points, _LANDING
-            where = np.searchsorted(times, moments)
-            times, states = np.insert(times, where, moments), np.insert(states, where, landed, axis=0)
-            frames = np.union1d(
-                frames, [clock.frame(time) for time in moments if time * clock.fps < frames[-1]]
-            )
-        after = np.clip(times.searchsorted(frames / clock.fps), 1, len(times) - 1)
-        crossing = np.abs(states[after, _FACET] - states[after - 1, _FACET]) > 0
-        return frames, interpolate(frames / clock.fps, times, states), crossing
+
+def _keys(notes: Array, leeway: float, clock: Clock) -> tuple[Array, Array, Array]:
+    """One walker's key frames and its state on each. For one between two facets their distance, else -1."""
+    times = notes[:, _TIME]
+    frames = clock.whole_frames(times[0], times[-1])
+    if len(landings := times[notes[:, _FACET] == _LANDING]):
+        frames = np.union1d(frames, [clock.frame(time) for time in landings if time * clock.fps < frames[-1]])
+    if notes[:, _TIGHT].any() and len(frames):
+        frames = _with_corners(frames, notes, leeway, clock)
+    after = np.clip(times.searchsorted(frames / clock.fps), 1, len(times) - 1)
+    step = notes[after] - notes[after - 1]
+    span = np.where(np.abs(step[:, _FACET]) > 0, length(step[:, _FEET]), -1)
+    return frames, interpolate(frames / clock.fps, times, notes), span
+
+
+def _with_corners(frames: Array, notes: Array, leeway: float, clock: Clock) -> Array:
+    """More keys where the way from one to the next would cut a corner that it made round an obstacle."""
+    moments, feet, tight = notes[:, _TIME] * clock.fps, notes[:, _FEET], notes[:, _TIGHT] > 0
+    corners = np.flatnonzero((tight | np.roll(tight, -1)) & (frames[0] < moments) & (moments < frames[-1]))
+    while True:
+        cut = length(
+            interpolate(moments[corners], frames, interpolate(frames, moments, feet)) - feet[corners]
+        )
+        worst = argmin_by(frames.searchsorted(moments[corners]), -cut)
+        if not len(worst := worst[cut[worst] > leeway]):
+            return frames
+        frames = np.union1d(frames, moments[corners[worst]])

@@ -1,43 +1,34 @@
-"""How walkers move: on each tick they are carried, steer, slide along walls, and settle on the ground."""
+"""How walkers move: on each tick they steer, are carried, move their solids, and note where they are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import NoFloor, OffCenter, TooSteep
-from ..collision.world import CollisionFilter, RayHits
+from ..collision.neighborhood import Neighborhood
+from ..collision.triangles import carried
+from ..collision.world import CollisionFilter
 from ..core.actor import Actor, Law, Outcome, Round
-from ..core.events import EventKind, SimEvent
 from ..core.gravity import Gravity
 from ..core.traits import Traits, Wait
 from ..core.view import View
 from ..numeric.quaternions import basis, damp_fraction, from_rotation_vector, rotate, rotation_between
-from ..numeric.vectors import (
-    Array,
-    angle,
-    cross,
-    dot,
-    inverse,
-    length,
-    normalize,
-    reject,
-    transform_point,
-    transform_vector,
-)
-from ..tolerances import FAR, INSTANT, TINY
+from ..numeric.tables import put, take
+from ..numeric.vectors import UP, Array, angle, dot, length, normalize, reject, transform_vector
+from ..tolerances import INSTANT, TINY
 from ..work import Work
-from .capsule import SLACK, THINNEST, measure
+from .controller import Move, advance
 from .ground import Ground
 from .history import History
+from .reports import Reports
 from .settings import TICK, Walker
-from .steering import Steering
-from .walls import Slide, Walls
+from .slide import Wish
+from .solid import measure
+from .stance import Stance
+from .steering import Inputs, Steering
+from .surroundings import Frame, Surroundings, survey
 
-_SPELL = 0.5  # Seconds free of an obstacle after which meeting it again is news.
-_SHEER = 1e-3  # The cosine below which a slope's gradient is not worked out.
-_TRIANGLES = 2.0**30  # More than any collider has, so that each facet of the world gets its own number.
+_BRIEFEST = 1 / 64  # Of a tick. Keys can be no closer.
 
 
 def run(actors: Sequence[Actor[Walker]], view: View, _round: Round) -> Work[list[Outcome]]:
@@ -53,27 +44,21 @@ def run(actors: Sequence[Actor[Walker]], view: View, _round: Round) -> Work[list
 LAW = Law(Traits(Wait.NOBODY), run)
 
 
-class _Fall(NamedTuple):
-    """What gravity does to the walkers in one tick."""
+class _Span(NamedTuple):
+    """Some walkers in a tick or a part of one: where they would be carried, and what they would do."""
 
+    rows: Array
+    stance: Stance
+    end: Frame
+    wish: Wish
+    stride: Array
+    rise: Array
+    """The speed upward at the start, after any leap."""
     leaps: Array
-    airborne: Array
-    drop: Array
 
-
-@dataclass
-class _Footing:
-    """Where the walkers' feet would come down, and the ground there."""
-
-    feet: Array
-    up: Array
-    hits: RayHits
-    on: Array
-    """Who reaches that ground."""
-    height: Array
-    """Of that ground over their feet."""
-    gain: Array
-    """Of that ground over where they stood."""
+    @property
+    def seconds(self) -> Array:
+        return self.end.time - self.stance.time
 
 
 class Crowd:
@@ -85,223 +70,177 @@ class Crowd:
         passes = {ignore: view.travelers | ignore for ignore in {actor.ignore for actor in actors}}
         filters = [CollisionFilter(passes[a.ignore], parts) for a, parts in zip(actors, planets, strict=True)]
         masks, self._rest = self._world.masks(filters), measure(actors, view)
-        self._capsules = self._rest.capsules
-        self._ground, self._walls = Ground(self._world, masks), Walls(self._world, masks, self._capsules)
+        self._neighborhood = Neighborhood(self._world, masks)
+        self._ground = Ground(self._world, masks, self._rest.solids)
         self._outcomes = [Outcome(actor) for actor in actors]
-        for row in np.flatnonzero(self._rest.aside):
-            self._outcomes[row].warn(OffCenter(float(self._rest.aside[row])))
-        self.steering = Steering(actors, view, self._gravity, self._outcomes)
+        self.steering = Steering(actors, view, self._gravity, self._ground, self._outcomes)
+        self._reports = Reports(view, self._outcomes, self._rest, self._ground, self.steering)
         self._speed = np.array([actor.settings.speed for actor in actors])
         self._jump = np.array([actor.settings.jump_height for actor in actors])
-        self._align = damp_fraction(np.array([[actor.settings.align_rate] for actor in actors]), TICK)
+        self._align = np.array([actor.settings.align_rate for actor in actors])
 
-        count, rest = len(actors), self._rest
-        self._start = self.times = np.array([actor.start for actor in actors])
-        self._top, self._up = rest.axes[..., 2], self._gravity.ups(rest.origin, self.times)
-        self._ahead = rotate(rotation_between(self._top, self._up), rest.axes[..., 1])
-        self._feet = rest.origin - self._up * rest.height[:, None]
-        self._rise, self._climbed, self._distance = np.zeros((3, count))
-        self._drift = np.zeros((count, 3))
-        self._against: dict[int, str] = {}
-        self._scrapes: dict[tuple[int, str], float] = {}
-        self._history = History(self._start)
-        self._record(np.full(count, np.nan))
-        self._stand(planets)
+        self._start, self._ticks = np.array([actor.start for actor in actors]), 0
+        self._stance = Stance.at_rest(self._rest, self._gravity, self._start)
+        self._history = History(self._stance)
+        self._ground.stand(self._stance, self._gravity, planets)
 
-    def _stand(self, planets: Sequence[frozenset[str]]) -> None:
-        """Puts those that start on or in the ground on top of it."""
-        to_center = length(self._feet - self._gravity.centers(self.times))
-        above = np.maximum(self._capsules.step, self._rest.tall / 2) + SLACK
-        below = np.where(self._gravity.planetary, to_center, FAR)
-        hits, height = self._ground.first(self._feet, self._up, above, below, self.times, planets)
-        self._floating = hits.collider < 0
-        for row in np.flatnonzero(self._floating).tolist():
-            self._outcomes[row].warn(NoFloor())
-        standing = height > -SLACK
-        self._feet = self._feet + self._up * np.where(standing, height, 0)[:, None]
-        self._floor = np.where(standing, hits.collider, -1)
-        self._normal = np.where(standing[:, None], hits.normal, self._up)
+    @property
+    def times(self) -> Array:
+        return self._stance.time
 
     def step(self) -> None:
-        times = self._start + len(self._history) * TICK
-        carried = self._ride(times)
-        inputs = self.steering.inputs(self._feet, self._ahead, self._up, self.times, self._against)
-        stride, slope = inputs.throttle * self._speed * TICK, self._slope()
-        wanted = self._walk(stride, inputs.turn, slope)
-        slide = self._walls.slide(self._feet, basis(self._ahead, self._up), wanted, times)
-        fall = self._fall(inputs.jump, carried)
-        footing = self._find_footing(slide.moves, slope, fall, times)
-        self._refuse_steep(footing, slide, fall)
-        self._land(footing, fall)
-        self._settle(footing, fall, stride, times)
-        self._report_stops(slide, wanted, times)
-        self._finish(footing, times)
+        """One tick. A walker takes it in parts where a straight move would be too coarse."""
+        inputs = self.steering.inputs(self._stance, self._reports.take_obstacles())
+        done, part = np.zeros(len(self._start)), np.ones(len(self._start))
+        while len(rows := np.flatnonzero(done < 1)):
+            until = self._start[rows] + (self._ticks + done[rows] + part[rows]) * TICK
+            span = self._intend(rows, take(inputs, rows), part[rows], done[rows] == 0, until)
+            kept = self._attempt(span, part[rows] > _BRIEFEST)
+            done[rows] += part[rows] * kept
+            part[rows] *= np.where(kept, np.where(done[rows] % (2 * part[rows]) == 0, 2, 1), 0.5)
+        if not self._ticks:
+            self._reports.began(self._stance)
+        self._ticks += 1
 
-    def _ride(self, times: Array) -> Array:
-        """Moves each with the ground that it stands on, or stood on. Returns how far."""
-        carried = self._drift * TICK
-        rows = np.flatnonzero(self._floor >= 0)
-        carried[rows] = 0
-        if len(rows := rows[self._world.moves[self._floor[rows]]]):
-            back = inverse(self._world.matrices(self._floor[rows], self.times[rows]))
-            forth = self._world.matrices(self._floor[rows], times[rows])
-            feet, ahead = self._feet[rows], self._ahead[rows]
-            carried[rows] = transform_point(forth, transform_point(back, feet)) - feet
-            self._ahead[rows] = normalize(transform_vector(forth, transform_vector(back, ahead)), ahead)
-        self._feet = self._feet + carried
-        self._upright(times)
-        return carried
+    def _intend(self, rows: Array, inputs: Inputs, part: Array, may_leap: Array, until: Array) -> _Span:
+        stance, gravity, seconds = take(self._stance, rows), self._gravity.take(rows), part * TICK
+        end, standing = self._ride(stance, gravity, until), stance.floor >= 0
+        stride, turn = inputs.throttle * self._speed[rows] * seconds, inputs.turn * part
+        normal = np.einsum("ni,nij->nj", stance.normal, end.axes)
+        move = _arc(stride, turn, np.where(standing[:, None], normal, UP))
 
-    def _upright(self, times: Array) -> None:
-        up = self._gravity.ups(self._feet, times)
-        if self._gravity.planetary.any():
-            self._drift = rotate(rotation_between(self._up, up), self._drift)
-        self._up, self._ahead = up, normalize(reject(self._ahead, up), self._ahead)
-
-    def _slope(self) -> Array:
-        """The gradient of the ground, where that can be walked."""
-        upness = dot(self._normal, self._up)
-        walkable = (self._floor >= 0) & self._capsules.can_walk(upness)
-        return reject(self._normal, self._up) * (-1 / np.maximum(upness, _SHEER) * walkable)[:, None]
-
-    def _walk(self, stride: Array, turn: Array, slope: Array) -> Array:
-        """Turns each walker, and returns the level chord of an arc that is `stride` long on its slope."""
-        left = cross(self._up, self._ahead)
-        heading, self._ahead = (
-            self._ahead * np.cos(each)[:, None] + left * np.sin(each)[:, None] for each in (turn / 2, turn)
+        # Whoever leaves the ground keeps the speed with which that lifted it.
+        lift = dot(end.feet - stance.feet, end.axes[..., 2]) / seconds * standing
+        leaps = inputs.jump & may_leap & standing & ~stance.slips & (self._jump[rows] > 0)
+        rise = np.where(
+            standing, lift + np.sqrt(2 * gravity.strength * self._jump[rows]) * leaps, stance.rise
         )
-        chord = stride * np.sinc(turn / 2 / np.pi) / np.sqrt(1 + dot(heading, slope) ** 2)
-        return heading * chord[:, None]
+        grounded = standing & ~leaps
+        fall = (rise - lift - gravity.strength * seconds / 2) * seconds * ~stance.floats
+        move[:, 2] = np.where(grounded, move[:, 2], fall - _curvature(gravity, end, move))
+        return _Span(rows, stance, end, Wish(move, turn, grounded), stride, rise, leaps)
 
-    def _fall(self, jumping: Array, carried: Array) -> _Fall:
-        """Whoever leaves the ground keeps the velocity with which that `carried` it."""
-        up, grounded, strength = self._up, self._floor >= 0, self._gravity.strength
-        leaps = jumping & grounded & (self._jump > 0)
-        self._rise = np.where(leaps, np.sqrt(2 * strength * self._jump) + dot(carried, up) / TICK, self._rise)
-        self._drift = np.where(grounded[:, None], reject(carried, up) / TICK, self._drift)
-        airborne = (~grounded | leaps) & ~self._floating
-        return _Fall(leaps, airborne, np.where(airborne, strength * TICK**2 / 2 - self._rise * TICK, 0))
-
-    def _find_footing(self, moves: Array, slope: Array, fall: _Fall, times: Array) -> _Footing:
-        lift = dot(moves, slope) * ~fall.airborne
-        feet = self._feet + moves + self._up * lift[:, None]
-        feet, up = self._round_planet(feet, fall.airborne | self._floating, times)
-        reach = self._capsules.step + length(moves) * self._capsules.grade + SLACK
-        below = np.where(fall.airborne, np.maximum(fall.drop, 0), np.where(self._floating, SLACK, reach))
-        hits, height = self._ground.probe(np.arange(len(feet)), feet, up, reach, below, times)
-        on = (hits.collider >= 0) & ~(fall.airborne & (height < -fall.drop))
-        height[~on] = 0
-        return _Footing(feet, up, hits, on, height, height + lift)
-
-    def _round_planet(self, feet: Array, aloft: Array, times: Array) -> tuple[Array, Array]:
-        """New places for the feet, and up there. On a planet, to go level while `aloft` is to go round it."""
-        if not self._gravity.planetary.any():
-            return feet, self._up
-        centers = self._gravity.centers(times)
-        rounded = centers + normalize(feet - centers) * length(self._feet - centers)[:, None]
-        feet = np.where((self._gravity.planetary & aloft)[:, None], rounded, feet)
-        return feet, self._gravity.ups(feet, times)
-
-    def _refuse_steep(self, footing: _Footing, slide: Slide, fall: _Fall) -> None:
-        """A walker too thin for the walls to stop gets one step up a steep slope, and then goes along it."""
-        normal = footing.hits.normal
-        steep = footing.on & ~self._capsules.can_walk(dot(normal, footing.up))
-        climbed = np.where(steep, np.maximum(self._climbed + footing.gain, 0), 0)
-        refused = steep & ~fall.airborne & (climbed > np.maximum(self._capsules.step, self._climbed + SLACK))
-        self._climbed = np.where(refused, self._climbed, climbed)
-        if refused.any():
-            along = reject(slide.moves, normalize(reject(normal, footing.up)))
-            footing.feet[refused], footing.height[refused] = (self._feet + along)[refused], 0
-            slide.stoppers[refused], slide.points[refused] = (
-                footing.hits.collider[refused],
-                self._feet[refused],
-            )
-
-    def _land(self, footing: _Footing, fall: _Fall) -> None:
-        """Finds the moment within the tick at which each that was falling meets the ground."""
-        for row in np.flatnonzero(footing.on & fall.airborne & ~fall.leaps).tolist():
-            rise, strength, height = (
-                self._rise[row],
-                max(self._gravity.strength[row], TINY),
-                footing.height[row],
-            )
-            speed = np.sqrt(max(rise * rise - 2 * strength * min(height, 0), 0))
-            seconds = min((rise + speed) / strength, TICK)
-            time, point = self.times[row] + seconds, footing.feet[row] + footing.up[row] * height
-            point = point - reject(point - self._feet[row], self._up[row]) * (1 - seconds / TICK)
-            if INSTANT < seconds < TICK - INSTANT:
-                self._history.land(row, time, point)
-            self._report(
-                EventKind.LAND, row, time, footing.hits.collider[row], point, footing.hits.normal[row]
-            )
-
-    def _settle(self, footing: _Footing, fall: _Fall, stride: Array, times: Array) -> None:
-        """Puts the feet on the ground, or as far along their fall as they get."""
-        feet, up, on, height = footing.feet, footing.up, footing.on, footing.height
-        self._rise = np.where(on | ~fall.airborne, 0, self._rise - self._gravity.strength * TICK)
-        drop = self._duck(np.flatnonzero(fall.airborne & ~on & (fall.drop < 0)), feet, up, fall.drop, times)
-        walked = length(feet + up * (height * ~fall.airborne)[:, None] - self._feet)
-        self._distance += np.sign(stride) * np.minimum(walked, np.abs(stride))
-        self._feet = feet + up * np.where(on, height, -drop)[:, None]
-        self._floor, self._normal = np.where(on, footing.hits.collider, -1), footing.hits.normal
-        self._floating &= ~on
-
-    def _duck(self, rows: Array, feet: Array, up: Array, drop: Array, times: Array) -> Array:
-        """Ends the rise of those whose heads meet a ceiling."""
+    def _ride(self, stance: Stance, gravity: Gravity, until: Array) -> Frame:
+        """Where the ground that each stands on takes it. In the air it drifts on as that last moved."""
+        standing = stance.floor >= 0
+        feet = stance.feet + stance.drift * ((until - stance.time) * ~standing)[:, None]
+        ahead, rows = stance.axes[..., 1].copy(), np.flatnonzero(standing)
+        rows = rows[self._world.moves[stance.floor[rows]]]
         if len(rows):
-            tall = np.maximum(self._rest.tall, self._capsules.step + THINNEST)[rows]
-            hits, depth = self._ground.probe(
-                rows, feet[rows], -up[rows], -tall / 2, tall - drop[rows], times[rows]
-            )
-            under = rows[hits.collider >= 0]
-            drop[under], self._rise[under] = np.minimum(tall + depth, 0)[hits.collider >= 0], 0
-        return drop
+            facet = stance.floor[rows], stance.facet[rows]
+            before, after = (self._world.corners(*facet, time[rows]) for time in (stance.time, until))
+            feet[rows], nose = (carried(before, after, at) for at in (feet[rows], feet[rows] + ahead[rows]))
+            ahead[rows] = nose - feet[rows]
+        elif not gravity.planetary.any():
+            return Frame(feet, stance.axes, until)
+        return Frame(feet, _upright(ahead, gravity.ups(feet, until)), until)
 
-    def _report_stops(self, slide: Slide, moves: Array, times: Array) -> None:
-        """One event for each spell against an obstacle, however often it bumps along it."""
-        wanted, moved = length(moves), length(slide.moves)
-        stopped = np.flatnonzero((wanted > 0) & (slide.stoppers >= 0)).tolist()
-        self._against = {row: self._world.name(slide.stoppers[row]) for row in stopped}
-        for row, part in self._against.items():
-            spell = row, self._view.whole(part)
-            if times[row] - self._scrapes.get(spell, -np.inf) > _SPELL and not self.steering.seeks(row, part):
-                time = times[row] - TICK * (1 - min(moved[row] / wanted[row], 1))
-                self._report(EventKind.BLOCKED, row, time, slide.stoppers[row], slide.points[row], None)
-                if slide.stoppers[row] == self._floor[row]:
-                    self._outcomes[row].facts[:] = [TooSteep(part)]
-            self._scrapes[spell] = times[row]
+    def _attempt(self, span: _Span, may_refuse: Array) -> Array:
+        """Moves those for whom the span is short enough, and returns who they are."""
+        stance, solids = span.stance, take(self._rest.solids, span.rows)
+        start = Frame(stance.feet, stance.axes, stance.time)
+        around = survey(self._neighborhood, span.rows, solids, start, span.end, span.wish.move)
+        kept = (around.bend <= solids.leeway) | ~may_refuse
+        if len(picks := np.flatnonzero(kept)):
+            span, around = take(span, picks), around.take(picks)
+            move = advance(around, span.wish)
+            kept[picks] = fine = ~(move.hasty & may_refuse[picks])
+            if len(picks := np.flatnonzero(fine)):
+                self._arrive(take(span, picks), around.take(picks), take(move, picks))
+        return kept
 
-    def _report(
-        self, kind: EventKind, row: int, time: float, collider: int, point: Array, normal: Array | None
-    ) -> None:
-        clock, outcome = self._view.clock, self._outcomes[row]
-        if time <= clock.end:
-            other = self._view.whole(self._world.name(collider))
-            outcome.events.append(SimEvent(kind, clock.frame(time), outcome.actor.name, other, point, normal))
+    def _arrive(self, span: _Span, around: Surroundings, move: Move) -> None:
+        rows, was, end, slid, support = span.rows, span.stance, span.end, move.slide, move.footing.support
+        gravity, standing = self._gravity.take(rows), support.collider >= 0
+        offset = np.column_stack([slid.move[:, :2], np.where(standing, support.height, slid.move[:, 2])])
+        feet = end.world(offset)
+        up = gravity.ups(feet, end.time)
+        nose = np.column_stack([-np.sin(slid.turn), np.cos(slid.turn), np.zeros(len(rows))])
+        drift = np.where((was.floor >= 0)[:, None], (end.feet - was.feet) / span.seconds[:, None], was.drift)
+        rise = span.rise - gravity.strength * span.seconds * ~span.wish.grounded
+        walked = length(np.where(span.wish.grounded[:, None], offset, offset * (1 - UP)))
+        stance = Stance(
+            time=end.time,
+            feet=feet,
+            axes=_upright(transform_vector(end.axes, nose), up),
+            top=_lean(was.top, up, damp_fraction(self._align[rows], span.seconds)),
+            distance=was.distance + np.sign(span.stride) * np.minimum(walked, np.abs(span.stride)),
+            floor=support.collider,
+            facet=support.triangle,
+            normal=transform_vector(end.axes, support.normal),
+            slips=move.footing.slips,
+            rise=np.where(slid.ducked, np.minimum(rise, 0) * slid.found, rise),
+            drift=_level(drift, end.axes[..., 2], up),
+            floats=was.floats & ~standing,
+        )
+        put(self._stance, rows, stance)
+        self._land(span, move, stance, offset)
+        self._history.add(rows, stance, self._facets(rows, stance, move.footing.plumb), move.tight)
+        self._reports.moved(rows, was, end, span.wish, move)
 
-    def _finish(self, footing: _Footing, times: Array) -> None:
-        """Leans each toward its new up, and records the tick. A facet that moves is never the same twice."""
-        self._upright(times)
-        self._top, self.times = _lean(self._top, self._up, self._align), times
-        facets, collider = np.full(len(times), np.nan), footing.hits.collider[footing.on]
-        still = footing.hits.triangle[footing.on] + collider * _TRIANGLES
-        facets[footing.on] = np.where(self._world.moves[collider], -len(self._history), still)
-        self._record(facets)
+    def _land(self, span: _Span, move: Move, stance: Stance, offset: Array) -> None:
+        """Finds the moment within the span at which each that was falling meets the ground."""
+        was = span.stance
+        if not len(picks := np.flatnonzero((stance.floor >= 0) & (was.floor < 0) & ~was.floats)):
+            return
+        rows, rise, whole = span.rows[picks], span.rise[picks], span.seconds[picks]
+        strength = np.maximum(self._gravity.strength[rows], TINY)
+        speed = np.sqrt(rise * rise - 2 * strength * np.minimum(offset[picks, 2], 0))
+        seconds = np.minimum((rise + speed) / strength, whole)
+        landed = take(was, picks).toward(take(stance, picks), seconds / whole)
+        up = stance.axes[picks, :, 2]
+        landed.feet[:] += up * dot(stance.feet[picks] - landed.feet, up)[:, None]
+        # Beside an obstacle, only the straight way to the end of the span is known to be free.
+        keyed = np.flatnonzero((seconds > INSTANT) & (seconds < whole - INSTANT) & ~move.tight[picks])
+        self._history.land(rows[keyed], take(landed, keyed))
+        fell = (
+            (was.rise[picks] != 0) | (offset[picks, 2] < -self._rest.solids.slack[rows]) | (self._ticks > 0)
+        )
+        self._reports.landed(rows[fell], take(landed, np.flatnonzero(fell)))
 
-    def _record(self, facet: Array) -> None:
-        self._history.add(self._feet, self._ahead, self._up, self._top, self._distance, facet)
+    def _facets(self, rows: Array, stance: Stance, plumb: Array) -> Array:
+        """A number for the facet that each one's feet belong on, or NaN. One that moves is never the same.
 
-    def _heights(self, rows: Array, feet: Array, up: Array, times: Array) -> Array:
-        """How far the ground is above some feet that are within a tick's walk of it."""
-        reach = (self._capsules.step + self._speed * TICK * self._capsules.grade + SLACK)[rows]
-        return self._ground.probe(rows, feet, up, reach, reach, times)[1]
+        A point has no foot to rest on an edge, so it is shown on whatever is just under it.
+        """
+        known = plumb & ~self._world.moves[stance.floor * plumb] if plumb.any() else plumb
+        unknown = np.where(
+            plumb | (self._rest.is_point[rows] & (stance.floor >= 0)), -1 - len(self._history), np.nan
+        )
+        return np.where(known, stance.facet * len(self._world.moves) + stance.floor, unknown)
 
     def outcomes(self) -> list[Outcome]:
         """What has happened so far."""
-        outputs = self._history.outputs(self._rest, self._view.clock, self._heights)
+        outputs = self._history.outputs(self._rest, self._view.clock, self._ground)
         for outcome, output in zip(self._outcomes, outputs, strict=True):
             outcome.outputs[outcome.actor.name] = output
         return self._outcomes
+
+
+def _arc(stride: Array, turn: Array, normal: Array) -> Array:
+    """The chord of an arc that is `stride` long on ground that has some normal."""
+    sine, cosine = np.sin(turn / 2), np.cos(turn / 2)
+    climb = (sine * normal[:, 0] - cosine * normal[:, 1]) / np.maximum(normal[:, 2], TINY)
+    chord = stride * np.sinc(turn / 2 / np.pi) / np.hypot(1, climb)
+    return np.column_stack([-sine, cosine, climb]) * chord[:, None]
+
+
+def _curvature(gravity: Gravity, frame: Frame, move: Array) -> Array | float:
+    """How far a planet falls away under a level move."""
+    if not gravity.planetary.any():
+        return 0.0
+    radius = length(frame.feet - gravity.centers(frame.time))
+    return (np.hypot(radius, length(move[:, :2])) - radius) * gravity.planetary
+
+
+def _upright(ahead: Array, up: Array) -> Array:
+    return basis(normalize(reject(ahead, up), ahead), up)
+
+
+def _level(drift: Array, was_up: Array, up: Array) -> Array:
+    """The level part of a velocity, taken round a planet to where up is another way."""
+    drift = reject(drift, was_up)
+    return normalize(reject(drift, up)) * length(drift)[:, None] if drift.any() else drift
 
 
 def _lean(top: Array, up: Array, fraction: Array) -> Array:
@@ -309,4 +248,4 @@ def _lean(top: Array, up: Array, fraction: Array) -> Array:
     if np.array_equal(top, up):
         return top
     axis = normalize(rotation_between(top, up)[:, 1:])
-    return normalize(rotate(from_rotation_vector(axis * angle(top, up)[:, None] * fraction), top))
+    return normalize(rotate(from_rotation_vector(axis * (angle(top, up) * fraction)[:, None]), top))

@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import EmptyRoute, NoGoal
+from ..causes import EmptyRoute, NoGoal, OtherFloor
 from ..core.actor import Actor, Outcome
 from ..core.events import EventKind, SimEvent
 from ..core.gravity import Gravity
 from ..core.view import View
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import ZERO, Array, angle, cross, dot, length, reject
-from ..tolerances import TINY
+from ..tolerances import FAR, TINY
+from .ground import Ground
 from .settings import TICK, Control, Walker
+from .stance import Stance
 
 _WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is the mean of these, so no key at 120 fps is missed.
 _PRESSED = 0.1  # The mean of a jump's input that counts: any one of those moments.
@@ -33,9 +35,14 @@ class Inputs(NamedTuple):
 
 class Steering:
     def __init__(
-        self, actors: Sequence[Actor[Walker]], view: View, gravity: Gravity, outcomes: Sequence[Outcome]
+        self,
+        actors: Sequence[Actor[Walker]],
+        view: View,
+        gravity: Gravity,
+        ground: Ground,
+        outcomes: Sequence[Outcome],
     ) -> None:
-        self._clock, self._gravity, self._outcomes = view.clock, gravity, outcomes
+        self._clock, self._gravity, self._ground, self._outcomes = view.clock, gravity, ground, outcomes
         walkers = [actor.settings for actor in actors]
         self._speed, self._rate, self._reach = np.array([(w.speed, w.turn_rate, w.reach) for w in walkers]).T
         self.take_inputs([(walker.throttle, walker.steer, walker.jump) for walker in walkers])
@@ -65,10 +72,9 @@ class Steering:
         goal = self._current()[row]
         return goal >= 0 and part in self._goals[goal].parts
 
-    def inputs(
-        self, feet: Array, ahead: Array, up: Array, times: Array, against: Mapping[int, str]
-    ) -> Inputs:
-        """For the tick that follows `times`. `against` has the parts that some walkers have run into."""
+    def inputs(self, stance: Stance, against: Mapping[int, str]) -> Inputs:
+        """For the next tick. `against` has the parts that some walkers have run into."""
+        feet, ahead, up, times = stance.feet, stance.ahead, stance.up, stance.time
         keyed = self._keyed(times)
         if not self._goals:
             return keyed
@@ -78,6 +84,7 @@ class Steering:
         distance = self._distances(feet, point, gap, times)
         present = (self._lifespans[goal, 0] <= times) & (times <= self._lifespans[goal, 1])
         there = present & (distance <= self._reach + _THERE)
+        there[self._on_other_floors(np.flatnonzero(there & ~self._there), stance, goal, point)] = False
         there[[row for row, part in against.items() if self.seeks(row, part)]] = True
         self._arrive(there, goal, feet, distance, times)
         seeking = present & (distance > self._reach) & ~(there & ~self._follows)
@@ -97,6 +104,25 @@ class Steering:
         centers = self._gravity.centers(times)
         arcs = angle(feet - centers, point - centers) * length(feet - centers)
         return np.where(self._gravity.planetary, arcs, length(gap))
+
+    def _on_other_floors(self, rows: Array, stance: Stance, goal: Array, point: Array) -> Array:
+        """Of some that are plumb with their goals, those whose goals stand on ground out of their reach."""
+        if not len(rows):
+            return rows
+        solids, up = self._ground.solids, stance.up[rows]
+        within = (np.maximum(solids.reach[:, 1], solids.step) + self._reach)[rows]
+        line = solids.knee[rows], np.full(len(rows), FAR), stance.time[rows]
+        hits, height = self._ground.probe(rows, point[rows], up, *line)
+        height += dot(point[rows] - stance.feet[rows], up)
+        apart = (np.abs(height) > within) & (np.abs(dot(point[rows] - stance.feet[rows], up)) > within)
+        others = []
+        for pick in np.flatnonzero(apart & (hits.collider >= 0)).tolist():
+            row, floor = int(rows[pick]), self._ground.world.name(hits.collider[pick])
+            if not self.seeks(row, floor):
+                others.append(row)
+                if stance.floor[row] >= 0 and stance.time[row] <= self._clock.end:
+                    self._outcomes[row].warn(OtherFloor(self._goals[goal[row]].name, floor))
+        return np.array(others, int)
 
     def _arrive(self, there: Array, goal: Array, feet: Array, distance: Array, times: Array) -> None:
         """Reports those that have just got `there`, and moves each route on."""

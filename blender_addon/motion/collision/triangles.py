@@ -1,0 +1,39 @@
+"""Questions about triangles (N, 3, 3) that are already at hand."""
+
+import numpy as np
+
+from ..numeric.vectors import Array, affine, cross, dot, inverse, normalize, transform_point
+from ..tolerances import TINY
+
+_NEXT = [1, 2, 0]
+
+
+def face_normals(corners: Array) -> Array:
+    return normalize(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+
+
+def upward_normals(corners: Array) -> Array:
+    normals = face_normals(corners)
+    return normals * np.copysign(1, normals[:, 2:])
+
+
+def plane_heights(corners: Array, normals: Array, points: Array) -> Array:
+    """The z of each triangle's plane above or below a point."""
+    return points[:, 2] + dot(corners[:, 0] - points, normals) / np.maximum(normals[:, 2], TINY)
+
+
+def covers(corners: Array, points: Array) -> Array:
+    """Whether each triangle is straight above or below a point. No point slips between two neighbors."""
+    x, y = (corners[..., axis].T - points[:, axis] for axis in (0, 1))
+    areas = x * y[_NEXT] - y * x[_NEXT]
+    return (areas.min(axis=0) >= 0) | (areas.max(axis=0) <= 0)
+
+
+def carried(before: Array, after: Array, points: Array) -> Array:
+    """Where points go that are fixed to triangles, as those move and deform."""
+    return transform_point(_frames(after), transform_point(inverse(_frames(before)), points))
+
+
+def _frames(corners: Array) -> Array:
+    edges = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    return affine(np.stack([*edges, face_normals(corners)], axis=-1), corners[:, 0])

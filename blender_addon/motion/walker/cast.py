@@ -1,0 +1,169 @@
+"""Walkers' solids, swept against triangles by `gjk`.
+
+For each pair of a solid and a triangle, space is stretched until the solid's rounding is a ball of radius 1.
+So every tolerance here and in `gjk` follows the size of the body.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..collision import gjk
+from ..collision.contacts import facing
+from ..collision.triangles import carried
+from ..numeric.tables import take
+from ..numeric.vectors import CUBE, UP, Array, argmin_by, dot, length, normalize, transform_vector
+from .solid import Solids
+
+_SKIN = 1e-4  # A solid comes to rest so far from a surface, and is so much smaller, so its model touches.
+_SIZES = (
+    1,
+    0.9,
+    0.5,
+    0.1,
+    1e-3,
+)  # What is already deep in a solid meets the first of these that it is outside.
+_DIP = 0.5  # Of the angle that a face turns, times the way that a solid moves on it.
+_EASE = 1 / 30  # A solid that is in a surface backs out by so much a tick.
+
+
+class Triangles(NamedTuple):
+    """Each near one walker, in that walker's own space, at the start and the end of a span of time."""
+
+    walker: Array
+    collider: Array
+    number: Array
+    before: Array
+    after: Array
+    normal: Array
+    """At the end, and facing up."""
+
+
+class Push(NamedTuple):
+    """How far a move has to be put back along a normal."""
+
+    normal: Array
+    depth: Array
+
+
+class Impacts(NamedTuple):
+    pair: Array
+    walker: Array
+    fraction: Array
+    point: Array
+    normal: Array
+
+
+class Cast:
+    """Solids that start at some places, turned by `yaw`. One that starts in a triangle can go no deeper."""
+
+    def __init__(self, solids: Solids, triangles: Triangles, start: Array, yaw: Array) -> None:
+        self.triangles, self._solids = triangles, take(solids, triangles.walker)
+        self._start, self._yaw = start[triangles.walker], yaw[triangles.walker]
+        count = len(triangles.walker)
+        self._size, (offset, self.nearest) = np.zeros(count), np.zeros((2, count, 3))
+        deep, self._distance = np.arange(count), np.ones(count)
+        for size in _SIZES:
+            if len(deep):
+                self._size[deep] = size
+                pairs, middle = self._place(deep, self._start[deep], self._yaw[deep], triangles.before[deep])
+                offset[deep], point = gjk.nearest(CUBE, pairs.linear, pairs.corners)
+                self.nearest[deep] = middle + point * self._solids.rounding[deep]
+                deep = deep[length(offset[deep]) < 2 * _SKIN]
+        self._size[deep] = 0
+        self._distance, self._normal = length(offset), normalize(offset, UP)
+        self.free = (self._size == 1) & (self._distance > 1 - 2 * _SKIN)
+        """Which pairs start apart."""
+        travel = (triangles.after - triangles.before) / self._solids.rounding[:, None]
+        turns = np.abs(travel - travel[:, :1]).max(axis=(1, 2)) > _SKIN / 4
+        self._resting = (self._distance < self._size + _SKIN / 4) & ~turns
+        self._round = ~self._solids.half_size[:, :2].any(axis=1)
+        self._turns = turns
+        self.active = self._size > 0
+        """Which pairs can meet. Its owner may turn some off."""
+
+    def shrink(self, size: float) -> None:
+        self._size = np.minimum(self._size, size)
+        self._resting &= self._distance < self._size + _SKIN / 4
+
+    def ways_out(self, count: int) -> Array:
+        """For each of the walkers, a tick's move out of the surface that it is deepest in."""
+        moves, pairs = np.zeros((count, 3)), np.flatnonzero(self.active & ~self.free)
+        depth = 1 - self._distance[pairs] * (self._size[pairs] == 1)
+        deepest = argmin_by(self.triangles.walker[pairs], -depth)
+        pairs, depth = pairs[deepest], np.minimum(depth[deepest, None], _EASE)
+        moves[self.triangles.walker[pairs]] = self._normal[pairs] * self._solids.rounding[pairs] * depth
+        return moves * (1, 1, 0)
+
+    def impacts(self, end: Array, yaw: Array, moving: Array) -> Impacts:
+        """Triangles that the `moving` walkers would touch on their straight ways to `end` and `yaw`.
+
+        For one that presses on what it already touches, these are only those. Most moves beside a wall are so.
+        """
+        pair = np.flatnonzero(self.active & moving[self.triangles.walker])
+        walker, triangles = self.triangles.walker[pair], self.triangles
+        fraction, normal, point = np.full(len(pair), np.inf), self._normal[pair], self.nearest[pair]
+        if len(pair):
+            last, stop = self._place(pair, end[walker], yaw[walker], triangles.after[pair])
+            closes = gjk.gap_along(CUBE, last, normal) <= 0
+            presses = closes & self._resting[pair] & ((yaw[walker] == self._yaw[pair]) | self._round[pair])
+            fraction[presses], pressing = 0, np.zeros(len(end), bool)
+            pressing[walker[presses]] = True
+            if len(rows := np.flatnonzero(closes & ~pressing[walker])):
+                some = pair[rows]
+                first, start = self._place(some, self._start[some], self._yaw[some], triangles.before[some])
+                fraction[rows], normal[rows], spot = _touches(first, last.take(rows), normal[rows])
+                share = np.minimum(fraction[rows], 1)[:, None]
+                point[rows] = start + (stop[rows] - start) * share + spot * self._solids.rounding[some]
+        normal = normalize(normal / self._solids.rounding[pair])
+        return take(Impacts(pair, walker, fraction, point, normal), np.flatnonzero(fraction <= 1))
+
+    def pushes(self, hits: Impacts, end: Array, yaw: Array) -> list[Push]:
+        """What keeps some moves clear of what they hit: as that faces then, and if it turns, at the end."""
+        pair, end, yaw = hits.pair, end[hits.walker], yaw[hits.walker]
+        rounding, fraction = self._solids.rounding[pair], hits.fraction[:, None]
+        before, after = self.triangles.before[pair], self.triangles.after[pair]
+        beside = self._start[pair] + (end - self._start[pair]) * fraction
+        if (before != after).any():
+            beside += carried(before + (after - before) * fraction[..., None], after, hits.point) - hits.point
+        pushes = [Push(hits.normal, dot(beside - end, hits.normal) + _SKIN * length(hits.normal * rounding))]
+        if (self._turns[pair] | ((yaw != self._yaw[pair]) & ~self._round[pair])).any():
+            pairs, _ = self._place(pair, beside, yaw, after)
+            offset, _ = gjk.nearest(CUBE, pairs.linear, pairs.corners)
+            direction = normalize(offset, normalize(hits.normal * rounding))
+            normal, short = normalize(direction / rounding), _SKIN - gjk.gap_along(CUBE, pairs, direction)
+            depth = np.maximum(dot(beside - end, normal) + short * length(normal * rounding), 0)
+            # The gap to a face that turns is not straight in time, and may be least between the two.
+            dip = length(normal - hits.normal) * (length(beside - end) + rounding[:, 0]) * _DIP
+            pushes.append(Push(normal, depth + dip))
+        return pushes
+
+    def _place(self, pair: Array, feet: Array, yaw: Array, corners: Array) -> tuple[gjk.Placement, Array]:
+        """Some pairs in their stretched spaces, and where the middles of the solids are."""
+        solids, size = self._solids, self._size[pair]
+        middle, rounding, turn = solids.middle[pair], solids.rounding[pair], _yaw_matrices(yaw)
+        middle[:, 2] = solids.slack[pair] + (middle[:, 2] - solids.slack[pair]) * size
+        middle = feet + transform_vector(turn, middle)
+        linear = turn * (solids.half_size[pair] / rounding * size[:, None])[:, None]
+        margin = np.minimum(size, self._distance[pair]) - _SKIN
+        return gjk.Placement(linear, (corners - middle[:, None]) / rounding[:, None], margin), middle
+
+
+def first_of(hits: Impacts) -> Impacts:
+    """Each walker's earliest."""
+    return take(hits, argmin_by(hits.walker, hits.fraction))
+
+
+def _yaw_matrices(yaw: Array) -> Array:
+    matrices = np.zeros((len(yaw), 3, 3))
+    matrices[:, 0, 0] = matrices[:, 1, 1] = np.cos(yaw)
+    matrices[:, 1, 0], matrices[:, 0, 1], matrices[:, 2, 2] = np.sin(yaw), -np.sin(yaw), 1
+    return matrices
+
+
+def _touches(first: gjk.Placement, last: gjk.Placement, normal: Array) -> tuple[Array, Array, Array]:
+    """`gjk.time_of_impact`, which is done at once with a triangle whose own plane keeps it apart."""
+    face = facing(first.corners, normal)
+    apart = (gjk.gap_along(CUBE, first, face) > 0) & (gjk.gap_along(CUBE, last, face) > 0)
+    normal = np.where(apart[:, None], face, normal)
+    return gjk.time_of_impact(CUBE, first, last, normal, lambda pairs, *_: np.ones(len(pairs), bool))

@@ -1,0 +1,119 @@
+"""One move of some walkers' solids: slide along walls, step up, give way if squeezed, and settle."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numeric.tables import put, take
+from ..numeric.vectors import UP, Array, clamp_length, length
+from .cast import Cast, first_of
+from .footing import Footing, settle
+from .slide import Slide, Wish, follow_ground, slide
+from .surroundings import Surroundings
+
+_SQUEEZES = (
+    0.75,
+    0.5,
+    0.25,
+    0.1,
+    0.02,
+)  # The sizes in which a body that has no room tries to stay on its side.
+_FINE = (
+    1 / 8
+)  # Of its step and of its radius: a move that is too short to meet two things one after the other.
+
+
+class Move(NamedTuple):
+    slide: Slide
+    footing: Footing
+    tight: Array
+    """Whether any obstacle is near its way."""
+    squeezer: Array
+    """A collider that leaves it too little room, or -1."""
+    hasty: Array
+    """Whether it met more than one straight move can deal with. Shorter ones would take it further."""
+
+
+def advance(around: Surroundings, wish: Wish) -> Move:
+    """Most walkers have nothing in their way, and only follow the ground."""
+    count = len(around)
+    slid = Slide.unhindered(follow_ground(around, wish, wish.move[:, :2])[0], wish.turn)
+    tight, hasty, squeezer = *np.zeros((2, count), bool), np.full(count, -1)
+    tight[around.triangles.walker[around.in_way(np.zeros((count, 3)), slid.move, ~around.is_ground)]] = True
+    if len(rows := np.flatnonzero(tight)):
+        among, hasty[rows], squeezer[rows] = _among_obstacles(around.take(rows), take(wish, rows))
+        put(slid, rows, among)
+    move = Move(slid, settle(around, wish, slid), tight, squeezer, hasty)
+    if len(rows := np.flatnonzero(wish.grounded & (slid.wall >= 0) & (around.solids.step > 0))):
+        climbs, higher = _step_up(around.take(rows), take(wish, rows), take(slid, rows))
+        put(move, rows[climbs], take(higher, climbs))
+    fine = _FINE * np.maximum(around.solids.step, around.solids.radius)
+    move.hasty[:] &= length(wish.move) > fine
+    return move
+
+
+def _among_obstacles(around: Surroundings, wish: Wish) -> tuple[Slide, Array, Array]:
+    """Each does as much as it has room for: all of its wish, that without turning, or nothing of its own."""
+    cast = around.obstacles(np.zeros((len(around), 3)))
+    wish = wish._replace(move=wish.move + cast.ways_out(len(around)))
+    slid = slide(around, cast, wish, np.ones(len(around), bool))
+    hasty, straight = ~slid.found, wish._replace(turn=np.zeros(len(around)))
+    _retry(around, cast, straight, slid, ~slid.found & (wish.turn != 0))
+    passive = straight._replace(move=np.zeros_like(wish.move))
+    slid.ducked[~slid.found] = True
+    _retry(around, cast, passive, slid, ~slid.found)
+    squeezer = np.where(slid.found, -1, slid.wall)
+    for size in _SQUEEZES:
+        if not slid.found.all():
+            cast.shrink(size)
+            _retry(around, cast, passive, slid, ~slid.found)
+    slid.move[~slid.found], slid.turn[~slid.found] = 0, 0
+    return slid, hasty, squeezer
+
+
+def _retry(around: Surroundings, cast: Cast, wish: Wish, slid: Slide, who: Array) -> None:
+    """What stopped the first try is still what stops the walker."""
+    if who.any():
+        again = slide(around, cast, wish, who)
+        rows = np.flatnonzero(who & again.found)
+        slid.move[rows], slid.turn[rows], slid.found[rows] = again.move[rows], again.turn[rows], True
+        slid.lifted[rows] = again.lifted[rows]
+
+
+def _step_up(around: Surroundings, wish: Wish, slid: Slide) -> tuple[Array, Move]:
+    """For some that are stopped: which get further by rising first and coming down after, and their moves."""
+    count = len(around)
+    rise = _step_heights(around, wish, slid)
+    rise[_heads_hit(around, rise)] = 0
+    if not (rises := rise > 0).any():
+        return np.zeros(0, int), Move(slid, Footing.none(count), rises, slid.wall, rises)
+    higher = slide(around, around.obstacles(UP * rise[:, None]), wish, rises, rise)
+    footing = settle(around, wish, higher, stepping=True)
+    gain = length((wish.move - slid.move)[:, :2]) - length((wish.move - higher.move)[:, :2])
+    climbs = rises & higher.found & (footing.support.collider >= 0) & (gain > around.solids.slack * _FINE)
+    return np.flatnonzero(climbs), Move(higher, footing, rises, np.full(count, -1), higher.wall >= 0)
+
+
+def _step_heights(around: Surroundings, wish: Wish, slid: Slide) -> Array:
+    """Where each foot would come down from a step higher, just past where it was stopped. 0 is no step."""
+    solids, heights = around.solids, np.zeros(len(around))
+    low = slid.move + clamp_length((wish.move - slid.move) * (1 - UP), solids.radius)
+    high = low + UP * (solids.step + solids.slack)[:, None]
+    # The diagonal of a tall wall's lower triangle is an edge too, so there must be something that ends low.
+    walker, levels = around.triangles.walker, around.triangles.after[..., 2]
+    ends_low = np.where(around.is_flat, levels.min(axis=1), levels.max(axis=1)) <= high[walker, 2]
+    hopeful = np.isin(walker, walker[around.in_way(low, high, ends_low)])
+    if len(pairs := around.in_way(low, high, hopeful & ~around.is_ground)):
+        cast = around.frozen(pairs, high, slid.turn)
+        cast.active &= cast.free
+        hits = first_of(cast.impacts(low, slid.turn, np.ones(len(around), bool)))
+        top = hits.point[:, 2] + solids.slack[hits.walker]
+        heights[hits.walker] = top * (hits.point[:, 2] <= high[hits.walker, 2])
+    return heights
+
+
+def _heads_hit(around: Surroundings, rise: Array) -> Array:
+    """Those that have no room to rise."""
+    start, end, yaw = np.zeros((len(around), 3)), UP * rise[:, None], np.zeros(len(around))
+    pairs = around.in_way(start, end, ~around.is_ground & (rise > 0)[around.triangles.walker])
+    return around.frozen(pairs, start, yaw, at_end=False).impacts(end, yaw, rise > 0).walker

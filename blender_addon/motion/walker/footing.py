@@ -1,0 +1,124 @@
+"""What walkers come to stand on at the end of a move: the highest thing under the whole foot.
+
+On unbroken ground that is the point under the origin, since a foot lies along a slope.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numeric.tables import put, take
+from ..numeric.vectors import UP, Array, length, normalize
+from .cast import Impacts, first_of
+from .slide import Slide, Wish
+from .surroundings import Support, Surroundings
+
+_BEVELS = 0.1, 0.4, 1.0  # Where a tread is looked for, as fractions of the widest bevel that is too steep.
+
+
+class Footing(NamedTuple):
+    support: Support
+    plumb: Array
+    """Whether that is straight under the feet, and not an edge beside them."""
+    slips: Array
+    """Whether it is too steep to climb or to jump from. A walker can only go down that."""
+
+    @classmethod
+    def none(cls, count: int) -> "Footing":
+        return cls(Support.none(count), np.zeros(count, bool), np.zeros(count, bool))
+
+
+def settle(around: Surroundings, wish: Wish, slid: Slide, stepping: bool = False) -> Footing:
+    solids, move = around.solids, slid.move
+    dip = length(move[:, :2]) * solids.grade + solids.slack
+    sticks = wish.grounded | slid.lifted
+    falls = ~sticks & (wish.move[:, 2] <= 0)
+    depth = np.where(sticks, solids.step + dip, solids.slack * falls)
+    is_ground = around.is_ground
+    if (others := around.is_flat & ~is_ground).any():
+        others &= around.planes_at(move) <= (move[:, 2] + solids.slack)[around.triangles.walker]
+        is_ground = is_ground | others
+    support = around.under(move, is_ground)
+    gap = move[:, 2] - support.height
+    footing = Footing(support, gap <= depth, np.zeros(len(gap), bool))
+    support.height[~footing.plumb], support.collider[~footing.plumb] = -np.inf, -1
+    if (aloft := (sticks | falls) & (gap > solids.slack)).any():
+        walker, low = around.triangles.walker, move - UP * np.minimum(gap, depth + solids.slack)[:, None]
+        _rest_on_obstacles(around, footing, slid, low, ~is_ground & aloft[walker], sticks, stepping)
+        _rest_on_ground(
+            around, footing, slid, low, is_ground & (aloft & (falls | (gap > dip)))[walker], falls
+        )
+    return footing
+
+
+def _rest_on_obstacles(
+    around: Surroundings,
+    footing: Footing,
+    slid: Slide,
+    low: Array,
+    among: Array,
+    sticks: Array,
+    stepping: bool,
+) -> None:
+    """Their top edges bear a foot. Their steep faces bear one that walks down them, or steps up a bevel."""
+    if not len(pairs := around.in_way(slid.move, low, among)):
+        return
+    cast = around.frozen(pairs, slid.move, slid.turn)
+    hits = first_of(cast.impacts(low, slid.turn, np.ones(len(around), bool)))
+    rows = hits.walker
+    steep = hits.normal[:, 2] < around.solids.steepest[rows]
+    bears = ~steep | (_has_tread(around, hits) if stepping and steep.any() else sticks[rows])
+    put(footing, rows[~bears], Footing.none(len(rows[~bears])))
+    heights = slid.move[rows, 2] + (low - slid.move)[rows, 2] * hits.fraction + around.solids.slack[rows]
+    normals = np.tile(UP, (len(rows[bears]), 1))
+    edges = Support.highest(len(around), around.triangles, pairs[hits.pair[bears]], heights[bears], normals)
+    _prefer(around, footing, edges)
+    footing.slips[rows] = steep & bears & ~footing.plumb[rows]
+
+
+def _rest_on_ground(
+    around: Surroundings, footing: Footing, slid: Slide, low: Array, among: Array, falls: Array
+) -> None:
+    """Ground that ends before the feet still bears the rest of the foot, as if it went on."""
+    start = np.maximum(slid.move, [-np.inf, -np.inf, 0])
+    if not len(pairs := around.in_way(start, low, among)):
+        return
+    cast = around.frozen(pairs, start, slid.turn)
+    hits, fraction, points = (
+        cast.impacts(low, slid.turn, np.ones(len(around), bool)),
+        np.full(len(pairs), np.nan),
+        cast.nearest,
+    )
+    fraction[hits.pair], points[hits.pair] = hits.fraction, hits.point
+    fraction[~cast.free] = 0
+    walker, solids = cast.triangles.walker, take(around.solids, cast.triangles.walker)
+    heights = start[walker, 2] + (low - start)[walker, 2] * fraction + solids.slack
+    heights = np.minimum(heights, around.planes_at(slid.move)[pairs])
+    # One that falls on a slope touches it with its rim first, and goes on until its feet are down.
+    beneath = around.under(slid.move, around.is_ground).height[walker]
+    same_slope = falls[walker] & (
+        points[:, 2] - beneath <= length((points - start[walker])[:, :2]) * solids.grade
+    )
+    bears = (heights >= low[walker, 2]) & ~same_slope
+    normals = cast.triangles.normal[bears]
+    _prefer(
+        around, footing, Support.highest(len(around), around.triangles, pairs[bears], heights[bears], normals)
+    )
+
+
+def _prefer(around: Surroundings, footing: Footing, other: Support) -> None:
+    rows = np.flatnonzero(other.height > footing.support.height + around.solids.slack)
+    put(footing, rows, Footing.none(len(rows))._replace(support=take(other, rows)))
+
+
+def _has_tread(around: Surroundings, hits: Impacts) -> Array:
+    """Whether each steep face leads to ground within a step of where the walker stood, as a bevel does."""
+    solids, rows, found = around.solids, hits.walker, np.zeros(len(hits.walker), bool)
+    inward = normalize(hits.normal * (UP - 1)) * (solids.step / solids.grade)[rows, None]
+    low = around.triangles.after[..., 2].min(axis=1) <= (solids.step + solids.slack)[around.triangles.walker]
+    for fraction in _BEVELS:
+        points = np.zeros((len(around), 3))
+        points[rows] = hits.point + inward * fraction
+        height = around.under(points, around.is_flat & low).height[rows]
+        found |= (hits.point[:, 2] <= height) & (height <= (solids.step + solids.slack)[rows])
+    return found

@@ -1,0 +1,100 @@
+"""What walkers tell of their walks: events, warnings, and what would get them over an obstacle."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..causes import Cause, NoFloor, OffCenter, Squeezed, StepTooHigh, TooSteep
+from ..core.actor import Outcome
+from ..core.events import EventKind, SimEvent
+from ..core.view import View
+from ..numeric.tables import take
+from ..numeric.vectors import UP, Array, length, normalize, transform_vector
+from .controller import Move
+from .ground import Ground
+from .slide import Wish
+from .solid import RestPose
+from .stance import Stance
+from .steering import Steering
+from .surroundings import Frame
+
+_SPELL = 0.5  # Seconds free of an obstacle after which meeting it again is news.
+_SHEER = 80  # Degrees. A steeper face is the side of a step, and not a slope.
+_WITHIN = 4  # Slacks into an obstacle at which its top is measured.
+
+
+class Reports:
+    def __init__(
+        self, view: View, outcomes: Sequence[Outcome], rest: RestPose, ground: Ground, steering: Steering
+    ) -> None:
+        self._view, self._outcomes, self._ground, self._steering = view, outcomes, ground, steering
+        self._obstacles: dict[int, str] = {}
+        self._scrapes: dict[tuple[int, str], float] = {}
+        self._squeezed: set[int] = set()
+        for row in np.flatnonzero(rest.aside).tolist():
+            outcomes[row].warn(OffCenter(float(rest.aside[row])))
+
+    def began(self, stance: Stance) -> None:
+        """After the first tick, by which a foot over a crack has found its edges."""
+        for row in np.flatnonzero(stance.floats).tolist():
+            self._outcomes[row].warn(NoFloor())
+
+    def take_obstacles(self) -> dict[int, str]:
+        """The parts that some have run into since this was last asked."""
+        obstacles, self._obstacles = self._obstacles, {}
+        return obstacles
+
+    def landed(self, rows: Array, stance: Stance) -> None:
+        for row, *landing in zip(rows, stance.time, stance.floor, stance.feet, stance.normal, strict=True):
+            self._report(EventKind.LAND, row, *landing)
+
+    def moved(self, rows: Array, was: Stance, end: Frame, wish: Wish, move: Move) -> None:
+        """One event for each spell against an obstacle, however often it bumps along it."""
+        slid, world, clock = move.slide, self._ground.world, self._view.clock
+        for pick in np.flatnonzero((move.squeezer >= 0) & (end.time <= clock.end)).tolist():
+            if (row := int(rows[pick])) not in self._squeezed:
+                self._squeezed.add(row)
+                other = self._view.whole(world.name(move.squeezer[pick]))
+                self._outcomes[row].warn(Squeezed(other, round(clock.frame(end.time[pick]))))
+        for pick in np.flatnonzero((slid.wall >= 0) & wish.move[:, :2].any(axis=1)).tolist():
+            row, now = int(rows[pick]), end.time[pick]
+            part = self._obstacles[row] = world.name(slid.wall[pick])
+            spell = row, self._view.whole(part)
+            if now - self._scrapes.get(spell, -np.inf) > _SPELL and not self._steering.seeks(row, part):
+                frame = take(end, np.array([pick]))
+                time = was.time[pick] + (now - was.time[pick]) * slid.fraction[pick]
+                self._report(
+                    EventKind.BLOCKED, row, time, slid.wall[pick], frame.world(slid.point[pick])[0], None
+                )
+                own = slid.wall[pick] == was.floor[pick]
+                if wish.grounded[pick] and time <= clock.end:
+                    self._advise(
+                        row, self._way_over(row, part, own, frame, slid.point[pick], slid.normal[pick])
+                    )
+            self._scrapes[spell] = now
+
+    def _advise(self, row: int, cause: Cause | None) -> None:
+        if cause:
+            self._outcomes[row].facts[:] = [cause]
+
+    def _way_over(
+        self, row: int, part: str, own: bool, frame: Frame, point: Array, normal: Array
+    ) -> Cause | None:
+        """What would climb a slope, or a step that is part of its `own` ground or below its middle."""
+        solids, rows = take(self._ground.solids, np.array([row])), np.array([row])
+        slope = math.ceil(round(math.degrees(math.atan2(length(normal[:2]), normal[2])), 2))
+        if slope <= _SHEER:
+            return TooSteep(math.radians(slope), part) if normal[2] < solids.steepest[0] else None
+        inside = frame.world((point - normalize(normal * (1 - UP)) * _WITHIN * solids.slack) * (1 - UP))
+        up, highest = transform_vector(frame.axes, UP), solids.step + solids.middle[:, 2] * (2 if own else 1)
+        _, (height,) = self._ground.probe(rows, inside, up, highest, -solids.step, frame.time)
+        return StepTooHigh(self._view.clock.enough(height), part) if height > solids.step[0] else None
+
+    def _report(
+        self, kind: EventKind, row: int, time: float, collider: int, point: Array, normal: Array | None
+    ) -> None:
+        clock, outcome = self._view.clock, self._outcomes[row]
+        if time <= clock.end:
+            other = self._view.whole(self._ground.world.name(collider))
+            outcome.events.append(SimEvent(kind, clock.frame(time), outcome.actor.name, other, point, normal))

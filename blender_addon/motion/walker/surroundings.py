@@ -1,0 +1,223 @@
+"""What is round some walkers for a span of time, sorted into ground and obstacles.
+
+Each sees it in a space of its own: x is right, y ahead and z up from its feet. That space goes along with
+whatever carries the walker, so the railings of its own ship stand still.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..collision.neighborhood import Nearby, Neighborhood
+from ..collision.triangles import covers, plane_heights, upward_normals
+from ..collision.world import Masks, World
+from ..numeric.tables import take
+from ..numeric.vectors import UP, Array, argmin_by, dot, length, transform_vector
+from ..tolerances import TINY
+from .cast import Cast, Triangles
+from .solid import Solids
+
+_FLUSH = 4  # Slacks. Surfaces that are so near are level with each other.
+_SHOVE = 2  # A slanted wall can push a walker so many times as far as it moves itself.
+
+
+class Frame(NamedTuple):
+    """Walkers' own spaces at some moments."""
+
+    feet: Array
+    axes: Array
+    time: Array
+
+    def local(self, corners: Array, walker: Array) -> Array:
+        return (corners - self.feet.take(walker, 0)[:, None]) @ self.axes.take(walker, 0)
+
+    def world(self, points: Array) -> Array:
+        return self.feet + transform_vector(self.axes, points)
+
+
+class Support(NamedTuple):
+    """What each would stand on. With nothing, `collider` is -1 and `height` endlessly low."""
+
+    height: Array
+    normal: Array
+    collider: Array
+    triangle: Array
+
+    @classmethod
+    def none(cls, count: int) -> Self:
+        return cls(np.full(count, -np.inf), UP[None].repeat(count, 0), *np.full((2, count), -1))
+
+    @classmethod
+    def highest(cls, count: int, triangles: Triangles, pairs: Array, heights: Array, normals: Array) -> Self:
+        best = argmin_by(triangles.walker[pairs], -heights)
+        support = cls.none(count)
+        pairs, walker = pairs[best], triangles.walker[pairs[best]]
+        support.height[walker], support.normal[walker] = heights[best], normals[best]
+        support.collider[walker], support.triangle[walker] = (
+            triangles.collider[pairs],
+            triangles.number[pairs],
+        )
+        return support
+
+    @property
+    def slope(self) -> Array:
+        """The gradient."""
+        return self.normal[:, :2] / -np.maximum(self.normal[:, 2:], TINY)
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """Ground is what a walker could climb and is above. Its feet follow that, and only obstacles stop it."""
+
+    world: World
+    masks: Masks
+    start: Frame
+    solids: Solids
+    triangles: Triangles
+    is_flat: Array
+    is_ground: Array
+    room: Array
+    """How far each can go before it might meet something that is not here."""
+    bend: Array
+    """How far its obstacles stray from moving straight."""
+
+    def __len__(self) -> int:
+        return len(self.room)
+
+    def take(self, rows: Array) -> "Surroundings":
+        """Those of some walkers, whose `rows` are in order."""
+        if len(rows) == len(self):
+            return self
+        pairs = np.flatnonzero(np.isin(self.triangles.walker, rows))
+        triangles = take(self.triangles, pairs)
+        return replace(
+            self,
+            masks=self.masks.take(rows),
+            start=take(self.start, rows),
+            solids=take(self.solids, rows),
+            triangles=triangles._replace(walker=rows.searchsorted(triangles.walker)),
+            is_flat=self.is_flat[pairs],
+            is_ground=self.is_ground[pairs],
+            room=self.room[rows],
+            bend=self.bend[rows],
+        )
+
+    def under(self, points: Array, among: Array) -> Support:
+        """The highest of some triangles that is plumb with each walker's point, at the end of the span."""
+        triangles = self.triangles
+        pairs = np.flatnonzero(among & covers(triangles.after, points.take(triangles.walker, 0)))
+        normals = triangles.normal[pairs]
+        heights = plane_heights(triangles.after[pairs], normals, points[triangles.walker[pairs]])
+        return Support.highest(len(points), triangles, pairs, heights, normals)
+
+    def planes_at(self, points: Array) -> Array:
+        """The height of each triangle's plane at its walker's point."""
+        return plane_heights(self.triangles.after, self.triangles.normal, points[self.triangles.walker])
+
+    def in_way(self, start: Array, end: Array, among: Array) -> Array:
+        """Those of some triangles whose boxes meet that of a straight move."""
+        if not len(pairs := np.flatnonzero(among)):
+            return pairs
+        triangles, reach = take(self.triangles, pairs), self.solids.reach
+        low = np.minimum(start, end) + np.column_stack([-reach[:, [0, 0]], self.solids.slack / 2])
+        high = np.maximum(start, end) + reach[:, [0, 0, 1]]
+        corners = np.concatenate([triangles.before, triangles.after], axis=1)
+        meet = (corners.max(axis=1) > low[triangles.walker]) & (corners.min(axis=1) < high[triangles.walker])
+        return pairs[meet.all(axis=1)]
+
+    def frozen(self, pairs: Array, start: Array, yaw: Array, at_end: bool = True) -> Cast:
+        """A cast against some triangles that takes no time."""
+        triangles = take(self.triangles, pairs)
+        corners = triangles.after if at_end else triangles.before
+        return Cast(self.solids, triangles._replace(before=corners, after=corners), start, yaw)
+
+    def obstacles(self, start: Array) -> Cast:
+        """A cast through the whole span."""
+        pairs = np.flatnonzero(~self.is_ground)
+        cast = Cast(self.solids, take(self.triangles, pairs), start, np.zeros(len(self)))
+        cast.active &= ~self._buried(cast, self.is_flat[pairs])
+        return cast
+
+    def _buried(self, cast: Cast, is_flat: Array) -> Array:
+        """A body stays level, so uphill it is in the ground. What it finds there does not stop it.
+
+        That is the ground beyond a crest, and whatever rises from it by no more than a step.
+        """
+        rising = np.zeros(len(self), bool)
+        tops = self.triangles.before[..., 2].max(axis=1) > self.solids.slack[self.triangles.walker]
+        rising[self.triangles.walker[self.is_ground & tops]] = True
+        buried = np.zeros(len(is_flat), bool)
+        if not len(pairs := np.flatnonzero(rising[cast.triangles.walker])):
+            return buried
+        walker, corners = cast.triangles.walker[pairs], cast.triangles.before[pairs]
+        frame, solids = take(self.start, walker), take(self.solids, walker)
+        flush = _FLUSH * solids.slack
+        eye, aim = UP * solids.middle[:, 2:], cast.nearest[pairs] - UP * flush[:, None]
+        hits = self.world.ray_cast(frame.world(eye), frame.world(aim), frame.time, self.masks.take(walker))
+        entry = eye + (aim - eye) * np.minimum(hits.fraction, 1)[:, None]
+        normal = transform_vector(frame.axes.swapaxes(1, 2), hits.normal)
+        normal *= np.sign(dot(normal, eye - aim))[:, None]
+        hidden = (normal[:, 2] >= solids.steepest) & (entry[:, 2] > solids.slack)
+        proud = dot(corners - entry[:, None], normal[:, None]).max(axis=1) / np.maximum(normal[:, 2], TINY)
+        out_of_reach = corners[..., 2].max(axis=1) > solids.step
+        buried[pairs] = hidden & (is_flat[pairs] | (proud <= flush + solids.step * out_of_reach))
+        return buried
+
+
+def survey(
+    neighborhood: Neighborhood, rows: Array, solids: Solids, start: Frame, end: Frame, move: Array
+) -> Surroundings:
+    """For walkers that are carried from `start` to `end`, and would `move` from there."""
+    world, reach, carry = neighborhood.world, solids.reach, end.feet - start.feet
+    velocity = (carry + transform_vector(end.axes, move)) / (end.time - start.time)[:, None]
+    center = start.world(UP * reach[:, 1:] / 2) + carry / 2
+    size = np.hypot(reach[:, 0], reach[:, 1] / 2 + solids.step + length(move) * solids.grade)
+    room = length(move) + solids.radius / 2
+
+    def look() -> tuple[Triangles, Array, Array]:
+        radius = size + room + length(carry) / 2
+        return _placed(
+            world, neighborhood.near(rows, center, radius, velocity, start.time, end.time), start, end
+        )
+
+    def sorted_out() -> tuple[Array, Array]:
+        walker = triangles.walker
+        is_flat = (triangles.normal[:, 2] >= solids.steepest[walker]) & (first[:, 2] > 0)
+        return is_flat, is_flat & (dot(triangles.before[:, 0], first) <= solids.knee[walker] * first[:, 2])
+
+    triangles, first, bends = look()
+    is_flat, is_ground = sorted_out()
+    if len(shoves := np.flatnonzero(world.moves[triangles.collider] & ~is_ground)):
+        travel = length(triangles.after[shoves] - triangles.before[shoves]).max(axis=1)
+        room = room + _SHOVE * _greatest(len(rows), triangles.walker[shoves], travel)
+        triangles, first, bends = look()
+        is_flat, is_ground = sorted_out()
+    bend = _greatest(len(rows), triangles.walker[~is_ground], bends[~is_ground])
+    masks = neighborhood.masks.take(rows)
+    return Surroundings(world, masks, start, solids, triangles, is_flat, is_ground, room, bend)
+
+
+def _placed(world: World, nearby: Nearby, start: Frame, end: Frame) -> tuple[Triangles, Array, Array]:
+    """Triangles in their walkers' spaces, their normals at the start, and how far each bends on its way."""
+    walker, before, after, bends = nearby.body, nearby.corners, nearby.corners, np.zeros(len(nearby.body))
+    if len(pairs := np.flatnonzero(world.moves[nearby.collider])):
+        moving, before, after = take(nearby, pairs), before.copy(), after.copy()
+        since, until = start.time[moving.body], end.time[moving.body]
+        before[pairs], half_way, after[pairs] = (
+            world.corners(moving.collider, moving.triangle, time)
+            for time in (since, (since + until) / 2, until)
+        )
+        bends[pairs] = length(half_way - (before[pairs] + after[pairs]) / 2).max(axis=1)
+    still = before is after and np.array_equal(start.feet, end.feet) and np.array_equal(start.axes, end.axes)
+    before = start.local(before, walker)
+    first = upward_normals(before)
+    after = before if still else end.local(after, walker)
+    normal = first if still else upward_normals(after)
+    return Triangles(walker, nearby.collider, nearby.triangle, before, after, normal), first, bends
+
+
+def _greatest(count: int, labels: Array, values: Array) -> Array:
+    greatest = np.zeros(count)
+    np.maximum.at(greatest, labels, values)
+    return greatest
