@@ -116,6 +116,10 @@ class TooLittleAcceleration(Fixable):
     setting = Setting.MAX_ACCELERATION
 
 
+class WeaveCut(Fixable):
+    setting = Setting.MAX_ACCELERATION
+
+
 class TooLittleRoom(Fixable):
     setting = Setting.CLEARANCE
 

@@ -93,6 +93,9 @@ def _missile(cause: c.Cause, meters: float) -> str | None:
             return "has no target, so it flies straight: choose a Target"
         case c.TooLittleAcceleration():
             return f"needs {amount(cause.value, meters, 'm/s²')}; raise Max Acceleration or allow more time"
+        case c.WeaveCut():
+            need = amount(cause.value, meters, "m/s²")
+            return f"sways less than its Weave, which needs {need}: raise Max Acceleration, or lower Weave"
         case c.TooLittleRoom():
             room = amount(cause.value, meters)
             return f"has room to keep only {room} from obstacles: lower Clearance, or allow more time"

@@ -8,14 +8,16 @@ from ..collision.contacts import Contacts
 from ..collision.mesh import Mesh
 from ..collision.triangles import face_normals
 from ..collision.world import World
-from ..numeric.quaternions import basis, from_matrix, multiply
-from ..numeric.vectors import IDENTITY, Array, affine, compose, cross, inverse, length, transform_point
+from ..numeric.quaternions import basis, from_matrix, multiply, rotate
+from ..numeric.vectors import Array, affine, compose, cross, dot, inverse, length, transform_point
 from ..tolerances import INSTANT, TINY
 from .clock import Clock
-from .output import LOCATION, ROTATION, Output
+from .output import LOCATION, ROTATION, Output, last_shown
 from .poses import Poses
 
 _STILL = 1e-9  # A hold that shifts by less in a frame is only rounding.
+_UNSEEN = 6e-4  # A length.
+_HALVINGS = 5  # Of a frame. After more, Blender would merge the keys.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +27,78 @@ class Attachment:
     time: float
     node: str
     point: Array
+    normal: Array
+    """Of the surface there, or zero without one."""
     mesh: Mesh | None = None
     triangle: int = 0
     matrix: Array | None = None
 
     def ride(self, output: Output, poses: Poses, clock: Clock) -> Output:
         """An output that ends where the hold begins, carried on for as long as that moves."""
-        if not (self.mesh or poses.motion(self.node).moves):
+        if not self._moves(poses):
             return output
         landed = clock.frame(self.time)
-        frames = np.arange(np.floor(landed) + 1, clock.last + 1)
-        holds = self._holds(np.append(self.time, frames / clock.fps), poses)
-        shifts = compose(holds[1:], inverse(holds[0]))
-        moving = np.abs(np.diff(shifts, axis=0, prepend=IDENTITY[None])).max(axis=(1, 2), initial=0) > _STILL
+        frames = np.append(landed, np.arange(np.floor(landed) + 1, clock.last + 1))
+        holds = self._holds(frames / clock.fps, poses)
+        moving = np.abs(np.diff(holds, axis=0)).max(axis=(1, 2), initial=0) > _STILL
         if not moving.any():
             return output
-        kept, count = np.flatnonzero(output.frames <= landed), np.flatnonzero(moving)[-1] + 1
-        rows = np.append(kept, np.full(count, kept[-1]))
-        values = {path: each[rows] for path, each in output.values.items()}
-        values[LOCATION][-count:] = transform_point(shifts[:count], values[LOCATION][kept[-1]])
-        values[ROTATION][-count:] = multiply(from_matrix(shifts[:count]), values[ROTATION][kept[-1]])
-        return Output(np.append(output.frames[kept], frames[:count]), values)
+        return self._carry(output, frames[: np.flatnonzero(moving)[-1] + 2], poses, clock)
+
+    def give_way(self, output: Output, poses: Poses, clock: Clock) -> Output:
+        """The output of a body that vanishes on contact. While it still shows, no surface passes over it."""
+        if not self._moves(poses):
+            return output
+        landed = clock.frame(self.time)
+        carried = self._carry(output, np.array([landed, last_shown(landed)]), poses, clock)
+        start, end = output.values[LOCATION][-1], carried.values[LOCATION][-1]
+        if dot(end - start, self.normal) <= self._room(start):
+            return output
+        later = np.flatnonzero(output.frames > carried.frames[-1])
+        values = {
+            path: np.vstack([each, output.values[path][later]]) for path, each in carried.values.items()
+        }
+        return Output(np.append(carried.frames, output.frames[later]), values)
+
+    def _moves(self, poses: Poses) -> bool:
+        return bool(self.mesh) or poses.motion(self.node).moves
+
+    def _room(self, origin: Array) -> float:
+        """How far a surface can come toward a body's origin, and not be seen to pass it."""
+        return float(np.abs(dot(origin - self.point, self.normal))) + _UNSEEN
+
+    def _carry(self, output: Output, frames: Array, poses: Poses, clock: Clock) -> Output:
+        """From the first of some frames on. More are added where straight ways between them cut the surface.
+
+        The body keeps its size, so it turns about the point that holds it, however the surface grows.
+        """
+        kept = np.flatnonzero(output.frames <= frames[0])
+        origin = output.values[LOCATION][kept[-1]]
+        start = inverse(self._holds(np.array([self.time]), poses)[0])
+
+        def shifted(frames: Array) -> tuple[Array, Array]:
+            shifts = compose(self._holds(frames / clock.fps, poses), start)
+            turns = from_matrix(shifts)
+            return transform_point(shifts, self.point) + rotate(turns, origin - self.point), turns
+
+        locations, turns = shifted(frames)
+        for _ in range(_HALVINGS if self.normal.any() else 0):
+            middles = (frames[1:] + frames[:-1]) / 2
+            places, between = shifted(middles)
+            depth = dot(places - (locations[1:] + locations[:-1]) / 2, rotate(between, self.normal))
+            if not len(cuts := np.flatnonzero(depth > self._room(origin) / 2)):
+                break
+            frames, locations, turns = (
+                np.insert(each, cuts + 1, more[cuts], axis=0)
+                for each, more in ((frames, middles), (locations, places), (turns, between))
+            )
+        values = {
+            path: each[np.append(kept, np.full(len(frames) - 1, kept[-1]))]
+            for path, each in output.values.items()
+        }
+        values[LOCATION][len(kept) :] = locations[1:]
+        values[ROTATION][len(kept) :] = multiply(turns[1:], values[ROTATION][kept[-1]])
+        return Output(np.append(output.frames[kept], frames[1:]), values)
 
     def _holds(self, times: Array, poses: Poses) -> Array:
         matrices = poses.motion(self.node).at(times)

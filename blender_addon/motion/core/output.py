@@ -1,5 +1,6 @@
 """What a law writes to a node, which is an object or a bone: values for its data paths, key by key."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -9,11 +10,18 @@ import numpy as np
 from ..numeric.quaternions import continuous
 from ..numeric.spline import interpolate
 from ..numeric.vectors import Array, normalize
+from ..tolerances import KEY_GAP
 
 LOCATION, ROTATION = "<location>", "<rotation>"
 """An object's pose in the world, which a bake converts to its own channels. One that only turns has no
 location. Any other path is Blender's own, from the node, and its values are keyed as they are."""
 DISTANCE = '["distance_walked"]'
+
+
+def last_shown(frame: float) -> float:
+    """The frame up to which what vanishes on one is seen: between two frames, where no shutter is open."""
+    gone = math.floor(frame + KEY_GAP) + 1
+    return min(max(frame + 2 * KEY_GAP, gone - 0.5), gone)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +30,8 @@ class Output:
 
     frames: Array
     values: Mapping[str, Array]
+    axes: Array | None = None
+    """The first nose and top of an object that an unevenly scaled parent stretches as it turns."""
 
     @classmethod
     def pose(cls, frames: Array, locations: Array, rotations: Array) -> Self:
@@ -39,7 +49,9 @@ class Output:
             return self
         frame = max(frame, self.frames[0])
         frames = np.union1d(self.frames[self.frames < frame], [frame, np.ceil(frame)])
-        return Output(frames, {path: self.at(path, np.minimum(frames, frame)) for path in self.values})
+        return Output(
+            frames, {path: self.at(path, np.minimum(frames, frame)) for path in self.values}, self.axes
+        )
 
     def same_as(self, other: "Output") -> bool:
         return (

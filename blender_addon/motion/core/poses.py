@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..numeric.quaternions import to_matrix
+from ..numeric.quaternions import REVERSE, local_turns, multiply, to_matrix
 from ..numeric.spline import Spline, thirds
 from ..numeric.vectors import Array, compose, inverse
 from ..tolerances import BLINK, INSTANT
 from .clock import Clock
-from .hierarchy import Hierarchy, split_node
+from .hierarchy import Hierarchy, space_node, split_node
 from .output import LOCATION, ROTATION, Output
 
 
@@ -25,6 +25,9 @@ class Poses:
         self.outputs.update(outputs)
         moved = self._hierarchy.all_descendants(outputs)
         self._motions = {n: motion for n, motion in self._motions.items() if split_node(n)[0] not in moved}
+
+    def rest(self, node: str) -> Spline:
+        return self._rest[node]
 
     def anchor(self, node: str) -> str | None:
         """The nearest object above a node that has an output."""
@@ -47,9 +50,20 @@ class Poses:
             frames = times[after] * self._clock.fps
             scale = to_matrix(output.values[ROTATION][0]).T @ self.carried(node, start)[0, :, :3]
             matrices[after, :, :3] = to_matrix(output.at(ROTATION, frames)) @ scale
+            if output.axes is not None:
+                matrices[after, :, :3] = self._stretched(
+                    node, output, output.axes, np.append(start, times[after])
+                )
             if LOCATION in output.values:
                 matrices[after, :, 3] = output.at(LOCATION, frames)
         return matrices
+
+    def _stretched(self, node: str, output: Output, axes: Array, times: Array) -> Array:
+        """As Blender plays an output under a parent of uneven scale, at all but the first of some times."""
+        parents, rotations = self.at(space_node(node), times), output.at(ROTATION, times * self._clock.fps)
+        local = compose(inverse(parents[0]), self.carried(node, times[:1])[0])[:, :3]
+        turns = local_turns(multiply(rotations, rotations[0] * REVERSE), parents, axes)
+        return (parents[..., :3] @ turns @ local)[1:]
 
     def locations(self, node: str, output: Output) -> Array:
         """Where a node is on each key of an output, even one that only turns it."""

@@ -47,6 +47,8 @@ class Leg(Generic[F]):
     """Before this, being near a target without a surface is no hit."""
     detour: Array | None = None
     """Rows of a time and an offset that its path is bent through."""
+    sway_needs: float = 0.0
+    """The limit of acceleration at which its weave would be whole, if that had to be cut down."""
 
     def is_early(self, time: float, clock: Clock) -> bool:
         """Whether a hit would show on a frame before the one that it is due on."""

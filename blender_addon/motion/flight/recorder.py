@@ -13,7 +13,7 @@ from ..core.actor import Outcome
 from ..core.attachment import Attachment
 from ..core.events import EventKind, SimEvent
 from ..core.output import Output
-from ..numeric.vectors import Array, length
+from ..numeric.vectors import ZERO, Array, length
 from ..work import Work
 from .approach import closest
 from .carriers import Scope
@@ -42,6 +42,8 @@ class _Record:
     touched: bool = False
     miss: Miss | None = None
     obstacle: str = ""
+    pressed: Attachment | None = None
+    """The moving surface at which it vanishes."""
 
 
 class FlightRecorder(Generic[F]):
@@ -69,6 +71,8 @@ class FlightRecorder(Generic[F]):
                 outcome.attachment = self._attachment(flights, row)
             elif not bouncing[row] and ((hit[row] and not passing[row]) or leg.until <= clock.end):
                 outcome.vanishes = ends[row]
+                if contacts.collider[row] >= 0 and self._solver.world.moves[contacts.collider[row]]:
+                    self._records[leg.actor].pressed = self._attachment(flights, row)
         self._sample(flights, ends, ~bouncing)
         yield None
         self._measure_misses(flights, ends)
@@ -108,10 +112,11 @@ class FlightRecorder(Generic[F]):
         world, contacts, target = self._solver.world, flights.contacts, flights.legs[row].target
         time, collider, point = contacts.time[row], contacts.collider[row], contacts.point[row]
         if target and flights.on_target[row] and not target.solid:
-            return Attachment(time, target.node, point)
+            return Attachment(time, target.node, point, ZERO)
         source = world.sources[int(world.source[collider])]
         mesh, matrix = source.mesh if source.mesh.deforms else None, source.matrices[world.instance[collider]]
-        return Attachment(time, source.node or source.owner, point, mesh, contacts.triangle[row], matrix)
+        node, normal = source.node or source.owner, contacts.normal[row]
+        return Attachment(time, node, point, normal, mesh, contacts.triangle[row], matrix)
 
     def _sample(self, flights: Flights[F], ends: Array, final: Array) -> None:
         """Keys at each leg's ends, on the frames between, and on the frame after a final leg."""
@@ -165,9 +170,11 @@ class FlightRecorder(Generic[F]):
                 else map(np.concatenate, zip(*record.keys, strict=True))
             )
             output, attachment = Output.pose(*keys), record.outcome.attachment
-            record.outcome.outputs[name] = (
-                attachment.ride(output, self._view.poses, clock) if attachment else output
-            )
+            if attachment:
+                output = attachment.ride(output, self._view.poses, clock)
+            elif record.pressed:
+                output = record.pressed.give_way(output, self._view.poses, clock)
+            record.outcome.outputs[name] = output
             if leg.target and (miss := record.miss) and not record.touched:
                 cause = self._plain_cause(leg, miss) or explain(leg, miss, record.obstacle)
                 what = EventKind.MISS, clock.frame(miss.time), name, leg.target.name, miss.point

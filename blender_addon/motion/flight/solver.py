@@ -121,10 +121,7 @@ class FlightSolver:
         Aimed at the center, a body touches early. So it is aimed again, at the place in the target's own
         space where it was when it touched, until the time is right.
         """
-        paths = yield from plan(legs)
-        flights = yield from self.fly(
-            legs, paths, [Scope.TARGET if _is_aimed(leg) else Scope.ALL for leg in legs]
-        )
+        flights = yield from self._try(legs, plan)
         arrival = legs.arrival
         rows = np.flatnonzero(flights.on_target & (flights.contacts.collider >= 0) & np.isfinite(arrival))
         stride = np.ones(len(legs))
@@ -137,7 +134,7 @@ class FlightSolver:
             aims = off.aim
             aims += (self._touching(flights, rows) - aims) * stride[rows, None]
             again = Legs([replace(leg, aim=aim) for leg, aim in zip(off, aims, strict=True)])
-            tried = yield from self.fly(again, (yield from plan(again)), [Scope.TARGET] * len(again))
+            tried = yield from self._try(again, plan)
             late = np.abs(tried.contacts.time - arrival[rows])
             better = tried.on_target & (late < np.abs(flights.contacts.time - arrival)[rows] - ON_TIME / 2)
             stride[rows] = np.where(better, 1, stride[rows] / 2)
@@ -145,6 +142,10 @@ class FlightSolver:
                 flights.put(rows[better], tried.take(np.flatnonzero(better)))
             rows = rows[stride[rows] > _LEAST_STRIDE]
         return flights
+
+    def _try(self, legs: Legs[F], plan: Plan[F]) -> Work[Flights[F]]:
+        scopes = [Scope.TARGET if _is_aimed(leg) else Scope.ALL for leg in legs]
+        return (yield from self.fly(legs, (yield from plan(legs)), scopes))
 
     def _touching(self, flights: Flights[FlightSettings], rows: Array) -> Array:
         """Where bodies were from their targets' centers at contact, turned as the targets are on arrival."""

@@ -44,7 +44,7 @@ class Foresight:
 
     def __init__(self, legs: Legs[Missile]) -> None:
         self._goals, self._rows = legs.goals(), np.arange(len(legs))
-        self._offset = np.asfortranarray(legs.aim + legs.setting(lambda missile: missile.aim_offset))
+        self._offset = np.asfortranarray(legs.aim)
         self.seconds = legs.setting(lambda missile: missile.foresight)
         self.gone = legs.target_lifespans[1]
 

@@ -30,7 +30,7 @@ def run(actors: Sequence[Actor[Missile]], view: View, _round: Round) -> Work[lis
     legs = launch(actors, view)
     yield None
     for leg in legs:
-        leg.velocity = _launch_velocity(leg)
+        leg.velocity, leg.aim = _launch_velocity(leg), leg.actor.settings.aim_offset
     solver, planner = FlightSolver(view), partial(plan, clock=view.clock)
     recorder = FlightRecorder(legs, solver)
     legs, cramped = yield from keep_clear(legs, planner, partial(_knots, clock=view.clock), solver)
@@ -87,14 +87,22 @@ def _knots(legs: Legs[Missile], clock: Clock, steady: bool = False) -> Work[guid
         knots = yield from guidance.pursuit(
             legs, limits * (1 - _WEAVE_RESERVE * weaves), until, tick, seconds
         )
-        return style.weave(legs, knots, np.where(sees, limits, _UNLIMITED))
+        knots, _, alone = style.weave(legs, knots, np.where(sees, limits, _UNLIMITED))
+        _note_cuts(legs, alone / _WEAVE_RESERVE)
+        return knots
     knots = yield from guidance.timed(
         legs, limits, np.ones(len(legs)) if steady else guidance.step_counts(legs), seconds
     )
     if not seconds:
         return knots
     # Half of what is spare is left for going round obstacles.
-    sparing = (limits + np.minimum(guidance.needed(legs), limits)) / 2
-    return style.weave(
-        legs, knots, np.where(legs.setting(lambda missile: missile.clearance > 0), sparing, limits)
-    )
+    kept = np.minimum(guidance.needed(legs), limits) / 2
+    avoids = legs.setting(lambda missile: missile.clearance > 0)
+    knots, both, _ = style.weave(legs, knots, np.where(avoids, limits / 2 + kept, limits))
+    _note_cuts(legs, np.where(avoids & (both > 0), 2 * (both - kept), both))
+    return knots
+
+
+def _note_cuts(legs: Legs[Missile], needs: Array) -> None:
+    for leg, need in zip(legs, needs.tolist(), strict=True):
+        leg.sway_needs = need

@@ -37,6 +37,9 @@ class Review:
             for leg, hit, need in zip(legs, hits, (yield from _demands(legs)), strict=True):
                 if leg.actor.settings.foresight:
                     self._off_schedule(leg, hit, need)
+        for leg in flights.legs:
+            if leg.sway_needs and leg.actor not in self._limited:
+                self._warn(leg, causes.WeaveCut(self._view.clock.enough(leg.sway_needs)))
 
     def _warn(self, leg: Leg[Missile], cause: Cause) -> None:
         if not leg.actor.spawn:  # A turret sums up its shots.

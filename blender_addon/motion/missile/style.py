@@ -13,6 +13,7 @@ from .guidance import Knots
 from .settings import Facing, Missile
 
 _SWAYS = 0.4, 0.75  # The range of a weave's frequencies, in Hz.
+_SHOWS = 0.9  # A weave that is cut to less than this fraction is worth a warning.
 _RECOVERY = 0.3  # Seconds in which a nose that has passed its target comes back to the velocity.
 _NOT_CRITICAL = 1e-9  # Keeps a spring off critical damping, where its two roots are one.
 
@@ -28,11 +29,14 @@ def _gaps(legs: Legs[Missile], knots: Knots) -> Array:
     return legs.goals().at(rows, times.ravel()).reshape(knots.positions.shape) - knots.positions
 
 
-def weave(legs: Legs[Missile], knots: Knots, limits: Array) -> Knots:
-    """Adds a sway that is zero at launch and arrival, cut down to what keeps each within its limit."""
+def weave(legs: Legs[Missile], knots: Knots, limits: Array) -> tuple[Knots, Array, Array]:
+    """Adds a sway that is zero at launch and arrival, cut down to what keeps each within its limit.
+
+    Where that shows, it also gives the greatest acceleration with the whole sway, and that of the sway alone.
+    """
     sizes, seconds = legs.setting(lambda missile: missile.weave), _clock(knots)
     if not sizes.any():
-        return knots
+        return knots, sizes, sizes
     each, aimed = np.arange(len(legs)), legs.has_target
     lifetime = legs.until - legs.time
     distances = np.where(seconds <= lifetime[:, None], length(_gaps(legs, knots)), np.inf)
@@ -54,12 +58,14 @@ def weave(legs: Legs[Missile], knots: Knots, limits: Array) -> Knots:
     offset = sway(seconds)
     rate = (sway(seconds + BLINK) - sway(seconds - BLINK)) / (2 * BLINK)
     rate[:, 0] = 0
-    scale = sizes / np.maximum(length(offset).max(axis=1), TINY)
-    scale = np.minimum(
-        scale, _headroom(np.diff(knots.velocities, axis=1), np.diff(rate, axis=1), limits * knots.step)
+    whole = (sizes / np.maximum(length(offset).max(axis=1), TINY))[:, None, None]
+    base, extra = np.diff(knots.velocities, axis=1), np.diff(rate, axis=1) * whole
+    fraction = np.minimum(_headroom(base, extra, limits * knots.step), 1)
+    both, alone = (
+        length(each).max(axis=1) / knots.step * (fraction < _SHOWS) for each in (base + extra, extra)
     )
-    scale = scale[:, None, None]
-    return Knots(knots.step, knots.positions + offset * scale, knots.velocities + rate * scale)
+    scale = whole * fraction[:, None, None]
+    return Knots(knots.step, knots.positions + offset * scale, knots.velocities + rate * scale), both, alone
 
 
 def _headroom(base: Array, extra: Array, most: Array) -> Array:

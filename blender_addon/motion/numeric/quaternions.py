@@ -6,7 +6,17 @@ from random import Random
 import numpy as np
 
 from ..tolerances import TINY
-from .vectors import Array, cross, determinant, dot, length, normalize, perpendicular, transform_vector
+from .vectors import (
+    Array,
+    cross,
+    determinant,
+    dot,
+    inverse,
+    length,
+    normalize,
+    perpendicular,
+    transform_vector,
+)
 
 NO_TURN = np.array([1.0, 0.0, 0.0, 0.0])
 AXES = {
@@ -108,6 +118,16 @@ def basis(nose: Array, top: Array) -> Array:
     ahead = normalize(nose, AXES["Y"])
     right = normalize(cross(ahead, top), perpendicular(ahead))
     return np.stack([right, ahead, cross(right, ahead)], axis=-1)
+
+
+def local_turns(turns: Array, parents: Array, axes: Array) -> Array:
+    """Turns in the world since a start, as matrices in the spaces of some `parents`. The first is the start.
+
+    Uneven scale bends a rotation. What stays true is a nose, and its plane with a top: the two `axes`.
+    """
+    nose, top = (transform_vector(inverse(parents), rotate(turns, axis)) for axis in axes)
+    turned = basis(nose, top)
+    return turned @ turned[0].T
 
 
 def continuous(rotations: Array) -> Array:

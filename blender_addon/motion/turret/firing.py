@@ -1,11 +1,13 @@
 """When a turret fires, and how its shots leave."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
+from ..causes import Cause
 from ..core.actor import Actor, AnyActor, Spawn
 from ..core.events import EventKind, SimEvent
 from ..core.view import Target, View
@@ -14,7 +16,7 @@ from ..numeric.vectors import Array, affine, length, normalize
 from ..tolerances import BLINK, INSTANT
 from ..work import Work
 from .lobbing import Lobber, redirected
-from .mount import Mount, swivel
+from .mount import Mount, pointing
 from .settings import Trigger, Turret
 from .stretch import Stretch
 
@@ -33,9 +35,17 @@ class _Discharge(NamedTuple):
 class Firing:
     def __init__(self, actor: Actor[Turret], mount: Mount, lobber: Lobber | None, view: View) -> None:
         self._actor, self._mount, self._lobber, self._clock = actor, mount, lobber, view.clock
+        self.recall([], -np.inf)
         if ammo := actor.settings.ammo:
             linear = view.poses.at(ammo.name, np.array([actor.start]))[0, :, :3]
             self._model = basis(linear @ ammo.nose, linear @ ammo.top).T @ linear
+
+    def recall(self, stretches: Sequence[Stretch], settled: float) -> None:
+        """What was fired before a time stays fired, whatever is known now of its target's end."""
+        self._settled = settled
+        self._proven = {
+            shot.start: shot for each in stretches for shot in each.proven if shot.start <= settled
+        }
 
     def fire(
         self, stretch: Stretch, target: Target | None, times: Array, ready: Array, stops: float
@@ -55,17 +65,23 @@ class Firing:
                 self._discharge(stretch, self._load(stretch, target, times, chances[0]))
                 continue
             tries = {time: self._load(stretch, target, times, time) for time in chances[::_RETRY].tolist()}
-            shots = [each.shot for each in tries.values() if each.shot]
-            found = yield from self._lobber.first_to_hit(target, shots)
+            shots = [each.shot for time, each in tries.items() if each.shot and time > self._settled]
+            found: AnyActor | Cause | None = next(filter(None, map(self._proven.get, tries)), None)
+            if shots and not found:
+                found = yield from self._lobber.first_to_hit(target, shots)
             if not isinstance(found, Actor):
                 stretch.held = found or stretch.held
                 return
+            stretch.proven.append(found)
             self._discharge(stretch, tries[found.start]._replace(shot=found))
 
     def _load(self, stretch: Stretch, target: Target | None, times: Array, time: float) -> _Discharge:
         actor, (before, frame) = self._actor, self._mount.frames(np.array([time - BLINK, time]))
         yaw, pitch = (np.interp([time], times, angles) for angles in stretch.angles.T[:2])
-        muzzle, axes = self._mount.muzzles(frame[None], yaw, pitch)[0], frame[:, :3] @ swivel(yaw, pitch)[0]
+        muzzle, axes = (
+            self._mount.muzzles(np.array([time]), frame[None], yaw, pitch)[0],
+            pointing(frame, yaw, pitch)[0],
+        )
         if not (ammo := actor.settings.ammo):
             return _Discharge(time, muzzle, axes[:, 1], None)
         number, drift = stretch.after.fired + 1, (frame - before)[:, 3] / BLINK

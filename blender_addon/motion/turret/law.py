@@ -20,7 +20,7 @@ from ..work import Work
 from .aiming import Aiming
 from .firing import Firing
 from .lobbing import Lobber
-from .mount import Mount, swivel
+from .mount import Mount, pointing
 from .settings import Trigger, Turret
 from .sight import Looks, Sensor, Sight
 from .stretch import STRETCH, TICK, State, Stretch
@@ -61,6 +61,7 @@ class _Gun:
         memory = round_.memories.get(self._actor.name)
         earlier = memory.stretches if isinstance(memory, _Memory) else []
         stretches = [stretch for stretch in earlier if self._time(stretch.after.tick) < round_.settled]
+        self._firing.recall(earlier[len(stretches) :], round_.settled)
         while not stretches or self._time(stretches[-1].after.tick) <= min(round_.horizon, self._stops):
             stretches.append((yield from self._advance(stretches[-1].after if stretches else State())))
             yield None
@@ -131,9 +132,9 @@ class _Gun:
         held = np.array([stretch.before.target for stretch in stretches])[which]
         best = np.array([stretch.best.target for stretch in stretches])[which]
         mounts = self._mount.frames(times)
-        muzzles = self._mount.muzzles(mounts, *gun)
+        muzzles = self._mount.muzzles(times, mounts, *gun)
         looks = self._sensor.points(np.where(held >= 0, held, best), times, otherwise=muzzles)
-        axes = mounts[..., :3] @ swivel(*cone * (not turret.use_fixed_view))
+        axes = pointing(mounts, *cone * (not turret.use_fixed_view))
         return Gaze(turret.range, turret.fov, frames, mounts[..., 3], axes, muzzles, looks, held >= 0)
 
     def _why_quiet(self, stretches: list[Stretch]) -> Cause | None:

@@ -16,7 +16,7 @@ from ..numeric.spline import Splines
 from ..numeric.vectors import Array, affine, angle, length, transform_vector
 from ..throw.ballistics import Aim
 from ..work import Work
-from .mount import Mount, bearings, into
+from .mount import Mount, bearings
 from .settings import Turret
 
 ON_AIM = np.radians(0.5)
@@ -48,11 +48,11 @@ class Lobber:
         times = self._start + block * _TABLE[-1] + _TABLE[:: _COARSE if self._ammo.planet else 1]
         frames = self._mount.frames(times)
         speeds, high = np.full(len(times), self.arc.speed), np.full(len(times), self.arc.high)
-        velocity = into(frames, target.path.at(times) - frames[..., 3])
+        velocity = self._mount.into(frames, target.path.at(times) - frames[..., 3])
         for _ in range(_MUZZLE_ROUNDS):
-            aim = self._aim(target, self._mount.muzzles(frames, *bearings(velocity)), times)
+            aim = self._aim(target, self._mount.muzzles(times, frames, *bearings(velocity)), times)
             seconds, needs = aim.by_speed(speeds, high)
-            velocity = into(frames, aim.by_time(seconds, exactly=False)[0])
+            velocity = self._mount.into(frames, aim.by_time(seconds, exactly=False)[0])
         return np.column_stack([times, velocity, seconds, np.nan_to_num(needs)])
 
     def solutions(self, target: Target, times: Array) -> tuple[Array, Array, Array]:

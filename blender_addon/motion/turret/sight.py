@@ -79,7 +79,7 @@ class Sensor:
             sights[near] += (sights[near] == Sight.OUT_OF_VIEW) * in_view * (1 + in_reach)
         row, tick = np.nonzero(sights == Sight.HIDDEN)
         if len(row):
-            muzzles = self._mount.muzzles(frames, angles[:, 0], angles[:, 1])[tick]
+            muzzles = self._mount.muzzles(times, frames, angles[:, 0], angles[:, 1])[tick]
             lines = muzzles, points[row, tick], frames[tick, :, 2], times[tick]
             obstacles[row, tick] = self._view.world.obstruction(
                 *lines, self._masks.take(watched[row])

@@ -40,3 +40,5 @@ class Stretch:
     """What would keep it from firing."""
     events: list[SimEvent] = field(default_factory=list)
     shots: list[AnyActor] = field(default_factory=list)
+    proven: list[AnyActor] = field(default_factory=list)
+    """The thrown shots that were tried and hit, as they were before any spread."""

@@ -77,7 +77,7 @@ class Cast:
         travel = (triangles.after - triangles.before) / self._solids.rounding[:, None]
         turns = np.abs(travel - travel[:, :1]).max(axis=(1, 2)) > _SKIN / 4
         self._resting = (self._distance < self._size + _SKIN / 4) & ~turns
-        self._round = ~self._solids.half_size[:, :2].any(axis=1)
+        self._round = self._solids.half_size[:, :2].max(axis=1) == 0
         self._turns = turns
         self.active = self._size > 0
         """Which pairs can meet. Its owner may turn some off."""
@@ -98,7 +98,7 @@ class Cast:
     def impacts(self, end: Array, yaw: Array, moving: Array) -> Impacts:
         """Triangles that the `moving` walkers would touch on their straight ways to `end` and `yaw`.
 
-        For one that presses on what it already touches, these are only those. Most moves beside a wall are so.
+        One that presses on what it already touches is stopped there, so it needs no sweep.
         """
         pair = np.flatnonzero(self.active & moving[self.triangles.walker])
         walker, triangles = self.triangles.walker[pair], self.triangles

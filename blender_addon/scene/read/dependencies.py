@@ -1,6 +1,6 @@
 """What can make an object move or change shape, so that only such objects are sampled over time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -106,6 +106,12 @@ def _is_object(block: Any) -> bool:
     return isinstance(block, bpy.types.Object)
 
 
+def _is_physical(obj: Any) -> bool:
+    """Whether an object can push what Blender simulates."""
+    is_field = obj.field and obj.field.type != "NONE"
+    return bool(obj.rigid_body or is_field or any(each.type == "COLLISION" for each in obj.modifiers))
+
+
 def is_inert(obj: Any) -> bool:
     """Whether an object is only a mesh that sits in its parent's space, as most of a large scene is."""
     if obj.type != "MESH" or obj.animation_data or obj.modifiers or obj.constraints or obj.rigid_body:
@@ -179,12 +185,14 @@ class Dependencies:
             for action in filter(None, (player.action for player in players)):
                 yield from filter(None, (action, (entry := record(action)) and entry.source))
 
-    def altered(self, objects: Iterable[Any], buried: bool = False) -> list[bpy.types.Object]:
+    def altered(self, objects: Sequence[Any], buried: bool = False) -> list[bpy.types.Object]:
         """What some objects depend on that has a bake, or constraints that no simulation counts as they are.
 
         No copy can stand in for those `buried` in other data.
         """
         blocks = self._reach(objects)
+        if not buried and any(map(self.is_simulated, objects)):
+            blocks = self._reach([*objects, *filter(_is_physical, self._index.scene.objects)])
         if buried:
             blocks = self._reach(block for block in blocks if not _is_object(block))
         return [b for b in blocks if _is_object(b) and not b.library and self._is_altered(b)]

@@ -116,12 +116,20 @@ def _suspended(
             with Transaction(trial=True) as transaction:
                 for obj in altered:
                     _strip_down(obj, obj, index, transaction)
+                _forget_physics(scene, bool(altered))
                 yield
         finally:
+            _forget_physics(scene, bool(altered))
             # The caches of what was simulated now hold it without the bakes, and fill only in order.
             if altered and any(map(dependencies.is_simulated, sampled)):
                 for frame in range(scene.frame_start, playhead):
                     _go(scene, frame)
+
+
+def _forget_physics(scene: Any, is_stale: bool) -> None:
+    """Rigid bodies' cache holds what a bake did to them, or did not. Setting their world anew empties it."""
+    if is_stale and (world := scene.rigidbody_world):
+        world.time_scale = world.time_scale
 
 
 def _stand_in(

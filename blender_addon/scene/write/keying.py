@@ -7,10 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...motion.core.output import LOCATION, ROTATION, Output
-from ...motion.numeric.quaternions import REVERSE, from_matrix, multiply, rotate, rotation_between, to_matrix
+from ...motion.core.output import LOCATION, ROTATION, Output, last_shown
+from ...motion.numeric.quaternions import (
+    REVERSE,
+    from_matrix,
+    local_turns,
+    multiply,
+)
 from ...motion.numeric.rotation_modes import from_turns
-from ...motion.numeric.vectors import Array, inverse, transform_point, transform_vector
+from ...motion.numeric.vectors import Array, inverse, transform_point
 from ...motion.tolerances import KEY_GAP, SPECK
 from ..animation.channels import bone_path, get, rotation_path
 from ..animation.keys import CONSTANT, LINEAR
@@ -28,8 +33,8 @@ class Space:
     """What stands between an object's channels and the world, on each of its keys."""
 
     parent: Array | None = None
-    nose: Array | None = None
-    """In the world, at the start. A parent's uneven scale bends rotations, but this is kept true."""
+    axes: Array | None = None
+    """Its nose and top in the world, at the start."""
     delta_location: Array | None = None
     delta_rotation: Array | None = None
 
@@ -136,11 +141,8 @@ def _locations(output: Output, space: Space) -> Array:
 def _turns(output: Output, space: Space) -> Array:
     """In an object's own channels, since the start."""
     turns = multiply(output.values[ROTATION], output.values[ROTATION][0] * REVERSE)
-    if space.parent is not None and space.nose is not None:
-        inverted = inverse(space.parent)
-        noses = transform_vector(inverted, rotate(turns, space.nose))
-        turns = from_matrix(inverted[..., :3] @ to_matrix(turns) @ space.parent[0, :, :3])
-        turns = multiply(rotation_between(rotate(turns, noses[0]), noses), turns)
+    if space.parent is not None and space.axes is not None:
+        turns = from_matrix(local_turns(turns, space.parent, space.axes))
     if space.delta_rotation is not None:
         turns = multiply(space.delta_rotation * REVERSE, multiply(turns, space.delta_rotation[0]))
     return turns
@@ -154,10 +156,11 @@ def presence(lifespan: Window, own: Own, scales: bool, has_rig: bool = False) ->
     """
     appears, vanishes = lifespan
     first = math.ceil(appears - KEY_GAP) if appears > -np.inf else appears
-    gone = math.floor(vanishes + KEY_GAP) + 1 if vanishes < np.inf else vanishes
+    shown_until = last_shown(vanishes) if vanishes < np.inf else vanishes
+    gone = math.ceil(shown_until) if vanishes < np.inf else vanishes
     steps = {"hide_render": (first, gone, 1.0, 1)}
     if scales:
-        steps["scale"] = min(appears, first - 0.5), min(max(vanishes + 2 * KEY_GAP, gone - 0.5), gone), 0.0, 3
+        steps["scale"] = min(appears, first - 0.5), shown_until, 0.0, 3
     overlays = []
     for path, (since, until, hidden, width) in steps.items():
         earlier = [first - 1 - (first - 1 > since - KEY_GAP)] if first > -np.inf else []

@@ -10,8 +10,9 @@ from ...motion.core.actor import AnyActor
 from ...motion.core.hierarchy import space_node, split_node
 from ...motion.core.output import LOCATION, ROTATION, Output
 from ...motion.errors import PlaybakeError
+from ...motion.numeric.quaternions import world_axis
 from ...motion.numeric.rotation_modes import to_quaternions
-from ...motion.numeric.vectors import Array, transform_vector
+from ...motion.numeric.vectors import Array
 from ...motion.run.result import SimResult
 from ...motion.run.signature import signatures
 from ...motion.work import Work
@@ -94,7 +95,7 @@ class Writer:
 
     def _motion(self, name: str, output: Output) -> Motion:
         obj, state, poses = self._index.objects[name], self._state, self._state.view.poses
-        own, parent, nose = self._index.original(obj), None, None
+        own, parent, axes = self._index.original(obj), None, None
         has_space = obj.parent or name in self._index.holders
         # Under a parent that moves, it takes keys to stand still.
         dragged = has_space and LOCATION in output.values and poses.motion(space_node(name)).moves
@@ -106,7 +107,7 @@ class Writer:
             times = output.frames / state.clock.fps
             parent = poses.at(space_node(name), times)
             actor = next(state.actors[each] for each in state.hierarchy.lineage(name) if each in state.actors)
-            nose = transform_vector(poses.at(actor.name, times[:1])[0], actor.nose)
+            axes = world_axis(poses.at(actor.name, times[:1])[0], np.array([actor.nose, actor.top]))
         shift = turning = None
         if any(obj.delta_location[:]) or own.animates("delta_location"):
             (shift,) = self._sampler.values([(name, "delta_location", output.frames)])
@@ -117,7 +118,7 @@ class Writer:
                 self._sampler.values([(name, path, output.frames)])[0], obj.rotation_mode
             )
         return Motion(
-            output, Space(parent, nose, shift, turning), obj.rotation_mode, partial(self._own, name)
+            output, Space(parent, axes, shift, turning), obj.rotation_mode, partial(self._own, name)
         )
 
     def write(self, actives: Mapping[str, Clip | None], transaction: Transaction) -> Work[None]:
