@@ -33,7 +33,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Reason:
-    """A warning or a miss. To mend it, give the `setting` of that `object` the `value`, if there is one."""
+    """A warning, a miss or advice. To mend it, give the `setting` of that `object` any `value`."""
 
     object: str | None
     setting: str | None
@@ -56,6 +56,10 @@ class Reason:
         return cls._of(notice, wording.miss(event, meters), meters)
 
     @classmethod
+    def of_fact(cls, notice: Notice, meters: float) -> Self:
+        return cls._of(notice, wording.sentence(wording.clause(notice.cause, meters)), meters)
+
+    @classmethod
     def _of(cls, notice: Notice, text: str, meters: float) -> Self:
         name, cause = notice.remedy()
         value, action = (
@@ -66,7 +70,10 @@ class Reason:
 
 @dataclass(eq=False)
 class Result:
-    """`tracks` by object name, and `events` in time order. `reasons` are the `warnings`, then the misses."""
+    """`tracks` by object name, and `events` in time order.
+
+    `reasons` are the `warnings`, then the misses, then what would get a walker over an obstacle.
+    """
 
     tracks: dict[str, Track] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
@@ -85,5 +92,7 @@ class Result:
         meters = result.state.clock.meters
         warnings = [Reason.of_warning(notice, meters) for notice in result.warnings]
         misses = [Reason.of_miss(event, result) for event in result.events if event.kind is EventKind.MISS]
+        facts = (Notice(name, fact) for name, outcome in result.outcomes.items() for fact in outcome.facts)
+        advice = [Reason.of_fact(notice, meters) for notice in facts if isinstance(notice.cause, Fixable)]
         events = [Event.of(event, meters) for event in result.events]
-        return cls(result.tracks, events, [reason.text for reason in warnings], warnings + misses)
+        return cls(result.tracks, events, [reason.text for reason in warnings], warnings + misses + advice)

@@ -136,8 +136,8 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         box.active = bool(sketch) and not found.is_faded(name)
         for line in sketch.words if sketch else ():
             say(box, context, line)
-        if sketch and sketch.miss and all(each.value is None for each in sketch.warnings):
-            offer(box, sketch.miss)
+        if sketch and sketch.remedy and all(each.value is None for each in sketch.warnings):
+            offer(box, sketch.remedy)
         if others := [each for each in found.missing if each != name]:
             say(box, context, f"Of the others, {wording.missing(others)}", "INFO")
         if not box.active:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import wording
-from ..motion.causes import commonest
+from ..motion.causes import Notice, commonest
 from ..motion.collision.body import Body
 from ..motion.core.actor import AnyActor, Outcome
 from ..motion.core.events import EventKind, Gaze, SimEvent
@@ -73,7 +73,8 @@ class Sketch:
     events: list[SimEvent] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     warnings: list[Reason] = field(default_factory=list)
-    miss: Reason | None = None
+    remedy: Reason | None = None
+    """The miss or the fact among its `words` that a value may mend."""
     """Its own, or the commonest of its shots'."""
     misses: bool = False
     """Whether that is its own."""
@@ -178,11 +179,13 @@ def _hand_out_warnings(made: dict[str, Sketch], result: SimResult) -> None:
 def _describe(sketch: Sketch, name: str, result: SimResult) -> None:
     meters = result.state.clock.meters
     sketch.words += wording.summary(name, sketch.events, meters) or [wording.uneventful(name, result)]
-    sketch.words += [wording.sentence(wording.clause(fact, meters)) for fact in result.outcomes[name].facts]
+    for fact in result.outcomes[name].facts:
+        sketch.remedy = Reason.of_fact(Notice(name, fact), meters)
+        sketch.words.append(sketch.remedy.text)
     if misses := [event for event in sketch.events if event.kind is EventKind.MISS]:
         cause = commonest([event.cause for event in misses if event.cause])
         event = next(event for event in misses if event.cause == cause)
-        sketch.miss, sketch.misses = Reason.of_miss(event, result), event.object == name
+        sketch.remedy, sketch.misses = Reason.of_miss(event, result), event.object == name
 
 
 def _trace(sketch: Sketch, track: Track, fps: float) -> None:

@@ -79,7 +79,7 @@ class WalkerTake(Take[walker.Walker]):
         throttle, steer, jump = (Spline(times, each[:, None]) for each in np.array(self._inputs, float).T)
         self._crowd.steering.take_inputs([(throttle, steer, jump)])
         while self._crowd.times[0] + walker.TICK <= self.frame / fps + INSTANT:
-            self._crowd.step()
+            finish(self._crowd.step())
 
     def _output(self) -> Output:
         return self._crowd.outcomes()[0].outputs[self._actor.name]

@@ -17,6 +17,11 @@ def upward_normals(corners: Array) -> Array:
     return normals * np.copysign(1, normals[:, 2:])
 
 
+def gradient(normals: Array) -> Array:
+    """How planes rise along x and y."""
+    return normals[:, :2] / -np.maximum(normals[:, 2:], TINY)
+
+
 def plane_heights(corners: Array, normals: Array, points: Array) -> Array:
     """The z of each triangle's plane above or below a point."""
     return points[:, 2] + dot(corners[:, 0] - points, normals) / np.maximum(normals[:, 2], TINY)

@@ -17,7 +17,7 @@ from ..flight.recorder import FlightRecorder
 from ..flight.solver import Flights, FlightSolver
 from ..numeric.quaternions import rotate
 from ..numeric.vectors import ZERO, Array, cross, dot, length, normalize, perpendicular, reject
-from ..tolerances import SAG, TOUCH
+from ..tolerances import SAG
 from ..work import Work
 from .arcs import aim_of, plan
 from .ballistics import orbit
@@ -100,11 +100,12 @@ def _rebound(flights: Flights[Throw], rows: Array, world: World) -> Legs[Throw]:
     velocity = surface + along + normal * away[:, None]
     location, rotation, spin = paths.locations(rows, time), paths.rotations(rows, time), paths.spin[rows]
     # A sweep excuses a body that starts a hair inside a face, but not inside an edge, so it starts clear.
-    face = face_normals(world.corners(contacts.collider, contacts.triangle, time))
-    location += normal * (2 * SAG * (np.abs(dot(face, normal)) < _ON_FACE))[:, None]
-    # One with no thickness would be wholly behind the face, and so shut in.
+    # So does one with no thickness, which would be wholly behind the face, and so shut in.
+    corners = world.corners(contacts.collider, contacts.triangle, time)
     middle = location + rotate(rotation, legs.each(lambda leg: leg.body.middle))
-    location += normal * np.maximum(TOUCH - dot(middle - contacts.point, normal), 0)[:, None]
+    on_face = np.abs(dot(face_normals(corners), normal)) >= _ON_FACE
+    clear = np.where(on_face, dot(middle - corners[:, 0], normal), 0)
+    location += normal * np.maximum(2 * SAG - clear, 0)[:, None]
     # A spin that would drive the touching corner back in stops.
     digs = dot(cross(spin, contacts.point - location), normal) < -away / 2
     arrows = legs.setting(lambda throw: throw.facing is Facing.VELOCITY)

@@ -16,6 +16,9 @@ from ..numeric.vectors import CUBE, UP, Array, argmin_by, dot, length, normalize
 from .solid import Solids
 
 _SKIN = 1e-4  # A solid comes to rest so far from a surface, and is so much smaller, so its model touches.
+_PRESSED = 0.9  # Of the skin. One at rest that would come nearer is stopped at once, so it cannot creep in.
+_BESIDE_FACE = 0.05  # One that is so near a face counts as resting on it, or a wide corner would rock it.
+_SQUARELY = 1 - 1e-9  # A cosine.
 _SIZES = (
     1,
     0.9,
@@ -24,7 +27,7 @@ _SIZES = (
     1e-3,
 )  # What is already deep in a solid meets the first of these that it is outside.
 _DIP = 0.5  # Of the angle that a face turns, times the way that a solid moves on it.
-_EASE = 1 / 30  # A solid that is in a surface backs out by so much a tick.
+_EASE = 1 / 60  # A solid that is in a surface backs out by so much a tick.
 
 
 class Triangles(NamedTuple):
@@ -60,9 +63,8 @@ class Cast:
     def __init__(self, solids: Solids, triangles: Triangles, start: Array, yaw: Array) -> None:
         self.triangles, self._solids = triangles, take(solids, triangles.walker)
         self._start, self._yaw = start[triangles.walker], yaw[triangles.walker]
-        count = len(triangles.walker)
-        self._size, (offset, self.nearest) = np.zeros(count), np.zeros((2, count, 3))
-        deep, self._distance = np.arange(count), np.ones(count)
+        deep = np.arange(count := len(triangles.walker))
+        (self._size, self._margin), (offset, self.nearest) = np.zeros((2, count)), np.zeros((2, count, 3))
         for size in _SIZES:
             if len(deep):
                 self._size[deep] = size
@@ -70,21 +72,23 @@ class Cast:
                 offset[deep], point = gjk.nearest(CUBE, pairs.linear, pairs.corners)
                 self.nearest[deep] = middle + point * self._solids.rounding[deep]
                 deep = deep[length(offset[deep]) < 2 * _SKIN]
-        self._size[deep] = 0
         self._distance, self._normal = length(offset), normalize(offset, UP)
+        self._margin = np.where(self._size < 1, self._distance, np.minimum(self._distance, 1))
+        travel = (triangles.after - triangles.before) / self._solids.rounding[:, None]
+        self._turns = np.abs(travel - travel[:, :1]).max(axis=(1, 2)) > _SKIN / 4
+        self._round = self._solids.half_size[:, :2].max(axis=1) == 0
+        on_face = np.abs(dot(normalize(offset / self._solids.rounding), triangles.normal)) > _SQUARELY
+        self._spare = self._distance - self._margin
+        self._rests = self._spare < np.where(on_face, _BESIDE_FACE, _SKIN / 4)
         self.free = (self._size == 1) & (self._distance > 1 - 2 * _SKIN)
         """Which pairs start apart."""
-        travel = (triangles.after - triangles.before) / self._solids.rounding[:, None]
-        turns = np.abs(travel - travel[:, :1]).max(axis=(1, 2)) > _SKIN / 4
-        self._resting = (self._distance < self._size + _SKIN / 4) & ~turns
-        self._round = self._solids.half_size[:, :2].max(axis=1) == 0
-        self._turns = turns
-        self.active = self._size > 0
+        self.active = self._distance >= 2 * _SKIN
         """Which pairs can meet. Its owner may turn some off."""
 
     def shrink(self, size: float) -> None:
-        self._size = np.minimum(self._size, size)
-        self._resting &= self._distance < self._size + _SKIN / 4
+        self._size, self._margin = np.minimum(self._size, size), np.minimum(self._margin, size)
+        self._spare = self._distance - self._margin
+        self._rests &= self._spare < _SKIN / 4
 
     def ways_out(self, count: int) -> Array:
         """For each of the walkers, a tick's move out of the surface that it is deepest in."""
@@ -105,11 +109,11 @@ class Cast:
         fraction, normal, point = np.full(len(pair), np.inf), self._normal[pair], self.nearest[pair]
         if len(pair):
             last, stop = self._place(pair, end[walker], yaw[walker], triangles.after[pair])
-            closes = gjk.gap_along(CUBE, last, normal) <= 0
-            presses = closes & self._resting[pair] & ((yaw[walker] == self._yaw[pair]) | self._round[pair])
+            gap = gjk.gap_along(CUBE, last, normal)
+            presses = self._rests[pair] & self._is_steady(pair, yaw[walker]) & (gap < _SKIN * _PRESSED)
             fraction[presses], pressing = 0, np.zeros(len(end), bool)
             pressing[walker[presses]] = True
-            if len(rows := np.flatnonzero(closes & ~pressing[walker])):
+            if len(rows := np.flatnonzero((gap <= 0) & ~pressing[walker])):
                 some = pair[rows]
                 first, start = self._place(some, self._start[some], self._yaw[some], triangles.before[some])
                 fraction[rows], normal[rows], spot = _touches(first, last.take(rows), normal[rows])
@@ -126,8 +130,9 @@ class Cast:
         beside = self._start[pair] + (end - self._start[pair]) * fraction
         if (before != after).any():
             beside += carried(before + (after - before) * fraction[..., None], after, hits.point) - hits.point
-        pushes = [Push(hits.normal, dot(beside - end, hits.normal) + _SKIN * length(hits.normal * rounding))]
-        if (self._turns[pair] | ((yaw != self._yaw[pair]) & ~self._round[pair])).any():
+        short = np.where(hits.fraction > 0, _SKIN, -self._spare[pair])
+        pushes = [Push(hits.normal, dot(beside - end, hits.normal) + short * length(hits.normal * rounding))]
+        if not self._is_steady(pair, yaw).all():
             pairs, _ = self._place(pair, beside, yaw, after)
             offset, _ = gjk.nearest(CUBE, pairs.linear, pairs.corners)
             direction = normalize(offset, normalize(hits.normal * rounding))
@@ -138,6 +143,10 @@ class Cast:
             pushes.append(Push(normal, depth + dip))
         return pushes
 
+    def _is_steady(self, pair: Array, yaw: Array) -> Array:
+        """Whether neither of a pair turns against the other, so that one plane parts them all the way."""
+        return ~self._turns[pair] & ((yaw == self._yaw[pair]) | self._round[pair])
+
     def _place(self, pair: Array, feet: Array, yaw: Array, corners: Array) -> tuple[gjk.Placement, Array]:
         """Some pairs in their stretched spaces, and where the middles of the solids are."""
         solids, size = self._solids, self._size[pair]
@@ -145,7 +154,7 @@ class Cast:
         middle[:, 2] = solids.slack[pair] + (middle[:, 2] - solids.slack[pair]) * size
         middle = feet + transform_vector(turn, middle)
         linear = turn * (solids.half_size[pair] / rounding * size[:, None])[:, None]
-        margin = np.minimum(size, self._distance[pair]) - _SKIN
+        margin = self._margin[pair] - _SKIN
         return gjk.Placement(linear, (corners - middle[:, None]) / rounding[:, None], margin), middle
 
 

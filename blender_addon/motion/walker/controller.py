@@ -7,7 +7,7 @@ import numpy as np
 from ..numeric.tables import put, take
 from ..numeric.vectors import UP, Array, clamp_length, length
 from .cast import Cast, first_of
-from .footing import Footing, settle
+from .footing import Footing, has_tread, settle
 from .slide import Slide, Wish, follow_ground, slide
 from .surroundings import Surroundings
 
@@ -30,45 +30,44 @@ class Move(NamedTuple):
     """Whether any obstacle is near its way."""
     squeezer: Array
     """A collider that leaves it too little room, or -1."""
-    hasty: Array
-    """Whether it met more than one straight move can deal with. Shorter ones would take it further."""
 
 
 def advance(around: Surroundings, wish: Wish) -> Move:
     """Most walkers have nothing in their way, and only follow the ground."""
-    count = len(around)
-    slid = Slide.unhindered(follow_ground(around, wish, wish.move[:, :2])[0], wish.turn)
-    tight, hasty, squeezer = *np.zeros((2, count), bool), np.full(count, -1)
-    tight[around.triangles.walker[around.in_way(np.zeros((count, 3)), slid.move, ~around.is_ground)]] = True
+    count, solids = len(around), around.solids
+    end, on_ground, slope = follow_ground(around, wish, wish.move[:, :2])
+    around = around.without_seams(end, np.where(on_ground[:, None], slope, wish.slope))
+    slid, tight, squeezer = Slide.unhindered(end, wish.turn), np.zeros(count, bool), np.full(count, -1)
+    tight[around.triangles.walker[around.in_way(np.zeros((count, 3)), end, around.is_obstacle)]] = True
     if len(rows := np.flatnonzero(tight)):
-        among, hasty[rows], squeezer[rows] = _among_obstacles(around.take(rows), take(wish, rows))
+        among, squeezer[rows] = _among_obstacles(around.take(rows), take(wish, rows))
         put(slid, rows, among)
-    move = Move(slid, settle(around, wish, slid), tight, squeezer, hasty)
-    if len(rows := np.flatnonzero(wish.grounded & (slid.wall >= 0) & (around.solids.step > 0))):
-        climbs, higher = _step_up(around.take(rows), take(wish, rows), take(slid, rows))
-        put(move, rows[climbs], take(higher, climbs))
-    fine = _FINE * np.maximum(around.solids.step, around.solids.radius)
-    move.hasty[:] &= length(wish.move) > fine
+    move = Move(slid, settle(around, wish, slid), tight, squeezer)
+    if (stopped := wish.grounded & (slid.wall.collider >= 0)).any():
+        stopped &= slid.wall.is_low | has_tread(around, slid.wall.point, slid.wall.normal)
+        if len(rows := np.flatnonzero(stopped)):
+            _step_up(around.take(rows), take(wish, rows), move, rows)
+    slid.hasty[:] &= length(wish.move) > _FINE * np.maximum(solids.step, solids.radius)
     return move
 
 
-def _among_obstacles(around: Surroundings, wish: Wish) -> tuple[Slide, Array, Array]:
+def _among_obstacles(around: Surroundings, wish: Wish) -> tuple[Slide, Array]:
     """Each does as much as it has room for: all of its wish, that without turning, or nothing of its own."""
     cast = around.obstacles(np.zeros((len(around), 3)))
     wish = wish._replace(move=wish.move + cast.ways_out(len(around)))
     slid = slide(around, cast, wish, np.ones(len(around), bool))
-    hasty, straight = ~slid.found, wish._replace(turn=np.zeros(len(around)))
+    straight = wish._replace(turn=np.zeros(len(around)))
     _retry(around, cast, straight, slid, ~slid.found & (wish.turn != 0))
     passive = straight._replace(move=np.zeros_like(wish.move))
     slid.ducked[~slid.found] = True
     _retry(around, cast, passive, slid, ~slid.found)
-    squeezer = np.where(slid.found, -1, slid.wall)
+    squeezer = np.where(slid.found, -1, slid.wall.collider)
     for size in _SQUEEZES:
         if not slid.found.all():
             cast.shrink(size)
             _retry(around, cast, passive, slid, ~slid.found)
     slid.move[~slid.found], slid.turn[~slid.found] = 0, 0
-    return slid, hasty, squeezer
+    return slid, squeezer
 
 
 def _retry(around: Surroundings, cast: Cast, wish: Wish, slid: Slide, who: Array) -> None:
@@ -80,18 +79,24 @@ def _retry(around: Surroundings, cast: Cast, wish: Wish, slid: Slide, who: Array
         slid.lifted[rows] = again.lifted[rows]
 
 
-def _step_up(around: Surroundings, wish: Wish, slid: Slide) -> tuple[Array, Move]:
-    """For some that are stopped: which get further by rising first and coming down after, and their moves."""
-    count = len(around)
+def _step_up(around: Surroundings, wish: Wish, move: Move, rows: Array) -> None:
+    """Changes some `rows` of a move, for those that get further by rising first and coming down after."""
+    slid, slack = take(move.slide, rows), around.solids.slack
     rise = _step_heights(around, wish, slid)
     rise[_heads_hit(around, rise)] = 0
     if not (rises := rise > 0).any():
-        return np.zeros(0, int), Move(slid, Footing.none(count), rises, slid.wall, rises)
+        return
     higher = slide(around, around.obstacles(UP * rise[:, None]), wish, rises, rise)
-    footing = settle(around, wish, higher, stepping=True)
     gain = length((wish.move - slid.move)[:, :2]) - length((wish.move - higher.move)[:, :2])
-    climbs = rises & higher.found & (footing.support.collider >= 0) & (gain > around.solids.slack * _FINE)
-    return np.flatnonzero(climbs), Move(higher, footing, rises, np.full(count, -1), higher.wall >= 0)
+    if not (rises := rises & higher.found & (gain > slack * _FINE)).any():
+        return
+    footing = settle(around, wish, higher, stepping=True)
+    # Stopped again on a higher level, it may be on stairs whose treads are shorter than its stride.
+    higher.hasty[:] = (higher.wall.collider >= 0) & (
+        footing.support.height > slid.move[:, 2] + _FINE * around.solids.step
+    )
+    climbs = np.flatnonzero(rises & (footing.support.collider >= 0))
+    put(move, rows[climbs], take(Move(higher, footing, rises, np.full(len(rows), -1)), climbs))
 
 
 def _step_heights(around: Surroundings, wish: Wish, slid: Slide) -> Array:
@@ -99,11 +104,7 @@ def _step_heights(around: Surroundings, wish: Wish, slid: Slide) -> Array:
     solids, heights = around.solids, np.zeros(len(around))
     low = slid.move + clamp_length((wish.move - slid.move) * (1 - UP), solids.radius)
     high = low + UP * (solids.step + solids.slack)[:, None]
-    # The diagonal of a tall wall's lower triangle is an edge too, so there must be something that ends low.
-    walker, levels = around.triangles.walker, around.triangles.after[..., 2]
-    ends_low = np.where(around.is_flat, levels.min(axis=1), levels.max(axis=1)) <= high[walker, 2]
-    hopeful = np.isin(walker, walker[around.in_way(low, high, ends_low)])
-    if len(pairs := around.in_way(low, high, hopeful & ~around.is_ground)):
+    if len(pairs := around.in_way(low, high, around.is_obstacle)):
         cast = around.frozen(pairs, high, slid.turn)
         cast.active &= cast.free
         hits = first_of(cast.impacts(low, slid.turn, np.ones(len(around), bool)))
@@ -115,5 +116,5 @@ def _step_heights(around: Surroundings, wish: Wish, slid: Slide) -> Array:
 def _heads_hit(around: Surroundings, rise: Array) -> Array:
     """Those that have no room to rise."""
     start, end, yaw = np.zeros((len(around), 3)), UP * rise[:, None], np.zeros(len(around))
-    pairs = around.in_way(start, end, ~around.is_ground & (rise > 0)[around.triangles.walker])
+    pairs = around.in_way(start, end, around.is_obstacle & (rise > 0)[around.triangles.walker])
     return around.frozen(pairs, start, yaw, at_end=False).impacts(end, yaw, rise > 0).walker

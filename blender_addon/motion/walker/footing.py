@@ -9,11 +9,11 @@ import numpy as np
 
 from ..numeric.tables import put, take
 from ..numeric.vectors import UP, Array, length, normalize
-from .cast import Impacts, first_of
-from .slide import Slide, Wish
+from .cast import first_of
+from .slide import Slide, Wish, breaks_off
 from .surroundings import Support, Surroundings
 
-_BEVELS = 0.1, 0.4, 1.0  # Where a tread is looked for, as fractions of the widest bevel that is too steep.
+_BEVELS = 0.02, 0.4, 1.0  # Where a tread is looked for, as fractions of the widest bevel that is too steep.
 
 
 class Footing(NamedTuple):
@@ -39,15 +39,15 @@ def settle(around: Surroundings, wish: Wish, slid: Slide, stepping: bool = False
         others &= around.planes_at(move) <= (move[:, 2] + solids.slack)[around.triangles.walker]
         is_ground = is_ground | others
     support = around.under(move, is_ground)
-    gap = move[:, 2] - support.height
+    gap, drops = move[:, 2] - support.height, falls | breaks_off(around, wish, move[:, :2], support)
     footing = Footing(support, gap <= depth, np.zeros(len(gap), bool))
     support.height[~footing.plumb], support.collider[~footing.plumb] = -np.inf, -1
     if (aloft := (sticks | falls) & (gap > solids.slack)).any():
         walker, low = around.triangles.walker, move - UP * np.minimum(gap, depth + solids.slack)[:, None]
-        _rest_on_obstacles(around, footing, slid, low, ~is_ground & aloft[walker], sticks, stepping)
-        _rest_on_ground(
-            around, footing, slid, low, is_ground & (aloft & (falls | (gap > dip)))[walker], falls
+        _rest_on_obstacles(
+            around, footing, slid, low, around.is_obstacle & ~is_ground & aloft[walker], sticks, stepping
         )
+        _rest_on_ground(around, footing, slid, low, is_ground & (aloft & drops)[walker], falls)
     return footing
 
 
@@ -67,7 +67,11 @@ def _rest_on_obstacles(
     hits = first_of(cast.impacts(low, slid.turn, np.ones(len(around), bool)))
     rows = hits.walker
     steep = hits.normal[:, 2] < around.solids.steepest[rows]
-    bears = ~steep | (_has_tread(around, hits) if stepping and steep.any() else sticks[rows])
+    if stepping and steep.any():
+        points, normals = np.zeros((2, len(around), 3))
+        points[rows], normals[rows] = hits.point, hits.normal
+        sticks = has_tread(around, points, normals)
+    bears = ~steep | sticks[rows]
     put(footing, rows[~bears], Footing.none(len(rows[~bears])))
     heights = slid.move[rows, 2] + (low - slid.move)[rows, 2] * hits.fraction + around.solids.slack[rows]
     normals = np.tile(UP, (len(rows[bears]), 1))
@@ -111,14 +115,16 @@ def _prefer(around: Surroundings, footing: Footing, other: Support) -> None:
     put(footing, rows, Footing.none(len(rows))._replace(support=take(other, rows)))
 
 
-def _has_tread(around: Surroundings, hits: Impacts) -> Array:
-    """Whether each steep face leads to ground within a step of where the walker stood, as a bevel does."""
-    solids, rows, found = around.solids, hits.walker, np.zeros(len(hits.walker), bool)
-    inward = normalize(hits.normal * (UP - 1)) * (solids.step / solids.grade)[rows, None]
-    low = around.triangles.after[..., 2].min(axis=1) <= (solids.step + solids.slack)[around.triangles.walker]
-    for fraction in _BEVELS:
-        points = np.zeros((len(around), 3))
-        points[rows] = hits.point + inward * fraction
-        height = around.under(points, around.is_flat & low).height[rows]
-        found |= (hits.point[:, 2] <= height) & (height <= (solids.step + solids.slack)[rows])
+def has_tread(around: Surroundings, points: Array, normals: Array) -> Array:
+    """Whether a steep face that each has met leads to ground within a step, as the side of a kerb does."""
+    solids, found = around.solids, np.zeros(len(around), bool)
+    inward, highest = (
+        normalize(normals * (UP - 1)) * (solids.step / solids.grade)[:, None],
+        solids.step + solids.slack,
+    )
+    low = around.is_flat & (around.triangles.after[..., 2].min(axis=1) <= highest[around.triangles.walker])
+    low &= around.triangles.after[..., 2].max(axis=1) > solids.slack[around.triangles.walker]
+    for fraction in _BEVELS if low.any() else ():
+        height = around.under(points + inward * fraction, low).height
+        found |= (points[:, 2] - solids.slack <= height) & (height <= highest)
     return found

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..collision.neighborhood import Neighborhood
-from ..collision.triangles import carried
+from ..collision.triangles import carried, gradient
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor, Law, Outcome, Round
 from ..core.gravity import Gravity
@@ -36,7 +36,7 @@ def run(actors: Sequence[Actor[Walker]], view: View, _round: Round) -> Work[list
     crowd = Crowd(actors, view)
     seconds = view.clock.end - crowd.times[first := crowd.times.argmin()] + TICK
     while crowd.times[first] < view.clock.end - INSTANT:
-        crowd.step()
+        yield from crowd.step()
         yield 1 - (view.clock.end - crowd.times[first]) / seconds
     return crowd.outcomes()
 
@@ -88,7 +88,7 @@ class Crowd:
     def times(self) -> Array:
         return self._stance.time
 
-    def step(self) -> None:
+    def step(self) -> Work[None]:
         """One tick. A walker takes it in parts where a straight move would be too coarse."""
         inputs = self.steering.inputs(self._stance, self._reports.take_obstacles())
         done, part = np.zeros(len(self._start)), np.ones(len(self._start))
@@ -98,6 +98,7 @@ class Crowd:
             kept = self._attempt(span, part[rows] > _BRIEFEST)
             done[rows] += part[rows] * kept
             part[rows] *= np.where(kept, np.where(done[rows] % (2 * part[rows]) == 0, 2, 1), 0.5)
+            yield None
         if not self._ticks:
             self._reports.began(self._stance)
         self._ticks += 1
@@ -107,7 +108,8 @@ class Crowd:
         end, standing = self._ride(stance, gravity, until), stance.floor >= 0
         stride, turn = inputs.throttle * self._speed[rows] * seconds, inputs.turn * part
         normal = np.einsum("ni,nij->nj", stance.normal, end.axes)
-        move = _arc(stride, turn, np.where(standing[:, None], normal, UP))
+        slope = gradient(normal) * standing[:, None]
+        move = _arc(stride, turn, slope)
 
         # Whoever leaves the ground keeps the speed with which that lifted it.
         lift = dot(end.feet - stance.feet, end.axes[..., 2]) / seconds * standing
@@ -117,8 +119,11 @@ class Crowd:
         )
         grounded = standing & ~leaps
         fall = (rise - lift - gravity.strength * seconds / 2) * seconds * ~stance.floats
-        move[:, 2] = np.where(grounded, move[:, 2], fall - _curvature(gravity, end, move))
-        return _Span(rows, stance, end, Wish(move, turn, grounded), stride, rise, leaps)
+        if not grounded.all():
+            move[~grounded] = _round_planet(np.column_stack([move[:, :2], fall]), gravity, end)[~grounded]
+        return _Span(
+            rows, stance, end, Wish(move, turn, grounded, slope * grounded[:, None]), stride, rise, leaps
+        )
 
     def _ride(self, stance: Stance, gravity: Gravity, until: Array) -> Frame:
         """Where the ground that each stands on takes it. In the air it drifts on as that last moved."""
@@ -144,7 +149,7 @@ class Crowd:
         if len(picks := np.flatnonzero(kept)):
             span, around = take(span, picks), around.take(picks)
             move = advance(around, span.wish)
-            kept[picks] = fine = ~(move.hasty & may_refuse[picks])
+            kept[picks] = fine = ~(move.slide.hasty & may_refuse[picks])
             if len(picks := np.flatnonzero(fine)):
                 self._arrive(take(span, picks), around.take(picks), take(move, picks))
         return kept
@@ -217,20 +222,21 @@ class Crowd:
         return self._outcomes
 
 
-def _arc(stride: Array, turn: Array, normal: Array) -> Array:
-    """The chord of an arc that is `stride` long on ground that has some normal."""
+def _arc(stride: Array, turn: Array, slope: Array) -> Array:
+    """The chord of an arc that is `stride` long on ground that has some gradient."""
     sine, cosine = np.sin(turn / 2), np.cos(turn / 2)
-    climb = (sine * normal[:, 0] - cosine * normal[:, 1]) / np.maximum(normal[:, 2], TINY)
+    climb = cosine * slope[:, 1] - sine * slope[:, 0]
     chord = stride * np.sinc(turn / 2 / np.pi) / np.hypot(1, climb)
     return np.column_stack([-sine, cosine, climb]) * chord[:, None]
 
 
-def _curvature(gravity: Gravity, frame: Frame, move: Array) -> Array | float:
-    """How far a planet falls away under a level move."""
+def _round_planet(move: Array, gravity: Gravity, frame: Frame) -> Array:
+    """Moves through the air. On a planet, to go level is to go round it."""
     if not gravity.planetary.any():
-        return 0.0
-    radius = length(frame.feet - gravity.centers(frame.time))
-    return (np.hypot(radius, length(move[:, :2])) - radius) * gravity.planetary
+        return move
+    to_feet = UP * length(frame.feet - gravity.centers(frame.time))[:, None]
+    rounded = normalize(to_feet + move * (1 - UP)) * (to_feet + move)[:, 2:] - to_feet
+    return np.where(gravity.planetary[:, None], rounded, move)
 
 
 def _upright(ahead: Array, up: Array) -> Array:

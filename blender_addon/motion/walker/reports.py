@@ -51,26 +51,26 @@ class Reports:
 
     def moved(self, rows: Array, was: Stance, end: Frame, wish: Wish, move: Move) -> None:
         """One event for each spell against an obstacle, however often it bumps along it."""
-        slid, world, clock = move.slide, self._ground.world, self._view.clock
+        wall, world, clock = move.slide.wall, self._ground.world, self._view.clock
         for pick in np.flatnonzero((move.squeezer >= 0) & (end.time <= clock.end)).tolist():
             if (row := int(rows[pick])) not in self._squeezed:
                 self._squeezed.add(row)
                 other = self._view.whole(world.name(move.squeezer[pick]))
                 self._outcomes[row].warn(Squeezed(other, round(clock.frame(end.time[pick]))))
-        for pick in np.flatnonzero((slid.wall >= 0) & wish.move[:, :2].any(axis=1)).tolist():
+        for pick in np.flatnonzero((wall.collider >= 0) & wish.move[:, :2].any(axis=1)).tolist():
             row, now = int(rows[pick]), end.time[pick]
-            part = self._obstacles[row] = world.name(slid.wall[pick])
+            part = self._obstacles[row] = world.name(wall.collider[pick])
             spell = row, self._view.whole(part)
             if now - self._scrapes.get(spell, -np.inf) > _SPELL and not self._steering.seeks(row, part):
                 frame = take(end, np.array([pick]))
-                time = was.time[pick] + (now - was.time[pick]) * slid.fraction[pick]
+                time = was.time[pick] + (now - was.time[pick]) * wall.fraction[pick]
                 self._report(
-                    EventKind.BLOCKED, row, time, slid.wall[pick], frame.world(slid.point[pick])[0], None
+                    EventKind.BLOCKED, row, time, wall.collider[pick], frame.world(wall.point[pick])[0], None
                 )
-                own = slid.wall[pick] == was.floor[pick]
+                own = wall.collider[pick] == was.floor[pick]
                 if wish.grounded[pick] and time <= clock.end:
                     self._advise(
-                        row, self._way_over(row, part, own, frame, slid.point[pick], slid.normal[pick])
+                        row, self._way_over(row, part, own, frame, wall.point[pick], wall.normal[pick])
                     )
             self._scrapes[spell] = now
 

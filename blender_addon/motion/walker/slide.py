@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.vectors import UP, Array, dot, length
+from ..collision.triangles import gradient
+from ..numeric.tables import put, take
+from ..numeric.vectors import Array, dot, length
 from ..tolerances import TINY
 from .cast import Cast, Push, first_of
-from .surroundings import Surroundings
+from .surroundings import Support, Surroundings
 
 _ROUNDS = 6  # A wall takes two sweeps and a corner three.
 _HEAD_ON = 0.02  # A surface that a level move gains less on than this, for its length, cannot be slid along.
+_ROUGH = 0.25  # Of the steepest way down. Rough ground may drop by so much within a move, and be unbroken.
 _PARALLEL = 1e-9  # The sine of an angle between two walls that is only rounding.
 
 
@@ -23,6 +26,19 @@ class Wish(NamedTuple):
     move: Array
     turn: Array
     grounded: Array
+    slope: Array
+    """The gradient of the ground that it leaves."""
+
+
+class Wall(NamedTuple):
+    """What each slides along, and where it met that. With nothing, `collider` is -1."""
+
+    collider: Array
+    fraction: Array
+    point: Array
+    normal: Array
+    is_low: Array
+    """Whether any triangle that it met ends below its step."""
 
 
 class Slide(NamedTuple):
@@ -30,24 +46,30 @@ class Slide(NamedTuple):
     turn: Array
     found: Array
     """Whether there is such a move. If not, the rest means nothing."""
+    hasty: Array
+    """It met more than one straight move can deal with. Shorter ones would take it further."""
     lifted: Array
     """By an edge under its foot."""
     ducked: Array
     """Under something over its head."""
-    wall: Array
-    """The collider that it slides along, or -1."""
-    fraction: Array
-    """How far it had come when it met that. `point` and `normal` are of that contact."""
-    point: Array
-    normal: Array
+    wall: Wall
 
     @classmethod
     def unhindered(cls, move: Array, turn: Array) -> "Slide":
         count = len(turn)
-        (lifted, ducked), (point, normal) = np.zeros((2, count), bool), np.zeros((2, count, 3))
-        return cls(
-            move, turn.copy(), ~lifted, lifted, ducked, np.full(count, -1), np.zeros(count), point, normal
-        )
+        (hasty, lifted, ducked, is_low), (point, normal) = np.zeros((4, count), bool), np.zeros((2, count, 3))
+        wall = Wall(np.full(count, -1), np.zeros(count), point, normal, is_low)
+        return cls(move, turn.copy(), ~hasty, hasty, lifted, ducked, wall)
+
+
+def breaks_off(around: Surroundings, wish: Wish, level: Array, ground: Support) -> Array:
+    """Whether the ground at the end of a level move is a drop from that which it began on.
+
+    Ground that only bends down would, if it went on backward, pass over the start.
+    """
+    solids = around.solids
+    seam = length(level) * solids.grade * _ROUGH + solids.slack
+    return ground.height + seam < np.minimum(dot(level, wish.slope), dot(level, gradient(ground.normal)))
 
 
 def follow_ground(
@@ -59,16 +81,15 @@ def follow_ground(
     """
     move = np.column_stack([level, wish.move[:, 2]])
     ground = around.under(move, around.is_ground)
-    goes_on = ground.height >= -length(level) * around.solids.grade - around.solids.slack
-    height = np.where(wish.grounded & goes_on, ground.height, move[:, 2])
+    height = np.where(wish.grounded & ~breaks_off(around, wish, level, ground), ground.height, move[:, 2])
     move[:, 2] = np.maximum(ground.height, height if limits is None else np.clip(height, *limits))
     on = move[:, 2] == ground.height
-    return move, on, ground.slope * on[:, None]
+    return move, on, gradient(ground.normal) * on[:, None]
 
 
 def slide(around: Surroundings, cast: Cast, wish: Wish, who: Array, lowest: Array | float = -np.inf) -> Slide:
     """For some, the move nearest to their wish that meets nothing."""
-    count, steepest = len(around), around.solids.steepest
+    count, solids = len(around), around.solids
     walls, limits = _HalfPlanes(wish.move[:, :2]), np.full((2, count), np.inf)
     limits[0] = lowest
     slid, trying = Slide.unhindered(wish.move.copy(), wish.turn), who
@@ -78,8 +99,8 @@ def slide(around: Surroundings, cast: Cast, wish: Wish, who: Array, lowest: Arra
         trying = np.isin(np.arange(count), rows := hits.walker)
         if not len(rows):
             break
-        under = hits.normal[:, 2] >= steepest[rows]
-        over = (hits.normal[:, 2] <= -steepest[rows]) & ~on_ground[rows] & ~slid.lifted[rows]
+        under = hits.normal[:, 2] >= solids.steepest[rows]
+        over = (hits.normal[:, 2] <= -solids.steepest[rows]) & ~on_ground[rows] & ~slid.lifted[rows]
         beside = ~(under | over)
         pushes = cast.pushes(hits, slid.move, wish.turn)
         rise = np.max([depth / np.maximum(np.abs(normal[:, 2]), TINY) for normal, depth in pushes], axis=0)
@@ -89,13 +110,13 @@ def slide(around: Surroundings, cast: Cast, wish: Wish, who: Array, lowest: Arra
         rows = rows[beside]
         for normal, depth in pushes:
             walls.keep_clear(rows, slid.move[rows], slope[rows], Push(normal[beside], depth[beside]))
-        slid.wall[rows], slid.fraction[rows] = (
-            cast.triangles.collider[hits.pair[beside]],
-            hits.fraction[beside],
-        )
-        slid.point[rows], slid.normal[rows] = hits.point[beside], hits.normal[beside]
+        tops = cast.triangles.after[hits.pair, :, 2].max(axis=1)
+        is_low = slid.wall.is_low[hits.walker] | (tops <= (solids.step + solids.slack)[hits.walker])
+        met = Wall(cast.triangles.collider[hits.pair], hits.fraction, hits.point, hits.normal, is_low)
+        put(slid.wall, rows, take(met, np.flatnonzero(beside)))
         trying &= walls.possible
-    slid.found[:] = ~trying & walls.possible & (length(slid.move * (1 - UP)) <= around.room)
+    slid.hasty[:] = walls.possible & (trying | (length(slid.move[:, :2]) > around.room))
+    slid.found[:] = walls.possible & ~slid.hasty
     return slid
 
 
@@ -109,12 +130,12 @@ class _HalfPlanes:
 
     def keep_clear(self, rows: Array, moves: Array, slope: Array, push: Push) -> None:
         """Walls push only sideways, so they lift nobody. But to go sideways on a slope is to rise too."""
-        gradient = push.normal[:, :2] + push.normal[:, 2:] * slope
-        gain = length(gradient)
+        away = push.normal[:, :2] + push.normal[:, 2:] * slope
+        gain = length(away)
         self.possible[rows] &= (gain >= _HEAD_ON) | (push.depth <= 0)
         rows, fits = rows[gain >= _HEAD_ON], gain >= _HEAD_ON
         normal, offset = np.zeros_like(self.nearest), np.full(len(self.nearest), -np.inf)
-        normal[rows] = gradient[fits] / gain[fits, None]
+        normal[rows] = away[fits] / gain[fits, None]
         offset[rows] = dot(normal[rows], moves[fits, :2]) + push.depth[fits] / gain[fits]
         self._move_onto(rows[dot(normal[rows], self.nearest[rows]) < offset[rows]], normal, offset)
         self._lines.append((normal, offset))

@@ -19,6 +19,9 @@ from .cast import Cast, Triangles
 from .solid import Solids
 
 _FLUSH = 4  # Slacks. Surfaces that are so near are level with each other.
+_SIDE = 0.2  # The cosine with the ground, or the level, below which a face is the side of something.
+_LEVEL = 1e-3  # A gradient.
+_JUMP = 0.4  # Of its way. What is so far from the middle of that at half time has jumped.
 _SHOVE = 2  # A slanted wall can push a walker so many times as far as it moves itself.
 
 
@@ -60,11 +63,6 @@ class Support(NamedTuple):
         )
         return support
 
-    @property
-    def slope(self) -> Array:
-        """The gradient."""
-        return self.normal[:, :2] / -np.maximum(self.normal[:, 2:], TINY)
-
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
@@ -77,6 +75,7 @@ class Surroundings:
     triangles: Triangles
     is_flat: Array
     is_ground: Array
+    is_obstacle: Array
     room: Array
     """How far each can go before it might meet something that is not here."""
     bend: Array
@@ -99,9 +98,31 @@ class Surroundings:
             triangles=triangles._replace(walker=rows.searchsorted(triangles.walker)),
             is_flat=self.is_flat[pairs],
             is_ground=self.is_ground[pairs],
+            is_obstacle=self.is_obstacle[pairs],
             room=self.room[rows],
             bend=self.bend[rows],
         )
+
+    def without_seams(self, points: Array, slopes: Array) -> "Surroundings":
+        """The same, where low sides that lie under the slope through each walker's point are no obstacles.
+
+        A level foot would take them for steps: the seams of a ramp, or the edge of the landing above it.
+        """
+        pairs = np.flatnonzero(self.is_obstacle & (length(slopes) > _LEVEL)[self.triangles.walker])
+        if not len(pairs):
+            return self
+        walker, corners, is_obstacle = (
+            self.triangles.walker[pairs],
+            self.triangles.after[pairs],
+            self.is_obstacle.copy(),
+        )
+        offsets = corners - points[walker, None]
+        proud = (offsets[..., 2] - dot(offsets[..., :2], slopes[walker, None])).max(axis=1)
+        is_low = corners[..., 2].max(axis=1) <= self.solids.step[walker]
+        normal = self.triangles.normal[pairs]
+        is_side = np.minimum(normal[:, 2], np.abs(normal[:, 2] - dot(normal[:, :2], slopes[walker]))) < _SIDE
+        is_obstacle[pairs] = ~(is_low & is_side & (proud <= _FLUSH * self.solids.slack[walker]))
+        return replace(self, is_obstacle=is_obstacle)
 
     def under(self, points: Array, among: Array) -> Support:
         """The highest of some triangles that is plumb with each walker's point, at the end of the span."""
@@ -134,7 +155,7 @@ class Surroundings:
 
     def obstacles(self, start: Array) -> Cast:
         """A cast through the whole span."""
-        pairs = np.flatnonzero(~self.is_ground)
+        pairs = np.flatnonzero(self.is_obstacle)
         cast = Cast(self.solids, take(self.triangles, pairs), start, np.zeros(len(self)))
         cast.active &= ~self._buried(cast, self.is_flat[pairs])
         return cast
@@ -144,11 +165,14 @@ class Surroundings:
 
         That is the ground beyond a crest, and whatever rises from it by no more than a step.
         """
-        rising = np.zeros(len(self), bool)
-        tops = self.triangles.before[..., 2].max(axis=1) > self.solids.slack[self.triangles.walker]
-        rising[self.triangles.walker[self.is_ground & tops]] = True
+        tops, walker = cast.triangles.before[..., 2].max(axis=1), cast.triangles.walker
+        ground = take(self.triangles, np.flatnonzero(self.is_ground))
+        crest = _greatest(len(self), ground.walker, ground.before[..., 2].max(axis=1))
+        may_be = (crest > self.solids.slack)[walker] & (
+            is_flat | (tops <= (crest + self.solids.step)[walker])
+        )
         buried = np.zeros(len(is_flat), bool)
-        if not len(pairs := np.flatnonzero(rising[cast.triangles.walker])):
+        if not len(pairs := np.flatnonzero(may_be)):
             return buried
         walker, corners = cast.triangles.walker[pairs], cast.triangles.before[pairs]
         frame, solids = take(self.start, walker), take(self.solids, walker)
@@ -160,7 +184,7 @@ class Surroundings:
         normal *= np.sign(dot(normal, eye - aim))[:, None]
         hidden = (normal[:, 2] >= solids.steepest) & (entry[:, 2] > solids.slack)
         proud = dot(corners - entry[:, None], normal[:, None]).max(axis=1) / np.maximum(normal[:, 2], TINY)
-        out_of_reach = corners[..., 2].max(axis=1) > solids.step
+        out_of_reach = tops[pairs] > solids.step
         buried[pairs] = hidden & (is_flat[pairs] | (proud <= flush + solids.step * out_of_reach))
         return buried
 
@@ -177,9 +201,8 @@ def survey(
 
     def look() -> tuple[Triangles, Array, Array]:
         radius = size + room + length(carry) / 2
-        return _placed(
-            world, neighborhood.near(rows, center, radius, velocity, start.time, end.time), start, end
-        )
+        nearby = neighborhood.near(rows, center, radius, velocity, start.time, end.time)
+        return _placed(world, nearby, start, end, solids.leeway)
 
     def sorted_out() -> tuple[Array, Array]:
         walker = triangles.walker
@@ -195,10 +218,12 @@ def survey(
         is_flat, is_ground = sorted_out()
     bend = _greatest(len(rows), triangles.walker[~is_ground], bends[~is_ground])
     masks = neighborhood.masks.take(rows)
-    return Surroundings(world, masks, start, solids, triangles, is_flat, is_ground, room, bend)
+    return Surroundings(world, masks, start, solids, triangles, is_flat, is_ground, ~is_ground, room, bend)
 
 
-def _placed(world: World, nearby: Nearby, start: Frame, end: Frame) -> tuple[Triangles, Array, Array]:
+def _placed(
+    world: World, nearby: Nearby, start: Frame, end: Frame, leeway: Array
+) -> tuple[Triangles, Array, Array]:
     """Triangles in their walkers' spaces, their normals at the start, and how far each bends on its way."""
     walker, before, after, bends = nearby.body, nearby.corners, nearby.corners, np.zeros(len(nearby.body))
     if len(pairs := np.flatnonzero(world.moves[nearby.collider])):
@@ -211,8 +236,12 @@ def _placed(world: World, nearby: Nearby, start: Frame, end: Frame) -> tuple[Tri
         bends[pairs] = length(half_way - (before[pairs] + after[pairs]) / 2).max(axis=1)
     still = before is after and np.array_equal(start.feet, end.feet) and np.array_equal(start.axes, end.axes)
     before = start.local(before, walker)
-    first = upward_normals(before)
     after = before if still else end.local(after, walker)
+    if len(pairs):  # What jumps from place to place does not sweep through those between.
+        travel = length(after[pairs] - before[pairs]).max(axis=1)
+        jumps = pairs[bends[pairs] > np.maximum(travel * _JUMP, leeway[walker[pairs]])]
+        before[jumps] = after[jumps]
+    first = upward_normals(before)
     normal = first if still else upward_normals(after)
     return Triangles(walker, nearby.collider, nearby.triangle, before, after, normal), first, bends
 
