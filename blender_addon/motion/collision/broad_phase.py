@@ -37,8 +37,13 @@ class AabbTree:
         return query, self._labels[node]
 
 
+def meet(boxes: Array, others: Array) -> Array:
+    """Whether boxes overlap. The first are a low and a negated high corner, and the others the reverse."""
+    return (boxes <= others).view(np.uint64)[..., 0] == _ALL_EIGHT
+
+
 def _meeting(children: Array, asked: Array) -> tuple[Array, ...]:
-    return np.nonzero((children <= asked[:, None]).view(np.uint64)[..., 0] == _ALL_EIGHT)
+    return np.nonzero(meet(children, asked[:, None]))
 
 
 def _morton_order(points: Array) -> Array:

@@ -120,6 +120,14 @@ def basis(nose: Array, top: Array) -> Array:
     return np.stack([right, ahead, cross(right, ahead)], axis=-1)
 
 
+def yaw_matrices(yaw: Array) -> Array:
+    """Turns about z."""
+    matrices = np.zeros((len(yaw), 3, 3))
+    matrices[:, 0, 0] = matrices[:, 1, 1] = np.cos(yaw)
+    matrices[:, 1, 0], matrices[:, 0, 1], matrices[:, 2, 2] = np.sin(yaw), -np.sin(yaw), 1
+    return matrices
+
+
 def local_turns(turns: Array, parents: Array, axes: Array) -> Array:
     """Turns in the world since a start, as matrices in the spaces of some `parents`. The first is the start.
 

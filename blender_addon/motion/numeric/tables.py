@@ -2,6 +2,8 @@
 
 from typing import Any, TypeVar
 
+import numpy as np
+
 from .vectors import Array
 
 Table = TypeVar("Table", bound=tuple[Any, ...])
@@ -12,6 +14,19 @@ def take(table: Table, rows: Array) -> Table:
     return type(table)(
         *(take(each, rows) if isinstance(each, tuple) else each.take(rows, 0) for each in table)
     )
+
+
+def among(table: Table, rows: Array) -> Table:
+    """The same for `rows` in order, but all of them are the table itself, so it must not be changed."""
+    return table if len(rows) == len(table[0]) else take(table, rows)
+
+
+def merged(table: Table, rows: Array, part: Table) -> Table:
+    """A new table, in which some `rows` in order are replaced."""
+    if len(rows) == len(table[0]):
+        return part
+    put(whole := take(table, np.arange(len(table[0]))), rows, part)
+    return whole
 
 
 def put(table: Table, rows: Array, part: Table) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from ..collision import gjk
 from ..collision.contacts import facing
 from ..collision.triangles import carried
+from ..numeric.quaternions import yaw_matrices
 from ..numeric.tables import take
 from ..numeric.vectors import CUBE, UP, Array, argmin_by, dot, length, normalize, transform_vector
 from .solid import Solids
@@ -40,6 +41,9 @@ class Triangles(NamedTuple):
     after: Array
     normal: Array
     """At the end, and facing up."""
+
+    def facets(self, pairs: Array) -> tuple[Array, ...]:
+        return self.walker[pairs], self.collider[pairs], self.number[pairs]
 
 
 class Push(NamedTuple):
@@ -150,7 +154,7 @@ class Cast:
     def _place(self, pair: Array, feet: Array, yaw: Array, corners: Array) -> tuple[gjk.Placement, Array]:
         """Some pairs in their stretched spaces, and where the middles of the solids are."""
         solids, size = self._solids, self._size[pair]
-        middle, rounding, turn = solids.middle[pair], solids.rounding[pair], _yaw_matrices(yaw)
+        middle, rounding, turn = solids.middle[pair], solids.rounding[pair], yaw_matrices(yaw)
         middle[:, 2] = solids.slack[pair] + (middle[:, 2] - solids.slack[pair]) * size
         middle = feet + transform_vector(turn, middle)
         linear = turn * (solids.half_size[pair] / rounding * size[:, None])[:, None]
@@ -161,13 +165,6 @@ class Cast:
 def first_of(hits: Impacts) -> Impacts:
     """Each walker's earliest."""
     return take(hits, argmin_by(hits.walker, hits.fraction))
-
-
-def _yaw_matrices(yaw: Array) -> Array:
-    matrices = np.zeros((len(yaw), 3, 3))
-    matrices[:, 0, 0] = matrices[:, 1, 1] = np.cos(yaw)
-    matrices[:, 1, 0], matrices[:, 0, 1], matrices[:, 2, 2] = np.sin(yaw), -np.sin(yaw), 1
-    return matrices
 
 
 def _touches(first: gjk.Placement, last: gjk.Placement, normal: Array) -> tuple[Array, Array, Array]:

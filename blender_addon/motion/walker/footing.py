@@ -13,6 +13,7 @@ from .cast import first_of
 from .slide import Slide, Wish, breaks_off
 from .surroundings import Support, Surroundings
 
+_BEND = 0.1  # A change of gradient within a foot that is only the lie of the land.
 _BEVELS = 0.02, 0.4, 1.0  # Where a tread is looked for, as fractions of the widest bevel that is too steep.
 
 
@@ -39,7 +40,8 @@ def settle(around: Surroundings, wish: Wish, slid: Slide, stepping: bool = False
         others &= around.planes_at(move) <= (move[:, 2] + solids.slack)[around.triangles.walker]
         is_ground = is_ground | others
     support = around.under(move, is_ground)
-    gap, drops = move[:, 2] - support.height, falls | breaks_off(around, wish, move[:, :2], support)
+    gap, drops = move[:, 2] - support.height, falls | breaks_off(solids, wish, move[:, :2], support)
+    beneath = np.where(falls, support.height, -np.inf)
     footing = Footing(support, gap <= depth, np.zeros(len(gap), bool))
     support.height[~footing.plumb], support.collider[~footing.plumb] = -np.inf, -1
     if (aloft := (sticks | falls) & (gap > solids.slack)).any():
@@ -47,7 +49,7 @@ def settle(around: Surroundings, wish: Wish, slid: Slide, stepping: bool = False
         _rest_on_obstacles(
             around, footing, slid, low, around.is_obstacle & ~is_ground & aloft[walker], sticks, stepping
         )
-        _rest_on_ground(around, footing, slid, low, is_ground & (aloft & drops)[walker], falls)
+        _rest_on_ground(around, footing, slid, low, is_ground & (aloft & drops)[walker], beneath)
     return footing
 
 
@@ -75,39 +77,32 @@ def _rest_on_obstacles(
     put(footing, rows[~bears], Footing.none(len(rows[~bears])))
     heights = slid.move[rows, 2] + (low - slid.move)[rows, 2] * hits.fraction + around.solids.slack[rows]
     normals = np.tile(UP, (len(rows[bears]), 1))
-    edges = Support.highest(len(around), around.triangles, pairs[hits.pair[bears]], heights[bears], normals)
+    edges = Support.highest(len(around), cast.triangles.facets(hits.pair[bears]), heights[bears], normals)
     _prefer(around, footing, edges)
     footing.slips[rows] = steep & bears & ~footing.plumb[rows]
 
 
 def _rest_on_ground(
-    around: Surroundings, footing: Footing, slid: Slide, low: Array, among: Array, falls: Array
+    around: Surroundings, footing: Footing, slid: Slide, low: Array, among: Array, beneath: Array
 ) -> None:
-    """Ground that ends before the feet still bears the rest of the foot, as if it went on."""
-    start = np.maximum(slid.move, [-np.inf, -np.inf, 0])
-    if not len(pairs := around.in_way(start, low, among)):
+    """Ground that ends before the feet still bears the rest of the foot, as if it went on.
+
+    One that falls on a slope touches it with its rim first, and goes on to what is `beneath` its feet.
+    """
+    solids, start = around.solids, np.maximum(slid.move, [-np.inf, -np.inf, 0])
+    planes, least = around.planes_at(slid.move), np.maximum(low[:, 2], beneath + solids.reach[:, 0] * _BEND)
+    if not len(pairs := around.in_way(start, low, among & (planes >= least[around.triangles.walker]))):
         return
     cast = around.frozen(pairs, start, slid.turn)
-    hits, fraction, points = (
-        cast.impacts(low, slid.turn, np.ones(len(around), bool)),
-        np.full(len(pairs), np.nan),
-        cast.nearest,
-    )
-    fraction[hits.pair], points[hits.pair] = hits.fraction, hits.point
-    fraction[~cast.free] = 0
-    walker, solids = cast.triangles.walker, take(around.solids, cast.triangles.walker)
-    heights = start[walker, 2] + (low - start)[walker, 2] * fraction + solids.slack
-    heights = np.minimum(heights, around.planes_at(slid.move)[pairs])
-    # One that falls on a slope touches it with its rim first, and goes on until its feet are down.
-    beneath = around.under(slid.move, around.is_ground).height[walker]
-    same_slope = falls[walker] & (
-        points[:, 2] - beneath <= length((points - start[walker])[:, :2]) * solids.grade
-    )
-    bears = (heights >= low[walker, 2]) & ~same_slope
-    normals = cast.triangles.normal[bears]
-    _prefer(
-        around, footing, Support.highest(len(around), around.triangles, pairs[bears], heights[bears], normals)
-    )
+    hits, walker = cast.impacts(low, slid.turn, np.ones(len(around), bool)), cast.triangles.walker
+    fraction, points = np.where(cast.free, np.nan, 0), cast.nearest.copy()
+    fraction[hits.pair], points[hits.pair] = hits.fraction * cast.free[hits.pair], hits.point
+    heights = start[walker, 2] + (low - start)[walker, 2] * fraction + solids.slack[walker]
+    heights = np.minimum(heights, planes[pairs])
+    sheer = points[:, 2] - beneath[walker] > length((points - start[walker])[:, :2]) * solids.grade[walker]
+    bears = np.flatnonzero((heights >= low[walker, 2]) & sheer)
+    facets, normals = cast.triangles.facets(bears), cast.triangles.normal[bears]
+    _prefer(around, footing, Support.highest(len(around), facets, heights[bears], normals))
 
 
 def _prefer(around: Surroundings, footing: Footing, other: Support) -> None:

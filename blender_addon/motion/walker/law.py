@@ -12,21 +12,29 @@ from ..core.actor import Actor, Law, Outcome, Round
 from ..core.gravity import Gravity
 from ..core.traits import Traits, Wait
 from ..core.view import View
-from ..numeric.quaternions import basis, damp_fraction, from_rotation_vector, rotate, rotation_between
-from ..numeric.tables import put, take
+from ..numeric.quaternions import (
+    basis,
+    damp_fraction,
+    from_rotation_vector,
+    rotate,
+    rotation_between,
+    yaw_matrices,
+)
+from ..numeric.tables import among, merged, take
 from ..numeric.vectors import UP, Array, angle, dot, length, normalize, reject, transform_vector
 from ..tolerances import INSTANT, TINY
 from ..work import Work
 from .controller import Move, advance
 from .ground import Ground
 from .history import History
+from .open_ground import cross_open_ground
 from .reports import Reports
 from .settings import TICK, Walker
 from .slide import Wish
 from .solid import measure
 from .stance import Stance
 from .steering import Inputs, Steering
-from .surroundings import Frame, Surroundings, survey
+from .surroundings import Frame, Support, survey
 
 _BRIEFEST = 1 / 64  # Of a tick. Keys can be no closer.
 
@@ -54,7 +62,6 @@ class _Span(NamedTuple):
     stride: Array
     rise: Array
     """The speed upward at the start, after any leap."""
-    leaps: Array
 
     @property
     def seconds(self) -> Array:
@@ -81,6 +88,7 @@ class Crowd:
 
         self._start, self._ticks = np.array([actor.start for actor in actors]), 0
         self._stance = Stance.at_rest(self._rest, self._gravity, self._start)
+        self._at_ease = np.zeros(len(actors), bool)
         self._history = History(self._stance)
         self._ground.stand(self._stance, self._gravity, planets)
 
@@ -92,9 +100,10 @@ class Crowd:
         """One tick. A walker takes it in parts where a straight move would be too coarse."""
         inputs = self.steering.inputs(self._stance, self._reports.take_obstacles())
         done, part = np.zeros(len(self._start)), np.ones(len(self._start))
+        done[self._stroll(inputs)] = 1
         while len(rows := np.flatnonzero(done < 1)):
             until = self._start[rows] + (self._ticks + done[rows] + part[rows]) * TICK
-            span = self._intend(rows, take(inputs, rows), part[rows], done[rows] == 0, until)
+            span = self._intend(rows, among(inputs, rows), part[rows], done[rows] == 0, until)
             kept = self._attempt(span, part[rows] > _BRIEFEST)
             done[rows] += part[rows] * kept
             part[rows] *= np.where(kept, np.where(done[rows] % (2 * part[rows]) == 0, 2, 1), 0.5)
@@ -103,13 +112,28 @@ class Crowd:
             self._reports.began(self._stance)
         self._ticks += 1
 
+    def _stroll(self, inputs: Inputs) -> Array:
+        """Moves those that have only open ground before them, and returns who they are."""
+        if not len(rows := np.flatnonzero(self._at_ease & ~inputs.jump)):
+            return rows
+        was, until = among(self._stance, rows), self._start[rows] + (self._ticks + 1) * TICK
+        stride = inputs.throttle[rows] * self._speed[rows] * TICK
+        wish, solids = _walk(was, was.axes, stride, inputs.turn[rows]), among(self._rest.solids, rows)
+        ground = cross_open_ground(self._neighborhood, rows, solids, was.frame, until, wish)
+        if len(picks := np.flatnonzero(ground.collider >= 0)):
+            rows, was, wish, ground = rows[picks], among(was, picks), among(wish, picks), among(ground, picks)
+            wish.move[:, 2] = ground.height
+            stance = self._moved(
+                rows, was, was.frame._replace(time=until[picks]), wish, stride[picks], ground
+            )
+            self._keep(rows, stance, np.ones(len(rows), bool), np.zeros(len(rows), bool))
+        return rows[: len(picks)]
+
     def _intend(self, rows: Array, inputs: Inputs, part: Array, may_leap: Array, until: Array) -> _Span:
-        stance, gravity, seconds = take(self._stance, rows), self._gravity.take(rows), part * TICK
+        stance, gravity, seconds = among(self._stance, rows), self._gravity.take(rows), part * TICK
         end, standing = self._ride(stance, gravity, until), stance.floor >= 0
-        stride, turn = inputs.throttle * self._speed[rows] * seconds, inputs.turn * part
-        normal = np.einsum("ni,nij->nj", stance.normal, end.axes)
-        slope = gradient(normal) * standing[:, None]
-        move = _arc(stride, turn, slope)
+        stride = inputs.throttle * self._speed[rows] * seconds
+        wish = _walk(stance, end.axes, stride, inputs.turn * part)
 
         # Whoever leaves the ground keeps the speed with which that lifted it.
         lift = dot(end.feet - stance.feet, end.axes[..., 2]) / seconds * standing
@@ -117,13 +141,11 @@ class Crowd:
         rise = np.where(
             standing, lift + np.sqrt(2 * gravity.strength * self._jump[rows]) * leaps, stance.rise
         )
-        grounded = standing & ~leaps
-        fall = (rise - lift - gravity.strength * seconds / 2) * seconds * ~stance.floats
-        if not grounded.all():
-            move[~grounded] = _round_planet(np.column_stack([move[:, :2], fall]), gravity, end)[~grounded]
-        return _Span(
-            rows, stance, end, Wish(move, turn, grounded, slope * grounded[:, None]), stride, rise, leaps
-        )
+        if (aloft := leaps | ~standing).any():
+            fall = (rise - lift - gravity.strength * seconds / 2) * seconds * ~stance.floats
+            wish.move[aloft] = _round_planet(np.column_stack([wish.move[:, :2], fall]), gravity, end)[aloft]
+            wish.grounded[aloft], wish.slope[aloft] = False, 0
+        return _Span(rows, stance, end, wish, stride, rise)
 
     def _ride(self, stance: Stance, gravity: Gravity, until: Array) -> Frame:
         """Where the ground that each stands on takes it. In the air it drifts on as that last moved."""
@@ -142,46 +164,68 @@ class Crowd:
 
     def _attempt(self, span: _Span, may_refuse: Array) -> Array:
         """Moves those for whom the span is short enough, and returns who they are."""
-        stance, solids = span.stance, take(self._rest.solids, span.rows)
-        start = Frame(stance.feet, stance.axes, stance.time)
-        around = survey(self._neighborhood, span.rows, solids, start, span.end, span.wish.move)
+        solids = among(self._rest.solids, span.rows)
+        around = survey(self._neighborhood, span.rows, solids, span.stance.frame, span.end, span.wish.move)
         kept = (around.bend <= solids.leeway) | ~may_refuse
         if len(picks := np.flatnonzero(kept)):
-            span, around = take(span, picks), around.take(picks)
-            move = advance(around, span.wish)
+            span = among(span, picks)
+            move = advance(around.take(picks), span.wish)
             kept[picks] = fine = ~(move.slide.hasty & may_refuse[picks])
             if len(picks := np.flatnonzero(fine)):
-                self._arrive(take(span, picks), around.take(picks), take(move, picks))
+                self._arrive(among(span, picks), take(move, picks))
         return kept
 
-    def _arrive(self, span: _Span, around: Surroundings, move: Move) -> None:
+    def _arrive(self, span: _Span, move: Move) -> None:
         rows, was, end, slid, support = span.rows, span.stance, span.end, move.slide, move.footing.support
-        gravity, standing = self._gravity.take(rows), support.collider >= 0
+        standing = support.collider >= 0
         offset = np.column_stack([slid.move[:, :2], np.where(standing, support.height, slid.move[:, 2])])
-        feet = end.world(offset)
-        up = gravity.ups(feet, end.time)
-        nose = np.column_stack([-np.sin(slid.turn), np.cos(slid.turn), np.zeros(len(rows))])
+        stance = self._moved(
+            rows, was, end, span.wish._replace(move=offset, turn=slid.turn), span.stride, support
+        )
         drift = np.where((was.floor >= 0)[:, None], (end.feet - was.feet) / span.seconds[:, None], was.drift)
-        rise = span.rise - gravity.strength * span.seconds * ~span.wish.grounded
-        walked = length(np.where(span.wish.grounded[:, None], offset, offset * (1 - UP)))
-        stance = Stance(
+        rise = span.rise - self._gravity.strength[rows] * span.seconds * ~span.wish.grounded
+        stance = stance._replace(
+            slips=move.footing.slips,
+            rise=np.where(slid.ducked, np.minimum(rise, 0) * slid.found, rise),
+            drift=_level(drift, end.axes[..., 2], stance.up),
+            floats=was.floats & ~standing,
+        )
+        self._land(span, move, stance, offset)
+        self._keep(rows, stance, move.footing.plumb, move.tight)
+        self._reports.moved(rows, was, end, span.wish, move)
+
+    def _moved(
+        self, rows: Array, was: Stance, end: Frame, made: Wish, stride: Array, support: Support
+    ) -> Stance:
+        """After a move that has been `made` from the `end` of a ride."""
+        feet, axes = end.world(made.move), end.axes @ yaw_matrices(made.turn)
+        if self._gravity.planetary.any():
+            axes = _upright(axes[..., 1], self._gravity.take(rows).ups(feet, end.time))
+        walked = np.hypot(length(made.move[:, :2]), made.move[:, 2] * made.grounded)
+        return was._replace(
             time=end.time,
             feet=feet,
-            axes=_upright(transform_vector(end.axes, nose), up),
-            top=_lean(was.top, up, damp_fraction(self._align[rows], span.seconds)),
-            distance=was.distance + np.sign(span.stride) * np.minimum(walked, np.abs(span.stride)),
+            axes=axes,
+            top=_lean(was.top, axes[..., 2], self._align[rows], end.time - was.time),
+            distance=was.distance + np.sign(stride) * np.minimum(walked, np.abs(stride)),
             floor=support.collider,
             facet=support.triangle,
             normal=transform_vector(end.axes, support.normal),
-            slips=move.footing.slips,
-            rise=np.where(slid.ducked, np.minimum(rise, 0) * slid.found, rise),
-            drift=_level(drift, end.axes[..., 2], up),
-            floats=was.floats & ~standing,
         )
-        put(self._stance, rows, stance)
-        self._land(span, move, stance, offset)
-        self._history.add(rows, stance, self._facets(rows, stance, move.footing.plumb), move.tight)
-        self._reports.moved(rows, was, end, span.wish, move)
+
+    def _keep(self, rows: Array, stance: Stance, plumb: Array, tight: Array) -> None:
+        """Makes a stance the present one, and notes a number for the facet that its feet belong on.
+
+        One that moves is never the same twice. A point has no foot to rest on an edge, so it is shown on
+        whatever is just under it.
+        """
+        self._stance = merged(self._stance, rows, stance)
+        still = plumb & ~self._world.moves[stance.floor] if plumb.any() else plumb
+        self._at_ease[rows] = still & ~tight
+        shown = plumb | (self._rest.is_point[rows] & (stance.floor >= 0))
+        facets = np.where(shown, -1 - len(self._history), np.nan)
+        facets = np.where(still, stance.facet * len(self._world.moves) + stance.floor, facets)
+        self._history.add(rows, stance, facets, tight)
 
     def _land(self, span: _Span, move: Move, stance: Stance, offset: Array) -> None:
         """Finds the moment within the span at which each that was falling meets the ground."""
@@ -203,17 +247,6 @@ class Crowd:
         )
         self._reports.landed(rows[fell], take(landed, np.flatnonzero(fell)))
 
-    def _facets(self, rows: Array, stance: Stance, plumb: Array) -> Array:
-        """A number for the facet that each one's feet belong on, or NaN. One that moves is never the same.
-
-        A point has no foot to rest on an edge, so it is shown on whatever is just under it.
-        """
-        known = plumb & ~self._world.moves[stance.floor * plumb] if plumb.any() else plumb
-        unknown = np.where(
-            plumb | (self._rest.is_point[rows] & (stance.floor >= 0)), -1 - len(self._history), np.nan
-        )
-        return np.where(known, stance.facet * len(self._world.moves) + stance.floor, unknown)
-
     def outcomes(self) -> list[Outcome]:
         """What has happened so far."""
         outputs = self._history.outputs(self._rest, self._view.clock, self._ground)
@@ -222,12 +255,14 @@ class Crowd:
         return self._outcomes
 
 
-def _arc(stride: Array, turn: Array, slope: Array) -> Array:
-    """The chord of an arc that is `stride` long on ground that has some gradient."""
+def _walk(stance: Stance, axes: Array, stride: Array, turn: Array) -> Wish:
+    """The chord of an arc that is `stride` long on the ground that each stands on."""
+    standing = stance.floor >= 0
+    slope = gradient(np.einsum("ni,nij->nj", stance.normal, axes)) * standing[:, None]
     sine, cosine = np.sin(turn / 2), np.cos(turn / 2)
     climb = cosine * slope[:, 1] - sine * slope[:, 0]
     chord = stride * np.sinc(turn / 2 / np.pi) / np.hypot(1, climb)
-    return np.column_stack([-sine, cosine, climb]) * chord[:, None]
+    return Wish(np.column_stack([-sine, cosine, climb]) * chord[:, None], turn, standing, slope)
 
 
 def _round_planet(move: Array, gravity: Gravity, frame: Frame) -> Array:
@@ -249,9 +284,10 @@ def _level(drift: Array, was_up: Array, up: Array) -> Array:
     return normalize(reject(drift, up)) * length(drift)[:, None] if drift.any() else drift
 
 
-def _lean(top: Array, up: Array, fraction: Array) -> Array:
-    """`top`, turned by a fraction of its angle toward `up`."""
-    if np.array_equal(top, up):
+def _lean(top: Array, up: Array, rate: Array, seconds: Array) -> Array:
+    """`top`, turned toward `up` at some rate."""
+    if np.abs(top - up).max() < TINY:
         return top
+    fraction = damp_fraction(rate, seconds)
     axis = normalize(rotation_between(top, up)[:, 1:])
     return normalize(rotate(from_rotation_vector(axis * (angle(top, up) * fraction)[:, None]), top))

@@ -12,6 +12,7 @@ from ..numeric.tables import put, take
 from ..numeric.vectors import Array, dot, length
 from ..tolerances import TINY
 from .cast import Cast, Push, first_of
+from .solid import Solids
 from .surroundings import Support, Surroundings
 
 _ROUNDS = 6  # A wall takes two sweeps and a corner three.
@@ -62,12 +63,11 @@ class Slide(NamedTuple):
         return cls(move, turn.copy(), ~hasty, hasty, lifted, ducked, wall)
 
 
-def breaks_off(around: Surroundings, wish: Wish, level: Array, ground: Support) -> Array:
+def breaks_off(solids: Solids, wish: Wish, level: Array, ground: Support) -> Array:
     """Whether the ground at the end of a level move is a drop from that which it began on.
 
     Ground that only bends down would, if it went on backward, pass over the start.
     """
-    solids = around.solids
     seam = length(level) * solids.grade * _ROUGH + solids.slack
     return ground.height + seam < np.minimum(dot(level, wish.slope), dot(level, gradient(ground.normal)))
 
@@ -81,7 +81,9 @@ def follow_ground(
     """
     move = np.column_stack([level, wish.move[:, 2]])
     ground = around.under(move, around.is_ground)
-    height = np.where(wish.grounded & ~breaks_off(around, wish, level, ground), ground.height, move[:, 2])
+    height = np.where(
+        wish.grounded & ~breaks_off(around.solids, wish, level, ground), ground.height, move[:, 2]
+    )
     move[:, 2] = np.maximum(ground.height, height if limits is None else np.clip(height, *limits))
     on = move[:, 2] == ground.height
     return move, on, gradient(ground.normal) * on[:, None]

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.actor import Actor
 from ..core.shapes import BodyShape
 from ..core.view import View
-from ..numeric.quaternions import basis, from_matrix, to_matrix, world_axis
+from ..numeric.quaternions import basis, from_matrix, scale_shear, to_matrix, world_axis
 from ..numeric.vectors import Array, bounds, length
 from .settings import Walker
 
@@ -32,6 +32,8 @@ class Solids(NamedTuple):
     half_size: Array
     rounding: Array
     """The ellipsoid's three radii."""
+    reach: Array
+    """How far it extends from its feet, whichever way it turns: sideways and up."""
     slack: Array
     """A length too small to see beside the body. Its sole is so far up, clear of the seams of a floor."""
     step: Array
@@ -42,6 +44,10 @@ class Solids(NamedTuple):
     grade: Array
     """Its tangent."""
 
+    def is_ground(self, rows: Array, upness: Array, height: Array) -> Array:
+        """For some planes, given the cosines of their slopes and how far they are above the feet."""
+        return (upness >= self.steepest[rows]) & (height <= self.knee[rows] * upness)
+
     @property
     def radius(self) -> Array:
         return self.rounding[:, 0]
@@ -50,12 +56,6 @@ class Solids(NamedTuple):
     def leeway(self) -> Array:
         """How far a straight move or a pair of keys may cut a corner beside an obstacle."""
         return self.radius * _LEEWAY
-
-    @property
-    def reach(self) -> Array:
-        """How far it extends from its feet, whichever way it turns: sideways and up."""
-        extent = np.abs(self.middle) + self.half_size
-        return np.column_stack([length(extent[:, :2]) + self.radius, extent[:, 2] + self.rounding[:, 2]])
 
 
 class RestPose(NamedTuple):
@@ -76,8 +76,11 @@ def measure(actors: Sequence[Actor[Walker]], view: View) -> RestPose:
     rotation = from_matrix(matrices)
     noses, tops = np.array([actor.nose for actor in actors]), np.array([actor.top for actor in actors])
     axes = basis(world_axis(matrices, noses), world_axis(matrices, tops))
-    upright = zip(actors, to_matrix(rotation).swapaxes(1, 2) @ axes, strict=True)
-    boxes = [bounds(actor.body(view, BodyShape.CONVEX_HULL).vertices @ matrix) for actor, matrix in upright]
+    upright = zip(actors, scale_shear(matrices), to_matrix(rotation).swapaxes(1, 2) @ axes, strict=True)
+    boxes = [
+        bounds(actor.body(view, BodyShape.CONVEX_HULL, scale).vertices @ turn)
+        for actor, scale, turn in upright
+    ]
     middle, half_size = np.array(boxes).swapaxes(0, 1)
     strays = (np.abs(middle[:, :2]) > 3 * np.maximum(half_size[:, :2], _POINT)).any(axis=1)
     aside, height = length(middle[:, :2]) * strays, half_size[:, 2] - middle[:, 2]
@@ -99,9 +102,11 @@ def _solids(actors: Sequence[Actor[Walker]], middle: Array, half_size: Array) ->
     rim, slack = np.minimum(radius, tall) * _RIM, np.maximum(tall, 2 * short) * _SLACK
     slack = np.minimum(slack, tall * _RIM)
     fitted = np.array([[actor.shape is BodyShape.CONVEX_HULL] for actor in actors])
+    center, core = middle[:, :2] * fitted, footprint - radius[:, None]
     return Solids(
-        middle=np.column_stack([middle[:, :2] * fitted, (tall + slack) / 2]),
-        half_size=np.column_stack([footprint - radius[:, None], (tall - slack) / 2 - rim]),
+        middle=np.column_stack([center, (tall + slack) / 2]),
+        half_size=np.column_stack([core, (tall - slack) / 2 - rim]),
+        reach=np.column_stack([length(np.abs(center) + core) + radius, tall]),
         rounding=np.column_stack([radius, radius, rim]),
         slack=slack,
         step=step,

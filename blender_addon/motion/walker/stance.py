@@ -8,6 +8,7 @@ from ..core.gravity import Gravity
 from ..numeric.quaternions import basis, rotate, rotation_between
 from ..numeric.vectors import Array
 from .solid import RestPose
+from .surroundings import Frame
 
 
 class Stance(NamedTuple):
@@ -47,6 +48,10 @@ class Stance(NamedTuple):
             drift=np.zeros((count, 3)),
             floats=np.zeros(count, bool),
         )
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.feet, self.axes, self.time)
 
     @property
     def ahead(self) -> Array:

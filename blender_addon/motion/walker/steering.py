@@ -45,8 +45,8 @@ class Steering:
         self._clock, self._gravity, self._ground, self._outcomes = view.clock, gravity, ground, outcomes
         walkers = [actor.settings for actor in actors]
         self._speed, self._rate, self._reach = np.array([(w.speed, w.turn_rate, w.reach) for w in walkers]).T
-        self.take_inputs([(walker.throttle, walker.steer, walker.jump) for walker in walkers])
         self._driven = np.array([walker.control is Control.DRIVE for walker in walkers])
+        self.take_inputs([(walker.throttle, walker.steer, walker.jump) for walker in walkers])
         self._follows = np.array([walker.control is Control.TARGET for walker in walkers])
         self._loops = np.array([walker.use_loop for walker in walkers])
         lists = [actor.goals() for actor in actors]
@@ -61,7 +61,8 @@ class Steering:
 
     def take_inputs(self, inputs: Sequence[tuple[Spline, Spline, Spline]]) -> None:
         """Each walker's throttle, steer and jump."""
-        self._inputs = Splines([spline for each in inputs for spline in each])
+        self._inputs = Splines(splines := [spline for each in inputs for spline in each])
+        self._steady = None if any(each.moves for each in splines) else self._keyed(np.zeros(len(inputs)))
 
     def _current(self) -> Array:
         """Each walker's goal, or -1."""
@@ -75,7 +76,7 @@ class Steering:
     def inputs(self, stance: Stance, against: Mapping[int, str]) -> Inputs:
         """For the next tick. `against` has the parts that some walkers have run into."""
         feet, ahead, up, times = stance.feet, stance.ahead, stance.up, stance.time
-        keyed = self._keyed(times)
+        keyed = self._steady or self._keyed(times)
         if not self._goals:
             return keyed
         goal = self._current()

@@ -12,7 +12,7 @@ import numpy as np
 from ..collision.neighborhood import Nearby, Neighborhood
 from ..collision.triangles import covers, plane_heights, upward_normals
 from ..collision.world import Masks, World
-from ..numeric.tables import take
+from ..numeric.tables import put, take
 from ..numeric.vectors import UP, Array, argmin_by, dot, length, transform_vector
 from ..tolerances import TINY
 from .cast import Cast, Triangles
@@ -35,6 +35,11 @@ class Frame(NamedTuple):
     def local(self, corners: Array, walker: Array) -> Array:
         return (corners - self.feet.take(walker, 0)[:, None]) @ self.axes.take(walker, 0)
 
+    def local_normals(self, normals: Array, walker: Array) -> Array:
+        """Facing up."""
+        normals = np.einsum("ni,nij->nj", normals, self.axes.take(walker, 0))
+        return normals * np.copysign(1, normals[:, 2:])
+
     def world(self, points: Array) -> Array:
         return self.feet + transform_vector(self.axes, points)
 
@@ -52,15 +57,11 @@ class Support(NamedTuple):
         return cls(np.full(count, -np.inf), UP[None].repeat(count, 0), *np.full((2, count), -1))
 
     @classmethod
-    def highest(cls, count: int, triangles: Triangles, pairs: Array, heights: Array, normals: Array) -> Self:
-        best = argmin_by(triangles.walker[pairs], -heights)
-        support = cls.none(count)
-        pairs, walker = pairs[best], triangles.walker[pairs[best]]
-        support.height[walker], support.normal[walker] = heights[best], normals[best]
-        support.collider[walker], support.triangle[walker] = (
-            triangles.collider[pairs],
-            triangles.number[pairs],
-        )
+    def highest(cls, count: int, facets: tuple[Array, ...], heights: Array, normals: Array) -> Self:
+        """Each walker's, of some `facets`: their walkers, colliders and triangles."""
+        support, best = cls.none(count), argmin_by(facets[0], -heights)
+        walker, collider, triangle = (each[best] for each in facets)
+        put(support, walker, cls(heights[best], normals[best], collider, triangle))
         return support
 
 
@@ -130,7 +131,7 @@ class Surroundings:
         pairs = np.flatnonzero(among & covers(triangles.after, points.take(triangles.walker, 0)))
         normals = triangles.normal[pairs]
         heights = plane_heights(triangles.after[pairs], normals, points[triangles.walker[pairs]])
-        return Support.highest(len(points), triangles, pairs, heights, normals)
+        return Support.highest(len(points), triangles.facets(pairs), heights, normals)
 
     def planes_at(self, points: Array) -> Array:
         """The height of each triangle's plane at its walker's point."""
@@ -206,8 +207,8 @@ def survey(
 
     def sorted_out() -> tuple[Array, Array]:
         walker = triangles.walker
-        is_flat = (triangles.normal[:, 2] >= solids.steepest[walker]) & (first[:, 2] > 0)
-        return is_flat, is_flat & (dot(triangles.before[:, 0], first) <= solids.knee[walker] * first[:, 2])
+        is_flat = triangles.normal[:, 2] >= solids.steepest[walker]
+        return is_flat, is_flat & solids.is_ground(walker, first[:, 2], dot(triangles.before[:, 0], first))
 
     triangles, first, bends = look()
     is_flat, is_ground = sorted_out()
