@@ -479,3 +479,47 @@ def test_degenerate_geometry_gives_numbers(kind, behavior, scene):
     assert all(np.isfinite(event.point).all() and np.isfinite(event.frame) for event in result.events)
     if behavior == "THROW":
         assert one(result, "HIT").point[2] == near(0) or kind == "a flat hull"
+
+
+@pytest.mark.parametrize("depth", [0, 0.2, 2])
+@pytest.mark.parametrize(("kind", "own"), [("THROW", {"launch": "TIME"}), ("MISSILE", {"on_hit": "STICK"})])
+def test_a_wall_stops_what_aims_at_an_empty_on_or_behind_it(kind, own, depth):
+    wall(30, 0.02)
+    dart = box("Dart", (0, 0, 1), 0.6)
+    behave(dart, kind, flight_time=1, target=empty("Spot", (30 + depth, 0, 1)), **own)
+    playbake.bake()
+    assert max((matrix(dart, 60) @ vertex.co).x for vertex in dart.data.vertices) == near(30)
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_points_bounce_off_a_leaning_sheet_and_stay_on_their_side(scene, random, moves):
+    scene.frame_end = 16
+    sheet = floor("Sheet", size=90, rotation_euler=(random.uniform(1, 2), 0, random.uniform(-0.4, 0.4)))
+    key(sheet, "location", {1: (0, 6, 0), 16: (0, 6 - 3 * moves, 0)}, "BEZIER")
+    points = [
+        ball(
+            random.uniform(-1, 1, 3),
+            collision_shape="POINT",
+            velocity=random.normal((0, 18, 0), 2),
+            bounces=4,
+        )
+        for _ in range(60)
+    ]
+    playbake.bake()
+    space = matrix(sheet, 16).inverted()
+    assert min((space @ point.matrix_world.translation).z for point in points) > -1e-3
+
+
+@pytest.mark.parametrize("scale", [(3, 3, 3), (0.4, 0.4, 0.4), (2, 1, 0.5)])
+def test_a_dart_stays_in_a_target_that_changes_size(scale):
+    crate = key(box("Crate", (6, 0, 0), 2), "scale", {30: (1, 1, 1), 60: scale})
+    dart = behave(box("Dart", size=(0.8, 0.01, 0.01)), "THROW", velocity=(30, 0, 0.7))
+    playbake.bake()
+    assert (matrix(dart, 80) @ Vector((0.4, 0, 0))).x == near(crate.location.x - scale[0])
+
+
+def test_a_point_that_vanishes_is_pushed_on_while_it_shows():
+    drift(wall(10), (-24, 0, 0))
+    obj = ball(collision_shape="POINT", velocity=(90, 0, 0), on_hit="VANISH")
+    hit = one(playbake.bake(), "HIT")
+    assert where(obj, hit.frame + 0.3)[0] == near(hit.point[0] - 0.3)

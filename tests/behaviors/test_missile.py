@@ -464,3 +464,11 @@ def test_an_obstacle_counts_only_on_the_path_that_arrives_on_time():
     key(box("Gate", size=(4, 0.2, 4)), "location", {1: (0, 18, 0), 42: (0, 18, 50)}, "CONSTANT")
     hit = one(playbake.bake([rocket]), "HIT")
     assert (hit.other, hit.frame, where(rocket, 49)) == ("Wall", 49, near((0, 20, 0)))
+
+
+@pytest.mark.parametrize("offset", [(3, 0, 0), (-12, 0, 4)])
+def test_an_aim_offset_on_a_broad_target_counts_once(offset):
+    rocket = behave(empty("Rocket"), "MISSILE", target=box("Hull", (0, 80, 0), (60, 2, 20)), hit_frame=50)
+    behave(rocket, aim_offset=offset)
+    hit = one(playbake.simulate(), "HIT")
+    assert (hit.frame, hit.point[::2]) == (near(50, 0.01), pytest.approx(offset[::2], rel=0.04, abs=1e-3))

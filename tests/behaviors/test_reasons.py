@@ -44,6 +44,10 @@ def narrow_pass():
     behave(empty("Rocket"), "MISSILE", target=empty("Mark", (0, 60, 0)), clearance=2)
 
 
+def cut_weave(**settings):
+    behave(empty("Rocket"), "MISSILE", target=empty("Mark", (0, 150, 0)), weave=30, **settings)
+
+
 def shared_cell():
     for name in "A", "B":
         behave(empty(name), "GRID")
@@ -62,6 +66,9 @@ FIXABLE = {
     slow_shells: ("Shell", "speed"),
     weak_ammo: ("Rocket", "max_acceleration"),
     narrow_pass: ("Rocket", "clearance"),
+    cut_weave: ("Rocket", "max_acceleration"),
+    lambda: cut_weave(clearance=2): ("Rocket", "max_acceleration"),
+    lambda: cut_weave(guidance="PURSUIT", speed=50): ("Rocket", "max_acceleration"),
     shared_cell: ("B", "hide_before_start"),
     hasty_lap: ("Ball", "flight_time"),
     lambda: hasty_lap(hit_frame=49): ("Ball", "hit_frame"),

@@ -314,3 +314,54 @@ def test_pitch_min_keeps_it_from_a_target_below():
     assert one(playbake.simulate(), "SPOT").other == "Mark"
     behave(gun, pitch_min=-0.3)
     assert not playbake.simulate().events
+
+
+def cannon(barrel_at=(0, 0, 0.4), muzzle_at=(0, 2, 0), **settings):
+    base = box("Base", size=0.5)
+    barrel = box("Barrel", barrel_at, 0.1, parent=base)
+    muzzle = empty("Muzzle", muzzle_at, parent=barrel)
+    return behave(base, "TURRET", barrel=barrel, muzzle=muzzle, fov=math.tau, **settings), barrel, muzzle
+
+
+@pytest.mark.parametrize(
+    ("barrel_at", "muzzle_at"),
+    [((0.9, 0, 0.4), (0, 2, 0)), ((-0.5, 0.3, 1), (0, 1, 0)), ((0, 0, 0), (0.7, 1, 0.3))],
+)
+def test_the_line_through_its_muzzle_meets_the_target(barrel_at, muzzle_at):
+    _, barrel, muzzle = cannon(barrel_at, muzzle_at, target=empty("Mark", (-4, 3, 3)))
+    playbake.bake()
+    assert degrees_between(axis(barrel, 100), (-4, 3, 3) - where(muzzle, 100)) < 0.01
+
+
+@pytest.mark.parametrize("scale", [(2, 1, 0.6), (-1, 3, 1)])
+def test_aims_and_fires_true_under_an_unevenly_scaled_parent(scale):
+    base, barrel, muzzle = cannon((0.3, 0, 0.4), target=empty("Mark", (7, 8, 4)))
+    base.parent = key(empty("Ship", scale=scale), "rotation_euler", {1: (0.3, 0, 0.4), 40: (0.1, 0.2, 0)})
+    base.rotation_euler.z = 0.7
+    last = events(playbake.bake(), "FIRE")[-1]
+    assert degrees_between(axis(barrel, 200), (7, 8, 4) - where(barrel, 200)) < 0.01
+    assert last.point == near(where(muzzle, last.frame))
+    assert base.rotation_euler[:2] == near((0, 0))
+
+
+@pytest.mark.parametrize("part", ["Muzzle", "Barrel"])
+def test_shots_leave_from_a_muzzle_that_is_keyed(part):
+    *_, muzzle = cannon(target=empty("Mark", (6, 6, 2)), fire_rate=3)
+    keyed = bpy.data.objects[part]
+    key(keyed, "location", {1: keyed.location[:], 30: keyed.location + Vector((0.5, -0.4, 0))}, "BEZIER")
+    fired = events(playbake.bake(), "FIRE")[2:8]
+    assert np.array([event.point for event in fired]) == near(path(muzzle, [e.frame for e in fired]), 5e-3)
+
+
+@pytest.mark.parametrize("rate", [3, 25])
+def test_the_shell_that_kills_is_still_fired(scene, rate):
+    scene.frame_end = 80
+    shell = ball((0, 0, -90), "Shell", speed=120, radius=0.1, on_hit="VANISH")
+    drone = behave(
+        empty("Drone", (-30, 50, 9)), "MISSILE", target=empty("Base", (20, 0, 0)), health=1, weave=2
+    )
+    box("Hull", size=1, parent=drone)
+    turret(drone, range=50, fov=math.tau, ammo=shell, fire_rate=rate, aim_rate=20)
+    result = playbake.bake()
+    death = one(result, "DESTROY")
+    assert (one(result, "HIT", death.other).frame, result.warnings) == (near(death.frame), [])

@@ -136,3 +136,20 @@ def test_clear_leaves_the_action_of_an_ammos_part_as_it_was():
     playbake.bake()
     playbake.clear()
     assert state() == before
+
+
+def test_rigid_bodies_that_the_last_bake_knocked_over_are_read_standing(scene):
+    scene.frame_end = 50
+    crate = a_rigid_body(box("Crate", (0, 12, 0)))
+    stone = behave(
+        sphere("Stone", (0, 0, 1), 0.4), "THROW", launch="TIME", hit_frame=20, on_hit="PASS", target=crate
+    )
+    select(stone)
+    bpy.ops.rigidbody.object_add()
+    stone.rigid_body.kinematic, takes = True, []
+    for _ in range(3):
+        go(1)
+        takes.append((playbake.bake().tracks["Stone"].locations[:40], path(crate, range(1, 51))[-1]))
+    assert takes[0][1][1] > 13
+    for flight, rest in takes[1:]:
+        assert (flight, rest) == (near(takes[0][0]), near(takes[0][1]))
