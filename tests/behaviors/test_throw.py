@@ -298,3 +298,14 @@ def test_a_box_that_glances_off_an_edge_bounces_once():
     frames = [event.frame for event in playbake.simulate().events]
     assert frames[0] == near(6.125, 0.01)
     assert (np.diff(frames) > 0.1).all()
+
+
+def test_a_wedge_that_bounces_on_its_slanted_side_does_not_jump():
+    floor()
+    slanted = Vector((1, 1, 1)).rotation_difference((0, 0, -1)).to_euler()
+    wedge = mesh(
+        "Wedge", np.eye(4, 3), [(0, 1, 2), (0, 3, 1), (1, 3, 2), (2, 3, 0)], (0, 0, 2), rotation_euler=slanted
+    )
+    behave(wedge, "THROW", velocity=(0, 0, 0), bounces=3, restitution=0.2)
+    track = playbake.simulate().tracks["Wedge"]
+    assert np.diff(track.locations[:, 2]).max() < 0.2 * math.sqrt(2 * G * 2) / 24

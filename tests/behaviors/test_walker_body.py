@@ -326,3 +326,17 @@ def test_each_walks_in_a_crowd_as_it_does_alone():
     alone = walk()
     walker((0.05, 0.05, 0.05), (3, 0.5, 0), "Mouse", speed=20, frame_start=3)
     assert walk() == near(alone, 1e-6)
+
+
+@pytest.mark.parametrize("speed", [1, 8])
+def test_steps_onto_a_deck_that_is_only_a_plane(speed):
+    floor(), sheet("Deck", (1, 0.2), (50, 0.2))
+    walker(speed=speed)
+    assert walk()[-1, 2] == near(0.2)
+
+
+@pytest.mark.parametrize(("step", "height"), [(0.3, 0.2), (0, 0)])
+def test_with_no_slope_allowed_only_its_step_counts(step, height):
+    floor(), box("Kerb", (0, 22, 0.1), (9, 40, 0.2))
+    walker(speed=2, max_slope=0, step_height=step)
+    assert walk()[-1, 2] == near(height)

@@ -41,7 +41,7 @@ class Neighborhood:
     def near(
         self, rows: Array, centers: Array, radii: Array, velocities: Array, since: Array, until: Array
     ) -> Nearby:
-        """All that may enter a ball round each of some bodies between two times. `body` counts in `rows`."""
+        """All that may enter some balls between two times, and outlasts them. `body` counts in `rows`."""
         strays = length(centers - self._centers[rows]) + radii > self._radii[rows]
         if (stale := strays | (until > self._expires[rows])).any():
             half_way = velocities * _KEPT / 2

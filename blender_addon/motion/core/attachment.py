@@ -16,8 +16,8 @@ from .output import LOCATION, ROTATION, Output, last_shown
 from .poses import Poses
 
 _STILL = 1e-9  # A hold that shifts by less in a frame is only rounding.
-_UNSEEN = 6e-4  # A length.
-_HALVINGS = 5  # Of a frame. After more, Blender would merge the keys.
+_UNSEEN = 6e-4  # A surface may pass a point by so much, which is within the promised millimeter.
+_HALVINGS = 5  # Of the time between two keys. After more of a frame, Blender would merge the keys.
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,7 +36,7 @@ def weave(legs: Legs[Missile], knots: Knots, limits: Array) -> tuple[Knots, Arra
     """
     sizes, seconds = legs.setting(lambda missile: missile.weave), _clock(knots)
     if not sizes.any():
-        return knots, sizes, sizes
+        return knots, np.zeros(len(legs)), np.zeros(len(legs))
     each, aimed = np.arange(len(legs)), legs.has_target
     lifetime = legs.until - legs.time
     distances = np.where(seconds <= lifetime[:, None], length(_gaps(legs, knots)), np.inf)

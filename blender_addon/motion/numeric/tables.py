@@ -16,7 +16,7 @@ def take(table: Table, rows: Array) -> Table:
     )
 
 
-def among(table: Table, rows: Array) -> Table:
+def take_or_all(table: Table, rows: Array) -> Table:
     """The same for `rows` in order, but all of them are the table itself, so it must not be changed."""
     return table if len(rows) == len(table[0]) else take(table, rows)
 

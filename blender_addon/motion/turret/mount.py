@@ -75,8 +75,8 @@ class Mount:
         space = view.poses.at(space_node(actor.name), start)[0]
         local = compose(inverse(space), own)
         self._local = basis(transform_vector(local, actor.nose), transform_vector(local, actor.top))
-        sizes = np.linalg.svd(space[:, :3], compute_uv=False)
-        self._is_stretched = sizes[0] > sizes[2] * _EVEN and sizes[2] > sizes[0] * _FLAT
+        most, _, least = np.linalg.svd(view.poses.rest(space_node(actor.name)).pieces[:, 0, :, :3])[1].T
+        self._is_stretched = bool((most > least * _EVEN).any() and (least > most * _FLAT).all())
         self._still: Array | None = None
         frame = self.frames(start)[0]
         if view.poses.is_still(actor.name) and view.poses.is_still(space_node(actor.name)):

@@ -19,16 +19,13 @@ from .solid import Solids
 _SKIN = 1e-4  # A solid comes to rest so far from a surface, and is so much smaller, so its model touches.
 _PRESSED = 0.9  # Of the skin. One at rest that would come nearer is stopped at once, so it cannot creep in.
 _BESIDE_FACE = 0.05  # One that is so near a face counts as resting on it, or a wide corner would rock it.
-_SQUARELY = 1 - 1e-9  # A cosine.
-_SIZES = (
-    1,
-    0.9,
-    0.5,
-    0.1,
-    1e-3,
-)  # What is already deep in a solid meets the first of these that it is outside.
-_DIP = 0.5  # Of the angle that a face turns, times the way that a solid moves on it.
-_EASE = 1 / 60  # A solid that is in a surface backs out by so much a tick.
+_SQUARELY = 1 - 1e-9  # The cosine between a contact's normal and its face's, unless it is on an edge.
+# What is already deep in a solid meets the first of these sizes of it that it is outside.
+_SIZES = 1, 0.9, 0.5, 0.1, 1e-3
+_DIP = 0.5  # Of the angle that a face turns, times the way that a solid moves on it: twice the most it can.
+_EASE = (
+    1 / 60
+)  # A solid that is in a surface backs out by so much in each move. More would look like a shove.
 
 
 class Triangles(NamedTuple):
@@ -42,7 +39,7 @@ class Triangles(NamedTuple):
     normal: Array
     """At the end, and facing up."""
 
-    def facets(self, pairs: Array) -> tuple[Array, ...]:
+    def facets(self, pairs: Array | slice = slice(None)) -> tuple[Array, ...]:
         return self.walker[pairs], self.collider[pairs], self.number[pairs]
 
 
@@ -95,7 +92,7 @@ class Cast:
         self._rests &= self._spare < _SKIN / 4
 
     def ways_out(self, count: int) -> Array:
-        """For each of the walkers, a tick's move out of the surface that it is deepest in."""
+        """For each of the walkers, a short move out of the surface that it is deepest in."""
         moves, pairs = np.zeros((count, 3)), np.flatnonzero(self.active & ~self.free)
         depth = 1 - self._distance[pairs] * (self._size[pairs] == 1)
         deepest = argmin_by(self.triangles.walker[pairs], -depth)
@@ -103,12 +100,12 @@ class Cast:
         moves[self.triangles.walker[pairs]] = self._normal[pairs] * self._solids.rounding[pairs] * depth
         return moves * (1, 1, 0)
 
-    def impacts(self, end: Array, yaw: Array, moving: Array) -> Impacts:
-        """Triangles that the `moving` walkers would touch on their straight ways to `end` and `yaw`.
+    def impacts(self, end: Array, yaw: Array, moving: Array | None = None) -> Impacts:
+        """Triangles that all, or the `moving`, would touch on their straight ways to `end` and `yaw`.
 
         One that presses on what it already touches is stopped there, so it needs no sweep.
         """
-        pair = np.flatnonzero(self.active & moving[self.triangles.walker])
+        pair = np.flatnonzero(self.active if moving is None else self.active & moving[self.triangles.walker])
         walker, triangles = self.triangles.walker[pair], self.triangles
         fraction, normal, point = np.full(len(pair), np.inf), self._normal[pair], self.nearest[pair]
         if len(pair):
@@ -136,7 +133,7 @@ class Cast:
             beside += carried(before + (after - before) * fraction[..., None], after, hits.point) - hits.point
         short = np.where(hits.fraction > 0, _SKIN, -self._spare[pair])
         pushes = [Push(hits.normal, dot(beside - end, hits.normal) + short * length(hits.normal * rounding))]
-        if not self._is_steady(pair, yaw).all():
+        if not (steady := self._is_steady(pair, yaw)).all():
             pairs, _ = self._place(pair, beside, yaw, after)
             offset, _ = gjk.nearest(CUBE, pairs.linear, pairs.corners)
             direction = normalize(offset, normalize(hits.normal * rounding))
@@ -144,7 +141,9 @@ class Cast:
             depth = np.maximum(dot(beside - end, normal) + short * length(normal * rounding), 0)
             # The gap to a face that turns is not straight in time, and may be least between the two.
             dip = length(normal - hits.normal) * (length(beside - end) + rounding[:, 0]) * _DIP
-            pushes.append(Push(normal, depth + dip))
+            pushes.append(
+                Push(np.where(steady[:, None], hits.normal, normal), np.where(steady, 0, depth + dip))
+            )
         return pushes
 
     def _is_steady(self, pair: Array, yaw: Array) -> Array:

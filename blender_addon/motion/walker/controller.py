@@ -11,16 +11,9 @@ from .footing import Footing, has_tread, settle
 from .slide import Slide, Wish, follow_ground, slide
 from .surroundings import Surroundings
 
-_SQUEEZES = (
-    0.75,
-    0.5,
-    0.25,
-    0.1,
-    0.02,
-)  # The sizes in which a body that has no room tries to stay on its side.
-_FINE = (
-    1 / 8
-)  # Of its step and of its radius: a move that is too short to meet two things one after the other.
+# The sizes in which a body that has no room tries to stay on its side.
+_SQUEEZES = 0.75, 0.5, 0.25, 0.1, 0.02
+_FINE = 1 / 8  # Of its step or its radius. A move that is so short meets only one thing at a time.
 
 
 class Move(NamedTuple):
@@ -40,8 +33,8 @@ def advance(around: Surroundings, wish: Wish) -> Move:
     slid, tight, squeezer = Slide.unhindered(end, wish.turn), np.zeros(count, bool), np.full(count, -1)
     tight[around.triangles.walker[around.in_way(np.zeros((count, 3)), end, around.is_obstacle)]] = True
     if len(rows := np.flatnonzero(tight)):
-        among, squeezer[rows] = _among_obstacles(around.take(rows), take(wish, rows))
-        put(slid, rows, among)
+        hindered, squeezer[rows] = _among_obstacles(around.take(rows), take(wish, rows))
+        put(slid, rows, hindered)
     move = Move(slid, settle(around, wish, slid), tight, squeezer)
     if (stopped := wish.grounded & (slid.wall.collider >= 0)).any():
         stopped &= slid.wall.is_low | has_tread(around, slid.wall.point, slid.wall.normal)
@@ -59,7 +52,7 @@ def _among_obstacles(around: Surroundings, wish: Wish) -> tuple[Slide, Array]:
     straight = wish._replace(turn=np.zeros(len(around)))
     _retry(around, cast, straight, slid, ~slid.found & (wish.turn != 0))
     passive = straight._replace(move=np.zeros_like(wish.move))
-    slid.ducked[~slid.found] = True
+    slid.stalled[~slid.found] = True
     _retry(around, cast, passive, slid, ~slid.found)
     squeezer = np.where(slid.found, -1, slid.wall.collider)
     for size in _SQUEEZES:
@@ -107,7 +100,7 @@ def _step_heights(around: Surroundings, wish: Wish, slid: Slide) -> Array:
     if len(pairs := around.in_way(low, high, around.is_obstacle)):
         cast = around.frozen(pairs, high, slid.turn)
         cast.active &= cast.free
-        hits = first_of(cast.impacts(low, slid.turn, np.ones(len(around), bool)))
+        hits = first_of(cast.impacts(low, slid.turn))
         top = hits.point[:, 2] + solids.slack[hits.walker]
         heights[hits.walker] = top * (hits.point[:, 2] <= high[hits.walker, 2])
     return heights
@@ -117,4 +110,4 @@ def _heads_hit(around: Surroundings, rise: Array) -> Array:
     """Those that have no room to rise."""
     start, end, yaw = np.zeros((len(around), 3)), UP * rise[:, None], np.zeros(len(around))
     pairs = around.in_way(start, end, around.is_obstacle & (rise > 0)[around.triangles.walker])
-    return around.frozen(pairs, start, yaw, at_end=False).impacts(end, yaw, rise > 0).walker
+    return around.frozen(pairs, start, yaw, at_end=False).impacts(end, yaw).walker

@@ -30,27 +30,34 @@ class Footing(NamedTuple):
 
 
 def settle(around: Surroundings, wish: Wish, slid: Slide, stepping: bool = False) -> Footing:
-    solids, move = around.solids, slid.move
-    dip = length(move[:, :2]) * solids.grade + solids.slack
+    """One that was on the ground goes down with it by a step and a slope. One in the air has to be there."""
+    solids, move, walker = around.solids, slid.move, around.triangles.walker
     sticks = wish.grounded | slid.lifted
     falls = ~sticks & (wish.move[:, 2] <= 0)
-    depth = np.where(sticks, solids.step + dip, solids.slack * falls)
-    is_ground = around.is_ground
-    if (others := around.is_flat & ~is_ground).any():
-        others &= around.planes_at(move) <= (move[:, 2] + solids.slack)[around.triangles.walker]
-        is_ground = is_ground | others
-    support = around.under(move, is_ground)
-    gap, drops = move[:, 2] - support.height, falls | breaks_off(solids, wish, move[:, :2], support)
-    beneath = np.where(falls, support.height, -np.inf)
-    footing = Footing(support, gap <= depth, np.zeros(len(gap), bool))
-    support.height[~footing.plumb], support.collider[~footing.plumb] = -np.inf, -1
+    depth = (solids.step + length(move[:, :2]) * solids.grade) * sticks + solids.slack * (sticks | falls)
+    is_ground = _ground_at(around, move)
+    plumb = around.under(move, is_ground)
+    gap, footing = move[:, 2] - plumb.height, Footing.none(len(around))
+    rows = np.flatnonzero(gap <= depth)
+    put(footing.support, rows, take(plumb, rows))
+    footing.plumb[rows] = True
     if (aloft := (sticks | falls) & (gap > solids.slack)).any():
-        walker, low = around.triangles.walker, move - UP * np.minimum(gap, depth + solids.slack)[:, None]
-        _rest_on_obstacles(
-            around, footing, slid, low, around.is_obstacle & ~is_ground & aloft[walker], sticks, stepping
+        low = move - UP * np.minimum(gap, depth + solids.slack)[:, None]
+        obstacles = around.is_obstacle & ~is_ground & aloft[walker]
+        _rest_on_obstacles(around, footing, slid, low, obstacles, sticks, stepping)
+        drops = aloft & (falls | breaks_off(solids, wish, move[:, :2], plumb))
+        _rest_on_ground(
+            around, footing, slid, low, is_ground & drops[walker], np.where(falls, plumb.height, -np.inf)
         )
-        _rest_on_ground(around, footing, slid, low, is_ground & (aloft & drops)[walker], beneath)
     return footing
+
+
+def _ground_at(around: Surroundings, move: Array) -> Array:
+    """The triangles that were ground at the start of a move, or that it has got above."""
+    if not (others := around.is_flat & ~around.is_ground).any():
+        return around.is_ground
+    feet = (move[:, 2] + around.solids.slack)[around.triangles.walker]
+    return around.is_ground | (others & (around.planes_at(move) <= feet))
 
 
 def _rest_on_obstacles(
@@ -58,15 +65,15 @@ def _rest_on_obstacles(
     footing: Footing,
     slid: Slide,
     low: Array,
-    among: Array,
+    mask: Array,
     sticks: Array,
     stepping: bool,
 ) -> None:
     """Their top edges bear a foot. Their steep faces bear one that walks down them, or steps up a bevel."""
-    if not len(pairs := around.in_way(slid.move, low, among)):
+    if not len(pairs := around.in_way(slid.move, low, mask)):
         return
     cast = around.frozen(pairs, slid.move, slid.turn)
-    hits = first_of(cast.impacts(low, slid.turn, np.ones(len(around), bool)))
+    hits = first_of(cast.impacts(low, slid.turn))
     rows = hits.walker
     steep = hits.normal[:, 2] < around.solids.steepest[rows]
     if stepping and steep.any():
@@ -83,7 +90,7 @@ def _rest_on_obstacles(
 
 
 def _rest_on_ground(
-    around: Surroundings, footing: Footing, slid: Slide, low: Array, among: Array, beneath: Array
+    around: Surroundings, footing: Footing, slid: Slide, low: Array, mask: Array, beneath: Array
 ) -> None:
     """Ground that ends before the feet still bears the rest of the foot, as if it went on.
 
@@ -91,10 +98,10 @@ def _rest_on_ground(
     """
     solids, start = around.solids, np.maximum(slid.move, [-np.inf, -np.inf, 0])
     planes, least = around.planes_at(slid.move), np.maximum(low[:, 2], beneath + solids.reach[:, 0] * _BEND)
-    if not len(pairs := around.in_way(start, low, among & (planes >= least[around.triangles.walker]))):
+    if not len(pairs := around.in_way(start, low, mask & (planes >= least[around.triangles.walker]))):
         return
     cast = around.frozen(pairs, start, slid.turn)
-    hits, walker = cast.impacts(low, slid.turn, np.ones(len(around), bool)), cast.triangles.walker
+    hits, walker = cast.impacts(low, slid.turn), cast.triangles.walker
     fraction, points = np.where(cast.free, np.nan, 0), cast.nearest.copy()
     fraction[hits.pair], points[hits.pair] = hits.fraction * cast.free[hits.pair], hits.point
     heights = start[walker, 2] + (low - start)[walker, 2] * fraction + solids.slack[walker]
@@ -113,10 +120,8 @@ def _prefer(around: Surroundings, footing: Footing, other: Support) -> None:
 def has_tread(around: Surroundings, points: Array, normals: Array) -> Array:
     """Whether a steep face that each has met leads to ground within a step, as the side of a kerb does."""
     solids, found = around.solids, np.zeros(len(around), bool)
-    inward, highest = (
-        normalize(normals * (UP - 1)) * (solids.step / solids.grade)[:, None],
-        solids.step + solids.slack,
-    )
+    widest = solids.step / np.maximum(solids.grade, 1)  # A gentler face than 45° is no bevel, but a slope.
+    inward, highest = normalize(normals * (UP - 1)) * widest[:, None], solids.step + solids.slack
     low = around.is_flat & (around.triangles.after[..., 2].min(axis=1) <= highest[around.triangles.walker])
     low &= around.triangles.after[..., 2].max(axis=1) > solids.slack[around.triangles.walker]
     for fraction in _BEVELS if low.any() else ():

@@ -13,26 +13,28 @@ from .stance import Stance
 
 _FEET, _AHEAD, _UP, _TOP = (slice(first, first + 3) for first in range(0, 12, 3))
 _DISTANCE, _TIME, _ROW, _FACET, _TIGHT = range(12, 17)
-_LANDING = -0.5  # The facet of a landing, which no ground has: the keys beside it are all put back.
+_FLOORS = 2.0**24  # More colliders than a world has, so that each facet gets its own number.
+# A facet's number is NaN in the air. One that moves has a new negative number each time, and a landing this.
+_LANDING = -0.5
 
 
 class History:
     def __init__(self, start: Stance) -> None:
         self._notes: list[Array] = []
-        count = len(start.time)
-        self.add(np.arange(count), start, np.full(count, np.nan), np.zeros(count))
+        self._note(np.arange(len(start.time)), start, np.nan, False)
 
-    def __len__(self) -> int:
-        return len(self._notes)
-
-    def add(self, rows: Array, stance: Stance, facets: Array, tight: Array) -> None:
-        """`facets` has a number for the ground under each, or NaN. `tight` is who came past an obstacle."""
-        pose = stance.feet, stance.ahead, stance.up, stance.top, stance.distance
-        self._notes.append(np.column_stack([*pose, stance.time, rows, facets, tight]))
+    def add(self, rows: Array, stance: Stance, on_ground: Array, still: Array, tight: Array) -> None:
+        """Given whose feet belong on the ground, where that is `still`, and who came past an obstacle."""
+        others = np.where(on_ground, -len(self._notes), np.nan)
+        self._note(rows, stance, np.where(still, stance.facet * _FLOORS + stance.floor, others), tight)
 
     def land(self, rows: Array, stance: Stance) -> None:
         """Notes landings between two ticks, which get keys of their own."""
-        self.add(rows, stance, np.full(len(rows), _LANDING), np.zeros(len(rows)))
+        self._note(rows, stance, _LANDING, False)
+
+    def _note(self, rows: Array, stance: Stance, facets: Array | float, tight: Array | bool) -> None:
+        pose = stance.feet, stance.ahead, stance.up, stance.top, stance.distance, stance.time
+        self._notes.append(np.column_stack([*pose, *np.broadcast_arrays(rows, facets, tight)]))
 
     def outputs(self, rest: RestPose, clock: Clock, ground: Ground) -> list[Output]:
         notes = np.concatenate(self._notes)

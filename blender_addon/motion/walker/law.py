@@ -20,7 +20,7 @@ from ..numeric.quaternions import (
     rotation_between,
     yaw_matrices,
 )
-from ..numeric.tables import among, merged, take
+from ..numeric.tables import merged, take, take_or_all
 from ..numeric.vectors import UP, Array, angle, dot, length, normalize, reject, transform_vector
 from ..tolerances import INSTANT, TINY
 from ..work import Work
@@ -103,10 +103,11 @@ class Crowd:
         done[self._stroll(inputs)] = 1
         while len(rows := np.flatnonzero(done < 1)):
             until = self._start[rows] + (self._ticks + done[rows] + part[rows]) * TICK
-            span = self._intend(rows, among(inputs, rows), part[rows], done[rows] == 0, until)
+            span = self._intend(rows, take_or_all(inputs, rows), part[rows], done[rows] == 0, until)
             kept = self._attempt(span, part[rows] > _BRIEFEST)
             done[rows] += part[rows] * kept
-            part[rows] *= np.where(kept, np.where(done[rows] % (2 * part[rows]) == 0, 2, 1), 0.5)
+            doubles = done[rows] % (2 * part[rows]) == 0  # Twice the part would still end with the tick.
+            part[rows] *= np.where(kept, 1 + doubles, 0.5)
             yield None
         if not self._ticks:
             self._reports.began(self._stance)
@@ -116,21 +117,21 @@ class Crowd:
         """Moves those that have only open ground before them, and returns who they are."""
         if not len(rows := np.flatnonzero(self._at_ease & ~inputs.jump)):
             return rows
-        was, until = among(self._stance, rows), self._start[rows] + (self._ticks + 1) * TICK
+        was, until = take_or_all(self._stance, rows), self._start[rows] + (self._ticks + 1) * TICK
         stride = inputs.throttle[rows] * self._speed[rows] * TICK
-        wish, solids = _walk(was, was.axes, stride, inputs.turn[rows]), among(self._rest.solids, rows)
+        wish, solids = _walk(was, was.axes, stride, inputs.turn[rows]), take_or_all(self._rest.solids, rows)
         ground = cross_open_ground(self._neighborhood, rows, solids, was.frame, until, wish)
-        if len(picks := np.flatnonzero(ground.collider >= 0)):
-            rows, was, wish, ground = rows[picks], among(was, picks), among(wish, picks), among(ground, picks)
-            wish.move[:, 2] = ground.height
-            stance = self._moved(
-                rows, was, was.frame._replace(time=until[picks]), wish, stride[picks], ground
-            )
-            self._keep(rows, stance, np.ones(len(rows), bool), np.zeros(len(rows), bool))
-        return rows[: len(picks)]
+        if not len(picks := np.flatnonzero(ground.collider >= 0)):
+            return picks
+        rows, was, ground = rows[picks], take_or_all(was, picks), take_or_all(ground, picks)
+        made, end = take_or_all(wish, picks), was.frame._replace(time=until[picks])
+        made.move[:, 2] = ground.height
+        stance = self._moved(rows, was, end, made, stride[picks], ground)
+        self._keep(rows, stance, np.ones(len(rows), bool), np.zeros(len(rows), bool))
+        return rows
 
     def _intend(self, rows: Array, inputs: Inputs, part: Array, may_leap: Array, until: Array) -> _Span:
-        stance, gravity, seconds = among(self._stance, rows), self._gravity.take(rows), part * TICK
+        stance, gravity, seconds = take_or_all(self._stance, rows), self._gravity.take(rows), part * TICK
         end, standing = self._ride(stance, gravity, until), stance.floor >= 0
         stride = inputs.throttle * self._speed[rows] * seconds
         wish = _walk(stance, end.axes, stride, inputs.turn * part)
@@ -164,15 +165,15 @@ class Crowd:
 
     def _attempt(self, span: _Span, may_refuse: Array) -> Array:
         """Moves those for whom the span is short enough, and returns who they are."""
-        solids = among(self._rest.solids, span.rows)
+        solids = take_or_all(self._rest.solids, span.rows)
         around = survey(self._neighborhood, span.rows, solids, span.stance.frame, span.end, span.wish.move)
         kept = (around.bend <= solids.leeway) | ~may_refuse
         if len(picks := np.flatnonzero(kept)):
-            span = among(span, picks)
+            span = take_or_all(span, picks)
             move = advance(around.take(picks), span.wish)
             kept[picks] = fine = ~(move.slide.hasty & may_refuse[picks])
             if len(picks := np.flatnonzero(fine)):
-                self._arrive(among(span, picks), take(move, picks))
+                self._arrive(take_or_all(span, picks), take(move, picks))
         return kept
 
     def _arrive(self, span: _Span, move: Move) -> None:
@@ -186,7 +187,7 @@ class Crowd:
         rise = span.rise - self._gravity.strength[rows] * span.seconds * ~span.wish.grounded
         stance = stance._replace(
             slips=move.footing.slips,
-            rise=np.where(slid.ducked, np.minimum(rise, 0) * slid.found, rise),
+            rise=np.where(slid.ducked, np.minimum(rise, 0), rise) * ~slid.stalled,
             drift=_level(drift, end.axes[..., 2], stance.up),
             floats=was.floats & ~standing,
         )
@@ -214,18 +215,14 @@ class Crowd:
         )
 
     def _keep(self, rows: Array, stance: Stance, plumb: Array, tight: Array) -> None:
-        """Makes a stance the present one, and notes a number for the facet that its feet belong on.
-
-        One that moves is never the same twice. A point has no foot to rest on an edge, so it is shown on
-        whatever is just under it.
-        """
-        self._stance = merged(self._stance, rows, stance)
-        still = plumb & ~self._world.moves[stance.floor] if plumb.any() else plumb
+        """Makes a stance the present one. `plumb` is who stands on what is under its feet."""
+        self._stance, still = merged(self._stance, rows, stance), plumb.copy()
+        still[plumb] = ~self._world.moves[stance.floor[plumb]]
         self._at_ease[rows] = still & ~tight
-        shown = plumb | (self._rest.is_point[rows] & (stance.floor >= 0))
-        facets = np.where(shown, -1 - len(self._history), np.nan)
-        facets = np.where(still, stance.facet * len(self._world.moves) + stance.floor, facets)
-        self._history.add(rows, stance, facets, tight)
+        # A point has no foot to rest on an edge, so it is shown on whatever is just under it.
+        self._history.add(
+            rows, stance, plumb | (self._rest.is_point[rows] & (stance.floor >= 0)), still, tight
+        )
 
     def _land(self, span: _Span, move: Move, stance: Stance, offset: Array) -> None:
         """Finds the moment within the span at which each that was falling meets the ground."""

@@ -6,7 +6,6 @@ It finds what `controller.advance` would, without placing a walker's surrounding
 import numpy as np
 
 from ..collision.neighborhood import Neighborhood
-from ..collision.triangles import covers, plane_heights
 from ..numeric.tables import take
 from ..numeric.vectors import Array, dot, length, transform_vector
 from .slide import Wish, breaks_off
@@ -30,14 +29,10 @@ def cross_open_ground(
     is_ground = solids.is_ground(walker, np.abs(upness), height)
     hindered = np.zeros(len(rows), bool)
     hindered[walker[neighborhood.world.moves[nearby.collider]]] = True
-    under_end = nearby.within(start.feet + way, dip, until)
+    under_end = nearby.within(start.feet + way + up * solids.knee[:, None] / 2, dip + solids.knee / 2, until)
     plumb = take(nearby, np.flatnonzero(is_ground & under_end))
     corners, normals = start.local(plumb.corners, plumb.body), start.local_normals(plumb.normal, plumb.body)
-    ends = wish.move.take(plumb.body, 0)
-    pairs = np.flatnonzero(covers(corners, ends))
-    heights = plane_heights(corners[pairs], normals[pairs], ends[pairs])
-    facets = plumb.body[pairs], plumb.collider[pairs], plumb.triangle[pairs]
-    ground = Support.highest(len(rows), facets, heights, normals[pairs])
+    ground = Support.plumb(wish.move, (plumb.body, plumb.collider, plumb.triangle), corners, normals)
 
     if len(others := np.flatnonzero(~is_ground)):  # The sides of a floor's tiles are below it.
         walker = walker[others]
@@ -45,7 +40,6 @@ def cross_open_ground(
         below = levels.max(axis=1) <= (np.minimum(ground.height, 0) + solids.slack / 2)[walker]
         above = levels.min(axis=1) >= (np.maximum(ground.height, 0) + tall)[walker]
         hindered[walker[~(below | above)]] = True
-    ground.collider[
-        hindered | breaks_off(solids, wish, wish.move[:, :2], ground) | (ground.height < -dip)
-    ] = -1
+    hindered |= breaks_off(solids, wish, wish.move[:, :2], ground) | (ground.height < -dip)
+    ground.collider[hindered] = -1
     return ground

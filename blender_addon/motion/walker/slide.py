@@ -11,7 +11,7 @@ from ..collision.triangles import gradient
 from ..numeric.tables import put, take
 from ..numeric.vectors import Array, dot, length
 from ..tolerances import TINY
-from .cast import Cast, Push, first_of
+from .cast import Cast, Impacts, Push, first_of
 from .solid import Solids
 from .surroundings import Support, Surroundings
 
@@ -53,14 +53,19 @@ class Slide(NamedTuple):
     """By an edge under its foot."""
     ducked: Array
     """Under something over its head."""
+    stalled: Array
+    """It had no room for any move of its own, so it neither rises nor falls."""
     wall: Wall
 
     @classmethod
     def unhindered(cls, move: Array, turn: Array) -> "Slide":
         count = len(turn)
-        (hasty, lifted, ducked, is_low), (point, normal) = np.zeros((4, count), bool), np.zeros((2, count, 3))
+        (hasty, lifted, ducked, stalled, is_low), (point, normal) = (
+            np.zeros((5, count), bool),
+            np.zeros((2, count, 3)),
+        )
         wall = Wall(np.full(count, -1), np.zeros(count), point, normal, is_low)
-        return cls(move, turn.copy(), ~hasty, hasty, lifted, ducked, wall)
+        return cls(move, turn.copy(), ~hasty, hasty, lifted, ducked, stalled, wall)
 
 
 def breaks_off(solids: Solids, wish: Wish, level: Array, ground: Support) -> Array:
@@ -91,35 +96,45 @@ def follow_ground(
 
 def slide(around: Surroundings, cast: Cast, wish: Wish, who: Array, lowest: Array | float = -np.inf) -> Slide:
     """For some, the move nearest to their wish that meets nothing."""
-    count, solids = len(around), around.solids
-    walls, limits = _HalfPlanes(wish.move[:, :2]), np.full((2, count), np.inf)
+    walls, limits = _HalfPlanes(wish.move[:, :2]), np.full((2, len(around)), np.inf)
     limits[0] = lowest
     slid, trying = Slide.unhindered(wish.move.copy(), wish.turn), who
     for _ in range(_ROUNDS):
         slid.move[:], on_ground, slope = follow_ground(around, wish, walls.nearest, limits)
         hits = first_of(cast.impacts(slid.move, wish.turn, trying))
-        trying = np.isin(np.arange(count), rows := hits.walker)
-        if not len(rows):
+        trying = np.isin(np.arange(len(around)), hits.walker)
+        if not trying.any():
             break
-        under = hits.normal[:, 2] >= solids.steepest[rows]
-        over = (hits.normal[:, 2] <= -solids.steepest[rows]) & ~on_ground[rows] & ~slid.lifted[rows]
-        beside = ~(under | over)
         pushes = cast.pushes(hits, slid.move, wish.turn)
-        rise = np.max([depth / np.maximum(np.abs(normal[:, 2]), TINY) for normal, depth in pushes], axis=0)
-        limits[0, rows[under]], slid.lifted[rows[under]] = (slid.move[rows, 2] + rise)[under], True
-        limits[1, rows[over]], slid.ducked[rows[over]] = (slid.move[rows, 2] - rise)[over], True
-        limits[1] = limits.max(axis=0)
-        rows = rows[beside]
-        for normal, depth in pushes:
-            walls.keep_clear(rows, slid.move[rows], slope[rows], Push(normal[beside], depth[beside]))
-        tops = cast.triangles.after[hits.pair, :, 2].max(axis=1)
-        is_low = slid.wall.is_low[hits.walker] | (tops <= (solids.step + solids.slack)[hits.walker])
-        met = Wall(cast.triangles.collider[hits.pair], hits.fraction, hits.point, hits.normal, is_low)
-        put(slid.wall, rows, take(met, np.flatnonzero(beside)))
+        beside = _limit_heights(around.solids, slid, hits, pushes, on_ground, limits)
+        rows = hits.walker[beside]
+        for push in pushes:
+            walls.keep_clear(rows, slid.move[rows], slope[rows], take(push, beside))
+        _note_walls(around.solids, slid.wall, cast, take(hits, beside))
         trying &= walls.possible
     slid.hasty[:] = walls.possible & (trying | (length(slid.move[:, :2]) > around.room))
     slid.found[:] = walls.possible & ~slid.hasty
     return slid
+
+
+def _limit_heights(
+    solids: Solids, slid: Slide, hits: Impacts, pushes: list[Push], on_ground: Array, limits: Array
+) -> Array:
+    """What is hit from above lifts a move, and a ceiling lowers one that has room. Returns the other hits."""
+    rows, upness = hits.walker, hits.normal[:, 2]
+    under = upness >= solids.steepest[rows]
+    over = (upness <= -solids.steepest[rows]) & ~on_ground[rows] & ~slid.lifted[rows]
+    rise = np.max([depth / np.maximum(np.abs(normal[:, 2]), TINY) for normal, depth in pushes], axis=0)
+    limits[0, rows[under]], slid.lifted[rows[under]] = (slid.move[rows, 2] + rise)[under], True
+    limits[1, rows[over]], slid.ducked[rows[over]] = (slid.move[rows, 2] - rise)[over], True
+    limits[1] = limits.max(axis=0)
+    return np.flatnonzero(~(under | over))
+
+
+def _note_walls(solids: Solids, wall: Wall, cast: Cast, hits: Impacts) -> None:
+    rows, tops = hits.walker, cast.triangles.after[hits.pair, :, 2].max(axis=1)
+    is_low = wall.is_low[rows] | (tops <= (solids.step + solids.slack)[rows])
+    put(wall, rows, Wall(cast.triangles.collider[hits.pair], hits.fraction, hits.point, hits.normal, is_low))
 
 
 class _HalfPlanes:

@@ -12,9 +12,10 @@ from ..numeric.quaternions import basis, from_matrix, scale_shear, to_matrix, wo
 from ..numeric.vectors import Array, bounds, length
 from .settings import Walker
 
-_SLACK = 5e-4  # Of a body's size.
+_SLACK = 5e-4  # Of a body's size: a millimeter for a person, which is more than 32 bits blur in a set.
 _RIM = 0.01  # Of its radius: the height of a body's rounded rims. It is low, so that the whole foot is flat.
-_LEEWAY = 1 / 8  # Of its radius.
+_LEEWAY = 1 / 8  # Of its radius. Two such errors at once leave its middle well clear.
+_ASTRAY = 3  # Half widths from its origin to its middle, beyond which a body is its width away.
 _POINT = 0.01  # The radius of a point. Walls would have nothing to stop without one.
 _SLENDER = 1 / 50  # Of its size. No body is narrower or lower, nor a point wider than ten times this.
 _UPRIGHT = 0.75  # Height over width from which a body is a person's, whose limbs swing out all round.
@@ -82,7 +83,7 @@ def measure(actors: Sequence[Actor[Walker]], view: View) -> RestPose:
         for actor, scale, turn in upright
     ]
     middle, half_size = np.array(boxes).swapaxes(0, 1)
-    strays = (np.abs(middle[:, :2]) > 3 * np.maximum(half_size[:, :2], _POINT)).any(axis=1)
+    strays = (np.abs(middle[:, :2]) > _ASTRAY * np.maximum(half_size[:, :2], _POINT)).any(axis=1)
     aside, height = length(middle[:, :2]) * strays, half_size[:, 2] - middle[:, 2]
     is_point = np.array(
         [not _is_round(a) and not _is_fitted(a, size) for a, size in zip(actors, half_size, strict=True)]

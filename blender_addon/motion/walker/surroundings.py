@@ -20,7 +20,7 @@ from .solid import Solids
 
 _FLUSH = 4  # Slacks. Surfaces that are so near are level with each other.
 _SIDE = 0.2  # The cosine with the ground, or the level, below which a face is the side of something.
-_LEVEL = 1e-3  # A gradient.
+_LEVEL = 1e-3  # A gradient that is less is a level floor, with the rounding of 32 bits.
 _JUMP = 0.4  # Of its way. What is so far from the middle of that at half time has jumped.
 _SHOVE = 2  # A slanted wall can push a walker so many times as far as it moves itself.
 
@@ -55,6 +55,21 @@ class Support(NamedTuple):
     @classmethod
     def none(cls, count: int) -> Self:
         return cls(np.full(count, -np.inf), UP[None].repeat(count, 0), *np.full((2, count), -1))
+
+    @classmethod
+    def plumb(
+        cls,
+        points: Array,
+        facets: tuple[Array, ...],
+        corners: Array,
+        normals: Array,
+        mask: Array | bool = True,
+    ) -> Self:
+        """The highest that is straight above or below each walker's point."""
+        each = points.take(facets[0], 0)
+        pairs = np.flatnonzero(mask & covers(corners, each))
+        heights = plane_heights(corners[pairs], normals[pairs], each[pairs])
+        return cls.highest(len(points), tuple(column[pairs] for column in facets), heights, normals[pairs])
 
     @classmethod
     def highest(cls, count: int, facets: tuple[Array, ...], heights: Array, normals: Array) -> Self:
@@ -125,21 +140,18 @@ class Surroundings:
         is_obstacle[pairs] = ~(is_low & is_side & (proud <= _FLUSH * self.solids.slack[walker]))
         return replace(self, is_obstacle=is_obstacle)
 
-    def under(self, points: Array, among: Array) -> Support:
+    def under(self, points: Array, mask: Array) -> Support:
         """The highest of some triangles that is plumb with each walker's point, at the end of the span."""
         triangles = self.triangles
-        pairs = np.flatnonzero(among & covers(triangles.after, points.take(triangles.walker, 0)))
-        normals = triangles.normal[pairs]
-        heights = plane_heights(triangles.after[pairs], normals, points[triangles.walker[pairs]])
-        return Support.highest(len(points), triangles.facets(pairs), heights, normals)
+        return Support.plumb(points, triangles.facets(), triangles.after, triangles.normal, mask)
 
     def planes_at(self, points: Array) -> Array:
         """The height of each triangle's plane at its walker's point."""
         return plane_heights(self.triangles.after, self.triangles.normal, points[self.triangles.walker])
 
-    def in_way(self, start: Array, end: Array, among: Array) -> Array:
+    def in_way(self, start: Array, end: Array, mask: Array) -> Array:
         """Those of some triangles whose boxes meet that of a straight move."""
-        if not len(pairs := np.flatnonzero(among)):
+        if not len(pairs := np.flatnonzero(mask)):
             return pairs
         triangles, reach = take(self.triangles, pairs), self.solids.reach
         low = np.minimum(start, end) + np.column_stack([-reach[:, [0, 0]], self.solids.slack / 2])
@@ -194,31 +206,34 @@ def survey(
     neighborhood: Neighborhood, rows: Array, solids: Solids, start: Frame, end: Frame, move: Array
 ) -> Surroundings:
     """For walkers that are carried from `start` to `end`, and would `move` from there."""
-    world, reach, carry = neighborhood.world, solids.reach, end.feet - start.feet
+    around = _look(neighborhood, rows, solids, start, end, move, length(move) + solids.radius / 2)
+    triangles = around.triangles
+    if not len(shoves := np.flatnonzero(around.world.moves[triangles.collider] & around.is_obstacle)):
+        return around
+    travel = length(triangles.after[shoves] - triangles.before[shoves]).max(axis=1)
+    room = around.room + _SHOVE * _greatest(len(rows), triangles.walker[shoves], travel)
+    return _look(neighborhood, rows, solids, start, end, move, room)
+
+
+def _look(
+    neighborhood: Neighborhood,
+    rows: Array,
+    solids: Solids,
+    start: Frame,
+    end: Frame,
+    move: Array,
+    room: Array,
+) -> Surroundings:
+    world, (wide, tall), carry = neighborhood.world, solids.reach.T, end.feet - start.feet
     velocity = (carry + transform_vector(end.axes, move)) / (end.time - start.time)[:, None]
-    center = start.world(UP * reach[:, 1:] / 2) + carry / 2
-    size = np.hypot(reach[:, 0], reach[:, 1] / 2 + solids.step + length(move) * solids.grade)
-    room = length(move) + solids.radius / 2
-
-    def look() -> tuple[Triangles, Array, Array]:
-        radius = size + room + length(carry) / 2
-        nearby = neighborhood.near(rows, center, radius, velocity, start.time, end.time)
-        return _placed(world, nearby, start, end, solids.leeway)
-
-    def sorted_out() -> tuple[Array, Array]:
-        walker = triangles.walker
-        is_flat = triangles.normal[:, 2] >= solids.steepest[walker]
-        return is_flat, is_flat & solids.is_ground(walker, first[:, 2], dot(triangles.before[:, 0], first))
-
-    triangles, first, bends = look()
-    is_flat, is_ground = sorted_out()
-    if len(shoves := np.flatnonzero(world.moves[triangles.collider] & ~is_ground)):
-        travel = length(triangles.after[shoves] - triangles.before[shoves]).max(axis=1)
-        room = room + _SHOVE * _greatest(len(rows), triangles.walker[shoves], travel)
-        triangles, first, bends = look()
-        is_flat, is_ground = sorted_out()
-    bend = _greatest(len(rows), triangles.walker[~is_ground], bends[~is_ground])
-    masks = neighborhood.masks.take(rows)
+    center = start.world(UP * tall[:, None] / 2) + carry / 2
+    radius = np.hypot(wide, tall / 2 + solids.step + length(move) * solids.grade) + room + length(carry) / 2
+    nearby = neighborhood.near(rows, center, radius, velocity, start.time, end.time)
+    triangles, first, bends = _placed(world, nearby, start, end, solids.leeway)
+    walker, masks = triangles.walker, neighborhood.masks.take(rows)
+    is_flat = triangles.normal[:, 2] >= solids.steepest[walker]
+    is_ground = is_flat & solids.is_ground(walker, first[:, 2], dot(triangles.before[:, 0], first))
+    bend = _greatest(len(rows), walker[~is_ground], bends[~is_ground])
     return Surroundings(world, masks, start, solids, triangles, is_flat, is_ground, ~is_ground, room, bend)
 
 

@@ -109,19 +109,19 @@ def _suspended(
     index: SceneIndex, dependencies: Dependencies, altered: list[Any], sampled: Iterable[Any]
 ) -> Iterator[None]:
     """Makes some of the scene's own objects as the simulation takes them, for a while."""
-    scene = index.scene
+    scene, is_stale = index.scene, bool(altered) and any(map(dependencies.is_simulated, sampled))
     with playhead_kept(scene, index.view_layer):
         playhead = scene.frame_current
         try:
             with Transaction(trial=True) as transaction:
                 for obj in altered:
                     _strip_down(obj, obj, index, transaction)
-                _forget_physics(scene, bool(altered))
+                _forget_physics(scene, is_stale)
                 yield
         finally:
-            _forget_physics(scene, bool(altered))
+            _forget_physics(scene, is_stale)
             # The caches of what was simulated now hold it without the bakes, and fill only in order.
-            if altered and any(map(dependencies.is_simulated, sampled)):
+            if is_stale:
                 for frame in range(scene.frame_start, playhead):
                     _go(scene, frame)
 
