@@ -340,3 +340,42 @@ def test_with_no_slope_allowed_only_its_step_counts(step, height):
     floor(), box("Kerb", (0, 22, 0.1), (9, 40, 0.2))
     walker(speed=2, max_slope=0, step_height=step)
     assert walk()[-1, 2] == near(height)
+
+
+@pytest.mark.parametrize("size", [PERSON, CART])
+@pytest.mark.parametrize(("degrees", "height"), [(10, 0.05), (22, 0.1), (27, 0.2)])
+def test_climbs_a_batten_on_a_ramp_and_a_lip_at_its_top(size, degrees, height):
+    top = 6 * math.tan(math.radians(degrees))
+    floor(), sheet("Ramp", (2.5, 0), (8.5, top)), box("Landing", (0, 28.5, 0), (20, 40, 2 * (top + height)))
+    box("Batten", (0, 5, top * 2.5 / 6), (20, 0.1, 2 * height), rotation_euler=(math.radians(degrees), 0, 0))
+    walker(size, speed=3)
+    result = playbake.simulate()
+    locations = result.tracks["Walker"].locations
+    assert (result.events, locations[-1, ::2]) == ([], near((0, top + height), 5e-3))
+
+
+def test_a_cart_comes_to_rest_on_dense_hills(scene):
+    scene.frame_end = 30
+    hills = floor("Hills", size=8, cuts=64)
+    for vertex in hills.data.vertices:
+        vertex.co.z = 0.6 * math.sin(vertex.co.x * 0.9) * math.cos(vertex.co.y * 0.8 + 1)
+    walker(CART, (0.5, 0, 1), throttle=0)
+    assert walk()[15:] == near([(0.5, 0, 0.6 * math.sin(0.45) * math.cos(1))] * 15, 2e-3)
+
+
+def test_walks_and_jumps_along_a_steep_ditch():
+    for side in -1, 1:
+        mesh("Bank", [(0, -9, 0), (0, 40, 0), (side * 3, 40, 6), (side * 3, -9, 6)], [range(4)])
+    key(walker(at=(0.1, 0, 2), speed=2), "playbake.walker.jump", {1: False, 50: True, 52: False}, "CONSTANT")
+    result = playbake.simulate()
+    locations = result.tracks["Walker"].locations
+    assert (len(events(result, "LAND")), locations[-1]) == (2, near((0, 8.25, 0.6), 0.02))
+    assert locations[50:, 2].max() == near(1.6, 0.02)
+    assert np.ptp(locations[20:48, 2]) < 1e-4
+
+
+def test_is_offered_no_step_up_a_tall_wall_on_a_slope():
+    floor(rotation_euler=(0.2, 0.1, 0)), box("Wall", (0, 6, 0), (40, 1, 40))
+    walker(CART)
+    result = playbake.simulate()
+    assert (one(result, "BLOCKED").other, result.reasons) == ("Wall", [])

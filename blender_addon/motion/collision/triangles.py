@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..numeric.vectors import Array, affine, cross, dot, inverse, normalize, transform_point
+from ..numeric.vectors import ZERO, Array, affine, cross, dot, inverse, length, normalize, transform_point
 from ..tolerances import TINY
+from . import gjk
 
 _NEXT = [1, 2, 0]
 
@@ -32,6 +33,15 @@ def covers(corners: Array, points: Array) -> Array:
     x, y = (corners[..., axis].T - points[:, axis] for axis in (0, 1))
     areas = x * y[_NEXT] - y * x[_NEXT]
     return (areas.min(axis=0) >= 0) | (areas.max(axis=0) <= 0)
+
+
+def nearest_points(corners: Array, points: Array, within: Array) -> Array:
+    """Of each triangle to a point. For one that is no larger than `within`, its middle will do."""
+    nearest = corners.mean(axis=1)
+    if len(rows := np.flatnonzero(length(corners - nearest[:, None]).max(axis=1) > within)):
+        offsets = corners[rows] - points[rows, None]
+        nearest[rows] = points[rows] + gjk.nearest(ZERO[None], np.zeros_like(offsets), offsets)[1]
+    return nearest
 
 
 def carried(before: Array, after: Array, points: Array) -> Array:

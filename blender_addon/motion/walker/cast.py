@@ -22,6 +22,7 @@ _BESIDE_FACE = 0.05  # One that is so near a face counts as resting on it, or a 
 _SQUARELY = 1 - 1e-9  # The cosine between a contact's normal and its face's, unless it is on an edge.
 # What is already deep in a solid meets the first of these sizes of it that it is outside.
 _SIZES = 1, 0.9, 0.5, 0.1, 1e-3
+_SIDE = 0.6  # The cosine of a slope from which a face is the side of something.
 _DIP = 0.5  # Of the angle that a face turns, times the way that a solid moves on it: twice the most it can.
 _EASE = (
     1 / 60
@@ -56,6 +57,8 @@ class Impacts(NamedTuple):
     fraction: Array
     point: Array
     normal: Array
+    short: Array
+    """How much nearer it is there than a solid at rest."""
 
 
 class Cast:
@@ -83,8 +86,10 @@ class Cast:
         self._rests = self._spare < np.where(on_face, _BESIDE_FACE, _SKIN / 4)
         self.free = (self._size == 1) & (self._distance > 1 - 2 * _SKIN)
         """Which pairs start apart."""
-        self.active = self._distance >= 2 * _SKIN
-        """Which pairs can meet. Its owner may turn some off."""
+        underfoot = triangles.before[..., 2].max(axis=1) <= self._start[:, 2] + self._solids.knee
+        is_side = triangles.normal[:, 2] < _SIDE
+        self.active = (self._distance >= 2 * _SKIN) & ~((self._size < 1) & underfoot & is_side)
+        """Which pairs can meet. A low wall that is already deep in a body does not hold it."""
 
     def shrink(self, size: float) -> None:
         self._size, self._margin = np.minimum(self._size, size), np.minimum(self._margin, size)
@@ -100,28 +105,32 @@ class Cast:
         moves[self.triangles.walker[pairs]] = self._normal[pairs] * self._solids.rounding[pairs] * depth
         return moves * (1, 1, 0)
 
-    def impacts(self, end: Array, yaw: Array, moving: Array | None = None) -> Impacts:
-        """Triangles that all, or the `moving`, would touch on their straight ways to `end` and `yaw`.
+    def impacts(self, end: Array, yaw: Array, sliding: Array | None = None) -> Impacts:
+        """Triangles that walkers would touch on their straight ways to `end` and `yaw`.
 
-        One that presses on what it already touches is stopped there, so it needs no sweep.
+        Some that are `sliding` will ask again, so for one that presses on a wall the others can wait.
         """
-        pair = np.flatnonzero(self.active if moving is None else self.active & moving[self.triangles.walker])
+        pair = np.flatnonzero(
+            self.active if sliding is None else self.active & sliding[self.triangles.walker]
+        )
         walker, triangles = self.triangles.walker[pair], self.triangles
         fraction, normal, point = np.full(len(pair), np.inf), self._normal[pair], self.nearest[pair]
+        short = np.full(len(pair), _SKIN)
         if len(pair):
             last, stop = self._place(pair, end[walker], yaw[walker], triangles.after[pair])
             gap = gjk.gap_along(CUBE, last, normal)
             presses = self._rests[pair] & self._is_steady(pair, yaw[walker]) & (gap < _SKIN * _PRESSED)
-            fraction[presses], pressing = 0, np.zeros(len(end), bool)
-            pressing[walker[presses]] = True
-            if len(rows := np.flatnonzero((gap <= 0) & ~pressing[walker])):
+            spare, pressing = self._spare[pair[presses]], np.zeros(len(end), bool)
+            fraction[presses], short[presses] = spare / (spare + _SKIN - gap[presses]), 0
+            pressing[walker[presses]] = sliding is not None
+            if len(rows := np.flatnonzero((gap <= 0) & ~(presses | pressing[walker]))):
                 some = pair[rows]
                 first, start = self._place(some, self._start[some], self._yaw[some], triangles.before[some])
                 fraction[rows], normal[rows], spot = _touches(first, last.take(rows), normal[rows])
                 share = np.minimum(fraction[rows], 1)[:, None]
                 point[rows] = start + (stop[rows] - start) * share + spot * self._solids.rounding[some]
         normal = normalize(normal / self._solids.rounding[pair])
-        return take(Impacts(pair, walker, fraction, point, normal), np.flatnonzero(fraction <= 1))
+        return take(Impacts(pair, walker, fraction, point, normal, short), np.flatnonzero(fraction <= 1))
 
     def pushes(self, hits: Impacts, end: Array, yaw: Array) -> list[Push]:
         """What keeps some moves clear of what they hit: as that faces then, and if it turns, at the end."""
@@ -131,8 +140,9 @@ class Cast:
         beside = self._start[pair] + (end - self._start[pair]) * fraction
         if (before != after).any():
             beside += carried(before + (after - before) * fraction[..., None], after, hits.point) - hits.point
-        short = np.where(hits.fraction > 0, _SKIN, -self._spare[pair])
-        pushes = [Push(hits.normal, dot(beside - end, hits.normal) + short * length(hits.normal * rounding))]
+        pushes = [
+            Push(hits.normal, dot(beside - end, hits.normal) + hits.short * length(hits.normal * rounding))
+        ]
         if not (steady := self._is_steady(pair, yaw)).all():
             pairs, _ = self._place(pair, beside, yaw, after)
             offset, _ = gjk.nearest(CUBE, pairs.linear, pairs.corners)

@@ -29,7 +29,8 @@ def advance(around: Surroundings, wish: Wish) -> Move:
     """Most walkers have nothing in their way, and only follow the ground."""
     count, solids = len(around), around.solids
     end, on_ground, slope = follow_ground(around, wish, wish.move[:, :2])
-    around = around.without_seams(end, np.where(on_ground[:, None], slope, wish.slope))
+    slope = np.where(on_ground[:, None], slope, wish.slope)
+    around = around.without_seams(end, slope).without_buried(end, slope)
     slid, tight, squeezer = Slide.unhindered(end, wish.turn), np.zeros(count, bool), np.full(count, -1)
     tight[around.triangles.walker[around.in_way(np.zeros((count, 3)), end, around.is_obstacle)]] = True
     if len(rows := np.flatnonzero(tight)):
@@ -37,7 +38,9 @@ def advance(around: Surroundings, wish: Wish) -> Move:
         put(slid, rows, hindered)
     move = Move(slid, settle(around, wish, slid), tight, squeezer)
     if (stopped := wish.grounded & (slid.wall.collider >= 0)).any():
-        stopped &= slid.wall.is_low | has_tread(around, slid.wall.point, slid.wall.normal)
+        stopped &= (slid.wall.tops[:, 0] <= solids.step + solids.slack) | has_tread(
+            around, slid.wall.point, slid.wall.normal
+        )
         if len(rows := np.flatnonzero(stopped)):
             _step_up(around.take(rows), take(wish, rows), move, rows)
     slid.hasty[:] &= length(wish.move) > _FINE * np.maximum(solids.step, solids.radius)
@@ -51,6 +54,10 @@ def _among_obstacles(around: Surroundings, wish: Wish) -> tuple[Slide, Array]:
     slid = slide(around, cast, wish, np.ones(len(around), bool))
     straight = wish._replace(turn=np.zeros(len(around)))
     _retry(around, cast, straight, slid, ~slid.found & (wish.turn != 0))
+    # One that cannot fall is wedged between steep faces, and stands on those.
+    wedged = ~(slid.found | slid.hasty | wish.grounded) & (wish.move[:, 2] < 0)
+    _retry(around, cast, straight._replace(move=wish.move * (1 - UP)), slid, wedged)
+    slid.lifted[wedged] = True
     passive = straight._replace(move=np.zeros_like(wish.move))
     slid.stalled[~slid.found] = True
     _retry(around, cast, passive, slid, ~slid.found)
@@ -109,5 +116,6 @@ def _step_heights(around: Surroundings, wish: Wish, slid: Slide) -> Array:
 def _heads_hit(around: Surroundings, rise: Array) -> Array:
     """Those that have no room to rise."""
     start, end, yaw = np.zeros((len(around), 3)), UP * rise[:, None], np.zeros(len(around))
-    pairs = around.in_way(start, end, around.is_obstacle & (rise > 0)[around.triangles.walker])
+    rises, tops = rise[around.triangles.walker], around.triangles.before[..., 2].max(axis=1)
+    pairs = around.in_way(start, end, around.is_obstacle & (rises > 0) & (tops > rises))
     return around.frozen(pairs, start, yaw, at_end=False).impacts(end, yaw).walker

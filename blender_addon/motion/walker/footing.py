@@ -21,12 +21,10 @@ class Footing(NamedTuple):
     support: Support
     plumb: Array
     """Whether that is straight under the feet, and not an edge beside them."""
-    slips: Array
-    """Whether it is too steep to climb or to jump from. A walker can only go down that."""
 
     @classmethod
     def none(cls, count: int) -> "Footing":
-        return cls(Support.none(count), np.zeros(count, bool), np.zeros(count, bool))
+        return cls(Support.none(count), np.zeros(count, bool))
 
 
 def settle(around: Surroundings, wish: Wish, slid: Slide, stepping: bool = False) -> Footing:
@@ -86,7 +84,6 @@ def _rest_on_obstacles(
     normals = np.tile(UP, (len(rows[bears]), 1))
     edges = Support.highest(len(around), cast.triangles.facets(hits.pair[bears]), heights[bears], normals)
     _prefer(around, footing, edges)
-    footing.slips[rows] = steep & bears & ~footing.plumb[rows]
 
 
 def _rest_on_ground(
@@ -101,9 +98,10 @@ def _rest_on_ground(
     if not len(pairs := around.in_way(start, low, mask & (planes >= least[around.triangles.walker]))):
         return
     cast = around.frozen(pairs, start, slid.turn)
+    cast.active &= cast.free
     hits, walker = cast.impacts(low, slid.turn), cast.triangles.walker
     fraction, points = np.where(cast.free, np.nan, 0), cast.nearest.copy()
-    fraction[hits.pair], points[hits.pair] = hits.fraction * cast.free[hits.pair], hits.point
+    fraction[hits.pair], points[hits.pair] = hits.fraction, hits.point
     heights = start[walker, 2] + (low - start)[walker, 2] * fraction + solids.slack[walker]
     heights = np.minimum(heights, planes[pairs])
     sheer = points[:, 2] - beneath[walker] > length((points - start[walker])[:, :2]) * solids.grade[walker]

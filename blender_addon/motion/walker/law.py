@@ -138,7 +138,7 @@ class Crowd:
 
         # Whoever leaves the ground keeps the speed with which that lifted it.
         lift = dot(end.feet - stance.feet, end.axes[..., 2]) / seconds * standing
-        leaps = inputs.jump & may_leap & standing & ~stance.slips & (self._jump[rows] > 0)
+        leaps = inputs.jump & may_leap & standing & (self._jump[rows] > 0)
         rise = np.where(
             standing, lift + np.sqrt(2 * gravity.strength * self._jump[rows]) * leaps, stance.rise
         )
@@ -186,7 +186,6 @@ class Crowd:
         drift = np.where((was.floor >= 0)[:, None], (end.feet - was.feet) / span.seconds[:, None], was.drift)
         rise = span.rise - self._gravity.strength[rows] * span.seconds * ~span.wish.grounded
         stance = stance._replace(
-            slips=move.footing.slips,
             rise=np.where(slid.ducked, np.minimum(rise, 0), rise) * ~slid.stalled,
             drift=_level(drift, end.axes[..., 2], stance.up),
             floats=was.floats & ~standing,

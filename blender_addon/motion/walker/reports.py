@@ -10,10 +10,10 @@ from ..core.actor import Outcome
 from ..core.events import EventKind, SimEvent
 from ..core.view import View
 from ..numeric.tables import take
-from ..numeric.vectors import UP, Array, length, normalize, transform_vector
+from ..numeric.vectors import UP, Array, length, normalize
 from .controller import Move
 from .ground import Ground
-from .slide import Wish
+from .slide import Wall, Wish
 from .solid import RestPose
 from .stance import Stance
 from .steering import Steering
@@ -62,33 +62,28 @@ class Reports:
             part = self._obstacles[row] = world.name(wall.collider[pick])
             spell = row, self._view.whole(part)
             if now - self._scrapes.get(spell, -np.inf) > _SPELL and not self._steering.seeks(row, part):
-                frame = take(end, np.array([pick]))
-                time = was.time[pick] + (now - was.time[pick]) * wall.fraction[pick]
-                self._report(
-                    EventKind.BLOCKED, row, time, wall.collider[pick], frame.world(wall.point[pick])[0], None
-                )
-                own = wall.collider[pick] == was.floor[pick]
-                if wish.grounded[pick] and time <= clock.end:
-                    self._advise(
-                        row, self._way_over(row, part, own, frame, wall.point[pick], wall.normal[pick])
-                    )
+                frame, met = take(end, np.array([pick])), take(wall, np.array([pick]))
+                time = was.time[pick] + (now - was.time[pick]) * met.fraction[0]
+                self._report(EventKind.BLOCKED, row, time, met.collider[0], frame.world(met.point)[0], None)
+                if (
+                    wish.grounded[pick]
+                    and time <= clock.end
+                    and (way := self._way_over(row, part, frame, met))
+                ):
+                    self._outcomes[row].facts[:] = [way]
             self._scrapes[spell] = now
 
-    def _advise(self, row: int, cause: Cause | None) -> None:
-        if cause:
-            self._outcomes[row].facts[:] = [cause]
-
-    def _way_over(
-        self, row: int, part: str, own: bool, frame: Frame, point: Array, normal: Array
-    ) -> Cause | None:
-        """What would climb a slope, or a step that is part of its `own` ground or below its middle."""
-        solids, rows = take(self._ground.solids, np.array([row])), np.array([row])
+    def _way_over(self, row: int, part: str, frame: Frame, wall: Wall) -> Cause | None:
+        """What would take one walker up a slope, or a step that is about as high as itself at most."""
+        solids, normal = take(self._ground.solids, rows := np.array([row])), wall.normal[0]
         slope = math.ceil(round(math.degrees(math.atan2(length(normal[:2]), normal[2])), 2))
         if slope <= _SHEER:
             return TooSteep(math.radians(slope), part) if normal[2] < solids.steepest[0] else None
-        inside = frame.world((point - normalize(normal * (1 - UP)) * _WITHIN * solids.slack) * (1 - UP))
-        up, highest = transform_vector(frame.axes, UP), solids.step + solids.middle[:, 2] * (2 if own else 1)
-        _, (height,) = self._ground.probe(rows, inside, up, highest, -solids.step, frame.time)
+        highest = solids.reach[:, 1] + solids.step
+        if wall.tops[0, 1] > highest[0]:
+            return None
+        inside = frame.world((wall.point - normalize(normal * (1 - UP)) * _WITHIN * solids.slack) * (1 - UP))
+        _, (height,) = self._ground.probe(rows, inside, frame.axes[..., 2], highest, -solids.step, frame.time)
         return StepTooHigh(self._view.clock.enough(height), part) if height > solids.step[0] else None
 
     def _report(

@@ -38,8 +38,8 @@ class Wall(NamedTuple):
     fraction: Array
     point: Array
     normal: Array
-    is_low: Array
-    """Whether any triangle that it met ends below its step."""
+    tops: Array
+    """Of the lowest and the highest triangle that it met."""
 
 
 class Slide(NamedTuple):
@@ -60,11 +60,13 @@ class Slide(NamedTuple):
     @classmethod
     def unhindered(cls, move: Array, turn: Array) -> "Slide":
         count = len(turn)
-        (hasty, lifted, ducked, stalled, is_low), (point, normal) = (
-            np.zeros((5, count), bool),
+        (hasty, lifted, ducked, stalled), (point, normal) = (
+            np.zeros((4, count), bool),
             np.zeros((2, count, 3)),
         )
-        wall = Wall(np.full(count, -1), np.zeros(count), point, normal, is_low)
+        wall = Wall(
+            np.full(count, -1), np.zeros(count), point, normal, np.full((count, 2), (np.inf, -np.inf))
+        )
         return cls(move, turn.copy(), ~hasty, hasty, lifted, ducked, stalled, wall)
 
 
@@ -110,7 +112,7 @@ def slide(around: Surroundings, cast: Cast, wish: Wish, who: Array, lowest: Arra
         rows = hits.walker[beside]
         for push in pushes:
             walls.keep_clear(rows, slid.move[rows], slope[rows], take(push, beside))
-        _note_walls(around.solids, slid.wall, cast, take(hits, beside))
+        _note_walls(slid.wall, cast, take(hits, beside))
         trying &= walls.possible
     slid.hasty[:] = walls.possible & (trying | (length(slid.move[:, :2]) > around.room))
     slid.found[:] = walls.possible & ~slid.hasty
@@ -131,10 +133,10 @@ def _limit_heights(
     return np.flatnonzero(~(under | over))
 
 
-def _note_walls(solids: Solids, wall: Wall, cast: Cast, hits: Impacts) -> None:
-    rows, tops = hits.walker, cast.triangles.after[hits.pair, :, 2].max(axis=1)
-    is_low = wall.is_low[rows] | (tops <= (solids.step + solids.slack)[rows])
-    put(wall, rows, Wall(cast.triangles.collider[hits.pair], hits.fraction, hits.point, hits.normal, is_low))
+def _note_walls(wall: Wall, cast: Cast, hits: Impacts) -> None:
+    rows, top = hits.walker, cast.triangles.after[hits.pair, :, 2].max(axis=1)
+    tops = np.column_stack([np.minimum(wall.tops[rows, 0], top), np.maximum(wall.tops[rows, 1], top)])
+    put(wall, rows, Wall(cast.triangles.collider[hits.pair], hits.fraction, hits.point, hits.normal, tops))
 
 
 class _HalfPlanes:

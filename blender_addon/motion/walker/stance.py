@@ -23,8 +23,6 @@ class Stance(NamedTuple):
     """The collider that it stands on, or -1."""
     facet: Array
     normal: Array
-    slips: Array
-    """That is too steep to jump from."""
     rise: Array
     """In the air, its speed upward. `drift` is the level velocity that the ground gave it."""
     drift: Array
@@ -43,7 +41,6 @@ class Stance(NamedTuple):
             floor=np.full(count, -1),
             facet=np.full(count, -1),
             normal=up.copy(),
-            slips=np.zeros(count, bool),
             rise=np.zeros(count),
             drift=np.zeros((count, 3)),
             floats=np.zeros(count, bool),

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..collision.neighborhood import Nearby, Neighborhood
-from ..collision.triangles import covers, plane_heights, upward_normals
+from ..collision.triangles import covers, nearest_points, plane_heights, upward_normals
 from ..collision.world import Masks, World
 from ..numeric.tables import put, take
 from ..numeric.vectors import UP, Array, argmin_by, dot, length, transform_vector
@@ -168,38 +168,50 @@ class Surroundings:
 
     def obstacles(self, start: Array) -> Cast:
         """A cast through the whole span."""
-        pairs = np.flatnonzero(self.is_obstacle)
-        cast = Cast(self.solids, take(self.triangles, pairs), start, np.zeros(len(self)))
-        cast.active &= ~self._buried(cast, self.is_flat[pairs])
-        return cast
-
-    def _buried(self, cast: Cast, is_flat: Array) -> Array:
-        """A body stays level, so uphill it is in the ground. What it finds there does not stop it.
-
-        That is the ground beyond a crest, and whatever rises from it by no more than a step.
-        """
-        tops, walker = cast.triangles.before[..., 2].max(axis=1), cast.triangles.walker
-        ground = take(self.triangles, np.flatnonzero(self.is_ground))
-        crest = _greatest(len(self), ground.walker, ground.before[..., 2].max(axis=1))
-        may_be = (crest > self.solids.slack)[walker] & (
-            is_flat | (tops <= (crest + self.solids.step)[walker])
+        return Cast(
+            self.solids, take(self.triangles, np.flatnonzero(self.is_obstacle)), start, np.zeros(len(self))
         )
-        buried = np.zeros(len(is_flat), bool)
-        if not len(pairs := np.flatnonzero(may_be)):
-            return buried
-        walker, corners = cast.triangles.walker[pairs], cast.triangles.before[pairs]
+
+    def without_buried(self, end: Array, slopes: Array) -> "Surroundings":
+        """The same, less what a level body would meet only because uphill it is in the ground.
+
+        That is the ground beyond a crest, and whatever stands no more than a step above rising ground.
+        """
+        if not len(pairs := self._maybe_buried(end)):
+            return self
+        walker, corners = self.triangles.walker[pairs], self.triangles.before[pairs]
         frame, solids = take(self.start, walker), take(self.solids, walker)
-        flush = _FLUSH * solids.slack
-        eye, aim = UP * solids.middle[:, 2:], cast.nearest[pairs] - UP * flush[:, None]
+        eye = UP * solids.middle[:, 2:]
+        aim = nearest_points(corners, eye, solids.radius) - UP * solids.knee[:, None]
         hits = self.world.ray_cast(frame.world(eye), frame.world(aim), frame.time, self.masks.take(walker))
         entry = eye + (aim - eye) * np.minimum(hits.fraction, 1)[:, None]
         normal = transform_vector(frame.axes.swapaxes(1, 2), hits.normal)
         normal *= np.sign(dot(normal, eye - aim))[:, None]
-        hidden = (normal[:, 2] >= solids.steepest) & (entry[:, 2] > solids.slack)
         proud = dot(corners - entry[:, None], normal[:, None]).max(axis=1) / np.maximum(normal[:, 2], TINY)
-        out_of_reach = tops[pairs] > solids.step
-        buried[pairs] = hidden & (is_flat[pairs] | (proud <= flush + solids.step * out_of_reach))
-        return buried
+        # One in reach, on ground that has risen by less than its height, is a step like any other.
+        is_step = (entry[:, 2] < np.maximum(proud, solids.slack)) & (
+            corners[..., 2].max(axis=1) <= solids.step
+        )
+        is_step |= np.maximum(length(slopes)[walker], length(normal[:, :2])) < _LEVEL  # And so are stairs.
+        is_low = (proud <= solids.step + solids.slack) & (entry[:, 2] > solids.slack) & ~is_step
+        is_obstacle = self.is_obstacle.copy()
+        is_obstacle[pairs] = (normal[:, 2] < solids.steepest) | ~(self.is_flat[pairs] | is_low)
+        return replace(self, is_obstacle=is_obstacle)
+
+    def _maybe_buried(self, end: Array) -> Array:
+        """The obstacles near a move that are flat, or no more than a step above ground that rises.
+
+        Those that are plumb with its end are not among them, since the feet must stay on their own side.
+        """
+        triangles, solids = self.triangles, self.solids
+        low, high = np.minimum(end, 0) - UP * solids.step[:, None], np.maximum(end, 0)
+        if not len(pairs := self.in_way(low, high, self.is_obstacle)):
+            return pairs
+        pairs = pairs[~covers(triangles.after[pairs], end[triangles.walker[pairs]])]
+        tops, walker = triangles.before[..., 2].max(axis=1), triangles.walker[pairs]
+        crest = _greatest(len(self), triangles.walker[self.is_ground], tops[self.is_ground])
+        highest = np.where(crest > solids.slack, crest + solids.step, -np.inf)[walker]
+        return pairs[self.is_flat[pairs] | ((tops[pairs] > solids.slack[walker]) & (tops[pairs] <= highest))]
 
 
 def survey(
