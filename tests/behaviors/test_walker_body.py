@@ -379,3 +379,22 @@ def test_is_offered_no_step_up_a_tall_wall_on_a_slope():
     walker(CART)
     result = playbake.simulate()
     assert (one(result, "BLOCKED").other, result.reasons) == ("Wall", [])
+
+
+@pytest.mark.parametrize("way_up", ["stairs", "treads", "ramp"])
+def test_any_body_takes_any_steps_within_its_height(scene, random, way_up):
+    scene.frame_end = 40
+    floor()
+    rise, tread = random.uniform(0.05, 0.28), random.uniform(0.15, 0.5)
+    if way_up == "ramp":
+        sheet("Ramp", (2.6, 0), (4.6, 3 * rise), 90), box("Landing", (0, 44.6, 0), (90, 80, 8 * rise))
+    for number in range(4 * (way_up != "ramp")):
+        long, thick = (80, rise) if way_up == "stairs" or number == 3 else (tread, 0.04)
+        box("Step", (0, 2.6 + tread * number + long / 2, rise * (number + 1) - thick / 2), (90, long, thick))
+    for size in PERSON, CART, (0.4, 1, 0.4):
+        walker(size, speed=random.choice([6, 12])).rotation_euler.z = random.uniform(-0.5, 0.5)
+    result = playbake.simulate()
+    assert ([track.locations[-1, 2] for track in result.tracks.values()], result.events) == (
+        near([4 * rise] * 3),
+        [],
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..numeric.tables import put, take
 from ..numeric.vectors import UP, Array, clamp_length, length
-from .cast import Cast, first_of
+from .cast import Cast
 from .footing import Footing, has_tread, settle
 from .slide import Slide, Wish, follow_ground, slide
 from .surroundings import Surroundings
@@ -88,7 +88,7 @@ def _step_up(around: Surroundings, wish: Wish, move: Move, rows: Array) -> None:
         return
     higher = slide(around, around.obstacles(UP * rise[:, None]), wish, rises, rise)
     gain = length((wish.move - slid.move)[:, :2]) - length((wish.move - higher.move)[:, :2])
-    if not (rises := rises & higher.found & (gain > slack * _FINE)).any():
+    if not (rises := rises & higher.found & ((gain > slack * _FINE) | (higher.wall.collider < 0))).any():
         return
     footing = settle(around, wish, higher, stepping=True)
     # Stopped again on a higher level, it may be on stairs whose treads are shorter than its stride.
@@ -100,17 +100,19 @@ def _step_up(around: Surroundings, wish: Wish, move: Move, rows: Array) -> None:
 
 
 def _step_heights(around: Surroundings, wish: Wish, slid: Slide) -> Array:
-    """Where each foot would come down from a step higher, just past where it was stopped. 0 is no step."""
-    solids, heights = around.solids, np.zeros(len(around))
+    """The top of what has stopped each, or what its foot would find just past that. 0 is no step."""
+    solids, lowest = around.solids, slid.wall.tops[:, 0]
+    highest = solids.step + solids.slack
+    heights = np.where(lowest <= highest, lowest, -np.inf)
     low = slid.move + clamp_length((wish.move - slid.move) * (1 - UP), solids.radius)
-    high = low + UP * (solids.step + solids.slack)[:, None]
+    high = low + UP * highest[:, None]
     if len(pairs := around.in_way(low, high, around.is_obstacle)):
         cast = around.frozen(pairs, high, slid.turn)
         cast.active &= cast.free
-        hits = first_of(cast.impacts(low, slid.turn))
-        top = hits.point[:, 2] + solids.slack[hits.walker]
-        heights[hits.walker] = top * (hits.point[:, 2] <= high[hits.walker, 2])
-    return heights
+        hits = cast.impacts(low, slid.turn)
+        reached = hits.point[:, 2] <= high[hits.walker, 2]
+        np.maximum.at(heights, hits.walker[reached], hits.point[reached, 2])
+    return np.maximum(heights + solids.slack, 0)
 
 
 def _heads_hit(around: Surroundings, rise: Array) -> Array:

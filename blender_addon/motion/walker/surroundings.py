@@ -182,7 +182,9 @@ class Surroundings:
         walker, corners = self.triangles.walker[pairs], self.triangles.before[pairs]
         frame, solids = take(self.start, walker), take(self.solids, walker)
         eye = UP * solids.middle[:, 2:]
-        aim = nearest_points(corners, eye, solids.radius) - UP * solids.knee[:, None]
+        on_slope = length(slopes)[walker] > _LEVEL
+        aim = nearest_points(corners, eye, solids.radius)
+        aim[:, 2] -= np.where(on_slope, np.maximum(solids.step, solids.knee), solids.knee)
         hits = self.world.ray_cast(frame.world(eye), frame.world(aim), frame.time, self.masks.take(walker))
         entry = eye + (aim - eye) * np.minimum(hits.fraction, 1)[:, None]
         normal = transform_vector(frame.axes.swapaxes(1, 2), hits.normal)
@@ -192,7 +194,7 @@ class Surroundings:
         is_step = (entry[:, 2] < np.maximum(proud, solids.slack)) & (
             corners[..., 2].max(axis=1) <= solids.step
         )
-        is_step |= np.maximum(length(slopes)[walker], length(normal[:, :2])) < _LEVEL  # And so are stairs.
+        is_step |= ~on_slope & (length(normal[:, :2]) < _LEVEL)  # And so are stairs.
         is_low = (proud <= solids.step + solids.slack) & (entry[:, 2] > solids.slack) & ~is_step
         is_obstacle = self.is_obstacle.copy()
         is_obstacle[pairs] = (normal[:, 2] < solids.steepest) | ~(self.is_flat[pairs] | is_low)
