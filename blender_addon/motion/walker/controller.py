@@ -9,6 +9,7 @@ from ..numeric.vectors import UP, Array, clamp_length, length
 from .cast import Cast
 from .footing import Footing, has_tread, settle
 from .slide import Slide, Wish, follow_ground, slide
+from .solid import Solids
 from .surroundings import Surroundings
 
 # The sizes in which a body that has no room tries to stay on its side.
@@ -38,7 +39,7 @@ def advance(around: Surroundings, wish: Wish) -> Move:
         put(slid, rows, hindered)
     move = Move(slid, settle(around, wish, slid), tight, squeezer)
     if (stopped := wish.grounded & (slid.wall.collider >= 0)).any():
-        stopped &= (slid.wall.tops[:, 0] <= solids.step + solids.slack) | has_tread(
+        stopped &= (slid.wall.tops[:, 0] <= _highest_step(solids, wish)) | has_tread(
             around, slid.wall.point, slid.wall.normal
         )
         if len(rows := np.flatnonzero(stopped)):
@@ -99,10 +100,15 @@ def _step_up(around: Surroundings, wish: Wish, move: Move, rows: Array) -> None:
     put(move, rows[climbs], take(Move(higher, footing, rises, np.full(len(rows), -1)), climbs))
 
 
+def _highest_step(solids: Solids, wish: Wish) -> Array:
+    """Uphill, a step counts from where the move would have come to."""
+    return solids.step + solids.slack + np.maximum(wish.move[:, 2], 0)
+
+
 def _step_heights(around: Surroundings, wish: Wish, slid: Slide) -> Array:
     """The top of what has stopped each, or what its foot would find just past that. 0 is no step."""
     solids, lowest = around.solids, slid.wall.tops[:, 0]
-    highest = solids.step + solids.slack
+    highest = _highest_step(solids, wish)
     heights = np.where(lowest <= highest, lowest, -np.inf)
     low = slid.move + clamp_length((wish.move - slid.move) * (1 - UP), solids.radius)
     high = low + UP * highest[:, None]
