@@ -35,7 +35,7 @@ class Attachment:
 
     def ride(self, output: Output, poses: Poses, clock: Clock) -> Output:
         """An output that ends where the hold begins, carried on for as long as that moves."""
-        if not self._moves(poses):
+        if not (self.mesh or poses.motion(self.node).moves):
             return output
         landed = clock.frame(self.time)
         frames = np.append(landed, np.arange(np.floor(landed) + 1, clock.last + 1))
@@ -46,26 +46,14 @@ class Attachment:
         return self._carry(output, frames[: np.flatnonzero(moving)[-1] + 2], poses, clock)
 
     def give_way(self, output: Output, poses: Poses, clock: Clock) -> Output:
-        """The output of a body that vanishes on contact. While it still shows, no surface passes over it."""
-        if not self._moves(poses):
-            return output
+        """The output of a body that vanishes on contact, pushed on for as long as it shows."""
         landed = clock.frame(self.time)
         carried = self._carry(output, np.array([landed, last_shown(landed)]), poses, clock)
-        start, end = output.values[LOCATION][-1], carried.values[LOCATION][-1]
-        if dot(end - start, self.normal) <= self._room(start):
-            return output
         later = np.flatnonzero(output.frames > carried.frames[-1])
         values = {
             path: np.vstack([each, output.values[path][later]]) for path, each in carried.values.items()
         }
         return Output(np.append(carried.frames, output.frames[later]), values)
-
-    def _moves(self, poses: Poses) -> bool:
-        return bool(self.mesh) or poses.motion(self.node).moves
-
-    def _room(self, origin: Array) -> float:
-        """How far a surface can come toward a body's origin, and not be seen to pass it."""
-        return float(np.abs(dot(origin - self.point, self.normal))) + _UNSEEN
 
     def _carry(self, output: Output, frames: Array, poses: Poses, clock: Clock) -> Output:
         """From the first of some frames on. More are added where straight ways between them cut the surface.
@@ -86,7 +74,7 @@ class Attachment:
             middles = (frames[1:] + frames[:-1]) / 2
             places, between = shifted(middles)
             depth = dot(places - (locations[1:] + locations[:-1]) / 2, rotate(between, self.normal))
-            if not len(cuts := np.flatnonzero(depth > self._room(origin) / 2)):
+            if not len(cuts := np.flatnonzero(depth > _room(origin, self.point, self.normal) / 2)):
                 break
             frames, locations, turns = (
                 np.insert(each, cuts + 1, more[cuts], axis=0)
@@ -108,6 +96,19 @@ class Attachment:
         corners = transform_point(compose(matrices, self.matrix)[:, None], local)
         point = np.einsum("k,pki->pi", _barycentric(corners[:1], self.point)[0], corners)
         return affine(basis(corners[:, 1] - corners[:, 0], face_normals(corners)), point)
+
+
+def _room(origins: Array, points: Array, normals: Array) -> Array:
+    """How far surfaces can come toward the origins of bodies that touch them, and not be seen to pass."""
+    return np.abs(dot(origins - points, normals)) + _UNSEEN
+
+
+def overtaken(world: World, contacts: Contacts, origins: Array, clock: Clock) -> Array:
+    """Which of some bodies that vanish on contact would have the surface pass over them while they show."""
+    until = np.array([last_shown(clock.frame(time)) for time in contacts.time.tolist()]) / clock.fps
+    now, then = (world.corners(contacts.collider, contacts.triangle, time) for time in (contacts.time, until))
+    moved = np.einsum("pk,pki->pi", _barycentric(now, contacts.point), then - now)
+    return dot(moved, contacts.normal) > _room(origins, contacts.point, contacts.normal)
 
 
 def _barycentric(corners: Array, points: Array) -> Array:

@@ -10,7 +10,7 @@ from ..causes import Cause, SceneEnds, TargetGone, TargetNotYetThere, ThroughCar
 from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
 from ..core.actor import Outcome
-from ..core.attachment import Attachment
+from ..core.attachment import Attachment, overtaken
 from ..core.events import EventKind, SimEvent
 from ..core.output import Output
 from ..numeric.vectors import ZERO, Array, length
@@ -43,7 +43,7 @@ class _Record:
     miss: Miss | None = None
     obstacle: str = ""
     pressed: Attachment | None = None
-    """The moving surface at which it vanishes."""
+    """A surface at which it vanishes, and which would pass over it first."""
 
 
 class FlightRecorder(Generic[F]):
@@ -71,8 +71,8 @@ class FlightRecorder(Generic[F]):
                 outcome.attachment = self._attachment(flights, row)
             elif not bouncing[row] and ((hit[row] and not passing[row]) or leg.until <= clock.end):
                 outcome.vanishes = ends[row]
-                if contacts.collider[row] >= 0 and self._solver.world.moves[contacts.collider[row]]:
-                    self._records[leg.actor].pressed = self._attachment(flights, row)
+        vanishing = legs.setting(lambda flight: flight.on_hit is OnHit.VANISH) & ~bouncing
+        self._note_pressed(flights, np.flatnonzero(vanishing & (contacts.collider >= 0)))
         self._sample(flights, ends, ~bouncing)
         yield None
         self._measure_misses(flights, ends)
@@ -107,6 +107,14 @@ class FlightRecorder(Generic[F]):
                 self._contact(onward, row, EventKind.HIT)
             for leg in onward.legs:
                 self._records[leg.actor].obstacle = ""
+
+    def _note_pressed(self, flights: Flights[F], rows: Array) -> None:
+        world = self._solver.world
+        if len(rows := rows[world.moves[flights.contacts.collider[rows]]]):
+            contacts = flights.contacts.take(rows)
+            origins = flights.paths.locations(rows, contacts.time)
+            for row in rows[overtaken(world, contacts, origins, self._view.clock)].tolist():
+                self._records[flights.legs[row].actor].pressed = self._attachment(flights, row)
 
     def _attachment(self, flights: Flights[F], row: int) -> Attachment:
         world, contacts, target = self._solver.world, flights.contacts, flights.legs[row].target
