@@ -42,14 +42,17 @@ LAW = Law(Traits(Wait.PEERS), run)
 class _Game:
     def __init__(self, actors: Sequence[Actor[Grid]], view: View, pathfinder: Pathfinder) -> None:
         self._view, self._pathfinder, self._board = view, pathfinder, pathfinder.board
-        rules = {ignore: CollisionFilter(view.travelers | ignore) for ignore in {a.ignore for a in actors}}
-        self._join = lambda actor: Mover(actor, view, rules[actor.ignore], pathfinder.board.shared)
+        ignored = {actor.ignore for actor in actors}
+        self._rules = {ignore: CollisionFilter(view.travelers | ignore) for ignore in ignored}
         self._actors, self.movers = actors, dict[str, Mover]()
         self._parked: set[Mover] = set()
         self._waiting: dict[str, set[Mover]] = defaultdict(set)
         """By the mover that they are held up by."""
         self._cells = Occupancy(max(actor.settings.cell_size for actor in actors))
         self._weak = view.hierarchy.all_parts(view.mortals)
+
+    def _join(self, actor: Actor[Grid]) -> Mover:
+        return Mover(actor, self._view, self._rules[actor.ignore], self._board.shared)
 
     def play(self) -> Work[None]:
         for mover in (yield from paced(self._join, self._actors)):
