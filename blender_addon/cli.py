@@ -110,6 +110,6 @@ def _report(result: SimResult) -> None:
     for event in result.events:
         events[result.owner(event.object)].append(event)
     for name in sorted(events):
-        print(f"{name}: {'. '.join(wording.summary(name, events[name], meters))}")
+        print(f"{name}: {'. '.join(wording.summary(name, events[name], result))}")
     for notice in result.warnings:
         print(f"Warning: {wording.warning(notice, meters)}")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import cast
 
 from .behaviors import BEHAVIORS
 from .behaviors.builder import ActorBuilder
@@ -12,6 +13,7 @@ from .motion.core.clock import Clock
 from .motion.core.hierarchy import space_node, split_node
 from .motion.core.state import SimState
 from .motion.core.traits import Wait
+from .motion.flight import salvo
 from .motion.limits import check_limit
 from .motion.run.schedule import leaders
 from .motion.work import Work
@@ -40,12 +42,14 @@ def prepare(
     _check_size(actors, clock)
     clock = _extended(clock, actors)
 
+    watched = builder.references.watched
     shots = [shot for actor in actors for shot in actor.settings.projectiles()]
+    launchers = {name for actor in actors for name in actor.carriers() if name != actor.name}
     moved = [name for actor in actors for name in (actor.name, *actor.settings.pivots())]
     aimed = {
         node for a in (*actors, *shots) for node in (*a.goals(), a.planet, *a.settings.references()) if node
     }
-    aimed |= index.health.keys()
+    aimed = (aimed - watched.keys()) | index.health.keys()
     present = {actor.name for actor in actors}
     # An obstacle that is not simulated is nowhere, unless it only turns: then it stands at rest.
     absent = (
@@ -54,15 +58,18 @@ def prepare(
         if not law.traits.is_obstacle or (law.traits.travels and name not in present)
     )
     blockers = yield from index.blockers(absent)
-    solids = filter(index.may_have_surface, _solids(index, present, aimed))
+    solids = filter(index.may_have_surface, _solids(index, present, launchers, aimed))
     surfaces: dict[str, Extent] = dict.fromkeys(sorted(blockers), scenery)
     surfaces |= dict.fromkeys(sorted(solids), Detail.WHOLE)
-    cycles, unmet = builder.references.cycles, _unmet(index, actors, aimed)
+    cycles, unmet = builder.references.cycles, _unmet(index, actors, aimed | launchers)
     starts = _start_frames(index, unmet)
     surfaces |= {name: frame for name, frame in starts.items() if name in surfaces}
     met = {name: cycle for name, cycle in cycles.items() if name not in unmet}
-    nodes = [*moved, *map(space_node, moved), *aimed]
-    wanted = Wanted(nodes, surfaces, blockers, met, _start_frames(index, met))
+    nodes = [*moved, *map(space_node, moved), *aimed, *sorted(launchers)]
+    curves = {name for actor in (*actors, *shots) for name in actor.settings.curves()}
+    wanted = Wanted(nodes, surfaces, blockers, met, _start_frames(index, met), curves)
+    salvos = (cast(salvo.Salvo, actor.settings) for actor in actors if actor.name in set(watched.values()))
+    actors += [shot for each in salvos for shot in each.stand_ins()]
     return SimState((yield from reader.read(index, clock, wanted)), actors), cycles
 
 
@@ -84,15 +91,16 @@ def _start_frames(index: SceneIndex, names: Iterable[str]) -> dict[str, int]:
 def _extended(clock: Clock, actors: list[AnyActor]) -> Clock:
     """The clock, read on to the last timed hit."""
     for actor in actors:
-        if actor.target and (frame := actor.settings.arrival(actor.start) * clock.fps) > clock.beyond:
+        if actor.goals() and (frame := actor.settings.arrival(actor.start) * clock.fps) > clock.beyond:
             check_limit("frames", frame - clock.first, actor.name, "shorten its flight")
             clock = replace(clock, beyond=math.ceil(frame) + 1)
     return clock
 
 
-def _solids(index: SceneIndex, actors: set[str], aimed: set[str]) -> set[str]:
+def _solids(index: SceneIndex, actors: set[str], launchers: set[str], aimed: set[str]) -> set[str]:
     """The objects whose surfaces are needed whether or not they block: bodies, targets and carriers."""
-    carriers = {name for actor in actors for name in index.hierarchy.ancestors(actor)} - index.hierarchy.roots
+    above = {name for actor in actors | launchers for name in index.hierarchy.ancestors(actor)}
+    carriers = (above | launchers) - index.hierarchy.roots
     # A child that is never rendered, such as a cutter, is no part of the shape of something that is.
     return carriers | {
         part
@@ -134,7 +142,9 @@ def _gather(
         if (name := pending.pop()) in actors:
             continue
         actors[name] = actor = builder.actor(name)
-        pending += sorted(leaders(actor, index.hierarchy) & laws.keys())
+        models = map(builder.references.watched.get, actor.goals())
+        fired = (leaders(shot, index.hierarchy) for shot in actor.settings.projectiles())
+        pending += sorted(leaders(actor, index.hierarchy).union(filter(None, models), *fired) & laws.keys())
         if actor.law not in seen:
             seen.add(actor.law)
             pending += [other for other, law in laws.items() if _waits(actor.law, law)]
@@ -148,14 +158,24 @@ def _waits(law: Law, other: Law) -> bool:
 
 
 def _check_size(actors: list[AnyActor], clock: Clock) -> None:
-    def keys(actor: AnyActor, start: float) -> float:
-        return _CHANNELS * (min(actor.settings.end(start), clock.end) - start) * clock.fps
+    def frames(actor: AnyActor, start: float) -> float:
+        return (min(actor.settings.end(start), clock.end) - start) * clock.fps
+
+    def shot_frames(actor: AnyActor) -> float:
+        return shots[actor] * sum(frames(shot, actor.start) for shot in actor.settings.projectiles())
 
     shots = {actor: actor.settings.most_shots(clock.end - actor.start) for actor in actors}
-    busiest = max(actors, key=lambda actor: shots[actor]).name
-    check_limit("shots", sum(shots.values()), busiest, "lower its Fire Rate, or shorten the scene")
-    total = sum(
-        keys(a, a.start) + shots[a] * sum(keys(shot, a.start) for shot in a.settings.projectiles())
-        for a in actors
-    )
-    check_limit("keys", total, "The bake", "bake fewer objects, or shorten the scene")
+    instancers = [a for a in actors if any(shot.is_instance for shot in a.settings.projectiles())]
+    others = [actor for actor in actors if actor not in instancers]
+    for what, some, more in (
+        ("shots", others, ", or set its Output to Instances"),
+        ("instances", instancers, ""),
+    ):
+        if busiest := max(some, key=shots.__getitem__, default=None):
+            is_model = busiest.law is salvo.LAW
+            remedy = f"lower its Count{more}" if is_model else "lower its Fire Rate, or shorten the scene"
+            check_limit(what, sum(shots[actor] for actor in some), busiest.name, remedy)
+    keys = _CHANNELS * (sum(frames(a, a.start) for a in actors) + sum(map(shot_frames, others)))
+    check_limit("keys", keys, "The bake", "bake fewer objects, or shorten the scene")
+    samples = sum(map(shot_frames, instancers))
+    check_limit("samples", samples, "The bake", "lower a Count or a Lifetime, or shorten the scene")

@@ -51,7 +51,7 @@ class Reason:
     def of_miss(cls, event: SimEvent, result: SimResult) -> Self:
         """A shot's settings are its ammo's."""
         assert event.cause
-        notice = Notice(result.outcomes[event.object].actor.model, event.cause)
+        notice = Notice(result.model(event.object), event.cause)
         meters = result.state.clock.meters
         return cls._of(notice, wording.miss(event, meters), meters)
 
@@ -79,11 +79,11 @@ class Result:
     events: list[Event] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     reasons: list[Reason] = field(default_factory=list)
+    _owners: dict[str, str] = field(default_factory=dict, repr=False)
 
     def owner(self, name: str) -> str:
-        """The turret that fired a shot, and for anything else itself."""
-        fired = (event for event in self.events if event.kind == EventKind.FIRE.name and event.other == name)
-        return next((event.object for event in fired), name)
+        """The turret that fired a shot or the model of its salvo, and for anything else itself."""
+        return self._owners.get(name, name)
 
     @classmethod
     def of(cls, result: SimResult | None) -> Self:
@@ -95,4 +95,6 @@ class Result:
         facts = (Notice(name, fact) for name, outcome in result.outcomes.items() for fact in outcome.facts)
         advice = [Reason.of_fact(notice, meters) for notice in facts if isinstance(notice.cause, Fixable)]
         events = [Event.of(event, meters) for event in result.events]
-        return cls(result.tracks, events, [reason.text for reason in warnings], warnings + misses + advice)
+        owners = {name: outcome.actor.owner for name, outcome in result.outcomes.items()}
+        texts = [reason.text for reason in warnings]
+        return cls(result.tracks, events, texts, warnings + misses + advice, owners)

@@ -44,9 +44,10 @@ def indexing(scene: bpy.types.Scene | None) -> Work[SceneIndex]:
 
 
 def owners(index: SceneIndex, name: str) -> list[str]:
-    """The objects whose behavior an object stands for: itself, what it is part of, or what fires it."""
+    """The objects whose behavior an object stands for: itself, what it is part of, fires it or passes it."""
     whole = index.hierarchy.root(name)
-    return [each for each in index.ammo.get(whole, [whole]) if each in index.settings]
+    found = [each for each in index.ammo.get(whole, [whole]) if each in index.settings]
+    return found if whole == name else index.routed.get(name, found)
 
 
 def names_of(objects: Iterable[bpy.types.Object]) -> list[str]:
@@ -86,10 +87,11 @@ def run(index: SceneIndex, names: list[str], reader: Reader, memo: Memo | None =
             break
         except Unread as unread:
             reader.needed |= unread.names
-    result = conclude(state, runner, names)
+    result = yield from conclude(state, runner, names)
     yield None
-    firing = {name for name, outcome in result.outcomes.items() if outcome.shots}
-    if not (index.health or firing.issubset(names)):  # A turret has been taken in, so its shots count.
+    flown = result.outcomes
+    if firing := {name for name, each in flown.items() if each.shots and each.shots[0].name not in flown}:
+        # A turret or a salvo has been taken in, so its shots count.
         return (yield from run(index, sorted(firing.union(names)), reader, memo))
     result.warn(*hazards(index, result))
     return Run(result, cycles)

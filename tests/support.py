@@ -15,6 +15,7 @@ ROOT = Path(__file__).parent.parent
 MODELS = Path(os.environ.get("PLAYBAKE_MODELS", ROOT.parent / "shared" / "assets"))
 BLENDER = os.environ.get("BLENDER") or shutil.which("blender")
 G = 9.81
+_GEOMETRY = "curves", "hair_curves", "node_groups"
 SLOTTED = bpy.app.version >= (4, 4)
 needs_slots = pytest.mark.skipif(not SLOTTED, reason="actions have slots from Blender 4.4")
 
@@ -127,10 +128,38 @@ def behave(obj, kind=None, **settings):
     shared = obj.playbake
     shared.kind = kind or shared.kind
     for name, value in settings.items():
-        owner = shared if name in shared.bl_rna.properties else shared.group()
+        owner = shared.holder(name)
         assert name in owner.bl_rna.properties
         setattr(owner, name, value)
     return obj
+
+
+def mark(name, at, frame=0, use_facing=False, **attributes):
+    obj = empty(name, at, **attributes)
+    obj.playbake.mark.frame, obj.playbake.mark.use_facing = frame, use_facing
+    return obj
+
+
+def rocket(name="Rocket", at=(0, 0, 5), **settings):
+    return behave(box(name, at, (0.2, 1, 0.2)), "MISSILE", **settings)
+
+
+def bezier(name, points, **attributes):
+    curve = bpy.data.curves.new(name, "CURVE")
+    curve.dimensions, spline = "3D", curve.splines.new("BEZIER")
+    spline.bezier_points.add(len(points) - 1)
+    for knot, point in zip(spline.bezier_points, points, strict=True):
+        knot.co, knot.handle_left_type, knot.handle_right_type = point, "AUTO", "AUTO"
+    return add(name, curve, **attributes)
+
+
+def instances(frame, name="Rocket"):
+    """The matrices of all that nodes instance of an object, in order."""
+    go(frame)
+    every = bpy.context.evaluated_depsgraph_get().object_instances
+    return np.array(
+        [each.matrix_world.copy() for each in every if each.is_instance and each.object.name == name]
+    )
 
 
 def ball(at=(0, 0, 1.5), name="Ball", **settings):
@@ -320,7 +349,7 @@ def state():
         objects[obj.name] = (
             pose,
             obj.hide_render,
-            "distance_walked" in obj,
+            {"distance_walked", "thrust"} & set(obj.keys()),
             tracks,
             data and data.action and data.action.name,
         )
@@ -333,7 +362,7 @@ def state():
     }
     blocks = [
         sorted(each.keys())
-        for each in (bpy.data.collections, bpy.data.scenes, bpy.data.speakers, bpy.data.meshes)
+        for each in map(bpy.data.path_resolve, ("collections", "scenes", "speakers", "meshes", *_GEOMETRY))
     ]
     return objects, actions, blocks, [(marker.name, marker.frame) for marker in scene.timeline_markers]
 
@@ -365,7 +394,8 @@ def settings():
 
     shared = bpy.types.Object.bl_rna.properties["playbake"].fixed_type
     groups = {"": shared, "scene.": bpy.types.Scene.bl_rna.properties["playbake"].fixed_type}
-    groups |= {f"{b.attribute}.": shared.properties[b.attribute].fixed_type for b in BEHAVIORS.values()}
+    names = "salvo", "mark", *(behavior.attribute for behavior in BEHAVIORS.values())
+    groups |= {f"{name}.": shared.properties[name].fixed_type for name in names}
     for prefix, group in groups.items():
         for each in group.properties:
             if not (

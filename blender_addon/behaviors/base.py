@@ -23,6 +23,14 @@ class Launcher(NamedTuple):
     """Whether a number counts along the nose, or else along the way that the body leaves."""
 
 
+class Volley(NamedTuple):
+    """Which of a salvo's settings a flight has a use for."""
+
+    fans: bool
+    is_aimed: bool
+    has_hit_frame: bool
+
+
 class Group(bpy.types.PropertyGroup):
     """A behavior's own settings, and how they become those of its law."""
 
@@ -48,6 +56,20 @@ class Group(bpy.types.PropertyGroup):
     def fired(self) -> bpy.types.Object | None:
         """The object that it fires copies of."""
         return None
+
+    def volley(self, shared: SharedSettings) -> Volley | None:
+        """`None` unless it can be the model of a salvo."""
+        return None
+
+    def marks(self) -> bpy.types.Collection | None:
+        """The route whose marks it passes on the frames that they name."""
+        return None
+
+    def takes_marks(self) -> bool:
+        return False
+
+    def watch(self, shots: bpy.types.Collection) -> None:
+        """Its target was a salvo, and has become some objects."""
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ from ..motion.core.actor import Actor, AnyActor
 from ..motion.core.clock import Clock
 from ..motion.core.shapes import BodyShape
 from ..motion.errors import PlaybakeError
-from ..motion.flight.settings import FlightSettings
+from ..motion.flight import salvo
+from ..motion.flight.salvo import Salvo, Shot
 from ..motion.numeric.quaternions import AXES
 from ..scene.read.index import SceneIndex
 from ..scene.read.sampling import Sampler
 from ..scene.records import NO_KIND, record
-from . import missile
+from . import flights, missile
 from .base import Behavior
 from .props import plain
 from .references import References
@@ -42,8 +43,14 @@ class ActorBuilder:
                     f"starts on frame {shared.frame_start}, after the scene's end on frame "
                     f"{self._clock.last}: lower its Start Frame, or lengthen the scene"
                 )
-            target = self.references.target(shared) if shared.group().aims() else ""
-            return self._actor(name, shared, shared.behavior(), target)
+            aims = shared.group().aims() and not shared.has_targets()
+            actor = self._actor(
+                name, shared, shared.behavior(), self.references.target(shared) if aims else ""
+            )
+            if shared.shot_count() > 1:
+                return replace(actor, law=salvo.LAW, settings=self._salvo(actor, shared, name), hides=False)
+            launcher = self.references.name(shared.launcher if shared.flies() else None, "Launcher", shared)
+            return replace(actor, launcher=launcher) if launcher else actor
         except PlaybakeError as error:
             raise PlaybakeError(f"{name} {error}") from None
 
@@ -53,11 +60,13 @@ class ActorBuilder:
             raise PlaybakeError(
                 f"has its own child {planet} as its Planet: choose another, or clear that parent"
             )
+        settings, flies = shared.group(behavior).freeze(shared, self.references), shared.flies()
+        marks = self._index.hierarchy.all_parts(settings.goals() if flies else ())
         return Actor(
             name,
             behavior.law,
-            shared.group(behavior).freeze(shared, self.references),
-            start=shared.frame_start / self._clock.fps,
+            settings,
+            start=flights.start(shared, self._clock) if flies else shared.frame_start / self._clock.fps,
             hides=shared.hide_before_start,
             nose=AXES[shared.forward_axis],
             top=AXES[shared.up_axis],
@@ -66,13 +75,18 @@ class ActorBuilder:
             pull=_pull(shared) if planet else 0.0,
             shape=BodyShape[shared.collision_shape],
             radius=plain(shared.radius),
-            ignore=self._members(shared.ignore),
+            ignore=self._members(shared.ignore) | marks if marks else self._members(shared.ignore),
             inherit=plain(shared.inherit_velocity),
             seed=shared.seed,
             damage=plain(shared.damage),
         )
 
-    def _ammo(self, obj: bpy.types.Object, turret: SharedSettings) -> Actor[FlightSettings]:
+    def _salvo(self, model: AnyActor, shared: ObjectSettings, owner: str) -> Salvo:
+        volley = shared.group().volley(shared) if shared.flies() else None
+        shot = cast(Shot, replace(model, is_instance=bool(volley) and shared.salvo.is_instanced()))
+        return shared.salvo.freeze(shot, volley, shared, owner, self.references)
+
+    def _ammo(self, obj: bpy.types.Object, turret: SharedSettings) -> Salvo:
         if obj.name_full in self._index.hierarchy.lineage(turret.id_data.name_full):
             raise PlaybakeError("has itself or its parent as its Ammo: choose another object")
         shared = settings_of(obj)
@@ -81,5 +95,9 @@ class ActorBuilder:
             raise PlaybakeError(
                 f"has the Ammo {obj.name}, which is a {behavior.label}: make it a Missile or Throw"
             )
-        actor = cast(Actor[FlightSettings], self._actor(obj.name_full, shared, behavior, ""))
-        return replace(actor, ignore=actor.ignore | self._members(turret.ignore))
+        try:
+            actor = self._actor(obj.name_full, shared, behavior, "")
+            actor = replace(actor, ignore=actor.ignore | self._members(turret.ignore))
+            return self._salvo(actor, shared, turret.id_data.name_full)
+        except PlaybakeError as error:
+            raise PlaybakeError(f"has the Ammo {obj.name}, which {error}") from None

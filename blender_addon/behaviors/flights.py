@@ -17,6 +17,15 @@ def hit_frame() -> Any:
     return props.whole("Hit Frame", "Frame on which it first touches the target, or 0 to use Flight Time", 0)
 
 
+def aim_offset() -> Any:
+    return props.vector(
+        "Aim Offset",
+        "World offset from the target, for a planned near miss",
+        (0, 0, 0),
+        subtype="TRANSLATION",
+    )
+
+
 def on_hit(default: OnHit) -> Any:
     tips = {
         OnHit.VANISH: "Disappear",
@@ -26,10 +35,13 @@ def on_hit(default: OnHit) -> Any:
     return props.choice("On Hit", "What it does when it hits something", tips, default)
 
 
+def start(shared: SharedSettings, clock: Clock) -> float:
+    return shared.frame_start / clock.fps + props.plain(shared.delay)
+
+
 def hit_time(frame: int, shared: SharedSettings, clock: Clock) -> float | None:
-    if frame and frame <= shared.frame_start:
+    if frame and frame <= (starts := clock.frame(start(shared, clock))):
         raise PlaybakeError(
-            f"is to hit on frame {frame}, but starts on frame {shared.frame_start}: "
-            "set Hit Frame after Start Frame"
+            f"is to hit on frame {frame}, but starts on frame {starts:.7g}: set Hit Frame after Start Frame"
         )
     return frame / clock.fps if frame else None

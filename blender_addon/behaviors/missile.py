@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
+import bpy
 import numpy as np
 
 from ..motion.causes import Setting
+from ..motion.errors import PlaybakeError
+from ..motion.flight.course import Mark
 from ..motion.flight.settings import OnHit
 from ..motion.missile.law import LAW
-from ..motion.missile.settings import Facing, Guidance, Missile
+from ..motion.missile.settings import Facing, Guidance, Missile, WeaveShape
 from ..motion.numeric.vectors import Array
 from ..scene.records import NO_KIND
-from . import flights, props, rows
-from .base import Behavior, Group, Launcher
+from . import flights, marks, props, rows
+from .base import Behavior, Group, Launcher, Volley
 from .props import plain, plain_vector
 from .references import References
 from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, STYLE, Rows
@@ -43,6 +46,17 @@ class MissileSettings(Group):
     flight_time: flights.flight_time()
     hit_frame: flights.hit_frame()
     clearance: props.distance("Clearance", "Distance to keep from obstacles, or 0 not to avoid them", 0, 10)
+    route: props.pointer(
+        "Route", "Marks that it passes and curves that it follows, in name order", bpy.types.Collection
+    )
+    route_radius: props.distance("Route Radius", "How far beside the marks each shot may pass", 0, 10)
+    ignition: props.seconds("Ignition", "Time for which it drops before its motor lights", 0, 2)
+    eject_velocity: props.vector(
+        "Eject Velocity",
+        "Velocity with which it is dropped, along its right, nose and top",
+        (0, 0, 0),
+        subtype="VELOCITY",
+    )
     speed: props.speed("Speed", "Constant speed of the pursuit", 20)
     homing: props.number("Homing", "Rate at which it turns toward the target", 1, 20)
     lifetime: props.seconds(
@@ -67,13 +81,21 @@ class MissileSettings(Group):
     spring_damping: props.number(
         "Damping", "Damping ratio of the spring. At 1 it no longer overshoots", 0.5, 2, max=100
     )
-    weave: props.distance("Weave", "Size of a sway that fades out at launch and arrival", 0, 10)
-    aim_offset: props.vector(
-        "Aim Offset",
-        "World offset from the target, for a planned near miss",
-        (0, 0, 0),
-        subtype="TRANSLATION",
+    weave: props.distance("Weave", "Size of a sway that fades out at launch, marks and arrival", 0, 10)
+    weave_shape: props.choice(
+        "Shape",
+        "How it weaves",
+        {
+            WeaveShape.SWAY: "From side to side, irregularly",
+            WeaveShape.SPIRAL: "In a corkscrew round its path",
+        },
+        WeaveShape.SWAY,
     )
+    weave_frequency: props.number(
+        "Frequency", "Sways or turns each second, or 0 for a number that the seed chooses", 0, 3, max=10
+    )
+    roll_rate: props.angle("Roll Rate", "Angle that it rolls about its nose each second", 0, -3600, 3600)
+    aim_offset: flights.aim_offset()
     on_hit: flights.on_hit(OnHit.VANISH)
 
     def rows(self, shared: SharedSettings) -> Rows:
@@ -100,13 +122,20 @@ class MissileSettings(Group):
             yield "missile.hit_frame"
         if not (has_hit_frame and self.hit_frame):
             yield "missile.flight_time"
+        yield "missile.route"
+        if self.route:
+            yield "missile.route_radius"
 
     def _motion(self) -> Iterator[str]:
+        yield "missile.ignition"
+        if self.ignition:
+            yield "missile.eject_velocity"
         if self._is_timed():
             yield "missile.launch_speed"
         if self._is_timed() or self.foresight:
             yield "missile.max_acceleration"
-        yield "missile.foresight"
+        if not self.marks():
+            yield "missile.foresight"
         if self._is_timed():
             yield "missile.clearance"
         yield from ("missile.lifetime", "missile.aim_offset")
@@ -117,7 +146,21 @@ class MissileSettings(Group):
             yield "missile.spring_damping"
         yield "missile.weave"
         if self.weave:
+            yield from ("missile.weave_shape", "missile.weave_frequency")
+        if self.weave or (self.marks() and self.route_radius):
             yield "seed"
+        yield "missile.roll_rate"
+
+    def volley(self, shared: SharedSettings) -> Volley:
+        return Volley(
+            True, bool(shared.target or shared.has_targets()), self._is_timed() and bool(self.hit_frame)
+        )
+
+    def takes_marks(self) -> bool:
+        return self._is_timed()
+
+    def marks(self) -> bpy.types.Collection | None:
+        return self.route if self.takes_marks() else None
 
     def launcher(self) -> Launcher:
         return Launcher(Setting.LAUNCH_SPEED if self._is_timed() else Setting.SPEED, along_nose=True)
@@ -125,12 +168,14 @@ class MissileSettings(Group):
     def freeze(self, shared: SharedSettings, references: References) -> Missile:
         """Ammo with no behavior of its own pursues."""
         hit_frame = self.hit_frame if self._is_timed() and not references.is_ammo(shared) else 0
+        hit_time = flights.hit_time(hit_frame, shared, references.clock)
+        is_timed = self._is_timed() and shared.kind != NO_KIND
         return Missile(
             flight_time=plain(self.flight_time),
-            hit_time=flights.hit_time(hit_frame, shared, references.clock),
+            hit_time=hit_time,
             lifetime=plain(self.lifetime),
             on_hit=OnHit[self.on_hit],
-            guidance=Guidance.PURSUIT if shared.kind == NO_KIND else Guidance[self.guidance],
+            guidance=Guidance.TIMED if is_timed else Guidance.PURSUIT,
             foresight=plain(self.foresight),
             max_acceleration=plain(self.max_acceleration),
             launch_speed=plain(self.launch_speed),
@@ -141,8 +186,30 @@ class MissileSettings(Group):
             spring=plain(self.spring),
             spring_damping=plain(self.spring_damping),
             weave=plain(self.weave),
+            weave_shape=WeaveShape[self.weave_shape],
+            weave_frequency=plain(self.weave_frequency),
+            roll_rate=plain(self.roll_rate),
+            route=self._route(hit_frame, shared, references) if is_timed else (),
+            route_radius=plain(self.route_radius),
+            ignition=plain(self.ignition),
+            eject_velocity=plain_vector(self.eject_velocity),
             aim_offset=plain_vector(self.aim_offset),
         )
+
+    def _route(self, hit_frame: int, shared: SharedSettings, references: References) -> tuple[Mark, ...]:
+        clock = references.clock
+        starts, waits = clock.frame(flights.start(shared, clock)), clock.frame(plain(self.ignition))
+        hits = hit_frame or starts + clock.frame(plain(self.flight_time))
+        if starts + waits >= hits:
+            raise PlaybakeError(
+                f"would light on frame {starts + waits:g}, and is to hit on frame {hits:g}: "
+                "lower Ignition, or allow more time"
+            )
+        first, last = map(plain, shared.route_frames) if any(shared.route_frames) else (starts, hits)
+        if self.route and first >= last:
+            raise PlaybakeError("has Route Frames that are out of order: swap them, or set both to 0")
+        span = marks.Span(first, first + waits * (last - first) / (hits - starts), last)
+        return marks.route(self.route, span, shared, references)
 
 
 def _longest_side(size: Array) -> str:

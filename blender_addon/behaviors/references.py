@@ -2,17 +2,18 @@
 
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache
 
 import bpy
 import numpy as np
 
 from ..motion.causes import Setting
-from ..motion.core.actor import Actor
 from ..motion.core.clock import Clock
 from ..motion.core.hierarchy import bone_node
 from ..motion.errors import PlaybakeError
-from ..motion.flight.settings import FlightSettings
+from ..motion.flight.salvo import Salvo, shot_name
+from ..motion.limits import check_limit
 from ..motion.numeric.spline import Spline, thirds
 from ..scene.animation import channels
 from ..scene.read.index import SceneIndex
@@ -23,20 +24,37 @@ from .shared import SharedSettings
 
 _LONGEST_NAME = 40  # Bytes. Blender cuts names at 63, and a shot's number and parts follow.
 _DIGITS = 64  # More than a name has room for, so that numbers padded to so many sort by value.
+_POINTERS = {"EMPTY", "CURVE"}
 
-Loader = Callable[[bpy.types.Object, SharedSettings], Actor[FlightSettings]]
+Loader = Callable[[bpy.types.Object, SharedSettings], Salvo]
 
 
-def _natural(name: str) -> tuple[str, str]:
+def natural(name: str) -> tuple[str, str]:
+    """A key to sort names by, with which 2 comes before 10."""
     return re.sub(r"[0-9]+", lambda number: number[0].zfill(_DIGITS), name.casefold()), name
 
 
+def _shot_stem(name: str) -> str:
+    """A beginning for the names of an object's shots that none of the user's objects has."""
+    if len(name.encode()) > _LONGEST_NAME:
+        suffix = f" {zlib.crc32(name.encode()):08x}"
+        name = name.encode()[: _LONGEST_NAME - len(suffix)].decode(errors="ignore") + suffix
+    taken = [obj.name for obj in bpy.data.objects if obj.name.startswith(name) and not is_generated(obj)]
+    stem = f"{name} Shot "
+    while any(each.startswith(stem) and each[len(stem) :].isdigit() for each in taken):
+        stem += "+"
+    return stem
+
+
 class References:
-    """`ammo` makes the actor that a turret's shots are copies of. Errors read on from the object's name."""
+    """`ammo` makes what a turret releases as it fires. Errors read on from the object's name."""
 
     def __init__(self, index: SceneIndex, clock: Clock, sampler: Sampler, ammo: Loader) -> None:
         self.index, self.clock, self._sampler, self.ammo = index, clock, sampler, ammo
         self.cycles: dict[str, Cycle] = {}
+        self.watched: dict[str, str] = {}
+        """The shots that something aims at, each with its salvo's model."""
+        self.shot_stem = cache(_shot_stem)
 
     def target(self, shared: SharedSettings) -> str:
         name, bone = self.name(shared.target, "Target", shared), shared.subtarget
@@ -44,6 +62,8 @@ class References:
             raise PlaybakeError(
                 f"has its own child {name} as its Target: choose another, or clear that parent"
             )
+        if shots := self.target_shots(shared):
+            return shots[0]
         if not (name and shared.target.type == "ARMATURE"):
             return name
         if bone and bone not in shared.target.data.bones:
@@ -51,6 +71,27 @@ class References:
                 f"aims at the Bone {bone!r}, which {name} does not have: choose another, or clear it"
             )
         return bone_node(name, bone)
+
+    def target_shots(self, shared: SharedSettings) -> tuple[str, ...]:
+        """The shots that a target stands for, if it is a salvo's model."""
+        name = self.name(shared.target, "Target", shared)
+        return self.shots_of([name]) if self._shot_count(name) > 1 else ()
+
+    def shots_of(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Some objects to aim at, with its shots in place of each model."""
+        found = []
+        for name in names:
+            if (count := self._shot_count(name)) == 1:
+                found.append(name)
+                continue
+            check_limit("targets", count, "", f"lower the Count of {name}")
+            shots = [shot_name(self.shot_stem(name), number + 1) for number in range(count)]
+            self.watched |= dict.fromkeys(shots, name)
+            found += shots
+        return tuple(found)
+
+    def _shot_count(self, name: str) -> int:
+        return settings.shot_count() if (settings := self.index.settings.get(name)) else 1
 
     def name(self, obj: bpy.types.Object | None, label: str, shared: SharedSettings) -> str:
         """The name of an object that a setting points at."""
@@ -64,14 +105,43 @@ class References:
         return obj.name_full
 
     def units(self, collection: bpy.types.Collection | None, shared: SharedSettings) -> tuple[str, ...]:
-        """A collection's objects, less those that are part of another, in name order: 2 comes before 10."""
+        """A collection's objects, less those that are part of another, in name order."""
         hierarchy = self.index.hierarchy
         names = {obj.name_full for obj in collection.all_objects} if collection else set()
         names = (names & self.index.in_scene) - hierarchy.all_parts(
             (shared.id_data.name_full, *self.index.ammo)
         )
         names = names.difference(*(hierarchy.parts(name) - {name} for name in names))
-        return tuple(sorted(names, key=_natural))
+        return tuple(sorted(names, key=natural))
+
+    def members(
+        self,
+        collection: bpy.types.Collection | None,
+        label: str,
+        shared: SharedSettings,
+        nested: bool = False,
+    ) -> tuple[str, ...]:
+        """The same for a collection that must hold some. With `nested`, its curves and empties all count."""
+        if not collection:
+            return ()
+        objects, where = list(collection.all_objects), f"its {label}, {collection.name}"
+        if shared.id_data in objects:
+            raise PlaybakeError(f"is itself in {where}: move it to another collection")
+        if gone := [
+            o.name for o in objects if o.name_full not in self.index.in_scene and not is_generated(o)
+        ]:
+            raise PlaybakeError(
+                f"has {gone[0]} in {where}, but that is deleted or not in this scene: "
+                "take it out, or put it back"
+            )
+        names = set(self.units(collection, shared))
+        if nested:
+            inner = self.index.hierarchy.all_parts(names)
+            names.update(obj.name_full for obj in objects if obj.type in _POINTERS and obj.name_full in inner)
+        if not names:
+            but = " but its own parts" if objects else ""
+            raise PlaybakeError(f"has nothing{but} in {where}: put something in it, or clear {label}")
+        return tuple(sorted(names, key=natural))
 
     def input(self, shared: SharedSettings, group: bpy.types.PropertyGroup, setting: Setting) -> Spline:
         """A keyable setting over time."""
@@ -84,17 +154,6 @@ class References:
 
     def is_ammo(self, shared: SharedSettings) -> bool:
         return shared.id_data.name_full in self.index.ammo
-
-    def shot_name(self, name: str) -> str:
-        """A beginning for the names of a turret's shots that none of the user's objects has."""
-        if len(name.encode()) > _LONGEST_NAME:
-            suffix = f" {zlib.crc32(name.encode()):08x}"
-            name = name.encode()[: _LONGEST_NAME - len(suffix)].decode(errors="ignore") + suffix
-        taken = [obj.name for obj in bpy.data.objects if obj.name.startswith(name) and not is_generated(obj)]
-        stem = f"{name} Shot "
-        while any(each.startswith(stem) and each[len(stem) :].isdigit() for each in taken):
-            stem += "+"
-        return stem
 
     def cycle(self, shared: SharedSettings, action: bpy.types.Action, stride: float) -> None:
         name = shared.id_data.name_full

@@ -8,12 +8,15 @@ from .shared import SharedSettings
 Rows = dict[str, list[str]]
 """The settings that apply, as paths from `object.playbake`, under the title of their panel."""
 
-MAIN, MOTION, STYLE, LIMITS, SHOTS = "", "Motion", "Style", "Limits", "Shots"
+MAIN, MOTION, STYLE, SALVO, LIMITS, SHOTS = "", "Motion", "Style", "Salvo", "Limits", "Shots"
 MODEL, COLLISION, CONSEQUENCES = "Model and Start", "Collision", "Consequences"
-PANELS = MOTION, STYLE, LIMITS, SHOTS, MODEL, COLLISION, CONSEQUENCES
+PANELS = MOTION, STYLE, SALVO, LIMITS, SHOTS, MODEL, COLLISION, CONSEQUENCES
 
 
 def target(shared: SharedSettings) -> Iterator[str]:
+    if shared.has_targets():
+        yield "salvo.targets"
+        return
     yield "target"
     if shared.target and (shared.target.type == "ARMATURE" or shared.subtarget):
         yield "subtarget"

@@ -1,5 +1,6 @@
 """`object.playbake` and `scene.playbake`, and the registration of all that a file stores."""
 
+from collections.abc import Iterator
 from typing import cast
 
 import bpy
@@ -8,7 +9,9 @@ from bpy.props import CollectionProperty, PointerProperty
 from ..scene.records import NO_KIND, ActionRecord, GeneratedRecord, MarkerRecord, record
 from . import BEHAVIORS, props
 from .base import Behavior, Group
-from .rows import CONSEQUENCES, MODEL, Rows
+from .marks import MarkSettings
+from .rows import CONSEQUENCES, MODEL, SALVO, Rows
+from .salvo import SalvoSettings
 from .shared import SharedSettings, stamp
 
 KINDS = [(b.kind, b.label, b.description, b.icon, b.number) for b in BEHAVIORS.values()]
@@ -22,6 +25,8 @@ class ObjectSettings(SharedSettings):
         NO_KIND,
         update=stamp,
     )
+    salvo: PointerProperty(type=SalvoSettings, override=props.OVERRIDABLE)
+    mark: PointerProperty(type=MarkSettings, override=props.OVERRIDABLE)
 
     def behavior(self) -> Behavior:
         return BEHAVIORS[self.kind]
@@ -31,11 +36,25 @@ class ObjectSettings(SharedSettings):
         return getattr(self, (behavior or self.behavior()).attribute)
 
     def holder(self, setting: str) -> bpy.types.PropertyGroup:
-        """Whichever has a setting: these shared ones, or the behavior's group."""
-        return self if setting in self.bl_rna.properties else self.group()
+        """Whichever has a setting: these shared ones, the behavior's group, or the salvo's."""
+        if setting in self.bl_rna.properties:
+            return self
+        return self.group() if setting in self.group().bl_rna.properties else self.salvo
 
     def ammo(self) -> bpy.types.Object | None:
         return self.group().fired()
+
+    def marks(self) -> bpy.types.Collection | None:
+        return self.group().marks()
+
+    def flies(self) -> bool:
+        return self.kind != NO_KIND and self.behavior().law.traits.leaves_parent
+
+    def shot_count(self) -> int:
+        return self.salvo.count if self.flies() else 1
+
+    def has_targets(self) -> bool:
+        return self.shot_count() > 1 and bool(self.salvo.targets)
 
     def travels(self) -> bool:
         return self.behavior().law.traits.travels
@@ -47,10 +66,22 @@ class ObjectSettings(SharedSettings):
         if self.kind == NO_KIND:
             return {CONSEQUENCES: ["health"]}
         rows, axes = self.group().rows(self), ["forward_axis", "up_axis"]
+        if volley := self.group().volley(self):
+            rows[SALVO] = [*self.salvo.rows(volley, as_ammo)]
         if as_ammo:  # Its turret decides when it starts and what it aims at.
             return rows | self.group().ammo_rows(self) | {MODEL: axes}
-        model = ["frame_start", "hide_before_start", *axes]
+        model = ["frame_start", *self._start(), *axes]
         return rows | {MODEL: model, CONSEQUENCES: ["health", *rows.get(CONSEQUENCES, ())]}
+
+    def _start(self) -> Iterator[str]:
+        """Only the shots of a salvo that is made real have a delay, a launcher or route frames."""
+        if self.flies() and self.delay:
+            yield "delay"
+        if self.marks() and any(self.route_frames):
+            yield "route_frames"
+        if self.shot_count() == 1:
+            yield from ["launcher"] if self.flies() and self.launcher else ()
+            yield "hide_before_start"
 
 
 ObjectSettings.__annotations__.update(
@@ -97,9 +128,13 @@ _OWNERS = {
     bpy.types.Action: ActionRecord,
     bpy.types.Collection: GeneratedRecord,
     bpy.types.Speaker: GeneratedRecord,
+    bpy.types.Curves: GeneratedRecord,
+    bpy.types.NodeTree: GeneratedRecord,
 }
 _CLASSES = [
     *(behavior.group for behavior in BEHAVIORS.values()),
+    SalvoSettings,
+    MarkSettings,
     MarkerRecord,
     *dict.fromkeys(_OWNERS.values()),
 ]

@@ -41,6 +41,14 @@ class SharedSettings(bpy.types.PropertyGroup):
     frame_start: props.whole(
         "Start Frame", "Frame on which the behavior takes over", 1, min=-1_048_000, max=1_048_000
     )
+    delay: props.seconds("Delay", "Time after the Start Frame at which a flight leaves", 0, 1, precision=4)
+    launcher: props.other_object("Launcher", "Object whose velocity a flight inherits, in place of its own")
+    route_frames: props.vector(
+        "Route Frames",
+        "The start and the hit that its marks' frames are measured between, or zeros for its own",
+        (0, 0),
+        size=2,
+    )
     hide_before_start: props.switch(
         "Hide Before Start", "Until its start it is invisible, blocks nothing and is no target"
     )
@@ -90,7 +98,7 @@ class SharedSettings(bpy.types.PropertyGroup):
         1,
         subtype="FACTOR",
     )
-    seed: props.whole("Seed", "Chooses among random spreads and weaves", 0)
+    seed: props.whole("Seed", "Chooses among random spreads, weaves and salvos", 0)
     health: props.number("Health", "Damage that destroys it, or 0 if nothing does", 0, 100, update=stamp)
     damage: props.number("Damage", "Health that each of its hits takes", 1, 100)
     effect: props.pointer(
@@ -113,4 +121,12 @@ class SharedSettings(bpy.types.PropertyGroup):
 
     def falls(self) -> bool:
         """Whether its behavior is one that gravity pulls."""
+        raise NotImplementedError
+
+    def shot_count(self) -> int:
+        """Above 1, it is the model of a salvo."""
+        raise NotImplementedError
+
+    def has_targets(self) -> bool:
+        """Whether its salvo shares out some targets, in place of `target`."""
         raise NotImplementedError

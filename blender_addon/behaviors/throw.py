@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from ..motion.causes import Setting
 from ..motion.errors import PlaybakeError
 from ..motion.flight.settings import OnHit
+from ..motion.numeric.vectors import ZERO
 from ..motion.throw.law import LAW
 from ..motion.throw.settings import PHYSICS_STEP, Facing, Launch, Throw
 from . import flights, props, rows
-from .base import Behavior, Group, Launcher
+from .base import Behavior, Group, Launcher, Volley
 from .props import plain, plain_vector
 from .references import References
 from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, Rows
@@ -38,6 +39,7 @@ class ThrowSettings(Group):
     )
     speed: props.speed("Speed", "Speed at the start", 20)
     use_high_arc: props.switch("High Arc", "Take the higher of the two arcs that reach the target")
+    aim_offset: flights.aim_offset()
     drag: props.number("Drag", "Rate at which the air slows it", 0, 5, max=100, precision=3)
     spin: props.vector("Spin", "Turn each second about the world's axes", (0, 0, 0), subtype="EULER")
     facing: props.choice(
@@ -91,7 +93,7 @@ class ThrowSettings(Group):
                     yield "throw.laps"
             case Launch.SPEED:
                 yield from (*rows.target(shared), "throw.speed")
-                if shared.target:
+                if self._is_aimed(shared):
                     yield "throw.use_high_arc"
             case Launch.ORBIT:
                 yield from ("planet", *rows.pull(shared))
@@ -103,8 +105,17 @@ class ThrowSettings(Group):
         if not launch.is_aimed:
             yield from rows.target(shared)
         yield from self._flight()
-        if not (launch is Launch.ORBIT or (launch.is_aimed and shared.target)):
+        if self._is_aimed(shared):
+            yield "throw.aim_offset"
+        elif launch is not Launch.ORBIT:
             yield "inherit_velocity"
+
+    def _is_aimed(self, shared: SharedSettings) -> bool:
+        return Launch[self.launch].is_aimed and bool(shared.target or shared.has_targets())
+
+    def volley(self, shared: SharedSettings) -> Volley:
+        is_aimed = self._is_aimed(shared)
+        return Volley(not is_aimed, is_aimed, Launch[self.launch] is Launch.TIME and bool(self.hit_frame))
 
     def _flight(self) -> Iterator[str]:
         yield from ("throw.drag", "throw.facing")
@@ -128,14 +139,16 @@ class ThrowSettings(Group):
         launch = Launch.SPEED if references.is_ammo(shared) else Launch[self.launch]
         if launch is Launch.ORBIT and not shared.planet:
             raise PlaybakeError("is to orbit, but has no planet: choose a Planet, or another Launch")
-        if launch is Launch.TIME and not shared.target:
+        if launch is Launch.TIME and not self._is_aimed(shared):
             raise PlaybakeError("is aimed by time, but has no target: choose a Target, or another Launch")
         hit_frame = self.hit_frame if launch is Launch.TIME else 0
+        is_aimed = self._is_aimed(shared) and not references.is_ammo(shared)
         return Throw(
             flight_time=plain(self.flight_time),
             hit_time=flights.hit_time(hit_frame, shared, references.clock),
             lifetime=plain(self.lifetime),
             on_hit=OnHit[self.on_hit],
+            aim_offset=plain_vector(self.aim_offset) if is_aimed else ZERO,
             launch=launch,
             velocity=plain_vector(self.velocity),
             force=plain_vector(self.force),

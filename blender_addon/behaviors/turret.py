@@ -95,6 +95,12 @@ class TurretSettings(Group):
     def fired(self) -> bpy.types.Object | None:
         return self.ammo
 
+    def watch(self, shots: bpy.types.Collection) -> None:
+        if not self.target_collection:
+            self.target_collection = shots
+        elif shots not in self.target_collection.children_recursive:
+            self.target_collection.children.link(shots)
+
     def freeze(self, shared: SharedSettings, references: References) -> Turret:
         name = shared.id_data.name_full
         for axis, low, high in ("Yaw", self.yaw_min, self.yaw_max), ("Pitch", self.pitch_min, self.pitch_max):
@@ -107,7 +113,8 @@ class TurretSettings(Group):
                 f"parent it to {name}, with no behavior of its own"
             )
         return Turret(
-            targets=references.units(self.target_collection, shared),
+            targets=references.target_shots(shared)
+            + references.shots_of(references.units(self.target_collection, shared)),
             range=plain(self.range),
             fov=plain(self.fov),
             use_fixed_view=self.use_fixed_view,
@@ -123,8 +130,7 @@ class TurretSettings(Group):
             fire_rate=plain(self.fire_rate),
             spread=plain(self.spread),
             trigger=references.input(shared, self, Setting.TRIGGER),
-            ammo=references.ammo(self.ammo, shared) if self.ammo else None,
-            shot_name=references.shot_name(name),
+            salvo=references.ammo(self.ammo, shared) if self.ammo else None,
         )
 
 

@@ -4,7 +4,7 @@ A cause names the setting that mends it, and a `Fixable` one the value too. Equa
 their figures are rounded as they will be shown. Lengths are Blender units, and other objects go by name.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 from statistics import mode
@@ -24,6 +24,7 @@ class Setting(StrEnum):
     FRAME_START = auto()
     HIDE_BEFORE_START = auto()
     HIT_FRAME = auto()
+    IGNITION = auto()
     IGNORE = auto()
     JUMP = auto()
     LAUNCH = auto()
@@ -34,6 +35,7 @@ class Setting(StrEnum):
     PLANET = auto()
     RANGE = auto()
     ROUTE = auto()
+    SCATTER = auto()
     SOUND = auto()
     SPEED = auto()
     STEER = auto()
@@ -57,6 +59,11 @@ class Cause:
 class Fixable(Cause):
     value: float
 
+    @property
+    def severity(self) -> float:
+        """Of causes that are alike, the value of the most severe mends them all."""
+        return self.value
+
 
 class Notice(NamedTuple):
     """A cause, and the object that it is about."""
@@ -72,11 +79,14 @@ class Notice(NamedTuple):
 
 
 def commonest(causes: Sequence[Cause]) -> Cause:
-    """Causes that differ only in the value that they need count as one, and the greatest mends them all."""
+    """Causes that differ only in the value that they need count as one."""
     kinds = [replace(cause, value=0) if isinstance(cause, Fixable) else cause for cause in causes]
     common = mode(kinds)
-    alike = (cause for cause, kind in zip(causes, kinds, strict=True) if kind == common)
-    return max(alike, key=lambda cause: cause.value if isinstance(cause, Fixable) else 0)
+    return severest(cause for cause, kind in zip(causes, kinds, strict=True) if kind == common)
+
+
+def severest(causes: Iterable[Cause]) -> Cause:
+    return max(causes, key=lambda cause: cause.severity if isinstance(cause, Fixable) else 0)
 
 
 # Any flight
@@ -105,6 +115,17 @@ class ThroughCarrier(Cause):
     carrier: str
 
 
+@dataclass(frozen=True)
+class AimedAside(Cause):
+    obstacle: str
+    """What it meets instead, if anything."""
+    setting = Setting.AIM_OFFSET
+
+
+class Scattered(Cause):
+    setting = Setting.SCATTER
+
+
 # Missiles
 
 
@@ -120,8 +141,25 @@ class WeaveCut(Fixable):
     setting = Setting.MAX_ACCELERATION
 
 
+@dataclass(frozen=True)
+class TurnTooSharp(Fixable):
+    mark: str
+    setting = Setting.MAX_ACCELERATION
+
+
+@dataclass(frozen=True)
+class RouteIntoTarget(Cause):
+    frame: float
+    mark: str
+    setting = Setting.ROUTE
+
+
 class TooLittleRoom(Fixable):
     setting = Setting.CLEARANCE
+
+    @property
+    def severity(self) -> float:
+        return -self.value
 
 
 @dataclass(frozen=True)
@@ -137,10 +175,9 @@ class IntoLauncher(Cause):
 
 
 @dataclass(frozen=True)
-class AimedAside(Cause):
+class DropsOnto(Cause):
     obstacle: str
-    """What it meets instead, if anything."""
-    setting = Setting.AIM_OFFSET
+    setting = Setting.IGNITION
 
 
 @dataclass(frozen=True)

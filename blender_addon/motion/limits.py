@@ -2,11 +2,22 @@
 
 from .errors import PlaybakeError
 
-LIMITS = {"frames": 100_000, "shots": 20_000, "copies": 20_000, "keys": 50_000_000}
+LIMITS = {
+    "frames": 100_000,
+    "shots": 20_000,
+    "instances": 200_000,
+    "copies": 20_000,
+    "effects": 20_000,
+    "targets": 2_000,
+    "marks": 100,
+    "keys": 50_000_000,
+    "samples": 50_000_000,
+}
 
 
 def check_limit(what: str, count: float, subject: str, remedy: str) -> None:
+    """Without a `subject`, the error reads on from a name."""
     if count > LIMITS[what]:
         raise PlaybakeError(
-            f"{subject} would need {count:,.0f} {what}, and the limit is {LIMITS[what]:,}: {remedy}"
+            f"{subject} would need {count:,.0f} {what}, and the limit is {LIMITS[what]:,}: {remedy}".lstrip()
         )

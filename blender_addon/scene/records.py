@@ -21,7 +21,7 @@ class ActionRecord(bpy.types.PropertyGroup):
 
 
 class GeneratedRecord(bpy.types.PropertyGroup):
-    """On the collections and speakers that a bake makes."""
+    """On the collections, speakers, curves and node groups that a bake makes."""
 
     is_generated: BoolProperty()
     owner: PointerProperty(type=bpy.types.Object, description="The object whose bake made this collection")
@@ -48,6 +48,8 @@ class ObjectRecord(Protocol):
     owner: bpy.types.Object | None
 
     def ammo(self) -> bpy.types.Object | None: ...
+    def marks(self) -> bpy.types.Collection | None: ...
+    def shot_count(self) -> int: ...
     def travels(self) -> bool: ...
 
 
@@ -75,7 +77,7 @@ def record(block: bpy.types.ID | None) -> object:
 
 
 def is_generated(block: Any) -> bool:
-    """Whether a bake made an object, collection, speaker or helping action."""
+    """Whether a bake made an object, its data, a collection or a helping action."""
     return bool((entry := record(block)) and entry.is_generated)
 
 

@@ -2,12 +2,28 @@
 
 import bpy
 
-from . import bake, camera, copies, gizmos, operators, overlay, panels, preview, recording
+from . import (
+    aim_points,
+    bake,
+    camera,
+    copies,
+    gizmos,
+    marks,
+    operators,
+    overlay,
+    panels,
+    preview,
+    real,
+    recording,
+)
 
 _CLASSES = (
     *operators.CLASSES,
     *bake.CLASSES,
     *copies.CLASSES,
+    *marks.CLASSES,
+    *aim_points.CLASSES,
+    *real.CLASSES,
     *camera.CLASSES,
     *recording.CLASSES,
     *panels.CLASSES,

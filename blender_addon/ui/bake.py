@@ -182,15 +182,18 @@ class PLAYBAKE_OT_bake(_Scoped):
         return {"RUNNING_MODAL"}
 
     def _conclude(self, result: SimResult | None, scene: Any) -> None:
-        baked = result.tracks.keys() if result else set()
-        preview.forecast(scene).note_bakes(baked)
-        self.report({"INFO"}, f"Baked {wording.counted(len(baked), 'object')}")
+        outcomes = result.outcomes if result else {}
+        preview.forecast(scene).note_bakes(name for name, each in outcomes.items() if not each.actor.spawn)
+        instances = sum(each.actor.is_instance and bool(each.actor.spawn) for each in outcomes.values())
+        counts = {"object": len(result.tracks) - instances if result else 0, "instance": instances}
+        made = [wording.counted(count, noun) for noun, count in counts.items() if count]
+        self.report({"INFO"}, f"Baked {wording.listed(made or ['0 objects'])}")
         if result:
             self._warn(result)
 
     def _warn(self, result: SimResult) -> None:
         misses = (event.object for event in result.events if event.kind is EventKind.MISS)
-        if missed := sorted(name for name in misses if result.owner(name) == name):
+        if missed := sorted(name for name in misses if not result.outcomes[name].actor.is_fired):
             self.report({"WARNING"}, wording.missing(missed))
         for notice in result.warnings:
             text = wording.warning(notice, result.state.clock.meters)

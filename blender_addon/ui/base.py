@@ -51,10 +51,24 @@ def kind_of(obj: bpy.types.Object | None) -> str | None:
     return settings.kind if (settings := acting(obj)) else None
 
 
+def standing_for(obj: bpy.types.Object | None) -> Any:
+    """A shot stands for its turret or its salvo's model, and anything else for itself."""
+    return settings.owner if (settings := record(obj)) and settings.is_generated and settings.owner else obj
+
+
 def selected(context: Any) -> list[Any]:
-    """The selected objects, or else the active one. A shot stands for the turret that fired it."""
-    objects = context.selected_objects or filter(None, [context.object])
-    return [s.owner if (s := record(obj)) and s.is_generated and s.owner else obj for obj in objects]
+    """What the selected objects stand for, or else the active one."""
+    return list(map(standing_for, context.selected_objects or filter(None, [context.object])))
+
+
+def select_only(context: Any, objects: list[Any]) -> None:
+    """The first becomes the active one. Those that the view layer leaves out stay as they are."""
+    context.view_layer.update()
+    for obj in context.selected_objects:
+        obj.select_set(False)
+    for obj in reversed([obj for obj in objects if obj.visible_get()]):
+        obj.select_set(True)
+        context.view_layer.objects.active = obj
 
 
 def box_corners(obj: Any) -> np.ndarray:

@@ -1,9 +1,10 @@
-"""A salvo, a crowd or a wave, from one object."""
+"""A crowd, a wave or a handful of flights, from one object."""
 
 import math
 from random import Random
 from typing import Any
 
+import bpy
 import numpy as np
 from bpy.props import FloatProperty, IntProperty
 from mathutils import Quaternion, Vector
@@ -24,6 +25,7 @@ from ..scene.read.checks import check_editable
 from ..scene.read.dependencies import redirect
 from ..scene.read.index import SceneIndex
 from ..scene.transaction import Transaction
+from ..scene.write.shots import parts_of
 from .base import OnActor
 
 _SEED_BITS = 20  # Enough that copies differ, and few enough digits to type.
@@ -78,7 +80,8 @@ class PLAYBAKE_OT_add_copies(OnActor):
             )
         index = simulation.index_scene(context.scene)
         with Transaction() as transaction:
-            copies = [_copy(index, obj, transaction) for _ in range(self.count)]
+            parts = parts_of(index, obj.name_full)
+            copies = [unbaked_copies(index, parts, [], transaction)[0] for _ in range(self.count)]
             own, path = index.original(obj), rotation_path(obj.rotation_mode)
             rotation = Quaternion(
                 to_quaternions(own.values(path, np.array([start]))[0], obj.rotation_mode).tolist()
@@ -99,24 +102,33 @@ def _queues(shared: ObjectSettings) -> bool:
     return shared.behavior().law.traits.waits_for is Wait.PEERS
 
 
-def _copy(index: SceneIndex, obj: Any, transaction: Transaction) -> Any:
-    """An unbaked copy of an object and its parts, sharing their meshes but not their keys."""
-    parts = [index.objects[name] for name in sorted(index.hierarchy.parts(obj.name_full))]
+def unbaked_copies(
+    index: SceneIndex, parts: list[Any], homes: list[Any], transaction: Transaction
+) -> list[Any]:
+    """Of an object and then its parts, sharing their meshes but not their keys.
+
+    They go into the collections `homes`, or without any into those of their originals.
+    """
     copies = {part: transaction.copy(part) for part in parts}
     for part, copy in copies.items():
         active = unbake(index.original(part), copy, transaction)
         if active and active.action.users > 1 + active.action.use_fake_user:
             play(copy.animation_data, clip_from(active.curves, active.action.name, transaction))
         redirect(copy, copies)
-        for collection in [
-            each for each in part.users_collection if not (each.library or each.override_library)
-        ] or [index.scene.collection]:
+        for collection in homes or homes_of(part, index.scene):
             collection.objects.link(copy)
-    group = copies[obj].playbake.group()
+    group = copies[parts[0]].playbake.group()
     for name in (each.identifier for each in group.bl_rna.properties if each.type == "POINTER"):
         if getattr(group, name) in copies:  # Such as a turret's barrel.
             setattr(group, name, copies[getattr(group, name)])
-    return copies[obj]
+    return list(copies.values())
+
+
+def homes_of(obj: Any, scene: bpy.types.Scene) -> list[Any]:
+    """An object's collections that can be added to."""
+    return [each for each in obj.users_collection if not (each.library or each.override_library)] or [
+        scene.collection
+    ]
 
 
 def _fan(obj: Any, rotation: Quaternion, spread: float, random: Random, keyed: bool) -> None:

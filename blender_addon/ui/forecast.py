@@ -38,6 +38,8 @@ class Forecast:
         self.outdated_bakes: set[str] = set()
         self.current_bakes: set[str] = set()
         self.ammo: frozenset[str] = frozenset()
+        self.routed: dict[str, list[str]] = {}
+        """Each mark, with those that pass it."""
         self.error = ""
         self.is_stale = True
         self.revision = 0
@@ -152,7 +154,7 @@ class Forecast:
             traced = yield from paced(lambda block: (block.session_uid, changes.trace(block)), blocks)
             self._traces = dict(traced)
         self._forget(index)
-        self.ammo = frozenset(index.ammo)
+        self.ammo, self.routed = frozenset(index.ammo), index.routed
 
         def owners(names: Iterable[str]) -> set[str]:
             return {
@@ -179,7 +181,9 @@ class Forecast:
     def _simulate(self, index: SceneIndex, names: list[str]) -> Work[None]:
         result, _ = yield from simulation.run(index, names, self._reader, self._memo)
         self._blockers |= result.state.scene.blockers
-        self._aimed.update(*(leaders(actor, index.hierarchy) for actor in result.state.actors.values()))
+        self._aimed.update(
+            *(leaders(actor, result.state.hierarchy) for actor in result.state.actors.values())
+        )
         for name, sketch in (yield from sketches(result)).items():
             own = index.original(index.objects[name])
             for bakes in self.current_bakes, self.outdated_bakes:

@@ -44,7 +44,7 @@ def handles(shared: ObjectSettings, sketch: Sketch, frame: float) -> list[Handle
             Handle(Setting.RANGE, origin, 1, ahead, Ink.RANGE),
             Handle(Setting.FOV, rim - along * arm * gaze.fov, max(arm, _SHORTEST_ARM), along, Ink.CONE),
         ]
-    if not (launcher := shared.group().launcher()):
+    if not ((launcher := shared.group().launcher()) and sketch.lines[Ink.PATH]):
         return []
     way, path = sketch.nose, sketch.lines[Ink.PATH][0]
     if len(path) and not launcher.along_nose:

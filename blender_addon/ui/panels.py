@@ -6,14 +6,14 @@ from typing import Any
 import bpy
 
 from .. import wording
-from ..behaviors import BEHAVIORS
+from ..behaviors import BEHAVIORS, marks
 from ..behaviors.rows import MAIN, PANELS
 from ..behaviors.settings import acting
 from ..results import Reason
 from ..scene.animation.original import is_baked
 from ..scene.records import FORMAT, is_generated
 from . import bake, preview
-from .base import kind_of
+from .base import kind_of, standing_for
 from .forecast import Forecast
 from .messages import offer, say, warn
 from .sketch import Sketch
@@ -25,16 +25,24 @@ _LABELS = {  # Blender has no unit for a rate, and little room.
     "turn_rate": {"text": "Turn Rate /s"},
     "scan_rate": {"text": "Scan Rate /s"},
     "fire_rate": {"text": "Fire Rate /s"},
+    "roll_rate": {"text": "Roll Rate /s"},
     "spin": {"text": "Spin /s"},
+}
+_BUTTONS = {  # Operators that stand beside a setting, and their icons.
+    "walker.stride": ("measure_stride", "DRIVER_DISTANCE"),
+    "missile.route": ("add_mark", "ADD"),
 }
 
 
+def _subject(context: Any) -> str:
+    """Whose forecast shows: the active object's, or for a mark that of the first to pass it."""
+    name = context.object.name_full
+    return name if kind_of(context.object) else preview.forecast(context.scene).routed.get(name, [name])[0]
+
+
 def _sketch(context: Any) -> Sketch | None:
-    return (
-        preview.forecast(context.scene, in_panel=True).sketches.get(context.object.name_full)
-        if context.object
-        else None
-    )
+    found = preview.forecast(context.scene, in_panel=True)
+    return found.sketches.get(_subject(context)) if context.object else None
 
 
 def _rows(context: Any) -> dict[str, list[str]]:
@@ -58,17 +66,19 @@ def _draw_settings(layout: Any, context: Any, paths: list[str], explains: bool =
     """A setting that would mend a warning has that beside it, or only turns red unless this `explains`."""
     shared = context.object.playbake
     layout.use_property_split, layout.use_property_decorate = True, False
-    column = layout.column()
+    column, buttons = layout.column(), dict(_BUTTONS)
+    if shared.flies() and shared.target:
+        buttons["target"] = "add_aim_point", "PIVOT_CURSOR"
     for path in paths:
         owner, _, name = path.rpartition(".")
         group, warnings = shared.path_resolve(owner) if owner else shared, _about(context, [path])
         column.alert = bool(warnings) and not explains
         if name == "subtarget" and shared.target.type == "ARMATURE":
             column.prop_search(shared, name, shared.target.data, "bones")
-        elif name == "stride":
+        elif path in buttons:
             row = column.row(align=True)
             row.prop(group, name)
-            row.operator("playbake.measure_stride", text="", icon="DRIVER_DISTANCE")
+            row.operator(f"playbake.{buttons[path][0]}", text="", icon=buttons[path][1])
         elif name == "sound":
             column.template_ID(group, name, open="sound.open", text="Sound")
         else:
@@ -95,7 +105,10 @@ class PLAYBAKE_PT_behavior(_Sidebar):
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         obj, found = context.object, preview.forecast(context.scene, in_panel=True)
-        if not (kind := kind_of(obj)):
+        kind, is_mark = kind_of(obj), bool(obj) and obj.name_full in found.routed
+        if is_mark:
+            self._draw_mark(context, found)
+        if not kind:
             layout.operator_menu_enum("playbake.add", "kind", text="Add Behavior", icon="ADD")
             if obj and not is_generated(obj):
                 _draw_settings(layout, context, ["health"])
@@ -107,7 +120,7 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             row.operator("playbake.remove", text="", icon="X")
             _draw_settings(layout, context, _rows(context).get(MAIN, []))
         # Above the forecast, whose height changes, so that the buttons stay under the pointer.
-        if kind or (obj and is_baked(obj)):
+        if kind or is_mark or (obj and is_baked(standing_for(obj))):
             row = layout.row(align=True)
             row.scale_y = 1.4
             if not _draw_progress(row):
@@ -117,19 +130,28 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             box = layout.box()
             box.alert = True
             say(box, context, found.error, "CANCEL")
-        elif kind:
+        elif kind or is_mark:
             self._draw_forecast(context, found)
         if kind:
             column = layout.column(align=True)
-            column.operator("playbake.add_copies", text="Add Copies...", icon="DUPLICATE")
+            if obj.playbake.shot_count() > 1:
+                column.operator("playbake.make_real", icon="OUTLINER_OB_GROUP_INSTANCE")
+            else:
+                column.operator("playbake.add_copies", text="Add Copies...", icon="DUPLICATE")
             if kind in TAKES:
                 column.operator("playbake.record", icon="REC")
                 column.operator("playbake.add_follow_camera", icon="CAMERA_DATA")
 
+    def _draw_mark(self, context: Any, found: Forecast) -> None:
+        box: Any = self.layout.box()  # type: ignore[union-attr]
+        say(box, context, f"A mark of {wording.listed(found.routed[context.object.name_full])}", "EMPTY_DATA")
+        _draw_settings(box, context, marks.rows(context.object))
+        box.operator("playbake.add_mark", icon="ADD")
+
     def _draw_forecast(self, context: Any, found: Forecast) -> None:
         """An outdated forecast stays in place, so that what is below it does not jump."""
         box: Any = self.layout.box()  # type: ignore[union-attr]
-        name, sketch = context.object.name_full, _sketch(context)
+        name, sketch = _subject(context), _sketch(context)
         if name in found.ammo:
             say(box, context, "This is ammo: it stays put, and each shot flies by its settings")
             return
@@ -140,13 +162,14 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             offer(box, sketch.remedy)
         if others := [each for each in found.missing if each != name]:
             say(box, context, f"Of the others, {wording.missing(others)}", "INFO")
+        has_bake = is_baked(context.scene.objects.get(name, context.object))
         if not box.active:
             say(box, context, "Updating...", "TIME")
-        elif name in found.outdated_bakes and is_baked(context.object):
+        elif name in found.outdated_bakes and has_bake:
             box.alert = True
             say(box, context, "The bake no longer matches the scene: bake again", "FILE_REFRESH")
         else:
-            say(box, context, *(("Baked", "CHECKMARK") if is_baked(context.object) else ("Not baked", "DOT")))
+            say(box, context, *(("Baked", "CHECKMARK") if has_bake else ("Not baked", "DOT")))
         # Those about other settings show here, since their panels may be closed.
         beside = _about(context, _rows(context).get(MAIN, []))
         warn(self.layout, context, [each for each in sketch.warnings if each not in beside] if sketch else ())
@@ -184,12 +207,12 @@ class PLAYBAKE_PT_events(_Sidebar):
     def draw(self, context: Any) -> None:
         sketch, column = _sketch(context), self.layout.column(align=True)  # type: ignore[union-attr]
         assert sketch
-        column.active = not preview.forecast(context.scene).is_faded(context.object.name_full)
+        column.active = not preview.forecast(context.scene).is_faded(_subject(context))
         # A long list shows the part round the playhead.
         passed = sum(event.frame < context.scene.frame_current for event in sketch.events)
         first = max(min(passed - _MOST_EVENTS // 2, len(sketch.events) - _MOST_EVENTS), 0)
         for event in sketch.events[first : first + _MOST_EVENTS]:
-            name, text = context.object.name, wording.phrase(event, sketch.meters)
+            name, text = _subject(context), wording.phrase(event, sketch.meters)
             text = wording.sentence(
                 text if event.object == name else f"{event.object.removeprefix(name + ' ')} {text}"
             )
@@ -233,6 +256,9 @@ class PLAYBAKE_MT_object(bpy.types.Menu):
             "bake",
             "clear",
             "",
+            "add_mark",
+            "add_aim_point",
+            "make_real",
             "add_copies",
             "record",
             "measure_stride",

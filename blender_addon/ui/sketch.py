@@ -29,6 +29,7 @@ from .ghosts import Caster, Ghost
 _AROUND = np.linspace(0, math.tau, 49)
 _RING = np.column_stack([np.cos(_AROUND), np.zeros_like(_AROUND), np.sin(_AROUND)])
 _MOST_EDGES = 400  # Of one outline. More would hide the contact.
+_MOST_SHOTS = 500  # That are drawn of one salvo or turret. More would be a solid sheet.
 _ALL_ROUND = math.tau - 1e-3  # A cone this wide has no rim to draw.
 # Arrows are a little longer than their body reaches, to stand out of it, and never too short to see.
 _NOSE_REACHES, _SHORTEST_NOSE, _NORMAL_REACHES, _SHORTEST_NORMAL = 1.6, 0.5, 1.5, 0.4
@@ -44,6 +45,7 @@ class Ink(Enum):
     ACTIVE = (0.65, 0.95, 1.0), 3.5
     SHOT = (0.5, 0.7, 1.0), 1.0
     TICK = (0.8, 0.95, 1.0), 5.5
+    MARK = (0.55, 1.0, 0.6), 2.5
     NOSE = (1.0, 1.0, 1.0), 2.0
     CONTACT = (1.0, 0.55, 0.1), 2.5
     OUTLINE = (1.0, 0.7, 0.35), 1.2
@@ -74,10 +76,9 @@ class Sketch:
     words: list[str] = field(default_factory=list)
     warnings: list[Reason] = field(default_factory=list)
     remedy: Reason | None = None
-    """The miss or the fact among its `words` that a value may mend."""
-    """Its own, or the commonest of its shots'."""
+    """The fact or the miss among its `words` that a value may mend: its own, or its shots' commonest."""
     misses: bool = False
-    """Whether that is its own."""
+    """Whether it misses, or its salvo does."""
     cone: "Cone | None" = None
     ghosts: list[Ghost] = field(default_factory=list)
 
@@ -124,24 +125,26 @@ def _edges(body: Body) -> Array:
 
 
 def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
-    """One for each actor. A turret's includes its shots."""
+    """One for each actor. That of a turret or a salvo includes its shots."""
     made: dict[str, Sketch] = {}
     signed, caster, bodies = signatures(result), Caster(result), {}
-    for name, outcome in result.outcomes.items():
+    drawn = result.some(_MOST_SHOTS, result.partners.keys() & result.outcomes.keys())
+    for outcome in sorted(drawn, key=lambda outcome: outcome.actor.spawn is not None):
         yield None
+        name, owner = outcome.actor.name, outcome.actor.owner
         bodies[name] = _body(outcome.actor, result.state.view)
-        if spawn := outcome.actor.spawn:
-            made[spawn.turret].lines[Ink.SHOT].append(_joined(result.tracks[name].key_locations))
-        else:
+        if name == owner:
             made[name] = _begin(outcome, result, bodies[name], signed[name])
-        made[outcome.actor.owner].ghosts += caster.ghosts(outcome)
+        else:
+            made[owner].lines[Ink.SHOT].append(_joined(result.tracks[name].key_locations))
+        made[owner].ghosts += caster.ghosts(outcome)
     for event in result.events:
         yield None
         owner = result.owner(event.object)
         dealer = result.owner(event.other) if event.kind is EventKind.DESTROY and event.other else owner
         for name in {owner, dealer} & made.keys():
             made[name].events.append(event)
-        if owner in made:
+        if owner in made and event.object in bodies:
             _mark(made[owner], event, result, bodies[event.object])
     _hand_out_warnings(made, result)
     for name, sketch in made.items():
@@ -156,7 +159,9 @@ def _body(actor: AnyActor, view: View) -> Body:
 
 
 def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[float]) -> Sketch:
-    actor = outcome.actor
+    """A salvo is led by its first shot."""
+    first = result.outcomes[outcome.shots[0].name] if outcome.shots else outcome
+    actor = (outcome if first.actor.is_fired else first).actor
     matrix, _ = actor.start_pose(result.state.view)
     sketch = Sketch(matrix[:, 3], world_axis(matrix, actor.nose), signature, result.state.clock.meters)
     sketch.lines[Ink.NOSE].append(
@@ -165,6 +170,8 @@ def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[floa
     sketch.cone = Cone(outcome.gaze) if outcome.gaze else None
     if actor.law.traits.travels:
         _trace(sketch, result.tracks[actor.name], result.state.clock.fps)
+    for mark, frame, point in first.passes:
+        sketch.labels.append(Label(point, f"{wording.frame(frame)}: {mark}", Ink.MARK))
     return sketch
 
 
@@ -178,14 +185,14 @@ def _hand_out_warnings(made: dict[str, Sketch], result: SimResult) -> None:
 
 def _describe(sketch: Sketch, name: str, result: SimResult) -> None:
     meters = result.state.clock.meters
-    sketch.words += wording.summary(name, sketch.events, meters) or [wording.uneventful(name, result)]
+    sketch.words += wording.summary(name, sketch.events, result) or [wording.uneventful(name, result)]
     for fact in result.outcomes[name].facts:
         sketch.remedy = Reason.of_fact(Notice(name, fact), meters)
         sketch.words.append(sketch.remedy.text)
     if misses := [event for event in sketch.events if event.kind is EventKind.MISS]:
         cause = commonest([event.cause for event in misses if event.cause])
         event = next(event for event in misses if event.cause == cause)
-        sketch.remedy, sketch.misses = Reason.of_miss(event, result), event.object == name
+        sketch.remedy, sketch.misses = Reason.of_miss(event, result), result.model(event.object) == name
 
 
 def _trace(sketch: Sketch, track: Track, fps: float) -> None:

@@ -41,6 +41,8 @@ def warning(notice: c.Notice, meters: float) -> str:
     match cause := notice.cause:
         case c.TooLittleAcceleration():
             lead = "cannot arrive on time: it "
+        case c.TurnTooSharp():
+            lead = "cannot fly its route: it "
         case c.TooSlow():
             lead = "falls short of its target: "
         case c.LapFails():
@@ -84,6 +86,12 @@ def _flight(cause: c.Cause, meters: float) -> str | None:
             return f"the scene ends first, on frame {cause.frame}; lengthen it"
         case c.ThroughCarrier():
             return f"passes through {cause.carrier}, which carries it: point it away, or clear its parent"
+        case c.AimedAside():
+            return "it is aimed aside by its Aim Offset" + (
+                cause.obstacle and f", and meets {cause.obstacle}"
+            )
+        case c.Scattered():
+            return "it is aimed aside by the Scatter"
     return None
 
 
@@ -93,6 +101,12 @@ def _missile(cause: c.Cause, meters: float) -> str | None:
             return "has no target, so it flies straight: choose a Target"
         case c.TooLittleAcceleration():
             return f"needs {amount(cause.value, meters, 'm/s²')}; raise Max Acceleration or allow more time"
+        case c.TurnTooSharp():
+            need = amount(cause.value, meters, "m/s²")
+            return f"needs {need} at {cause.mark}; raise Max Acceleration, move that, or allow more time"
+        case c.RouteIntoTarget():
+            why = f"its route leads into the target at {cause.mark}"
+            return f"hits early, on frame {cause.frame:.1f}, as {why}: move that"
         case c.WeaveCut():
             need = amount(cause.value, meters, "m/s²")
             return f"sways less than its Weave, which needs {need}: raise Max Acceleration, or lower Weave"
@@ -105,9 +119,9 @@ def _missile(cause: c.Cause, meters: float) -> str | None:
         case c.IntoLauncher():
             advice = "point it away, change Launch Speed, or use Ignore"
             return f"it runs into {cause.obstacle}, which launched it; {advice}"
-        case c.AimedAside():
-            return "it is aimed aside by its Aim Offset" + (
-                cause.obstacle and f", and meets {cause.obstacle}"
+        case c.DropsOnto():
+            return (
+                f"it drops onto {cause.obstacle} before it lights; lower Ignition, or change Eject Velocity"
             )
         case c.PursuitBlocked():
             return f"{cause.obstacle} is in the way; put it in Ignore, or use Timed guidance with Clearance"

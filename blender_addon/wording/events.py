@@ -7,6 +7,7 @@ from statistics import mode
 
 import numpy as np
 
+from ..motion.causes import commonest
 from ..motion.core.events import EventKind, SimEvent
 from ..motion.numeric.vectors import length
 from ..motion.run.result import SimResult
@@ -50,15 +51,18 @@ def phrase(event: SimEvent, meters: float) -> str:
     return f"{text}: {reason(event, meters)}" if event.cause and event.kind is not EventKind.MISS else text
 
 
-def summary(name: str, events: Sequence[SimEvent], meters: float) -> list[str]:
+def summary(name: str, events: Sequence[SimEvent], result: SimResult) -> list[str]:
     """What an object does, from its events and those of its shots."""
+    meters, outcome = result.state.clock.meters, result.outcomes.get(name)
+    shots = {shot.name for shot in outcome.shots} if outcome else set()
+    if outcome and result.is_model(name):
+        return _salvo(shots, events, meters)
     own = [event for event in events if event.object == name]
     counts, firsts = Counter(event.kind for event in own), {event.kind: event for event in reversed(own)}
     lines = []
     for first in (firsts[kind] for kind in _PHRASES if kind in firsts):
         if first.kind is EventKind.FIRE:
-            shots = {event.other for event in own if event.kind is EventKind.FIRE and event.other}
-            lines += _shooting(counts[first.kind], shots, events, meters)
+            lines += _shooting(len(shots) or counts[first.kind], shots, events, meters)
         elif first.kind is EventKind.MISS:
             lines.append(sentence(reason(first, meters) or ""))
         elif first.kind is not EventKind.LOSE:
@@ -73,6 +77,26 @@ def _shooting(count: int, shots: set[str], events: Sequence[SimEvent], meters: f
     lines = [f"Fires {counted(count, 'shot')}, {f'{len(hits)} on target' if shots else 'with no Ammo'}"]
     if misses and hits:  # If all miss, a warning says why.
         lines.append(f"Its ammo's commonest miss: {clause(mode(misses.values()), meters)}")
+    return lines
+
+
+def _salvo(shots: set[str], events: Sequence[SimEvent], meters: float) -> list[str]:
+    hits, misses, deaths = (
+        {event.object: event for event in events if event.kind is kind and event.object in shots}
+        for kind in (EventKind.HIT, EventKind.MISS, EventKind.DESTROY)
+    )
+    lines = [f"Launches {counted(len(shots), 'shot')}"]
+    if landed := [hit for name, hit in hits.items() if name not in misses]:
+        first, last = (frame(pick(hit.frame for hit in landed)) for pick in (min, max))
+        when = f"on frame {first}" if first == last else f"on frames {first} to {last}"
+        what = listed(sorted({hit.other for hit in landed if hit.other}))
+        lines.append(f"{len(landed):,} {'hits' if len(landed) == 1 else 'hit'} {what} {when}")
+    if deaths:
+        lines.append(f"{len(deaths):,} {'is' if len(deaths) == 1 else 'are'} shot down")
+    if causes := [event.cause for event in misses.values() if event.cause]:
+        lines.append(
+            f"{len(causes):,} {'misses' if len(causes) == 1 else 'miss'}: {clause(commonest(causes), meters)}"
+        )
     return lines
 
 

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from playbake.examples import Kit, scenes
-from support import add, behave, box, empty, key, mesh, sphere
+from support import add, behave, box, collection, empty, key, mark, mesh, sphere
 
 SIDE = 400  # Meters.
 
@@ -91,6 +91,35 @@ def throws(count, frames):
         )
         obj.rotation_euler = [random.uniform(0, 3) for _ in "xyz"]
         behave(obj, "THROW", velocity=velocity, lifetime=seconds)
+
+
+def salvo(count, frames, **settings):
+    """Missiles from a ring of pods at the dodging ship."""
+    random, pods = Random(0), []
+    for number in range(20):
+        x, y, z = on_a_ring(random, 170 * frames / 240)
+        pods.append(empty(f"Pod {number}", (x, y, z), rotation_euler=(0.3, 0, math.atan2(x, -y))))
+    obj = behave(box("Body", size=(0.4, 1, 0.4)), "MISSILE", target=ship(frames), lifetime=frames / 24)
+    behave(obj, count=count, launchers=collection("Pods", *pods), spread=1, launch_radius=5, variation=0.5)
+    behave(
+        obj, interval=0.05 * frames / 24 / count, hit_frame=round(frames * 0.85), hit_span=0.13 * frames / 24
+    )
+    return behave(obj, **settings)
+
+
+def routed_salvo(count, frames):
+    marks = mark("A", (60, 20, 60), frames // 3), mark("B", (20, 50, 50)), mark("C", (-20, 25, 40))
+    salvo(count, frames, route=collection("Route", *marks), route_radius=4, max_acceleration=1e5)
+
+
+def instanced_missiles(count, frames):
+    salvo(count, frames, output="INSTANCES")
+
+
+def instanced_throws(count, frames):
+    """They rain on the terrain."""
+    obj = behave(box("Body", (0, 0, 8), (0.4, 1, 0.4)), "THROW", count=count, output="INSTANCES")
+    behave(obj, velocity=(0, 0, 9.81 * frames / 24 * 0.35), launch_radius=120, spread=1, variation=0.2)
 
 
 def walkers(count, frames):

@@ -12,7 +12,7 @@ from ..numeric.quaternions import scale_shear
 from ..numeric.vectors import Array
 from ..work import Work
 from .attachment import Attachment
-from .events import Gaze, SimEvent
+from .events import Gaze, Pass, SimEvent
 from .fates import Damage
 from .output import Output
 from .shapes import BodyShape
@@ -31,6 +31,14 @@ class Settings:
         """Other objects whose pose and shape it reads."""
         return ()
 
+    def launchers(self) -> tuple[str, ...]:
+        """Objects that its shots leave from."""
+        return ()
+
+    def curves(self) -> tuple[str, ...]:
+        """Those of its goals that it follows along their length."""
+        return ()
+
     def pivots(self) -> tuple[str, ...]:
         """Parts that it gives a pose."""
         return ()
@@ -45,6 +53,10 @@ class Settings:
     def arrival(self, start: float) -> float:
         """The time at which it must reach its target, or NaN."""
         return np.nan
+
+    def drop_time(self) -> float:
+        """How long after its start it can first steer."""
+        return 0.0
 
     def end(self, start: float) -> float:
         """The time by which it is done, whatever happens."""
@@ -80,15 +92,18 @@ class Law:
 
 @dataclass(frozen=True, eq=False)
 class Spawn:
-    """How a shot leaves its turret."""
+    """How a shot leaves. Its `owner` is a turret, or the `model` of its salvo."""
 
-    turret: str
-    ammo: str
+    owner: str
+    model: str
     matrix: Array
     drift: Array
-    """The velocity of the turret's mount."""
-    velocity: Array
-    """For a thrown shot."""
+    """The velocity of what it leaves from."""
+    velocity: Array | None = None
+    """That which a gun gives a thrown shot."""
+    body: Body | None = None
+    """That of all in its salvo."""
+    is_scattered: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,17 +126,34 @@ class Actor(Generic[S]):
     inherit: float
     seed: int
     damage: float
+    launcher: str = ""
+    """What it leaves from, in place of its parent."""
+    is_instance: bool = False
+    """Whether it is a shot that gets no object of its own."""
     spawn: Spawn | None = None
 
     @property
     def model(self) -> str:
-        """The object that has its shape and settings: a shot's ammo, and else itself."""
-        return self.spawn.ammo if self.spawn else self.name
+        """The object that has its shape and settings: what a shot is a copy of, and else itself."""
+        return self.spawn.model if self.spawn else self.name
 
     @property
     def owner(self) -> str:
-        """The object whose bake it is part of: a shot's turret, and else itself."""
-        return self.spawn.turret if self.spawn else self.name
+        """The object whose bake it is part of: what releases a shot, and else itself."""
+        return self.spawn.owner if self.spawn else self.name
+
+    @property
+    def is_fired(self) -> bool:
+        """Whether it is a turret's shot."""
+        return self.owner != self.model
+
+    @property
+    def is_scattered(self) -> bool:
+        return bool(self.spawn and self.spawn.is_scattered)
+
+    def carriers(self) -> tuple[str, ...]:
+        """The objects that decide where it or its shots start, with their parents."""
+        return tuple(filter(None, (self.owner, self.launcher, *self.settings.launchers())))
 
     def goals(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, (self.target, *self.settings.goals()))))
@@ -130,10 +162,15 @@ class Actor(Generic[S]):
         """Its matrix at its start, and the velocity with which it came there."""
         if self.spawn:
             return self.spawn.matrix, self.spawn.drift
-        return view.poses.before(self.name, self.start)
+        matrix, velocity = view.poses.before(self.name, self.start)
+        if self.launcher:
+            (velocity,) = view.poses.velocities(self.launcher, np.array([self.start]), matrix[None, :, 3])
+        return matrix, velocity
 
     def body(self, view: View, shape: BodyShape, scale: Array | None = None) -> Body:
         """`scale` (3, 3) is its start matrix without the rotation, for a caller that has it at hand."""
+        if self.spawn and self.spawn.body and shape is self.shape:
+            return self.spawn.body
         if scale is None:
             scale = scale_shear(self.start_pose(view)[0])
         return view.shapes.body(self.model, shape, self.radius, scale, self.start)
@@ -155,6 +192,7 @@ class Outcome:
     """What the panel says beside its events, though nothing is wrong."""
     damage: list[Damage] = field(default_factory=list)
     shots: list[AnyActor] = field(default_factory=list)
+    passes: Sequence[Pass] = ()
     appears: float = -np.inf
     """Set where that is later than its start."""
     vanishes: float = np.inf
@@ -174,7 +212,7 @@ class Outcome:
         return max(self.actor.start, self.appears) if self.actor.hides else -np.inf
 
     def warn(self, cause: Cause) -> None:
-        """A warning about a shot names its ammo, so that it is said once for all."""
+        """A warning about a shot names its model, so that it is said once for all."""
         if (notice := Notice(self.actor.model, cause)) not in self.warnings:
             self.warnings.append(notice)
 

@@ -34,6 +34,11 @@ class Clock:
         frame = float(time) * self.fps
         return round(frame, 0) if abs(frame - round(frame, 0)) < INSTANT else frame
 
+    def frames(self, times: Array) -> Array:
+        """The same for many."""
+        frames = times * self.fps
+        return np.where(np.abs(frames - frames.round()) < INSTANT, frames.round(), frames)
+
     def whole_frames(self, since: float, until: float) -> Array:
         """From the first at or after `since` to the first at or after `until`, within the scene."""
         last = math.ceil(self.frame(min(until, self.end)))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ..causes import Cause
 from ..numeric.vectors import Array
@@ -37,6 +38,14 @@ class SimEvent:
     """A point along a shot's aim, or the target's end of a miss's gap."""
     gap: float = 0.0
     """By how much the body misses."""
+
+
+class Pass(NamedTuple):
+    """When and where an actor is to pass one of its marks."""
+
+    mark: str
+    frame: float
+    point: Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,8 @@ class Fates:
         self.deaths: dict[str, Damage] = {}
         self.presence: dict[str, tuple[float, float]] = {}
         """When actors appear and vanish of their own accord."""
+        self.unlaunched: set[str] = set()
+        """Shots whose launcher is destroyed first."""
 
     def _bearers(self, name: str) -> Iterator[str]:
         for each in self._hierarchy.lineage(name):
@@ -35,6 +37,8 @@ class Fates:
         """When an object is destroyed, by itself or along with a parent."""
         if not self.deaths:
             return np.inf
+        if name in self.unlaunched:
+            return -np.inf
         fatal = (self.deaths[each] for each in self._bearers(name) if each in self.deaths)
         return min((damage.time for damage in fatal), default=np.inf)
 

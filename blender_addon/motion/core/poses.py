@@ -6,7 +6,7 @@ import numpy as np
 
 from ..numeric.quaternions import REVERSE, local_turns, multiply, to_matrix
 from ..numeric.spline import Spline, thirds
-from ..numeric.vectors import Array, compose, inverse
+from ..numeric.vectors import Array, compose, inverse, transform_point
 from ..tolerances import BLINK, INSTANT
 from .clock import Clock
 from .hierarchy import Hierarchy, space_node, split_node
@@ -81,6 +81,11 @@ class Poses:
             return self._rest[node].pieces[0, 0], np.zeros(3)
         earlier, early, now = self.carried(node, time - BLINK * np.array([2, 1, 0]))
         return now, (early - earlier)[:, 3] / BLINK
+
+    def velocities(self, node: str, times: Array, points: Array) -> Array:
+        """Those with which some points came to where they are, had they been fixed to a node."""
+        earlier, early, now = (self.at(node, times - BLINK * back) for back in (2, 1, 0))
+        return transform_point(early - earlier, transform_point(inverse(now), points)) / BLINK
 
     def rigid(self, node: str, name: str) -> bool:
         """Whether a node is known to keep its place in an object."""

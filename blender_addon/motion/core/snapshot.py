@@ -20,6 +20,8 @@ class SceneSnapshot:
     rest: dict[str, Spline]
     """Each node's matrix, by the user's animation alone."""
     colliders: dict[str, list[Collider]]
+    curves: Mapping[str, Spline]
+    """The vertices of those that are followed, in their own spaces."""
     blockers: frozenset[str]
     rigs: frozenset[str]
     health: Mapping[str, float]

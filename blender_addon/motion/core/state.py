@@ -1,13 +1,17 @@
 """The state of one simulation, which the runner changes and laws see through a `View`."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from ..collision.mesh import Collider
+from ..numeric.spline import Spline
 from ..work import Work
 from .actor import AnyActor, Outcome
 from .fates import Damage, Fates
-from .hierarchy import split_node
+from .hierarchy import Hierarchy, split_node
 from .output import ROTATION, Output
 from .poses import Poses
 from .shapes import Shapes
@@ -15,11 +19,30 @@ from .snapshot import SceneSnapshot
 from .view import View
 
 
+def _peopled(scene: SceneSnapshot, shots: Sequence[AnyActor]) -> SceneSnapshot:
+    """A scene with an object for each of some shots, that has its model's shape and health."""
+    if not shots:
+        return scene
+    shapes, health = Shapes(scene, Poses(scene.rest, scene.hierarchy, scene.clock)), dict(scene.health)
+    for shot in shots:
+        pieces = shapes.pieces(shot.model, scene.hierarchy.parts(shot.model), shot.start)
+        scene.colliders[shot.name] = [Collider(shot.name, mesh, matrix[None]) for mesh, matrix in pieces]
+        scene.rest[shot.name] = scene.rest[shot.model]
+        if shot.model in health:
+            health[shot.name] = health[shot.model]
+    roots = scene.hierarchy.roots.union(shot.name for shot in shots)
+    return replace(scene, hierarchy=Hierarchy(scene.hierarchy.parents, roots), health=health)
+
+
 class SimState:
     def __init__(self, scene: SceneSnapshot, actors: Sequence[AnyActor]) -> None:
+        scene = _peopled(scene, [actor for actor in actors if actor.spawn])
         self.scene, self.clock, self.hierarchy = scene, scene.clock, scene.hierarchy
         self.actors = {actor.name: actor for actor in actors}
         self.outcomes: dict[str, Outcome] = {}
+        self._watched: dict[str, set[str]] = defaultdict(set)
+        for shot in (actor for actor in actors if actor.spawn):
+            self._watched[shot.owner].add(shot.name)
         self.fates = Fates(self.hierarchy, frozenset(a.name for a in actors if a.law.traits.leaves_parent))
         self.fates.presence.update((actor.name, (actor.start, np.inf)) for actor in actors if actor.hides)
 
@@ -43,6 +66,8 @@ class SimState:
             actor = outcome.actor
             self.outcomes[actor.name] = outcome
             self.fates.presence[actor.name] = outcome.shows, outcome.vanishes
+            if actor.name in self._watched:
+                self._cast(outcome)
             for node, output in outcome.outputs.items():
                 if ROTATION in output.values and not (node in known and output.same_as(known[node])):
                     changed[node] = output
@@ -52,6 +77,13 @@ class SimState:
         for view, outputs in (self.view, changed), (self.view.at_rest, traveled):
             view.poses.follow(outputs)
             view.invalidate(outputs)
+
+    def _cast(self, salvo: Outcome) -> None:
+        """Shots that something aims at are actors, though only their salvo's law can tell how they leave."""
+        self.fates.unlaunched |= self._watched[salvo.actor.name] - {shot.name for shot in salvo.shots}
+        for shot in salvo.shots:
+            self.actors[shot.name] = shot
+            self.scene.rest[shot.name] = Spline.still(shot.start_pose(self.view)[0])
 
     def destroy(self, damage: Damage) -> None:
         self.fates.deaths[damage.victim] = damage

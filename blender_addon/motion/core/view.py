@@ -45,7 +45,7 @@ class View:
     ) -> None:
         self.clock, self.hierarchy, self.gravity = scene.clock, scene.hierarchy, scene.gravity
         self.blockers, self.rigs, self.mortals = scene.blockers, scene.rigs, scene.health.keys()
-        self.poses, self.shapes, self.travelers = poses, shapes, travelers
+        self.poses, self.shapes, self.curves, self.travelers = poses, shapes, scene.curves, travelers
         self.death, self.lifespan = fates.death, fates.lifespan
         self._solids, self._at_rest = solids, at_rest
         self._world: World | None = None

@@ -12,6 +12,7 @@ from ..collision.contacts import Contacts
 from ..collision.sweep import Sweeper
 from ..collision.triangles import face_normals
 from ..collision.world import CollisionFilter
+from ..core.hierarchy import space_node
 from ..core.view import View
 from ..numeric.quaternions import to_matrix
 from ..numeric.vectors import (
@@ -69,8 +70,8 @@ class Carriers:
 
     def of(self, leg: AnyLeg) -> Carrier | None:
         view, actor = self._view, leg.actor
-        root = actor.spawn.turret if actor.spawn else ""
-        for name in view.hierarchy.ancestors(root or actor.name):
+        root = actor.owner if actor.is_fired else ""
+        for name in view.hierarchy.lineage(root or actor.launcher or space_node(actor.name)):
             if name != actor.planet and (name in view.rigs or view.shapes.colliders([name])):
                 root = name
         if not root:
@@ -185,7 +186,7 @@ class Carriers:
 
     def passed_through(self, legs: AnyLegs, paths: Paths, until: Array) -> Work[dict[int, str]]:
         """By row, the carriers that bodies were launched clear of and then went through."""
-        carriers = [None if leg.actor.spawn else self.of(leg) for leg in legs]
+        carriers = [None if leg.actor.is_fired else self.of(leg) for leg in legs]
         leaves = np.minimum(self.leaving(legs, paths, carriers), until)
         rows = np.flatnonzero(leaves > legs.time)
         if not len(rows):

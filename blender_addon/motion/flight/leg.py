@@ -1,20 +1,23 @@
 """The legs of flights: each from a launch or a bounce, up to the next contact."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 
 from ..collision.body import Body
 from ..collision.world import CollisionFilter
-from ..core.actor import Actor, AnyActor
+from ..core.actor import Actor
 from ..core.clock import Clock
 from ..core.traits import Traits, Wait
 from ..core.view import Target, View
 from ..numeric.quaternions import from_matrix, scale_shear, world_axis
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import UP, ZERO, Array
+from .course import Course
 from .settings import FlightSettings
 
 TRAITS = Traits(Wait.OBSTACLES, is_obstacle=False, leaves_parent=True)
@@ -47,8 +50,17 @@ class Leg(Generic[F]):
     """Before this, being near a target without a surface is no hit."""
     detour: Array | None = None
     """Rows of a time and an offset that its path is bent through."""
+    course: Course | None = None
+    is_strained: bool = False
+    """Whether its course is too sharp for it."""
+    berth: Array | None = None
+    """From an aim point on a surface to where it can be without a touch."""
     sway_needs: float = 0.0
     """The limit of acceleration at which its weave would be whole, if that had to be cut down."""
+
+    @property
+    def is_timed(self) -> bool:
+        return not math.isnan(self.arrival)
 
     def is_early(self, time: float, clock: Clock) -> bool:
         """Whether a hit would show on a frame before the one that it is due on."""
@@ -132,7 +144,7 @@ def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
     rotations, scales = from_matrix(matrices), scale_shear(matrices)
     noses = world_axis(matrices, np.array([actor.nose for actor in actors]))
     velocities = np.array([velocity for _, velocity in starts]) * [[actor.inherit] for actor in actors]
-    legs = []
+    legs, meets = [], cache(partial(_filter, view))
     for row, actor in enumerate(actors):
         target = view.target(actor.target) if actor.target else None
         leg = Leg(
@@ -146,8 +158,8 @@ def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
             velocity=velocities[row],
             body=actor.body(view, actor.shape, scales[row]),
             target=target,
-            meets=_filter(actor, target, view),
-            aim=ZERO,
+            meets=meets(actor.ignore, actor.planet, target),
+            aim=actor.settings.aim_offset,
             outside=UP,
             spin=ZERO,
         )
@@ -155,8 +167,8 @@ def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
     return Legs(legs)
 
 
-def _filter(actor: AnyActor, target: Target | None, view: View) -> CollisionFilter:
-    passes, meets = actor.ignore, view.hierarchy.parts(actor.planet) if actor.planet else frozenset()
+def _filter(view: View, passes: frozenset[str], planet: str, target: Target | None) -> CollisionFilter:
+    meets = view.hierarchy.parts(planet) if planet else frozenset()
     if target and target.solid:
         meets |= target.parts
     elif target:

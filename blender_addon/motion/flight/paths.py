@@ -24,6 +24,8 @@ class Paths:
     last: Array
     offset: Array
     spin: Array
+    roll: Array
+    """The same in the body's own axes."""
     peak: Array
     """Its greatest acceleration."""
     positions: Array
@@ -41,26 +43,22 @@ class Paths:
         first: tuple[Array, Array],
         spin: Array | None = None,
     ) -> "Paths":
-        """From positions, velocities and noses (B, N, 3), and each body's `first` nose and rotation.
-
-        The body turns the shortest way from nose to nose, so it rolls no more than its turns need.
-        """
+        """From positions, velocities and noses (B, N, 3), and each body's `first` nose and rotation."""
         positions, velocities = knots
         count, each, _ = positions.shape
         noses = noses + _REST * first[0][:, None]
-        turns = rotation_between(np.concatenate([first[0][:, None], noses[:, :-1]], axis=1), noses)
-        turns[:, 0] = multiply(turns[:, 0], first[1])
         return cls(
             start,
             step,
             np.full(count, each - 1),
             np.arange(count) * each,
             np.zeros((count, 3)) if spin is None else spin,
+            np.zeros((count, 3)),
             peak_acceleration(velocities, step),
             positions.reshape(-1, 3),
             velocities.reshape(-1, 3),
             noses.reshape(-1, 3),
-            _accumulate(turns).reshape(-1, 4),
+            carried_along(*first, noses).reshape(-1, 4),
         )
 
     @classmethod
@@ -74,9 +72,11 @@ class Paths:
         return cls(*map(np.concatenate, fields)).take(latest)
 
     def take(self, rows: Array) -> "Paths":
-        per_flight = self.start, self.step, self.last, self.offset, self.spin, self.peak
-        start, step, last, offset, spin, peak = (field[rows] for field in per_flight)
-        return replace(self, start=start, step=step, last=last, offset=offset, spin=spin, peak=peak)
+        per_flight = self.start, self.step, self.last, self.offset, self.spin, self.roll, self.peak
+        start, step, last, offset, spin, roll, peak = (field[rows] for field in per_flight)
+        return replace(
+            self, start=start, step=step, last=last, offset=offset, spin=spin, roll=roll, peak=peak
+        )
 
     def _locate(self, rows: Array, times: Array) -> tuple[Array, Array, Array, Array]:
         """The knot before each time, the fraction of the step gone, the step, and the time coasted."""
@@ -115,6 +115,10 @@ class Paths:
             rotation = multiply(
                 from_rotation_vector(self.spin[rows] * (times - self.start[rows])[:, None]), rotation
             )
+        if self.roll.any():
+            rotation = multiply(
+                rotation, from_rotation_vector(self.roll[rows] * (times - self.start[rows])[:, None])
+            )
         return rotation
 
     def top_speeds(self, rows: Array, since: Array, until: Array) -> Array:
@@ -128,6 +132,13 @@ class Paths:
 def peak_acceleration(velocities: Array, step: Array) -> Array:
     """Of flights whose velocities (B, N, 3) are `step` apart."""
     return length(np.diff(velocities, axis=1)).max(axis=1) / step
+
+
+def carried_along(nose: Array, rotation: Array, noses: Array) -> Array:
+    """The rotations of bodies that turn the shortest way from nose to nose, and so roll the least."""
+    turns = rotation_between(np.concatenate([nose[:, None], noses[:, :-1]], axis=1), noses)
+    turns[:, 0] = multiply(turns[:, 0], rotation)
+    return _accumulate(turns)
 
 
 def _accumulate(turns: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Generic
 
 import numpy as np
@@ -11,9 +12,9 @@ from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
 from ..core.actor import Outcome
 from ..core.attachment import Attachment, overtaken
-from ..core.events import EventKind, SimEvent
+from ..core.events import EventKind, Pass, SimEvent
 from ..core.output import Output
-from ..numeric.vectors import ZERO, Array, length
+from ..numeric.vectors import ZERO, Array, expand, length
 from ..work import Work
 from .approach import closest
 from .carriers import Scope
@@ -56,9 +57,14 @@ class FlightRecorder(Generic[F]):
     def outcome(self, leg: Leg[F]) -> Outcome:
         return self._records[leg.actor].outcome
 
-    def enter(self, flights: Flights[F], bouncing: Array) -> Work[None]:
+    def enter(
+        self, flights: Flights[F], bouncing: Array | bool = False, lighting: Array | bool = False
+    ) -> Work[None]:
+        """Another leg follows those that end by `bouncing`, or by `lighting` a motor."""
         legs, contacts, clock = flights.legs, flights.contacts, self._view.clock
         hit = np.isfinite(contacts.time)
+        bouncing, lighting = bouncing & hit, np.broadcast_to(lighting, hit.shape)
+        final = ~(bouncing | lighting)
         passing = hit & ~bouncing & legs.setting(lambda flight: flight.on_hit is OnHit.PASS)
         ends = np.minimum(np.where(hit & ~passing, contacts.time, legs.until), clock.end)
         for row in np.flatnonzero(hit).tolist():
@@ -67,15 +73,20 @@ class FlightRecorder(Generic[F]):
         for row, leg in enumerate(legs):
             outcome = self.outcome(leg)
             outcome.ends = ends[row]
-            if not bouncing[row] and hit[row] and leg.actor.settings.on_hit is OnHit.STICK:
+            if course := leg.course:
+                outcome.passes = [
+                    Pass(course.names[gate], clock.frame(course.times[gate]), course.points[gate])
+                    for gate in course.gates
+                ]
+            if final[row] and hit[row] and leg.actor.settings.on_hit is OnHit.STICK:
                 outcome.attachment = self._attachment(flights, row)
-            elif not bouncing[row] and ((hit[row] and not passing[row]) or leg.until <= clock.end):
+            elif final[row] and ((hit[row] and not passing[row]) or leg.until <= clock.end):
                 outcome.vanishes = ends[row]
         vanishing = legs.setting(lambda flight: flight.on_hit is OnHit.VANISH) & ~bouncing
         self._note_pressed(flights, np.flatnonzero(vanishing & (contacts.collider >= 0)))
-        self._sample(flights, ends, ~bouncing)
+        self._sample(flights, ends, final)
         yield None
-        self._measure_misses(flights, ends)
+        self._measure_misses(flights, ends, ~lighting)
         through = yield from self._solver.carriers.passed_through(legs, flights.paths, ends)
         for row, carrier in through.items():
             self.outcome(legs[row]).warn(ThroughCarrier(carrier))
@@ -127,26 +138,37 @@ class FlightRecorder(Generic[F]):
         return Attachment(time, node, point, normal, mesh, contacts.triangle[row], matrix)
 
     def _sample(self, flights: Flights[F], ends: Array, final: Array) -> None:
-        """Keys at each leg's ends, on the frames between, and on the frame after a final leg."""
-        clock, frames = self._view.clock, []
-        for leg, end, stops in zip(flights.legs, ends.tolist(), final.tolist(), strict=True):
-            first, last = clock.frame(leg.time), clock.frame(end)
-            tail = [last] * (last > first) + [last // 1 + 1] * (stops and last % 1 > 0)
-            frames.append(np.concatenate([[first], np.arange(first // 1 + 1, last), tail]))
-        counts = np.array([len(each) for each in frames])
-        rows, starts = np.arange(len(counts)).repeat(counts), np.cumsum(counts) - counts
-        times = np.minimum(np.concatenate(frames) / clock.fps, ends[rows])
+        rows, frames = self._key_frames(flights.legs, ends, final)
+        starts = rows.searchsorted(np.arange(len(ends)))
+        times = np.minimum(frames / self._view.clock.fps, ends[rows])
         locations, rotations = flights.paths.locations(rows, times), flights.paths.rotations(rows, times)
         rotations[starts] = flights.legs.rotation
-        for leg, each, start in zip(flights.legs, frames, starts.tolist(), strict=True):
+        for leg, (start, stop) in zip(flights.legs, pairwise([*starts.tolist(), len(rows)]), strict=True):
             keys = self._records[leg.actor].keys
-            own = slice(start + bool(keys), start + len(each))  # A bounce has its key from the leg before.
-            keys.append((each[bool(keys) :], locations[own], rotations[own]))
+            own = slice(start + bool(keys), stop)  # A later leg has its first key from the one before.
+            keys.append((frames[own], locations[own], rotations[own]))
 
-    def _measure_misses(self, flights: Flights[F], ends: Array) -> None:
-        rows = np.flatnonzero(
-            [bool(leg.target) and not self._records[leg.actor].touched for leg in flights.legs]
-        )
+    def _key_frames(self, legs: Legs[F], ends: Array, final: Array) -> tuple[Array, Array]:
+        """Rows and frames: each leg's ends, the frames and marks between, and the frame after a final leg."""
+        first, last = self._view.clock.frames(legs.time), self._view.clock.frames(ends)
+        rows, numbers = expand((np.ceil(last) - np.floor(first)).astype(int) + 1)
+        frames = np.clip(np.floor(first)[rows] + numbers, first[rows], np.where(final, np.inf, last)[rows])
+        more = [(row, last[row]) for row in np.flatnonzero(final & (last > first)).tolist()]
+        for row, leg in enumerate(legs):
+            more += ((row, each.frame) for each in self.outcome(leg).passes if each.frame < last[row])
+        more_rows, more_frames = np.reshape(sorted({each for each in more if each[1] % 1}), (-1, 2)).T
+        more_rows = more_rows.astype(int)
+        places = rows.searchsorted(more_rows) + (more_frames // 1 - first[more_rows] // 1).astype(int) + 1
+        return np.insert(rows, places, more_rows), np.insert(frames, places, more_frames)
+
+    def _may_miss(self, leg: Leg[F]) -> bool:
+        """A point that a salvo is scattered round is only the middle of an area."""
+        if not leg.target or self._records[leg.actor].touched:
+            return False
+        return leg.target.solid or not leg.actor.is_scattered
+
+    def _measure_misses(self, flights: Flights[F], ends: Array, counts: Array) -> None:
+        rows = np.flatnonzero(flights.legs.each(self._may_miss) & counts)
         if not len(rows):
             return
         legs, paths, each = flights.legs.take(rows), flights.paths.take(rows), np.arange(len(rows))

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..core.actor import Settings
+from ..numeric.vectors import Array
 
 GRACE = 0.02
 """Seconds. They let a contact that is right on time fall inside the flight."""
@@ -26,16 +27,39 @@ class Arc(NamedTuple):
     high: bool
 
 
+class Variant(NamedTuple):
+    """How one shot of a salvo differs from its model. The last three are factors."""
+
+    hit_time: float | None
+    aim_offset: Array
+    heading: Array
+    speed: float
+    weave: float
+    spin: float
+
+
 @dataclass(frozen=True, eq=False)
 class FlightSettings(Settings):
     flight_time: float
     hit_time: float | None
     lifetime: float
     on_hit: OnHit
+    aim_offset: Array
 
     @property
     def timed(self) -> bool:
         raise NotImplementedError
+
+    def varied(self, variant: Variant) -> Self:
+        raise NotImplementedError
+
+    def least_time(self) -> float:
+        """A timed flight has to last longer than this."""
+        return 0.0
+
+    def heading(self) -> Array | None:
+        """The way in the world that it is sent, unless that is along its nose."""
+        return None
 
     def arc(self) -> Arc | None:
         """`None` if it finds its own way to a target."""

@@ -1,6 +1,5 @@
 """What missiles and throws have in common: where a path ends, and arriving on time."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeAlias
@@ -158,4 +157,4 @@ class FlightSolver:
 
 
 def _is_aimed(leg: AnyLeg) -> bool:
-    return bool(leg.target and leg.target.solid) and not math.isnan(leg.arrival)
+    return bool(leg.target and leg.target.solid) and leg.is_timed

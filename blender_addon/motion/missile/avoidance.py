@@ -1,12 +1,13 @@
 """Bending a timed missile's path so that it keeps its distance from obstacles.
 
-A detour is an offset from the planned path: zero with no slope at launch, zero on arrival, and through
-a few chosen points between, by the curve that needs the least acceleration. The search sweeps a
+A detour is an offset from the planned path: zero with no slope at launch, zero at marks and on arrival, and
+through a few chosen points between, by the curve that needs the least acceleration. The search sweeps a
 thickened body, and where that touches something it tries a ring of further points round the spot. It
 always goes on from the most promising detour so far, so it can back out of a dead end.
 """
 
 import heapq
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -42,6 +43,9 @@ _AT_ONCE = 256  # Detours that are made between two pauses.
 _EASING = 0.3  # The fraction of a flight over which clearance grows from what its ends leave room for.
 _SPARE = 1.02  # The search keeps a little more than is asked, since the aim is refined afterward.
 _SAG = (_SPARE - 1) / 4  # Of the room. Sweeps that are so rough use up only a part of what is spare.
+_HEADING = (
+    0.01  # Seconds. A detour that is zero again so soon after a mark leaves the heading there as it is.
+)
 _NONE = np.zeros((0, 4))
 
 
@@ -64,8 +68,17 @@ def _bend(legs: Legs[Missile], detours: Sequence[Array], knots: Knots) -> Knots:
 
 def _loads(leg: Leg[Missile], points: Array) -> tuple[Array, Array]:
     """The times since launch, and the weights, of the loads that bend a path through some points."""
-    times = np.append(points[:, 0], leg.arrival) - leg.time
-    return times, np.linalg.solve(_beam(times[:, None], times)[0], np.vstack([points[:, 1:], np.zeros(3)]))
+    times = np.concatenate([points[:, 0], pins := _pins(leg)]) - leg.time
+    offsets = np.vstack([points[:, 1:], np.zeros((len(pins), 3))])
+    return times, np.linalg.solve(_beam(times[:, None], times)[0], offsets)
+
+
+def _pins(leg: Leg[Missile]) -> list[float]:
+    """The times at which a detour is zero."""
+    if not (course := leg.course):
+        return [leg.arrival]
+    headed = [course.times[gate] + _HEADING for gate, is_headed in course.gates.items() if is_headed]
+    return sorted({*course.gate_times, *headed, leg.arrival})
 
 
 def _beam(at: Array, load: Array) -> tuple[Array, Array]:
@@ -183,6 +196,10 @@ class _Search:
             # The larger the obstacle, the further its middle is behind the first touch.
             time = min(detour.blocked + stride / speed / 2, (detour.blocked + leg.arrival) / 2)
             time = max(time, leg.time + seconds / _SOONEST)
+            if leg.course:  # It stays between the same two marks, and off both.
+                pins = [leg.time, *_pins(leg)]
+                since, until = pins[max(bisect(pins, detour.blocked), 1) - 1 :][:2]
+                time = float(np.clip(time, since + (until - since) / 4, until - (until - since) / 4))
             here = _beam(np.array(time - leg.time), times)[0] @ weights
             kept = detour.points[np.abs(detour.points[:, 0] - time) > seconds / _APART]
             branches += [np.vstack([kept, [time, *(here + side * stride)]]) for side in sides]
@@ -242,8 +259,14 @@ def keep_clear(
         for _ in range(_REAIMS):
             if not len(pending):
                 break
-            some = (yield from solver.aim(Legs(bent).take(pending), plan)).legs
-            detours = yield from _Search(some, (yield from knots(some)), solver, fraction).run()
+            flights = yield from solver.aim(Legs(bent).take(pending), plan)
+            some = flights.legs
+            # Until a touch has shown where it ends, one that aims at a spot would end inside the surface.
+            short = Legs(
+                leg if leg.berth is None or is_there else replace(leg, aim=leg.aim + leg.berth)
+                for leg, is_there in zip(some, flights.on_target, strict=True)
+            )
+            detours = yield from _Search(short, (yield from knots(short)), solver, fraction).run()
             changed = []
             for row, leg, detour in zip(pending, some, detours, strict=True):
                 blocked[row], bent[row] = np.isfinite(detour.blocked), replace(leg, detour=detour.points)

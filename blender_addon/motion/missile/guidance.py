@@ -1,6 +1,6 @@
 """Where missiles steer: the guidance laws, stepped for many at once on a clock of their own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ _SURVEY_EVERY = 1.0  # Seconds. In between, the meeting is only kept up to date.
 _MOST_SHIFT = 0.25  # Seconds by which a meeting moves in a tick. Newton's method overshoots in a sharp turn.
 _GAINING = 20  # A missile that gains on its target by less than its speed over this is not closing in.
 _ROOM = 0.25  # Of its turning circle: what a missile that has passed its target leaves to spare.
+_REJOINING = 4.0  # The rate at which a missile that its limit has forced off its course returns to that.
 _GAIN = 3.0  # 2 would fly an arc through the meeting point. More straightens out before it.
 
 
@@ -31,6 +32,29 @@ class Knots(NamedTuple):
     step: Array
     positions: Array
     velocities: Array
+
+    @property
+    def seconds(self) -> Array:
+        """From the first knot to each."""
+        return self.step[:, None] * np.arange(self.positions.shape[1])
+
+    def padded(self, before: int, after: int) -> "Knots":
+        """With more knots at either end, over which each coasts."""
+        count = self.positions.shape[1]
+        knot = np.arange(-before, count + after)
+        held = np.clip(knot, 0, count - 1)
+        velocities, beyond = self.velocities[:, held], self.step[:, None] * (knot - held)
+        return Knots(self.step, self.positions[:, held] + velocities * beyond[..., None], velocities)
+
+    @classmethod
+    def merge(cls, parts: Sequence[tuple[Array, "Knots"]]) -> "Knots":
+        """Of those that each part gives for its rows."""
+        if len(parts) == 1:
+            return parts[0][1]
+        order = np.concatenate([rows for rows, _ in parts]).argsort()
+        count = max(knots.positions.shape[1] for _, knots in parts)
+        every = (knots.padded(0, count - knots.positions.shape[1]) for _, knots in parts)
+        return cls(*(np.concatenate(field)[order] for field in zip(*every, strict=True)))
 
 
 def steady_acceleration(gap: Array, velocity: Array, seconds: Array) -> Array:
@@ -105,6 +129,21 @@ def timed(legs: Legs[Missile], limits: Array, steps: Array, seconds: float) -> W
         return (velocity + change / 2) * dt[:, None], velocity + change, going
 
     return (yield from _integrate(legs, dt, steer, seconds, np.ones(len(legs), bool)))
+
+
+def following(legs: Legs[Missile], wanted: Knots) -> Work[Knots]:
+    """As near to some paths as each missile's limit lets it stay."""
+    limits, dt = legs.setting(lambda missile: missile.max_acceleration), wanted.step[:, None]
+    accelerations, steps = np.diff(wanted.velocities, axis=1) / dt[..., None], step_counts(legs)
+
+    def steer(tick: int, position: Array, velocity: Array) -> tuple[Array, Array, Array]:
+        off, slip = wanted.positions[:, tick] - position, wanted.velocities[:, tick] - velocity
+        change = (
+            clamp_length(accelerations[:, tick] + _REJOINING * (_REJOINING * off + 2 * slip), limits) * dt
+        )
+        return (velocity + change / 2) * dt, velocity + change, tick + 1 < steps
+
+    return _integrate(legs, wanted.step, steer, 0.0, np.ones(len(legs), bool))
 
 
 def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds: float) -> Work[Knots]:

@@ -12,10 +12,11 @@ from ..flight.recorder import FlightRecorder, Miss
 from ..flight.solver import ON_TIME, Flights
 from ..numeric.vectors import Array
 from ..work import Work
-from . import guidance
+from . import courses, guidance
 from .settings import Missile
 
 _PUNCTUAL = 4 * ON_TIME  # Seconds. The aim may stop a little short of its goal, and nobody can see that.
+_MARGIN = 1.01  # On what a course needs, since a higher limit may widen its weave and so move its aim.
 _OVER = 1 + 1e-6  # Of the limit. A need that is less is only rounding.
 
 
@@ -26,6 +27,18 @@ class Review:
         self._recorder, self._view = recorder, view
         self._limited: dict[Actor[Missile], Cause] = {}
 
+    def too_sharp(self, legs: Legs[Missile]) -> Array:
+        """The rows of those whose courses need more than their limits."""
+        rows = np.flatnonzero(legs.each(lambda leg: leg.course is not None))
+        some = legs.take(rows)
+        needs, marks = courses.needs(some)
+        sharp = np.flatnonzero(needs > some.setting(lambda missile: missile.max_acceleration) * _OVER)
+        for row in sharp.tolist():
+            leg, need = some[row], self._view.clock.enough(needs[row] * _MARGIN)
+            self._limited[leg.actor] = cause = causes.TurnTooSharp(need, marks[row])
+            self._recorder.outcome(leg).warn(cause)
+        return rows[sharp]
+
     def check_schedule(self, flights: Flights[Missile]) -> Work[None]:
         for leg in flights.legs:
             if not leg.target:
@@ -35,15 +48,23 @@ class Review:
         if len(rows := np.flatnonzero(np.isfinite(arrival) & ~punctual)):
             legs, hits = flights.legs.take(rows), np.where(flights.on_target, time, np.inf)[rows]
             for leg, hit, need in zip(legs, hits, (yield from _demands(legs)), strict=True):
-                if leg.actor.settings.foresight:
+                if leg.course:
+                    self._off_course(leg, hit)
+                elif leg.actor.settings.foresight:
                     self._off_schedule(leg, hit, need)
         for leg in flights.legs:
             if leg.sway_needs and leg.actor not in self._limited:
-                self._warn(leg, causes.WeaveCut(self._view.clock.enough(leg.sway_needs)))
+                self._recorder.outcome(leg).warn(causes.WeaveCut(self._view.clock.enough(leg.sway_needs)))
 
     def _warn(self, leg: Leg[Missile], cause: Cause) -> None:
-        if not leg.actor.spawn:  # A turret sums up its shots.
+        if not leg.actor.is_fired:  # A turret sums up the misses of its shots.
             self._recorder.outcome(leg).warn(cause)
+
+    def _off_course(self, leg: Leg[Missile], hit: float) -> None:
+        assert leg.course
+        if leg.is_early(hit, self._view.clock) and not leg.is_strained:
+            mark = leg.course.names[leg.course.times.searchsorted(hit)]
+            self._warn(leg, causes.RouteIntoTarget(round(self._view.clock.frame(hit), 1), mark))
 
     def _off_schedule(self, leg: Leg[Missile], hit: float, need: float) -> None:
         clock = self._view.clock
@@ -57,8 +78,12 @@ class Review:
         missile = leg.actor.settings
         if leg.actor in self._limited:
             return self._limited[leg.actor]
-        if obstacle in self._view.hierarchy.lineage(leg.actor.name):
+        if obstacle and self._recorder.outcome(leg).ends < leg.time + missile.ignition:
+            return causes.DropsOnto(obstacle)
+        if obstacle in self._view.hierarchy.lineage(leg.actor.launcher or leg.actor.name):
             return causes.IntoLauncher(obstacle)
+        if leg.actor.is_scattered:
+            return causes.Scattered()
         if missile.aim_offset.any():
             return causes.AimedAside(obstacle)
         if obstacle and not missile.timed:

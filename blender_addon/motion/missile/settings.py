@@ -1,9 +1,11 @@
 """A missile's settings. The values of the choices are what files store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
+from typing import Self
 
-from ..flight.settings import FlightSettings
+from ..flight.course import Mark
+from ..flight.settings import FlightSettings, Variant
 from ..numeric.vectors import Array
 
 
@@ -15,6 +17,11 @@ class Guidance(Enum):
 class Facing(Enum):
     VELOCITY = 0
     TARGET = 1
+
+
+class WeaveShape(Enum):
+    SWAY = 0
+    SPIRAL = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +37,46 @@ class Missile(FlightSettings):
     spring: float
     spring_damping: float
     weave: float
-    aim_offset: Array
+    weave_shape: WeaveShape
+    weave_frequency: float
+    roll_rate: float
+    route: tuple[Mark, ...]
+    route_radius: float
+    ignition: float
+    eject_velocity: Array
 
     @property
     def timed(self) -> bool:
         return self.guidance is Guidance.TIMED
 
+    def goals(self) -> tuple[str, ...]:
+        return tuple(mark.name for mark in self.route)
+
+    def curves(self) -> tuple[str, ...]:
+        return tuple(mark.name for mark in self.route if mark.is_curve)
+
     def margin(self) -> float:
         return self.clearance
+
+    def drop_time(self) -> float:
+        return self.ignition
+
+    def least_time(self) -> float:
+        return self.ignition / min((mark.fraction for mark in self.route if mark.fraction), default=1)
+
+    def varied(self, variant: Variant) -> Self:
+        return replace(
+            self,
+            hit_time=variant.hit_time,
+            aim_offset=variant.aim_offset,
+            launch_speed=self.launch_speed * variant.speed,
+            speed=self.speed * variant.speed,
+            weave=self.weave * variant.weave,
+            roll_rate=self.roll_rate * variant.spin,
+        )
 
     @property
     def plain(self) -> bool:
         """Whether its acceleration is all there is to its flight."""
-        styled = self.weave or self.spring or self.facing is Facing.TARGET
+        styled = self.weave or self.spring or self.ignition or self.facing is Facing.TARGET
         return not (styled or (self.timed and self.clearance))

@@ -1,79 +1,26 @@
-"""What makes a missile look alive: its weave, and where its nose points."""
+"""Where a missile's nose points, and how it rolls about that."""
 
 import math
-from random import Random
 
 import numpy as np
 
 from ..flight.leg import Legs
-from ..numeric.quaternions import from_rotation_vector, rotate
-from ..numeric.vectors import Array, angle, cross, dot, length, normalize, perpendicular, smoothstep
-from ..tolerances import BLINK, TINY
+from ..numeric.quaternions import REVERSE, from_rotation_vector, rotate
+from ..numeric.vectors import Array, angle, cross, length, normalize, perpendicular, smoothstep
+from ..tolerances import TINY
 from .guidance import Knots
 from .settings import Facing, Missile
 
-_SWAYS = 0.4, 0.75  # The range of a weave's frequencies, in Hz.
-_SHOWS = 0.9  # A weave that is cut to less than this fraction is worth a warning.
+_COMING_ROUND = 0.3, 0.25  # Seconds that a nose takes after ignition: for any turn, and more for each radian.
 _RECOVERY = 0.3  # Seconds in which a nose that has passed its target comes back to the velocity.
 _NOT_CRITICAL = 1e-9  # Keeps a spring off critical damping, where its two roots are one.
 
 
-def _clock(knots: Knots) -> Array:
-    return knots.step[:, None] * np.arange(knots.positions.shape[1])
-
-
-def _gaps(legs: Legs[Missile], knots: Knots) -> Array:
+def gaps(legs: Legs[Missile], knots: Knots) -> Array:
     """From each knot to the target."""
-    times = legs.time[:, None] + _clock(knots)
+    times = legs.time[:, None] + knots.seconds
     rows = np.arange(len(legs)).repeat(times.shape[1])
     return legs.goals().at(rows, times.ravel()).reshape(knots.positions.shape) - knots.positions
-
-
-def weave(legs: Legs[Missile], knots: Knots, limits: Array) -> tuple[Knots, Array, Array]:
-    """Adds a sway that is zero at launch and arrival, cut down to what keeps each within its limit.
-
-    Where that shows, it also gives the greatest acceleration with the whole sway, and that of the sway alone.
-    """
-    sizes, seconds = legs.setting(lambda missile: missile.weave), _clock(knots)
-    if not sizes.any():
-        return knots, np.zeros(len(legs)), np.zeros(len(legs))
-    each, aimed = np.arange(len(legs)), legs.has_target
-    lifetime = legs.until - legs.time
-    distances = np.where(seconds <= lifetime[:, None], length(_gaps(legs, knots)), np.inf)
-    nearest = np.where(aimed, seconds[each, distances.argmin(axis=1)], lifetime)
-    duration = np.where(np.isnan(arrival := legs.arrival), nearest, arrival - legs.time)
-    duration = np.maximum(duration, knots.step)[:, None]
-    last = np.minimum(np.rint(duration[:, 0] / knots.step).astype(int), seconds.shape[1] - 1)
-    ahead = normalize(knots.positions[each, last] - knots.positions[:, 0], legs.nose)
-    sides = np.stack([perpendicular(ahead), cross(ahead, perpendicular(ahead))], axis=1)
-    randoms = [Random(leg.actor.seed) for leg in legs]
-    waves = np.array(
-        [[(r.uniform(*_SWAYS) * math.tau, r.uniform(0, math.tau)) for _ in "xy"] for r in randoms]
-    )
-
-    def sway(at: Array) -> Array:
-        fade = np.sin(np.pi * np.clip(at / duration, 0, 1)) ** 2
-        return (np.sin(at[..., None] * waves[:, None, :, 0] + waves[:, None, :, 1]) * fade[..., None]) @ sides
-
-    offset = sway(seconds)
-    rate = (sway(seconds + BLINK) - sway(seconds - BLINK)) / (2 * BLINK)
-    rate[:, 0] = 0
-    whole = (sizes / np.maximum(length(offset).max(axis=1), TINY))[:, None, None]
-    base, extra = np.diff(knots.velocities, axis=1), np.diff(rate, axis=1) * whole
-    fraction = np.minimum(_headroom(base, extra, limits * knots.step), 1)
-    both, alone = (
-        length(each).max(axis=1) / knots.step * (fraction < _SHOWS) for each in (base + extra, extra)
-    )
-    scale = whole * fraction[:, None, None]
-    return Knots(knots.step, knots.positions + offset * scale, knots.velocities + rate * scale), both, alone
-
-
-def _headroom(base: Array, extra: Array, most: Array) -> Array:
-    """The largest `s` for each flight with `|base + s * extra| <= most` all along."""
-    size, along = dot(extra, extra), dot(base, extra)
-    spare = np.maximum(most[:, None] ** 2 - dot(base, base), 0)
-    scale = (np.sqrt(along**2 + size * spare) - along) / np.maximum(size, TINY**2)
-    return np.where(size > TINY, scale, np.inf).min(axis=1)
 
 
 def noses(legs: Legs[Missile], knots: Knots) -> Array:
@@ -82,22 +29,42 @@ def noses(legs: Legs[Missile], knots: Knots) -> Array:
     watching = legs.setting(lambda missile: missile.facing is Facing.TARGET) & legs.has_target
     if watching.any():
         wanted = np.where(watching[:, None, None], _watching(legs, knots), wanted)
+    if len(rows := np.flatnonzero(legs.setting(lambda missile: missile.ignition))):
+        wanted = wanted.copy()
+        wanted[rows] = _coming_round(legs.nose[rows], wanted[rows], knots.seconds[rows])
     sprung = legs.setting(lambda missile: missile.spring) > 0
     return (
         np.where(sprung[:, None, None], _sprung(legs, wanted, knots.step), wanted) if sprung.any() else wanted
     )
 
 
+def rolls(legs: Legs[Missile]) -> Array:
+    """Each one's turn in a second, as a rotation vector in its own axes."""
+    rates = legs.setting(lambda missile: missile.roll_rate)[:, None]
+    return rotate(legs.rotation * REVERSE, legs.nose) * rates if rates.any() else np.zeros((len(legs), 3))
+
+
+def _lag(nose: Array, wanted: Array) -> Array:
+    """The rotation vector from where a nose should point to where it does."""
+    return normalize(cross(wanted, nose), perpendicular(nose)) * angle(wanted, nose)[:, None]
+
+
+def _coming_round(nose: Array, wanted: Array, seconds: Array) -> Array:
+    lag = _lag(nose, wanted[:, 0])
+    left = 1 - smoothstep(seconds / (_COMING_ROUND[0] + _COMING_ROUND[1] * length(lag))[:, None])
+    return rotate(from_rotation_vector(lag[:, None] * left[..., None]), wanted)
+
+
 def _watching(legs: Legs[Missile], knots: Knots) -> Array:
-    gaps, seconds = _gaps(legs, knots), _clock(knots)
-    nearing = np.diff(length(gaps), axis=1, append=np.inf) < -TINY
+    toward, seconds = gaps(legs, knots), knots.seconds
+    nearing = np.diff(length(toward), axis=1, append=np.inf) < -TINY
     turning = np.logical_or.accumulate(nearing, axis=1) & ~nearing
     turning[:, -1] = False
     passed = np.where(turning.any(axis=1), np.maximum(turning.argmax(axis=1) - 1, 0), seconds.shape[1] - 1)
     each = np.arange(len(legs))
     since = (seconds - seconds[each, passed][:, None])[..., None]
-    held, heading = normalize(gaps[each, passed])[:, None], normalize(knots.velocities)
-    return np.where(since <= 0, normalize(gaps), held + (heading - held) * smoothstep(since / _RECOVERY))
+    held, heading = normalize(toward[each, passed])[:, None], normalize(knots.velocities)
+    return np.where(since <= 0, normalize(toward), held + (heading - held) * smoothstep(since / _RECOVERY))
 
 
 def _sprung(legs: Legs[Missile], wanted: Array, step: Array) -> Array:
@@ -112,7 +79,7 @@ def _sprung(legs: Legs[Missile], wanted: Array, step: Array) -> Array:
     nose, spin = legs.nose, np.zeros((len(legs), 3))
     followed = [nose]
     for goal in (normalize(wanted[:, 1:]) + normalize(wanted[:, :-1])).swapaxes(0, 1):
-        lag = normalize(cross(goal, nose), perpendicular(nose)) * angle(goal, nose)[:, None]
+        lag = _lag(nose, goal)
         after = lag * even + (spin + lag * drag) * odd
         spin = spin * even - (spin * drag + lag * stiffness) * odd
         followed.append(nose := rotate(from_rotation_vector(after - lag), nose))

@@ -120,6 +120,11 @@ def basis(nose: Array, top: Array) -> Array:
     return np.stack([right, ahead, cross(right, ahead)], axis=-1)
 
 
+def upright(matrix: Array, nose: Array, top: Array) -> Array:
+    """What is left (3, 3) of a model's matrix once it is turned to face +Y, with its top to +Z."""
+    return basis(matrix[:, :3] @ nose, matrix[:, :3] @ top).T @ matrix[:, :3]
+
+
 def yaw_matrices(yaw: Array) -> Array:
     """Turns about z."""
     matrices = np.zeros((len(yaw), 3, 3))

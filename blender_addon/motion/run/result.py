@@ -1,18 +1,20 @@
 """The finished account of a simulation, which the bake, the preview and scripts all start from."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
-from ..causes import AllShotsMiss, Cause, Notice, commonest
+from ..causes import AllShotsMiss, Cause, Notice, commonest, severest
 from ..core.actor import Outcome
 from ..core.events import EventKind, SimEvent
 from ..core.output import LOCATION, ROTATION, Output
 from ..core.state import SimState
 from ..core.track import Track
 from ..tolerances import INSTANT
+from ..work import Work, paced
 from .runner import Runner
 from .schedule import movers
 
@@ -37,17 +39,36 @@ class SimResult:
     """The frames on which objects appear and vanish, for those that do either."""
 
     def owner(self, name: str) -> str:
-        """The turret that fired a shot, and for anything else itself."""
+        """The turret or the salvo that a shot is of, and for anything else itself."""
         return self.outcomes[name].actor.owner if name in self.outcomes else name
+
+    def model(self, name: str) -> str:
+        """Whose settings an actor or a shot has."""
+        return self.outcomes[name].actor.model
+
+    def is_model(self, name: str) -> bool:
+        """Whether an actor only stands for the shots of its salvo."""
+        return not self.outcomes[name].outputs
+
+    def some(self, most: int, owners: Iterable[str]) -> Iterator[Outcome]:
+        """The outcomes, but of the shots of each of some `owners` at most so many, evenly picked."""
+        left_out: set[str] = set()
+        for shots in (self.outcomes[name].shots for name in owners if len(self.outcomes[name].shots) > most):
+            left_out.update(shot.name for shot in shots)
+            left_out -= {shots[row].name for row in np.linspace(0, len(shots) - 1, most, dtype=int)}
+        return (outcome for name, outcome in self.outcomes.items() if name not in left_out)
 
     def warn(self, *notices: Notice) -> None:
         self.warnings[:] = dict.fromkeys([*self.warnings, *notices])
 
 
-def conclude(state: SimState, runner: Runner, chosen: Collection[str]) -> SimResult:
+def conclude(state: SimState, runner: Runner, chosen: Collection[str]) -> Work[SimResult]:
     """The result for some actors, and for all that they depend on or damage."""
     outcomes = state.outcomes | dict(sorted(runner.shots.items()))
+    for name in state.fates.unlaunched:
+        del outcomes[name]
     partners, names, queue = _partners(state, runner, outcomes), set(chosen), list(chosen)
+    yield None
     while queue:
         queue += (more := partners[queue.pop()] - names)
         names |= more
@@ -56,29 +77,39 @@ def conclude(state: SimState, runner: Runner, chosen: Collection[str]) -> SimRes
         {name: partners[name] - {name} for name in sorted(names)},
         {name: outcome for name, outcome in outcomes.items() if outcome.actor.owner in names},
     )
-    for outcome in result.outcomes.values():
-        _add_outcome(result, outcome)
-    for name in sorted(names & state.fates.deaths.keys()):
+    yield from paced(partial(_add_outcome, result), result.outcomes.values())
+    for name in sorted(name for name in state.fates.deaths if result.owner(name) in names):
         _add_death(result, name)
     result.events.sort(key=lambda e: (round(e.frame, _FRAME_DIGITS), _RANK.get(e.kind, 0), e.object))
-    result.warn(*(notice for outcome in result.outcomes.values() for notice in outcome.warnings))
-    result.warn(*_futile(result))
+    yield None
+    result.warn(*_warnings(result), *_futile(result))
     return result
 
 
 def _partners(state: SimState, runner: Runner, outcomes: dict[str, Outcome]) -> dict[str, set[str]]:
     partners: dict[str, set[str]] = defaultdict(set)
+    touched: dict[str, set[str | None]] = defaultdict(set)
     for outcome in outcomes.values():
-        actor = outcome.actor
-        touched = [event.other for event in outcome.events if event.other]
-        nodes = filter(None, (actor.owner, *actor.goals(), actor.planet, *touched))
-        partners[actor.owner] |= movers(actor, state.hierarchy, nodes) & state.actors.keys()
-        partners[actor.owner] |= set(touched) & state.fates.deaths.keys()
+        touched[outcome.actor.owner].update([event.other for event in outcome.events])
+
+    def owner(name: str) -> str:
+        return state.actors[name].owner if name in state.actors else name
+
+    for name, others in touched.items():
+        actor = state.actors[name]
+        goals = (
+            goal for each in (actor, *actor.settings.projectiles()) for goal in (*each.goals(), each.planet)
+        )
+        nodes = filter(None, (*actor.carriers(), *goals, *others))
+        found = (movers(actor, state.hierarchy, nodes) & state.actors.keys()) | (
+            state.fates.deaths.keys() & others
+        )
+        partners[name].update(map(owner, found))
     for damage in runner.damage():
         if damage.victim in state.fates.deaths:
-            dealer = outcomes[damage.dealer].actor.owner
-            partners[dealer].add(damage.victim)
-            partners[damage.victim].add(dealer)
+            dealer, victim = outcomes[damage.dealer].actor.owner, owner(damage.victim)
+            partners[dealer].add(victim)
+            partners[victim].add(dealer)
     return partners
 
 
@@ -112,6 +143,18 @@ def _add_death(result: SimResult, name: str) -> None:
     result.lifespans.setdefault(name, (-np.inf, frame))
 
 
+def _warnings(result: SimResult) -> Iterator[Notice]:
+    """Those of shots are said once for all that have one model."""
+    alike: dict[tuple[str, type], list[Cause]] = defaultdict(list)
+    for outcome in result.outcomes.values():
+        for notice in outcome.warnings:
+            if outcome.actor.spawn:
+                alike[notice.subject, type(notice.cause)].append(notice.cause)
+            else:
+                yield notice
+    yield from (Notice(model, severest(causes)) for (model, _), causes in alike.items())
+
+
 def _futile(result: SimResult) -> Iterator[Notice]:
     """Warnings for turrets whose shots all miss, with the commonest cause."""
     misses: dict[str, list[Cause]] = defaultdict(list)
@@ -119,5 +162,5 @@ def _futile(result: SimResult) -> Iterator[Notice]:
         if event.kind is EventKind.MISS and event.cause:
             misses[result.owner(event.object)].append(event.cause)
     for name, causes in misses.items():
-        if len(causes) == len(shots := result.outcomes[name].shots) > 1:
+        if len(causes) == len(shots := result.outcomes[name].shots) > 1 and shots[0].is_fired:
             yield Notice(name, AllShotsMiss(shots[0].model, commonest(causes)))

@@ -62,7 +62,8 @@ class Runner:
             (max(time, clock.begin) - clock.begin) / span for time in (self._settled, self._horizon)
         )
         marks = np.linspace(since, until, parts + 1).tolist()
-        for wave, start, end in zip(self._waves, marks, marks[1:], strict=False):
+        for listed, start, end in zip(self._waves, marks, marks[1:], strict=False):
+            wave = [self._state.actors[actor.name] for actor in listed]  # A salvo has recast its shots.
             work = self._first(wave) if first else self._play(self._due(wave))
             outcomes = yield from portion(work, start, end)
             yield from portion(self._accept(outcomes, wave[0].law.traits), end, end)
@@ -86,7 +87,13 @@ class Runner:
         return wave if traits.resumes or self._matters(wave) else []
 
     def _fly_shots(self) -> Work[None]:
-        fired = [shot for name in sorted(self._shooters) for shot in self._state.outcomes[name].shots]
+        outcomes, actors = self._state.outcomes, self._state.actors
+        fired = [
+            shot
+            for name in sorted(self._shooters)
+            for shot in outcomes[name].shots
+            if shot.name not in actors
+        ]
         self.shots = {
             shot.name: old
             for shot in fired
@@ -95,8 +102,8 @@ class Runner:
         fresh = [shot for shot in fired if shot.name not in self.shots]
         fresh.sort(key=lambda shot: type(shot.settings).__name__)
         for _, alike in groupby(fresh, lambda shot: shot.law):
-            outcomes = yield from self._play(list(alike))
-            self.shots.update((outcome.actor.name, outcome) for outcome in outcomes)
+            flown = yield from self._play(list(alike))
+            self.shots.update((outcome.actor.name, outcome) for outcome in flown)
 
     def _play(self, actors: Sequence[AnyActor]) -> Work[list[Outcome]]:
         """Runs some actors of one law. Those that are no obstacle to each other can be taken in batches."""
@@ -108,6 +115,7 @@ class Runner:
         for first in range(0, len(actors), size):
             batch = actors[first : first + size]
             outcomes += yield from law.run(batch, state.view, Round(self._settled, self._horizon, memories))
+            yield len(outcomes) / len(actors) if len(actors) > size else None
         return outcomes
 
     def _accept(self, outcomes: Iterable[Outcome], traits: Traits) -> Work[None]:
@@ -117,7 +125,7 @@ class Runner:
             if old and traits.travels and state.fates.death(name) < np.inf:
                 continue  # What is in flight toward it still aims at where it would have gone.
             news.append(outcome)
-            if old and not outcome.outputs[name].same_as(old.outputs[name]):
+            if old and outcome.outputs and not outcome.outputs[name].same_as(old.outputs[name]):
                 if traits.is_obstacle:
                     self._dirty_boxes += self._box(old), self._box(outcome)
                 if traits.travels:
@@ -140,11 +148,13 @@ class Runner:
     def _stale(self, flight: Outcome) -> bool:
         """Whether a flight that is not over yet may turn out otherwise now."""
         state, actor = self._state, flight.actor
-        destroyed = not actor.spawn and state.fates.death(actor.name) < np.inf
+        destroyed = actor.law.traits.travels and state.fates.death(actor.name) < np.inf
         if destroyed or flight.ends <= self._settled + INSTANT:
             return False
-        involved = {event.other for event in flight.events} | set(state.hierarchy.lineage(actor.name))
-        if not involved.isdisjoint(self._changed):
+        involved = {event.other for event in flight.events} | set(actor.settings.goals())
+        if not actor.spawn:
+            involved.update(*map(state.hierarchy.lineage, actor.carriers()))
+        if not (involved.isdisjoint(self._changed) and _same(actor, state.actors.get(actor.name, actor))):
             return True
         if not self._dirty_boxes or actor.start > self._horizon:
             return False
@@ -153,7 +163,8 @@ class Runner:
     def _box(self, outcome: Outcome) -> Array:
         """The low and high corner of a box that an actor stays well inside from now on."""
         view, actor = self._state.view, outcome.actor
-        output = outcome.outputs[actor.name]
+        if not (output := outcome.outputs.get(actor.name)):  # A salvo's model is nowhere.
+            return np.repeat([[np.inf], [-np.inf]], 3, axis=1)
         settled = output.frames.searchsorted(self._settled * view.clock.fps)
         points = view.poses.locations(actor.name, output)[max(settled - 1, 0) :]
         if actor not in self._reaches:
@@ -191,5 +202,5 @@ def _same(old: AnyActor, new: AnyActor) -> bool:
         old.spawn
         and new.spawn
         and (old.start, old.target) == (new.start, new.target)
-        and np.allclose(old.spawn.matrix, new.spawn.matrix, 0, _SAME_POSE)
+        and np.abs(old.spawn.matrix - new.spawn.matrix).max() <= _SAME_POSE
     )

@@ -20,7 +20,7 @@ def movers(actor: AnyActor, hierarchy: Hierarchy, nodes: Iterable[str]) -> set[s
 
 def leaders(actor: AnyActor, hierarchy: Hierarchy) -> set[str]:
     """The objects with a behavior that move an actor, its goals or its planet."""
-    return movers(actor, hierarchy, filter(None, (actor.name, *actor.goals(), actor.planet)))
+    return movers(actor, hierarchy, filter(None, (*actor.carriers(), *actor.goals(), actor.planet)))
 
 
 def needs(actor: AnyActor, actors: Actors, hierarchy: Hierarchy) -> set[str]:
@@ -28,7 +28,7 @@ def needs(actor: AnyActor, actors: Actors, hierarchy: Hierarchy) -> set[str]:
     aimed = movers(actor, hierarchy, filter(None, (*actor.goals(), actor.planet))) & actors.keys()
     peers = actor.law if actor.law.traits.waits_for is Wait.PEERS else None
     ahead = {name for name in aimed if actors[name].law.traits.travels and actors[name].law is not peers}
-    return ahead | (movers(actor, hierarchy, [actor.name]) & actors.keys())
+    return ahead | (movers(actor, hierarchy, actor.carriers()) & actors.keys())
 
 
 def waves(actors: Actors, hierarchy: Hierarchy) -> list[list[AnyActor]]:

@@ -12,6 +12,7 @@ from .result import SimResult
 
 _LENGTHS_KEPT = 256  # About as many as the tracks of a ten-second shot have.
 _IN_TRACK = {LOCATION, ROTATION, DISTANCE}
+_SAMPLED = 200  # Of a salvo of instances. Only the events of the others count.
 _DIGITS = 4  # Of what a ledger stores.
 _RELATIVE, _ABSOLUTE = 1e-6, 2e-3  # The rounding that differs between machines and versions of Blender.
 
@@ -19,7 +20,11 @@ _RELATIVE, _ABSOLUTE = 1e-6, 2e-3  # The rounding that differs between machines 
 def signatures(result: SimResult) -> dict[str, list[float]]:
     """For each actor, covering its own track and those of its barrel and shots."""
     rows: dict[str, list[list[float]]] = defaultdict(list)
-    for name, outcome in result.outcomes.items():
+    counts = {
+        n: len(each.shots) for n, each in result.outcomes.items() if each.shots and each.shots[0].is_instance
+    }
+    for outcome in result.some(_SAMPLED, counts):
+        name = outcome.actor.name
         lifespan = [frame if math.isfinite(frame) else 0 for frame in result.lifespans.get(name, (0, 0))]
         happenings = sum(event.frame for event in outcome.events) + sum(
             float(values.mean())
@@ -33,7 +38,11 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
             rows[result.owner(name)].append(
                 [frames[0], frames[-1], *lifespan, happenings, *places.ravel().tolist(), *turns.tolist()]
             )
-    return {name: np.add.reduce(each).round(_DIGITS).tolist() for name, each in rows.items()}
+    signed = {name: np.add.reduce(each).round(_DIGITS).tolist() for name, each in rows.items()}
+    for name, count in counts.items():
+        flown = (result.outcomes[shot.name] for shot in result.outcomes[name].shots)
+        signed[name] += count, round(sum(event.frame for each in flown for event in each.events), _DIGITS)
+    return defaultdict(list, signed)
 
 
 @lru_cache(_LENGTHS_KEPT)

@@ -58,7 +58,7 @@ def _set_off(leg: Leg[Throw], view: View, outcome: Outcome) -> None:
     leg.spin = throw.spin
     if throw.laps and actor.planet and np.isfinite(leg.arrival):  # It starts beside its target.
         leg.armed = leg.arrival - (leg.arrival - leg.time) / (throw.laps + 2)
-    if actor.spawn:
+    if actor.spawn and actor.spawn.velocity is not None:
         leg.velocity = actor.spawn.velocity
     elif throw.launch is Launch.VELOCITY:
         leg.velocity = leg.velocity + throw.velocity
@@ -75,7 +75,8 @@ def _set_off(leg: Leg[Throw], view: View, outcome: Outcome) -> None:
 
 
 def _is_aimed_by_speed(leg: Leg[Throw]) -> bool:
-    return leg.actor.settings.launch is Launch.SPEED and leg.target is not None and not leg.actor.spawn
+    is_sent = leg.actor.spawn and leg.actor.spawn.velocity is not None
+    return leg.actor.settings.launch is Launch.SPEED and leg.target is not None and not is_sent
 
 
 def _aim_by_speed(legs: Legs[Throw], view: View, review: Review) -> None:

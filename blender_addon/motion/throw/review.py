@@ -1,7 +1,5 @@
 """Why a throw is off schedule, or misses."""
 
-import numpy as np
-
 from .. import causes
 from ..causes import Cause
 from ..core.actor import Actor
@@ -30,21 +28,33 @@ class Review:
 
     def check_schedule(self, flights: Flights[Throw]) -> Work[None]:
         """Looks at timed throws that are early, or fail to get round their planet."""
+        lapless: dict[str, Cause] = {}
         for leg, hit, time in zip(flights.legs, flights.on_target, flights.contacts.time, strict=True):
             if hit and leg.is_early(time, self._clock):
                 by_frame, frame = leg.actor.settings.hit_time is not None, round(self._clock.frame(time), 1)
                 self._recorder.outcome(leg).warn(causes.TouchesEarly(by_frame, frame))
-            elif not hit and leg.actor.settings.laps and leg.actor.pull and np.isfinite(leg.arrival):
-                self._fails(leg, (yield from why_no_lap(leg, self._solver)))
+            elif (
+                not (hit or leg.actor.is_scattered)
+                and leg.actor.settings.laps
+                and leg.actor.pull
+                and leg.is_timed
+            ):
+                if leg.actor.model not in lapless:  # The search is long, and one answer does for a salvo.
+                    lapless[leg.actor.model] = yield from why_no_lap(leg, self._solver)
+                self._fails(leg, lapless[leg.actor.model])
 
     def explain(self, leg: Leg[Throw], miss: Miss, obstacle: str) -> Cause:
         throw = leg.actor.settings
         if leg.actor in self._known:
             return self._known[leg.actor]
-        if leg.actor.spawn:
-            return causes.ShotAstray(obstacle)
         if not throw.launch.is_aimed:
             return causes.NotAimed()
+        if leg.actor.is_scattered:
+            return causes.Scattered()
+        if leg.actor.is_fired:
+            return causes.ShotAstray(obstacle)
+        if throw.aim_offset.any():
+            return causes.AimedAside(obstacle)
         by_frame, is_planet = throw.hit_time is not None, obstacle == leg.actor.planet
         if obstacle and throw.timed:
             return causes.TimedArcBlocked(by_frame, obstacle, is_planet)

@@ -1,9 +1,11 @@
 """A throw's settings. The values of the choices are what files store."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from enum import Enum
+from typing import Self
 
-from ..flight.settings import Arc, FlightSettings
+from ..flight.settings import Arc, FlightSettings, Variant
 from ..numeric.vectors import Array
 
 PHYSICS_STEP = 0.02
@@ -46,6 +48,22 @@ class Throw(FlightSettings):
     @property
     def timed(self) -> bool:
         return self.launch is Launch.TIME
+
+    def heading(self) -> Array | None:
+        return {Launch.VELOCITY: self.velocity, Launch.FORCE: self.force}.get(self.launch)
+
+    def varied(self, variant: Variant) -> Self:
+        sent = self.heading()
+        push = None if sent is None else variant.heading * (math.hypot(*sent) * variant.speed)
+        return replace(
+            self,
+            hit_time=variant.hit_time,
+            aim_offset=variant.aim_offset,
+            velocity=self.velocity if push is None or sent is not self.velocity else push,
+            force=self.force if push is None or sent is not self.force else push,
+            speed=self.speed * variant.speed,
+            spin=self.spin * variant.spin,
+        )
 
     def arc(self) -> Arc:
         return Arc(self.speed, self.drag, self.use_high_arc)

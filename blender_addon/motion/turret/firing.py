@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from ..causes import Cause
 from ..core.actor import Actor, AnyActor, Spawn
 from ..core.events import EventKind, SimEvent
 from ..core.view import Target, View
-from ..numeric.quaternions import basis, sample_cone
-from ..numeric.vectors import Array, affine, length, normalize
+from ..flight.salvo import Shot, release, shot_name
+from ..numeric.quaternions import sample_cone, upright
+from ..numeric.vectors import Array, affine, compose, inverse, length, normalize
 from ..tolerances import BLINK, INSTANT
 from ..work import Work
 from .lobbing import Lobber, redirected
@@ -34,11 +35,10 @@ class _Discharge(NamedTuple):
 
 class Firing:
     def __init__(self, actor: Actor[Turret], mount: Mount, lobber: Lobber | None, view: View) -> None:
-        self._actor, self._mount, self._lobber, self._clock = actor, mount, lobber, view.clock
+        self._actor, self._mount, self._lobber, self._view = actor, mount, lobber, view
         self.recall([], -np.inf)
         if ammo := actor.settings.ammo:
-            linear = view.poses.at(ammo.name, np.array([actor.start]))[0, :, :3]
-            self._model = basis(linear @ ammo.nose, linear @ ammo.top).T @ linear
+            self._model = upright(view.poses.at(ammo.name, np.array([actor.start]))[0], ammo.nose, ammo.top)
 
     def recall(self, stretches: Sequence[Stretch], settled: float) -> None:
         """What was fired before a time stays fired, whatever is known now of its target's end."""
@@ -82,13 +82,14 @@ class Firing:
             self._mount.muzzles(np.array([time]), frame[None], yaw, pitch)[0],
             pointing(frame, yaw, pitch)[0],
         )
-        if not (ammo := actor.settings.ammo):
+        if not (salvo := actor.settings.salvo):
             return _Discharge(time, muzzle, axes[:, 1], None)
+        ammo = salvo.shot
         number, drift = stretch.after.fired + 1, (frame - before)[:, 3] / BLINK
         velocity = axes[:, 1] * (self._lobber.arc.speed if self._lobber else 1)
         shot = replace(
             ammo,
-            name=f"{actor.settings.shot_name}{number:03}",
+            name=shot_name(salvo.stem, (number - 1) * salvo.count + 1),
             start=time,
             hides=True,
             target=target.node if target else "",
@@ -101,7 +102,7 @@ class Firing:
         time, muzzle, aim, shot = discharge
         if shot:
             stretch.shots.append(self._scattered(shot))
-        frame, other = self._clock.frame(time), shot.name if shot else None
+        frame, other = self._view.clock.frame(time), shot.name if shot else None
         stretch.events.append(
             SimEvent(EventKind.FIRE, frame, self._actor.name, other, muzzle, toward=muzzle + aim)
         )
@@ -109,8 +110,29 @@ class Firing:
         stretch.after = replace(stretch.after, loaded=loaded, fired=stretch.after.fired + 1)
 
     def _scattered(self, shot: AnyActor) -> AnyActor:
-        assert shot.spawn
+        assert shot.spawn and shot.spawn.velocity is not None
         if not (spread := self._actor.settings.spread):
             return shot
         direction = sample_cone(normalize(shot.spawn.velocity), spread, Random(shot.seed))
         return redirected(shot, direction * length(shot.spawn.velocity))
+
+    def released(
+        self, fired: list[AnyActor], ticks: Array, angles: Array, stops: float
+    ) -> Work[list[AnyActor]]:
+        """The whole salvo of each shot that was `fired`. The later ones leave as the gun points by then."""
+        if not (salvo := self._actor.settings.salvo) or salvo.count == 1:
+            return fired
+
+        def drift(times: Array, _points: Array) -> Array:
+            return (self._mount.frames(times) - self._mount.frames(times - BLINK))[..., 3] / BLINK
+
+        shots: list[AnyActor] = []
+        for number, lead in enumerate(fired):
+            frames = self._mount.frames(times := salvo.starts(lead.start))
+            yaw, pitch = (np.interp(times, ticks, each) for each in angles.T[:2])
+            guns = affine(pointing(frames, yaw, pitch), self._mount.muzzles(times, frames, yaw, pitch))
+            matrices = compose(guns, compose(inverse(guns[0]), lead.start_pose(self._view)[0]))
+            shots += yield from release(
+                salvo, cast(Shot, lead), matrices, drift, self._view, number * salvo.count
+            )
+        return [shot for shot in shots if shot.start <= stops]

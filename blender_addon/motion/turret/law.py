@@ -65,7 +65,7 @@ class _Gun:
         while not stretches or self._time(stretches[-1].after.tick) <= min(round_.horizon, self._stops):
             stretches.append((yield from self._advance(stretches[-1].after if stretches else State())))
             yield None
-        return self._outcome(stretches)
+        return (yield from self._outcome(stretches))
 
     def _advance(self, state: State) -> Work[Stretch]:
         """Turns, looks and fires, up to the first tick at which it finds or loses a target."""
@@ -106,17 +106,18 @@ class _Gun:
         )
         stretch.after = replace(stretch.after, target=-1 if lost else glimpse.target)
 
-    def _outcome(self, stretches: list[Stretch]) -> Outcome:
+    def _outcome(self, stretches: list[Stretch]) -> Work[Outcome]:
         clock = self._clock
         angles = np.concatenate([stretch.angles[:-1] for stretch in stretches] + [stretches[-1].angles[-1:]])
         ticks = self._actor.start + np.arange(len(angles)) * TICK
         frames = clock.whole_frames(self._actor.start, ticks[-1])
         gun, cone = np.split(np.array([np.interp(frames / clock.fps, ticks, each) for each in angles.T]), 2)
+        fired = [shot for stretch in stretches for shot in stretch.shots]
         outcome = Outcome(
             self._actor,
             self._mount.outputs(frames, *gun),
             events=[event for stretch in stretches for event in stretch.events if event.frame <= clock.last],
-            shots=[shot for stretch in stretches for shot in stretch.shots],
+            shots=(yield from self._firing.released(fired, ticks, angles, self._stops)),
             gaze=self._gaze(stretches, frames, gun, cone),
             memory=_Memory(stretches),
         )

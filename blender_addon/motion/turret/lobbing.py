@@ -74,7 +74,8 @@ class Lobber:
         exact = [
             redirected(shot, velocity)
             for shot, spawn, velocity in zip(shots, spawns, velocities, strict=True)
-            if angle(velocity, spawn.velocity) <= 2 * ON_AIM
+            if spawn.velocity is not None
+            and angle(velocity, spawn.velocity) <= 2 * ON_AIM
             and abs(length(velocity) / length(spawn.velocity) - 1) < _ON_SPEED
         ]
         why = None
@@ -88,7 +89,7 @@ class Lobber:
 
 def redirected(shot: AnyActor, velocity: Array) -> AnyActor:
     """The same shot, turned to leave at another velocity."""
-    assert shot.spawn
+    assert shot.spawn and shot.spawn.velocity is not None
     matrix = shot.spawn.matrix
     top = transform_vector(matrix, shot.top)
     linear = basis(velocity, top) @ basis(shot.spawn.velocity, top).T @ matrix[:, :3]

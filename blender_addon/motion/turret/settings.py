@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 
-from ..core.actor import Actor, AnyActor, Settings
-from ..flight.settings import FlightSettings
+from ..core.actor import AnyActor, Settings
+from ..flight.salvo import Salvo, Shot
 from ..numeric.spline import Spline
 
 _FULL_TURN = math.tau - 1e-5  # Limits of 180° either way fall a little short of a turn in 32 bits.
@@ -43,9 +43,12 @@ class Turret(Settings):
     fire_rate: float
     spread: float
     trigger: Spline
-    ammo: Actor[FlightSettings] | None
-    shot_name: str
-    """What its shots are called, before their number."""
+    salvo: Salvo | None
+    """What it releases each time that it fires, which is mostly one shot."""
+
+    @property
+    def ammo(self) -> Shot | None:
+        return self.salvo.shot if self.salvo else None
 
     def goals(self) -> tuple[str, ...]:
         return self.targets
@@ -60,7 +63,7 @@ class Turret(Settings):
         return (self.ammo,) if self.ammo else ()
 
     def most_shots(self, seconds: float) -> float:
-        return self.fire_rate * seconds
+        return self.fire_rate * seconds * (self.salvo.count if self.salvo else 1)
 
     @property
     def turns_freely(self) -> bool:

@@ -43,7 +43,8 @@ def hazards(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
         paths = ("location", "rotation_") if LOCATION in result.outputs[name].values else ("rotation_",)
         yield from (Notice(name, cause) for cause in _rivals(index, index.objects[name], paths))
     leader = cache(partial(_leader, index))
-    for actor in (outcome.actor for outcome in result.outcomes.values()):
+    alike = {(each.actor.model, each.actor.target): each.actor for each in result.outcomes.values()}
+    for actor in alike.values():
         yield from (Notice(actor.model, cause) for cause in _pitfalls(actor, index, result, leader))
     clip = clip_of(index.scene.animation_data)
     if clip and any(path == "gravity" for path, _ in clip.by_channel()):
@@ -60,7 +61,7 @@ def _pitfalls(
         if theirs < its:
             yield causes.VanishesWithParent(parent)
     for goal in (split_node(node)[0] for node in actor.goals()):
-        if leader(goal):
+        if goal in index.objects and leader(goal):
             yield causes.TargetSeenUnbaked(goal, leader(goal))
     if (settings := record(index.objects[actor.model])) and (sound := settings.sound):
         file = bpy.path.abspath(sound.filepath, library=sound.library)

@@ -60,7 +60,7 @@ def matrix(value: Any) -> Array:
     return np.array((value[0][:], value[1][:], value[2][:]))
 
 
-def _array(items: Any, name: str, kind: type, width: int) -> Array:
+def array_of(items: Any, name: str, kind: type, width: int) -> Array:
     values: Array = np.empty(len(items) * width, kind)
     items.foreach_get(name, values)
     return values.reshape(-1, width)
@@ -84,14 +84,14 @@ class MeshCache:
     def _piece(self, data: Any, again: bool) -> Piece | None:
         if not (data and data.polygons):
             return None
-        vertices = _array(data.attributes["position"].data, "vector", np.float32, 3)
+        vertices = array_of(data.attributes["position"].data, "vector", np.float32, 3)
         vertices[~np.isfinite(vertices)] = 0
-        corners = _array(data.attributes[".corner_vert"].data, "value", np.int32, 1)[:, 0]
+        corners = array_of(data.attributes[".corner_vert"].data, "value", np.int32, 1)[:, 0]
         faces = hash((corners.tobytes(), len(data.polygons), len(vertices)))
         if (key := (hash(vertices.tobytes()), faces)) not in self._pieces:
             # A deforming mesh keeps its first triangles, where Blender might turn a quad's diagonal.
             if not (again and faces in self._triangles):
-                self._triangles[faces] = corners[_array(data.loop_triangles, "loops", np.int32, 3)]
+                self._triangles[faces] = corners[array_of(data.loop_triangles, "loops", np.int32, 3)]
             self._pieces[key] = Piece(vertices, self._triangles[faces], faces)
         return self._pieces[key]
 

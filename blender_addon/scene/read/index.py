@@ -146,6 +146,17 @@ class SceneIndex:
         names = (obj.name_full for obj in collection.all_objects) if collection else ()
         return self.hierarchy.all_parts(names)
 
+    @cached_property
+    def routed(self) -> dict[str, list[str]]:
+        """Each mark, with the objects whose routes it is in, or whose ammo's."""
+        found: dict[str, list[str]] = {}
+        for name, users in {**{name: [name] for name in self.settings}, **self.ammo}.items():
+            settings = record(self.objects[name])
+            if settings and settings.kind != NO_KIND and (route := settings.marks()):
+                for obj in route.all_objects:
+                    found.setdefault(obj.name_full, []).extend(users)
+        return found
+
     def may_have_surface(self, name: str) -> bool:
         return may_have_surface(self.objects[name])
 

@@ -18,7 +18,7 @@ from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
 from ..animation.actions import clip_of
 from ..animation.original import stretch
-from . import placement
+from . import guides, placement
 from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
 from .index import SceneIndex
 from .sampling import Sampler
@@ -48,6 +48,8 @@ class Wanted:
     """By walker, those whose poses something can meet."""
     starts: dict[str, int]
     """The parts of those walkers, each with the frame on which it is measured before the cycle plays."""
+    curves: set[str]
+    """Those that routes follow."""
 
 
 def _gravity(scene: Any, frame: float) -> Array:
@@ -110,6 +112,7 @@ class Reader:
             hierarchy=index.hierarchy,
             rest=rest,
             colliders=colliders,
+            curves=(yield from guides.read(index, clock, wanted.curves)),
             blockers=wanted.blockers,
             rigs=frozenset(index.rigs & rest.keys()),
             health=index.health,

@@ -27,7 +27,7 @@ def mark(index: SceneIndex, result: SimResult, factory: ObjectFactory, splicer: 
         if event.kind not in {EventKind.HIT, EventKind.FIRE}:
             continue
         owner = index.objects[result.owner(event.object)]
-        settings = record(index.objects[result.outcomes[event.object].actor.model])
+        settings = record(index.objects[result.model(event.object)])
         assert settings
         counts[owner.name] += 1
         if settings.effect:

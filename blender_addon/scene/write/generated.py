@@ -1,4 +1,4 @@
-"""What a bake adds to a scene: shots, effects, speakers and markers."""
+"""What a bake adds to a scene: shots, salvos of instances, effects, speakers and markers."""
 
 from collections.abc import Collection, Sequence
 from functools import cache
@@ -66,8 +66,10 @@ def _remove_objects(objects: list[Any], transaction: Transaction) -> None:
         transaction.delete(obj)
         if followers := users[obj] - every:
             transaction.on_success(_hand_over, obj, followers, transaction)
-        if obj.type == "SPEAKER" and is_generated(obj.data):
-            transaction.release(obj.data)
+        if obj.type in {"SPEAKER", "CURVES"}:
+            groups = (each.node_group for each in obj.modifiers if each.type == "NODES")
+            for block in filter(is_generated, (obj.data, *groups)):
+                transaction.release(block)
         for player in obj.animation_data, *(strip for _, strip in strips(obj.animation_data)):
             if (clip := clip_of(player)) and ledger.text(clip.action):
                 transaction.release(clip.action)
@@ -114,26 +116,21 @@ class ObjectFactory:
             for obj in self._made:
                 obj.select_set(False, view_layer=view_layer)
 
-    def shot(self, name: str, turret: Any, parts: Sequence[Any], matrix: Array) -> list[Any]:
-        """Linked copies of some ammo and its children, which come after it in `parts`."""
+    def shot(self, name: str, owner: Any, parts: Sequence[Any], matrix: Array) -> list[Any]:
+        """Linked copies of a model and its children, which come after it in `parts`."""
         names = [name, *(f"{name} {part.name}" for part in parts[1:])]
         copies = {
-            part: self._add(self._transaction.copy(part), each, turret, "Shots")
+            part: self._add(self._transaction.copy(part), each, owner, "Shots")
             for part, each in zip(parts, names, strict=True)
         }
-        root = copies[parts[0]]
-        root.parent = None
-        root.constraints.clear()
-        root.animation_data_clear()
         for copy in copies.values():
             redirect(copy, copies)
-            # Ammo is often hidden, children and all.
-            copy.hide_viewport &= not parts[0].hide_viewport
-            copy.hide_render &= not parts[0].hide_render
-        for delta in "location", "rotation_euler", "rotation_quaternion", "scale":
-            root.property_unset(f"delta_{delta}")
-        _put(root, matrix)
-        return list(copies.values())
+        set_free(shot := list(copies.values()), matrix)
+        return shot
+
+    def salvo(self, name: str, owner: Any, curves: Any, group: Any) -> None:
+        obj = self._add(self._transaction.new(bpy.data.objects.new(name, curves)), name, owner, "Shots")
+        obj.modifiers.new("Playbake", "NODES").node_group = group
 
     def effect(self, name: str, owner: Any, collection: Any, matrix: Array) -> Any:
         obj = self._add(self._transaction.new(bpy.data.objects.new(name, None)), name, owner, "Effects")
@@ -178,6 +175,20 @@ class ObjectFactory:
         entry = entries.add()
         self._transaction.on_failure(entries.remove, len(entries) - 1)
         entry.name, entry.frame, entry.owner = marker.name, frame, owner
+
+
+def set_free(copies: Sequence[Any], matrix: Array) -> None:
+    """Makes a shot of copies of a model and its children. It stands at a matrix, and nothing moves it."""
+    root = copies[0]
+    root.parent = None
+    root.constraints.clear()
+    root.animation_data_clear()
+    for delta in "location", "rotation_euler", "rotation_quaternion", "scale":
+        root.property_unset(f"delta_{delta}")
+    _put(root, matrix)
+    for copy in reversed(copies):  # A model is often hidden, children and all.
+        copy.hide_viewport &= not root.hide_viewport
+        copy.hide_render &= not root.hide_render
 
 
 def _put(obj: Any, matrix: Array) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...motion.core.output import LOCATION, ROTATION, Output, last_shown
+from ...motion.core.output import LOCATION, ROTATION, THRUST, Output, last_shown
 from ...motion.numeric.quaternions import (
     REVERSE,
     from_matrix,
@@ -80,7 +80,14 @@ def properties(output: Output, bone: str | None = None) -> list[Overlay]:
     """The overlays for all of an output but its pose. Their values need no converting."""
     window = -np.inf, float(output.frames[0])
     return [
-        Overlay(bone_path(bone, path), output.frames, values, slice(0, 1), window, LINEAR)
+        Overlay(
+            bone_path(bone, path),
+            output.frames,
+            values,
+            slice(0, 1),
+            window,
+            CONSTANT if path == THRUST else LINEAR,
+        )
         for path, values in output.values.items()
         if path not in {LOCATION, ROTATION}
     ]
@@ -148,19 +155,28 @@ def _turns(output: Output, space: Space) -> Array:
     return turns
 
 
+def scaled_span(lifespan: Window) -> Window:
+    """The frames between which an object has its size.
+
+    It steps between frames, where no shutter is open, or motion blur would show it shrinking.
+    """
+    appears, vanishes = lifespan
+    since = min(appears, math.ceil(appears - KEY_GAP) - 0.5) if appears > -np.inf else appears
+    return since, last_shown(vanishes) if vanishes < np.inf else vanishes
+
+
 def presence(lifespan: Window, own: Own, scales: bool, has_rig: bool = False) -> list[Overlay]:
     """The overlays that hide an object outside its lifespan. Its parts follow its scale, and need none.
 
-    The scale steps between frames, where no shutter is open, or motion blur would show it shrinking.
     Exporters bind a skin before the first frame, so a rig waits as a speck, whose matrix can be inverted.
     """
     appears, vanishes = lifespan
     first = math.ceil(appears - KEY_GAP) if appears > -np.inf else appears
-    shown_until = last_shown(vanishes) if vanishes < np.inf else vanishes
+    shown_since, shown_until = scaled_span(lifespan)
     gone = math.ceil(shown_until) if vanishes < np.inf else vanishes
     steps = {"hide_render": (first, gone, 1.0, 1)}
     if scales:
-        steps["scale"] = min(appears, first - 0.5), shown_until, 0.0, 3
+        steps["scale"] = shown_since, shown_until, 0.0, 3
     overlays = []
     for path, (since, until, hidden, width) in steps.items():
         earlier = [first - 1 - (first - 1 > since - KEY_GAP)] if first > -np.inf else []

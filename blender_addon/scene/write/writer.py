@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from ...motion.core.actor import AnyActor
 from ...motion.core.hierarchy import space_node, split_node
 from ...motion.core.output import LOCATION, ROTATION, Output
 from ...motion.errors import PlaybakeError
@@ -15,9 +14,9 @@ from ...motion.numeric.rotation_modes import to_quaternions
 from ...motion.numeric.vectors import Array
 from ...motion.run.result import SimResult
 from ...motion.run.signature import signatures
-from ...motion.work import Work
+from ...motion.work import Work, portion
 from ..animation import channels, nla
-from ..animation.actions import Clip, clip_of, frame_range
+from ..animation.actions import Clip, frame_range
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..read.checks import check_editable
@@ -29,7 +28,10 @@ from . import keying
 from .effects import mark
 from .generated import ObjectFactory
 from .keying import Motion, Space, Window
+from .shots import ShotWriter
 from .splice import Overlay, Splicer
+
+_LONG_AGO = 2.75  # Frames before the start, and between two: the whole life in renders of a salvo's model.
 
 
 class Writer:
@@ -45,6 +47,9 @@ class Writer:
             name: (min(since, self._state.clock.last + 2), until)
             for name, (since, until) in result.lifespans.items()
         }
+        self._models = set(filter(result.is_model, result.partners.keys() & result.outcomes.keys()))
+        never = min(index.scene.frame_start, self._state.clock.first) - _LONG_AGO
+        self._lifespans |= dict.fromkeys(self._models, (never, never))
         self.overlays: dict[str, list[Overlay]] = {}
         """For each of the user's objects that gets keys. Shots are made as they are written."""
         self._add_outputs({n: o for n, o in result.outputs.items() if split_node(n)[0] in index.objects})
@@ -76,8 +81,9 @@ class Writer:
             has_rig = any(objects[name].type == "ARMATURE" for name in parts)
             for name in parts:
                 if name == whole or not (name in self._lifespans or objects[name].library):
+                    scales = name == whole and whole not in self._models
                     overlays = keying.presence(
-                        self._lifespan(name), partial(self._own, name), name == whole, has_rig
+                        self._lifespan(name), partial(self._own, name), scales, has_rig
                     )
                     self.overlays.setdefault(name, []).extend(overlays)
 
@@ -129,9 +135,11 @@ class Writer:
             actives[cycle.rig] = cycle.play(
                 result.outputs[name], index.objects[cycle.rig], actives[cycle.rig], transaction
             )
-        shots = [outcome.actor for outcome in result.outcomes.values() if outcome.actor.spawn]
-        total = len(self.overlays) + len(shots)
-        for done, (name, each) in enumerate(self.overlays.items()):
+        shots = sum(len(outcome.shots) for outcome in result.outcomes.values())
+        factory, total = ObjectFactory(index.scene, transaction), len(self.overlays) + shots
+        shot_writer = ShotWriter(index, result, self._lifespans, transaction)
+        yield from portion(shot_writer.write(factory, splicer), 0, shots / total)
+        for done, (name, each) in enumerate(self.overlays.items(), shots):
             ledger = Ledger(
                 name,
                 made_data=index.original(index.objects[name]).ledger.made_data,
@@ -140,11 +148,6 @@ class Writer:
                 signature=signed.get(name, []),
             )
             splicer.write(index.objects[name], self._unmasked(name, actives[name], transaction), each, ledger)
-            yield done / total
-
-        factory = ObjectFactory(index.scene, transaction)
-        for done, shot in enumerate(shots, len(self.overlays)):
-            self._write_shot(shot, factory, splicer)
             yield done / total
         mark(index, result, factory, splicer)
         factory.finish()
@@ -160,21 +163,3 @@ class Writer:
         first, last = (frame * self._stretch for frame in (scene.frame_start - 1, scene.frame_end + 1))
         nla.push_down(obj, active, (first, max(last, frame_range(active)[1])), transaction)
         return None
-
-    def _write_shot(self, shot: AnyActor, factory: ObjectFactory, splicer: Splicer) -> None:
-        assert shot.spawn
-        objects, lifespan = self._index.objects, self._lifespans[shot.name]
-        parts = [objects[name] for name in sorted(self._index.hierarchy.parts(shot.model) - {shot.model})]
-        root, *children = factory.shot(
-            shot.name, objects[shot.owner], [objects[shot.model], *parts], shot.spawn.matrix
-        )
-        own, output = (
-            keying.unanimated(root),
-            keying.keyable(self._result.outputs[shot.name], -math.inf, self._stretch),
-        )
-        (overlays,) = keying.motions([Motion(output, Space(), "QUATERNION", own)])
-        splicer.write(root, None, overlays + keying.presence(lifespan, own, True), Ledger(shot.name))
-        for child, part in zip(children, parts, strict=True):
-            overlays = keying.presence(lifespan, keying.unanimated(child), False)
-            ledger = Ledger(f"{shot.name} {part.name}", is_part=True)
-            splicer.write(child, clip_of(child.animation_data), overlays, ledger)

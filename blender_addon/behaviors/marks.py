@@ -1,0 +1,67 @@
+"""The settings of a route's marks, and how a route's collection becomes a missile's."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import bpy
+
+from ..motion.errors import PlaybakeError
+from ..motion.flight.course import Mark
+from ..motion.limits import check_limit
+from ..scene.records import record
+from . import props
+from .references import References
+from .shared import SharedSettings
+
+
+class MarkSettings(bpy.types.PropertyGroup):
+    frame: props.whole("Frame", "Frame on which the route gets here, or 0 for whenever is smoothest", 0)
+    use_facing: props.switch("Use Facing", "Pass along this object's Y axis")
+
+
+def rows(obj: bpy.types.Object) -> list[str]:
+    return ["mark.frame"] if obj.type == "CURVE" else ["mark.frame", "mark.use_facing"]
+
+
+class Span(NamedTuple):
+    """The frames of a flight that marks are measured against. It can steer from when it `lights`."""
+
+    starts: float
+    lights: float
+    hits: float
+
+
+def route(
+    collection: bpy.types.Collection | None, span: Span, shared: SharedSettings, references: References
+) -> tuple[Mark, ...]:
+    """The target may be kept in the collection, and is no mark."""
+    names = references.members(collection, "Route", shared, nested=True)
+    check_limit("marks", len(names), "", "choose a collection that holds only its marks as its Route")
+    marks, frames = [], {}
+    for name in names:
+        if (obj := references.index.objects[name]) == shared.target:
+            continue
+        settings: Any = record(obj)
+        frame, faces = (settings.mark.frame, settings.mark.use_facing) if settings else (0, False)
+        fraction, is_curve = (frame - span.starts) / (span.hits - span.starts), obj.type == "CURVE"
+        marks.append(Mark(name, fraction if frame else None, faces and not is_curve, is_curve))
+        if frame:
+            frames[name] = frame
+    _check_frames(frames, span)
+    return tuple(marks)
+
+
+def _check_frames(frames: dict[str, int], span: Span) -> None:
+    for (first, early), (second, late) in pairwise(frames.items()):
+        if late <= early:
+            raise PlaybakeError(
+                f"is to pass {first} on frame {early} and then {second} on frame {late}: "
+                "change a Frame, or rename them, since marks go in name order"
+            )
+    for name, frame in frames.items():
+        if not span.lights < frame < span.hits:
+            begins = "lights" if span.lights > span.starts else "starts"
+            raise PlaybakeError(
+                f"is to pass {name} on frame {frame}, but {begins} on frame {span.lights:g} and hits on "
+                f"frame {span.hits:g}: set the mark's Frame between those, or to 0"
+            )

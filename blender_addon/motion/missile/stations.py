@@ -1,0 +1,114 @@
+"""What some missiles have to pass, in turn: marks, curves, and the turn in toward a point on a far side."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..collision.world import CollisionFilter
+from ..core.view import View
+from ..flight.course import Mark
+from ..flight.leg import Legs
+from ..numeric.polyline import Polyline
+from ..numeric.spline import Spline, evaluate, interpolate
+from ..numeric.vectors import Array, inverse, length, normalize, transform_point
+from .settings import Missile
+
+_SPACING = 0.45  # Of a curve's points, in seconds at an acceleration of 1. A chord then sags 2.5 cm.
+_FEWEST, _MOST = 12, 1000  # Points on a curve.
+_DEGREE = 7  # Of the polynomial that speeds a missile up or slows it down along a curve.
+_JOINING = 0.05  # Seconds that it is given for each unit of velocity that it must change to join a curve.
+_NOSE_REACHES = 1.5  # It is left to its aim for so much of a curve before that enters its target.
+
+
+@dataclass(frozen=True, eq=False)
+class Station:
+    """For each missile a row of `places` among the vertices of a `shape`, which `motion` carries."""
+
+    mark: Mark
+    motion: Spline
+    shape: Spline
+    places: Array
+    offsets: Array
+    timing: Array = field(default_factory=lambda: np.ones((1, 1)))
+    """From the few times that are chosen to those of its places."""
+    is_gate: bool = True
+
+    def points(self, rows: Array, times: Array) -> Array:
+        """Where its places are for some missiles, at a time for each."""
+        places, flat = self.places[rows].ravel(), times.ravel()
+        if self.shape.moves:
+            (piece, fraction), before = self.shape.locate(flat), places.astype(int)
+            after = np.minimum(before + 1, self.shape.pieces.shape[2] - 1)
+            first, second = (evaluate(self.shape.pieces[piece, :, at], fraction) for at in (before, after))
+            local = first + (second - first) * (places - before)[:, None]
+        else:
+            local = interpolate(places, np.arange(self.shape.pieces.shape[2]), self.shape.pieces[0, 0])
+        return (
+            transform_point(self.motion.at(flat), local).reshape(*times.shape, 3) + self.offsets[rows, None]
+        )
+
+    @property
+    def moves(self) -> bool:
+        return self.motion.moves or self.shape.moves
+
+
+def at_mark(mark: Mark, offsets: Array, view: View) -> Station:
+    center = view.shapes.center(mark.name, False)
+    shape, places = Spline(center.times, center.pieces[:, :, None]), np.zeros((len(offsets), 1))
+    return Station(mark, view.poses.motion(mark.name), shape, places, offsets)
+
+
+def before_target(legs: Legs[Missile], points: Array, view: View) -> Station:
+    """Some points that go along with the legs' one target, given as they are on arrival."""
+    target = legs[0].target
+    assert target
+    motion, places = view.poses.motion(target.node), np.arange(len(legs), dtype=float)[:, None]
+    shape = Spline.still(transform_point(inverse(motion.at(legs.arrival)), points))
+    return Station(Mark(target.name), motion, shape, places, np.zeros_like(points), is_gate=False)
+
+
+def along_curve(mark: Mark, legs: Legs[Missile], offsets: Array, view: View) -> Station:
+    """A curve is often drawn from the missile into its target, so it is joined late and left early."""
+    motion, shape, route = view.poses.motion(mark.name), view.curves[mark.name], legs[0].actor.settings.route
+    when = np.array([legs[0].arrival if mark is route[-1] else legs[0].time])
+    line = Polyline(transform_point(motion.at(when), shape.at(when)[0]))
+    if len(line.vertices) < 2:
+        return Station(mark, motion, shape, np.zeros((len(legs), 1)), offsets)
+    count = int(np.clip(line.duration / _SPACING, _FEWEST, _MOST))
+    since, until, step = np.zeros(len(legs)), np.full(len(legs), line.length), line.length / count
+    if mark is route[-1]:
+        until = np.clip(_leaving(line, legs, offsets, view), line.length / _FEWEST, until)
+    if mark is route[0]:
+        first, second = (
+            transform_point(motion.at(legs.time), shape.at(legs.time[:1])[0, index]) for index in (0, 1)
+        )
+        speed = length(velocity := legs.velocity)
+        turning = _JOINING * length(velocity - normalize(second - first) * speed[:, None])
+        since = np.clip(step / 2 + speed * turning - length(first + offsets - legs.location), 0, until / 2)
+    fractions = np.linspace(0, 1, count)
+    timing = [
+        math.comb(_DEGREE, k) * fractions**k * fractions[::-1] ** (_DEGREE - k) for k in range(_DEGREE + 1)
+    ]
+    return Station(mark, motion, shape, line.places(since, until, count), offsets, np.array(timing))
+
+
+def _leaving(line: Polyline, legs: Legs[Missile], offsets: Array, view: View) -> Array:
+    """How far along a last curve each is about to touch its target. It aims where the curve enters that."""
+    arrival, each = legs.arrival, np.arange(len(legs))
+    goals = legs.goals().at(each, arrival)
+    corners = interpolate(np.linspace(0, line.length, 4 * _FEWEST), line.distances, line.vertices)
+    ways = np.concatenate([corners + offsets[:, None], (goals + legs.aim)[:, None]], axis=1)
+    sizes = length(np.diff(ways, axis=1))
+    starts, rows = np.linspace(0, line.length, len(corners)), each.repeat(len(corners))
+    parts = [leg.target.parts if leg.target and leg.target.solid else frozenset() for leg in legs]
+    masks = view.world.masks([CollisionFilter(meets=each, scenery=False) for each in parts]).take(rows)
+    hits = view.world.ray_cast(ways[:, :-1].reshape(-1, 3), ways[:, 1:].reshape(-1, 3), arrival[rows], masks)
+    fractions = hits.fraction.reshape(sizes.shape)
+    fractions[:, -1] = np.minimum(fractions[:, -1], 1)
+    crossed = np.isfinite(fractions).argmax(axis=1)
+    reached = starts[crossed] + fractions[each, crossed] * sizes[each, crossed]
+    inside = interpolate(reached, line.distances, line.vertices) + offsets - goals
+    for row in np.flatnonzero(reached < line.length).tolist():
+        legs[row].aim = inside[row]
+    return reached - _NOSE_REACHES * legs.each(lambda leg: leg.body.reach) - line.length / _MOST * _FEWEST

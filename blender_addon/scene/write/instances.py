@@ -1,0 +1,135 @@
+"""A salvo as one object: a curve for each shot with a point for each key, and nodes that play those."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ...motion.core.output import LOCATION, ROTATION, THRUST, Output
+from ...motion.numeric.quaternions import continuous, scale_shear
+from ...motion.numeric.vectors import Array
+from ...motion.work import Work
+from ..transaction import Transaction
+from .keying import Window, scaled_span
+from .nodes import Tree
+
+_FOREVER = 1e9  # Frames. Nodes make nothing of an infinite number.
+_VECTOR = "FLOAT_VECTOR"
+
+
+class Flight(NamedTuple):
+    output: Output
+    lifespan: Window
+    matrix: Array
+    """At its launch."""
+
+
+def curves(name: str, flights: Sequence[Flight], stretch: float, transaction: Transaction) -> Work[Any]:
+    """`stretch` is how many frames of the nodes' clock pass in one of the timeline."""
+    data = transaction.new(bpy.data.hair_curves.new(name), name)
+    data.playbake.is_generated = True
+    data.add_curves([len(each.output.frames) for each in flights])
+    for attribute, domain, values in _attributes(flights, stretch):
+        kind, field = (_VECTOR, "vector") if values.ndim > 1 else ("FLOAT", "value")
+        layer = data.attributes.get(attribute) or data.attributes.new(attribute, kind, domain)
+        layer.data.foreach_set(field, values.astype(np.float32, copy=False).ravel())
+        yield None
+    return data
+
+
+def _attributes(flights: Sequence[Flight], stretch: float) -> Iterator[tuple[str, str, Array]]:
+    def joined(path: str) -> Array:
+        return np.concatenate([each.output.values[path] for each in flights], dtype=np.float32)
+
+    yield "position", "POINT", joined(LOCATION)
+    yield "frame", "POINT", np.concatenate([each.output.frames for each in flights]) * stretch
+    rotations = continuous(joined(ROTATION))
+    yield "rotation_w", "POINT", rotations[:, 0]
+    yield "rotation_xyz", "POINT", rotations[:, 1:]
+    if THRUST in flights[0].output.values:
+        yield "thrust", "POINT", joined(THRUST)[:, 0]
+    spans = np.clip(np.array([scaled_span(each.lifespan) for each in flights]) * stretch, -_FOREVER, _FOREVER)
+    yield "since", "CURVE", spans[:, 0]
+    yield "until", "CURVE", spans[:, 1]
+    yield "size", "CURVE", np.diagonal(scale_shear(np.array([each.matrix for each in flights])), 0, 1, 2)
+
+
+def player(name: str, data: Any, most_keys: int, parts: Sequence[Any], transaction: Transaction) -> Any:
+    """The node group that puts some `parts`, the first of which is the model, where each curve is now.
+
+    A shot that is not there is scaled to nothing, since motion blur needs the same instances on every frame.
+    """
+    tree = Tree(name)
+    transaction.new(tree.group, name).playbake.is_generated = True
+    now, number = tree.node("GeometryNodeInputSceneTime").outputs["Frame"], tree.add("GeometryNodeInputIndex")
+    keys = _Keys(tree, now, most_keys)
+
+    shot = tree.attribute("shot", "INT")
+
+    def of_shot(field: Any, kind: str) -> Any:
+        return tree.add("GeometryNodeSampleIndex", tree.geometry, field, shot, data_type=kind, domain="CURVE")
+
+    begun, ended = (
+        tree.add("FunctionNodeCompare", now, tree.attribute(edge, "FLOAT"), operation="GREATER_EQUAL")
+        for edge in ("since", "until")
+    )
+    is_there = tree.math("GREATER_THAN", begun, ended)
+    size = tree.add("ShaderNodeVectorMath", tree.attribute("size", _VECTOR), is_there, operation="MULTIPLY")
+    x, y, z = tree.node("ShaderNodeSeparateXYZ", keys.blend("rotation_xyz", _VECTOR)).outputs
+    rotation = tree.add("FunctionNodeQuaternionToRotation", keys.blend("rotation_w", "FLOAT"), x, y, z)
+    pose = tree.add("FunctionNodeCombineTransform", keys.blend("position", _VECTOR), rotation, size)
+    pose = of_shot(pose, "FLOAT4X4")
+
+    count = tree.node("GeometryNodeAttributeDomainSize", tree.geometry, component="CURVE").outputs[
+        "Spline Count"
+    ]
+    points = tree.add("GeometryNodePoints", count)
+    stored = {"shot": (number, "INT")}
+    if "thrust" in data.attributes:
+        stored["thrust"] = of_shot(keys.held("thrust", "FLOAT"), "FLOAT"), "FLOAT"
+    for attribute, (field, kind) in stored.items():
+        points = tree.add("GeometryNodeStoreNamedAttribute", points, None, attribute, field, data_type=kind)
+
+    infos = [tree.node("GeometryNodeObjectInfo", part, True).outputs for part in parts]
+    own = tree.add("FunctionNodeInvertMatrix", infos[0]["Transform"])
+    placed = []
+    for part, info in zip(parts, infos, strict=True):
+        is_light = part.type == "LIGHT"  # It would shine at any scale.
+        chosen = of_shot(is_there, "BOOLEAN") if is_light else None
+        copies = tree.add("GeometryNodeInstanceOnPoints", points, chosen, info["Geometry"])
+        local = tree.add("FunctionNodeMatrixMultiply", own, info["Transform"])
+        matrix = pose if part == parts[0] else tree.add("FunctionNodeMatrixMultiply", pose, local)
+        copies = tree.add("GeometryNodeSetInstanceTransform", copies, None, matrix)
+        placed.append(tree.add("GeometryNodeGeometryToInstance", copies) if is_light else copies)
+    tree.node("NodeGroupOutput", tree.add("GeometryNodeJoinGeometry", placed))
+    return tree.group
+
+
+class _Keys:
+    """Fields on curves, for the keys on either side of a frame. They are found by halving."""
+
+    def __init__(self, tree: Tree, now: Any, most: int) -> None:
+        self._tree, row = tree, 0.0
+        last = tree.math("SUBTRACT", tree.node("GeometryNodePointsOfCurve").outputs["Total"], 1)
+        for power in reversed(range(most.bit_length())):
+            further = tree.math("MINIMUM", tree.math("ADD", row, 2**power), last)
+            is_ahead = tree.math("GREATER_THAN", self._at("frame", "FLOAT", further), now)
+            row = tree.add("GeometryNodeSwitch", is_ahead, further, row, input_type="FLOAT")
+        self._rows = row, tree.math("MINIMUM", tree.math("ADD", row, 1), last)
+        frames = (self._at("frame", "FLOAT", each) for each in self._rows)
+        self._fraction = tree.add("ShaderNodeMapRange", now, *frames)
+
+    def _at(self, name: str, kind: str, row: Any) -> Any:
+        tree = self._tree
+        point = tree.add("GeometryNodePointsOfCurve", None, None, row)
+        return tree.add(
+            "GeometryNodeSampleIndex", tree.geometry, tree.attribute(name, kind), point, data_type=kind
+        )
+
+    def held(self, name: str, kind: str) -> Any:
+        return self._at(name, kind, self._rows[0])
+
+    def blend(self, name: str, kind: str) -> Any:
+        ends = (self._at(name, kind, row) for row in self._rows)
+        return self._tree.add("ShaderNodeMix", self._fraction, *ends, data_type=kind.removeprefix("FLOAT_"))

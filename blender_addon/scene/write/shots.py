@@ -1,0 +1,83 @@
+"""Writes the shots of turrets and salvos, as objects with keys or as instances."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...motion.core.actor import AnyActor
+from ...motion.run.result import SimResult
+from ...motion.work import Work
+from ..animation.actions import clip_of
+from ..animation.ledger import Ledger
+from ..animation.original import stretch
+from ..read.index import SceneIndex
+from ..transaction import Transaction
+from . import instances, keying
+from .generated import ObjectFactory
+from .keying import Motion, Space, Window
+from .splice import Splicer
+
+
+def parts_of(index: SceneIndex, model: str) -> list[Any]:
+    """A model, and then its children."""
+    return [index.objects[name] for name in (model, *sorted(index.hierarchy.parts(model) - {model}))]
+
+
+class ShotWriter:
+    """The models must have no bake yet, since shots are copies of them."""
+
+    def __init__(
+        self, index: SceneIndex, result: SimResult, lifespans: Mapping[str, Window], transaction: Transaction
+    ) -> None:
+        self._index, self._result, self._lifespans, self._transaction = index, result, lifespans, transaction
+        self._stretch = stretch(index.scene)
+
+    def write(self, factory: ObjectFactory, splicer: Splicer) -> Work[None]:
+        salvos = [outcome.shots for outcome in self._result.outcomes.values() if outcome.shots]
+        done, total = 0, sum(map(len, salvos))
+        for shots in salvos:
+            parts = parts_of(self._index, shots[0].model)
+            if shots[0].is_instance:
+                yield from self._instances(shots, parts, factory)
+                yield (done := done + len(shots)) / total
+                continue
+            for shot in shots:
+                self._object(shot, parts, factory, splicer)
+                yield (done := done + 1) / total
+
+    def _object(self, shot: AnyActor, parts: Sequence[Any], factory: ObjectFactory, splicer: Splicer) -> None:
+        matrix, lifespan = shot.start_pose(self._result.state.view)[0], self._lifespans[shot.name]
+        root, *children = factory.shot(shot.name, self._index.objects[shot.owner], parts, matrix)
+        own = keying.unanimated(root)
+        output = keying.keyable(self._result.outputs[shot.name], -math.inf, self._stretch)
+        (overlays,) = keying.motions([Motion(output, Space(), "QUATERNION", own)])
+        splicer.write(root, None, overlays + keying.presence(lifespan, own, True), Ledger(shot.name))
+        for child, part in zip(children, parts[1:], strict=True):
+            overlays = keying.presence(lifespan, keying.unanimated(child), False)
+            ledger = Ledger(f"{shot.name} {part.name}", is_part=True)
+            splicer.write(child, clip_of(child.animation_data), overlays, ledger)
+
+    def _instances(
+        self, shots: Sequence[AnyActor], parts: Sequence[Any], factory: ObjectFactory
+    ) -> Work[None]:
+        outputs, view, owner = (
+            self._result.outputs,
+            self._result.state.view,
+            self._index.objects[shots[0].owner],
+        )
+        flights = [
+            instances.Flight(outputs[shot.name], self._lifespans[shot.name], shot.start_pose(view)[0])
+            for shot in shots
+        ]
+        name, (model, *children) = f"{owner.name} Salvo", parts
+        curves = yield from instances.curves(name, flights, self._stretch, self._transaction)
+        shown = [
+            child
+            for child in children
+            if (model.hide_render or not child.hide_render)
+            and (child.type == "LIGHT" or self._index.may_have_surface(child.name_full))
+        ]
+        most = max(len(each.output.frames) for each in flights)
+        factory.salvo(
+            name, owner, curves, instances.player(name, curves, most, [model, *shown], self._transaction)
+        )

@@ -1,0 +1,131 @@
+"""Adds a mark to a missile's route, where its path is now."""
+
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from .. import simulation
+from ..behaviors.references import natural
+from ..behaviors.settings import ObjectSettings, acting
+from ..motion.core.actor import Outcome
+from ..motion.core.clock import Clock
+from ..motion.errors import PlaybakeError
+from ..motion.run.result import SimResult
+from ..motion.work import finish
+from ..scene.read.checks import check_editable
+from ..scene.read.reader import Reader
+from ..scene.transaction import Transaction
+from .base import Operator, select_only
+
+_ROOM = 0.5  # Frames that a new mark must be from the launch, the hit and the other marks.
+_ACROSS = 40  # So many marks would span the path.
+_NUMBERS = sorted(range(1000), key=lambda n: (n == 0, n % 10 > 0, n % 5 > 0))  # Round ones leave most room.
+
+
+class _Gap(NamedTuple):
+    """The frames between two marks, which go by name. The launch and the hit have none."""
+
+    before: str
+    since: float
+    until: float
+    after: str
+
+
+def _flier(context: Any) -> ObjectSettings | None:
+    """The settings of the active object if that can have a route, or else of one whose route it is in."""
+    if (shared := acting(obj := context.object)) and shared.group().takes_marks():
+        return shared
+    routes = (
+        (each, each.marks()) for each in filter(None, map(acting, context.scene.objects if obj else ()))
+    )
+    return next((each for each, route in routes if route and obj.name in route.all_objects), None)
+
+
+class PLAYBAKE_OT_add_mark(Operator):
+    """Put a mark on the active missile's path, at the playhead or else halfway, for it to pass"""
+
+    bl_idname = "playbake.add_mark"
+    bl_label = "Add Mark"
+
+    @classmethod
+    def lacks(cls, context: Any) -> str:
+        return "" if context.object else "Select a timed missile first"
+
+    def act(self, context: Any) -> None:
+        if not (shared := _flier(context)):
+            raise PlaybakeError(f"{context.object.name} is neither a timed missile nor one of its marks")
+        check_editable(obj := shared.id_data)
+        if (route := shared.marks()) and (route.library or route.override_library):
+            raise PlaybakeError(f"{obj.name} has the Route {route.name}, which is linked: choose another")
+        result, outcome = _flight(shared, context.scene)
+        gaps, playhead = list(_gaps(outcome, result.state.clock)), context.scene.frame_current
+        frame, gap = _place(gaps, playhead)
+        track, name = result.tracks[outcome.actor.name], _name_within(gap, f"{obj.name[:40]} Mark")
+        (early, here, late), _ = track.at(frame + np.array([-_ROOM, 0, _ROOM]))
+
+        mark: Any = bpy.data.objects.new(name, None)
+        mark.location = here.tolist()
+        mark.rotation_euler = Vector((late - early).tolist()).to_track_quat("Y", "Z").to_euler()
+        mark.empty_display_type = "CIRCLE"
+        mark.empty_display_size = np.ptp(track.key_locations, axis=0).max() / _ACROSS
+        mark.playbake.mark.frame = playhead if frame == playhead else 0
+        route = route or bpy.data.collections.new(f"{obj.name} Route")
+        route.objects.link(mark)
+        if route not in (top := context.scene.collection).children_recursive:
+            top.children.link(route)
+        shared.group().route = route  # type: ignore[attr-defined]
+        select_only(context, [mark])
+
+
+def _flight(shared: ObjectSettings, scene: bpy.types.Scene) -> tuple[SimResult, Outcome]:
+    """That of a missile, or of the first shot of its salvo. An empty route counts as none."""
+    name = shared.id_data.name_full
+    with Transaction(trial=True) as transaction:
+        if (route := shared.marks()) and not route.all_objects:
+            transaction.set(shared.group(), "route", None)
+        transaction.set(shared.salvo, "count", min(shared.salvo.count, 2))
+        if name in (index := simulation.index_scene(scene)).ammo:
+            raise PlaybakeError(f"{name} is ammo, and has no path of its own: put any object in its Route")
+        result, _ = finish(simulation.run(index, [name], Reader()))
+    outcome = result.outcomes[name]
+    outcome = result.outcomes[outcome.shots[0].name] if outcome.shots else outcome
+    if not (outcome.actor.target and outcome.outputs):
+        raise PlaybakeError(f"{name} has no way to put a mark on: choose a Target first")
+    return result, outcome
+
+
+def _gaps(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
+    actor = outcome.actor
+    ends = actor.start + actor.settings.drop_time(), actor.settings.arrival(actor.start)
+    marks = [(mark, [each.frame for each in own]) for mark, own in groupby(outcome.passes, lambda p: p.mark)]
+    stops = ("", [clock.frame(ends[0])]), *marks, ("", [clock.frame(ends[1])])
+    for (before, earlier), (after, later) in pairwise(stops):
+        yield _Gap(before, earlier[-1], later[0], after)
+
+
+def _place(gaps: list[_Gap], playhead: int) -> tuple[float, _Gap]:
+    """The playhead, or halfway, or else the middle of the longest gap."""
+    for frame in playhead, (gaps[0].since + gaps[-1].until) / 2:
+        for gap in gaps:
+            if gap.since + _ROOM <= frame <= gap.until - _ROOM:
+                return frame, gap
+    longest = max(gaps, key=lambda gap: gap.until - gap.since)
+    return (longest.since + longest.until) / 2, longest
+
+
+def _name_within(gap: _Gap, stem: str) -> str:
+    """A free name that sorts between those of two marks."""
+    for name in (f"{start} {number:03}" for start in (stem, gap.before, "0", "!") for number in _NUMBERS):
+        is_ordered = natural(gap.before) < natural(name) and (
+            not gap.after or natural(name) < natural(gap.after)
+        )
+        if is_ordered and name not in bpy.data.objects and name[0] != " ":
+            return name
+    raise PlaybakeError(f"No name sorts between {gap.before} and {gap.after}: rename one of them")
+
+
+CLASSES = (PLAYBAKE_OT_add_mark,)

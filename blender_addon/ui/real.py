@@ -1,0 +1,105 @@
+"""Turns a salvo into objects that each have their own settings, and fly as its shots did."""
+
+from dataclasses import fields
+from typing import Any, cast
+
+import bpy
+import numpy as np
+
+from .. import baking, simulation
+from ..behaviors.settings import acting, settings_of
+from ..motion.core.clock import Clock
+from ..motion.errors import PlaybakeError
+from ..motion.flight.salvo import Salvo, Shot
+from ..motion.limits import check_limit
+from ..motion.work import finish
+from ..scene.read.checks import check_editable
+from ..scene.read.index import SceneIndex
+from ..scene.read.reader import Reader
+from ..scene.records import NO_KIND
+from ..scene.transaction import Transaction
+from ..scene.write.generated import set_free
+from ..scene.write.shots import parts_of
+from .base import Operator, select_only, standing_for
+from .copies import homes_of, unbaked_copies
+
+
+class PLAYBAKE_OT_make_real(Operator):
+    """Turn the active salvo into separate objects with the same flights, to direct each by hand"""
+
+    bl_idname = "playbake.make_real"
+    bl_label = "Make Real"
+
+    @classmethod
+    def lacks(cls, context: Any) -> str:
+        is_model = (shared := acting(standing_for(context.object))) and shared.shot_count() > 1
+        return "" if is_model else "The active object is no salvo"
+
+    def act(self, context: Any) -> None:
+        model, scene = standing_for(context.object), context.scene
+        check_editable(model)
+        check_limit("copies", model.playbake.shot_count(), model.name, "lower its Count")
+        index = simulation.index_scene(scene)
+        if turrets := index.ammo.get(model.name_full):
+            raise PlaybakeError(f"{model.name} is the Ammo of {turrets[0]}, whose shots cannot be made real")
+        result, _ = finish(simulation.run(index, [model.name_full], Reader()))
+        outcome, clock = result.outcomes[model.name_full], result.state.clock
+        lead = cast(Salvo, outcome.actor.settings).shot
+        baking.clear([model], scene=scene)
+
+        index, made = simulation.index_scene(scene), {}
+        parts = parts_of(index, model.name_full)
+        with Transaction() as transaction:
+            collection = transaction.new(bpy.data.collections.new(f"{model.name} Shots"))
+            for shot in cast(list[Shot], outcome.shots):
+                root, *children = copies = unbaked_copies(index, parts, [collection], transaction)
+                set_free(copies, shot.start_pose(result.state.view)[0])
+                root.name, made[root] = shot.name, shot
+                for child, part in zip(children, parts[1:], strict=True):
+                    child.name = f"{shot.name} {part.name}"
+            for obj, shot in made.items():
+                _direct(obj, shot, lead, index, clock)
+        _hand_over(index, parts, collection, next(iter(made), None))
+        select_only(context, list(made))
+
+
+def _direct(obj: Any, shot: Shot, lead: Shot, index: SceneIndex, clock: Clock) -> None:
+    """Gives a copy of the model the settings in which a shot differs from that."""
+    shared, flight = settings_of(obj), shot.settings
+    group, starts = cast(Any, shared.group()), clock.frame(shot.start)
+    if shared.has_targets():
+        shared.target, shared.subtarget = index.objects.get(shot.target, shared.target), ""
+    if shared.marks() and not any(shared.route_frames):
+        shared.route_frames = clock.frame(lead.start), clock.frame(lead.settings.arrival(lead.start))
+    shared.property_unset("salvo")
+    shared.frame_start, shared.delay = int(starts // 1), starts % 1 / clock.fps
+    shared.hide_before_start, shared.seed, shared.launcher = True, shot.seed, index.objects[shot.launcher]
+    for name in (each.name for each in fields(flight) if each.name in group.bl_rna.properties):
+        if (value := getattr(flight, name)) is not getattr(lead.settings, name):
+            setattr(group, name, np.array(value).tolist())
+    if flight.hit_time is not None:
+        hits = clock.frame(flight.hit_time)
+        group.hit_frame, group.flight_time = 0 if hits % 1 else int(hits), flight.hit_time - shot.start
+
+
+def _hand_over(index: SceneIndex, parts: list[Any], shots: Any, first: Any) -> None:
+    """The shots take the model's place in its collections and as a target. It stays, as their launcher."""
+    model, top = parts[0], index.scene.collection
+    for home in homes_of(model, index.scene):
+        home.children.link(shots)
+        if home != top:
+            home.objects.unlink(model)
+    if top not in model.users_collection:
+        top.objects.link(model)
+    settings_of(model).kind = NO_KIND
+    for part in (part for part in parts if not part.library):
+        part.hide_render = part.hide_viewport = True
+    for shared in (settings_of(index.objects[name]) for name in index.settings):
+        if shared.target == model and not shared.id_data.library:
+            shared.target = first
+            shared.group().watch(shots)
+            if shared.shot_count() > 1 and not shared.has_targets():
+                shared.salvo.targets = shots
+
+
+CLASSES = (PLAYBAKE_OT_make_real,)
