@@ -212,3 +212,34 @@ def drag(start, end):
     yield 0.3
     event("LEFTMOUSE", "RELEASE", *end)
     yield from settle()
+
+
+def find(name, index=-1):
+    """The height of a setting's field in the sidebar."""
+    sidebar = region("UI")
+    yield from settle()
+    for y in range(sidebar.y + sidebar.height - 40, sidebar.y, -14):
+        for x in 120, 121:
+            event("MOUSEMOVE", "NOTHING", sidebar.x + x, y)
+            yield 0.01
+        with bpy.context.temp_override(region=sidebar):
+            if (bpy.context.property or ())[1:] == (name, index):
+                return y
+    raise LookupError(f"the sidebar does not show {name}")
+
+
+def enter(name, text, index=-1):
+    """Types a value into a setting's field."""
+    at = region("UI").x + 160, (yield from find(name, index))
+    yield from click(*at)
+    yield from press("A", *at, ctrl=True)
+    for letter in str(text):
+        event("A", "PRESS", *at, unicode=letter)
+    yield 0.3
+    yield from press("RET", *at)
+
+
+def click_beside(name):
+    """Clicks the button at the end of a setting's row."""
+    yield from click(region("UI").x + 242, (yield from find(name)))
+    yield from settle()

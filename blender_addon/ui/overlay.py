@@ -61,8 +61,10 @@ class _Layer:
         self.fade = _STALE if look.is_faded else 1.0
         self.opacity = self.fade * (_OTHERS if look.is_other else 1.0)
         self.batches = _batched(sketch.lines for sketch in sketches)
-        if look.is_active and Ink.PATH in self.batches:
-            self.batches = {Ink.ACTIVE: self.batches.pop(Ink.PATH)} | self.batches
+        if look.is_active:
+            self.batches = {
+                Ink.ACTIVE if ink is Ink.PATH else ink: each for ink, each in self.batches.items()
+            }
         self.cones = [sketch.cone for sketch in sketches if sketch.cone]
         self.labels = [label for sketch in sketches for label in sketch.labels][:_MOST_LABELS]
         self.troupe = Troupe([ghost for sketch in unbaked for ghost in sketch.ghosts])

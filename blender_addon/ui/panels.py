@@ -108,17 +108,17 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         kind, is_mark = kind_of(obj), bool(obj) and obj.name_full in found.routed
         if is_mark:
             self._draw_mark(context, found)
-        if not kind:
-            layout.operator_menu_enum("playbake.add", "kind", text="Add Behavior", icon="ADD")
-            if obj and not is_generated(obj):
-                _draw_settings(layout, context, ["health"])
-        else:
+        if kind:
             row = layout.row(align=True)
             row.operator_menu_enum(
                 "playbake.add", "kind", text=BEHAVIORS[kind].label, icon=BEHAVIORS[kind].icon
             )
             row.operator("playbake.remove", text="", icon="X")
             _draw_settings(layout, context, _rows(context).get(MAIN, []))
+        elif not (is_mark and obj.type in {"EMPTY", "CURVE"}):
+            layout.operator_menu_enum("playbake.add", "kind", text="Add Behavior", icon="ADD")
+            if obj and not is_generated(obj):
+                _draw_settings(layout, context, ["health"])
         # Above the forecast, whose height changes, so that the buttons stay under the pointer.
         if kind or is_mark or (obj and is_baked(standing_for(obj))):
             row = layout.row(align=True)

@@ -39,11 +39,11 @@ _UNLABELED = {EventKind.SPOT, EventKind.LOSE, EventKind.FIRE}  # A turret has ma
 
 
 class Ink(Enum):
-    """A kind of line: its color, and its width in pixels at an interface scale of 1."""
+    """A kind of line: its color, and its width in pixels at an interface scale of 1. Later ones lie on top."""
 
+    SHOT = (0.5, 0.7, 1.0), 1.0
     PATH = (0.2, 0.8, 1.0), 2.0
     ACTIVE = (0.65, 0.95, 1.0), 3.5
-    SHOT = (0.5, 0.7, 1.0), 1.0
     TICK = (0.8, 0.95, 1.0), 5.5
     MARK = (0.55, 1.0, 0.6), 2.5
     NOSE = (1.0, 1.0, 1.0), 2.0

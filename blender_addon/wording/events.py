@@ -94,9 +94,8 @@ def _salvo(shots: set[str], events: Sequence[SimEvent], meters: float) -> list[s
     if deaths:
         lines.append(f"{len(deaths):,} {'is' if len(deaths) == 1 else 'are'} shot down")
     if causes := [event.cause for event in misses.values() if event.cause]:
-        lines.append(
-            f"{len(causes):,} {'misses' if len(causes) == 1 else 'miss'}: {clause(commonest(causes), meters)}"
-        )
+        lead = "1 misses" if len(causes) == 1 else f"{len(causes):,} miss. The commonest cause"
+        lines.append(f"{lead}: {clause(commonest(causes), meters)}")
     return lines
 
 
