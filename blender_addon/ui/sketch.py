@@ -39,7 +39,7 @@ _UNLABELED = {EventKind.SPOT, EventKind.LOSE, EventKind.FIRE}  # A turret has ma
 
 
 class Ink(Enum):
-    """A kind of line: its color, and its width in pixels at an interface scale of 1. Later ones lie on top."""
+    """A kind of line: its color, and its width in pixels at an interface scale of 1. Later is on top."""
 
     SHOT = (0.5, 0.7, 1.0), 1.0
     PATH = (0.2, 0.8, 1.0), 2.0

@@ -30,7 +30,7 @@ from support import BLENDER, collection, go, select
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--small", action="store_true", help="a fiftieth of the size, only to see that it works")
-parser.add_argument("--peak", help=argparse.SUPPRESS)
+parser.add_argument("--peak", nargs=3, help=argparse.SUPPRESS)
 parser.add_argument("rows", nargs="*", metavar="ROW", help="a key of ROWS in this file, such as bakes")
 options = parser.parse_args()
 COUNT, FRAMES, TRIANGLES, REPEATS = (20, 48, 2000, 1) if options.small else (1000, 240, 100_000, 5)
@@ -172,6 +172,30 @@ def scaling():
     )
 
 
+def salvos():
+    count, frames = 10 * COUNT, min(FRAMES, 100)
+    unit = floor(count, frames)
+    row(f"the floor: {count:,} objects, {frames} frames", unit, unit, "that floor")
+    for fill in stages.instanced_throws, stages.instanced_missiles:
+        name, few = fill.__name__.replace("_", " "), bake(fill, count, frames)
+        row(f"{count:,} {name}", few, unit, "that floor")
+        row(f"{10 * count:,} {name}", seconds(baking(fill, 10 * count, frames)), few, "a tenth of them")
+
+    def playing(output):
+        baking(partial(stages.instanced_throws, output=output), count, frames)()
+        return best(lambda: lambda: [go(frame) for frame in range(1, frames, 5)], repeats=2)
+
+    row(f"20 frames of {count:,} shots as objects", playing("OBJECTS"), playing("INSTANCES"), "as instances")
+    row(
+        f"a salvo of {COUNT:,} on a route of three marks",
+        bake(stages.routed_salvo),
+        bake(stages.salvo),
+        "without",
+    )
+    few, many = (kilobytes("instanced_throws", each, frames) for each in (count, 10 * count))
+    print(f"| peak memory, {10 * count:,} instances | {many / 1024:.0f} MB | {many / few:.2f}× a tenth's |")
+
+
 def again():
     def prepare():
         work = baking(stages.timed)
@@ -268,9 +292,9 @@ def high_water():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def peak(name):
+def peak(name, count, frames):
     """Prints the memory that some work adds to a fresh process."""
-    work = storing(COUNT, FRAMES) if name == "floor" else baking(getattr(stages, name))
+    work = storing(count, frames) if name == "floor" else baking(getattr(stages, name), count, frames)
     bpy.context.view_layer.update()
     before = high_water()
     work()
@@ -278,13 +302,20 @@ def peak(name):
     print("\n", high_water() - before)
 
 
-def memory():
-    def kilobytes(name):
-        command = [sys.executable, __file__, "--peak", name, *["--small"] * options.small]
-        return max(
-            int(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]), 1
-        )
+def kilobytes(name, count=COUNT, frames=FRAMES):
+    command = [
+        sys.executable,
+        __file__,
+        "--peak",
+        name,
+        str(count),
+        str(frames),
+        *["--small"] * options.small,
+    ]
+    return max(int(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]), 1)
 
+
+def memory():
     unit = kilobytes("floor")
     for name in "timed", "pursuit", "throws":
         used = kilobytes(name)
@@ -297,6 +328,7 @@ ROWS = {
     "shots": ordinary,
     "peers": peers,
     "scaling": scaling,
+    "salvos": salvos,
     "again": again,
     "scenery": scenery,
     "preview": previewing,
@@ -307,7 +339,7 @@ ROWS = {
 
 playbake.register()
 if options.peak:
-    peak(options.peak)
+    peak(options.peak[0], *map(int, options.peak[1:]))
 else:
     print(f"Blender {bpy.app.version_string}, {platform.machine()}, {os.cpu_count()} cores\n")
     print("| work | time | ratio |\n| --- | --- | --- |")

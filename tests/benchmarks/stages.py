@@ -116,9 +116,9 @@ def instanced_missiles(count, frames):
     salvo(count, frames, output="INSTANCES")
 
 
-def instanced_throws(count, frames):
+def instanced_throws(count, frames, output="INSTANCES"):
     """They rain on the terrain."""
-    obj = behave(box("Body", (0, 0, 8), (0.4, 1, 0.4)), "THROW", count=count, output="INSTANCES")
+    obj = behave(box("Body", (0, 0, 8), (0.4, 1, 0.4)), "THROW", count=count, output=output)
     behave(obj, velocity=(0, 0, 9.81 * frames / 24 * 0.35), launch_radius=120, spread=1, variation=0.2)
 
 

@@ -7,7 +7,10 @@ import pytest
 from mathutils import Euler, Matrix, Quaternion
 
 from playbake.motion.numeric import quaternions, rotation_modes, vectors
+from playbake.motion.numeric.minimize import minimize
+from playbake.motion.numeric.smoothest import Smoothest
 from playbake.motion.numeric.spline import Spline, Splines, thirds
+from playbake.motion.work import finish
 from support import near
 
 ORDERS = "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"
@@ -128,3 +131,31 @@ def test_an_odometer_never_shows_less_than_the_way_gone(random):
     spline, fine = Spline.cubic(times, random.normal(size=(16, 2, 3))), np.linspace(0, 5, 5001)
     gone = np.linalg.norm(np.diff(spline.at(fine), axis=0), axis=2)
     assert (np.diff(spline.odometer().at(fine), axis=0) >= gone - 1e-9).all()
+
+
+def test_the_smoothest_way_passes_its_points_and_no_other_velocity_takes_less(random):
+    times, points = np.cumsum(random.uniform(0.2, 2, (4, 6)), axis=1), random.normal(0, 9, (4, 6, 3))
+    given = np.where(random.random((4, 6, 1)) < 0.3, random.normal(0, 9, (4, 6, 3)), np.nan)
+    way = Smoothest(times, points, given)
+    assert way.at(times)[0] == near(points, 1e-9)
+    assert way.at(times)[1][np.isfinite(given)] == near(given[np.isfinite(given)], 1e-9)
+    fine = np.linspace(times[:, 0], times[:, -1], 20_001, axis=1)
+    pulls = np.diff(way.at(fine)[1], axis=1)
+    assert ((pulls**2).sum(axis=2) / np.diff(fine)).sum(axis=1) == pytest.approx(way.effort(), 0.01)
+    other = np.where(np.isnan(given), way.velocities + random.normal(0, 0.01, given.shape), given)
+    assert (Smoothest(times, points, other).effort() >= way.effort()).all()
+    shift = random.normal(0, 1e-6, times.shape)
+    change = Smoothest(times + shift, points, given).effort() - way.effort()
+    assert change == pytest.approx((way.effort_slopes(np.zeros(3)) * shift).sum(axis=1), 0.01)
+
+
+def test_minima_are_found_with_some_variables_held(random):
+    roots = random.normal(size=(5, 4, 4))
+    bowls, lowest = roots @ roots.swapaxes(1, 2) + np.eye(4) / 9, random.normal(size=(5, 4))
+
+    def cost(rows, at):
+        slopes = np.einsum("bij,bj->bi", bowls[rows], at - lowest[rows])
+        return (slopes * (at - lowest[rows])).sum(axis=1) / 2, slopes
+
+    guess = np.where([1, 0, 0, 0], lowest, 0)
+    assert finish(minimize(cost, guess, np.tile([0, 0.5, 0.5, 0.5], (5, 1)), 1e-9)) == near(lowest, 1e-5)

@@ -67,20 +67,22 @@ class Carriers:
         self._view = view
         self._parts: dict[tuple[str, str, CollisionFilter], tuple[frozenset[str], bool]] = {}
         self._made: dict[tuple[str, frozenset[str], float], Carrier] = {}
+        self._root = cache(self._highest_solid)
 
     def of(self, leg: AnyLeg) -> Carrier | None:
         view, actor = self._view, leg.actor
-        root = actor.owner if actor.is_fired else ""
-        for name in view.hierarchy.lineage(root or actor.launcher or space_node(actor.name)):
-            if name != actor.planet and (name in view.rigs or view.shapes.colliders([name])):
-                root = name
-        if not root:
+        gun = actor.owner if actor.is_fired else ""
+        if not (root := self._root(gun or actor.launcher or space_node(actor.name), actor.planet) or gun):
             return None
         if (key := (root, actor.planet, leg.meets)) not in self._parts:
             counting = (view.blockers - leg.meets.passes) | leg.meets.meets
             parts = (view.hierarchy.descendants(root) & counting) - {actor.planet}
             self._parts[key] = parts, view.shapes.rigid(root, parts)
         return self._boxed(root, *self._parts[key], actor.start)
+
+    def _highest_solid(self, node: str, planet: str) -> str:
+        view, above = self._view, reversed(self._view.hierarchy.lineage(node))
+        return next((n for n in above if n != planet and (n in view.rigs or view.shapes.colliders([n]))), "")
 
     def target(self, leg: AnyLeg) -> Carrier | None:
         if leg.target and leg.target.solid and leg.target.name != leg.actor.planet:

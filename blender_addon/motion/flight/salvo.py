@@ -14,7 +14,7 @@ from ..numeric.quaternions import AXES, basis, rotation_between, to_matrix, upri
 from ..numeric.spline import Splines
 from ..numeric.vectors import IDENTITY, ZERO, Array, affine, cross, length, normalize, perpendicular
 from ..work import Work, paced
-from .settings import FlightSettings, Variant
+from .settings import FlightSettings, Variant, altered
 
 _SEEDS = 2**20  # Enough that shots differ, and few enough digits to type.
 _DRAWS = (
@@ -157,7 +157,7 @@ def release(
     def shot(row: int) -> Shot:
         variant = variants[row]
         velocity = None if speed is None else variant.heading * (speed * variant.speed)
-        return replace(
+        return altered(
             lead,
             name=shot_name(salvo.stem, after + row + 1),
             settings=flight.varied(variant),

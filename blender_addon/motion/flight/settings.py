@@ -2,15 +2,24 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from ..core.actor import Settings
 from ..numeric.vectors import Array
 
+T = TypeVar("T")
+
 GRACE = 0.02
 """Seconds. They let a contact that is right on time fall inside the flight."""
+
+
+def altered(frozen: T, **changes: object) -> T:
+    """`dataclasses.replace` in a tenth of the time, which counts where it is done for every shot."""
+    made = object.__new__(type(frozen))
+    vars(made).update(vars(frozen), **changes)
+    return made
 
 
 class OnHit(Enum):

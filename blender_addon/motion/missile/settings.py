@@ -1,11 +1,11 @@
 """A missile's settings. The values of the choices are what files store."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from typing import Self
 
 from ..flight.course import Mark
-from ..flight.settings import FlightSettings, Variant
+from ..flight.settings import FlightSettings, Variant, altered
 from ..numeric.vectors import Array
 
 
@@ -65,7 +65,7 @@ class Missile(FlightSettings):
         return self.ignition / min((mark.fraction for mark in self.route if mark.fraction), default=1)
 
     def varied(self, variant: Variant) -> Self:
-        return replace(
+        return altered(
             self,
             hit_time=variant.hit_time,
             aim_offset=variant.aim_offset,

@@ -148,7 +148,9 @@ def continuous(rotations: Array) -> Array:
     flips = dot(rotations[1:], rotations[:-1]) < 0
     if not flips.any():
         return rotations
-    return np.concatenate([rotations[:1], rotations[1:] * np.cumprod(1 - 2 * flips, axis=0)[..., None]])
+    turned = rotations.copy()
+    turned[1:][np.logical_xor.accumulate(flips)] *= -1
+    return turned
 
 
 def sample_cone(direction: Array, cone: float, random: Random) -> Array:

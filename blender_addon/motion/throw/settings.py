@@ -1,11 +1,11 @@
 """A throw's settings. The values of the choices are what files store."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from typing import Self
 
-from ..flight.settings import Arc, FlightSettings, Variant
+from ..flight.settings import Arc, FlightSettings, Variant, altered
 from ..numeric.vectors import Array
 
 PHYSICS_STEP = 0.02
@@ -50,12 +50,14 @@ class Throw(FlightSettings):
         return self.launch is Launch.TIME
 
     def heading(self) -> Array | None:
-        return {Launch.VELOCITY: self.velocity, Launch.FORCE: self.force}.get(self.launch)
+        if self.launch is Launch.VELOCITY:
+            return self.velocity
+        return self.force if self.launch is Launch.FORCE else None
 
     def varied(self, variant: Variant) -> Self:
         sent = self.heading()
-        push = None if sent is None else variant.heading * (math.hypot(*sent) * variant.speed)
-        return replace(
+        push = None if sent is None else variant.heading * (math.hypot(*sent.tolist()) * variant.speed)
+        return altered(
             self,
             hit_time=variant.hit_time,
             aim_offset=variant.aim_offset,

@@ -23,12 +23,16 @@ _Z_AHEAD = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
 def mark(index: SceneIndex, result: SimResult, factory: ObjectFactory, splicer: Splicer) -> None:
     counts: Counter[str] = Counter()
     use_markers = (scene_settings := record(index.scene)) and scene_settings.use_markers
+    models = {each.actor.model for each in result.outcomes.values()}
+    marking = {name: settings for name in models if (settings := record(index.objects[name]))}
+    if not (use_markers or any(settings.effect or settings.sound for settings in marking.values())):
+        return
+    marked: set[tuple[str, int]] = set()
     for event in result.events:
         if event.kind not in {EventKind.HIT, EventKind.FIRE}:
             continue
-        owner = index.objects[result.owner(event.object)]
-        settings = record(index.objects[result.model(event.object)])
-        assert settings
+        actor = result.outcomes[event.object].actor
+        owner, settings = index.objects[actor.owner], marking[actor.model]
         counts[owner.name] += 1
         if settings.effect:
             name = f"{owner.name} Effect {counts[owner.name]:03}"
@@ -41,7 +45,10 @@ def mark(index: SceneIndex, result: SimResult, factory: ObjectFactory, splicer: 
         if settings.sound:
             factory.speaker(owner, settings.sound, event.point, event.frame, counts[owner.name])
         if use_markers and event.kind is EventKind.HIT:
-            factory.marker(owner, f"{event.object} hits {event.other}", math.floor(event.frame + 0.5))
+            who = f"{owner.name} Salvo" if actor.is_instance else event.object  # Thousands hit on one frame.
+            if (marker := (f"{who} hits {event.other}", math.floor(event.frame + 0.5))) not in marked:
+                marked.add(marker)
+                factory.marker(owner, *marker)
 
 
 def _facing(event: SimEvent) -> Array:
