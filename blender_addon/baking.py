@@ -43,7 +43,7 @@ def baking(objects: Objects, scene: bpy.types.Scene | None) -> Work[SimResult | 
     yield None
     stale = index.objects.keys() if objects is None else _stale(index, result)
     with Transaction() as transaction:
-        actives = yield from _unbake_all(index, stale | writer.overlays.keys(), transaction)
+        actives = yield from unbake_all(index, stale | writer.overlays.keys(), transaction)
         yield from portion(writer.write(actives, transaction), 0.5, 1)
     index.view_layer.update()
     if extra := result.partners.keys() - set(names) - (index.health.keys() if objects is None else set()):
@@ -60,7 +60,7 @@ def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> l
         names = _covered(index, given.union(*(simulation.owners(index, name) for name in given)))
     baked = [name for name in sorted(names) if index.original(index.objects[name]).is_baked]
     with Transaction() as transaction:
-        finish(_unbake_all(index, names, transaction))
+        finish(unbake_all(index, names, transaction))
     index.view_layer.update()
     return baked
 
@@ -98,7 +98,7 @@ def _covered(index: SceneIndex, names: Iterable[str]) -> set[str]:
     return covered
 
 
-def _unbake_all(
+def unbake_all(
     index: SceneIndex, names: Iterable[str], transaction: Transaction
 ) -> Work[dict[str, Clip | None]]:
     """Takes any bake off some objects, and returns the active clips that they are left with."""

@@ -23,6 +23,7 @@ from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader, Wanted
 from .scene.read.sampling import Sampler
 from .scene.read.walk_cycle import Cycle
+from .scene.records import record
 
 _LOOK_AHEAD = 2.0  # Seconds past the scene's end for which targets are read, so that late flights aim well.
 _CHANNELS = 7  # Keys for each frame of a pose: a location and a quaternion.
@@ -39,7 +40,7 @@ def prepare(
     builder = ActorBuilder(index, clock, Sampler(index, clock, {}))
     laws = {name: BEHAVIORS[kind].law for name, kind in index.kinds.items()}
     actors = yield from _gather(index, builder, names, laws)
-    _check_size(actors, clock)
+    _check_size(index, actors, clock)
     clock = _extended(clock, actors)
 
     watched = builder.references.watched
@@ -157,7 +158,7 @@ def _waits(law: Law, other: Law) -> bool:
     return other is law if wait is Wait.PEERS else wait is Wait.OBSTACLES and other.traits.is_obstacle
 
 
-def _check_size(actors: list[AnyActor], clock: Clock) -> None:
+def _check_size(index: SceneIndex, actors: list[AnyActor], clock: Clock) -> None:
     def frames(actor: AnyActor, start: float) -> float:
         return (min(actor.settings.end(start), clock.end) - start) * clock.fps
 
@@ -175,7 +176,15 @@ def _check_size(actors: list[AnyActor], clock: Clock) -> None:
             is_model = busiest.law is salvo.LAW
             remedy = f"lower its Count{more}" if is_model else "lower its Fire Rate, or shorten the scene"
             check_limit(what, sum(shots[actor] for actor in some), busiest.name, remedy)
+    if loud := [actor for actor in instancers if _has_effects(index, actor)]:
+        remedy = "lower a Count, or clear the Effect and Sound of its shots"
+        check_limit("effects", sum(shots[actor] for actor in loud), loud[0].name, remedy)
     keys = _CHANNELS * (sum(frames(a, a.start) for a in actors) + sum(map(shot_frames, others)))
     check_limit("keys", keys, "The bake", "bake fewer objects, or shorten the scene")
     samples = sum(map(shot_frames, instancers))
     check_limit("samples", samples, "The bake", "lower a Count or a Lifetime, or shorten the scene")
+
+
+def _has_effects(index: SceneIndex, actor: AnyActor) -> bool:
+    models = (record(index.objects[shot.name]) for shot in actor.settings.projectiles())
+    return any(settings and (settings.effect or settings.sound) for settings in models)

@@ -47,7 +47,9 @@ def owners(index: SceneIndex, name: str) -> list[str]:
     """The objects whose behavior an object stands for: itself, what it is part of, fires it or passes it."""
     whole = index.hierarchy.root(name)
     found = [each for each in index.ammo.get(whole, [whole]) if each in index.settings]
-    return found if whole == name else index.routed.get(name, found)
+    if whole != name and name in index.routed:
+        return index.routed[name]
+    return found
 
 
 def names_of(objects: Iterable[bpy.types.Object]) -> list[str]:

@@ -23,7 +23,7 @@ class Launcher(NamedTuple):
     """Whether a number counts along the nose, or else along the way that the body leaves."""
 
 
-class Volley(NamedTuple):
+class SalvoUses(NamedTuple):
     """Which of a salvo's settings a flight has a use for."""
 
     fans: bool
@@ -57,7 +57,7 @@ class Group(bpy.types.PropertyGroup):
         """The object that it fires copies of."""
         return None
 
-    def volley(self, shared: SharedSettings) -> Volley | None:
+    def salvo_uses(self, shared: SharedSettings) -> SalvoUses | None:
         """`None` unless it can be the model of a salvo."""
         return None
 
@@ -68,7 +68,7 @@ class Group(bpy.types.PropertyGroup):
     def takes_marks(self) -> bool:
         return False
 
-    def watch(self, shots: bpy.types.Collection) -> None:
+    def retarget(self, shots: bpy.types.Collection) -> None:
         """Its target was a salvo, and has become some objects."""
 
 

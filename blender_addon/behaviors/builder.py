@@ -82,9 +82,9 @@ class ActorBuilder:
         )
 
     def _salvo(self, model: AnyActor, shared: ObjectSettings, owner: str) -> Salvo:
-        volley = shared.group().volley(shared) if shared.flies() else None
-        shot = cast(Shot, replace(model, is_instance=bool(volley) and shared.salvo.is_instanced()))
-        return shared.salvo.freeze(shot, volley, shared, owner, self.references)
+        uses = shared.salvo_uses(as_ammo=owner != model.name)
+        shot = cast(Shot, replace(model, is_instance=bool(uses) and shared.salvo.is_instanced()))
+        return shared.salvo.freeze(shot, uses, shared, owner, self.references)
 
     def _ammo(self, obj: bpy.types.Object, turret: SharedSettings) -> Salvo:
         if obj.name_full in self._index.hierarchy.lineage(turret.id_data.name_full):

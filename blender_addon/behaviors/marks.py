@@ -34,12 +34,11 @@ class Span(NamedTuple):
 def route(
     collection: bpy.types.Collection | None, span: Span, shared: SharedSettings, references: References
 ) -> tuple[Mark, ...]:
-    """The target may be kept in the collection, and is no mark."""
     names = references.members(collection, "Route", shared, nested=True)
     check_limit("marks", len(names), "", "choose a collection that holds only its marks as its Route")
-    marks, frames = [], {}
+    marks, frames, targets = [], {}, shared.aimed_at()
     for name in names:
-        if (obj := references.index.objects[name]) == shared.target:
+        if (obj := references.index.objects[name]) in targets:
             continue
         settings: Any = record(obj)
         frame, faces = (settings.mark.frame, settings.mark.use_facing) if settings else (0, False)

@@ -14,7 +14,7 @@ from ..motion.missile.settings import Facing, Guidance, Missile, WeaveShape
 from ..motion.numeric.vectors import Array
 from ..scene.records import NO_KIND
 from . import flights, marks, props, rows
-from .base import Behavior, Group, Launcher, Volley
+from .base import Behavior, Group, Launcher, SalvoUses
 from .props import plain, plain_vector
 from .references import References
 from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, STYLE, Rows
@@ -94,7 +94,7 @@ class MissileSettings(Group):
     weave_frequency: props.number(
         "Frequency", "Sways or turns each second, or 0 for a number that the seed chooses", 0, 3, max=10
     )
-    roll_rate: props.angle("Roll Rate", "Angle that it rolls about its nose each second", 0, -3600, 3600)
+    roll_rate: props.angle("Roll Rate", "Angle that it rolls about its nose each second", 0, -10800, 10800)
     aim_offset: flights.aim_offset()
     on_hit: flights.on_hit(OnHit.VANISH)
 
@@ -151,8 +151,8 @@ class MissileSettings(Group):
             yield "seed"
         yield "missile.roll_rate"
 
-    def volley(self, shared: SharedSettings) -> Volley:
-        return Volley(
+    def salvo_uses(self, shared: SharedSettings) -> SalvoUses:
+        return SalvoUses(
             True, bool(shared.target or shared.has_targets()), self._is_timed() and bool(self.hit_frame)
         )
 

@@ -34,11 +34,17 @@ def natural(name: str) -> tuple[str, str]:
     return re.sub(r"[0-9]+", lambda number: number[0].zfill(_DIGITS), name.casefold()), name
 
 
+def shortened(name: str) -> str:
+    """A name that leaves room for more after it."""
+    if len(name.encode()) <= _LONGEST_NAME:
+        return name
+    suffix = f" {zlib.crc32(name.encode()):08x}"
+    return name.encode()[: _LONGEST_NAME - len(suffix)].decode(errors="ignore") + suffix
+
+
 def _shot_stem(name: str) -> str:
     """A beginning for the names of an object's shots that none of the user's objects has."""
-    if len(name.encode()) > _LONGEST_NAME:
-        suffix = f" {zlib.crc32(name.encode()):08x}"
-        name = name.encode()[: _LONGEST_NAME - len(suffix)].decode(errors="ignore") + suffix
+    name = shortened(name)
     taken = [obj.name for obj in bpy.data.objects if obj.name.startswith(name) and not is_generated(obj)]
     stem = f"{name} Shot "
     while any(each.startswith(stem) and each[len(stem) :].isdigit() for each in taken):
@@ -127,6 +133,8 @@ class References:
         objects, where = list(collection.all_objects), f"its {label}, {collection.name}"
         if shared.id_data in objects:
             raise PlaybakeError(f"is itself in {where}: move it to another collection")
+        if own := self.index.hierarchy.parts(shared.id_data.name_full) & {obj.name_full for obj in objects}:
+            raise PlaybakeError(f"has its own child {min(own)} in {where}: take it out, or clear its parent")
         if gone := [
             o.name for o in objects if o.name_full not in self.index.in_scene and not is_generated(o)
         ]:
@@ -139,8 +147,7 @@ class References:
             inner = self.index.hierarchy.all_parts(names)
             names.update(obj.name_full for obj in objects if obj.type in _POINTERS and obj.name_full in inner)
         if not names:
-            but = " but its own parts" if objects else ""
-            raise PlaybakeError(f"has nothing{but} in {where}: put something in it, or clear {label}")
+            raise PlaybakeError(f"has nothing in {where}: put something in it, or clear {label}")
         return tuple(sorted(names, key=natural))
 
     def input(self, shared: SharedSettings, group: bpy.types.PropertyGroup, setting: Setting) -> Spline:

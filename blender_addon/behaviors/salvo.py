@@ -7,15 +7,14 @@ import bpy
 
 from ..motion.errors import PlaybakeError
 from ..motion.flight.salvo import Salvo, Shot
-from ..motion.limits import check_limit
 from . import props
-from .base import Volley
+from .base import SalvoUses
 from .props import plain
 from .references import References
 from .shared import SharedSettings
 
 
-class Output(Enum):
+class ShotOutput(Enum):
     OBJECTS = 0
     INSTANCES = 1
 
@@ -42,23 +41,23 @@ class SalvoSettings(bpy.types.PropertyGroup):
         "Output",
         "What a bake makes of the shots",
         {
-            Output.OBJECTS: "An object with keyframes for each",
-            Output.INSTANCES: "One object whose Geometry Nodes play them all, for thousands",
+            ShotOutput.OBJECTS: "An object with keyframes for each",
+            ShotOutput.INSTANCES: "One object whose Geometry Nodes play them all, for thousands",
         },
-        Output.OBJECTS,
+        ShotOutput.OBJECTS,
     )
 
-    def rows(self, volley: Volley, as_ammo: bool) -> Iterator[str]:
+    def rows(self, uses: SalvoUses, as_ammo: bool) -> Iterator[str]:
         yield "salvo.count"
         if self.count > 1:
             shown = {
                 "salvo.interval": True,
-                "salvo.hit_span": volley.has_hit_frame and not as_ammo,
+                "salvo.hit_span": uses.has_hit_frame,
                 "salvo.launchers": not as_ammo,
                 "salvo.launch_radius": True,
-                "salvo.spread": volley.fans or as_ammo,
+                "salvo.spread": uses.fans,
                 "salvo.targets": not as_ammo,
-                "salvo.scatter": volley.is_aimed or as_ammo,
+                "salvo.scatter": uses.is_aimed,
                 "salvo.variation": True,
                 "seed": not as_ammo,
             }
@@ -67,15 +66,13 @@ class SalvoSettings(bpy.types.PropertyGroup):
             yield "salvo.output"
 
     def is_instanced(self) -> bool:
-        return Output[self.output] is Output.INSTANCES
+        return ShotOutput[self.output] is ShotOutput.INSTANCES
 
     def freeze(
-        self, shot: Shot, volley: Volley | None, shared: SharedSettings, owner: str, references: References
+        self, shot: Shot, uses: SalvoUses | None, shared: SharedSettings, owner: str, references: References
     ) -> Salvo:
         """Of the model whose settings are `shared`. Its `owner` is itself, or the turret that fires it."""
-        count, is_own = self.count if volley else 1, owner == shot.name
-        if shot.is_instance and (shared.effect or shared.sound):
-            check_limit("effects", count, "", "lower Count, or clear its Effect and Sound")
+        count, is_own = self.count if uses else 1, owner == shot.name
         sources = targets = tuple[str, ...]()
         if is_own:
             sources = references.members(self.launchers, "Launchers", shared, nested=True)
@@ -86,11 +83,11 @@ class SalvoSettings(bpy.types.PropertyGroup):
             stem=references.shot_stem(owner),
             count=count,
             interval=plain(self.interval),
-            spread=plain(self.spread) if volley and (volley.fans or not is_own) else 0.0,
+            spread=plain(self.spread) if uses and uses.fans else 0.0,
             sources=sources,
             launch_radius=plain(self.launch_radius),
             targets=targets,
-            scatter=plain(self.scatter) if volley and (volley.is_aimed or not is_own) else 0.0,
+            scatter=plain(self.scatter) if uses and uses.is_aimed else 0.0,
             variation=plain(self.variation),
             hit_span=0.0 if shot.settings.hit_time is None else plain(self.hit_span),
         )

@@ -8,7 +8,7 @@ from bpy.props import CollectionProperty, PointerProperty
 
 from ..scene.records import NO_KIND, ActionRecord, GeneratedRecord, MarkerRecord, record
 from . import BEHAVIORS, props
-from .base import Behavior, Group
+from .base import Behavior, Group, SalvoUses
 from .marks import MarkSettings
 from .rows import CONSEQUENCES, MODEL, SALVO, Rows
 from .salvo import SalvoSettings
@@ -56,6 +56,24 @@ class ObjectSettings(SharedSettings):
     def has_targets(self) -> bool:
         return self.shot_count() > 1 and bool(self.salvo.targets)
 
+    def salvo_uses(self, as_ammo: bool) -> SalvoUses | None:
+        """Ammo is aimed by its turret. Where it falls, each shot that is scattered finds its own arc."""
+        if not self.flies():
+            return None
+        if as_ammo:
+            return SalvoUses(
+                fans=not (self.falls() and self.salvo.scatter), is_aimed=True, has_hit_frame=False
+            )
+        return self.group().salvo_uses(self)
+
+    def aimed_at(self) -> set[bpy.types.Object]:
+        found = set()
+        for obj in self.salvo.targets.all_objects if self.has_targets() else [self.target]:
+            while obj:
+                found.add(obj)
+                obj = obj.parent
+        return found
+
     def travels(self) -> bool:
         return self.behavior().law.traits.travels
 
@@ -66,8 +84,8 @@ class ObjectSettings(SharedSettings):
         if self.kind == NO_KIND:
             return {CONSEQUENCES: ["health"]}
         rows, axes = self.group().rows(self), ["forward_axis", "up_axis"]
-        if volley := self.group().volley(self):
-            rows[SALVO] = [*self.salvo.rows(volley, as_ammo)]
+        if uses := self.salvo_uses(as_ammo):
+            rows[SALVO] = [*self.salvo.rows(uses, as_ammo)]
         if as_ammo:  # Its turret decides when it starts and what it aims at.
             return rows | self.group().ammo_rows(self) | {MODEL: axes}
         model = ["frame_start", *self._start(), *axes]

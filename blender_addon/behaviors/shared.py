@@ -130,3 +130,7 @@ class SharedSettings(bpy.types.PropertyGroup):
     def has_targets(self) -> bool:
         """Whether its salvo shares out some targets, in place of `target`."""
         raise NotImplementedError
+
+    def aimed_at(self) -> set[bpy.types.Object]:
+        """Its targets, and what those are on. They may be kept in its route, and are no marks."""
+        raise NotImplementedError

@@ -9,7 +9,7 @@ from ..motion.numeric.vectors import ZERO
 from ..motion.throw.law import LAW
 from ..motion.throw.settings import PHYSICS_STEP, Facing, Launch, Throw
 from . import flights, props, rows
-from .base import Behavior, Group, Launcher, Volley
+from .base import Behavior, Group, Launcher, SalvoUses
 from .props import plain, plain_vector
 from .references import References
 from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, Rows
@@ -113,9 +113,9 @@ class ThrowSettings(Group):
     def _is_aimed(self, shared: SharedSettings) -> bool:
         return Launch[self.launch].is_aimed and bool(shared.target or shared.has_targets())
 
-    def volley(self, shared: SharedSettings) -> Volley:
+    def salvo_uses(self, shared: SharedSettings) -> SalvoUses:
         is_aimed = self._is_aimed(shared)
-        return Volley(not is_aimed, is_aimed, Launch[self.launch] is Launch.TIME and bool(self.hit_frame))
+        return SalvoUses(not is_aimed, is_aimed, Launch[self.launch] is Launch.TIME and bool(self.hit_frame))
 
     def _flight(self) -> Iterator[str]:
         yield from ("throw.drag", "throw.facing")

@@ -95,7 +95,7 @@ class TurretSettings(Group):
     def fired(self) -> bpy.types.Object | None:
         return self.ammo
 
-    def watch(self, shots: bpy.types.Collection) -> None:
+    def retarget(self, shots: bpy.types.Collection) -> None:
         if not self.target_collection:
             self.target_collection = shots
         elif shots not in self.target_collection.children_recursive:

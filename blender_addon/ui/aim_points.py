@@ -12,6 +12,7 @@ from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
 from .. import simulation
+from ..behaviors.references import shortened
 from ..behaviors.settings import ObjectSettings, acting, settings_of
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import Array, compose, transform_point
@@ -51,6 +52,8 @@ class PLAYBAKE_OT_add_aim_point(Operator):
     def lacks(cls, context: Any) -> str:
         if not ((shared := acting(context.object)) and shared.target):
             return "The active object has no target"
+        if (theirs := acting(shared.target)) and theirs.shot_count() > 1:
+            return "Its target is a salvo, whose shots cannot carry an aim point"
         return "A salvo with Targets aims at those: put empties among them" if shared.has_targets() else ""
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -86,8 +89,9 @@ class PLAYBAKE_OT_add_aim_point(Operator):
         if not (found := [each for each in found if each[0] is not None]):
             raise PlaybakeError(f"{target.name} has no surface on this frame to put an aim point on")
         point, _, triangle, _, surface = min(found, key=lambda each: each[3])
-        aim, name = shared.target, f"{obj.name[:40]} Aim"
-        if not aim.name.startswith(name) or aim.library or aim.users > len(aim.users_collection) + 1:
+        aim, name = shared.target, f"{shortened(obj.name)} Aim"
+        is_own = aim != target and aim.name.startswith(name) and not aim.library
+        if not is_own or aim.users > len(aim.users_collection) + 1:  # Something else uses it too.
             aim = bpy.data.objects.new(name, None)
             context.scene.collection.objects.link(aim)
         aim.empty_display_type, aim.empty_display_size = (

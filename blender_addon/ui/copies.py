@@ -13,6 +13,7 @@ from .. import simulation
 from ..behaviors.settings import ObjectSettings, acting, settings_of
 from ..motion.core.traits import Wait
 from ..motion.errors import PlaybakeError
+from ..motion.flight.salvo import SEED_BITS
 from ..motion.limits import check_limit
 from ..motion.numeric.quaternions import AXES, sample_cone
 from ..motion.numeric.rotation_modes import to_quaternions
@@ -27,8 +28,6 @@ from ..scene.read.index import SceneIndex
 from ..scene.transaction import Transaction
 from ..scene.write.shots import parts_of
 from .base import OnActor
-
-_SEED_BITS = 20  # Enough that copies differ, and few enough digits to type.
 
 
 class PLAYBAKE_OT_add_copies(OnActor):
@@ -89,7 +88,7 @@ class PLAYBAKE_OT_add_copies(OnActor):
             for number, copy in enumerate(copies, 1):
                 copy.playbake.frame_start = start + round(number * self.stagger)
                 copy.playbake.seed = Random(f"{obj.playbake.seed} {self.seed} {number}").getrandbits(
-                    _SEED_BITS
+                    SEED_BITS
                 )
                 _fan(copy, rotation, self.spread, Random(f"{self.seed} {number}"), own.animates(path))
         context.view_layer.update()

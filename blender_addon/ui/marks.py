@@ -9,11 +9,12 @@ import numpy as np
 from mathutils import Vector
 
 from .. import simulation
-from ..behaviors.references import natural
+from ..behaviors.references import natural, shortened
 from ..behaviors.settings import ObjectSettings, acting
 from ..motion.core.actor import Outcome
 from ..motion.core.clock import Clock
 from ..motion.errors import PlaybakeError
+from ..motion.limits import check_limit
 from ..motion.run.result import SimResult
 from ..motion.work import finish
 from ..scene.read.checks import check_editable
@@ -62,9 +63,14 @@ class PLAYBAKE_OT_add_mark(Operator):
         if (route := shared.marks()) and (route.library or route.override_library):
             raise PlaybakeError(f"{obj.name} has the Route {route.name}, which is linked: choose another")
         result, outcome = _flight(shared, context.scene)
-        gaps, playhead = list(_gaps(outcome, result.state.clock)), context.scene.frame_current
-        frame, gap = _place(gaps, playhead)
-        track, name = result.tracks[outcome.actor.name], _name_within(gap, f"{obj.name[:40]} Mark")
+        gaps = list(_gaps(outcome, clock := result.state.clock))
+        check_limit("marks", len(gaps), obj.name, "take one out of its Route first")
+        # The frames of a shot that was made real are those of its salvo's first.
+        own = clock.frame(outcome.actor.start), gaps[-1].until
+        theirs = shared.route_frames[:] if any(shared.route_frames) else own
+        named = round(np.interp(context.scene.frame_current, own, theirs))
+        frame, gap = _place(gaps, playhead := np.interp(named, theirs, own))
+        track, name = result.tracks[outcome.actor.name], _name_within(gap, f"{shortened(obj.name)} Mark")
         (early, here, late), _ = track.at(frame + np.array([-_ROOM, 0, _ROOM]))
 
         mark: Any = bpy.data.objects.new(name, None)
@@ -72,13 +78,23 @@ class PLAYBAKE_OT_add_mark(Operator):
         mark.rotation_euler = Vector((late - early).tolist()).to_track_quat("Y", "Z").to_euler()
         mark.empty_display_type = "CIRCLE"
         mark.empty_display_size = np.ptp(track.key_locations, axis=0).max() / _ACROSS
-        mark.playbake.mark.frame = playhead if frame == playhead else 0
-        route = route or bpy.data.collections.new(f"{obj.name} Route")
-        route.objects.link(mark)
-        if route not in (top := context.scene.collection).children_recursive:
-            top.children.link(route)
-        shared.group().route = route  # type: ignore[attr-defined]
+        mark.playbake.mark.frame = named if frame == playhead else 0
+        _own_route(shared, context.scene).objects.link(mark)
         select_only(context, [mark])
+
+
+def _own_route(shared: ObjectSettings, scene: bpy.types.Scene) -> Any:
+    """Its route, in the scene. A shot that was made real stops sharing that of the others."""
+    old, top = shared.marks(), scene.collection
+    route = old
+    if not route or (any(shared.route_frames) and route.users > 1 + (route in top.children_recursive)):
+        route = bpy.data.collections.new(f"{shared.id_data.name} Route")
+        for mark in old.all_objects if old else ():
+            route.objects.link(mark)
+        shared.group().route = route  # type: ignore[attr-defined]
+    if route not in top.children_recursive:
+        top.children.link(route)
+    return route
 
 
 def _flight(shared: ObjectSettings, scene: bpy.types.Scene) -> tuple[SimResult, Outcome]:
@@ -107,7 +123,7 @@ def _gaps(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
         yield _Gap(before, earlier[-1], later[0], after)
 
 
-def _place(gaps: list[_Gap], playhead: int) -> tuple[float, _Gap]:
+def _place(gaps: list[_Gap], playhead: float) -> tuple[float, _Gap]:
     """The playhead, or halfway, or else the middle of the longest gap."""
     for frame in playhead, (gaps[0].since + gaps[-1].until) / 2:
         for gap in gaps:

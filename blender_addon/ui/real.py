@@ -9,6 +9,7 @@ import numpy as np
 from .. import baking, simulation
 from ..behaviors.settings import acting, settings_of
 from ..motion.core.clock import Clock
+from ..motion.core.hierarchy import split_node
 from ..motion.errors import PlaybakeError
 from ..motion.flight.salvo import Salvo, Shot
 from ..motion.limits import check_limit
@@ -18,7 +19,7 @@ from ..scene.read.index import SceneIndex
 from ..scene.read.reader import Reader
 from ..scene.records import NO_KIND
 from ..scene.transaction import Transaction
-from ..scene.write.generated import set_free
+from ..scene.write.generated import names_of_parts, set_free
 from ..scene.write.shots import parts_of
 from .base import Operator, select_only, standing_for
 from .copies import homes_of, unbaked_copies
@@ -44,23 +45,26 @@ class PLAYBAKE_OT_make_real(Operator):
             raise PlaybakeError(f"{model.name} is the Ammo of {turrets[0]}, whose shots cannot be made real")
         result, _ = finish(simulation.run(index, [model.name_full], Reader()))
         outcome, clock = result.outcomes[model.name_full], result.state.clock
-        lead = cast(Salvo, outcome.actor.settings).shot
-        baking.clear([model], scene=scene)
+        lead, shots = cast(Salvo, outcome.actor.settings).shot, cast(list[Shot], outcome.shots)
+        if not shots:
+            raise PlaybakeError(f"{model.name} launches nothing, since its launchers are destroyed first")
+        if any(shot.target and split_node(shot.target)[0] not in index.objects for shot in shots):
+            raise PlaybakeError(f"{model.name} aims at the shots of a salvo: make that real first")
 
-        index, made = simulation.index_scene(scene), {}
-        parts = parts_of(index, model.name_full)
+        parts, made = parts_of(index, model.name_full), []
         with Transaction() as transaction:
-            collection = transaction.new(bpy.data.collections.new(f"{model.name} Shots"))
-            for shot in cast(list[Shot], outcome.shots):
-                root, *children = copies = unbaked_copies(index, parts, [collection], transaction)
+            title = f"{model.name} Shots"
+            collection = transaction.new(bpy.data.collections.new(title), title)
+            for shot in shots:
+                copies = unbaked_copies(index, parts, [collection], transaction)
                 set_free(copies, shot.start_pose(result.state.view)[0])
-                root.name, made[root] = shot.name, shot
-                for child, part in zip(children, parts[1:], strict=True):
-                    child.name = f"{shot.name} {part.name}"
-            for obj, shot in made.items():
-                _direct(obj, shot, lead, index, clock)
-        _hand_over(index, parts, collection, next(iter(made), None))
-        select_only(context, list(made))
+                _direct(copies[0], shot, lead, index, clock)
+                for copy, name in zip(copies, names_of_parts(shot.name, parts), strict=True):
+                    transaction.name(copy, name)
+                made.append(copies[0])
+            finish(baking.unbake_all(index, (part.name_full for part in parts), transaction))
+        _hand_over(index, parts, collection, made[0])
+        select_only(context, made)
 
 
 def _direct(obj: Any, shot: Shot, lead: Shot, index: SceneIndex, clock: Clock) -> None:
@@ -68,7 +72,7 @@ def _direct(obj: Any, shot: Shot, lead: Shot, index: SceneIndex, clock: Clock) -
     shared, flight = settings_of(obj), shot.settings
     group, starts = cast(Any, shared.group()), clock.frame(shot.start)
     if shared.has_targets():
-        shared.target, shared.subtarget = index.objects.get(shot.target, shared.target), ""
+        shared.target, shared.subtarget = index.objects[shot.target], ""
     if shared.marks() and not any(shared.route_frames):
         shared.route_frames = clock.frame(lead.start), clock.frame(lead.settings.arrival(lead.start))
     shared.property_unset("salvo")
@@ -87,17 +91,17 @@ def _hand_over(index: SceneIndex, parts: list[Any], shots: Any, first: Any) -> N
     model, top = parts[0], index.scene.collection
     for home in homes_of(model, index.scene):
         home.children.link(shots)
-        if home != top:
-            home.objects.unlink(model)
-    if top not in model.users_collection:
-        top.objects.link(model)
     settings_of(model).kind = NO_KIND
     for part in (part for part in parts if not part.library):
         part.hide_render = part.hide_viewport = True
+        if top not in part.users_collection:
+            top.objects.link(part)
+        for home in set(homes_of(part, index.scene)) - {top}:
+            home.objects.unlink(part)
     for shared in (settings_of(index.objects[name]) for name in index.settings):
         if shared.target == model and not shared.id_data.library:
             shared.target = first
-            shared.group().watch(shots)
+            shared.group().retarget(shots)
             if shared.shot_count() > 1 and not shared.has_targets():
                 shared.salvo.targets = shots
 

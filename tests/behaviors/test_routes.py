@@ -194,6 +194,7 @@ def _delete(obj):
         (lambda o, a, b: behave(o, ignition=1.5), "pass A on frame 25, but lights on frame 37"),
         (lambda o, a, b: behave(o, ignition=3), "would light on frame 73"),
         (lambda o, a, b: bpy.data.batch_remove([a, b]), "has nothing in its Route"),
+        (lambda o, a, b: setattr(a, "parent", o), "has its own child A in its Route"),
         (lambda o, a, b: _delete(a), "has A in its Route, Route, but that is deleted"),
         (lambda o, a, b: a.users_collection[0].objects.link(o), "is itself in its Route"),
         (lambda o, a, b: a.users_collection[0].objects.link(bezier("C", [(0, 0, 0)])), "C has no length"),
@@ -244,3 +245,27 @@ def test_it_rolls_about_its_nose(guidance):
     playbake.bake()
     assert turns(obj, range(1, 40)) == near(np.full(38, 15), 0.01)
     assert axis(obj, 20) == near((0, 1, 0))
+
+
+def test_each_shot_of_a_salvo_finds_a_moving_curve_where_it_then_is(scene):
+    scene.frame_end, target = 180, drift(box("Ship", (0, 50, 5), 4), (4, 0, 0))
+    curve = bezier("Way", [(9, -30, 4), (-6, -15, 2), (0, 0, 0)], parent=target)
+    obj = routed(curve, target=target, hit_frame=0, flight_time=4)
+    result = playbake.simulate([behave(obj, count=3, interval=1.5)])
+    assert (frames_of(result, "HIT"), result.warnings) == (near([97, 133, 169], 0.01), [])
+
+
+def test_an_aim_offset_counts_from_where_a_curve_enters_the_target():
+    curve = bezier("Way", [(0, 0, 5), (6, 20, 5), (0, 40, 5), (0, 50, 5)])
+    obj = routed(curve, target=box("Wall", (0, 50, 5), (20, 2, 20)))
+    entry = one(playbake.simulate(), "HIT").point
+    behave(obj, aim_offset=(0, 0, 3))
+    assert one(bake_on_time(name="Wall"), "HIT").point - entry == near((0, 0, 3), 0.6)
+
+
+def test_a_target_that_is_kept_in_the_route_is_no_mark():
+    target = box("Z Ship", (0, 50, 5), 3)
+    select(routed(*two_marks(), target, target=target))
+    bpy.ops.playbake.add_aim_point(location=(0, 0, 5))
+    bake_on_time(name="Rocket Aim")
+    assert playbake.clear([target]) == []

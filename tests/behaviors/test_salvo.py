@@ -254,3 +254,10 @@ def test_a_salvo_that_cannot_be_is_refused(settings, words):
     with pytest.raises(playbake.PlaybakeError, match=words):
         playbake.bake()
     assert state() == before
+
+
+def test_the_effects_of_all_a_turrets_instances_count_toward_the_limit():
+    pellet = behave(empty("Pellet"), "MISSILE", count=9000, output="INSTANCES", effect=collection("Puff"))
+    behave(box("Gun"), "TURRET", ammo=pellet)
+    with pytest.raises(playbake.PlaybakeError, match=r"Gun would need .* effects, and the limit is 20,000"):
+        playbake.simulate()

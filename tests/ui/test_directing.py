@@ -144,3 +144,50 @@ def test_a_real_shot_is_directed_alone(missile):
     assert frames_of(result, "HIT") == near([50, 73, 73], 0.01)
     assert result.tracks["Rocket Shot 003"].locations == near(before["Rocket Shot 003"].locations)
     assert (missile.playbake.kind, missile.hide_render) == ("NONE", True)
+
+
+def test_a_mark_on_a_real_shot_is_its_own(missile):
+    behave(missile, count=2, interval=1, hit_frame=0, route=collection("Route", mark("A", (3, 12, 6), 20)))
+    bpy.ops.playbake.make_real()
+    select(second := bpy.data.objects["Rocket Shot 002"])
+    before, added = playbake.simulate().tracks, add_mark(60)
+    added.location.z += 2
+    assert playbake.bake().tracks["Rocket Shot 001"].locations == near(before["Rocket Shot 001"].locations)
+    assert path(second, (44, 60)) == near([(3, 12, 6), added.location], 0.01)
+
+
+def test_making_real_leaves_other_bakes_and_no_hidden_targets(missile):
+    floor()
+    walker = behave(missile.playbake.target, "WALKER", speed=1)
+    wave = collection("Wave", behave(missile, count=2), box("Fin", parent=missile))
+    playbake.bake()
+    keys = keys_of(walker)
+    bpy.ops.playbake.make_real()
+    assert keys_of(walker) == keys
+    assert sorted(wave.all_objects.keys()) == [
+        f"Rocket Shot 00{n}{end}" for n in "12" for end in ("", " Fin")
+    ]
+    assert (wave.children.keys(), missile.animation_data) == (["Rocket Shots"], None)
+
+
+def test_a_salvo_that_aims_at_a_salvo_is_made_real_after_it(missile):
+    hunter = rocket(
+        "Hunter", (30, 20, 5), target=behave(missile, count=2, spread=1), count=2, max_acceleration=900
+    )
+    select(hunter)
+    assert not bpy.ops.playbake.add_aim_point.poll()
+    with pytest.raises(RuntimeError, match="make that real first"):
+        bpy.ops.playbake.make_real()
+    for model in missile, hunter:
+        select(model)
+        bpy.ops.playbake.make_real()
+    assert [hit.other for hit in events(playbake.simulate(), "HIT")[:2]] == [
+        "Rocket Shot 001",
+        "Rocket Shot 002",
+    ]
+
+
+def test_a_target_is_never_taken_for_an_aim_point(missile):
+    missile.playbake.target.name = "Rocket Aiming Dummy"
+    bpy.ops.playbake.add_aim_point(location=(0, 0, 0))
+    assert missile.playbake.target.parent.name == "Rocket Aiming Dummy"

@@ -19,8 +19,11 @@ from .snapshot import SceneSnapshot
 from .view import View
 
 
-def _peopled(scene: SceneSnapshot, shots: Sequence[AnyActor]) -> SceneSnapshot:
-    """A scene with an object for each of some shots, that has its model's shape and health."""
+def _with_shots(scene: SceneSnapshot, shots: Sequence[AnyActor]) -> SceneSnapshot:
+    """A scene with an object for each of some shots, that has its model's shape and health.
+
+    Its `rest` and `colliders` are added to in place, since `replay` keeps those up to date.
+    """
     if not shots:
         return scene
     shapes, health = Shapes(scene, Poses(scene.rest, scene.hierarchy, scene.clock)), dict(scene.health)
@@ -36,7 +39,7 @@ def _peopled(scene: SceneSnapshot, shots: Sequence[AnyActor]) -> SceneSnapshot:
 
 class SimState:
     def __init__(self, scene: SceneSnapshot, actors: Sequence[AnyActor]) -> None:
-        scene = _peopled(scene, [actor for actor in actors if actor.spawn])
+        scene = _with_shots(scene, [actor for actor in actors if actor.spawn])
         self.scene, self.clock, self.hierarchy = scene, scene.clock, scene.hierarchy
         self.actors = {actor.name: actor for actor in actors}
         self.outcomes: dict[str, Outcome] = {}

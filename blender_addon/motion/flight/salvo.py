@@ -16,7 +16,7 @@ from ..numeric.vectors import IDENTITY, ZERO, Array, affine, cross, length, norm
 from ..work import Work, paced
 from .settings import FlightSettings, Variant, altered
 
-_SEEDS = 2**20  # Enough that shots differ, and few enough digits to type.
+SEED_BITS = 20  # Enough that shots differ, and few enough digits to type.
 _DRAWS = (
     10  # Random numbers for each shot. They are drawn shot by shot, so that more leave these as they are.
 )
@@ -149,7 +149,7 @@ def release(
         goals = Splines([paths[aim] for aim in aims]).at(np.arange(salvo.count), due) + offsets
         across = _level(lead, goals, due, view, normalize(goals - points, noses))
         offsets = offsets + _on_disc(across, *draws[4:6]) * salvo.scatter
-    factors, seeds = 1 + salvo.variation * (draws[6:9] - 0.5), (draws[9] * _SEEDS).astype(int).tolist()
+    factors, seeds = 1 + salvo.variation * (draws[6:9] - 0.5), (draws[9] * 2**SEED_BITS).astype(int).tolist()
     variants = list(map(Variant, hits, offsets, headings, *factors.tolist()))
     drifts, body, times = drift(starts, points), lead.body(view, lead.shape), starts.tolist()
     speed = None if first.velocity is None or is_scattered else length(first.velocity)

@@ -32,9 +32,8 @@ def lay(legs: Legs[Missile], view: View) -> Work[None]:
     alike: dict[Hashable, list[Leg[Missile]]] = defaultdict(list)
     for leg in timed:
         if (route := leg.actor.settings.route) or leg in turns:
-            # A curve's points are spaced for the first's flight, which may decide only for its salvo.
-            curved = any(mark.is_curve for mark in route) and leg.actor.model
-            alike[route, leg in turns and leg.target, curved].append(leg)
+            bends = any(view.curves[mark.name].moves for mark in route if mark.is_curve)
+            alike[route, leg in turns and leg.target, bends and (leg.time, leg.arrival)].append(leg)
     for some in map(Legs, alike.values()):
         offsets = some.each(_offset)
         found = [

@@ -11,13 +11,14 @@ from ..flight.course import Mark
 from ..flight.leg import Legs
 from ..numeric.polyline import Polyline
 from ..numeric.spline import Spline, evaluate, interpolate
-from ..numeric.vectors import Array, inverse, length, normalize, transform_point
+from ..numeric.vectors import Array, compose, inverse, length, normalize, transform_point
 from .settings import Missile
 
 _SPACING = 0.45  # Of a curve's points, in seconds at an acceleration of 1. A chord then sags 2.5 cm.
 _FEWEST, _MOST = 12, 1000  # Points on a curve.
 _DEGREE = 7  # Of the polynomial that speeds a missile up or slows it down along a curve.
 _JOINING = 0.05  # Seconds that it is given for each unit of velocity that it must change to join a curve.
+_VEERING = 5  # It leaves a curve so many times its aim offset sooner.
 _NOSE_REACHES = 1.5  # It is left to its aim for so much of a curve before that enters its target.
 
 
@@ -69,16 +70,21 @@ def before_target(legs: Legs[Missile], points: Array, view: View) -> Station:
 
 
 def along_curve(mark: Mark, legs: Legs[Missile], offsets: Array, view: View) -> Station:
-    """A curve is often drawn from the missile into its target, so it is joined late and left early."""
+    """A curve is often drawn from the missile into its target, so it is joined late and left early.
+
+    It is measured as the first of the `legs` finds it, so it must have the same shape for all.
+    """
     motion, shape, route = view.poses.motion(mark.name), view.curves[mark.name], legs[0].actor.settings.route
     when = np.array([legs[0].arrival if mark is route[-1] else legs[0].time])
-    line = Polyline(transform_point(motion.at(when), shape.at(when)[0]))
+    line = Polyline(transform_point(placed := motion.at(when), shape.at(when)[0]))
     if len(line.vertices) < 2:
         return Station(mark, motion, shape, np.zeros((len(legs), 1)), offsets)
     count = int(np.clip(line.duration / _SPACING, _FEWEST, _MOST))
     since, until, step = np.zeros(len(legs)), np.full(len(legs), line.length), line.length / count
     if mark is route[-1]:
-        until = np.clip(_leaving(line, legs, offsets, view), line.length / _FEWEST, until)
+        moved = compose(motion.at(legs.arrival), inverse(placed))
+        moved[..., 3] += offsets
+        until = np.clip(_aim_at_entry(line, moved, legs, view), line.length / _FEWEST, until)
     if mark is route[0]:
         first, second = (
             transform_point(motion.at(legs.time), shape.at(legs.time[:1])[0, index]) for index in (0, 1)
@@ -93,12 +99,15 @@ def along_curve(mark: Mark, legs: Legs[Missile], offsets: Array, view: View) -> 
     return Station(mark, motion, shape, line.places(since, until, count), offsets, np.array(timing))
 
 
-def _leaving(line: Polyline, legs: Legs[Missile], offsets: Array, view: View) -> Array:
-    """How far along a last curve each is about to touch its target. It aims where the curve enters that."""
+def _aim_at_entry(line: Polyline, moved: Array, legs: Legs[Missile], view: View) -> Array:
+    """Aims each where a last curve enters its target, and tells how far along that it has to leave it.
+
+    `moved` takes the `line` to where it is for each on arrival.
+    """
     arrival, each = legs.arrival, np.arange(len(legs))
     goals = legs.goals().at(each, arrival)
     corners = interpolate(np.linspace(0, line.length, 4 * _FEWEST), line.distances, line.vertices)
-    ways = np.concatenate([corners + offsets[:, None], (goals + legs.aim)[:, None]], axis=1)
+    ways = np.concatenate([transform_point(moved[:, None], corners), (goals + legs.aim)[:, None]], axis=1)
     sizes = length(np.diff(ways, axis=1))
     starts, rows = np.linspace(0, line.length, len(corners)), each.repeat(len(corners))
     parts = [leg.target.parts if leg.target and leg.target.solid else frozenset() for leg in legs]
@@ -108,7 +117,9 @@ def _leaving(line: Polyline, legs: Legs[Missile], offsets: Array, view: View) ->
     fractions[:, -1] = np.minimum(fractions[:, -1], 1)
     crossed = np.isfinite(fractions).argmax(axis=1)
     reached = starts[crossed] + fractions[each, crossed] * sizes[each, crossed]
-    inside = interpolate(reached, line.distances, line.vertices) + offsets - goals
-    for row in np.flatnonzero(reached < line.length).tolist():
-        legs[row].aim = inside[row]
-    return reached - _NOSE_REACHES * legs.each(lambda leg: leg.body.reach) - line.length / _MOST * _FEWEST
+    entries = transform_point(moved, interpolate(reached, line.distances, line.vertices))
+    enters, aside = reached < line.length, legs.aim
+    for row in np.flatnonzero(enters).tolist():
+        legs[row].aim = entries[row] - goals[row] + aside[row]
+    room = _NOSE_REACHES * legs.each(lambda leg: leg.body.reach) + _VEERING * length(aside) * enters
+    return reached - room - line.length / _MOST * _FEWEST

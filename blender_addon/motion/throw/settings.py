@@ -56,13 +56,13 @@ class Throw(FlightSettings):
 
     def varied(self, variant: Variant) -> Self:
         sent = self.heading()
-        push = None if sent is None else variant.heading * (math.hypot(*sent.tolist()) * variant.speed)
+        push = variant.heading * (0.0 if sent is None else math.hypot(*sent.tolist()) * variant.speed)
         return altered(
             self,
             hit_time=variant.hit_time,
             aim_offset=variant.aim_offset,
-            velocity=self.velocity if push is None or sent is not self.velocity else push,
-            force=self.force if push is None or sent is not self.force else push,
+            velocity=push if self.launch is Launch.VELOCITY else self.velocity,
+            force=push if self.launch is Launch.FORCE else self.force,
             speed=self.speed * variant.speed,
             spin=self.spin * variant.spin,
         )

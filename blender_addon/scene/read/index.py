@@ -153,7 +153,7 @@ class SceneIndex:
         for name, users in {**{name: [name] for name in self.settings}, **self.ammo}.items():
             settings = record(self.objects[name])
             if settings and settings.kind != NO_KIND and (route := settings.marks()):
-                for obj in route.all_objects:
+                for obj in set(route.all_objects) - settings.aimed_at():
                     found.setdefault(obj.name_full, []).extend(users)
         return found
 

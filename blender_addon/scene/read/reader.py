@@ -18,7 +18,7 @@ from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
 from ..animation.actions import clip_of
 from ..animation.original import stretch
-from . import guides, placement
+from . import placement, route_curves
 from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
 from .index import SceneIndex
 from .sampling import Sampler
@@ -69,6 +69,7 @@ class Reader:
         self._replayed: tuple[Reader, Mapping[str, Output]] | None = None
         self._motions: dict[str, Spline] = {}
         self._shapes: dict[str, Shape] = {}
+        self._curves: dict[str, Spline] = {}
         self._clock: Clock | None = None
         self.needed: set[str] = set()
         """The objects whose outlines have proved too little."""
@@ -80,9 +81,10 @@ class Reader:
         if moved is None or reshaped:
             self._mesh_cache.keep({each.mesh for shape in self._shapes.values() for each in shape.colliders})
         if moved is None:
-            self._motions, self._shapes, self._replayed = {}, {}, None
+            self._motions, self._shapes, self._curves, self._replayed = {}, {}, {}, None
             self.users.clear()
             return
+        self._curves = {name: line for name, line in self._curves.items() if name not in moved}
         for reader in self, *(self._replayed or ())[:1]:
             reader._motions = {n: m for n, m in reader._motions.items() if split_node(n)[0] not in moved}
             reader._shapes = {
@@ -98,6 +100,7 @@ class Reader:
         surfaces = wanted.surfaces | dict.fromkeys(self.needed & wanted.surfaces.keys(), Detail.WHOLE)
         before = surfaces | {name: frame for name, frame in wanted.starts.items() if name in surfaces}
         rest, colliders = yield from self._read(Sampler(index, clock, {}), wanted.nodes, before)
+        self._curves |= yield from route_curves.read(index, clock, wanted.curves - self._curves.keys())
 
         def replay(outputs: Mapping[str, Output]) -> Work[None]:
             cycles = wanted.cycles
@@ -112,7 +115,7 @@ class Reader:
             hierarchy=index.hierarchy,
             rest=rest,
             colliders=colliders,
-            curves=(yield from guides.read(index, clock, wanted.curves)),
+            curves=dict(self._curves),
             blockers=wanted.blockers,
             rigs=frozenset(index.rigs & rest.keys()),
             health=index.health,

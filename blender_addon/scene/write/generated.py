@@ -118,10 +118,9 @@ class ObjectFactory:
 
     def shot(self, name: str, owner: Any, parts: Sequence[Any], matrix: Array) -> list[Any]:
         """Linked copies of a model and its children, which come after it in `parts`."""
-        names = [name, *(f"{name} {part.name}" for part in parts[1:])]
         copies = {
             part: self._add(self._transaction.copy(part), each, owner, "Shots")
-            for part, each in zip(parts, names, strict=True)
+            for part, each in zip(parts, names_of_parts(name, parts), strict=True)
         }
         for copy in copies.values():
             redirect(copy, copies)
@@ -175,6 +174,11 @@ class ObjectFactory:
         entry = entries.add()
         self._transaction.on_failure(entries.remove, len(entries) - 1)
         entry.name, entry.frame, entry.owner = marker.name, frame, owner
+
+
+def names_of_parts(name: str, parts: Sequence[Any]) -> list[str]:
+    """Those of a shot and its children, which are copies of some `parts`."""
+    return [name, *(f"{name} {part.name}" for part in parts[1:])]
 
 
 def set_free(copies: Sequence[Any], matrix: Array) -> None:
