@@ -79,6 +79,7 @@ class ActorBuilder:
             inherit=plain(shared.inherit_velocity),
             seed=shared.seed,
             damage=plain(shared.damage),
+            is_scattered=shared.is_scattered,
         )
 
     def _salvo(self, model: AnyActor, shared: ObjectSettings, owner: str) -> Salvo:

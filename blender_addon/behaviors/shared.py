@@ -114,6 +114,11 @@ class SharedSettings(bpy.types.PropertyGroup):
         options={"HIDDEN"},
         override=props.OVERRIDABLE,
     )
+    is_scattered: BoolProperty(
+        description="Whether its Aim Offset comes from the Scatter of a salvo that was made real",
+        options={"HIDDEN"},
+        override=props.OVERRIDABLE,
+    )
     is_generated: BoolProperty(
         description="Whether a bake made this object, and will remove it", options={"HIDDEN"}
     )

@@ -154,6 +154,13 @@ class RouteIntoTarget(Cause):
     setting = Setting.ROUTE
 
 
+@dataclass(frozen=True)
+class RouteBlocked(Cause):
+    obstacle: str
+    mark: str
+    setting = Setting.ROUTE
+
+
 class TooLittleRoom(Fixable):
     setting = Setting.CLEARANCE
 

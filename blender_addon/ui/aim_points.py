@@ -18,6 +18,7 @@ from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import Array, compose, transform_point
 from ..scene.read.checks import check_editable
 from ..scene.read.geometry import MeshCache, matrix
+from ..scene.records import record
 from .base import Operator
 
 _ACROSS = 20  # So many aim points would span the part that they are on.
@@ -99,6 +100,7 @@ class PLAYBAKE_OT_add_aim_point(Operator):
             surface.part.dimensions.length / _ACROSS or 0.2,
         )
         _attach(aim, *_bearer(context, surface, triangle), point)
+        settings_of(aim).target = target  # From which it is known what the next click may be on.
         shared.target, shared.subtarget = aim, ""
 
 
@@ -106,7 +108,10 @@ def _target(shared: ObjectSettings) -> Any:
     """What it aims at, or what its aim point is on."""
     target = shared.target
     is_point = target.type == "EMPTY" and not (target.children or target.instance_collection)
-    return target.parent if is_point and target.parent else target
+    if not (is_point and target.parent):
+        return target
+    whole = record(target) and settings_of(target).target
+    return whole if whole and target in whole.children_recursive else target.parent
 
 
 def _surfaces(context: Any, target: Any) -> Iterator[_Surface]:

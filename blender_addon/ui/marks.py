@@ -14,6 +14,7 @@ from ..behaviors.settings import ObjectSettings, acting
 from ..motion.core.actor import Outcome
 from ..motion.core.clock import Clock
 from ..motion.errors import PlaybakeError
+from ..motion.flight.settings import OnHit
 from ..motion.limits import check_limit
 from ..motion.run.result import SimResult
 from ..motion.work import finish
@@ -98,11 +99,12 @@ def _own_route(shared: ObjectSettings, scene: bpy.types.Scene) -> Any:
 
 
 def _flight(shared: ObjectSettings, scene: bpy.types.Scene) -> tuple[SimResult, Outcome]:
-    """That of a missile, or of the first shot of its salvo. An empty route counts as none."""
+    """That of a missile, or of the first shot of its salvo, as if nothing stopped it."""
     name = shared.id_data.name_full
     with Transaction(trial=True) as transaction:
-        if (route := shared.marks()) and not route.all_objects:
+        if (route := shared.marks()) and not route.all_objects:  # That would be refused.
             transaction.set(shared.group(), "route", None)
+        transaction.set(shared.group(), "on_hit", OnHit.PASS.name)
         transaction.set(shared.salvo, "count", min(shared.salvo.count, 2))
         if name in (index := simulation.index_scene(scene)).ammo:
             raise PlaybakeError(f"{name} is ammo, and has no path of its own: put any object in its Route")

@@ -57,7 +57,7 @@ class PLAYBAKE_OT_make_real(Operator):
             collection = transaction.new(bpy.data.collections.new(title), title)
             for shot in shots:
                 copies = unbaked_copies(index, parts, [collection], transaction)
-                set_free(copies, shot.start_pose(result.state.view)[0])
+                set_free(copies, shot.start_pose(result.state.view)[0], transaction)
                 _direct(copies[0], shot, lead, index, clock)
                 for copy, name in zip(copies, names_of_parts(shot.name, parts), strict=True):
                     transaction.name(copy, name)
@@ -76,6 +76,7 @@ def _direct(obj: Any, shot: Shot, lead: Shot, index: SceneIndex, clock: Clock) -
     if shared.marks() and not any(shared.route_frames):
         shared.route_frames = clock.frame(lead.start), clock.frame(lead.settings.arrival(lead.start))
     shared.property_unset("salvo")
+    shared.is_scattered = shot.is_scattered
     shared.frame_start, shared.delay = int(starts // 1), starts % 1 / clock.fps
     shared.hide_before_start, shared.seed, shared.launcher = True, shot.seed, index.objects[shot.launcher]
     for name in (each.name for each in fields(flight) if each.name in group.bl_rna.properties):

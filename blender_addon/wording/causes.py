@@ -105,8 +105,12 @@ def _missile(cause: c.Cause, meters: float) -> str | None:
             need = amount(cause.value, meters, "m/s²")
             return f"needs {need} at {cause.mark}; raise Max Acceleration, move that, or allow more time"
         case c.RouteIntoTarget():
-            why = f"its route leads into the target at {cause.mark}"
-            return f"hits early, on frame {cause.frame:.1f}, as {why}: move that"
+            why = f"its route leads into the target near {cause.mark}"
+            return (
+                f"hits early, on frame {cause.frame:.1f}, as {why}: move that, or add a mark that leads round"
+            )
+        case c.RouteBlocked():
+            return f"it finds no way round {cause.obstacle} near {cause.mark}; move that, or use Ignore"
         case c.WeaveCut():
             need = amount(cause.value, meters, "m/s²")
             return f"sways less than its Weave, which needs {need}: raise Max Acceleration, or lower Weave"

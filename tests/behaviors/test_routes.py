@@ -269,3 +269,47 @@ def test_a_target_that_is_kept_in_the_route_is_no_mark():
     bpy.ops.playbake.add_aim_point(location=(0, 0, 5))
     bake_on_time(name="Rocket Aim")
     assert playbake.clear([target]) == []
+
+
+@pytest.mark.parametrize(("speed", "fps"), [(30, 24), (10, 12)])
+def test_a_curve_is_kept_to_at_any_launch_speed_and_between_frames(scene, speed, fps):
+    scene.render.fps, curve = fps, bezier("Way", S_CURVE)
+    obj = routed(curve, launch_speed=speed, hit_frame=1 + 3 * fps, max_acceleration=5000)
+    bake_on_time(1 + 3 * fps)
+    assert distances(drawn(curve), path(obj, np.arange(1, 1 + 3 * fps, 1 / 8))).max() < 0.05
+
+
+def test_a_curve_from_the_launch_is_joined_within_the_limit_that_is_named(random):
+    points = np.array([(0, 0, 5), *S_CURVE[1:]]) + np.insert(random.uniform(-4, 4, (3, 3)), 0, 0, axis=0)
+    obj = routed(bezier("Way", points), launch_speed=random.uniform(0, 40), max_acceleration=40)
+    behave(obj, ignition=random.choice([0, 0.2]), target=box("Tower", (0, 60, 5), 3))
+    bpy.data.objects["Ship"].hide_render = True
+    for reason in playbake.simulate().reasons[:1]:
+        behave(obj, max_acceleration=reason.value)
+    bake_on_time(name="Tower")
+
+
+@pytest.mark.parametrize("spot", [(0, 40, 5), (0, 65, 5), (4, 43, 5)])
+def test_shots_that_are_scattered_round_an_aim_point_hit_on_time(spot):
+    select(rocket(target=sphere("Ship", (0, 50, 5), 8), hit_frame=73, max_acceleration=1000, clearance=1))
+    bpy.ops.playbake.add_aim_point(location=spot)
+    result = playbake.simulate([behave(bpy.context.object, count=4, scatter=2)])
+    assert [(e.other, e.frame) for e in result.events] == [("Ship", near(73, 0.01))] * 4
+
+
+def test_shots_that_are_scattered_past_what_an_aim_point_is_on_miss():
+    select(obj := rocket(target=box("Ship", (0, 50, 5), 1), count=4, scatter=20))
+    bpy.ops.playbake.add_aim_point(location=(0, 0, 5))
+    assert len(events(playbake.simulate([obj]), "MISS")) == 4
+
+
+def test_a_mark_in_an_obstacle_is_named():
+    box("Rock", (10, 10, 5), 2)
+    routed(*two_marks(), clearance=1)
+    assert "no way round Rock near A;" in one(playbake.simulate(), "MISS").reason
+
+
+def test_a_camera_that_tracks_the_missile_can_be_its_mark():
+    obj = routed(camera := add("Camera", bpy.data.cameras.new("Camera"), (5, 20, 6)))
+    camera.constraints.new("TRACK_TO").target = obj
+    bake_on_time()

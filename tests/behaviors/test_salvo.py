@@ -63,6 +63,14 @@ def chasers(**settings):
     return behave(drift(obj, (3, 0, 0)), interval=0.13, **settings)
 
 
+def askew(**settings):
+    """The model has deltas and keys, under a parent that shears it."""
+    obj = key(chasers(**settings), "color", {1: (0, 0, 0, 1), 41: (1, 0, 0, 1)})
+    obj.parent, obj.rotation_euler = empty("Mount", scale=(1, 2, 3)), (0.4, 0, 0.3)
+    obj.delta_scale, obj.delta_location = (2, 2, 2), (1, 0, 0)
+    return obj
+
+
 def test_launchers_and_targets_take_turns_and_the_hits_fall_evenly():
     pods = [empty(f"Pod {n}", (3 * n, 0, 9), rotation_euler=(0.3, 0, n / 9)) for n in (1, 2, 10, 11)]
     obj = rocket(count=24, interval=0.1, launchers=collection("Pods", *pods), targets=fleet())
@@ -141,7 +149,7 @@ def test_a_throw_can_be_aimed_aside():
     assert one(playbake.simulate(), "HIT").point == near((10, 3, 0))
 
 
-@pytest.mark.parametrize("make", [strike, volley, arrows, chasers])
+@pytest.mark.parametrize("make", [strike, volley, arrows, chasers, askew])
 def test_objects_instances_and_real_ones_are_in_the_same_places(make):
     obj, frames = make(), [1, 3, 5.25, 12, 20.5, 41.7, 60, 91.2, 99, 130]
     parts = {"Rocket": "", "Fin": " Fin"} if make is strike else {"Rocket": ""}
@@ -261,3 +269,32 @@ def test_the_effects_of_all_a_turrets_instances_count_toward_the_limit():
     behave(box("Gun"), "TURRET", ammo=pellet)
     with pytest.raises(playbake.PlaybakeError, match=r"Gun would need .* effects, and the limit is 20,000"):
         playbake.simulate()
+
+
+@pytest.mark.parametrize("is_real", [False, True])
+def test_shots_play_the_models_own_animation(is_real):
+    obj = key(drift(rig("Rocket"), (1, 0, 0)), 'pose.bones["Hand"].location', {1: (0, 0, 0), 41: (0, 0, 2)})
+    select(behave(obj, "MISSILE", count=2, target=empty("Spot", (0, 40, 0))))
+    if is_real:
+        bpy.ops.playbake.make_real()
+    before = state()
+    playbake.bake()
+    shot = bpy.data.objects["Rocket Shot 002"]
+    assert (hand(shot, 21)[2, 3], where(shot, 49)) == (near(1), near((0, 40, 0)))
+    playbake.clear()
+    assert state() == before
+
+
+def test_instances_outlive_the_models_parent():
+    obj = chasers(output="INSTANCES")
+    obj.parent = behave(box("Jet", (0, 0, 0)), health=1)
+    box("Fin", (0, 1, 0), parent=obj)
+    rocket("Killer", (20, 0, 0), target=obj.parent, hit_frame=20)
+    playbake.bake()
+    assert instances(22, "Fin")[..., 3] == near(instances(22) @ (0, 1, 0, 1))
+
+
+def test_scattered_shots_are_no_misses_once_they_are_real():
+    select(arrows())
+    bpy.ops.playbake.make_real()
+    assert {(event.kind, event.other) for event in playbake.simulate().events} == {("HIT", "Floor")}

@@ -191,3 +191,24 @@ def test_a_target_is_never_taken_for_an_aim_point(missile):
     missile.playbake.target.name = "Rocket Aiming Dummy"
     bpy.ops.playbake.add_aim_point(location=(0, 0, 0))
     assert missile.playbake.target.parent.name == "Rocket Aiming Dummy"
+
+
+def test_an_aim_point_moves_from_part_to_part(missile):
+    ship = missile.playbake.target
+    engine = box("Engine", (3, 0, 0), 2, parent=ship)
+    for x, part in (30, engine), (10, ship):
+        bpy.ops.playbake.add_aim_point(location=(x, 50, 5))
+        assert missile.playbake.target.parent == part
+
+
+def test_a_mark_is_put_on_the_way_beyond_a_crash(missile):
+    places = playbake.simulate().tracks["Rocket"].locations
+    box("Rock", places[20], 3)
+    assert add_mark(50).location[:] == near(places[49])
+
+
+def test_a_camera_on_a_shot_stays_on_it_as_it_is_made_real(missile):
+    playbake.bake([behave(missile, count=2)])
+    camera = empty("Camera", parent=bpy.data.objects["Rocket Shot 002"])
+    bpy.ops.playbake.make_real()
+    assert (camera.parent.name, camera.parent.playbake.kind) == ("Rocket Shot 002", "MISSILE")

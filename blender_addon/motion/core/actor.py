@@ -103,7 +103,6 @@ class Spawn:
     """That which a gun gives a thrown shot."""
     body: Body | None = None
     """That of all in its salvo."""
-    is_scattered: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +129,8 @@ class Actor(Generic[S]):
     """What it leaves from, in place of its parent."""
     is_instance: bool = False
     """Whether it is a shot that gets no object of its own."""
+    is_scattered: bool = False
+    """Whether its aim offset is a salvo's scatter, and so no planned miss."""
     spawn: Spawn | None = None
 
     @property
@@ -146,10 +147,6 @@ class Actor(Generic[S]):
     def is_fired(self) -> bool:
         """Whether it is a turret's shot."""
         return self.owner != self.model
-
-    @property
-    def is_scattered(self) -> bool:
-        return bool(self.spawn and self.spawn.is_scattered)
 
     def carriers(self) -> tuple[str, ...]:
         """The objects that decide where it or its shots start, with their parents."""

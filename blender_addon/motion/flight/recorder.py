@@ -1,5 +1,6 @@
 """Turns flown legs into outputs and events."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -24,6 +25,10 @@ from .solver import Flights, FlightSolver
 
 _CLOSING = 0.05  # Seconds. A body that was nearest so shortly before its target went was still closing in.
 _AT_END = 1e-3  # Seconds. The same, before the scene's end.
+_CUT, _MOST_PARTS = (
+    0.02,
+    8,
+)  # How far keys may cut a curve's bends, and how many a frame gets at most for that.
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,12 @@ class FlightRecorder(Generic[F]):
         part = self._solver.world.name(collider) if collider >= 0 else ""
         if leg.target and flights.on_target[row]:
             record.touched, other = True, leg.target.name
-            part = part if leg.target.solid else other
+            if (
+                part and leg.actor.is_scattered and not leg.target.solid
+            ):  # That is only the middle of an area.
+                other = self._view.whole(part)
+            elif not leg.target.solid:
+                part = other
         else:
             other = self._view.whole(part)
             record.obstacle = record.obstacle or other
@@ -138,7 +148,7 @@ class FlightRecorder(Generic[F]):
         return Attachment(time, node, point, normal, mesh, contacts.triangle[row], matrix)
 
     def _sample(self, flights: Flights[F], ends: Array, final: Array) -> None:
-        rows, frames = self._key_frames(flights.legs, ends, final)
+        rows, frames = self._key_frames(flights, ends, final)
         starts = rows.searchsorted(np.arange(len(ends)))
         times = np.minimum(frames / self._view.clock.fps, ends[rows])
         locations, rotations = flights.paths.locations(rows, times), flights.paths.rotations(rows, times)
@@ -148,24 +158,35 @@ class FlightRecorder(Generic[F]):
             own = slice(start + bool(keys), stop)  # A later leg has its first key from the one before.
             keys.append((frames[own], locations[own], rotations[own]))
 
-    def _key_frames(self, legs: Legs[F], ends: Array, final: Array) -> tuple[Array, Array]:
-        """Rows and frames: each leg's ends, the frames and marks between, and the frame after a final leg."""
+    def _key_frames(self, flights: Flights[F], ends: Array, final: Array) -> tuple[Array, Array]:
+        """Rows and frames: each leg's ends, the frames and marks between, and the frame after a final leg.
+
+        One that follows a curve gets more between frames, where straight lines would cut its bends.
+        """
+        legs, sags = flights.legs, flights.paths.peak / self._view.clock.fps**2 / 8
         first, last = self._view.clock.frames(legs.time), self._view.clock.frames(ends)
         rows, numbers = expand((np.ceil(last) - np.floor(first)).astype(int) + 1)
         frames = np.clip(np.floor(first)[rows] + numbers, first[rows], np.where(final, np.inf, last)[rows])
         more = [(row, last[row]) for row in np.flatnonzero(final & (last > first)).tolist()]
         for row, leg in enumerate(legs):
             more += ((row, each.frame) for each in self.outcome(leg).passes if each.frame < last[row])
+            if leg.course and leg.actor.settings.curves():
+                parts = min(math.ceil(math.sqrt(sags[row] / _CUT)), _MOST_PARTS)
+                between = np.arange(math.floor(first[row] * parts) + 1, last[row] * parts) / max(parts, 1)
+                more += ((row, frame) for frame in between.tolist())
         more_rows, more_frames = np.reshape(sorted({each for each in more if each[1] % 1}), (-1, 2)).T
         more_rows = more_rows.astype(int)
         places = rows.searchsorted(more_rows) + (more_frames // 1 - first[more_rows] // 1).astype(int) + 1
         return np.insert(rows, places, more_rows), np.insert(frames, places, more_frames)
 
     def _may_miss(self, leg: Leg[F]) -> bool:
-        """A point that a salvo is scattered round is only the middle of an area."""
+        """A point that a salvo is scattered round is only the middle of an area, unless it is on a thing."""
         if not leg.target or self._records[leg.actor].touched:
             return False
-        return leg.target.solid or not leg.actor.is_scattered
+        if leg.target.solid or not leg.actor.is_scattered:
+            return True
+        bearers = self._view.hierarchy.lineage(leg.target.node)
+        return bool(self._view.shapes.colliders(bearers) or self._view.rigs.intersection(bearers))
 
     def _measure_misses(self, flights: Flights[F], ends: Array, counts: Array) -> None:
         rows = np.flatnonzero(flights.legs.each(self._may_miss) & counts)

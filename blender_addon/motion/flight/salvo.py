@@ -116,8 +116,8 @@ def _from_launchers(salvo: Salvo, view: View) -> Work[list[Shot]]:
             velocities[rows] = view.poses.velocities(name, times[rows], points[rows])
         return velocities
 
-    lead = replace(lead, hides=True, spawn=Spawn(lead.name, lead.name, model, ZERO))
     placed = affine(axes @ upright(model, lead.nose, lead.top), matrices[..., 3])
+    lead = replace(lead, hides=True, spawn=Spawn(lead.name, lead.name, placed[0], ZERO))
     shots = yield from release(salvo, lead, placed, drift, view, sources=sources)
     return [shot for shot in shots if shot.start <= view.death(shot.launcher)]
 
@@ -165,7 +165,8 @@ def release(
             target=aims[row],
             seed=seeds[row],
             launcher=sources[row % len(sources)],
-            spawn=Spawn(first.owner, first.model, matrices[row], drifts[row], velocity, body, is_scattered),
+            is_scattered=is_scattered,
+            spawn=Spawn(first.owner, first.model, matrices[row], drifts[row], velocity, body),
         )
 
     return (yield from paced(shot, range(salvo.count)))

@@ -22,6 +22,7 @@ ON_TIME = 4e-5
 _ATTEMPTS = 12  # At aiming. Most flights take two or three.
 _LEAST_STRIDE = 0.1  # Of a correction to the aim. One that has to be cut down further is going nowhere.
 _EXACT = 1e-4  # A timed flight that is this near to its point at its arrival has been steered there.
+_GLANCING = 6  # Times its scatter: how far from the middle a shot lands that comes in at ten degrees.
 _SAME_PASS = 0.05  # Seconds. A closest approach this near to the arrival is no earlier pass.
 
 Plan: TypeAlias = Callable[[Legs[F]], Work[Paths]]
@@ -90,11 +91,15 @@ class FlightSolver:
         due = np.fmin(arrival, until)
         exact = (due == arrival) & (length(paths.locations(each, due) - targets.at(each, due)) < _EXACT)
         exact &= ~passes | (time > due - _SAME_PASS)
-        passes, time = passes | exact, np.where(exact, arrival, time)
+        aside = legs.each(_scatter)
+        passes, time = (passes | exact) & (aside == 0), np.where(exact, arrival, time)
 
         ends = np.stack([paths.locations(each, until), contacts.point[rows]])
         reach = legs.each(lambda leg: leg.body.reach)
         near = length(ends - targets.at(each, until)).min(axis=0) <= reach + NEAR_ENOUGH
+        if aside.any():
+            landed = length(contacts.point[rows] - targets.at(each, until))
+            near |= (aside > 0) & (landed <= _GLANCING * aside + reach + NEAR_ENOUGH)
         flights.on_target[rows] = passes | (near & (stopped == until) & (stopped > since + ON_TIME))
         none = np.full(len(rows), -1)
         found = Contacts(
@@ -154,6 +159,10 @@ class FlightSolver:
         offset = flights.paths.locations(rows, time) - legs.goals().at(np.arange(len(rows)), time)
         then, due = (self.world.matrices(collider, moment) for moment in (time, legs.arrival))
         return transform_vector(due, transform_vector(inverse(then), offset))
+
+
+def _scatter(leg: AnyLeg) -> float:
+    return float(length(leg.actor.settings.aim_offset)) if leg.actor.is_scattered else 0.0
 
 
 def _is_aimed(leg: AnyLeg) -> bool:

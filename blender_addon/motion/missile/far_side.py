@@ -21,7 +21,8 @@ def turning_points(legs: Legs[Missile], view: View) -> dict[Leg[Missile], Array]
     legs = Legs(leg for leg in legs if leg.actor.settings.clearance and leg.target and not leg.target.solid)
     if not legs:
         return {}
-    points = legs.goals().at(np.arange(len(legs)), legs.arrival) + legs.aim
+    scatters = legs.aim * legs.each(lambda leg: [leg.actor.is_scattered])  # Those are off the surface.
+    points = legs.goals().at(np.arange(len(legs)), legs.arrival) + legs.aim - scatters
     back = legs.each(lambda leg: _last_point(leg, view)) - points
     turns = {}
     for row, normal in zip(*_outward(legs, points, back, view), strict=True):
@@ -29,7 +30,7 @@ def turning_points(legs: Legs[Missile], view: View) -> dict[Leg[Missile], Array]
         if dot(way, normal) < _IN_SIGHT:
             way = normalize(normal + _ASIDE * normalize(reject(way, normal), perpendicular(normal)))
             room = leg.actor.settings.clearance + 2 * leg.body.reach + _WIDE * length(back[row])
-            turns[leg] = points[row] + way * room / dot(way, normal)
+            turns[leg] = points[row] + scatters[row] + way * room / dot(way, normal)
         leg.berth = way * (_BERTH_REACHES * leg.body.reach + NEAR_ENOUGH)
     return turns
 

@@ -82,7 +82,11 @@ class Review:
             return causes.DropsOnto(obstacle)
         if obstacle in self._view.hierarchy.lineage(leg.actor.launcher or leg.actor.name):
             return causes.IntoLauncher(obstacle)
-        if leg.actor.is_scattered:
+        outcome = self._recorder.outcome(leg)
+        if obstacle and missile.clearance and outcome.passes:
+            ends = self._view.clock.frame(outcome.ends)
+            return causes.RouteBlocked(obstacle, min(outcome.passes, key=lambda p: abs(p.frame - ends)).mark)
+        if leg.actor.is_scattered and leg.actor.spawn:
             return causes.Scattered()
         if missile.aim_offset.any():
             return causes.AimedAside(obstacle)

@@ -11,13 +11,16 @@ from ..flight.course import Mark
 from ..flight.leg import Legs
 from ..numeric.polyline import Polyline
 from ..numeric.spline import Spline, evaluate, interpolate
-from ..numeric.vectors import Array, compose, inverse, length, normalize, transform_point
+from ..numeric.vectors import Array, compose, inverse, length, normalize, transform_point, transform_vector
 from .settings import Missile
 
 _SPACING = 0.45  # Of a curve's points, in seconds at an acceleration of 1. A chord then sags 2.5 cm.
 _FEWEST, _MOST = 12, 1000  # Points on a curve.
 _DEGREE = 7  # Of the polynomial that speeds a missile up or slows it down along a curve.
-_JOINING = 0.05  # Seconds that it is given for each unit of velocity that it must change to join a curve.
+_JOINING = 6  # Times what a steady acceleration takes to turn into a curve. A cubic is that much less even.
+_BRISK = 12  # A curve's length over its squared time, times this, is the least that a missile joins it with.
+_ON = 0.02  # Of a curve's length. A missile that is launched so near to it is on it.
+_PROBES = 256  # Points of a curve's first half, among which it looks for the nearest.
 _VEERING = 5  # It leaves a curve so many times its aim offset sooner.
 _NOSE_REACHES = 1.5  # It is left to its aim for so much of a curve before that enters its target.
 
@@ -86,17 +89,35 @@ def along_curve(mark: Mark, legs: Legs[Missile], offsets: Array, view: View) -> 
         moved[..., 3] += offsets
         until = np.clip(_aim_at_entry(line, moved, legs, view), line.length / _FEWEST, until)
     if mark is route[0]:
-        first, second = (
-            transform_point(motion.at(legs.time), shape.at(legs.time[:1])[0, index]) for index in (0, 1)
-        )
-        speed = length(velocity := legs.velocity)
-        turning = _JOINING * length(velocity - normalize(second - first) * speed[:, None])
-        since = np.clip(step / 2 + speed * turning - length(first + offsets - legs.location), 0, until / 2)
-    fractions = np.linspace(0, 1, count)
+        back = compose(placed, inverse(motion.at(legs.time)))
+        since = np.minimum(_joining(line, back, legs, view, step / 2), until / 2)
+    ends = np.array([1, 3 * count - 4]) / (
+        3 * count - 3
+    )  # Where it turns in and out, it needs closer points.
+    fractions = np.union1d(np.linspace(0, 1, count), ends)
     timing = [
-        math.comb(_DEGREE, k) * fractions**k * fractions[::-1] ** (_DEGREE - k) for k in range(_DEGREE + 1)
+        math.comb(_DEGREE, k) * fractions**k * (1 - fractions) ** (_DEGREE - k) for k in range(_DEGREE + 1)
     ]
-    return Station(mark, motion, shape, line.places(since, until, count), offsets, np.array(timing))
+    return Station(mark, motion, shape, line.places(since, until, fractions), offsets, np.array(timing))
+
+
+def _joining(line: Polyline, back: Array, legs: Legs[Missile], view: View, least: float) -> Array:
+    """How far along a first curve each joins it. One that is launched on it has to turn into it first.
+
+    `back` takes each, as it sets off, to where the `line` is.
+    """
+    distances = np.linspace(0, line.length / 2, _PROBES)
+    probes = interpolate(distances, line.distances, line.vertices)
+    launches = legs.each(lambda leg: leg.actor.start_pose(view)[0][:, 3])
+    first, now = (length(probes - transform_point(back, each)[:, None]) for each in (launches, legs.location))
+    is_on = first.min(axis=1) <= np.maximum(2 * legs.each(lambda leg: leg.body.reach), _ON * line.length)
+    # About what the curve takes. By its own limit, the one that a warning names would never be enough.
+    limits = max(line.duration**2, _BRISK * line.length) / (legs.arrival - legs.time) ** 2
+    nearest = now.argmin(axis=1)
+    speed, ways = length(velocity := legs.velocity), normalize(np.gradient(probes, axis=0)[nearest])
+    turn = length(transform_vector(back, velocity) - ways * speed[:, None])
+    seconds = _JOINING * turn / limits + np.sqrt(_JOINING * now.min(axis=1) / limits)
+    return (distances[nearest] + least + speed * seconds) * is_on
 
 
 def _aim_at_entry(line: Polyline, moved: Array, legs: Legs[Missile], view: View) -> Array:

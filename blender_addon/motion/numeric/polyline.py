@@ -42,9 +42,9 @@ class Polyline:
         """At an acceleration of 1."""
         return float(self._paces[1][-1])
 
-    def places(self, since: Array, until: Array, count: int) -> Array:
-        """For each pair of distances, so many places from one to the other that are evenly apart in time."""
+    def places(self, since: Array, until: Array, fractions: Array) -> Array:
+        """For each pair of distances, the places at some fractions of the time from one to the other."""
         distances, times = self._paces
-        first, last = np.interp([since, until], distances, times)
-        even = np.linspace(first, last, count, axis=1)
+        first, last = np.interp([since, until], distances, times)[..., None]
+        even = first + (last - first) * fractions
         return np.interp(np.interp(even, times, distances), self.distances, self._indices)

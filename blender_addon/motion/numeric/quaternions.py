@@ -121,8 +121,11 @@ def basis(nose: Array, top: Array) -> Array:
 
 
 def upright(matrix: Array, nose: Array, top: Array) -> Array:
-    """What is left (3, 3) of a model's matrix once it is turned to face +Y, with its top to +Z."""
-    return basis(matrix[:, :3] @ nose, matrix[:, :3] @ top).T @ matrix[:, :3]
+    """What is left (3, 3) of a model's matrix once it is turned to face +Y, with its top to +Z.
+
+    Any shear is left out, which no object without a parent can have.
+    """
+    return basis(matrix[:, :3] @ nose, matrix[:, :3] @ top).T @ matrix[:, :3] * np.abs(basis(nose, top).T)
 
 
 def yaw_matrices(yaw: Array) -> Array:

@@ -49,7 +49,7 @@ class Review:
             return self._known[leg.actor]
         if not throw.launch.is_aimed:
             return causes.NotAimed()
-        if leg.actor.is_scattered:
+        if leg.actor.is_scattered and leg.actor.spawn:
             return causes.Scattered()
         if leg.actor.is_fired:
             return causes.ShotAstray(obstacle)

@@ -61,7 +61,10 @@ def _pitfalls(
         if theirs < its:
             yield causes.VanishesWithParent(parent)
     for goal in (split_node(node)[0] for node in actor.goals()):
-        if goal in index.objects and leader(goal):
+        is_watching = (
+            goal != actor.target and actor.law.traits.leaves_parent
+        )  # As a camera that is a mark is.
+        if goal in index.objects and leader(goal) not in {"", actor.model if is_watching else ""}:
             yield causes.TargetSeenUnbaked(goal, leader(goal))
     if (settings := record(index.objects[actor.model])) and (sound := settings.sound):
         file = bpy.path.abspath(sound.filepath, library=sound.library)

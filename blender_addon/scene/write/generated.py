@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -10,11 +10,15 @@ import numpy as np
 from ...motion.numeric.quaternions import from_matrix, scale_shear
 from ...motion.numeric.vectors import Array
 from ..animation import ledger
-from ..animation.actions import clip_of
+from ..animation.actions import clip_of, play
+from ..animation.channels import TRANSFORMS
+from ..animation.curves import clip_from
 from ..animation.nla import strips
 from ..read.dependencies import redirect
 from ..records import is_generated, record
 from ..transaction import Transaction
+
+_PINS = *TRANSFORMS, "hide_", "constraints"
 
 
 def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> None:
@@ -71,8 +75,10 @@ def _remove_objects(objects: list[Any], transaction: Transaction) -> None:
             for block in filter(is_generated, (obj.data, *groups)):
                 transaction.release(block)
         for player in obj.animation_data, *(strip for _, strip in strips(obj.animation_data)):
-            if (clip := clip_of(player)) and ledger.text(clip.action):
-                transaction.release(clip.action)
+            if (clip := clip_of(player)) and (entry := record(clip.action)):
+                for action in clip.action, entry.source:
+                    if action and (ledger.text(action) or is_generated(action)):
+                        transaction.release(action)
 
 
 def _hand_over(old: Any, followers: set[Any], transaction: Transaction) -> None:
@@ -124,7 +130,9 @@ class ObjectFactory:
         }
         for copy in copies.values():
             redirect(copy, copies)
-        set_free(shot := list(copies.values()), matrix)
+        set_free(shot := list(copies.values()), matrix, self._transaction)
+        if clip := clip_of(shot[0].animation_data):
+            cast(Any, clip.action).playbake.is_generated = True
         return shot
 
     def salvo(self, name: str, owner: Any, curves: Any, group: Any) -> None:
@@ -181,18 +189,33 @@ def names_of_parts(name: str, parts: Sequence[Any]) -> list[str]:
     return [name, *(f"{name} {part.name}" for part in parts[1:])]
 
 
-def set_free(copies: Sequence[Any], matrix: Array) -> None:
+def set_free(copies: Sequence[Any], matrix: Array, transaction: Transaction) -> None:
     """Makes a shot of copies of a model and its children. It stands at a matrix, and nothing moves it."""
     root = copies[0]
     root.parent = None
     root.constraints.clear()
-    root.animation_data_clear()
-    for delta in "location", "rotation_euler", "rotation_quaternion", "scale":
-        root.property_unset(f"delta_{delta}")
+    _unpin(root, transaction)
+    root.delta_location = root.delta_rotation_euler = 0, 0, 0
+    root.delta_rotation_quaternion, root.delta_scale = (1, 0, 0, 0), (1, 1, 1)
     _put(root, matrix)
     for copy in reversed(copies):  # A model is often hidden, children and all.
         copy.hide_viewport &= not root.hide_viewport
         copy.hide_render &= not root.hide_render
+
+
+def _unpin(obj: Any, transaction: Transaction) -> None:
+    """Takes off a copy the animation that would move or hide it. The rest, such as its bones', plays on."""
+    if not (data := obj.animation_data):
+        return
+    if active := clip_of(data):
+        kept = [curve for curve in active.curves if not curve.data_path.startswith(_PINS)]
+        play(data, clip_from(kept, active.action.name, transaction) if kept else None)
+        if not active.action.users:
+            transaction.release(active.action)
+    for track in {track for track, strip in strips(data) if (c := clip_of(strip)) and c.animates(*_PINS)}:
+        data.nla_tracks.remove(track)
+    for curve in [curve for curve in data.drivers if curve.data_path.startswith(_PINS)]:
+        data.drivers.remove(curve)
 
 
 def _put(obj: Any, matrix: Array) -> None:

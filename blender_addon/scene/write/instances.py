@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...motion.core.output import LOCATION, ROTATION, THRUST, Output
 from ...motion.numeric.quaternions import continuous, scale_shear
@@ -15,7 +16,7 @@ from .keying import Window, scaled_span
 from .nodes import Tree
 
 _FOREVER = 1e9  # Frames. Nodes make nothing of an infinite number.
-_VECTOR = "FLOAT_VECTOR"
+_VECTOR, _TIMES = "FLOAT_VECTOR", "FunctionNodeMatrixMultiply"
 
 
 class Flight(NamedTuple):
@@ -23,6 +24,12 @@ class Flight(NamedTuple):
     lifespan: Window
     matrix: Array
     """At its launch."""
+
+
+class Part(NamedTuple):
+    obj: Any
+    place: Matrix | None
+    """In the model's space. Without it, the nodes look where it is on each frame."""
 
 
 def curves(name: str, flights: Sequence[Flight], stretch: float, transaction: Transaction) -> Work[Any]:
@@ -55,7 +62,7 @@ def _attributes(flights: Sequence[Flight], stretch: float) -> Iterator[tuple[str
     yield "size", "CURVE", np.diagonal(scale_shear(np.array([each.matrix for each in flights])), 0, 1, 2)
 
 
-def player(name: str, data: Any, most_keys: int, parts: Sequence[Any], transaction: Transaction) -> Any:
+def player(name: str, data: Any, most_keys: int, parts: Sequence[Part], transaction: Transaction) -> Any:
     """The node group that puts some `parts`, the first of which is the model, where each curve is now.
 
     A shot that is not there is scaled to nothing, since motion blur needs the same instances on every frame.
@@ -91,19 +98,24 @@ def player(name: str, data: Any, most_keys: int, parts: Sequence[Any], transacti
     for attribute, (field, kind) in stored.items():
         points = tree.add("GeometryNodeStoreNamedAttribute", points, None, attribute, field, data_type=kind)
 
-    infos = [tree.node("GeometryNodeObjectInfo", part, True).outputs for part in parts]
-    own = tree.add("FunctionNodeInvertMatrix", infos[0]["Transform"])
+    infos = [tree.node("GeometryNodeObjectInfo", part.obj, True).outputs for part in parts]
     placed = []
     for part, info in zip(parts, infos, strict=True):
-        is_light = part.type == "LIGHT"  # It would shine at any scale.
+        is_light = part.obj.type == "LIGHT"  # It would shine at any scale.
         chosen = of_shot(is_there, "BOOLEAN") if is_light else None
         copies = tree.add("GeometryNodeInstanceOnPoints", points, chosen, info["Geometry"])
-        local = tree.add("FunctionNodeMatrixMultiply", own, info["Transform"])
-        matrix = pose if part == parts[0] else tree.add("FunctionNodeMatrixMultiply", pose, local)
+        matrix = pose if part is parts[0] else tree.add(_TIMES, pose, _place(tree, part, infos[0], info))
         copies = tree.add("GeometryNodeSetInstanceTransform", copies, None, matrix)
         placed.append(tree.add("GeometryNodeGeometryToInstance", copies) if is_light else copies)
     tree.node("NodeGroupOutput", tree.add("GeometryNodeJoinGeometry", placed))
     return tree.group
+
+
+def _place(tree: Tree, part: Part, model: Any, own: Any) -> Any:
+    """A fixed place holds even once the model is scaled to nothing, as it is with a destroyed parent."""
+    if part.place is None:
+        return tree.add(_TIMES, tree.add("FunctionNodeInvertMatrix", model["Transform"]), own["Transform"])
+    return tree.add("FunctionNodeCombineMatrix", *np.array(part.place).T.ravel().tolist())
 
 
 class _Keys:

@@ -4,12 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mathutils import Matrix
+
 from ...motion.core.actor import AnyActor
 from ...motion.run.result import SimResult
 from ...motion.work import Work
 from ..animation.actions import clip_of
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
+from ..read.dependencies import Dependencies
 from ..read.index import SceneIndex
 from ..transaction import Transaction
 from . import instances, keying
@@ -51,7 +54,8 @@ class ShotWriter:
         own = keying.unanimated(root)
         output = keying.keyable(self._result.outputs[shot.name], -math.inf, self._stretch)
         (overlays,) = keying.motions([Motion(output, Space(), "QUATERNION", own)])
-        splicer.write(root, None, overlays + keying.presence(lifespan, own, True), Ledger(shot.name))
+        overlays += keying.presence(lifespan, own, True)
+        splicer.write(root, clip_of(root.animation_data), overlays, Ledger(shot.name))
         for child, part in zip(children, parts[1:], strict=True):
             overlays = keying.presence(lifespan, keying.unanimated(child), False)
             ledger = Ledger(f"{shot.name} {part.name}", is_part=True)
@@ -72,12 +76,28 @@ class ShotWriter:
         name, (model, *children) = f"{owner.name} Salvo", parts
         curves = yield from instances.curves(name, flights, self._stretch, self._transaction)
         shown = [
-            child
+            instances.Part(child, self._place(child, model))
             for child in children
-            if (model.hide_render or not child.hide_render)
-            and (child.type == "LIGHT" or self._index.may_have_surface(child.name_full))
+            if self._shows(child, model)
         ]
         most = max(len(each.output.frames) for each in flights)
         factory.salvo(
-            name, owner, curves, instances.player(name, curves, most, [model, *shown], self._transaction)
+            name,
+            owner,
+            curves,
+            instances.player(name, curves, most, [instances.Part(model, None), *shown], self._transaction),
         )
+
+    def _shows(self, child: Any, model: Any) -> bool:
+        is_hidden = child.hide_render and not self._index.original(child).animates("hide_render")
+        is_seen = child.type == "LIGHT" or self._index.may_have_surface(child.name_full)
+        return is_seen and (model.hide_render or not is_hidden)
+
+    def _place(self, part: Any, model: Any) -> Matrix | None:
+        """A part's matrix in its model's space, unless that may change."""
+        place, dependencies = Matrix(), Dependencies(self._index)
+        while part != model:
+            if not (dependencies.is_fixed(part) and dependencies.has_plain_parent(part)):
+                return None
+            place, part = part.matrix_parent_inverse @ part.matrix_basis @ place, part.parent
+        return place
