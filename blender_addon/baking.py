@@ -16,7 +16,7 @@ from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
 from .scene.read.sampling import Sampler
 from .scene.transaction import Transaction
-from .scene.write import generated
+from .scene.write import cleanup
 from .scene.write.writer import Writer
 from .simulation import Objects
 
@@ -111,5 +111,5 @@ def unbake_all(
             unbake(own, own.obj, transaction) if own.is_baked and not own.obj.library else own.active
         )
         yield None
-    generated.remove(index.scene, {index.objects[name] for name in actives}, transaction)
+    cleanup.remove(index.scene, {index.objects[name] for name in actives}, transaction)
     return actives

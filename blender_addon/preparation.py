@@ -16,6 +16,7 @@ from .motion.core.traits import Wait
 from .motion.flight import salvo
 from .motion.limits import check_limit
 from .motion.run.schedule import leaders
+from .motion.run.trails import TICKS
 from .motion.work import Work
 from .scene.animation.original import stretch
 from .scene.read.geometry import Detail, Extent
@@ -176,7 +177,10 @@ def _check_size(index: SceneIndex, actors: list[AnyActor], clock: Clock) -> None
             is_model = busiest.law is salvo.LAW
             remedy = f"lower its Count{more}" if is_model else "lower its Fire Rate, or shorten the scene"
             check_limit(what, sum(shots[actor] for actor in some), busiest.name, remedy)
-    if loud := [actor for actor in instancers if _has_effects(index, actor)]:
+    for actor in (actor for actor in actors if _has(index, actor, "trail_time")):
+        points = TICKS * (shot_frames(actor) or frames(actor, actor.start))
+        check_limit("trail points", points, actor.name, "lower its Count or Lifetime, or set Trail Time to 0")
+    if loud := [actor for actor in instancers if _has(index, actor, "effect", "sound")]:
         remedy = "lower a Count, or clear the Effect and Sound of its shots"
         check_limit("effects", sum(shots[actor] for actor in loud), loud[0].name, remedy)
     keys = _CHANNELS * (sum(frames(a, a.start) for a in actors) + sum(map(shot_frames, others)))
@@ -185,6 +189,7 @@ def _check_size(index: SceneIndex, actors: list[AnyActor], clock: Clock) -> None
     check_limit("samples", samples, "The bake", "lower a Count or a Lifetime, or shorten the scene")
 
 
-def _has_effects(index: SceneIndex, actor: AnyActor) -> bool:
-    models = (record(index.objects[shot.name]) for shot in actor.settings.projectiles())
-    return any(settings and (settings.effect or settings.sound) for settings in models)
+def _has(index: SceneIndex, actor: AnyActor, *names: str) -> bool:
+    """Whether an actor or its ammo has any of some settings."""
+    models = (record(index.objects[each.name]) for each in (actor, *actor.settings.projectiles()))
+    return any(getattr(settings, name) for settings in models if settings for name in names)

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 MODELS = Path(os.environ.get("PLAYBAKE_MODELS", ROOT.parent / "shared" / "assets"))
 BLENDER = os.environ.get("BLENDER") or shutil.which("blender")
 G = 9.81
-_GEOMETRY = "curves", "hair_curves", "node_groups"
+_MADE = "meshes", "curves", "hair_curves", "node_groups", "materials", "lights", "particles", "shape_keys"
 SLOTTED = bpy.app.version >= (4, 4)
 needs_slots = pytest.mark.skipif(not SLOTTED, reason="actions have slots from Blender 4.4")
 
@@ -362,9 +362,24 @@ def state():
     }
     blocks = [
         sorted(each.keys())
-        for each in map(bpy.data.path_resolve, ("collections", "scenes", "speakers", "meshes", *_GEOMETRY))
+        for each in map(bpy.data.path_resolve, ("collections", "scenes", "speakers", *_MADE))
     ]
     return objects, actions, blocks, [(marker.name, marker.frame) for marker in scene.timeline_markers]
+
+
+def render(frame, eye, subject, folder, size):
+    """A small picture in Cycles, under an even sky, with its bottom row first."""
+    scene, data = bpy.context.scene, bpy.data.cameras.new("Camera")
+    turn = (Vector(subject) - Vector(eye)).to_track_quat("-Z", "Y").to_euler()
+    scene.camera, data.lens = add("Camera", data, eye, rotation_euler=turn), 36
+    scene.world, settings = bpy.data.worlds.new("Sky"), scene.render
+    settings.engine, settings.film_transparent, settings.use_motion_blur = "CYCLES", True, True
+    settings.resolution_x, settings.resolution_y = size
+    settings.image_settings.file_format, settings.filepath = "OPEN_EXR", str(folder / f"{frame}.exr")
+    scene.cycles.samples, scene.cycles.use_denoising = 16, False
+    go(frame)
+    bpy.ops.render.render(write_still=True)
+    return np.reshape(bpy.data.images.load(settings.filepath).pixels[:], (*size[::-1], 4))
 
 
 def reopen(folder):

@@ -243,3 +243,10 @@ def click_beside(name):
     """Clicks the button at the end of a setting's row."""
     yield from click(region("UI").x + 242, (yield from find(name)))
     yield from settle()
+
+
+def open_panel(number):
+    """Clicks the header of a subpanel, counted from the first. Those above it must be closed."""
+    rows = yield from buttons()
+    yield from click(region("UI").x + 100, rows[1][0] - 34 - 25 * number)
+    yield from settle()

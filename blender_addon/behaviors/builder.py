@@ -80,6 +80,7 @@ class ActorBuilder:
             seed=shared.seed,
             damage=plain(shared.damage),
             is_scattered=shared.is_scattered,
+            holds_hits=shared.use_effect_attach,
         )
 
     def _salvo(self, model: AnyActor, shared: ObjectSettings, owner: str) -> Salvo:

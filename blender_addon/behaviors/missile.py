@@ -104,7 +104,7 @@ class MissileSettings(Group):
             MOTION: [*self._motion(), "inherit_velocity"],
             STYLE: [*self._style()],
             COLLISION: ["missile.on_hit", *rows.body(shared)],
-            CONSEQUENCES: ["damage", *rows.effects(shared)],
+            CONSEQUENCES: ["damage"],
         }
 
     def ammo_rows(self, shared: SharedSettings) -> Rows:

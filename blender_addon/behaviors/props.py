@@ -65,6 +65,12 @@ def vector(name: str, description: str, default: tuple[float, ...], **more: Any)
     )
 
 
+def color(name: str, description: str, default: tuple[float, ...], **more: Any) -> Any:
+    return bpy.props.FloatVectorProperty(
+        **_common(name, description, default=default, min=0, max=1, subtype="COLOR", **more)
+    )
+
+
 def whole(name: str, description: str, default: int, **more: Any) -> Any:
     return bpy.props.IntProperty(**_common(name, description, default=default, **more))
 

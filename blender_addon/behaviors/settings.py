@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import cast
 
 import bpy
-from bpy.props import CollectionProperty, PointerProperty
+from bpy.props import BoolProperty, CollectionProperty, PointerProperty
 
-from ..scene.records import NO_KIND, ActionRecord, GeneratedRecord, MarkerRecord, record
+from ..scene.records import NO_KIND, ActionRecord, BlockRecord, GeneratedRecord, MarkerRecord, record
 from . import BEHAVIORS, props
 from .base import Behavior, Group, SalvoUses
+from .effects import CollectionSettings
 from .marks import MarkSettings
-from .rows import CONSEQUENCES, MODEL, SALVO, Rows
+from .rows import CONSEQUENCES, EFFECTS, MAIN, MODEL, SALVO, Rows, effects, trail
 from .salvo import SalvoSettings
 from .shared import SharedSettings, stamp
 
@@ -77,13 +78,22 @@ class ObjectSettings(SharedSettings):
     def travels(self) -> bool:
         return self.behavior().law.traits.travels
 
+    def strikes(self) -> bool:
+        """Whether its behavior has hits or shots, for an effect and a sound."""
+        return self.kind != NO_KIND and (self.flies() or not self.travels())
+
     def falls(self) -> bool:
         return self.kind != NO_KIND and self.behavior().falls
 
     def rows(self, as_ammo: bool = False) -> Rows:
         if self.kind == NO_KIND:
-            return {CONSEQUENCES: ["health"]}
+            own = [*trail(self)] if as_ammo else ["health"]
+            return {MAIN: [*own, *effects(self, as_ammo)]}
         rows, axes = self.group().rows(self), ["forward_axis", "up_axis"]
+        rows[EFFECTS] = [
+            *(trail(self) if self.travels() or self.ammo() else ()),
+            *effects(self, self.strikes()),
+        ]
         if uses := self.salvo_uses(as_ammo):
             rows[SALVO] = [*self.salvo.rows(uses, as_ammo)]
         if as_ammo:  # Its turret decides when it starts and what it aims at.
@@ -138,22 +148,23 @@ class SceneSettings(bpy.types.PropertyGroup):
     )
     use_markers: props.switch("Hit Markers", "Have a bake add a timeline marker at each hit")
     markers: CollectionProperty(type=MarkerRecord, options={"HIDDEN"})
+    has_raised_bounces: BoolProperty(description="Whether a bake did, for its smoke", options={"HIDDEN"})
 
 
 _OWNERS = {
     bpy.types.Object: ObjectSettings,
     bpy.types.Scene: SceneSettings,
     bpy.types.Action: ActionRecord,
-    bpy.types.Collection: GeneratedRecord,
+    bpy.types.Collection: CollectionSettings,
     bpy.types.Speaker: GeneratedRecord,
-    bpy.types.Curves: GeneratedRecord,
-    bpy.types.NodeTree: GeneratedRecord,
+    bpy.types.Material: GeneratedRecord,
 }
 _CLASSES = [
     *(behavior.group for behavior in BEHAVIORS.values()),
     SalvoSettings,
     MarkSettings,
     MarkerRecord,
+    BlockRecord,
     *dict.fromkeys(_OWNERS.values()),
 ]
 

@@ -98,7 +98,7 @@ class SharedSettings(bpy.types.PropertyGroup):
         1,
         subtype="FACTOR",
     )
-    seed: props.whole("Seed", "Chooses among random spreads, weaves and salvos", 0)
+    seed: props.whole("Seed", "Chooses among random spreads, weaves, salvos and effects", 0)
     health: props.number("Health", "Damage that destroys it, or 0 if nothing does", 0, 100, update=stamp)
     damage: props.number("Damage", "Health that each of its hits takes", 1, 100)
     effect: props.pointer(
@@ -107,6 +107,22 @@ class SharedSettings(bpy.types.PropertyGroup):
         bpy.types.Collection,
     )
     effect_time: props.seconds("Effect Time", "Time for which the effect shows", 1, 10, min=0.01)
+    use_effect_restart: props.switch("Restart", "Each effect plays its own animation from its event")
+    use_effect_attach: props.switch("Attach", "Each effect rides what was hit, or the muzzle")
+    effect_variation: props.fraction(
+        "Variation", "How far effects differ in size, and in their turn about Z", 0
+    )
+    destroy_effect: props.pointer(
+        "Destroy Effect", "Collection that appears at its center as it is destroyed", bpy.types.Collection
+    )
+    trail_time: props.seconds("Trail Time", "Time for which its trail lasts, or 0 for none", 0, 10)
+    trail_width: props.distance(
+        "Trail Width", "Width of the trail where it leaves the tail", 0.2, 2, min=1e-4
+    )
+    trail_color: props.color("Trail Color", "Color of the smoke", (0.8, 0.8, 0.8))
+    trail_material: props.pointer(
+        "Trail Material", "Material of the trail, in place of smoke", bpy.types.Material
+    )
     sound: props.pointer("Sound", "Sound that a speaker plays at each hit or shot", bpy.types.Sound)
 
     format: IntProperty(

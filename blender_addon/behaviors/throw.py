@@ -68,7 +68,7 @@ class ThrowSettings(Group):
             MAIN: [*self._launch(shared)],
             MOTION: [*self._motion(shared)],
             COLLISION: [*self._contact(), *rows.body(shared)],
-            CONSEQUENCES: ["damage", *rows.effects(shared)],
+            CONSEQUENCES: ["damage"],
         }
 
     def ammo_rows(self, shared: SharedSettings) -> Rows:

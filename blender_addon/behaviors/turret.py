@@ -12,7 +12,7 @@ from . import props, rows
 from .base import Behavior, Group
 from .props import plain
 from .references import References
-from .rows import COLLISION, CONSEQUENCES, LIMITS, MAIN, MOTION, SHOTS, Rows
+from .rows import COLLISION, LIMITS, MAIN, MOTION, SHOTS, Rows
 from .shared import SharedSettings
 
 
@@ -74,7 +74,6 @@ class TurretSettings(Group):
             LIMITS: [*self._limits()],
             SHOTS: [*self._shots()],
             COLLISION: ["ignore"],
-            CONSEQUENCES: [*rows.effects(shared)],
         }
 
     def _motion(self) -> Iterator[str]:

@@ -24,9 +24,9 @@ EXAMPLES = {
     "SALVO": Example(
         "A jet's missiles find their way through rocks to a dodging ship",
         scenes.salvo,
-        120,
-        (28, -36, 12),
-        (7, 22, -1),
+        144,
+        (19, -30, 9),
+        (2.5, 20, -1.5),
         _NIGHT,
         (-58, 0, 14),
     ),

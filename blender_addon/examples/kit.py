@@ -10,7 +10,9 @@ import bmesh
 import bpy
 from mathutils import Euler, Matrix, Vector
 
+from ..behaviors import effects
 from ..scene.animation.actions import clip_of
+from ..scene.looks.nodes import shader_tree
 
 Triple = Sequence[float]
 
@@ -133,6 +135,10 @@ class Kit:
             inputs["Roughness"].default_value = 0.6
         return self._materials[color]
 
+    def effect(self, name: str, length: float, obj: Any) -> None:
+        """Has an object play a ready effect, made for a body of some length."""
+        effects.set_up(obj.playbake, "effect", effects.build(name, length, self.scene))
+
     def animate(self, obj: Any, places: dict[int, Triple], interpolation: str = "BEZIER") -> None:
         for frame, place in places.items():
             obj.location = Vector(place) + self._origin
@@ -153,9 +159,7 @@ class Kit:
 
 
 def _shader(block: Any, kind: str) -> Any:
-    if not block.node_tree:
-        block.use_nodes = True
-    return next(node for node in block.node_tree.nodes if node.type == kind)
+    return next(node for node in shader_tree(block).nodes if node.type == kind)
 
 
 def behave(obj: Any, kind: str, **settings: Any) -> Any:

@@ -1,6 +1,7 @@
 """The example scenes. Each builds its models and behaviors, and returns the objects to select."""
 
 import math
+from itertools import product
 from random import Random
 from typing import Any
 
@@ -16,15 +17,8 @@ def _rocket(size: float) -> list[Part]:
     return [
         cone("White", (0, 0, 0), scaled(0.18, 0.8, 0.18), 1),
         cone("Red", scaled(0, 0.55, 0), scaled(0.18, 0.3, 0.18)),
-        cone("Flame", scaled(0, -0.8, 0), scaled(0.15, 0.8, 0.15), 0, (0, 0, 180)),
         *(box("Red", scaled(0, -0.3, 0), scaled(0.46, 0.2, 0.02), (0, roll, 0)) for roll in (45, -45)),
     ]
-
-
-def _burst(kit: Kit, size: float) -> Any:
-    burst = kit.collection("Burst", shown=False)
-    kit.model("Burst", ball("Flame", (0, 0, 0), (size,) * 3, rough=0.35), into=burst).location = 0, 0, 0
-    return burst
 
 
 def _tree(at: Triple = (0, 0, 0)) -> list[Part]:
@@ -56,7 +50,7 @@ def salvo(kit: Kit) -> list[Any]:
         box("Blue", (0, -2, 0.8), (0.1, 1, 1.4), (20, 0, 0)),
         ball("Dark", (0, 1.2, 0.4), (0.6, 1.6, 0.6)),
     )
-    kit.animate(jet, {1: (0, -16, 0), 121: (0, 4, 1)}, "LINEAR")
+    kit.animate(jet, {1: (0, -16, 0), 145: (0, 4, 1)}, "LINEAR")
     engines = (cone("Flame", (side * 2, -4.4, 0), (1, 1.6, 1), 0, (0, 0, 180)) for side in (-1, 1))
     pods = (cone("Steel", (side * 2, -1.2, 0), (1.5, 5, 1.5), 0.7) for side in (-1, 1))
     ship = kit.model(
@@ -67,33 +61,28 @@ def salvo(kit: Kit) -> list[Any]:
         *engines,
         degrees=(0, 0, 65),
     )
-    kit.animate(ship, {1: (34, 62, -4), 55: (29, 64, -6), 85: (23, 66, 5), 121: (19, 68, 7)})
+    kit.animate(ship, {1: (30, 52, -4), 40: (27, 53, -5), 75: (21, 56, 4), 145: (15, 59, 7)})
+    ship.scale = (1.7,) * 3
     random, rocks = Random(4), kit.collection("Rocks")
-    for number in range(30):
-        at = random.uniform(-19, 19), random.uniform(16, 52), random.uniform(-10, 11)
-        size = random.uniform(2, 5.5)
+    for number in range(22):
+        at = random.uniform(-24, 16), random.uniform(14, 42), random.uniform(-16, 12)
+        size = random.uniform(1.5, 4.5)
         shape = ball(
             "Stone", (0, 0, 0), [size * random.uniform(0.75, 1.2) for _ in "xyz"], rough=0.14, seed=number
         )
         kit.model("Rock", shape, at=at, into=rocks)
-    model, burst, missiles = kit.mesh("Missile", *_rocket(1.6)), _burst(kit, 2.6), []
-    for number in range(8):
-        side = (-1) ** number
-        degrees = random.uniform(-32, -4), 0, -side * random.uniform(5, 40)
-        missile = kit.add("Missile", model, (side * (1 + number // 2 * 0.6), -0.6, -0.75), degrees, jet)
-        settings = {
-            "hit_frame": 97,
-            "frame_start": 8 + 2 * number,
-            "clearance": 0.6,
-            "weave": 0.8,
-            "seed": number,
-        }
-        missiles.append(
-            behave(
-                missile, "MISSILE", target=ship, effect=burst, effect_time=0.3, launch_speed=14, **settings
-            )
-        )
-    return missiles
+    pylons = kit.collection("Pylons")
+    for side, out in product((-1, 1), (2, 3)):
+        kit.add("Pylon", None, (side * out, 0, -0.9), (-12 * out + 24, 0, -side * 9 * out), jet, pylons)
+    rockets = kit.model("Rocket", *_rocket(2), at=(0, 1, -1), parent=jet)
+    behave(rockets, "MISSILE", frame_start=8, hit_frame=62, weave=0.9, variation=0.4, trail_width=0.26)
+    behave(rockets, "MISSILE", count=12, launchers=pylons, interval=0.19, spread=1.3, hit_span=2, scatter=1.6)
+    missile = kit.model("Missile", *_rocket(3), at=(0, 0, -1.4), degrees=(-15, 0, 0), parent=jet)
+    behave(missile, "MISSILE", frame_start=52, hit_frame=97, ignition=0.3, trail_width=0.4)
+    for obj, length in (rockets, 1.5), (missile, 3):
+        behave(obj, "MISSILE", target=ship, launch_speed=24, clearance=0.6, trail_time=2.4)
+        kit.effect("EXPLOSION", length, obj)
+    return [rockets, missile]
 
 
 def planet(kit: Kit) -> list[Any]:
@@ -151,8 +140,10 @@ def turret(kit: Kit) -> list[Any]:
     tank = kit.model("Tank", *tracks, box("Red", (0, 0, 0.55), (2, 1.3, 0.5)), *top)
     kit.animate(tank, {1: (-10, 12, 0), 250: (10, 12, 0)}, "LINEAR")
     shell = kit.model("Shell", ball("Dark", (0, 0, 0), (0.36,) * 3), at=(-1.6, -0.6, 0.18))
-    behave(shell, "THROW", speed=12.5, on_hit="VANISH", effect=_burst(kit, 1.2), effect_time=0.2)
+    behave(shell, "THROW", speed=12.5, on_hit="VANISH")
     base, barrel = _cannon(kit, (0, 0, 0))
+    kit.effect("EXPLOSION", 0.6, shell)
+    kit.effect("FLASH", 2, base)
     return [
         behave(
             base,
@@ -249,9 +240,8 @@ def dungeon(kit: Kit, count: int = 8) -> list[Any]:
         speed=12,
         max_acceleration=300,
         lifetime=1,
-        effect=_burst(kit, 0.35),
-        effect_time=0.1,
     )
+    kit.effect("DUST", 0.25, dart)
     guns = []
     for x, y, _ in places["T"]:
         kit.model("Plinth", pillar("Stone", (0, 0, 0.9), 0.8, 0.6), at=(x, y, 0))

@@ -17,6 +17,8 @@ class Setting(StrEnum):
     AIM_OFFSET = auto()
     AMMO = auto()
     CLEARANCE = auto()
+    DESTROY_EFFECT = auto()
+    EFFECT = auto()
     FLIGHT_TIME = auto()
     FORCE = auto()
     FORESIGHT = auto()
@@ -43,6 +45,7 @@ class Setting(StrEnum):
     TARGET = auto()
     THROTTLE = auto()
     TRIGGER = auto()
+    USE_EFFECT_RESTART = auto()
     USE_HIGH_ARC = auto()
     VELOCITY = auto()
     YAW_MIN = auto()
@@ -513,3 +516,47 @@ class BlockedDrivers(Cause):
 @dataclass(frozen=True)
 class AlsoBaked(Cause):
     names: tuple[str, ...]
+
+
+# Effects
+
+
+@dataclass(frozen=True)
+class EffectFault(Cause):
+    effect: str
+    is_destroy_effect: bool
+
+    @property
+    def setting(self) -> Setting:
+        return Setting.DESTROY_EFFECT if self.is_destroy_effect else Setting.EFFECT
+
+
+class EffectEmpty(EffectFault):
+    pass
+
+
+@dataclass(frozen=True)
+class EffectHoldsEmitter(EffectFault):
+    emitter: str
+
+
+@dataclass(frozen=True)
+class EffectKeepsClock(EffectFault):
+    part: str
+
+
+@dataclass(frozen=True)
+class EffectMissesEvent(Fixable):
+    effect: str
+    first: int
+    last: int
+    frame: int
+    setting = Setting.USE_EFFECT_RESTART
+
+
+@dataclass(frozen=True)
+class EmitsOn(Cause):
+    """Particles go on coming from what has vanished."""
+
+    emitter: str
+    frame: int

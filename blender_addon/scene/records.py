@@ -3,7 +3,7 @@
 from typing import Any, Protocol, overload
 
 import bpy
-from bpy.props import BoolProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 
 from ..motion.errors import PlaybakeError
 
@@ -20,11 +20,22 @@ class ActionRecord(bpy.types.PropertyGroup):
     is_generated: BoolProperty(description="Whether a bake made it for a strip of its own to play")
 
 
-class GeneratedRecord(bpy.types.PropertyGroup):
-    """On the collections, speakers, curves and node groups that a bake makes."""
+class BlockRecord(bpy.types.PropertyGroup):
+    block: PointerProperty(type=bpy.types.ID)
+
+
+class Generated:
+    """On the collections, speakers and materials that a bake makes."""
 
     is_generated: BoolProperty()
     owner: PointerProperty(type=bpy.types.Object, description="The object whose bake made this collection")
+    made: CollectionProperty(type=BlockRecord, description="What goes with it, unless that has other users")
+    digest: StringProperty(description="Of a material as it was made, which tells whether it is edited")
+    ready: StringProperty(description="Which of the ready effects a collection was built as, if any")
+
+
+class GeneratedRecord(Generated, bpy.types.PropertyGroup):
+    pass
 
 
 class MarkerRecord(bpy.types.PropertyGroup):
@@ -41,8 +52,17 @@ class ObjectRecord(Protocol):
     format: int
     frame_start: int
     health: float
+    seed: int
+    trail_time: float
+    trail_width: float
+    trail_color: Any
+    trail_material: bpy.types.Material | None
     effect: bpy.types.Collection | None
+    destroy_effect: bpy.types.Collection | None
     effect_time: float
+    effect_variation: float
+    use_effect_restart: bool
+    use_effect_attach: bool
     sound: bpy.types.Sound | None
     is_generated: bool
     owner: bpy.types.Object | None
@@ -62,6 +82,7 @@ class SceneRecord(Protocol):
     use_ghosts: bool
     use_markers: bool
     markers: Any
+    has_raised_bounces: bool
 
 
 @overload
@@ -71,15 +92,22 @@ def record(block: bpy.types.Scene) -> SceneRecord | None: ...
 @overload
 def record(block: bpy.types.Action) -> ActionRecord | None: ...
 @overload
-def record(block: bpy.types.Collection | bpy.types.Speaker) -> GeneratedRecord | None: ...
+def record(
+    block: bpy.types.Collection | bpy.types.Speaker | bpy.types.Material,
+) -> GeneratedRecord | None: ...
 def record(block: bpy.types.ID | None) -> object:
     """A data-block's `playbake`, or `None` if it has none yet. Plain access would create it."""
     return block.playbake if block and block.is_property_set("playbake") else None  # type: ignore[attr-defined]
 
 
 def is_generated(block: Any) -> bool:
-    """Whether a bake made an object, its data, a collection or a helping action."""
+    """Whether a bake made an object, a speaker, a collection or a helping action."""
     return bool((entry := record(block)) and entry.is_generated)
+
+
+def is_ready(collection: bpy.types.Collection | None) -> bool:
+    """Whether it is one of the ready effects."""
+    return bool(collection and (entry := record(collection)) and entry.ready)
 
 
 def check_format(name: str, number: int) -> None:

@@ -176,7 +176,9 @@ class PLAYBAKE_OT_apply_value(Operator):
 
     def act(self, context: Any) -> None:
         obj = simulation.index_scene(context.scene).objects.get(self.object)
-        if not (obj and (shared := acting(obj))):
+        if not (
+            obj and ((shared := settings_of(obj)).kind != NO_KIND or self.setting in shared.bl_rna.properties)
+        ):
             raise PlaybakeError(f"The scene has no object {self.object} with a behavior")
         holder = shared.holder(self.setting)
         named = self.setting in set(Setting) and math.isfinite(self.value)

@@ -67,6 +67,7 @@ class _Layer:
             }
         self.cones = [sketch.cone for sketch in sketches if sketch.cone]
         self.labels = [label for sketch in sketches for label in sketch.labels][:_MOST_LABELS]
+        self.dressed = [sketch for sketch in unbaked if sketch.streaks or sketch.bursts]
         self.troupe = Troupe([ghost for sketch in unbaked for ghost in sketch.ghosts])
 
 
@@ -133,11 +134,24 @@ def _stroke(batches: Iterable[tuple[Ink, Any]], opacity: float, edged: bool) -> 
             batch.draw(shader)
 
 
+def _draw_afterglow(layers: list[_Layer], frame: float) -> None:
+    """It leaves no depth, against which the path within a trail would flicker."""
+    writes_depth = gpu.state.depth_mask_get()
+    gpu.state.depth_test_set("LESS_EQUAL")
+    gpu.state.depth_mask_set(False)
+    for layer in layers:
+        batches = _batched(sketch.afterglow(frame) for sketch in layer.dressed)
+        _stroke(batches.items(), _GHOST_OPACITY * layer.fade, edged=False)
+    gpu.state.depth_mask_set(writes_depth)
+
+
 def _draw_lines() -> None:
     if not (layers := _layers()):
         return
     scene: Any = bpy.context.scene
     gpu.state.blend_set("ALPHA")
+    if has_ghosts := not (settings := record(scene)) or settings.use_ghosts:
+        _draw_afterglow(layers, scene.frame_float)
     for layer in layers:
         batches = [
             *_batched(cone.lines(scene.frame_float) for cone in layer.cones).items(),
@@ -146,7 +160,7 @@ def _draw_lines() -> None:
         for depth, opacity in ("NONE", _HIDDEN), ("LESS_EQUAL", 1.0):
             gpu.state.depth_test_set(depth)  # type: ignore[arg-type]
             _stroke(batches, opacity * layer.opacity, edged=opacity == 1)
-    if not (settings := record(scene)) or settings.use_ghosts:
+    if has_ghosts:
         _draw_ghosts(layers, scene.frame_float)
     gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")

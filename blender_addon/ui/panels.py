@@ -79,6 +79,10 @@ def _draw_settings(layout: Any, context: Any, paths: list[str], explains: bool =
             row = column.row(align=True)
             row.prop(group, name)
             row.operator(f"playbake.{buttons[path][0]}", text="", icon=buttons[path][1])
+        elif path in {"effect", "destroy_effect"}:
+            row = column.row(align=True)
+            row.prop(group, name)
+            row.operator_menu_enum("playbake.add_effect", "name", text="", icon="ADD").when = name.upper()
         elif name == "sound":
             column.template_ID(group, name, open="sound.open", text="Sound")
         else:
@@ -118,7 +122,7 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         elif not (is_mark and obj.type in {"EMPTY", "CURVE"}):
             layout.operator_menu_enum("playbake.add", "kind", text="Add Behavior", icon="ADD")
             if obj and not is_generated(obj):
-                _draw_settings(layout, context, ["health"])
+                _draw_settings(layout, context, obj.playbake.rows(obj.name_full in found.ammo)[MAIN])
         # Above the forecast, whose height changes, so that the buttons stay under the pointer.
         if kind or is_mark or (obj and is_baked(standing_for(obj))):
             row = layout.row(align=True)
@@ -184,7 +188,7 @@ def _settings_panel(title: str) -> type:
 
         @classmethod
         def poll(cls, context: Any) -> bool:
-            return title in _rows(context)
+            return bool(_rows(context).get(title))
 
         def draw_header_preset(self, context: Any) -> None:
             if _about(context, _rows(context)[title]):
@@ -267,7 +271,8 @@ class PLAYBAKE_MT_object(bpy.types.Menu):
             "export_events",
         ):
             layout.operator(f"playbake.{name}") if name else layout.separator()
-        layout.operator_menu_enum("playbake.add_example", "name")
+        for name in "add_effect", "add_example":
+            layout.operator_menu_enum(f"playbake.{name}", "name")
 
 
 def _draw_menu(menu: Any, context: Any = None) -> None:

@@ -24,6 +24,7 @@ from ..motion.run.signature import signatures
 from ..motion.work import Work
 from ..results import Reason
 from ..scene.read.geometry import hull
+from .afterglow import Burst, Streaks, bursts, streaks
 from .ghosts import Caster, Ghost
 
 _AROUND = np.linspace(0, math.tau, 49)
@@ -46,6 +47,8 @@ class Ink(Enum):
     ACTIVE = (0.65, 0.95, 1.0), 3.5
     TICK = (0.8, 0.95, 1.0), 5.5
     MARK = (0.55, 1.0, 0.6), 2.5
+    TRAIL = (0.92, 0.92, 0.92), 9.0
+    EFFECT = (1.0, 0.8, 0.2), 2.0
     NOSE = (1.0, 1.0, 1.0), 2.0
     CONTACT = (1.0, 0.55, 0.1), 2.5
     OUTLINE = (1.0, 0.7, 0.35), 1.2
@@ -81,6 +84,16 @@ class Sketch:
     """Whether it misses, or its salvo does."""
     cone: "Cone | None" = None
     ghosts: list[Ghost] = field(default_factory=list)
+    streaks: Streaks | None = None
+    bursts: list[Burst] = field(default_factory=list)
+
+    def afterglow(self, frame: float) -> dict[Ink, list[Array]]:
+        """Its trails and effects on a frame."""
+        shown = (burst for burst in self.bursts if burst.since <= frame <= burst.until)
+        return {
+            Ink.TRAIL: [self.streaks.segments(frame)] if self.streaks else [],
+            Ink.EFFECT: [ring for burst in shown for ring in _globe(burst.center(frame), burst.radius)],
+        }
 
 
 class Cone(NamedTuple):
@@ -147,7 +160,9 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
         if owner in made and event.object in bodies:
             _mark(made[owner], event, result, bodies[event.object])
     _hand_out_warnings(made, result)
+    trails, effects = (yield from streaks(result, _MOST_SHOTS)), (yield from bursts(result, _MOST_SHOTS))
     for name, sketch in made.items():
+        sketch.streaks, sketch.bursts = trails.get(name), effects[name]
         _describe(sketch, name, result)
         yield None
     return made
@@ -176,9 +191,13 @@ def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[floa
 
 
 def _hand_out_warnings(made: dict[str, Sketch], result: SimResult) -> None:
-    """One about a turret's barrel or ammo goes to the turret."""
+    """One about a turret's barrel or ammo goes to the turret, and one about a victim to what destroys it."""
     for notice in result.warnings:
-        users = (name for name in made if notice.subject in result.state.actors[name].settings.references())
+        users = (
+            name
+            for name in made
+            if notice.subject in (*result.state.actors[name].settings.references(), *result.partners[name])
+        )
         for name in [notice.subject] if notice.subject in made else users:
             made[name].warnings.append(Reason.of_warning(notice, result.state.clock.meters))
 

@@ -60,6 +60,8 @@ def action(cause: c.Fixable, meters: float) -> str:
     match cause.setting:
         case c.Setting.HIDE_BEFORE_START:
             return "Hide Before Start"
+        case c.Setting.USE_EFFECT_RESTART:
+            return "Restart Effects"
         case c.Setting.FRAME_START | c.Setting.HIT_FRAME:
             return f"Use Frame {cause.value}"
         case c.Setting.FLIGHT_TIME:
@@ -70,7 +72,7 @@ def action(cause: c.Fixable, meters: float) -> str:
 
 
 def clause(cause: c.Cause, meters: float) -> str:
-    for say in _flight, _missile, _throw, _lap, _turret, _mover, _file:
+    for say in _flight, _missile, _throw, _lap, _turret, _mover, _file, _effect:
         if text := say(cause, meters):
             return text
     raise NotImplementedError(f"{cause} has no wording")
@@ -284,4 +286,32 @@ def _file(cause: c.Cause, meters: float) -> str | None:
             )
         case c.AlsoBaked():
             return f"Also baked {listed(cause.names)}, which the chosen objects depend on or damage"
+    return None
+
+
+def _effect(cause: c.Cause, meters: float) -> str | None:
+    label = "Destroy Effect" if cause.setting is c.Setting.DESTROY_EFFECT else "Effect"
+    match cause:
+        case c.EffectEmpty():
+            return f"has the {label} {cause.effect}, which is empty: put something in it, or use Add Effect"
+        case c.EffectHoldsEmitter():
+            return (
+                f"has the {label} {cause.effect}, which holds {cause.emitter} itself: "
+                "move that to another collection"
+            )
+        case c.EffectKeepsClock():
+            return (
+                f"has the {label} {cause.effect}, in which {cause.part} follows the scene's clock "
+                "and cannot restart: animate it with keys"
+            )
+        case c.EffectMissesEvent():
+            return (
+                f"shows {cause.effect} on frame {cause.frame}, but that plays from frame {cause.first} "
+                f"to {cause.last}: turn on Restart"
+            )
+        case c.EmitsOn():
+            return (
+                f"vanishes, but {cause.emitter} goes on emitting there: "
+                f"set the End of its particles to {cause.frame}"
+            )
     return None

@@ -12,7 +12,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent.parent / "tests"))
 
-STILLS = {"SALVO": 56, "PLANET": 26, "TURRET": 63, "THROW": 38, "DUNGEON": 101}
+STILLS = {"SALVO": 76, "PLANET": 26, "TURRET": 63, "THROW": 38, "DUNGEON": 101}
 
 
 def steps():
@@ -26,14 +26,15 @@ def steps():
     window.screenshot("sidebar")
 
 
-def render(scene, frame, width, folder):
+def render(scene, frame, width, folder, samples=12):
     import bpy
     from PIL import Image
 
     settings = scene.render
     settings.engine, settings.filepath = "CYCLES", str(folder / "frame.png")
     settings.resolution_x, settings.resolution_y = width, width * 9 // 16
-    scene.cycles.samples, scene.cycles.max_bounces, scene.view_settings.view_transform = 12, 2, "Standard"
+    scene.cycles.samples, scene.cycles.max_bounces, settings.use_motion_blur = samples, 2, True
+    scene.view_settings.view_transform = "Standard"
     scene.frame_set(frame)
     bpy.ops.render.render(write_still=True, scene=scene.name)
     return Image.open(settings.filepath).convert("RGB")
@@ -52,14 +53,17 @@ def main(folder):
         bpy.ops.wm.read_homefile(use_empty=True)
         playbake.examples.build(name, scene := bpy.context.scene)
         playbake.bake()
-        render(scene, frame, 640, folder).save(HERE / f"{name.lower()}.jpg", quality=85)
+        still = (
+            render(scene, frame, 1280, folder, 32) if name == "SALVO" else render(scene, frame, 640, folder)
+        )
+        still.save(HERE / f"{name.lower()}.jpg", quality=85)
         if name == "SALVO":
-            first, *others = (render(scene, frame, 480, folder) for frame in range(6, 110, 3))
-            palette = others[-4].quantize(96, Image.Quantize.MAXCOVERAGE)
+            first, *others = (render(scene, frame, 480, folder, 4) for frame in range(6, 140, 4))
+            palette = others[17].quantize(96, Image.Quantize.MAXCOVERAGE)
             first, *others = (
                 each.quantize(palette=palette, dither=Image.Dither.NONE) for each in (first, *others)
             )
-            first.save(HERE / "salvo.gif", save_all=True, append_images=others, duration=120, loop=0)
+            first.save(HERE / "salvo.gif", save_all=True, append_images=others, duration=160, loop=0)
     window.run(support.BLENDER, __file__, folder)
     Image.open(folder / "sidebar.png").crop((50, 80, 1060, 730)).quantize(128).save(HERE / "sidebar.png")
 

@@ -196,6 +196,35 @@ def salvos():
     print(f"| peak memory, {10 * count:,} instances | {many / 1024:.0f} MB | {many / few:.2f}× a tenth's |")
 
 
+def trails():
+    for fill in stages.salvo, stages.timed:
+        name = "of a salvo" if fill is stages.salvo else "of separate missiles"
+        trailed = partial(stages.dressed, fill, trail_time=1)
+        row(f"{COUNT:,} trails {name}", bake(trailed), bake(fill), "the bake without")
+
+    def playing(fill, count):
+        baking(fill, count)()
+        return best(lambda: lambda: [go(frame) for frame in range(FRAMES // 4, FRAMES * 3 // 4)]) / (
+            FRAMES // 2
+        )
+
+    unit = playing(stages.timed, COUNT // 5)
+    for fill, name in (stages.salvo, "of a salvo"), (stages.timed, "of separate missiles"):
+        added = playing(partial(stages.dressed, fill, trail_time=1), 40) - playing(fill, 40)
+        row(
+            f"what 40 trails {name} add to 100 frames", 100 * added, 100 * unit, f"{COUNT // 5} keyed objects"
+        )
+
+
+def effects():
+    for name, fill in {
+        "of one keyed object": stages.with_puffs,
+        "ready explosions": stages.with_explosions,
+    }.items():
+        added = bake(fill) - bake(stages.salvo)
+        row(f"what {COUNT:,} restarted effects add, {name}", added, floor(), "the floor")
+
+
 def again():
     def prepare():
         work = baking(stages.timed)
@@ -329,6 +358,8 @@ ROWS = {
     "peers": peers,
     "scaling": scaling,
     "salvos": salvos,
+    "trails": trails,
+    "effects": effects,
     "again": again,
     "scenery": scenery,
     "preview": previewing,

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from playbake.examples import Kit, scenes
-from support import add, behave, box, collection, empty, key, mark, mesh, sphere
+from support import add, behave, box, collection, empty, key, mark, mesh, select, sphere
 
 SIDE = 400  # Meters.
 
@@ -105,6 +105,22 @@ def salvo(count, frames, **settings):
         obj, interval=0.05 * frames / 24 / count, hit_frame=round(frames * 0.85), hit_span=0.13 * frames / 24
     )
     return behave(obj, **settings)
+
+
+def dressed(fill, count, frames, **settings):
+    fill(count, frames)
+    for obj in [obj for obj in bpy.data.objects if obj.name.startswith("Body")]:
+        behave(obj, **settings)
+
+
+def with_puffs(count, frames):
+    puff = collection("Puff", key(box("Puff"), "scale", {1: (0, 0, 0), 13: (2, 2, 2)}), linked=False)
+    salvo(count, frames, effect=puff, use_effect_restart=True)
+
+
+def with_explosions(count, frames):
+    select(salvo(count, frames))
+    bpy.ops.playbake.add_effect(name="EXPLOSION")
 
 
 def routed_salvo(count, frames):

@@ -62,6 +62,10 @@ class Settings:
         """The time by which it is done, whatever happens."""
         return np.inf
 
+    def has_motor(self) -> bool:
+        """Whether its trail begins as a flame."""
+        return False
+
     def margin(self) -> float:
         """How far from its body an obstacle can still change its way."""
         return 0.0
@@ -131,6 +135,8 @@ class Actor(Generic[S]):
     """Whether it is a shot that gets no object of its own."""
     is_scattered: bool = False
     """Whether its aim offset is a salvo's scatter, and so no planned miss."""
+    holds_hits: bool = False
+    """Whether each of its hits needs a hold on what was hit, for an effect to ride."""
     spawn: Spawn | None = None
 
     @property

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..causes import Cause
 from ..numeric.vectors import Array
+from .attachment import Attachment
 
 
 class EventKind(Enum):
@@ -38,6 +39,8 @@ class SimEvent:
     """A point along a shot's aim, or the target's end of a miss's gap."""
     gap: float = 0.0
     """By how much the body misses."""
+    hold: Attachment | None = None
+    """On what was hit, or on the gun that fired."""
 
 
 class Pass(NamedTuple):

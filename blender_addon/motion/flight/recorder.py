@@ -112,8 +112,9 @@ class FlightRecorder(Generic[F]):
             other = self._view.whole(part)
             record.obstacle = record.obstacle or other
         frame = self._view.clock.frame(time)
+        hold = self._attachment(flights, row) if leg.actor.holds_hits else None
         record.outcome.events.append(
-            SimEvent(kind, frame, leg.actor.name, other, contacts.point[row], contacts.normal[row])
+            SimEvent(kind, frame, leg.actor.name, other, contacts.point[row], contacts.normal[row], hold=hold)
         )
         if kind is EventKind.HIT:
             record.outcome.strike(self._view, time, part)

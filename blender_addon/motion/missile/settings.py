@@ -58,6 +58,9 @@ class Missile(FlightSettings):
     def margin(self) -> float:
         return self.clearance
 
+    def has_motor(self) -> bool:
+        return True
+
     def drop_time(self) -> float:
         return self.ignition
 

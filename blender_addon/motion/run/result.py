@@ -9,6 +9,7 @@ import numpy as np
 
 from ..causes import AllShotsMiss, Cause, Notice, commonest, severest
 from ..core.actor import Outcome
+from ..core.dressing import Dressing
 from ..core.events import EventKind, SimEvent
 from ..core.output import LOCATION, ROTATION, Output
 from ..core.state import SimState
@@ -37,14 +38,16 @@ class SimResult:
     warnings: list[Notice] = field(default_factory=list)
     lifespans: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The frames on which objects appear and vanish, for those that do either."""
+    dressings: dict[str, Dressing] = field(default_factory=dict)
+    """By object, for those that have a trail or an effect."""
 
     def owner(self, name: str) -> str:
         """The turret or the salvo that a shot is of, and for anything else itself."""
         return self.outcomes[name].actor.owner if name in self.outcomes else name
 
     def model(self, name: str) -> str:
-        """Whose settings an actor or a shot has."""
-        return self.outcomes[name].actor.model
+        """What a shot is a copy of, and for anything else itself."""
+        return self.outcomes[name].actor.model if name in self.outcomes else name
 
     def is_model(self, name: str) -> bool:
         """Whether an actor only stands for the shots of its salvo."""

@@ -1,6 +1,7 @@
 """A few numbers that stand for what an object does, to tell whether a bake still matches the scene."""
 
 import math
+import zlib
 from collections import defaultdict
 from functools import lru_cache
 
@@ -13,6 +14,7 @@ from .result import SimResult
 _LENGTHS_KEPT = 256  # About as many as the tracks of a ten-second shot have.
 _IN_TRACK = {LOCATION, ROTATION, DISTANCE}
 _SAMPLED = 200  # Of a salvo of instances. Only the events of the others count.
+_CODES = 100_000  # So few that no two are within the rounding below.
 _DIGITS = 4  # Of what a ledger stores.
 _RELATIVE, _ABSOLUTE = 1e-6, 2e-3  # The rounding that differs between machines and versions of Blender.
 
@@ -42,7 +44,21 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
     for name, count in counts.items():
         flown = (result.outcomes[shot.name] for shot in result.outcomes[name].shots)
         signed[name] += count, round(sum(event.frame for each in flown for event in each.events), _DIGITS)
+    for name in signed if result.dressings else ():
+        if looks := _looks(name, result):
+            signed[name].append(zlib.crc32(repr(looks).encode()) % _CODES)
     return defaultdict(list, signed)
+
+
+def _looks(name: str, result: SimResult) -> list[object]:
+    """The trails and effects in an actor's bake. Signatures of format 1 leave out a plain effect."""
+    own = {name, *(shot.name for shot in result.outcomes[name].actor.settings.projectiles())}
+    looks: list[object] = []
+    for each in sorted((own | result.partners[name]) & result.dressings.keys()):
+        trail, effect, destroy_effect = vars(result.dressings[each]).values()
+        is_plain = effect and not (effect.restarts or effect.attaches or effect.variation)
+        looks += (trail, None if is_plain else effect, destroy_effect) if each in own else [destroy_effect]
+    return list(filter(None, looks))
 
 
 @lru_cache(_LENGTHS_KEPT)

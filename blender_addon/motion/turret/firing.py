@@ -9,11 +9,12 @@ import numpy as np
 
 from ..causes import Cause
 from ..core.actor import Actor, AnyActor, Spawn
+from ..core.attachment import Attachment
 from ..core.events import EventKind, SimEvent
 from ..core.view import Target, View
 from ..flight.salvo import Shot, release, shot_name
 from ..numeric.quaternions import sample_cone, upright
-from ..numeric.vectors import Array, affine, compose, inverse, length, normalize
+from ..numeric.vectors import ZERO, Array, affine, compose, inverse, length, normalize
 from ..tolerances import BLINK, INSTANT
 from ..work import Work
 from .lobbing import Lobber, redirected
@@ -103,8 +104,9 @@ class Firing:
         if shot:
             stretch.shots.append(self._scattered(shot))
         frame, other = self._view.clock.frame(time), shot.name if shot else None
+        hold = Attachment(time, self._actor.settings.barrel or self._actor.name, muzzle, ZERO)
         stretch.events.append(
-            SimEvent(EventKind.FIRE, frame, self._actor.name, other, muzzle, toward=muzzle + aim)
+            SimEvent(EventKind.FIRE, frame, self._actor.name, other, muzzle, toward=muzzle + aim, hold=hold)
         )
         loaded = time + 1 / self._actor.settings.fire_rate
         stretch.after = replace(stretch.after, loaded=loaded, fired=stretch.after.fired + 1)

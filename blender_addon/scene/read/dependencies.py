@@ -112,6 +112,20 @@ def _is_physical(obj: Any) -> bool:
     return bool(obj.rigid_body or is_field or any(each.type == "COLLISION" for each in obj.modifiers))
 
 
+def runs_on_scene_clock(block: Any) -> bool:
+    """Whether an object or a node tree changes by the frame itself, and not by keys or particles."""
+    nodes = getattr(block, "nodes", ())
+    kinds = {each.type for each in getattr(block, "modifiers", ())} | {node.bl_idname for node in nodes}
+    images = filter(None, (getattr(node, "image", None) for node in nodes))
+    drivers = data.drivers if (data := getattr(block, "animation_data", None)) else ()
+    return bool(
+        kinds & (_CLOCKS | _SIMULATIONS - {"EXPLODE"})
+        or getattr(block, "rigid_body", None)
+        or any(image.source in {"SEQUENCE", "MOVIE"} for image in images)
+        or any("frame" in curve.driver.expression for curve in drivers)
+    )
+
+
 def is_inert(obj: Any) -> bool:
     """Whether an object is only a mesh that sits in its parent's space, as most of a large scene is."""
     if obj.type != "MESH" or obj.animation_data or obj.modifiers or obj.constraints or obj.rigid_body:

@@ -66,6 +66,7 @@ class SceneIndex:
             if (kind := settings.kind) != NO_KIND:
                 self.settings[name], self.kinds[name] = settings, kind
                 self._effects.add(settings.effect)
+            self._effects.add(settings.destroy_effect)
 
     def _backgrounds(self) -> Iterator[bpy.types.Scene]:
         scene: Any = self.scene

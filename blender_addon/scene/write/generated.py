@@ -1,94 +1,23 @@
-"""What a bake adds to a scene: shots, salvos of instances, effects, speakers and markers."""
+"""What a bake adds to a scene: shots, salvos of instances, trails, effects, speakers and markers."""
 
-from collections.abc import Collection, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import Any, cast
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...motion.numeric.quaternions import from_matrix, scale_shear
 from ...motion.numeric.vectors import Array
-from ..animation import ledger
 from ..animation.actions import clip_of, play
 from ..animation.channels import TRANSFORMS
 from ..animation.curves import clip_from
 from ..animation.nla import strips
 from ..read.dependencies import redirect
-from ..records import is_generated, record
 from ..transaction import Transaction
+from . import bounces
 
 _PINS = *TRANSFORMS, "hide_", "constraints"
-
-
-def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> None:
-    """Removes what the bakes of some objects have added, and of any that have been deleted."""
-
-    @cache
-    def is_due(owner: Any) -> bool:
-        return owner is None or owner in owners or not owner.users_scene
-
-    def are_due(blocks: Any) -> list[Any]:
-        return [block for block in blocks if is_generated(block) and is_due(block.playbake.owner)]
-
-    objects = _originals(are_due(scene.objects), transaction)
-    _remove_objects(objects, transaction)
-    for collection in are_due(scene.collection.children_recursive):
-        transaction.delete(collection)
-        # Whatever the user has put in it stays.
-        for child in collection.children:
-            if child.users == 1:
-                transaction.on_success(scene.collection.children.link, child)
-        for obj in set(collection.objects).difference(objects):
-            if len(obj.users_collection) == 1:
-                transaction.on_success(scene.collection.objects.link, obj)
-    if entry := record(scene):
-        due = [index for index, marker in enumerate(entry.markers) if is_due(marker.owner)]
-        found: dict[tuple[str, int], list[Any]] = {}
-        for marker in scene.timeline_markers if due else ():
-            found.setdefault((marker.name, marker.frame), []).append(marker)
-        for index in reversed(due):
-            if alike := found.get((entry.markers[index].name, entry.markers[index].frame)):
-                transaction.on_success(scene.timeline_markers.remove, alike.pop())
-            transaction.on_success(entry.markers.remove, index)
-
-
-def _originals(objects: list[Any], transaction: Transaction) -> list[Any]:
-    """Those that a bake itself made. Their duplicates lose the name in their record, and stay for good."""
-    made: dict[tuple[Any, str], Any] = {}
-    for obj in sorted(objects, key=lambda obj: (obj.name != obj.playbake.name, obj.name)):
-        if obj.playbake.name and made.setdefault((obj.playbake.owner, obj.playbake.name), obj) != obj:
-            transaction.set(obj.playbake, "name", "")
-            transaction.set(obj.playbake, "owner", None)
-    return list(made.values())
-
-
-def _remove_objects(objects: list[Any], transaction: Transaction) -> None:
-    users = bpy.data.user_map(subset=objects, value_types={"OBJECT", "CAMERA"}) if objects else {}
-    every = set(objects)
-    for obj in objects:
-        transaction.delete(obj)
-        if followers := users[obj] - every:
-            transaction.on_success(_hand_over, obj, followers, transaction)
-        if obj.type in {"SPEAKER", "CURVES"}:
-            groups = (each.node_group for each in obj.modifiers if each.type == "NODES")
-            for block in filter(is_generated, (obj.data, *groups)):
-                transaction.release(block)
-        for player in obj.animation_data, *(strip for _, strip in strips(obj.animation_data)):
-            if (clip := clip_of(player)) and (entry := record(clip.action)):
-                for action in clip.action, entry.source:
-                    if action and (ledger.text(action) or is_generated(action)):
-                        transaction.release(action)
-
-
-def _hand_over(old: Any, followers: set[Any], transaction: Transaction) -> None:
-    """A camera that rides or tracks a shot goes on to the new shot of that name."""
-    if new := transaction.heir(old):
-        for follower in followers:
-            if isinstance(follower, bpy.types.Object):
-                redirect(follower, {old: new})
-            elif follower.dof.focus_object == old:
-                follower.dof.focus_object = new
 
 
 class ObjectFactory:
@@ -101,18 +30,30 @@ class ObjectFactory:
         self._speaker: Any = None
         self._made: list[Any] = []
 
-    def _add(self, obj: Any, name: str, owner: Any, what: str) -> Any:
+    def _collection(self, owner: Any, what: str) -> Any:
         if (owner, what) not in self._collections:
             title = f"{owner.name} {what}"
             collection: Any = self._transaction.new(bpy.data.collections.new(title), title)
             collection.playbake.is_generated, collection.playbake.owner = True, owner
             self._scene.collection.children.link(collection)
             self._collections[owner, what] = collection
+        return self._collections[owner, what]
+
+    def keep(self, owner: Any, what: str, *blocks: Any) -> None:
+        """Has some data-blocks go when one of an object's generated collections does."""
+        made = self._collection(owner, what).playbake.made
+        for block in blocks:
+            made.add().block = block
+
+    def see_through(self) -> None:
+        bounces.allow(self._scene, self._transaction)
+
+    def _add(self, obj: Any, name: str, owner: Any, what: str) -> Any:
         obj.name = name
         self._transaction.name(obj, name)
         obj.property_unset("playbake")
         obj.playbake.is_generated, obj.playbake.owner, obj.playbake.name = True, owner, name
-        self._collections[owner, what].objects.link(obj)
+        self._collection(owner, what).objects.link(obj)
         self._made.append(obj)
         return obj
 
@@ -135,14 +76,17 @@ class ObjectFactory:
             cast(Any, clip.action).playbake.is_generated = True
         return shot
 
-    def salvo(self, name: str, owner: Any, curves: Any, group: Any) -> None:
-        obj = self._add(self._transaction.new(bpy.data.objects.new(name, curves)), name, owner, "Shots")
+    def player(self, name: str, owner: Any, what: str, data: Any, group: Any) -> Any:
+        """An object whose node group plays its data."""
+        obj = self._add(self._transaction.new(bpy.data.objects.new(name, data)), name, owner, what)
         obj.modifiers.new("Playbake", "NODES").node_group = group
+        self.keep(owner, what, data, group)
+        return obj
 
     def effect(self, name: str, owner: Any, collection: Any, matrix: Array) -> Any:
         obj = self._add(self._transaction.new(bpy.data.objects.new(name, None)), name, owner, "Effects")
         obj.instance_type, obj.instance_collection, obj.empty_display_size = "COLLECTION", collection, 0.1
-        _put(obj, matrix)
+        obj.rotation_mode, obj.matrix_basis = "QUATERNION", Matrix([*matrix.tolist(), (0, 0, 0, 1)])
         return obj
 
     def speaker(self, owner: Any, sound: Any, point: Array, frame: float, number: int) -> None:

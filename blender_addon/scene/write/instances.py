@@ -11,9 +11,9 @@ from ...motion.core.output import LOCATION, ROTATION, THRUST, Output
 from ...motion.numeric.quaternions import continuous, scale_shear
 from ...motion.numeric.vectors import Array
 from ...motion.work import Work
+from ..looks.nodes import GeometryTree, Wire
 from ..transaction import Transaction
 from .keying import Window, scaled_span
-from .nodes import Tree
 
 _FOREVER = 1e9  # Frames. Nodes make nothing of an infinite number.
 _VECTOR, _TIMES = "FLOAT_VECTOR", "FunctionNodeMatrixMultiply"
@@ -35,14 +35,18 @@ class Part(NamedTuple):
 def curves(name: str, flights: Sequence[Flight], stretch: float, transaction: Transaction) -> Work[Any]:
     """`stretch` is how many frames of the nodes' clock pass in one of the timeline."""
     data = transaction.new(bpy.data.hair_curves.new(name), name)
-    data.playbake.is_generated = True
     data.add_curves([len(each.output.frames) for each in flights])
     for attribute, domain, values in _attributes(flights, stretch):
-        kind, field = (_VECTOR, "vector") if values.ndim > 1 else ("FLOAT", "value")
-        layer = data.attributes.get(attribute) or data.attributes.new(attribute, kind, domain)
-        layer.data.foreach_set(field, values.astype(np.float32, copy=False).ravel())
+        store(data, attribute, domain, values)
         yield None
     return data
+
+
+def store(data: Any, name: str, domain: str, values: Array) -> None:
+    """Fills an attribute with numbers or vectors."""
+    kind, field = (_VECTOR, "vector") if values.ndim > 1 else ("FLOAT", "value")
+    layer = data.attributes.get(name) or data.attributes.new(name, kind, domain)
+    layer.data.foreach_set(field, values.astype(np.float32, copy=False).ravel())
 
 
 def _attributes(flights: Sequence[Flight], stretch: float) -> Iterator[tuple[str, str, Array]]:
@@ -67,38 +71,33 @@ def player(name: str, data: Any, most_keys: int, parts: Sequence[Part], transact
 
     A shot that is not there is scaled to nothing, since motion blur needs the same instances on every frame.
     """
-    tree = Tree(name)
-    transaction.new(tree.group, name).playbake.is_generated = True
-    now, number = tree.node("GeometryNodeInputSceneTime").outputs["Frame"], tree.add("GeometryNodeInputIndex")
+    tree = GeometryTree(name)
+    transaction.new(tree.group, name)
+    now, shot = tree.now(), tree.attribute("shot", "INT")
     keys = _Keys(tree, now, most_keys)
 
-    shot = tree.attribute("shot", "INT")
-
-    def of_shot(field: Any, kind: str) -> Any:
-        return tree.add("GeometryNodeSampleIndex", tree.geometry, field, shot, data_type=kind, domain="CURVE")
+    def of_shot(field: Wire, kind: str) -> Wire:
+        return tree.add("GeometryNodeSampleIndex", keys.curves, field, shot, data_type=kind, domain="CURVE")
 
     begun, ended = (
         tree.add("FunctionNodeCompare", now, tree.attribute(edge, "FLOAT"), operation="GREATER_EQUAL")
         for edge in ("since", "until")
     )
     is_there = tree.math("GREATER_THAN", begun, ended)
-    size = tree.add("ShaderNodeVectorMath", tree.attribute("size", _VECTOR), is_there, operation="MULTIPLY")
-    x, y, z = tree.node("ShaderNodeSeparateXYZ", keys.blend("rotation_xyz", _VECTOR)).outputs
-    rotation = tree.add("FunctionNodeQuaternionToRotation", keys.blend("rotation_w", "FLOAT"), x, y, z)
+    quaternion = keys.blend("rotation_w", "FLOAT"), *keys.blend("rotation_xyz", _VECTOR).parts()
+    rotation = tree.add("FunctionNodeQuaternionToRotation", *quaternion)
+    size = tree.attribute("size", _VECTOR) * is_there
     pose = tree.add("FunctionNodeCombineTransform", keys.blend("position", _VECTOR), rotation, size)
     pose = of_shot(pose, "FLOAT4X4")
 
-    count = tree.node("GeometryNodeAttributeDomainSize", tree.geometry, component="CURVE").outputs[
-        "Spline Count"
-    ]
-    points = tree.add("GeometryNodePoints", count)
-    stored = {"shot": (number, "INT")}
+    count = tree.outputs("GeometryNodeAttributeDomainSize", tree.geometry, component="CURVE")["Spline Count"]
+    points = tree.store(
+        tree.add("GeometryNodePoints", count), "shot", "INT", tree.add("GeometryNodeInputIndex")
+    )
     if "thrust" in data.attributes:
-        stored["thrust"] = of_shot(keys.held("thrust", "FLOAT"), "FLOAT"), "FLOAT"
-    for attribute, (field, kind) in stored.items():
-        points = tree.add("GeometryNodeStoreNamedAttribute", points, None, attribute, field, data_type=kind)
+        points = tree.store(points, "thrust", "FLOAT", of_shot(keys.held("thrust", "FLOAT"), "FLOAT"))
 
-    infos = [tree.node("GeometryNodeObjectInfo", part.obj, True).outputs for part in parts]
+    infos = [tree.outputs("GeometryNodeObjectInfo", part.obj, True) for part in parts]
     placed = []
     for part, info in zip(parts, infos, strict=True):
         is_light = part.obj.type == "LIGHT"  # It would shine at any scale.
@@ -107,11 +106,10 @@ def player(name: str, data: Any, most_keys: int, parts: Sequence[Part], transact
         matrix = pose if part is parts[0] else tree.add(_TIMES, pose, _place(tree, part, infos[0], info))
         copies = tree.add("GeometryNodeSetInstanceTransform", copies, None, matrix)
         placed.append(tree.add("GeometryNodeGeometryToInstance", copies) if is_light else copies)
-    tree.node("NodeGroupOutput", tree.add("GeometryNodeJoinGeometry", placed))
-    return tree.group
+    return tree.finish(tree.add("GeometryNodeJoinGeometry", placed))
 
 
-def _place(tree: Tree, part: Part, model: Any, own: Any) -> Any:
+def _place(tree: GeometryTree, part: Part, model: dict[str, Wire], own: dict[str, Wire]) -> Wire:
     """A fixed place holds even once the model is scaled to nothing, as it is with a destroyed parent."""
     if part.place is None:
         return tree.add(_TIMES, tree.add("FunctionNodeInvertMatrix", model["Transform"]), own["Transform"])
@@ -119,29 +117,29 @@ def _place(tree: Tree, part: Part, model: Any, own: Any) -> Any:
 
 
 class _Keys:
-    """Fields on curves, for the keys on either side of a frame. They are found by halving."""
+    """Fields on `curves`, for the keys on either side of a frame. They are found by halving.
 
-    def __init__(self, tree: Tree, now: Any, most: int) -> None:
-        self._tree, row = tree, 0.0
-        last = tree.math("SUBTRACT", tree.node("GeometryNodePointsOfCurve").outputs["Total"], 1)
+    Each step stores its row, since Blender would work a chain of fields out anew for each use of it.
+    """
+
+    def __init__(self, tree: GeometryTree, now: Wire, most: int) -> None:
+        self._tree, self.curves, row = tree, tree.geometry, tree.attribute("row", "FLOAT")
+        last = tree.outputs("GeometryNodePointsOfCurve")["Total"] - 1
         for power in reversed(range(most.bit_length())):
-            further = tree.math("MINIMUM", tree.math("ADD", row, 2**power), last)
+            further = tree.math("MINIMUM", row + 2**power, last)
             is_ahead = tree.math("GREATER_THAN", self._at("frame", "FLOAT", further), now)
-            row = tree.add("GeometryNodeSwitch", is_ahead, further, row, input_type="FLOAT")
-        self._rows = row, tree.math("MINIMUM", tree.math("ADD", row, 1), last)
+            found = tree.add("GeometryNodeSwitch", is_ahead, further, row, input_type="FLOAT")
+            self.curves = tree.store(self.curves, "row", "FLOAT", found, "CURVE")
+        self._rows = row, tree.math("MINIMUM", row + 1, last)
         frames = (self._at("frame", "FLOAT", each) for each in self._rows)
         self._fraction = tree.add("ShaderNodeMapRange", now, *frames)
 
-    def _at(self, name: str, kind: str, row: Any) -> Any:
-        tree = self._tree
-        point = tree.add("GeometryNodePointsOfCurve", None, None, row)
-        return tree.add(
-            "GeometryNodeSampleIndex", tree.geometry, tree.attribute(name, kind), point, data_type=kind
-        )
+    def _at(self, name: str, kind: str, row: Wire) -> Wire:
+        return self._tree.stored(name, kind, self._tree.add("GeometryNodePointsOfCurve", None, None, row))
 
-    def held(self, name: str, kind: str) -> Any:
+    def held(self, name: str, kind: str) -> Wire:
         return self._at(name, kind, self._rows[0])
 
-    def blend(self, name: str, kind: str) -> Any:
+    def blend(self, name: str, kind: str) -> Wire:
         ends = (self._at(name, kind, row) for row in self._rows)
         return self._tree.add("ShaderNodeMix", self._fraction, *ends, data_type=kind.removeprefix("FLOAT_"))

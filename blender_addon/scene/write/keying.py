@@ -165,20 +165,24 @@ def scaled_span(lifespan: Window) -> Window:
     return since, last_shown(vanishes) if vanishes < np.inf else vanishes
 
 
-def presence(lifespan: Window, own: Own, scales: bool, has_rig: bool = False) -> list[Overlay]:
+def presence(
+    lifespan: Window, own: Own, scales: bool, has_rig: bool = False, lingers: float = -np.inf
+) -> list[Overlay]:
     """The overlays that hide an object outside its lifespan. Its parts follow its scale, and need none.
 
     Exporters bind a skin before the first frame, so a rig waits as a speck, whose matrix can be inverted.
+    One that `lingers` to a frame is rendered until then, at no size, for the sake of its particles.
     """
     appears, vanishes = lifespan
     first = math.ceil(appears - KEY_GAP) if appears > -np.inf else appears
     shown_since, shown_until = scaled_span(lifespan)
     gone = math.ceil(shown_until) if vanishes < np.inf else vanishes
-    steps = {"hide_render": (first, gone, 1.0, 1)}
+    unrendered = math.ceil(lingers) + 1 if lingers >= gone > first else gone
+    steps = {"hide_render": (first, unrendered, unrendered, 1.0, 1)}
     if scales:
-        steps["scale"] = shown_since, shown_until, 0.0, 3
+        steps["scale"] = shown_since, shown_until, gone, 0.0, 3
     overlays = []
-    for path, (since, until, hidden, width) in steps.items():
+    for path, (since, until, gone, hidden, width) in steps.items():
         earlier = [first - 1 - (first - 1 > since - KEY_GAP)] if first > -np.inf else []
         later = [max(until, since + 2 * KEY_GAP)] if until < np.inf else []
         window = since, max(gone - 1, since)

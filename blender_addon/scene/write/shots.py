@@ -14,10 +14,12 @@ from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..read.dependencies import Dependencies
 from ..read.index import SceneIndex
+from ..read.reel import emits, last_particle
 from ..transaction import Transaction
 from . import instances, keying
 from .generated import ObjectFactory
 from .keying import Motion, Space, Window
+from .restart import set_emission
 from .splice import Splicer
 
 
@@ -54,12 +56,29 @@ class ShotWriter:
         own = keying.unanimated(root)
         output = keying.keyable(self._result.outputs[shot.name], -math.inf, self._stretch)
         (overlays,) = keying.motions([Motion(output, Space(), "QUATERNION", own)])
-        overlays += keying.presence(lifespan, own, True)
+        overlays += keying.presence(lifespan, own, True, lingers=self._emit(root, shot, factory))
         splicer.write(root, clip_of(root.animation_data), overlays, Ledger(shot.name))
         for child, part in zip(children, parts[1:], strict=True):
-            overlays = keying.presence(lifespan, keying.unanimated(child), False)
+            overlays = keying.presence(
+                lifespan, keying.unanimated(child), False, lingers=self._emit(child, shot, factory)
+            )
             ledger = Ledger(f"{shot.name} {part.name}", is_part=True)
             splicer.write(child, clip_of(child.animation_data), overlays, ledger)
+
+    def _emit(self, copy: Any, shot: AnyActor, factory: ObjectFactory) -> float:
+        """Has a part of a shot emit only in flight, at its model's rate. Gives the last death."""
+        since, until = (frame * self._stretch for frame in self._lifespans[shot.name])
+        for system in (each for each in copy.particle_systems if emits(each.settings)):
+            own = self._transaction.copy(system.settings, f"{copy.name} {system.name}")
+            first, last = max(own.frame_start, since), min(own.frame_end, until)
+            if first > last:
+                own.count = 0
+            elif own.frame_end > own.frame_start:
+                own.count = round(own.count * (last - first) / (own.frame_end - own.frame_start))
+            set_emission(own, min(first, last), last)
+            system.settings = own
+            factory.keep(self._index.objects[shot.owner], "Shots", own)
+        return last_particle(copy)[1] / self._stretch
 
     def _instances(
         self, shots: Sequence[AnyActor], parts: Sequence[Any], factory: ObjectFactory
@@ -81,12 +100,8 @@ class ShotWriter:
             if self._shows(child, model)
         ]
         most = max(len(each.output.frames) for each in flights)
-        factory.salvo(
-            name,
-            owner,
-            curves,
-            instances.player(name, curves, most, [instances.Part(model, None), *shown], self._transaction),
-        )
+        group = instances.player(name, curves, most, [instances.Part(model, None), *shown], self._transaction)
+        factory.player(name, owner, "Shots", curves, group)
 
     def _shows(self, child: Any, model: Any) -> bool:
         is_hidden = child.hide_render and not self._index.original(child).animates("hide_render")

@@ -21,11 +21,12 @@ from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..read.checks import check_editable
 from ..read.index import SceneIndex
+from ..read.reel import last_particle
 from ..read.sampling import Sampler
 from ..read.walk_cycle import Cycle
 from ..transaction import Transaction
-from . import keying
-from .effects import mark
+from . import keying, trails
+from .effects import EffectWriter
 from .generated import ObjectFactory
 from .keying import Motion, Space, Window
 from .shots import ShotWriter
@@ -82,8 +83,13 @@ class Writer:
             for name in parts:
                 if name == whole or not (name in self._lifespans or objects[name].library):
                     scales = name == whole and whole not in self._models
+                    lingers = -math.inf if whole in self._models else last_particle(objects[name])[1]
                     overlays = keying.presence(
-                        self._lifespan(name), partial(self._own, name), scales, has_rig
+                        self._lifespan(name),
+                        partial(self._own, name),
+                        scales,
+                        has_rig,
+                        lingers / self._stretch,
                     )
                     self.overlays.setdefault(name, []).extend(overlays)
 
@@ -137,6 +143,8 @@ class Writer:
             )
         shots = sum(len(outcome.shots) for outcome in result.outcomes.values())
         factory, total = ObjectFactory(index.scene, transaction), len(self.overlays) + shots
+        effects = EffectWriter(index, result, factory, splicer, transaction)
+        yield from effects.write()
         shot_writer = ShotWriter(index, result, self._lifespans, transaction)
         yield from portion(shot_writer.write(factory, splicer), 0, shots / total)
         for done, (name, each) in enumerate(self.overlays.items(), shots):
@@ -149,7 +157,8 @@ class Writer:
             )
             splicer.write(index.objects[name], self._unmasked(name, actives[name], transaction), each, ledger)
             yield done / total
-        mark(index, result, factory, splicer)
+        yield from trails.write(index, result, factory, transaction)
+        yield from effects.restart()
         factory.finish()
 
     def _unmasked(self, name: str, active: Clip | None, transaction: Transaction) -> Clip | None:

@@ -1,0 +1,64 @@
+"""The ready effects, and their main inputs in `collection.playbake`.
+
+An input changes the collection's own objects and keys by its ratio, so any other edits to those are kept.
+"""
+
+from typing import Any
+
+import bpy
+from bpy.props import FloatProperty
+
+from ..scene.looks import ready
+from ..scene.records import Generated, record
+from . import props
+
+_VARIATION = 0.5
+
+
+def _resize(inputs: Any, _context: object) -> None:
+    ready.resize(inputs.id_data, inputs.size / inputs.built_size)
+    inputs.built_size = inputs.size
+
+
+def _retime(inputs: Any, _context: object) -> None:
+    ready.retime(inputs.id_data, ratio := inputs.length / inputs.built_length)
+    inputs.built_length = inputs.length
+    for settings in (record(obj) for obj in bpy.data.objects if not obj.library):
+        if settings and settings.effect == inputs.id_data:
+            settings.effect_time *= ratio
+
+
+def _recolor(inputs: Any, _context: object) -> None:
+    ready.recolor(inputs.id_data, inputs.color)
+
+
+class CollectionSettings(Generated, bpy.types.PropertyGroup):
+    color: props.color("Color", "Main color of the effect, and of its light", (1, 1, 1), update=_recolor)
+    size: props.distance("Size", "Width of the effect", 1, 50, min=1e-4, update=_resize)
+    length: props.seconds("Length", "Time that the effect takes to play", 1, 10, min=0.04, update=_retime)
+    built_size: FloatProperty(default=1, options={"HIDDEN"})
+    built_length: FloatProperty(default=1, options={"HIDDEN"})
+
+
+def build(name: str, length: float, scene: Any) -> Any:
+    """One of the ready effects, for a body of some length. The view layers exclude it."""
+    effect = ready.EFFECTS[name]
+    collection: Any = bpy.data.collections.new(name.title())
+    effect.build(ready.Workshop(collection, effect.seconds * scene.render.fps / scene.render.fps_base))
+    inputs = collection.playbake
+    inputs.built_length = inputs.length = effect.seconds
+    inputs.ready, inputs.color, inputs.size = name, effect.color, length * effect.size
+    scene.collection.children.link(collection)
+    for view_layer in scene.view_layers:
+        _ = view_layer.active_layer_collection  # Asking has it catch up with the scene's collections.
+        view_layer.layer_collection.children[collection.name].exclude = True
+    return collection
+
+
+def set_up(settings: Any, setting: str, collection: Any) -> None:
+    """Has an object play a ready effect as its `effect` or its `destroy_effect`."""
+    setattr(settings, setting, collection)
+    if setting == "effect" or not settings.effect:
+        settings.effect_time, settings.effect_variation = collection.playbake.length, _VARIATION
+        settings.use_effect_attach = ready.EFFECTS[collection.playbake.ready].attaches
+    settings.use_effect_restart = True

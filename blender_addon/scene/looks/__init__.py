@@ -1,0 +1,1 @@
+"""Node trees, and the smoke and the effects that come ready."""

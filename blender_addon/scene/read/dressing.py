@@ -1,0 +1,119 @@
+"""Reads the trails and effects of a result's objects, and finds what would spoil them."""
+
+import math
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any
+
+from ...motion import causes
+from ...motion.causes import Cause, Notice
+from ...motion.core.dressing import Dressing, Effect, Trail
+from ...motion.run.effects import Occasion, occasions
+from ...motion.run.result import SimResult
+from ..animation.original import stretch
+from ..records import ObjectRecord, record
+from .index import SceneIndex
+from .reel import Reel, last_particle
+
+
+def collection_of(index: SceneIndex, occasion: Occasion) -> Any:
+    settings: Any = record(index.objects[occasion.model])
+    return settings.destroy_effect if occasion.is_destruction else settings.effect
+
+
+class Dresser:
+    def __init__(self, index: SceneIndex, result: SimResult) -> None:
+        self._index, self._result = index, result
+        self._reel = cache(partial(Reel, scene=index.scene))
+
+    def dress(self) -> None:
+        """Gives the result its dressings, and the warnings about them."""
+        index, result = self._index, self._result
+        actors = (result.outcomes[name].actor for name in result.partners.keys() & result.outcomes.keys())
+        ammo = (shot.name for actor in actors for shot in actor.settings.projectiles())
+        for name in sorted({*result.partners, *ammo}):
+            settings = record(index.objects[name])
+            if settings and (settings.trail_time or settings.effect or settings.destroy_effect):
+                result.dressings[name] = self._dressing(name, settings)
+        result.warn(*self._misses(), *self._emitters())
+
+    def _dressing(self, name: str, settings: ObjectRecord) -> Dressing:
+        trail = None
+        if settings.trail_time:
+            material = settings.trail_material.name_full if settings.trail_material else ""
+            trail = Trail(settings.trail_time, settings.trail_width, settings.trail_color[:], material)
+        return Dressing(
+            trail,
+            self._effect(name, settings, settings.effect, is_destroy_effect=False),
+            self._effect(name, settings, settings.destroy_effect, is_destroy_effect=True),
+        )
+
+    def _effect(
+        self, name: str, settings: ObjectRecord, collection: Any, is_destroy_effect: bool
+    ) -> Effect | None:
+        if not collection:
+            return None
+        reel, seconds, label = (
+            self._reel(collection),
+            settings.effect_time,
+            (collection.name, is_destroy_effect),
+        )
+        emitters = {name, *self._index.ammo.get(name, ())}
+        held = min((each for each in emitters if self._index.objects[each] in reel.objects), default="")
+        fault: Cause | None = None
+        if held:
+            fault = causes.EffectHoldsEmitter(*label, held)
+        elif not reel.objects:
+            fault = causes.EffectEmpty(*label)
+        elif settings.use_effect_restart and reel.unmovable:
+            fault = causes.EffectKeepsClock(*label, reel.unmovable)
+        self._result.warn(*([Notice(name, fault)] if fault else ()))
+        span = reel.span if settings.use_effect_restart and not held else None
+        if span and is_destroy_effect:  # Effect Time may be that of a short muzzle flash.
+            seconds = max(seconds, (span[1] - span[0]) / self._result.state.clock.fps)
+        return Effect(
+            collection.name_full,
+            seconds,
+            round(reel.reach, 3),
+            bool(span),
+            settings.use_effect_attach,
+            settings.effect_variation,
+            settings.seed,
+            reel.digest if span else 0,
+        )
+
+    def _misses(self) -> Iterator[Notice]:
+        """For each effect that is not restarted, the first time that it shows with nothing playing."""
+        every = (
+            each
+            for dressing in self._result.dressings.values()
+            for each in (dressing.effect, dressing.destroy_effect)
+        )
+        if all(effect.restarts for effect in every if effect):
+            return
+        done: set[tuple[str, bool]] = set()
+        for occasion in occasions(self._result):
+            if not occasion.effect or (key := (occasion.model, occasion.is_destruction)) in done:
+                continue
+            reel = self._reel(collection_of(self._index, occasion))
+            since, until = occasion.window(self._result.state.clock.fps)
+            if not reel.span or reel.span[0] == reel.span[1] or self._is_settled(occasion.model, reel):
+                done.add(key)
+            elif until <= reel.span[0] or since >= reel.span[1]:
+                done.add(key)
+                frames = map(round, (*reel.span, since))
+                yield Notice(occasion.model, causes.EffectMissesEvent(1, reel.collection.name, *frames))
+
+    def _is_settled(self, model: str, reel: Reel) -> bool:
+        """Whether turning on Restart would mend nothing."""
+        settings = record(obj := self._index.objects[model])
+        return bool(settings and settings.use_effect_restart) or reel.is_endless or obj in reel.objects
+
+    def _emitters(self) -> Iterator[Notice]:
+        """A shot's particles are a copy, whose End the bake sets. The user's own are left alone."""
+        index = self._index
+        for name in sorted(self._result.lifespans.keys() & index.objects.keys()):
+            frame = self._result.lifespans[name][1] * stretch(index.scene)
+            for part in sorted(index.hierarchy.parts(name)) if frame < math.inf else ():
+                if last_particle(index.objects[part])[0] > frame + 1:
+                    yield Notice(name, causes.EmitsOn(part, round(frame)))

@@ -1,0 +1,154 @@
+"""What plays in an effect's collection, and when."""
+
+import math
+import zlib
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ..animation.actions import clip_of
+from ..animation.curves import digest
+from ..animation.nla import strips
+from ..animation.original import stretch
+from .dependencies import links, runs_on_scene_clock
+
+_LEAST_REACH = 0.1
+
+
+class Use(NamedTuple):
+    """A data-block that another is made with, and what puts something else in its place."""
+
+    block: Any
+    replace: Callable[[Any], object]
+
+
+def uses(block: Any) -> Iterator[Use]:
+    """Those of an object leave out other objects, and a collection's members are no uses."""
+    holders: list[tuple[Any, str]] = []
+    if isinstance(block, bpy.types.Object):
+        holders += (block, "data"), (block, "instance_collection")
+        holders += ((slot, "material") for slot in block.material_slots if slot.link == "OBJECT")
+        holders += ((system, "settings") for system in block.particle_systems)
+        holders += ((modifier, "node_group") for modifier in block.modifiers if modifier.type == "NODES")
+    for number, material in enumerate(getattr(block, "materials", ())):
+        if material:
+            yield Use(material, partial(block.materials.__setitem__, number))
+    for tree in filter(_is_tree, players(block)):
+        holders += ((node, "node_tree") for node in tree.nodes if hasattr(node, "node_tree"))
+        sockets = (socket for node in tree.nodes for socket in node.inputs)
+        holders += ((socket, "default_value") for socket in sockets if socket.type == "MATERIAL")
+    for holder, name in holders:
+        if used := getattr(holder, name):
+            yield Use(used, partial(setattr, holder, name))
+
+
+def _is_tree(block: Any) -> bool:
+    return isinstance(block, bpy.types.NodeTree)
+
+
+def players(block: Any) -> list[Any]:
+    """A data-block, and those that are copied with it but animated apart."""
+    return [block, *filter(None, (getattr(block, name, None) for name in ("shape_keys", "node_tree")))]
+
+
+def emits(block: Any) -> bool:
+    return isinstance(block, bpy.types.ParticleSettings) and block.type == "EMITTER"
+
+
+def last_particle(obj: Any) -> tuple[float, float]:
+    """The frames on which the last of an object's particles is born, and dies."""
+    every = [each.settings for each in obj.particle_systems if emits(each.settings)]
+    births = [each.frame_end for each in every]
+    deaths = [each.frame_end + each.lifetime for each in every]
+    return max(births, default=-math.inf), max(deaths, default=-math.inf)
+
+
+def _curves(block: Any) -> list[Any]:
+    clips = (clip_of(getattr(each, "animation_data", None)) for each in players(block))
+    return [curve for clip in clips if clip for curve in clip.curves]
+
+
+def _spans(block: Any) -> Iterator[tuple[float, float]]:
+    """In frames of the keys."""
+    yield from (curve.range()[:] for curve in _curves(block))
+    for each in players(block):
+        played = strips(getattr(each, "animation_data", None))
+        yield from ((strip.frame_start, strip.frame_end) for track, strip in played if not track.mute)
+    if emits(block):
+        yield block.frame_start, block.frame_end + block.lifetime
+    if isinstance(block, bpy.types.Volume) and block.is_sequence:
+        yield block.frame_start, block.frame_start + block.frame_duration
+
+
+class Reel:
+    """It must not outlast any edit to the file."""
+
+    def __init__(self, collection: Any, scene: bpy.types.Scene) -> None:
+        self.collection, self._stretch = collection, stretch(scene)
+        self._sources: dict[Any, list[Any]] = {}
+        pending = [collection]
+        while pending:
+            if (block := pending.pop()) not in self._sources:
+                is_collection = isinstance(block, bpy.types.Collection)
+                found = [*block.objects, *block.children] if is_collection else [u.block for u in uses(block)]
+                self._sources[block] = found
+                pending += found
+        self.objects: list[Any] = [block for block in self._sources if isinstance(block, bpy.types.Object)]
+        self._timed = {block: spans for block in self._sources if (spans := list(_spans(block)))}
+
+    @cached_property
+    def key_span(self) -> tuple[float, float] | None:
+        """From its earliest key or particle to its last."""
+        frames = [frame for spans in self._timed.values() for span in spans for frame in span]
+        return (min(frames), max(frames)) if frames else None
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """The same in frames of the timeline."""
+        return self.key_span and (self.key_span[0] / self._stretch, self.key_span[1] / self._stretch)
+
+    @property
+    def is_endless(self) -> bool:
+        curves = (curve for block in self._timed for curve in _curves(block))
+        return any(curve.modifiers or curve.extrapolation != "CONSTANT" for curve in curves)
+
+    @cached_property
+    def moving(self) -> list[Any]:
+        """The data-blocks that play, and all that lead to or follow those. A restart needs its own."""
+        sources = self._sources | {
+            obj: [*self._sources[obj], *(other for _, _, other in links(obj))] for obj in self.objects
+        }
+        found = set(self._timed)
+        while more := {block for block in sources.keys() - found if not found.isdisjoint(sources[block])}:
+            found |= more
+        return [block for block in sources if block in found]
+
+    @property
+    def unmovable(self) -> str:
+        """The name of a data-block whose animation no offset reaches, if there is one."""
+        return min((b.name for b in self._sources if any(map(runs_on_scene_clock, players(b)))), default="")
+
+    @cached_property
+    def reach(self) -> float:
+        """Roughly how far it extends from its origin."""
+        boxes = (
+            np.abs(obj.location[:]) + np.abs(obj.scale[:]) * _half_size(obj)
+            for obj in self.objects
+            if not obj.parent
+        )
+        return max((float(box.max()) for box in boxes), default=_LEAST_REACH)
+
+    @cached_property
+    def digest(self) -> int:
+        """Changes with its keys, and with the sizes and colors of objects that have none."""
+        keyed = [digest(curve) for block in self._timed for curve in _curves(block)]
+        still = [obj.matrix_basis for obj in self.objects if obj not in self._timed]
+        colors = [obj.data.color[:] for obj in self.objects if obj.type == "LIGHT"]
+        return zlib.crc32(repr([self.span, keyed, still, colors]).encode())
+
+
+def _half_size(obj: Any) -> float:
+    return obj.empty_display_size if obj.type == "EMPTY" else float(np.abs(obj.bound_box).max())
