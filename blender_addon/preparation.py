@@ -180,7 +180,7 @@ def _check_size(index: SceneIndex, actors: list[AnyActor], clock: Clock) -> None
     for actor in (actor for actor in actors if _has(index, actor, "trail_time")):
         points = TICKS * (shot_frames(actor) or frames(actor, actor.start))
         check_limit("trail points", points, actor.name, "lower its Count or Lifetime, or set Trail Time to 0")
-    if loud := [actor for actor in instancers if _has(index, actor, "effect", "sound")]:
+    if loud := [actor for actor in instancers if _has(index, actor, "effect", "destroy_effect", "sound")]:
         remedy = "lower a Count, or clear the Effect and Sound of its shots"
         check_limit("effects", sum(shots[actor] for actor in loud), loud[0].name, remedy)
     keys = _CHANNELS * (sum(frames(a, a.start) for a in actors) + sum(map(shot_frames, others)))

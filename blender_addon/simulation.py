@@ -13,7 +13,7 @@ from .motion.work import Work, finish, portion
 from .preparation import prepare
 from .results import Result
 from .scene.read.checks import hazards
-from .scene.read.dressing import Dresser
+from .scene.read.dressing import DressingReader
 from .scene.read.geometry import Detail
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
@@ -98,5 +98,5 @@ def run(index: SceneIndex, names: list[str], reader: Reader, memo: Memo | None =
         return (yield from run(index, sorted(firing.union(names)), reader, memo))
     result.warn(*hazards(index, result))
     yield None
-    Dresser(index, result).dress()
+    DressingReader(index, result).dress()
     return Run(result, cycles)

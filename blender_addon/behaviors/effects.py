@@ -8,31 +8,31 @@ from typing import Any
 import bpy
 from bpy.props import FloatProperty
 
-from ..scene.looks import ready
-from ..scene.records import Generated, record
+from ..scene.looks import editing, ready
+from ..scene.records import CollectionRecord, record
 from . import props
 
 _VARIATION = 0.5
 
 
 def _resize(inputs: Any, _context: object) -> None:
-    ready.resize(inputs.id_data, inputs.size / inputs.built_size)
+    editing.resize(inputs.id_data, inputs.size / inputs.built_size)
     inputs.built_size = inputs.size
 
 
 def _retime(inputs: Any, _context: object) -> None:
-    ready.retime(inputs.id_data, ratio := inputs.length / inputs.built_length)
+    editing.retime(inputs.id_data, ratio := inputs.length / inputs.built_length)
     inputs.built_length = inputs.length
     for settings in (record(obj) for obj in bpy.data.objects if not obj.library):
-        if settings and settings.effect == inputs.id_data:
+        if settings and (settings.effect or settings.destroy_effect) == inputs.id_data:
             settings.effect_time *= ratio
 
 
 def _recolor(inputs: Any, _context: object) -> None:
-    ready.recolor(inputs.id_data, inputs.color)
+    editing.recolor(inputs.id_data, inputs.color)
 
 
-class CollectionSettings(Generated, bpy.types.PropertyGroup):
+class CollectionSettings(CollectionRecord, bpy.types.PropertyGroup):
     color: props.color("Color", "Main color of the effect, and of its light", (1, 1, 1), update=_recolor)
     size: props.distance("Size", "Width of the effect", 1, 50, min=1e-4, update=_resize)
     length: props.seconds("Length", "Time that the effect takes to play", 1, 10, min=0.04, update=_retime)
@@ -44,7 +44,7 @@ def build(name: str, length: float, scene: Any) -> Any:
     """One of the ready effects, for a body of some length. The view layers exclude it."""
     effect = ready.EFFECTS[name]
     collection: Any = bpy.data.collections.new(name.title())
-    effect.build(ready.Workshop(collection, effect.seconds * scene.render.fps / scene.render.fps_base))
+    effect.build(ready.EffectBuilder(collection, effect.seconds * scene.render.fps / scene.render.fps_base))
     inputs = collection.playbake
     inputs.built_length = inputs.length = effect.seconds
     inputs.ready, inputs.color, inputs.size = name, effect.color, length * effect.size

@@ -6,7 +6,15 @@ from typing import cast
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, PointerProperty
 
-from ..scene.records import NO_KIND, ActionRecord, BlockRecord, GeneratedRecord, MarkerRecord, record
+from ..scene.records import (
+    NO_KIND,
+    ActionRecord,
+    BlockRecord,
+    GeneratedRecord,
+    MarkerRecord,
+    MaterialRecord,
+    record,
+)
 from . import BEHAVIORS, props
 from .base import Behavior, Group, SalvoUses
 from .effects import CollectionSettings
@@ -157,7 +165,7 @@ _OWNERS = {
     bpy.types.Action: ActionRecord,
     bpy.types.Collection: CollectionSettings,
     bpy.types.Speaker: GeneratedRecord,
-    bpy.types.Material: GeneratedRecord,
+    bpy.types.Material: MaterialRecord,
 }
 _CLASSES = [
     *(behavior.group for behavior in BEHAVIORS.values()),

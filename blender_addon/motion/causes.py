@@ -546,6 +546,11 @@ class EffectKeepsClock(EffectFault):
 
 
 @dataclass(frozen=True)
+class EffectBeginsLate(EffectFault):
+    early: str
+
+
+@dataclass(frozen=True)
 class EffectMissesEvent(Fixable):
     effect: str
     first: int

@@ -8,6 +8,7 @@ LIMITS = {
     "instances": 200_000,
     "copies": 20_000,
     "effects": 20_000,
+    "restarted copies": 50_000,
     "trail points": 16_000_000,  # Nodes count in 32-bit floats.
     "targets": 2_000,
     "marks": 100,

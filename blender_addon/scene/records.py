@@ -24,18 +24,27 @@ class BlockRecord(bpy.types.PropertyGroup):
     block: PointerProperty(type=bpy.types.ID)
 
 
-class Generated:
-    """On the collections, speakers and materials that a bake makes."""
+class GeneratedRecord(bpy.types.PropertyGroup):
+    """On the speakers that a bake makes."""
+
+    is_generated: BoolProperty()
+
+
+class MaterialRecord(bpy.types.PropertyGroup):
+    """On the smoke that a bake makes."""
+
+    digest: StringProperty(description="Of the material as it was made, which tells whether it is edited")
+    group: PointerProperty(type=bpy.types.NodeTree, description="The nodes that were made with it")
+
+
+class CollectionRecord:
+    """What this layer reads of `collection.playbake`, which is declared with the behaviors."""
 
     is_generated: BoolProperty()
     owner: PointerProperty(type=bpy.types.Object, description="The object whose bake made this collection")
     made: CollectionProperty(type=BlockRecord, description="What goes with it, unless that has other users")
-    digest: StringProperty(description="Of a material as it was made, which tells whether it is edited")
-    ready: StringProperty(description="Which of the ready effects a collection was built as, if any")
-
-
-class GeneratedRecord(Generated, bpy.types.PropertyGroup):
-    pass
+    has_smoke: BoolProperty(description="Whether it needs more Transparent bounces than Blender's default")
+    ready: StringProperty(description="Which of the ready effects it was built as, if any")
 
 
 class MarkerRecord(bpy.types.PropertyGroup):
@@ -92,9 +101,9 @@ def record(block: bpy.types.Scene) -> SceneRecord | None: ...
 @overload
 def record(block: bpy.types.Action) -> ActionRecord | None: ...
 @overload
-def record(
-    block: bpy.types.Collection | bpy.types.Speaker | bpy.types.Material,
-) -> GeneratedRecord | None: ...
+def record(block: bpy.types.Collection) -> CollectionRecord | None: ...
+@overload
+def record(block: bpy.types.Material) -> MaterialRecord | None: ...
 def record(block: bpy.types.ID | None) -> object:
     """A data-block's `playbake`, or `None` if it has none yet. Plain access would create it."""
     return block.playbake if block and block.is_property_set("playbake") else None  # type: ignore[attr-defined]

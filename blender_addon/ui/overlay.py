@@ -134,13 +134,13 @@ def _stroke(batches: Iterable[tuple[Ink, Any]], opacity: float, edged: bool) -> 
             batch.draw(shader)
 
 
-def _draw_afterglow(layers: list[_Layer], frame: float) -> None:
+def _draw_dressing(layers: list[_Layer], frame: float) -> None:
     """It leaves no depth, against which the path within a trail would flicker."""
     writes_depth = gpu.state.depth_mask_get()
     gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.depth_mask_set(False)
     for layer in layers:
-        batches = _batched(sketch.afterglow(frame) for sketch in layer.dressed)
+        batches = _batched(sketch.dressing(frame) for sketch in layer.dressed)
         _stroke(batches.items(), _GHOST_OPACITY * layer.fade, edged=False)
     gpu.state.depth_mask_set(writes_depth)
 
@@ -151,7 +151,7 @@ def _draw_lines() -> None:
     scene: Any = bpy.context.scene
     gpu.state.blend_set("ALPHA")
     if has_ghosts := not (settings := record(scene)) or settings.use_ghosts:
-        _draw_afterglow(layers, scene.frame_float)
+        _draw_dressing(layers, scene.frame_float)
     for layer in layers:
         batches = [
             *_batched(cone.lines(scene.frame_float) for cone in layer.cones).items(),

@@ -24,7 +24,7 @@ from ..motion.run.signature import signatures
 from ..motion.work import Work
 from ..results import Reason
 from ..scene.read.geometry import hull
-from .afterglow import Burst, Streaks, bursts, streaks
+from .dressing import Burst, Streaks, bursts, streaks
 from .ghosts import Caster, Ghost
 
 _AROUND = np.linspace(0, math.tau, 49)
@@ -87,7 +87,7 @@ class Sketch:
     streaks: Streaks | None = None
     bursts: list[Burst] = field(default_factory=list)
 
-    def afterglow(self, frame: float) -> dict[Ink, list[Array]]:
+    def dressing(self, frame: float) -> dict[Ink, list[Array]]:
         """Its trails and effects on a frame."""
         shown = (burst for burst in self.bursts if burst.since <= frame <= burst.until)
         return {

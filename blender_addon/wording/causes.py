@@ -304,6 +304,11 @@ def _effect(cause: c.Cause, meters: float) -> str | None:
                 f"has the {label} {cause.effect}, in which {cause.part} follows the scene's clock "
                 "and cannot restart: animate it with keys"
             )
+        case c.EffectBeginsLate():
+            return (
+                f"has the {label} {cause.effect}, which restarts from an early key of {cause.early} and "
+                "is gone before the rest begins: move that key, or raise Effect Time"
+            )
         case c.EffectMissesEvent():
             return (
                 f"shows {cause.effect} on frame {cause.frame}, but that plays from frame {cause.first} "

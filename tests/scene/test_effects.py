@@ -208,6 +208,10 @@ def test_a_destroy_effect_plays_at_the_center_of_what_is_destroyed_and_blocks_no
         (lambda obj: [], "which is empty"),
         (lambda obj: [obj, growing()], "which holds Rocket 30 itself"),
         (lambda obj: [grass(1, 1)], "in which Lawn follows the scene's clock"),
+        (
+            lambda obj: [growing(), key(empty("Old"), "hide_render", {1: False})],
+            "which restarts from an early key of Old",
+        ),
     ],
 )
 def test_an_effect_that_cannot_work_says_why(fill, words):
@@ -278,5 +282,53 @@ def test_in_cycles_a_fireball_lights_the_ground_and_cools(scene, tmp_path):
 def test_the_preview_rings_an_effect_while_it_shows():
     select(*strike(collection("Burst", box("Puff", size=3)), [30]))
     sketch = forecast().sketches["Rocket 30"]
-    counts = [sum(map(len, sketch.afterglow(frame).values())) for frame in (29, 30, 53, 54)]
+    counts = [sum(map(len, sketch.dressing(frame).values())) for frame in (29, 30, 53, 54)]
     assert (counts, sketch.bursts[0].radius) == ([0, 3, 3, 0], 1.5)
+
+
+def test_scrubbing_does_not_outdate_a_bake_with_a_restarted_effect():
+    lamp = add("Lamp", key(bpy.data.lights.new("Lamp", "POINT"), "color", {101: (1, 0, 0), 113: (0, 1, 0)}))
+    (obj,) = strike(collection("Burst", growing(), lamp), [30])
+    playbake.bake()
+    go(107), select(obj)
+    assert (forecast().outdated_bakes, forecast().sketches[obj.name].bursts[0].radius) == (set(), 1)
+
+
+def test_an_effect_of_baked_debris_restarts_from_the_first_bake_on():
+    shard = behave(box("Shard"), "THROW", velocity=(24, 0, 0), frame_start=100, collision_shape="POINT")
+    strike(collection("Debris", shard), [30])
+    for _ in range(2):
+        playbake.bake()
+        assert shown(33, lambda each: abs(each.matrix_world.translation.x)) == [near(3)]
+
+
+def test_what_particles_show_restarts_with_them():
+    settings = emitter("Source", 101, 101, 50).particle_systems[0].settings
+    settings.render_type, settings.instance_object = "OBJECT", growing()
+    strike(collection("Burst", bpy.data.objects["Source"]), [30])
+    playbake.bake()
+    copy = effects("Rocket 30")[0].instance_collection.objects[0].particle_systems[0].settings.instance_object
+    go(36)
+    assert copy.evaluated_get(bpy.context.evaluated_depsgraph_get()).scale.x == near(1)
+
+
+@pytest.mark.parametrize("how", ["driver", "hook", "parent"])
+def test_what_follows_a_keyed_control_restarts_with_it(how):
+    control, blob = key(empty("Control"), "location", {101: (0, 0, 0), 113: (4, 0, 0)}), box("Blob")
+    if how == "driver":
+        blob.shape_key_add()
+        blob.shape_key_add().data[7].co.x += 4
+        driver = blob.data.shape_keys.key_blocks[1].driver_add("value").driver
+        target, driver.expression = driver.variables.new().targets[0], "var / 4"
+        target.id, target.data_path = control, "location.x"
+    elif how == "hook":
+        (hook := blob.modifiers.new("Hook", "HOOK")).object = control
+        hook.vertex_indices_set([7])
+    else:
+        blob.parent = control
+    strike(collection("Burst", blob, *[control] * (how != "parent")), [30])
+    go(113)
+    playbake.bake()
+    assert shown(36, lambda each: (each.object.matrix_world @ each.object.data.vertices[7].co).x) == [
+        near(2.5)
+    ]

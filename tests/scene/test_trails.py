@@ -166,6 +166,28 @@ def test_smoke_that_was_edited_outlasts_bakes_clear_and_saving(inner, scene, tmp
     assert (material.name, socket.default_value) == ("Playbake Smoke", 2)
 
 
+@pytest.mark.parametrize(
+    "change", [("diffuse_color", (1, 0, 0, 1)), ("use_fake_user", True), ("name", "Mine")]
+)
+def test_smoke_whose_settings_were_changed_stays(change):
+    curving()
+    playbake.bake()
+    setattr(bpy.data.materials[0], *change)
+    playbake.clear()
+    assert [material.use_fake_user for material in bpy.data.materials] == [True]
+
+
+def test_bounces_stay_raised_for_a_copy_of_the_smoke_and_only_while_it_is_shown(scene):
+    obj = curving()
+    floor(z=-1), ball(effect=collection("Burst", box("Puff")))
+    playbake.bake()
+    obj.playbake.trail_material = bpy.data.materials[0].copy()
+    playbake.bake()
+    assert scene.cycles.transparent_max_bounces == 256
+    playbake.clear([obj])
+    assert (scene.cycles.transparent_max_bounces, len(bpy.data.materials)) == (8, 1)
+
+
 def test_a_material_of_the_users_takes_the_place_of_smoke_and_stays():
     curving(trail_material=bpy.data.materials.new("Tracer"))
     playbake.bake()

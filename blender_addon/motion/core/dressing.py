@@ -1,6 +1,6 @@
 """What is shown beside the motion: trails and effects. No law depends on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Color = tuple[float, float, float]
 
@@ -19,8 +19,8 @@ class Effect:
 
     collection: str
     seconds: float
-    reach: float
-    """How far it extends from its origin."""
+    reach: float = field(repr=False)
+    """How far it extends from its origin. Only the preview goes by this."""
     restarts: bool
     attaches: bool
     variation: float

@@ -55,9 +55,12 @@ def _looks(name: str, result: SimResult) -> list[object]:
     own = {name, *(shot.name for shot in result.outcomes[name].actor.settings.projectiles())}
     looks: list[object] = []
     for each in sorted((own | result.partners[name]) & result.dressings.keys()):
-        trail, effect, destroy_effect = vars(result.dressings[each]).values()
-        is_plain = effect and not (effect.restarts or effect.attaches or effect.variation)
-        looks += (trail, None if is_plain else effect, destroy_effect) if each in own else [destroy_effect]
+        dressing = result.dressings[each]
+        is_plain = (effect := dressing.effect) and not (
+            effect.restarts or effect.attaches or effect.variation
+        )
+        looks += (dressing.trail, None if is_plain else effect) if each in own else ()
+        looks.append(dressing.destroy_effect)
     return list(filter(None, looks))
 
 

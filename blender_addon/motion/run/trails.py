@@ -18,7 +18,7 @@ TICKS = 4
 """How many samples of a path a bake stores for each frame."""
 
 
-class Wake(NamedTuple):
+class TrailSource(NamedTuple):
     """The trail of one object or of all its shots, by the settings of a `model`."""
 
     owner: str
@@ -48,7 +48,7 @@ class Tails:
         return interpolate(wanted, keyed, self.points), self.thrust[keyed.searchsorted(wanted, "right") - 1]
 
 
-def wakes(result: SimResult) -> Iterator[Wake]:
+def trail_sources(result: SimResult) -> Iterator[TrailSource]:
     """A turret's own trail goes to its shots, in place of their ammo's."""
     for name in sorted(result.partners.keys() & result.outcomes.keys()) if result.dressings else ():
         outcome = result.outcomes[name]
@@ -56,7 +56,7 @@ def wakes(result: SimResult) -> Iterator[Wake]:
         if actors := [actor for actor in actors if actor.name in result.tracks]:
             for model in name, actors[0].model:
                 if (dressing := result.dressings.get(model)) and dressing.trail:
-                    yield Wake(name, model, dressing.trail, actors)
+                    yield TrailSource(name, model, dressing.trail, actors)
                     break
 
 

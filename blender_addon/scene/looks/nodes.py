@@ -9,6 +9,12 @@ import bpy
 
 _COLUMN, _ROW = 220, 260  # Room for a node in the editor.
 _LAYOUT = {each.identifier for each in bpy.types.Node.bl_rna.properties} - {"mute"}
+_BOOKKEEPING = {
+    *bpy.types.ID.bl_rna.properties.keys(),
+    "preview_render_type",
+    "use_preview_world",
+    "use_nodes",
+}
 
 
 class Wire:
@@ -188,18 +194,31 @@ def shader_tree(block: Any) -> Any:
 
 
 def digest(material: Any) -> str:
-    """Changes with a material's name, and with all in its nodes but their layout."""
-    return str(zlib.crc32(repr([material.name, *_contents(material.node_tree)]).encode()))
+    """Changes with a material's name and settings, and with all in its nodes but their layout."""
+    own = (
+        material.name,
+        material.use_fake_user,
+        bool(material.animation_data),
+        *_settings(material, _BOOKKEEPING),
+    )
+    return str(zlib.crc32(repr([*own, *_contents(material.node_tree)]).encode()))
+
+
+def _settings(struct: Any, left_out: set[str]) -> Iterator[object]:
+    for each in struct.bl_rna.properties:
+        if not (each.is_readonly or each.identifier in left_out or each.type in {"POINTER", "COLLECTION"}):
+            yield _plain(getattr(struct, each.identifier))
+
+
+def _plain(value: Any) -> object:
+    return value[:] if hasattr(value, "__getitem__") and not isinstance(value, bpy.types.ID) else value
 
 
 def _contents(tree: Any) -> Iterator[object]:
     yield bool(tree.animation_data)
-    yield sorted((link.from_node.name, link.from_socket.name, link.to_node.name) for link in tree.links)
+    yield sorted((link.from_socket.path_from_id(), link.to_socket.path_from_id()) for link in tree.links)
     for node in sorted(tree.nodes, key=lambda node: node.name):
-        for each in node.bl_rna.properties:
-            if each.identifier not in _LAYOUT and each.type in {"ENUM", "BOOLEAN", "STRING"}:
-                yield getattr(node, each.identifier)
-        for value in (getattr(socket, "default_value", None) for socket in node.inputs):
-            yield value if value is None or isinstance(value, int | float | str) else value[:]
+        yield from _settings(node, _LAYOUT)
+        yield from (_plain(getattr(socket, "default_value", None)) for socket in node.inputs)
         if inner := getattr(node, "node_tree", None):
             yield from _contents(inner)

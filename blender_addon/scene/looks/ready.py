@@ -21,7 +21,7 @@ Keys = Mapping[Any, Any]
 _AGING = {0: 0.0, 1: 1.0}
 
 
-class Workshop:
+class EffectBuilder:
     """Fills a collection with an effect that is one unit across, and lasts so many frames."""
 
     def __init__(self, collection: Any, frames: float) -> None:
@@ -107,37 +107,37 @@ def _directions(count: int, lowest: float, highest: float = 1) -> Iterator[tuple
         )
 
 
-def _explosion(shop: Workshop) -> None:
+def _explosion(builder: EffectBuilder) -> None:
     lobes = (_puff(way * (0.2 + 0.1 * odd), 0.22 - 0.08 * odd) for way, odd in _directions(11, -0.6))
     ball = _puff(Vector(), 0.3), *lobes
     growth = {0: 0.15, 0.07: 0.68, 0.3: 0.98, 1: 1.25}
-    shop.mesh("Fireball", ball, fire.fireball(f"{shop.name} Fireball"), growth, rise=0.2)
+    builder.mesh("Fireball", ball, fire.fireball(f"{builder.name} Fireball"), growth, rise=0.2)
     sparks = (
         _spindle(way, 0.3 + 0.6 * odd, 0.37 + 0.7 * odd, 0.006, 1) for way, odd in _directions(70, -0.5)
     )
-    shop.mesh("Sparks", sparks, fire.sparks(f"{shop.name} Sparks"), {0: 0.15, 0.12: 0.9, 0.5: 1.5})
-    shop.light(0.3, {0.002: 200, 0.12: 110, 0.5: 0})
+    builder.mesh("Sparks", sparks, fire.sparks(f"{builder.name} Sparks"), {0: 0.15, 0.12: 0.9, 0.5: 1.5})
+    builder.light(0.3, {0.002: 200, 0.12: 110, 0.5: 0})
 
 
-def _flash(shop: Workshop) -> None:
+def _flash(builder: EffectBuilder) -> None:
     petals = (_spindle(way, 0, 0.3 + 0.3 * odd, 0.17, 3) for way, odd in _directions(7, 0.45, 0.8))
     tongues = _spindle(Vector((0, 0, 1)), 0, 1, 0.4, 3), *petals
-    shop.mesh("Flame", tongues, fire.flash(f"{shop.name} Flame"), {0: 0.7, 0.3: 1, 1: 1.15})
-    shop.light(0.4, {0.02: 260, 0.4: 110, 1: 0})
+    builder.mesh("Flame", tongues, fire.flash(f"{builder.name} Flame"), {0: 0.7, 0.3: 1, 1: 1.15})
+    builder.light(0.4, {0.02: 260, 0.4: 110, 1: 0})
 
 
-def _dust(shop: Workshop) -> None:
+def _dust(builder: EffectBuilder) -> None:
     ring = (_puff(way * (0.27 + 0.08 * odd), 0.16 - 0.05 * odd) for way, odd in _directions(9, 0.15, 0.35))
     column = (_puff(Vector((0.03 * step, 0, 0.13 + 0.17 * step)), 0.22 - 0.04 * step) for step in range(3))
-    material = fire.dust(f"{shop.name} Cloud")
-    shop.mesh("Cloud", (*ring, *column), material, {0: 0.1, 0.1: 0.6, 0.4: 0.95, 1: 1.25}, rise=0.06)
+    material = fire.dust(f"{builder.name} Cloud")
+    builder.mesh("Cloud", (*ring, *column), material, {0: 0.1, 0.1: 0.6, 0.4: 0.95, 1: 1.25}, rise=0.06)
     grit = (_spindle(way, 0.3 + 0.6 * odd, 0.33 + 0.6 * odd, 0.014, 1) for way, odd in _directions(40, 0.45))
-    shop.mesh("Grit", grit, fire.grit(f"{shop.name} Grit"), {0: 0.1, 0.12: 0.75, 0.5: 1.1})
+    builder.mesh("Grit", grit, fire.grit(f"{builder.name} Grit"), {0: 0.1, 0.12: 0.75, 0.5: 1.1})
 
 
 class Ready(NamedTuple):
     description: str
-    build: Callable[[Workshop], None]
+    build: Callable[[EffectBuilder], None]
     color: Color
     seconds: float
     size: float
@@ -150,41 +150,3 @@ EFFECTS = {
     "FLASH": Ready("A muzzle flash that lights its surroundings", _flash, (1.0, 0.3, 0.04), 0.125, 0.8, True),
     "DUST": Ready("A puff of dust and grit", _dust, (0.7, 0.54, 0.36), 1.25, 3),
 }
-
-
-def _keys(collection: Any, path: str = "") -> Iterator[Any]:
-    blocks = (block for obj in collection.all_objects for block in (obj, obj.data) if block)
-    for clip in set(filter(None, (clip_of(block.animation_data) for block in blocks))):
-        yield from (
-            k for curve in clip.curves if curve.data_path.startswith(path) for k in curve.keyframe_points
-        )
-
-
-def _stretch(keys: Iterable[Any], axis: int, origin: float, ratio: float) -> None:
-    for key in keys:
-        for point in key.co, key.handle_left, key.handle_right:
-            point[axis] = origin + (point[axis] - origin) * ratio
-        key.id_data.update_tag()
-
-
-def resize(collection: Any, ratio: float) -> None:
-    """Lights are as bright as before at the same number of sizes away."""
-    for obj in collection.all_objects:
-        if not obj.parent:
-            obj.location, obj.scale = obj.location * ratio, obj.scale * ratio
-    _stretch(_keys(collection, "energy"), 1, 0, ratio**2)
-
-
-def retime(collection: Any, ratio: float) -> None:
-    if keys := list(_keys(collection)):
-        _stretch(keys, 0, min(key.co.x for key in keys), ratio)
-
-
-def recolor(collection: Any, color: Color) -> None:
-    for obj in collection.all_objects:
-        if obj.type == "LIGHT":
-            obj.data.color = [math.sqrt(each) for each in color]  # A flame's light is paler than its edge.
-        for material in filter(None, (slot.material for slot in obj.material_slots)):
-            for node in material.node_tree.nodes if material.node_tree else ():
-                if node.type == "GROUP" and "Color" in node.inputs:
-                    material.diffuse_color = node.inputs["Color"].default_value = (*color, 1)

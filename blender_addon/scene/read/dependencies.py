@@ -1,5 +1,6 @@
 """What can make an object move or change shape, so that only such objects are sampled over time."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -71,9 +72,16 @@ def links(obj: bpy.types.Object) -> Iterator[tuple[Any, str, bpy.types.ID]]:
 def redirect(obj: bpy.types.Object, copies: Mapping[Any, bpy.types.Object]) -> None:
     """Makes an object use some copies wherever it used their originals."""
     before = parenting(obj)
+    hooks = [
+        (each, each.matrix_inverse.copy())
+        for each in obj.modifiers
+        if isinstance(each, bpy.types.HookModifier)
+    ]
     for holder, name, block in list(links(obj)):
         if block in copies and not holder.is_property_readonly(name):
             setattr(holder, name, copies[block])
+    for hook, matrix in hooks:  # A new target resets it.
+        hook.matrix_inverse = matrix
     for name, value in before.items() if obj.parent else ():
         setattr(obj, name, value)
 
@@ -118,11 +126,13 @@ def runs_on_scene_clock(block: Any) -> bool:
     kinds = {each.type for each in getattr(block, "modifiers", ())} | {node.bl_idname for node in nodes}
     images = filter(None, (getattr(node, "image", None) for node in nodes))
     drivers = data.drivers if (data := getattr(block, "animation_data", None)) else ()
+    variables = [variable for curve in drivers for variable in curve.driver.variables]
     return bool(
         kinds & (_CLOCKS | _SIMULATIONS - {"EXPLODE"})
         or getattr(block, "rigid_body", None)
         or any(image.source in {"SEQUENCE", "MOVIE"} for image in images)
-        or any("frame" in curve.driver.expression for curve in drivers)
+        or any(re.search(r"\bframe\b", curve.driver.expression) for curve in drivers)
+        or any(target.data_path.startswith("frame_") for each in variables for target in each.targets)
     )
 
 

@@ -12,8 +12,8 @@ from ...motion.run.effects import Occasion, occasions
 from ...motion.run.result import SimResult
 from ..animation.original import stretch
 from ..records import ObjectRecord, record
+from .effect_contents import EffectContents, last_particle
 from .index import SceneIndex
-from .reel import Reel, last_particle
 
 
 def collection_of(index: SceneIndex, occasion: Occasion) -> Any:
@@ -21,10 +21,10 @@ def collection_of(index: SceneIndex, occasion: Occasion) -> Any:
     return settings.destroy_effect if occasion.is_destruction else settings.effect
 
 
-class Dresser:
+class DressingReader:
     def __init__(self, index: SceneIndex, result: SimResult) -> None:
         self._index, self._result = index, result
-        self._reel = cache(partial(Reel, scene=index.scene))
+        self._contents = cache(partial(EffectContents, scene=index.scene))
 
     def dress(self) -> None:
         """Gives the result its dressings, and the warnings about them."""
@@ -53,33 +53,42 @@ class Dresser:
     ) -> Effect | None:
         if not collection:
             return None
-        reel, seconds, label = (
-            self._reel(collection),
+        contents, seconds, label = (
+            self._contents(collection),
             settings.effect_time,
             (collection.name, is_destroy_effect),
         )
         emitters = {name, *self._index.ammo.get(name, ())}
-        held = min((each for each in emitters if self._index.objects[each] in reel.objects), default="")
+        held = min((each for each in emitters if self._index.objects[each] in contents.objects), default="")
+        fps = self._result.state.clock.fps
         fault: Cause | None = None
         if held:
             fault = causes.EffectHoldsEmitter(*label, held)
-        elif not reel.objects:
+        elif not contents.objects:
             fault = causes.EffectEmpty(*label)
-        elif settings.use_effect_restart and reel.unmovable:
-            fault = causes.EffectKeepsClock(*label, reel.unmovable)
+        elif settings.use_effect_restart and contents.unmovable:
+            fault = causes.EffectKeepsClock(*label, contents.unmovable)
+        elif (
+            settings.use_effect_restart
+            and not is_destroy_effect
+            and (early := contents.straggler(seconds * fps))
+        ):
+            fault = causes.EffectBeginsLate(*label, early)
         self._result.warn(*([Notice(name, fault)] if fault else ()))
-        span = reel.span if settings.use_effect_restart and not held else None
-        if span and is_destroy_effect:  # Effect Time may be that of a short muzzle flash.
-            seconds = max(seconds, (span[1] - span[0]) / self._result.state.clock.fps)
+        restarts = settings.use_effect_restart and not held
+        if (
+            restarts and is_destroy_effect and (span := contents.span)
+        ):  # Effect Time may be that of a short muzzle flash.
+            seconds = max(seconds, (span[1] - span[0]) / fps)
         return Effect(
             collection.name_full,
             seconds,
-            round(reel.reach, 3),
-            bool(span),
+            round(contents.reach, 3),
+            restarts,
             settings.use_effect_attach,
             settings.effect_variation,
             settings.seed,
-            reel.digest if span else 0,
+            contents.digest if restarts else 0,
         )
 
     def _misses(self) -> Iterator[Notice]:
@@ -95,19 +104,25 @@ class Dresser:
         for occasion in occasions(self._result):
             if not occasion.effect or (key := (occasion.model, occasion.is_destruction)) in done:
                 continue
-            reel = self._reel(collection_of(self._index, occasion))
+            contents = self._contents(collection_of(self._index, occasion))
             since, until = occasion.window(self._result.state.clock.fps)
-            if not reel.span or reel.span[0] == reel.span[1] or self._is_settled(occasion.model, reel):
+            if (
+                not contents.span
+                or contents.span[0] == contents.span[1]
+                or self._is_settled(occasion.model, contents)
+            ):
                 done.add(key)
-            elif until <= reel.span[0] or since >= reel.span[1]:
+            elif until <= contents.span[0] or since >= contents.span[1]:
                 done.add(key)
-                frames = map(round, (*reel.span, since))
-                yield Notice(occasion.model, causes.EffectMissesEvent(1, reel.collection.name, *frames))
+                frames = map(round, (*contents.span, since))
+                yield Notice(occasion.model, causes.EffectMissesEvent(1, contents.collection.name, *frames))
 
-    def _is_settled(self, model: str, reel: Reel) -> bool:
+    def _is_settled(self, model: str, contents: EffectContents) -> bool:
         """Whether turning on Restart would mend nothing."""
         settings = record(obj := self._index.objects[model])
-        return bool(settings and settings.use_effect_restart) or reel.is_endless or obj in reel.objects
+        return (
+            bool(settings and settings.use_effect_restart) or contents.is_endless or obj in contents.objects
+        )
 
     def _emitters(self) -> Iterator[Notice]:
         """A shot's particles are a copy, whose End the bake sets. The user's own are left alone."""

@@ -13,7 +13,7 @@ from ..looks.nodes import digest
 from ..read.dependencies import redirect
 from ..records import is_generated, record
 from ..transaction import Transaction
-from . import bounces
+from . import transparency
 
 
 def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> None:
@@ -30,8 +30,9 @@ def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> Non
     _remove_objects(objects, transaction)
     removed = set(objects)
     every = list(filter(is_generated, scene.collection.children_recursive))
-    if len(collections := are_due(every)) == len(every):
-        bounces.restore(scene, transaction)
+    collections = are_due(every)
+    if not any(each.playbake.has_smoke for each in set(every).difference(collections)):
+        transparency.restore(scene, transaction)
     for block in {each.block for collection in collections for each in collection.playbake.made} - {None}:
         _release(block, transaction)
     for collection in collections:
@@ -60,8 +61,7 @@ def _release(block: Any, transaction: Transaction) -> None:
         if entry.digest != digest(block):
             transaction.set(block, "use_fake_user", True)
             return
-        for each in filter(None, (each.block for each in entry.made)):
-            transaction.release(each)
+        transaction.release(entry.group)
     transaction.release(block)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...motion.core.events import EventKind
+from ...motion.limits import check_limit
 from ...motion.numeric.vectors import Array
 from ...motion.run.effects import Occasion, occasions, placed
 from ...motion.run.result import SimResult
@@ -14,14 +15,14 @@ from ...motion.work import Work
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..read.dressing import collection_of
+from ..read.effect_contents import EffectContents
 from ..read.index import SceneIndex
-from ..read.reel import Reel
 from ..records import is_ready, record
 from ..transaction import Transaction
 from . import keying
 from .generated import ObjectFactory
 from .keying import Motion, Space
-from .restart import restarted
+from .restart import DIGITS, restarted
 from .splice import Splicer
 
 _LEAD = 0.1  # Frames. The light of a ready effect takes so long to come on, and must be on at its event.
@@ -68,7 +69,7 @@ class EffectWriter:
         name = f"{owner.name} Effect {occasion.number:03}"
         obj = self._factory.effect(name, owner, collection, matrix)
         if is_ready(collection):
-            self._factory.see_through()
+            self._factory.see_through(owner)
         if occasion.effect and occasion.effect.restarts:
             self._waiting[collection].append((occasion, obj))
         own = keying.unanimated(obj)
@@ -84,8 +85,11 @@ class EffectWriter:
             windows = np.array([occasion.window(self._fps) for occasion, _ in waiting])
             starts = (windows[:, 0] - _LEAD * is_ready(collection)) * self._stretch
             longest = (np.ptp(windows, axis=1).max() + 1) * self._stretch
-            reel = Reel(collection, self._index.scene)
-            copies = yield from restarted(reel, starts.tolist(), longest, self._transaction)
+            contents = EffectContents(collection, self._index.scene)
+            count = len(contents.moving) * len(np.unique(starts.round(DIGITS)))
+            remedy = "lower a Count or a Hit Span, or turn off Restart"
+            check_limit("restarted copies", count, waiting[0][0].owner, remedy)
+            copies = yield from restarted(contents, starts.tolist(), longest, self._transaction)
             kept = set()
             for (occasion, obj), blocks in zip(waiting, copies, strict=True):
                 obj.instance_collection = shown = blocks.get(collection, collection)

@@ -15,7 +15,7 @@ from ..animation.curves import clip_from
 from ..animation.nla import strips
 from ..read.dependencies import redirect
 from ..transaction import Transaction
-from . import bounces
+from . import transparency
 
 _PINS = *TRANSFORMS, "hide_", "constraints"
 
@@ -45,8 +45,9 @@ class ObjectFactory:
         for block in blocks:
             made.add().block = block
 
-    def see_through(self) -> None:
-        bounces.allow(self._scene, self._transaction)
+    def see_through(self, owner: Any) -> None:
+        self._collection(owner, "Effects").playbake.has_smoke = True
+        transparency.allow(self._scene, self._transaction)
 
     def _add(self, obj: Any, name: str, owner: Any, what: str) -> Any:
         obj.name = name

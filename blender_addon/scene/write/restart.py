@@ -9,36 +9,36 @@ from ...motion.work import Work
 from ..animation import nla
 from ..animation.actions import clip_of, frame_range, play
 from ..read.dependencies import redirect
-from ..read.reel import Reel, emits, players, uses
+from ..read.effect_contents import EffectContents, emits, follows, players, uses
 from ..transaction import Transaction
 
-_DIGITS = 2  # Effects whose events agree to so many decimals of a frame share a copy.
+DIGITS = 2  # Effects whose events agree to so many decimals of a frame share a copy.
 
 Copies = dict[Any, Any]
 """By the user's data-blocks."""
 
 
 def restarted(
-    reel: Reel, starts: Sequence[float], longest: float, transaction: Transaction
+    contents: EffectContents, starts: Sequence[float], longest: float, transaction: Transaction
 ) -> Work[list[Copies]]:
     """For each of some frames, copies whose earliest key or particle falls there, to show for the `longest`.
 
     Frames are those of the keys. Moving a strip is far quicker than making one, so a model gets them first.
     """
-    first = reel.key_span[0] if reel.key_span else 0
-    (model,) = yield from _copied({block: block for block in reel.moving}, 1, transaction)
+    first = contents.key_span[0] if contents.key_span else 0
+    (model,) = yield from _copied({block: block for block in contents.moving}, 1, transaction)
     for original, block in model.items():
         block.name = f"{original.name} Restarted"
         transaction.delete(block)
         for player in players(block):
             _push_down(player, first, first + longest, transaction)
-    frames = {round(start, _DIGITS): start for start in starts}
+    frames = {round(start, DIGITS): start for start in starts}
     made = dict(zip(frames, (yield from _copied(model, len(frames), transaction)), strict=True))
     for key, copies in made.items():
         for block in copies.values():
             _shift(block, frames[key] - first)
         yield None
-    return [made[round(start, _DIGITS)] for start in starts]
+    return [made[round(start, DIGITS)] for start in starts]
 
 
 def _copied(sources: Copies, count: int, transaction: Transaction) -> Work[list[Copies]]:
@@ -55,13 +55,14 @@ def _copied(sources: Copies, count: int, transaction: Transaction) -> Work[list[
             yield None
     for copies in sets:
         heirs = {sources[original]: copy for original, copy in copies.items()}
+        parts = {old: new for pair in heirs.items() for old, new in zip(*map(players, pair), strict=True)}
         for source, copy in heirs.items():
             if isinstance(source, bpy.types.Collection):
                 _refill(copy, source, heirs)
                 continue
-            for used in list(uses(copy)):
-                if used.block in heirs:
-                    used.replace(heirs[used.block])
+            for used in (*uses(copy), *follows(copy)):
+                if used.block in parts:
+                    used.replace(parts[used.block])
             if isinstance(copy, bpy.types.Object):
                 redirect(copy, heirs)
         yield None
@@ -69,7 +70,8 @@ def _copied(sources: Copies, count: int, transaction: Transaction) -> Work[list[
 
 
 def _refill(copy: Any, source: Any, heirs: Mapping[Any, Any]) -> None:
-    copy.instance_offset, copy.hide_render = source.instance_offset, source.hide_render
+    for name in "instance_offset", "hide_render", "hide_viewport":
+        setattr(copy, name, getattr(source, name))
     for obj in source.objects:
         copy.objects.link(heirs.get(obj, obj))
     for child in source.children:

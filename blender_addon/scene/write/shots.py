@@ -13,8 +13,8 @@ from ..animation.actions import clip_of
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..read.dependencies import Dependencies
+from ..read.effect_contents import emits, last_particle
 from ..read.index import SceneIndex
-from ..read.reel import emits, last_particle
 from ..transaction import Transaction
 from . import instances, keying
 from .generated import ObjectFactory

@@ -3,7 +3,6 @@
 The samples are evenly spaced in time, so the nodes find one by arithmetic. An edge holds each span.
 """
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
 import bpy
@@ -11,7 +10,7 @@ import numpy as np
 
 from ...motion.numeric.vectors import Array, expand, length, smoothstep
 from ...motion.run.result import SimResult
-from ...motion.run.trails import TICKS, Tails, tails, wakes
+from ...motion.run.trails import TICKS, Tails, tails, trail_sources
 from ...motion.tolerances import TINY
 from ...motion.work import Work
 from ..animation.original import stretch
@@ -25,6 +24,7 @@ from .instances import store
 
 _VECTOR = "FLOAT_VECTOR"
 _SIDES, _RINGS_A_FRAME, _FEWEST_RINGS, _MOST_RINGS = 8, 2, 16, 256
+_AT_ONCE = 200  # Paths that are sampled between two pauses.
 _EASE = 1.5  # Frames in which smoke thickens at either end of a path, so that it is not cut off square.
 _CRAWL = 0.25  # Widths a frame. Below this speed smoke thins, or it would pile up as a disk.
 _FAR = 1e3  # Widths. The distance to a body that has stopped, at which no flame is left.
@@ -39,28 +39,36 @@ class _Tube(NamedTuple):
     stretch: float
 
 
+class _Block(NamedTuple):
+    """The samples of some paths."""
+
+    spans: Array
+    """A row for each path: its first and last tick."""
+    counts: Array
+    attributes: dict[str, Array]
+
+
 def write(
     index: SceneIndex, result: SimResult, factory: ObjectFactory, transaction: Transaction
 ) -> Work[None]:
-    for owner, model, trail, actors in wakes(result):
-        name, own = (
-            f"{index.objects[owner].name} Trail",
-            cast(Any, record(index.objects[model])).trail_material,
-        )
-        material = own or transaction.once(_smoke, smoke.NAME)
+    for owner_name, model, trail, actors in trail_sources(result):
+        owner, own = index.objects[owner_name], cast(Any, record(index.objects[model])).trail_material
+        name, material = f"{owner.name} Trail", own or transaction.once(_smoke, smoke.NAME)
         data = transaction.new(bpy.data.meshes.new(name), name)
-        for attribute, domain, values in _samples(data, tails(result, actors), trail.width):
-            store(data, attribute, domain, values)
+        blocks = []
+        for first in range(0, len(actors), _AT_ONCE):
+            blocks.append(_samples(tails(result, actors[first : first + _AT_ONCE]), trail.width))
             yield None
+        yield from _fill(data, blocks)
         tube = _Tube(trail.seconds * result.state.clock.fps, trail.width, material, stretch(index.scene))
-        obj = factory.player(name, index.objects[owner], "Effects", data, transaction.once(_nodes, tube))
+        obj = factory.player(name, owner, "Effects", data, transaction.once(_nodes, tube))
         # The object's own slot wins over the nodes', so the Material tab works as on any mesh.
         data.materials.append(None)
         obj.material_slots[0].link = "OBJECT"
         obj.material_slots[0].material, obj.color = material, (*trail.color, 1)
-        if not own:
-            factory.keep(index.objects[owner], "Effects", material)
-            factory.see_through()
+        if (entry := record(cast(bpy.types.Material, material))) and entry.digest:
+            factory.keep(owner, "Effects", *([] if own else [material]))
+            factory.see_through(owner)
 
 
 def _smoke(name: str, transaction: Transaction) -> Any:
@@ -68,40 +76,46 @@ def _smoke(name: str, transaction: Transaction) -> Any:
     if material := bpy.data.materials.get(cast(Any, (name, None))):
         return material
     material = transaction.new(smoke.smoke(), name)
-    for node in material.node_tree.nodes:
-        if node.type == "GROUP":
-            transaction.new(node.node_tree)
-            material.playbake.made.add().block = node.node_tree
-    material.playbake.digest = digest(material)
+    (group,) = (node.node_tree for node in material.node_tree.nodes if node.type == "GROUP")
+    material.playbake.group, material.playbake.digest = transaction.new(group), digest(material)
     return material
 
 
-def _samples(data: Any, paths: Tails, width: float) -> Iterator[tuple[str, str, Array]]:
+def _samples(paths: Tails, width: float) -> _Block:
     """Within a tick, a tail is at the sample's `position` plus so much of its `step`."""
-    first, last = np.floor(paths.since * TICKS), np.ceil(paths.until * TICKS)
+    first, last = np.floor(paths.since * TICKS), np.floor(paths.until * TICKS) + 1
     rows, numbers = expand(counts := (last - first).astype(int) + 1)
-    starts, ticks = np.cumsum(counts) - counts, first[rows] + numbers
-    data.vertices.add(len(rows) + 1)  # One to spare, so that the last edge has two ends.
-    data.edges.add(len(counts))
-    data.edges.foreach_set("vertices", np.column_stack([starts, starts + 1]).astype(np.int32).ravel())
-    yield "span", "EDGE", np.column_stack([paths.since * TICKS, paths.until * TICKS, starts - first])
-
-    rows, ticks = np.append(rows, rows[-1]), np.append(ticks, ticks[-1])
-    since, until = paths.since[rows], paths.until[rows]
+    ticks, since, until = first[rows] + numbers, paths.since[rows], paths.until[rows]
     frames = np.clip(ticks / TICKS, since, until)
     points, thrust = paths.at(rows, frames)
     steps = np.zeros_like(points)
     steps[:-1] = np.diff(points, axis=0) / np.maximum(np.diff(frames) * TICKS, TINY)[:, None]
-    steps[starts + counts - 1] = 0
-    yield "position", "POINT", points - steps * (frames * TICKS - ticks)[:, None]
-    yield "step", "POINT", steps
-    yield "thrust", "POINT", thrust
-
+    steps[(ends := np.cumsum(counts)) - 1] = 0
     if paths.has_motor:
-        lit = np.minimum.reduceat(np.where(thrust > 0, frames, np.inf), starts)
-        since = lit[rows]
+        since = np.minimum.reduceat(np.where(thrust > 0, frames, np.inf), ends - counts)[rows]
     density = smoothstep(np.minimum(frames - since, until - frames) / _EASE)
-    yield "density", "POINT", density * np.minimum(length(steps) * TICKS / (_CRAWL * width), 1)
+    attributes = {
+        "position": points - steps * (frames * TICKS - ticks)[:, None],
+        "step": steps,
+        "thrust": thrust,
+        "density": density * np.minimum(length(steps) * TICKS / (_CRAWL * width), 1),
+    }
+    return _Block(np.column_stack([paths.since, paths.until]) * TICKS, counts, attributes)
+
+
+def _fill(data: Any, blocks: list[_Block]) -> Work[None]:
+    """An edge's `span` also has what to add to a tick to get its sample's row."""
+    spans, counts = np.concatenate([b.spans for b in blocks]), np.concatenate([b.counts for b in blocks])
+    starts = np.cumsum(counts) - counts
+    data.vertices.add(counts.sum())
+    data.edges.add(len(counts))
+    data.edges.foreach_set("vertices", np.column_stack([starts, starts + 1]).astype(np.int32).ravel())
+    store(data, "span", "EDGE", np.column_stack([spans, starts - np.floor(spans[:, 0])]))
+    for name in blocks[0].attributes:
+        store(
+            data, name, "POINT", np.concatenate([each.attributes[name] for each in blocks], dtype=np.float32)
+        )
+        yield None
 
 
 def _nodes(tube: _Tube, transaction: Transaction) -> Any:

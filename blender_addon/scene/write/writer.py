@@ -20,8 +20,8 @@ from ..animation.actions import Clip, frame_range
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..read.checks import check_editable
+from ..read.effect_contents import last_particle
 from ..read.index import SceneIndex
-from ..read.reel import last_particle
 from ..read.sampling import Sampler
 from ..read.walk_cycle import Cycle
 from ..transaction import Transaction

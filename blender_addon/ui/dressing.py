@@ -9,7 +9,7 @@ from ..motion.core.output import LOCATION, Output
 from ..motion.numeric.vectors import Array, max_scale
 from ..motion.run.effects import occasions, placed
 from ..motion.run.result import SimResult
-from ..motion.run.trails import Tails, tails, wakes
+from ..motion.run.trails import Tails, tails, trail_sources
 from ..motion.work import Work
 
 
@@ -47,9 +47,9 @@ class Burst:
 def streaks(result: SimResult, most: int) -> Work[dict[str, Streaks]]:
     """By owner, for at most so many of its shots."""
     made = {}
-    for wake in wakes(result):
-        some = wake.actors[:: (len(wake.actors) - 1) // most + 1]
-        made[wake.owner] = Streaks(tails(result, some), wake.trail.seconds * result.state.clock.fps)
+    for source in trail_sources(result):
+        some = source.actors[:: (len(source.actors) - 1) // most + 1]
+        made[source.owner] = Streaks(tails(result, some), source.trail.seconds * result.state.clock.fps)
         yield None
     return made
 

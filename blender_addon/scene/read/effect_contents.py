@@ -12,7 +12,8 @@ import numpy as np
 from ..animation.actions import clip_of
 from ..animation.curves import digest
 from ..animation.nla import strips
-from ..animation.original import stretch
+from ..animation.original import is_baked, stretch
+from ..records import NO_KIND, record
 from .dependencies import links, runs_on_scene_clock
 
 _LEAST_REACH = 0.1
@@ -26,13 +27,16 @@ class Use(NamedTuple):
 
 
 def uses(block: Any) -> Iterator[Use]:
-    """Those of an object leave out other objects, and a collection's members are no uses."""
+    """What it is made of, but for a collection's members."""
     holders: list[tuple[Any, str]] = []
     if isinstance(block, bpy.types.Object):
         holders += (block, "data"), (block, "instance_collection")
         holders += ((slot, "material") for slot in block.material_slots if slot.link == "OBJECT")
         holders += ((system, "settings") for system in block.particle_systems)
         holders += ((modifier, "node_group") for modifier in block.modifiers if modifier.type == "NODES")
+        holders += ((modifier, "texture") for modifier in block.modifiers if hasattr(modifier, "texture"))
+    elif emits(block) and block.render_type in {"OBJECT", "COLLECTION"}:
+        holders.append((block, f"instance_{block.render_type.lower()}"))
     for number, material in enumerate(getattr(block, "materials", ())):
         if material:
             yield Use(material, partial(block.materials.__setitem__, number))
@@ -40,9 +44,30 @@ def uses(block: Any) -> Iterator[Use]:
         holders += ((node, "node_tree") for node in tree.nodes if hasattr(node, "node_tree"))
         sockets = (socket for node in tree.nodes for socket in node.inputs)
         holders += ((socket, "default_value") for socket in sockets if socket.type == "MATERIAL")
-    for holder, name in holders:
-        if used := getattr(holder, name):
-            yield Use(used, partial(setattr, holder, name))
+    yield from _held(holders)
+
+
+def follows(block: Any) -> Iterator[Use]:
+    """What its drivers and nodes read, which may be no part of the effect."""
+    holders: list[tuple[Any, str]] = []
+    for each in players(block):
+        drivers = data.drivers if (data := getattr(each, "animation_data", None)) else ()
+        holders += (
+            (target, "id") for c in drivers for variable in c.driver.variables for target in variable.targets
+        )
+        sockets = (socket for node in getattr(each, "nodes", ()) for socket in node.inputs)
+        holders += (
+            (socket, "default_value") for socket in sockets if socket.type in {"OBJECT", "COLLECTION"}
+        )
+    return _held(holders)
+
+
+def _held(holders: list[tuple[Any, str]]) -> Iterator[Use]:
+    return (
+        Use(used, partial(setattr, holder, name))
+        for holder, name in holders
+        if (used := getattr(holder, name))
+    )
 
 
 def _is_tree(block: Any) -> bool:
@@ -66,9 +91,9 @@ def last_particle(obj: Any) -> tuple[float, float]:
     return max(births, default=-math.inf), max(deaths, default=-math.inf)
 
 
-def _curves(block: Any) -> list[Any]:
+def _curves(block: Any, path: str = "") -> list[Any]:
     clips = (clip_of(getattr(each, "animation_data", None)) for each in players(block))
-    return [curve for clip in clips if clip for curve in clip.curves]
+    return [curve for clip in clips if clip for curve in clip.curves if curve.data_path.startswith(path)]
 
 
 def _spans(block: Any) -> Iterator[tuple[float, float]]:
@@ -83,7 +108,7 @@ def _spans(block: Any) -> Iterator[tuple[float, float]]:
         yield block.frame_start, block.frame_start + block.frame_duration
 
 
-class Reel:
+class EffectContents:
     """It must not outlast any edit to the file."""
 
     def __init__(self, collection: Any, scene: bpy.types.Scene) -> None:
@@ -94,6 +119,7 @@ class Reel:
             if (block := pending.pop()) not in self._sources:
                 is_collection = isinstance(block, bpy.types.Collection)
                 found = [*block.objects, *block.children] if is_collection else [u.block for u in uses(block)]
+                found += filter(None, [getattr(block, "parent", None)])
                 self._sources[block] = found
                 pending += found
         self.objects: list[Any] = [block for block in self._sources if isinstance(block, bpy.types.Object)]
@@ -118,13 +144,23 @@ class Reel:
     @cached_property
     def moving(self) -> list[Any]:
         """The data-blocks that play, and all that lead to or follow those. A restart needs its own."""
-        sources = self._sources | {
-            obj: [*self._sources[obj], *(other for _, _, other in links(obj))] for obj in self.objects
+        wholes = {part: block for block in self._sources for part in players(block)}
+        sources = {
+            block: [*found, *(wholes.get(each.block) for each in follows(block))]
+            for block, found in self._sources.items()
         }
+        for obj in self.objects:
+            sources[obj] += (other for _, _, other in links(obj))
         found = set(self._timed)
         while more := {block for block in sources.keys() - found if not found.isdisjoint(sources[block])}:
             found |= more
         return [block for block in sources if block in found]
+
+    def straggler(self, frames: float) -> str:
+        """The name of what plays first, if most of the rest begins over so many frames later."""
+        starts = sorted((span[0], block.name) for block, spans in self._timed.items() for span in spans)
+        is_apart = starts and starts[len(starts) // 2][0] - starts[0][0] > frames * self._stretch
+        return starts[0][1] if is_apart else ""
 
     @property
     def unmovable(self) -> str:
@@ -133,21 +169,31 @@ class Reel:
 
     @cached_property
     def reach(self) -> float:
-        """Roughly how far it extends from its origin."""
-        boxes = (
-            np.abs(obj.location[:]) + np.abs(obj.scale[:]) * _half_size(obj)
-            for obj in self.objects
-            if not obj.parent
-        )
-        return max((float(box.max()) for box in boxes), default=_LEAST_REACH)
+        """Roughly how far it extends from its origin, at its largest."""
+        roots = (obj for obj in self.objects if not obj.parent)
+        reaches = (_largest(obj, "location") + _largest(obj, "scale") * _half_size(obj) for obj in roots)
+        return max(reaches, default=_LEAST_REACH)
 
     @cached_property
     def digest(self) -> int:
-        """Changes with its keys, and with the sizes and colors of objects that have none."""
-        keyed = [digest(curve) for block in self._timed for curve in _curves(block)]
-        still = [obj.matrix_basis for obj in self.objects if obj not in self._timed]
-        colors = [obj.data.color[:] for obj in self.objects if obj.type == "LIGHT"]
-        return zlib.crc32(repr([self.span, keyed, still, colors]).encode())
+        """Changes with its keys, and with the places and lights that have none. No bake counts."""
+        acting = {
+            obj for obj in self.objects if is_baked(obj) or ((own := record(obj)) and own.kind != NO_KIND)
+        }
+        timed = [
+            (spans, [*map(digest, _curves(block))])
+            for block, spans in self._timed.items()
+            if block not in acting
+        ]
+        still = [obj.matrix_basis for obj in self.objects if obj not in self._timed and obj not in acting]
+        lights = (obj.data for obj in self.objects if obj.type == "LIGHT")
+        colors = [light.color[:] for light in lights if not _curves(light, "color")]
+        return zlib.crc32(repr([timed, still, colors]).encode())
+
+
+def _largest(obj: Any, path: str) -> float:
+    keyed = [key.co.y for curve in _curves(obj, path) for key in curve.keyframe_points]
+    return max(map(abs, keyed or getattr(obj, path)))
 
 
 def _half_size(obj: Any) -> float:
