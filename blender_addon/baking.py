@@ -46,7 +46,12 @@ def baking(objects: Objects, scene: bpy.types.Scene | None) -> Work[SimResult | 
         actives = yield from unbake_all(index, stale | writer.overlays.keys(), transaction)
         yield from portion(writer.write(actives, transaction), 0.5, 1)
     index.view_layer.update()
-    if extra := result.partners.keys() - set(names) - (index.health.keys() if objects is None else set()):
+    expected = {
+        *names,
+        *(index.health if objects is None else ()),
+        *(index.posers.keys() - index.settings.keys()),
+    }
+    if extra := result.partners.keys() - expected:
         result.warn(Notice("", AlsoBaked(tuple(sorted(extra)))))
     return result
 
@@ -70,7 +75,7 @@ def _stale(index: SceneIndex, result: SimResult) -> set[str]:
     baked = result.partners.keys()
     ammo = [name for name, turrets in index.ammo.items() if baked & turrets]
     # What the last bake took in goes too, unless it acts or is destroyed on its own account.
-    others = (index.settings.keys() | result.state.fates.deaths.keys()) - baked
+    others = (index.settings.keys() | index.posers.keys() | result.state.fates.deaths.keys()) - baked
     leftovers = {name for name in _covered(index, baked) if others.isdisjoint(index.hierarchy.lineage(name))}
     return leftovers | index.hierarchy.all_parts((*baked, *ammo))
 

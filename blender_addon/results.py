@@ -6,6 +6,7 @@ from typing import Self
 from . import wording
 from .motion.causes import Cause, Fixable, Notice
 from .motion.core.events import EventKind, SimEvent
+from .motion.core.hierarchy import split_node
 from .motion.core.track import Track
 from .motion.numeric.vectors import Array
 from .motion.run.result import SimResult
@@ -97,4 +98,5 @@ class Result:
         events = [Event.of(event, meters) for event in result.events]
         owners = {name: outcome.actor.owner for name, outcome in result.outcomes.items()}
         texts = [reason.text for reason in warnings]
-        return cls(result.tracks, events, texts, warnings + misses + advice, owners)
+        tracks = {node: track for node, track in result.tracks.items() if not split_node(node)[1]}
+        return cls(tracks, events, texts, warnings + misses + advice, owners)

@@ -45,12 +45,12 @@ def indexing(scene: bpy.types.Scene | None) -> Work[SceneIndex]:
 
 
 def owners(index: SceneIndex, name: str) -> list[str]:
-    """The objects whose behavior an object stands for: itself, what it is part of, fires it or passes it."""
+    """The actors that an object stands for: itself, what it is part of, or fires, passes or turns it."""
     whole = index.hierarchy.root(name)
     found = [each for each in index.ammo.get(whole, [whole]) if each in index.settings]
     if whole != name and name in index.routed:
         return index.routed[name]
-    return found
+    return found or [each for rig in index.hierarchy.lineage(name) for each in index.posers.get(rig, ())]
 
 
 def names_of(objects: Iterable[bpy.types.Object]) -> list[str]:

@@ -111,6 +111,58 @@ def rig(name="Rig", at=(0, 0, 0), head=(0, 0, 1)):
     return obj
 
 
+def armature(name, bones, **attributes):
+    """`bones` has for each name a head, a tail, a parent's name and a roll."""
+    obj = add(name, bpy.data.armatures.new(name), **attributes)
+    bpy.context.view_layer.objects.active = obj
+    bpy.ops.object.mode_set(mode="EDIT")
+    for label, (head, tail, parent, roll) in bones.items():
+        bone = obj.data.edit_bones.new(label)
+        bone.head, bone.tail, bone.roll, bone.parent = head, tail, roll, obj.data.edit_bones.get(parent)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return obj
+
+
+def skin(obj, boxes, name="Skin"):
+    """One mesh of some boxes, each a bone's name, a middle and a size, that an armature deforms."""
+    corners = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
+    sides = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+    vertices = np.concatenate([corners * size + middle for _, middle, size in boxes])
+    made = mesh(name, vertices, np.concatenate([sides + 8 * row for row in range(len(boxes))]), parent=obj)
+    for row, (bone, _, _) in enumerate(boxes):
+        group = made.vertex_groups.get(bone) or made.vertex_groups.new(name=bone)
+        group.add(range(8 * row, 8 * row + 8), 1, "REPLACE")
+    made.modifiers.new("Armature", "ARMATURE").object = obj
+    return made
+
+
+def warship(places=((0, 0, 1),), skinned=True, **attributes):
+    """A rig with a `Hull`, and on that a `Yaw 0` and a `Pitch 0` for a gun along Y at each place."""
+    bones, boxes = {"Hull": ((0, 0, 0), (1, 0, 0), "", 0.4)}, [("Hull", (0, 0, 0.25), (6, 14, 0.5))]
+    for number, place in enumerate(places):
+        bones[f"Yaw {number}"] = place, np.add(place, (0.1, 0.2, 0.5)), "Hull", 1.1
+        bones[f"Pitch {number}"] = (
+            np.add(place, (0, 0.2, 0.5)),
+            np.add(place, (0, 2.2, 0.5)),
+            f"Yaw {number}",
+            -2.3,
+        )
+        boxes.append((f"Yaw {number}", np.add(place, (0, -0.3, 0.2)), (1, 1.8, 1)))
+        boxes.append((f"Pitch {number}", np.add(place, (0, 1.2, 0.5)), (0.2, 2, 0.2)))
+    ship = armature("Ship", bones, **attributes)
+    if skinned:
+        skin(ship, boxes)
+    return ship
+
+
+def rigged_gun(ship, number=0, **settings):
+    """An empty on a `warship` that drives one of its guns."""
+    bones = {"rig": ship, "yaw_bone": f"Yaw {number}", "pitch_bone": f"Pitch {number}"}
+    return behave(
+        empty(f"Gun {number}", parent=ship), "TURRET", **bones | {"range": 99, "fov": math.tau} | settings
+    )
+
+
 def collection(name, *objects, linked=True):
     """A collection that some objects are moved into."""
     made = bpy.data.collections.new(name)

@@ -250,3 +250,15 @@ def open_panel(number):
     rows = yield from buttons()
     yield from click(region("UI").x + 100, rows[1][0] - 34 - 25 * number)
     yield from settle()
+
+
+def pick(name, text):
+    """Searches a setting's list for some text, and takes the first match."""
+    at = region("UI").x + 160, (yield from find(name))
+    yield from click(*at)
+    for letter in text:
+        event("A", "PRESS", *at, unicode=letter)
+    yield 0.4
+    yield from press("DOWN_ARROW", *at)
+    yield from press("RET", *at)
+    yield from settle()

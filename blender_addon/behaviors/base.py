@@ -9,6 +9,7 @@ import bpy
 from ..motion.causes import Setting
 from ..motion.core.actor import Law, Settings
 from ..motion.numeric.vectors import Array
+from ..scene.records import Posing
 from .references import References
 from .rows import Rows
 from .shared import SharedSettings
@@ -55,6 +56,13 @@ class Group(bpy.types.PropertyGroup):
 
     def fired(self) -> bpy.types.Object | None:
         """The object that it fires copies of."""
+        return None
+
+    def armature(self) -> bpy.types.Object | None:
+        """The one whose bones its settings choose among."""
+        return None
+
+    def posing(self) -> Posing | None:
         return None
 
     def salvo_uses(self, shared: SharedSettings) -> SalvoUses | None:

@@ -52,6 +52,14 @@ def _shot_stem(name: str) -> str:
     return stem
 
 
+def _some(names: Iterable[str], collection: bpy.types.Collection, label: str) -> tuple[str, ...]:
+    if not (found := tuple(sorted(names, key=natural))):
+        raise PlaybakeError(
+            f"has nothing in its {label}, {collection.name}: put something in it, or clear {label}"
+        )
+    return found
+
+
 class References:
     """`ammo` makes what a turret releases as it fires. Errors read on from the object's name."""
 
@@ -120,6 +128,25 @@ class References:
         names = names.difference(*(hierarchy.parts(name) - {name} for name in names))
         return tuple(sorted(names, key=natural))
 
+    def listed(
+        self, collection: bpy.types.Collection | None, label: str, shared: SharedSettings
+    ) -> tuple[str, ...]:
+        """All the objects of a collection that must hold some, in name order."""
+        if not collection:
+            return ()
+        objects, where = (
+            [o for o in collection.all_objects if not is_generated(o)],
+            f"its {label}, {collection.name}",
+        )
+        if shared.id_data in objects:
+            raise PlaybakeError(f"is itself in {where}: move it to another collection")
+        if gone := [obj.name for obj in objects if obj.name_full not in self.index.in_scene]:
+            raise PlaybakeError(
+                f"has {gone[0]} in {where}, but that is deleted or not in this scene: "
+                "take it out, or put it back"
+            )
+        return _some((obj.name_full for obj in objects), collection, label)
+
     def members(
         self,
         collection: bpy.types.Collection | None,
@@ -127,28 +154,22 @@ class References:
         shared: SharedSettings,
         nested: bool = False,
     ) -> tuple[str, ...]:
-        """The same for a collection that must hold some. With `nested`, its curves and empties all count."""
+        """Its `units`, which must be some. With `nested`, its curves and empties all count."""
         if not collection:
             return ()
-        objects, where = list(collection.all_objects), f"its {label}, {collection.name}"
-        if shared.id_data in objects:
-            raise PlaybakeError(f"is itself in {where}: move it to another collection")
-        if own := self.index.hierarchy.parts(shared.id_data.name_full) & {obj.name_full for obj in objects}:
-            raise PlaybakeError(f"has its own child {min(own)} in {where}: take it out, or clear its parent")
-        if gone := [
-            o.name for o in objects if o.name_full not in self.index.in_scene and not is_generated(o)
-        ]:
+        every = self.listed(collection, label, shared)
+        if own := self.index.hierarchy.parts(shared.id_data.name_full).intersection(every):
             raise PlaybakeError(
-                f"has {gone[0]} in {where}, but that is deleted or not in this scene: "
-                "take it out, or put it back"
+                f"has its own child {min(own)} in its {label}, {collection.name}: "
+                "take it out, or clear its parent"
             )
         names = set(self.units(collection, shared))
         if nested:
             inner = self.index.hierarchy.all_parts(names)
-            names.update(obj.name_full for obj in objects if obj.type in _POINTERS and obj.name_full in inner)
-        if not names:
-            raise PlaybakeError(f"has nothing in {where}: put something in it, or clear {label}")
-        return tuple(sorted(names, key=natural))
+            names.update(
+                name for name in inner.intersection(every) if self.index.objects[name].type in _POINTERS
+            )
+        return _some(names, collection, label)
 
     def input(self, shared: SharedSettings, group: bpy.types.PropertyGroup, setting: Setting) -> Spline:
         """A keyable setting over time."""

@@ -13,6 +13,7 @@ from ..scene.records import (
     GeneratedRecord,
     MarkerRecord,
     MaterialRecord,
+    Posing,
     record,
 )
 from . import BEHAVIORS, props
@@ -55,6 +56,9 @@ class ObjectSettings(SharedSettings):
 
     def marks(self) -> bpy.types.Collection | None:
         return self.group().marks()
+
+    def posing(self) -> Posing | None:
+        return self.group().posing()
 
     def flies(self) -> bool:
         return self.kind != NO_KIND and self.behavior().law.traits.leaves_parent

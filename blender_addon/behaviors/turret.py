@@ -1,14 +1,17 @@
 """The turret's properties and panel rows."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import bpy
 
 from ..motion.causes import Setting
+from ..motion.core.hierarchy import bone_node
 from ..motion.errors import PlaybakeError
 from ..motion.turret.law import LAW
 from ..motion.turret.settings import Idle, Trigger, Turret
-from . import props, rows
+from ..scene.records import Posing, record
+from . import gun_bones, props, rows
 from .base import Behavior, Group
 from .props import plain
 from .references import References
@@ -26,9 +29,25 @@ class TurretSettings(Group):
         "Fixed View", "Keep the cone on the rest direction instead of turning it with the aim"
     )
     aim_rate: props.number("Aim Rate", "Rate at which it turns toward the target", 5, 50)
+    use_lead: props.switch(
+        "Lead", "Aim where a straight shot will meet the target, and hold fire until the gun is on that"
+    )
+    rig: props.pointer(
+        "Rig",
+        "Armature whose bones it turns, if that is not the turret itself",
+        bpy.types.Object,
+        poll=lambda _, obj: obj.type == "ARMATURE",
+    )
+    yaw_bone: props.text("Yaw Bone", "Bone that swivels, in place of the object")
+    pitch_bone: props.text("Pitch Bone", "Bone that pitches up and down, in place of a barrel")
     barrel: props.other_object("Barrel", "Child that pitches up and down")
     muzzle: props.other_object(
         "Muzzle", "Object that marks the fire point, in place of the front end of the barrel or turret"
+    )
+    muzzles: props.pointer(
+        "Muzzles",
+        "Objects that mark fire points, used in turn by name, in place of one",
+        bpy.types.Collection,
     )
     yaw_min: props.angle("Yaw Min", "How far it turns from rest. Negative is right", -180, -180, 180)
     yaw_max: props.angle("Yaw Max", "How far it turns from rest. Positive is left", 180, -180, 180)
@@ -46,6 +65,10 @@ class TurretSettings(Group):
     )
     scan_rate: props.angle("Scan Rate", "Angle that it scans each second", 45, 0, 3600)
     fire_rate: props.number("Fire Rate", "Shots each second", 2, 30)
+    burst: props.whole("Burst", "Shots after which it pauses, or 0 to fire evenly", 0, min=0, soft_max=20)
+    burst_pause: props.seconds("Burst Pause", "Time from the last shot of a burst to the next shot", 1, 10)
+    recoil: props.distance("Recoil", "How far the barrel kicks back at each shot", 0, 2)
+    recoil_time: props.seconds("Recoil Time", "Time from a shot until the barrel is home", 0.2, 2, min=0.02)
     spread: props.angle("Spread", "Full angle of the cone in which shots scatter", 0, 0, 180)
     trigger: props.choice(
         "Trigger",
@@ -77,19 +100,67 @@ class TurretSettings(Group):
         }
 
     def _motion(self) -> Iterator[str]:
-        yield from ("turret.barrel", "turret.aim_rate", "turret.use_fixed_view", "turret.idle")
+        yield "turret.rig"
+        if self.rig or self.armature() or self.yaw_bone or self.pitch_bone:
+            yield from ("turret.yaw_bone", "turret.pitch_bone")
+        if not self.pitch_bone:
+            yield "turret.barrel"
+        yield from ("turret.aim_rate", "turret.use_fixed_view", "turret.idle")
         if Idle[self.idle] is Idle.SCAN:
             yield "turret.scan_rate"
 
     def _limits(self) -> Iterator[str]:
         yield from ("turret.yaw_min", "turret.yaw_max")
-        if self.barrel or (self.ammo and self.ammo.playbake.falls()):
+        if self.barrel or self.pitch_bone or self._lobs() or (self.ammo and self.use_lead):
             yield from ("turret.pitch_min", "turret.pitch_max")
 
     def _shots(self) -> Iterator[str]:
-        yield from ("turret.fire_rate", "turret.trigger", "turret.muzzle")
-        if self.ammo:
-            yield from ("turret.spread", "seed")
+        has_barrel = self.barrel or self.pitch_bone
+        shown = {
+            "turret.fire_rate": True,
+            "turret.burst": True,
+            "turret.burst_pause": self.burst,
+            "turret.trigger": True,
+            "turret.muzzle": not self.muzzles,
+            "turret.muzzles": True,
+            "turret.recoil": has_barrel,
+            "turret.recoil_time": has_barrel and self.recoil,
+            "turret.use_lead": self.ammo and not self._lobs(),
+            "turret.spread": self.ammo,
+            "seed": self.ammo,
+        }
+        return (path for path, applies in shown.items() if applies)
+
+    def _lobs(self) -> bool:
+        return bool((settings := record(self.ammo)) and settings.falls())
+
+    def armature(self) -> bpy.types.Object | None:
+        obj: Any = self.rig or self.id_data
+        return obj if obj.type == "ARMATURE" else None
+
+    def posing(self) -> Posing | None:
+        bones = tuple(filter(None, (self.yaw_bone, self.pitch_bone)))
+        return Posing(rig, bones, bool(self.yaw_bone)) if bones and (rig := self.armature()) else None
+
+    def _rig(self, shared: SharedSettings, references: References) -> str:
+        """The name of the armature whose bones it turns, if it turns any."""
+        bones = {
+            label: name
+            for label, name in (("Yaw Bone", self.yaw_bone), ("Pitch Bone", self.pitch_bone))
+            if name
+        }
+        if not (bones or self.rig):
+            return ""
+        if not (rig := self.armature()):
+            raise PlaybakeError(
+                f"has bones to turn, but {(self.rig or shared.id_data).name} is no armature: choose a Rig"
+            )
+        if not bones:
+            raise PlaybakeError(f"has the Rig {rig.name}, but no bone of it to turn: choose a Yaw Bone")
+        if rig != self.id_data:
+            references.name(rig, "Rig", shared)
+        gun_bones.check(shared.id_data.name_full, rig, bones, references.index)
+        return rig.name_full
 
     def fired(self) -> bpy.types.Object | None:
         return self.ammo
@@ -105,12 +176,17 @@ class TurretSettings(Group):
         for axis, low, high in ("Yaw", self.yaw_min, self.yaw_max), ("Pitch", self.pitch_min, self.pitch_max):
             if low > high:
                 raise PlaybakeError(f"has a {axis} Min above its {axis} Max: swap them")
-        barrel = references.name(self.barrel, "Barrel", shared)
-        if barrel and barrel not in references.index.hierarchy.parts(name):
+        rig = self._rig(shared, references)
+        base = bone_node(rig, self.yaw_bone) if self.yaw_bone else ""
+        bone = references.index.objects[rig].data.bones[self.pitch_bone] if self.pitch_bone else None  # type: ignore[union-attr]
+        barrel = bone_node(rig, bone.name) if bone else references.name(self.barrel, "Barrel", shared)
+        part = rig if bone and not base else barrel
+        if part and part not in references.index.hierarchy.parts(base or name):
             raise PlaybakeError(
-                f"has the Barrel {barrel}, which is not a part of it: "
-                f"parent it to {name}, with no behavior of its own"
+                f"has the {'Rig' if bone else 'Barrel'} {part}, which is not a part of it: "
+                f"parent it to {self.yaw_bone or name}, with no behavior of its own"
             )
+        muzzle = references.name(None if self.muzzles else self.muzzle, "Muzzle", shared)
         return Turret(
             targets=references.target_shots(shared)
             + references.shots_of(references.units(self.target_collection, shared)),
@@ -118,8 +194,11 @@ class TurretSettings(Group):
             fov=plain(self.fov),
             use_fixed_view=self.use_fixed_view,
             aim_rate=plain(self.aim_rate),
+            rig=rig,
+            base=base,
             barrel=barrel,
-            muzzle=references.name(self.muzzle, "Muzzle", shared),
+            barrel_length=bone.length if bone else 0.0,
+            muzzles=(muzzle,) if muzzle else references.listed(self.muzzles, "Muzzles", shared),
             yaw_min=plain(self.yaw_min),
             yaw_max=plain(self.yaw_max),
             pitch_min=plain(self.pitch_min),
@@ -127,6 +206,12 @@ class TurretSettings(Group):
             idle=Idle[self.idle],
             scan_rate=plain(self.scan_rate),
             fire_rate=plain(self.fire_rate),
+            burst=self.burst,
+            burst_pause=plain(self.burst_pause),
+            recoil=plain(self.recoil),
+            recoil_time=plain(self.recoil_time),
+            is_pinned=bool(bone and (bone.use_connect or not bone.use_local_location)),
+            use_lead=self.use_lead,
             spread=plain(self.spread),
             trigger=references.input(shared, self, Setting.TRIGGER),
             salvo=references.ammo(self.ammo, shared) if self.ammo else None,

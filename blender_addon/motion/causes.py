@@ -36,6 +36,7 @@ class Setting(StrEnum):
     MAX_SLOPE = auto()
     PLANET = auto()
     RANGE = auto()
+    RECOIL = auto()
     ROUTE = auto()
     SCATTER = auto()
     SOUND = auto()
@@ -392,6 +393,14 @@ class GunOffArc(Cause):
     pass
 
 
+class GunOffLead(Cause):
+    pass
+
+
+class CannotRecoil(Cause):
+    setting = Setting.RECOIL
+
+
 class ShotWouldBounce(Cause):
     pass
 
@@ -471,6 +480,7 @@ class Rival(Enum):
 
     CONSTRAINT = auto()
     ANIMATED_CONSTRAINT = auto()
+    BONE_LIMIT = auto()
     RIGID_BODY = auto()
     DRIVER = auto()
     BLENDING = auto()

@@ -1,6 +1,6 @@
 """What a bake stores in a file beside its keys, and the version of that format."""
 
-from typing import Any, Protocol, overload
+from typing import Any, NamedTuple, Protocol, overload
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
@@ -54,6 +54,15 @@ class MarkerRecord(bpy.types.PropertyGroup):
     owner: PointerProperty(type=bpy.types.Object)
 
 
+class Posing(NamedTuple):
+    """The bones that an object's behavior turns."""
+
+    rig: bpy.types.Object
+    bones: tuple[str, ...]
+    spares_object: bool
+    """Whether the object's own transform is left as it is."""
+
+
 class ObjectRecord(Protocol):
     """What this layer reads of `object.playbake`, which is declared with the behaviors."""
 
@@ -80,6 +89,8 @@ class ObjectRecord(Protocol):
     def marks(self) -> bpy.types.Collection | None: ...
     def aimed_at(self) -> set[bpy.types.Object]: ...
     def shot_count(self) -> int: ...
+    def posing(self) -> Posing | None: ...
+    def falls(self) -> bool: ...
     def travels(self) -> bool: ...
 
 

@@ -11,6 +11,7 @@ from bpy.props import EnumProperty
 from .. import baking, wording
 from ..motion.causes import AlsoBaked
 from ..motion.core.events import EventKind
+from ..motion.core.hierarchy import split_node
 from ..motion.errors import PlaybakeError
 from ..motion.run.result import SimResult
 from ..motion.work import Task, finish
@@ -185,7 +186,8 @@ class PLAYBAKE_OT_bake(_Scoped):
         outcomes = result.outcomes if result else {}
         preview.forecast(scene).note_bakes(name for name, each in outcomes.items() if not each.actor.spawn)
         instances = sum(each.actor.is_instance and bool(each.actor.spawn) for each in outcomes.values())
-        counts = {"object": len(result.tracks) - instances if result else 0, "instance": instances}
+        moved = {split_node(node)[0] for node in result.tracks} if result else ()
+        counts = {"object": len(moved) - instances, "instance": instances}
         made = [wording.counted(count, noun) for noun, count in counts.items() if count]
         self.report({"INFO"}, f"Baked {wording.listed(made or ['0 objects'])}")
         if result:

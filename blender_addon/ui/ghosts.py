@@ -67,7 +67,8 @@ class Caster:
             elif inner:
                 continue
             else:
-                axes = basis(scale @ actor.nose, scale @ actor.top)
+                own = actor.start_pose(view)[0][:, :3] @ np.column_stack([actor.nose, actor.top])
+                axes = basis(*(to_matrix(track.key_rotations[0]).T @ own).T)
                 model = self._models.setdefault(axes.round(_DIGITS).tobytes(), Model(_DART @ axes.T))
             yield Ghost(model, poses, max(since, track.key_frames[0]), until)
 

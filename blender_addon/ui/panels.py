@@ -73,8 +73,9 @@ def _draw_settings(layout: Any, context: Any, paths: list[str], explains: bool =
         owner, _, name = path.rpartition(".")
         group, warnings = shared.path_resolve(owner) if owner else shared, _about(context, [path])
         column.alert = bool(warnings) and not explains
-        if name == "subtarget" and shared.target.type == "ARMATURE":
-            column.prop_search(shared, name, shared.target.data, "bones")
+        rig = shared.target if name == "subtarget" else name.endswith("_bone") and group.armature()
+        if rig and rig.type == "ARMATURE":
+            column.prop_search(group, name, rig.data, "bones")
         elif path in buttons:
             row = column.row(align=True)
             row.prop(group, name)

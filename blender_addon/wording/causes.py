@@ -9,6 +9,10 @@ _OVERRIDES = "which overrides the baked keys: remove or disable it"
 _RIVALS = {
     c.Rival.CONSTRAINT: f"the constraint {{}}, {_OVERRIDES}",
     c.Rival.ANIMATED_CONSTRAINT: "the animated constraint {}, which its start pose leaves out: use a parent",
+    c.Rival.BONE_LIMIT: (
+        "a Limit Rotation on the bone {}, which stops the gun wherever the turret's Limits are wider: "
+        "set those alike, and disable it"
+    ),
     c.Rival.RIGID_BODY: f"a rigid body, {_OVERRIDES}",
     c.Rival.DRIVER: f"a driver on its transform, {_OVERRIDES}",
     c.Rival.BLENDING: (
@@ -220,6 +224,10 @@ def _turret(cause: c.Cause, meters: float) -> str | None:
             return f"{cause.target} is out of reach; its ammo needs a Speed of {speed}"
         case c.GunOffArc():
             return "its gun cannot get onto the arc; widen its Limits, raise Aim Rate, or switch High Arc"
+        case c.GunOffLead():
+            return "its gun cannot get onto the lead; raise Aim Rate, or widen its Limits"
+        case c.CannotRecoil():
+            return "cannot recoil: on its Pitch Bone, turn off Connected and turn on Local Location"
         case c.ShotWouldBounce():
             return "a shot would bounce on the way"
     return None

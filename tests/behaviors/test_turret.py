@@ -365,3 +365,92 @@ def test_the_shell_that_kills_is_still_fired(scene, rate):
     result = playbake.bake()
     death = one(result, "DESTROY")
     assert (one(result, "HIT", death.other).frame, result.warnings) == (near(death.frame), [])
+
+
+def twin(target, **settings):
+    gun = turret(target, **settings)
+    sides = [empty(name, (x, 1, 0), parent=gun) for name, x in (("Muzzle 10", 0.3), ("Muzzle 2", -0.3))]
+    return behave(gun, muzzles=collection("Muzzles", *sides))
+
+
+def test_bursts_leave_two_muzzles_in_turn():
+    twin(empty("Mark", bearing(0)), fire_rate=10, burst=3, burst_pause=1, ammo=empty("Bolt"))
+    result = playbake.bake()
+    fired = events(result, "FIRE")[:6]
+    assert [(each.frame - 1) / 24 for each in fired] == near((0, 0.1, 0.2, 1.2, 1.3, 1.4), 1e-4)
+    assert np.array([each.point for each in fired]) == near([(-0.3, 1, 1), (0.3, 1, 1)] * 3)
+    assert result.tracks["Turret Shot 002"].key_locations[0] == near((0.3, 1, 1))
+
+
+def test_a_burst_that_is_cut_short_begins_anew_after_a_long_break():
+    gun = turret(empty("Mark", bearing(0)), fire_rate=12, burst=3, burst_pause=1)
+    key(gun, "playbake.turret.trigger", {1: "AUTO", 4: "HOLD", 50: "AUTO"}, "CONSTANT")
+    assert frames_of(playbake.simulate(), "FIRE")[:6] == near((1, 3, 50, 52, 54, 78), 0.25)
+
+
+def test_an_empty_collection_of_muzzles_is_refused():
+    turret(empty("Mark", bearing(0)), muzzles=collection("Muzzles"))
+    with pytest.raises(playbake.PlaybakeError, match="Turret has nothing in its Muzzles"):
+        playbake.bake()
+
+
+@pytest.mark.parametrize("rate", [0.7, 20])
+def test_a_barrel_kicks_back_along_itself_and_comes_home(rate, scene):
+    scene.frame_end = 50
+    gun = turret(empty("Mark", (5, 9, 4)), fire_rate=rate, recoil=0.3, recoil_time=0.25, aim_rate=50, fov=3)
+    tube = behave(gun, barrel=box("Barrel", (0, 0, 0.5), (0.2, 2, 0.2), parent=gun)).playbake.turret.barrel
+    key(gun, "playbake.turret.trigger", {1: "AUTO", 38: "HOLD"}, "CONSTANT")
+    before, last = state(), frames_of(playbake.bake(), "FIRE")[-1]
+    offsets = path(tube, range(34, 46)) - (0, 0, 1.5)
+    assert np.linalg.norm(offsets, axis=1).max() == near(0.3)
+    assert np.cross(offsets, (5, 9, 2.5)) == near(0, 0.01) and offsets[:, 1].max() < 1e-3
+    assert where(tube, last + 6) == near((0, 0, 1.5))
+    assert degrees_between(axis(tube, 37), (5, 9, 2.5)) < 0.01
+    playbake.clear()
+    assert state() == before
+
+
+def tracers(target, **settings):
+    bolt = behave(empty("Bolt"), "MISSILE", guidance="PURSUIT", speed=60, homing=0, foresight=0, lifetime=2)
+    gun = turret(target, ammo=bolt, range=60, fov=math.tau, fire_rate=5, **settings)
+    return behave(gun, barrel=empty("Barrel", parent=gun))
+
+
+@pytest.mark.parametrize("use_lead", [False, True])
+def test_unguided_shots_hit_a_crossing_target_only_with_lead(use_lead, scene):
+    scene.frame_end = 100
+    gun = tracers(drift(box("Drone", (-30, 30, 1)), (15, 0, 0)), use_lead=use_lead)
+    key(gun, "playbake.turret.trigger", {1: "AUTO", 75: "HOLD"}, "CONSTANT")
+    result = playbake.bake()
+    assert len(events(result, "FIRE")) > 8
+    assert len(events(result, "HIT")) == len(events(result, "FIRE")) * use_lead
+
+
+def test_lead_meets_a_swerving_target_from_a_moving_twin_gun(random, scene):
+    scene.frame_end, (a, b, c) = 100, random.uniform(0.5, 2, 3)
+    target = follow(
+        box("Drone", size=0.15), lambda t: (12 * math.sin(a * t), 25 - 4 * b * t, 6 + 3 * math.cos(c * t))
+    )
+    gun = drift(tracers(target, use_lead=True, aim_rate=20), (*random.uniform(-4, 4, 2), 0))
+    sides = (empty(f"Muzzle {x}", (x, 1, 0), parent=gun.playbake.turret.barrel) for x in (-0.5, 0.5))
+    key(
+        behave(gun, muzzles=collection("Muzzles", *sides)),
+        "playbake.turret.trigger",
+        {1: "AUTO", 70: "HOLD"},
+        "CONSTANT",
+    )
+    result = playbake.simulate()
+    assert len(events(result, "HIT")) == len(events(result, "FIRE")) > 10
+
+
+def test_twin_barrels_lob_onto_a_small_target():
+    twin(box("Crate", bearing(20, 8, 0), 0.2), ammo=behave(empty("Shell"), "THROW", speed=15), fire_rate=1)
+    result = playbake.simulate()
+    assert len(events(result, "HIT")) >= len(events(result, "FIRE")) - 1 > 7
+
+
+def test_a_lead_that_the_ammo_is_too_slow_for_names_the_speed():
+    gun = tracers(box("Drone", (0, 50, 1)), use_lead=True)
+    gun.playbake.turret.ammo.playbake.missile.speed = 10
+    (reason,) = playbake.simulate().reasons
+    assert (reason.object, reason.setting, reason.value) == ("Bolt", "speed", near(25, 0.11))

@@ -225,6 +225,20 @@ def effects():
         row(f"what {COUNT:,} restarted effects add, {name}", added, floor(), "the floor")
 
 
+def guns():
+    for name, speed in {"at rest": 0, "that rolls": 1}.items():
+        objects, bones = (
+            best(
+                lambda rigged=rigged, speed=speed: (
+                    shot(partial(shots.battery, rigged, speed)),
+                    playbake.bake,
+                )[1]
+            )
+            for rigged in (False, True)
+        )
+        row(f"20 guns on the bones of a skinned ship {name}", bones, objects, "as objects")
+
+
 def again():
     def prepare():
         work = baking(stages.timed)
@@ -360,6 +374,7 @@ ROWS = {
     "salvos": salvos,
     "trails": trails,
     "effects": effects,
+    "guns": guns,
     "again": again,
     "scenery": scenery,
     "preview": previewing,

@@ -5,7 +5,21 @@ from random import Random
 
 import bpy
 
-from support import add, behave, box, collection, empty, floor, grass, key, rig, sphere
+from support import (
+    add,
+    behave,
+    box,
+    collection,
+    empty,
+    floor,
+    follow,
+    grass,
+    key,
+    rig,
+    rigged_gun,
+    sphere,
+    warship,
+)
 
 
 def copies(model, places):
@@ -116,3 +130,19 @@ def barrage(shots):
     """A turret fires so many shots."""
     ammo = behave(box("Bolt", (0, 0, 90), 0.1), "MISSILE", guidance="PURSUIT")
     behave(box("Gun"), "TURRET", ammo=ammo, fire_rate=shots / 10, target=box("Mark", (0, 12, 0), 2))
+
+
+def battery(rigged, roll, fraction):
+    """Guns that fire at a circling drone, as the bones of one skinned ship or as objects on its hull."""
+    places = [(number % 2 * 4 - 2, number // 2 * 3 - 14, 1) for number in some(20, fraction)]
+    ship = warship(places) if rigged else box("Ship", size=(6, 14, 0.5))
+    if roll:
+        key(ship, "rotation_euler", {1: (0, -0.2, 0), 125: (0, 0.2, 0), 250: (0, -0.2, 0)}, "BEZIER")
+    drone = follow(box("Drone"), lambda t: (40 * math.sin(t / 2), 40 * math.cos(t / 2), 20), 250)
+    settings = {"target": drone, "ammo": empty("Bolt"), "range": 99, "fov": math.tau, "fire_rate": 1}
+    for number, place in enumerate(places):
+        if rigged:
+            rigged_gun(ship, number, **settings)
+        else:
+            gun = box("Gun", place, (1, 1.8, 1), parent=ship)
+            behave(gun, "TURRET", barrel=box("Barrel", (0, 0.2, 0.5), (0.2, 4, 0.2), parent=gun), **settings)

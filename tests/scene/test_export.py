@@ -16,7 +16,7 @@ def size(obj):
 def round_trip(kind, folder, **options):
     file = str(folder / f"shot.{kind}")
     if kind == "glb":
-        bpy.ops.export_scene.gltf(filepath=file, export_animation_mode="ACTIVE_ACTIONS", **options)
+        bpy.ops.export_scene.gltf(filepath=file, **{"export_animation_mode": "ACTIVE_ACTIONS"} | options)
     else:
         bpy.ops.export_scene.fbx(
             filepath=file,
@@ -125,3 +125,22 @@ def test_vanishes_cleanly_under_motion_blur(contact, scene, tmp_path):
     whole = coverage(2)
     assert whole > 30
     assert (coverage(5), coverage(6)) == (near(whole, 0.5), 0)
+
+
+@pytest.mark.parametrize("kind", ["glb", "fbx"])
+def test_a_rigged_guns_turning_and_recoil_survive(kind, tmp_path, scene):
+    scene.frame_end = 30
+    ship = key(warship(), 'pose.bones["Hull"].location', {1: (0, 0, 0), 30: (0, 1, 0)})
+    rigged_gun(ship, target=empty("Mark", (9, 5, 6)), recoil=0.3)
+    playbake.bake()
+
+    def look():
+        for frame in 1, 8, 14, 30:
+            go(frame)
+            evaluated = bpy.data.objects["Skin"].evaluated_get(bpy.context.evaluated_depsgraph_get())
+            corners = np.array([evaluated.matrix_world @ vertex.co for vertex in evaluated.data.vertices])
+            yield (corners @ np.transpose([(3, 1, 9), (1, 1, 9), (-1, 3, 9)])).max(axis=0) / 9
+
+    before = list(look())
+    round_trip(kind, tmp_path, export_animation_mode="SCENE", export_anim_scene_split_object=False)
+    assert np.array(list(look())) == near(before, 2e-3)

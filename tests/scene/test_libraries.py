@@ -110,3 +110,20 @@ def test_a_rig_that_is_baked_in_its_library_is_refused_by_name(tmp_path):
     overridden(tmp_path, obj)
     with pytest.raises(playbake.PlaybakeError, match="Rig is baked in its library"):
         playbake.bake()
+
+
+def test_guns_on_an_overridden_rig_keep_their_bake_and_clear(tmp_path):
+    ship = key(warship(), 'pose.bones["Yaw 0"].rotation_quaternion', {1: (1, 0, 0, 0)})
+    ship = overridden(tmp_path, ship, *ship.children)["Ship"]
+    rigged_gun(ship, target=empty("Mark", (30, 0, 1.5)), aim_rate=50)
+    playbake.bake()
+
+    def tip():
+        go(30)
+        return bpy.context.scene.objects["Ship"].pose.bones["Pitch 0"].tail[:]
+
+    reopen(tmp_path)
+    assert tip() == near((2.2, 0, 1.5))
+    playbake.clear()
+    reopen(tmp_path)
+    assert tip() == near((0, 2.2, 1.5))

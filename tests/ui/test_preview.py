@@ -292,6 +292,7 @@ def test_the_panel_leads_with_a_few_settings_and_reaches_them_all(kind):
     group = shared.group()
     assert 2 <= len(shared.rows()[MAIN]) <= 5
     settings = [each for each in group.bl_rna.properties if each.identifier not in {"rna_type", "name"}]
+    reached.update(*shared.rows().values())  # Some make way for others that are set.
     behave(shared.id_data, target=rig(), planet=empty("Planet"))
     for each in settings:
         if each.type == "POINTER":

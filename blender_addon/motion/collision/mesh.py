@@ -123,5 +123,7 @@ class Collider:
     until: float = np.inf
     node: str = ""
     """What moves it, where that is not its owner."""
+    is_skin: bool = False
+    """Whether it is the part of its owner that a turned bone moves, which is its `node`."""
     is_outline: bool = False
     """Whether it is only a box round what is costly to read. To come near it raises `Unread`."""

@@ -77,6 +77,11 @@ class RayHits(NamedTuple):
     """By the triangle's winding, so it may face either way."""
 
 
+def _whose(collider: Collider) -> tuple[str, str]:
+    """What a filter can name it by."""
+    return collider.owner, collider.node if collider.is_skin else ""
+
+
 class World:
     """Colliders are numbered by instance: each is the `instance`-th of `sources[source]`.
 
@@ -86,8 +91,12 @@ class World:
     def __init__(self, colliders: Sequence[Collider], blockers: frozenset[str]) -> None:
         self.sources = colliders
         self.source, self.instance = expand(np.array([len(collider.matrices) for collider in colliders], int))
-        self.names = list(dict.fromkeys(collider.owner for collider in colliders))
-        self._numbers = {name: number for number, name in enumerate(self.names)}
+        self._columns = {key: column for column, key in enumerate(dict.fromkeys(map(_whose, colliders)))}
+        self.names = [name for name, _ in self._columns]
+        self._named: dict[str, list[int]] = {}
+        for key, column in self._columns.items():
+            for name in filter(None, key):
+                self._named.setdefault(name, []).append(column)
         self._blocks = np.array([name in blockers for name in self.names], bool)
         self._meshes = list(dict.fromkeys(collider.mesh for collider in colliders))
 
@@ -98,7 +107,7 @@ class World:
         def each(values: Sequence[object], kind: type = float, *shape: int) -> Array:
             return np.array(values, kind).reshape(-1, *shape)[self.source]
 
-        self.owner = each([self._numbers[collider.owner] for collider in colliders], int)
+        self.owner = each([self._columns[_whose(collider)] for collider in colliders], int)
         self.since = each([collider.since for collider in colliders])
         self.until = each([collider.until for collider in colliders])
         self._mesh = each([numbers[collider.mesh] for collider in colliders], int)
@@ -159,8 +168,8 @@ class World:
         table = np.zeros((len(numbers), len(self.names)), bool)
         for row, rule in zip(table, numbers, strict=True):
             row[:] = self._blocks & rule.scenery
-            row[[self._numbers[name] for name in self._numbers.keys() & rule.passes]] = False
-            row[[self._numbers[name] for name in self._numbers.keys() & rule.meets]] = True
+            for names, counts in (rule.passes, False), (rule.meets, True):
+                row[[column for name in self._named.keys() & names for column in self._named[name]]] = counts
         # Those who pass most colliders get a tree without them.
         owners: Any = table.any(axis=0)
         few = 2 * np.count_nonzero(owners[self.owner]) + _CROWDED < len(self.owner)

@@ -40,7 +40,7 @@ class Settings:
         return ()
 
     def pivots(self) -> tuple[str, ...]:
-        """Parts that it gives a pose."""
+        """Parts and bones that it gives a pose."""
         return ()
 
     def projectiles(self) -> tuple["AnyActor", ...]:
@@ -188,7 +188,7 @@ class Outcome:
 
     actor: AnyActor
     outputs: dict[str, Output] = field(default_factory=dict)
-    """By node: the actor itself, with its pose, and any of its parts and their bones."""
+    """By node: first the actor itself or the bone that stands for it, with its pose, and then any others."""
     events: list[SimEvent] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     facts: list[Cause] = field(default_factory=list)
@@ -206,6 +206,8 @@ class Outcome:
     attachment: Attachment | None = None
     """What it has stuck to."""
     gaze: Gaze | None = None
+    reach: float | None = None
+    """How far what it moves extends from its first node, where that is not the actor itself."""
     memory: object = None
     """Whatever its law wants back in the next round."""
 

@@ -14,8 +14,14 @@ def bone_node(name: str, bone: str) -> str:
     return f"{name}{_JOINT}{bone}" if bone else name
 
 
-def space_node(name: str) -> str:
-    return name + _JOINT
+def space_node(node: str) -> str:
+    """Of an object or a bone."""
+    return node + _JOINT
+
+
+def space_owner(node: str) -> str | None:
+    """The object or bone whose space a node is, if it is one."""
+    return node[:-1] if node.endswith(_JOINT) else None
 
 
 def instance_node(name: str, number: int) -> str:
@@ -27,19 +33,31 @@ def is_instance_node(node: str) -> bool:
 
 
 def split_node(node: str) -> tuple[str, str | None]:
-    """The object's name, and `None` for the object, "" for its space, or a bone's name."""
+    """The object's name, and `None` for the object, "" for its space, or what names a bone or its space."""
     name, joint, bone = node.partition(_JOINT)
     return name, bone if joint else None
 
 
 class Hierarchy:
-    """`roots` have a behavior or are ammo, so they are no part of their parents."""
+    """`roots` have a behavior or are ammo, so they are no part of their parents.
 
-    def __init__(self, parents: Mapping[str, str], roots: frozenset[str]) -> None:
-        self.parents, self.roots = parents, roots
+    `posers` has each bone that an actor turns, with that actor. `joints` has the nearest such bone above any
+    other bone or object. It counts as the parent of the objects and the turned bones below it.
+    """
+
+    def __init__(
+        self,
+        parents: Mapping[str, str],
+        roots: frozenset[str],
+        posers: Mapping[str, str],
+        joints: Mapping[str, str],
+    ) -> None:
+        self.parents, self.roots, self.posers, self.joints = parents, roots, posers, joints
         self._children = defaultdict(list)
         for name, parent in parents.items():
             self._children[parent].append(name)
+        for node, joint in joints.items():
+            self._children[joint] += [node] if node in posers or node in parents else []
 
     def ancestors(self, name: str) -> Iterator[str]:
         """From the parent upward."""
@@ -53,6 +71,17 @@ class Hierarchy:
             return [node]
         name, bone = split_node(node)
         return [*([] if bone == "" else [name]), *self.ancestors(name)]
+
+    def chain(self, node: str) -> list[str]:
+        """The same, with the turned bones among them."""
+        if not self.posers:
+            return self.lineage(node)
+        chain = [space_owner(node) or node]
+        while True:
+            name, bone = split_node(chain[-1])
+            if not (above := self.joints.get(chain[-1]) or (name if bone else self.parents.get(name))):
+                return chain[chain[0] != node :]
+            chain.append(above)
 
     def root(self, name: str) -> str:
         """The one of the `roots` that an object is, or is part of. Empty if there is none."""

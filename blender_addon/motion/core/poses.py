@@ -23,16 +23,16 @@ class Poses:
 
     def follow(self, outputs: Mapping[str, Output]) -> None:
         self.outputs.update(outputs)
-        moved = self._hierarchy.all_descendants(outputs)
+        moved = self._hierarchy.all_descendants(split_node(node)[0] for node in outputs)
         self._motions = {n: motion for n, motion in self._motions.items() if split_node(n)[0] not in moved}
 
     def rest(self, node: str) -> Spline:
         return self._rest[node]
 
     def anchor(self, node: str) -> str | None:
-        """The nearest object above a node that has an output."""
+        """The nearest object or bone above a node that has an output."""
         return next(
-            (name for name in self._hierarchy.lineage(node) if name != node and name in self.outputs), None
+            (name for name in self._hierarchy.chain(node) if name != node and name in self.outputs), None
         )
 
     def carried(self, node: str, times: Array) -> Array:
@@ -91,21 +91,21 @@ class Poses:
         """Whether a node is known to keep its place in an object."""
         if node == name:
             return True
-        between = self._hierarchy.lineage(node)
+        between = self._hierarchy.chain(node)
         between = between[: between.index(name)] if name in between else between
         still = not (self._rest[node].moves or self._rest[name].moves)
         return still and self.outputs.keys().isdisjoint(between)
 
     def motion(self, node: str) -> Spline:
         """The same as `at`, in a form that is quick to evaluate."""
-        if self.outputs.keys().isdisjoint(self._hierarchy.lineage(node)):
+        if self.outputs.keys().isdisjoint(self._hierarchy.chain(node)):
             return self._rest[node]
         if node not in self._motions:
             self._motions[node] = self._fit(node)
         return self._motions[node]
 
     def _fit(self, node: str) -> Spline:
-        followed = [name for name in self._hierarchy.lineage(node) if name in self.outputs]
+        followed = [name for name in self._hierarchy.chain(node) if name in self.outputs]
         if followed[0] != node and self.rigid(node, followed[0]):
             own, anchor = self._rest[node].pieces[0, 0], self._rest[followed[0]].pieces[0, 0]
             return self.motion(followed[0]).carrying(compose(inverse(anchor), own))

@@ -20,6 +20,7 @@ class SceneSnapshot:
     rest: dict[str, Spline]
     """Each node's matrix, by the user's animation alone."""
     colliders: dict[str, list[Collider]]
+    """By object. Those that a turned bone moves are also listed under that."""
     curves: Mapping[str, Spline]
     """The vertices of those that are followed, in their own spaces."""
     blockers: frozenset[str]

@@ -33,8 +33,8 @@ def _with_shots(scene: SceneSnapshot, shots: Sequence[AnyActor]) -> SceneSnapsho
         scene.rest[shot.name] = scene.rest[shot.model]
         if shot.model in health:
             health[shot.name] = health[shot.model]
-    roots = scene.hierarchy.roots.union(shot.name for shot in shots)
-    return replace(scene, hierarchy=Hierarchy(scene.hierarchy.parents, roots), health=health)
+    roots = (old := scene.hierarchy).roots.union(shot.name for shot in shots)
+    return replace(scene, hierarchy=Hierarchy(old.parents, roots, old.posers, old.joints), health=health)
 
 
 class SimState:
@@ -79,7 +79,7 @@ class SimState:
         yield from self.scene.replay(changed)
         for view, outputs in (self.view, changed), (self.view.at_rest, traveled):
             view.poses.follow(outputs)
-            view.invalidate(outputs)
+            view.invalidate(split_node(node)[0] for node in outputs)
 
     def _cast(self, salvo: Outcome) -> None:
         """Shots that something aims at are actors, though only their salvo's law can tell how they leave."""

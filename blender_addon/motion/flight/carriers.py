@@ -72,7 +72,7 @@ class Carriers:
     def of(self, leg: AnyLeg) -> Carrier | None:
         view, actor = self._view, leg.actor
         gun = actor.owner if actor.is_fired else ""
-        if not (root := self._root(gun or actor.launcher or space_node(actor.name), actor.planet) or gun):
+        if not (root := self._root(actor.launcher or gun or space_node(actor.name), actor.planet) or gun):
             return None
         if (key := (root, actor.planet, leg.meets)) not in self._parts:
             counting = (view.blockers - leg.meets.passes) | leg.meets.meets

@@ -74,6 +74,10 @@ class FlightSettings(Settings):
         """`None` if it finds its own way to a target."""
         return None
 
+    def steady_speed(self) -> float | None:
+        """That which it keeps all the way, if it keeps one."""
+        return None
+
     def arrival(self, start: float) -> float:
         if not self.timed:
             return np.nan

@@ -58,6 +58,9 @@ class Missile(FlightSettings):
     def margin(self) -> float:
         return self.clearance
 
+    def steady_speed(self) -> float | None:
+        return None if self.timed else self.speed
+
     def has_motor(self) -> bool:
         return True
 

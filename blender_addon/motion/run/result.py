@@ -11,6 +11,7 @@ from ..causes import AllShotsMiss, Cause, Notice, commonest, severest
 from ..core.actor import Outcome
 from ..core.dressing import Dressing
 from ..core.events import EventKind, SimEvent
+from ..core.hierarchy import split_node
 from ..core.output import LOCATION, ROTATION, Output
 from ..core.state import SimState
 from ..core.track import Track
@@ -33,7 +34,7 @@ class SimResult:
     outputs: dict[str, Output] = field(default_factory=dict)
     """What is to be keyed, by node, up to any destruction."""
     tracks: dict[str, Track] = field(default_factory=dict)
-    """The poses in those, by object."""
+    """The poses in those."""
     events: list[SimEvent] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     lifespans: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -108,6 +109,12 @@ def _partners(state: SimState, runner: Runner, outcomes: dict[str, Outcome]) -> 
             state.fates.deaths.keys() & others
         )
         partners[name].update(map(owner, found))
+    for bone, name in state.hierarchy.posers.items():  # One bake of a rig holds all that is keyed on it.
+        for bearer in state.hierarchy.lineage(rig := split_node(bone)[0]) if name in outcomes else ():
+            is_baked = bearer == rig or bearer in state.actors or bearer in state.fates.deaths
+            if is_baked and rig in state.hierarchy.parts(bearer):
+                partners[name].add(bearer)
+                partners[bearer].add(name)
     for damage in runner.damage():
         if damage.victim in state.fates.deaths:
             dealer, victim = outcomes[damage.dealer].actor.owner, owner(damage.victim)

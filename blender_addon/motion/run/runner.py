@@ -125,7 +125,7 @@ class Runner:
             if old and traits.travels and state.fates.death(name) < np.inf:
                 continue  # What is in flight toward it still aims at where it would have gone.
             news.append(outcome)
-            if old and outcome.outputs and not outcome.outputs[name].same_as(old.outputs[name]):
+            if old and not all(each.same_as(old.outputs[node]) for node, each in outcome.outputs.items()):
                 if traits.is_obstacle:
                     self._dirty_boxes += self._box(old), self._box(outcome)
                 if traits.travels:
@@ -163,12 +163,13 @@ class Runner:
     def _box(self, outcome: Outcome) -> Array:
         """The low and high corner of a box that an actor stays well inside from now on."""
         view, actor = self._state.view, outcome.actor
-        if not (output := outcome.outputs.get(actor.name)):  # A salvo's model is nowhere.
+        if not outcome.outputs:  # A salvo's model is nowhere.
             return np.repeat([[np.inf], [-np.inf]], 3, axis=1)
+        node, output = next(iter(outcome.outputs.items()))
         settled = output.frames.searchsorted(self._settled * view.clock.fps)
-        points = view.poses.locations(actor.name, output)[max(settled - 1, 0) :]
+        points = view.poses.locations(node, output)[max(settled - 1, 0) :]
         if actor not in self._reaches:
-            self._reaches[actor] = actor.body(view, BodyShape.CONVEX_HULL).reach
+            self._reaches[actor] = outcome.reach or actor.body(view, BodyShape.CONVEX_HULL).reach
         size = 2 * self._reaches[actor] + actor.radius + actor.settings.margin()
         return np.array([points.min(axis=0) - size, points.max(axis=0) + size])
 

@@ -13,14 +13,17 @@ Actors = Mapping[str, AnyActor]
 
 def movers(actor: AnyActor, hierarchy: Hierarchy, nodes: Iterable[str]) -> set[str]:
     """The objects with a behavior, other than `actor`, that move some nodes."""
-    return {name for node in nodes for name in hierarchy.lineage(node) if name in hierarchy.roots} - {
-        actor.name
-    }
+    above = (hierarchy.posers.get(each, each) for node in nodes for each in hierarchy.chain(node))
+    return {name for name in above if name in hierarchy.roots} - {actor.name}
 
 
 def leaders(actor: AnyActor, hierarchy: Hierarchy) -> set[str]:
     """The objects with a behavior that move an actor, its goals or its planet."""
-    return movers(actor, hierarchy, filter(None, (*actor.carriers(), *actor.goals(), actor.planet)))
+    return movers(actor, hierarchy, filter(None, (*_bearers(actor), *actor.goals(), actor.planet)))
+
+
+def _bearers(actor: AnyActor) -> tuple[str, ...]:
+    return *actor.carriers(), *actor.settings.pivots()
 
 
 def needs(actor: AnyActor, actors: Actors, hierarchy: Hierarchy) -> set[str]:
@@ -28,7 +31,7 @@ def needs(actor: AnyActor, actors: Actors, hierarchy: Hierarchy) -> set[str]:
     aimed = movers(actor, hierarchy, filter(None, (*actor.goals(), actor.planet))) & actors.keys()
     peers = actor.law if actor.law.traits.waits_for is Wait.PEERS else None
     ahead = {name for name in aimed if actors[name].law.traits.travels and actors[name].law is not peers}
-    return ahead | (movers(actor, hierarchy, actor.carriers()) & actors.keys())
+    return ahead | (movers(actor, hierarchy, _bearers(actor)) & actors.keys())
 
 
 def waves(actors: Actors, hierarchy: Hierarchy) -> list[list[AnyActor]]:

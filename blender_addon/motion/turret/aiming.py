@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import AmmoTooSlow, Cause, GunOffArc
+from ..causes import AmmoTooSlow, Cause
 from ..core.clock import Clock
 from ..core.view import Target
 from ..numeric.quaternions import damp_fraction
 from ..numeric.vectors import Array, angle
-from .lobbing import ON_AIM, Lobber
+from .laying import ON_AIM, Layer
 from .mount import Mount, bearings, swivel
 from .settings import Idle, Turret
 from .stretch import STRETCH, TICK, State
@@ -27,9 +27,9 @@ class Turn(NamedTuple):
 
 
 class Aiming:
-    def __init__(self, turret: Turret, mount: Mount, lobber: Lobber | None, clock: Clock) -> None:
-        self._turret, self._mount, self._lobber, self._clock = turret, mount, lobber, clock
-        self._pitches = bool(turret.barrel or lobber)
+    def __init__(self, turret: Turret, mount: Mount, layer: Layer | None, clock: Clock) -> None:
+        self._turret, self._mount, self._layer, self._clock = turret, mount, layer, clock
+        self._pitches = bool(turret.barrel or layer)
 
     def _within(self, yaw: Array, pitch: Array, now: float) -> tuple[Array, Array]:
         """The nearest that it can get to some angles, from the yaw it has `now`."""
@@ -48,20 +48,22 @@ class Aiming:
         return np.array(list(eased))
 
     def follow(self, state: State, target: Target, times: Array, frames: Array) -> Turn:
-        """While it keeps its target. The cone stays on that, and so does a gun that does not lob."""
+        """While it keeps its target. The cone stays on that, and so does a gun with no `Layer`."""
         yaw, pitch = self._mount.lay(frames, target.path.at(times))
         yaw, tilt = self._within(yaw, pitch, state.angles[2])
-        cone = self._ease(state.angles[2], yaw), self._ease(state.angles[3], pitch if self._lobber else tilt)
+        cone = self._ease(state.angles[2], yaw), self._ease(state.angles[3], pitch if self._layer else tilt)
         sweeps = np.full(len(times), state.sweep)
-        if not self._lobber:
+        if not self._layer:
             return Turn(np.column_stack([*cone, *cone]), sweeps, np.ones(len(times), bool))
-        directions, _, needs = self._lobber.solutions(target, times)
-        gun = self._lob(state, directions)
+        directions, needs = self._layer.solutions(target, times)
+        gun = self._lay(state, directions)
         ready = (needs == 0) & (angle(swivel(*gun.T)[..., 1], directions) <= ON_AIM)
-        held = AmmoTooSlow(self._clock.enough(needs.max()), target.name) if needs.all() else GunOffArc()
+        held = (
+            AmmoTooSlow(self._clock.enough(needs.max()), target.name) if needs.all() else self._layer.off_aim
+        )
         return Turn(np.column_stack([gun, *cone]), sweeps, ready, held)
 
-    def _lob(self, state: State, directions: Array) -> Array:
+    def _lay(self, state: State, directions: Array) -> Array:
         """The future is known, so the gun moves with the solution, and only its error has to be closed."""
         now, rate = state.angles[:2], self._turret.aim_rate
         if not rate:
@@ -77,7 +79,8 @@ class Aiming:
         count = STRETCH + 1
         angles, sweeps = np.tile(state.angles, (count, 1)), np.full(count, state.sweep)
         if self._turret.idle is not Idle.HOLD:
-            rest = self._within(np.zeros(count), np.zeros(count), state.angles[0])
+            yaw, pitch = np.outer(self._mount.home, np.ones(count))
+            rest = self._within(yaw, pitch, state.angles[0])
             eased = [self._ease(now, home) for now, home in zip(state.angles, rest * 2, strict=True)]
             angles = np.column_stack(eased)
         if self._turret.idle is Idle.SCAN:

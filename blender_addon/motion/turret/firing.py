@@ -17,10 +17,10 @@ from ..numeric.quaternions import sample_cone, upright
 from ..numeric.vectors import ZERO, Array, affine, compose, inverse, length, normalize
 from ..tolerances import BLINK, INSTANT
 from ..work import Work
-from .lobbing import Lobber, redirected
+from .laying import Layer, redirected
 from .mount import Mount, pointing
 from .settings import Trigger, Turret
-from .stretch import Stretch
+from .stretch import TICK, Stretch
 
 _RETRY = 5  # Ticks between thrown shots that are tried after one would miss.
 
@@ -35,8 +35,8 @@ class _Discharge(NamedTuple):
 
 
 class Firing:
-    def __init__(self, actor: Actor[Turret], mount: Mount, lobber: Lobber | None, view: View) -> None:
-        self._actor, self._mount, self._lobber, self._view = actor, mount, lobber, view
+    def __init__(self, actor: Actor[Turret], mount: Mount, layer: Layer | None, view: View) -> None:
+        self._actor, self._mount, self._layer, self._view = actor, mount, layer, view
         self.recall([], -np.inf)
         if ammo := actor.settings.ammo:
             self._model = upright(view.poses.at(ammo.name, np.array([actor.start]))[0], ammo.nose, ammo.top)
@@ -62,14 +62,15 @@ class Firing:
             chances = np.maximum(times[allowed], stretch.after.loaded)
             if not len(chances := chances[chances <= stops]):
                 return
-            if not (target and self._lobber and automatic[allowed[0]]):
+            if not (target and self._layer and automatic[allowed[0]]):
                 self._discharge(stretch, self._load(stretch, target, times, chances[0]))
                 continue
-            tries = {time: self._load(stretch, target, times, time) for time in chances[::_RETRY].tolist()}
+            moments = chances[::_RETRY] if self._layer.may_refuse else chances[:1]
+            tries = {time: self._load(stretch, target, times, time) for time in moments.tolist()}
             shots = [each.shot for time, each in tries.items() if each.shot and time > self._settled]
             found: AnyActor | Cause | None = next(filter(None, map(self._proven.get, tries)), None)
             if shots and not found:
-                found = yield from self._lobber.first_to_hit(target, shots)
+                found = yield from self._layer.first_to_hit(target, shots)
             if not isinstance(found, Actor):
                 stretch.held = found or stretch.held
                 return
@@ -80,19 +81,20 @@ class Firing:
         actor, (before, frame) = self._actor, self._mount.frames(np.array([time - BLINK, time]))
         yaw, pitch = (np.interp([time], times, angles) for angles in stretch.angles.T[:2])
         muzzle, axes = (
-            self._mount.muzzles(np.array([time]), frame[None], yaw, pitch)[0],
+            self._mount.muzzles(np.array([time]), frame[None], yaw, pitch, stretch.after.fired)[0],
             pointing(frame, yaw, pitch)[0],
         )
         if not (salvo := actor.settings.salvo):
             return _Discharge(time, muzzle, axes[:, 1], None)
         ammo = salvo.shot
         number, drift = stretch.after.fired + 1, (frame - before)[:, 3] / BLINK
-        velocity = axes[:, 1] * (self._lobber.arc.speed if self._lobber else 1)
+        velocity = axes[:, 1] * (self._layer.speed if self._layer else 1)
         shot = replace(
             ammo,
             name=shot_name(salvo.stem, (number - 1) * salvo.count + 1),
             start=time,
             hides=True,
+            launcher=actor.settings.rig,
             target=target.node if target else "",
             seed=hash((actor.seed, ammo.seed, number)),
             spawn=Spawn(actor.name, ammo.name, affine(axes @ self._model, muzzle), drift, velocity),
@@ -104,12 +106,20 @@ class Firing:
         if shot:
             stretch.shots.append(self._scattered(shot))
         frame, other = self._view.clock.frame(time), shot.name if shot else None
-        hold = Attachment(time, self._actor.settings.barrel or self._actor.name, muzzle, ZERO)
+        hold = Attachment(time, self._mount.gun, muzzle, ZERO)
         stretch.events.append(
             SimEvent(EventKind.FIRE, frame, self._actor.name, other, muzzle, toward=muzzle + aim, hold=hold)
         )
-        loaded = time + 1 / self._actor.settings.fire_rate
-        stretch.after = replace(stretch.after, loaded=loaded, fired=stretch.after.fired + 1)
+        turret, state = self._actor.settings, stretch.after
+        # After as long a break as that between bursts, a new one begins.
+        in_burst = 1 + state.in_burst * bool(
+            time - state.loaded < turret.rest_time - 1 / turret.fire_rate + TICK
+        )
+        is_last = in_burst == turret.burst
+        loaded = time + (turret.rest_time if is_last else 1 / turret.fire_rate)
+        stretch.after = replace(
+            state, loaded=loaded, fired=state.fired + 1, in_burst=in_burst * (not is_last)
+        )
 
     def _scattered(self, shot: AnyActor) -> AnyActor:
         assert shot.spawn and shot.spawn.velocity is not None
@@ -126,15 +136,17 @@ class Firing:
             return fired
 
         def drift(times: Array, _points: Array) -> Array:
-            return (self._mount.frames(times) - self._mount.frames(times - BLINK))[..., 3] / BLINK
+            return self._mount.drifts(times)
 
         shots: list[AnyActor] = []
         for number, lead in enumerate(fired):
             frames = self._mount.frames(times := salvo.starts(lead.start))
             yaw, pitch = (np.interp(times, ticks, each) for each in angles.T[:2])
-            guns = affine(pointing(frames, yaw, pitch), self._mount.muzzles(times, frames, yaw, pitch))
+            guns = affine(
+                pointing(frames, yaw, pitch), self._mount.muzzles(times, frames, yaw, pitch, number)
+            )
             matrices = compose(guns, compose(inverse(guns[0]), lead.start_pose(self._view)[0]))
             shots += yield from release(
-                salvo, cast(Shot, lead), matrices, drift, self._view, number * salvo.count
+                salvo, cast(Shot, lead), matrices, drift, self._view, number * salvo.count, (lead.launcher,)
             )
         return [shot for shot in shots if shot.start <= stops]

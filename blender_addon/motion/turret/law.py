@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..causes import Cause, HoldsFire, NothingToWatch, commonest
+from ..causes import CannotRecoil, Cause, HoldsFire, NothingToWatch, commonest
 from ..core.actor import Actor, Law, Outcome, Round
 from ..core.events import EventKind, Gaze, SimEvent
 from ..core.traits import Traits, Wait
@@ -19,6 +19,8 @@ from ..tolerances import INSTANT
 from ..work import Work
 from .aiming import Aiming
 from .firing import Firing
+from .laying import Layer
+from .leading import Leader
 from .lobbing import Lobber
 from .mount import Mount, pointing
 from .settings import Trigger, Turret
@@ -39,6 +41,12 @@ def run(actors: Sequence[Actor[Turret]], view: View, round_: Round) -> Work[list
 LAW = Law(Traits(Wait.OBSTACLES, travels=False, resumes=True), run)
 
 
+def _layer(actor: Actor[Turret], mount: Mount, view: View) -> Layer | None:
+    if (ammo := actor.settings.ammo) and (arc := ammo.settings.arc()):
+        return Lobber(ammo, arc, actor.start, mount, view)
+    return Leader(ammo, mount) if ammo and actor.settings.use_lead else None
+
+
 @dataclass(frozen=True)
 class _Memory:
     stretches: list[Stretch]
@@ -47,12 +55,15 @@ class _Memory:
 class _Gun:
     def __init__(self, actor: Actor[Turret], view: View) -> None:
         self._actor, self._turret, self._clock = actor, actor.settings, view.clock
-        self._stops = min(view.clock.end - INSTANT, view.lifespan(actor.name)[1])
+        ends = (view.lifespan(name)[1] for name in (actor.name, self._turret.rig or actor.name))
+        self._stops = min(view.clock.end - INSTANT, *ends)
         self._mount = mount = Mount(actor, view)
-        lobber = Lobber.of(actor, mount, view)
-        self._sensor = Sensor(actor, mount, bool(self._turret.barrel) and not lobber, view.at_rest)
-        self._aiming = Aiming(self._turret, mount, lobber, view.clock)
-        self._firing = Firing(actor, mount, lobber, view)
+        layer = _layer(actor, mount, view)
+        self._sensor = Sensor(
+            actor, mount, bool(self._turret.barrel) and not isinstance(layer, Lobber), view.at_rest
+        )
+        self._aiming = Aiming(self._turret, mount, layer, view.clock)
+        self._firing = Firing(actor, mount, layer, view)
 
     def _time(self, tick: int) -> float:
         return self._actor.start + tick * TICK
@@ -63,7 +74,9 @@ class _Gun:
         stretches = [stretch for stretch in earlier if self._time(stretch.after.tick) < round_.settled]
         self._firing.recall(earlier[len(stretches) :], round_.settled)
         while not stretches or self._time(stretches[-1].after.tick) <= min(round_.horizon, self._stops):
-            stretches.append((yield from self._advance(stretches[-1].after if stretches else State())))
+            stretches.append(
+                (yield from self._advance(stretches[-1].after if stretches else State(self._mount.home * 2)))
+            )
             yield None
         return (yield from self._outcome(stretches))
 
@@ -113,14 +126,19 @@ class _Gun:
         frames = clock.whole_frames(self._actor.start, ticks[-1])
         gun, cone = np.split(np.array([np.interp(frames / clock.fps, ticks, each) for each in angles.T]), 2)
         fired = [shot for stretch in stretches for shot in stretch.shots]
+        events = [event for stretch in stretches for event in stretch.events if event.frame <= clock.last]
+        firings = np.array([event.frame for event in events if event.kind is EventKind.FIRE])
         outcome = Outcome(
             self._actor,
-            self._mount.outputs(frames, *gun),
-            events=[event for stretch in stretches for event in stretch.events if event.frame <= clock.last],
+            self._mount.outputs(frames, gun[0], gun[1], firings),
+            events=events,
+            reach=self._mount.reach if self._turret.base else None,
             shots=(yield from self._firing.released(fired, ticks, angles, self._stops)),
             gaze=self._gaze(stretches, frames, gun, cone),
             memory=_Memory(stretches),
         )
+        if self._turret.recoil and self._turret.is_pinned:
+            outcome.warn(CannotRecoil())
         if cause := self._why_quiet(stretches):
             outcome.warn(cause)
         return outcome
@@ -133,7 +151,7 @@ class _Gun:
         held = np.array([stretch.before.target for stretch in stretches])[which]
         best = np.array([stretch.best.target for stretch in stretches])[which]
         mounts = self._mount.frames(times)
-        muzzles = self._mount.muzzles(times, mounts, *gun)
+        muzzles = self._mount.muzzles(times, mounts, gun[0], gun[1])
         looks = self._sensor.points(np.where(held >= 0, held, best), times, otherwise=muzzles)
         axes = pointing(mounts, *cone * (not turret.use_fixed_view))
         return Gaze(turret.range, turret.fov, frames, mounts[..., 3], axes, muzzles, looks, held >= 0)

@@ -1,42 +1,34 @@
 """Laying a turret's gun for ammo that falls."""
 
-from dataclasses import replace
-from typing import Self
-
 import numpy as np
 
-from ..causes import Cause, ShotWouldBounce
-from ..core.actor import Actor, AnyActor, Round
+from ..causes import Cause, GunOffArc, ShotWouldBounce
+from ..core.actor import AnyActor, Round
 from ..core.events import EventKind
 from ..core.gravity import Gravity
 from ..core.view import Target, View
 from ..flight.settings import Arc
-from ..numeric.quaternions import basis
 from ..numeric.spline import Splines
-from ..numeric.vectors import Array, affine, angle, length, transform_vector
+from ..numeric.vectors import Array, angle, length
 from ..throw.ballistics import Aim
+from ..tolerances import TINY
 from ..work import Work
+from .laying import ON_AIM, Layer, redirected
 from .mount import Mount, bearings
-from .settings import Turret
 
-ON_AIM = np.radians(0.5)
-"""A thrown shot leaves on the exact solution, so the barrel has to be this near to it."""
 _ON_SPEED = 0.01  # And the solution's speed within this fraction of the ammo's.
 _TABLE = np.arange(51) / 10  # Solutions are tabled at these seconds, one such block at a time.
 _COARSE = 5  # On a planet each solution takes a search, so only one in so many is.
 _MUZZLE_ROUNDS = 3  # The muzzle moves with the solution, and each round gains two digits or more.
 
 
-class Lobber:
+class Lobber(Layer):
+    may_refuse, off_aim = True, GunOffArc()
+
     def __init__(self, ammo: AnyActor, arc: Arc, start: float, mount: Mount, view: View) -> None:
         self._ammo, self.arc, self._start, self._mount, self._view = ammo, arc, start, mount, view
+        self.speed = arc.speed
         self._tables: dict[tuple[Target, int], Array] = {}
-
-    @classmethod
-    def of(cls, actor: Actor[Turret], mount: Mount, view: View) -> Self | None:
-        """`None` unless the turret's ammo has to be lobbed."""
-        ammo = actor.settings.ammo
-        return cls(ammo, arc, actor.start, mount, view) if ammo and (arc := ammo.settings.arc()) else None
 
     def _aim(self, target: Target, origins: Array, times: Array) -> Aim:
         none, drag = np.zeros(len(times), int), np.full(len(times), self.arc.drag)
@@ -55,8 +47,11 @@ class Lobber:
             velocity = self._mount.into(frames, aim.by_time(seconds, exactly=False)[0])
         return np.column_stack([times, velocity, seconds, np.nan_to_num(needs)])
 
-    def solutions(self, target: Target, times: Array) -> tuple[Array, Array, Array]:
-        """Directions in the turret's frame, flight times, and the speed needed where it has too little."""
+    def solutions(self, target: Target, times: Array) -> tuple[Array, Array]:
+        return self._solve(target, times)[::2]
+
+    def _solve(self, target: Target, times: Array) -> tuple[Array, Array, Array]:
+        """The same, with the flight times between."""
         blocks = np.unique(((times - self._start) // _TABLE[-1]).astype(int)).tolist()
         for block in blocks:
             if (target, block) not in self._tables:
@@ -66,17 +61,19 @@ class Lobber:
         return np.column_stack(direction), seconds, np.where(needs > 0, columns[-1].max(), 0)
 
     def first_to_hit(self, target: Target, shots: list[AnyActor]) -> Work[AnyActor | Cause | None]:
-        """The first of some shots that, put exactly on its solution, hits; or else why the last misses."""
         spawns = [shot.spawn for shot in shots if shot.spawn]
         times = np.array([shot.start for shot in shots])
         aim = self._aim(target, np.array([spawn.matrix[:, 3] for spawn in spawns]), times)
-        velocities, _ = aim.by_time(self.solutions(target, times)[1])
+        velocities, _ = aim.by_time(seconds := self._solve(target, times)[1])
+        leeway = 2 * ON_AIM + self._mount.muzzle_spread / (
+            self.speed * seconds + TINY
+        )  # Twin barrels converge.
         exact = [
             redirected(shot, velocity)
-            for shot, spawn, velocity in zip(shots, spawns, velocities, strict=True)
+            for shot, spawn, velocity, most in zip(shots, spawns, velocities, leeway, strict=True)
             if spawn.velocity is not None
-            and angle(velocity, spawn.velocity) <= 2 * ON_AIM
-            and abs(length(velocity) / length(spawn.velocity) - 1) < _ON_SPEED
+            and angle(velocity, spawn.velocity) <= most
+            and abs(length(velocity) / length(spawn.velocity) - 1) < _ON_SPEED + most - 2 * ON_AIM
         ]
         why = None
         for some in filter(None, (exact[:1], exact[1:])):  # The first mostly hits, and saves the rest.
@@ -85,12 +82,3 @@ class Lobber:
                     return outcome.actor
                 why = outcome.events[-1].cause or ShotWouldBounce()
         return why
-
-
-def redirected(shot: AnyActor, velocity: Array) -> AnyActor:
-    """The same shot, turned to leave at another velocity."""
-    assert shot.spawn and shot.spawn.velocity is not None
-    matrix = shot.spawn.matrix
-    top = transform_vector(matrix, shot.top)
-    linear = basis(velocity, top) @ basis(shot.spawn.velocity, top).T @ matrix[:, :3]
-    return replace(shot, spawn=replace(shot.spawn, matrix=affine(linear, matrix[:, 3]), velocity=velocity))

@@ -1,12 +1,13 @@
 """A turret's mechanism: where its muzzle and parts are, for any yaw and pitch."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.actor import Actor
 from ..core.hierarchy import space_node
-from ..core.output import ROTATION, Output
+from ..core.output import LOCATION, ROTATION, Output
 from ..core.view import View
 from ..numeric.quaternions import REVERSE, basis, from_matrix, multiply
 from ..numeric.spline import Spline, thirds
@@ -17,13 +18,15 @@ from ..numeric.vectors import (
     compose,
     determinant,
     inverse,
+    length,
     transform_point,
     transform_vector,
 )
-from ..tolerances import TINY
+from ..tolerances import BLINK, TINY
+from .bore import Bore
+from .recoil import kicks
 from .settings import Turret
 
-_FRONT = 0.02  # The fraction of a barrel's length, from its tip, whose middle is the muzzle.
 _EVEN, _FLAT = 1.001, 1e-3  # Ratios of a parent's scales: what is only rounding, and what leaves no shape.
 _LOOSE = 1e-4  # A part that moves less in its turret only shows the rounding of 32 bits.
 
@@ -59,48 +62,62 @@ def _unit_volume(axes: Array) -> Array:
     return axes * np.where(volume < 0, (-1, 1, 1), 1) / np.cbrt(np.maximum(np.abs(volume), TINY))
 
 
-def _tip(points: Array) -> Array:
-    """The middle of the front end of some points in a turret's frame."""
-    ahead = points[:, 1]
-    tip = bounds(points[ahead >= ahead.max() - _FRONT * np.ptp(ahead)])[0]
-    tip[1] = ahead.max()
-    return tip
+class _Arm(NamedTuple):
+    """Where a muzzle is from the gun's pivot, and whether it tilts with the gun."""
+
+    places: Spline
+    pitches: bool
 
 
 class Mount:
+    """Its `base` yaws and its `gun` pitches. Each is an object or a bone, and they may be the same."""
+
     def __init__(self, actor: Actor[Turret], view: View) -> None:
         self._actor, self._poses, self._fps = actor, view.poses, view.clock.fps
-        turret, start = actor.settings, np.array([actor.start])
-        own = view.poses.carried(actor.name, start)[0]
-        space = view.poses.at(space_node(actor.name), start)[0]
-        local = compose(inverse(space), own)
+        turret, poses, start = actor.settings, view.poses, np.array([actor.start])
+        self.base = base = turret.base or actor.name
+        self.gun = gun = turret.barrel or base
+        local = compose(inverse(poses.at(space_node(base), start)[0]), poses.carried(actor.name, start)[0])
         self._local = basis(transform_vector(local, actor.nose), transform_vector(local, actor.top))
-        most, _, least = np.linalg.svd(view.poses.rest(space_node(actor.name)).pieces[:, 0, :, :3])[1].T
+        most, _, least = np.linalg.svd(poses.rest(space_node(base)).pieces[:, 0, :, :3])[1].T
         self._is_stretched = bool((most > least * _EVEN).any() and (least > most * _FLAT).all())
         self._still: Array | None = None
-        frame = self.frames(start)[0]
-        if view.poses.is_still(actor.name) and view.poses.is_still(space_node(actor.name)):
-            self._still = frame[None]
-        gun = turret.barrel or actor.name
-        matrix = view.poses.at(gun, start)[0]
-        level = from_matrix(basis(frame[:, 1], frame[:, 2]))
-        self._rests = multiply(level * REVERSE, from_matrix(np.array([own, matrix])))
-        self._pivot = self._fitting(turret.barrel or actor.name, actor.name, frame)
-        self._pitches = bool(turret.barrel)
-        if turret.muzzle:
-            above = view.hierarchy.lineage(turret.muzzle)
-            self._pitches &= gun in above or actor.name not in above
-            holder = next((name for name in (gun, actor.name) if name in above), turret.muzzle)
-            self._arm = self._fitting(turret.muzzle, holder, frame, matrix[:, 3])
-        else:
-            points = view.shapes.points(gun, view.hierarchy.parts(gun), actor.start)
-            self._arm = Spline.still(_tip(self.into(frame, transform_vector(matrix, points))))
+        frames = self.frames(start)
+        if poses.is_still(base) and poses.is_still(space_node(base)):
+            self._still = frames
+
+        bore, into = Bore(actor, view), self.into(frames[0], np.eye(3)).T
+        yaw, pitch = np.zeros((2, 1))
+        if turret.rig:
+            yaw, pitch = bearings(bore.direction[None] @ into.T)
+            yaw, pitch = self.wound(yaw), pitch * bool(turret.barrel)
+        self.home = float(yaw[0]), float(pitch[0])
+        """Its angles at the start."""
+        matrices = np.array([poses.at(node, start)[0] for node in (base, gun)])
+        pointed = np.concatenate([pointing(frames, yaw, each) for each in (0 * pitch, pitch)])
+        self._rests = multiply(from_matrix(pointed) * REVERSE, from_matrix(matrices))
+        level, tilted = (swivel(yaw, each)[0].T @ into for each in (0 * pitch, pitch))
+        self._pivot = self._fitting(gun, base, level)
+        self._arms = []
+        for muzzle in turret.muzzles:
+            above = view.hierarchy.chain(muzzle)
+            pitches = bool(turret.barrel) and (gun in above or base not in above)
+            holder = next((node for node in (gun, base) if node in above), muzzle)
+            places = self._fitting(muzzle, holder, tilted if pitches else level, matrices[1, :, 3])
+            self._arms.append(_Arm(places, pitches))
+        self._arms = self._arms or [_Arm(Spline.still(bore.tip(tilted)), bool(turret.barrel))]
+
         # A muzzle that is keyed from barrel to barrel does not wag the gun.
         self._hinge = self._pivot.at(start)[0]
-        self._bore = bounds(self._arm.pieces[:, 0])[0] * (1, 0, self._pitches)
+        tips = np.concatenate([arm.places.pieces[:, 0] * (1, 1, arm.pitches) for arm in self._arms])
+        self._bore, half_size = bounds(tips)
+        self.muzzle_spread = float(length(half_size)) * (len(self._arms) > 1)
+        """How far from their middle its muzzles are."""
+        own = view.shapes.points(base, view.hierarchy.parts(base), actor.start)
+        self.reach = float(max(length(transform_vector(matrices[0], own)).max(), length(tips).max()))
 
-    def _fitting(self, part: str, holder: str, frame: Array, origin: Array | None = None) -> Spline:
-        """Where a part is over time, in the turret's frame at rest, if its `holder` stays as it starts.
+    def _fitting(self, part: str, holder: str, axes: Array, origin: Array | None = None) -> Spline:
+        """Where a part is over time, turned by some `axes` (3, 3), if its `holder` stays as it starts.
 
         It is measured from `origin`, or else from the holder.
         """
@@ -109,7 +126,7 @@ class Mount:
         times = start if poses.rigid(part, holder) else np.union1d(start, poses.rest(part).times)
         moments = thirds(times)
         local = transform_point(inverse(poses.rest(holder).at(moments)), poses.rest(part).at(moments)[..., 3])
-        places = self.into(frame, transform_point(held, local) - (held[:, 3] if origin is None else origin))
+        places = (transform_point(held, local) - (held[:, 3] if origin is None else origin)) @ axes.T
         return (
             Spline.cubic(times, places) if np.ptp(places, axis=0).max() > _LOOSE else Spline.still(places[0])
         )
@@ -121,9 +138,13 @@ class Mount:
         """
         if self._still is not None:
             return self._still.repeat(len(times), axis=0)
-        axes = self._poses.at(space_node(self._actor.name), times)[..., :3] @ self._local
+        axes = self._poses.at(space_node(self.base), times)[..., :3] @ self._local
         axes = _unit_volume(axes) if self._is_stretched else basis(axes[..., 1], axes[..., 2])
-        return affine(axes, self._poses.carried(self._actor.name, times)[..., 3])
+        return affine(axes, self._poses.carried(self.base, times)[..., 3])
+
+    def drifts(self, times: Array) -> Array:
+        """The velocities with which its base comes to where it is."""
+        return (self.frames(times) - self.frames(times - BLINK))[..., 3] / BLINK
 
     def into(self, frames: Array, vectors: Array) -> Array:
         """Vectors of the world, in some of its frames."""
@@ -132,10 +153,18 @@ class Mount:
         x, y, z = (frames[..., row, :3] * vectors[..., row, None] for row in range(3))
         return x + y + z
 
-    def muzzles(self, times: Array, frames: Array, yaw: Array, pitch: Array) -> Array:
-        level = np.zeros_like(yaw)
-        arm = transform_vector(swivel(yaw, pitch if self._pitches else level), self._arm.at(times))
-        return transform_point(frames, transform_vector(swivel(yaw, level), self._pivot.at(times)) + arm)
+    def muzzles(
+        self, times: Array, frames: Array, yaw: Array, pitch: Array, turn: int | None = None
+    ) -> Array:
+        """The one whose `turn` it is, or else the middle of them all."""
+        arms = self._arms if turn is None else [self._arms[turn % len(self._arms)]]
+        reached = sum(
+            transform_vector(swivel(yaw, pitch * arm.pitches), arm.places.at(times)) for arm in arms
+        )
+        return transform_point(frames, self._pivots(times, yaw) + reached / len(arms))
+
+    def _pivots(self, times: Array, yaw: Array) -> Array:
+        return transform_vector(swivel(yaw, np.zeros_like(yaw)), self._pivot.at(times))
 
     def lay(self, frames: Array, points: Array) -> tuple[Array, Array]:
         """The yaw and pitch that point the gun's bore at some points, though it is beside the pivot."""
@@ -151,13 +180,21 @@ class Mount:
         middle = (self._actor.settings.yaw_min + self._actor.settings.yaw_max) / 2
         return (yaw - middle + math.pi) % math.tau - math.pi + middle
 
-    def outputs(self, key_frames: Array, yaw: Array, pitch: Array) -> dict[str, Output]:
-        frames = self.frames(key_frames / self._fps)
+    def outputs(self, key_frames: Array, yaw: Array, pitch: Array, shots: Array) -> dict[str, Output]:
+        """`shots` are the frames on which it fires."""
+        turret, frames = self._actor.settings, self.frames(key_frames / self._fps)
         axes = pointing(frames, yaw, np.zeros_like(yaw))
         rotations = multiply(from_matrix(axes), self._rests[0])
         first = axes[0].T[1:] if self._is_stretched else None
-        outputs = {self._actor.name: Output(key_frames, {ROTATION: rotations}, first)}
-        if barrel := self._actor.settings.barrel:
-            rotations = multiply(from_matrix(pointing(frames, yaw, pitch)), self._rests[1])
-            outputs[barrel] = Output(key_frames, {ROTATION: rotations})
-        return outputs
+        outputs = {self.base: Output(key_frames, {ROTATION: rotations}, first)}
+        if not turret.barrel:
+            return outputs
+        values = {}
+        if turret.recoil and not turret.is_pinned:
+            more, back = kicks(key_frames, shots, turret.recoil_time * self._fps)
+            yaw, pitch = (np.interp(more, key_frames, each) for each in (yaw, pitch))
+            key_frames, frames = more, self.frames(times := more / self._fps)
+            kicked = pointing(frames, yaw, pitch)[..., 1] * (turret.recoil * back)[:, None]
+            values[LOCATION] = transform_point(frames, self._pivots(times, yaw)) - kicked
+        values[ROTATION] = multiply(from_matrix(pointing(frames, yaw, pitch)), self._rests[1])
+        return outputs | {self.gun: Output(key_frames, values)}

@@ -32,8 +32,15 @@ class Turret(Settings):
     fov: float
     use_fixed_view: bool
     aim_rate: float
+    rig: str
+    """That of its bones, if it turns any."""
+    base: str
+    """The bone that yaws, unless the turret itself does."""
     barrel: str
-    muzzle: str
+    """The object or bone that pitches."""
+    barrel_length: float
+    """That of such a bone."""
+    muzzles: tuple[str, ...]
     yaw_min: float
     yaw_max: float
     pitch_min: float
@@ -41,6 +48,13 @@ class Turret(Settings):
     idle: Idle
     scan_rate: float
     fire_rate: float
+    burst: int
+    burst_pause: float
+    recoil: float
+    recoil_time: float
+    is_pinned: bool
+    """Whether its barrel is a bone that no location can move back."""
+    use_lead: bool
     spread: float
     trigger: Spline
     salvo: Salvo | None
@@ -54,16 +68,25 @@ class Turret(Settings):
         return self.targets
 
     def references(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.barrel, self.muzzle, self.ammo.name if self.ammo else "")))
+        return tuple(filter(None, (*self.pivots(), *self.muzzles, self.ammo.name if self.ammo else "")))
 
     def pivots(self) -> tuple[str, ...]:
-        return (self.barrel,) if self.barrel else ()
+        return tuple(filter(None, (self.base, self.barrel)))
 
     def projectiles(self) -> tuple[AnyActor, ...]:
         return (self.ammo,) if self.ammo else ()
 
     def most_shots(self, seconds: float) -> float:
-        return self.fire_rate * seconds * (self.salvo.count if self.salvo else 1)
+        firings = self.fire_rate * seconds
+        if self.burst and firings:
+            cycle = (self.burst - 1) / self.fire_rate + self.rest_time
+            firings = min(firings, (seconds / cycle + 1) * self.burst)
+        return firings * (self.salvo.count if self.salvo else 1)
+
+    @property
+    def rest_time(self) -> float:
+        """From the last shot of a burst to the next."""
+        return max(self.burst_pause, 1 / self.fire_rate)
 
     @property
     def turns_freely(self) -> bool:

@@ -9,6 +9,7 @@ from .. import causes
 from ..causes import Cause, Loss
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor
+from ..core.hierarchy import Hierarchy, split_node
 from ..core.view import View
 from ..numeric.vectors import Array, angle, length, transform_vector
 from ..tolerances import INSTANT
@@ -50,13 +51,25 @@ class Looks(NamedTuple):
     """The collider in between, or -1."""
 
 
+def _own(actor: Actor[Turret], mount: Mount, hierarchy: Hierarchy) -> frozenset[str]:
+    """What a turret sees past: all that it turns, and the other barrels of its rig, which never stay put."""
+    rig, posers = actor.settings.rig, hierarchy.posers
+    barrels = (
+        b
+        for b, name in posers.items()
+        if split_node(b)[0] == rig and posers.get(hierarchy.joints.get(b, "")) == name
+    )
+    is_ship = actor.settings.base and actor.name in hierarchy.lineage(rig)
+    return hierarchy.all_parts((mount.base, mount.gun, *barrels, *([] if is_ship else [actor.name])))
+
+
 class Sensor:
     """`tilts` says whether the gun has to point at a target, so that its pitch limits the sight too."""
 
     def __init__(self, actor: Actor[Turret], mount: Mount, tilts: bool, view: View) -> None:
         self._turret, self._mount, self._tilts, self._view = actor.settings, mount, tilts, view
         self.targets = [view.target(node) for node in actor.goals()]
-        own = view.hierarchy.parts(actor.name) | actor.ignore
+        own = _own(actor, mount, view.hierarchy) | actor.ignore
         self._masks = view.world.masks([CollisionFilter(own | target.parts) for target in self.targets])
         self._lifespans = np.array([(target.since, target.until) for target in self.targets]).reshape(-1, 2)
         if self.targets:

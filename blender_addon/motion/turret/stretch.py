@@ -18,15 +18,17 @@ STRETCH = 80
 
 @dataclass(frozen=True)
 class State:
-    tick: int = 0
-    angles: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
+    angles: tuple[float, ...]
     """The yaw and pitch of its gun, then of its cone."""
+    tick: int = 0
     target: int = -1
     sweep: float = 1.0
     """Which way it scans."""
     loaded: float = -np.inf
     """When it can next fire."""
     fired: int = 0
+    in_burst: int = 0
+    """How many shots of its burst it has fired."""
 
 
 @dataclass

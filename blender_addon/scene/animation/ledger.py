@@ -71,6 +71,15 @@ class Ledger:
     def note_source(self, source: Clip | None) -> None:
         self.slot, self.handle = (source.slot, source.handle) if source and SLOTTED else (None, 0)
 
+    def follow_bones(self, bake: Clip) -> None:
+        """Blender tells a bake's curves when a bone is renamed. They are in the order of `paths`."""
+        if not any(path.startswith("pose.bones") for path in self.paths):
+            return
+        live = dict.fromkeys(curve.data_path for curve in bake.curves)
+        for old, new in zip([*self.paths], live, strict=False):
+            if old not in live and new not in self.paths and old.rpartition(".")[2] == new.rpartition(".")[2]:
+                self.paths = {new if path == old else path: entry for path, entry in self.paths.items()}
+
     def source(self, bake: Any) -> Clip | None:
         """The user's clip, which a bake's action has set aside."""
         if not (action := bake.playbake.source):

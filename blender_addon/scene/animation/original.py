@@ -47,6 +47,8 @@ class OriginalAnimation:
         self.bake = next((clip for clip in playing if clip and ledger.text(clip.action)), None)
         self.is_baked = bool(self.bake or self._added)
         self.ledger = ledger.load(self.bake.action, obj.name) if self.bake else Ledger(obj.name_full)
+        if self.bake:
+            self.ledger.follow_bones(self.bake)
         self.source = self.ledger.source(self.bake.action) if self.bake else None
 
     @cached_property

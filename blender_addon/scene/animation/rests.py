@@ -34,7 +34,9 @@ def unkeyed(
     for (path, index), curve in bake.by_channel().items() if free and not is_shrunk(obj) else ():
         if path not in free or keys.is_muted(curve):
             continue
-        entry, shown = ledger.paths[path], getattr(obj, path)[index]
+        if not (values := channels.get(obj, path)):  # Its bone is deleted.
+            continue
+        entry, shown = ledger.paths[path], values[index]
         if not differs(shown, curve.evaluate(frame)):
             continue
         has_keys = len(curve.keyframe_points) != entry["counts"][index]

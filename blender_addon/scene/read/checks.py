@@ -17,6 +17,7 @@ from ...motion.errors import PlaybakeError
 from ...motion.run.result import SimResult
 from ..animation import nla
 from ..animation.actions import clip_of
+from ..animation.original import OriginalAnimation
 from ..records import record
 from .dependencies import links
 from .index import SceneIndex
@@ -41,7 +42,14 @@ def check_editable(obj: Any) -> None:
 def hazards(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
     for name in sorted(result.tracks.keys() & index.objects.keys()):
         paths = ("location", "rotation_") if LOCATION in result.outputs[name].values else ("rotation_",)
-        yield from (Notice(name, cause) for cause in _rivals(index, index.objects[name], paths))
+        obj = index.objects[name]
+        yield from (Notice(name, cause) for cause in (*_rivals(index, obj), *_rival_keys(index, obj, paths)))
+    for name, bone in map(split_node, sorted(result.tracks.keys() & index.claims.keys())):
+        rig: Any = index.objects[name]
+        for each in rig.pose.bones[bone].constraints:
+            if each.type == "LIMIT_ROTATION" and is_active(each, index.original(rig)):
+                yield Notice(name, Contested(Rival.BONE_LIMIT, bone or ""))
+        yield from (Notice(name, cause) for cause in _rival_keys(index, rig, ()))
     leader = cache(partial(_leader, index))
     alike = {(each.actor.model, each.actor.target): each.actor for each in result.outcomes.values()}
     for actor in alike.values():
@@ -83,7 +91,12 @@ def _leader(index: SceneIndex, name: str) -> str:
     return ""
 
 
-def _rivals(index: SceneIndex, obj: Any, paths: tuple[str, ...]) -> Iterator[Contested]:
+def is_active(constraint: Any, own: OriginalAnimation) -> bool:
+    """Whether a constraint ever has an effect."""
+    return constraint.enabled and (constraint.influence > 0 or own.animates(constraint.path_from_id()))
+
+
+def _rivals(index: SceneIndex, obj: Any) -> Iterator[Contested]:
     own = index.original(obj)
     for constraint in obj.constraints:
         if constraint in index.holders.get(obj.name_full, ()):
@@ -94,8 +107,12 @@ def _rivals(index: SceneIndex, obj: Any, paths: tuple[str, ...]) -> Iterator[Con
             yield Contested(Rival.CONSTRAINT, constraint.name)
     if obj.rigid_body and obj.rigid_body.type == "ACTIVE" and not obj.rigid_body.kinematic:
         yield Contested(Rival.RIGID_BODY)
+
+
+def _rival_keys(index: SceneIndex, obj: Any, paths: tuple[str, ...]) -> Iterator[Contested]:
     if not (data := obj.animation_data):
         return
+    own = index.original(obj)
     if any(curve.data_path.startswith(paths) and not curve.mute for curve in data.drivers):
         yield Contested(Rival.DRIVER)
     in_strip, is_keyed = nla.wants_strip(obj, own.active), any(path.startswith(paths) for path in own.curves)

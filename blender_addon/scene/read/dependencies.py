@@ -230,7 +230,7 @@ class Dependencies:
 
     def _simulates(self, block: Any) -> bool:
         body = getattr(block, "rigid_body", None)
-        return bool(body and body.type == "ACTIVE" and block.name_full not in self._index.settings) or bool(
+        return bool(body and body.type == "ACTIVE" and block.name_full not in self._index.keyed) or bool(
             self._kinds(block) & _SIMULATIONS
         )
 
@@ -261,14 +261,14 @@ class Dependencies:
 
     def _is_altered(self, obj: Any) -> bool:
         return self._index.original(obj).is_baked or (
-            obj.name_full in self._index.settings and bool(obj.constraints)
+            obj.name_full in self._index.keyed and bool(obj.constraints)
         )
 
     def is_fixed(self, obj: bpy.types.Object) -> bool:
         """Whether an object keeps its place in its parent's space."""
         if is_inert(obj):
             return True
-        steered = obj.name_full not in self._index.settings and (
+        steered = obj.name_full not in self._index.keyed and (
             obj.constraints or (self._simulates(obj) and obj.rigid_body)
         )
         return not (steered or self._index.original(obj).animates(*TRANSFORMS))
@@ -285,7 +285,7 @@ class Dependencies:
         """Whether an object's surface changes over time in its own space."""
         if is_inert(obj):
             return False
-        shapers = self._shapers(obj)
+        shapers = [block for block in self._shapers(obj) if not self._only_carries(block, obj)]
         if obj.modifiers and (
             self._kinds(obj) & (_CLOCKS | _SIMULATIONS) or self._index.original(obj).animates("modifiers")
         ):
@@ -293,6 +293,13 @@ class Dependencies:
         if any(map(self.changes, shapers)):
             return True
         return obj.instance_type != "COLLECTION" and any(map(self._has_place, shapers)) and self.changes(obj)
+
+    def _only_carries(self, block: Any, obj: Any) -> bool:
+        """Whether a data-block is an object's rig, and holds one pose, so it moves that as any parent."""
+        if not (block == obj.parent and block.type == "ARMATURE" and obj.parent_type == "OBJECT"):
+            return False
+        is_posed = self._index.original(block).animates("pose.") or self.changes(block.data)
+        return self.is_fixed(obj) and not (is_posed or any(bone.constraints for bone in block.pose.bones))
 
     def scatters(self, obj: bpy.types.Object) -> bool:
         """Whether nodes put instances on a mesh object's points."""

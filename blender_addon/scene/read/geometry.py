@@ -54,6 +54,8 @@ class Shape:
     colliders: list[Collider] = field(default_factory=list)
     nodes: dict[str, Spline] = field(default_factory=dict)
     extent: Extent = Detail.WHOLE
+    skin: tuple[Hashable, list[Collider]] = field(default_factory=lambda: ((), []))
+    """Its colliders as they are cut up among some turned bones, after what stands for those."""
 
 
 def matrix(value: Any) -> Array:

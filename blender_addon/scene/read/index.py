@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
-from ...motion.core.hierarchy import Hierarchy
+from ...motion.core.hierarchy import Hierarchy, bone_node
 from ...motion.work import Work, paced
 from ..animation.original import OriginalAnimation
 from ..records import NO_KIND, ObjectRecord, check_format, is_generated, record
@@ -40,6 +40,11 @@ class SceneIndex:
         """Each piece of ammo, with the objects that fire it."""
         self.holders: dict[str, list[Any]] = {}
         """The Child Of constraints that count as an actor's parent."""
+        self.keyed: set[str] = set()
+        """The actors whose own transforms a bake keys."""
+        self.posers: dict[str, list[str]] = {}
+        self.claims: dict[str, list[str]] = {}
+        """Each rig, and each bone, with the actors that turn it."""
         self.rigs: set[str] = set()
         self._parents: dict[str, str] = {}
         self._original: dict[str, OriginalAnimation] = {}
@@ -54,7 +59,38 @@ class SceneIndex:
         self._add_all(self._colliders.all_objects if self._colliders else ())
         self._add_ancestors()
         self._add_holders()
-        self.hierarchy = Hierarchy(self._parents, frozenset([*self.settings, *self.ammo]))
+        self._add_claims()
+        posers = {bone: names[0] for bone, names in self.claims.items()}
+        self.hierarchy = Hierarchy(
+            self._parents, frozenset([*self.settings, *self.ammo]), posers, self._joints()
+        )
+
+    def _add_claims(self) -> None:
+        self.keyed = set(self.settings)
+        for name, settings in self.settings.items():
+            if (posing := settings.posing()) and (rig := posing.rig.name_full) in self.objects:
+                self.posers.setdefault(rig, []).append(name)
+                self.keyed -= {name} if posing.spares_object else set()
+                for bone in (each for each in posing.bones if each in posing.rig.data.bones):  # type: ignore[union-attr]
+                    self.claims.setdefault(bone_node(rig, bone), []).append(name)
+
+    def _joints(self) -> dict[str, str]:
+        """The nearest turned bone above each bone and object that has one."""
+        joints: dict[str, str] = {}
+
+        def note(node: str, above: str) -> None:
+            if joint := above if above in self.claims else joints.get(above):
+                joints[node] = joint
+
+        for rig in self.posers:
+            for bone in (
+                each for each in cast(Any, self.objects[rig].data).bones if each.parent
+            ):  # Parents come first.
+                note(bone_node(rig, bone.name), bone_node(rig, bone.parent.name))
+        for name, parent in self._parents.items() if self.posers else ():
+            if parent in self.posers and (obj := self.objects[name]).parent_type == "BONE":
+                note(name, bone_node(parent, obj.parent_bone))
+        return joints
 
     def _add_member(self, obj: bpy.types.Object) -> None:
         if (settings := record(obj)) is None:

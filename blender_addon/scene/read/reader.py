@@ -18,7 +18,7 @@ from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
 from ..animation.actions import clip_of
 from ..animation.original import stretch
-from . import placement, route_curves
+from . import placement, route_curves, skins
 from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
 from .index import SceneIndex
 from .sampling import Sampler
@@ -158,21 +158,38 @@ class Reader:
         yield from paced(partial(self._watch, sampler), unread)
         yield from portion(Surfaces(sampler, self._mesh_cache, shapes).read(unread), 0, 0.5)
         solids = [name for name in surfaces if shapes[name].colliders]
-        wanted = dict.fromkeys([*nodes, *solids])
+        skinned = {
+            name: each for name in (solids if index.posers else ()) if (each := skins.groups_of(index, name))
+        }
+        wanted = dict.fromkeys(
+            [*nodes, *solids, *(node for each in skinned.values() for node in each if node)]
+        )
         for node in list(wanted):
             wanted |= dict.fromkeys(index.hierarchy.lineage(node))
             yield None
         yield from portion(self._read_motions(sampler, wanted), 0.5, 1)
         rest, colliders, blinking = {node: self._motions[node] for node in wanted}, {}, []
+        uncut = {name: groups for name, groups in skinned.items() if shapes[name].skin[0] != groups}
+        for name, binding in (yield from skins.bindings(sampler, uncut)).items():
+            shape = shapes[name]
+            frame = shape.extent if isinstance(shape.extent, int) else sampler.clock.first
+            shape.skin = (
+                uncut[name],
+                [*skins.split(shape.colliders, binding, rest, frame / sampler.clock.fps)],
+            )
+            yield None
         for name in solids:
             rest |= shapes[name].nodes
-            colliders[name] = [self._evened(collider, rest[name]) for collider in shapes[name].colliders]
+            pieces = shapes[name].skin[1] if name in skinned else shapes[name].colliders
+            colliders[name] = [self._evened(collider, rest[name]) for collider in pieces]
             blinking += [name] * index.blinks(name)
             yield None
         frames = np.arange(sampler.clock.first, sampler.clock.last + 1, dtype=float)
         hidden = sampler.values([(name, "hide_render", frames) for name in blinking])
         for name, values in zip(blinking, hidden, strict=True):
             colliders[name] = _while_shown(colliders[name], frames / sampler.clock.fps, values[:, 0] >= 0.5)
+        for collider in (each for name in skinned for each in colliders[name] if each.is_skin):
+            colliders.setdefault(collider.node, []).append(collider)
         return rest, colliders
 
     def _read_motions(self, sampler: Sampler, nodes: Iterable[str]) -> Work[None]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ...motion.core.clock import Clock
-from ...motion.core.hierarchy import split_node
+from ...motion.core.hierarchy import space_owner, split_node
 from ...motion.numeric.spline import HOLDS, Spline, thirds
 from ...motion.numeric.vectors import Array, compose, inverse
 from ...motion.work import Work, is_pause_due, paced
@@ -130,6 +130,13 @@ class Sampler:
             return lambda graph: compose(
                 matrix((e := obj.evaluated_get(graph)).matrix_world), inverse(matrix(e.matrix_basis))
             )
+        if bone and (own := space_owner(bone)):
+
+            def bone_space(graph: Any) -> Array:
+                posed = (evaluated := obj.evaluated_get(graph)).pose.bones[own]
+                return matrix(evaluated.matrix_world @ posed.matrix @ posed.matrix_basis.inverted_safe())
+
+            return bone_space
         if bone:
             return lambda graph: matrix(
                 (e := obj.evaluated_get(graph)).matrix_world @ e.pose.bones[bone].matrix

@@ -152,7 +152,7 @@ def _strip_down(obj: Any, copy: Any, index: SceneIndex, transaction: Transaction
         transaction.set(copy.animation_data.nla_tracks[row], "mute", True)
     active, unwanted = unbake(own, copy, transaction), ["hide_viewport"]
     holders = {each.name for each in index.holders.get(name, ())}
-    for constraint in copy.constraints if name in index.settings else ():
+    for constraint in copy.constraints if name in index.keyed else ():
         if constraint.name not in holders:
             transaction.set(constraint, "enabled", False)
             unwanted.append(constraint.path_from_id())

@@ -106,25 +106,28 @@ class Motion(NamedTuple):
     space: Space
     mode: str
     own: Own
+    bone: str | None = None
+    """That of the object's which plays it, if one does."""
+
+    @property
+    def rotation_path(self) -> str:
+        return bone_path(self.bone, rotation_path(self.mode))
 
 
 def motions(wanted: Sequence[Motion]) -> list[list[Overlay]]:
     """The overlays that play each of some outputs."""
     turns = [_turns(each.output, each.space) for each in wanted]
     windows = [(-np.inf, float(each.output.frames[0])) for each in wanted]
-    befores = [each.own(rotation_path(each.mode), w) for each, w in zip(wanted, windows, strict=True)]
+    befores = [each.own(each.rotation_path, w) for each, w in zip(wanted, windows, strict=True)]
     rotations = from_turns(turns, [each.mode for each in wanted], [values[-1] for _, values in befores])
     made = []
-    for (output, space, mode, own), rotation, window, before in zip(
-        wanted, rotations, windows, befores, strict=True
-    ):
-        overlays = []
+    for motion, rotation, window, before in zip(wanted, rotations, windows, befores, strict=True):
+        output, overlays = motion.output, []
         if LOCATION in output.values:
-            overlays.append(
-                _after("location", own("location", window), output.frames, _locations(output, space))
-            )
-        overlays.append(_after(rotation_path(mode), before, output.frames, rotation))
-        made.append(overlays + properties(output))
+            path, locations = bone_path(motion.bone, "location"), _locations(output, motion.space)
+            overlays.append(_after(path, motion.own(path, window), output.frames, locations))
+        overlays.append(_after(motion.rotation_path, before, output.frames, rotation))
+        made.append(overlays + properties(output, motion.bone))
     return made
 
 

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from ...motion.core.actor import AnyActor
 from ...motion.core.hierarchy import space_node, split_node
 from ...motion.core.output import LOCATION, ROTATION, Output
 from ...motion.errors import PlaybakeError
@@ -59,10 +61,16 @@ class Writer:
             check_editable(index.objects[name])
 
     def _add_outputs(self, outputs: Mapping[str, Output]) -> None:
+        # An actor that only turns bones gets no keys, but its bake tells what was made, and with whom.
+        actors = {node: each.actor for each in self._result.outcomes.values() for node in each.outputs}
+        self.overlays |= {actors[node].name: [] for node in outputs}
         posed = {
-            name: self._motion(name, output) for name, output in outputs.items() if ROTATION in output.values
+            node: self._motion(node, each, actors[node])
+            for node, each in outputs.items()
+            if ROTATION in each.values
         }
-        self.overlays.update(zip(posed, keying.motions(list(posed.values())), strict=True))
+        for node, overlays in zip(posed, keying.motions(list(posed.values())), strict=True):
+            self.overlays.setdefault(split_node(node)[0], []).extend(overlays)
         for name in posed.keys() & self._index.holders.keys():
             held = self._index.held_influences(name).items()
             self.overlays[name] += (keying.held(*each, partial(self._own, name)) for each in held)
@@ -105,21 +113,30 @@ class Writer:
         frames = keying.sampled_frames(window, self._index.scene)
         return frames, self._sampler.values([(name, path, frames)])[0]
 
-    def _motion(self, name: str, output: Output) -> Motion:
-        obj, state, poses = self._index.objects[name], self._state, self._state.view.poses
+    def _motion(self, node: str, output: Output, actor: AnyActor) -> Motion:
+        (name, bone), state, poses = split_node(node), self._state, self._state.view.poses
+        obj: Any = self._index.objects[name]
         own, parent, axes = self._index.original(obj), None, None
-        has_space = obj.parent or name in self._index.holders
+        has_space = bone or obj.parent or name in self._index.holders
         # Under a parent that moves, it takes keys to stand still.
-        dragged = has_space and LOCATION in output.values and poses.motion(space_node(name)).moves
+        travels = LOCATION in output.values and actor.law.traits.travels
+        dragged = has_space and travels and poses.motion(space_node(node)).moves
         until = (
             min(state.clock.last, self._lifespans.get(name, (0, math.inf))[1] // 1) if dragged else -math.inf
         )
         output = keying.keyable(output, until, self._stretch)
         if has_space:
             times = output.frames / state.clock.fps
-            parent = poses.at(space_node(name), times)
-            actor = next(state.actors[each] for each in state.hierarchy.lineage(name) if each in state.actors)
+            parent = poses.at(space_node(node), times)
             axes = world_axis(poses.at(actor.name, times[:1])[0], np.array([actor.nose, actor.top]))
+        if bone:
+            return Motion(
+                output,
+                Space(parent, axes),
+                obj.pose.bones[bone].rotation_mode,
+                partial(self._own, name),
+                bone,
+            )
         shift = turning = None
         if any(obj.delta_location[:]) or own.animates("delta_location"):
             (shift,) = self._sampler.values([(name, "delta_location", output.frames)])

@@ -1,0 +1,41 @@
+"""What lays a gun on something other than the target itself."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..causes import Cause
+from ..core.actor import AnyActor
+from ..core.view import Target
+from ..numeric.quaternions import basis
+from ..numeric.vectors import Array, affine, transform_vector
+from ..work import Work
+
+ON_AIM = np.radians(0.5)
+"""A shot leaves on the exact solution, so the barrel has to be this near to it."""
+
+
+class Layer:
+    speed = 1.0
+    """That which the gun gives a shot."""
+    may_refuse = False
+    """Whether `first_to_hit` can find that none does."""
+    off_aim: Cause
+    """Why it does not fire while its gun is not on the solution."""
+
+    def solutions(self, target: Target, times: Array) -> tuple[Array, Array]:
+        """Directions in the turret's frame, and the speed needed where the ammo has too little."""
+        raise NotImplementedError
+
+    def first_to_hit(self, target: Target, shots: list[AnyActor]) -> Work[AnyActor | Cause | None]:
+        """The first of some shots that, put exactly on its solution, hits; or else why the last misses."""
+        raise NotImplementedError
+
+
+def redirected(shot: AnyActor, velocity: Array) -> AnyActor:
+    """The same shot, turned to leave at another velocity."""
+    assert shot.spawn and shot.spawn.velocity is not None
+    matrix = shot.spawn.matrix
+    top = transform_vector(matrix, shot.top)
+    linear = basis(velocity, top) @ basis(shot.spawn.velocity, top).T @ matrix[:, :3]
+    return replace(shot, spawn=replace(shot.spawn, matrix=affine(linear, matrix[:, 3]), velocity=velocity))
