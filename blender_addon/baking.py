@@ -49,7 +49,7 @@ def baking(objects: Objects, scene: bpy.types.Scene | None) -> Work[SimResult | 
     expected = {
         *names,
         *(index.health if objects is None else ()),
-        *(index.posers.keys() - index.settings.keys()),
+        *(index.rig_actors.keys() - index.settings.keys()),
     }
     if extra := result.partners.keys() - expected:
         result.warn(Notice("", AlsoBaked(tuple(sorted(extra)))))
@@ -75,9 +75,10 @@ def _stale(index: SceneIndex, result: SimResult) -> set[str]:
     baked = result.partners.keys()
     ammo = [name for name, turrets in index.ammo.items() if baked & turrets]
     # What the last bake took in goes too, unless it acts or is destroyed on its own account.
-    others = (index.settings.keys() | index.posers.keys() | result.state.fates.deaths.keys()) - baked
+    others = (index.settings.keys() | index.rig_actors.keys() | result.state.fates.deaths.keys()) - baked
     leftovers = {name for name in _covered(index, baked) if others.isdisjoint(index.hierarchy.lineage(name))}
-    return leftovers | index.hierarchy.all_parts((*baked, *ammo))
+    posed = baked - index.settings.keys() - result.state.fates.deaths.keys()  # Only their bones are keyed.
+    return leftovers | posed | index.hierarchy.all_parts((*baked - posed, *ammo))
 
 
 def _covered(index: SceneIndex, names: Iterable[str]) -> set[str]:

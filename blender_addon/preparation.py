@@ -147,8 +147,8 @@ def _gather(
         models = map(builder.references.watched.get, actor.goals())
         fired = (leaders(shot, index.hierarchy) for shot in actor.settings.projectiles())
         pending += sorted(leaders(actor, index.hierarchy).union(filter(None, models), *fired) & laws.keys())
-        for rig, posers in index.posers.items():  # One bake of a rig holds all that is keyed on it.
-            pending += posers if name in posers or index.hierarchy.root(rig) == name else ()
+        for rig, sharing in index.rig_actors.items():  # One bake of a rig holds all that is keyed on it.
+            pending += sharing if name in sharing or index.hierarchy.root(rig) == name else ()
         if actor.law not in seen:
             seen.add(actor.law)
             pending += [other for other, law in laws.items() if _waits(actor.law, law)]

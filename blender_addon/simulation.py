@@ -50,7 +50,7 @@ def owners(index: SceneIndex, name: str) -> list[str]:
     found = [each for each in index.ammo.get(whole, [whole]) if each in index.settings]
     if whole != name and name in index.routed:
         return index.routed[name]
-    return found or [each for rig in index.hierarchy.lineage(name) for each in index.posers.get(rig, ())]
+    return found or [each for rig in index.hierarchy.lineage(name) for each in index.rig_actors.get(rig, ())]
 
 
 def names_of(objects: Iterable[bpy.types.Object]) -> list[str]:

@@ -10,10 +10,8 @@ from ..scene.read.checks import is_active
 from ..scene.read.index import SceneIndex
 
 # These leave a bone's rotation to its keys. A limit on it gets a warning, since it may never be reached.
-_HARMLESS = {
-    *("COPY_LOCATION", "LIMIT_LOCATION", "LIMIT_DISTANCE", "FLOOR"),
-    *("COPY_SCALE", "LIMIT_SCALE", "MAINTAIN_VOLUME", "LIMIT_ROTATION"),
-}
+_PLACING = {"COPY_LOCATION", "LIMIT_LOCATION", "LIMIT_DISTANCE", "FLOOR"}
+_HARMLESS = {*_PLACING, "COPY_SCALE", "LIMIT_SCALE", "MAINTAIN_VOLUME", "LIMIT_ROTATION"}
 
 
 def check(turret: str, rig: Any, names: dict[str, str], index: SceneIndex) -> None:
@@ -54,6 +52,20 @@ def _rivals(rig: Any, bone: Any, index: SceneIndex) -> Iterator[str]:
             chain = [tip, *tip.parent_recursive][0 if getattr(each, "use_tail", True) else 1 :]
             if bone in chain[: each.chain_count or None]:
                 yield f"the constraint {each.name} of {tip.name}"
-    for curve in rig.animation_data.drivers if rig.animation_data else ():
-        if curve.data_path.startswith(bone_path(bone.name, "rotation_")) and not curve.mute:
-            yield "a driver on its rotation"
+    if _is_driven(rig, bone, "rotation_"):
+        yield "a driver on its rotation"
+
+
+def _is_driven(rig: Any, bone: Any, path: str) -> bool:
+    drivers = rig.animation_data.drivers if rig.animation_data else ()
+    return any(each.data_path.startswith(bone_path(bone.name, path)) and not each.mute for each in drivers)
+
+
+def is_pinned(rig: Any, bone: Any, index: SceneIndex) -> bool:
+    is_placed = any(c.type in _PLACING and is_active(c, index.original(rig)) for c in bone.constraints)
+    return (
+        is_placed
+        or bone.bone.use_connect
+        or not bone.bone.use_local_location
+        or _is_driven(rig, bone, "location")
+    )

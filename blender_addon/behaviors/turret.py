@@ -1,15 +1,17 @@
 """The turret's properties and panel rows."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import bpy
+import numpy as np
 
 from ..motion.causes import Setting
 from ..motion.core.hierarchy import bone_node
 from ..motion.errors import PlaybakeError
 from ..motion.turret.law import LAW
-from ..motion.turret.settings import Idle, Trigger, Turret
+from ..motion.turret.settings import Bones, Idle, Trigger, Turret
+from ..scene.read.index import SceneIndex
 from ..scene.records import Posing, record
 from . import gun_bones, props, rows
 from .base import Behavior, Group
@@ -178,8 +180,8 @@ class TurretSettings(Group):
                 raise PlaybakeError(f"has a {axis} Min above its {axis} Max: swap them")
         rig = self._rig(shared, references)
         base = bone_node(rig, self.yaw_bone) if self.yaw_bone else ""
-        bone = references.index.objects[rig].data.bones[self.pitch_bone] if self.pitch_bone else None  # type: ignore[union-attr]
-        barrel = bone_node(rig, bone.name) if bone else references.name(self.barrel, "Barrel", shared)
+        bone = self.pitch_bone
+        barrel = bone_node(rig, bone) if bone else references.name(self.barrel, "Barrel", shared)
         part = rig if bone and not base else barrel
         if part and part not in references.index.hierarchy.parts(base or name):
             raise PlaybakeError(
@@ -194,10 +196,9 @@ class TurretSettings(Group):
             fov=plain(self.fov),
             use_fixed_view=self.use_fixed_view,
             aim_rate=plain(self.aim_rate),
-            rig=rig,
             base=base,
             barrel=barrel,
-            barrel_length=bone.length if bone else 0.0,
+            bones=_bones(shared.id_data, rig, references.index) if rig else None,
             muzzles=(muzzle,) if muzzle else references.listed(self.muzzles, "Muzzles", shared),
             yaw_min=plain(self.yaw_min),
             yaw_max=plain(self.yaw_max),
@@ -210,12 +211,32 @@ class TurretSettings(Group):
             burst_pause=plain(self.burst_pause),
             recoil=plain(self.recoil),
             recoil_time=plain(self.recoil_time),
-            is_pinned=bool(bone and (bone.use_connect or not bone.use_local_location)),
             use_lead=self.use_lead,
             spread=plain(self.spread),
             trigger=references.input(shared, self, Setting.TRIGGER),
             salvo=references.ammo(self.ammo, shared) if self.ammo else None,
         )
+
+
+def _bones(turret: Any, name: str, index: SceneIndex) -> Bones:
+    """For a turret whose bones, in the rig of that `name`, have been checked."""
+    rig: Any = index.objects[name]
+    settings = turret.playbake.turret
+    yaw, pitch = (rig.pose.bones.get(each) for each in (settings.yaw_bone, settings.pitch_bone))
+    guns: list[Any] = [cast(Any, index.settings[each]).turret for each in index.rig_actors[name]]
+    barrels = (
+        bone_node(name, g.pitch_bone) if g.pitch_bone else g.barrel and g.barrel.name_full for g in guns
+    )
+    above = (index.objects[each] for each in index.hierarchy.lineage(turret.name_full))
+    return Bones(
+        name,
+        yaw and np.array(yaw.bone.matrix_local.to_3x3()),
+        pitch and np.array(pitch.bone.matrix_local.to_3x3()),
+        pitch.bone.length if pitch else 0.0,
+        any(obj.parent == rig and obj.parent_type == "BONE" for obj in above),
+        bool(pitch) and gun_bones.is_pinned(rig, pitch, index),
+        frozenset(filter(None, barrels)),
+    )
 
 
 BEHAVIOR = Behavior(

@@ -179,10 +179,10 @@ def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[floa
     actor = (outcome if first.actor.is_fired else first).actor
     matrix, _ = actor.start_pose(result.state.view)
     sketch = Sketch(matrix[:, 3], world_axis(matrix, actor.nose), signature, result.state.clock.meters)
-    origin, reach = sketch.origin, body.reach
+    origin, nose, reach = sketch.origin, sketch.nose, body.reach
     if outcome.gaze and outcome.reach is not None:  # A gun on bones may be far from its object.
-        origin, reach = outcome.gaze.origins[0], outcome.reach
-    sketch.lines[Ink.NOSE].append(_arrow(origin, sketch.nose, max(_NOSE_REACHES * reach, _SHORTEST_NOSE)))
+        origin, nose, reach = outcome.gaze.origins[0], outcome.gaze.axes[0, :, 1], outcome.reach
+    sketch.lines[Ink.NOSE].append(_arrow(origin, nose, max(_NOSE_REACHES * reach, _SHORTEST_NOSE)))
     sketch.cone = Cone(outcome.gaze) if outcome.gaze else None
     if actor.law.traits.travels:
         _trace(sketch, result.tracks[actor.name], result.state.clock.fps)

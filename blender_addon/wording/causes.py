@@ -227,7 +227,10 @@ def _turret(cause: c.Cause, meters: float) -> str | None:
         case c.GunOffLead():
             return "its gun cannot get onto the lead; raise Aim Rate, or widen its Limits"
         case c.CannotRecoil():
-            return "cannot recoil: on its Pitch Bone, turn off Connected and turn on Local Location"
+            return (
+                "cannot recoil: its Pitch Bone must have Local Location, and neither be Connected nor have "
+                "a constraint or a driver on its location"
+            )
         case c.ShotWouldBounce():
             return "a shot would bounce on the way"
     return None

@@ -291,3 +291,60 @@ def test_ghosts_show_the_skinned_gun_as_it_will_turn():
     shown = Troupe(forecast().sketches["Ship"].ghosts).at(30)
     ahead = [(model.triangles @ placed[:, :3].T + placed[:, 3])[..., 0].max() for model, placed in shown]
     assert ahead == near((0.6, 2.2), 0.03)
+
+
+@pytest.mark.parametrize("hung", [False, True])
+def test_a_wide_gun_on_a_hull_that_starts_rolled_and_turned_stays_on_its_ring(hung):
+    ship = warship(skinned=False)
+    skin(ship, [("Pitch 0", (0, 0.5, 1.5), (3, 1, 0.6))])
+    gun = rigged_gun(
+        ship, target=(mark_ := empty("Mark", (5, 40, 6))), aim_rate=200, yaw_min=-0.3, yaw_max=0.3
+    )
+    if hung:
+        gun.parent_type, gun.parent_bone = "BONE", "Hull"
+        go(1)
+        gun.matrix_world = Matrix()
+    key(ship, 'pose.bones["Hull"].rotation_quaternion', {1: (0.9, 0.2, 0.1, 0.4), 20: (1, 0, 0, 0)})
+    playbake.bake()
+    assert off_aim(ship, mark_, 40) < 0.02
+    yaw = ship.pose.bones["Yaw 0"]
+    assert (yaw.matrix @ yaw.bone.matrix_local.inverted()).col[2][:3] == near((0, 0, 1))
+
+
+def test_a_walk_cycle_that_keys_the_guns_own_bones_does_not_spoil_the_aim():
+    floor()
+    ship = key(
+        warship(), 'pose.bones["Pitch 0"].rotation_quaternion', dict.fromkeys((1, 20), (0.97, 0.243, 0, 0))
+    )
+    behave(ship, "WALKER", speed=0.2, cycle=ship.animation_data.action)
+    ship.animation_data.action, ship.pose.bones["Pitch 0"].rotation_quaternion = None, (1, 0, 0, 0)
+    rigged_gun(ship, target=(mark_ := empty("Mark", (20, 9, 9))), aim_rate=200)
+    playbake.bake()
+    assert off_aim(ship, mark_, 25) < 0.02
+
+
+def test_clear_restores_a_bone_whose_rotation_mode_has_changed():
+    ship, _, _ = two_guns()
+    playbake.bake()
+    go(30)
+    ship.pose.bones["Yaw 0"].rotation_mode = "XYZ"
+    playbake.clear()
+    assert ship.pose.bones["Yaw 0"].rotation_euler[:] == near((0, 0, 0))
+
+
+def test_baking_a_gun_leaves_what_else_is_baked_on_its_ship():
+    ship, _, guns = two_guns()
+    rocket(
+        at=(0, 0, 30), target=(radar := behave(box("Radar", (0, 0, 5), parent=ship), health=1)), hit_frame=20
+    )
+    playbake.bake()
+    playbake.bake(guns[:1])
+    assert is_gone(radar, 30)
+
+
+def test_a_gun_that_is_deleted_outdates_the_bake_of_its_rigs_others():
+    _, _, guns = two_guns()
+    playbake.bake()
+    bpy.data.objects.remove(guns[0])
+    select(guns[1])
+    assert forecast().outdated_bakes == {"Gun 1"}

@@ -41,23 +41,23 @@ def split_node(node: str) -> tuple[str, str | None]:
 class Hierarchy:
     """`roots` have a behavior or are ammo, so they are no part of their parents.
 
-    `posers` has each bone that an actor turns, with that actor. `joints` has the nearest such bone above any
-    other bone or object. It counts as the parent of the objects and the turned bones below it.
+    `bone_actors` has each bone that an actor turns, with that actor. `joints` has the nearest such bone
+    above any other bone or object. It is a parent to the objects and the turned bones below it.
     """
 
     def __init__(
         self,
         parents: Mapping[str, str],
         roots: frozenset[str],
-        posers: Mapping[str, str],
+        bone_actors: Mapping[str, str],
         joints: Mapping[str, str],
     ) -> None:
-        self.parents, self.roots, self.posers, self.joints = parents, roots, posers, joints
+        self.parents, self.roots, self.bone_actors, self.joints = parents, roots, bone_actors, joints
         self._children = defaultdict(list)
         for name, parent in parents.items():
             self._children[parent].append(name)
         for node, joint in joints.items():
-            self._children[joint] += [node] if node in posers or node in parents else []
+            self._children[joint] += [node] if node in bone_actors or node in parents else []
 
     def ancestors(self, name: str) -> Iterator[str]:
         """From the parent upward."""
@@ -74,7 +74,7 @@ class Hierarchy:
 
     def chain(self, node: str) -> list[str]:
         """The same, with the turned bones among them."""
-        if not self.posers:
+        if not self.bone_actors:
             return self.lineage(node)
         chain = [space_owner(node) or node]
         while True:

@@ -34,7 +34,7 @@ def _with_shots(scene: SceneSnapshot, shots: Sequence[AnyActor]) -> SceneSnapsho
         if shot.model in health:
             health[shot.name] = health[shot.model]
     roots = (old := scene.hierarchy).roots.union(shot.name for shot in shots)
-    return replace(scene, hierarchy=Hierarchy(old.parents, roots, old.posers, old.joints), health=health)
+    return replace(scene, hierarchy=Hierarchy(old.parents, roots, old.bone_actors, old.joints), health=health)
 
 
 class SimState:

@@ -109,7 +109,7 @@ def _partners(state: SimState, runner: Runner, outcomes: dict[str, Outcome]) -> 
             state.fates.deaths.keys() & others
         )
         partners[name].update(map(owner, found))
-    for bone, name in state.hierarchy.posers.items():  # One bake of a rig holds all that is keyed on it.
+    for bone, name in state.hierarchy.bone_actors.items():  # One bake of a rig holds all that is keyed on it.
         for bearer in state.hierarchy.lineage(rig := split_node(bone)[0]) if name in outcomes else ():
             is_baked = bearer == rig or bearer in state.actors or bearer in state.fates.deaths
             if is_baked and rig in state.hierarchy.parts(bearer):

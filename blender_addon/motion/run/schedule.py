@@ -13,7 +13,7 @@ Actors = Mapping[str, AnyActor]
 
 def movers(actor: AnyActor, hierarchy: Hierarchy, nodes: Iterable[str]) -> set[str]:
     """The objects with a behavior, other than `actor`, that move some nodes."""
-    above = (hierarchy.posers.get(each, each) for node in nodes for each in hierarchy.chain(node))
+    above = (hierarchy.bone_actors.get(each, each) for node in nodes for each in hierarchy.chain(node))
     return {name for name in above if name in hierarchy.roots} - {actor.name}
 
 

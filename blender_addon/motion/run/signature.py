@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..core.hierarchy import split_node
 from ..core.output import DISTANCE, LOCATION, ROTATION
 from ..numeric.vectors import Array
 from .result import SimResult
@@ -44,8 +45,11 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
     for name, count in counts.items():
         flown = (result.outcomes[shot.name] for shot in result.outcomes[name].shots)
         signed[name] += count, round(sum(event.frame for each in flown for event in each.events), _DIGITS)
-    for name in signed if result.dressings else ():
-        if looks := _looks(name, result):
+    turned = result.state.hierarchy.bone_actors
+    for name in signed if result.dressings or turned else ():
+        rigs = {split_node(bone)[0] for bone, actor in turned.items() if actor == name}
+        # Its rig's bake also holds the keys of the other guns.
+        if looks := [*_looks(name, result), *sorted(bone for bone in turned if split_node(bone)[0] in rigs)]:
             signed[name].append(zlib.crc32(repr(looks).encode()) % _CODES)
     return defaultdict(list, signed)
 

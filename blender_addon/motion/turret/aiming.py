@@ -10,9 +10,9 @@ from ..core.clock import Clock
 from ..core.view import Target
 from ..numeric.quaternions import damp_fraction
 from ..numeric.vectors import Array, angle
-from .laying import ON_AIM, Layer
 from .mount import Mount, bearings, swivel
 from .settings import Idle, Turret
+from .solving import ON_AIM, Solver
 from .stretch import STRETCH, TICK, State
 
 
@@ -27,9 +27,9 @@ class Turn(NamedTuple):
 
 
 class Aiming:
-    def __init__(self, turret: Turret, mount: Mount, layer: Layer | None, clock: Clock) -> None:
-        self._turret, self._mount, self._layer, self._clock = turret, mount, layer, clock
-        self._pitches = bool(turret.barrel or layer)
+    def __init__(self, turret: Turret, mount: Mount, solver: Solver | None, clock: Clock) -> None:
+        self._turret, self._mount, self._solver, self._clock = turret, mount, solver, clock
+        self._pitches = bool(turret.barrel or solver)
 
     def _within(self, yaw: Array, pitch: Array, now: float) -> tuple[Array, Array]:
         """The nearest that it can get to some angles, from the yaw it has `now`."""
@@ -48,18 +48,18 @@ class Aiming:
         return np.array(list(eased))
 
     def follow(self, state: State, target: Target, times: Array, frames: Array) -> Turn:
-        """While it keeps its target. The cone stays on that, and so does a gun with no `Layer`."""
+        """While it keeps its target. The cone stays on that, and so does a gun with no `Solver`."""
         yaw, pitch = self._mount.lay(frames, target.path.at(times))
         yaw, tilt = self._within(yaw, pitch, state.angles[2])
-        cone = self._ease(state.angles[2], yaw), self._ease(state.angles[3], pitch if self._layer else tilt)
+        cone = self._ease(state.angles[2], yaw), self._ease(state.angles[3], pitch if self._solver else tilt)
         sweeps = np.full(len(times), state.sweep)
-        if not self._layer:
+        if not self._solver:
             return Turn(np.column_stack([*cone, *cone]), sweeps, np.ones(len(times), bool))
-        directions, needs = self._layer.solutions(target, times)
+        directions, needs = self._solver.solutions(target, times)
         gun = self._lay(state, directions)
         ready = (needs == 0) & (angle(swivel(*gun.T)[..., 1], directions) <= ON_AIM)
         held = (
-            AmmoTooSlow(self._clock.enough(needs.max()), target.name) if needs.all() else self._layer.off_aim
+            AmmoTooSlow(self._clock.enough(needs.max()), target.name) if needs.all() else self._solver.off_aim
         )
         return Turn(np.column_stack([gun, *cone]), sweeps, ready, held)
 

@@ -15,11 +15,11 @@ from ..core.view import Target, View
 from ..flight.salvo import Shot, release, shot_name
 from ..numeric.quaternions import sample_cone, upright
 from ..numeric.vectors import ZERO, Array, affine, compose, inverse, length, normalize
-from ..tolerances import BLINK, INSTANT
+from ..tolerances import INSTANT
 from ..work import Work
-from .laying import Layer, redirected
 from .mount import Mount, pointing
 from .settings import Trigger, Turret
+from .solving import Solver, redirected
 from .stretch import TICK, Stretch
 
 _RETRY = 5  # Ticks between thrown shots that are tried after one would miss.
@@ -35,8 +35,8 @@ class _Discharge(NamedTuple):
 
 
 class Firing:
-    def __init__(self, actor: Actor[Turret], mount: Mount, layer: Layer | None, view: View) -> None:
-        self._actor, self._mount, self._layer, self._view = actor, mount, layer, view
+    def __init__(self, actor: Actor[Turret], mount: Mount, solver: Solver | None, view: View) -> None:
+        self._actor, self._mount, self._solver, self._view = actor, mount, solver, view
         self.recall([], -np.inf)
         if ammo := actor.settings.ammo:
             self._model = upright(view.poses.at(ammo.name, np.array([actor.start]))[0], ammo.nose, ammo.top)
@@ -62,15 +62,15 @@ class Firing:
             chances = np.maximum(times[allowed], stretch.after.loaded)
             if not len(chances := chances[chances <= stops]):
                 return
-            if not (target and self._layer and automatic[allowed[0]]):
+            if not (target and self._solver and automatic[allowed[0]]):
                 self._discharge(stretch, self._load(stretch, target, times, chances[0]))
                 continue
-            moments = chances[::_RETRY] if self._layer.may_refuse else chances[:1]
+            moments = chances[::_RETRY] if self._solver.may_refuse else chances[:1]
             tries = {time: self._load(stretch, target, times, time) for time in moments.tolist()}
             shots = [each.shot for time, each in tries.items() if each.shot and time > self._settled]
             found: AnyActor | Cause | None = next(filter(None, map(self._proven.get, tries)), None)
             if shots and not found:
-                found = yield from self._layer.first_to_hit(target, shots)
+                found = yield from self._solver.first_to_hit(target, shots)
             if not isinstance(found, Actor):
                 stretch.held = found or stretch.held
                 return
@@ -78,7 +78,7 @@ class Firing:
             self._discharge(stretch, tries[found.start]._replace(shot=found))
 
     def _load(self, stretch: Stretch, target: Target | None, times: Array, time: float) -> _Discharge:
-        actor, (before, frame) = self._actor, self._mount.frames(np.array([time - BLINK, time]))
+        actor, (frame,) = self._actor, self._mount.frames(np.array([time]))
         yaw, pitch = (np.interp([time], times, angles) for angles in stretch.angles.T[:2])
         muzzle, axes = (
             self._mount.muzzles(np.array([time]), frame[None], yaw, pitch, stretch.after.fired)[0],
@@ -87,8 +87,8 @@ class Firing:
         if not (salvo := actor.settings.salvo):
             return _Discharge(time, muzzle, axes[:, 1], None)
         ammo = salvo.shot
-        number, drift = stretch.after.fired + 1, (frame - before)[:, 3] / BLINK
-        velocity = axes[:, 1] * (self._layer.speed if self._layer else 1)
+        number, drift = stretch.after.fired + 1, self._mount.drifts(np.array([time]))[0]
+        velocity = axes[:, 1] * (self._solver.speed if self._solver else 1)
         shot = replace(
             ammo,
             name=shot_name(salvo.stem, (number - 1) * salvo.count + 1),

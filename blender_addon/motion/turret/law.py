@@ -19,12 +19,12 @@ from ..tolerances import INSTANT
 from ..work import Work
 from .aiming import Aiming
 from .firing import Firing
-from .laying import Layer
-from .leading import Leader
-from .lobbing import Lobber
+from .leading import LeadSolver
+from .lobbing import LobSolver
 from .mount import Mount, pointing
 from .settings import Trigger, Turret
 from .sight import Looks, Sensor, Sight
+from .solving import Solver
 from .stretch import STRETCH, TICK, State, Stretch
 
 _FEW = 4  # Targets.
@@ -41,10 +41,10 @@ def run(actors: Sequence[Actor[Turret]], view: View, round_: Round) -> Work[list
 LAW = Law(Traits(Wait.OBSTACLES, travels=False, resumes=True), run)
 
 
-def _layer(actor: Actor[Turret], mount: Mount, view: View) -> Layer | None:
+def _solver(actor: Actor[Turret], mount: Mount, view: View) -> Solver | None:
     if (ammo := actor.settings.ammo) and (arc := ammo.settings.arc()):
-        return Lobber(ammo, arc, actor.start, mount, view)
-    return Leader(ammo, mount) if ammo and actor.settings.use_lead else None
+        return LobSolver(ammo, arc, actor.start, mount, view)
+    return LeadSolver(ammo, mount) if ammo and actor.settings.use_lead else None
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,12 @@ class _Gun:
         ends = (view.lifespan(name)[1] for name in (actor.name, self._turret.rig or actor.name))
         self._stops = min(view.clock.end - INSTANT, *ends)
         self._mount = mount = Mount(actor, view)
-        layer = _layer(actor, mount, view)
+        solver = _solver(actor, mount, view)
         self._sensor = Sensor(
-            actor, mount, bool(self._turret.barrel) and not isinstance(layer, Lobber), view.at_rest
+            actor, mount, bool(self._turret.barrel) and not isinstance(solver, LobSolver), view.at_rest
         )
-        self._aiming = Aiming(self._turret, mount, layer, view.clock)
-        self._firing = Firing(actor, mount, layer, view)
+        self._aiming = Aiming(self._turret, mount, solver, view.clock)
+        self._firing = Firing(actor, mount, solver, view)
 
     def _time(self, tick: int) -> float:
         return self._actor.start + tick * TICK
@@ -137,7 +137,7 @@ class _Gun:
             gaze=self._gaze(stretches, frames, gun, cone),
             memory=_Memory(stretches),
         )
-        if self._turret.recoil and self._turret.is_pinned:
+        if self._turret.recoil and self._turret.bones and self._turret.bones.is_pinned:
             outcome.warn(CannotRecoil())
         if cause := self._why_quiet(stretches):
             outcome.warn(cause)

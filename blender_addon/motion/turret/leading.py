@@ -9,15 +9,15 @@ from ..flight.salvo import Shot
 from ..numeric.vectors import Array, dot, length, normalize
 from ..tolerances import INSTANT, TINY
 from ..work import Work
-from .laying import Layer, redirected
 from .mount import Mount, bearings
+from .solving import Solver, redirected
 
 _SURVEY = np.linspace(0, 1, 17) ** 2  # Fractions of a shot's life, among which its meeting is first sought.
 _REFINEMENTS = 3  # Each gains two digits or more.
 _MUZZLE_ROUNDS = 2  # The muzzle moves with the solution.
 
 
-class Leader(Layer):
+class LeadSolver(Solver):
     """A timed missile meets its target when it is due, and any other as soon as its speed allows."""
 
     off_aim = GunOffLead()

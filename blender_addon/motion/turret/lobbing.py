@@ -13,8 +13,8 @@ from ..numeric.vectors import Array, angle, length
 from ..throw.ballistics import Aim
 from ..tolerances import TINY
 from ..work import Work
-from .laying import ON_AIM, Layer, redirected
 from .mount import Mount, bearings
+from .solving import ON_AIM, Solver, redirected
 
 _ON_SPEED = 0.01  # And the solution's speed within this fraction of the ammo's.
 _TABLE = np.arange(51) / 10  # Solutions are tabled at these seconds, one such block at a time.
@@ -22,7 +22,7 @@ _COARSE = 5  # On a planet each solution takes a search, so only one in so many 
 _MUZZLE_ROUNDS = 3  # The muzzle moves with the solution, and each round gains two digits or more.
 
 
-class Lobber(Layer):
+class LobSolver(Solver):
     may_refuse, off_aim = True, GunOffArc()
 
     def __init__(self, ammo: AnyActor, arc: Arc, start: float, mount: Mount, view: View) -> None:
@@ -65,15 +65,13 @@ class Lobber(Layer):
         times = np.array([shot.start for shot in shots])
         aim = self._aim(target, np.array([spawn.matrix[:, 3] for spawn in spawns]), times)
         velocities, _ = aim.by_time(seconds := self._solve(target, times)[1])
-        leeway = 2 * ON_AIM + self._mount.muzzle_spread / (
-            self.speed * seconds + TINY
-        )  # Twin barrels converge.
+        converging = self._mount.muzzle_spread / (self.speed * seconds + TINY)  # As twin barrels must.
         exact = [
             redirected(shot, velocity)
-            for shot, spawn, velocity, most in zip(shots, spawns, velocities, leeway, strict=True)
+            for shot, spawn, velocity, more in zip(shots, spawns, velocities, converging, strict=True)
             if spawn.velocity is not None
-            and angle(velocity, spawn.velocity) <= most
-            and abs(length(velocity) / length(spawn.velocity) - 1) < _ON_SPEED + most - 2 * ON_AIM
+            and angle(velocity, spawn.velocity) <= 2 * ON_AIM + more
+            and abs(length(velocity) / length(spawn.velocity) - 1) < _ON_SPEED + more
         ]
         why = None
         for some in filter(None, (exact[:1], exact[1:])):  # The first mostly hits, and saves the rest.

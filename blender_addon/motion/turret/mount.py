@@ -15,7 +15,6 @@ from ..numeric.vectors import (
     Array,
     affine,
     bounds,
-    compose,
     determinant,
     inverse,
     length,
@@ -23,7 +22,7 @@ from ..numeric.vectors import (
     transform_vector,
 )
 from ..tolerances import BLINK, TINY
-from .bore import Bore
+from .bore import Bore, mounting
 from .recoil import kicks
 from .settings import Turret
 
@@ -77,8 +76,7 @@ class Mount:
         turret, poses, start = actor.settings, view.poses, np.array([actor.start])
         self.base = base = turret.base or actor.name
         self.gun = gun = turret.barrel or base
-        local = compose(inverse(poses.at(space_node(base), start)[0]), poses.carried(actor.name, start)[0])
-        self._local = basis(transform_vector(local, actor.nose), transform_vector(local, actor.top))
+        self._local = mounting(actor, base, view)
         most, _, least = np.linalg.svd(poses.rest(space_node(base)).pieces[:, 0, :, :3])[1].T
         self._is_stretched = bool((most > least * _EVEN).any() and (least > most * _FLAT).all())
         self._still: Array | None = None
@@ -86,7 +84,7 @@ class Mount:
         if poses.is_still(base) and poses.is_still(space_node(base)):
             self._still = frames
 
-        bore, into = Bore(actor, view), self.into(frames[0], np.eye(3)).T
+        bore, into = Bore(actor, base, gun, view), self.into(frames[0], np.eye(3)).T
         yaw, pitch = np.zeros((2, 1))
         if turret.rig:
             yaw, pitch = bearings(bore.direction[None] @ into.T)
@@ -190,7 +188,7 @@ class Mount:
         if not turret.barrel:
             return outputs
         values = {}
-        if turret.recoil and not turret.is_pinned:
+        if turret.recoil and not (turret.bones and turret.bones.is_pinned):
             more, back = kicks(key_frames, shots, turret.recoil_time * self._fps)
             yaw, pitch = (np.interp(more, key_frames, each) for each in (yaw, pitch))
             key_frames, frames = more, self.frames(times := more / self._fps)

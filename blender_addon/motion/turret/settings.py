@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 from enum import Enum, IntEnum
+from typing import NamedTuple
 
 from ..core.actor import AnyActor, Settings
 from ..flight.salvo import Salvo, Shot
 from ..numeric.spline import Spline
+from ..numeric.vectors import Array
 
 _FULL_TURN = math.tau - 1e-5  # Limits of 180° either way fall a little short of a turn in 32 bits.
 
@@ -25,6 +27,22 @@ class Trigger(IntEnum):
     FORCE = 2
 
 
+class Bones(NamedTuple):
+    """What a turret that turns bones knows of its rig."""
+
+    rig: str
+    yaw_rest: Array | None
+    pitch_rest: Array | None
+    """The axes (3, 3) of each bone that it turns, in the rig's rest pose."""
+    pitch_length: float
+    is_hung: bool
+    """Whether the turret object itself hangs from a bone, and so is posed along with the rig."""
+    is_pinned: bool
+    """Whether no key can move its pitch bone back."""
+    barrels: frozenset[str]
+    """Those of all the rig's guns."""
+
+
 @dataclass(frozen=True, eq=False)
 class Turret(Settings):
     targets: tuple[str, ...]
@@ -32,14 +50,11 @@ class Turret(Settings):
     fov: float
     use_fixed_view: bool
     aim_rate: float
-    rig: str
-    """That of its bones, if it turns any."""
     base: str
     """The bone that yaws, unless the turret itself does."""
     barrel: str
     """The object or bone that pitches."""
-    barrel_length: float
-    """That of such a bone."""
+    bones: Bones | None
     muzzles: tuple[str, ...]
     yaw_min: float
     yaw_max: float
@@ -52,8 +67,6 @@ class Turret(Settings):
     burst_pause: float
     recoil: float
     recoil_time: float
-    is_pinned: bool
-    """Whether its barrel is a bone that no location can move back."""
     use_lead: bool
     spread: float
     trigger: Spline
@@ -63,6 +76,10 @@ class Turret(Settings):
     @property
     def ammo(self) -> Shot | None:
         return self.salvo.shot if self.salvo else None
+
+    @property
+    def rig(self) -> str:
+        return self.bones.rig if self.bones else ""
 
     def goals(self) -> tuple[str, ...]:
         return self.targets

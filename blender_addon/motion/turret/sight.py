@@ -9,7 +9,7 @@ from .. import causes
 from ..causes import Cause, Loss
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor
-from ..core.hierarchy import Hierarchy, split_node
+from ..core.hierarchy import Hierarchy
 from ..core.view import View
 from ..numeric.vectors import Array, angle, length, transform_vector
 from ..tolerances import INSTANT
@@ -53,14 +53,11 @@ class Looks(NamedTuple):
 
 def _own(actor: Actor[Turret], mount: Mount, hierarchy: Hierarchy) -> frozenset[str]:
     """What a turret sees past: all that it turns, and the other barrels of its rig, which never stay put."""
-    rig, posers = actor.settings.rig, hierarchy.posers
-    barrels = (
-        b
-        for b, name in posers.items()
-        if split_node(b)[0] == rig and posers.get(hierarchy.joints.get(b, "")) == name
+    bones = actor.settings.bones
+    is_ship = bones and actor.settings.base and actor.name in hierarchy.lineage(bones.rig)
+    return hierarchy.all_parts(
+        (mount.base, *(bones.barrels if bones else ()), *([] if is_ship else [actor.name]))
     )
-    is_ship = actor.settings.base and actor.name in hierarchy.lineage(rig)
-    return hierarchy.all_parts((mount.base, mount.gun, *barrels, *([] if is_ship else [actor.name])))
 
 
 class Sensor:

@@ -48,6 +48,14 @@ def bone_path(bone: str | None, path: str) -> str:
     return f'pose.bones["{bpy.utils.escape_identifier(bone)}"]{"" if path.startswith("[") else "."}{path}'
 
 
+def rotated_bone(obj: Any, path: str) -> Any:
+    """The pose bone whose rotation a path leads to, or `None`."""
+    owner, _, name = path.rpartition(".")
+    with suppress(ValueError):
+        return obj.path_resolve(owner) if owner and name.startswith("rotation_") else None
+    return None
+
+
 def put(block: Any, path: str, values: list[float] | None) -> None:
     """The reverse of `get`, for numbers. `None` deletes a custom property."""
     if path.endswith('"]'):

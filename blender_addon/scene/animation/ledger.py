@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import bpy
 import numpy as np
@@ -28,6 +28,8 @@ class Entry(TypedDict):
     """The curves that hold the user's own keys."""
     launch: list[float] | None
     """Its value on the start frame, if changing that means to launch from elsewhere."""
+    mode: NotRequired[str]
+    """For a bone's rotation, the mode that that was in."""
 
 
 class Agreement(NamedTuple):

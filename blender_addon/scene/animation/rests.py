@@ -48,6 +48,13 @@ def unkeyed(
             found.launches[path, index] = shown
     if ledger.rotation_mode not in {"", obj.rotation_mode}:
         _convert(found.rests, ledger.rotation_mode, obj.rotation_mode)
+    for path, entry in ledger.paths.items():
+        if (
+            "mode" in entry
+            and (bone := channels.rotated_bone(obj, path))
+            and bone.rotation_mode != entry["mode"]
+        ):
+            _convert(found.rests, entry["mode"], bone.rotation_mode, bone.name)
     return found
 
 
@@ -62,9 +69,9 @@ def _is_free(path: str, entry: Entry, frame: float) -> bool:
     return abs(frame - until) < KEY_GAP if entry["launch"] else path == "scale" and since <= frame <= until
 
 
-def _convert(rests: dict[str, list[float] | None], old: str, new: str) -> None:
+def _convert(rests: dict[str, list[float] | None], old: str, new: str, bone: str | None = None) -> None:
     """Blender converts the pose at the playhead to a new mode, but it is the rest that counts."""
-    if rest := rests.get(channels.rotation_path(old)):
+    if rest := rests.get(channels.bone_path(bone, channels.rotation_path(old))):
         turn = np.array([NO_TURN, to_quaternions(np.array(rest, float), old)])
         _, values = from_quaternions(turn, new, np.array(_UNTURNED.get(new, [0.0, 0.0, 0.0])))
-        rests[channels.rotation_path(new)] = values.tolist()
+        rests[channels.bone_path(bone, channels.rotation_path(new))] = values.tolist()

@@ -42,7 +42,7 @@ class SceneIndex:
         """The Child Of constraints that count as an actor's parent."""
         self.keyed: set[str] = set()
         """The actors whose own transforms a bake keys."""
-        self.posers: dict[str, list[str]] = {}
+        self.rig_actors: dict[str, list[str]] = {}
         self.claims: dict[str, list[str]] = {}
         """Each rig, and each bone, with the actors that turn it."""
         self.rigs: set[str] = set()
@@ -60,16 +60,16 @@ class SceneIndex:
         self._add_ancestors()
         self._add_holders()
         self._add_claims()
-        posers = {bone: names[0] for bone, names in self.claims.items()}
+        bone_actors = {bone: names[0] for bone, names in self.claims.items()}
         self.hierarchy = Hierarchy(
-            self._parents, frozenset([*self.settings, *self.ammo]), posers, self._joints()
+            self._parents, frozenset([*self.settings, *self.ammo]), bone_actors, self._joints()
         )
 
     def _add_claims(self) -> None:
         self.keyed = set(self.settings)
         for name, settings in self.settings.items():
             if (posing := settings.posing()) and (rig := posing.rig.name_full) in self.objects:
-                self.posers.setdefault(rig, []).append(name)
+                self.rig_actors.setdefault(rig, []).append(name)
                 self.keyed -= {name} if posing.spares_object else set()
                 for bone in (each for each in posing.bones if each in posing.rig.data.bones):  # type: ignore[union-attr]
                     self.claims.setdefault(bone_node(rig, bone), []).append(name)
@@ -82,13 +82,13 @@ class SceneIndex:
             if joint := above if above in self.claims else joints.get(above):
                 joints[node] = joint
 
-        for rig in self.posers:
+        for rig in self.rig_actors:
             for bone in (
                 each for each in cast(Any, self.objects[rig].data).bones if each.parent
             ):  # Parents come first.
                 note(bone_node(rig, bone.name), bone_node(rig, bone.parent.name))
-        for name, parent in self._parents.items() if self.posers else ():
-            if parent in self.posers and (obj := self.objects[name]).parent_type == "BONE":
+        for name, parent in self._parents.items() if self.rig_actors else ():
+            if parent in self.rig_actors and (obj := self.objects[name]).parent_type == "BONE":
                 note(name, bone_node(parent, obj.parent_bone))
         return joints
 

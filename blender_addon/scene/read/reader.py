@@ -159,7 +159,9 @@ class Reader:
         yield from portion(Surfaces(sampler, self._mesh_cache, shapes).read(unread), 0, 0.5)
         solids = [name for name in surfaces if shapes[name].colliders]
         skinned = {
-            name: each for name in (solids if index.posers else ()) if (each := skins.groups_of(index, name))
+            name: each
+            for name in (solids if index.rig_actors else ())
+            if (each := skins.groups_of(index, name))
         }
         wanted = dict.fromkeys(
             [*nodes, *solids, *(node for each in skinned.values() for node in each if node)]
@@ -170,11 +172,11 @@ class Reader:
         yield from portion(self._read_motions(sampler, wanted), 0.5, 1)
         rest, colliders, blinking = {node: self._motions[node] for node in wanted}, {}, []
         uncut = {name: groups for name, groups in skinned.items() if shapes[name].skin[0] != groups}
-        for name, binding in (yield from skins.bindings(sampler, uncut)).items():
-            shape = shapes[name]
+        for name, groups in uncut.items():
+            shape, binding = shapes[name], (yield from skins.binding(sampler, name, groups))
             frame = shape.extent if isinstance(shape.extent, int) else sampler.clock.first
             shape.skin = (
-                uncut[name],
+                groups,
                 [*skins.split(shape.colliders, binding, rest, frame / sampler.clock.fps)],
             )
             yield None

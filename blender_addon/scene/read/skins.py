@@ -32,7 +32,7 @@ class Binding(NamedTuple):
 def groups_of(index: SceneIndex, name: str) -> Groups:
     """None at all, unless a turned bone moves some of the mesh."""
     obj: Any = index.objects[name]
-    if not (obj.type == "MESH" and (rig := obj.find_armature()) and rig.name_full in index.posers):
+    if not (obj.type == "MESH" and (rig := obj.find_armature()) and rig.name_full in index.rig_actors):
         return ()
 
     def mover(bone: Any) -> str | None:
@@ -45,19 +45,14 @@ def groups_of(index: SceneIndex, name: str) -> Groups:
     return groups if any(groups) else ()
 
 
-def bindings(sampler: Sampler, wanted: Mapping[str, Groups]) -> Work[dict[str, Binding]]:
+def binding(sampler: Sampler, name: str, groups: Groups) -> Work[Binding]:
     """The weights are those after all modifiers."""
-    index = sampler.index
 
-    def watch(staged: Stage) -> Callable[[float], dict[str, Binding]]:
-        def look(frame: float) -> dict[str, Binding]:
-            graph = staged.show(frame)
-            meshes = (staged.stand_in(index.objects[name]).evaluated_get(graph).data for name in wanted)
-            return {name: _bind(mesh, wanted[name], index) for name, mesh in zip(wanted, meshes, strict=True)}
+    def watch(staged: Stage) -> Callable[[float], Binding]:
+        obj = staged.stand_in(sampler.index.objects[name])
+        return lambda frame: _bind(obj.evaluated_get(staged.show(frame)).data, groups, sampler.index)
 
-        return look
-
-    return (yield from sampler.walk(list(wanted), [sampler.clock.first], watch))[0] if wanted else {}
+    return (yield from sampler.walk([name], [sampler.clock.first], watch))[0]
 
 
 def _bind(mesh: Any, groups: Groups, index: SceneIndex) -> Binding:

@@ -14,7 +14,7 @@ from ...motion.numeric.quaternions import (
     local_turns,
     multiply,
 )
-from ...motion.numeric.rotation_modes import from_turns
+from ...motion.numeric.rotation_modes import from_turns, to_quaternions
 from ...motion.numeric.vectors import Array, inverse, transform_point
 from ...motion.tolerances import KEY_GAP, SPECK
 from ..animation.channels import bone_path, get, rotation_path
@@ -37,6 +37,8 @@ class Space:
     """Its nose and top in the world, at the start."""
     delta_location: Array | None = None
     delta_rotation: Array | None = None
+    first: Array | None = None
+    """Its own rotation at the start, where a walk cycle may make that another than the user's."""
 
 
 def edge(window: Window) -> Array:
@@ -119,6 +121,10 @@ def motions(wanted: Sequence[Motion]) -> list[list[Overlay]]:
     turns = [_turns(each.output, each.space) for each in wanted]
     windows = [(-np.inf, float(each.output.frames[0])) for each in wanted]
     befores = [each.own(each.rotation_path, w) for each, w in zip(wanted, windows, strict=True)]
+    for row, (each, (_, values)) in enumerate(zip(wanted, befores, strict=True)):
+        if each.space.first is not None:
+            gap = multiply(each.space.first, to_quaternions(values[-1], each.mode) * REVERSE)
+            turns[row] = multiply(turns[row], gap * np.copysign(1, gap[0]))
     rotations = from_turns(turns, [each.mode for each in wanted], [values[-1] for _, values in befores])
     made = []
     for motion, rotation, window, before in zip(wanted, rotations, windows, befores, strict=True):

@@ -69,6 +69,8 @@ class Splicer:
             curves = [find(path, index=index) for index in range(width)]
             timed = overlay if self._stretch == 1 else overlay.stretched(self._stretch)
             ledger.paths[path] = _lay(timed, curves, rest, originals)
+            if bone := channels.rotated_bone(obj, path):
+                ledger.paths[path]["mode"] = bone.rotation_mode
         ledger.agreements = {}
         for (path, index), original in originals.items():
             if path not in ledger.paths:

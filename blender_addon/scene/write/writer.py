@@ -11,9 +11,9 @@ from ...motion.core.actor import AnyActor
 from ...motion.core.hierarchy import space_node, split_node
 from ...motion.core.output import LOCATION, ROTATION, Output
 from ...motion.errors import PlaybakeError
-from ...motion.numeric.quaternions import world_axis
+from ...motion.numeric.quaternions import from_matrix, world_axis
 from ...motion.numeric.rotation_modes import to_quaternions
-from ...motion.numeric.vectors import Array
+from ...motion.numeric.vectors import Array, compose, inverse
 from ...motion.run.result import SimResult
 from ...motion.run.signature import signatures
 from ...motion.work import Work, portion
@@ -129,14 +129,10 @@ class Writer:
             times = output.frames / state.clock.fps
             parent = poses.at(space_node(node), times)
             axes = world_axis(poses.at(actor.name, times[:1])[0], np.array([actor.nose, actor.top]))
-        if bone:
-            return Motion(
-                output,
-                Space(parent, axes),
-                obj.pose.bones[bone].rotation_mode,
-                partial(self._own, name),
-                bone,
-            )
+        if bone and parent is not None:
+            first = from_matrix(compose(inverse(parent[0]), poses.at(node, times[:1])[0]))
+            mode = obj.pose.bones[bone].rotation_mode
+            return Motion(output, Space(parent, axes, first=first), mode, partial(self._own, name), bone)
         shift = turning = None
         if any(obj.delta_location[:]) or own.animates("delta_location"):
             (shift,) = self._sampler.values([(name, "delta_location", output.frames)])

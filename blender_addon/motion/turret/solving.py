@@ -15,7 +15,7 @@ ON_AIM = np.radians(0.5)
 """A shot leaves on the exact solution, so the barrel has to be this near to it."""
 
 
-class Layer:
+class Solver:
     speed = 1.0
     """That which the gun gives a shot."""
     may_refuse = False
