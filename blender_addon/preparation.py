@@ -8,6 +8,7 @@ from typing import cast
 from .behaviors import BEHAVIORS
 from .behaviors.builder import ActorBuilder
 from .behaviors.props import plain
+from .behaviors.settings import settings_of
 from .motion.core.actor import AnyActor, Law
 from .motion.core.clock import Clock
 from .motion.core.hierarchy import space_node, split_node
@@ -39,7 +40,10 @@ def prepare(
     """
     clock = _clock(index)
     builder = ActorBuilder(index, clock, Sampler(index, clock, {}))
-    laws = {name: BEHAVIORS[kind].law for name, kind in index.kinds.items()}
+    laws = {
+        name: settings_of(index.objects[name]).group().law() or BEHAVIORS[kind].law
+        for name, kind in index.kinds.items()
+    }
     actors = yield from _gather(index, builder, names, laws)
     _check_size(index, actors, clock)
     clock = _extended(clock, actors)

@@ -3,6 +3,7 @@
 import math
 import os
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import bmesh
@@ -218,6 +219,19 @@ def ball(at=(0, 0, 1.5), name="Ball", **settings):
     return behave(
         empty(name, at), "THROW", **({"collision_shape": "SPHERE", "velocity": (10, 0, 5)} | settings)
     )
+
+
+def person(at=(0, 0, 0), name="Person", **settings):
+    """A walker 0.6 wide and 1.8 tall, whose origin is at its feet."""
+    obj = box(name, at, (0.6, 0.6, 1.8))
+    obj.data.transform(Matrix.Translation((0, 0, 0.9)))
+    return behave(obj, "WALKER", **settings)
+
+
+def fence(*corners, name="Fence", tall=2.5, thick=0.2):
+    """Walls along X or Y, from each corner to the next."""
+    for a, b in pairwise(np.array(corners, float)):
+        box(name, (*(a + b) / 2, tall / 2), (*np.where(a == b, thick, np.abs(b - a)), tall))
 
 
 def strider(name="Rig", **settings):

@@ -70,6 +70,9 @@ def test_the_mathematics_needs_only_numpy_and_blenders_trees():
     for name in FILES:
         used = {alias.name for node in nodes(name, ast.Import) for alias in node.names}
         used |= {node.module for node in nodes(name, ast.ImportFrom) if not node.level}
-        outside = {each.partition(".")[0] for each in used - {"mathutils.bvhtree"}} - sys.stdlib_module_names
+        outside = {
+            each.partition(".")[0]
+            for each in used - {"mathutils.bvhtree", *["mathutils"] * ("/navigation/" in name)}
+        } - sys.stdlib_module_names
         assert "playbake" not in outside, name  # As an extension it has another name.
         assert outside <= {"numpy"} or not name.startswith("motion/"), name

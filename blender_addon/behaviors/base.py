@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from random import Random
 from typing import NamedTuple
 
 import bpy
 
 from ..motion.causes import Setting
-from ..motion.core.actor import Law, Settings
+from ..motion.core.actor import AnyActor, Law, Settings
+from ..motion.core.view import View
+from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import Array
 from ..scene.records import Posing
 from .references import References
@@ -57,6 +60,16 @@ class Group(bpy.types.PropertyGroup):
     def fired(self) -> bpy.types.Object | None:
         """The object that it fires copies of."""
         return None
+
+    def law(self) -> Law | None:
+        """That which its settings call for, where that is not its behavior's."""
+        return None
+
+    def scatter(
+        self, actor: AnyActor, view: View, count: int, radius: float, random: Random
+    ) -> tuple[Array, Array]:
+        """Where up to so many copies of it can start, within a radius, and the way up at each."""
+        raise PlaybakeError("cannot be scattered, which only walkers can: set Radius to 0")
 
     def armature(self) -> bpy.types.Object | None:
         """The one whose bones its settings choose among."""

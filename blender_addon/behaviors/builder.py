@@ -64,7 +64,7 @@ class ActorBuilder:
         marks = self._index.hierarchy.all_parts(settings.goals() if flies else ())
         return Actor(
             name,
-            behavior.law,
+            shared.group(behavior).law() or behavior.law,
             settings,
             start=flights.start(shared, self._clock) if flies else shared.frame_start / self._clock.fps,
             hides=shared.hide_before_start,

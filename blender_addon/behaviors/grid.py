@@ -7,13 +7,14 @@ from ..motion.grid.law import LAW
 from ..motion.grid.settings import Control, Grid, OnArrive
 from . import props, rows
 from .base import Behavior, Group
+from .clips import Clips
 from .props import plain
 from .references import References
 from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, STYLE, Rows
 from .shared import SharedSettings
 
 
-class GridSettings(Group):
+class GridSettings(Clips, Group):
     control: props.choice(
         "Control",
         "What decides where it goes",
@@ -31,6 +32,9 @@ class GridSettings(Group):
     pause: props.seconds("Pause", "Time that it rests after each move", 0, 2)
     use_turning: props.switch("Turn", "Turn its nose the way it goes")
     bump: props.fraction("Bump", "Fraction of a cell that it lunges and returns when it is blocked", 0.2)
+    step_height: props.distance(
+        "Step Height", "How far up or down it follows the ground from cell to cell, or 0 to stay level", 0, 2
+    )
     on_arrive: props.choice(
         "On Arrive",
         "What it does at the end of its moves, or beside its target",
@@ -45,8 +49,8 @@ class GridSettings(Group):
     def rows(self, shared: SharedSettings) -> Rows:
         return {
             MAIN: [*self._control(shared), "grid.cell_size", "grid.move_time"],
-            MOTION: ["grid.pause", "grid.on_arrive"],
-            STYLE: ["grid.use_turning", "grid.bump"],
+            MOTION: ["grid.pause", "grid.step_height", "grid.on_arrive"],
+            STYLE: ["grid.use_turning", "grid.bump", *self.clip_rows("grid")],
             COLLISION: ["ignore"],
             CONSEQUENCES: ["damage"],
         }
@@ -62,6 +66,7 @@ class GridSettings(Group):
         return Control[self.control] is Control.CHASE or OnArrive[self.on_arrive] is OnArrive.ATTACK
 
     def freeze(self, shared: SharedSettings, references: References) -> Grid:
+        references.play(shared, choice := self.choice())
         control = Control[self.control]
         return Grid(
             control=control,
@@ -72,6 +77,9 @@ class GridSettings(Group):
             use_turning=self.use_turning,
             bump=plain(self.bump),
             on_arrive=OnArrive[self.on_arrive],
+            step_height=plain(self.step_height),
+            has_clips=bool(choice.actions),
+            has_death_clip=bool(self.death_clip),
         )
 
 

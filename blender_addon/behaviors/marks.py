@@ -1,7 +1,7 @@
 """The settings of a route's marks, and how a route's collection becomes a missile's."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import bpy
 
@@ -16,11 +16,26 @@ from .shared import SharedSettings
 
 class MarkSettings(bpy.types.PropertyGroup):
     frame: props.whole("Frame", "Frame on which the route gets here, or 0 for whenever is smoothest", 0)
-    use_facing: props.switch("Use Facing", "Pass along this object's Y axis")
+    use_facing: props.switch(
+        "Use Facing", "Pass along this object's Y axis, or for a walker stop and turn to it"
+    )
+    wait: props.seconds("Wait", "Time for which a walker stands here", 0, 10)
+    use_jump: props.switch("Jump", "Have a walker get here from the last mark by one jump")
 
 
-def rows(obj: bpy.types.Object) -> list[str]:
-    return ["mark.frame"] if obj.type == "CURVE" else ["mark.frame", "mark.use_facing"]
+def settings_of(obj: bpy.types.Object) -> Any:
+    """An object's as a mark, or `None` if it has none yet."""
+    return cast(Any, found).mark if (found := record(obj)) else None
+
+
+def rows(obj: bpy.types.Object, is_walked: bool) -> list[str]:
+    shown = {
+        "mark.frame": True,
+        "mark.use_facing": obj.type != "CURVE",
+        "mark.wait": is_walked,
+        "mark.use_jump": is_walked,
+    }
+    return [path for path, applies in shown.items() if applies]
 
 
 class Span(NamedTuple):
@@ -40,8 +55,7 @@ def route(
     for name in names:
         if (obj := references.index.objects[name]) in targets:
             continue
-        settings: Any = record(obj)
-        frame, faces = (settings.mark.frame, settings.mark.use_facing) if settings else (0, False)
+        frame, faces = (mark.frame, mark.use_facing) if (mark := settings_of(obj)) else (0, False)
         fraction, is_curve = (frame - span.starts) / (span.hits - span.starts), obj.type == "CURVE"
         marks.append(Mark(name, fraction if frame else None, faces and not is_curve, is_curve))
         if frame:
@@ -50,13 +64,17 @@ def route(
     return tuple(marks)
 
 
-def _check_frames(frames: dict[str, int], span: Span) -> None:
+def check_order(frames: dict[str, int]) -> None:
     for (first, early), (second, late) in pairwise(frames.items()):
         if late <= early:
             raise PlaybakeError(
                 f"is to pass {first} on frame {early} and then {second} on frame {late}: "
                 "change a Frame, or rename them, since marks go in name order"
             )
+
+
+def _check_frames(frames: dict[str, int], span: Span) -> None:
+    check_order(frames)
     for name, frame in frames.items():
         if not span.lights < frame < span.hits:
             begins = "lights" if span.lights > span.starts else "starts"

@@ -14,11 +14,12 @@ from ..motion.core.hierarchy import bone_node
 from ..motion.errors import PlaybakeError
 from ..motion.flight.salvo import Salvo, shot_name
 from ..motion.limits import check_limit
+from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.spline import Spline, thirds
 from ..scene.animation import channels
 from ..scene.read.index import SceneIndex
 from ..scene.read.sampling import Sampler
-from ..scene.read.walk_cycle import Cycle
+from ..scene.read.walk_cycle import Choice, Cycle, CycleReader
 from ..scene.records import is_generated
 from .shared import SharedSettings
 
@@ -66,6 +67,7 @@ class References:
     def __init__(self, index: SceneIndex, clock: Clock, sampler: Sampler, ammo: Loader) -> None:
         self.index, self.clock, self._sampler, self.ammo = index, clock, sampler, ammo
         self.cycles: dict[str, Cycle] = {}
+        self._cycle_reader = CycleReader(index)
         self.watched: dict[str, str] = {}
         """The shots that something aims at, each with its salvo's model."""
         self.shot_stem = cache(_shot_stem)
@@ -183,6 +185,8 @@ class References:
     def is_ammo(self, shared: SharedSettings) -> bool:
         return shared.id_data.name_full in self.index.ammo
 
-    def cycle(self, shared: SharedSettings, action: bpy.types.Action, stride: float) -> None:
-        name = shared.id_data.name_full
-        self.cycles[name] = Cycle.of(self.index, name, action, stride)
+    def play(self, shared: SharedSettings, choice: Choice) -> None:
+        """Has an actor's rig play some clips, if there are any."""
+        if choice.actions:
+            name = shared.id_data.name_full
+            self.cycles[name] = self._cycle_reader.read(name, choice, AXES[shared.forward_axis])

@@ -11,7 +11,8 @@ Rows = dict[str, list[str]]
 
 MAIN, MOTION, STYLE, SALVO, LIMITS, SHOTS = "", "Motion", "Style", "Salvo", "Limits", "Shots"
 MODEL, COLLISION, CONSEQUENCES, EFFECTS = "Model and Start", "Collision", "Consequences", "Trail and Effects"
-PANELS = MOTION, STYLE, SALVO, LIMITS, SHOTS, EFFECTS, MODEL, COLLISION, CONSEQUENCES
+VEHICLE = "Vehicle or Animal"
+PANELS = MOTION, STYLE, VEHICLE, SALVO, LIMITS, SHOTS, EFFECTS, MODEL, COLLISION, CONSEQUENCES
 
 
 def target(shared: SharedSettings) -> Iterator[str]:

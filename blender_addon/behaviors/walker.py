@@ -1,21 +1,31 @@
 """The walker's properties and panel rows."""
 
+import math
 from collections.abc import Iterator
+from random import Random
+from typing import Any
 
 import bpy
 
 from ..motion.causes import Setting
-from ..motion.walker.law import LAW
-from ..motion.walker.settings import Control, Walker
-from . import props, rows
+from ..motion.core.actor import Law
+from ..motion.core.gait import Role
+from ..motion.core.view import View
+from ..motion.errors import PlaybakeError
+from ..motion.numeric.vectors import Array
+from ..motion.walker.law import CROWD_LAW, LAW
+from ..motion.walker.scatter import scatter
+from ..motion.walker.settings import Control, Stop, Walker
+from . import marks, props, rows
 from .base import Behavior, Group
+from .clips import Clips, clip
 from .props import plain
 from .references import References
-from .rows import COLLISION, LIMITS, MAIN, MOTION, STYLE, Rows
+from .rows import COLLISION, LIMITS, MAIN, MOTION, STYLE, VEHICLE, Rows
 from .shared import SharedSettings
 
 
-class WalkerSettings(Group):
+class WalkerSettings(Clips, Group):
     control: props.choice(
         "Control",
         "What decides where it goes",
@@ -40,14 +50,37 @@ class WalkerSettings(Group):
     jump_height: props.distance("Jump Height", "Height of a jump", 1, 10)
     step_height: props.distance("Step Height", "Highest step that it climbs", 0.3, 2)
     max_slope: props.angle("Max Slope", "Steepest slope that it climbs", 50, 0, 89)
-    cycle: props.pointer("Walk Cycle", "Action that its rig plays by the distance walked", bpy.types.Action)
-    stride: props.distance("Stride", "Distance that one whole cycle covers", 1, 10, min=0.001)
+    use_pathfinding: props.switch("Find Way", "Find its own way to each goal, round walls and up stairs")
+    personal_space: props.distance(
+        "Personal Space",
+        "Width of a circle round it that no other such walker's enters, or 0 to pass through them",
+        0,
+        5,
+    )
+    acceleration: props.number(
+        "Acceleration",
+        "How quickly it eases into and out of its speed, or 0 for at once",
+        0,
+        20,
+        unit="ACCELERATION",
+    )
+    tilt: props.fraction("Tilt", "Fraction of the slope under its whole footprint that it takes on", 0)
+    smoothing: props.seconds("Smoothing", "Time over which its height and tilt are evened out", 0, 1)
+    turn_radius: props.distance("Turn Radius", "Radius of its tightest turn, or 0 to turn on the spot", 0, 20)
+    wheels: props.pointer("Wheels", "Children that roll, and at the front steer", bpy.types.Collection)
+    run_cycle: clip(Role.RUN, "Action that its walk blends into as it goes faster")
+    run_stride: props.distance(
+        "Run Stride", "Distance that one whole cycle of the run covers", 2, 10, min=0.001
+    )
+    jump_clip: clip(Role.JUMP, "Action that its rig plays through each time in the air")
+    blend_time: props.seconds("Blend Time", "Time in which one clip gives way to another", 0.25, 1)
 
     def rows(self, shared: SharedSettings) -> Rows:
         return {
             MAIN: [*self._control(shared), "walker.speed", "planet"],
             MOTION: [*self._motion(), *rows.pull(shared)],
-            STYLE: ["walker.cycle", "walker.stride"] if self.cycle else ["walker.cycle"],
+            STYLE: [*self.clip_rows("walker")],
+            VEHICLE: ["walker.tilt", "walker.smoothing", "walker.turn_radius", "walker.wheels"],
             LIMITS: ["walker.step_height", "walker.max_slope"],
             COLLISION: [*rows.body(shared)],
         }
@@ -58,28 +91,73 @@ class WalkerSettings(Group):
             case Control.DRIVE:
                 yield from ("walker.throttle", "walker.steer")
             case Control.TARGET:
-                yield from rows.target(shared)
+                yield from (*rows.target(shared), "walker.use_pathfinding")
             case Control.ROUTE:
-                yield from ("walker.route", "walker.use_loop")
+                yield from ("walker.route", "walker.use_pathfinding")
 
     def _motion(self) -> Iterator[str]:
-        yield "walker.turn_rate"
-        if Control[self.control] is Control.DRIVE:
-            yield from ("walker.jump", "walker.jump_height")
-        else:
-            yield "walker.reach"
+        yield from ("walker.turn_rate", "walker.acceleration", "walker.personal_space")
+        match Control[self.control]:
+            case Control.DRIVE:
+                yield from ("walker.jump", "walker.jump_height")
+            case Control.TARGET:
+                yield "walker.reach"
+            case Control.ROUTE:
+                yield from ("walker.use_loop", "walker.reach", "walker.jump_height")
         yield "walker.align_rate"
 
     def aims(self) -> bool:
         return Control[self.control] is Control.TARGET
 
+    def law(self) -> Law | None:
+        return CROWD_LAW if self.personal_space else None
+
+    def takes_marks(self) -> bool:
+        return True
+
+    def marks(self) -> bpy.types.Collection | None:
+        return self.route if Control[self.control] is Control.ROUTE else None
+
+    def scatter(
+        self, actor: Any, view: View, count: int, radius: float, random: Random
+    ) -> tuple[Array, Array]:
+        return scatter(actor, view, count, radius, random)
+
+    def _route(self, shared: SharedSettings, references: References) -> tuple[Stop, ...]:
+        stops, frames = [], {}
+        for name in references.units(self.route, shared):
+            obj, mark = references.index.objects[name], marks.settings_of(references.index.objects[name])
+            if mark and mark.frame:
+                frames[name] = mark.frame
+            time = frames[name] / references.clock.fps if name in frames else math.nan
+            stop = Stop(name, time, is_curve=obj.type == "CURVE")
+            if mark:
+                faces = mark.use_facing and not stop.is_curve
+                stop = stop._replace(wait=plain(mark.wait), use_facing=faces, use_jump=mark.use_jump)
+            stops.append(stop)
+        marks.check_order(frames)
+        for name in (name for name, frame in frames.items() if frame < shared.frame_start):
+            raise PlaybakeError(
+                f"is to be at {name} on frame {frames[name]}, but starts on frame {shared.frame_start}: "
+                "raise the mark's Frame, or set it to 0"
+            )
+        return tuple(stops)
+
+    def _wheels(self, shared: SharedSettings, references: References) -> tuple[str, ...]:
+        names, hierarchy = references.listed(self.wheels, "Wheels", shared), references.index.hierarchy
+        for name in (name for name in names if name not in hierarchy.parts(shared.id_data.name_full)):
+            raise PlaybakeError(
+                f"has the wheel {name}, which is not its child: "
+                f"parent that to it, or take it out of {self.wheels.name}"
+            )
+        return tuple(name for name in names if set(names).isdisjoint(hierarchy.ancestors(name)))
+
     def freeze(self, shared: SharedSettings, references: References) -> Walker:
-        if self.cycle:
-            references.cycle(shared, self.cycle, plain(self.stride))
+        references.play(shared, self.choice())
         control = Control[self.control]
         return Walker(
             control=control,
-            route=references.units(self.route, shared) if control is Control.ROUTE else (),
+            route=self._route(shared, references) if control is Control.ROUTE else (),
             use_loop=self.use_loop,
             reach=plain(self.reach),
             throttle=references.input(shared, self, Setting.THROTTLE),
@@ -91,6 +169,14 @@ class WalkerSettings(Group):
             jump_height=plain(self.jump_height),
             step_height=plain(self.step_height),
             max_slope=plain(self.max_slope),
+            use_pathfinding=self.use_pathfinding and control is not Control.DRIVE,
+            personal_space=plain(self.personal_space),
+            acceleration=plain(self.acceleration),
+            tilt=plain(self.tilt),
+            smoothing=plain(self.smoothing),
+            turn_radius=plain(self.turn_radius),
+            wheels=self._wheels(shared, references),
+            has_death_clip=bool(self.death_clip),
         )
 
 

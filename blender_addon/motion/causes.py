@@ -46,8 +46,10 @@ class Setting(StrEnum):
     TARGET = auto()
     THROTTLE = auto()
     TRIGGER = auto()
+    TURN_RADIUS = auto()
     USE_EFFECT_RESTART = auto()
     USE_HIGH_ARC = auto()
+    USE_PATHFINDING = auto()
     VELOCITY = auto()
     YAW_MIN = auto()
 
@@ -449,6 +451,25 @@ class OtherFloor(Cause):
     goal: str
     floor: str
     setting = Setting.ROUTE
+
+
+@dataclass(frozen=True)
+class NoWayThere(Cause):
+    goal: str
+    setting = Setting.USE_PATHFINDING
+
+
+@dataclass(frozen=True)
+class MarkTooFar(Fixable):
+    mark: str
+    frame: int
+    setting = Setting.SPEED
+
+
+@dataclass(frozen=True)
+class CannotFace(Cause):
+    mark: str
+    setting = Setting.TURN_RADIUS
 
 
 class NothingToChase(Cause):

@@ -10,14 +10,19 @@ from bpy.props import FloatProperty, IntProperty
 from mathutils import Quaternion, Vector
 
 from .. import simulation
+from ..behaviors.clips import Clips
 from ..behaviors.settings import ObjectSettings, acting, settings_of
+from ..motion.core.gravity import Gravity
+from ..motion.core.hierarchy import space_node
 from ..motion.core.traits import Wait
 from ..motion.errors import PlaybakeError
 from ..motion.flight.salvo import SEED_BITS
 from ..motion.limits import check_limit
 from ..motion.numeric.quaternions import AXES, sample_cone
 from ..motion.numeric.rotation_modes import to_quaternions
-from ..motion.numeric.vectors import length, normalize
+from ..motion.numeric.vectors import inverse, length, normalize, transform_vector
+from ..motion.work import finish
+from ..preparation import prepare
 from ..scene.animation.actions import play
 from ..scene.animation.channels import rotation_path
 from ..scene.animation.curves import clip_from
@@ -25,9 +30,13 @@ from ..scene.animation.unbake import unbake
 from ..scene.read.checks import check_editable
 from ..scene.read.dependencies import redirect
 from ..scene.read.index import SceneIndex
+from ..scene.read.reader import Reader
 from ..scene.transaction import Transaction
 from ..scene.write.shots import parts_of
 from .base import OnActor
+
+_PACES = 0.3  # The fraction by which full variation changes a speed.
+_LEVEL = 1e-4  # Radians.
 
 
 class PLAYBAKE_OT_add_copies(OnActor):
@@ -55,13 +64,39 @@ class PLAYBAKE_OT_add_copies(OnActor):
         step=100,
         precision=1,
     )
+    radius: FloatProperty(
+        name="Radius",
+        description="How far walkers are scattered over the ground, or 0 to start all in one place",
+        min=0,
+        max=10_000,
+        soft_max=50,
+        subtype="DISTANCE",
+    )
+    variation: FloatProperty(
+        name="Variation",
+        description="How far they differ in speed, and in the phases of their clips",
+        min=0,
+        max=1,
+        subtype="FACTOR",
+    )
     seed: IntProperty(name="Seed", description="Chooses among random fans")
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         layout.use_property_split = True
         queues = (shared := acting(context.object)) and _queues(shared)
-        for name in ("count", "stagger") if queues else ("count", "spread", "stagger", "seed"):
+        walks = shared and isinstance(shared.group(), Clips)
+        shown = {
+            "spread": not queues,
+            "radius": walks and not queues,
+            "variation": walks,
+            "seed": walks or not queues,
+        }
+        for name in (
+            name
+            for name in ("count", "spread", "stagger", "radius", "variation", "seed")
+            if shown.get(name, True)
+        ):
             layout.prop(self, name)
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -78,6 +113,7 @@ class PLAYBAKE_OT_add_copies(OnActor):
                 "lower Stagger Frames or Count"
             )
         index = simulation.index_scene(context.scene)
+        moves = self._scatter(obj, index) if self.radius else []
         with Transaction() as transaction:
             parts = parts_of(index, obj.name_full)
             copies = [unbaked_copies(index, parts, [], transaction)[0] for _ in range(self.count)]
@@ -91,9 +127,54 @@ class PLAYBAKE_OT_add_copies(OnActor):
                     SEED_BITS
                 )
                 _fan(copy, rotation, self.spread, Random(f"{self.seed} {number}"), own.animates(path))
+                if moves:
+                    _move(copy, moves[number - 1], own.animates("location"), own.animates(path))
+                if self.variation:
+                    _vary(copy.playbake.group(), self.variation, Random(f"{self.seed} {number} pace"))
         context.view_layer.update()
         for copy in copies:
             copy.select_set(copy.visible_get())
+
+    def _scatter(self, obj: Any, index: SceneIndex) -> list[tuple[Vector, Quaternion]]:
+        """For each copy a shift and a turn, in the space of the original's keys."""
+        state, _ = finish(prepare(index, [obj.name_full], Reader()))
+        actor, group = state.actors[obj.name_full], settings_of(obj).group()
+        try:
+            origins, ups = group.scatter(actor, state.view, self.count, self.radius, Random(self.seed))
+        except PlaybakeError as error:
+            raise PlaybakeError(f"{obj.name} {error}") from None
+        if len(origins) < self.count:
+            raise PlaybakeError(
+                f"{obj.name} has room for only {len(origins)} copies: raise Radius, or lower Count"
+            )
+        matrix, time = actor.start_pose(state.view)[0], np.array([actor.start])
+        into = inverse(state.view.poses.at(space_node(actor.name), time)[0])
+        top = Vector(
+            transform_vector(into, Gravity([actor], state.view).ups(matrix[None, :, 3], time)[0]).tolist()
+        )
+        shifts, ups = (
+            transform_vector(into, origins - matrix[:, 3]).tolist(),
+            transform_vector(into, ups).tolist(),
+        )
+        return [
+            (Vector(shift), top.rotation_difference(Vector(up)))
+            for shift, up in zip(shifts, ups, strict=True)
+        ]
+
+
+def _move(obj: Any, move: tuple[Vector, Quaternion], is_placed: bool, is_turned: bool) -> None:
+    """Keys would undo a plain move, so one that has them gets a delta."""
+    path = "delta_location" if is_placed else "location"
+    setattr(obj, path, getattr(obj, path) + move[0])
+    if move[1].angle > _LEVEL:
+        _turn(obj, move[1], Quaternion(obj.rotation_axis_angle[1:], obj.rotation_axis_angle[0]), is_turned)
+
+
+def _vary(group: Any, variation: float, random: Random) -> None:
+    if isinstance(group, Clips):
+        group.phase = (group.phase + variation * random.random()) % 1
+    if hasattr(group, "speed"):
+        group.speed *= 1 + variation * random.uniform(-_PACES, _PACES)
 
 
 def _queues(shared: ObjectSettings) -> bool:
@@ -109,17 +190,32 @@ def unbaked_copies(
     They go into the collections `homes`, or without any into those of their originals.
     """
     copies = {part: transaction.copy(part) for part in parts}
+    group = copies[parts[0]].playbake.group()
+    pointers = [each.identifier for each in group.bl_rna.properties if each.type == "POINTER"]
+    held_by = [getattr(group, name) for name in pointers]
     for part, copy in copies.items():
         active = unbake(index.original(part), copy, transaction)
         if active and active.action.users > 1 + active.action.use_fake_user:
             play(copy.animation_data, clip_from(active.curves, active.action.name, transaction))
         redirect(copy, copies)
-        for collection in homes or homes_of(part, index.scene):
+        for collection in (
+            homes
+            or [each for each in homes_of(part, index.scene) if each not in held_by]
+            or homes_of(parts[0], index.scene)
+        ):
             collection.objects.link(copy)
-    group = copies[parts[0]].playbake.group()
-    for name in (each.identifier for each in group.bl_rna.properties if each.type == "POINTER"):
-        if getattr(group, name) in copies:  # Such as a turret's barrel.
-            setattr(group, name, copies[getattr(group, name)])
+    for name in pointers:
+        if (held := getattr(group, name)) in copies:  # Such as a turret's barrel.
+            setattr(group, name, copies[held])
+        elif (
+            isinstance(held, bpy.types.Collection)
+            and held.all_objects
+            and set(held.all_objects) <= copies.keys()
+        ):
+            own = transaction.new(bpy.data.collections.new(held.name))  # Such as its wheels.
+            for part in held.all_objects:
+                own.objects.link(copies[part])
+            setattr(group, name, own)
     return list(copies.values())
 
 
@@ -144,6 +240,10 @@ def _fan(obj: Any, rotation: Quaternion, spread: float, random: Random, keyed: b
         turn = Quaternion(top, random.uniform(-spread, spread) / 2)
     else:
         turn = nose.rotation_difference(Vector(sample_cone(np.array(nose), spread, random).tolist()))
+    _turn(obj, turn, rotation, keyed)
+
+
+def _turn(obj: Any, turn: Quaternion, rotation: Quaternion, keyed: bool) -> None:
     mode, path = obj.rotation_mode, rotation_path(obj.rotation_mode)
     if mode == "AXIS_ANGLE":
         axis, angle = (turn @ rotation).to_axis_angle()

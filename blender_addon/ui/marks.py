@@ -1,4 +1,4 @@
-"""Adds a mark to a missile's route, where its path is now."""
+"""Adds a mark to a missile's or a walker's route, where its path is now."""
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -13,6 +13,8 @@ from ..behaviors.references import natural, shortened
 from ..behaviors.settings import ObjectSettings, acting
 from ..motion.core.actor import Outcome
 from ..motion.core.clock import Clock
+from ..motion.core.events import EventKind
+from ..motion.core.hierarchy import split_node
 from ..motion.errors import PlaybakeError
 from ..motion.flight.settings import OnHit
 from ..motion.limits import check_limit
@@ -48,23 +50,25 @@ def _flier(context: Any) -> ObjectSettings | None:
 
 
 class PLAYBAKE_OT_add_mark(Operator):
-    """Put a mark on the active missile's path, at the playhead or else halfway, for it to pass"""
+    """Put a mark on the active missile's or walker's path, at the playhead or else halfway, for it to pass"""
 
     bl_idname = "playbake.add_mark"
     bl_label = "Add Mark"
 
     @classmethod
     def lacks(cls, context: Any) -> str:
-        return "" if context.object else "Select a timed missile first"
+        return "" if context.object else "Select a timed missile or a walker first"
 
     def act(self, context: Any) -> None:
         if not (shared := _flier(context)):
-            raise PlaybakeError(f"{context.object.name} is neither a timed missile nor one of its marks")
+            raise PlaybakeError(
+                f"{context.object.name} is neither a timed missile nor a walker, nor one of their marks"
+            )
         check_editable(obj := shared.id_data)
         if (route := shared.marks()) and (route.library or route.override_library):
             raise PlaybakeError(f"{obj.name} has the Route {route.name}, which is linked: choose another")
-        result, outcome = _flight(shared, context.scene)
-        gaps = list(_gaps(outcome, clock := result.state.clock))
+        result, outcome = (_flight if shared.flies() else _walk)(shared, context.scene)
+        gaps = list((_gaps if shared.flies() else _legs)(outcome, clock := result.state.clock))
         check_limit("marks", len(gaps), obj.name, "take one out of its Route first")
         # The frames of a shot that was made real are those of its salvo's first.
         own = clock.frame(outcome.actor.start), gaps[-1].until
@@ -76,11 +80,16 @@ class PLAYBAKE_OT_add_mark(Operator):
 
         mark: Any = bpy.data.objects.new(name, None)
         mark.location = here.tolist()
-        mark.rotation_euler = Vector((late - early).tolist()).to_track_quat("Y", "Z").to_euler()
+        way = Vector((late - early).tolist())
+        mark.rotation_euler = (way if way.length else Vector((0, 1, 0))).to_track_quat("Y", "Z").to_euler()
         mark.empty_display_type = "CIRCLE"
-        mark.empty_display_size = np.ptp(track.key_locations, axis=0).max() / _ACROSS
+        mark.empty_display_size = np.ptp(track.key_locations, axis=0).max() / _ACROSS or 1
         mark.playbake.mark.frame = named if frame == playhead else 0
-        _own_route(shared, context.scene).objects.link(mark)
+        (route := _own_route(shared, context.scene)).objects.link(mark)
+        if not shared.marks():  # A walker that had no route goes on to its target.
+            if shared.group().aims() and shared.target:
+                route.objects.link(shared.target)
+            shared.group().control = "ROUTE"  # type: ignore[attr-defined]
         select_only(context, [mark])
 
 
@@ -114,6 +123,24 @@ def _flight(shared: ObjectSettings, scene: bpy.types.Scene) -> tuple[SimResult, 
     if not (outcome.actor.target and outcome.outputs):
         raise PlaybakeError(f"{name} has no way to put a mark on: choose a Target first")
     return result, outcome
+
+
+def _walk(shared: ObjectSettings, scene: bpy.types.Scene) -> tuple[SimResult, Outcome]:
+    result, _ = finish(
+        simulation.run(simulation.index_scene(scene), [name := shared.id_data.name_full], Reader())
+    )
+    return result, result.outcomes[name]
+
+
+def _legs(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
+    """A walker's, up to its last goal or the scene's end."""
+    goals, since, before = outcome.actor.goals(), clock.frame(outcome.actor.start), ""
+    arrivals = {e.other: e.frame for e in reversed(outcome.events) if e.kind is EventKind.ARRIVE}
+    for goal in (split_node(node)[0] for node in goals or [""]):
+        yield _Gap(before, since, until := arrivals.get(goal, clock.last), goal)
+        if goal not in arrivals:
+            return
+        since, before = until, goal
 
 
 def _gaps(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:

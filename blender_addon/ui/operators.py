@@ -11,14 +11,14 @@ from mathutils import Vector
 
 from .. import baking, examples, export, simulation, wording
 from ..behaviors import BEHAVIORS
+from ..behaviors.clips import STRIDES, Clips
 from ..behaviors.settings import KINDS, acting, settings_of
-from ..behaviors.walker import WalkerSettings
 from ..motion.causes import Setting
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.quaternions import AXES
 from ..scene.read import stride
 from ..scene.read.checks import check_editable
-from ..scene.read.walk_cycle import Cycle
+from ..scene.read.walk_cycle import Choice, CycleReader
 from ..scene.records import NO_KIND
 from .base import Operator, box_corners, selected
 
@@ -80,31 +80,39 @@ class PLAYBAKE_OT_remove(Operator):
             settings_of(obj).kind = NO_KIND
 
 
-def _walker(obj: bpy.types.Object | None) -> WalkerSettings | None:
-    return group if (shared := acting(obj)) and isinstance(group := shared.group(), WalkerSettings) else None
+def _cycles(obj: bpy.types.Object | None) -> Choice | None:
+    """The clips of an object that has any with a stride."""
+    choice = (
+        group.choice() if (shared := acting(obj)) and isinstance(group := shared.group(), Clips) else None
+    )
+    return choice if choice and choice.actions.keys() & STRIDES.keys() else None
 
 
 class PLAYBAKE_OT_measure_stride(Operator):
-    """Set the active walker's Stride from how fast the feet slide in its Walk Cycle"""
+    """Set the active object's strides from how far its cycles travel, or how fast the feet slide in them"""
 
     bl_idname = "playbake.measure_stride"
     bl_label = "Measure Stride"
 
     @classmethod
     def lacks(cls, context: Any) -> str:
-        walks = (walker := _walker(context.object)) and walker.cycle
-        return "" if walks else "The active object is not a walker with a Walk Cycle"
+        return "" if _cycles(context.object) else "The active object is not a walker with a Walk Cycle"
 
     def act(self, context: Any) -> None:
         check_editable(obj := context.object)
-        index, shared, walker = simulation.index_scene(context.scene), settings_of(obj), _walker(obj)
-        assert walker
-        axes = np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])
+        index, shared, choice = simulation.index_scene(context.scene), settings_of(obj), _cycles(obj)
+        assert choice
+        axes, roles = (
+            np.array([AXES[shared.forward_axis], AXES[shared.up_axis]]),
+            choice.actions.keys() & STRIDES.keys(),
+        )
         try:
-            cycle = Cycle.of(index, obj.name_full, walker.cycle, walker.stride)
-            walker.stride = stride.measure(index, obj.name_full, cycle, axes)
+            cycle = CycleReader(index).read(obj.name_full, choice, axes[0])
+            strides = {role: stride.measure(index, obj.name_full, cycle, role, axes) for role in roles}
         except PlaybakeError as error:
             raise PlaybakeError(f"{obj.name} {error}") from None
+        for role, value in strides.items():
+            setattr(shared.group(), STRIDES[role], value)
 
 
 class PLAYBAKE_OT_add_example(Operator):

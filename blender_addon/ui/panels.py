@@ -30,6 +30,9 @@ _LABELS = {  # Blender has no unit for a rate, and little room.
 }
 _BUTTONS = {  # Operators that stand beside a setting, and their icons.
     "walker.stride": ("measure_stride", "DRIVER_DISTANCE"),
+    "walker.run_stride": ("measure_stride", "DRIVER_DISTANCE"),
+    "grid.stride": ("measure_stride", "DRIVER_DISTANCE"),
+    "walker.route": ("add_mark", "ADD"),
     "missile.route": ("add_mark", "ADD"),
 }
 
@@ -150,7 +153,10 @@ class PLAYBAKE_PT_behavior(_Sidebar):
     def _draw_mark(self, context: Any, found: Forecast) -> None:
         box: Any = self.layout.box()  # type: ignore[union-attr]
         say(box, context, f"A mark of {wording.listed(found.routed[context.object.name_full])}", "EMPTY_DATA")
-        _draw_settings(box, context, marks.rows(context.object))
+        users = (acting(context.scene.objects.get(name)) for name in found.routed[context.object.name_full])
+        _draw_settings(
+            box, context, marks.rows(context.object, any(each and not each.flies() for each in users))
+        )
         box.operator("playbake.add_mark", icon="ADD")
 
     def _draw_forecast(self, context: Any, found: Forecast) -> None:

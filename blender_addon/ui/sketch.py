@@ -43,6 +43,7 @@ class Ink(Enum):
     """A kind of line: its color, and its width in pixels at an interface scale of 1. Later is on top."""
 
     SHOT = (0.5, 0.7, 1.0), 1.0
+    WAY = (0.55, 1.0, 0.6), 1.2
     PATH = (0.2, 0.8, 1.0), 2.0
     ACTIVE = (0.65, 0.95, 1.0), 3.5
     TICK = (0.8, 0.95, 1.0), 5.5
@@ -186,6 +187,7 @@ def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[floa
     sketch.cone = Cone(outcome.gaze) if outcome.gaze else None
     if actor.law.traits.travels:
         _trace(sketch, result.tracks[actor.name], result.state.clock.fps)
+    sketch.lines[Ink.WAY] += map(_joined, first.ways)
     for mark, frame, point in first.passes:
         sketch.labels.append(Label(point, f"{wording.frame(frame)}: {mark}", Ink.MARK))
     return sketch
@@ -237,6 +239,8 @@ def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> Non
     elif event.kind not in _UNLABELED:
         what = event.other if event.kind is EventKind.HIT else wording.phrase(event, clock.meters)
         sketch.labels.append(Label(event.point, f"{when}: {what}", Ink.CONTACT))
+    if event.kind is EventKind.BLOCKED and event.toward is not None:
+        sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
     if event.normal is not None:
         sketch.lines[Ink.CONTACT].append(
             _arrow(event.point, event.normal, max(_NORMAL_REACHES * body.reach, _SHORTEST_NORMAL))

@@ -261,8 +261,19 @@ def _mover(cause: c.Cause, meters: float) -> str | None:
         case c.OtherFloor():
             return (
                 f"cannot reach {cause.goal}, which is on another floor, {cause.floor}: "
-                "lead it there by a Route"
+                "turn on Find Way, or lead it there by a Route"
             )
+        case c.NoWayThere():
+            return (
+                f"finds no way to {cause.goal}, and stops as near as it can: "
+                "open one, raise Step Height or Max Slope, or use a narrower Shape"
+            )
+        case c.MarkTooFar():
+            need = amount(cause.value, meters, "m/s")
+            return f"is late at {cause.mark}: it needs a Speed of {need} to be there on frame {cause.frame}"
+        case c.CannotFace():
+            advice = "lead it in by a curve, or clear Turn Radius"
+            return f"cannot turn on the spot to face as {cause.mark} does: {advice}"
         case c.NothingToChase():
             return "has nothing to chase: choose a Target"
         case c.CellTaken():

@@ -288,7 +288,8 @@ def test_does_not_arrive_at_a_goal_on_another_floor(level):
     result = playbake.simulate()
     assert not result.events
     assert result.warnings == [
-        "Walker cannot reach Goal, which is on another floor, Storey: lead it there by a Route"
+        "Walker cannot reach Goal, which is on another floor, Storey: "
+        "turn on Find Way, or lead it there by a Route"
     ]
 
 

@@ -16,6 +16,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import bpy
+import crowds
+import numpy as np
 import shots
 import stages
 import timing
@@ -26,7 +28,7 @@ from timing import row, seconds, storing
 
 import playbake
 from playbake.ui import preview
-from support import BLENDER, collection, go, select
+from support import BLENDER, collection, empty, go, person, select
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--small", action="store_true", help="a fiftieth of the size, only to see that it works")
@@ -239,6 +241,44 @@ def guns():
         row(f"20 guns on the bones of a skinned ship {name}", bones, objects, "as objects")
 
 
+def ways():
+    def planning(finds):
+        stages.begin(2, 0)
+        corners = crowds.maze(60 * COUNT)[1]
+        goal = empty("Goal", (*corners[-1], 0))
+        person((*corners[0], 0), control="TARGET", target=goal, use_pathfinding=finds)
+        return playbake.simulate
+
+    def length(points):
+        return np.linalg.norm(np.diff(points, axis=0), axis=1).sum()
+
+    added = best(partial(planning, True)) - best(partial(planning, False))
+    row(f"finding a way through a maze of {60 * COUNT:,} triangles", added, tree(60 * COUNT), "its tree")
+    found = length(planning(True)().outcomes["Person"].ways[0])
+    print(f"| its length | {found:.1f} m | {found / length(crowds.maze(2)[1]):.2f}× the shortest |")
+
+
+def crowded():
+    def walking(fill, *arguments, most=2):
+        return best(
+            lambda: (stages.begin(FRAMES, 0), fill(*arguments), playbake.bake)[2], repeats=min(REPEATS, most)
+        )
+
+    finding, straight = (walking(crowds.pilgrims, COUNT // 5, finds) for finds in (True, False))
+    row(f"{COUNT // 5} walkers who find their way to one goal", finding, straight, "walking straight")
+    apart = walking(crowds.throng, COUNT, 0.6)
+    row(f"{COUNT:,} walkers with personal space", apart, walking(crowds.throng, COUNT, 0), "without")
+    row(
+        f"{10 * COUNT:,} of them",
+        walking(crowds.throng, 10 * COUNT, 0.6, most=1),
+        apart,
+        "a tenth of them",
+    )
+    names = "cycle", "idle_clip", "run_cycle", "jump_clip", "death_clip"
+    five, one = (walking(crowds.cast, COUNT // 20, each) for each in (names, names[:1]))
+    row(f"{COUNT // 20} rigs with five clips", five, one, "with one cycle")
+
+
 def again():
     def prepare():
         work = baking(stages.timed)
@@ -375,6 +415,8 @@ ROWS = {
     "trails": trails,
     "effects": effects,
     "guns": guns,
+    "ways": ways,
+    "crowds": crowded,
     "again": again,
     "scenery": scenery,
     "preview": previewing,

@@ -62,6 +62,10 @@ class Settings:
         """The time by which it is done, whatever happens."""
         return np.inf
 
+    def remains(self) -> bool:
+        """Whether it is still seen once it is destroyed."""
+        return False
+
     def has_motor(self) -> bool:
         """Whether its trail begins as a flame."""
         return False
@@ -196,6 +200,8 @@ class Outcome:
     damage: list[Damage] = field(default_factory=list)
     shots: list[AnyActor] = field(default_factory=list)
     passes: Sequence[Pass] = ()
+    ways: list[Array] = field(default_factory=list)
+    """The lines that it has found to its goals."""
     appears: float = -np.inf
     """Set where that is later than its start."""
     vanishes: float = np.inf

@@ -34,6 +34,8 @@ class Output:
     values: Mapping[str, Array]
     axes: Array | None = None
     """The first nose and top of an object that an unevenly scaled parent stretches as it turns."""
+    aloft: tuple[tuple[float, float], ...] = ()
+    """The frames between which a walker is in the air."""
 
     @classmethod
     def pose(cls, frames: Array, locations: Array, rotations: Array) -> Self:
@@ -51,9 +53,8 @@ class Output:
             return self
         frame = max(frame, self.frames[0])
         frames = np.union1d(self.frames[self.frames < frame], [frame, np.ceil(frame)])
-        return Output(
-            frames, {path: self.at(path, np.minimum(frames, frame)) for path in self.values}, self.axes
-        )
+        values = {path: self.at(path, np.minimum(frames, frame)) for path in self.values}
+        return Output(frames, values, self.axes, tuple(span for span in self.aloft if span[0] < frame))
 
     def same_as(self, other: "Output") -> bool:
         return (

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..collision.world import CollisionFilter, World
 from ..numeric.vectors import UP, Array
-from .moves import Cell
+from .levels import Levels
+from .moves import WAYS, Cell
 
-WAYS: tuple[Cell, ...] = (1, 0), (-1, 0), (0, 1), (0, -1)
 ABOVE = np.array([3e-4, 2e-4, 0.01])
 """From a cell's middle to where a ray for its ground starts: off any seam, and over a floor at that level."""
 _TILE = 8  # Cells are looked at in squares of this side, since rays are cheap only in bulk.
@@ -27,8 +27,11 @@ class Lattice(NamedTuple):
     depth: float
     """How far below that there must be ground, or 0 if there need be none."""
     meets: CollisionFilter
+    levels: Levels | None = None
+    """How far above that each cell is, where it follows the ground."""
 
     def points(self, cells: Array) -> Array:
+        """At the level of its corner."""
         return np.insert(cells * self.size, 2, 0, axis=-1) + self.corner
 
     def cell(self, x: float, y: float) -> Cell:
@@ -62,6 +65,8 @@ class Board:
 
     def __init__(self) -> None:
         self._tiles: dict[Hashable, Obstacles] = {}
+        self.stepped: list[Lattice] = []
+        """Those with levels, which any mover that starts on them shares."""
         self.shared: Callable[[Lattice], Lattice] = cache(lambda lattice: lattice)
 
     def use(self, world: World) -> None:
@@ -88,7 +93,7 @@ class Board:
     def _find_activity(self, lattice: Lattice, tile: Cell | None) -> _Activity:
         world, always = self._world, np.array([np.inf])
         low, high = np.full((1, 3), -np.inf), np.full((1, 3), np.inf)
-        if tile:
+        if tile and not lattice.levels:
             first = np.array([tile]) * _TILE
             low = lattice.points(first - 1) - UP * (lattice.depth + _HEADROOM)
             high = lattice.points(first + _TILE) + UP * _HEADROOM
@@ -107,12 +112,17 @@ class Board:
         world, cells = self._world, (_SQUARE + np.array(tile) * _TILE).repeat(len(WAYS), axis=0)
         ways = np.tile(WAYS, (len(_SQUARE), 1))
         starts, ends, times = lattice.points(cells), lattice.points(cells + ways), np.full(len(cells), time)
-        masks = world.masks([lattice.meets]).take(np.zeros(len(cells), int))
+        masks, is_sheer = world.masks([lattice.meets]).take(np.zeros(len(cells), int)), False
+        if levels := lattice.levels:  # A step is made at the higher of its two levels.
+            here, there = levels.at(np.array([cells, cells + ways]))
+            is_sheer = ~(np.abs(there - here) <= levels.step + ABOVE[0])
+            lift = UP * np.nan_to_num(np.where(is_sheer, here, np.maximum(here, there)))[:, None]
+            starts, ends = starts + lift, ends + lift
         walls = world.obstruction(
             starts, ends + (ends - starts) * _OVERSHOOT / lattice.size, UP, times, masks
         )
-        stopped = walls.collider >= 0
-        if lattice.depth:
+        stopped = (walls.collider >= 0) | is_sheer
+        if lattice.depth and not levels:
             above = ends + ABOVE
             stopped |= (
                 world.ray_cast(above, above - UP * (lattice.depth + ABOVE[2]), times, masks).collider < 0

@@ -52,7 +52,7 @@ class _Game:
         self._weak = view.hierarchy.all_parts(view.mortals)
 
     def _join(self, actor: Actor[Grid]) -> Mover:
-        return Mover(actor, self._view, self._rules[actor.ignore], self._board.shared)
+        return Mover(actor, self._view, self._rules[actor.ignore], self._board)
 
     def play(self) -> Work[None]:
         for mover in (yield from paced(self._join, self._actors)):
@@ -196,6 +196,7 @@ class _Game:
         """It has arrived as its last move ends, which is before the pause."""
         mover.arrived, moment = True, max(time - mover.grid.pause, mover.actor.start, mover.outcome.appears)
         point = mover.matrix[:, 3] + np.append(np.subtract(mover.cell, mover.home) * mover.grid.cell_size, 0)
+        point[2] += mover.level(mover.cell) - mover.level(mover.home)
         frame = self._view.clock.frame(moment)
         mover.outcome.events.append(
             SimEvent(EventKind.ARRIVE, frame, mover.actor.name, mover.prey or None, point)

@@ -1,7 +1,6 @@
 """One grid mover: its cells, its state in the game, and the output that its moves make."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, repeat
 
@@ -11,13 +10,14 @@ from ..collision.world import CollisionFilter
 from ..core.actor import Actor, Outcome
 from ..core.clock import Clock
 from ..core.hierarchy import split_node
-from ..core.output import Output
+from ..core.output import DISTANCE, LOCATION, ROTATION, Output
 from ..core.view import View
 from ..numeric.quaternions import from_matrix, from_rotation_vector, multiply
 from ..numeric.spline import interpolate
-from ..numeric.vectors import UP, Array, transform_point, transform_vector
+from ..numeric.vectors import UP, Array, length, transform_point, transform_vector
 from ..tolerances import INSTANT
-from .board import ABOVE, Lattice
+from .board import ABOVE, Board, Lattice
+from .levels import Levels
 from .moves import Cell, neighbor
 from .settings import Grid
 
@@ -28,19 +28,17 @@ _STRAIGHT = 1e-6  # A change of pace that is less is only rounding, and needs no
 
 
 class Mover:
-    """`shared` gives one object for all equal lattices, which are then quick to look up."""
-
-    def __init__(
-        self, actor: Actor[Grid], view: View, meets: CollisionFilter, shared: Callable[[Lattice], Lattice]
-    ) -> None:
+    def __init__(self, actor: Actor[Grid], view: View, meets: CollisionFilter, board: Board) -> None:
         self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor, matters_until=-np.inf)
         self.matrix, _ = actor.start_pose(view)
         lattice, self.home = _lattice(actor, self.matrix, view, meets)
-        self.lattice = shared(lattice)
+        if self.grid.step_height and lattice.depth:
+            lattice = _stepped(lattice, self.home, actor, view, board.stepped)
+        self.lattice = board.shared(lattice)
         self.cell = self.home
         self.prey = split_node(actor.target)[0]
         # A way may lead through the target, since it ends where that is in the way.
-        self.roads = shared(
+        self.roads = board.shared(
             lattice._replace(meets=CollisionFilter(meets.passes | view.hierarchy.parts(self.prey)))
         )
         self.script = chain.from_iterable(repeat(step, count) for step, count in self.grid.moves)
@@ -49,7 +47,7 @@ class Mover:
         nose = transform_vector(self.matrix, actor.nose)
         faces = math.hypot(nose[0], nose[1]) > _UPRIGHT
         yaw = math.atan2(nose[1], nose[0]) if faces else math.pi / 2
-        self.keys = [(actor.start, *map(float, self.cell), yaw)]
+        self.keys = [(actor.start, *map(float, self.cell), yaw, self.level(self.cell))]
         self.hold: Hold | None = None
 
     def holds(self, time: float) -> bool:
@@ -58,21 +56,25 @@ class Mover:
 
     def point(self, cell: Cell) -> tuple[float, float, float]:
         x, y, z = self.lattice.corner
-        return x + cell[0] * self.lattice.size, y + cell[1] * self.lattice.size, z
+        return x + cell[0] * self.lattice.size, y + cell[1] * self.lattice.size, z + self.level(cell)
+
+    def level(self, cell: Cell) -> float:
+        return float(np.nan_to_num(levels.at(np.array(cell)))) if (levels := self.lattice.levels) else 0.0
 
     def go(self, time: float, way: Cell, lunge: bool) -> None:
         """Adds the keys of a step, or of a lunge and return."""
         (x, y), yaw, seconds = self.cell, self.keys[-1][3], self.grid.move_time
+        level = self.keys[-1][4]
         if time > self.keys[-1][0] + INSTANT:
-            self.keys.append((time, x, y, yaw))
+            self.keys.append((time, x, y, yaw, level))
         if self.grid.use_turning:
             yaw += math.remainder(math.atan2(way[1], way[0]) - yaw, math.tau)
         if lunge:
             reached = x + way[0] * self.grid.bump, y + way[1] * self.grid.bump
-            self.keys.append((time + seconds / 2, *reached, (yaw + self.keys[-1][3]) / 2))
+            self.keys.append((time + seconds / 2, *reached, (yaw + self.keys[-1][3]) / 2, level))
         else:
             self.cell = neighbor(self.cell, way)
-        self.keys.append((time + seconds, *self.cell, yaw))
+        self.keys.append((time + seconds, *self.cell, yaw, self.level(self.cell)))
 
     def output(self, clock: Clock) -> Output:
         keys = np.array(self.keys)
@@ -81,10 +83,29 @@ class Mover:
         corners = [clock.frame(time) for time in keys[bends, 0] if time < clock.end] if len(slopes) else []
         frames = np.union1d(clock.whole_frames(keys[0, 0], keys[-1, 0]), corners)
         poses = interpolate(frames / clock.fps, keys[:, 0], keys[:, 1:] - keys[0, 1:])
-        locations = self.matrix[:, 3] + poses * (self.grid.cell_size, self.grid.cell_size, 0)
-        return Output.pose(
-            frames, locations, multiply(from_rotation_vector(poses[:, 2:] * UP), from_matrix(self.matrix))
-        )
+        locations = self.matrix[:, 3] + poses[:, [0, 1, 3]] * (self.grid.cell_size, self.grid.cell_size, 1)
+        rotations = multiply(from_rotation_vector(poses[:, 2:3] * UP), from_matrix(self.matrix))
+        values = {LOCATION: locations, ROTATION: rotations}
+        if self.grid.has_clips:
+            values[DISTANCE] = np.append(0, np.cumsum(length(np.diff(locations, axis=0))))[:, None]
+        return Output(frames, values)
+
+
+def _stepped(lattice: Lattice, home: Cell, actor: Actor[Grid], view: View, known: list[Lattice]) -> Lattice:
+    """The same with levels, or one of those `known` that has the mover where it is."""
+    step = actor.settings.step_height
+    for other in known:
+        is_alike = (*other.corner[:2], *other[1:4]) == (*lattice.corner[:2], *lattice[1:4])
+        levels = other.levels if is_alike and other.levels and other.levels.step == step else None
+        if levels and abs(other.corner[2] + levels.at(np.array(home)) - lattice.corner[2]) < ABOVE[2]:
+            return other
+    center = lattice.depth - lattice.size / 2 - ABOVE[2]
+    floor = lattice.points(np.array(home)) - UP * center
+    levels = Levels(
+        view.at_rest.world, lattice.meets, floor, home, lattice.size, center + ABOVE[2], step, actor.start
+    )
+    known.append(lattice._replace(levels=levels))
+    return known[-1]
 
 
 def _lattice(actor: Actor[Grid], matrix: Array, view: View, meets: CollisionFilter) -> tuple[Lattice, Cell]:

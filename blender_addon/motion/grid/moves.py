@@ -7,6 +7,7 @@ from itertools import groupby
 from ..errors import PlaybakeError
 
 Cell = tuple[int, int]
+WAYS: tuple[Cell, ...] = (1, 0), (-1, 0), (0, 1), (0, -1)
 
 STEPS: dict[str, Cell] = {"R": (1, 0), "L": (-1, 0), "U": (0, 1), "D": (0, -1), ".": (0, 0)}
 _CONTEXT = 12  # Characters that a message shows on either side of a wrong one.

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from .board import WAYS, Board, Lattice, Obstacles, tile_of
-from .moves import Cell, neighbor
+from .board import Board, Lattice, Obstacles, tile_of
+from .moves import WAYS, Cell, neighbor
 
 MOST_CELLS = 30_000
 """A search gives up after so many, or it would never end on an endless plane."""

@@ -28,6 +28,12 @@ class Grid(Settings):
     use_turning: bool
     bump: float
     on_arrive: OnArrive
+    step_height: float
+    has_clips: bool
+    has_death_clip: bool
+
+    def remains(self) -> bool:
+        return self.has_death_clip
 
     @property
     def period(self) -> float:

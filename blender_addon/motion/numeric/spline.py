@@ -13,6 +13,7 @@ _NUDGE = 1e-8  # A time on a seam, give or take rounding, belongs to the piece t
 HOLDS = 0.01
 """A piece that has made less than this fraction of its change at two thirds is a constant key's."""
 _FIT = np.linalg.inv(np.vander(np.linspace(0, 1, 4), increasing=True))
+_FINER = 2  # Samples for each row that is smoothed.
 
 
 def thirds(times: Array) -> Array:
@@ -27,6 +28,18 @@ def interpolate(wanted: Array, times: Array, rows: Array) -> Array:
     before = place.astype(int)
     first, second = rows.take(before, axis=0), rows.take(before + 1, axis=0, mode="clip")
     return first + (second - first) * (place - before)[:, None]
+
+
+def smoothed(times: Array, values: Array, seconds: float) -> Array:
+    """Rows that are evened out over some time, with no lag. A ramp and both ends stay as they are."""
+    if len(times) < 3 or seconds <= 0:
+        return values
+    even = np.linspace(times[0], times[-1], _FINER * len(times))
+    half = min(round(seconds / (even[1] - even[0])), len(even) - 1)
+    kernel = np.hanning(2 * half + 3)[1:-1]
+    padded = np.pad(interpolate(even, times, values), ((half, half), (0, 0)), "reflect", reflect_type="odd")
+    columns = [np.convolve(column, kernel / kernel.sum(), "valid") for column in padded.T]
+    return interpolate(times, even, np.column_stack(columns))
 
 
 def evaluate(pieces: Array, fraction: Array) -> Array:

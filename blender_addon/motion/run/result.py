@@ -127,17 +127,20 @@ def _add_outcome(result: SimResult, outcome: Outcome) -> None:
     """Adds what an actor does, up to its destruction."""
     clock, fates, poses = result.state.clock, result.state.fates, result.state.view.poses
     name, attachment = outcome.actor.name, outcome.attachment
-    death = fates.death(name)
+    death, remains = fates.death(name), outcome.actor.settings.remains()
+    ends = death * clock.fps
+    if remains:  # One that dies in the air comes down first.
+        ends = next((lands for leaves, lands in outcome.outputs[name].aloft if leaves < ends < lands), ends)
     for node, output in outcome.outputs.items():
         if node == name and attachment and fates.deaths:  # What it rides may have gone another way since.
             output = attachment.ride(output, poses, clock)
-        result.outputs[node] = output = output.cut(death * clock.fps)
+        result.outputs[node] = output = output.cut(ends)
         if ROTATION in output.values:
             result.tracks[node] = Track.of(
                 output, poses.locations(node, output), LOCATION not in output.values
             )
     result.events += [event for event in outcome.events if event.frame <= (death + INSTANT) * clock.fps]
-    until = min(outcome.vanishes, fates.deaths[name].time if name in fates.deaths else np.inf)
+    until = min(outcome.vanishes, fates.deaths[name].time if name in fates.deaths and not remains else np.inf)
     if attachment and attachment.time <= until:  # It goes when what it sticks in goes.
         until = min(until, fates.lifespan(attachment.node)[1])
     if outcome.shows > -np.inf or until < np.inf:
@@ -150,7 +153,8 @@ def _add_death(result: SimResult, name: str) -> None:
     point = state.view.target(name, on_surface=False).path.at(np.array([damage.time]))[0]
     frame = state.clock.frame(damage.time)
     result.events.append(SimEvent(EventKind.DESTROY, frame, name, damage.dealer, point))
-    result.lifespans.setdefault(name, (-np.inf, frame))
+    if not (name in state.actors and state.actors[name].settings.remains()):
+        result.lifespans.setdefault(name, (-np.inf, frame))
 
 
 def _warnings(result: SimResult) -> Iterator[Notice]:

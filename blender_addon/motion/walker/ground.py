@@ -18,7 +18,7 @@ _SETTLED = 4  # Slacks. Feet that start so near above the ground are on it.
 
 class Ground:
     def __init__(self, world: World, masks: Masks, solids: Solids) -> None:
-        self.world, self.solids, self._masks = world, solids, masks
+        self.world, self.solids, self.masks = world, solids, masks
 
     def probe(
         self, rows: Array, feet: Array, up: Array, above: Array, below: Array, times: Array
@@ -26,7 +26,7 @@ class Ground:
         """The ground between two heights over some feet, and its height. Its normal faces `up`."""
         feet = feet + reject(_OFF_CENTER, up) * self.solids.slack[rows, None]
         ray = feet + up * above[:, None], feet - up * below[:, None]
-        hits = self.world.ray_cast(*ray, times, self._masks.take(rows))
+        hits = self.world.ray_cast(*ray, times, self.masks.take(rows))
         found, sides = hits.collider >= 0, np.where(dot(hits.normal, up) < 0, -1, 1)
         hits.normal[:] = np.where(found[:, None], hits.normal * sides[:, None], up)
         return hits, np.where(found, above - np.minimum(hits.fraction, 1) * (above + below), -np.inf)

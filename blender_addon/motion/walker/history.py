@@ -1,5 +1,7 @@
 """Where walkers have been, and the outputs that this makes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..core.clock import Clock
@@ -12,10 +14,21 @@ from .solid import RestPose
 from .stance import Stance
 
 _FEET, _AHEAD, _UP, _TOP = (slice(first, first + 3) for first in range(0, 12, 3))
-_DISTANCE, _TIME, _ROW, _FACET, _TIGHT = range(12, 17)
+_DISTANCE, _TURNED, _CLIMBED, _ALOFT, _TIME, _ROW, _FACET, _TIGHT = range(12, 20)
 _FLOORS = 2.0**24  # More colliders than a world has, so that each facet gets its own number.
 # A facet's number is NaN in the air. One that moves has a new negative number each time, and a landing this.
 _LANDING = -0.5
+
+
+class Walk(NamedTuple):
+    """One walker's upright output, and more about each of its keys."""
+
+    output: Output
+    feet: Array
+    axes: Array
+    turned: Array
+    climbed: Array
+    is_aloft: Array
 
 
 class History:
@@ -33,15 +46,20 @@ class History:
         self._note(rows, stance, _LANDING, False)
 
     def _note(self, rows: Array, stance: Stance, facets: Array | float, tight: Array | bool) -> None:
-        pose = stance.feet, stance.ahead, stance.up, stance.top, stance.distance, stance.time
-        self._notes.append(np.column_stack([*pose, *np.broadcast_arrays(rows, facets, tight)]))
+        pose = stance.feet, stance.ahead, stance.up, stance.top, stance.distance
+        more = (
+            stance.turned,
+            stance.climbed,
+            (stance.floor < 0) & ~stance.floats & bool(self._notes),
+            stance.time,
+        )
+        self._notes.append(np.column_stack([*pose, *more, *np.broadcast_arrays(rows, facets, tight)]))
 
-    def outputs(self, rest: RestPose, clock: Clock, ground: Ground) -> list[Output]:
+    def walks(self, rest: RestPose, clock: Clock, ground: Ground) -> list[Walk]:
         notes = np.concatenate(self._notes)
         notes = notes[np.argsort(notes[:, _ROW].astype(np.int32), kind="stable")]
-        every = zip(
-            np.split(notes, np.flatnonzero(np.diff(notes[:, _ROW])) + 1), rest.solids.leeway, strict=True
-        )
+        own_notes = np.split(notes, np.flatnonzero(np.diff(notes[:, _ROW])) + 1)
+        every = zip(own_notes, rest.solids.leeway, strict=True)
         frames, states, spans = zip(*(_keys(own, leeway, clock) for own, leeway in every), strict=True)
         counts = [len(each) for each in frames]
         rows, state, span = (
@@ -55,18 +73,27 @@ class History:
         on = np.flatnonzero(span >= 0)
         reach = rest.solids.knee[rows[on]], rest.solids.knee[rows[on]] + span[on]
         _, height = ground.probe(rows[on], feet[on], up[on], *reach, state[on, _TIME])
-        feet[on] += up[on] * np.where(np.isfinite(height), height, 0)[:, None]
+        feet[on] += up[on] * (height := np.where(np.isfinite(height), height, 0))[:, None]
+        state[on, _CLIMBED] += height
         origins = feet + up * rest.height[rows, None]
 
-        turned = from_matrix(basis(state[:, _AHEAD], up) @ rest.axes[rows].swapaxes(1, 2))
+        turned = from_matrix((axes := basis(state[:, _AHEAD], up)) @ rest.axes[rows].swapaxes(1, 2))
         rotations = multiply(rotation_between(up, state[:, _TOP]), multiply(turned, rest.rotation[rows]))
-        apart = (
-            np.split(each, np.cumsum(counts)[:-1]) for each in (origins, rotations, state[:, [_DISTANCE]])
-        )
-        return [
-            Output(keys, {LOCATION: at, ROTATION: turn, DISTANCE: far})
-            for keys, at, turn, far in zip(frames, *apart, strict=True)
-        ]
+        columns = origins, rotations, state[:, [_DISTANCE]], feet, axes, *state[:, _TURNED : _ALOFT + 1].T
+        apart = (np.split(each, np.cumsum(counts)[:-1]) for each in columns)
+        walks = []
+        for keys, own, at, turn, far, *more, aloft in zip(frames, own_notes, *apart, strict=True):
+            output = Output(keys, {LOCATION: at, ROTATION: turn, DISTANCE: far}, aloft=_flights(own, clock))
+            walks.append(Walk(output, more[0], more[1], more[2], more[3], aloft > 0))
+        return walks
+
+
+def _flights(notes: Array, clock: Clock) -> tuple[tuple[float, float], ...]:
+    """From each last note on the ground to the next."""
+    if not notes[:, _ALOFT].any():
+        return ()
+    edges = np.flatnonzero(np.diff(notes[:, _ALOFT], prepend=0, append=0)).reshape(-1, 2) - (1, 0)
+    return tuple(map(tuple, (notes[np.minimum(edges, len(notes) - 1), _TIME] * clock.fps).tolist()))
 
 
 def _keys(notes: Array, leeway: float, clock: Clock) -> tuple[Array, Array, Array]:

@@ -24,6 +24,7 @@ from ..numeric.tables import merged, take, take_or_all
 from ..numeric.vectors import UP, Array, angle, dot, length, normalize, reject, transform_vector
 from ..tolerances import INSTANT, TINY
 from ..work import Work
+from .chassis import Chassis
 from .controller import Move, advance
 from .ground import Ground
 from .history import History
@@ -50,6 +51,8 @@ def run(actors: Sequence[Actor[Walker]], view: View, _round: Round) -> Work[list
 
 
 LAW = Law(Traits(Wait.NOBODY), run)
+CROWD_LAW = Law(Traits(Wait.PEERS), run)
+"""That of all walkers with a personal space, which have to know of each other."""
 
 
 class _Span(NamedTuple):
@@ -69,7 +72,7 @@ class _Span(NamedTuple):
 
 
 class Crowd:
-    """Walkers stepped together, each on a clock that begins at its own start."""
+    """Walkers stepped together, each on a clock that begins at its own start, or in a crowd all on one."""
 
     def __init__(self, actors: Sequence[Actor[Walker]], view: View) -> None:
         self._view, self._world, self._gravity = view, view.at_rest.world, Gravity(actors, view)
@@ -80,7 +83,15 @@ class Crowd:
         self._neighborhood = Neighborhood(self._world, masks)
         self._ground = Ground(self._world, masks, self._rest.solids)
         self._outcomes = [Outcome(actor) for actor in actors]
-        self.steering = Steering(actors, view, self._gravity, self._ground, self._outcomes)
+        self._chassis = {
+            row: Chassis(actor, row, self._rest, self._ground, view)
+            for row, actor in enumerate(actors)
+            if actor.settings.tilt or actor.settings.smoothing or actor.settings.wheels
+        }
+        axles = np.array(
+            [self._chassis[row].axle if row in self._chassis else 0 for row in range(len(actors))]
+        )
+        self.steering = Steering(actors, view, self._gravity, self._ground, axles, self._outcomes)
         self._reports = Reports(view, self._outcomes, self._rest, self._ground, self.steering)
         self._speed = np.array([actor.settings.speed for actor in actors])
         self._jump = np.array([actor.settings.jump_height for actor in actors])
@@ -88,6 +99,10 @@ class Crowd:
 
         self._start, self._ticks = np.array([actor.start for actor in actors]), 0
         self._stance = Stance.at_rest(self._rest, self._gravity, self._start)
+        self._first_tick = np.zeros(len(actors), int)
+        if actors[0].settings.personal_space:
+            self._first_tick = np.ceil((self._start - self._start.min()) / TICK - INSTANT).astype(int)
+            self._start = np.full(len(actors), self._start.min())
         self._at_ease = np.zeros(len(actors), bool)
         self._history = History(self._stance)
         self._ground.stand(self._stance, self._gravity, planets)
@@ -98,8 +113,9 @@ class Crowd:
 
     def step(self) -> Work[None]:
         """One tick. A walker takes it in parts where a straight move would be too coarse."""
-        inputs = self.steering.inputs(self._stance, self._reports.take_obstacles())
-        done, part = np.zeros(len(self._start)), np.ones(len(self._start))
+        begun = self._first_tick <= self._ticks
+        inputs = yield from self.steering.inputs(self._stance, self._reports.take_obstacles(), begun)
+        done, part = 1.0 - begun, np.ones(len(self._start))
         done[self._stroll(inputs)] = 1
         while len(rows := np.flatnonzero(done < 1)):
             until = self._start[rows] + (self._ticks + done[rows] + part[rows]) * TICK
@@ -109,8 +125,7 @@ class Crowd:
             doubles = done[rows] % (2 * part[rows]) == 0  # Twice the part would still end with the tick.
             part[rows] *= np.where(kept, 1 + doubles, 0.5)
             yield None
-        if not self._ticks:
-            self._reports.began(self._stance)
+        self._reports.began(self._stance, self._first_tick == self._ticks)
         self._ticks += 1
 
     def _stroll(self, inputs: Inputs) -> Array:
@@ -119,7 +134,8 @@ class Crowd:
             return rows
         was, until = take_or_all(self._stance, rows), self._start[rows] + (self._ticks + 1) * TICK
         stride = inputs.throttle[rows] * self._speed[rows] * TICK
-        wish, solids = _walk(was, was.axes, stride, inputs.turn[rows]), take_or_all(self._rest.solids, rows)
+        wish = _walk(was, was.axes, stride, inputs.turn[rows], inputs.aside[rows])
+        solids = take_or_all(self._rest.solids, rows)
         ground = cross_open_ground(self._neighborhood, rows, solids, was.frame, until, wish)
         if not len(picks := np.flatnonzero(ground.collider >= 0)):
             return picks
@@ -134,14 +150,13 @@ class Crowd:
         stance, gravity, seconds = take_or_all(self._stance, rows), self._gravity.take(rows), part * TICK
         end, standing = self._ride(stance, gravity, until), stance.floor >= 0
         stride = inputs.throttle * self._speed[rows] * seconds
-        wish = _walk(stance, end.axes, stride, inputs.turn * part)
+        wish = _walk(stance, end.axes, stride, inputs.turn * part, inputs.aside * part)
 
         # Whoever leaves the ground keeps the speed with which that lifted it.
         lift = dot(end.feet - stance.feet, end.axes[..., 2]) / seconds * standing
-        leaps = inputs.jump & may_leap & standing & (self._jump[rows] > 0)
-        rise = np.where(
-            standing, lift + np.sqrt(2 * gravity.strength * self._jump[rows]) * leaps, stance.rise
-        )
+        push = np.where(inputs.rise > 0, inputs.rise, np.sqrt(2 * gravity.strength * self._jump[rows]))
+        leaps = inputs.jump & may_leap & standing & (self._jump[rows] + inputs.rise > 0)
+        rise = np.where(standing, lift + push * leaps, stance.rise)
         if (aloft := leaps | ~standing).any():
             fall = (rise - lift - gravity.strength * seconds / 2) * seconds * ~stance.floats
             wish.move[aloft] = _round_planet(np.column_stack([wish.move[:, :2], fall]), gravity, end)[aloft]
@@ -208,6 +223,8 @@ class Crowd:
             axes=axes,
             top=_lean(was.top, axes[..., 2], self._align[rows], end.time - was.time),
             distance=was.distance + np.sign(stride) * np.minimum(walked, np.abs(stride)),
+            turned=was.turned + made.turn,
+            climbed=was.climbed + made.move[:, 2] * (made.grounded & (support.collider >= 0)),
             floor=support.collider,
             facet=support.triangle,
             normal=transform_vector(end.axes, support.normal),
@@ -239,26 +256,32 @@ class Crowd:
         keyed = np.flatnonzero((seconds > INSTANT) & (seconds < whole - INSTANT) & ~move.tight[picks])
         self._history.land(rows[keyed], take(landed, keyed))
         fell = (
-            (was.rise[picks] != 0) | (offset[picks, 2] < -self._rest.solids.slack[rows]) | (self._ticks > 0)
+            (was.rise[picks] != 0)
+            | (offset[picks, 2] < -self._rest.solids.slack[rows])
+            | (self._ticks > self._first_tick[rows])
         )
         self._reports.landed(rows[fell], take(landed, np.flatnonzero(fell)))
 
     def outcomes(self) -> list[Outcome]:
         """What has happened so far."""
-        outputs = self._history.outputs(self._rest, self._view.clock, self._ground)
-        for outcome, output in zip(self._outcomes, outputs, strict=True):
-            outcome.outputs[outcome.actor.name] = output
+        self.steering.conclude()
+        for row, walk in enumerate(self._history.walks(self._rest, self._view.clock, self._ground)):
+            outcome, chassis = self._outcomes[row], self._chassis.get(row)
+            outcome.outputs = chassis.outputs(walk) if chassis else {outcome.actor.name: walk.output}
         return self._outcomes
 
 
-def _walk(stance: Stance, axes: Array, stride: Array, turn: Array) -> Wish:
+def _walk(stance: Stance, axes: Array, stride: Array, turn: Array, aside: Array) -> Wish:
     """The chord of an arc that is `stride` long on the ground that each stands on."""
     standing = stance.floor >= 0
     slope = gradient(np.einsum("ni,nij->nj", stance.normal, axes)) * standing[:, None]
     sine, cosine = np.sin(turn / 2), np.cos(turn / 2)
     climb = cosine * slope[:, 1] - sine * slope[:, 0]
     chord = stride * np.sinc(turn / 2 / np.pi) / np.hypot(1, climb)
-    return Wish(np.column_stack([-sine, cosine, climb]) * chord[:, None], turn, standing, slope)
+    move = np.column_stack([-sine, cosine, climb]) * chord[:, None]
+    move[:, 0] += aside
+    move[:, 2] += aside * slope[:, 0]
+    return Wish(move, turn, standing, slope)
 
 
 def _round_planet(move: Array, gravity: Gravity, frame: Frame) -> Array:

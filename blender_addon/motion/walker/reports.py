@@ -35,9 +35,9 @@ class Reports:
         for row in np.flatnonzero(rest.aside).tolist():
             outcomes[row].warn(OffCenter(float(rest.aside[row])))
 
-    def began(self, stance: Stance) -> None:
-        """After the first tick, by which a foot over a crack has found its edges."""
-        for row in np.flatnonzero(stance.floats).tolist():
+    def began(self, stance: Stance, who: Array) -> None:
+        """After their first tick, by which a foot over a crack has found its edges."""
+        for row in np.flatnonzero(stance.floats & who).tolist():
             self._outcomes[row].warn(NoFloor())
 
     def take_obstacles(self) -> dict[int, str]:
@@ -61,7 +61,7 @@ class Reports:
             row, now = int(rows[pick]), end.time[pick]
             part = self._obstacles[row] = world.name(wall.collider[pick])
             spell = row, self._view.whole(part)
-            if now - self._scrapes.get(spell, -np.inf) > _SPELL and not self._steering.seeks(row, part):
+            if now - self._scrapes.get(spell, -np.inf) > _SPELL and not self._steering.expects(row, part):
                 frame, met = take(end, np.array([pick])), take(wall, np.array([pick]))
                 time = was.time[pick] + (now - was.time[pick]) * met.fraction[0]
                 self._report(EventKind.BLOCKED, row, time, met.collider[0], frame.world(met.point)[0], None)

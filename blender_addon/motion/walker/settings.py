@@ -1,7 +1,9 @@
 """A walker's settings. The values of the choices are what files store."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from ..core.actor import Settings
 from ..numeric.spline import Spline
@@ -16,10 +18,29 @@ class Control(Enum):
     ROUTE = 2
 
 
+class Stop(NamedTuple):
+    """An object in a route. A curve is joined at its `time`, and the rest applies to its end."""
+
+    name: str
+    time: float = math.nan
+    wait: float = 0.0
+    use_facing: bool = False
+    use_jump: bool = False
+    is_curve: bool = False
+
+    @property
+    def is_directed(self) -> bool:
+        return self.is_curve or self.halts or self.use_jump or not math.isnan(self.time)
+
+    @property
+    def halts(self) -> bool:
+        return self.wait > 0 or self.use_facing
+
+
 @dataclass(frozen=True, eq=False)
 class Walker(Settings):
     control: Control
-    route: tuple[str, ...]
+    route: tuple[Stop, ...]
     use_loop: bool
     reach: float
     throttle: Spline
@@ -31,6 +52,29 @@ class Walker(Settings):
     jump_height: float
     step_height: float
     max_slope: float
+    use_pathfinding: bool
+    personal_space: float
+    acceleration: float
+    tilt: float
+    smoothing: float
+    turn_radius: float
+    wheels: tuple[str, ...]
+    has_death_clip: bool
 
     def goals(self) -> tuple[str, ...]:
-        return self.route
+        return tuple(stop.name for stop in self.route)
+
+    def curves(self) -> tuple[str, ...]:
+        return tuple(stop.name for stop in self.route if stop.is_curve)
+
+    def pivots(self) -> tuple[str, ...]:
+        return self.wheels
+
+    def remains(self) -> bool:
+        return self.has_death_clip
+
+    @property
+    def is_directed(self) -> bool:
+        """Whether it has more to heed than a straight line to each goal."""
+        heeds = self.use_pathfinding or self.personal_space or self.acceleration or self.turn_radius
+        return bool(heeds) or any(stop.is_directed for stop in self.route)

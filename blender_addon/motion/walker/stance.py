@@ -19,6 +19,9 @@ class Stance(NamedTuple):
     top: Array
     """Where the model's top points. It follows up at the Align Rate."""
     distance: Array
+    turned: Array
+    climbed: Array
+    """By its own walk on the ground, as against by what carries it."""
     floor: Array
     """The collider that it stands on, or -1."""
     facet: Array
@@ -38,6 +41,8 @@ class Stance(NamedTuple):
             axes=basis(rotate(rotation_between(top, up), rest.axes[..., 1]), up),
             top=top.copy(),
             distance=np.zeros(count),
+            turned=np.zeros(count),
+            climbed=np.zeros(count),
             floor=np.full(count, -1),
             facet=np.full(count, -1),
             normal=up.copy(),
@@ -70,4 +75,5 @@ class Stance(NamedTuple):
             axes=between(self.axes, later.axes),
             top=between(self.top, later.top),
             distance=between(self.distance, later.distance),
+            turned=between(self.turned, later.turned),
         )

@@ -5,144 +5,209 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import EmptyRoute, NoGoal, OtherFloor
+from ..causes import CannotFace
 from ..core.actor import Actor, Outcome
-from ..core.events import EventKind, SimEvent
 from ..core.gravity import Gravity
 from ..core.view import View
 from ..numeric.spline import Spline, Splines
-from ..numeric.vectors import ZERO, Array, angle, cross, dot, length, reject
-from ..tolerances import FAR, TINY
+from ..numeric.vectors import Array, cross, dot, length, normalize
+from ..tolerances import TINY
+from ..work import Work
+from .crowding import Crowding
 from .ground import Ground
+from .guide import Course, Guide
+from .itinerary import Errand, Itinerary
+from .jumps import Jumps
 from .settings import TICK, Control, Walker
 from .stance import Stance
+from .timing import Timing
+from .vehicles import Vehicles
 
 _WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is the mean of these, so no key at 120 fps is missed.
 _PRESSED = 0.1  # The mean of a jump's input that counts: any one of those moments.
-_THERE = 1e-4  # A walker slows to stop exactly at its reach, and rounding may leave it this short.
-_BEHIND = 4  # Ticks' walk beyond twice its reach, after which one that follows can arrive again.
 _CIRCLE = 0.4  # Of the distance to its goal. With a wider turning circle it would go round that for ever.
+_DRIFT = 0.07  # Of how far ahead it looks: about how far it strays from a line as it turns onto that.
 _DEAD_AHEAD = 1e-6  # The sine of a bearing that needs no turn.
 
 
 class Inputs(NamedTuple):
-    """For one tick. `turn` is an angle to the left."""
+    """For one tick. `turn` is an angle to the left, and `aside` a move to the right."""
 
     throttle: Array
     turn: Array
     jump: Array
+    aside: Array
+    rise: Array
+    """The speed of a jump that is aimed, and else 0."""
+
+
+def _bearings(stance: Stance, ways: Array) -> Array:
+    return np.arctan2(dot(cross(stance.ahead, ways), stance.up), dot(stance.ahead, ways))
 
 
 class Steering:
+    """`axles` is how far behind its origin each has its rear wheels."""
+
     def __init__(
         self,
         actors: Sequence[Actor[Walker]],
         view: View,
         gravity: Gravity,
         ground: Ground,
+        axles: Array,
         outcomes: Sequence[Outcome],
     ) -> None:
-        self._clock, self._gravity, self._ground, self._outcomes = view.clock, gravity, ground, outcomes
         walkers = [actor.settings for actor in actors]
-        self._speed, self._rate, self._reach = np.array([(w.speed, w.turn_rate, w.reach) for w in walkers]).T
+        self._speed, self._rate, self._ease = np.array(
+            [(w.speed, w.turn_rate, w.acceleration) for w in walkers]
+        ).T
         self._driven = np.array([walker.control is Control.DRIVE for walker in walkers])
         self.take_inputs([(walker.throttle, walker.steer, walker.jump) for walker in walkers])
-        self._follows = np.array([walker.control is Control.TARGET for walker in walkers])
-        self._loops = np.array([walker.use_loop for walker in walkers])
-        lists = [actor.goals() for actor in actors]
-        self._goals = [view.at_rest.target(node, on_surface=False) for nodes in lists for node in nodes]
-        self._paths = Splines([*(goal.path for goal in self._goals), Spline.still(ZERO)])
-        self._lifespans = np.array([*((goal.since, goal.until) for goal in self._goals), (np.inf, np.inf)])
-        self._counts = np.array([len(nodes) for nodes in lists])
-        self._firsts, self._visited = np.cumsum(self._counts) - self._counts, np.zeros(len(actors), int)
-        self._there = np.zeros(len(actors), bool)
-        for row in np.flatnonzero(~self._driven & (self._counts == 0)).tolist():
-            outcomes[row].warn(NoGoal() if self._follows[row] else EmptyRoute())
+        self.itinerary = itinerary = Itinerary(actors, view, gravity, ground, outcomes)
+        self._is_plain = not itinerary.is_directed.any()
+        if self._is_plain:
+            return
+        self._guide = Guide(actors, view, gravity, ground, itinerary, outcomes)
+        self._timing = Timing(actors, view, itinerary, self._guide, outcomes)
+        self._jumps, self._vehicles = Jumps(actors, gravity, ground, itinerary), Vehicles(walkers, axles)
+        self._crowding = (
+            Crowding(actors, view, ground.solids.reach[:, 1]) if walkers[0].personal_space else None
+        )
+        self._pace = np.zeros(len(actors))
+        for walker, outcome in zip(walkers, outcomes, strict=True):
+            for stop in (stop for stop in walker.route if stop.use_facing and walker.turn_radius):
+                outcome.warn(CannotFace(stop.name))
 
     def take_inputs(self, inputs: Sequence[tuple[Spline, Spline, Spline]]) -> None:
         """Each walker's throttle, steer and jump."""
         self._inputs = Splines(splines := [spline for each in inputs for spline in each])
         self._steady = None if any(each.moves for each in splines) else self._keyed(np.zeros(len(inputs)))
 
-    def _current(self) -> Array:
-        """Each walker's goal, or -1."""
-        going = (self._counts > 0) & (self._follows | self._loops | (self._visited < self._counts))
-        return np.where(going, self._firsts + self._visited % np.maximum(self._counts, 1), -1)
-
-    def seeks(self, row: int, part: str) -> bool:
-        goal = self._current()[row]
-        return goal >= 0 and part in self._goals[goal].parts
-
-    def inputs(self, stance: Stance, against: Mapping[int, str]) -> Inputs:
-        """For the next tick. `against` has the parts that some walkers have run into."""
-        feet, ahead, up, times = stance.feet, stance.ahead, stance.up, stance.time
-        keyed = self._steady or self._keyed(times)
-        if not self._goals:
-            return keyed
-        goal = self._current()
-        point = self._paths.at(goal, times)
-        gap = reject(point - feet, up)
-        distance = self._distances(feet, point, gap, times)
-        present = (self._lifespans[goal, 0] <= times) & (times <= self._lifespans[goal, 1])
-        there = present & (distance <= self._reach + _THERE)
-        there[self._on_other_floors(np.flatnonzero(there & ~self._there), stance, goal, point)] = False
-        there[[row for row, part in against.items() if self.seeks(row, part)]] = True
-        self._arrive(there, goal, feet, distance, times)
-        seeking = present & (distance > self._reach) & ~(there & ~self._follows)
-        throttle, turn = self._seek(np.arctan2(dot(cross(ahead, gap), up), dot(ahead, gap)), distance)
-        return Inputs(
-            np.where(seeking, throttle, keyed.throttle), np.where(seeking, turn, keyed.turn), keyed.jump
-        )
-
     def _keyed(self, times: Array) -> Inputs:
         moments = times.repeat(3) + _WITHIN_TICK[:, None] * TICK
         keyed = self._inputs.at(np.tile(np.arange(moments.shape[1]), len(moments)), moments.ravel())
         throttle, steer, jump = keyed.clip(-1, 1).reshape(len(moments), -1, 3).mean(axis=0).T * self._driven
-        return Inputs(throttle, -steer * self._rate * TICK, jump > _PRESSED)
+        return Inputs(throttle, -steer * self._rate * TICK, jump > _PRESSED, *np.zeros((2, len(times))))
 
-    def _distances(self, feet: Array, point: Array, gap: Array, times: Array) -> Array:
-        """Along the ground, which on a planet is round it."""
-        centers = self._gravity.centers(times)
-        arcs = angle(feet - centers, point - centers) * length(feet - centers)
-        return np.where(self._gravity.planetary, arcs, length(gap))
+    def expects(self, row: int, part: str) -> bool:
+        """Whether to touch a part is no news: it is the goal, or only brushed on a way that was found."""
+        return self.itinerary.seeks(row, part) or (not self._is_plain and self._guide.is_on_way(row))
 
-    def _on_other_floors(self, rows: Array, stance: Stance, goal: Array, point: Array) -> Array:
-        """Of some that are plumb with their goals, those whose goals stand on ground out of their reach."""
-        if not len(rows):
-            return rows
-        solids, up = self._ground.solids, stance.up[rows]
-        within = (np.maximum(solids.reach[:, 1], solids.step) + self._reach)[rows]
-        line = solids.knee[rows], np.full(len(rows), FAR), stance.time[rows]
-        hits, height = self._ground.probe(rows, point[rows], up, *line)
-        height += dot(point[rows] - stance.feet[rows], up)
-        apart = (np.abs(height) > within) & (np.abs(dot(point[rows] - stance.feet[rows], up)) > within)
-        others = []
-        for pick in np.flatnonzero(apart & (hits.collider >= 0)).tolist():
-            row, floor = int(rows[pick]), self._ground.world.name(hits.collider[pick])
-            if not self.seeks(row, floor):
-                others.append(row)
-                if stance.floor[row] >= 0 and stance.time[row] <= self._clock.end:
-                    self._outcomes[row].warn(OtherFloor(self._goals[goal[row]].name, floor))
-        return np.array(others, int)
+    def conclude(self) -> None:
+        if not self._is_plain:
+            self._guide.conclude()
 
-    def _arrive(self, there: Array, goal: Array, feet: Array, distance: Array, times: Array) -> None:
-        """Reports those that have just got `there`, and moves each route on."""
-        for row in np.flatnonzero(there & ~self._there & (times <= self._clock.end)).tolist():
-            outcome, frame, other = (
-                self._outcomes[row],
-                self._clock.frame(times[row]),
-                self._goals[goal[row]].name,
-            )
-            outcome.events.append(SimEvent(EventKind.ARRIVE, frame, outcome.actor.name, other, feet[row]))
-        self._visited += (there | (times > self._lifespans[goal, 1])) & ~self._follows
-        stays = self._follows | (self._loops & (self._counts == 1))
-        close = distance < 2 * self._reach + _BEHIND * self._speed * TICK
-        self._there = stays & (there | (self._there & close))
-
-    def _seek(self, bearing: Array, distance: Array) -> tuple[Array, Array]:
-        """The throttle and turn for a goal. It slows for a tight turn, and to stop at its reach."""
-        aside = np.where(np.abs(bearing) < np.pi / 2, np.abs(np.sin(bearing)), 1)
-        turning = _CIRCLE * self._rate * distance / np.maximum(aside, _DEAD_AHEAD)
-        pace = np.minimum(turning, (distance - self._reach) / TICK)
+    def inputs(self, stance: Stance, against: Mapping[int, str], begun: Array) -> Work[Inputs]:
+        """For the next tick. `against` has the parts that some walkers have run into."""
+        keyed, itinerary = self._steady or self._keyed(stance.time), self.itinerary
+        if not self._is_plain:
+            return (yield from self._directed(stance, keyed, against, begun))
+        if not itinerary.goals:
+            return keyed
+        errand = itinerary.errand(stance)
+        there = itinerary.arrive(errand, stance, begun, against, ~begun)
+        left, bearing = errand.distance - itinerary.reaches[errand.goal], _bearings(stance, errand.gap)
+        seeking = errand.present & (left > 0) & ~(there & ~itinerary.follows)
+        pace = np.minimum(self._turning(bearing, errand.distance), left / TICK)
         throttle = np.clip(pace / np.maximum(self._speed, TINY), 0, 1)
-        return throttle, np.clip(bearing, -self._rate * TICK, self._rate * TICK)
+        return keyed._replace(
+            throttle=np.where(seeking, throttle, keyed.throttle),
+            turn=np.where(seeking, self._turn(bearing), keyed.turn),
+        )
+
+    def _turn(self, bearing: Array) -> Array:
+        return np.clip(bearing, -self._rate * TICK, self._rate * TICK)
+
+    def _turning(self, bearing: Array, distance: Array) -> Array:
+        """The pace at which it can still turn to a goal."""
+        aside = np.where(np.abs(bearing) < np.pi / 2, np.abs(np.sin(bearing)), 1)
+        return _CIRCLE * self._rate * distance / np.maximum(aside, _DEAD_AHEAD)
+
+    def _look(
+        self, stance: Stance, against: Mapping[int, str], begun: Array
+    ) -> Work[tuple[Errand, Course, Array]]:
+        """Where each is bound, by what course, and who has yet to jump there."""
+        errand = self.itinerary.errand(stance)
+        leaps = self._jumps.are_due(stance, errand)
+        return errand, (yield from self._guide.course(stance, errand, begun & ~leaps, against)), leaps
+
+    def _directed(
+        self, stance: Stance, keyed: Inputs, against: Mapping[int, str], begun: Array
+    ) -> Work[Inputs]:
+        itinerary, crowding, beside = self.itinerary, self._crowding, np.zeros(len(begun), bool)
+        self._vehicles.note(stance)
+        errand, course, leaps = yield from self._look(stance, against, begun)
+        if crowding:
+            crowding.look(stance, stance.time[begun].min())
+            beside = crowding.beside(itinerary.place[errand.goal], itinerary.at, errand.distance)
+        is_far = course.on_line & (course.left > errand.distance + self._guide.ways.look)
+        may = begun & ~leaps & ~itinerary.is_resting(stance.time) & (beside | ~is_far)
+        pauses = itinerary.arrive(errand, stance, may, against, beside) & ~itinerary.follows
+        if (pauses & itinerary.is_directed).any():  # These go straight on to the next.
+            errand, course, leaps = yield from self._look(stance, {}, begun)
+        rests = itinerary.is_resting(stance.time)
+        goes = begun & errand.present & ~rests & ~(pauses & ~itinerary.is_directed)
+        pace, turn = yield from self._seek(
+            stance, errand, course, goes & ~leaps & ~itinerary.is_content(errand)
+        )
+        pace = self._eased(np.where(self._driven & begun, keyed.throttle * self._speed, pace))
+        turn = np.where(self._driven, keyed.turn, np.where(rests, self._face(stance), turn))
+        turn, aside = self._vehicles.limit(stance, pace * TICK, turn)
+        steps = stance.ahead * (pace * TICK)[:, None] + stance.axes[..., 0] * aside[:, None]
+        if crowding:
+            steps = crowding.part(steps, begun & (stance.floor >= 0) | stance.floats)
+        rise = np.zeros(len(begun))
+        for row in np.flatnonzero(leaps & goes).tolist():
+            (steps[row], turn[row], rise[row]), self._pace[row] = self._jumps.leap(row, stance, errand), 0
+        throttle = dot(steps, stance.ahead) / np.maximum(self._speed * TICK, TINY)
+        return Inputs(throttle, turn, keyed.jump | (rise > 0), dot(steps, stance.axes[..., 0]), rise)
+
+    def _seek(
+        self, stance: Stance, errand: Errand, course: Course, seeks: Array
+    ) -> Work[tuple[Array, Array]]:
+        """The pace and the turn toward each goal. It slows for a tight turn, and to stop at its reach."""
+        itinerary, reach = self.itinerary, self.itinerary.reaches[errand.goal]
+        is_exact = reach < itinerary.own_reaches
+        left = np.maximum(course.left - reach * ~is_exact, 0)
+        seeks = seeks & (course.left > reach * (1 - is_exact / 2))
+        timed = yield from self._timing.paces(stance, course)
+        ease = self._ease * TICK / 2
+        braking = np.where(
+            itinerary.halts[errand.goal] & (ease > 0), np.sqrt(ease**2 + 2 * self._ease * left) - ease, np.inf
+        )
+        pace = np.min([self._speed, left / TICK, course.limit, timed, braking], axis=0) * seeks
+        aim, distance = course.aim, np.where(course.on_line, length(course.aim), errand.distance)
+        if self._crowding:
+            velocity = self._crowding.steer(
+                normalize(aim) * pace[:, None], itinerary.place[errand.goal], itinerary.at
+            )
+            aim, pace = np.where(velocity.any(axis=1, keepdims=True), velocity, aim), length(velocity)
+        bearing = _bearings(stance, aim)
+        walked = np.minimum(pace, np.where(course.on_line, np.inf, self._turning(bearing, distance)))
+        # What it cannot turn on this tick would take it off its line.
+        true, ways = np.maximum(np.cos(bearing - self._turn(bearing)), 0), self._guide.ways
+        if self._crowding:
+            walked *= true**4
+        else:
+            drifting = _DRIFT * ways.look * self._rate * true / (1 - true + TINY)
+            walked = np.where(ways.has_line, np.minimum(walked, drifting), walked)
+        driven, curvature = self._vehicles.steer(
+            bearing, distance, np.where(course.on_line, np.inf, reach / 2), pace
+        )
+        drives, stride = self._vehicles.drives, self._eased(driven, keeps=False) * TICK
+        turn = np.where(drives, curvature * stride, self._turn(bearing))
+        return np.where(drives, driven, walked), turn * seeks
+
+    def _eased(self, wanted: Array, keeps: bool = True) -> Array:
+        most = np.where(self._ease > 0, self._ease * TICK, np.inf)
+        pace = np.clip(wanted, self._pace - most, self._pace + most)
+        if keeps:
+            self._pace = pace
+        return pace
+
+    def _face(self, stance: Stance) -> Array:
+        """The turn of those that have a mark's facing to take."""
+        facing = self.itinerary.facing
+        turn = self._turn(bearing := _bearings(stance, facing) * facing.any(axis=1))
+        facing[(turn == bearing) | (self._rate == 0)] = 0
+        return turn

@@ -96,7 +96,8 @@ class Reader:
             self._clock = clock
             self.forget()
         for cycle in wanted.cycles.values():
-            self.users[cycle.clip.action.session_uid] |= index.hierarchy.descendants(cycle.rig)
+            for fitting in cycle.fittings.values():
+                self.users[fitting.clip.action.session_uid] |= index.hierarchy.descendants(cycle.rig)
         surfaces = wanted.surfaces | dict.fromkeys(self.needed & wanted.surfaces.keys(), Detail.WHOLE)
         before = surfaces | {name: frame for name, frame in wanted.starts.items() if name in surfaces}
         rest, colliders = yield from self._read(Sampler(index, clock, {}), wanted.nodes, before)
@@ -138,7 +139,7 @@ class Reader:
             reader and before.keys() == outputs.keys() and all(before[n].same_as(outputs[n]) for n in outputs)
         ):
             self._replayed = (reader := Reader(self._mesh_cache)), outputs
-        animators = {cycle.rig: partial(cycle.play, output) for cycle, output in walks.values()}
+        animators = {cycle.rig: partial(cycle.play, output, np.inf) for cycle, output in walks.values()}
         sampler = Sampler(index, clock, animators)
         below = sampler.animated
         again = [node for node in nodes if split_node(node)[0] in below and not is_instance_node(node)]

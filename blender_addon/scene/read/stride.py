@@ -1,15 +1,18 @@
 """Measures the ground that a walk cycle covers, by how fast its feet slide when it plays on the spot."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from ...motion.core.gait import Role
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import world_axis
 from ...motion.numeric.vectors import Array, transform_point
 from ..animation.actions import Clip, frame_range, play
 from ..animation.original import stretch
 from ..transaction import Transaction
+from .clip_fitting import Fitting
 from .dependencies import Dependencies
 from .geometry import matrix
 from .index import SceneIndex
@@ -23,38 +26,47 @@ _PLANTED = 0.15  # A foot is on the ground in this lowest fraction of its lift.
 _SWINGS = 0.3  # A foot travels at least this fraction of what the bone that travels furthest does.
 
 
-def measure(index: SceneIndex, walker: str, cycle: Cycle, axes: Array) -> float:
+def measure(index: SceneIndex, walker: str, cycle: Cycle, role: Role, axes: Array) -> float:
     """`axes` are the walker's nose and top. An error's text reads on from its name."""
-    ahead, height = _joints(index, walker, cycle, axes)
+    fitting = cycle.fittings[role]
+    (ahead, height), scale = _joints(index, walker, cycle.rig, fitting, axes)
+    if cycle.travels[role]:
+        return abs(cycle.travels[role]) * scale
     swings = np.ptp(ahead, axis=0)
     foot = np.where(swings >= _SWINGS * swings.max(), height.mean(axis=0), np.inf).argmin()
     slides, lifts = -np.diff(ahead[:, foot]), height[1:, foot] + height[:-1, foot]
     planted = slides[(slides > _STILL) & (lifts <= lifts.min() + _PLANTED * np.ptp(lifts) + _STILL)]
     if len(planted) < _FEWEST:
+        first, last = frame_range(fitting.clip)
+        keyed = (
+            c.evaluate(last) - c.evaluate(first) for c in fitting.clip.curves if c.data_path == "location"
+        )
+        if (far := math.hypot(*keyed)) > _STILL:  # It is the rig itself that travels.
+            return far
         raise PlaybakeError(
-            f"has no foot that slides back in {cycle.clip.action.name}: check its Nose, or type the Stride"
+            f"has no foot that slides back in {fitting.clip.action.name}: check its Nose, or type the Stride"
         )
     return float(planted.mean()) * _STEPS
 
 
-def _joints(index: SceneIndex, walker: str, cycle: Cycle, axes: Array) -> Array:
-    """How far along each axis the head of each bone is, at each step through the cycle."""
+def _joints(index: SceneIndex, walker: str, name: str, fitting: Fitting, axes: Array) -> tuple[Array, float]:
+    """How far along each axis the head of each bone is at each step through a cycle, and the rig's scale."""
 
     def animate(rig: Any, _: Clip | None, transaction: Transaction) -> None:
         data = rig.animation_data_create()
         data.use_nla = False
-        play(data, cycle.played(transaction))
+        play(data, fitting.played(transaction))
 
-    objects, dependencies = [index.objects[walker], index.objects[cycle.rig]], Dependencies(index)
+    objects, dependencies = [index.objects[walker], index.objects[name]], Dependencies(index)
     if any(map(dependencies.needs_scene, objects)):
         raise PlaybakeError("depends on physics or on the scene's properties: type its Stride")
     rows: list[Array] = []
-    with stage(index, dependencies, objects, {cycle.rig: animate}) as staged:
-        for frame in np.linspace(*frame_range(cycle.clip), _STEPS + 1):
+    with stage(index, dependencies, objects, {name: animate}) as staged:
+        for frame in np.linspace(*frame_range(fitting.clip), _STEPS + 1):
             graph = staged.show(frame / stretch(index.scene))
             body, rig = (staged.stand_in(obj).evaluated_get(graph) for obj in objects)
             if not rows:  # Any travel of the objects themselves is no part of the cycle.
                 directions, placing = world_axis(matrix(body.matrix_world), axes), matrix(rig.matrix_world)
             heads = np.array([bone.head[:] for bone in rig.pose.bones])  # type: ignore[union-attr]
             rows.append(transform_point(placing, heads) @ directions.T)
-    return np.moveaxis(np.array(rows), -1, 0)
+    return np.moveaxis(np.array(rows), -1, 0), float(np.linalg.norm(directions[0] @ placing[:, :3]))

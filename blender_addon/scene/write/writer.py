@@ -151,8 +151,9 @@ class Writer:
         index, result, splicer = self._index, self._result, Splicer(self._stretch, transaction)
         actives, signed = dict(actives), signatures(result)
         for name, cycle in self._cycles.items():
+            dies = self._state.fates.death(name) * self._state.clock.fps
             actives[cycle.rig] = cycle.play(
-                result.outputs[name], index.objects[cycle.rig], actives[cycle.rig], transaction
+                result.outputs[name], dies, index.objects[cycle.rig], actives[cycle.rig], transaction
             )
         shots = sum(len(outcome.shots) for outcome in result.outcomes.values())
         factory, total = ObjectFactory(index.scene, transaction), len(self.overlays) + shots

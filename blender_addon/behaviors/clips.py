@@ -1,0 +1,53 @@
+"""The clips that walkers and grid movers share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+from ..motion.core.gait import Role
+from ..scene.read.walk_cycle import Choice
+from . import props
+from .props import plain
+
+NAMES = {
+    Role.IDLE: "idle_clip",
+    Role.WALK: "cycle",
+    Role.RUN: "run_cycle",
+    Role.JUMP: "jump_clip",
+    Role.DEATH: "death_clip",
+}
+STRIDES = {Role.WALK: "stride", Role.RUN: "run_stride"}
+
+
+def clip(role: Role, description: str) -> Any:
+    return props.pointer(role.value, description, bpy.types.Action)
+
+
+class Clips:
+    """A group may add the run's and the jump's settings, and `blend_time`."""
+
+    cycle: clip(Role.WALK, "Action that its rig plays by the distance walked")
+    stride: props.distance("Stride", "Distance that one whole cycle covers", 1, 10, min=0.001)
+    idle_clip: clip(Role.IDLE, "Action that its rig plays while it stands")
+    death_clip: clip(
+        Role.DEATH, "Action that its rig plays once as it is destroyed, after which it lies there"
+    )
+    phase: props.fraction("Phase", "How far through its cycles it starts", 0)
+
+    def choice(self) -> Choice:
+        actions = {role: action for role, name in NAMES.items() if (action := getattr(self, name, None))}
+        more = {
+            name: plain(getattr(self, name)) for name in ("run_stride", "blend_time") if hasattr(self, name)
+        }
+        return Choice(actions, plain(self.stride), phase=plain(self.phase), **more)
+
+    def clip_rows(self, prefix: str) -> Iterator[str]:
+        actions = self.choice().actions
+        for role in (Role.WALK, Role.RUN, Role.IDLE, Role.JUMP, Role.DEATH):
+            yield from [f"{prefix}.{NAMES[role]}"] if hasattr(self, NAMES[role]) else ()
+            yield from [f"{prefix}.{STRIDES[role]}"] if role in actions.keys() & STRIDES.keys() else ()
+        if actions.keys() - {Role.WALK} and hasattr(self, "blend_time"):
+            yield f"{prefix}.blend_time"
+        if actions.keys() - {Role.JUMP, Role.DEATH}:
+            yield f"{prefix}.phase"

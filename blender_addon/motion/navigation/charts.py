@@ -1,0 +1,68 @@
+"""Lattices of plumb lines, over level ground or round a planet at the origin."""
+
+import math
+from itertools import product
+
+from mathutils import Vector
+
+Cell = tuple[int, ...]
+_ASKEW = 0.0137  # Of a cell. It keeps the lines off the seams of tiles, through which a ray can slip.
+_UP = Vector((0, 0, 1))
+_STEPS = [step for step in product((-1, 0, 1), repeat=3) if any(step)]
+
+
+class Chart:
+    """Level ground, with Z up."""
+
+    def __init__(self, spacing: float) -> None:
+        self.spacing = spacing
+
+    def up(self, point: Vector) -> Vector:
+        return _UP
+
+    def height(self, point: Vector) -> float:
+        return point.z
+
+    def at(self, point: Vector, height: float) -> Vector:
+        """The point at a height that is plumb with another."""
+        return Vector((point.x, point.y, height))
+
+    def cell(self, point: Vector) -> Cell:
+        return round(point.x / self.spacing), round(point.y / self.spacing)
+
+    def middle(self, cell: Cell) -> Vector:
+        return Vector(((cell[0] + _ASKEW) * self.spacing, (cell[1] + 2 * _ASKEW) * self.spacing, 0))
+
+    def around(self, cell: Cell) -> list[Cell]:
+        x, y = cell
+        return [(x + dx, y + dy) for dx, dy, dz in _STEPS if not dz]
+
+
+class Globe(Chart):
+    """Its cells are the whole-numbered points on a cube, spread evenly in angle."""
+
+    def __init__(self, spacing: float, radius: float) -> None:
+        super().__init__(spacing)
+        self._half = max(math.ceil(radius * math.pi / 4 / spacing), 2)
+        self._angle = math.pi / 4 / self._half
+
+    def up(self, point: Vector) -> Vector:
+        return point.normalized()
+
+    def height(self, point: Vector) -> float:
+        return point.length
+
+    def at(self, point: Vector, height: float) -> Vector:
+        return point.normalized() * height
+
+    def cell(self, point: Vector) -> Cell:
+        most = max(map(abs, point[:])) or 1
+        return tuple(round(math.atan(each / most) / self._angle) for each in point[:])
+
+    def middle(self, cell: Cell) -> Vector:
+        return Vector([math.tan((each + _ASKEW * axis) * self._angle) for axis, each in enumerate(cell, 1)])
+
+    def around(self, cell: Cell) -> list[Cell]:
+        x, y, z = cell
+        near = ((x + dx, y + dy, z + dz) for dx, dy, dz in _STEPS)
+        return [each for each in near if max(map(abs, each)) == self._half]

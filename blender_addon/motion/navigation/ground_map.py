@@ -1,0 +1,230 @@
+"""Where a body of some size can stand, and between which places it can walk. Each is found when asked for."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from mathutils import Vector
+
+from ..tolerances import FAR
+from .charts import Cell
+from .scenery import Scenery
+
+SPACING = 1.6
+"""Radii between two spots. A spot with so much room has no obstacle between it and another such."""
+_SHIFTS = 1.15, 1.05, 1.01  # Radii of room that a spot is pushed out to in turn, so that it finds a doorway.
+_FINE = 0.5  # Radii between two samples where a walk is tight.
+_CRACK = 1.3  # Radii of missing ground that a foot spans.
+_RIM = 0.7  # Radii to either side of a short cut at which there must be ground.
+_TOLL = 0.25  # What a walk beside a wall or a drop costs more, so that a way keeps off them where it can.
+_TIE = 1e-7  # Tolls differ by such steps, so that one way is the shortest whoever searches first.
+_SLACK = 0.01  # Radii.
+_WIDEST_CHORD = 0.7  # The cosine of the most of a planet that one short cut goes round.
+
+
+class Size(NamedTuple):
+    radius: float
+    tall: float
+    step: float
+    grade: float
+    """The tangent of the steepest slope that it climbs."""
+
+
+@dataclass(eq=False, slots=True)
+class Spot:
+    """A place to stand. `room` is how far the nearest obstacle is, up to a little over the radius."""
+
+    point: Vector
+    up: Vector
+    normal: Vector
+    room: float
+    cell: Cell = ()
+    toll: float = 1.0
+    neighbors: "list[Spot] | None" = None
+
+
+class GroundMap:
+    """`coarseness` is how many times further apart than usual its spots are."""
+
+    def __init__(self, scenery: Scenery, size: Size, coarseness: int) -> None:
+        self.scenery, self.size, self._is_fine = scenery, size, coarseness == 1
+        self._roomy, self._slack = SPACING * size.radius, _SLACK * size.radius
+        self.chart = scenery.chart(self._roomy * coarseness)
+        self._knee, self._climb = size.step + self._slack, size.step + 1.5 * self.chart.spacing * size.grade
+        slabs = max(math.ceil((size.tall - size.step) / (3 * size.radius)), 1)
+        half = max(size.tall - size.step, self._slack) / slabs / 2
+        self._levels = [self._knee + half * (2 * slab + 1) for slab in range(slabs)]
+        self._range = math.hypot(self._roomy, half)
+        self._floors: dict[Cell, list[tuple[float, Vector, Vector]]] = {}
+        self._spots: dict[tuple[Cell, float], Spot | None] = {}
+        self._risers: dict[int, bool] = {}
+
+    def spots(self, cell: Cell, height: float, within: float) -> Iterator[Spot]:
+        """Those of a cell that are near some height."""
+        if (floors := self._floors.get(cell)) is None:
+            floors = self._floors[cell] = [*self._plumb(cell)]
+        for level, point, normal in floors:
+            if abs(level - height) <= within:
+                if (key := (cell, level)) not in self._spots:
+                    self._spots[key] = self._lattice_spot(cell, point, normal)
+                if spot := self._spots[key]:
+                    yield spot
+
+    def _plumb(self, cell: Cell) -> Iterator[tuple[float, Vector, Vector]]:
+        """Each floor with room over it, from the top down."""
+        start, above = self.chart.at(self.chart.middle(cell), self.scenery.top), math.inf
+        down = -self.chart.up(start)
+        while (hit := self.scenery.flat.ray_cast(start, down))[0] and self.chart.up(hit[0]).dot(down) < 0:
+            if above - (height := self.chart.height(hit[0])) >= self.size.tall:
+                yield height, hit[0], hit[1]
+            start, above = hit[0] + down * (self._slack + 1e-5 * abs(height)), height
+
+    def _lattice_spot(self, cell: Cell, point: Vector, normal: Vector) -> Spot | None:
+        if spot := self._shifted(point, normal, 0.6 * self._roomy):
+            spot.cell, spot.toll = cell, 1 + _TOLL * (1 - spot.room / self._roomy) + hash(cell) % 1009 * _TIE
+        return spot
+
+    def neighbors(self, spot: Spot) -> list[Spot]:
+        if spot.neighbors is None:
+            height = self.chart.height(spot.point)
+            cells = self.chart.around(spot.cell)
+            spot.neighbors = [other for cell in cells for other in self.spots(cell, height, self._climb)]
+        return spot.neighbors
+
+    def ground(self, point: Vector, above: float, below: float = FAR) -> tuple[Vector, Vector] | None:
+        """The first between two heights over a point, and its normal."""
+        up = self.chart.up(point)
+        found, normal, _, _ = self.scenery.flat.ray_cast(point + up * above, -up, above + below)
+        return (found, normal) if found else None
+
+    def stand(self, point: Vector, within: float) -> Spot | None:
+        """The spot on the ground within some height of a point, however little room it has."""
+        if not (ground := self.ground(point, min(within, self.size.tall), within)):
+            return None
+        up = self.chart.up(point)
+        return Spot(ground[0], up, ground[1], self._room(ground[0], up)[0])
+
+    def _room(self, point: Vector, up: Vector) -> tuple[float, Vector | None]:
+        """With the way out from the nearest obstacle."""
+        room, out, steep = self._roomy, None, self.scenery.steep
+        for level in self._levels:
+            nearest = steep.find_nearest(center := point + up * level, self._range)
+            if nearest[0] is None:
+                continue
+            hides = not self._blocks(nearest, point, up)  # What does not count may hide something that does.
+            for hit in steep.find_nearest_range(center, self._range) if hides else [nearest]:
+                away = point - hit[0]
+                away -= up * away.dot(up)
+                if away.length < room and (not hides or self._blocks(hit, point, up)):
+                    room, out = away.length, away.normalized()
+        return room, out
+
+    def _blocks(self, hit: Any, feet: Vector, up: Vector) -> bool:
+        """Whether a steep triangle is at the body's height, and is no riser of some stairs."""
+        point, normal, index, _ = hit
+        if not self._knee < (point - feet).dot(up) < self.size.tall:
+            return False
+        if index not in self._risers:
+            corners = [Vector(corner) for corner in self.scenery.steep_corners[index].tolist()]
+            top = self.chart.at(
+                (corners[0] + corners[1] + corners[2]) / 3, max(map(self.chart.height, corners))
+            )
+            sides = (top + normal * (side * self.size.radius / 5) for side in (-1, 1))
+            self._risers[index] = all(self.ground(side, self._knee / 2, self._knee) for side in sides)
+        return not self._risers[index]
+
+    def _shifted(
+        self, point: Vector, normal: Vector, most: float, along: Vector | None = None
+    ) -> Spot | None:
+        """A spot with room, pushed at `most` so far from a point, and only across any `along`."""
+        up, radius, first = self.chart.up(point), self.size.radius, point
+        room, out = self._room(point, up)
+        for wanted in _SHIFTS:
+            if room >= radius or not out:
+                break
+            across = out - along * out.dot(along) if along else out
+            point = point + across * ((wanted * radius - room) / max(across.length_squared, 0.1))
+            if (point - first).length > most or not (ground := self.ground(point, self._knee, self._knee)):
+                return None
+            point, normal = ground
+            room, out = self._room(point, up)
+        return Spot(point, up, normal, room) if room >= radius else None
+
+    def joins(self, first: Spot, second: Spot) -> bool:
+        """Whether two spots close together are within a step of each other, with nothing between them."""
+        gap = second.point - first.point
+        if all(abs(gap.dot(s.normal)) > self._knee * abs(s.normal.dot(s.up)) for s in (first, second)):
+            return False
+        return self.scenery.steep.ray_cast(first.point + first.up * self._knee, gap, gap.length)[0] is None
+
+    def link(self, first: Spot, second: Spot) -> list[Spot] | None:
+        """What to pass on a walk between two neighbors, or `None` if there is no such walk."""
+        is_open = self._is_fine and min(first.room, second.room) >= self._roomy and first.cell and second.cell
+        if (
+            is_open
+            and len(self.neighbors(first)) == len(self.neighbors(second)) == 8
+            and self.joins(first, second)
+        ):
+            return []
+        return self._walk(first, second, may_shift=True)
+
+    def sees(self, first: Spot, second: Spot) -> bool:
+        """Whether it can walk straight from one to the other, however far."""
+        return (
+            first.up.dot(second.up) > _WIDEST_CHORD and self._walk(first, second, may_shift=False) is not None
+        )
+
+    def _walk(self, first: Spot, second: Spot, may_shift: bool) -> list[Spot] | None:
+        radius, gap = self.size.radius, second.point - first.point
+        along, least = (gap - first.up * gap.dot(first.up)).normalized(), min(radius, first.room, second.room)
+        last, passed, done, stood, is_tight = first, list[Spot](), 0.0, 0.0, False
+        while True:
+            stride = min(2 * math.sqrt(max(last.room**2 - radius**2, 0)), self._roomy)
+            stride = _FINE * radius if is_tight or done > stood else max(stride, _FINE * radius)
+            is_end = done + stride >= gap.length
+            here = (
+                second
+                if is_end
+                else self._next(last, first.point.lerp(second.point, (done + stride) / gap.length))
+            )
+            if here is None and done + stride - stood <= _CRACK * radius:
+                done += stride
+                continue
+            if here and may_shift and here.room < least - self._slack:
+                if here := self._shifted(here.point, here.normal, _RIM * radius, along):
+                    passed.append(here)
+            elif here and not (may_shift or is_end or self._is_borne(here, along, least)):
+                return None
+            if here and self.joins(last, here):
+                if is_end:
+                    return passed
+                last, is_tight = here, False
+                done = stood = done + stride
+            elif is_tight or stride <= _FINE * radius:
+                return None
+            else:
+                is_tight = True
+
+    def _next(self, last: Spot, toward: Vector) -> Spot | None:
+        """The spot plumb with a point, on the floor that another near it is on."""
+        point = self.chart.at(toward, self.chart.height(last.point))
+        spot = self.stand(point, self._knee + (point - last.point).length * self.size.grade)
+        is_low = (
+            spot
+            and self.scenery.flat.ray_cast(
+                spot.point + spot.up * self._knee, spot.up, self.size.tall - self._knee
+            )[0]
+        )
+        return None if is_low else spot
+
+    def _is_borne(self, spot: Spot, along: Vector, least: float) -> bool:
+        """Whether a spot on a short cut has room, and is not on the brink of a drop."""
+        side, within = (
+            along.cross(spot.up) * (_RIM * self.size.radius),
+            self._knee + self.size.radius * self.size.grade,
+        )
+        return spot.room >= least - self._slack and all(
+            self.ground(each, within, within)
+            for each in (spot.point + side, spot.point - side)  # type: ignore[operator]
+        )

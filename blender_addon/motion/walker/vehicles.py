@@ -1,0 +1,62 @@
+"""How a walker with a turn radius drives: in arcs, and backward where it cannot come round."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..numeric.vectors import Array, dot
+from ..tolerances import TINY
+from .settings import TICK, Walker
+from .stance import Stance
+
+_REVERSE = 0.5  # Of its pace.
+_PURSUIT = 1.5  # Turn radii. It steers for a goal that is further as if that were this near.
+_CLEAR = 1.02  # Of its circle's radius: how far outside that it backs a goal.
+_STALLED, _PATIENCE, _RETREAT = (
+    0.3,
+    0.3,
+    1.5,
+)  # It goes less than this of its stride for so long, and retreats so long.
+
+
+class Vehicles:
+    """`axles` is how far behind each one's origin the axle is that does not steer."""
+
+    def __init__(self, walkers: Sequence[Walker], axles: Array) -> None:
+        self._radius, self._rate = np.array([(walker.turn_radius, walker.turn_rate) for walker in walkers]).T
+        self.drives, self._axles = self._radius > 0, axles
+        self._backs = np.zeros(len(walkers), bool)
+        self._distance, self._stride, self._moved, self._stalled, self._retreat = np.zeros((5, len(walkers)))
+
+    def note(self, stance: Stance) -> None:
+        """How far each got on the last tick."""
+        self._moved, self._distance = np.abs(stance.distance - self._distance), stance.distance
+        self._stalled = (self._stalled + TICK) * (self._moved < _STALLED * np.abs(self._stride))
+        gives_up = self._stalled > _PATIENCE
+        self._retreat = np.where(
+            gives_up, _RETREAT * (self._retreat == 0), np.maximum(self._retreat - TICK, 0)
+        )
+        self._stalled[gives_up] = 0
+
+    def steer(self, bearing: Array, distance: Array, spare: Array, pace: Array) -> tuple[Array, Array]:
+        """A pace and a curvature, for a point that it may miss by `spare`."""
+        radius = np.maximum(self._radius, TINY)
+        aside, ahead = np.abs(np.sin(bearing)) * distance, np.cos(bearing) * distance
+        off_center, circle = np.hypot(aside - radius, ahead + self._axles), np.hypot(radius, self._axles)
+        self._backs = off_center < np.where(self._backs & np.isfinite(spare), _CLEAR * circle, circle - spare)
+        backs = self._backs ^ (self._retreat > 0)
+        sine = np.where(backs | (ahead < 0), np.copysign(np.inf, bearing), np.sin(bearing))
+        nearness = np.clip(distance, TINY, _PURSUIT * radius)
+        curvature = np.clip(2 * sine / nearness, -1 / radius, 1 / radius)
+        pace = np.minimum(pace, self._rate / np.maximum(np.abs(curvature), TINY))
+        return pace * np.where(backs, -_REVERSE, 1), curvature * np.where(backs, -1, 1)
+
+    def limit(self, stance: Stance, stride: Array, turn: Array) -> tuple[Array, Array]:
+        """The turn that it can make, and how far to the right that takes its origin.
+
+        It goes by the last tick too, or one that is against a wall would turn on the spot.
+        """
+        level = np.minimum(np.abs(stride), self._moved) * np.abs(dot(stance.normal, stance.up))
+        most = np.where(self.drives, level / np.maximum(self._radius, TINY), np.inf)
+        self._stride, turn = stride, np.clip(turn, -most, most)
+        return turn, -turn * self._axles * self.drives

@@ -1,0 +1,107 @@
+"""Walkers with a personal space."""
+
+import math
+
+import bpy
+import numpy as np
+import pytest
+
+import playbake
+from support import *
+
+
+def villager(number, at, goal, **settings):
+    obj = person(at, f"Villager {number:02}", control="TARGET", target=goal, speed=1.4, personal_space=0.6)
+    obj.rotation_euler.z = math.atan2(at[0] - goal.location.x, goal.location.y - at[1])
+    return behave(obj, **settings)
+
+
+def tracks(result, last):
+    return np.array([track.at(np.arange(1.0, last))[0] for track in result.tracks.values()])
+
+
+def closest(places):
+    gaps = np.linalg.norm(places[:, None] - places, axis=3)
+    return gaps[np.triu_indices(len(places), 1)].min()
+
+
+def test_twenty_cross_a_circle_in_time_and_keep_apart(scene):
+    floor()
+    scene.frame_end = 1 + 16 * 24
+    for number in range(20):
+        at = 8 * np.array([math.cos(number * math.tau / 20), math.sin(number * math.tau / 20), 0])
+        villager(number, at, empty("Goal", -at))
+    result = playbake.simulate()
+    assert len({event.object for event in events(result, "ARRIVE")}) == 20
+    assert closest(tracks(result, scene.frame_end)) > 0.55
+
+
+def test_two_who_meet_head_on_give_way_early_and_smoothly():
+    floor()
+    for number, y in enumerate((-5, 5)):
+        villager(number, (0, y, 0), empty("Goal", (0, -y, 0)))
+    result = playbake.simulate()
+    first, second = places = tracks(result, 250)
+    assert closest(places) > 0.6 and abs(first[np.argmax(second[:, 1] - first[:, 1] < 1.5), 0]) > 0.1
+    assert np.linalg.norm(np.diff(first[:150], 2, axis=0), axis=1).max() * 24**2 < 3
+
+
+def test_thirty_queue_through_a_door(scene):
+    floor(size=30)
+    scene.frame_end = 1 + 30 * 24
+    fence((-15, 0), (-0.6, 0)), fence((0.6, 0), (15, 0))
+    goal = empty("Goal", (0, 8, 0))
+    for number in range(30):
+        villager(number, (number % 6 * 1.1 - 2.7, -2 - number // 6 * 1.1, 0), goal, use_pathfinding=True)
+    result = playbake.simulate()
+    places = tracks(result, scene.frame_end)
+    assert (places[:, -1, 1] > 0.3).all() and not result.warnings
+    beyond = np.maximum(np.stack([0.6 - np.abs(places[..., 0]), np.abs(places[..., 1]) - 0.1]), 0)
+    assert np.hypot(*beyond).min() > 0.25 and closest(places) > 0.5
+
+
+def test_they_gather_round_a_goal_and_stand_still(scene):
+    floor()
+    scene.frame_end, goal = 400, empty("Goal")
+    for number in range(12):
+        villager(number, (number - 6, -6, 0), goal, frame_start=1 + 7 * number)
+    result = playbake.simulate()
+    places = tracks(result, 400)
+    assert len(events(result, "ARRIVE")) == 12 and closest(places) > 0.55
+    assert np.linalg.norm(places[:, -1], axis=1).max() < 2.6 and places[:, -30] == near(places[:, -1])
+
+
+def test_one_is_baked_as_among_all_and_passes_those_with_no_space():
+    floor()
+    first = villager(0, (0, -5, 0), empty("Goal", (0, 5, 0)))
+    other = villager(1, (0, 5, 0), empty("Goal", (0, -5, 0)))
+    assert playbake.simulate([first]).tracks[first.name].same_as(playbake.simulate().tracks[first.name])
+    other.playbake.walker.personal_space = 0
+    assert playbake.simulate().tracks[first.name].locations[:, 0] == near(0)
+
+
+def test_one_follows_another_of_the_crowd():
+    floor()
+    leader = villager(0, (0, 0, 0), empty("Goal", (8, 3, 0)))
+    villager(1, (-2, 0, 0), leader)
+    ahead, behind = tracks(playbake.simulate(), 250)[:, -1]
+    assert 0.58 < np.linalg.norm(ahead - behind) < 1.3 and ahead == near((8, 3, 0), 0.6)
+
+
+def test_copies_are_scattered_over_the_ground_that_they_can_walk_on():
+    floor(rotation_euler=(0.2, 0, 0))
+    box("House", (3, 0, 0), (3, 3, 8))
+    select(obj := person(personal_space=0.8))
+    bpy.ops.playbake.add_copies(count=30, radius=5, variation=1, stagger=0)
+    copies = [each for each in bpy.data.objects if each.name.startswith("Person.")]
+    places = np.array([where(each, 1) for each in (obj, *copies)])
+    assert closest(places[:, None]) >= 0.8 and np.linalg.norm(places, axis=1).max() <= 5.05
+    assert places[:, 2] == near(places[:, 1] * math.tan(0.2), 0.01)
+    assert (np.abs(places[:, :2] - (3, 0)).max(axis=1) > 1.6).all()
+    assert (
+        np.ptp([(each.playbake.walker.speed, each.playbake.walker.phase) for each in copies], axis=0).min()
+        > 0.7
+    )
+    select(obj)
+    with pytest.raises(RuntimeError, match="Person has room for only"):
+        bpy.ops.playbake.add_copies(count=30, radius=1)

@@ -1,0 +1,145 @@
+"""Walkers that tilt, turn in arcs and have wheels."""
+
+import math
+
+import bpy
+import numpy as np
+import pytest
+
+import playbake
+from support import *
+
+HUBS = {"FL": (-0.7, 1.2), "FR": (0.7, 1.2), "BL": (-0.7, -1.2), "BR": (0.7, -1.2)}
+
+
+def jeep(**settings):
+    car = empty("Jeep")
+    box("Body", (0, 0, 0.9), (1.5, 3.4, 0.8), parent=car)
+    wheels = [
+        sphere(name, (*hub, 0.4), 0.4, 3, parent=car, scale=(np.sign(hub[0]) / 2, 1, 1))
+        for name, hub in HUBS.items()
+    ]
+    wheels.append(sphere("Spare", (0, -1.7, 1), 0.4, parent=car))
+    return behave(
+        car, "WALKER", **{"tilt": 1, "wheels": collection("Wheels", *wheels), "speed": 4} | settings
+    )
+
+
+def dunes(x, y):
+    return 0.7 * np.sin(y / 3.5) + 0.5 * np.sin(x / 4 + y / 6)
+
+
+def hills():
+    ground = floor(size=90, cuts=120)
+    for vertex in ground.data.vertices:
+        vertex.co.z = dunes(*vertex.co[:2])
+    return ground
+
+
+def rolled(wheel, car, frames):
+    """The angle by which a wheel turns forward in its car."""
+    turns = [(matrix(car, frame).inverted() @ matrix(wheel, frame)).col[2] for frame in frames]
+    return -np.ptp(angles := np.unwrap([math.atan2(z, y) for _, y, z, _ in turns])) * np.sign(
+        angles[-1] - angles[0]
+    )
+
+
+@pytest.mark.parametrize("tilt", [1, 0.5])
+def test_it_takes_on_a_slope(tilt):
+    floor(rotation_euler=(math.radians(15), 0, 0))
+    car = jeep(tilt=tilt)
+    before = state()
+    playbake.bake()
+    assert degrees_between(axis(car, 30, (0, 0, 1)), (0, 0, 1)) == near(15 * tilt, 0.2)
+    playbake.clear()
+    assert state() == before
+
+
+def test_over_hills_its_wheels_keep_to_the_ground_and_roll_without_slip(scene):
+    scene.frame_end = 150
+    hills()
+    car = jeep(steer=0.1)
+    assert not playbake.bake().warnings
+    for wheel in (bpy.data.objects[name] for name in HUBS):
+        hubs = path(wheel, frames := range(5, 150))
+        assert hubs[:, 2] - dunes(*hubs.T[:2]) == near(0.41, 0.03)
+        assert 0.4 * rolled(wheel, car, frames) == pytest.approx(
+            np.linalg.norm(np.diff(hubs, axis=0), axis=1).sum(), rel=0.03
+        )
+    assert not curves(bpy.data.objects["Spare"])
+
+
+def test_fast_wheels_do_not_spin_backward(scene):
+    floor()
+    scene.frame_end, car = 10, jeep(speed=50)
+    playbake.bake()
+    assert 0.4 * rolled(bpy.data.objects["FL"], car, np.arange(2, 8.01, 0.1)) == near(50 / 4, 0.05)
+
+
+@pytest.mark.parametrize("goal", [(-3, 0, 0), (3, -1, 0), (0, -12, 0), (9, 20, 0)])
+def test_it_never_turns_tighter_than_its_radius_and_gets_there(goal, scene):
+    floor()
+    scene.frame_end = 400
+    jeep(control="TARGET", target=empty("Goal", goal), turn_radius=5, acceleration=4)
+    result = playbake.simulate()
+    track = result.tracks["Jeep"]
+    yaws = np.abs(np.diff(np.unwrap(2 * np.arctan2(track.rotations[:, 3], track.rotations[:, 0]))))
+    assert len(events(result, "ARRIVE")) == 1
+    assert (5 * yaws <= np.linalg.norm(np.diff(track.locations, axis=0), axis=1) * 1.01 + 1e-3).all()
+
+
+def test_the_front_wheels_steer_along_their_own_ways():
+    floor()
+    jeep(steer=1, turn_radius=6)
+    playbake.bake()
+    for name in HUBS:
+        wheel = bpy.data.objects[name]
+        assert degrees_between(axis(wheel, 40, (1, 0, 0)), where(wheel, 41) - where(wheel, 39)) == near(90, 1)
+
+
+def test_it_backs_off_a_wall_and_finds_its_way_round(scene):
+    floor()
+    scene.frame_end = 600
+    fence((-6, 3), (6, 3))
+    jeep(control="TARGET", target=empty("Goal", (0, 14, 0)), turn_radius=4, use_pathfinding=True)
+    assert len(events(playbake.simulate(), "ARRIVE")) == 1
+
+
+def test_smoothing_takes_the_jolts_out_of_stairs():
+    floor()
+    for step in range(20):
+        box("Step", (0, 12 + 0.3 * step, 0.09 + 0.18 * step), (3, 20, 0.18))
+    obj = person(speed=1.2)
+    rough = playbake.simulate().tracks["Person"].locations
+    obj.playbake.walker.smoothing = 0.3
+    smooth = playbake.simulate().tracks["Person"].locations
+    assert np.abs(np.diff(smooth[:, 2], 2)).max() < np.abs(np.diff(rough[:, 2], 2)).max() / 10
+    assert smooth == near(rough, 0.12) and smooth[-1] == near(rough[-1])
+
+
+def test_a_wheel_that_is_no_child_is_refused():
+    jeep().playbake.walker.wheels.objects.link(box("Tire"))
+    with pytest.raises(playbake.PlaybakeError, match="Jeep has the wheel Tire, which is not its child"):
+        playbake.bake()
+
+
+def test_a_copy_has_wheels_of_its_own():
+    floor()
+    select(car := jeep())
+    bpy.ops.playbake.add_copies(count=1, radius=9)
+    wheels = bpy.data.objects["Jeep.001"].playbake.walker.wheels.objects
+    assert (len(car.playbake.walker.wheels.objects), {w.parent.name for w in wheels}) == (5, {"Jeep.001"})
+    assert len(playbake.bake().tracks) == 10
+
+
+def test_the_downloaded_car_keeps_its_wheels_on_the_dunes(scene):
+    bpy.ops.import_scene.gltf(filepath=model("suv.glb"))
+    wheels = collection("Wheels", *(obj for obj in bpy.data.objects if obj.name.startswith("wheel")))
+    hills()
+    scene.frame_end, car = 100, behave(bpy.data.objects["suv"], "WALKER", tilt=1, wheels=wheels, steer=0.2)
+    playbake.bake()
+    for wheel in (obj for obj in wheels.objects if obj.name != "wheel_back"):
+        hubs = path(wheel, range(5, 100))
+        assert hubs[:, 2] - dunes(*hubs.T[:2]) == near(0.31, 0.03)
+        assert abs(rolled(wheel, car, range(5, 100))) * 0.3 == pytest.approx(94 / 24 * 5, rel=0.05)
+    assert not curves(bpy.data.objects["wheel_back"])

@@ -1,0 +1,61 @@
+"""Walkers for the benchmark. Each fills the open scene."""
+
+import math
+from random import Random
+
+from shots import copies
+
+from support import behave, box, empty, fence, floor, key, person, rig, sphere
+
+
+def maze(triangles):
+    """Three long walls on bumpy ground. Returns that, and the corners of the shortest way through."""
+    ground = floor(size=80, cuts=round(math.sqrt(triangles / 2)))
+    for vertex in ground.data.vertices:
+        vertex.co.z = 0.1 * math.sin(vertex.co.x) * math.sin(vertex.co.y)
+    fence((-40, -15), (15, -15)), fence((40, 0), (-15, 0)), fence((-40, 15), (15, 15))
+    ends = [(x, y + side) for x, y in ((15.3, -15), (-15.3, 0), (15.3, 15)) for side in (-0.2, 0.2)]
+    return ground, [(0, -30), *ends, (0, 30)]
+
+
+def people(count, apart, **settings):
+    """On a square lattice, south of the origin."""
+    side, random = math.ceil(math.sqrt(count)), Random(0)
+    places = [((n % side - side / 2) * apart, -8 - n // side * apart, 0) for n in range(count)]
+    return [
+        behave(obj, "WALKER", speed=random.uniform(1.2, 1.6), **settings) for obj in copies(person(), places)
+    ]
+
+
+def pilgrims(count, finds):
+    """They make for one goal. Those that find their way have houses to go round."""
+    floor(size=120)
+    for x in range(-18, 19, 9) if finds else ():
+        box("House", (x, -3, 2), (6, 4, 4))
+    people(count, 1.5, control="TARGET", target=empty("Goal", (0, 12, 0)), use_pathfinding=finds)
+
+
+def throng(count, space):
+    """Each crosses the ways of its neighbors."""
+    floor(size=900)
+    random = Random(0)
+    for obj in people(count, 2, control="TARGET", personal_space=space):
+        turn = obj.rotation_euler.z = random.uniform(0, math.tau)
+        x, y, _ = obj.location
+        obj.playbake.target = empty("Goal", (x - 20 * math.sin(turn), y + 20 * math.cos(turn), 0))
+
+
+def cast(count, names):
+    """Skinned rigs with the clips of some names."""
+    floor(size=200)
+    goal, clips = empty("Goal", (0, 25, 0)), {}
+    for number in range(count):
+        bones = rig(f"Rig {number}", (number - count / 2, 0, 0))
+        for name in (name for name in names if name not in clips):
+            swing = {1: (0, 0, 0), 11: (0.2, 0.1 * len(clips), 0), 21: (0, 0, 0)}
+            clips[name] = key(bones, 'pose.bones["Hand"].location', swing).animation_data.action
+            bones.animation_data.action = None
+        skin = sphere("Skin", (0, 0, 0.5), 0.5, 5, parent=bones)
+        skin.vertex_groups.new(name="Hand").add(range(1000), 1, "REPLACE")
+        skin.modifiers.new("Skin", "ARMATURE").object = bones
+        behave(bones, "WALKER", control="TARGET", target=goal, frame_start=1 + number, **clips)
