@@ -66,7 +66,7 @@ class Group(bpy.types.PropertyGroup):
         return None
 
     def scatter(
-        self, actor: AnyActor, view: View, count: int, radius: float, random: Random
+        self, actor: AnyActor, view: View, others: Array, count: int, radius: float, random: Random
     ) -> tuple[Array, Array]:
         """Where up to so many copies of it can start, within a radius, and the way up at each."""
         raise PlaybakeError("cannot be scattered, which only walkers can: set Radius to 0")

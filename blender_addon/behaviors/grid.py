@@ -80,6 +80,7 @@ class GridSettings(Clips, Group):
             step_height=plain(self.step_height),
             has_clips=bool(choice.actions),
             has_death_clip=bool(self.death_clip),
+            chosen_clips=choice.summary(),
         )
 
 

@@ -20,7 +20,7 @@ from . import marks, props, rows
 from .base import Behavior, Group
 from .clips import Clips, clip
 from .props import plain
-from .references import References
+from .references import References, natural
 from .rows import COLLISION, LIMITS, MAIN, MOTION, STYLE, VEHICLE, Rows
 from .shared import SharedSettings
 
@@ -119,13 +119,19 @@ class WalkerSettings(Clips, Group):
         return self.route if Control[self.control] is Control.ROUTE else None
 
     def scatter(
-        self, actor: Any, view: View, count: int, radius: float, random: Random
+        self, actor: Any, view: View, others: Array, count: int, radius: float, random: Random
     ) -> tuple[Array, Array]:
-        return scatter(actor, view, count, radius, random)
+        return scatter(actor, view, others, count, radius, random)
 
     def _route(self, shared: SharedSettings, references: References) -> tuple[Stop, ...]:
         stops, frames = [], {}
-        for name in references.units(self.route, shared):
+        directed = {  # These count even as parts of another.
+            obj.name_full
+            for obj in (self.route.all_objects if self.route else ())
+            if (own := marks.settings_of(obj)) and (own.frame or own.wait or own.use_facing or own.use_jump)
+        }
+        directed &= references.index.in_scene - references.index.hierarchy.parts(shared.id_data.name_full)
+        for name in sorted(directed.union(references.units(self.route, shared)), key=natural):
             obj, mark = references.index.objects[name], marks.settings_of(references.index.objects[name])
             if mark and mark.frame:
                 frames[name] = mark.frame
@@ -153,7 +159,7 @@ class WalkerSettings(Clips, Group):
         return tuple(name for name in names if set(names).isdisjoint(hierarchy.ancestors(name)))
 
     def freeze(self, shared: SharedSettings, references: References) -> Walker:
-        references.play(shared, self.choice())
+        references.play(shared, choice := self.choice())
         control = Control[self.control]
         return Walker(
             control=control,
@@ -177,6 +183,7 @@ class WalkerSettings(Clips, Group):
             turn_radius=plain(self.turn_radius),
             wheels=self._wheels(shared, references),
             has_death_clip=bool(self.death_clip),
+            chosen_clips=choice.summary(),
         )
 
 

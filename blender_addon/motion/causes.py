@@ -467,6 +467,13 @@ class MarkTooFar(Fixable):
 
 
 @dataclass(frozen=True)
+class MarkMissed(Cause):
+    mark: str
+    frame: int
+    setting = Setting.ROUTE
+
+
+@dataclass(frozen=True)
 class CannotFace(Cause):
     mark: str
     setting = Setting.TURN_RADIUS

@@ -85,19 +85,17 @@ class PLAYBAKE_OT_add_copies(OnActor):
         layout: Any = self.layout
         layout.use_property_split = True
         queues = (shared := acting(context.object)) and _queues(shared)
-        walks = shared and isinstance(shared.group(), Clips)
+        group = shared and shared.group()
+        walks = isinstance(group, Clips) and (not queues or group.choice().actions)
         shown = {
             "spread": not queues,
             "radius": walks and not queues,
             "variation": walks,
             "seed": walks or not queues,
         }
-        for name in (
-            name
-            for name in ("count", "spread", "stagger", "radius", "variation", "seed")
-            if shown.get(name, True)
-        ):
-            layout.prop(self, name)
+        for name in ("count", "spread", "stagger", "radius", "variation", "seed"):
+            if shown.get(name, True):
+                layout.prop(self, name)
 
     def invoke(self, context: Any, event: Any) -> Any:
         return context.window_manager.invoke_props_dialog(self)
@@ -137,10 +135,17 @@ class PLAYBAKE_OT_add_copies(OnActor):
 
     def _scatter(self, obj: Any, index: SceneIndex) -> list[tuple[Vector, Quaternion]]:
         """For each copy a shift and a turn, in the space of the original's keys."""
-        state, _ = finish(prepare(index, [obj.name_full], Reader()))
+        kind = settings_of(obj).kind
+        alike = [name for name, each in index.objects.items() if (own := acting(each)) and own.kind == kind]
+        state, _ = finish(prepare(index, [name for name in alike if name in index.in_scene], Reader()))
+        others = np.array(
+            [state.actors[n].start_pose(state.view)[0][:, 3] for n in alike if n in state.actors]
+        )
         actor, group = state.actors[obj.name_full], settings_of(obj).group()
         try:
-            origins, ups = group.scatter(actor, state.view, self.count, self.radius, Random(self.seed))
+            origins, ups = group.scatter(
+                actor, state.view, others, self.count, self.radius, Random(self.seed)
+            )
         except PlaybakeError as error:
             raise PlaybakeError(f"{obj.name} {error}") from None
         if len(origins) < self.count:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import bpy
 import numpy as np
@@ -18,6 +18,7 @@ from ..motion.core.hierarchy import split_node
 from ..motion.errors import PlaybakeError
 from ..motion.flight.settings import OnHit
 from ..motion.limits import check_limit
+from ..motion.numeric.quaternions import AXES, rotate
 from ..motion.run.result import SimResult
 from ..motion.work import finish
 from ..scene.read.checks import check_editable
@@ -67,6 +68,8 @@ class PLAYBAKE_OT_add_mark(Operator):
         check_editable(obj := shared.id_data)
         if (route := shared.marks()) and (route.library or route.override_library):
             raise PlaybakeError(f"{obj.name} has the Route {route.name}, which is linked: choose another")
+        if not route and (unused := getattr(shared.group(), "route", None)):
+            raise PlaybakeError(f"{obj.name} does not follow its Route, {unused.name}: set Control to Route")
         result, outcome = (_flight if shared.flies() else _walk)(shared, context.scene)
         gaps = list((_gaps if shared.flies() else _legs)(outcome, clock := result.state.clock))
         check_limit("marks", len(gaps), obj.name, "take one out of its Route first")
@@ -74,9 +77,16 @@ class PLAYBAKE_OT_add_mark(Operator):
         own = clock.frame(outcome.actor.start), gaps[-1].until
         theirs = shared.route_frames[:] if any(shared.route_frames) else own
         named = round(np.interp(context.scene.frame_current, own, theirs))
-        frame, gap = _place(gaps, playhead := np.interp(named, theirs, own))
+        playhead, middles = np.interp(named, theirs, own), [sum(own) / 2]
+        if route and not shared.flies():  # It can go on from its last mark, and from that which is active.
+            gaps += [_Gap(gaps[-1].after, gaps[-1].until, clock.last, "")] if gaps[-1].after else []
+            playhead = named = context.scene.frame_current
+            middles[:0] = [(gap.since + gap.until) / 2 for gap in gaps if gap.before == context.object.name]
+        frame, gap = _place(gaps, [playhead, *middles])
         track, name = result.tracks[outcome.actor.name], _name_within(gap, f"{shortened(obj.name)} Mark")
-        (early, here, late), _ = track.at(frame + np.array([-_ROOM, 0, _ROOM]))
+        (early, here, late), (_, turn, _) = track.at(frame + np.array([-_ROOM, 0, _ROOM]))
+        if np.allclose(early, late) and not (gap.after or shared.flies()):  # It stands at its end.
+            late = here = here + rotate(turn, AXES[shared.forward_axis]) * cast(Any, shared.group()).speed / 2
 
         mark: Any = bpy.data.objects.new(name, None)
         mark.location = here.tolist()
@@ -152,9 +162,9 @@ def _gaps(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
         yield _Gap(before, earlier[-1], later[0], after)
 
 
-def _place(gaps: list[_Gap], playhead: float) -> tuple[float, _Gap]:
-    """The playhead, or halfway, or else the middle of the longest gap."""
-    for frame in playhead, (gaps[0].since + gaps[-1].until) / 2:
+def _place(gaps: list[_Gap], frames: list[float]) -> tuple[float, _Gap]:
+    """The first of some frames that has room, or else the middle of the longest gap."""
+    for frame in frames:
         for gap in gaps:
             if gap.since + _ROOM <= frame <= gap.until - _ROOM:
                 return frame, gap

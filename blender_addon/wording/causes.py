@@ -271,6 +271,11 @@ def _mover(cause: c.Cause, meters: float) -> str | None:
         case c.MarkTooFar():
             need = amount(cause.value, meters, "m/s")
             return f"is late at {cause.mark}: it needs a Speed of {need} to be there on frame {cause.frame}"
+        case c.MarkMissed():
+            return (
+                f"is not at {cause.mark} on frame {cause.frame}, since it is held up on the way: "
+                "raise the mark's Frame, shorten a Wait, raise Acceleration or Turn Rate, or clear the way"
+            )
         case c.CannotFace():
             advice = "lead it in by a curve, or clear Turn Radius"
             return f"cannot turn on the spot to face as {cause.mark} does: {advice}"

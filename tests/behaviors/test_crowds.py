@@ -105,3 +105,12 @@ def test_copies_are_scattered_over_the_ground_that_they_can_walk_on():
     select(obj)
     with pytest.raises(RuntimeError, match="Person has room for only"):
         bpy.ops.playbake.add_copies(count=30, radius=1)
+
+
+def test_more_copies_keep_clear_of_the_earlier_ones():
+    floor()
+    obj = person()
+    for _ in range(2):
+        select(obj)
+        bpy.ops.playbake.add_copies(count=8, radius=4)
+    assert closest(np.array([[o.location] for o in bpy.data.objects if o.name.startswith("Person")])) > 0.6

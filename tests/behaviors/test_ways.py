@@ -253,3 +253,32 @@ def test_add_mark_puts_a_mark_on_a_walkers_path(control):
     result = playbake.bake()
     assert [e.other for e in events(result, "ARRIVE")] == [added.name, "Goal"][: 2 - (control == "DRIVE")]
     assert where(obj, 49) == near((3, 6, 0), 0.1)
+
+
+def test_add_mark_begins_a_route_and_goes_on_from_its_last_mark():
+    floor()
+    select(obj := person(control="ROUTE"))
+    go(60)
+    bpy.ops.playbake.add_mark()
+    first = bpy.context.object
+    bpy.ops.playbake.add_mark()
+    second, result = bpy.context.object, playbake.bake()
+    assert [event.other for event in events(result, "ARRIVE")] == [first.name, second.name]
+    assert (where(obj, 60), second.location[:]) == (near((0, 2.5, 0), 0.02), near((0, 5, 0), 0.02))
+    assert second.playbake.mark.frame == 0
+
+
+@pytest.mark.parametrize("held_by", ["wait", "long wait", "jump", "wall"])
+def test_a_frame_that_no_speed_would_keep_offers_none(held_by):
+    floor()
+    first = stop("A", (0, 2, 0), 20, wait={"wait": 1.5, "long wait": 60}.get(held_by, 0))
+    if held_by == "wall":
+        fence((-9, 3), (9, 3))
+    router(first, stop("B", (0, 6, 0), 28 if held_by == "jump" else 50, use_jump=held_by == "jump"), speed=9)
+    assert any(each.startswith("Person is not at B on frame") for each in playbake.simulate().warnings)
+
+
+def test_a_mark_counts_as_the_child_of_another():
+    floor()
+    router(first := stop("A", (0, 2, 0)), stop("B", (0, 4, 0), 100, parent=first))
+    assert frames_of(playbake.simulate(), "ARRIVE")[1] == 100

@@ -43,6 +43,10 @@ class Settings:
         """Parts and bones that it gives a pose."""
         return ()
 
+    def clips(self) -> tuple[object, ...]:
+        """What tells its choice of clips from another."""
+        return ()
+
     def projectiles(self) -> tuple["AnyActor", ...]:
         """What it fires copies of."""
         return ()

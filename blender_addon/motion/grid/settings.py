@@ -31,6 +31,10 @@ class Grid(Settings):
     step_height: float
     has_clips: bool
     has_death_clip: bool
+    chosen_clips: tuple[object, ...]
+
+    def clips(self) -> tuple[object, ...]:
+        return self.chosen_clips
 
     def remains(self) -> bool:
         return self.has_death_clip

@@ -46,10 +46,12 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
         flown = (result.outcomes[shot.name] for shot in result.outcomes[name].shots)
         signed[name] += count, round(sum(event.frame for each in flown for event in each.events), _DIGITS)
     turned = result.state.hierarchy.bone_actors
-    for name in signed if result.dressings or turned else ():
+    clips = {name: own for name in signed if (own := result.outcomes[name].actor.settings.clips())}
+    for name in signed if result.dressings or turned else clips:
         rigs = {split_node(bone)[0] for bone, actor in turned.items() if actor == name}
         # Its rig's bake also holds the keys of the other guns.
-        if looks := [*_looks(name, result), *sorted(bone for bone in turned if split_node(bone)[0] in rigs)]:
+        bones = sorted(bone for bone in turned if split_node(bone)[0] in rigs)
+        if looks := [*_looks(name, result), *bones, *clips.get(name, ())]:
             signed[name].append(zlib.crc32(repr(looks).encode()) % _CODES)
     return defaultdict(list, signed)
 

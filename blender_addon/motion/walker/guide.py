@@ -55,7 +55,8 @@ class Guide:
         self._visit, self._is_whole = np.full(count, -1), np.ones(count, bool)
         self._offset, self._planned = np.zeros((count, 3)), np.zeros(count)
         self._held, self._patience, self._best = np.zeros(count), np.full(count, _STUCK), np.zeros(count)
-        self._has_told = np.zeros(count, bool)
+        self._has_told, self._lacks = np.zeros(count, bool), np.full(count, -1)
+        """Who has been reported as blocked, and the goal that each has no way to."""
 
     def course(self, stance: Stance, errand: Errand, free: Array, against: Mapping[int, str]) -> Work[Course]:
         """`free` is who can set out now."""
@@ -72,11 +73,8 @@ class Guide:
         strays = length(drift) > np.maximum(_STRAYS * progress.left, 2 * self.finders.radii)
         is_due = (strays & (stance.time >= self._planned + _SOONEST)) | (self._held > self._patience)
         is_due = is_new | (is_due & ~along)
-        if len(
-            rows := np.flatnonzero(
-                is_due & free & errand.present & (along | (self.finds & (stance.floor >= 0)))
-            )
-        ):
+        has_way = along | (self.finds & (stance.floor >= 0))
+        if len(rows := np.flatnonzero(is_due & free & errand.present & has_way)):
             for row in rows.tolist():
                 yield from self._plan(row, stance, errand, bool(is_new[row]))
             progress = ways.follow(stance)
@@ -84,6 +82,8 @@ class Guide:
             drift[rows] = 0
 
         is_short = ways.has_line & ~self._is_whole
+        in_time = stance.time <= self._view.clock.end
+        self._lacks[in_time] = np.where(is_short & (itinerary.at < 0), errand.goal, -1)[in_time]
         on_line = ways.has_line & (is_short | (progress.left > ways.look))
         aim = progress.aim - stance.feet
         # It bears off at once for a goal that has moved a little.
@@ -118,10 +118,6 @@ class Guide:
         else:
             self.ways.drop(row)
 
-    def _is_lost(self, row: int) -> bool:
-        is_current = self._visit[row] == self._itinerary.visited[row] and self._itinerary.at[row] < 0
-        return bool(is_current and self.ways.has_line[row] and not self._is_whole[row])
-
     def _tell(self, row: int, stance: Stance, errand: Errand) -> None:
         """One that is at the end of its way, and not within reach of its goal."""
         outcome, clock, goal = self._outcomes[row], self._view.clock, errand.goal[row]
@@ -133,9 +129,8 @@ class Guide:
 
     def conclude(self) -> None:
         """Warns of those that are left with no way."""
-        goals = self._itinerary.current()
-        for row in filter(self._is_lost, np.flatnonzero(goals >= 0).tolist()):
-            self._outcomes[row].warn(NoWayThere(self._itinerary.goals[goals[row]].target.name))
+        for row in np.flatnonzero(self._lacks >= 0).tolist():
+            self._outcomes[row].warn(NoWayThere(self._itinerary.goals[self._lacks[row]].target.name))
 
     def is_on_way(self, row: int) -> bool:
         return bool(self.finds[row] and self.ways.has_line[row] and self._held[row] < _STUCK)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.actor import Actor
 from ..core.gravity import Gravity
-from ..numeric.vectors import Array, cross, dot, length, reject
+from ..numeric.vectors import Array, dot, length, reject
 from ..tolerances import FAR, TINY
 from .ground import Ground
 from .itinerary import Errand, Itinerary
@@ -51,7 +51,7 @@ class Jumps:
             rise = math.sqrt(2 * pull * (top := max(climb, 0) + max(walker.jump_height, 1e-3)))
             seconds = rise / pull + math.sqrt(2 * (top - climb) / pull)
         gap = reject(goal.path.at(np.array([time + max(seconds, 0)]))[0] - stance.feet[row], up)
-        bearing = math.atan2(dot(cross(stance.ahead[row], gap), up), dot(stance.ahead[row], gap))
+        bearing = stance.bearings(gap)[row]
         most = (
             walker.turn_rate
             * TICK

@@ -21,9 +21,9 @@ _TRIES = 30  # For each copy, where there is no ground to pick from.
 
 
 def scatter(
-    actor: Actor[Walker], view: View, count: int, radius: float, random: Random
+    actor: Actor[Walker], view: View, others: Array, count: int, radius: float, random: Random
 ) -> tuple[Array, Array]:
-    """Up to so many origins that it could walk to, none too near another, and the way up at each."""
+    """Up to so many origins that it could walk to, apart and clear of `others`, and the way up at each."""
     world, rest, gravity = view.at_rest.world, measure([actor], view), Gravity([actor], view)
     planet = view.hierarchy.parts(actor.planet) if actor.planet else frozenset()
     ground = Ground(world, world.masks([CollisionFilter(view.travelers | actor.ignore, planet)]), rest.solids)
@@ -46,12 +46,11 @@ def scatter(
             * (length(places - feet) < radius - finders.radii[0])[:, None]
         )
     least = _APART * max(2 * rest.solids.reach[0, 0], actor.settings.personal_space)
-    chosen = np.tile(feet, (count + 1, 1))
-    taken = 1
+    chosen, taken = np.vstack([others - up * rest.height[0], np.zeros((count, 3))]), len(others)
     for place in places[random.sample(range(len(places)), len(places))]:
-        if taken <= count and length(chosen[:taken] - place).min() >= least:
+        if taken < len(chosen) and length(chosen[:taken] - place).min() >= least:
             chosen[taken], taken = place, taken + 1
-    places, rows = chosen[1:taken], np.zeros(taken - 1, int)
+    places, rows = chosen[len(others) : taken], np.zeros(taken - len(others), int)
     ups, times = gravity.take(rows).ups(places, stance.time[rows]), stance.time[rows]
     within = np.full(len(rows), rest.solids.reach[0, 1] / 2)
     _, heights = ground.probe(rows, places, ups, within, within, times)

@@ -60,6 +60,7 @@ class Walker(Settings):
     turn_radius: float
     wheels: tuple[str, ...]
     has_death_clip: bool
+    chosen_clips: tuple[object, ...]
 
     def goals(self) -> tuple[str, ...]:
         return tuple(stop.name for stop in self.route)
@@ -69,6 +70,9 @@ class Walker(Settings):
 
     def pivots(self) -> tuple[str, ...]:
         return self.wheels
+
+    def clips(self) -> tuple[object, ...]:
+        return self.chosen_clips
 
     def remains(self) -> bool:
         return self.has_death_clip

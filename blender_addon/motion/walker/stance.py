@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.gravity import Gravity
 from ..numeric.quaternions import basis, rotate, rotation_between
-from ..numeric.vectors import Array
+from ..numeric.vectors import Array, cross, dot
 from .solid import RestPose
 from .surroundings import Frame
 
@@ -62,6 +62,10 @@ class Stance(NamedTuple):
     @property
     def up(self) -> Array:
         return self.axes[..., 2]
+
+    def bearings(self, ways: Array) -> Array:
+        """The angle to the left from where each faces."""
+        return np.arctan2(dot(cross(self.ahead, ways), self.up), dot(self.ahead, ways))
 
     def toward(self, later: "Stance", fraction: Array) -> "Stance":
         """Partway to a `later` one, and on the ground that that is on."""

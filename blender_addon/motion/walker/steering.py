@@ -10,7 +10,7 @@ from ..core.actor import Actor, Outcome
 from ..core.gravity import Gravity
 from ..core.view import View
 from ..numeric.spline import Spline, Splines
-from ..numeric.vectors import Array, cross, dot, length, normalize
+from ..numeric.vectors import Array, dot, length, normalize
 from ..tolerances import TINY
 from ..work import Work
 from .crowding import Crowding
@@ -39,10 +39,6 @@ class Inputs(NamedTuple):
     aside: Array
     rise: Array
     """The speed of a jump that is aimed, and else 0."""
-
-
-def _bearings(stance: Stance, ways: Array) -> Array:
-    return np.arctan2(dot(cross(stance.ahead, ways), stance.up), dot(stance.ahead, ways))
 
 
 class Steering:
@@ -106,7 +102,7 @@ class Steering:
             return keyed
         errand = itinerary.errand(stance)
         there = itinerary.arrive(errand, stance, begun, against, ~begun)
-        left, bearing = errand.distance - itinerary.reaches[errand.goal], _bearings(stance, errand.gap)
+        left, bearing = errand.distance - itinerary.reaches[errand.goal], stance.bearings(errand.gap)
         seeking = errand.present & (left > 0) & ~(there & ~itinerary.follows)
         pace = np.minimum(self._turning(bearing, errand.distance), left / TICK)
         throttle = np.clip(pace / np.maximum(self._speed, TINY), 0, 1)
@@ -182,7 +178,7 @@ class Steering:
                 normalize(aim) * pace[:, None], itinerary.place[errand.goal], itinerary.at
             )
             aim, pace = np.where(velocity.any(axis=1, keepdims=True), velocity, aim), length(velocity)
-        bearing = _bearings(stance, aim)
+        bearing = stance.bearings(aim)
         walked = np.minimum(pace, np.where(course.on_line, np.inf, self._turning(bearing, distance)))
         # What it cannot turn on this tick would take it off its line.
         true, ways = np.maximum(np.cos(bearing - self._turn(bearing)), 0), self._guide.ways
@@ -208,6 +204,6 @@ class Steering:
     def _face(self, stance: Stance) -> Array:
         """The turn of those that have a mark's facing to take."""
         facing = self.itinerary.facing
-        turn = self._turn(bearing := _bearings(stance, facing) * facing.any(axis=1))
+        turn = self._turn(bearing := stance.bearings(facing) * facing.any(axis=1))
         facing[(turn == bearing) | (self._rate == 0)] = 0
         return turn

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..causes import MarkTooFar
+from ..causes import MarkMissed, MarkTooFar
 from ..core.actor import Actor, Outcome
 from ..core.view import View
 from ..numeric.vectors import Array, length, transform_point
@@ -18,7 +18,8 @@ from .settings import TICK, Walker
 from .stance import Stance
 
 _JUMP_TIME = 1.0  # Seconds that are set aside for a jump on the way.
-_LATE = 2  # Ticks' walk from its mark on its frame, beyond which it is late.
+_LATE = 1.6 * TICK
+_HELD_UP = 2  # One that has gone so many times slower than its Speed would gain nothing by more.
 
 
 @dataclass
@@ -29,8 +30,11 @@ class _Stretch:
     due: float
     legs: list[tuple[float, float]]
     """By goal of the walker's up to that: the length of all later legs, and the time that it stands there."""
-    since: float = math.nan
     far: float = 0.0
+    allowed: float = 0.0
+    """The way and the time for walking it, as it sets out."""
+    walked: float = 0.0
+    """In seconds."""
     pace: float = math.inf
 
 
@@ -56,7 +60,9 @@ class Timing:
             stretch, number = self._stretches.get(row), itinerary.visited[row]
             if not stretch or stretch.last < number:
                 stretch = self._stretches[row] = yield from self._stretch(row, stance)
-            if stretch.legs and stance.time[row] >= itinerary.leaves[row] - INSTANT:
+            if stretch.legs and stance.time[row] > stretch.due + _LATE:
+                self._warn(row, stretch, course.left[row])
+            elif stretch.legs and stance.time[row] >= itinerary.leaves[row] - INSTANT:
                 paces[row] = self._pace(row, stretch, stance.time[row], course.left[row])
         return paces
 
@@ -88,10 +94,10 @@ class Timing:
         itinerary, walker = self._itinerary, self._actors[row].settings
         beyond, stands = stretch.legs[itinerary.visited[row]]
         far, seconds = left + beyond, stretch.due - stands - time
-        if math.isnan(stretch.since):
-            stretch.since, stretch.far = time, far
+        if not stretch.walked:
+            stretch.far, stretch.allowed = far, seconds
+        stretch.walked += TICK
         if time >= stretch.due - INSTANT:
-            self._check(row, stretch, time, far)
             return math.inf
         if self._guide.ways.has_line[row] and stretch.pace:
             seconds -= self._guide.ways.delay(row, min(stretch.pace, walker.speed + TINY))
@@ -101,14 +107,17 @@ class Timing:
             stretch.pace = rate * seconds - math.sqrt(spare) if spare > 0 else math.inf
         return stretch.pace
 
-    def _check(self, row: int, stretch: _Stretch, time: float, far: float) -> None:
+    def _warn(self, row: int, stretch: _Stretch, left: float) -> None:
         """The speed that is named goes by how far it got, so it allows for its turns and its easing."""
-        speed, clock, stretch.legs = self._actors[row].settings.speed, self._view.clock, []
-        if far <= _LATE * speed * TICK or time > clock.end + TICK:
+        itinerary, clock, speed = self._itinerary, self._view.clock, self._actors[row].settings.speed
+        covered = stretch.far - left - stretch.legs[itinerary.visited[row]][0]
+        goal, stretch.legs = itinerary.goals[itinerary.firsts[row] + stretch.last], []
+        if stretch.due > clock.end:
             return
-        allowed, covered = max(stretch.due - stretch.since, TICK), stretch.far - far
-        needs = stretch.far / allowed * (speed * (time - stretch.since) / covered if covered > TINY else 1)
-        name = self._itinerary.goals[self._itinerary.firsts[row] + stretch.last].target.name
-        self._outcomes[row].warn(
-            MarkTooFar(clock.enough(max(needs, speed * 1.01)), name, round(clock.frame(stretch.due)))
-        )
+        where = goal.target.name, round(clock.frame(stretch.due))
+        slower = max(speed * stretch.walked / max(covered, TINY), 1)
+        if stretch.allowed <= 0 or slower > _HELD_UP or itinerary.jumps[itinerary.current()[row]]:
+            self._outcomes[row].warn(MarkMissed(*where))
+        else:
+            needs = max(stretch.far / stretch.allowed * slower, speed * 1.02)
+            self._outcomes[row].warn(MarkTooFar(clock.enough(needs), *where))

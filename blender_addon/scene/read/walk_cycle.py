@@ -34,6 +34,12 @@ class Choice(NamedTuple):
     blend_time: float = 0.25
     phase: float = 0.0
 
+    def summary(self) -> tuple[object, ...]:
+        """For a bake's signature. Those of format 1 leave out a plain walk cycle."""
+        if not self.actions or (self.actions.keys() == {Role.WALK} and not self.phase):
+            return ()
+        return *((role.name, action.name) for role, action in self.actions.items()), *self[1:]
+
 
 @dataclass(frozen=True)
 class Cycle:
