@@ -474,6 +474,12 @@ class MarkMissed(Cause):
 
 
 @dataclass(frozen=True)
+class OffCurve(Cause):
+    curve: str
+    setting = Setting.TURN_RADIUS
+
+
+@dataclass(frozen=True)
 class CannotFace(Cause):
     mark: str
     setting = Setting.TURN_RADIUS

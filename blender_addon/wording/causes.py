@@ -276,6 +276,8 @@ def _mover(cause: c.Cause, meters: float) -> str | None:
                 f"is not at {cause.mark} on frame {cause.frame}, since it is held up on the way: "
                 "raise the mark's Frame, shorten a Wait, raise Acceleration or Turn Rate, or clear the way"
             )
+        case c.OffCurve():
+            return f"swings wide of {cause.curve}: widen its bends, start along it, or lower Turn Radius"
         case c.CannotFace():
             advice = "lead it in by a curve, or clear Turn Radius"
             return f"cannot turn on the spot to face as {cause.mark} does: {advice}"

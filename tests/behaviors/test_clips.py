@@ -178,3 +178,11 @@ def test_the_downloaded_man_stands_walks_runs_and_stops_on_planted_feet(file, sc
         slides = np.diff(feet[..., 1], axis=0)[frames][is_planted[frames]] * 24
         assert abs(slides.mean()) < 0.2 * speed  # The run's own feet are too uneven for more.
     assert np.linalg.norm(np.diff(feet, 2, axis=0), axis=2).max() < 0.25 and speeds[-10:].max() < 0.05
+
+
+def test_another_clip_outdates_the_bake():
+    select(obj := biped())
+    playbake.bake()
+    assert forecast().current_bakes == {obj.name}
+    obj.playbake.walker.idle_clip = action(obj, "Fidget", FOOT, {1: (0, 0, 0), 9: (0, 0, 0)})
+    assert forecast().outdated_bakes == {obj.name}

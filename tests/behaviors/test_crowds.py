@@ -114,3 +114,17 @@ def test_more_copies_keep_clear_of_the_earlier_ones():
         select(obj)
         bpy.ops.playbake.add_copies(count=8, radius=4)
     assert closest(np.array([[o.location] for o in bpy.data.objects if o.name.startswith("Person")])) > 0.6
+
+
+@pytest.mark.parametrize("first", ["wait", "curve"])
+def test_all_get_past_a_mark_that_only_one_can_stand_on(first, scene):
+    floor()
+    scene.frame_end = 500
+    shared = mark("A", (0, 5, 0)) if first == "wait" else bezier("A", [(0, 3, 0), (2, 5, 0), (0, 8, 0)])
+    shared.playbake.mark.wait = 1
+    route = collection("Route", shared, empty("B", (7, 6, 0)))
+    for number in range(6):
+        villager(
+            number, (number - 2.5, 0, 0), shared, control="ROUTE", route=route, acceleration=3, turn_rate=4
+        )
+    assert len(events(playbake.simulate(), "ARRIVE")) == 12

@@ -143,3 +143,11 @@ def test_the_downloaded_car_keeps_its_wheels_on_the_dunes(scene):
         assert hubs[:, 2] - dunes(*hubs.T[:2]) == near(0.31, 0.03)
         assert abs(rolled(wheel, car, range(5, 100))) * 0.3 == pytest.approx(94 / 24 * 5, rel=0.05)
     assert not curves(bpy.data.objects["wheel_back"])
+
+
+@pytest.mark.parametrize("wide", [2, 12])
+def test_it_warns_of_a_bend_that_is_too_tight(wide):
+    floor()
+    curve = bezier("Road", [(0, 0, 0), (0, 12, 0), (wide, 12 + wide, 0), (2 * wide, 12, 0), (2 * wide, 0, 0)])
+    jeep(control="ROUTE", route=collection("Route", curve), turn_radius=4)
+    assert [each[:24] for each in playbake.simulate().warnings] == ["Jeep swings wide of Road"] * (wide < 4)

@@ -282,3 +282,33 @@ def test_a_mark_counts_as_the_child_of_another():
     floor()
     router(first := stop("A", (0, 2, 0)), stop("B", (0, 4, 0), 100, parent=first))
     assert frames_of(playbake.simulate(), "ARRIVE")[1] == 100
+
+
+def test_it_turns_through_a_door_in_a_sheet_of_wall_under_another_story():
+    floor(), box("Story", (0, 0, 2.95), (20, 20, 0.1))
+    for near_end, far_end in (-9, -3), (-2.1, 9):
+        mesh("Wall", [(0, near_end, 0), (0, far_end, 0), (0, far_end, 3), (0, near_end, 3)], [range(4)])
+    seeker((2, 3, 0), (-2, 3, 0), speed=2, acceleration=3)
+    assert one(playbake.simulate(), "ARRIVE").frame < 230
+
+
+def test_it_sets_out_for_a_goal_straight_above_it():
+    floor(), box("Deck", (0, 0, 2.45), (4, 4, 0.1))
+    mesh("Ramp", [(2, -1, 2.5), (2, 1, 2.5), (8, 1, 0), (8, -1, 0)], [range(4)])
+    seeker((0, 0, 2.5), speed=4, turn_rate=4)
+    assert arrives(playbake.simulate())
+
+
+def test_it_laps_a_circle_that_it_starts_on_without_a_stop():
+    floor()
+    bpy.ops.curve.primitive_bezier_circle_add(radius=4)
+    router(bpy.context.object, at=(-4, 0, 0), use_loop=True, speed=4, acceleration=4)
+    track = playbake.simulate().tracks["Person"].locations
+    assert np.linalg.norm(track, axis=1) == near(4, 0.1)
+    assert np.linalg.norm(np.diff(track[40:], axis=0), axis=1).min() * 24 > 3.5
+
+
+def test_it_stands_as_near_to_a_mark_as_a_table_allows_and_goes_on():
+    floor(), box("Table", (0, 4.65, 0.4), (2, 1, 0.8))
+    router(stop("A", (0, 4, 0), wait=1), stop("B", (0, 0, 0)), speed=2)
+    assert len(events(playbake.simulate(), "ARRIVE")) == 2

@@ -28,7 +28,8 @@ from timing import row, seconds, storing
 
 import playbake
 from playbake.ui import preview
-from support import BLENDER, collection, empty, go, person, select
+from playbake.ui.sketch import Ink
+from support import BLENDER, collection, empty, forecast, go, person, select
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--small", action="store_true", help="a fiftieth of the size, only to see that it works")
@@ -250,11 +251,15 @@ def ways():
         return playbake.simulate
 
     def length(points):
-        return np.linalg.norm(np.diff(points, axis=0), axis=1).sum()
+        return np.linalg.norm(np.diff(points, axis=0), axis=-1).sum()
 
     added = best(partial(planning, True)) - best(partial(planning, False))
     row(f"finding a way through a maze of {60 * COUNT:,} triangles", added, tree(60 * COUNT), "its tree")
-    found = length(planning(True)().outcomes["Person"].ways[0])
+    planning(True)
+    select(bpy.data.objects["Person"])
+    found = sum(
+        length(line.reshape(-1, 2, 3).swapaxes(0, 1)) for line in forecast().sketches["Person"].lines[Ink.WAY]
+    )
     print(f"| its length | {found:.1f} m | {found / length(crowds.maze(2)[1]):.2f}× the shortest |")
 
 

@@ -58,7 +58,8 @@ class GroundMap:
         self._range = math.hypot(self._roomy, half)
         self._floors: dict[Cell, list[tuple[float, Vector, Vector]]] = {}
         self._spots: dict[tuple[Cell, float], Spot | None] = {}
-        self._risers: dict[int, bool] = {}
+        self._risers: dict[int, float] = {}
+        """The height of each steep triangle's top if there is ground on both sides of that, else infinity."""
 
     def spots(self, cell: Cell, height: float, within: float) -> Iterator[Spot]:
         """Those of a cell that are near some height."""
@@ -131,8 +132,10 @@ class GroundMap:
                 (corners[0] + corners[1] + corners[2]) / 3, max(map(self.chart.height, corners))
             )
             sides = (top + normal * (side * self.size.radius / 5) for side in (-1, 1))
-            self._risers[index] = all(self.ground(side, self._knee / 2, self._knee) for side in sides)
-        return not self._risers[index]
+            is_riser = all(self.ground(side, self._knee / 2, self._knee) for side in sides)
+            self._risers[index] = self.chart.height(top) if is_riser else math.inf
+        # A wall under the next story has ground over it too.
+        return self._risers[index] - self.chart.height(feet) > self._knee + self._roomy * self.size.grade
 
     def _shifted(
         self, point: Vector, normal: Vector, most: float, along: Vector | None = None

@@ -71,8 +71,10 @@ class Crowding:
 
     def beside(self, bound_for: Array, at: Array, distances: Array) -> Array:
         """Who has come as near to its goal as those allow who are `at` the place that it is bound for."""
-        touches = (at[self._other] == bound_for[self._own]) & (length(self._offsets) < _TOUCH * self._gaps)
-        touches = np.bincount(self._own[touches & (at[self._other] >= 0)], minlength=len(at)) > 0
+        own, other = (each[length(self._offsets) < _TOUCH * self._gaps] for each in (self._own, self._other))
+        touches, vies = np.zeros((2, len(at)), bool)
+        touches[own[(at[other] == bound_for[own]) & (at[other] >= 0)]] = True
+        vies[own[bound_for[other] == bound_for[own]]] = True
         gathered, nearest = np.zeros((2, bound_for.max() + 2))
         rows, nearest[:] = np.flatnonzero((at >= 0) & (at == bound_for)), np.inf
         np.add.at(gathered, at[rows], 1)
@@ -81,7 +83,8 @@ class Crowding:
         radii = np.hypot(nearest[bound_for], packed) + self._space / 2
         self._spare = np.where(gathered[bound_for] > 0, distances - radii, np.inf)
         self._edged = (self._edged + TICK * touches) * (at < 0)
-        return touches & ((self._spare < 0) | (self._edged > _PATIENCE) | (at == bound_for))
+        touches &= (self._spare < 0) | (self._edged > _PATIENCE) | (at == bound_for)
+        return touches | (vies & (distances < _TOUCH * self._space))  # Or each would keep the other off it.
 
     def steer(self, wanted: Array, bound_for: Array, at: Array) -> Array:
         """The velocities that keep clear, from those that are `wanted`."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import NoWayThere
+from ..causes import NoWayThere, OffCurve
 from ..core.actor import Actor, Outcome
 from ..core.events import EventKind, SimEvent
 from ..core.gravity import Gravity
@@ -21,6 +21,7 @@ from .stance import Stance
 from .ways import Ways
 
 _SOONEST = 0.4  # Seconds between two searches for a goal that moves.
+_OFF_CURVE = 0.25  # Of its turn radius.
 _STRAYS = 0.12  # Of the way that is left: how far a goal moves before that.
 _STUCK, _LONGEST_WAIT = 1.0, 4.0  # Seconds that it is held up before it searches again: first, and at most.
 
@@ -51,6 +52,7 @@ class Guide:
         places = np.concatenate([*starts, *(path.pieces[:, 0] for path in {g.path for g in itinerary.goals})])
         self.finders = Finders(actors, view, gravity, ground, places)
         self.ways = Ways(walkers, self.finders.radii, gravity)
+        self._leeway = np.array([_OFF_CURVE * walker.turn_radius or np.inf for walker in walkers])
         self.finds = np.array([walker.use_pathfinding for walker in walkers])
         self._visit, self._is_whole = np.full(count, -1), np.ones(count, bool)
         self._offset, self._planned = np.zeros((count, 3)), np.zeros(count)
@@ -83,6 +85,11 @@ class Guide:
 
         is_short = ways.has_line & ~self._is_whole
         in_time = stance.time <= self._view.clock.end
+        for row in np.flatnonzero(
+            in_time & along & ways.has_line & (progress.astray > self._leeway)
+        ).tolist():
+            self._outcomes[row].warn(OffCurve(itinerary.goals[errand.goal[row]].target.name))
+            self._leeway[row] = np.inf
         self._lacks[in_time] = np.where(is_short & (itinerary.at < 0), errand.goal, -1)[in_time]
         on_line = ways.has_line & (is_short | (progress.left > ways.look))
         aim = progress.aim - stance.feet

@@ -20,6 +20,7 @@ from .stance import Stance
 
 _THERE = 1e-4  # A walker slows to stop exactly at its reach, and rounding may leave it this short.
 _BEHIND = 4  # Ticks' walk beyond twice its reach, after which one that follows can arrive again.
+_STUCK = 0.02  # Of its speed.
 _ON_MARK = 5  # Slacks within which it stands on a mark that is directed.
 _ON_TIME = 1.5 * TICK  # It arrives on a tick, so one that is this near to its frame is on it.
 _EARLY = 0.2  # Seconds. One that eases out is within reach of its mark for its last few ticks.
@@ -90,6 +91,7 @@ class Itinerary:
         self._tabulate(lists, walkers)
         self._peers = self._peers_aimed_at(actors)
         self._there, self._settled = np.zeros(len(actors), bool), np.zeros(len(actors))
+        self._was = np.full(len(actors), np.inf)
         self.at = np.full(len(actors), -1)
         """The `place` at which each has arrived and stands, or -1."""
         self.leaves, self.facing = np.full(len(actors), -np.inf), np.zeros((len(actors), 3))
@@ -99,7 +101,7 @@ class Itinerary:
                 outcomes[row].warn(NoGoal() if self.follows[row] else EmptyRoute())
 
     def _tabulate(self, lists: list[list[Goal]], walkers: list[Walker]) -> None:
-        reaches, halts, places = [], [], dict[Spline, int]()
+        reaches, halts, places = [], [], dict[tuple[str, bool], int]()
         for row, (goals, walker) in enumerate(zip(lists, walkers, strict=True)):
             fine = max(_ON_MARK * self._ground.solids.slack[row], walker.turn_radius / 100)
             for number, goal in enumerate(goals, 1):
@@ -109,7 +111,9 @@ class Itinerary:
                 reaches.append(fine if is_exact else walker.reach)
                 halts.append(is_last or leaps or goal.stop.halts)
         self.reaches, self.halts = np.array([*reaches, 0]), np.array([*halts, True])
-        self.place = np.array([*(places.setdefault(goal.path, len(places)) for goal in self.goals), -1])
+        self.place = np.array(
+            [*(places.setdefault((g.target.name, g.along), len(places)) for g in self.goals), -1]
+        )
         """A number that all who share a goal have."""
         self.jumps = np.array([*(goal.stop.use_jump for goal in self.goals), False])
         self.along = np.array([*(goal.along for goal in self.goals), False])
@@ -149,7 +153,7 @@ class Itinerary:
 
     def is_content(self, errand: Errand) -> Array:
         """Those that follow, and were stopped short of their reach by their target or by others."""
-        return errand.distance <= self._settled
+        return errand.distance < self._settled
 
     def arrive(
         self, errand: Errand, stance: Stance, may: Array, against: Mapping[int, str], beside: Array
@@ -163,6 +167,9 @@ class Itinerary:
         there[self._on_other_floors(np.flatnonzero(there & ~self._there), stance, errand)] = False
         touches = beside & errand.present & may
         touches[[row for row, part in against.items() if may[row] and self.seeks(row, part)]] = True
+        is_stuck = (distance <= self.own_reaches) & (self._was - distance < _STUCK * self._speed * TICK)
+        touches[[row for row in against if may[row] and is_stuck[row]]] = True  # It has no room on its mark.
+        self._was = distance
         self._settled *= self.is_content(errand)
         stopped = touches & ~there & self.follows & self.is_directed & (self._settled == 0)
         self._settled[stopped] = (distance + self.own_reaches)[stopped]

@@ -136,6 +136,8 @@ class Steering:
         if crowding:
             crowding.look(stance, stance.time[begun].min())
             beside = crowding.beside(itinerary.place[errand.goal], itinerary.at, errand.distance)
+        # One that eases cannot shorten its last step to a goal at which it does not stop.
+        beside |= (self._ease > 0) & ~itinerary.halts[errand.goal] & (course.left < self._pace * TICK)
         is_far = course.on_line & (course.left > errand.distance + self._guide.ways.look)
         may = begun & ~leaps & ~itinerary.is_resting(stance.time) & (beside | ~is_far)
         pauses = itinerary.arrive(errand, stance, may, against, beside) & ~itinerary.follows
