@@ -186,3 +186,16 @@ def test_another_clip_outdates_the_bake():
     assert forecast().current_bakes == {obj.name}
     obj.playbake.walker.idle_clip = action(obj, "Fidget", FOOT, {1: (0, 0, 0), 9: (0, 0, 0)})
     assert forecast().outdated_bakes == {obj.name}
+
+
+def test_a_pose_by_hand_is_kept_beside_a_stashed_clip():
+    obj = biped()
+    track = obj.animation_data.nla_tracks.new()
+    track.strips.new("Stashed", 1, obj.playbake.walker.cycle)
+    track.mute, obj.pose.bones[0].location = True, (0.4, 0, 0)
+    before = foot(obj, [1])
+    playbake.bake()
+    assert foot(obj, [30, 1])[1:] == near(before)
+    go(30)
+    playbake.clear()
+    assert foot(obj, [1]) == near(before)

@@ -312,3 +312,15 @@ def test_it_stands_as_near_to_a_mark_as_a_table_allows_and_goes_on():
     floor(), box("Table", (0, 4.65, 0.4), (2, 1, 0.8))
     router(stop("A", (0, 4, 0), wait=1), stop("B", (0, 0, 0)), speed=2)
     assert len(events(playbake.simulate(), "ARRIVE")) == 2
+
+
+@pytest.mark.parametrize("ahead", [0.03, -0.03])
+def test_one_that_is_off_its_origin_turns_on_the_spot_against_a_wall(ahead):
+    floor()
+    fence((-5, 1), (5, 1))
+    obj = person()
+    obj.data.transform(Matrix.Translation((0.02, ahead, 0)))
+    key(obj, "playbake.walker.throttle", {1: 1, 20: 0}, "CONSTANT")
+    key(obj, "playbake.walker.steer", {1: 0, 25: 1, 25 + 54: 0}, "CONSTANT")
+    playbake.bake()
+    assert axis(obj, 90) == near((0, -1, 0), 0.05)

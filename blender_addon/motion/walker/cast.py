@@ -140,9 +140,11 @@ class Cast:
         beside = self._start[pair] + (end - self._start[pair]) * fraction
         if (before != after).any():
             beside += carried(before + (after - before) * fraction[..., None], after, hits.point) - hits.point
-        pushes = [
-            Push(hits.normal, dot(beside - end, hits.normal) + hits.short * length(hits.normal * rounding))
-        ]
+        depth = dot(beside - end, hits.normal) + hits.short * length(hits.normal * rounding)
+        # A round solid that is off its origin swings toward a wall as it turns.
+        swing = transform_vector(yaw_matrices(self._yaw[pair]) - yaw_matrices(yaw), self._solids.middle[pair])
+        depth += np.maximum(dot(swing, hits.normal), 0) * (1 - hits.fraction) * self._round[pair]
+        pushes = [Push(hits.normal, depth)]
         if not (steady := self._is_steady(pair, yaw)).all():
             pairs, _ = self._place(pair, beside, yaw, after)
             offset, _ = gjk.nearest(CUBE, pairs.linear, pairs.corners)

@@ -37,8 +37,8 @@ class Crowding:
         self._speed = np.array([actor.settings.speed for actor in actors])
         self._spans = np.array([(a.start if a.hides else -np.inf, view.death(a.name)) for a in actors])
         self._swerve, self._velocity, self._ticks = *np.zeros((2, len(actors), 3)), 0
-        self._edged, self._spare = np.zeros((2, len(actors)))
-        """How long each has touched the gathering at its goal, and how far it is outside that."""
+        self._edged, self._spare, self._stood = np.zeros((3, len(actors)))
+        """How long each has touched the gathering at its goal, and its distance to that and to the goal."""
 
     def look(self, stance: Stance, now: float) -> None:
         if not self._ticks % _RENEWAL:
@@ -75,10 +75,11 @@ class Crowding:
         touches, vies = np.zeros((2, len(at)), bool)
         touches[own[(at[other] == bound_for[own]) & (at[other] >= 0)]] = True
         vies[own[bound_for[other] == bound_for[own]]] = True
-        gathered, nearest = np.zeros((2, bound_for.max() + 2))
-        rows, nearest[:] = np.flatnonzero((at >= 0) & (at == bound_for)), np.inf
+        gathered, nearest = np.zeros((2, max(bound_for.max(), at.max()) + 2))
+        rows, nearest[:] = np.flatnonzero(at >= 0), np.inf
+        self._stood = np.where(at < 0, distances, self._stood)
         np.add.at(gathered, at[rows], 1)
-        np.minimum.at(nearest, at[rows], distances[rows])
+        np.minimum.at(nearest, at[rows], self._stood[rows])
         packed = _PACKED * self._space * np.sqrt(gathered[bound_for] + 1)
         radii = np.hypot(nearest[bound_for], packed) + self._space / 2
         self._spare = np.where(gathered[bound_for] > 0, distances - radii, np.inf)

@@ -85,7 +85,8 @@ class Cycle:
         self, rig: bpy.types.Object, clips: Iterable[Clip], active: Clip | None, transaction: Transaction
     ) -> None:
         """Bones that were posed by hand get a strip that holds that pose, until the start and for Clear."""
-        theirs = active, *(clip_of(s) for _, s in nla.strips(rig.animation_data) if not nla.is_added(s))
+        playing = (strip for track, strip in nla.strips(rig.animation_data) if not (track.mute or strip.mute))
+        theirs = active, *(clip_of(strip) for strip in playing if not nla.is_added(strip))
         keyed, animated = (
             {channel: None for clip in each if clip for channel in transaction.once(_channels, clip)}
             for each in (clips, theirs)
