@@ -17,7 +17,8 @@ TREES = {
     file: ast.parse(file.read_bytes()) for name in CHECKED for file in sorted((SOURCE / name).rglob("*.py"))
 }
 CLASSES = [node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
-FOREIGN = {"name", "format", "shape"}  # Settings whose names untyped data of Blender and NumPy has too.
+# Settings whose names untyped data of Blender and NumPy has too.
+FOREIGN = {"name", "format", "shape", "bones", "length"}
 
 
 def deriving(*bases):

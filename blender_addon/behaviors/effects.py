@@ -3,7 +3,7 @@
 An input changes the collection's own objects and keys by its ratio, so any other edits to those are kept.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import FloatProperty
@@ -11,16 +11,17 @@ from bpy.props import FloatProperty
 from ..scene.looks import editing, ready
 from ..scene.records import CollectionRecord, record
 from . import props
+from .shared import SharedSettings
 
 _VARIATION = 0.5
 
 
-def _resize(inputs: Any, _context: object) -> None:
+def _resize(inputs: "CollectionSettings", _context: object) -> None:
     editing.resize(inputs.id_data, inputs.size / inputs.built_size)
     inputs.built_size = inputs.size
 
 
-def _retime(inputs: Any, _context: object) -> None:
+def _retime(inputs: "CollectionSettings", _context: object) -> None:
     editing.retime(inputs.id_data, ratio := inputs.length / inputs.built_length)
     inputs.built_length = inputs.length
     for settings in (record(obj) for obj in bpy.data.objects if not obj.library):
@@ -28,11 +29,14 @@ def _retime(inputs: Any, _context: object) -> None:
             settings.effect_time *= ratio
 
 
-def _recolor(inputs: Any, _context: object) -> None:
+def _recolor(inputs: "CollectionSettings", _context: object) -> None:
     editing.recolor(inputs.id_data, inputs.color)
 
 
 class CollectionSettings(CollectionRecord, bpy.types.PropertyGroup):
+    if TYPE_CHECKING:
+        id_data: bpy.types.Collection
+
     color: props.color("Color", "Main color of the effect, and of its light", (1, 1, 1), update=_recolor)
     size: props.distance("Size", "Width of the effect", 1, 50, min=1e-4, update=_resize)
     length: props.seconds("Length", "Time that the effect takes to play", 1, 10, min=0.04, update=_retime)
@@ -55,7 +59,7 @@ def build(name: str, length: float, scene: Any) -> Any:
     return collection
 
 
-def set_up(settings: Any, setting: str, collection: Any) -> None:
+def set_up(settings: SharedSettings, setting: str, collection: Any) -> None:
     """Has an object play a ready effect as its `effect` or its `destroy_effect`."""
     setattr(settings, setting, collection)
     if setting == "effect" or not settings.effect:

@@ -1,7 +1,7 @@
 """The settings of a route's marks, and how a route's collection becomes a missile's."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import bpy
 
@@ -23,9 +23,9 @@ class MarkSettings(bpy.types.PropertyGroup):
     use_jump: props.switch("Jump", "Have a walker get here from the last mark by one jump")
 
 
-def settings_of(obj: bpy.types.Object) -> Any:
+def settings_of(obj: bpy.types.Object) -> MarkSettings | None:
     """An object's as a mark, or `None` if it has none yet."""
-    return cast(Any, found).mark if (found := record(obj)) else None
+    return getattr(record(obj), "mark", None)
 
 
 def rows(obj: bpy.types.Object, is_walked: bool) -> list[str]:

@@ -1,7 +1,7 @@
 """`object.playbake` and `scene.playbake`, and the registration of all that a file stores."""
 
 from collections.abc import Iterator
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, PointerProperty
@@ -35,7 +35,10 @@ class ObjectSettings(SharedSettings):
         NO_KIND,
         update=stamp,
     )
-    salvo: PointerProperty(type=SalvoSettings, override=props.OVERRIDABLE)
+    if TYPE_CHECKING:
+        salvo: SalvoSettings
+    else:
+        salvo: PointerProperty(type=SalvoSettings, override=props.OVERRIDABLE)
     mark: PointerProperty(type=MarkSettings, override=props.OVERRIDABLE)
 
     def behavior(self) -> Behavior:

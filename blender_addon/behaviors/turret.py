@@ -1,7 +1,7 @@
 """The turret's properties and panel rows."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import bpy
 import numpy as np
@@ -218,12 +218,16 @@ class TurretSettings(Group):
         )
 
 
+def _turret(obj: Any) -> TurretSettings:
+    return getattr(obj.playbake, BEHAVIOR.attribute)
+
+
 def _bones(turret: Any, name: str, index: SceneIndex) -> Bones:
     """For a turret whose bones, in the rig of that `name`, have been checked."""
     rig: Any = index.objects[name]
-    settings = turret.playbake.turret
+    settings = _turret(turret)
     yaw, pitch = (rig.pose.bones.get(each) for each in (settings.yaw_bone, settings.pitch_bone))
-    guns: list[Any] = [cast(Any, index.settings[each]).turret for each in index.rig_actors[name]]
+    guns = [_turret(index.objects[each]) for each in index.rig_actors[name]]
     barrels = (
         bone_node(name, g.pitch_bone) if g.pitch_bone else g.barrel and g.barrel.name_full for g in guns
     )

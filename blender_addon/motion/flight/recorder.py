@@ -25,10 +25,7 @@ from .solver import Flights, FlightSolver
 
 _CLOSING = 0.05  # Seconds. A body that was nearest so shortly before its target went was still closing in.
 _AT_END = 1e-3  # Seconds. The same, before the scene's end.
-_CUT, _MOST_PARTS = (
-    0.02,
-    8,
-)  # How far keys may cut a curve's bends, and how many a frame gets at most for that.
+_CUT, _MOST_PARTS = 0.02, 8  # How far keys may cut a curve's bends, and the most a frame for that.
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def turning_points(legs: Legs[Missile], view: View) -> dict[Leg[Missile], Array]
     back = legs.each(lambda leg: _last_point(leg, view)) - points
     turns = {}
     for row, normal in zip(*_outward(legs, points, back, view), strict=True):
-        leg, way = legs[row], normalize(back[row])
+        leg, way = legs[int(row)], normalize(back[row])
         if dot(way, normal) < _IN_SIGHT:
             way = normalize(normal + _ASIDE * normalize(reject(way, normal), perpendicular(normal)))
             room = leg.actor.settings.clearance + 2 * leg.body.reach + _WIDE * length(back[row])

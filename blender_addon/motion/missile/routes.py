@@ -89,9 +89,10 @@ class _Timetable:
                 beside = range(-station.mark.use_facing, station.mark.use_facing + 1)
                 rows += ((column, side, station, is_gate and not side) for side in beside)
         rows.append((self._columns[-1].stop, 0, self._stations[-1], False))
-        picks, sides, owners, are_gates = map(list, zip(*rows, strict=True))
+        picks, sides, _, are_gates = map(list, zip(*rows, strict=True))
+        owners = [station for _, _, station, _ in rows]
         names = tuple(station.mark.name for station in owners)
-        gates = {row: owners[row].mark.use_facing for row in np.flatnonzero(are_gates).tolist()}
+        gates = {row: station.mark.use_facing for row, station in enumerate(owners) if are_gates[row]}
         for some in np.array_split(np.arange(len(self._legs)), self._speeds.size // _AT_ONCE + 1):
             times = (yield from self._choose(some)) @ self._timing
             leads = np.minimum(_room(times) / 3, frame)[:, picks] * sides

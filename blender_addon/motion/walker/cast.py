@@ -24,9 +24,7 @@ _SQUARELY = 1 - 1e-9  # The cosine between a contact's normal and its face's, un
 _SIZES = 1, 0.9, 0.5, 0.1, 1e-3
 _SIDE = 0.6  # The cosine of a slope from which a face is the side of something.
 _DIP = 0.5  # Of the angle that a face turns, times the way that a solid moves on it: twice the most it can.
-_EASE = (
-    1 / 60
-)  # A solid that is in a surface backs out by so much in each move. More would look like a shove.
+_EASE = 1 / 60  # A solid that is in a surface backs out by so much in each move. More would look a shove.
 
 
 class Triangles(NamedTuple):

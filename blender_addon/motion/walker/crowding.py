@@ -19,9 +19,7 @@ _BERTH = 1.35  # Spaces by which it would like to pass.
 _BIAS = 0.2  # Spaces to its left that it sees each, so that two who meet head on go the same way round.
 _URGE, _EASE = 1.3, 5.0  # How hard it steers aside, in paces, and the rate at which it comes to that.
 _HEADWAY = 0.4  # Seconds in which it closes up to the one before it.
-_SHUFFLE = (
-    0.35  # Of its pace, at which it presses on behind one that is bound elsewhere. No ring stands still.
-)
+_SHUFFLE = 0.35  # Of its pace, at which it presses on behind one bound elsewhere, so no ring locks.
 _TOUCH = 1.06  # Spaces.
 _PACKED = 0.62  # The radius of a gathering, in spaces, over the root of its number.
 _FAN = 3.0  # Spaces from a gathering, within which no one queues.

@@ -58,7 +58,7 @@ class Finders:
 
     def carrier(self, floor: int) -> Spline | None:
         """The motion of the ground that one stands on, if that moves."""
-        source = self._world.sources[self._world.source[floor]] if floor >= 0 else None
+        source = self._world.sources[int(self._world.source[floor])] if floor >= 0 else None
         motion = self._view.poses.motion(source.node or source.owner) if source else None
         return motion if motion and motion.moves else None
 

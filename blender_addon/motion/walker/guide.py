@@ -88,7 +88,7 @@ class Guide:
         for row in np.flatnonzero(
             in_time & along & ways.has_line & (progress.astray > self._leeway)
         ).tolist():
-            self._outcomes[row].warn(OffCurve(itinerary.goals[errand.goal[row]].target.name))
+            self._outcomes[row].warn(OffCurve(itinerary.goal(errand.goal[row]).target.name))
             self._leeway[row] = np.inf
         self._lacks[in_time] = np.where(is_short & (itinerary.at < 0), errand.goal, -1)[in_time]
         on_line = ways.has_line & (is_short | (progress.left > ways.look))
@@ -107,7 +107,7 @@ class Guide:
         )
 
     def _plan(self, row: int, stance: Stance, errand: Errand, is_new: bool) -> Work[None]:
-        goal, time, floor = self._itinerary.goals[errand.goal[row]], stance.time[row], stance.floor[row]
+        goal, time, floor = self._itinerary.goal(errand.goal[row]), stance.time[row], stance.floor[row]
         self._visit[row], self._planned[row], self._held[row] = self._itinerary.visited[row], time, 0
         self._patience[row] = _STUCK if is_new else min(2 * self._patience[row], _LONGEST_WAIT)
         self._has_told[row] &= not is_new
@@ -137,7 +137,7 @@ class Guide:
     def conclude(self) -> None:
         """Warns of those that are left with no way."""
         for row in np.flatnonzero(self._lacks >= 0).tolist():
-            self._outcomes[row].warn(NoWayThere(self._itinerary.goals[self._lacks[row]].target.name))
+            self._outcomes[row].warn(NoWayThere(self._itinerary.goal(self._lacks[row]).target.name))
 
     def is_on_way(self, row: int) -> bool:
         return bool(self.finds[row] and self.ways.has_line[row] and self._held[row] < _STUCK)

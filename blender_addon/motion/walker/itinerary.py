@@ -124,11 +124,14 @@ class Itinerary:
         peers = np.array([*(rows.get(self._view.hierarchy.root(g.target.name), -1) for g in self.goals), -1])
         self._held = np.zeros((len(peers), 3))
         for goal in np.flatnonzero(peers >= 0).tolist():
-            actor = actors[peers[goal]]
+            actor = actors[int(peers[goal])]
             self._held[goal] = (
-                self.goals[goal].path.at(np.array([actor.start]))[0] - actor.start_pose(self._view)[0][:, 3]
+                self.goal(goal).path.at(np.array([actor.start]))[0] - actor.start_pose(self._view)[0][:, 3]
             )
         return peers
+
+    def goal(self, number: int) -> Goal:
+        return self.goals[number]
 
     def current(self) -> Array:
         going = (self.counts > 0) & (self.follows | self._loops | (self.visited < self.counts))
@@ -136,7 +139,7 @@ class Itinerary:
 
     def seeks(self, row: int, part: str) -> bool:
         goal = self.current()[row]
-        return goal >= 0 and part in self.goals[goal].target.parts
+        return goal >= 0 and part in self.goal(goal).target.parts
 
     def errand(self, stance: Stance) -> Errand:
         goal, feet, times = self.current(), stance.feet, stance.time
@@ -175,7 +178,7 @@ class Itinerary:
         self._settled[stopped] = (distance + self.own_reaches)[stopped]
         there |= touches
         for row in np.flatnonzero(there & ~self._there).tolist():
-            self._greet(row, self.goals[goal[row]], stance)
+            self._greet(row, self.goal(goal[row]), stance)
         moves_on = (there | (times > self._lifespans[goal, 1])) & ~self.follows
         stays = self.follows | (self._loops & (self.counts == 1))
         close = distance < np.maximum(2 * self.own_reaches + _BEHIND * self._speed * TICK, self._settled)
@@ -216,5 +219,5 @@ class Itinerary:
                 outcome = self._outcomes[row]
                 is_lost = stance.floor[row] >= 0 and not self._walkers[row].use_pathfinding
                 if is_lost and stance.time[row] <= self._clock.end:
-                    outcome.warn(OtherFloor(self.goals[errand.goal[row]].target.name, floor))
+                    outcome.warn(OtherFloor(self.goal(errand.goal[row]).target.name, floor))
         return np.array(others, int)

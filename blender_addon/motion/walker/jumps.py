@@ -44,7 +44,7 @@ class Jumps:
 
     def leap(self, row: int, stance: Stance, errand: Errand) -> Leap:
         """It turns to face the mark, and waits if it would land before that one's frame."""
-        goal, time, up = self._itinerary.goals[errand.goal[row]], stance.time[row], stance.up[row]
+        goal, time, up = self._itinerary.goal(errand.goal[row]), stance.time[row], stance.up[row]
         walker, rise, seconds = self._actors[row].settings, 0.0, self._lands[row] - time
         if is_grounded := math.isnan(seconds):
             climb, pull = self._climb(row, stance, errand.point[row]), max(self._gravity.strength[row], TINY)

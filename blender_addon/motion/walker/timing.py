@@ -111,7 +111,7 @@ class Timing:
         """The speed that is named goes by how far it got, so it allows for its turns and its easing."""
         itinerary, clock, speed = self._itinerary, self._view.clock, self._actors[row].settings.speed
         covered = stretch.far - left - stretch.legs[itinerary.visited[row]][0]
-        goal, stretch.legs = itinerary.goals[itinerary.firsts[row] + stretch.last], []
+        goal, stretch.legs = itinerary.goal(itinerary.firsts[row] + stretch.last), []
         if stretch.due > clock.end:
             return
         where = goal.target.name, round(clock.frame(stretch.due))

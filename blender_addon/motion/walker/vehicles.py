@@ -12,11 +12,8 @@ from .stance import Stance
 _REVERSE = 0.5  # Of its pace.
 _PURSUIT = 1.5  # Turn radii. It steers for a goal that is further as if that were this near.
 _CLEAR = 1.02  # Of its circle's radius: how far outside that it backs a goal.
-_STALLED, _PATIENCE, _RETREAT = (
-    0.3,
-    0.3,
-    1.5,
-)  # It goes less than this of its stride for so long, and retreats so long.
+_STALLED = 0.3  # Of its stride.
+_PATIENCE, _RETREAT = 0.3, 1.5  # Seconds for which it is stalled, and then backs off.
 
 
 class Vehicles:

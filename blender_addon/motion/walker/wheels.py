@@ -19,10 +19,8 @@ _SPARE = 0.5  # Radii off the ground from which a wheel is a spare.
 _TRAVEL = 0.6  # Radii by which a wheel moves up or down to meet the ground.
 _LOCK = math.radians(45)
 _STEERING_TIME = 0.2  # Seconds.
-_MOST_SPIN, _MOST_KEYS = (
-    math.radians(100),
-    16,
-)  # Between two keys, and keys a frame. Past half a turn it would spin back.
+_MOST_SPIN = math.radians(100)  # Between two keys. Past half a turn it would spin back.
+_MOST_KEYS = 16  # In a frame.
 _STILL = 1e-5  # A body that moves less between two keys keeps its wheels as they are.
 
 

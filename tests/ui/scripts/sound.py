@@ -15,12 +15,8 @@ def steps():
     select(obj := ball())
     bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
     yield from open_sidebar()
-    rows = yield from buttons()
-    yield from click(
-        region("UI").x + 80, rows[1][0] - 110
-    )  # Consequences, the fourth panel under Add Copies.
-    rows = yield from buttons()
-    yield from click(region("UI").x + 200, rows[4][0])  # Open, under Health and Damage.
+    yield from open_panel(2)
+    yield from click(region("UI").x + 200, (yield from find("effect")) - 23)  # Open, in the next row.
     yield 1
     browser = next(each for each in window().screen.areas if each.type == "FILE_BROWSER")
     browser.spaces.active.params.directory = os.fsencode(os.getcwd())

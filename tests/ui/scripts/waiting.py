@@ -46,7 +46,7 @@ def steps():
     yield from underway()
     bpy.data.objects.remove(bpy.data.objects["Door"])
     yield from underway()
-    bpy.data.orphans_purge()
+    bpy.data.orphans_purge(do_recursive=True)
     bpy.ops.wm.save_as_mainfile(filepath=os.path.abspath("shot.blend"))
     yield from settle()
     assert module(".ui.preview").forecast(window().scene).sketches["Cart"].origin == near((-5, 0, 0.5))
