@@ -65,7 +65,7 @@ def travel(clip: Clip, rig: Any, ahead: Array) -> tuple[float, tuple[tuple[Chann
         if any(shift) and not bone.use_connect:
             way = ahead @ np.array(bone.matrix_local.to_3x3())
             gains[path] = way, (gain := float(way @ shift))
-            is_root = 2 * (len(bone.children_recursive) + 1) > len(bones) / 2
+            is_root = bone.children and 4 * (len(bone.children_recursive) + 1) > len(bones)
             most = max(most, gain, key=abs) if is_root else most
     size = (
         np.ptp([end[:] for bone in bones for end in (bone.head_local, bone.tail_local)], axis=0).max()
