@@ -95,7 +95,7 @@ def test_quaternions_of_opposite_sign_blend_the_short_way():
 
 def test_a_cycle_that_travels_plays_on_the_spot_and_gives_its_stride():
     floor()
-    bones = {"Hand": ((0, 0, 1), (0, 0.5, 1), None, 0), "Finger": ((0, 0.5, 1), (0, 1, 1), "Hand", 0)}
+    bones = {"Hand": ((0, 0, 1), (0, 0.5, 1), "", 0), "Finger": ((0, 0.5, 1), (0, 1, 1), "Hand", 0)}
     obj = behave(armature("Rig", bones, scale=(2, 2, 2)), "WALKER", speed=1)
     select(behave(obj, cycle=action(obj, "Stroll", FOOT, {1: (0, 0, 0), 13: (0.1, 0.4, 0), 25: (0, 0.8, 0)})))
     bpy.ops.playbake.measure_stride()
