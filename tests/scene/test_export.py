@@ -65,7 +65,7 @@ def test_survives_export_and_import_vanishing_included(kind, tmp_path, scene):
 def test_a_tower_defense_plays_the_same_after_gltf(tmp_path, scene):
     scenes.dungeon(Kit(scene, "Dungeon"), 20)
     assert len(events(playbake.bake(), "DESTROY")) > 4
-    names = [obj.name for obj in scene.objects if obj.type == "MESH" and curves(obj)]
+    names = [obj.name for obj in bpy.context.view_layer.objects if obj.type == "MESH" and curves(obj)]
 
     def look():
         for frame in range(1, 251, 9):
