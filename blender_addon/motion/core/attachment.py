@@ -106,9 +106,14 @@ def _room(origins: Array, points: Array, normals: Array) -> Array:
 def overtaken(world: World, contacts: Contacts, origins: Array, clock: Clock) -> Array:
     """Which of some bodies that vanish on contact would have the surface pass over them while they show."""
     until = np.array([last_shown(clock.frame(time)) for time in contacts.time.tolist()]) / clock.fps
-    now, then = (world.corners(contacts.collider, contacts.triangle, time) for time in (contacts.time, until))
-    moved = np.einsum("pk,pki->pi", _barycentric(now, contacts.point), then - now)
+    moved = _travel(world, contacts, until)
     return dot(moved, contacts.normal) > _room(origins, contacts.point, contacts.normal)
+
+
+def _travel(world: World, contacts: Contacts, until: Array) -> Array:
+    """How far the touched points move up to some times."""
+    now, then = (world.corners(contacts.collider, contacts.triangle, time) for time in (contacts.time, until))
+    return np.einsum("pk,pki->pi", _barycentric(now, contacts.point), then - now)
 
 
 def _barycentric(corners: Array, points: Array) -> Array:
@@ -120,7 +125,4 @@ def _barycentric(corners: Array, points: Array) -> Array:
 
 def surface_velocities(world: World, contacts: Contacts) -> Array:
     """How fast the touched points move."""
-    collider, triangle, time = contacts.collider, contacts.triangle, contacts.time
-    now = world.corners(collider, triangle, time)
-    moved = world.corners(collider, triangle, time + INSTANT) - now
-    return np.einsum("pk,pki->pi", _barycentric(now, contacts.point), moved) / INSTANT
+    return _travel(world, contacts, contacts.time + INSTANT) / INSTANT

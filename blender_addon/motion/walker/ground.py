@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..collision.world import Masks, RayHits, World
+from ..collision.world import CollisionFilter, RayHits
+from ..core.actor import Actor
 from ..core.gravity import Gravity
+from ..core.view import View
 from ..numeric.tables import put, take
 from ..numeric.vectors import ASKEW, Array, dot, length, reject
 from ..tolerances import FAR
+from .settings import Walker
 from .solid import Solids
 from .stance import Stance
 
@@ -17,8 +20,12 @@ _SETTLED = 4  # Slacks. Feet that start so near above the ground are on it.
 
 
 class Ground:
-    def __init__(self, world: World, masks: Masks, solids: Solids) -> None:
-        self.world, self.solids, self.masks = world, solids, masks
+    def __init__(self, actors: Sequence[Actor[Walker]], view: View, solids: Solids) -> None:
+        self.world, self.solids = view.at_rest.world, solids
+        self._planets = [view.hierarchy.parts(a.planet) if a.planet else frozenset() for a in actors]
+        passes = {ignore: view.travelers | ignore for ignore in {actor.ignore for actor in actors}}
+        own = zip(actors, self._planets, strict=True)
+        self.masks = self.world.masks([CollisionFilter(passes[a.ignore], parts) for a, parts in own])
 
     def probe(
         self, rows: Array, feet: Array, up: Array, above: Array, below: Array, times: Array
@@ -31,7 +38,7 @@ class Ground:
         hits.normal[:] = np.where(found[:, None], hits.normal * sides[:, None], up)
         return hits, np.where(found, above - np.minimum(hits.fraction, 1) * (above + below), -np.inf)
 
-    def stand(self, stance: Stance, gravity: Gravity, planets: Sequence[frozenset[str]]) -> None:
+    def stand(self, stance: Stance, gravity: Gravity) -> None:
         """Puts those that start on the ground, or sunk in it by half their height or a step, on top of it."""
         solids, feet, up, times = self.solids, stance.feet, stance.up, stance.time
         below = np.where(gravity.planetary, length(feet - gravity.centers(times)), FAR)
@@ -49,7 +56,7 @@ class Ground:
         )
         names = [self.world.name(collider) if collider >= 0 else "" for collider in outer.collider]
         buried = np.flatnonzero(
-            [name in planets[row] for name, row in zip(names, rows.tolist(), strict=True)]
+            [name in self._planets[row] for name, row in zip(names, rows.tolist(), strict=True)]
         )
         put(hits, rows[buried], take(outer._replace(normal=-outer.normal), buried))
         height[rows[buried]] = -depth[buried]

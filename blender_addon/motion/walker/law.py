@@ -7,7 +7,6 @@ import numpy as np
 
 from ..collision.neighborhood import Neighborhood
 from ..collision.triangles import carried, gradient
-from ..collision.world import CollisionFilter
 from ..core.actor import Actor, Law, Outcome, Round
 from ..core.gravity import Gravity
 from ..core.traits import Traits, Wait
@@ -76,12 +75,9 @@ class Crowd:
 
     def __init__(self, actors: Sequence[Actor[Walker]], view: View) -> None:
         self._view, self._world, self._gravity = view, view.at_rest.world, Gravity(actors, view)
-        planets = [view.hierarchy.parts(actor.planet) if actor.planet else frozenset() for actor in actors]
-        passes = {ignore: view.travelers | ignore for ignore in {actor.ignore for actor in actors}}
-        filters = [CollisionFilter(passes[a.ignore], parts) for a, parts in zip(actors, planets, strict=True)]
-        masks, self._rest = self._world.masks(filters), measure(actors, view)
-        self._neighborhood = Neighborhood(self._world, masks)
-        self._ground = Ground(self._world, masks, self._rest.solids)
+        self._rest = measure(actors, view)
+        self._ground = Ground(actors, view, self._rest.solids)
+        self._neighborhood = Neighborhood(self._world, self._ground.masks)
         self._outcomes = [Outcome(actor) for actor in actors]
         self._chassis = {
             row: Chassis(actor, row, self._rest, self._ground, view)
@@ -105,7 +101,7 @@ class Crowd:
             self._start = np.full(len(actors), self._start.min())
         self._at_ease = np.zeros(len(actors), bool)
         self._history = History(self._stance)
-        self._ground.stand(self._stance, self._gravity, planets)
+        self._ground.stand(self._stance, self._gravity)
 
     @property
     def times(self) -> Array:

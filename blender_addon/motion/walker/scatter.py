@@ -4,7 +4,6 @@ from random import Random
 
 import numpy as np
 
-from ..collision.world import CollisionFilter
 from ..core.actor import Actor
 from ..core.gravity import Gravity
 from ..core.view import View
@@ -24,10 +23,9 @@ def scatter(
     actor: Actor[Walker], view: View, others: Array, count: int, radius: float, random: Random
 ) -> tuple[Array, Array]:
     """Up to so many origins that it could walk to, apart and clear of `others`, and the way up at each."""
-    world, rest, gravity = view.at_rest.world, measure([actor], view), Gravity([actor], view)
-    planet = view.hierarchy.parts(actor.planet) if actor.planet else frozenset()
-    ground = Ground(world, world.masks([CollisionFilter(view.travelers | actor.ignore, planet)]), rest.solids)
-    ground.stand(stance := Stance.at_rest(rest, gravity, np.array([actor.start])), gravity, [planet])
+    rest, gravity = measure([actor], view), Gravity([actor], view)
+    ground = Ground([actor], view, rest.solids)
+    ground.stand(stance := Stance.at_rest(rest, gravity, np.array([actor.start])), gravity)
     feet, up = stance.feet[0], stance.up[0]
     if stance.floats[0]:
         offsets = np.array([[random.uniform(-radius, radius) for _ in "xy"] for _ in range(_TRIES * count)])
