@@ -200,3 +200,12 @@ def test_a_pose_by_hand_is_kept_beside_a_stashed_clip():
     go(30)
     playbake.clear()
     assert foot(obj, [1]) == near(before)
+
+
+@pytest.mark.parametrize("seconds", [0.5, 1])
+def test_a_clip_is_half_in_after_half_of_the_blend_time(seconds):
+    obj = biped(speed=0, blend_time=seconds)
+    obj.playbake.walker.idle_clip = action(obj, "Reach", FOOT, {1: (1, 0, 0), 9: (1, 0, 0)})
+    obj.pose.bones[0].location = 0, 0, 0
+    playbake.bake()
+    assert foot(obj, [1, 1 + 12 * seconds, 1 + 24 * seconds])[:, 0] == near([0, 0.5, 1])
