@@ -53,7 +53,10 @@ def prepare(
     launchers = {name for actor in actors for name in actor.carriers() if name != actor.name}
     moved = [name for actor in actors for name in (actor.name, *actor.settings.pivots())]
     aimed = {
-        node for a in (*actors, *shots) for node in (*a.goals(), a.planet, *a.settings.references()) if node
+        node
+        for a in (*actors, *shots)
+        for node in (*a.goals(), *a.planet_names(), *a.settings.references())
+        if node
     }
     aimed = (aimed - watched.keys()) | index.health.keys()
     present = {actor.name for actor in actors}

@@ -11,6 +11,7 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Matrix, Vector
+from mathutils.bvhtree import BVHTree
 
 ROOT = Path(__file__).parent.parent
 MODELS = Path(os.environ.get("PLAYBAKE_MODELS", ROOT.parent / "shared" / "assets"))
@@ -483,3 +484,19 @@ def settings():
                 each.is_hidden or each.identifier in {"rna_type", "name"} or f"{each.identifier}." in groups
             ):
                 yield prefix + each.identifier, each
+
+
+def torus(name="Torus", major=6, minor=2.5, at=(0, 0, 0)):
+    around, across = np.meshgrid(np.arange(48) * math.tau / 48, np.arange(24) * math.tau / 24, indexing="ij")
+    ring = major + minor * np.cos(across)
+    vertices = np.stack([ring * np.cos(around), ring * np.sin(around), minor * np.sin(across)], axis=-1)
+    steps = (0, 0), (1, 0), (1, 1), (0, 1)
+    faces = [[(i + a) % 48 * 24 + (j + b) % 24 for a, b in steps] for i in range(48) for j in range(24)]
+    return mesh(name, vertices.reshape(-1, 3), faces, at)
+
+
+def gaps(obj, points):
+    """How far some points are from an object's surface, by Blender's own search."""
+    vertices = [obj.matrix_world @ vertex.co for vertex in obj.data.vertices]
+    tree = BVHTree.FromPolygons(vertices, [each.vertices for each in obj.data.loop_triangles])
+    return np.array([tree.find_nearest(Vector(point))[3] for point in points])

@@ -8,6 +8,7 @@ import bpy
 
 from ..motion.core.actor import Actor, AnyActor
 from ..motion.core.clock import Clock
+from ..motion.core.planets import GravityShape, Planet
 from ..motion.core.shapes import BodyShape
 from ..motion.errors import PlaybakeError
 from ..motion.flight import salvo
@@ -24,9 +25,13 @@ from .settings import ObjectSettings, settings_of
 from .shared import PLANET_GRAVITY, SharedSettings
 
 
-def _pull(shared: SharedSettings) -> float:
-    """The strength of an object's planet, which may have no settings of its own yet."""
-    return plain(settings_of(shared.planet).gravity) if record(shared.planet) else PLANET_GRAVITY
+def _planet(obj: bpy.types.Object) -> Planet:
+    """It may have no settings of its own yet."""
+    if not record(obj):
+        return Planet(obj.name_full, PLANET_GRAVITY, GravityShape.CENTER)
+    return Planet(
+        obj.name_full, plain(settings_of(obj).gravity), GravityShape[settings_of(obj).gravity_shape]
+    )
 
 
 class ActorBuilder:
@@ -55,11 +60,7 @@ class ActorBuilder:
             raise PlaybakeError(f"{name} {error}") from None
 
     def _actor(self, name: str, shared: ObjectSettings, behavior: Behavior, target: str) -> AnyActor:
-        planet = self.references.name(shared.planet, "Planet", shared) if behavior.falls else ""
-        if planet and planet in self._index.hierarchy.descendants(name):
-            raise PlaybakeError(
-                f"has its own child {planet} as its Planet: choose another, or clear that parent"
-            )
+        planets = self.references.planets(shared) if behavior.falls else ()
         settings, flies = shared.group(behavior).freeze(shared, self.references), shared.flies()
         marks = self._index.hierarchy.all_parts(settings.goals() if flies else ())
         return Actor(
@@ -71,8 +72,7 @@ class ActorBuilder:
             nose=AXES[shared.forward_axis],
             top=AXES[shared.up_axis],
             target=target,
-            planet=planet,
-            pull=_pull(shared) if planet else 0.0,
+            planets=tuple(_planet(self._index.objects[each]) for each in planets),
             shape=BodyShape[shared.collision_shape],
             radius=plain(shared.radius),
             ignore=self._members(shared.ignore) | marks if marks else self._members(shared.ignore),
@@ -85,7 +85,7 @@ class ActorBuilder:
 
     def _salvo(self, model: AnyActor, shared: ObjectSettings, owner: str) -> Salvo:
         uses = shared.salvo_uses(as_ammo=owner != model.name)
-        shot = cast(Shot, replace(model, is_instance=bool(uses) and shared.salvo.is_instanced()))
+        shot = cast(Shot, replace(model, is_instance=shared.is_instanced()))
         return shared.salvo.freeze(shot, uses, shared, owner, self.references)
 
     def _ammo(self, obj: bpy.types.Object, turret: SharedSettings) -> Salvo:

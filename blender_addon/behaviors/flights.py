@@ -1,5 +1,6 @@
 """Settings that missiles and throws share."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..motion.core.clock import Clock
@@ -26,13 +27,13 @@ def aim_offset() -> Any:
     )
 
 
-def on_hit(default: OnHit) -> Any:
+def on_hit(default: OnHit, more: Mapping[OnHit, str] | None = None) -> Any:
     tips = {
         OnHit.VANISH: "Disappear",
         OnHit.STICK: "Ride along with what it hit",
         OnHit.PASS: "Report the hit and fly on",
     }
-    return props.choice("On Hit", "What it does when it hits something", tips, default)
+    return props.choice("On Hit", "What it does when it hits something", {**tips, **(more or {})}, default)
 
 
 def start(shared: SharedSettings, clock: Clock) -> float:

@@ -89,10 +89,8 @@ def menu(name: str, description: str, items: list[tuple[Any, ...]], default: str
 
 
 def choice(name: str, description: str, tips: Mapping[E, str], default: E, **more: Any) -> Any:
-    """A menu of all the members of an enum. Blender gives back a member's name."""
-    items = [
-        (each.name, each.name.replace("_", " ").title(), tips[each], each.value) for each in type(default)
-    ]
+    """A menu of the members of an enum that have `tips`. Blender gives back a member's name."""
+    items = [(each.name, each.name.replace("_", " ").title(), tip, each.value) for each, tip in tips.items()]
     return menu(name, description, items, default.name, **more)
 
 

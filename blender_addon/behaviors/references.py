@@ -120,6 +120,29 @@ class References:
             raise PlaybakeError(f"has the {label} {obj.name}, which {where}: choose another, or clear it")
         return obj.name_full
 
+    def planets(self, shared: SharedSettings) -> tuple[str, ...]:
+        """Lights, cameras and empties that are kept among the Planets are none."""
+        own, hierarchy, collection = shared.id_data.name_full, self.index.hierarchy, shared.planet_collection
+        planet = self.name(shared.planet, "Planet", shared)
+        if planet in hierarchy.descendants(own):
+            raise PlaybakeError(
+                f"has its own child {planet} as its Planet: choose another, or clear that parent"
+            )
+        names = [
+            name
+            for name in self.members(collection, "Planets", shared)
+            if any(map(self.index.may_have_surface, hierarchy.parts(name)))
+        ]
+        if bare := next((name for name in names if self.index.is_bare(name)), ""):
+            raise PlaybakeError(
+                f"has {bare} in its Planets, but {bare} has no faces: give it some, or take it out"
+            )
+        if collection and not names:
+            raise PlaybakeError(
+                f"has nothing with faces in its Planets, {collection.name}: add a mesh, or clear Planets"
+            )
+        return tuple(dict.fromkeys(filter(None, (planet, *names))))
+
     def units(self, collection: bpy.types.Collection | None, shared: SharedSettings) -> tuple[str, ...]:
         """A collection's objects, less those that are part of another, in name order."""
         hierarchy = self.index.hierarchy

@@ -12,6 +12,8 @@ Rows = dict[str, list[str]]
 MAIN, MOTION, STYLE, SALVO, LIMITS, SHOTS = "", "Motion", "Style", "Salvo", "Limits", "Shots"
 MODEL, COLLISION, CONSEQUENCES, EFFECTS = "Model and Start", "Collision", "Consequences", "Trail and Effects"
 VEHICLE = "Vehicle or Animal"
+PLANET = "gravity", "gravity_shape"
+"""What is set on a planet itself."""
 PANELS = MOTION, STYLE, VEHICLE, SALVO, LIMITS, SHOTS, EFFECTS, MODEL, COLLISION, CONSEQUENCES
 
 
@@ -25,8 +27,10 @@ def target(shared: SharedSettings) -> Iterator[str]:
 
 
 def pull(shared: SharedSettings) -> Iterator[str]:
+    """What follows `planet`."""
     if shared.planet:
-        yield "planet.playbake.gravity"
+        yield from (f"planet.playbake.{name}" for name in PLANET)
+    yield "planet_collection"
 
 
 def body(shared: SharedSettings) -> Iterator[str]:

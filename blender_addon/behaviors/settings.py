@@ -69,6 +69,9 @@ class ObjectSettings(SharedSettings):
     def shot_count(self) -> int:
         return self.salvo.count if self.flies() else 1
 
+    def is_instanced(self) -> bool:
+        return self.flies() and self.salvo.is_instanced()
+
     def has_targets(self) -> bool:
         return self.shot_count() > 1 and bool(self.salvo.targets)
 
@@ -99,6 +102,11 @@ class ObjectSettings(SharedSettings):
 
     def falls(self) -> bool:
         return self.kind != NO_KIND and self.behavior().falls
+
+    def pullers(self) -> list[bpy.types.Object]:
+        """Its planets."""
+        more = self.planet_collection.all_objects if self.planet_collection else ()
+        return [obj for obj in (self.planet, *more) if obj and self.falls()]
 
     def rows(self, as_ammo: bool = False) -> Rows:
         if self.kind == NO_KIND:
@@ -163,6 +171,12 @@ class SceneSettings(bpy.types.PropertyGroup):
     )
     use_markers: props.switch("Hit Markers", "Have a bake add a timeline marker at each hit")
     markers: CollectionProperty(type=MarkerRecord, options={"HIDDEN"})
+    has_made_world: BoolProperty(description="Whether a bake added its rigid body world", options={"HIDDEN"})
+    made_bodies: PointerProperty(
+        type=bpy.types.Collection,
+        description="The collection that a bake gave that world",
+        options={"HIDDEN"},
+    )
     has_raised_bounces: BoolProperty(description="Whether a bake did, for its smoke", options={"HIDDEN"})
 
 

@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import BoolProperty, IntProperty, PointerProperty
+from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty
 
+from ..motion.core.planets import GravityShape
 from ..motion.core.shapes import BodyShape
 from ..scene.records import FORMAT
 from . import props
@@ -68,8 +69,21 @@ class SharedSettings(bpy.types.PropertyGroup):
     )
     target: props.other_object("Target", "Object that it aims at or goes to")
     subtarget: props.text("Bone", "Bone of the target whose head it aims at")
-    planet: props.other_object(
-        "Planet", "Object toward whose center it falls, in place of the scene's gravity"
+    planet: props.other_object("Planet", "Object toward which it falls, in place of the scene's gravity")
+    planet_collection: props.pointer(
+        "Planets",
+        "More objects toward which it falls. The one whose surface is nearest pulls",
+        bpy.types.Collection,
+    )
+    gravity_shape: props.choice(
+        "Pulls Toward",
+        "Where this object pulls as a planet",
+        {
+            GravityShape.CENTER: "The middle of its box, which suits a roughly round one",
+            GravityShape.SURFACE: "Its nearest surface, inside or out, which suits any shape",
+        },
+        GravityShape.CENTER,
+        update=stamp,
     )
     gravity: props.number(
         "Planet Gravity",
@@ -135,6 +149,11 @@ class SharedSettings(bpy.types.PropertyGroup):
         options={"HIDDEN"},
         override=props.OVERRIDABLE,
     )
+    given_mass: FloatProperty(
+        description="The mass of the rigid body that a bake gave it, or 0 if none did",
+        options={"HIDDEN"},
+        override=props.OVERRIDABLE,
+    )
     is_generated: BoolProperty(
         description="Whether a bake made this object, and will remove it", options={"HIDDEN"}
     )
@@ -144,8 +163,15 @@ class SharedSettings(bpy.types.PropertyGroup):
         """Whether its behavior is one that gravity pulls."""
         raise NotImplementedError
 
+    def has_planet(self) -> bool:
+        return bool(self.planet or self.planet_collection)
+
     def shot_count(self) -> int:
         """Above 1, it is the model of a salvo."""
+        raise NotImplementedError
+
+    def is_instanced(self) -> bool:
+        """Whether its shots get no objects of their own."""
         raise NotImplementedError
 
     def has_targets(self) -> bool:

@@ -26,14 +26,20 @@ class ThrowSettings(Group):
             Launch.TIME: "Aimed to reach the target at a chosen time",
             Launch.SPEED: "Aimed to reach the target at a chosen speed, or along its nose without one",
             Launch.ORBIT: "Level along its nose, at the speed that circles the planet",
+            Launch.APEX: "Aimed to reach the target by an arc of a chosen height",
         },
         Launch.VELOCITY,
     )
     velocity: props.vector("Velocity", "World velocity at the start", (0, 5, 5), subtype="VELOCITY")
     force: props.vector("Force", "World force that acts for 0.02 s", (0, 250, 250), subtype="XYZ")
-    mass: props.number("Mass", "Mass that the force acts on", 1, 100, min=0.001, unit="MASS")
+    mass: props.number(
+        "Mass", "Mass that the force acts on, and that a new rigid body gets", 1, 100, min=0.001, unit="MASS"
+    )
     flight_time: flights.flight_time()
     hit_frame: flights.hit_frame()
+    apex: props.distance(
+        "Apex", "Height of the arc's top above the higher of the launch and the hit", 2, 20, min=0.001
+    )
     laps: props.whole(
         "Laps", "Whole turns round the planet before it reaches the target", 0, min=0, soft_max=5, max=50
     )
@@ -42,6 +48,16 @@ class ThrowSettings(Group):
     aim_offset: flights.aim_offset()
     drag: props.number("Drag", "Rate at which the air slows it", 0, 5, max=100, precision=3)
     spin: props.vector("Spin", "Turn each second about the world's axes", (0, 0, 0), subtype="EULER")
+    turns: props.number(
+        "Turns",
+        "Times that it goes end over end between the launch and its first contact, in place of Spin",
+        0,
+        10,
+        min=-1000,
+        soft_min=-10,
+        max=1000,
+        step=100,
+    )
     facing: props.choice(
         "Facing",
         "How it is turned",
@@ -61,13 +77,22 @@ class ThrowSettings(Group):
         60,
         min=0.01,
     )
-    on_hit: flights.on_hit(OnHit.STICK)
+    on_hit: flights.on_hit(
+        OnHit.STICK,
+        {
+            OnHit.ROLL: "Roll on as a ball, and come to rest",
+            OnHit.RIGID_BODY: "Go on in Blender's rigid body solver, and knock things over",
+        },
+    )
+    rolling_resistance: props.number(
+        "Resistance", "Fraction of its weight that slows it as it rolls", 0.05, 1, max=10, precision=3
+    )
 
     def rows(self, shared: SharedSettings) -> Rows:
         return {
             MAIN: [*self._launch(shared)],
             MOTION: [*self._motion(shared)],
-            COLLISION: [*self._contact(), *rows.body(shared)],
+            COLLISION: [*self._contact(shared), *rows.body(shared)],
             CONSEQUENCES: ["damage"],
         }
 
@@ -89,12 +114,14 @@ class ThrowSettings(Group):
                 yield from (*rows.target(shared), "throw.hit_frame")
                 if not self.hit_frame:
                     yield "throw.flight_time"
-                if shared.planet:
+                if shared.has_planet():
                     yield "throw.laps"
             case Launch.SPEED:
                 yield from (*rows.target(shared), "throw.speed")
                 if self._is_aimed(shared):
                     yield "throw.use_high_arc"
+            case Launch.APEX:
+                yield from (*rows.target(shared), "throw.apex")
             case Launch.ORBIT:
                 yield from ("planet", *rows.pull(shared))
 
@@ -120,27 +147,45 @@ class ThrowSettings(Group):
     def _flight(self) -> Iterator[str]:
         yield from ("throw.drag", "throw.facing")
         if Facing[self.facing] is Facing.FREE:
-            yield "throw.spin"
+            yield from ["throw.turns"] if self.turns else ["throw.turns", "throw.spin"]
         yield "throw.lifetime"
 
-    def _contact(self) -> Iterator[str]:
-        yield from ("throw.on_hit", "throw.bounces")
-        if self.bounces:
+    def _contact(self, shared: SharedSettings) -> Iterator[str]:
+        on_hit = OnHit[self.on_hit]
+        yield "throw.on_hit"
+        if on_hit is OnHit.ROLL:
+            yield "throw.rolling_resistance"
+        elif (
+            on_hit is OnHit.RIGID_BODY
+            and not self._has_own_body(shared)
+            and Launch[self.launch] is not Launch.FORCE
+        ):
+            yield "throw.mass"
+        yield "throw.bounces"
+        if self.bounces or on_hit is OnHit.ROLL:
             yield from ("throw.restitution", "throw.friction")
+
+    def _has_own_body(self, shared: SharedSettings) -> bool:
+        return bool(shared.id_data.rigid_body) and not shared.given_mass
 
     def launcher(self) -> Launcher | None:
         return {
             Launch.VELOCITY: Launcher(Setting.VELOCITY),
             Launch.FORCE: Launcher(Setting.FORCE, PHYSICS_STEP / self.mass),
             Launch.SPEED: Launcher(Setting.SPEED),
+            Launch.APEX: Launcher(Setting.APEX),
         }.get(Launch[self.launch])
 
     def freeze(self, shared: SharedSettings, references: References) -> Throw:
         launch = Launch.SPEED if references.is_ammo(shared) else Launch[self.launch]
-        if launch is Launch.ORBIT and not shared.planet:
+        if launch is Launch.ORBIT and not shared.has_planet():
             raise PlaybakeError("is to orbit, but has no planet: choose a Planet, or another Launch")
-        if launch is Launch.TIME and not self._is_aimed(shared):
-            raise PlaybakeError("is aimed by time, but has no target: choose a Target, or another Launch")
+        if launch in {Launch.TIME, Launch.APEX} and not self._is_aimed(shared):
+            raise PlaybakeError(
+                f"is aimed by {launch.name.lower()}, but has no target: choose a Target, or another Launch"
+            )
+        if OnHit[self.on_hit] is OnHit.RIGID_BODY:
+            _check_can_be_rigid(shared)
         hit_frame = self.hit_frame if launch is Launch.TIME else 0
         is_aimed = self._is_aimed(shared) and not references.is_ammo(shared)
         return Throw(
@@ -153,15 +198,29 @@ class ThrowSettings(Group):
             velocity=plain_vector(self.velocity),
             force=plain_vector(self.force),
             mass=plain(self.mass),
+            apex=plain(self.apex),
             laps=self.laps,
             speed=plain(self.speed),
             use_high_arc=self.use_high_arc,
             drag=plain(self.drag),
             spin=plain_vector(self.spin),
+            turns=plain(self.turns) if Facing[self.facing] is Facing.FREE else 0.0,
             facing=Facing[self.facing],
             bounces=self.bounces,
             restitution=plain(self.restitution),
             friction=plain(self.friction),
+            rolling_resistance=plain(self.rolling_resistance),
+        )
+
+
+def _check_can_be_rigid(shared: SharedSettings) -> None:
+    if shared.id_data.type != "MESH":
+        raise PlaybakeError(
+            "is no mesh, and only a mesh can be a rigid body: give the Throw to its mesh, or change On Hit"
+        )
+    if shared.is_instanced():
+        raise PlaybakeError(
+            "has instances, which cannot be rigid bodies: set Output to Objects, or change On Hit"
         )
 
 
@@ -169,7 +228,7 @@ BEHAVIOR = Behavior(
     "THROW",
     2,
     "Throw",
-    "Fly under gravity, aimed or not, up to the first contact",
+    "Fly under gravity, aimed or not, and then stick, bounce, roll or knock things over",
     "SPHERECURVE",
     ThrowSettings,
     LAW,

@@ -16,6 +16,7 @@ class Setting(StrEnum):
 
     AIM_OFFSET = auto()
     AMMO = auto()
+    APEX = auto()
     CLEARANCE = auto()
     DESTROY_EFFECT = auto()
     EFFECT = auto()
@@ -34,6 +35,7 @@ class Setting(StrEnum):
     LIFETIME = auto()
     MAX_ACCELERATION = auto()
     MAX_SLOPE = auto()
+    ON_HIT = auto()
     PLANET = auto()
     RANGE = auto()
     RECOIL = auto()
@@ -287,6 +289,52 @@ class NoArcInTime(Mistimed):
     pass
 
 
+class NoArc(Cause):
+    setting = Setting.LAUNCH
+
+
+@dataclass(frozen=True)
+class ApexFails(Cause):
+    obstacle: str
+    is_ceiling: bool
+    setting = Setting.APEX
+
+
+class NoApexClears(ApexFails):
+    pass
+
+
+@dataclass(frozen=True)
+class ApexBlocked(ApexFails, Fixable):
+    pass
+
+
+@dataclass(frozen=True)
+class HandsOver(Cause):
+    frame: int
+
+
+class SolverIgnoresPlanet(Cause):
+    setting = Setting.ON_HIT
+
+
+class Hitch(Enum):
+    """What keeps Blender's rigid body solver from showing a handover."""
+
+    BAKED_CACHE = auto()
+    WORLD_OFF = auto()
+    OUT_OF_RANGE = auto()
+    NOT_DYNAMIC = auto()
+    NOT_RIGID = auto()
+    FEW_SUBSTEPS = auto()
+
+
+@dataclass(frozen=True)
+class HandoverFails(Cause):
+    hitch: Hitch
+    detail: str = ""
+
+
 @dataclass(frozen=True)
 class LapFails(Cause):
     planet: str
@@ -316,6 +364,12 @@ class LapTooLow(LapFails):
 @dataclass(frozen=True)
 class LapHigherLater(LapTooLow, Fixable):
     setting = Setting.FRAME_START
+
+
+@dataclass(frozen=True)
+class LapRetimedLater(LapHigherLater):
+    then: Cause
+    """What it is told on that frame."""
 
 
 # Turrets
@@ -428,6 +482,11 @@ class NoFloor(Cause):
 
 
 @dataclass(frozen=True)
+class BarePlanet(NoFloor):
+    planet: str
+
+
+@dataclass(frozen=True)
 class TooSteep(Fixable):
     obstacle: str
     setting = Setting.MAX_SLOPE
@@ -450,6 +509,13 @@ class Squeezed(Cause):
 class OtherFloor(Cause):
     goal: str
     floor: str
+    setting = Setting.ROUTE
+
+
+@dataclass(frozen=True)
+class OtherPlanet(Cause):
+    goal: str
+    planet: str
     setting = Setting.ROUTE
 
 

@@ -82,6 +82,7 @@ class ObjectRecord(Protocol):
     use_effect_restart: bool
     use_effect_attach: bool
     sound: bpy.types.Sound | None
+    given_mass: float
     is_generated: bool
     owner: bpy.types.Object | None
 
@@ -90,6 +91,7 @@ class ObjectRecord(Protocol):
     def aimed_at(self) -> set[bpy.types.Object]: ...
     def shot_count(self) -> int: ...
     def posing(self) -> Posing | None: ...
+    def pullers(self) -> list[bpy.types.Object]: ...
     def falls(self) -> bool: ...
     def travels(self) -> bool: ...
 
@@ -103,6 +105,8 @@ class SceneRecord(Protocol):
     use_markers: bool
     markers: Any
     has_raised_bounces: bool
+    has_made_world: bool
+    made_bodies: bpy.types.Collection | None
 
 
 @overload

@@ -131,6 +131,8 @@ def setting(scene: Any) -> tuple[Any, ...]:
         scene.unit_settings.scale_length,
         colliders and colliders.name,
         len(bpy.data.objects),
+        (world := scene.rigidbody_world) and (world.enabled, world.substeps_per_frame),
+        world and (world.point_cache.is_baked, world.point_cache.frame_start, world.point_cache.frame_end),
         [list(_exclusions(each.layer_collection)) for each in scene.view_layers],
     )
 

@@ -154,9 +154,8 @@ class PLAYBAKE_OT_add_copies(OnActor):
             )
         matrix, time = actor.start_pose(state.view)[0], np.array([actor.start])
         into = inverse(state.view.poses.at(space_node(actor.name), time)[0])
-        top = Vector(
-            transform_vector(into, Gravity([actor], state.view).ups(matrix[None, :, 3], time)[0]).tolist()
-        )
+        (up,) = Gravity([actor], state.view).at(matrix[None, :, 3], time).ups(matrix[None, :, 3], time)
+        top = Vector(transform_vector(into, up).tolist())
         shifts, ups = (
             transform_vector(into, origins - matrix[:, 3]).tolist(),
             transform_vector(into, ups).tolist(),

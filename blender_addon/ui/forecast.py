@@ -38,6 +38,7 @@ class Forecast:
         self.outdated_bakes: set[str] = set()
         self.current_bakes: set[str] = set()
         self.ammo: frozenset[str] = frozenset()
+        self.planets: frozenset[str] = frozenset()
         self.routed: dict[str, list[str]] = {}
         """Each mark, with those that pass it."""
         self.error = ""
@@ -154,7 +155,7 @@ class Forecast:
             traced = yield from paced(lambda block: (block.session_uid, changes.trace(block)), blocks)
             self._traces = dict(traced)
         self._forget(index)
-        self.ammo, self.routed = frozenset(index.ammo), index.routed
+        self.ammo, self.routed, self.planets = frozenset(index.ammo), index.routed, index.planets
 
         def owners(names: Iterable[str]) -> set[str]:
             return {

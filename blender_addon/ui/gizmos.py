@@ -1,4 +1,4 @@
-"""Handles in the viewport, for a launch's velocity or speed and a turret's range and cone."""
+"""Handles in the viewport, for a launch's velocity, speed or apex, and a turret's range and cone."""
 
 import math
 from typing import Any, NamedTuple
@@ -46,6 +46,9 @@ def handles(shared: ObjectSettings, sketch: Sketch, frame: float) -> list[Handle
         ]
     if not ((launcher := shared.group().launcher()) and sketch.lines[Ink.PATH]):
         return []
+    if sketch.apex:
+        top, up = sketch.apex
+        return [Handle(launcher.setting, top, 1, up)]
     way, path = sketch.nose, sketch.lines[Ink.PATH][0]
     if len(path) and not launcher.along_nose:
         way = normalize(path[0, 1] - path[0, 0], way)

@@ -7,7 +7,7 @@ import bpy
 
 from .. import wording
 from ..behaviors import BEHAVIORS, marks
-from ..behaviors.rows import MAIN, PANELS
+from ..behaviors.rows import MAIN, PANELS, PLANET
 from ..behaviors.settings import acting
 from ..results import Reason
 from ..scene.animation.original import is_baked
@@ -116,6 +116,9 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         kind, is_mark = kind_of(obj), bool(obj) and obj.name_full in found.routed
         if is_mark:
             self._draw_mark(context, found)
+        if obj and obj.name_full in found.planets:
+            say(box := layout.box(), context, "A planet", "WORLD")
+            _draw_settings(box, context, [*PLANET])
         if kind:
             row = layout.row(align=True)
             row.operator_menu_enum(

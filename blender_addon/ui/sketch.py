@@ -17,6 +17,7 @@ from ..motion.core.events import EventKind, Gaze, SimEvent
 from ..motion.core.shapes import BodyShape
 from ..motion.core.track import Track
 from ..motion.core.view import View
+from ..motion.flight.leg import body_of
 from ..motion.numeric.quaternions import basis, rotate, world_axis
 from ..motion.numeric.vectors import UP, Array, normalize
 from ..motion.run.result import SimResult
@@ -36,6 +37,7 @@ _ALL_ROUND = math.tau - 1e-3  # A cone this wide has no rim to draw.
 _NOSE_REACHES, _SHORTEST_NOSE, _NORMAL_REACHES, _SHORTEST_NORMAL = 1.6, 0.5, 1.5, 0.4
 _TICKS_ACROSS, _LONGEST_TICK = 150, 0.25  # So many ticks would span a path, so each reads as a dot.
 _BARBS = np.array([(0.1, -0.25, 0), (-0.1, -0.25, 0), (0, -0.25, 0.1), (0, -0.25, -0.1)])
+_MINOR, _FEW_LABELS = {EventKind.BOUNCE, EventKind.LAND}, 3  # After so many, these are only arrows.
 _UNLABELED = {EventKind.SPOT, EventKind.LOSE, EventKind.FIRE}  # A turret has many, and its cone shows them.
 
 
@@ -83,6 +85,7 @@ class Sketch:
     """The fact or the miss among its `words` that a value may mend: its own, or its shots' commonest."""
     misses: bool = False
     """Whether it misses, or its salvo does."""
+    apex: tuple[Array, Array] | None = None
     cone: "Cone | None" = None
     ghosts: list[Ghost] = field(default_factory=list)
     streaks: Streaks | None = None
@@ -171,7 +174,11 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
 
 def _body(actor: AnyActor, view: View) -> Body:
     """An obstacle is seen as its model, and anything else as the shape that it is swept in."""
-    return actor.body(view, BodyShape.CONVEX_HULL if actor.law.traits.is_obstacle else actor.shape)
+    return (
+        actor.body(view, BodyShape.CONVEX_HULL)
+        if not actor.law.traits.leaves_parent or actor.settings.projectiles()
+        else body_of(actor, view)
+    )
 
 
 def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[float]) -> Sketch:
@@ -184,6 +191,7 @@ def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[floa
     if outcome.gaze and outcome.reach is not None:  # A gun on bones may be far from its object.
         origin, nose, reach = outcome.gaze.origins[0], outcome.gaze.axes[0, :, 1], outcome.reach
     sketch.lines[Ink.NOSE].append(_arrow(origin, nose, max(_NOSE_REACHES * reach, _SHORTEST_NOSE)))
+    sketch.apex = None if first.actor.is_fired else first.apex
     sketch.cone = Cone(outcome.gaze) if outcome.gaze else None
     if actor.law.traits.travels:
         _trace(sketch, result.tracks[actor.name], result.state.clock.fps)
@@ -230,13 +238,14 @@ def _trace(sketch: Sketch, track: Track, fps: float) -> None:
 
 def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> None:
     when, clock = wording.frame(event.frame), result.state.clock
+    is_minor = event.kind in _MINOR and len(sketch.labels) >= _FEW_LABELS
     if event.kind is EventKind.MISS:
         is_shot = result.owner(event.object) != event.object
         if not (is_shot and event.frame >= clock.last):  # Such a shot is only still on its way.
             sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
         if not is_shot:
             sketch.labels.append(Label(event.point, f"{when}: {wording.gap(event, clock.meters)}", Ink.MISS))
-    elif event.kind not in _UNLABELED:
+    elif event.kind not in _UNLABELED and not is_minor:
         what = event.other if event.kind is EventKind.HIT else wording.phrase(event, clock.meters)
         sketch.labels.append(Label(event.point, f"{when}: {what}", Ink.CONTACT))
     if event.kind is EventKind.BLOCKED and event.toward is not None:
@@ -245,7 +254,10 @@ def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> Non
         sketch.lines[Ink.CONTACT].append(
             _arrow(event.point, event.normal, max(_NORMAL_REACHES * body.reach, _SHORTEST_NORMAL))
         )
+    if (event.normal is not None or event.kind is EventKind.REST) and not is_minor:
         (location,), (rotation,) = result.tracks[event.object].at(np.array([event.frame]))
         sketch.lines[Ink.OUTLINE] += (
-            _globe(location, body.radius) if body.radius else [location + rotate(rotation, _edges(body))]
+            _globe(location + rotate(rotation, body.middle), body.radius)
+            if body.radius
+            else [location + rotate(rotation, _edges(body))]
         )

@@ -25,10 +25,31 @@ _RIVALS = {
         "keys on its location or rotation in its active clip, which override the bake: delete them"
     ),
 }
+_HITCHES = {
+    c.Hitch.BAKED_CACHE: (
+        "the rigid body cache is baked, and hides whatever has changed since: "
+        "choose Delete Bake in Scene Properties > Rigid Body World > Cache"
+    ),
+    c.Hitch.WORLD_OFF: "the Rigid Body World is turned off: turn it on in Scene Properties",
+    c.Hitch.OUT_OF_RANGE: (
+        "the rigid body cache does not cover frames {}: "
+        "set its Start and End in Scene Properties > Rigid Body World > Cache"
+    ),
+    c.Hitch.NOT_DYNAMIC: "its own rigid body cannot move: make that Active and Dynamic in Physics Properties",
+    c.Hitch.NOT_RIGID: (
+        "{} is no rigid body, so it would pass through that: "
+        "select that, and choose Object > Rigid Body > Add Active or Add Passive"
+    ),
+    c.Hitch.FEW_SUBSTEPS: (
+        "it is so fast that it may pass through things: "
+        "raise Substeps Per Frame to {} in Scene Properties > Rigid Body World > Settings"
+    ),
+}
 _UNITS: dict[c.Setting | None, str] = {
     c.Setting.MAX_ACCELERATION: "m/s²",
     c.Setting.SPEED: "m/s",
     c.Setting.CLEARANCE: "m",
+    c.Setting.APEX: "m",
     c.Setting.RANGE: "m",
     c.Setting.STEP_HEIGHT: "m",
 }
@@ -49,6 +70,8 @@ def warning(notice: c.Notice, meters: float) -> str:
             lead = "cannot fly its route: it "
         case c.TooSlow():
             lead = "falls short of its target: "
+        case c.ApexFails():
+            lead = "does not reach its target: "
         case c.LapFails():
             lead = f"does not get round {cause.planet}: "
         case c.NeverSeen():
@@ -76,7 +99,7 @@ def action(cause: c.Fixable, meters: float) -> str:
 
 
 def clause(cause: c.Cause, meters: float) -> str:
-    for say in _flight, _missile, _throw, _lap, _turret, _mover, _file, _effect:
+    for say in _flight, _missile, _throw, _handover, _lap, _turret, _mover, _file, _effect:
         if text := say(cause, meters):
             return text
     raise NotImplementedError(f"{cause} has no wording")
@@ -159,7 +182,7 @@ def _throw(cause: c.Cause, meters: float) -> str | None:
         case c.TouchesEarly():
             return f"touches its target early, on frame {cause.frame:.1f}: {_retime(cause)}"
         case c.NotAimed():
-            return "it is not aimed; set Launch to Time or Speed"
+            return "it is not aimed; set Launch to Time, Speed or Apex"
         case c.ArcBlocked() | c.TimedArcBlocked():
             other = _retime(cause) if isinstance(cause, c.Mistimed) else "switch High Arc"
             last = "launch it from higher up" if cause.is_planet else "put it in Ignore"
@@ -172,6 +195,26 @@ def _throw(cause: c.Cause, meters: float) -> str | None:
             return "it is still on its way when its time is up; raise Lifetime"
         case c.NoArcInTime():
             return f"no throw gets there in that time; {_retime(cause)}"
+        case c.NoArc():
+            return "no such throw is found among its planets; set Launch to Time"
+        case c.ApexFails():
+            why = f"{cause.obstacle} is {'a ceiling below its apex' if cause.is_ceiling else 'in the way'}"
+            if isinstance(cause, c.ApexBlocked):
+                return f"{why}; an Apex of {amount(cause.value, meters)} works"
+            return f"{why}, and no other Apex works; move that, or put it in Ignore"
+    return None
+
+
+def _handover(cause: c.Cause, meters: float) -> str | None:
+    match cause:
+        case c.HandsOver():
+            return (
+                f"Blender's rigid bodies take over after frame {cause.frame}: bake, and play from the start"
+            )
+        case c.SolverIgnoresPlanet():
+            return "becomes a rigid body, which no Planet pulls: set On Hit to Roll, or add a Force field"
+        case c.HandoverFails():
+            return f"is to become a rigid body, but {_HITCHES[cause.hitch].format(cause.detail)}"
     return None
 
 
@@ -193,7 +236,8 @@ def _lap(cause: c.Cause, meters: float) -> str | None:
             buried = f"it starts under the surface of {cause.planet}"
             why = buried if cause.buried else "no Flight Time keeps its laps clear of the ground"
             when = f", as on Start Frame {cause.value}" if isinstance(cause, c.LapHigherLater) else ""
-            return f"{why}; launch it from higher up{when}"
+            then = f", where {clause(cause.then, meters)}" if isinstance(cause, c.LapRetimedLater) else ""
+            return f"{why}; launch it from higher up{when}{then}"
     return None
 
 
@@ -247,6 +291,8 @@ def _mover(cause: c.Cause, meters: float) -> str | None:
                 f"stands {amount(cause.distance, meters)} from its origin, which is what walks: "
                 "clear the location of its root bone, or set the origin under it"
             )
+        case c.BarePlanet():
+            return f"has nothing to stand on, as its planet {cause.planet} has no faces: choose another"
         case c.NoFloor():
             return "has no ground below it, so it walks level: put it over a floor, or choose a Planet"
         case c.TooSteep():
@@ -263,6 +309,9 @@ def _mover(cause: c.Cause, meters: float) -> str | None:
                 f"cannot reach {cause.goal}, which is on another floor, {cause.floor}: "
                 "turn on Find Way, or lead it there by a Route"
             )
+        case c.OtherPlanet():
+            advice = "give it a Route with a mark there that has Jump"
+            return f"cannot walk to {cause.goal}, which is on {cause.planet}: {advice}"
         case c.NoWayThere():
             return (
                 f"finds no way to {cause.goal}, and stops as near as it can: "

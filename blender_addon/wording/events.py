@@ -15,9 +15,10 @@ from .causes import clause
 from .text import amount, counted, frame, listed, sentence
 
 _PHRASES = {  # In the order in which a summary gives them.
-    EventKind.LAND: "lands on {}",
     EventKind.BOUNCE: "bounces off {}",
     EventKind.HIT: "hits {}",
+    EventKind.LAND: "lands on {}",
+    EventKind.REST: "",
     EventKind.SPOT: "spots {}",
     EventKind.FIRE: "fires",
     EventKind.LOSE: "loses {}",
@@ -26,7 +27,12 @@ _PHRASES = {  # In the order in which a summary gives them.
     EventKind.DESTROY: "is destroyed by {}",
     EventKind.MISS: "misses {}",
 }
-_ALONE = {EventKind.FIRE: "fires", EventKind.BLOCKED: "is blocked", EventKind.ARRIVE: "arrives"}
+_ALONE = {
+    EventKind.FIRE: "fires",
+    EventKind.BLOCKED: "is blocked",
+    EventKind.ARRIVE: "arrives",
+    EventKind.REST: "comes to rest",
+}
 _NO_GAP = 1e-3  # A miss by less than contacts are promised to has no size worth saying.
 
 
@@ -81,9 +87,9 @@ def _shooting(count: int, shots: set[str], events: Sequence[SimEvent], meters: f
 
 
 def _salvo(shots: set[str], events: Sequence[SimEvent], meters: float) -> list[str]:
-    hits, misses, deaths = (
+    hits, misses, deaths, rests = (
         {event.object: event for event in events if event.kind is kind and event.object in shots}
-        for kind in (EventKind.HIT, EventKind.MISS, EventKind.DESTROY)
+        for kind in (EventKind.HIT, EventKind.MISS, EventKind.DESTROY, EventKind.REST)
     )
     lines = [f"Launches {counted(len(shots), 'shot')}"]
     if landed := [hit for name, hit in hits.items() if name not in misses]:
@@ -91,6 +97,9 @@ def _salvo(shots: set[str], events: Sequence[SimEvent], meters: float) -> list[s
         when = f"on frame {first}" if first == last else f"on frames {first} to {last}"
         what = listed(sorted({hit.other for hit in landed if hit.other}))
         lines.append(f"{len(landed):,} {'hits' if len(landed) == 1 else 'hit'} {what} {when}")
+    if rests:
+        last = frame(max(rest.frame for rest in rests.values()))
+        lines.append(f"{len(rests):,} {'comes' if len(rests) == 1 else 'come'} to rest by frame {last}")
     if deaths:
         lines.append(f"{len(deaths):,} {'is' if len(deaths) == 1 else 'are'} shot down")
     if causes := [event.cause for event in misses.values() if event.cause]:

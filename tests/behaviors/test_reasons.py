@@ -175,7 +175,7 @@ def kinds(base=causes.Cause):
     """The classes of causes, less those that only gather others."""
     gathering = causes.Fixable, causes.Mistimed, causes.LapFails, causes.NeverSeen, causes.AmmoFails
     below = {each for kind in base.__subclasses__() for each in {kind} | kinds(kind)}
-    return below.difference(gathering, [causes.EffectFault])
+    return below.difference(gathering, [causes.EffectFault, causes.ApexFails])
 
 
 def samples(kind):

@@ -133,27 +133,53 @@ def ordinary():
     row(f"Clear of {5 * COUNT:,} shots", many, few, "a tenth of them")
 
 
-def peers():
-    def playing():
-        for frame in range(1, FRAMES + 1):
-            go(frame)
+def play_through(last):
+    for frame in range(1, last + 1):
+        go(frame)
 
+
+def peers():
     stages.boids(COUNT, FRAMES, stages.begin(FRAMES, TRIANGLES))
-    row("boids, no keys", seconds(playing), floor(), "the floor")
-    objects = stages.rigid_bodies(COUNT, FRAMES, stages.begin(FRAMES, TRIANGLES))
-    simulated = seconds(playing)
+    row("boids, no keys", seconds(partial(play_through, FRAMES)), floor(), "the floor")
+    simulated, keyed = rigid_bake(stages.rigid_bodies(COUNT, FRAMES, stages.begin(FRAMES, TRIANGLES)), FRAMES)
+    row("rigid bodies, no keys", simulated, floor(), "the floor")
+    row("rigid bodies with their bake", simulated + keyed, floor(), "the floor")
+
+
+def rolling():
+    count, frames = COUNT // 5, min(FRAMES, 200)
+
+    def prepare():
+        stages.begin(frames, TRIANGLES)
+        stages.balls(count)
+        return playbake.bake
+
+    def theirs():
+        ground = stages.begin(frames, TRIANGLES)
+        return sum(rigid_bake(stages.made_rigid(stages.balls(count), frames, ground, "SPHERE"), frames))
+
+    row(
+        f"{count} balls roll for {frames} frames",
+        best(prepare),
+        min(theirs(), theirs()),
+        "rigid bodies, baked",
+    )
+
+
+def rigid_bake(objects, last):
+    """The seconds for which Blender simulates some objects, and those for which it then keys them."""
+    simulated = seconds(partial(play_through, last))
     flags = {
         name: name in {"do_object", "do_visual_keying", "do_location", "do_rotation"}
         for name in anim_utils.BakeOptions.__annotations__
     }
-    pairs, frames = [(obj, None) for obj in objects], range(1, FRAMES + 1)
+    pairs, frames = [(obj, None) for obj in objects], range(1, last + 1)
     keyed = seconds(
         lambda: anim_utils.bake_action_objects(
             pairs, frames=frames, bake_options=anim_utils.BakeOptions(**flags)
         )
     )
-    row("rigid bodies, no keys", simulated, floor(), "the floor")
-    row("rigid bodies with their bake", simulated + keyed, floor(), "the floor")
+    return simulated, keyed
 
 
 def scaling():
@@ -415,6 +441,7 @@ ROWS = {
     "fight": fight,
     "shots": ordinary,
     "peers": peers,
+    "rolling": rolling,
     "scaling": scaling,
     "salvos": salvos,
     "trails": trails,

@@ -182,25 +182,27 @@ def boids(count, frames, ground):
 
 
 def rigid_bodies(count, frames, ground):
-    scene, objects = (
-        bpy.context.scene,
-        [
-            obj
-            for obj, _ in bodies(
-                count,
-                lambda random: (
-                    random.uniform(-90, 90),
-                    random.uniform(-90, 90),
-                    9.81 * (frames / 24 * 0.9) ** 2 / 2,
-                ),
-            )
-        ],
-    )
+    drop = 9.81 * (frames / 24 * 0.9) ** 2 / 2
+    placed = bodies(count, lambda random: (random.uniform(-90, 90), random.uniform(-90, 90), drop))
+    return made_rigid([obj for obj, _ in placed], frames, ground)
+
+
+def made_rigid(objects, frames, ground, shape="CONVEX_HULL"):
     bpy.ops.rigidbody.world_add()
-    world = scene.rigidbody_world
+    world = bpy.context.scene.rigidbody_world
     world.collection, world.point_cache.frame_end = bpy.data.collections.new("Rigid"), frames
     for obj in ground, *objects:
         world.collection.objects.link(obj)
+        obj.rigid_body.collision_shape = shape
     bpy.context.view_layer.update()
     ground.rigid_body.type, ground.rigid_body.collision_shape = "PASSIVE", "MESH"
     return objects
+
+
+def balls(count):
+    """They are dropped on the terrain. With little resistance, they roll to the end."""
+    random, shape = Random(0), sphere("Shape", radius=0.4, subdivisions=2)
+    places = [(random.uniform(-70, 70), random.uniform(-70, 70)) for _ in range(count)]
+    made = [add(f"Ball {n:05}", shape.data, (x, y, height(x, y) + 0.6)) for n, (x, y) in enumerate(places)]
+    bpy.data.objects.remove(shape)
+    return [behave(obj, "THROW", velocity=(0, 0, 0), on_hit="ROLL", rolling_resistance=0.005) for obj in made]

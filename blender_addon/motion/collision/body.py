@@ -29,8 +29,8 @@ class Body:
     """How far it extends from the object's origin."""
 
     @classmethod
-    def sphere(cls, radius: float) -> Self:
-        return cls(_DOT, ZERO, ZERO, radius, radius)
+    def sphere(cls, radius: float, middle: Array = ZERO) -> Self:
+        return cls(_DOT, middle, ZERO, radius, radius + float(length(middle)))
 
     @classmethod
     def around(cls, points: Array) -> Self:

@@ -72,9 +72,12 @@ class Mesh:
             triangles += found
         return counts, triangles
 
-    def nearest(self, point: Array, time: float) -> Array:
-        found = self._trees(np.array([time]))[0][0].find_nearest((point - self.middle).tolist())[0]
-        return self.middle + (np.array(found) if found else 0)
+    def nearest(self, points: Array, times: Array) -> tuple[Array, Array]:
+        """Its nearest point to each of some others, and the normal there. These have only 32 bits."""
+        asked = zip(self._trees(times)[0], _tuples(points - self.middle), strict=True)
+        hits: Any = (tree.find_nearest(point) for tree, point in asked)
+        found = np.array([hit[0][:] + hit[1][:] if hit[0] else (0,) * 6 for hit in hits]).reshape(-1, 6)
+        return self.middle + found[:, :3], found[:, 3:]
 
     def ray_cast(self, starts: Array, ends: Array, times: Array) -> Array:
         """The first triangle on each line, or -1."""

@@ -39,9 +39,19 @@ class Neighborhood:
         self._found = Nearby(none, none, none, np.zeros((0, 3, 3)), np.zeros((0, 3)), np.zeros((0, 8)))
 
     def near(
-        self, rows: Array, centers: Array, radii: Array, velocities: Array, since: Array, until: Array
+        self,
+        rows: Array,
+        centers: Array,
+        radii: Array,
+        velocities: Array,
+        since: Array,
+        until: Array,
+        there: Array | None = None,
     ) -> Nearby:
-        """All that may enter some balls between two times, and outlasts them. `body` counts in `rows`."""
+        """All that may enter some balls between two times, and is `there` at a third or else the last.
+
+        `body` counts in `rows`.
+        """
         strays = length(centers - self._centers[rows]) + radii > self._radii[rows]
         if (stale := strays | (until > self._expires[rows])).any():
             half_way = velocities * _KEPT / 2
@@ -50,7 +60,7 @@ class Neighborhood:
             due = stale | (until > self._expires[rows] - _KEPT / 2)
             self._search(rows[due], (centers + half_way)[due], radius[due], since[due])
         asked = np.full((len(self._radii), 5), np.nan)
-        asked[rows] = np.column_stack([centers, radii, until])
+        asked[rows] = np.column_stack([centers, radii, until if there is None else there])
         nearby = take(self._found, np.flatnonzero(self._found.within(asked[:, :3], asked[:, 3], asked[:, 4])))
         return nearby if len(rows) == len(asked) else nearby._replace(body=rows.searchsorted(nearby.body))
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..numeric.vectors import ZERO, Array, affine, cross, dot, inverse, length, normalize, transform_point
+from ..numeric.vectors import Array, affine, cross, dot, inverse, length, normalize, transform_point
 from ..tolerances import TINY
-from . import gjk
 
 _NEXT = [1, 2, 0]
 
@@ -39,9 +38,20 @@ def nearest_points(corners: Array, points: Array, within: Array) -> Array:
     """Of each triangle to a point. For one that is no larger than `within`, its middle will do."""
     nearest = corners.mean(axis=1)
     if len(rows := np.flatnonzero(length(corners - nearest[:, None]).max(axis=1) > within)):
-        offsets = corners[rows] - points[rows, None]
-        nearest[rows] = points[rows] + gjk.nearest(ZERO[None], np.zeros_like(offsets), offsets)[1]
+        nearest[rows] = points[rows] + nearest_to_origin(corners[rows] - points[rows, None])
     return nearest
+
+
+def nearest_to_origin(corners: Array) -> Array:
+    """The foot of the perpendicular where that is inside a triangle, and else the best of its edges."""
+    edges = corners[:, _NEXT] - corners
+    along = np.clip(-dot(corners, edges) / (dot(edges, edges) + TINY**2), 0, 1)
+    on_edges = corners + edges * along[..., None]
+    on_edge = on_edges[np.arange(len(corners)), dot(on_edges, on_edges).argmin(axis=1)]
+    normals = cross(edges[:, 0], edges[:, 1])
+    is_inside = dot(cross(corners, edges), normals[:, None]).min(axis=1) > 0
+    foot = normals * (dot(corners[:, 0], normals) / (dot(normals, normals) + TINY**4))[:, None]
+    return np.where(is_inside[:, None], foot, on_edge)
 
 
 def carried(before: Array, after: Array, points: Array) -> Array:

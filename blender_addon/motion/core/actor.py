@@ -12,9 +12,10 @@ from ..numeric.quaternions import scale_shear
 from ..numeric.vectors import Array
 from ..work import Work
 from .attachment import Attachment
-from .events import Gaze, Pass, SimEvent
+from .events import Gaze, Handover, Pass, SimEvent
 from .fates import Damage
 from .output import Output
+from .planets import Planet
 from .shapes import BodyShape
 from .traits import Traits
 from .view import View
@@ -129,8 +130,7 @@ class Actor(Generic[S]):
     nose: Array
     top: Array
     target: str
-    planet: str
-    pull: float
+    planets: tuple[Planet, ...]
     shape: BodyShape
     radius: float
     ignore: frozenset[str]
@@ -161,6 +161,9 @@ class Actor(Generic[S]):
     def is_fired(self) -> bool:
         """Whether it is a turret's shot."""
         return self.owner != self.model
+
+    def planet_names(self) -> tuple[str, ...]:
+        return tuple([planet.name for planet in self.planets])
 
     def carriers(self) -> tuple[str, ...]:
         """The objects that decide where it or its shots start, with their parents."""
@@ -215,6 +218,9 @@ class Outcome:
     """The last time at which it makes a difference to its peers."""
     attachment: Attachment | None = None
     """What it has stuck to."""
+    apex: tuple[Array, Array] | None = None
+    """The point that its Apex is measured from, under the top of its arc, and the way up there."""
+    handover: Handover | None = None
     gaze: Gaze | None = None
     reach: float | None = None
     """How far what it moves extends from its first node, where that is not the actor itself."""

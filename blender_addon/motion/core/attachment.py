@@ -123,6 +123,6 @@ def _barycentric(corners: Array, points: Array) -> Array:
     return areas / areas.sum(axis=1, keepdims=True)
 
 
-def surface_velocities(world: World, contacts: Contacts) -> Array:
-    """How fast the touched points move."""
-    return _travel(world, contacts, contacts.time + INSTANT) / INSTANT
+def surface_velocities(world: World, contacts: Contacts, seconds: Array | float = INSTANT) -> Array:
+    """How fast the touched points move, over some time."""
+    return _travel(world, contacts, contacts.time + seconds) / np.reshape(seconds, (-1, 1))

@@ -22,6 +22,7 @@ class EventKind(Enum):
     BLOCKED = auto()
     ARRIVE = auto()
     DESTROY = auto()
+    REST = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,18 @@ class Pass(NamedTuple):
     mark: str
     frame: float
     point: Array
+
+
+class Handover(NamedTuple):
+    """How a body goes to Blender's rigid body solver. It keeps to its keys up to `frame`."""
+
+    frame: int
+    mass: float
+    is_round: bool
+    substeps: int
+    """So many a frame keep it from passing through what it meets."""
+    obstacles: tuple[str, ...]
+    """The part that it hits, and the one below it, which must both be in the solver."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,8 @@ LOCATION, ROTATION = "<location>", "<rotation>"
 """An object's pose in the world, which a bake converts to its own channels. One that only turns has no
 location. Any other path is Blender's own, from the node, and its values are keyed as they are."""
 DISTANCE = '["distance_walked"]'
-THRUST = '["thrust"]'
-"""It steps from key to key, where the others glide."""
+THRUST, ANIMATED = STEPPED = '["thrust"]', "rigid_body.kinematic"
+"""These step from key to key, where the others glide."""
 
 
 def last_shown(frame: float) -> float:

@@ -112,10 +112,17 @@ class Shapes:
     def _body(self, points: Array) -> Body:
         return Body.around(points if len(points) <= _FEW else self._snapshot.hull(points))
 
+    def core(self, name: str) -> frozenset[str]:
+        """An object without what only stands on it. One with no surface of its own is all its parts."""
+        return frozenset([name]) if self.colliders([name]) else self._snapshot.hierarchy.parts(name)
+
+    def holds_center(self, name: str) -> bool:
+        """Whether an object's center is inside it, as that of a ring is not."""
+        return np.array_equal(*(self.center(name, solid).pieces[0, 0] for solid in (False, True)))
+
     def _center(self, name: str, solid: bool) -> Spline:
         """An object's center in its own space. If `solid`, the nearest surface where that is a hole."""
-        clock, parts = self._snapshot.clock, self._snapshot.hierarchy.parts(name)
-        boxed = [name] if self.colliders([name]) else parts
+        clock, parts, boxed = self._snapshot.clock, self._snapshot.hierarchy.parts(name), self.core(name)
         frames = np.arange(clock.first, (clock.first if self.rigid(name, boxed) else clock.beyond) + 1)
         middles = np.array([self.box(name, boxed, frame / clock.fps)[0] for frame in frames])
         if solid:
@@ -136,7 +143,7 @@ class Shapes:
             stopped |= mesh.ray_cast(beside - far, beside + far, np.full(len(far), time)) >= 0
             if stopped.all():
                 return center
-            nearest.append(transform_point(matrix, mesh.nearest(local, time)))
+            nearest.append(transform_point(matrix, mesh.nearest(local[None], np.array([time]))[0][0]))
         return min(nearest, key=lambda point: float(length(point - center)), default=center)
 
 

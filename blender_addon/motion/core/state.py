@@ -49,8 +49,8 @@ class SimState:
         self.fates = Fates(self.hierarchy, frozenset(a.name for a in actors if a.law.traits.leaves_parent))
         self.fates.presence.update((actor.name, (actor.start, np.inf)) for actor in actors if actor.hides)
 
-        aimed = {node for actor in actors for node in (*actor.goals(), actor.planet)}
-        aimed |= {shot.planet for actor in actors for shot in actor.settings.projectiles()}
+        aimed = {node for actor in actors for node in (*actor.goals(), *actor.planet_names())}
+        aimed |= {name for a in actors for shot in a.settings.projectiles() for name in shot.planet_names()}
         solids = scene.blockers | self.hierarchy.all_parts(split_node(node)[0] for node in aimed if node)
         travelers = self.hierarchy.all_descendants(
             actor.name for actor in actors if actor.law.traits.is_obstacle and actor.law.traits.travels

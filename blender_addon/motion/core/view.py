@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 from ..collision.mesh import Collider
 from ..collision.world import World
+from ..errors import PlaybakeError
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import ZERO, transform_point
 from ..work import Work, finish, paced
 from .fates import Fates
 from .hierarchy import split_node
+from .planets import Crust
 from .poses import Poses
 from .shapes import Shapes
 from .snapshot import SceneSnapshot
@@ -51,6 +53,7 @@ class View:
         self._world: World | None = None
         self._targets: dict[tuple[str, bool], Target] = {}
         self._paths: dict[tuple[Target, ...], Splines] = {}
+        self._crusts: dict[str, Crust] = {}
 
     @property
     def at_rest(self) -> "View":
@@ -102,6 +105,17 @@ class View:
     def planet_center(self, planet: str) -> Spline:
         return self.at_rest.target(planet, on_surface=False).path
 
+    def crust(self, planet: str) -> Crust:
+        view = self.at_rest
+        if planet not in view._crusts:
+            if not (pieces := view.shapes.pieces(planet, view.shapes.core(planet), view.clock.begin)):
+                raise PlaybakeError(
+                    f"The planet {planet} has no faces, so nothing can find its surface: give it some, "
+                    "or use it as the only Planet, with its Pulls Toward set to Center"
+                )
+            view._crusts[planet] = Crust(pieces, view.poses.motion(planet))
+        return view._crusts[planet]
+
     def whole(self, part: str) -> str:
         """Who answers for a touch on `part`: the nearest that has health or a behavior, else itself."""
         for name in self.hierarchy.lineage(part):
@@ -115,4 +129,5 @@ class View:
         if not touched.isdisjoint(self._solids):
             self._world = None
         self._targets = {key: target for key, target in self._targets.items() if target.name not in touched}
+        self._crusts = {name: crust for name, crust in self._crusts.items() if name not in touched}
         self._paths.clear()

@@ -65,28 +65,30 @@ class Carrier:
 class Carriers:
     def __init__(self, view: View) -> None:
         self._view = view
-        self._parts: dict[tuple[str, str, CollisionFilter], tuple[frozenset[str], bool]] = {}
+        self._parts: dict[tuple[str, tuple[str, ...], CollisionFilter], tuple[frozenset[str], bool]] = {}
         self._made: dict[tuple[str, frozenset[str], float], Carrier] = {}
         self._root = cache(self._highest_solid)
 
     def of(self, leg: AnyLeg) -> Carrier | None:
         view, actor = self._view, leg.actor
-        gun = actor.owner if actor.is_fired else ""
-        if not (root := self._root(actor.launcher or gun or space_node(actor.name), actor.planet) or gun):
+        gun, planets = actor.owner if actor.is_fired else "", actor.planet_names()
+        if not (root := self._root(actor.launcher or gun or space_node(actor.name), planets) or gun):
             return None
-        if (key := (root, actor.planet, leg.meets)) not in self._parts:
+        if (key := (root, planets, leg.meets)) not in self._parts:
             counting = (view.blockers - leg.meets.passes) | leg.meets.meets
-            parts = (view.hierarchy.descendants(root) & counting) - {actor.planet}
+            parts = (view.hierarchy.descendants(root) & counting).difference(planets)
             self._parts[key] = parts, view.shapes.rigid(root, parts)
         return self._boxed(root, *self._parts[key], actor.start)
 
-    def _highest_solid(self, node: str, planet: str) -> str:
+    def _highest_solid(self, node: str, planets: tuple[str, ...]) -> str:
         view, above = self._view, reversed(self._view.hierarchy.lineage(node))
-        return next((n for n in above if n != planet and (n in view.rigs or view.shapes.colliders([n]))), "")
+        return next(
+            (n for n in above if n not in planets and (n in view.rigs or view.shapes.colliders([n]))), ""
+        )
 
     def target(self, leg: AnyLeg) -> Carrier | None:
-        if leg.target and leg.target.solid and leg.target.name != leg.actor.planet:
-            if (key := (leg.target.name, "", CollisionFilter(scenery=False))) not in self._parts:
+        if leg.target and leg.target.solid and leg.target.name not in leg.actor.planet_names():
+            if (key := (leg.target.name, (), CollisionFilter(scenery=False))) not in self._parts:
                 self._parts[key] = (
                     leg.target.parts,
                     self._view.shapes.rigid(leg.target.name, leg.target.parts),

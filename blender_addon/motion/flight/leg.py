@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,15 +12,18 @@ from ..collision.body import Body
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor
 from ..core.clock import Clock
+from ..core.planets import Planet
+from ..core.shapes import BodyShape
 from ..core.traits import Traits, Wait
 from ..core.view import Target, View
 from ..numeric.quaternions import from_matrix, scale_shear, world_axis
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import UP, ZERO, Array
 from .course import Course
-from .settings import FlightSettings
+from .settings import FlightSettings, OnHit
 
 TRAITS = Traits(Wait.OBSTACLES, is_obstacle=False, leaves_parent=True)
+_SMALLEST_BALL = 0.01  # The radius of one that has neither a model nor a Radius.
 _NOWHERE = Spline.still(ZERO)
 
 F = TypeVar("F", bound=FlightSettings, covariant=True)
@@ -150,15 +153,15 @@ def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
         leg = Leg(
             actor,
             time=actor.start,
-            until=actor.settings.end(actor.start) if target else actor.start + actor.settings.lifetime,
+            until=actor.settings.deadline(actor.start) if target else actor.start + actor.settings.lifetime,
             arrival=actor.settings.arrival(actor.start) if target else np.nan,
             location=matrices[row, :, 3],
             rotation=rotations[row],
             nose=noses[row],
             velocity=velocities[row],
-            body=actor.body(view, actor.shape, scales[row]),
+            body=body_of(actor, view, scales[row]),
             target=target,
-            meets=meets(actor.ignore, actor.planet, target),
+            meets=meets(actor.ignore, actor.planets, target),
             aim=actor.settings.aim_offset,
             outside=UP,
             spin=ZERO,
@@ -167,8 +170,19 @@ def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
     return Legs(legs)
 
 
-def _filter(view: View, passes: frozenset[str], planet: str, target: Target | None) -> CollisionFilter:
-    meets = view.hierarchy.parts(planet) if planet else frozenset()
+def body_of(actor: Actor[Any], view: View, scale: Array | None = None) -> Body:
+    """What is swept. One that will roll is a ball from the start, as wide as its model is at its widest."""
+    body = actor.body(view, actor.shape, scale)
+    if actor.settings.on_hit is not OnHit.ROLL or body.radius:
+        return body
+    hull = actor.body(view, BodyShape.CONVEX_HULL, scale)
+    return Body.sphere(float(hull.half_size.max()) or actor.radius or _SMALLEST_BALL, hull.middle)
+
+
+def _filter(
+    view: View, passes: frozenset[str], planets: tuple[Planet, ...], target: Target | None
+) -> CollisionFilter:
+    meets = view.hierarchy.all_parts(planet.name for planet in planets)
     if target and target.solid:
         meets |= target.parts
     elif target:

@@ -9,17 +9,20 @@ from typing import Generic
 import numpy as np
 
 from ..causes import Cause, SceneEnds, TargetGone, TargetNotYetThere, ThroughCarrier
+from ..collision.contacts import Contacts
 from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
 from ..core.actor import Outcome
 from ..core.attachment import Attachment, overtaken
 from ..core.events import EventKind, Pass, SimEvent
 from ..core.output import Output
+from ..numeric.spline import interpolate
 from ..numeric.vectors import ZERO, Array, expand, length
 from ..work import Work
 from .approach import closest
 from .carriers import Scope
 from .leg import F, Leg, Legs
+from .paths import Paths
 from .settings import OnHit
 from .solver import Flights, FlightSolver
 
@@ -62,15 +65,20 @@ class FlightRecorder(Generic[F]):
     def enter(
         self, flights: Flights[F], bouncing: Array | bool = False, lighting: Array | bool = False
     ) -> Work[None]:
-        """Another leg follows those that end by `bouncing`, or by `lighting` a motor."""
+        """Another leg follows those that end by `bouncing`, or by `lighting` a motor.
+
+        Of a ball that will roll, it is the roll that tells of the contact.
+        """
         legs, contacts, clock = flights.legs, flights.contacts, self._view.clock
         hit = np.isfinite(contacts.time)
         bouncing, lighting = bouncing & hit, np.broadcast_to(lighting, hit.shape)
-        final = ~(bouncing | lighting)
+        rolling = hit & legs.setting(lambda flight: flight.on_hit is OnHit.ROLL)
+        final = ~(bouncing | lighting | rolling)
         passing = hit & ~bouncing & legs.setting(lambda flight: flight.on_hit is OnHit.PASS)
         ends = np.minimum(np.where(hit & ~passing, contacts.time, legs.until), clock.end)
-        for row in np.flatnonzero(hit).tolist():
-            self._contact(flights, row, EventKind.BOUNCE if bouncing[row] else EventKind.HIT)
+        for row in np.flatnonzero(hit & ~(rolling & (contacts.collider >= 0))).tolist():
+            kind = EventKind.BOUNCE if bouncing[row] else EventKind.HIT
+            self.contact(legs[row], contacts, kind, flights.on_target[row], row)
         yield from self._pass_on(flights, np.flatnonzero(passing & ~flights.on_target))
         for row, leg in enumerate(legs):
             outcome = self.outcome(leg)
@@ -81,23 +89,48 @@ class FlightRecorder(Generic[F]):
                     for gate in course.gates
                 ]
             if final[row] and hit[row] and leg.actor.settings.on_hit is OnHit.STICK:
-                outcome.attachment = self._attachment(flights, row)
+                outcome.attachment = self._attachment(leg, contacts, flights.on_target[row], row)
+            elif final[row] and hit[row] and leg.actor.settings.on_hit is OnHit.RIGID_BODY:
+                continue
             elif final[row] and ((hit[row] and not passing[row]) or leg.until <= clock.end):
                 outcome.vanishes = ends[row]
         vanishing = legs.setting(lambda flight: flight.on_hit is OnHit.VANISH) & ~bouncing
         self._note_pressed(flights, np.flatnonzero(vanishing & (contacts.collider >= 0)))
         self._sample(flights, ends, final)
         yield None
-        self._measure_misses(flights, ends, ~lighting)
+        self._measure_misses(legs, flights.paths, ends, ~lighting)
         through = yield from self._solver.carriers.passed_through(legs, flights.paths, ends)
         for row, carrier in through.items():
             self.outcome(legs[row]).warn(ThroughCarrier(carrier))
 
-    def _contact(self, flights: Flights[F], row: int, kind: EventKind) -> None:
-        leg, contacts = flights.legs[row], flights.contacts
+    def has_touched(self, leg: Leg[F]) -> bool:
+        """Whether it has touched its target."""
+        return self._records[leg.actor].touched
+
+    def has_hit(self, leg: Leg[F]) -> bool:
+        return any(event.kind is EventKind.HIT for event in self.outcome(leg).events)
+
+    def go_on(self, leg: Leg[F], frames: Array, locations: Array, rotations: Array) -> None:
+        """Adds the keys of what follows a flight, on which anything up to the scene's end may bear."""
+        keys = self._records[leg.actor].keys
+        kept = keys[-1][0] < frames.min(initial=np.inf)  # A final leg holds on to the next frame.
+        keys[-1:] = (keys[-1][0][kept], keys[-1][1][kept], keys[-1][2][kept]), (frames, locations, rotations)
+        self.outcome(leg).ends = self._view.clock.end
+        if len(frames) > 1 and self._may_miss(leg):
+            times, step = np.linspace(leg.time, frames[-1] / self._view.clock.fps, len(frames), retstep=True)
+            points = interpolate(times * self._view.clock.fps, frames, locations)[None]
+            knots = points, np.gradient(points, step, axis=1)
+            paths = Paths.through(
+                times[:1], np.array([step]), knots, 0 * points, (leg.nose[None], leg.rotation[None])
+            )
+            self._measure_misses(Legs([leg]), paths, times[-1:], np.ones(1, bool))
+
+    def contact(
+        self, leg: Leg[F], contacts: Contacts, kind: EventKind, on_target: bool, row: int = 0
+    ) -> None:
         record, time, collider = self._records[leg.actor], contacts.time[row], contacts.collider[row]
         part = self._solver.world.name(collider) if collider >= 0 else ""
-        if leg.target and flights.on_target[row]:
+        if leg.target and on_target:
             record.touched, other = True, leg.target.name
             if (
                 part and leg.actor.is_scattered and not leg.target.solid
@@ -109,7 +142,7 @@ class FlightRecorder(Generic[F]):
             other = self._view.whole(part)
             record.obstacle = record.obstacle or other
         frame = self._view.clock.frame(time)
-        hold = self._attachment(flights, row) if leg.actor.holds_hits else None
+        hold = self._attachment(leg, contacts, on_target, row) if leg.actor.holds_hits else None
         record.outcome.events.append(
             SimEvent(kind, frame, leg.actor.name, other, contacts.point[row], contacts.normal[row], hold=hold)
         )
@@ -123,7 +156,7 @@ class FlightRecorder(Generic[F]):
                 flights.legs.take(rows), flights.paths.take(rows), [Scope.TARGET] * len(rows)
             )
             for row in np.flatnonzero(onward.on_target).tolist():
-                self._contact(onward, row, EventKind.HIT)
+                self.contact(onward.legs[row], onward.contacts, EventKind.HIT, True, row)
             for leg in onward.legs:
                 self._records[leg.actor].obstacle = ""
 
@@ -133,12 +166,13 @@ class FlightRecorder(Generic[F]):
             contacts = flights.contacts.take(rows)
             origins = flights.paths.locations(rows, contacts.time)
             for row in rows[overtaken(world, contacts, origins, self._view.clock)].tolist():
-                self._records[flights.legs[row].actor].pressed = self._attachment(flights, row)
+                hold = self._attachment(flights.legs[row], flights.contacts, flights.on_target[row], row)
+                self._records[flights.legs[row].actor].pressed = hold
 
-    def _attachment(self, flights: Flights[F], row: int) -> Attachment:
-        world, contacts, target = self._solver.world, flights.contacts, flights.legs[row].target
+    def _attachment(self, leg: Leg[F], contacts: Contacts, on_target: bool, row: int) -> Attachment:
+        world, target = self._solver.world, leg.target
         time, collider, point = contacts.time[row], contacts.collider[row], contacts.point[row]
-        if target and flights.on_target[row] and not target.solid:
+        if target and on_target and not target.solid:
             return Attachment(time, target.node, point, ZERO)
         source = world.sources[int(world.source[collider])]
         mesh, matrix = source.mesh if source.mesh.deforms else None, source.matrices[world.instance[collider]]
@@ -186,11 +220,11 @@ class FlightRecorder(Generic[F]):
         bearers = self._view.hierarchy.lineage(leg.target.node)
         return bool(self._view.shapes.colliders(bearers) or self._view.rigs.intersection(bearers))
 
-    def _measure_misses(self, flights: Flights[F], ends: Array, counts: Array) -> None:
-        rows = np.flatnonzero(flights.legs.each(self._may_miss) & counts)
+    def _measure_misses(self, legs: Legs[F], paths: Paths, ends: Array, counts: Array) -> None:
+        rows = np.flatnonzero(legs.each(self._may_miss) & counts)
         if not len(rows):
             return
-        legs, paths, each = flights.legs.take(rows), flights.paths.take(rows), np.arange(len(rows))
+        legs, paths, each = legs.take(rows), paths.take(rows), np.arange(len(rows))
         until = np.minimum(ends[rows], legs.target_lifespans[1])
         since = np.maximum(legs.time, np.minimum(legs.armed, until))
         times, _ = closest(legs, paths, since, until)

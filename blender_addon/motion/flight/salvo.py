@@ -176,7 +176,7 @@ def _level(lead: Shot, points: Array, times: Array, view: View, otherwise: Array
     """The way up at some points, for shots that fall."""
     if not lead.settings.arc():
         return otherwise
-    return Gravity([lead], view).take(np.zeros(len(points), int)).ups(points, times)
+    return Gravity([lead], view).take(np.zeros(len(points), int)).at(points, times).ups(points, times)
 
 
 def _on_disc(normals: Array, area: Array, turn: Array) -> Array:

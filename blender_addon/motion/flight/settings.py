@@ -26,6 +26,8 @@ class OnHit(Enum):
     VANISH = 0
     STICK = 1
     PASS = 2
+    ROLL = 3
+    RIGID_BODY = 4
 
 
 class Arc(NamedTuple):
@@ -84,4 +86,8 @@ class FlightSettings(Settings):
         return start + self.flight_time if self.hit_time is None else self.hit_time
 
     def end(self, start: float) -> float:
+        return np.inf if self.on_hit is OnHit.ROLL else self.deadline(start)
+
+    def deadline(self, start: float) -> float:
+        """When it vanishes, if it has hit nothing."""
         return max(start + self.lifetime, self.arrival(start) + GRACE if self.timed else start)

@@ -1,12 +1,15 @@
-"""Lattices of plumb lines, over level ground or round a planet at the origin."""
+"""Lattices of plumb lines, over level ground, round a planet at the origin, or all over any surface."""
 
 import math
+from functools import cache
 from itertools import product
+from typing import Any
 
 from mathutils import Vector
 
 Cell = tuple[int, ...]
 _ASKEW = 0.0137  # Of a cell. It keeps the lines off the seams of tiles, through which a ray can slip.
+_ON_SURFACE, _THICK = 0.01, 0.55  # Cells from a surface within which a point is on it, and a cell.
 _UP = Vector((0, 0, 1))
 _STEPS = [step for step in product((-1, 0, 1), repeat=3) if any(step)]
 
@@ -66,3 +69,42 @@ class Globe(Chart):
         x, y, z = cell
         near = ((x + dx, y + dy, z + dz) for dx, dy, dz in _STEPS)
         return [each for each in near if max(map(abs, each)) == self._half]
+
+
+class Shell(Chart):
+    """Over a surface of any shape, whose `tree` has its faces wound toward the sky. Its cells are cubes."""
+
+    def __init__(self, spacing: float, tree: Any) -> None:
+        super().__init__(spacing)
+        self._tree, self._is_on = tree, cache(self._holds_surface)
+
+    def _foot(self, point: Vector) -> tuple[Vector, Vector]:
+        """The nearest point of the surface, and the way up from that."""
+        foot, normal, _, distance = self._tree.find_nearest(point)
+        if distance < _ON_SURFACE * self.spacing:
+            return foot, normal
+        return foot, (point - foot) / math.copysign(distance, (point - foot).dot(normal))
+
+    def up(self, point: Vector) -> Vector:
+        return self._foot(point)[1]
+
+    def height(self, point: Vector) -> float:
+        foot, up = self._foot(point)
+        return (point - foot).dot(up)
+
+    def at(self, point: Vector, height: float) -> Vector:
+        foot, up = self._foot(point)
+        return foot + up * height
+
+    def cell(self, point: Vector) -> Cell:
+        return tuple(round(each / self.spacing) for each in self._foot(point)[0][:])
+
+    def middle(self, cell: Cell) -> Vector:
+        return Vector([(each + _ASKEW * axis) * self.spacing for axis, each in enumerate(cell, 1)])
+
+    def _holds_surface(self, cell: Cell) -> bool:
+        return self._tree.find_nearest(self.middle(cell), _THICK * self.spacing)[0] is not None
+
+    def around(self, cell: Cell) -> list[Cell]:
+        x, y, z = cell
+        return list(filter(self._is_on, ((x + dx, y + dy, z + dz) for dx, dy, dz in _STEPS)))

@@ -102,7 +102,9 @@ def _partners(state: SimState, runner: Runner, outcomes: dict[str, Outcome]) -> 
     for name, others in touched.items():
         actor = state.actors[name]
         goals = (
-            goal for each in (actor, *actor.settings.projectiles()) for goal in (*each.goals(), each.planet)
+            goal
+            for each in (actor, *actor.settings.projectiles())
+            for goal in (*each.goals(), *each.planet_names())
         )
         nodes = filter(None, (*actor.carriers(), *goals, *others))
         found = (movers(actor, state.hierarchy, nodes) & state.actors.keys()) | (

@@ -19,7 +19,7 @@ def movers(actor: AnyActor, hierarchy: Hierarchy, nodes: Iterable[str]) -> set[s
 
 def leaders(actor: AnyActor, hierarchy: Hierarchy) -> set[str]:
     """The objects with a behavior that move an actor, its goals or its planet."""
-    return movers(actor, hierarchy, filter(None, (*_bearers(actor), *actor.goals(), actor.planet)))
+    return movers(actor, hierarchy, filter(None, (*_bearers(actor), *actor.goals(), *actor.planet_names())))
 
 
 def _bearers(actor: AnyActor) -> tuple[str, ...]:
@@ -28,7 +28,7 @@ def _bearers(actor: AnyActor) -> tuple[str, ...]:
 
 def needs(actor: AnyActor, actors: Actors, hierarchy: Hierarchy) -> set[str]:
     """The actors that must run before one can: those that carry it, and those that take its goals away."""
-    aimed = movers(actor, hierarchy, filter(None, (*actor.goals(), actor.planet))) & actors.keys()
+    aimed = movers(actor, hierarchy, (*actor.goals(), *actor.planet_names())) & actors.keys()
     peers = actor.law if actor.law.traits.waits_for is Wait.PEERS else None
     ahead = {name for name in aimed if actors[name].law.traits.travels and actors[name].law is not peers}
     return ahead | (movers(actor, hierarchy, _bearers(actor)) & actors.keys())

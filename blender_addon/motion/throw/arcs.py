@@ -1,26 +1,36 @@
 """The paths of thrown legs, as if nothing were in their way."""
 
-from functools import partial
-
 import numpy as np
 
 from ..core.gravity import Gravity
 from ..core.view import View
-from ..flight.leg import Legs
+from ..flight.leg import Leg, Legs
 from ..flight.paths import Paths
 from ..flight.solver import ON_TIME
-from ..numeric.vectors import Array, groups
+from ..numeric.vectors import Array, groups, length
 from ..work import Work
 from . import ballistics
-from .ballistics import Aim
+from .aiming import Aim
+from .orbits import Launches
 from .settings import Facing, Throw
+from .shooting import NEAR_MISS
+
+
+def _launches(legs: Legs[Throw], view: View) -> Launches:
+    laps = legs.setting(lambda throw: throw.laps) * np.isfinite(legs.arrival)
+    drag, gravity = legs.setting(lambda throw: throw.drag), Gravity([leg.actor for leg in legs], view)
+    return Launches(legs.location, legs.time, legs.nose, drag, laps, gravity.at(legs.location, legs.time))
 
 
 def aim_of(legs: Legs[Throw], view: View) -> Aim:
-    laps = legs.setting(lambda throw: throw.laps) * np.isfinite(legs.arrival)
-    drag, gravity = legs.setting(lambda throw: throw.drag), Gravity([leg.actor for leg in legs], view)
-    rows = np.arange(len(legs))
-    return Aim(legs.location, legs.time, legs.nose, drag, laps, gravity, legs.goals(), rows, legs.aim)
+    return Aim(_launches(legs, view), legs.goals(), np.arange(len(legs)), legs.aim)
+
+
+def arm(leg: Leg[Throw]) -> Leg[Throw]:
+    """One that makes laps starts beside its target, which must not count as a hit."""
+    if leg.actor.settings.laps and leg.actor.planets and leg.is_timed:
+        leg.armed = leg.arrival - (leg.arrival - leg.time) / (leg.actor.settings.laps + 2)
+    return leg
 
 
 def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
@@ -28,7 +38,7 @@ def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
     drag, gravity = legs.setting(lambda throw: throw.drag), Gravity([leg.actor for leg in legs], view)
     flight = legs.arrival - start
     if len(timed := np.flatnonzero(np.isfinite(flight))):
-        velocity[timed], _ = aim_of(legs.take(timed), view).by_time(flight[timed])
+        velocity[timed] = yield from aim_of(legs.take(timed), view).by_time(flight[timed])
     seconds = np.maximum(np.minimum(legs.until, view.clock.end) - start, ballistics.TICK) + ON_TIME
     step = ballistics.ticks(drag)
     step[timed] = flight[timed] / np.ceil(flight[timed] / step[timed])
@@ -40,8 +50,8 @@ def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
         yield None
         steps, field = int(np.ceil((seconds / step)[rows].max())), gravity.take(rows)
         if field.planetary[0]:
-            pull = partial(_pull, field, start[rows])
-            knots = ballistics.fall(location[rows], velocity[rows], pull, drag[rows], step[rows], steps)
+            knots = _launches(legs.take(rows), view).fall(velocity[rows], step[rows], steps)
+            _mend(legs.take(rows), step[rows], *knots, field.is_irregular)
         else:
             times = step[rows, None] * np.arange(steps + 1)
             knots = ballistics.fall_evenly(location[rows], velocity[rows], field.even, drag[rows], times)
@@ -49,8 +59,17 @@ def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
     return Paths.merge(parts)
 
 
-def _pull(gravity: Gravity, start: Array, points: Array, seconds: Array) -> Array:
-    return gravity.pulls(points, start + seconds)
+def _mend(legs: Legs[Throw], step: Array, positions: Array, velocities: Array, is_irregular: Array) -> None:
+    """Bends timed flights onto their goals, where creases in their field have left them just off."""
+    flight = legs.arrival - legs.time
+    last = np.rint(np.nan_to_num(flight) / step).astype(int)
+    rows = np.flatnonzero(is_irregular & (last > 0) & (last < positions.shape[1]))
+    misses = legs.goals().at(rows, legs.arrival[rows]) + legs.aim[rows] - positions[rows, last[rows]]
+    for row, miss in zip(rows, misses, strict=True):
+        if length(miss) < NEAR_MISS * length(np.diff(positions[row, : last[row] + 1], axis=0)).sum():
+            gone = np.arange(positions.shape[1])[:, None] / last[row]
+            positions[row] += miss * gone**2
+            velocities[row] += miss * 2 * gone / flight[row]
 
 
 def _turned(legs: Legs[Throw], step: Array, knots: tuple[Array, Array]) -> Paths:

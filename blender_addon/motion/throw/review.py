@@ -1,15 +1,26 @@
 """Why a throw is off schedule, or misses."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
 from .. import causes
 from ..causes import Cause
 from ..core.actor import Actor
-from ..flight.leg import Leg
+from ..core.gravity import Gravity
+from ..flight.leg import Leg, Legs
 from ..flight.recorder import FlightRecorder, Miss
 from ..flight.solver import Flights, FlightSolver
+from ..numeric.vectors import dot
 from ..work import Work
 from .ballistics import TICK
 from .laps import why_no_lap
-from .settings import Throw
+from .launching import aim_by_apex, fly_tumbling
+from .settings import Launch, Throw
+
+_OTHER_HEIGHTS = np.geomspace(1 / 40, 10, 32)  # Of its own Apex.
+_OVERHEAD = -0.5  # The cosine with the way up below which a face is a ceiling.
 
 
 class Review:
@@ -23,25 +34,52 @@ class Review:
         self._known[leg.actor] = cause
         self._recorder.outcome(leg).warn(cause)
 
-    def falls_short(self, leg: Leg[Throw], needed: float) -> None:
-        self._fails(leg, causes.TooSlow(self._clock.enough(needed)))
+    def fall_short(self, needs: Mapping[Leg[Throw], float]) -> None:
+        for leg, needed in needs.items():
+            self._fails(leg, causes.TooSlow(self._clock.enough(needed)))
 
-    def check_schedule(self, flights: Flights[Throw]) -> Work[None]:
-        """Looks at timed throws that are early, or fail to get round their planet."""
-        lapless: dict[str, Cause] = {}
-        for leg, hit, time in zip(flights.legs, flights.on_target, flights.contacts.time, strict=True):
+    def check(self, flights: Flights[Throw]) -> Work[None]:
+        """Looks at throws that are early, fail to get round their planet, or are stopped short of an apex."""
+        found: dict[str, Cause | None] = {}  # A search is long, and one answer does for a salvo.
+        for row, (leg, hit, time) in enumerate(
+            zip(flights.legs, flights.on_target, flights.contacts.time, strict=True)
+        ):
+            actor, throw = leg.actor, leg.actor.settings
             if hit and leg.is_early(time, self._clock):
-                by_frame, frame = leg.actor.settings.hit_time is not None, round(self._clock.frame(time), 1)
+                by_frame, frame = throw.hit_time is not None, round(self._clock.frame(time), 1)
                 self._recorder.outcome(leg).warn(causes.TouchesEarly(by_frame, frame))
-            elif (
-                not (hit or leg.actor.is_scattered)
-                and leg.actor.settings.laps
-                and leg.actor.pull
+            if hit or actor.is_scattered:
+                continue
+            if (
+                actor.model not in found
+                and throw.laps
                 and leg.is_timed
+                and any(each.pull for each in actor.planets)
             ):
-                if leg.actor.model not in lapless:  # The search is long, and one answer does for a salvo.
-                    lapless[leg.actor.model] = yield from why_no_lap(leg, self._solver)
-                self._fails(leg, lapless[leg.actor.model])
+                found[actor.model] = yield from why_no_lap(leg, self._solver)
+            elif actor.model not in found and throw.launch is Launch.APEX and not throw.aim_offset.any():
+                found[actor.model] = yield from self._why_no_lob(flights, row)
+            if cause := found.get(actor.model):
+                self._known[actor] = cause
+                if not (isinstance(cause, causes.ApexFails) and throw.bounces):  # It may yet get there.
+                    self._recorder.outcome(leg).warn(cause)
+
+    def _why_no_lob(self, flights: Flights[Throw], row: int) -> Work[Cause | None]:
+        """Tries other heights, and offers the nearest that works."""
+        leg, view, contacts = flights.legs[row], self._solver.view, flights.contacts
+        if contacts.collider[row] < 0:
+            return None
+        apex, obstacle = leg.actor.settings.apex, view.whole(view.world.name(contacts.collider[row]))
+        apexes = np.unique([self._clock.enough(each) for each in apex * _OTHER_HEIGHTS])
+        tries = Legs(replace(leg) for _ in apexes)
+        yield from aim_by_apex(tries, apexes, self._solver)
+        works = apexes[(yield from fly_tumbling(tries, self._solver)).on_target]
+        up = Gravity([leg.actor], view).ups(contacts.point[[row]], contacts.time[[row]])[0]
+        is_ceiling = bool(dot(contacts.normal[row], up) < _OVERHEAD)
+        if not len(works):
+            return causes.NoApexClears(obstacle, is_ceiling)
+        value = float(works[np.abs(np.log(works / apex)).argmin()])
+        return causes.ApexBlocked(value=value, obstacle=obstacle, is_ceiling=is_ceiling)
 
     def explain(self, leg: Leg[Throw], miss: Miss, obstacle: str) -> Cause:
         throw = leg.actor.settings
@@ -55,9 +93,13 @@ class Review:
             return causes.ShotAstray(obstacle)
         if throw.aim_offset.any():
             return causes.AimedAside(obstacle)
-        by_frame, is_planet = throw.hit_time is not None, obstacle == leg.actor.planet
+        by_frame, is_planet = throw.hit_time is not None, obstacle in leg.actor.planet_names()
         if obstacle and throw.timed:
             return causes.TimedArcBlocked(by_frame, obstacle, is_planet)
+        if obstacle and throw.launch is Launch.APEX:
+            return causes.NoApexClears(obstacle, is_ceiling=False)
         if obstacle:
             return causes.ArcBlocked(obstacle, is_planet)
-        return causes.ThrowExpires() if miss.time >= leg.until - TICK else causes.NoArcInTime(by_frame)
+        if miss.time >= leg.until - TICK:
+            return causes.ThrowExpires()
+        return causes.NoArcInTime(by_frame) if throw.timed else causes.NoArc()

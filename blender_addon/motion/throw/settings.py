@@ -18,10 +18,11 @@ class Launch(Enum):
     TIME = 2
     SPEED = 3
     ORBIT = 4
+    APEX = 5
 
     @property
     def is_aimed(self) -> bool:
-        return self in {Launch.TIME, Launch.SPEED}
+        return self in {Launch.TIME, Launch.SPEED, Launch.APEX}
 
 
 class Facing(Enum):
@@ -35,15 +36,18 @@ class Throw(FlightSettings):
     velocity: Array
     force: Array
     mass: float
+    apex: float
     laps: int
     speed: float
     use_high_arc: bool
     drag: float
     spin: Array
+    turns: float
     facing: Facing
     bounces: int
     restitution: float
     friction: float
+    rolling_resistance: float
 
     @property
     def timed(self) -> bool:
@@ -64,6 +68,7 @@ class Throw(FlightSettings):
             velocity=push if self.launch is Launch.VELOCITY else self.velocity,
             force=push if self.launch is Launch.FORCE else self.force,
             speed=self.speed * variant.speed,
+            apex=self.apex * variant.speed,
             spin=self.spin * variant.spin,
         )
 

@@ -68,7 +68,8 @@ class Finders:
         base = self._view.hierarchy.lineage(self._world.name(floor))[-1] if hopes and floor >= 0 else ""
         key = (
             self._ground.masks.rows[row],
-            self._actors[row].planet,
+            self._gravity.home[row],
+            self._gravity.side[row],
             steepest,
             time * self.is_changing,
             hopes,
@@ -94,11 +95,20 @@ class Finders:
             lineage = self._view.hierarchy.lineage
             bears = [lineage(world.name(each))[-1] == base for each in colliders.tolist()]
             colliders = colliders[~self._changes[colliders] | np.array(bears, bool)]
+        crust = None
+        for surface, _ in gravity.crusts():
+            crust = surface.corners(time)[:, :: int(gravity.side[0])]
         if is_planet := bool(gravity.planetary[0]):
+            others = self._view.hierarchy.all_parts(
+                set(self._actors[row].planet_names()) - {gravity.planet(0).name}
+            )
+            colliders = colliders[
+                np.array([world.name(each) not in others for each in colliders.tolist()], bool)
+            ]
             into = affine(np.eye(3), -gravity.centers(times)[0])
         else:
             into = affine(to_matrix(rotation_between(gravity.ups(ZERO[None], times)[0], UP)), ZERO)
-        yield from (scenery := Scenery(world, into, is_planet)).sort(
+        yield from (scenery := Scenery(world, into, is_planet, crust)).sort(
             colliders, time, self._ground.solids.steepest[row]
         )
         return scenery

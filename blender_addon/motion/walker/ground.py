@@ -22,7 +22,7 @@ _SETTLED = 4  # Slacks. Feet that start so near above the ground are on it.
 class Ground:
     def __init__(self, actors: Sequence[Actor[Walker]], view: View, solids: Solids) -> None:
         self.world, self.solids = view.at_rest.world, solids
-        self._planets = [view.hierarchy.parts(a.planet) if a.planet else frozenset() for a in actors]
+        self._planets = [view.hierarchy.all_parts(a.planet_names()) for a in actors]
         passes = {ignore: view.travelers | ignore for ignore in {actor.ignore for actor in actors}}
         own = zip(actors, self._planets, strict=True)
         self.masks = self.world.masks([CollisionFilter(passes[a.ignore], parts) for a, parts in own])
@@ -41,7 +41,7 @@ class Ground:
     def stand(self, stance: Stance, gravity: Gravity) -> None:
         """Puts those that start on the ground, or sunk in it by half their height or a step, on top of it."""
         solids, feet, up, times = self.solids, stance.feet, stance.up, stance.time
-        below = np.where(gravity.planetary, length(feet - gravity.centers(times)), FAR)
+        below = np.where(gravity.by_center, length(feet - gravity.centers(times)), FAR)
         hits, height = self.probe(
             np.arange(len(feet)), feet, up, solids.middle[:, 2] + solids.slack, below, times
         )
@@ -50,7 +50,7 @@ class Ground:
         higher, height[rows] = self.probe(rows, feet[rows], up[rows], above, below[rows], times[rows])
         put(hits, rows, higher)
 
-        rows = np.flatnonzero((hits.collider < 0) & gravity.planetary)
+        rows = np.flatnonzero((hits.collider < 0) & gravity.by_center)
         outer, depth = self.probe(
             rows, feet[rows], -up[rows], 0 * below[rows], FAR + below[rows], times[rows]
         )

@@ -9,6 +9,7 @@ from ..core.output import DISTANCE, LOCATION, ROTATION, Output
 from ..numeric.quaternions import basis, from_matrix, multiply, rotation_between
 from ..numeric.spline import interpolate
 from ..numeric.vectors import Array, argmin_by, length, normalize
+from .easing import ease
 from .ground import Ground
 from .solid import RestPose
 from .stance import Stance
@@ -55,10 +56,15 @@ class History:
         )
         self._notes.append(np.column_stack([*pose, *more, *np.broadcast_arrays(rows, facets, tight)]))
 
-    def walks(self, rest: RestPose, clock: Clock, ground: Ground) -> list[Walk]:
+    def walks(self, rest: RestPose, clock: Clock, ground: Ground, is_irregular: Array) -> list[Walk]:
         notes = np.concatenate(self._notes)
         notes = notes[np.argsort(notes[:, _ROW].astype(np.int32), kind="stable")]
         own_notes = np.split(notes, np.flatnonzero(np.diff(notes[:, _ROW])) + 1)
+        for row in np.flatnonzero(is_irregular).tolist():
+            own = own_notes[row]
+            ways = own[:, _AHEAD.start : _TOP.stop].reshape(-1, 3, 3).copy()
+            ease(own[:, _TIME], own[:, _FEET], ways, own[:, _ALOFT] > 0, rest.solids.middle[row, 2])
+            own[:, _AHEAD.start : _TOP.stop] = ways.reshape(-1, 9)
         every = zip(own_notes, rest.solids.leeway, strict=True)
         frames, states, spans = zip(*(_keys(own, leeway, clock) for own, leeway in every), strict=True)
         counts = [len(each) for each in frames]

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import EmptyRoute, NoGoal, OtherFloor
+from ..causes import EmptyRoute, NoGoal, OtherFloor, OtherPlanet
 from ..core.actor import Actor, Outcome
 from ..core.events import EventKind, SimEvent
 from ..core.gravity import Gravity
 from ..core.view import Target, View
 from ..numeric.quaternions import AXES, world_axis
 from ..numeric.spline import Spline, Splines
-from ..numeric.vectors import ZERO, Array, angle, dot, length, reject
+from ..numeric.vectors import ZERO, Array, angle, cross, dot, length, normalize, reject
 from ..tolerances import FAR, INSTANT
 from .ground import Ground
 from .settings import TICK, Control, Stop, Walker
@@ -149,7 +149,43 @@ class Itinerary:
         gap, centers = reject(point - feet, stance.up), self._gravity.centers(times)
         arcs = angle(feet - centers, point - centers) * length(feet - centers)
         present = (self._lifespans[goal, 0] <= times) & (times <= self._lifespans[goal, 1])
-        return Errand(goal, point, gap, np.where(self._gravity.planetary, arcs, length(gap)), present)
+        errand = Errand(goal, point, gap, np.where(self._gravity.planetary, arcs, length(gap)), present)
+        if len(rows := np.flatnonzero(self._gravity.is_irregular & present)):
+            self._over_planets(rows, stance, errand)
+        return errand
+
+    def _over_planets(self, rows: Array, stance: Stance, errand: Errand) -> None:
+        """Mends an errand for some that are on planets of any shape, or among several."""
+        gravity, times = self._gravity.take(rows), stance.time[rows]
+        feet, up, point = stance.feet[rows], stance.up[rows], errand.point[rows]
+        there, centers = gravity.at(point, times), gravity.centers(times)
+        for crust, picks in gravity.crusts():
+            spot, own = crust.nearest(point[picks], times[picks])[0], rows[picks]
+            way = spot - crust.nearest(feet[picks], times[picks])[0]
+            errand.distance[own] = length(way)
+            # The straight way would end over a goal on the far face of a cube, so it goes round the center.
+            if self._view.shapes.holds_center(gravity.planet(picks[0]).name):
+                plane = cross(feet[picks] - centers[picks], spot - centers[picks])
+                level = (
+                    cross(plane, up[picks])
+                    * np.copysign(1, dot(up[picks], feet[picks] - centers[picks]))[:, None]
+                )
+                way = normalize(level, stance.ahead[own])
+            errand.gap[own] = (
+                normalize(reject(way, up[picks]), stance.ahead[own]) * errand.distance[own, None]
+            )
+        for pick in np.flatnonzero(there.home != gravity.home).tolist():
+            row, goal = int(rows[pick]), errand.goal[rows[pick]]
+            if (
+                errand.distance[row] < self.own_reaches[row] + self._speed[row] * TICK
+                and not self.jumps[goal]
+            ):
+                errand.present[row] = False
+                if stance.floor[row] >= 0:
+                    self._outcomes[row].warn(
+                        OtherPlanet(self.goal(goal).target.name, there.planet(pick).name)
+                    )
+            errand.distance[row] += length(point[pick] - feet[pick])
 
     def is_resting(self, times: Array) -> Array:
         return (times < self.leaves - INSTANT) | self.facing.any(axis=1)

@@ -15,6 +15,8 @@ from .itinerary import Errand, Itinerary
 from .settings import TICK, Walker
 from .stance import Stance
 
+_LEVEL = 0.95  # The cosine between two ways up within which a plain jump will do.
+
 
 class Leap(NamedTuple):
     """For one tick: a level move, a turn, and any speed upward with which it leaves the ground."""
@@ -24,12 +26,35 @@ class Leap(NamedTuple):
     rise: float
 
 
+class Crossing(NamedTuple):
+    """The curve of a body's middle, from one ground to another that faces another way.
+
+    It leaves and lands plumb, at the speed that would take it its Jump Height past halfway.
+    """
+
+    start: Array
+    up: Array
+    offset: Array
+    """From the mark to where it ends."""
+    down: Array
+    thrown: float
+    """How far that speed would take it in its time."""
+    seconds: float
+
+    def place(self, fraction: float, mark: Array) -> Array:
+        chord, rest = mark + self.offset - self.start, 1 - fraction
+        leaves, lands = (way * self.thrown + reject(chord, way) for way in (self.up, self.down))
+        bulge = (leaves * rest - lands * fraction) * fraction * rest
+        return self.start + chord * fraction**2 * (3 - 2 * fraction) + bulge
+
+
 class Jumps:
     def __init__(
         self, actors: Sequence[Actor[Walker]], gravity: Gravity, ground: Ground, itinerary: Itinerary
     ) -> None:
         self._actors, self._gravity, self._ground, self._itinerary = actors, gravity, ground, itinerary
         self._lands, self._visit = np.full(len(actors), np.nan), np.full(len(actors), -1)
+        self._crossings: dict[int, Crossing | None] = {}
 
     def are_due(self, stance: Stance, errand: Errand) -> Array:
         """Who has yet to jump to its goal, or to come down."""
@@ -47,6 +72,10 @@ class Jumps:
         goal, time, up = self._itinerary.goal(errand.goal[row]), stance.time[row], stance.up[row]
         walker, rise, seconds = self._actors[row].settings, 0.0, self._lands[row] - time
         if is_grounded := math.isnan(seconds):
+            self._crossings[row] = self._crossing(row, stance, errand.point[row])
+        if (crossing := self._crossings[row]) and is_grounded:
+            seconds = crossing.seconds
+        elif is_grounded:
             climb, pull = self._climb(row, stance, errand.point[row]), max(self._gravity.strength[row], TINY)
             rise = math.sqrt(2 * pull * (top := max(climb, 0) + max(walker.jump_height, 1e-3)))
             seconds = rise / pull + math.sqrt(2 * (top - climb) / pull)
@@ -66,9 +95,36 @@ class Jumps:
             if stance.floor[row] < 0 or is_early or (most and abs(bearing) > most):
                 return Leap(0 * gap, turn, 0.0)
             self._lands[row], self._visit[row] = time + seconds, self._itinerary.visited[row]
-        return Leap(
-            gap * TICK / max(seconds, TICK) - stance.drift[row] * TICK * (not is_grounded), turn, rise
+        drift = stance.drift[row] * TICK * (not is_grounded)
+        if not crossing:
+            return Leap(gap * TICK / max(seconds, TICK) - drift, turn, rise)
+        if seconds < TICK / 2:  # It has come short of the ground, and drops.
+            return Leap(-drift, turn, 0.0)
+        waist, lands = self._ground.solids.middle[row, 2], np.array([self._lands[row]])
+        step = crossing.place(1 - (seconds - TICK) / crossing.seconds, goal.path.at(lands)[0])
+        step -= stance.feet[row] + up * waist
+        rise = float(dot(step, up)) / TICK + self._gravity.strength[row] * TICK / 2
+        return Leap(reject(step, up) - drift, turn, max(rise, TINY) if is_grounded else rise)
+
+    def _crossing(self, row: int, stance: Stance, point: Array) -> Crossing | None:
+        """For a mark on another planet, or round an edge of this one."""
+        if not self._gravity.is_irregular[row]:
+            return None
+        rows, solids = np.array([row]), self._ground.solids
+        times, here, up = stance.time[rows], self._gravity.take(rows), stance.up[row]
+        there = here.at(point[None], times)
+        (down,) = -there.ups(point[None], times)
+        if there.home == here.home and (here.by_center or dot(-down, up) > _LEVEL):
+            return None
+        _, (height,) = self._ground.probe(
+            rows, point[None], -down[None], solids.knee[rows], np.array([FAR]), times
         )
+        start = stance.feet[row] + up * solids.middle[row, 2]
+        offset = -down * (solids.middle[row, 2] + (height if np.isfinite(height) else 0))
+        pull, top = max(here.strength[0], TINY), self._actors[row].settings.jump_height
+        speed = math.sqrt(2 * pull * (top + float(length(point + offset - start)) / 2))
+        seconds = 2 * (speed - math.sqrt(2 * pull * top)) / pull
+        return Crossing(start, up, offset, down, speed * seconds, max(seconds, 2 * TICK))
 
     def _climb(self, row: int, stance: Stance, point: Array) -> float:
         """How far above its feet the ground under a point is, or else the point."""

@@ -12,7 +12,6 @@ from ..core.gravity import Gravity
 from ..core.traits import Traits, Wait
 from ..core.view import View
 from ..numeric.quaternions import (
-    basis,
     damp_fraction,
     from_rotation_vector,
     rotate,
@@ -35,6 +34,7 @@ from .solid import measure
 from .stance import Stance
 from .steering import Inputs, Steering
 from .surroundings import Frame, Support, survey
+from .upright import Upright, upright
 
 _BRIEFEST = 1 / 64  # Of a tick. Keys can be no closer.
 
@@ -74,8 +74,9 @@ class Crowd:
     """Walkers stepped together, each on a clock that begins at its own start, or in a crowd all on one."""
 
     def __init__(self, actors: Sequence[Actor[Walker]], view: View) -> None:
-        self._view, self._world, self._gravity = view, view.at_rest.world, Gravity(actors, view)
-        self._rest = measure(actors, view)
+        self._view, self._world, self._rest = view, view.at_rest.world, measure(actors, view)
+        self._gravity = self._rest.gravity(actors, view)
+        self._upright = Upright(self._gravity, self._rest.solids)
         self._ground = Ground(actors, view, self._rest.solids)
         self._neighborhood = Neighborhood(self._world, self._ground.masks)
         self._outcomes = [Outcome(actor) for actor in actors]
@@ -131,7 +132,7 @@ class Crowd:
         was, until = take_or_all(self._stance, rows), self._start[rows] + (self._ticks + 1) * TICK
         stride = inputs.throttle[rows] * self._speed[rows] * TICK
         wish = _walk(was, was.axes, stride, inputs.turn[rows], inputs.aside[rows])
-        solids = take_or_all(self._rest.solids, rows)
+        solids = take_or_all(self._upright.solids, rows)
         ground = cross_open_ground(self._neighborhood, rows, solids, was.frame, until, wish)
         if not len(picks := np.flatnonzero(ground.collider >= 0)):
             return picks
@@ -152,7 +153,7 @@ class Crowd:
         lift = dot(end.feet - stance.feet, end.axes[..., 2]) / seconds * standing
         push = np.where(inputs.rise > 0, inputs.rise, np.sqrt(2 * gravity.strength * self._jump[rows]))
         leaps = inputs.jump & may_leap & standing & (self._jump[rows] + inputs.rise > 0)
-        rise = np.where(standing, lift + push * leaps, stance.rise)
+        rise = np.where(standing, lift + push * leaps, np.where(inputs.rise != 0, inputs.rise, stance.rise))
         if (aloft := leaps | ~standing).any():
             fall = (rise - lift - gravity.strength * seconds / 2) * seconds * ~stance.floats
             wish.move[aloft] = _round_planet(np.column_stack([wish.move[:, :2], fall]), gravity, end)[aloft]
@@ -172,11 +173,12 @@ class Crowd:
             ahead[rows] = nose - feet[rows]
         elif not gravity.planetary.any():
             return Frame(feet, stance.axes, until)
-        return Frame(feet, _upright(ahead, gravity.ups(feet, until)), until)
+        ups = np.where(gravity.by_surface[:, None], stance.up, gravity.ups(feet, until))
+        return Frame(feet, upright(ahead, ups), until)
 
     def _attempt(self, span: _Span, may_refuse: Array) -> Array:
         """Moves those for whom the span is short enough, and returns who they are."""
-        solids = take_or_all(self._rest.solids, span.rows)
+        solids = take_or_all(self._upright.solids, span.rows)
         around = survey(self._neighborhood, span.rows, solids, span.stance.frame, span.end, span.wish.move)
         kept = (around.bend <= solids.leeway) | ~may_refuse
         if len(picks := np.flatnonzero(kept)):
@@ -202,7 +204,8 @@ class Crowd:
             floats=was.floats & ~standing,
         )
         self._land(span, move, stance, offset)
-        self._keep(rows, stance, move.footing.plumb, move.tight)
+        stance = self._upright.cross_over(rows, stance)
+        self._keep(rows, stance, move.footing.plumb & (stance.floor >= 0), move.tight)
         self._reports.moved(rows, was, end, span.wish, move)
 
     def _moved(
@@ -211,7 +214,7 @@ class Crowd:
         """After a move that has been `made` from the `end` of a ride."""
         feet, axes = end.world(made.move), end.axes @ yaw_matrices(made.turn)
         if self._gravity.planetary.any():
-            axes = _upright(axes[..., 1], self._gravity.take(rows).ups(feet, end.time))
+            axes = self._upright.axes(rows, feet, axes, end.time)
         walked = np.hypot(length(made.move[:, :2]), made.move[:, 2] * made.grounded)
         return was._replace(
             time=end.time,
@@ -230,7 +233,7 @@ class Crowd:
         """Makes a stance the present one. `plumb` is who stands on what is under its feet."""
         self._stance, still = merged(self._stance, rows, stance), plumb.copy()
         still[plumb] = ~self._world.moves[stance.floor[plumb]]
-        self._at_ease[rows] = still & ~tight
+        self._at_ease[rows] = still & ~tight & ~self._gravity.is_irregular[rows]
         # A point has no foot to rest on an edge, so it is shown on whatever is just under it.
         self._history.add(
             rows, stance, plumb | (self._rest.is_point[rows] & (stance.floor >= 0)), still, tight
@@ -261,7 +264,8 @@ class Crowd:
     def outcomes(self) -> list[Outcome]:
         """What has happened so far."""
         self.steering.conclude()
-        for row, walk in enumerate(self._history.walks(self._rest, self._view.clock, self._ground)):
+        walks = self._history.walks(self._rest, self._view.clock, self._ground, self._gravity.is_irregular)
+        for row, walk in enumerate(walks):
             outcome, chassis = self._outcomes[row], self._chassis.get(row)
             outcome.outputs = chassis.outputs(walk) if chassis else {outcome.actor.name: walk.output}
         return self._outcomes
@@ -282,15 +286,11 @@ def _walk(stance: Stance, axes: Array, stride: Array, turn: Array, aside: Array)
 
 def _round_planet(move: Array, gravity: Gravity, frame: Frame) -> Array:
     """Moves through the air. On a planet, to go level is to go round it."""
-    if not gravity.planetary.any():
+    if not gravity.by_center.any():
         return move
     to_feet = UP * length(frame.feet - gravity.centers(frame.time))[:, None]
     rounded = normalize(to_feet + move * (1 - UP)) * (to_feet + move)[:, 2:] - to_feet
-    return np.where(gravity.planetary[:, None], rounded, move)
-
-
-def _upright(ahead: Array, up: Array) -> Array:
-    return basis(normalize(reject(ahead, up), ahead), up)
+    return np.where(gravity.by_center[:, None], rounded, move)
 
 
 def _level(drift: Array, was_up: Array, up: Array) -> Array:

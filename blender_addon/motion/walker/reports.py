@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..causes import Cause, NoFloor, OffCenter, Squeezed, StepTooHigh, TooSteep
+from ..causes import BarePlanet, Cause, NoFloor, OffCenter, Squeezed, StepTooHigh, TooSteep
 from ..core.actor import Outcome
 from ..core.events import EventKind, SimEvent
 from ..core.view import View
@@ -38,7 +38,13 @@ class Reports:
     def began(self, stance: Stance, who: Array) -> None:
         """After their first tick, by which a foot over a crack has found its edges."""
         for row in np.flatnonzero(stance.floats & who).tolist():
-            self._outcomes[row].warn(NoFloor())
+            outcome, view = self._outcomes[row], self._view
+            bare = (
+                name
+                for name in outcome.actor.planet_names()
+                if not view.shapes.colliders(view.shapes.core(name))
+            )
+            outcome.warn(next(map(BarePlanet, bare), NoFloor()))
 
     def take_obstacles(self) -> dict[int, str]:
         """The parts that some have run into since this was last asked."""

@@ -5,7 +5,6 @@ from random import Random
 import numpy as np
 
 from ..core.actor import Actor
-from ..core.gravity import Gravity
 from ..core.view import View
 from ..numeric.vectors import Array, length, reject
 from ..work import finish
@@ -23,7 +22,7 @@ def scatter(
     actor: Actor[Walker], view: View, others: Array, count: int, radius: float, random: Random
 ) -> tuple[Array, Array]:
     """Up to so many origins that it could walk to, apart and clear of `others`, and the way up at each."""
-    rest, gravity = measure([actor], view), Gravity([actor], view)
+    gravity = (rest := measure([actor], view)).gravity([actor], view)
     ground = Ground([actor], view, rest.solids)
     ground.stand(stance := Stance.at_rest(rest, gravity, np.array([actor.start])), gravity)
     feet, up = stance.feet[0], stance.up[0]

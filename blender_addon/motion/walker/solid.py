@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.actor import Actor
+from ..core.gravity import Gravity
 from ..core.shapes import BodyShape
 from ..core.view import View
 from ..numeric.quaternions import basis, from_matrix, scale_shear, to_matrix, world_axis
@@ -70,6 +71,14 @@ class RestPose(NamedTuple):
     """How far the body is from an origin that is more than its width outside it, and else 0."""
     is_point: Array
     solids: Solids
+
+    @property
+    def middle(self) -> Array:
+        return self.origin + self.axes[..., 2] * (self.solids.middle[:, 2] - self.height)[:, None]
+
+    def gravity(self, actors: Sequence[Actor[Walker]], view: View) -> Gravity:
+        """With each at home on the planet that it starts nearest to."""
+        return Gravity(actors, view).at(self.middle, np.array([actor.start for actor in actors]))
 
 
 def measure(actors: Sequence[Actor[Walker]], view: View) -> RestPose:

@@ -34,7 +34,8 @@ class Stance(NamedTuple):
 
     @classmethod
     def at_rest(cls, rest: RestPose, gravity: Gravity, times: Array) -> "Stance":
-        count, top, up = len(times), rest.axes[..., 2], gravity.ups(rest.origin, times)
+        count, top = len(times), rest.axes[..., 2]
+        up = gravity.ups(np.where(gravity.by_surface[:, None], rest.middle, rest.origin), times)
         return cls(
             time=times.copy(),
             feet=rest.origin - up * rest.height[:, None],

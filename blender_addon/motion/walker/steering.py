@@ -38,7 +38,7 @@ class Inputs(NamedTuple):
     jump: Array
     aside: Array
     rise: Array
-    """The speed of a jump that is aimed, and else 0."""
+    """The speed upward that an aimed jump sets, and else 0."""
 
 
 class Steering:

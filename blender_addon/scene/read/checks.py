@@ -12,13 +12,14 @@ from ...motion import causes
 from ...motion.causes import Cause, Contested, Notice, Rival
 from ...motion.core.actor import AnyActor
 from ...motion.core.hierarchy import split_node
-from ...motion.core.output import LOCATION
+from ...motion.core.output import ANIMATED, LOCATION
 from ...motion.errors import PlaybakeError
 from ...motion.run.result import SimResult
 from ..animation import nla
 from ..animation.actions import clip_of
 from ..animation.original import OriginalAnimation
 from ..records import record
+from . import handovers
 from .dependencies import links
 from .index import SceneIndex
 
@@ -44,6 +45,9 @@ def hazards(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
         paths = ("location", "rotation_") if LOCATION in result.outputs[name].values else ("rotation_",)
         obj = index.objects[name]
         yield from (Notice(name, cause) for cause in (*_rivals(index, obj), *_rival_keys(index, obj, paths)))
+        if ANIMATED not in result.outputs[name].values and _is_free_body(index, obj):
+            yield Notice(name, Contested(Rival.RIGID_BODY))
+    yield from handovers.hitches(index, result)
     for name, bone in map(split_node, sorted(result.tracks.keys() & index.claims.keys())):
         rig: Any = index.objects[name]
         for each in rig.pose.bones[bone].constraints:
@@ -59,6 +63,14 @@ def hazards(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
         yield Notice("", causes.AnimatedGravity())
     if bpy.app.autoexec_fail and bpy.app.autoexec_fail_message.startswith("Driver"):
         yield Notice("", causes.BlockedDrivers())
+
+
+def _is_free_body(index: SceneIndex, obj: Any) -> bool:
+    """Whether the user has left an object to the solver."""
+    is_theirs = obj.rigid_body and not ((settings := record(obj)) and settings.given_mass)
+    return bool(
+        is_theirs and obj.rigid_body.type == "ACTIVE" and index.original(obj).rest(ANIMATED) == [False]
+    )
 
 
 def _pitfalls(
@@ -105,8 +117,6 @@ def _rivals(index: SceneIndex, obj: Any) -> Iterator[Contested]:
             yield Contested(Rival.ANIMATED_CONSTRAINT, constraint.name)
         elif constraint.enabled and constraint.influence > 0 and constraint.type not in _HARMLESS:
             yield Contested(Rival.CONSTRAINT, constraint.name)
-    if obj.rigid_body and obj.rigid_body.type == "ACTIVE" and not obj.rigid_body.kinematic:
-        yield Contested(Rival.RIGID_BODY)
 
 
 def _rival_keys(index: SceneIndex, obj: Any, paths: tuple[str, ...]) -> Iterator[Contested]:

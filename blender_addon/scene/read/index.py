@@ -150,14 +150,13 @@ class SceneIndex:
 
     def held_influences(self, name: str) -> dict[str, int]:
         """The paths of the keyed influences that stay as they are from some frame on, with that frame."""
+        if not ((settings := self.settings.get(name)) and settings.travels()):
+            return {}
         own, paths = (
             self.original(self.objects[name]),
             map(child_of.influence_path, self.holders.get(name, ())),
         )
-        settings = self.settings.get(name)
-        return {
-            p: settings.frame_start - 1 for p in paths if settings and settings.travels() and own.animates(p)
-        }
+        return {path: settings.frame_start - 1 for path in paths if own.animates(path)}
 
     def _add(self, obj: bpy.types.Object) -> str:
         self.objects[name := obj.name_full] = obj
@@ -194,8 +193,21 @@ class SceneIndex:
                     found.setdefault(obj.name_full, []).extend(users)
         return found
 
+    @cached_property
+    def planets(self) -> frozenset[str]:
+        """All that something falls toward."""
+        falling = (record(self.objects[name]) for name in (*self.settings, *self.ammo))
+        return frozenset(obj.name_full for each in falling if each for obj in each.pullers())
+
     def may_have_surface(self, name: str) -> bool:
         return may_have_surface(self.objects[name])
+
+    def is_bare(self, name: str) -> bool:
+        """Whether an object is a mesh with no faces, and has nothing that could give it any."""
+        obj: Any = self.objects[name]
+        return obj.type == "MESH" and not (
+            obj.data.polygons or obj.modifiers or len(self.hierarchy.parts(name)) > 1
+        )
 
     @cached_property
     def _in_rendered_collections(self) -> frozenset[bpy.types.Object]:

@@ -18,6 +18,7 @@ from ..animation.nla import strips
 from ..animation.original import stretch
 from ..animation.unbake import unbake
 from ..app import frame_handlers_muted
+from ..records import record
 from ..transaction import Transaction
 from .dependencies import Dependencies, links, parenting, redirect
 from .index import SceneIndex
@@ -116,17 +117,17 @@ def _suspended(
             with Transaction(trial=True) as transaction:
                 for obj in altered:
                     _strip_down(obj, obj, index, transaction)
-                _forget_physics(scene, is_stale)
+                forget_physics(scene, is_stale)
                 yield
         finally:
-            _forget_physics(scene, is_stale)
+            forget_physics(scene, is_stale)
             # The caches of what was simulated now hold it without the bakes, and fill only in order.
             if is_stale:
                 for frame in range(scene.frame_start, playhead):
                     _go(scene, frame)
 
 
-def _forget_physics(scene: Any, is_stale: bool) -> None:
+def forget_physics(scene: Any, is_stale: bool) -> None:
     """Rigid bodies' cache holds what a bake did to them, or did not. Setting their world anew empties it."""
     if is_stale and (world := scene.rigidbody_world):
         world.time_scale = world.time_scale
@@ -151,6 +152,9 @@ def _strip_down(obj: Any, copy: Any, index: SceneIndex, transaction: Transaction
     for row in offsets:
         transaction.set(copy.animation_data.nla_tracks[row], "mute", True)
     active, unwanted = unbake(own, copy, transaction), ["hide_viewport"]
+    if copy.rigid_body and (settings := record(obj)) and (settings.given_mass or settings.is_generated):
+        nowhere: list[float] = [False] * len(copy.rigid_body.collision_collections)
+        channels.change(copy, "rigid_body.collision_collections", nowhere, transaction)
     holders = {each.name for each in index.holders.get(name, ())}
     for constraint in copy.constraints if name in index.keyed else ():
         if constraint.name not in holders:

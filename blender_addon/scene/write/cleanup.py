@@ -13,7 +13,7 @@ from ..looks.nodes import digest
 from ..read.dependencies import redirect
 from ..records import is_generated, record
 from ..transaction import Transaction
-from . import transparency
+from . import rigid_bodies, transparency
 
 
 def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> None:
@@ -29,6 +29,7 @@ def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> Non
     objects = _originals(are_due(scene.objects), transaction)
     _remove_objects(objects, transaction)
     removed = set(objects)
+    rigid_bodies.release(scene, owners, removed, transaction)
     every = list(filter(is_generated, scene.collection.children_recursive))
     collections = are_due(every)
     if not any(each.playbake.has_smoke for each in set(every).difference(collections)):

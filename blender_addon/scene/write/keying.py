@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...motion.core.output import LOCATION, ROTATION, THRUST, Output, last_shown
+from ...motion.core.output import LOCATION, ROTATION, STEPPED, Output, last_shown
 from ...motion.numeric.quaternions import (
     REVERSE,
     from_matrix,
@@ -88,7 +88,7 @@ def properties(output: Output, bone: str | None = None) -> list[Overlay]:
             values,
             slice(0, 1),
             window,
-            CONSTANT if path == THRUST else LINEAR,
+            CONSTANT if path in STEPPED else LINEAR,
         )
         for path, values in output.values.items()
         if path not in {LOCATION, ROTATION}

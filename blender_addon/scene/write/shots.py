@@ -16,7 +16,7 @@ from ..read.dependencies import Dependencies
 from ..read.effect_contents import emits, last_particle
 from ..read.index import SceneIndex
 from ..transaction import Transaction
-from . import instances, keying
+from . import instances, keying, rigid_bodies
 from .generated import ObjectFactory
 from .keying import Motion, Space, Window
 from .restart import set_emission
@@ -53,6 +53,8 @@ class ShotWriter:
     def _object(self, shot: AnyActor, parts: Sequence[Any], factory: ObjectFactory, splicer: Splicer) -> None:
         matrix, lifespan = shot.start_pose(self._result.state.view)[0], self._lifespans[shot.name]
         root, *children = factory.shot(shot.name, self._index.objects[shot.owner], parts, matrix)
+        if handover := self._result.outcomes[shot.name].handover:
+            rigid_bodies.join(root, handover, self._index.scene, self._transaction)
         own = keying.unanimated(root)
         output = keying.keyable(self._result.outputs[shot.name], -math.inf, self._stretch)
         (overlays,) = keying.motions([Motion(output, Space(), "QUATERNION", own)])

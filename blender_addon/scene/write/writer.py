@@ -9,7 +9,7 @@ import numpy as np
 
 from ...motion.core.actor import AnyActor
 from ...motion.core.hierarchy import space_node, split_node
-from ...motion.core.output import LOCATION, ROTATION, Output
+from ...motion.core.output import ANIMATED, LOCATION, ROTATION, Output
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import from_matrix, world_axis
 from ...motion.numeric.rotation_modes import to_quaternions
@@ -27,7 +27,7 @@ from ..read.index import SceneIndex
 from ..read.sampling import Sampler
 from ..read.walk_cycle import Cycle
 from ..transaction import Transaction
-from . import keying, trails
+from . import keying, rigid_bodies, trails
 from .effects import EffectWriter
 from .generated import ObjectFactory
 from .keying import Motion, Space, Window
@@ -169,6 +169,10 @@ class Writer:
                 partners=sorted(result.partners.get(name, ())),
                 signature=signed.get(name, []),
             )
+            if any(overlay.path == ANIMATED for overlay in each) and (
+                handover := result.outcomes[name].handover
+            ):
+                rigid_bodies.join(index.objects[name], handover, index.scene, transaction)
             splicer.write(index.objects[name], self._unmasked(name, actives[name], transaction), each, ledger)
             yield done / total
         yield from trails.write(index, result, factory, transaction)

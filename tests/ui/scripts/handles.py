@@ -1,4 +1,4 @@
-"""Pulls the handles of a missile's speed, and of a turret's range and cone."""
+"""Pulls the handles of a missile's speed, a lob's apex, and a turret's range and cone."""
 
 from window import *
 
@@ -22,3 +22,10 @@ def steps():
     yield from settle()
     yield from drag(pixel((-9, 2.7, 0)), pixel((-9, 4.7, 0)))
     assert rocket.playbake.missile.launch_speed == near(18, 0.6)
+    select(thrown := ball((-5, 0, 0), launch="APEX", target=empty("Spot", (5, 0, 0))))
+    gun.location.y, rocket.location.y = 50, 50
+    look((0, -25, 2), (0, 0, 2))
+    yield from settle()
+    screenshot("apex")
+    yield from drag(pixel((0, 0, 2.3)), pixel((0, 0, 4.3)))
+    assert thrown.playbake.throw.apex == near(4, 0.2)

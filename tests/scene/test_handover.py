@@ -1,0 +1,174 @@
+"""Throws that go over to Blender's rigid body solver."""
+
+import bpy
+import numpy as np
+import pytest
+
+import playbake
+from support import *
+
+LAST = 70
+
+
+def rigid(obj, kind="ACTIVE"):
+    select(obj)
+    bpy.ops.rigidbody.object_add(type=kind)
+    return obj
+
+
+def stack():
+    bpy.context.scene.frame_end = LAST
+    rigid(box("Ground", (0, 0, -0.5), (80, 80, 1)), "PASSIVE")
+    return [rigid(box(f"Crate {level}", (10, 0, 0.5 + level))) for level in range(4)]
+
+
+def stone(target, **settings):
+    settings = {"launch": "TIME", "hit_frame": 25, "on_hit": "RIGID_BODY", "mass": 8} | settings
+    return behave(sphere("Stone", (0, 0, 1), 0.4, 2), "THROW", target=target, **settings)
+
+
+def played(*objects):
+    """Blender's solver runs only from frame to frame."""
+    places = []
+    for frame in range(1, LAST + 1):
+        go(frame)
+        places.append([obj.matrix_world.translation[:] for obj in objects])
+    return np.array(places).swapaxes(0, 1)
+
+
+def physics():
+    world = bpy.context.scene.rigidbody_world
+    bodies = {o.name: (o.rigid_body.mass, o.rigid_body.kinematic) for o in bpy.data.objects if o.rigid_body}
+    return state(), bodies, world and (world.substeps_per_frame, sorted(world.collection.objects.keys()))
+
+
+def test_a_stone_topples_a_stack_on_its_frame_and_the_same_way_at_each_bake(tmp_path):
+    crates = stack()
+    thrown, before = stone(crates[2]), physics()
+    result = playbake.bake()
+    first = played(thrown, *crates)
+    assert (one(result, "HIT").frame, result.warnings) == (near(25, 0.01), [])
+    assert np.abs(np.diff(first[0, :25], 2, axis=0) * 24**2 - (0, 0, -G)).max() < G
+    assert first[3, 23] == near(first[3, 0], 0.02) and first[3, 26, 0] > 10.2 and first[4, -1, 2] < 1.5
+    playbake.bake()
+    assert np.array_equal(played(thrown, *crates), first)
+    objects = reopen(tmp_path)
+    assert played(objects["Stone"])[0] == near(first[0])
+    playbake.clear()
+    assert physics() == before
+
+
+def test_its_velocity_and_spin_carry_on_in_the_air(scene):
+    scene.frame_end = LAST
+    thrown = stone(empty("Mark", (10, 0, 1)), spin=(0, 3, 0))
+    playbake.bake()
+    (places,) = played(thrown)
+    assert np.diff(places[20:28, 0]) * 24 == near(10, 0.1)
+    assert turns(thrown, range(22, 28)) == near(np.degrees(3 / 24), 0.2)
+
+
+def test_a_scene_with_no_world_gets_one_until_clear(scene):
+    scene.frame_end = 400
+    stone(empty("Mark", (10, 0, 1)))
+    before = physics()
+    playbake.bake(), playbake.bake()
+    assert (scene.rigidbody_world.point_cache.frame_end, len(bpy.data.collections)) == (400, 1)
+    playbake.clear()
+    assert physics() == before
+
+
+def test_that_world_stays_once_the_user_has_bodies_in_it(scene):
+    stone(empty("Mark", (10, 0, 1)))
+    playbake.bake()
+    rigid(box("Crate", (0, 9, 0)))
+    playbake.clear()
+    assert scene.rigidbody_world.collection.objects.keys() == ["Crate"]
+
+
+def test_the_users_own_rigid_body_is_used_as_it_is():
+    crates = stack()
+    thrown = rigid(stone(crates[2]))
+    thrown.rigid_body.mass, thrown.rigid_body.collision_shape = 30, "BOX"
+    before = physics()
+    assert playbake.bake().warnings == playbake.bake().warnings == []
+    assert (thrown.rigid_body.mass, thrown.rigid_body.collision_shape) == (30, "BOX")
+    assert played(crates[3])[0, -1, 2] < 1.5
+    playbake.clear()
+    assert physics() == before
+
+
+def test_edits_to_the_body_that_it_was_given_last_through_a_bake():
+    thrown = stone(stack()[2])
+    playbake.bake()
+    thrown.rigid_body.friction, thrown.rigid_body.mass = 0.25, 5
+    playbake.bake()
+    assert (thrown.rigid_body.friction, thrown.rigid_body.mass) == (0.25, 5)
+    playbake.bake([behave(thrown, mass=12)])
+    assert thrown.rigid_body.mass == 12
+    assert playbake.bake([behave(thrown, on_hit="STICK")]).warnings == [] and thrown.rigid_body is None
+
+
+def test_a_bake_that_is_stopped_leaves_no_rigid_body():
+    stone(empty("Mark", (10, 0, 1)))
+    behave(box("Zeppelin", (0, 9, 9)), "THROW")
+    before = physics()
+
+    def stop(_fraction):
+        if bpy.context.scene.rigidbody_world:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        playbake.bake(progress=stop)
+    assert physics() == before
+
+
+def test_a_ball_that_starts_on_the_ground_keeps_its_speed():
+    crates = stack()
+    thrown = stone(None, launch="VELOCITY", velocity=(12, 0, 0), collision_shape="SPHERE", radius=0.4)
+    thrown.location.z = 0.4
+    playbake.bake()
+    assert played(crates[0])[0, -1, 0] > 10.5
+
+
+def test_each_shot_of_a_salvo_is_handed_over():
+    crates = stack()
+    stone(crates[2], count=3, interval=0.1, hit_span=0.3)
+    before = physics()
+    assert playbake.bake().warnings == []
+    first = played(*crates, bpy.data.objects["Stone Shot 003"])
+    assert first[3, -1, 2] < 1.5 and first[4, -1, 0] > 11
+    playbake.bake()
+    assert np.array_equal(played(*crates, bpy.data.objects["Stone Shot 003"]), first)
+    playbake.clear()
+    assert physics() == before
+
+
+def bake_cache(world):
+    with bpy.context.temp_override(point_cache=world.point_cache):
+        bpy.ops.ptcache.bake(bake=True)
+
+
+HITCHES = {
+    "cache is baked": lambda world, _: bake_cache(world),
+    "World is turned off": lambda world, _: setattr(world, "enabled", False),
+    "does not cover frames 23 to": lambda world, _: setattr(world.point_cache, "frame_end", 20),
+    "raise Substeps Per Frame to 2": lambda world, _: setattr(world, "substeps_per_frame", 1),
+    "make that Active and Dynamic": lambda _, thrown: rigid(thrown, "PASSIVE"),
+    "Wall is no rigid body": lambda *_: wall(5),
+}
+
+
+@pytest.mark.parametrize("words", HITCHES)
+def test_what_would_spoil_it_is_told(scene, words):
+    thrown = stone(stack()[2])
+    scene.rigidbody_world.point_cache.frame_end = LAST
+    HITCHES[words](scene.rigidbody_world, thrown)
+    assert [words in each for each in playbake.bake().warnings] == [True]
+
+
+def test_only_a_mesh_with_an_object_of_its_own_can_be_handed_over():
+    thrown = ball(on_hit="RIGID_BODY")
+    with pytest.raises(playbake.PlaybakeError, match="Ball is no mesh"):
+        playbake.simulate([thrown])
+    with pytest.raises(playbake.PlaybakeError, match="set Output to Objects"):
+        playbake.simulate([stone(thrown, count=2, output="INSTANCES")])
