@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import scenes
+from . import scenes, throws, worlds
 from .kit import Kit, Triple
 
 _DAY, _NIGHT = (0.25, 0.42, 0.7), (0.012, 0.016, 0.04)
@@ -32,7 +32,7 @@ EXAMPLES = {
     ),
     "PLANET": Example(
         "A rover drives round a small planet, under a moon in orbit",
-        scenes.planet,
+        worlds.planet,
         250,
         (6, -36, 9),
         (0, 0, 0),
@@ -65,6 +65,33 @@ EXAMPLES = {
         (0, -0.3, 0),
         _DAY,
         (10, -21, 0),
+    ),
+    "STAIRS": Example(
+        "A ball bounces down stairs, rolls and comes to rest",
+        throws.stairs,
+        220,
+        (2.5, -13.5, 4.6),
+        (-0.6, 0, 1.2),
+        _DAY,
+        (-44, -26, 0),
+    ),
+    "CATAPULT": Example(
+        "A catapult's stone topples a tower on frame 48",
+        throws.catapult,
+        130,
+        (-3, -26, 5),
+        (2, 0, 3.2),
+        _DAY,
+        (40, -2, 0),
+    ),
+    "MOON": Example(
+        "A runner goes round a cube, and jumps to its moon",
+        worlds.moon,
+        190,
+        (7, -24, 6),
+        (4.2, 0, 0),
+        _NIGHT,
+        (44, 50, 16),
     ),
 }
 

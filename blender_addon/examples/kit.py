@@ -1,7 +1,7 @@
 """Builds small flat-shaded models from primitives."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -28,6 +28,9 @@ PALETTE = {
     "Sand": (0.55, 0.42, 0.25),
     "Wood": (0.25, 0.11, 0.04),
     "Stone": (0.24, 0.22, 0.22),
+    "Rock": (0.45, 0.43, 0.4),
+    "Clay": (0.5, 0.3, 0.17),
+    "Skin": (0.8, 0.5, 0.35),
     "Flame": (1.0, 0.35, 0.03),
 }
 
@@ -140,20 +143,85 @@ class Kit:
         effects.set_up(obj.playbake, "effect", effects.build(name, length, self.scene))
 
     def animate(self, obj: Any, places: dict[int, Triple], interpolation: str = "BEZIER") -> None:
-        for frame, place in places.items():
-            obj.location = Vector(place) + self._origin
-            obj.keyframe_insert("location", frame=frame)
+        self.key(
+            obj,
+            "location",
+            {frame: (Vector(at) + self._origin)[:] for frame, at in places.items()},
+            interpolation,
+        )
+
+    def key(self, obj: Any, path: str, values: Mapping[int, Triple], interpolation: str = "BEZIER") -> None:
+        for frame, value in values.items():
+            setattr(obj, path, value)
+            obj.keyframe_insert(path, frame=frame)
         for curve in clip.curves if (clip := clip_of(obj.animation_data)) else ():
-            for key in curve.keyframe_points:
+            for key in curve.keyframe_points if curve.data_path == path else ():
                 key.interpolation = interpolation
 
+    def rig(
+        self,
+        name: str,
+        bones: Mapping[str, tuple[Triple, Triple, str]],
+        parts: Mapping[str, list[Part]],
+        **placing: Any,
+    ) -> Any:
+        """`bones` each have a head, a tail and a parent, and carry some `parts` of one skinned mesh."""
+        rig, view_layer = self.add(name, bpy.data.armatures.new(name), **placing), self.scene.view_layers[0]
+        view_layer.update()
+        view_layer.objects.active = rig
+        with bpy.context.temp_override(
+            scene=self.scene, view_layer=view_layer, active_object=rig, object=rig
+        ):
+            bpy.ops.object.mode_set(mode="EDIT")
+            for label, (head, tail, parent) in bones.items():
+                bone = rig.data.edit_bones.new(label)
+                bone.head, bone.tail, bone.parent = head, tail, rig.data.edit_bones.get(parent)
+            bpy.ops.object.mode_set(mode="OBJECT")
+        skin = self.model(f"{name} Skin", *(part for each in parts.values() for part in each), parent=rig)
+        first = 0
+        for label, each in parts.items():
+            count = sum(len(part.make(bmesh.new(), Matrix())["verts"]) for part in each)
+            skin.vertex_groups.new(name=label).add(range(first, first := first + count), 1, "REPLACE")
+        skin.modifiers.new("Armature", "ARMATURE").object = rig
+        return rig
+
+    def clip(self, name: str, rig: Any, swings: Mapping[str, Mapping[int, float]]) -> Any:
+        """An action that turns some bones about their X axes, and that nothing plays yet."""
+        for label, angles in swings.items():
+            (bone := rig.pose.bones[label]).rotation_mode = "XYZ"
+            for frame, angle in angles.items():
+                bone.rotation_euler.x = angle
+                bone.keyframe_insert("rotation_euler", index=0, frame=frame)
+            bone.rotation_euler.x = 0
+        action = rig.animation_data.action
+        action.name = name
+        rig.animation_data_clear()
+        return action
+
+    def rigid(self, obj: Any, kind: str = "ACTIVE", shape: str = "BOX") -> None:
+        """Makes an object a rigid body of Blender's, which sleeps until it is touched."""
+        if not self.scene.rigidbody_world:
+            with bpy.context.temp_override(scene=self.scene):
+                bpy.ops.rigidbody.world_add()
+            self.scene.rigidbody_world.collection = bpy.data.collections.new("RigidBodyWorld")
+        self.scene.rigidbody_world.collection.objects.link(obj)
+        body = obj.rigid_body
+        body.type, body.collision_shape, body.use_deactivation, body.use_start_deactivated = (
+            kind,
+            shape,
+            True,
+            True,
+        )
+
     def film(self, eye: Triple, subject: Triple, sky: Triple, lens: float = 35) -> None:
-        """Adds a camera, a sun and a sky."""
+        """Adds a camera, a sun, a light from below for what floats, and a sky."""
         camera = self.scene.camera = self.add("Camera", bpy.data.cameras.new("Camera"), eye)
         camera.rotation_euler = (Vector(subject) - Vector(eye)).to_track_quat("-Z", "Y").to_euler()
         camera.data.lens, camera.data.clip_end = lens, 2000
         sun = self.add("Sun", bpy.data.lights.new("Sun", "SUN"), (0, 0, 30), (48, 0, 50))
         sun.data.energy, sun.data.angle = 4, 0.1
+        fill = self.add("Fill", bpy.data.lights.new("Fill", "SUN"), (0, 0, 28), (115, 0, -40))
+        fill.data.energy, fill.data.angle, fill.data.color = 1.2, 1, (0.6, 0.75, 1)
         world = self.scene.world = bpy.data.worlds.new("Sky")
         world.color, _shader(world, "BACKGROUND").inputs["Color"].default_value = sky, (*sky, 1)
 

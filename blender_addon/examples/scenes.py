@@ -5,39 +5,8 @@ from itertools import product
 from random import Random
 from typing import Any
 
-from mathutils import Vector
-
-from .kit import Kit, Part, Triple, ball, behave, box, cone, pillar
-
-
-def _rocket(size: float) -> list[Part]:
-    def scaled(*values: float) -> list[float]:
-        return [value * size for value in values]
-
-    return [
-        cone("White", (0, 0, 0), scaled(0.18, 0.8, 0.18), 1),
-        cone("Red", scaled(0, 0.55, 0), scaled(0.18, 0.3, 0.18)),
-        *(box("Red", scaled(0, -0.3, 0), scaled(0.46, 0.2, 0.02), (0, roll, 0)) for roll in (45, -45)),
-    ]
-
-
-def _tree(at: Triple = (0, 0, 0)) -> list[Part]:
-    x, y, z = at
-    return [
-        pillar("Wood", (x, y, z + 0.2), 0.25, 1),
-        *(pillar("Leaf", (x, y, z + 1.2 + n * 0.6), 1.4 - n * 0.4, 1.3, 0) for n in (0, 1)),
-    ]
-
-
-def _cannon(kit: Kit, at: Triple, size: float = 1) -> tuple[Any, Any]:
-    cheeks = (box("Steel", (side * 0.4, 0, 0.6), (0.14, 0.7, 0.7)) for side in (-1, 1))
-    base = kit.model("Cannon", pillar("Blue", (0, 0, 0.15), 1.4, 0.3, 0.85), *cheeks, at=at)
-    tube = (
-        cone("Dark", (0, 0.5, 0), (0.55, 1.7, 0.55), 0.7),
-        cone("Gold", (0, 1.35, 0), (0.48, 0.14, 0.48), 1),
-    )
-    base.scale = (size,) * 3
-    return base, kit.model("Barrel", *tube, at=(0, 0, 0.75), parent=base)
+from .kit import Kit, ball, behave, box, cone, pillar
+from .models import cannon, rocket, tree
 
 
 def salvo(kit: Kit) -> list[Any]:
@@ -74,10 +43,10 @@ def salvo(kit: Kit) -> list[Any]:
     pylons = kit.collection("Pylons")
     for side, out in product((-1, 1), (2, 3)):
         kit.add("Pylon", None, (side * out, 0, -0.9), (-12 * out + 24, 0, -side * 9 * out), jet, pylons)
-    rockets = kit.model("Rocket", *_rocket(2), at=(0, 1, -1), parent=jet)
+    rockets = kit.model("Rocket", *rocket(2), at=(0, 1, -1), parent=jet)
     behave(rockets, "MISSILE", frame_start=8, hit_frame=62, weave=0.9, variation=0.4, trail_width=0.26)
     behave(rockets, "MISSILE", count=12, launchers=pylons, interval=0.19, spread=1.3, hit_span=2, scatter=1.6)
-    missile = kit.model("Missile", *_rocket(3), at=(0, 0, -1.4), degrees=(-15, 0, 0), parent=jet)
+    missile = kit.model("Missile", *rocket(3), at=(0, 0, -1.4), degrees=(-15, 0, 0), parent=jet)
     behave(missile, "MISSILE", frame_start=52, hit_frame=97, ignition=0.3, trail_width=0.4)
     for obj, length in (rockets, 1.5), (missile, 3):
         behave(obj, "MISSILE", target=ship, launch_speed=24, clearance=0.6, trail_time=2.4)
@@ -85,46 +54,11 @@ def salvo(kit: Kit) -> list[Any]:
     return [rockets, missile]
 
 
-def planet(kit: Kit) -> list[Any]:
-    world = kit.model("Planet", ball("Grass", (0, 0, 0), (12, 12, 12), 3, 0.02))
-    random, tree = Random(2), kit.mesh("Tree", *_tree())
-    for _ in range(40):
-        up = Vector([random.gauss(0, 1) for _ in "xyz"]).normalized()
-        if abs(up.y) > 0.4:  # They leave a road all the way round.
-            kit.add("Tree", tree, (up * 5.9)[:], parent=world).rotation_euler = up.to_track_quat(
-                "Z", "Y"
-            ).to_euler()
-    wheels = (
-        cone("Dark", (x * 0.5, y * 0.45, 0.25), (0.5, 0.2, 0.5), 1, (0, 0, 90))
-        for x in (-1, 1)
-        for y in (-1, 1)
-    )
-    body = (
-        box("White", (0, 0, 0.55), (0.85, 1.4, 0.45)),
-        box("Red", (0, 0.15, 0.95), (0.65, 0.7, 0.35)),
-        box("Dark", (0, 0.48, 0.97), (0.55, 0.08, 0.22)),
-    )
-    rover = behave(
-        kit.model("Rover", *wheels, *body, at=(0, 0, 7.5), degrees=(0, 0, -90)),
-        "WALKER",
-        planet=world,
-        speed=4,
-    )
-    moon = kit.model(
-        "Moon", ball("Sand", (0, 0, 0), (1.3,) * 3, rough=0.06), at=(-9.5, 0, 0), degrees=(50, 0, 0)
-    )
-    return [rover, behave(moon, "THROW", launch="ORBIT", planet=world, lifetime=60)]
-
-
 def turret(kit: Kit) -> list[Any]:
     kit.model("Ground", pillar("Grass", (0, 6, -0.25), 36, 0.5))
     kit.model(
         "Trees",
-        *(
-            part
-            for at in ((-9, 3, 0), (-11, 6, 0), (9, 17, 0), (11, 2, 0), (-4, 19, 0))
-            for part in _tree(at)
-        ),
+        *(part for at in ((-9, 3, 0), (-11, 6, 0), (9, 17, 0), (11, 2, 0), (-4, 19, 0)) for part in tree(at)),
     )
     kit.model(
         "Tower",
@@ -141,7 +75,7 @@ def turret(kit: Kit) -> list[Any]:
     kit.animate(tank, {1: (-10, 12, 0), 250: (10, 12, 0)}, "LINEAR")
     shell = kit.model("Shell", ball("Dark", (0, 0, 0), (0.36,) * 3), at=(-1.6, -0.6, 0.18))
     behave(shell, "THROW", speed=12.5, on_hit="VANISH")
-    base, barrel = _cannon(kit, (0, 0, 0))
+    base, barrel = cannon(kit, (0, 0, 0))
     kit.effect("EXPLOSION", 0.6, shell)
     kit.effect("FLASH", 2, base)
     return [
@@ -231,7 +165,7 @@ def dungeon(kit: Kit, count: int = 8) -> list[Any]:
             "on_arrive": "VANISH",
         }
         behave(creep, "GRID", control="CHASE", target=chest, move_time=0.2, health=3, **settings)
-    dart = kit.model("Dart", *_rocket(0.4), at=(0, 0, -2))
+    dart = kit.model("Dart", *rocket(0.4), at=(0, 0, -2))
     dart.hide_render = True
     behave(
         dart,
@@ -245,7 +179,7 @@ def dungeon(kit: Kit, count: int = 8) -> list[Any]:
     guns = []
     for x, y, _ in places["T"]:
         kit.model("Plinth", pillar("Stone", (0, 0, 0.9), 0.8, 0.6), at=(x, y, 0))
-        base, barrel = _cannon(kit, (x, y, 1.2), 0.55)
+        base, barrel = cannon(kit, (x, y, 1.2), 0.55)
         guns.append(
             behave(
                 base,

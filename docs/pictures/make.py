@@ -12,7 +12,16 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent.parent / "tests"))
 
-STILLS = {"SALVO": 76, "PLANET": 26, "TURRET": 63, "THROW": 38, "DUNGEON": 101}
+STILLS = {
+    "SALVO": 76,
+    "PLANET": 26,
+    "TURRET": 63,
+    "THROW": 38,
+    "DUNGEON": 101,
+    "STAIRS": 62,
+    "CATAPULT": 54,
+    "MOON": 148,
+}
 
 
 def steps():

@@ -1,0 +1,77 @@
+"""Models that several examples have."""
+
+import math
+from typing import Any
+
+from .kit import Kit, Part, Triple, ball, box, cone, pillar
+
+_LEG, _SWING, _CYCLE = 0.75, math.radians(32), 20  # A leg's length, how far it swings, and a cycle's frames.
+
+
+def rocket(size: float) -> list[Part]:
+    def scaled(*values: float) -> list[float]:
+        return [value * size for value in values]
+
+    return [
+        cone("White", (0, 0, 0), scaled(0.18, 0.8, 0.18), 1),
+        cone("Red", scaled(0, 0.55, 0), scaled(0.18, 0.3, 0.18)),
+        *(box("Red", scaled(0, -0.3, 0), scaled(0.46, 0.2, 0.02), (0, roll, 0)) for roll in (45, -45)),
+    ]
+
+
+def tree(at: Triple = (0, 0, 0), size: float = 1) -> list[Part]:
+    x, y, z = at
+    return [
+        pillar("Wood", (x, y, z + 0.2 * size), 0.25 * size, size),
+        *(
+            pillar("Leaf", (x, y, z + (1.2 + n * 0.6) * size), (1.4 - n * 0.4) * size, 1.3 * size, 0)
+            for n in (0, 1)
+        ),
+    ]
+
+
+def cannon(kit: Kit, at: Triple, size: float = 1) -> tuple[Any, Any]:
+    cheeks = (box("Steel", (side * 0.4, 0, 0.6), (0.14, 0.7, 0.7)) for side in (-1, 1))
+    base = kit.model("Cannon", pillar("Blue", (0, 0, 0.15), 1.4, 0.3, 0.85), *cheeks, at=at)
+    tube = (
+        cone("Dark", (0, 0.5, 0), (0.55, 1.7, 0.55), 0.7),
+        cone("Gold", (0, 1.35, 0), (0.48, 0.14, 0.48), 1),
+    )
+    base.scale = (size,) * 3
+    return base, kit.model("Barrel", *tube, at=(0, 0, 0.75), parent=base)
+
+
+def runner(kit: Kit, color: str, at: Triple, heading: float = 0, name: str = "Runner") -> Any:
+    """A rigged figure 1.7 tall that faces +Y, with a walker's clips and stride set up."""
+    limbs = {
+        f"{limb}.{side}": (x * out, 0, z)
+        for limb, out, z in (("Leg", 0.12, _LEG), ("Arm", 0.31, 1.3))
+        for side, x in (("L", -1), ("R", 1))
+    }
+    bones: dict[str, tuple[Triple, Triple, str]] = {"Body": ((0, 0, _LEG), (0, 0, 1.7), "")}
+    bones |= {limb: (top, (top[0], 0, top[2] - _LEG), "Body") for limb, top in limbs.items()}
+    parts = {
+        "Body": [
+            box(color, (0, 0, 1.05), (0.46, 0.28, 0.64)),
+            ball("Skin", (0, 0, 1.54), (0.34,) * 3),
+            pillar("Wood", (0, 0, 1.68), 0.46, 0.12, 0.4),
+        ]
+    }
+    for limb, (x, _, z) in limbs.items():
+        leg = [box("Dark", (x, 0, z / 2), (0.17, 0.18, z)), box("Wood", (x, 0.05, 0.05), (0.19, 0.3, 0.1))]
+        parts[limb] = leg if z == _LEG else [box(color, (x, 0, z - 0.25), (0.13, 0.14, 0.58))]
+    rig = kit.rig(name, bones, parts, at=at, degrees=(0, 0, heading))
+    walker, turn = rig.playbake.walker, {"Leg.L": 1, "Leg.R": -1, "Arm.L": -1, "Arm.R": 1}
+    walker.cycle, walker.idle_clip = (
+        kit.clip(
+            title,
+            rig,
+            {
+                limb: {1: swing * way, 1 + frames // 2: -swing * way, 1 + frames: swing * way}
+                for limb, way in turn.items()
+            },
+        )
+        for title, swing, frames in (("Walk", _SWING, _CYCLE), ("Idle", 0.04, 3 * _CYCLE))
+    )
+    walker.stride = 4 * _LEG * math.sin(_SWING)
+    return rig
