@@ -314,6 +314,12 @@ class HandsOver(Cause):
     frame: int
 
 
+@dataclass(frozen=True)
+class NeighborFirst(Cause):
+    obstacle: str
+    setting = Setting.TARGET
+
+
 class SolverIgnoresPlanet(Cause):
     setting = Setting.ON_HIT
 
@@ -324,6 +330,7 @@ class Hitch(Enum):
     BAKED_CACHE = auto()
     WORLD_OFF = auto()
     OUT_OF_RANGE = auto()
+    BEFORE_SCENE = auto()
     NOT_DYNAMIC = auto()
     NOT_RIGID = auto()
     FEW_SUBSTEPS = auto()

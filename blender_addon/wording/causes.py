@@ -10,7 +10,7 @@ _RIVALS = {
     c.Rival.CONSTRAINT: f"the constraint {{}}, {_OVERRIDES}",
     c.Rival.ANIMATED_CONSTRAINT: "the animated constraint {}, which its start pose leaves out: use a parent",
     c.Rival.BONE_LIMIT: (
-        "a Limit Rotation on the bone {}, which stops the gun wherever the turret's Limits are wider: "
+        "a Limit Rotation on the bone {}, which stops the gun wherever the turret's limits are wider: "
         "set those alike, and disable it"
     ),
     c.Rival.RIGID_BODY: f"a rigid body, {_OVERRIDES}",
@@ -35,6 +35,7 @@ _HITCHES = {
         "the rigid body cache does not cover frames {}: "
         "set its Start and End in Scene Properties > Rigid Body World > Cache"
     ),
+    c.Hitch.BEFORE_SCENE: "it hits before the scene begins on frame {}: raise its Start Frame",
     c.Hitch.NOT_DYNAMIC: "its own rigid body cannot move: make that Active and Dynamic in Physics Properties",
     c.Hitch.NOT_RIGID: (
         "{} is no rigid body, so it would pass through that: "
@@ -211,6 +212,8 @@ def _handover(cause: c.Cause, meters: float) -> str | None:
             return (
                 f"Blender's rigid bodies take over after frame {cause.frame}: bake, and play from the start"
             )
+        case c.NeighborFirst():
+            return f"it touches {cause.obstacle} just before; aim at that, or at a parent of them both"
         case c.SolverIgnoresPlanet():
             return "becomes a rigid body, which no Planet pulls: set On Hit to Roll, or add a Force field"
         case c.HandoverFails():
@@ -256,7 +259,7 @@ def _turret(cause: c.Cause, meters: float) -> str | None:
         case c.NeverInView():
             return "is out of view; check Nose, widen Field of View, or set Idle to Scan"
         case c.NeverWithinLimits():
-            return "is beyond where it can turn; widen its Limits"
+            return "is beyond where it can turn; widen its Yaw and Pitch limits"
         case c.AlwaysHidden():
             return f"is behind {cause.obstacle}; move that, or put it in Ignore"
         case c.HoldsFire():
@@ -267,9 +270,9 @@ def _turret(cause: c.Cause, meters: float) -> str | None:
             speed = amount(cause.value, meters, "m/s")
             return f"{cause.target} is out of reach; its ammo needs a Speed of {speed}"
         case c.GunOffArc():
-            return "its gun cannot get onto the arc; widen its Limits, raise Aim Rate, or switch High Arc"
+            return "its gun cannot get onto the arc; widen its limits, raise Aim Rate, or switch High Arc"
         case c.GunOffLead():
-            return "its gun cannot get onto the lead; raise Aim Rate, or widen its Limits"
+            return "its gun cannot get onto the lead; raise Aim Rate, or widen its limits"
         case c.CannotRecoil():
             return (
                 "cannot recoil: its Pitch Bone must have Local Location, and neither be Connected nor have "

@@ -176,3 +176,16 @@ def test_planets_with_nothing_to_stand_on_are_refused(make, settings, words):
 def test_a_walker_says_that_its_only_planet_has_no_faces():
     person((0, 0, 5), planet=empty("Dot"))
     assert "its planet Dot has no faces" in playbake.simulate().warnings[0]
+
+
+def test_a_long_body_that_tilts_does_not_sink_into_an_edge(scene):
+    scene.frame_end, planet = 100, by_surface(box("Planet", size=20))
+    car = behave(box("Car", (0, 0, 10.6), (1.8, 4, 1.2)), "WALKER", planet=planet, tilt=1)
+    playbake.bake()
+    assert np.abs(path(car, range(1, 101))).max(axis=1).min() > 10
+
+
+def test_an_apex_is_refused_for_a_target_on_another_planet():
+    ball((0, 1, 6), launch="APEX", planet_collection=two_planets(), target=empty("Flag", (1, 0, 10.6)))
+    with pytest.raises(playbake.PlaybakeError, match="on another planet"):
+        playbake.simulate()

@@ -3,6 +3,7 @@
 import math
 from random import Random
 
+import bmesh
 import bpy
 import numpy as np
 import pytest
@@ -207,3 +208,32 @@ def test_one_that_is_crushed_says_so():
     drift(box("Ram", (-3, 0, 1), (1, 4, 2)), (2, 0, 0))
     roller(velocity=(0, 0, 0))
     assert "is squeezed by" in playbake.simulate().warnings[0]
+
+
+def drum(sides, **attributes):
+    shape = {"cap_ends": False, "segments": sides, "radius1": 2, "radius2": 2, "depth": 4}
+    return primitive("Drum", bmesh.ops.create_cone, (0, 0, 2), attributes, **shape)
+
+
+@pytest.mark.parametrize("sides", [32, 64])
+def test_a_fast_one_loops_a_faceted_loop_and_keeps_its_speed(scene, sides):
+    scene.frame_end = 72
+    drum(sides, rotation_euler=(math.pi / 2, 0, 0))
+    roller((0, 0, 0.21), (12, 0, 0), radius=0.2, rolling_resistance=0)
+    result = playbake.simulate()
+    last = result.tracks["Ball"].locations[-30:]
+    assert not events(result, "BOUNCE") and last[:, 2].max() > 3.7
+    assert np.linalg.norm(np.diff(last, axis=0), axis=1).max() * 24 == near(12, 0.4)
+
+
+def test_it_runs_on_along_a_round_wall(scene):
+    scene.frame_end = 72
+    floor(), drum(32)
+    roller((0, -1.75, 0.2), (5, 0, 0), radius=0.2, rolling_resistance=0)
+    assert math.dist(*playbake.simulate().tracks["Ball"].locations[-2:]) * 24 > 3.7
+
+
+def test_one_that_starts_half_sunk_in_the_floor_comes_out_on_top():
+    floor()
+    roller((0, 0, 0))
+    assert one(playbake.simulate(), "REST").point[2] == near(0.5)

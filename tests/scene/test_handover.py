@@ -154,6 +154,7 @@ HITCHES = {
     "does not cover frames 23 to": lambda world, _: setattr(world.point_cache, "frame_end", 20),
     "raise Substeps Per Frame to 2": lambda world, _: setattr(world, "substeps_per_frame", 1),
     "make that Active and Dynamic": lambda _, thrown: rigid(thrown, "PASSIVE"),
+    "before the scene begins on frame 30": lambda *_: setattr(bpy.context.scene, "frame_start", 30),
     "Wall is no rigid body": lambda *_: wall(5),
 }
 
@@ -172,3 +173,18 @@ def test_only_a_mesh_with_an_object_of_its_own_can_be_handed_over():
         playbake.simulate([thrown])
     with pytest.raises(playbake.PlaybakeError, match="set Output to Objects"):
         playbake.simulate([stone(thrown, count=2, output="INSTANCES")])
+
+
+def test_a_bake_aims_at_the_standing_stack_even_if_the_stones_body_was_removed():
+    crates = stack()
+    thrown = stone(crates[2])
+    first = one(playbake.bake(), "HIT").point
+    played(thrown), go(1), select(thrown)
+    bpy.ops.rigidbody.object_remove()
+    assert one(playbake.bake(), "HIT").point == near(first, 0.01)
+
+
+def test_a_stone_that_grazes_the_next_block_first_is_told_to_aim_at_that():
+    crates = stack()
+    stone(crates[1], hit_frame=40)
+    assert "aim at that, or at a parent of them both" in one(playbake.simulate(), "MISS").reason

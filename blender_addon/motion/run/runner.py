@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core.actor import AnyActor, Outcome, Round
 from ..core.fates import Damage
+from ..core.hierarchy import split_node
 from ..core.shapes import BodyShape
 from ..core.state import SimState
 from ..core.traits import Traits, Wait
@@ -136,10 +137,15 @@ class Runner:
     def _matters(self, wave: Sequence[AnyActor]) -> bool:
         """Whether what has changed can matter to some obstacles."""
         state, changed, wait = self._state, self._changed, wave[0].law.traits.waits_for
-        if wait is not Wait.OBSTACLES:  # They pass all that travels, but for their goals, parents and peers.
+        if (
+            wait is not Wait.OBSTACLES
+        ):  # They pass all that travels or flies, but for their goals, parents and peers.
             heeded = {actor.name for actor in wave if wait is Wait.PEERS}
             heeded.update(*(leaders(actor, state.hierarchy) for actor in wave))
-            changed = changed - (state.view.travelers - state.hierarchy.all_parts(heeded))
+            heeded.update(split_node(n)[0] for a in wave for n in (*a.goals(), *a.planet_names()))
+            changed = changed & (
+                state.view.blockers - state.view.travelers | state.hierarchy.all_parts(heeded)
+            )
         unnoticed = (
             a.name for a in wave if state.outcomes[a.name].matters_until <= state.fates.death(a.name) < np.inf
         )

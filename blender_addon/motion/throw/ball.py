@@ -14,6 +14,7 @@ TICK = 1 / 30
 """Seconds in a ball's longest step."""
 _INERTIA = 2 / 5  # Of a solid ball, in its mass times its radius squared.
 _CREASE = np.cos(np.radians(30))  # A bend that is less is a facet of smooth ground, and costs no speed.
+_GRAZE, _STEEP = 0.42, 0.9  # The sine of the angle at which it skips, and the cosine of where it may.
 _WALL = 0.5  # The cosine of a slope beyond which it rebounds, with Bounces left or not.
 _LEAST_HOP = 0.02  # Of its radius. A bounce that would be lower is none.
 _LEAST_DROP = 0.15  # The same for a landing that is worth an event.
@@ -45,6 +46,8 @@ class Motion(NamedTuple):
     ground: Array
     """The velocity of what bears it."""
     bounces: Array
+    wall: Array
+    """The normal of the last steep face that it touched. On a curved one it skips from facet to facet."""
 
     @property
     def is_borne(self) -> Array:
@@ -111,8 +114,10 @@ def are_new(was: Motion, normals: Array) -> Array:
 
 
 def impacts(was: Motion, kind: Kind, wish: Wish, normals: Array, surfaces: Array) -> Impacts:
-    weight, is_new = length(wish.pull)[:, None], are_new(was, normals)
-    approach = dot(normals, surfaces - wish.last_velocity[:, None])
+    weight, closing = length(wish.pull)[:, None], surfaces - wish.last_velocity[:, None]
+    approach = dot(normals, closing)
+    skips = (dot(normals, was.wall[:, None]) > _CREASE) & (approach < _GRAZE * length(closing))
+    is_new = are_new(was, normals) & ~skips
     upness = dot(normals, normalize(-wish.pull)[:, None])
     is_struck = is_new & (approach > weight * TICK / 3)
     drop = approach**2 / (2 * weight * kind.radius[:, None] + TINY)
@@ -136,15 +141,23 @@ def collide(was: Motion, kind: Kind, wish: Wish, met: Impacts, work: Array) -> M
     normal = normalize((met.normal * bearing[..., None]).sum(axis=1))
     ground = met.surface[np.arange(len(normal)), bearing.argmax(axis=1)] * bearing.any(axis=1, keepdims=True)
     bounces = was.bounces - (met.rebounds & (met.upness >= _WALL)).any(axis=1)
-    now = Motion(velocity, spin, met.normal * ~met.rebounds[..., None], normal, ground, bounces)
+    now = Motion(
+        velocity, spin, met.normal * ~met.rebounds[..., None], normal, ground, bounces, _wall(was, met)
+    )
 
-    is_smooth = was.is_borne & ~met.is_new.any(axis=1) & ~is_driven
+    is_smooth = (length(touched := met.normal.sum(axis=1)) > 0) & ~met.is_new.any(axis=1) & ~is_driven
     is_smooth &= dot(normalize(velocity), normalize(wish.last_velocity)) > _CREASE
     least = _STILL * kind.radius + _ABOARD * length(wish.pull) * wish.seconds * is_driven
-    _roll(now, kind, energy, is_smooth, least)
+    _roll(now, np.where(now.is_borne[:, None], normal, normalize(touched)), kind, energy, is_smooth, least)
     if len(rows := np.flatnonzero(met.rebounds.any(axis=1) & ~now.is_borne)):
         velocity[rows], spin[rows] = _glance(velocity[rows], take(kind, rows), take(met, rows), energy[rows])
     return now
+
+
+def _wall(was: Motion, met: Impacts) -> Array:
+    upness = np.where(length(met.normal) > 0, met.upness, 1)
+    steepest = met.normal[np.arange(len(upness)), upness.argmin(axis=1)]
+    return np.where(upness.min(axis=1, keepdims=True) < _STEEP, steepest, was.wall)
 
 
 def _deflected(kind: Kind, wish: Wish, met: Impacts) -> Array:
@@ -160,12 +173,16 @@ def _deflected(kind: Kind, wish: Wish, met: Impacts) -> Array:
     return velocity + least_push(met.normal, least - dot(met.normal, velocity[:, None]))
 
 
-def _roll(now: Motion, kind: Kind, energy: Array, is_smooth: Array, least: Array) -> None:
-    """Gives those that are borne the speed and spin that their energy allows. On smooth ground, all of it."""
-    own, most, rows = now.velocity - now.ground, np.sqrt(2 * energy / (1 + _INERTIA)), now.is_borne
+def _roll(now: Motion, normal: Array, kind: Kind, energy: Array, is_smooth: Array, least: Array) -> None:
+    """Gives those that roll the speed and spin that their energy allows. On smooth ground, all of it."""
+    own, most, rows = (
+        now.velocity - now.ground,
+        np.sqrt(2 * energy / (1 + _INERTIA)),
+        now.is_borne | is_smooth,
+    )
     speed = np.where(is_smooth, most, np.minimum(length(own), most))
     own = normalize(own) * (speed * (speed > least))[:, None]
-    now.velocity[rows], now.spin[rows] = (now.ground + own)[rows], kind.rolling(now.normal, own)[rows]
+    now.velocity[rows], now.spin[rows] = (now.ground + own)[rows], kind.rolling(normal, own)[rows]
 
 
 def _glance(velocity: Array, kind: Kind, met: Impacts, energy: Array) -> tuple[Array, Array]:

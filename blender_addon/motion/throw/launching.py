@@ -78,7 +78,13 @@ def aim_by_apex(legs: Legs[Throw], apexes: Array, solver: FlightSolver) -> Work[
             f"{legs[strengths.argmin()].actor.model} is aimed by apex, but nothing pulls it down: "
             "turn on gravity, or choose another Launch"
         )
-    for _ in range(_ROUNDS):
+    gravity = aim.launches.gravity
+    for row in np.flatnonzero(gravity.at(aim.goals.at(rows, legs.time), legs.time).home != gravity.home):
+        raise PlaybakeError(
+            f"{legs[row].actor.model} is aimed by apex at a target on another planet, "
+            "where no way is up: set Launch to Time"
+        )
+    for _ in range(2 if gravity.is_irregular.any() else _ROUNDS):  # There, each takes a search.
         velocities = yield from aim.take(rows).by_apex(apexes[rows], hits[rows])
         for leg, velocity in zip(legs.take(rows), velocities, strict=True):
             leg.velocity = velocity

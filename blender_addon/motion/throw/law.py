@@ -73,14 +73,17 @@ def _ending(flights: Flights[Throw], on_hit: OnHit) -> Array:
 def _at_contacts(flights: Flights[Throw], rows: Array) -> Legs[Throw]:
     """Legs that begin at some flights' contacts, as those come in."""
     paths, times = flights.paths, flights.contacts.time[rows]
-    poses = paths.locations(rows, times), paths.rotations(rows, times), paths.velocities_at(rows, times)
+    columns = {
+        "time": times,
+        "location": paths.locations(rows, times),
+        "rotation": paths.rotations(rows, times),
+        "velocity": paths.velocities_at(rows, times),
+        "spin": paths.spin[rows],
+        "outside": flights.contacts.normal[rows],
+    }
     return Legs(
-        replace(
-            leg, time=time, arrival=np.nan, location=location, rotation=turn, velocity=velocity, spin=spin
-        )
-        for leg, time, spin, location, turn, velocity in zip(
-            flights.legs.take(rows), times, paths.spin[rows], *poses, strict=True
-        )
+        replace(leg, arrival=np.nan, **{name: column[row] for name, column in columns.items()})
+        for row, leg in enumerate(flights.legs.take(rows))
     )
 
 
@@ -102,6 +105,6 @@ def _rebound(flights: Flights[Throw], rows: Array, world: World) -> Legs[Throw]:
     arrows = legs.setting(lambda throw: throw.facing is Facing.VELOCITY)
     nose = np.where(arrows[:, None], normalize(incoming), legs.nose)
     for i, leg in enumerate(legs):
-        leg.location, leg.nose, leg.outside = location[i], nose[i], normal[i]
+        leg.location, leg.nose = location[i], nose[i]
         leg.velocity, leg.spin = surface[i] + leaving[i], ZERO if digs[i] else spin[i]
     return legs

@@ -20,6 +20,7 @@ from .launching import aim_by_apex, fly_tumbling
 from .settings import Launch, Throw
 
 _OTHER_HEIGHTS = np.geomspace(1 / 40, 10, 32)  # Of its own Apex.
+_SPARSER = 5  # Among irregular planets each takes a search, so only one in so many is tried.
 _OVERHEAD = -0.5  # The cosine with the way up below which a face is a ceiling.
 
 
@@ -70,11 +71,13 @@ class Review:
         if contacts.collider[row] < 0:
             return None
         apex, obstacle = leg.actor.settings.apex, view.whole(view.world.name(contacts.collider[row]))
-        apexes = np.unique([self._clock.enough(each) for each in apex * _OTHER_HEIGHTS])
+        gravity = Gravity([leg.actor], view)
+        others = _OTHER_HEIGHTS[:: _SPARSER if gravity.is_irregular[0] else 1]
+        apexes = np.unique([self._clock.enough(each) for each in apex * others])
         tries = Legs(replace(leg) for _ in apexes)
         yield from aim_by_apex(tries, apexes, self._solver)
         works = apexes[(yield from fly_tumbling(tries, self._solver)).on_target]
-        up = Gravity([leg.actor], view).ups(contacts.point[[row]], contacts.time[[row]])[0]
+        up = gravity.ups(contacts.point[[row]], contacts.time[[row]])[0]
         is_ceiling = bool(dot(contacts.normal[row], up) < _OVERHEAD)
         if not len(works):
             return causes.NoApexClears(obstacle, is_ceiling)
@@ -94,6 +97,8 @@ class Review:
         if throw.aim_offset.any():
             return causes.AimedAside(obstacle)
         by_frame, is_planet = throw.hit_time is not None, obstacle in leg.actor.planet_names()
+        if obstacle and self._recorder.outcome(leg).handover and miss.gap < leg.body.reach:
+            return causes.NeighborFirst(obstacle)
         if obstacle and throw.timed:
             return causes.TimedArcBlocked(by_frame, obstacle, is_planet)
         if obstacle and throw.launch is Launch.APEX:

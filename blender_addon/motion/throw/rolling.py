@@ -57,7 +57,7 @@ class Roller:
             np.full(count, -1),
         )
         planes, bounces = np.zeros((count, PLANES, 3)), legs.setting(lambda throw: throw.bounces)
-        motion = Motion(legs.velocity + cross(spin, arm), spin, planes, zeros, zeros, bounces)
+        motion = Motion(legs.velocity + cross(spin, arm), spin, planes, zeros, zeros, bounces, zeros)
         self._balls = _Balls(
             legs.time, legs.location + arm, legs.rotation, none, none, none > 0, kind, motion
         )
@@ -77,7 +77,12 @@ class Roller:
             0 * was.time, self._gravity.pulls(was.center, was.time), zeros, was.motion.velocity, zeros, zeros
         )
         nearby = self._survey(rows, was, wish)
-        touched = touches(nearby.body, self._corners(nearby, was.time, was.center), was.kind.radius + 2 * SAG)
+        # From a little way out, so that one which is half sunk in a face comes out on its own side.
+        out = _SINK * was.kind.radius
+        corners = self._corners(
+            nearby, was.time, was.center + self._legs.each(lambda leg: leg.outside) * out[:, None]
+        )
+        touched = touches(nearby.body, corners, was.kind.radius + out + 2 * SAG)
         touched = touched._replace(push=clamp_length(touched.push, (length(touched.push) - 2 * SAG).clip(0)))
         is_laid = was.time - self._legs.each(lambda leg: leg.actor.start) < _LAID
         self._arrive(rows, was, wish, nearby, touched, np.where(is_laid, np.inf, 0))

@@ -19,6 +19,8 @@ class Launch(Enum):
     SPEED = 3
     ORBIT = 4
     APEX = 5
+    AUTO = 6
+    """Stands for another, so no law meets it."""
 
     @property
     def is_aimed(self) -> bool:

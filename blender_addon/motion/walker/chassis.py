@@ -24,7 +24,7 @@ class Chassis:
         self._actor, self._row, self._ground, self._fps = actor, row, ground, view.clock.fps
         self._height, solids = rest.height[row], rest.solids
         self._wheels = Wheels(actor, rest.axes[row], rest.origin[row], self._height, view)
-        self.axle = self._wheels.axle
+        self.axle, self._belly = self._wheels.axle, max(solids.step[row], solids.middle[row, 2] / 2)
         self._contacts = self._wheels.contacts
         if np.linalg.matrix_rank(np.insert(self._contacts, 2, 1, axis=1), tol=solids.slack[row]) < 3:
             self._contacts = solids.middle[row, :2] + _CORNERS * (
@@ -39,7 +39,8 @@ class Chassis:
         # It takes on the slope as fast as it gives up the lean that it started with.
         weights = walker.tilt * damp_fraction(walker.align_rate, times - times[0])
         planes = self._planes(walk, times) * weights[:, None] if walker.tilt else np.zeros((len(times), 3))
-        planes[:, 2] += walk.climbed
+        # Over a sharp crest it rests on its belly, and not on its ends.
+        planes[:, 2] = np.maximum(planes[:, 2], -self._belly) + walk.climbed
         planes = smoothed(times, planes, walker.smoothing)
         top = normalize(transform_vector(walk.axes, np.column_stack([-planes[:, :2], np.ones(len(times))])))
         lift = planes[:, 2] - walk.climbed + self._height * (1 / dot(top, up) - 1)

@@ -61,7 +61,7 @@ class Ground:
         put(hits, rows[buried], take(outer._replace(normal=-outer.normal), buried))
         height[rows[buried]] = -depth[buried]
 
-        stance.floats[:] = hits.collider < 0
+        stance.floats[:] = (hits.collider < 0) & ~gravity.by_surface
         on = np.flatnonzero(height > -_SETTLED * solids.slack)
         feet[on] += up[on] * height[on, None]
         stance.floor[on], stance.facet[on] = hits.collider[on], hits.triangle[on]

@@ -117,7 +117,10 @@ def _is_object(block: Any) -> bool:
 def _is_physical(obj: Any) -> bool:
     """Whether an object can push what Blender simulates."""
     is_field = obj.field and obj.field.type != "NONE"
-    return bool(obj.rigid_body or is_field or any(each.type == "COLLISION" for each in obj.modifiers))
+    was_given = (settings := record(obj)) and settings.given_mass  # A cache outlasts a body that is removed.
+    return bool(
+        obj.rigid_body or was_given or is_field or any(each.type == "COLLISION" for each in obj.modifiers)
+    )
 
 
 def runs_on_scene_clock(block: Any) -> bool:

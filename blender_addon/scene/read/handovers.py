@@ -22,6 +22,8 @@ def hitches(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
 
 
 def _of_world(scene: Any, handovers: list[Handover]) -> Iterator[HandoverFails]:
+    if min(each.frame for each in handovers) <= scene.frame_start:
+        yield HandoverFails(Hitch.BEFORE_SCENE, str(scene.frame_start))
     if not (world := scene.rigidbody_world):
         return
     if world.point_cache.is_baked:

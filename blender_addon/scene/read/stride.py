@@ -29,7 +29,7 @@ _SWINGS = 0.3  # A foot travels at least this fraction of what the bone that tra
 def measure(index: SceneIndex, walker: str, cycle: Cycle, role: Role, axes: Array) -> float:
     """`axes` are the walker's nose and top. An error's text reads on from its name."""
     fitting = cycle.fittings[role]
-    (ahead, height), scale = _joints(index, walker, cycle.rig, fitting, axes)
+    (ahead, height), scale = joints(index, walker, cycle.rig, fitting, axes)
     if cycle.travels[role]:
         return abs(cycle.travels[role]) * scale
     swings = np.ptp(ahead, axis=0)
@@ -49,7 +49,7 @@ def measure(index: SceneIndex, walker: str, cycle: Cycle, role: Role, axes: Arra
     return float(planted.mean()) * _STEPS
 
 
-def _joints(index: SceneIndex, walker: str, name: str, fitting: Fitting, axes: Array) -> tuple[Array, float]:
+def joints(index: SceneIndex, walker: str, name: str, fitting: Fitting, axes: Array) -> tuple[Array, float]:
     """How far along each axis the head of each bone is at each step through a cycle, and the rig's scale."""
 
     def animate(rig: Any, _: Clip | None, transaction: Transaction) -> None:
