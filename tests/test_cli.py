@@ -21,7 +21,10 @@ def command(*arguments):
     return subprocess.run([*program, *map(str, arguments)], capture_output=True, text=True, env=os.environ)
 
 
-def test_the_demo_has_every_behavior_baked(tmp_path):
+def test_the_demo_has_every_behavior_baked_whatever_the_users_startup_file(tmp_path, monkeypatch, scene):
+    scene.render.fps, scene.frame_end = 60, 20
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "startup.blend"))
+    monkeypatch.setenv("BLENDER_USER_CONFIG", str(tmp_path))
     done = command("demo", tmp_path / "demo.blend")
     assert (done.returncode, "Hits Ship on frame 97" in done.stdout, "Warning" in done.stdout) == (
         0,
@@ -92,13 +95,6 @@ def test_the_command_exits_with_its_failure(tmp_path):
 
 
 @pytest.mark.skipif(bool(bpy.app.binary_path), reason="other preferences would disable the extension")
-def test_the_demo_does_not_depend_on_the_users_startup_file(tmp_path, monkeypatch, scene):
-    scene.render.fps, scene.frame_end = 60, 20
-    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "startup.blend"))
-    monkeypatch.setenv("BLENDER_USER_CONFIG", str(tmp_path))
-    assert "Hits Ship on frame 97" in command("demo", tmp_path / "demo.blend").stdout
-
-
 @pytest.mark.parametrize("trusted", [False, True])
 def test_python_drivers_run_only_when_asked_and_are_otherwise_warned_of(trusted, tmp_path):
     wall().driver_add("location", 0).driver.expression = "len(bpy.app.version) + 4.5"

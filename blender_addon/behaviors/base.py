@@ -1,6 +1,5 @@
 """What a kind of behavior has to provide."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
@@ -107,8 +106,6 @@ class Behavior:
     """Whether the shared `planet` applies."""
     stands: bool = True
     """Whether it keeps its top up. Its copies then fan out level, and else in a cone."""
-    nose: Callable[[Array], str | None] = lambda size: None
-    """Guesses the nose from the model's size along its axes."""
 
     @property
     def attribute(self) -> str:

@@ -10,7 +10,7 @@ from .base import Behavior, Group
 from .clips import Clips
 from .props import plain
 from .references import References
-from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, STYLE, Rows
+from .rows import CLIPS, COLLISION, HEALTH, MAIN, STEPS, Rows
 from .shared import SharedSettings
 
 
@@ -49,10 +49,10 @@ class GridSettings(Clips, Group):
     def rows(self, shared: SharedSettings) -> Rows:
         return {
             MAIN: [*self._control(shared), "grid.cell_size", "grid.move_time"],
-            MOTION: ["grid.pause", "grid.step_height", "grid.on_arrive"],
-            STYLE: ["grid.use_turning", "grid.bump", *self.clip_rows("grid")],
+            STEPS: ["grid.use_turning", "grid.pause", "grid.bump", "grid.step_height", "grid.on_arrive"],
+            CLIPS: [*self.clip_rows("grid")],
             COLLISION: ["ignore"],
-            CONSEQUENCES: ["damage"],
+            HEALTH: ["damage"],
         }
 
     def _control(self, shared: SharedSettings) -> Iterator[str]:

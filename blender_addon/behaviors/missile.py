@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import bpy
-import numpy as np
 
 from ..motion.causes import Setting
 from ..motion.errors import PlaybakeError
@@ -11,16 +10,13 @@ from ..motion.flight.course import Mark
 from ..motion.flight.settings import OnHit
 from ..motion.missile.law import LAW
 from ..motion.missile.settings import Facing, Guidance, Missile, WeaveShape
-from ..motion.numeric.vectors import Array
 from ..scene.records import NO_KIND
 from . import flights, marks, props, rows
 from .base import Behavior, Group, Launcher, SalvoUses
 from .props import plain, plain_vector
 from .references import References
-from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, STYLE, Rows
+from .rows import AIM, COLLISION, HEALTH, MAIN, PATH, START, WEAVE, Rows
 from .shared import SharedSettings
-
-_TIE = 0.999  # Of the longest side. Y is the nose if it is that long, give or take rounding.
 
 
 class MissileSettings(Group):
@@ -101,10 +97,12 @@ class MissileSettings(Group):
     def rows(self, shared: SharedSettings) -> Rows:
         return {
             MAIN: [*rows.target(shared), *self._pace(has_hit_frame=True)],
-            MOTION: [*self._motion(), "inherit_velocity"],
-            STYLE: [*self._style()],
-            COLLISION: ["missile.on_hit", *rows.body(shared)],
-            CONSEQUENCES: ["damage"],
+            PATH: [*self._path()],
+            WEAVE: [*self._style()],
+            AIM: ["missile.aim_offset", "missile.on_hit", "missile.lifetime"],
+            START: [*self._launch(), "inherit_velocity"],
+            COLLISION: [*rows.body(shared)],
+            HEALTH: ["damage"],
         }
 
     def ammo_rows(self, shared: SharedSettings) -> Rows:
@@ -114,7 +112,6 @@ class MissileSettings(Group):
         return Guidance[self.guidance] is Guidance.TIMED
 
     def _pace(self, has_hit_frame: bool) -> Iterator[str]:
-        yield "missile.guidance"
         if not self._is_timed():
             yield from ("missile.speed", "missile.homing")
             return
@@ -122,34 +119,34 @@ class MissileSettings(Group):
             yield "missile.hit_frame"
         if not (has_hit_frame and self.hit_frame):
             yield "missile.flight_time"
-        yield "missile.route"
-        if self.route:
-            yield "missile.route_radius"
 
-    def _motion(self) -> Iterator[str]:
+    def _path(self) -> Iterator[str]:
+        shown = {
+            "missile.guidance": True,
+            "missile.route": self._is_timed(),
+            "missile.route_radius": self.marks(),
+            "missile.clearance": self._is_timed(),
+            "missile.max_acceleration": self._is_timed() or self.foresight,
+            "missile.foresight": not self.marks(),
+        }
+        return (path for path, applies in shown.items() if applies)
+
+    def _launch(self) -> Iterator[str]:
+        if self._is_timed():
+            yield "missile.launch_speed"
         yield "missile.ignition"
         if self.ignition:
             yield "missile.eject_velocity"
-        if self._is_timed():
-            yield "missile.launch_speed"
-        if self._is_timed() or self.foresight:
-            yield "missile.max_acceleration"
-        if not self.marks():
-            yield "missile.foresight"
-        if self._is_timed():
-            yield "missile.clearance"
-        yield from ("missile.lifetime", "missile.aim_offset")
 
     def _style(self) -> Iterator[str]:
-        yield from ("missile.facing", "missile.spring")
-        if self.spring:
-            yield "missile.spring_damping"
         yield "missile.weave"
         if self.weave:
             yield from ("missile.weave_shape", "missile.weave_frequency")
         if self.weave or (self.marks() and self.route_radius):
             yield "seed"
-        yield "missile.roll_rate"
+        yield from ("missile.roll_rate", "missile.facing", "missile.spring")
+        if self.spring:
+            yield "missile.spring_damping"
 
     def salvo_uses(self, shared: SharedSettings) -> SalvoUses:
         return SalvoUses(
@@ -212,10 +209,6 @@ class MissileSettings(Group):
         return marks.route(self.route, span, shared, references)
 
 
-def _longest_side(size: Array) -> str:
-    return "Y" if size[1] >= max(size) * _TIE else "XYZ"[int(np.argmax(size))]
-
-
 BEHAVIOR = Behavior(
     "MISSILE",
     1,
@@ -225,5 +218,4 @@ BEHAVIOR = Behavior(
     MissileSettings,
     LAW,
     stands=False,
-    nose=_longest_side,
 )

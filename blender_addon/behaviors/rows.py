@@ -9,12 +9,31 @@ from .shared import SharedSettings
 Rows = dict[str, list[str]]
 """The settings that apply, as paths from `object.playbake`, under the title of their panel."""
 
-MAIN, MOTION, STYLE, SALVO, LIMITS, SHOTS = "", "Motion", "Style", "Salvo", "Limits", "Shots"
-MODEL, COLLISION, CONSEQUENCES, EFFECTS = "Model and Start", "Collision", "Consequences", "Trail and Effects"
-VEHICLE = "Vehicle or Animal"
+MAIN = ""
 PLANET = "gravity", "gravity_shape"
 """What is set on a planet itself."""
-PANELS = MOTION, STYLE, VEHICLE, SALVO, LIMITS, SHOTS, EFFECTS, MODEL, COLLISION, CONSEQUENCES
+PANELS = {  # In their order, each with its page of the manual, unless that is its behavior's.
+    (PATH := "Flight Path"): "missile#steering-it",
+    (WEAVE := "Weave and Roll"): "missile#giving-it-character",
+    (BOUNCE := "Bounce and Roll"): "throw",
+    (SPIN := "Spin and Drag"): "throw#a-lob-at-a-target",
+    (AIM := "Hit or Miss"): "",
+    (GUN := "Barrel and Bones"): "turret#a-gun-on-bones",
+    (FIRING := "Firing"): "turret#bursts-twin-barrels-and-recoil",
+    (WATCH := "Watch and Turn"): "turret",
+    (PACE := "Pace and Crowds"): "ways",
+    (STEPS := "Steps and Turns"): "grid",
+    (CLIPS := "Clips"): "clips",
+    (CLIMB := "Jump and Climb"): "walker#what-stops-it",
+    (VEHICLE := "Vehicle or Animal"): "walker#a-car-or-a-wolf",
+    (SALVO := "Salvo"): "salvo",
+    (EFFECTS := "Trail and Effects"): "effects",
+    (PLANETS := "Planets"): "planets",
+    (START := "Start"): "sidebar#when-it-starts",
+    (MODEL := "Nose and Top"): "sidebar#which-way-it-faces",
+    (COLLISION := "Collision"): "collisions",
+    (HEALTH := "Health and Damage"): "consequences",
+}
 
 
 def target(shared: SharedSettings) -> Iterator[str]:
@@ -26,8 +45,8 @@ def target(shared: SharedSettings) -> Iterator[str]:
         yield "subtarget"
 
 
-def pull(shared: SharedSettings) -> Iterator[str]:
-    """What follows `planet`."""
+def planets(shared: SharedSettings) -> Iterator[str]:
+    yield "planet"
     if shared.planet:
         yield from (f"planet.playbake.{name}" for name in PLANET)
     yield "planet_collection"

@@ -20,7 +20,7 @@ from . import BEHAVIORS, props
 from .base import Behavior, Group, SalvoUses
 from .effects import CollectionSettings
 from .marks import MarkSettings
-from .rows import CONSEQUENCES, EFFECTS, MAIN, MODEL, SALVO, Rows, effects, trail
+from .rows import EFFECTS, HEALTH, MAIN, MODEL, SALVO, START, Rows, effects, trail
 from .salvo import SalvoSettings
 from .shared import SharedSettings, stamp
 
@@ -53,6 +53,13 @@ class ObjectSettings(SharedSettings):
         if setting in self.bl_rna.properties:
             return self
         return self.group() if setting in self.group().bl_rna.properties else self.salvo
+
+    def assign(self, **values: object) -> None:
+        """Sets some settings in turn, each in whichever group has it."""
+        for name, value in values.items():
+            holder = self.holder(name)
+            assert name in holder.bl_rna.properties, name  # Blender would take any name, and store nothing.
+            setattr(holder, name, value)
 
     def ammo(self) -> bpy.types.Object | None:
         return self.group().fired()
@@ -121,8 +128,8 @@ class ObjectSettings(SharedSettings):
             rows[SALVO] = [*self.salvo.rows(uses, as_ammo)]
         if as_ammo:  # Its turret decides when it starts and what it aims at.
             return rows | self.group().ammo_rows(self) | {MODEL: axes}
-        model = ["frame_start", *self._start(), *axes]
-        return rows | {MODEL: model, CONSEQUENCES: ["health", *rows.get(CONSEQUENCES, ())]}
+        start = ["frame_start", *self._start(), *rows.get(START, ())]
+        return rows | {START: start, MODEL: axes, HEALTH: ["health", *rows.get(HEALTH, ())]}
 
     def _start(self) -> Iterator[str]:
         """Only the shots of a salvo that is made real have a delay, a launcher or route frames."""

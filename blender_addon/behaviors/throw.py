@@ -12,7 +12,7 @@ from . import flights, props, rows
 from .base import Behavior, Group, Launcher, SalvoUses
 from .props import plain, plain_vector
 from .references import References
-from .rows import COLLISION, CONSEQUENCES, MAIN, MOTION, Rows
+from .rows import AIM, BOUNCE, COLLISION, HEALTH, MAIN, PLANETS, SPIN, START, Rows
 from .shared import SharedSettings
 
 
@@ -27,6 +27,7 @@ class ThrowSettings(Group):
             Launch.SPEED: "Aimed to reach the target at a chosen speed, or along its nose without one",
             Launch.ORBIT: "Level along its nose, at the speed that circles the planet",
             Launch.APEX: "Aimed to reach the target by an arc of a chosen height",
+            Launch.AUTO: "By Apex once it has a target, and by Velocity until then",
         },
         Launch.VELOCITY,
     )
@@ -88,61 +89,71 @@ class ThrowSettings(Group):
         "Resistance", "Fraction of its weight that slows it as it rolls", 0.05, 1, max=10, precision=3
     )
 
+    def _way(self) -> Launch:
+        shared: SharedSettings = self.id_data.playbake  # type: ignore[union-attr]
+        if (launch := Launch[self.launch]) is not Launch.AUTO:
+            return launch
+        return Launch.APEX if shared.target or shared.has_targets() else Launch.VELOCITY
+
     def rows(self, shared: SharedSettings) -> Rows:
+        is_orbit = self._way() is Launch.ORBIT
         return {
-            MAIN: [*self._launch(shared)],
-            MOTION: [*self._motion(shared)],
-            COLLISION: [*self._contact(shared), *rows.body(shared)],
-            CONSEQUENCES: ["damage"],
+            MAIN: [*self._launch(shared), "throw.on_hit"],
+            START: ["inherit_velocity"] * (not (self._is_aimed(shared) or is_orbit)),
+            AIM: [*self._aim(shared)],
+            BOUNCE: [*self._contact(shared)],
+            SPIN: [*self._flight()],
+            PLANETS: [*rows.planets(shared)][is_orbit:],
+            COLLISION: [*rows.body(shared)],
+            HEALTH: ["damage"],
         }
 
     def ammo_rows(self, shared: SharedSettings) -> Rows:
         return {
-            MAIN: ["throw.speed", "throw.use_high_arc"],
-            MOTION: ["planet", *rows.pull(shared), *self._flight()],
+            MAIN: ["throw.speed", "throw.use_high_arc", "throw.on_hit"],
+            AIM: [],
+            START: [],
+            PLANETS: [*rows.planets(shared)],
         }
 
     def _launch(self, shared: SharedSettings) -> Iterator[str]:
         """Each launch leads with what it needs."""
         yield "throw.launch"
-        match Launch[self.launch]:
+        if self._shows_target():
+            yield from rows.target(shared)
+        match self._way():
             case Launch.VELOCITY:
                 yield "throw.velocity"
             case Launch.FORCE:
                 yield from ("throw.force", "throw.mass")
             case Launch.TIME:
-                yield from (*rows.target(shared), "throw.hit_frame")
-                if not self.hit_frame:
-                    yield "throw.flight_time"
-                if shared.has_planet():
-                    yield "throw.laps"
+                yield from ["throw.hit_frame"] if self.hit_frame else ["throw.hit_frame", "throw.flight_time"]
+                yield from ["throw.laps"] if shared.has_planet() else ()
             case Launch.SPEED:
-                yield from (*rows.target(shared), "throw.speed")
-                if self._is_aimed(shared):
-                    yield "throw.use_high_arc"
+                yield from (
+                    ["throw.speed", "throw.use_high_arc"] if self._is_aimed(shared) else ["throw.speed"]
+                )
             case Launch.APEX:
-                yield from (*rows.target(shared), "throw.apex")
+                yield "throw.apex"
             case Launch.ORBIT:
-                yield from ("planet", *rows.pull(shared))
+                yield "planet"
 
-    def _motion(self, shared: SharedSettings) -> Iterator[str]:
-        launch = Launch[self.launch]
-        if launch is not Launch.ORBIT:
-            yield from ("planet", *rows.pull(shared))
-        if not launch.is_aimed:
+    def _shows_target(self) -> bool:
+        return self._way().is_aimed or Launch[self.launch] is Launch.AUTO
+
+    def _aim(self, shared: SharedSettings) -> Iterator[str]:
+        """One that is not aimed may still be told whether it hits a target."""
+        if not self._shows_target():
             yield from rows.target(shared)
-        yield from self._flight()
         if self._is_aimed(shared):
             yield "throw.aim_offset"
-        elif launch is not Launch.ORBIT:
-            yield "inherit_velocity"
 
     def _is_aimed(self, shared: SharedSettings) -> bool:
-        return Launch[self.launch].is_aimed and bool(shared.target or shared.has_targets())
+        return self._way().is_aimed and bool(shared.target or shared.has_targets())
 
     def salvo_uses(self, shared: SharedSettings) -> SalvoUses:
         is_aimed = self._is_aimed(shared)
-        return SalvoUses(not is_aimed, is_aimed, Launch[self.launch] is Launch.TIME and bool(self.hit_frame))
+        return SalvoUses(not is_aimed, is_aimed, self._way() is Launch.TIME and bool(self.hit_frame))
 
     def _flight(self) -> Iterator[str]:
         yield from ("throw.drag", "throw.facing")
@@ -152,13 +163,10 @@ class ThrowSettings(Group):
 
     def _contact(self, shared: SharedSettings) -> Iterator[str]:
         on_hit = OnHit[self.on_hit]
-        yield "throw.on_hit"
         if on_hit is OnHit.ROLL:
             yield "throw.rolling_resistance"
         elif (
-            on_hit is OnHit.RIGID_BODY
-            and not self._has_own_body(shared)
-            and Launch[self.launch] is not Launch.FORCE
+            on_hit is OnHit.RIGID_BODY and not self._has_own_body(shared) and self._way() is not Launch.FORCE
         ):
             yield "throw.mass"
         yield "throw.bounces"
@@ -174,10 +182,10 @@ class ThrowSettings(Group):
             Launch.FORCE: Launcher(Setting.FORCE, PHYSICS_STEP / self.mass),
             Launch.SPEED: Launcher(Setting.SPEED),
             Launch.APEX: Launcher(Setting.APEX),
-        }.get(Launch[self.launch])
+        }.get(self._way())
 
     def freeze(self, shared: SharedSettings, references: References) -> Throw:
-        launch = Launch.SPEED if references.is_ammo(shared) else Launch[self.launch]
+        launch = Launch.SPEED if references.is_ammo(shared) else self._way()
         if launch is Launch.ORBIT and not shared.has_planet():
             raise PlaybakeError("is to orbit, but has no planet: choose a Planet, or another Launch")
         if launch in {Launch.TIME, Launch.APEX} and not self._is_aimed(shared):

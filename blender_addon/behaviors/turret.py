@@ -17,7 +17,7 @@ from . import gun_bones, props, rows
 from .base import Behavior, Group
 from .props import plain
 from .references import References
-from .rows import COLLISION, LIMITS, MAIN, MOTION, SHOTS, Rows
+from .rows import COLLISION, FIRING, GUN, MAIN, WATCH, Rows
 from .shared import SharedSettings
 
 
@@ -88,30 +88,28 @@ class TurretSettings(Group):
     )
 
     def rows(self, shared: SharedSettings) -> Rows:
-        main, motion = [*rows.target(shared)], [*self._motion()]
-        if self.target_collection or not shared.target:
-            main.append("turret.target_collection")
-        else:
-            motion.insert(0, "turret.target_collection")
+        more = ["turret.target_collection"]
+        leads = bool(self.target_collection or not shared.target)
         return {
-            MAIN: [*main, "turret.ammo", "turret.range", "turret.fov"],
-            MOTION: motion,
-            LIMITS: [*self._limits()],
-            SHOTS: [*self._shots()],
+            MAIN: [*rows.target(shared), *more * leads, "turret.ammo", "turret.range", "turret.fov"],
+            GUN: [*self._gun()],
+            FIRING: [*self._shots()],
+            WATCH: [*more * (not leads), *self._turning()],
             COLLISION: ["ignore"],
         }
 
-    def _motion(self) -> Iterator[str]:
+    def _gun(self) -> Iterator[str]:
+        if not self.pitch_bone:
+            yield "turret.barrel"
         yield "turret.rig"
         if self.rig or self.armature() or self.yaw_bone or self.pitch_bone:
             yield from ("turret.yaw_bone", "turret.pitch_bone")
-        if not self.pitch_bone:
-            yield "turret.barrel"
+        yield from ["turret.muzzles"] if self.muzzles else ["turret.muzzle", "turret.muzzles"]
+
+    def _turning(self) -> Iterator[str]:
         yield from ("turret.aim_rate", "turret.use_fixed_view", "turret.idle")
         if Idle[self.idle] is Idle.SCAN:
             yield "turret.scan_rate"
-
-    def _limits(self) -> Iterator[str]:
         yield from ("turret.yaw_min", "turret.yaw_max")
         if self.barrel or self.pitch_bone or self._lobs() or (self.ammo and self.use_lead):
             yield from ("turret.pitch_min", "turret.pitch_max")
@@ -123,8 +121,6 @@ class TurretSettings(Group):
             "turret.burst": True,
             "turret.burst_pause": self.burst,
             "turret.trigger": True,
-            "turret.muzzle": not self.muzzles,
-            "turret.muzzles": True,
             "turret.recoil": has_barrel,
             "turret.recoil_time": has_barrel and self.recoil,
             "turret.use_lead": self.ammo and not self._lobs(),

@@ -21,7 +21,7 @@ from .base import Behavior, Group
 from .clips import Clips, clip
 from .props import plain
 from .references import References, natural
-from .rows import COLLISION, LIMITS, MAIN, MOTION, STYLE, VEHICLE, Rows
+from .rows import CLIMB, CLIPS, COLLISION, MAIN, PACE, PLANETS, VEHICLE, Rows
 from .shared import SharedSettings
 
 
@@ -77,11 +77,12 @@ class WalkerSettings(Clips, Group):
 
     def rows(self, shared: SharedSettings) -> Rows:
         return {
-            MAIN: [*self._control(shared), "walker.speed", "planet"],
-            MOTION: [*self._motion(), *rows.pull(shared)],
-            STYLE: [*self.clip_rows("walker")],
+            MAIN: [*self._control(shared), "walker.speed"],
+            PACE: [*self._pace()],
+            CLIPS: [*self.clip_rows("walker")],
             VEHICLE: ["walker.tilt", "walker.smoothing", "walker.turn_radius", "walker.wheels"],
-            LIMITS: ["walker.step_height", "walker.max_slope"],
+            CLIMB: [*self._jumps(), "walker.step_height", "walker.max_slope"],
+            PLANETS: [*rows.planets(shared), "walker.align_rate"],
             COLLISION: [*rows.body(shared)],
         }
 
@@ -95,16 +96,16 @@ class WalkerSettings(Clips, Group):
             case Control.ROUTE:
                 yield from ("walker.route", "walker.use_pathfinding")
 
-    def _motion(self) -> Iterator[str]:
+    def _pace(self) -> Iterator[str]:
         yield from ("walker.turn_rate", "walker.acceleration", "walker.personal_space")
-        match Control[self.control]:
-            case Control.DRIVE:
-                yield from ("walker.jump", "walker.jump_height")
-            case Control.TARGET:
-                yield "walker.reach"
-            case Control.ROUTE:
-                yield from ("walker.use_loop", "walker.reach", "walker.jump_height")
-        yield "walker.align_rate"
+        if (control := Control[self.control]) is not Control.DRIVE:
+            yield from ["walker.reach", "walker.use_loop"] if control is Control.ROUTE else ["walker.reach"]
+
+    def _jumps(self) -> Iterator[str]:
+        if (control := Control[self.control]) is not Control.TARGET:
+            yield from (
+                ["walker.jump", "walker.jump_height"] if control is Control.DRIVE else ["walker.jump_height"]
+            )
 
     def aims(self) -> bool:
         return Control[self.control] is Control.TARGET

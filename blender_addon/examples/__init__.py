@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import scenes, throws, worlds
+from . import scenes, throws, walks, warship, worlds
 from .kit import Kit, Triple
 
 _DAY, _NIGHT = (0.25, 0.42, 0.7), (0.012, 0.016, 0.04)
@@ -15,85 +15,64 @@ class Example(NamedTuple):
     frames: int
     eye: Triple
     subject: Triple
-    sky: Triple
+    ground: str
+    """The color of the land round it, or none in space."""
     in_demo: Triple
     """Where it stands in the demo."""
 
 
-EXAMPLES = {
+# fmt: off
+EXAMPLES = {  # The menu stores each one's place in this order.
     "SALVO": Example(
         "A jet's missiles find their way through rocks to a dodging ship",
-        scenes.salvo,
-        144,
-        (19, -30, 9),
-        (2.5, 20, -1.5),
-        _NIGHT,
-        (-58, 0, 14),
+        scenes.salvo, 144, (19, -30, 9), (2.5, 20, -1.5), "", (-58, 20, 30),
     ),
     "PLANET": Example(
         "A rover drives round a small planet, under a moon in orbit",
-        worlds.planet,
-        250,
-        (6, -36, 9),
-        (0, 0, 0),
-        _NIGHT,
-        (12, 46, 12),
+        worlds.planet, 250, (6, -36, 9), (0, 0, 0), "", (2, 66, 20),
     ),
     "TURRET": Example(
         "A cannon tracks a tank and lobs shells at it",
-        scenes.turret,
-        250,
-        (13, -10, 8),
-        (0, 6, 0.5),
-        _DAY,
-        (0, 0, 0),
+        scenes.turret, 250, (13, -10, 8), (0, 6, 0.5), "Grass", (0, 0, 0),
     ),
     "THROW": Example(
         "A ball bounces off a wall, and an arrow hits a moving board",
-        scenes.throw,
-        150,
-        (-9, -17, 8),
-        (-0.5, 0, 1.6),
-        _DAY,
-        (-13, -21, 0),
+        scenes.throw, 150, (-9, -17, 8), (-0.5, 0, 1.6), "Grass", (-13, -21, 0),
     ),
     "DUNGEON": Example(
         "Two cannons defend a maze against a wave of creeps",
-        scenes.dungeon,
-        300,
-        (0, -12, 12.5),
-        (0, -0.3, 0),
-        _DAY,
-        (10, -21, 0),
+        scenes.dungeon, 300, (0, -12, 12.5), (0, -0.3, 0), "Leaf", (10, -21, 0),
+    ),
+    "WARSHIP": Example(
+        "Twin guns on a rolling ship down a salvo, and one missile gets through on frame 120",
+        warship.warship, 160, (19, -17, 8.5), (-7, 1.5, 3.2), "Sea", (-36, 4, 0),
+    ),
+    "CROWD": Example(
+        "Villagers find their way through a gate, and gather",
+        walks.crowd, 250, (9, -14, 7), (0.5, 0.5, 0.6), "Grass", (34, -24, 0),
+    ),
+    "TAVERN": Example(
+        "A man is at the table on frame 120, waits, and leaves",
+        walks.tavern, 240, (1.5, -12.5, 6.5), (0, 0, 0.5), "Grass", (12, -34, 0),
+    ),
+    "JEEP": Example(
+        "A jeep drives over dunes, on wheels that roll and steer",
+        walks.jeep, 190, (0, -30, 10), (0, 0, 0), "Sand", (40, 38, 0),
     ),
     "STAIRS": Example(
         "A ball bounces down stairs, rolls and comes to rest",
-        throws.stairs,
-        220,
-        (2.5, -13.5, 4.6),
-        (-0.6, 0, 1.2),
-        _DAY,
-        (-44, -26, 0),
+        throws.stairs, 220, (3.5, -12, 4.6), (-0.6, 0, 1.2), "Grass", (-42, -22, 0),
     ),
     "CATAPULT": Example(
         "A catapult's stone topples a tower on frame 48",
-        throws.catapult,
-        130,
-        (-3, -26, 5),
-        (2, 0, 3.2),
-        _DAY,
-        (40, -2, 0),
+        throws.catapult, 130, (-3, -26, 5), (1.5, 0, 3.2), "Grass", (34, -2, 0),
     ),
     "MOON": Example(
         "A runner goes round a cube, and jumps to its moon",
-        worlds.moon,
-        190,
-        (7, -24, 6),
-        (4.2, 0, 0),
-        _NIGHT,
-        (44, 50, 16),
+        worlds.moon, 190, (5, -23, 3), (4.2, 0, 0), "", (28, 70, 20),
     ),
 }
+# fmt: on
 
 
 def build(name: str, scene: Any) -> None:
@@ -101,11 +80,12 @@ def build(name: str, scene: Any) -> None:
     example, kit = EXAMPLES[name], Kit(scene, name.title())
     scene.frame_end = example.frames
     stars = example.build(kit)
-    kit.film(example.eye, example.subject, example.sky)
+    kit.surround(example.ground)
+    kit.film(example.eye, example.subject, _DAY if example.ground else _NIGHT)
     view_layer = scene.view_layers[0]
     view_layer.update()
-    for obj in stars:
-        obj.select_set(True, view_layer=view_layer)
+    for obj in view_layer.objects:
+        obj.select_set(obj in stars, view_layer=view_layer)
     view_layer.objects.active = stars[0]
 
 
@@ -113,4 +93,5 @@ def demo(scene: Any) -> None:
     """Fills an empty scene with all the examples, side by side."""
     for name, example in EXAMPLES.items():
         example.build(Kit(scene, name.title(), example.in_demo))
-    Kit(scene, "Stage").film((14, -62, 34), (-12, 6, 2), _DAY, lens=30)
+    (stage := Kit(scene, "Stage")).surround("Sea")
+    stage.film((2, -112, 60), (-4, 8, 8), _DAY, lens=32)

@@ -16,6 +16,8 @@ from ..scene.looks.nodes import shader_tree
 
 Triple = Sequence[float]
 
+_STARS = 500
+
 PALETTE = {
     "White": (0.8, 0.8, 0.78),
     "Steel": (0.2, 0.25, 0.32),
@@ -30,6 +32,8 @@ PALETTE = {
     "Stone": (0.24, 0.22, 0.22),
     "Rock": (0.45, 0.43, 0.4),
     "Clay": (0.5, 0.3, 0.17),
+    "Sea": (0.02, 0.12, 0.22),
+    "Star": (0.6, 0.65, 0.8),
     "Skin": (0.8, 0.5, 0.35),
     "Flame": (1.0, 0.35, 0.03),
 }
@@ -78,6 +82,16 @@ def ball(color: str, at: Triple, size: Triple, detail: int = 2, rough: float = 0
         return made
 
     return Part(make, color, at, size)
+
+
+def land(color: str, size: Triple, cuts: int, height: Callable[[float, float], float]) -> Part:
+    def make(mesh: Any, matrix: Matrix) -> Any:
+        made = bmesh.ops.create_grid(mesh, x_segments=cuts, y_segments=cuts, size=0.5, matrix=matrix)
+        for vertex in made["verts"]:
+            vertex.co.z = height(*vertex.co.xy)
+        return made
+
+    return Part(make, color, (0, 0, 0), size)
 
 
 class Kit:
@@ -134,13 +148,13 @@ class Kit:
             inputs = _shader(material, "BSDF_PRINCIPLED").inputs
             material.diffuse_color = inputs["Base Color"].default_value = (*PALETTE[color], 1)
             inputs["Emission Color"].default_value = (*PALETTE[color], 1)
-            inputs["Emission Strength"].default_value = 6 * (color == "Flame")
+            inputs["Emission Strength"].default_value = 6 * (color in {"Flame", "Star"})
             inputs["Roughness"].default_value = 0.6
         return self._materials[color]
 
-    def effect(self, name: str, length: float, obj: Any) -> None:
+    def effect(self, name: str, length: float, obj: Any, setting: str = "effect") -> None:
         """Has an object play a ready effect, made for a body of some length."""
-        effects.set_up(obj.playbake, "effect", effects.build(name, length, self.scene))
+        effects.set_up(obj.playbake, setting, effects.build(name, length, self.scene))
 
     def animate(self, obj: Any, places: dict[int, Triple], interpolation: str = "BEZIER") -> None:
         self.key(
@@ -188,7 +202,7 @@ class Kit:
     def clip(self, name: str, rig: Any, swings: Mapping[str, Mapping[int, float]]) -> Any:
         """An action that turns some bones about their X axes, and that nothing plays yet."""
         for label, angles in swings.items():
-            (bone := rig.pose.bones[label]).rotation_mode = "XYZ"
+            bone = rig.pose.bones[label]
             for frame, angle in angles.items():
                 bone.rotation_euler.x = angle
                 bone.keyframe_insert("rotation_euler", index=0, frame=frame)
@@ -213,15 +227,26 @@ class Kit:
             True,
         )
 
+    def surround(self, ground: str) -> None:
+        """Adds a plain out to the horizon, just under the set, or with no `ground` the stars."""
+        if ground:
+            self.model("Plain", box(ground, (0, 0, -1), (3000, 3000, 1.2)))
+            return
+        random = Random(1)
+        ways = (Vector([random.gauss(0, 1) for _ in "xyz"]).normalized() for _ in range(_STARS))
+        stars = (box("Star", (way * 900)[:], (random.uniform(0.3, 1),) * 3) for way in ways)
+        self.model("Stars", *stars)
+
     def film(self, eye: Triple, subject: Triple, sky: Triple, lens: float = 35) -> None:
         """Adds a camera, a sun, a light from below for what floats, and a sky."""
         camera = self.scene.camera = self.add("Camera", bpy.data.cameras.new("Camera"), eye)
         camera.rotation_euler = (Vector(subject) - Vector(eye)).to_track_quat("-Z", "Y").to_euler()
         camera.data.lens, camera.data.clip_end = lens, 2000
         sun = self.add("Sun", bpy.data.lights.new("Sun", "SUN"), (0, 0, 30), (48, 0, 50))
-        sun.data.energy, sun.data.angle = 4, 0.1
+        sun.data.energy, sun.data.angle = 3, 0.1
         fill = self.add("Fill", bpy.data.lights.new("Fill", "SUN"), (0, 0, 28), (115, 0, -40))
-        fill.data.energy, fill.data.angle, fill.data.color = 1.2, 1, (0.6, 0.75, 1)
+        fill.data.energy, fill.data.angle, fill.data.color = 1, 1, (0.6, 0.75, 1)
+        self.scene.render.use_motion_blur, self.scene.view_settings.view_transform = True, "Standard"
         world = self.scene.world = bpy.data.worlds.new("Sky")
         world.color, _shader(world, "BACKGROUND").inputs["Color"].default_value = sky, (*sky, 1)
 
@@ -232,8 +257,5 @@ def _shader(block: Any, kind: str) -> Any:
 
 def behave(obj: Any, kind: str, **settings: Any) -> Any:
     """Gives an object a behavior, and sets each setting in whichever group has it."""
-    shared = obj.playbake
-    shared.kind = kind
-    for name, value in settings.items():
-        setattr(shared.holder(name), name, value)
+    obj.playbake.assign(kind=kind, **settings)
     return obj

@@ -41,8 +41,8 @@ def cannon(kit: Kit, at: Triple, size: float = 1) -> tuple[Any, Any]:
     return base, kit.model("Barrel", *tube, at=(0, 0, 0.75), parent=base)
 
 
-def runner(kit: Kit, color: str, at: Triple, heading: float = 0, name: str = "Runner") -> Any:
-    """A rigged figure 1.7 tall that faces +Y, with a walker's clips and stride set up."""
+def runner(kit: Kit, color: str, at: Triple, heading: float = 0, like: Any = None) -> Any:
+    """A rigged figure 1.7 tall that faces +Y, with a stride and clips: its own, or another's `like` it."""
     limbs = {
         f"{limb}.{side}": (x * out, 0, z)
         for limb, out, z in (("Leg", 0.12, _LEG), ("Arm", 0.31, 1.3))
@@ -60,18 +60,22 @@ def runner(kit: Kit, color: str, at: Triple, heading: float = 0, name: str = "Ru
     for limb, (x, _, z) in limbs.items():
         leg = [box("Dark", (x, 0, z / 2), (0.17, 0.18, z)), box("Wood", (x, 0.05, 0.05), (0.19, 0.3, 0.1))]
         parts[limb] = leg if z == _LEG else [box(color, (x, 0, z - 0.25), (0.13, 0.14, 0.58))]
-    rig = kit.rig(name, bones, parts, at=at, degrees=(0, 0, heading))
-    walker, turn = rig.playbake.walker, {"Leg.L": 1, "Leg.R": -1, "Arm.L": -1, "Arm.R": 1}
-    walker.cycle, walker.idle_clip = (
-        kit.clip(
-            title,
-            rig,
-            {
-                limb: {1: swing * way, 1 + frames // 2: -swing * way, 1 + frames: swing * way}
-                for limb, way in turn.items()
-            },
-        )
-        for title, swing, frames in (("Walk", _SWING, _CYCLE), ("Idle", 0.04, 3 * _CYCLE))
-    )
+    rig = kit.rig("Runner", bones, parts, at=at, degrees=(0, 0, heading))
+    for bone in rig.pose.bones:
+        bone.rotation_mode = "XYZ"
+    walker = rig.playbake.walker
     walker.stride = 4 * _LEG * math.sin(_SWING)
+    if like:
+        walker.cycle, walker.idle_clip = like.playbake.walker.cycle, like.playbake.walker.idle_clip
+    else:
+        walker.cycle = kit.clip("Walk", rig, _swings(_SWING, _CYCLE))
+        walker.idle_clip = kit.clip("Idle", rig, _swings(0.04, 3 * _CYCLE))
     return rig
+
+
+def _swings(angle: float, frames: int) -> dict[str, dict[int, float]]:
+    ways = {"Leg.L": 1, "Leg.R": -1, "Arm.L": -1, "Arm.R": 1}
+    return {
+        limb: {1: angle * way, 1 + frames // 2: -angle * way, 1 + frames: angle * way}
+        for limb, way in ways.items()
+    }

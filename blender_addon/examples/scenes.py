@@ -47,7 +47,18 @@ def salvo(kit: Kit) -> list[Any]:
     behave(rockets, "MISSILE", frame_start=8, hit_frame=62, weave=0.9, variation=0.4, trail_width=0.26)
     behave(rockets, "MISSILE", count=12, launchers=pylons, interval=0.19, spread=1.3, hit_span=2, scatter=1.6)
     missile = kit.model("Missile", *rocket(3), at=(0, 0, -1.4), degrees=(-15, 0, 0), parent=jet)
-    behave(missile, "MISSILE", frame_start=52, hit_frame=97, ignition=0.3, trail_width=0.4)
+    route = kit.collection("Route")
+    kit.add("Mark", None, (13, 10, 1), into=route).playbake.mark.frame = 74
+    behave(
+        missile,
+        "MISSILE",
+        frame_start=52,
+        hit_frame=97,
+        ignition=0.3,
+        trail_width=0.4,
+        route=route,
+        max_acceleration=400,
+    )
     for obj, length in (rockets, 1.5), (missile, 3):
         behave(obj, "MISSILE", target=ship, launch_speed=24, clearance=0.6, trail_time=2.4)
         kit.effect("EXPLOSION", length, obj)
@@ -145,6 +156,7 @@ def dungeon(kit: Kit, count: int = 8) -> list[Any]:
         "Walls",
         *(box("Stone", (x, y, 0.3), (0.98, 0.98, 0.6)) for (x, y, _), mark in cells.items() if mark in "#T"),
     )
+    kit.model("Gates", *(box("Wood", (x, 2, 0.1), (0.9, 1.4, 1)) for x in (-8, 8)))
     places = {mark: [at for at in cells if cells[at] == mark] for mark in "SGTW"}
     kit.model("Door", box("Wood", (0, 0, 0.3), (0.3, 0.96, 0.6)), at=places["W"][0]).playbake.health = 4
     chest = kit.model(

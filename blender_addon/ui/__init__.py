@@ -3,6 +3,7 @@
 import bpy
 
 from . import (
+    adding,
     aim_points,
     bake,
     camera,
@@ -10,6 +11,7 @@ from . import (
     effects,
     gizmos,
     marks,
+    menus,
     operators,
     overlay,
     panels,
@@ -19,6 +21,7 @@ from . import (
 )
 
 _CLASSES = (
+    *adding.CLASSES,
     *operators.CLASSES,
     *bake.CLASSES,
     *copies.CLASSES,
@@ -29,6 +32,7 @@ _CLASSES = (
     *camera.CLASSES,
     *recording.CLASSES,
     *panels.CLASSES,
+    *menus.CLASSES,
     *gizmos.CLASSES,
 )
 
@@ -36,12 +40,12 @@ _CLASSES = (
 def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
-    for module in panels, preview, overlay, bake:
+    for module in menus, preview, overlay, bake:
         module.register()
 
 
 def unregister() -> None:
-    for module in bake, gizmos, overlay, preview, panels:
+    for module in bake, gizmos, overlay, preview, menus:
         module.unregister()
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

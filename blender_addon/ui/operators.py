@@ -1,4 +1,4 @@
-"""The operators that add and remove behaviors, and their smaller kin."""
+"""The small operators: strides, examples, events, remedies and the manual."""
 
 import math
 from pathlib import Path
@@ -9,10 +9,9 @@ import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from mathutils import Vector
 
-from .. import baking, examples, export, simulation, wording
-from ..behaviors import BEHAVIORS
+from .. import examples, export, simulation, wording
 from ..behaviors.clips import STRIDES, Clips
-from ..behaviors.settings import KINDS, acting, settings_of
+from ..behaviors.settings import acting, settings_of
 from ..motion.causes import Setting
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.quaternions import AXES
@@ -20,64 +19,13 @@ from ..scene.read import stride
 from ..scene.read.checks import check_editable
 from ..scene.read.walk_cycle import Choice, CycleReader
 from ..scene.records import NO_KIND
-from .base import Operator, box_corners, selected
+from .base import Operator
 
+_MANUAL = Path(__file__).resolve().parent.parent / "manual"
 _BEFORE_CAMERA = 0.95  # Of an example's camera's distance. From the camera itself, that would be in the way.
 # Before Blender 4.5 every path could start with //, and there was no such option.
 _RELATIVE: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 _ASIDE = 0.15  # Of the view's distance, to leave room for the sidebar.
-_UPRIGHT = 0.9999  # The cosine of a lean that is only an importer's rounding.
-
-
-class PLAYBAKE_OT_add(Operator):
-    """Give the selected objects a behavior"""
-
-    bl_idname = "playbake.add"
-    bl_label = "Add Behavior"
-
-    kind: EnumProperty(name="Behavior", items=KINDS)
-
-    @classmethod
-    def lacks(cls, context: Any) -> str:
-        return "" if selected(context) else "Select an object first"
-
-    def act(self, context: Any) -> None:
-        chosen, behavior = set(selected(context)), BEHAVIORS[self.kind]
-        # An import selects a model's every part, and it is the model that should act.
-        hierarchy = simulation.index_scene(context.scene).hierarchy
-        names = {obj.name_full for obj in chosen}
-        roots = [o for o in chosen if names.isdisjoint(hierarchy.ancestors(o.name_full)) or acting(o)]
-        for obj in roots:
-            check_editable(obj)
-        for obj in roots:
-            shared = settings_of(obj)
-            shared.kind, shared.frame_start = self.kind, context.scene.frame_start
-            nose = "-Y" if obj.type == "ARMATURE" else behavior.nose(np.ptp(box_corners(obj), axis=0))
-            # Importers stand a Y-up model on its feet by turning it a quarter about X.
-            if behavior.stands and obj.matrix_world.col[1].xyz.normalized().z > _UPRIGHT:
-                shared.up_axis, nose = "Y", "Z" if obj.type == "ARMATURE" else "-Z"
-            if nose:
-                shared.forward_axis = nose
-
-
-class PLAYBAKE_OT_remove(Operator):
-    """Clear the bake of the selected objects, and take their behavior away"""
-
-    bl_idname = "playbake.remove"
-    bl_label = "Remove Behavior"
-
-    @classmethod
-    def lacks(cls, context: Any) -> str:
-        return "" if any(acting(obj) for obj in selected(context)) else "No selected object has a behavior"
-
-    def act(self, context: Any) -> None:
-        objects = [obj for obj in selected(context) if acting(obj)]
-        for obj in objects:
-            check_editable(obj)
-        if names := baking.clear(objects, scene=context.scene):
-            self.report({"INFO"}, f"Cleared {wording.listed(names)}")
-        for obj in objects:
-            settings_of(obj).kind = NO_KIND
 
 
 def _cycles(obj: bpy.types.Object | None) -> Choice | None:
@@ -210,9 +158,24 @@ class PLAYBAKE_OT_jump(Operator):
         context.scene.frame_set(math.floor(self.frame + 0.5))
 
 
+class PLAYBAKE_OT_open_manual(Operator):
+    """Open this part of the manual in a web browser"""
+
+    bl_idname = "playbake.open_manual"
+    bl_label = "Playbake Manual"
+    bl_options = {"INTERNAL"}
+
+    page: StringProperty(name="Page", default="start")
+
+    def act(self, context: Any) -> None:
+        name, mark, section = self.page.partition("#")
+        if not (page := next((each for each in _MANUAL.glob("*.html") if each.stem == name), None)):
+            raise PlaybakeError(f"The manual has no page {name}")
+        bpy.ops.wm.url_open(url=page.as_uri() + mark + section)
+
+
 CLASSES = (
-    PLAYBAKE_OT_add,
-    PLAYBAKE_OT_remove,
+    PLAYBAKE_OT_open_manual,
     PLAYBAKE_OT_measure_stride,
     PLAYBAKE_OT_add_example,
     PLAYBAKE_OT_export_events,

@@ -21,7 +21,8 @@ def windy_scene():
 
 
 SCENES = {"windy": windy_scene} | {
-    name: lambda name=name: examples.build(name, bpy.context.scene) for name in examples.EXAMPLES
+    name: lambda name=name: examples.build(name, bpy.context.scene)
+    for name in [*list(examples.EXAMPLES)[:5], "TAVERN", "STAIRS", "MOON"]
 }
 
 

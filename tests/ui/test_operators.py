@@ -167,8 +167,8 @@ def test_an_example_is_a_new_scene_that_bakes_cleanly(name, scene):
     assert (scene.objects.keys(), result.warnings) == (["Mine"], [])
     assert example.camera
     assert "LIGHT" in {obj.type for obj in example.objects}
-    assert {event.kind for event in result.events} & {"HIT", "LAND"}
-    assert name == "DUNGEON" or not events(result, "MISS")
+    assert {event.kind for event in result.events} & {"HIT", "LAND", "ARRIVE"}
+    assert name in {"DUNGEON", "WARSHIP"} or not events(result, "MISS")  # Their targets die under fire.
 
 
 @pytest.mark.parametrize("name", ["=SUM(A1)", "-1+2", "@x", " +1", "'quoted", 'a,"b";\n=c', "Größe 弾"])

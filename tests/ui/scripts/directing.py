@@ -15,6 +15,7 @@ def steps():
     look((50, 22, 5), (0, 22, 5))
     go(25)
     yield from open_sidebar()
+    yield from open_panel(0)
     yield from click_beside("route")
     added = bpy.context.object
     assert (added.name, added.playbake.mark.frame) == ("Rocket Mark 010", 25)

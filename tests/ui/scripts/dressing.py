@@ -11,7 +11,7 @@ def steps():
     look((40, 22, 5), (0, 22, 5))
     go(52)
     yield from open_sidebar()
-    yield from open_panel(3)
+    yield from open_panel(4)
     yield from enter("trail_time", 1)
     y = yield from find("effect")
     yield from click(x := region("UI").x + 242, y)

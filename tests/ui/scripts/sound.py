@@ -15,7 +15,7 @@ def steps():
     select(obj := ball())
     bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
     yield from open_sidebar()
-    yield from open_panel(2)
+    yield from open_panel(4)
     yield from click(region("UI").x + 200, (yield from find("effect")) - 23)  # Open, in the next row.
     yield 1
     browser = next(each for each in window().screen.areas if each.type == "FILE_BROWSER")

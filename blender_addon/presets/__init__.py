@@ -1,0 +1,40 @@
+"""Gives an object a behavior, with what can be guessed from its model, and what some use needs turned on."""
+
+from typing import Any
+
+from ..behaviors import BEHAVIORS
+from ..behaviors.settings import settings_of
+from ..scene.read.index import SceneIndex
+from . import flights, guns, walkers
+from .model import Model, models
+from .noses import Nose, plain_nose
+from .preset import Preset
+
+PRESETS: dict[str, Preset] = {
+    "SALVO": flights.SALVO,
+    "BALL": flights.BALL,
+    "ARROW": flights.ARROW,
+    "CANNON": guns.CANNON,
+    "CHARACTER": walkers.CHARACTER,
+    "ANIMAL": walkers.ANIMAL,
+    "VEHICLE": walkers.VEHICLE,
+}
+
+
+def add(objects: list[Any], kind: str, preset: Preset | None, index: SceneIndex) -> list[str]:
+    """Returns, for each object, a line that tells what was guessed."""
+    found = models(objects, BEHAVIORS[kind].stands, index)
+    noses = [(preset and preset.nose(model)) or plain_nose(model, kind) for model in found]
+    return [_add(model, nose, kind, preset) for model, nose in zip(found, noses, strict=True)]
+
+
+def _add(model: Model, nose: Nose | None, kind: str, preset: Preset | None) -> str:
+    shared = settings_of(model.obj)
+    shared.kind, shared.frame_start = kind, model.index.scene.frame_start
+    if model.top != "Z":
+        shared.up_axis = model.top
+    if nose:
+        shared.forward_axis = nose.axis
+    guesses = [f"nose {shared.forward_axis} ({nose.evidence if nose else 'nothing shows it'})"]
+    guesses += preset.set_up(model, shared) if preset else ()
+    return f"{model.obj.name}: {', '.join(guesses)}"

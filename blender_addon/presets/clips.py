@@ -1,0 +1,78 @@
+"""Finds a rig's clips by their names, and which way they walk by their feet."""
+
+import re
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..motion.core.gait import Role
+from ..motion.errors import PlaybakeError
+from ..motion.numeric.vectors import ZERO, Array, length, reject
+from ..scene.animation import ledger
+from ..scene.animation.actions import Clip, clips
+from ..scene.read import stride
+from ..scene.read.clip_fitting import Fitting
+from ..scene.records import is_generated
+from .model import Model, words
+
+_NAMES = {  # A name that has two, as a running jump's does, goes to the first.
+    Role.DEATH: r"death|\b(die|dies|dead|dying)\b",
+    Role.JUMP: r"jump|\bleap",
+    Role.RUN: r"\b(run|jog|sprint|gallop)",
+    Role.WALK: r"walk|\btrot",
+    Role.IDLE: r"idle|\bbreath",
+}
+_ASIDE = r"\b(back|left|right|strafe|turn|side|start|stop|end|land)"  # No cycle to go straight ahead on.
+_FITS = 0.8  # The fraction of a clip's bones that the rig must have.
+_MOST_TRIED = 8  # Clips whose names say nothing, in which a gait is looked for.
+_LOW = 0.2  # Of the model's height: where its feet are.
+_GAIT = 4e-4  # Of its height squared: the least area that the feet of a walk go round.
+
+
+def _fitting(model: Model) -> list[Clip]:
+    """The clips that pose its rig: the best fitting and the most plainly named first."""
+    bones = frozenset(bone.path_from_id() for bone in model.rig.pose.bones) if model.rig else frozenset[str]()
+    theirs = (
+        action for action in bpy.data.actions if bones and not (is_generated(action) or ledger.text(action))
+    )
+    ranked: list[tuple[Any, Clip]] = []
+    for clip in (clip for action in theirs for clip in clips(action)):
+        if posed := clip.bones:
+            fit, name = len(posed & bones) / len(posed), clip.action.name
+            is_other = model.rig.name not in name and clip.slot[2:] != model.rig.name
+            ranked += [((-round(fit, 1), is_other, len(words(name)), name), clip)] if fit >= _FITS else []
+    return [clip for _, clip in sorted(ranked, key=lambda each: each[0])]
+
+
+def find(model: Model) -> dict[Role, Clip]:
+    """A rig with only a run walks by that. One with neither walks by any clip in which its feet step."""
+    found, others = dict[Role, Clip](), []
+    for clip in _fitting(model):
+        name = " ".join(words(clip.action.name.rpartition("|")[2]))
+        if not (role := next((role for role, pattern in _NAMES.items() if re.search(pattern, name)), None)):
+            others.append(clip)
+        elif not re.search(_ASIDE, name):
+            found.setdefault(role, clip)
+    if Role.WALK not in found:
+        steps = (clip for clip in others[:_MOST_TRIED] if gait(model, clip).any())
+        if walk := found.pop(Role.RUN, None) or next(steps, None):
+            found[Role.WALK] = walk
+    return found
+
+
+def gait(model: Model, clip: Clip) -> Array:
+    """The way that a clip walks, or zero. A foot goes forward high and back low, so round in one sense."""
+    try:
+        joints, _ = stride.joints(
+            model.index, model.obj.name_full, model.rig.name_full, Fitting(clip, places_rig=True), np.eye(3)
+        )
+    except PlaybakeError:
+        return ZERO
+    places = np.moveaxis(joints, 0, -1)
+    heights = places @ model.up
+    feet = heights.min(axis=0) < heights.min() + _LOW * model.extent(model.up)
+    lifts = (heights[1:] + heights[:-1])[:, feet] / 2
+    areas = np.einsum("sb,sbi->bi", lifts - lifts.mean(axis=0), np.diff(places[:, feet], axis=0))
+    way = reject(areas.mean(axis=0), model.up)
+    return way if length(way) > _GAIT * model.extent(model.up) ** 2 else ZERO

@@ -1,0 +1,65 @@
+"""Salvos, balls and arrows. What falls looks its size at a speed that goes by the root of that."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..behaviors import effects
+from ..behaviors.settings import ObjectSettings
+from ..motion.numeric.quaternions import AXES, basis, world_axis
+from ..scene.read.geometry import matrix
+from .model import Model
+from .noses import by_tip
+from .preset import Preset
+
+_DIP = 3  # Times the root of its length: how far below its launch a shot of the salvo can swing.
+_AMPLE = 2000  # Acceleration that takes a salvo to a target some kilometers off, which is not chosen yet.
+
+
+def dress(shared: ObjectSettings, effect: str, length: float, model: Model) -> None:
+    """An effect that it has already stays."""
+    if not shared.effect:
+        effects.set_up(shared, "effect", effects.build(effect, length, model.index.scene))
+
+
+def _salvo(model: Model, shared: ObjectSettings) -> Iterator[str]:
+    long, thin = model.longest, max(float(np.median(model.size)), model.longest / 10)
+    shared.assign(
+        count=12, interval=0.1, spread=math.radians(70), variation=0.4, guidance="TIMED", flight_time=2
+    )
+    shared.assign(
+        launch_speed=12 * math.sqrt(long), max_acceleration=_AMPLE * max(long, 1), clearance=long / 2
+    )
+    shared.assign(weave=long / 2, trail_time=1.5, trail_width=min(thin, long / 6))
+    dress(shared, "EXPLOSION", long, model)
+    yield f"{model.said(long)} long"
+    if not model.obj.parent and model.is_grounded(room := _DIP * math.sqrt(long) + long):
+        # Half of the fan would go into the ground, so they are tossed up before they light.
+        place, pull = matrix(model.obj.matrix_world), model.index.scene.gravity.length or 1
+        axes = basis(*world_axis(place, np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])))
+        seconds = math.sqrt(2 * room / pull)
+        shared.assign(
+            eject_velocity=(axes[2] * pull * seconds).tolist(), ignition=seconds, flight_time=2 + seconds
+        )
+        yield "launched from the ground"
+
+
+def _ball(model: Model, shared: ObjectSettings) -> Iterator[str]:
+    pace = math.sqrt(model.longest)
+    shared.assign(
+        launch="AUTO", velocity=(0, 3 * pace, 5 * pace), apex=max(2 * model.longest, 1), on_hit="ROLL"
+    )
+    shared.assign(bounces=8, restitution=0.6, friction=0.1, rolling_resistance=0.12, facing="FREE")
+    yield f"{model.said(model.longest)} across"
+
+
+def _arrow(model: Model, shared: ObjectSettings) -> Iterator[str]:
+    speed = 30 * math.sqrt(max(model.longest, 1))
+    shared.assign(launch="SPEED", speed=speed, facing="VELOCITY", on_hit="STICK", bounces=0)
+    yield f"{model.said(model.longest)} long"
+
+
+SALVO = Preset(1, "MISSILE", "A dozen that fan out and weave, with smoke and explosions", "PARTICLES", _salvo)
+BALL = Preset(2, "THROW", "Bounces, rolls and comes to rest", "SPHERE", _ball)
+ARROW = Preset(3, "THROW", "Flies point first to a target, and sticks in it", "FORWARD", _arrow, by_tip)

@@ -1,0 +1,20 @@
+"""What a preset has to provide."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ..behaviors.settings import ObjectSettings
+from .model import Model
+from .noses import Nose
+
+
+class Preset(NamedTuple):
+    number: int
+    """What a key map or a redo stores for it."""
+    kind: str
+    description: str
+    icon: str
+    set_up: Callable[[Model, ObjectSettings], Iterator[str]]
+    """Changes the settings, whose nose is set, and tells each guess in a few words."""
+    nose: Callable[[Model], Nose | None] = lambda model: None
+    """A guess that holds only for this use."""

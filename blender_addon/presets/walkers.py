@@ -1,0 +1,107 @@
+"""Characters, animals and vehicles."""
+
+import math
+from collections.abc import Iterator
+
+import bpy
+import numpy as np
+
+from ..behaviors.clips import NAMES, STRIDES
+from ..behaviors.settings import ObjectSettings
+from ..motion.core.gait import Role
+from ..motion.errors import PlaybakeError
+from ..motion.numeric.quaternions import AXES
+from ..motion.numeric.vectors import cross
+from ..scene.read import stride
+from ..scene.read.walk_cycle import Choice, CycleReader
+from . import clips, noses, parts
+from .model import Model
+from .preset import Preset
+
+_EASE = 0.5  # Seconds in which a creature comes up to speed. A vehicle takes three times as long.
+
+
+def _seeker(model: Model, shared: ObjectSettings) -> tuple[float, float, float]:
+    """Has it find its way to a target. Returns its width, length and height."""
+    nose = AXES[shared.forward_axis]
+    wide, long, tall = map(model.extent, (cross(nose, model.up), nose, model.up))
+    shared.assign(control="TARGET", use_pathfinding=True, step_height=tall / 6, jump_height=tall / 2)
+    shared.assign(reach=max(long / 2, tall / 4), smoothing=0.15)
+    return wide, long, tall
+
+
+def _walk(model: Model, shared: ObjectSettings, otherwise: float) -> Iterator[str]:
+    """Gives it its clips, and the speed of its own walk if that can be measured."""
+    actions, speed = {role: clip.action for role, clip in clips.find(model).items()}, otherwise
+    for role, action in actions.items():
+        shared.assign(**{NAMES[role]: action})
+        yield f"{role.name.lower()} {action.name.rpartition('|')[2]}"
+    if not actions:
+        yield "no clips"
+    name, axes = model.obj.name_full, np.array([AXES[shared.forward_axis], model.up])
+    for role in (role for role in STRIDES if role in actions):
+        try:
+            cycle = CycleReader(model.index).read(name, Choice(actions, 1), axes[0])
+            far = stride.measure(model.index, name, cycle, role, axes)
+            yield f"{role.name.lower()} stride {model.said(far)}"
+        except PlaybakeError:
+            far = otherwise * (1 + (role is Role.RUN))
+            yield f"{role.name.lower()} stride not found"
+        else:
+            render = model.index.scene.render
+            speed = (
+                far * render.fps / render.fps_base / cycle.gait.lengths[role] if role is Role.WALK else speed
+            )
+        shared.assign(**{STRIDES[role]: far})
+    shared.assign(speed=speed, acceleration=speed / _EASE)
+
+
+def _character(model: Model, shared: ObjectSettings) -> Iterator[str]:
+    _, _, tall = _seeker(model, shared)
+    shared.assign(turn_rate=math.radians(270), personal_space=tall / 3, reach=tall / 4, tilt=0, turn_radius=0)
+    yield f"{model.said(tall)} tall"
+    yield from _walk(model, shared, 0.8 * tall)
+
+
+def _animal(model: Model, shared: ObjectSettings) -> Iterator[str]:
+    wide, long, _ = _seeker(model, shared)
+    shared.assign(turn_rate=math.radians(100), personal_space=max(wide, long / 2), tilt=1, turn_radius=0)
+    yield f"{model.said(long)} long"
+    yield from _walk(model, shared, long)
+
+
+def _vehicle(model: Model, shared: ObjectSettings) -> Iterator[str]:
+    _, long, _ = _seeker(model, shared)
+    speed, radius = 2.5 * long, 1.3 * long
+    shared.assign(
+        speed=speed,
+        acceleration=speed / _EASE / 3,
+        turn_radius=radius,
+        turn_rate=1.2 * speed / radius,
+        tilt=1,
+    )
+    yield f"{model.said(long)} long"
+    if len(found := [wheel for wheel in parts.wheels(model) if not wheel.is_spare]) < 2:
+        yield "no wheels that are objects of their own"
+        return
+    collection = bpy.data.collections.new(f"{model.obj.name} Wheels")
+    for wheel in found:
+        collection.objects.link(wheel.obj)
+    shared.assign(wheels=collection, step_height=max(wheel.radius for wheel in found))
+    yield f"{len(found)} wheels"
+
+
+CHARACTER = Preset(
+    5,
+    "WALKER",
+    "Finds its way to a target, and plays its own clips",
+    "ARMATURE_DATA",
+    _character,
+    noses.of_character,
+)
+ANIMAL = Preset(
+    6, "WALKER", "The same on four legs, leaning with the ground", "MONKEY", _animal, noses.of_animal
+)
+VEHICLE = Preset(
+    7, "WALKER", "Drives to a target, on wheels that roll and steer", "AUTO", _vehicle, noses.of_vehicle
+)

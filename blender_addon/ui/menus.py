@@ -1,0 +1,49 @@
+"""Object > Playbake, which also lets search find every command."""
+
+from typing import Any
+
+import bpy
+
+
+class PLAYBAKE_MT_object(bpy.types.Menu):
+    bl_label = "Playbake"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.operator_context = "INVOKE_REGION_WIN"
+        layout.menu("PLAYBAKE_MT_add")
+        for name in (
+            "remove",
+            "",
+            "bake",
+            "clear",
+            "",
+            "add_mark",
+            "add_aim_point",
+            "make_real",
+            "add_copies",
+            "record",
+            "measure_stride",
+            "add_follow_camera",
+            "",
+            "export_events",
+        ):
+            layout.operator(f"playbake.{name}") if name else layout.separator()
+        for name in "add_effect", "add_example":
+            layout.operator_menu_enum(f"playbake.{name}", "name")
+        layout.operator("playbake.open_manual", text="Manual", icon="HELP").page = "start"
+
+
+def _draw_menu(menu: Any, context: Any = None) -> None:
+    menu.layout.menu("PLAYBAKE_MT_object")
+
+
+CLASSES = (PLAYBAKE_MT_object,)
+
+
+def register() -> None:
+    bpy.types.VIEW3D_MT_object.append(_draw_menu)
+
+
+def unregister() -> None:
+    bpy.types.VIEW3D_MT_object.remove(_draw_menu)

@@ -1,0 +1,201 @@
+"""A model, a preset, a target and Bake make a shot."""
+
+import math
+
+import bmesh
+import bpy
+import numpy as np
+import pytest
+from mathutils import Matrix
+
+import playbake
+from playbake import presets, simulation
+from playbake.motion.numeric.quaternions import AXES
+from support import *
+
+ops = bpy.ops.playbake
+TURNS = {"Y": 0, "-X": math.pi / 2, "-Y": math.pi, "X": -math.pi / 2}
+
+
+def ready(obj, preset, target=None, **more):
+    select(obj)
+    ops.add(kind=presets.PRESETS[preset].kind, preset=preset)
+    return behave(obj, target=target, **more)
+
+
+def cylinder(name, at, radius, depth, turn, **attributes):
+    shape = {"cap_ends": True, "segments": 16, "radius1": radius, "radius2": radius, "depth": depth}
+    return primitive(
+        name, bmesh.ops.create_cone, at, attributes, matrix=Matrix.Rotation(math.pi / 2, 4, turn), **shape
+    )
+
+
+def facing(nose, part):
+    """A part that faces +Y, under an empty along whose `nose` it lies."""
+    part.parent, part.rotation_euler.z = empty("Root"), TURNS[nose]
+    return part.parent
+
+
+def stepper(name="Take 1"):
+    """A rig with nothing to go by but two feet, which step toward +Y in a clip."""
+    feet = {f"Bone {n}": ((x, 0, 0), (x, 0, 0.3), "Bone", 0) for n, x in enumerate((-0.2, 0.2))}
+    obj = armature("Rig", {"Bone": ((0, 0, 1), (0, 0, 1.8), "", 0)} | feet)
+    for shift, foot in enumerate(feet):
+        steps = [(0, 0, 0.4), (0, 0.2, 0), (0, 0, -0.4), (0, 0, 0)]  # A bone that stands has its Z along -Y.
+        key(obj, f'pose.bones["{foot}"].location', {1 + 6 * n: steps[(n + 2 * shift) % 4] for n in range(5)})
+    obj.animation_data.action.name = name
+    box("Body", (0, 0, 0.9), (0.5, 0.5, 1.8), parent=obj)
+    return obj
+
+
+def car():
+    body = box("Part", (0, 0, 0), (1.6, 4, 0.6))
+    body.data.transform(Matrix.Translation((0, 0, 0.7)))
+    box("Part", (0, -0.8, 1.3), (1.5, 2.4, 0.6), parent=body)
+    for x, y in (-1, -1), (-1, 1), (1, -1), (1, 1):
+        cylinder("Part", (0.9 * x, 1.3 * y, 0.4), 0.4, 0.25, "Y", parent=body)
+    return body
+
+
+def cannon():
+    base = box("Part", (0, 0, 0), (1.2, 1.2, 1))
+    base.data.transform(Matrix.Translation((0, 0, 0.5)))
+    cylinder("Part", (0, 0.6, 1.1), 0.15, 2, "X", parent=base)
+    return base
+
+
+@pytest.mark.parametrize("nose", TURNS)
+@pytest.mark.parametrize(("build", "preset"), [(stepper, "CHARACTER"), (car, "VEHICLE"), (cannon, "CANNON")])
+def test_the_nose_is_found_under_an_empty_with_no_names_to_go_by(build, preset, nose):
+    root = facing(nose, build())
+    root.rotation_euler.z, root.scale = 0.7, (0.5,) * 3
+    assert ready(root, preset).playbake.forward_axis == nose
+    root.playbake.forward_axis = "Y"
+    ops.add(kind=root.playbake.kind)
+    assert root.playbake.forward_axis == nose
+
+
+@pytest.mark.parametrize(
+    ("names", "toe", "nose"),
+    [(("leg.L", "leg.R"), 0, "-Y"), (("RightLeg", "LeftLeg"), 0, "Y"), (("A", "B"), 0.2, "Y")],
+)
+def test_a_rig_with_no_clips_is_read_by_its_sides_or_its_toes(names, toe, nose):
+    legs = {
+        name: ((x, 0, 0.1), (x, toe, 0.1 * (not toe) + 0.05), "Spine", 0)
+        for name, x in zip(names, (0.2, -0.2), strict=True)
+    }
+    assert (
+        ready(
+            armature("Rig", {"Spine": ((0, 0, 1), (0, 0, 1.8), "", 0)} | legs), "CHARACTER"
+        ).playbake.forward_axis
+        == nose
+    )
+
+
+def test_clips_are_found_by_their_names_however_those_are_written():
+    obj, other = (
+        stepper("Rig|Rig|WALK_loop"),
+        key(rig("Other"), 'pose.bones["Hand"].location', {1: (0, 0, 1)}),
+    )
+    other.animation_data.action.name = "Idle"
+    for name in "WalkBackward", "hero-running", "RunningJump", "Jump", "Breathing Idle", "Prune", "die_01":
+        obj.animation_data.action.copy().name = name
+    walker = ready(obj, "CHARACTER").playbake.walker
+    chosen = walker.cycle, walker.run_cycle, walker.idle_clip, walker.jump_clip, walker.death_clip
+    assert [each.name for each in chosen] == [
+        "Rig|Rig|WALK_loop",
+        "hero-running",
+        "Breathing Idle",
+        "Jump",
+        "die_01",
+    ]
+    assert (walker.stride, walker.speed) == (near(1.6, 0.05), near(1.6, 0.05))
+
+
+def test_each_guess_is_told_in_one_line(scene):
+    root = facing("X", car())
+    (line,) = presets.add([root], "WALKER", presets.PRESETS["VEHICLE"], simulation.index_scene(scene))
+    assert line == "Root: nose X (by its wheels and its hood), 4.0 m long, 4 wheels"
+
+
+def load(name):
+    importer = bpy.ops.import_scene.fbx if name.endswith("fbx") else bpy.ops.import_scene.gltf
+    importer(filepath=model(name))
+    return next(obj for obj in bpy.context.selected_objects if obj.parent not in bpy.context.selected_objects)
+
+
+@pytest.mark.parametrize(
+    ("name", "preset", "nose"),
+    [("Male_Casual.fbx", "CHARACTER", "-Y"), ("Wolf.fbx", "ANIMAL", "X"), ("suv.glb", "VEHICLE", "Y")],
+)
+def test_a_downloaded_walker_goes_nose_first_to_its_target(name, preset, nose):
+    obj = load(name)
+    floor()
+    ready(obj, preset, empty("Goal", (-12, 14, 0)))
+    result = playbake.bake()
+    assert (obj.playbake.forward_axis, result.warnings) == (nose, [])
+    frame = one(result, "ARRIVE").frame // 2
+    assert degrees_between(axis(obj, frame, AXES[nose]), where(obj, frame + 1) - where(obj, frame - 1)) < 12
+    assert obj.playbake.walker.idle_clip or len(obj.playbake.walker.wheels.objects) == 4
+
+
+def gun_on_bones():
+    return warship(rotation_euler=(0, 0, 2))
+
+
+@pytest.mark.parametrize("build", [cannon, gun_on_bones, lambda: load("weapon_cannon.glb")])
+def test_a_cannon_turns_right_round_and_hits(scene, build):
+    scene.frame_end, obj = 70, build()
+    floor(z=-0.01)
+    ready(obj, "CANNON", box("Crate", (9, -30, 3), 2))
+    result = playbake.bake()
+    turret = obj.playbake.turret
+    assert (result.warnings, events(result, "HIT")[0].other) == ([], "Crate")
+    assert turret.recoil and (turret.barrel or turret.pitch_bone == "Pitch 0") and obj.playbake.effect
+
+
+@pytest.mark.parametrize(("size", "height"), [(0.07, 1), (1, 0.15), (3, 9)])
+def test_a_salvo_of_any_size_all_hits(size, height):
+    floor()
+    obj = ready(
+        box("Rocket", (0, 0, height), np.array([0.2, 1, 0.2]) * size), "SALVO", box("Ship", (20, 40, 2), 4)
+    )
+    result = playbake.bake()
+    assert ([hit.other for hit in events(result, "HIT")], result.warnings) == (["Ship"] * 12, [])
+    assert obj.playbake.effect and "Rocket Trail" in bpy.data.objects
+
+
+@pytest.mark.parametrize(("radius", "aims"), [(0.03, False), (1, False), (0.12, True)])
+def test_a_ball_bounces_and_comes_to_rest(radius, aims):
+    floor()
+    ready(sphere("Ball", (0, 0, radius), radius), "BALL", box("Bin", (3, 3, 0.3), 0.6) if aims else None)
+    result = playbake.simulate()
+    assert events(result, "BOUNCE")[0].other == ("Bin" if aims else "Floor")
+    assert one(result, "REST") and not result.reasons
+
+
+def test_an_arrow_flies_point_first_and_sticks():
+    shape = {"cap_ends": True, "segments": 8, "radius1": 0, "radius2": 0.03, "depth": 0.8}
+    obj = ready(
+        primitive("Arrow", bmesh.ops.create_cone, (0, 0, 1), {}, **shape), "ARROW", box("Board", (20, 0, 1))
+    )
+    assert one(playbake.bake(), "HIT").other == "Board"
+    assert obj.playbake.forward_axis == "-Z" and degrees_between(axis(obj, 99, (0, 0, -1)), (1, 0, 0)) < 10
+
+
+@pytest.mark.parametrize("preset", presets.PRESETS)
+@pytest.mark.parametrize("build", [lambda: box("Cube", (0, -3, 1), 2), lambda: empty("Dot", (0, 0, 1))])
+def test_any_preset_suits_the_default_cube_and_an_empty(scene, preset, build):
+    scene.frame_end = 160
+    floor()
+    ready(build(), preset, box("Goal", (2, 4, 1)))
+    assert any(event.other == "Goal" for event in playbake.simulate().events if event.kind != "MISS")
+
+
+def test_a_preset_of_another_behavior_is_refused():
+    select(obj := box("Cube"))
+    with pytest.raises(RuntimeError, match="Ball is for a Throw, and not a Turret"):
+        ops.add(kind="TURRET", preset="BALL")
+    assert obj.playbake.kind == "NONE"
+    ops.add(preset="BALL")
+    assert obj.playbake.kind == "THROW"
