@@ -2,11 +2,17 @@
 
 import math
 import re
+import zlib
+from functools import cache
+from pathlib import Path
 
 import bpy
 import pytest
 
-from support import ROOT, settings
+import playbake
+from playbake.behaviors import BEHAVIORS
+from playbake.behaviors.rows import PANELS
+from support import ROOT, behave, empty, settings
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
 
@@ -65,7 +71,55 @@ def test_the_architecture_page_names_only_code_that_is_there():
         assert set(name.split(".")) <= words, name
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {"", *(re.sub(r"[^\w ]", "", each.lower()).replace(" ", "-") for each in headings)}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / link).exists()
+    for link, section in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        assert (target := page.parent / link if link else page).exists()
+        assert not section or section in anchors(target), (link, section)
+
+
+def test_each_panel_opens_a_page_that_is_up_to_date():
+    manual = Path(playbake.__file__).with_name("manual")
+    for link in {*filter(None, PANELS.values()), *(each.attribute for each in BEHAVIORS.values())}:
+        name, _, section = link.partition("#")
+        assert (manual / f"{name}.html").exists() and section in anchors(ROOT / "docs" / f"{name}.md")
+    for page in manual.glob("*.html"):
+        text, html = (ROOT / "docs" / f"{page.stem}.md").read_text("utf-8"), page.read_text("utf-8")
+        assert str(zlib.crc32(text.encode())) in html, "run python docs/make.py"
+        assert all((manual / each).exists() for each in re.findall(r'(?:src|href)="([^"#]+)', html))
+    with pytest.raises(RuntimeError, match="has no page"):
+        bpy.ops.playbake.open_manual(page="../nothing")
+
+
+def test_the_steps_name_settings_in_the_panels_that_have_them():
+    known = {
+        (title, setting.name) for title in PANELS for name, setting in settings() if name in reached(title)
+    }
+    for page in PAGES:
+        for panel, label in re.findall(
+            r"\*\*([\w ]+) > ([\w ]+)\*\*", " ".join(page.read_text("utf-8").split())
+        ):
+            assert panel not in PANELS or (panel, label) in known, (page.name, panel, label)
+
+
+@cache
+def reached(title):
+    """The settings that a panel can show."""
+    turret = {"ammo": empty("Bolt"), "barrel": empty("Barrel"), "recoil": 1, "burst": 1}
+    uses = [
+        ("MISSILE", {"count": 2, "hit_frame": 9}),
+        ("THROW", {"on_hit": "RIGID_BODY"}),
+        ("TURRET", turret),
+        ("WALKER", {"cycle": bpy.data.actions.new("Walk")}),
+        ("GRID", {}),
+    ]
+    return {
+        path
+        for kind, more in uses
+        for path in behave(empty("Thing"), kind, **more).playbake.rows().get(title, ())
+    }

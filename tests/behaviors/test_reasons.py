@@ -201,3 +201,13 @@ def test_a_cause_points_at_a_real_setting_and_a_fixable_one_says_its_label():
     for cause in (cause for kind in kinds(causes.Fixable) for cause in samples(kind)):
         assert labels[cause.setting] in wording.clause(cause, 1)
         assert wording.action(cause, 1)
+
+
+def test_the_manual_lists_every_message_and_quotes_none_that_is_not_said():
+    page = (ROOT / "docs" / "messages.md").read_text("utf-8")
+    quoted = [each.lower() for each in re.findall(r'"(.+?)"', page[page.index("## Missiles") :])]
+    facts = causes.Orbit, causes.HandsOver, causes.Lost, causes.LostBehind, causes.NoGround, causes.AlsoBaked
+    said = (cause for kind in kinds().difference(facts) for cause in samples(kind))
+    texts = [wording.warning(causes.Notice("It", cause), 1).lower() for cause in said]
+    assert [text for text in texts if not any(each in text for each in quoted)] == []
+    assert [each for each in quoted if not any(each in text for text in texts)] == []
