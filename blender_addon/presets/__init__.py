@@ -3,7 +3,8 @@
 from typing import Any
 
 from ..behaviors import BEHAVIORS
-from ..behaviors.settings import settings_of
+from ..behaviors.settings import acting, settings_of
+from ..motion.numeric.quaternions import AXES
 from ..scene.read.index import SceneIndex
 from . import flights, guns, walkers
 from .model import Model, models
@@ -23,14 +24,18 @@ PRESETS: dict[str, Preset] = {
 
 def add(objects: list[Any], kind: str, preset: Preset | None, index: SceneIndex) -> list[str]:
     """Returns, for each object, a line that tells what was guessed."""
-    found = models(objects, BEHAVIORS[kind].stands, index)
+    # With no preset, one that lies on its side may be meant to stand on the side of a planet.
+    tops = (AXES if preset else ["Y"]) if BEHAVIORS[kind].stands else ()
+    found = models(objects, tops, index)
     noses = [(preset and preset.nose(model)) or plain_nose(model, kind) for model in found]
     return [_add(model, nose, kind, preset) for model, nose in zip(found, noses, strict=True)]
 
 
 def _add(model: Model, nose: Nose | None, kind: str, preset: Preset | None) -> str:
     shared = settings_of(model.obj)
-    shared.kind, shared.frame_start = kind, model.index.scene.frame_start
+    if not (preset and acting(model.obj)):
+        shared.frame_start = model.index.scene.frame_start
+    shared.kind = kind
     if model.top != "Z":
         shared.up_axis = model.top
     if nose:

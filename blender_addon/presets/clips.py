@@ -16,14 +16,15 @@ from ..scene.read.clip_fitting import Fitting
 from ..scene.records import is_generated
 from .model import Model, words
 
-_NAMES = {  # A name that has two, as a running jump's does, goes to the first.
-    Role.DEATH: r"death|\b(die|dies|dead|dying)\b",
-    Role.JUMP: r"jump|\bleap",
-    Role.RUN: r"\b(run|jog|sprint|gallop)",
-    Role.WALK: r"walk|\btrot",
-    Role.IDLE: r"idle|\bbreath",
+_NAMES = {  # Whole words. A name that has two, as a running jump's does, goes to the first.
+    Role.DEATH: "death|die|dies|dead|dying",
+    Role.JUMP: "jump|jumping|leap",
+    Role.RUN: "run|running|jog|jogging|sprint|gallop",
+    Role.WALK: "walk|walking|trot",
+    Role.IDLE: "idle|breathing",
 }
-_ASIDE = r"\b(back|left|right|strafe|turn|side|start|stop|end|land)"  # No cycle to go straight ahead on.
+_PLAIN = "cycle|loop|forward|fwd|f"  # Words that make no other clip of one.
+_ASIDE = "back|backwards?|bwd|b|left|l|right|r|strafe|strafing|turn|side|start|stop|end|land"
 _FITS = 0.8  # The fraction of a clip's bones that the rig must have.
 _MOST_TRIED = 8  # Clips whose names say nothing, in which a gait is looked for.
 _LOW = 0.2  # Of the model's height: where its feet are.
@@ -41,18 +42,23 @@ def _fitting(model: Model) -> list[Clip]:
         if posed := clip.bones:
             fit, name = len(posed & bones) / len(posed), clip.action.name
             is_other = model.rig.name not in name and clip.slot[2:] != model.rig.name
-            ranked += [((-round(fit, 1), is_other, len(words(name)), name), clip)] if fit >= _FITS else []
+            more = sum(not re.fullmatch(_PLAIN, word) for word in words(name))
+            ranked += [((-round(fit, 1), is_other, more, name), clip)] if fit >= _FITS else []
     return [clip for _, clip in sorted(ranked, key=lambda each: each[0])]
+
+
+def _has(name: str, said: str) -> bool:
+    return any(re.fullmatch(f"({said})(cycle|loop)?", word) for word in words(name))
 
 
 def find(model: Model) -> dict[Role, Clip]:
     """A rig with only a run walks by that. One with neither walks by any clip in which its feet step."""
     found, others = dict[Role, Clip](), []
     for clip in _fitting(model):
-        name = " ".join(words(clip.action.name.rpartition("|")[2]))
-        if not (role := next((role for role, pattern in _NAMES.items() if re.search(pattern, name)), None)):
+        name = clip.action.name.replace(model.rig.name, "")
+        if not (role := next((role for role, said in _NAMES.items() if _has(name, said)), None)):
             others.append(clip)
-        elif not re.search(_ASIDE, name):
+        elif not _has(name, _ASIDE):
             found.setdefault(role, clip)
     if Role.WALK not in found:
         steps = (clip for clip in others[:_MOST_TRIED] if gait(model, clip).any())

@@ -5,22 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..behaviors import effects
 from ..behaviors.settings import ObjectSettings
 from ..motion.numeric.quaternions import AXES, basis, world_axis
 from ..scene.read.geometry import matrix
 from .model import Model
 from .noses import by_tip
-from .preset import Preset
+from .preset import Preset, dress
 
 _DIP = 3  # Times the root of its length: how far below its launch a shot of the salvo can swing.
 _AMPLE = 2000  # Acceleration that takes a salvo to a target some kilometers off, which is not chosen yet.
-
-
-def dress(shared: ObjectSettings, effect: str, length: float, model: Model) -> None:
-    """An effect that it has already stays."""
-    if not shared.effect:
-        effects.set_up(shared, "effect", effects.build(effect, length, model.index.scene))
 
 
 def _salvo(model: Model, shared: ObjectSettings) -> Iterator[str]:
@@ -31,18 +24,19 @@ def _salvo(model: Model, shared: ObjectSettings) -> Iterator[str]:
     shared.assign(
         launch_speed=12 * math.sqrt(long), max_acceleration=_AMPLE * max(long, 1), clearance=long / 2
     )
-    shared.assign(weave=long / 2, trail_time=1.5, trail_width=min(thin, long / 6))
+    shared.assign(hit_span=0.6, weave=long / 2, trail_time=1.5, trail_width=min(thin, long / 6))
     dress(shared, "EXPLOSION", long, model)
     yield f"{model.said(long)} long"
-    if not model.obj.parent and model.is_grounded(room := _DIP * math.sqrt(long) + long):
+    has_gravity = model.index.scene.use_gravity and model.index.scene.gravity.length
+    if has_gravity and not model.obj.parent and model.is_grounded(room := _DIP * math.sqrt(long) + long):
         # Half of the fan would go into the ground, so they are tossed up before they light.
-        place, pull = matrix(model.obj.matrix_world), model.index.scene.gravity.length or 1
+        place, pull = matrix(model.obj.matrix_world), model.index.scene.gravity.length
         axes = basis(*world_axis(place, np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])))
         seconds = math.sqrt(2 * room / pull)
         shared.assign(
             eject_velocity=(axes[2] * pull * seconds).tolist(), ignition=seconds, flight_time=2 + seconds
         )
-        yield "launched from the ground"
+        yield "tossed up first, as the ground is near"
 
 
 def _ball(model: Model, shared: ObjectSettings) -> Iterator[str]:

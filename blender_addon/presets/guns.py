@@ -12,9 +12,8 @@ from ..behaviors import gun_bones
 from ..behaviors.settings import ObjectSettings, settings_of
 from ..scene.looks.nodes import shader_tree
 from . import noses, parts
-from .flights import dress
 from .model import Model
-from .preset import Preset
+from .preset import Preset, dress
 
 _RANGE, _LEAST_RANGE = 60, 100  # In its own sizes, and in units. Its target is not chosen yet.
 _SPARE = 1.15  # Of the speed that just reaches that far on the level.

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,14 +10,17 @@ from typing import Any
 import numpy as np
 from mathutils import Vector
 
-from ..motion.numeric.quaternions import AXES
+from ..behaviors.settings import acting
+from ..motion.numeric.quaternions import AXES, world_axis
 from ..motion.numeric.vectors import CUBE, Array, bounds, normalize, transform_point
 from ..scene.read.geometry import matrix
 from ..scene.read.index import SceneIndex
+from ..scene.read.walk_cycle import rig_of
 from ..wording import amount
 
+_BASE = 0.2  # Of its height.
 _MOST_POINTS = 4000  # Of one part.
-_UPRIGHT = 0.9999  # The cosine of a lean that is only an importer's rounding.
+_UPRIGHT = 0.98  # The cosine of a lean with which a model still stands.
 
 
 def words(name: str) -> list[str]:
@@ -51,8 +55,7 @@ class Model:
     @cached_property
     def rig(self) -> Any:
         """The armature that would play its clips, or `None`."""
-        rigs = [each for each in (self.obj, *self.parts) if each.type == "ARMATURE"]
-        return self.obj if self.obj in rigs else min(rigs, key=lambda each: each.name_full, default=None)
+        return rig_of(self.index, self.obj.name_full)
 
     @cached_property
     def bones(self) -> dict[str, Array]:
@@ -73,6 +76,16 @@ class Model:
     @property
     def up(self) -> Array:
         return AXES[self.top]
+
+    @property
+    def level(self) -> Array:
+        """1 for each of its two level axes."""
+        return 1 - np.abs(self.up)
+
+    @cached_property
+    def base(self) -> Array:
+        """The middle of what it stands on."""
+        return bounds(self.points[self.heights(self.points) < _BASE])[0]
 
     @cached_property
     def size(self) -> Array:
@@ -107,17 +120,37 @@ class Model:
         return amount(length, units.scale_length if units.system != "NONE" else 1, unit)
 
 
-def models(objects: list[Any], stand: bool, index: SceneIndex) -> list[Model]:
-    """Importers have a Y-up model `stand` on its feet by turning it a quarter about X."""
+def models(objects: list[Any], tops: Collection[str], index: SceneIndex) -> list[Model]:
+    """Importers stand a model on its feet by turning it, so its top may be any of `tops`."""
     wanted, clouds = index.hierarchy.all_parts(obj.name_full for obj in objects), defaultdict(list)
     for each in index.view_layer.depsgraph.object_instances:
         name = (each.parent if each.is_instance else each.object).original.name_full
         if name in wanted and each.object.type == "MESH" and (count := len(each.object.data.vertices)):
             each.object.data.vertices.foreach_get("co", points := np.empty(3 * count, np.float32))
-            some = points.reshape(-1, 3)[:: count // _MOST_POINTS + 1]
-            clouds[name].append(transform_point(matrix(each.matrix_world), some))
-    joined = {name: np.concatenate(each) for name, each in clouds.items()}
-    tops = (
-        "Y" if stand and obj.matrix_world.col[1].xyz.normalized().z > _UPRIGHT else "Z" for obj in objects
-    )
-    return [Model(obj, index, top, joined) for obj, top in zip(objects, tops, strict=True)]
+            clouds[name].append(transform_point(matrix(each.matrix_world), _thinned(points.reshape(-1, 3))))
+    for name in wanted - clouds.keys():  # What is hidden, or in Edit Mode, has only its box to give.
+        if (obj := index.objects[name]).type == "MESH" and obj.dimensions.length:
+            clouds[name].append(transform_point(matrix(obj.matrix_world), np.array(obj.bound_box)))
+    found = []
+    for obj in objects:
+        parts = index.hierarchy.parts(obj.name_full) & clouds.keys()
+        seen = set(filter(index.is_rendered, parts)) or parts
+        found.append(
+            Model(obj, index, _top(obj, tops), {name: np.concatenate(clouds[name]) for name in seen})
+        )
+    return found
+
+
+def _thinned(points: Array) -> Array:
+    """Every so many could miss a whole end, since meshes list their vertices in patterns."""
+    if len(points) <= _MOST_POINTS:
+        return points
+    some = np.random.default_rng(0).choice(len(points), _MOST_POINTS, replace=False)
+    return points[np.concatenate([some, points.argmin(axis=0), points.argmax(axis=0)])]
+
+
+def _top(obj: Any, tops: Collection[str]) -> str:
+    """One that stands already keeps its own, however it leans now."""
+    if tops and (shared := acting(obj)) and shared.behavior().stands:
+        return shared.up_axis
+    return next((top for top in tops if world_axis(matrix(obj.matrix_world), AXES[top])[2] > _UPRIGHT), "Z")

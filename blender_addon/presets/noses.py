@@ -15,7 +15,9 @@ from .model import Model, words
 _CLEAR = 0.02  # Of the model's size. A smaller difference between its ends shows nothing.
 _TIE = 0.99  # A side that is this nearly the longest counts as that.
 _TIP, _POINTED = 0.02, 0.6  # Of its length: an end, and how much thinner than the other a pointed one is.
+_CAB = 0.4  # Of its length.
 _FOOT, _SHIN = 0.06, 0.25  # Of its height.
+_AHEAD = {"Y": "-Z", "-Y": "Z"}  # By its top: where +Y has gone in a model that is turned about X.
 _LEFT, _RIGHT = {"l", "left", "fl", "rl", "bl", "lf"}, {"r", "right", "fr", "rr", "br", "rf"}
 _FRONT, _BACK = (
     {"front", "fore", "fl", "fr", "hood", "bonnet"},
@@ -83,8 +85,19 @@ def _by_height(model: Model, along: Array, sign: float, evidence: str) -> Nose |
     return _level(model, along * (front - back) * sign * model.extent(model.up), evidence)
 
 
+def _by_cab(model: Model, along: Array) -> Nose | None:
+    """A truck's highest part is short, and right at its front."""
+    roof = (
+        (model.points[model.heights(model.points) > 0.8] - bounds(model.points)[0])
+        @ along
+        / model.extent(along)
+    )
+    is_cab = len(roof) and np.ptp(roof) < _CAB and np.abs(roof).max() > 0.5 - _CAB / 4
+    return _level(model, along * np.sign(roof.mean()), "by its wheels and its cab", 0) if is_cab else None
+
+
 def _lengthwise(model: Model) -> Array:
-    return np.eye(3)[(model.size * (1 - model.up)).argmax()]
+    return np.eye(3)[(model.size * model.level).argmax()]
 
 
 def by_wheels(model: Model) -> Nose | None:
@@ -92,13 +105,15 @@ def by_wheels(model: Model) -> Nose | None:
     found = parts.wheels(model)
     if len(borne := [each for each in found if not each.is_spare]) < 2:
         return None
-    along = 1 - model.up - borne[0].axle
+    along = model.level - borne[0].axle
     if (named := by_names(model)) and AXES[named.axis] @ along:
         return Nose(named.axis, "by its wheels")
     spares = [each.hub for each in found if each.is_spare and each.radius > borne[0].radius * 0.8]
     ahead = along * ((bounds(model.points)[0] - np.mean(spares, axis=0)) @ along) if spares else ZERO
-    nose = _level(model, ahead, "by its spare wheel") or _by_height(
-        model, along, -1, "by its wheels and its hood"
+    nose = (
+        _level(model, ahead, "by its spare wheel")
+        or _by_cab(model, along)
+        or _by_height(model, along, -1, "by its wheels and its hood")
     )
     return nose or _level(model, along * (1 if model.top == "Z" else -1), "by its axles, or the other way", 0)
 
@@ -121,7 +136,7 @@ def by_tip(model: Model) -> Nose:
 def by_custom(model: Model) -> Nose | None:
     """Rigs are built to face -Y, and Y-up models -Z."""
     if not model.rig:
-        return Nose("-Z", "as is usual") if model.top == "Y" else None
+        return Nose(_AHEAD[model.top], "as is usual") if model.top in _AHEAD else None
     place = matrix(model.rig.matrix_world)
     way = (
         -place[:, 1]
@@ -153,7 +168,7 @@ def of_character(model: Model) -> Nose | None:
             model.points[(heights > 2 * _FOOT) & (heights < 2 * _SHIN)],
         )
         return (
-            _level(model, bounds(shoes)[0] - bounds(shins)[0], "by its feet", _CLEAR / 2)
+            _level(model, bounds(shoes)[0] - bounds(shins)[0], "by its shoes", _CLEAR / 2)
             if len(shins)
             else None
         )
@@ -173,6 +188,4 @@ def of_vehicle(model: Model) -> Nose | None:
 
 def of_cannon(model: Model) -> Nose | None:
     """One that is all of a piece points where it stands out most."""
-    base = bounds(model.points[model.heights(model.points) < 0.2])[0]
-    offsets = model.points[model.heights(model.points) >= 0.4] - base
-    return by_barrel(model) or (_level(model, bounds(offsets)[0], "by its barrel") if len(offsets) else None)
+    return by_barrel(model) or _level(model, parts.protrusion(model, model.base), "by its barrel")

@@ -1,8 +1,9 @@
-"""What a preset has to provide."""
+"""What a preset has to provide, and what several share."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ..behaviors import effects
 from ..behaviors.settings import ObjectSettings
 from .model import Model
 from .noses import Nose
@@ -18,3 +19,9 @@ class Preset(NamedTuple):
     """Changes the settings, whose nose is set, and tells each guess in a few words."""
     nose: Callable[[Model], Nose | None] = lambda model: None
     """A guess that holds only for this use."""
+
+
+def dress(shared: ObjectSettings, effect: str, length: float, model: Model) -> None:
+    """An effect that it has already stays."""
+    if not shared.effect:
+        effects.set_up(shared, "effect", effects.build(effect, length, model.index.scene))

@@ -18,6 +18,7 @@ from . import clips, noses, parts
 from .model import Model
 from .preset import Preset
 
+_RESCALED = 1e-3  # A scale that is further from its keys was changed by hand.
 _EASE = 0.5  # Seconds in which a creature comes up to speed. A vehicle takes three times as long.
 
 
@@ -36,6 +37,12 @@ def _walk(model: Model, shared: ObjectSettings, otherwise: float) -> Iterator[st
     for role, action in actions.items():
         shared.assign(**{NAMES[role]: action})
         yield f"{role.name.lower()} {action.name.rpartition('|')[2]}"
+    own = model.index.original(model.obj)
+    if (
+        own.animates("scale")
+        and np.abs(own.values("scale", np.ones(1))[0] - model.obj.scale[:]).max() > _RESCALED
+    ):
+        yield "but its action will undo its scale: parent it to an empty, and scale that"
     if not actions:
         yield "no clips"
     name, axes = model.obj.name_full, np.array([AXES[shared.forward_axis], model.up])
@@ -84,8 +91,8 @@ def _vehicle(model: Model, shared: ObjectSettings) -> Iterator[str]:
     if len(found := [wheel for wheel in parts.wheels(model) if not wheel.is_spare]) < 2:
         yield "no wheels that are objects of their own"
         return
-    collection = bpy.data.collections.new(f"{model.obj.name} Wheels")
-    for wheel in found:
+    collection = shared.group().wheels or bpy.data.collections.new(f"{model.obj.name} Wheels")  # type: ignore[attr-defined]
+    for wheel in (wheel for wheel in found if wheel.obj not in collection.all_objects.values()):
         collection.objects.link(wheel.obj)
     shared.assign(wheels=collection, step_height=max(wheel.radius for wheel in found))
     yield f"{len(found)} wheels"

@@ -18,6 +18,11 @@ _PLAIN = "NONE"
 _MOST_LINES = 5  # Of guesses that are reported.
 
 
+def _rig_or_self(obj: Any) -> Any:
+    """A click on a character selects its skin."""
+    return obj.parent if obj.parent and obj.find_armature() == obj.parent and not acting(obj) else obj
+
+
 class PLAYBAKE_OT_add(Operator):
     """Give the selected objects a behavior"""
 
@@ -28,7 +33,7 @@ class PLAYBAKE_OT_add(Operator):
     preset: EnumProperty(
         name="Preset",
         items=[
-            (_PLAIN, "None", "Leave its settings as they are", "BLANK1", 0),
+            (_PLAIN, "None", "The plain behavior", "BLANK1", 0),
             *(
                 (name, name.title(), each.description, each.icon, each.number)
                 for name, each in PRESETS.items()
@@ -66,6 +71,10 @@ class PLAYBAKE_OT_add(Operator):
             for name, obj in sorted(chosen.items())
             if chosen.keys().isdisjoint(index.hierarchy.ancestors(name)) or acting(obj)
         ]
+        if preset and BEHAVIORS[kind].stands:
+            roots = list(dict.fromkeys(map(_rig_or_self, roots)))
+        if preset and context.mode.startswith("EDIT"):
+            raise PlaybakeError("A preset cannot measure a model in Edit Mode: leave that first")
         for obj in roots:
             check_editable(obj)
         for line in presets.add(roots, kind, preset, index)[:_MOST_LINES]:

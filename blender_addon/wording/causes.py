@@ -288,7 +288,7 @@ def _mover(cause: c.Cause, meters: float) -> str | None:
         case c.NoGoal():
             return "has nowhere to go: choose a Target"
         case c.EmptyRoute():
-            return "has nowhere to go: choose a Route that has objects"
+            return "has nowhere to go: choose a Route that has objects, or press the + beside Route"
         case c.OffCenter():
             return (
                 f"stands {amount(cause.distance, meters)} from its origin, which is what walks: "

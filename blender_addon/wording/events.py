@@ -74,6 +74,10 @@ def summary(name: str, events: Sequence[SimEvent], result: SimResult) -> list[st
         elif first.kind is not EventKind.LOSE:
             more = f" (first of {counts[first.kind]})" if counts[first.kind] > 1 else ""
             lines.append(f"{sentence(phrase(first, meters))} on frame {frame(first.frame)}{more}")
+    if victims := [event for event in events if event.kind is EventKind.DESTROY and event.other in shots]:
+        lines.append(
+            f"Destroys {listed([each.object for each in victims])} by frame {frame(victims[-1].frame)}"
+        )
     return lines
 
 
@@ -116,6 +120,13 @@ def uneventful(name: str, result: SimResult) -> str:
     distance = float(length(np.diff(result.tracks[name].key_locations, axis=0)).sum())
     far, vanishes = amount(distance, result.state.clock.meters), result.lifespans.get(name, (0, math.inf))[1]
     ending = f", and vanishes on frame {frame(vanishes)}" if vanishes < math.inf else ""
+    if (
+        traits.is_obstacle
+        and not ending
+        and result.outcomes[name].actor.goals()
+        and not result.outcomes[name].warnings
+    ):
+        ending = ", and has not arrived when the scene ends"
     return f"Covers {far}{ending}" if traits.is_obstacle else f"Hits nothing in {far}{ending}"
 
 

@@ -188,3 +188,12 @@ def test_a_stone_that_grazes_the_next_block_first_is_told_to_aim_at_that():
     crates = stack()
     stone(crates[1], hit_frame=40)
     assert "aim at that, or at a parent of them both" in one(playbake.simulate(), "MISS").reason
+
+
+def test_clear_takes_the_body_off_an_object_that_is_excluded(scene):
+    thrown = stone(empty("Mark", (10, 0, 1)))
+    collection("Props", thrown)
+    playbake.bake()
+    scene.view_layers[0].layer_collection.children["Props"].exclude = True
+    playbake.clear()
+    assert (thrown.rigid_body, scene.rigidbody_world, bpy.data.collections.keys()) == (None, None, ["Props"])

@@ -98,7 +98,17 @@ def test_clips_are_found_by_their_names_however_those_are_written():
         key(rig("Other"), 'pose.bones["Hand"].location', {1: (0, 0, 1)}),
     )
     other.animation_data.action.name = "Idle"
-    for name in "WalkBackward", "hero-running", "RunningJump", "Jump", "Breathing Idle", "Prune", "die_01":
+    for name in (
+        "WalkBackward",
+        "hero-running",
+        "RunningJump",
+        "Jump",
+        "Breathing Idle",
+        "Prune",
+        "die_01",
+        "Walker_Hit",
+        "Walk_B",
+    ):
         obj.animation_data.action.copy().name = name
     walker = ready(obj, "CHARACTER").playbake.walker
     chosen = walker.cycle, walker.run_cycle, walker.idle_clip, walker.jump_clip, walker.death_clip
@@ -136,6 +146,7 @@ def test_a_downloaded_walker_goes_nose_first_to_its_target(name, preset, nose):
     assert (obj.playbake.forward_axis, result.warnings) == (nose, [])
     frame = one(result, "ARRIVE").frame // 2
     assert degrees_between(axis(obj, frame, AXES[nose]), where(obj, frame + 1) - where(obj, frame - 1)) < 12
+    assert preset == "VEHICLE" or 0.5 < obj.playbake.walker.stride / max(obj.dimensions[:]) * 2 < 1.5
     assert obj.playbake.walker.idle_clip or len(obj.playbake.walker.wheels.objects) == 4
 
 
@@ -199,3 +210,27 @@ def test_a_preset_of_another_behavior_is_refused():
     assert obj.playbake.kind == "NONE"
     ops.add(preset="BALL")
     assert obj.playbake.kind == "THROW"
+
+
+@pytest.mark.parametrize(("degrees", "top"), [(88, "Y"), (-90, "-Y"), (3, "Z")])
+def test_the_top_is_the_axis_that_points_about_up(degrees, top):
+    body = car()
+    body.parent = root = empty("Root", rotation_euler=(math.radians(degrees), 0, 0))
+    body.rotation_euler.x = -math.radians(90 * round(degrees / 90))
+    shared = ready(root, "VEHICLE").playbake
+    assert (shared.up_axis, len(shared.walker.wheels.objects)) == (top, 4)
+    assert degrees_between(axis(root, 1, AXES[shared.forward_axis]), (0, 1, 0)) < 4
+
+
+def test_a_truck_faces_its_cab_and_a_field_guns_axle_is_no_barrel():
+    truck, gun = car(), cannon()
+    cab = next(part for part in truck.children if len(part.data.vertices) == 8)
+    cab.scale.y, cab.location.y = 0.4, 1.5
+    cylinder("Part", (0, 0, 0.6), 0.06, 2.6, "Y", parent=gun)
+    assert ready(truck, "VEHICLE").playbake.forward_axis == ready(gun, "CANNON").playbake.forward_axis == "Y"
+
+
+def test_a_click_on_the_skin_stands_for_the_rig():
+    select((ship := warship()).children[0])
+    ops.add(preset="CANNON")
+    assert ship.playbake.kind == "TURRET"

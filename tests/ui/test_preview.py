@@ -185,6 +185,7 @@ def test_a_turret_says_why_some_shots_miss():
     assert forecast().sketches["Turret"].words[1:] == [
         "Fires 3 shots, 2 on target",
         "Its ammo's commonest miss: Crate is gone by frame 29",
+        "Destroys Crate by frame 28.6",
     ]
 
 

@@ -12,9 +12,7 @@ from .actor import AnyActor
 from .planets import Crust, GravityShape, Planet
 from .view import View
 
-_BLEND = (
-    0.1  # Planets whose distances differ by less than this fraction share a pull, so that it has no jump.
-)
+_BLEND = 0.1  # Planets that are as near to within this fraction share a pull, so that it has no jump.
 _ON_SURFACE = 1e-3  # So near to it, 32 bits blur the way to the nearest point, and the face's normal is used.
 
 
@@ -121,11 +119,11 @@ class Gravity:
         if len(self._planets) == 1 and self.is_irregular.all():  # The same, in a third of the time.
             nearest, normals = self._view.crust(self._planets[0].name).nearest(points, times)
             return _away(points - nearest, normals) * -self._strengths[0]
-        ups, normals = self._offsets(points, times)
-        gaps = length(ups)
+        offsets, normals = self._offsets(points, times)
+        gaps = length(offsets)
         least = gaps.min(axis=1, keepdims=True)
         shares = np.maximum(1 - (gaps - least) / (_BLEND * least + TINY), 0)
-        ups = _away(ups, normals)
+        ups = _away(offsets, normals)
         for number in np.flatnonzero(~self._by_surface[:-1]).tolist():
             ups[:, number] = normalize(points - self._centers.at(np.full(len(points), number), times))
         shares *= -self._strengths[:-1] / shares.sum(axis=1, keepdims=True)

@@ -137,9 +137,8 @@ class Runner:
     def _matters(self, wave: Sequence[AnyActor]) -> bool:
         """Whether what has changed can matter to some obstacles."""
         state, changed, wait = self._state, self._changed, wave[0].law.traits.waits_for
-        if (
-            wait is not Wait.OBSTACLES
-        ):  # They pass all that travels or flies, but for their goals, parents and peers.
+        if wait is not Wait.OBSTACLES:
+            # They pass all that travels or flies, but for their goals, parents and peers.
             heeded = {actor.name for actor in wave if wait is Wait.PEERS}
             heeded.update(*(leaders(actor, state.hierarchy) for actor in wave))
             heeded.update(split_node(n)[0] for a in wave for n in (*a.goals(), *a.planet_names()))

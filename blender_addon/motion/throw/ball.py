@@ -10,7 +10,7 @@ from ..numeric.vectors import Array, clamp_length, cross, dot, length, normalize
 from ..tolerances import TINY
 from .ballistics import rebound
 
-TICK = 1 / 30
+STEP = 1 / 30
 """Seconds in a ball's longest step."""
 _INERTIA = 2 / 5  # Of a solid ball, in its mass times its radius squared.
 _CREASE = np.cos(np.radians(30))  # A bend that is less is a facet of smooth ground, and costs no speed.
@@ -119,7 +119,7 @@ def impacts(was: Motion, kind: Kind, wish: Wish, normals: Array, surfaces: Array
     skips = (dot(normals, was.wall[:, None]) > _CREASE) & (approach < _GRAZE * length(closing))
     is_new = are_new(was, normals) & ~skips
     upness = dot(normals, normalize(-wish.pull)[:, None])
-    is_struck = is_new & (approach > weight * TICK / 3)
+    is_struck = is_new & (approach > weight * STEP / 3)
     drop = approach**2 / (2 * weight * kind.radius[:, None] + TINY)
     hops = (drop * kind.restitution[:, None] ** 2 > _LEAST_HOP) & (was.bounces > 0)[:, None]
     rebounds = is_struck & ((upness < _WALL) | hops)

@@ -40,9 +40,8 @@ def hand_over(flights: Flights[Throw], recorder: FlightRecorder[Throw], view: Vi
     for row, leg in enumerate(legs):
         outcome, touches = recorder.outcome(leg), clock.frame(contacts.time[row])
         frame = max(math.ceil(touches - KEY_GAP) - 1, math.ceil(clock.frame(leg.actor.start)) + _RUN_UP)
-        if (
-            frame > touches
-        ):  # It has flown too briefly, so it goes on: along the ground, or into anything else.
+        if frame > touches:
+            # It has flown too briefly, so it goes on: along the ground, or into anything else.
             normal, velocity = contacts.normal[row], velocities[row]
             velocity = velocity - normal * min(dot(velocity, normal), 0) * (dot(normal, down[row]) < _GROUND)
             frames = np.arange(math.floor(touches) + 1.0, frame + 1)

@@ -20,7 +20,7 @@ from ..numeric.tables import merged, put, take, take_or_all
 from ..numeric.vectors import Array, clamp_length, cross, dot, length, normalize
 from ..tolerances import INSTANT, SAG, TINY
 from ..work import Work
-from .ball import TICK, Kind, Motion, Wish, are_new, collide, impacts, wished
+from .ball import STEP, Kind, Motion, Wish, are_new, collide, impacts, wished
 from .roll_log import RollLog, Steps
 from .settings import Throw
 
@@ -109,8 +109,8 @@ class Roller:
         return self._arrive(rows, was, wish, nearby, touched, dot(wish.pull, touched.push))
 
     def _wish(self, rows: Array, was: _Balls) -> Wish:
-        pull = self._gravity.take(rows).pulls(was.center + was.motion.velocity * TICK / 2, was.time)
-        seconds = np.minimum(np.sqrt(2 * _SINK * was.kind.radius / (length(pull) + TINY)), TICK)
+        pull = self._gravity.take(rows).pulls(was.center + was.motion.velocity * STEP / 2, was.time)
+        seconds = np.minimum(np.sqrt(2 * _SINK * was.kind.radius / (length(pull) + TINY)), STEP)
         seconds, ground = np.minimum(seconds, self._end - was.time), np.zeros_like(pull)
         if len(riders := np.flatnonzero((was.floor >= 0) & self._world.moves[was.floor])):
             point = was.center - was.motion.normal * was.kind.radius[:, None]

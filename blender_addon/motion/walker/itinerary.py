@@ -12,11 +12,13 @@ from ..core.gravity import Gravity
 from ..core.view import Target, View
 from ..numeric.quaternions import AXES, world_axis
 from ..numeric.spline import Spline, Splines
-from ..numeric.vectors import ZERO, Array, angle, cross, dot, length, normalize, reject
+from ..numeric.tables import take
+from ..numeric.vectors import ZERO, Array, angle, dot, length, reject
 from ..tolerances import FAR, INSTANT
 from .ground import Ground
 from .settings import TICK, Control, Stop, Walker
 from .stance import Stance
+from .upright import ways_over
 
 _THERE = 1e-4  # A walker slows to stop exactly at its reach, and rounding may leave it this short.
 _BEHIND = 4  # Ticks' walk beyond twice its reach, after which one that follows can arrive again.
@@ -157,23 +159,10 @@ class Itinerary:
     def _over_planets(self, rows: Array, stance: Stance, errand: Errand) -> None:
         """Mends an errand for some that are on planets of any shape, or among several."""
         gravity, times = self._gravity.take(rows), stance.time[rows]
-        feet, up, point = stance.feet[rows], stance.up[rows], errand.point[rows]
-        there, centers = gravity.at(point, times), gravity.centers(times)
-        for crust, picks in gravity.crusts():
-            spot, own = crust.nearest(point[picks], times[picks])[0], rows[picks]
-            way = spot - crust.nearest(feet[picks], times[picks])[0]
-            errand.distance[own] = length(way)
-            # The straight way would end over a goal on the far face of a cube, so it goes round the center.
-            if self._view.shapes.holds_center(gravity.planet(picks[0]).name):
-                plane = cross(feet[picks] - centers[picks], spot - centers[picks])
-                level = (
-                    cross(plane, up[picks])
-                    * np.copysign(1, dot(up[picks], feet[picks] - centers[picks]))[:, None]
-                )
-                way = normalize(level, stance.ahead[own])
-            errand.gap[own] = (
-                normalize(reject(way, up[picks]), stance.ahead[own]) * errand.distance[own, None]
-            )
+        feet, point = stance.feet[rows], errand.point[rows]
+        there = gravity.at(point, times)
+        for picks, way in ways_over(gravity, take(stance, rows), point, self._view.shapes):
+            errand.gap[rows[picks]], errand.distance[rows[picks]] = way, length(way)
         for pick in np.flatnonzero(there.home != gravity.home).tolist():
             row, goal = int(rows[pick]), errand.goal[rows[pick]]
             if (

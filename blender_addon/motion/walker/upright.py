@@ -1,13 +1,15 @@
-"""Which way is up for walkers on planets of any shape, and on several."""
+"""Which way is up, and which is onward, for walkers on planets of any shape and on several."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from ..core.gravity import Gravity
 from ..core.planets import Crust
+from ..core.shapes import Shapes
 from ..numeric.quaternions import basis, from_rotation_vector, rotate, rotation_between
-from ..numeric.vectors import Array, angle, cross, dot, normalize, reject
+from ..numeric.vectors import Array, angle, cross, dot, length, normalize, reject
 from .solid import Solids
 from .stance import Stance
 
@@ -21,6 +23,23 @@ _OVERTURNED = -0.5  # The cosine of a turn beyond which it rolls over, and keeps
 
 def upright(ahead: Array, up: Array) -> Array:
     return basis(normalize(reject(ahead, up), ahead), up)
+
+
+def ways_over(
+    gravity: Gravity, stance: Stance, goals: Array, shapes: Shapes
+) -> Iterator[tuple[Array, Array]]:
+    """Rows of those on a planet that pulls by its surface, and their level ways to some goals."""
+    for crust, rows in gravity.crusts():
+        feet, up, ahead, times = stance.feet[rows], stance.up[rows], stance.ahead[rows], stance.time[rows]
+        spot, center = crust.nearest(goals[rows], times)[0], gravity.take(rows).centers(times)
+        way = chord = spot - crust.nearest(feet, times)[0]
+        # The straight way would end over a goal on the far face of a cube, so it goes round the center.
+        if shapes.holds_center(gravity.planet(rows[0]).name):
+            way = (
+                cross(cross(feet - center, spot - center), up)
+                * np.copysign(1, dot(up, feet - center))[:, None]
+            )
+        yield rows, normalize(reject(way, up), ahead) * length(chord)[:, None]
 
 
 class Upright:

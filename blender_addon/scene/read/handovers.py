@@ -6,7 +6,6 @@ from typing import Any
 from ...motion.causes import HandoverFails, Hitch, Notice
 from ...motion.core.events import Handover
 from ...motion.run.result import SimResult
-from ..records import record
 from .index import SceneIndex
 
 
@@ -30,8 +29,6 @@ def _of_world(scene: Any, handovers: list[Handover]) -> Iterator[HandoverFails]:
         yield HandoverFails(Hitch.BAKED_CACHE)
     if not world.enabled:
         yield HandoverFails(Hitch.WORLD_OFF)
-    if (entry := record(scene)) and entry.has_made_world:  # A bake sets the rest.
-        return
     first, last = min(each.frame for each in handovers) - 1, max(each.frame for each in handovers) + 2
     if world.point_cache.frame_start > first or world.point_cache.frame_end < last:
         yield HandoverFails(Hitch.OUT_OF_RANGE, f"{first} to {max(last, scene.frame_end)}")

@@ -23,6 +23,7 @@ _STEPS = 96  # Through one cycle.
 _FEWEST = _STEPS / 20  # Of those, in which a foot is planted. Fewer are a stumble or a twitch.
 _STILL = 1e-5  # A foot that moves less in one is only rounding.
 _PLANTED = 0.15  # A foot is on the ground in this lowest fraction of its lift.
+_FEET = 6  # So many of the lowest bones are tried.
 _SWINGS = 0.3  # A foot travels at least this fraction of what the bone that travels furthest does.
 
 
@@ -33,9 +34,14 @@ def measure(index: SceneIndex, walker: str, cycle: Cycle, role: Role, axes: Arra
     if cycle.travels[role]:
         return abs(cycle.travels[role]) * scale
     swings = np.ptp(ahead, axis=0)
-    foot = np.where(swings >= _SWINGS * swings.max(), height.mean(axis=0), np.inf).argmin()
-    slides, lifts = -np.diff(ahead[:, foot]), height[1:, foot] + height[:-1, foot]
-    planted = slides[(slides > _STILL) & (lifts <= lifts.min() + _PLANTED * np.ptp(lifts) + _STILL)]
+    feet = np.flatnonzero(swings >= _SWINGS * swings.max())
+    for foot in feet[height.mean(axis=0)[feet].argsort(kind="stable")][
+        :_FEET
+    ]:  # A toe may trail as it swings.
+        slides, lifts = -np.diff(ahead[:, foot]), height[1:, foot] + height[:-1, foot]
+        planted = slides[(slides > _STILL) & (lifts <= lifts.min() + _PLANTED * np.ptp(lifts) + _STILL)]
+        if len(planted) >= _FEWEST:
+            break
     if len(planted) < _FEWEST:
         first, last = frame_range(fitting.clip)
         keyed = (

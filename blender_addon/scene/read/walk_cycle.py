@@ -111,6 +111,12 @@ def _key(strip: Any, name: str, frames: Array, values: Array) -> None:
     keys.fill([curve], frames, values[:, None], keys.LINEAR)
 
 
+def rig_of(index: SceneIndex, walker: str) -> Any:
+    """Itself or its first armature, or `None`."""
+    rigs = index.hierarchy.parts(walker) & index.rigs
+    return index.objects[walker if walker in rigs else min(rigs)] if rigs else None
+
+
 class CycleReader:
     """A crowd's rigs are alike, so what is found of a clip is kept for the next."""
 
@@ -123,13 +129,11 @@ class CycleReader:
         self._fitted: dict[Hashable, tuple[dict[Role, Fitting], dict[Role, float], float]] = {}
 
     def read(self, walker: str, choice: Choice, nose: Array) -> Cycle:
-        """A walker's rig is itself or its first armature. An error's text reads on from its name."""
+        """An error's text reads on from its name."""
         index, scene = self._index, self._index.scene
-        rigs = [part for part in index.hierarchy.parts(walker) if index.objects[part].type == "ARMATURE"]
-        if not rigs:
+        if not (rig := rig_of(index, walker)):
             label = _named(next(iter(choice.actions)))
             raise PlaybakeError(f"has {label}, but has no armature to play it: choose another, or clear it")
-        rig: Any = index.objects[walker if walker in rigs else min(rigs)]
         bones = frozenset(bone.path_from_id() for bone in rig.pose.bones)
         chosen = tuple(
             (role, self._clip(role, action, rig, bones)) for role, action in choice.actions.items()

@@ -23,17 +23,8 @@ def _joined(_key: None, _transaction: Transaction) -> list[Any]:
 
 
 def join(obj: Any, handover: Handover, scene: Any, transaction: Transaction) -> None:
-    bodies, settings = _bodies(scene, transaction), obj.playbake
-    world, is_new = scene.rigidbody_world, not obj.rigid_body
+    bodies, settings, is_new = _bodies(scene, handover, transaction), obj.playbake, not obj.rigid_body
     transaction.once(_joined, None).append(obj)
-    if scene.playbake.has_made_world:
-        transaction.set(
-            world, "substeps_per_frame", max(world.substeps_per_frame, _SUBSTEPS, handover.substeps)
-        )
-        transaction.set(
-            world.point_cache, "frame_start", min(world.point_cache.frame_start, scene.frame_start)
-        )
-        transaction.set(world.point_cache, "frame_end", max(world.point_cache.frame_end, scene.frame_end))
     if obj not in bodies.all_objects.values():
         bodies.objects.link(obj)
         transaction.on_failure(_strip if is_new else _unlink, obj, scene)
@@ -45,12 +36,15 @@ def join(obj: Any, handover: Handover, scene: Any, transaction: Transaction) -> 
         transaction.set(settings, "given_mass", handover.mass)
 
 
-def _bodies(scene: Any, transaction: Transaction) -> Any:
+def _bodies(scene: Any, handover: Handover, transaction: Transaction) -> Any:
     """The collection of the scene's rigid body world."""
     if not scene.rigidbody_world:
         _run(bpy.ops.rigidbody.world_add, scene)
         transaction.on_failure(lambda: _run(bpy.ops.rigidbody.world_remove, scene))
         transaction.set(scene.playbake, "has_made_world", True)
+        world, cache = scene.rigidbody_world, scene.rigidbody_world.point_cache
+        world.substeps_per_frame = max(_SUBSTEPS, handover.substeps)
+        cache.frame_start, cache.frame_end = min(scene.frame_start, 1), max(scene.frame_end, cache.frame_end)
     if not scene.rigidbody_world.collection:
         made = transaction.new(bpy.data.collections.new("RigidBodyWorld"))
         transaction.set(scene.rigidbody_world, "collection", made)
@@ -67,8 +61,8 @@ def release(scene: Any, objects: Collection[Any], deleted: Collection[Any], tran
 def _settle(scene: Any, given: list[Any], deleted: set[Any], transaction: Transaction) -> None:
     joined, world = transaction.once(_joined, None), scene.rigidbody_world
     for obj in set(given).difference(joined):
-        obj.playbake.property_unset("given_mass")
         _strip(obj, scene)
+        obj.playbake.property_unset("given_mass")
     if not world:
         return
     bodies = world.collection
@@ -91,10 +85,14 @@ def _unlink(obj: Any, scene: Any) -> None:
 
 
 def _strip(obj: Any, scene: Any) -> None:
-    """Only an operator takes a rigid body off, and not off an object that is hidden."""
+    """Only an operator takes a rigid body off, and not off an object that is hidden or excluded."""
     if obj.rigid_body:
         was_hidden, obj.hide_viewport = obj.hide_viewport, False
+        scene.collection.children.link(shown := bpy.data.collections.new("Playbake"))
+        shown.objects.link(obj)
+        scene.view_layers[0].update()
         _run(bpy.ops.rigidbody.object_remove, scene, object=obj, active_object=obj)
+        bpy.data.collections.remove(shown)
         obj.hide_viewport = was_hidden
 
 
