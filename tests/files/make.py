@@ -24,6 +24,17 @@ behave(box("Turret", (0, 0, 1)), "TURRET", target=crate, ammo=empty("Bolt"))
 behave(box("Mover", (9, 0, 0.5)), "GRID", moves="R2 U")
 bones = key(rig(at=(-9, 0, 0)), 'pose.bones["Hand"].location', {1: (0, 0, 0), 21: (0, 0, 2)})
 behave(bones, "WALKER", cycle=bones.animation_data.action)
+ball((30, 0, 2), "Roller", on_hit="ROLL", bounces=2, count=2, interval=0.2, trail_time=0.5)
+behave(
+    box("Stone", (40, 0, 9)),
+    "THROW",
+    launch="TIME",
+    hit_frame=60,
+    target=empty("Spot", (40, 9, 9)),
+    on_hit="RIGID_BODY",
+)
+(cube := box("Cube", (60, 0, 20), 6)).playbake.gravity_shape = "SURFACE"
+person((60, 0, 23), planet_collection=collection("Planets", cube))
 playbake.bake()
 # Only the scene is written, without any windows or their paths.
 bpy.data.libraries.write(

@@ -55,6 +55,7 @@ def test_a_file_of_each_released_format_opens_whole(file):
     )
     assert not (
         bpy.context.scene.timeline_markers
+        or bpy.context.scene.rigidbody_world
         or any("Shot" in name or "Playbake" in name for name in objects.keys() + bpy.data.actions.keys())
     )
 
