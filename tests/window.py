@@ -191,7 +191,8 @@ def buttons():
     yield from hover(sidebar.x - 40, sidebar.y + 40)
     yield from settle()
     color = np.array(bpy.context.preferences.themes[0].user_interface.wcol_tool.inner[:3])
-    column = screenshot("sidebar")[sidebar.y : sidebar.y + sidebar.height, sidebar.x + 225]
+    # Number fields have the same color, but do not reach so far to the left.
+    column = screenshot("sidebar")[sidebar.y : sidebar.y + sidebar.height, sidebar.x + 45]
     edges = np.flatnonzero(np.diff(np.abs(column - color).max(axis=1) < 0.01, prepend=False, append=False))
     found = [(sidebar.y + (low + high) // 2, high - low) for low, high in edges.reshape(-1, 2)[::-1]]
     return list(dropwhile(lambda button: button[1] < 24, (each for each in found if each[1] > 12)))

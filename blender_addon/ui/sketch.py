@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -177,7 +177,7 @@ def _body(actor: AnyActor, view: View) -> Body:
     return (
         actor.body(view, BodyShape.CONVEX_HULL)
         if not actor.law.traits.leaves_parent or actor.settings.projectiles()
-        else body_of(actor, view)
+        else body_of(cast(Any, actor), view)
     )
 
 

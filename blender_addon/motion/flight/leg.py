@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -170,7 +170,7 @@ def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
     return Legs(legs)
 
 
-def body_of(actor: Actor[Any], view: View, scale: Array | None = None) -> Body:
+def body_of(actor: Actor[FlightSettings], view: View, scale: Array | None = None) -> Body:
     """What is swept. One that will roll is a ball from the start, as wide as its model is at its widest."""
     body = actor.body(view, actor.shape, scale)
     if actor.settings.on_hit is not OnHit.ROLL or body.radius:
