@@ -259,7 +259,7 @@ def _turret(cause: c.Cause, meters: float) -> str | None:
         case c.NeverInView():
             return "is out of view; check Nose, widen Field of View, or set Idle to Scan"
         case c.NeverWithinLimits():
-            return "is beyond where it can turn; widen its Yaw and Pitch limits"
+            return "is beyond where it can turn; widen its Yaw and Pitch Limits"
         case c.AlwaysHidden():
             return f"is behind {cause.obstacle}; move that, or put it in Ignore"
         case c.HoldsFire():

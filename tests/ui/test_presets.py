@@ -146,7 +146,7 @@ def test_a_downloaded_walker_goes_nose_first_to_its_target(name, preset, nose):
     assert (obj.playbake.forward_axis, result.warnings) == (nose, [])
     frame = one(result, "ARRIVE").frame // 2
     assert degrees_between(axis(obj, frame, AXES[nose]), where(obj, frame + 1) - where(obj, frame - 1)) < 12
-    assert preset == "VEHICLE" or 0.5 < obj.playbake.walker.stride / max(obj.dimensions[:]) * 2 < 1.5
+    assert obj.playbake.walker.stride == pytest.approx({"CHARACTER": 4.35, "ANIMAL": 6}.get(preset, 1), 0.15)
     assert obj.playbake.walker.idle_clip or len(obj.playbake.walker.wheels.objects) == 4
 
 
