@@ -24,7 +24,8 @@ def command(*arguments):
 def test_the_demo_has_every_behavior_baked_whatever_the_users_startup_file(tmp_path, monkeypatch, scene):
     scene.render.fps, scene.frame_end = 60, 20
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "startup.blend"))
-    monkeypatch.setenv("BLENDER_USER_CONFIG", str(tmp_path))
+    if not bpy.app.binary_path:  # In Blender, other preferences would disable the extension.
+        monkeypatch.setenv("BLENDER_USER_CONFIG", str(tmp_path))
     done = command("demo", tmp_path / "demo.blend")
     assert (done.returncode, "Hits Ship on frame 97" in done.stdout, "Warning" in done.stdout) == (
         0,
@@ -94,7 +95,6 @@ def test_the_command_exits_with_its_failure(tmp_path):
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
 
 
-@pytest.mark.skipif(bool(bpy.app.binary_path), reason="other preferences would disable the extension")
 @pytest.mark.parametrize("trusted", [False, True])
 def test_python_drivers_run_only_when_asked_and_are_otherwise_warned_of(trusted, tmp_path):
     wall().driver_add("location", 0).driver.expression = "len(bpy.app.version) + 4.5"
