@@ -1,6 +1,7 @@
 """How throws are set off: their velocities, unless a time decides those, and their spins."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from ..core.view import View
 from ..errors import PlaybakeError
 from ..flight.carriers import Scope
 from ..flight.leg import Leg, Legs
-from ..flight.paths import Paths
 from ..flight.solver import ON_TIME, Flights, FlightSolver
 from ..numeric.vectors import Array, cross, length, normalize, perpendicular, reject
 from ..tolerances import TINY
@@ -73,12 +73,12 @@ def aim_by_apex(legs: Legs[Throw], apexes: Array, solver: FlightSolver) -> Work[
     """Each heads for its target's center. Where it touches that is found by flying, and sets the top anew."""
     aim, rows, hits = aim_of(legs, solver.view), np.arange(len(legs)), np.full(len(legs), np.nan)
     tried, found = hits.copy(), hits.copy()
-    if not (strengths := aim.launches.gravity.strength).all():
+    gravity = aim.launches.gravity
+    if not gravity.strength.all():
         raise PlaybakeError(
-            f"{legs[strengths.argmin()].actor.model} is aimed by apex, but nothing pulls it down: "
+            f"{legs[gravity.strength.argmin()].actor.model} is aimed by apex, but nothing pulls it down: "
             "turn on gravity, or choose another Launch"
         )
-    gravity = aim.launches.gravity
     for row in np.flatnonzero(gravity.at(aim.goals.at(rows, legs.time), legs.time).home != gravity.home):
         raise PlaybakeError(
             f"{legs[row].actor.model} is aimed by apex at a target on another planet, "
@@ -96,7 +96,7 @@ def aim_by_apex(legs: Legs[Throw], apexes: Array, solver: FlightSolver) -> Work[
         )
         picks = np.flatnonzero(flights.on_target)
         rows, times = rows[picks], flights.contacts.time[picks]
-        heights = aim.launches.gravity.take(rows).heights(flights.paths.locations(picks, times), times)
+        heights = gravity.take(rows).heights(flights.paths.locations(picks, times), times)
         # A higher top makes a higher hit, so this goes on to where the two would agree.
         slope = np.nan_to_num((heights - found[rows]) / (hits - tried + TINY)[rows]).clip(*_SLOPES)
         error, tried[rows], found[rows] = heights - hits[rows], hits[rows], heights
@@ -107,10 +107,7 @@ def aim_by_apex(legs: Legs[Throw], apexes: Array, solver: FlightSolver) -> Work[
 
 def fly_tumbling(legs: Legs[Throw], solver: FlightSolver) -> Work[Flights[Throw]]:
     """Flies some legs on time. One with Turns is flown again until its spin fits the time that it takes."""
-
-    def planner(some: Legs[Throw]) -> Work[Paths]:
-        return plan(some, solver.view)
-
+    planner = partial(plan, view=solver.view)
     flights = yield from solver.fly_on_time(legs, planner)
     rows, seconds = np.flatnonzero(legs.setting(lambda throw: throw.turns)), np.zeros(len(legs))
     for _ in range(_ROUNDS):
