@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.vectors import Array, argmin_by, dot, length, normalize
+from ..numeric.vectors import Array, argmin_by, dot, length, normalize, solve_positive
 from ..tolerances import TINY
 from .triangles import nearest_to_origin
 
@@ -36,7 +36,7 @@ def least_push(normals: Array, needs: Array) -> Array:
     # Some of the planes hold it. Each choice is solved, and the right one neither pulls nor leaves any unmet.
     held, needs = normals[rows, None] * _SUBSETS[..., None], needs[rows, None]
     matrices = held @ held.swapaxes(2, 3) + np.eye(PLANES) * (_TWINS + (length(held) == 0))[..., None]
-    forces = np.linalg.solve(matrices, (needs * _SUBSETS)[..., None])
+    forces = solve_positive(matrices, (needs * _SUBSETS)[..., None])
     pushes = (held * forces).sum(axis=2)
     unmet = needs - dot(normals[rows, None], pushes[:, :, None])
     errors = np.maximum(unmet, -forces[..., 0]).max(axis=2).clip(0) + _TWINS**0.5 * length(pushes)

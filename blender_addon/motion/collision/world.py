@@ -1,6 +1,6 @@
 """Every collider at every time, and the questions that can be asked of them, many at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
@@ -165,16 +165,23 @@ class World:
 
     def masks(self, filters: Sequence[CollisionFilter]) -> Masks:
         numbers = {rule: number for number, rule in enumerate(dict.fromkeys(filters))}
-        table = np.zeros((len(numbers), len(self.names)), bool)
-        for row, rule in zip(table, numbers, strict=True):
-            row[:] = self._blocks & rule.scenery
-            for names, counts in (rule.passes, False), (rule.meets, True):
-                row[[column for name in self._named.keys() & names for column in self._named[name]]] = counts
+        table = np.outer(np.array([rule.scenery for rule in numbers], bool), self._blocks)
+        table.flat[self._cells(rule.passes for rule in numbers)] = False
+        table.flat[self._cells(rule.meets for rule in numbers)] = True
         # Those who pass most colliders get a tree without them.
         owners: Any = table.any(axis=0)
         few = 2 * np.count_nonzero(owners[self.owner]) + _CROWDED < len(self.owner)
         boxes = self._boxes(owners.tobytes() if few else None)
         return Masks(table, np.array([numbers[rule] for rule in filters], int), boxes)
+
+    def _cells(self, rows: Iterable[frozenset[str]]) -> list[int]:
+        """In a flat table of masks, those that stand for some names in each row."""
+        return [
+            row * len(self.names) + column
+            for row, names in enumerate(rows)
+            for name in self._named.keys() & names
+            for column in self._named[name]
+        ]
 
     def candidates(
         self, low: Array, high: Array, since: Array, until: Array, masks: Masks
@@ -272,6 +279,18 @@ class World:
         radii = radii[ball] + self.travel(collider, since, during, until)
         row, triangle = self.all_near(collider, points[ball], radii, during)
         return ball[row], collider[row], triangle
+
+    def surely_touched(self, points: Array, radii: Array, times: Array, masks: Masks) -> Array:
+        """Which of some balls hold a point of a rigid collider. It is quick, and may miss some."""
+        ball, collider = self.candidates(
+            points - radii[:, None], points + radii[:, None], times, times, masks
+        )
+        ball, collider = ball[rigid := ~self._deforms[collider]], collider[rigid]
+        nearest, _ = self._localize(collider, points[ball], times[ball])
+        for number, rows in groups(self._mesh[collider]):
+            nearest[rows], _ = self._meshes[number].nearest(nearest[rows], times[ball[rows]])
+        offsets = transform_point(self.matrices(collider, times[ball]), nearest) - points[ball]
+        return ball[length(offsets) < radii[ball]]
 
     def _inverses(self, colliders: Array, times: Array) -> Array:
         inverted, carried = self._inverse.take(colliders, axis=0), self._carried[colliders]

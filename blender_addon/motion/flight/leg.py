@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Generic, TypeAlias, TypeVar
 
@@ -23,6 +23,7 @@ from .course import Course
 from .settings import FlightSettings, OnHit
 
 TRAITS = Traits(Wait.OBSTACLES, is_obstacle=False, leaves_parent=True)
+NO_DETOUR = np.zeros((0, 4))
 _SMALLEST_BALL = 0.01  # The radius of one that has neither a model nor a Radius.
 _NOWHERE = Spline.still(ZERO)
 
@@ -51,7 +52,7 @@ class Leg(Generic[F]):
     spin: Array
     armed: float = -np.inf
     """Before this, being near a target without a surface is no hit."""
-    detour: Array | None = None
+    detour: Array = field(default_factory=lambda: NO_DETOUR)
     """Rows of a time and an offset that its path is bent through."""
     course: Course | None = None
     is_strained: bool = False

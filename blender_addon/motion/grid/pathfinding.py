@@ -28,11 +28,19 @@ class _Flood:
         self._board, self._query, self._backward = board, query, backward
         self.steps, self.frontier = {origin: 0}, deque([origin])
         self._tiles: dict[Cell, Obstacles] = {}
+        self._version: Hashable = None
 
     def is_current(self, time: float) -> bool:
         """Whether all the tiles that it has looked at are as they were."""
-        lattice = self._query.lattice
-        return all(self._board.obstacles(lattice, tile, time) is was for tile, was in self._tiles.items())
+        board, lattice = self._board, self._query.lattice
+        checked, self._version = self._version, board.version(lattice, None, time)
+        return checked == self._version or all(
+            board.obstacles(lattice, tile, time) is was for tile, was in self._tiles.items()
+        )
+
+    def has_before(self, cells: frozenset[Cell], reached: Cell) -> bool:
+        """Whether any of some cells is nearer to its origin than one that it has reached."""
+        return any(self.steps.get(cell, MOST_CELLS) < self.steps[reached] for cell in cells)
 
     def is_free(self, cell: Cell, way: Cell, time: float) -> bool:
         if (obstacles := self._tiles.get(tile := tile_of(cell))) is None:
@@ -72,6 +80,11 @@ class Pathfinder:
 
     def ways(self, query: Query, start: Cell, time: float) -> list[Cell]:
         """The first steps of all the shortest ways."""
+        if query.taken:
+            ways = self.ways(free := Query(query.lattice, query.goal, frozenset(), query.weak), start, time)
+            # Most that are taken queue behind it, and those need no search of their own.
+            if not (ways and self._flood_to(free, start, time).has_before(query.taken, start)):
+                return ways
         if (key := (query, start, self.board.version(query.lattice, None, time))) not in self._ways:
             flood = self._flood_to(query, start, time)
             nearer = flood.steps.get(start, 0) - 1

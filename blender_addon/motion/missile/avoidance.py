@@ -1,35 +1,44 @@
-"""Bending a timed missile's path so that it keeps its distance from obstacles.
+"""The search for the detours by which timed missiles keep their distance from obstacles.
 
-A detour is an offset from the planned path: zero with no slope at launch, zero at marks and on arrival, and
-through a few chosen points between, by the curve that needs the least acceleration. The search sweeps a
-thickened body, and where that touches something it tries a ring of further points round the spot. It
-always goes on from the most promising detour so far, so it can back out of a dead end.
+The search sweeps a thickened body, and where that touches something it tries detours through a ring of
+points round the spot. It always goes on from the most promising so far, so it can back out of a dead end.
 """
 
 import heapq
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import TypeAlias
 
 import numpy as np
 
 from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
 from ..flight.carriers import Scope
-from ..flight.leg import Leg, Legs
+from ..flight.leg import NO_DETOUR, Leg, Legs
 from ..flight.paths import Paths, peak_acceleration
 from ..flight.solver import FlightSolver, Plan
-from ..numeric.vectors import Array, cross, length, normalize, perpendicular, smoothstep
+from ..numeric.vectors import (
+    Array,
+    cross,
+    length,
+    normalize,
+    perpendicular,
+    smoothstep,
+)
 from ..tolerances import SAG
-from ..work import Work
+from ..work import Work, paced
+from .detours import bend, offset_of, pins
 from .guidance import Knots
 from .settings import Missile
 
 _ROUNDS = 10  # Of branching. A way that takes more is a maze.
 _SIDES = np.arange(8) * np.pi / 4  # The directions round the path in which a detour is tried.
 _STRIDES = 0.6, 1.7, 4.5, 12.0  # How far, in thicknesses of the body and its clearance.
-_NARROW_FIRST = slice(2 * len(_SIDES)), slice(2 * len(_SIDES), None)
-_FEW = 4  # Missiles. For so few, two sweeps cost more than they save.
+_WIDE = 3.0  # Longer strides than this are tried second.
+_FEW = 4  # Missiles. For so few, sweeps in stages cost more than they save.
+_GLANCES = 32  # Points along a detour at which a quick look is taken, to spare it a sweep.
 _THINNEST = 60  # A thickness is at least a flight's length over this, or a small body would get nowhere.
 _SOONEST = 20  # No point is nearer to the launch than a flight's time over this: it would take a jolt.
 _APART = 12  # Nor are two nearer to each other than that time over this.
@@ -43,48 +52,9 @@ _AT_ONCE = 256  # Detours that are made between two pauses.
 _EASING = 0.3  # The fraction of a flight over which clearance grows from what its ends leave room for.
 _SPARE = 1.02  # The search keeps a little more than is asked, since the aim is refined afterward.
 _SAG = (_SPARE - 1) / 4  # Of the room. Sweeps that are so rough use up only a part of what is spare.
-_HEADING = (
-    0.01  # Seconds. A detour that is zero again so soon after a mark leaves the heading there as it is.
-)
-_NONE = np.zeros((0, 4))
 
-
-def bend(legs: Legs[Missile], knots: Knots) -> Knots:
-    """Adds their detours to some paths."""
-    detours = [_NONE if leg.detour is None else leg.detour for leg in legs]
-    return _bend(legs, detours, knots) if any(map(len, detours)) else knots
-
-
-def _bend(legs: Legs[Missile], detours: Sequence[Array], knots: Knots) -> Knots:
-    positions, velocities = knots.positions.copy(), knots.velocities.copy()
-    for row, (leg, detour) in enumerate(zip(legs, detours, strict=True)):
-        if len(detour):
-            times, weights = _loads(leg, detour)
-            shape, slope = _beam(np.arange(positions.shape[1])[:, None] * knots.step[row], times)
-            positions[row] += shape @ weights
-            velocities[row] += slope @ weights
-    return Knots(knots.step, positions, velocities)
-
-
-def _loads(leg: Leg[Missile], points: Array) -> tuple[Array, Array]:
-    """The times since launch, and the weights, of the loads that bend a path through some points."""
-    times = np.concatenate([points[:, 0], pins := _pins(leg)]) - leg.time
-    offsets = np.vstack([points[:, 1:], np.zeros((len(pins), 3))])
-    return times, np.linalg.solve(_beam(times[:, None], times)[0], offsets)
-
-
-def _pins(leg: Leg[Missile]) -> list[float]:
-    """The times at which a detour is zero."""
-    if not (course := leg.course):
-        return [leg.arrival]
-    headed = [course.times[gate] + _HEADING for gate, is_headed in course.gates.items() if is_headed]
-    return sorted({*course.gate_times, *headed, leg.arrival})
-
-
-def _beam(at: Array, load: Array) -> tuple[Array, Array]:
-    """The bend and slope of a beam clamped at zero under a point load. Sums of these bend least."""
-    near, far = np.minimum(at, load), np.maximum(at, load)
-    return near * near * (far / 2 - near / 6), near * (load - near / 2)
+_Tries: TypeAlias = list[tuple[int, Array]]
+"""Detours, each with the row of its missile."""
 
 
 @dataclass(order=True)
@@ -104,10 +74,13 @@ class _Thickened:
         self._start, self._seconds, self._room = paths.start, arrival - paths.start, room
 
     def margins(self, rows: Array, times: Array) -> Array:
-        fraction = (times - self._start[rows]) / self._seconds[rows]
-        first, between, last = self._room[rows].T
-        rising = first + (between - first) * smoothstep(fraction / _EASING) ** 2
-        return np.minimum(rising, last + (between - last) * smoothstep((1 - fraction) / _EASING) ** 2)
+        return _margins(self._room[rows], (times - self._start[rows]) / self._seconds[rows])
+
+
+def _margins(room: Array, fraction: Array) -> Array:
+    first, between, last = room.T
+    rising = first + (between - first) * smoothstep(fraction / _EASING) ** 2
+    return np.minimum(rising, last + (between - last) * smoothstep((1 - fraction) / _EASING) ** 2)
 
 
 class _Search:
@@ -116,8 +89,9 @@ class _Search:
         self._clearance = legs.setting(lambda missile: missile.clearance) * fraction * _SPARE
         self._arrival, self._limits = legs.arrival, legs.setting(lambda missile: missile.max_acceleration)
         each, bodies = np.arange(len(legs)), legs.bodies
-        paths = self._paths(each, self._bent(each, [_NONE] * len(legs)))
+        paths = self._paths(each, self._bent(each, [NO_DETOUR] * len(legs)))
         self._own_peak = paths.peak
+        self._off_center = length(legs.each(lambda leg: leg.body.vertices.mean(axis=0)))
         self._carriers, filters, near = solver.carriers, [], []
         for leg in legs:
             carrier = found.parts if (found := solver.carriers.of(leg)) else frozenset()
@@ -133,11 +107,12 @@ class _Search:
         first, last = (np.where(room < self._clearance, room / 2, room) for room in (first, last))
         self._room = np.column_stack([first, self._clearance, last])
 
-    def _bent(self, rows: Array, detours: Sequence[Array]) -> Knots:
+    def _bent(self, rows: Array, detours: Sequence[Array], roughly: bool = False) -> Knots:
         step, positions, velocities = self._knots
         count = int(((self._arrival - self._legs.time) / step).max()) + 2
-        knots = Knots(step[rows], positions[rows, :count], velocities[rows, :count])
-        return _bend(self._legs.take(rows), detours, knots)
+        every = max(count // _GLANCES, 1) if roughly else 1
+        knots = Knots(step[rows] * every, positions[rows, :count:every], velocities[rows, :count:every])
+        return bend(self._legs.take(rows), detours, knots)
 
     def _paths(self, rows: Array, knots: Knots) -> Paths:
         legs = self._legs.take(rows)
@@ -182,6 +157,18 @@ class _Search:
             (row, _Detour(cost, detours[index], time, heading)) for row, index, cost, time, heading in found
         ]
 
+    def _glance(self, rows: Array, detours: Sequence[Array]) -> Array:
+        """Which of some detours are plainly blocked. Only a sweep can tell where that begins."""
+        knots = self._bent(rows, detours, roughly=True)
+        flown = np.outer(knots.step, np.arange(knots.positions.shape[1]))
+        seconds = (self._arrival - self._legs.time)[rows]
+        which, _ = there = np.nonzero(flown < seconds[:, None] - _BEFORE_HIT)
+        rows, flown = rows[which], flown[there]
+        radii = _margins(self._room[rows], flown / seconds[which]) / _SPARE - self._off_center[rows]
+        balls = knots.positions[there], radii, self._legs.time[rows] + flown
+        touched = self._world.surely_touched(*balls, self._masks.take(rows))
+        return np.isin(np.arange(len(detours)), which[touched])
+
     def _branches(self, row: int, detour: _Detour) -> list[Array]:
         """Detours that go round the place where this one is blocked."""
         leg, speed = self._legs[row], max(float(length(detour.heading)), _SLOWEST)
@@ -190,17 +177,17 @@ class _Search:
         right = perpendicular(ahead)
         sides = np.outer(np.cos(_SIDES), right) + np.outer(np.sin(_SIDES), cross(ahead, right))
         thickness = max(leg.body.reach + self._clearance[row], speed * seconds / _THINNEST)
-        times, weights = _loads(leg, detour.points)
+        offset = offset_of(leg, detour.points)
         branches = []
         for stride in np.multiply(_STRIDES, thickness):
             # The larger the obstacle, the further its middle is behind the first touch.
             time = min(detour.blocked + stride / speed / 2, (detour.blocked + leg.arrival) / 2)
             time = max(time, leg.time + seconds / _SOONEST)
             if leg.course:  # It stays between the same two marks, and off both.
-                pins = [leg.time, *_pins(leg)]
-                since, until = pins[max(bisect(pins, detour.blocked), 1) - 1 :][:2]
+                times = [leg.time, *pins(leg)]
+                since, until = times[max(bisect(times, detour.blocked), 1) - 1 :][:2]
                 time = float(np.clip(time, since + (until - since) / 4, until - (until - since) / 4))
-            here = _beam(np.array(time - leg.time), times)[0] @ weights
+            here = offset(time)
             kept = detour.points[np.abs(detour.points[:, 0] - time) > seconds / _APART]
             branches += [np.vstack([kept, [time, *(here + side * stride)]]) for side in sides]
         return branches
@@ -211,38 +198,52 @@ class _Search:
         open_ = {row: [detour] for row, detour in enumerate(best) if np.isfinite(detour.blocked)}
         searched = list(open_)
         for _ in range(_ROUNDS):
-            branches = {row: self._branches(row, heapq.heappop(heap)) for row, heap in open_.items()}
-            # Once a narrow detour is clear, most wide ones cannot beat it, and need no sweep.
-            for part in _NARROW_FIRST if len(branches) > _FEW else [slice(None)]:
-                tries = [(row, way) for row, ways in branches.items() for way in ways[part]]
-                for row, detour in (yield from self._try(tries, best)):
-                    heapq.heappush(open_[row], detour)
-                    best[row] = min(best[row], detour)
+            tries = [(r, way) for r, heap in open_.items() for way in self._branches(r, heapq.heappop(heap))]
+            work = self._try_in_stages if len(open_) > _FEW else self._try
+            for row, detour in (yield from work(tries, best)):
+                heapq.heappush(open_[row], detour)
             open_ = {row: heap for row, heap in open_.items() if heap and np.isfinite(best[row].blocked)}
         clear = [row for row in searched if np.isinf(best[row].blocked)]
         tries = [(row, best[row].points * (1, s, s, s)) for row in clear for s in _TIGHTER]
-        for row, detour in (yield from self._try(tries, best)):
-            best[row] = min(best[row], detour)
+        yield from self._try(list(compress(tries, ~(yield from self._doomed(tries)))), best)
         return best
 
     def _so_far(self) -> Work[list[_Detour]]:
         """The detours that the missiles have, unless a refined aim has pushed one past its limit."""
         rows = np.arange(len(self._legs))
-        judged = yield from self._judge(
-            rows, [_NONE if leg.detour is None else leg.detour for leg in self._legs]
-        )
+        judged = yield from self._judge(rows, [leg.detour for leg in self._legs])
         if len(judged) < len(rows):
-            judged = yield from self._judge(rows, [_NONE] * len(rows))
+            judged = yield from self._judge(rows, [NO_DETOUR] * len(rows))
         return [detour for _, detour in judged]
 
-    def _try(self, tries: list[tuple[int, Array]], best: list[_Detour]) -> Work[list[tuple[int, _Detour]]]:
+    def _try_in_stages(self, tries: _Tries, best: list[_Detour]) -> Work[list[tuple[int, _Detour]]]:
+        """Once a narrow detour is clear, most wide ones cannot beat it, and no blocked one matters."""
+        is_doomed = yield from self._doomed(tries)
+        is_narrow = np.resize(np.repeat(_STRIDES, len(_SIDES)) < _WIDE, len(tries))
         judged = []
-        for first in range(0, len(tries), _AT_ONCE):
-            rows, detours = zip(*tries[first : first + _AT_ONCE], strict=True)
-            judged += yield from self._judge(
-                np.array(rows), detours, np.array([best[row].cost for row in rows])
-            )
+        for stage in is_narrow, ~is_narrow:
+            judged += yield from self._try(list(compress(tries, stage & ~is_doomed)), best)
+        last = [(row, way) for row, way in compress(tries, is_doomed) if np.isfinite(best[row].blocked)]
+        return judged + (yield from self._try(last, best))
+
+    def _try(self, tries: _Tries, best: list[_Detour]) -> Work[list[tuple[int, _Detour]]]:
+        """Judges some detours, and notes any that are the `best` yet."""
+        judged = []
+        for rows, detours in _batches(tries):
+            judged += yield from self._judge(rows, detours, np.array([best[row].cost for row in rows]))
+        for row, detour in judged:
+            best[row] = min(best[row], detour)
         return judged
+
+    def _doomed(self, tries: _Tries) -> Work[Array]:
+        glances = yield from paced(lambda batch: self._glance(*batch), _batches(tries))
+        return np.concatenate([np.zeros(0, bool), *glances])
+
+
+def _batches(tries: _Tries) -> Iterator[tuple[Array, Sequence[Array]]]:
+    for first in range(0, len(tries), _AT_ONCE):
+        rows, detours = zip(*tries[first : first + _AT_ONCE], strict=True)
+        yield np.array(rows), detours
 
 
 def keep_clear(

@@ -18,7 +18,8 @@ from ..flight.solver import Flights, FlightSolver
 from ..numeric.vectors import Array
 from ..work import Work
 from . import courses, guidance, ignition, routes, style, weaving
-from .avoidance import bend, keep_clear
+from .avoidance import keep_clear
+from .detours import bend
 from .review import Review
 from .settings import Missile, WeaveShape
 
@@ -79,7 +80,8 @@ def plan(legs: Legs[Missile], clock: Clock) -> Work[Paths]:
     parts, steady = [], _steady(legs)
     for rows in _alike(legs, steady):
         some = legs.take(rows)
-        knots = bend(some, (yield from _steered(some, clock, steady[rows[0]])))
+        knots = yield from _steered(some, clock, steady[rows[0]])
+        knots = bend(some, [leg.detour for leg in some], knots)
         if some[0].is_strained:
             knots = yield from guidance.following(some, knots)
         yield None

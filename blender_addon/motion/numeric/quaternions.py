@@ -116,7 +116,8 @@ def world_axis(matrix: Array, axis: Array) -> Array:
 def basis(nose: Array, top: Array) -> Array:
     """The matrix whose columns are right, ahead along `nose`, and up as near to `top` as can be."""
     ahead = normalize(nose, AXES["Y"])
-    right = normalize(cross(ahead, top), perpendicular(ahead))
+    right = cross(ahead, top)
+    right = normalize(right, perpendicular(ahead) if length(right).min(initial=1) <= TINY else 0.0)
     return np.stack([right, ahead, cross(right, ahead)], axis=-1)
 
 

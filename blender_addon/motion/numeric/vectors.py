@@ -84,6 +84,16 @@ def multiply_matrices(a: Array, b: Array) -> Array:
     return result
 
 
+def solve_positive(matrices: Array, values: Array) -> Array:
+    """Solves many small positive definite systems. NumPy's own solver starts threads for each one."""
+    rows, count = np.concatenate([matrices, values], axis=-1), matrices.shape[-1]
+    for step in range(count):
+        pivot = rows[..., step, :] / rows[..., step, step, None]
+        rows -= rows[..., step, None] * pivot[..., None, :]
+        rows[..., step, :] = pivot
+    return rows[..., count:]
+
+
 def transform_vector(matrix: Array, vector: Array) -> Array:
     """A vector through a matrix, without its translation."""
     return np.einsum("...ij,...j->...i", matrix[..., :3], vector)

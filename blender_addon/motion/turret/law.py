@@ -34,7 +34,7 @@ def run(actors: Sequence[Actor[Turret]], view: View, round_: Round) -> Work[list
     yield from view.at_rest.load()
     outcomes = []
     for actor in actors:
-        outcomes.append((yield from _Gun(actor, view).run(round_)))
+        outcomes.append((yield from _Gun(actor, view, round_).run()))
     return outcomes
 
 
@@ -50,14 +50,18 @@ def _solver(actor: Actor[Turret], mount: Mount, view: View) -> Solver | None:
 @dataclass(frozen=True)
 class _Memory:
     stretches: list[Stretch]
+    mount: Mount
 
 
 class _Gun:
-    def __init__(self, actor: Actor[Turret], view: View) -> None:
+    def __init__(self, actor: Actor[Turret], view: View, round_: Round) -> None:
+        memory = round_.memories.get(actor.name)
+        earlier = memory if isinstance(memory, _Memory) else None
+        self._round, self._earlier = round_, earlier.stretches if earlier else []
         self._actor, self._turret, self._clock = actor, actor.settings, view.clock
         ends = (view.lifespan(name)[1] for name in (actor.name, self._turret.rig or actor.name))
         self._stops = min(view.clock.end - INSTANT, *ends)
-        self._mount = mount = Mount(actor, view)
+        self._mount = mount = earlier.mount if earlier and earlier.mount.stands(view) else Mount(actor, view)
         solver = _solver(actor, mount, view)
         self._sensor = Sensor(
             actor, mount, bool(self._turret.barrel) and not isinstance(solver, LobSolver), view.at_rest
@@ -68,9 +72,8 @@ class _Gun:
     def _time(self, tick: int) -> float:
         return self._actor.start + tick * TICK
 
-    def run(self, round_: Round) -> Work[Outcome]:
-        memory = round_.memories.get(self._actor.name)
-        earlier = memory.stretches if isinstance(memory, _Memory) else []
+    def run(self) -> Work[Outcome]:
+        round_, earlier = self._round, self._earlier
         stretches = [stretch for stretch in earlier if self._time(stretch.after.tick) < round_.settled]
         self._firing.recall(earlier[len(stretches) :], round_.settled)
         while not stretches or self._time(stretches[-1].after.tick) <= min(round_.horizon, self._stops):
@@ -135,7 +138,7 @@ class _Gun:
             reach=self._mount.reach if self._turret.base else None,
             shots=(yield from self._firing.released(fired, ticks, angles, self._stops)),
             gaze=self._gaze(stretches, frames, gun, cone),
-            memory=_Memory(stretches),
+            memory=_Memory(stretches, self._mount),
         )
         if self._turret.recoil and self._turret.bones and self._turret.bones.is_pinned:
             outcome.warn(CannotRecoil())

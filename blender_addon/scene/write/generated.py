@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import bpy
-import numpy as np
 from mathutils import Matrix
 
-from ...motion.numeric.quaternions import from_matrix, scale_shear
 from ...motion.numeric.vectors import Array
 from ..animation.actions import clip_of, play
 from ..animation.channels import TRANSFORMS
@@ -87,7 +85,7 @@ class ObjectFactory:
     def effect(self, name: str, owner: Any, collection: Any, matrix: Array) -> Any:
         obj = self._add(self._transaction.new(bpy.data.objects.new(name, None)), name, owner, "Effects")
         obj.instance_type, obj.instance_collection, obj.empty_display_size = "COLLECTION", collection, 0.1
-        obj.rotation_mode, obj.matrix_basis = "QUATERNION", Matrix([*matrix.tolist(), (0, 0, 0, 1)])
+        _put(obj, matrix)
         return obj
 
     def speaker(self, owner: Any, sound: Any, point: Array, frame: float, number: int) -> None:
@@ -164,7 +162,4 @@ def _unpin(obj: Any, transaction: Transaction) -> None:
 
 
 def _put(obj: Any, matrix: Array) -> None:
-    rotation = from_matrix(matrix)
-    obj.rotation_mode = "QUATERNION"
-    obj.location, obj.rotation_quaternion = matrix[:, 3].tolist(), rotation.tolist()
-    obj.scale = np.diag(scale_shear(matrix)).tolist()
+    obj.rotation_mode, obj.matrix_basis = "QUATERNION", Matrix([*matrix.tolist(), (0, 0, 0, 1)])
