@@ -327,6 +327,21 @@ def test_clearance_gives_way_where_the_ends_leave_no_room():
     assert [(event.other, event.frame) for event in result.events] == [("Tank", 73)]
 
 
+def test_a_missile_finds_the_same_way_through_rocks_alone_as_among_many(scene, random):
+    scene.frame_end, ship = 80, box("Ship", (0, 60, 0), 3)
+    for at in random.uniform((-12, 15, -8), (12, 45, 8), (25, 3)):
+        sphere("Rock", at, 2, 2)
+    starts = random.uniform((-12, 0, -6), (12, 0, 6), (10, 3))
+    rockets = [
+        behave(box("Rocket", at, 0.3), "MISSILE", target=ship, clearance=1, flight_time=3) for at in starts
+    ]
+    together = playbake.simulate()
+    assert [hit.other for hit in events(together, "HIT")] == ["Ship"] * 10
+    for obj in rockets[:4]:
+        alone = playbake.simulate([obj]).tracks[obj.name]
+        assert alone.locations == near(together.tracks[obj.name].locations)
+
+
 def test_clearance_keeps_it_off_the_jet_that_it_has_left():
     jet = box("Jet", size=(4, 30, 0.6))
     missile(box("Ship", (0, 80, 20)), at=(1, 0, -1), clearance=1, max_acceleration=200).parent = jet

@@ -89,6 +89,23 @@ def test_the_time_of_impact_is_the_first_moment_that_they_touch(random):
         assert np.isinf(fraction) or gap(row, fraction) == near(0, 2e-5)
 
 
+def test_a_large_face_that_turns_is_met_however_slowly_it_is_neared(random):
+    count, hull = 40, random.uniform(-1, 1, (5, 3))
+    triangle, turn = (
+        np.array([(-500, -300, 0), (500, -300, 0), (0, 600, 0)]),
+        random.uniform(0.02, 0.1, count),
+    )
+    tilted = triangle + np.multiply.outer(turn, np.outer(triangle[:, 0], (0, 0, 1)))
+    margin, (room, sunk) = random.uniform(0, 1, count), random.uniform(0.01, 0.3, (2, count))
+    ways = np.outer(hull[:, 2].min() - margin - room, (0, 0, 1)), np.outer(room + sunk + turn, (0, 0, 1))
+    linear, corners = np.tile(np.eye(3), (count, 1, 1)), triangle + ways[0][:, None]
+    start, end = (gjk.Placement(linear, each, margin) for each in (corners, tilted + sum(ways)[:, None]))
+    fractions, _, _ = gjk.time_of_impact(hull, start, end, linear[:, 2], lambda rows, *_: rows >= 0)
+    assert np.isfinite(fractions).all()
+    for face, thickness in zip(start.toward(end, fractions).corners, margin, strict=True):
+        assert min(distance(vertex, face[None]) for vertex in hull) == near(thickness, 2e-5)
+
+
 @pytest.mark.parametrize("motion", ["still", "moving"])
 def test_a_ray_stops_at_the_nearest_triangle(motion, random):
     soup, (starts, ends), times = Soup(random, motion), random.uniform(-5, 5, (2, 150, 3)), random.random(150)
@@ -112,6 +129,19 @@ def test_no_triangle_that_enters_a_ball_is_overlooked(motion, random):
         for each in np.flatnonzero(distances(points[row], soup.corners(time)) <= radii[row])
     }
     assert set() < entering <= set(zip(ball, instance * 12 + triangle, strict=True))
+
+
+@pytest.mark.parametrize("motion", ["still", "moving"])
+def test_a_glance_finds_most_balls_that_are_touched_and_no_other(motion, random):
+    soup, points, (radii, times) = (
+        Soup(random, motion),
+        random.uniform(-4, 4, (200, 3)),
+        random.random((2, 200)),
+    )
+    found = set(soup.world.surely_touched(points, radii, times, soup.masks(200)))
+    touched = {row for row in range(200) if distance(points[row], soup.corners(times[row])) <= radii[row]}
+    assert found <= touched
+    assert len(found) > len(touched) / 2
 
 
 @pytest.mark.parametrize("motion", ["still", "moving", "deforming"])

@@ -36,6 +36,13 @@ def test_affine_matrices_compose_and_invert_as_square_ones_do(random):
     assert vectors.transform_point(a, points) == near(placed, 1e-12)
 
 
+@pytest.mark.parametrize("size", [1, 3, 8])
+def test_small_systems_are_solved_as_numpy_solves_them(size, random):
+    roots, values = random.normal(size=(20, size, size + 2)), random.normal(size=(20, size, 3))
+    matrices = roots @ roots.swapaxes(1, 2)
+    assert vectors.solve_positive(matrices, values) == near(np.linalg.solve(matrices, values), 1e-8)
+
+
 def test_a_flattened_matrix_still_takes_its_own_points_back(random):
     flat = vectors.affine(matrices_of(rotations(random, 20)) * (2, 3, 0), random.normal(size=(20, 3)))
     points = random.normal(size=(20, 3)) * (1, 1, 0)

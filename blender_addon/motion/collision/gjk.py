@@ -14,6 +14,7 @@ from ..numeric.vectors import Array, cross, dot, length, multiply_matrices, norm
 from ..tolerances import TINY, TOUCH
 
 _ROUNDS = 64  # Nearly all pairs take a few. This only ends one that creeps along a spinning edge.
+_PATIENCE = 8  # Rounds after which a pair is taken to creep, and gets the costlier bound of a turning face.
 _CONVERGED = TOUCH / 100  # A distance is known to this when the search ends.
 _CREEPING = 20 * TOUCH  # A pair that is still this near after all the rounds counts as touching.
 _SLIVER = 1e-18  # The squared sine of a corner so sharp that its face has no normal in 64 bits.
@@ -85,7 +86,7 @@ def time_of_impact(
     rows, fraction, now = np.arange(count), np.zeros(count), start
     simplex = _first_simplex(hull, start.linear, normal)
     distance = np.full(count, np.inf)
-    for _ in range(_ROUNDS):
+    for round_ in range(_ROUNDS):
         first, last = _Levels.of(hull, now, normal), _Levels.of(hull, end, normal)
         gap, final_gap = first.gap, last.gap
         settled = distance - gap < TOUCH
@@ -96,6 +97,10 @@ def time_of_impact(
 
         wait, closing = np.zeros(len(rows)), np.flatnonzero((gap > TOUCH / 2) & ~(clear | touching))
         wait[closing] = _time_to_plane(first.take(closing), last.take(closing))
+        if round_ >= _PATIENCE:
+            wait[closing] = np.maximum(
+                wait[closing], _time_to_face(hull, now.take(closing), end.take(closing))
+            )
         simplex[:, 3, 0], simplex[:, 3, 1] = first.nearest(last, wait)
 
         fraction = np.where(touching, fraction, fraction + (1 - fraction) * wait)
@@ -144,6 +149,28 @@ def _time_to_plane(first: _Levels, last: _Levels) -> Array:
         waits = np.where(final < 0, (gaps - TOUCH / 2) / np.maximum(gaps - final, TINY), 1)
         wait = np.minimum(wait, waits.min(axis=0))
     return wait
+
+
+def _time_to_face(hull: Array, start: Placement, end: Placement) -> Array:
+    """The fraction of a move for which a triangle's own plane, as that turns, surely parts it from the hull.
+
+    The far corners of a large face that turns soon reach any plane that is still. But a vertex's height over
+    the face itself is a cubic in time, which stays within the hull of its Bezier control points.
+    """
+    (a, b), (c, d) = ((each.corners[:, 1:] - each.corners[:, :1]).swapaxes(0, 1) for each in (start, end))
+    normals = np.array([cross(a, b), (cross(a, d) + cross(c, b)) / 2, cross(c, d)])
+    normals /= np.copysign(length(normals[0]) + TINY, -dot(start.corners[:, 0], normals[0]))[:, None]
+
+    def over(normal: Array, pairs: Placement) -> Array:
+        level = dot(pairs.corners[:, 0], normal) + length(normal) * pairs.margin
+        return heights(hull, pairs.linear, normal) - level[:, None]
+
+    early, late = ([over(normal, each) for normal in normals] for each in (start, end))
+    gaps, wait = early[0], np.ones(len(a))
+    for third, point in enumerate([(2 * early[1] + late[0]) / 3, (early[2] + 2 * late[1]) / 3, late[2]], 1):
+        waits = np.where(point < 0, (gaps - TOUCH / 2) / np.maximum(gaps - point, TINY) * third / 3, 1)
+        wait = np.minimum(wait, waits.min(axis=1))
+    return wait * (gaps.min(axis=1) > TOUCH / 2)
 
 
 def _first_simplex(hull: Array, linear: Array, direction: Array) -> Array:
