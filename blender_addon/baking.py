@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import bpy
 
 from . import simulation
-from .motion.causes import AlsoBaked, Notice
+from .motion.causes import Notice
+from .motion.causes.file import AlsoBaked
 from .motion.run.result import SimResult
 from .motion.work import Progress, Work, finish, portion
 from .results import Result

@@ -9,7 +9,7 @@ from bpy.app.handlers import persistent
 from bpy.props import EnumProperty
 
 from .. import baking, wording
-from ..motion.causes import AlsoBaked
+from ..motion.causes.file import AlsoBaked
 from ..motion.core.events import EventKind
 from ..motion.core.hierarchy import split_node
 from ..motion.errors import PlaybakeError

@@ -11,6 +11,12 @@ import pytest
 import playbake
 from playbake import wording
 from playbake.motion import causes
+from playbake.motion.causes.effect import EffectFault
+from playbake.motion.causes.file import AlsoBaked
+from playbake.motion.causes.missile import Outrun
+from playbake.motion.causes.mover import NoGround
+from playbake.motion.causes.throw import ApexFails, HandsOver, LapFails, Mistimed, Orbit, WrongLapTime
+from playbake.motion.causes.turret import Lost, LostBehind, NeverSeen
 from playbake.ui import preview
 from support import *
 
@@ -173,15 +179,16 @@ def test_a_value_for_nothing_is_refused(name, setting, cause):
 
 def kinds(base=causes.Cause):
     """The classes of causes, less those that only gather others."""
-    gathering = causes.Fixable, causes.Mistimed, causes.LapFails, causes.NeverSeen, causes.AmmoFails
+    gathering = causes.Fixable, Mistimed, LapFails, NeverSeen, causes.AmmoFails
     below = {each for kind in base.__subclasses__() for each in {kind} | kinds(kind)}
-    return below.difference(gathering, [causes.EffectFault, causes.ApexFails])
+    return below.difference(gathering, [EffectFault, ApexFails])
 
 
 def samples(kind):
     """Causes of a kind with each value of each flag and choice."""
-    plain = {str: ["Thing"], int: [7], float: [7], bool: [False, True], causes.Cause: [causes.Outrun()]}
+    plain = {str: ["Thing"], int: [7], float: [7], bool: [False, True], causes.Cause: [Outrun()]}
     plain |= {tuple[str, ...]: [("A", "B")], tuple[tuple[float, float], ...]: [((1, 2), (3, 3))]}
+    plain[WrongLapTime] = [WrongLapTime(value=7, planet="Thing", works=((1, 2),))]
     made = [{}]
     for field in dataclasses.fields(kind):
         values = list(field.type) if isinstance(field.type, type(Enum)) else plain[field.type]
@@ -206,7 +213,7 @@ def test_a_cause_points_at_a_real_setting_and_a_fixable_one_says_its_label():
 def test_the_manual_lists_every_message_and_quotes_none_that_is_not_said():
     page = (ROOT / "docs" / "messages.md").read_text("utf-8")
     quoted = [each.lower() for each in re.findall(r'"(.+?)"', page[page.index("## Missiles") :])]
-    facts = causes.Orbit, causes.HandsOver, causes.Lost, causes.LostBehind, causes.NoGround, causes.AlsoBaked
+    facts = Orbit, HandsOver, Lost, LostBehind, NoGround, AlsoBaked
     said = (cause for kind in kinds().difference(facts) for cause in samples(kind))
     texts = [wording.warning(causes.Notice("It", cause), 1).lower() for cause in said]
     assert [text for text in texts if not any(each in text for each in quoted)] == []

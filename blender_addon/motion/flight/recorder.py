@@ -8,7 +8,8 @@ from typing import Generic
 
 import numpy as np
 
-from ..causes import Cause, SceneEnds, TargetGone, TargetNotYetThere, ThroughCarrier
+from ..causes import Cause
+from ..causes.flight import SceneEnds, TargetGone, TargetNotYetThere, ThroughCarrier
 from ..collision.contacts import Contacts
 from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter

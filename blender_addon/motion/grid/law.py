@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..causes import CellTaken, NoGround, NothingToChase, NoWay
+from ..causes.mover import CellTaken, NoGround, NothingToChase, NoWay
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor, Law, Outcome, Round
 from ..core.events import EventKind, SimEvent

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from ..causes import TooLittleRoom
+from ..causes.missile import TooLittleRoom
 from ..core.actor import Actor, Law, Outcome, Round
 from ..core.clock import Clock
 from ..core.view import View

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .. import causes
 from ..causes import Cause
+from ..causes import missile as causes
+from ..causes.flight import AimedAside, Scattered
 from ..core.actor import Actor
 from ..core.view import View
 from ..flight.leg import Leg, Legs
@@ -87,9 +88,9 @@ class Review:
             ends = self._view.clock.frame(outcome.ends)
             return causes.RouteBlocked(obstacle, min(outcome.passes, key=lambda p: abs(p.frame - ends)).mark)
         if leg.actor.is_scattered and leg.actor.spawn:
-            return causes.Scattered()
+            return Scattered()
         if missile.aim_offset.any():
-            return causes.AimedAside(obstacle)
+            return AimedAside(obstacle)
         if obstacle and not missile.timed:
             return causes.PursuitBlocked(obstacle)
         if obstacle:

@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from ..causes import AllShotsMiss, Cause, Notice, commonest, severest
+from ..causes import Cause, Notice, commonest, severest
+from ..causes.turret import AllShotsMiss
 from ..core.actor import Outcome
 from ..core.dressing import Dressing
 from ..core.events import EventKind, SimEvent

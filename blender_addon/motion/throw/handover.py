@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from ..causes import HandsOver, SolverIgnoresPlanet
+from ..causes.throw import HandsOver, SolverIgnoresPlanet
 from ..core.actor import Outcome
 from ..core.events import Handover
 from ..core.gravity import Gravity

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from .. import causes
 from ..causes import Cause
+from ..causes import throw as causes
 from ..collision.world import CollisionFilter
 from ..core.clock import Clock
 from ..core.view import View
@@ -150,7 +150,7 @@ def _flight_times(leg: Leg[Throw], solver: FlightSolver) -> Work[tuple[list[Arra
     return [run for run in runs if len(run)], hopeful.max(initial=0)
 
 
-def _wrong_time(leg: Leg[Throw], planet: str, runs: list[Array], clock: Clock) -> Cause:
+def _wrong_time(leg: Leg[Throw], planet: str, runs: list[Array], clock: Clock) -> causes.WrongLapTime:
     """Offers the middle of the longest run, in whichever setting decides the throw's time."""
     runs = runs[:_MOST_RANGES]
     if leg.actor.settings.hit_time is not None:

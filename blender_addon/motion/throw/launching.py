@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..causes import Orbit
+from ..causes.throw import Orbit
 from ..core.actor import Outcome
 from ..core.gravity import Gravity
 from ..core.view import View

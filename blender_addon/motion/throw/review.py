@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import causes
 from ..causes import Cause
+from ..causes import throw as causes
+from ..causes.flight import AimedAside, Scattered
 from ..core.actor import Actor
 from ..core.gravity import Gravity
 from ..flight.leg import Leg, Legs
@@ -91,11 +92,11 @@ class Review:
         if not throw.launch.is_aimed:
             return causes.NotAimed()
         if leg.actor.is_scattered and leg.actor.spawn:
-            return causes.Scattered()
+            return Scattered()
         if leg.actor.is_fired:
             return causes.ShotAstray(obstacle)
         if throw.aim_offset.any():
-            return causes.AimedAside(obstacle)
+            return AimedAside(obstacle)
         by_frame, is_planet = throw.hit_time is not None, obstacle in leg.actor.planet_names()
         if obstacle and self._recorder.outcome(leg).handover and miss.gap < leg.body.reach:
             return causes.NeighborFirst(obstacle)

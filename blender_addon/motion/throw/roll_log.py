@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import Squeezed
+from ..causes.mover import Squeezed
 from ..collision.balls import PLANES
 from ..collision.contacts import Contacts
 from ..core.events import EventKind, SimEvent

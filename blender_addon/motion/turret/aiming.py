@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import AmmoTooSlow, Cause
+from ..causes import Cause
+from ..causes.turret import AmmoTooSlow
 from ..core.clock import Clock
 from ..core.view import Target
 from ..numeric.quaternions import damp_fraction

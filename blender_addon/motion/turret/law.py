@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..causes import CannotRecoil, Cause, HoldsFire, NothingToWatch, commonest
+from ..causes import Cause, commonest
+from ..causes.turret import CannotRecoil, HoldsFire, NothingToWatch
 from ..core.actor import Actor, Law, Outcome, Round
 from ..core.events import EventKind, Gaze, SimEvent
 from ..core.traits import Traits, Wait

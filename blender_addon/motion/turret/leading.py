@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..causes import Cause, GunOffLead
+from ..causes import Cause
+from ..causes.turret import GunOffLead
 from ..core.actor import AnyActor
 from ..core.view import Target
 from ..flight.salvo import Shot

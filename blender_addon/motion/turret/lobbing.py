@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..causes import Cause, GunOffArc, ShotWouldBounce
+from ..causes import Cause
+from ..causes.turret import GunOffArc, ShotWouldBounce
 from ..core.actor import AnyActor, Round
 from ..core.events import EventKind
 from ..core.gravity import Gravity

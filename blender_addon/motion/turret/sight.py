@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import causes
-from ..causes import Cause, Loss
+from ..causes import Cause
+from ..causes import turret as causes
+from ..causes.turret import Loss
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor
 from ..core.hierarchy import Hierarchy

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import NoWayThere, OffCurve
+from ..causes.mover import NoWayThere, OffCurve
 from ..core.actor import Actor, Outcome
 from ..core.events import EventKind, SimEvent
 from ..core.gravity import Gravity

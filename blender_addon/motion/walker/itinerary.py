@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import EmptyRoute, NoGoal, OtherFloor, OtherPlanet
+from ..causes.mover import EmptyRoute, NoGoal, OtherFloor, OtherPlanet
 from ..core.actor import Actor, Outcome
 from ..core.events import EventKind, SimEvent
 from ..core.gravity import Gravity

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..causes import BarePlanet, Cause, NoFloor, OffCenter, Squeezed, StepTooHigh, TooSteep
+from ..causes import Cause
+from ..causes.mover import BarePlanet, NoFloor, OffCenter, Squeezed, StepTooHigh, TooSteep
 from ..core.actor import Outcome
 from ..core.events import EventKind, SimEvent
 from ..core.view import View

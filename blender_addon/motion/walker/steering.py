@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes import CannotFace
+from ..causes.mover import CannotFace
 from ..core.actor import Actor, Outcome
 from ..core.gravity import Gravity
 from ..core.view import View

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..causes import MarkMissed, MarkTooFar
+from ..causes.mover import MarkMissed, MarkTooFar
 from ..core.actor import Actor, Outcome
 from ..core.view import View
 from ..numeric.vectors import Array, length, transform_point

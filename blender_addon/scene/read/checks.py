@@ -8,8 +8,9 @@ from typing import Any
 
 import bpy
 
-from ...motion import causes
-from ...motion.causes import Cause, Contested, Notice, Rival
+from ...motion.causes import Cause, Notice
+from ...motion.causes import file as causes
+from ...motion.causes.file import Contested, Rival
 from ...motion.core.actor import AnyActor
 from ...motion.core.hierarchy import split_node
 from ...motion.core.output import ANIMATED, LOCATION

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
-from ...motion import causes
 from ...motion.causes import Cause, Notice
+from ...motion.causes import effect as causes
 from ...motion.core.dressing import Dressing, Effect, Trail
 from ...motion.run.effects import Occasion, occasions
 from ...motion.run.result import SimResult

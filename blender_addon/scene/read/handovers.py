@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...motion.causes import HandoverFails, Hitch, Notice
+from ...motion.causes import Notice
+from ...motion.causes.throw import HandoverFails, Hitch
 from ...motion.core.events import Handover
 from ...motion.run.result import SimResult
 from .index import SceneIndex

@@ -1,0 +1,59 @@
+"""What in a file would spoil a bake."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from . import Cause, Setting
+
+
+class Rival(Enum):
+    """What else moves an object that is baked."""
+
+    CONSTRAINT = auto()
+    ANIMATED_CONSTRAINT = auto()
+    BONE_LIMIT = auto()
+    RIGID_BODY = auto()
+    DRIVER = auto()
+    BLENDING = auto()
+    SOLO_TRACK = auto()
+    NLA_OFF = auto()
+    ACTIVE_CLIP = auto()
+    TRACK = auto()
+
+
+@dataclass(frozen=True)
+class Contested(Cause):
+    rival: Rival
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class TargetSeenUnbaked(Cause):
+    target: str
+    leader: str
+    setting = Setting.TARGET
+
+
+@dataclass(frozen=True)
+class VanishesWithParent(Cause):
+    parent: str
+
+
+@dataclass(frozen=True)
+class MissingSound(Cause):
+    sound: str
+    file: str
+    setting = Setting.SOUND
+
+
+class AnimatedGravity(Cause):
+    pass
+
+
+class BlockedDrivers(Cause):
+    pass
+
+
+@dataclass(frozen=True)
+class AlsoBaked(Cause):
+    names: tuple[str, ...]

@@ -1,0 +1,85 @@
+"""Why a turret does not see, or does not hit."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from . import AmmoFails, Cause, Fixable, Setting
+
+
+class NothingToWatch(Cause):
+    setting = Setting.TARGET
+
+
+class Loss(Enum):
+    DESTROYED = auto()
+    VANISHED = auto()
+    OUT_OF_RANGE = auto()
+    OUT_OF_VIEW = auto()
+
+
+@dataclass(frozen=True)
+class Lost(Cause):
+    how: Loss
+
+
+@dataclass(frozen=True)
+class LostBehind(Cause):
+    obstacle: str
+
+
+@dataclass(frozen=True)
+class NeverSeen(Cause):
+    target: str
+
+
+class NeverThere(NeverSeen):
+    setting = Setting.FRAME_START
+
+
+@dataclass(frozen=True)
+class NeverInRange(NeverSeen, Fixable):
+    setting = Setting.RANGE
+
+
+class NeverInView(NeverSeen):
+    setting = Setting.FOV
+
+
+class NeverWithinLimits(NeverSeen):
+    setting = Setting.YAW_MIN
+
+
+@dataclass(frozen=True)
+class AlwaysHidden(NeverSeen):
+    obstacle: str
+    setting = Setting.IGNORE
+
+
+class HoldsFire(AmmoFails):
+    pass
+
+
+class AllShotsMiss(AmmoFails):
+    pass
+
+
+@dataclass(frozen=True)
+class AmmoTooSlow(Fixable):
+    target: str
+    setting = Setting.SPEED
+
+
+class GunOffArc(Cause):
+    pass
+
+
+class GunOffLead(Cause):
+    pass
+
+
+class CannotRecoil(Cause):
+    setting = Setting.RECOIL
+
+
+class ShotWouldBounce(Cause):
+    pass

@@ -1,0 +1,23 @@
+"""The words for `motion/causes/flight.py`. Any other cause gets `None`."""
+
+from ..motion.causes import Cause
+from ..motion.causes import flight as c
+
+
+def clause(cause: Cause, meters: float) -> str | None:
+    match cause:
+        case c.TargetGone():
+            return f"{cause.target} is gone by frame {cause.frame}"
+        case c.TargetNotYetThere():
+            return f"{cause.target} does not appear until frame {cause.frame}; start later"
+        case c.SceneEnds():
+            return f"the scene ends first, on frame {cause.frame}; lengthen it"
+        case c.ThroughCarrier():
+            return f"passes through {cause.carrier}, which carries it: point it away, or clear its parent"
+        case c.AimedAside():
+            return "it is aimed aside by its Aim Offset" + (
+                cause.obstacle and f", and meets {cause.obstacle}"
+            )
+        case c.Scattered():
+            return "it is aimed aside by the Scatter"
+    return None

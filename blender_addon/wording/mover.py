@@ -1,0 +1,69 @@
+"""The words for `motion/causes/mover.py`. Any other cause gets `None`."""
+
+import math
+
+from ..motion.causes import Cause
+from ..motion.causes import mover as c
+from .text import amount
+
+
+def clause(cause: Cause, meters: float) -> str | None:
+    match cause:
+        case c.NoGoal():
+            return "has nowhere to go: choose a Target"
+        case c.EmptyRoute():
+            return "has nowhere to go: choose a Route that has objects, or press the + beside Route"
+        case c.OffCenter():
+            return (
+                f"stands {amount(cause.distance, meters)} from its origin, which is what walks: "
+                "clear the location of its root bone, or set the origin under it"
+            )
+        case c.BarePlanet():
+            return f"has nothing to stand on, as its planet {cause.planet} has no faces: choose another"
+        case c.NoFloor():
+            return "has no ground below it, so it walks level: put it over a floor, or choose a Planet"
+        case c.TooSteep():
+            return f"to climb {cause.obstacle}, raise Max Slope to {math.degrees(cause.value):.0f}°"
+        case c.StepTooHigh():
+            return f"to climb {cause.obstacle}, raise Step Height to {amount(cause.value, meters)}"
+        case c.Squeezed():
+            return (
+                f"is squeezed by {cause.by} on frame {cause.frame}, and goes into it: "
+                "give it more room, or use Ignore"
+            )
+        case c.OtherFloor():
+            return (
+                f"cannot reach {cause.goal}, which is on another floor, {cause.floor}: "
+                "turn on Find Way, or lead it there by a Route"
+            )
+        case c.OtherPlanet():
+            advice = "give it a Route with a mark there that has Jump"
+            return f"cannot walk to {cause.goal}, which is on {cause.planet}: {advice}"
+        case c.NoWayThere():
+            return (
+                f"finds no way to {cause.goal}, and stops as near as it can: "
+                "open one, raise Step Height or Max Slope, or use a narrower Shape"
+            )
+        case c.MarkTooFar():
+            need = amount(cause.value, meters, "m/s")
+            return f"is late at {cause.mark}: it needs a Speed of {need} to be there on frame {cause.frame}"
+        case c.MarkMissed():
+            return (
+                f"is not at {cause.mark} on frame {cause.frame}, since it is held up on the way: "
+                "raise the mark's Frame, shorten a Wait, raise Acceleration or Turn Rate, or clear the way"
+            )
+        case c.OffCurve():
+            return f"swings wide of {cause.curve}: widen its bends, start along it, or lower Turn Radius"
+        case c.CannotFace():
+            advice = "lead it in by a curve, or clear Turn Radius"
+            return f"cannot turn on the spot to face as {cause.mark} does: {advice}"
+        case c.NothingToChase():
+            return "has nothing to chase: choose a Target"
+        case c.CellTaken():
+            return f"starts in the cell of {cause.holder}: move it, or turn on Hide Before Start"
+        case c.NoWay():
+            far = f"within {cause.cells:,} cells"
+            return f"finds no way to {cause.target} {far}, and waits: open one, or use Ignore"
+        case c.NoGround():
+            return "no ground"
+    return None
