@@ -19,12 +19,12 @@ from .motion.limits import check_limit
 from .motion.run.schedule import leaders
 from .motion.run.trails import TICKS
 from .motion.work import Work
+from .scene.animation.cycle import Cycle
 from .scene.animation.original import stretch
 from .scene.read.geometry import Detail, Extent
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader, Wanted
 from .scene.read.sampling import Sampler
-from .scene.read.walk_cycle import Cycle
 from .scene.records import record
 
 _LOOK_AHEAD = 2.0  # Seconds past the scene's end for which targets are read, so that late flights aim well.

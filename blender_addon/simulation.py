@@ -12,12 +12,12 @@ from .motion.run.runner import Runner
 from .motion.work import Work, finish, portion
 from .preparation import prepare
 from .results import Result
+from .scene.animation.cycle import Cycle
 from .scene.read.checks import hazards
 from .scene.read.dressing import DressingReader
 from .scene.read.geometry import Detail
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
-from .scene.read.walk_cycle import Cycle
 
 Objects = Iterable[bpy.types.Object] | None
 

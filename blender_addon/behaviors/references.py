@@ -17,9 +17,10 @@ from ..motion.limits import check_limit
 from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.spline import Spline, thirds
 from ..scene.animation import channels
+from ..scene.animation.cycle import Cycle
 from ..scene.read.index import SceneIndex
 from ..scene.read.sampling import Sampler
-from ..scene.read.walk_cycle import Choice, Cycle, CycleReader
+from ..scene.read.walk_cycle import Choice, CycleReader
 from ..scene.records import is_generated
 from .shared import SharedSettings
 

@@ -11,8 +11,8 @@ from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import ZERO, Array, length, reject
 from ..scene.animation import ledger
 from ..scene.animation.actions import Clip, clips
+from ..scene.animation.clip_fitting import Fitting
 from ..scene.read import stride
-from ..scene.read.clip_fitting import Fitting
 from ..scene.records import is_generated
 from .model import Model, words
 

@@ -91,6 +91,10 @@ class Model:
     def size(self) -> Array:
         return 2 * bounds(self.points)[1]
 
+    @cached_property
+    def bottom(self) -> float:
+        return float((self.points @ self.up).min())
+
     @property
     def longest(self) -> float:
         return float(self.size.max())
@@ -101,7 +105,7 @@ class Model:
 
     def heights(self, points: Array) -> Array:
         """From 0 at its bottom to 1 at its top."""
-        return (points @ self.up - (self.points @ self.up).min()) / self.extent(self.up)
+        return (points @ self.up - self.bottom) / self.extent(self.up)
 
     def is_grounded(self, within: float) -> bool:
         """Whether anything but itself is so near below its middle."""

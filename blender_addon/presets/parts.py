@@ -58,7 +58,7 @@ def _wheel(model: Model, part: Any) -> Wheel | None:
         if half_size @ axle > 2 * radius:  # As wide as a pair on their axle.
             continue
         if max(length(reject(points - hub, axle)).max(), radius, across) < _ROUND * min(radius, across):
-            gap = (hub @ model.up - radius) - (model.points @ model.up).min()
+            gap = hub @ model.up - radius - model.bottom
             return Wheel(part, hub, axle, radius, gap > _GROUNDED * radius)
     return None
 

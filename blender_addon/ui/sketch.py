@@ -5,19 +5,16 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import wording
 from ..motion.causes import Notice, commonest
 from ..motion.collision.body import Body
-from ..motion.core.actor import AnyActor, Outcome
+from ..motion.core.actor import Outcome
 from ..motion.core.events import EventKind, Gaze, SimEvent
-from ..motion.core.shapes import BodyShape
 from ..motion.core.track import Track
-from ..motion.core.view import View
-from ..motion.flight.leg import body_of
 from ..motion.numeric.quaternions import basis, rotate, world_axis
 from ..motion.numeric.vectors import UP, Array, normalize
 from ..motion.run.result import SimResult
@@ -149,7 +146,7 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
     for outcome in sorted(drawn, key=lambda outcome: outcome.actor.spawn is not None):
         yield None
         name, owner = outcome.actor.name, outcome.actor.owner
-        bodies[name] = _body(outcome.actor, result.state.view)
+        bodies[name] = outcome.actor.settings.body(outcome.actor, result.state.view)
         if name == owner:
             made[name] = _begin(outcome, result, bodies[name], signed[name])
         else:
@@ -170,15 +167,6 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
         _describe(sketch, name, result)
         yield None
     return made
-
-
-def _body(actor: AnyActor, view: View) -> Body:
-    """An obstacle is seen as its model, and anything else as the shape that it is swept in."""
-    return (
-        actor.body(view, BodyShape.CONVEX_HULL)
-        if not actor.law.traits.leaves_parent or actor.settings.projectiles()
-        else body_of(cast(Any, actor), view)
-    )
 
 
 def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[float]) -> Sketch:

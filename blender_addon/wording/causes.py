@@ -14,6 +14,7 @@ _UNITS: dict[Setting | None, str] = {
     Setting.SPEED: "m/s",
     Setting.CLEARANCE: "m",
     Setting.APEX: "m",
+    Setting.JUMP_HEIGHT: "m",
     Setting.RANGE: "m",
     Setting.STEP_HEIGHT: "m",
 }

@@ -57,6 +57,12 @@ def clause(cause: Cause, meters: float) -> str | None:
         case c.CannotFace():
             advice = "lead it in by a curve, or clear Turn Radius"
             return f"cannot turn on the spot to face as {cause.mark} does: {advice}"
+        case c.JumpTooFlat():
+            height = amount(cause.value, meters)
+            return f"darts to {cause.mark} in too flat a jump: raise Jump Height to {height}"
+        case c.JumpWithoutGravity():
+            advice = "turn on gravity, or turn off that mark's Jump"
+            return f"cannot jump to {cause.mark}, as nothing pulls it down: {advice}"
         case c.NothingToChase():
             return "has nothing to chase: choose a Target"
         case c.CellTaken():

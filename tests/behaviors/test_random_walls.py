@@ -85,6 +85,21 @@ def test_nothing_passes_a_wall(scene, random, kind, motion):
         assert depth[judged].max() < UNSEEN, f"{obj.name} on frame {MOMENTS[judged][depth[judged].argmax()]}"
 
 
+def test_thin_walkers_that_press_on_a_wide_door_do_not_slip_through_as_it_swings_away(scene):
+    scene.frame_end = 30
+    floor()
+    door = floor("Door", size=24, cuts=3)
+    door.data.transform(Matrix.Rotation(math.pi / 2, 4, "X"))
+    door.location.y = 5
+    key(door, "rotation_euler", {1: (0, 0, 0), 30: (0, 0, 1.7)})
+    starts = np.linspace(0.5, 3, 16)
+    bodies = [behave(empty("Walker", (x, 0, 0)), "WALKER", speed=10, collision_shape="POINT") for x in starts]
+    playbake.bake()
+    for frame in range(1, 30):
+        into = np.linalg.inv(np.array(matrix(door, frame)))
+        assert max((into @ (*where(obj, frame), 1))[1] for obj in bodies) < 0
+
+
 def clutter(random):
     """A closed room, strewn with crates, kerbs, beams, ramps and boulders. Its middle is clear."""
     box("Room", (0, 0, 3), (16, 16, 6))

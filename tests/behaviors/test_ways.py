@@ -208,6 +208,25 @@ def test_it_jumps_a_gap_and_lands_on_the_mark(height):
     assert result.tracks["Person"].key_locations[:, 2].max() == near(max(height, 0) + 0.8, 0.02)
 
 
+def test_a_flat_jump_is_told_a_height_that_is_enough():
+    floor()
+    obj = router(stop("A", (0, 2, 0)), stop("B", (0, 6, 0), use_jump=True), jump_height=0)
+    assert playbake.simulate().warnings == [
+        "Person darts to B in too flat a jump: raise Jump Height to 0.5 m"
+    ]
+    obj.playbake.walker.jump_height = 0.51
+    result = playbake.simulate()
+    assert (result.warnings, one(result, "LAND").point) == ([], near((0, 6, 0), 0.1))
+
+
+def test_a_jump_without_gravity_is_explained(scene):
+    floor()
+    scene.use_gravity = False
+    router(stop("A", (0, 2, 0)), stop("B", (0, 6, 0), use_jump=True))
+    (warning,) = playbake.simulate().warnings
+    assert warning.startswith("Person cannot jump to B, as nothing pulls it down")
+
+
 @pytest.mark.parametrize("speed", [1.4, 5])
 def test_it_keeps_within_ten_centimeters_of_a_curve(speed, scene):
     floor()

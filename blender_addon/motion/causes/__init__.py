@@ -31,6 +31,7 @@ class Setting(StrEnum):
     IGNITION = auto()
     IGNORE = auto()
     JUMP = auto()
+    JUMP_HEIGHT = auto()
     LAUNCH = auto()
     LAUNCH_SPEED = auto()
     LIFETIME = auto()

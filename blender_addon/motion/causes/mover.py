@@ -92,6 +92,18 @@ class CannotFace(Cause):
     setting = Setting.TURN_RADIUS
 
 
+@dataclass(frozen=True)
+class JumpTooFlat(Fixable):
+    mark: str
+    setting = Setting.JUMP_HEIGHT
+
+
+@dataclass(frozen=True)
+class JumpWithoutGravity(Cause):
+    mark: str
+    setting = Setting.ROUTE
+
+
 class NothingToChase(Cause):
     setting = Setting.TARGET
 

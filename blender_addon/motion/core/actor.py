@@ -79,6 +79,10 @@ class Settings:
         """How far from its body an obstacle can still change its way."""
         return 0.0
 
+    def body(self, actor: "AnyActor", view: View, scale: Array | None = None) -> Body:
+        """The shape in which the actor that has these settings meets others."""
+        return actor.body(view, BodyShape.CONVEX_HULL, scale)
+
 
 S = TypeVar("S", bound=Settings, covariant=True)
 

@@ -13,18 +13,16 @@ from ..collision.world import CollisionFilter
 from ..core.actor import Actor
 from ..core.clock import Clock
 from ..core.planets import Planet
-from ..core.shapes import BodyShape
 from ..core.traits import Traits, Wait
 from ..core.view import Target, View
 from ..numeric.quaternions import from_matrix, scale_shear, world_axis
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import UP, ZERO, Array
 from .course import Course
-from .settings import FlightSettings, OnHit
+from .settings import FlightSettings
 
 TRAITS = Traits(Wait.OBSTACLES, is_obstacle=False, leaves_parent=True)
 NO_DETOUR = np.zeros((0, 4))
-_SMALLEST_BALL = 0.01  # The radius of one that has neither a model nor a Radius.
 _NOWHERE = Spline.still(ZERO)
 
 F = TypeVar("F", bound=FlightSettings, covariant=True)
@@ -160,7 +158,7 @@ def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
             rotation=rotations[row],
             nose=noses[row],
             velocity=velocities[row],
-            body=body_of(actor, view, scales[row]),
+            body=actor.settings.body(actor, view, scales[row]),
             target=target,
             meets=meets(actor.ignore, actor.planets, target),
             aim=actor.settings.aim_offset,
@@ -169,15 +167,6 @@ def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
         )
         legs.append(leg)
     return Legs(legs)
-
-
-def body_of(actor: Actor[FlightSettings], view: View, scale: Array | None = None) -> Body:
-    """What is swept. One that will roll is a ball from the start, as wide as its model is at its widest."""
-    body = actor.body(view, actor.shape, scale)
-    if actor.settings.on_hit is not OnHit.ROLL or body.radius:
-        return body
-    hull = actor.body(view, BodyShape.CONVEX_HULL, scale)
-    return Body.sphere(float(hull.half_size.max()) or actor.radius or _SMALLEST_BALL, hull.middle)
 
 
 def _filter(

@@ -6,13 +6,17 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from ..core.actor import Settings
+from ..collision.body import Body
+from ..core.actor import AnyActor, Settings
+from ..core.shapes import BodyShape
+from ..core.view import View
 from ..numeric.vectors import Array
 
 T = TypeVar("T")
 
 GRACE = 0.02
 """Seconds. They let a contact that is right on time fall inside the flight."""
+_SMALLEST_BALL = 0.01  # The radius of one that has neither a model nor a Radius.
 
 
 def altered(frozen: T, **changes: object) -> T:
@@ -87,6 +91,14 @@ class FlightSettings(Settings):
 
     def end(self, start: float) -> float:
         return np.inf if self.on_hit is OnHit.ROLL else self.deadline(start)
+
+    def body(self, actor: AnyActor, view: View, scale: Array | None = None) -> Body:
+        """One that will roll is a ball from the start, as wide as its model is at its widest."""
+        body = actor.body(view, actor.shape, scale)
+        if self.on_hit is not OnHit.ROLL or body.radius:
+            return body
+        hull = actor.body(view, BodyShape.CONVEX_HULL, scale)
+        return Body.sphere(float(hull.half_size.max()) or actor.radius or _SMALLEST_BALL, hull.middle)
 
     def deadline(self, start: float) -> float:
         """When it vanishes, if it has hit nothing."""

@@ -16,10 +16,15 @@ from .settings import Facing, Throw
 from .shooting import NEAR_MISS
 
 
+def gravity_of(legs: Legs[Throw], view: View) -> Gravity:
+    """With each at home on the planet that it leaves from."""
+    return Gravity([leg.actor for leg in legs], view).at(legs.location, legs.time)
+
+
 def _launches(legs: Legs[Throw], view: View) -> Launches:
     laps = legs.setting(lambda throw: throw.laps) * np.isfinite(legs.arrival)
-    drag, gravity = legs.setting(lambda throw: throw.drag), Gravity([leg.actor for leg in legs], view)
-    return Launches(legs.location, legs.time, legs.nose, drag, laps, gravity.at(legs.location, legs.time))
+    drag = legs.setting(lambda throw: throw.drag)
+    return Launches(legs.location, legs.time, legs.nose, drag, laps, gravity_of(legs, view))
 
 
 def aim_of(legs: Legs[Throw], view: View) -> Aim:

@@ -17,7 +17,7 @@ from ..flight.solver import FlightSolver
 from ..numeric.vectors import Array, argmin_by, length, normalize
 from ..tolerances import FAR
 from ..work import Work
-from .arcs import aim_of, arm, plan
+from .arcs import aim_of, arm, gravity_of, plan
 from .ballistics import TICK, orbit
 from .settings import Throw
 
@@ -36,7 +36,7 @@ _MOST_RANGES = 3  # In one message.
 
 def why_no_lap(leg: Leg[Throw], solver: FlightSolver) -> Work[Cause]:
     """Another time if one works, and else another start. Whatever is offered has been flown."""
-    view, planet = solver.view, aim_of(Legs([leg]), solver.view).launches.gravity.planet(0).name
+    view, planet = solver.view, gravity_of(Legs([leg]), solver.view).planet(0).name
     longest = 0.0
     if not (buried := bool(_is_under(leg.location[None], np.array([leg.time]), planet, view)[0])):
         runs, longest = yield from _flight_times(leg, solver)

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..causes.throw import Orbit
 from ..core.actor import Outcome
-from ..core.gravity import Gravity
 from ..core.view import View
 from ..errors import PlaybakeError
 from ..flight.carriers import Scope
@@ -16,7 +15,7 @@ from ..flight.solver import ON_TIME, Flights, FlightSolver
 from ..numeric.vectors import Array, cross, length, normalize, perpendicular, reject
 from ..tolerances import TINY
 from ..work import Work
-from .arcs import aim_of, arm, plan
+from .arcs import aim_of, arm, gravity_of, plan
 from .ballistics import TICK, orbit
 from .settings import PHYSICS_STEP, Launch, Throw
 
@@ -41,7 +40,7 @@ def set_off(leg: Leg[Throw], view: View, outcome: Outcome) -> None:
     elif throw.launch is Launch.SPEED and not leg.target:
         leg.velocity = leg.velocity + leg.nose * throw.speed
     elif throw.launch is Launch.ORBIT:
-        gravity = Gravity([actor], view).at(leg.location[None], np.array([leg.time]))
+        gravity = gravity_of(Legs([leg]), view)
         center, later = gravity.take(np.zeros(2, int)).centers(leg.time + np.array([0, _GLANCE]))
         up = normalize(leg.location - center, perpendicular(leg.nose))
         speed, period = orbit(gravity.planet(0).pull, float(length(leg.location - center)))
@@ -79,9 +78,9 @@ def aim_by_apex(legs: Legs[Throw], apexes: Array, solver: FlightSolver) -> Work[
             f"{legs[gravity.strength.argmin()].actor.model} is aimed by apex, but nothing pulls it down: "
             "turn on gravity, or choose another Launch"
         )
-    for row in np.flatnonzero(gravity.at(aim.goals.at(rows, legs.time), legs.time).home != gravity.home):
+    if (abroad := gravity.at(aim.goals.at(rows, legs.time), legs.time).home != gravity.home).any():
         raise PlaybakeError(
-            f"{legs[row].actor.model} is aimed by apex at a target on another planet, "
+            f"{legs[abroad.argmax()].actor.model} is aimed by apex at a target on another planet, "
             "where no way is up: set Launch to Time"
         )
     for _ in range(2 if gravity.is_irregular.any() else _ROUNDS):  # There, each takes a search.
@@ -115,7 +114,7 @@ def fly_tumbling(legs: Legs[Throw], solver: FlightSolver) -> Work[Flights[Throw]
         if not len(rows := rows[np.abs(taken - seconds)[rows] > ON_TIME]):
             break
         seconds, some = taken, flights.legs.take(rows)
-        ups = aim_of(some, solver.view).launches.gravity.ups(some.location, some.time)
+        ups = gravity_of(some, solver.view).ups(some.location, some.time)
         ahead = normalize(reject(flights.paths.velocities_at(rows, some.time), ups), some.nose)
         axes = normalize(cross(ups, ahead), perpendicular(ups))
         spins = axes * (2 * np.pi * some.setting(lambda throw: throw.turns) / seconds[rows])[:, None]
@@ -128,7 +127,7 @@ def apex_handle(flights: Flights[Throw], row: int, view: View) -> tuple[Array, A
     """For one flight, the point that is its Apex below its top, and the way up there."""
     leg, rows = flights.legs[row], np.full(_SAMPLES, row)
     times = np.linspace(leg.time, min(leg.until, view.clock.end), _SAMPLES)
-    points, gravity = flights.paths.locations(rows, times), aim_of(Legs([leg]), view).launches.gravity
+    points, gravity = flights.paths.locations(rows, times), gravity_of(Legs([leg]), view)
     falls = np.diff(gravity.take(0 * rows).heights(points, times), append=-np.inf) < 0
     top = [int(falls.argmax())]
     (up,) = gravity.ups(points[top], times[top])

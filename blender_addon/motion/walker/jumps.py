@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.actor import Actor
+from ..causes.mover import JumpTooFlat, JumpWithoutGravity
+from ..core.actor import Actor, Outcome
+from ..core.clock import Clock
 from ..core.gravity import Gravity
 from ..numeric.vectors import Array, dot, length, reject
 from ..tolerances import FAR, TINY
@@ -16,6 +18,8 @@ from .settings import TICK, Walker
 from .stance import Stance
 
 _LEVEL = 0.95  # The cosine between two ways up within which a plain jump will do.
+_DASH = 3  # Times its Speed. A jump that is faster than this over the ground should not be flat too.
+_FLATTEST = 1 / 8  # Of its length: the height of a jump that leaves at 27 degrees.
 
 
 class Leap(NamedTuple):
@@ -50,9 +54,16 @@ class Crossing(NamedTuple):
 
 class Jumps:
     def __init__(
-        self, actors: Sequence[Actor[Walker]], gravity: Gravity, ground: Ground, itinerary: Itinerary
+        self,
+        actors: Sequence[Actor[Walker]],
+        clock: Clock,
+        gravity: Gravity,
+        ground: Ground,
+        itinerary: Itinerary,
+        outcomes: Sequence[Outcome],
     ) -> None:
         self._actors, self._gravity, self._ground, self._itinerary = actors, gravity, ground, itinerary
+        self._clock, self._outcomes = clock, outcomes
         self._lands, self._visit = np.full(len(actors), np.nan), np.full(len(actors), -1)
         self._crossings: dict[int, Crossing | None] = {}
 
@@ -95,6 +106,8 @@ class Jumps:
             if stance.floor[row] < 0 or is_early or (most and abs(bearing) > most):
                 return Leap(0 * gap, turn, 0.0)
             self._lands[row], self._visit[row] = time + seconds, self._itinerary.visited[row]
+            if not crossing:
+                self._review(row, goal.target.name, float(length(gap)), seconds)
         drift = stance.drift[row] * TICK * (not is_grounded)
         if not crossing:
             return Leap(gap * TICK / max(seconds, TICK) - drift, turn, rise)
@@ -105,6 +118,13 @@ class Jumps:
         step -= stance.feet[row] + up * waist
         rise = float(dot(step, up)) / TICK + self._gravity.strength[row] * TICK / 2
         return Leap(reject(step, up) - drift, turn, max(rise, TINY) if is_grounded else rise)
+
+    def _review(self, row: int, mark: str, far: float, seconds: float) -> None:
+        walker, outcome = self._actors[row].settings, self._outcomes[row]
+        if not self._gravity.strength[row]:
+            outcome.warn(JumpWithoutGravity(mark))
+        elif far > _DASH * walker.speed * seconds and walker.jump_height < far * _FLATTEST:
+            outcome.warn(JumpTooFlat(self._clock.enough(far * _FLATTEST), mark))
 
     def _crossing(self, row: int, stance: Stance, point: Array) -> Crossing | None:
         """For a mark on another planet, or round an edge of this one."""

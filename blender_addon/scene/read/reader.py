@@ -17,13 +17,13 @@ from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
 from ..animation.actions import clip_of
+from ..animation.cycle import Cycle
 from ..animation.original import stretch
 from . import placement, route_curves, skins
 from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
 from .index import SceneIndex
 from .sampling import Sampler
 from .surfaces import Surfaces
-from .walk_cycle import Cycle
 
 _WORLD = Spline.still(IDENTITY)
 _UNEVEN = 1.5  # A tree is searched with balls, which a scale more uneven than this would blow up.

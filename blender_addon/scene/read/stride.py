@@ -10,14 +10,14 @@ from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import world_axis
 from ...motion.numeric.vectors import Array, transform_point
 from ..animation.actions import Clip, frame_range, play
+from ..animation.clip_fitting import Fitting
+from ..animation.cycle import Cycle
 from ..animation.original import stretch
 from ..transaction import Transaction
-from .clip_fitting import Fitting
 from .dependencies import Dependencies
 from .geometry import matrix
 from .index import SceneIndex
 from .stage import stage
-from .walk_cycle import Cycle
 
 _STEPS = 96  # Through one cycle.
 _FEWEST = _STEPS / 20  # Of those, in which a foot is planted. Fewer are a stumble or a twitch.

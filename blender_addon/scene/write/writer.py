@@ -19,13 +19,13 @@ from ...motion.run.signature import signatures
 from ...motion.work import Work, portion
 from ..animation import channels, nla
 from ..animation.actions import Clip, frame_range
+from ..animation.cycle import Cycle
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..read.checks import check_editable
 from ..read.effect_contents import last_particle
 from ..read.index import SceneIndex
 from ..read.sampling import Sampler
-from ..read.walk_cycle import Cycle
 from ..transaction import Transaction
 from . import keying, rigid_bodies, trails
 from .effects import EffectWriter

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...motion.numeric.vectors import Array
-from ..animation import channels, curves, keys
-from ..animation.actions import Channel, Clip, frame_range
 from ..transaction import Transaction
+from . import channels, curves, keys
+from .actions import Channel, Clip, frame_range
 
 _PHASES = 32  # At which a cycle is sampled.
 _TRAVELS = 0.05  # Of a rig's size. A root that ends a cycle less far from its start is only swaying.
