@@ -10,6 +10,7 @@ from . import effect, file, flight, missile, mover, throw, turret
 from .text import amount
 
 _UNITS: dict[Setting | None, str] = {
+    Setting.ACCELERATION: "m/s²",
     Setting.MAX_ACCELERATION: "m/s²",
     Setting.SPEED: "m/s",
     Setting.CLEARANCE: "m",

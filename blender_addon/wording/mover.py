@@ -45,8 +45,10 @@ def clause(cause: Cause, meters: float) -> str | None:
                 "open one, raise Step Height or Max Slope, or use a narrower Shape"
             )
         case c.MarkTooFar():
-            need = amount(cause.value, meters, "m/s")
-            return f"is late at {cause.mark}: it needs a Speed of {need} to be there on frame {cause.frame}"
+            eases = isinstance(cause, c.TooSluggish)
+            what, unit = ("an Acceleration", "m/s²") if eases else ("a Speed", "m/s")
+            need = f"{what} of {amount(cause.value, meters, unit)}"
+            return f"is late at {cause.mark}: it needs {need} to be there on frame {cause.frame}"
         case c.MarkMissed():
             return (
                 f"is not at {cause.mark} on frame {cause.frame}, since it is held up on the way: "
@@ -57,6 +59,11 @@ def clause(cause: Cause, meters: float) -> str | None:
         case c.CannotFace():
             advice = "lead it in by a curve, or clear Turn Radius"
             return f"cannot turn on the spot to face as {cause.mark} does: {advice}"
+        case c.Stuck():
+            return f"gets stuck on its way to {cause.goal}: lower Turn Radius, or lead it round by marks"
+        case c.JumpFails():
+            advice = "change Jump Height, or move the marks"
+            return f"does not land on {cause.mark}, as something is in the way of its jump: {advice}"
         case c.JumpTooFlat():
             height = amount(cause.value, meters)
             return f"darts to {cause.mark} in too flat a jump: raise Jump Height to {height}"

@@ -105,6 +105,32 @@ def test_it_backs_off_a_wall_and_finds_its_way_round(scene):
     assert len(events(playbake.simulate(), "ARRIVE")) == 1
 
 
+def seeker(goal, **settings):
+    settings |= {"speed": 7, "acceleration": 4.5, "turn_radius": 3.5, "turn_rate": 2.3}
+    return jeep(control="TARGET", target=empty("Goal", goal), **settings)
+
+
+def test_it_drives_out_of_a_yard_and_round_it_without_a_stop(scene, random):
+    floor()
+    scene.frame_end, wide, deep = 300, random.uniform(7, 15), random.uniform(8, 14)
+    fence((-wide, deep - 10), (-wide, deep), (wide, deep), (wide, deep - 10))
+    seeker((0, deep + 8, 0), use_pathfinding=True)
+    result = playbake.simulate()
+    way = result.tracks["Jeep"].locations[12 : int(one(result, "ARRIVE").frame) - 12]
+    assert np.linalg.norm(np.diff(way, axis=0), axis=1).min() * 24 > 1
+
+
+def test_one_that_eases_backs_off_a_wall_too_and_says_when_it_is_stuck(scene):
+    floor()
+    scene.frame_end = 400
+    fence((-40, 12), (40, 12))
+    seeker((0, 20, 0))
+    result = playbake.simulate()
+    ahead = result.tracks["Jeep"].locations[:, 1]
+    assert (np.maximum.accumulate(ahead) - ahead).max() > 2
+    assert [each[:34] for each in result.warnings] == ["Jeep gets stuck on its way to Goal"]
+
+
 def test_smoothing_takes_the_jolts_out_of_stairs():
     floor()
     for step in range(20):

@@ -208,6 +208,59 @@ def test_it_jumps_a_gap_and_lands_on_the_mark(height):
     assert result.tracks["Person"].key_locations[:, 2].max() == near(max(height, 0) + 0.8, 0.02)
 
 
+@pytest.mark.parametrize("velocity", [(0.3, 0, 0), (0, 1.2, 0), (0, 0.05, 0), (-1, -1, 0)])
+@pytest.mark.parametrize("acceleration", [0, 3])
+@pytest.mark.parametrize("how", [{}, {"wait": 1}, {"frame": 100}])
+def test_it_arrives_at_a_mark_that_moves_and_goes_on(scene, velocity, acceleration, how):
+    floor()
+    scene.frame_end = 320
+    drift(moving := stop("A", (0, 6, 0), **how), velocity)
+    obj = router(moving, stop("B", (8, 0, 0)), speed=3, acceleration=acceleration)
+    result = playbake.bake()
+    first, second = events(result, "ARRIVE")
+    assert (first.other, second.other, result.warnings) == ("A", "B", [])
+    assert first.frame == how.get("frame", first.frame)
+    assert np.linalg.norm(where(obj, first.frame) - where(moving, first.frame)) < (0.08 if how else 0.6)
+
+
+def test_a_follower_arrives_at_a_target_that_it_has_caught_up_with():
+    floor()
+    drift(goal := empty("Goal", (0, 6, 0)), (0, 1, 0))
+    person(control="TARGET", target=goal, speed=5)
+    assert one(playbake.simulate(), "ARRIVE").frame == near(1 + 24 * 5.5 / 4, 1)
+
+
+@pytest.mark.parametrize(("acceleration", "mends"), [(4, ["speed"]), (2, ["acceleration", "speed"])])
+def test_what_a_late_walker_is_told_allows_for_its_easing(acceleration, mends):
+    floor()
+    obj = router(stop("A", (0, 20, 0), 121), speed=2, acceleration=acceleration)
+    for setting in mends:
+        (reason,) = playbake.simulate().reasons
+        assert reason.setting == setting
+        setattr(obj.playbake.walker, setting, reason.value)
+    result = playbake.simulate()
+    assert (one(result, "ARRIVE").frame, result.warnings) == (121, [])
+    assert obj.playbake.walker.speed < 6
+
+
+@pytest.mark.parametrize("obstacle", [((0, 0, 2.3), (20, 20, 0.2)), ((0, 3, 1), (20, 0.2, 2))])
+@pytest.mark.parametrize("has_gap", [False, True])
+def test_a_jump_that_something_stops_is_explained(obstacle, has_gap):
+    box("Near", (0, 0, -0.5), (4, 4 if has_gap else 10, 1)), box("Far", (0, 7, -0.5), (4, 4, 1))
+    box("Obstacle", *obstacle)
+    router(stop("A", (0, 1.8, 0)), stop("B", (0, 5.8, 0), use_jump=True))
+    (warning,) = playbake.simulate().warnings
+    assert warning.startswith("Person does not land on B")
+
+
+def test_one_who_lands_on_a_mark_on_a_moving_platform_has_arrived():
+    box("Near", (0, 0, -0.5), (4, 4, 1))
+    drift(raft := box("Raft", (-1, 5, 0.5), (2, 2, 1)), (1, 0, 0))
+    router(stop("A", (0, 1.5, 0)), stop("B", (0, 0, 0.5), use_jump=True, parent=raft))
+    result = playbake.simulate()
+    assert frames_of(result, "ARRIVE")[1] == near(one(result, "LAND").frame, 1)
+
+
 def test_a_flat_jump_is_told_a_height_that_is_enough():
     floor()
     obj = router(stop("A", (0, 2, 0)), stop("B", (0, 6, 0), use_jump=True), jump_height=0)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 class Setting(StrEnum):
     """The identifiers, in `object.playbake` or its behavior's group, that the code points at."""
 
+    ACCELERATION = auto()
     AIM_OFFSET = auto()
     AMMO = auto()
     APEX = auto()

@@ -73,6 +73,10 @@ class MarkTooFar(Fixable):
     setting = Setting.SPEED
 
 
+class TooSluggish(MarkTooFar):
+    setting = Setting.ACCELERATION
+
+
 @dataclass(frozen=True)
 class MarkMissed(Cause):
     mark: str
@@ -90,6 +94,18 @@ class OffCurve(Cause):
 class CannotFace(Cause):
     mark: str
     setting = Setting.TURN_RADIUS
+
+
+@dataclass(frozen=True)
+class Stuck(Cause):
+    goal: str
+    setting = Setting.TURN_RADIUS
+
+
+@dataclass(frozen=True)
+class JumpFails(Cause):
+    mark: str
+    setting = Setting.JUMP_HEIGHT
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from ..core.actor import Actor
 from ..core.gravity import Gravity
 from ..core.view import View
 from ..numeric.tables import put, take
-from ..numeric.vectors import ASKEW, Array, dot, length, reject
+from ..numeric.vectors import ASKEW, Array, dot, inverse, length, reject, transform_point
 from ..tolerances import FAR
 from .settings import Walker
 from .solid import Solids
@@ -37,6 +37,15 @@ class Ground:
         found, sides = hits.collider >= 0, np.where(dot(hits.normal, up) < 0, -1, 1)
         hits.normal[:] = np.where(found[:, None], hits.normal * sides[:, None], up)
         return hits, np.where(found, above - np.minimum(hits.fraction, 1) * (above + below), -np.inf)
+
+    def carried(self, floors: Array, points: Array, since: Array, until: Array) -> Array:
+        """Where some points would go if each were fixed to a collider. With -1, it stays."""
+        rows = np.flatnonzero(floors >= 0)
+        if len(rows := rows[self.world.moves[floors[rows]]]):
+            before, after = (self.world.matrices(floors[rows], times[rows]) for times in (since, until))
+            points = points.copy()
+            points[rows] = transform_point(after, transform_point(inverse(before), points[rows]))
+        return points
 
     def stand(self, stance: Stance, gravity: Gravity) -> None:
         """Puts those that start on the ground, or sunk in it by half their height or a step, on top of it."""

@@ -21,7 +21,7 @@ from .stance import Stance
 from .ways import Ways
 
 _SOONEST = 0.4  # Seconds between two searches for a goal that moves.
-_OFF_CURVE = 0.25  # Of its turn radius.
+_OFF_CURVE = 0.25  # Of its turn radius: how far a vehicle may be off its line.
 _STRAYS = 0.12  # Of the way that is left: how far a goal moves before that.
 _STUCK, _LONGEST_WAIT = 1.0, 4.0  # Seconds that it is held up before it searches again: first, and at most.
 
@@ -73,6 +73,7 @@ class Guide:
         self._held = (self._held + TICK * is_held) * ~gains
         self._best[gains], self._patience[gains] = progress.left[gains], _STUCK
         strays = length(drift) > np.maximum(_STRAYS * progress.left, 2 * self.finders.radii)
+        strays |= progress.astray > self._leeway  # A vehicle would else cut the next corner.
         is_due = (strays & (stance.time >= self._planned + _SOONEST)) | (self._held > self._patience)
         is_due = is_new | (is_due & ~along)
         has_way = along | (self.finds & (stance.floor >= 0))
@@ -89,7 +90,6 @@ class Guide:
             in_time & along & ways.has_line & (progress.astray > self._leeway)
         ).tolist():
             self._outcomes[row].warn(OffCurve(itinerary.goal(errand.goal[row]).target.name))
-            self._leeway[row] = np.inf
         self._lacks[in_time] = np.where(is_short & (itinerary.at < 0), errand.goal, -1)[in_time]
         on_line = ways.has_line & (is_short | (progress.left > ways.look))
         aim = progress.aim - stance.feet

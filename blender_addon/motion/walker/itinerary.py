@@ -13,7 +13,7 @@ from ..core.view import Target, View
 from ..numeric.quaternions import AXES, world_axis
 from ..numeric.spline import Spline, Splines
 from ..numeric.tables import take
-from ..numeric.vectors import ZERO, Array, angle, dot, length, reject
+from ..numeric.vectors import ZERO, Array, angle, dot, length, normalize, reject
 from ..tolerances import FAR, INSTANT
 from .ground import Ground
 from .settings import TICK, Control, Stop, Walker
@@ -22,6 +22,7 @@ from .upright import ways_over
 
 _THERE = 1e-4  # A walker slows to stop exactly at its reach, and rounding may leave it this short.
 _BEHIND = 4  # Ticks' walk beyond twice its reach, after which one that follows can arrive again.
+_TRAILS = 1.5  # It makes for where a goal was, so it ends a tick's slip behind, and on a slope more.
 _STUCK = 0.02  # Of its speed.
 _ON_MARK = 5  # Slacks within which it stands on a mark that is directed.
 _ON_TIME = 1.5 * TICK  # It arrives on a tick, so one that is this near to its frame is on it.
@@ -47,6 +48,13 @@ class Errand(NamedTuple):
     """The level way there."""
     distance: Array
     present: Array
+    slip: Array
+    """How far the goal has moved over the walker's ground in the last tick."""
+
+    @property
+    def recedes(self) -> Array:
+        """The part of that which was away from the walker."""
+        return np.maximum(dot(self.slip, normalize(self.gap)), 0)
 
 
 def _goals(actor: Actor[Walker], view: View) -> Iterator[Goal]:
@@ -93,7 +101,7 @@ class Itinerary:
         self._tabulate(lists, walkers)
         self._peers = self._peers_aimed_at(actors)
         self._there, self._settled = np.zeros(len(actors), bool), np.zeros(len(actors))
-        self._was = np.full(len(actors), np.inf)
+        self._was, self._floors = np.full(len(actors), np.inf), np.full(len(actors), -1)
         self.at = np.full(len(actors), -1)
         """The `place` at which each has arrived and stands, or -1."""
         self.leaves, self.facing = np.full(len(actors), -np.inf), np.zeros((len(actors), 3))
@@ -118,6 +126,8 @@ class Itinerary:
         )
         """A number that all who share a goal have."""
         self.jumps = np.array([*(goal.stop.use_jump for goal in self.goals), False])
+        self._moves = np.array([*(goal.path.moves for goal in self.goals), False])
+        self._due = np.array([*(np.nan if g.stop.use_jump else g.stop.time for g in self.goals), np.nan])
         self.along = np.array([*(goal.along for goal in self.goals), False])
 
     def _peers_aimed_at(self, actors: Sequence[Actor[Walker]]) -> Array:
@@ -145,16 +155,29 @@ class Itinerary:
 
     def errand(self, stance: Stance) -> Errand:
         goal, feet, times = self.current(), stance.feet, stance.time
-        point = self.paths.at(goal, times)
+        point, slip = self._whereabouts(goal, stance)
         if len(rows := np.flatnonzero(self._peers[goal] >= 0)):
             point[rows] = feet[self._peers[goal[rows]]] + self._held[goal[rows]]
         gap, centers = reject(point - feet, stance.up), self._gravity.centers(times)
         arcs = angle(feet - centers, point - centers) * length(feet - centers)
         present = (self._lifespans[goal, 0] <= times) & (times <= self._lifespans[goal, 1])
-        errand = Errand(goal, point, gap, np.where(self._gravity.planetary, arcs, length(gap)), present)
+        distance = np.where(self._gravity.planetary, arcs, length(gap))
+        errand = Errand(goal, point, gap, distance, present, slip)
         if len(rows := np.flatnonzero(self._gravity.is_irregular & present)):
             self._over_planets(rows, stance, errand)
         return errand
+
+    def _whereabouts(self, goal: Array, stance: Stance) -> tuple[Array, Array]:
+        """The points and slips of some goals. A mark that has a frame is met where it will be by then."""
+        now, point = stance.time, self.paths.at(goal, stance.time)
+        self._floors = np.where(stance.floor >= 0, stance.floor, self._floors)
+        if not (moves := self._moves[goal]).any():
+            return point, np.zeros_like(point)
+        awaited = (self._due[goal] > now) & (self.visited < self.counts)
+        then = np.where(awaited, self._due[goal], now - TICK)
+        other = self._ground.carried(np.where(moves, self._floors, -1), self.paths.at(goal, then), then, now)
+        point = np.where(awaited[:, None], other, point)
+        return point, reject(point - other, stance.up)
 
     def _over_planets(self, rows: Array, stance: Stance, errand: Errand) -> None:
         """Mends an errand for some that are on planets of any shape, or among several."""
@@ -191,7 +214,9 @@ class Itinerary:
         `against` has the parts that some have run into, and `beside` is who touches one that has arrived.
         """
         goal, distance, times = errand.goal, errand.distance, stance.time
-        there = errand.present & may & (distance <= self.reaches[goal] + _THERE)
+        is_exact = self.reaches[goal] < self.own_reaches
+        slip = np.minimum(np.where(is_exact, length(errand.slip), errand.recedes), self._speed * TICK)
+        there = errand.present & may & (distance <= self.reaches[goal] + _THERE + _TRAILS * slip)
         there[self._on_other_floors(np.flatnonzero(there & ~self._there), stance, errand)] = False
         touches = beside & errand.present & may
         touches[[row for row, part in against.items() if may[row] and self.seeks(row, part)]] = True

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes.mover import JumpTooFlat, JumpWithoutGravity
+from ..causes.mover import JumpFails, JumpTooFlat, JumpWithoutGravity
 from ..core.actor import Actor, Outcome
 from ..core.clock import Clock
 from ..core.gravity import Gravity
@@ -18,6 +18,8 @@ from .settings import TICK, Walker
 from .stance import Stance
 
 _LEVEL = 0.95  # The cosine between two ways up within which a plain jump will do.
+_OVERDUE = 1.0  # Seconds. One that is still in the air so long after it should have landed has missed.
+_ON_MARK = 0.5  # Of its radius.
 _DASH = 3  # Times its Speed. A jump that is faster than this over the ground should not be flat too.
 _FLATTEST = 1 / 8  # Of its length: the height of a jump that leaves at 27 degrees.
 
@@ -69,7 +71,14 @@ class Jumps:
 
     def are_due(self, stance: Stance, errand: Errand) -> Array:
         """Who has yet to jump to its goal, or to come down."""
-        self._lands[stance.floor >= 0] = np.nan
+        is_down = stance.floor >= 0
+        is_missed = np.where(is_down, ~self._is_near(errand), stance.time > self._lands + _OVERDUE)
+        is_missed &= (
+            np.isfinite(self._lands) & (stance.time <= self._clock.end) & (self._gravity.strength > 0)
+        )
+        for row in np.flatnonzero(is_missed).tolist():
+            self._outcomes[row].warn(JumpFails(self._itinerary.goal(errand.goal[row]).target.name))
+        self._lands[is_down] = np.nan
         has_left = self._visit == self._itinerary.visited
         return (
             self._itinerary.jumps[errand.goal]
@@ -77,6 +86,15 @@ class Jumps:
             & ~(has_left & np.isnan(self._lands))
             & ~stance.floats
         )
+
+    def have_landed(self, stance: Stance, errand: Errand) -> Array:
+        """Who has jumped to its goal, and stands too near to it to take another step."""
+        solids, above = self._ground.solids, dot(errand.point - stance.feet, stance.up)
+        is_on = (errand.distance < solids.radius * _ON_MARK) & (np.abs(above) <= solids.reach[:, 1])
+        return (self._visit == self._itinerary.visited) & np.isnan(self._lands) & is_on
+
+    def _is_near(self, errand: Errand) -> Array:
+        return errand.distance <= np.maximum(self._itinerary.own_reaches, self._ground.solids.radius)
 
     def leap(self, row: int, stance: Stance, errand: Errand) -> Leap:
         """It turns to face the mark, and waits if it would land before that one's frame."""

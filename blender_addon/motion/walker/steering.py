@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..causes.mover import CannotFace
+from ..causes.mover import CannotFace, Stuck
 from ..core.actor import Actor, Outcome
 from ..core.gravity import Gravity
 from ..core.view import View
@@ -27,6 +27,7 @@ _WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is the mean of these, so no 
 _PRESSED = 0.1  # The mean of a jump's input that counts: any one of those moments.
 _CIRCLE = 0.4  # Of the distance to its goal. With a wider turning circle it would go round that for ever.
 _DRIFT = 0.07  # Of how far ahead it looks: about how far it strays from a line as it turns onto that.
+_LEAD = 1.0  # Seconds by which it aims ahead of a mark that moves, at most.
 _DEAD_AHEAD = 1e-6  # The sine of a bearing that needs no turn.
 
 
@@ -70,7 +71,7 @@ class Steering:
         self._crowding = (
             Crowding(actors, view, ground.solids.reach[:, 1]) if walkers[0].personal_space else None
         )
-        self._pace = np.zeros(len(actors))
+        self._pace, self._outcomes = np.zeros(len(actors)), outcomes
         for walker, outcome in zip(walkers, outcomes, strict=True):
             for stop in (stop for stop in walker.route if stop.use_facing and walker.turn_radius):
                 outcome.warn(CannotFace(stop.name))
@@ -91,8 +92,12 @@ class Steering:
         return self.itinerary.seeks(row, part) or (not self._is_plain and self._guide.is_on_way(row))
 
     def conclude(self) -> None:
-        if not self._is_plain:
-            self._guide.conclude()
+        if self._is_plain:
+            return
+        self._guide.conclude()
+        goals = self.itinerary.current()
+        for row in np.flatnonzero(self._vehicles.are_stuck & (goals >= 0) & (self.itinerary.at < 0)).tolist():
+            self._outcomes[row].warn(Stuck(self.itinerary.goal(goals[row]).target.name))
 
     def inputs(self, stance: Stance, against: Mapping[int, str], begun: Array) -> Work[Inputs]:
         """For the next tick. `against` has the parts that some walkers have run into."""
@@ -132,13 +137,14 @@ class Steering:
         self, stance: Stance, keyed: Inputs, against: Mapping[int, str], begun: Array
     ) -> Work[Inputs]:
         itinerary, crowding, beside = self.itinerary, self._crowding, np.zeros(len(begun), bool)
-        self._vehicles.note(stance)
+        self._pace[self._vehicles.note(stance)] = 0
         errand, course, leaps = yield from self._look(stance, against, begun)
         if crowding:
             crowding.look(stance, stance.time[begun].min())
             beside = crowding.beside(itinerary.place[errand.goal], itinerary.at, errand.distance)
         # One that eases cannot shorten its last step to a goal at which it does not stop.
         beside |= (self._ease > 0) & ~itinerary.halts[errand.goal] & (course.left < self._pace * TICK)
+        beside |= self._jumps.have_landed(stance, errand)
         is_far = course.on_line & (course.left > errand.distance + self._guide.ways.look)
         may = begun & ~leaps & ~itinerary.is_resting(stance.time) & (beside | ~is_far)
         pauses = itinerary.arrive(errand, stance, may, against, beside) & ~itinerary.follows
@@ -174,8 +180,11 @@ class Steering:
         braking = np.where(
             itinerary.halts[errand.goal] & (ease > 0), np.sqrt(ease**2 + 2 * self._ease * left) - ease, np.inf
         )
+        braking += errand.recedes / TICK
         pace = np.min([self._speed, left / TICK, course.limit, timed, braking], axis=0) * seeks
         aim, distance = course.aim, np.where(course.on_line, length(course.aim), errand.distance)
+        ticks = np.minimum(left / np.maximum(pace * TICK, TINY), _LEAD / TICK) * (is_exact & ~course.on_line)
+        aim = aim + errand.slip * ticks[:, None]
         if self._crowding:
             velocity = self._crowding.steer(
                 normalize(aim) * pace[:, None], itinerary.place[errand.goal], itinerary.at

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..causes.mover import MarkMissed, MarkTooFar
+from ..causes.mover import MarkMissed, MarkTooFar, TooSluggish
 from ..core.actor import Actor, Outcome
 from ..core.view import View
 from ..numeric.vectors import Array, length, transform_point
@@ -19,6 +19,7 @@ from .stance import Stance
 
 _JUMP_TIME = 1.0  # Seconds that are set aside for a jump on the way.
 _LATE = 1.6 * TICK
+_SPARE_EASE = 1.3  # Of the least Acceleration that would do, at which it would never reach an even pace.
 _HELD_UP = 2  # One that has gone so many times slower than its Speed would gain nothing by more.
 
 
@@ -30,6 +31,8 @@ class _Stretch:
     due: float
     legs: list[tuple[float, float]]
     """By goal of the walker's up to that: the length of all later legs, and the time that it stands there."""
+    ramps: int = 0
+    """How often it has to ease in or out."""
     far: float = 0.0
     allowed: float = 0.0
     """The way and the time for walking it, as it sets out."""
@@ -88,7 +91,9 @@ class Timing:
             turning = before.stop.use_facing * math.pi / max(walker.turn_rate, TINY)
             stands = max(before.stop.wait, turning / 2) + turning / 2 + _JUMP_TIME * goal.stop.use_jump
             legs.insert(0, (legs[0][0] + far, legs[0][1] + stands))
-        return _Stretch(last, goals[last].stop.time, [(0.0, 0.0)] * number + legs)
+        *between, at_last = itinerary.halts[itinerary.firsts[row] :][number : last + 1].tolist()
+        ramps = 1 + 2 * sum(between) + at_last
+        return _Stretch(last, goals[last].stop.time, [(0.0, 0.0)] * number + legs, ramps)
 
     def _pace(self, row: int, stretch: _Stretch, time: float, left: float) -> float:
         itinerary, walker = self._itinerary, self._actors[row].settings
@@ -109,15 +114,22 @@ class Timing:
 
     def _warn(self, row: int, stretch: _Stretch, left: float) -> None:
         """The speed that is named goes by how far it got, so it allows for its turns and its easing."""
-        itinerary, clock, speed = self._itinerary, self._view.clock, self._actors[row].settings.speed
+        itinerary, clock, walker = self._itinerary, self._view.clock, self._actors[row].settings
         covered = stretch.far - left - stretch.legs[itinerary.visited[row]][0]
         goal, stretch.legs = itinerary.goal(itinerary.firsts[row] + stretch.last), []
         if stretch.due > clock.end:
             return
         where = goal.target.name, round(clock.frame(stretch.due))
-        slower = max(speed * stretch.walked / max(covered, TINY), 1)
+        speed, rate = walker.speed, walker.acceleration or math.inf
+        ramp = min(speed / rate, stretch.walked)
+        slower = max(min(speed, rate * stretch.walked) * (stretch.walked - ramp / 2) / max(covered, TINY), 1)
         if stretch.allowed <= 0 or slower > _HELD_UP or itinerary.jumps[itinerary.current()[row]]:
             self._outcomes[row].warn(MarkMissed(*where))
+            return
+        # At a speed v, the way takes far / v, and each ramp v / 2 over its rate more.
+        seconds = stretch.allowed / slower
+        if (least := 2 * stretch.ramps * stretch.far / seconds**2) >= rate:
+            self._outcomes[row].warn(TooSluggish(clock.enough(least * _SPARE_EASE), *where))
         else:
-            needs = max(stretch.far / stretch.allowed * slower, speed * 1.02)
-            self._outcomes[row].warn(MarkTooFar(clock.enough(needs), *where))
+            needs = 2 * stretch.far / seconds / (1 + math.sqrt(1 - least / rate))
+            self._outcomes[row].warn(MarkTooFar(clock.enough(max(needs, speed * 1.02)), *where))

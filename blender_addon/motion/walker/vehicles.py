@@ -14,6 +14,7 @@ _PURSUIT = 1.5  # Turn radii. It steers for a goal that is further as if that we
 _CLEAR = 1.02  # Of its circle's radius: how far outside that it backs a goal.
 _STALLED = 0.3  # Of its stride.
 _PATIENCE, _RETREAT = 0.3, 1.5  # Seconds for which it is stalled, and then backs off.
+_TRIES, _FREE = 3, 8.0  # It is stuck once stalled so often, with never so many seconds between.
 
 
 class Vehicles:
@@ -24,16 +25,23 @@ class Vehicles:
         self.drives, self._axles = self._radius > 0, axles
         self._backs = np.zeros(len(walkers), bool)
         self._distance, self._stride, self._moved, self._stalled, self._retreat = np.zeros((5, len(walkers)))
+        self._stalls, self._free = np.zeros((2, len(walkers)))
 
-    def note(self, stance: Stance) -> None:
-        """How far each got on the last tick."""
+    @property
+    def are_stuck(self) -> Array:
+        return self.drives & (self._stalls >= _TRIES)
+
+    def note(self, stance: Stance) -> Array:
+        """How far each got on the last tick. Returns those that something has brought to a stand."""
         self._moved, self._distance = np.abs(stance.distance - self._distance), stance.distance
         self._stalled = (self._stalled + TICK) * (self._moved < _STALLED * np.abs(self._stride))
         gives_up = self._stalled > _PATIENCE
         self._retreat = np.where(
             gives_up, _RETREAT * (self._retreat == 0), np.maximum(self._retreat - TICK, 0)
         )
-        self._stalled[gives_up] = 0
+        self._stalled[gives_up], self._free = 0, (self._free + TICK) * ~gives_up
+        self._stalls = self._stalls * (self._free < _FREE) + gives_up
+        return gives_up & self.drives
 
     def steer(self, bearing: Array, distance: Array, spare: Array, pace: Array) -> tuple[Array, Array]:
         """A pace and a curvature, for a point that it may miss by `spare`."""
