@@ -121,9 +121,18 @@ class Guide:
         ):
             self.ways.lay(row, way.points, time, self.finders.carrier(floor))
             self._is_whole[row] = way.is_whole
-            self._outcomes[row].ways += [way.points] * is_new
+            self._note(row, way.points, is_new)
         else:
             self.ways.drop(row)
+
+    def _note(self, row: int, points: Array, is_new: bool) -> None:
+        """For the preview. A vehicle that swings wide may find another way, which replaces the rest."""
+        noted = self._outcomes[row].ways
+        if is_new or not noted:
+            noted.append(points)
+        elif np.isfinite(self._leeway[row]):
+            passed = max(int(length(noted[-1] - points[0]).argmin()), 1)
+            noted[-1] = np.concatenate([noted[-1][:passed], points])
 
     def _tell(self, row: int, stance: Stance, errand: Errand) -> None:
         """One that is at the end of its way, and not within reach of its goal."""
