@@ -45,10 +45,9 @@ def clause(cause: Cause, meters: float) -> str | None:
                 "open one, raise Step Height or Max Slope, or use a narrower Shape"
             )
         case c.MarkTooFar():
-            eases = isinstance(cause, c.TooSluggish)
-            what, unit = ("an Acceleration", "m/s²") if eases else ("a Speed", "m/s")
-            need = f"{what} of {amount(cause.value, meters, unit)}"
-            return f"is late at {cause.mark}: it needs {need} to be there on frame {cause.frame}"
+            return _late(cause, f"a Speed of {amount(cause.value, meters, 'm/s')}")
+        case c.TooSluggish():
+            return _late(cause, f"an Acceleration of {amount(cause.value, meters, 'm/s²')}")
         case c.MarkMissed():
             return (
                 f"is not at {cause.mark} on frame {cause.frame}, since it is held up on the way: "
@@ -80,3 +79,7 @@ def clause(cause: Cause, meters: float) -> str | None:
         case c.NoGround():
             return "no ground"
     return None
+
+
+def _late(cause: c.MarkTooFar | c.TooSluggish, need: str) -> str:
+    return f"is late at {cause.mark}: it needs {need} to be there on frame {cause.frame}"

@@ -342,6 +342,14 @@ def test_a_missile_finds_the_same_way_through_rocks_alone_as_among_many(scene, r
         assert alone.locations == near(together.tracks[obj.name].locations)
 
 
+@pytest.mark.parametrize("wide", [3, 4, 5, 6])
+def test_of_equal_ways_round_it_takes_that_to_its_right(wide):
+    box("Tower", (0, 33 + wide, 5), (wide, 2, 40))
+    rocket(target=box("Ship", (0, 70, 5)), clearance=1, flight_time=3)
+    x, _, z = playbake.simulate().tracks["Rocket"].locations[45]
+    assert (x > 1, z) == (True, near(5))
+
+
 def test_clearance_keeps_it_off_the_jet_that_it_has_left():
     jet = box("Jet", size=(4, 30, 0.6))
     missile(box("Ship", (0, 80, 20)), at=(1, 0, -1), clearance=1, max_acceleration=200).parent = jet

@@ -131,6 +131,23 @@ def test_one_that_eases_backs_off_a_wall_too_and_says_when_it_is_stuck(scene):
     assert [each[:34] for each in result.warnings] == ["Jeep gets stuck on its way to Goal"]
 
 
+def test_one_that_a_gate_lets_through_at_last_is_not_stuck(scene):
+    floor()
+    scene.frame_end = 430
+    key(box("Gate", size=(60, 0.3, 2)), "location", {280: (0, 8, 1), 290: (0, 8, 9)})
+    seeker((0, 80, 0))
+    result = playbake.simulate()
+    assert (len(events(result, "BLOCKED")) >= 3, result.warnings) == (True, [])
+
+
+def test_one_that_runs_into_a_slow_truck_does_not_back_off():
+    floor()
+    drift(box("Truck", (0, 8, 1), (2.4, 6, 2)), (0, 1, 0))
+    seeker((0, 80, 0))
+    result = playbake.simulate()
+    assert (np.diff(result.tracks["Jeep"].locations[:, 1]).min() > -1e-3, result.warnings) == (True, [])
+
+
 def test_smoothing_takes_the_jolts_out_of_stairs():
     floor()
     for step in range(20):

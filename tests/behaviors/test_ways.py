@@ -223,8 +223,25 @@ def test_it_arrives_at_a_mark_that_moves_and_goes_on(scene, velocity, accelerati
     assert np.linalg.norm(where(obj, first.frame) - where(moving, first.frame)) < (0.08 if how else 0.6)
 
 
-def test_a_follower_arrives_at_a_target_that_it_has_caught_up_with():
+def test_it_boards_a_train_before_that_takes_its_mark_away():
+    box("Quay", (0, 0, -0.5), (40, 10, 1))
+    train = key(box("Train", size=(10, 10, 1)), "location", {100: (0, 10, -0.5), 240: (40, 10, -0.5)})
+    obj = router(seat := stop("Seat", (0, 0, 0.5), 200, parent=train), at=(0, 3, 0), speed=2.5)
+    result = playbake.bake()
+    assert (one(result, "ARRIVE").frame, result.warnings) == (200, [])
+    assert where(obj, 200) == near(where(seat, 200), 0.02)
+
+
+def test_one_who_stands_where_a_mark_will_be_arrives_when_that_does():
     floor()
+    router(key(stop("A", (0, 0, 0), 120), "location", {1: (20, 0, 0), 120: (0, 0, 0)}))
+    assert one(playbake.simulate(), "ARRIVE").frame == 120
+
+
+@pytest.mark.parametrize("has_floor", [True, False])
+def test_a_follower_arrives_at_a_target_that_it_has_caught_up_with(has_floor):
+    if has_floor:
+        floor()
     drift(goal := empty("Goal", (0, 6, 0)), (0, 1, 0))
     person(control="TARGET", target=goal, speed=5)
     assert one(playbake.simulate(), "ARRIVE").frame == near(1 + 24 * 5.5 / 4, 1)
@@ -259,6 +276,22 @@ def test_one_who_lands_on_a_mark_on_a_moving_platform_has_arrived():
     router(stop("A", (0, 1.5, 0)), stop("B", (0, 0, 0.5), use_jump=True, parent=raft))
     result = playbake.simulate()
     assert frames_of(result, "ARRIVE")[1] == near(one(result, "LAND").frame, 1)
+
+
+@pytest.mark.parametrize("speed", [8, 25])
+def test_a_jump_on_a_fast_train_lands_on_its_mark(speed):
+    drift(train := box("Train", (0, 0, -0.5), (4, 40, 1)), (0, speed, 0))
+    obj = router(spot := stop("A", (0, 2, 0.5), use_jump=True, parent=train), speed=2)
+    result = playbake.bake()
+    landed = one(result, "LAND").frame + 1
+    assert (result.warnings, where(obj, landed)) == ([], near(where(spot, landed), 0.02))
+
+
+def test_a_long_jump_on_a_small_planet_lands_on_its_mark():
+    spot = stop("A", (0, 4.8, math.sqrt(100 - 4.8**2)), use_jump=True)
+    router(spot, at=(0, 0, 10), planet=sphere("Planet", radius=10, subdivisions=5))
+    result = playbake.simulate()
+    assert (result.warnings, one(result, "LAND").point) == ([], near(spot.location[:], 0.15))
 
 
 def test_a_flat_jump_is_told_a_height_that_is_enough():

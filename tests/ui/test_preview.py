@@ -41,13 +41,13 @@ def test_the_path_that_is_drawn_is_the_one_that_is_baked(kind):
     )
 
 
-@pytest.mark.parametrize("aside", [-0.5, 0, 0.5])
+@pytest.mark.parametrize("aside", [-1, 0, 1])
 def test_the_way_that_is_drawn_for_a_vehicle_is_the_one_that_it_takes(aside):
     floor()
     fence((-12, 2), (-12, 12), (12, 12), (12, 2))
-    drives = {"use_pathfinding": True, "turn_radius": 3.5, "speed": 7}
+    drives = {"use_pathfinding": True, "turn_radius": 3.5, "speed": 7, "turn_rate": 2.3}
     car = box("Car", (0, 0, 0.6), (1.5, 2.7, 1.2), rotation_euler=(0, 0, aside))
-    select(behave(car, "WALKER", control="TARGET", target=empty("Goal", (0.5, 19, 0)), **drives))
+    select(behave(car, "WALKER", control="TARGET", target=empty("Goal", (0, 19, 0)), **drives))
     lines = forecast().sketches["Car"].lines
     (way,), (driven,) = lines[Ink.WAY], lines[Ink.PATH]
     assert np.linalg.norm(way[:, None, 0] - driven[:, 0], axis=2).min(axis=1).max() < 2

@@ -73,7 +73,10 @@ class MarkTooFar(Fixable):
     setting = Setting.SPEED
 
 
-class TooSluggish(MarkTooFar):
+@dataclass(frozen=True)
+class TooSluggish(Fixable):
+    mark: str
+    frame: int
     setting = Setting.ACCELERATION
 
 

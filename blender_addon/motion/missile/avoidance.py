@@ -45,6 +45,7 @@ _APART = 12  # Nor are two nearer to each other than that time over this.
 _SLOWEST = 1e-3  # The speed that is taken for a missile at rest.
 _BEFORE_HIT = 1e-3  # Seconds before the arrival at which the search stops looking.
 _EFFORT = 0.5  # What using all its acceleration costs a detour, where being blocked costs 1 or more.
+_COST_DIGITS = 7  # Mirrored detours cost the same. The first is taken, and not whichever rounding favors.
 _TIGHTER = 0.9, 0.8, 0.7, 0.6, 0.5, 0.4  # Fractions to which a clear detour is tried shrunk.
 _FALLBACKS = 1.0, 0.5, 0.1  # Fractions of the clearance, tried in turn until one has a way.
 _REAIMS = 3  # A detour changes where the target is first touched, which moves the path.
@@ -151,6 +152,7 @@ class _Search:
         reached = np.minimum(contacts.time, self._arrival[rows])
         left = (self._arrival[rows] - reached) / (self._arrival[rows] - paths.start)
         costs = np.isfinite(contacts.time) + left + _EFFORT * paths.peak / self._limits[rows]
+        costs = costs.round(_COST_DIGITS)
         headings = paths.velocities_at(np.arange(len(rows)), reached)
         found = zip(rows.tolist(), able.tolist(), costs, contacts.time, headings, strict=True)
         return [

@@ -62,7 +62,9 @@ class _Gun:
         self._actor, self._turret, self._clock = actor, actor.settings, view.clock
         ends = (view.lifespan(name)[1] for name in (actor.name, self._turret.rig or actor.name))
         self._stops = min(view.clock.end - INSTANT, *ends)
-        self._mount = mount = earlier.mount if earlier and earlier.mount.stands(view) else Mount(actor, view)
+        self._mount = mount = (
+            earlier.mount if earlier and earlier.mount.is_reusable(view) else Mount(actor, view)
+        )
         solver = _solver(actor, mount, view)
         self._sensor = Sensor(
             actor, mount, bool(self._turret.barrel) and not isinstance(solver, LobSolver), view.at_rest

@@ -114,8 +114,8 @@ class Mount:
         own = view.shapes.points(base, view.hierarchy.parts(base), actor.start)
         self.reach = float(max(length(transform_vector(matrices[0], own)).max(), length(tips).max()))
 
-    def stands(self, view: View) -> bool:
-        """Whether it is of that view and nothing carries it, so that no other actor's fate can change it."""
+    def is_reusable(self, view: View) -> bool:
+        """In a later round on the same view, if nothing carries it whose fate could have changed."""
         return self._still is not None and self._poses is view.poses
 
     def _fitting(self, part: str, holder: str, axes: Array, origin: Array | None = None) -> Spline:

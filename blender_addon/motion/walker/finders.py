@@ -11,7 +11,6 @@ from ..navigation.finder import Finder, Goal, Way
 from ..navigation.ground_map import Size
 from ..navigation.scenery import Scenery
 from ..numeric.quaternions import rotation_between, to_matrix
-from ..numeric.spline import Spline
 from ..numeric.vectors import (
     UP,
     ZERO,
@@ -55,12 +54,6 @@ class Finders:
         self.is_changing = bool(self._changes.any())
         self._sceneries: dict[Hashable, Scenery] = {}
         self._finders: dict[Hashable, Finder] = {}
-
-    def carrier(self, floor: int) -> Spline | None:
-        """The motion of the ground that one stands on, if that moves."""
-        source = self._world.sources[int(self._world.source[floor])] if floor >= 0 else None
-        motion = self._view.poses.motion(source.node or source.owner) if source else None
-        return motion if motion and motion.moves else None
 
     def finder(self, row: int, time: float, floor: int, hopes: bool = False) -> Work[Finder]:
         """One that `hopes` leaves out what moves or goes, such as a door, but for what it stands on."""
@@ -118,7 +111,7 @@ class Finders:
     ) -> Work[Way | None]:
         """At some time. The scenery is taken as on the nearest whole second, so that it is shared."""
         then, shift = float(max(round(time), self._view.clock.begin)), affine(np.eye(3), ZERO)
-        if carrier := self.carrier(floor):
+        if carrier := self._ground.carrier(floor):
             now, before = carrier.at(np.array([time, then]))
             shift = compose(before, inverse(now))
         start, end = transform_point(shift, np.array([start, end]))

@@ -8,6 +8,7 @@ from ..collision.world import CollisionFilter, RayHits
 from ..core.actor import Actor
 from ..core.gravity import Gravity
 from ..core.view import View
+from ..numeric.spline import Spline
 from ..numeric.tables import put, take
 from ..numeric.vectors import ASKEW, Array, dot, inverse, length, reject, transform_point
 from ..tolerances import FAR
@@ -21,7 +22,7 @@ _SETTLED = 4  # Slacks. Feet that start so near above the ground are on it.
 
 class Ground:
     def __init__(self, actors: Sequence[Actor[Walker]], view: View, solids: Solids) -> None:
-        self.world, self.solids = view.at_rest.world, solids
+        self.world, self.solids, self._poses = view.at_rest.world, solids, view.at_rest.poses
         self._planets = [view.hierarchy.all_parts(a.planet_names()) for a in actors]
         passes = {ignore: view.travelers | ignore for ignore in {actor.ignore for actor in actors}}
         own = zip(actors, self._planets, strict=True)
@@ -37,6 +38,12 @@ class Ground:
         found, sides = hits.collider >= 0, np.where(dot(hits.normal, up) < 0, -1, 1)
         hits.normal[:] = np.where(found[:, None], hits.normal * sides[:, None], up)
         return hits, np.where(found, above - np.minimum(hits.fraction, 1) * (above + below), -np.inf)
+
+    def carrier(self, floor: int) -> Spline | None:
+        """The motion of the ground that one stands on, if that moves."""
+        source = self.world.sources[int(self.world.source[floor])] if floor >= 0 else None
+        motion = self._poses.motion(source.node or source.owner) if source else None
+        return motion if motion and motion.moves else None
 
     def carried(self, floors: Array, points: Array, since: Array, until: Array) -> Array:
         """Where some points would go if each were fixed to a collider. With -1, it stays."""

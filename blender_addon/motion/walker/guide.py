@@ -47,7 +47,7 @@ class Guide:
         outcomes: Sequence[Outcome],
     ) -> None:
         self._view, self._itinerary, self._outcomes, count = view.at_rest, itinerary, outcomes, len(actors)
-        walkers = [actor.settings for actor in actors]
+        walkers, self._ground = [actor.settings for actor in actors], ground
         starts = [actor.start_pose(view)[0][None, :, 3] for actor in actors]
         places = np.concatenate([*starts, *(path.pieces[:, 0] for path in {g.path for g in itinerary.goals})])
         self.finders = Finders(actors, view, gravity, ground, places)
@@ -119,7 +119,7 @@ class Guide:
         elif way := (
             yield from self.finders.way(row, stance.feet[row], errand.point[row], goal.target, time, floor)
         ):
-            self.ways.lay(row, way.points, time, self.finders.carrier(floor))
+            self.ways.lay(row, way.points, time, self._ground.carrier(floor))
             self._is_whole[row] = way.is_whole
             self._note(row, way.points, is_new)
         else:

@@ -13,7 +13,7 @@ from ..core.view import Target, View
 from ..numeric.quaternions import AXES, world_axis
 from ..numeric.spline import Spline, Splines
 from ..numeric.tables import take
-from ..numeric.vectors import ZERO, Array, angle, dot, length, normalize, reject
+from ..numeric.vectors import ZERO, Array, angle, dot, inverse, length, normalize, reject, transform_point
 from ..tolerances import FAR, INSTANT
 from .ground import Ground
 from .settings import TICK, Control, Stop, Walker
@@ -94,14 +94,15 @@ class Itinerary:
         lists = [[*_goals(actor, view.at_rest)] for actor in actors]
         self.goals, self.counts = [goal for each in lists for goal in each], np.array([*map(len, lists)])
         self.firsts, self.visited = np.cumsum(self.counts) - self.counts, np.zeros(len(actors), int)
-        self.paths = Splines([*(goal.path for goal in self.goals), Spline.still(ZERO)])
+        meetings = [self._meeting(row, goal) for row, goals in enumerate(lists) for goal in goals]
+        self._paths = Splines([*(goal.path for goal in self.goals), *meetings, Spline.still(ZERO)])
         self._lifespans = np.array(
             [*((g.target.since, g.target.until) for g in self.goals), (np.inf, np.inf)]
         )
         self._tabulate(lists, walkers)
         self._peers = self._peers_aimed_at(actors)
         self._there, self._settled = np.zeros(len(actors), bool), np.zeros(len(actors))
-        self._was, self._floors = np.full(len(actors), np.inf), np.full(len(actors), -1)
+        self._was = np.full(len(actors), np.inf)
         self.at = np.full(len(actors), -1)
         """The `place` at which each has arrived and stands, or -1."""
         self.leaves, self.facing = np.full(len(actors), -np.inf), np.zeros((len(actors), 3))
@@ -109,6 +110,18 @@ class Itinerary:
         for row, walker in enumerate(walkers):
             if walker.control is not Control.DRIVE and not lists[row]:
                 outcomes[row].warn(NoGoal() if self.follows[row] else EmptyRoute())
+
+    def _meeting(self, row: int, goal: Goal) -> Spline:
+        """The spot of ground that a mark is over on its frame. That goes along with a train or a ship."""
+        if not goal.path.moves or np.isnan(goal.stop.time):
+            return goal.path
+        rows, due = np.array([row]), np.array([goal.stop.time])
+        point, waist = goal.path.at(due), self._ground.solids.middle[rows, 2]
+        up = self._gravity.take(rows).at(point, due).ups(point, due)
+        (floor,) = self._ground.probe(rows, point, up, waist, np.array([FAR]), due)[0].collider
+        if carrier := self._ground.carrier(floor):
+            return carrier.following(transform_point(inverse(carrier.at(due)), point)[0])
+        return Spline.still(point[0])
 
     def _tabulate(self, lists: list[list[Goal]], walkers: list[Walker]) -> None:
         reaches, halts, places = [], [], dict[tuple[str, bool], int]()
@@ -167,17 +180,19 @@ class Itinerary:
             self._over_planets(rows, stance, errand)
         return errand
 
+    def _is_awaited(self, goal: Array, times: Array) -> Array:
+        """Who is bound for a mark that moves, and whose frame is yet to come."""
+        return self._moves[goal] & (self._due[goal] > times) & (self.visited < self.counts)
+
     def _whereabouts(self, goal: Array, stance: Stance) -> tuple[Array, Array]:
-        """The points and slips of some goals. A mark that has a frame is met where it will be by then."""
-        now, point = stance.time, self.paths.at(goal, stance.time)
-        self._floors = np.where(stance.floor >= 0, stance.floor, self._floors)
-        if not (moves := self._moves[goal]).any():
+        """The points and slips of some goals."""
+        now, before = stance.time, stance.time - TICK
+        rows = np.where(self._is_awaited(goal, now), goal + len(self.goals), goal)
+        point, slips = self._paths.at(rows, now), self._moves[goal] & ((stance.floor >= 0) | stance.floats)
+        if not slips.any():
             return point, np.zeros_like(point)
-        awaited = (self._due[goal] > now) & (self.visited < self.counts)
-        then = np.where(awaited, self._due[goal], now - TICK)
-        other = self._ground.carried(np.where(moves, self._floors, -1), self.paths.at(goal, then), then, now)
-        point = np.where(awaited[:, None], other, point)
-        return point, reject(point - other, stance.up)
+        was = self._ground.carried(stance.floor, self._paths.at(rows, before), before, now)
+        return point, reject(point - was, stance.up) * slips[:, None]
 
     def _over_planets(self, rows: Array, stance: Stance, errand: Errand) -> None:
         """Mends an errand for some that are on planets of any shape, or among several."""
@@ -214,6 +229,7 @@ class Itinerary:
         `against` has the parts that some have run into, and `beside` is who touches one that has arrived.
         """
         goal, distance, times = errand.goal, errand.distance, stance.time
+        may = may & ~self._is_awaited(goal, times + _EARLY)
         is_exact = self.reaches[goal] < self.own_reaches
         slip = np.minimum(np.where(is_exact, length(errand.slip), errand.recedes), self._speed * TICK)
         there = errand.present & may & (distance <= self.reaches[goal] + _THERE + _TRAILS * slip)

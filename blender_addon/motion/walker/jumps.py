@@ -108,7 +108,9 @@ class Jumps:
             climb, pull = self._climb(row, stance, errand.point[row]), max(self._gravity.strength[row], TINY)
             rise = math.sqrt(2 * pull * (top := max(climb, 0) + max(walker.jump_height, 1e-3)))
             seconds = rise / pull + math.sqrt(2 * (top - climb) / pull)
-        gap = reject(goal.path.at(np.array([time + max(seconds, 0)]))[0] - stance.feet[row], up)
+        now, then = np.array([[time], [time + max(seconds, TICK)]])
+        (start,) = self._ground.carried(stance.floor[[row]], stance.feet[[row]], now, then)
+        gap = reject(goal.path.at(then)[0] - start, up)
         bearing = stance.bearings(gap)[row]
         most = (
             walker.turn_rate
@@ -166,8 +168,12 @@ class Jumps:
 
     def _climb(self, row: int, stance: Stance, point: Array) -> float:
         """How far above its feet the ground under a point is, or else the point."""
-        rows, up = np.array([row]), stance.up[row]
+        rows, times, gravity = np.array([row]), stance.time[[row]], self._gravity.take(np.array([row]))
+        up = gravity.ups(point[None], times)
         _, (height,) = self._ground.probe(
-            rows, point[None], up[None], self._ground.solids.knee[rows], np.array([FAR]), stance.time[rows]
+            rows, point[None], up, self._ground.solids.knee[rows], np.array([FAR]), times
         )
-        return float(dot(point - stance.feet[row], up) + (height if np.isfinite(height) else 0))
+        point = point + up * (height if np.isfinite(height) else 0)
+        if not gravity.by_center:
+            return float(dot(point[0] - stance.feet[row], stance.up[row]))
+        return float((gravity.heights(point, times) - gravity.heights(stance.feet[rows], times))[0])

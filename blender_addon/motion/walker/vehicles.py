@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..numeric.vectors import Array, dot
+from ..numeric.vectors import Array, dot, length
 from ..tolerances import TINY
 from .settings import TICK, Walker
 from .stance import Stance
@@ -14,7 +14,8 @@ _PURSUIT = 1.5  # Turn radii. It steers for a goal that is further as if that we
 _CLEAR = 1.02  # Of its circle's radius: how far outside that it backs a goal.
 _STALLED = 0.3  # Of its stride.
 _PATIENCE, _RETREAT = 0.3, 1.5  # Seconds for which it is stalled, and then backs off.
-_TRIES, _FREE = 3, 8.0  # It is stuck once stalled so often, with never so many seconds between.
+_STOPPED = 0.05  # Of its stride. One that makes more is sliding along, or pushing behind something slow.
+_TRIES = 3  # Stops in one place, after which it is stuck.
 
 
 class Vehicles:
@@ -25,11 +26,13 @@ class Vehicles:
         self.drives, self._axles = self._radius > 0, axles
         self._backs = np.zeros(len(walkers), bool)
         self._distance, self._stride, self._moved, self._stalled, self._retreat = np.zeros((5, len(walkers)))
-        self._stalls, self._free = np.zeros((2, len(walkers)))
+        self._stops, self._place = np.zeros(len(walkers)), np.zeros((len(walkers), 3))
+        self._leash = _RETREAT * np.array([walker.speed for walker in walkers])
+        """Twice as far as it backs off. Beyond that, it has left a place."""
 
     @property
     def are_stuck(self) -> Array:
-        return self.drives & (self._stalls >= _TRIES)
+        return self._stops >= _TRIES
 
     def note(self, stance: Stance) -> Array:
         """How far each got on the last tick. Returns those that something has brought to a stand."""
@@ -39,9 +42,11 @@ class Vehicles:
         self._retreat = np.where(
             gives_up, _RETREAT * (self._retreat == 0), np.maximum(self._retreat - TICK, 0)
         )
-        self._stalled[gives_up], self._free = 0, (self._free + TICK) * ~gives_up
-        self._stalls = self._stalls * (self._free < _FREE) + gives_up
-        return gives_up & self.drives
+        self._stalled[gives_up] = 0
+        stops = gives_up & self.drives & (self._moved < _STOPPED * np.abs(self._stride))
+        self._stops = self._stops * (length(stance.feet - self._place) < self._leash) + stops
+        self._place[stops] = stance.feet[stops]
+        return stops
 
     def steer(self, bearing: Array, distance: Array, spare: Array, pace: Array) -> tuple[Array, Array]:
         """A pace and a curvature, for a point that it may miss by `spare`."""
