@@ -197,3 +197,13 @@ def test_clear_takes_the_body_off_an_object_that_is_excluded(scene):
     scene.view_layers[0].layer_collection.children["Props"].exclude = True
     playbake.clear()
     assert (thrown.rigid_body, scene.rigidbody_world, bpy.data.collections.keys()) == (None, None, ["Props"])
+
+
+@pytest.mark.parametrize("speeds", [(5, 400), (400, 5)])
+def test_a_world_that_a_bake_makes_has_the_substeps_for_its_fastest_throw(scene, speeds):
+    floor(size=400)
+    for x, speed in enumerate(speeds):
+        thrown = sphere(f"Stone {x}", (5 * x, 0, 1), 0.2, 2)
+        behave(thrown, "THROW", velocity=(0, speed, 0), on_hit="RIGID_BODY")
+    playbake.bake()
+    assert 400 / 24 / scene.rigidbody_world.substeps_per_frame <= 0.2  # No step is longer than its radius.

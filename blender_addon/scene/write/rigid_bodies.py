@@ -23,7 +23,9 @@ def _joined(_key: None, _transaction: Transaction) -> list[Any]:
 
 
 def join(obj: Any, handover: Handover, scene: Any, transaction: Transaction) -> None:
-    bodies, settings, is_new = _bodies(scene, handover, transaction), obj.playbake, not obj.rigid_body
+    if world := transaction.once(_new_world, scene):
+        world.substeps_per_frame = max(world.substeps_per_frame, _SUBSTEPS, handover.substeps)
+    bodies, settings, is_new = _bodies(scene, transaction), obj.playbake, not obj.rigid_body
     transaction.once(_joined, None).append(obj)
     if obj not in bodies.all_objects.values():
         bodies.objects.link(obj)
@@ -36,15 +38,20 @@ def join(obj: Any, handover: Handover, scene: Any, transaction: Transaction) -> 
         transaction.set(settings, "given_mass", handover.mass)
 
 
-def _bodies(scene: Any, handover: Handover, transaction: Transaction) -> Any:
+def _new_world(scene: Any, transaction: Transaction) -> Any:
+    """`None` for a scene that has one."""
+    if scene.rigidbody_world:
+        return None
+    _run(bpy.ops.rigidbody.world_add, scene)
+    transaction.on_failure(lambda: _run(bpy.ops.rigidbody.world_remove, scene))
+    transaction.set(scene.playbake, "has_made_world", True)
+    cache = scene.rigidbody_world.point_cache
+    cache.frame_start, cache.frame_end = min(scene.frame_start, 1), max(scene.frame_end, cache.frame_end)
+    return scene.rigidbody_world
+
+
+def _bodies(scene: Any, transaction: Transaction) -> Any:
     """The collection of the scene's rigid body world."""
-    if not scene.rigidbody_world:
-        _run(bpy.ops.rigidbody.world_add, scene)
-        transaction.on_failure(lambda: _run(bpy.ops.rigidbody.world_remove, scene))
-        transaction.set(scene.playbake, "has_made_world", True)
-        world, cache = scene.rigidbody_world, scene.rigidbody_world.point_cache
-        world.substeps_per_frame = max(_SUBSTEPS, handover.substeps)
-        cache.frame_start, cache.frame_end = min(scene.frame_start, 1), max(scene.frame_end, cache.frame_end)
     if not scene.rigidbody_world.collection:
         made = transaction.new(bpy.data.collections.new("RigidBodyWorld"))
         transaction.set(scene.rigidbody_world, "collection", made)
