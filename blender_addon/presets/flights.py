@@ -27,10 +27,10 @@ def _salvo(model: Model, shared: ObjectSettings) -> Iterator[str]:
     shared.assign(hit_span=0.6, weave=long / 2, trail_time=1.5, trail_width=min(thin, long / 6))
     dress(shared, "EXPLOSION", long, model)
     yield f"{model.said(long)} long"
-    has_gravity = model.index.scene.use_gravity and model.index.scene.gravity.length
-    if has_gravity and not model.obj.parent and model.is_grounded(room := _DIP * math.sqrt(long) + long):
+    pull = model.index.scene.gravity.length * model.index.scene.use_gravity
+    if pull and not model.obj.parent and model.is_grounded(room := _DIP * math.sqrt(long) + long):
         # Half of the fan would go into the ground, so they are tossed up before they light.
-        place, pull = matrix(model.obj.matrix_world), model.index.scene.gravity.length
+        place = matrix(model.obj.matrix_world)
         axes = basis(*world_axis(place, np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])))
         seconds = math.sqrt(2 * room / pull)
         shared.assign(

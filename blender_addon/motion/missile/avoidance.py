@@ -19,14 +19,7 @@ from ..flight.carriers import Scope
 from ..flight.leg import NO_DETOUR, Leg, Legs
 from ..flight.paths import Paths, peak_acceleration
 from ..flight.solver import FlightSolver, Plan
-from ..numeric.vectors import (
-    Array,
-    cross,
-    length,
-    normalize,
-    perpendicular,
-    smoothstep,
-)
+from ..numeric.vectors import Array, cross, length, normalize, perpendicular, smoothstep
 from ..tolerances import SAG
 from ..work import Work, paced
 from .detours import bend, offset_of, pins

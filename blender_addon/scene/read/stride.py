@@ -35,24 +35,19 @@ def measure(index: SceneIndex, walker: str, cycle: Cycle, role: Role, axes: Arra
         return abs(cycle.travels[role]) * scale
     swings = np.ptp(ahead, axis=0)
     feet = np.flatnonzero(swings >= _SWINGS * swings.max())
-    for foot in feet[height.mean(axis=0)[feet].argsort(kind="stable")][
-        :_FEET
-    ]:  # A toe may trail as it swings.
+    lowest = feet[height.mean(axis=0)[feet].argsort(kind="stable")]
+    for foot in lowest[:_FEET]:  # A toe may trail as it swings.
         slides, lifts = -np.diff(ahead[:, foot]), height[1:, foot] + height[:-1, foot]
         planted = slides[(slides > _STILL) & (lifts <= lifts.min() + _PLANTED * np.ptp(lifts) + _STILL)]
         if len(planted) >= _FEWEST:
-            break
-    if len(planted) < _FEWEST:
-        first, last = frame_range(fitting.clip)
-        keyed = (
-            c.evaluate(last) - c.evaluate(first) for c in fitting.clip.curves if c.data_path == "location"
-        )
-        if (far := math.hypot(*keyed)) > _STILL:  # It is the rig itself that travels.
-            return far
-        raise PlaybakeError(
-            f"has no foot that slides back in {fitting.clip.action.name}: check its Nose, or type the Stride"
-        )
-    return float(planted.mean()) * _STEPS
+            return float(planted.mean()) * _STEPS
+    first, last = frame_range(fitting.clip)
+    keyed = (c.evaluate(last) - c.evaluate(first) for c in fitting.clip.curves if c.data_path == "location")
+    if (far := math.hypot(*keyed)) > _STILL:  # It is the rig itself that travels.
+        return far
+    raise PlaybakeError(
+        f"has no foot that slides back in {fitting.clip.action.name}: check its Nose, or type the Stride"
+    )
 
 
 def joints(index: SceneIndex, walker: str, name: str, fitting: Fitting, axes: Array) -> tuple[Array, float]:
