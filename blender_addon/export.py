@@ -28,9 +28,11 @@ def check_suffix(path: Path) -> None:
 def write_events(events: Iterable[Event], path: Path) -> None:
     check_suffix(path)
     rows = [_fields(event) for event in events]
+    is_json = path.suffix.lower() == ".json"
     try:
-        with path.open("w", encoding="utf-8", newline="") as file:
-            if path.suffix.lower() == ".json":
+        # Excel reads a CSV as UTF-8 only after a byte order mark, which JSON must not have.
+        with path.open("w", encoding="utf-8" if is_json else "utf-8-sig", newline="") as file:
+            if is_json:
                 json.dump(rows, file, indent=1, ensure_ascii=False)
             else:
                 csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows([_COLUMNS, *map(_cells, rows)])

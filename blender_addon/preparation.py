@@ -21,11 +21,13 @@ from .motion.run.trails import TICKS
 from .motion.work import Work
 from .scene.animation.cycle import Cycle
 from .scene.animation.original import stretch
+from .scene.read import followers, riders
 from .scene.read.geometry import Detail, Extent
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader, Wanted
 from .scene.read.sampling import Sampler
 from .scene.records import record
+from .scene.write.playback import Playback
 
 _LOOK_AHEAD = 2.0  # Seconds past the scene's end for which targets are read, so that late flights aim well.
 _CHANNELS = 7  # Keys for each frame of a pose: a location and a quaternion.
@@ -39,6 +41,7 @@ def prepare(
     `scenery` is how much to read of what only blocks.
     """
     clock = _clock(index)
+    index.hierarchy = index.hierarchy.extended(followers=(yield from followers.find(index)))
     builder = ActorBuilder(index, clock, Sampler(index, clock, {}))
     laws = {
         name: settings_of(index.objects[name]).group().law() or BEHAVIORS[kind].law
@@ -66,7 +69,7 @@ def prepare(
         for name, law in laws.items()
         if not law.traits.is_obstacle or (law.traits.travels and name not in present)
     )
-    blockers = yield from index.blockers(absent)
+    blockers = yield from index.blockers(set(absent))
     solids = filter(index.may_have_surface, _solids(index, present, launchers, aimed))
     surfaces: dict[str, Extent] = dict.fromkeys(sorted(blockers), scenery)
     surfaces |= dict.fromkeys(sorted(solids), Detail.WHOLE)
@@ -74,12 +77,15 @@ def prepare(
     starts = _start_frames(index, unmet)
     surfaces |= {name: frame for name, frame in starts.items() if name in surfaces}
     met = {name: cycle for name, cycle in cycles.items() if name not in unmet}
-    nodes = [*moved, *map(space_node, moved), *aimed, *sorted(launchers)]
+    nodes = [*moved, *map(space_node, moved), *aimed, *sorted(launchers), *riders.nodes(index, present)]
     curves = {name for actor in (*actors, *shots) for name in actor.settings.curves()}
     wanted = Wanted(nodes, surfaces, blockers, met, _start_frames(index, met), curves)
     salvos = (cast(salvo.Salvo, actor.settings) for actor in actors if actor.name in set(watched.values()))
     actors += [shot for each in salvos for shot in each.stand_ins()]
-    return SimState((yield from reader.read(index, clock, wanted)), actors), cycles
+    looked_at = {split_node(node)[0] for node in (*aimed, *launchers)} - index.health.keys()
+    looked_at |= {split_node(node)[0] for actor in (*actors, *shots) for node in actor.goals()}
+    playback = Playback(index, reader, cycles, surfaces, looked_at)
+    return SimState((yield from reader.read(index, clock, wanted)), actors, playback), cycles
 
 
 def _unmet(index: SceneIndex, actors: list[AnyActor], aimed: set[str]) -> set[str]:

@@ -13,11 +13,13 @@ from .motion.work import Work, finish, portion
 from .preparation import prepare
 from .results import Result
 from .scene.animation.cycle import Cycle
+from .scene.read import inputs
 from .scene.read.checks import hazards
 from .scene.read.dressing import DressingReader
 from .scene.read.geometry import Detail
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
+from .scene.upkeep.handlers import note_arrivals
 
 Objects = Iterable[bpy.types.Object] | None
 
@@ -40,6 +42,8 @@ def indexing(scene: bpy.types.Scene | None) -> Work[SceneIndex]:
         raise PlaybakeError("Playbake is not registered: enable the add-on, or call playbake.register()")
     index = SceneIndex(scene or bpy.context.scene)  # type: ignore[arg-type]
     index.view_layer.update()
+    note_arrivals()
+    index.view_layer.update()  # The upkeep may have changed something.
     yield from index.fill()
     return index
 
@@ -99,4 +103,5 @@ def run(index: SceneIndex, names: list[str], reader: Reader, memo: Memo | None =
     result.warn(*hazards(index, result))
     yield None
     DressingReader(index, result).dress()
+    inputs.note(index, result, cycles)
     return Run(result, cycles)

@@ -41,6 +41,12 @@ td, th {{ border: 1px solid gray; padding: .3em .6em; text-align: left }}
 </style>
 <nav>{menu}</nav>
 {body}"""
+PANELS = DOCS.parent / "blender_addon" / "behaviors" / "rows.py"
+LEAD = """<!doctype html>
+<!-- Made by docs/make.py. -->
+<meta http-equiv="refresh" content="0; url={address}"><title>Playbake</title>
+<a href="{address}">The manual</a>
+"""
 
 
 def write_manual():
@@ -65,6 +71,10 @@ def write_manual():
         (MANUAL / f"{name}.html").write_text(page, "utf-8")
         for picture in re.findall(r"\((pictures/.+?)\)", text):
             shutil.copy(DOCS / picture, MANUAL / picture)
+    (MANUAL / "sections").mkdir()
+    for name, section in re.findall(r'"(\w+)#([\w-]+)"', PANELS.read_text("utf-8")):
+        lead = LEAD.format(address=f"../{name}.html#{section}")
+        (MANUAL / "sections" / f"{name}-{section}.html").write_text(lead, "utf-8")
 
 
 def steps():

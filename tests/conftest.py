@@ -2,6 +2,7 @@
 
 import os
 import sys
+import wave
 
 import bpy
 import numpy as np
@@ -21,6 +22,14 @@ def scene():
     """An empty scene at 24 fps, from frame 1 to 250."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     return bpy.context.scene
+
+
+@pytest.fixture
+def boom(tmp_path):
+    with wave.open(str(tmp_path / "boom.wav"), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(8000))
+    return bpy.data.sounds.load(str(tmp_path / "boom.wav"))
 
 
 def pytest_addoption(parser):

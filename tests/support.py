@@ -298,6 +298,12 @@ def curves(block):
     return action_curves(data.action, getattr(data, "action_slot", None)) if data and data.action else []
 
 
+def all_curves(obj):
+    """Those of its strips too."""
+    played = (strip.action for track in obj.animation_data.nla_tracks for strip in track.strips)
+    return [*curves(obj), *(curve for action in played if action for curve in action_curves(action))]
+
+
 def action_curves(action, slot=None):
     if not SLOTTED:
         return list(action.fcurves)
@@ -369,7 +375,12 @@ def turns(obj, frames):
 
 
 def is_gone(obj, frame):
-    return max(matrix(obj, frame).to_scale()) == 0 and obj.hide_render
+    """It has no size. It is out of renders too, on this frame or on one beside it that is for USD's sake."""
+    if max(matrix(obj, frame).to_scale()) != 0:
+        return False
+    disabled = next(curve for curve in all_curves(obj) if curve.data_path == "hide_render")
+    stretch = bpy.context.scene.render.frame_map_old / bpy.context.scene.render.frame_map_new
+    return any(disabled.evaluate((frame + shift) * stretch) for shift in (-1, 0, 1))
 
 
 def events(result, kind, name=None):

@@ -48,6 +48,14 @@ class ActorBuilder:
                     f"starts on frame {shared.frame_start}, after the scene's end on frame "
                     f"{self._clock.last}: lower its Start Frame, or lengthen the scene"
                 )
+            if (
+                shared.flies()
+                and (leaves := self._clock.frame(flights.start(shared, self._clock))) > self._clock.last
+            ):
+                raise PlaybakeError(
+                    f"starts on frame {leaves:.7g}, after the scene's end on frame {self._clock.last}: "
+                    "lower its Delay, or lengthen the scene"
+                )
             aims = shared.group().aims() and not shared.has_targets()
             actor = self._actor(
                 name, shared, shared.behavior(), self.references.target(shared) if aims else ""

@@ -48,8 +48,9 @@ def build(name: str, length: float, scene: Any) -> Any:
     """One of the ready effects, for a body of some length. The view layers exclude it."""
     effect = ready.EFFECTS[name]
     collection: Any = bpy.data.collections.new(name.title())
-    effect.build(ready.EffectBuilder(collection, effect.seconds * scene.render.fps / scene.render.fps_base))
     inputs = collection.playbake
+    inputs.fps = scene.render.fps / scene.render.fps_base
+    effect.build(ready.EffectBuilder(collection, effect.seconds * inputs.fps))
     inputs.built_length = inputs.length = effect.seconds
     inputs.ready, inputs.color, inputs.size = name, effect.color, length * effect.size
     scene.collection.children.link(collection)

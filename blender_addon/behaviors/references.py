@@ -117,7 +117,7 @@ class References:
         if obj == shared.id_data:
             raise PlaybakeError(f"has itself as its {label}: choose another object")
         if obj.name_full not in self.index.in_scene:
-            where = "the next bake replaces" if is_generated(obj) else "is not in this scene"
+            where = "a bake has made" if is_generated(obj) else "is not in this scene"
             raise PlaybakeError(f"has the {label} {obj.name}, which {where}: choose another, or clear it")
         return obj.name_full
 

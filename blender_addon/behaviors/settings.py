@@ -1,19 +1,19 @@
 """`object.playbake` and `scene.playbake`, and the registration of all that a file stores."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, PointerProperty
+from bpy.props import BoolProperty, CollectionProperty, PointerProperty, StringProperty
 
 from ..scene.records import (
     NO_KIND,
     ActionRecord,
     BlockRecord,
-    GeneratedRecord,
     MarkerRecord,
-    MaterialRecord,
+    NodesRecord,
     Posing,
+    SpeakerRecord,
     record,
 )
 from . import BEHAVIORS, props
@@ -118,7 +118,8 @@ class ObjectSettings(SharedSettings):
     def rows(self, as_ammo: bool = False) -> Rows:
         if self.kind == NO_KIND:
             own = [*trail(self)] if as_ammo else ["health"]
-            return {MAIN: [*own, *effects(self, as_ammo)]}
+            is_hung_light = self.id_data.type == "LIGHT" and (self.id_data.parent or self.id_data.constraints)
+            return {MAIN: [*(["use_vanish"] if is_hung_light else ()), *own, *effects(self, as_ammo)]}
         rows, axes = self.group().rows(self), ["forward_axis", "up_axis"]
         rows[EFFECTS] = [
             *(trail(self) if self.travels() or self.ammo() else ()),
@@ -177,7 +178,13 @@ class SceneSettings(bpy.types.PropertyGroup):
         "Ghosts", "Draw each previewed body where it will be at the playhead, until it is baked", default=True
     )
     use_markers: props.switch("Hit Markers", "Have a bake add a timeline marker at each hit")
-    markers: CollectionProperty(type=MarkerRecord, options={"HIDDEN"})
+    markers: CollectionProperty(type=MarkerRecord, description="Up to format 2", options={"HIDDEN"})
+    smoke: PointerProperty(
+        type=bpy.types.Material, description="The smoke of its trails, once edited", options={"HIDDEN"}
+    )
+    world_changes: StringProperty(
+        description="What bakes have set in its rigid body world, as JSON", options={"HIDDEN"}
+    )
     has_made_world: BoolProperty(description="Whether a bake added its rigid body world", options={"HIDDEN"})
     made_bodies: PointerProperty(
         type=bpy.types.Collection,
@@ -192,17 +199,19 @@ _OWNERS = {
     bpy.types.Scene: SceneSettings,
     bpy.types.Action: ActionRecord,
     bpy.types.Collection: CollectionSettings,
-    bpy.types.Speaker: GeneratedRecord,
-    bpy.types.Material: MaterialRecord,
+    bpy.types.Speaker: SpeakerRecord,
+    bpy.types.Material: NodesRecord,
+    bpy.types.NodeTree: NodesRecord,
+    bpy.types.TimelineMarker: MarkerRecord,
 }
-_CLASSES = [
+_PARTS = [
+    BlockRecord,
+    MarkerRecord,
     *(behavior.group for behavior in BEHAVIORS.values()),
     SalvoSettings,
     MarkSettings,
-    MarkerRecord,
-    BlockRecord,
-    *dict.fromkeys(_OWNERS.values()),
 ]
+_CLASSES: list[Any] = list(dict.fromkeys([*_PARTS, *_OWNERS.values()]))
 
 
 def register() -> None:

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty
+from bpy.props import BoolProperty, FloatProperty, IntProperty
 
 from ..motion.core.planets import GravityShape
 from ..motion.core.shapes import BodyShape
-from ..scene.records import FORMAT
+from ..scene.records import FORMAT, GeneratedObjectRecord
 from . import props
 
 PLANET_GRAVITY = 9.8
@@ -32,7 +32,7 @@ def _make_way(moved: str, other: str, first_choice: str, second_choice: str) -> 
     return update
 
 
-class SharedSettings(bpy.types.PropertyGroup):
+class SharedSettings(GeneratedObjectRecord, bpy.types.PropertyGroup):
     """What a behavior's own group sees of `ObjectSettings`, which adds the kind and those groups."""
 
     if TYPE_CHECKING:
@@ -137,6 +137,9 @@ class SharedSettings(bpy.types.PropertyGroup):
     trail_material: props.pointer(
         "Trail Material", "Material of the trail, in place of smoke", bpy.types.Material
     )
+    use_vanish: props.switch(
+        "Vanish with Parent", "This light goes out while its parent is gone, as the glow of a motor should"
+    )
     sound: props.pointer("Sound", "Sound that a speaker plays at each hit or shot", bpy.types.Sound)
 
     format: IntProperty(
@@ -154,10 +157,6 @@ class SharedSettings(bpy.types.PropertyGroup):
         options={"HIDDEN"},
         override=props.OVERRIDABLE,
     )
-    is_generated: BoolProperty(
-        description="Whether a bake made this object, and will remove it", options={"HIDDEN"}
-    )
-    owner: PointerProperty(type=bpy.types.Object, description="Whose bake that was", options={"HIDDEN"})
 
     def falls(self) -> bool:
         """Whether its behavior is one that gravity pulls."""

@@ -1,8 +1,8 @@
 """The running Blender: its handlers, and what it is busy with."""
 
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import bpy
@@ -10,8 +10,12 @@ import bpy
 Handlers = Mapping[str, Callable[..., None]]
 """By the names of their lists in `bpy.app.handlers`."""
 
+_is_main = ContextVar("is_main", default=False)
+"""True only where handlers are added, which is Blender's main thread. Any other has a context of its own."""
+
 
 def add_handlers(handlers: Handlers) -> None:
+    _is_main.set(True)
     for name, handler in handlers.items():
         getattr(bpy.app.handlers, name).append(handler)
 
@@ -38,7 +42,7 @@ def frame_handlers_muted() -> Iterator[None]:
 
 def is_main_thread() -> bool:
     """Renders and some exports call the handlers from a thread of their own."""
-    return threading.current_thread() is threading.main_thread()
+    return _is_main.get()
 
 
 def is_dragging() -> bool:

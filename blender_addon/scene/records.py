@@ -3,13 +3,21 @@
 from typing import Any, NamedTuple, Protocol, overload
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from ..motion.errors import PlaybakeError
 
-FORMAT = 2
+FORMAT = 3
 """Raise this, and migrate, whenever saved settings or records change their meaning."""
 NO_KIND = "NONE"
+_STORED: Any = {"options": {"HIDDEN"}, "override": {"LIBRARY_OVERRIDABLE"}}
 
 
 class ActionRecord(bpy.types.PropertyGroup):
@@ -24,34 +32,51 @@ class BlockRecord(bpy.types.PropertyGroup):
     block: PointerProperty(type=bpy.types.ID)
 
 
-class GeneratedRecord(bpy.types.PropertyGroup):
-    """On the speakers that a bake makes."""
+class GeneratedRecord:
+    """The identity of an object, a collection or a marker that a bake made. `name` is what it was given."""
 
+    is_generated: BoolProperty(description="Whether a bake made it, and the next will update it", **_STORED)
+    owner: PointerProperty(type=bpy.types.Object, description="The object whose bake that was", **_STORED)
+    role: StringProperty(description="What it is to that object, and its number", **_STORED)
+
+
+class GeneratedObjectRecord(GeneratedRecord):
+    source: PointerProperty(type=bpy.types.Object, description="What a shot is a copy of", **_STORED)
+    given: StringProperty(description="What the last bake gave it, as JSON", **_STORED)
+    made: CollectionProperty(
+        type=BlockRecord, description="What goes with it, unless that has other users", options={"HIDDEN"}
+    )
+    has_smoke: BoolProperty(description="Whether it needs more Transparent bounces than Blender's", **_STORED)
+    is_duplicate: BoolProperty(description="Whether it is the user's copy of a generated object", **_STORED)
+
+
+class SpeakerRecord(bpy.types.PropertyGroup):
     is_generated: BoolProperty()
 
 
-class MaterialRecord(bpy.types.PropertyGroup):
-    """On the smoke that a bake makes."""
+class NodesRecord(bpy.types.PropertyGroup):
+    """On the smoke and the node groups that a bake makes."""
 
-    digest: StringProperty(description="Of the material as it was made, which tells whether it is edited")
-    group: PointerProperty(type=bpy.types.NodeTree, description="The nodes that were made with it")
+    digest: StringProperty(description="Of it as it was made, which tells whether it is edited")
+    version: StringProperty(description="Of the Blender that took the digest")
+    recipe: StringProperty(description="What a node group was built for")
+    group: PointerProperty(type=bpy.types.NodeTree, description="The nodes that were made with a material")
 
 
-class CollectionRecord:
+class CollectionRecord(GeneratedRecord):
     """What this layer reads of `collection.playbake`, which is declared with the behaviors."""
 
-    is_generated: BoolProperty()
-    owner: PointerProperty(type=bpy.types.Object, description="The object whose bake made this collection")
-    made: CollectionProperty(type=BlockRecord, description="What goes with it, unless that has other users")
-    has_smoke: BoolProperty(description="Whether it needs more Transparent bounces than Blender's default")
+    made: CollectionProperty(type=BlockRecord, description="What goes with a restarted copy of an effect")
+    digest: StringProperty(description="Of the effect that it is a restarted copy of")
+    start: FloatProperty(description="The frame from which that copy plays")
+    sources: CollectionProperty(type=BlockRecord, description="What its shots use, by their first names")
     ready: StringProperty(description="Which of the ready effects it was built as, if any")
+    fps: FloatProperty(description="The frame rate that a ready effect was built for")
+    has_smoke: BoolProperty(description="Where format 2 has what its objects now do")
 
 
-class MarkerRecord(bpy.types.PropertyGroup):
-    """A timeline marker that a bake made, known by its name and frame."""
-
-    frame: IntProperty()
-    owner: PointerProperty(type=bpy.types.Object)
+class MarkerRecord(GeneratedRecord, bpy.types.PropertyGroup):
+    frame: IntProperty(description="The frame that the last bake gave it")
 
 
 class Posing(NamedTuple):
@@ -84,7 +109,9 @@ class ObjectRecord(Protocol):
     sound: bpy.types.Sound | None
     given_mass: float
     is_generated: bool
+    is_duplicate: bool
     owner: bpy.types.Object | None
+    use_vanish: bool
 
     def ammo(self) -> bpy.types.Object | None: ...
     def marks(self) -> bpy.types.Collection | None: ...
@@ -106,6 +133,8 @@ class SceneRecord(Protocol):
     markers: Any
     has_raised_bounces: bool
     has_made_world: bool
+    world_changes: str
+    smoke: bpy.types.Material | None
     made_bodies: bpy.types.Collection | None
 
 
@@ -118,14 +147,14 @@ def record(block: bpy.types.Action) -> ActionRecord | None: ...
 @overload
 def record(block: bpy.types.Collection) -> CollectionRecord | None: ...
 @overload
-def record(block: bpy.types.Material) -> MaterialRecord | None: ...
+def record(block: bpy.types.Material | bpy.types.NodeTree) -> NodesRecord | None: ...
 def record(block: bpy.types.ID | None) -> object:
     """A data-block's `playbake`, or `None` if it has none yet. Plain access would create it."""
     return block.playbake if block and block.is_property_set("playbake") else None  # type: ignore[attr-defined]
 
 
 def is_generated(block: Any) -> bool:
-    """Whether a bake made an object, a speaker, a collection or a helping action."""
+    """Whether a bake made an object, a speaker, a collection, a marker or a helping action."""
     return bool((entry := record(block)) and entry.is_generated)
 
 

@@ -22,7 +22,7 @@ class Transaction:
         self.is_trial = trial
         self._undo: list[tuple[Callable[[], object], list[Any]]] = []
         self._finish: list[Callable[[], object]] = []
-        self._created: list[bpy.types.ID] = []
+        self._created: dict[bpy.types.ID, None] = {}
         self._deleted: dict[bpy.types.ID, None] = {}
         self._unwanted: dict[bpy.types.ID, None] = {}
         self._names: dict[bpy.types.ID, str] = {}
@@ -38,7 +38,7 @@ class Transaction:
                     undo()
             remove(list(filter(exists, self._created)))
             return
-        for finish in self._finish:
+        for finish in self._finish:  # One may add more.
             finish()
         names = {block: name for block, name in self._names.items() if block not in self._deleted}
         remove(list(self._deleted))
@@ -47,6 +47,10 @@ class Transaction:
                 del self._unwanted[block]
                 names.pop(block, None)
             remove(unused)
+        wanted = set(names.values())
+        for block, name in names.items():  # Some take each other's names.
+            if block.name in wanted and block.name != name:
+                block.name = f"~{block.session_uid}"
         for block, name in names.items():
             block.name = name
 
@@ -64,12 +68,12 @@ class Transaction:
 
     def new(self, block: Any, name: str = "") -> Any:
         """Notes a data-block that was just made."""
-        self._created.append(block)
+        self._created[block] = None
         self.name(block, name)
         return block
 
     def name(self, block: Any, name: str) -> None:
-        """Gives a new data-block any name that it could not have yet, once the old holder of that is gone."""
+        """Gives a data-block any name that it could not have yet, once the old holder of that is gone."""
         if name and block.name != name:
             self._names[block] = name
 
@@ -84,9 +88,11 @@ class Transaction:
             self._shared[make, key] = make(key, self)
         return self._shared[make, key]
 
-    def heir(self, old: bpy.types.ID) -> Any:
-        """The new data-block that will take the name of one that is deleted, or `None`."""
-        return next((b for b, name in self._names.items() if name == old.name and type(b) is type(old)), None)
+    def is_new(self, block: bpy.types.ID) -> bool:
+        return block in self._created
+
+    def is_deleted(self, block: bpy.types.ID) -> bool:
+        return block in self._deleted
 
     def delete(self, block: bpy.types.ID) -> None:
         self._deleted[block] = None

@@ -10,8 +10,9 @@ from ..behaviors import BEHAVIORS
 from ..behaviors.settings import KINDS, acting, settings_of
 from ..motion.errors import PlaybakeError
 from ..presets import PRESETS
+from ..scene.generated.inventory import disown
 from ..scene.read.checks import check_editable
-from ..scene.records import NO_KIND
+from ..scene.records import NO_KIND, is_generated
 from .base import Operator, selected
 
 _PLAIN = "NONE"
@@ -61,6 +62,7 @@ class PLAYBAKE_OT_add(Operator):
                 f"The preset {self.preset.title()} is for a {BEHAVIORS[preset.kind].label}, "
                 f"and not a {BEHAVIORS[kind].label}"
             )
+        disown(filter(is_generated, selected(context)))  # These have lost their owners.
         # An import selects a model's every part, and it is the model that should act.
         index, chosen = (
             simulation.index_scene(context.scene),

@@ -16,6 +16,7 @@ from ..motion.errors import PlaybakeError
 from ..motion.run.result import SimResult
 from ..motion.work import Task, finish
 from ..scene.app import add_handlers, remove_handlers
+from ..scene.write.generated import is_parked
 from . import preview
 from .base import Operator, selected
 
@@ -209,8 +210,11 @@ class PLAYBAKE_OT_clear(_Scoped):
     bl_label = "Clear"
 
     def act(self, context: Any) -> None:
+        before = {obj.name for obj in context.scene.objects if is_parked(obj)}
         names = baking.clear(self.objects(context), scene=context.scene)
         self.report({"INFO"}, f"Cleared {wording.listed(names)}" if names else "Nothing was baked")
+        if kept := [obj.name for obj in context.scene.objects if is_parked(obj) and obj.name not in before]:
+            self.report({"INFO"}, f"Kept {wording.listed(kept)}, hidden, with your changes for the next bake")
 
 
 CLASSES = PLAYBAKE_OT_bake, PLAYBAKE_OT_clear

@@ -53,7 +53,8 @@ def kind_of(obj: bpy.types.Object | None) -> str | None:
 
 def standing_for(obj: bpy.types.Object | None) -> Any:
     """A shot stands for its turret or its salvo's model, and anything else for itself."""
-    return settings.owner if (settings := record(obj)) and settings.is_generated and settings.owner else obj
+    owner = (settings := record(obj)) and settings.is_generated and settings.owner
+    return owner if owner and owner.users_scene else obj
 
 
 def selected(context: Any) -> list[Any]:

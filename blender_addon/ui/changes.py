@@ -8,7 +8,8 @@ import bpy
 
 from ..scene.animation import ledger
 from ..scene.animation.nla import strips
-from ..scene.read.index import may_have_surface
+from ..scene.read.index import INSTRUMENTS, may_have_surface
+from ..scene.read.riders import hold_of
 from ..scene.read.stage import RENDER_SETTINGS
 from ..scene.records import NO_KIND, is_generated, record
 
@@ -102,6 +103,8 @@ def _may_join(obj: Any, users: Users, scene: Any) -> bool:
     """Whether an object that has had no part in a forecast may have one now."""
     if (settings := record(obj)) and (settings.kind != NO_KIND or settings.health):
         return True
+    if obj.type in INSTRUMENTS and hold_of(obj):
+        return True
     if is_generated(obj) or not may_have_surface(obj):
         return False
     if obj.parent and obj.parent.session_uid in users:
@@ -130,6 +133,7 @@ def setting(scene: Any) -> tuple[Any, ...]:
         scene.use_gravity,
         scene.unit_settings.scale_length,
         colliders and colliders.name,
+        bool(settings and settings.use_markers),
         len(bpy.data.objects),
         (world := scene.rigidbody_world) and (world.enabled, world.substeps_per_frame),
         world and (world.point_cache.is_baked, world.point_cache.frame_start, world.point_cache.frame_end),

@@ -27,8 +27,8 @@ from ..scene.animation.actions import play
 from ..scene.animation.channels import rotation_path
 from ..scene.animation.curves import clip_from
 from ..scene.animation.unbake import unbake
+from ..scene.links import redirect
 from ..scene.read.checks import check_editable
-from ..scene.read.dependencies import redirect
 from ..scene.read.index import SceneIndex
 from ..scene.read.reader import Reader
 from ..scene.transaction import Transaction

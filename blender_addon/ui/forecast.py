@@ -16,7 +16,7 @@ from ..behaviors import BEHAVIORS
 from ..motion.errors import PlaybakeError
 from ..motion.run.memo import Memo
 from ..motion.run.schedule import leaders
-from ..motion.run.signature import matches
+from ..motion.run.signature import agree, matches
 from ..motion.work import Task, Work, paced
 from ..scene.read.index import SceneIndex
 from ..scene.read.reader import Reader
@@ -191,6 +191,7 @@ class Forecast:
                 bakes.discard(name)
             if own.bake:
                 is_same = matches(own.ledger.signature, sketch.signature)
+                is_same &= agree(own.ledger.inputs, sketch.fingerprint)
                 (self.current_bakes if is_same else self.outdated_bakes).add(name)
             if not self.is_current(name):
                 self.sketches[name] = sketch

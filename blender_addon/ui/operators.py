@@ -171,7 +171,10 @@ class PLAYBAKE_OT_open_manual(Operator):
         name, mark, section = self.page.partition("#")
         if not (page := next((each for each in _MANUAL.glob("*.html") if each.stem == name), None)):
             raise PlaybakeError(f"The manual has no page {name}")
-        bpy.ops.wm.url_open(url=page.as_uri() + mark + section)
+        # Windows and macOS drop the section from the address of a file, so a page of its own leads there.
+        leads = (each for each in _MANUAL.glob("sections/*.html") if each.stem == f"{name}-{section}")
+        lead = next(leads, None)
+        bpy.ops.wm.url_open(url=lead.as_uri() if lead else page.as_uri() + mark + section)
 
 
 CLASSES = (

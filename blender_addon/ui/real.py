@@ -11,15 +11,19 @@ from ..behaviors.settings import acting, settings_of
 from ..motion.core.clock import Clock
 from ..motion.core.hierarchy import split_node
 from ..motion.errors import PlaybakeError
-from ..motion.flight.salvo import Salvo, Shot
+from ..motion.flight.salvo import Salvo, Shot, shot_number
 from ..motion.limits import check_limit
 from ..motion.work import finish
+from ..scene.generated import models
+from ..scene.generated.inventory import Identity, Role
 from ..scene.read.checks import check_editable
 from ..scene.read.index import SceneIndex
 from ..scene.read.reader import Reader
 from ..scene.records import NO_KIND
 from ..scene.transaction import Transaction
-from ..scene.write.generated import names_of_parts, set_free
+from ..scene.write import cleanup
+from ..scene.write.copying import bequeath, names_of_parts, set_free
+from ..scene.write.generated import ObjectFactory
 from ..scene.write.shots import parts_of
 from .base import Operator, select_only, standing_for
 from .copies import homes_of, unbaked_copies
@@ -53,18 +57,36 @@ class PLAYBAKE_OT_make_real(Operator):
 
         parts, made = parts_of(index, model.name_full), []
         with Transaction() as transaction:
+            factory = ObjectFactory(scene, transaction)
             title = f"{model.name} Shots"
             collection = transaction.new(bpy.data.collections.new(title), title)
             for shot in shots:
                 copies = unbaked_copies(index, parts, [collection], transaction)
-                set_free(copies, shot.start_pose(result.state.view)[0], transaction)
+                set_free(copies[0], shot.start_pose(result.state.view)[0], transaction)
+                for copy in reversed(copies):  # A model is often hidden, children and all.
+                    copy.hide_viewport &= not copies[0].hide_viewport
+                    copy.hide_render &= not copies[0].hide_render
                 _direct(copies[0], shot, lead, index, clock)
                 for copy, name in zip(copies, names_of_parts(shot.name, parts), strict=True):
                     transaction.name(copy, name)
+                _take_over(factory, shot_number(shot.name), dict(zip(parts, copies, strict=True)))
                 made.append(copies[0])
             finish(baking.unbake_all(index, (part.name_full for part in parts), transaction))
+            cleanup.remove(factory, set(parts), with_orphans=False)
         _hand_over(index, parts, collection, made[0])
         select_only(context, made)
+
+
+def _take_over(factory: ObjectFactory, number: int, copies: dict[Any, Any]) -> None:
+    """The copies of a model and its children get what the user has done with the baked shot of a number."""
+    model = next(iter(copies))
+    names = models.Names(factory.collection(model, Role.SHOTS))
+    for part, copy in copies.items():
+        identity = Identity(model, Role.SHOT, str(number))
+        identity = identity if part == model else identity._replace(role=Role.PART, part=part)
+        if old := factory.inventory.blocks.get(identity):
+            factory.used.add(old)
+            bequeath(old, copy, models.edits(old, names, None), factory.transaction)
 
 
 def _direct(obj: Any, shot: Shot, lead: Shot, index: SceneIndex, clock: Clock) -> None:

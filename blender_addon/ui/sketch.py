@@ -7,6 +7,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
+import bpy
 import numpy as np
 
 from .. import wording
@@ -18,7 +19,7 @@ from ..motion.core.track import Track
 from ..motion.numeric.quaternions import basis, rotate, world_axis
 from ..motion.numeric.vectors import UP, Array, normalize
 from ..motion.run.result import SimResult
-from ..motion.run.signature import signatures
+from ..motion.run.signature import Fingerprint, fingerprints, signatures
 from ..motion.work import Work
 from ..results import Reason
 from ..scene.read.geometry import hull
@@ -72,6 +73,7 @@ class Sketch:
     origin: Array
     nose: Array
     signature: list[float]
+    fingerprint: Fingerprint
     meters: float
     lines: dict[Ink, list[Array]] = field(default_factory=lambda: defaultdict(list))
     labels: list[Label] = field(default_factory=list)
@@ -142,13 +144,14 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
     """One for each actor. That of a turret or a salvo includes its shots."""
     made: dict[str, Sketch] = {}
     signed, caster, bodies = signatures(result), Caster(result), {}
+    printed = fingerprints(result, bpy.app.version_string)
     drawn = result.some(_MOST_SHOTS, result.partners.keys() & result.outcomes.keys())
     for outcome in sorted(drawn, key=lambda outcome: outcome.actor.spawn is not None):
         yield None
         name, owner = outcome.actor.name, outcome.actor.owner
         bodies[name] = outcome.actor.settings.body(outcome.actor, result.state.view)
         if name == owner:
-            made[name] = _begin(outcome, result, bodies[name], signed[name])
+            made[name] = _begin(outcome, result, bodies[name], signed[name], printed[name])
         else:
             made[owner].lines[Ink.SHOT].append(_joined(result.tracks[name].key_locations))
         made[owner].ghosts += caster.ghosts(outcome)
@@ -169,12 +172,16 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
     return made
 
 
-def _begin(outcome: Outcome, result: SimResult, body: Body, signature: list[float]) -> Sketch:
+def _begin(
+    outcome: Outcome, result: SimResult, body: Body, signature: list[float], fingerprint: Fingerprint
+) -> Sketch:
     """A salvo is led by its first shot."""
     first = result.outcomes[outcome.shots[0].name] if outcome.shots else outcome
     actor = (outcome if first.actor.is_fired else first).actor
     matrix, _ = actor.start_pose(result.state.view)
-    sketch = Sketch(matrix[:, 3], world_axis(matrix, actor.nose), signature, result.state.clock.meters)
+    sketch = Sketch(
+        matrix[:, 3], world_axis(matrix, actor.nose), signature, fingerprint, result.state.clock.meters
+    )
     origin, nose, reach = sketch.origin, sketch.nose, body.reach
     if outcome.gaze and outcome.reach is not None:  # A gun on bones may be far from its object.
         origin, nose, reach = outcome.gaze.origins[0], outcome.gaze.axes[0, :, 1], outcome.reach

@@ -9,7 +9,6 @@ import numpy as np
 from .. import simulation
 from ..motion.core.actor import Actor, Settings
 from ..motion.core.output import LOCATION, ROTATION, Output
-from ..motion.core.state import SimState
 from ..motion.grid import moves
 from ..motion.grid import settings as grid
 from ..motion.numeric.quaternions import scale_shear, to_matrix
@@ -122,7 +121,7 @@ class GridTake(Take[grid.Grid]):
                     self._actor.settings, control=grid.Control.MOVES, moves=moves.parse(self._text())
                 ),
             )
-            state = SimState(self._state.scene, list((self._state.actors | {driven.name: driven}).values()))
+            state = self._state.with_actors(list((self._state.actors | {driven.name: driven}).values()))
             finish(Runner(state, ()).run())
             self._played = len(self._letters), state.outcomes[driven.name].outputs[driven.name]
         return self._played[1]

@@ -30,17 +30,13 @@ def clause(cause: Cause, meters: float) -> str | None:
     match cause:
         case c.Contested():
             return f"has {_RIVALS[cause.rival].format(cause.name)}"
-        case c.TargetSeenUnbaked():
+        case c.TargetFollowsBack():
             return (
-                f"aims at {cause.target}, which follows {cause.leader} by a constraint or driver, "
-                "and so as if that were not baked: parent it instead"
+                f"aims at {cause.target}, which follows {cause.leader} by a constraint or driver, while "
+                f"{cause.leader} depends on that aim: choose a Target that does not, or key one by hand"
             )
-        case c.VanishesWithParent():
-            return f"vanishes along with its parent {cause.parent}: clear that parent to let it fly on"
         case c.MissingSound():
             return f"has the Sound {cause.sound}, whose file {cause.file} is missing"
-        case c.AnimatedGravity():
-            return "The scene's gravity is animated, and only its value before the first start counts"
         case c.BlockedDrivers():
             return (
                 "Blender has blocked this file's Python drivers, so what they move stands still: "

@@ -14,6 +14,14 @@ _HITCHES = {
         "the rigid body cache does not cover frames {}: "
         "set its Start and End in Scene Properties > Rigid Body World > Cache"
     ),
+    c.Hitch.EARLY_CACHE: (
+        "the rigid body cache starts before the scene, where the solver never runs: "
+        "set its Start to {} in Scene Properties > Rigid Body World > Cache"
+    ),
+    c.Hitch.STRETCHED: (
+        "Blender's solver does not run under Time Stretching: "
+        "set Old and New alike in Output Properties > Frame Range, and change the Rigid Body World's Speed"
+    ),
     c.Hitch.BEFORE_SCENE: "it hits before the scene begins on frame {}: raise its Start Frame",
     c.Hitch.NOT_DYNAMIC: "its own rigid body cannot move: make that Active and Dynamic in Physics Properties",
     c.Hitch.NOT_RIGID: (

@@ -1,9 +1,7 @@
-import wave
 from random import Random
 
 import bpy
 import numpy as np
-import pytest
 
 import playbake
 from support import *
@@ -195,14 +193,6 @@ def test_the_outcome_does_not_depend_on_the_order_of_making_or_selecting():
     assert battle(1) == first == battle(2)
 
 
-@pytest.fixture
-def boom(tmp_path):
-    with wave.open(str(tmp_path / "boom.wav"), "wb") as file:
-        file.setparams((1, 2, 8000, 0, "NONE", ""))
-        file.writeframes(bytes(8000))
-    return bpy.data.sounds.load(str(tmp_path / "boom.wav"))
-
-
 def test_effects_sounds_and_markers_come_with_the_bake_and_go_with_clear(scene, boom):
     scene.playbake.use_markers = True
     scene.timeline_markers.new("Mine", frame=24)
@@ -246,3 +236,29 @@ def test_a_missing_sound_file_is_a_warning(boom):
     wall()
     (warning,) = playbake.bake().warnings
     assert "gone.wav" in warning
+
+
+@pytest.mark.parametrize("is_skinned", [False, True])
+def test_an_arrow_stays_in_a_body_that_falls_and_lies_there(is_skinned, scene):
+    scene.frame_end = 70
+    floor()
+    victim = strider(speed=1, health=1)
+    own, victim.animation_data.action = victim.animation_data.action, None
+    key(victim, 'pose.bones["Hand"].location', {1: (0, 0, 0), 13: (0, 2, -0.5)})
+    behave(victim, death_clip=victim.animation_data.action), play(victim, own)
+    if is_skinned:
+        body = skin(victim, [("Hand", (0, 0, 1), (1, 1, 1))])
+    else:
+        body = box("Body", parent=victim, parent_type="BONE", parent_bone="Hand")
+    arrow = behave(
+        empty("Arrow", (9, 0, 1)), "THROW", launch="TIME", hit_frame=20, target=victim, on_hit="STICK"
+    )
+    one(playbake.bake(), "DESTROY")
+
+    def from_corner(frame):
+        tip = where(arrow, frame)
+        played = body.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        return tip - played.matrix_world @ played.data.vertices[0].co
+
+    assert [from_corner(frame) for frame in (25, 40, 70)] == [near(from_corner(20), 5e-3)] * 3
+    assert not is_gone(arrow, 70) and np.linalg.norm(where(arrow, 70) - where(arrow, 20)) > 1

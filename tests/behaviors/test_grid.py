@@ -203,3 +203,10 @@ def test_a_wave_appears_one_by_one_and_vanishes_on_arrival():
         [False] * 3,
         [True, False, False],
     ]
+
+
+@pytest.mark.parametrize("text", ["R1.5", "U2 r 0,5"])
+def test_a_count_with_a_fraction_is_refused(text):
+    behave(box("Mover"), "GRID", moves=text)
+    with pytest.raises(playbake.PlaybakeError, match=r"has the count \d.5 .* whole number of cells"):
+        playbake.bake()

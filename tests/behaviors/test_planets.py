@@ -189,3 +189,19 @@ def test_an_apex_is_refused_for_a_target_on_another_planet():
     ball((0, 1, 6), launch="APEX", planet_collection=two_planets(), target=empty("Flag", (1, 0, 10.6)))
     with pytest.raises(playbake.PlaybakeError, match="on another planet"):
         playbake.simulate()
+
+
+@pytest.mark.parametrize("way", [1, -1])
+@pytest.mark.parametrize("catch", [0, 0.6, 1.5])
+def test_a_lap_leaves_the_way_that_the_hand_is_moving(way, catch, scene):
+    scene.frame_end = 170
+    swing = {6: (0, -0.3 * way, 7.5), 10: (0, 0.6 * way, 7.5), 30: (0, catch * way, 7.5)}
+    hand_, lap = key(empty("Hand"), "location", swing), {"launch": "TIME", "laps": 1, "hit_frame": 150}
+    thrown = ball(
+        (0, 0, 0), radius=0.1, target=hand_, planet=sphere("Planet", radius=6), frame_start=10, **lap
+    )
+    thrown.parent = hand_
+    assert one(playbake.bake(), "HIT").frame == near(150, 0.01)
+    assert (where(thrown, 11) - where(thrown, 10))[1] * way > 0.2
+    _, y, z = path(thrown, range(10, 151)).T
+    assert np.ptp(np.unwrap(np.arctan2(y, z))) == near(math.tau, 0.2)

@@ -298,3 +298,16 @@ def test_scattered_shots_are_no_misses_once_they_are_real():
     select(arrows())
     bpy.ops.playbake.make_real()
     assert {(event.kind, event.other) for event in playbake.simulate().events} == {("HIT", "Floor")}
+
+
+def test_instances_hide_a_child_by_its_keys_and_keep_a_moving_one_when_their_jet_is_destroyed(scene):
+    scene.frame_end = 60
+    model = rocket(target=box("Far", (0, 60, 5), 3), hit_frame=55, count=2, output="INSTANCES")
+    model.parent = jet = behave(box("Jet", (0, -3, 0)), health=1)
+    rocket("Flak", (9, -3, 0), target=jet, hit_frame=15, max_acceleration=1e4)
+    key(box("Vane", size=0.1, parent=model), "location", {1: (0, 0, 0), 61: (0, 0, 0.6)})
+    key(box("Cap", size=0.1, parent=model), "hide_render", {1: False, 20: True, 30: False}, "CONSTANT")
+    one(playbake.bake(), "DESTROY")
+    assert [len(instances(frame, "Cap")) for frame in (19, 20, 29, 30)] == [2, 0, 0, 2]
+    on_shot = np.linalg.inv(instances(41)[0]) @ instances(41, "Vane")[0]
+    assert on_shot == near(Matrix.Translation((0, 0, 0.4)))

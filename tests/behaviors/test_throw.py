@@ -309,3 +309,27 @@ def test_a_wedge_that_bounces_on_its_slanted_side_does_not_jump():
     behave(wedge, "THROW", velocity=(0, 0, 0), bounces=3, restitution=0.2)
     track = playbake.simulate().tracks["Wedge"]
     assert np.diff(track.locations[:, 2]).max() < 0.2 * math.sqrt(2 * G * 2) / 24
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_an_arrow_that_appears_does_so_point_first(count):
+    lob = {"launch": "APEX", "apex": 6, "facing": "VELOCITY", "target": empty("Aim", (20, 0, 0))}
+    model = behave(box("Arrow", (0, 0, 2), (0.03, 0.9, 0.03)), "THROW", frame_start=10, count=count, **lob)
+    behave(model, hide_before_start=True)
+    before = state()
+    playbake.bake(), go(10)
+    result = playbake.bake()
+    arrow = bpy.data.objects["Arrow" if count == 1 else "Arrow Shot 002"]
+    ahead = where(arrow, 11) - where(arrow, 10)
+    assert max(degrees_between(axis(arrow, frame), ahead) for frame in (9.75, 10, 11)) < 3
+    assert abs(np.dot(result.tracks[arrow.name].rotations[0], matrix(arrow, 10).to_quaternion())) == near(1)
+    playbake.clear()
+    assert state() == before
+
+
+@pytest.mark.parametrize("kind", ["THROW", "MISSILE"])
+def test_a_delay_past_the_scenes_end_is_refused_by_name(kind, scene):
+    scene.frame_end = 12
+    behave(box("Stone"), kind, delay=1)
+    with pytest.raises(playbake.PlaybakeError, match=r"^Stone starts on frame 25.*lower its Delay"):
+        playbake.bake()

@@ -454,3 +454,16 @@ def test_a_lead_that_the_ammo_is_too_slow_for_names_the_speed():
     gun.playbake.turret.ammo.playbake.missile.speed = 10
     (reason,) = playbake.simulate().reasons
     assert (reason.object, reason.setting, reason.value) == ("Bolt", "speed", near(25, 0.11))
+
+
+@pytest.mark.parametrize("fps", [24, 30, 240])
+def test_a_forced_shot_leaves_on_the_frame_of_its_key(fps, scene):
+    scene.render.fps, scene.frame_end, cues = fps, 140, [17, 62, 128]
+    gun = behave(box("Gun"), "TURRET", ammo=empty("Bolt"), fire_rate=50)
+    keys = {1: "HOLD"} | {
+        frame + after: each for frame in cues for after, each in enumerate(["FORCE", "HOLD"])
+    }
+    key(gun, "playbake.turret.trigger", keys, "CONSTANT")
+    fired = frames_of(playbake.bake(), "FIRE")
+    assert fired[fired % 1 == 0].tolist() == cues
+    assert [is_gone(bpy.data.objects["Gun Shot 001"], frame) for frame in (16, 17)] == [True, False]

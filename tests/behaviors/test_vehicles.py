@@ -194,3 +194,12 @@ def test_it_warns_of_a_bend_that_is_too_tight(wide):
     curve = bezier("Road", [(0, 0, 0), (0, 12, 0), (wide, 12 + wide, 0), (2 * wide, 12, 0), (2 * wide, 0, 0)])
     jeep(control="ROUTE", route=collection("Route", curve), turn_radius=4)
     assert [each[:24] for each in playbake.simulate().warnings] == ["Jeep swings wide of Road"] * (wide < 4)
+
+
+@pytest.mark.parametrize("settings", [{"turn_radius": 4}, {"personal_space": 0.4}])
+def test_one_that_is_driven_with_no_goal_stops_at_a_wall_by_the_origin(settings, scene):
+    scene.frame_end = 48
+    floor(), box("Wall", (0, 0.5, 1), (3, 0.3, 2))
+    driven = person((0, -3, 0), **settings)
+    playbake.bake()
+    assert path(driven, range(1, 49))[:, 1].max() == near(0.05, 0.05)

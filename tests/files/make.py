@@ -35,6 +35,9 @@ behave(
 )
 (cube := box("Cube", (60, 0, 20), 6)).playbake.gravity_shape = "SURFACE"
 person((60, 0, 23), planet_collection=collection("Planets", cube))
+add("Camera", bpy.data.cameras.new("Camera"), (0, -3, 1), parent=bpy.data.objects["Missile"])
+select(bpy.data.objects["Missile"])
+bpy.ops.playbake.add_effect(name="FLASH")
 playbake.bake()
 # Only the scene is written, without any windows or their paths.
 bpy.data.libraries.write(

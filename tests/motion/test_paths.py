@@ -6,12 +6,13 @@ import numpy as np
 
 from playbake.motion.collision.mesh import Collider, Mesh
 from playbake.motion.collision.world import CollisionFilter, World
+from playbake.motion.core.scene_gravity import SceneGravity
+from playbake.motion.flight import ballistics
 from playbake.motion.flight.paths import Paths
 from playbake.motion.grid.board import WAYS, Lattice
 from playbake.motion.grid.pathfinding import Pathfinder, Query
 from playbake.motion.numeric.quaternions import rotate
 from playbake.motion.numeric.spline import Spline
-from playbake.motion.throw import ballistics
 from playbake.motion.work import finish
 from support import near
 
@@ -63,7 +64,9 @@ def test_falling_with_any_drag_agrees_with_small_steps(random):
     for _ in range(4000):
         half = velocity + (gravity - drag[:, None] * velocity) * 2.5e-4
         position, velocity = position + half * 5e-4, velocity + (gravity - drag[:, None] * half) * 5e-4
-    exact = ballistics.fall_evenly(start, launch, gravity, drag, np.full((6, 1), 2.0))
+    exact = ballistics.fall_evenly(
+        start, launch, SceneGravity(np.zeros(0), gravity[None]), np.zeros(6), drag, np.full((6, 1), 2.0)
+    )
     stepped = ballistics.fall(start, launch, lambda points, seconds: gravity, drag, np.full(6, 0.025), 80)
     for positions, velocities in exact, stepped:
         assert (positions[:, -1], velocities[:, -1]) == (near(position, 1e-4), near(velocity, 1e-4))

@@ -281,3 +281,52 @@ def test_the_frame_can_change_in_a_new_view_layer(capfd):
     with bpy.context.temp_override(view_layer=bpy.context.scene.view_layers.new("New")):
         go(5)
     assert "Traceback" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("has_keys", [False, True])
+def test_pose_markers_and_properties_on_a_bake_reach_the_users_action(has_keys):
+    data = (obj := ball(frame_start=5)).animation_data_create()
+    if has_keys:
+        key(obj, "location", {1: (0, 0, 2), 5: (0, 1, 2)})
+        data.action.pose_markers.new("Old"), data.action.pose_markers.new("Older")
+    playbake.bake()
+    if has_keys:
+        data.action.pose_markers.remove(data.action.pose_markers["Older"])
+    data.action.pose_markers.new("Cue").frame, data.action["note"] = 3, "approved"
+    for call in playbake.bake, playbake.clear:
+        call()
+        assert sorted(data.action.pose_markers.keys()) == ["Cue", *["Old"] * has_keys]
+        assert (data.action.pose_markers["Cue"].frame, data.action["note"]) == (3, "approved")
+
+
+def test_a_bakes_action_keeps_the_name_that_the_user_gave_it():
+    data = ball().animation_data_create()
+    playbake.bake()
+    data.action.name = "Lob"
+    playbake.bake(), playbake.bake()
+    assert data.action.name == "Lob"
+
+
+@pytest.mark.parametrize("how", ["object", "collection", "excluded", "saved"])
+def test_showing_an_object_again_on_its_start_frame_is_no_move(how, scene, tmp_path):
+    collection("Props", ball())
+
+    def hide(value):
+        layer_ = bpy.context.view_layer.layer_collection.children["Props"]
+        holder = {"collection": layer_.collection, "excluded": layer_}.get(how, bpy.data.objects["Ball"])
+        setattr(holder, "exclude" if how == "excluded" else "hide_viewport", value)
+        bpy.context.view_layer.update()
+
+    playbake.bake(), go(20), hide(True), go(1)
+    if how == "saved":
+        reopen(tmp_path)
+    hide(False), playbake.clear()
+    assert where(bpy.data.objects["Ball"], 2) == near((0, 0, 1.5))
+
+
+def test_a_bake_in_a_scene_whose_playhead_is_elsewhere_moves_no_launch(scene):
+    obj = ball()
+    playbake.bake()
+    second = scene.copy()
+    go(20), playbake.bake(scene=second)
+    assert where(obj, 1) == near((0, 0, 1.5))

@@ -29,7 +29,7 @@ def shown(frame, look=lambda each: each.matrix_world.to_scale().x, kind="MESH"):
     return [
         look(each)
         for each in every
-        if each.is_instance and each.object.type == kind and not each.parent.original.hide_render
+        if each.is_instance and each.object.type == kind and each.parent.original.scale.length
     ]
 
 
@@ -332,3 +332,14 @@ def test_what_follows_a_keyed_control_restarts_with_it(how):
     assert shown(36, lambda each: (each.object.matrix_world @ each.object.data.vertices[7].co).x) == [
         near(2.5)
     ]
+
+
+@pytest.mark.parametrize("fps", [12, 60])
+def test_a_ready_effect_takes_as_many_seconds_at_another_frame_rate(fps, scene):
+    select(*strike(None, [30]))
+    ops.add_effect(name="EXPLOSION")
+    playbake.bake()
+    scene.render.fps = fps
+    assert forecast().outdated_bakes
+    playbake.bake()
+    assert min(shown(30 + fps, lambda each: each.object["age"])) == near(1 / 1.5, 0.01)

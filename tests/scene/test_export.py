@@ -144,3 +144,18 @@ def test_a_rigged_guns_turning_and_recoil_survive(kind, tmp_path, scene):
     before = list(look())
     round_trip(kind, tmp_path, export_animation_mode="SCENE", export_anim_scene_split_object=False)
     assert np.array(list(look())) == near(before, 2e-3)
+
+
+@pytest.mark.skipif(not bpy.app.build_options.usd, reason="this Blender has no USD")
+@pytest.mark.parametrize(("delay", "flight_time"), [(0, 0.6), (0.01, 0.6), (0, 0.62), (0.03, 0.59)])
+def test_what_has_vanished_or_not_yet_appeared_has_no_size_in_usd(delay, flight_time, tmp_path, scene):
+    scene.frame_end = 40
+    timing = {"frame_start": 9, "delay": delay, "flight_time": flight_time, "hide_before_start": True}
+    box("Fin", size=0.1, parent=rocket(target=box("Crate", (0, 12, 3)), **timing))
+    hit = one(playbake.bake(), "HIT").frame
+    bpy.ops.wm.usd_export(filepath=(file := str(tmp_path / "shot.usdc")), export_animation=True)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.usd_import(filepath=file)
+    frames = 1, 7, 10, math.floor(hit), math.floor(hit) + 2, 40
+    for obj in (obj for obj in bpy.data.objects if obj.name.startswith(("Rocket", "Fin"))):
+        assert [(go(frame), size(obj))[1] for frame in frames] == near([0, 0, 1, 1, 0, 0])

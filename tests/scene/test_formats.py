@@ -42,9 +42,10 @@ def test_a_file_of_each_released_format_opens_whole(file):
         40,
         "R2 U",
     )
-    saved = {name: matrices(obj, frames) for name, obj in objects.items()}
+    saved = {name: matrices(obj, frames) for name, obj in bpy.context.scene.objects.items()}
+    count = len(objects)
     playbake.bake()
-    assert objects.keys() == list(saved)
+    assert (len(objects), set(bpy.context.scene.objects.keys())) == (count, saved.keys())
     for name, motion in saved.items():
         assert matrices(objects[name], frames) == near(motion, 5e-3)
     playbake.clear()
@@ -75,3 +76,62 @@ def test_keys_added_to_a_bake_of_each_format_reach_the_users_action(file, bakes_
     playbake.clear()
     assert (baked.animation_data.action.name, keys_of(baked).keys()) == ("BallAction", keys_of(plain).keys())
     assert path(baked, range(1, 51)) == near(path(plain, range(1, 51)))
+
+
+def open_dressed():
+    """It was saved by 0.2.0 in Blender 4.2, with `tests/files/make_dressed.py`."""
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "files" / "dressed_2.blend"))
+    return bpy.data.objects
+
+
+def test_what_a_bake_of_format_2_made_is_updated_in_place_with_its_edits():
+    objects, scene = open_dressed(), bpy.context.scene
+    made = {obj.name: obj for obj in scene.objects}
+    saved = {name: matrices(obj, (9, 30, 44)) for name, obj in made.items()}
+    objects["Rocket"].display_type, markers = "WIRE", scene.timeline_markers.values()
+    playbake.bake()
+    assert (dict(scene.objects), scene.timeline_markers.values()) == (made, markers)
+    for name, motion in saved.items():
+        assert matrices(made[name], (9, 30, 44)) == near(motion, 5e-3), name
+    shot = objects["Rocket Shot 002"]
+    assert (shot.display_type, shot.visible_shadow, objects["Rocket Sound 001"].data.volume) == (
+        "WIRE",
+        False,
+        0.5,
+    )
+    assert [objects[f"{name} Trail"].active_material.name for name in ("Rocket", "Dart")] == [
+        "Laser",
+        "Playbake Smoke",
+    ]
+    go(55)
+    assert objects["Glow"].hide_render
+    playbake.clear()
+    kept = {obj.name for obj in objects if obj.playbake.is_generated}
+    assert kept == {"Rocket Shot 002", "Rocket Trail", *(f"Rocket Sound 00{number}" for number in (1, 2, 3))}
+
+
+def test_clear_takes_all_of_a_bake_of_format_2_that_is_unedited():
+    objects = open_dressed()
+    objects["Rocket Shot 002"].visible_shadow, objects["Rocket Sound 001"].data.volume = True, 1
+    objects["Rocket Trail"].active_material = bpy.data.materials["Playbake Smoke"]
+    playbake.clear()
+    names = [block.name for block in bpy.data.user_map() if block.id_type not in {"SCREEN", "WORKSPACE"}]
+    words = "Playbake", "Shot", "Trail", "Salvo", "Restarted", "Sound", "Effect"
+    assert [name for name in names if any(word in name for word in words)] == [
+        "Rocket Shot 001.001",  # The user's duplicate, and its keys.
+        "Rocket Shot 001 Playbake.001",
+    ]
+    assert not (bpy.context.scene.timeline_markers or objects["Rig"].animation_data.nla_tracks)
+
+
+@pytest.mark.parametrize("file", [FILES[-1].name, "dressed_2.blend"])
+def test_a_bake_that_another_blender_saved_is_still_current(file):
+    bpy.ops.wm.open_mainfile(filepath=str(FILES[-1].with_name(file)))
+    select(bpy.data.objects["Missile" if file == FILES[-1].name else "Rocket"])
+    assert forecast().current_bakes and not forecast().outdated_bakes
+
+
+def test_clear_takes_the_smoke_and_nodes_that_another_blender_saved():
+    bpy.ops.wm.open_mainfile(filepath=str(FILES[-1]))
+    playbake.clear()
+    assert not [each.name for each in (*bpy.data.materials, *bpy.data.node_groups) if "Playbake" in each.name]

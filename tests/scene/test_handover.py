@@ -207,3 +207,76 @@ def test_a_world_that_a_bake_makes_has_the_substeps_for_its_fastest_throw(scene,
         behave(thrown, "THROW", velocity=(0, speed, 0), on_hit="RIGID_BODY")
     playbake.bake()
     assert 400 / 24 / scene.rigidbody_world.substeps_per_frame <= 0.2  # No step is longer than its radius.
+
+
+def lands_beyond(thrown, scene):
+    """Whether a stone, played from the scene's first frame, ends on the ground and past its contact."""
+    for frame in range(scene.frame_start, scene.frame_end + 1):
+        go(frame)
+    x, _, z = thrown.matrix_world.translation
+    return x > 6 and z < 0.3
+
+
+def dropped(start):
+    settings = {"velocity": (6, 0, 2), "on_hit": "RIGID_BODY", "frame_start": start}
+    return box("Ground", (0, 0, -0.5), (100, 100, 1)), behave(
+        box("Stone", (0, 0, 3), 0.5), "THROW", **settings
+    )
+
+
+@pytest.mark.parametrize("is_theirs", [False, True])
+@pytest.mark.parametrize(("first", "start", "last"), [(1001, 1003, 1080), (1, 217, 400)])
+def test_the_cache_covers_a_scene_that_has_moved_or_grown(first, start, last, is_theirs, scene):
+    ground, thrown = dropped(3)
+    if not is_theirs:
+        playbake.bake()
+    rigid(ground, "PASSIVE")
+    scene.frame_end, scene.frame_start = last, first
+    assert not playbake.bake([behave(thrown, frame_start=start)]).warnings
+    assert lands_beyond(thrown, scene)
+    playbake.clear()
+    cache = scene.rigidbody_world.point_cache
+    assert (cache.frame_start, cache.frame_end) == ((1, 250) if is_theirs else (first, last))
+
+
+def test_a_range_that_the_user_chose_is_kept_and_named(scene):
+    scene.frame_end, scene.frame_start = 1080, 1001
+    rigid(dropped(1003)[0], "PASSIVE")
+    (cache := scene.rigidbody_world.point_cache).frame_end = 2000
+    (warning,) = playbake.bake().warnings
+    assert "set its Start to 1001" in warning and (cache.frame_start, cache.frame_end) == (1, 2000)
+
+
+def test_time_stretching_is_named(scene):
+    scene.render.frame_map_new = 150
+    rigid(dropped(3)[0], "PASSIVE")
+    assert ["Time Stretching" in each for each in playbake.bake().warnings] == [True]
+
+
+def test_the_world_of_an_earlier_bake_gets_the_substeps_of_a_faster_throw(scene):
+    ground, thrown = dropped(3)
+    playbake.bake(), rigid(ground, "PASSIVE")
+    assert not playbake.bake([behave(thrown, velocity=(900, 0, -99))]).warnings
+    assert 900 / 24 / scene.rigidbody_world.substeps_per_frame <= 0.25
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_tuned_body_comes_back_after_clear(count):
+    ground, thrown = dropped(3)
+    rigid(ground, "PASSIVE"), playbake.bake([behave(thrown, count=count)])
+    body = bpy.data.objects["Stone" if count == 1 else "Stone Shot 002"]
+    body.rigid_body.friction, body.rigid_body.mass = 0.25, 5
+    playbake.clear()
+    assert body.rigid_body is None
+    playbake.bake()
+    assert (body.rigid_body.friction, body.rigid_body.mass) == (0.25, 5)
+
+
+def test_a_stone_that_was_baked_alone_can_become_a_salvo(scene):
+    ground, thrown = dropped(3)
+    rigid(ground, "PASSIVE")
+    before = physics()
+    playbake.bake(), playbake.bake([behave(thrown, count=3, launch_radius=3)])
+    assert thrown.rigid_body is None and lands_beyond(bpy.data.objects["Stone Shot 003"], scene)
+    playbake.clear()
+    assert physics() == before

@@ -139,3 +139,60 @@ def test_a_whole_pose_that_is_keyed_on_a_baked_rig_joins_its_clip():
     playbake.clear()
     assert obj.animation_data.action == clip
     assert [hand(obj, frame)[:3, 3] for frame in (11, 21)] == [near((0, 3, 0)), near((0, 0, 2))]
+
+
+HAND = 'pose.bones["Hand"].location'
+
+
+def test_renamed_strips_are_found_and_keep_their_names():
+    floor()
+    data, before = (obj := strider(frame_start=9)).animation_data, state()
+    playbake.bake()
+    for number, track in enumerate(data.nla_tracks):
+        track.name = track.strips[0].name = f"Stroll {number}"
+    playbake.bake()
+    assert [(t.name, t.strips[0].name) for t in data.nla_tracks] == [(f"Stroll {n}",) * 2 for n in range(3)]
+    playbake.clear([obj])
+    assert state() == before
+
+
+def test_a_strip_of_the_users_is_theirs_whatever_it_is_called():
+    floor()
+    layer(
+        obj := strider(), "color", {1: (0, 0, 0, 1), 9: (1, 1, 1, 1)}, "Playbake Clip"
+    ).name = "Playbake Clip"
+    before = state()
+    playbake.bake(), playbake.bake(), playbake.clear([obj])
+    assert state() == before
+
+
+@pytest.mark.parametrize("name", ["knight.rig", "Rig.001", "Ritter " * 9, "騎士" * 10])
+@pytest.mark.parametrize("language", ["en_US", "de_DE", "es", "ru_RU", "ja_JP"])
+def test_a_pose_keyed_on_a_baked_rig_joins_its_clip_by_any_name_in_any_language(name, language):
+    view = bpy.context.preferences.view
+    floor()
+    obj = strider(name, frame_start=24)
+    own, before = obj.animation_data.action, (view.language, view.use_translate_new_dataname)
+    try:
+        view.language, view.use_translate_new_dataname = language, True
+    except TypeError:
+        pytest.skip("this Blender has no translations")
+    try:
+        playbake.bake(), key(obj, HAND, {11: (0, 3, 0)}), playbake.clear()
+    finally:
+        view.language, view.use_translate_new_dataname = before
+    assert obj.animation_data.action == own
+    assert [point.co.x for point in curves(obj)[0].keyframe_points] == [1, 11, 21]
+
+
+@pytest.mark.parametrize("calls", [["bake"], ["bake", "bake"], ["bake", "clear"]])
+def test_what_is_not_keyed_yet_outlasts_a_bake_and_clear(calls):
+    floor()
+    obj, thrown = strider(), key(ball(), "color", {1: (0, 0, 0, 1), 9: (1, 1, 1, 1)})
+    for call in calls[:-1]:
+        getattr(playbake, call)()
+    go(5)
+    obj.pose.bones["Hand"].location.y = thrown.color[1] = 0.75
+    getattr(playbake, calls[-1])()
+    assert (obj.pose.bones["Hand"].location.y, thrown.color[1]) == (0.75, 0.75)
+    assert hand(obj, 6)[1, 3] == 0

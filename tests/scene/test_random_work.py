@@ -1,16 +1,22 @@
 """Random editing, baking, clearing, undoing and reopening, against a twin of the file that never bakes.
 
 Each step of the user's gets an object and a generator of its own, so that both files get the same edit.
+What a bake makes has no twin, so each edit to that leaves a claim, which must hold after every later step.
 """
+
+from contextlib import suppress
 
 import bpy
 
 import playbake
+from edits import EDITS
 from support import *
 
-START, END, STEPS = 12, 30, 40
+START, END, STEPS = 12, 30, 50
 KINDS = list(playbake.behaviors.BEHAVIORS)
-BAKED = "location", "rotation_", "scale", "hide_render", '["distance_walked"]'
+BAKED = "location", "rotation_", "scale", "hide_render", '["', "delta_", "rigid_body"
+CLAIMS = {}
+"""By the tag of a generated object, what must stay true of it."""
 
 
 def build(random):
@@ -27,10 +33,31 @@ def build(random):
             key(obj, path_, values, random.choice(["BEZIER", "LINEAR", "CONSTANT"]))
         obj.animation_data.action.name = f"Own {number}"
     play(empty("Sharer"), bpy.data.actions["Own 0"])
+    CLAIMS.clear()
+    bpy.context.scene.playbake.use_markers = True
+    burst = collection("Burst", key(box("Puff"), "scale", {1: (0, 0, 0), 9: (1, 1, 1)}), linked=False)
+    dressing = {"trail_time": 0.5, "effect": burst, "use_effect_restart": True, "frame_start": START}
+    model = rocket("Salvo", (-9, 0, 3), target=box("Ship", (-9, 9, 3)), count=3, flight_time=0.5, **dressing)
+    model.data.materials.append(bpy.data.materials.new("Paint"))
+    box("Fin", size=0.1, parent=model)
+    strider("Rig", frame_start=START).location.x = -15
+    behave(
+        box("Stone", (-4, 0, 2), 0.4), "THROW", on_hit="RIGID_BODY", velocity=(0, 2, -3), frame_start=START
+    )
+    for name in "Salvo", "Stone":
+        bpy.data.objects[name].playbake.salvo.count = random.integers(1, 4)
+
+
+def main():
+    return bpy.data.scenes["Scene"]
+
+
+def is_actor(obj):
+    return obj.name.startswith("Actor") and not (obj.playbake.is_generated or obj.playbake.is_duplicate)
 
 
 def actors():
-    return sorted((obj for obj in bpy.data.objects if obj.name.startswith("Actor")), key=lambda obj: obj.name)
+    return sorted((obj for obj in main().objects if is_actor(obj)), key=lambda obj: obj.name)
 
 
 def is_shared(obj):
@@ -93,6 +120,130 @@ def purge(*_):
     bpy.data.orphans_purge(do_recursive=True)
 
 
+def direct_the_salvos(_, random, __):
+    model, stone = (main().objects[name] for name in ("Salvo", "Stone"))
+    behave(model, count=random.integers(1, 5), flight_time=random.uniform(0.4, 0.7), seed=random.integers(9))
+    behave(
+        model, trail_time=random.choice([0, 0.3, 1]), output=random.choice(["OBJECTS"] * 3 + ["INSTANCES"])
+    )
+    behave(stone, count=random.integers(1, 4), on_hit=random.choice(["RIGID_BODY", "RIGID_BODY", "STICK"]))
+
+
+def remodel(_, random, __):
+    part = main().objects[random.choice(["Salvo", "Fin", "Stone"])]
+    part.display_type = random.choice(["WIRE", "SOLID"])
+    part.modifiers.clear() if part.modifiers else part.modifiers.new("Edges", "TRIANGULATE")
+
+
+def pose_the_rig(_, random, __):
+    go(int(random.integers(1, START - 1)))
+    (bones := main().objects["Rig"]).pose.bones["Hand"].location = random.uniform(0, 1, 3)
+    bones.keyframe_insert('pose.bones["Hand"].location')
+
+
+def copy_the_scene(*_):
+    if len(bpy.data.scenes) == 1:
+        main().copy().name = "Second"
+
+
+def append_to_a_new_file(_, random, folder):
+    """The whole scene, and with it all that a bake has made."""
+    file, playhead = str(folder / f"{random.integers(10**9)}.blend"), main().frame_current
+    bpy.ops.wm.save_as_mainfile(filepath=file, copy=True)
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    (blank := bpy.context.scene).name = "Blank"
+    with bpy.data.libraries.load(file) as (source, loaded):
+        loaded.scenes, loaded.actions = source.scenes, source.actions
+    bpy.data.scenes.remove(blank)
+    if bpy.context.window:
+        bpy.context.window.scene = main()
+    go(playhead)
+
+
+def link_elsewhere(_, random, folder):
+    """Linked into another file it must play the same, and a bake or Clear there must leave it alone."""
+
+    def played():
+        go(20)
+        return {
+            obj.name: np.ravel(obj.matrix_basis) for obj in bpy.context.scene.objects if not obj.rigid_body
+        }
+
+    playhead, file = main().frame_current, str(folder / f"{random.integers(10**9)}.blend")
+    there = {name: each for name, each in played().items() if not main().objects[name].hide_viewport}
+    go(playhead), bpy.ops.wm.save_as_mainfile(filepath=file)
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    with bpy.data.libraries.load(file, link=True) as (_, loaded):
+        loaded.objects = list(there)
+    collection("Linked", *loaded.objects)
+    for call in playbake.bake, playbake.clear:
+        with suppress(playbake.PlaybakeError):
+            call()
+    here = played()
+    assert [name for name in here if here[name] != near(there[name])] == []
+    bpy.ops.wm.open_mainfile(filepath=file)
+
+
+def claimed(random):
+    """One of the objects that a bake has made, with a tag that it will be found by, or else two `None`."""
+    made = sorted((obj for obj in main().objects if obj.playbake.is_generated), key=lambda obj: obj.name)
+    if not made:
+        return None, None
+    obj = made[random.integers(len(made))]
+    obj["tag"] = obj.get("tag", len(CLAIMS))
+    return obj, obj["tag"]
+
+
+def tagged():
+    return {obj for obj in main().objects if "tag" in obj}
+
+
+def edit_what_was_made(_, random, __):
+    obj, tag = claimed(random)
+    if obj:
+        fitting = [each for each in EDITS if obj.material_slots or each not in {"material", "modifier"}]
+        change, holds = EDITS[random.choice(fitting)]
+        change(obj)
+        CLAIMS.setdefault(tag, []).append(holds)
+
+
+def point_at_what_was_made(_, random, __):
+    obj, tag = claimed(random)
+    if obj:
+        camera = add(f"Camera {random.integers(10**6)}", bpy.data.cameras.new("Camera"), parent=obj)
+        CLAIMS.setdefault(tag, []).append(lambda obj, name=camera.name: main().objects[name].parent == obj)
+
+
+def cut_on_a_marker(_, random, __):
+    if bare := [marker for marker in main().timeline_markers if not marker.camera]:
+        camera = add(f"Camera {random.integers(10**6)}", bpy.data.cameras.new("Camera"))
+        bare[random.integers(len(bare))].camera, camera["tag"] = camera, len(CLAIMS)
+        CLAIMS[camera["tag"]] = [lambda obj: obj in [marker.camera for marker in main().timeline_markers]]
+
+
+def delete_what_was_made(_, random, __):
+    made = [
+        obj for obj in main().objects if obj.playbake.is_generated and not {obj, *obj.children} & tagged()
+    ]
+    if made:
+        bpy.data.objects.remove(sorted(made, key=lambda obj: obj.name)[random.integers(len(made))])
+        purge()
+
+
+def rename_the_strips(*_):
+    for track in main().objects["Rig"].animation_data.nla_tracks:
+        track.name = track.strips[0].name = "Stroll"
+
+
+def bake_the_second_scene(*_):
+    if second := bpy.data.scenes.get("Second"):
+        playbake.bake(scene=second)
+
+
+def bake_a_salvo(_, random, __):
+    random.choice([playbake.bake, playbake.clear])([main().objects[random.choice(["Salvo", "Stone", "Rig"])]])
+
+
 def bake_all(*_):
     playbake.bake()
 
@@ -115,8 +266,14 @@ def undone(obj, random, folder):
 USERS = [
     *(key_before_start, key_another_channel, key_through_a_sharer) * 2,
     *(add_a_track, change_settings, rename, copy, reparent, scrub, save_and_open, purge),
+    *(direct_the_salvos, direct_the_salvos, remodel, pose_the_rig, copy_the_scene, append_to_a_new_file),
 ]
-OURS = [bake_all, bake_all, bake_all, bake_one, clear_one, undone]
+OURS = [
+    *[bake_all] * 5,
+    *(bake_one, clear_one, undone, bake_a_salvo, bake_a_salvo, bake_the_second_scene, link_elsewhere),
+    *[edit_what_was_made] * 4,
+    *(point_at_what_was_made, cut_on_a_marker, delete_what_was_made, rename_the_strips),
+]
 
 
 def seen(frames, left_out=()):
@@ -125,10 +282,39 @@ def seen(frames, left_out=()):
     for frame in frames:
         go(frame)
         found |= {(obj.name, frame): [*np.ravel(obj.matrix_basis), *obj.color] for obj in actors()}
+        if not left_out:  # A key on a baked rig masks its clip until the next bake.
+            found["Hand", frame] = np.ravel(main().objects["Rig"].pose.bones["Hand"].matrix_basis)
     go(playhead)
     for obj in actors():
         for curve in (curve for curve in curves(obj) if not curve.data_path.startswith(left_out)):
             found[obj.name, curve.data_path, curve.array_index] = [k.co[:] for k in curve.keyframe_points]
+    return found
+
+
+def check_claims(when):
+    for tag, claims in CLAIMS.items():
+        (obj,) = (obj for obj in tagged() if obj["tag"] == tag)
+        assert all(holds(obj) for holds in claims), (when, obj.name)
+
+
+def unclaimed():
+    """All objects but those with a claim on them, what those are parts of, and the cameras."""
+    claims = {each for obj in tagged() for each in (obj, obj.parent)}
+    return [obj for obj in bpy.data.objects if obj not in claims and obj.type != "CAMERA"]
+
+
+def flights():
+    """What the salvo's bake shows, which must not depend on the bakes before it."""
+    found, playhead = {}, main().frame_current
+    for frame in 16, 22, 28:
+        go(frame)
+        for obj in main().objects:
+            entry = obj.playbake
+            if entry.is_generated and entry.owner.name == "Salvo" and not obj.hide_viewport:
+                stack = [each.name for each in obj.modifiers if not each.name.startswith("Mine")]
+                what = entry.role, entry.source and entry.source.name, obj.display_type, *stack, frame
+                found[what] = np.ravel(obj.matrix_basis.translation)
+    go(playhead)
     return found
 
 
@@ -138,12 +324,17 @@ def work(seed, plan, bakes, folder):
     for number, (step, pick, looks) in enumerate(plan):
         if bakes or step in USERS:
             step(actors()[pick % len(actors())], np.random.default_rng([seed, number]), folder)
+        check_claims(f"step {number}")
         if looks:
             yield f"step {number}", seen((1, 4.5, 8, START), BAKED)
+    playbake.bake()
+    check_claims("the last bake")
+    yield "the last bake", flights()
     playbake.clear()
+    check_claims("Clear")
     yield "Clear", seen(range(1, END + 10, 3))
     shared = [obj.name for obj in actors() if obj.animation_data.action == bpy.data.actions["Own 0"]]
-    yield "Clear", {(name, "shares"): 1 for name in shared} | {"objects": len(bpy.data.objects)}
+    yield "Clear", {(name, "shares"): 1 for name in shared} | {"objects": len(unclaimed())}
 
 
 def test_nothing_of_the_users_is_lost(random, tmp_path):

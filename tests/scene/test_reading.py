@@ -5,6 +5,7 @@ import bpy
 import pytest
 
 import playbake
+from playbake.scene.looks.nodes import shader_tree
 from support import *
 
 
@@ -214,3 +215,14 @@ def test_reading_leaves_a_simulation_zone_with_the_baked_motion(scene):
     go(25)
     dots = wake.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices
     assert max(each.co.x for each in dots) == near(10)
+
+
+@pytest.mark.parametrize("target", ["ALL", "CYCLES", "EEVEE"])
+def test_fog_blocks_nothing_whichever_renderer_its_output_is_for(target):
+    (fog := wall(3)).data.materials.append(material := bpy.data.materials.new("Fog"))
+    (tree := shader_tree(material)).nodes.clear()
+    output, volume = map(tree.nodes.new, ("ShaderNodeOutputMaterial", "ShaderNodeVolumePrincipled"))
+    output.target = target
+    tree.links.new(volume.outputs[0], output.inputs["Volume"])
+    ball()
+    assert fog.name not in [event.other for event in playbake.simulate().events]

@@ -104,7 +104,7 @@ def test_one_undo_takes_back_one_bake():
     assert state() == baked
 
 
-def test_moved_shots_are_replaced_and_a_camera_stays_on_its_shot():
+def test_moved_shots_are_found_and_a_camera_stays_on_its_shot():
     busy_scene()
     playbake.bake()
     objects = bpy.data.objects
@@ -133,23 +133,6 @@ def test_the_users_action_outlives_an_unlinked_bake(tmp_path):
     for _ in range(3):
         reopen(tmp_path)
     assert "BallAction" in bpy.data.actions
-
-
-def test_a_target_that_is_constrained_to_a_behavior_is_warned_of():
-    mark = empty("Mark")
-    mark.constraints.new("COPY_LOCATION").target = behave(empty("Mover", (0, 40, 0)), "GRID")
-    behave(empty("Missile"), "MISSILE", target=mark)
-    (warning,) = playbake.simulate().warnings
-    assert "follows Mover" in warning
-
-
-def test_animated_gravity_does_not_depend_on_the_playhead(scene):
-    key(scene, "gravity", {1: (0, 0, -G), 40: (0, 0, 0)})
-    ball()
-    wall()
-    go(40)
-    result = playbake.simulate()
-    assert (one(result, "HIT").point[2], "gravity" in result.warnings[0]) == (near(1.823), True)
 
 
 def test_what_the_user_put_among_the_shots_is_kept():
@@ -211,13 +194,6 @@ def test_what_would_override_the_keys_is_named(rival):
     RIVALS[rival](behave(box("Body"), "THROW"))
     (warning,) = playbake.bake().warnings
     assert rival in warning
-
-
-def test_a_launched_child_that_a_vanishing_parent_takes_along_is_named():
-    carrier = behave(empty("Carrier"), "MISSILE", target=empty("Mark", (0, 30, 0)))
-    ball(frame_start=20).parent = carrier
-    (warning,) = playbake.bake().warnings
-    assert warning.startswith("Ball vanishes along with its parent Carrier")
 
 
 def test_plays_the_same_without_the_add_on(tmp_path):

@@ -112,4 +112,7 @@ def test_clear_takes_away_hundreds_of_shots(is_followed):
     if is_followed:
         camera.constraints.new("TRACK_TO").target = bpy.data.objects[shots[9].other]
     playbake.clear()
-    assert (blocks(), [each.target for each in camera.constraints]) == (before, [None] * is_followed)
+    if is_followed:
+        assert camera.constraints[0].target.hide_viewport and len(bpy.data.collections[0].objects) == 1
+        camera.constraints.clear(), playbake.clear()
+    assert blocks() == before

@@ -1,3 +1,4 @@
+import codecs
 import csv
 import json
 import math
@@ -187,7 +188,8 @@ def test_any_name_survives_the_export_and_none_is_a_formula(name, tmp_path):
         "normal": [-1, 0, 0],
         "reason": None,
     }
-    with (tmp_path / "events.csv").open(encoding="utf-8", newline="") as file:
+    assert (tmp_path / "events.csv").read_bytes().startswith(codecs.BOM_UTF8)  # Or Excel misreads it.
+    with (tmp_path / "events.csv").open(encoding="utf-8-sig", newline="") as file:
         (row,) = csv.DictReader(file)
     assert (row["object"].removeprefix("'"), float(row["normal_x"]), row["reason"]) == (name, -1, "")
     assert row["object"].lstrip()[0] not in "=+-@"

@@ -28,15 +28,10 @@ class Contested(Cause):
 
 
 @dataclass(frozen=True)
-class TargetSeenUnbaked(Cause):
+class TargetFollowsBack(Cause):
     target: str
     leader: str
     setting = Setting.TARGET
-
-
-@dataclass(frozen=True)
-class VanishesWithParent(Cause):
-    parent: str
 
 
 @dataclass(frozen=True)
@@ -44,10 +39,6 @@ class MissingSound(Cause):
     sound: str
     file: str
     setting = Setting.SOUND
-
-
-class AnimatedGravity(Cause):
-    pass
 
 
 class BlockedDrivers(Cause):

@@ -102,6 +102,8 @@ class Hitch(Enum):
     BAKED_CACHE = auto()
     WORLD_OFF = auto()
     OUT_OF_RANGE = auto()
+    EARLY_CACHE = auto()
+    STRETCHED = auto()
     BEFORE_SCENE = auto()
     NOT_DYNAMIC = auto()
     NOT_RIGID = auto()

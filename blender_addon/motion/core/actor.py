@@ -224,6 +224,8 @@ class Outcome:
     """What it has stuck to."""
     apex: tuple[Array, Array] | None = None
     """The point that its Apex is measured from, under the top of its arc, and the way up there."""
+    first_rotation: Array | None = None
+    """For one that appears at its start already turned, as an arrow does along its flight."""
     handover: Handover | None = None
     gaze: Gaze | None = None
     reach: float | None = None
@@ -235,6 +237,12 @@ class Outcome:
     def shows(self) -> float:
         """The time from which it is there."""
         return max(self.actor.start, self.appears) if self.actor.hides else -np.inf
+
+    @property
+    def outlives_parent(self) -> bool:
+        """A flight does, and so does a model whose parts are shown by instances that are still in flight."""
+        is_instanced = not self.outputs and self.shots and self.shots[0].is_instance
+        return bool(self.actor.law.traits.leaves_parent or is_instanced)
 
     def warn(self, cause: Cause) -> None:
         """A warning about a shot names its model, so that it is said once for all."""

@@ -1,11 +1,12 @@
 """Riding along with a surface or a bone."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..collision.contacts import Contacts
-from ..collision.mesh import Mesh
+from ..collision.mesh import Collider, Mesh
 from ..collision.triangles import face_normals
 from ..collision.world import World
 from ..numeric.quaternions import basis, from_matrix, multiply, rotate
@@ -33,6 +34,14 @@ class Attachment:
     triangle: int = 0
     matrix: Array | None = None
 
+    def renewed(self, colliders: Mapping[str, Sequence[Collider]]) -> "Attachment":
+        """The same hold on a deforming mesh that has been read again, as that of a body which falls is."""
+        meshes = [each.mesh for each in colliders.get(self.node, ())]
+        if self.mesh is None or self.mesh in meshes:
+            return self
+        alike = (mesh for mesh in meshes if np.array_equal(mesh.triangles, self.mesh.triangles))
+        return replace(self, mesh=next(alike, self.mesh))
+
     def ride(self, output: Output, poses: Poses, clock: Clock) -> Output:
         """An output that ends where the hold begins, carried on for as long as that moves."""
         if not (self.mesh or poses.motion(self.node).moves):
@@ -41,8 +50,8 @@ class Attachment:
         frames = np.append(landed, np.arange(np.floor(landed) + 1, clock.last + 1))
         holds = self._holds(frames / clock.fps, poses)
         moving = np.abs(np.diff(holds, axis=0)).max(axis=(1, 2), initial=0) > _STILL
-        if not moving.any():
-            return output
+        if not moving.any():  # The output may have ridden an earlier course of the node.
+            return output.cut(landed) if output.frames[-1] > np.ceil(landed) else output
         return self._carry(output, frames[: np.flatnonzero(moving)[-1] + 2], poses, clock)
 
     def give_way(self, output: Output, poses: Poses, clock: Clock) -> Output:

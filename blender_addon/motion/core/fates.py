@@ -1,6 +1,6 @@
 """When objects appear, vanish and are destroyed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,10 +17,15 @@ class Damage:
 
 
 class Fates:
-    """An object shares the fate of its parents, but for the `independent` ones."""
+    """An object shares the fate of its parents, and of what holds it by a constraint.
 
-    def __init__(self, hierarchy: Hierarchy, independent: frozenset[str]) -> None:
-        self._hierarchy, self._independent = hierarchy, independent
+    The `independent` ones outlive those, from the times that are given. The `remaining` are seen when dead.
+    """
+
+    def __init__(
+        self, hierarchy: Hierarchy, independent: Mapping[str, float], remaining: Collection[str]
+    ) -> None:
+        self._hierarchy, self._independent, self._remaining = hierarchy, independent, remaining
         self.deaths: dict[str, Damage] = {}
         self.presence: dict[str, tuple[float, float]] = {}
         """When actors appear and vanish of their own accord."""
@@ -28,10 +33,20 @@ class Fates:
         """Shots whose launcher is destroyed first."""
 
     def _bearers(self, name: str) -> Iterator[str]:
-        for each in self._hierarchy.lineage(name):
+        followers, seen = self._hierarchy.followers, set()
+        lineage = self._hierarchy.lineage(name)
+        for each in lineage:
             yield each
-            if each in self._independent:
+            if each in self._independent and not self.is_lost_with_parent(each):
                 return
+            if each in followers and (holder := followers[each].holder) and holder not in seen:
+                seen.add(holder)
+                lineage += self._hierarchy.lineage(holder)
+
+    def is_lost_with_parent(self, name: str) -> bool:
+        """Whether a flight's parent is destroyed before it leaves."""
+        parent = self._hierarchy.parents.get(name)
+        return bool(self.deaths and parent and self.death(parent) < self._independent.get(name, -np.inf))
 
     def death(self, name: str) -> float:
         """When an object is destroyed, by itself or along with a parent."""
@@ -49,3 +64,12 @@ class Fates:
             if own := self.presence.get(each):
                 since, until = max(since, own[0]), min(until, own[1])
         return since, until
+
+    def last_seen(self, name: str) -> float:
+        """When an object vanishes. One that remains once it is destroyed does not vanish for that."""
+        until = np.inf
+        for each in self._bearers(name):
+            until = min(until, self.presence.get(each, (0, np.inf))[1])
+            if each in self.deaths and each not in self._remaining:
+                until = min(until, self.deaths[each].time)
+        return until

@@ -24,10 +24,9 @@ class Gravity:
 
     def __init__(self, actors: Sequence[AnyActor], view: View) -> None:
         self._view, self.even = view, view.gravity
-        self._up = normalize(-self.even, UP)
         sets = {each: number for number, each in enumerate(dict.fromkeys(actor.planets for actor in actors))}
         self._planets = planets = list(dict.fromkeys(planet for each in sets for planet in each))
-        self._strengths = np.array([*(planet.pull for planet in planets), length(self.even)])
+        self._strengths = np.array([*(planet.pull for planet in planets), length(self.even.pulls[0])])
         self._by_surface = np.array([*(planet.shape is GravityShape.SURFACE for planet in planets), False])
         self._centers = Splines([*(view.planet_center(each.name) for each in planets), Spline.still(ZERO)])
         own = [sets[actor.planets] for actor in actors]
@@ -45,8 +44,9 @@ class Gravity:
         taken.planetary, taken.is_irregular = self.planetary[rows], self.is_irregular[rows]
         return taken
 
-    @property
-    def strength(self) -> Array:
+    def strength(self, times: Array) -> Array:
+        if self.even.varies:
+            return np.where(self.planetary, self._strengths[self.home], length(self.even.at(times)))
         return self._strengths[self.home]
 
     @property
@@ -97,8 +97,10 @@ class Gravity:
 
     def ups(self, points: Array, times: Array) -> Array:
         if not self.planetary.any():
-            return np.broadcast_to(self._up, points.shape)
-        ups = np.where(self.planetary[:, None], normalize(points - self.centers(times), UP), self._up)
+            return np.broadcast_to(self.even.ups(times if self.even.turns else times[:1]), points.shape)
+        ups = np.where(
+            self.planetary[:, None], normalize(points - self.centers(times), UP), self.even.ups(times)
+        )
         for crust, rows in self.crusts() if self.is_irregular.any() else ():
             nearest, normals = crust.nearest(points[rows], times[rows])
             offsets, normals = points[rows] - nearest, normals * self.side[rows, None]
@@ -108,14 +110,16 @@ class Gravity:
 
     def heights(self, points: Array, times: Array) -> Array:
         """Above a level that is the same for all of one home."""
-        heights = np.where(self.planetary, length(points - self.centers(times)), dot(points, self._up))
+        heights = np.where(
+            self.planetary, length(points - self.centers(times)), dot(points, self.even.ups(times))
+        )
         for crust, rows in self.crusts():
             heights[rows] = length(points[rows] - crust.nearest(points[rows], times[rows])[0])
         return heights
 
     def pulls(self, points: Array, times: Array) -> Array:
         if not self.is_irregular.any():
-            return self.ups(points, times) * -self.strength[:, None]
+            return self.ups(points, times) * -self.strength(times)[:, None]
         if len(self._planets) == 1 and self.is_irregular.all():  # The same, in a third of the time.
             nearest, normals = self._view.crust(self._planets[0].name).nearest(points, times)
             return _away(points - nearest, normals) * -self._strengths[0]

@@ -5,7 +5,9 @@ space that its keys are in.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from copy import copy
+from typing import NamedTuple, Self
 
 _JOINT = "\0"  # No name can hold this.
 
@@ -38,6 +40,18 @@ def split_node(node: str) -> tuple[str, str | None]:
     return name, bone if joint else None
 
 
+class Follower(NamedTuple):
+    """How an object depends on others by constraints, drivers and modifiers."""
+
+    leaders: frozenset[str]
+    """The actors whose motion changes its pose or its shape."""
+    carriers: frozenset[str]
+    """Those of them that take it along."""
+    holder: str
+    """The object whose scale it takes, and with which it therefore vanishes."""
+    rides_shot: bool
+
+
 class Hierarchy:
     """`roots` have a behavior or are ammo, so they are no part of their parents.
 
@@ -52,12 +66,37 @@ class Hierarchy:
         bone_actors: Mapping[str, str],
         joints: Mapping[str, str],
     ) -> None:
+        self.followers: Mapping[str, Follower] = {}
         self.parents, self.roots, self.bone_actors, self.joints = parents, roots, bone_actors, joints
         self._children = defaultdict(list)
         for name, parent in parents.items():
             self._children[parent].append(name)
         for node, joint in joints.items():
             self._children[joint] += [node] if node in bone_actors or node in parents else []
+
+    def extended(self, roots: Iterable[str] = (), followers: Mapping[str, Follower] | None = None) -> Self:
+        other = copy(self)
+        other.roots, other.followers = self.roots.union(roots), followers or self.followers
+        return other
+
+    def followed(self, node: str) -> frozenset[str]:
+        """The actors that move a node by way of a constraint, a driver or a modifier."""
+        if not self.followers:
+            return frozenset()
+        near = *self.lineage(node), *(() if _JOINT in node else self.parts(node))
+        return frozenset().union(*(self.followers[name].leaders for name in near if name in self.followers))
+
+    def moved_by(self, names: Iterable[str]) -> frozenset[str]:
+        """Some objects, with all that hangs from them or follows them."""
+        moved = self.all_descendants(names)
+        following = (n for n, each in self.followers.items() if each.leaders & moved or each.holder in moved)
+        return moved | self.all_descendants(following)
+
+    def carried_by(self, names: Collection[str]) -> frozenset[str]:
+        """What some actors take along though it is not their child, with all that hangs from that."""
+        return self.all_descendants(
+            n for n, each in self.followers.items() if not each.carriers.isdisjoint(names)
+        )
 
     def ancestors(self, name: str) -> Iterator[str]:
         """From the parent upward."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -36,6 +36,8 @@ class Output:
     """The first nose and top of an object that an unevenly scaled parent stretches as it turns."""
     aloft: tuple[tuple[float, float], ...] = ()
     """The frames between which a walker is in the air."""
+    unturned: Array | None = None
+    """The rotation that the object has up to its start, if that of the first key is another."""
 
     @classmethod
     def pose(cls, frames: Array, locations: Array, rotations: Array) -> Self:
@@ -55,6 +57,11 @@ class Output:
         frames = np.union1d(self.frames[self.frames < frame], [frame, np.ceil(frame)])
         values = {path: self.at(path, np.minimum(frames, frame)) for path in self.values}
         return Output(frames, values, self.axes, tuple(span for span in self.aloft if span[0] < frame))
+
+    def turned_at_once(self, rotation: Array) -> "Output":
+        """The same with another rotation on its first key."""
+        first, *others = self.values[ROTATION]
+        return replace(self, values={**self.values, ROTATION: np.array([rotation, *others])}, unturned=first)
 
     def same_as(self, other: "Output") -> bool:
         return (

@@ -1,6 +1,6 @@
 """Where every node is at any time, once some objects follow their laws' outputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -19,24 +19,38 @@ class Poses:
     def __init__(self, rest: Mapping[str, Spline], hierarchy: Hierarchy, clock: Clock) -> None:
         self._rest, self._hierarchy, self._clock = rest, hierarchy, clock
         self.outputs: dict[str, Output] = {}
+        self._played: dict[str, Spline] = {}
+        """The motions of nodes that follow actors by constraints and drivers, as Blender has played them."""
         self._motions: dict[str, Spline] = {}
 
     def follow(self, outputs: Mapping[str, Output]) -> None:
         self.outputs.update(outputs)
-        moved = self._hierarchy.all_descendants(split_node(node)[0] for node in outputs)
+        self._forget(outputs)
+
+    def play(self, motions: Mapping[str, Spline]) -> None:
+        self._played.update(motions)
+        self._forget(motions)
+
+    def _forget(self, nodes: Iterable[str]) -> None:
+        moved = self._hierarchy.all_descendants(split_node(node)[0] for node in nodes)
         self._motions = {n: motion for n, motion in self._motions.items() if split_node(n)[0] not in moved}
 
     def rest(self, node: str) -> Spline:
         return self._rest[node]
 
     def anchor(self, node: str) -> str | None:
-        """The nearest object or bone above a node that has an output."""
-        return next(
-            (name for name in self._hierarchy.chain(node) if name != node and name in self.outputs), None
-        )
+        """The nearest object or bone above a node that has an output, or the nearest node that is played."""
+        for name in self._hierarchy.chain(node):
+            if name != node and (name in self.outputs or name in self._played):
+                return name
+            if self._played and space_node(name) in self._played:
+                return space_node(name)
+        return None
 
     def carried(self, node: str, times: Array) -> Array:
         """The matrices of a node, leaving out any output of its own."""
+        if node in self._played:
+            return self._played[node].at(times)
         rest, anchor = self._rest[node].at(times), self.anchor(node)
         if anchor is None:
             return rest
@@ -73,7 +87,7 @@ class Poses:
 
     def is_still(self, node: str) -> bool:
         """Whether nothing moves a node, unless an output of its own does."""
-        return not self._rest[node].moves and self.anchor(node) is None
+        return not (self._rest[node].moves or node in self._played) and self.anchor(node) is None
 
     def before(self, node: str, time: float) -> tuple[Array, Array]:
         """A node's matrix, leaving out its own output, and the velocity with which it came there."""
@@ -94,11 +108,13 @@ class Poses:
         between = self._hierarchy.chain(node)
         between = between[: between.index(name)] if name in between else between
         still = not (self._rest[node].moves or self._rest[name].moves)
-        return still and self.outputs.keys().isdisjoint(between)
+        return still and self.outputs.keys().isdisjoint(between) and self._played.keys().isdisjoint(between)
 
     def motion(self, node: str) -> Spline:
         """The same as `at`, in a form that is quick to evaluate."""
-        if self.outputs.keys().isdisjoint(self._hierarchy.chain(node)):
+        if node not in self.outputs and node in self._played:
+            return self._played[node]
+        if node not in self.outputs and self.anchor(node) is None:
             return self._rest[node]
         if node not in self._motions:
             self._motions[node] = self._fit(node)
@@ -106,11 +122,13 @@ class Poses:
 
     def _fit(self, node: str) -> Spline:
         followed = [name for name in self._hierarchy.chain(node) if name in self.outputs]
-        if followed[0] != node and self.rigid(node, followed[0]):
+        if followed and followed[0] != node and self.rigid(node, followed[0]):
             own, anchor = self._rest[node].pieces[0, 0], self._rest[followed[0]].pieces[0, 0]
             return self.motion(followed[0]).carrying(compose(inverse(anchor), own))
         seams = [self.outputs[name].frames / self._clock.fps for name in followed]
         seams += [self._rest[name].times for name in (node, *followed) if self._rest[name].moves]
+        above = (each for name in self._hierarchy.chain(node) for each in (name, space_node(name)))
+        seams += [self._played[name].times for name in above if name in self._played]
         times = np.unique(np.concatenate(seams))
         times = times[np.diff(times, prepend=-np.inf) > INSTANT]
         return Spline.cubic(times, self.at(node, thirds(times)))

@@ -10,12 +10,13 @@ from ..work import Work
 from .clock import Clock
 from .hierarchy import Hierarchy
 from .output import Output
+from .scene_gravity import SceneGravity
 
 
 @dataclass(frozen=True, eq=False)
 class SceneSnapshot:
     clock: Clock
-    gravity: Array
+    gravity: SceneGravity
     hierarchy: Hierarchy
     rest: dict[str, Spline]
     """Each node's matrix, by the user's animation alone."""
@@ -29,5 +30,5 @@ class SceneSnapshot:
     """Of all that can be destroyed."""
     hull: Callable[[Array], Array]
     """Drops points that are inside the convex hull of the others."""
-    replay: Callable[[Mapping[str, Output]], Work[None]]
-    """Brings `rest` and `colliders` up to date for rigs whose pose depends on how far they walk."""
+    replay: Callable[[Mapping[str, Output], Mapping[str, float]], Work[None]]
+    """Brings `rest` and `colliders` up to date for rigs, given their walks and any frames of death."""

@@ -1,7 +1,7 @@
 """The state of one simulation, which the runner changes and laws see through a `View`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..numeric.spline import Spline
 from ..work import Work
 from .actor import AnyActor, Outcome
 from .fates import Damage, Fates
-from .hierarchy import Hierarchy, split_node
+from .hierarchy import split_node
 from .output import ROTATION, Output
 from .poses import Poses
 from .shapes import Shapes
@@ -33,12 +33,16 @@ def _with_shots(scene: SceneSnapshot, shots: Sequence[AnyActor]) -> SceneSnapsho
         scene.rest[shot.name] = scene.rest[shot.model]
         if shot.model in health:
             health[shot.name] = health[shot.model]
-    roots = (old := scene.hierarchy).roots.union(shot.name for shot in shots)
-    return replace(scene, hierarchy=Hierarchy(old.parents, roots, old.bone_actors, old.joints), health=health)
+    return replace(scene, hierarchy=scene.hierarchy.extended(shot.name for shot in shots), health=health)
+
+
+Playback = Callable[["SimState", Collection[str]], Work[dict[str, Spline]]]
+"""Gives the motions of the nodes that follow some actors by constraints and drivers."""
 
 
 class SimState:
-    def __init__(self, scene: SceneSnapshot, actors: Sequence[AnyActor]) -> None:
+    def __init__(self, scene: SceneSnapshot, actors: Sequence[AnyActor], playback: Playback) -> None:
+        self._playback = playback
         scene = _with_shots(scene, [actor for actor in actors if actor.spawn])
         self.scene, self.clock, self.hierarchy = scene, scene.clock, scene.hierarchy
         self.actors = {actor.name: actor for actor in actors}
@@ -46,15 +50,15 @@ class SimState:
         self._watched: dict[str, set[str]] = defaultdict(set)
         for shot in (actor for actor in actors if actor.spawn):
             self._watched[shot.owner].add(shot.name)
-        self.fates = Fates(self.hierarchy, frozenset(a.name for a in actors if a.law.traits.leaves_parent))
+        independent = {actor.name: actor.start for actor in actors if actor.law.traits.leaves_parent}
+        self.fates = Fates(self.hierarchy, independent, {a.name for a in actors if a.settings.remains()})
         self.fates.presence.update((actor.name, (actor.start, np.inf)) for actor in actors if actor.hides)
 
         aimed = {node for actor in actors for node in (*actor.goals(), *actor.planet_names())}
         aimed |= {name for a in actors for shot in a.settings.projectiles() for name in shot.planet_names()}
         solids = scene.blockers | self.hierarchy.all_parts(split_node(node)[0] for node in aimed if node)
-        travelers = self.hierarchy.all_descendants(
-            actor.name for actor in actors if actor.law.traits.is_obstacle and actor.law.traits.travels
-        )
+        traveling = {a.name for a in actors if a.law.traits.is_obstacle and a.law.traits.travels}
+        travelers = self.hierarchy.all_descendants(traveling) | self.hierarchy.carried_by(traveling)
         poses, unturned = (Poses(scene.rest, self.hierarchy, self.clock) for _ in range(2))
         shapes = Shapes(scene, poses)
         at_rest = View(scene, unturned, shapes, self.fates, solids, travelers)
@@ -65,6 +69,7 @@ class SimState:
         known = self.view.poses.outputs
         changed: dict[str, Output] = {}
         traveled: dict[str, Output] = {}
+        leaders: set[str] = set()
         for outcome in outcomes:
             actor = outcome.actor
             self.outcomes[actor.name] = outcome
@@ -74,12 +79,52 @@ class SimState:
             for node, output in outcome.outputs.items():
                 if ROTATION in output.values and not (node in known and output.same_as(known[node])):
                     changed[node] = output
+                    leaders.add(actor.name)
                     if actor.law.traits.travels:
                         traveled[node] = output
-        yield from self.scene.replay(changed)
+        yield from self.scene.replay(changed, {})
         for view, outputs in (self.view, changed), (self.view.at_rest, traveled):
             view.poses.follow(outputs)
             view.invalidate(split_node(node)[0] for node in outputs)
+        yield from self._lead(leaders)
+
+    def with_actors(self, actors: Sequence[AnyActor]) -> "SimState":
+        """A new simulation of the same scene."""
+        return SimState(self.scene, actors, self._playback)
+
+    def _lead(self, leaders: Collection[str]) -> Work[None]:
+        """Brings up to date what follows some actors."""
+        if self.hierarchy.followers and (motions := (yield from self._playback(self, leaders))):
+            travels = any(self.actors[name].law.traits.travels for name in leaders)
+            for view in (self.view, self.view.at_rest) if travels else (self.view,):
+                view.poses.play(motions)
+                view.invalidate(split_node(node)[0] for node in motions)
+
+    def cut_outputs(self, name: str) -> dict[str, Output]:
+        """An actor's outputs, up to where it stops for being destroyed."""
+        return {node: each.cut(self.stops(name)) for node, each in self.outcomes[name].outputs.items()}
+
+    def stops(self, name: str) -> float:
+        """The frame on which an actor does. One that remains, and dies in the air, comes down first."""
+        ends = self.fates.death(name) * self.clock.fps
+        outcome = self.outcomes.get(name)
+        aloft = outcome.outputs[name].aloft if outcome and outcome.actor.settings.remains() else ()
+        return next((lands for leaves, lands in aloft if leaves < ends < lands), ends)
+
+    def settle(self, held: Collection[str]) -> Work[None]:
+        """Has the destroyed stop as their bakes will, and those that something has a hold on fall down.
+
+        Until the laws are done they go on as if they lived, since what is in flight still aims at that.
+        """
+        dead = [name for name in self.outcomes if self.fates.death(name) < np.inf]
+        cut = {node: each for name in dead for node, each in self.cut_outputs(name).items()}
+        cut = {node: each for node, each in cut.items() if ROTATION in each.values}
+        bearers = {name for node in held for name in self.hierarchy.lineage(node)}
+        if fallen := {name for name in bearers.intersection(dead) if self.actors[name].settings.remains()}:
+            frames = {name: self.fates.death(name) * self.clock.fps for name in fallen}
+            yield from self.scene.replay({name: cut[name] for name in fallen}, frames)
+        self.view.poses.follow(cut)
+        self.view.invalidate(split_node(node)[0] for node in cut)
 
     def _cast(self, salvo: Outcome) -> None:
         """Shots that something aims at are actors, though only their salvo's law can tell how they leave."""
@@ -88,7 +133,9 @@ class SimState:
             self.actors[shot.name] = shot
             self.scene.rest[shot.name] = Spline.still(shot.start_pose(self.view)[0])
 
-    def destroy(self, damage: Damage) -> None:
-        self.fates.deaths[damage.victim] = damage
+    def destroy(self, fatal: Sequence[Damage]) -> Work[None]:
+        self.fates.deaths.update((damage.victim, damage) for damage in fatal)
+        victims = [damage.victim for damage in fatal]
         for view in self.view, self.view.at_rest:
-            view.invalidate([damage.victim])
+            view.invalidate(self.hierarchy.moved_by(victims))
+        yield from self._lead(self.hierarchy.all_descendants(victims) & self.outcomes.keys())

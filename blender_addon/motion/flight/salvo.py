@@ -1,5 +1,6 @@
 """Salvos: the shots that one model stands for, each with its own launch, aim and variation."""
 
+import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
@@ -88,6 +89,11 @@ class Salvo(Settings):
 
 def shot_name(stem: str, number: int) -> str:
     return f"{stem}{number:03}"
+
+
+def shot_number(name: str) -> int:
+    """The reverse of `shot_name`. A stem never ends in a digit."""
+    return int(name[len(name.rstrip(string.digits)) :])
 
 
 def run(actors: Sequence[Actor[Salvo]], view: View, _round: Round) -> Work[list[Outcome]]:

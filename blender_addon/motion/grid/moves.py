@@ -12,6 +12,7 @@ WAYS: tuple[Cell, ...] = (1, 0), (-1, 0), (0, 1), (0, -1)
 STEPS: dict[str, Cell] = {"R": (1, 0), "L": (-1, 0), "U": (0, 1), "D": (0, -1), ".": (0, 0)}
 _CONTEXT = 12  # Characters that a message shows on either side of a wrong one.
 _TOKEN = re.compile(r"[\s,]+|([RLUDrlud.])\s*(?:0*([0-9]{1,9}))?")
+_FRACTION = re.compile(r"[RLUDrlud.]\s*([0-9]+[.,][0-9]+)")
 
 
 def neighbor(cell: Cell, way: Cell) -> Cell:
@@ -27,6 +28,11 @@ def parse(text: str) -> tuple[tuple[Cell, int], ...]:
             raise PlaybakeError(
                 f"has {text[position]!r} at character {position + 1} of its Moves, in {shown!r}: "
                 "write R, L, U, D or a dot, each with an optional count of up to 9 digits after it"
+            )
+        if fraction := _FRACTION.match(text, position):
+            raise PlaybakeError(
+                f"has the count {fraction[1]} at character {fraction.start(1) + 1} of its Moves: "
+                "write a whole number of cells, or put a space before a wait"
             )
         if token[1]:
             runs.append((STEPS[token[1].upper()], int(token[2] or 1)))

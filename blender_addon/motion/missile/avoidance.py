@@ -20,7 +20,7 @@ from ..flight.leg import NO_DETOUR, Leg, Legs
 from ..flight.paths import Paths, peak_acceleration
 from ..flight.solver import FlightSolver, Plan
 from ..numeric.vectors import Array, cross, length, normalize, perpendicular, smoothstep
-from ..tolerances import SAG
+from ..tolerances import SAG, TINY
 from ..work import Work, paced
 from .detours import bend, offset_of, pins
 from .guidance import Knots
@@ -121,7 +121,7 @@ class _Search:
         yield None
         peak = peak_acceleration(knots.velocities, knots.step)
         is_within = peak <= np.maximum(self._limits / _SPARE, self._own_peak)[rows]
-        able = np.flatnonzero(is_within & (_EFFORT * peak / self._limits[rows] < to_beat))
+        able = np.flatnonzero(is_within & (_EFFORT * peak / (self._limits[rows] + TINY) < to_beat))
         if not len(able):
             return []
         yield None

@@ -1,5 +1,6 @@
 """A missile's drop before its motor lights, and the thrust that tells of it."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ..core.actor import Outcome
 from ..core.clock import Clock
 from ..core.output import THRUST, Output
+from ..flight.ballistics import TICK, fall_evenly
 from ..flight.leg import Legs
 from ..flight.paths import Paths
 from ..flight.recorder import FlightRecorder
@@ -26,16 +28,19 @@ def drop(legs: Legs[Missile], solver: FlightSolver, recorder: FlightRecorder[Mis
     some, waits, view = legs.take(rows), waits[rows], solver.view
     axes = basis(some.nose, rotate(some.rotation, some.each(lambda leg: leg.actor.top)))
     first = some.velocity + transform_vector(axes, some.setting(lambda missile: missile.eject_velocity))
-    last = first + view.gravity * waits[:, None]
-    places, lights = some.location + (first + last) * waits[:, None] / 2, some.time + waits
-    knots = np.stack([some.location, places], axis=1), np.stack([first, last], axis=1)
-    noses = some.nose[:, None].repeat(2, axis=1)
+    steps = (
+        math.ceil(min(waits.max(), view.clock.end - view.clock.begin) / TICK) if view.gravity.varies else 1
+    )
+    seconds = waits[:, None] * np.linspace(0, 1, steps + 1)
+    knots = fall_evenly(some.location, first, view.gravity, some.time, 0 * waits, seconds)
+    places, last, lights = knots[0][:, -1], knots[1][:, -1], some.time + waits
+    noses = some.nose[:, None].repeat(steps + 1, axis=1)
     falls = Legs(
         replace(leg, until=min(leg.until, time), arrival=np.nan, aim=ZERO)
         for leg, time in zip(some, lights.tolist(), strict=True)
     )
     flights = yield from solver.fly(
-        falls, Paths.through(some.time, waits, knots, noses, (some.nose, some.rotation))
+        falls, Paths.through(some.time, waits / steps, knots, noses, (some.nose, some.rotation))
     )
     is_whole = np.isinf(flights.contacts.time) | some.setting(lambda missile: missile.on_hit is OnHit.PASS)
     lit = is_whole & (lights < np.minimum(some.until, view.clock.end))

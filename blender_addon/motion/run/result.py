@@ -42,6 +42,10 @@ class SimResult:
     """The frames on which objects appear and vanish, for those that do either."""
     dressings: dict[str, Dressing] = field(default_factory=dict)
     """By object, for those that have a trail or an effect."""
+    inputs: dict[str, list[object]] = field(default_factory=dict)
+    """By actor, all else in the file that its bake is made from."""
+    looks: dict[str, list[object]] = field(default_factory=dict)
+    """By owner, what its shots copy of their model. Each version of Blender has other settings for that."""
 
     def owner(self, name: str) -> str:
         """The turret or the salvo that a shot is of, and for anything else itself."""
@@ -82,6 +86,10 @@ def conclude(state: SimState, runner: Runner, chosen: Collection[str]) -> Work[S
         {name: partners[name] - {name} for name in sorted(names)},
         {name: outcome for name, outcome in outcomes.items() if outcome.actor.owner in names},
     )
+    if state.fates.deaths:
+        yield from state.settle(
+            [each.attachment.node for each in result.outcomes.values() if each.attachment]
+        )
     yield from paced(partial(_add_outcome, result), result.outcomes.values())
     for name in sorted(name for name in state.fates.deaths if result.owner(name) in names):
         _add_death(result, name)
@@ -118,6 +126,11 @@ def _partners(state: SimState, runner: Runner, outcomes: dict[str, Outcome]) -> 
             if is_baked and rig in state.hierarchy.parts(bearer):
                 partners[name].add(bearer)
                 partners[bearer].add(name)
+    for name in outcomes.keys() & state.hierarchy.parents.keys() if state.fates.deaths else ():
+        for parent in state.fates.deaths.keys() & set(state.hierarchy.ancestors(name)):
+            if outcomes[name].outlives_parent:  # Its keys make up for its parent's vanishing.
+                partners[name].add(parent)
+                partners[parent].add(name)
     for damage in runner.damage():
         if damage.victim in state.fates.deaths:
             dealer, victim = outcomes[damage.dealer].actor.owner, owner(damage.victim)
@@ -130,22 +143,24 @@ def _add_outcome(result: SimResult, outcome: Outcome) -> None:
     """Adds what an actor does, up to its destruction."""
     clock, fates, poses = result.state.clock, result.state.fates, result.state.view.poses
     name, attachment = outcome.actor.name, outcome.attachment
-    death, remains = fates.death(name), outcome.actor.settings.remains()
-    ends = death * clock.fps
-    if remains:  # One that dies in the air comes down first.
-        ends = next((lands for leaves, lands in outcome.outputs[name].aloft if leaves < ends < lands), ends)
+    death, remains, ends = fates.death(name), outcome.actor.settings.remains(), result.state.stops(name)
+    may_differ = fates.deaths or result.state.hierarchy.followers
     for node, output in outcome.outputs.items():
-        if node == name and attachment and fates.deaths:  # What it rides may have gone another way since.
-            output = attachment.ride(output, poses, clock)
-        result.outputs[node] = output = output.cut(ends)
+        if node == name and attachment and may_differ:  # What it rides may have gone another way since.
+            output = attachment.renewed(result.state.scene.colliders).ride(output, poses, clock)
+        output = output.cut(ends)
+        if node == name and outcome.first_rotation is not None:
+            output = output.turned_at_once(outcome.first_rotation)
+        result.outputs[node] = output
         if ROTATION in output.values:
             result.tracks[node] = Track.of(
                 output, poses.locations(node, output), LOCATION not in output.values
             )
     result.events += [event for event in outcome.events if event.frame <= (death + INSTANT) * clock.fps]
-    until = min(outcome.vanishes, fates.deaths[name].time if name in fates.deaths and not remains else np.inf)
+    is_gone = (name in fates.deaths and not remains) or fates.is_lost_with_parent(name)
+    until = min(outcome.vanishes, death if is_gone else np.inf)
     if attachment and attachment.time <= until:  # It goes when what it sticks in goes.
-        until = min(until, fates.lifespan(attachment.node)[1])
+        until = min(until, fates.last_seen(attachment.node))
     if outcome.shows > -np.inf or until < np.inf:
         result.lifespans[name] = clock.frame(outcome.shows), clock.frame(until)
 

@@ -50,9 +50,8 @@ class Runner:
         while (fatal := self._next_deaths()) or self._horizon < clock.end:
             self._settled = fatal[0].time if fatal else self._horizon
             self._horizon = min(max(self._horizon, self._settled + _STRIDE), clock.end)
-            for damage in fatal:
-                state.destroy(damage)
-            self._changed = set(state.hierarchy.all_descendants(damage.victim for damage in fatal))
+            yield from state.destroy(fatal)
+            self._changed = set(state.hierarchy.moved_by(damage.victim for damage in fatal))
             self._dirty_boxes = []
             yield from self._round()
 
@@ -129,8 +128,8 @@ class Runner:
             if old and not all(each.same_as(old.outputs[node]) for node, each in outcome.outputs.items()):
                 if traits.is_obstacle:
                     self._dirty_boxes += self._box(old), self._box(outcome)
-                if traits.travels:
-                    self._changed |= state.hierarchy.descendants(name)
+                moved = state.hierarchy.moved_by([name])
+                self._changed |= moved if traits.travels else moved - state.hierarchy.descendants(name)
         if news:
             yield from state.accept(news)
 

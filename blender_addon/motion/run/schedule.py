@@ -4,17 +4,22 @@ from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from ..core.actor import AnyActor
-from ..core.hierarchy import Hierarchy
+from ..core.hierarchy import Hierarchy, space_node
 from ..core.traits import Traits, Wait
 from ..errors import PlaybakeError
 
 Actors = Mapping[str, AnyActor]
 
 
-def movers(actor: AnyActor, hierarchy: Hierarchy, nodes: Iterable[str]) -> set[str]:
-    """The objects with a behavior, other than `actor`, that move some nodes."""
-    above = (hierarchy.bone_actors.get(each, each) for node in nodes for each in hierarchy.chain(node))
-    return {name for name in above if name in hierarchy.roots} - {actor.name}
+def movers(actor: AnyActor, hierarchy: Hierarchy, nodes: Iterable[str], by_follower: bool = True) -> set[str]:
+    """The objects with a behavior, other than `actor`, that move some nodes, maybe also `by_follower`."""
+    found: set[str] = set()
+    for node in nodes:
+        above = (hierarchy.bone_actors.get(each, each) for each in hierarchy.chain(node))
+        found.update(filter(hierarchy.roots.__contains__, above))
+        if by_follower and hierarchy.followers:
+            found |= hierarchy.followed(space_node(node) if node == actor.name else node)
+    return found - {actor.name}
 
 
 def leaders(actor: AnyActor, hierarchy: Hierarchy) -> set[str]:
@@ -22,16 +27,25 @@ def leaders(actor: AnyActor, hierarchy: Hierarchy) -> set[str]:
     return movers(actor, hierarchy, filter(None, (*_bearers(actor), *actor.goals(), *actor.planet_names())))
 
 
+def depends_on(name: str, other: str, actors: Actors, hierarchy: Hierarchy) -> bool:
+    """Whether an actor is another, or needs that one's future by way of any others."""
+    found, pending = {name}, [name]
+    while pending:
+        pending += (more := needs(actors[pending.pop()], actors, hierarchy) - found)
+        found |= more
+    return other in found
+
+
 def _bearers(actor: AnyActor) -> tuple[str, ...]:
     return *actor.carriers(), *actor.settings.pivots()
 
 
-def needs(actor: AnyActor, actors: Actors, hierarchy: Hierarchy) -> set[str]:
+def needs(actor: AnyActor, actors: Actors, hierarchy: Hierarchy, by_follower: bool = True) -> set[str]:
     """The actors that must run before one can: those that carry it, and those that take its goals away."""
-    aimed = movers(actor, hierarchy, (*actor.goals(), *actor.planet_names())) & actors.keys()
+    aimed = movers(actor, hierarchy, (*actor.goals(), *actor.planet_names()), by_follower) & actors.keys()
     peers = actor.law if actor.law.traits.waits_for is Wait.PEERS else None
     ahead = {name for name in aimed if actors[name].law.traits.travels and actors[name].law is not peers}
-    return ahead | (movers(actor, hierarchy, _bearers(actor)) & actors.keys())
+    return ahead | (movers(actor, hierarchy, _bearers(actor), by_follower) & actors.keys())
 
 
 def waves(actors: Actors, hierarchy: Hierarchy) -> list[list[AnyActor]]:
@@ -40,7 +54,10 @@ def waves(actors: Actors, hierarchy: Hierarchy) -> list[list[AnyActor]]:
     Obstacles go first. Any other actor that one of them waits for runs twice: once early, and again when
     they are all in place.
     """
-    wanted = {name: needs(actor, actors, hierarchy) for name, actor in sorted(actors.items())}
+    wanted = {name: needs(actor, actors, hierarchy, False) for name, actor in sorted(actors.items())}
+    for name in wanted if hierarchy.followers else ():  # In a circle, a follower is seen as it is unbaked.
+        more = needs(actors[name], actors, hierarchy) - wanted[name]
+        wanted[name] |= {each for each in more if not depends_on(each, name, actors, hierarchy)}
     for law in {actor.law for actor in actors.values() if actor.law.traits.waits_for is Wait.PEERS}:
         peers = {name for name in wanted if actors[name].law is law}
         wanted.update(dict.fromkeys(peers, set().union(*(wanted[name] for name in peers)) - peers))

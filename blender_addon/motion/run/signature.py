@@ -2,12 +2,15 @@
 
 import math
 import zlib
-from collections import defaultdict
-from functools import lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from typing import Any, TypedDict
 
 import numpy as np
 
-from ..core.hierarchy import split_node
+from ..core.actor import Outcome
+from ..core.hierarchy import space_node, split_node
 from ..core.output import DISTANCE, LOCATION, ROTATION
 from ..numeric.vectors import Array
 from .result import SimResult
@@ -18,6 +21,17 @@ _SAMPLED = 200  # Of a salvo of instances. Only the events of the others count.
 _CODES = 100_000  # So few that no two are within the rounding below.
 _DIGITS = 4  # Of what a ledger stores.
 _RELATIVE, _ABSOLUTE = 1e-6, 2e-3  # The rounding that differs between machines and versions of Blender.
+_PROJECTIONS = 3
+_TYPICAL = 100  # Numbers that change together. Their sum is then about as large as one's change.
+_RIDES = np.array([0.1, 0.5, 1.5])  # Seconds after an event at which what its effect rides is looked at.
+_FINE = 100  # A light body's mass counts in grams.
+
+
+class Fingerprint(TypedDict):
+    motion: list[float]
+    inputs: int
+    looks: dict[str, int]
+    """By version of Blender."""
 
 
 def signatures(result: SimResult) -> dict[str, list[float]]:
@@ -77,5 +91,78 @@ def _weights(count: int) -> Array:
     return np.vstack([picks, np.full(count, 1 / count)])
 
 
+def fingerprints(result: SimResult, version: str) -> dict[str, Fingerprint]:
+    """For each actor, what its signature misses: the whole course of its keys, and all else in its bake.
+
+    `version` is that of Blender.
+    """
+    sums: dict[str, Array] = defaultdict(lambda: np.zeros(_PROJECTIONS))
+    counts: Counter[str] = Counter()
+    instancers = [n for n, each in result.outcomes.items() if each.shots and each.shots[0].is_instance]
+    for outcome in result.some(_SAMPLED, instancers):
+        counts[owner := outcome.actor.owner] += 1
+        # Each shot has a weight of its own, so that two cannot swap or cancel out.
+        sums[owner] += _projected(np.concatenate([*_numbers(outcome, result)], axis=None)) * math.cos(
+            counts[owner]
+        )
+    found: dict[str, Fingerprint] = {}
+    for name, inputs in result.inputs.items():
+        shots = result.outcomes[name].shots
+        dressings = [result.dressings.get(each) for each in (name, *(shot.model for shot in shots[:1]))]
+        found[name] = {
+            "motion": sums[name].round(_DIGITS).tolist(),
+            "inputs": _code([inputs, dressings, [shot.is_instance for shot in shots[:1]]]),
+            "looks": {version: _code(result.looks.get(name))},
+        }
+    return found
+
+
+def _numbers(outcome: Outcome, result: SimResult) -> Iterator[Array]:
+    actor, state = outcome.actor, result.state
+    fps, poses = state.clock.fps, state.view.poses
+    yield actor.start_pose(state.view)[0] if actor.spawn else np.zeros(1)
+    for node in outcome.outputs:
+        output = result.outputs[node]
+        for path, values in output.values.items():
+            # A quaternion and its negative are one rotation, and have the same products.
+            yield values[:, :, None] * values[:, None, :1] * 4 if path == ROTATION else values
+            yield values * np.roll(values, 1, axis=1) * 4 if path == ROTATION else np.zeros(0)
+        if not actor.spawn and ROTATION in output.values and not poses.is_still(space_node(node)):
+            yield poses.at(space_node(node), output.frames / fps)  # Its keys are in its parent's space.
+        elif not actor.spawn and ROTATION in output.values:
+            yield poses.rest(space_node(node)).pieces[0, 0]
+    for event in outcome.events:
+        yield from (each for each in (event.point, event.normal) if each is not None)
+        if event.hold:
+            yield poses.at(event.hold.node, event.frame / fps + _RIDES)
+    if handover := outcome.handover:
+        yield np.array([handover.mass * _FINE, handover.is_round])
+    for name in () if actor.spawn else sorted(result.partners[actor.name] - result.outcomes.keys()):
+        yield np.nan_to_num(result.lifespans.get(name, (0, 0)), posinf=0, neginf=0)
+
+
+def _projected(numbers: Array) -> Array:
+    """A random projection: a few sums, of which hardly any change to the numbers leaves all the same."""
+    return _directions(1 << len(numbers).bit_length())[:, : len(numbers)] @ numbers / math.sqrt(_TYPICAL)
+
+
+@cache
+def _directions(count: int) -> Array:
+    """They come from a formula, since the numbers of a generator may change with NumPy's version."""
+    return np.cos(np.arange(1, count + 1.0) ** 2 * np.sqrt([[2], [3], [5]]))
+
+
+def _code(value: object) -> int:
+    return zlib.crc32(repr(value).encode())
+
+
 def matches(baked: list[float], now: list[float]) -> bool:
     return len(baked) == len(now) and bool(np.allclose(baked, now, _RELATIVE, _ABSOLUTE))
+
+
+def agree(baked: Mapping[str, Any], now: Fingerprint) -> bool:
+    """A bake from before format 3 has no fingerprint, and goes by its signature alone."""
+    if not baked:
+        return True
+    looks_alike = all(baked["looks"].get(version, code) == code for version, code in now["looks"].items())
+    return looks_alike and baked["inputs"] == now["inputs"] and matches(baked["motion"], now["motion"])

@@ -6,17 +6,18 @@ from functools import partial
 
 import numpy as np
 
+from ..flight.ballistics import drift, fall_evenly, pulled
 from ..numeric.spline import Splines
-from ..numeric.vectors import Array, dot, length, normalize
+from ..numeric.vectors import ZERO, Array, dot, length, normalize
 from ..tolerances import TINY
 from ..work import Work
-from .ballistics import drift, fall_evenly
 from .orbits import Launches, round_planet
 from .shooting import best_of, flown, refine
 
 _LONGEST = 120.0  # Seconds. No throw whose time has to be found takes longer.
 _LEAST_PULL, _LEAST_TIME = 1e-3, 0.1  # They keep that search's range finite and open with no gravity or gap.
 _DURATIONS = np.geomspace(1e-3, 1, 40)  # Fractions of that range at which the speed is tried.
+_ALONG = np.linspace(0, 1, 200)  # Fractions of a flight at which its top is sought, where gravity changes.
 _ZOOM = np.linspace(0, 1, 11)  # The same, as the search closes in on the slowest throw, three times over.
 _FALSE_POSITIONS, _ERROR = 7, 1e-6  # At most so many rounds bring a speed or an apex within this fraction.
 _UNREACHABLE = 1e9  # The speed of a throw that was not found.
@@ -51,8 +52,8 @@ class Aim:
 
         That is NaN where none was found. A field is taken as even, or toward a center that moves steadily.
         """
-        (origin, time, _, _, laps, gravity), goal = self.launches, self._goals(seconds)
-        pull, curves = gravity.even, gravity.planetary
+        (origin, time, _, drag, laps, gravity, _), goal = self.launches, self._goals(seconds)
+        pull, curves = gravity.even.at(time), gravity.planetary
         if gravity.is_irregular.any():
             first, last = gravity.pulls(origin, time), gravity.pulls(goal, time + seconds)
             is_round = dot(first, gravity.centers(time) - origin) > 0
@@ -60,6 +61,9 @@ class Aim:
             is_even = gravity.by_surface & (dot(normalize(first), normalize(last)) > _ALIKE) & (laps == 0)
             pull, curves = (2 * first + last) / 3, curves & is_round & ~is_even
         velocity, lowest = self._evenly(goal, pull, seconds), np.full(len(seconds), np.inf)
+        if gravity.even.varies:
+            way = pulled(gravity.even, time, drag, seconds[:, None])[0][:, 0]
+            velocity = np.where(gravity.planetary[:, None], velocity, self._evenly(goal - way, ZERO, seconds))
         if len(rows := np.flatnonzero(curves)):
             velocity[rows], lowest[rows] = round_planet(self.launches.take(rows), goal[rows], seconds[rows])
         return velocity, lowest
@@ -99,18 +103,21 @@ class Aim:
 
     def apexes(self, velocity: Array, seconds: Array, hit: Array) -> Array:
         """How far some flights rise above their higher ends. `hit` is the last height, or NaN."""
-        origin, time, _, drag, _, gravity = self.launches
+        origin, time, _, drag, _, gravity, _ = self.launches
         if gravity.planetary.any():
             knots = flown(self.launches, velocity, seconds)
             steps = (length(knots - knots[:, -1:]) > 0).sum(axis=1).clip(1)
             times = time[:, None] + seconds[:, None] * np.minimum(
                 np.arange(knots.shape[1]) / steps[:, None], 1
             )
+        elif gravity.even.varies:
+            knots, _ = fall_evenly(origin, velocity, gravity.even, time, drag, seconds[:, None] * _ALONG)
+            times = time[:, None].repeat(len(_ALONG), axis=1)  # Up is as it was at the launch.
         else:
-            pull = np.maximum(gravity.strength, TINY)
+            pull = np.maximum(gravity.strength(time), TINY)
             climb = np.maximum(dot(velocity, gravity.ups(origin, time)), 0) / pull
             times = np.minimum(np.log1p(climb * (drag + TINY)) / (drag + TINY), seconds)[:, None]
-            knots, _ = fall_evenly(origin, velocity, gravity.even, drag, times)
+            knots, _ = fall_evenly(origin, velocity, gravity.even, time, drag, times)
         many = gravity.take(np.arange(len(time)).repeat(times.shape[1]))
         top = many.heights(knots.reshape(-1, 3), times.ravel()).reshape(times.shape).max(axis=1)
         end = np.where(np.isnan(hit), gravity.heights(self._goals(seconds), time + seconds), hit)
@@ -123,7 +130,7 @@ class Aim:
             """Roots, since a time goes by the root of its height."""
             return np.sqrt(self.apexes(self.roughly(seconds)[0], seconds, hit).clip(0)) - np.sqrt(apex)
 
-        up = 2 * np.sqrt(2 * apex / self.launches.gravity.strength)
+        up = 2 * np.sqrt(2 * apex / self.launches.gravity.strength(self.launches.time))
         low, under = up * _DURATIONS[0], -np.sqrt(apex)
         for _ in range(_LENGTHENINGS):
             yield None
@@ -136,9 +143,9 @@ class Aim:
 
     def _longest(self, speed: Array) -> Array:
         """A time in which even a slow throw, or one straight up, has come to its target."""
-        origin, time, _, drag, _, gravity = self.launches
+        origin, time, _, drag, _, gravity, _ = self.launches
         distance = length(self.goals.at(self.goal, time) - origin)
-        pull = np.maximum(gravity.strength, _LEAST_PULL)
+        pull = np.maximum(gravity.strength(time), _LEAST_PULL)
         seconds = 3 * speed / pull + 3 * np.sqrt(distance / pull) + distance * drag / pull
         return np.minimum(seconds, _LONGEST) + _LEAST_TIME
 

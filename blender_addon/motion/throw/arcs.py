@@ -4,12 +4,12 @@ import numpy as np
 
 from ..core.gravity import Gravity
 from ..core.view import View
+from ..flight import ballistics
 from ..flight.leg import Leg, Legs
 from ..flight.paths import Paths
 from ..flight.solver import ON_TIME
 from ..numeric.vectors import Array, groups, length
 from ..work import Work
-from . import ballistics
 from .aiming import Aim
 from .orbits import Launches
 from .settings import Facing, Throw
@@ -23,8 +23,10 @@ def gravity_of(legs: Legs[Throw], view: View) -> Gravity:
 
 def _launches(legs: Legs[Throw], view: View) -> Launches:
     laps = legs.setting(lambda throw: throw.laps) * np.isfinite(legs.arrival)
-    drag = legs.setting(lambda throw: throw.drag)
-    return Launches(legs.location, legs.time, legs.nose, drag, laps, gravity_of(legs, view))
+    drag, swing = legs.setting(lambda throw: throw.drag), np.zeros((len(legs), 3))
+    for row in np.flatnonzero(laps).tolist():
+        swing[row] = legs[row].actor.start_pose(view)[1]
+    return Launches(legs.location, legs.time, legs.nose, drag, laps, gravity_of(legs, view), swing)
 
 
 def aim_of(legs: Legs[Throw], view: View) -> Aim:
@@ -47,7 +49,7 @@ def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
     seconds = np.maximum(np.minimum(legs.until, view.clock.end) - start, ballistics.TICK) + ON_TIME
     step = ballistics.ticks(drag)
     step[timed] = flight[timed] / np.ceil(flight[timed] / step[timed])
-    parabola = ~gravity.planetary & (drag == 0)
+    parabola = ~gravity.planetary & (drag == 0) & (not gravity.even.varies)
     step[parabola] = seconds[parabola]
 
     parts = []
@@ -59,7 +61,9 @@ def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
             _mend(legs.take(rows), step[rows], *knots, field.is_irregular)
         else:
             times = step[rows, None] * np.arange(steps + 1)
-            knots = ballistics.fall_evenly(location[rows], velocity[rows], field.even, drag[rows], times)
+            knots = ballistics.fall_evenly(
+                location[rows], velocity[rows], field.even, start[rows], drag[rows], times
+            )
         parts.append((rows, _turned(legs.take(rows), step[rows], knots)))
     return Paths.merge(parts)
 

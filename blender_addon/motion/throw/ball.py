@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..collision.balls import least_push
+from ..flight.ballistics import rebound
 from ..numeric.tables import take
 from ..numeric.vectors import Array, clamp_length, cross, dot, length, normalize, reject
 from ..tolerances import TINY
-from .ballistics import rebound
 
 STEP = 1 / 30
 """Seconds in a ball's longest step."""

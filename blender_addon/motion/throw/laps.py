@@ -11,6 +11,7 @@ from ..causes import throw as causes
 from ..collision.world import CollisionFilter
 from ..core.clock import Clock
 from ..core.view import View
+from ..flight.ballistics import TICK, orbit
 from ..flight.leg import Leg, Legs, launch
 from ..flight.settings import GRACE
 from ..flight.solver import FlightSolver
@@ -18,7 +19,6 @@ from ..numeric.vectors import Array, argmin_by, length, normalize
 from ..tolerances import FAR
 from ..work import Work
 from .arcs import aim_of, arm, gravity_of, plan
-from .ballistics import TICK, orbit
 from .settings import Throw
 
 # Flight times are tried from the first of these to the second, in circular orbits for each lap and beside.

@@ -9,6 +9,7 @@ from ..causes.throw import Orbit
 from ..core.actor import Outcome
 from ..core.view import View
 from ..errors import PlaybakeError
+from ..flight.ballistics import TICK, orbit
 from ..flight.carriers import Scope
 from ..flight.leg import Leg, Legs
 from ..flight.solver import ON_TIME, Flights, FlightSolver
@@ -16,7 +17,6 @@ from ..numeric.vectors import Array, cross, length, normalize, perpendicular, re
 from ..tolerances import TINY
 from ..work import Work
 from .arcs import aim_of, arm, gravity_of, plan
-from .ballistics import TICK, orbit
 from .settings import PHYSICS_STEP, Launch, Throw
 
 _GLANCE = 1e-4  # Seconds over which a planet's velocity is taken.
@@ -73,9 +73,9 @@ def aim_by_apex(legs: Legs[Throw], apexes: Array, solver: FlightSolver) -> Work[
     aim, rows, hits = aim_of(legs, solver.view), np.arange(len(legs)), np.full(len(legs), np.nan)
     tried, found = hits.copy(), hits.copy()
     gravity = aim.launches.gravity
-    if not gravity.strength.all():
+    if not (strength := gravity.strength(legs.time)).all():
         raise PlaybakeError(
-            f"{legs[gravity.strength.argmin()].actor.model} is aimed by apex, but nothing pulls it down: "
+            f"{legs[strength.argmin()].actor.model} is aimed by apex, but nothing pulls it down: "
             "turn on gravity, or choose another Launch"
         )
     if (abroad := gravity.at(aim.goals.at(rows, legs.time), legs.time).home != gravity.home).any():

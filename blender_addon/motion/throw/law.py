@@ -10,6 +10,7 @@ from ..collision.world import World
 from ..core.actor import Actor, Law, Outcome, Round
 from ..core.attachment import surface_velocities
 from ..core.view import View
+from ..flight.ballistics import rebound
 from ..flight.leg import TRAITS, Legs, launch
 from ..flight.recorder import FlightRecorder
 from ..flight.settings import OnHit
@@ -19,7 +20,6 @@ from ..numeric.vectors import ZERO, Array, cross, dot, normalize
 from ..tolerances import SAG
 from ..work import Work
 from .arcs import plan
-from .ballistics import rebound
 from .handover import hand_over, with_switch
 from .launching import aim_by_apex, aim_by_speed, aimed_by, apex_handle, fly_tumbling, set_off
 from .review import Review
@@ -43,6 +43,7 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
     for lead in {lob.actor.model: lob for lob in reversed(lobs)}.values():
         recorder.outcome(lead).apex = apex_handle(flights, legs.index(lead), view)
     yield from review.check(flights)
+    _point_arrows(flights, recorder)
     if len(rolling := _ending(flights, OnHit.ROLL)):
         log = yield from Roller(_at_contacts(flights, rolling), view).roll()
     bounces = legs.setting(lambda throw: throw.bounces * (throw.on_hit is not OnHit.ROLL))
@@ -62,6 +63,16 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
 
 
 LAW = Law(TRAITS, run)
+
+
+def _point_arrows(flights: Flights[Throw], recorder: FlightRecorder[Throw]) -> None:
+    """An arrow that is hidden until its start is first seen along its flight."""
+    legs = flights.legs
+    rows = np.flatnonzero(
+        legs.each(lambda leg: leg.actor.hides and leg.actor.settings.facing is Facing.VELOCITY)
+    )
+    for row, rotation in zip(rows, flights.paths.rotations(rows, legs.time[rows]), strict=True):
+        recorder.outcome(legs[row]).first_rotation = rotation
 
 
 def _ending(flights: Flights[Throw], on_hit: OnHit) -> Array:

@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.gravity import Gravity
-from ..numeric.vectors import Array, angle, argmin_by, length, normalize, perpendicular, reject
-from ..tolerances import TINY
-from .ballistics import fall
+from ..flight.ballistics import fall
+from ..numeric.vectors import Array, angle, argmin_by, dot, length, normalize, perpendicular, reject
+from ..tolerances import BLINK, TINY
 
 # First guesses of a launch round a planet: outward and onward, in orbit speeds.
 _GUESSES = (0.0, 1.0), (0.6, 0.6), (-0.25, 1.15), (1.2, 0.15), (0.3, 1.3)
 _CURVED = 1.5  # Radians round a planet, past which a flat first guess is not enough.
 _IN_LINE = 1e-3  # A target this near to the launch's vertical gives no direction, so the nose does.
+_SWING = 0.05  # A hand that is slower than this is at rest.
+_BEHIND = -0.1  # The cosine between a swing and the way to a target that is behind it, and not just aside.
 _SHOTS = 14  # Rounds of Newton's method.
 _TRUST = 0.5  # Of its speed plus an orbit's. A longer step of that method may leap to another lap.
 _NUDGE = 1e-5  # The change of speed by which it takes its slopes.
@@ -30,10 +32,12 @@ class Launches(NamedTuple):
     drag: Array
     laps: Array
     gravity: Gravity
+    swing: Array
+    """The velocity of the hand that lets each go."""
 
     def take(self, rows: Array) -> "Launches":
         origin, time, nose, drag, laps = (each[rows] for each in self[:5])
-        return Launches(origin, time, nose, drag, laps, self.gravity.take(rows))
+        return Launches(origin, time, nose, drag, laps, self.gravity.take(rows), self.swing[rows])
 
     def fall(self, velocity: Array, step: Array, steps: int) -> tuple[Array, Array]:
         """In the true field."""
@@ -54,13 +58,16 @@ def round_planet(aim: Launches, goal: Array, seconds: Array) -> tuple[Array, Arr
     out = normalize(here, perpendicular(aim.nose))
     aside = reject(there, out)
     coincide = length(aside) < _IN_LINE
-    onward = np.where(
-        coincide[:, None], normalize(reject(aim.nose, out), perpendicular(out)), normalize(aside)
-    )
-    sweep = angle(here, there) + 2 * np.pi * aim.laps
+    # A lap goes the way that the hand is moving over the planet, even if its target is just behind.
+    swing = reject(aim.swing - (aim.gravity.centers(aim.time + BLINK) - before) / BLINK, out)
+    swings = (aim.laps > 0) & (length(swing) > _SWING)
+    ahead = normalize(reject(np.where(swings[:, None], swing, aim.nose), out), perpendicular(out))
+    onward = np.where(coincide[:, None], ahead, normalize(aside))
+    way = np.where(swings & (dot(onward, ahead) < _BEHIND), -1, 1)
+    onward, sweep = onward * way[:, None], angle(here, there) * way + 2 * np.pi * aim.laps
 
     count, starts = len(seconds), len(_GUESSES) + 1
-    radius, strength = length(here), aim.gravity.strength
+    radius, strength = length(here), aim.gravity.strength(aim.time)
     guesses = np.array(_GUESSES) * np.sqrt(strength * radius)[:, None, None]
     flat = np.column_stack(
         [

@@ -10,12 +10,12 @@ from ..causes import throw as causes
 from ..causes.flight import AimedAside, Scattered
 from ..core.actor import Actor
 from ..core.gravity import Gravity
+from ..flight.ballistics import TICK
 from ..flight.leg import Leg, Legs
 from ..flight.recorder import FlightRecorder, Miss
 from ..flight.solver import Flights, FlightSolver
 from ..numeric.vectors import dot
 from ..work import Work
-from .ballistics import TICK
 from .laps import why_no_lap
 from .launching import aim_by_apex, fly_tumbling
 from .settings import Launch, Throw

@@ -183,7 +183,8 @@ class Roller:
         return stays
 
     def _is_done(self, rows: Array, stays: Array) -> Array:
-        """Who rests where nothing will ever move, appear or go."""
+        """Who rests where nothing will ever move, appear or go, and gravity no longer changes."""
+        stays = stays & (self._balls.time[rows] > self._gravity.even.times.max(initial=-np.inf) + STEP)
         is_done, world = stays & ~self._is_watchful[rows], self._world
         self._is_watchful[rows] = stays
         if len(picks := np.flatnonzero(is_done)):

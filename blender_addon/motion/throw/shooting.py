@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..flight.ballistics import ticks
 from ..numeric.vectors import Array, argmin_by, clamp_length, length
 from ..work import Work
-from .ballistics import ticks
 from .orbits import Launches
 
 _ROUNDS = 10

@@ -55,18 +55,20 @@ class Firing:
         turret = self._actor.settings
         if not turret.fire_rate or len(times) < 2:
             return
-        triggers = np.rint(turret.trigger.at(times))
+        moments = self._moments(times)
+        triggers = np.rint(turret.trigger.at(moments + INSTANT))
         forced, automatic = triggers == Trigger.FORCE, triggers == Trigger.AUTO
-        allowed = np.flatnonzero((forced | (automatic & ready[: len(times)]))[:-1])
-        while len(allowed := allowed[times[allowed + 1] > stretch.after.loaded + INSTANT]):
-            chances = np.maximum(times[allowed], stretch.after.loaded)
+        is_ready = ready[times.searchsorted(moments, "right") - 1]
+        allowed = np.flatnonzero((forced | (automatic & is_ready))[:-1])
+        while len(allowed := allowed[moments[allowed + 1] > stretch.after.loaded + INSTANT]):
+            chances = np.maximum(moments[allowed], stretch.after.loaded)
             if not len(chances := chances[chances <= stops]):
                 return
             if not (target and self._solver and automatic[allowed[0]]):
                 self._discharge(stretch, self._load(stretch, target, times, chances[0]))
                 continue
-            moments = chances[::_RETRY] if self._solver.may_refuse else chances[:1]
-            tries = {time: self._load(stretch, target, times, time) for time in moments.tolist()}
+            tried = chances[::_RETRY] if self._solver.may_refuse else chances[:1]
+            tries = {time: self._load(stretch, target, times, time) for time in tried.tolist()}
             shots = [each.shot for time, each in tries.items() if each.shot and time > self._settled]
             found: AnyActor | Cause | None = next(filter(None, map(self._proven.get, tries)), None)
             if shots and not found:
@@ -76,6 +78,16 @@ class Firing:
                 return
             stretch.proven.append(found)
             self._discharge(stretch, tries[found.start]._replace(shot=found))
+
+    def _moments(self, ticks: Array) -> Array:
+        """Some ticks, and the frames between them on which a keyed Trigger changes."""
+        trigger, clock = self._actor.settings.trigger, self._view.clock
+        if not trigger.moves:
+            return ticks
+        frames = clock.whole_frames(ticks[0], ticks[-1]) / clock.fps
+        before, after = (np.rint(trigger.at(frames + shift)) for shift in (-TICK / 2, INSTANT))
+        is_between = np.abs(frames[:, None] - ticks).min(axis=1) > INSTANT
+        return np.union1d(ticks, frames[(before != after) & is_between & (frames < ticks[-1])])
 
     def _load(self, stretch: Stretch, target: Target | None, times: Array, time: float) -> _Discharge:
         actor, (frame,) = self._actor, self._mount.frames(np.array([time]))

@@ -37,7 +37,10 @@ class LobSolver(Solver):
         none, drag = np.zeros(len(times), int), np.full(len(times), self.arc.drag)
         gravity, nothing = self._gravity.take(none).at(origins, times), np.zeros_like(origins)
         return Aim(
-            Launches(origins, times, nothing, drag, none, gravity), Splines([target.path]), none, nothing
+            Launches(origins, times, nothing, drag, none, gravity, nothing),
+            Splines([target.path]),
+            none,
+            nothing,
         )
 
     def _table(self, target: Target, block: int) -> Array:

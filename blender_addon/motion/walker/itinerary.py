@@ -237,6 +237,7 @@ class Itinerary:
         touches = beside & errand.present & may
         touches[[row for row, part in against.items() if may[row] and self.seeks(row, part)]] = True
         is_stuck = (distance <= self.own_reaches) & (self._was - distance < _STUCK * self._speed * TICK)
+        is_stuck &= errand.present
         touches[[row for row in against if may[row] and is_stuck[row]]] = True  # It has no room on its mark.
         self._was = distance
         self._settled *= self.is_content(errand)

@@ -74,7 +74,9 @@ class Jumps:
         is_down = stance.floor >= 0
         is_missed = np.where(is_down, ~self._is_near(errand), stance.time > self._lands + _OVERDUE)
         is_missed &= (
-            np.isfinite(self._lands) & (stance.time <= self._clock.end) & (self._gravity.strength > 0)
+            np.isfinite(self._lands)
+            & (stance.time <= self._clock.end)
+            & (self._gravity.strength(stance.time) > 0)
         )
         for row in np.flatnonzero(is_missed).tolist():
             self._outcomes[row].warn(JumpFails(self._itinerary.goal(errand.goal[row]).target.name))
@@ -100,12 +102,13 @@ class Jumps:
         """It turns to face the mark, and waits if it would land before that one's frame."""
         goal, time, up = self._itinerary.goal(errand.goal[row]), stance.time[row], stance.up[row]
         walker, rise, seconds = self._actors[row].settings, 0.0, self._lands[row] - time
+        strength = self._gravity.strength(stance.time)[row]
         if is_grounded := math.isnan(seconds):
             self._crossings[row] = self._crossing(row, stance, errand.point[row])
         if (crossing := self._crossings[row]) and is_grounded:
             seconds = crossing.seconds
         elif is_grounded:
-            climb, pull = self._climb(row, stance, errand.point[row]), max(self._gravity.strength[row], TINY)
+            climb, pull = self._climb(row, stance, errand.point[row]), max(strength, TINY)
             rise = math.sqrt(2 * pull * (top := max(climb, 0) + max(walker.jump_height, 1e-3)))
             seconds = rise / pull + math.sqrt(2 * (top - climb) / pull)
         now, then = np.array([[time], [time + max(seconds, TICK)]])
@@ -127,7 +130,7 @@ class Jumps:
                 return Leap(0 * gap, turn, 0.0)
             self._lands[row], self._visit[row] = time + seconds, self._itinerary.visited[row]
             if not crossing:
-                self._review(row, goal.target.name, float(length(gap)), seconds)
+                self._review(row, goal.target.name, float(length(gap)), seconds, strength)
         drift = stance.drift[row] * TICK * (not is_grounded)
         if not crossing:
             return Leap(gap * TICK / max(seconds, TICK) - drift, turn, rise)
@@ -136,12 +139,12 @@ class Jumps:
         waist, lands = self._ground.solids.middle[row, 2], np.array([self._lands[row]])
         step = crossing.place(1 - (seconds - TICK) / crossing.seconds, goal.path.at(lands)[0])
         step -= stance.feet[row] + up * waist
-        rise = float(dot(step, up)) / TICK + self._gravity.strength[row] * TICK / 2
+        rise = float(dot(step, up)) / TICK + strength * TICK / 2
         return Leap(reject(step, up) - drift, turn, max(rise, TINY) if is_grounded else rise)
 
-    def _review(self, row: int, mark: str, far: float, seconds: float) -> None:
+    def _review(self, row: int, mark: str, far: float, seconds: float, strength: float) -> None:
         walker, outcome = self._actors[row].settings, self._outcomes[row]
-        if not self._gravity.strength[row]:
+        if not strength:
             outcome.warn(JumpWithoutGravity(mark))
         elif far > _DASH * walker.speed * seconds and walker.jump_height < far * _FLATTEST:
             outcome.warn(JumpTooFlat(self._clock.enough(far * _FLATTEST), mark))
@@ -161,7 +164,7 @@ class Jumps:
         )
         start = stance.feet[row] + up * solids.middle[row, 2]
         offset = -down * (solids.middle[row, 2] + (height if np.isfinite(height) else 0))
-        pull, top = max(here.strength[0], TINY), self._actors[row].settings.jump_height
+        pull, top = max(here.strength(times)[0], TINY), self._actors[row].settings.jump_height
         speed = math.sqrt(2 * pull * (top + float(length(point + offset - start)) / 2))
         seconds = 2 * (speed - math.sqrt(2 * pull * top)) / pull
         return Crossing(start, up, offset, down, speed * seconds, max(seconds, 2 * TICK))

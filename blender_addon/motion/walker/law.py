@@ -149,13 +149,14 @@ class Crowd:
         stride = inputs.throttle * self._speed[rows] * seconds
         wish = _walk(stance, end.axes, stride, inputs.turn * part, inputs.aside * part)
 
+        strength = gravity.strength(stance.time)
         # Whoever leaves the ground keeps the speed with which that lifted it.
         lift = dot(end.feet - stance.feet, end.axes[..., 2]) / seconds * standing
-        push = np.where(inputs.rise > 0, inputs.rise, np.sqrt(2 * gravity.strength * self._jump[rows]))
+        push = np.where(inputs.rise > 0, inputs.rise, np.sqrt(2 * strength * self._jump[rows]))
         leaps = inputs.jump & may_leap & standing & (self._jump[rows] + inputs.rise > 0)
         rise = np.where(standing, lift + push * leaps, np.where(inputs.rise != 0, inputs.rise, stance.rise))
         if (aloft := leaps | ~standing).any():
-            fall = (rise - lift - gravity.strength * seconds / 2) * seconds * ~stance.floats
+            fall = (rise - lift - strength * seconds / 2) * seconds * ~stance.floats
             wish.move[aloft] = _round_planet(np.column_stack([wish.move[:, :2], fall]), gravity, end)[aloft]
             wish.grounded[aloft], wish.slope[aloft] = False, 0
         return _Span(rows, stance, end, wish, stride, rise)
@@ -173,7 +174,7 @@ class Crowd:
             ahead[rows] = nose - feet[rows]
         elif not gravity.planetary.any():
             return Frame(feet, stance.axes, until)
-        ups = np.where(gravity.by_surface[:, None], stance.up, gravity.ups(feet, until))
+        ups = np.where(gravity.by_center[:, None], gravity.ups(feet, until), stance.up)
         return Frame(feet, upright(ahead, ups), until)
 
     def _attempt(self, span: _Span, may_refuse: Array) -> Array:
@@ -197,7 +198,7 @@ class Crowd:
             rows, was, end, span.wish._replace(move=offset, turn=slid.turn), span.stride, support
         )
         drift = np.where((was.floor >= 0)[:, None], (end.feet - was.feet) / span.seconds[:, None], was.drift)
-        rise = span.rise - self._gravity.strength[rows] * span.seconds * ~span.wish.grounded
+        rise = span.rise - self._gravity.take(rows).strength(was.time) * span.seconds * ~span.wish.grounded
         stance = stance._replace(
             rise=np.where(slid.ducked, np.minimum(rise, 0), rise) * ~slid.stalled,
             drift=_level(drift, end.axes[..., 2], stance.up),
@@ -233,7 +234,9 @@ class Crowd:
         """Makes a stance the present one. `plumb` is who stands on what is under its feet."""
         self._stance, still = merged(self._stance, rows, stance), plumb.copy()
         still[plumb] = ~self._world.moves[stance.floor[plumb]]
-        self._at_ease[rows] = still & ~tight & ~self._gravity.is_irregular[rows]
+        self._at_ease[rows] = (
+            still & ~tight & ~self._gravity.is_irregular[rows] & (not self._gravity.even.turns)
+        )
         # A point has no foot to rest on an edge, so it is shown on whatever is just under it.
         self._history.add(
             rows, stance, plumb | (self._rest.is_point[rows] & (stance.floor >= 0)), still, tight
@@ -245,7 +248,7 @@ class Crowd:
         if not len(picks := np.flatnonzero((stance.floor >= 0) & (was.floor < 0) & ~was.floats)):
             return
         rows, rise, whole = span.rows[picks], span.rise[picks], span.seconds[picks]
-        strength = np.maximum(self._gravity.strength[rows], TINY)
+        strength = np.maximum(self._gravity.take(rows).strength(was.time[picks]), TINY)
         speed = np.sqrt(rise * rise - 2 * strength * np.minimum(offset[picks, 2], 0))
         seconds = np.minimum((rise + speed) / strength, whole)
         landed = take(was, picks).toward(take(stance, picks), seconds / whole)

@@ -53,9 +53,10 @@ class Upright:
     def axes(self, rows: Array, feet: Array, axes: Array, times: Array) -> Array:
         """Those of walkers that have moved to some `feet`."""
         gravity = self._gravity.take(rows)
+        was = axes[..., 2]
+        ups = np.where(gravity.planetary[:, None], gravity.ups(feet, times), was)
         if not gravity.is_irregular.any():
-            return upright(axes[..., 1], gravity.ups(feet, times))
-        was, ups = axes[..., 2], np.array(gravity.ups(feet, times))
+            return upright(axes[..., 1], ups)
         for crust, picks in gravity.crusts():
             own = rows[picks]
             wanted, bend = self._lie_of_land(crust, own, feet[picks], axes[picks], times[picks])
@@ -96,14 +97,21 @@ class Upright:
         return normalize(up * span + (feet - anchor) * _FROM_AFAR), np.abs(bends).max(axis=1)
 
     def cross_over(self, rows: Array, stance: Stance) -> Stance:
-        """Turns over, about their middles, those whose middles have come nearer to another planet or side."""
-        if not len(picks := np.flatnonzero(self._gravity.is_irregular[rows])):
+        """Turns over, about their middles, those whose middles have come nearer to another planet or side.
+
+        So do those under the scene's gravity, if that turns far. If it turns a little, they only lean.
+        """
+        is_even = ~self._gravity.planetary[rows] & self._gravity.even.turns
+        if not len(picks := np.flatnonzero(self._gravity.is_irregular[rows] | is_even)):
             return stance
         own, was, times = rows[picks], stance.up[picks], stance.time[picks]
         middle = stance.feet[picks] + was * self._waist[own, None]
         there = self._gravity.take(own).at(middle, times)
         up = there.ups(middle, times)
         turns = (there.home != self._gravity.home[own]) | ((stance.floor[picks] < 0) & (dot(up, was) < 0))
+        turns |= is_even[picks] & (angle(up, was) > WIDEST_TURN)
+        leans = is_even[picks] & ~turns
+        stance.axes[picks[leans]] = upright(stance.ahead[picks[leans]], up[leans])
         picks, own, was, up, middle = (each[turns] for each in (picks, own, was, up, middle))
         self._gravity.home[own], self._gravity.side[own] = there.home[turns], there.side[turns]
         ahead, velocity = stance.ahead[picks], was * stance.rise[picks, None] + stance.drift[picks]

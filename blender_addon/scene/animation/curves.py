@@ -53,6 +53,11 @@ def copy_curve(curve: Any, clip: Clip) -> None:
     for name in (*_SHAPING, *_DISPLAY):
         setattr(copy, name, getattr(curve, name))
     copy.mute = curve.mute or (keys.is_muted(curve) and not copy.group.mute)
+    copy_keys(curve, copy)
+
+
+def copy_keys(curve: Any, copy: Any) -> None:
+    """The keys or samples of a curve, with its modifiers."""
     copy_modifiers(curve, copy)
     if samples := [sample.co[:] for sample in curve.sampled_points]:
         frames, values = zip(*samples, strict=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -43,9 +43,8 @@ class Cycle:
         if active and masks:
             nla.push_down(rig, active, (start - 1, start), transaction)
         for role, playing in played.items():
-            strip = nla.add_strip(rig, nla.CYCLE_STRIP, clips[role], start, transaction)
-            if role is not Role.WALK:
-                strip.name = f"{nla.CYCLE_STRIP} {role.name.title()}"
+            label = "" if role is Role.WALK else role.name.title()
+            strip = nla.add_layer(rig, nla.Layer.CYCLE, clips[role], start, transaction, label)
             self._time(strip, playing, *frame_range(self.fittings[role].clip))
         return None if masks else active
 
@@ -55,9 +54,9 @@ class Cycle:
         strip.scale = max(np.ptp(times) / (last - first), 1.0)
         strip.repeat = max(np.ptp(times) / (strip.frame_end - strip.frame_start), 1.0)
         frames, phases = _wrapped(times, playing.laps) if playing.loops else (times, playing.laps)
-        _key(strip, "time", frames, first + phases * (last - first))
+        nla.key_strip(strip, "time", frames, first + phases * (last - first))
         if playing.influence is not None:
-            _key(strip, "influence", times, playing.influence)
+            nla.key_strip(strip, "influence", times, playing.influence)
 
     def _keep_pose(
         self, rig: bpy.types.Object, clips: Iterable[Clip], active: Clip | None, transaction: Transaction
@@ -70,23 +69,17 @@ class Cycle:
             for each in (clips, theirs)
         )
         if posed := {c: v for c in keyed if c not in animated and (v := channels.get(rig, c[0]))}:
-            pose = new_clip(f"{self.rig} {nla.POSE_STRIP}", transaction)
+            pose = new_clip(f"{self.rig} {nla.Layer.POSE.value}", transaction)
+            cast(Any, pose.action).playbake.is_generated = True
             for (path, index), values in posed.items():
                 keys.write(
                     pose.curves.new(path, index=index), keys.generated([0], [values[index]], keys.CONSTANT)
                 )
-            nla.add_strip(rig, nla.POSE_STRIP, pose, 0, transaction)
+            nla.add_layer(rig, nla.Layer.POSE, pose, 0, transaction)
 
 
 def _channels(clip: Clip, _: Transaction) -> list[Channel]:
     return list(clip.by_channel())
-
-
-def _key(strip: Any, name: str, frames: Array, values: Array) -> None:
-    setattr(strip, f"use_animated_{name}", True)
-    curve = strip.fcurves.find("strip_time" if name == "time" else name)
-    curve.keyframe_points.clear()
-    keys.fill([curve], frames, values[:, None], keys.LINEAR)
 
 
 def _wrapped(frames: Array, laps: Array) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from ...motion.numeric.vectors import Array
 from ...motion.tolerances import KEY_GAP
 
 CONSTANT, LINEAR, BEZIER = range(3)
-FREE, ALIGNED, _AUTO_CLAMPED = 0, 3, 4
+FREE, ALIGNED, AUTO_CLAMPED = 0, 3, 4
 KEYFRAME, GENERATED = 0, 5
 _NO_LENGTH = 1e-9  # Frames. A handle this short has no slope.
 _BISECTIONS = 50  # One for each bit of a double.
@@ -75,7 +75,7 @@ def fill(curves: list[Any], frames: Array, values: Array, interpolation: int) ->
 def generated(frames: Any, values: Any, interpolation: int) -> Array:
     keys = np.zeros(len(frames), _KEY)
     keys["co"] = keys["handle_left"] = keys["handle_right"] = np.column_stack([frames, values])
-    keys["handle_left_type"] = keys["handle_right_type"] = _AUTO_CLAMPED
+    keys["handle_left_type"] = keys["handle_right_type"] = AUTO_CLAMPED
     keys["interpolation"], keys["type"] = interpolation, GENERATED
     return keys
 

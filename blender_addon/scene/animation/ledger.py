@@ -66,6 +66,12 @@ class Ledger:
     """Whether it is baked only for the sake of a parent."""
     partners: list[str] = field(default_factory=list)
     signature: list[float] = field(default_factory=list)
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """The rest of what tells whether it is current. Bakes before format 3 have none."""
+    title: str = ""
+    """The name that the bake gave its action."""
+    notes: list[str] = field(default_factory=list)
+    """The pose markers and custom properties that its action took from the user's."""
     paths: dict[str, Entry] = field(default_factory=dict)
     agreements: dict[Channel, Agreement] | None = None
     """For each of the source's curves. A bake of format 1 has `None`."""

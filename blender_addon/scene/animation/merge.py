@@ -51,6 +51,13 @@ def paste(curve: Any, some: Array, base: Array = keys.NO_KEYS) -> None:
     )
 
 
+def insert(curve: Any, some: Array) -> None:
+    """Adds keys as if they had been keyed here. One that is as Blender made it fits its neighbors."""
+    is_plain = (some["interpolation"] == keys.BEZIER) & (some["handle_left_type"] == keys.AUTO_CLAMPED)
+    fields = (["co", "type"] if each else keys.FIELDS for each in is_plain)
+    KeyChanges(inserted=list(zip(some, fields, strict=True))).apply(curve)
+
+
 def _is_new(key: Any, old: Any) -> bool:
     is_automatic = key["handle_left_type"] not in {keys.FREE, keys.ALIGNED}
     return any(_differs(key[n], old[n]) for n in keys.FIELDS if not (is_automatic and n in _HANDLES))

@@ -1,17 +1,30 @@
 """A rig's NLA, where a bake's strips lie among the user's."""
 
+import re
 from collections.abc import Iterator
+from enum import Enum
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ...motion.numeric.vectors import Array
+from ..records import is_generated
 from ..transaction import Transaction
-from . import ledger
+from . import keys, ledger
 from .actions import Clip, animation_data, clip_of, frame_range, play, switch
 
-POSE_STRIP, CLIP_STRIP, CYCLE_STRIP = "Playbake Pose", "Playbake Clip", "Playbake Cycle"
-BAKE_STRIP = "Playbake"
-_ORDER = POSE_STRIP, CLIP_STRIP, CYCLE_STRIP, BAKE_STRIP  # From the bottom. Files store these names.
+
+class Layer(Enum):
+    """The strips that a bake adds, from the bottom up, each with the name that it gets."""
+
+    POSE = "Playbake Pose"
+    CLIP = "Playbake Clip"
+    CYCLE = "Playbake Cycle"
+    BAKE = "Playbake"
+
+
+_ORDER = list(Layer)
 
 
 def strips(data: Any) -> Iterator[tuple[Any, Any]]:
@@ -24,9 +37,38 @@ def strips(data: Any) -> Iterator[tuple[Any, Any]]:
             yield track, strip
 
 
+def layer_of(strip: Any) -> Layer | None:
+    """Which of a bake's strips it is, if any.
+
+    A strip can hold no record. Those that play the user's actions are known by a Generated key on a curve.
+    """
+    if ledger.text(strip.action):
+        return Layer.BAKE
+    marked = {curve.data_path for curve in strip.fcurves if _is_marked(curve)}
+    if marked:
+        return Layer.CYCLE if "strip_time" in marked else Layer.CLIP
+    return Layer.POSE if is_generated(strip.action) else None
+
+
+def _is_marked(curve: Any) -> bool:
+    return any(key.type == "GENERATED" for key in curve.keyframe_points)
+
+
 def is_added(strip: Any) -> bool:
     """Whether a bake added a strip."""
-    return strip.name.startswith(_ORDER[:-1]) or ledger.text(strip.action) != ""
+    return layer_of(strip) is not None
+
+
+def key_strip(strip: Any, name: str, frames: Array, values: Array) -> None:
+    """Animates a strip's "time" or "influence"."""
+    setattr(strip, f"use_animated_{name}", True)
+    curve = strip.fcurves.find("strip_time" if name == "time" else name)
+    curve.keyframe_points.clear()
+    keys.fill([curve], frames, values[:, None], keys.LINEAR)
+
+
+def mark_as_clip(strip: Any) -> None:
+    key_strip(strip, "influence", np.array([strip.frame_start]), np.ones(1))
 
 
 def blends(data: Any) -> bool:
@@ -49,30 +91,46 @@ def is_layer(data: Any, active: Clip) -> bool:
     )
 
 
-def add_strip(obj: bpy.types.Object, name: str, clip: Clip, start: float, transaction: Transaction) -> Any:
-    """A strip on a new NLA track, which holds its ends."""
+def add_strip(
+    obj: bpy.types.Object, name: str, clip: Clip, start: float, transaction: Transaction, above: Any = None
+) -> Any:
+    """A strip that holds its ends, on a new NLA track `above` another or else on top."""
     data = animation_data(obj, transaction)
-    track = data.nla_tracks.new(prev=_beneath(data, name))
+    track = data.nla_tracks.new(prev=above or (data.nla_tracks[-1] if data.nla_tracks else None))
     transaction.on_failure(data.nla_tracks.remove, track)
     track.name = name
     strip = track.strips.new(name, int(start), clip.action)
     strip.name = name  # Blender 4.3 names it after the action, whatever it is told.
     play(strip, clip)
-    strip.action_frame_start, strip.action_frame_end = frame_range(clip)
-    strip.frame_start_ui, strip.extrapolation = start, "HOLD"
+    fit(strip, frame_range(clip), start)
+    strip.extrapolation = "HOLD"
     return strip
 
 
-def _beneath(data: Any, name: str) -> Any:
-    """A new track goes where an earlier bake had its like, so that the user's tracks keep their places."""
-    ours = [(track, _level(strip.name)) for track, strip in strips(data) if is_added(strip)]
-    if name not in _ORDER or not ours:
-        return data.nla_tracks[-1] if data.nla_tracks else None
-    return [ours[0][0], *(track for track, level in ours if level <= _level(name))][-1]
+def fit(strip: Any, frames: tuple[float, float], start: float) -> None:
+    """Has a strip play some frames of its action from `start` on."""
+    strip.action_frame_start, strip.action_frame_end = frames
+    strip.action_frame_start, strip.frame_start_ui = frames[0], start  # The old end may have held it back.
 
 
-def _level(name: str) -> int:
-    return next((level for level, each in enumerate(_ORDER) if name.startswith(each)), len(_ORDER) - 1)
+def add_layer(
+    obj: bpy.types.Object, layer: Layer, clip: Clip, start: float, transaction: Transaction, label: str = ""
+) -> Any:
+    """A bake's strip. It goes where the last bake had its like, and takes any name that the user chose."""
+    ours = [(track, strip, own) for track, strip in strips(obj.animation_data) if (own := layer_of(strip))]
+    below = [track for track, _, own in ours if _ORDER.index(own) <= _ORDER.index(layer)]
+    above = below[-1] if below else ours[0][0] if ours else None
+    name = f"{layer.value} {label}".strip()
+    strip = add_strip(obj, name, clip, start, transaction, above)
+    # The last bake's strips are muted by now, and stay until this one has succeeded.
+    alike = [(track, each, track.mute or each.mute) for track, each, own in ours if own is layer]
+    old = [(track, each) for track, each, is_muted in alike if is_muted]
+    if (row := len(alike) - len(old)) < len(old):
+        track = next(track for track, each in strips(obj.animation_data) if each == strip)
+        for new, was in zip((track, strip), old[row], strict=True):
+            is_renamed = not re.fullmatch(rf"{layer.value}( (Idle|Run|Jump|Death))?(\.\d+)?", was.name)
+            transaction.on_success(setattr, new, "name", was.name if is_renamed else name)
+    return strip
 
 
 def push_down(
@@ -80,6 +138,7 @@ def push_down(
 ) -> None:
     """Moves an active clip, which would mask a bake's strips, to one that plays it between some frames."""
     first = min(frame_range(active)[0], frames[0])
-    strip = add_strip(obj, CLIP_STRIP, active, first, transaction)
+    strip = add_layer(obj, Layer.CLIP, active, first, transaction)
+    mark_as_clip(strip)
     strip.action_frame_start, strip.action_frame_end = first, frames[1]
     switch(obj, None, transaction)

@@ -61,8 +61,15 @@ class OriginalAnimation:
         ]
         above = _paths(strip for track in self.tracks_above for strip in track.strips)
         contested = above.union(curve.data_path for curve in curves) if self._plays() else self.ledger.paths
-        frame = self._scene.frame_current_final
-        return unkeyed(self.obj, frame, self.ledger, self.bake, self.source, contested)
+        return unkeyed(
+            self.obj, self.shown_in.frame_current_final, self.ledger, self.bake, self.source, contested
+        )
+
+    @property
+    def shown_in(self) -> Any:
+        """The scene whose playhead the object shows. One that is in several shows the active one's."""
+        active = bpy.context.scene
+        return active if active != self._scene and active in self.obj.users_scene else self._scene
 
     @cached_property
     def edits(self) -> Edits | None:
@@ -109,7 +116,7 @@ class OriginalAnimation:
     @cached_property
     def mixed(self) -> frozenset[str]:
         """The paths whose value only Blender can tell: stacked, pushed down, or edited since the bake."""
-        pushed_down = _paths(strip for strip in self._added if strip.name.startswith(nla.CLIP_STRIP))
+        pushed_down = _paths(strip for strip in self._added if nla.layer_of(strip) is nla.Layer.CLIP)
         return self.stacked.union(
             pushed_down, (path for path, _ in (self.edits.channels if self.edits else ()))
         )

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
+from typing import Any, cast
 
+import bpy
 from bpy.app.translations import pgettext_data
 
 from ..records import is_generated
 from ..transaction import Transaction
-from . import channels, curves, keys, ledger, nla
+from . import channels, curves, keys, ledger, nla, notes
 from .actions import SLOTTED, Channel, Clip, clip_of, frame_range, new_clip, switch, writable
-from .merge import paste
+from .merge import insert
 from .original import OriginalAnimation
+
+_SUFFIX = 8  # Bytes at the end of a name that Blender may cut, to make room for a word or a number.
 
 
 def unbake(own: OriginalAnimation, obj: Any, transaction: Transaction) -> Clip | None:
@@ -22,12 +25,12 @@ def unbake(own: OriginalAnimation, obj: Any, transaction: Transaction) -> Clip |
     if own.bake:
         _take_off_keys(own, own.bake, obj, for_good, transaction)
     for track, strip in [(track, strip) for track, strip in nla.strips(data) if nla.is_added(strip)]:
-        if (clip := clip_of(strip)) and strip.name.startswith(nla.CLIP_STRIP):
+        if (clip := clip_of(strip)) and nla.layer_of(strip) is nla.Layer.CLIP:
             if (active := clip_of(data)) and _stays_on_top(data, active):
                 _hand_over(track, strip, clip, transaction)
                 continue
-            _put_back(obj, _with_stray_keys(clip, obj, for_good, transaction), transaction)
-        elif clip and strip.name.startswith(nla.POSE_STRIP):
+            _put_back(obj, _with_stray_keys(clip, obj, own.obj.name, for_good, transaction), transaction)
+        elif clip and nla.layer_of(strip) is nla.Layer.POSE:
             _strike_pose(obj, clip, transaction)
         elif clip and is_generated(clip.action):
             transaction.release(clip.action)
@@ -50,8 +53,11 @@ def _take_off_keys(
             edited = [*edits.channels, *((path, 0) for path in edits.old_paths.values())]
             source = _editable(source, edited, for_good, transaction)
         else:
-            source = new_clip(f"{own.obj.name}Action", transaction)
+            source = _own_clip(own, transaction)
         edits.apply(source, edits.channels)
+    if for_good and notes.differ(bake.action, own.ledger.notes):
+        source = _editable(source, (), for_good, transaction) if source else _own_clip(own, transaction)
+        notes.carry(bake.action, source.action, own.ledger.notes, transaction)
     if own.active == bake:
         switch(obj, None, transaction)
     if source and own.active and own.active != bake:  # The bake was pushed down, and keyed over.
@@ -62,6 +68,10 @@ def _take_off_keys(
         channels.change(obj, path, rest, transaction)
     transaction.on_success(_retire, bake)
     transaction.release(bake.action)
+
+
+def _own_clip(own: OriginalAnimation, transaction: Transaction) -> Clip:
+    return new_clip(f"{own.obj.name}Action", transaction)
 
 
 def _editable(clip: Clip, edited: Collection[Channel], for_good: bool, transaction: Transaction) -> Clip:
@@ -86,20 +96,24 @@ def _stays_on_top(data: Any, active: Clip) -> bool:
 def _hand_over(track: Any, strip: Any, clip: Clip, transaction: Transaction) -> None:
     """A clip that the user has layered an action over stays beneath it, in a strip that is now theirs."""
     for each in track, strip:
-        transaction.set(each, "name", clip.action.name)
+        if each.name.startswith(nla.Layer.CLIP.value):
+            transaction.set(each, "name", clip.action.name)
+    for key in strip.fcurves.find("influence").keyframe_points:
+        transaction.set(key, "type", "KEYFRAME")
+    transaction.set(strip, "use_animated_influence", False)
     transaction.set(strip, "action_frame_end", max(frame_range(clip)[1], strip.action_frame_end))
 
 
-def _with_stray_keys(clip: Clip, obj: Any, for_good: bool, transaction: Transaction) -> Clip:
+def _with_stray_keys(clip: Clip, obj: Any, name: str, for_good: bool, transaction: Transaction) -> Clip:
     """While a rig's clip is in our strip, Blender puts new keys in a new action. They belong in the clip."""
     stray = clip_of(obj.animation_data)
-    if not stray or stray.action.use_fake_user or (stray.poses_bones and not _was_started(stray, obj)):
+    if not stray or stray.action.use_fake_user or (stray.poses_bones and not _was_started(stray, obj, name)):
         return clip
     clip = _editable(clip, stray.by_channel(), for_good, transaction)
     originals = clip.by_channel()
     for channel, curve in stray.by_channel().items():
         if channel in originals:
-            paste(originals[channel], keys.read(curve))
+            insert(originals[channel], keys.read(curve))
         else:
             curves.copy_curve(curve, clip)
     switch(obj, None, transaction)
@@ -107,11 +121,20 @@ def _with_stray_keys(clip: Clip, obj: Any, for_good: bool, transaction: Transact
     return clip
 
 
-def _was_started(clip: Clip, obj: Any) -> bool:
-    """Whether Blender made an action for an object's first key, and the user has not made a clip of it."""
-    name = obj.name.rsplit(".", 1)[0]  # A stand-in has a number after its original's name.
-    is_named = re.fullmatch(rf"{re.escape(name)}[.\d]*{pgettext_data('Action')}[.\d]*", clip.action.name)
-    return bool(is_named) and not any(s.action == clip.action for _, s in nla.strips(obj.animation_data))
+def _was_started(clip: Clip, obj: Any, name: str) -> bool:
+    """Whether Blender made an action for an object's first key, and the user has not made a clip of it.
+
+    `name` is the object's own, which a stand-in lacks. A slot keeps the one that it had at that key.
+    """
+    title = re.sub(r"\.\d+$", "", clip.action.name)
+    is_cut = (
+        len(clip.action.name.encode())
+        > cast(Any, bpy.types.ID.bl_rna.properties["name"]).length_max - _SUFFIX
+    )
+    patterns = "%sAction", pgettext_data("%sAction"), f"%s{pgettext_data('Action')}"
+    fitting = (pattern % each for pattern in patterns for each in (name, clip.slot[2:]))
+    is_named = any(each == title or (is_cut and each.startswith(title[:-_SUFFIX])) for each in fitting)
+    return is_named and not any(s.action == clip.action for _, s in nla.strips(obj.animation_data))
 
 
 def _strike_pose(obj: Any, pose: Clip, transaction: Transaction) -> None:

@@ -1,20 +1,12 @@
 """Builds node groups from expressions."""
 
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
 import bpy
 
 _COLUMN, _ROW = 220, 260  # Room for a node in the editor.
-_LAYOUT = {each.identifier for each in bpy.types.Node.bl_rna.properties} - {"mute"}
-_BOOKKEEPING = {
-    *bpy.types.ID.bl_rna.properties.keys(),
-    "preview_render_type",
-    "use_preview_world",
-    "use_nodes",
-}
 
 
 class Wire:
@@ -94,6 +86,12 @@ class Tree:
     def add(self, kind: str, *inputs: Any, **settings: Any) -> Wire:
         """The same, but it gives the node's first output."""
         return next(iter(self.outputs(kind, *inputs, **settings).values()))
+
+    def value(self, name: str, number: float) -> Wire:
+        """A Value node, which can be found by its name and set again."""
+        wire = self.add("ShaderNodeValue", name=name, label=name)
+        wire.socket.default_value = number
+        return wire
 
     def math(self, operation: str, *inputs: Any) -> Wire:
         has_vector = any(isinstance(each, Wire) and each.socket.type in {"VECTOR", "RGBA"} for each in inputs)
@@ -191,34 +189,3 @@ def shader_tree(block: Any) -> Any:
     if not block.node_tree:
         block.use_nodes = True
     return block.node_tree
-
-
-def digest(material: Any) -> str:
-    """Changes with a material's name and settings, and with all in its nodes but their layout."""
-    own = (
-        material.name,
-        material.use_fake_user,
-        bool(material.animation_data),
-        *_settings(material, _BOOKKEEPING),
-    )
-    return str(zlib.crc32(repr([*own, *_contents(material.node_tree)]).encode()))
-
-
-def _settings(struct: Any, left_out: set[str]) -> Iterator[object]:
-    for each in struct.bl_rna.properties:
-        if not (each.is_readonly or each.identifier in left_out or each.type in {"POINTER", "COLLECTION"}):
-            yield _plain(getattr(struct, each.identifier))
-
-
-def _plain(value: Any) -> object:
-    return value[:] if hasattr(value, "__getitem__") and not isinstance(value, bpy.types.ID) else value
-
-
-def _contents(tree: Any) -> Iterator[object]:
-    yield bool(tree.animation_data)
-    yield sorted((link.from_socket.path_from_id(), link.to_socket.path_from_id()) for link in tree.links)
-    for node in sorted(tree.nodes, key=lambda node: node.name):
-        yield from _settings(node, _LAYOUT)
-        yield from (_plain(getattr(socket, "default_value", None)) for socket in node.inputs)
-        if inner := getattr(node, "node_tree", None):
-            yield from _contents(inner)

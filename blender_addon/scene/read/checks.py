@@ -1,9 +1,7 @@
 """Things in the file that would prevent or spoil a bake."""
 
-import math
 import os
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
@@ -16,19 +14,22 @@ from ...motion.core.hierarchy import split_node
 from ...motion.core.output import ANIMATED, LOCATION
 from ...motion.errors import PlaybakeError
 from ...motion.run.result import SimResult
+from ...motion.run.schedule import depends_on
 from ..animation import nla
-from ..animation.actions import clip_of
 from ..animation.original import OriginalAnimation
 from ..records import record
 from . import handovers
-from .dependencies import links
 from .index import SceneIndex
 
 _HARMLESS = {"LIMIT_SCALE", "COPY_SCALE", "MAINTAIN_VOLUME"}
 
 
+def is_editable(obj: Any) -> bool:
+    return not (obj.library or (obj.override_library and obj.override_library.is_system_override))
+
+
 def check_editable(obj: Any) -> None:
-    if obj.library or (obj.override_library and obj.override_library.is_system_override):
+    if not is_editable(obj):
         raise PlaybakeError(
             f"{obj.name} is linked from another file and cannot be keyed: make an editable library override"
         )
@@ -55,13 +56,9 @@ def hazards(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
             if each.type == "LIMIT_ROTATION" and is_active(each, index.original(rig)):
                 yield Notice(name, Contested(Rival.BONE_LIMIT, bone or ""))
         yield from (Notice(name, cause) for cause in _rival_keys(index, rig, ()))
-    leader = cache(partial(_leader, index))
     alike = {(each.actor.model, each.actor.target): each.actor for each in result.outcomes.values()}
     for actor in alike.values():
-        yield from (Notice(actor.model, cause) for cause in _pitfalls(actor, index, result, leader))
-    clip = clip_of(index.scene.animation_data)
-    if clip and any(path == "gravity" for path, _ in clip.by_channel()):
-        yield Notice("", causes.AnimatedGravity())
+        yield from (Notice(actor.model, cause) for cause in _pitfalls(actor, index, result))
     if bpy.app.autoexec_fail and bpy.app.autoexec_fail_message.startswith("Driver"):
         yield Notice("", causes.BlockedDrivers())
 
@@ -74,34 +71,18 @@ def _is_free_body(index: SceneIndex, obj: Any) -> bool:
     )
 
 
-def _pitfalls(
-    actor: AnyActor, index: SceneIndex, result: SimResult, leader: Callable[[str], str]
-) -> Iterator[Cause]:
-    for parent in index.hierarchy.ancestors(actor.name) if actor.law.traits.leaves_parent else ():
-        theirs, its = (result.lifespans.get(name, (0, math.inf))[1] for name in (parent, actor.name))
-        if theirs < its:
-            yield causes.VanishesWithParent(parent)
-    for goal in (split_node(node)[0] for node in actor.goals()):
-        is_watching = (
-            goal != actor.target and actor.law.traits.leaves_parent
-        )  # As a camera that is a mark is.
-        if goal in index.objects and leader(goal) not in {"", actor.model if is_watching else ""}:
-            yield causes.TargetSeenUnbaked(goal, leader(goal))
+def _pitfalls(actor: AnyActor, index: SceneIndex, result: SimResult) -> Iterator[Cause]:
+    state = result.state
+    for goal in actor.goals() if state.hierarchy.followers else ():
+        for leader in sorted(state.hierarchy.followed(goal) & state.actors.keys()):
+            # A mark that only watches the flight, as a camera does, stays where it is.
+            is_watching = leader == actor.model and goal != actor.target and actor.law.traits.leaves_parent
+            if not is_watching and depends_on(leader, actor.owner, state.actors, state.hierarchy):
+                yield causes.TargetFollowsBack(split_node(goal)[0], leader)
     if (settings := record(index.objects[actor.model])) and (sound := settings.sound):
         file = bpy.path.abspath(sound.filepath, library=sound.library)
         if not (sound.packed_file or os.path.isfile(file)):
             yield causes.MissingSound(sound.name, sound.filepath)
-
-
-def _leader(index: SceneIndex, name: str) -> str:
-    """An object with a behavior that moves another other than as its parent."""
-    own = index.hierarchy.lineage(name)
-    for each in own:
-        for _, role, block in links(index.objects[each]):
-            leaders = set(index.hierarchy.lineage(block.name_full)) & index.settings.keys() - set(own)
-            if role != "parent" and leaders:
-                return min(leaders)
-    return ""
 
 
 def is_active(constraint: Any, own: OriginalAnimation) -> bool:

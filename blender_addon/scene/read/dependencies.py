@@ -1,7 +1,7 @@
 """What can make an object move or change shape, so that only such objects are sampled over time."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,7 +9,8 @@ import bpy
 
 from ..animation.channels import TRANSFORMS
 from ..animation.nla import strips
-from ..records import record
+from ..links import constraints_of, driver_variables, links, node_inputs, pointers
+from ..records import is_generated, record
 from .index import SceneIndex
 from .visibility import REPEATS_CHILDREN
 
@@ -22,88 +23,9 @@ _CLOCKS = {
     "GeometryNodeInputSceneTime",
     "GeometryNodeBake",
 }
-_PARENTING = [
-    "parent_type",
-    *(p.identifier for p in bpy.types.Object.bl_rna.properties if p.identifier.startswith("parent_bone")),
-]
+_CARRYING = {"ARMATURE", "CHILD_OF", "COPY_LOCATION", "COPY_TRANSFORMS", "FOLLOW_PATH", "LIMIT_DISTANCE"}
 _SCATTER = "GeometryNodeInstanceOnPoints"
 _TRACKING = {"CAMERA_SOLVER", "FOLLOW_TRACK", "OBJECT_SOLVER"}  # These read the scene's clip and camera.
-
-
-@cache
-def _pointer_names(struct: Any) -> list[str]:
-    kinds = {"Object", "Collection", "NodeTree", "Texture", "ID"}
-    return [
-        p.identifier
-        for p in struct.bl_rna.properties
-        if p.type == "POINTER" and p.fixed_type.identifier in kinds
-    ]
-
-
-def _links(struct: Any) -> Iterator[tuple[Any, str, bpy.types.ID]]:
-    """The data-blocks that a constraint, modifier, node or driver variable points at, after who and how."""
-    for holder in struct, *getattr(struct, "targets", ()):
-        yield from (
-            (holder, name, block)
-            for name in _pointer_names(holder.__class__)
-            if (block := getattr(holder, name))
-        )
-
-
-def _driver_targets(block: Any) -> Iterator[Any]:
-    for curve in block.animation_data.drivers if block.animation_data else ():
-        yield from curve.driver.variables
-
-
-def _constraints(obj: bpy.types.Object) -> list[Any]:
-    return [
-        *obj.constraints,
-        *(each for bone in (obj.pose.bones if obj.pose else ()) for each in bone.constraints),
-    ]
-
-
-def links(obj: bpy.types.Object) -> Iterator[tuple[Any, str, bpy.types.ID]]:
-    for struct in (*_constraints(obj), *obj.modifiers, *_driver_targets(obj)):
-        yield from _links(struct)
-    if obj.parent:
-        yield obj, "parent", obj.parent
-
-
-def redirect(obj: bpy.types.Object, copies: Mapping[Any, bpy.types.Object]) -> None:
-    """Makes an object use some copies wherever it used their originals."""
-    before = parenting(obj)
-    hooks = [
-        (each, each.matrix_inverse.copy())
-        for each in obj.modifiers
-        if isinstance(each, bpy.types.HookModifier)
-    ]
-    for holder, name, block in list(links(obj)):
-        if block in copies and not holder.is_property_readonly(name):
-            setattr(holder, name, copies[block])
-    for hook, matrix in hooks:  # A new target resets it.
-        hook.matrix_inverse = matrix
-    for name, value in before.items() if obj.parent else ():
-        setattr(obj, name, value)
-
-
-def parenting(obj: Any) -> dict[str, Any]:
-    """How an object hangs from its parent, by the names of the properties. A new parent resets them."""
-    found = {name: getattr(obj, name) for name in _PARENTING}
-    return found | {
-        "parent_vertices": obj.parent_vertices[:],
-        "matrix_parent_inverse": obj.matrix_parent_inverse.copy(),
-    }
-
-
-def _node_inputs(modifier: Any) -> Iterator[object]:
-    """The values of a Geometry Nodes modifier's inputs. They were custom properties before Blender 5.2."""
-    if not hasattr(modifier, "properties"):
-        yield from modifier.values()
-    elif modifier.node_group:
-        inputs = modifier.properties.inputs
-        yield from (
-            getattr(getattr(inputs, each.identifier), "value", None) for each in inputs.bl_rna.properties
-        )
 
 
 def _is_tree(block: Any) -> bool:
@@ -150,8 +72,9 @@ def is_inert(obj: Any) -> bool:
 class Dependencies:
     """Every answer errs on the side of yes."""
 
-    def __init__(self, index: SceneIndex) -> None:
-        self._index = index
+    def __init__(self, index: SceneIndex, played: Collection[str] = ()) -> None:
+        """The objects that are `played` get more animation than they have."""
+        self._index, self._played = index, played
         self._sources, self._shapers = cache(self._find_sources), cache(self._find_shapers)
         self.changes = cache(lambda block: self._any([block], self._is_animated))
         """Whether anything about a data-block varies over time."""
@@ -166,8 +89,8 @@ class Dependencies:
         """The data-blocks that an object's surface is made from."""
         blocks: list[Any] = [obj.data, obj.instance_collection if obj.instance_type == "COLLECTION" else None]
         for modifier in obj.modifiers:
-            blocks += [block for _, _, block in _links(modifier)]
-            blocks += _node_inputs(modifier) if modifier.type == "NODES" else ()
+            blocks += [block for _, _, block in pointers(modifier)]
+            blocks += node_inputs(modifier) if modifier.type == "NODES" else ()
         blocks += obj.children if obj.instance_type in REPEATS_CHILDREN else ()
         blocks += [obj.parent] if obj.parent_type in {"ARMATURE", "LATTICE"} else ()
         return [block for block in blocks if isinstance(block, bpy.types.ID)]
@@ -179,11 +102,11 @@ class Dependencies:
             return list(block.all_objects)
         found = [getattr(block, name, None) for name in ("shape_keys", "bevel_object", "taper_object")]
         for node in getattr(block, "nodes", ()):
-            found += [other for _, _, other in _links(node)]
+            found += [other for _, _, other in pointers(node)]
             found += [getattr(socket, "default_value", None) for socket in node.inputs]
             found += [self._index.scene] if node.bl_idname == "GeometryNodeInputActiveCamera" else []
         if hasattr(block, "animation_data") and not isinstance(block, bpy.types.Scene):
-            found += [other for variable in _driver_targets(block) for _, _, other in _links(variable)]
+            found += [other for variable in driver_variables(block) for _, _, other in pointers(variable)]
         return [
             other
             for other in found
@@ -202,6 +125,17 @@ class Dependencies:
         self, blocks: list[Any], test: Callable[[Any], bool], follow: Callable[[Any], bool] = bool
     ) -> bool:
         return any(map(test, self._reach(blocks, follow)))
+
+    def followed(self, obj: Any, for_place: bool = False) -> set[Any]:
+        """The objects that an object depends on other than as its parents: for anything, or `for_place`."""
+        if for_place:
+            structs = [each for each in obj.constraints if each.enabled and each.type in _CARRYING]
+            drivers = obj.animation_data.drivers if obj.animation_data else ()
+            structs += [v for each in drivers if "location" in each.data_path for v in each.driver.variables]
+            first = [block for each in structs for _, _, block in pointers(each)]
+        else:
+            first = [*(block for _, how, block in links(obj) if how != "parent"), *self._shapers(obj)]
+        return set(filter(_is_object, self._reach(first))) - {obj}
 
     def inputs(self, obj: bpy.types.Object) -> Iterator[bpy.types.ID]:
         """An object and every data-block that shapes or moves it, with their actions."""
@@ -240,18 +174,20 @@ class Dependencies:
     def _reads_scene(self, block: Any) -> bool:
         if isinstance(block, bpy.types.Scene) or self._simulates(block):
             return True
-        if _is_object(block) and any(each.type in _TRACKING for each in _constraints(block)):
+        if _is_object(block) and any(each.type in _TRACKING for each in constraints_of(block)):
             return True
         return hasattr(block, "animation_data") and any(
-            variable.type == "CONTEXT_PROP" for variable in _driver_targets(block)
+            variable.type == "CONTEXT_PROP" for variable in driver_variables(block)
         )
 
     def _is_animated(self, block: Any) -> bool:
         if self._reads_scene(block) or self._kinds(block) & _CLOCKS:
             return True
         if isinstance(block, bpy.types.Object):
-            return self._index.original(block).animates("") or any(
-                c.type == "TRANSFORM_CACHE" for c in block.constraints
+            return (
+                self.is_played(block)
+                or self._index.original(block).animates("")
+                or any(c.type == "TRANSFORM_CACHE" for c in block.constraints)
             )
         data = getattr(block, "animation_data", None)
         return bool(data and (data.action or data.drivers or data.nla_tracks))
@@ -262,9 +198,14 @@ class Dependencies:
             obj.hide_viewport or self._index.original(obj).animates("hide_viewport") or self._is_altered(obj)
         )
 
+    def is_played(self, obj: Any) -> bool:
+        return obj.name_full in self._played
+
     def _is_altered(self, obj: Any) -> bool:
-        return self._index.original(obj).is_baked or (
-            obj.name_full in self._index.keyed and bool(obj.constraints)
+        return (
+            self.is_played(obj)
+            or self._index.original(obj).is_baked
+            or (obj.name_full in self._index.keyed and bool(obj.constraints))
         )
 
     def is_fixed(self, obj: bpy.types.Object) -> bool:
@@ -277,7 +218,7 @@ class Dependencies:
         return not (steered or self._index.original(obj).animates(*TRANSFORMS))
 
     def has_plain_parent(self, obj: bpy.types.Object) -> bool:
-        if obj.name_full in self._index.holders:
+        if obj.name_full in self._index.holders or is_generated(obj.parent):
             return False
         parent: Any = obj.parent
         return not parent or (

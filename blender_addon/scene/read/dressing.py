@@ -79,7 +79,7 @@ class DressingReader:
         if (
             restarts and is_destroy_effect and (span := contents.span)
         ):  # Effect Time may be that of a short muzzle flash.
-            seconds = max(seconds, (span[1] - span[0]) / fps)
+            seconds = max(seconds, (span[1] - span[0]) * contents.pace / fps)
         return Effect(
             collection.name_full,
             seconds,

@@ -13,10 +13,12 @@ from ..animation.actions import clip_of
 from ..animation.curves import digest
 from ..animation.nla import strips
 from ..animation.original import is_baked, stretch
+from ..links import links
 from ..records import NO_KIND, record
-from .dependencies import links, runs_on_scene_clock
+from .dependencies import runs_on_scene_clock
 
 _LEAST_REACH = 0.1
+_PACE_DIGITS = 5  # The rate that an effect was built for is stored in 32 bits.
 
 
 class Use(NamedTuple):
@@ -113,6 +115,9 @@ class EffectContents:
 
     def __init__(self, collection: Any, scene: bpy.types.Scene) -> None:
         self.collection, self._stretch = collection, stretch(scene)
+        built = entry.fps if (entry := record(collection)) else 0
+        self.pace = round(scene.render.fps / scene.render.fps_base / built, _PACE_DIGITS) if built else 1.0
+        """How many frames each of a ready effect's own takes, if the frame rate has changed since."""
         self._sources: dict[Any, list[Any]] = {}
         pending = [collection]
         while pending:
@@ -122,6 +127,7 @@ class EffectContents:
                 found += filter(None, [getattr(block, "parent", None)])
                 self._sources[block] = found
                 pending += found
+        self.blocks = self._sources.keys()
         self.objects: list[Any] = [block for block in self._sources if isinstance(block, bpy.types.Object)]
         self._timed = {block: spans for block in self._sources if (spans := list(_spans(block)))}
 

@@ -1,5 +1,6 @@
 """What in the user's rigid body settings would spoil a handover."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +8,36 @@ from ...motion.causes import Notice
 from ...motion.causes.throw import HandoverFails, Hitch
 from ...motion.core.events import Handover
 from ...motion.run.result import SimResult
+from ..animation.original import stretch
+from ..records import record
 from .index import SceneIndex
+
+_RANGE = {"frame_start": 1, "frame_end": 250}  # Of a new world's cache, whatever the scene's.
+
+
+def holder(scene: Any, name: str) -> Any:
+    """What has one of the settings of a rigid body world."""
+    return scene.rigidbody_world.point_cache if name in _RANGE else scene.rigidbody_world
+
+
+def changes(scene: Any) -> dict[str, list[int]]:
+    """The settings of the world that bakes have changed, each with what it was and what they made it."""
+    return json.loads(((entry := record(scene)) and entry.world_changes) or "{}")
+
+
+def adjustable(scene: Any) -> set[str]:
+    """The settings of the world that a bake may change: those that the user has not."""
+    if scene.rigidbody_world.point_cache.is_baked:
+        return set()
+    expected = _RANGE | {name: value for name, (_, value) in changes(scene).items()}
+    found = {name for name, value in expected.items() if getattr(holder(scene, name), name) == value}
+    return found if found.issuperset(_RANGE) or changes(scene) else set()
+
+
+def cache_range(scene: Any) -> dict[str, int]:
+    """The ends of the cache that a bake sets. The solver counts from its start, and stops at its end."""
+    wanted = scene.frame_start, max(scene.frame_end, _RANGE["frame_end"])
+    return {name: frame for name, frame in zip(_RANGE, wanted, strict=True) if name in adjustable(scene)}
 
 
 def hitches(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
@@ -24,6 +54,8 @@ def hitches(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
 def _of_world(scene: Any, handovers: list[Handover]) -> Iterator[HandoverFails]:
     if min(each.frame for each in handovers) <= scene.frame_start:
         yield HandoverFails(Hitch.BEFORE_SCENE, str(scene.frame_start))
+    if stretch(scene) != 1:
+        yield HandoverFails(Hitch.STRETCHED)
     if not (world := scene.rigidbody_world):
         return
     if world.point_cache.is_baked:
@@ -31,9 +63,13 @@ def _of_world(scene: Any, handovers: list[Handover]) -> Iterator[HandoverFails]:
     if not world.enabled:
         yield HandoverFails(Hitch.WORLD_OFF)
     first, last = min(each.frame for each in handovers) - 1, max(each.frame for each in handovers) + 2
-    if world.point_cache.frame_start > first or world.point_cache.frame_end < last:
+    start, end = (cache_range(scene).get(name, getattr(world.point_cache, name)) for name in _RANGE)
+    if start > first or end < last:
         yield HandoverFails(Hitch.OUT_OF_RANGE, f"{first} to {max(last, scene.frame_end)}")
-    if world.substeps_per_frame < (needed := max(each.substeps for each in handovers)):
+    elif start < scene.frame_start <= first and not world.point_cache.is_baked:
+        yield HandoverFails(Hitch.EARLY_CACHE, str(scene.frame_start))
+    needed = max(each.substeps for each in handovers)
+    if world.substeps_per_frame < needed and "substeps_per_frame" not in adjustable(scene):
         yield HandoverFails(Hitch.FEW_SUBSTEPS, str(needed))
 
 

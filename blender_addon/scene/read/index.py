@@ -1,8 +1,8 @@
 """A quick look over a scene: its objects, their hierarchy, which of them act and which block."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import compress
+from itertools import compress, filterfalse
 from typing import Any, cast
 
 import bpy
@@ -15,6 +15,7 @@ from . import child_of
 from .visibility import bounds_volume, is_repeated
 
 _NO_SURFACE = {"ARMATURE", "CAMERA", "LATTICE", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
+INSTRUMENTS = {"CAMERA", "LIGHT", "SPEAKER"}
 
 
 def may_have_surface(obj: bpy.types.Object) -> bool:
@@ -46,9 +47,13 @@ class SceneIndex:
         self.claims: dict[str, list[str]] = {}
         """Each rig, and each bone, with the actors that turn it."""
         self.rigs: set[str] = set()
+        self.instruments: list[Any] = []
+        """The cameras, lights and speakers."""
         self._parents: dict[str, str] = {}
         self._original: dict[str, OriginalAnimation] = {}
         self._effects: set[Any] = set()
+        self._duplicates: set[str] = set()
+        """The user's copies of shots and effects, which lie in the way of the originals."""
 
     def fill(self) -> Work[None]:
         yield from paced(self._add_member, list(self.scene.objects))
@@ -102,6 +107,8 @@ class SceneIndex:
             if (kind := settings.kind) != NO_KIND:
                 self.settings[name], self.kinds[name] = settings, kind
                 self._effects.add(settings.effect)
+            elif settings.is_duplicate and not settings.health:
+                self._duplicates.add(name)
             self._effects.add(settings.destroy_effect)
 
     def _backgrounds(self) -> Iterator[bpy.types.Scene]:
@@ -137,6 +144,8 @@ class SceneIndex:
                 continue
             own, frame = self.original(self.objects[name]), settings.frame_start - 1
             for constraint in child_of.holders(own, frame):
+                if is_generated(constraint.target):
+                    continue
                 if (target := constraint.target.name_full) not in self.objects:
                     self._add(constraint.target)
                     self._add_ancestors()
@@ -160,21 +169,23 @@ class SceneIndex:
 
     def _add(self, obj: bpy.types.Object) -> str:
         self.objects[name := obj.name_full] = obj
-        if obj.type == "ARMATURE":
+        if (kind := obj.type) == "ARMATURE":
             self.rigs.add(name)
-        if parent := obj.parent:
+        elif kind in INSTRUMENTS:
+            self.instruments.append(obj)
+        if (parent := obj.parent) and not is_generated(parent):
             self._parents[name] = parent.name_full
         return name
 
     def _add_all(self, objects: Iterable[bpy.types.Object]) -> None:
-        for obj in objects:
+        for obj in filterfalse(is_generated, objects):
             self._add(obj)
 
     def original(self, obj: bpy.types.Object) -> OriginalAnimation:
         if (name := obj.name_full) not in self._original:
-            self._original[name] = OriginalAnimation(
-                obj, self.scene, None if name in self._backdrop else self.view_layer
-            )
+            # What hangs from a shot goes along with its last bake. A stone's would knock things over.
+            plays = name in self._backdrop or (is_generated(obj) and not obj.rigid_body)
+            self._original[name] = OriginalAnimation(obj, self.scene, None if plays else self.view_layer)
         return self._original[name]
 
     def members(self, collection: bpy.types.Collection | None) -> frozenset[str]:
@@ -243,11 +254,18 @@ class SceneIndex:
     def _chosen(self) -> frozenset[str]:
         return self.members(self._colliders)
 
-    def blockers(self, absent: Iterable[str]) -> Work[frozenset[str]]:
-        """The objects that stop bodies and sight. Ammo, effects and the `absent` never do."""
+    def blockers(self, absent: Collection[str]) -> Work[frozenset[str]]:
+        """The objects that stop bodies and sight. Ammo, effects and the `absent` never do.
+
+        Nor does what rides a shot, or what the `absent` carry by constraints.
+        """
+        riding = (name for name, each in self.hierarchy.followers.items() if each.rides_shot)
+        carried = self.hierarchy.carried_by(absent) | self.hierarchy.all_descendants(riding)
         effects = (obj.name_full for each in self._effects if each for obj in each.all_objects)
         names = (self._chosen & self.objects.keys() if self._colliders else self.in_scene).difference(
-            self.hierarchy.all_parts((*absent, *self.ammo)), () if self._colliders else effects
+            self.hierarchy.all_parts((*absent, *self.ammo)),
+            carried - self.hierarchy.all_parts(self.settings),
+            () if self._colliders else (*effects, *self._duplicates),
         )
         return frozenset(compress(names, (yield from paced(self._blocks, names))))
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -16,10 +15,8 @@ from ...motion.core.snapshot import SceneSnapshot
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
-from ..animation.actions import clip_of
 from ..animation.cycle import Cycle
-from ..animation.original import stretch
-from . import placement, route_curves, skins
+from . import gravity, placement, route_curves, skins
 from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
 from .index import SceneIndex
 from .sampling import Sampler
@@ -29,7 +26,6 @@ _WORLD = Spline.still(IDENTITY)
 _UNEVEN = 1.5  # A tree is searched with balls, which a scale more uneven than this would blow up.
 _LARGE = 500  # Triangles. A smaller mesh is quick to search anyway.
 _SCALE_DIGITS = 3  # Objects whose proportions agree so far share an evened mesh.
-_GRAVITY_DIGITS = 6  # Blender's 32-bit 9.81 is the 9.81 that was typed.
 
 
 _Reading = tuple[dict[str, Spline], dict[str, list[Collider]]]
@@ -50,15 +46,6 @@ class Wanted:
     """The parts of those walkers, each with the frame on which it is measured before the cycle plays."""
     curves: set[str]
     """Those that routes follow."""
-
-
-def _gravity(scene: Any, frame: float) -> Array:
-    keyed = clip.by_channel() if (clip := clip_of(scene.animation_data)) else {}
-    pull = [
-        c.evaluate(frame * stretch(scene)) if (c := keyed.get(("gravity", i))) else scene.gravity[i]
-        for i in range(3)
-    ]
-    return np.round(pull, _GRAVITY_DIGITS) * scene.use_gravity
 
 
 class Reader:
@@ -103,16 +90,16 @@ class Reader:
         rest, colliders = yield from self._read(Sampler(index, clock, {}), wanted.nodes, before)
         self._curves |= yield from route_curves.read(index, clock, wanted.curves - self._curves.keys())
 
-        def replay(outputs: Mapping[str, Output]) -> Work[None]:
+        def replay(outputs: Mapping[str, Output], deaths: Mapping[str, float]) -> Work[None]:
             cycles = wanted.cycles
             if walks := {name: (cycles[name], outputs[name]) for name in outputs.keys() & cycles.keys()}:
-                motions, shapes = yield from self._replay(index, clock, walks, rest, surfaces)
+                motions, shapes = yield from self._replay(index, clock, walks, deaths, rest, surfaces)
                 rest.update(motions)
                 colliders.update(shapes)
 
         return SceneSnapshot(
             clock=clock,
-            gravity=_gravity(index.scene, clock.first),
+            gravity=gravity.read(index, clock),
             hierarchy=index.hierarchy,
             rest=rest,
             colliders=colliders,
@@ -129,23 +116,35 @@ class Reader:
         index: SceneIndex,
         clock: Clock,
         walks: Mapping[str, tuple[Cycle, Output]],
+        deaths: Mapping[str, float],
         nodes: Iterable[str],
         surfaces: Mapping[str, Extent],
     ) -> Work[_Reading]:
         """Reads again what hangs from some rigs, as they play their cycles along their walkers' paths."""
         outputs = {name: output for name, (_, output) in walks.items()}
         reader, before = self._replayed or (None, {})
-        if not (
+        if deaths:  # The walks that are kept are those of the living.
+            reader = Reader(self._mesh_cache)
+        elif not (
             reader and before.keys() == outputs.keys() and all(before[n].same_as(outputs[n]) for n in outputs)
         ):
             self._replayed = (reader := Reader(self._mesh_cache)), outputs
-        animators = {cycle.rig: partial(cycle.play, output, np.inf) for cycle, output in walks.values()}
+        animators = {
+            cycle.rig: partial(cycle.play, output, deaths.get(name, np.inf))
+            for name, (cycle, output) in walks.items()
+        }
         sampler = Sampler(index, clock, animators)
         below = sampler.animated
         again = [node for node in nodes if split_node(node)[0] in below and not is_instance_node(node)]
         solids = {n: e if isinstance(e, int) else Detail.WHOLE for n, e in surfaces.items() if n in below}
         motions, shapes = yield from reader._read(sampler, again, solids)
         return {n: m for n, m in motions.items() if split_node(n)[0] in below and n not in walks}, shapes
+
+    def read_afresh(
+        self, sampler: Sampler, nodes: Iterable[str], surfaces: Mapping[str, Extent]
+    ) -> Work[_Reading]:
+        """With a sampler that adds animation. Nothing of it is kept."""
+        return (yield from Reader(self._mesh_cache)._read(sampler, nodes, surfaces))
 
     def _watch(self, sampler: Sampler, name: str) -> None:
         for block in sampler.dependencies.inputs(sampler.index.objects[name]) if self._is_kept else ():
@@ -207,6 +206,7 @@ class Reader:
             is_plain = (
                 bone == "" or dependencies.is_fixed(obj) or placement.is_plainly_keyed(index.original(obj))
             )
+            is_plain &= not sampler.is_played(node)
             if is_plain and not bone and dependencies.has_plain_parent(obj):
                 by_depth[len(index.hierarchy.lineage(name))].append(node)
             else:

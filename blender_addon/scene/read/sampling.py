@@ -39,12 +39,23 @@ class Batch(NamedTuple):
 
 
 class Sampler:
-    """`animators` add animation to the objects that they name."""
+    """`animators` add animation to the objects that they name. With `plays`, it may also move those."""
 
-    def __init__(self, index: SceneIndex, clock: Clock, animators: Mapping[str, Animator]) -> None:
+    def __init__(
+        self, index: SceneIndex, clock: Clock, animators: Mapping[str, Animator], plays: bool = False
+    ) -> None:
         self.index, self.clock, self._animators = index, clock, animators
-        self.dependencies = Dependencies(index)
+        self.dependencies = Dependencies(index, animators.keys() if plays else ())
         self.animated = index.hierarchy.all_descendants(animators)
+        self._played = animators.keys() if plays else ()
+
+    def is_played(self, node: str) -> bool:
+        """Whether an animator may move a node, whatever its own keys say."""
+        return node in self._played
+
+    def deforms(self, obj: Any) -> bool:
+        is_posed = obj.name_full in self.animated and obj.find_armature() is not None
+        return is_posed or self.dependencies.deforms(obj)
 
     def batches(self, nodes: Iterable[str], varies: Callable[[Any], bool]) -> Work[dict[Batch, list[str]]]:
         batches: dict[Batch, list[str]] = {}

@@ -18,9 +18,10 @@ from ..animation.nla import strips
 from ..animation.original import stretch
 from ..animation.unbake import unbake
 from ..app import frame_handlers_muted
+from ..links import links, parenting, redirect
 from ..records import record
 from ..transaction import Transaction
-from .dependencies import Dependencies, links, parenting, redirect
+from .dependencies import Dependencies
 from .index import SceneIndex
 
 Animator = Callable[[bpy.types.Object, Clip | None, Transaction], object]
@@ -83,7 +84,7 @@ def stage(
     """A stage for some objects. `animators` add animation to the stand-ins of those that they name."""
     objects = list(objects)
     if any(map(dependencies.needs_scene, objects)):
-        with _suspended(index, dependencies, dependencies.altered(objects), objects):
+        with _suspended(index, dependencies, dependencies.altered(objects), objects, animators):
             yield Stage(index.scene, index.view_layer, {}, None)
         return
     with Transaction(trial=True) as transaction:
@@ -101,13 +102,17 @@ def stage(
         for obj in dict.fromkeys([*(copies.get(obj, obj) for obj in objects), *copies.values()]):
             scene.collection.objects.link(obj)
         buried = dependencies.altered(objects, buried=True)
-        with _suspended(index, dependencies, buried, ()) if buried else nullcontext():
+        with _suspended(index, dependencies, buried, (), animators) if buried else nullcontext():
             yield Stage(scene, scene.view_layers[0], copies, transaction)
 
 
 @contextmanager
 def _suspended(
-    index: SceneIndex, dependencies: Dependencies, altered: list[Any], sampled: Iterable[Any]
+    index: SceneIndex,
+    dependencies: Dependencies,
+    altered: list[Any],
+    sampled: Iterable[Any],
+    animators: Mapping[str, Animator],
 ) -> Iterator[None]:
     """Makes some of the scene's own objects as the simulation takes them, for a while."""
     scene, is_stale = index.scene, bool(altered) and any(map(dependencies.is_simulated, sampled))
@@ -116,7 +121,9 @@ def _suspended(
         try:
             with Transaction(trial=True) as transaction:
                 for obj in altered:
-                    _strip_down(obj, obj, index, transaction)
+                    active = _strip_down(obj, obj, index, transaction)
+                    if dependencies.is_played(obj):
+                        animators[obj.name_full](obj, active, transaction)
                 forget_physics(scene, is_stale)
                 yield
         finally:
@@ -139,6 +146,8 @@ def _stand_in(
     copy = transaction.copy(obj)
     copy.hide_viewport = False
     copy.driver_remove("hide_viewport")
+    for curve in copy.animation_data.drivers if copy.animation_data else ():
+        curve.driver.is_valid = curve.is_valid = True  # It may read what only a bake adds.
     active = _strip_down(obj, copy, index, transaction)
     if animator:
         animator(copy, active, transaction)
@@ -177,7 +186,7 @@ def playhead_kept(scene: Any, view_layer: Any) -> Iterator[None]:
     shown = {
         (block, path): channels.get(block, path)
         for block in (each.original for each in view_layer.depsgraph.ids)
-        for path in _animated(getattr(block, "animation_data", None))
+        for path in animated_paths(getattr(block, "animation_data", None))
     }
     frame = scene.frame_float
     try:
@@ -189,6 +198,11 @@ def playhead_kept(scene: Any, view_layer: Any) -> Iterator[None]:
                 channels.put(block, path, value)
 
 
-def _animated(data: Any) -> set[str]:
+def curve_paths(clip: Clip) -> set[str]:
+    return {curve.data_path for curve in clip.curves}
+
+
+def animated_paths(data: Any, paths_of: Callable[[Clip], set[str]] = curve_paths) -> set[str]:
+    """Those in the active action and the strips of some animation data."""
     clips = map(clip_of, (data, *(strip for _, strip in strips(data))))
-    return {curve.data_path for clip in clips if clip for curve in clip.curves}
+    return set().union(*(paths_of(clip) for clip in clips if clip))

@@ -40,7 +40,7 @@ class Surfaces:
         glimpsed = {}
         for name, extent in wanted.items():
             obj = self._index.objects[name]
-            if not self._deforms(obj):
+            if not self._sampler.deforms(obj):
                 (shown if self._is_at_hand(obj) else staged).append(name)
             elif extent is Detail.WHOLE or self._dependencies.needs_scene(obj):
                 staged.append(name)
@@ -52,12 +52,8 @@ class Surfaces:
         yield from self._shown(shown)
         yield from self._glimpse(glimpsed)
         yield from self._outline(outlined)
-        for batch, some in (yield from self._sampler.batches(staged, self._deforms)).items():
+        for batch, some in (yield from self._sampler.batches(staged, self._sampler.deforms)).items():
             yield from self._staged(batch, some)
-
-    def _deforms(self, obj: Any) -> bool:
-        is_posed = obj.name_full in self._sampler.animated and obj.find_armature() is not None
-        return is_posed or self._dependencies.deforms(obj)
 
     def _is_at_hand(self, obj: Any) -> bool:
         """Whether the viewport has an object's unchanging surface ready."""

@@ -20,8 +20,13 @@ def bounds_volume(obj: Any) -> bool:
 
 
 def _is_volume(material: Any) -> bool:
-    output = material and material.node_tree and material.node_tree.get_output_node("ALL")
-    return bool(output and output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked)
+    """A material may have an output for each renderer. It is a volume if all that are in use say so."""
+    tree = material and material.node_tree
+    outputs = set(filter(None, map(tree.get_output_node, ("ALL", "CYCLES", "EEVEE")))) if tree else set()
+    used = [
+        each.inputs for each in outputs if each.inputs["Volume"].is_linked or each.inputs["Surface"].is_linked
+    ]
+    return bool(used) and not any(inputs["Surface"].is_linked for inputs in used)
 
 
 def left_out(collection: Any) -> set[Any]:

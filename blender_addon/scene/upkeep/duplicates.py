@@ -12,11 +12,13 @@ import bpy
 
 from ..animation import ledger
 from ..animation.actions import Clip, clip_of, play
+from ..generated.inventory import Inventory, disown
 from ..records import is_generated
 from . import unless_newer
 
 
 def separate() -> None:
+    disown(Inventory().duplicates)
     baked = [obj for obj in bpy.data.objects if obj.animation_data and ledger.text(obj.animation_data.action)]
     played: set[Any] = set()
     bakes: set[tuple[str, Any]] = set()

@@ -7,7 +7,9 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ..app import is_dragging, is_main_thread
-from . import duplicates, following, overrides, parenting, resampling
+from ..generated import nodes
+from . import duplicates, following, migration, overrides, parenting, resampling
+from .showing import Hidden
 
 
 @dataclass
@@ -22,10 +24,12 @@ class _Pending:
     is_due: bool = False
     shown: tuple[int, str] | None = None
     """The scene and the view layer in which the frame last changed."""
+    hidden: Hidden = field(default_factory=Hidden)
 
     def note_duplicates(self) -> None:
         if self.count != (count := len(bpy.data.objects)):
             self.count, self.is_due = count, True
+            migration.migrate()
             duplicates.separate()
 
     def catch_up(self, scene: Any) -> None:
@@ -43,12 +47,19 @@ class _Pending:
 _pending = _Pending()
 
 
+def note_arrivals() -> None:
+    """Looks after the objects that have come into the file since the handlers last ran."""
+    _pending.note_duplicates()
+
+
 @persistent
 def _on_update(scene: Any, depsgraph: Any) -> None:
     if not is_main_thread():
         return
     updates = [(update.id.original, update.is_updated_transform) for update in depsgraph.updates]
     _pending.note_duplicates()
+    if scene == bpy.context.scene and any(map(depsgraph.id_type_updated, ("SCENE", "COLLECTION"))):
+        _pending.hidden.look(scene, depsgraph.view_layer)
     for block, has_moved in updates:
         is_object = isinstance(block, bpy.types.Object)
         if isinstance(block, bpy.types.Action) or (is_object and block.animation_data):
@@ -69,6 +80,8 @@ def _before_frame(scene: Any, *_: object) -> None:
     if not is_playing and depsgraph and any(map(depsgraph.id_type_updated, ("ACTION", "OBJECT"))):
         # A script's edits. To list them is not safe before they are evaluated: some may be deleted.
         _pending.newest, _pending.is_due = 0, True
+        _pending.hidden.look(scene, view_layer)
+        _pending.hidden.forget_frames()
     if _pending.shown != (shown := (scene.session_uid, view_layer.name)):
         # A switch leaves the depsgraph built but not evaluated, and Blender crashes on rebuilding that.
         _pending.shown = shown
@@ -81,6 +94,8 @@ def _before_frame(scene: Any, *_: object) -> None:
 @persistent
 def _on_undo(*_: object) -> None:
     _pending.count = -1
+    _pending.hidden.look(bpy.context.scene, bpy.context.view_layer)
+    _pending.hidden.forget_frames()
 
 
 @persistent
@@ -88,6 +103,7 @@ def _before_save(*_: object) -> None:
     """A file may be rendered or linked just as it is saved."""
     context: Any = bpy.context
     overrides.expose_settings()
+    nodes.note_edits()
     context.view_layer.update()
     if _pending.is_due:
         with following.unkeyed_kept(context.scene, context.view_layer):
@@ -97,6 +113,7 @@ def _before_save(*_: object) -> None:
 @persistent
 def _on_load(*_: object) -> None:
     _on_undo()
+    nodes.renew_stamps()
     _pending.note_duplicates()
     _pending.catch_up(bpy.context.scene)
     overrides.restore_properties(bpy.context.scene)

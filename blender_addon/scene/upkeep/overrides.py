@@ -7,7 +7,7 @@ import bpy
 
 from ..animation import channels
 from ..animation.original import OriginalAnimation
-from ..records import record
+from ..records import is_generated, record
 from . import unless_newer
 
 
@@ -18,7 +18,7 @@ def _overrides() -> Iterator[Any]:
 def expose_settings() -> None:
     """Blender 5 compares only the groups of settings that the linked object has. Reading one makes it."""
     for obj in _overrides():
-        if reference := obj.override_library.reference:
+        if not is_generated(obj) and (reference := obj.override_library.reference):
             for each in obj.playbake.bl_rna.properties:
                 getattr(reference.playbake, each.identifier)
 

@@ -1,4 +1,7 @@
-"""Takes out of a scene what bakes have added to it."""
+"""Takes out of a scene what bakes have added to it, and no longer need.
+
+What is still wholly ours is deleted. What the user has a claim on is emptied and hidden, for the next bake.
+"""
 
 from collections.abc import Collection
 from functools import cache
@@ -6,97 +9,94 @@ from typing import Any
 
 import bpy
 
-from ..animation import ledger
-from ..animation.actions import clip_of
-from ..animation.nla import strips
-from ..looks.nodes import digest
-from ..read.dependencies import redirect
-from ..records import is_generated, record
+from ..animation import channels, curves, ledger
+from ..generated import nodes
+from ..generated.claims import Claims, bake_of
+from ..generated.inventory import Role, made_with, role_of
+from ..records import record
 from ..transaction import Transaction
-from . import rigid_bodies, transparency
+from . import markers, rigid_bodies, transparency
+from .generated import ObjectFactory, is_parked, park, release
 
 
-def remove(scene: Any, owners: Collection[Any], transaction: Transaction) -> None:
-    """Removes what the bakes of some objects have added, and of any that have been deleted."""
-
-    @cache
-    def is_due(owner: Any) -> bool:
-        return owner is None or owner in owners or not owner.users_scene
-
-    def are_due(blocks: Any) -> list[Any]:
-        return [block for block in blocks if is_generated(block) and is_due(block.playbake.owner)]
-
-    objects = _originals(are_due(scene.objects), transaction)
-    _remove_objects(objects, transaction)
-    removed = set(objects)
-    rigid_bodies.release(scene, owners, removed, transaction)
-    every = list(filter(is_generated, scene.collection.children_recursive))
-    collections = are_due(every)
-    if not any(each.playbake.has_smoke for each in set(every).difference(collections)):
-        transparency.restore(scene, transaction)
-    for block in {each.block for collection in collections for each in collection.playbake.made} - {None}:
-        _release(block, transaction)
-    for collection in collections:
-        transaction.delete(collection)
-        # Whatever the user has put in it stays.
-        for child in collection.children:
-            if child.users == 1:
-                transaction.on_success(scene.collection.children.link, child)
-        for obj in set(collection.objects) - removed:
-            if len(obj.users_collection) == 1:
-                transaction.on_success(scene.collection.objects.link, obj)
-    if entry := record(scene):
-        due = [index for index, marker in enumerate(entry.markers) if is_due(marker.owner)]
-        found: dict[tuple[str, int], list[Any]] = {}
-        for marker in scene.timeline_markers if due else ():
-            found.setdefault((marker.name, marker.frame), []).append(marker)
-        for index in reversed(due):
-            if alike := found.get((entry.markers[index].name, entry.markers[index].frame)):
-                transaction.on_success(scene.timeline_markers.remove, alike.pop())
-            transaction.on_success(entry.markers.remove, index)
-
-
-def _release(block: Any, transaction: Transaction) -> None:
-    """A material that the user has edited stays, even through saving."""
-    if isinstance(block, bpy.types.Material) and (entry := record(block)) and entry.digest:
-        if entry.digest != digest(block):
-            transaction.set(block, "use_fake_user", True)
-            return
-        transaction.release(entry.group)
-    transaction.release(block)
-
-
-def _originals(objects: list[Any], transaction: Transaction) -> list[Any]:
-    """Those that a bake itself made. Their duplicates lose the name in their record, and stay for good."""
-    made: dict[tuple[Any, str], Any] = {}
-    for obj in sorted(objects, key=lambda obj: (obj.name != obj.playbake.name, obj.name)):
-        if obj.playbake.name and made.setdefault((obj.playbake.owner, obj.playbake.name), obj) != obj:
-            transaction.set(obj.playbake, "name", "")
-            transaction.set(obj.playbake, "owner", None)
-    return list(made.values())
-
-
-def _remove_objects(objects: list[Any], transaction: Transaction) -> None:
-    users = bpy.data.user_map(subset=objects, value_types={"OBJECT", "CAMERA"}) if objects else {}
-    every = set(objects)
+def remove(factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) -> None:
+    """Removes what a `factory` has not used of some owners' things, and maybe of those of deleted owners."""
+    scene, transaction = factory.scene, factory.transaction
+    here = {*scene.objects, *scene.collection.children_recursive, *scene.timeline_markers}
+    is_gone = cache(lambda owner: owner is None or not owner.users_scene)
+    due = [
+        block
+        for identity, block in factory.inventory.blocks.items()
+        if block not in factory.used
+        and (identity.owner in owners or (with_orphans and block in here and is_gone(identity.owner)))
+    ]
+    objects: set[Any] = {block for block in due if isinstance(block, bpy.types.Object)}
+    claims = Claims(scene, factory.inventory, transaction)
+    kept = claims.objects(objects)
     for obj in objects:
-        transaction.delete(obj)
-        if followers := users[obj] - every:
-            transaction.on_success(_hand_over, obj, followers, transaction)
-        if obj.type == "SPEAKER" and is_generated(obj.data):
-            transaction.release(obj.data)
-        for player in obj.animation_data, *(strip for _, strip in strips(obj.animation_data)):
-            if (clip := clip_of(player)) and (entry := record(clip.action)):
-                for action in clip.action, entry.source:
-                    if action and (ledger.text(action) or is_generated(action)):
-                        transaction.release(action)
+        if obj in kept:
+            transaction.on_success(_empty, obj, transaction)
+        else:
+            delete(obj, transaction)
+    shots = (block for block in factory.used if isinstance(block, bpy.types.Object))
+    rigid_bodies.release(scene, [*owners, *kept, *shots], transaction)
+    collections = [block for block in due if isinstance(block, bpy.types.Collection)]
+    transaction.on_success(_remove_empty, collections, claims, transaction)
+    markers.remove(
+        scene, (block for block in due if isinstance(block, bpy.types.TimelineMarker)), transaction
+    )
+    transaction.on_success(_restore_bounces, scene, transaction)
+    for block in {block for obj in objects for block in made_with(obj)}:
+        if isinstance(block, bpy.types.Material) and nodes.is_stamped(block) and nodes.is_edited(block):
+            transaction.on_success(setattr, scene.playbake, "smoke", block)
 
 
-def _hand_over(old: Any, followers: set[Any], transaction: Transaction) -> None:
-    """A camera that rides or tracks a shot goes on to the new shot of that name."""
-    if new := transaction.heir(old):
-        for follower in followers:
-            if isinstance(follower, bpy.types.Object):
-                redirect(follower, {old: new})
-            elif follower.dof.focus_object == old:
-                follower.dof.focus_object = new
+def delete(obj: Any, transaction: Transaction) -> None:
+    """A generated object, with what was made along with it."""
+    transaction.delete(obj)
+    transaction.on_success(release, made_with(obj), transaction)
+    if bake := bake_of(obj):
+        transaction.on_success(release, [bake.action], transaction)
+
+
+def _empty(obj: Any, transaction: Transaction) -> None:
+    """Takes its keys and samples from an object that stays."""
+    if is_parked(obj):
+        return
+    if (bake := bake_of(obj)) and bake.is_editable:
+        book = ledger.load(bake.action, obj.name)
+        for channel in [channel for channel in bake.by_channel() if channel[0] in book.paths]:
+            curves.remove(bake, channel)
+        for path, entry in book.paths.items():
+            if entry["rest"]:
+                channels.put(obj, path, entry["rest"])
+        book.paths = {}
+        ledger.store(bake.action, book, None)
+    elif bake and bake.action == obj.animation_data.action:
+        obj.animation_data.action = None
+    entry = obj.playbake
+    if role_of(obj) == Role.TRAIL and obj.type == "MESH" and not obj.data.library:
+        obj.data.clear_geometry()
+    elif role_of(obj) == Role.EFFECT and obj.instance_collection in (made := made_with(obj)):
+        obj.instance_collection = entry.effect
+        if not obj.override_library:
+            entry.made.clear()
+        release(made, transaction)
+    entry.has_smoke = False
+    park(obj)
+
+
+def _remove_empty(collections: list[Any], claims: Claims, transaction: Transaction) -> None:
+    empty = [each for each in collections if all(map(transaction.is_deleted, each.objects))]
+    for collection, users in bpy.data.user_map(subset=empty).items() if empty else ():
+        if not claims.collection(collection, users):
+            transaction.delete(collection)
+        else:
+            collection.playbake.sources.clear()  # type: ignore[attr-defined]
+
+
+def _restore_bounces(scene: Any, transaction: Transaction) -> None:
+    if (entry := record(scene)) and entry.has_raised_bounces:
+        staying = (obj for obj in scene.objects if record(obj) and not transaction.is_deleted(obj))
+        if not any(obj.playbake.has_smoke for obj in staying):
+            transparency.restore(scene, transaction)

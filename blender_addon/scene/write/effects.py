@@ -1,12 +1,14 @@
 """The effect, sound and timeline marker of each hit, shot and destruction."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ...motion.core.events import EventKind
+from ...motion.flight.salvo import shot_number
 from ...motion.limits import check_limit
 from ...motion.numeric.vectors import Array
 from ...motion.run.effects import Occasion, occasions, placed
@@ -14,15 +16,16 @@ from ...motion.run.result import SimResult
 from ...motion.work import Work
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
+from ..generated.inventory import Identity, Role, made_with
 from ..read.dressing import collection_of
 from ..read.effect_contents import EffectContents
 from ..read.index import SceneIndex
 from ..records import is_ready, record
-from ..transaction import Transaction
-from . import keying
+from . import keying, markers, placing
 from .generated import ObjectFactory
 from .keying import Motion, Space
 from .restart import DIGITS, restarted
+from .speakers import SpeakerWriter
 from .splice import Splicer
 
 _LEAD = 0.1  # Frames. The light of a ready effect takes so long to come on, and must be on at its event.
@@ -30,25 +33,18 @@ _LEAD = 0.1  # Frames. The light of a ready effect takes so long to come on, and
 
 class EffectWriter:
     def __init__(
-        self,
-        index: SceneIndex,
-        result: SimResult,
-        factory: ObjectFactory,
-        splicer: Splicer,
-        transaction: Transaction,
+        self, index: SceneIndex, result: SimResult, factory: ObjectFactory, splicer: Splicer
     ) -> None:
         self._index, self._result, self._factory, self._splicer = index, result, factory, splicer
-        self._transaction, self._stretch, self._fps = (
-            transaction,
-            stretch(index.scene),
-            result.state.clock.fps,
-        )
+        self._stretch, self._fps = stretch(index.scene), result.state.clock.fps
+        self._counts: Counter[tuple[object, ...]] = Counter()
+        self._has_light = cache(lambda collection: any(obj.type == "LIGHT" for obj in collection.all_objects))
         self._marked: set[tuple[str, int]] = set()
         self._waiting: dict[Any, list[tuple[Occasion, Any]]] = defaultdict(list)
         """By collection, the effects that are to restart."""
 
     def write(self) -> Work[None]:
-        index, result = self._index, self._result
+        index, result, speakers = self._index, self._result, SpeakerWriter(self._factory)
         use_markers = (scene_settings := record(index.scene)) and scene_settings.use_markers
         models = {each.actor.model for each in result.outcomes.values()}
         sounds = {name: own.sound for name in models if (own := record(index.objects[name])) and own.sound}
@@ -57,27 +53,48 @@ class EffectWriter:
             self._effect(occasion, matrix)
             yield None
         for occasion in (each for each in every if not each.is_destruction):
-            event, owner = occasion.event, index.objects[occasion.owner]
+            event = occasion.event
             if sound := sounds.get(occasion.model):
-                self._factory.speaker(owner, sound, event.point, event.frame, occasion.number)
+                speakers.write(*self._identify(occasion, Role.SOUND), sound, event.point, event.frame)
             if use_markers and event.kind is EventKind.HIT:
-                self._marker(occasion, owner)
+                self._marker(occasion)
             yield None
 
+    def _identify(self, occasion: Occasion, role: Role) -> tuple[Identity, str]:
+        """Each kind of event is counted apart, so that a turret's flash never becomes a hit's effect."""
+        owner, kind = self._index.objects[occasion.owner], occasion.event.kind.name
+        self._counts[owner, role, kind] += 1
+        identity = Identity(owner, role, f"{kind} {self._counts[owner, role, kind]}")
+        return identity, f"{owner.name} {role} {occasion.number:03}"
+
     def _effect(self, occasion: Occasion, matrix: Array) -> None:
-        owner, collection = self._index.objects[occasion.owner], collection_of(self._index, occasion)
-        name = f"{owner.name} Effect {occasion.number:03}"
-        obj = self._factory.effect(name, owner, collection, matrix)
-        if is_ready(collection):
-            self._factory.see_through(owner)
+        factory, collection = self._factory, collection_of(self._index, occasion)
+        identity, name = self._identify(occasion, Role.EFFECT)
+        if factory.is_new(obj := factory.obtain(identity, name)):
+            obj.instance_type, obj.empty_display_size, obj.rotation_mode = "COLLECTION", 0.1, "QUATERNION"
         if occasion.effect and occasion.effect.restarts:
             self._waiting[collection].append((occasion, obj))
-        own = keying.unanimated(obj)
-        overlays = keying.presence(occasion.window(self._fps), own, True)
+        else:
+            self._show(obj, collection, collection)
+        values = placing.channels_of(matrix, obj.rotation_mode)
+        own = keying.constant(values | {"hide_render": [False]})
+        window = occasion.window(self._fps)
+        # A light shines at any size, though that of a ready effect is dark at both ends.
+        is_dark = is_ready(collection) or not self._has_light(collection)
+        overlays = [keying.rendering(window, own, is_dark), keying.shrinking(window, own)]
         if output := occasion.ride(matrix, self._result):
             output = keying.keyable(output, -math.inf, self._stretch)
-            overlays += keying.motions([Motion(output, Space(), "QUATERNION", own)])[0]
-        self._splicer.write(obj, None, overlays, Ledger(name))
+            overlays += keying.motions([Motion(output, Space(), obj.rotation_mode, own)])[0]
+        factory.change(obj, placing.put, values, bool(output))
+        self._splicer.update(obj, {}, overlays, Ledger(name))
+
+    def _show(self, obj: Any, collection: Any, shown: Any) -> None:
+        """`shown` is the collection or a restarted copy. The user's own choice stays until Effect changes."""
+        entry = obj.playbake
+        is_ours = obj.instance_collection in {None, entry.effect, *made_with(obj)}
+        if is_ours or entry.effect != collection:
+            self._factory.change(obj, _instance, collection, shown)
+        self._factory.keep(obj, {shown} - {collection}, is_ready(collection))
 
     def restart(self) -> Work[None]:
         """This comes after all keys are written, since an effect may itself be made of baked objects."""
@@ -89,19 +106,27 @@ class EffectWriter:
             count = len(contents.moving) * len(np.unique(starts.round(DIGITS)))
             remedy = "lower a Count or a Hit Span, or turn off Restart"
             check_limit("restarted copies", count, waiting[0][0].owner, remedy)
-            copies = yield from restarted(contents, starts.tolist(), longest, self._transaction)
-            kept = set()
-            for (occasion, obj), blocks in zip(waiting, copies, strict=True):
-                obj.instance_collection = shown = blocks.get(collection, collection)
-                if (occasion.owner, shown) not in kept:
-                    kept.add((occasion.owner, shown))
-                    self._factory.keep(self._index.objects[occasion.owner], "Effects", *blocks.values())
+            objects = [obj for _, obj in waiting]
+            copies = yield from restarted(
+                contents, starts.tolist(), longest, objects, self._factory.transaction
+            )
+            for obj, shown in zip(objects, copies, strict=True):
+                self._show(obj, collection, shown)
                 yield None
 
-    def _marker(self, occasion: Occasion, owner: Any) -> None:
-        event = occasion.event
-        is_instance = self._result.outcomes[event.object].actor.is_instance  # Thousands hit on one frame.
-        who = f"{owner.name} Salvo" if is_instance else event.object
+    def _marker(self, occasion: Occasion) -> None:
+        event, owner = occasion.event, self._index.objects[occasion.owner]
+        actor = self._result.outcomes[event.object].actor
+        who = f"{owner.name} Salvo" if actor.is_instance else event.object  # Thousands hit on one frame.
         if (marker := (f"{who} hits {event.other}", math.floor(event.frame + 0.5))) not in self._marked:
             self._marked.add(marker)
-            self._factory.marker(owner, *marker)
+            shot = shot_number(actor.name) if actor.spawn and not actor.is_instance else 0
+            self._counts[owner, shot] += 1
+            identity = Identity(owner, Role.MARKER, f"{shot} {self._counts[owner, shot]}")
+            markers.place(self._factory, identity, *marker)
+
+
+def _instance(obj: Any, collection: Any, shown: Any) -> None:
+    obj.playbake.effect = collection
+    if obj.instance_collection != shown:
+        obj.instance_collection = shown

@@ -1,165 +1,213 @@
-"""What a bake adds to a scene: shots, salvos of instances, trails, effects, speakers and markers."""
+"""Gives a bake its objects: those that the last bake made, and new ones where there are none.
 
-from collections.abc import Sequence
-from typing import Any, cast
+A new object is set up at once, and deleted if the bake fails. One that exists changes only when the bake can
+no longer fail, so there is nothing to take back.
+"""
+
+import json
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
 
 import bpy
-from mathutils import Matrix
 
-from ...motion.numeric.vectors import Array
-from ..animation.actions import clip_of, play
-from ..animation.channels import TRANSFORMS
-from ..animation.curves import clip_from
-from ..animation.nla import strips
-from ..read.dependencies import redirect
+from ...motion.errors import PlaybakeError
+from ..generated import nodes
+from ..generated.claims import sound_strip
+from ..generated.inventory import Identity, Inventory, Role, disown, given, made_with, note_given
+from ..records import FORMAT, is_generated
 from ..transaction import Transaction
 from . import transparency
 
-_PINS = *TRANSFORMS, "hide_", "constraints"
+_HOMES = {Role.SHOT: Role.SHOTS, Role.PART: Role.SHOTS, Role.SALVO: Role.SHOTS}
 
 
 class ObjectFactory:
-    """Makes generated objects, each in a collection that belongs to the object whose bake it is part of."""
+    def __init__(self, scene: Any, transaction: Transaction) -> None:
+        self.scene, self.transaction, self.inventory = scene, transaction, Inventory(scene)
+        self.used: set[Any] = set()
+        """The objects, collections and markers that this bake has found or made."""
+        self._new: dict[Any, None] = {}
+        self._homes: dict[Identity, Any] = {}
+        self._visited: set[Identity] = set()
+        transaction.on_success(disown, self.inventory.duplicates)
 
-    def __init__(self, scene: bpy.types.Scene, transaction: Transaction) -> None:
-        self._scene, self._transaction = scene, transaction
-        self._collections: dict[tuple[Any, str], Any] = {}
-        self._speakers: dict[tuple[Any, Any], Any] = {}
-        self._speaker: Any = None
-        self._made: list[Any] = []
-
-    def _collection(self, owner: Any, what: str) -> Any:
-        if (owner, what) not in self._collections:
-            title = f"{owner.name} {what}"
-            collection: Any = self._transaction.new(bpy.data.collections.new(title), title)
-            collection.playbake.is_generated, collection.playbake.owner = True, owner
-            self._scene.collection.children.link(collection)
-            self._collections[owner, what] = collection
-        return self._collections[owner, what]
-
-    def keep(self, owner: Any, what: str, *blocks: Any) -> None:
-        """Has some data-blocks go when one of an object's generated collections does."""
-        made = self._collection(owner, what).playbake.made
-        for block in blocks:
-            made.add().block = block
-
-    def see_through(self, owner: Any) -> None:
-        self._collection(owner, "Effects").playbake.has_smoke = True
-        transparency.allow(self._scene, self._transaction)
-
-    def _add(self, obj: Any, name: str, owner: Any, what: str) -> Any:
-        obj.name = name
-        self._transaction.name(obj, name)
-        obj.property_unset("playbake")
-        obj.playbake.is_generated, obj.playbake.owner, obj.playbake.name = True, owner, name
-        self._collection(owner, what).objects.link(obj)
-        self._made.append(obj)
+    def find(self, identity: Identity, name: str) -> Any:
+        """The object that an earlier bake made, or `None`. It gets the name, unless the user chose one."""
+        if not (obj := self.inventory.blocks.get(identity)):
+            return None
+        self.used.add(obj)
+        self._rename(obj, name)
+        self._visit(identity)
+        if obj not in self._placed:  # The user has deleted it, and something still points at it.
+            self._link(self._home(identity).objects, obj)
+        if (override := obj.override_library) and override.is_system_override:
+            self.transaction.set(override, "is_system_override", False)
+        if "hidden" in obj.playbake.given:
+            self.transaction.on_success(_wake, obj)
         return obj
+
+    def add(self, identity: Identity, name: str, obj: Any) -> Any:
+        """Takes in an object that the transaction has just made."""
+        obj.name = name
+        self.transaction.name(obj, name)
+        obj.property_unset("playbake")
+        identity.stamp(obj.playbake, name)
+        obj.playbake.format = FORMAT
+        self._home(identity).objects.link(obj)
+        self.used.add(obj)
+        self._new[obj] = None
+        return obj
+
+    def obtain(self, identity: Identity, name: str, data: Callable[[], Any] = lambda: None) -> Any:
+        """The object that an earlier bake made, or else a new one with some `data`."""
+        return self.find(identity, name) or self.add(
+            identity, name, self.transaction.new(bpy.data.objects.new(name, data()))
+        )
+
+    def is_new(self, obj: Any) -> bool:
+        return obj in self._new
+
+    def change(self, obj: Any, change: Callable[..., object], *arguments: object) -> None:
+        """Calls `change(obj, *arguments)`, at once for a new object and else on success."""
+        if obj in self._new:
+            change(obj, *arguments)
+        else:
+            self.transaction.on_success(change, obj, *arguments)
+
+    def keep(self, obj: Any, blocks: Iterable[Any], has_smoke: bool = False) -> None:
+        """Has some data-blocks go with an object, in place of those that did."""
+        self.change(obj, self._keep, made_with(obj), list(blocks), has_smoke)
+        if has_smoke:
+            self.transaction.once(transparency.allow, self.scene)
+
+    def _keep(self, obj: Any, before: list[Any], blocks: list[Any], has_smoke: bool) -> None:
+        entry = obj.playbake
+        entry.has_smoke = has_smoke
+        release(set(before).difference(blocks), self.transaction)
+        if before != blocks and not obj.override_library:
+            entry.made.clear()
+            for block in blocks:
+                entry.made.add().block = block
+
+    def collection(self, owner: Any, role: Role) -> Any:
+        """One of an owner's generated collections, or `None`."""
+        identity = Identity(owner, role)
+        return self._homes.get(identity) or self.inventory.blocks.get(identity)
+
+    @cached_property
+    def _placed(self) -> set[Any]:
+        """The objects and collections that are in any scene."""
+        scenes = list(bpy.data.scenes)
+        return {each for scene in scenes for each in (*scene.objects, *scene.collection.children_recursive)}
+
+    def _visit(self, identity: Identity) -> None:
+        """Brings the name of the collection for an identity up to date, and has this scene show that."""
+        home = Identity(identity.owner, _HOMES.get(identity.role, Role.EFFECTS))
+        if home in self._visited:
+            return
+        self._visited.add(home)
+        if not (collection := self.inventory.blocks.get(home)):
+            return
+        self._rename(collection, f"{home.owner.name} {home.role}")
+        # For an owner that is in this scene alone, it is the user who has moved the collection to another.
+        is_shared = collection in self._placed and len(home.owner.users_scene) > 1
+        is_wanted = collection not in self._placed or is_shared
+        if is_wanted and collection not in self._here and self._here.isdisjoint(collection.objects):
+            self._link(self.scene.collection.children, collection)
+            self._placed.update(collection.objects)
+
+    @cached_property
+    def _here(self) -> set[Any]:
+        return {*self.scene.objects, *self.scene.collection.children_recursive}
+
+    def _home(self, identity: Identity) -> Any:
+        """The collection that an object is first filed in."""
+        self._visit(identity)
+        home = Identity(identity.owner, _HOMES.get(identity.role, Role.EFFECTS))
+        if home not in self._homes:
+            collection = self.inventory.blocks.get(home)
+            if not collection or collection.override_library:  # An override's members are its library's.
+                self._check_linked(home.owner)
+                collection = self._local_collection(home._replace(number="local") if collection else home)
+            self._homes[home] = collection
+            self.used.add(collection)
+        return self._homes[home]
+
+    def _local_collection(self, home: Identity) -> Any:
+        if collection := self.inventory.blocks.get(home):
+            return collection
+        name = f"{home.owner.name} {home.role}"
+        collection = self.transaction.new(bpy.data.collections.new(name), name)
+        home.stamp(collection.playbake, name)
+        self.scene.collection.children.link(collection)
+        return collection
+
+    def _check_linked(self, owner: Any) -> None:
+        reference = owner.override_library and owner.override_library.reference
+        for obj in self.scene.objects if reference else ():
+            if obj.library and is_generated(obj) and obj.playbake.owner == reference:
+                raise PlaybakeError(
+                    f"{owner.name} is baked in its library, and {obj.name} is still linked from there: "
+                    "override that too, or clear the bake in the library"
+                )
+
+    def _link(self, members: Any, block: Any) -> None:
+        if block not in members.values():
+            members.link(block)
+            self.transaction.on_failure(members.unlink, block)
+
+    def _rename(self, block: Any, name: str) -> None:
+        if block.name == block.playbake.name != name:
+            self.transaction.name(block, name)
+            self.transaction.on_success(setattr, block.playbake, "name", name)
 
     def finish(self) -> None:
         """A copy of a selected object comes out selected."""
-        for view_layer in self._scene.view_layers:
-            for obj in self._made:
+        for view_layer in self.scene.view_layers:
+            _ = view_layer.objects.active  # Asking has it catch up with the scene's collections.
+            shown = set(view_layer.objects.selected)
+            for obj in shown.intersection(self._new):
                 obj.select_set(False, view_layer=view_layer)
 
-    def shot(self, name: str, owner: Any, parts: Sequence[Any], matrix: Array) -> list[Any]:
-        """Linked copies of a model and its children, which come after it in `parts`."""
-        copies = {
-            part: self._add(self._transaction.copy(part), each, owner, "Shots")
-            for part, each in zip(parts, names_of_parts(name, parts), strict=True)
-        }
-        for copy in copies.values():
-            redirect(copy, copies)
-        set_free(shot := list(copies.values()), matrix, self._transaction)
-        if clip := clip_of(shot[0].animation_data):
-            cast(Any, clip.action).playbake.is_generated = True
-        return shot
 
-    def player(self, name: str, owner: Any, what: str, data: Any, group: Any) -> Any:
-        """An object whose node group plays its data."""
-        obj = self._add(self._transaction.new(bpy.data.objects.new(name, data)), name, owner, what)
-        obj.modifiers.new("Playbake", "NODES").node_group = group
-        self.keep(owner, what, data, group)
-        return obj
-
-    def effect(self, name: str, owner: Any, collection: Any, matrix: Array) -> Any:
-        obj = self._add(self._transaction.new(bpy.data.objects.new(name, None)), name, owner, "Effects")
-        obj.instance_type, obj.instance_collection, obj.empty_display_size = "COLLECTION", collection, 0.1
-        _put(obj, matrix)
-        return obj
-
-    def speaker(self, owner: Any, sound: Any, point: Array, frame: float, number: int) -> None:
-        if (owner, sound) not in self._speakers:
-            data: Any = self._transaction.new(bpy.data.speakers.new(sound.name), f"{owner.name} {sound.name}")
-            data.sound, data.playbake.is_generated = sound, True
-            self._speakers[owner, sound] = data
-        obj = self._add(
-            self._transaction.copy(self._model_speaker()), f"{owner.name} Sound {number:03}", owner, "Effects"
-        )
-        obj.data, obj.location = self._speakers[owner, sound], point.tolist()
-        # Only the strip's start matters: the sound plays to its end.
-        obj.animation_data.nla_tracks[0].strips[0].frame_start_ui = frame
-
-    def _model_speaker(self) -> Any:
-        """Only an operator can make a sound strip. It runs in a scene apart, to spare the selection."""
-        if not self._speaker:
-            scene: Any = self._transaction.new(bpy.data.scenes.new("Playbake"))
-            with bpy.context.temp_override(
-                scene=scene, view_layer=scene.view_layers[0], collection=scene.collection, edit_object=None
-            ):
-                bpy.ops.object.speaker_add()
-            self._speaker = scene.objects[0]
-            for block in (
-                scene,
-                self._transaction.new(self._speaker),
-                self._transaction.new(self._speaker.data),
-            ):
-                self._transaction.delete(block)
-        return self._speaker
-
-    def marker(self, owner: Any, name: str, frame: int) -> None:
-        markers, entries = self._scene.timeline_markers, self._scene.playbake.markers  # type: ignore[attr-defined]
-        marker = markers.new(name, frame=frame)
-        self._transaction.on_failure(markers.remove, marker)
-        marker.select = False
-        entry = entries.add()
-        self._transaction.on_failure(entries.remove, len(entries) - 1)
-        entry.name, entry.frame, entry.owner = marker.name, frame, owner
+def release(blocks: Iterable[Any], transaction: Transaction) -> None:
+    """Lets go of what was made along with an object. What the user has edited or shielded stays."""
+    for block in (block for block in blocks if block and not block.library):
+        if isinstance(block, bpy.types.Collection):
+            release((row.block for row in block.playbake.made), transaction)  # type: ignore[attr-defined]
+        elif nodes.is_stamped(block) and transaction.once(_is_edited, block):
+            block.use_fake_user = True
+        elif nodes.is_stamped(block) and block.playbake.group:
+            transaction.release(block.playbake.group)
+        if not block.use_fake_user:
+            transaction.release(block)
 
 
-def names_of_parts(name: str, parts: Sequence[Any]) -> list[str]:
-    """Those of a shot and its children, which are copies of some `parts`."""
-    return [name, *(f"{name} {part.name}" for part in parts[1:])]
+def _is_edited(block: Any, _: Transaction) -> bool:
+    return nodes.is_edited(block)
 
 
-def set_free(copies: Sequence[Any], matrix: Array, transaction: Transaction) -> None:
-    """Makes a shot of copies of a model and its children. It stands at a matrix, and nothing moves it."""
-    root = copies[0]
-    root.parent = None
-    root.constraints.clear()
-    _unpin(root, transaction)
-    root.delta_location = root.delta_rotation_euler = 0, 0, 0
-    root.delta_rotation_quaternion, root.delta_scale = (1, 0, 0, 0), (1, 1, 1)
-    _put(root, matrix)
-    for copy in reversed(copies):  # A model is often hidden, children and all.
-        copy.hide_viewport &= not root.hide_viewport
-        copy.hide_render &= not root.hide_render
+def park(obj: Any) -> None:
+    """Hides an object that no bake needs, and that has to stay for the user's sake."""
+    hidden = [path for path in ("hide_viewport", "hide_render") if not getattr(obj, path)]
+    for path in hidden:
+        setattr(obj, path, True)
+    if (strip := sound_strip(obj)) and not strip.mute:
+        strip.mute = True
+        hidden.append("sound")
+    note_given(obj, hidden=[*given(obj).get("hidden", ()), *hidden])
 
 
-def _unpin(obj: Any, transaction: Transaction) -> None:
-    """Takes off a copy the animation that would move or hide it. The rest, such as its bones', plays on."""
-    if not (data := obj.animation_data):
-        return
-    if active := clip_of(data):
-        kept = [curve for curve in active.curves if not curve.data_path.startswith(_PINS)]
-        play(data, clip_from(kept, active.action.name, transaction) if kept else None)
-        if not active.action.users:
-            transaction.release(active.action)
-    for track in {track for track, strip in strips(data) if (c := clip_of(strip)) and c.animates(*_PINS)}:
-        data.nla_tracks.remove(track)
-    for curve in [curve for curve in data.drivers if curve.data_path.startswith(_PINS)]:
-        data.drivers.remove(curve)
+def is_parked(obj: Any) -> bool:
+    return is_generated(obj) and "hidden" in given(obj)
 
 
-def _put(obj: Any, matrix: Array) -> None:
-    obj.rotation_mode, obj.matrix_basis = "QUATERNION", Matrix([*matrix.tolist(), (0, 0, 0, 1)])
+def _wake(obj: Any) -> None:
+    values = given(obj)
+    for path in values.pop("hidden", ()):
+        if path != "sound":
+            setattr(obj, path, False)
+        elif strip := sound_strip(obj):
+            strip.mute = False
+    obj.playbake.given = json.dumps(values)

@@ -11,11 +11,16 @@ from ...motion.core.output import LOCATION, ROTATION, THRUST, Output
 from ...motion.numeric.quaternions import continuous, scale_shear
 from ...motion.numeric.vectors import Array
 from ...motion.work import Work
+from ..generated import nodes
+from ..generated.inventory import Identity, Role
 from ..looks.nodes import GeometryTree, Wire
 from ..transaction import Transaction
+from . import players
+from .generated import ObjectFactory
 from .keying import Window, scaled_span
 
 _FOREVER = 1e9  # Frames. Nodes make nothing of an infinite number.
+_PLACE_DIGITS = 5  # Parts whose places agree so far need no other nodes.
 _VECTOR, _TIMES = "FLOAT_VECTOR", "FunctionNodeMatrixMultiply"
 
 
@@ -30,10 +35,40 @@ class Part(NamedTuple):
     obj: Any
     place: Matrix | None
     """In the model's space. Without it, the nodes look where it is on each frame."""
+    hidden: Sequence[Sequence[float]] = ()
+    """The spans in which it is keyed out of renders, in frames of the nodes' clock."""
 
 
-def curves(name: str, flights: Sequence[Flight], stretch: float, transaction: Transaction) -> Work[Any]:
+def write(
+    owner: Any, flights: Sequence[Flight], parts: Sequence[Part], stretch: float, factory: ObjectFactory
+) -> Work[None]:
     """`stretch` is how many frames of the nodes' clock pass in one of the timeline."""
+    name, transaction = f"{owner.name} {Role.SALVO}", factory.transaction
+    data = yield from _curves(name, flights, stretch, transaction)
+    obj = factory.obtain(Identity(owner, Role.SALVO), name, lambda: data)
+    halvings = max(len(each.output.frames) for each in flights).bit_length()
+    places = [
+        (part.place and np.round(np.array(part.place), _PLACE_DIGITS).tolist(), part.hidden) for part in parts
+    ]
+    recipe = repr(["thrust" in data.attributes, places])
+    group = players.group_of(obj)
+    if not (group and _plays(group, recipe, halvings, parts)):
+        group = player(name, data, halvings, parts, transaction)
+        group.playbake.recipe = f"{halvings} {recipe}"
+        nodes.stamp(group)
+    players.play(obj, data, group, factory)
+
+
+def _plays(group: Any, recipe: str, halvings: int, parts: Sequence[Part]) -> bool:
+    """Whether the last bake's nodes, with any edits of the user's, can play this one."""
+    steps, _, own = group.playbake.recipe.partition(" ")
+    if own != recipe or int(steps) < halvings:
+        return False
+    shown = {node.inputs[0].default_value for node in group.nodes if node.type == "OBJECT_INFO"}
+    return shown.issuperset(part.obj for part in parts)
+
+
+def _curves(name: str, flights: Sequence[Flight], stretch: float, transaction: Transaction) -> Work[Any]:
     data = transaction.new(bpy.data.hair_curves.new(name), name)
     data.add_curves([len(each.output.frames) for each in flights])
     for attribute, domain, values in _attributes(flights, stretch):
@@ -66,7 +101,7 @@ def _attributes(flights: Sequence[Flight], stretch: float) -> Iterator[tuple[str
     yield "size", "CURVE", np.diagonal(scale_shear(np.array([each.matrix for each in flights])), 0, 1, 2)
 
 
-def player(name: str, data: Any, most_keys: int, parts: Sequence[Part], transaction: Transaction) -> Any:
+def player(name: str, data: Any, halvings: int, parts: Sequence[Part], transaction: Transaction) -> Any:
     """The node group that puts some `parts`, the first of which is the model, where each curve is now.
 
     A shot that is not there is scaled to nothing, since motion blur needs the same instances on every frame.
@@ -74,7 +109,7 @@ def player(name: str, data: Any, most_keys: int, parts: Sequence[Part], transact
     tree = GeometryTree(name)
     transaction.new(tree.group, name)
     now, shot = tree.now(), tree.attribute("shot", "INT")
-    keys = _Keys(tree, now, most_keys)
+    keys = _Keys(tree, now, halvings)
 
     def of_shot(field: Wire, kind: str) -> Wire:
         return tree.add("GeometryNodeSampleIndex", keys.curves, field, shot, data_type=kind, domain="CURVE")
@@ -102,6 +137,9 @@ def player(name: str, data: Any, most_keys: int, parts: Sequence[Part], transact
     for part, info in zip(parts, infos, strict=True):
         is_light = part.obj.type == "LIGHT"  # It would shine at any scale.
         chosen = of_shot(is_there, "BOOLEAN") if is_light else None
+        for since, until in part.hidden:
+            shows = tree.math("LESS_THAN", now, since) + tree.math("GREATER_THAN", now, until)
+            chosen = shows * chosen if chosen else shows
         copies = tree.add("GeometryNodeInstanceOnPoints", points, chosen, info["Geometry"])
         matrix = pose if part is parts[0] else tree.add(_TIMES, pose, _place(tree, part, infos[0], info))
         copies = tree.add("GeometryNodeSetInstanceTransform", copies, None, matrix)
@@ -122,10 +160,10 @@ class _Keys:
     Each step stores its row, since Blender would work a chain of fields out anew for each use of it.
     """
 
-    def __init__(self, tree: GeometryTree, now: Wire, most: int) -> None:
+    def __init__(self, tree: GeometryTree, now: Wire, halvings: int) -> None:
         self._tree, self.curves, row = tree, tree.geometry, tree.attribute("row", "FLOAT")
         last = tree.outputs("GeometryNodePointsOfCurve")["Total"] - 1
-        for power in reversed(range(most.bit_length())):
+        for power in reversed(range(halvings)):
             further = tree.math("MINIMUM", row + 2**power, last)
             is_ahead = tree.math("GREATER_THAN", self._at("frame", "FLOAT", further), now)
             found = tree.add("GeometryNodeSwitch", is_ahead, further, row, input_type="FLOAT")

@@ -1,14 +1,15 @@
 """Turns a simulation's outputs into the values of an object's own channels."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...motion.core.output import LOCATION, ROTATION, STEPPED, Output, last_shown
 from ...motion.numeric.quaternions import (
+    NO_TURN,
     REVERSE,
     from_matrix,
     local_turns,
@@ -17,10 +18,11 @@ from ...motion.numeric.quaternions import (
 from ...motion.numeric.rotation_modes import from_turns, to_quaternions
 from ...motion.numeric.vectors import Array, inverse, transform_point
 from ...motion.tolerances import KEY_GAP, SPECK
-from ..animation.channels import bone_path, get, rotation_path
+from ..animation.channels import bone_path, rotation_path
 from ..animation.keys import CONSTANT, LINEAR
 from .splice import Overlay
 
+_UNSEEN = 1.0  # Frames before its start. What appears turned has done so in the first half of that.
 _CLEAR_OF_EDGE = 0.02  # Frames. A whole frame this near to a window's edge would merge with the key there.
 
 Window = tuple[float, float]
@@ -54,9 +56,9 @@ def sampled_frames(window: Window, scene: Any) -> Array:
     return np.unique([first, *frames, *filter(math.isfinite, window)])
 
 
-def unanimated(obj: Any) -> Own:
-    """For an object that has no animation of the user's."""
-    return lambda path, window: (edge(window), np.array([get(obj, path)], float))
+def constant(values: Mapping[str, Sequence[float]]) -> Own:
+    """For a generated object, which has these values by data path and no animation of the user's."""
+    return lambda path, window: (edge(window), np.array([values[path]], float))
 
 
 def keyable(output: Output, until: float, stretch: float) -> Output:
@@ -75,7 +77,7 @@ def keyable(output: Output, until: float, stretch: float) -> Output:
     last = frames[rows[-1]]
     more = np.arange(math.floor(last + gap) + 1, max(until, math.ceil(last + gap) if last % 1 else last) + 1)
     frames, rows = np.append(frames[rows], more), np.append(rows, np.full(len(more), len(keep) - 1))
-    return Output(frames, {path: values[rows] for path, values in output.values.items()})
+    return replace(output, frames=frames, values={path: each[rows] for path, each in output.values.items()})
 
 
 def properties(output: Output, bone: str | None = None) -> list[Overlay]:
@@ -120,11 +122,13 @@ def motions(wanted: Sequence[Motion]) -> list[list[Overlay]]:
     """The overlays that play each of some outputs."""
     turns = [_turns(each.output, each.space) for each in wanted]
     windows = [(-np.inf, float(each.output.frames[0])) for each in wanted]
-    befores = [each.own(each.rotation_path, w) for each, w in zip(wanted, windows, strict=True)]
+    befores = [each.own(each.rotation_path, (-np.inf, _turns_from(each.output))) for each in wanted]
     for row, (each, (_, values)) in enumerate(zip(wanted, befores, strict=True)):
         if each.space.first is not None:
             gap = multiply(each.space.first, to_quaternions(values[-1], each.mode) * REVERSE)
             turns[row] = multiply(turns[row], gap * np.copysign(1, gap[0]))
+        if each.output.unturned is not None:  # Its own rotation comes first, and then the turned one twice.
+            turns[row] = np.array([NO_TURN, turns[row][0], *turns[row]])
     rotations = from_turns(turns, [each.mode for each in wanted], [values[-1] for _, values in befores])
     made = []
     for motion, rotation, window, before in zip(wanted, rotations, windows, befores, strict=True):
@@ -132,9 +136,17 @@ def motions(wanted: Sequence[Motion]) -> list[list[Overlay]]:
         if LOCATION in output.values:
             path, locations = bone_path(motion.bone, "location"), _locations(output, motion.space)
             overlays.append(_after(path, motion.own(path, window), output.frames, locations))
-        overlays.append(_after(motion.rotation_path, before, output.frames, rotation))
+        frames = output.frames
+        if output.unturned is not None:
+            frames = np.append([_turns_from(output), frames[0] - _UNSEEN / 2], frames)
+        overlays.append(_after(motion.rotation_path, before, frames, rotation))
         made.append(overlays + properties(output, motion.bone))
     return made
+
+
+def _turns_from(output: Output) -> float:
+    """The last frame on which an object has its own rotation."""
+    return float(output.frames[0]) - (0 if output.unturned is None else _UNSEEN)
 
 
 def _after(path: str, before: tuple[Array, Array], frames: Array, values: Array) -> Overlay:
@@ -156,7 +168,8 @@ def _locations(output: Output, space: Space) -> Array:
 
 def _turns(output: Output, space: Space) -> Array:
     """In an object's own channels, since the start."""
-    turns = multiply(output.values[ROTATION], output.values[ROTATION][0] * REVERSE)
+    first = output.values[ROTATION][0] if output.unturned is None else output.unturned
+    turns = multiply(output.values[ROTATION], first * REVERSE)
     if space.parent is not None and space.axes is not None:
         turns = from_matrix(local_turns(turns, space.parent, space.axes))
     if space.delta_rotation is not None:
@@ -174,35 +187,69 @@ def scaled_span(lifespan: Window) -> Window:
     return since, last_shown(vanishes) if vanishes < np.inf else vanishes
 
 
-def presence(
-    lifespan: Window, own: Own, scales: bool, has_rig: bool = False, lingers: float = -np.inf
-) -> list[Overlay]:
-    """The overlays that hide an object outside its lifespan. Its parts follow its scale, and need none.
-
-    Exporters bind a skin before the first frame, so a rig waits as a speck, whose matrix can be inverted.
-    One that `lingers` to a frame is rendered until then, at no size, for the sake of its particles.
-    """
+def _gone(lifespan: Window) -> Window:
+    """The first whole frame on which an object shows, and the first on which it no longer does."""
     appears, vanishes = lifespan
     first = math.ceil(appears - KEY_GAP) if appears > -np.inf else appears
-    shown_since, shown_until = scaled_span(lifespan)
-    gone = math.ceil(shown_until) if vanishes < np.inf else vanishes
-    unrendered = math.ceil(lingers) + 1 if lingers >= gone > first else gone
-    steps = {"hide_render": (first, unrendered, unrendered, 1.0, 1)}
-    if scales:
-        steps["scale"] = shown_since, shown_until, gone, 0.0, 3
-    overlays = []
-    for path, (since, until, gone, hidden, width) in steps.items():
-        earlier = [first - 1 - (first - 1 > since - KEY_GAP)] if first > -np.inf else []
-        later = [max(until, since + 2 * KEY_GAP)] if until < np.inf else []
-        window = since, max(gone - 1, since)
-        frames, shown = own(path, window)
-        rows = slice(len(earlier), len(earlier) + len(frames))
-        values = np.full((rows.stop + len(later), width), hidden)
-        if has_rig and path == "scale":
-            values[: rows.start] = SPECK
-        if since < until:  # Else it comes and goes between two frames.
-            values[rows] = shown
-        overlays.append(
-            Overlay(path, np.array([*earlier, *frames.tolist(), *later]), values, rows, window, CONSTANT)
-        )
-    return overlays
+    return first, math.ceil(last_shown(vanishes)) if vanishes < np.inf else vanishes
+
+
+def rendering(lifespan: Window, own: Own, is_shrunk: bool, lingers: float = -np.inf) -> Overlay:
+    """The overlay that keeps an object out of renders outside its lifespan.
+
+    USD export skips such frames, and holds the nearest pose. So one that `is_shrunk` meanwhile is rendered,
+    at no size, on one more frame at each end: the nearest whose shutter does not see it change size.
+    One that `lingers` to a frame is rendered until then, for the sake of its particles.
+    """
+    (first, gone), (since, until) = _gone(lifespan), scaled_span(lifespan)
+    has_margin, is_lingering = is_shrunk and first < gone, lingers >= gone > first
+    # glTF export shifts the whole scene for a key before frame 0.
+    has_lead = has_margin and first != 1
+    is_early = has_lead and since < first - 0.5
+    is_late = has_margin and until > gone - 0.5 and not is_lingering
+    first -= has_lead and not is_early
+    gone = math.ceil(lingers) + 1 if is_lingering else gone + (has_margin and not is_late)
+    overlay = _stepped("hide_render", (first, gone), (first, gone), own, 1.0)
+    (shown_first, shown_last), rows = overlay.values[overlay.own][[0, -1], 0], overlay.own
+    before = [(first - 3, 1), (first - 2, shown_first)] if is_early else []
+    after = [(gone + 1, shown_last), (gone + 2, 1)] if is_late else []
+    keys = np.array([*before, *zip(overlay.frames, overlay.values[:, 0], strict=True), *after], float)
+    dropped = int((keys[: rows.start + len(before), 0] < 0).sum()) if has_lead and first >= 0 else 0
+    rows = slice(rows.start + len(before) - dropped, rows.stop + len(before) - dropped)
+    return overlay._replace(frames=keys[dropped:, 0], values=keys[dropped:, 1:], own=rows)
+
+
+def shrinking(lifespan: Window, own: Own, has_riders: bool = False, has_rig: bool = False) -> Overlay:
+    """The overlay that scales an object to nothing outside its lifespan. Its parts follow.
+
+    Exporters bind a skin before the first frame, so a rig waits as a speck, whose matrix can be inverted.
+    One that `has_riders` is a speck of its own proportions, which those can undo.
+    """
+    overlay = _stepped("scale", scaled_span(lifespan), _gone(lifespan), own, 0.0)
+    values, rows = overlay.values, overlay.own
+    if has_riders:
+        shown = own("scale", overlay.window)[1]
+        values[: rows.start], values[rows.stop :] = (each * speck_factor(each) for each in shown[[0, -1]])
+        values[rows] = np.where(values[rows].any(), values[rows], values[-1])
+    elif has_rig:
+        values[: rows.start] = SPECK
+    return overlay
+
+
+def speck_factor(scale: Array) -> float:
+    """What shrinks a scale to a speck."""
+    return SPECK / max(float(np.abs(scale).max()), SPECK)
+
+
+def _stepped(path: str, span: Window, whole: Window, own: Own, hidden: float) -> Overlay:
+    """A property that is the user's within a span, and else `hidden`. `whole` is as `_gone` gives it."""
+    (since, until), (first, gone) = span, whole
+    earlier = [first - 1 - (first - 1 > since - KEY_GAP)] if first > -np.inf else []
+    later = [max(until, since + 2 * KEY_GAP)] if until < np.inf else []
+    window = since, max(gone - 1, since)
+    frames, shown = own(path, window)
+    rows = slice(len(earlier), len(earlier) + len(frames))
+    values = np.full((rows.stop + len(later), shown.shape[1]), hidden)
+    if since < until:  # Else it comes and goes between two frames.
+        values[rows] = shown
+    return Overlay(path, np.array([*earlier, *frames.tolist(), *later]), values, rows, window, CONSTANT)

@@ -1,15 +1,21 @@
 """Copies of an effect's collection that play from another frame. They share its actions, in NLA strips."""
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import bpy
 
 from ...motion.work import Work
+from .. import structs
 from ..animation import nla
 from ..animation.actions import clip_of, frame_range, play
-from ..read.dependencies import redirect
+from ..animation.original import is_baked
+from ..generated import aspects
+from ..generated.nodes import digest as node_digest
+from ..links import redirect
 from ..read.effect_contents import EffectContents, emits, follows, players, uses
+from ..records import record
 from ..transaction import Transaction
 
 DIGITS = 2  # Effects whose events agree to so many decimals of a frame share a copy.
@@ -19,26 +25,97 @@ Copies = dict[Any, Any]
 
 
 def restarted(
-    contents: EffectContents, starts: Sequence[float], longest: float, transaction: Transaction
-) -> Work[list[Copies]]:
-    """For each of some frames, copies whose earliest key or particle falls there, to show for the `longest`.
+    contents: EffectContents,
+    starts: Sequence[float],
+    longest: float,
+    effects: Collection[Any],
+    transaction: Transaction,
+) -> Work[list[Any]]:
+    """For each of some frames, a collection whose earliest key or particle falls there.
 
-    Frames are those of the keys. Moving a strip is far quicker than making one, so a model gets them first.
+    Frames are those of the keys, and each copy shows for at most the `longest`. The copies that earlier bakes
+    made serve again, and are moved in time if only these `effects` show them.
     """
+    if not contents.moving:
+        return [contents.collection] * len(starts)
+    frames = {round(start, DIGITS): start for start in starts}
+    digest = _digest(contents, longest)
+    spare: list[Any] = [
+        c for c in bpy.data.collections if digest and (own := record(c)) and own.digest == digest
+    ]
+    exact = {round(each.playbake.start, DIGITS): each for each in spare}
+    found = {key: exact[key] for key in frames.keys() & exact.keys()}
+    if spare and len(found) < len(frames):
+        others = (obj.instance_collection for obj in set(bpy.data.objects).difference(effects))
+        taken = {*found.values(), *others}
+        free = (each for each in spare if each not in taken and not (each.library or each.override_library))
+        for key, copy in zip([key for key in frames if key not in found], free, strict=False):
+            found[key] = copy
+            transaction.on_success(_move, copy, frames[key])
+    if missing := [key for key in frames if key not in found]:
+        made = yield from _made(contents, [frames[key] for key in missing], longest, transaction)
+        for key, copy in zip(missing, made, strict=True):
+            found[key], copy.playbake.digest = copy, digest
+    return [found[round(start, DIGITS)] for start in starts]
+
+
+def _made(
+    contents: EffectContents, starts: list[float], longest: float, transaction: Transaction
+) -> Work[list[Any]]:
+    """Moving a strip is far quicker than making one, so a model gets them first."""
     first = contents.key_span[0] if contents.key_span else 0
     (model,) = yield from _copied({block: block for block in contents.moving}, 1, transaction)
     for original, block in model.items():
         block.name = f"{original.name} Restarted"
         transaction.delete(block)
         for player in players(block):
-            _push_down(player, first, first + longest, transaction)
-    frames = {round(start, DIGITS): start for start in starts}
-    made = dict(zip(frames, (yield from _copied(model, len(frames), transaction)), strict=True))
-    for key, copies in made.items():
+            _push_down(player, first, first + longest / contents.pace, contents.pace, transaction)
+    made = []
+    for start, copies in zip(starts, (yield from _copied(model, len(starts), transaction)), strict=True):
+        made.append(collection := copies.pop(contents.collection))
         for block in copies.values():
-            _shift(block, frames[key] - first)
+            collection.playbake.made.add().block = block
+        collection.playbake.start = first
+        _move(collection, start)
         yield None
-    return [made[round(start, DIGITS)] for start in starts]
+    return made
+
+
+def _move(collection: Any, start: float) -> None:
+    entry = collection.playbake
+    frames, entry.start = start - entry.start, start
+    for block in filter(None, (row.block for row in entry.made)):
+        _shift(block, frames)
+
+
+def _digest(contents: EffectContents, longest: float) -> str:
+    """Of all that a copy has of an effect. Empty if that holds what is costly to compare, such as a mesh."""
+    found: list[object] = [bpy.app.version_string, contents.digest, contents.pace, round(longest, DIGITS)]
+    for block in contents.moving:
+        found.append(block.name_full)
+        if isinstance(block, bpy.types.Collection):
+            members = (each.name_full for each in (*block.objects, *block.children))
+            found += *members, block.instance_offset[:], block.hide_render, block.hide_viewport
+        elif isinstance(block, bpy.types.Object) and not is_baked(block):
+            found += aspects.describe(block, _name), block.hide_render, _played(block)
+        elif isinstance(block, bpy.types.Light) and not (
+            block.animation_data and block.animation_data.drivers
+        ):
+            animated = {curve.data_path for curve in getattr(clip_of(block.animation_data), "curves", ())}
+            nodes = block.node_tree and node_digest(block.node_tree)
+            found += structs.contents(block, _name, animated), nodes, _played(block)
+        else:
+            return ""
+    return str(zlib.crc32(repr(found).encode()))
+
+
+def _name(block: Any) -> str:
+    return block.name_full
+
+
+def _played(block: Any) -> object:
+    data = block.animation_data
+    return data and (data.action and _name(data.action), data.action_influence, data.action_blend_type)
 
 
 def _copied(sources: Copies, count: int, transaction: Transaction) -> Work[list[Copies]]:
@@ -78,8 +155,8 @@ def _refill(copy: Any, source: Any, heirs: Mapping[Any, Any]) -> None:
         copy.children.link(heirs.get(child, child))
 
 
-def _push_down(player: Any, first: float, last: float, transaction: Transaction) -> None:
-    """The strip goes on past the last key, for curves that repeat or run on."""
+def _push_down(player: Any, first: float, last: float, pace: float, transaction: Transaction) -> None:
+    """The strip goes on past the last key, for curves that repeat or run on. `pace` stretches it."""
     data: Any = getattr(player, "animation_data", None)
     if not (active := clip_of(data)):
         return
@@ -89,6 +166,7 @@ def _push_down(player: Any, first: float, last: float, transaction: Transaction)
             track.mute = True
     strip = nla.add_strip(player, active.action.name, active, first, transaction)
     strip.action_frame_start, strip.action_frame_end = first, max(last, frame_range(active)[1])
+    strip.scale = pace
     strip.blend_type, strip.use_animated_influence = data.action_blend_type, data.action_influence < 1
     for key in (key for curve in strip.fcurves for key in curve.keyframe_points):
         key.co.y = data.action_influence

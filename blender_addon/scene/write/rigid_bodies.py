@@ -1,17 +1,25 @@
 """Gives rigid bodies to what a bake hands over to Blender's solver, and a world to a scene that has none.
 
-What the user has set up is left as it is. What a bake set up lasts through the next one, edits and all.
+What the user has set up is left as it is. A cache range that is still Blender's default is not theirs.
+What a bake set up lasts through the next one, edits and all.
 """
 
+import json
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import bpy
 
 from ...motion.core.events import Handover
+from ...motion.core.output import ANIMATED
 from ..animation.edits import differs
+from ..generated.claims import bake_of, is_tuned_body
+from ..generated.inventory import given, note_given
+from ..read import handovers
 from ..read.stage import forget_physics
 from ..records import record
+from ..structs import plain, properties
 from ..transaction import Transaction
 
 _SUBSTEPS = 30  # With Blender's 10, a fast stone passes through crates.
@@ -22,32 +30,51 @@ def _joined(_key: None, _transaction: Transaction) -> list[Any]:
     return []
 
 
+def _members(bodies: Any, _transaction: Transaction) -> set[Any]:
+    return set(bodies.all_objects)
+
+
 def join(obj: Any, handover: Handover, scene: Any, transaction: Transaction) -> None:
-    if world := transaction.once(_new_world, scene):
-        world.substeps_per_frame = max(world.substeps_per_frame, _SUBSTEPS, handover.substeps)
+    world = transaction.once(_world, scene)
+    if world.substeps_per_frame < handover.substeps and "substeps_per_frame" in handovers.adjustable(scene):
+        _adjust(scene, "substeps_per_frame", handover.substeps, transaction)
     bodies, settings, is_new = _bodies(scene, transaction), obj.playbake, not obj.rigid_body
     transaction.once(_joined, None).append(obj)
-    if obj not in bodies.all_objects.values():
+    # A copy of a rigid body joins the world as it is made.
+    is_copied = transaction.is_new(obj) and not is_new and obj.name in bodies.objects
+    if not is_copied and obj not in transaction.once(_members, bodies):
         bodies.objects.link(obj)
-        transaction.on_failure(_strip if is_new else _unlink, obj, scene)
+        if not transaction.is_new(obj):
+            transaction.on_failure(partial(_strip, [obj]) if is_new else partial(_unlink, obj), scene)
     if is_new:
         obj.rigid_body.collision_shape = "SPHERE" if handover.is_round else "CONVEX_HULL"
         obj.rigid_body.kinematic = True
+        _bring_back(obj, transaction)
     if (is_new or settings.given_mass) and differs(settings.given_mass, handover.mass):
         transaction.set(obj.rigid_body, "mass", handover.mass)
         transaction.set(settings, "given_mass", handover.mass)
 
 
-def _new_world(scene: Any, transaction: Transaction) -> Any:
-    """`None` for a scene that has one."""
-    if scene.rigidbody_world:
-        return None
-    _run(bpy.ops.rigidbody.world_add, scene)
-    transaction.on_failure(lambda: _run(bpy.ops.rigidbody.world_remove, scene))
-    transaction.set(scene.playbake, "has_made_world", True)
-    cache = scene.rigidbody_world.point_cache
-    cache.frame_start, cache.frame_end = min(scene.frame_start, 1), max(scene.frame_end, cache.frame_end)
+def _world(scene: Any, transaction: Transaction) -> Any:
+    """The scene's rigid body world, with a cache that covers the scene, unless the user has set that."""
+    if not scene.rigidbody_world:
+        _run(bpy.ops.rigidbody.world_add, scene)
+        transaction.on_failure(lambda: _run(bpy.ops.rigidbody.world_remove, scene))
+        transaction.set(scene.playbake, "has_made_world", True)
+        transaction.set(scene.playbake, "world_changes", "")
+        _adjust(scene, "substeps_per_frame", _SUBSTEPS, transaction)
+    for name, frame in reversed(handovers.cache_range(scene).items()):
+        _adjust(scene, name, frame, transaction)
     return scene.rigidbody_world
+
+
+def _adjust(scene: Any, name: str, value: int, transaction: Transaction) -> None:
+    """Changes a setting of the world, and notes what it was for Clear."""
+    holder, changes = handovers.holder(scene, name), handovers.changes(scene)
+    if getattr(holder, name) != value:
+        changes[name] = [changes.get(name, [getattr(holder, name)])[0], value]
+        transaction.set(holder, name, value)
+        transaction.set(scene.playbake, "world_changes", json.dumps(changes))
 
 
 def _bodies(scene: Any, transaction: Transaction) -> Any:
@@ -59,48 +86,97 @@ def _bodies(scene: Any, transaction: Transaction) -> Any:
     return scene.rigidbody_world.collection
 
 
-def release(scene: Any, objects: Collection[Any], deleted: Collection[Any], transaction: Transaction) -> None:
+def release(scene: Any, objects: Collection[Any], transaction: Transaction) -> None:
     """Takes back what was set up for some objects, unless they are handed over again."""
-    given = [obj for obj in objects if (settings := record(obj)) and settings.given_mass and not obj.library]
-    transaction.on_success(_settle, scene, given, set(deleted), transaction)
+    bodies = [obj for obj in objects if _was_given(obj) and not obj.library]
+    transaction.on_success(_settle, scene, bodies, transaction)
 
 
-def _settle(scene: Any, given: list[Any], deleted: set[Any], transaction: Transaction) -> None:
+def _was_given(obj: Any) -> bool:
+    return bool((settings := record(obj)) and settings.given_mass)
+
+
+def _settle(scene: Any, set_up: list[Any], transaction: Transaction) -> None:
     joined, world = transaction.once(_joined, None), scene.rigidbody_world
-    for obj in set(given).difference(joined):
-        _strip(obj, scene)
+    left = [obj for obj in set(set_up).difference(joined) if not transaction.is_deleted(obj)]
+    for obj in (obj for obj in left if obj.rigid_body and is_tuned_body(obj)):
+        _set_aside(obj)
+    _strip(left, scene)
+    for obj in left:
         obj.playbake.property_unset("given_mass")
     if not world:
         return
     bodies = world.collection
-    for obj in (each for each in joined if each.playbake.given_mass and each in bodies.objects.values()):
-        _unlink(obj, scene)  # The solver's result depends on the order of its bodies.
-        bodies.objects.link(obj)
-    forget_physics(scene, bool(joined or given))
-    is_used = bodies and (bodies.children or any(obj.users_scene for obj in set(bodies.objects) - deleted))
-    if (entry := record(scene)) and not is_used and not world.constraints:
+    members = list(bodies.objects) if bodies else []
+    _sort(bodies, [obj for obj in joined if obj.playbake.given_mass])
+    forget_physics(scene, bool(joined or set_up))
+    staying = [obj for obj in members if not transaction.is_deleted(obj)]
+    if not (entry := record(scene)):
+        return
+    if not (joined or any(map(_is_handed_over, staying))):
+        for name, (before, value) in handovers.changes(scene).items():
+            if not entry.has_made_world and getattr(holder := handovers.holder(scene, name), name) == value:
+                setattr(holder, name, before)
+        entry.world_changes = entry.world_changes if entry.has_made_world else ""
+    if not (world.constraints or (bodies and bodies.children) or any(obj.users_scene for obj in staying)):
         if entry.made_bodies and entry.made_bodies == bodies:
             entry.made_bodies = None
             transaction.delete(bodies)
         if entry.has_made_world:
-            entry.has_made_world = False
+            entry.has_made_world, entry.world_changes = False, ""
             _run(bpy.ops.rigidbody.world_remove, scene)
+
+
+def _set_aside(obj: Any) -> None:
+    """Notes how the user has tuned a given body, for the next one that the object is given."""
+    names = (each.identifier for each in properties(obj.rigid_body) if each.identifier != "kinematic")
+    settings = {name: plain(getattr(obj.rigid_body, name), repr) for name in names}
+    note_given(obj, body=settings, mass=obj.playbake.given_mass)
+
+
+def _bring_back(obj: Any, transaction: Transaction) -> None:
+    noted = given(obj)
+    if settings := noted.pop("body", None):
+        for name in settings.keys() & obj.rigid_body.bl_rna.properties.keys():
+            setattr(obj.rigid_body, name, settings[name])
+        transaction.set(obj.playbake, "given_mass", noted.pop("mass"))
+        transaction.set(obj.playbake, "given", json.dumps(noted))
+
+
+def _is_handed_over(obj: Any) -> bool:
+    return bool((bake := bake_of(obj)) and bake.animates(ANIMATED))
+
+
+def _sort(bodies: Any, last: list[Any]) -> None:
+    """Puts some objects last, since the solver's result depends on the order of its bodies."""
+    members = list(bodies.objects) if last else []
+    last = list(filter(set(members).__contains__, last))
+    if last and members[-len(last) :] != last:
+        for obj in last:
+            bodies.objects.unlink(obj)
+            bodies.objects.link(obj)
 
 
 def _unlink(obj: Any, scene: Any) -> None:
     scene.rigidbody_world.collection.objects.unlink(obj)
 
 
-def _strip(obj: Any, scene: Any) -> None:
-    """Only an operator takes a rigid body off, and not off an object that is hidden or excluded."""
-    if obj.rigid_body:
-        was_hidden, obj.hide_viewport = obj.hide_viewport, False
-        scene.collection.children.link(shown := bpy.data.collections.new("Playbake"))
+def _strip(objects: list[Any], scene: Any) -> None:
+    """Only an operator takes rigid bodies off, and not off objects that are hidden or excluded."""
+    if not (objects := [obj for obj in objects if obj.rigid_body]):
+        return
+    hidden = [obj for obj in objects if obj.hide_viewport]
+    scene.collection.children.link(shown := bpy.data.collections.new("Playbake"))
+    for obj in objects:
         shown.objects.link(obj)
-        scene.view_layers[0].update()
+    for obj in hidden:
+        obj.hide_viewport = False
+    scene.view_layers[0].update()
+    for obj in objects:
         _run(bpy.ops.rigidbody.object_remove, scene, object=obj, active_object=obj)
-        bpy.data.collections.remove(shown)
-        obj.hide_viewport = was_hidden
+    bpy.data.collections.remove(shown)
+    for obj in hidden:
+        obj.hide_viewport = True
 
 
 def _run(operator: Any, scene: Any, **more: Any) -> None:

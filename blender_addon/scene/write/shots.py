@@ -1,26 +1,39 @@
 """Writes the shots of turrets and salvos, as objects with keys or as instances."""
 
 import math
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import bpy
+import numpy as np
 from mathutils import Matrix
 
 from ...motion.core.actor import AnyActor
+from ...motion.flight.salvo import shot_number
+from ...motion.numeric.vectors import Array
 from ...motion.run.result import SimResult
 from ...motion.work import Work
-from ..animation.actions import clip_of
+from ..animation.actions import Channel, clip_of
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
+from ..generated.aspects import PINS
+from ..generated.inventory import given, note_given
 from ..read.dependencies import Dependencies
-from ..read.effect_contents import emits, last_particle
+from ..read.effect_contents import emits
 from ..read.index import SceneIndex
+from ..read.sampling import Sampler
+from ..structs import contents
 from ..transaction import Transaction
 from . import instances, keying, rigid_bodies
+from .copying import ShotCopier, keeps_clip, names_of_parts
 from .generated import ObjectFactory
 from .keying import Motion, Space, Window
+from .placing import channels_of
 from .restart import set_emission
-from .splice import Splicer
+from .splice import Overlay, Splicer
+
+_TIMING = "frame_start", "frame_end"
 
 
 def parts_of(index: SceneIndex, model: str) -> list[Any]:
@@ -32,10 +45,16 @@ class ShotWriter:
     """The models must have no bake yet, since shots are copies of them."""
 
     def __init__(
-        self, index: SceneIndex, result: SimResult, lifespans: Mapping[str, Window], transaction: Transaction
+        self,
+        index: SceneIndex,
+        result: SimResult,
+        lifespans: Mapping[str, Window],
+        bearers: Collection[str],
+        transaction: Transaction,
     ) -> None:
         self._index, self._result, self._lifespans, self._transaction = index, result, lifespans, transaction
         self._stretch = stretch(index.scene)
+        self._bearers = bearers
 
     def write(self, factory: ObjectFactory, splicer: Splicer) -> Work[None]:
         salvos = [outcome.shots for outcome in self._result.outcomes.values() if outcome.shots]
@@ -46,64 +65,86 @@ class ShotWriter:
                 yield from self._instances(shots, parts, factory)
                 yield (done := done + len(shots)) / total
                 continue
+            copier = ShotCopier(self._index.objects[shots[0].owner], parts, factory)
+            inherited = [_inherited(part, parts[0]) for part in parts]
+            has_camera = any(part.type == "CAMERA" for part in parts)
             for shot in shots:
-                self._object(shot, parts, factory, splicer)
+                matrix = shot.start_pose(self._result.state.view)[0]
+                copies = copier.shot(shot_number(shot.name), shot.name, matrix)
+                names = names_of_parts(shot.name, parts)
+                for copy, part, curves, name in zip(copies, parts, inherited, names, strict=True):
+                    # A model is often hidden, children and all.
+                    rests = {"hide_render": [float(part.hide_render and not parts[0].hide_render)]}
+                    lingers = self._emit(copy, part, shot, factory)
+                    overlays = self._flight(copy, shot, matrix, has_camera) if part == parts[0] else []
+                    lifespan, own = self._lifespans[shot.name], keying.constant(rests)
+                    overlays.append(keying.rendering(lifespan, own, part.type != "LIGHT", lingers))
+                    splicer.update(copy, curves, overlays, Ledger(name, is_part=part != parts[0]))
                 yield (done := done + 1) / total
+            copier.finish()
 
-    def _object(self, shot: AnyActor, parts: Sequence[Any], factory: ObjectFactory, splicer: Splicer) -> None:
-        matrix, lifespan = shot.start_pose(self._result.state.view)[0], self._lifespans[shot.name]
-        root, *children = factory.shot(shot.name, self._index.objects[shot.owner], parts, matrix)
+    def _flight(self, obj: Any, shot: AnyActor, matrix: Array, has_camera: bool) -> list[Overlay]:
         if handover := self._result.outcomes[shot.name].handover:
-            rigid_bodies.join(root, handover, self._index.scene, self._transaction)
-        own = keying.unanimated(root)
+            rigid_bodies.join(obj, handover, self._index.scene, self._transaction)
+        own = keying.constant(channels_of(matrix, obj.rotation_mode))
         output = keying.keyable(self._result.outputs[shot.name], -math.inf, self._stretch)
-        (overlays,) = keying.motions([Motion(output, Space(), "QUATERNION", own)])
-        overlays += keying.presence(lifespan, own, True, lingers=self._emit(root, shot, factory))
-        splicer.write(root, clip_of(root.animation_data), overlays, Ledger(shot.name))
-        for child, part in zip(children, parts[1:], strict=True):
-            overlays = keying.presence(
-                lifespan, keying.unanimated(child), False, lingers=self._emit(child, shot, factory)
-            )
-            ledger = Ledger(f"{shot.name} {part.name}", is_part=True)
-            splicer.write(child, clip_of(child.animation_data), overlays, ledger)
+        (overlays,) = keying.motions([Motion(output, Space(), obj.rotation_mode, own)])
+        has_riders = has_camera or shot.name in self._bearers
+        return [*overlays, keying.shrinking(self._lifespans[shot.name], own, has_riders)]
 
-    def _emit(self, copy: Any, shot: AnyActor, factory: ObjectFactory) -> float:
+    def _emit(self, copy: Any, part: Any, shot: AnyActor, factory: ObjectFactory) -> float:
         """Has a part of a shot emit only in flight, at its model's rate. Gives the last death."""
         since, until = (frame * self._stretch for frame in self._lifespans[shot.name])
-        for system in (each for each in copy.particle_systems if emits(each.settings)):
-            own = self._transaction.copy(system.settings, f"{copy.name} {system.name}")
-            first, last = max(own.frame_start, since), min(own.frame_end, until)
+        made, deaths = [], [-math.inf]
+        for system in (each for each in part.particle_systems if emits(each.settings)):
+            if not (theirs := copy.particle_systems.get(system.name)):
+                continue
+            model = system.settings
+            own = self._transaction.copy(model, f"{shot.name} {system.name}")
+            first, last = max(model.frame_start, since), min(model.frame_end, until)
             if first > last:
                 own.count = 0
-            elif own.frame_end > own.frame_start:
-                own.count = round(own.count * (last - first) / (own.frame_end - own.frame_start))
+            elif model.frame_end > model.frame_start:
+                own.count = round(model.count * (last - first) / (model.frame_end - model.frame_start))
             set_emission(own, min(first, last), last)
-            system.settings = own
-            factory.keep(self._index.objects[shot.owner], "Shots", own)
-        return last_particle(copy)[1] / self._stretch
+            if _is_edited(theirs.settings, given(copy).get("particles", {}).get(system.name)):
+                self._transaction.delete(own)
+                factory.change(copy, _retime, theirs.settings, own.frame_start, own.frame_end)
+            else:
+                factory.change(copy, _give_particles, system.name, own)
+                made.append(own)
+            deaths.append(own.frame_end + own.lifetime)
+        if made or copy.playbake.made:
+            factory.keep(copy, made)
+        return max(deaths) / self._stretch
 
     def _instances(
         self, shots: Sequence[AnyActor], parts: Sequence[Any], factory: ObjectFactory
     ) -> Work[None]:
-        outputs, view, owner = (
-            self._result.outputs,
-            self._result.state.view,
-            self._index.objects[shots[0].owner],
-        )
+        outputs, view = self._result.outputs, self._result.state.view
+        owner, (model, *children) = self._index.objects[shots[0].owner], parts
         flights = [
             instances.Flight(outputs[shot.name], self._lifespans[shot.name], shot.start_pose(view)[0])
             for shot in shots
         ]
-        name, (model, *children) = f"{owner.name} Salvo", parts
-        curves = yield from instances.curves(name, flights, self._stretch, self._transaction)
         shown = [
-            instances.Part(child, self._place(child, model))
+            instances.Part(child, self._place(child, model), self._hidden(child))
             for child in children
             if self._shows(child, model)
         ]
-        most = max(len(each.output.frames) for each in flights)
-        group = instances.player(name, curves, most, [instances.Part(model, None), *shown], self._transaction)
-        factory.player(name, owner, "Shots", curves, group)
+        yield from instances.write(
+            owner, flights, [instances.Part(model, None), *shown], self._stretch, factory
+        )
+
+    def _hidden(self, child: Any) -> list[list[float]]:
+        """The spans in which the user has keyed a part out of renders. They end between frames."""
+        if not self._index.original(child).animates("hide_render"):
+            return []
+        clock = self._result.state.clock
+        frames = np.arange(clock.first, clock.last + 1.0)
+        (values,) = Sampler(self._index, clock, {}).values([(child.name_full, "hide_render", frames)])
+        changes = np.flatnonzero(np.diff(values[:, 0] >= 0.5, prepend=False, append=False))
+        return ((clock.first + changes - 0.5) * self._stretch).reshape(-1, 2).tolist()
 
     def _shows(self, child: Any, model: Any) -> bool:
         is_hidden = child.hide_render and not self._index.original(child).animates("hide_render")
@@ -118,3 +159,30 @@ class ShotWriter:
                 return None
             place, part = part.matrix_parent_inverse @ part.matrix_basis @ place, part.parent
         return place
+
+
+def _inherited(part: Any, model: Any) -> dict[Channel, Any]:
+    """The curves of a model or its child that each shot's action gets a copy of."""
+    if not (clip := clip_of(part.animation_data)) or keeps_clip(part, model):
+        return {}
+    pins = PINS if part == model else ()
+    return {channel: curve for channel, curve in clip.by_channel().items() if not channel[0].startswith(pins)}
+
+
+def _digest(settings: Any) -> int:
+    return zlib.crc32(repr(contents(settings, lambda block: block.id_type, _TIMING)).encode())
+
+
+def _is_edited(settings: Any, digest: list[Any] | None) -> bool:
+    """Another version of Blender has other settings, and cannot tell."""
+    return bool(digest and digest[0] == bpy.app.version_string and digest[1] != _digest(settings))
+
+
+def _retime(_: Any, settings: Any, start: float, end: float) -> None:
+    set_emission(settings, start, end)
+
+
+def _give_particles(obj: Any, system: str, settings: Any) -> None:
+    obj.particle_systems[system].settings = settings
+    noted = given(obj).get("particles", {})
+    note_given(obj, particles=noted | {system: [bpy.app.version_string, _digest(settings)]})

@@ -1,17 +1,18 @@
 """Lays a bake's keys over the user's animation."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
 from ...motion.numeric.vectors import Array
-from ..animation import channels, keys, nla
+from ..animation import channels, keys, nla, notes
 from ..animation.actions import Channel, Clip, frame_range, new_clip, new_curve, switch
-from ..animation.curves import copy_curve, digest
-from ..animation.ledger import Agreement, Entry, Ledger, store
-from ..records import is_generated
+from ..animation.curves import copy_curve, digest, remove
+from ..animation.ledger import Agreement, Entry, Ledger, load, store
+from ..generated.claims import bake_of
 from ..transaction import Transaction
 
 
@@ -27,15 +28,22 @@ class Overlay(NamedTuple):
     interpolation: int
     launches: bool = False
     """Whether changing it at the window's end means to launch from elsewhere."""
+    glides: Sequence[int] = ()
+    """The keys that are linear, whatever the `interpolation`."""
 
     @property
     def is_uniform(self) -> bool:
         """Whether all its keys have the same interpolation."""
-        return self.interpolation == keys.LINEAR or self.own.stop - self.own.start < 3
+        return self.interpolation == keys.LINEAR or (self.own.stop - self.own.start < 3 and not self.glides)
 
     def stretched(self, factor: float) -> "Overlay":
         since, until = self.window
         return self._replace(frames=self.frames * factor, window=(since * factor, until * factor))
+
+
+_Write = Callable[[list[Any]], None]
+"""Writes keys to a curve for each column of an overlay."""
+_Rest = Callable[[Any, Overlay], list[float] | None]
 
 
 class Splicer:
@@ -52,42 +60,87 @@ class Splicer:
     def write(
         self, obj: bpy.types.Object, active: Clip | None, overlays: Sequence[Overlay], ledger: Ledger
     ) -> None:
-        """Bakes onto an object that has no bake, and whose active clip is `active`."""
+        """Bakes onto one of the user's objects that has no bake, and whose active clip is `active`."""
         transaction = self._transaction
         in_strip = nla.wants_strip(obj, active)
         source = None if in_strip else active
-        # Of an action whose curves have as many keys, only the values need to change.
-        shape = not source and tuple((each.path, len(each.frames), each.is_uniform) for each in overlays)
-        model = (shape and self._made.get(shape)) or self._blank(overlays)
-        clip = self._made[shape] = model.copy(transaction, f"{ledger.name} Playbake")
-        find, originals = clip.curves.find, source.by_channel() if source else {}
-        for overlay in overlays:
-            path, width = overlay.path, overlay.values.shape[1]
-            rest = channels.get(obj, path)
-            if rest is None:
-                channels.change(obj, path, [0.0] * width, transaction)
-            curves = [find(path, index=index) for index in range(width)]
-            timed = overlay if self._stretch == 1 else overlay.stretched(self._stretch)
-            ledger.paths[path] = _lay(timed, curves, rest, originals)
-            if bone := channels.rotated_bone(obj, path):
-                ledger.paths[path]["mode"] = bone.rotation_mode
-        ledger.agreements = {}
-        for (path, index), original in originals.items():
-            if path not in ledger.paths:
-                copy_curve(original, clip)
-            ledger.agreements[path, index] = Agreement(digest(original), digest(find(path, index=index)))
+        clip = self._new(obj, source.by_channel() if source else None, overlays, ledger, _rest)
         ledger.made_data |= not obj.animation_data
         ledger.note_source(source)
-        ledger.rotation_mode = obj.rotation_mode
+        if source:
+            ledger.notes = notes.mirror(source.action, clip.action)
         # If the bake's action is unlinked and purged, the user's must not go with it.
-        if source and source.is_editable and not (source.action.use_fake_user or is_generated(obj)):
+        if source and source.is_editable and not source.action.use_fake_user:
             ledger.shields = True
             transaction.set(source.action, "use_fake_user", True)
         store(clip.action, ledger, source.action if source else None)
+        self._attach(obj, clip, in_strip)
+
+    def update(
+        self, obj: Any, originals: Mapping[Channel, Any], overlays: Sequence[Overlay], ledger: Ledger
+    ) -> None:
+        """Bakes onto a generated object, in the action that it has. `originals` are its model's curves."""
+        transaction, bake = self._transaction, bake_of(obj)
+        if not bake:
+            clip = self._new(obj, originals or None, overlays, ledger, _own_rest)
+            store(clip.action, ledger, None)
+            self._attach(obj, clip, bool(obj.animation_data and obj.animation_data.action))
+            return
+        if not bake.is_editable:
+            switch(obj, bake := bake.copy(transaction), transaction)
+        before = load(bake.action, obj.name)
+        ledger.title = f"{ledger.name} Playbake"
+        if bake.action.name == before.title:
+            transaction.name(bake.action, ledger.title)
+        writes = self._plan(obj, originals, overlays, ledger, _own_rest)
+        transaction.on_success(_rewrite, obj, bake, before, originals, writes, ledger)
+
+    def _new(
+        self,
+        obj: Any,
+        originals: Mapping[Channel, Any] | None,
+        overlays: Sequence[Overlay],
+        ledger: Ledger,
+        rest: _Rest,
+    ) -> Clip:
+        # Of an action whose curves have as many keys, only the values need to change.
+        shape = originals is None and tuple((o.path, len(o.frames), o.is_uniform) for o in overlays)
+        originals = originals or {}
+        model = (shape and self._made.get(shape)) or self._blank(overlays)
+        title, ledger.title = ledger.title, f"{ledger.name} Playbake"
+        clip = self._made[shape] = model.copy(self._transaction, title or ledger.title)
+        find = clip.curves.find
+        for path, write in self._plan(obj, originals, overlays, ledger, rest).items():
+            write([find(path, index=index) for index in range(len(ledger.paths[path]["counts"]))])
+        _inherit(clip, originals, ledger, {})
+        return clip
+
+    def _plan(
+        self,
+        obj: Any,
+        originals: Mapping[Channel, Any],
+        overlays: Sequence[Overlay],
+        ledger: Ledger,
+        rest: _Rest,
+    ) -> dict[str, _Write]:
+        """Fills in the ledger, and returns what writes the curves of each path."""
+        writes = {}
+        for overlay in overlays:
+            path = overlay.path
+            timed = overlay if self._stretch == 1 else overlay.stretched(self._stretch)
+            ledger.paths[path], writes[path] = _lay(timed, rest(obj, overlay), originals)
+            if path.endswith('"]') and channels.get(obj, path) is None:
+                channels.change(obj, path, [0.0] * overlay.values.shape[1], self._transaction)
+            if bone := channels.rotated_bone(obj, path):
+                ledger.paths[path]["mode"] = bone.rotation_mode
+        ledger.rotation_mode = obj.rotation_mode
+        return writes
+
+    def _attach(self, obj: Any, clip: Clip, in_strip: bool) -> None:
         if in_strip:
-            nla.add_strip(obj, nla.BAKE_STRIP, clip, frame_range(clip)[0], transaction)
+            nla.add_layer(obj, nla.Layer.BAKE, clip, frame_range(clip)[0], self._transaction)
         else:
-            switch(obj, clip, transaction)
+            switch(obj, clip, self._transaction)
 
     def _blank(self, overlays: Sequence[Overlay]) -> Clip:
         """An action with an empty curve for each column of some overlays."""
@@ -102,31 +155,94 @@ class Splicer:
         return self._blanks[layout]
 
 
+def _rest(obj: Any, overlay: Overlay) -> list[float] | None:
+    return channels.get(obj, overlay.path)
+
+
+def _own_rest(_: Any, overlay: Overlay) -> list[float] | None:
+    """A generated object may show the last bake's value, so it rests at the one that stands for its own."""
+    return None if overlay.path.endswith('"]') else overlay.values[overlay.own.stop - 1].tolist()
+
+
+def _inherit(
+    clip: Clip, originals: Mapping[Channel, Any], ledger: Ledger, agreed: Mapping[Channel, Agreement]
+) -> None:
+    """Copies the curves that a bake does not cover. One that was edited since they `agreed` stays."""
+    ledger.agreements = {}
+    for channel in dict.fromkeys([*originals, *agreed]):
+        original, before = originals.get(channel), agreed.get(channel, Agreement())
+        now, curve = digest(original), clip.curves.find(channel[0], index=channel[1])
+        if channel[0] not in ledger.paths:
+            if digest(curve) != before.bake:
+                ledger.agreements[channel] = before
+                continue
+            if not original:
+                remove(clip, channel)
+            elif now != before.source:
+                copy_curve(original, clip)
+        if original:
+            ledger.agreements[channel] = Agreement(
+                now, digest(clip.curves.find(channel[0], index=channel[1]))
+            )
+
+
+def _rewrite(
+    obj: Any,
+    bake: Clip,
+    before: Ledger,
+    originals: Mapping[Channel, Any],
+    writes: Mapping[str, _Write],
+    ledger: Ledger,
+) -> None:
+    found = bake.by_channel()
+    for channel in (each for each in found if each[0] in before.paths and each[0] not in writes):
+        remove(bake, channel)
+    for path, write in writes.items():
+        indices = range(len(ledger.paths[path]["counts"]))
+        curves = [found.get((path, index)) or new_curve(bake.bag, path, index) for index in indices]
+        for curve in curves:
+            curve.keyframe_points.clear()
+        write(curves)
+    _inherit(bake, originals, ledger, before.agreements or {})
+    store(bake.action, ledger, None)
+    bake.action.update_tag()
+    obj.update_tag(refresh={"TIME"})
+    for strip in (strip for _, strip in nla.strips(obj.animation_data) if strip.action == bake.action):
+        nla.fit(strip, frame_range(bake), frame_range(bake)[0])
+
+
 def _lay(
-    overlay: Overlay, curves: list[Any], rest: list[float] | None, originals: Mapping[Channel, Any]
-) -> Entry:
-    """Writes one property's curves, and returns its entry in the ledger."""
-    path, frames, values, own, window, mode, launches = overlay
-    counts, cut = [len(frames)] * len(curves), []
-    if overlay.is_uniform and not any((path, index) in originals for index in range(len(curves))):
-        keys.fill(curves, frames, values, mode)
-    else:
-        for index, curve in enumerate(curves):
+    overlay: Overlay, rest: list[float] | None, originals: Mapping[Channel, Any]
+) -> tuple[Entry, _Write]:
+    """One property's entry in the ledger, and what writes its curves."""
+    path, frames, values, own, window, mode, launches, _ = overlay
+    width = values.shape[1]
+    counts, cut = [len(frames)] * width, []
+    write: _Write = partial(keys.fill, frames=frames, values=values, interpolation=mode)
+    if not overlay.is_uniform or any((path, index) in originals for index in range(width)):
+        columns = []
+        for index in range(width):
             laid = keys.generated(frames, values[:, index], mode)
+            laid["interpolation"][list(overlay.glides)] = keys.LINEAR
             if (original := originals.get((path, index))) and keys.can_cut(original, window):
                 theirs = keys.cut(keys.read(original), window, mode)
                 laid = np.concatenate([laid[: own.start], theirs, laid[own.stop :]])
                 cut.append(index)
             elif path != "hide_render":
                 laid["interpolation"][own][:-1] = keys.LINEAR
-            keys.write(curve, laid)
-            counts[index] = len(laid)
-    launch = values[own.stop - 1].tolist() if launches else None
-    return {
+            columns.append(laid)
+        counts, write = list(map(len, columns)), partial(_write_each, columns)
+    entry: Entry = {
         "rest": rest,
         "window": window,
         "interpolation": mode,
         "counts": counts,
         "cut": cut,
-        "launch": launch,
+        "launch": values[own.stop - 1].tolist() if launches else None,
     }
+    return entry, write
+
+
+def _write_each(columns: list[Array], curves: list[Any]) -> None:
+    for curve, column in zip(curves, columns, strict=True):
+        keys.write(curve, column)

@@ -3,26 +3,33 @@
 The samples are evenly spaced in time, so the nodes find one by arithmetic. An edge holds each span.
 """
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import bpy
 import numpy as np
 
+from ...motion.core.dressing import Color
 from ...motion.numeric.vectors import Array, expand, length, smoothstep
 from ...motion.run.result import SimResult
 from ...motion.run.trails import TICKS, Tails, tails, trail_sources
 from ...motion.tolerances import TINY
-from ...motion.work import Work
+from ...motion.work import Work, finish
 from ..animation.original import stretch
+from ..generated import nodes
+from ..generated.inventory import Identity, Role, made_with, role_of
 from ..looks import smoke
-from ..looks.nodes import GeometryTree, digest
+from ..looks.nodes import GeometryTree
 from ..read.index import SceneIndex
-from ..records import record
+from ..records import is_generated, record
 from ..transaction import Transaction
+from . import players
 from .generated import ObjectFactory
 from .instances import store
 
 _VECTOR = "FLOAT_VECTOR"
+_RECIPE, _SET_MATERIAL = "trail", "Set Material"
 _SIDES, _RINGS_A_FRAME, _FEWEST_RINGS, _MOST_RINGS = 8, 2, 16, 256
 _AT_ONCE = 200  # Paths that are sampled between two pauses.
 _EASE = 1.5  # Frames in which smoke thickens at either end of a path, so that it is not cut off square.
@@ -48,37 +55,107 @@ class _Block(NamedTuple):
     attributes: dict[str, Array]
 
 
-def write(
-    index: SceneIndex, result: SimResult, factory: ObjectFactory, transaction: Transaction
-) -> Work[None]:
+def write(index: SceneIndex, result: SimResult, factory: ObjectFactory) -> Work[None]:
+    transaction = factory.transaction
     for owner_name, model, trail, actors in trail_sources(result):
         owner, own = index.objects[owner_name], cast(Any, record(index.objects[model])).trail_material
-        name, material = f"{owner.name} Trail", own or transaction.once(_smoke, smoke.NAME)
-        data = transaction.new(bpy.data.meshes.new(name), name)
+        name = f"{owner.name} {Role.TRAIL}"
         blocks = []
         for first in range(0, len(actors), _AT_ONCE):
             blocks.append(_samples(tails(result, actors[first : first + _AT_ONCE]), trail.width))
             yield None
-        yield from _fill(data, blocks)
+        obj = factory.obtain(Identity(owner, Role.TRAIL), name, partial(_mesh, name, transaction))
+        data = obj.data
+        if data.library or data.override_library or data.is_editmode:
+            data = _mesh(name, transaction)
+        if transaction.is_new(data):
+            yield from _fill(data, blocks)
+        else:
+            transaction.on_success(_refill, data, blocks)
+        material = own or _smoke_of(obj) or transaction.once(_smoke, index.scene)
         tube = _Tube(trail.seconds * result.state.clock.fps, trail.width, material, stretch(index.scene))
-        obj = factory.player(name, owner, "Effects", data, transaction.once(_nodes, tube))
+        group = transaction.once(_group, (players.group_of(obj), tube))
+        has_smoke = nodes.is_stamped(material)
+        players.play(obj, data, group, factory, [] if own else [material], has_smoke)
+        factory.change(obj, _dress, material, own, trail.color)
+
+
+def _mesh(name: str, transaction: Transaction) -> Any:
+    return transaction.new(bpy.data.meshes.new(name), name)
+
+
+def _dress(obj: Any, material: Any, own: Any, color: Color) -> None:
+    """A material or a color that the user gave the trail stays, until they change the setting for it."""
+    entry, is_first = obj.playbake, not obj.playbake.is_property_set("trail_color")
+    if not obj.material_slots:
+        obj.data.materials.append(None)
+    slot = obj.material_slots[0]
+    if entry.trail_material != own or not slot.material:
+        if (theirs := slot.material) and theirs.users == 1 and not nodes.is_stamped(theirs):
+            theirs.use_fake_user = True
         # The object's own slot wins over the nodes', so the Material tab works as on any mesh.
-        data.materials.append(None)
-        obj.material_slots[0].link = "OBJECT"
-        obj.material_slots[0].material, obj.color = material, (*trail.color, 1)
-        if (entry := record(cast(bpy.types.Material, material))) and entry.digest:
-            factory.keep(owner, "Effects", *([] if own else [material]))
-            factory.see_through(owner)
+        slot.link = "OBJECT"
+        slot.material, entry.trail_material = material, own
+    if is_first or entry.trail_color[:] != color:
+        obj.color, entry.trail_color = (*color, 1), color
 
 
-def _smoke(name: str, transaction: Transaction) -> Any:
+def _smoke_of(obj: Any) -> Any:
+    """The smoke that the last bake gave a trail, whatever it is called by now."""
+    return next((block for block in made_with(obj) if isinstance(block, bpy.types.Material)), None)
+
+
+def _smoke(scene: Any, transaction: Transaction) -> Any:
     """All trails share it, and it lasts from bake to bake with whatever the user has done to it."""
-    if material := bpy.data.materials.get(cast(Any, (name, None))):
+    trails = (obj for obj in scene.objects if is_generated(obj) and role_of(obj) == Role.TRAIL)
+    known = (entry := record(scene)) and entry.smoke, *map(_smoke_of, trails)
+    if material := next(filter(None, known), None) or bpy.data.materials.get(cast(Any, (smoke.NAME, None))):
         return material
-    material = transaction.new(smoke.smoke(), name)
+    material = transaction.new(smoke.smoke(), smoke.NAME)
     (group,) = (node.node_tree for node in material.node_tree.nodes if node.type == "GROUP")
-    material.playbake.group, material.playbake.digest = transaction.new(group), digest(material)
+    material.playbake.group = transaction.new(group)
+    nodes.stamp(material)
     return material
+
+
+def _refill(data: Any, blocks: list[_Block]) -> None:
+    data.clear_geometry()
+    finish(_fill(data, blocks))
+    data.update()
+
+
+def _group(key: tuple[Any, _Tube], transaction: Transaction) -> Any:
+    """The nodes for a tube. The last bake's stay if they fit, and else a copy keeps the user's edits."""
+    old, tube = key
+    if not (old and old.playbake.recipe == _RECIPE):
+        return transaction.once(_nodes, tube)
+    if all(_is_set(socket, value) for socket, value in _inputs(old, tube)):
+        return old
+    if not nodes.is_edited(old):
+        return transaction.once(_nodes, tube)
+    group = transaction.copy(old, old.name)
+    for socket, value in _inputs(group, tube):
+        socket.default_value = value
+    transaction.on_success(transaction.release, old)
+    return group
+
+
+def _inputs(group: Any, tube: _Tube) -> Iterator[tuple[Any, Any]]:
+    """The sockets of a trail's nodes that follow its settings, each with its value."""
+    for name, value in _values(tube).items():
+        if node := group.nodes.get(name):
+            yield node.outputs[0], value
+    if node := group.nodes.get(_SET_MATERIAL):
+        yield node.inputs["Material"], tube.material
+
+
+def _values(tube: _Tube) -> dict[str, float]:
+    gaps = int(np.clip(round(tube.frames * _RINGS_A_FRAME), _FEWEST_RINGS, _MOST_RINGS))
+    return {"Frames": tube.frames, "Width": tube.width, "Stretch": tube.stretch, "Gaps": gaps}
+
+
+def _is_set(socket: Any, value: Any) -> bool:
+    return bool(socket.default_value == (value if socket.type == "MATERIAL" else np.float32(value)))
 
 
 def _samples(paths: Tails, width: float) -> _Block:
@@ -122,8 +199,8 @@ def _nodes(tube: _Tube, transaction: Transaction) -> Any:
     """A tube keeps its rings, and comes and goes between frames, since motion blur needs the same points."""
     tree = GeometryTree("Playbake Trail")
     transaction.new(tree.group, "Playbake Trail")
-    gaps = int(np.clip(round(tube.frames * _RINGS_A_FRAME), _FEWEST_RINGS, _MOST_RINGS))
-    frame, life, index = tree.now() / tube.stretch, tube.frames * TICKS, tree.add("GeometryNodeInputIndex")
+    frames, width, stretch, gaps = (tree.value(*each) for each in _values(tube).items())
+    frame, life, index = tree.now() / stretch, frames * TICKS, tree.add("GeometryNodeInputIndex")
     now, opens = frame * TICKS, (tree.math("FLOOR", frame + 0.499) - 0.5) * TICKS
 
     count = tree.outputs("GeometryNodeAttributeDomainSize", tree.geometry)["Edge Count"]
@@ -138,7 +215,7 @@ def _nodes(tube: _Tube, transaction: Transaction) -> Any:
         "FRACT", then
     )
     beyond = tree.math("GREATER_THAN", now, until + TICKS / 2) * _FAR
-    plume = tree.add("ShaderNodeCombineXYZ", tree.stored("density", "FLOAT", row), beyond, tube.width)
+    plume = tree.add("ShaderNodeCombineXYZ", tree.stored("density", "FLOAT", row), beyond, width)
     for name, kind, field in (
         ("age", "FLOAT", tree.add("ShaderNodeMapRange", then, now, now - life)),
         ("thrust", "FLOAT", tree.stored("thrust", "FLOAT", row)),
@@ -152,7 +229,7 @@ def _nodes(tube: _Tube, transaction: Transaction) -> Any:
     further = tree.math(
         "MULTIPLY_ADD",
         tree.add("ShaderNodeCombineXYZ", 0, distance, 0),
-        1 / tube.width,
+        tree.math("DIVIDE", 1, width),
         tree.attribute("plume", _VECTOR),
     )
     for name, field in (
@@ -161,6 +238,9 @@ def _nodes(tube: _Tube, transaction: Transaction) -> Any:
         ("tangent", tree.add("GeometryNodeInputTangent")),
     ):
         curves = tree.store(curves, name, _VECTOR, field)
-    profile = tree.add("GeometryNodeCurvePrimitiveCircle", _SIDES, tube.width / 2)
+    profile = tree.add("GeometryNodeCurvePrimitiveCircle", _SIDES, width / 2)
     mesh = tree.add("GeometryNodeCurveToMesh", curves, profile)
-    return tree.finish(tree.add("GeometryNodeSetMaterial", mesh, None, tube.material))
+    group = tree.finish(tree.add("GeometryNodeSetMaterial", mesh, None, tube.material, name=_SET_MATERIAL))
+    group.playbake.recipe = _RECIPE
+    nodes.stamp(group)
+    return group

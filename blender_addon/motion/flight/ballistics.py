@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..core.scene_gravity import SceneGravity
 from ..numeric.vectors import Array, dot, reject
 from ..tolerances import TINY
 
@@ -21,14 +22,28 @@ def drift(drag: Array, seconds: Array) -> tuple[Array, Array]:
     return seconds * first, seconds**2 * np.where(slight, 0.5 - x / 6, (1 - first) / safe)
 
 
+def pulled(gravity: SceneGravity, start: Array, drag: Array, seconds: Array) -> tuple[Array, Array]:
+    """How far the scene's gravity moves bodies from rest, and how fast, at `seconds` (B, N) after a `start`.
+
+    The motion is linear in the pull, so each change of that adds a fall of its own.
+    """
+    first, second = (factor[..., None] for factor in drift(drag[:, None], seconds))
+    pull = gravity.at(start)[:, None]
+    way, velocity = pull * second, pull * first
+    for change, waits in gravity.changes(start, start + seconds.max(axis=1, initial=0)):
+        first, second = drift(drag[:, None], np.maximum(seconds - waits[:, None], 0))
+        way, velocity = way + change * second[..., None], velocity + change * first[..., None]
+    return way, velocity
+
+
 def fall_evenly(
-    position: Array, velocity: Array, gravity: Array, drag: Array, seconds: Array
+    position: Array, velocity: Array, gravity: SceneGravity, start: Array, drag: Array, seconds: Array
 ) -> tuple[Array, Array]:
     """Positions and velocities (B, N, 3) at `seconds` (B, N) after the launch."""
-    first, second = (factor[..., None] for factor in drift(drag[:, None], seconds))
+    first = drift(drag[:, None], seconds)[0][..., None]
+    way, gained = pulled(gravity, start, drag, seconds)
     position, velocity = position[:, None], velocity[:, None]
-    velocities = velocity + (gravity - velocity * drag[:, None, None]) * first
-    return position + velocity * first + gravity * second, velocities
+    return position + velocity * first + way, velocity * (1 - drag[:, None, None] * first) + gained
 
 
 def fall(

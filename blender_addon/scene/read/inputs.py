@@ -1,0 +1,86 @@
+"""What goes into a bake beside its motion. If any of it changes, the bake no longer matches the scene."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...motion.core.hierarchy import split_node
+from ...motion.run.result import SimResult
+from ..animation import curves
+from ..animation.cycle import Cycle
+from ..animation.original import OriginalAnimation, stretch
+from ..generated import models
+from ..generated.aspects import PINS
+from ..records import is_generated, record
+from ..structs import contents
+from .geometry import matrix
+from .index import SceneIndex
+from .riders import holds, riders
+
+_DIGITS = 4  # Of a rider's place.
+
+
+def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> None:
+    """Gives a result the `inputs` and the `looks` of its actors."""
+    use_markers = bool((entry := record(index.scene)) and entry.use_markers)
+    hanging = _hanging(index)
+    for name in result.partners.keys() & result.outcomes.keys():
+        outcome = result.outcomes[name]
+        fired = [shot.name for shot in outcome.actor.settings.projectiles()]
+        found: list[object] = [stretch(index.scene), use_markers and bool(fired or outcome.events)]
+        for node in outcome.outputs:
+            owner, bone = split_node(node)
+            obj: Any = index.objects[owner]
+            found.append((obj.pose.bones[bone] if bone else obj).rotation_mode)
+        for each in name, *fired:
+            found.append((sound := getattr(record(index.objects[each]), "sound", None)) and sound.name_full)
+        for each in name, *sorted(result.partners[name] - result.outcomes.keys()):
+            if each in result.lifespans or outcome.shots:  # Its parts and riders get keys.
+                found += len(index.hierarchy.parts(each)), sorted(hanging.get(each, ()))
+        if cycle := cycles.get(name):
+            found += _of_cycle(cycle)
+        result.inputs[name] = found
+        if outcome.shots:
+            result.looks[name] = [*_of_model(index, outcome.shots[0].model, outcome.shots[0].is_instance)]
+
+
+def _hanging(index: SceneIndex) -> dict[str, list[list[float]]]:
+    """The places of the riders, by what they hang from, or by its owner if that is a shot."""
+    found: dict[str, list[list[float]]] = {}
+    for obj in map(index.objects.__getitem__, riders(index)):
+        own = index.original(obj)
+        keys: list[float] = [*_digests(own, only="location")]
+        place = keys or [round(each, _DIGITS) for each in own.rest("location") or ()]
+        for hold in holds(obj):
+            bearer = hold.bearer.playbake.owner if is_generated(hold.bearer) else hold.bearer
+            found.setdefault(bearer.name_full if bearer else "", []).append([*place])
+    return found
+
+
+def _digests(own: OriginalAnimation, only: str = "", pins: tuple[str, ...] = ()) -> list[int]:
+    """Of the user's curves as an object plays them, with any edits that have not reached their action yet."""
+    found = own.active.by_channel() if own.active else {}
+    left_out = "hide_render", *own.ledger.paths, *pins
+    wanted = (each for each in sorted(found) if each[0].startswith(only) and not each[0].startswith(left_out))
+    return [curves.digest(found[channel]) for channel in wanted]
+
+
+def _of_cycle(cycle: Cycle) -> Iterator[object]:
+    """A strip plays the user's clip as it is edited, but a changed copy of one has to be made again."""
+    gait = cycle.gait
+    yield {role.name: length for role, length in gait.lengths.items()}, gait[1:]
+    for fitting in cycle.fittings.values():
+        is_copied = fitting.drifts or fitting.flips or fitting.places_rig
+        yield fitting.clip.action.name_full, [*map(curves.digest, fitting.clip.curves)] if is_copied else None
+
+
+def _of_model(index: SceneIndex, name: str, is_instanced: bool) -> Iterator[object]:
+    model, names = index.objects[name], models.Names()
+    for part in map(index.objects.__getitem__, sorted(index.hierarchy.parts(name))):
+        own = index.original(part)
+        yield [*map(curves.digest, own.curves.get("hide_render", ()))] or own.rest("hide_render")
+        if is_instanced:  # Instances show the parts as they are, but for where those sit.
+            yield part != model and not own.animates(*PINS) and matrix(part.matrix_basis).tolist()
+            continue
+        yield sorted(models.of_model(part, model, names).items())
+        yield _digests(own, pins=models.pins_of(part, model))
+        yield [contents(system.settings, names) for system in part.particle_systems]

@@ -1,0 +1,28 @@
+"""Blender does not animate a disabled object, and shows it again where it last was. That is no edit."""
+
+import math
+from typing import Any
+
+from ..animation.original import is_baked
+
+
+class Hidden:
+    """The baked objects that the viewport does not show, by `session_uid`, with the frame that they show."""
+
+    def __init__(self) -> None:
+        self._frames: dict[int, float] = {}
+
+    def look(self, scene: Any, view_layer: Any) -> None:
+        """Has Blender animate those that are shown again on another frame."""
+        before, self._frames = self._frames, {}
+        for obj in (obj for obj in scene.objects if obj.animation_data):
+            uid = obj.session_uid
+            if not obj.visible_get(view_layer=view_layer):
+                if uid in before or is_baked(obj):
+                    self._frames[uid] = before.get(uid, scene.frame_float)
+            elif before.get(uid, scene.frame_float) != scene.frame_float:
+                obj.update_tag(refresh={"TIME"})
+
+    def forget_frames(self) -> None:
+        """After loading or an undo, when nothing tells which frames they show."""
+        self._frames = dict.fromkeys(self._frames, math.nan)

@@ -1,0 +1,160 @@
+"""What follows an actor by a constraint, a driver or a modifier is seen as it will play."""
+
+import bpy
+import pytest
+
+import playbake
+from support import *
+
+
+def constrained(kind, leader, obj=None, **settings):
+    obj = obj or box("Shield", (0, 0, 3))
+    constraint = obj.constraints.new(kind)
+    constraint.target = leader
+    for name, value in settings.items():
+        setattr(constraint, name, value)
+    return obj
+
+
+def driven(leader, path_, expression="var"):
+    driver = (obj := box("Shield", (0, 0, 3))).driver_add("location", 1).driver
+    target, driver.expression = driver.variables.new().targets[0], expression
+    target.id, target.data_path = leader, path_
+    return obj
+
+
+def hooked(leader):
+    hook = (obj := box("Shield", (0, 0, 3))).modifiers.new("Hook", "HOOK")
+    hook.object = leader
+    hook.vertex_indices_set(range(8))
+    return obj
+
+
+def by_shape_key(leader):
+    (obj := box("Shield", (0, 0, 3))).shape_key_add()
+    (block := obj.shape_key_add()).slider_max = 10
+    for point in block.data:
+        point.co.y += 1
+    driver = block.driver_add("value").driver
+    target, driver.expression = driver.variables.new().targets[0], "var"
+    target.id, target.data_path = leader, "location.y"
+    return obj
+
+
+FOLLOWERS = {
+    "child of": lambda leader: constrained("CHILD_OF", leader),
+    "half": lambda leader: constrained("COPY_LOCATION", leader, use_offset=True, influence=0.5),
+    "chain": lambda leader: constrained("CHILD_OF", constrained("COPY_TRANSFORMS", leader, empty("Grip"))),
+    "child": lambda leader: box(
+        "Shield", (0, 0, 3), parent=constrained("COPY_LOCATION", leader, empty("Grip"))
+    ),
+    "part": lambda leader: constrained("CHILD_OF", empty("Hand", parent=leader)),
+    "location": lambda leader: driven(leader, "location.y"),
+    "distance": lambda leader: driven(leader, '["distance_walked"]', "var * 2"),
+    "hook": hooked,
+    "shape key": by_shape_key,
+}
+
+
+def gap(obj, point, frame):
+    """From a point to an object's surface, as Blender plays that."""
+    go(frame)
+    played = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    corners = [played.matrix_world @ vertex.co for vertex in played.data.vertices]
+    tree = BVHTree.FromPolygons(corners, [face.vertices[:] for face in played.data.polygons])
+    return tree.find_nearest(Vector(point))[3]
+
+
+def stage():
+    bpy.context.scene.frame_end = 60
+    floor()
+    return person(speed=3)
+
+
+def dart(target, **settings):
+    flight = {"target": target, "hit_frame": 49, "on_hit": "STICK", "max_acceleration": 1e4} | settings
+    return behave(empty("Dart", (20, 0, 3)), "MISSILE", **flight)
+
+
+@pytest.mark.parametrize("how", FOLLOWERS)
+def test_a_missile_hits_a_follower_and_stays_in_it(how):
+    shield = FOLLOWERS[how](stage())
+    missile, before = dart(shield), state()
+    for _ in range(2):
+        result = playbake.bake([missile])
+        hit = one(result, "HIT")
+        assert (hit.frame, hit.other, hit.point[1] > 2) == (near(49, 0.01), "Shield", True)
+        assert max(gap(shield, where(missile, frame), frame) for frame in (49, 55, 60)) < 2e-3
+    go(1), playbake.clear()
+    assert state() == before
+
+
+def test_a_follower_of_a_swinging_hand_is_hit():
+    floor()
+    shield = constrained("CHILD_OF", strider(), box("Shield", (0, 0, 2), 0.3), subtarget="Hand")
+    missile = dart(shield)
+    playbake.bake()
+    assert max(gap(shield, where(missile, frame), frame) for frame in (49, 55, 60)) < 5e-3
+
+
+def test_a_follower_of_a_missile_is_hit_and_does_not_block_that():
+    leader = rocket(target=box("Ship", (0, 60, 5), 3), hit_frame=100)
+    shield = constrained("COPY_LOCATION", leader, box("Shield", size=3))
+    missile = dart(shield)
+    result = playbake.bake()
+    assert (
+        one(result, "HIT", "Rocket").frame == near(100, 0.01) and gap(shield, where(missile, 49), 49) < 2e-3
+    )
+
+
+def test_a_follower_blocks_where_it_will_be_and_not_its_walker():
+    walker = stage()
+    constrained("CHILD_OF", walker, box("Shield", (0, 1, 1), (3, 0.2, 2)))
+    thrown = ball((1, 20, 1.2), velocity=(0, -20, 3), frame_start=25, collision_shape="POINT")
+    result = playbake.bake()
+    hit = one(result, "HIT", thrown.name)
+    assert (hit.other, hit.point[1]) == ("Shield", near(1.1 + 3 * (hit.frame - 1) / 24))
+    assert not events(result, "BLOCKED")
+
+
+def test_a_throw_leaves_from_the_follower_that_it_hangs_from():
+    (thrown := ball((0, 0, 3), frame_start=25)).parent = constrained("COPY_LOCATION", stage(), empty("Grip"))
+    track = playbake.bake([thrown]).tracks["Ball"]
+    assert track.locations[0] == near((0, 3, 3)) and path(thrown, track.frames) == near(track.locations)
+    assert track.locations[12, 1] == near(4.5)
+
+
+def test_a_follower_stops_or_goes_when_its_walker_is_destroyed():
+    walker = behave(stage(), health=1)
+    rocket("Killer", (-9, 0, 1), target=walker, hit_frame=25, max_acceleration=1e4)
+    marker = constrained("COPY_LOCATION", walker, box("Marker", (0, 0, 6)), use_offset=True)
+    missile = dart(marker, frame_start=30, hit_frame=55)
+    late = rocket("Late", (-9, 9, 3), target=constrained("CHILD_OF", walker), frame_start=30, hit_frame=55)
+    result = playbake.bake()
+    assert gap(marker, where(missile, 55), 55) < 2e-3 and "gone" in one(result, "MISS", late.name).reason
+
+
+def test_a_target_that_follows_its_own_missile_is_named_and_still_baked():
+    missile = dart(target := box("Sentry"))
+    constrained("DAMPED_TRACK", missile, target)
+    (warning,) = playbake.bake().warnings
+    assert "Sentry, which follows Dart" in warning
+
+
+def test_two_that_follow_each_others_missiles_are_not_refused():
+    first, second = (
+        rocket(name, (x, 0, 5), target=empty(f"{name} Mark", (x, 30, 5))) for name, x in (("A", 0), ("B", 9))
+    )
+    (
+        constrained("DAMPED_TRACK", second, first.playbake.target),
+        constrained("DAMPED_TRACK", first, second.playbake.target),
+    )
+    assert len(events(playbake.bake(), "HIT")) == 2
+
+
+def test_the_preview_follows_an_edit_to_the_leader():
+    walker = stage()
+    select(dart(constrained("CHILD_OF", walker)))
+    first = forecast().sketches["Dart"].events[0].point[1]
+    walker.playbake.walker.speed = 1.5
+    assert (first, forecast().sketches["Dart"].events[0].point[1]) == near((6, 3), 0.5)
