@@ -263,3 +263,9 @@ def pick(name, text):
     yield from press("DOWN_ARROW", *at)
     yield from press("RET", *at)
     yield from settle()
+
+
+def click_clear():
+    rows = yield from buttons()
+    yield from click(region("UI").x + 200, rows[0][0])
+    yield from settle()

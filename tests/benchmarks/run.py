@@ -311,12 +311,20 @@ def crowded():
 
 
 def again():
-    def prepare():
-        work = baking(stages.timed)
+    def prepare(fill):
+        work = baking(fill)
         work()
+        for obj in (obj for obj in bpy.data.objects if obj.playbake.kind == "MISSILE"):
+            obj.playbake.seed += 1
         return work
 
-    row("timed, baked again", best(prepare), bake(stages.timed), "the first bake")
+    fills = {
+        "timed missiles": stages.timed,
+        "shots": stages.salvo,
+        "shots that explode": stages.with_explosions,
+    }
+    for name, fill in fills.items():
+        row(f"{COUNT:,} {name}, baked again", best(partial(prepare, fill)), bake(fill), "the first bake")
 
 
 def scenery():

@@ -60,7 +60,8 @@ class Edits:
         if agreed:
             untouched = digest(curve) == agreed.bake
         else:
-            untouched = len(curve.keyframe_points) == entry["counts"][channel[1]] and channel[0] != "scale"
+            untouched = len(curve.keyframe_points) == entry["counts"][channel[1]]
+            untouched = untouched and (channel[0] != "scale" or _only_hides(curve, entry))
         return not untouched and bool(self._changes(curve, original, entry))
 
     def _changes(self, curve: Any, original: Any, entry: Entry) -> KeyChanges:
@@ -131,6 +132,13 @@ def _moved_launch(curve: Any, entry: Entry) -> float | None:
         return None
     value = curve.evaluate(entry["window"][1])
     return value if differs(value, entry["launch"][curve.array_index]) else None
+
+
+def _only_hides(curve: Any, entry: Entry) -> bool:
+    """Whether a curve of scale has no value but the object's own and that which hides it."""
+    rest = entry["rest"][curve.array_index] if entry["rest"] else 0
+    values = (key.co.y for key in curve.keyframe_points)
+    return all(abs(value) <= 2 * SPECK or not differs(value, rest) for value in values)
 
 
 def _rescaled(live: Array, written: Array, entry: Entry, index: int) -> Array:
