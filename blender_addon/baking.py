@@ -16,7 +16,7 @@ from .scene.read.checks import check_editable
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
 from .scene.read.sampling import Sampler
-from .scene.read.unkeyed import restore_edits, unkeyed_edits
+from .scene.read.unkeyed import unkeyed_kept
 from .scene.transaction import Transaction
 from .scene.write import cleanup
 from .scene.write.generated import ObjectFactory
@@ -46,13 +46,11 @@ def baking(objects: Objects, scene: bpy.types.Scene | None) -> Work[SimResult | 
     yield None
     stale = index.objects.keys() if objects is None else _stale(index, result)
     touched = stale | writer.overlays.keys()
-    unkeyed = unkeyed_edits(index, touched)
-    with Transaction() as transaction:
+    with unkeyed_kept(index, touched), Transaction() as transaction:
         factory = ObjectFactory(index.scene, transaction)
         actives = yield from unbake_all(index, touched, transaction)
         yield from portion(writer.write(actives, factory), 0.5, 1)
         cleanup.remove(factory, {index.objects[name] for name in actives}, with_orphans=objects is None)
-    restore_edits(index, unkeyed)
     expected = {
         *names,
         *(index.health if objects is None else ()),
@@ -71,12 +69,10 @@ def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> l
         given = names.intersection(simulation.names_of(objects))
         names = _covered(index, given.union(*(simulation.owners(index, name) for name in given)))
     baked = [name for name in sorted(names) if index.original(index.objects[name]).is_baked]
-    unkeyed = unkeyed_edits(index, baked)
-    with Transaction() as transaction:
+    with unkeyed_kept(index, baked), Transaction() as transaction:
         factory = ObjectFactory(index.scene, transaction)
         finish(unbake_all(index, names, transaction))
         cleanup.remove(factory, {index.objects[name] for name in names}, with_orphans=objects is None)
-    restore_edits(index, unkeyed)
     return baked
 
 

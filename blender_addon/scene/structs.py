@@ -127,3 +127,8 @@ def copy_settings(
                 copy_settings(each, copy, heirs, depth=depth - 1)
     for path, value in custom_properties(source).items() if not only else ():
         target[bpy.utils.unescape_identifier(path[2:-2])] = heir(value)
+
+
+def by_name(block: bpy.types.ID) -> str:
+    """The plainest `Namer`."""
+    return block.name_full

@@ -38,8 +38,17 @@ class Transaction:
                     undo()
             remove(list(filter(exists, self._created)))
             return
+        errors = []
         for finish in self._finish:  # One may add more.
-            finish()
+            try:
+                finish()
+            except Exception as error:  # Nothing can be taken back by now, so the rest must still be done.
+                errors.append(error)
+        self._tidy()
+        if errors:
+            raise errors[0]
+
+    def _tidy(self) -> None:
         names = {block: name for block, name in self._names.items() if block not in self._deleted}
         remove(list(self._deleted))
         while unused := [block for block in self._unwanted if block.users <= block.use_fake_user]:

@@ -16,7 +16,7 @@ from ..motion.errors import PlaybakeError
 from ..motion.run.result import SimResult
 from ..motion.work import Task, finish
 from ..scene.app import add_handlers, remove_handlers
-from ..scene.write.generated import is_parked
+from ..scene.write.disposal import is_parked
 from . import preview
 from .base import Operator, selected
 

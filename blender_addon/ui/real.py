@@ -14,15 +14,18 @@ from ..motion.errors import PlaybakeError
 from ..motion.flight.salvo import Salvo, Shot, shot_number
 from ..motion.limits import check_limit
 from ..motion.work import finish
+from ..scene.animation.actions import clip_of, new_clip, switch, writable
+from ..scene.animation.curves import copy_curve
 from ..scene.generated import models
-from ..scene.generated.inventory import Identity, Role
+from ..scene.generated.claims import own_curves
+from ..scene.generated.inventory import Role
 from ..scene.read.checks import check_editable
 from ..scene.read.index import SceneIndex
 from ..scene.read.reader import Reader
 from ..scene.records import NO_KIND
 from ..scene.transaction import Transaction
 from ..scene.write import cleanup
-from ..scene.write.copying import bequeath, names_of_parts, set_free
+from ..scene.write.copying import names_of_parts, set_free, shot_identity
 from ..scene.write.generated import ObjectFactory
 from ..scene.write.shots import parts_of
 from .base import Operator, select_only, standing_for
@@ -82,11 +85,15 @@ def _take_over(factory: ObjectFactory, number: int, copies: dict[Any, Any]) -> N
     model = next(iter(copies))
     names = models.Names(factory.collection(model, Role.SHOTS))
     for part, copy in copies.items():
-        identity = Identity(model, Role.SHOT, str(number))
-        identity = identity if part == model else identity._replace(role=Role.PART, part=part)
-        if old := factory.inventory.blocks.get(identity):
+        if old := factory.inventory.blocks.get(shot_identity(model, number, part, model)):
             factory.used.add(old)
-            bequeath(old, copy, models.edits(old, names, None), factory.transaction)
+            factory.heirs.add(old, copy, models.edits(old, names, None))
+            for curve in own_curves(old):
+                if not (clip := clip_of(copy.animation_data)):
+                    switch(
+                        copy, clip := new_clip(f"{old.name}Action", factory.transaction), factory.transaction
+                    )
+                copy_curve(curve, writable(clip))
 
 
 def _direct(obj: Any, shot: Shot, lead: Shot, index: SceneIndex, clock: Clock) -> None:

@@ -30,7 +30,7 @@ model = key(
 )
 box("Fin", (0, -0.4, 0.2), 0.1, parent=model)
 select(model), bpy.ops.playbake.add_effect(name="FLASH")
-add("Glow", bpy.data.lights.new("Glow", "POINT"), parent=rocket("Dart", (5, 0, 5), **flight))
+add("Glow", bpy.data.lights.new("Glow", "POINT"), parent=rocket("Dart Shot 001", (5, 0, 5), **flight))
 rocket("Swarm", (-5, 0, 5), count=4, output="INSTANCES", **flight | {"trail_time": 0})
 bones = key(rig("Bird", (0, 0, -9)), 'pose.bones["Hand"].location', {1: (0, 0, 0), 21: (0, 0, 2)})
 gun = behave(

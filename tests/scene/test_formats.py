@@ -99,7 +99,7 @@ def test_what_a_bake_of_format_2_made_is_updated_in_place_with_its_edits():
         False,
         0.5,
     )
-    assert [objects[f"{name} Trail"].active_material.name for name in ("Rocket", "Dart")] == [
+    assert [objects[f"{name} Trail"].active_material.name for name in ("Rocket", "Dart Shot 001")] == [
         "Laser",
         "Playbake Smoke",
     ]
@@ -115,6 +115,7 @@ def test_clear_takes_all_of_a_bake_of_format_2_that_is_unedited():
     objects["Rocket Shot 002"].visible_shadow, objects["Rocket Sound 001"].data.volume = True, 1
     objects["Rocket Trail"].active_material = bpy.data.materials["Playbake Smoke"]
     playbake.clear()
+    objects["Dart Shot 001"].data.name = objects["Dart Shot 001"].name = "Dart"
     names = [block.name for block in bpy.data.user_map() if block.id_type not in {"SCREEN", "WORKSPACE"}]
     words = "Playbake", "Shot", "Trail", "Salvo", "Restarted", "Sound", "Effect"
     assert [name for name in names if any(word in name for word in words)] == [

@@ -461,3 +461,90 @@ def test_a_changed_effect_is_restarted_anew():
     playbake.bake()
     assert named("Rocket Effect 001").instance_collection.objects[0].color[1] == 0
     assert sum(each.name.startswith("Burst") for each in bpy.data.collections) == 4
+
+
+def sparks(obj, name="Sparks"):
+    obj.modifiers.new(name, "PARTICLE_SYSTEM")
+    return obj.particle_systems[-1].settings
+
+
+def test_a_shot_that_has_to_be_copied_anew_keeps_all_that_was_done_to_it():
+    model = baked()
+    key(shot := named("Rocket Shot 002"), "delta_location", {1: (0, 0, 0), 9: (0, 0, 2)})
+    sparks(shot, "Mine").count, shot.name = 77, "Hero"
+    collection("FX", shot)
+    for change in hook, sparks:
+        change(model), playbake.bake()
+        hero = named("Hero")
+        assert where(hero, 20) == near(
+            np.add(playbake.simulate().tracks["Rocket Shot 002"].locations[19], (0, 0, 2))
+        )
+        assert 77 in [each.settings.count for each in hero.particle_systems] and "Hook" in hero.modifiers
+        assert ([each.name for each in hero.users_collection], len(shots())) == (["FX"], 3)
+
+
+def test_particle_settings_that_were_tuned_or_chosen_on_a_shot_stay():
+    own = sparks(model := salvo())
+    playbake.bake()
+    tuned, chosen, shared = (named(name).particle_systems[0] for name in shots())
+    tuned.settings.lifetime, chosen.settings, shared.settings = 7, own.copy(), own
+    playbake.bake([behave(model, hit_frame=30)])
+    assert (tuned.settings.frame_end, chosen.settings.frame_end, own.frame_end) == (30, 200, 200)
+    playbake.clear(), playbake.bake()
+    assert named("Rocket Shot 001").particle_systems[0].settings.lifetime == 7
+
+
+def test_an_effect_whose_place_is_keyed_does_not_drift():
+    baked()
+    key(effect := named("Rocket Effect 001"), "location", {41: (0, 28, 6)})
+    for _ in range(2):
+        playbake.bake()
+        assert where(effect, 42) == near((0, 28, 6))
+
+
+def test_strips_that_meet_between_frames_reach_the_shots():
+    baked()
+    strip = layer(fin := named("Fin"), "color", {1: (0, 0, 0, 1), 9: (1, 1, 1, 1)}, frame_start_ui=2.5)
+    fin.animation_data.nla_tracks[0].strips.new("Next", 11, strip.action).frame_start_ui = 10.5
+    playbake.bake()
+    (track,) = named("Rocket Shot 001 Fin").animation_data.nla_tracks
+    assert [(each.frame_start, each.frame_end) for each in track.strips] == [(2.5, 10.5), (10.5, 18.5)]
+
+
+def test_a_modifier_that_can_be_there_only_once_can_be_renamed():
+    (model := salvo()).modifiers.new("Wall", "COLLISION")
+    playbake.bake()
+    model.modifiers[0].name = "Bumper"
+    playbake.bake()
+    assert named("Rocket Shot 001").modifiers.keys() == ["Bumper"]
+
+
+@pytest.mark.parametrize("call", [playbake.bake, playbake.clear])
+def test_a_trail_that_was_converted_is_the_users(call):
+    baked(), go(30), select(trail := named("Rocket Trail"))
+    bpy.ops.object.convert(target="MESH")
+    faces = len(trail.data.polygons)
+    call()
+    assert len(trail.data.polygons) == faces > 0 and not (trail.hide_render or trail.playbake.is_generated)
+
+
+def test_a_trail_in_edit_mode_is_refused_by_name():
+    baked(), select(named("Rocket Trail")), bpy.ops.object.mode_set(mode="EDIT")
+    with pytest.raises(playbake.PlaybakeError, match="Rocket Trail is in Edit Mode"):
+        playbake.bake()
+
+
+def test_a_trail_that_was_switched_off_stays_off():
+    baked()
+    named("Rocket Trail").hide_render = True
+    playbake.clear(), playbake.bake()
+    assert named("Rocket Trail").hide_render and not named("Rocket Trail").hide_viewport
+
+
+def test_what_a_newer_format_has_made_is_refused_by_name():
+    baked()
+    entry = named("Rocket Trail").playbake
+    entry.role, entry.format = "Decal 1", 99
+    duplicate(named("Rocket Shot 001"))
+    with pytest.raises(playbake.PlaybakeError, match="Rocket Trail was saved by a newer Playbake"):
+        playbake.bake()

@@ -185,6 +185,21 @@ def test_a_pose_keyed_on_a_baked_rig_joins_its_clip_by_any_name_in_any_language(
     assert [point.co.x for point in curves(obj)[0].keyframe_points] == [1, 11, 21]
 
 
+def test_what_is_not_keyed_yet_outlasts_a_bake_that_is_stopped():
+    thrown = key(ball(), "color", {1: (0, 0, 0, 1), 9: (1, 1, 1, 1)})
+    go(5)
+    thrown.color[1] = 0.75
+
+    def stop(_fraction):
+        if thrown.animation_data.action.name == "Ball Playbake":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        playbake.bake(progress=stop)
+    bpy.context.view_layer.update()
+    assert thrown.color[1] == 0.75
+
+
 @pytest.mark.parametrize("calls", [["bake"], ["bake", "bake"], ["bake", "clear"]])
 def test_what_is_not_keyed_yet_outlasts_a_bake_and_clear(calls):
     floor()

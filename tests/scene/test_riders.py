@@ -149,3 +149,18 @@ def test_in_cycles_the_camera_still_sees_the_ship(scene, tmp_path):
     scene.camera, scene.render.filepath = rider, str(tmp_path / "after.exr")
     go(50), bpy.ops.render.render(write_still=True)
     assert np.mean(bpy.data.images.load(scene.render.filepath).pixels[:][3::4]) > 0.3
+
+
+@pytest.mark.parametrize("name", ["Rocket Shot 002", "Rocket Effect 001"])
+def test_a_light_on_what_a_bake_made_keeps_its_place_or_goes_out(name):
+    model = flown(count=2, effect=collection("Burst", box("Puff"), linked=False), effect_time=0.25)
+    playbake.bake(), go(40)
+    rider = instrument("POINT", parent=bpy.data.objects[name])
+    at_hit = matrix(rider, 40)
+    playbake.bake()
+    assert matrices(rider, [55]) == near([at_hit], 2e-3) and not rider.hide_render
+    rider.playbake.use_vanish = True
+    playbake.bake()
+    assert [(go(frame), rider.hide_render)[1] for frame in (2, 40, 55)] == [True, False, True]
+    playbake.clear([model])
+    assert rider.animation_data is None and not rider.hide_render

@@ -32,10 +32,17 @@ class Occasion(NamedTuple):
     number: int
     """Among those of its owner."""
     effect: Effect | None
+    rank: int
+    """Among its owner's of the same kind; a turret's flash never takes the place of a hit's effect."""
 
     @property
     def is_destruction(self) -> bool:
         return self.event.kind is EventKind.DESTROY
+
+    @property
+    def label(self) -> str:
+        """What tells it from its owner's others in every bake."""
+        return f"{self.event.kind.name} {self.rank}"
 
     def window(self, fps: float) -> tuple[float, float]:
         """The frames between which its effect shows."""
@@ -55,15 +62,15 @@ class Occasion(NamedTuple):
 
 
 def occasions(result: SimResult) -> Iterator[Occasion]:
-    counts: Counter[str] = Counter()
+    counts: Counter[object] = Counter()
     for event in result.events:
         if event.kind in _KINDS:
             owner, model = result.owner(event.object), result.model(event.object)
             dressing = result.dressings.get(model, _BARE)
             effect = dressing.destroy_effect if event.kind is EventKind.DESTROY else dressing.effect
             if effect or event.kind is not EventKind.DESTROY:
-                counts[owner] += 1
-                yield Occasion(event, owner, model, counts[owner], effect)
+                counts.update([owner, (owner, event.kind)])
+                yield Occasion(event, owner, model, counts[owner], effect, counts[owner, event.kind])
 
 
 def placed(some: Iterable[Occasion]) -> Iterator[tuple[Occasion, Array]]:

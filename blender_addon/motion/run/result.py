@@ -44,7 +44,7 @@ class SimResult:
     """By object, for those that have a trail or an effect."""
     inputs: dict[str, list[object]] = field(default_factory=dict)
     """By actor, all else in the file that its bake is made from."""
-    looks: dict[str, list[object]] = field(default_factory=dict)
+    copied: dict[str, list[object]] = field(default_factory=dict)
     """By owner, what its shots copy of their model. Each version of Blender has other settings for that."""
 
     def owner(self, name: str) -> str:

@@ -22,16 +22,18 @@ _CODES = 100_000  # So few that no two are within the rounding below.
 _DIGITS = 4  # Of what a ledger stores.
 _RELATIVE, _ABSOLUTE = 1e-6, 2e-3  # The rounding that differs between machines and versions of Blender.
 _PROJECTIONS = 3
-_TYPICAL = 100  # Numbers that change together. Their sum is then about as large as one's change.
+_DAMPING = 10  # A projection is divided by this, so that the rounding of its many terms stays unnoticed.
 _RIDES = np.array([0.1, 0.5, 1.5])  # Seconds after an event at which what its effect rides is looked at.
 _FINE = 100  # A light body's mass counts in grams.
 
 
 class Fingerprint(TypedDict):
+    """Projections of an actor's keys, and digests of the rest of its bake."""
+
     motion: list[float]
     inputs: int
-    looks: dict[str, int]
-    """By version of Blender."""
+    model: dict[str, int]
+    """Of what its shots copy, by version of Blender."""
 
 
 def signatures(result: SimResult) -> dict[str, list[float]]:
@@ -112,7 +114,7 @@ def fingerprints(result: SimResult, version: str) -> dict[str, Fingerprint]:
         found[name] = {
             "motion": sums[name].round(_DIGITS).tolist(),
             "inputs": _code([inputs, dressings, [shot.is_instance for shot in shots[:1]]]),
-            "looks": {version: _code(result.looks.get(name))},
+            "model": {version: _code(result.copied.get(name))},
         }
     return found
 
@@ -143,7 +145,7 @@ def _numbers(outcome: Outcome, result: SimResult) -> Iterator[Array]:
 
 def _projected(numbers: Array) -> Array:
     """A random projection: a few sums, of which hardly any change to the numbers leaves all the same."""
-    return _directions(1 << len(numbers).bit_length())[:, : len(numbers)] @ numbers / math.sqrt(_TYPICAL)
+    return _directions(1 << len(numbers).bit_length())[:, : len(numbers)] @ numbers / _DAMPING
 
 
 @cache
@@ -164,5 +166,5 @@ def agree(baked: Mapping[str, Any], now: Fingerprint) -> bool:
     """A bake from before format 3 has no fingerprint, and goes by its signature alone."""
     if not baked:
         return True
-    looks_alike = all(baked["looks"].get(version, code) == code for version, code in now["looks"].items())
-    return looks_alike and baked["inputs"] == now["inputs"] and matches(baked["motion"], now["motion"])
+    has_same_model = all(baked["model"].get(version, code) == code for version, code in now["model"].items())
+    return has_same_model and baked["inputs"] == now["inputs"] and matches(baked["motion"], now["motion"])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..structs import plain
+from ..structs import by_name, plain
 from ..transaction import Transaction
 
 _MARKER = "marker "
@@ -14,11 +14,7 @@ def _notes(action: Any) -> dict[str, Any]:
         return {}
     markers = {f"{_MARKER}{each.frame} {each.name}": each for each in action.pose_markers}
     custom = (name for name in action.keys() if name != "playbake")  # noqa: SIM118
-    return markers | {f"{name!r} {plain(action[name], _name)!r}": name for name in custom}
-
-
-def _name(block: Any) -> str:
-    return block.name_full
+    return markers | {f"{name!r} {plain(action[name], by_name)!r}": name for name in custom}
 
 
 def differ(bake: Any, mirrored: list[str]) -> bool:

@@ -5,6 +5,7 @@ Its key is its data path. A bake merges a model's aspects into its shots in thre
 does: what the model has changed since the last bake is copied, unless the user has changed it on the shot.
 """
 
+import math
 import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -128,8 +129,9 @@ def transfer(
 ) -> None:
     """Gives an object some aspects of another. It points at the `heirs` of what that points at."""
     members = dict(_members(source))
-    # The data brings the slots and the bones, and a stack's order can be set only once it is filled.
-    for path in sorted(paths, key=lambda path: (path != "data", path in _STACKS, path)):
+    # The data brings the slots and the bones. A stack may allow one of a kind, so it is emptied, then filled,
+    # and then sorted.
+    for path in sorted(paths, key=lambda path: (path != "data", path in _STACKS, path in members, path)):
         if path in _STACKS:
             _reorder(getattr(target, path), getattr(source, path).keys())
         elif path.startswith(_STACKS):
@@ -208,6 +210,10 @@ def _transfer_member(path: str, member: Any, target: Any, heirs: Mapping[Any, An
         own = stack.new(member.name, member.type)
     if own:
         copy_settings(member, own, heirs)
+    if own and own.type == "PARTICLE_SYSTEM":
+        copy_settings(member.particle_system, own.particle_system, heirs)
+    elif own and own.type == "HOOK":
+        own.vertex_indices_set(member.vertex_indices[:])
 
 
 def _transfer_bone(bone: Any, own: Any, heirs: Mapping[Any, Any]) -> None:
@@ -233,7 +239,8 @@ def _transfer_tracks(source: Any, target: Any, pins: tuple[str, ...]) -> None:
     for track in _tracks(source, pins):
         own = tracks.new()
         for strip in track.strips:
-            copy = own.strips.new(strip.name, int(strip.frame_start), strip.action)
+            # A new strip starts on a whole frame, which must be past the last one's end.
+            copy = own.strips.new(strip.name, math.ceil(strip.frame_start), strip.action)
             play(copy, clip_of(strip))
             for _ in range(2):  # A strip's ends limit each other.
                 copy_settings(strip, copy, {})

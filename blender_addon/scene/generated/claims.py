@@ -1,5 +1,6 @@
 """Which generated things the user has a claim on, by changing them, filing them or pointing at them."""
 
+import zlib
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import Any
@@ -60,8 +61,20 @@ def sound_strip(obj: Any) -> Any:
     return next((strip for _, strip in nla.strips(obj.animation_data) if strip.type == "SOUND"), None)
 
 
+def particle_digest(settings: Any) -> list[object]:
+    """Of all but when they emit. Each version of Blender has other settings, so it comes with the version."""
+    found = contents(settings, lambda block: block.id_type, ("frame_start", "frame_end"))
+    return [bpy.app.version_string, zlib.crc32(repr(found).encode())]
+
+
+def has_tuned_particles(obj: Any, system: Any) -> bool:
+    """Whether the user has changed the settings that a bake gave one of a shot's particle systems."""
+    noted = given(obj).get("particles", {}).get(system.name)
+    return bool(noted and noted[0] == bpy.app.version_string and noted != particle_digest(system.settings))
+
+
 class Claims:
-    """Of some generated things that no bake needs any more."""
+    """Tells which generated things must stay, of those that no bake needs any more."""
 
     def __init__(self, scene: Any, inventory: Inventory, transaction: Transaction) -> None:
         self._scene, self._inventory, self._transaction = scene, inventory, transaction
@@ -71,19 +84,18 @@ class Claims:
         self._is_edited = cache(nodes.is_edited)
         self._is_tuned = cache(self._find_tuned)
 
-    def objects(self, some: Collection[Any]) -> set[Any]:
-        """Those that have to stay, with any of the others that they point at."""
+    def staying(self, some: Collection[Any]) -> set[Any]:
+        """Those of some objects that the user has a claim on, and the others that these point at."""
         users = bpy.data.user_map(subset=some) if some else {}
         ignored = {*some, *bpy.data.scenes, *filter(is_generated, bpy.data.collections)}
         ignored.update(s.rigidbody_world.collection for s in bpy.data.scenes if s.rigidbody_world)
-        held = set(_held_by_scenes())
+        held = set(held_by_scenes())
         kept = {obj for obj in some if obj in held or users[obj] - ignored or self._is_changed(obj)}
         while more := {obj for obj in some if obj not in kept and not kept.isdisjoint(users[obj])}:
             kept |= more
         return kept
 
-    def collection(self, collection: Any, users: set[Any]) -> bool:
-        """Whether one has to stay, though it is empty."""
+    def stays_though_empty(self, collection: Any, users: set[Any]) -> bool:
         scene = self._scene
         if collection.children or collection.override_library or users - {scene} or _is_set_up(collection):
             return True
@@ -103,6 +115,8 @@ class Claims:
             found = aspects.without(aspects.describe(obj, repr), *left_out)
             return found != aspects.without(self._blank(obj.type), *left_out) or _is_redressed(obj, role)
         if "body" in given(obj) or (obj.rigid_body and entry.given_mass and is_tuned_body(obj)):
+            return True
+        if any(has_tuned_particles(obj, system) for system in obj.particle_systems):
             return True
         model = entry.source and entry.owner and self._model(entry.source, _root(obj), entry.owner)
         return bool(models.edits(obj, self._names(entry.owner), model))
@@ -145,6 +159,8 @@ def _root(obj: Any) -> Any:
 def _is_redressed(obj: Any, role: Role) -> bool:
     """Whether the user has changed one of the things that a bake sets on an object."""
     entry, made = obj.playbake, made_with(obj)
+    if role is not Role.EFFECT and obj.hide_render and "hide_render" not in given(obj).get("hidden", ()):
+        return True
     if role is Role.SOUND:
         strip = sound_strip(obj)
         is_slipped = not strip or strip.frame_start != given(obj).get("start", strip.frame_start)
@@ -152,6 +168,8 @@ def _is_redressed(obj: Any, role: Role) -> bool:
     if role is Role.EFFECT:
         return is_moved(obj) or obj.instance_collection not in {entry.effect, None, *made}
     if len(obj.modifiers) != 1 or getattr(obj.modifiers[0], "node_group", None) not in made:
+        return True
+    if not (obj.modifiers[0].show_viewport and obj.modifiers[0].show_render):
         return True
     if role is Role.SALVO:
         return obj.color[:] != (1, 1, 1, 1)
@@ -177,7 +195,7 @@ def _is_set_up(collection: Any) -> bool:
     return bool(is_hidden or has_notes or collection.asset_data or collection.lineart_usage != "INCLUDE")
 
 
-def _held_by_scenes() -> Iterator[Any]:
+def held_by_scenes() -> Iterator[Any]:
     """A scene counts as a user of all its objects, so what it really points at is looked up."""
     for scene in bpy.data.scenes:
         yield from scene.collection.objects

@@ -29,6 +29,9 @@ class Role(StrEnum):
     """The last two are the collections that the others are first filed in."""
 
 
+_ROLES = frozenset(Role)
+
+
 class Identity(NamedTuple):
     owner: Any
     role: Role
@@ -76,11 +79,16 @@ class Inventory:
         self.blocks: dict[Identity, Any] = {}
         """The objects and collections of the whole file, and the markers of a `scene`."""
         self.duplicates: list[Any] = []
+        """What the user has made of generated things, by copying or converting them."""
         self._overrides: dict[tuple[Any, Any], Any] | None = None
         every = *bpy.data.objects, *bpy.data.collections, *(scene.timeline_markers if scene else ())
         alike: dict[Identity, list[Any]] = defaultdict(list)
         for block in filter(is_generated, every):
-            if block.playbake.role and not getattr(block, "library", None):
+            if role_of(block) not in _ROLES or getattr(block, "library", None):  # A later format has more.
+                continue
+            if _is_converted(block):
+                self.duplicates.append(block)
+            else:
                 alike[self.identity(block)].append(block)
         for identity, blocks in alike.items():
             if identity.owner is None or (identity.role is Role.PART and identity.part is None):
@@ -105,6 +113,13 @@ class Inventory:
             every = ((each, each.override_library) for each in bpy.data.objects)
             self._overrides = {(of.reference, of.hierarchy_root): each for each, of in every if of}
         return self._overrides.get((obj, override.hierarchy_root), obj)
+
+
+def _is_converted(block: Any) -> bool:
+    """Whether the user has applied the nodes of a trail or a salvo, which leaves geometry of their own."""
+    if (role := role_of(block)) == Role.TRAIL:
+        return block.type != "MESH" or len(block.data.polygons) > 0
+    return role == Role.SALVO and block.type != "CURVES"
 
 
 def _seniority(block: Any) -> tuple[bool, bool, int]:

@@ -29,9 +29,11 @@ def find(index: SceneIndex) -> Work[dict[str, Follower]]:
             leaders = frozenset()
         carriers = dependencies.followed(obj, for_place=True)
         hold = hold_of(obj)
-        holder = hold.bearer.name_full if hold and not hold.is_parent else ""
+        holder = (
+            hold.bearer.name_full if hold and not hold.is_parent and not is_generated(hold.bearer) else ""
+        )
         rides_shot = any(map(is_generated, (obj.parent, *carriers)))
-        found = Follower(leaders, _movers(index, carriers), holder * (holder in index.objects), rides_shot)
+        found = Follower(leaders, _movers(index, carriers), holder, rides_shot)
         return found if any(found) else None
 
     names = list(index.objects)

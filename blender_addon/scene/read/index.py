@@ -100,7 +100,9 @@ class SceneIndex:
     def _add_member(self, obj: bpy.types.Object) -> None:
         if (settings := record(obj)) is None:
             self._add(obj)
-        elif not settings.is_generated:
+        elif settings.is_generated:
+            check_format(obj.name_full, settings.format)
+        else:
             check_format(name := self._add(obj), settings.format)
             if settings.health > 0:
                 self.health[name] = settings.health

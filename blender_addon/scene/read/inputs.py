@@ -14,13 +14,13 @@ from ..records import is_generated, record
 from ..structs import contents
 from .geometry import matrix
 from .index import SceneIndex
-from .riders import holds, riders
+from .riders import goes_out, holds, riders
 
 _DIGITS = 4  # Of a rider's place.
 
 
 def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> None:
-    """Gives a result the `inputs` and the `looks` of its actors."""
+    """Gives a result the `inputs` of its actors, and what is `copied` for their shots."""
     use_markers = bool((entry := record(index.scene)) and entry.use_markers)
     hanging = _hanging(index)
     for name in result.partners.keys() & result.outcomes.keys():
@@ -34,13 +34,15 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> N
         for each in name, *fired:
             found.append((sound := getattr(record(index.objects[each]), "sound", None)) and sound.name_full)
         for each in name, *sorted(result.partners[name] - result.outcomes.keys()):
-            if each in result.lifespans or outcome.shots:  # Its parts and riders get keys.
+            if (
+                each in result.lifespans or outcome.shots or result.dressings
+            ):  # Its parts and riders get keys.
                 found += len(index.hierarchy.parts(each)), sorted(hanging.get(each, ()))
         if cycle := cycles.get(name):
             found += _of_cycle(cycle)
         result.inputs[name] = found
         if outcome.shots:
-            result.looks[name] = [*_of_model(index, outcome.shots[0].model, outcome.shots[0].is_instance)]
+            result.copied[name] = [*_of_model(index, outcome.shots[0].model, outcome.shots[0].is_instance)]
 
 
 def _hanging(index: SceneIndex) -> dict[str, list[list[float]]]:
@@ -52,7 +54,7 @@ def _hanging(index: SceneIndex) -> dict[str, list[list[float]]]:
         place = keys or [round(each, _DIGITS) for each in own.rest("location") or ()]
         for hold in holds(obj):
             bearer = hold.bearer.playbake.owner if is_generated(hold.bearer) else hold.bearer
-            found.setdefault(bearer.name_full if bearer else "", []).append([*place])
+            found.setdefault(bearer.name_full if bearer else "", []).append([*place, goes_out(obj)])
     return found
 
 

@@ -56,12 +56,17 @@ def riders(index: SceneIndex) -> set[str]:
     """The cameras, lights and speakers that hang from something, and the empties that those look at."""
     found: set[Any] = set()
     for obj in filter(hold_of, index.instruments):
-        if obj.type != "LIGHT" or not ((settings := record(obj)) and settings.use_vanish):
+        found.add(obj)
+        if not goes_out(obj):
             aims = [block for _, how, block in links(obj) if how == "target"]
             aims += [obj.data.dof.focus_object] if obj.type == "CAMERA" else []
             carriers = {hold.bearer for hold in holds(obj)}
-            found |= {obj, *(each for each in aims if _is_aim(each) and each not in carriers)}
+            found.update(each for each in aims if _is_aim(each) and each not in carriers)
     return {obj.name_full for obj in found if not is_generated(obj)} & index.in_scene
+
+
+def goes_out(obj: Any) -> bool:
+    return bool(obj.type == "LIGHT" and (settings := record(obj)) and settings.use_vanish)
 
 
 def _is_aim(obj: Any) -> bool:

@@ -1,12 +1,14 @@
 """Edits that are not keyed yet, such as a pose. Blender drops them when an object's keys change."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
 from ..animation import channels, keys, nla
 from ..animation.edits import differs
 from ..animation.original import OriginalAnimation, stretch
+from ..removal import exists
 from ..transaction import Transaction
 from .index import SceneIndex
 from .stage import Stage, animated_paths, curve_paths, temporary_scene
@@ -18,7 +20,20 @@ class Edit(NamedTuple):
     values: list[float]
 
 
-def unkeyed_edits(index: SceneIndex, names: Iterable[str]) -> list[Edit]:
+@contextmanager
+def unkeyed_kept(index: SceneIndex, names: Iterable[str]) -> Iterator[None]:
+    """For work on the keys of some objects. After it, done or not, Blender has evaluated the scene."""
+    edits = _edits(index, names)
+    try:
+        yield
+    except BaseException:
+        if edits := [edit for edit in edits if exists(edit.obj)]:
+            _restore(index, edits)
+        raise
+    _restore(index, edits)
+
+
+def _edits(index: SceneIndex, names: Iterable[str]) -> list[Edit]:
     """Those of some objects, but for what their bakes cover, which has its own rules."""
     objects = (obj for obj in map(index.objects.__getitem__, names) if obj.animation_data and not obj.library)
     shown = [index.original(obj) for obj in objects if obj.visible_get(view_layer=index.view_layer)]
@@ -61,7 +76,7 @@ def _of_layers(owns: list[OriginalAnimation], scene: Any) -> list[Edit]:
     return found
 
 
-def restore_edits(index: SceneIndex, edits: list[Edit]) -> None:
+def _restore(index: SceneIndex, edits: list[Edit]) -> None:
     """Has Blender evaluate the scene, and puts some edits back where no bake has taken over."""
     index.view_layer.update()
     covered = {

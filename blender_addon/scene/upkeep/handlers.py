@@ -8,6 +8,7 @@ from bpy.app.handlers import persistent
 
 from ..app import is_dragging, is_main_thread
 from ..generated import nodes
+from ..records import record
 from . import duplicates, following, migration, overrides, parenting, resampling
 from .showing import Hidden
 
@@ -18,6 +19,8 @@ class _Pending:
 
     count: int = -1
     """How many objects the file had."""
+    last_object: int = -1
+    """The newest of those."""
     edited: set[int] = field(default_factory=set)
     newest: int = 0
     """All after this one have come since the last look, and may have brought edits along."""
@@ -27,8 +30,13 @@ class _Pending:
     hidden: Hidden = field(default_factory=Hidden)
 
     def note_duplicates(self) -> None:
-        if self.count != (count := len(bpy.data.objects)):
-            self.count, self.is_due = count, True
+        if self.count == (count := len(bpy.data.objects)):
+            return
+        seen = self.last_object if self.count >= 0 else -1
+        arrived = [obj for obj in bpy.data.objects if obj.session_uid > seen]
+        self.count, self.is_due = count, True
+        self.last_object = max((obj.session_uid for obj in arrived), default=seen)
+        if seen < 0 or any(record(obj) or obj.animation_data for obj in arrived):
             migration.migrate()
             duplicates.separate()
 

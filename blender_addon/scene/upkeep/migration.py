@@ -6,7 +6,8 @@ Up to format 2, what a bake had made was known by its name.
 import json
 import re
 from collections import Counter
-from typing import Any
+from functools import cache
+from typing import Any, cast
 
 import bpy
 
@@ -24,7 +25,8 @@ from ..read.effect_contents import EffectContents
 from ..records import FORMAT, NO_KIND, is_generated, is_ready, record
 from ..transaction import Transaction
 
-_NAME = re.compile(r".*? (?:Shot \+*(\d+)(?: (.+))?|(Effect|Sound) (\d+)|(Trail|Salvo))", re.DOTALL)
+_SHOT = re.compile(r".*? Shot \+*(\d+)(?: (.+))?", re.DOTALL)
+_OTHER = re.compile(r".* (?:(Effect|Sound) \d+|(Trail|Salvo))", re.DOTALL)
 
 
 def migrate() -> None:
@@ -71,29 +73,39 @@ def _migrate_actor(obj: Any) -> None:
 def _identify(objects: list[Any]) -> None:
     counts: Counter[Identity] = Counter()
     numbers: dict[tuple[Any, str], int] = {}
+    parts = cache(lambda model: {each.name: each for each in model.children_recursive})
     for obj in objects:
         entry = obj.playbake
         entry.format = FORMAT
-        if not (found := _NAME.fullmatch(entry.name)):
-            disown([obj])  # A duplicate, which lost the name in its record.
-            continue
-        shot, part, counted, _, single = found.groups()
-        role = Role(counted or single or (Role.PART if part else Role.SHOT))
-        identity = Identity(entry.owner, role, str(int(shot)) if shot else "")
-        if counted:
-            identity = identity._replace(number=_kind(obj))
-            if (entry.owner, entry.name) not in numbers:
-                counts[identity] += 1
-                numbers[entry.owner, entry.name] = counts[identity]
-            identity = identity._replace(number=f"{identity.number} {numbers[entry.owner, entry.name]}")
-        identity.stamp(entry, entry.name)
-        if shot:
-            _note_model(obj, part)
-        elif role is Role.SOUND:
-            entry.sound, entry.made.add().block = obj.data.sound, obj.data
-            note_given(obj, start=getattr(sound_strip(obj), "frame_start", 0))
-        elif role is not Role.EFFECT:
-            _note_player(obj, role)
+        if role := _role(obj):
+            identity = Identity(entry.owner, role)
+            if role in {Role.EFFECT, Role.SOUND}:
+                kind = identity._replace(number=_kind(obj))
+                if (entry.owner, entry.name) not in numbers:  # A duplicate has the same name in its record.
+                    counts[kind] += 1
+                    numbers[entry.owner, entry.name] = counts[kind]
+                identity = kind._replace(number=f"{kind.number} {numbers[entry.owner, entry.name]}")
+            identity.stamp(entry, entry.name)
+            if role is Role.SOUND:
+                entry.sound, entry.made.add().block = obj.data.sound, obj.data
+                note_given(obj, start=getattr(sound_strip(obj), "frame_start", 0))
+            elif role is not Role.EFFECT:
+                _note_player(obj, role)
+        elif found := _SHOT.fullmatch(entry.name.removeprefix(entry.owner.name if entry.owner else "")):
+            number, part = found.groups()
+            Identity(entry.owner, Role.PART if part else Role.SHOT, str(int(number))).stamp(entry, entry.name)
+            if model := entry.owner and _model_of(entry.owner):
+                _note_model(obj, parts(model).get(part) if part else model, model)
+            _note_keys(obj)
+        else:
+            disown([obj])  # A duplicate that has lost the name in its record.
+
+
+def _role(obj: Any) -> Role | None:
+    """That of anything but a shot or its part. A part's name may end as these do, but it has a parent."""
+    if not (found := _OTHER.fullmatch(obj.playbake.name)) or is_generated(obj.parent):
+        return None
+    return Role(found[1] or found[2])
 
 
 def _model_of(owner: Any) -> Any:
@@ -120,38 +132,34 @@ def _kind(obj: Any) -> str:
     return "HIT"
 
 
-def _note_model(obj: Any, part: str | None) -> None:
+def _note_model(obj: Any, source: Any, model: Any) -> None:
     """Whatever differs from the model as it is now is taken for the user's change."""
-    if owner := obj.playbake.owner:
-        model = _model_of(owner)
-        source = (
-            next((each for each in model.children_recursive if each.name == part), None) if part else model
-        )
+    if source:
         obj.playbake.source = source
-        if source:
-            note_given(obj, aspects=models.of_model(source, model, models.Names()))
+        note_given(obj, aspects=models.of_model(source, model, models.Names()))
+    for system in obj.particle_systems:
+        if source and system.settings not in [each.settings for each in source.particle_systems]:
+            obj.playbake.made.add().block = system.settings
+
+
+def _note_keys(obj: Any) -> None:
+    """A shot had its model's curves in an action of their own, which a rig played over its bake's strip."""
     if not (bake := bake_of(obj)):
         return
-    # The model's curves had an action of their own, which a rig played over a strip with its bake.
-    active, source = clip_of(obj.animation_data), bake.action.playbake.source  # type: ignore[attr-defined]
-    if active and active != bake and is_generated(source := active.action) and bake.is_editable:
-        book = ledger.load(bake.action, obj.name)
-        for curve in active.curves:
+    active, spare = clip_of(obj.animation_data), cast(Any, bake.action).playbake.source
+    if active and active != bake and is_generated(active.action) and bake.is_editable:
+        spare, book = active.action, ledger.load(bake.action, obj.name)
+        book.agreements = {}
+        for channel, curve in active.by_channel().items():
             copy_curve(curve, bake)
-        book.agreements = {
-            channel: Agreement(digest(c), digest(c)) for channel, c in active.by_channel().items()
-        }
+            book.agreements[channel] = Agreement(digest(curve), digest(curve))
         ledger.store(bake.action, book, None)
-        for track in [
-            track for track, strip in nla.strips(obj.animation_data) if strip.action == bake.action
-        ]:
-            obj.animation_data.nla_tracks.remove(track)
+        for track, strip in list(nla.strips(obj.animation_data)):
+            if strip.action == bake.action:
+                obj.animation_data.nla_tracks.remove(track)
         play(obj.animation_data, bake)
-    if is_generated(source):
-        obj.playbake.made.add().block = source
-    for system in obj.particle_systems:
-        if system.settings.users == 2:  # The system, and the collection's list of what was made.
-            obj.playbake.made.add().block = system.settings
+    if is_generated(spare):
+        obj.playbake.made.add().block = spare
 
 
 def _note_player(obj: Any, role: Role) -> None:
@@ -168,7 +176,7 @@ def _note_player(obj: Any, role: Role) -> None:
             and material
             in {entry.owner.playbake.trail_material, _model_of(entry.owner).playbake.trail_material}
         )
-        blocks += [material] * is_smoke
+        blocks.append(material if is_smoke else None)
         entry.trail_material, entry.trail_color = None if is_smoke else material, obj.color[:3]
     for block in filter(None, blocks):
         entry.made.add().block = block
@@ -191,12 +199,12 @@ def _migrate_collection(collection: Any) -> None:
     Identity(entry.owner, role).stamp(entry, f"{entry.owner.name} {role}" if entry.owner else "")
     made = {row.block for row in entry.made}
     held = {row.block for obj in members for row in obj.playbake.made}
-    loose = [block for block in made - held - {None} if not isinstance(block, bpy.types.Material)]
+    loose = made - held - {None}
     for obj in members:
         obj.playbake.has_smoke = entry.has_smoke
         if (shown := obj.instance_collection) in loose and obj.playbake.role.startswith(Role.EFFECT):
             obj.playbake.made.add().block = shown
-            _list_copies(shown, set(loose))
+            _list_copies(shown, loose)
     entry.made.clear()
 
 
@@ -214,7 +222,7 @@ def _identify_markers(scene: Any) -> None:
     found = {(each.name, each.frame): each for each in scene.timeline_markers} if rows else {}
     for row in sorted(rows, key=lambda row: row.frame):
         if marker := found.get((row.name, row.frame)):
-            who = row.name.partition(" hits ")[0]
+            who = row.name.removeprefix(row.owner.name if row.owner else "").partition(" hits ")[0]
             shot = shot_number(who) if re.search(r" Shot \+*\d+$", who) else 0
             counts[row.owner, shot] += 1
             Identity(row.owner, Role.MARKER, f"{shot} {counts[row.owner, shot]}").stamp(

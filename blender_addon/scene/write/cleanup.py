@@ -16,7 +16,8 @@ from ..generated.inventory import Role, made_with, role_of
 from ..records import record
 from ..transaction import Transaction
 from . import markers, rigid_bodies, transparency
-from .generated import ObjectFactory, is_parked, park, release
+from .disposal import delete, is_parked, park, release
+from .generated import ObjectFactory
 
 
 def remove(factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) -> None:
@@ -32,7 +33,7 @@ def remove(factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) 
     ]
     objects: set[Any] = {block for block in due if isinstance(block, bpy.types.Object)}
     claims = Claims(scene, factory.inventory, transaction)
-    kept = claims.objects(objects)
+    kept = claims.staying(objects)
     for obj in objects:
         if obj in kept:
             transaction.on_success(_empty, obj, transaction)
@@ -49,14 +50,6 @@ def remove(factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) 
     for block in {block for obj in objects for block in made_with(obj)}:
         if isinstance(block, bpy.types.Material) and nodes.is_stamped(block) and nodes.is_edited(block):
             transaction.on_success(setattr, scene.playbake, "smoke", block)
-
-
-def delete(obj: Any, transaction: Transaction) -> None:
-    """A generated object, with what was made along with it."""
-    transaction.delete(obj)
-    transaction.on_success(release, made_with(obj), transaction)
-    if bake := bake_of(obj):
-        transaction.on_success(release, [bake.action], transaction)
 
 
 def _empty(obj: Any, transaction: Transaction) -> None:
@@ -89,7 +82,7 @@ def _empty(obj: Any, transaction: Transaction) -> None:
 def _remove_empty(collections: list[Any], claims: Claims, transaction: Transaction) -> None:
     empty = [each for each in collections if all(map(transaction.is_deleted, each.objects))]
     for collection, users in bpy.data.user_map(subset=empty).items() if empty else ():
-        if not claims.collection(collection, users):
+        if not claims.stays_though_empty(collection, users):
             transaction.delete(collection)
         else:
             collection.playbake.sources.clear()  # type: ignore[attr-defined]

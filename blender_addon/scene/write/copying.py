@@ -6,17 +6,16 @@ from typing import Any
 import bpy
 
 from ...motion.numeric.vectors import Array
-from ..animation import curves
-from ..animation.actions import clip_of, new_clip, play, switch, writable
+from ..animation import curves, nla
+from ..animation.actions import clip_of, frame_range, play, switch
 from ..animation.nla import strips
 from ..generated import aspects, models
 from ..generated.aspects import PINS, Aspects
-from ..generated.claims import own_curves
+from ..generated.claims import bake_of
 from ..generated.inventory import Identity, Role, given, note_given
 from ..links import links, redirect
-from ..records import is_generated
 from ..transaction import Transaction
-from . import cleanup, placing
+from . import placing
 from .generated import ObjectFactory
 
 # These hold data that no script can copy from one object to another.
@@ -38,21 +37,22 @@ class ShotCopier:
         """The objects of one shot, in the order of the parts."""
         factory, model = self._factory, self._parts[0]
         copies: dict[Any, Any] = {}
+        replaced: dict[Any, Any] = {}
         for part, title in zip(self._parts, names_of_parts(name, self._parts), strict=True):
-            role = (Role.SHOT, str(number)) if part == model else (Role.PART, str(number), part)
-            identity = Identity(self._owner, *role)
-            old = factory.find(identity, title)
-            copies[part] = (
-                old if old and self._can_follow(old, part) else self._copy(identity, title, part, old)
-            )
+            identity = shot_identity(self._owner, number, part, model)
+            copies[part] = old = factory.find(identity, title)
+            if not (old and self._can_follow(old, part)):
+                copies[part], replaced[part] = self._copy(identity, title, part), old
         for part, copy in copies.items():
-            if not factory.is_new(copy):
+            if part not in replaced:
                 factory.change(copy, self._follow, part, copies)
                 continue
             redirect(copy, copies)
             copy.hide_viewport &= not model.hide_viewport  # A model is often hidden, children and all.
             if part == model:
                 set_free(copy, matrix, factory.transaction)
+            if old := replaced[part]:
+                self._replace(old, copy, part)
         return list(copies.values())
 
     def finish(self) -> None:
@@ -66,26 +66,31 @@ class ShotCopier:
         wanted = self._wanted[part]
         if obj.override_library or (before := given(obj).get("aspects", wanted)) == wanted:
             return True
-        paths = aspects.changed(before, wanted)
+        paths = aspects.changed(before, wanted) - models.edits(obj, self._names, None)
         bound = (each for each in part.modifiers if each.type in _BOUND)
         has_lost_body = "rigid_body" in paths and bool(part.rigid_body) != bool(obj.rigid_body)
-        return (
-            obj.type == part.type and not has_lost_body and paths.isdisjoint(m.path_from_id() for m in bound)
-        )
+        has_other_type = "data" in paths and obj.type != part.type
+        return not (has_other_type or has_lost_body) and paths.isdisjoint(m.path_from_id() for m in bound)
 
-    def _copy(self, identity: Identity, name: str, part: Any, old: Any) -> Any:
-        transaction = self._factory.transaction
-        copy = self._factory.add(identity, name, transaction.copy(part))
+    def _copy(self, identity: Identity, name: str, part: Any) -> Any:
+        copy = self._factory.add(identity, name, self._factory.transaction.copy(part))
         if not keeps_clip(part, self._parts[0]) and copy.animation_data:
             play(copy.animation_data, None)
         copy.playbake.source = part
         if part.rigid_body and part.playbake.given_mass:  # From a bake of the model alone.
             copy.playbake.given_mass = part.playbake.given_mass
         note_given(copy, aspects=self._wanted[part])
-        if old:
-            bequeath(old, copy, models.edits(old, self._names, self._wanted[part]), transaction)
-            transaction.set(old.playbake, "role", "")  # Or the copy would count as a duplicate of it.
         return copy
+
+    def _replace(self, old: Any, new: Any, part: Any) -> None:
+        """The new copy goes on with the old one's action, and so with the user's keys."""
+        transaction = self._factory.transaction
+        self._factory.heirs.add(old, new, models.edits(old, self._names, self._wanted[part]))
+        transaction.set(old.playbake, "role", "")  # Or the new one would count as a duplicate of it.
+        if (bake := bake_of(old)) and keeps_clip(part, self._parts[0]):
+            nla.add_layer(new, nla.Layer.BAKE, bake, frame_range(bake)[0], transaction)
+        elif bake:
+            switch(new, bake, transaction)
 
     def _follow(self, obj: Any, part: Any, copies: Mapping[Any, Any]) -> None:
         wanted, entry = self._wanted[part], obj.playbake
@@ -120,39 +125,11 @@ def keeps_clip(part: Any, model: Any) -> bool:
     return part != model and bool((clip := clip_of(part.animation_data)) and clip.poses_bones)
 
 
-def bequeath(old: Any, heir: Any, edited: set[str], transaction: Transaction) -> None:
-    """Deletes a shot. Its heir gets the `edited` aspects, the user's keys and name, and all that used it."""
-    if theirs := own_curves(old):
-        if not (clip := clip_of(heir.animation_data)):
-            switch(heir, clip := new_clip(f"{heir.name}Action", transaction), transaction)
-        for curve in theirs:
-            curves.copy_curve(curve, writable(clip))
-    if old.name != old.playbake.name:
-        transaction.name(heir, old.name)
-    transaction.on_success(_hand_over, old, heir, edited, transaction)
-    cleanup.delete(old, transaction)
-    transaction.once(_heirs, None)[old] = heir
-
-
-def _heirs(_key: None, _transaction: Transaction) -> dict[Any, Any]:
-    return {}
-
-
-def _users(_: None, transaction: Transaction) -> Mapping[Any, set[Any]]:
-    return bpy.data.user_map(subset=list(transaction.once(_heirs, None)))
-
-
-def _hand_over(old: Any, heir: Any, edited: set[str], transaction: Transaction) -> None:
-    heirs, users = transaction.once(_heirs, None), transaction.once(_users, None)[old]
-    aspects.transfer(edited, old, heir, heirs)
-    homes = {each for each in users if isinstance(each, bpy.types.Collection) and is_generated(each)}
-    for home in homes:
-        home.objects.unlink(old)
-    if not homes and is_generated(heir):  # The user has filed it elsewhere.
-        for home in filter(is_generated, heir.users_collection):
-            home.objects.unlink(heir)
-    if not homes or any(each not in heirs and each.id_type != "SCENE" for each in users - homes):
-        old.user_remap(heir)
+def shot_identity(owner: Any, number: int, part: Any, model: Any) -> Identity:
+    """Of the copy of a model, or of one of its parts."""
+    if part == model:
+        return Identity(owner, Role.SHOT, str(number))
+    return Identity(owner, Role.PART, str(number), part)
 
 
 def names_of_parts(name: str, parts: Sequence[Any]) -> list[str]:

@@ -25,6 +25,7 @@ from . import keying, markers, placing
 from .generated import ObjectFactory
 from .keying import Motion, Space
 from .restart import DIGITS, restarted
+from .riding import Riders
 from .speakers import SpeakerWriter
 from .splice import Splicer
 
@@ -33,9 +34,10 @@ _LEAD = 0.1  # Frames. The light of a ready effect takes so long to come on, and
 
 class EffectWriter:
     def __init__(
-        self, index: SceneIndex, result: SimResult, factory: ObjectFactory, splicer: Splicer
+        self, index: SceneIndex, result: SimResult, factory: ObjectFactory, splicer: Splicer, riders: Riders
     ) -> None:
         self._index, self._result, self._factory, self._splicer = index, result, factory, splicer
+        self._riders = riders
         self._stretch, self._fps = stretch(index.scene), result.state.clock.fps
         self._counts: Counter[tuple[object, ...]] = Counter()
         self._has_light = cache(lambda collection: any(obj.type == "LIGHT" for obj in collection.all_objects))
@@ -61,11 +63,8 @@ class EffectWriter:
             yield None
 
     def _identify(self, occasion: Occasion, role: Role) -> tuple[Identity, str]:
-        """Each kind of event is counted apart, so that a turret's flash never becomes a hit's effect."""
-        owner, kind = self._index.objects[occasion.owner], occasion.event.kind.name
-        self._counts[owner, role, kind] += 1
-        identity = Identity(owner, role, f"{kind} {self._counts[owner, role, kind]}")
-        return identity, f"{owner.name} {role} {occasion.number:03}"
+        owner = self._index.objects[occasion.owner]
+        return Identity(owner, role, occasion.label), f"{owner.name} {role} {occasion.number:03}"
 
     def _effect(self, occasion: Occasion, matrix: Array) -> None:
         factory, collection = self._factory, collection_of(self._index, occasion)
@@ -81,7 +80,10 @@ class EffectWriter:
         window = occasion.window(self._fps)
         # A light shines at any size, though that of a ready effect is dark at both ends.
         is_dark = is_ready(collection) or not self._has_light(collection)
-        overlays = [keying.rendering(window, own, is_dark), keying.shrinking(window, own)]
+        overlays = [
+            keying.rendering(window, own, is_dark),
+            keying.shrinking(window, own, self._riders.ride_effect(occasion)),
+        ]
         if output := occasion.ride(matrix, self._result):
             output = keying.keyable(output, -math.inf, self._stretch)
             overlays += keying.motions([Motion(output, Space(), obj.rotation_mode, own)])[0]
@@ -94,7 +96,7 @@ class EffectWriter:
         is_ours = obj.instance_collection in {None, entry.effect, *made_with(obj)}
         if is_ours or entry.effect != collection:
             self._factory.change(obj, _instance, collection, shown)
-        self._factory.keep(obj, {shown} - {collection}, is_ready(collection))
+        self._factory.keep(obj, [] if shown == collection else [shown], is_ready(collection))
 
     def restart(self) -> Work[None]:
         """This comes after all keys are written, since an effect may itself be made of baked objects."""

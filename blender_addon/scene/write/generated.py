@@ -4,7 +4,6 @@ A new object is set up at once, and deleted if the bake fails. One that exists c
 no longer fail, so there is nothing to take back.
 """
 
-import json
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
@@ -12,14 +11,18 @@ from typing import Any
 import bpy
 
 from ...motion.errors import PlaybakeError
-from ..generated import nodes
-from ..generated.claims import sound_strip
-from ..generated.inventory import Identity, Inventory, Role, disown, given, made_with, note_given
+from ..generated.inventory import Identity, Inventory, Role, disown, made_with
 from ..records import FORMAT, is_generated
 from ..transaction import Transaction
 from . import transparency
+from .disposal import release, wake
+from .heirs import Heirs
 
 _HOMES = {Role.SHOT: Role.SHOTS, Role.PART: Role.SHOTS, Role.SALVO: Role.SHOTS}
+
+
+def _home_of(identity: Identity) -> Identity:
+    return Identity(identity.owner, _HOMES.get(identity.role, Role.EFFECTS))
 
 
 class ObjectFactory:
@@ -27,6 +30,7 @@ class ObjectFactory:
         self.scene, self.transaction, self.inventory = scene, transaction, Inventory(scene)
         self.used: set[Any] = set()
         """The objects, collections and markers that this bake has found or made."""
+        self.heirs = Heirs(transaction)
         self._new: dict[Any, None] = {}
         self._homes: dict[Identity, Any] = {}
         self._visited: set[Identity] = set()
@@ -36,6 +40,10 @@ class ObjectFactory:
         """The object that an earlier bake made, or `None`. It gets the name, unless the user chose one."""
         if not (obj := self.inventory.blocks.get(identity)):
             return None
+        if obj.mode == "EDIT" and obj.data in made_with(obj):
+            raise PlaybakeError(
+                f"{obj.name} is in Edit Mode, where a bake cannot update it: leave that first"
+            )
         self.used.add(obj)
         self._rename(obj, name)
         self._visit(identity)
@@ -44,7 +52,7 @@ class ObjectFactory:
         if (override := obj.override_library) and override.is_system_override:
             self.transaction.set(override, "is_system_override", False)
         if "hidden" in obj.playbake.given:
-            self.transaction.on_success(_wake, obj)
+            self.transaction.on_success(wake, obj)
         return obj
 
     def add(self, identity: Identity, name: str, obj: Any) -> Any:
@@ -103,8 +111,7 @@ class ObjectFactory:
 
     def _visit(self, identity: Identity) -> None:
         """Brings the name of the collection for an identity up to date, and has this scene show that."""
-        home = Identity(identity.owner, _HOMES.get(identity.role, Role.EFFECTS))
-        if home in self._visited:
+        if (home := _home_of(identity)) in self._visited:
             return
         self._visited.add(home)
         if not (collection := self.inventory.blocks.get(home)):
@@ -124,8 +131,7 @@ class ObjectFactory:
     def _home(self, identity: Identity) -> Any:
         """The collection that an object is first filed in."""
         self._visit(identity)
-        home = Identity(identity.owner, _HOMES.get(identity.role, Role.EFFECTS))
-        if home not in self._homes:
+        if (home := _home_of(identity)) not in self._homes:
             collection = self.inventory.blocks.get(home)
             if not collection or collection.override_library:  # An override's members are its library's.
                 self._check_linked(home.owner)
@@ -169,45 +175,3 @@ class ObjectFactory:
             shown = set(view_layer.objects.selected)
             for obj in shown.intersection(self._new):
                 obj.select_set(False, view_layer=view_layer)
-
-
-def release(blocks: Iterable[Any], transaction: Transaction) -> None:
-    """Lets go of what was made along with an object. What the user has edited or shielded stays."""
-    for block in (block for block in blocks if block and not block.library):
-        if isinstance(block, bpy.types.Collection):
-            release((row.block for row in block.playbake.made), transaction)  # type: ignore[attr-defined]
-        elif nodes.is_stamped(block) and transaction.once(_is_edited, block):
-            block.use_fake_user = True
-        elif nodes.is_stamped(block) and block.playbake.group:
-            transaction.release(block.playbake.group)
-        if not block.use_fake_user:
-            transaction.release(block)
-
-
-def _is_edited(block: Any, _: Transaction) -> bool:
-    return nodes.is_edited(block)
-
-
-def park(obj: Any) -> None:
-    """Hides an object that no bake needs, and that has to stay for the user's sake."""
-    hidden = [path for path in ("hide_viewport", "hide_render") if not getattr(obj, path)]
-    for path in hidden:
-        setattr(obj, path, True)
-    if (strip := sound_strip(obj)) and not strip.mute:
-        strip.mute = True
-        hidden.append("sound")
-    note_given(obj, hidden=[*given(obj).get("hidden", ()), *hidden])
-
-
-def is_parked(obj: Any) -> bool:
-    return is_generated(obj) and "hidden" in given(obj)
-
-
-def _wake(obj: Any) -> None:
-    values = given(obj)
-    for path in values.pop("hidden", ()):
-        if path != "sound":
-            setattr(obj, path, False)
-        elif strip := sound_strip(obj):
-            strip.mute = False
-    obj.playbake.given = json.dumps(values)

@@ -207,8 +207,12 @@ def rendering(lifespan: Window, own: Own, is_shrunk: bool, lingers: float = -np.
     has_lead = has_margin and first != 1
     is_early = has_lead and since < first - 0.5
     is_late = has_margin and until > gone - 0.5 and not is_lingering
-    first -= has_lead and not is_early
-    gone = math.ceil(lingers) + 1 if is_lingering else gone + (has_margin and not is_late)
+    if has_lead and not is_early:
+        first -= 1
+    if is_lingering:
+        gone = math.ceil(lingers) + 1
+    elif has_margin and not is_late:
+        gone += 1
     overlay = _stepped("hide_render", (first, gone), (first, gone), own, 1.0)
     (shown_first, shown_last), rows = overlay.values[overlay.own][[0, -1], 0], overlay.own
     before = [(first - 3, 1), (first - 2, shown_first)] if is_early else []

@@ -6,7 +6,7 @@ from mathutils import Euler, Matrix, Quaternion, Vector
 
 from ...motion.numeric.vectors import Array
 from ..animation.channels import delta_path, rotation_path
-from ..generated.claims import is_moved
+from ..generated.claims import is_moved, own_curves
 from ..generated.inventory import given, note_given
 
 Values = dict[str, list[float]]
@@ -26,7 +26,9 @@ def channels_of(matrix: Array, mode: str) -> Values:
 def put(obj: Any, values: Values, is_keyed: bool = False) -> None:
     """Sets an object's channels. How far the user has moved or turned it goes to its delta transform."""
     if is_moved(obj):
-        _keep_nudge(obj, given(obj)["placed"])
+        data = obj.animation_data
+        keyed = {curve.data_path for curve in (*own_curves(obj), *(data.drivers if data else ()))}
+        _keep_nudge(obj, {path: each for path, each in given(obj)["placed"].items() if path not in keyed})
     for path, each in values.items():
         setattr(obj, path, each)
     still = () if is_keyed else values.keys() - {"scale"}
@@ -34,7 +36,7 @@ def put(obj: Any, values: Values, is_keyed: bool = False) -> None:
 
 
 def _keep_nudge(obj: Any, placed: Values) -> None:
-    obj.delta_location += obj.location - Vector(placed["location"])
+    obj.delta_location += obj.location - Vector(placed.get("location", obj.location))
     mode = obj.rotation_mode
     if not (delta := delta_path(mode)) or not (before := placed.get(path := rotation_path(mode))):
         return

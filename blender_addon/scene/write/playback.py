@@ -36,11 +36,8 @@ class Playback:
     ) -> None:
         self._index, self._reader, self._cycles, self._surfaces = index, reader, cycles, surfaces
         self._aimed = {
-            each for name in aimed for each in (*index.hierarchy.lineage(name), *self._parts(name))
+            each for name in aimed for each in (*index.hierarchy.lineage(name), *index.hierarchy.parts(name))
         }
-
-    def _parts(self, name: str) -> frozenset[str]:
-        return self._index.hierarchy.parts(name)
 
     def __call__(self, state: SimState, changed: Collection[str]) -> Work[dict[str, Spline]]:
         """The motions of the nodes that follow some actors. Their colliders go into the state's scene."""

@@ -97,25 +97,25 @@ def _digest(contents: EffectContents, longest: float) -> str:
             members = (each.name_full for each in (*block.objects, *block.children))
             found += *members, block.instance_offset[:], block.hide_render, block.hide_viewport
         elif isinstance(block, bpy.types.Object) and not is_baked(block):
-            found += aspects.describe(block, _name), block.hide_render, _played(block)
+            found += aspects.describe(block, structs.by_name), block.hide_render, _played(block)
         elif isinstance(block, bpy.types.Light) and not (
             block.animation_data and block.animation_data.drivers
         ):
             animated = {curve.data_path for curve in getattr(clip_of(block.animation_data), "curves", ())}
             nodes = block.node_tree and node_digest(block.node_tree)
-            found += structs.contents(block, _name, animated), nodes, _played(block)
+            found += structs.contents(block, structs.by_name, animated), nodes, _played(block)
         else:
             return ""
     return str(zlib.crc32(repr(found).encode()))
 
 
-def _name(block: Any) -> str:
-    return block.name_full
-
-
 def _played(block: Any) -> object:
     data = block.animation_data
-    return data and (data.action and _name(data.action), data.action_influence, data.action_blend_type)
+    return data and (
+        data.action and structs.by_name(data.action),
+        data.action_influence,
+        data.action_blend_type,
+    )
 
 
 def _copied(sources: Copies, count: int, transaction: Transaction) -> Work[list[Copies]]:

@@ -1,11 +1,9 @@
 """Writes the shots of turrets and salvos, as objects with keys or as instances."""
 
 import math
-import zlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import bpy
 import numpy as np
 from mathutils import Matrix
 
@@ -18,22 +16,17 @@ from ..animation.actions import Channel, clip_of
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..generated.aspects import PINS
-from ..generated.inventory import given, note_given
 from ..read.dependencies import Dependencies
-from ..read.effect_contents import emits
 from ..read.index import SceneIndex
 from ..read.sampling import Sampler
-from ..structs import contents
 from ..transaction import Transaction
-from . import instances, keying, rigid_bodies
+from . import instances, keying, particles, rigid_bodies
 from .copying import ShotCopier, keeps_clip, names_of_parts
 from .generated import ObjectFactory
 from .keying import Motion, Space, Window
 from .placing import channels_of
-from .restart import set_emission
+from .riding import Riders
 from .splice import Overlay, Splicer
-
-_TIMING = "frame_start", "frame_end"
 
 
 def parts_of(index: SceneIndex, model: str) -> list[Any]:
@@ -49,12 +42,12 @@ class ShotWriter:
         index: SceneIndex,
         result: SimResult,
         lifespans: Mapping[str, Window],
-        bearers: Collection[str],
+        riders: Riders,
         transaction: Transaction,
     ) -> None:
         self._index, self._result, self._lifespans, self._transaction = index, result, lifespans, transaction
         self._stretch = stretch(index.scene)
-        self._bearers = bearers
+        self._riders = riders
 
     def write(self, factory: ObjectFactory, splicer: Splicer) -> Work[None]:
         salvos = [outcome.shots for outcome in self._result.outcomes.values() if outcome.shots]
@@ -71,13 +64,15 @@ class ShotWriter:
             for shot in shots:
                 matrix = shot.start_pose(self._result.state.view)[0]
                 copies = copier.shot(shot_number(shot.name), shot.name, matrix)
+                since, until = lifespan = self._lifespans[shot.name]
+                span = since * self._stretch, until * self._stretch
                 names = names_of_parts(shot.name, parts)
                 for copy, part, curves, name in zip(copies, parts, inherited, names, strict=True):
                     # A model is often hidden, children and all.
                     rests = {"hide_render": [float(part.hide_render and not parts[0].hide_render)]}
-                    lingers = self._emit(copy, part, shot, factory)
+                    lingers = particles.emit(copy, part, shot.name, span, factory) / self._stretch
                     overlays = self._flight(copy, shot, matrix, has_camera) if part == parts[0] else []
-                    lifespan, own = self._lifespans[shot.name], keying.constant(rests)
+                    own = keying.constant(rests)
                     overlays.append(keying.rendering(lifespan, own, part.type != "LIGHT", lingers))
                     splicer.update(copy, curves, overlays, Ledger(name, is_part=part != parts[0]))
                 yield (done := done + 1) / total
@@ -89,34 +84,8 @@ class ShotWriter:
         own = keying.constant(channels_of(matrix, obj.rotation_mode))
         output = keying.keyable(self._result.outputs[shot.name], -math.inf, self._stretch)
         (overlays,) = keying.motions([Motion(output, Space(), obj.rotation_mode, own)])
-        has_riders = has_camera or shot.name in self._bearers
+        has_riders = has_camera or self._riders.ride(shot.name)
         return [*overlays, keying.shrinking(self._lifespans[shot.name], own, has_riders)]
-
-    def _emit(self, copy: Any, part: Any, shot: AnyActor, factory: ObjectFactory) -> float:
-        """Has a part of a shot emit only in flight, at its model's rate. Gives the last death."""
-        since, until = (frame * self._stretch for frame in self._lifespans[shot.name])
-        made, deaths = [], [-math.inf]
-        for system in (each for each in part.particle_systems if emits(each.settings)):
-            if not (theirs := copy.particle_systems.get(system.name)):
-                continue
-            model = system.settings
-            own = self._transaction.copy(model, f"{shot.name} {system.name}")
-            first, last = max(model.frame_start, since), min(model.frame_end, until)
-            if first > last:
-                own.count = 0
-            elif model.frame_end > model.frame_start:
-                own.count = round(model.count * (last - first) / (model.frame_end - model.frame_start))
-            set_emission(own, min(first, last), last)
-            if _is_edited(theirs.settings, given(copy).get("particles", {}).get(system.name)):
-                self._transaction.delete(own)
-                factory.change(copy, _retime, theirs.settings, own.frame_start, own.frame_end)
-            else:
-                factory.change(copy, _give_particles, system.name, own)
-                made.append(own)
-            deaths.append(own.frame_end + own.lifetime)
-        if made or copy.playbake.made:
-            factory.keep(copy, made)
-        return max(deaths) / self._stretch
 
     def _instances(
         self, shots: Sequence[AnyActor], parts: Sequence[Any], factory: ObjectFactory
@@ -167,22 +136,3 @@ def _inherited(part: Any, model: Any) -> dict[Channel, Any]:
         return {}
     pins = PINS if part == model else ()
     return {channel: curve for channel, curve in clip.by_channel().items() if not channel[0].startswith(pins)}
-
-
-def _digest(settings: Any) -> int:
-    return zlib.crc32(repr(contents(settings, lambda block: block.id_type, _TIMING)).encode())
-
-
-def _is_edited(settings: Any, digest: list[Any] | None) -> bool:
-    """Another version of Blender has other settings, and cannot tell."""
-    return bool(digest and digest[0] == bpy.app.version_string and digest[1] != _digest(settings))
-
-
-def _retime(_: Any, settings: Any, start: float, end: float) -> None:
-    set_emission(settings, start, end)
-
-
-def _give_particles(obj: Any, system: str, settings: Any) -> None:
-    obj.particle_systems[system].settings = settings
-    noted = given(obj).get("particles", {})
-    note_given(obj, particles=noted | {system: [bpy.app.version_string, _digest(settings)]})

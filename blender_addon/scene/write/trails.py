@@ -66,7 +66,7 @@ def write(index: SceneIndex, result: SimResult, factory: ObjectFactory) -> Work[
             yield None
         obj = factory.obtain(Identity(owner, Role.TRAIL), name, partial(_mesh, name, transaction))
         data = obj.data
-        if data.library or data.override_library or data.is_editmode:
+        if data.library or data.override_library:
             data = _mesh(name, transaction)
         if transaction.is_new(data):
             yield from _fill(data, blocks)

@@ -1,18 +1,13 @@
 """Writes a simulation's result into the file."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import bpy
-import numpy as np
 
 from ...motion.core.hierarchy import split_node
 from ...motion.core.output import ANIMATED
-from ...motion.numeric.spline import interpolate
-from ...motion.numeric.vectors import Array
 from ...motion.run.result import SimResult
 from ...motion.run.signature import fingerprints, signatures
 from ...motion.work import Work, portion
@@ -21,16 +16,16 @@ from ..animation.cycle import Cycle
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..links import revive_drivers
-from ..read.checks import check_editable, is_editable
+from ..read.checks import check_editable
 from ..read.effect_contents import last_particle
 from ..read.index import SceneIndex
 from ..read.sampling import Sampler
-from . import keying, riding, rigid_bodies, trails
+from . import keying, rigid_bodies, trails
 from .effects import EffectWriter
 from .generated import ObjectFactory
 from .keying import Window
-from .placing import channels_of
 from .posing import Poser, unmasked
+from .riding import Riders
 from .shots import ShotWriter
 from .splice import Splicer
 
@@ -59,13 +54,9 @@ class Writer:
         self.overlays = self._poser.overlays(own)
         """For each of the user's objects that gets keys. Shots are made as they are written."""
         vanishing = {name: span for name, span in self._lifespans.items() if name not in self._models}
-        self._riders = riding.bearers(index, result, vanishing)
-        self._bearers = {bearer.name for bearers in self._riders.values() for bearer in bearers}
-        self._borne: dict[str, set[str]] = defaultdict(set)
-        """The riders that are baked and cleared along with an object."""
+        self._riders = Riders(sampler, result, vanishing, self._poser)
         self._add_presence()
-        for name, bearers in self._riders.items():
-            self._add_rider(name, bearers)
+        self._riders.add_overlays(self.overlays)
         bakes = ((name, index.original(index.objects[name])) for name in self.overlays)
         self._titles = {
             name: own.bake.action.name
@@ -78,7 +69,7 @@ class Writer:
 
     def _add_presence(self) -> None:
         objects, hierarchy = self._index.objects, self._index.hierarchy
-        spared = hierarchy.all_descendants(self._riders.keys() - self._result.outcomes.keys())
+        spared = hierarchy.all_descendants(self._riders.staying - self._result.outcomes.keys())
         for whole in self._lifespans.keys() & objects.keys():
             parts, is_model = hierarchy.parts(whole), whole in self._models
             has_rig = any(objects[name].type == "ARMATURE" for name in parts)
@@ -90,47 +81,13 @@ class Writer:
                     is_shrunk = not is_model and objects[name].type != "LIGHT"  # A light shines at any size.
                     overlays = [keying.rendering(lifespan, own, is_shrunk, lingers)]
                     if name == whole and not is_model:
-                        overlays.append(keying.shrinking(lifespan, own, name in self._bearers, has_rig))
+                        overlays.append(keying.shrinking(lifespan, own, self._riders.ride(name), has_rig))
                     self.overlays.setdefault(name, []).extend(overlays)
 
     def _lifespan(self, name: str) -> Window:
         return next(
             self._lifespans[each] for each in self._index.hierarchy.lineage(name) if each in self._lifespans
         )
-
-    def _add_rider(self, name: str, bearers: list[riding.Bearer]) -> None:
-        obj: Any = self._index.objects[name]
-        if not is_editable(obj) or any(hold.inverse is None for hold in bearers[-1].holds):
-            return
-        flown = next((each for each in self.overlays.get(name, ()) if each.path == "location"), None)
-
-        def values(path: str, frames: Array) -> Array:
-            found = self._sampler.values([(name, path, frames)])[0]
-            if flown and path == "location":
-                is_flying = frames > flown.window[1]
-                found[is_flying] = interpolate(frames[is_flying], flown.frames, flown.values)
-            return found
-
-        scene, is_keyed = self._index.scene, self._index.original(obj).animates("location", "delta_")
-        moves = np.arange(scene.frame_start - 1.0, scene.frame_end + 2) if is_keyed else np.zeros(0)
-        moves = np.union1d(moves[moves < flown.window[1]], flown.frames) if flown else moves
-        shrinkings = [self._shrinking(name, bearer) for bearer in bearers]
-        own = partial(self._poser.own, name)
-        self.overlays.setdefault(name, []).extend(riding.undo(shrinkings, own, values, moves))
-        for bearer in bearers:
-            self._borne[self._result.owner(bearer.name)].add(name)
-
-    def _shrinking(self, rider: str, bearer: riding.Bearer) -> riding.Shrinking:
-        lifespan, state = self._lifespans[bearer.name], self._state
-        if bearer.name in self._index.objects:
-            own: keying.Own = partial(self._poser.own, bearer.name)
-        else:
-            start = self._result.outcomes[bearer.name].actor.start_pose(state.view)[0]
-            own = keying.constant(channels_of(start, "QUATERNION"))
-        scaling, span = own("scale", keying.shrinking(lifespan, own).window)[1], keying.scaled_span(lifespan)
-        first, last = map(keying.speck_factor, scaling[[0, -1]])
-        appears, vanishes = (riding.center(rider, bearer, frame, self._result) for frame in span)
-        return riding.Shrinking(span, (first, last), (appears, vanishes))
 
     def write(self, actives: Mapping[str, Clip | None], factory: ObjectFactory) -> Work[None]:
         """Writes to objects that have no bake, and whose active clips are `actives`. Yields its progress."""
@@ -145,9 +102,9 @@ class Writer:
             )
         shots = sum(len(outcome.shots) for outcome in result.outcomes.values())
         total = len(self.overlays) + shots
-        effects = EffectWriter(index, result, factory, splicer)
+        effects = EffectWriter(index, result, factory, splicer, self._riders)
         yield from effects.write()
-        shot_writer = ShotWriter(index, result, self._lifespans, self._bearers, transaction)
+        shot_writer = ShotWriter(index, result, self._lifespans, self._riders, transaction)
         yield from portion(shot_writer.write(factory, splicer), 0, shots / total)
         for done, (name, each) in enumerate(self.overlays.items(), shots):
             own = index.original(index.objects[name])
@@ -156,7 +113,7 @@ class Writer:
                 made_data=own.ledger.made_data,
                 title=self._titles.get(name, ""),
                 is_part=name not in result.partners,
-                partners=sorted(self._borne[name].union(result.partners.get(name, ()))),
+                partners=sorted(self._riders.borne[name].union(result.partners.get(name, ()))),
                 signature=signed.get(name, []),
                 inputs=dict(inputs.get(name, {})),
             )
