@@ -21,7 +21,7 @@ from .motion.run.trails import TICKS
 from .motion.work import Work
 from .scene.animation.cycle import Cycle
 from .scene.animation.original import stretch
-from .scene.read import followers, riders
+from .scene.read import followers
 from .scene.read.geometry import Detail, Extent
 from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader, Wanted
@@ -77,7 +77,7 @@ def prepare(
     starts = _start_frames(index, unmet)
     surfaces |= {name: frame for name, frame in starts.items() if name in surfaces}
     met = {name: cycle for name, cycle in cycles.items() if name not in unmet}
-    nodes = [*moved, *map(space_node, moved), *aimed, *sorted(launchers), *riders.nodes(index, present)]
+    nodes = [*moved, *map(space_node, moved), *aimed, *sorted(launchers)]
     curves = {name for actor in (*actors, *shots) for name in actor.settings.curves()}
     wanted = Wanted(nodes, surfaces, blockers, met, _start_frames(index, met), curves)
     salvos = (cast(salvo.Salvo, actor.settings) for actor in actors if actor.name in set(watched.values()))

@@ -73,6 +73,10 @@ class ObjectSettings(SharedSettings):
     def flies(self) -> bool:
         return self.kind != NO_KIND and self.behavior().law.traits.leaves_parent
 
+    def outlives_parent(self) -> bool:
+        """A flight does, and so does a model whose parts are shown by instances that are still in flight."""
+        return self.flies() and (self.shot_count() == 1 or self.is_instanced())
+
     def shot_count(self) -> int:
         return self.salvo.count if self.flies() else 1
 

@@ -9,7 +9,6 @@ import bpy
 from ..scene.animation import ledger
 from ..scene.animation.nla import strips
 from ..scene.read.index import INSTRUMENTS, may_have_surface
-from ..scene.read.riders import hold_of
 from ..scene.read.stage import RENDER_SETTINGS
 from ..scene.records import NO_KIND, is_generated, record
 
@@ -103,7 +102,7 @@ def _may_join(obj: Any, users: Users, scene: Any) -> bool:
     """Whether an object that has had no part in a forecast may have one now."""
     if (settings := record(obj)) and (settings.kind != NO_KIND or settings.health):
         return True
-    if obj.type in INSTRUMENTS and hold_of(obj):
+    if obj.type in INSTRUMENTS and (obj.parent or obj.constraints):
         return True
     if is_generated(obj) or not may_have_surface(obj):
         return False

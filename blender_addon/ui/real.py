@@ -14,19 +14,15 @@ from ..motion.errors import PlaybakeError
 from ..motion.flight.salvo import Salvo, Shot, shot_number
 from ..motion.limits import check_limit
 from ..motion.work import finish
-from ..scene.animation.actions import clip_of, new_clip, switch, writable
-from ..scene.animation.curves import copy_curve
-from ..scene.generated import models
-from ..scene.generated.claims import own_curves
-from ..scene.generated.inventory import Role
 from ..scene.read.checks import check_editable
 from ..scene.read.index import SceneIndex
 from ..scene.read.reader import Reader
 from ..scene.records import NO_KIND
 from ..scene.transaction import Transaction
 from ..scene.write import cleanup
-from ..scene.write.copying import names_of_parts, set_free, shot_identity
+from ..scene.write.copying import names_of_parts, set_free
 from ..scene.write.generated import ObjectFactory
+from ..scene.write.passing_on import pass_on_dressing, pass_on_shot
 from ..scene.write.shots import parts_of
 from .base import Operator, select_only, standing_for
 from .copies import homes_of, unbaked_copies
@@ -72,28 +68,17 @@ class PLAYBAKE_OT_make_real(Operator):
                 _direct(copies[0], shot, lead, index, clock)
                 for copy, name in zip(copies, names_of_parts(shot.name, parts), strict=True):
                     transaction.name(copy, name)
-                _take_over(factory, shot_number(shot.name), dict(zip(parts, copies, strict=True)))
+                pass_on_shot(factory, shot_number(shot.name), dict(zip(parts, copies, strict=True)))
                 made.append(copies[0])
-            finish(baking.unbake_all(index, (part.name_full for part in parts), transaction))
+            pass_on_dressing(
+                factory, result, model, dict(zip((shot.name for shot in shots), made, strict=True))
+            )
+            partners = index.objects.keys() & index.original(model).ledger.partners
+            riders = (name for name in partners if index.original(index.objects[name]).ledger.is_part)
+            finish(baking.unbake_all(index, {*riders, *(part.name_full for part in parts)}, transaction))
             cleanup.remove(factory, set(parts), with_orphans=False)
         _hand_over(index, parts, collection, made[0])
         select_only(context, made)
-
-
-def _take_over(factory: ObjectFactory, number: int, copies: dict[Any, Any]) -> None:
-    """The copies of a model and its children get what the user has done with the baked shot of a number."""
-    model = next(iter(copies))
-    names = models.Names(factory.collection(model, Role.SHOTS))
-    for part, copy in copies.items():
-        if old := factory.inventory.blocks.get(shot_identity(model, number, part, model)):
-            factory.used.add(old)
-            factory.heirs.add(old, copy, models.edits(old, names, None))
-            for curve in own_curves(old):
-                if not (clip := clip_of(copy.animation_data)):
-                    switch(
-                        copy, clip := new_clip(f"{old.name}Action", factory.transaction), factory.transaction
-                    )
-                copy_curve(curve, writable(clip))
 
 
 def _direct(obj: Any, shot: Shot, lead: Shot, index: SceneIndex, clock: Clock) -> None:

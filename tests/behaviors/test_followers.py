@@ -19,6 +19,7 @@ def constrained(kind, leader, obj=None, **settings):
 def driven(leader, path_, expression="var"):
     driver = (obj := box("Shield", (0, 0, 3))).driver_add("location", 1).driver
     target, driver.expression = driver.variables.new().targets[0], expression
+    target.id_type = leader.id_type
     target.id, target.data_path = leader, path_
     return obj
 
@@ -41,7 +42,36 @@ def by_shape_key(leader):
     return obj
 
 
+def by_nodes(leader):
+    obj, tree = box("Shield", (0, 0, 0)), bpy.data.node_groups.new("Follow", "GeometryNodeTree")
+    obj.data.transform(Matrix.Translation((0, 0, 3)))
+    for side, kind in ("INPUT", "Geometry"), ("INPUT", "Object"), ("OUTPUT", "Geometry"):
+        tree.interface.new_socket(kind, in_out=side, socket_type=f"NodeSocket{kind}")
+    kinds = "NodeGroupInput", "GeometryNodeObjectInfo", "GeometryNodeTransform", "NodeGroupOutput"
+    given, info, moved, made = map(tree.nodes.new, kinds)
+    tree.links.new(given.outputs[0], moved.inputs[0]), tree.links.new(given.outputs[1], info.inputs[0])
+    tree.links.new(info.outputs["Location"], moved.inputs["Translation"])
+    tree.links.new(moved.outputs[0], made.inputs[0])
+    (modifier := obj.modifiers.new("Follow", "NODES")).node_group = tree
+    picked = given.outputs[1].identifier
+    if hasattr(modifier, "properties"):
+        getattr(modifier.properties.inputs, picked).value = leader
+    else:
+        modifier[picked] = leader
+    return obj
+
+
+def by_scene(leader):
+    (scene := bpy.context.scene)["ahead"] = 0.0
+    driver = scene.driver_add('["ahead"]').driver
+    target, driver.expression = driver.variables.new().targets[0], "var"
+    target.id, target.data_path = leader, "location.y"
+    return driven(scene, '["ahead"]')
+
+
 FOLLOWERS = {
+    "nodes": by_nodes,
+    "scene": by_scene,
     "child of": lambda leader: constrained("CHILD_OF", leader),
     "half": lambda leader: constrained("COPY_LOCATION", leader, use_offset=True, influence=0.5),
     "chain": lambda leader: constrained("CHILD_OF", constrained("COPY_TRANSFORMS", leader, empty("Grip"))),
@@ -158,3 +188,19 @@ def test_the_preview_follows_an_edit_to_the_leader():
     first = forecast().sketches["Dart"].events[0].point[1]
     walker.playbake.walker.speed = 1.5
     assert (first, forecast().sketches["Dart"].events[0].point[1]) == near((6, 3), 0.5)
+
+
+def test_an_instance_of_a_walker_is_hit_where_it_will_be():
+    double = empty(
+        "Double", (9, 0, 0), instance_type="COLLECTION", instance_collection=collection("Cast", stage())
+    )
+    missile = dart(double)
+    assert one(playbake.bake(), "HIT").frame == near(49, 0.01)
+    assert path(missile, (49, 57))[:, 1] == near((6, 7), 0.31)
+
+
+def test_a_skin_that_a_throw_carries_by_a_bone_does_not_block_it():
+    thrown, bones = behave(box("Rock", (0, 0, 2), 0.3), "THROW", velocity=(0, 8, 6)), rig()
+    bones.pose.bones[0].constraints.new("CHILD_OF").target = thrown
+    skin(bones, [("Hand", (0, 2, 1.2), (1, 1, 1))])
+    assert not playbake.simulate().events

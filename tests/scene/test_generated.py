@@ -548,3 +548,35 @@ def test_what_a_newer_format_has_made_is_refused_by_name():
     duplicate(named("Rocket Shot 001"))
     with pytest.raises(playbake.PlaybakeError, match="Rocket Trail was saved by a newer Playbake"):
         playbake.bake()
+
+
+def test_make_real_passes_on_what_was_done_to_trails_effects_speakers_and_markers(boom, scene):
+    model = baked(sound=boom)
+    slot(named("Rocket Trail"))
+    effect, named("Rocket Sound 001").data.volume = named("Rocket Effect 002"), 0.25
+    cut = next(marker for marker in scene.timeline_markers if "002" in marker.name)
+    effect.delta_scale, cut.camera = (3, 3, 3), camera(parent=named("Rocket Shot 002"))
+    playbake.bake(), select(model), ops.make_real()
+    assert matrix(cut.camera, 55).to_scale()[:] == near((1, 1, 1))
+    playbake.bake(), behave(named("Rocket Shot 002"), hit_frame=50), playbake.bake()
+    assert (cut.frame, len(scene.timeline_markers), matrix(effect, 51).to_scale().x) == (50, 3, near(3))
+    assert {obj.active_material.name for obj in scene.objects if "Trail" in obj.name} == {"Mine"}
+    assert [obj.data.volume for obj in scene.objects if obj.type == "SPEAKER"] == [0.25] * 3
+
+
+def test_a_camera_cut_outlasts_a_salvo_becoming_one_missile(scene):
+    model = baked()
+    (cut := min(scene.timeline_markers, key=lambda marker: marker.frame)).camera = camera()
+    playbake.bake([behave(model, count=1, hit_frame=30)])
+    assert (scene.timeline_markers.keys(), cut.frame) == (["Rocket hits Ship"], 30)
+
+
+def test_a_muted_sound_and_a_particle_seed_outlast_clear(boom):
+    sparks(salvo(sound=boom)), playbake.bake()
+    track, system = (
+        named("Rocket Sound 001").animation_data.nla_tracks[0],
+        named("Rocket Shot 001").particle_systems[0],
+    )
+    track.mute, system.seed = True, 5
+    playbake.clear(), playbake.bake()
+    assert (track.mute, system.seed) == (True, 5)

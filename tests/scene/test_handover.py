@@ -280,3 +280,10 @@ def test_a_stone_that_was_baked_alone_can_become_a_salvo(scene):
     assert thrown.rigid_body is None and lands_beyond(bpy.data.objects["Stone Shot 003"], scene)
     playbake.clear()
     assert physics() == before
+
+
+def test_a_world_that_the_user_has_tuned_outlasts_clear(scene):
+    dropped(3), playbake.bake()
+    scene.rigidbody_world.substeps_per_frame, scene.rigidbody_world.time_scale = 40, 0.5
+    playbake.clear(), playbake.bake()
+    assert (scene.rigidbody_world.substeps_per_frame, scene.rigidbody_world.time_scale) == (40, 0.5)

@@ -190,12 +190,10 @@ def test_what_is_not_keyed_yet_outlasts_a_bake_that_is_stopped():
     go(5)
     thrown.color[1] = 0.75
 
-    def stop(_fraction):
-        if thrown.animation_data.action.name == "Ball Playbake":
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        playbake.bake(progress=stop)
+    work = playbake.baking.baking(None, None)
+    while thrown.animation_data.action.name == "BallAction":
+        next(work)
+    work.close()
     bpy.context.view_layer.update()
     assert thrown.color[1] == 0.75
 

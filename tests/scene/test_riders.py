@@ -52,7 +52,35 @@ def tracking(bearer):
     return rider
 
 
+def constrained(obj, **targets):
+    for kind, target in targets.items():
+        obj.constraints.new(kind).target = target
+    return obj
+
+
+def mount(bearer):
+    return empty("Mount", (0, -3, 1), parent=bearer, rotation_euler=(1.5, 0, 0))
+
+
+def let_go(bearer):
+    rider = constrained(instrument(), CHILD_OF=bearer)
+    return key(rider, 'constraints["Child Of"].influence', {45: 1, 55: 0})
+
+
+def on_a_boom(bearer):
+    return instrument(parent=key(mount(bearer), "location", {1: (0, -3, 1), 60: (2, -9, 4)}))
+
+
+def on_vertices(bearer):
+    return instrument(parent=bearer, parent_type="VERTEX_3", parent_vertices=(0, 1, 2))
+
+
 HANGINGS = {
+    "on a held empty": lambda bearer: instrument(parent=constrained(empty("Grip"), CHILD_OF=bearer)),
+    "copying a mount": lambda bearer: constrained(instrument(), COPY_TRANSFORMS=mount(bearer)),
+    "copying a place": lambda bearer: constrained(instrument(), COPY_LOCATION=mount(bearer)),
+    "copying a turn": lambda bearer: constrained(instrument(), COPY_LOCATION=bearer, COPY_ROTATION=bearer),
+    **{each.__name__: each for each in (let_go, on_a_boom, on_vertices)},
     "camera": lambda bearer: instrument(parent=bearer),
     "light": lambda bearer: instrument("SPOT", parent=bearer),
     "keyed": lambda bearer: key(instrument(parent=bearer), "location", {1: (0, -3, 0), 60: (2, -9, 1)}),
@@ -71,11 +99,51 @@ def test_a_rider_plays_as_if_its_bearer_stayed(how, tmp_path):
     behave(bearer, on_hit="VANISH", hide_before_start=True)
     for _ in range(2):
         assert not playbake.bake([bearer]).warnings
-    assert matrices(rider, FRAMES[2:]) == near(expected[2:], 2e-3) and not rider.hide_render
-    assert how == "on_bone" or matrices(rider, FRAMES[:2]) == near(expected[:2], 2e-3)
-    assert max(matrix(bearer, 50).to_scale()) < 2e-4 and bearer.hide_render
+    assert matrices(rider, FRAMES) == near(expected, 2e-3) and not rider.hide_render
+    assert (max(matrix(bearer, 50).to_scale()) < 2e-4 or bearer.hide_viewport) and bearer.hide_render
+    assert (go(20), bearer.hide_viewport, bearer.hide_render)[1:] == (False, False)
     playbake.clear([bearer])
     assert state() == before
+
+
+def test_a_camera_that_only_watches_changes_nothing_of_how_it_vanishes():
+    rider = constrained(instrument(), TRACK_TO=(bearer := flown()), COPY_LOCATION=bearer)
+    playbake.bake()
+    assert is_gone(bearer, 50) and rider.animation_data is None
+
+
+def test_all_that_hangs_from_a_jet_that_keeps_its_size_is_hidden_with_it():
+    jet = doomed_jet()
+    gun = behave(box("Gun", (0, 0, 2), parent=jet), "TURRET", target=empty("Mark", (0, 9, 22)))
+    pod, pylon = (
+        constrained(box("Pod", (0, 0, -3)), CHILD_OF=jet),
+        constrained(empty("Pylon"), COPY_TRANSFORMS=jet),
+    )
+    child = rocket("Child", (3, 0, 0), frame_start=10, target=box("Tank", (40, 0, 0), 2), hit_frame=50)
+    child.parent, child.playbake.missile.max_acceleration = pylon, 1e4
+    before, result = state(), playbake.bake([bpy.data.objects["Flak"]])
+    assert path(child, result.tracks["Child"].frames[:-1]) == near(
+        result.tracks["Child"].locations[:-1], 2e-3
+    )
+    go(40)
+    assert [each.hide_render and each.hide_viewport for each in (jet, gun, pod, child)] == [True] * 3 + [
+        False
+    ]
+    playbake.clear([jet])
+    assert state() == before and not any(obj.hide_viewport for obj in bpy.data.objects)
+
+
+def test_a_shot_shrinks_again_once_nothing_copies_it():
+    model = flown(count=2)
+    playbake.bake(), go(20)
+    shot = bpy.data.objects["Rocket Shot 002"]
+    at_hit = matrix(rider := constrained(instrument(), COPY_TRANSFORMS=shot), 40)
+    playbake.bake()
+    assert matrices(rider, [55]) == near([at_hit], 2e-3) and shot.hide_viewport
+    bpy.data.objects.remove(rider), playbake.bake()
+    assert is_gone(shot, 55) and not shot.hide_viewport
+    playbake.clear([model])
+    assert "Rocket Shot 002" not in bpy.data.objects
 
 
 def test_a_light_can_be_told_to_go_out():

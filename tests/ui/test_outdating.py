@@ -82,3 +82,16 @@ def test_a_walkers_stride_and_a_stones_mass_count():
     assert not forecast().outdated_bakes
     behave(walker, stride=3), behave(stone, mass=1.01)
     assert forecast().outdated_bakes == {"Rig", "Stone"}
+
+
+def test_a_longer_scene_counts_for_a_handover_and_an_effects_color_for_its_restarts(scene):
+    floor()
+    stone = behave(box("Stone", (9, 0, 3)), "THROW", on_hit="RIGID_BODY", frame_start=3)
+    puff = key(box("Puff"), "scale", {1: (0, 0, 0), 9: (1, 1, 1)})
+    thrown = ball(effect=collection("Burst", puff, linked=False), use_effect_restart=True, on_hit="VANISH")
+    select(stone, thrown), playbake.bake()
+    assert not forecast().outdated_bakes
+    scene.frame_end = 400
+    assert forecast().outdated_bakes == {"Stone"}
+    puff.color = 1, 0, 0, 1
+    assert forecast().outdated_bakes == {"Stone", "Ball"}

@@ -238,12 +238,6 @@ class Outcome:
         """The time from which it is there."""
         return max(self.actor.start, self.appears) if self.actor.hides else -np.inf
 
-    @property
-    def outlives_parent(self) -> bool:
-        """A flight does, and so does a model whose parts are shown by instances that are still in flight."""
-        is_instanced = not self.outputs and self.shots and self.shots[0].is_instance
-        return bool(self.actor.law.traits.leaves_parent or is_instanced)
-
     def warn(self, cause: Cause) -> None:
         """A warning about a shot names its model, so that it is said once for all."""
         if (notice := Notice(self.actor.model, cause)) not in self.warnings:

@@ -92,6 +92,13 @@ class Hierarchy:
         following = (n for n, each in self.followers.items() if each.leaders & moved or each.holder in moved)
         return moved | self.all_descendants(following)
 
+    def held_by(self, name: str) -> frozenset[str]:
+        """An object, with all that takes its scale: as a child, or by a constraint."""
+        held = self.descendants(name)
+        while more := [n for n, each in self.followers.items() if each.holder in held and n not in held]:
+            held |= self.all_descendants(more)
+        return held
+
     def carried_by(self, names: Collection[str]) -> frozenset[str]:
         """What some actors take along though it is not their child, with all that hangs from that."""
         return self.all_descendants(

@@ -45,7 +45,7 @@ class SimResult:
     inputs: dict[str, list[object]] = field(default_factory=dict)
     """By actor, all else in the file that its bake is made from."""
     copied: dict[str, list[object]] = field(default_factory=dict)
-    """By owner, what its shots copy of their model. Each version of Blender has other settings for that."""
+    """By actor, what its shots and effects copy. Each version of Blender has other settings for that."""
 
     def owner(self, name: str) -> str:
         """The turret or the salvo that a shot is of, and for anything else itself."""
@@ -126,11 +126,10 @@ def _partners(state: SimState, runner: Runner, outcomes: dict[str, Outcome]) -> 
             if is_baked and rig in state.hierarchy.parts(bearer):
                 partners[name].add(bearer)
                 partners[bearer].add(name)
-    for name in outcomes.keys() & state.hierarchy.parents.keys() if state.fates.deaths else ():
-        for parent in state.fates.deaths.keys() & set(state.hierarchy.ancestors(name)):
-            if outcomes[name].outlives_parent:  # Its keys make up for its parent's vanishing.
-                partners[name].add(parent)
-                partners[parent].add(name)
+    for victim in state.fates.deaths:  # How it vanishes bears on the keys of the actors that hang from it.
+        for name in state.hierarchy.held_by(victim) & outcomes.keys() - {victim}:
+            partners[name].add(victim)
+            partners[victim].add(name)
     for damage in runner.damage():
         if damage.victim in state.fates.deaths:
             dealer, victim = outcomes[damage.dealer].actor.owner, owner(damage.victim)

@@ -33,7 +33,7 @@ class Fingerprint(TypedDict):
     motion: list[float]
     inputs: int
     model: dict[str, int]
-    """Of what its shots copy, by version of Blender."""
+    """Of what its shots and effects copy, by version of Blender."""
 
 
 def signatures(result: SimResult) -> dict[str, list[float]]:

@@ -57,6 +57,8 @@ def describe(obj: Any, name_of: Namer, pins: tuple[str, ...] = ()) -> Aspects:
         found[path] = _ANIMATED if path in animated else [plain(value, name_of)]
     for path, struct in _members(obj):
         found[path] = [type(struct).__name__, *contents(struct, name_of, animated, path)]
+        if system := getattr(struct, "particle_system", None):  # A bake gives each shot settings of its own.
+            found[path] = [found[path], system.seed, system.child_seed]
     for stack in _STACKS:
         found[stack] = getattr(obj, stack).keys()
     for number, slot in enumerate(obj.material_slots):

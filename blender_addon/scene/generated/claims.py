@@ -8,7 +8,6 @@ from typing import Any
 import bpy
 
 from ..animation import ledger, nla, notes
-from ..animation.actions import Clip, clip_of
 from ..animation.curves import digest
 from ..links import driver_variables
 from ..records import is_generated
@@ -16,7 +15,7 @@ from ..structs import contents
 from ..transaction import Transaction
 from . import aspects, models, nodes
 from .aspects import Aspects
-from .inventory import Identity, Inventory, Role, given, made_with, role_of
+from .inventory import Identity, Inventory, Role, bake_of, given, made_with, role_of
 
 MODIFIER = "Playbake"
 """The name of the modifier that plays a trail or a salvo."""
@@ -29,13 +28,6 @@ _SET_BY_BAKE = {
     Role.EFFECT: (*_PLACED, "instance_type", "instance_collection", "empty_display_size"),
     Role.SOUND: ("location", "data"),
 }
-
-
-def bake_of(obj: Any) -> Clip | None:
-    """The clip that holds a generated object's keys."""
-    data = obj.animation_data
-    clips = map(clip_of, (data, *(strip for _, strip in nla.strips(data))))
-    return next((clip for clip in clips if clip and ledger.text(clip.action)), None)
 
 
 def own_curves(obj: Any) -> list[Any]:
@@ -163,8 +155,10 @@ def _is_redressed(obj: Any, role: Role) -> bool:
         return True
     if role is Role.SOUND:
         strip = sound_strip(obj)
-        is_slipped = not strip or strip.frame_start != given(obj).get("start", strip.frame_start)
-        return is_moved(obj) or is_slipped or obj.data not in made or obj.data.sound != entry.sound
+        is_muted = strip and strip.mute and "sound" not in given(obj).get("hidden", ())
+        is_muted = is_muted or any(track.mute for track, _ in nla.strips(obj.animation_data))
+        is_retimed = is_muted or not strip or strip.frame_start != given(obj).get("start", strip.frame_start)
+        return is_moved(obj) or is_retimed or obj.data not in made or obj.data.sound != entry.sound
     if role is Role.EFFECT:
         return is_moved(obj) or obj.instance_collection not in {entry.effect, None, *made}
     if len(obj.modifiers) != 1 or getattr(obj.modifiers[0], "node_group", None) not in made:

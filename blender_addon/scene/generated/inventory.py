@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 import bpy
 
 from ..animation import ledger, nla
-from ..animation.actions import clip_of, play
+from ..animation.actions import Clip, clip_of, play
 from ..records import is_generated, record
 from . import nodes
 
@@ -57,6 +57,13 @@ def given(obj: Any) -> dict[str, Any]:
 
 def note_given(obj: Any, **values: object) -> None:
     obj.playbake.given = json.dumps(given(obj) | values)
+
+
+def bake_of(obj: Any) -> Clip | None:
+    """The clip that holds a generated object's keys."""
+    data = obj.animation_data
+    clips = map(clip_of, (data, *(strip for _, strip in nla.strips(data))))
+    return next((clip for clip in clips if clip and ledger.text(clip.action)), None)
 
 
 def made_with(obj: Any) -> list[Any]:

@@ -9,7 +9,7 @@ from ...motion.core.output import THRUST
 from ..records import is_generated
 from . import aspects
 from .aspects import PINS, Aspects
-from .inventory import Role, given, role_of
+from .inventory import Role, bake_of, given, role_of
 
 _FLOWN = "location", "rotation_", "scale", THRUST  # What its flight decides of a shot.
 
@@ -60,7 +60,9 @@ def of_model(source: Any, model: Any, names: Names) -> Aspects:
 
 def of_shot(obj: Any, names: Names) -> Aspects:
     """Of a shot or a part of one."""
-    flown = _FLOWN if role_of(obj) == Role.SHOT else ()
+    flown: tuple[str, ...] = _FLOWN if role_of(obj) == Role.SHOT else ()
+    if (bake := bake_of(obj)) and bake.animates("hide_viewport"):
+        flown = *flown, "hide_viewport"
     found = aspects.without(aspects.describe(obj, names), *flown, *given(obj).get("hidden", ()))
     return _without_given_body(found, obj)
 

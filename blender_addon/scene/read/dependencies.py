@@ -36,6 +36,14 @@ def _is_object(block: Any) -> bool:
     return isinstance(block, bpy.types.Object)
 
 
+def _buried_by(block: Any) -> list[Any]:
+    """A data-block that is no object, or else what an object's Geometry Nodes are given."""
+    if not _is_object(block):
+        return [block]
+    inputs = (value for each in block.modifiers if each.type == "NODES" for value in node_inputs(each))
+    return list(filter(_is_object, inputs))
+
+
 def _is_physical(obj: Any) -> bool:
     """Whether an object can push what Blender simulates."""
     is_field = obj.field and obj.field.type != "NONE"
@@ -105,7 +113,7 @@ class Dependencies:
             found += [other for _, _, other in pointers(node)]
             found += [getattr(socket, "default_value", None) for socket in node.inputs]
             found += [self._index.scene] if node.bl_idname == "GeometryNodeInputActiveCamera" else []
-        if hasattr(block, "animation_data") and not isinstance(block, bpy.types.Scene):
+        if hasattr(block, "animation_data"):
             found += [other for variable in driver_variables(block) for _, _, other in pointers(variable)]
         return [
             other
@@ -129,7 +137,8 @@ class Dependencies:
     def followed(self, obj: Any, for_place: bool = False) -> set[Any]:
         """The objects that an object depends on other than as its parents: for anything, or `for_place`."""
         if for_place:
-            structs = [each for each in obj.constraints if each.enabled and each.type in _CARRYING]
+            held = [*obj.constraints, *(constraints_of(rig) if (rig := obj.find_armature()) else ())]
+            structs = [each for each in held if each.enabled and each.type in _CARRYING]
             drivers = obj.animation_data.drivers if obj.animation_data else ()
             structs += [v for each in drivers if "location" in each.data_path for v in each.driver.variables]
             first = [block for each in structs for _, _, block in pointers(each)]
@@ -155,7 +164,7 @@ class Dependencies:
         if not buried and any(map(self.is_simulated, objects)):
             blocks = self._reach([*objects, *filter(_is_physical, self._index.scene.objects)])
         if buried:
-            blocks = self._reach(block for block in blocks if not _is_object(block))
+            blocks = self._reach([each for block in blocks for each in _buried_by(block)])
         return [b for b in blocks if _is_object(b) and not b.library and self._is_altered(b)]
 
     def _kinds(self, block: Any) -> set[str]:

@@ -10,7 +10,7 @@ from ..links import constraints_of
 from ..records import is_generated
 from .dependencies import Dependencies
 from .index import SceneIndex
-from .riders import hold_of
+from .riders import holder_of
 
 
 def find(index: SceneIndex) -> Work[dict[str, Follower]]:
@@ -28,10 +28,7 @@ def find(index: SceneIndex) -> Work[dict[str, Follower]]:
         else:
             leaders = frozenset()
         carriers = dependencies.followed(obj, for_place=True)
-        hold = hold_of(obj)
-        holder = (
-            hold.bearer.name_full if hold and not hold.is_parent and not is_generated(hold.bearer) else ""
-        )
+        holder = each.name_full if (each := holder_of(obj)) and not is_generated(each) else ""
         rides_shot = any(map(is_generated, (obj.parent, *carriers)))
         found = Follower(leaders, _movers(index, carriers), holder, rides_shot)
         return found if any(found) else None
@@ -45,7 +42,13 @@ def _may_follow(obj: Any) -> bool:
     """A quick test, which most of a large scene fails."""
     players = obj, obj.data, getattr(obj.data, "shape_keys", None)
     is_driven = any((data := getattr(each, "animation_data", None)) and data.drivers for each in players)
-    return bool(is_driven or obj.modifiers or constraints_of(obj) or is_generated(obj.parent))
+    return bool(
+        is_driven
+        or obj.modifiers
+        or obj.instance_collection
+        or constraints_of(obj)
+        or is_generated(obj.parent)
+    )
 
 
 def _is_steered(obj: Any) -> bool:

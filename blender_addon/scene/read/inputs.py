@@ -1,20 +1,22 @@
 """What goes into a bake beside its motion. If any of it changes, the bake no longer matches the scene."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, partial
 from typing import Any
 
 from ...motion.core.hierarchy import split_node
 from ...motion.run.result import SimResult
 from ..animation import curves
 from ..animation.cycle import Cycle
-from ..animation.original import OriginalAnimation, stretch
-from ..generated import models
+from ..animation.original import OriginalAnimation, is_baked, stretch
+from ..generated import aspects, models
 from ..generated.aspects import PINS
 from ..records import is_generated, record
-from ..structs import contents
+from ..structs import by_name, contents
+from .effect_contents import EffectContents
 from .geometry import matrix
 from .index import SceneIndex
-from .riders import goes_out, holds, riders
+from .riders import goes_out, riders, ways_up
 
 _DIGITS = 4  # Of a rider's place.
 
@@ -22,7 +24,7 @@ _DIGITS = 4  # Of a rider's place.
 def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> None:
     """Gives a result the `inputs` of its actors, and what is `copied` for their shots."""
     use_markers = bool((entry := record(index.scene)) and entry.use_markers)
-    hanging = _hanging(index)
+    hanging, restarted = _hanging(index), cache(partial(_of_effect, index))
     for name in result.partners.keys() & result.outcomes.keys():
         outcome = result.outcomes[name]
         fired = [shot.name for shot in outcome.actor.settings.projectiles()]
@@ -34,15 +36,31 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> N
         for each in name, *fired:
             found.append((sound := getattr(record(index.objects[each]), "sound", None)) and sound.name_full)
         for each in name, *sorted(result.partners[name] - result.outcomes.keys()):
-            if (
-                each in result.lifespans or outcome.shots or result.dressings
-            ):  # Its parts and riders get keys.
+            # Its parts get keys, and so do the riders on it, its shots and its effects.
+            if each in result.lifespans or each in result.dressings or outcome.shots:
                 found += len(index.hierarchy.parts(each)), sorted(hanging.get(each, ()))
         if cycle := cycles.get(name):
             found += _of_cycle(cycle)
+        flown = [result.outcomes[shot.name] for shot in outcome.shots] or [outcome]
+        if any(each.handover for each in flown):  # A bake has the rigid body cache cover the scene.
+            found += index.scene.frame_start, index.scene.frame_end
         result.inputs[name] = found
+        result.copied[name] = [restarted(each) for each in _restarting(index, result, (name, *fired))]
         if outcome.shots:
-            result.copied[name] = [*_of_model(index, outcome.shots[0].model, outcome.shots[0].is_instance)]
+            result.copied[name] += _of_model(index, outcome.shots[0].model, outcome.shots[0].is_instance)
+
+
+def _restarting(index: SceneIndex, result: SimResult, names: Iterable[str]) -> Iterator[Any]:
+    """The collections that a bake makes restarted copies of, for some objects."""
+    for name in filter(result.dressings.__contains__, names):
+        if (settings := record(index.objects[name])) and settings.use_effect_restart:
+            yield from filter(None, (settings.effect, settings.destroy_effect))
+
+
+def _of_effect(index: SceneIndex, collection: Any) -> list[object]:
+    objects = (each for each in EffectContents(collection, index.scene).moving if each.id_type == "OBJECT")
+    plain = (obj for obj in objects if obj.name_full not in index.settings and not is_baked(obj))
+    return [sorted(aspects.describe(obj, by_name).items()) for obj in plain]
 
 
 def _hanging(index: SceneIndex) -> dict[str, list[list[float]]]:
@@ -52,9 +70,10 @@ def _hanging(index: SceneIndex) -> dict[str, list[list[float]]]:
         own = index.original(obj)
         keys: list[float] = [*_digests(own, only="location")]
         place = keys or [round(each, _DIGITS) for each in own.rest("location") or ()]
-        for hold in holds(obj):
-            bearer = hold.bearer.playbake.owner if is_generated(hold.bearer) else hold.bearer
-            found.setdefault(bearer.name_full if bearer else "", []).append([*place, goes_out(obj)])
+        for link in (way[-1] for way in ways_up(obj) if way[-1].takes_scale):
+            bearer = link.above.playbake.owner if is_generated(link.above) else link.above
+            row = [*place, goes_out(obj), link.inverse is None]
+            found.setdefault(bearer.name_full if bearer else "", []).append(row)
     return found
 
 

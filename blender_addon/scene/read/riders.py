@@ -1,67 +1,71 @@
 """What hangs from other objects and has to keep working when those vanish: cameras, lights and speakers."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from mathutils import Matrix
 
-from ...motion.core.hierarchy import bone_node, space_node
 from ..animation.actions import clip_of
-from ..links import links
+from ..links import constraints_of, pointers
 from ..records import is_generated, record
 from .index import SceneIndex
 
-_COPY_SCALE = {"ARMATURE", "CHILD_OF", "COPY_SCALE", "COPY_TRANSFORMS"}
+_TAKE_SCALE = {"ARMATURE", "CHILD_OF", "COPY_SCALE", "COPY_TRANSFORMS"}
+_TRACKING = {"DAMPED_TRACK", "LOCKED_TRACK", "TRACK_TO"}
+_TAKE_PLACE = {"COPY_LOCATION", "LIMIT_DISTANCE"}
 
 
-class Hold(NamedTuple):
-    """How an object hangs from a `bearer`, or from its `bone`. It inherits the bearer's scale."""
+class Link(NamedTuple):
+    """How an object depends on the one `above` it."""
 
-    bearer: Any
-    bone: str
-    inverse: Matrix | None
-    """From the object's own space to the bearer's, or `None` if a constraint overrides its channels."""
-    is_parent: bool
-
-
-def hold_of(obj: Any) -> Hold | None:
-    if obj.parent and obj.parent_type not in {"VERTEX", "VERTEX_3"}:
-        bone = obj.parent_bone if obj.parent_type == "BONE" else ""
-        return Hold(obj.parent, bone, obj.matrix_parent_inverse, True)
-    for each in (each for each in obj.constraints if each.type in _COPY_SCALE and each.enabled):
-        if bearer := next(filter(None, (one.target for one in getattr(each, "targets", [each]))), None):
-            bone = getattr(each, "subtarget", "")
-            bone = bone if bearer.pose and bone in bearer.pose.bones else ""
-            is_whole = each.type == "CHILD_OF" and each.influence == 1 and _is_plain(each, obj)
-            return Hold(bearer, bone, each.inverse_matrix if is_whole else None, False)
-    return None
+    above: Any
+    inverse: Matrix | None = None
+    """From its own space to that one's, if it simply hangs from that."""
+    takes_scale: bool = True
 
 
-def _is_plain(constraint: Any, obj: Any) -> bool:
-    """Whether a Child Of passes on all of its target's scale, on every frame."""
-    animated = {curve.data_path for curve in getattr(clip_of(obj.animation_data), "curves", ())}
-    is_even = constraint.use_scale_x and constraint.use_scale_y and constraint.use_scale_z
-    return bool(is_even) and constraint.path_from_id("influence") not in animated
+def links_up(obj: Any) -> Iterator[Link]:
+    """Its parent, and the targets of its constraints but for those that it only looks at."""
+    constraints = [each for each in constraints_of(obj) if each.enabled and each.type not in _TRACKING]
+    if obj.parent:
+        is_plain = obj.parent_type == "OBJECT" and obj.parent.type != "CURVE" and not constraints
+        yield Link(obj.parent, obj.matrix_parent_inverse if is_plain else None)
+    for each in constraints:
+        is_plain = len(constraints) == 1 and not obj.parent and _is_as_parent(each, obj)
+        takes_scale = each.type not in _TAKE_PLACE or bool(each.subtarget)
+        for _, _, block in pointers(each):
+            if block.id_type == "OBJECT" and block != obj:
+                yield Link(block, each.inverse_matrix if is_plain else None, takes_scale)
 
 
-def holds(obj: Any) -> Iterator[Hold]:
-    """From an object upward."""
-    seen = {obj}
-    while (hold := hold_of(obj)) and hold.bearer not in seen:
-        yield hold
-        seen.add(obj := hold.bearer)
+def _is_as_parent(constraint: Any, obj: Any) -> bool:
+    """Whether a constraint is a Child Of that is wholly on, on every frame."""
+    if constraint.type != "CHILD_OF" or constraint.subtarget or constraint.name not in obj.constraints:
+        return False
+    kinds = "location", "rotation", "scale"
+    is_whole = all(getattr(constraint, f"use_{kind}_{axis}") for kind in kinds for axis in "xyz")
+    is_keyed = (clip := clip_of(obj.animation_data)) and clip.animates(constraint.path_from_id())
+    return is_whole and constraint.influence == 1 and not is_keyed
+
+
+def holder_of(obj: Any) -> Any:
+    """The object whose scale one with no parent takes by a constraint, or `None`."""
+    holding = (
+        each for each in obj.constraints if each.enabled and each.influence and each.type in _TAKE_SCALE
+    )
+    blocks = (block for each in holding for _, _, block in pointers(each))
+    return None if obj.parent else next(blocks, None)
 
 
 def riders(index: SceneIndex) -> set[str]:
     """The cameras, lights and speakers that hang from something, and the empties that those look at."""
     found: set[Any] = set()
-    for obj in filter(hold_of, index.instruments):
+    for obj in (obj for obj in index.instruments if obj.parent or obj.constraints):
         found.add(obj)
         if not goes_out(obj):
-            aims = [block for _, how, block in links(obj) if how == "target"]
+            aims = [each.target for each in obj.constraints if each.type in _TRACKING]
             aims += [obj.data.dof.focus_object] if obj.type == "CAMERA" else []
-            carriers = {hold.bearer for hold in holds(obj)}
-            found.update(each for each in aims if _is_aim(each) and each not in carriers)
+            found.update(filter(_is_aim, aims))
     return {obj.name_full for obj in found if not is_generated(obj)} & index.in_scene
 
 
@@ -71,17 +75,15 @@ def goes_out(obj: Any) -> bool:
 
 def _is_aim(obj: Any) -> bool:
     return bool(
-        obj and obj.type == "EMPTY" and obj.instance_type == "NONE" and not obj.children and hold_of(obj)
+        obj and obj.type == "EMPTY" and obj.instance_type == "NONE" and obj.parent and not obj.children
     )
 
 
-def nodes(index: SceneIndex, actors: Collection[str]) -> Iterator[str]:
-    """Those that tell where riders sit, on any of some actors or on what can be destroyed."""
-    for name in sorted(riders(index)):
-        every = list(holds(index.objects[name]))
-        names = [hold.bearer.name_full for hold in every]
-        if all(map(index.objects.__contains__, names)) and any(
-            n in actors or n in index.health for n in names
-        ):
-            yield space_node(name) if every[0].is_parent else bone_node(names[0], every[0].bone)
-            yield from names
+def ways_up(obj: Any, stops: Callable[[Any], bool] = lambda _: False) -> Iterator[list[Link]]:
+    """The links from an object to each that it depends on, nearest first. None goes past one that `stops`."""
+    pending, seen = [[link] for link in links_up(obj)], {obj}
+    for way in pending:
+        yield way
+        if (above := way[-1].above) not in seen and not stops(above):
+            seen.add(above)
+            pending += ([*way, link] for link in links_up(above))

@@ -124,6 +124,8 @@ def _suspended(
                     active = _strip_down(obj, obj, index, transaction)
                     if dependencies.is_played(obj):
                         animators[obj.name_full](obj, active, transaction)
+                        for path in animated_paths(obj.animation_data):  # Playing overwrites their values.
+                            transaction.on_failure(channels.put, obj, path, channels.get(obj, path))
                 forget_physics(scene, is_stale)
                 yield
         finally:

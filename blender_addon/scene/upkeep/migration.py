@@ -17,8 +17,8 @@ from ..animation.actions import clip_of, play
 from ..animation.curves import copy_curve, digest
 from ..animation.ledger import Agreement
 from ..generated import models, nodes
-from ..generated.claims import bake_of, sound_strip
-from ..generated.inventory import Identity, Role, disown, note_given
+from ..generated.claims import sound_strip
+from ..generated.inventory import Identity, Role, bake_of, disown, note_given
 from ..looks import smoke
 from ..read import handovers
 from ..read.effect_contents import EffectContents
@@ -223,7 +223,7 @@ def _identify_markers(scene: Any) -> None:
     for row in sorted(rows, key=lambda row: row.frame):
         if marker := found.get((row.name, row.frame)):
             who = row.name.removeprefix(row.owner.name if row.owner else "").partition(" hits ")[0]
-            shot = shot_number(who) if re.search(r" Shot \+*\d+$", who) else 0
+            shot = shot_number(who) if re.search(r" Shot \+*\d+$", who) else 1
             counts[row.owner, shot] += 1
             Identity(row.owner, Role.MARKER, f"{shot} {counts[row.owner, shot]}").stamp(
                 marker.playbake, row.name

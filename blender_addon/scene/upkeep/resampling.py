@@ -39,7 +39,10 @@ def _held(own: OriginalAnimation, scene: Any) -> Iterator[_Held]:
     """Leaves out the curves with edits of the user's, and those that a driver overrides."""
     if not (own.bake and own.bake == own.active and own.bake.is_editable):
         return
-    left_out = {curve.data_path for curve in own.obj.animation_data.drivers} | {"hide_render"}
+    left_out = {curve.data_path for curve in own.obj.animation_data.drivers} | {
+        "hide_render",
+        "hide_viewport",
+    }
     found = [
         (curve, entry)
         for curve in own.bake.curves

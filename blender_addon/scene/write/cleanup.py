@@ -11,8 +11,8 @@ import bpy
 
 from ..animation import channels, curves, ledger
 from ..generated import nodes
-from ..generated.claims import Claims, bake_of
-from ..generated.inventory import Role, made_with, role_of
+from ..generated.claims import Claims
+from ..generated.inventory import Role, bake_of, made_with, role_of
 from ..records import record
 from ..transaction import Transaction
 from . import markers, rigid_bodies, transparency

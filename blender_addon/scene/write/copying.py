@@ -11,8 +11,7 @@ from ..animation.actions import clip_of, frame_range, play, switch
 from ..animation.nla import strips
 from ..generated import aspects, models
 from ..generated.aspects import PINS, Aspects
-from ..generated.claims import bake_of
-from ..generated.inventory import Identity, Role, given, note_given
+from ..generated.inventory import Identity, Role, bake_of, given, note_given
 from ..links import links, redirect
 from ..transaction import Transaction
 from . import placing

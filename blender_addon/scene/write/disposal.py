@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 
 from ..generated import nodes
-from ..generated.claims import bake_of, sound_strip
-from ..generated.inventory import given, made_with, note_given
+from ..generated.claims import sound_strip
+from ..generated.inventory import bake_of, given, made_with, note_given
 from ..records import is_generated
 from ..transaction import Transaction
 

@@ -23,7 +23,7 @@ from ..read.index import SceneIndex
 from ..records import is_ready, record
 from . import keying, markers, placing
 from .generated import ObjectFactory
-from .keying import Motion, Space
+from .keying import Motion, Space, Vanishing
 from .restart import DIGITS, restarted
 from .riding import Riders
 from .speakers import SpeakerWriter
@@ -76,14 +76,12 @@ class EffectWriter:
         else:
             self._show(obj, collection, collection)
         values = placing.channels_of(matrix, obj.rotation_mode)
-        own = keying.constant(values | {"hide_render": [False]})
-        window = occasion.window(self._fps)
-        # A light shines at any size, though that of a ready effect is dark at both ends.
-        is_dark = is_ready(collection) or not self._has_light(collection)
-        overlays = [
-            keying.rendering(window, own, is_dark),
-            keying.shrinking(window, own, self._riders.ride_effect(occasion)),
-        ]
+        own = keying.constant(values | {"hide_render": [False], "hide_viewport": [False]})
+        window, manner = occasion.window(self._fps), self._riders.manner_of_effect(occasion)
+        is_lit = self._has_light(collection) and not is_ready(collection)  # A ready one is dark at both ends.
+        overlays = keying.presence(window, own, manner, is_lit)
+        if manner is not Vanishing.HIDE:
+            overlays.append(keying.shrinking(window, own, manner is Vanishing.SPECK))
         if output := occasion.ride(matrix, self._result):
             output = keying.keyable(output, -math.inf, self._stretch)
             overlays += keying.motions([Motion(output, Space(), obj.rotation_mode, own)])[0]
@@ -122,7 +120,7 @@ class EffectWriter:
         who = f"{owner.name} Salvo" if actor.is_instance else event.object  # Thousands hit on one frame.
         if (marker := (f"{who} hits {event.other}", math.floor(event.frame + 0.5))) not in self._marked:
             self._marked.add(marker)
-            shot = shot_number(actor.name) if actor.spawn and not actor.is_instance else 0
+            shot = shot_number(actor.name) if actor.spawn and not actor.is_instance else 1
             self._counts[owner, shot] += 1
             identity = Identity(owner, Role.MARKER, f"{shot} {self._counts[owner, shot]}")
             markers.place(self._factory, identity, *marker)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -187,6 +188,33 @@ def scaled_span(lifespan: Window) -> Window:
     return since, last_shown(vanishes) if vanishes < np.inf else vanishes
 
 
+class Vanishing(Enum):
+    """How an object goes out of sight. It is disabled in renders in each case."""
+
+    SHRINK = auto()
+    SPECK = auto()
+    """It shrinks to a speck of its own proportions, which its riders can undo."""
+    HIDE = auto()
+    """It keeps its size, and is disabled in viewports. So is each of its parts."""
+
+
+def presence(
+    lifespan: Window, own: Own, manner: Vanishing, is_lit: bool = False, lingers: float = -np.inf
+) -> list[Overlay]:
+    """The overlays that take a whole or a part out of sight, but for the `shrinking` of the whole.
+
+    One that `is_lit` is a light, or holds one, and would shine at any size.
+    """
+    if manner is Vanishing.HIDE:
+        return hiding(lifespan, own)
+    return [rendering(lifespan, own, not is_lit, lingers)]
+
+
+def hiding(lifespan: Window, own: Own) -> list[Overlay]:
+    whole = _gone(lifespan)
+    return [_stepped(path, whole, whole, own, 1.0) for path in ("hide_render", "hide_viewport")]
+
+
 def _gone(lifespan: Window) -> Window:
     """The first whole frame on which an object shows, and the first on which it no longer does."""
     appears, vanishes = lifespan
@@ -223,15 +251,14 @@ def rendering(lifespan: Window, own: Own, is_shrunk: bool, lingers: float = -np.
     return overlay._replace(frames=keys[dropped:, 0], values=keys[dropped:, 1:], own=rows)
 
 
-def shrinking(lifespan: Window, own: Own, has_riders: bool = False, has_rig: bool = False) -> Overlay:
+def shrinking(lifespan: Window, own: Own, is_speck: bool = False, has_rig: bool = False) -> Overlay:
     """The overlay that scales an object to nothing outside its lifespan. Its parts follow.
 
     Exporters bind a skin before the first frame, so a rig waits as a speck, whose matrix can be inverted.
-    One that `has_riders` is a speck of its own proportions, which those can undo.
     """
     overlay = _stepped("scale", scaled_span(lifespan), _gone(lifespan), own, 0.0)
     values, rows = overlay.values, overlay.own
-    if has_riders:
+    if is_speck:
         shown = own("scale", overlay.window)[1]
         values[: rows.start], values[rows.stop :] = (each * speck_factor(each) for each in shown[[0, -1]])
         values[rows] = np.where(values[rows].any(), values[rows], values[-1])

@@ -1,7 +1,8 @@
 """Keeps what hangs from a vanished object in its place, and at its size.
 
 To vanish is to shrink, and children shrink along. So an object with such a rider shrinks only to a speck,
-and the rider's delta transform undoes that: it scales the rider up again, about the bearer's origin.
+and the rider's delta transform undoes that: it scales the rider up again, about the bearer's origin. Where
+that cannot be exact, as under most constraints, the bearer keeps its size and is disabled in viewports.
 """
 
 import math
@@ -13,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...motion.core.hierarchy import bone_node, space_node
 from ...motion.flight.salvo import shot_number
 from ...motion.numeric.spline import interpolate
 from ...motion.numeric.vectors import Array, compose, inverse
@@ -22,13 +22,14 @@ from ...motion.run.result import SimResult
 from ...motion.tolerances import KEY_GAP
 from ..animation.keys import CONSTANT
 from ..generated.inventory import Role
+from ..read import placement
 from ..read.checks import is_editable
 from ..read.geometry import matrix
-from ..read.riders import Hold, goes_out, holds, riders
+from ..read.riders import Link, goes_out, riders, ways_up
 from ..read.sampling import Sampler
 from ..records import is_generated
 from . import keying
-from .keying import Own, Window
+from .keying import Own, Vanishing, Window
 from .placing import channels_of
 from .posing import Poser
 from .splice import Overlay
@@ -45,54 +46,70 @@ class _Bearer(NamedTuple):
 
 
 class _Shrinking(NamedTuple):
-    """A bearer has its size within a `span`. The pairs are for before that, and for after it."""
+    """A bearer has its size within a `span`."""
 
     span: Window
     factors: Sequence[float]
-    """What its scale is multiplied by."""
-    centers: Sequence[Array]
+    """What its scale is multiplied by, before that and after it."""
+    center: Array
     """Its origin, in the space of the rider's keys."""
 
 
 class Riders:
-    """`vanishing` has the lifespans of the objects and shots that a bake shrinks."""
+    """`vanishing` has the lifespans of the objects and shots that vanish."""
 
     def __init__(
         self, sampler: Sampler, result: SimResult, vanishing: Mapping[str, Window], poser: Poser
     ) -> None:
         self._sampler, self._result, self._vanishing, self._poser = sampler, result, vanishing, poser
         self._index = index = sampler.index
-        flights = (name for name, each in result.outcomes.items() if each.outlives_parent)
-        flights = (name for name in flights if not result.state.fates.is_lost_with_parent(name))
+        flights = {name for name, settings in index.settings.items() if settings.outlives_parent()}
+        flights = {name for name in flights if not result.state.fates.is_lost_with_parent(name)}
         every = riders(index) | (index.hierarchy.parents.keys() & flights)
-        self._ways = {name: ways for name in sorted(every) if (ways := list(self._find(name, every)))}
-        """By rider, its bearers from the nearest on, each with the holds that lead up to it."""
-        self.staying = {name for name in self._ways if not goes_out(index.objects[name])}
-        self._ridden = {bearer.name for name in self.staying for bearer, _ in self._ways[name]}
+        self.staying = {name for name in every if not goes_out(index.objects[name])}
+        """Those that do not vanish along with anything."""
+        self._ways = {name: ways for name in sorted(every) if vanishing and (ways := self._find(name))}
+        """By rider, its bearers from the nearest on, each with the links that lead up to it."""
+        self._ridden: set[str] = set()
+        self._unshrunk: set[str] = set()
+        for name in self.staying & self._ways.keys():
+            for bearer, way in self._ways[name]:
+                (self._ridden if self._is_plain(name, way) else self._unshrunk).add(bearer.name)
         self.borne: dict[str, set[str]] = defaultdict(set)
-        """By owner, the riders that are baked and cleared along with it."""
+        """By owner, the objects that are baked and cleared along with it for a rider's sake."""
 
-    def ride(self, name: str) -> bool:
-        """Whether any rides an object or a shot."""
-        return name in self._ridden
+    def manner(self, name: str) -> Vanishing:
+        """How an object or a shot vanishes."""
+        if name in self._unshrunk:
+            return Vanishing.HIDE
+        return Vanishing.SPECK if name in self._ridden else Vanishing.SHRINK
 
-    def ride_effect(self, occasion: Occasion) -> bool:
-        return self.ride(_effect_name(occasion))
+    def manner_of_effect(self, occasion: Occasion) -> Vanishing:
+        return self.manner(_effect_name(occasion))
 
-    def _find(self, name: str, every: set[str]) -> Iterator[tuple[_Bearer, list[Hold]]]:
-        way = []
-        for hold in holds(self._index.objects[name]):
-            way.append(hold)
-            above, entry = hold.bearer.name_full, is_generated(hold.bearer) and hold.bearer.playbake
-            if entry and entry.owner and (bearer := self._generated.get((entry.owner.name_full, entry.role))):
-                yield bearer, list(way)
-            elif not entry and above in self._vanishing:
-                yield (
-                    _Bearer(above, above, self._vanishing[above], partial(self._poser.own, above)),
-                    list(way),
+    def _find(self, name: str) -> list[tuple[_Bearer, list[Link]]]:
+        found = []
+        for way in ways_up(self._index.objects[name], lambda obj: obj.name_full in self.staying):
+            above = way[-1].above
+            if is_generated(above):
+                entry = above.playbake
+                bearer = entry.owner and self._generated.get((entry.owner.name_full, entry.role))
+            else:
+                own, lifespan = (
+                    partial(self._poser.own, above.name_full),
+                    self._vanishing.get(above.name_full),
                 )
-            if above in every and not goes_out(hold.bearer):  # That one is at its size again.
-                return
+                bearer = lifespan and _Bearer(above.name_full, above.name_full, lifespan, own)
+            if bearer and way[-1].takes_scale:
+                found.append((bearer, way))
+        return found
+
+    def _is_plain(self, name: str, way: list[Link]) -> bool:
+        """Whether keys on a rider can undo the shrinking: it hangs by links and objects that never change."""
+        is_fixed, outputs = self._sampler.dependencies.is_fixed, self._result.outputs
+        between = [link.above for link in way[:-1]]
+        is_rigid = all(is_fixed(obj) and obj.name_full not in outputs for obj in between)
+        return is_rigid and is_editable(self._index.objects[name]) and all(link.inverse for link in way)
 
     @cached_property
     def _generated(self) -> dict[tuple[str, str], _Bearer]:
@@ -110,28 +127,40 @@ class Riders:
         return found
 
     def add_overlays(self, overlays: dict[str, list[Overlay]]) -> None:
-        """Adds each rider's to those that it has."""
+        """Adds to those that each object has: for the riders, and for what no longer shrinks along."""
+        index, flown = self._index, self._result.outcomes
         for name, ways in self._ways.items():
-            if not is_editable(self._index.objects[name]):
+            if not is_editable(index.objects[name]) or (name in index.settings and name not in flown):
                 continue
-            own, paths = partial(self._poser.own, name), {each.path: each for each in overlays.get(name, ())}
+            own = partial(self._poser.own, name)
             if name not in self.staying:
                 appears, vanishes = zip(*(bearer.lifespan for bearer, _ in ways), strict=True)
-                more = (
-                    []
-                    if "hide_render" in paths
-                    else [keying.rendering((max(appears), min(vanishes)), own, False)]
+                more = [keying.rendering((max(appears), min(vanishes)), own, False)]
+            elif specks := [way for way in ways if self.manner(way[0].name) is Vanishing.SPECK]:
+                flight = next((each for each in overlays.get(name, ()) if each.path == "location"), None)
+                shrinkings, values = (
+                    [self._shrinking(*way) for way in specks],
+                    partial(self._values, name, flight),
                 )
-            elif all(hold.inverse is not None for hold in ways[-1][1]):
-                shrinkings = [self._shrinking(name, *way) for way in ways]
-                flight = paths.get("location")
-                values = partial(self._values, name, flight)
                 more = list(_counter_scale(shrinkings, own, values, self._moves(name, flight)))
             else:
                 continue
-            overlays.setdefault(name, []).extend(more)
-            for bearer, _ in ways:
-                self.borne[bearer.owner].add(name)
+            self._add(overlays, name, more, *(bearer.owner for bearer, _ in ways))
+        spared = index.hierarchy.all_descendants(self.staying)
+        for bearer in sorted(
+            self._unshrunk & index.objects.keys(), key=lambda name: self._vanishing[name][1]
+        ):
+            for name in sorted(index.hierarchy.held_by(bearer) - (spared - index.hierarchy.parts(bearer))):
+                is_free = is_editable(index.objects[name]) and (name not in index.settings or name in flown)
+                if is_free and index.may_have_surface(name) and (name not in spared or bearer in spared):
+                    more = keying.hiding(self._vanishing[bearer], partial(self._poser.own, name))
+                    self._add(overlays, name, more, bearer)
+
+    def _add(self, overlays: dict[str, list[Overlay]], name: str, more: list[Overlay], *owners: str) -> None:
+        own = overlays.setdefault(name, [])
+        own += [each for each in more if all(each.path != other.path for other in own)]
+        for owner in owners:
+            self.borne[owner].add(name)
 
     def _values(self, name: str, flight: Overlay | None, path: str, frames: Array) -> Array:
         """What a rider plays. `flight` has the keys that the bake gives its location, if it does."""
@@ -148,26 +177,13 @@ class Riders:
         frames = np.arange(scene.frame_start - 1.0, scene.frame_end + 2) if is_keyed else np.zeros(0)
         return np.union1d(frames[frames < flight.window[1]], flight.frames) if flight else frames
 
-    def _shrinking(self, rider: str, bearer: _Bearer, way: list[Hold]) -> _Shrinking:
-        span = keying.scaled_span(bearer.lifespan)
+    def _shrinking(self, bearer: _Bearer, way: list[Link]) -> _Shrinking:
         scales = bearer.own("scale", keying.shrinking(bearer.lifespan, bearer.own).window)[1][[0, -1]]
-        centers = [self._center(rider, bearer, way, frame) for frame in span]
-        return _Shrinking(span, [keying.speck_factor(scale) for scale in scales], centers)
-
-    def _center(self, rider: str, bearer: _Bearer, way: list[Hold], frame: float) -> Array:
-        first, clock, poses = way[0], self._result.state.clock, self._result.state.view.poses
-        if is_generated(way[-1].bearer):  # The parts of a shot are in no simulation.
-            space = matrix(first.inverse)
-            for below, hold in pairwise(way):
-                space = compose(matrix(hold.inverse @ below.bearer.matrix_basis), space)
-            return inverse(space)[:, 3]
-        time = np.array([np.clip(frame, clock.first, clock.last) / clock.fps])
-        if first.is_parent:
-            space = poses.at(space_node(rider), time)[0]
-        else:
-            holder = poses.at(bone_node(first.bearer.name_full, first.bone), time)[0]
-            space = compose(holder, matrix(first.inverse))
-        return compose(inverse(space), poses.at(bearer.name, time)[0])[:, 3]
+        space = matrix(way[0].inverse)
+        for below, link in pairwise(way):
+            space = compose(matrix(link.inverse), compose(placement.at_rest(below.above, self._index), space))
+        factors = [keying.speck_factor(scale) for scale in scales]
+        return _Shrinking(keying.scaled_span(bearer.lifespan), factors, inverse(space)[:, 3])
 
 
 def _effect_name(occasion: Occasion) -> str:
@@ -187,10 +203,8 @@ def _counter_scale(
     frames = frames[(frames < since) | (frames >= until)]
     locations, scales = values("location", frames), values("delta_scale", frames)
     places, states = locations + values("delta_location", frames), []
-    for span, factors, centers in reversed(shrinkings):
-        for is_shrunk, factor, center in zip(
-            (frames < span[0], frames >= span[1]), factors, centers, strict=True
-        ):
+    for span, factors, center in reversed(shrinkings):
+        for is_shrunk, factor in zip((frames < span[0], frames >= span[1]), factors, strict=True):
             places[is_shrunk] = center + (places[is_shrunk] - center) / factor
             scales[is_shrunk] /= factor
             states.append(is_shrunk)

@@ -14,8 +14,8 @@ import bpy
 from ...motion.core.events import Handover
 from ...motion.core.output import ANIMATED
 from ..animation.edits import differs
-from ..generated.claims import bake_of, is_tuned_body
-from ..generated.inventory import given, note_given
+from ..generated.claims import is_tuned_body
+from ..generated.inventory import bake_of, given, note_given
 from ..read import handovers
 from ..read.stage import forget_physics
 from ..records import record
@@ -118,13 +118,27 @@ def _settle(scene: Any, set_up: list[Any], transaction: Transaction) -> None:
             if not entry.has_made_world and getattr(holder := handovers.holder(scene, name), name) == value:
                 setattr(holder, name, before)
         entry.world_changes = entry.world_changes if entry.has_made_world else ""
-    if not (world.constraints or (bodies and bodies.children) or any(obj.users_scene for obj in staying)):
+    if not (
+        _is_tuned(scene)
+        or world.constraints
+        or (bodies and bodies.children)
+        or any(obj.users_scene for obj in staying)
+    ):
         if entry.made_bodies and entry.made_bodies == bodies:
             entry.made_bodies = None
             transaction.delete(bodies)
         if entry.has_made_world:
             entry.has_made_world, entry.world_changes = False, ""
             _run(bpy.ops.rigidbody.world_remove, scene)
+
+
+def _is_tuned(scene: Any) -> bool:
+    """Whether the user has changed a world that a bake made."""
+    world = scene.rigidbody_world
+    is_set = any(
+        getattr(handovers.holder(scene, n), n) != each for n, (_, each) in handovers.changes(scene).items()
+    )
+    return is_set or (world.time_scale, world.solver_iterations, world.use_split_impulse) != (1, 10, False)
 
 
 def _set_aside(obj: Any) -> None:

@@ -23,10 +23,12 @@ from ..transaction import Transaction
 from . import instances, keying, particles, rigid_bodies
 from .copying import ShotCopier, keeps_clip, names_of_parts
 from .generated import ObjectFactory
-from .keying import Motion, Space, Window
+from .keying import Motion, Space, Vanishing, Window
 from .placing import channels_of
 from .riding import Riders
 from .splice import Overlay, Splicer
+
+_HIDING = "hide_render", "hide_viewport"
 
 
 def parts_of(index: SceneIndex, model: str) -> list[Any]:
@@ -59,33 +61,48 @@ class ShotWriter:
                 yield (done := done + len(shots)) / total
                 continue
             copier = ShotCopier(self._index.objects[shots[0].owner], parts, factory)
-            inherited = [_inherited(part, parts[0]) for part in parts]
-            has_camera = any(part.type == "CAMERA" for part in parts)
+            inherited = {part: _inherited(part, parts[0]) for part in parts}
             for shot in shots:
-                matrix = shot.start_pose(self._result.state.view)[0]
-                copies = copier.shot(shot_number(shot.name), shot.name, matrix)
-                since, until = lifespan = self._lifespans[shot.name]
-                span = since * self._stretch, until * self._stretch
-                names = names_of_parts(shot.name, parts)
-                for copy, part, curves, name in zip(copies, parts, inherited, names, strict=True):
-                    # A model is often hidden, children and all.
-                    rests = {"hide_render": [float(part.hide_render and not parts[0].hide_render)]}
-                    lingers = particles.emit(copy, part, shot.name, span, factory) / self._stretch
-                    overlays = self._flight(copy, shot, matrix, has_camera) if part == parts[0] else []
-                    own = keying.constant(rests)
-                    overlays.append(keying.rendering(lifespan, own, part.type != "LIGHT", lingers))
-                    splicer.update(copy, curves, overlays, Ledger(name, is_part=part != parts[0]))
+                self._object(shot, inherited, copier, factory, splicer)
                 yield (done := done + 1) / total
             copier.finish()
 
-    def _flight(self, obj: Any, shot: AnyActor, matrix: Array, has_camera: bool) -> list[Overlay]:
+    def _object(
+        self,
+        shot: AnyActor,
+        inherited: Mapping[Any, Mapping[Channel, Any]],
+        copier: ShotCopier,
+        factory: ObjectFactory,
+        splicer: Splicer,
+    ) -> None:
+        """`inherited` has the model and then its children, each with the curves that its copy gets."""
+        matrix, lifespan = shot.start_pose(self._result.state.view)[0], self._lifespans[shot.name]
+        parts, span = list(inherited), (lifespan[0] * self._stretch, lifespan[1] * self._stretch)
+        manner = self._riders.manner(shot.name)
+        if manner is Vanishing.SHRINK and any(part.type == "CAMERA" for part in parts):
+            manner = Vanishing.SPECK  # A camera with no size renders black.
+        copies = copier.shot(shot_number(shot.name), shot.name, matrix)
+        for copy, part, name in zip(copies, parts, names_of_parts(shot.name, parts), strict=True):
+            # A model is often hidden, children and all.
+            rests = {path: [getattr(part, path) and not getattr(parts[0], path)] for path in _HIDING}
+            lingers = particles.emit(copy, part, shot.name, span, factory) / self._stretch
+            overlays = self._flight(copy, shot, matrix, manner) if part == parts[0] else []
+            overlays += keying.presence(
+                lifespan, keying.constant(rests), manner, part.type == "LIGHT", lingers
+            )
+            splicer.update(copy, inherited[part], overlays, Ledger(name, is_part=part != parts[0]))
+
+    def _flight(self, obj: Any, shot: AnyActor, matrix: Array, manner: Vanishing) -> list[Overlay]:
         if handover := self._result.outcomes[shot.name].handover:
             rigid_bodies.join(obj, handover, self._index.scene, self._transaction)
-        own = keying.constant(channels_of(matrix, obj.rotation_mode))
-        output = keying.keyable(self._result.outputs[shot.name], -math.inf, self._stretch)
-        (overlays,) = keying.motions([Motion(output, Space(), obj.rotation_mode, own)])
-        has_riders = has_camera or self._riders.ride(shot.name)
-        return [*overlays, keying.shrinking(self._lifespans[shot.name], own, has_riders)]
+        values = channels_of(matrix, obj.rotation_mode)
+        own, output = keying.constant(values), self._result.outputs[shot.name]
+        motion = Motion(keying.keyable(output, -math.inf, self._stretch), Space(), obj.rotation_mode, own)
+        (overlays,) = keying.motions([motion])
+        if manner is Vanishing.HIDE:
+            self._transaction.on_success(setattr, obj, "scale", values["scale"])
+            return overlays
+        return [*overlays, keying.shrinking(self._lifespans[shot.name], own, manner is Vanishing.SPECK)]
 
     def _instances(
         self, shots: Sequence[AnyActor], parts: Sequence[Any], factory: ObjectFactory

@@ -12,7 +12,7 @@ from ..animation import channels, keys, nla, notes
 from ..animation.actions import Channel, Clip, frame_range, new_clip, new_curve, switch
 from ..animation.curves import copy_curve, digest, remove
 from ..animation.ledger import Agreement, Entry, Ledger, load, store
-from ..generated.claims import bake_of
+from ..generated.inventory import bake_of
 from ..transaction import Transaction
 
 
@@ -197,6 +197,8 @@ def _rewrite(
     found = bake.by_channel()
     for channel in (each for each in found if each[0] in before.paths and each[0] not in writes):
         remove(bake, channel)
+        if channel[0].startswith("hide_"):
+            channels.put(obj, channel[0], before.paths[channel[0]]["rest"])
     for path, write in writes.items():
         indices = range(len(ledger.paths[path]["counts"]))
         curves = [found.get((path, index)) or new_curve(bake.bag, path, index) for index in indices]
@@ -228,7 +230,7 @@ def _lay(
                 theirs = keys.cut(keys.read(original), window, mode)
                 laid = np.concatenate([laid[: own.start], theirs, laid[own.stop :]])
                 cut.append(index)
-            elif path != "hide_render":
+            elif not path.startswith("hide_"):
                 laid["interpolation"][own][:-1] = keys.LINEAR
             columns.append(laid)
         counts, write = list(map(len, columns)), partial(_write_each, columns)

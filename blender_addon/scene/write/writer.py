@@ -1,6 +1,5 @@
 """Writes a simulation's result into the file."""
 
-import math
 from collections.abc import Mapping
 from functools import partial
 
@@ -23,7 +22,7 @@ from ..read.sampling import Sampler
 from . import keying, rigid_bodies, trails
 from .effects import EffectWriter
 from .generated import ObjectFactory
-from .keying import Window
+from .keying import Vanishing, Window
 from .posing import Poser, unmasked
 from .riding import Riders
 from .shots import ShotWriter
@@ -69,20 +68,23 @@ class Writer:
 
     def _add_presence(self) -> None:
         objects, hierarchy = self._index.objects, self._index.hierarchy
-        spared = hierarchy.all_descendants(self._riders.staying - self._result.outcomes.keys())
+        spared = hierarchy.all_descendants(self._riders.staying - self._index.settings.keys())
         for whole in self._lifespans.keys() & objects.keys():
-            parts, is_model = hierarchy.parts(whole), whole in self._models
+            parts, manner = hierarchy.parts(whole), self._riders.manner(whole)
             has_rig = any(objects[name].type == "ARMATURE" for name in parts)
             for name in parts:
-                is_spared = name in spared and not is_model
-                if name == whole or not (name in self._lifespans or objects[name].library or is_spared):
-                    lifespan, own = self._lifespan(name), partial(self._poser.own, name)
-                    lingers = -math.inf if is_model else last_particle(objects[name])[1] / self._stretch
-                    is_shrunk = not is_model and objects[name].type != "LIGHT"  # A light shines at any size.
-                    overlays = [keying.rendering(lifespan, own, is_shrunk, lingers)]
-                    if name == whole and not is_model:
-                        overlays.append(keying.shrinking(lifespan, own, self._riders.ride(name), has_rig))
-                    self.overlays.setdefault(name, []).extend(overlays)
+                is_spared = name in spared and whole not in self._models
+                if name != whole and (name in self._lifespans or objects[name].library or is_spared):
+                    continue
+                lifespan, own = self._lifespan(name), partial(self._poser.own, name)
+                overlays = self.overlays.setdefault(name, [])
+                if whole in self._models:
+                    overlays.append(keying.rendering(lifespan, own, False))
+                    continue
+                lingers = last_particle(objects[name])[1] / self._stretch
+                overlays += keying.presence(lifespan, own, manner, objects[name].type == "LIGHT", lingers)
+                if name == whole and manner is not Vanishing.HIDE:
+                    overlays.append(keying.shrinking(lifespan, own, manner is Vanishing.SPECK, has_rig))
 
     def _lifespan(self, name: str) -> Window:
         return next(
