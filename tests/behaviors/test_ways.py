@@ -208,6 +208,17 @@ def test_it_jumps_a_gap_and_lands_on_the_mark(height):
     assert result.tracks["Person"].key_locations[:, 2].max() == near(max(height, 0) + 0.8, 0.02)
 
 
+@pytest.mark.parametrize("later", [2, 30])
+@pytest.mark.parametrize("interpolation", ["CONSTANT", "LINEAR"])
+def test_a_jump_allows_for_gravity_that_changes_in_the_air(scene, later, interpolation):
+    key(scene, "gravity", {4: (0, 0, -9.81), 8: (0, 0, -later)}, interpolation)
+    box("Near", (0, 0, -0.5), (2, 2, 1)), box("Far", (0, 4, 0), (2, 2, 1))
+    router(stop("A", (0, 4, 0.5), use_jump=True), jump_height=0.8, speed=3)
+    result = playbake.simulate()
+    assert (result.warnings, one(result, "LAND").point) == ([], near((0, 4, 0.5), 0.1))
+    assert result.tracks["Person"].key_locations[:, 2].max() == near(1.3, 0.02)
+
+
 @pytest.mark.parametrize("velocity", [(0.3, 0, 0), (0, 1.2, 0), (0, 0.05, 0), (-1, -1, 0)])
 @pytest.mark.parametrize("acceleration", [0, 3])
 @pytest.mark.parametrize("how", [{}, {"wait": 1}, {"frame": 100}])

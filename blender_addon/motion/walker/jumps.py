@@ -19,6 +19,7 @@ from .stance import Stance
 
 _LEVEL = 0.95  # The cosine between two ways up within which a plain jump will do.
 _OVERDUE = 1.0  # Seconds. One that is still in the air so long after it should have landed has missed.
+_LONGEST = 30.0  # Seconds for which a jump foresees keyed gravity.
 _ON_MARK = 0.5  # Of its radius.
 _DASH = 3  # Times its Speed. A jump that is faster than this over the ground should not be flat too.
 _FLATTEST = 1 / 8  # Of its length: the height of a jump that leaves at 27 degrees.
@@ -108,9 +109,8 @@ class Jumps:
         if (crossing := self._crossings[row]) and is_grounded:
             seconds = crossing.seconds
         elif is_grounded:
-            climb, pull = self._climb(row, stance, errand.point[row]), max(strength, TINY)
-            rise = math.sqrt(2 * pull * (top := max(climb, 0) + max(walker.jump_height, 1e-3)))
-            seconds = rise / pull + math.sqrt(2 * (top - climb) / pull)
+            climb = self._climb(row, stance, errand.point[row])
+            rise, seconds = self._arc(row, time, climb, max(climb, 0) + max(walker.jump_height, 1e-3))
         now, then = np.array([[time], [time + max(seconds, TICK)]])
         (start,) = self._ground.carried(stance.floor[[row]], stance.feet[[row]], now, then)
         gap = reject(goal.path.at(then)[0] - start, up)
@@ -141,6 +141,22 @@ class Jumps:
         step -= stance.feet[row] + up * waist
         rise = float(dot(step, up)) / TICK + strength * TICK / 2
         return Leap(reject(step, up) - drift, turn, max(rise, TINY) if is_grounded else rise)
+
+    def _arc(self, row: int, time: float, climb: float, top: float) -> tuple[float, float]:
+        """The speed upward that reaches a height of `top`, and the seconds until it is down at `climb`."""
+        gravity = self._gravity.take(np.array([row]))
+        if gravity.even.varies and not gravity.planetary[0]:
+            ticks = np.arange(1, _LONGEST / TICK) * TICK
+            pulls = length(gravity.even.at(time + ticks - TICK))
+            drops = np.cumsum(np.cumsum(pulls) - pulls / 2) * TICK**2
+            needed = (top + drops) / ticks  # The speed that has it at the top on each tick.
+            apex = int(needed.argmin())
+            falls = (drops - needed[apex] * ticks)[apex:]
+            if falls[-1] > -climb:
+                return float(needed[apex]), float(np.interp(-climb, falls, ticks[apex:]))
+        pull = max(gravity.strength(np.array([time]))[0], TINY)
+        rise = math.sqrt(2 * pull * top)
+        return rise, rise / pull + math.sqrt(2 * (top - climb) / pull)
 
     def _review(self, row: int, mark: str, far: float, seconds: float, strength: float) -> None:
         walker, outcome = self._actors[row].settings, self._outcomes[row]
