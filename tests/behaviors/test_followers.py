@@ -204,3 +204,42 @@ def test_a_skin_that_a_throw_carries_by_a_bone_does_not_block_it():
     bones.pose.bones[0].constraints.new("CHILD_OF").target = thrown
     skin(bones, [("Hand", (0, 2, 1.2), (1, 1, 1))])
     assert not playbake.simulate().events
+
+
+@pytest.mark.parametrize("how", ["hook", "stretch", "curve"])
+def test_a_rope_does_not_block_the_harpoon_that_it_is_tied_to(how):
+    floor()
+    harpoon, rope = ball((0, 0, 1), velocity=(0, -10, 6)), box("Rope", (0, -1, 1), (20, 0.2, 3))
+    if how == "stretch":
+        constrained("STRETCH_TO", harpoon, rope, rest_length=1, volume="NO_VOLUME")
+    elif how == "curve":
+        bpy.ops.curve.primitive_nurbs_path_add(location=(0, -1, 1))
+        bpy.context.object.modifiers.new("Hook", "HOOK").object = harpoon
+        rope.modifiers.new("Curve", "CURVE").object = bpy.context.object
+    else:
+        rope.modifiers.new("Hook", "HOOK").object = harpoon
+    assert one(playbake.simulate(), "HIT").other == "Floor"
+
+
+@pytest.mark.parametrize("how", ["DAMPED_TRACK", "CHILD_OF"])
+def test_a_character_who_watches_a_ball_or_reaches_for_it_is_hit(how):
+    thrown, parents = ball((0, 0, 1), velocity=(0, 20, 1)), {"Root": "", "Hand": "Root", "Control": ""}
+    bones = armature("Rig", {name: ((0, 0, 0), (0, 1, 0), parent, 0) for name, parent in parents.items()})
+    constrained(how, thrown, bones.pose.bones["Control"])
+    constrained("COPY_TRANSFORMS", bones, bones.pose.bones["Hand"], subtarget="Root")
+    skin(bones, [("Hand", (0, 4, 1), (3, 1, 3))])
+    assert one(playbake.simulate(), "HIT").point[1] == near(3.5)
+
+
+def test_a_dish_on_a_mount_that_watches_a_ball_is_hit():
+    thrown = ball((0, 0, 1), velocity=(0, 20, 1))
+    mount = constrained("DAMPED_TRACK", thrown, empty("Mount", (0, 4, 1)))
+    constrained("COPY_TRANSFORMS", mount, box("Dish", size=2))
+    assert one(playbake.simulate(), "HIT").other == "Dish"
+
+
+def test_a_bridge_that_sags_under_a_walker_bears_it():
+    floor("River", -5)
+    hook = box("Bridge", (0, 10, -0.5), (3, 24, 1)).modifiers.new("Sag", "HOOK")
+    hook.object, hook.falloff_radius = person(speed=2), 2
+    assert playbake.simulate().tracks["Person"].locations[48] == near((0, 4, 0), 0.01)

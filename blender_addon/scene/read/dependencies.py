@@ -23,7 +23,6 @@ _CLOCKS = {
     "GeometryNodeInputSceneTime",
     "GeometryNodeBake",
 }
-_CARRYING = {"ARMATURE", "CHILD_OF", "COPY_LOCATION", "COPY_TRANSFORMS", "FOLLOW_PATH", "LIMIT_DISTANCE"}
 _SCATTER = "GeometryNodeInstanceOnPoints"
 _TRACKING = {"CAMERA_SOLVER", "FOLLOW_TRACK", "OBJECT_SOLVER"}  # These read the scene's clip and camera.
 
@@ -134,17 +133,14 @@ class Dependencies:
     ) -> bool:
         return any(map(test, self._reach(blocks, follow)))
 
-    def followed(self, obj: Any, for_place: bool = False) -> set[Any]:
-        """The objects that an object depends on other than as its parents: for anything, or `for_place`."""
-        if for_place:
-            held = [*obj.constraints, *(constraints_of(rig) if (rig := obj.find_armature()) else ())]
-            structs = [each for each in held if each.enabled and each.type in _CARRYING]
-            drivers = obj.animation_data.drivers if obj.animation_data else ()
-            structs += [v for each in drivers if "location" in each.data_path for v in each.driver.variables]
-            first = [block for each in structs for _, _, block in pointers(each)]
-        else:
-            first = [*(block for _, how, block in links(obj) if how != "parent"), *self._shapers(obj)]
-        return set(filter(_is_object, self._reach(first))) - {obj}
+    def followed(self, obj: Any) -> set[Any]:
+        """The objects that an object depends on other than as its parents."""
+        first = [*(block for _, how, block in links(obj) if how != "parent"), *self._shapers(obj)]
+        return self.behind(*first) - {obj}
+
+    def behind(self, *blocks: Any) -> set[Any]:
+        """The objects among some data-blocks, and those that they depend on."""
+        return set(filter(_is_object, self._reach(blocks)))
 
     def inputs(self, obj: bpy.types.Object) -> Iterator[bpy.types.ID]:
         """An object and every data-block that shapes or moves it, with their actions."""

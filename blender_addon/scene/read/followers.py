@@ -8,6 +8,7 @@ from ...motion.work import Work, paced
 from ..animation.channels import TRANSFORMS
 from ..links import constraints_of
 from ..records import is_generated
+from . import carrying
 from .dependencies import Dependencies
 from .index import SceneIndex
 from .riders import holder_of
@@ -27,7 +28,7 @@ def find(index: SceneIndex) -> Work[dict[str, Follower]]:
             leaders |= above
         else:
             leaders = frozenset()
-        carriers = dependencies.followed(obj, for_place=True)
+        carriers = carrying.carriers(obj, dependencies)
         holder = each.name_full if (each := holder_of(obj)) and not is_generated(each) else ""
         rides_shot = any(map(is_generated, (obj.parent, *carriers)))
         found = Follower(leaders, _movers(index, carriers), holder, rides_shot)
