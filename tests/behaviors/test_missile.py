@@ -495,3 +495,9 @@ def test_an_aim_offset_on_a_broad_target_counts_once(offset):
     behave(rocket, aim_offset=offset)
     hit = one(playbake.simulate(), "HIT")
     assert (hit.frame, hit.point[::2]) == (near(50, 0.01), pytest.approx(offset[::2], rel=0.04, abs=1e-3))
+
+
+def test_a_missile_that_cannot_turn_at_all_flies_straight_into_the_wall():
+    box("Wall", (0, 15, 5), (6, 1, 6))
+    rocket(target=empty("Goal", (0, 30, 5)), clearance=2, max_acceleration=0)
+    assert one(playbake.simulate(), "HIT").other == "Wall"

@@ -310,7 +310,9 @@ def flights():
         go(frame)
         for obj in main().objects:
             entry = obj.playbake
-            if entry.is_generated and entry.owner.name == "Salvo" and not obj.hide_viewport:
+            # A shot that bears a camera may be keyed to hide. One that is only kept has no keys.
+            is_kept = obj.hide_viewport and "hide_viewport" not in {each.data_path for each in curves(obj)}
+            if entry.is_generated and entry.owner.name == "Salvo" and not is_kept:
                 stack = [each.name for each in obj.modifiers if not each.name.startswith("Mine")]
                 what = entry.role, entry.source and entry.source.name, obj.display_type, *stack, frame
                 found[what] = np.ravel(obj.matrix_basis.translation)

@@ -144,7 +144,7 @@ class _Search:
             contacts.time[carried] = np.minimum(contacts.time[carried], bumps.time)
         reached = np.minimum(contacts.time, self._arrival[rows])
         left = (self._arrival[rows] - reached) / (self._arrival[rows] - paths.start)
-        costs = np.isfinite(contacts.time) + left + _EFFORT * paths.peak / self._limits[rows]
+        costs = np.isfinite(contacts.time) + left + _EFFORT * paths.peak / (self._limits[rows] + TINY)
         costs = costs.round(_COST_DIGITS)
         headings = paths.velocities_at(np.arange(len(rows)), reached)
         found = zip(rows.tolist(), able.tolist(), costs, contacts.time, headings, strict=True)
