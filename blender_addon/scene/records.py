@@ -72,7 +72,7 @@ class CollectionRecord(GeneratedRecord):
     sources: CollectionProperty(type=BlockRecord, description="What its shots use, by their first names")
     ready: StringProperty(description="Which of the ready effects it was built as, if any")
     fps: FloatProperty(description="The frame rate that a ready effect was built for")
-    has_smoke: BoolProperty(description="Where format 2 has what its objects now do")
+    has_smoke: BoolProperty(description="Format 2 noted smoke here. Only the migration reads it")
 
 
 class MarkerRecord(GeneratedRecord, bpy.types.PropertyGroup):

@@ -105,7 +105,7 @@ class SimState:
         return {node: each.cut(self.stops(name)) for node, each in self.outcomes[name].outputs.items()}
 
     def stops(self, name: str) -> float:
-        """The frame on which an actor does. One that remains, and dies in the air, comes down first."""
+        """The frame on which a destroyed actor stops. A body that stays comes down from the air first."""
         ends = self.fates.death(name) * self.clock.fps
         outcome = self.outcomes.get(name)
         aloft = outcome.outputs[name].aloft if outcome and outcome.actor.settings.remains() else ()

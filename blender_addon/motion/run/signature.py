@@ -24,7 +24,7 @@ _RELATIVE, _ABSOLUTE = 1e-6, 2e-3  # The rounding that differs between machines 
 _PROJECTIONS = 3
 _DAMPING = 10  # A projection is divided by this, so that the rounding of its many terms stays unnoticed.
 _RIDES = np.array([0.1, 0.5, 1.5])  # Seconds after an event at which what its effect rides is looked at.
-_FINE = 100  # A light body's mass counts in grams.
+_FINE = 100  # A mass is multiplied by this, so that a small change to it is noticed.
 
 
 class Fingerprint(TypedDict):
@@ -68,7 +68,7 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
         # Its rig's bake also holds the keys of the other guns.
         bones = sorted(bone for bone in turned if split_node(bone)[0] in rigs)
         if looks := [*_looks(name, result), *bones, *clips.get(name, ())]:
-            signed[name].append(zlib.crc32(repr(looks).encode()) % _CODES)
+            signed[name].append(_code(looks) % _CODES)
     return defaultdict(list, signed)
 
 
@@ -150,7 +150,7 @@ def _projected(numbers: Array) -> Array:
 
 @cache
 def _directions(count: int) -> Array:
-    """They come from a formula, since the numbers of a generator may change with NumPy's version."""
+    """A formula gives the directions, since a random generator may change with NumPy's version."""
     return np.cos(np.arange(1, count + 1.0) ** 2 * np.sqrt([[2], [3], [5]]))
 
 

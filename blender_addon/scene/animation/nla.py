@@ -1,7 +1,7 @@
 """A rig's NLA, where a bake's strips lie among the user's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any
 
@@ -35,6 +35,16 @@ def strips(data: Any) -> Iterator[tuple[Any, Any]]:
             strip = pending.pop()
             pending += strip.strips
             yield track, strip
+
+
+def curve_paths(clip: Clip) -> set[str]:
+    return {curve.data_path for curve in clip.curves}
+
+
+def animated_paths(data: Any, paths_of: Callable[[Clip], set[str]] = curve_paths) -> set[str]:
+    """The data paths that are keyed in the active action and the strips of some animation data."""
+    clips = map(clip_of, (data, *(strip for _, strip in strips(data))))
+    return set().union(*(paths_of(clip) for clip in clips if clip))
 
 
 def layer_of(strip: Any) -> Layer | None:

@@ -77,9 +77,7 @@ def describe(obj: Any, name_of: Namer, pins: tuple[str, ...] = ()) -> Aspects:
 def _animated(obj: Any) -> set[str]:
     if not (data := obj.animation_data):
         return set()
-    clips = map(clip_of, (data, *(strip for _, strip in nla.strips(data))))
-    every = [*data.drivers, *(curve for clip in clips if clip for curve in clip.curves)]
-    return {curve.data_path for curve in every}
+    return nla.animated_paths(data) | {curve.data_path for curve in data.drivers}
 
 
 def _members(obj: Any) -> Iterator[tuple[str, Any]]:

@@ -1,4 +1,4 @@
-"""Tells what an object is carried by or tied to from what it only looks at or gives way to."""
+"""Finds what carries an object or is tied to it. What the object only looks at does not count."""
 
 from typing import Any
 

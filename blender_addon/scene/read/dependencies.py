@@ -81,7 +81,7 @@ class Dependencies:
 
     def __init__(self, index: SceneIndex, played: Collection[str] = ()) -> None:
         """The objects that are `played` get more animation than they have."""
-        self._index, self._played = index, played
+        self._index, self.played = index, played
         self._sources, self._shapers = cache(self._find_sources), cache(self._find_shapers)
         self.changes = cache(lambda block: self._any([block], self._is_animated))
         """Whether anything about a data-block varies over time."""
@@ -204,7 +204,7 @@ class Dependencies:
         )
 
     def is_played(self, obj: Any) -> bool:
-        return obj.name_full in self._played
+        return obj.name_full in self.played
 
     def _is_altered(self, obj: Any) -> bool:
         return (

@@ -11,7 +11,7 @@ from ..animation import keys, nla
 from ..animation.actions import clip_of
 from ..animation.original import stretch
 from .index import SceneIndex
-from .stage import Stage, animated_paths, playhead_kept
+from .stage import Stage, playhead_kept
 
 _PATHS = {"gravity", "use_gravity"}
 _DIGITS = 6  # Blender's 32-bit 9.81 is the 9.81 that was typed.
@@ -22,7 +22,7 @@ def read(index: SceneIndex, clock: Clock) -> SceneGravity:
     scene: Any = index.scene
     data = scene.animation_data
     driven = {curve.data_path for curve in data.drivers} if data else set()
-    is_animated = not _PATHS.isdisjoint(driven | animated_paths(data))
+    is_animated = not _PATHS.isdisjoint(driven | nla.animated_paths(data))
     frames = np.arange(clock.first, (clock.beyond if is_animated else clock.first) + 1.0)
     if is_animated and (_PATHS & driven or data.nla_tracks or nla.blends(data)):
         with playhead_kept(scene, index.view_layer):

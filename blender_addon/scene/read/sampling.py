@@ -47,11 +47,10 @@ class Sampler:
         self.index, self.clock, self._animators = index, clock, animators
         self.dependencies = Dependencies(index, animators.keys() if plays else ())
         self.animated = index.hierarchy.all_descendants(animators)
-        self._played = animators.keys() if plays else ()
 
     def is_played(self, node: str) -> bool:
         """Whether an animator may move a node, whatever its own keys say."""
-        return node in self._played
+        return node in self.dependencies.played
 
     def deforms(self, obj: Any) -> bool:
         is_posed = obj.name_full in self.animated and obj.find_armature() is not None

@@ -13,8 +13,8 @@ import bpy
 
 from ...motion.tolerances import INSTANT
 from ..animation import channels, curves, keys
-from ..animation.actions import Clip, clip_of, switch
-from ..animation.nla import strips
+from ..animation.actions import Clip, switch
+from ..animation.nla import animated_paths
 from ..animation.original import stretch
 from ..animation.unbake import unbake
 from ..app import frame_handlers_muted
@@ -198,13 +198,3 @@ def playhead_kept(scene: Any, view_layer: Any) -> Iterator[None]:
         for (block, path), value in shown.items():
             if channels.get(block, path) != value:
                 channels.put(block, path, value)
-
-
-def curve_paths(clip: Clip) -> set[str]:
-    return {curve.data_path for curve in clip.curves}
-
-
-def animated_paths(data: Any, paths_of: Callable[[Clip], set[str]] = curve_paths) -> set[str]:
-    """Those in the active action and the strips of some animation data."""
-    clips = map(clip_of, (data, *(strip for _, strip in strips(data))))
-    return set().union(*(paths_of(clip) for clip in clips if clip))

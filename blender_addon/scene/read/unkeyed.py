@@ -11,7 +11,7 @@ from ..animation.original import OriginalAnimation, stretch
 from ..removal import exists
 from ..transaction import Transaction
 from .index import SceneIndex
-from .stage import Stage, animated_paths, curve_paths, temporary_scene
+from .stage import Stage, temporary_scene
 
 
 class Edit(NamedTuple):
@@ -59,7 +59,7 @@ def _of_action(own: OriginalAnimation, scene: Any) -> Iterator[Edit]:
 
 def _of_layers(owns: list[OriginalAnimation], scene: Any) -> list[Edit]:
     """Only Blender can tell what an NLA plays, so a copy of each object plays it on a stage."""
-    found, paths_of = [], cache(curve_paths)  # A crowd plays the same clips.
+    found, paths_of = [], cache(nla.curve_paths)  # A crowd plays the same clips.
     with Transaction(trial=True) as transaction:
         temporary = temporary_scene(scene, transaction)
         copies = [transaction.copy(own.obj) for own in owns]
@@ -69,7 +69,7 @@ def _of_layers(owns: list[OriginalAnimation], scene: Any) -> list[Edit]:
         graph = Stage(temporary, temporary.view_layers[0], {}, None).show(scene.frame_float)
         for own, copy in zip(owns, copies, strict=True):
             evaluated = copy.evaluated_get(graph)
-            for path in animated_paths(own.obj.animation_data, paths_of) - own.ledger.paths.keys():
+            for path in nla.animated_paths(own.obj.animation_data, paths_of) - own.ledger.paths.keys():
                 values, played = channels.get(own.obj, path), channels.get(evaluated, path)
                 if values and played and values != played and any(map(differs, values, played)):
                     found.append(Edit(own.obj, path, values))
