@@ -13,10 +13,10 @@ from .results import Result
 from .scene.animation.actions import Clip
 from .scene.animation.unbake import unbake
 from .scene.read.checks import check_editable
-from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
 from .scene.read.sampling import Sampler
 from .scene.read.unkeyed import unkeyed_kept
+from .scene.survey.index import SceneIndex
 from .scene.transaction import Transaction
 from .scene.write import cleanup
 from .scene.write.generated import ObjectFactory

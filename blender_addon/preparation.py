@@ -21,13 +21,13 @@ from .motion.run.trails import TICKS
 from .motion.work import Work
 from .scene.animation.cycle import Cycle
 from .scene.animation.original import stretch
-from .scene.read import followers
+from .scene.keying.playback import Playback
 from .scene.read.geometry import Detail, Extent
-from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader, Wanted
 from .scene.read.sampling import Sampler
 from .scene.records import record
-from .scene.write.playback import Playback
+from .scene.survey import followers
+from .scene.survey.index import SceneIndex
 
 _LOOK_AHEAD = 2.0  # Seconds past the scene's end for which targets are read, so that late flights aim well.
 _CHANNELS = 7  # Keys for each frame of a pose: a location and a quaternion.

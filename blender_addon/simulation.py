@@ -17,8 +17,8 @@ from .scene.read import inputs
 from .scene.read.checks import hazards
 from .scene.read.dressing import DressingReader
 from .scene.read.geometry import Detail
-from .scene.read.index import SceneIndex
 from .scene.read.reader import Reader
+from .scene.survey.index import SceneIndex
 from .scene.upkeep.handlers import note_arrivals
 
 Objects = Iterable[bpy.types.Object] | None

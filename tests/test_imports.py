@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from collections import Counter
 from graphlib import TopologicalSorter
 
 from playbake.behaviors import BEHAVIORS
@@ -63,7 +64,7 @@ def test_nothing_but_a_behaviors_own_file_and_its_recording_knows_its_law():
     laws = tuple(f"motion/{behavior.attribute}/" for behavior in BEHAVIORS.values())
     knowing = {name for name in FILES if any(used.startswith(laws) for used in imports(name))}
     own = {f"behaviors/{behavior.attribute}.py" for behavior in BEHAVIORS.values()}
-    assert {name for name in knowing if not name.startswith(laws)} == own | {"ui/takes.py"}
+    assert {name for name in knowing if not name.startswith(laws)} == own | {"ui/operators/takes.py"}
 
 
 def test_the_mathematics_needs_only_numpy_and_blenders_trees():
@@ -76,3 +77,8 @@ def test_the_mathematics_needs_only_numpy_and_blenders_trees():
         } - sys.stdlib_module_names
         assert "playbake" not in outside, name  # As an extension it has another name.
         assert outside <= {"numpy"} or not name.startswith("motion/"), name
+
+
+def test_no_folder_has_more_than_twenty_files():
+    code = [*FILES.values(), *(ROOT / "tests").rglob("*.py")]
+    assert [folder for folder, count in Counter(file.parent for file in code).items() if count > 20] == []

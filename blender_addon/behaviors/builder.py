@@ -14,9 +14,9 @@ from ..motion.errors import PlaybakeError
 from ..motion.flight import salvo
 from ..motion.flight.salvo import Salvo, Shot
 from ..motion.numeric.quaternions import AXES
-from ..scene.read.index import SceneIndex
 from ..scene.read.sampling import Sampler
 from ..scene.records import NO_KIND, record
+from ..scene.survey.index import SceneIndex
 from . import flights, missile
 from .base import Behavior
 from .props import plain

@@ -7,7 +7,7 @@ from ..motion.core.hierarchy import bone_node
 from ..motion.errors import PlaybakeError
 from ..scene.animation.channels import bone_path
 from ..scene.read.checks import is_active
-from ..scene.read.index import SceneIndex
+from ..scene.survey.index import SceneIndex
 
 # These leave a bone's rotation to its keys. A limit on it gets a warning, since it may never be reached.
 _PLACING = {"COPY_LOCATION", "LIMIT_LOCATION", "LIMIT_DISTANCE", "FLOOR"}

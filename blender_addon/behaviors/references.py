@@ -18,10 +18,10 @@ from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.spline import Spline, thirds
 from ..scene.animation import channels
 from ..scene.animation.cycle import Cycle
-from ..scene.read.index import SceneIndex
 from ..scene.read.sampling import Sampler
 from ..scene.read.walk_cycle import Choice, CycleReader
 from ..scene.records import is_generated
+from ..scene.survey.index import SceneIndex
 from .shared import SharedSettings
 
 _LONGEST_NAME = 40  # Bytes. Blender cuts names at 63, and a shot's number and parts follow.

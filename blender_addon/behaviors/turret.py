@@ -11,8 +11,8 @@ from ..motion.core.hierarchy import bone_node
 from ..motion.errors import PlaybakeError
 from ..motion.turret.law import LAW
 from ..motion.turret.settings import Bones, Idle, Trigger, Turret
-from ..scene.read.index import SceneIndex
 from ..scene.records import Posing, record
+from ..scene.survey.index import SceneIndex
 from . import gun_bones, props, rows
 from .base import Behavior, Group
 from .props import plain

@@ -5,7 +5,7 @@ from typing import Any
 from ..behaviors import BEHAVIORS
 from ..behaviors.settings import acting, settings_of
 from ..motion.numeric.quaternions import AXES
-from ..scene.read.index import SceneIndex
+from ..scene.survey.index import SceneIndex
 from . import flights, guns, walkers
 from .model import Model, models
 from .noses import Nose, plain_nose

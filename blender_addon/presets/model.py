@@ -14,8 +14,8 @@ from ..behaviors.settings import acting
 from ..motion.numeric.quaternions import AXES, world_axis
 from ..motion.numeric.vectors import CUBE, Array, bounds, normalize, transform_point
 from ..scene.read.geometry import matrix
-from ..scene.read.index import SceneIndex
 from ..scene.read.walk_cycle import rig_of
+from ..scene.survey.index import SceneIndex
 from ..wording import amount
 
 _BASE = 0.2  # Of its height.

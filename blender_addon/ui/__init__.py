@@ -2,27 +2,14 @@
 
 import bpy
 
-from . import (
-    adding,
-    aim_points,
-    bake,
-    camera,
-    copies,
-    effects,
-    gizmos,
-    marks,
-    menus,
-    operators,
-    overlay,
-    panels,
-    preview,
-    real,
-    recording,
-)
+from . import preview
+from .operators import adding, aim_points, bake, camera, copies, effects, marks, real, recording, small
+from .sidebar import menus, panels
+from .viewport import gizmos, overlay
 
 _CLASSES = (
     *adding.CLASSES,
-    *operators.CLASSES,
+    *small.CLASSES,
     *bake.CLASSES,
     *copies.CLASSES,
     *marks.CLASSES,

@@ -8,9 +8,9 @@ import bpy
 
 from ..scene.animation import ledger
 from ..scene.animation.nla import strips
-from ..scene.read.index import INSTRUMENTS, may_have_surface
 from ..scene.read.stage import RENDER_SETTINGS
 from ..scene.records import NO_KIND, is_generated, record
+from ..scene.survey.index import INSTRUMENTS, may_have_surface
 
 _COSMETIC = (
     bpy.types.Material,

@@ -18,11 +18,11 @@ from ..motion.run.memo import Memo
 from ..motion.run.schedule import leaders
 from ..motion.run.signature import agree, matches
 from ..motion.work import Task, Work, paced
-from ..scene.read.index import SceneIndex
 from ..scene.read.reader import Reader
+from ..scene.survey.index import SceneIndex
 from . import changes
 from .changes import Changes
-from .sketch import Sketch, sketches
+from .sketches.sketch import Sketch, sketches
 
 QUICK = 0.1
 """Seconds. A result that comes sooner replaces the last before the eye can tell."""

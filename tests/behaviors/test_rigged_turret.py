@@ -285,7 +285,7 @@ def test_a_rigged_barrel_recoils_along_itself():
 
 
 def test_ghosts_show_the_skinned_gun_as_it_will_turn():
-    from playbake.ui.ghosts import Troupe
+    from playbake.ui.sketches.ghosts import Troupe
 
     select(own_gun(warship(), target=empty("Mark", (40, 0, 1.5))))
     shown = Troupe(forecast().sketches["Ship"].ghosts).at(30)

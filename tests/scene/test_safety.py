@@ -6,7 +6,7 @@ import bpy
 import pytest
 
 import playbake
-from playbake.scene.write import splice
+from playbake.scene.keying import splice
 from support import *
 
 

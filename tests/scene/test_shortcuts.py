@@ -4,8 +4,8 @@ import pytest
 
 import playbake
 from playbake.scene.read import placement
-from playbake.scene.read.dependencies import Dependencies
 from playbake.scene.read.geometry import MeshCache
+from playbake.scene.survey.dependencies import Dependencies
 from playbake.simulation import index_scene
 from support import *
 

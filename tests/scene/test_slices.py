@@ -6,7 +6,7 @@ import pytest
 import playbake
 from playbake import baking, examples
 from playbake.motion.work import Task
-from playbake.ui import bake
+from playbake.ui.operators import bake
 from support import *
 
 

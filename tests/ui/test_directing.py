@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 import playbake
-from playbake.ui.sketch import Ink
+from playbake.ui.sketches.sketch import Ink
 from support import *
 
 

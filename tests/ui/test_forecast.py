@@ -6,7 +6,7 @@ import pytest
 import playbake
 from playbake.motion.run.runner import Runner
 from playbake.ui import preview
-from playbake.ui.sketch import Ink
+from playbake.ui.sketches.sketch import Ink
 from support import *
 
 

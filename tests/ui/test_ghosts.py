@@ -6,7 +6,7 @@ import pytest
 
 import playbake
 from playbake.motion.numeric.vectors import transform_point
-from playbake.ui.ghosts import Troupe, coarsened
+from playbake.ui.sketches.ghosts import Troupe, coarsened
 from support import *
 
 

@@ -11,7 +11,7 @@ import playbake
 from playbake.behaviors import BEHAVIORS
 from playbake.examples import EXAMPLES
 from playbake.scene.transaction import Transaction
-from playbake.ui.takes import TAKES
+from playbake.ui.operators.takes import TAKES
 from support import *
 
 ops = bpy.ops.playbake

@@ -11,8 +11,8 @@ import pytest
 import playbake
 from playbake.behaviors import BEHAVIORS
 from playbake.behaviors.rows import MAIN
-from playbake.ui.labels import arrange
-from playbake.ui.sketch import Ink
+from playbake.ui.sketches.sketch import Ink
+from playbake.ui.viewport.labels import arrange
 from support import *
 
 

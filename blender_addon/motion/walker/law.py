@@ -22,19 +22,19 @@ from ..numeric.tables import merged, take, take_or_all
 from ..numeric.vectors import UP, Array, angle, dot, length, normalize, reject, transform_vector
 from ..tolerances import INSTANT, TINY
 from ..work import Work
-from .chassis import Chassis
-from .controller import Move, advance
-from .ground import Ground
-from .history import History
-from .open_ground import cross_open_ground
+from .controller.ground import Ground
+from .controller.move import Move, advance
+from .controller.open_ground import cross_open_ground
+from .controller.slide import Wish
+from .controller.solid import measure
+from .controller.stance import Stance
+from .controller.surroundings import Frame, Support, survey
+from .controller.upright import Upright, upright
+from .finishing.chassis import Chassis
+from .finishing.history import History
 from .reports import Reports
 from .settings import TICK, Walker
-from .slide import Wish
-from .solid import measure
-from .stance import Stance
-from .steering import Inputs, Steering
-from .surroundings import Frame, Support, survey
-from .upright import Upright, upright
+from .steering.inputs import Inputs, Steering
 
 _BRIEFEST = 1 / 64  # Of a tick. Keys can be no closer.
 

@@ -12,13 +12,13 @@ from ..core.events import EventKind, SimEvent
 from ..core.view import View
 from ..numeric.tables import take
 from ..numeric.vectors import UP, Array, length, normalize
-from .controller import Move
-from .ground import Ground
-from .slide import Wall, Wish
-from .solid import RestPose
-from .stance import Stance
-from .steering import Steering
-from .surroundings import Frame
+from .controller.ground import Ground
+from .controller.move import Move
+from .controller.slide import Wall, Wish
+from .controller.solid import RestPose
+from .controller.stance import Stance
+from .controller.surroundings import Frame
+from .steering.inputs import Steering
 
 _SPELL = 0.5  # Seconds free of an obstacle after which meeting it again is news.
 _SHEER = 80  # Degrees. A steeper face is the side of a step, and not a slope.

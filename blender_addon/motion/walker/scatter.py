@@ -8,11 +8,11 @@ from ..core.actor import Actor
 from ..core.view import View
 from ..numeric.vectors import Array, length, reject
 from ..work import finish
-from .finders import Finders
-from .ground import Ground
+from .controller.ground import Ground
+from .controller.solid import measure
+from .controller.stance import Stance
 from .settings import Walker
-from .solid import measure
-from .stance import Stance
+from .steering.finders import Finders
 
 _APART = 1.05  # Of its width or its personal space.
 _TRIES = 30  # For each copy, where there is no ground to pick from.

@@ -18,8 +18,8 @@ from ...motion.run.schedule import depends_on
 from ..animation import nla
 from ..animation.original import OriginalAnimation
 from ..records import record
+from ..survey.index import SceneIndex
 from . import handovers
-from .index import SceneIndex
 
 _HARMLESS = {"LIMIT_SCALE", "COPY_SCALE", "MAINTAIN_VOLUME"}
 

@@ -12,8 +12,8 @@ from ...motion.run.effects import Occasion, occasions
 from ...motion.run.result import SimResult
 from ..animation.original import stretch
 from ..records import ObjectRecord, record
-from .effect_contents import EffectContents, last_particle
-from .index import SceneIndex
+from ..survey.effect_contents import EffectContents, last_particle
+from ..survey.index import SceneIndex
 
 
 def collection_of(index: SceneIndex, occasion: Occasion) -> Any:

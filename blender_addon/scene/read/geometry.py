@@ -15,8 +15,8 @@ from ...motion.core.hierarchy import instance_node
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array, compose, inverse
 from ...motion.work import Work
-from .dependencies import is_instancer
-from .visibility import left_out
+from ..survey.dependencies import is_instancer
+from ..survey.visibility import left_out
 
 _NOISE = 4e-6  # Of a value's size: what a few products in 32 bits can make of nothing.
 _FLAT = 1e-9  # The thickness that is taken for points in a plane.

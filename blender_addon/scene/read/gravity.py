@@ -10,7 +10,7 @@ from ...motion.numeric.vectors import Array
 from ..animation import keys, nla
 from ..animation.actions import clip_of
 from ..animation.original import stretch
-from .index import SceneIndex
+from ..survey.index import SceneIndex
 from .stage import Stage, playhead_kept
 
 _PATHS = {"gravity", "use_gravity"}

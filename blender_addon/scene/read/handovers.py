@@ -10,7 +10,7 @@ from ...motion.core.events import Handover
 from ...motion.run.result import SimResult
 from ..animation.original import stretch
 from ..records import record
-from .index import SceneIndex
+from ..survey.index import SceneIndex
 
 _RANGE = {"frame_start": 1, "frame_end": 250}  # Of a new world's cache, whatever the scene's.
 

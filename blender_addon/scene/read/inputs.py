@@ -13,10 +13,10 @@ from ..generated import aspects, models
 from ..generated.aspects import PINS
 from ..records import is_generated, record
 from ..structs import by_name, contents
-from .effect_contents import EffectContents
+from ..survey.effect_contents import EffectContents
+from ..survey.index import SceneIndex
+from ..survey.riders import goes_out, riders, ways_up
 from .geometry import matrix
-from .index import SceneIndex
-from .riders import goes_out, riders, ways_up
 
 _DIGITS = 4  # Of a rider's place.
 

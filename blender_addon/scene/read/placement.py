@@ -11,8 +11,8 @@ from ...motion.numeric.vectors import Array, affine
 from ..animation import keys, nla
 from ..animation.channels import delta_path, rotation_path
 from ..animation.original import OriginalAnimation
+from ..survey.index import SceneIndex
 from .geometry import matrix
-from .index import SceneIndex
 
 
 def is_plainly_keyed(own: OriginalAnimation) -> bool:

@@ -16,9 +16,9 @@ from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
 from ..animation.cycle import Cycle
+from ..survey.index import SceneIndex
 from . import gravity, placement, route_curves, skins
 from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
-from .index import SceneIndex
 from .sampling import Sampler
 from .surfaces import Surfaces
 

@@ -11,9 +11,9 @@ from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import Array
 from ...motion.work import Work
 from ..animation.actions import Clip
+from ..survey.index import SceneIndex
 from ..transaction import Transaction
 from .geometry import array_of
-from .index import SceneIndex
 from .sampling import Sampler
 from .stage import Stage
 

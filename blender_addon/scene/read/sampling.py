@@ -15,10 +15,10 @@ from ...motion.numeric.vectors import Array, compose, inverse
 from ...motion.work import Work, is_pause_due, paced
 from ..animation import channels
 from ..animation.original import OriginalAnimation
+from ..survey.dependencies import Dependencies
+from ..survey.index import SceneIndex
 from . import placement
-from .dependencies import Dependencies
 from .geometry import matrix
-from .index import SceneIndex
 from .stage import Animator, Stage, stage
 
 T = TypeVar("T")

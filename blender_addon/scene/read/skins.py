@@ -14,7 +14,7 @@ from ...motion.core.hierarchy import bone_node
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array, compose, inverse, transform_point
 from ...motion.work import Work
-from .index import SceneIndex
+from ..survey.index import SceneIndex
 from .sampling import Sampler
 from .stage import Stage
 

@@ -20,9 +20,9 @@ from ..animation.unbake import unbake
 from ..app import frame_handlers_muted
 from ..links import links, parenting, redirect
 from ..records import record
+from ..survey.dependencies import Dependencies
+from ..survey.index import SceneIndex
 from ..transaction import Transaction
-from .dependencies import Dependencies
-from .index import SceneIndex
 
 Animator = Callable[[bpy.types.Object, Clip | None, Transaction], object]
 RENDER_SETTINGS = (

@@ -13,10 +13,10 @@ from ..animation.actions import Clip, frame_range, play
 from ..animation.clip_fitting import Fitting
 from ..animation.cycle import Cycle
 from ..animation.original import stretch
+from ..survey.dependencies import Dependencies
+from ..survey.index import SceneIndex
 from ..transaction import Transaction
-from .dependencies import Dependencies
 from .geometry import matrix
-from .index import SceneIndex
 from .stage import stage
 
 _STEPS = 96  # Through one cycle.

@@ -14,8 +14,8 @@ from ...motion.numeric.spline import Spline, thirds
 from ...motion.numeric.vectors import CUBE, IDENTITY, Array, bounds
 from ...motion.work import Work
 from ..animation.actions import Clip
+from ..survey.dependencies import is_instancer
 from ..transaction import Transaction
-from .dependencies import is_instancer
 from .geometry import Detail, Extent, MeshCache, Pieces, Shape, matrix
 from .sampling import Batch, Sampler
 from .stage import Stage

@@ -9,8 +9,8 @@ from ..animation import channels, keys, nla
 from ..animation.edits import differs
 from ..animation.original import OriginalAnimation, stretch
 from ..removal import exists
+from ..survey.index import SceneIndex
 from ..transaction import Transaction
-from .index import SceneIndex
 from .stage import Stage, temporary_scene
 
 

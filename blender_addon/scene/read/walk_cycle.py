@@ -16,7 +16,7 @@ from ..animation.actions import Clip, clips, frame_range
 from ..animation.clip_fitting import Fitting
 from ..animation.cycle import Cycle
 from ..animation.original import stretch
-from .index import SceneIndex
+from ..survey.index import SceneIndex
 
 
 class Choice(NamedTuple):

@@ -21,8 +21,8 @@ from ..generated.claims import sound_strip
 from ..generated.inventory import Identity, Role, bake_of, disown, note_given
 from ..looks import smoke
 from ..read import handovers
-from ..read.effect_contents import EffectContents
 from ..records import FORMAT, NO_KIND, is_generated, is_ready, record
+from ..survey.effect_contents import EffectContents
 from ..transaction import Transaction
 
 _SHOT = re.compile(r".*? Shot \+*(\d+)(?: (.+))?", re.DOTALL)

@@ -12,9 +12,9 @@ from ..animation.actions import play
 from ..animation.curves import digest
 from ..animation.edits import Edits, differs
 from ..animation.original import OriginalAnimation, stretch
+from ..keying.keying import sampled_frames
 from ..read.stage import Stage, temporary_scene
 from ..transaction import Transaction
-from ..write.keying import sampled_frames
 from . import unless_newer
 
 

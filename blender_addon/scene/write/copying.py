@@ -12,9 +12,9 @@ from ..animation.nla import strips
 from ..generated import aspects, models
 from ..generated.aspects import PINS, Aspects
 from ..generated.inventory import Identity, Role, bake_of, given, note_given
+from ..keying import placing
 from ..links import links, redirect
 from ..transaction import Transaction
-from . import placing
 from .generated import ObjectFactory
 
 # These hold data that no script can copy from one object to another.

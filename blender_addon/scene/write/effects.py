@@ -17,17 +17,18 @@ from ...motion.work import Work
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..generated.inventory import Identity, Role, made_with
+from ..keying import keying, placing
+from ..keying.keying import Motion, Space, Vanishing
+from ..keying.riding import Riders
+from ..keying.splice import Splicer
 from ..read.dressing import collection_of
-from ..read.effect_contents import EffectContents
-from ..read.index import SceneIndex
 from ..records import is_ready, record
-from . import keying, markers, placing
+from ..survey.effect_contents import EffectContents
+from ..survey.index import SceneIndex
+from . import markers
 from .generated import ObjectFactory
-from .keying import Motion, Space, Vanishing
 from .restart import DIGITS, restarted
-from .riding import Riders
 from .speakers import SpeakerWriter
-from .splice import Splicer
 
 _LEAD = 0.1  # Frames. The light of a ready effect takes so long to come on, and must be on at its event.
 

@@ -13,11 +13,11 @@ from ...motion.numeric.vectors import Array
 from ...motion.work import Work
 from ..generated import nodes
 from ..generated.inventory import Identity, Role
+from ..keying.keying import Window, scaled_span
 from ..looks.nodes import GeometryTree, Wire
 from ..transaction import Transaction
 from . import players
 from .generated import ObjectFactory
-from .keying import Window, scaled_span
 
 _FOREVER = 1e9  # Frames. Nodes make nothing of an infinite number.
 _PLACE_DIGITS = 5  # Parts whose places agree so far need no other nodes.

@@ -5,9 +5,9 @@ from typing import Any
 
 from ..generated.claims import has_tuned_particles, particle_digest
 from ..generated.inventory import given, made_with, note_given
-from ..read.effect_contents import emits
+from ..keying.keying import Window
+from ..survey.effect_contents import emits
 from .generated import ObjectFactory
-from .keying import Window
 from .restart import set_emission
 
 

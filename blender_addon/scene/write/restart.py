@@ -14,8 +14,8 @@ from ..animation.original import is_baked
 from ..generated import aspects
 from ..generated.nodes import digest as node_digest
 from ..links import redirect
-from ..read.effect_contents import EffectContents, emits, follows, players, uses
 from ..records import record
+from ..survey.effect_contents import EffectContents, emits, follows, players, uses
 from ..transaction import Transaction
 
 DIGITS = 2  # Effects whose events agree to so many decimals of a frame share a copy.

@@ -16,17 +16,18 @@ from ..animation.actions import Channel, clip_of
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
 from ..generated.aspects import PINS
-from ..read.dependencies import Dependencies
-from ..read.index import SceneIndex
+from ..keying import keying
+from ..keying.keying import Motion, Space, Vanishing, Window
+from ..keying.placing import channels_of
+from ..keying.riding import Riders
+from ..keying.splice import Overlay, Splicer
 from ..read.sampling import Sampler
+from ..survey.dependencies import Dependencies
+from ..survey.index import SceneIndex
 from ..transaction import Transaction
-from . import instances, keying, particles, rigid_bodies
+from . import instances, particles, rigid_bodies
 from .copying import ShotCopier, keeps_clip, names_of_parts
 from .generated import ObjectFactory
-from .keying import Motion, Space, Vanishing, Window
-from .placing import channels_of
-from .riding import Riders
-from .splice import Overlay, Splicer
 
 _HIDING = "hide_render", "hide_viewport"
 

@@ -7,8 +7,8 @@ import bpy
 from ...motion.numeric.vectors import Array
 from ..generated.claims import sound_strip
 from ..generated.inventory import Identity, given, note_given
+from ..keying import placing
 from ..transaction import Transaction
-from . import placing
 from .generated import ObjectFactory
 
 

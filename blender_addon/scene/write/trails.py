@@ -21,8 +21,8 @@ from ..generated import nodes
 from ..generated.inventory import Identity, Role, made_with, role_of
 from ..looks import smoke
 from ..looks.nodes import GeometryTree
-from ..read.index import SceneIndex
 from ..records import is_generated, record
+from ..survey.index import SceneIndex
 from ..transaction import Transaction
 from . import players
 from .generated import ObjectFactory

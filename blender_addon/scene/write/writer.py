@@ -14,19 +14,20 @@ from ..animation.actions import Clip
 from ..animation.cycle import Cycle
 from ..animation.ledger import Ledger
 from ..animation.original import stretch
+from ..keying import keying
+from ..keying.keying import Vanishing, Window
+from ..keying.posing import Poser, unmasked
+from ..keying.riding import Riders
+from ..keying.splice import Splicer
 from ..links import revive_drivers
 from ..read.checks import check_editable
-from ..read.effect_contents import last_particle
-from ..read.index import SceneIndex
 from ..read.sampling import Sampler
-from . import keying, rigid_bodies, trails
+from ..survey.effect_contents import last_particle
+from ..survey.index import SceneIndex
+from . import rigid_bodies, trails
 from .effects import EffectWriter
 from .generated import ObjectFactory
-from .keying import Vanishing, Window
-from .posing import Poser, unmasked
-from .riding import Riders
 from .shots import ShotWriter
-from .splice import Splicer
 
 _STEM = 50  # Characters of a name that are left, even where Blender cuts it and adds a number.
 _LONG_AGO = 2.75  # Frames before the start, and between two: the whole life in renders of a salvo's model.

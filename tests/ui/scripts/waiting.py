@@ -13,7 +13,7 @@ def underway():
 
 
 def job():
-    return module(".ui.bake").running()
+    return module(".ui.operators.small.bake").running()
 
 
 def start_bake(until=0.1):

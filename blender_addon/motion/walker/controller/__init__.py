@@ -1,0 +1,1 @@
+"""The character controller: moves walkers' solids through the world without passing through it."""

@@ -1,0 +1,1 @@
+"""Turns outputs into keys on an object's own channels."""

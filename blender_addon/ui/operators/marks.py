@@ -1,0 +1,186 @@
+"""Adds a mark to a missile's or a walker's route, where its path is now."""
+
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple, cast
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ... import simulation
+from ...behaviors.references import natural, shortened
+from ...behaviors.settings import ObjectSettings, acting
+from ...motion.core.actor import Outcome
+from ...motion.core.clock import Clock
+from ...motion.core.events import EventKind
+from ...motion.core.hierarchy import split_node
+from ...motion.errors import PlaybakeError
+from ...motion.flight.settings import OnHit
+from ...motion.limits import check_limit
+from ...motion.numeric.quaternions import AXES, rotate
+from ...motion.run.result import SimResult
+from ...motion.work import finish
+from ...scene.read.checks import check_editable
+from ...scene.read.reader import Reader
+from ...scene.transaction import Transaction
+from .base import Operator, select_only
+
+_ROOM = 0.5  # Frames that a new mark must be from the launch, the hit and the other marks.
+_ACROSS = 40  # So many marks would span the path.
+_NUMBERS = sorted(range(1000), key=lambda n: (n == 0, n % 10 > 0, n % 5 > 0))  # Round ones leave most room.
+
+
+class _Gap(NamedTuple):
+    """The frames between two marks, which go by name. The launch and the hit have none."""
+
+    before: str
+    since: float
+    until: float
+    after: str
+
+
+def _flier(context: Any) -> ObjectSettings | None:
+    """The settings of the active object if that can have a route, or else of one whose route it is in."""
+    if (shared := acting(obj := context.object)) and shared.group().takes_marks():
+        return shared
+    routes = (
+        (each, each.marks()) for each in filter(None, map(acting, context.scene.objects if obj else ()))
+    )
+    return next((each for each, route in routes if route and obj.name in route.all_objects), None)
+
+
+class PLAYBAKE_OT_add_mark(Operator):
+    """Put a mark on the active missile's or walker's path, at the playhead or else halfway, for it to pass"""
+
+    bl_idname = "playbake.add_mark"
+    bl_label = "Add Mark"
+
+    @classmethod
+    def lacks(cls, context: Any) -> str:
+        return "" if context.object else "Select a timed missile or a walker first"
+
+    def act(self, context: Any) -> None:
+        if not (shared := _flier(context)):
+            raise PlaybakeError(
+                f"{context.object.name} is neither a timed missile nor a walker, nor one of their marks"
+            )
+        check_editable(obj := shared.id_data)
+        if (route := shared.marks()) and (route.library or route.override_library):
+            raise PlaybakeError(f"{obj.name} has the Route {route.name}, which is linked: choose another")
+        if not route and (unused := getattr(shared.group(), "route", None)):
+            raise PlaybakeError(f"{obj.name} does not follow its Route, {unused.name}: set Control to Route")
+        result, outcome = (_flight if shared.flies() else _walk)(shared, context.scene)
+        gaps = list((_gaps if shared.flies() else _legs)(outcome, clock := result.state.clock))
+        check_limit("marks", len(gaps), obj.name, "take one out of its Route first")
+        # The frames of a shot that was made real are those of its salvo's first.
+        own = clock.frame(outcome.actor.start), gaps[-1].until
+        theirs = shared.route_frames[:] if any(shared.route_frames) else own
+        named = round(np.interp(context.scene.frame_current, own, theirs))
+        playhead, middles = np.interp(named, theirs, own), [sum(own) / 2]
+        if route and not shared.flies():  # It can go on from its last mark, and from that which is active.
+            gaps += [_Gap(gaps[-1].after, gaps[-1].until, clock.last, "")] if gaps[-1].after else []
+            playhead = named = context.scene.frame_current
+            middles[:0] = [(gap.since + gap.until) / 2 for gap in gaps if gap.before == context.object.name]
+        frame, gap = _place(gaps, [playhead, *middles])
+        track, name = result.tracks[outcome.actor.name], _name_within(gap, f"{shortened(obj.name)} Mark")
+        (early, here, late), (_, turn, _) = track.at(frame + np.array([-_ROOM, 0, _ROOM]))
+        if np.allclose(early, late) and not (gap.after or shared.flies()):  # It stands at its end.
+            late = here = here + rotate(turn, AXES[shared.forward_axis]) * cast(Any, shared.group()).speed / 2
+
+        mark: Any = bpy.data.objects.new(name, None)
+        mark.location = here.tolist()
+        way = Vector((late - early).tolist())
+        mark.rotation_euler = (way if way.length else Vector((0, 1, 0))).to_track_quat("Y", "Z").to_euler()
+        mark.empty_display_type = "CIRCLE"
+        mark.empty_display_size = np.ptp(track.key_locations, axis=0).max() / _ACROSS or 1
+        mark.playbake.mark.frame = named if frame == playhead else 0
+        (route := _own_route(shared, context.scene)).objects.link(mark)
+        if not shared.marks():  # A walker that had no route goes on to its target.
+            if shared.group().aims() and shared.target:
+                route.objects.link(shared.target)
+            shared.group().control = "ROUTE"  # type: ignore[attr-defined]
+        select_only(context, [mark])
+
+
+def _own_route(shared: ObjectSettings, scene: bpy.types.Scene) -> Any:
+    """Its route, in the scene. A shot that was made real stops sharing that of the others."""
+    old, top = shared.marks(), scene.collection
+    route = old
+    if not route or (any(shared.route_frames) and route.users > 1 + (route in top.children_recursive)):
+        route = bpy.data.collections.new(f"{shared.id_data.name} Route")
+        for mark in old.all_objects if old else ():
+            route.objects.link(mark)
+        shared.group().route = route  # type: ignore[attr-defined]
+    if route not in top.children_recursive:
+        top.children.link(route)
+    return route
+
+
+def _flight(shared: ObjectSettings, scene: bpy.types.Scene) -> tuple[SimResult, Outcome]:
+    """That of a missile, or of the first shot of its salvo, as if nothing stopped it."""
+    name = shared.id_data.name_full
+    with Transaction(trial=True) as transaction:
+        if (route := shared.marks()) and not route.all_objects:  # That would be refused.
+            transaction.set(shared.group(), "route", None)
+        transaction.set(shared.group(), "on_hit", OnHit.PASS.name)
+        transaction.set(shared.salvo, "count", min(shared.salvo.count, 2))
+        if name in (index := simulation.index_scene(scene)).ammo:
+            raise PlaybakeError(f"{name} is ammo, and has no path of its own: put any object in its Route")
+        result, _ = finish(simulation.run(index, [name], Reader()))
+    outcome = result.outcomes[name]
+    outcome = result.outcomes[outcome.shots[0].name] if outcome.shots else outcome
+    if not (outcome.actor.target and outcome.outputs):
+        raise PlaybakeError(f"{name} has no way to put a mark on: choose a Target first")
+    return result, outcome
+
+
+def _walk(shared: ObjectSettings, scene: bpy.types.Scene) -> tuple[SimResult, Outcome]:
+    result, _ = finish(
+        simulation.run(simulation.index_scene(scene), [name := shared.id_data.name_full], Reader())
+    )
+    return result, result.outcomes[name]
+
+
+def _legs(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
+    """A walker's, up to its last goal or the scene's end."""
+    goals, since, before = outcome.actor.goals(), clock.frame(outcome.actor.start), ""
+    arrivals = {e.other: e.frame for e in reversed(outcome.events) if e.kind is EventKind.ARRIVE}
+    for goal in (split_node(node)[0] for node in goals or [""]):
+        yield _Gap(before, since, until := arrivals.get(goal, clock.last), goal)
+        if goal not in arrivals:
+            return
+        since, before = until, goal
+
+
+def _gaps(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
+    actor = outcome.actor
+    ends = actor.start + actor.settings.drop_time(), actor.settings.arrival(actor.start)
+    marks = [(mark, [each.frame for each in own]) for mark, own in groupby(outcome.passes, lambda p: p.mark)]
+    stops = ("", [clock.frame(ends[0])]), *marks, ("", [clock.frame(ends[1])])
+    for (before, earlier), (after, later) in pairwise(stops):
+        yield _Gap(before, earlier[-1], later[0], after)
+
+
+def _place(gaps: list[_Gap], frames: list[float]) -> tuple[float, _Gap]:
+    """The first of some frames that has room, or else the middle of the longest gap."""
+    for frame in frames:
+        for gap in gaps:
+            if gap.since + _ROOM <= frame <= gap.until - _ROOM:
+                return frame, gap
+    longest = max(gaps, key=lambda gap: gap.until - gap.since)
+    return (longest.since + longest.until) / 2, longest
+
+
+def _name_within(gap: _Gap, stem: str) -> str:
+    """A free name that sorts between those of two marks."""
+    for name in (f"{start} {number:03}" for start in (stem, gap.before, "0", "!") for number in _NUMBERS):
+        is_ordered = natural(gap.before) < natural(name) and (
+            not gap.after or natural(name) < natural(gap.after)
+        )
+        if is_ordered and name not in bpy.data.objects and name[0] != " ":
+            return name
+    raise PlaybakeError(f"No name sorts between {gap.before} and {gap.after}: rename one of them")
+
+
+CLASSES = (PLAYBAKE_OT_add_mark,)

@@ -1,0 +1,1 @@
+"""What the preview shows of a result, as data that needs no window."""

@@ -1,0 +1,258 @@
+"""What the viewport and the panel show of one object, as data."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import lru_cache
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+
+from ... import wording
+from ...motion.causes import Notice, commonest
+from ...motion.collision.body import Body
+from ...motion.core.actor import Outcome
+from ...motion.core.events import EventKind, Gaze, SimEvent
+from ...motion.core.track import Track
+from ...motion.numeric.quaternions import basis, rotate, world_axis
+from ...motion.numeric.vectors import UP, Array, normalize
+from ...motion.run.result import SimResult
+from ...motion.run.signature import Fingerprint, fingerprints, signatures
+from ...motion.work import Work
+from ...results import Reason
+from ...scene.read.geometry import hull
+from .dressing import Burst, Streaks, bursts, streaks
+from .ghosts import Caster, Ghost
+
+_AROUND = np.linspace(0, math.tau, 49)
+_RING = np.column_stack([np.cos(_AROUND), np.zeros_like(_AROUND), np.sin(_AROUND)])
+_MOST_EDGES = 400  # Of one outline. More would hide the contact.
+_MOST_SHOTS = 500  # That are drawn of one salvo or turret. More would be a solid sheet.
+_ALL_ROUND = math.tau - 1e-3  # A cone this wide has no rim to draw.
+# Arrows are a little longer than their body reaches, to stand out of it, and never too short to see.
+_NOSE_REACHES, _SHORTEST_NOSE, _NORMAL_REACHES, _SHORTEST_NORMAL = 1.6, 0.5, 1.5, 0.4
+_TICKS_ACROSS, _LONGEST_TICK = 150, 0.25  # So many ticks would span a path, so each reads as a dot.
+_BARBS = np.array([(0.1, -0.25, 0), (-0.1, -0.25, 0), (0, -0.25, 0.1), (0, -0.25, -0.1)])
+_MINOR, _FEW_LABELS = {EventKind.BOUNCE, EventKind.LAND}, 3  # After so many, these are only arrows.
+_UNLABELED = {EventKind.SPOT, EventKind.LOSE, EventKind.FIRE}  # A turret has many, and its cone shows them.
+
+
+class Ink(Enum):
+    """A kind of line: its color, and its width in pixels at an interface scale of 1. Later is on top."""
+
+    SHOT = (0.5, 0.7, 1.0), 1.0
+    WAY = (0.55, 1.0, 0.6), 1.2
+    PATH = (0.2, 0.8, 1.0), 2.0
+    ACTIVE = (0.65, 0.95, 1.0), 3.5
+    TICK = (0.8, 0.95, 1.0), 5.5
+    MARK = (0.55, 1.0, 0.6), 2.5
+    TRAIL = (0.92, 0.92, 0.92), 9.0
+    EFFECT = (1.0, 0.8, 0.2), 2.0
+    NOSE = (1.0, 1.0, 1.0), 2.0
+    CONTACT = (1.0, 0.55, 0.1), 2.5
+    OUTLINE = (1.0, 0.7, 0.35), 1.2
+    MISS = (1.0, 0.3, 0.75), 2.5
+    RANGE = (1.0, 0.15, 0.1), 1.5
+    CONE = (1.0, 0.9, 0.1), 1.5
+    SEEN = (0.2, 1.0, 0.3), 2.5
+    UNSEEN = (1.0, 0.3, 0.25), 2.0
+
+
+class Label(NamedTuple):
+    point: Array
+    text: str
+    ink: Ink
+
+
+@dataclass(eq=False)
+class Sketch:
+    """`lines` are arrays of segments (N, 2, 3). `origin` and `nose` are those of the start pose."""
+
+    origin: Array
+    nose: Array
+    signature: list[float]
+    fingerprint: Fingerprint
+    meters: float
+    lines: dict[Ink, list[Array]] = field(default_factory=lambda: defaultdict(list))
+    labels: list[Label] = field(default_factory=list)
+    events: list[SimEvent] = field(default_factory=list)
+    words: list[str] = field(default_factory=list)
+    warnings: list[Reason] = field(default_factory=list)
+    remedy: Reason | None = None
+    """The fact or the miss among its `words` that a value may mend: its own, or its shots' commonest."""
+    misses: bool = False
+    """Whether it misses, or its salvo does."""
+    apex: tuple[Array, Array] | None = None
+    cone: "Cone | None" = None
+    ghosts: list[Ghost] = field(default_factory=list)
+    streaks: Streaks | None = None
+    bursts: list[Burst] = field(default_factory=list)
+
+    def dressing(self, frame: float) -> dict[Ink, list[Array]]:
+        """Its trails and effects on a frame."""
+        shown = (burst for burst in self.bursts if burst.since <= frame <= burst.until)
+        return {
+            Ink.TRAIL: [self.streaks.segments(frame)] if self.streaks else [],
+            Ink.EFFECT: [ring for burst in shown for ring in _globe(burst.center(frame), burst.radius)],
+        }
+
+
+class Cone(NamedTuple):
+    """A turret's range, cone and line of sight, which follow the playhead."""
+
+    gaze: Gaze
+
+    def row(self, frame: float) -> int:
+        return int(np.clip(round(frame - self.gaze.frames[0]), 0, len(self.gaze.frames) - 1))
+
+    def lines(self, frame: float) -> dict[Ink, list[Array]]:
+        gaze, row = self.gaze, self.row(frame)
+        origin, axes = gaze.origins[row], gaze.axes[row]
+        rim = origin + gaze.range * (_RING * math.sin(gaze.fov / 2) + (0, math.cos(gaze.fov / 2), 0)) @ axes.T
+        rays = np.stack([np.broadcast_to(origin, (8, 3)), rim[:-1:6]], axis=1)
+        sight = np.array([[gaze.muzzles[row], gaze.looks[row]]])
+        return {
+            Ink.RANGE: _globe(origin, gaze.range),
+            Ink.CONE: [_joined(rim), rays] if gaze.fov < _ALL_ROUND else [],
+            Ink.SEEN if gaze.clear[row] else Ink.UNSEEN: [sight] if gaze.frames[0] <= frame else [],
+        }
+
+
+def _joined(points: Array) -> Array:
+    return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def _globe(center: Array, radius: float) -> list[Array]:
+    return [_joined(center + radius * np.roll(_RING, shift, axis=1)) for shift in range(3)]
+
+
+def _arrow(start: Array, direction: Array, size: float) -> Array:
+    tip = start + direction * size
+    barbs = tip + size * _BARBS @ basis(direction, UP).T
+    return np.array([(end, tip) for end in (start, *barbs)])
+
+
+@lru_cache(32)
+def _edges(body: Body) -> Array:
+    edges = hull(body.vertices)[1] if len(body.hull) > 2 else np.zeros((0, 2, 3))
+    return edges[:: len(edges) // _MOST_EDGES + 1]
+
+
+def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
+    """One for each actor. That of a turret or a salvo includes its shots."""
+    made: dict[str, Sketch] = {}
+    signed, caster, bodies = signatures(result), Caster(result), {}
+    printed = fingerprints(result, bpy.app.version_string)
+    drawn = result.some(_MOST_SHOTS, result.partners.keys() & result.outcomes.keys())
+    for outcome in sorted(drawn, key=lambda outcome: outcome.actor.spawn is not None):
+        yield None
+        name, owner = outcome.actor.name, outcome.actor.owner
+        bodies[name] = outcome.actor.settings.body(outcome.actor, result.state.view)
+        if name == owner:
+            made[name] = _begin(outcome, result, bodies[name], signed[name], printed[name])
+        else:
+            made[owner].lines[Ink.SHOT].append(_joined(result.tracks[name].key_locations))
+        made[owner].ghosts += caster.ghosts(outcome)
+    for event in result.events:
+        yield None
+        owner = result.owner(event.object)
+        dealer = result.owner(event.other) if event.kind is EventKind.DESTROY and event.other else owner
+        for name in {owner, dealer} & made.keys():
+            made[name].events.append(event)
+        if owner in made and event.object in bodies:
+            _mark(made[owner], event, result, bodies[event.object])
+    _hand_out_warnings(made, result)
+    trails, effects = (yield from streaks(result, _MOST_SHOTS)), (yield from bursts(result, _MOST_SHOTS))
+    for name, sketch in made.items():
+        sketch.streaks, sketch.bursts = trails.get(name), effects[name]
+        _describe(sketch, name, result)
+        yield None
+    return made
+
+
+def _begin(
+    outcome: Outcome, result: SimResult, body: Body, signature: list[float], fingerprint: Fingerprint
+) -> Sketch:
+    """A salvo is led by its first shot."""
+    first = result.outcomes[outcome.shots[0].name] if outcome.shots else outcome
+    actor = (outcome if first.actor.is_fired else first).actor
+    matrix, _ = actor.start_pose(result.state.view)
+    sketch = Sketch(
+        matrix[:, 3], world_axis(matrix, actor.nose), signature, fingerprint, result.state.clock.meters
+    )
+    origin, nose, reach = sketch.origin, sketch.nose, body.reach
+    if outcome.gaze and outcome.reach is not None:  # A gun on bones may be far from its object.
+        origin, nose, reach = outcome.gaze.origins[0], outcome.gaze.axes[0, :, 1], outcome.reach
+    sketch.lines[Ink.NOSE].append(_arrow(origin, nose, max(_NOSE_REACHES * reach, _SHORTEST_NOSE)))
+    sketch.apex = None if first.actor.is_fired else first.apex
+    sketch.cone = Cone(outcome.gaze) if outcome.gaze else None
+    if actor.law.traits.travels:
+        _trace(sketch, result.tracks[actor.name], result.state.clock.fps)
+    sketch.lines[Ink.WAY] += map(_joined, first.ways)
+    for mark, frame, point in first.passes:
+        sketch.labels.append(Label(point, f"{wording.frame(frame)}: {mark}", Ink.MARK))
+    return sketch
+
+
+def _hand_out_warnings(made: dict[str, Sketch], result: SimResult) -> None:
+    """One about a turret's barrel or ammo goes to the turret, and one about a victim to what destroys it."""
+    for notice in result.warnings:
+        users = (
+            name
+            for name in made
+            if notice.subject in (*result.state.actors[name].settings.references(), *result.partners[name])
+        )
+        for name in [notice.subject] if notice.subject in made else users:
+            made[name].warnings.append(Reason.of_warning(notice, result.state.clock.meters))
+
+
+def _describe(sketch: Sketch, name: str, result: SimResult) -> None:
+    meters = result.state.clock.meters
+    sketch.words += wording.summary(name, sketch.events, result) or [wording.uneventful(name, result)]
+    for fact in result.outcomes[name].facts:
+        sketch.remedy = Reason.of_fact(Notice(name, fact), meters)
+        sketch.words.append(sketch.remedy.text)
+    if misses := [event for event in sketch.events if event.kind is EventKind.MISS]:
+        cause = commonest([event.cause for event in misses if event.cause])
+        event = next(event for event in misses if event.cause == cause)
+        sketch.remedy, sketch.misses = Reason.of_miss(event, result), result.model(event.object) == name
+
+
+def _trace(sketch: Sketch, track: Track, fps: float) -> None:
+    """The path, with a tick each quarter of a second."""
+    segments = _joined(track.key_locations)
+    sketch.lines[Ink.PATH].append(segments)
+    ticks = segments[(track.key_frames[:-1] - track.key_frames[0]) % max(round(fps / 4), 1) == 0]
+    size = min(np.ptp(track.key_locations, axis=0).max() / _TICKS_ACROSS, _LONGEST_TICK)
+    sketch.lines[Ink.TICK].append(
+        np.stack([ticks[:, 0], ticks[:, 0] + normalize(ticks[:, 1] - ticks[:, 0]) * size], axis=1)
+    )
+
+
+def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> None:
+    when, clock = wording.frame(event.frame), result.state.clock
+    is_minor = event.kind in _MINOR and len(sketch.labels) >= _FEW_LABELS
+    if event.kind is EventKind.MISS:
+        is_shot = result.owner(event.object) != event.object
+        if not (is_shot and event.frame >= clock.last):  # Such a shot is only still on its way.
+            sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
+        if not is_shot:
+            sketch.labels.append(Label(event.point, f"{when}: {wording.gap(event, clock.meters)}", Ink.MISS))
+    elif event.kind not in _UNLABELED and not is_minor:
+        what = event.other if event.kind is EventKind.HIT else wording.phrase(event, clock.meters)
+        sketch.labels.append(Label(event.point, f"{when}: {what}", Ink.CONTACT))
+    if event.kind is EventKind.BLOCKED and event.toward is not None:
+        sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
+    if event.normal is not None:
+        sketch.lines[Ink.CONTACT].append(
+            _arrow(event.point, event.normal, max(_NORMAL_REACHES * body.reach, _SHORTEST_NORMAL))
+        )
+    if (event.normal is not None or event.kind is EventKind.REST) and not is_minor:
+        (location,), (rotation,) = result.tracks[event.object].at(np.array([event.frame]))
+        sketch.lines[Ink.OUTLINE] += (
+            _globe(location + rotate(rotation, body.middle), body.radius)
+            if body.radius
+            else [location + rotate(rotation, _edges(body))]
+        )
