@@ -37,14 +37,23 @@ def strips(data: Any) -> Iterator[tuple[Any, Any]]:
             yield track, strip
 
 
+def players(data: Any) -> list[Any]:
+    """Returns all that can play an action in animation data: the data itself, then its NLA strips."""
+    return [data, *(strip for _, strip in strips(data))] if data else []
+
+
+def played_clips(data: Any) -> Iterator[Clip]:
+    """Yields the active clip of animation data, then the clips of its NLA strips."""
+    return filter(None, map(clip_of, players(data)))
+
+
 def curve_paths(clip: Clip) -> set[str]:
     return {curve.data_path for curve in clip.curves}
 
 
 def animated_paths(data: Any, paths_of: Callable[[Clip], set[str]] = curve_paths) -> set[str]:
     """The data paths that are keyed in the active action and the strips of some animation data."""
-    clips = map(clip_of, (data, *(strip for _, strip in strips(data))))
-    return set().union(*(paths_of(clip) for clip in clips if clip))
+    return set().union(*map(paths_of, played_clips(data)))
 
 
 def layer_of(strip: Any) -> Layer | None:

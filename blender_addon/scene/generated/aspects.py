@@ -7,7 +7,6 @@ does: what the model has changed since the last bake is copied, unless the user 
 
 import math
 import re
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
@@ -15,6 +14,7 @@ from typing import Any
 
 import bpy
 
+from ...motion.digests import repr_digest
 from ..animation import curves, ledger, nla
 from ..animation.actions import clip_of, play
 from ..animation.channels import TRANSFORMS
@@ -68,7 +68,7 @@ def describe(obj: Any, name_of: Namer, pins: tuple[str, ...] = ()) -> Aspects:
         found["parent"] = [name_of(obj.parent), *(plain(each, name_of) for each in parenting(obj).values())]
     found |= _animation(obj, name_of, pins)
     return {
-        path: value if isinstance(value, int) else zlib.crc32(repr(value).encode())
+        path: value if isinstance(value, int) else repr_digest(value)
         for path, value in found.items()
         if value and not path.startswith(pins)
     }

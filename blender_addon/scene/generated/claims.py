@@ -1,12 +1,12 @@
 """Which generated things the user has a claim on, by changing them, filing them or pointing at them."""
 
-import zlib
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import Any
 
 import bpy
 
+from ...motion.digests import repr_digest
 from ..animation import ledger, nla, notes
 from ..animation.curves import digest
 from ..links import driver_variables
@@ -56,7 +56,7 @@ def sound_strip(obj: Any) -> Any:
 def particle_digest(settings: Any) -> list[object]:
     """Of all but when they emit. Each version of Blender has other settings, so it comes with the version."""
     found = contents(settings, lambda block: block.id_type, ("frame_start", "frame_end"))
-    return [bpy.app.version_string, zlib.crc32(repr(found).encode())]
+    return [bpy.app.version_string, repr_digest(found)]
 
 
 def has_tuned_particles(obj: Any, system: Any) -> bool:

@@ -61,9 +61,7 @@ def note_given(obj: Any, **values: object) -> None:
 
 def bake_of(obj: Any) -> Clip | None:
     """The clip that holds a generated object's keys."""
-    data = obj.animation_data
-    clips = map(clip_of, (data, *(strip for _, strip in nla.strips(data))))
-    return next((clip for clip in clips if clip and ledger.text(clip.action)), None)
+    return next((clip for clip in nla.played_clips(obj.animation_data) if ledger.text(clip.action)), None)
 
 
 def made_with(obj: Any) -> list[Any]:
@@ -152,8 +150,7 @@ def disown(blocks: Iterable[Any]) -> None:
 
 
 def _own_keys(obj: Any) -> None:
-    data = obj.animation_data
-    for player in data, *(strip for _, strip in nla.strips(data)):
+    for player in nla.players(obj.animation_data):
         if (clip := clip_of(player)) and ledger.text(clip.action):
             if clip.action.users > 1 or not clip.is_editable:
                 play(player, clip := clip._replace(action=cast(Any, clip.action.copy())))

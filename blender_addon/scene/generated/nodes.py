@@ -1,11 +1,11 @@
 """Whether the user has edited a material or a node group that a bake made."""
 
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
 import bpy
 
+from ...motion.digests import repr_digest
 from ..records import record
 
 EDITED = "edited"
@@ -57,9 +57,9 @@ def renew_stamps() -> None:
 def digest(block: Any) -> str:
     """Changes with a material's name and settings, and with all in its nodes or a group but their layout."""
     if isinstance(block, bpy.types.NodeTree):
-        return str(zlib.crc32(repr([block.use_fake_user, *_contents(block)]).encode()))
+        return str(repr_digest([block.use_fake_user, *_contents(block)]))
     own = block.name, block.use_fake_user, bool(block.animation_data), *_settings(block, _BOOKKEEPING)
-    return str(zlib.crc32(repr([*own, *_contents(block.node_tree)]).encode()))
+    return str(repr_digest([*own, *_contents(block.node_tree)]))
 
 
 def outline(material: Any) -> list[object]:

@@ -9,9 +9,8 @@ from mathutils import Matrix
 
 from ...motion.tolerances import SPECK
 from ..animation import ledger
-from ..animation.actions import clip_of
-from ..animation.nla import strips
 from ..animation.rests import is_shrunk
+from ..generated.inventory import bake_of
 from . import unless_newer
 
 _GIANT = 0.1 / SPECK  # The inverse of a parent that is shrunk to a speck has at least this scale.
@@ -36,18 +35,14 @@ def _is_broken(child: Any) -> bool:
 
 
 def _true_scale(obj: Any) -> list[float] | None:
-    """The scale of an object that its bake is hiding, or else `None`."""
-    data = obj.animation_data
-    for clip in map(clip_of, (data, *(strip for _, strip in strips(data))) if is_shrunk(obj) else ()):
-        if (
-            clip
-            and ledger.text(clip.action)
-            and (entry := ledger.load(clip.action, obj.name).paths.get("scale"))
-        ):
-            since, until = entry["window"]
-            frame = until if until < float("inf") else since
-            return [curve.evaluate(frame) for curve in clip.curves if curve.data_path == "scale"]
-    return None
+    """Returns the visible scale of an object that its bake is hiding, or `None` for any other object."""
+    bake = bake_of(obj) if is_shrunk(obj) else None
+    entry = ledger.load(bake.action, obj.name).paths.get("scale") if bake else None
+    if not (bake and entry):
+        return None
+    since, until = entry["window"]
+    frame = until if until < float("inf") else since
+    return [curve.evaluate(frame) for curve in bake.curves if curve.data_path == "scale"]
 
 
 def _space(child: Any) -> Matrix:
