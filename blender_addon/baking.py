@@ -42,7 +42,7 @@ def baking(objects: Objects, scene: bpy.types.Scene | None) -> Work[SimResult | 
             clear(scene=scene)
         return None
     result, cycles = yield from portion(simulation.run(index, names, Reader()), 0, 0.5)
-    writer = Writer(index, result, cycles, Sampler(index, result.state.clock, {}))
+    writer = Writer(index, result, cycles, Sampler(index, result.clock, {}))
     yield None
     stale = index.objects.keys() if objects is None else _stale(index, result)
     touched = stale | writer.overlays.keys()

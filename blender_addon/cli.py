@@ -106,7 +106,7 @@ def _attempt(what: str, operator: Any, path: Path, **options: object) -> None:
 
 
 def _report(result: SimResult) -> None:
-    events, meters = defaultdict(list), result.state.clock.meters
+    events, meters = defaultdict(list), result.meters
     for event in result.events:
         events[result.owner(event.object)].append(event)
     for name in sorted(events):

@@ -7,20 +7,17 @@ from typing import cast
 
 from .behaviors import BEHAVIORS
 from .behaviors.builder import ActorBuilder
-from .behaviors.props import plain
 from .behaviors.settings import settings_of
-from .motion.core.actor import AnyActor, Law
-from .motion.core.clock import Clock
-from .motion.core.hierarchy import space_node, split_node
+from .motion.core.actor import AnyActor, Law, Wait
 from .motion.core.state import SimState
-from .motion.core.traits import Wait
+from .motion.core.time_map import Clock
 from .motion.flight import salvo
 from .motion.limits import check_limit
+from .motion.node import ParentSpace, Posable, object_of
 from .motion.run.schedule import leaders
 from .motion.run.trails import TICKS
 from .motion.work import Work
 from .scene.animation.cycle import Cycle
-from .scene.animation.original import stretch
 from .scene.keying.playback import Playback
 from .scene.read.geometry import Detail, Extent
 from .scene.read.reader import Reader, Wanted
@@ -52,22 +49,20 @@ def prepare(
     clock = _extended(clock, actors)
 
     watched = builder.references.watched
-    shots = [shot for actor in actors for shot in actor.settings.projectiles()]
+    shots = [shot for actor in actors for shot in actor.needs.projectiles]
     launchers = {name for actor in actors for name in actor.carriers() if name != actor.name}
-    moved = [name for actor in actors for name in (actor.name, *actor.settings.pivots())]
+    moved = [name for actor in actors for name in (actor.name, *actor.needs.posed)]
     aimed = {
         node
         for a in (*actors, *shots)
-        for node in (*a.goals(), *a.planet_names(), *a.settings.references())
+        for node in (*a.goals(), *a.planet_names(), *a.needs.references)
         if node
     }
     aimed = (aimed - watched.keys()) | index.health.keys()
     present = {actor.name for actor in actors}
     # An obstacle that is not simulated is nowhere, unless it only turns: then it stands at rest.
     absent = (
-        name
-        for name, law in laws.items()
-        if not law.traits.is_obstacle or (law.traits.travels and name not in present)
+        name for name, law in laws.items() if not law.is_obstacle or (law.travels and name not in present)
     )
     blockers = yield from index.blockers(set(absent))
     solids = filter(index.may_have_surface, _solids(index, present, launchers, aimed))
@@ -77,24 +72,24 @@ def prepare(
     starts = _start_frames(index, unmet)
     surfaces |= {name: frame for name, frame in starts.items() if name in surfaces}
     met = {name: cycle for name, cycle in cycles.items() if name not in unmet}
-    nodes = [*moved, *map(space_node, moved), *aimed, *sorted(launchers)]
-    curves = {name for actor in (*actors, *shots) for name in actor.settings.curves()}
+    nodes = [*moved, *map(ParentSpace, moved), *aimed, *sorted(launchers)]
+    curves = {name for actor in (*actors, *shots) for name in actor.needs.curves}
     wanted = Wanted(nodes, surfaces, blockers, met, _start_frames(index, met), curves)
     salvos = (cast(salvo.Salvo, actor.settings) for actor in actors if actor.name in set(watched.values()))
     actors += [shot for each in salvos for shot in each.stand_ins()]
-    looked_at = {split_node(node)[0] for node in (*aimed, *launchers)} - index.health.keys()
-    looked_at |= {split_node(node)[0] for actor in (*actors, *shots) for node in actor.goals()}
+    looked_at = {object_of(node) for node in (*aimed, *launchers)} - index.health.keys()
+    looked_at |= {object_of(node) for actor in (*actors, *shots) for node in actor.goals()}
     playback = Playback(index, reader, cycles, surfaces, looked_at)
     return SimState((yield from reader.read(index, clock, wanted)), actors, playback), cycles
 
 
-def _unmet(index: SceneIndex, actors: list[AnyActor], aimed: set[str]) -> set[str]:
+def _unmet(index: SceneIndex, actors: list[AnyActor], aimed: set[Posable]) -> set[str]:
     """The actors that nothing can touch, see, aim at or ride. Only their shapes at the start matter."""
-    looks = any(actor.law.traits.waits_for is Wait.OBSTACLES for actor in actors)
+    looks = any(actor.law.waits_for is Wait.OBSTACLES for actor in actors)
     used = {name for node in aimed for name in index.hierarchy.lineage(node)}
     used.update(name for actor in actors for name in index.hierarchy.ancestors(actor.name))
-    used |= index.hierarchy.all_parts(split_node(node)[0] for node in aimed)
-    passed = (a.name for a in actors if a.law.traits.travels and not (looks and a.law.traits.is_obstacle))
+    used |= index.hierarchy.all_parts(object_of(node) for node in aimed)
+    passed = (a.name for a in actors if a.law.travels and not (looks and a.law.is_obstacle))
     return set(passed) - used
 
 
@@ -106,20 +101,20 @@ def _start_frames(index: SceneIndex, names: Iterable[str]) -> dict[str, int]:
 def _extended(clock: Clock, actors: list[AnyActor]) -> Clock:
     """The clock, read on to the last timed hit."""
     for actor in actors:
-        if actor.goals() and (frame := actor.settings.arrival(actor.start) * clock.fps) > clock.beyond:
+        if actor.goals() and (frame := clock.frame(actor.needs.arrival)) > clock.beyond:
             check_limit("frames", frame - clock.first, actor.name, "shorten its flight")
             clock = replace(clock, beyond=math.ceil(frame) + 1)
     return clock
 
 
-def _solids(index: SceneIndex, actors: set[str], launchers: set[str], aimed: set[str]) -> set[str]:
+def _solids(index: SceneIndex, actors: set[str], launchers: set[str], aimed: set[Posable]) -> set[str]:
     """The objects whose surfaces are needed whether or not they block: bodies, targets and carriers."""
     above = {name for actor in actors | launchers for name in index.hierarchy.ancestors(actor)}
     carriers = (above | launchers) - index.hierarchy.roots
     # A child that is never rendered, such as a cutter, is no part of the shape of something that is.
     return carriers | {
         part
-        for whole in actors | {split_node(node)[0] for node in aimed}
+        for whole in actors | {object_of(node) for node in aimed}
         for part in index.hierarchy.parts(whole)
         if part == whole or index.is_rendered(part) or not _is_shown(index, whole)
     }
@@ -132,19 +127,12 @@ def _is_shown(index: SceneIndex, whole: str) -> bool:
 
 
 def _clock(index: SceneIndex) -> Clock:
-    scene = index.scene
-    fps = scene.render.fps / plain(scene.render.fps_base) / stretch(scene)  # Seconds are those of the keys.
+    timing = index.time_map
+    last = index.scene.frame_end
     start, earliest = min((settings.frame_start, name) for name, settings in index.settings.items())
-    check_limit("frames", scene.frame_end - start + 1, earliest, "start it later, or shorten the scene")
-    units = scene.unit_settings
-    meters = plain(units.scale_length) if units.system != "NONE" else 1.0
-    return Clock(
-        fps,
-        min(start, scene.frame_end) - 1,
-        scene.frame_end,
-        scene.frame_end + math.ceil(_LOOK_AHEAD * fps),
-        meters,
-    )
+    check_limit("frames", last - start + 1, earliest, "start it later, or shorten the scene")
+    beyond = math.ceil(timing.frame(timing.time(last) + _LOOK_AHEAD))
+    return Clock(timing.fps, timing.stretch, min(start, last) - 1, last, beyond)
 
 
 def _gather(
@@ -157,8 +145,8 @@ def _gather(
         if (name := pending.pop()) in actors:
             continue
         actors[name] = actor = builder.actor(name)
-        models = map(builder.references.watched.get, actor.goals())
-        fired = (leaders(shot, index.hierarchy) for shot in actor.settings.projectiles())
+        models = map(builder.references.watched.get, map(object_of, actor.goals()))
+        fired = (leaders(shot, index.hierarchy) for shot in actor.needs.projectiles)
         pending += sorted(leaders(actor, index.hierarchy).union(filter(None, models), *fired) & laws.keys())
         for rig, sharing in index.rig_actors.items():  # One bake of a rig holds all that is keyed on it.
             pending += sharing if name in sharing or index.hierarchy.root(rig) == name else ()
@@ -170,19 +158,19 @@ def _gather(
 
 
 def _waits(law: Law, other: Law) -> bool:
-    wait = law.traits.waits_for
-    return other is law if wait is Wait.PEERS else wait is Wait.OBSTACLES and other.traits.is_obstacle
+    wait = law.waits_for
+    return other is law if wait is Wait.PEERS else wait is Wait.OBSTACLES and other.is_obstacle
 
 
 def _check_size(index: SceneIndex, actors: list[AnyActor], clock: Clock) -> None:
     def frames(actor: AnyActor, start: float) -> float:
-        return (min(actor.settings.end(start), clock.end) - start) * clock.fps
+        return clock.frame(min(actor.settings.needs(start).end, clock.end)) - clock.frame(start)
 
     def shot_frames(actor: AnyActor) -> float:
-        return shots[actor] * sum(frames(shot, actor.start) for shot in actor.settings.projectiles())
+        return shots[actor] * sum(frames(shot, actor.start) for shot in actor.needs.projectiles)
 
-    shots = {actor: actor.settings.most_shots(clock.end - actor.start) for actor in actors}
-    instancers = [a for a in actors if any(shot.is_instance for shot in a.settings.projectiles())]
+    shots = {actor: actor.needs.most_shots(clock.end - actor.start) for actor in actors}
+    instancers = [a for a in actors if any(shot.is_instance for shot in a.needs.projectiles)]
     others = [actor for actor in actors if actor not in instancers]
     for what, some, more in (
         ("shots", others, ", or set its Output to Instances"),
@@ -206,5 +194,5 @@ def _check_size(index: SceneIndex, actors: list[AnyActor], clock: Clock) -> None
 
 def _has(index: SceneIndex, actor: AnyActor, *names: str) -> bool:
     """Whether an actor or its ammo has any of some settings."""
-    models = (record(index.objects[each.name]) for each in (actor, *actor.settings.projectiles()))
+    models = (record(index.objects[each.name]) for each in (actor, *actor.needs.projectiles))
     return any(getattr(settings, name) for settings in models if settings for name in names)

@@ -6,7 +6,6 @@ from typing import Self
 from . import wording
 from .motion.causes import Cause, Fixable, Notice
 from .motion.core.events import EventKind, SimEvent
-from .motion.core.hierarchy import split_node
 from .motion.core.track import Track
 from .motion.numeric.vectors import Array
 from .motion.run.result import SimResult
@@ -27,9 +26,9 @@ class Event:
     """For a miss, the target's end of the gap."""
 
     @classmethod
-    def of(cls, event: SimEvent, meters: float) -> Self:
-        who = event.kind.name, event.frame, event.object, event.other
-        return cls(*who, event.point, event.normal, wording.reason(event, meters), event.toward)
+    def of(cls, event: SimEvent, result: SimResult) -> Self:
+        who = event.kind.name, result.clock.frame(event.time), event.object, event.other
+        return cls(*who, event.point, event.normal, wording.reason(event, result.meters), event.toward)
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Reason:
         """A shot's settings are its ammo's."""
         assert event.cause
         notice = Notice(result.model(event.object), event.cause)
-        meters = result.state.clock.meters
+        meters = result.meters
         return cls._of(notice, wording.miss(event, meters), meters)
 
     @classmethod
@@ -90,13 +89,13 @@ class Result:
     def of(cls, result: SimResult | None) -> Self:
         if result is None:
             return cls()
-        meters = result.state.clock.meters
+        meters = result.meters
         warnings = [Reason.of_warning(notice, meters) for notice in result.warnings]
         misses = [Reason.of_miss(event, result) for event in result.events if event.kind is EventKind.MISS]
         facts = (Notice(name, fact) for name, outcome in result.outcomes.items() for fact in outcome.facts)
         advice = [Reason.of_fact(notice, meters) for notice in facts if isinstance(notice.cause, Fixable)]
-        events = [Event.of(event, meters) for event in result.events]
+        events = [Event.of(event, result) for event in result.events]
         owners = {name: outcome.actor.owner for name, outcome in result.outcomes.items()}
         texts = [reason.text for reason in warnings]
-        tracks = {node: track for node, track in result.tracks.items() if not split_node(node)[1]}
+        tracks = {node: track for node, track in result.tracks.items() if isinstance(node, str)}
         return cls(tracks, events, texts, warnings + misses + advice, owners)

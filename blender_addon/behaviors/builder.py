@@ -7,12 +7,14 @@ from typing import cast
 import bpy
 
 from ..motion.core.actor import Actor, AnyActor
-from ..motion.core.clock import Clock
+from ..motion.core.gait import Role
 from ..motion.core.planets import GravityShape, Planet
 from ..motion.core.shapes import BodyShape
+from ..motion.core.time_map import Clock
 from ..motion.errors import PlaybakeError
 from ..motion.flight import salvo
 from ..motion.flight.salvo import Salvo, Shot
+from ..motion.node import Posable, object_of
 from ..motion.numeric.quaternions import AXES
 from ..scene.read.sampling import Sampler
 from ..scene.records import NO_KIND, record
@@ -67,15 +69,16 @@ class ActorBuilder:
         except PlaybakeError as error:
             raise PlaybakeError(f"{name} {error}") from None
 
-    def _actor(self, name: str, shared: ObjectSettings, behavior: Behavior, target: str) -> AnyActor:
+    def _actor(self, name: str, shared: ObjectSettings, behavior: Behavior, target: Posable) -> AnyActor:
         planets = self.references.planets(shared) if behavior.falls else ()
         settings, flies = shared.group(behavior).freeze(shared, self.references), shared.flies()
-        marks = self._index.hierarchy.all_parts(settings.goals() if flies else ())
+        cycles = self.references.cycles
+        marks = self._index.hierarchy.all_parts(map(object_of, settings.needs(0).goals if flies else ()))
         return Actor(
             name,
             shared.group(behavior).law() or behavior.law,
             settings,
-            start=flights.start(shared, self._clock) if flies else shared.frame_start / self._clock.fps,
+            start=flights.start(shared, self._clock) if flies else self._clock.time(shared.frame_start),
             hides=shared.hide_before_start,
             nose=AXES[shared.forward_axis],
             top=AXES[shared.up_axis],
@@ -87,6 +90,7 @@ class ActorBuilder:
             inherit=plain(shared.inherit_velocity),
             seed=shared.seed,
             damage=plain(shared.damage),
+            remains=name in cycles and Role.DEATH in cycles[name].fittings,
             is_scattered=shared.is_scattered,
             holds_hits=shared.use_effect_attach,
         )
@@ -101,7 +105,7 @@ class ActorBuilder:
             raise PlaybakeError("has itself or its parent as its Ammo: choose another object")
         shared = settings_of(obj)
         behavior = missile.BEHAVIOR if shared.kind == NO_KIND else shared.behavior()
-        if not behavior.law.traits.leaves_parent:
+        if not behavior.law.can_be_fired:
             raise PlaybakeError(
                 f"has the Ammo {obj.name}, which is a {behavior.label}: make it a Missile or Throw"
             )

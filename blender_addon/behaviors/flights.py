@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..motion.core.clock import Clock
+from ..motion.core.time_map import Clock
 from ..motion.errors import PlaybakeError
 from ..motion.flight.settings import OnHit
 from . import props
@@ -37,7 +37,7 @@ def on_hit(default: OnHit, more: Mapping[OnHit, str] | None = None) -> Any:
 
 
 def start(shared: SharedSettings, clock: Clock) -> float:
-    return shared.frame_start / clock.fps + props.plain(shared.delay)
+    return clock.time(shared.frame_start) + props.plain(shared.delay)
 
 
 def hit_time(frame: int, shared: SharedSettings, clock: Clock) -> float | None:
@@ -45,4 +45,4 @@ def hit_time(frame: int, shared: SharedSettings, clock: Clock) -> float | None:
         raise PlaybakeError(
             f"is to hit on frame {frame}, but starts on frame {starts:.7g}: set Hit Frame after Start Frame"
         )
-    return frame / clock.fps if frame else None
+    return clock.time(frame) if frame else None

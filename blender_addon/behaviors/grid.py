@@ -79,8 +79,6 @@ class GridSettings(Clips, Group):
             on_arrive=OnArrive[self.on_arrive],
             step_height=plain(self.step_height),
             has_clips=bool(choice.actions),
-            has_death_clip=bool(self.death_clip),
-            chosen_clips=choice.summary(),
         )
 
 

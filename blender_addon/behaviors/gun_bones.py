@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..motion.core.hierarchy import bone_node
 from ..motion.errors import PlaybakeError
+from ..motion.node import Bone
 from ..scene.animation.channels import bone_path
 from ..scene.read.checks import is_active
 from ..scene.survey.index import SceneIndex
@@ -27,7 +27,7 @@ def check(turret: str, rig: Any, names: dict[str, str], index: SceneIndex) -> No
             "choose a bone that is"
         )
     for label, name in names.items():
-        if others := sorted(set(index.claims[bone_node(rig.name_full, name)]) - {turret}):
+        if others := sorted(set(index.claims[Bone(rig.name_full, name)]) - {turret}):
             raise PlaybakeError(f"has the {label} {name}, which {others[0]} turns too: give each its own")
     for bone in chain[: chain.index(above[0]) + 1 if above else 1]:
         if above and bone != above[0] and not bone.bone.use_inherit_rotation:

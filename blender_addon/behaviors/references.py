@@ -9,11 +9,11 @@ import bpy
 import numpy as np
 
 from ..motion.causes import Setting
-from ..motion.core.clock import Clock
-from ..motion.core.hierarchy import bone_node
+from ..motion.core.time_map import Clock
 from ..motion.errors import PlaybakeError
 from ..motion.flight.salvo import Salvo, shot_name
 from ..motion.limits import check_limit
+from ..motion.node import Bone, Posable
 from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.spline import Spline, thirds
 from ..scene.animation import channels
@@ -73,7 +73,7 @@ class References:
         """The shots that something aims at, each with its salvo's model."""
         self.shot_stem = cache(_shot_stem)
 
-    def target(self, shared: SharedSettings) -> str:
+    def target(self, shared: SharedSettings) -> Posable:
         name, bone = self.name(shared.target, "Target", shared), shared.subtarget
         if name and name in self.index.hierarchy.parts(shared.id_data.name_full):
             raise PlaybakeError(
@@ -87,7 +87,7 @@ class References:
             raise PlaybakeError(
                 f"aims at the Bone {bone!r}, which {name} does not have: choose another, or clear it"
             )
-        return bone_node(name, bone)
+        return Bone(name, bone) if bone else name
 
     def target_shots(self, shared: SharedSettings) -> tuple[str, ...]:
         """The shots that a target stands for, if it is a salvo's model."""
@@ -204,7 +204,7 @@ class References:
             return Spline.still(np.array(channels.get(obj, path), float).reshape(()))
         frames = np.arange(shared.frame_start, self.clock.last + 2, dtype=float)
         (values,) = self._sampler.values([(obj.name_full, path, thirds(frames))])
-        return Spline.cubic(frames / self.clock.fps, values[:, 0])
+        return Spline.cubic(self.clock.time(frames), values[:, 0])
 
     def is_ammo(self, shared: SharedSettings) -> bool:
         return shared.id_data.name_full in self.index.ammo

@@ -71,7 +71,7 @@ class ObjectSettings(SharedSettings):
         return self.group().posing()
 
     def flies(self) -> bool:
-        return self.kind != NO_KIND and self.behavior().law.traits.leaves_parent
+        return self.kind != NO_KIND and self.behavior().law.can_be_fired
 
     def outlives_parent(self) -> bool:
         """A flight does, and so does a model whose parts are shown by instances that are still in flight."""
@@ -105,7 +105,7 @@ class ObjectSettings(SharedSettings):
         return found
 
     def travels(self) -> bool:
-        return self.behavior().law.traits.travels
+        return self.behavior().law.travels
 
     def strikes(self) -> bool:
         """Whether its behavior has hits or shots, for an effect and a sound."""

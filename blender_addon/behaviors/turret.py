@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 
 from ..motion.causes import Setting
-from ..motion.core.hierarchy import bone_node
 from ..motion.errors import PlaybakeError
+from ..motion.node import Bone, object_of
 from ..motion.turret.law import LAW
 from ..motion.turret.settings import Bones, Idle, Trigger, Turret
 from ..scene.records import Posing, record
@@ -175,13 +175,13 @@ class TurretSettings(Group):
             if low > high:
                 raise PlaybakeError(f"has a {axis} Min above its {axis} Max: swap them")
         rig = self._rig(shared, references)
-        base = bone_node(rig, self.yaw_bone) if self.yaw_bone else ""
+        base = Bone(rig, self.yaw_bone) if self.yaw_bone else ""
         bone = self.pitch_bone
-        barrel = bone_node(rig, bone) if bone else references.name(self.barrel, "Barrel", shared)
+        barrel = Bone(rig, bone) if bone else references.name(self.barrel, "Barrel", shared)
         part = rig if bone and not base else barrel
         if part and part not in references.index.hierarchy.parts(base or name):
             raise PlaybakeError(
-                f"has the {'Rig' if bone else 'Barrel'} {part}, which is not a part of it: "
+                f"has the {'Rig' if bone else 'Barrel'} {object_of(part)}, which is not a part of it: "
                 f"parent it to {self.yaw_bone or name}, with no behavior of its own"
             )
         muzzle = references.name(None if self.muzzles else self.muzzle, "Muzzle", shared)
@@ -224,9 +224,7 @@ def _bones(turret: Any, name: str, index: SceneIndex) -> Bones:
     settings = _turret(turret)
     yaw, pitch = (rig.pose.bones.get(each) for each in (settings.yaw_bone, settings.pitch_bone))
     guns = [_turret(index.objects[each]) for each in index.rig_actors[name]]
-    barrels = (
-        bone_node(name, g.pitch_bone) if g.pitch_bone else g.barrel and g.barrel.name_full for g in guns
-    )
+    barrels = (Bone(name, g.pitch_bone) if g.pitch_bone else g.barrel and g.barrel.name_full for g in guns)
     above = (index.objects[each] for each in index.hierarchy.lineage(turret.name_full))
     return Bones(
         name,

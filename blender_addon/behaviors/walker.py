@@ -136,7 +136,7 @@ class WalkerSettings(Clips, Group):
             obj, mark = references.index.objects[name], marks.settings_of(references.index.objects[name])
             if mark and mark.frame:
                 frames[name] = mark.frame
-            time = frames[name] / references.clock.fps if name in frames else math.nan
+            time = references.clock.time(frames[name]) if name in frames else math.nan
             stop = Stop(name, time, is_curve=obj.type == "CURVE")
             if mark:
                 faces = mark.use_facing and not stop.is_curve
@@ -160,7 +160,7 @@ class WalkerSettings(Clips, Group):
         return tuple(name for name in names if set(names).isdisjoint(hierarchy.ancestors(name)))
 
     def freeze(self, shared: SharedSettings, references: References) -> Walker:
-        references.play(shared, choice := self.choice())
+        references.play(shared, self.choice())
         control = Control[self.control]
         return Walker(
             control=control,
@@ -183,8 +183,6 @@ class WalkerSettings(Clips, Group):
             smoothing=plain(self.smoothing),
             turn_radius=plain(self.turn_radius),
             wheels=self._wheels(shared, references),
-            has_death_clip=bool(self.death_clip),
-            chosen_clips=choice.summary(),
         )
 
 

@@ -201,7 +201,7 @@ class Forecast:
     def _forget(self, index: SceneIndex) -> None:
         """Drops what the edits may have changed. A flight that nothing depends on changes only itself."""
         edits, self._changes = self._changes, Changes()
-        flights = (name for name, kind in index.kinds.items() if not BEHAVIORS[kind].law.traits.is_obstacle)
+        flights = (name for name, kind in index.kinds.items() if not BEHAVIORS[kind].law.is_obstacle)
         was_loose, self._loose = self._loose, frozenset(flights)
         if not edits:
             return

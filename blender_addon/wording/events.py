@@ -59,10 +59,10 @@ def phrase(event: SimEvent, meters: float) -> str:
 
 def summary(name: str, events: Sequence[SimEvent], result: SimResult) -> list[str]:
     """What an object does, from its events and those of its shots."""
-    meters, outcome = result.state.clock.meters, result.outcomes.get(name)
+    meters, outcome = result.meters, result.outcomes.get(name)
     shots = {shot.name for shot in outcome.shots} if outcome else set()
     if outcome and result.is_model(name):
-        return _salvo(shots, events, meters)
+        return _salvo(shots, events, result)
     own = [event for event in events if event.object == name]
     counts, firsts = Counter(event.kind for event in own), {event.kind: event for event in reversed(own)}
     lines = []
@@ -73,12 +73,16 @@ def summary(name: str, events: Sequence[SimEvent], result: SimResult) -> list[st
             lines.append(sentence(reason(first, meters) or ""))
         elif first.kind is not EventKind.LOSE:
             more = f" (first of {counts[first.kind]})" if counts[first.kind] > 1 else ""
-            lines.append(f"{sentence(phrase(first, meters))} on frame {frame(first.frame)}{more}")
+            lines.append(f"{sentence(phrase(first, meters))} on frame {_when(first, result)}{more}")
     if victims := [event for event in events if event.kind is EventKind.DESTROY and event.other in shots]:
         lines.append(
-            f"Destroys {listed([each.object for each in victims])} by frame {frame(victims[-1].frame)}"
+            f"Destroys {listed([each.object for each in victims])} by frame {_when(victims[-1], result)}"
         )
     return lines
+
+
+def _when(event: SimEvent, result: SimResult) -> str:
+    return frame(result.clock.frame(event.time))
 
 
 def _shooting(count: int, shots: set[str], events: Sequence[SimEvent], meters: float) -> list[str]:
@@ -90,44 +94,44 @@ def _shooting(count: int, shots: set[str], events: Sequence[SimEvent], meters: f
     return lines
 
 
-def _salvo(shots: set[str], events: Sequence[SimEvent], meters: float) -> list[str]:
+def _salvo(shots: set[str], events: Sequence[SimEvent], result: SimResult) -> list[str]:
     hits, misses, deaths, rests = (
         {event.object: event for event in events if event.kind is kind and event.object in shots}
         for kind in (EventKind.HIT, EventKind.MISS, EventKind.DESTROY, EventKind.REST)
     )
     lines = [f"Launches {counted(len(shots), 'shot')}"]
     if landed := [hit for name, hit in hits.items() if name not in misses]:
-        first, last = (frame(pick(hit.frame for hit in landed)) for pick in (min, max))
+        first, last = (_when(pick(landed, key=lambda hit: hit.time), result) for pick in (min, max))
         when = f"on frame {first}" if first == last else f"on frames {first} to {last}"
         what = listed(sorted({hit.other for hit in landed if hit.other}))
         lines.append(f"{len(landed):,} {'hits' if len(landed) == 1 else 'hit'} {what} {when}")
     if rests:
-        last = frame(max(rest.frame for rest in rests.values()))
+        last = _when(max(rests.values(), key=lambda rest: rest.time), result)
         lines.append(f"{len(rests):,} {'comes' if len(rests) == 1 else 'come'} to rest by frame {last}")
     if deaths:
         lines.append(f"{len(deaths):,} {'is' if len(deaths) == 1 else 'are'} shot down")
     if causes := [event.cause for event in misses.values() if event.cause]:
         lead = "1 misses" if len(causes) == 1 else f"{len(causes):,} miss. The commonest cause"
-        lines.append(f"{lead}: {clause(commonest(causes), meters)}")
+        lines.append(f"{lead}: {clause(commonest(causes), result.meters)}")
     return lines
 
 
 def uneventful(name: str, result: SimResult) -> str:
     """The summary of an actor that has no events."""
-    traits = result.outcomes[name].actor.law.traits
-    if not traits.travels:
+    law = result.outcomes[name].actor.law
+    if not law.travels:
         return "Sees nothing"
     distance = float(length(np.diff(result.tracks[name].key_locations, axis=0)).sum())
-    far, vanishes = amount(distance, result.state.clock.meters), result.lifespans.get(name, (0, math.inf))[1]
+    far, vanishes = amount(distance, result.meters), result.lifespans.get(name, (0, math.inf))[1]
     ending = f", and vanishes on frame {frame(vanishes)}" if vanishes < math.inf else ""
     if (
-        traits.is_obstacle
+        law.is_obstacle
         and not ending
         and result.outcomes[name].actor.goals()
         and not result.outcomes[name].warnings
     ):
         ending = ", and has not arrived when the scene ends"
-    return f"Covers {far}{ending}" if traits.is_obstacle else f"Hits nothing in {far}{ending}"
+    return f"Covers {far}{ending}" if law.is_obstacle else f"Hits nothing in {far}{ending}"
 
 
 def missing(names: list[str]) -> str:

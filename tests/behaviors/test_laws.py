@@ -1,4 +1,4 @@
-"""What any law can rely on: its outputs are keyed, its traits are honored, and its work can pause."""
+"""What any law can rely on: its outputs are keyed, its capabilities are honored, and its work can pause."""
 
 from dataclasses import replace
 from itertools import islice
@@ -11,9 +11,8 @@ import playbake
 from playbake.baking import baking
 from playbake.behaviors import BEHAVIORS
 from playbake.motion.core.actor import Law, Outcome
-from playbake.motion.core.hierarchy import bone_node
 from playbake.motion.core.output import Output
-from playbake.motion.core.traits import Traits, Wait
+from playbake.motion.node import Bone
 from playbake.motion.run.runner import Runner
 from playbake.motion.work import finish
 from playbake.preparation import prepare
@@ -30,7 +29,7 @@ SECONDS = (FRAMES[:, None] - 1) / 24
 def invent(monkeypatch):
     """Gives grid movers a made-up law, which rises at 1 m/s for two seconds and has some more outputs."""
 
-    def install(traits=None, more=None):
+    def install(more=None, **capabilities):
         def run(actors, view, _round):
             yield None
             return [Outcome(actor, {actor.name: rising(actor, view)} | (more or {})) for actor in actors]
@@ -39,7 +38,7 @@ def invent(monkeypatch):
             start = actor.start_pose(view)[0][:, 3]
             return Output.pose(FRAMES, start + SECONDS * (0, 0, 1), np.tile([1.0, 0, 0, 0], (len(FRAMES), 1)))
 
-        law = Law(traits or Traits(Wait.NOBODY), run)
+        law = Law(run, **capabilities)
         monkeypatch.setitem(BEHAVIORS, "GRID", replace(BEHAVIORS["GRID"], law=law))
 
     return install
@@ -52,9 +51,7 @@ def test_outputs_reach_any_data_path_of_a_bone_or_another_object_and_clear_takes
     bone.location.x = 0.25
     invent(
         more={
-            bone_node("Rig", name): Output(
-                FRAMES, {"location": SECONDS * (0, 2, 0), '["heat"]': 3 * SECONDS}
-            ),
+            Bone("Rig", name): Output(FRAMES, {"location": SECONDS * (0, 2, 0), '["heat"]': 3 * SECONDS}),
             "Lamp": Output(FRAMES, {'["thrust"]': 4 * SECONDS, '["tint"]': SECONDS * (1, 2)}),
         }
     )
@@ -93,7 +90,7 @@ def test_every_output_stops_when_its_actor_is_destroyed(invent):
 
 @pytest.mark.parametrize("is_obstacle", [False, True])
 def test_a_flight_meets_only_what_says_that_it_is_an_obstacle(is_obstacle, invent, scene):
-    invent(Traits(Wait.NOBODY, is_obstacle=is_obstacle))
+    invent(is_obstacle=is_obstacle)
     behave(box("Lift", (10.5, 0, 0), (1, 1, 9)), "GRID")
     scene.use_gravity = False
     hits = playbake.simulate([ball(velocity=(10, 0, 0))]).events

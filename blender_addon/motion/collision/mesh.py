@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
+from ..node import Node
 from ..numeric.spline import Spline, evaluate
 from ..numeric.vectors import Array, bounds, length
 
@@ -124,7 +125,7 @@ class Collider:
     matrices: Array
     since: float = -np.inf
     until: float = np.inf
-    node: str = ""
+    node: Node = ""
     """What moves it, where that is not its owner."""
     is_skin: bool = False
     """Whether it is the part of its owner that a turned bone moves, which is its `node`."""

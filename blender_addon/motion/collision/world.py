@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import Unread
+from ..node import Node, Posable
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import (
     ASKEW,
@@ -43,7 +44,7 @@ _BOX_MARGIN = 0.01  # Of its size. A ray is clipped this far outside a mesh's bo
 class CollisionFilter(NamedTuple):
     """Whose colliders count: all that block, if `scenery`, less `passes`, and always those of `meets`."""
 
-    passes: frozenset[str] = frozenset()
+    passes: frozenset[Posable] = frozenset()
     meets: frozenset[str] = frozenset()
     scenery: bool = True
 
@@ -77,7 +78,7 @@ class RayHits(NamedTuple):
     """By the triangle's winding, so it may face either way."""
 
 
-def _whose(collider: Collider) -> tuple[str, str]:
+def _whose(collider: Collider) -> tuple[str, Node]:
     """What a filter can name it by."""
     return collider.owner, collider.node if collider.is_skin else ""
 
@@ -93,7 +94,7 @@ class World:
         self.source, self.instance = expand(np.array([len(collider.matrices) for collider in colliders], int))
         self._columns = {key: column for column, key in enumerate(dict.fromkeys(map(_whose, colliders)))}
         self.names = [name for name, _ in self._columns]
-        self._named: dict[str, list[int]] = {}
+        self._named: dict[Node, list[int]] = {}
         for key, column in self._columns.items():
             for name in filter(None, key):
                 self._named.setdefault(name, []).append(column)
@@ -174,7 +175,7 @@ class World:
         boxes = self._boxes(owners.tobytes() if few else None)
         return Masks(table, np.array([numbers[rule] for rule in filters], int), boxes)
 
-    def _cells(self, rows: Iterable[frozenset[str]]) -> list[int]:
+    def _cells(self, rows: Iterable[frozenset[Posable]]) -> list[int]:
         """In a flat table of masks, those that stand for some names in each row."""
         return [
             row * len(self.names) + column

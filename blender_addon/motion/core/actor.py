@@ -1,87 +1,58 @@
-"""What goes into a behavior's law, and what comes out."""
+"""The contract of a behavior: a `Law` takes `Actor`s, and gives an `Outcome` for each."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeAlias, TypeVar
+from enum import IntEnum, auto
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from ..causes import Cause, Notice
 from ..collision.body import Body
+from ..node import Posable
 from ..numeric.quaternions import scale_shear
 from ..numeric.vectors import Array
 from ..work import Work
 from .attachment import Attachment
-from .events import Gaze, Handover, Pass, SimEvent
+from .events import EventKind, SimEvent
 from .fates import Damage
 from .output import Output
 from .planets import Planet
 from .shapes import BodyShape
-from .traits import Traits
 from .view import View
+
+N = TypeVar("N")
+
+
+class Needs(NamedTuple):
+    """What must be read, and how much room must be allowed, before a law can run with some settings."""
+
+    goals: tuple[Posable, ...] = ()
+    """The nodes that the actor aims at or goes to, beside its target."""
+    curves: tuple[str, ...] = ()
+    """The goals that are followed along their length."""
+    launchers: tuple[str, ...] = ()
+    """The objects that the actor's shots leave from."""
+    posed: tuple[Posable, ...] = ()
+    """The parts and bones that the law gives a pose."""
+    references: tuple[Posable, ...] = ()
+    """Any other nodes whose pose and shape the law reads."""
+    projectiles: tuple["AnyActor", ...] = ()
+    """The actors that shots are copies of."""
+    most_shots: Callable[[float], float] = lambda seconds: 0
+    arrival: float = np.nan
+    """The time at which the actor must reach its target."""
+    end: float = np.inf
+    """The time by which the actor is done, whatever happens."""
+    margin: float = 0.0
+    """How far from the actor's body an obstacle can still change its path."""
 
 
 class Settings:
-    """The base of each law's frozen settings. Its methods tell what must be read for the law."""
+    """The base of each law's frozen settings."""
 
-    def goals(self) -> tuple[str, ...]:
-        """Objects that it aims at or goes to, beside the actor's target."""
-        return ()
-
-    def references(self) -> tuple[str, ...]:
-        """Other objects whose pose and shape it reads."""
-        return ()
-
-    def launchers(self) -> tuple[str, ...]:
-        """Objects that its shots leave from."""
-        return ()
-
-    def curves(self) -> tuple[str, ...]:
-        """Those of its goals that it follows along their length."""
-        return ()
-
-    def pivots(self) -> tuple[str, ...]:
-        """Parts and bones that it gives a pose."""
-        return ()
-
-    def clips(self) -> tuple[object, ...]:
-        """What tells its choice of clips from another."""
-        return ()
-
-    def projectiles(self) -> tuple["AnyActor", ...]:
-        """What it fires copies of."""
-        return ()
-
-    def most_shots(self, seconds: float) -> float:
-        return 0
-
-    def arrival(self, start: float) -> float:
-        """The time at which it must reach its target, or NaN."""
-        return np.nan
-
-    def drop_time(self) -> float:
-        """How long after its start it can first steer."""
-        return 0.0
-
-    def end(self, start: float) -> float:
-        """The time by which it is done, whatever happens."""
-        return np.inf
-
-    def remains(self) -> bool:
-        """Whether it is still seen once it is destroyed."""
-        return False
-
-    def has_motor(self) -> bool:
-        """Whether its trail begins as a flame."""
-        return False
-
-    def margin(self) -> float:
-        """How far from its body an obstacle can still change its way."""
-        return 0.0
-
-    def body(self, actor: "AnyActor", view: View, scale: Array | None = None) -> Body:
-        """The shape in which the actor that has these settings meets others."""
-        return actor.body(view, BodyShape.CONVEX_HULL, scale)
+    def needs(self, start: float) -> Needs:
+        return Needs()
 
 
 S = TypeVar("S", bound=Settings, covariant=True)
@@ -89,51 +60,79 @@ S = TypeVar("S", bound=Settings, covariant=True)
 
 @dataclass(frozen=True)
 class Round:
-    """Laws run again whenever something is destroyed. This is what they may go on from."""
+    """Laws run again whenever something is destroyed. A round tells them what they can keep."""
 
     settled: float = -np.inf
-    """What happened up to this time will not change."""
+    """Nothing that happened up to this time will change."""
     horizon: float = np.inf
-    """What happens after this time is not needed yet."""
-    memories: Mapping[str, object] = field(default_factory=dict)
-    """Each actor's `Outcome.memory` from the round before."""
+    """Nothing after this time is needed yet."""
+    previous: Mapping[str, "Outcome"] = field(default_factory=dict)
+
+    def recall(self, name: str, kind: type[N]) -> N | None:
+        """Returns the note that a law saved on an actor's outcome in the round before."""
+        return self.previous[name].get(kind) if name in self.previous else None
+
+
+class Wait(IntEnum):
+    """Whose motion an actor needs, beside that of its own goals and parents."""
+
+    NOBODY = auto()
+    PEERS = auto()
+    """All the actors of its law, which are stepped in lockstep."""
+    OBSTACLES = auto()
+    """Every actor that is an obstacle."""
 
 
 @dataclass(frozen=True, eq=False)
 class Law:
-    """`run` is given only its own actors, whose settings are of the type that it declares."""
+    """The mathematics of one behavior, and its capabilities. Other code asks these, and never the kind."""
 
-    traits: Traits
     run: Callable[[Sequence["Actor[Any]"], View, Round], Work[list["Outcome"]]]
+    """Gets a batch of this law's actors, and returns their outcomes in the same order."""
+    waits_for: Wait = Wait.NOBODY
+    is_obstacle: bool = True
+    """The actor blocks sight, and any flight can hit it. If not, only flights that aim at it can."""
+    travels: bool = True
+    """The actor leaves its place. One that does not can be aimed at before it has run, and blocks walkers."""
+    outlives_parent: bool = False
+    """Once the actor has started, the destruction of its parent no longer takes it along."""
+    can_be_fired: bool = False
+    """The actor can be ammo or a salvo's model, and can have a Launcher and a Delay."""
+    has_motor: bool = False
+    """The actor's trail begins as a flame."""
+    resumes: bool = False
+    """The law stops at the round's horizon, and goes on from a saved note in the next round."""
 
 
 @dataclass(frozen=True, eq=False)
 class Spawn:
-    """How a shot leaves. Its `owner` is a turret, or the `model` of its salvo."""
+    """How a shot leaves."""
 
     owner: str
+    """The turret that fires the shot, or the model of its salvo."""
     model: str
     matrix: Array
     drift: Array
-    """The velocity of what it leaves from."""
+    """The velocity of the launcher."""
     velocity: Array | None = None
-    """That which a gun gives a thrown shot."""
+    """The muzzle velocity that a gun gives a thrown shot."""
     body: Body | None = None
-    """That of all in its salvo."""
+    """The collision shape, shared by all shots of a salvo."""
 
 
 @dataclass(frozen=True, eq=False)
 class Actor(Generic[S]):
-    """An object with a behavior. `nose` and `top` are in its own axes, and `target` is a node."""
+    """An object with a behavior. `nose` and `top` are in the object's own axes."""
 
     name: str
     law: Law
     settings: S
     start: float
     hides: bool
+    """Whether the object is hidden until its start."""
     nose: Array
     top: Array
-    target: str
+    target: Posable
     planets: tuple[Planet, ...]
     shape: BodyShape
     radius: float
@@ -141,43 +140,49 @@ class Actor(Generic[S]):
     inherit: float
     seed: int
     damage: float
+    remains: bool = False
+    """Whether the object is still seen once it is destroyed."""
     launcher: str = ""
-    """What it leaves from, in place of its parent."""
+    """The object that the actor leaves from, in place of its parent."""
     is_instance: bool = False
-    """Whether it is a shot that gets no object of its own."""
+    """Whether the actor is a shot that gets no object of its own."""
     is_scattered: bool = False
-    """Whether its aim offset is a salvo's scatter, and so no planned miss."""
+    """Whether the aim offset is a salvo's scatter, and so no planned miss."""
     holds_hits: bool = False
-    """Whether each of its hits needs a hold on what was hit, for an effect to ride."""
+    """Whether each hit needs an attachment on what was hit, for an effect to ride."""
     spawn: Spawn | None = None
 
     @property
+    def needs(self) -> Needs:
+        return self.settings.needs(self.start)
+
+    @property
     def model(self) -> str:
-        """The object that has its shape and settings: what a shot is a copy of, and else itself."""
+        """The object with this actor's shape and settings: a shot's original, or else the actor itself."""
         return self.spawn.model if self.spawn else self.name
 
     @property
     def owner(self) -> str:
-        """The object whose bake it is part of: what releases a shot, and else itself."""
+        """The object whose bake this actor is part of: a shot's turret or salvo, or else the actor itself."""
         return self.spawn.owner if self.spawn else self.name
 
     @property
     def is_fired(self) -> bool:
-        """Whether it is a turret's shot."""
+        """Whether the actor is a turret's shot."""
         return self.owner != self.model
 
     def planet_names(self) -> tuple[str, ...]:
         return tuple([planet.name for planet in self.planets])
 
     def carriers(self) -> tuple[str, ...]:
-        """The objects that decide where it or its shots start, with their parents."""
-        return tuple(filter(None, (self.owner, self.launcher, *self.settings.launchers())))
+        """Returns the objects that, with their parents, decide where the actor or its shots start."""
+        return tuple(filter(None, (self.owner, self.launcher, *self.needs.launchers)))
 
-    def goals(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(filter(None, (self.target, *self.settings.goals()))))
+    def goals(self) -> tuple[Posable, ...]:
+        return tuple(dict.fromkeys(filter(None, (self.target, *self.needs.goals))))
 
     def start_pose(self, view: View) -> tuple[Array, Array]:
-        """Its matrix at its start, and the velocity with which it came there."""
+        """Returns the actor's matrix at its start, and the velocity with which it came there."""
         if self.spawn:
             return self.spawn.matrix, self.spawn.drift
         matrix, velocity = view.poses.before(self.name, self.start)
@@ -185,8 +190,8 @@ class Actor(Generic[S]):
             (velocity,) = view.poses.velocities(self.launcher, np.array([self.start]), matrix[None, :, 3])
         return matrix, velocity
 
-    def body(self, view: View, shape: BodyShape, scale: Array | None = None) -> Body:
-        """`scale` (3, 3) is its start matrix without the rotation, for a caller that has it at hand."""
+    def body(self, view: View, shape: BodyShape = BodyShape.CONVEX_HULL, scale: Array | None = None) -> Body:
+        """Returns a collision shape. `scale` (3, 3) is the start matrix less its rotation, if at hand."""
         if self.spawn and self.spawn.body and shape is self.shape:
             return self.spawn.body
         if scale is None:
@@ -202,48 +207,45 @@ class Outcome:
     """All that one actor does, as if nothing destroyed it."""
 
     actor: AnyActor
-    outputs: dict[str, Output] = field(default_factory=dict)
-    """By node: first the actor itself or the bone that stands for it, with its pose, and then any others."""
+    outputs: dict[Posable, Output] = field(default_factory=dict)
+    """The first is the pose of the actor, or of the bone that stands for it."""
     events: list[SimEvent] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     facts: list[Cause] = field(default_factory=list)
-    """What the panel says beside its events, though nothing is wrong."""
+    """What the panel says beside the events, though nothing is wrong."""
     damage: list[Damage] = field(default_factory=list)
     shots: list[AnyActor] = field(default_factory=list)
-    passes: Sequence[Pass] = ()
-    ways: list[Array] = field(default_factory=list)
-    """The lines that it has found to its goals."""
     appears: float = -np.inf
-    """Set where that is later than its start."""
+    """The time at which a hidden actor appears, if that is later than its start."""
     vanishes: float = np.inf
     ends: float = np.inf
-    """Nothing later than this can change it."""
-    matters_until: float = np.inf
-    """The last time at which it makes a difference to its peers."""
+    """The time after which the actor does nothing of its own accord, so that later changes leave it alone."""
     attachment: Attachment | None = None
-    """What it has stuck to."""
-    apex: tuple[Array, Array] | None = None
-    """The point that its Apex is measured from, under the top of its arc, and the way up there."""
-    first_rotation: Array | None = None
-    """For one that appears at its start already turned, as an arrow does along its flight."""
-    handover: Handover | None = None
-    gaze: Gaze | None = None
-    reach: float | None = None
-    """How far what it moves extends from its first node, where that is not the actor itself."""
-    memory: object = None
-    """Whatever its law wants back in the next round."""
+    notes: dict[type, Any] = field(default_factory=dict)
 
     @property
     def shows(self) -> float:
-        """The time from which it is there."""
+        """The time from which the actor is there."""
         return max(self.actor.start, self.appears) if self.actor.hides else -np.inf
 
+    def note(self, note: object) -> None:
+        """Attaches a note, in place of any other of its kind. `notes.py` has the kinds that others read."""
+        self.notes[type(note)] = note
+
+    def get(self, kind: type[N]) -> N | None:
+        return self.notes.get(kind)
+
+    def report(self, kind: EventKind, time: float, other: str | None, point: Array, **details: Any) -> None:
+        self.events.append(SimEvent(kind, time, self.actor.name, other, point, **details))
+
     def warn(self, cause: Cause) -> None:
-        """A warning about a shot names its model, so that it is said once for all."""
-        if (notice := Notice(self.actor.model, cause)) not in self.warnings:
+        """A warning about a shot names its model, so that it is said once for the whole salvo."""
+        notice = Notice(self.actor.model, cause)
+        if notice not in self.warnings:
             self.warnings.append(notice)
 
     def strike(self, view: View, time: float, part: str) -> None:
-        """Deals the actor's damage to whatever `part` belongs to, if that has health."""
-        if (victim := view.whole(part)) in view.mortals and self.actor.damage:
+        """Deals the actor's damage to the object that `part` belongs to, if that has health."""
+        victim = view.whole(part)
+        if victim in view.mortals and self.actor.damage:
             self.damage.append(Damage(time, victim, self.actor.name, self.actor.damage))

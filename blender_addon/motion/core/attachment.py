@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from ..collision.contacts import Contacts
 from ..collision.mesh import Collider, Mesh
 from ..collision.triangles import face_normals
 from ..collision.world import World
+from ..node import Node
 from ..numeric.quaternions import basis, from_matrix, multiply, rotate
 from ..numeric.vectors import Array, affine, compose, cross, dot, inverse, length, transform_point
 from ..tolerances import INSTANT, TINY
-from .clock import Clock
 from .output import LOCATION, ROTATION, Output, last_shown
 from .poses import Poses
+from .time_map import Clock
 
 _STILL = 1e-9  # A hold that shifts by less in a frame is only rounding.
 _UNSEEN = 6e-4  # A surface may pass a point by so much, which is within the promised millimeter.
@@ -26,7 +28,7 @@ class Attachment:
     """A hold on a node from `time` on, or on one triangle of a deforming mesh that `matrix` puts in it."""
 
     time: float
-    node: str
+    node: Node
     point: Array
     normal: Array
     """Of the surface there, or zero without one."""
@@ -34,7 +36,7 @@ class Attachment:
     triangle: int = 0
     matrix: Array | None = None
 
-    def renewed(self, colliders: Mapping[str, Sequence[Collider]]) -> "Attachment":
+    def renewed(self, colliders: Mapping[Any, Sequence[Collider]]) -> "Attachment":
         """The same hold on a deforming mesh that has been read again, as that of a body which falls is."""
         meshes = [each.mesh for each in colliders.get(self.node, ())]
         if self.mesh is None or self.mesh in meshes:
@@ -48,7 +50,7 @@ class Attachment:
             return output
         landed = clock.frame(self.time)
         frames = np.append(landed, np.arange(np.floor(landed) + 1, clock.last + 1))
-        holds = self._holds(frames / clock.fps, poses)
+        holds = self._holds(clock.time(frames), poses)
         moving = np.abs(np.diff(holds, axis=0)).max(axis=(1, 2), initial=0) > _STILL
         if not moving.any():  # The output may have ridden an earlier course of the node.
             return output.cut(landed) if output.frames[-1] > np.ceil(landed) else output
@@ -74,7 +76,7 @@ class Attachment:
         start = inverse(self._holds(np.array([self.time]), poses)[0])
 
         def shifted(frames: Array) -> tuple[Array, Array]:
-            shifts = compose(self._holds(frames / clock.fps, poses), start)
+            shifts = compose(self._holds(clock.time(frames), poses), start)
             turns = from_matrix(shifts)
             return transform_point(shifts, self.point) + rotate(turns, origin - self.point), turns
 
@@ -114,7 +116,7 @@ def _room(origins: Array, points: Array, normals: Array) -> Array:
 
 def overtaken(world: World, contacts: Contacts, origins: Array, clock: Clock) -> Array:
     """Which of some bodies that vanish on contact would have the surface pass over them while they show."""
-    until = np.array([last_shown(clock.frame(time)) for time in contacts.time.tolist()]) / clock.fps
+    until = clock.time(np.array([last_shown(clock.frame(time)) for time in contacts.time.tolist()]))
     moved = _travel(world, contacts, until)
     return dot(moved, contacts.normal) > _room(origins, contacts.point, contacts.normal)
 

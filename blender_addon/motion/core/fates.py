@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..node import Node
 from .hierarchy import Hierarchy
 
 
@@ -32,7 +33,7 @@ class Fates:
         self.unlaunched: set[str] = set()
         """Shots whose launcher is destroyed first."""
 
-    def _bearers(self, name: str) -> Iterator[str]:
+    def _bearers(self, name: Node) -> Iterator[str]:
         followers, seen = self._hierarchy.followers, set()
         lineage = self._hierarchy.lineage(name)
         for each in lineage:
@@ -48,7 +49,7 @@ class Fates:
         parent = self._hierarchy.parents.get(name)
         return bool(self.deaths and parent and self.death(parent) < self._independent.get(name, -np.inf))
 
-    def death(self, name: str) -> float:
+    def death(self, name: Node) -> float:
         """When an object is destroyed, by itself or along with a parent."""
         if not self.deaths:
             return np.inf
@@ -65,7 +66,7 @@ class Fates:
                 since, until = max(since, own[0]), min(until, own[1])
         return since, until
 
-    def last_seen(self, name: str) -> float:
+    def last_seen(self, name: Node) -> float:
         """When an object vanishes. One that remains once it is destroyed does not vanish for that."""
         until = np.inf
         for each in self._bearers(name):

@@ -9,6 +9,7 @@ import numpy as np
 from ..numeric.vectors import Array, smoothstep
 from ..tolerances import TINY
 from .output import DISTANCE, Output
+from .time_map import Clock
 
 _HOP = 4  # Frames in the air, below which it is only a stumble.
 _LEAST = 0.02  # The weight of a walk below which its feet have no swing to match.
@@ -25,7 +26,7 @@ class Role(Enum):
 
 
 class Gait(NamedTuple):
-    """Times are in frames of the timeline, and phases in cycles."""
+    """Lengths and the blend are in frames at normal speed, and phases in cycles."""
 
     lengths: dict[Role, float]
     stride: float
@@ -45,48 +46,52 @@ class Playing(NamedTuple):
     influence: Array | None
 
 
-def mix(gait: Gait, walk: Output, dies: float, last: int) -> dict[Role, Playing]:
-    """A walk cycle alone plays in full from the start. With any other clip, all of them blend."""
-    lengths = gait.lengths
-    if lengths.keys() == {Role.WALK}:
-        return {
-            Role.WALK: Playing(
-                walk.frames, walk.values[DISTANCE][:, 0] / gait.stride + gait.phase, True, None
-            )
-        }
-    frames, blend = np.arange(walk.frames[0], max(last, walk.frames[0]) + 2), max(gait.blend, TINY)
-    fade, strides = smoothstep((frames - frames[0]) / blend), np.diff(walk.at(DISTANCE, frames)[:, 0])
+def mix(gait: Gait, walk: Output, death: float, clock: Clock) -> dict[Role, Playing]:
+    """Returns how each clip plays. A walk cycle alone plays in full, and with any other clip all blend."""
+    if gait.lengths.keys() == {Role.WALK}:
+        laps = walk.values[DISTANCE][:, 0] / gait.stride + gait.phase
+        return {Role.WALK: Playing(walk.frames, laps, True, None)}
+    frames = np.arange(walk.frames[0], max(clock.last, walk.frames[0]) + 2)
+    times = clock.time(frames)
+    seconds = {role: clock.duration(length) for role, length in gait.lengths.items()}
+    blend = max(clock.duration(gait.blend), TINY)
+    fade = smoothstep((times - times[0]) / blend)
     played = {}
-    if Role.IDLE in lengths:
-        played[Role.IDLE] = Playing(
-            frames, (frames - frames[0]) / lengths[Role.IDLE] + gait.phase, True, fade
-        )
-    played |= _cycles(gait, frames, strides, fade)
-    if Role.JUMP in lengths:
-        played[Role.JUMP] = _jumps(frames, [span for span in walk.aloft if span[1] - span[0] >= _HOP], blend)
-    if Role.DEATH in lengths:
-        since = frames - min(dies, frames[-1])
-        played[Role.DEATH] = Playing(
-            frames, np.clip(since / lengths[Role.DEATH], 0, 1), False, smoothstep(since / blend)
-        )
-    return {role: each for role, each in played.items() if each.influence is None or each.influence.any()}
+    if Role.IDLE in seconds:
+        played[Role.IDLE] = Playing(frames, (times - times[0]) / seconds[Role.IDLE] + gait.phase, True, fade)
+    played |= _cycles(gait, seconds, frames, times, np.diff(walk.at(DISTANCE, frames)[:, 0]), fade)
+    if Role.JUMP in seconds:
+        jumps = [span for span in walk.aloft if span[1] - span[0] >= _HOP]
+        played[Role.JUMP] = _jumps(frames, jumps, max(gait.blend, TINY))
+    if Role.DEATH in seconds:
+        since = times - min(death, times[-1])
+        laps = np.clip(since / seconds[Role.DEATH], 0, 1)
+        played[Role.DEATH] = Playing(frames, laps, False, smoothstep(since / blend))
+    return {role: clip for role, clip in played.items() if clip.influence is None or clip.influence.any()}
 
 
-def _cycles(gait: Gait, frames: Array, strides: Array, fade: Array) -> dict[Role, Playing]:
-    """A walk that is partly idle swings its feet less far, so its stride is that much shorter."""
-    own = {Role.WALK: gait.stride, Role.RUN: gait.run_stride}
-    if not (roles := [role for role in own if role in gait.lengths]):
+def _cycles(
+    gait: Gait, seconds: dict[Role, float], frames: Array, times: Array, steps: Array, fade: Array
+) -> dict[Role, Playing]:
+    """Blends walk and run by speed. `steps` are the distances covered from each frame to the next."""
+    strides = {Role.WALK: gait.stride, Role.RUN: gait.run_stride}
+    roles = [role for role in strides if role in seconds]
+    if not roles:
         return {}
-    slow, fast = (own[role] / gait.lengths[role] for role in (roles[0], roles[-1]))
-    speeds, half = np.abs(np.append(strides, strides[-1])), round(gait.blend / 2)
-    walking, running = np.ones(len(frames)), np.zeros(len(frames))
-    if Role.IDLE in gait.lengths:  # It is under way before it moves, and until it has stopped.
+    slow, fast = (strides[role] / seconds[role] for role in (roles[0], roles[-1]))
+    speeds = np.pad(np.abs(steps) / np.diff(times), (0, 1), "edge")
+    half = round(gait.blend / 2)
+    walking = np.ones(len(frames))
+    running = np.zeros(len(frames))
+    if Role.IDLE in seconds:  # The walk fades in before the first step, and out after the last.
         raw = np.minimum(np.maximum(speeds, np.append(0, speeds[:-1])) / slow, 1)
         walking = _windows(_windows(raw, half).max(axis=1), half).mean(axis=1)
     if len(roles) > 1:
         running = _windows(np.clip((speeds - slow) / max(fast - slow, TINY), 0, 1), half).mean(axis=1)
-    stride = (own[roles[0]] + (own[roles[-1]] - own[roles[0]]) * running) * np.maximum(walking, _LEAST)
-    laps = gait.phase + np.append(0, np.cumsum(strides * 2 / (stride[:-1] + stride[1:])))
+    # A walk that is partly idle swings its feet less far, so its stride is that much shorter.
+    stride = strides[roles[0]] + (strides[roles[-1]] - strides[roles[0]]) * running
+    stride *= np.maximum(walking, _LEAST)
+    laps = gait.phase + np.append(0, np.cumsum(steps * 2 / (stride[:-1] + stride[1:])))
     played = {roles[0]: Playing(frames, laps, True, walking * fade)}
     if len(roles) > 1:
         played[Role.RUN] = Playing(frames, laps + gait.run_phase, True, running * fade)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..collision.body import Body
 from ..collision.mesh import Collider, Mesh
+from ..node import Posable
 from ..numeric.spline import Spline
 from ..numeric.vectors import (
     ASKEW,
@@ -45,12 +46,14 @@ class Shapes:
         self._hull = cache(self._hull_of)
         self.center = cache(self._center)
 
-    def colliders(self, names: Iterable[str], time: float | None = None) -> list[Collider]:
+    def colliders(self, names: Iterable[Posable], time: float | None = None) -> list[Collider]:
         """The colliders of some objects: those there at `time`, or all if there are none then."""
-        every = [collider for name in sorted(names) for collider in self._snapshot.colliders.get(name, ())]
+        every = [
+            collider for name in sorted(names, key=str) for collider in self._snapshot.colliders.get(name, ())
+        ]
         return [s for s in every if time is not None and s.since <= time <= s.until] or every
 
-    def _placed(self, name: str, collider: Collider, time: float) -> Array:
+    def _placed(self, name: Posable, collider: Collider, time: float) -> Array:
         """The matrices of a collider's instances in the space of the object `name`."""
         node = collider.node or collider.owner
         if node == name:
@@ -58,7 +61,7 @@ class Shapes:
         own, other = (self._poses.at(each, np.array([time]))[0] for each in (name, node))
         return compose(compose(inverse(own), other), collider.matrices)
 
-    def pieces(self, name: str, parts: Iterable[str], time: float) -> list[tuple[Mesh, Array]]:
+    def pieces(self, name: Posable, parts: Iterable[Posable], time: float) -> list[tuple[Mesh, Array]]:
         """Each instance of a mesh in an object's `parts`, with its matrix in the object's space."""
         return [
             (s.mesh, matrix) for s in self.colliders(parts, time) for matrix in self._placed(name, s, time)
@@ -68,7 +71,7 @@ class Shapes:
         vertices = mesh.vertices(time)
         return vertices if len(vertices) <= _FEW else self._snapshot.hull(vertices)
 
-    def points(self, name: str, parts: Iterable[str], time: float) -> Array:
+    def points(self, name: Posable, parts: Iterable[Posable], time: float) -> Array:
         """Points in an object's space that have the same convex hull as its `parts`."""
         clouds = [
             transform_point(
@@ -78,7 +81,7 @@ class Shapes:
         ]
         return np.concatenate(clouds) if clouds else np.zeros((1, 3))
 
-    def box(self, name: str, parts: Iterable[str], time: float) -> tuple[Array, Array]:
+    def box(self, name: Posable, parts: Iterable[Posable], time: float) -> tuple[Array, Array]:
         """The middle and half size, in an object's space, of the box round the boxes of its `parts`."""
         corners = []
         for collider in self.colliders(parts, time):
@@ -91,7 +94,7 @@ class Shapes:
             )
         return bounds(np.concatenate(corners)) if corners else (ZERO, ZERO)
 
-    def rigid(self, name: str, parts: Iterable[str]) -> bool:
+    def rigid(self, name: Posable, parts: Iterable[Posable]) -> bool:
         return all(
             not s.mesh.deforms and self._poses.rigid(s.node or s.owner, name) for s in self.colliders(parts)
         )
@@ -124,12 +127,12 @@ class Shapes:
         """An object's center in its own space. If `solid`, the nearest surface where that is a hole."""
         clock, parts, boxed = self._snapshot.clock, self._snapshot.hierarchy.parts(name), self.core(name)
         frames = np.arange(clock.first, (clock.first if self.rigid(name, boxed) else clock.beyond) + 1)
-        middles = np.array([self.box(name, boxed, frame / clock.fps)[0] for frame in frames])
+        middles = np.array([self.box(name, boxed, time)[0] for time in clock.time(frames)])
         if solid:
             middles += self._out_of_hole(name, parts, middles[0]) - middles[0]
-        return Spline.linear(frames / clock.fps, middles)
+        return Spline.linear(clock.time(frames), middles)
 
-    def _out_of_hole(self, name: str, parts: Iterable[str], center: Array) -> Array:
+    def _out_of_hole(self, name: str, parts: Iterable[Posable], center: Array) -> Array:
         """`center`, or the nearest point of the surface if a line through it touches nothing."""
         time = self._snapshot.clock.begin
         stopped, nearest = np.zeros(len(_LINES), bool), []

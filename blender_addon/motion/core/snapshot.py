@@ -2,33 +2,37 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ..collision.mesh import Collider
+from ..node import Node
 from ..numeric.spline import Spline
 from ..numeric.vectors import Array
 from ..work import Work
-from .clock import Clock
 from .hierarchy import Hierarchy
 from .output import Output
 from .scene_gravity import SceneGravity
+from .time_map import Clock
 
 
 @dataclass(frozen=True, eq=False)
 class SceneSnapshot:
     clock: Clock
+    meters: float
+    """The scene's unit scale. Messages use it so that their figures can be typed into a field."""
     gravity: SceneGravity
     hierarchy: Hierarchy
-    rest: dict[str, Spline]
+    rest: dict[Node, Spline]
     """Each node's matrix, by the user's animation alone."""
-    colliders: dict[str, list[Collider]]
-    """By object. Those that a turned bone moves are also listed under that."""
+    colliders: dict[Any, list[Collider]]
+    """Each object's colliders. Those that a turned bone moves are also listed under that bone."""
     curves: Mapping[str, Spline]
-    """The vertices of those that are followed, in their own spaces."""
+    """The vertices of each curve that a route follows, in the curve's own space."""
     blockers: frozenset[str]
     rigs: frozenset[str]
     health: Mapping[str, float]
-    """Of all that can be destroyed."""
+    """The health of each object that can be destroyed."""
     hull: Callable[[Array], Array]
     """Drops points that are inside the convex hull of the others."""
-    replay: Callable[[Mapping[str, Output], Mapping[str, float]], Work[None]]
-    """Brings `rest` and `colliders` up to date for rigs, given their walks and any frames of death."""
+    replay: Callable[[Mapping[Any, Output], Mapping[str, float]], Work[None]]
+    """Brings `rest` and `colliders` up to date for rigs, given their walks and any times of death."""

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..collision.mesh import Collider
+from ..node import Node, Posable, object_of
 from ..numeric.spline import Spline
 from ..work import Work
 from .actor import AnyActor, Outcome
 from .fates import Damage, Fates
-from .hierarchy import split_node
 from .output import ROTATION, Output
 from .poses import Poses
 from .shapes import Shapes
@@ -36,7 +36,7 @@ def _with_shots(scene: SceneSnapshot, shots: Sequence[AnyActor]) -> SceneSnapsho
     return replace(scene, hierarchy=scene.hierarchy.extended(shot.name for shot in shots), health=health)
 
 
-Playback = Callable[["SimState", Collection[str]], Work[dict[str, Spline]]]
+Playback = Callable[["SimState", Collection[str]], Work[dict[Node, Spline]]]
 """Gives the motions of the nodes that follow some actors by constraints and drivers."""
 
 
@@ -50,14 +50,14 @@ class SimState:
         self._watched: dict[str, set[str]] = defaultdict(set)
         for shot in (actor for actor in actors if actor.spawn):
             self._watched[shot.owner].add(shot.name)
-        independent = {actor.name: actor.start for actor in actors if actor.law.traits.leaves_parent}
-        self.fates = Fates(self.hierarchy, independent, {a.name for a in actors if a.settings.remains()})
+        independent = {actor.name: actor.start for actor in actors if actor.law.outlives_parent}
+        self.fates = Fates(self.hierarchy, independent, {a.name for a in actors if a.remains})
         self.fates.presence.update((actor.name, (actor.start, np.inf)) for actor in actors if actor.hides)
 
         aimed = {node for actor in actors for node in (*actor.goals(), *actor.planet_names())}
-        aimed |= {name for a in actors for shot in a.settings.projectiles() for name in shot.planet_names()}
-        solids = scene.blockers | self.hierarchy.all_parts(split_node(node)[0] for node in aimed if node)
-        traveling = {a.name for a in actors if a.law.traits.is_obstacle and a.law.traits.travels}
+        aimed |= {name for a in actors for shot in a.needs.projectiles for name in shot.planet_names()}
+        solids = scene.blockers | self.hierarchy.all_parts(object_of(node) for node in aimed if node)
+        traveling = {a.name for a in actors if a.law.is_obstacle and a.law.travels}
         travelers = self.hierarchy.all_descendants(traveling) | self.hierarchy.carried_by(traveling)
         poses, unturned = (Poses(scene.rest, self.hierarchy, self.clock) for _ in range(2))
         shapes = Shapes(scene, poses)
@@ -67,8 +67,8 @@ class SimState:
     def accept(self, outcomes: Iterable[Outcome]) -> Work[None]:
         """Has the scene follow some outcomes, in place of their actors' earlier ones."""
         known = self.view.poses.outputs
-        changed: dict[str, Output] = {}
-        traveled: dict[str, Output] = {}
+        changed: dict[Posable, Output] = {}
+        traveled: dict[Posable, Output] = {}
         leaders: set[str] = set()
         for outcome in outcomes:
             actor = outcome.actor
@@ -80,12 +80,12 @@ class SimState:
                 if ROTATION in output.values and not (node in known and output.same_as(known[node])):
                     changed[node] = output
                     leaders.add(actor.name)
-                    if actor.law.traits.travels:
+                    if actor.law.travels:
                         traveled[node] = output
         yield from self.scene.replay(changed, {})
         for view, outputs in (self.view, changed), (self.view.at_rest, traveled):
             view.poses.follow(outputs)
-            view.invalidate(split_node(node)[0] for node in outputs)
+            view.invalidate(object_of(node) for node in outputs)
         yield from self._lead(leaders)
 
     def with_actors(self, actors: Sequence[AnyActor]) -> "SimState":
@@ -95,23 +95,23 @@ class SimState:
     def _lead(self, leaders: Collection[str]) -> Work[None]:
         """Brings up to date what follows some actors."""
         if self.hierarchy.followers and (motions := (yield from self._playback(self, leaders))):
-            travels = any(self.actors[name].law.traits.travels for name in leaders)
+            travels = any(self.actors[name].law.travels for name in leaders)
             for view in (self.view, self.view.at_rest) if travels else (self.view,):
                 view.poses.play(motions)
-                view.invalidate(split_node(node)[0] for node in motions)
+                view.invalidate(object_of(node) for node in motions)
 
-    def cut_outputs(self, name: str) -> dict[str, Output]:
+    def cut_outputs(self, name: str) -> dict[Posable, Output]:
         """An actor's outputs, up to where it stops for being destroyed."""
         return {node: each.cut(self.stops(name)) for node, each in self.outcomes[name].outputs.items()}
 
     def stops(self, name: str) -> float:
         """The frame on which a destroyed actor stops. A body that stays comes down from the air first."""
-        ends = self.fates.death(name) * self.clock.fps
+        ends = self.clock.frame(self.fates.death(name))
         outcome = self.outcomes.get(name)
-        aloft = outcome.outputs[name].aloft if outcome and outcome.actor.settings.remains() else ()
+        aloft = outcome.outputs[name].aloft if outcome and outcome.actor.remains else ()
         return next((lands for leaves, lands in aloft if leaves < ends < lands), ends)
 
-    def settle(self, held: Collection[str]) -> Work[None]:
+    def settle(self, held: Collection[Node]) -> Work[None]:
         """Has the destroyed stop as their bakes will, and those that something has a hold on fall down.
 
         Until the laws are done they go on as if they lived, since what is in flight still aims at that.
@@ -120,11 +120,11 @@ class SimState:
         cut = {node: each for name in dead for node, each in self.cut_outputs(name).items()}
         cut = {node: each for node, each in cut.items() if ROTATION in each.values}
         bearers = {name for node in held for name in self.hierarchy.lineage(node)}
-        if fallen := {name for name in bearers.intersection(dead) if self.actors[name].settings.remains()}:
-            frames = {name: self.fates.death(name) * self.clock.fps for name in fallen}
-            yield from self.scene.replay({name: cut[name] for name in fallen}, frames)
+        if fallen := {name for name in bearers.intersection(dead) if self.actors[name].remains}:
+            deaths = {name: self.fates.death(name) for name in fallen}
+            yield from self.scene.replay({name: cut[name] for name in fallen}, deaths)
         self.view.poses.follow(cut)
-        self.view.invalidate(split_node(node)[0] for node in cut)
+        self.view.invalidate(object_of(node) for node in cut)
 
     def _cast(self, salvo: Outcome) -> None:
         """Shots that something aims at are actors, though only their salvo's law can tell how they leave."""

@@ -1,20 +1,23 @@
 """The scene as a law sees it: the questions that it can ask. Only `SimState` changes the answers."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ..collision.mesh import Collider
 from ..collision.world import World
 from ..errors import PlaybakeError
+from ..node import Posable, object_of
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import ZERO, transform_point
 from ..work import Work, finish, paced
 from .fates import Fates
-from .hierarchy import split_node
 from .planets import Crust
 from .poses import Poses
 from .shapes import Shapes
 from .snapshot import SceneSnapshot
+
+_ROUNDING = 1e-4  # A fraction of the last decimal. A computed 45.000001 is the 45 that was meant.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class Target:
     """Something to aim at, which is there from `since` to `until`."""
 
     name: str
-    node: str
+    node: Posable
     path: Spline
     """Of the point to aim at."""
     parts: frozenset[str]
@@ -49,9 +52,10 @@ class View:
         self.blockers, self.rigs, self.mortals = scene.blockers, scene.rigs, scene.health.keys()
         self.poses, self.shapes, self.curves, self.travelers = poses, shapes, scene.curves, travelers
         self.death, self.lifespan = fates.death, fates.lifespan
+        self._meters = scene.meters
         self._solids, self._at_rest = solids, at_rest
         self._world: World | None = None
-        self._targets: dict[tuple[str, bool], Target] = {}
+        self._targets: dict[tuple[Posable, bool], Target] = {}
         self._paths: dict[tuple[Target, ...], Splines] = {}
         self._crusts: dict[str, Crust] = {}
 
@@ -80,12 +84,12 @@ class View:
             return collider
         return replace(collider, since=max(since, collider.since), until=min(until, collider.until))
 
-    def target(self, node: str, on_surface: bool = True) -> Target:
+    def target(self, node: Posable, on_surface: bool = True) -> Target:
         """What aiming at a node means. Unless `on_surface`, its center counts even if it is a hole."""
         if (key := (node, on_surface)) not in self._targets:
-            name, bone = split_node(node)
+            name = object_of(node)
             parts = self.hierarchy.parts(name)
-            solid = bone is None and bool(self.shapes.colliders(parts))
+            solid = node == name and bool(self.shapes.colliders(parts))
             center = self.shapes.center(name, on_surface) if solid else Spline.still(ZERO)
             motion = self.poses.motion(node)
             if center.moves:
@@ -122,6 +126,10 @@ class View:
             if name in self.mortals or name in self.hierarchy.roots:
                 return name
         return part
+
+    def round_up(self, amount: float) -> float:
+        """Rounds a length, speed or acceleration up to the one decimal that a message shows of it."""
+        return math.ceil(amount * self._meters * 10 - _ROUNDING) / 10 / self._meters
 
     def invalidate(self, names: Iterable[str]) -> None:
         """Drops the answers that it has kept about some objects, whose poses or fates have changed."""

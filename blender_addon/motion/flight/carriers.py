@@ -12,8 +12,8 @@ from ..collision.contacts import Contacts
 from ..collision.sweep import Sweeper
 from ..collision.triangles import face_normals
 from ..collision.world import CollisionFilter
-from ..core.hierarchy import space_node
 from ..core.view import View
+from ..node import Node, ParentSpace
 from ..numeric.quaternions import to_matrix
 from ..numeric.vectors import (
     Array,
@@ -72,15 +72,15 @@ class Carriers:
     def of(self, leg: AnyLeg) -> Carrier | None:
         view, actor = self._view, leg.actor
         gun, planets = actor.owner if actor.is_fired else "", actor.planet_names()
-        if not (root := self._root(actor.launcher or gun or space_node(actor.name), planets) or gun):
+        if not (root := self._root(actor.launcher or gun or ParentSpace(actor.name), planets) or gun):
             return None
         if (key := (root, planets, leg.meets)) not in self._parts:
-            counting = (view.blockers - leg.meets.passes) | leg.meets.meets
+            counting = view.blockers.difference(leg.meets.passes) | leg.meets.meets
             parts = (view.hierarchy.descendants(root) & counting).difference(planets)
             self._parts[key] = parts, view.shapes.rigid(root, parts)
         return self._boxed(root, *self._parts[key], actor.start)
 
-    def _highest_solid(self, node: str, planets: tuple[str, ...]) -> str:
+    def _highest_solid(self, node: Node, planets: tuple[str, ...]) -> str:
         view, above = self._view, reversed(self._view.hierarchy.lineage(node))
         return next(
             (n for n in above if n not in planets and (n in view.rigs or view.shapes.colliders([n]))), ""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..core.notes import Waypoint, Waypoints
 from ..numeric.vectors import Array
 
 
@@ -33,3 +34,8 @@ class Course:
     @property
     def gate_times(self) -> Array:
         return self.times[list(self.gates)]
+
+    def waypoints(self) -> Waypoints:
+        return Waypoints(
+            Waypoint(self.names[gate], self.times[gate], self.points[gate]) for gate in self.gates
+        )

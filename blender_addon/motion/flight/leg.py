@@ -10,10 +10,9 @@ import numpy as np
 
 from ..collision.body import Body
 from ..collision.world import CollisionFilter
-from ..core.actor import Actor
-from ..core.clock import Clock
+from ..core.actor import Actor, Law, Wait
 from ..core.planets import Planet
-from ..core.traits import Traits, Wait
+from ..core.time_map import Clock
 from ..core.view import Target, View
 from ..numeric.quaternions import from_matrix, scale_shear, world_axis
 from ..numeric.spline import Spline, Splines
@@ -21,7 +20,10 @@ from ..numeric.vectors import UP, ZERO, Array
 from .course import Course
 from .settings import FlightSettings
 
-TRAITS = Traits(Wait.OBSTACLES, is_obstacle=False, leaves_parent=True)
+flight_law = partial(
+    Law, waits_for=Wait.OBSTACLES, is_obstacle=False, outlives_parent=True, can_be_fired=True
+)
+"""Makes a law with the capabilities that all flights have."""
 NO_DETOUR = np.zeros((0, 4))
 _NOWHERE = Spline.still(ZERO)
 
@@ -66,7 +68,7 @@ class Leg(Generic[F]):
 
     def is_early(self, time: float, clock: Clock) -> bool:
         """Whether a hit would show on a frame before the one that it is due on."""
-        return time < self.arrival - 0.5 / clock.fps
+        return time < self.arrival - clock.frame_length(self.arrival) / 2
 
 
 class Legs(tuple[Leg[F], ...]):

@@ -15,7 +15,8 @@ from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
 from ..core.actor import Outcome
 from ..core.attachment import Attachment, overtaken
-from ..core.events import EventKind, Pass, SimEvent
+from ..core.events import EventKind
+from ..core.notes import Waypoints
 from ..core.output import Output
 from ..numeric.spline import interpolate
 from ..numeric.vectors import ZERO, Array, expand, length
@@ -84,11 +85,9 @@ class FlightRecorder(Generic[F]):
         for row, leg in enumerate(legs):
             outcome = self.outcome(leg)
             outcome.ends = ends[row]
+            outcome.note(leg.body)
             if course := leg.course:
-                outcome.passes = [
-                    Pass(course.names[gate], clock.frame(course.times[gate]), course.points[gate])
-                    for gate in course.gates
-                ]
+                outcome.note(course.waypoints())
             if final[row] and hit[row] and leg.actor.settings.on_hit is OnHit.STICK:
                 outcome.attachment = self._attachment(leg, contacts, flights.on_target[row], row)
             elif final[row] and hit[row] and leg.actor.settings.on_hit is OnHit.RIGID_BODY:
@@ -118,8 +117,8 @@ class FlightRecorder(Generic[F]):
         keys[-1:] = (keys[-1][0][kept], keys[-1][1][kept], keys[-1][2][kept]), (frames, locations, rotations)
         self.outcome(leg).ends = self._view.clock.end
         if len(frames) > 1 and self._may_miss(leg):
-            times, step = np.linspace(leg.time, frames[-1] / self._view.clock.fps, len(frames), retstep=True)
-            points = interpolate(times * self._view.clock.fps, frames, locations)[None]
+            times, step = np.linspace(leg.time, self._view.clock.time(frames[-1]), len(frames), retstep=True)
+            points = interpolate(self._view.clock.frames(times), frames, locations)[None]
             knots = points, np.gradient(points, step, axis=1)
             paths = Paths.through(
                 times[:1], np.array([step]), knots, 0 * points, (leg.nose[None], leg.rotation[None])
@@ -142,11 +141,8 @@ class FlightRecorder(Generic[F]):
         else:
             other = self._view.whole(part)
             record.obstacle = record.obstacle or other
-        frame = self._view.clock.frame(time)
         hold = self._attachment(leg, contacts, on_target, row) if leg.actor.holds_hits else None
-        record.outcome.events.append(
-            SimEvent(kind, frame, leg.actor.name, other, contacts.point[row], contacts.normal[row], hold=hold)
-        )
+        record.outcome.report(kind, time, other, contacts.point[row], normal=contacts.normal[row], hold=hold)
         if kind is EventKind.HIT:
             record.outcome.strike(self._view, time, part)
 
@@ -183,7 +179,7 @@ class FlightRecorder(Generic[F]):
     def _sample(self, flights: Flights[F], ends: Array, final: Array) -> None:
         rows, frames = self._key_frames(flights, ends, final)
         starts = rows.searchsorted(np.arange(len(ends)))
-        times = np.minimum(frames / self._view.clock.fps, ends[rows])
+        times = np.minimum(self._view.clock.time(frames), ends[rows])
         locations, rotations = flights.paths.locations(rows, times), flights.paths.rotations(rows, times)
         rotations[starts] = flights.legs.rotation
         for leg, (start, stop) in zip(flights.legs, pairwise([*starts.tolist(), len(rows)]), strict=True):
@@ -196,14 +192,17 @@ class FlightRecorder(Generic[F]):
 
         One that follows a curve gets more between frames, where straight lines would cut its bends.
         """
-        legs, sags = flights.legs, flights.paths.peak / self._view.clock.fps**2 / 8
+        legs = flights.legs
+        sags = flights.paths.peak * self._view.clock.frame_length(ends) ** 2 / 8
         first, last = self._view.clock.frames(legs.time), self._view.clock.frames(ends)
         rows, numbers = expand((np.ceil(last) - np.floor(first)).astype(int) + 1)
         frames = np.clip(np.floor(first)[rows] + numbers, first[rows], np.where(final, np.inf, last)[rows])
         more = [(row, last[row]) for row in np.flatnonzero(final & (last > first)).tolist()]
         for row, leg in enumerate(legs):
-            more += ((row, each.frame) for each in self.outcome(leg).passes if each.frame < last[row])
-            if leg.course and leg.actor.settings.curves():
+            if waypoints := self.outcome(leg).get(Waypoints):
+                passed = (self._view.clock.frame(waypoint.time) for waypoint in waypoints)
+                more += ((row, frame) for frame in passed if frame < last[row])
+            if leg.course and leg.actor.needs.curves:
                 parts = min(math.ceil(math.sqrt(sags[row] / _CUT)), _MOST_PARTS)
                 between = np.arange(math.floor(first[row] * parts) + 1, last[row] * parts) / max(parts, 1)
                 more += ((row, frame) for frame in between.tolist())
@@ -261,8 +260,8 @@ class FlightRecorder(Generic[F]):
             record.outcome.outputs[name] = output
             if leg.target and (miss := record.miss) and not record.touched:
                 cause = self._plain_cause(leg, miss) or explain(leg, miss, record.obstacle)
-                what = EventKind.MISS, clock.frame(miss.time), name, leg.target.name, miss.point
-                record.outcome.events.append(SimEvent(*what, cause=cause, toward=miss.toward, gap=miss.gap))
+                what = EventKind.MISS, miss.time, leg.target.name, miss.point
+                record.outcome.report(*what, cause=cause, toward=miss.toward, gap=miss.gap)
         return [record.outcome for record in self._records.values()]
 
     def _plain_cause(self, leg: Leg[F], miss: Miss) -> Cause | None:

@@ -7,10 +7,10 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from ..core.actor import Actor, AnyActor, Law, Outcome, Round, Settings, Spawn
+from ..core.actor import Actor, Law, Needs, Outcome, Round, Settings, Spawn, Wait
 from ..core.gravity import Gravity
-from ..core.traits import Traits, Wait
 from ..core.view import View
+from ..node import Posable
 from ..numeric.quaternions import AXES, basis, rotation_between, to_matrix, upright, world_axis
 from ..numeric.spline import Splines
 from ..numeric.vectors import IDENTITY, ZERO, Array, affine, cross, length, normalize, perpendicular
@@ -44,24 +44,16 @@ class Salvo(Settings):
     variation: float
     hit_span: float
 
-    def goals(self) -> tuple[str, ...]:
-        return *self.targets, *self.shot.settings.goals()
-
-    def curves(self) -> tuple[str, ...]:
-        return self.shot.settings.curves()
-
-    def launchers(self) -> tuple[str, ...]:
-        return self.sources
-
-    def projectiles(self) -> tuple[AnyActor, ...]:
-        return (self.shot,)
-
-    def most_shots(self, seconds: float) -> float:
-        return self.count
-
-    def arrival(self, start: float) -> float:
-        flight = self.shot.settings
-        return flight.arrival(start + self.interval * (self.count - 1)) + self.hit_span
+    def needs(self, start: float) -> Needs:
+        last_shot = self.shot.settings.needs(start + self.interval * (self.count - 1))
+        return Needs(
+            goals=(*self.targets, *last_shot.goals),
+            curves=last_shot.curves,
+            launchers=self.sources,
+            projectiles=(self.shot,),
+            most_shots=lambda seconds: self.count,
+            arrival=last_shot.arrival + self.hit_span,
+        )
 
     def starts(self, first: float) -> Array:
         return first + self.interval * np.arange(self.count)
@@ -74,8 +66,8 @@ class Salvo(Settings):
             else np.linspace(first, first + self.hit_span, self.count).tolist()
         )
 
-    def aims(self, lead: Shot) -> list[str]:
-        return list(islice(cycle(self.targets or [lead.target]), self.count))
+    def aims(self, lead: Shot) -> list[Posable]:
+        return list(islice(cycle(self.targets or (lead.target,)), self.count))
 
     def stand_ins(self) -> list[Shot]:
         """The shots, as far as that is known before anything has moved."""
@@ -103,7 +95,7 @@ def run(actors: Sequence[Actor[Salvo]], view: View, _round: Round) -> Work[list[
     return outcomes
 
 
-LAW = Law(Traits(Wait.OBSTACLES, is_obstacle=False, travels=False), run)
+LAW = Law(run, Wait.OBSTACLES, is_obstacle=False, travels=False)
 
 
 def _from_launchers(salvo: Salvo, view: View) -> Work[list[Shot]]:

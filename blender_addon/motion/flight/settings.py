@@ -7,7 +7,7 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 
 from ..collision.body import Body
-from ..core.actor import AnyActor, Settings
+from ..core.actor import AnyActor, Needs, Settings
 from ..core.shapes import BodyShape
 from ..core.view import View
 from ..numeric.vectors import Array
@@ -68,6 +68,10 @@ class FlightSettings(Settings):
     def varied(self, variant: Variant) -> Self:
         raise NotImplementedError
 
+    def drop_time(self) -> float:
+        """Returns how long after its start the flight can first steer."""
+        return 0.0
+
     def least_time(self) -> float:
         """A timed flight has to last longer than this."""
         return 0.0
@@ -89,8 +93,9 @@ class FlightSettings(Settings):
             return np.nan
         return start + self.flight_time if self.hit_time is None else self.hit_time
 
-    def end(self, start: float) -> float:
-        return np.inf if self.on_hit is OnHit.ROLL else self.deadline(start)
+    def needs(self, start: float) -> Needs:
+        end = np.inf if self.on_hit is OnHit.ROLL else self.deadline(start)
+        return Needs(arrival=self.arrival(start), end=end)
 
     def body(self, actor: AnyActor, view: View, scale: Array | None = None) -> Body:
         """One that will roll is a ball from the start, as wide as its model is at its widest."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..causes.mover import CellTaken, NoGround, NothingToChase, NoWay
 from ..collision.world import CollisionFilter
-from ..core.actor import Actor, Law, Outcome, Round
-from ..core.events import EventKind, SimEvent
-from ..core.traits import Traits, Wait
+from ..core.actor import Actor, Law, Outcome, Round, Wait
+from ..core.events import EventKind
+from ..core.notes import LastInfluence
 from ..core.view import View
 from ..tolerances import INSTANT_DIGITS
 from ..work import Work, paced
@@ -25,18 +25,19 @@ _WAIT = (0, 0)
 
 
 def run(actors: Sequence[Actor[Grid]], view: View, round_: Round) -> Work[list[Outcome]]:
-    memory = round_.memories.get(actors[0].name)
-    pathfinder = memory if isinstance(memory, Pathfinder) else Pathfinder()
+    pathfinder = round_.recall(actors[0].name, Pathfinder) or Pathfinder()
     pathfinder.board.use((yield from view.at_rest.load()))
     game = _Game(actors, view, pathfinder)
     yield from game.play()
     for name, mover in game.movers.items():
-        mover.outcome.outputs[name], mover.outcome.memory = mover.output(view.clock), pathfinder
+        mover.outcome.outputs[name] = mover.output(view.clock)
+        mover.outcome.note(pathfinder)
+        mover.outcome.note(LastInfluence(mover.matters_until))
         yield None
     return [mover.outcome for mover in game.movers.values()]
 
 
-LAW = Law(Traits(Wait.PEERS), run)
+LAW = Law(run, Wait.PEERS)
 
 
 class _Game:
@@ -103,7 +104,7 @@ class _Game:
         is_parked = way is not None or not (chases and goal)
         (self._parked.add if is_parked else self._parked.discard)(mover)
         if is_parked and mover.grid.on_arrive is not OnArrive.VANISH:  # Others find their way round it.
-            mover.outcome.matters_until = np.inf
+            mover.matters_until = np.inf
         if not mover.arrived and (way is not None or not chases):
             self._arrive(mover, time)
         if mover.grid.on_arrive is OnArrive.ATTACK and way and way != _WAIT:
@@ -116,7 +117,7 @@ class _Game:
     def _goal(self, mover: Mover, time: float) -> Cell | None:
         """The cell of its target, while there is one."""
         if prey := self.movers.get(mover.prey):
-            prey.outcome.matters_until = max(prey.outcome.matters_until, time)
+            prey.matters_until = max(prey.matters_until, time)
             there = prey.hold and time <= min(prey.gone, prey.outcome.vanishes)
             return mover.lattice.cell(*prey.point(prey.cell)[:2]) if there else None
         if not mover.prey:
@@ -173,7 +174,7 @@ class _Game:
         if found := self._board.obstacle(mover.lattice, mover.cell, way, time):
             self._bump(mover, way, time, found)
         elif other := self._cells.holder(mover, cell, time):
-            mover.waits_for, mover.outcome.matters_until = other.actor.name, np.inf
+            mover.waits_for, mover.matters_until = other.actor.name, np.inf
             self._waiting[mover.waits_for].add(mover)
             self._bump(mover, way, time, Obstacle(other.actor.name, np.array(mover.point(cell))))
         elif mover.hold:
@@ -185,10 +186,7 @@ class _Game:
         mover.go(time, way, lunge=True)
         part, point = obstacle
         other, cause = (self._view.whole(part), None) if part else (None, NoGround())
-        frame = self._view.clock.frame(time)
-        mover.outcome.events.append(
-            SimEvent(EventKind.BLOCKED, frame, mover.actor.name, other, point, cause=cause)
-        )
+        mover.outcome.report(EventKind.BLOCKED, time, other, point, cause=cause)
         if part and (other == mover.prey or other not in self.movers):
             mover.outcome.strike(self._view, time, part)
 
@@ -197,10 +195,7 @@ class _Game:
         mover.arrived, moment = True, max(time - mover.grid.pause, mover.actor.start, mover.outcome.appears)
         point = mover.matrix[:, 3] + np.append(np.subtract(mover.cell, mover.home) * mover.grid.cell_size, 0)
         point[2] += mover.level(mover.cell) - mover.level(mover.home)
-        frame = self._view.clock.frame(moment)
-        mover.outcome.events.append(
-            SimEvent(EventKind.ARRIVE, frame, mover.actor.name, mover.prey or None, point)
-        )
+        mover.outcome.report(EventKind.ARRIVE, moment, mover.prey or None, point)
         if mover.grid.on_arrive is OnArrive.VANISH and mover.hold:
             mover.outcome.vanishes = mover.hold.until = moment
             self._parked.discard(mover)

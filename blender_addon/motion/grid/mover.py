@@ -8,10 +8,10 @@ import numpy as np
 
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor, Outcome
-from ..core.clock import Clock
-from ..core.hierarchy import split_node
 from ..core.output import DISTANCE, LOCATION, ROTATION, Output
+from ..core.time_map import Clock
 from ..core.view import View
+from ..node import object_of
 from ..numeric.quaternions import from_matrix, from_rotation_vector, multiply
 from ..numeric.spline import interpolate
 from ..numeric.vectors import UP, Array, length, transform_point, transform_vector
@@ -29,14 +29,15 @@ _STRAIGHT = 1e-6  # A change of pace that is less is only rounding, and needs no
 
 class Mover:
     def __init__(self, actor: Actor[Grid], view: View, meets: CollisionFilter, board: Board) -> None:
-        self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor, matters_until=-np.inf)
+        self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor)
+        self.matters_until = -np.inf
         self.matrix, _ = actor.start_pose(view)
         lattice, self.home = _lattice(actor, self.matrix, view, meets)
         if self.grid.step_height and lattice.depth:
             lattice = _stepped(lattice, self.home, actor, view, board.stepped)
         self.lattice = board.shared(lattice)
         self.cell = self.home
-        self.prey = split_node(actor.target)[0]
+        self.prey = object_of(actor.target)
         # A way may lead through the target, since it ends where that is in the way.
         self.roads = board.shared(
             lattice._replace(meets=CollisionFilter(meets.passes | view.hierarchy.parts(self.prey)))
@@ -82,7 +83,7 @@ class Mover:
         bends = np.abs(np.diff(slopes, axis=0, prepend=0, append=0)).max(axis=1, initial=0) > _STRAIGHT
         corners = [clock.frame(time) for time in keys[bends, 0] if time < clock.end] if len(slopes) else []
         frames = np.union1d(clock.whole_frames(keys[0, 0], keys[-1, 0]), corners)
-        poses = interpolate(frames / clock.fps, keys[:, 0], keys[:, 1:] - keys[0, 1:])
+        poses = interpolate(clock.time(frames), keys[:, 0], keys[:, 1:] - keys[0, 1:])
         locations = self.matrix[:, 3] + poses[:, [0, 1, 3]] * (self.grid.cell_size, self.grid.cell_size, 1)
         rotations = multiply(from_rotation_vector(poses[:, 2:3] * UP), from_matrix(self.matrix))
         values = {LOCATION: locations, ROTATION: rotations}

@@ -36,6 +36,6 @@ class Occupancy:
             near = _OVERLAP * (mover.grid.cell_size + hold.mover.grid.cell_size)
             apart = max(abs(hold.point[0] - x), abs(hold.point[1] - y), abs(hold.point[2] - z) / 2)
             if hold.mover is not mover and apart < near:
-                hold.mover.outcome.matters_until = max(hold.mover.outcome.matters_until, time)
+                hold.mover.matters_until = max(hold.mover.matters_until, time)
                 return hold.mover
         return None

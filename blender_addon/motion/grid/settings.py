@@ -30,14 +30,6 @@ class Grid(Settings):
     on_arrive: OnArrive
     step_height: float
     has_clips: bool
-    has_death_clip: bool
-    chosen_clips: tuple[object, ...]
-
-    def clips(self) -> tuple[object, ...]:
-        return self.chosen_clips
-
-    def remains(self) -> bool:
-        return self.has_death_clip
 
     @property
     def period(self) -> float:

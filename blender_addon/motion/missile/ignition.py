@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.actor import Outcome
-from ..core.clock import Clock
 from ..core.output import THRUST, Output
+from ..core.time_map import Clock
 from ..flight.ballistics import TICK, fall_evenly
 from ..flight.leg import Legs
 from ..flight.paths import Paths

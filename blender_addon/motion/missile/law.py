@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from ..causes.missile import TooLittleRoom
-from ..core.actor import Actor, Law, Outcome, Round
-from ..core.clock import Clock
+from ..core.actor import Actor, Outcome, Round
+from ..core.time_map import Clock
 from ..core.view import View
-from ..flight.leg import TRAITS, Leg, Legs, launch
+from ..flight.leg import Leg, Legs, flight_law, launch
 from ..flight.paths import Paths, peak_acceleration
 from ..flight.recorder import FlightRecorder
 from ..flight.solver import Flights, FlightSolver
@@ -45,7 +45,7 @@ def run(actors: Sequence[Actor[Missile]], view: View, _round: Round) -> Work[lis
     return outcomes
 
 
-LAW = Law(TRAITS, run)
+LAW = flight_law(run, has_motor=True)
 
 
 def _fly(

@@ -6,6 +6,7 @@ from ..causes import Cause
 from ..causes import missile as causes
 from ..causes.flight import AimedAside, Scattered
 from ..core.actor import Actor
+from ..core.notes import Waypoints
 from ..core.view import View
 from ..flight.leg import Leg, Legs
 from ..flight.paths import peak_acceleration
@@ -35,7 +36,7 @@ class Review:
         needs, marks = courses.needs(some)
         sharp = np.flatnonzero(needs > some.setting(lambda missile: missile.max_acceleration) * _OVER)
         for row in sharp.tolist():
-            leg, need = some[row], self._view.clock.enough(needs[row] * _MARGIN)
+            leg, need = some[row], self._view.round_up(needs[row] * _MARGIN)
             self._limited[leg.actor] = cause = causes.TurnTooSharp(need, marks[row])
             self._recorder.outcome(leg).warn(cause)
         return rows[sharp]
@@ -55,7 +56,7 @@ class Review:
                     self._off_schedule(leg, hit, need)
         for leg in flights.legs:
             if leg.sway_needs and leg.actor not in self._limited:
-                self._recorder.outcome(leg).warn(causes.WeaveCut(self._view.clock.enough(leg.sway_needs)))
+                self._recorder.outcome(leg).warn(causes.WeaveCut(self._view.round_up(leg.sway_needs)))
 
     def _warn(self, leg: Leg[Missile], cause: Cause) -> None:
         if not leg.actor.is_fired:  # A turret sums up the misses of its shots.
@@ -70,7 +71,7 @@ class Review:
     def _off_schedule(self, leg: Leg[Missile], hit: float, need: float) -> None:
         clock = self._view.clock
         if hit >= leg.arrival and need > leg.actor.settings.max_acceleration * _OVER:
-            self._limited[leg.actor] = cause = causes.TooLittleAcceleration(clock.enough(need))
+            self._limited[leg.actor] = cause = causes.TooLittleAcceleration(self._view.round_up(need))
             self._warn(leg, cause)
         elif leg.is_early(hit, clock):
             self._warn(leg, causes.LaunchedIntoTarget(round(clock.frame(hit), 1)))
@@ -84,9 +85,9 @@ class Review:
         if obstacle in self._view.hierarchy.lineage(leg.actor.launcher or leg.actor.name):
             return causes.IntoLauncher(obstacle)
         outcome = self._recorder.outcome(leg)
-        if obstacle and missile.clearance and outcome.passes:
-            ends = self._view.clock.frame(outcome.ends)
-            return causes.RouteBlocked(obstacle, min(outcome.passes, key=lambda p: abs(p.frame - ends)).mark)
+        if obstacle and missile.clearance and (waypoints := outcome.get(Waypoints)):
+            nearest = min(waypoints, key=lambda waypoint: abs(waypoint.time - outcome.ends))
+            return causes.RouteBlocked(obstacle, nearest.mark)
         if leg.actor.is_scattered and leg.actor.spawn:
             return Scattered()
         if missile.aim_offset.any():

@@ -44,7 +44,7 @@ def lay(legs: Legs[Missile], view: View) -> Work[None]:
         ]
         if some[0] in turns:
             found.append(stations.before_target(some, some.each(turns.__getitem__), view))
-        yield from _Timetable(some, found).hand_out(1 / view.clock.fps)
+        yield from _Timetable(some, found).hand_out(view.clock.duration(1))
 
 
 def _offset(leg: Leg[Missile]) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Self
 
+from ..core.actor import Needs
 from ..flight.course import Mark
 from ..flight.settings import FlightSettings, Variant, altered
 from ..numeric.vectors import Array
@@ -49,20 +50,13 @@ class Missile(FlightSettings):
     def timed(self) -> bool:
         return self.guidance is Guidance.TIMED
 
-    def goals(self) -> tuple[str, ...]:
-        return tuple(mark.name for mark in self.route)
-
-    def curves(self) -> tuple[str, ...]:
-        return tuple(mark.name for mark in self.route if mark.is_curve)
-
-    def margin(self) -> float:
-        return self.clearance
+    def needs(self, start: float) -> Needs:
+        marks = tuple([mark.name for mark in self.route])
+        curves = tuple([mark.name for mark in self.route if mark.is_curve])
+        return super().needs(start)._replace(goals=marks, curves=curves, margin=self.clearance)
 
     def steady_speed(self) -> float | None:
         return None if self.timed else self.speed
-
-    def has_motor(self) -> bool:
-        return True
 
     def drop_time(self) -> float:
         return self.ignition

@@ -12,6 +12,7 @@ import numpy as np
 from ..core.dressing import Dressing, Effect
 from ..core.events import EventKind, SimEvent
 from ..core.output import Output
+from ..core.time_map import TimeMap
 from ..numeric.quaternions import basis, from_matrix, yaw_matrices
 from ..numeric.vectors import UP, Array, affine
 from .result import SimResult
@@ -44,20 +45,21 @@ class Occasion(NamedTuple):
         """What tells it from its owner's others in every bake."""
         return f"{self.event.kind.name} {self.rank}"
 
-    def window(self, fps: float) -> tuple[float, float]:
+    def window(self, clock: TimeMap) -> tuple[float, float]:
         """The frames between which its effect shows."""
         assert self.effect
-        return self.event.frame, self.event.frame + max(self.effect.seconds * fps, 1) - _SHORT
+        since = clock.frame(self.event.time)
+        return since, max(clock.frame(self.event.time + self.effect.seconds), since + 1) - _SHORT
 
     def ride(self, matrix: Array, result: SimResult) -> Output | None:
         """How its effect moves on from a matrix, if it does. It stays where its bearer is destroyed."""
         hold, state = self.event.hold, result.state
         if not (hold and self.effect and self.effect.attaches):
             return None
-        since, until = self.window(state.clock.fps)
+        since, until = self.window(state.clock)
         clock = replace(state.clock, last=min(state.clock.last, math.ceil(until)))
         still = Output.pose(np.array([since]), matrix[None, :, 3], from_matrix(matrix)[None])
-        output = hold.ride(still, state.view.poses, clock).cut(state.fates.death(hold.node) * clock.fps)
+        output = hold.ride(still, state.view.poses, clock).cut(clock.frame(state.fates.death(hold.node)))
         return output if len(output.frames) > 1 else None
 
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.actor import AnyActor, Outcome
-from ..core.clock import Clock
+from ..core.actor import AnyActor, Outcome, Wait
 from ..core.state import SimState
-from ..core.traits import Wait
+from ..core.time_map import Clock
 from ..numeric.vectors import Array
 from .schedule import leaders
 
@@ -39,7 +38,7 @@ class Memo:
         """The outcomes that some of a wave would have again. `box` is the space that one stays in."""
         if state.clock != self._clock:
             self._clock, self._entries = state.clock, {}
-        traits, obstacles, box, kept = wave[0].law.traits, _obstacles(wave, state), cache(box), []
+        traits, obstacles, box, kept = wave[0].law, _obstacles(wave, state), cache(box), []
         for actor in wave:
             entry = self._entries.get((actor.name, actor.name in state.outcomes))
             if (
@@ -76,5 +75,5 @@ def _leaders(actor: AnyActor, state: SimState) -> list[Outcome | None]:
 
 
 def _obstacles(wave: Sequence[AnyActor], state: SimState) -> dict[str, Outcome]:
-    placed = state.outcomes.items() if wave[0].law.traits.waits_for is Wait.OBSTACLES else ()
-    return {name: outcome for name, outcome in placed if outcome.actor.law.traits.is_obstacle}
+    placed = state.outcomes.items() if wave[0].law.waits_for is Wait.OBSTACLES else ()
+    return {name: outcome for name, outcome in placed if outcome.actor.law.is_obstacle}

@@ -12,10 +12,12 @@ from ..causes.turret import AllShotsMiss
 from ..core.actor import Outcome
 from ..core.dressing import Dressing
 from ..core.events import EventKind, SimEvent
-from ..core.hierarchy import split_node
+from ..core.notes import FirstRotation
 from ..core.output import LOCATION, ROTATION, Output
 from ..core.state import SimState
+from ..core.time_map import Clock
 from ..core.track import Track
+from ..node import Posable, object_of
 from ..tolerances import INSTANT
 from ..work import Work, paced
 from .runner import Runner
@@ -23,7 +25,7 @@ from .schedule import movers
 
 # Among events of one moment, a cause goes before its effect.
 _RANK = {EventKind.SPOT: 1, EventKind.FIRE: 2, EventKind.DESTROY: 3}
-_FRAME_DIGITS = 4  # Events that agree in so many decimals of their frame are of one moment.
+_FRAME_DIGITS = 4  # Events whose frames agree in this many decimals are of one moment.
 
 
 @dataclass(eq=False)
@@ -32,9 +34,9 @@ class SimResult:
     partners: dict[str, set[str]]
     """For each object, those that are baked and cleared along with it."""
     outcomes: dict[str, Outcome]
-    outputs: dict[str, Output] = field(default_factory=dict)
+    outputs: dict[Posable, Output] = field(default_factory=dict)
     """What is to be keyed, by node, up to any destruction."""
-    tracks: dict[str, Track] = field(default_factory=dict)
+    tracks: dict[Posable, Track] = field(default_factory=dict)
     """The poses in those."""
     events: list[SimEvent] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
@@ -44,8 +46,18 @@ class SimResult:
     """By object, for those that have a trail or an effect."""
     inputs: dict[str, list[object]] = field(default_factory=dict)
     """By actor, all else in the file that its bake is made from."""
+    clips: dict[str, tuple[object, ...]] = field(default_factory=dict)
+    """By actor, what tells its choice of clips from another."""
     copied: dict[str, list[object]] = field(default_factory=dict)
     """By actor, what its shots and effects copy. Each version of Blender has other settings for that."""
+
+    @property
+    def clock(self) -> Clock:
+        return self.state.clock
+
+    @property
+    def meters(self) -> float:
+        return self.state.scene.meters
 
     def owner(self, name: str) -> str:
         """The turret or the salvo that a shot is of, and for anything else itself."""
@@ -93,7 +105,9 @@ def conclude(state: SimState, runner: Runner, chosen: Collection[str]) -> Work[S
     yield from paced(partial(_add_outcome, result), result.outcomes.values())
     for name in sorted(name for name in state.fates.deaths if result.owner(name) in names):
         _add_death(result, name)
-    result.events.sort(key=lambda e: (round(e.frame, _FRAME_DIGITS), _RANK.get(e.kind, 0), e.object))
+    result.events.sort(
+        key=lambda e: (round(state.clock.frame(e.time), _FRAME_DIGITS), _RANK.get(e.kind, 0), e.object)
+    )
     yield None
     result.warn(*_warnings(result), *_futile(result))
     return result
@@ -112,7 +126,7 @@ def _partners(state: SimState, runner: Runner, outcomes: dict[str, Outcome]) -> 
         actor = state.actors[name]
         goals = (
             goal
-            for each in (actor, *actor.settings.projectiles())
+            for each in (actor, *actor.needs.projectiles)
             for goal in (*each.goals(), *each.planet_names())
         )
         nodes = filter(None, (*actor.carriers(), *goals, *others))
@@ -121,7 +135,7 @@ def _partners(state: SimState, runner: Runner, outcomes: dict[str, Outcome]) -> 
         )
         partners[name].update(map(owner, found))
     for bone, name in state.hierarchy.bone_actors.items():  # One bake of a rig holds all that is keyed on it.
-        for bearer in state.hierarchy.lineage(rig := split_node(bone)[0]) if name in outcomes else ():
+        for bearer in state.hierarchy.lineage(rig := object_of(bone)) if name in outcomes else ():
             is_baked = bearer == rig or bearer in state.actors or bearer in state.fates.deaths
             if is_baked and rig in state.hierarchy.parts(bearer):
                 partners[name].add(bearer)
@@ -140,22 +154,22 @@ def _partners(state: SimState, runner: Runner, outcomes: dict[str, Outcome]) -> 
 
 def _add_outcome(result: SimResult, outcome: Outcome) -> None:
     """Adds what an actor does, up to its destruction."""
-    clock, fates, poses = result.state.clock, result.state.fates, result.state.view.poses
+    clock, fates, poses = result.clock, result.state.fates, result.state.view.poses
     name, attachment = outcome.actor.name, outcome.attachment
-    death, remains, ends = fates.death(name), outcome.actor.settings.remains(), result.state.stops(name)
+    death, remains, ends = fates.death(name), outcome.actor.remains, result.state.stops(name)
     may_differ = fates.deaths or result.state.hierarchy.followers
     for node, output in outcome.outputs.items():
         if node == name and attachment and may_differ:  # What it rides may have gone another way since.
             output = attachment.renewed(result.state.scene.colliders).ride(output, poses, clock)
         output = output.cut(ends)
-        if node == name and outcome.first_rotation is not None:
-            output = output.turned_at_once(outcome.first_rotation)
+        if node == name and (first := outcome.get(FirstRotation)):
+            output = output.turned_at_once(first.rotation)
         result.outputs[node] = output
         if ROTATION in output.values:
             result.tracks[node] = Track.of(
                 output, poses.locations(node, output), LOCATION not in output.values
             )
-    result.events += [event for event in outcome.events if event.frame <= (death + INSTANT) * clock.fps]
+    result.events += [event for event in outcome.events if event.time <= death + INSTANT]
     is_gone = (name in fates.deaths and not remains) or fates.is_lost_with_parent(name)
     until = min(outcome.vanishes, death if is_gone else np.inf)
     if attachment and attachment.time <= until:  # It goes when what it sticks in goes.
@@ -169,8 +183,8 @@ def _add_death(result: SimResult, name: str) -> None:
     damage = state.fates.deaths[name]
     point = state.view.target(name, on_surface=False).path.at(np.array([damage.time]))[0]
     frame = state.clock.frame(damage.time)
-    result.events.append(SimEvent(EventKind.DESTROY, frame, name, damage.dealer, point))
-    if not (name in state.actors and state.actors[name].settings.remains()):
+    result.events.append(SimEvent(EventKind.DESTROY, damage.time, name, damage.dealer, point))
+    if not (name in state.actors and state.actors[name].remains):
         result.lifespans.setdefault(name, (-np.inf, frame))
 
 

@@ -11,12 +11,11 @@ from itertools import groupby
 
 import numpy as np
 
-from ..core.actor import AnyActor, Outcome, Round
+from ..core.actor import AnyActor, Law, Outcome, Round, Wait
 from ..core.fates import Damage
-from ..core.hierarchy import split_node
-from ..core.shapes import BodyShape
+from ..core.notes import LastInfluence, Reach
 from ..core.state import SimState
-from ..core.traits import Traits, Wait
+from ..node import object_of
 from ..numeric.vectors import Array
 from ..tolerances import INSTANT, INSTANT_DIGITS
 from ..work import Work, portion
@@ -44,7 +43,7 @@ class Runner:
 
     def run(self) -> Work[None]:
         state, clock = self._state, self._state.clock
-        if state.scene.health and any(actor.law.traits.resumes for actor in state.actors.values()):
+        if state.scene.health and any(actor.law.resumes for actor in state.actors.values()):
             self._horizon = min(clock.begin + _STRIDE, clock.end)
         yield from self._round()
         while (fatal := self._next_deaths()) or self._horizon < clock.end:
@@ -66,7 +65,7 @@ class Runner:
             wave = [self._state.actors[actor.name] for actor in listed]  # A salvo has recast its shots.
             work = self._first(wave) if first else self._play(self._due(wave))
             outcomes = yield from portion(work, start, end)
-            yield from portion(self._accept(outcomes, wave[0].law.traits), end, end)
+            yield from portion(self._accept(outcomes, wave[0].law), end, end)
             yield end
         yield from portion(self._fly_shots(), *marks[-2:])
 
@@ -81,7 +80,7 @@ class Runner:
 
     def _due(self, wave: list[AnyActor]) -> list[AnyActor]:
         """Those of a wave that have to run again."""
-        traits = wave[0].law.traits
+        traits = wave[0].law
         if not traits.is_obstacle:
             return [actor for actor in wave if self._stale(self._state.outcomes[actor.name])]
         return wave if traits.resumes or self._matters(wave) else []
@@ -110,15 +109,15 @@ class Runner:
         if not actors:
             return []
         state, law, outcomes = self._state, actors[0].law, []
-        memories = {a.name: state.outcomes[a.name].memory for a in actors if a.name in state.outcomes}
-        size = len(actors) if law.traits.is_obstacle else _BATCH
+        memories = state.outcomes
+        size = len(actors) if law.is_obstacle else _BATCH
         for first in range(0, len(actors), size):
             batch = actors[first : first + size]
             outcomes += yield from law.run(batch, state.view, Round(self._settled, self._horizon, memories))
             yield len(outcomes) / len(actors) if len(actors) > size else None
         return outcomes
 
-    def _accept(self, outcomes: Iterable[Outcome], traits: Traits) -> Work[None]:
+    def _accept(self, outcomes: Iterable[Outcome], traits: Law) -> Work[None]:
         state, news = self._state, []
         for outcome in outcomes:
             name, old = outcome.actor.name, state.outcomes.get(outcome.actor.name)
@@ -135,27 +134,31 @@ class Runner:
 
     def _matters(self, wave: Sequence[AnyActor]) -> bool:
         """Whether what has changed can matter to some obstacles."""
-        state, changed, wait = self._state, self._changed, wave[0].law.traits.waits_for
+        state, changed, wait = self._state, self._changed, wave[0].law.waits_for
         if wait is not Wait.OBSTACLES:
             # They pass all that travels or flies, but for their goals, parents and peers.
             heeded = {actor.name for actor in wave if wait is Wait.PEERS}
             heeded.update(*(leaders(actor, state.hierarchy) for actor in wave))
-            heeded.update(split_node(n)[0] for a in wave for n in (*a.goals(), *a.planet_names()))
+            heeded.update(object_of(n) for a in wave for n in (*a.goals(), *a.planet_names()))
             changed = changed & (
                 state.view.blockers - state.view.travelers | state.hierarchy.all_parts(heeded)
             )
         unnoticed = (
-            a.name for a in wave if state.outcomes[a.name].matters_until <= state.fates.death(a.name) < np.inf
+            a.name
+            for a in wave
+            if (state.outcomes[a.name].get(LastInfluence) or (np.inf,))[0]
+            <= state.fates.death(a.name)
+            < np.inf
         )
         return bool(changed - state.hierarchy.all_parts(unnoticed))
 
     def _stale(self, flight: Outcome) -> bool:
         """Whether a flight that is not over yet may turn out otherwise now."""
         state, actor = self._state, flight.actor
-        destroyed = actor.law.traits.travels and state.fates.death(actor.name) < np.inf
+        destroyed = actor.law.travels and state.fates.death(actor.name) < np.inf
         if destroyed or flight.ends <= self._settled + INSTANT:
             return False
-        involved = {event.other for event in flight.events} | set(actor.settings.goals())
+        involved = {event.other for event in flight.events} | set(actor.needs.goals)
         if not actor.spawn:
             involved.update(*map(state.hierarchy.lineage, actor.carriers()))
         if not (involved.isdisjoint(self._changed) and _same(actor, state.actors.get(actor.name, actor))):
@@ -170,11 +173,11 @@ class Runner:
         if not outcome.outputs:  # A salvo's model is nowhere.
             return np.repeat([[np.inf], [-np.inf]], 3, axis=1)
         node, output = next(iter(outcome.outputs.items()))
-        settled = output.frames.searchsorted(self._settled * view.clock.fps)
+        settled = output.frames.searchsorted(view.clock.frame(self._settled))
         points = view.poses.locations(node, output)[max(settled - 1, 0) :]
         if actor not in self._reaches:
-            self._reaches[actor] = outcome.reach or actor.body(view, BodyShape.CONVEX_HULL).reach
-        size = 2 * self._reaches[actor] + actor.radius + actor.settings.margin()
+            self._reaches[actor] = (outcome.get(Reach) or (actor.body(view).reach,))[0]
+        size = 2 * self._reaches[actor] + actor.radius + actor.needs.margin
         return np.array([points.min(axis=0) - size, points.max(axis=0) + size])
 
     def damage(self) -> list[Damage]:

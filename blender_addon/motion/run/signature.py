@@ -10,8 +10,9 @@ from typing import Any, TypedDict
 import numpy as np
 
 from ..core.actor import Outcome
-from ..core.hierarchy import space_node, split_node
+from ..core.notes import Handover
 from ..core.output import DISTANCE, LOCATION, ROTATION
+from ..node import ParentSpace, object_of
 from ..numeric.vectors import Array
 from .result import SimResult
 
@@ -45,7 +46,7 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
     for outcome in result.some(_SAMPLED, counts):
         name = outcome.actor.name
         lifespan = [frame if math.isfinite(frame) else 0 for frame in result.lifespans.get(name, (0, 0))]
-        happenings = sum(event.frame for event in outcome.events) + sum(
+        happenings = sum(result.clock.frame(event.time) for event in outcome.events) + sum(
             float(values.mean())
             for output in outcome.outputs.values()
             for path, values in output.values.items()
@@ -60,13 +61,16 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
     signed = {name: np.add.reduce(each).round(_DIGITS).tolist() for name, each in rows.items()}
     for name, count in counts.items():
         flown = (result.outcomes[shot.name] for shot in result.outcomes[name].shots)
-        signed[name] += count, round(sum(event.frame for each in flown for event in each.events), _DIGITS)
+        signed[name] += (
+            count,
+            round(sum(result.clock.frame(event.time) for each in flown for event in each.events), _DIGITS),
+        )
     turned = result.state.hierarchy.bone_actors
-    clips = {name: own for name in signed if (own := result.outcomes[name].actor.settings.clips())}
-    for name in signed if result.dressings or turned else clips:
-        rigs = {split_node(bone)[0] for bone, actor in turned.items() if actor == name}
+    clips = result.clips
+    for name in signed if result.dressings or turned else clips.keys() & signed.keys():
+        rigs = {object_of(bone) for bone, actor in turned.items() if actor == name}
         # Its rig's bake also holds the keys of the other guns.
-        bones = sorted(bone for bone in turned if split_node(bone)[0] in rigs)
+        bones = sorted("\0".join(bone) for bone in turned if bone.rig in rigs)
         if looks := [*_looks(name, result), *bones, *clips.get(name, ())]:
             signed[name].append(_code(looks) % _CODES)
     return defaultdict(list, signed)
@@ -74,7 +78,7 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
 
 def _looks(name: str, result: SimResult) -> list[object]:
     """The trails and effects in an actor's bake. Signatures of format 1 leave out a plain effect."""
-    own = {name, *(shot.name for shot in result.outcomes[name].actor.settings.projectiles())}
+    own = {name, *(shot.name for shot in result.outcomes[name].actor.needs.projectiles)}
     looks: list[object] = []
     for each in sorted((own | result.partners[name]) & result.dressings.keys()):
         dressing = result.dressings[each]
@@ -121,7 +125,7 @@ def fingerprints(result: SimResult, version: str) -> dict[str, Fingerprint]:
 
 def _numbers(outcome: Outcome, result: SimResult) -> Iterator[Array]:
     actor, state = outcome.actor, result.state
-    fps, poses = state.clock.fps, state.view.poses
+    poses = state.view.poses
     yield actor.start_pose(state.view)[0] if actor.spawn else np.zeros(1)
     for node in outcome.outputs:
         output = result.outputs[node]
@@ -129,15 +133,17 @@ def _numbers(outcome: Outcome, result: SimResult) -> Iterator[Array]:
             # A quaternion and its negative are one rotation, and have the same products.
             yield values[:, :, None] * values[:, None, :1] * 4 if path == ROTATION else values
             yield values * np.roll(values, 1, axis=1) * 4 if path == ROTATION else np.zeros(0)
-        if not actor.spawn and ROTATION in output.values and not poses.is_still(space_node(node)):
-            yield poses.at(space_node(node), output.frames / fps)  # Its keys are in its parent's space.
+        if not actor.spawn and ROTATION in output.values and not poses.is_still(ParentSpace(node)):
+            yield poses.at(
+                ParentSpace(node), state.clock.time(output.frames)
+            )  # Its keys are in its parent's space.
         elif not actor.spawn and ROTATION in output.values:
-            yield poses.rest(space_node(node)).pieces[0, 0]
+            yield poses.rest(ParentSpace(node)).pieces[0, 0]
     for event in outcome.events:
         yield from (each for each in (event.point, event.normal) if each is not None)
         if event.hold:
-            yield poses.at(event.hold.node, event.frame / fps + _RIDES)
-    if handover := outcome.handover:
+            yield poses.at(event.hold.node, event.time + _RIDES)
+    if handover := outcome.get(Handover):
         yield np.array([handover.mass * _FINE, handover.is_round])
     for name in () if actor.spawn else sorted(result.partners[actor.name] - result.outcomes.keys()):
         yield np.nan_to_num(result.lifespans.get(name, (0, 0)), posinf=0, neginf=0)

@@ -52,7 +52,7 @@ def trail_sources(result: SimResult) -> Iterator[TrailSource]:
     """A turret's own trail goes to its shots, in place of their ammo's."""
     for name in sorted(result.partners.keys() & result.outcomes.keys()) if result.dressings else ():
         outcome = result.outcomes[name]
-        actors = outcome.shots if outcome.actor.settings.projectiles() else [outcome.actor]
+        actors = outcome.shots if outcome.actor.needs.projectiles else [outcome.actor]
         if actors := [actor for actor in actors if actor.name in result.tracks]:
             for model in name, actors[0].model:
                 if (dressing := result.dressings.get(model)) and dressing.trail:
@@ -68,14 +68,14 @@ def tails(result: SimResult, actors: Sequence[AnyActor]) -> Tails:
     offsets = scale_shear(starts) @ _tail(actors[0], result)
     points = np.concatenate([track.key_locations for track in tracks])
     points += rotate(np.concatenate([track.key_rotations for track in tracks]), offsets[paths])
-    has_motor = actors[0].settings.has_motor()
+    has_motor = actors[0].law.has_motor
     if THRUST in result.outputs[actors[0].name].values:
         thrust = np.concatenate([result.outputs[actor.name].values[THRUST][:, 0] for actor in actors])
     else:
         thrust = np.full(len(paths), float(has_motor))
     since, last = np.array([(track.key_frames[0], track.key_frames[-1]) for track in tracks]).T
     ends = np.array([min(result.outcomes[each.name].ends, state.fates.death(each.name)) for each in actors])
-    until = np.clip(ends * state.clock.fps, since, last)
+    until = np.clip([*map(state.clock.frame, ends)], since, last)
     frames = np.concatenate([track.key_frames for track in tracks])
     return Tails(paths, frames, points, thrust, has_motor, since, until)
 

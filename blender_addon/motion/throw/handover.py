@@ -9,8 +9,8 @@ import numpy as np
 
 from ..causes.throw import HandsOver, SolverIgnoresPlanet
 from ..core.actor import Outcome
-from ..core.events import Handover
 from ..core.gravity import Gravity
+from ..core.notes import Handover
 from ..core.output import ANIMATED, Output
 from ..core.shapes import BodyShape
 from ..core.view import View
@@ -45,19 +45,17 @@ def hand_over(flights: Flights[Throw], recorder: FlightRecorder[Throw], view: Vi
             normal, velocity = contacts.normal[row], velocities[row]
             velocity = velocity - normal * min(dot(velocity, normal), 0) * (dot(normal, down[row]) < _GROUND)
             frames = np.arange(math.floor(touches) + 1.0, frame + 1)
-            times, rows = frames / clock.fps, np.full(len(frames), row)
+            times, rows = clock.time(frames), np.full(len(frames), row)
             slid = places[row] + velocity * (times - contacts.time[row])[:, None]
             recorder.go_on(leg, frames, slid, flights.paths.rotations(rows, times))
         thinnest = leg.body.radius or float(np.sort(leg.actor.body(view, BodyShape.CONVEX_HULL).half_size)[1])
         substeps = math.ceil(
-            min(float(length(velocities[row])) / clock.fps / (thinnest + TINY), _MOST_SUBSTEPS)
+            min(float(length(velocities[row])) * clock.duration(1) / (thinnest + TINY), _MOST_SUBSTEPS)
         )
         met = dict.fromkeys(
             world.name(one) for one in (contacts.collider[row], floors.collider[row]) if one >= 0
         )
-        outcome.handover = Handover(
-            frame, leg.actor.settings.mass, bool(leg.body.radius), substeps, tuple(met)
-        )
+        outcome.note(Handover(frame, leg.actor.settings.mass, bool(leg.body.radius), substeps, tuple(met)))
         outcome.facts.append(HandsOver(frame))
         if leg.actor.planets:
             outcome.warn(SolverIgnoresPlanet())
@@ -65,7 +63,7 @@ def hand_over(flights: Flights[Throw], recorder: FlightRecorder[Throw], view: Vi
 
 def with_switch(outcome: Outcome) -> Outcome:
     """Adds the keys that let go of it."""
-    if handover := outcome.handover:
+    if handover := outcome.get(Handover):
         output = outcome.outputs[outcome.actor.name]
         frames = np.union1d(output.frames, [handover.frame + 1])
         values = {

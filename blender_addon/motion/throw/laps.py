@@ -9,7 +9,7 @@ import numpy as np
 from ..causes import Cause
 from ..causes import throw as causes
 from ..collision.world import CollisionFilter
-from ..core.clock import Clock
+from ..core.time_map import Clock
 from ..core.view import View
 from ..flight.ballistics import TICK, orbit
 from ..flight.leg import Leg, Legs, launch
@@ -49,7 +49,7 @@ def why_no_lap(leg: Leg[Throw], solver: FlightSolver) -> Work[Cause]:
                 value=_frame(some[works[0]], view.clock), planet=planet, buried=buried
             )
     if leg.time + longest > view.clock.end:
-        return causes.LapOutlastsScene(planet, math.ceil((leg.time + longest) * view.clock.fps))
+        return causes.LapOutlastsScene(planet, math.ceil(view.clock.frame(leg.time + longest)))
     for start in starts[:_RETIMED]:
         if runs := (yield from _flight_times(start, solver))[0]:
             then = _wrong_time(start, planet, runs, view.clock)
@@ -82,7 +82,7 @@ def _other_starts(leg: Leg[Throw], planet: str, view: View) -> Legs[Throw]:
         else min(leg.arrival, clock.end) - TICK
     )
     frames = clock.whole_frames(clock.begin, latest)[1:-1]
-    times = frames[frames != clock.frame(leg.time)] / clock.fps
+    times = clock.time(frames[frames != clock.frame(leg.time)])
     if (
         actor.spawn
         or not len(times)
@@ -116,7 +116,9 @@ def _get_round(legs: Legs[Throw], solver: FlightSolver) -> Work[Array]:
         rows = rows[~sunk.reshape(times.shape).any(axis=1)]
     if tries := Legs(arm(replace(leg)) for leg in legs.take(rows)):
         flown = yield from solver.fly_on_time(tries, partial(plan, view=view))
-        works[rows] = flown.on_target & (flown.contacts.time > tries.arrival - 0.5 / view.clock.fps)
+        works[rows] = flown.on_target & (
+            flown.contacts.time > tries.arrival - view.clock.frame_length(tries.arrival) / 2
+        )
     return works
 
 
@@ -154,7 +156,7 @@ def _wrong_time(leg: Leg[Throw], planet: str, runs: list[Array], clock: Clock) -
     """Offers the middle of the longest run, in whichever setting decides the throw's time."""
     runs = runs[:_MOST_RANGES]
     if leg.actor.settings.hit_time is not None:
-        frames = [np.rint((leg.time + run) * clock.fps).astype(int) for run in runs]
+        frames = [np.rint(clock.frames(leg.time + run)).astype(int) for run in runs]
         return causes.WrongLapFrame(_middle(frames), planet, _ranges(frames))
     return causes.WrongLapTime(_middle(runs), planet, _ranges(runs))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..causes.throw import Orbit
 from ..core.actor import Outcome
+from ..core.notes import Apex
 from ..core.view import View
 from ..errors import PlaybakeError
 from ..flight.ballistics import TICK, orbit
@@ -123,7 +124,7 @@ def fly_tumbling(legs: Legs[Throw], solver: FlightSolver) -> Work[Flights[Throw]
     return flights
 
 
-def apex_handle(flights: Flights[Throw], row: int, view: View) -> tuple[Array, Array]:
+def apex_handle(flights: Flights[Throw], row: int, view: View) -> Apex:
     """For one flight, the point that is its Apex below its top, and the way up there."""
     leg, rows = flights.legs[row], np.full(_SAMPLES, row)
     times = np.linspace(leg.time, min(leg.until, view.clock.end), _SAMPLES)
@@ -131,4 +132,4 @@ def apex_handle(flights: Flights[Throw], row: int, view: View) -> tuple[Array, A
     falls = np.diff(gravity.take(0 * rows).heights(points, times), append=-np.inf) < 0
     top = [int(falls.argmax())]
     (up,) = gravity.ups(points[top], times[top])
-    return points[top][0] - up * leg.actor.settings.apex, up
+    return Apex(points[top][0] - up * leg.actor.settings.apex, up)

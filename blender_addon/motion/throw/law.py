@@ -7,11 +7,12 @@ import numpy as np
 
 from ..collision.triangles import face_normals
 from ..collision.world import World
-from ..core.actor import Actor, Law, Outcome, Round
+from ..core.actor import Actor, Outcome, Round
 from ..core.attachment import surface_velocities
+from ..core.notes import FirstRotation
 from ..core.view import View
 from ..flight.ballistics import rebound
-from ..flight.leg import TRAITS, Legs, launch
+from ..flight.leg import Legs, flight_law, launch
 from ..flight.recorder import FlightRecorder
 from ..flight.settings import OnHit
 from ..flight.solver import Flights, FlightSolver
@@ -41,7 +42,7 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
         yield from aim_by_apex(lobs, lobs.setting(lambda throw: throw.apex), solver)
     flights = yield from fly_tumbling(legs, solver)
     for lead in {lob.actor.model: lob for lob in reversed(lobs)}.values():
-        recorder.outcome(lead).apex = apex_handle(flights, legs.index(lead), view)
+        recorder.outcome(lead).note(apex_handle(flights, legs.index(lead), view))
     yield from review.check(flights)
     _point_arrows(flights, recorder)
     if len(rolling := _ending(flights, OnHit.ROLL)):
@@ -62,7 +63,7 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
     return [with_switch(outcome) for outcome in recorder.close(review.explain)]
 
 
-LAW = Law(TRAITS, run)
+LAW = flight_law(run)
 
 
 def _point_arrows(flights: Flights[Throw], recorder: FlightRecorder[Throw]) -> None:
@@ -72,7 +73,7 @@ def _point_arrows(flights: Flights[Throw], recorder: FlightRecorder[Throw]) -> N
         legs.each(lambda leg: leg.actor.hides and leg.actor.settings.facing is Facing.VELOCITY)
     )
     for row, rotation in zip(rows, flights.paths.rotations(rows, legs.time[rows]), strict=True):
-        recorder.outcome(legs[row]).first_rotation = rotation
+        recorder.outcome(legs[row]).note(FirstRotation(rotation))
 
 
 def _ending(flights: Flights[Throw], on_hit: OnHit) -> Array:

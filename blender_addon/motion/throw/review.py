@@ -10,6 +10,7 @@ from ..causes import throw as causes
 from ..causes.flight import AimedAside, Scattered
 from ..core.actor import Actor
 from ..core.gravity import Gravity
+from ..core.notes import Handover
 from ..flight.ballistics import TICK
 from ..flight.leg import Leg, Legs
 from ..flight.recorder import FlightRecorder, Miss
@@ -29,7 +30,12 @@ class Review:
     """Warns as it is told of the flights, and then explains misses."""
 
     def __init__(self, recorder: FlightRecorder[Throw], solver: FlightSolver) -> None:
-        self._recorder, self._solver, self._clock = recorder, solver, solver.view.clock
+        self._recorder, self._solver, self._view, self._clock = (
+            recorder,
+            solver,
+            solver.view,
+            solver.view.clock,
+        )
         self._known: dict[Actor[Throw], Cause] = {}
 
     def _fails(self, leg: Leg[Throw], cause: Cause) -> None:
@@ -38,7 +44,7 @@ class Review:
 
     def fall_short(self, needs: Mapping[Leg[Throw], float]) -> None:
         for leg, needed in needs.items():
-            self._fails(leg, causes.TooSlow(self._clock.enough(needed)))
+            self._fails(leg, causes.TooSlow(self._view.round_up(needed)))
 
     def check(self, flights: Flights[Throw]) -> Work[None]:
         """Looks at throws that are early, fail to get round their planet, or are stopped short of an apex."""
@@ -74,7 +80,7 @@ class Review:
         apex, obstacle = leg.actor.settings.apex, view.whole(view.world.name(contacts.collider[row]))
         gravity = Gravity([leg.actor], view)
         others = _OTHER_HEIGHTS[:: _SPARSER if gravity.is_irregular[0] else 1]
-        apexes = np.unique([self._clock.enough(each) for each in apex * others])
+        apexes = np.unique([self._view.round_up(each) for each in apex * others])
         tries = Legs(replace(leg) for _ in apexes)
         yield from aim_by_apex(tries, apexes, self._solver)
         works = apexes[(yield from fly_tumbling(tries, self._solver)).on_target]
@@ -98,7 +104,7 @@ class Review:
         if throw.aim_offset.any():
             return AimedAside(obstacle)
         by_frame, is_planet = throw.hit_time is not None, obstacle in leg.actor.planet_names()
-        if obstacle and self._recorder.outcome(leg).handover and miss.gap < leg.body.reach:
+        if obstacle and Handover in self._recorder.outcome(leg).notes and miss.gap < leg.body.reach:
             return causes.NeighborFirst(obstacle)
         if obstacle and throw.timed:
             return causes.TimedArcBlocked(by_frame, obstacle, is_planet)

@@ -100,13 +100,13 @@ class RollLog:
             self._clock.frames(steps.time),
             np.maximum(np.diff(steps.time, prepend=leg.time), TINY),
         )
-        turn = (length(steps.turn) / spans).max() / self._clock.fps
+        turn = (length(steps.turn) / spans * self._clock.frame_length(steps.time)).max()
         parts = int(np.clip(math.ceil(turn / _WIDEST_TURN), 1, _MOST_PARTS))
         frames = np.arange(math.floor(moments[0] * parts) + 1, math.ceil(moments[-1]) * parts + 1) / parts
         impacts = moments[1:][steps.is_impact[1:]]
         frames = np.union1d(frames, impacts[impacts > moments[0] + KEY_GAP])
         step = np.clip(moments.searchsorted(frames), 0, len(moments) - 1)
-        early = np.clip(steps.time[step] - frames / self._clock.fps, 0, spans[step])[:, None]
+        early = np.clip(steps.time[step] - self._clock.time(frames), 0, spans[step])[:, None]
         left, span = early / spans[step, None], spans[step, None]
         centers = steps.center[step] + (steps.center[np.maximum(step - 1, 0)] - steps.center[step]) * left
         centers -= steps.acceleration[step] * early * (span - early) / 2 * ~steps.stays[step, None]
@@ -117,5 +117,4 @@ class RollLog:
         edges = np.flatnonzero(np.diff(steps.stays, prepend=False, append=False)).reshape(-1, 2) - 1
         for first, last in edges.tolist():
             if last == len(steps.time) - 1 or steps.time[last] - steps.time[first] > _PAUSE:
-                frame = self._clock.frame(steps.time[first])
-                yield SimEvent(EventKind.REST, frame, leg.actor.name, None, steps.center[first])
+                yield SimEvent(EventKind.REST, steps.time[first], leg.actor.name, None, steps.center[first])

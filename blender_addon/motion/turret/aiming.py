@@ -7,8 +7,7 @@ import numpy as np
 
 from ..causes import Cause
 from ..causes.turret import AmmoTooSlow
-from ..core.clock import Clock
-from ..core.view import Target
+from ..core.view import Target, View
 from ..numeric.quaternions import damp_fraction
 from ..numeric.vectors import Array, angle
 from .mount import Mount, bearings, swivel
@@ -28,8 +27,8 @@ class Turn(NamedTuple):
 
 
 class Aiming:
-    def __init__(self, turret: Turret, mount: Mount, solver: Solver | None, clock: Clock) -> None:
-        self._turret, self._mount, self._solver, self._clock = turret, mount, solver, clock
+    def __init__(self, turret: Turret, mount: Mount, solver: Solver | None, view: View) -> None:
+        self._turret, self._mount, self._solver, self._view = turret, mount, solver, view
         self._pitches = bool(turret.barrel or solver)
 
     def _within(self, yaw: Array, pitch: Array, now: float) -> tuple[Array, Array]:
@@ -60,7 +59,9 @@ class Aiming:
         gun = self._lay(state, directions)
         ready = (needs == 0) & (angle(swivel(*gun.T)[..., 1], directions) <= ON_AIM)
         held = (
-            AmmoTooSlow(self._clock.enough(needs.max()), target.name) if needs.all() else self._solver.off_aim
+            AmmoTooSlow(self._view.round_up(needs.max()), target.name)
+            if needs.all()
+            else self._solver.off_aim
         )
         return Turn(np.column_stack([gun, *cone]), sweeps, ready, held)
 

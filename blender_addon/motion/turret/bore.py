@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..core.actor import Actor
-from ..core.hierarchy import space_node
 from ..core.view import View
+from ..node import ParentSpace, Posable
 from ..numeric.quaternions import AXES, basis, world_axis
 from ..numeric.vectors import Array, angle, bounds, compose, inverse, length, normalize, transform_vector
 from .settings import Turret
@@ -17,22 +17,22 @@ _STUB = 1.25  # A bone that its barrel outreaches by this factor does not mark t
 _FRONT = 0.02  # The fraction of a barrel's length, from its tip, whose middle is the muzzle.
 
 
-def mounting(actor: Actor[Turret], base: str, view: View) -> Array:
+def mounting(actor: Actor[Turret], base: Posable, view: View) -> Array:
     """A turret's right, nose and top in the space of its `base`. On a rig they count in the rest pose."""
     bones, start = actor.settings.bones, np.array([actor.start])
     own = view.poses.carried(actor.name, start)[0]
     if bones and bones.yaw_rest is not None and not bones.is_hung:
         local = bones.yaw_rest.T @ compose(inverse(view.poses.at(bones.rig, start)[0]), own)
     else:
-        local = compose(inverse(view.poses.at(space_node(base), start)[0]), own)
+        local = compose(inverse(view.poses.at(ParentSpace(base), start)[0]), own)
     return basis(transform_vector(local, actor.nose), transform_vector(local, actor.top))
 
 
 class Bore:
     """At the start, as vectors in the world. `points` are the gun's surface, from its pivot."""
 
-    def __init__(self, actor: Actor[Turret], base: str, gun: str, view: View) -> None:
-        def at(node: str) -> Array:
+    def __init__(self, actor: Actor[Turret], base: Posable, gun: Posable, view: View) -> None:
+        def at(node: Posable) -> Array:
             return view.poses.at(node, np.array([actor.start]))[0]
 
         bones, matrix = actor.settings.bones, at(gun)

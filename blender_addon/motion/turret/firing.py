@@ -84,7 +84,7 @@ class Firing:
         trigger, clock = self._actor.settings.trigger, self._view.clock
         if not trigger.moves:
             return ticks
-        frames = clock.whole_frames(ticks[0], ticks[-1]) / clock.fps
+        frames = clock.time(clock.whole_frames(ticks[0], ticks[-1]))
         before, after = (np.rint(trigger.at(frames + shift)) for shift in (-TICK / 2, INSTANT))
         is_between = np.abs(frames[:, None] - ticks).min(axis=1) > INSTANT
         return np.union1d(ticks, frames[(before != after) & is_between & (frames < ticks[-1])])
@@ -117,10 +117,10 @@ class Firing:
         time, muzzle, aim, shot = discharge
         if shot:
             stretch.shots.append(self._scattered(shot))
-        frame, other = self._view.clock.frame(time), shot.name if shot else None
+        other = shot.name if shot else None
         hold = Attachment(time, self._mount.gun, muzzle, ZERO)
         stretch.events.append(
-            SimEvent(EventKind.FIRE, frame, self._actor.name, other, muzzle, toward=muzzle + aim, hold=hold)
+            SimEvent(EventKind.FIRE, time, self._actor.name, other, muzzle, toward=muzzle + aim, hold=hold)
         )
         turret, state = self._actor.settings, stretch.after
         # After as long a break as that between bursts, a new one begins.

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..causes import Cause, commonest
 from ..causes.turret import CannotRecoil, HoldsFire, NothingToWatch
-from ..core.actor import Actor, Law, Outcome, Round
-from ..core.events import EventKind, Gaze, SimEvent
-from ..core.traits import Traits, Wait
+from ..core.actor import Actor, Law, Outcome, Round, Wait
+from ..core.events import EventKind, SimEvent
+from ..core.notes import Gaze, Reach
 from ..core.view import View
 from ..numeric.vectors import Array
 from ..tolerances import INSTANT
@@ -39,7 +39,7 @@ def run(actors: Sequence[Actor[Turret]], view: View, round_: Round) -> Work[list
     return outcomes
 
 
-LAW = Law(Traits(Wait.OBSTACLES, travels=False, resumes=True), run)
+LAW = Law(run, Wait.OBSTACLES, travels=False, resumes=True)
 
 
 def _solver(actor: Actor[Turret], mount: Mount, view: View) -> Solver | None:
@@ -56,8 +56,7 @@ class _Memory:
 
 class _Gun:
     def __init__(self, actor: Actor[Turret], view: View, round_: Round) -> None:
-        memory = round_.memories.get(actor.name)
-        earlier = memory if isinstance(memory, _Memory) else None
+        earlier = round_.recall(actor.name, _Memory)
         self._round, self._earlier = round_, earlier.stretches if earlier else []
         self._actor, self._turret, self._clock = actor, actor.settings, view.clock
         ends = (view.lifespan(name)[1] for name in (actor.name, self._turret.rig or actor.name))
@@ -69,7 +68,7 @@ class _Gun:
         self._sensor = Sensor(
             actor, mount, bool(self._turret.barrel) and not isinstance(solver, LobSolver), view.at_rest
         )
-        self._aiming = Aiming(self._turret, mount, solver, view.clock)
+        self._aiming = Aiming(self._turret, mount, solver, view)
         self._firing = Firing(actor, mount, solver, view)
 
     def _time(self, tick: int) -> float:
@@ -116,12 +115,10 @@ class _Gun:
         row = int(np.where(looks.sights[:, tick] == Sight.CLEAR, looks.distances[:, tick], np.inf).argmin())
         glimpse, lost = self._sensor.glimpse(looks, row, tick), stretch.before.target >= 0
         kind, cause = (EventKind.LOSE, self._sensor.why_lost(glimpse)) if lost else (EventKind.SPOT, None)
-        frame, other = (
-            self._clock.frame(self._time(stretch.after.tick)),
-            self._sensor.targets[glimpse.target].name,
-        )
+        time = self._time(stretch.after.tick)
+        other = self._sensor.targets[glimpse.target].name
         stretch.events.append(
-            SimEvent(kind, frame, self._actor.name, other, looks.points[row, tick], cause=cause)
+            SimEvent(kind, time, self._actor.name, other, looks.points[row, tick], cause=cause)
         )
         stretch.after = replace(stretch.after, target=-1 if lost else glimpse.target)
 
@@ -130,19 +127,25 @@ class _Gun:
         angles = np.concatenate([stretch.angles[:-1] for stretch in stretches] + [stretches[-1].angles[-1:]])
         ticks = self._actor.start + np.arange(len(angles)) * TICK
         frames = clock.whole_frames(self._actor.start, ticks[-1])
-        gun, cone = np.split(np.array([np.interp(frames / clock.fps, ticks, each) for each in angles.T]), 2)
+        gun, cone = np.split(np.array([np.interp(clock.time(frames), ticks, each) for each in angles.T]), 2)
         fired = [shot for stretch in stretches for shot in stretch.shots]
-        events = [event for stretch in stretches for event in stretch.events if event.frame <= clock.last]
-        firings = np.array([event.frame for event in events if event.kind is EventKind.FIRE])
+        events = [
+            event
+            for stretch in stretches
+            for event in stretch.events
+            if clock.frame(event.time) <= clock.last
+        ]
+        firings = np.array([event.time for event in events if event.kind is EventKind.FIRE])
         outcome = Outcome(
             self._actor,
             self._mount.outputs(frames, gun[0], gun[1], firings),
             events=events,
-            reach=self._mount.reach if self._turret.base else None,
             shots=(yield from self._firing.released(fired, ticks, angles, self._stops)),
-            gaze=self._gaze(stretches, frames, gun, cone),
-            memory=_Memory(stretches, self._mount),
         )
+        outcome.note(self._gaze(stretches, frames, gun, cone))
+        outcome.note(_Memory(stretches, self._mount))
+        if self._turret.base:
+            outcome.note(Reach(self._mount.reach))
         if self._turret.recoil and self._turret.bones and self._turret.bones.is_pinned:
             outcome.warn(CannotRecoil())
         if cause := self._why_quiet(stretches):
@@ -150,7 +153,7 @@ class _Gun:
         return outcome
 
     def _gaze(self, stretches: list[Stretch], frames: Array, gun: Array, cone: Array) -> Gaze:
-        turret, times = self._turret, frames / self._clock.fps
+        turret, times = self._turret, self._clock.time(frames)
         which = (
             np.searchsorted([self._time(stretch.before.tick) for stretch in stretches], times + INSTANT) - 1
         )
@@ -160,7 +163,7 @@ class _Gun:
         muzzles = self._mount.muzzles(times, mounts, gun[0], gun[1])
         looks = self._sensor.points(np.where(held >= 0, held, best), times, otherwise=muzzles)
         axes = pointing(mounts, *cone * (not turret.use_fixed_view))
-        return Gaze(turret.range, turret.fov, frames, mounts[..., 3], axes, muzzles, looks, held >= 0)
+        return Gaze(turret.range, turret.fov, times[0], mounts[..., 3], axes, muzzles, looks, held >= 0)
 
     def _why_quiet(self, stretches: list[Stretch]) -> Cause | None:
         """Why it never sees a target, or sees one and never fires though it may."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.actor import Actor
-from ..core.hierarchy import space_node
 from ..core.output import LOCATION, ROTATION, Output
 from ..core.view import View
+from ..node import ParentSpace, Posable
 from ..numeric.quaternions import REVERSE, basis, from_matrix, multiply
 from ..numeric.spline import Spline, thirds
 from ..numeric.vectors import (
@@ -72,16 +72,16 @@ class Mount:
     """Its `base` yaws and its `gun` pitches. Each is an object or a bone, and they may be the same."""
 
     def __init__(self, actor: Actor[Turret], view: View) -> None:
-        self._actor, self._poses, self._fps = actor, view.poses, view.clock.fps
+        self._actor, self._poses, self._clock = actor, view.poses, view.clock
         turret, poses, start = actor.settings, view.poses, np.array([actor.start])
         self.base = base = turret.base or actor.name
         self.gun = gun = turret.barrel or base
         self._local = mounting(actor, base, view)
-        most, _, least = np.linalg.svd(poses.rest(space_node(base)).pieces[:, 0, :, :3])[1].T
+        most, _, least = np.linalg.svd(poses.rest(ParentSpace(base)).pieces[:, 0, :, :3])[1].T
         self._is_stretched = bool((most > least * _EVEN).any() and (least > most * _FLAT).all())
         self._still: Array | None = None
         frames = self.frames(start)
-        if poses.is_still(base) and poses.is_still(space_node(base)):
+        if poses.is_still(base) and poses.is_still(ParentSpace(base)):
             self._still = frames
 
         bore, into = Bore(actor, base, gun, view), self.into(frames[0], np.eye(3)).T
@@ -118,7 +118,7 @@ class Mount:
         """In a later round on the same view, if nothing carries it whose fate could have changed."""
         return self._still is not None and self._poses is view.poses
 
-    def _fitting(self, part: str, holder: str, axes: Array, origin: Array | None = None) -> Spline:
+    def _fitting(self, part: Posable, holder: Posable, axes: Array, origin: Array | None = None) -> Spline:
         """Where a part is over time, turned by some `axes` (3, 3), if its `holder` stays as it starts.
 
         It is measured from `origin`, or else from the holder.
@@ -140,7 +140,7 @@ class Mount:
         """
         if self._still is not None:
             return self._still.repeat(len(times), axis=0)
-        axes = self._poses.at(space_node(self.base), times)[..., :3] @ self._local
+        axes = self._poses.at(ParentSpace(self.base), times)[..., :3] @ self._local
         axes = _unit_volume(axes) if self._is_stretched else basis(axes[..., 1], axes[..., 2])
         return affine(axes, self._poses.carried(self.base, times)[..., 3])
 
@@ -182,9 +182,9 @@ class Mount:
         middle = (self._actor.settings.yaw_min + self._actor.settings.yaw_max) / 2
         return (yaw - middle + math.pi) % math.tau - math.pi + middle
 
-    def outputs(self, key_frames: Array, yaw: Array, pitch: Array, shots: Array) -> dict[str, Output]:
-        """`shots` are the frames on which it fires."""
-        turret, frames = self._actor.settings, self.frames(key_frames / self._fps)
+    def outputs(self, key_frames: Array, yaw: Array, pitch: Array, shots: Array) -> dict[Posable, Output]:
+        """`shots` are the times at which the turret fires."""
+        turret, frames = self._actor.settings, self.frames(self._clock.time(key_frames))
         axes = pointing(frames, yaw, np.zeros_like(yaw))
         rotations = multiply(from_matrix(axes), self._rests[0])
         first = axes[0].T[1:] if self._is_stretched else None
@@ -193,9 +193,9 @@ class Mount:
             return outputs
         values = {}
         if turret.recoil and not (turret.bones and turret.bones.is_pinned):
-            more, back = kicks(key_frames, shots, turret.recoil_time * self._fps)
+            more, back = kicks(key_frames, shots, turret.recoil_time, self._clock)
             yaw, pitch = (np.interp(more, key_frames, each) for each in (yaw, pitch))
-            key_frames, frames = more, self.frames(times := more / self._fps)
+            key_frames, frames = more, self.frames(times := self._clock.time(more))
             kicked = pointing(frames, yaw, pitch)[..., 1] * (turret.recoil * back)[:, None]
             values[LOCATION] = transform_point(frames, self._pivots(times, yaw)) - kicked
         values[ROTATION] = multiply(from_matrix(pointing(frames, yaw, pitch)), self._rests[1])

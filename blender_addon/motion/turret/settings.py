@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
-from ..core.actor import AnyActor, Settings
+from ..core.actor import Needs, Settings
 from ..flight.salvo import Salvo, Shot
+from ..node import Posable
 from ..numeric.spline import Spline
 from ..numeric.vectors import Array
 
@@ -39,7 +40,7 @@ class Bones(NamedTuple):
     """Whether the turret object itself hangs from a bone, and so is posed along with the rig."""
     is_pinned: bool
     """Whether no key can move its pitch bone back."""
-    barrels: frozenset[str]
+    barrels: frozenset[Posable]
     """Those of all the rig's guns."""
 
 
@@ -50,9 +51,9 @@ class Turret(Settings):
     fov: float
     use_fixed_view: bool
     aim_rate: float
-    base: str
+    base: Posable
     """The bone that yaws, unless the turret itself does."""
-    barrel: str
+    barrel: Posable
     """The object or bone that pitches."""
     bones: Bones | None
     muzzles: tuple[str, ...]
@@ -81,17 +82,13 @@ class Turret(Settings):
     def rig(self) -> str:
         return self.bones.rig if self.bones else ""
 
-    def goals(self) -> tuple[str, ...]:
-        return self.targets
-
-    def references(self) -> tuple[str, ...]:
-        return tuple(filter(None, (*self.pivots(), *self.muzzles, self.ammo.name if self.ammo else "")))
-
-    def pivots(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.base, self.barrel)))
-
-    def projectiles(self) -> tuple[AnyActor, ...]:
-        return (self.ammo,) if self.ammo else ()
+    def needs(self, start: float) -> Needs:
+        posed = tuple(filter(None, (self.base, self.barrel)))
+        ammo = (self.ammo,) if self.ammo else ()
+        references = (*posed, *self.muzzles, *(shot.name for shot in ammo))
+        return Needs(
+            self.targets, posed=posed, references=references, projectiles=ammo, most_shots=self.most_shots
+        )
 
     def most_shots(self, seconds: float) -> float:
         firings = self.fire_rate * seconds

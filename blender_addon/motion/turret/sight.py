@@ -12,6 +12,7 @@ from ..collision.world import CollisionFilter
 from ..core.actor import Actor
 from ..core.hierarchy import Hierarchy
 from ..core.view import View
+from ..node import Posable
 from ..numeric.vectors import Array, angle, length, transform_vector
 from ..tolerances import INSTANT
 from .mount import Mount, swivel
@@ -52,7 +53,7 @@ class Looks(NamedTuple):
     """The collider in between, or -1."""
 
 
-def _own(actor: Actor[Turret], mount: Mount, hierarchy: Hierarchy) -> frozenset[str]:
+def _own(actor: Actor[Turret], mount: Mount, hierarchy: Hierarchy) -> frozenset[Posable]:
     """What a turret sees past: all that it turns, and the other barrels of its rig, which never stay put."""
     bones = actor.settings.bones
     is_ship = bones and actor.settings.base and actor.name in hierarchy.lineage(bones.rig)
@@ -142,7 +143,7 @@ class Sensor:
             case Sight.GONE:
                 return causes.NeverThere(target)
             case Sight.OUT_OF_RANGE:
-                return causes.NeverInRange(self._view.clock.enough(-best.nearness), target)
+                return causes.NeverInRange(self._view.round_up(-best.nearness), target)
             case Sight.OUT_OF_VIEW:
                 return causes.NeverInView(target)
             case Sight.PAST_LIMITS:

@@ -7,9 +7,8 @@ import numpy as np
 
 from ..collision.neighborhood import Neighborhood
 from ..collision.triangles import carried, gradient
-from ..core.actor import Actor, Law, Outcome, Round
+from ..core.actor import Actor, Law, Outcome, Round, Wait
 from ..core.gravity import Gravity
-from ..core.traits import Traits, Wait
 from ..core.view import View
 from ..numeric.quaternions import (
     damp_fraction,
@@ -49,8 +48,8 @@ def run(actors: Sequence[Actor[Walker]], view: View, _round: Round) -> Work[list
     return crowd.outcomes()
 
 
-LAW = Law(Traits(Wait.NOBODY), run)
-CROWD_LAW = Law(Traits(Wait.PEERS), run)
+LAW = Law(run)
+CROWD_LAW = Law(run, Wait.PEERS)
 """That of all walkers with a personal space, which have to know of each other."""
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..causes import Cause
 from ..causes.mover import BarePlanet, NoFloor, OffCenter, Squeezed, StepTooHigh, TooSteep
 from ..core.actor import Outcome
-from ..core.events import EventKind, SimEvent
+from ..core.events import EventKind
 from ..core.view import View
 from ..numeric.tables import take
 from ..numeric.vectors import UP, Array, length, normalize
@@ -91,7 +91,7 @@ class Reports:
             return None
         inside = frame.world((wall.point - normalize(normal * (1 - UP)) * _WITHIN * solids.slack) * (1 - UP))
         _, (height,) = self._ground.probe(rows, inside, frame.axes[..., 2], highest, -solids.step, frame.time)
-        return StepTooHigh(self._view.clock.enough(height), part) if height > solids.step[0] else None
+        return StepTooHigh(self._view.round_up(height), part) if height > solids.step[0] else None
 
     def _report(
         self, kind: EventKind, row: int, time: float, collider: int, point: Array, normal: Array | None
@@ -99,4 +99,4 @@ class Reports:
         clock, outcome = self._view.clock, self._outcomes[row]
         if time <= clock.end:
             other = self._view.whole(self._ground.world.name(collider))
-            outcome.events.append(SimEvent(kind, clock.frame(time), outcome.actor.name, other, point, normal))
+            outcome.report(kind, time, other, point, normal=normal)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from ..core.actor import Settings
+from ..core.actor import Needs, Settings
 from ..numeric.spline import Spline
 
 TICK = 1 / 30
@@ -59,23 +59,10 @@ class Walker(Settings):
     smoothing: float
     turn_radius: float
     wheels: tuple[str, ...]
-    has_death_clip: bool
-    chosen_clips: tuple[object, ...]
 
-    def goals(self) -> tuple[str, ...]:
-        return tuple(stop.name for stop in self.route)
-
-    def curves(self) -> tuple[str, ...]:
-        return tuple(stop.name for stop in self.route if stop.is_curve)
-
-    def pivots(self) -> tuple[str, ...]:
-        return self.wheels
-
-    def clips(self) -> tuple[object, ...]:
-        return self.chosen_clips
-
-    def remains(self) -> bool:
-        return self.has_death_clip
+    def needs(self, start: float) -> Needs:
+        curves = tuple(stop.name for stop in self.route if stop.is_curve)
+        return Needs(tuple(stop.name for stop in self.route), curves, posed=self.wheels)
 
     @property
     def is_directed(self) -> bool:

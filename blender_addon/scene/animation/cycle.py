@@ -9,6 +9,7 @@ import numpy as np
 
 from ...motion.core.gait import Gait, Playing, Role, mix
 from ...motion.core.output import Output
+from ...motion.core.time_map import Clock
 from ...motion.numeric.vectors import Array
 from ...motion.tolerances import KEY_GAP
 from ..transaction import Transaction
@@ -28,15 +29,21 @@ class Cycle:
     travels: dict[Role, float]
     """Their root motion, in the rig's space."""
     gait: Gait
-    stretch: float
-    """Frames of the keys in one of the timeline."""
-    last: int
+    summary: tuple[object, ...]
+    """What tells this choice of clips from another, for a bake's signature."""
 
     def play(
-        self, walk: Output, dies: float, rig: bpy.types.Object, active: Clip | None, transaction: Transaction
+        self,
+        walk: Output,
+        death: float,
+        clock: Clock,
+        rig: bpy.types.Object,
+        active: Clip | None,
+        transaction: Transaction,
     ) -> Clip | None:
         """Adds the strips to a rig whose active clip is `active`. Returns the one that is active after."""
-        played, start = mix(self.gait, walk, dies, self.last), walk.frames[0] * self.stretch
+        played = mix(self.gait, walk, death, clock)
+        start = clock.to_key_time(walk.frames[0])
         clips = {role: self.fittings[role].played(transaction) for role in played}
         masks = active and active.poses_bones and not nla.is_layer(rig.animation_data, active)
         self._keep_pose(rig, clips.values(), active, transaction)
@@ -45,11 +52,11 @@ class Cycle:
         for role, playing in played.items():
             label = "" if role is Role.WALK else role.name.title()
             strip = nla.add_layer(rig, nla.Layer.CYCLE, clips[role], start, transaction, label)
-            self._time(strip, playing, *frame_range(self.fittings[role].clip))
+            self._time(strip, playing, clock, *frame_range(self.fittings[role].clip))
         return None if masks else active
 
-    def _time(self, strip: Any, playing: Playing, first: float, last: float) -> None:
-        times = playing.frames * self.stretch
+    def _time(self, strip: Any, playing: Playing, clock: Clock, first: float, last: float) -> None:
+        times = clock.to_key_time(playing.frames)
         strip.extrapolation, strip.repeat = "HOLD_FORWARD", 1.0
         strip.scale = max(np.ptp(times) / (last - first), 1.0)
         strip.repeat = max(np.ptp(times) / (strip.frame_end - strip.frame_start), 1.0)

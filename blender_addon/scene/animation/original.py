@@ -17,6 +17,7 @@ from .actions import Clip, clip_of
 from .edits import Edits
 from .ledger import Ledger
 from .rests import Unkeyed, unkeyed
+from .timing import time_map
 
 
 def stretch(scene: bpy.types.Scene) -> float:
@@ -141,6 +142,6 @@ class OriginalAnimation:
         """A property that is not `mixed`, on some frames of the timeline: (N, its length)."""
         values = np.array([self.rest(path) or [0.0]] * len(frames), float)
         for curve in self.curves.get(path, ()):
-            times = (frames * stretch(self._scene)).tolist()
+            times = time_map(self._scene).to_key_time(frames).tolist()
             values[:, curve.array_index] = [curve.evaluate(time) for time in times]
         return values

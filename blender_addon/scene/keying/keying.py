@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...motion.core.output import LOCATION, ROTATION, STEPPED, Output, last_shown
+from ...motion.core.time_map import TimeMap
 from ...motion.numeric.quaternions import NO_TURN, REVERSE, from_matrix, local_turns, multiply
 from ...motion.numeric.rotation_modes import from_turns, to_quaternions
 from ...motion.numeric.vectors import Array, inverse, transform_point
@@ -56,12 +57,12 @@ def constant(values: Mapping[str, Sequence[float]]) -> Own:
     return lambda path, window: (edge(window), np.array([values[path]], float))
 
 
-def keyable(output: Output, until: float, stretch: float) -> Output:
+def keyable(output: Output, until: float, clock: TimeMap) -> Output:
     """An output with no two keys so close that Blender would merge them, held on to the frame `until`.
 
     A key between frames wins over a whole frame, and the last is followed by a whole frame for exporters.
     """
-    frames, gap = output.frames, np.clip(KEY_GAP / stretch, KEY_GAP, 0.5)
+    frames, gap = output.frames, np.clip(clock.from_key_time(KEY_GAP), KEY_GAP, 0.5)
     crowded = np.flatnonzero(frames[1:] - frames[:-1] < gap)
     if not len(crowded) and until <= frames[-1]:
         return output

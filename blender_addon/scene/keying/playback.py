@@ -5,15 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...motion.core.hierarchy import is_instance_node, space_node, split_node
 from ...motion.core.output import ANIMATED, Output
 from ...motion.core.state import SimState
+from ...motion.node import Instance, Node, ParentSpace, Posable, object_of
 from ...motion.numeric.spline import Spline
 from ...motion.work import Work
 from ..animation.actions import Clip
 from ..animation.cycle import Cycle
 from ..animation.ledger import Ledger
-from ..animation.original import stretch
 from ..read.geometry import Detail, Extent
 from ..read.reader import Reader
 from ..read.sampling import Sampler
@@ -39,7 +38,7 @@ class Playback:
             each for name in aimed for each in (*index.hierarchy.lineage(name), *index.hierarchy.parts(name))
         }
 
-    def __call__(self, state: SimState, changed: Collection[str]) -> Work[dict[str, Spline]]:
+    def __call__(self, state: SimState, changed: Collection[str]) -> Work[dict[Node, Spline]]:
         """The motions of the nodes that follow some actors. Their colliders go into the state's scene."""
         due = {
             name: each
@@ -58,7 +57,7 @@ class Playback:
         surfaces = {n: e if isinstance(e := self._surfaces[n], int) else Detail.WHOLE for n in deforming}
         motions, colliders = yield from self._reader.read_afresh(sampler, nodes, surfaces)
         state.scene.colliders.update(colliders)
-        instances = {node: each for node, each in motions.items() if is_instance_node(node)}
+        instances = {node: each for node, each in motions.items() if isinstance(node, Instance)}
         state.scene.rest.update(
             {node: each for node, each in instances.items() if node not in state.scene.rest}
         )
@@ -71,7 +70,7 @@ class Playback:
             return bool(leaders)
         below = state.hierarchy.descendants(name)
         is_met = not (below.isdisjoint(state.scene.blockers) and below.isdisjoint(state.actors))
-        return is_met and any(state.actors[each].law.traits.is_obstacle for each in leaders)
+        return is_met and any(state.actors[each].law.is_obstacle for each in leaders)
 
     def _moved(self, followers: Collection[str], state: SimState) -> set[str]:
         """Some followers, and all below them but what an actor moves."""
@@ -83,14 +82,15 @@ class Playback:
                 moved.add(name)
         return moved
 
-    def _is_moved(self, node: str, moved: Collection[str], state: SimState) -> bool:
-        name, bone = split_node(node)
-        if is_instance_node(node) or (bone and name in self._index.rig_actors):
+    def _is_moved(self, node: Node, moved: Collection[str], state: SimState) -> bool:
+        name = object_of(node)
+        is_bone = node not in (name, ParentSpace(name))
+        if isinstance(node, Instance) or (is_bone and name in self._index.rig_actors):
             return False
-        return name in moved or (node == space_node(name) and state.hierarchy.parents.get(name) in moved)
+        return name in moved or (node == ParentSpace(name) and state.hierarchy.parents.get(name) in moved)
 
     def _animators(self, leaders: Collection[str], state: SimState) -> dict[str, Any]:
-        outputs: dict[str, Output] = {}
+        outputs: dict[Posable, Output] = {}
         for name in leaders:
             for node, output in state.cut_outputs(name).items():
                 values = {path: each for path, each in output.values.items() if path != ANIMATED}
@@ -100,10 +100,12 @@ class Playback:
 
         def animate(name: str, obj: Any, active: Clip | None, transaction: Transaction) -> None:
             if walker := walks.get(name):
-                dies = state.fates.death(walker) * state.clock.fps
-                active = self._cycles[walker].play(outputs[walker], dies, obj, active, transaction)
+                death = state.fates.death(walker)
+                active = self._cycles[walker].play(
+                    outputs[walker], death, state.clock, obj, active, transaction
+                )
             if each := overlays.get(name):
                 active = unmasked(obj, active, each, self._index.scene, transaction)
-                Splicer(stretch(self._index.scene), transaction).write(obj, active, each, Ledger(name))
+                Splicer(state.clock, transaction).write(obj, active, each, Ledger(name))
 
         return {name: partial(animate, name) for name in overlays.keys() | walks.keys()}

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from ...motion.core.actor import AnyActor
-from ...motion.core.hierarchy import space_node, split_node
 from ...motion.core.output import LOCATION, ROTATION, Output
 from ...motion.core.state import SimState
 from ...motion.errors import PlaybakeError
+from ...motion.node import ParentSpace, Posable, bone_of, object_of
 from ...motion.numeric.quaternions import from_matrix, world_axis
 from ...motion.numeric.rotation_modes import to_quaternions
 from ...motion.numeric.vectors import Array, compose, inverse
 from ..animation import channels, nla
 from ..animation.actions import Clip, frame_range
-from ..animation.original import stretch
+from ..animation.timing import time_map
 from ..read.sampling import Sampler
 from ..transaction import Transaction
 from . import keying
@@ -30,9 +30,8 @@ class Poser:
 
     def __init__(self, sampler: Sampler, state: SimState, lifespans: Mapping[str, Window]) -> None:
         self._index, self._sampler, self._state, self._lifespans = sampler.index, sampler, state, lifespans
-        self._stretch = stretch(sampler.index.scene)
 
-    def overlays(self, outputs: Mapping[str, Output]) -> dict[str, list[Overlay]]:
+    def overlays(self, outputs: Mapping[Posable, Output]) -> dict[str, list[Overlay]]:
         """By object, for the outputs of some nodes."""
         actors = {node: each.actor for each in self._state.outcomes.values() for node in each.outputs}
         # An actor that only turns bones gets no keys, but its bake tells what was made, and with whom.
@@ -43,14 +42,14 @@ class Poser:
             if ROTATION in each.values
         }
         for node, overlays in zip(posed, keying.motions(list(posed.values())), strict=True):
-            found.setdefault(split_node(node)[0], []).extend(overlays)
-        for name in posed.keys() & self._index.holders.keys():
+            found.setdefault(object_of(node), []).extend(overlays)
+        for name in filter(posed.__contains__, self._index.holders):
             held = self._index.held_influences(name).items()
             found[name] += (keying.held(*each, partial(self.own, name)) for each in held)
         for node, output in outputs.items():
-            name, bone = split_node(node)
+            name, bone = object_of(node), bone_of(node)
             if node not in posed:
-                overlays = keying.properties(keying.keyable(output, -math.inf, self._stretch), bone)
+                overlays = keying.properties(keying.keyable(output, -math.inf, self._state.clock), bone)
                 found.setdefault(name, []).extend(overlays)
             for path in output.values:
                 if channels.holds_text(self._index.objects[name], channels.bone_path(bone, path)):
@@ -64,21 +63,21 @@ class Poser:
         frames = keying.sampled_frames(window, self._index.scene)
         return frames, self._sampler.values([(name, path, frames)])[0]
 
-    def _motion(self, node: str, output: Output, actor: AnyActor) -> Motion:
-        (name, bone), state, poses = split_node(node), self._state, self._state.view.poses
+    def _motion(self, node: Posable, output: Output, actor: AnyActor) -> Motion:
+        name, bone, state, poses = object_of(node), bone_of(node), self._state, self._state.view.poses
         obj: Any = self._index.objects[name]
         own, parent, axes = self._index.original(obj), None, None
         has_space = bone or obj.parent or name in self._index.holders
         # Under a parent that moves, it takes keys to stand still.
-        travels = LOCATION in output.values and actor.law.traits.travels
-        dragged = has_space and travels and poses.motion(space_node(node)).moves
+        travels = LOCATION in output.values and actor.law.travels
+        dragged = has_space and travels and poses.motion(ParentSpace(node)).moves
         until = (
             min(state.clock.last, self._lifespans.get(name, (0, math.inf))[1] // 1) if dragged else -math.inf
         )
-        output = keying.keyable(output, until, self._stretch)
+        output = keying.keyable(output, until, state.clock)
         if has_space:
-            times = output.frames / state.clock.fps
-            parent = poses.at(space_node(node), times)
+            times = state.clock.time(output.frames)
+            parent = poses.at(ParentSpace(node), times)
             axes = world_axis(poses.at(actor.name, times[:1])[0], np.array([actor.nose, actor.top]))
         if bone and parent is not None:
             first = from_matrix(compose(inverse(parent[0]), poses.at(node, times[:1])[0]))
@@ -103,6 +102,6 @@ def unmasked(
     masks = active and active.poses_bones and active.animates(*(each.path for each in overlays))
     if not (active and masks) or nla.is_layer(obj.animation_data, active):
         return active
-    first, last = (frame * stretch(scene) for frame in (scene.frame_start - 1, scene.frame_end + 1))
+    first, last = map(time_map(scene).to_key_time, (scene.frame_start - 1, scene.frame_end + 1))
     nla.push_down(obj, active, (first, max(last, frame_range(active)[1])), transaction)
     return None

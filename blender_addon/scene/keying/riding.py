@@ -122,7 +122,7 @@ class Riders:
                 found[shot.owner, f"{Role.SHOT} {shot_number(shot.name)}"] = bearer
         for occasion, place in placed(occasions(self._result)):
             own = keying.constant(channels_of(place, "QUATERNION"))
-            bearer = _Bearer(_effect_name(occasion), occasion.owner, occasion.window(state.clock.fps), own)
+            bearer = _Bearer(_effect_name(occasion), occasion.owner, occasion.window(state.clock), own)
             found[occasion.owner, f"{Role.EFFECT} {occasion.label}"] = bearer
         return found
 

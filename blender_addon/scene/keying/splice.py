@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
+from ...motion.core.time_map import TimeMap
 from ...motion.numeric.vectors import Array
 from ..animation import channels, keys, nla, notes
 from ..animation.actions import Channel, Clip, frame_range, new_clip, new_curve, switch
@@ -36,9 +37,9 @@ class Overlay(NamedTuple):
         """Whether all its keys have the same interpolation."""
         return self.interpolation == keys.LINEAR or (self.own.stop - self.own.start < 3 and not self.glides)
 
-    def stretched(self, factor: float) -> "Overlay":
-        since, until = self.window
-        return self._replace(frames=self.frames * factor, window=(since * factor, until * factor))
+    def in_key_time(self, clock: TimeMap) -> "Overlay":
+        since, until = map(clock.to_key_time, self.window)
+        return self._replace(frames=clock.to_key_time(self.frames), window=(since, until))
 
 
 _Write = Callable[[list[Any]], None]
@@ -49,11 +50,11 @@ _Rest = Callable[[Any, Overlay], list[float] | None]
 class Splicer:
     """Copying an action is far quicker than making slots, curves and keys, so each starts as a copy.
 
-    Overlays are in frames of the timeline, each of which is `stretch` frames of the keys.
+    Overlays are in frames of the timeline, and `clock` converts them to key time.
     """
 
-    def __init__(self, stretch: float, transaction: Transaction) -> None:
-        self._stretch, self._transaction = stretch, transaction
+    def __init__(self, clock: TimeMap, transaction: Transaction) -> None:
+        self._clock, self._transaction = clock, transaction
         self._blanks: dict[Hashable, Clip] = {}
         self._made: dict[Hashable, Clip] = {}
 
@@ -127,7 +128,7 @@ class Splicer:
         writes = {}
         for overlay in overlays:
             path = overlay.path
-            timed = overlay if self._stretch == 1 else overlay.stretched(self._stretch)
+            timed = overlay if self._clock.stretch == 1 else overlay.in_key_time(self._clock)
             ledger.paths[path], writes[path] = _lay(timed, rest(obj, overlay), originals)
             if path.endswith('"]') and channels.get(obj, path) is None:
                 channels.change(obj, path, [0.0] * overlay.values.shape[1], self._transaction)

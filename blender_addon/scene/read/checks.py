@@ -10,9 +10,9 @@ from ...motion.causes import Cause, Notice
 from ...motion.causes import file as causes
 from ...motion.causes.file import Contested, Rival
 from ...motion.core.actor import AnyActor
-from ...motion.core.hierarchy import split_node
 from ...motion.core.output import ANIMATED, LOCATION
 from ...motion.errors import PlaybakeError
+from ...motion.node import object_of
 from ...motion.run.result import SimResult
 from ...motion.run.schedule import depends_on
 from ..animation import nla
@@ -43,18 +43,18 @@ def check_editable(obj: Any) -> None:
 
 
 def hazards(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
-    for name in sorted(result.tracks.keys() & index.objects.keys()):
+    for name in sorted(filter(result.tracks.__contains__, index.objects)):
         paths = ("location", "rotation_") if LOCATION in result.outputs[name].values else ("rotation_",)
         obj = index.objects[name]
         yield from (Notice(name, cause) for cause in (*_rivals(index, obj), *_rival_keys(index, obj, paths)))
         if ANIMATED not in result.outputs[name].values and _is_free_body(index, obj):
             yield Notice(name, Contested(Rival.RIGID_BODY))
     yield from handovers.hitches(index, result)
-    for name, bone in map(split_node, sorted(result.tracks.keys() & index.claims.keys())):
+    for name, bone in sorted(filter(result.tracks.__contains__, index.claims)):
         rig: Any = index.objects[name]
         for each in rig.pose.bones[bone].constraints:
             if each.type == "LIMIT_ROTATION" and is_active(each, index.original(rig)):
-                yield Notice(name, Contested(Rival.BONE_LIMIT, bone or ""))
+                yield Notice(name, Contested(Rival.BONE_LIMIT, bone))
         yield from (Notice(name, cause) for cause in _rival_keys(index, rig, ()))
     alike = {(each.actor.model, each.actor.target): each.actor for each in result.outcomes.values()}
     for actor in alike.values():
@@ -76,9 +76,9 @@ def _pitfalls(actor: AnyActor, index: SceneIndex, result: SimResult) -> Iterator
     for goal in actor.goals() if state.hierarchy.followers else ():
         for leader in sorted(state.hierarchy.followed(goal) & state.actors.keys()):
             # A mark that only watches the flight, as a camera does, stays where it is.
-            is_watching = leader == actor.model and goal != actor.target and actor.law.traits.leaves_parent
+            is_watching = leader == actor.model and goal != actor.target and actor.law.outlives_parent
             if not is_watching and depends_on(leader, actor.owner, state.actors, state.hierarchy):
-                yield causes.TargetFollowsBack(split_node(goal)[0], leader)
+                yield causes.TargetFollowsBack(object_of(goal), leader)
     if (settings := record(index.objects[actor.model])) and (sound := settings.sound):
         file = bpy.path.abspath(sound.filepath, library=sound.library)
         if not (sound.packed_file or os.path.isfile(file)):

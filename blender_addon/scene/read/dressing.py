@@ -10,7 +10,6 @@ from ...motion.causes import effect as causes
 from ...motion.core.dressing import Dressing, Effect, Trail
 from ...motion.run.effects import Occasion, occasions
 from ...motion.run.result import SimResult
-from ..animation.original import stretch
 from ..records import ObjectRecord, record
 from ..survey.effect_contents import EffectContents, last_particle
 from ..survey.index import SceneIndex
@@ -30,7 +29,7 @@ class DressingReader:
         """Gives the result its dressings, and the warnings about them."""
         index, result = self._index, self._result
         actors = (result.outcomes[name].actor for name in result.partners.keys() & result.outcomes.keys())
-        ammo = (shot.name for actor in actors for shot in actor.settings.projectiles())
+        ammo = (shot.name for actor in actors for shot in actor.needs.projectiles)
         for name in sorted({*result.partners, *ammo}):
             settings = record(index.objects[name])
             if settings and (settings.trail_time or settings.effect or settings.destroy_effect):
@@ -60,7 +59,7 @@ class DressingReader:
         )
         emitters = {name, *self._index.ammo.get(name, ())}
         held = min((each for each in emitters if self._index.objects[each] in contents.objects), default="")
-        fps = self._result.state.clock.fps
+        clock = self._result.clock
         fault: Cause | None = None
         if held:
             fault = causes.EffectHoldsEmitter(*label, held)
@@ -71,7 +70,7 @@ class DressingReader:
         elif (
             settings.use_effect_restart
             and not is_destroy_effect
-            and (early := contents.straggler(seconds * fps))
+            and (early := contents.straggler(seconds * clock.fps))
         ):
             fault = causes.EffectBeginsLate(*label, early)
         self._result.warn(*([Notice(name, fault)] if fault else ()))
@@ -79,7 +78,7 @@ class DressingReader:
         if (
             restarts and is_destroy_effect and (span := contents.span)
         ):  # Effect Time may be that of a short muzzle flash.
-            seconds = max(seconds, (span[1] - span[0]) * contents.pace / fps)
+            seconds = max(seconds, clock.duration(span[1] - span[0]) * contents.pace)
         return Effect(
             collection.name_full,
             seconds,
@@ -105,7 +104,7 @@ class DressingReader:
             if not occasion.effect or (key := (occasion.model, occasion.is_destruction)) in done:
                 continue
             contents = self._contents(collection_of(self._index, occasion))
-            since, until = occasion.window(self._result.state.clock.fps)
+            since, until = occasion.window(self._result.clock)
             if (
                 not contents.span
                 or contents.span[0] == contents.span[1]
@@ -128,7 +127,7 @@ class DressingReader:
         """A shot's particles are a copy, whose End the bake sets. The user's own are left alone."""
         index = self._index
         for name in sorted(self._result.lifespans.keys() & index.objects.keys()):
-            frame = self._result.lifespans[name][1] * stretch(index.scene)
+            frame = index.time_map.to_key_time(self._result.lifespans[name][1])
             for part in sorted(index.hierarchy.parts(name)) if frame < math.inf else ():
                 if last_particle(index.objects[part])[0] > frame + 1:
                     yield Notice(name, causes.EmitsOn(part, round(frame)))

@@ -11,7 +11,7 @@ import bmesh
 import numpy as np
 
 from ...motion.collision.mesh import Collider, Mesh
-from ...motion.core.hierarchy import instance_node
+from ...motion.node import Instance, Node
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array, compose, inverse
 from ...motion.work import Work
@@ -52,7 +52,7 @@ class Shape:
     """An object's surfaces, and the nodes that move those of its instances that move."""
 
     colliders: list[Collider] = field(default_factory=list)
-    nodes: dict[str, Spline] = field(default_factory=dict)
+    nodes: dict[Node, Spline] = field(default_factory=dict)
     extent: Extent = Detail.WHOLE
     skin: tuple[Hashable, list[Collider]] = field(default_factory=lambda: ((), []))
     """Its colliders as they are cut up among some turned bones, after what stands for those."""
@@ -174,7 +174,7 @@ class MeshCache:
                     else self._mesh(pieces[0])
                 )
             if _varies(matrices, np.abs(worlds).max()):
-                shape.nodes[node := instance_node(name, number)] = fit(times, compose(worlds, matrices))
+                shape.nodes[node := Instance(name, number)] = fit(times, compose(worlds, matrices))
                 shape.colliders.append(Collider(name, meshes[pieces], IDENTITY[None], node=node))
             elif meshes[pieces].deforms:
                 shape.colliders.append(Collider(name, meshes[pieces], matrices[0][None]))

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ...motion.core.clock import Clock
 from ...motion.core.scene_gravity import SceneGravity
+from ...motion.core.time_map import Clock
 from ...motion.numeric.vectors import Array
 from ..animation import keys, nla
 from ..animation.actions import clip_of
-from ..animation.original import stretch
 from ..survey.index import SceneIndex
 from .stage import Stage, playhead_kept
 
@@ -29,8 +28,8 @@ def read(index: SceneIndex, clock: Clock) -> SceneGravity:
             graphs = map(Stage(scene, index.view_layer, {}, None).show, frames + 0.5)
             values = np.array([_values(graph.scene_eval) for graph in graphs])
     else:
-        values = _keyed(scene, (frames + 0.5) * stretch(scene))
-    return SceneGravity.of(frames / clock.fps, values[:, :3].round(_DIGITS) * (values[:, 3:] >= 0.5))
+        values = _keyed(scene, clock.to_key_time(frames + 0.5))
+    return SceneGravity.of(clock.time(frames), values[:, :3].round(_DIGITS) * (values[:, 3:] >= 0.5))
 
 
 def _values(scene: Any) -> list[float]:

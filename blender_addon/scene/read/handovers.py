@@ -6,9 +6,9 @@ from typing import Any
 
 from ...motion.causes import Notice
 from ...motion.causes.throw import HandoverFails, Hitch
-from ...motion.core.events import Handover
+from ...motion.core.notes import Handover
 from ...motion.run.result import SimResult
-from ..animation.original import stretch
+from ..animation.timing import time_map
 from ..records import record
 from ..survey.index import SceneIndex
 
@@ -44,8 +44,8 @@ def hitches(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
     """They are said once for all the shots of one model."""
     by_model: dict[str, list[Handover]] = {}
     for outcome in result.outcomes.values():
-        if outcome.handover:
-            by_model.setdefault(outcome.actor.model, []).append(outcome.handover)
+        if handover := outcome.get(Handover):
+            by_model.setdefault(outcome.actor.model, []).append(handover)
     for name, handovers in by_model.items():
         causes = *_of_world(index.scene, handovers), *_of_bodies(index, index.objects[name], handovers)
         yield from (Notice(name, cause) for cause in causes)
@@ -54,7 +54,7 @@ def hitches(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
 def _of_world(scene: Any, handovers: list[Handover]) -> Iterator[HandoverFails]:
     if min(each.frame for each in handovers) <= scene.frame_start:
         yield HandoverFails(Hitch.BEFORE_SCENE, str(scene.frame_start))
-    if stretch(scene) != 1:
+    if time_map(scene).stretch != 1:
         yield HandoverFails(Hitch.STRETCHED)
     if not (world := scene.rigidbody_world):
         return

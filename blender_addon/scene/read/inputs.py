@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any
 
-from ...motion.core.hierarchy import split_node
+from ...motion.core.notes import Handover
+from ...motion.node import bone_of, object_of
 from ...motion.run.result import SimResult
 from ..animation import curves
 from ..animation.cycle import Cycle
-from ..animation.original import OriginalAnimation, is_baked, stretch
+from ..animation.original import OriginalAnimation, is_baked
 from ..generated import aspects, models
 from ..generated.aspects import PINS
 from ..records import is_generated, record
@@ -27,11 +28,11 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> N
     hanging, restarted = _hanging(index), cache(partial(_of_effect, index))
     for name in result.partners.keys() & result.outcomes.keys():
         outcome = result.outcomes[name]
-        fired = [shot.name for shot in outcome.actor.settings.projectiles()]
-        found: list[object] = [stretch(index.scene), use_markers and bool(fired or outcome.events)]
+        fired = [shot.name for shot in outcome.actor.needs.projectiles]
+        found: list[object] = [index.time_map.stretch, use_markers and bool(fired or outcome.events)]
         for node in outcome.outputs:
-            owner, bone = split_node(node)
-            obj: Any = index.objects[owner]
+            bone = bone_of(node)
+            obj: Any = index.objects[object_of(node)]
             found.append((obj.pose.bones[bone] if bone else obj).rotation_mode)
         for each in name, *fired:
             found.append((sound := getattr(record(index.objects[each]), "sound", None)) and sound.name_full)
@@ -41,8 +42,9 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> N
                 found += len(index.hierarchy.parts(each)), sorted(hanging.get(each, ()))
         if cycle := cycles.get(name):
             found += _of_cycle(cycle)
+            result.clips[name] = cycle.summary
         flown = [result.outcomes[shot.name] for shot in outcome.shots] or [outcome]
-        if any(each.handover for each in flown):  # A bake has the rigid body cache cover the scene.
+        if any(each.get(Handover) for each in flown):  # A bake has the rigid body cache cover the scene.
             found += index.scene.frame_start, index.scene.frame_end
         result.inputs[name] = found
         result.copied[name] = [restarted(each) for each in _restarting(index, result, (name, *fired))]

@@ -1,17 +1,18 @@
 """Reads a scene into a `SceneSnapshot`, and remembers what has not changed since."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ...motion.collision.mesh import Collider
-from ...motion.core.clock import Clock
-from ...motion.core.hierarchy import is_instance_node, space_node, split_node
 from ...motion.core.output import Output
 from ...motion.core.snapshot import SceneSnapshot
+from ...motion.core.time_map import Clock
+from ...motion.node import Instance, Node, ParentSpace, object_of
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
@@ -28,7 +29,7 @@ _LARGE = 500  # Triangles. A smaller mesh is quick to search anyway.
 _SCALE_DIGITS = 3  # Objects whose proportions agree so far share an evened mesh.
 
 
-_Reading = tuple[dict[str, Spline], dict[str, list[Collider]]]
+_Reading = tuple[dict[Node, Spline], dict[Any, list[Collider]]]
 """Motions by node, and colliders by object."""
 
 
@@ -36,7 +37,7 @@ _Reading = tuple[dict[str, Spline], dict[str, list[Collider]]]
 class Wanted:
     """What a simulation needs of a scene."""
 
-    nodes: list[str]
+    nodes: Sequence[Node]
     """Whose poses."""
     surfaces: dict[str, Extent]
     blockers: frozenset[str]
@@ -54,7 +55,7 @@ class Reader:
     def __init__(self, mesh_cache: MeshCache | None = None, is_kept: bool = False) -> None:
         self._mesh_cache, self._is_kept = mesh_cache or MeshCache(), is_kept
         self._replayed: tuple[Reader, Mapping[str, Output]] | None = None
-        self._motions: dict[str, Spline] = {}
+        self._motions: dict[Node, Spline] = {}
         self._shapes: dict[str, Shape] = {}
         self._curves: dict[str, Spline] = {}
         self._clock: Clock | None = None
@@ -73,7 +74,7 @@ class Reader:
             return
         self._curves = {name: line for name, line in self._curves.items() if name not in moved}
         for reader in self, *(self._replayed or ())[:1]:
-            reader._motions = {n: m for n, m in reader._motions.items() if split_node(n)[0] not in moved}
+            reader._motions = {n: m for n, m in reader._motions.items() if object_of(n) not in moved}
             reader._shapes = {
                 n: s for n, s in reader._shapes.items() if n not in reshaped and not (s.nodes and n in moved)
             }
@@ -99,6 +100,7 @@ class Reader:
 
         return SceneSnapshot(
             clock=clock,
+            meters=meters(index.scene),
             gravity=gravity.read(index, clock),
             hierarchy=index.hierarchy,
             rest=rest,
@@ -117,7 +119,7 @@ class Reader:
         clock: Clock,
         walks: Mapping[str, tuple[Cycle, Output]],
         deaths: Mapping[str, float],
-        nodes: Iterable[str],
+        nodes: Iterable[Node],
         surfaces: Mapping[str, Extent],
     ) -> Work[_Reading]:
         """Reads again what hangs from some rigs, as they play their cycles along their walkers' paths."""
@@ -130,18 +132,18 @@ class Reader:
         ):
             self._replayed = (reader := Reader(self._mesh_cache)), outputs
         animators = {
-            cycle.rig: partial(cycle.play, output, deaths.get(name, np.inf))
+            cycle.rig: partial(cycle.play, output, deaths.get(name, np.inf), clock)
             for name, (cycle, output) in walks.items()
         }
         sampler = Sampler(index, clock, animators)
         below = sampler.animated
-        again = [node for node in nodes if split_node(node)[0] in below and not is_instance_node(node)]
+        again = [node for node in nodes if object_of(node) in below and not isinstance(node, Instance)]
         solids = {n: e if isinstance(e, int) else Detail.WHOLE for n, e in surfaces.items() if n in below}
         motions, shapes = yield from reader._read(sampler, again, solids)
-        return {n: m for n, m in motions.items() if split_node(n)[0] in below and n not in walks}, shapes
+        return {n: m for n, m in motions.items() if object_of(n) in below and n not in walks}, shapes
 
     def read_afresh(
-        self, sampler: Sampler, nodes: Iterable[str], surfaces: Mapping[str, Extent]
+        self, sampler: Sampler, nodes: Iterable[Node], surfaces: Mapping[str, Extent]
     ) -> Work[_Reading]:
         """With a sampler that adds animation. Nothing of it is kept."""
         return (yield from Reader(self._mesh_cache)._read(sampler, nodes, surfaces))
@@ -150,7 +152,9 @@ class Reader:
         for block in sampler.dependencies.inputs(sampler.index.objects[name]) if self._is_kept else ():
             self.users[block.session_uid].add(name)
 
-    def _read(self, sampler: Sampler, nodes: Iterable[str], surfaces: Mapping[str, Extent]) -> Work[_Reading]:
+    def _read(
+        self, sampler: Sampler, nodes: Iterable[Node], surfaces: Mapping[str, Extent]
+    ) -> Work[_Reading]:
         index, shapes = sampler.index, self._shapes
         unread = {
             n: e for n, e in surfaces.items() if n not in shapes or shapes[n].extent not in (Detail.WHOLE, e)
@@ -170,14 +174,16 @@ class Reader:
             wanted |= dict.fromkeys(index.hierarchy.lineage(node))
             yield None
         yield from portion(self._read_motions(sampler, wanted), 0.5, 1)
-        rest, colliders, blinking = {node: self._motions[node] for node in wanted}, {}, []
+        rest = {node: self._motions[node] for node in wanted}
+        colliders: dict[Any, list[Collider]] = {}
+        blinking = []
         uncut = {name: groups for name, groups in skinned.items() if shapes[name].skin[0] != groups}
         for name, groups in uncut.items():
             shape, binding = shapes[name], (yield from skins.binding(sampler, name, groups))
             frame = shape.extent if isinstance(shape.extent, int) else sampler.clock.first
             shape.skin = (
                 groups,
-                [*skins.split(shape.colliders, binding, rest, frame / sampler.clock.fps)],
+                [*skins.split(shape.colliders, binding, rest, sampler.clock.time(frame))],
             )
             yield None
         for name in solids:
@@ -189,35 +195,36 @@ class Reader:
         frames = np.arange(sampler.clock.first, sampler.clock.last + 1, dtype=float)
         hidden = sampler.values([(name, "hide_render", frames) for name in blinking])
         for name, values in zip(blinking, hidden, strict=True):
-            colliders[name] = _while_shown(colliders[name], frames / sampler.clock.fps, values[:, 0] >= 0.5)
+            colliders[name] = _while_shown(colliders[name], sampler.clock.time(frames), values[:, 0] >= 0.5)
         for collider in (each for name in skinned for each in colliders[name] if each.is_skin):
             colliders.setdefault(collider.node, []).append(collider)
         return rest, colliders
 
-    def _read_motions(self, sampler: Sampler, nodes: Iterable[str]) -> Work[None]:
+    def _read_motions(self, sampler: Sampler, nodes: Iterable[Node]) -> Work[None]:
         """Most objects sit in their parent's space, or have plain keys there. The others need a stage."""
         index, dependencies, motions = sampler.index, sampler.dependencies, self._motions
-        sampled: list[str] = []
-        by_depth: dict[int, list[str]] = defaultdict(list)
+        sampled: list[Node] = []
+        by_depth: dict[int, list[Node]] = defaultdict(list)
         for node in [node for node in nodes if node not in motions]:
-            name, bone = split_node(node)
+            name = object_of(node)
+            is_space = node == ParentSpace(name)
             self._watch(sampler, name)
             obj = index.objects[name]
             is_plain = (
-                bone == "" or dependencies.is_fixed(obj) or placement.is_plainly_keyed(index.original(obj))
+                is_space or dependencies.is_fixed(obj) or placement.is_plainly_keyed(index.original(obj))
             )
             is_plain &= not sampler.is_played(node)
-            if is_plain and not bone and dependencies.has_plain_parent(obj):
+            if is_plain and (is_space or node == name) and dependencies.has_plain_parent(obj):
                 by_depth[len(index.hierarchy.lineage(name))].append(node)
             else:
                 sampled.append(node)
             yield None
         motions |= yield from sampler.motions(sampled)
         for node in (node for depth in sorted(by_depth) for node in by_depth[depth]):
-            name, _ = split_node(node)
+            name = object_of(node)
             obj, parent = index.objects[name], index.hierarchy.parents.get(name)
             space = motions[parent].carrying(matrix(obj.matrix_parent_inverse)) if parent else _WORLD
-            if node == space_node(name):
+            if node == ParentSpace(name):
                 motions[node] = space
             elif dependencies.is_fixed(obj):
                 own = placement.at_rest(obj, index)
@@ -236,6 +243,12 @@ class Reader:
         scale = np.maximum(scale / scale.max(), 10.0**-_SCALE_DIGITS).round(_SCALE_DIGITS)
         mesh = self._mesh_cache.stretched(collider.mesh, tuple(scale.tolist()))
         return replace(collider, mesh=mesh, matrices=collider.matrices / np.append(scale, 1))
+
+
+def meters(scene: Any) -> float:
+    """Returns the scene's unit scale, as it was typed."""
+    units = scene.unit_settings
+    return 1.0 if units.system == "NONE" else float(f"{units.scale_length:.7g}")
 
 
 def _while_shown(colliders: list[Collider], times: Array, hidden: Array) -> list[Collider]:

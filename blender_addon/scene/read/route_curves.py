@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...motion.core.clock import Clock
+from ...motion.core.time_map import Clock
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import Array
@@ -38,7 +38,7 @@ def read(index: SceneIndex, clock: Clock, names: Iterable[str]) -> Work[dict[str
         lines = yield from sampler.walk([name], frames.tolist(), watch)
         if len({len(line) for line in lines}) > 1:
             raise PlaybakeError(f"{name} gains or loses points over time, so no route can follow it")
-        found[name] = Spline.linear(frames / clock.fps, np.array(lines))
+        found[name] = Spline.linear(clock.time(frames), np.array(lines))
     return found
 
 

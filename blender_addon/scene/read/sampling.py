@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...motion.core.clock import Clock
-from ...motion.core.hierarchy import space_owner, split_node
+from ...motion.core.time_map import Clock
+from ...motion.node import Bone, Node, ParentSpace, object_of
 from ...motion.numeric.spline import HOLDS, Spline, thirds
 from ...motion.numeric.vectors import Array, compose, inverse
 from ...motion.work import Work, is_pause_due, paced
@@ -22,6 +22,7 @@ from .geometry import matrix
 from .stage import Animator, Stage, stage
 
 T = TypeVar("T")
+N = TypeVar("N", bound=Node)
 
 _ROUGH = 3e-3  # A third difference above this means that a frame holds more than one cubic can follow.
 _NOISE = 2e-6  # Of a value: the third difference that its 32 bits alone can make.
@@ -48,7 +49,7 @@ class Sampler:
         self.dependencies = Dependencies(index, animators.keys() if plays else ())
         self.animated = index.hierarchy.all_descendants(animators)
 
-    def is_played(self, node: str) -> bool:
+    def is_played(self, node: Node) -> bool:
         """Whether an animator may move a node, whatever its own keys say."""
         return node in self.dependencies.played
 
@@ -56,10 +57,10 @@ class Sampler:
         is_posed = obj.name_full in self.animated and obj.find_armature() is not None
         return is_posed or self.dependencies.deforms(obj)
 
-    def batches(self, nodes: Iterable[str], varies: Callable[[Any], bool]) -> Work[dict[Batch, list[str]]]:
-        batches: dict[Batch, list[str]] = {}
+    def batches(self, nodes: Iterable[N], varies: Callable[[Any], bool]) -> Work[dict[Batch, list[N]]]:
+        batches: dict[Batch, list[N]] = {}
         for node in nodes:
-            obj = self.index.objects[name := split_node(node)[0]]
+            obj = self.index.objects[name := object_of(node)]
             changes = name in self.animated or varies(obj)
             batch = Batch(changes, self.dependencies.needs_scene(obj), self.dependencies.is_simulated(obj))
             batches.setdefault(batch, []).append(node)
@@ -73,12 +74,12 @@ class Sampler:
             first = min(first, world.point_cache.frame_start)
         return np.arange(first, (last if varies else first) + 1, dtype=float)
 
-    def _stage(self, nodes: Iterable[str]) -> AbstractContextManager[Stage]:
-        objects = dict.fromkeys(self.index.objects[split_node(node)[0]] for node in nodes)
+    def _stage(self, nodes: Iterable[Node]) -> AbstractContextManager[Stage]:
+        objects = dict.fromkeys(self.index.objects[object_of(node)] for node in nodes)
         return stage(self.index, self.dependencies, objects, self._animators)
 
     def walk(
-        self, nodes: Sequence[str], frames: Sequence[float], watch: Callable[[Stage], Callable[[float], T]]
+        self, nodes: Sequence[Node], frames: Sequence[float], watch: Callable[[Stage], Callable[[float], T]]
     ) -> Work[list[T]]:
         """What is seen of some nodes on each frame. `watch` is given each stage, and returns how to look.
 
@@ -99,8 +100,8 @@ class Sampler:
             yield len(seen) / len(frames)
         return seen
 
-    def motions(self, nodes: Iterable[str]) -> Work[dict[str, Spline]]:
-        found: dict[str, Spline] = {}
+    def motions(self, nodes: Iterable[Node]) -> Work[dict[Node, Spline]]:
+        found: dict[Node, Spline] = {}
         for batch, some in (yield from self.batches(nodes, self.dependencies.changes)).items():
             frames, smooth = self.frames(batch, self.clock.beyond), batch.varies and not batch.simulated
             take = partial(self.walk, some, watch=partial(self._watch, some))
@@ -108,7 +109,7 @@ class Sampler:
                 frames, samples = yield from _refined(take, frames)
             else:
                 samples = np.array((yield from take(frames.tolist())))
-            fit = partial(Spline.cubic if smooth else Spline.linear, frames / self.clock.fps)
+            fit = partial(Spline.cubic if smooth else Spline.linear, self.clock.time(frames))
             found.update(zip(some, (yield from paced(fit, samples.swapaxes(0, 1))), strict=True))
         return found
 
@@ -117,42 +118,42 @@ class Sampler:
         clock = self.clock
 
         def place(frames: Array) -> Array:
-            return compose(space.at(frames / clock.fps), placement.on_frames(own, frames))[:, None]
+            return compose(space.at(clock.time(frames)), placement.on_frames(own, frames))[:, None]
 
         def take(moments: list[float]) -> Work[Iterable[Array]]:
             blocks = np.array_split(np.array(moments), len(moments) // _BLOCK + 1)
             return np.concatenate((yield from paced(place, blocks)))
 
-        seams = (space.times * clock.fps).round(_FRAME_DIGITS) if space.moves else ()
+        seams = clock.frames(space.times).round(_FRAME_DIGITS) if space.moves else ()
         frames, samples = yield from _refined(
             take, np.union1d(np.arange(clock.first, clock.beyond + 1.0), seams)
         )
-        return Spline.cubic(frames / clock.fps, samples[:, 0])
+        return Spline.cubic(clock.time(frames), samples[:, 0])
 
-    def _watch(self, nodes: list[str], staged: Stage) -> Callable[[float], Array]:
+    def _watch(self, nodes: list[Node], staged: Stage) -> Callable[[float], Array]:
         readers = [self._reader(staged, node) for node in nodes]
         return lambda frame: np.array([read(graph) for graph in [staged.show(frame)] for read in readers])
 
-    def _reader(self, staged: Stage, node: str) -> Callable[[Any], Array]:
-        name, bone = split_node(node)
-        obj: Any = staged.stand_in(self.index.objects[name])
-        if bone == "" and not (space := staged.space_of(self.index.objects[name])):
-            return lambda graph: compose(
-                matrix((e := obj.evaluated_get(graph)).matrix_world), inverse(matrix(e.matrix_basis))
-            )
-        if bone and (own := space_owner(bone)):
+    def _reader(self, staged: Stage, node: Node) -> Callable[[Any], Array]:
+        """Returns a function that takes a node's matrix from a depsgraph."""
+        original = self.index.objects[object_of(node)]
+        space = staged.space_of(original) if node == ParentSpace(original.name_full) else None
+        obj: Any = space or staged.stand_in(original)
 
-            def bone_space(graph: Any) -> Array:
-                posed = (evaluated := obj.evaluated_get(graph)).pose.bones[own]
-                return matrix(evaluated.matrix_world @ posed.matrix @ posed.matrix_basis.inverted_safe())
+        def read(graph: Any) -> Array:
+            evaluated = obj.evaluated_get(graph)
+            world = evaluated.matrix_world
+            match node:
+                case Bone(_, name):
+                    return matrix(world @ evaluated.pose.bones[name].matrix)
+                case ParentSpace(Bone(_, name)):
+                    bone = evaluated.pose.bones[name]
+                    return matrix(world @ bone.matrix @ bone.matrix_basis.inverted_safe())
+                case ParentSpace() if not space:
+                    return compose(matrix(world), inverse(matrix(evaluated.matrix_basis)))
+            return matrix(world)
 
-            return bone_space
-        if bone:
-            return lambda graph: matrix(
-                (e := obj.evaluated_get(graph)).matrix_world @ e.pose.bones[bone].matrix
-            )
-        obj = obj if bone is None else space
-        return lambda graph: matrix(obj.evaluated_get(graph).matrix_world)
+        return read
 
     def values(self, wanted: Sequence[tuple[str, str, Array]]) -> list[Array]:
         """Properties by the user's animation alone. Each is asked for by object, data path and frames."""

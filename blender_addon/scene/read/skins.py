@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...motion.collision.mesh import Collider, Mesh
-from ...motion.core.hierarchy import bone_node
+from ...motion.node import Bone, Node, Posable
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array, compose, inverse, transform_point
 from ...motion.work import Work
@@ -18,14 +18,14 @@ from ..survey.index import SceneIndex
 from .sampling import Sampler
 from .stage import Stage
 
-Groups = tuple[str | None, ...]
+Groups = tuple[Posable | None, ...]
 """For each vertex group: the turned bone that moves it, "" for any other, or `None`."""
 
 
 class Binding(NamedTuple):
     """Which of some `nodes` moves each vertex. The first is none, and a bone comes after its parents."""
 
-    nodes: list[str]
+    nodes: list[Posable]
     numbers: Array
 
 
@@ -35,10 +35,10 @@ def groups_of(index: SceneIndex, name: str) -> Groups:
     if not (obj.type == "MESH" and (rig := obj.find_armature()) and rig.name_full in index.rig_actors):
         return ()
 
-    def mover(bone: Any) -> str | None:
+    def mover(bone: Any) -> Posable | None:
         if not (bone and bone.use_deform):
             return None
-        node = bone_node(rig.name_full, bone.name)
+        node = Bone(rig.name_full, bone.name)
         return node if node in index.claims else index.hierarchy.joints.get(node, "")
 
     groups = tuple(mover(rig.data.bones.get(group.name)) for group in obj.vertex_groups)
@@ -56,7 +56,7 @@ def binding(sampler: Sampler, name: str, groups: Groups) -> Work[Binding]:
 
 
 def _bind(mesh: Any, groups: Groups, index: SceneIndex) -> Binding:
-    nodes = [
+    nodes: list[Posable] = [
         "",
         *sorted(set(filter(None, groups)), key=lambda node: (len(index.hierarchy.chain(node)), node)),
     ]
@@ -74,7 +74,7 @@ def _bind(mesh: Any, groups: Groups, index: SceneIndex) -> Binding:
 
 
 def split(
-    colliders: Sequence[Collider], binding: Binding, rest: Mapping[str, Spline], time: float
+    colliders: Sequence[Collider], binding: Binding, rest: Mapping[Node, Spline], time: float
 ) -> Iterator[Collider]:
     """`time` is one at which their vertices were read."""
     for collider in colliders:

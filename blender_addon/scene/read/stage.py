@@ -15,7 +15,6 @@ from ...motion.tolerances import INSTANT
 from ..animation import channels, curves, keys
 from ..animation.actions import Clip, switch
 from ..animation.nla import animated_paths
-from ..animation.original import stretch
 from ..animation.unbake import unbake
 from ..app import frame_handlers_muted
 from ..links import links, parenting, redirect
@@ -176,7 +175,7 @@ def _strip_down(obj: Any, copy: Any, index: SceneIndex, transaction: Transaction
         kept = (curve for curve in active.curves if not curve.data_path.startswith(tuple(unwanted)))
         switch(copy, active := curves.clip_from(kept, "Playbake", transaction), transaction)
         for curve in (curve for curve in active.curves if curve.data_path in held and curve.keyframe_points):
-            window = -math.inf, held[curve.data_path] * stretch(index.scene)
+            window = -math.inf, index.time_map.to_key_time(held[curve.data_path])
             keys.write(curve, keys.cut(keys.read(curve), window, keys.CONSTANT))
             curve.extrapolation = "CONSTANT"
     return active

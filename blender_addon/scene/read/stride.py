@@ -12,7 +12,6 @@ from ...motion.numeric.vectors import Array, transform_point
 from ..animation.actions import Clip, frame_range, play
 from ..animation.clip_fitting import Fitting
 from ..animation.cycle import Cycle
-from ..animation.original import stretch
 from ..survey.dependencies import Dependencies
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
@@ -64,7 +63,7 @@ def joints(index: SceneIndex, walker: str, name: str, fitting: Fitting, axes: Ar
     rows: list[Array] = []
     with stage(index, dependencies, objects, {name: animate}) as staged:
         for frame in np.linspace(*frame_range(fitting.clip), _STEPS + 1):
-            graph = staged.show(frame / stretch(index.scene))
+            graph = staged.show(index.time_map.from_key_time(frame))
             body, rig = (staged.stand_in(obj).evaluated_get(graph) for obj in objects)
             if not rows:  # Any travel of the objects themselves is no part of the cycle.
                 directions, placing = world_axis(matrix(body.matrix_world), axes), matrix(rig.matrix_world)

@@ -131,7 +131,7 @@ class Surfaces:
             samples = yield from walk(moments, partial(self._watch, lambda _: names, True))
         for name in names:
             pieces, worlds = zip(*(sample[name] for sample in samples), strict=True)
-            times = frames / self._clock.fps
+            times = self._clock.time(frames)
             self._found[name] = yield from self._mesh_cache.animated(name, times, pieces, np.array(worlds))
 
 

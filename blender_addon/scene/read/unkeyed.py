@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from ..animation import channels, keys, nla
 from ..animation.edits import differs
-from ..animation.original import OriginalAnimation, stretch
+from ..animation.original import OriginalAnimation
+from ..animation.timing import time_map
 from ..removal import exists
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
@@ -46,7 +47,7 @@ def _edits(index: SceneIndex, names: Iterable[str]) -> list[Edit]:
 
 
 def _of_action(own: OriginalAnimation, scene: Any) -> Iterator[Edit]:
-    frame = scene.frame_float * stretch(scene)
+    frame = time_map(scene).to_key_time(scene.frame_float)
     for curve in own.active.curves if own.active else ():
         path = curve.data_path
         if path in own.ledger.paths or keys.is_muted(curve):

@@ -15,7 +15,6 @@ from ..animation import channels, clip_fitting
 from ..animation.actions import Clip, clips, frame_range
 from ..animation.clip_fitting import Fitting
 from ..animation.cycle import Cycle
-from ..animation.original import stretch
 from ..survey.index import SceneIndex
 
 
@@ -54,7 +53,7 @@ class CycleReader:
 
     def read(self, walker: str, choice: Choice, nose: Array) -> Cycle:
         """An error's text reads on from its name."""
-        index, scene = self._index, self._index.scene
+        index, timing = self._index, self._index.time_map
         if not (rig := rig_of(index, walker)):
             label = _named(next(iter(choice.actions)))
             raise PlaybakeError(f"has {label}, but has no armature to play it: choose another, or clear it")
@@ -69,10 +68,10 @@ class CycleReader:
         if (key := (chosen, rig.data, ahead.tobytes())) not in self._fitted:
             self._fitted[key] = self._fit(dict(chosen), rig, ahead)
         fittings, travels, run_phase = self._fitted[key]
-        lengths = {role: float(np.ptp(frame_range(clip))) / stretch(scene) for role, clip in chosen}
-        blend = choice.blend_time * scene.render.fps / scene.render.fps_base / stretch(scene)
+        lengths = {role: timing.from_key_time(float(np.ptp(frame_range(clip)))) for role, clip in chosen}
+        blend = choice.blend_time * timing.fps
         gait = Gait(lengths, choice.stride, choice.run_stride, blend, choice.phase, run_phase)
-        return Cycle(rig.name_full, fittings, travels, gait, stretch(scene), scene.frame_end)
+        return Cycle(rig.name_full, fittings, travels, gait, choice.summary())
 
     def _clip(self, role: Role, action: bpy.types.Action, rig: Any, bones: frozenset[str]) -> Clip:
         """An action may hold the clips of several rigs."""

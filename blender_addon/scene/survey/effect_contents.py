@@ -12,7 +12,8 @@ import numpy as np
 from ..animation.actions import clip_of
 from ..animation.curves import digest
 from ..animation.nla import strips
-from ..animation.original import is_baked, stretch
+from ..animation.original import is_baked
+from ..animation.timing import time_map
 from ..links import links
 from ..records import NO_KIND, record
 from .dependencies import runs_on_scene_clock
@@ -114,7 +115,7 @@ class EffectContents:
     """It must not outlast any edit to the file."""
 
     def __init__(self, collection: Any, scene: bpy.types.Scene) -> None:
-        self.collection, self._stretch = collection, stretch(scene)
+        self.collection, self._time_map = collection, time_map(scene)
         built = entry.fps if (entry := record(collection)) else 0
         self.pace = round(scene.render.fps / scene.render.fps_base / built, _PACE_DIGITS) if built else 1.0
         """How many frames each of a ready effect's own takes, if the frame rate has changed since."""
@@ -140,7 +141,10 @@ class EffectContents:
     @property
     def span(self) -> tuple[float, float] | None:
         """The same in frames of the timeline."""
-        return self.key_span and (self.key_span[0] / self._stretch, self.key_span[1] / self._stretch)
+        return self.key_span and (
+            self._time_map.from_key_time(self.key_span[0]),
+            self._time_map.from_key_time(self.key_span[1]),
+        )
 
     @property
     def is_endless(self) -> bool:
@@ -165,7 +169,7 @@ class EffectContents:
     def straggler(self, frames: float) -> str:
         """The name of what plays first, if most of the rest begins over so many frames later."""
         starts = sorted((span[0], block.name) for block, spans in self._timed.items() for span in spans)
-        is_apart = starts and starts[len(starts) // 2][0] - starts[0][0] > frames * self._stretch
+        is_apart = starts and starts[len(starts) // 2][0] - starts[0][0] > self._time_map.to_key_time(frames)
         return starts[0][1] if is_apart else ""
 
     @property

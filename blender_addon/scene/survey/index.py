@@ -7,9 +7,11 @@ from typing import Any, cast
 
 import bpy
 
-from ...motion.core.hierarchy import Hierarchy, bone_node
+from ...motion.core.hierarchy import Hierarchy
+from ...motion.node import Bone, Posable
 from ...motion.work import Work, paced
 from ..animation.original import OriginalAnimation
+from ..animation.timing import time_map
 from ..records import NO_KIND, ObjectRecord, check_format, is_generated, record
 from . import child_of
 from .visibility import bounds_volume, is_repeated
@@ -30,6 +32,7 @@ class SceneIndex:
 
     def __init__(self, scene: bpy.types.Scene) -> None:
         self.scene = scene
+        self.time_map = time_map(scene)
         here = bpy.context.scene == scene and bpy.context.view_layer
         self.view_layer: Any = here or scene.view_layers[0]
         self.objects: dict[str, bpy.types.Object] = {}
@@ -44,7 +47,7 @@ class SceneIndex:
         self.keyed: set[str] = set()
         """The actors whose own transforms a bake keys."""
         self.rig_actors: dict[str, list[str]] = {}
-        self.claims: dict[str, list[str]] = {}
+        self.claims: dict[Bone, list[str]] = {}
         """Each rig, and each bone, with the actors that turn it."""
         self.rigs: set[str] = set()
         self.instruments: list[Any] = []
@@ -77,13 +80,13 @@ class SceneIndex:
                 self.rig_actors.setdefault(rig, []).append(name)
                 self.keyed -= {name} if posing.spares_object else set()
                 for bone in (each for each in posing.bones if each in posing.rig.data.bones):  # type: ignore[union-attr]
-                    self.claims.setdefault(bone_node(rig, bone), []).append(name)
+                    self.claims.setdefault(Bone(rig, bone), []).append(name)
 
-    def _joints(self) -> dict[str, str]:
+    def _joints(self) -> dict[Posable, Bone]:
         """The nearest turned bone above each bone and object that has one."""
-        joints: dict[str, str] = {}
+        joints: dict[Posable, Bone] = {}
 
-        def note(node: str, above: str) -> None:
+        def note(node: Posable, above: Bone) -> None:
             if joint := above if above in self.claims else joints.get(above):
                 joints[node] = joint
 
@@ -91,10 +94,10 @@ class SceneIndex:
             for bone in (
                 each for each in cast(Any, self.objects[rig].data).bones if each.parent
             ):  # Parents come first.
-                note(bone_node(rig, bone.name), bone_node(rig, bone.parent.name))
+                note(Bone(rig, bone.name), Bone(rig, bone.parent.name))
         for name, parent in self._parents.items() if self.rig_actors else ():
             if parent in self.rig_actors and (obj := self.objects[name]).parent_type == "BONE":
-                note(name, bone_node(parent, obj.parent_bone))
+                note(name, Bone(parent, obj.parent_bone))
         return joints
 
     def _add_member(self, obj: bpy.types.Object) -> None:

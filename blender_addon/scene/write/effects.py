@@ -15,7 +15,6 @@ from ...motion.run.effects import Occasion, occasions, placed
 from ...motion.run.result import SimResult
 from ...motion.work import Work
 from ..animation.ledger import Ledger
-from ..animation.original import stretch
 from ..generated.inventory import Identity, Role, made_with
 from ..keying import keying, placing
 from ..keying.keying import Motion, Space, Vanishing
@@ -39,7 +38,7 @@ class EffectWriter:
     ) -> None:
         self._index, self._result, self._factory, self._splicer = index, result, factory, splicer
         self._riders = riders
-        self._stretch, self._fps = stretch(index.scene), result.state.clock.fps
+        self._clock = result.clock
         self._counts: Counter[tuple[object, ...]] = Counter()
         self._has_light = cache(lambda collection: any(obj.type == "LIGHT" for obj in collection.all_objects))
         self._marked: set[tuple[str, int]] = set()
@@ -58,7 +57,9 @@ class EffectWriter:
         for occasion in (each for each in every if not each.is_destruction):
             event = occasion.event
             if sound := sounds.get(occasion.model):
-                speakers.write(*self._identify(occasion, Role.SOUND), sound, event.point, event.frame)
+                speakers.write(
+                    *self._identify(occasion, Role.SOUND), sound, event.point, self._clock.frame(event.time)
+                )
             if use_markers and event.kind is EventKind.HIT:
                 self._marker(occasion)
             yield None
@@ -78,13 +79,13 @@ class EffectWriter:
             self._show(obj, collection, collection)
         values = placing.channels_of(matrix, obj.rotation_mode)
         own = keying.constant(values | {"hide_render": [False], "hide_viewport": [False]})
-        window, manner = occasion.window(self._fps), self._riders.manner_of_effect(occasion)
+        window, manner = occasion.window(self._clock), self._riders.manner_of_effect(occasion)
         is_lit = self._has_light(collection) and not is_ready(collection)  # A ready one is dark at both ends.
         overlays = keying.presence(window, own, manner, is_lit)
         if manner is not Vanishing.HIDE:
             overlays.append(keying.shrinking(window, own, manner is Vanishing.SPECK))
         if output := occasion.ride(matrix, self._result):
-            output = keying.keyable(output, -math.inf, self._stretch)
+            output = keying.keyable(output, -math.inf, self._clock)
             overlays += keying.motions([Motion(output, Space(), obj.rotation_mode, own)])[0]
         factory.change(obj, placing.put, values, bool(output))
         self._splicer.update(obj, {}, overlays, Ledger(name))
@@ -100,9 +101,9 @@ class EffectWriter:
     def restart(self) -> Work[None]:
         """This comes after all keys are written, since an effect may itself be made of baked objects."""
         for collection, waiting in self._waiting.items():
-            windows = np.array([occasion.window(self._fps) for occasion, _ in waiting])
-            starts = (windows[:, 0] - _LEAD * is_ready(collection)) * self._stretch
-            longest = (np.ptp(windows, axis=1).max() + 1) * self._stretch
+            windows = np.array([occasion.window(self._clock) for occasion, _ in waiting])
+            starts = self._clock.to_key_time(windows[:, 0] - _LEAD * is_ready(collection))
+            longest = self._clock.to_key_time(np.ptp(windows, axis=1).max() + 1)
             contents = EffectContents(collection, self._index.scene)
             count = len(contents.moving) * len(np.unique(starts.round(DIGITS)))
             remedy = "lower a Count or a Hit Span, or turn off Restart"
@@ -119,7 +120,9 @@ class EffectWriter:
         event, owner = occasion.event, self._index.objects[occasion.owner]
         actor = self._result.outcomes[event.object].actor
         who = f"{owner.name} Salvo" if actor.is_instance else event.object  # Thousands hit on one frame.
-        if (marker := (f"{who} hits {event.other}", math.floor(event.frame + 0.5))) not in self._marked:
+        if (
+            marker := (f"{who} hits {event.other}", math.floor(self._clock.frame(event.time) + 0.5))
+        ) not in self._marked:
             self._marked.add(marker)
             shot = shot_number(actor.name) if actor.spawn and not actor.is_instance else 1
             self._counts[owner, shot] += 1

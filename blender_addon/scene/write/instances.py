@@ -8,6 +8,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...motion.core.output import LOCATION, ROTATION, THRUST, Output
+from ...motion.core.time_map import TimeMap
 from ...motion.numeric.quaternions import continuous, scale_shear
 from ...motion.numeric.vectors import Array
 from ...motion.work import Work
@@ -40,11 +41,11 @@ class Part(NamedTuple):
 
 
 def write(
-    owner: Any, flights: Sequence[Flight], parts: Sequence[Part], stretch: float, factory: ObjectFactory
+    owner: Any, flights: Sequence[Flight], parts: Sequence[Part], clock: TimeMap, factory: ObjectFactory
 ) -> Work[None]:
-    """`stretch` is how many frames of the nodes' clock pass in one of the timeline."""
+    """Writes a salvo's object. Its nodes play in key time."""
     name, transaction = f"{owner.name} {Role.SALVO}", factory.transaction
-    data = yield from _curves(name, flights, stretch, transaction)
+    data = yield from _curves(name, flights, clock, transaction)
     obj = factory.obtain(Identity(owner, Role.SALVO), name, lambda: data)
     halvings = max(len(each.output.frames) for each in flights).bit_length()
     places = [
@@ -68,10 +69,10 @@ def _plays(group: Any, recipe: str, halvings: int, parts: Sequence[Part]) -> boo
     return shown.issuperset(part.obj for part in parts)
 
 
-def _curves(name: str, flights: Sequence[Flight], stretch: float, transaction: Transaction) -> Work[Any]:
+def _curves(name: str, flights: Sequence[Flight], clock: TimeMap, transaction: Transaction) -> Work[Any]:
     data = transaction.new(bpy.data.hair_curves.new(name), name)
     data.add_curves([len(each.output.frames) for each in flights])
-    for attribute, domain, values in _attributes(flights, stretch):
+    for attribute, domain, values in _attributes(flights, clock):
         store(data, attribute, domain, values)
         yield None
     return data
@@ -84,18 +85,20 @@ def store(data: Any, name: str, domain: str, values: Array) -> None:
     layer.data.foreach_set(field, values.astype(np.float32, copy=False).ravel())
 
 
-def _attributes(flights: Sequence[Flight], stretch: float) -> Iterator[tuple[str, str, Array]]:
+def _attributes(flights: Sequence[Flight], clock: TimeMap) -> Iterator[tuple[str, str, Array]]:
     def joined(path: str) -> Array:
         return np.concatenate([each.output.values[path] for each in flights], dtype=np.float32)
 
     yield "position", "POINT", joined(LOCATION)
-    yield "frame", "POINT", np.concatenate([each.output.frames for each in flights]) * stretch
+    yield "frame", "POINT", clock.to_key_time(np.concatenate([each.output.frames for each in flights]))
     rotations = continuous(joined(ROTATION))
     yield "rotation_w", "POINT", rotations[:, 0]
     yield "rotation_xyz", "POINT", rotations[:, 1:]
     if THRUST in flights[0].output.values:
         yield "thrust", "POINT", joined(THRUST)[:, 0]
-    spans = np.clip(np.array([scaled_span(each.lifespan) for each in flights]) * stretch, -_FOREVER, _FOREVER)
+    spans = np.clip(
+        clock.to_key_time(np.array([scaled_span(each.lifespan) for each in flights])), -_FOREVER, _FOREVER
+    )
     yield "since", "CURVE", spans[:, 0]
     yield "until", "CURVE", spans[:, 1]
     yield "size", "CURVE", np.diagonal(scale_shear(np.array([each.matrix for each in flights])), 0, 1, 2)

@@ -11,7 +11,7 @@ from typing import Any
 
 import bpy
 
-from ...motion.core.events import Handover
+from ...motion.core.notes import Handover
 from ...motion.core.output import ANIMATED
 from ..animation.edits import differs
 from ..generated.claims import is_tuned_body

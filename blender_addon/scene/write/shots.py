@@ -8,13 +8,13 @@ import numpy as np
 from mathutils import Matrix
 
 from ...motion.core.actor import AnyActor
+from ...motion.core.notes import Handover
 from ...motion.flight.salvo import shot_number
 from ...motion.numeric.vectors import Array
 from ...motion.run.result import SimResult
 from ...motion.work import Work
 from ..animation.actions import Channel, clip_of
 from ..animation.ledger import Ledger
-from ..animation.original import stretch
 from ..generated.aspects import PINS
 from ..keying import keying
 from ..keying.keying import Motion, Space, Vanishing, Window
@@ -49,7 +49,7 @@ class ShotWriter:
         transaction: Transaction,
     ) -> None:
         self._index, self._result, self._lifespans, self._transaction = index, result, lifespans, transaction
-        self._stretch = stretch(index.scene)
+        self._clock = result.clock
         self._riders = riders
 
     def write(self, factory: ObjectFactory, splicer: Splicer) -> Work[None]:
@@ -78,7 +78,10 @@ class ShotWriter:
     ) -> None:
         """`inherited` has the model and then its children, each with the curves that its copy gets."""
         matrix, lifespan = shot.start_pose(self._result.state.view)[0], self._lifespans[shot.name]
-        parts, span = list(inherited), (lifespan[0] * self._stretch, lifespan[1] * self._stretch)
+        parts, span = (
+            list(inherited),
+            (self._clock.to_key_time(lifespan[0]), self._clock.to_key_time(lifespan[1])),
+        )
         manner = self._riders.manner(shot.name)
         if manner is Vanishing.SHRINK and any(part.type == "CAMERA" for part in parts):
             manner = Vanishing.SPECK  # A camera with no size renders black.
@@ -86,7 +89,7 @@ class ShotWriter:
         for copy, part, name in zip(copies, parts, names_of_parts(shot.name, parts), strict=True):
             # A model is often hidden, children and all.
             rests = {path: [getattr(part, path) and not getattr(parts[0], path)] for path in _HIDING}
-            lingers = particles.emit(copy, part, shot.name, span, factory) / self._stretch
+            lingers = self._clock.from_key_time(particles.emit(copy, part, shot.name, span, factory))
             overlays = self._flight(copy, shot, matrix, manner) if part == parts[0] else []
             overlays += keying.presence(
                 lifespan, keying.constant(rests), manner, part.type == "LIGHT", lingers
@@ -94,11 +97,11 @@ class ShotWriter:
             splicer.update(copy, inherited[part], overlays, Ledger(name, is_part=part != parts[0]))
 
     def _flight(self, obj: Any, shot: AnyActor, matrix: Array, manner: Vanishing) -> list[Overlay]:
-        if handover := self._result.outcomes[shot.name].handover:
+        if handover := self._result.outcomes[shot.name].get(Handover):
             rigid_bodies.join(obj, handover, self._index.scene, self._transaction)
         values = channels_of(matrix, obj.rotation_mode)
         own, output = keying.constant(values), self._result.outputs[shot.name]
-        motion = Motion(keying.keyable(output, -math.inf, self._stretch), Space(), obj.rotation_mode, own)
+        motion = Motion(keying.keyable(output, -math.inf, self._clock), Space(), obj.rotation_mode, own)
         (overlays,) = keying.motions([motion])
         if manner is Vanishing.HIDE:
             self._transaction.on_success(setattr, obj, "scale", values["scale"])
@@ -120,18 +123,18 @@ class ShotWriter:
             if self._shows(child, model)
         ]
         yield from instances.write(
-            owner, flights, [instances.Part(model, None), *shown], self._stretch, factory
+            owner, flights, [instances.Part(model, None), *shown], self._clock, factory
         )
 
     def _hidden(self, child: Any) -> list[list[float]]:
         """The spans in which the user has keyed a part out of renders. They end between frames."""
         if not self._index.original(child).animates("hide_render"):
             return []
-        clock = self._result.state.clock
+        clock = self._result.clock
         frames = np.arange(clock.first, clock.last + 1.0)
         (values,) = Sampler(self._index, clock, {}).values([(child.name_full, "hide_render", frames)])
         changes = np.flatnonzero(np.diff(values[:, 0] >= 0.5, prepend=False, append=False))
-        return ((clock.first + changes - 0.5) * self._stretch).reshape(-1, 2).tolist()
+        return clock.to_key_time(clock.first + changes - 0.5).reshape(-1, 2).tolist()
 
     def _shows(self, child: Any, model: Any) -> bool:
         is_hidden = child.hide_render and not self._index.original(child).animates("hide_render")

@@ -16,7 +16,6 @@ from ...motion.run.result import SimResult
 from ...motion.run.trails import TICKS, Tails, tails, trail_sources
 from ...motion.tolerances import TINY
 from ...motion.work import Work, finish
-from ..animation.original import stretch
 from ..generated import nodes
 from ..generated.inventory import Identity, Role, made_with, role_of
 from ..looks import smoke
@@ -73,7 +72,7 @@ def write(index: SceneIndex, result: SimResult, factory: ObjectFactory) -> Work[
         else:
             transaction.on_success(_refill, data, blocks)
         material = own or _smoke_of(obj) or transaction.once(_smoke, index.scene)
-        tube = _Tube(trail.seconds * result.state.clock.fps, trail.width, material, stretch(index.scene))
+        tube = _Tube(trail.seconds * result.clock.fps, trail.width, material, result.clock.stretch)
         group = transaction.once(_group, (players.group_of(obj), tube))
         has_smoke = nodes.is_stamped(material)
         players.play(obj, data, group, factory, [] if own else [material], has_smoke)

@@ -5,15 +5,15 @@ from functools import partial
 
 import bpy
 
-from ...motion.core.hierarchy import split_node
+from ...motion.core.notes import Handover
 from ...motion.core.output import ANIMATED
+from ...motion.node import object_of
 from ...motion.run.result import SimResult
 from ...motion.run.signature import fingerprints, signatures
 from ...motion.work import Work, portion
 from ..animation.actions import Clip
 from ..animation.cycle import Cycle
 from ..animation.ledger import Ledger
-from ..animation.original import stretch
 from ..keying import keying
 from ..keying.keying import Vanishing, Window
 from ..keying.posing import Poser, unmasked
@@ -40,7 +40,6 @@ class Writer:
         self, index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle], sampler: Sampler
     ) -> None:
         self._index, self._result, self._state, self._sampler = index, result, result.state, sampler
-        self._stretch = stretch(index.scene)
         self._cycles = {name: cycle for name, cycle in cycles.items() if name in result.outputs}
         self._lifespans = {
             name: (min(since, self._state.clock.last + 2), until)
@@ -50,7 +49,7 @@ class Writer:
         never = min(index.scene.frame_start, self._state.clock.first) - _LONG_AGO
         self._lifespans |= dict.fromkeys(self._models, (never, never))
         self._poser = Poser(sampler, self._state, self._lifespans)
-        own = {node: each for node, each in result.outputs.items() if split_node(node)[0] in index.objects}
+        own = {node: each for node, each in result.outputs.items() if object_of(node) in index.objects}
         self.overlays = self._poser.overlays(own)
         """For each of the user's objects that gets keys. Shots are made as they are written."""
         vanishing = {name: span for name, span in self._lifespans.items() if name not in self._models}
@@ -82,7 +81,7 @@ class Writer:
                 if whole in self._models:
                     overlays.append(keying.rendering(lifespan, own, False))
                     continue
-                lingers = last_particle(objects[name])[1] / self._stretch
+                lingers = self._state.clock.from_key_time(last_particle(objects[name])[1])
                 overlays += keying.presence(lifespan, own, manner, objects[name].type == "LIGHT", lingers)
                 if name == whole and manner is not Vanishing.HIDE:
                     overlays.append(keying.shrinking(lifespan, own, manner is Vanishing.SPECK, has_rig))
@@ -95,13 +94,18 @@ class Writer:
     def write(self, actives: Mapping[str, Clip | None], factory: ObjectFactory) -> Work[None]:
         """Writes to objects that have no bake, and whose active clips are `actives`. Yields its progress."""
         index, result, transaction = self._index, self._result, factory.transaction
-        splicer = Splicer(self._stretch, transaction)
+        splicer = Splicer(result.clock, transaction)
         actives, signed = dict(actives), signatures(result)
         inputs = fingerprints(result, bpy.app.version_string)
         for name, cycle in self._cycles.items():
-            dies = self._state.fates.death(name) * self._state.clock.fps
+            death = self._state.fates.death(name)
             actives[cycle.rig] = cycle.play(
-                result.outputs[name], dies, index.objects[cycle.rig], actives[cycle.rig], transaction
+                result.outputs[name],
+                death,
+                result.clock,
+                index.objects[cycle.rig],
+                actives[cycle.rig],
+                transaction,
             )
         shots = sum(len(outcome.shots) for outcome in result.outcomes.values())
         total = len(self.overlays) + shots
@@ -121,7 +125,7 @@ class Writer:
                 inputs=dict(inputs.get(name, {})),
             )
             if any(overlay.path == ANIMATED for overlay in each) and (
-                handover := result.outcomes[name].handover
+                handover := result.outcomes[name].get(Handover)
             ):
                 rigid_bodies.join(index.objects[name], handover, index.scene, transaction)
             splicer.write(

@@ -11,8 +11,8 @@ from bpy.props import EnumProperty
 from ... import baking, wording
 from ...motion.causes.file import AlsoBaked
 from ...motion.core.events import EventKind
-from ...motion.core.hierarchy import split_node
 from ...motion.errors import PlaybakeError
+from ...motion.node import object_of
 from ...motion.run.result import SimResult
 from ...motion.work import Task, finish
 from ...scene.app import add_handlers, remove_handlers
@@ -187,7 +187,7 @@ class PLAYBAKE_OT_bake(_Scoped):
         outcomes = result.outcomes if result else {}
         preview.forecast(scene).note_bakes(name for name, each in outcomes.items() if not each.actor.spawn)
         instances = sum(each.actor.is_instance and bool(each.actor.spawn) for each in outcomes.values())
-        moved = {split_node(node)[0] for node in result.tracks} if result else ()
+        moved = {object_of(node) for node in result.tracks} if result else ()
         counts = {"object": len(moved) - instances, "instance": instances}
         made = [wording.counted(count, noun) for noun, count in counts.items() if count]
         self.report({"INFO"}, f"Baked {wording.listed(made or ['0 objects'])}")
@@ -199,7 +199,7 @@ class PLAYBAKE_OT_bake(_Scoped):
         if missed := sorted(name for name in misses if not result.outcomes[name].actor.is_fired):
             self.report({"WARNING"}, wording.missing(missed))
         for notice in result.warnings:
-            text = wording.warning(notice, result.state.clock.meters)
+            text = wording.warning(notice, result.meters)
             self.report({"INFO" if isinstance(notice.cause, AlsoBaked) else "WARNING"}, text)
 
 

@@ -12,12 +12,12 @@ from mathutils import Quaternion, Vector
 from ... import simulation
 from ...behaviors.clips import Clips
 from ...behaviors.settings import ObjectSettings, acting, settings_of
+from ...motion.core.actor import Wait
 from ...motion.core.gravity import Gravity
-from ...motion.core.hierarchy import space_node
-from ...motion.core.traits import Wait
 from ...motion.errors import PlaybakeError
 from ...motion.flight.salvo import SEED_BITS
 from ...motion.limits import check_limit
+from ...motion.node import ParentSpace
 from ...motion.numeric.quaternions import AXES, sample_cone
 from ...motion.numeric.rotation_modes import to_quaternions
 from ...motion.numeric.vectors import inverse, length, normalize, transform_vector
@@ -153,7 +153,7 @@ class PLAYBAKE_OT_add_copies(OnActor):
                 f"{obj.name} has room for only {len(origins)} copies: raise Radius, or lower Count"
             )
         matrix, time = actor.start_pose(state.view)[0], np.array([actor.start])
-        into = inverse(state.view.poses.at(space_node(actor.name), time)[0])
+        into = inverse(state.view.poses.at(ParentSpace(actor.name), time)[0])
         (up,) = Gravity([actor], state.view).at(matrix[None, :, 3], time).ups(matrix[None, :, 3], time)
         top = Vector(transform_vector(into, up).tolist())
         shifts, ups = (
@@ -183,7 +183,7 @@ def _vary(group: Any, variation: float, random: Random) -> None:
 
 def _queues(shared: ObjectSettings) -> bool:
     """Copies that take turns would share one place, so each waits out of sight for its own."""
-    return shared.behavior().law.traits.waits_for is Wait.PEERS
+    return shared.behavior().law.waits_for is Wait.PEERS
 
 
 def unbaked_copies(

@@ -12,12 +12,14 @@ from ... import simulation
 from ...behaviors.references import natural, shortened
 from ...behaviors.settings import ObjectSettings, acting
 from ...motion.core.actor import Outcome
-from ...motion.core.clock import Clock
 from ...motion.core.events import EventKind
-from ...motion.core.hierarchy import split_node
+from ...motion.core.notes import Waypoints
+from ...motion.core.time_map import Clock
 from ...motion.errors import PlaybakeError
+from ...motion.flight.salvo import Shot
 from ...motion.flight.settings import OnHit
 from ...motion.limits import check_limit
+from ...motion.node import object_of
 from ...motion.numeric.quaternions import AXES, rotate
 from ...motion.run.result import SimResult
 from ...motion.work import finish
@@ -71,7 +73,7 @@ class PLAYBAKE_OT_add_mark(Operator):
         if not route and (unused := getattr(shared.group(), "route", None)):
             raise PlaybakeError(f"{obj.name} does not follow its Route, {unused.name}: set Control to Route")
         result, outcome = (_flight if shared.flies() else _walk)(shared, context.scene)
-        gaps = list((_gaps if shared.flies() else _legs)(outcome, clock := result.state.clock))
+        gaps = list((_gaps if shared.flies() else _legs)(outcome, clock := result.clock))
         check_limit("marks", len(gaps), obj.name, "take one out of its Route first")
         # The frames of a shot that was made real are those of its salvo's first.
         own = clock.frame(outcome.actor.start), gaps[-1].until
@@ -145,8 +147,8 @@ def _walk(shared: ObjectSettings, scene: bpy.types.Scene) -> tuple[SimResult, Ou
 def _legs(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
     """A walker's, up to its last goal or the scene's end."""
     goals, since, before = outcome.actor.goals(), clock.frame(outcome.actor.start), ""
-    arrivals = {e.other: e.frame for e in reversed(outcome.events) if e.kind is EventKind.ARRIVE}
-    for goal in (split_node(node)[0] for node in goals or [""]):
+    arrivals = {e.other: clock.frame(e.time) for e in reversed(outcome.events) if e.kind is EventKind.ARRIVE}
+    for goal in (object_of(node) for node in goals or [""]):
         yield _Gap(before, since, until := arrivals.get(goal, clock.last), goal)
         if goal not in arrivals:
             return
@@ -154,9 +156,10 @@ def _legs(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
 
 
 def _gaps(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
-    actor = outcome.actor
+    actor = cast(Shot, outcome.actor)
     ends = actor.start + actor.settings.drop_time(), actor.settings.arrival(actor.start)
-    marks = [(mark, [each.frame for each in own]) for mark, own in groupby(outcome.passes, lambda p: p.mark)]
+    passed = groupby(outcome.get(Waypoints) or (), lambda waypoint: waypoint.mark)
+    marks = [(mark, [clock.frame(waypoint.time) for waypoint in waypoints]) for mark, waypoints in passed]
     stops = ("", [clock.frame(ends[0])]), *marks, ("", [clock.frame(ends[1])])
     for (before, earlier), (after, later) in pairwise(stops):
         yield _Gap(before, earlier[-1], later[0], after)

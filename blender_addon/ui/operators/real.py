@@ -8,11 +8,11 @@ import numpy as np
 
 from ... import baking, simulation
 from ...behaviors.settings import acting, settings_of
-from ...motion.core.clock import Clock
-from ...motion.core.hierarchy import split_node
+from ...motion.core.time_map import Clock
 from ...motion.errors import PlaybakeError
 from ...motion.flight.salvo import Salvo, Shot, shot_number
 from ...motion.limits import check_limit
+from ...motion.node import object_of
 from ...motion.work import finish
 from ...scene.read.checks import check_editable
 from ...scene.read.reader import Reader
@@ -47,11 +47,11 @@ class PLAYBAKE_OT_make_real(Operator):
         if turrets := index.ammo.get(model.name_full):
             raise PlaybakeError(f"{model.name} is the Ammo of {turrets[0]}, whose shots cannot be made real")
         result, _ = finish(simulation.run(index, [model.name_full], Reader()))
-        outcome, clock = result.outcomes[model.name_full], result.state.clock
+        outcome, clock = result.outcomes[model.name_full], result.clock
         lead, shots = cast(Salvo, outcome.actor.settings).shot, cast(list[Shot], outcome.shots)
         if not shots:
             raise PlaybakeError(f"{model.name} launches nothing, since its launchers are destroyed first")
-        if any(shot.target and split_node(shot.target)[0] not in index.objects for shot in shots):
+        if any(shot.target and object_of(shot.target) not in index.objects for shot in shots):
             raise PlaybakeError(f"{model.name} aims at the shots of a salvo: make that real first")
 
         parts, made = parts_of(index, model.name_full), []
@@ -86,12 +86,12 @@ def _direct(obj: Any, shot: Shot, lead: Shot, index: SceneIndex, clock: Clock) -
     shared, flight = settings_of(obj), shot.settings
     group, starts = cast(Any, shared.group()), clock.frame(shot.start)
     if shared.has_targets():
-        shared.target, shared.subtarget = index.objects[shot.target], ""
+        shared.target, shared.subtarget = index.objects[object_of(shot.target)], ""
     if shared.marks() and not any(shared.route_frames):
         shared.route_frames = clock.frame(lead.start), clock.frame(lead.settings.arrival(lead.start))
     shared.property_unset("salvo")
     shared.is_scattered = shot.is_scattered
-    shared.frame_start, shared.delay = int(starts // 1), starts % 1 / clock.fps
+    shared.frame_start, shared.delay = int(starts // 1), max(shot.start - clock.time(starts // 1), 0)
     shared.hide_before_start, shared.seed, shared.launcher = True, shot.seed, index.objects[shot.launcher]
     for name in (each.name for each in fields(flight) if each.name in group.bl_rna.properties):
         if (value := getattr(flight, name)) is not getattr(lead.settings, name):

@@ -20,7 +20,6 @@ from ...motion.walker import settings as walker
 from ...motion.walker.law import Crowd
 from ...motion.work import finish
 from ...preparation import prepare
-from ...scene.animation.original import stretch
 from ...scene.keying.inputs import key_inputs
 from ...scene.read.reader import Reader
 from ...scene.transaction import Transaction
@@ -67,17 +66,16 @@ class WalkerTake(Take[walker.Walker]):
             settings=replace(self._actor.settings, control=walker.Control.DRIVE, route=()),
         )
         self._crowd, self._first = Crowd([driven], self._state.view), self.frame
-        self._stretch = stretch(scene)
         self._inputs: list[tuple[int, int, int]] = []
 
     def advance(self, held: Collection[str]) -> None:
         self._inputs.append((("U" in held) - ("D" in held), ("R" in held) - ("L" in held), "J" in held))
         self.frame += 1
-        fps = self._state.clock.fps
-        times = np.arange(self._first, self.frame) / fps
+        clock = self._state.clock
+        times = clock.time(np.arange(self._first, self.frame))
         throttle, steer, jump = (Spline(times, each[:, None]) for each in np.array(self._inputs, float).T)
         self._crowd.steering.take_inputs([(throttle, steer, jump)])
-        while self._crowd.times[0] + walker.TICK <= self.frame / fps + INSTANT:
+        while self._crowd.times[0] + walker.TICK <= clock.time(self.frame) + INSTANT:
             finish(self._crowd.step())
 
     def _output(self) -> Output:
@@ -86,7 +84,7 @@ class WalkerTake(Take[walker.Walker]):
     def keep(self, obj: Any, transaction: Transaction) -> None:
         paths = (f"playbake.walker.{name}" for name in ("throttle", "steer", "jump"))
         values = np.array([*self._inputs, (0, 0, 0)]).T
-        frames = np.arange(self._first, self.frame + 1) * self._stretch
+        frames = self._state.clock.to_key_time(np.arange(self._first, self.frame + 1))
         key_inputs(obj, frames, dict(zip(paths, values, strict=True)), transaction)
         transaction.set(obj.playbake.walker, "control", walker.Control.DRIVE.name)
 
@@ -103,9 +101,8 @@ class GridTake(Take[grid.Grid]):
         if self._letters[-1:] != [now]:  # A tap between two turns counts for the next.
             self._pending = now or self._pending
         self.frame += 1
-        while (
-            self._actor.start + len(self._letters) * self._actor.settings.period
-            < self.frame / self._state.clock.fps
+        while self._actor.start + len(self._letters) * self._actor.settings.period < self._state.clock.time(
+            self.frame
         ):
             self._letters.append(self._pending or now or ".")
             self._pending = ""

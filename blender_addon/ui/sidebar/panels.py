@@ -165,18 +165,19 @@ class PLAYBAKE_PT_events(_Sidebar):
         assert sketch
         column.active = not preview.forecast(context.scene).is_faded(subject_of(context))
         # A long list shows the part round the playhead.
-        passed = sum(event.frame < context.scene.frame_current for event in sketch.events)
+        passed = sum(sketch.clock.frame(event.time) < context.scene.frame_current for event in sketch.events)
         first = max(min(passed - _MOST_EVENTS // 2, len(sketch.events) - _MOST_EVENTS), 0)
         for event in sketch.events[first : first + _MOST_EVENTS]:
             name, text = subject_of(context), wording.phrase(event, sketch.meters)
             text = wording.sentence(
                 text if event.object == name else f"{event.object.removeprefix(name + ' ')} {text}"
             )
+            frame = sketch.clock.frame(event.time)
             row: Any = column.row()
             row.alignment = "LEFT"
             row.operator(
-                "playbake.jump", text=f"{wording.frame(event.frame)}   {text}", emboss=False, translate=False
-            ).frame = event.frame
+                "playbake.jump", text=f"{wording.frame(frame)}   {text}", emboss=False, translate=False
+            ).frame = frame
         if len(sketch.events) > _MOST_EVENTS:
             column.label(text=f"{_MOST_EVENTS} of {len(sketch.events):,}, round the playhead")
 

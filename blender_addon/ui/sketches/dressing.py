@@ -49,7 +49,7 @@ def streaks(result: SimResult, most: int) -> Work[dict[str, Streaks]]:
     made = {}
     for source in trail_sources(result):
         some = source.actors[:: (len(source.actors) - 1) // most + 1]
-        made[source.owner] = Streaks(tails(result, some), source.trail.seconds * result.state.clock.fps)
+        made[source.owner] = Streaks(tails(result, some), source.trail.seconds * result.clock.fps)
         yield None
     return made
 
@@ -61,7 +61,7 @@ def bursts(result: SimResult, most: int) -> Work[dict[str, list[Burst]]]:
         dealer = occasion.event.other if occasion.is_destruction else None
         own = made[result.owner(dealer) if dealer else occasion.owner]
         if occasion.effect and len(own) < most:
-            window = occasion.window(result.state.clock.fps)
+            window = occasion.window(result.clock)
             radius = occasion.effect.reach * float(max_scale(matrix))
             own.append(Burst(*window, radius, matrix[:, 3], occasion.ride(matrix, result)))
         yield None

@@ -14,7 +14,9 @@ from ... import wording
 from ...motion.causes import Notice, commonest
 from ...motion.collision.body import Body
 from ...motion.core.actor import Outcome
-from ...motion.core.events import EventKind, Gaze, SimEvent
+from ...motion.core.events import EventKind, SimEvent
+from ...motion.core.notes import Apex, Gaze, PlannedPaths, Reach, Waypoints
+from ...motion.core.time_map import TimeMap
 from ...motion.core.track import Track
 from ...motion.numeric.quaternions import basis, rotate, world_axis
 from ...motion.numeric.vectors import UP, Array, normalize
@@ -75,6 +77,7 @@ class Sketch:
     signature: list[float]
     fingerprint: Fingerprint
     meters: float
+    clock: TimeMap
     lines: dict[Ink, list[Array]] = field(default_factory=lambda: defaultdict(list))
     labels: list[Label] = field(default_factory=list)
     events: list[SimEvent] = field(default_factory=list)
@@ -84,7 +87,7 @@ class Sketch:
     """The fact or the miss among its `words` that a value may mend: its own, or its shots' commonest."""
     misses: bool = False
     """Whether it misses, or its salvo does."""
-    apex: tuple[Array, Array] | None = None
+    apex: Apex | None = None
     cone: "Cone | None" = None
     ghosts: list[Ghost] = field(default_factory=list)
     streaks: Streaks | None = None
@@ -103,9 +106,10 @@ class Cone(NamedTuple):
     """A turret's range, cone and line of sight, which follow the playhead."""
 
     gaze: Gaze
+    first_frame: float
 
     def row(self, frame: float) -> int:
-        return int(np.clip(round(frame - self.gaze.frames[0]), 0, len(self.gaze.frames) - 1))
+        return int(np.clip(round(frame - self.first_frame), 0, len(self.gaze.origins) - 1))
 
     def lines(self, frame: float) -> dict[Ink, list[Array]]:
         gaze, row = self.gaze, self.row(frame)
@@ -116,7 +120,7 @@ class Cone(NamedTuple):
         return {
             Ink.RANGE: _globe(origin, gaze.range),
             Ink.CONE: [_joined(rim), rays] if gaze.fov < _ALL_ROUND else [],
-            Ink.SEEN if gaze.clear[row] else Ink.UNSEEN: [sight] if gaze.frames[0] <= frame else [],
+            Ink.SEEN if gaze.clear[row] else Ink.UNSEEN: [sight] if self.first_frame <= frame else [],
         }
 
 
@@ -149,7 +153,7 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
     for outcome in sorted(drawn, key=lambda outcome: outcome.actor.spawn is not None):
         yield None
         name, owner = outcome.actor.name, outcome.actor.owner
-        bodies[name] = outcome.actor.settings.body(outcome.actor, result.state.view)
+        bodies[name] = outcome.get(Body) or outcome.actor.body(result.state.view)
         if name == owner:
             made[name] = _begin(outcome, result, bodies[name], signed[name], printed[name])
         else:
@@ -180,19 +184,20 @@ def _begin(
     actor = (outcome if first.actor.is_fired else first).actor
     matrix, _ = actor.start_pose(result.state.view)
     sketch = Sketch(
-        matrix[:, 3], world_axis(matrix, actor.nose), signature, fingerprint, result.state.clock.meters
+        matrix[:, 3], world_axis(matrix, actor.nose), signature, fingerprint, result.meters, result.clock
     )
     origin, nose, reach = sketch.origin, sketch.nose, body.reach
-    if outcome.gaze and outcome.reach is not None:  # A gun on bones may be far from its object.
-        origin, nose, reach = outcome.gaze.origins[0], outcome.gaze.axes[0, :, 1], outcome.reach
+    gaze = outcome.get(Gaze)
+    if gaze and (gun := outcome.get(Reach)):  # A gun on bones may be far from its object.
+        origin, nose, reach = gaze.origins[0], gaze.axes[0, :, 1], gun.distance
     sketch.lines[Ink.NOSE].append(_arrow(origin, nose, max(_NOSE_REACHES * reach, _SHORTEST_NOSE)))
-    sketch.apex = None if first.actor.is_fired else first.apex
-    sketch.cone = Cone(outcome.gaze) if outcome.gaze else None
-    if actor.law.traits.travels:
-        _trace(sketch, result.tracks[actor.name], result.state.clock.fps)
-    sketch.lines[Ink.WAY] += map(_joined, first.ways)
-    for mark, frame, point in first.passes:
-        sketch.labels.append(Label(point, f"{wording.frame(frame)}: {mark}", Ink.MARK))
+    sketch.apex = None if first.actor.is_fired else first.get(Apex)
+    sketch.cone = Cone(gaze, result.clock.frame(gaze.since)) if gaze else None
+    if actor.law.travels:
+        _trace(sketch, result.tracks[actor.name], result.clock.fps)
+    sketch.lines[Ink.WAY] += map(_joined, first.get(PlannedPaths) or ())
+    for mark, time, point in first.get(Waypoints) or ():
+        sketch.labels.append(Label(point, f"{wording.frame(result.clock.frame(time))}: {mark}", Ink.MARK))
     return sketch
 
 
@@ -202,14 +207,14 @@ def _hand_out_warnings(made: dict[str, Sketch], result: SimResult) -> None:
         users = (
             name
             for name in made
-            if notice.subject in (*result.state.actors[name].settings.references(), *result.partners[name])
+            if notice.subject in (*result.state.actors[name].needs.references, *result.partners[name])
         )
         for name in [notice.subject] if notice.subject in made else users:
-            made[name].warnings.append(Reason.of_warning(notice, result.state.clock.meters))
+            made[name].warnings.append(Reason.of_warning(notice, result.meters))
 
 
 def _describe(sketch: Sketch, name: str, result: SimResult) -> None:
-    meters = result.state.clock.meters
+    meters = result.meters
     sketch.words += wording.summary(name, sketch.events, result) or [wording.uneventful(name, result)]
     for fact in result.outcomes[name].facts:
         sketch.remedy = Reason.of_fact(Notice(name, fact), meters)
@@ -232,16 +237,17 @@ def _trace(sketch: Sketch, track: Track, fps: float) -> None:
 
 
 def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> None:
-    when, clock = wording.frame(event.frame), result.state.clock
+    frame = result.clock.frame(event.time)
+    when = wording.frame(frame)
     is_minor = event.kind in _MINOR and len(sketch.labels) >= _FEW_LABELS
     if event.kind is EventKind.MISS:
         is_shot = result.owner(event.object) != event.object
-        if not (is_shot and event.frame >= clock.last):  # Such a shot is only still on its way.
+        if not (is_shot and frame >= result.clock.last):  # Such a shot is only still on its way.
             sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
         if not is_shot:
-            sketch.labels.append(Label(event.point, f"{when}: {wording.gap(event, clock.meters)}", Ink.MISS))
+            sketch.labels.append(Label(event.point, f"{when}: {wording.gap(event, result.meters)}", Ink.MISS))
     elif event.kind not in _UNLABELED and not is_minor:
-        what = event.other if event.kind is EventKind.HIT else wording.phrase(event, clock.meters)
+        what = event.other if event.kind is EventKind.HIT else wording.phrase(event, result.meters)
         sketch.labels.append(Label(event.point, f"{when}: {what}", Ink.CONTACT))
     if event.kind is EventKind.BLOCKED and event.toward is not None:
         sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
@@ -250,7 +256,7 @@ def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> Non
             _arrow(event.point, event.normal, max(_NORMAL_REACHES * body.reach, _SHORTEST_NORMAL))
         )
     if (event.normal is not None or event.kind is EventKind.REST) and not is_minor:
-        (location,), (rotation,) = result.tracks[event.object].at(np.array([event.frame]))
+        (location,), (rotation,) = result.tracks[event.object].at(np.array([frame]))
         sketch.lines[Ink.OUTLINE] += (
             _globe(location + rotate(rotation, body.middle), body.radius)
             if body.radius

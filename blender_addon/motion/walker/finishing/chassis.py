@@ -7,6 +7,7 @@ import numpy as np
 from ...core.actor import Actor
 from ...core.output import LOCATION, ROTATION, Output
 from ...core.view import View
+from ...node import Posable
 from ...numeric.quaternions import damp_fraction, multiply, rotation_between
 from ...numeric.spline import interpolate, smoothed
 from ...numeric.vectors import Array, dot, length, normalize, transform_vector
@@ -21,7 +22,7 @@ _CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
 
 class Chassis:
     def __init__(self, actor: Actor[Walker], row: int, rest: RestPose, ground: Ground, view: View) -> None:
-        self._actor, self._row, self._ground, self._fps = actor, row, ground, view.clock.fps
+        self._actor, self._row, self._ground, self._clock = actor, row, ground, view.clock
         self._height, solids = rest.height[row], rest.solids
         self._wheels = Wheels(actor, rest.axes[row], rest.origin[row], self._height, view)
         self.axle, self._belly = self._wheels.axle, max(solids.step[row], solids.middle[row, 2] / 2)
@@ -31,9 +32,9 @@ class Chassis:
                 solids.half_size[row, :2] + solids.radius[row]
             )
 
-    def outputs(self, walk: Walk) -> dict[str, Output]:
+    def outputs(self, walk: Walk) -> dict[Posable, Output]:
         walker, output = self._actor.settings, walk.output
-        times, up = output.frames / self._fps, walk.axes[..., 2]
+        times, up = self._clock.time(output.frames), walk.axes[..., 2]
         if not len(times):
             return {self._actor.name: output}
         # It takes on the slope as fast as it gives up the lean that it started with.
@@ -49,12 +50,17 @@ class Chassis:
             ROTATION: multiply(rotation_between(up, top), output.values[ROTATION]),
         }
         body = replace(output, values={**output.values, **values})
-        return {self._actor.name: body} | self._wheels.outputs(body, walk, self._under, weights)
+        return dict(
+            [(self._actor.name, body), *self._wheels.outputs(body, walk, self._under, weights).items()]
+        )
 
     def _under(self, walk: Walk, points: Array) -> Array:
         """How far above some points (keys, K, 3) the ground is, or NaN."""
         count, solids = points.shape[1], self._ground.solids
-        up, times = walk.axes[..., 2].repeat(count, axis=0), walk.output.frames.repeat(count) / self._fps
+        up, times = (
+            walk.axes[..., 2].repeat(count, axis=0),
+            self._clock.time(walk.output.frames).repeat(count),
+        )
         offsets = points.reshape(-1, 3) - walk.feet.repeat(count, axis=0)
         rise, rows = dot(offsets, up), np.full(len(up), self._row)
         within = solids.step[self._row] + length(offsets - up * rise[:, None]) * solids.grade[self._row]

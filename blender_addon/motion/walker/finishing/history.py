@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.clock import Clock
 from ...core.output import DISTANCE, LOCATION, ROTATION, Output
+from ...core.time_map import Clock
 from ...numeric.quaternions import basis, from_matrix, multiply, rotation_between
 from ...numeric.spline import interpolate
 from ...numeric.vectors import Array, argmin_by, length, normalize
@@ -99,7 +99,7 @@ def _flights(notes: Array, clock: Clock) -> tuple[tuple[float, float], ...]:
     if not notes[:, _ALOFT].any():
         return ()
     edges = np.flatnonzero(np.diff(notes[:, _ALOFT], prepend=0, append=0)).reshape(-1, 2) - (1, 0)
-    return tuple(map(tuple, (notes[np.minimum(edges, len(notes) - 1), _TIME] * clock.fps).tolist()))
+    return tuple(map(tuple, clock.frames(notes[np.minimum(edges, len(notes) - 1), _TIME]).tolist()))
 
 
 def _keys(notes: Array, leeway: float, clock: Clock) -> tuple[Array, Array, Array]:
@@ -107,18 +107,18 @@ def _keys(notes: Array, leeway: float, clock: Clock) -> tuple[Array, Array, Arra
     times = notes[:, _TIME]
     frames = clock.whole_frames(times[0], times[-1])
     if len(landings := times[notes[:, _FACET] == _LANDING]):
-        frames = np.union1d(frames, [clock.frame(time) for time in landings if time * clock.fps < frames[-1]])
+        frames = np.union1d(frames, [frame for frame in clock.frames(landings) if frame < frames[-1]])
     if notes[:, _TIGHT].any() and len(frames):
         frames = _with_corners(frames, notes, leeway, clock)
-    after = np.clip(times.searchsorted(frames / clock.fps), 1, len(times) - 1)
+    after = np.clip(times.searchsorted(clock.time(frames)), 1, len(times) - 1)
     step = notes[after] - notes[after - 1]
     span = np.where(np.abs(step[:, _FACET]) > 0, length(step[:, _FEET]), -1)
-    return frames, interpolate(frames / clock.fps, times, notes), span
+    return frames, interpolate(clock.time(frames), times, notes), span
 
 
 def _with_corners(frames: Array, notes: Array, leeway: float, clock: Clock) -> Array:
     """More keys where the way from one to the next would cut a corner that it made round an obstacle."""
-    moments, feet, tight = notes[:, _TIME] * clock.fps, notes[:, _FEET], notes[:, _TIGHT] > 0
+    moments, feet, tight = clock.frames(notes[:, _TIME]), notes[:, _FEET], notes[:, _TIGHT] > 0
     corners = np.flatnonzero((tight | np.roll(tight, -1)) & (frames[0] < moments) & (moments < frames[-1]))
     while True:
         cut = length(

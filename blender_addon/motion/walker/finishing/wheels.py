@@ -28,7 +28,7 @@ class Wheels:
     """Places are in the body's right, nose and top `axes` at its start, from its `origin`."""
 
     def __init__(self, actor: Actor[Walker], axes: Array, origin: Array, height: float, view: View) -> None:
-        self._axes, self._fps, self._wheels = axes, view.clock.fps, {}
+        self._axes, self._clock, self._wheels = axes, view.clock, {}
         for name in actor.settings.wheels:
             matrix = view.poses.at(name, np.array([actor.start]))[0]
             points = transform_point(
@@ -84,4 +84,4 @@ class Wheels:
             return np.zeros(len(frames))
         angles = np.arctan(aside[moving] / ahead[moving]).clip(-_LOCK, _LOCK)
         angles = np.interp(frames, np.append(frames[0], frames[moving + 1]), np.append(0, angles))
-        return smoothed(frames / self._fps, angles[:, None], _STEERING_TIME)[:, 0]
+        return smoothed(self._clock.time(frames), angles[:, None], _STEERING_TIME)[:, 0]

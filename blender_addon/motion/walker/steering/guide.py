@@ -7,8 +7,9 @@ import numpy as np
 
 from ...causes.mover import NoWayThere, OffCurve
 from ...core.actor import Actor, Outcome
-from ...core.events import EventKind, SimEvent
+from ...core.events import EventKind
 from ...core.gravity import Gravity
+from ...core.notes import PlannedPaths
 from ...core.view import View
 from ...numeric.vectors import Array, length, reject, transform_point
 from ...tolerances import TINY
@@ -127,7 +128,7 @@ class Guide:
 
     def _note(self, row: int, points: Array, is_new: bool) -> None:
         """For the preview. A vehicle that swings wide may find another way, which replaces the rest."""
-        noted = self._outcomes[row].ways
+        noted = self._outcomes[row].notes.setdefault(PlannedPaths, PlannedPaths())
         if is_new or not noted:
             noted.append(points)
         elif np.isfinite(self._leeway[row]):
@@ -140,8 +141,9 @@ class Guide:
         self._has_told[row] = True
         is_far = length(errand.point[row] - stance.feet[row]) > self._itinerary.reaches[goal]
         if is_far and stance.time[row] <= clock.end:
-            who = clock.frame(stance.time[row]), outcome.actor.name, None, stance.feet[row]
-            outcome.events.append(SimEvent(EventKind.BLOCKED, *who, toward=errand.point[row]))
+            outcome.report(
+                EventKind.BLOCKED, stance.time[row], None, stance.feet[row], toward=errand.point[row]
+            )
 
     def conclude(self) -> None:
         """Warns of those that are left with no way."""

@@ -66,7 +66,7 @@ class Steering:
             return
         self._guide = Guide(actors, view, gravity, ground, itinerary, outcomes)
         self._timing = Timing(actors, view, itinerary, self._guide, outcomes)
-        self._jumps = Jumps(actors, view.clock, gravity, ground, itinerary, outcomes)
+        self._jumps = Jumps(actors, view, gravity, ground, itinerary, outcomes)
         self._vehicles = Vehicles(walkers, axles)
         self._crowding = (
             Crowding(actors, view, ground.solids.reach[:, 1]) if walkers[0].personal_space else None

@@ -7,9 +7,10 @@ import numpy as np
 
 from ...causes.mover import EmptyRoute, NoGoal, OtherFloor, OtherPlanet
 from ...core.actor import Actor, Outcome
-from ...core.events import EventKind, SimEvent
+from ...core.events import EventKind
 from ...core.gravity import Gravity
 from ...core.view import Target, View
+from ...node import object_of
 from ...numeric.quaternions import AXES, world_axis
 from ...numeric.spline import Spline, Splines
 from ...numeric.tables import take
@@ -58,8 +59,8 @@ class Errand(NamedTuple):
 
 
 def _goals(actor: Actor[Walker], view: View) -> Iterator[Goal]:
-    for stop in [Stop(actor.target)] if actor.target else actor.settings.route:
-        target = view.target(stop.name, on_surface=False)
+    for stop in [Stop(object_of(actor.target))] if actor.target else actor.settings.route:
+        target = view.target(actor.target or stop.name, on_surface=False)
         if not stop.is_curve:
             yield Goal(target, target.path, stop)
             continue
@@ -265,8 +266,7 @@ class Itinerary:
             matrix = self._view.poses.motion(goal.target.node).at(np.array([time]))[0]
             self.facing[row] = world_axis(matrix, AXES["Y"])
         if time <= self._clock.end and not goal.is_silent:
-            who = outcome.actor.name, goal.target.name, stance.feet[row]
-            outcome.events.append(SimEvent(EventKind.ARRIVE, self._clock.frame(time), *who))
+            outcome.report(EventKind.ARRIVE, time, goal.target.name, stance.feet[row])
 
     def _on_other_floors(self, rows: Array, stance: Stance, errand: Errand) -> Array:
         """Of some that are plumb with their goals, those whose goals stand on ground out of their reach."""

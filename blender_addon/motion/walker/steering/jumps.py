@@ -8,8 +8,8 @@ import numpy as np
 
 from ...causes.mover import JumpFails, JumpTooFlat, JumpWithoutGravity
 from ...core.actor import Actor, Outcome
-from ...core.clock import Clock
 from ...core.gravity import Gravity
+from ...core.view import View
 from ...numeric.vectors import Array, dot, length, reject
 from ...tolerances import FAR, TINY
 from ..controller.ground import Ground
@@ -59,14 +59,14 @@ class Jumps:
     def __init__(
         self,
         actors: Sequence[Actor[Walker]],
-        clock: Clock,
+        view: View,
         gravity: Gravity,
         ground: Ground,
         itinerary: Itinerary,
         outcomes: Sequence[Outcome],
     ) -> None:
         self._actors, self._gravity, self._ground, self._itinerary = actors, gravity, ground, itinerary
-        self._clock, self._outcomes = clock, outcomes
+        self._view, self._outcomes = view, outcomes
         self._lands, self._visit = np.full(len(actors), np.nan), np.full(len(actors), -1)
         self._crossings: dict[int, Crossing | None] = {}
 
@@ -76,7 +76,7 @@ class Jumps:
         is_missed = np.where(is_down, ~self._is_near(errand), stance.time > self._lands + _OVERDUE)
         is_missed &= (
             np.isfinite(self._lands)
-            & (stance.time <= self._clock.end)
+            & (stance.time <= self._view.clock.end)
             & (self._gravity.strength(stance.time) > 0)
         )
         for row in np.flatnonzero(is_missed).tolist():
@@ -163,7 +163,7 @@ class Jumps:
         if not strength:
             outcome.warn(JumpWithoutGravity(mark))
         elif far > _DASH * walker.speed * seconds and walker.jump_height < far * _FLATTEST:
-            outcome.warn(JumpTooFlat(self._clock.enough(far * _FLATTEST), mark))
+            outcome.warn(JumpTooFlat(self._view.round_up(far * _FLATTEST), mark))
 
     def _crossing(self, row: int, stance: Stance, point: Array) -> Crossing | None:
         """For a mark on another planet, or round an edge of this one."""

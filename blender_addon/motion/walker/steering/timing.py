@@ -129,7 +129,7 @@ class Timing:
         # At a speed v, the way takes far / v, and each ramp v / 2 over its rate more.
         seconds = stretch.allowed / slower
         if (least := 2 * stretch.ramps * stretch.far / seconds**2) >= rate:
-            self._outcomes[row].warn(TooSluggish(clock.enough(least * _SPARE_EASE), *where))
+            self._outcomes[row].warn(TooSluggish(self._view.round_up(least * _SPARE_EASE), *where))
         else:
             needs = 2 * stretch.far / seconds / (1 + math.sqrt(1 - least / rate))
-            self._outcomes[row].warn(MarkTooFar(clock.enough(max(needs, speed * 1.02)), *where))
+            self._outcomes[row].warn(MarkTooFar(self._view.round_up(max(needs, speed * 1.02)), *where))
