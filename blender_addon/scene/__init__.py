@@ -1,1 +1,1 @@
-"""Blender's data, in and out."""
+"""Reads Blender's data, and writes bakes to it."""

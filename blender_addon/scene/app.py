@@ -1,4 +1,4 @@
-"""The running Blender: its handlers, and what it is busy with."""
+"""Adds and removes Blender's handlers, and tells what the running Blender is busy with."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,10 +8,10 @@ from typing import Any
 import bpy
 
 Handlers = Mapping[str, Callable[..., None]]
-"""By the names of their lists in `bpy.app.handlers`."""
+"""Functions by the name of their list in `bpy.app.handlers`."""
 
 _is_main = ContextVar("is_main", default=False)
-"""True only where handlers are added, which is Blender's main thread. Any other has a context of its own."""
+"""True only on Blender's main thread, which adds the handlers. Other threads have their own context."""
 
 
 def add_handlers(handlers: Handlers) -> None:
@@ -28,24 +28,24 @@ def remove_handlers(handlers: Handlers) -> None:
 
 @contextmanager
 def frame_handlers_muted() -> Iterator[None]:
-    """A script's handler takes each change of frame for the user's, and may change the file for it."""
+    """Turns off all frame handlers, since a script's handler may edit the file when we change the frame."""
     lists: tuple[Any, ...] = bpy.app.handlers.frame_change_pre, bpy.app.handlers.frame_change_post
-    held = [list(each) for each in lists]
-    for each in lists:
-        each.clear()
+    saved = [list(handlers) for handlers in lists]
+    for handlers in lists:
+        handlers.clear()
     try:
         yield
     finally:
-        for each, handlers in zip(lists, held, strict=True):
-            each[:0] = handlers
+        for handlers, muted in zip(lists, saved, strict=True):
+            handlers[:0] = muted
 
 
 def is_main_thread() -> bool:
-    """Renders and some exports call the handlers from a thread of their own."""
+    """Returns whether this is the main thread. Renders and some exports call handlers from another."""
     return _is_main.get()
 
 
 def is_dragging() -> bool:
-    """Whether a tool is under way that holds on to objects or keys."""
+    """Returns whether a modal tool is running that holds pointers to objects or keys."""
     running = (op for window in bpy.context.window_manager.windows for op in window.modal_operators)  # type: ignore[union-attr]
     return any(op and op.bl_idname.startswith(("TRANSFORM", "GIZMO", "GRAPH", "POSE")) for op in running)

@@ -1,4 +1,4 @@
-"""What an object points at by its parent, constraints, modifiers and drivers."""
+"""Finds and redirects an object's pointers: its parent, and those in constraints, modifiers and drivers."""
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
@@ -23,13 +23,11 @@ def _pointer_names(struct: Any) -> list[str]:
 
 
 def pointers(struct: Any) -> Iterator[tuple[Any, str, bpy.types.ID]]:
-    """The data-blocks that a constraint, modifier, node or driver variable points at, after who and how."""
+    """Yields (holder, property, data-block) for each pointer of a constraint, modifier, node or variable."""
     for holder in struct, *getattr(struct, "targets", ()):
-        yield from (
-            (holder, name, block)
-            for name in _pointer_names(holder.__class__)
-            if (block := getattr(holder, name))
-        )
+        for name in _pointer_names(holder.__class__):
+            if block := getattr(holder, name):
+                yield holder, name, block
 
 
 def driver_variables(block: Any) -> Iterator[Any]:
@@ -38,13 +36,13 @@ def driver_variables(block: Any) -> Iterator[Any]:
 
 
 def constraints_of(obj: bpy.types.Object) -> list[Any]:
-    return [
-        *obj.constraints,
-        *(each for bone in (obj.pose.bones if obj.pose else ()) for each in bone.constraints),
-    ]
+    """Returns the constraints of an object and of its pose bones."""
+    holders = obj, *(obj.pose.bones if obj.pose else ())
+    return [constraint for holder in holders for constraint in holder.constraints]
 
 
 def links(obj: bpy.types.Object) -> Iterator[tuple[Any, str, bpy.types.ID]]:
+    """Yields (holder, property, data-block) for each pointer of an object."""
     for struct in (*constraints_of(obj), *obj.modifiers, *driver_variables(obj)):
         yield from pointers(struct)
     if obj.parent:
@@ -52,24 +50,21 @@ def links(obj: bpy.types.Object) -> Iterator[tuple[Any, str, bpy.types.ID]]:
 
 
 def redirect(obj: bpy.types.Object, copies: Mapping[Any, bpy.types.Object]) -> None:
-    """Makes an object use some copies wherever it used their originals."""
+    """Points an object at `copies` wherever it points at their originals, which are the keys."""
     before = parenting(obj)
-    hooks = [
-        (each, each.matrix_inverse.copy())
-        for each in obj.modifiers
-        if isinstance(each, bpy.types.HookModifier)
-    ]
+    hooks = [modifier for modifier in obj.modifiers if isinstance(modifier, bpy.types.HookModifier)]
+    inverses = [(hook, hook.matrix_inverse.copy()) for hook in hooks]
     for holder, name, block in list(links(obj)):
         if block in copies and not holder.is_property_readonly(name):
             setattr(holder, name, copies[block])
-    for hook, matrix in hooks:  # A new target resets it.
+    for hook, matrix in inverses:  # Setting a hook's target resets its matrix.
         hook.matrix_inverse = matrix
     for name, value in before.items() if obj.parent else ():
         setattr(obj, name, value)
 
 
 def parenting(obj: Any) -> dict[str, Any]:
-    """How an object hangs from its parent, by the names of the properties. A new parent resets them."""
+    """Returns the properties that say how an object hangs from its parent. Setting a parent resets them."""
     found = {name: getattr(obj, name) for name in _PARENTING}
     return found | {
         "parent_vertices": obj.parent_vertices[:],
@@ -78,22 +73,25 @@ def parenting(obj: Any) -> dict[str, Any]:
 
 
 def node_inputs(modifier: Any) -> Iterator[object]:
-    """The values of a Geometry Nodes modifier's inputs. They were custom properties before Blender 5.2."""
+    """Yields the values of a Geometry Nodes modifier's inputs, which are custom properties before 5.2."""
     if not hasattr(modifier, "properties"):
         yield from modifier.values()
     elif modifier.node_group:
         inputs = modifier.properties.inputs
-        yield from (
-            getattr(getattr(inputs, each.identifier), "value", None) for each in inputs.bl_rna.properties
-        )
+        for prop in inputs.bl_rna.properties:
+            yield getattr(getattr(inputs, prop.identifier), "value", None)
 
 
 def revive_drivers(objects: Collection[Any]) -> None:
-    """Blender turns off a driver whose property is missing, as one that a bake adds is before it."""
+    """Turns the invalid drivers of the objects and their users back on.
+
+    Blender turns off a driver that reads a missing property, such as one that only a bake adds.
+    """
     users = bpy.data.user_map(subset=objects) if objects else {}
     for user in set().union(*users.values(), objects):
         for block in filter(None, (user, getattr(user, "node_tree", None))):
             data = getattr(block, "animation_data", None)
-            for curve in (each for each in (data.drivers if data else ()) if not each.driver.is_valid):
-                curve.driver.is_valid = curve.is_valid = True
-                block.update_tag()
+            for curve in data.drivers if data else ():
+                if not curve.driver.is_valid:
+                    curve.driver.is_valid = curve.is_valid = True
+                    block.update_tag()

@@ -1,4 +1,4 @@
-"""What a bake stores in a file beside its keys, and the version of that format."""
+"""The records that a bake stores in a file beside its keys, as each data-block's `playbake` property."""
 
 from typing import Any, NamedTuple, Protocol, overload
 
@@ -15,39 +15,40 @@ from bpy.props import (
 from ..motion.errors import PlaybakeError
 
 FORMAT = 3
-"""Raise this, and migrate, whenever saved settings or records change their meaning."""
+"""The file format's version. Raise it, and migrate, when saved settings or records change their meaning."""
 NO_KIND = "NONE"
+"""The `kind` of an object that has no behavior."""
 _STORED: Any = {"options": {"HIDDEN"}, "override": {"LIBRARY_OVERRIDABLE"}}
 
 
 class ActionRecord(bpy.types.PropertyGroup):
-    """On the action that a bake makes. It travels with the keys when they are duplicated or appended."""
+    """The record on a bake's action, which goes along when the keys are duplicated or appended."""
 
-    ledger: StringProperty(description="What the bake covers, as JSON")
+    ledger: StringProperty(description="The bake's ledger, as JSON")
     source: PointerProperty(type=bpy.types.Action, description="The user's action, which is set aside")
-    is_generated: BoolProperty(description="Whether a bake made it for a strip of its own to play")
+    is_generated: BoolProperty(description="Whether a bake made the action for an NLA strip")
 
 
 class BlockRecord(bpy.types.PropertyGroup):
+    """One row in a list of data-blocks."""
+
     block: PointerProperty(type=bpy.types.ID)
 
 
 class GeneratedRecord:
-    """The identity of an object, a collection or a marker that a bake made. `name` is what it was given."""
+    """The identity of an object, collection or marker that a bake made. `name` is the name that it got."""
 
-    is_generated: BoolProperty(description="Whether a bake made it, and the next will update it", **_STORED)
-    owner: PointerProperty(type=bpy.types.Object, description="The object whose bake that was", **_STORED)
-    role: StringProperty(description="What it is to that object, and its number", **_STORED)
+    is_generated: BoolProperty(description="Whether bakes own and update this", **_STORED)
+    owner: PointerProperty(type=bpy.types.Object, description="The object whose bake made this", **_STORED)
+    role: StringProperty(description="The role and the number, such as Shot 2", **_STORED)
 
 
 class GeneratedObjectRecord(GeneratedRecord):
-    source: PointerProperty(type=bpy.types.Object, description="What a shot is a copy of", **_STORED)
-    given: StringProperty(description="What the last bake gave it, as JSON", **_STORED)
-    made: CollectionProperty(
-        type=BlockRecord, description="What goes with it, unless that has other users", options={"HIDDEN"}
-    )
-    has_smoke: BoolProperty(description="Whether it needs more Transparent bounces than Blender's", **_STORED)
-    is_duplicate: BoolProperty(description="Whether it is the user's copy of a generated object", **_STORED)
+    source: PointerProperty(type=bpy.types.Object, description="The object that a shot copies", **_STORED)
+    given: StringProperty(description="The values that the last bake set, as JSON", **_STORED)
+    made: CollectionProperty(type=BlockRecord, description="The data made for the object", options={"HIDDEN"})
+    has_smoke: BoolProperty(description="Whether the object needs extra Transparent bounces", **_STORED)
+    is_duplicate: BoolProperty(description="Whether this is the user's copy of a generated object", **_STORED)
 
 
 class SpeakerRecord(bpy.types.PropertyGroup):
@@ -55,28 +56,30 @@ class SpeakerRecord(bpy.types.PropertyGroup):
 
 
 class NodesRecord(bpy.types.PropertyGroup):
-    """On the smoke and the node groups that a bake makes."""
+    """The record on the smoke material and the node groups that a bake makes."""
 
-    digest: StringProperty(description="Of it as it was made, which tells whether it is edited")
-    version: StringProperty(description="Of the Blender that took the digest")
-    recipe: StringProperty(description="What a node group was built for")
+    digest: StringProperty(description="The digest of the nodes as they were made, to detect edits")
+    version: StringProperty(description="The version of Blender that took the digest")
+    recipe: StringProperty(description="The options that a node group was built with")
     group: PointerProperty(type=bpy.types.NodeTree, description="The nodes that were made with a material")
 
 
 class CollectionRecord(GeneratedRecord):
-    """What this layer reads of `collection.playbake`, which is declared with the behaviors."""
+    """The part of `collection.playbake` that `scene/` reads. The rest is declared with the behaviors."""
 
-    made: CollectionProperty(type=BlockRecord, description="What goes with a restarted copy of an effect")
-    digest: StringProperty(description="Of the effect that it is a restarted copy of")
-    start: FloatProperty(description="The frame from which that copy plays")
-    sources: CollectionProperty(type=BlockRecord, description="What its shots use, by their first names")
-    ready: StringProperty(description="Which of the ready effects it was built as, if any")
+    made: CollectionProperty(type=BlockRecord, description="The data made for a restarted copy of an effect")
+    digest: StringProperty(description="The digest of the effect that a restarted copy was made from")
+    start: FloatProperty(description="The frame from which a restarted copy plays")
+    sources: CollectionProperty(
+        type=BlockRecord, description="The data that shots use, by its original names"
+    )
+    ready: StringProperty(description="The ready effect that the collection was built as, if any")
     fps: FloatProperty(description="The frame rate that a ready effect was built for")
     has_smoke: BoolProperty(description="Format 2 noted smoke here. Only the migration reads it")
 
 
 class MarkerRecord(GeneratedRecord, bpy.types.PropertyGroup):
-    frame: IntProperty(description="The frame that the last bake gave it")
+    frame: IntProperty(description="The frame on which the last bake put the marker")
 
 
 class Posing(NamedTuple):
@@ -89,7 +92,7 @@ class Posing(NamedTuple):
 
 
 class ObjectRecord(Protocol):
-    """What this layer reads of `object.playbake`, which is declared with the behaviors."""
+    """The part of `object.playbake` that `scene/` reads. The properties are declared with the behaviors."""
 
     kind: str
     format: int
@@ -125,7 +128,7 @@ class ObjectRecord(Protocol):
 
 
 class SceneRecord(Protocol):
-    """The same for `scene.playbake`."""
+    """The part of `scene.playbake` that `scene/` reads."""
 
     colliders: bpy.types.Collection | None
     preview: str
@@ -150,21 +153,22 @@ def record(block: bpy.types.Collection) -> CollectionRecord | None: ...
 @overload
 def record(block: bpy.types.Material | bpy.types.NodeTree) -> NodesRecord | None: ...
 def record(block: bpy.types.ID | None) -> object:
-    """A data-block's `playbake`, or `None` if it has none yet. Plain access would create it."""
+    """Returns a data-block's `playbake`, or `None` if it has none yet. Plain access would create it."""
     return block.playbake if block and block.is_property_set("playbake") else None  # type: ignore[attr-defined]
 
 
 def is_generated(block: Any) -> bool:
-    """Whether a bake made an object, a speaker, a collection, a marker or a helping action."""
+    """Returns whether a bake made an object, speaker, collection or marker, or an action for a strip."""
     return bool((entry := record(block)) and entry.is_generated)
 
 
 def is_ready(collection: bpy.types.Collection | None) -> bool:
-    """Whether it is one of the ready effects."""
+    """Returns whether a collection is one of the ready effects."""
     return bool(collection and (entry := record(collection)) and entry.ready)
 
 
 def check_format(name: str, number: int) -> None:
+    """Refuses data that a later release saved. `name` is the object to blame in the message."""
     if number > FORMAT:
         raise PlaybakeError(
             f"{name} was saved by a newer Playbake, in format {number}, "

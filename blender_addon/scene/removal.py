@@ -1,22 +1,23 @@
-"""Deletes data-blocks in a time that grows only with their number."""
+"""Deletes data-blocks in linear time."""
 
 from typing import Any
 
 import bpy
 
-_MANY = 200  # Fewer are quick to delete in any way.
+_MANY = 200  # Data-blocks. Up to this number, `batch_remove` is quick enough.
 
 
 def remove(blocks: list[Any]) -> None:
-    """Blender searches its queue of notices to editors for each data-block that it frees.
+    """Deletes data-blocks.
 
-    With no window nothing ever empties that queue, and a bake leaves several notices for each shot. There
-    are no editors to tell either, so objects and actions that nothing points at are freed without it.
+    Blender searches its queue of editor notifiers for each data-block that it frees. Without a window
+    nothing empties that queue, and a bake adds several notifiers for each shot. There are no editors to
+    notify either, so unused objects and actions are then freed without the search.
     """
     if bpy.app.background and len(blocks) > _MANY:
         bpy.data.batch_remove([block for block in blocks if block.id_type == "COLLECTION"])
         for view_layer in (view_layer for scene in bpy.data.scenes for view_layer in scene.view_layers):
-            _ = view_layer.objects.active  # Asking has it let go of what was in those.
+            _ = view_layer.objects.active  # Reading this makes the layer drop the deleted collections.
         blocks = list(filter(exists, blocks))
         while unused := _unused(blocks):
             for block in unused:
@@ -28,12 +29,13 @@ def remove(blocks: list[Any]) -> None:
 
 
 def _unused(blocks: list[Any]) -> list[Any]:
-    """A parent or a constraint's target has no user for that, so all pointers are looked at."""
+    """Returns the objects and actions that nothing points at. `users` omits children and constraints."""
     loose = [block for block in blocks if block.id_type in {"OBJECT", "ACTION"} and not block.users]
     return [block for block, users in bpy.data.user_map(subset=loose).items() if not users] if loose else []
 
 
 def exists(block: Any) -> bool:
+    """Returns whether a data-block has not been deleted."""
     try:
         return bool(block.name)
     except ReferenceError:

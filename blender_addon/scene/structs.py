@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import bpy
 
 Namer = Callable[[bpy.types.ID], str]
-"""Gives what stands for a data-block in a digest."""
+"""Returns the text that stands for a data-block in a digest."""
 
-_DEPTH = 4  # Structs within structs. Deeper ones only lead back up.
+_DEPTH = 4  # Levels of nested structs. Deeper ones only lead back to their owners.
 _ID = frozenset(bpy.types.ID.bl_rna.properties.keys())
-# The state of editors, what Blender works out by itself, and the ways from a bone to its neighbors.
+# Editor state, values that Blender derives, and the pointers from a bone to its neighbors.
 _NOT_SETTINGS = re.compile(
     r"rna_type|(is_)?active|select|show_expanded|open_.*panel|panels$|is_override_data|node_warnings"
     r"|point_cache|particle_system$|motion_path|matrix$|matrix_basis|bone$|child$|bbone_custom_handle"
@@ -24,31 +24,34 @@ class Property(NamedTuple):
     identifier: str
     default: object
     is_nested: bool
-    """Whether it holds a struct, or a collection of them, and no plain value."""
+    """Whether the property holds a struct or a collection of structs, instead of a plain value."""
     is_lazy: bool = False
-    """Whether it is an add-on's group of settings, which comes into being when it is first read."""
+    """Whether the property is an add-on's group of settings, which Blender creates when it is first read."""
 
 
 def setting(struct: Any, prop: Property) -> Any:
-    """`None` for a group that does not exist yet, or whose add-on has been turned off."""
-    if prop.is_lazy and not (prop.identifier in struct.bl_rna.properties and struct.is_property_set(prop[0])):
+    """Returns a property's value, or `None` for a group that does not exist or whose add-on is off."""
+    name = prop.identifier
+    if prop.is_lazy and not (name in struct.bl_rna.properties and struct.is_property_set(name)):
         return None
-    return getattr(struct, prop.identifier)
+    return getattr(struct, name)
 
 
 def properties(struct: Any) -> list[Property]:
-    """The settings of a struct or its type. A data-block's name and bookkeeping are none."""
-    found, is_block = [], "session_uid" in struct.bl_rna.properties
-    for each in struct.bl_rna.properties:
-        name = each.identifier
+    """Returns the settings of a struct or a type, without a data-block's name and bookkeeping."""
+    found = []
+    is_block = "session_uid" in struct.bl_rna.properties
+    for prop in struct.bl_rna.properties:
+        name = prop.identifier
         if _NOT_SETTINGS.match(name) or (is_block and name in _ID):
             continue
-        is_struct = each.type == "POINTER" and "session_uid" not in each.fixed_type.properties
-        if is_struct or each.type == "COLLECTION":
-            is_own = each.is_runtime or (each.is_readonly and name != "parent")
-            found += [Property(name, None, True, each.is_runtime)] if is_own and name != "playbake" else []
-        elif not each.is_readonly:
-            found.append(Property(name, _default(each), False))
+        is_struct = prop.type == "POINTER" and "session_uid" not in prop.fixed_type.properties
+        if is_struct or prop.type == "COLLECTION":
+            is_owned = prop.is_runtime or (prop.is_readonly and name != "parent")
+            if is_owned and name != "playbake":
+                found.append(Property(name, None, is_nested=True, is_lazy=prop.is_runtime))
+        elif not prop.is_readonly:
+            found.append(Property(name, _default(prop), is_nested=False))
     return found
 
 
@@ -61,18 +64,18 @@ def _default(prop: Any) -> object:
 
 
 def plain(value: Any, name_of: Namer) -> object:
-    """A value that can be compared, and whose `repr` is the same in every session."""
+    """Returns a value as comparable Python data, whose `repr` is the same in every run of Blender."""
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, bpy.types.ID):
         return name_of(value)
     if hasattr(value, "items"):
-        return tuple((name, plain(each, name_of)) for name, each in value.items())
-    return tuple(plain(each, name_of) for each in (sorted(value) if isinstance(value, set) else value))
+        return tuple((name, plain(item, name_of)) for name, item in value.items())
+    return tuple(plain(item, name_of) for item in (sorted(value) if isinstance(value, set) else value))
 
 
 def custom_properties(struct: Any) -> dict[str, Any]:
-    """By data path. Before Blender 5, the settings of add-ons are kept among them, and are left out."""
+    """Returns custom properties by data path, without the add-on settings that Blender 4 keeps there."""
     try:
         names = struct.keys()
     except TypeError:  # Most structs cannot have any.
@@ -84,51 +87,58 @@ def custom_properties(struct: Any) -> dict[str, Any]:
 def contents(
     struct: Any, name_of: Namer, animated: Collection[str] = (), path: str = "", depth: int = _DEPTH
 ) -> list[object]:
-    """The settings that are not at their defaults. Those whose paths are `animated` are left out."""
+    """Returns the settings that differ from their defaults, except those at the `animated` paths."""
     found: list[object] = []
     for prop in properties(struct):
         name, default, is_nested, _ = prop
-        own = f"{path}.{name}" if path else name
-        if own in animated:
+        inner_path = f"{path}.{name}" if path else name
+        if inner_path in animated:
             continue
         value = setting(struct, prop)
         if not is_nested:
-            found += [(name, value)] if (value := plain(value, name_of)) != default else []
+            if (value := plain(value, name_of)) != default:
+                found.append((name, value))
         elif depth and value is not None:
-            inner = [contents(each, name_of, animated, at, depth - 1) for at, each in _inner(value, own)]
-            found += [(name, inner)] if any(inner) else []
+            inner = [
+                contents(item, name_of, animated, at, depth - 1) for at, item in _nested(value, inner_path)
+            ]
+            if any(inner):
+                found.append((name, inner))
     custom = custom_properties(struct).items()
     return found + [(name, plain(value, name_of)) for name, value in custom if path + name not in animated]
 
 
-def _inner(value: Any, path: str) -> list[tuple[str, Any]]:
+def _nested(value: Any, path: str) -> list[tuple[str, Any]]:
+    """Returns the struct, or each struct of the collection, at a path, with its own path."""
     if isinstance(value, bpy.types.bpy_struct):
         return [(path, value)]
-    return [(f'{path}["{getattr(each, "name", "")}"]', each) for each in value if each]
+    return [(f'{path}["{getattr(item, "name", "")}"]', item) for item in value if item]
 
 
 def copy_settings(
-    source: Any, target: Any, heirs: Mapping[Any, Any], only: str = "", depth: int = _DEPTH
+    source: Any, target: Any, copies: Mapping[Any, Any], only: str = "", depth: int = _DEPTH
 ) -> None:
-    """Copies all settings, or `only` one. The target points at the `heirs` of what the source points at."""
-
-    def heir(value: Any) -> Any:
-        return heirs.get(value, value) if isinstance(value, bpy.types.ID) else value
-
-    # Pointers go first, since a new target resets what goes with it.
-    every = sorted(properties(source), key=lambda each: each.is_nested or each.default is not None)
-    for name, _, is_nested, _ in (each for each in every if only in {"", each.identifier}):
-        value, own = heir(getattr(source, name)), getattr(target, name, None)
-        if not is_nested and plain(value, repr) != plain(own, repr):
-            with suppress(AttributeError, TypeError, ValueError):  # It does not apply to the target.
+    """Copies all settings, or `only` one. Pointers to the keys of `copies` are remapped to its values."""
+    # Pointers go first, since setting one resets the settings that go with it.
+    ordered = sorted(properties(source), key=lambda prop: prop.is_nested or prop.default is not None)
+    for name, _, is_nested, _ in (prop for prop in ordered if only in {"", prop.identifier}):
+        value = remapped(getattr(source, name), copies)
+        old = getattr(target, name, None)
+        if not is_nested and plain(value, repr) != plain(old, repr):
+            with suppress(AttributeError, TypeError, ValueError):  # The setting does not apply to the target.
                 setattr(target, name, value)
-        elif is_nested and depth and value is not None and own is not None:
-            for (_, each), (_, copy) in zip(_inner(value, ""), _inner(own, ""), strict=False):
-                copy_settings(each, copy, heirs, depth=depth - 1)
+        elif is_nested and depth and value is not None and old is not None:
+            for (_, item), (_, copy) in zip(_nested(value, ""), _nested(old, ""), strict=False):
+                copy_settings(item, copy, copies, depth=depth - 1)
     for path, value in custom_properties(source).items() if not only else ():
-        target[bpy.utils.unescape_identifier(path[2:-2])] = heir(value)
+        target[bpy.utils.unescape_identifier(path[2:-2])] = remapped(value, copies)
+
+
+def remapped(value: Any, copies: Mapping[Any, Any]) -> Any:
+    """Returns the copy of a data-block that has one, and any other value as it is."""
+    return copies.get(value, value) if isinstance(value, bpy.types.ID) else value
 
 
 def by_name(block: bpy.types.ID) -> str:
-    """The plainest `Namer`."""
+    """A `Namer` that uses a data-block's current name."""
     return block.name_full

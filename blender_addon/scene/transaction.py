@@ -1,4 +1,4 @@
-"""Changes to a file that happen altogether or not at all."""
+"""Makes changes to a file atomic, with an undo log."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,9 +13,9 @@ V = TypeVar("V")
 
 
 class Transaction:
-    """Whatever could not be taken back, such as deleting, waits until the `with` block has succeeded.
+    """A `with` block whose changes are rolled back on any exception. A `trial` is always rolled back.
 
-    A `trial` is always taken back.
+    Steps that cannot be undone, such as deleting, wait until the block has succeeded.
     """
 
     def __init__(self, trial: bool = False) -> None:
@@ -24,7 +24,7 @@ class Transaction:
         self._finish: list[Callable[[], object]] = []
         self._created: dict[bpy.types.ID, None] = {}
         self._deleted: dict[bpy.types.ID, None] = {}
-        self._unwanted: dict[bpy.types.ID, None] = {}
+        self._released: dict[bpy.types.ID, None] = {}
         self._names: dict[bpy.types.ID, str] = {}
         self._shared: dict[object, Any] = {}
 
@@ -39,60 +39,62 @@ class Transaction:
             remove(list(filter(exists, self._created)))
             return
         errors = []
-        for finish in self._finish:  # One may add more.
+        for finish in self._finish:  # A step may append further steps.
             try:
                 finish()
-            except Exception as error:  # Nothing can be taken back by now, so the rest must still be done.
+            except Exception as error:  # A commit cannot roll back, so the other steps must still run.
                 errors.append(error)
-        self._tidy()
+        self._delete_and_rename()
         if errors:
             raise errors[0]
 
-    def _tidy(self) -> None:
+    def _delete_and_rename(self) -> None:
         names = {block: name for block, name in self._names.items() if block not in self._deleted}
         remove(list(self._deleted))
-        while unused := [block for block in self._unwanted if block.users <= block.use_fake_user]:
+        while unused := [block for block in self._released if block.users <= block.use_fake_user]:
             for block in unused:
-                del self._unwanted[block]
+                del self._released[block]
                 names.pop(block, None)
             remove(unused)
         wanted = set(names.values())
-        for block, name in names.items():  # Some take each other's names.
+        for block, name in names.items():  # Free the wanted names first, since blocks may swap them.
             if block.name in wanted and block.name != name:
                 block.name = f"~{block.session_uid}"
         for block, name in names.items():
             block.name = name
 
     def on_failure(self, undo: Callable[..., object], *arguments: object) -> None:
-        """`undo` is left out if a script has deleted what it is given, while the work was paused."""
-        owners = [each.id_data for each in arguments if isinstance(each, bpy.types.bpy_struct)]
+        """Adds a rollback step. It is skipped if a script deletes an argument while the work is paused."""
+        owners = [value.id_data for value in arguments if isinstance(value, bpy.types.bpy_struct)]
         self._undo.append((partial(undo, *arguments), owners))
 
     def on_success(self, finish: Callable[..., object], *arguments: object) -> None:
+        """Adds a step that runs at the commit."""
         self._finish.append(partial(finish, *arguments))
 
     def set(self, owner: Any, name: str, value: object) -> None:
+        """Sets an attribute, which a rollback restores."""
         self.on_failure(setattr, owner, name, getattr(owner, name))
         setattr(owner, name, value)
 
     def new(self, block: Any, name: str = "") -> Any:
-        """Notes a data-block that was just made."""
+        """Registers a new data-block, which a rollback deletes, and returns it."""
         self._created[block] = None
         self.name(block, name)
         return block
 
     def name(self, block: Any, name: str) -> None:
-        """Gives a data-block any name that it could not have yet, once the old holder of that is gone."""
+        """Renames a data-block at the commit, once any old holder of the name is gone."""
         if name and block.name != name:
             self._names[block] = name
 
     def copy(self, block: Any, name: str = "") -> Any:
-        """A copy that is the file's own. That of a library override would be another override."""
+        """Returns a local copy of a data-block. A plain copy of a library override is another override."""
         copy = block.copy()
         return self.new(copy.make_local(clear_liboverride=True) if copy.override_library else copy, name)
 
     def once(self, make: Callable[[K, Self], V], key: K) -> V:
-        """What `make` makes of a key, shared by all that ask for it in this transaction."""
+        """Returns `make(key, self)`, memoized for this transaction."""
         if (make, key) not in self._shared:
             self._shared[make, key] = make(key, self)
         return self._shared[make, key]
@@ -104,8 +106,9 @@ class Transaction:
         return block in self._deleted
 
     def delete(self, block: bpy.types.ID) -> None:
+        """Deletes a data-block at the commit."""
         self._deleted[block] = None
 
     def release(self, block: bpy.types.ID) -> None:
-        """Deletes a data-block, unless something still uses it."""
-        self._unwanted[block] = None
+        """Deletes a data-block at the commit, unless something still uses it."""
+        self._released[block] = None
