@@ -1,1 +1,1 @@
-"""Node trees, and the smoke and the effects that come ready."""
+"""Builds node trees, the default smoke and the ready effects."""
