@@ -78,6 +78,19 @@ def test_keys_added_to_a_bake_of_each_format_reach_the_users_action(file, bakes_
     assert path(baked, range(1, 51)) == near(path(plain, range(1, 51)))
 
 
+@each_format
+@pytest.mark.parametrize("link", [False, True])
+def test_clear_gives_back_the_users_keys_on_an_object_brought_in_from_each_format(file, link, scene):
+    with bpy.data.libraries.load(str(file), link=link) as (_, loaded):
+        loaded.objects = ["Ball", "Ball as keyed"]
+    baked, plain = loaded.objects
+    scene.collection.objects.link(baked)
+    if link:
+        baked = baked.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
+    playbake.clear([baked])
+    assert (baked.animation_data.action.name, keys_of(baked)) == ("BallAction", keys_of(plain))
+
+
 def open_dressed():
     """It was saved by 0.2.0 in Blender 4.2, with `tests/files/make_dressed.py`."""
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "files" / "dressed_2.blend"))

@@ -1,1 +1,1 @@
-"""Actions and keys: the user's own, and a bake's over them."""
+"""Actions and keys: the user's animation, and the bake that is spliced over it."""

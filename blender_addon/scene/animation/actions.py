@@ -1,4 +1,4 @@
-"""One way to reach F-curves, before and after actions got slots in Blender 4.4."""
+"""One interface to an action's F-curves, with or without the slots of Blender 4.4."""
 
 import re
 from typing import Any, NamedTuple
@@ -21,10 +21,11 @@ class Clip(NamedTuple):
 
     @property
     def bag(self) -> Any:
-        """What holds its `fcurves` and `groups`, or `None`."""
+        """The channelbag or action that holds the clip's `fcurves` and `groups`, or `None`."""
         if not SLOTTED:
             return self.action
-        slot, layers = self.action.slots.get(self.slot), self.action.layers
+        slot = self.action.slots.get(self.slot)
+        layers = self.action.layers
         return layers[0].strips[0].channelbag(slot) if slot and layers and layers[0].strips else None
 
     @property
@@ -39,8 +40,9 @@ class Clip(NamedTuple):
 
     @property
     def handle(self) -> int:
-        """What its slot is known by through any renaming, or 0."""
-        return slot.handle if SLOTTED and (slot := self.action.slots.get(self.slot)) else 0
+        """The slot's handle, which survives renaming, or 0 without a slot."""
+        slot = self.action.slots.get(self.slot) if SLOTTED else None
+        return slot.handle if slot else 0
 
     @property
     def is_editable(self) -> bool:
@@ -48,7 +50,7 @@ class Clip(NamedTuple):
 
     @property
     def bones(self) -> set[str]:
-        """The paths of the bones that it poses."""
+        """The data paths of the bones that the clip poses."""
         return {found[0] for curve in self.curves if (found := _BONE.match(curve.data_path))}
 
     def animates(self, *prefixes: str) -> bool:
@@ -60,17 +62,17 @@ class Clip(NamedTuple):
 
 
 def clip_of(player: Any) -> Clip | None:
-    """What some animation data or an NLA strip plays."""
+    """Returns the clip that animation data or an NLA strip plays."""
     if not (player and player.action):
         return None
     return Clip(player.action, player.action_slot.identifier if SLOTTED and player.action_slot else "")
 
 
 def clips(action: bpy.types.Action) -> list[Clip]:
-    """One for each slot that an object can play. There is always one, if only empty."""
+    """Returns a clip for each slot that an object can play, or one empty clip if there is no such slot."""
     slots = action.slots if SLOTTED else ()
-    fitting = [each for each in slots if each.target_id_type in {"OBJECT", "UNSPECIFIED"}]
-    return [Clip(action, each.identifier) for each in fitting] or [Clip(action)]
+    playable = [slot for slot in slots if slot.target_id_type in {"OBJECT", "UNSPECIFIED"}]
+    return [Clip(action, slot.identifier) for slot in playable] or [Clip(action)]
 
 
 def new_clip(name: str, transaction: Transaction) -> Clip:
@@ -78,7 +80,7 @@ def new_clip(name: str, transaction: Transaction) -> Clip:
 
 
 def writable(clip: Clip) -> Clip:
-    """The same clip, with whatever it lacks to take F-curves."""
+    """Returns the clip with any slot, layer and channelbag that it needs to take F-curves."""
     if clip.bag:
         return clip
     action = clip.action
@@ -97,6 +99,7 @@ def new_curve(bag: Any, path: str, index: int) -> bpy.types.FCurve:
 
 
 def play(player: Any, clip: Clip | None) -> None:
+    """Assigns a clip to animation data or an NLA strip."""
     player.action = clip.action if clip else None
     if clip and SLOTTED:
         player.action_slot = clip.action.slots.get(clip.slot)
@@ -110,15 +113,18 @@ def switch(obj: bpy.types.Object, clip: Clip | None, transaction: Transaction) -
 
 
 def animation_data(obj: bpy.types.Object, transaction: Transaction) -> Any:
+    """Returns an object's animation data, which is created if it is missing."""
     if not obj.animation_data:
         transaction.on_failure(lambda owner: owner.animation_data_clear(), obj)
     return obj.animation_data or obj.animation_data_create()
 
 
 def frame_range(clip: Clip) -> tuple[float, float]:
+    """Returns a clip's first and last frame, which are never equal."""
     ranges = [curve.range() for curve in clip.curves]
     if clip.action.use_frame_range or not ranges:
         first, last = clip.action.frame_range[:]
     else:
-        first, last = min(each[0] for each in ranges), max(each[1] for each in ranges)
+        first = min(start for start, _ in ranges)
+        last = max(end for _, end in ranges)
     return first, last if last > first else first + 1

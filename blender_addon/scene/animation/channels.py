@@ -1,4 +1,4 @@
-"""An object's animatable properties, by data path."""
+"""Reads and sets an object's animatable properties by data path."""
 
 from contextlib import suppress
 from typing import Any
@@ -7,13 +7,13 @@ import bpy
 
 from ..transaction import Transaction
 
-ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+_ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 TRANSFORMS = ("location", "rotation_", "scale", "delta_")
-"""How the paths that move an object begin."""
+"""The prefixes of the data paths that move an object."""
 
 
 def rotation_path(mode: str) -> str:
-    return ROTATIONS.get(mode, "rotation_euler")
+    return _ROTATIONS.get(mode, "rotation_euler")
 
 
 def delta_path(mode: str) -> str | None:
@@ -21,7 +21,7 @@ def delta_path(mode: str) -> str | None:
 
 
 def get(block: Any, path: str) -> list[float] | None:
-    """A property's value as a list of numbers, or `None` if there is no such property."""
+    """Returns a property's value as a list of numbers, or `None` if there is no such property."""
     try:
         value = block.path_resolve(path)
     except ValueError:
@@ -35,21 +35,21 @@ def get(block: Any, path: str) -> list[float] | None:
 
 
 def holds_text(block: Any, path: str) -> bool:
-    """Whether a path leads to a custom property that cannot be keyed."""
+    """Returns whether a path leads to a custom property that holds a string, and so cannot be keyed."""
     with suppress(ValueError):
         return path.endswith('"]') and isinstance(block.path_resolve(path), str)
     return False
 
 
 def bone_path(bone: str | None, path: str) -> str:
-    """A path that starts at a pose bone, or with none at the object, as one that starts at the object."""
+    """Returns the path from an object to a pose bone's property, or with no bone the path as it is."""
     if not bone:
         return path
     return f'pose.bones["{bpy.utils.escape_identifier(bone)}"]{"" if path.startswith("[") else "."}{path}'
 
 
 def rotated_bone(obj: Any, path: str) -> Any:
-    """The pose bone whose rotation a path leads to, or `None`."""
+    """Returns the pose bone whose rotation a path leads to, or `None`."""
     owner, _, name = path.rpartition(".")
     with suppress(ValueError):
         return obj.path_resolve(owner) if owner and name.startswith("rotation_") else None
@@ -57,10 +57,11 @@ def rotated_bone(obj: Any, path: str) -> Any:
 
 
 def put(block: Any, path: str, values: list[float] | None) -> None:
-    """The reverse of `get`, for numbers. `None` deletes a custom property."""
+    """Sets a numeric property from a list like that of `get`. `None` deletes a custom property."""
     if path.endswith('"]'):
         owner, _, name = path[:-2].rpartition('["')
-        holder, name = block.path_resolve(owner) if owner else block, bpy.utils.unescape_identifier(name)
+        holder = block.path_resolve(owner) if owner else block
+        name = bpy.utils.unescape_identifier(name)
         if values is None:
             holder.pop(name, None)
         else:
@@ -73,7 +74,7 @@ def put(block: Any, path: str, values: list[float] | None) -> None:
 
 
 def change(block: Any, path: str, values: list[float] | None, transaction: Transaction) -> None:
-    """Leaves out a property that is gone, such as a deleted constraint's, unless it is a custom one."""
+    """Does `put` in a transaction. Skips a missing built-in property, such as a deleted constraint's."""
     if (old := get(block, path)) != values and (old is not None or path.endswith('"]')):
         transaction.on_failure(put, block, path, old)
         put(block, path, values)

@@ -1,4 +1,4 @@
-"""Copying and comparing whole F-curves, with their settings and modifiers."""
+"""Copies and compares whole F-curves, with their settings and modifiers."""
 
 import zlib
 from collections.abc import Iterable
@@ -12,11 +12,11 @@ from .actions import Channel, Clip, new_clip
 
 _SHAPING = "extrapolation", "auto_smoothing"
 _DISPLAY = "lock", "hide", "select", "color_mode", "color"
-_PANEL = {"active", "show_expanded"}  # Of a modifier. They change with a click on it, and shape nothing.
+_PANEL = {"active", "show_expanded"}  # A modifier's interface state, which does not shape the curve.
 
 
 def digest(curve: Any) -> int:
-    """A number that changes with all that shapes a curve. It is 0 for `None`."""
+    """Returns a number that changes with anything that shapes a curve, or 0 for `None`."""
     if curve is None:
         return 0
     points = keys.read(curve)
@@ -31,9 +31,9 @@ def digest(curve: Any) -> int:
 
 def _settings(modifier: Any) -> dict[str, Any]:
     return {
-        each.identifier: np.asarray(getattr(modifier, each.identifier)).tolist()
-        for each in modifier.bl_rna.properties
-        if not (each.is_readonly or each.identifier in _PANEL)
+        prop.identifier: np.asarray(getattr(modifier, prop.identifier)).tolist()
+        for prop in modifier.bl_rna.properties
+        if not (prop.is_readonly or prop.identifier in _PANEL)
     }
 
 
@@ -42,10 +42,10 @@ def _envelope(modifier: Any) -> list[tuple[float, float, float]]:
 
 
 def copy_curve(curve: Any, clip: Clip) -> None:
-    """Makes a clip's curve of the same channel like `curve`."""
+    """Copies a curve into a clip, over any that the clip has for the same channel."""
     bag = clip.bag
     copy = bag.fcurves.find(curve.data_path, index=curve.array_index)
-    if copy and copy.sampled_points:  # Nothing else takes samples away.
+    if copy and copy.sampled_points:  # Only removing a curve clears its samples.
         copy = bag.fcurves.remove(copy)
     copy = copy or bag.fcurves.new(curve.data_path, index=curve.array_index)
     if curve.group and not copy.group:
@@ -57,7 +57,7 @@ def copy_curve(curve: Any, clip: Clip) -> None:
 
 
 def copy_keys(curve: Any, copy: Any) -> None:
-    """The keys or samples of a curve, with its modifiers."""
+    """Copies a curve's keys or samples, and its modifiers, onto another curve."""
     copy_modifiers(curve, copy)
     if samples := [sample.co[:] for sample in curve.sampled_points]:
         frames, values = zip(*samples, strict=True)
@@ -72,17 +72,18 @@ def copy_modifiers(curve: Any, copy: Any) -> None:
         copy.modifiers.remove(copy.modifiers[0])
     for modifier in curve.modifiers:
         made = copy.modifiers.new(modifier.type)
-        # The ends of a range limit each other, and a polynomial's order its coefficients.
+        # Two passes: the ends of a range clamp each other, and a polynomial's order sizes its coefficients.
         for name, value in 2 * list(_settings(modifier).items()):
             if np.shape(value) == np.shape(getattr(made, name)):
                 setattr(made, name, value)
         for frame, low, high in _envelope(modifier):
             point = made.control_points.add(frame)
-            point.min, point.max = low, high
+            point.min = low
+            point.max = high
 
 
 def clip_from(curves: Iterable[Any], name: str, transaction: Transaction) -> Clip:
-    """A new action with copies of some curves."""
+    """Returns a new action with copies of the given curves."""
     clip = new_clip(name, transaction)
     for curve in curves:
         copy_curve(curve, clip)
@@ -90,6 +91,7 @@ def clip_from(curves: Iterable[Any], name: str, transaction: Transaction) -> Cli
 
 
 def remove(clip: Clip, channel: Channel) -> None:
+    """Removes a clip's curve for a channel, and its group if that is left empty."""
     if curve := clip.curves.find(channel[0], index=channel[1]):
         name = curve.group and curve.group.name
         clip.curves.remove(curve)
@@ -98,9 +100,9 @@ def remove(clip: Clip, channel: Channel) -> None:
 
 
 def back_up(clip: Clip, channels: Iterable[Channel], transaction: Transaction) -> None:
-    """Lets a transaction take back whatever is done to some of a clip's curves from now on."""
+    """Makes a rollback restore the given channels of a clip to their present state."""
     found = clip.by_channel()
-    saved = clip_from((found[each] for each in channels if each in found), "Playbake", transaction)
+    saved = clip_from((found[channel] for channel in channels if channel in found), "Playbake", transaction)
     transaction.delete(saved.action)
     for channel in set(channels) - found.keys():
         transaction.on_failure(remove, clip, channel)

@@ -1,4 +1,7 @@
-"""What the user has done to a bake's curves, and how that comes into their own action."""
+"""Finds the user's edits to a bake's curves, and merges them into the source action.
+
+This is a three-way merge for each channel, whose base is the ledger's `Agreement`.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -14,41 +17,50 @@ from .curves import digest
 from .ledger import Agreement, Entry, Ledger
 from .merge import KeyChanges, compare, paste
 
-_ROUNDING = 1e-5  # Of a value, in 32 bits and after Blender has interpolated it.
+_ROUNDING = 1e-5  # The relative error of a 32-bit value that Blender has interpolated.
 
 
 def differs(a: Any, b: Any) -> Any:
+    """Returns whether two values, or arrays of them, differ by more than rounding."""
     return abs(a - b) > _ROUNDING * (1 + abs(b))
 
 
 class Edits:
-    """The source may have changed too. Where both have on one curve, it gets the keys of both.
+    """The edits to one bake. Where both sides have changed a curve, the source gets the keys of both.
 
-    `launches` are values that the object shows on its start frame without a key.
+    `launches` are new values that the object shows on its start frame, and that are not keyed.
     """
 
     def __init__(
         self, ledger: Ledger, bake: Clip, source: Clip | None, launches: Mapping[Channel, float]
     ) -> None:
-        self._ledger, self._launches, self._baked = ledger, launches, bake.by_channel()
+        self._ledger = ledger
+        self._launches = launches
+        self._baked = bake.by_channel()
         originals = source.by_channel() if source else {}
-        self.agreements = _agreements(ledger, originals) if source and source.bag else {}
+        self._agreements = ledger.agreements if source and source.bag else {}
         self.channels = [
             channel
-            for channel in dict.fromkeys([*self._baked, *self.agreements])
+            for channel in dict.fromkeys([*self._baked, *self._agreements])
             if self._is_edited(channel, originals.get(channel))
         ]
-        lost = {each.bake: channel for channel, each in self.agreements.items() if channel not in self._baked}
-        self.old_paths = {
-            channel[0]: old[0]
-            for channel in (self.channels if lost else ())
-            if (old := lost.get(digest(self._baked.get(channel)))) and old[0] in ledger.paths
-            if channel not in originals and not old[0].startswith(TRANSFORMS)
-        }
-        """Of what has been renamed, such as a constraint. Blender tells the bake, and not its source."""
+        """The edited channels."""
+        self.old_paths = self._find_renamed(originals)
+        """The old path for each new one, where the user has renamed something such as a constraint."""
+
+    def _find_renamed(self, originals: Mapping[Channel, Any]) -> dict[str, str]:
+        """Matches lost curves to new ones by digest. Blender renames paths in the bake, not in its source."""
+        lost = {agreed.bake: old[0] for old, agreed in self._agreements.items() if old not in self._baked}
+        old_paths = {}
+        for channel in self.channels if lost else ():
+            old = lost.get(digest(self._baked.get(channel)), "")
+            if old in self._ledger.paths and channel not in originals and not old.startswith(TRANSFORMS):
+                old_paths[channel[0]] = old
+        return old_paths
 
     def _is_edited(self, channel: Channel, original: Any) -> bool:
-        curve, agreed = self._baked.get(channel), self.agreements.get(channel)
+        curve = self._baked.get(channel)
+        agreed = self._agreements.get(channel)
         if not (entry := self._ledger.paths.get(channel[0])):
             return digest(curve) not in {agreed.bake if agreed else 0, digest(original)}
         if agreed and agreed.draft:
@@ -65,44 +77,47 @@ class Edits:
         return not untouched and bool(self._changes(curve, original, entry))
 
     def _changes(self, curve: Any, original: Any, entry: Entry) -> KeyChanges:
-        agreed = self.agreements.get((curve.data_path, curve.array_index), Agreement())
-        live, before = keys.read(curve), keys.unpack(agreed.draft)
+        """Returns the changes to the user's keys in a curve that the bake covers."""
+        agreed = self._agreements.get((curve.data_path, curve.array_index), Agreement())
+        live = keys.read(curve)
+        before = keys.unpack(agreed.draft)
         was_cut = bool(original) and curve.array_index in entry["cut"]
         if was_cut and not agreed.draft and digest(original) == agreed.source:
             before = keys.read(original)
         written = keys.cut(before, entry["window"], entry["interpolation"]) if len(before) else before
         if curve.data_path == "scale" and (len(before) or not was_cut):
             live["type"][_rescaled(live, written, entry, curve.array_index)] = keys.KEYFRAME
-        theirs = live["type"] != keys.GENERATED
-        changes = compare(written[np.isin(written["co"][:, 0], before["co"][:, 0])], live, theirs)
+        is_users = live["type"] != keys.GENERATED
+        changes = compare(written[np.isin(written["co"][:, 0], before["co"][:, 0])], live, is_users)
         changes.removed += set(agreed.outside).difference(live["co"][:, 0].tolist())
-        # With no curve to fit them to, or to tell what was ours, they count as they show.
+        # With no earlier keys to compare with, the user's keys are taken as the bake shows them.
         if not len(before):
             fields = ["co"] if was_cut else keys.FIELDS
-            changes.inserted = [(key, fields) for key in live[theirs]]
+            changes.inserted = [(key, fields) for key in live[is_users]]
         return changes
 
     def apply(self, clip: Clip, channels: Iterable[Channel]) -> None:
-        """Edits the source, or a copy of it."""
+        """Merges the edits to the given channels into the source, or into a copy of it."""
         originals = clip.by_channel()
         for channel in channels:
-            curve, original = self._baked.get(channel), originals.get(channel)
-            agreed = self.agreements.get(channel, Agreement())
-            collides = original and digest(original) != agreed.source
+            curve = self._baked.get(channel)
+            original = originals.get(channel)
+            agreed = self._agreements.get(channel, Agreement())
+            conflicts = original and digest(original) != agreed.source
             if renamed := originals.get((self.old_paths.get(channel[0], ""), channel[1])):
                 renamed.data_path = channel[0]
             elif entry := self._ledger.paths.get(channel[0]):
                 changes = self._changes(curve, original, entry) if curve else KeyChanges()
                 original = original or new_curve(clip.bag, *channel)
-                if agreed.draft and collides:
+                if agreed.draft and conflicts:
                     paste(original, keys.unpack(agreed.draft), keys.unpack(agreed.base))
                 elif agreed.draft:
                     keys.write(original, keys.unpack(agreed.draft))
-                leads_up = not original.keyframe_points
+                was_still = not original.keyframe_points
                 changes.apply(original)
-                if curve and (launch := self._launch(curve, entry, leads_up)) is not None:
-                    original.keyframe_points.insert(entry["window"][1], launch)
-            elif original and collides:
+                if curve:
+                    self._key_launch(curve, original, entry, was_still)
+            elif original and conflicts:
                 paste(original, keys.read(curve) if curve else keys.NO_KEYS, keys.unpack(agreed.base))
                 if curve and not original.modifiers:
                     curves.copy_modifiers(curve, original)
@@ -111,23 +126,18 @@ class Edits:
             else:
                 curves.remove(clip, channel)
 
-    def _launch(self, curve: Any, entry: Entry, leads_up: bool) -> float | None:
-        """The value to key on the start frame, if any. Keys added to a still channel lead up to it."""
+    def _key_launch(self, curve: Any, original: Any, entry: Entry, was_still: bool) -> None:
+        """Keys the source on the start frame if the launch has moved, or if its first keys would move it."""
+        start = entry["window"][1]
         launch = self._launches.get((curve.data_path, curve.array_index), _moved_launch(curve, entry))
-        return (
-            curve.evaluate(entry["window"][1]) if launch is None and leads_up and entry["launch"] else launch
-        )
-
-
-def _agreements(ledger: Ledger, originals: Mapping[Channel, Any]) -> dict[Channel, Agreement]:
-    if ledger.agreements is not None:
-        return ledger.agreements
-    # Format 1 noted nothing, so its source is taken to be as it was.
-    return {channel: Agreement(digest(curve), digest(curve)) for channel, curve in originals.items()}
+        if launch is None and was_still and entry["launch"]:
+            launch = curve.evaluate(start)
+        if launch is not None:
+            original.keyframe_points.insert(start, launch)
 
 
 def _moved_launch(curve: Any, entry: Entry) -> float | None:
-    """A curve's value on the start frame, if the object is launched from there and it has changed."""
+    """Returns a curve's value on the start frame, if the object launches from there and it has changed."""
     if not (entry["launch"] and curve.keyframe_points):
         return None
     value = curve.evaluate(entry["window"][1])
@@ -135,24 +145,22 @@ def _moved_launch(curve: Any, entry: Entry) -> float | None:
 
 
 def _only_hides(curve: Any, entry: Entry) -> bool:
-    """Whether a curve of scale has no value but the object's own and that which hides it."""
+    """Returns whether a scale curve has no values but the rest scale and the speck that hides the object."""
     rest = entry["rest"][curve.array_index] if entry["rest"] else 0
     values = (key.co.y for key in curve.keyframe_points)
     return all(abs(value) <= 2 * SPECK or not differs(value, rest) for value in values)
 
 
 def _rescaled(live: Array, written: Array, entry: Entry, index: int) -> Array:
-    """Which keys have a scale that the bake did not give them. Keying one of ours leaves its type."""
+    """Returns a mask of the Generated keys whose scale has changed. Keying over a key keeps its type."""
     frames, values = live["co"].T
-    inside, rest = keys.within(live, entry["window"]), entry["rest"]
+    inside = keys.within(live, entry["window"])
+    rest = entry["rest"]
+    is_generated = live["type"] == keys.GENERATED
     if len(written):
         expected = np.interp(frames, *written["co"].T)
-    elif rest and np.sum(inside & (live["type"] == keys.GENERATED)) == 1:
+    elif rest and np.sum(inside & is_generated) == 1:
         expected = rest[index]
-    else:  # It was sampled on every frame.
+    else:  # The scale was sampled on every frame.
         expected = values
-    return (
-        (live["type"] == keys.GENERATED)
-        & (np.abs(values) > 2 * SPECK)
-        & (~inside | differs(values, expected))
-    )
+    return is_generated & (np.abs(values) > 2 * SPECK) & (~inside | differs(values, expected))

@@ -1,4 +1,4 @@
-"""An F-curve's keys as one array, and the cutting of such arrays."""
+"""Reads and writes an F-curve's keys as one array, and cuts such arrays without changing their shape."""
 
 from typing import Any
 
@@ -7,24 +7,31 @@ import numpy as np
 from ...motion.numeric.vectors import Array
 from ...motion.tolerances import KEY_GAP
 
+# Blender's numbers for interpolations, then handle types, then key types.
 CONSTANT, LINEAR, BEZIER = range(3)
-FREE, ALIGNED, AUTO_CLAMPED = 0, 3, 4
-KEYFRAME, GENERATED = 0, 5
-_NO_LENGTH = 1e-9  # Frames. A handle this short has no slope.
-_BISECTIONS = 50  # One for each bit of a double.
 
-# Enums as bytes, which is how Blender stores them: any other type is copied ten times slower.
+FREE = 0
+ALIGNED = 3
+AUTO_CLAMPED = 4
+
+KEYFRAME = 0
+GENERATED = 5
+
+_NO_LENGTH = 1e-9  # Frames. A handle this short has no slope.
+_BISECTIONS = 50  # About one for each bit of a double's mantissa.
+
+# Enums are bytes, as in Blender: any other type is copied ten times slower.
 # Ledgers hold keys in this layout, so it is part of the file format.
-_MEANING = [
+_KEY_FIELDS = [
     *((name, "<f4", 2) for name in ("co", "handle_left", "handle_right")),
     *((name, "u1") for name in ("handle_left_type", "handle_right_type", "interpolation", "easing", "type")),
     *((name, "<f4") for name in ("back", "amplitude", "period")),
 ]
 _KEY = np.dtype(
-    [*_MEANING, *((f"select_{name}", "?") for name in ("control_point", "left_handle", "right_handle"))]
+    [*_KEY_FIELDS, *((f"select_{name}", "?") for name in ("control_point", "left_handle", "right_handle"))]
 )
-FIELDS = [str(field[0]) for field in _MEANING]
-"""All of a key but whether it is selected."""
+FIELDS = [str(field[0]) for field in _KEY_FIELDS]
+"""The names of a key's fields, except its selection flags."""
 NO_KEYS = np.zeros(0, _KEY)
 
 
@@ -38,7 +45,7 @@ def read(curve: Any) -> Array:
 
 
 def put(curve: Any, keys: Array) -> None:
-    """Blender's editors point at keys, so these stay where they are in memory if their number does."""
+    """Sets a curve's keys, in place if their number is unchanged, since Blender's editors point at them."""
     points = curve.keyframe_points
     if len(points) != len(keys):
         points.clear()
@@ -54,13 +61,14 @@ def write(curve: Any, keys: Array) -> None:
 
 
 def fill(curves: list[Any], frames: Array, values: Array, interpolation: int) -> None:
-    """Writes generated keys to a curve for each column of `values`. The quick form of `write`.
+    """Writes each column of `values` to a curve as Generated keys, more quickly than `write`.
 
-    Each curve is empty, or has as many such keys already.
+    Each curve must be empty, or already have the same number of Generated keys.
     """
     count = len(frames)
     points = np.empty((len(curves), 2 * count), np.float32)
-    points[:, ::2], points[:, 1::2] = frames, values.T
+    points[:, ::2] = frames
+    points[:, 1::2] = values.T
     empty = not curves[0].keyframe_points
     for index, curve in enumerate(curves):
         keys = curve.keyframe_points
@@ -73,14 +81,17 @@ def fill(curves: list[Any], frames: Array, values: Array, interpolation: int) ->
 
 
 def generated(frames: Any, values: Any, interpolation: int) -> Array:
+    """Returns keys of the type Generated, which tells a bake's keys from the user's."""
     keys = np.zeros(len(frames), _KEY)
     keys["co"] = keys["handle_left"] = keys["handle_right"] = np.column_stack([frames, values])
     keys["handle_left_type"] = keys["handle_right_type"] = AUTO_CLAMPED
-    keys["interpolation"], keys["type"] = interpolation, GENERATED
+    keys["interpolation"] = interpolation
+    keys["type"] = GENERATED
     return keys
 
 
 def pack(keys: Array) -> str:
+    """Returns keys as text, for a ledger."""
     return keys.tobytes().hex()
 
 
@@ -89,7 +100,7 @@ def unpack(text: str) -> Array:
 
 
 def within(keys: Array, window: tuple[float, float]) -> Array:
-    """Which keys are in a window, or on its edges."""
+    """Returns a mask of the keys that are in a window of frames, or on its edges."""
     frames = keys["co"][:, 0]
     return (frames > window[0] - KEY_GAP) & (frames < window[1] + KEY_GAP)
 
@@ -99,7 +110,7 @@ def is_muted(curve: Any) -> bool:
 
 
 def can_cut(curve: Any, window: tuple[float, float]) -> bool:
-    """Whether `cut` keeps a curve's shape: it has nothing but keys, and no easing preset is cut through."""
+    """Returns whether `cut` keeps a curve's shape: only keys shape it, and no easing preset spans an edge."""
     if is_muted(curve) or curve.modifiers or curve.extrapolation != "CONSTANT" or not curve.keyframe_points:
         return False
     keys = read(curve)
@@ -111,7 +122,7 @@ def can_cut(curve: Any, window: tuple[float, float]) -> bool:
 
 
 def cut(keys: Array, window: tuple[float, float], interpolation: int) -> Array:
-    """The keys within a window, with one at each finite edge, playing as the whole curve did there."""
+    """Returns the keys within a window, plus one on each finite edge, shaped as the whole curve is there."""
     keys = keys.copy()
     # Automatic handles would follow their new neighbors.
     keys["handle_left_type"] = keys["handle_right_type"] = FREE
@@ -124,6 +135,7 @@ def cut(keys: Array, window: tuple[float, float], interpolation: int) -> Array:
 
 
 def _split(keys: Array, frame: float) -> Array:
+    """Returns the keys with one on `frame`, which leaves the curve's shape as it is."""
     frames = keys["co"][:, 0]
     if (np.abs(frames - frame) < KEY_GAP).any():
         return keys
@@ -132,11 +144,12 @@ def _split(keys: Array, frame: float) -> Array:
         if after:
             keys["interpolation"][-1] = CONSTANT
         return np.insert(keys, after, generated([frame], [keys["co"][max(after - 1, 0), 1]], CONSTANT))
-    left, right = keys[after - 1], keys[after]
-    start, end = left["co"].astype(float), right["co"].astype(float)
-    value = (
-        start[1] if left["interpolation"] == CONSTANT else np.interp(frame, *np.column_stack([start, end]))
-    )
+    left = keys[after - 1]
+    right = keys[after]
+    start = left["co"].astype(float)
+    end = right["co"].astype(float)
+    is_held = left["interpolation"] == CONSTANT
+    value = start[1] if is_held else np.interp(frame, *np.column_stack([start, end]))
     key = generated([frame], [value], left["interpolation"])
     if left["interpolation"] == BEZIER:
         _subdivide(left, key[0], right)
@@ -144,20 +157,29 @@ def _split(keys: Array, frame: float) -> Array:
 
 
 def _subdivide(left: Any, key: Any, right: Any) -> None:
-    """Puts a key on the Bézier curve between two others, and sets their handles to keep its shape."""
-    start, end = left["co"].astype(float), right["co"].astype(float)
+    """Puts a key on the Bézier segment between two others, by De Casteljau's algorithm. Edits all three."""
+    start = left["co"].astype(float)
+    end = right["co"].astype(float)
     # Blender shortens a handle that reaches past the next key.
     out, back = (
         handle * min(1, (end[0] - start[0]) / max(abs(handle[0]), _NO_LENGTH))
         for handle in (left["handle_right"] - start, right["handle_left"] - end)
     )
-    controls, low, high = np.array([start, start + out, end + back, end]), 0.0, 1.0
-    for _ in range(_BISECTIONS):  # De Casteljau's construction, at the parameter that bisection finds.
+    controls = np.array([start, start + out, end + back, end])
+    low = 0.0
+    high = 1.0
+    for _ in range(_BISECTIONS):  # Bisection finds the parameter at which the curve is on the key's frame.
         fraction = (low + high) / 2
         outer = controls[:-1] + np.diff(controls, axis=0) * fraction
         inner = outer[:-1] + np.diff(outer, axis=0) * fraction
         point = inner[0] + (inner[1] - inner[0]) * fraction
-        low, high = (fraction, high) if point[0] < key["co"][0] else (low, fraction)
-    left["handle_right"], right["handle_left"] = outer[0], outer[2]
-    key["co"][1], key["handle_left"], key["handle_right"] = point[1], inner[0], inner[1]
+        if point[0] < key["co"][0]:
+            low = fraction
+        else:
+            high = fraction
+    left["handle_right"] = outer[0]
+    right["handle_left"] = outer[2]
+    key["co"][1] = point[1]
+    key["handle_left"] = inner[0]
+    key["handle_right"] = inner[1]
     key["handle_left_type"] = key["handle_right_type"] = FREE

@@ -1,4 +1,8 @@
-"""What a bake notes down about itself. It is saved as JSON, so these fields are part of the file format."""
+"""The ledger: a bake's record of the properties that it covers, and of how to restore them.
+
+A bake's action is a copy of the user's, with baked keys spliced in. The user's action is its "source".
+The ledger is saved as JSON, so the fields here are part of the file format.
+"""
 
 import json
 from collections.abc import Sequence
@@ -18,32 +22,37 @@ class Entry(TypedDict):
     """One property that a bake covers."""
 
     rest: list[float] | None
-    """Its unanimated value, or `None` if the bake made the property."""
+    """The property's unanimated value, or `None` if the bake created the property."""
     window: tuple[float, float]
-    """The frames in which it plays the user's animation."""
+    """The range of frames in which the user's animation plays. The baked keys are outside it."""
     interpolation: int
+    """The interpolation of the baked keys."""
     counts: list[int]
-    """How many keys each curve got."""
+    """The number of keys that the bake wrote to each curve."""
     cut: list[int]
-    """The curves that hold the user's own keys."""
+    """The array indices of the curves whose window holds the user's own keys, and not samples."""
     launch: list[float] | None
-    """Its value on the start frame, if changing that means to launch from elsewhere."""
+    """The value on the start frame, if editing it there means to launch from another pose."""
     mode: NotRequired[str]
-    """For a bone's rotation, the mode that that was in."""
+    """For a bone's rotation, the bone's rotation mode at the bake."""
 
 
 class Agreement(NamedTuple):
-    """A channel as it was when the user's curve and the bake's last agreed, and the edits since."""
+    """The merge base of one channel: the source's curve and the bake's when they were last in sync.
+
+    Comparing each curve with its digest here tells which side has been edited since.
+    """
 
     source: int = 0
-    """The digest of the user's curve."""
+    """The digest of the source's curve."""
     bake: int = 0
+    """The digest of the bake's curve."""
     draft: str = ""
-    """The user's keys with their edits so far, packed. Only a bake or Clear puts these in their action."""
+    """The source's keys plus the edits made in the bake, packed. Only Bake or Clear writes them back."""
     outside: Sequence[float] = ()
-    """The frames of those that the bake's curve has outside its window."""
+    """The frames of the user's keys that the bake's curve has outside its window."""
     base: str = ""
-    """The user's keys before those edits, packed, in case their own curve is edited too."""
+    """The source's keys before those edits, packed, in case the source's curve is edited too."""
 
 
 @dataclass
@@ -52,35 +61,38 @@ class Ledger:
     """The object's name when it was baked, by which `partners` find it after any renaming."""
     format: int = FORMAT
     slot: str | None = None
-    """The user's slot in the source action, or `None` if the bake is from before actions had slots."""
+    """The identifier of the user's slot in the source, or `None` if Blender had no slots at the bake."""
     handle: int = 0
-    """The same slot's handle, by which it is found if it has been renamed."""
+    """The handle of that slot, which finds it after a renaming."""
     shields: bool = False
     """Whether the bake gave the source action its fake user."""
     made_data: bool = False
     """Whether the object had no animation data before."""
     duplicate: str = ""
-    """Tells the bake of a duplicate from its original's."""
+    """A random text that tells the bake of a duplicated object from its original's."""
     rotation_mode: str = ""
     is_part: bool = False
-    """Whether it is baked only for the sake of a parent."""
+    """Whether the object is baked only as part of a parent's bake."""
     partners: list[str] = field(default_factory=list)
+    """The names of the other objects that are baked and cleared together with this one."""
     signature: list[float] = field(default_factory=list)
+    """A few numbers that summarize the result, to tell whether the bake is current."""
     inputs: dict[str, Any] = field(default_factory=dict)
-    """The rest of what tells whether it is current. Bakes before format 3 have none."""
+    """The fingerprint, which covers what the signature misses. It is empty before format 3."""
     title: str = ""
     """The name that the bake gave its action."""
     notes: list[str] = field(default_factory=list)
-    """The pose markers and custom properties that its action took from the user's."""
+    """The pose markers and custom properties that the bake's action copied from the source."""
     paths: dict[str, Entry] = field(default_factory=dict)
-    agreements: dict[Channel, Agreement] | None = None
-    """For each of the source's curves. A bake of format 1 has `None`."""
+    agreements: dict[Channel, Agreement] = field(default_factory=dict)
+    """The merge base of each of the source's curves."""
 
     def note_source(self, source: Clip | None) -> None:
-        self.slot, self.handle = (source.slot, source.handle) if source and SLOTTED else (None, 0)
+        self.slot = source.slot if source and SLOTTED else None
+        self.handle = source.handle if source else 0
 
     def follow_bones(self, bake: Clip) -> None:
-        """Blender tells a bake's curves when a bone is renamed. They are in the order of `paths`."""
+        """Renames the paths of renamed bones, from the bake's curves, which are in the order of `paths`."""
         if not any(path.startswith("pose.bones") for path in self.paths):
             return
         live = dict.fromkeys(curve.data_path for curve in bake.curves)
@@ -89,49 +101,56 @@ class Ledger:
                 self.paths = {new if path == old else path: entry for path, entry in self.paths.items()}
 
     def source(self, bake: Any) -> Clip | None:
-        """The user's clip, which a bake's action has set aside."""
-        if not (action := bake.playbake.source):
+        """Returns the user's clip, which the given bake action has set aside."""
+        if not (action := source_of(bake)):
             return None
         found = clips(action)
         if self.slot is None:
             return found[0]
-        if self.handle:
-            return next((clip for clip in found if clip.handle == self.handle), Clip(action, self.slot))
-        return found[0] if self.slot and len(found) == 1 else Clip(action, self.slot)
+        same_slot = (clip for clip in found if self.handle and clip.handle == self.handle)
+        return next(same_slot, Clip(action, self.slot))
 
 
 def replace_part(curve: Any, part: Array, entry: Entry) -> None:
-    """Gives a bake's curve other keys within its window, and notes that."""
+    """Replaces the keys within the window of a bake's curve, and updates the curve's entry."""
     live = keys.read(curve)
     outside = live[~keys.within(live, entry["window"])]
-    laid = np.insert(outside, np.searchsorted(outside["co"][:, 0], part["co"][0, 0]), part)
-    entry["counts"][curve.array_index] += len(laid) - len(live)
+    spliced = np.insert(outside, np.searchsorted(outside["co"][:, 0], part["co"][0, 0]), part)
+    entry["counts"][curve.array_index] += len(spliced) - len(live)
     if entry["launch"]:
         entry["launch"][curve.array_index] = float(part["co"][-1, 1])
-    if len(laid) == len(live):  # What is selected stays so.
-        live[keys.FIELDS] = laid[keys.FIELDS]
-    keys.write(curve, live if len(laid) == len(live) else laid)
+    if len(spliced) == len(live):  # Keep the user's selection.
+        live[keys.FIELDS] = spliced[keys.FIELDS]
+    keys.write(curve, live if len(spliced) == len(live) else spliced)
 
 
 def text(action: bpy.types.Action | None) -> str:
-    """An action's ledger as it is stored, which is empty unless it is a bake."""
+    """Returns an action's ledger as stored JSON, or "" if the action is not a bake."""
     return entry.ledger if action and (entry := record(action)) else ""
 
 
+def source_of(action: bpy.types.Action) -> bpy.types.Action | None:
+    """Returns the user's action that a bake's action has set aside, or `None`."""
+    return entry.source if (entry := record(action)) else None
+
+
 def load(action: bpy.types.Action, owner: str) -> Ledger:
+    """Returns a bake's ledger. `owner` is the name to blame if the format is too new."""
     fields = json.loads(text(action))
     check_format(owner, fields["format"])
-    if (rows := fields.get("agreements")) is not None:
-        fields["agreements"] = {(path, index): Agreement(*rest) for path, index, *rest in rows}
+    rows = fields.get("agreements") or ()
+    fields["agreements"] = {(path, index): Agreement(*rest) for path, index, *rest in rows}
     return Ledger(**fields)
 
 
 def store(action: Any, ledger: Ledger, source: bpy.types.Action | None) -> None:
-    rows = ledger.agreements and [[*channel, *each] for channel, each in ledger.agreements.items()]
-    fields = vars(ledger) | {"format": FORMAT, "agreements": None if rows is None else list(rows)}
-    action.playbake.ledger, action.playbake.source = json.dumps(fields), source
+    rows = [[*channel, *agreement] for channel, agreement in ledger.agreements.items()]
+    fields = vars(ledger) | {"format": FORMAT, "agreements": rows}
+    action.playbake.ledger = json.dumps(fields)
+    action.playbake.source = source
 
 
 def erase(action: Any) -> None:
+    """Makes a bake's action an ordinary one."""
     action.playbake.source = None
     action.property_unset("playbake")

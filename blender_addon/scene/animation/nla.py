@@ -1,4 +1,4 @@
-"""A rig's NLA, where a bake's strips lie among the user's."""
+"""Finds and adds a bake's NLA strips, which lie among the user's."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ from .actions import Clip, animation_data, clip_of, frame_range, play, switch
 
 
 class Layer(Enum):
-    """The strips that a bake adds, from the bottom up, each with the name that it gets."""
+    """The kinds of strip that a bake adds, from the bottom up. Each value is the strip's name."""
 
     POSE = "Playbake Pose"
     CLIP = "Playbake Clip"
@@ -28,7 +28,7 @@ _ORDER = list(Layer)
 
 
 def strips(data: Any) -> Iterator[tuple[Any, Any]]:
-    """Each NLA strip of some animation data, after its track. Meta strips are opened."""
+    """Yields (track, strip) for each NLA strip of animation data, including those inside meta strips."""
     for track in data.nla_tracks if data else ():
         pending = list(track.strips)
         while pending:
@@ -52,19 +52,18 @@ def curve_paths(clip: Clip) -> set[str]:
 
 
 def animated_paths(data: Any, paths_of: Callable[[Clip], set[str]] = curve_paths) -> set[str]:
-    """The data paths that are keyed in the active action and the strips of some animation data."""
+    """Returns the data paths that are keyed in the active action or in any strip."""
     return set().union(*map(paths_of, played_clips(data)))
 
 
 def layer_of(strip: Any) -> Layer | None:
-    """Which of a bake's strips it is, if any.
+    """Returns the kind of a strip that a bake added, or `None` for one of the user's.
 
-    A strip can hold no record. Those that play the user's actions are known by a Generated key on a curve.
+    A strip cannot hold a record. One that plays a user's action has a Generated key on its own curve.
     """
     if ledger.text(strip.action):
         return Layer.BAKE
-    marked = {curve.data_path for curve in strip.fcurves if _is_marked(curve)}
-    if marked:
+    if marked := {curve.data_path for curve in strip.fcurves if _is_marked(curve)}:
         return Layer.CYCLE if "strip_time" in marked else Layer.CLIP
     return Layer.POSE if is_generated(strip.action) else None
 
@@ -74,7 +73,7 @@ def _is_marked(curve: Any) -> bool:
 
 
 def is_added(strip: Any) -> bool:
-    """Whether a bake added a strip."""
+    """Returns whether a bake added a strip."""
     return layer_of(strip) is not None
 
 
@@ -87,21 +86,22 @@ def key_strip(strip: Any, name: str, frames: Array, values: Array) -> None:
 
 
 def mark_as_clip(strip: Any) -> None:
+    """Marks a strip as a bake's `Layer.CLIP`, with a key that changes nothing."""
     key_strip(strip, "influence", np.array([strip.frame_start]), np.ones(1))
 
 
 def blends(data: Any) -> bool:
-    """Whether the active action mixes with what is beneath it."""
+    """Returns whether the active action mixes with the NLA beneath it."""
     return data.action_influence < 1 or data.action_blend_type != "REPLACE"
 
 
 def wants_strip(obj: bpy.types.Object, active: Clip | None) -> bool:
-    """Whether new keys belong in the NLA. A rig's active action is a clip that the user will switch."""
+    """Returns whether baked keys belong in the NLA. A rig's active action is a clip that users switch."""
     return active.poses_bones if active else obj.type == "ARMATURE"
 
 
 def is_layer(data: Any, active: Clip) -> bool:
-    """Whether an active action adjusts the clips beneath: it blends, or poses under half their bones."""
+    """Returns whether an active action only adjusts the NLA: it blends, or poses under half the bones."""
     beneath = [clip_of(strip) for track, strip in strips(data) if is_added(strip) or not track.mute]
     bones = active.bones
     return blends(data) or (
@@ -113,7 +113,7 @@ def is_layer(data: Any, active: Clip) -> bool:
 def add_strip(
     obj: bpy.types.Object, name: str, clip: Clip, start: float, transaction: Transaction, above: Any = None
 ) -> Any:
-    """A strip that holds its ends, on a new NLA track `above` another or else on top."""
+    """Adds a strip that holds its ends, on a new track `above` another or else on top, and returns it."""
     data = animation_data(obj, transaction)
     track = data.nla_tracks.new(prev=above or (data.nla_tracks[-1] if data.nla_tracks else None))
     transaction.on_failure(data.nla_tracks.remove, track)
@@ -127,37 +127,40 @@ def add_strip(
 
 
 def fit(strip: Any, frames: tuple[float, float], start: float) -> None:
-    """Has a strip play some frames of its action from `start` on."""
+    """Makes a strip play a range of its action's frames, from the frame `start` on."""
     strip.action_frame_start, strip.action_frame_end = frames
-    strip.action_frame_start, strip.frame_start_ui = frames[0], start  # The old end may have held it back.
+    strip.action_frame_start = frames[0]  # The old end may have clamped it the first time.
+    strip.frame_start_ui = start
 
 
 def add_layer(
     obj: bpy.types.Object, layer: Layer, clip: Clip, start: float, transaction: Transaction, label: str = ""
 ) -> Any:
-    """A bake's strip. It goes where the last bake had its like, and takes any name that the user chose."""
-    ours = [(track, strip, own) for track, strip in strips(obj.animation_data) if (own := layer_of(strip))]
-    below = [track for track, _, own in ours if _ORDER.index(own) <= _ORDER.index(layer)]
-    above = below[-1] if below else ours[0][0] if ours else None
+    """Adds and returns a bake's strip. It takes the place of the last bake's, and any name the user chose."""
+    added = [(track, strip, kind) for track, strip in strips(obj.animation_data) if (kind := layer_of(strip))]
+    below = [track for track, _, kind in added if _ORDER.index(kind) <= _ORDER.index(layer)]
+    above = below[-1] if below else added[0][0] if added else None
     name = f"{layer.value} {label}".strip()
-    strip = add_strip(obj, name, clip, start, transaction, above)
-    # The last bake's strips are muted by now, and stay until this one has succeeded.
-    alike = [(track, each, track.mute or each.mute) for track, each, own in ours if own is layer]
-    old = [(track, each) for track, each, is_muted in alike if is_muted]
-    if (row := len(alike) - len(old)) < len(old):
-        track = next(track for track, each in strips(obj.animation_data) if each == strip)
-        for new, was in zip((track, strip), old[row], strict=True):
-            is_renamed = not re.fullmatch(rf"{layer.value}( (Idle|Run|Jump|Death))?(\.\d+)?", was.name)
-            transaction.on_success(setattr, new, "name", was.name if is_renamed else name)
-    return strip
+    new_strip = add_strip(obj, name, clip, start, transaction, above)
+    # The last bake's strips are muted by now, and stay until this bake has succeeded.
+    alike = [(track, strip) for track, strip, kind in added if kind is layer]
+    replaced = [(track, strip) for track, strip in alike if track.mute or strip.mute]
+    position = len(alike) - len(replaced)  # This bake has already added this many of the kind.
+    if position < len(replaced):
+        new_track = next(track for track, strip in strips(obj.animation_data) if strip == new_strip)
+        for new, old in zip((new_track, new_strip), replaced[position], strict=True):
+            is_renamed = not re.fullmatch(rf"{layer.value}( (Idle|Run|Jump|Death))?(\.\d+)?", old.name)
+            transaction.on_success(setattr, new, "name", old.name if is_renamed else name)
+    return new_strip
 
 
 def push_down(
     obj: bpy.types.Object, active: Clip, frames: tuple[float, float], transaction: Transaction
 ) -> None:
-    """Moves an active clip, which would mask a bake's strips, to one that plays it between some frames."""
+    """Moves the active clip, which would mask a bake's strips, to a strip that plays it over `frames`."""
     first = min(frame_range(active)[0], frames[0])
     strip = add_layer(obj, Layer.CLIP, active, first, transaction)
     mark_as_clip(strip)
-    strip.action_frame_start, strip.action_frame_end = first, frames[1]
+    strip.action_frame_start = first
+    strip.action_frame_end = frames[1]
     switch(obj, None, transaction)

@@ -1,4 +1,4 @@
-"""An action's pose markers and custom properties. A bake's action shows those of the user's."""
+"""Keeps an action's "notes", which are its pose markers and custom properties, in sync with its bake's."""
 
 from typing import Any
 
@@ -9,27 +9,27 @@ _MARKER = "marker "
 
 
 def _notes(action: Any) -> dict[str, Any]:
-    """Each by a text that changes with it."""
+    """Returns each marker, and each custom property's name, under a text that changes with its value."""
     if not action:
         return {}
-    markers = {f"{_MARKER}{each.frame} {each.name}": each for each in action.pose_markers}
+    markers = {f"{_MARKER}{marker.frame} {marker.name}": marker for marker in action.pose_markers}
     custom = (name for name in action.keys() if name != "playbake")  # noqa: SIM118
     return markers | {f"{name!r} {plain(action[name], by_name)!r}": name for name in custom}
 
 
 def differ(bake: Any, mirrored: list[str]) -> bool:
-    """Whether the user has changed the notes that a bake's action was given."""
+    """Returns whether the user has changed the notes that were mirrored to a bake's action."""
     return _notes(bake).keys() != set(mirrored)
 
 
 def mirror(source: Any, bake: Any) -> list[str]:
-    """Gives a new action the notes of another, and lists them."""
+    """Copies the source's notes to a new bake action, and returns their texts for the ledger."""
     _merge(source, bake, [])
     return list(_notes(bake))
 
 
 def carry(bake: Any, source: Any, mirrored: list[str], transaction: Transaction) -> None:
-    """Does to the user's action what they have done to the notes on the bake's."""
+    """Applies the user's changes to the bake's notes to the source action."""
     saved = transaction.copy(source)
     transaction.delete(saved)
     transaction.on_failure(_restore, saved, source)
@@ -41,13 +41,15 @@ def _restore(saved: Any, action: Any) -> None:
 
 
 def _merge(edited: Any, action: Any, before: list[str]) -> None:
-    after, own = _notes(edited), _notes(action)
-    for text in (own.keys() & before) - after.keys():
+    """Applies the difference from `before` to the notes of `edited` to an action."""
+    after = _notes(edited)
+    current = _notes(action)
+    for text in (current.keys() & before) - after.keys():
         if text.startswith(_MARKER):
-            action.pose_markers.remove(own[text])
+            action.pose_markers.remove(current[text])
         else:
-            del action[own[text]]
-    for text in (text for text in after if text not in before and text not in own):
+            del action[current[text]]
+    for text in (text for text in after if text not in before and text not in current):
         if text.startswith(_MARKER):
             action.pose_markers.new(after[text].name).frame = after[text].frame
         else:

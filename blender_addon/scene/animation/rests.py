@@ -1,4 +1,4 @@
-"""What the user has changed on a baked object without keying it."""
+"""Finds the changes that the user has made to a baked object without keying them."""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from .actions import Channel, Clip
 from .edits import differs
 from .ledger import Entry, Ledger
 
-_UNTURNED = {"QUATERNION": [1.0, 0.0, 0.0, 0.0], "AXIS_ANGLE": [0.0, 0.0, 1.0, 0.0]}
+_NO_ROTATION = {"QUATERNION": [1.0, 0.0, 0.0, 0.0], "AXIS_ANGLE": [0.0, 0.0, 1.0, 0.0]}
 
 
 class Unkeyed(NamedTuple):
@@ -26,52 +26,50 @@ class Unkeyed(NamedTuple):
 def unkeyed(
     obj: Any, frame: float, ledger: Ledger, bake: Clip, source: Clip | None, contested: Collection[str]
 ) -> Unkeyed:
-    """At the playhead's `frame`. Something beside the bake sets the `contested` paths, or nothing does."""
-    found = Unkeyed({path: entry["rest"] and list(entry["rest"]) for path, entry in ledger.paths.items()}, {})
-    free = {path for path, entry in ledger.paths.items() if _is_free(path, entry, frame)}.difference(
-        contested
-    )
-    for (path, index), curve in bake.by_channel().items() if free and not is_shrunk(obj) else ():
-        if path not in free or keys.is_muted(curve):
+    """Compares an object with its bake at the playhead's `frame`.
+
+    The `contested` paths are skipped: something other than the bake sets them, or nothing does.
+    """
+    rests = {path: entry["rest"] and list(entry["rest"]) for path, entry in ledger.paths.items()}
+    launches = {}
+    adjustable = {path for path, entry in ledger.paths.items() if _is_adjustable(path, entry, frame)}
+    adjustable.difference_update(contested)
+    for (path, index), curve in bake.by_channel().items() if adjustable and not is_shrunk(obj) else ():
+        if path not in adjustable or keys.is_muted(curve):
             continue
-        if not (values := channels.get(obj, path)):  # Its bone is deleted.
+        values = channels.get(obj, path)  # A deleted bone has none.
+        if not (values and differs(values[index], curve.evaluate(frame))):
             continue
-        entry, shown = ledger.paths[path], values[index]
-        if not differs(shown, curve.evaluate(frame)):
-            continue
-        has_keys = len(curve.keyframe_points) != entry["counts"][index]
-        if not (has_keys or (source and (path, index) in source.by_channel())) and (
-            rest := found.rests[path]
-        ):
-            rest[index] = shown
+        entry = ledger.paths[path]
+        has_new_keys = len(curve.keyframe_points) != entry["counts"][index]
+        is_keyed = has_new_keys or (source and (path, index) in source.by_channel())
+        if not is_keyed and (rest := rests[path]):
+            rest[index] = values[index]
         elif entry["launch"]:
-            found.launches[path, index] = shown
+            launches[path, index] = values[index]
     if ledger.rotation_mode not in {"", obj.rotation_mode}:
-        _convert(found.rests, ledger.rotation_mode, obj.rotation_mode)
+        _convert_rotation(rests, ledger.rotation_mode, obj.rotation_mode)
     for path, entry in ledger.paths.items():
-        if (
-            "mode" in entry
-            and (bone := channels.rotated_bone(obj, path))
-            and bone.rotation_mode != entry["mode"]
-        ):
-            _convert(found.rests, entry["mode"], bone.rotation_mode, bone.name)
-    return found
+        bone = channels.rotated_bone(obj, path) if "mode" in entry else None
+        if bone and bone.rotation_mode != entry["mode"]:
+            _convert_rotation(rests, entry["mode"], bone.rotation_mode, bone.name)
+    return Unkeyed(rests, launches)
 
 
 def is_shrunk(obj: Any) -> bool:
-    """Whether an object has the scale that a bake hides it with."""
+    """Returns whether an object has the tiny scale that a bake hides it with."""
     return max(map(abs, obj.scale[:])) < 2 * SPECK
 
 
-def _is_free(path: str, entry: Entry, frame: float) -> bool:
-    """Whether the user may change a property on a frame, for the next bake to keep."""
+def _is_adjustable(path: str, entry: Entry, frame: float) -> bool:
+    """Returns whether the next bake keeps an unkeyed change that is made to a property on a frame."""
     since, until = entry["window"]
     return abs(frame - until) < KEY_GAP if entry["launch"] else path == "scale" and since <= frame <= until
 
 
-def _convert(rests: dict[str, list[float] | None], old: str, new: str, bone: str | None = None) -> None:
-    """Blender converts the pose at the playhead to a new mode, but it is the rest that counts."""
+def _convert_rotation(rests: dict[str, list[float] | None], old: str, new: str, bone: str = "") -> None:
+    """Converts a rest rotation to a new mode. Blender converts only the pose at the playhead."""
     if rest := rests.get(channels.bone_path(bone, channels.rotation_path(old))):
         turn = np.array([NO_TURN, to_quaternions(np.array(rest, float), old)])
-        _, values = from_quaternions(turn, new, np.array(_UNTURNED.get(new, [0.0, 0.0, 0.0])))
+        _, values = from_quaternions(turn, new, np.array(_NO_ROTATION.get(new, [0.0, 0.0, 0.0])))
         rests[channels.bone_path(bone, channels.rotation_path(new))] = values.tolist()

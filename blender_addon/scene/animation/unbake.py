@@ -1,4 +1,4 @@
-"""Takes a bake off. That leaves the user's action, with whatever they have keyed since."""
+"""Takes a bake off an object, which leaves the user's action with any keys that they have added since."""
 
 import re
 from collections.abc import Collection
@@ -17,50 +17,56 @@ from .original import OriginalAnimation
 _SUFFIX = 8  # Bytes at the end of a name that Blender may cut, to make room for a word or a number.
 
 
-def unbake(own: OriginalAnimation, obj: Any, transaction: Transaction) -> Clip | None:
+def unbake(animation: OriginalAnimation, obj: Any, transaction: Transaction) -> Clip | None:
     """Takes the bake off an object, or off a copy of it. Returns the active clip that is left."""
-    if not own.is_baked:
-        return own.active
-    data, for_good = obj.animation_data, obj == own.obj and not transaction.is_trial
-    if own.bake:
-        _take_off_keys(own, own.bake, obj, for_good, transaction)
+    if not animation.is_baked:
+        return animation.active
+    data = obj.animation_data
+    is_final = obj == animation.obj and not transaction.is_trial
+    if animation.bake:
+        _take_off_keys(animation, animation.bake, obj, is_final, transaction)
     for track, strip in [(track, strip) for track, strip in nla.strips(data) if nla.is_added(strip)]:
-        if (clip := clip_of(strip)) and nla.layer_of(strip) is nla.Layer.CLIP:
+        clip = clip_of(strip)
+        if clip and nla.layer_of(strip) is nla.Layer.CLIP:
             if (active := clip_of(data)) and _stays_on_top(data, active):
-                _hand_over(track, strip, clip, transaction)
+                _give_strip_to_user(track, strip, clip, transaction)
                 continue
-            _put_back(obj, _with_stray_keys(clip, obj, own.obj.name, for_good, transaction), transaction)
+            clip = _with_stray_keys(clip, obj, animation.obj.name, is_final, transaction)
+            _put_back(obj, clip, transaction)
         elif clip and nla.layer_of(strip) is nla.Layer.POSE:
-            _strike_pose(obj, clip, transaction)
+            _restore_pose(obj, clip, transaction)
         elif clip and is_generated(clip.action):
             transaction.release(clip.action)
         # Even a muted strip resets its channels to zero, unless its whole track is muted.
         transaction.set(strip if len(track.strips) > 1 else track, "mute", True)
-        transaction.on_success(_drop, data, track, strip)
-    if own.ledger.made_data:
-        transaction.on_success(_tidy, obj)
+        transaction.on_success(_remove_strip, data, track, strip)
+    if animation.ledger.made_data:
+        transaction.on_success(_clear_if_empty, obj)
     return clip_of(data)
 
 
 def _take_off_keys(
-    own: OriginalAnimation, bake: Clip, obj: Any, for_good: bool, transaction: Transaction
+    animation: OriginalAnimation, bake: Clip, obj: Any, is_final: bool, transaction: Transaction
 ) -> None:
-    source, rests = own.source, own.unkeyed.rests
-    if source and own.ledger.shields and for_good and not source.action.asset_data:
+    """Merges the user's edits into the source, makes it active again, and restores the rest values.
+
+    `is_final` is false for a trial or a copy, which must leave the user's action as it is.
+    """
+    source = animation.source
+    rests = animation.unkeyed.rests
+    name = f"{animation.obj.name}Action"
+    if source and animation.ledger.shields and is_final and not source.action.asset_data:
         transaction.set(source.action, "use_fake_user", False)
-    if edits := own.edits:
-        if source:
-            edited = [*edits.channels, *((path, 0) for path in edits.old_paths.values())]
-            source = _editable(source, edited, for_good, transaction)
-        else:
-            source = _own_clip(own, transaction)
+    if edits := animation.edits:
+        edited = [*edits.channels, *((path, 0) for path in edits.old_paths.values())]
+        source = _editable(source, edited, is_final, transaction) if source else new_clip(name, transaction)
         edits.apply(source, edits.channels)
-    if for_good and notes.differ(bake.action, own.ledger.notes):
-        source = _editable(source, (), for_good, transaction) if source else _own_clip(own, transaction)
-        notes.carry(bake.action, source.action, own.ledger.notes, transaction)
-    if own.active == bake:
+    if is_final and notes.differ(bake.action, animation.ledger.notes):
+        source = _editable(source, (), is_final, transaction) if source else new_clip(name, transaction)
+        notes.carry(bake.action, source.action, animation.ledger.notes, transaction)
+    if animation.active == bake:
         switch(obj, None, transaction)
-    if source and own.active and own.active != bake:  # The bake was pushed down, and keyed over.
+    if source and animation.active and animation.active != bake:  # The bake was pushed down, and keyed over.
         nla.add_strip(obj, source.action.name, source, frame_range(source)[0], transaction)
     else:
         _put_back(obj, source, transaction)
@@ -70,46 +76,44 @@ def _take_off_keys(
     transaction.release(bake.action)
 
 
-def _own_clip(own: OriginalAnimation, transaction: Transaction) -> Clip:
-    return new_clip(f"{own.obj.name}Action", transaction)
-
-
-def _editable(clip: Clip, edited: Collection[Channel], for_good: bool, transaction: Transaction) -> Clip:
-    """The user's action itself wherever that may change, so that all that shares or lists it keeps it."""
-    if not (for_good and clip.is_editable):
+def _editable(clip: Clip, edited: Collection[Channel], is_final: bool, transaction: Transaction) -> Clip:
+    """Returns the user's clip if it may change, so that all its users see the edits, or else a copy."""
+    if not (is_final and clip.is_editable):
         return curves.clip_from(clip.curves, clip.action.name, transaction)
-    curves.back_up(clip := writable(clip), edited, transaction)
+    clip = writable(clip)
+    curves.back_up(clip, edited, transaction)
     return clip
 
 
 def _put_back(obj: Any, clip: Clip | None, transaction: Transaction) -> None:
     if clip and not obj.animation_data.action:
         switch(obj, clip, transaction)
-    elif clip and clip.is_editable:  # Another has taken its place, and it must not be lost for that.
+    elif clip and clip.is_editable:  # Another action is active, so this one needs a user to be saved.
         transaction.set(clip.action, "use_fake_user", True)
 
 
 def _stays_on_top(data: Any, active: Clip) -> bool:
+    """Returns whether the active action is a layer that needs the pushed-down clip beneath it."""
     return nla.blends(data) or (active.poses_bones and nla.is_layer(data, active))
 
 
-def _hand_over(track: Any, strip: Any, clip: Clip, transaction: Transaction) -> None:
-    """A clip that the user has layered an action over stays beneath it, in a strip that is now theirs."""
-    for each in track, strip:
-        if each.name.startswith(nla.Layer.CLIP.value):
-            transaction.set(each, "name", clip.action.name)
+def _give_strip_to_user(track: Any, strip: Any, clip: Clip, transaction: Transaction) -> None:
+    """Makes a bake's strip an ordinary one, so that its clip stays beneath the user's layer."""
+    for item in track, strip:
+        if item.name.startswith(nla.Layer.CLIP.value):
+            transaction.set(item, "name", clip.action.name)
     for key in strip.fcurves.find("influence").keyframe_points:
         transaction.set(key, "type", "KEYFRAME")
     transaction.set(strip, "use_animated_influence", False)
     transaction.set(strip, "action_frame_end", max(frame_range(clip)[1], strip.action_frame_end))
 
 
-def _with_stray_keys(clip: Clip, obj: Any, name: str, for_good: bool, transaction: Transaction) -> Clip:
-    """While a rig's clip is in our strip, Blender puts new keys in a new action. They belong in the clip."""
+def _with_stray_keys(clip: Clip, obj: Any, name: str, is_final: bool, transaction: Transaction) -> Clip:
+    """Returns a pushed-down clip with the keys added since, which Blender has put in a new action."""
     stray = clip_of(obj.animation_data)
-    if not stray or stray.action.use_fake_user or (stray.poses_bones and not _was_started(stray, obj, name)):
+    if not stray or stray.action.use_fake_user or (stray.poses_bones and not _is_automatic(stray, obj, name)):
         return clip
-    clip = _editable(clip, stray.by_channel(), for_good, transaction)
+    clip = _editable(clip, stray.by_channel(), is_final, transaction)
     originals = clip.by_channel()
     for channel, curve in stray.by_channel().items():
         if channel in originals:
@@ -121,23 +125,21 @@ def _with_stray_keys(clip: Clip, obj: Any, name: str, for_good: bool, transactio
     return clip
 
 
-def _was_started(clip: Clip, obj: Any, name: str) -> bool:
-    """Whether Blender made an action for an object's first key, and the user has not made a clip of it.
+def _is_automatic(clip: Clip, obj: Any, name: str) -> bool:
+    """Returns whether Blender made an action for an object's first key, and the user has not adopted it.
 
-    `name` is the object's own, which a stand-in lacks. A slot keeps the one that it had at that key.
+    `name` is the real object's name, which a stand-in lacks. A slot keeps the name from the time of that key.
     """
     title = re.sub(r"\.\d+$", "", clip.action.name)
-    is_cut = (
-        len(clip.action.name.encode())
-        > cast(Any, bpy.types.ID.bl_rna.properties["name"]).length_max - _SUFFIX
-    )
+    limit = cast(Any, bpy.types.ID.bl_rna.properties["name"]).length_max
+    is_cut = len(clip.action.name.encode()) > limit - _SUFFIX
     patterns = "%sAction", pgettext_data("%sAction"), f"%s{pgettext_data('Action')}"
-    fitting = (pattern % each for pattern in patterns for each in (name, clip.slot[2:]))
-    is_named = any(each == title or (is_cut and each.startswith(title[:-_SUFFIX])) for each in fitting)
+    defaults = (pattern % owner for pattern in patterns for owner in (name, clip.slot[2:]))
+    is_named = any(text == title or (is_cut and text.startswith(title[:-_SUFFIX])) for text in defaults)
     return is_named and not any(s.action == clip.action for _, s in nla.strips(obj.animation_data))
 
 
-def _strike_pose(obj: Any, pose: Clip, transaction: Transaction) -> None:
+def _restore_pose(obj: Any, pose: Clip, transaction: Transaction) -> None:
     for (path, index), curve in pose.by_channel().items():
         if values := channels.get(obj, path):
             values[index] = curve.evaluate(0)
@@ -146,20 +148,20 @@ def _strike_pose(obj: Any, pose: Clip, transaction: Transaction) -> None:
 
 
 def _retire(bake: Clip) -> None:
-    """Blender may have put a material's later keys in the bake's action. Leaves the action to it."""
+    """Removes the bake's slot from an action that is still used: Blender may have keyed a material in it."""
     slot = bake.action.slots.get(bake.slot) if SLOTTED and bake.action.users and bake.is_editable else None
     if slot and not slot.users():
         bake.action.slots.remove(slot)
         ledger.erase(bake.action)
 
 
-def _tidy(obj: Any) -> None:
+def _clear_if_empty(obj: Any) -> None:
     data = obj.animation_data
     if data and not (data.action or data.nla_tracks or data.drivers):
         obj.animation_data_clear()
 
 
-def _drop(data: Any, track: Any, strip: Any) -> None:
+def _remove_strip(data: Any, track: Any, strip: Any) -> None:
     if len(track.strips) > 1:
         track.strips.remove(strip)
     else:

@@ -1,1 +1,1 @@
-"""What bakes have added to a file: which is which, and what the user has done to it."""
+"""Finds the objects, collections and markers that bakes have generated, and the user's changes to them."""

@@ -1,13 +1,13 @@
-"""An object as a set of aspects, which can be compared and copied one by one.
+"""Splits an object into "aspects", which can be compared and copied one by one.
 
-An aspect is what a user would call one thing: a setting, a modifier, a material slot, a bone or a driver.
-Its key is its data path. A bake merges a model's aspects into its shots in three ways, as version control
-does: what the model has changed since the last bake is copied, unless the user has changed it on the shot.
+An aspect is the unit of a diff: one setting, modifier, constraint, material slot, bone or driver, under its
+data path. A bake updates shots by a three-way merge of aspects, as version control merges lines: an aspect
+that has changed on the model since the last bake is copied, unless the user has changed it on the shot.
 """
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 import bpy
 
 from ...motion.digests import repr_digest
+from .. import structs
 from ..animation import curves, ledger, nla
 from ..animation.actions import clip_of, play
 from ..animation.channels import TRANSFORMS
@@ -22,10 +23,10 @@ from ..links import parenting
 from ..structs import Namer, Property, contents, copy_settings, custom_properties, plain, properties, setting
 
 Aspects = dict[str, int]
-"""A digest for each aspect that is not as Blender's default."""
+"""The digest of each aspect that differs from Blender's default, by data path. Files store these."""
 
 PINS = *TRANSFORMS, "hide_render", "hide_viewport", "constraints"
-"""How the paths begin whose animation would move or hide a shot, against its flight."""
+"""The prefixes of the paths that would pin a shot in place or hide it, if its model's values were copied."""
 
 _ANIMATED = 1  # The digest of a setting whose value depends on the playhead.
 _STACKS = "modifiers", "constraints"
@@ -37,11 +38,11 @@ _NOT_SETTINGS = re.compile(
 
 @cache
 def _settings() -> list[Property]:
-    return [each for each in properties(bpy.types.Object) if not _NOT_SETTINGS.match(each.identifier)]
+    return [prop for prop in properties(bpy.types.Object) if not _NOT_SETTINGS.match(prop.identifier)]
 
 
 def describe(obj: Any, name_of: Namer, pins: tuple[str, ...] = ()) -> Aspects:
-    """Whatever sets or animates a path that begins with one of the `pins` is left out."""
+    """Returns an object's aspects, except those that set or animate a path with a prefix in `pins`."""
     animated = _animated(obj)
     found: dict[str, object] = {}
     for prop in _settings():
@@ -65,7 +66,7 @@ def describe(obj: Any, name_of: Namer, pins: tuple[str, ...] = ()) -> Aspects:
         if slot.link == "OBJECT":
             found[f"material_slots[{number}]"] = [plain(slot.material, name_of)]
     if obj.parent:
-        found["parent"] = [name_of(obj.parent), *(plain(each, name_of) for each in parenting(obj).values())]
+        found["parent"] = [name_of(obj.parent), *(plain(value, name_of) for value in parenting(obj).values())]
     found |= _animation(obj, name_of, pins)
     return {
         path: value if isinstance(value, int) else repr_digest(value)
@@ -81,14 +82,16 @@ def _animated(obj: Any) -> set[str]:
 
 
 def _members(obj: Any) -> Iterator[tuple[str, Any]]:
+    """Yields each modifier, constraint and pose bone, after its data path."""
     stacks = {stack: getattr(obj, stack) for stack in _STACKS}
     stacks["pose.bones"] = obj.pose.bones if obj.pose else ()
     for stack, members in stacks.items():
-        yield from ((f'{stack}["{bpy.utils.escape_identifier(each.name)}"]', each) for each in members)
+        for member in members:
+            yield f'{stack}["{bpy.utils.escape_identifier(member.name)}"]', member
 
 
 def _animation(obj: Any, name_of: Namer, pins: tuple[str, ...]) -> dict[str, object]:
-    """Drivers, NLA tracks and a rig's active clip. Other keys are merged by the `Splicer`."""
+    """Returns the aspects for drivers, NLA tracks and a rig's active clip. `Splicer` merges other keys."""
     if not (data := obj.animation_data):
         return {}
     found: dict[str, object] = {
@@ -107,125 +110,125 @@ def _driver_key(curve: Any) -> str:
 
 
 def _tracks(obj: Any, pins: tuple[str, ...]) -> list[Any]:
-    """The user's NLA tracks that play actions."""
+    """Returns the user's NLA tracks that play only actions, none of which animates the `pins`."""
 
-    def counts(strip: Any) -> bool:
-        return bool((clip := clip_of(strip)) and not nla.is_added(strip) and not clip.animates(*pins))
+    def is_copied(strip: Any) -> bool:
+        clip = clip_of(strip)
+        return bool(clip and not nla.is_added(strip) and not clip.animates(*pins))
 
     tracks = obj.animation_data.nla_tracks if obj.animation_data else ()
-    return [track for track in tracks if track.strips and all(map(counts, track.strips))]
+    return [track for track in tracks if track.strips and all(map(is_copied, track.strips))]
 
 
-def without(aspects: Aspects, *beginnings: str) -> Aspects:
-    return {path: each for path, each in aspects.items() if not path.startswith(beginnings)}
+def without(aspects: Aspects, *prefixes: str) -> Aspects:
+    return {path: digest for path, digest in aspects.items() if not path.startswith(prefixes)}
 
 
 def changed(before: Aspects, after: Aspects) -> set[str]:
+    """Returns the paths of the aspects that were added, removed or changed."""
     return {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
 
 
 def transfer(
-    paths: set[str], source: Any, target: Any, heirs: Mapping[Any, Any], pins: tuple[str, ...] = ()
+    paths: set[str], source: Any, target: Any, copies: Mapping[Any, Any], pins: tuple[str, ...] = ()
 ) -> None:
-    """Gives an object some aspects of another. It points at the `heirs` of what that points at."""
+    """Copies the aspects at `paths` to `target`. Pointers to the keys of `copies` are remapped."""
     members = dict(_members(source))
-    # The data brings the slots and the bones. A stack may allow one of a kind, so it is emptied, then filled,
-    # and then sorted.
+    # The data goes first, since it brings the slots and bones. A stack may allow only one member of a type,
+    # so removals come before additions. Sorting a stack comes last.
     for path in sorted(paths, key=lambda path: (path != "data", path in _STACKS, path in members, path)):
         if path in _STACKS:
             _reorder(getattr(target, path), getattr(source, path).keys())
         elif path.startswith(_STACKS):
-            _transfer_member(path, members.get(path), target, heirs)
+            _transfer_member(path, members.get(path), target, copies)
         elif path.startswith("pose.bones"):
             if (bone := members.get(path)) and target.pose and bone.name in target.pose.bones:
-                _transfer_bone(bone, target.pose.bones[bone.name], heirs)
+                _transfer_bone(bone, target.pose.bones[bone.name], copies)
         elif path == "nla_tracks":
             _transfer_tracks(source, target, pins)
+        elif path == "parent":
+            _transfer_parent(source, target, copies)
+        elif path == "action":
+            _transfer_action(source, target)
+        elif path.startswith("material_slots["):
+            _transfer_slot(path, source, target)
+        elif path.startswith("drivers "):
+            _transfer_driver(path, source, target, copies)
+        elif path.startswith("["):
+            _transfer_custom(path, source, target, copies)
         else:
-            _TRANSFERS.get(re.split(r"\W", path)[0], _transfer_setting)(path, source, target, heirs)
+            copy_settings(source, target, copies, only=path)
 
 
-def _transfer_setting(path: str, source: Any, target: Any, heirs: Mapping[Any, Any]) -> None:
-    copy_settings(source, target, heirs, only=path)
-
-
-def _transfer_custom(path: str, source: Any, target: Any, heirs: Mapping[Any, Any]) -> None:
+def _transfer_custom(path: str, source: Any, target: Any, copies: Mapping[Any, Any]) -> None:
     name = bpy.utils.unescape_identifier(path[2:-2])
     if name not in source:
         target.pop(name, None)
     else:
-        value = source[name]
-        target[name] = heirs.get(value, value) if isinstance(value, bpy.types.ID) else value
+        target[name] = structs.remapped(source[name], copies)
 
 
-def _transfer_parent(_: str, source: Any, target: Any, heirs: Mapping[Any, Any]) -> None:
-    target.parent = heirs.get(source.parent, source.parent)
+def _transfer_parent(source: Any, target: Any, copies: Mapping[Any, Any]) -> None:
+    target.parent = copies.get(source.parent, source.parent)
     for name, value in parenting(source).items() if source.parent else ():
         setattr(target, name, value)
 
 
-def _transfer_slot(path: str, source: Any, target: Any, _: Mapping[Any, Any]) -> None:
+def _transfer_slot(path: str, source: Any, target: Any) -> None:
     number = int(path.removeprefix("material_slots[")[:-1])
     if number < min(len(source.material_slots), len(target.material_slots)):
-        theirs, slot = source.material_slots[number], target.material_slots[number]
-        slot.link = theirs.link
+        original = source.material_slots[number]
+        slot = target.material_slots[number]
+        slot.link = original.link
         if slot.link == "OBJECT":
-            slot.material = theirs.material
+            slot.material = original.material
 
 
-def _transfer_driver(path: str, source: Any, target: Any, heirs: Mapping[Any, Any]) -> None:
+def _transfer_driver(path: str, source: Any, target: Any, copies: Mapping[Any, Any]) -> None:
     drivers = target.animation_data_create().drivers
     for curve in [curve for curve in drivers if _driver_key(curve) == path]:
         drivers.remove(curve)
     for curve in source.animation_data.drivers if source.animation_data else ():
         if _driver_key(curve) == path:
-            copy_settings(curve.driver, drivers.from_existing(src_driver=curve).driver, heirs)
+            copy_settings(curve.driver, drivers.from_existing(src_driver=curve).driver, copies)
 
 
-def _transfer_action(_: str, source: Any, target: Any, __: Mapping[Any, Any]) -> None:
-    if not ledger.text((data := target.animation_data_create()).action):
+def _transfer_action(source: Any, target: Any) -> None:
+    data = target.animation_data_create()
+    if not ledger.text(data.action):
         play(data, clip_of(source.animation_data))
 
 
-_TRANSFERS: dict[str, Callable[[str, Any, Any, Mapping[Any, Any]], None]] = {
-    "": _transfer_custom,
-    "parent": _transfer_parent,
-    "material_slots": _transfer_slot,
-    "drivers": _transfer_driver,
-    "action": _transfer_action,
-}
-
-
-def _transfer_member(path: str, member: Any, target: Any, heirs: Mapping[Any, Any]) -> None:
-    """A modifier or a constraint, or with `None` its absence."""
+def _transfer_member(path: str, member: Any, target: Any, copies: Mapping[Any, Any]) -> None:
+    """Copies a modifier or a constraint, or removes the target's if `member` is `None`."""
     stack = getattr(target, path.partition("[")[0])
-    own = dict(_members(target)).get(path)
-    if own and not (member and member.type == own.type):
-        own = stack.remove(own)
+    copy = dict(_members(target)).get(path)
+    if copy and not (member and member.type == copy.type):
+        copy = stack.remove(copy)
     if isinstance(member, bpy.types.Constraint):
-        if own:
-            stack.remove(own)
-        own = stack.copy(member)
-    elif member and not own:
-        own = stack.new(member.name, member.type)
-    if own:
-        copy_settings(member, own, heirs)
-    if own and own.type == "PARTICLE_SYSTEM":
-        copy_settings(member.particle_system, own.particle_system, heirs)
-    elif own and own.type == "HOOK":
-        own.vertex_indices_set(member.vertex_indices[:])
+        if copy:
+            stack.remove(copy)
+        copy = stack.copy(member)
+    elif member and not copy:
+        copy = stack.new(member.name, member.type)
+    if copy:
+        copy_settings(member, copy, copies)
+    if copy and copy.type == "PARTICLE_SYSTEM":
+        copy_settings(member.particle_system, copy.particle_system, copies)
+    elif copy and copy.type == "HOOK":
+        copy.vertex_indices_set(member.vertex_indices[:])
 
 
-def _transfer_bone(bone: Any, own: Any, heirs: Mapping[Any, Any]) -> None:
-    for constraint in list(own.constraints):
-        own.constraints.remove(constraint)
+def _transfer_bone(bone: Any, copy: Any, copies: Mapping[Any, Any]) -> None:
+    for constraint in list(copy.constraints):
+        copy.constraints.remove(constraint)
     for constraint in bone.constraints:
-        own.constraints.copy(constraint)
-    copy_settings(bone, own, heirs)
+        copy.constraints.copy(constraint)
+    copy_settings(bone, copy, copies)
 
 
 def _reorder(stack: Any, order: list[str]) -> None:
-    """Members that the order does not name keep their places."""
+    """Sorts a stack of modifiers or constraints. Members that `order` does not name keep their places."""
     places = [place for place, name in enumerate(stack.keys()) if name in order]
     for place, name in zip(places, (name for name in order if name in stack), strict=True):
         with suppress(RuntimeError):  # Some modifiers have to come first.
@@ -237,13 +240,14 @@ def _transfer_tracks(source: Any, target: Any, pins: tuple[str, ...]) -> None:
     for track in _tracks(target, ()):
         tracks.remove(track)
     for track in _tracks(source, pins):
-        own = tracks.new()
+        new_track = tracks.new()
         for strip in track.strips:
             # A new strip starts on a whole frame, which must be past the last one's end.
-            copy = own.strips.new(strip.name, math.ceil(strip.frame_start), strip.action)
+            copy = new_track.strips.new(strip.name, math.ceil(strip.frame_start), strip.action)
             play(copy, clip_of(strip))
-            for _ in range(2):  # A strip's ends limit each other.
+            for _ in range(2):  # A strip's ends clamp each other, so one pass may not do.
                 copy_settings(strip, copy, {})
             for curve in (curve for curve in strip.fcurves if copy.fcurves.find(curve.data_path)):
                 curves.copy_keys(curve, copy.fcurves.find(curve.data_path))
-        own.name, own.mute = track.name, track.mute
+        new_track.name = track.name
+        new_track.mute = track.mute

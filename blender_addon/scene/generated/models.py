@@ -1,4 +1,4 @@
-"""The aspects of a salvo's model and of its shots, in terms that can be compared."""
+"""Describes a salvo's model and its shots as aspects that can be compared with each other."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,13 +11,13 @@ from . import aspects
 from .aspects import PINS, Aspects
 from .inventory import Role, bake_of, given, role_of
 
-_FLOWN = "location", "rotation_", "scale", THRUST  # What its flight decides of a shot.
+_FLOWN = "location", "rotation_", "scale", THRUST  # The paths that a shot's flight sets.
 
 
 class Names:
-    """What stands for each data-block in a salvo's aspects: the name that it had when it was first seen.
+    """A `Namer` for a salvo's aspects, which calls each data-block by the name that it had when first seen.
 
-    So renaming a mesh or a material does not look like a change to each shot that uses it. The salvo's
+    Renaming a mesh or a material thus does not look like an edit to each shot that uses it. The salvo's
     `collection` stores these names. A shot goes by the name of its model.
     """
 
@@ -38,7 +38,7 @@ class Names:
         return self._known[block]
 
     def store(self, collection: Any, parts: Sequence[Any]) -> None:
-        """Other objects than the `parts` are left out, since a pointer would keep one that is deleted."""
+        """Saves the names in use, except of actions and of objects outside `parts`: a pointer keeps them."""
         rows = collection.playbake.sources
         rows.clear()
         for block, name in self._used.items():
@@ -48,18 +48,19 @@ class Names:
 
 
 def pins_of(source: Any, model: Any) -> tuple[str, ...]:
-    """What a shot does not take from its model, or from a child of that."""
+    """Returns the prefixes of the paths that are not copied from `source`, which is a model or its child."""
     if source == model:
         return *PINS, THRUST, "parent", "action"
-    return ("hide_viewport",) if model.hide_viewport else ()  # A model is often hidden, children and all.
+    return ("hide_viewport",) if model.hide_viewport else ()  # Users often hide a whole model.
 
 
 def of_model(source: Any, model: Any, names: Names) -> Aspects:
+    """Returns the aspects that a shot should take from `source`, which is a model or its child."""
     return _without_given_body(aspects.describe(source, names, pins_of(source, model)), source)
 
 
 def of_shot(obj: Any, names: Names) -> Aspects:
-    """Of a shot or a part of one."""
+    """Returns the aspects of a shot or a part of one, without those that the bake sets."""
     flown: tuple[str, ...] = _FLOWN if role_of(obj) == Role.SHOT else ()
     if (bake := bake_of(obj)) and bake.animates("hide_viewport"):
         flown = *flown, "hide_viewport"
@@ -68,13 +69,14 @@ def of_shot(obj: Any, names: Names) -> Aspects:
 
 
 def _without_given_body(found: Aspects, obj: Any) -> Aspects:
+    """Drops the aspect of a rigid body that a bake added."""
     if obj.rigid_body and obj.playbake.given_mass:
         found.pop("rigid_body", None)
     return found
 
 
 def edits(obj: Any, names: Names, model: Aspects | None) -> set[str]:
-    """The aspects of a shot that the user has changed. One that agrees with the `model` is not among them."""
+    """Returns the paths of the aspects that the user has changed on a shot, and that differ from `model`."""
     found = of_shot(obj, names)
     paths = aspects.changed(given(obj).get("aspects", found), found)
     return paths if model is None else paths & aspects.changed(model, found)

@@ -1,4 +1,4 @@
-"""Whether the user has edited a material or a node group that a bake made."""
+"""Detects the user's edits to a generated material or node group, by the digest that is "stamped" on it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,9 +9,9 @@ from ...motion.digests import repr_digest
 from ..records import record
 
 EDITED = "edited"
-"""In place of a digest, for what is known to be."""
+"""Stands in place of the digest for nodes that are known to be edited."""
 
-_LAYOUT = {each.identifier for each in bpy.types.Node.bl_rna.properties} - {"mute"}
+_LAYOUT = {*bpy.types.Node.bl_rna.properties.keys()} - {"mute"}
 _BOOKKEEPING = {
     *bpy.types.ID.bl_rna.properties.keys(),
     "preview_render_type",
@@ -21,14 +21,15 @@ _BOOKKEEPING = {
 
 
 def is_stamped(block: Any) -> bool:
-    """Whether a bake made it."""
+    """Returns whether a data-block is a material or a node group that a bake made."""
     has_nodes = isinstance(block, bpy.types.Material | bpy.types.NodeTree)
     return bool(has_nodes and (entry := record(block)) and entry.digest)
 
 
 def stamp(block: Any) -> None:
-    """Notes it as it is now."""
-    block.playbake.digest, block.playbake.version = digest(block), bpy.app.version_string
+    """Records the present state of a material or a node group as unedited."""
+    block.playbake.digest = digest(block)
+    block.playbake.version = bpy.app.version_string
 
 
 def is_edited(block: Any) -> bool:
@@ -36,57 +37,41 @@ def is_edited(block: Any) -> bool:
 
 
 def _stamped() -> list[Any]:
-    every = *bpy.data.materials, *bpy.data.node_groups
-    return [block for block in every if is_stamped(block) and not block.library]
+    blocks = *bpy.data.materials, *bpy.data.node_groups
+    return [block for block in blocks if is_stamped(block) and not block.library]
 
 
 def note_edits() -> None:
-    """Before saving. Another version of Blender rewrites nodes as it opens them, and could not tell."""
+    """Marks edited nodes before a save. Another Blender rewrites nodes on loading, and could not tell."""
     for block in _stamped():
         if block.playbake.version == bpy.app.version_string and is_edited(block):
             block.playbake.digest = EDITED
 
 
 def renew_stamps() -> None:
-    """After loading, for what another version of Blender has saved unedited."""
+    """Stamps the nodes again that another version of Blender saved unedited. Runs after loading."""
     for block in _stamped():
-        if block.playbake.version not in {"", bpy.app.version_string} and block.playbake.digest != EDITED:
+        if block.playbake.version != bpy.app.version_string and block.playbake.digest != EDITED:
             stamp(block)
 
 
 def digest(block: Any) -> str:
-    """Changes with a material's name and settings, and with all in its nodes or a group but their layout."""
+    """Returns a digest of a group's nodes, or of a material's name, settings and nodes. Layout is ignored."""
     if isinstance(block, bpy.types.NodeTree):
         return str(repr_digest([block.use_fake_user, *_contents(block)]))
-    own = block.name, block.use_fake_user, bool(block.animation_data), *_settings(block, _BOOKKEEPING)
-    return str(repr_digest([*own, *_contents(block.node_tree)]))
-
-
-def outline(material: Any) -> list[object]:
-    """Less than a digest has, but the same for a material in whichever version of Blender it was built."""
-    found: list[object] = [material.diffuse_color[:], material.use_fake_user, bool(material.animation_data)]
-    trees = [material.node_tree]
-    for tree in trees:
-        found += len(tree.links), bool(tree.animation_data)
-        for node in sorted(tree.nodes, key=lambda node: node.name):
-            values = [_plain(getattr(each, "default_value", None)) for each in node.inputs if _is_typed(each)]
-            found.append((node.bl_idname, node.mute, getattr(node, "operation", None), values))
-            trees += filter(None, [getattr(node, "node_tree", None)])
-    return found
-
-
-def _is_typed(socket: Any) -> bool:
-    return socket.enabled and not (socket.is_linked or socket.hide_value)
+    settings = block.name, block.use_fake_user, bool(block.animation_data), *_settings(block, _BOOKKEEPING)
+    return str(repr_digest([*settings, *_contents(block.node_tree)]))
 
 
 def _settings(struct: Any, left_out: set[str]) -> Iterator[object]:
-    for each in struct.bl_rna.properties:
-        if not (each.is_readonly or each.identifier in left_out or each.type in {"POINTER", "COLLECTION"}):
-            yield _plain(getattr(struct, each.identifier))
+    for prop in struct.bl_rna.properties:
+        if not (prop.is_readonly or prop.identifier in left_out or prop.type in {"POINTER", "COLLECTION"}):
+            yield comparable(getattr(struct, prop.identifier))
 
 
-def _plain(value: Any) -> object:
-    if isinstance(value, bpy.types.ID):  # Renaming that is no edit to the nodes.
+def comparable(value: Any) -> object:
+    """Returns the value of a setting or a socket as plain Python data."""
+    if isinstance(value, bpy.types.ID):  # Renaming a data-block does not edit the nodes that use it.
         return value.id_type
     return value[:] if hasattr(value, "__getitem__") else value
 
@@ -96,7 +81,8 @@ def _contents(tree: Any) -> Iterator[object]:
     yield sorted((link.from_socket.path_from_id(), link.to_socket.path_from_id()) for link in tree.links)
     for node in sorted(tree.nodes, key=lambda node: node.name):
         yield from _settings(node, _LAYOUT)
-        yield from (_plain(getattr(socket, "default_value", None)) for socket in node.inputs)
-        yield from [node.outputs[0].default_value] if node.type == "VALUE" else ()
+        yield from (comparable(getattr(socket, "default_value", None)) for socket in node.inputs)
+        if node.type == "VALUE":
+            yield node.outputs[0].default_value
         if inner := getattr(node, "node_tree", None):
             yield from _contents(inner)

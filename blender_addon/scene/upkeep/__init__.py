@@ -1,6 +1,6 @@
-"""Keeps bakes whole through what Blender does to them between a bake and Clear.
+"""Handlers that keep bakes correct while the user edits the file between a bake and Clear.
 
-It changes nothing of the user's but what Blender has just made wrongly of a bake: a duplicate or a child.
+They leave the user's data alone, except a duplicate or a child that Blender has just made wrongly of a bake.
 """
 
 from contextlib import suppress
@@ -8,4 +8,4 @@ from contextlib import suppress
 from ...motion.errors import PlaybakeError
 
 unless_newer = suppress(PlaybakeError)
-"""Leaves alone what a later release has saved."""
+"""A context that skips data from a later release, whose ledger cannot be loaded."""

@@ -1,6 +1,6 @@
-"""Keeps the user's part of a bake playing as their own action would, as either is edited.
+"""Keeps the user's keys in a bake playing as they would in the source action, as either side is edited.
 
-This runs outside Blender's undo steps, so it changes the bake alone, and only what can be worked out again.
+This runs outside Blender's undo steps, so it changes only the bake, and only what can be derived again.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,15 +15,14 @@ from ..animation.actions import Channel, Clip, clip_of, clips
 from ..animation.curves import digest
 from ..animation.edits import Edits, differs
 from ..animation.ledger import Agreement, Entry
-from ..records import record
 from ..transaction import Transaction
 from . import unless_newer
 
 
 def follow(is_edited: Callable[[Any], bool]) -> None:
-    """Follows the edits in each bake whose action, or whose source, may have some."""
+    """Updates each bake in use for which `is_edited` is true of its action or of its source."""
     for action in list(bpy.data.actions):
-        source = entry.source if (entry := record(action)) else None
+        source = ledger.source_of(action)
         if source and action.users > action.use_fake_user and (is_edited(action) or is_edited(source)):
             with unless_newer:
                 _follow(clips(action)[0])
@@ -31,15 +30,17 @@ def follow(is_edited: Callable[[Any], bool]) -> None:
 
 @contextmanager
 def unkeyed_kept(scene: Any, view_layer: Any) -> Iterator[None]:
-    """Puts back the edits that are not keyed yet, which Blender throws away when an action changes."""
+    """Restores the changes that are not keyed yet, which Blender throws away when an action changes."""
     frame = scene.frame_current_final
-    posed = [
-        (obj, path, shown)
-        for obj in scene.objects
-        if (clip := clip_of(obj.animation_data)) and (entry := record(clip.action)) and entry.source
-        for (path, index), curve in clip.by_channel().items()
-        if (shown := channels.get(obj, path)) and differs(shown[index], curve.evaluate(frame))
-    ]
+    posed = []
+    for obj in scene.objects:
+        clip = clip_of(obj.animation_data)
+        if not (clip and ledger.source_of(clip.action)):
+            continue
+        for (path, index), curve in clip.by_channel().items():
+            shown = channels.get(obj, path)
+            if shown and differs(shown[index], curve.evaluate(frame)):
+                posed.append((obj, path, shown))
     yield
     view_layer.update()
     for obj, path, shown in posed:
@@ -48,27 +49,29 @@ def unkeyed_kept(scene: Any, view_layer: Any) -> Iterator[None]:
 
 def _follow(bake: Clip) -> None:
     book = ledger.load(bake.action, bake.action.name)
-    if not (bake.is_editable and (source := book.source(bake.action)) and source.bag):
+    source = book.source(bake.action)
+    if not (bake.is_editable and source and source.bag):
         return
-    edits, originals, baked = Edits(book, bake, source, {}), source.by_channel(), bake.by_channel()
-    agreements = dict(edits.agreements)
+    edits = Edits(book, bake, source, {})
+    originals = source.by_channel()
+    baked = bake.by_channel()
+    agreements = dict(book.agreements)
     for channel in dict.fromkeys([*originals, *agreements]):
-        original, curve, agreed = (
-            originals.get(channel),
-            baked.get(channel),
-            agreements.get(channel, Agreement()),
-        )
-        is_edited, is_new = channel in edits.channels, digest(original) != agreed.source
-        if is_edited == is_new:  # If both have changed, a bake or Clear merges them.
+        original = originals.get(channel)
+        curve = baked.get(channel)
+        agreed = agreements.get(channel, Agreement())
+        bake_changed = channel in edits.channels
+        source_changed = digest(original) != agreed.source
+        if bake_changed == source_changed:  # If both have changed, a bake or Clear merges them.
             continue
         if entry := book.paths.get(channel[0]):
-            if curve and original and (is_new or digest(curve) != agreed.bake) and _is_whole(curve, entry):
-                agreements[channel] = (
-                    _cut_again(curve, original, entry, edits if is_edited else None) or agreed
-                )
-        elif is_new:
+            is_stale = curve and original and (source_changed or digest(curve) != agreed.bake)
+            if is_stale and _is_whole(curve, entry):
+                renewed = _cut_again(curve, original, entry, edits if bake_changed else None)
+                agreements[channel] = renewed or agreed
+        elif source_changed:
             agreements[channel] = _mirror(original, bake, channel)
-        if is_edited and original:
+        if bake_changed and original:
             agreements[channel] = agreements[channel]._replace(base=keys.pack(keys.read(original)))
     if agreements != book.agreements:
         book.agreements = agreements
@@ -76,6 +79,7 @@ def _follow(bake: Clip) -> None:
 
 
 def _mirror(original: Any, bake: Clip, channel: Channel) -> Agreement:
+    """Copies a source curve that the bake does not cover into the bake, or removes it if it is gone."""
     if original:
         curves.copy_curve(original, bake)
     else:
@@ -84,8 +88,9 @@ def _mirror(original: Any, bake: Clip, channel: Channel) -> Agreement:
 
 
 def _is_whole(curve: Any, entry: Entry) -> bool:
-    """Whether a curve still has the user's keys in its window, with ours on the edges and nowhere within."""
-    live, window = keys.read(curve), entry["window"]
+    """Returns whether a curve's window still has keys on its edges, and only the user's keys between them."""
+    live = keys.read(curve)
+    window = entry["window"]
     edges = [keys.within(live, (edge, edge)) for edge in window if np.isfinite(edge)]
     inner = keys.within(live, window) & ~np.any(edges, axis=0)
     is_cut = curve.array_index in entry["cut"]
@@ -93,7 +98,10 @@ def _is_whole(curve: Any, entry: Entry) -> bool:
 
 
 def _cut_again(curve: Any, original: Any, entry: Entry, edits: Edits | None) -> Agreement | None:
-    """Puts the user's keys in a bake's curve, with the handles that they have in their own."""
+    """Splices the source's keys, with any `edits`, into a bake's curve, and returns the new merge base.
+
+    Returns `None`, and changes nothing, if the edited curve cannot be cut.
+    """
     window = entry["window"]
     with Transaction(trial=True) as transaction:
         draft = curves.clip_from([original], "Playbake", transaction)

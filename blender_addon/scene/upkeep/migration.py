@@ -1,6 +1,6 @@
-"""Brings what earlier releases have saved up to the current format, as it is opened, appended or linked.
+"""Brings data from earlier releases up to the current format, as it is opened, appended or linked.
 
-Up to format 2, what a bake had made was known by its name.
+Format 1 had no merge bases or slot handles in its ledgers. Formats 1 and 2 knew generated things by name.
 """
 
 import json
@@ -13,27 +13,30 @@ import bpy
 
 from ...motion.flight.salvo import shot_number
 from ..animation import ledger, nla
-from ..animation.actions import clip_of, play
+from ..animation.actions import Channel, Clip, clip_of, clips, play
 from ..animation.curves import copy_curve, digest
 from ..animation.ledger import Agreement
 from ..generated import models, nodes
-from ..generated.claims import sound_strip
+from ..generated.claims import MODIFIER, sound_strip
 from ..generated.inventory import Identity, Role, bake_of, disown, note_given
 from ..looks import smoke
 from ..read import handovers
 from ..records import FORMAT, NO_KIND, is_generated, is_ready, record
 from ..survey.effect_contents import EffectContents
 from ..transaction import Transaction
+from . import unless_newer
 
-_SHOT = re.compile(r".*? Shot \+*(\d+)(?: (.+))?", re.DOTALL)
-_OTHER = re.compile(r".* (?:(Effect|Sound) \d+|(Trail|Salvo))", re.DOTALL)
+_SHOT_NAME = re.compile(r".*? Shot \+*(\d+)(?: (.+))?", re.DOTALL)
+_OTHER_NAME = re.compile(r".* (?:(Effect|Sound) \d+|(Trail|Salvo))", re.DOTALL)
 
 
 def migrate() -> None:
-    _drop_doubles()
+    _drop_copied_records()
     objects: list[Any] = [obj for obj in bpy.data.objects if (entry := record(obj)) and entry.format < FORMAT]
     generated = sorted(filter(is_generated, objects), key=lambda obj: obj.playbake.name)
     _identify(generated)
+    for action in filter(ledger.source_of, bpy.data.actions):
+        _migrate_ledger(action)
     for obj in objects:
         if not is_generated(obj) and (obj.playbake.kind != NO_KIND or obj.playbake.health):
             _migrate_actor(obj)
@@ -47,8 +50,8 @@ def migrate() -> None:
             _stamp_smoke(material)
 
 
-def _drop_doubles() -> None:
-    """Blender 5 also copies an older file's records to custom properties, which keep things alive."""
+def _drop_copied_records() -> None:
+    """Deletes the custom properties that Blender 5 copies older records to, which keep data alive."""
     kinds = "objects", "collections", "actions", "materials", "node_groups", "speakers", "scenes"
     for kind in kinds if bpy.app.version >= (5, 0) else ():
         for block in getattr(bpy.data, kind):
@@ -56,14 +59,39 @@ def _drop_doubles() -> None:
                 del block["playbake"]
 
 
+def _migrate_ledger(action: Any) -> None:
+    """Adds any slot handle and merge bases that a ledger lacks. Its source is taken to be unedited."""
+    text = ledger.text(action)
+    if not text or f'"format": {FORMAT},' in text:  # Parsing each ledger would slow down every duplication.
+        return
+    with unless_newer:
+        book = ledger.load(action, action.name)
+        source = book.source(action)
+        assert source
+        if book.slot and not book.handle:
+            slots = clips(source.action)
+            source = slots[0] if len(slots) == 1 else source  # An only slot may have been renamed.
+            book.note_source(source)
+        if json.loads(text).get("agreements") is None:
+            book.agreements = _agreements(source)
+        ledger.store(action, book, source.action)
+
+
+def _agreements(clip: Clip) -> dict[Channel, Agreement]:
+    """Returns the merge bases for a bake that has exact copies of a clip's curves."""
+    return {channel: Agreement(digest(curve), digest(curve)) for channel, curve in clip.by_channel().items()}
+
+
 def _migrate_actor(obj: Any) -> None:
+    """Marks the strips of an actor's bake, which were known by name, and keeps its lights vanishing."""
     settings = obj.playbake
     settings.format = FORMAT
-    rig = posing.rig if settings.kind != NO_KIND and (posing := settings.posing()) else None
-    for each in filter(None, (obj, rig, *obj.children_recursive)):
-        if each.type == "LIGHT" and bake_of(each):  # It went out with its parent.
-            each.playbake.use_vanish = True
-        for _, strip in nla.strips(each.animation_data):
+    posing = settings.posing() if settings.kind != NO_KIND else None
+    rig = posing.rig if posing else None
+    for part in filter(None, (obj, rig, *obj.children_recursive)):
+        if part.type == "LIGHT" and bake_of(part):  # In older formats, a light vanishes with its parent.
+            part.playbake.use_vanish = True
+        for _, strip in nla.strips(part.animation_data):
             if strip.name.startswith(nla.Layer.CLIP.value) and not nla.is_added(strip):
                 nla.mark_as_clip(strip)
             elif strip.name.startswith(nla.Layer.POSE.value) and strip.action:
@@ -71,27 +99,29 @@ def _migrate_actor(obj: Any) -> None:
 
 
 def _identify(objects: list[Any]) -> None:
+    """Gives generated objects their identities, from the names in their records."""
     counts: Counter[Identity] = Counter()
     numbers: dict[tuple[Any, str], int] = {}
-    parts = cache(lambda model: {each.name: each for each in model.children_recursive})
+    parts = cache(lambda model: {child.name: child for child in model.children_recursive})
     for obj in objects:
         entry = obj.playbake
         entry.format = FORMAT
         if role := _role(obj):
             identity = Identity(entry.owner, role)
             if role in {Role.EFFECT, Role.SOUND}:
-                kind = identity._replace(number=_kind(obj))
+                kind = identity._replace(number=_event_kind(obj))
                 if (entry.owner, entry.name) not in numbers:  # A duplicate has the same name in its record.
                     counts[kind] += 1
                     numbers[entry.owner, entry.name] = counts[kind]
                 identity = kind._replace(number=f"{kind.number} {numbers[entry.owner, entry.name]}")
             identity.stamp(entry, entry.name)
             if role is Role.SOUND:
-                entry.sound, entry.made.add().block = obj.data.sound, obj.data
+                entry.sound = obj.data.sound
+                entry.made.add().block = obj.data
                 note_given(obj, start=getattr(sound_strip(obj), "frame_start", 0))
             elif role is not Role.EFFECT:
                 _note_player(obj, role)
-        elif found := _SHOT.fullmatch(entry.name.removeprefix(entry.owner.name if entry.owner else "")):
+        elif found := _SHOT_NAME.fullmatch(entry.name.removeprefix(entry.owner.name if entry.owner else "")):
             number, part = found.groups()
             Identity(entry.owner, Role.PART if part else Role.SHOT, str(int(number))).stamp(entry, entry.name)
             if model := entry.owner and _model_of(entry.owner):
@@ -102,21 +132,21 @@ def _identify(objects: list[Any]) -> None:
 
 
 def _role(obj: Any) -> Role | None:
-    """That of anything but a shot or its part. A part's name may end as these do, but it has a parent."""
-    if not (found := _OTHER.fullmatch(obj.playbake.name)) or is_generated(obj.parent):
-        return None
-    return Role(found[1] or found[2])
+    """Returns an object's role, or `None` for a shot or its part, which is told by having a parent."""
+    found = _OTHER_NAME.fullmatch(obj.playbake.name)
+    return Role(found[1] or found[2]) if found and not is_generated(obj.parent) else None
 
 
 def _model_of(owner: Any) -> Any:
     return (owner.playbake.kind != NO_KIND and owner.playbake.ammo()) or owner
 
 
-def _kind(obj: Any) -> str:
-    """The kind of event that an effect or a speaker is for, as far as its owner's settings tell."""
+def _event_kind(obj: Any) -> str:
+    """Guesses the kind of event that an effect or a speaker is for, and records the effect that it shows."""
     if not (owner := obj.playbake.owner):
         return "HIT"
-    settings, shown = owner.playbake, obj.data.sound if obj.data else obj.instance_collection
+    settings = owner.playbake
+    shown = obj.data.sound if obj.data else obj.instance_collection
 
     def is_shown(block: Any) -> bool:
         return bool(block and shown and (shown == block or shown.name.startswith(f"{block.name} Restarted")))
@@ -133,26 +163,27 @@ def _kind(obj: Any) -> str:
 
 
 def _note_model(obj: Any, source: Any, model: Any) -> None:
-    """Whatever differs from the model as it is now is taken for the user's change."""
+    """Records a shot's model as its baseline, so that any difference counts as the user's edit."""
     if source:
         obj.playbake.source = source
         note_given(obj, aspects=models.of_model(source, model, models.Names()))
     for system in obj.particle_systems:
-        if source and system.settings not in [each.settings for each in source.particle_systems]:
+        if source and system.settings not in [original.settings for original in source.particle_systems]:
             obj.playbake.made.add().block = system.settings
 
 
 def _note_keys(obj: Any) -> None:
-    """A shot had its model's curves in an action of their own, which a rig played over its bake's strip."""
+    """Moves the model's curves into a shot's bake. A rig had them in an action over the bake's strip."""
     if not (bake := bake_of(obj)):
         return
-    active, spare = clip_of(obj.animation_data), cast(Any, bake.action).playbake.source
+    active = clip_of(obj.animation_data)
+    spare = cast(Any, bake.action).playbake.source
     if active and active != bake and is_generated(active.action) and bake.is_editable:
-        spare, book = active.action, ledger.load(bake.action, obj.name)
-        book.agreements = {}
-        for channel, curve in active.by_channel().items():
+        spare = active.action
+        book = ledger.load(bake.action, obj.name)
+        book.agreements = _agreements(active)
+        for curve in active.curves:
             copy_curve(curve, bake)
-            book.agreements[channel] = Agreement(digest(curve), digest(curve))
         ledger.store(bake.action, book, None)
         for track, strip in list(nla.strips(obj.animation_data)):
             if strip.action == bake.action:
@@ -163,30 +194,27 @@ def _note_keys(obj: Any) -> None:
 
 
 def _note_player(obj: Any, role: Role) -> None:
+    """Records the data, node group and smoke that were made for a trail or a salvo."""
     entry = obj.playbake
-    group = getattr(obj.modifiers.get("Playbake"), "node_group", None)
+    group = getattr(obj.modifiers.get(MODIFIER), "node_group", None)
     blocks = [obj.data, group]
     if group:
         nodes.stamp(group)
     if role is Role.TRAIL:
-        given = (node.inputs["Material"].default_value for node in getattr(group, "nodes", ()) if _sets(node))
-        material = next(given, None)
-        is_smoke = nodes.is_stamped(material) and not (
-            entry.owner
-            and material
-            in {entry.owner.playbake.trail_material, _model_of(entry.owner).playbake.trail_material}
-        )
+        setters = (node for node in getattr(group, "nodes", ()) if node.type == "SET_MATERIAL")
+        material = next((node.inputs["Material"].default_value for node in setters), None)
+        owners = (entry.owner, _model_of(entry.owner)) if entry.owner else ()
+        is_chosen = any(owner.playbake.trail_material == material for owner in owners)
+        is_smoke = nodes.is_stamped(material) and not is_chosen
         blocks.append(material if is_smoke else None)
-        entry.trail_material, entry.trail_color = None if is_smoke else material, obj.color[:3]
+        entry.trail_material = None if is_smoke else material
+        entry.trail_color = obj.color[:3]
     for block in filter(None, blocks):
         entry.made.add().block = block
 
 
-def _sets(node: Any) -> bool:
-    return node.type == "SET_MATERIAL"
-
-
 def _migrate_collection(collection: Any) -> None:
+    """Gives a generated collection its identity, and moves its list of made data to its objects."""
     entry = collection.playbake
     if is_ready(collection) and not entry.fps:
         render = bpy.context.scene.render  # type: ignore[union-attr]
@@ -202,50 +230,67 @@ def _migrate_collection(collection: Any) -> None:
     loose = made - held - {None}
     for obj in members:
         obj.playbake.has_smoke = entry.has_smoke
-        if (shown := obj.instance_collection) in loose and obj.playbake.role.startswith(Role.EFFECT):
+        shown = obj.instance_collection
+        if shown in loose and obj.playbake.role.startswith(Role.EFFECT):
             obj.playbake.made.add().block = shown
             _list_copies(shown, loose)
     entry.made.clear()
 
 
 def _list_copies(collection: Any, copies: set[Any]) -> None:
-    """Lists in a restarted collection those of some `copies` that it shows."""
+    """Records those of the `copies` that a restarted effect shows as made for it."""
     if not collection.playbake.made:
-        for block in copies.intersection(EffectContents(collection, bpy.data.scenes[0]).blocks) - {
-            collection
-        }:
+        shown = EffectContents(collection, bpy.data.scenes[0]).blocks
+        for block in copies.intersection(shown) - {collection}:
             collection.playbake.made.add().block = block
 
 
 def _identify_markers(scene: Any) -> None:
-    rows, counts = scene.playbake.markers, Counter[tuple[Any, int]]()
-    found = {(each.name, each.frame): each for each in scene.timeline_markers} if rows else {}
+    """Gives markers their identities, from the scene's list of their names and frames."""
+    rows = scene.playbake.markers
+    counts = Counter[tuple[Any, int]]()
+    found = {(marker.name, marker.frame): marker for marker in scene.timeline_markers} if rows else {}
     for row in sorted(rows, key=lambda row: row.frame):
         if marker := found.get((row.name, row.frame)):
-            who = row.name.removeprefix(row.owner.name if row.owner else "").partition(" hits ")[0]
-            shot = shot_number(who) if re.search(r" Shot \+*\d+$", who) else 1
+            shot_name = row.name.removeprefix(row.owner.name if row.owner else "").partition(" hits ")[0]
+            shot = shot_number(shot_name) if re.search(r" Shot \+*\d+$", shot_name) else 1
             counts[row.owner, shot] += 1
-            Identity(row.owner, Role.MARKER, f"{shot} {counts[row.owner, shot]}").stamp(
-                marker.playbake, row.name
-            )
+            identity = Identity(row.owner, Role.MARKER, f"{shot} {counts[row.owner, shot]}")
+            identity.stamp(marker.playbake, row.name)
             marker.playbake.frame = row.frame
     if rows:
         rows.clear()
 
 
 def _note_world(scene: Any) -> None:
-    entry, world = scene.playbake, scene.rigidbody_world
+    """Records the settings of a rigid body world that a bake made as unchanged by the user."""
+    entry = scene.playbake
+    world = scene.rigidbody_world
     if world and entry.has_made_world and not entry.world_changes:
         names = "frame_start", "frame_end", "substeps_per_frame"
         entry.world_changes = json.dumps({n: [getattr(handovers.holder(scene, n), n)] * 2 for n in names})
 
 
 def _stamp_smoke(material: Any) -> None:
-    """Its digest may be from another version of Blender, so it is compared with new smoke."""
+    """Stamps a smoke material. Its digest may be from another Blender, so it is compared with new smoke."""
     with Transaction(trial=True) as transaction:
         fresh = transaction.new(smoke.smoke())
         transaction.new(next(node.node_tree for node in fresh.node_tree.nodes if node.type == "GROUP"))
-        is_unedited = material.name == smoke.NAME and nodes.outline(fresh) == nodes.outline(material)
+        is_unedited = material.name == smoke.NAME and _outline(fresh) == _outline(material)
     nodes.stamp(material)
     if not is_unedited:
         material.playbake.digest = nodes.EDITED
+
+
+def _outline(material: Any) -> list[object]:
+    """Returns a summary of a material that has less than a digest, but is the same in every Blender."""
+    found: list[object] = [material.diffuse_color[:], material.use_fake_user, bool(material.animation_data)]
+    trees = [material.node_tree]
+    for tree in trees:
+        found += len(tree.links), bool(tree.animation_data)
+        for node in sorted(tree.nodes, key=lambda node: node.name):
+            fields = (s for s in node.inputs if s.enabled and not (s.is_linked or s.hide_value))
+            values = [nodes.comparable(getattr(socket, "default_value", None)) for socket in fields]
+            found.append((node.bl_idname, node.mute, getattr(node, "operation", None), values))
+            trees += filter(None, [getattr(node, "node_tree", None)])
+    return found

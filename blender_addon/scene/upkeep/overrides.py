@@ -1,4 +1,4 @@
-"""What Blender would drop from a library override as it saves and opens a file."""
+"""Keeps the settings and properties that Blender would drop from a library override on saving or loading."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,15 +16,15 @@ def _overrides() -> Iterator[Any]:
 
 
 def expose_settings() -> None:
-    """Blender 5 compares only the groups of settings that the linked object has. Reading one makes it."""
+    """Creates each group of settings on the linked object, by reading it. Blender 5 compares no others."""
     for obj in _overrides():
         if not is_generated(obj) and (reference := obj.override_library.reference):
-            for each in obj.playbake.bl_rna.properties:
-                getattr(reference.playbake, each.identifier)
+            for prop in obj.playbake.bl_rna.properties:
+                getattr(reference.playbake, prop.identifier)
 
 
 def restore_properties(scene: Any) -> None:
-    """An override keeps no custom property that the linked object lacks, such as `distance_walked`."""
+    """Adds baked custom properties such as `distance_walked` again, if the linked object lacks them."""
     for obj in _overrides():
         with unless_newer:
             for path, entry in OriginalAnimation(obj, scene, scene.view_layers[0]).ledger.paths.items():

@@ -1,6 +1,6 @@
-"""Mends a child that was parented to something that a bake has shrunk out of sight.
+"""Mends a child that was parented to an object that a bake has shrunk out of sight.
 
-Blender keeps the inverse of the parent's matrix, and one with a scale of zero has none.
+Blender stores the inverse of the parent's matrix, which is then huge, or at a scale of zero does not exist.
 """
 
 from typing import Any
@@ -17,17 +17,18 @@ _GIANT = 0.1 / SPECK  # The inverse of a parent that is shrunk to a speck has at
 
 
 def mend(child: Any) -> None:
+    """Gives a child the parent inverse that it would have got if its ancestors had not been shrunk."""
     if child.parent and _is_broken(child):
         ancestors = [child.parent]
         while ancestors[-1].parent:
             ancestors.append(ancestors[-1].parent)
         with unless_newer:
             if any(map(_true_scale, ancestors)):
-                child.matrix_parent_inverse = _space(child).inverted_safe()
+                child.matrix_parent_inverse = _parent_matrix(child).inverted_safe()
 
 
 def _is_broken(child: Any) -> bool:
-    """Whether a child has the inverse of nothing or of a speck, and not of a model in millimeters."""
+    """Returns whether a parent inverse comes from a scale of zero or a speck, not a model in millimeters."""
     inverse = child.matrix_parent_inverse
     if inverse.median_scale < _GIANT:
         return not inverse.median_scale
@@ -45,15 +46,17 @@ def _true_scale(obj: Any) -> list[float] | None:
     return [curve.evaluate(frame) for curve in bake.curves if curve.data_path == "scale"]
 
 
-def _space(child: Any) -> Matrix:
-    """The matrix that an object's parent would give it, if nothing were hidden."""
+def _parent_matrix(child: Any) -> Matrix:
+    """Returns the matrix that an object's parent would give it, if nothing were hidden."""
     parent = child.parent
     world = parent.matrix_basis.copy()
     if scale := _true_scale(parent):
-        hidden, parent.scale = parent.scale[:], scale
-        world, parent.scale = parent.matrix_basis.copy(), hidden
+        hidden = parent.scale[:]
+        parent.scale = scale
+        world = parent.matrix_basis.copy()
+        parent.scale = hidden
     if parent.parent:
-        world = _space(parent) @ parent.matrix_parent_inverse @ world
+        world = _parent_matrix(parent) @ parent.matrix_parent_inverse @ world
     if child.parent_type == "BONE" and (bone := parent.pose.bones.get(child.parent_bone)):
         return world @ bone.matrix @ Matrix.Translation((0, bone.bone.length, 0))
     return world

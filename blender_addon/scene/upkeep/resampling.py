@@ -1,4 +1,7 @@
-"""Renews the keys that a bake holds on each frame in place of the user's NLA or modified curves."""
+"""Renews the samples that a bake holds in place of the user's animation.
+
+Animation that cannot be cut into a bake, such as NLA strips or curves with modifiers, is sampled instead.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -18,84 +21,88 @@ from ..transaction import Transaction
 from . import unless_newer
 
 
-class _Held(NamedTuple):
+class _SampledCurve(NamedTuple):
     """A curve of a bake, and the frames of the timeline on which it stands for the user's animation."""
 
-    own: OriginalAnimation
+    animation: OriginalAnimation
     curve: Any
     frames: Array
 
 
 def resample(objects: Iterable[Any], scene: Any) -> None:
-    held: list[_Held] = []
+    targets: list[_SampledCurve] = []
     for obj in objects:
         with unless_newer:
-            held += _held(OriginalAnimation(obj, scene, scene.view_layers[0]), scene)
-    for each, values in zip(held, _sample(held, scene) if held else (), strict=True):
-        _lay(each.own, each.curve, keys.generated(each.frames * stretch(scene), values, keys.LINEAR))
+            targets += _sampled_curves(OriginalAnimation(obj, scene, scene.view_layers[0]), scene)
+    for target, values in zip(targets, _sample(targets, scene) if targets else (), strict=True):
+        samples = keys.generated(target.frames * stretch(scene), values, keys.LINEAR)
+        _write_samples(target.animation, target.curve, samples)
 
 
-def _held(own: OriginalAnimation, scene: Any) -> Iterator[_Held]:
-    """Leaves out the curves with edits of the user's, and those that a driver overrides."""
-    if not (own.bake and own.bake == own.active and own.bake.is_editable):
+def _sampled_curves(animation: OriginalAnimation, scene: Any) -> Iterator[_SampledCurve]:
+    """Yields a bake's sampled curves, except those that the user has edited or that a driver overrides."""
+    if not (animation.bake and animation.bake == animation.active and animation.bake.is_editable):
         return
-    left_out = {curve.data_path for curve in own.obj.animation_data.drivers} | {
-        "hide_render",
-        "hide_viewport",
-    }
-    found = [
-        (curve, entry)
-        for curve in own.bake.curves
-        if (entry := own.ledger.paths.get(curve.data_path))
-        and curve.array_index not in entry["cut"]
-        and curve.data_path not in left_out
-        and (curve.data_path in own.stacked or _has_samples(curve, entry["window"]))
-    ]
-    edited = Edits(own.ledger, own.bake, own.source, {}).channels if found else ()
+    drivers = animation.obj.animation_data.drivers
+    left_out = {"hide_render", "hide_viewport", *(curve.data_path for curve in drivers)}
+    found = []
+    for curve in animation.bake.curves:
+        entry = animation.ledger.paths.get(curve.data_path)
+        if not entry or curve.array_index in entry["cut"] or curve.data_path in left_out:
+            continue
+        if curve.data_path in animation.stacked or _has_samples(curve, entry["window"]):
+            found.append((curve, entry))
+    edited = Edits(animation.ledger, animation.bake, animation.source, {}).channels if found else ()
     for curve, entry in found:
         since, until = (edge / stretch(scene) for edge in entry["window"])
         if (curve.data_path, curve.array_index) not in edited:
-            yield _Held(own, curve, sampled_frames((since, until), scene))
+            yield _SampledCurve(animation, curve, sampled_frames((since, until), scene))
 
 
 def _has_samples(curve: Any, window: tuple[float, float]) -> bool:
+    """Returns whether a curve has more in its window than the one key that holds a still value."""
     inside = (key for key in curve.keyframe_points[:3] if window[0] <= key.co.x <= window[1])
     return len(list(inside)) > 1
 
 
-def _sample(held: list[_Held], scene: Any) -> list[Array]:
-    """The values of each, on a copy of its object that plays the user's action."""
+def _sample(targets: list[_SampledCurve], scene: Any) -> list[Array]:
+    """Returns the values for each curve, from a copy of its object that plays the user's action."""
     with Transaction(trial=True) as transaction:
-        staged = Stage(temporary := temporary_scene(scene, transaction), temporary.view_layers[0], {}, None)
-        copies = {own: transaction.copy(own.obj) for own in {each.own for each in held}}
-        for own, copy in copies.items():
+        temporary = temporary_scene(scene, transaction)
+        staged = Stage(temporary, temporary.view_layers[0], {}, None)
+        animations = {target.animation for target in targets}
+        copies = {animation: transaction.copy(animation.obj) for animation in animations}
+        for animation, copy in copies.items():
             copy.hide_viewport = False
-            play(copy.animation_data, own.source)
-            for path, entry in own.ledger.paths.items():
+            play(copy.animation_data, animation.source)
+            for path, entry in animation.ledger.paths.items():
                 channels.change(copy, path, entry["rest"], transaction)
             temporary.collection.objects.link(copy)
-        frames = np.unique(np.concatenate([each.frames for each in held]))
+        frames = np.unique(np.concatenate([target.frames for target in targets]))
         rows = [
-            [
-                (channels.get(copies[own].evaluated_get(graph), curve.data_path) or [0.0])[curve.array_index]
-                for own, curve, _ in held
-            ]
+            [_value(copies[animation].evaluated_get(graph), curve) for animation, curve, _ in targets]
             for graph in map(staged.show, frames)
         ]
     return [
-        column[np.searchsorted(frames, each.frames)]
-        for each, column in zip(held, np.transpose(rows), strict=True)
+        column[np.searchsorted(frames, target.frames)]
+        for target, column in zip(targets, np.transpose(rows), strict=True)
     ]
 
 
-def _lay(own: OriginalAnimation, curve: Any, part: Array) -> None:
-    assert own.bake
-    channel, entry = (curve.data_path, curve.array_index), own.ledger.paths[curve.data_path]
-    if not any(differs(curve.evaluate(frame), value) for frame, value in part["co"].tolist()):
+def _value(obj: Any, curve: Any) -> float:
+    return (channels.get(obj, curve.data_path) or [0.0])[curve.array_index]
+
+
+def _write_samples(animation: OriginalAnimation, curve: Any, samples: Array) -> None:
+    """Replaces the samples in a bake's curve if any has changed, and updates the ledger."""
+    assert animation.bake
+    channel = (curve.data_path, curve.array_index)
+    entry = animation.ledger.paths[curve.data_path]
+    if not any(differs(curve.evaluate(frame), value) for frame, value in samples["co"].tolist()):
         return
     if math.isfinite(entry["window"][1]):
-        part["interpolation"][-1] = entry["interpolation"]
-    ledger.replace_part(curve, part, entry)
-    if own.ledger.agreements and (agreed := own.ledger.agreements.get(channel)):
-        own.ledger.agreements[channel] = agreed._replace(bake=digest(curve))
-    ledger.store(own.bake.action, own.ledger, own.source.action if own.source else None)
+        samples["interpolation"][-1] = entry["interpolation"]
+    ledger.replace_part(curve, samples, entry)
+    if agreed := animation.ledger.agreements.get(channel):
+        animation.ledger.agreements[channel] = agreed._replace(bake=digest(curve))
+    ledger.store(animation.bake.action, animation.ledger, ledger.source_of(animation.bake.action))
