@@ -3,8 +3,8 @@
 import bpy  # noqa: F401  As a Python module, Blender provides mathutils and bmesh only after this.
 
 from .baking import bake, clear
-from .motion.core.track import Track
 from .motion.errors import PlaybakeError
+from .motion.finishing.track import Track
 from .registration import register, unregister
 from .results import Event, Reason, Result
 from .simulation import simulate

@@ -1,13 +1,15 @@
 """Bake and Clear. Each happens altogether or not at all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 import bpy
 
 from . import simulation
 from .motion.causes import Notice
 from .motion.causes.file import AlsoBaked
-from .motion.run.result import SimResult
+from .motion.finishing.result import SimResult
+from .motion.run.graph import reachable
 from .motion.work import Progress, Work, finish, portion
 from .results import Result
 from .scene.animation.actions import Clip
@@ -88,26 +90,27 @@ def _stale(index: SceneIndex, result: SimResult) -> set[str]:
 
 
 def _covered(index: SceneIndex, names: Iterable[str]) -> set[str]:
-    """Some objects, with all that their bakes took in."""
-    covered, pending = set(), list(names)
-    renamed: dict[str, list[str]] | None = None
-    while pending:
-        if (name := pending.pop()) in covered:
-            continue
-        covered.add(name)
-        for part in index.hierarchy.parts(name):
-            own = index.original(index.objects[part])
-            if own.ledger.is_part or not own.bake:
-                covered.add(part)
+    """Returns the given objects, with all that their last bakes took in: the graph as it was then."""
+
+    @cache
+    def by_baked_name() -> dict[str, list[str]]:
+        """A ledger knows its partners by the names that they had when they were baked."""
+        found: dict[str, list[str]] = {}
+        for name, obj in index.objects.items():
+            if index.original(obj).bake:
+                found.setdefault(index.original(obj).ledger.name, []).append(name)
+        return found
+
+    def partners(name: str) -> Iterator[str]:
         for partner in index.original(index.objects[name]).ledger.partners:
-            if renamed is None:
-                renamed = {}
-                for other, obj in index.objects.items():
-                    if index.original(obj).bake:
-                        renamed.setdefault(index.original(obj).ledger.name, []).append(other)
-            found = renamed.get(partner, [])
-            pending += [partner] if partner in found else found
-    return covered
+            found = by_baked_name().get(partner, [])
+            yield from [partner] if partner in found else found
+
+    wholes = reachable(names, partners)
+    parts = {part: index.original(index.objects[part]) for part in index.hierarchy.all_parts(wholes)}
+    return wholes | {
+        part for part, animation in parts.items() if animation.ledger.is_part or not animation.bake
+    }
 
 
 def unbake_all(

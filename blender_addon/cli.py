@@ -13,7 +13,7 @@ import bpy
 from . import examples, export, wording
 from .baking import baking
 from .motion.errors import PlaybakeError
-from .motion.run.result import SimResult
+from .motion.finishing.result import SimResult
 from .motion.work import finish
 from .results import Result
 

@@ -9,13 +9,13 @@ from .behaviors import BEHAVIORS
 from .behaviors.builder import ActorBuilder
 from .behaviors.settings import settings_of
 from .motion.core.actor import AnyActor, Law, Wait
-from .motion.core.state import SimState
 from .motion.core.time_map import Clock
+from .motion.finishing.trails import TICKS
 from .motion.flight import salvo
 from .motion.limits import check_limit
 from .motion.node import ParentSpace, Posable, object_of
-from .motion.run.schedule import leaders
-from .motion.run.trails import TICKS
+from .motion.run.graph import Edge, Graph
+from .motion.run.state import SimState
 from .motion.work import Work
 from .scene.animation.cycle import Cycle
 from .scene.keying.playback import Playback
@@ -40,11 +40,8 @@ def prepare(
     clock = _clock(index)
     index.hierarchy = index.hierarchy.extended(followers=(yield from followers.find(index)))
     builder = ActorBuilder(index, clock, Sampler(index, clock, {}))
-    laws = {
-        name: settings_of(index.objects[name]).group().law() or BEHAVIORS[kind].law
-        for name, kind in index.kinds.items()
-    }
-    actors = yield from _gather(index, builder, names, laws)
+    graph = Graph(index.hierarchy, laws_of(index), bool(index.health))
+    actors = yield from _gather(graph, builder, names)
     _check_size(index, actors, clock)
     clock = _extended(clock, actors)
 
@@ -62,7 +59,9 @@ def prepare(
     present = {actor.name for actor in actors}
     # An obstacle that is not simulated is nowhere, unless it only turns: then it stands at rest.
     absent = (
-        name for name, law in laws.items() if not law.is_obstacle or (law.travels and name not in present)
+        name
+        for name, law in graph.laws.items()
+        if not law.is_obstacle or (law.travels and name not in present)
     )
     blockers = yield from index.blockers(set(absent))
     solids = filter(index.may_have_surface, _solids(index, present, launchers, aimed))
@@ -76,11 +75,13 @@ def prepare(
     curves = {name for actor in (*actors, *shots) for name in actor.needs.curves}
     wanted = Wanted(nodes, surfaces, blockers, met, _start_frames(index, met), curves)
     salvos = (cast(salvo.Salvo, actor.settings) for actor in actors if actor.name in set(watched.values()))
-    actors += [shot for each in salvos for shot in each.stand_ins()]
+    for shot in [shot for each in salvos for shot in each.stand_ins()]:
+        actors.append(shot)
+        graph.add(shot)
     looked_at = {object_of(node) for node in (*aimed, *launchers)} - index.health.keys()
     looked_at |= {object_of(node) for actor in (*actors, *shots) for node in actor.goals()}
     playback = Playback(index, reader, cycles, surfaces, looked_at)
-    return SimState((yield from reader.read(index, clock, wanted)), actors, playback), cycles
+    return SimState((yield from reader.read(index, clock, wanted)), actors, graph, playback), cycles
 
 
 def _unmet(index: SceneIndex, actors: list[AnyActor], aimed: set[Posable]) -> set[str]:
@@ -135,31 +136,27 @@ def _clock(index: SceneIndex) -> Clock:
     return Clock(timing.fps, timing.stretch, min(start, last) - 1, last, beyond)
 
 
-def _gather(
-    index: SceneIndex, builder: ActorBuilder, names: list[str], laws: dict[str, Law]
-) -> Work[list[AnyActor]]:
-    """Some actors and all that can affect them: targets, parents, obstacles, and with health anyone."""
+def laws_of(index: SceneIndex) -> dict[str, Law]:
+    """Returns the law of each object that has a behavior."""
+    groups = {name: settings_of(index.objects[name]).group() for name in index.kinds}
+    return {name: group.law() or BEHAVIORS[index.kinds[name]].law for name, group in groups.items()}
+
+
+def _gather(graph: Graph, builder: ActorBuilder, names: Iterable[str]) -> Work[list[AnyActor]]:
+    """Builds the named actors and all that can affect them, and adds each to the graph."""
     actors: dict[str, AnyActor] = {}
-    pending, seen = sorted(index.settings if index.health else names, reverse=True), set()
-    while pending:
-        if (name := pending.pop()) in actors:
-            continue
-        actors[name] = actor = builder.actor(name)
-        models = map(builder.references.watched.get, map(object_of, actor.goals()))
-        fired = (leaders(shot, index.hierarchy) for shot in actor.needs.projectiles)
-        pending += sorted(leaders(actor, index.hierarchy).union(filter(None, models), *fired) & laws.keys())
-        for rig, sharing in index.rig_actors.items():  # One bake of a rig holds all that is keyed on it.
-            pending += sharing if name in sharing or index.hierarchy.root(rig) == name else ()
-        if actor.law not in seen:
-            seen.add(actor.law)
-            pending += [other for other, law in laws.items() if _waits(actor.law, law)]
-        yield None
+    salvos = builder.references.watched
+    while unbuilt := sorted((graph.upstream(names, ~Edge(0)) & graph.laws.keys()) - actors.keys()):
+        for name in unbuilt:
+            actors[name] = builder.actor(name)
+            graph.add(actors[name])
+            graph.link(
+                name,
+                filter(None, (salvos.get(object_of(goal)) for goal in actors[name].goals())),
+                Edge.FIRES_AT,
+            )
+            yield None
     return [actors[name] for name in sorted(actors)]
-
-
-def _waits(law: Law, other: Law) -> bool:
-    wait = law.waits_for
-    return other is law if wait is Wait.PEERS else wait is Wait.OBSTACLES and other.is_obstacle
 
 
 def _check_size(index: SceneIndex, actors: list[AnyActor], clock: Clock) -> None:

@@ -6,9 +6,9 @@ from typing import Self
 from . import wording
 from .motion.causes import Cause, Fixable, Notice
 from .motion.core.events import EventKind, SimEvent
-from .motion.core.track import Track
+from .motion.finishing.result import SimResult
+from .motion.finishing.track import Track
 from .motion.numeric.vectors import Array
-from .motion.run.result import SimResult
 
 
 @dataclass(frozen=True, eq=False)

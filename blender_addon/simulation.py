@@ -6,9 +6,10 @@ from typing import NamedTuple
 import bpy
 
 from .motion.errors import PlaybakeError, Unread
+from .motion.finishing.result import SimResult
+from .motion.finishing.stages import finish_simulation
 from .motion.run.memo import Memo
-from .motion.run.result import SimResult, conclude
-from .motion.run.runner import Runner
+from .motion.run.runner import Runner, Watcher
 from .motion.work import Work, finish, portion
 from .preparation import prepare
 from .results import Result
@@ -84,22 +85,28 @@ class Run(NamedTuple):
     cycles: dict[str, Cycle]
 
 
-def run(index: SceneIndex, names: list[str], reader: Reader, memo: Memo | None = None) -> Work[Run]:
+def run(
+    index: SceneIndex,
+    names: list[str],
+    reader: Reader,
+    memo: Memo | None = None,
+    watcher: Watcher = lambda outcomes: None,
+) -> Work[Run]:
     """Reads and simulates for one actor or more. Costly scenery is read only once something comes near."""
     for scenery in Detail.OUTLINE, Detail.OUTLINE, Detail.WHOLE:
         state, cycles = yield from portion(prepare(index, names, reader, scenery), 0, _READING)
-        runner = Runner(state, state.actors.keys() if index.health else names, memo)
+        runner = Runner(state, state.actors.keys() if index.health else names, memo, watcher)
         try:
             yield from portion(runner.run(), _READING, 1)
             break
         except Unread as unread:
             reader.needed |= unread.names
-    result = yield from conclude(state, runner, names)
+    result = yield from finish_simulation(state, names)
     yield None
     flown = result.outcomes
     if firing := {name for name, each in flown.items() if each.shots and each.shots[0].name not in flown}:
         # A turret or a salvo has been taken in, so its shots count.
-        return (yield from run(index, sorted(firing.union(names)), reader, memo))
+        return (yield from run(index, sorted(firing.union(names)), reader, memo, watcher))
     result.warn(*hazards(index, result))
     yield None
     DressingReader(index, result).dress()

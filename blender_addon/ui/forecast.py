@@ -12,12 +12,13 @@ from typing import Any
 import bpy
 
 from .. import simulation
-from ..behaviors import BEHAVIORS
 from ..motion.errors import PlaybakeError
+from ..motion.finishing.signature import agree, matches
+from ..motion.run.graph import Edge, Graph
 from ..motion.run.memo import Memo
-from ..motion.run.schedule import leaders
-from ..motion.run.signature import agree, matches
+from ..motion.run.state import SimState
 from ..motion.work import Task, Work, paced
+from ..preparation import laws_of
 from ..scene.read.reader import Reader
 from ..scene.survey.index import SceneIndex
 from . import changes
@@ -56,10 +57,12 @@ class Forecast:
         self._unkeyed: set[str] = set()
         self._is_edited = False
         """Whether anything was, since the frame last changed."""
-        self._had_health = False
-        self._loose: frozenset[str] = frozenset()
-        self._aimed: set[str] = set()
+        self._graph: Graph | None = None
+        """The links of all the actors that have been simulated since anything may have changed."""
+        self._mortals: set[str] = set()
         self._blockers: frozenset[str] = frozenset()
+        self._bases: dict[str, list[object]] = {}
+        """What each sketch was made from, where anything can be destroyed."""
         self._picked: list[str] = []
         self._selection: tuple[Any, ...] = ()
         self._frame = self._stale_since = self._worked = 0.0
@@ -169,7 +172,7 @@ class Forecast:
         first = self.active if self.in_panel else self.active.intersection(shown)
         # Where anything can be destroyed, all are simulated for the sake of any one.
         for names in () if index.health else first, first.union(shown):
-            if due := sorted(name for name in names if not self.is_current(name)):
+            while due := sorted(name for name in names if not self.is_current(name)):
                 yield from self._simulate(index, due)
                 self._publish(shown)
         self.sketches = {name: sketch for name, sketch in self.sketches.items() if self.is_current(name)}
@@ -182,9 +185,12 @@ class Forecast:
     def _simulate(self, index: SceneIndex, names: list[str]) -> Work[None]:
         result, _ = yield from simulation.run(index, names, self._reader, self._memo)
         self._blockers |= result.state.scene.blockers
-        self._aimed.update(
-            *(leaders(actor, result.state.hierarchy) for actor in result.state.actors.values())
-        )
+        self._graph = self._graph or result.state.graph
+        self._graph.update(result.state.graph)
+        if index.health:  # No link tells what a new blow changes, but all have been simulated.
+            bases = {name: _basis(name, result.state) for name in index.settings}
+            self._outdated.update(name for name, basis in bases.items() if basis != self._bases.get(name))
+            self._bases = bases
         for name, sketch in (yield from sketches(result)).items():
             own = index.original(index.objects[name])
             for bakes in self.current_bakes, self.outdated_bakes:
@@ -199,22 +205,46 @@ class Forecast:
             yield None
 
     def _forget(self, index: SceneIndex) -> None:
-        """Drops what the edits may have changed. A flight that nothing depends on changes only itself."""
+        """Drops what the edits may have changed, as far as the dependency graph says that they reach."""
         edits, self._changes = self._changes, Changes()
-        flights = (name for name, kind in index.kinds.items() if not BEHAVIORS[kind].law.is_obstacle)
-        was_loose, self._loose = self._loose, frozenset(flights)
         if not edits:
             return
         # The depsgraph leaves out what is hidden, so children are not left to it.
         moved = index.hierarchy.all_descendants(edits.moved)
-        wholes = set(map(index.hierarchy.root, moved))
         self._reader.forget(None if edits.everything else moved, edits.reshaped)
-        are_flights = wholes <= was_loose & self._loose and moved.isdisjoint(self._blockers)
-        if edits.everything or not are_flights:
-            self._memo, self._blockers = Memo(), frozenset()
-        self._memo.forget(wholes)
-        is_alone = are_flights and not (
-            edits.everything or index.health or self._had_health or wholes & self._aimed
-        )
-        self._outdated |= wholes if is_alone else self.sketches.keys()
-        self._aimed, self._had_health = self._aimed if is_alone else set(), bool(index.health)
+        actors = set(map(index.hierarchy.root, moved))
+        if self._graph and not edits.everything and self._are_contained(actors, moved, index, self._graph):
+            self._memo.forget(actors | self._graph.dependents(actors, Edge.BLOCKS))
+            self._outdated |= self._graph.downstream(actors, Edge.MOVES | Edge.TOUCHES | Edge.SHARES_RIG)
+        else:
+            self._memo = Memo()
+            self._graph = None
+            self._blockers = frozenset()
+            self._outdated |= self.sketches.keys()
+        self._mortals = set(index.health)
+
+    def _are_contained(
+        self, actors: set[str], moved: frozenset[str], index: SceneIndex, graph: Graph
+    ) -> bool:
+        """Returns whether edits are only to actors that travel. Anything else is scenery to all."""
+        laws = laws_of(index)
+        if laws != graph.laws or index.health.keys() != self._mortals:
+            return False
+        if not all(name in laws and laws[name].travels for name in actors):
+            return False
+        obstacles = {name for name in actors if laws[name].is_obstacle}
+        if obstacles and (index.hierarchy.followers or not moved.isdisjoint(index.rig_actors)):
+            return False
+        return self._blockers.isdisjoint(moved - index.hierarchy.all_parts(obstacles))
+
+
+def _basis(name: str, state: SimState) -> list[object]:
+    """Returns the outcomes of an actor and its shots, and the fates of all that those meet."""
+    shots = state.outcomes[name].shots
+    outcomes = [
+        state.outcomes[name],
+        *(state.shots.get(each.name) or state.outcomes[each.name] for each in shots),
+    ]
+    met = {each for outcome in outcomes for each in (outcome.actor.name, *(e.other for e in outcome.events))}
+    fates = [(state.fates.lifespan(each), state.fates.deaths.get(each)) for each in sorted(filter(None, met))]
+    return [*outcomes, *fates]

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..motion.causes import commonest
 from ..motion.core.events import EventKind, SimEvent
+from ..motion.finishing.result import SimResult
 from ..motion.numeric.vectors import length
-from ..motion.run.result import SimResult
 from .causes import clause
 from .text import amount, counted, frame, listed, sentence
 

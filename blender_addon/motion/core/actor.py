@@ -10,10 +10,9 @@ import numpy as np
 from ..causes import Cause, Notice
 from ..collision.body import Body
 from ..node import Posable
-from ..numeric.quaternions import scale_shear
-from ..numeric.vectors import Array
+from ..numeric.quaternions import scale_shear, to_matrix
+from ..numeric.vectors import Array, affine
 from ..work import Work
-from .attachment import Attachment
 from .events import EventKind, SimEvent
 from .fates import Damage
 from .output import Output
@@ -22,6 +21,13 @@ from .shapes import BodyShape
 from .view import View
 
 N = TypeVar("N")
+
+
+def altered(frozen: N, **changes: object) -> N:
+    """Does `dataclasses.replace` in a tenth of the time, which counts where it is done for every shot."""
+    made = object.__new__(type(frozen))
+    vars(made).update(vars(frozen), **changes)
+    return made
 
 
 class Needs(NamedTuple):
@@ -102,6 +108,22 @@ class Law:
     """The actor's trail begins as a flame."""
     resumes: bool = False
     """The law stops at the round's horizon, and goes on from a saved note in the next round."""
+    is_passive: bool = False
+    """The law only follows what others do, so it runs once more when all else is final."""
+    lockstep: "Law | None" = None
+    """The law that steps this one's actors together, where they aim at each other in a cycle."""
+
+
+class StartState(NamedTuple):
+    """How an object is moving at the moment when one phase hands it to the next."""
+
+    time: float
+    location: Array
+    rotation: Array
+    velocity: Array
+    spin: Array
+    normal: Array
+    """The normal of the surface that the object is touching."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +144,7 @@ class Spawn:
 
 @dataclass(frozen=True, eq=False)
 class Actor(Generic[S]):
-    """An object with a behavior. `nose` and `top` are in the object's own axes."""
+    """An object in one phase of its behavior. `nose` and `top` are in the object's own axes."""
 
     name: str
     law: Law
@@ -151,6 +173,12 @@ class Actor(Generic[S]):
     holds_hits: bool = False
     """Whether each hit needs an attachment on what was hit, for an effect to ride."""
     spawn: Spawn | None = None
+    state: StartState | None = None
+    """The state that the phase before has left. A first phase starts from the user's animation."""
+
+    def then(self, law: Law, settings: Settings, state: StartState) -> "AnyActor":
+        """Returns the same object in a later phase."""
+        return altered(self, law=law, settings=settings, start=state.time, state=state)
 
     @property
     def needs(self) -> Needs:
@@ -183,6 +211,9 @@ class Actor(Generic[S]):
 
     def start_pose(self, view: View) -> tuple[Array, Array]:
         """Returns the actor's matrix at its start, and the velocity with which it came there."""
+        if self.state:
+            scale = scale_shear(altered(self, state=None).start_pose(view)[0])
+            return affine(to_matrix(self.state.rotation) @ scale, self.state.location), self.state.velocity
         if self.spawn:
             return self.spawn.matrix, self.spawn.drift
         matrix, velocity = view.poses.before(self.name, self.start)
@@ -220,7 +251,8 @@ class Outcome:
     vanishes: float = np.inf
     ends: float = np.inf
     """The time after which the actor does nothing of its own accord, so that later changes leave it alone."""
-    attachment: Attachment | None = None
+    next_phase: AnyActor | None = None
+    """The phase that takes over, if something has triggered one."""
     notes: dict[type, Any] = field(default_factory=dict)
 
     @property

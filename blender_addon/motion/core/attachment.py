@@ -1,8 +1,7 @@
 """Riding along with a surface or a bone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -18,9 +17,9 @@ from .output import LOCATION, ROTATION, Output, last_shown
 from .poses import Poses
 from .time_map import Clock
 
-_STILL = 1e-9  # A hold that shifts by less in a frame is only rounding.
-_UNSEEN = 6e-4  # A surface may pass a point by so much, which is within the promised millimeter.
-_HALVINGS = 5  # Of the time between two keys. After more of a frame, Blender would merge the keys.
+_STILL = 1e-9  # A hold that shifts by less than this in a frame shows only rounding.
+_UNSEEN = 6e-4  # The distance by which a surface may pass a point, within the promised millimeter.
+_HALVINGS = 5  # How often the time between two keys is halved. After more, Blender would merge the keys.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,73 +30,67 @@ class Attachment:
     node: Node
     point: Array
     normal: Array
-    """Of the surface there, or zero without one."""
+    """The normal of the surface at the point, or zero without a surface."""
     mesh: Mesh | None = None
     triangle: int = 0
     matrix: Array | None = None
 
-    def renewed(self, colliders: Mapping[Any, Sequence[Collider]]) -> "Attachment":
-        """The same hold on a deforming mesh that has been read again, as that of a body which falls is."""
-        meshes = [each.mesh for each in colliders.get(self.node, ())]
+    def renewed(self, colliders: Sequence[Collider]) -> "Attachment":
+        """Returns the hold on its node's present colliders. A skin is read again when its walker falls."""
+        meshes = [collider.mesh for collider in colliders]
         if self.mesh is None or self.mesh in meshes:
             return self
         alike = (mesh for mesh in meshes if np.array_equal(mesh.triangles, self.mesh.triangles))
         return replace(self, mesh=next(alike, self.mesh))
 
-    def ride(self, output: Output, poses: Poses, clock: Clock) -> Output:
-        """An output that ends where the hold begins, carried on for as long as that moves."""
+    def ride(self, location: Array, rotation: Array, poses: Poses, clock: Clock) -> Output | None:
+        """Returns the keys of a body that is held in a pose, for as long as the hold moves, if it does."""
         if not (self.mesh or poses.motion(self.node).moves):
-            return output
+            return None
         landed = clock.frame(self.time)
         frames = np.append(landed, np.arange(np.floor(landed) + 1, clock.last + 1))
         holds = self._holds(clock.time(frames), poses)
-        moving = np.abs(np.diff(holds, axis=0)).max(axis=(1, 2), initial=0) > _STILL
-        if not moving.any():  # The output may have ridden an earlier course of the node.
-            return output.cut(landed) if output.frames[-1] > np.ceil(landed) else output
-        return self._carry(output, frames[: np.flatnonzero(moving)[-1] + 2], poses, clock)
+        moving = np.flatnonzero(np.abs(np.diff(holds, axis=0)).max(axis=(1, 2), initial=0) > _STILL)
+        return (
+            self._carry(location, rotation, frames[: moving[-1] + 2], poses, clock) if len(moving) else None
+        )
 
     def give_way(self, output: Output, poses: Poses, clock: Clock) -> Output:
-        """The output of a body that vanishes on contact, pushed on for as long as it shows."""
+        """Returns the output of a body that vanishes on contact, pushed along for as long as it shows."""
         landed = clock.frame(self.time)
-        carried = self._carry(output, np.array([landed, last_shown(landed)]), poses, clock)
-        later = np.flatnonzero(output.frames > carried.frames[-1])
-        values = {
-            path: np.vstack([each, output.values[path][later]]) for path, each in carried.values.items()
-        }
-        return Output(np.append(carried.frames, output.frames[later]), values)
+        frames = np.array([landed, last_shown(landed)])
+        pose = (output.values[path][-1] for path in (LOCATION, ROTATION))
+        pushed = output.then(self._carry(next(pose), next(pose), frames, poses, clock))
+        return pushed.then(output.after(frames[1])) if output.frames[-1] > frames[1] else pushed
 
-    def _carry(self, output: Output, frames: Array, poses: Poses, clock: Clock) -> Output:
-        """From the first of some frames on. More are added where straight ways between them cut the surface.
+    def _carry(self, location: Array, rotation: Array, frames: Array, poses: Poses, clock: Clock) -> Output:
+        """Keys a held body on some frames, and on more where the line between two would cut the surface.
 
         The body keeps its size, so it turns about the point that holds it, however the surface grows.
         """
-        kept = np.flatnonzero(output.frames <= frames[0])
-        origin = output.values[LOCATION][kept[-1]]
         start = inverse(self._holds(np.array([self.time]), poses)[0])
 
         def shifted(frames: Array) -> tuple[Array, Array]:
             shifts = compose(self._holds(clock.time(frames), poses), start)
             turns = from_matrix(shifts)
-            return transform_point(shifts, self.point) + rotate(turns, origin - self.point), turns
+            return transform_point(shifts, self.point) + rotate(turns, location - self.point), turns
 
         locations, turns = shifted(frames)
         for _ in range(_HALVINGS if self.normal.any() else 0):
             middles = (frames[1:] + frames[:-1]) / 2
-            places, between = shifted(middles)
-            depth = dot(places - (locations[1:] + locations[:-1]) / 2, rotate(between, self.normal))
-            if not len(cuts := np.flatnonzero(depth > _room(origin, self.point, self.normal) / 2)):
+            middle_locations, middle_turns = shifted(middles)
+            sag = middle_locations - (locations[1:] + locations[:-1]) / 2
+            depth = dot(sag, rotate(middle_turns, self.normal))
+            cuts = np.flatnonzero(depth > _room(location, self.point, self.normal) / 2)
+            if not len(cuts):
                 break
-            frames, locations, turns = (
-                np.insert(each, cuts + 1, more[cuts], axis=0)
-                for each, more in ((frames, middles), (locations, places), (turns, between))
-            )
-        values = {
-            path: each[np.append(kept, np.full(len(frames) - 1, kept[-1]))]
-            for path, each in output.values.items()
-        }
-        values[LOCATION][len(kept) :] = locations[1:]
-        values[ROTATION][len(kept) :] = multiply(turns[1:], values[ROTATION][kept[-1]])
-        return Output(np.append(output.frames[kept], frames[1:]), values)
+            frames = np.insert(frames, cuts + 1, middles[cuts])
+            locations = np.insert(locations, cuts + 1, middle_locations[cuts], axis=0)
+            turns = np.insert(turns, cuts + 1, middle_turns[cuts], axis=0)
+        rotations = multiply(turns, rotation)
+        locations[0] = location
+        rotations[0] = rotation
+        return Output.pose(frames, locations, rotations)
 
     def _holds(self, times: Array, poses: Poses) -> Array:
         matrices = poses.motion(self.node).at(times)
@@ -110,30 +103,30 @@ class Attachment:
 
 
 def _room(origins: Array, points: Array, normals: Array) -> Array:
-    """How far surfaces can come toward the origins of bodies that touch them, and not be seen to pass."""
+    """Returns how far surfaces can come toward the origins of touching bodies, and not be seen to pass."""
     return np.abs(dot(origins - points, normals)) + _UNSEEN
 
 
 def overtaken(world: World, contacts: Contacts, origins: Array, clock: Clock) -> Array:
-    """Which of some bodies that vanish on contact would have the surface pass over them while they show."""
+    """Returns which bodies, that vanish on contact, the surface would pass over while they still show."""
     until = clock.time(np.array([last_shown(clock.frame(time)) for time in contacts.time.tolist()]))
     moved = _travel(world, contacts, until)
     return dot(moved, contacts.normal) > _room(origins, contacts.point, contacts.normal)
 
 
 def _travel(world: World, contacts: Contacts, until: Array) -> Array:
-    """How far the touched points move up to some times."""
+    """Returns how far the touched points move from the contacts to the given times."""
     now, then = (world.corners(contacts.collider, contacts.triangle, time) for time in (contacts.time, until))
     return np.einsum("pk,pki->pi", _barycentric(now, contacts.point), then - now)
 
 
 def _barycentric(corners: Array, points: Array) -> Array:
-    """The weights of three corners that make up a point of each triangle."""
+    """Returns the barycentric coordinates of a point in each triangle."""
     arms = corners - points[..., None, :]
     areas = length(cross(np.roll(arms, 1, axis=1), np.roll(arms, 2, axis=1))) + TINY
     return areas / areas.sum(axis=1, keepdims=True)
 
 
 def surface_velocities(world: World, contacts: Contacts, seconds: Array | float = INSTANT) -> Array:
-    """How fast the touched points move, over some time."""
+    """Returns the mean velocities of the touched points, over the given seconds after the contacts."""
     return _travel(world, contacts, contacts.time + seconds) / np.reshape(seconds, (-1, 1))

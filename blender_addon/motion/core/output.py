@@ -1,4 +1,7 @@
-"""What a law writes to a node, which is an object or a bone: values for its data paths, key by key."""
+"""What a law writes to a node: keys, with values for its data paths.
+
+Keys lie on the timeline, so an output is the one part of an outcome that counts in frames and not seconds.
+"""
 
 import math
 from collections.abc import Mapping
@@ -17,11 +20,11 @@ LOCATION, ROTATION = "<location>", "<rotation>"
 location. Any other path is Blender's own, from the node, and its values are keyed as they are."""
 DISTANCE = '["distance_walked"]'
 THRUST, ANIMATED = STEPPED = '["thrust"]', "rigid_body.kinematic"
-"""These step from key to key, where the others glide."""
+"""These paths have constant interpolation, and all others linear."""
 
 
 def last_shown(frame: float) -> float:
-    """The frame up to which what vanishes on one is seen: between two frames, where no shutter is open."""
+    """Returns when an object that vanishes on a frame is last seen: between frames, with no shutter open."""
     gone = math.floor(frame + KEY_GAP) + 1
     return min(max(frame + 2 * KEY_GAP, gone - 0.5), gone)
 
@@ -44,13 +47,13 @@ class Output:
         return cls(frames, {LOCATION: locations, ROTATION: rotations})
 
     def at(self, path: str, frames: Array) -> Array:
-        """Values between the keys, as the bake plays them."""
+        """Returns values between the keys, as the bake plays them."""
         if path == ROTATION:
             return normalize(interpolate(frames, self.frames, continuous(self.values[path])))
         return interpolate(frames, self.frames, self.values[path])
 
     def cut(self, frame: float) -> "Output":
-        """The same up to `frame`, where it stops."""
+        """Returns the output up to `frame`, where it stops."""
         if frame >= self.frames[-1]:
             return self
         frame = max(frame, self.frames[0])
@@ -58,8 +61,24 @@ class Output:
         values = {path: self.at(path, np.minimum(frames, frame)) for path in self.values}
         return Output(frames, values, self.axes, tuple(span for span in self.aloft if span[0] < frame))
 
+    def after(self, frame: float) -> "Output":
+        later = self.frames > frame
+        return Output(self.frames[later], {path: values[later] for path, values in self.values.items()})
+
+    def then(self, later: "Output") -> "Output":
+        """Returns the output up to the first key of a later one, and then that. Paths that it lacks hold."""
+        count = self.frames.searchsorted(later.frames[0])
+        values = {}
+        for path, early in self.values.items():
+            late = later.values.get(path)
+            if late is None:
+                late = self.at(path, later.frames[:1]).repeat(len(later.frames), axis=0)
+            values[path] = np.concatenate([early[:count], late])
+        aloft = tuple(span for span in self.aloft if span[0] < later.frames[0]) + later.aloft
+        return Output(np.append(self.frames[:count], later.frames), values, self.axes, aloft)
+
     def turned_at_once(self, rotation: Array) -> "Output":
-        """The same with another rotation on its first key."""
+        """Returns the output with another rotation on its first key."""
         first, *others = self.values[ROTATION]
         return replace(self, values={**self.values, ROTATION: np.array([rotation, *others])}, unturned=first)
 

@@ -1,7 +1,7 @@
 """The scene as a law sees it: the questions that it can ask. Only `SimState` changes the answers."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from ..collision.mesh import Collider
@@ -12,6 +12,7 @@ from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import ZERO, transform_point
 from ..work import Work, finish, paced
 from .fates import Fates
+from .output import Output
 from .planets import Crust
 from .poses import Poses
 from .shapes import Shapes
@@ -51,7 +52,7 @@ class View:
         self.clock, self.hierarchy, self.gravity = scene.clock, scene.hierarchy, scene.gravity
         self.blockers, self.rigs, self.mortals = scene.blockers, scene.rigs, scene.health.keys()
         self.poses, self.shapes, self.curves, self.travelers = poses, shapes, scene.curves, travelers
-        self.death, self.lifespan = fates.death, fates.lifespan
+        self.death, self.lifespan, self.last_seen = fates.death, fates.lifespan, fates.last_seen
         self._meters = scene.meters
         self._solids, self._at_rest = solids, at_rest
         self._world: World | None = None
@@ -127,9 +128,18 @@ class View:
                 return name
         return part
 
+    def is_scenery(self, name: str) -> bool:
+        """Returns whether nothing that happens in a simulation can move or destroy an object."""
+        whole = self.whole(name)
+        return not (self.hierarchy.followers or whole in self.mortals or whole in self.hierarchy.roots)
+
     def round_up(self, amount: float) -> float:
         """Rounds a length, speed or acceleration up to the one decimal that a message shows of it."""
         return math.ceil(amount * self._meters * 10 - _ROUNDING) / 10 / self._meters
+
+    def follow(self, outputs: Mapping[Posable, Output]) -> None:
+        self.poses.follow(outputs)
+        self.invalidate(map(object_of, outputs))
 
     def invalidate(self, names: Iterable[str]) -> None:
         """Drops the answers that it has kept about some objects, whose poses or fates have changed."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Generic, TypeAlias, TypeVar
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from ..collision.body import Body
 from ..collision.world import CollisionFilter
-from ..core.actor import Actor, Law, Wait
+from ..core.actor import Actor, Law, StartState, Wait
 from ..core.planets import Planet
 from ..core.time_map import Clock
 from ..core.view import Target, View
@@ -65,6 +65,20 @@ class Leg(Generic[F]):
     @property
     def is_timed(self) -> bool:
         return not math.isnan(self.arrival)
+
+    def resumed(self, state: StartState) -> "Leg[F]":
+        """Returns the leg that goes on from a contact."""
+        time, location, rotation, velocity, spin, normal = state
+        return replace(
+            self,
+            time=time,
+            arrival=np.nan,
+            location=location,
+            rotation=rotation,
+            velocity=velocity,
+            spin=spin,
+            outside=normal,
+        )
 
     def is_early(self, time: float, clock: Clock) -> bool:
         """Whether a hit would show on a frame before the one that it is due on."""

@@ -1,7 +1,7 @@
 """Turns flown legs into outputs and events."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Generic
@@ -9,67 +9,62 @@ from typing import Generic
 import numpy as np
 
 from ..causes import Cause
-from ..causes.flight import SceneEnds, TargetGone, TargetNotYetThere, ThroughCarrier
+from ..causes.flight import ThroughCarrier
 from ..collision.contacts import Contacts
-from ..collision.sweep import Sweeper
-from ..collision.world import CollisionFilter
 from ..core.actor import Outcome
 from ..core.attachment import Attachment, overtaken
 from ..core.events import EventKind
 from ..core.notes import Waypoints
 from ..core.output import Output
+from ..core.view import View
 from ..numeric.spline import interpolate
-from ..numeric.vectors import ZERO, Array, expand, length
+from ..numeric.vectors import ZERO, Array, expand
+from ..phases import ride
 from ..work import Work
-from .approach import closest
+from . import misses
 from .carriers import Scope
-from .leg import F, Leg, Legs
+from .leg import AnyLeg, F, Leg, Legs
+from .misses import Score
 from .paths import Paths
 from .settings import OnHit
 from .solver import Flights, FlightSolver
 
-_CLOSING = 0.05  # Seconds. A body that was nearest so shortly before its target went was still closing in.
-_AT_END = 1e-3  # Seconds. The same, before the scene's end.
-_CUT, _MOST_PARTS = 0.02, 8  # How far keys may cut a curve's bends, and the most a frame for that.
-
-
-@dataclass(frozen=True)
-class Miss:
-    """A closest approach."""
-
-    time: float
-    gap: float
-    point: Array
-    toward: Array
+_CUT = 0.02  # The distance by which the lines between keys may cut the bends of a curve that is followed.
+_MOST_PARTS = 8  # The most keys in one frame for the sake of that.
 
 
 @dataclass
 class _Record:
     outcome: Outcome
+    score: Score
     keys: list[tuple[Array, Array, Array]] = field(default_factory=list)
-    touched: bool = False
-    miss: Miss | None = None
-    obstacle: str = ""
+    """The frames, locations and rotations of each leg."""
     pressed: Attachment | None = None
-    """A surface at which it vanishes, and which would pass over it first."""
+    """A surface at which the body vanishes, and which would pass over it first."""
 
 
 class FlightRecorder(Generic[F]):
-    """Takes the legs of some flights in time order."""
+    """Takes the legs of a batch of flights in time order. `scores` are those of an earlier phase."""
 
-    def __init__(self, legs: Legs[F], solver: FlightSolver) -> None:
-        self._first, self._solver, self._view = legs, solver, solver.view
-        self._records = {leg.actor: _Record(Outcome(leg.actor)) for leg in legs}
+    def __init__(self, legs: Legs[F], solver: FlightSolver, scores: Sequence[Score] = ()) -> None:
+        self._first = legs
+        self._solver = solver
+        self._view = solver.view
+        scored = zip(legs, scores or [Score() for _ in legs], strict=True)
+        self._records = {leg.actor: _Record(Outcome(leg.actor), score) for leg, score in scored}
 
     def outcome(self, leg: Leg[F]) -> Outcome:
         return self._records[leg.actor].outcome
 
+    def score(self, leg: Leg[F]) -> Score:
+        return self._records[leg.actor].score
+
     def enter(
         self, flights: Flights[F], bouncing: Array | bool = False, lighting: Array | bool = False
     ) -> Work[None]:
-        """Another leg follows those that end by `bouncing`, or by `lighting` a motor.
+        """Records one leg of each flight. Another follows those that end by `bouncing` or `lighting` a motor.
 
-        Of a ball that will roll, it is the roll that tells of the contact.
+        A ball that will roll leaves its contact for the roll to report.
         """
         legs, contacts, clock = flights.legs, flights.contacts, self._view.clock
         hit = np.isfinite(contacts.time)
@@ -77,6 +72,8 @@ class FlightRecorder(Generic[F]):
         rolling = hit & legs.setting(lambda flight: flight.on_hit is OnHit.ROLL)
         final = ~(bouncing | lighting | rolling)
         passing = hit & ~bouncing & legs.setting(lambda flight: flight.on_hit is OnHit.PASS)
+        vanishing = hit & final & legs.setting(lambda flight: flight.on_hit is OnHit.VANISH)
+        stays = hit & final & ~passing & ~vanishing
         ends = np.minimum(np.where(hit & ~passing, contacts.time, legs.until), clock.end)
         for row in np.flatnonzero(hit & ~(rolling & (contacts.collider >= 0))).tolist():
             kind = EventKind.BOUNCE if bouncing[row] else EventKind.HIT
@@ -88,13 +85,11 @@ class FlightRecorder(Generic[F]):
             outcome.note(leg.body)
             if course := leg.course:
                 outcome.note(course.waypoints())
-            if final[row] and hit[row] and leg.actor.settings.on_hit is OnHit.STICK:
-                outcome.attachment = self._attachment(leg, contacts, flights.on_target[row], row)
-            elif final[row] and hit[row] and leg.actor.settings.on_hit is OnHit.RIGID_BODY:
-                continue
-            elif final[row] and ((hit[row] and not passing[row]) or leg.until <= clock.end):
+            if final[row] and not stays[row] and (vanishing[row] or leg.until <= clock.end):
                 outcome.vanishes = ends[row]
-        vanishing = legs.setting(lambda flight: flight.on_hit is OnHit.VANISH) & ~bouncing
+        self._stick(
+            flights, np.flatnonzero(stays & legs.setting(lambda flight: flight.on_hit is OnHit.STICK))
+        )
         self._note_pressed(flights, np.flatnonzero(vanishing & (contacts.collider >= 0)))
         self._sample(flights, ends, final)
         yield None
@@ -103,35 +98,33 @@ class FlightRecorder(Generic[F]):
         for row, carrier in through.items():
             self.outcome(legs[row]).warn(ThroughCarrier(carrier))
 
-    def has_touched(self, leg: Leg[F]) -> bool:
-        """Whether it has touched its target."""
-        return self._records[leg.actor].touched
-
-    def has_hit(self, leg: Leg[F]) -> bool:
-        return any(event.kind is EventKind.HIT for event in self.outcome(leg).events)
-
     def go_on(self, leg: Leg[F], frames: Array, locations: Array, rotations: Array) -> None:
-        """Adds the keys of what follows a flight, on which anything up to the scene's end may bear."""
+        """Adds the keys of a roll or a slide, on which anything up to the scene's end may bear."""
+        clock = self._view.clock
         keys = self._records[leg.actor].keys
-        kept = keys[-1][0] < frames.min(initial=np.inf)  # A final leg holds on to the next frame.
-        keys[-1:] = (keys[-1][0][kept], keys[-1][1][kept], keys[-1][2][kept]), (frames, locations, rotations)
-        self.outcome(leg).ends = self._view.clock.end
+        self.outcome(leg).ends = clock.end
+        if not len(frames):
+            return
+        if keys:  # A final leg holds on to the next frame.
+            kept = keys[-1][0] < frames[0]
+            keys[-1] = keys[-1][0][kept], keys[-1][1][kept], keys[-1][2][kept]
+        keys.append((frames, locations, rotations))
         if len(frames) > 1 and self._may_miss(leg):
-            times, step = np.linspace(leg.time, self._view.clock.time(frames[-1]), len(frames), retstep=True)
-            points = interpolate(self._view.clock.frames(times), frames, locations)[None]
+            times, step = np.linspace(leg.time, clock.time(frames[-1]), len(frames), retstep=True)
+            points = interpolate(clock.frames(times), frames, locations)[None]
             knots = points, np.gradient(points, step, axis=1)
-            paths = Paths.through(
-                times[:1], np.array([step]), knots, 0 * points, (leg.nose[None], leg.rotation[None])
-            )
+            first = leg.nose[None], leg.rotation[None]
+            paths = Paths.through(times[:1], np.array([step]), knots, 0 * points, first)
             self._measure_misses(Legs([leg]), paths, times[-1:], np.ones(1, bool))
 
     def contact(
         self, leg: Leg[F], contacts: Contacts, kind: EventKind, on_target: bool, row: int = 0
     ) -> None:
-        record, time, collider = self._records[leg.actor], contacts.time[row], contacts.collider[row]
+        record, score = self._records[leg.actor], self.score(leg)
+        time, collider = contacts.time[row], contacts.collider[row]
         part = self._solver.world.name(collider) if collider >= 0 else ""
         if leg.target and on_target:
-            record.touched, other = True, leg.target.name
+            score.touched, other = True, leg.target.name
             if (
                 part and leg.actor.is_scattered and not leg.target.solid
             ):  # That is only the middle of an area.
@@ -140,10 +133,11 @@ class FlightRecorder(Generic[F]):
                 part = other
         else:
             other = self._view.whole(part)
-            record.obstacle = record.obstacle or other
+            score.obstacle = score.obstacle or other
         hold = self._attachment(leg, contacts, on_target, row) if leg.actor.holds_hits else None
         record.outcome.report(kind, time, other, contacts.point[row], normal=contacts.normal[row], hold=hold)
         if kind is EventKind.HIT:
+            score.has_hit = True
             record.outcome.strike(self._view, time, part)
 
     def _pass_on(self, flights: Flights[F], rows: Array) -> Work[None]:
@@ -155,7 +149,20 @@ class FlightRecorder(Generic[F]):
             for row in np.flatnonzero(onward.on_target).tolist():
                 self.contact(onward.legs[row], onward.contacts, EventKind.HIT, True, row)
             for leg in onward.legs:
-                self._records[leg.actor].obstacle = ""
+                self.score(leg).obstacle = ""
+
+    def _stick(self, flights: Flights[F], rows: Array) -> None:
+        """Starts a ride for each body that has stuck, unless it is in scenery that never moves."""
+        world = self._solver.world
+        colliders = flights.contacts.collider[rows]
+        found = np.unique(colliders[colliders >= 0]).tolist()
+        still = [each for each in found if not world.moves[each] and self._view.is_scenery(world.name(each))]
+        is_in_point = flights.on_target[rows] & ~flights.legs.take(rows).each(_has_solid_target).astype(bool)
+        rows = rows[is_in_point | ~np.isin(colliders, still)]
+        for row, state in zip(rows.tolist(), flights.states(rows), strict=True):
+            leg = flights.legs[row]
+            hold = self._attachment(leg, flights.contacts, flights.on_target[row], row)
+            self.outcome(leg).next_phase = leg.actor.then(ride.LAW, ride.Ride(hold), state)
 
     def _note_pressed(self, flights: Flights[F], rows: Array) -> None:
         world = self._solver.world
@@ -212,66 +219,43 @@ class FlightRecorder(Generic[F]):
         return np.insert(rows, places, more_rows), np.insert(frames, places, more_frames)
 
     def _may_miss(self, leg: Leg[F]) -> bool:
-        """A point that a salvo is scattered round is only the middle of an area, unless it is on a thing."""
-        if not leg.target or self._records[leg.actor].touched:
-            return False
-        if leg.target.solid or not leg.actor.is_scattered:
-            return True
-        bearers = self._view.hierarchy.lineage(leg.target.node)
-        return bool(self._view.shapes.colliders(bearers) or self._view.rigs.intersection(bearers))
+        return not self.score(leg).touched and misses.can_miss(leg, self._view)
 
     def _measure_misses(self, legs: Legs[F], paths: Paths, ends: Array, counts: Array) -> None:
         rows = np.flatnonzero(legs.each(self._may_miss) & counts)
         if not len(rows):
             return
-        legs, paths, each = legs.take(rows), paths.take(rows), np.arange(len(rows))
-        until = np.minimum(ends[rows], legs.target_lifespans[1])
-        since = np.maximum(legs.time, np.minimum(legs.armed, until))
-        times, _ = closest(legs, paths, since, until)
-        points, centers = paths.locations(each, times), legs.goals().at(each, times)
-        gaps, targets = length(points - centers), [leg.target for leg in legs if leg.target]
-        if len(solid := np.flatnonzero([target.solid for target in targets])):
-            world = self._solver.world
-            masks = world.masks([CollisionFilter(meets=target.parts, scenery=False) for target in targets])
-            sweeper = Sweeper(world, paths, legs.bodies)
-            room, nearest = sweeper.distances(solid, times[solid], gaps[solid], masks)
-            nearer = room < gaps[solid]
-            gaps[solid[nearer]], centers[solid[nearer]] = room[nearer], nearest[nearer]
-        for leg, *miss in zip(legs, times, gaps, points, centers, strict=True):
-            record = self._records[leg.actor]
-            if record.miss is None or miss[1] < record.miss.gap:
-                record.miss = Miss(*miss)
+        legs = legs.take(rows)
+        for leg, miss in zip(
+            legs, misses.measure(legs, paths.take(rows), ends[rows], self._view), strict=True
+        ):
+            score = self.score(leg)
+            if score.miss is None or miss.gap < score.miss.gap:
+                score.miss = miss
 
-    def close(self, explain: Callable[[Leg[F], Miss, str], Cause]) -> list[Outcome]:
-        """The outcomes. `explain` gives the cause of a miss, given any obstacle's name."""
-        clock = self._view.clock
+    def close(self, explain: Callable[[Leg[F], Score, Outcome, View], Cause]) -> list[Outcome]:
+        """Returns the outcomes. `explain` gives the cause of a miss."""
         for leg in self._first:
-            record, name = self._records[leg.actor], leg.actor.name
-            keys = (
-                record.keys[0]
-                if len(record.keys) == 1
-                else map(np.concatenate, zip(*record.keys, strict=True))
-            )
-            output, attachment = Output.pose(*keys), record.outcome.attachment
-            if attachment:
-                output = attachment.ride(output, self._view.poses, clock)
-            elif record.pressed:
-                output = record.pressed.give_way(output, self._view.poses, clock)
-            record.outcome.outputs[name] = output
-            if leg.target and (miss := record.miss) and not record.touched:
-                cause = self._plain_cause(leg, miss) or explain(leg, miss, record.obstacle)
+            record = self._records[leg.actor]
+            if record.keys:
+                record.outcome.outputs[leg.actor.name] = self._output(record)
+            phase = record.outcome.next_phase
+            may_yet_hit = phase and not phase.law.is_passive
+            miss = record.score.miss
+            if leg.target and miss and not (record.score.touched or may_yet_hit):
+                cause = misses.common_cause(leg, miss, record.outcome.ends, self._view.clock)
+                cause = cause or record.score.cause or explain(leg, record.score, record.outcome, self._view)
                 what = EventKind.MISS, miss.time, leg.target.name, miss.point
                 record.outcome.report(*what, cause=cause, toward=miss.toward, gap=miss.gap)
         return [record.outcome for record in self._records.values()]
 
-    def _plain_cause(self, leg: Leg[F], miss: Miss) -> Cause | None:
-        """Why any kind of flight may miss."""
-        clock, target, ends = self._view.clock, leg.target, self.outcome(leg).ends
-        assert target
-        if target.until < np.fmin(ends, leg.arrival) and miss.time >= target.until - _CLOSING:
-            return TargetGone(target.name, round(max(clock.frame(target.until), clock.first)))
-        if target.since > np.fmin(ends, leg.arrival):
-            return TargetNotYetThere(target.name, round(min(clock.frame(target.since), clock.last)))
-        if ends >= clock.end and (leg.arrival > clock.end or miss.time >= clock.end - _AT_END):
-            return SceneEnds(clock.last)
-        return None
+    def _output(self, record: _Record) -> Output:
+        keys = record.keys
+        output = Output.pose(*(keys[0] if len(keys) == 1 else map(np.concatenate, zip(*keys, strict=True))))
+        return (
+            record.pressed.give_way(output, self._view.poses, self._view.clock) if record.pressed else output
+        )
+
+
+def _has_solid_target(leg: AnyLeg) -> bool:
+    return bool(leg.target and leg.target.solid)

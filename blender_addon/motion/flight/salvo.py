@@ -7,7 +7,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from ..core.actor import Actor, Law, Needs, Outcome, Round, Settings, Spawn, Wait
+from ..core.actor import Actor, Law, Needs, Outcome, Round, Settings, Spawn, Wait, altered
 from ..core.gravity import Gravity
 from ..core.view import View
 from ..node import Posable
@@ -15,7 +15,7 @@ from ..numeric.quaternions import AXES, basis, rotation_between, to_matrix, upri
 from ..numeric.spline import Splines
 from ..numeric.vectors import IDENTITY, ZERO, Array, affine, cross, length, normalize, perpendicular
 from ..work import Work, paced
-from .settings import FlightSettings, Variant, altered
+from .settings import FlightSettings, Variant
 
 SEED_BITS = 20  # Enough that shots differ, and few enough digits to type.
 _DRAWS = (

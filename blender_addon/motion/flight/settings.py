@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,18 +12,9 @@ from ..core.shapes import BodyShape
 from ..core.view import View
 from ..numeric.vectors import Array
 
-T = TypeVar("T")
-
 GRACE = 0.02
 """Seconds. They let a contact that is right on time fall inside the flight."""
 _SMALLEST_BALL = 0.01  # The radius of one that has neither a model nor a Radius.
-
-
-def altered(frozen: T, **changes: object) -> T:
-    """`dataclasses.replace` in a tenth of the time, which counts where it is done for every shot."""
-    made = object.__new__(type(frozen))
-    vars(made).update(vars(frozen), **changes)
-    return made
 
 
 class OnHit(Enum):

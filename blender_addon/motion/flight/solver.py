@@ -7,6 +7,7 @@ from typing import Generic, TypeAlias
 import numpy as np
 
 from ..collision.contacts import Contacts
+from ..core.actor import StartState
 from ..core.view import View
 from ..numeric.vectors import UP, Array, inverse, length, normalize, transform_vector
 from ..tolerances import NEAR_ENOUGH
@@ -41,6 +42,16 @@ class Flights(Generic[F]):
         return Flights(
             self.legs.take(rows), self.paths.take(rows), self.contacts.take(rows), self.on_target[rows]
         )
+
+    def states(self, rows: Array) -> list[StartState]:
+        """Returns how the given flights are moving as they make contact."""
+        times = self.contacts.time[rows]
+        legs = self.legs.take(rows)
+        has_flown = (times > legs.time)[:, None]
+        rotations = np.where(has_flown, self.paths.rotations(rows, times), legs.rotation.reshape(-1, 4))
+        pose = self.paths.locations(rows, times), rotations
+        motion = self.paths.velocities_at(rows, times), self.paths.spin[rows]
+        return list(map(StartState, times, *pose, *motion, self.contacts.normal[rows]))
 
     def put(self, rows: Array, other: "Flights[F]") -> None:
         news = dict(zip(rows.tolist(), other.legs, strict=True))

@@ -20,7 +20,7 @@ from ..work import Work
 from . import courses, guidance, ignition, routes, style, weaving
 from .avoidance import keep_clear
 from .detours import bend
-from .review import Review
+from .review import Review, explain
 from .settings import Missile, WeaveShape
 
 _WEAVE_RESERVE = 0.4  # The fraction of its limit that a pursuing missile leaves for its weave.
@@ -38,7 +38,7 @@ def run(actors: Sequence[Actor[Missile]], view: View, _round: Round) -> Work[lis
         flights = yield from _fly(legs, solver, recorder, review)
         yield from recorder.enter(flights)
         yield from review.check_schedule(flights)
-    outcomes, lights = recorder.close(review.explain), {leg.actor: leg.time for leg in legs}
+    outcomes, lights = recorder.close(explain), {leg.actor: leg.time for leg in legs}
     for actor, outcome in zip(actors, outcomes, strict=True):
         if actor.settings.ignition:
             ignition.add_thrust(outcome, lights.get(actor, np.inf), view.clock)

@@ -5,12 +5,13 @@ import numpy as np
 from ..causes import Cause
 from ..causes import missile as causes
 from ..causes.flight import AimedAside, Scattered
-from ..core.actor import Actor
+from ..core.actor import Outcome
 from ..core.notes import Waypoints
 from ..core.view import View
 from ..flight.leg import Leg, Legs
+from ..flight.misses import Score
 from ..flight.paths import peak_acceleration
-from ..flight.recorder import FlightRecorder, Miss
+from ..flight.recorder import FlightRecorder
 from ..flight.solver import ON_TIME, Flights
 from ..numeric.vectors import Array
 from ..work import Work
@@ -23,11 +24,10 @@ _OVER = 1 + 1e-6  # Of the limit. A need that is less is only rounding.
 
 
 class Review:
-    """Warns as it is told of the flights, and then explains misses."""
+    """Warns about flights as they are flown, and notes the causes of the misses that it can foresee."""
 
     def __init__(self, recorder: FlightRecorder[Missile], view: View) -> None:
         self._recorder, self._view = recorder, view
-        self._limited: dict[Actor[Missile], Cause] = {}
 
     def too_sharp(self, legs: Legs[Missile]) -> Array:
         """The rows of those whose courses need more than their limits."""
@@ -37,7 +37,7 @@ class Review:
         sharp = np.flatnonzero(needs > some.setting(lambda missile: missile.max_acceleration) * _OVER)
         for row in sharp.tolist():
             leg, need = some[row], self._view.round_up(needs[row] * _MARGIN)
-            self._limited[leg.actor] = cause = causes.TurnTooSharp(need, marks[row])
+            self._recorder.score(leg).cause = cause = causes.TurnTooSharp(need, marks[row])
             self._recorder.outcome(leg).warn(cause)
         return rows[sharp]
 
@@ -55,7 +55,7 @@ class Review:
                 elif leg.actor.settings.foresight:
                     self._off_schedule(leg, hit, need)
         for leg in flights.legs:
-            if leg.sway_needs and leg.actor not in self._limited:
+            if leg.sway_needs and not self._recorder.score(leg).cause:
                 self._recorder.outcome(leg).warn(causes.WeaveCut(self._view.round_up(leg.sway_needs)))
 
     def _warn(self, leg: Leg[Missile], cause: Cause) -> None:
@@ -71,36 +71,38 @@ class Review:
     def _off_schedule(self, leg: Leg[Missile], hit: float, need: float) -> None:
         clock = self._view.clock
         if hit >= leg.arrival and need > leg.actor.settings.max_acceleration * _OVER:
-            self._limited[leg.actor] = cause = causes.TooLittleAcceleration(self._view.round_up(need))
+            self._recorder.score(leg).cause = cause = causes.TooLittleAcceleration(self._view.round_up(need))
             self._warn(leg, cause)
         elif leg.is_early(hit, clock):
             self._warn(leg, causes.LaunchedIntoTarget(round(clock.frame(hit), 1)))
 
-    def explain(self, leg: Leg[Missile], miss: Miss, obstacle: str) -> Cause:
-        missile = leg.actor.settings
-        if leg.actor in self._limited:
-            return self._limited[leg.actor]
-        if obstacle and self._recorder.outcome(leg).ends < leg.time + missile.ignition:
-            return causes.DropsOnto(obstacle)
-        if obstacle in self._view.hierarchy.lineage(leg.actor.launcher or leg.actor.name):
-            return causes.IntoLauncher(obstacle)
-        outcome = self._recorder.outcome(leg)
-        if obstacle and missile.clearance and (waypoints := outcome.get(Waypoints)):
-            nearest = min(waypoints, key=lambda waypoint: abs(waypoint.time - outcome.ends))
-            return causes.RouteBlocked(obstacle, nearest.mark)
-        if leg.actor.is_scattered and leg.actor.spawn:
-            return Scattered()
-        if missile.aim_offset.any():
-            return AimedAside(obstacle)
-        if obstacle and not missile.timed:
-            return causes.PursuitBlocked(obstacle)
-        if obstacle:
-            return causes.NoWayRound(obstacle) if missile.clearance else causes.NeedsClearance(obstacle)
-        if not missile.foresight:
-            return causes.NoForesight(missile.timed)
-        if missile.timed:
-            return causes.ShortForesight()
-        return causes.PursuitExpires() if miss.time >= leg.until - guidance.TICK else causes.Outrun()
+
+def explain(leg: Leg[Missile], score: Score, outcome: Outcome, view: View) -> Cause:
+    """Returns why a missile has missed."""
+    obstacle = score.obstacle
+    miss = score.miss
+    assert miss
+    missile = leg.actor.settings
+    if obstacle and outcome.ends < leg.time + missile.ignition:
+        return causes.DropsOnto(obstacle)
+    if obstacle in view.hierarchy.lineage(leg.actor.launcher or leg.actor.name):
+        return causes.IntoLauncher(obstacle)
+    if obstacle and missile.clearance and (waypoints := outcome.get(Waypoints)):
+        nearest = min(waypoints, key=lambda waypoint: abs(waypoint.time - outcome.ends))
+        return causes.RouteBlocked(obstacle, nearest.mark)
+    if leg.actor.is_scattered and leg.actor.spawn:
+        return Scattered()
+    if missile.aim_offset.any():
+        return AimedAside(obstacle)
+    if obstacle and not missile.timed:
+        return causes.PursuitBlocked(obstacle)
+    if obstacle:
+        return causes.NoWayRound(obstacle) if missile.clearance else causes.NeedsClearance(obstacle)
+    if not missile.foresight:
+        return causes.NoForesight(missile.timed)
+    if missile.timed:
+        return causes.ShortForesight()
+    return causes.PursuitExpires() if miss.time >= leg.until - guidance.TICK else causes.Outrun()
 
 
 def _demands(legs: Legs[Missile]) -> Work[Array]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Self
 
-from ..core.actor import Needs
+from ..core.actor import Needs, altered
 from ..flight.course import Mark
-from ..flight.settings import FlightSettings, Variant, altered
+from ..flight.settings import FlightSettings, Variant
 from ..numeric.vectors import Array
 
 

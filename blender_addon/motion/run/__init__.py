@@ -1,1 +1,1 @@
-"""Runs the laws in order, and sums up what they did."""
+"""Runs the laws in order, and feeds destruction back into them."""

@@ -1,79 +1,97 @@
 """Outcomes that are kept from one simulation to the next, so that an edit runs only what it can affect."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-
 from ..core.actor import AnyActor, Outcome, Wait
-from ..core.state import SimState
-from ..core.time_map import Clock
 from ..numeric.vectors import Array
-from .schedule import leaders
+from .graph import Edge
+from .reach import Reaches
+from .state import SimState
+
+
+class Turn(NamedTuple):
+    """The point in a simulation at which some actors run."""
+
+    round: int
+    is_late: bool
+    """Whether all the obstacles are in place. An actor that an obstacle waits for also runs before that."""
+    history: Hashable
+    """The clock, the horizon and the deaths so far. An outcome is of no use under another history."""
 
 
 class _Entry(NamedTuple):
-    """An outcome, and those of others that it was worked out from."""
+    """An outcome, and what it was worked out from."""
 
     outcome: Outcome
+    history: Hashable
     leaders: list[Outcome | None]
     obstacles: Mapping[str, Outcome]
 
 
 class Memo:
-    """Holds first rounds, in which nothing is destroyed yet. Any edit but one to a flight needs a new one."""
+    """An outcome is reused if its leaders' outcomes are too, and no obstacle near it has another."""
 
     def __init__(self) -> None:
-        self._clock: Clock | None = None
-        self._entries: dict[tuple[str, bool], _Entry] = {}
-        """By actor, and whether it was running for the second time."""
+        self._entries: dict[tuple[str, int, bool], _Entry] = {}
 
     def forget(self, names: Collection[str]) -> None:
-        self._entries = {key: entry for key, entry in self._entries.items() if key[0] not in names}
+        """Drops the outcomes of actors whose own settings have changed, and those of their shots."""
+        kept = self._entries.items()
+        self._entries = {key: entry for key, entry in kept if entry.outcome.actor.owner not in names}
 
     def recall(
-        self, wave: Sequence[AnyActor], state: SimState, box: Callable[[Outcome], Array]
+        self, actors: Sequence[AnyActor], turn: Turn, state: SimState, reaches: Reaches
     ) -> list[Outcome]:
-        """The outcomes that some of a wave would have again. `box` is the space that one stays in."""
-        if state.clock != self._clock:
-            self._clock, self._entries = state.clock, {}
-        traits, obstacles, box, kept = wave[0].law, _obstacles(wave, state), cache(box), []
-        for actor in wave:
-            entry = self._entries.get((actor.name, actor.name in state.outcomes))
-            if (
-                entry
-                and entry.leaders == _leaders(actor, state)
-                and entry.obstacles.keys() == obstacles.keys()
-            ):
-                others = [
-                    (old, new) for n, old in entry.obstacles.items() if old is not (new := obstacles[n])
-                ]
-                boxes = [box(each) for pair in others for each in pair]
-                if not (boxes and (traits.is_obstacle or overlaps(box(entry.outcome), boxes))):
-                    kept.append(entry.outcome)
-        return [] if traits.waits_for is Wait.PEERS and len(kept) < len(wave) else kept
+        """Returns the outcomes that any of the given actors would have again."""
+        law = actors[0].law
+        obstacles = _obstacles(actors[0], state)
+        leaders = cache(lambda name: _leaders(name, state))
+        regions: dict[int, list[Array]] = {}
 
-    def note(self, outcomes: Iterable[Outcome], wave: Sequence[AnyActor], state: SimState) -> None:
-        """Must be told before the state has accepted them."""
-        obstacles = _obstacles(wave, state)
+        def holds(entry: _Entry, actor: AnyActor) -> bool:
+            if entry.history != turn.history or entry.obstacles.keys() != obstacles.keys():
+                return False
+            if entry.leaders != leaders(_key(actor, state)) or (
+                actor.spawn and actor is not entry.outcome.actor
+            ):
+                return False
+            if id(entry.obstacles) not in regions:
+                pairs = ((old, obstacles[name]) for name, old in entry.obstacles.items())
+                changed = [outcome for old, new in pairs if old is not new for outcome in (old, new)]
+                regions[id(entry.obstacles)] = reaches.bounds(changed, state.clock.begin)
+            dirty = regions[id(entry.obstacles)]
+            return not (dirty and (law.is_obstacle or reaches.meets(entry.outcome, state.clock.begin, dirty)))
+
+        entries = ((self._entries.get((actor.name, turn.round, turn.is_late)), actor) for actor in actors)
+        kept = [entry.outcome for entry, actor in entries if entry and holds(entry, actor)]
+        return [] if law.waits_for is Wait.PEERS and len(kept) < len(actors) else kept
+
+    def note(self, outcomes: Iterable[Outcome], turn: Turn, state: SimState) -> None:
+        """Keeps new outcomes. The state must not have accepted them yet."""
+        obstacles = None
+        leaders = cache(lambda name: _leaders(name, state))
         for outcome in outcomes:
             actor = outcome.actor
-            self._entries[actor.name, actor.name in state.outcomes] = _Entry(
-                outcome, _leaders(actor, state), obstacles
-            )
+            obstacles = _obstacles(actor, state) if obstacles is None else obstacles
+            entry = _Entry(outcome, turn.history, leaders(_key(actor, state)), obstacles)
+            self._entries[actor.name, turn.round, turn.is_late] = entry
 
 
-def overlaps(box: Array, boxes: Sequence[Array]) -> bool:
-    """Whether a box meets any of some others. Each is its low and its high corner."""
-    lows, highs = np.swapaxes(boxes, 0, 1)
-    return bool(((lows <= box[1]) & (highs >= box[0])).all(axis=1).any())
+def _key(actor: AnyActor, state: SimState) -> str:
+    """A shot is not in the graph, and depends on whatever its owner does."""
+    return actor.name if actor.name in state.actors else actor.owner
 
 
-def _leaders(actor: AnyActor, state: SimState) -> list[Outcome | None]:
-    return [state.outcomes.get(name) for name in sorted(leaders(actor, state.hierarchy))]
+def _leaders(name: str, state: SimState) -> list[Outcome | None]:
+    """An actor counts among its own leaders, since a law may resume from its last outcome."""
+    names = sorted(state.graph.sources(name, Edge.LEADS | Edge.FIRES_AT) & state.actors.keys())
+    return [
+        state.outcomes.get(each) for each in ([name] if state.actors[name].law.is_obstacle else []) + names
+    ]
 
 
-def _obstacles(wave: Sequence[AnyActor], state: SimState) -> dict[str, Outcome]:
-    placed = state.outcomes.items() if wave[0].law.waits_for is Wait.OBSTACLES else ()
+def _obstacles(actor: AnyActor, state: SimState) -> dict[str, Outcome]:
+    placed = state.outcomes.items() if actor.law.waits_for is Wait.OBSTACLES else ()
     return {name: outcome for name, outcome in placed if outcome.actor.law.is_obstacle}

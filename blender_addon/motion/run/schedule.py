@@ -1,95 +1,96 @@
-"""Who needs whose future, and so in what order behaviors run."""
+"""The order in which laws run: a topological sort of the dependency graph, in batches of one law each."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from ..core.actor import AnyActor, Law, Wait
-from ..core.hierarchy import Hierarchy
 from ..errors import PlaybakeError
-from ..node import Node, ParentSpace, Posable
+from .graph import Edge, Graph, reachable
 
 Actors = Mapping[str, AnyActor]
 
 
-def movers(
-    actor: AnyActor, hierarchy: Hierarchy, nodes: Iterable[Node], by_follower: bool = True
-) -> set[str]:
-    """The objects with a behavior, other than `actor`, that move some nodes, maybe also `by_follower`."""
-    found: set[str] = set()
-    for node in nodes:
-        above = (hierarchy.bone_actors.get(each, each) for each in hierarchy.chain(node))
-        found.update(filter(hierarchy.roots.__contains__, above))
-        if by_follower and hierarchy.followers:
-            found |= hierarchy.followed(ParentSpace(actor.name) if node == actor.name else node)
-    return found - {actor.name}
+def waves(actors: Actors, graph: Graph) -> list[list[AnyActor]]:
+    """Returns batches of one law each, in the order in which to run them.
 
-
-def leaders(actor: AnyActor, hierarchy: Hierarchy) -> set[str]:
-    """The objects with a behavior that move an actor, its goals or its planet."""
-    return movers(actor, hierarchy, filter(None, (*_bearers(actor), *actor.goals(), *actor.planet_names())))
-
-
-def depends_on(name: str, other: str, actors: Actors, hierarchy: Hierarchy) -> bool:
-    """Whether an actor is another, or needs that one's future by way of any others."""
-    found, pending = {name}, [name]
-    while pending:
-        pending += (more := needs(actors[pending.pop()], actors, hierarchy) - found)
-        found |= more
-    return other in found
-
-
-def _bearers(actor: AnyActor) -> tuple[Posable, ...]:
-    return *actor.carriers(), *actor.needs.posed
-
-
-def needs(actor: AnyActor, actors: Actors, hierarchy: Hierarchy, by_follower: bool = True) -> set[str]:
-    """The actors that must run before one can: those that carry it, and those that take its goals away."""
-    aimed = movers(actor, hierarchy, (*actor.goals(), *actor.planet_names()), by_follower) & actors.keys()
-    peers = actor.law if actor.law.waits_for is Wait.PEERS else None
-    ahead = {name for name in aimed if actors[name].law.travels and actors[name].law is not peers}
-    return ahead | (movers(actor, hierarchy, _bearers(actor), by_follower) & actors.keys())
-
-
-def waves(actors: Actors, hierarchy: Hierarchy) -> list[list[AnyActor]]:
-    """Batches of one law each, in the order in which to run them.
-
-    Obstacles go first. Any other actor that one of them waits for runs twice: once early, and again when
-    they are all in place.
+    Obstacles go first. Any other actor that an obstacle waits for runs twice: once early, and again when all
+    the obstacles are in place. Actors that aim at each other in a cycle get their lockstep law.
     """
-    wanted = {name: needs(actor, actors, hierarchy, False) for name, actor in sorted(actors.items())}
-    for name in wanted if hierarchy.followers else ():  # In a circle, a follower is seen as it is unbaked.
-        more = needs(actors[name], actors, hierarchy) - wanted[name]
-        wanted[name] |= {each for each in more if not depends_on(each, name, actors, hierarchy)}
+    awaited = _awaited(actors, graph)
+    while cycle := _cycle(awaited):
+        actors = {**actors, **_in_lockstep(cycle, actors, graph)}
+        awaited = _awaited(actors, graph)
+    obstacles = {name for name, actor in actors.items() if actor.law.is_obstacle}
+    early = reachable(obstacles, awaited.__getitem__)
+    return _batches(early, awaited, actors) + _batches(actors.keys() - obstacles, awaited, actors)
+
+
+def waits_for(name: str, other: str, actors: Actors, graph: Graph) -> bool:
+    """Returns whether an actor is another, or needs that one's future by way of any others."""
+    return other in reachable([name], lambda each: _leaders(actors[each], actors, graph, Edge.BY_FOLLOWER))
+
+
+def _leaders(actor: AnyActor, actors: Actors, graph: Graph, indirect: Edge) -> set[str]:
+    """Returns the actors that must run before one can: those that carry it, or take its goals away."""
+    peers = actor.law if actor.law.waits_for is Wait.PEERS else None
+    aimed = graph.sources(actor.name, Edge.AIMS_AT | indirect) & actors.keys()
+    aimed = {name for name in aimed if actors[name].law.travels and actors[name].law is not peers}
+    return aimed | (graph.sources(actor.name, Edge.CARRIES | indirect) & actors.keys())
+
+
+def _awaited(actors: Actors, graph: Graph) -> dict[str, set[str]]:
+    """Returns the actors that each one waits for. Peers run as one, so they share theirs."""
+    awaited = {name: _leaders(actor, actors, graph, Edge(0)) for name, actor in sorted(actors.items())}
+    for name, direct in awaited.items():
+        # A link through a follower never closes a cycle. The follower is then seen as it is unbaked.
+        indirect = _leaders(actors[name], actors, graph, Edge.BY_FOLLOWER) - direct
+        direct |= {leader for leader in indirect if not waits_for(leader, name, actors, graph)}
     for law in {actor.law for actor in actors.values() if actor.law.waits_for is Wait.PEERS}:
-        peers = {name for name in wanted if actors[name].law is law}
-        wanted.update(dict.fromkeys(peers, set().union(*(wanted[name] for name in peers)) - peers))
+        peers = {name for name in awaited if actors[name].law is law}
+        awaited.update(dict.fromkeys(peers, set().union(*(awaited[name] for name in peers)) - peers))
+    return awaited
+
+
+def _cycle(awaited: Mapping[str, set[str]]) -> list[str]:
     try:
-        order = list(TopologicalSorter(wanted).static_order())
-    except CycleError as circle:
-        *others, last = sorted(set(circle.args[1]))
+        TopologicalSorter(awaited).prepare()
+    except CycleError as error:
+        return sorted(set(error.args[1]))
+    return []
+
+
+def _in_lockstep(cycle: list[str], actors: Actors, graph: Graph) -> dict[str, AnyActor]:
+    """Returns the actors of a cycle and their peers, all with one law. Any other cycle is refused."""
+    laws = [actors[name].law for name in cycle]
+    together = [law.lockstep or law for law in laws]
+    is_carried = any(graph.sources(name, Edge.CARRIES).intersection(cycle) for name in cycle)
+    if is_carried or any(law.waits_for is not Wait.PEERS or law.run != together[0].run for law in together):
         raise PlaybakeError(
-            f"{', '.join(others)} and {last} each need the other's future, as target or parent: "
+            f"{', '.join(cycle[:-1])} and {cycle[-1]} each need the other's future, as target or parent: "
             "clear the Target of one, or animate it by hand"
-        ) from None
-    late = {name for name in wanted if not actors[name].law.is_obstacle}
-    early = set(wanted) - late
-    for name in reversed(order):
-        if name in early:
-            early |= wanted[name]
-    return _batches(early, wanted, actors) + _batches(late, wanted, actors)
+        )
+    grouped = {law for law in laws if law.waits_for is Wait.PEERS}
+    law = replace(together[0])  # A copy is another law, so that the cycle is a batch of its own.
+    return {
+        name: replace(actor, law=law)
+        for name, actor in actors.items()
+        if name in cycle or actor.law in grouped
+    }
 
 
-def _batches(names: Collection[str], wanted: Mapping[str, set[str]], actors: Actors) -> list[list[AnyActor]]:
-    pending, batches = dict.fromkeys(sorted(names)), []
+def _batches(names: Collection[str], awaited: Mapping[str, set[str]], actors: Actors) -> list[list[AnyActor]]:
+    pending = dict.fromkeys(sorted(names))
+    batches = []
     while pending:
-        ready = [actors[name] for name in pending if pending.keys().isdisjoint(wanted[name])]
-        law = min((actor.law for actor in ready), key=lambda law: _rank(law))
+        ready = [actors[name] for name in pending if pending.keys().isdisjoint(awaited[name])]
+        law = min((actor.law for actor in ready), key=_rank)
         batches.append([actor for actor in ready if actor.law is law])
         for actor in batches[-1]:
             del pending[actor.name]
     return batches
 
 
-def _rank(traits: Law) -> tuple[bool, Wait]:
-    """Those that only turn go last, so that all that can block their sight is in place."""
-    return not traits.travels, traits.waits_for
+def _rank(law: Law) -> tuple[bool, Wait]:
+    """Actors that stay in place go last, so that all that can block their sight has moved."""
+    return not law.travels, law.waits_for

@@ -1,7 +1,6 @@
 """How throws fly: each is set off, falls to its first contact, and bounces or rolls on from there."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ..core.attachment import surface_velocities
 from ..core.notes import FirstRotation
 from ..core.view import View
 from ..flight.ballistics import rebound
-from ..flight.leg import Legs, flight_law, launch
+from ..flight.leg import Leg, Legs, flight_law, launch
 from ..flight.recorder import FlightRecorder
 from ..flight.settings import OnHit
 from ..flight.solver import Flights, FlightSolver
@@ -20,11 +19,11 @@ from ..numeric.quaternions import rotate
 from ..numeric.vectors import ZERO, Array, cross, dot, normalize
 from ..tolerances import SAG
 from ..work import Work
+from . import roll
 from .arcs import plan
 from .handover import hand_over, with_switch
 from .launching import aim_by_apex, aim_by_speed, aimed_by, apex_handle, fly_tumbling, set_off
-from .review import Review
-from .rolling import Roller
+from .review import Review, explain
 from .settings import Facing, Launch, Throw
 
 _ON_FACE = 1 - 1e-9  # The cosine between a contact's normal and its face's, unless it is on an edge.
@@ -45,8 +44,7 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
         recorder.outcome(lead).note(apex_handle(flights, legs.index(lead), view))
     yield from review.check(flights)
     _point_arrows(flights, recorder)
-    if len(rolling := _ending(flights, OnHit.ROLL)):
-        log = yield from Roller(_at_contacts(flights, rolling), view).roll()
+    roll.begin(flights, _ending(flights, OnHit.ROLL), recorder)
     bounces = legs.setting(lambda throw: throw.bounces * (throw.on_hit is not OnHit.ROLL))
     while True:
         bouncing = (flights.contacts.collider >= 0) & (bounces > 0)
@@ -58,9 +56,7 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
         yield None
         rebounds, bounces = _rebound(flights, np.flatnonzero(bouncing), view.world), bounces[bouncing] - 1
         flights = yield from solver.fly(rebounds, (yield from plan(rebounds, view)))
-    if len(rolling):
-        yield from log.hand_in(recorder)
-    return [with_switch(outcome) for outcome in recorder.close(review.explain)]
+    return [with_switch(outcome) for outcome in recorder.close(explain)]
 
 
 LAW = flight_law(run)
@@ -82,26 +78,10 @@ def _ending(flights: Flights[Throw], on_hit: OnHit) -> Array:
     return np.flatnonzero(does & np.isfinite(flights.contacts.time))
 
 
-def _at_contacts(flights: Flights[Throw], rows: Array) -> Legs[Throw]:
-    """Legs that begin at some flights' contacts, as those come in."""
-    paths, times = flights.paths, flights.contacts.time[rows]
-    columns = {
-        "time": times,
-        "location": paths.locations(rows, times),
-        "rotation": paths.rotations(rows, times),
-        "velocity": paths.velocities_at(rows, times),
-        "spin": paths.spin[rows],
-        "outside": flights.contacts.normal[rows],
-    }
-    return Legs(
-        replace(leg, arrival=np.nan, **{name: column[row] for name, column in columns.items()})
-        for row, leg in enumerate(flights.legs.take(rows))
-    )
-
-
 def _rebound(flights: Flights[Throw], rows: Array, world: World) -> Legs[Throw]:
-    """The same, as they bounce off."""
-    legs, contacts = _at_contacts(flights, rows), flights.contacts.take(rows)
+    """Returns the legs that begin as the given flights bounce off what they have hit."""
+    legs = Legs(map(Leg.resumed, flights.legs.take(rows), flights.states(rows)))
+    contacts = flights.contacts.take(rows)
     time, normal, location, incoming = contacts.time, contacts.normal, legs.location, legs.velocity
     surface, spin = surface_velocities(world, contacts), flights.paths.spin[rows]
     leaving = rebound(incoming - surface, normal, *legs.setting(lambda t: (t.restitution, t.friction)).T)

@@ -8,12 +8,14 @@ import numpy as np
 from ..causes import Cause
 from ..causes import throw as causes
 from ..causes.flight import AimedAside, Scattered
-from ..core.actor import Actor
+from ..core.actor import Outcome
 from ..core.gravity import Gravity
 from ..core.notes import Handover
+from ..core.view import View
 from ..flight.ballistics import TICK
 from ..flight.leg import Leg, Legs
-from ..flight.recorder import FlightRecorder, Miss
+from ..flight.misses import Score
+from ..flight.recorder import FlightRecorder
 from ..flight.solver import Flights, FlightSolver
 from ..numeric.vectors import dot
 from ..work import Work
@@ -27,7 +29,7 @@ _OVERHEAD = -0.5  # The cosine with the way up below which a face is a ceiling.
 
 
 class Review:
-    """Warns as it is told of the flights, and then explains misses."""
+    """Warns about flights as they are flown, and notes the causes of the misses that it can foresee."""
 
     def __init__(self, recorder: FlightRecorder[Throw], solver: FlightSolver) -> None:
         self._recorder, self._solver, self._view, self._clock = (
@@ -36,10 +38,9 @@ class Review:
             solver.view,
             solver.view.clock,
         )
-        self._known: dict[Actor[Throw], Cause] = {}
 
     def _fails(self, leg: Leg[Throw], cause: Cause) -> None:
-        self._known[leg.actor] = cause
+        self._recorder.score(leg).cause = cause
         self._recorder.outcome(leg).warn(cause)
 
     def fall_short(self, needs: Mapping[Leg[Throw], float]) -> None:
@@ -68,7 +69,7 @@ class Review:
             elif actor.model not in found and throw.launch is Launch.APEX and not throw.aim_offset.any():
                 found[actor.model] = yield from self._why_no_lob(flights, row)
             if cause := found.get(actor.model):
-                self._known[actor] = cause
+                self._recorder.score(leg).cause = cause
                 if not (isinstance(cause, causes.ApexFails) and throw.bounces):  # It may yet get there.
                     self._recorder.outcome(leg).warn(cause)
 
@@ -91,27 +92,30 @@ class Review:
         value = float(works[np.abs(np.log(works / apex)).argmin()])
         return causes.ApexBlocked(value=value, obstacle=obstacle, is_ceiling=is_ceiling)
 
-    def explain(self, leg: Leg[Throw], miss: Miss, obstacle: str) -> Cause:
-        throw = leg.actor.settings
-        if leg.actor in self._known:
-            return self._known[leg.actor]
-        if not throw.launch.is_aimed:
-            return causes.NotAimed()
-        if leg.actor.is_scattered and leg.actor.spawn:
-            return Scattered()
-        if leg.actor.is_fired:
-            return causes.ShotAstray(obstacle)
-        if throw.aim_offset.any():
-            return AimedAside(obstacle)
-        by_frame, is_planet = throw.hit_time is not None, obstacle in leg.actor.planet_names()
-        if obstacle and Handover in self._recorder.outcome(leg).notes and miss.gap < leg.body.reach:
-            return causes.NeighborFirst(obstacle)
-        if obstacle and throw.timed:
-            return causes.TimedArcBlocked(by_frame, obstacle, is_planet)
-        if obstacle and throw.launch is Launch.APEX:
-            return causes.NoApexClears(obstacle, is_ceiling=False)
-        if obstacle:
-            return causes.ArcBlocked(obstacle, is_planet)
-        if miss.time >= leg.until - TICK:
-            return causes.ThrowExpires()
-        return causes.NoArcInTime(by_frame) if throw.timed else causes.NoArc()
+
+def explain(leg: Leg[Throw], score: Score, outcome: Outcome, view: View) -> Cause:
+    """Returns why a throw has missed."""
+    obstacle = score.obstacle
+    miss = score.miss
+    assert miss
+    throw = leg.actor.settings
+    if not throw.launch.is_aimed:
+        return causes.NotAimed()
+    if leg.actor.is_scattered and leg.actor.spawn:
+        return Scattered()
+    if leg.actor.is_fired:
+        return causes.ShotAstray(obstacle)
+    if throw.aim_offset.any():
+        return AimedAside(obstacle)
+    by_frame, is_planet = throw.hit_time is not None, obstacle in leg.actor.planet_names()
+    if obstacle and Handover in outcome.notes and miss.gap < leg.body.reach:
+        return causes.NeighborFirst(obstacle)
+    if obstacle and throw.timed:
+        return causes.TimedArcBlocked(by_frame, obstacle, is_planet)
+    if obstacle and throw.launch is Launch.APEX:
+        return causes.NoApexClears(obstacle, is_ceiling=False)
+    if obstacle:
+        return causes.ArcBlocked(obstacle, is_planet)
+    if miss.time >= leg.until - TICK:
+        return causes.ThrowExpires()
+    return causes.NoArcInTime(by_frame) if throw.timed else causes.NoArc()

@@ -86,8 +86,8 @@ class RollLog:
         """It hits what it first stays on, and its target if it rolls into that later."""
         for row, contact, is_hard, rebounds in self._touches:
             leg, part = self._legs[row], self._view.world.name(contact.collider[0])
-            has_hit, is_target = recorder.has_hit(leg), bool(leg.target and part in leg.target.parts)
-            if (is_target and has_hit and not recorder.has_touched(leg)) or not (has_hit or rebounds):
+            has_hit, is_target = recorder.score(leg).has_hit, bool(leg.target and part in leg.target.parts)
+            if (is_target and has_hit and not recorder.score(leg).touched) or not (has_hit or rebounds):
                 recorder.contact(leg, contact, EventKind.HIT, is_target)
             elif is_hard:
                 recorder.contact(leg, contact, EventKind.BOUNCE if rebounds else EventKind.LAND, is_target)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Self
 
-from ..flight.settings import Arc, FlightSettings, Variant, altered
+from ..core.actor import altered
+from ..flight.settings import Arc, FlightSettings, Variant
 from ..numeric.vectors import Array
 
 PHYSICS_STEP = 0.02

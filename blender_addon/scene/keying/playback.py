@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from ...motion.core.output import ANIMATED, Output
-from ...motion.core.state import SimState
 from ...motion.node import Instance, Node, ParentSpace, Posable, object_of
 from ...motion.numeric.spline import Spline
+from ...motion.run.state import SimState
 from ...motion.work import Work
 from ..animation.actions import Clip
 from ..animation.cycle import Cycle
@@ -92,7 +92,7 @@ class Playback:
     def _animators(self, leaders: Collection[str], state: SimState) -> dict[str, Any]:
         outputs: dict[Posable, Output] = {}
         for name in leaders:
-            for node, output in state.cut_outputs(name).items():
+            for node, output in state.ended(state.outcomes[name]).outputs.items():
                 values = {path: each for path, each in output.values.items() if path != ANIMATED}
                 outputs[node] = replace(output, values=values)
         overlays = Poser(Sampler(self._index, state.clock, {}), state, {}).overlays(outputs)

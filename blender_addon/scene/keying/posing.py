@@ -9,12 +9,12 @@ import numpy as np
 
 from ...motion.core.actor import AnyActor
 from ...motion.core.output import LOCATION, ROTATION, Output
-from ...motion.core.state import SimState
 from ...motion.errors import PlaybakeError
 from ...motion.node import ParentSpace, Posable, bone_of, object_of
 from ...motion.numeric.quaternions import from_matrix, world_axis
 from ...motion.numeric.rotation_modes import to_quaternions
 from ...motion.numeric.vectors import Array, compose, inverse
+from ...motion.run.state import SimState
 from ..animation import channels, nla
 from ..animation.actions import Clip, frame_range
 from ..animation.timing import time_map

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...motion.finishing.effects import Occasion, occasions, placed
+from ...motion.finishing.result import SimResult
 from ...motion.flight.salvo import shot_number
 from ...motion.numeric.spline import interpolate
 from ...motion.numeric.vectors import Array, compose, inverse
-from ...motion.run.effects import Occasion, occasions, placed
-from ...motion.run.result import SimResult
 from ...motion.tolerances import KEY_GAP
 from ..animation.keys import CONSTANT
 from ..generated.inventory import Role

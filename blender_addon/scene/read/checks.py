@@ -12,9 +12,9 @@ from ...motion.causes.file import Contested, Rival
 from ...motion.core.actor import AnyActor
 from ...motion.core.output import ANIMATED, LOCATION
 from ...motion.errors import PlaybakeError
+from ...motion.finishing.result import SimResult
 from ...motion.node import object_of
-from ...motion.run.result import SimResult
-from ...motion.run.schedule import depends_on
+from ...motion.run.schedule import waits_for
 from ..animation import nla
 from ..animation.original import OriginalAnimation
 from ..records import record
@@ -77,7 +77,7 @@ def _pitfalls(actor: AnyActor, index: SceneIndex, result: SimResult) -> Iterator
         for leader in sorted(state.hierarchy.followed(goal) & state.actors.keys()):
             # A mark that only watches the flight, as a camera does, stays where it is.
             is_watching = leader == actor.model and goal != actor.target and actor.law.outlives_parent
-            if not is_watching and depends_on(leader, actor.owner, state.actors, state.hierarchy):
+            if not is_watching and waits_for(leader, actor.owner, state.actors, state.graph):
                 yield causes.TargetFollowsBack(object_of(goal), leader)
     if (settings := record(index.objects[actor.model])) and (sound := settings.sound):
         file = bpy.path.abspath(sound.filepath, library=sound.library)

@@ -8,8 +8,8 @@ from typing import Any
 from ...motion.causes import Cause, Notice
 from ...motion.causes import effect as causes
 from ...motion.core.dressing import Dressing, Effect, Trail
-from ...motion.run.effects import Occasion, occasions
-from ...motion.run.result import SimResult
+from ...motion.finishing.effects import Occasion, occasions
+from ...motion.finishing.result import SimResult
 from ..records import ObjectRecord, record
 from ..survey.effect_contents import EffectContents, last_particle
 from ..survey.index import SceneIndex

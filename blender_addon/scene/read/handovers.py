@@ -7,7 +7,7 @@ from typing import Any
 from ...motion.causes import Notice
 from ...motion.causes.throw import HandoverFails, Hitch
 from ...motion.core.notes import Handover
-from ...motion.run.result import SimResult
+from ...motion.finishing.result import SimResult
 from ..animation.timing import time_map
 from ..records import record
 from ..survey.index import SceneIndex

@@ -5,8 +5,8 @@ from functools import cache, partial
 from typing import Any
 
 from ...motion.core.notes import Handover
+from ...motion.finishing.result import SimResult
 from ...motion.node import bone_of, object_of
-from ...motion.run.result import SimResult
 from ..animation import curves
 from ..animation.cycle import Cycle
 from ..animation.original import OriginalAnimation, is_baked

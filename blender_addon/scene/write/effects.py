@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...motion.core.events import EventKind
+from ...motion.finishing.effects import Occasion, occasions, placed
+from ...motion.finishing.result import SimResult
 from ...motion.flight.salvo import shot_number
 from ...motion.limits import check_limit
 from ...motion.numeric.vectors import Array
-from ...motion.run.effects import Occasion, occasions, placed
-from ...motion.run.result import SimResult
 from ...motion.work import Work
 from ..animation.ledger import Ledger
 from ..generated.inventory import Identity, Role, made_with

@@ -4,9 +4,9 @@ from collections import Counter
 from typing import Any
 
 from ...motion.core.events import EventKind
+from ...motion.finishing.effects import occasions
+from ...motion.finishing.result import SimResult
 from ...motion.flight.salvo import shot_number
-from ...motion.run.effects import occasions
-from ...motion.run.result import SimResult
 from ..animation.actions import clip_of, new_clip, switch, writable
 from ..animation.curves import copy_curve
 from ..generated import models

@@ -9,9 +9,9 @@ from mathutils import Matrix
 
 from ...motion.core.actor import AnyActor
 from ...motion.core.notes import Handover
+from ...motion.finishing.result import SimResult
 from ...motion.flight.salvo import shot_number
 from ...motion.numeric.vectors import Array
-from ...motion.run.result import SimResult
 from ...motion.work import Work
 from ..animation.actions import Channel, clip_of
 from ..animation.ledger import Ledger

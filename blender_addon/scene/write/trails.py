@@ -11,9 +11,9 @@ import bpy
 import numpy as np
 
 from ...motion.core.dressing import Color
+from ...motion.finishing.result import SimResult
+from ...motion.finishing.trails import TICKS, Tails, tails, trail_sources
 from ...motion.numeric.vectors import Array, expand, length, smoothstep
-from ...motion.run.result import SimResult
-from ...motion.run.trails import TICKS, Tails, tails, trail_sources
 from ...motion.tolerances import TINY
 from ...motion.work import Work, finish
 from ..generated import nodes

@@ -7,9 +7,9 @@ import bpy
 
 from ...motion.core.notes import Handover
 from ...motion.core.output import ANIMATED
+from ...motion.finishing.result import SimResult
+from ...motion.finishing.signature import fingerprints, signatures
 from ...motion.node import object_of
-from ...motion.run.result import SimResult
-from ...motion.run.signature import fingerprints, signatures
 from ...motion.work import Work, portion
 from ..animation.actions import Clip
 from ..animation.cycle import Cycle

@@ -12,8 +12,8 @@ from ... import baking, wording
 from ...motion.causes.file import AlsoBaked
 from ...motion.core.events import EventKind
 from ...motion.errors import PlaybakeError
+from ...motion.finishing.result import SimResult
 from ...motion.node import object_of
-from ...motion.run.result import SimResult
 from ...motion.work import Task, finish
 from ...scene.app import add_handlers, remove_handlers
 from ...scene.write.disposal import is_parked

@@ -16,12 +16,12 @@ from ...motion.core.events import EventKind
 from ...motion.core.notes import Waypoints
 from ...motion.core.time_map import Clock
 from ...motion.errors import PlaybakeError
+from ...motion.finishing.result import SimResult
 from ...motion.flight.salvo import Shot
 from ...motion.flight.settings import OnHit
 from ...motion.limits import check_limit
 from ...motion.node import object_of
 from ...motion.numeric.quaternions import AXES, rotate
-from ...motion.run.result import SimResult
 from ...motion.work import finish
 from ...scene.read.checks import check_editable
 from ...scene.read.reader import Reader

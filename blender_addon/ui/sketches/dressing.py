@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...motion.core.output import LOCATION, Output
+from ...motion.finishing.effects import occasions, placed
+from ...motion.finishing.result import SimResult
+from ...motion.finishing.trails import Tails, tails, trail_sources
 from ...motion.numeric.vectors import Array, max_scale
-from ...motion.run.effects import occasions, placed
-from ...motion.run.result import SimResult
-from ...motion.run.trails import Tails, tails, trail_sources
 from ...motion.work import Work
 
 

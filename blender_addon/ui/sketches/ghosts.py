@@ -8,10 +8,10 @@ import numpy as np
 
 from ...motion.collision.mesh import Mesh
 from ...motion.core.actor import Outcome
+from ...motion.finishing.result import SimResult
 from ...motion.numeric.quaternions import basis, continuous, to_matrix
 from ...motion.numeric.spline import Spline, Splines
 from ...motion.numeric.vectors import Array, affine, bounds, length, normalize, transform_point
-from ...motion.run.result import SimResult
 
 _MOST_TRIANGLES = 2000  # Of one mesh. A finer one is coarsened, so that a crowd plays in real time.
 _CELLS = 16  # Across a mesh that is coarsened.

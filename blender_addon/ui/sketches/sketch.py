@@ -17,11 +17,11 @@ from ...motion.core.actor import Outcome
 from ...motion.core.events import EventKind, SimEvent
 from ...motion.core.notes import Apex, Gaze, PlannedPaths, Reach, Waypoints
 from ...motion.core.time_map import TimeMap
-from ...motion.core.track import Track
+from ...motion.finishing.result import SimResult
+from ...motion.finishing.signature import Fingerprint, fingerprints, signatures
+from ...motion.finishing.track import Track
 from ...motion.numeric.quaternions import basis, rotate, world_axis
 from ...motion.numeric.vectors import UP, Array, normalize
-from ...motion.run.result import SimResult
-from ...motion.run.signature import Fingerprint, fingerprints, signatures
 from ...motion.work import Work
 from ...results import Reason
 from ...scene.read.geometry import hull

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from ..core.output import DISTANCE, LOCATION, ROTATION, Output
 from ..numeric.quaternions import continuous
 from ..numeric.vectors import Array
-from .output import DISTANCE, LOCATION, ROTATION, Output
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,11 +56,11 @@ class Occasion(NamedTuple):
         hold, state = self.event.hold, result.state
         if not (hold and self.effect and self.effect.attaches):
             return None
-        since, until = self.window(state.clock)
+        _, until = self.window(state.clock)
         clock = replace(state.clock, last=min(state.clock.last, math.ceil(until)))
-        still = Output.pose(np.array([since]), matrix[None, :, 3], from_matrix(matrix)[None])
-        output = hold.ride(still, state.view.poses, clock).cut(clock.frame(state.fates.death(hold.node)))
-        return output if len(output.frames) > 1 else None
+        output = hold.ride(matrix[:, 3], from_matrix(matrix), state.view.poses, clock)
+        output = output and output.cut(clock.frame(state.fates.death(hold.node)))
+        return output if output and len(output.frames) > 1 else None
 
 
 def occasions(result: SimResult) -> Iterator[Occasion]:

@@ -1,0 +1,135 @@
+"""The finishing stage, as named steps in order.
+
+The laws are done, so each step sees the whole future and nothing feeds back into them. A step may change the
+result's keys, events and warnings, but never an outcome: the preview keeps those for the next edit.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+import numpy as np
+
+from ..causes import Cause, Notice, commonest, severest
+from ..causes.turret import AllShotsMiss
+from ..core.actor import Outcome, Round
+from ..core.events import EventKind, SimEvent
+from ..core.notes import FirstRotation
+from ..core.output import LOCATION, ROTATION
+from ..node import Posable
+from ..phases.chain import LastPhase, continue_phases
+from ..run.state import SimState
+from ..work import Work, paced
+from .partners import partners
+from .result import SimResult
+from .track import Track
+
+# Among events of one moment, a cause goes before its effect.
+_RANK = {EventKind.SPOT: 1, EventKind.FIRE: 2, EventKind.DESTROY: 3}
+_FRAME_DIGITS = 4  # Events whose frames agree in this many decimals are of one moment.
+
+
+def finish_simulation(state: SimState, chosen: Collection[str]) -> Work[SimResult]:
+    """Returns the result for the chosen actors, and for all that they depend on or damage."""
+    outcomes = state.outcomes | dict(sorted(state.shots.items()))
+    for name in state.fates.unlaunched:
+        del outcomes[name]
+    together = partners(state, outcomes, chosen)
+    kept = {name: outcome for name, outcome in outcomes.items() if outcome.actor.owner in together}
+    result = SimResult(state, together, kept)
+    for step in _stop_the_dead, _collect_keys, _make_tracks, _report_deaths, _sum_up_warnings:
+        yield None
+        yield from step(result)
+    return result
+
+
+def _passive_phases(result: SimResult) -> list[LastPhase]:
+    lasts = (outcome.get(LastPhase) for outcome in result.outcomes.values())
+    return [last for last in lasts if last and last.actor.law.is_passive]
+
+
+def _stop_the_dead(result: SimResult) -> Work[None]:
+    """Has the dead stop in the scene as their bakes will. Those that something rides play their fall."""
+    state = result.state
+    if not state.fates.deaths:
+        return
+    dead = {name: outcome for name, outcome in state.outcomes.items() if state.fates.death(name) < np.inf}
+    outputs = {node: keys for outcome in dead.values() for node, keys in state.ended(outcome).outputs.items()}
+    outputs = {node: keys for node, keys in outputs.items() if ROTATION in keys.values}
+    ridden = (node for last in _passive_phases(result) for node in last.actor.needs.references)
+    bearers = dead.keys() & {name for node in ridden for name in state.hierarchy.lineage(node)}
+    if fallen := {name: state.fates.death(name) for name in bearers if state.actors[name].remains}:
+        yield from state.scene.replay({name: outputs[name] for name in fallen}, fallen)
+    state.view.follow(outputs)
+
+
+def _collect_keys(result: SimResult) -> Work[None]:
+    """Adds each actor's keys, events and lifespan, up to any destruction."""
+    state = result.state
+    outcomes = dict(result.outcomes)
+    if state.fates.deaths or state.hierarchy.followers:  # What a body rides may have gone another way since.
+        unjoined = [last.earlier for last in _passive_phases(result)]
+        rejoined = yield from continue_phases(unjoined, state.view, Round())
+        outcomes.update((outcome.actor.name, outcome) for outcome in rejoined)
+
+    def collect(outcome: Outcome) -> None:
+        name = outcome.actor.name
+        result.outputs.update(outcome.outputs)
+        result.events += outcome.events
+        if first := outcome.get(FirstRotation):
+            result.outputs[name] = outcome.outputs[name].turned_at_once(first.rotation)
+        if outcome.shows > -np.inf or outcome.vanishes < np.inf:
+            result.lifespans[name] = result.clock.frame(outcome.shows), result.clock.frame(outcome.vanishes)
+
+    yield from paced(collect, map(state.ended, outcomes.values()))
+
+
+def _make_tracks(result: SimResult) -> Work[None]:
+    """A step that changes poses goes before this one."""
+
+    def track(node: Posable) -> None:
+        output = result.outputs[node]
+        if ROTATION in output.values:
+            locations = result.state.view.poses.locations(node, output)
+            result.tracks[node] = Track.of(output, locations, LOCATION not in output.values)
+
+    yield from paced(track, result.outputs)
+
+
+def _report_deaths(result: SimResult) -> Work[None]:
+    """Adds an event for each victim, actor or not, and then puts all the events in order."""
+    state = result.state
+    for name, blow in sorted(state.fates.deaths.items()):
+        if result.owner(name) in result.partners:
+            (point,) = state.view.target(name, on_surface=False).path.at(np.array([blow.time]))
+            result.events.append(SimEvent(EventKind.DESTROY, blow.time, name, blow.dealer, point))
+            if name not in result.outcomes:
+                result.lifespans[name] = -np.inf, result.clock.frame(blow.time)
+            yield None
+
+    def order(event: SimEvent) -> tuple[float, int, str]:
+        return round(state.clock.frame(event.time), _FRAME_DIGITS), _RANK.get(event.kind, 0), event.object
+
+    result.events.sort(key=order)
+
+
+def _sum_up_warnings(result: SimResult) -> Work[None]:
+    """Says each kind of warning about shots once for their model, and warns of turrets that always miss."""
+    alike: dict[tuple[str, type], list[Cause]] = defaultdict(list)
+    notices = []
+    for outcome in result.outcomes.values():
+        for notice in outcome.warnings:
+            if outcome.actor.spawn:
+                alike[notice.subject, type(notice.cause)].append(notice.cause)
+            else:
+                notices.append(notice)
+    notices += (Notice(model, severest(causes)) for (model, _), causes in alike.items())
+    yield None
+    misses: dict[str, list[Cause]] = defaultdict(list)
+    for event in result.events:
+        if event.kind is EventKind.MISS and event.cause:
+            misses[result.owner(event.object)].append(event.cause)
+    for name, causes in misses.items():
+        shots = result.outcomes[name].shots
+        if len(causes) == len(shots) > 1 and shots[0].is_fired:
+            notices.append(Notice(name, AllShotsMiss(shots[0].model, commonest(causes))))
+    result.warn(*notices)

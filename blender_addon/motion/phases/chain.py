@@ -1,0 +1,68 @@
+"""Runs an object's phases one after another, and joins their outcomes into one.
+
+A law can trigger a phase by setting `Outcome.next_phase`, as a flight does when it sticks or starts to roll.
+A trigger from outside, such as a fatal hit, makes the next phase itself and calls `join`.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..core.actor import AnyActor, Law, Outcome, Round
+from ..core.time_map import TimeMap
+from ..core.view import View
+from ..tolerances import INSTANT
+from ..work import Work
+
+
+class LastPhase(NamedTuple):
+    """A note on a joined outcome: its last phase, and the outcome of all the phases before."""
+
+    actor: AnyActor
+    earlier: Outcome
+
+
+def run_phases(actors: Sequence[AnyActor], view: View, round_: Round) -> Work[list[Outcome]]:
+    """Runs a batch of one law's actors, and then every phase that they trigger."""
+    outcomes = yield from actors[0].law.run(actors, view, round_)
+    return (yield from continue_phases(outcomes, view, round_))
+
+
+def continue_phases(outcomes: Sequence[Outcome], view: View, round_: Round) -> Work[list[Outcome]]:
+    """Returns the given outcomes, each joined with any phases that it triggers. Each law runs one batch."""
+    joined = list(outcomes)
+    batches: dict[Law, dict[int, AnyActor]] = defaultdict(dict)
+    for row, outcome in enumerate(outcomes):
+        if phase := outcome.next_phase:
+            batches[phase.law][row] = phase
+    for batch in batches.values():
+        later = yield from run_phases(list(batch.values()), view, round_)
+        for (row, phase), outcome in zip(batch.items(), later, strict=True):
+            joined[row] = join(outcomes[row], phase, outcome, view.clock)
+    return joined
+
+
+def join(earlier: Outcome, phase: AnyActor, later: Outcome, clock: TimeMap) -> Outcome:
+    """Returns `earlier` up to the start of a phase, followed by that phase's outcome.
+
+    A node that the later phase does not key stops where it is.
+    """
+    frame = clock.frame(phase.start)
+    outputs = {
+        node: output.then(later.outputs[node]) if node in later.outputs else output.cut(frame)
+        for node, output in earlier.outputs.items()
+    }
+    return replace(
+        earlier,
+        outputs=outputs,
+        events=[event for event in earlier.events if event.time <= phase.start + INSTANT] + later.events,
+        warnings=list(dict.fromkeys(earlier.warnings + later.warnings)),
+        facts=earlier.facts + later.facts,
+        damage=earlier.damage + later.damage,
+        shots=earlier.shots + later.shots,
+        vanishes=later.vanishes,
+        ends=later.ends,
+        next_phase=None,
+        notes={**earlier.notes, LastPhase: LastPhase(phase, earlier), **later.notes},
+    )

@@ -1,0 +1,149 @@
+"""The dependency graph: which objects each actor depends on, and in what way.
+
+Every question of the form "what does this need?" or "what does this change affect?" is asked here: who takes
+part in a simulation, the order of the laws, what runs again after a death or an edit, and what is baked and
+cleared together.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from enum import Flag, auto
+from functools import cached_property
+
+from ..core.actor import AnyActor, Law, Wait
+from ..core.hierarchy import Hierarchy
+from ..node import Node, ParentSpace
+
+
+class Edge(Flag):
+    """Why an actor depends on an object. A query passes the kinds of edge that it follows."""
+
+    CARRIES = auto()
+    """The object moves the place that the actor starts from, or a part that it poses."""
+    AIMS_AT = auto()
+    """The object moves one of the actor's goals or planets."""
+    FIRES_AT = auto()
+    """The object moves the actor's ammo or its goals, or launches shots that the actor aims at."""
+    BY_FOLLOWER = auto()
+    """Goes with one of the three above, where the object acts through a constraint, driver or modifier."""
+    BLOCKS = auto()
+    """The object is an obstacle that the actor's law waits for."""
+    PEER = auto()
+    """The two are stepped in lockstep."""
+    SHARES_RIG = auto()
+    """Both are keyed on one rig, which can hold only one bake."""
+    MAY_DAMAGE = auto()
+    """Something in the scene has health, so any actor may turn out to matter to any other."""
+    TOUCHES = auto()
+    """The object moves something that the actor met. This and the next are known once the laws have run."""
+    DAMAGES = auto()
+    """One of the two helps to destroy the other, or vanishes along with it."""
+
+    LEADS = CARRIES | AIMS_AT | BY_FOLLOWER
+    MOVES = LEADS | FIRES_AT | BLOCKS | PEER
+    """All the edges by which one actor's motion can change another's."""
+
+
+def reachable(names: Iterable[str], neighbors: Callable[[str], Iterable[str]]) -> set[str]:
+    """Returns the given names, and all that any chain of neighbors leads to."""
+    found = set(names)
+    pending = list(found)
+    while pending:
+        added = set(neighbors(pending.pop())) - found
+        found |= added
+        pending += added
+    return found
+
+
+class Graph:
+    """Typed edges from each actor to its sources. `laws` has every object with a behavior."""
+
+    def __init__(self, hierarchy: Hierarchy, laws: Mapping[str, Law], has_health: bool) -> None:
+        self.laws = laws
+        self._hierarchy = hierarchy
+        self._has_health = has_health
+        self._edges: dict[str, dict[Edge, frozenset[str]]] = defaultdict(dict)
+        for bone, gun in hierarchy.bone_actors.items():
+            self.join(gun, {bone.rig, *(laws.keys() & {hierarchy.root(bone.rig)})}, Edge.SHARES_RIG)
+
+    @cached_property
+    def _groups(self) -> Mapping[Law | Edge, frozenset[str]]:
+        """The sets that many actors depend on. They share these, which keeps the graph linear in size."""
+        groups: dict[Law | Edge, list[str]] = defaultdict(list)
+        for name, law in self.laws.items():
+            groups[law].append(name)
+            groups[Edge.MAY_DAMAGE].append(name)
+            if law.is_obstacle:
+                groups[Edge.BLOCKS].append(name)
+        return defaultdict(frozenset, {key: frozenset(names) for key, names in groups.items()})
+
+    def add(self, actor: AnyActor) -> None:
+        """Adds the edges that an actor's settings make."""
+        name = actor.name
+        needs = actor.needs
+        bearers = (*actor.carriers(), *needs.posed)
+        self.link_movers(name, bearers, Edge.CARRIES)
+        self.link_movers(name, (*actor.goals(), *actor.planet_names()), Edge.AIMS_AT)
+        for shot in needs.projectiles:
+            self.link_movers(name, (shot.name, *shot.goals(), *shot.planet_names()), Edge.FIRES_AT)
+        if actor.law.waits_for is Wait.OBSTACLES:
+            self._edges[name][Edge.BLOCKS] = self._groups[Edge.BLOCKS]
+        if actor.law.waits_for is Wait.PEERS:
+            self._edges[name][Edge.PEER] = self._groups[actor.law]
+        if self._has_health:
+            self._edges[name][Edge.MAY_DAMAGE] = self._groups[Edge.MAY_DAMAGE]
+
+    def link(self, name: str, sources: Iterable[str], kind: Edge) -> None:
+        if added := frozenset(sources) - {name}:
+            self._edges[name][kind] = added.union(self._edges[name].get(kind, ()))
+
+    def join(self, name: str, others: Iterable[str], kind: Edge) -> None:
+        """Links an object and some others both ways."""
+        for other in others:
+            self.link(name, [other], kind)
+            self.link(other, [name], kind)
+
+    def link_movers(self, name: str, nodes: Collection[Node], kind: Edge) -> None:
+        """Links an actor to every object that moves any of the given nodes."""
+        hierarchy = self._hierarchy
+        chains = (above for node in nodes for above in hierarchy.chain(node))
+        self.link(name, (hierarchy.bone_actors.get(above, above) for above in chains), kind)
+        for node in nodes if hierarchy.followers else ():
+            self.link(
+                name, hierarchy.followed(ParentSpace(name) if node == name else node), kind | Edge.BY_FOLLOWER
+            )
+
+    def sources(self, name: str, kinds: Edge) -> set[str]:
+        """Returns the objects that an actor depends on directly."""
+        return set().union(*self._sets(name, kinds))
+
+    def _sets(self, name: str, kinds: Edge) -> list[frozenset[str]]:
+        return [sources for kind, sources in self._edges.get(name, {}).items() if kind in kinds]
+
+    def upstream(self, names: Iterable[str], kinds: Edge) -> set[str]:
+        """Returns the given objects, and all that they depend on by any chain of edges."""
+        seen: set[frozenset[str]] = set()
+
+        def sources(name: str) -> set[str]:
+            unseen = set(self._sets(name, kinds)) - seen
+            seen.update(unseen)
+            return set().union(*unseen)
+
+        return reachable(names, sources)
+
+    def dependents(self, names: Collection[str], kinds: Edge) -> set[str]:
+        """Returns the actors that depend directly on any of the given objects."""
+        reached = {sources for name in self._edges for sources in self._sets(name, kinds)}
+        reached = {sources for sources in reached if not sources.isdisjoint(names)}
+        return {name for name in self._edges if not reached.isdisjoint(self._sets(name, kinds))}
+
+    def downstream(self, names: Iterable[str], kinds: Edge) -> set[str]:
+        """Returns the given objects, and all the actors that depend on them by any chain of edges."""
+        found = added = set(names)
+        while added := self.dependents(added, kinds) - found:
+            found = found | added
+        return found
+
+    def update(self, other: "Graph") -> None:
+        """Takes over the edges of the actors in a later simulation of the same scene."""
+        self._edges.update(other._edges)

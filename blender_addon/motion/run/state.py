@@ -1,0 +1,147 @@
+"""The state of one simulation, which the runner changes and laws see through a `View`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..collision.mesh import Collider
+from ..core.actor import AnyActor, Outcome, Round
+from ..core.fates import Damage, Fates
+from ..core.output import ROTATION, Output
+from ..core.poses import Poses
+from ..core.shapes import Shapes
+from ..core.snapshot import SceneSnapshot
+from ..core.view import View
+from ..node import Node, Posable, object_of
+from ..numeric.spline import Spline
+from ..phases import death
+from ..phases.chain import continue_phases
+from ..work import Work, finish
+from .graph import Graph
+
+Playback = Callable[["SimState", Collection[str]], Work[dict[Node, Spline]]]
+"""Returns the motions of the nodes that follow the given actors by constraints and drivers."""
+
+
+class SimState:
+    def __init__(
+        self, scene: SceneSnapshot, actors: Sequence[AnyActor], graph: Graph, playback: Playback
+    ) -> None:
+        aimed_shots = [actor for actor in actors if actor.spawn]
+        self.scene = scene = _with_shots(scene, aimed_shots)
+        self.clock = scene.clock
+        self.hierarchy = scene.hierarchy
+        self.graph = graph
+        self.actors = {actor.name: actor for actor in actors}
+        self.outcomes: dict[str, Outcome] = {}
+        self.shots: dict[str, Outcome] = {}
+        """The outcomes of the shots that nothing aims at, which are no part of the scene."""
+        self._playback = playback
+        self._aimed_shots: dict[str, set[str]] = defaultdict(set)
+        for shot in aimed_shots:
+            self._aimed_shots[shot.owner].add(shot.name)
+
+        independent = {actor.name: actor.start for actor in actors if actor.law.outlives_parent}
+        self.fates = Fates(self.hierarchy, independent, {actor.name for actor in actors if actor.remains})
+        self.fates.presence.update((actor.name, (actor.start, np.inf)) for actor in actors if actor.hides)
+        self.view = self._view(actors)
+
+    def _view(self, actors: Sequence[AnyActor]) -> View:
+        scene = self.scene
+        aimed = {object_of(node) for actor in actors for node in (*actor.goals(), *actor.planet_names())}
+        aimed.update(*(shot.planet_names() for actor in actors for shot in actor.needs.projectiles))
+        solids = scene.blockers | self.hierarchy.all_parts(aimed)
+        traveling = {actor.name for actor in actors if actor.law.is_obstacle and actor.law.travels}
+        travelers = self.hierarchy.all_descendants(traveling) | self.hierarchy.carried_by(traveling)
+        poses = Poses(scene.rest, self.hierarchy, self.clock)
+        shapes = Shapes(scene, poses)
+        at_rest = View(
+            scene, Poses(scene.rest, self.hierarchy, self.clock), shapes, self.fates, solids, travelers
+        )
+        return View(scene, poses, shapes, self.fates, solids, travelers, at_rest)
+
+    def with_actors(self, actors: Sequence[AnyActor]) -> "SimState":
+        """Returns a new simulation of the same scene."""
+        return SimState(self.scene, actors, self.graph, self._playback)
+
+    def accept(self, outcomes: Iterable[Outcome]) -> Work[None]:
+        """Has the scene follow the given outcomes, in place of their actors' earlier ones."""
+        known = self.view.poses.outputs
+        changed: dict[Posable, Output] = {}
+        traveled: dict[Posable, Output] = {}
+        leaders: set[str] = set()
+        for outcome in outcomes:
+            actor = outcome.actor
+            self.outcomes[actor.name] = outcome
+            self.fates.presence[actor.name] = outcome.shows, outcome.vanishes
+            if actor.name in self._aimed_shots:
+                self._replace_shots(outcome)
+            for node, output in outcome.outputs.items():
+                if ROTATION in output.values and not (node in known and output.same_as(known[node])):
+                    changed[node] = output
+                    leaders.add(actor.name)
+                    if actor.law.travels:
+                        traveled[node] = output
+        yield from self.scene.replay(changed, {})
+        self.view.follow(changed)
+        self.view.at_rest.follow(traveled)
+        yield from self._play_followers(leaders)
+
+    def destroy(self, fatal: Sequence[Damage]) -> Work[None]:
+        """Takes the victims of some blows out of the world, from the times of those on."""
+        self.fates.deaths.update((blow.victim, blow) for blow in fatal)
+        victims = [blow.victim for blow in fatal]
+        for view in self.view, self.view.at_rest:
+            view.invalidate(self.hierarchy.moved_by(victims))
+        yield from self._play_followers(self.hierarchy.all_descendants(victims) & self.outcomes.keys())
+
+    def ended(self, outcome: Outcome) -> Outcome:
+        """Returns an outcome joined with its death phase, if its actor is destroyed.
+
+        `outcomes` themselves go on as if all lived, since flights under way still aim at those futures.
+        """
+        actor = outcome.actor
+        time = self.fates.death(actor.name)
+        if time == np.inf:
+            return outcome
+        # A child of the victim needs no keys of its own to vanish, unless it was to outlive its parent.
+        is_victim = actor.name in self.fates.deaths
+        vanishes = (is_victim and not actor.remains) or self.fates.is_lost_with_parent(actor.name)
+        dying = replace(outcome, next_phase=death.phase(outcome, time, vanishes))
+        return finish(continue_phases([dying], self.view, Round()))[0]
+
+    def _play_followers(self, leaders: Collection[str]) -> Work[None]:
+        """Brings up to date what follows the given actors by constraints and drivers."""
+        motions = (yield from self._playback(self, leaders)) if self.hierarchy.followers else {}
+        if motions:
+            travels = any(self.actors[name].law.travels for name in leaders)
+            for view in (self.view, self.view.at_rest) if travels else (self.view,):
+                view.poses.play(motions)
+                view.invalidate(map(object_of, motions))
+
+    def _replace_shots(self, salvo: Outcome) -> None:
+        """Shots that something aims at are actors, though only their salvo's law can tell how they leave."""
+        self.fates.unlaunched |= self._aimed_shots[salvo.actor.name] - {shot.name for shot in salvo.shots}
+        for shot in salvo.shots:
+            self.actors[shot.name] = shot
+            self.scene.rest[shot.name] = Spline.still(shot.start_pose(self.view)[0])
+
+
+def _with_shots(scene: SceneSnapshot, shots: Sequence[AnyActor]) -> SceneSnapshot:
+    """Returns the scene with an object for each shot, which has its model's shape and health.
+
+    The scene's `rest` and `colliders` are added to in place, since `replay` keeps those up to date.
+    """
+    if not shots:
+        return scene
+    shapes = Shapes(scene, Poses(scene.rest, scene.hierarchy, scene.clock))
+    health = dict(scene.health)
+    for shot in shots:
+        pieces = shapes.pieces(shot.model, scene.hierarchy.parts(shot.model), shot.start)
+        scene.colliders[shot.name] = [Collider(shot.name, mesh, matrix[None]) for mesh, matrix in pieces]
+        scene.rest[shot.name] = scene.rest[shot.model]
+        if shot.model in health:
+            health[shot.name] = health[shot.model]
+    return replace(scene, hierarchy=scene.hierarchy.extended(shot.name for shot in shots), health=health)
