@@ -5,46 +5,59 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..core.actor import AnyActor, Outcome
-from ..core.notes import Reach
+from ..core.output import ROTATION
 from ..core.view import View
-from ..numeric.vectors import Array
+from ..node import Posable
+from ..numeric.vectors import Array, length, transform_vector
+from ..tolerances import TOUCH
+
+_LOOSE = 2  # Times its reach at the start: how far a body with limbs or moving parts is taken to extend.
 
 
 class Reaches:
-    """Makes boxes (N, 2, 3), each a low and a high corner, that an actor stays well inside."""
+    """Makes boxes (2, 3), each a low and a high corner, that actors stay inside."""
 
     def __init__(self, view: View) -> None:
         self._view = view
-        self._sizes: dict[AnyActor, float] = {}
-
-    def boxes(self, outcome: Outcome, since: float) -> Array:
-        """Returns a box for each span between two keys, from a time on. A salvo's model has none."""
-        if not outcome.outputs:
-            return np.zeros((0, 2, 3))
-        node, output = next(iter(outcome.outputs.items()))
-        first = max(output.frames.searchsorted(self._view.clock.frame(since)) - 1, 0)
-        points = self._view.poses.locations(node, output)[first:]
-        following = np.append(points[1:], points[-1:], axis=0)
-        size = self._size(outcome)
-        return np.stack([np.minimum(points, following) - size, np.maximum(points, following) + size], axis=1)
+        self._sizes: dict[tuple[AnyActor, Posable], float] = {}
 
     def bounds(self, outcomes: Iterable[Outcome], since: float) -> list[Array]:
-        """Returns one box round all the boxes of each outcome."""
-        every = (self.boxes(outcome, since) for outcome in outcomes)
-        return [np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)]) for boxes in every if len(boxes)]
+        """Returns a box for each node that the given outcomes pose, from a time on."""
+        every = (self._boxes(outcome, node, since) for outcome in outcomes for node in _posed(outcome))
+        return [np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)]) for boxes in every]
 
-    def meets(self, outcome: Outcome, since: float, regions: list[Array]) -> bool:
-        """Returns whether an actor comes near any of the given boxes, from a time on."""
-        if not regions:
+    def meets(self, flight: Outcome, since: float, regions: list[Array]) -> bool:
+        """Returns whether a flight comes near any of the given boxes, from a time on."""
+        if not (regions and flight.outputs):
             return False
-        boxes = self.boxes(outcome, since)[:, None]
+        boxes = self._boxes(flight, flight.actor.name, since)[:, None]
         lows, highs = np.swapaxes(regions, 0, 1)
         return bool(((lows <= boxes[:, :, 1]) & (highs >= boxes[:, :, 0])).all(axis=2).any())
 
-    def _size(self, outcome: Outcome) -> float:
+    def _boxes(self, outcome: Outcome, node: Posable, since: float) -> Array:
+        """Returns a box for each span between two of a node's keys."""
+        output = outcome.outputs[node]
+        first = max(output.frames.searchsorted(self._view.clock.frame(since)) - 1, 0)
+        points = self._view.poses.locations(node, output)[first:]
+        following = np.append(points[1:], points[-1:], axis=0)
+        if (outcome.actor, node) not in self._sizes:
+            self._sizes[outcome.actor, node] = self._size(outcome, node)
+        size = self._sizes[outcome.actor, node]
+        return np.stack([np.minimum(points, following) - size, np.maximum(points, following) + size], axis=1)
+
+    def _size(self, outcome: Outcome, node: Posable) -> float:
+        """Returns how far from a node's origin its geometry can touch or deflect anything."""
         actor = outcome.actor
-        if actor not in self._sizes:
-            gun = outcome.get(Reach)
-            reach = gun.distance if gun and gun.distance else actor.body(self._view).reach
-            self._sizes[actor] = 2 * reach + actor.radius + actor.needs.margin
-        return self._sizes[actor]
+        view = self._view
+        if not actor.law.is_obstacle:
+            return _LOOSE * actor.body(view).reach + actor.radius + actor.needs.margin
+        parts = view.hierarchy.parts(node)
+        (matrix,) = view.poses.at(node, np.array([actor.start]))
+        reach = float(length(transform_vector(matrix, view.shapes.points(node, parts, actor.start))).max())
+        own = parts - view.hierarchy.all_parts(parts.intersection(outcome.outputs) - {node})
+        is_rigid = not view.poses.rest(node).moves and view.shapes.rigid(node, own)
+        return reach + TOUCH if is_rigid else _LOOSE * reach
+
+
+def _posed(outcome: Outcome) -> list[Posable]:
+    return [node for node, output in outcome.outputs.items() if ROTATION in output.values]

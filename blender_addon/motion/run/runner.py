@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.actor import AnyActor, Law, Outcome, Round, Wait
 from ..core.notes import LastInfluence
+from ..node import object_of
 from ..numeric.vectors import Array
 from ..phases.chain import run_phases
 from ..tolerances import INSTANT
@@ -55,6 +56,8 @@ class Runner:
         """The objects whose motion or fate has changed in this round."""
         self._dirty_boxes: list[Array] = []
         """Boxes round the obstacles among those."""
+        self._doubted: set[str] = set()
+        """Flights that a change has come near, and that have not run again yet."""
 
     def run(self) -> Work[None]:
         state = self._state
@@ -81,19 +84,19 @@ class Runner:
             wave = [
                 self._state.actors[actor.name] for actor in listed
             ]  # A salvo may have replaced its shots.
-            due = self._due(wave) if self._rounds else wave
-            outcomes = yield from portion(self._recall_or_play(due, seen), start, end)
+            outcomes = yield from portion(self._recall_or_play(self._due(wave), seen), start, end)
             seen.update(actor.name for actor in wave)
             yield from portion(self._accept(outcomes), end, end)
             yield end
         yield from portion(self._fly_shots(), *marks[-2:])
 
     def _due(self, wave: list[AnyActor]) -> list[AnyActor]:
-        """Returns the actors of a wave that have to run again."""
+        """Returns the actors of a wave that have not run yet, or have to run again."""
         law = wave[0].law
+        known = self._state.outcomes
         if not law.is_obstacle:
-            return [actor for actor in wave if self._is_stale(self._state.outcomes[actor.name])]
-        return wave if law.resumes or self._is_affected(wave) else []
+            return [actor for actor in wave if actor.name not in known or self._is_stale(known[actor.name])]
+        return wave if law.resumes or not self._rounds or self._is_affected(wave) else []
 
     def _fly_shots(self) -> Work[None]:
         """Flies the shots that nothing aims at. The others are actors, and have run in their waves."""
@@ -114,6 +117,7 @@ class Runner:
 
     def _recall_or_play(self, actors: list[AnyActor], seen: Collection[str]) -> Work[list[Outcome]]:
         """Returns outcomes for actors of one law. `seen` are those that have run earlier in this round."""
+        self._doubted.difference_update(actor.name for actor in actors)
         if not (self._memo and actors):
             return (yield from self._play(actors))
         state = self._state
@@ -152,8 +156,30 @@ class Runner:
                     self._dirty_boxes += self._reaches.bounds([old, outcome], self._settled)
                 moved = state.hierarchy.moved_by([name])
                 self._changed |= moved if law.travels else moved - state.hierarchy.descendants(name)
+        if accepted and not self._rounds and accepted[0].actor.law.is_obstacle:
+            self._doubt_early_flights(accepted)
         if accepted:
             yield from state.accept(accepted)
+
+    def _doubt_early_flights(self, obstacles: Sequence[Outcome]) -> None:
+        """Marks the flights that have run before some new obstacles, and so have seen those unbaked."""
+        state = self._state
+        early = [outcome for outcome in state.outcomes.values() if not outcome.actor.law.is_obstacle]
+        if not early:
+            return
+        # Unbaked, an obstacle that travels may be anywhere, and so may a follower.
+        is_anywhere = obstacles[0].actor.law.travels or state.hierarchy.followers
+        boxes = self._reaches.bounds(obstacles, self._settled)
+        moved = state.hierarchy.moved_by(
+            map(object_of, (node for each in obstacles for node in each.outputs))
+        )
+        for flight in early:
+            if (
+                is_anywhere
+                or self._involves(flight, moved)
+                or self._reaches.meets(flight, self._settled, boxes)
+            ):
+                self._doubted.add(flight.actor.name)
 
     def _is_affected(self, wave: Sequence[AnyActor]) -> bool:
         """Returns whether this round's changes can matter to a wave of obstacles."""
@@ -178,14 +204,21 @@ class Runner:
         is_destroyed = actor.law.travels and state.fates.death(actor.name) < np.inf
         if is_destroyed or flight.ends <= self._settled + INSTANT:
             return False
-        involved = {*(event.other for event in flight.events), *actor.needs.goals}
-        if not actor.spawn:
-            involved |= {actor.name, *state.graph.sources(actor.name, Edge.CARRIES)}
-        if not involved.isdisjoint(self._changed):
+        if self._involves(flight, self._changed):
             return True
         if actor.spawn and not _is_same_shot(actor, state.actors.get(actor.name, actor)):
             return True
-        return actor.start <= self._horizon and self._reaches.meets(flight, self._settled, self._dirty_boxes)
+        if self._reaches.meets(flight, self._settled, self._dirty_boxes):
+            self._doubted.add(actor.name)
+        return actor.name in self._doubted and actor.start <= self._horizon
+
+    def _involves(self, flight: Outcome, names: Collection[str]) -> bool:
+        """Returns whether a flight leaves from, aims at or touches any of the given objects."""
+        actor = flight.actor
+        involved = {*(event.other for event in flight.events), *map(object_of, actor.goals())}
+        if not actor.spawn:
+            involved |= {actor.name, *self._state.graph.sources(actor.name, Edge.CARRIES)}
+        return not involved.isdisjoint(names)
 
 
 def _is_same_shot(old: AnyActor, new: AnyActor) -> bool:
