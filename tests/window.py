@@ -171,10 +171,7 @@ def look(eye, subject):
 def settle():
     """Waits until any bake is done, and the preview is up to date and drawn."""
     yield 0.4
-    while (
-        module(".ui.operators.small.bake").running()
-        or module(".ui.preview").forecast(window().scene).is_stale
-    ):
+    while module(".ui.operators.jobs").running() or module(".ui.preview").forecast(window().scene).is_stale:
         yield
     yield 0.8
 

@@ -3,7 +3,7 @@
 import bpy
 
 from . import preview
-from .operators import adding, aim_points, bake, camera, copies, effects, marks, real, recording, small
+from .operators import adding, aim_points, bake, camera, copies, effects, jobs, marks, real, recording, small
 from .sidebar import menus, panels
 from .viewport import gizmos, overlay
 
@@ -27,12 +27,12 @@ _CLASSES = (
 def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
-    for module in menus, preview, overlay, bake:
+    for module in menus, preview, overlay, jobs:
         module.register()
 
 
 def unregister() -> None:
-    for module in bake, gizmos, overlay, preview, menus:
+    for module in jobs, gizmos, overlay, preview, menus:
         module.unregister()
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

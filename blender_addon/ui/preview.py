@@ -4,7 +4,7 @@ Handlers only note what has changed, a timer works in slices, and the viewport a
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,15 +14,16 @@ from bpy.app.handlers import persistent
 from ..scene.app import add_handlers, is_dragging, is_main_thread, remove_handlers
 from . import changes
 from .forecast import QUICK, Forecast
+from .slices import Slicer
 
-SLICE = 0.025
-"""Seconds of work between two of Blender's looks at its events. The step that is under way ends too."""
+_SLICE = 0.025  # The fewest seconds of work between two of Blender's looks at its events.
 POLL = 0.05
 """Seconds between two looks at whether something is over. Nobody notices so short a wait."""
 
 _forecasts: dict[int, Forecast] = {}
-_looks: dict[int, tuple[int, bool]] = {}
-"""What the viewports were last told to draw of each."""
+_looks: dict[int, Hashable] = {}
+"""What the viewports were last told to draw of each forecast."""
+_slicer = Slicer(_SLICE)
 _pauses: list[None] = []
 _holds: list[None] = []
 
@@ -87,11 +88,11 @@ def unnoticed(scene: Any) -> Iterator[None]:
 
 def evaluate(scene: Any) -> None:
     """Has every depsgraph in use report what is pending."""
-    for view_layer in {_view_layer(scene), *(window.view_layer for window in _windows())}:
+    for view_layer in {view_layer_of(scene), *(window.view_layer for window in _windows())}:
         view_layer.update()
 
 
-def _view_layer(scene: Any) -> Any:
+def view_layer_of(scene: Any) -> Any:
     return bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
 
 
@@ -104,7 +105,7 @@ def refresh(scene: Any, seconds: float = math.inf) -> Forecast:
     evaluate(scene)  # A script's edit drops the work in hand only once it is reported.
     if (found := forecast(scene)).is_stale:
         with unnoticed(scene):
-            found.advance(scene, _view_layer(scene), seconds)
+            found.advance(scene, view_layer_of(scene), seconds)
     return found
 
 
@@ -127,16 +128,17 @@ def _tick() -> float | None:
     due = [
         (w, found) for w in _windows() if (found := _forecasts.get(w.scene.session_uid)) and found.is_stale
     ]
-    if not due:
-        return None
-    if _holds or is_job_running():
-        return POLL
+    if not due or _holds or is_job_running():
+        _slicer.end(goes_on=False)
+        return POLL if due else None
     window, found = due[0]
-    # Each move of a drag drops the work, so what is quick is finished before the next.
-    seconds = QUICK if found.cost < QUICK and is_dragging() else SLICE
+    seconds = _slicer.begin()
+    if is_dragging():  # Each move drops the work, so only what is quick is worth finishing before the next.
+        seconds = QUICK if found.cost < QUICK else _SLICE
     with bpy.context.temp_override(window=window):
         refresh(window.scene, seconds)
-    if _looks.get(window.scene.session_uid) != (look := (found.revision, found.is_late)):
+    _slicer.end(goes_on=found.is_stale)
+    if _looks.get(window.scene.session_uid) != (look := (found.picture, found.status)):
         _looks[window.scene.session_uid] = look
         redraw("WINDOW", "UI")
     return 0

@@ -6,7 +6,8 @@ import pytest
 import playbake
 from playbake import baking, examples
 from playbake.motion.work import Task
-from playbake.ui.operators import bake
+from playbake.ui import slices as slicing
+from playbake.ui.operators import jobs
 from support import *
 
 
@@ -55,8 +56,8 @@ def test_a_bake_that_is_stopped_anywhere_leaves_the_file_as_it_was(baked, random
 
 
 def underway(monkeypatch, until):
-    monkeypatch.setattr(bake, "_LONGEST_SLICE", 0)
-    job = bake.Job(None, bpy.context.scene)
+    monkeypatch.setattr(slicing, "LONGEST", 0)
+    job = jobs.Job(baking.baking(None, None), bpy.context.scene, "Baking")
     while job.progress < until:
         assert not job.advance()
     return job
@@ -81,7 +82,7 @@ def test_what_happens_to_the_file_stops_a_bake_first(event, until, monkeypatch, 
     else:
         playbake.unregister()
         playbake.register()
-    assert (bake.running(), state()) == (None, before)
+    assert (jobs.running(), state()) == (None, before)
     assert "Traceback" not in capfd.readouterr().err
 
 

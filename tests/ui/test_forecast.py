@@ -1,11 +1,13 @@
 """The preview works in slices, and again only as far as an edit reaches."""
 
+from types import SimpleNamespace
+
 import bpy
 import pytest
 
 import playbake
 from playbake.motion.run.runner import Runner
-from playbake.ui import preview
+from playbake.ui import preview, slices
 from playbake.ui.sketches.sketch import Ink
 from support import *
 
@@ -110,6 +112,75 @@ def test_an_edit_to_a_flight_runs_only_it_and_what_follows_it(edited, again, bat
     battle[edited].location.z += 0.5
     forecast()
     assert set(runs) == again
+
+
+@pytest.fixture
+def two_fights(battle):
+    """The gun destroys the cart. Far from that, one rocket destroys a crate, and a salvo hits a wall."""
+    behave(battle["Cart"], health=2)
+    behave(battle["Gun"], fire_rate=4)
+    crate = behave(box("Crate", (60, 20, 0.5)), health=1)
+    rocket(at=(60, 0, 3), target=crate, hit_frame=30)
+    rocket("Late", (66, 0, 3), target=crate, hit_frame=40)
+    rocket("Salvo", (-60, 0, 3), target=box("Wall", (-60, 20, 2), 4), count=3, flight_time=1)
+    behave(box("Stroller", (30, -30, 0.5)), "WALKER")
+    return battle
+
+
+@pytest.mark.parametrize("edited", ["Missile 1", "Rocket"])
+def test_with_health_an_edit_that_changes_no_death_works_out_only_itself(edited, two_fights, runs):
+    before = dict(forecast().sketches)
+    assert sorted(event.object for event in events(playbake.simulate(), "DESTROY")) == ["Cart", "Crate"]
+    runs.clear()
+    two_fights[edited].location.z += 0.5
+    redrawn = {name for name, sketch in forecast().sketches.items() if sketch is not before[name]}
+    assert set(runs) == redrawn == {edited}
+    assert paths() == afresh()
+
+
+def test_an_edit_that_changes_a_death_reaches_what_that_touches(two_fights):
+    before = dict(forecast().sketches)
+    assert before["Late"].misses
+    behave(two_fights["Rocket"], hit_frame=45)
+    after = forecast().sketches
+    assert (after["Late"].misses, after["Rocket"].misses) == (False, True)
+    assert after["Salvo"] is before["Salvo"]
+    assert paths() == afresh()
+
+
+def test_an_edit_to_a_walker_leaves_other_walkers_alone(battle, runs):
+    stroller = behave(box("Stroller", (30, -30, 0.5)), "WALKER")
+    forecast()
+    runs.clear()
+    stroller.location.x += 1
+    forecast()
+    assert "Stroller" in runs
+    assert {"Cart", "Pawn"}.isdisjoint(runs)
+    assert paths() == afresh()
+
+
+def test_a_path_shows_as_soon_as_it_is_known_and_the_viewport_says_that_more_is_coming(
+    two_fights, monkeypatch
+):
+    monkeypatch.setattr("playbake.ui.forecast.QUICK", 0)
+    while "Stroller" not in (found := forecast(0)).drafts:
+        assert found.is_stale
+    assert (found.sketches, "Rocket" in found.drafts) == ({}, False)
+    assert found.status.startswith("Playbake: updating")
+    draft = found.drafts["Stroller"]
+    found = forecast()
+    assert (found.drafts, found.status) == ({}, "")
+    assert draft == near(found.sketches["Stroller"].lines[Ink.PATH][0])
+
+
+def test_a_slice_lasts_as_long_as_the_redraw_before_it(monkeypatch):
+    now = iter([0, 0.005, 1, 1.2, 2, 9])
+    monkeypatch.setattr(slices, "time", SimpleNamespace(perf_counter=lambda: next(now)))
+    slicer, lengths = slices.Slicer(0.025), []
+    for goes_on in False, True, True, True, False:
+        slicer.end(goes_on)
+        lengths.append(slicer.begin())
+    assert lengths == near([0.025, 0.025, 0.2, slices.LONGEST, 0.025])
 
 
 def test_the_active_object_comes_first_and_the_rest_fade_meanwhile(battle, monkeypatch):

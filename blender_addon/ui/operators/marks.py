@@ -22,11 +22,14 @@ from ...motion.flight.settings import OnHit
 from ...motion.limits import check_limit
 from ...motion.node import object_of
 from ...motion.numeric.quaternions import AXES, rotate
-from ...motion.work import finish
+from ...motion.work import Work
 from ...scene.read.checks import check_editable
 from ...scene.read.reader import Reader
 from ...scene.transaction import Transaction
-from .base import Operator, select_only
+from .. import preview
+from ..forecast import Forecast
+from .base import select_only
+from .jobs import Sliced
 
 _ROOM = 0.5  # Frames that a new mark must be from the launch, the hit and the other marks.
 _ACROSS = 40  # So many marks would span the path.
@@ -52,17 +55,19 @@ def _flier(context: Any) -> ObjectSettings | None:
     return next((each for each, route in routes if route and obj.name in route.all_objects), None)
 
 
-class PLAYBAKE_OT_add_mark(Operator):
+class PLAYBAKE_OT_add_mark(Sliced):
     """Put a mark on the active missile's or walker's path, at the playhead or else halfway, for it to pass"""
 
     bl_idname = "playbake.add_mark"
     bl_label = "Add Mark"
+    verb = "Finding the path"
+    noun = "Add Mark"
 
     @classmethod
     def lacks(cls, context: Any) -> str:
         return "" if context.object else "Select a timed missile or a walker first"
 
-    def act(self, context: Any) -> None:
+    def work(self, context: Any, is_interactive: bool) -> Work[SimResult]:
         if not (shared := _flier(context)):
             raise PlaybakeError(
                 f"{context.object.name} is neither a timed missile nor a walker, nor one of their marks"
@@ -72,7 +77,22 @@ class PLAYBAKE_OT_add_mark(Operator):
             raise PlaybakeError(f"{obj.name} has the Route {route.name}, which is linked: choose another")
         if not route and (unused := getattr(shared.group(), "route", None)):
             raise PlaybakeError(f"{obj.name} does not follow its Route, {unused.name}: set Control to Route")
-        result, outcome = (_flight if shared.flies() else _walk)(shared, context.scene)
+        if shared.flies():
+            return _unstopped_flight(shared, context.scene)
+        # A script's edits may not all have been reported, so it cannot go by the preview.
+        forecast = preview.forecast(context.scene) if is_interactive else Forecast()
+        return forecast.simulate(context.scene, preview.view_layer_of(context.scene), obj.name_full)
+
+    def conclude(self, context: Any, result: SimResult) -> None:
+        shared = _flier(context)
+        assert shared
+        obj = shared.id_data
+        route = shared.marks()
+        outcome = result.outcomes[obj.name_full]
+        if shared.flies():  # A salvo is led by its first shot.
+            outcome = result.outcomes[outcome.shots[0].name] if outcome.shots else outcome
+            if not (outcome.actor.target and outcome.outputs):
+                raise PlaybakeError(f"{obj.name_full} has no way to put a mark on: choose a Target first")
         gaps = list((_gaps if shared.flies() else _legs)(outcome, clock := result.clock))
         check_limit("marks", len(gaps), obj.name, "take one out of its Route first")
         # The frames of a shot that was made real are those of its salvo's first.
@@ -119,29 +139,18 @@ def _own_route(shared: ObjectSettings, scene: bpy.types.Scene) -> Any:
     return route
 
 
-def _flight(shared: ObjectSettings, scene: bpy.types.Scene) -> tuple[SimResult, Outcome]:
-    """That of a missile, or of the first shot of its salvo, as if nothing stopped it."""
+def _unstopped_flight(shared: ObjectSettings, scene: bpy.types.Scene) -> Work[SimResult]:
+    """Simulates a missile, or the first shots of its salvo, as if nothing stopped it."""
     name = shared.id_data.name_full
     with Transaction(trial=True) as transaction:
-        if (route := shared.marks()) and not route.all_objects:  # That would be refused.
+        if (route := shared.marks()) and not route.all_objects:  # An empty route would be refused.
             transaction.set(shared.group(), "route", None)
         transaction.set(shared.group(), "on_hit", OnHit.PASS.name)
         transaction.set(shared.salvo, "count", min(shared.salvo.count, 2))
-        if name in (index := simulation.index_scene(scene)).ammo:
+        index = yield from simulation.indexing(scene)
+        if name in index.ammo:
             raise PlaybakeError(f"{name} is ammo, and has no path of its own: put any object in its Route")
-        result, _ = finish(simulation.run(index, [name], Reader()))
-    outcome = result.outcomes[name]
-    outcome = result.outcomes[outcome.shots[0].name] if outcome.shots else outcome
-    if not (outcome.actor.target and outcome.outputs):
-        raise PlaybakeError(f"{name} has no way to put a mark on: choose a Target first")
-    return result, outcome
-
-
-def _walk(shared: ObjectSettings, scene: bpy.types.Scene) -> tuple[SimResult, Outcome]:
-    result, _ = finish(
-        simulation.run(simulation.index_scene(scene), [name := shared.id_data.name_full], Reader())
-    )
-    return result, result.outcomes[name]
+        return (yield from simulation.run(index, [name], Reader())).result
 
 
 def _legs(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:

@@ -12,7 +12,7 @@ from ...scene.animation.original import is_baked
 from ...scene.records import is_generated
 from .. import preview
 from ..forecast import Forecast
-from ..operators import bake
+from ..operators import jobs
 from ..operators.base import kind_of, standing_for
 from ..operators.takes import TAKES
 from .fields import draw_settings, rows_of, sketch_of, subject_of, warnings_about
@@ -23,7 +23,7 @@ _MOST_EVENTS = 40
 
 def _draw_progress(layout: Any) -> bool:
     """A bar in place of the buttons, if a bake is under way."""
-    if job := bake.running():
+    if job := jobs.running():
         layout.progress(factor=job.progress, text=job.status)
     return bool(job)
 

@@ -31,7 +31,7 @@ from .ghosts import Caster, Ghost
 _AROUND = np.linspace(0, math.tau, 49)
 _RING = np.column_stack([np.cos(_AROUND), np.zeros_like(_AROUND), np.sin(_AROUND)])
 _MOST_EDGES = 400  # Of one outline. More would hide the contact.
-_MOST_SHOTS = 500  # That are drawn of one salvo or turret. More would be a solid sheet.
+MOST_SHOTS = 500  # The most that are drawn of one salvo or turret. More would be a solid sheet.
 _ALL_ROUND = math.tau - 1e-3  # A cone this wide has no rim to draw.
 # Arrows are a little longer than their body reaches, to stand out of it, and never too short to see.
 _NOSE_REACHES, _SHORTEST_NOSE, _NORMAL_REACHES, _SHORTEST_NORMAL = 1.6, 0.5, 1.5, 0.4
@@ -119,17 +119,17 @@ class Cone(NamedTuple):
         sight = np.array([[gaze.muzzles[row], gaze.looks[row]]])
         return {
             Ink.RANGE: _globe(origin, gaze.range),
-            Ink.CONE: [_joined(rim), rays] if gaze.fov < _ALL_ROUND else [],
+            Ink.CONE: [segments(rim), rays] if gaze.fov < _ALL_ROUND else [],
             Ink.SEEN if gaze.clear[row] else Ink.UNSEEN: [sight] if self.first_frame <= frame else [],
         }
 
 
-def _joined(points: Array) -> Array:
+def segments(points: Array) -> Array:
     return np.stack([points[:-1], points[1:]], axis=1)
 
 
 def _globe(center: Array, radius: float) -> list[Array]:
-    return [_joined(center + radius * np.roll(_RING, shift, axis=1)) for shift in range(3)]
+    return [segments(center + radius * np.roll(_RING, shift, axis=1)) for shift in range(3)]
 
 
 def _arrow(start: Array, direction: Array, size: float) -> Array:
@@ -149,7 +149,7 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
     made: dict[str, Sketch] = {}
     signed, caster, bodies = signatures(result), Caster(result), {}
     printed = fingerprints(result, bpy.app.version_string)
-    drawn = result.some(_MOST_SHOTS, result.partners.keys() & result.outcomes.keys())
+    drawn = result.some(MOST_SHOTS, result.partners.keys() & result.outcomes.keys())
     for outcome in sorted(drawn, key=lambda outcome: outcome.actor.spawn is not None):
         yield None
         name, owner = outcome.actor.name, outcome.actor.owner
@@ -157,7 +157,7 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
         if name == owner:
             made[name] = _begin(outcome, result, bodies[name], signed[name], printed[name])
         else:
-            made[owner].lines[Ink.SHOT].append(_joined(result.tracks[name].key_locations))
+            made[owner].lines[Ink.SHOT].append(segments(result.tracks[name].key_locations))
         made[owner].ghosts += caster.ghosts(outcome)
     for event in result.events:
         yield None
@@ -168,7 +168,7 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
         if owner in made and event.object in bodies:
             _mark(made[owner], event, result, bodies[event.object])
     _hand_out_warnings(made, result)
-    trails, effects = (yield from streaks(result, _MOST_SHOTS)), (yield from bursts(result, _MOST_SHOTS))
+    trails, effects = (yield from streaks(result, MOST_SHOTS)), (yield from bursts(result, MOST_SHOTS))
     for name, sketch in made.items():
         sketch.streaks, sketch.bursts = trails.get(name), effects[name]
         _describe(sketch, name, result)
@@ -195,7 +195,7 @@ def _begin(
     sketch.cone = Cone(gaze, result.clock.frame(gaze.since)) if gaze else None
     if actor.law.travels:
         _trace(sketch, result.tracks[actor.name], result.clock.fps)
-    sketch.lines[Ink.WAY] += map(_joined, first.get(PlannedPaths) or ())
+    sketch.lines[Ink.WAY] += map(segments, first.get(PlannedPaths) or ())
     for mark, time, point in first.get(Waypoints) or ():
         sketch.labels.append(Label(point, f"{wording.frame(result.clock.frame(time))}: {mark}", Ink.MARK))
     return sketch
@@ -227,9 +227,9 @@ def _describe(sketch: Sketch, name: str, result: SimResult) -> None:
 
 def _trace(sketch: Sketch, track: Track, fps: float) -> None:
     """The path, with a tick each quarter of a second."""
-    segments = _joined(track.key_locations)
-    sketch.lines[Ink.PATH].append(segments)
-    ticks = segments[(track.key_frames[:-1] - track.key_frames[0]) % max(round(fps / 4), 1) == 0]
+    path = segments(track.key_locations)
+    sketch.lines[Ink.PATH].append(path)
+    ticks = path[(track.key_frames[:-1] - track.key_frames[0]) % max(round(fps / 4), 1) == 0]
     size = min(np.ptp(track.key_locations, axis=0).max() / _TICKS_ACROSS, _LONGEST_TICK)
     sketch.lines[Ink.TICK].append(
         np.stack([ticks[:, 0], ticks[:, 0] + normalize(ticks[:, 1] - ticks[:, 0]) * size], axis=1)

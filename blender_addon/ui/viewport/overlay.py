@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -27,6 +28,7 @@ _STALE, _HIDDEN = 0.2, 0.3  # The opacity of what is out of date, and of what is
 _EDGE_WIDTH, _EDGE_OPACITY = 1.5, 0.55
 _OUTLINE = 6  # The level of shadow that Blender draws as an outline.
 _TEXT_SIZE, _LABEL_GAP = 12, 7  # Pixels: a little over the interface's text, and clear of a contact's ring.
+_STATUS_HEIGHT = 16  # Pixels above the viewport's lower edge.
 _MOST_LABELS = 300  # No viewport has room for more.
 _OTHERS = 0.55  # The opacity of the other paths, beside the active object's.
 _GHOST, _GHOST_OPACITY = np.array([0.5, 0.88, 1.0]), 0.75
@@ -84,13 +86,17 @@ def _layers() -> list[_Layer]:
     if not context.space_data.overlay.show_overlays or preview.is_paused():
         return []
     found = preview.forecast(context.scene)
-    if _pictures.get(found, (None,))[0] != (state := (found.revision, found.is_late)):
+    if _pictures.get(found, (None,))[0] != (state := found.picture):
         alike: dict[_Look, list[str]] = defaultdict(list)
         has_active = not found.active.isdisjoint(found.shown) and len(found.shown) > 1
         for name in found.shown:
             is_active = has_active and name in found.active
             alike[_Look(is_active, has_active and not is_active, found.is_faded(name))].append(name)
-        _pictures[found] = state, [_layer(found, alike[look], look) for look in sorted(alike)]
+        layers = [_layer(found, alike[look], look) for look in sorted(alike)]
+        if found.is_late and found.drafts:
+            layers.append(drafts := _Layer([], [], _Look(is_active=False, is_other=True, is_faded=False)))
+            drafts.batches = _batched([{Ink.PATH: list(found.drafts.values())}])
+        _pictures[found] = state, layers
     return _pictures[found][1]
 
 
@@ -168,6 +174,13 @@ def _draw_lines() -> None:
 
 def _draw_labels() -> None:
     layers = _layers()
+    context: Any = bpy.context
+    if context.space_data.overlay.show_overlays and (status := preview.forecast(context.scene).status):
+        with _lettering(1.0) as scale:  # The bottom's middle is clear of the toolbar and the sidebar.
+            blf.position(
+                0, (context.region.width - blf.dimensions(0, status)[0]) / 2, _STATUS_HEIGHT * scale, 0
+            )
+            blf.draw(0, status)
     for fade in sorted({layer.fade for layer in layers if layer.labels}):
         alike = (layer for layer in reversed(layers) if layer.fade == fade)
         _write([label for layer in alike for label in layer.labels], fade)
@@ -193,15 +206,23 @@ def _write(labels: list[Label], opacity: float) -> None:
     _stroke(marks.items(), opacity, edged=True)
     gpu.state.blend_set("NONE")
 
+    texts = zip(pixels.tolist(), (labels[row].text for row in ahead), strict=True)
+    with _lettering(opacity):
+        for x, y, text in arrange(texts, lambda text: blf.dimensions(0, text), _LABEL_GAP * scale):
+            blf.position(0, x, y, 0)
+            blf.draw(0, text)
+
+
+@contextmanager
+def _lettering(opacity: float) -> Iterator[float]:
+    """Sets the font for outlined text, and gives the interface's scale."""
+    scale = bpy.context.preferences.system.ui_scale  # type: ignore[union-attr]
     blf.size(0, _TEXT_SIZE * scale)
     blf.color(0, 1, 1, 1, opacity)
     blf.enable(0, blf.SHADOW)
     blf.shadow(0, _OUTLINE, *_SHADE, opacity)
     blf.shadow_offset(0, 0, 0)
-    texts = zip(pixels.tolist(), (labels[row].text for row in ahead), strict=True)
-    for x, y, text in arrange(texts, lambda text: blf.dimensions(0, text), _LABEL_GAP * scale):
-        blf.position(0, x, y, 0)
-        blf.draw(0, text)
+    yield scale
     blf.disable(0, blf.SHADOW)
 
 

@@ -13,7 +13,7 @@ def underway():
 
 
 def job():
-    return module(".ui.operators.small.bake").running()
+    return module(".ui.operators.jobs").running()
 
 
 def start_bake(until=0.1):

@@ -1,0 +1,72 @@
+"""An object's phases: any law can take over from any other, with no jump in pose or velocity."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import playbake
+from playbake.behaviors import BEHAVIORS
+from playbake.motion.core.actor import Outcome, StartState
+from playbake.motion.core.output import Output
+from support import *
+
+UPRIGHT = np.array([1.0, 0, 0, 0])
+
+
+@pytest.fixture
+def lift_first(monkeypatch):
+    """Has every throw rise at 2 m/s for a second first, with a property of its own, and then be thrown."""
+    throw = BEHAVIORS["THROW"]
+
+    def run(actors, view, _round):
+        yield None
+        return [rise(actor, view) for actor in actors]
+
+    def rise(actor, view):
+        frames = view.clock.whole_frames(actor.start, actor.start + 1)
+        seconds = view.clock.time(frames)[:, None] - actor.start
+        places = actor.start_pose(view)[0][:, 3] + seconds * (0, 0, 2)
+        output = Output.pose(frames, places, np.tile(UPRIGHT, (len(frames), 1)))
+        output = replace(output, values={**output.values, '["lifted"]': seconds})
+        state = StartState(actor.start + 1, places[-1], UPRIGHT, np.array([0, 0, 2.0]), *np.zeros((2, 3)))
+        return Outcome(actor, {actor.name: output}, next_phase=actor.then(throw.law, actor.settings, state))
+
+    monkeypatch.setitem(BEHAVIORS, "THROW", replace(throw, law=replace(throw.law, run=run)))
+
+
+def lifted(**settings):
+    obj = box("Crate", (0, 0, 1), 0.5, scale=(2, 2, 2))
+    return behave(obj, "THROW", velocity=(3, 0, 0), inherit_velocity=1, **settings)
+
+
+def test_a_law_goes_on_from_the_pose_velocity_and_size_that_another_leaves(lift_first):
+    floor()
+    crate = lifted()
+    hit = one(playbake.bake(), "HIT")
+    assert where(crate, 13) == near((0, 0, 2))
+    assert where(crate, 37) == near((1.5, 0, 3 + 1 - 9.81 / 8))
+    assert crate["lifted"] == near(1)
+    falls = (2 + math.sqrt(4 + 2 * 9.81 * 2.5)) / 9.81
+    assert hit.frame == near(25 + 24 * falls, 0.01)
+
+
+def test_three_phases_follow_each_other_and_a_death_ends_the_last(lift_first):
+    drift(box("Raft", (0, 0, -0.5), (40, 40, 1)), (0, 1, 0))
+    crate = lifted(on_hit="STICK", health=1)
+    rocket(at=(30, 0, 9), target=crate, hit_frame=73)
+    result = playbake.bake()
+    landing = one(result, "HIT", "Crate")
+    assert where(crate, 70)[1] == near((70 - landing.frame) / 24)
+    assert one(result, "DESTROY").frame == near(73, 0.01)
+    assert (is_gone(crate, 72), is_gone(crate, 75)) == (False, True)
+    assert result.tracks["Crate"].frames[-1] == 73
+
+
+def test_a_body_that_is_destroyed_before_its_next_phase_never_begins_it():
+    floor()
+    stone = ball((0, 0, 20), velocity=(1, 0, 0), on_hit="ROLL", health=1)
+    rocket(at=(30, 0, 20), target=stone, hit_frame=25)
+    result = playbake.simulate()
+    assert [event.kind for event in result.events if event.object == "Ball"] == ["DESTROY"]
+    assert result.tracks["Ball"].frames[-1] == 25
