@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 
 from brute_force import distance, distances, hull_distance, ray_fraction, separation
-from playbake.motion.collision import gjk
+from playbake.motion.collision import bvh, gjk
 from playbake.motion.collision.body import Body
 from playbake.motion.collision.broad_phase import AabbTree
 from playbake.motion.collision.mesh import Collider, Mesh
+from playbake.motion.collision.refit_tree import Probes
 from playbake.motion.collision.sweep import Sweeper
 from playbake.motion.collision.world import CollisionFilter, World
 from playbake.motion.flight.paths import Paths
-from playbake.motion.numeric.spline import Spline
+from playbake.motion.numeric.quaternions import from_rotation_vector
+from playbake.motion.numeric.spline import Spline, thirds
 from playbake.motion.work import finish
 from support import near
 
@@ -175,3 +177,96 @@ def test_a_sphere_on_a_curved_path_stops_at_its_first_touch(motion, random):
             near(0),
         )
         assert contacts.point[row] + contacts.normal[row] * radii[row] == near(center, 0.01)
+
+
+def sheet(random, cells, waves=False):
+    """A rough square sheet, 8 wide, that may wave for a second by cubic pieces."""
+    x, y = np.meshgrid(*[np.linspace(-4, 4, cells + 1)] * 2)
+    first = (np.arange(cells)[:, None] * (cells + 1) + np.arange(cells)).reshape(-1, 1, 1)
+    triangles = (first + np.array([[0, 1, cells + 2], [0, cells + 2, cells + 1]])).reshape(-1, 3)
+    bumps, times = random.uniform(-0.1, 0.1, x.shape), np.linspace(0, 1, 7)
+    samples = [np.dstack([x, y, bumps + np.sin(x + 9 * time * waves)]) for time in thirds(times)]
+    return Mesh(Spline.cubic(times, np.reshape(samples, (len(samples), -1, 3)).astype("f")), triangles)
+
+
+def world_of(mesh):
+    world = World([Collider("Sheet", mesh, np.eye(3, 4)[None] * [1.2, -1, 0.8, 1])], frozenset(["Sheet"]))
+    finish(world.place([Spline.linear(TIMES, np.eye(3, 4) + np.multiply.outer(TIMES, np.eye(3, 4, 1) / 5))]))
+    return world
+
+
+def test_a_mesh_in_sections_answers_as_a_whole_one(random, monkeypatch):
+    whole = sheet(random, 19)
+    (starts, ends), radii, times = random.uniform(-5, 5, (2, 300, 3)), random.random(300), np.zeros(300)
+
+    def answers(mesh):
+        pairs = [pair for batch in mesh.all_near(starts, radii, times) for pair in zip(*batch, strict=True)]
+        gaps = np.linalg.norm(mesh.nearest(starts, times)[0] - starts, axis=1)
+        return (
+            sorted(pairs),
+            [*mesh.any_near(starts, radii, times)],
+            [*mesh.ray_cast(starts, ends, times)],
+            gaps,
+        )
+
+    *expected, gaps = answers(whole)
+    monkeypatch.setattr(bvh, "_SECTION", 50)
+    assert answers(Mesh(whole.shape, whole.triangles)) == (*expected, near(gaps, 1e-5))
+
+
+def test_a_deforming_mesh_names_each_triangle_in_a_ball_once(random):
+    mesh, points, (radii, times) = (
+        sheet(random, 13, True),
+        random.uniform(-3, 3, (60, 3)),
+        random.random((2, 60)),
+    )
+    [(balls, triangles)] = mesh.all_near(points, radii, times)
+    inside = {
+        (row, triangle)
+        for row, time in enumerate(times)
+        for triangle in np.flatnonzero(
+            distances(points[row], mesh.vertices(time)[mesh.triangles]) <= radii[row]
+        )
+    }
+    assert set() < inside <= set(zip(balls, triangles, strict=True))
+    assert len(set(zip(balls, triangles, strict=True))) == len(balls) < 60 * len(mesh.triangles) / 5
+    assert mesh.any_near(points, radii, times)[[row for row, _ in inside]].all()
+
+
+class Darts:
+    """Long hulls and a few spheres that tumble as they fall toward a sheet."""
+
+    def __init__(self, random, count):
+        self.starts, self.speeds = random.uniform((-3, -3, 2.5), (3, 3, 4), (2, count, 3)) * [[[1]], [[-1]]]
+        self.spins = random.normal(size=(count, 3)) * 6
+        self.bodies = [
+            Body.around(random.uniform(-1, 1, (5, 3)) * (0.1, 0.8, 0.05)) if row % 4 else Body.sphere(0.2)
+            for row in range(count)
+        ]
+
+    def locations(self, rows, times):
+        return self.starts[rows] + self.speeds[rows] * times[:, None] - np.outer(times**2, (0, 0, 2))
+
+    def rotations(self, rows, times):
+        return from_rotation_vector(self.spins[rows] * times[:, None])
+
+    def top_speeds(self, rows, since, until):
+        return np.linalg.norm(self.speeds[rows], axis=1) + 4
+
+    def margins(self, rows, times):
+        return 0.0
+
+
+@pytest.mark.parametrize("waves", [False, True])
+def test_sifting_triangles_changes_no_contact_and_no_distance(waves, random, monkeypatch):
+    world, darts, times = world_of(sheet(random, 9, waves)), Darts(random, 16), random.random(16)
+    masks, sweeper = world.masks([CollisionFilter()] * 16), Sweeper(world, darts, darts.bodies)
+
+    def answers():
+        contacts = finish(sweeper.sweep(np.zeros(16), np.ones(16), masks))
+        return contacts.time, sweeper.distances(np.arange(16), times, np.full(16, 2.0), masks)[0]
+
+    hits, gaps = answers()
+    assert np.isfinite(hits).sum() > 8 and (gaps < 2).sum() > 4
+    monkeypatch.setattr(Probes, "sift", lambda _, rows, middles, *__: np.ones(middles.shape[:2], bool))
+    assert answers() == (near(hits, 1e-4), near(gaps, 1e-6))

@@ -3,8 +3,11 @@
 import pytest
 
 import playbake
+from playbake.motion.work import finish
+from playbake.preparation import prepare
 from playbake.scene.read import placement
 from playbake.scene.read.geometry import MeshCache
+from playbake.scene.read.reader import Reader
 from playbake.scene.survey.dependencies import Dependencies
 from playbake.simulation import index_scene
 from support import *
@@ -71,3 +74,21 @@ def test_a_skin_is_followed_over_time_only_if_something_can_meet_it(is_met, read
         ball((-9, 0, 9))
     assert playbake.simulate().tracks["Rig"].locations[24] == near((0, 1.5, 0), 0.01)
     assert read_whole == ({"Skin"} if is_met else set())
+
+
+def test_a_changing_center_is_the_middle_of_the_box_on_every_frame(scene):
+    scene.frame_end = 20
+    group = drift(empty("Group", (0, 9, 0)), (1, 0, 0))
+    key(box("Spinner", (2, 0, 0), parent=group), "rotation_euler", {1: (0, 0, 0), 20: (1, 2, 3)})
+    key(box("Blinker", (0, 0, 4), parent=group), "hide_render", {1: False, 9: True}, "CONSTANT")
+    blob = box("Blob", (-3, 0, 0), parent=group)
+    blob.shape_key_add()
+    blob.shape_key_add(name="Spike").data[0].co *= 5
+    key(blob.data.shape_keys, 'key_blocks["Spike"].value', {1: 0, 15: 1}, "BEZIER")
+    behave(empty("Missile"), "MISSILE", target=group)
+    state, _ = finish(prepare(index_scene(None), ["Missile"], Reader()))
+    shapes = state.view.shapes
+    center = shapes.center("Group", False)
+    middles = [shapes.box("Group", shapes.core("Group"), time)[0] for time in center.times]
+    assert np.ptp(middles, axis=0).min() > 0.1
+    assert center.pieces[:, 0] == near(np.array(middles), 1e-9)

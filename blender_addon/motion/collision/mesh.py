@@ -1,119 +1,121 @@
-"""Triangles in their own space, with the BVH tree that all their instances share."""
+"""A triangle mesh in its own space, with the trees that all its instances share, and those instances."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
-from mathutils.bvhtree import BVHTree
 
 from ..node import Node
-from ..numeric.spline import Spline, evaluate
-from ..numeric.vectors import Array, bounds, length
+from ..numeric.spline import Spline
+from ..numeric.vectors import Array, bounds, extremes, groups, length
+from .bvh import Bvh
+from .refit_tree import Probes, RefitTree
 
-_TREES_KEPT = 32  # A deforming mesh has one for every frame that anything comes near it.
-_GRAIN_SAMPLES = 64  # Triangles. Enough for a typical size.
-# A tree has 32 bits, so it is searched with a margin: fractions of the mesh's size and of the radius.
-_MESH_NOISE, _RADIUS_NOISE = 1e-6, 1e-5
+_BVHS_KEPT = 32  # A deforming mesh needs one for every frame on which a ray is cast at it.
+_EDGE_SAMPLES = 64  # Triangles. This many give a typical edge length.
+# A `Bvh` has 32 bits, so a ball that searches it is grown by these fractions of the mesh's size and its own.
+_MESH_NOISE = 1e-6
+_RADIUS_NOISE = 1e-5
 
 
 class Mesh:
-    """`shape` gives the vertices (V, 3) over time. Trees are 32-bit, so they only name candidates."""
+    """Triangles whose vertices (V, 3) are given over time by the spline `shape`.
+
+    `middle` and `half_size` are a box that holds the mesh at all times, and `reach` is that box's radius.
+    """
 
     def __init__(self, shape: Spline, triangles: Array) -> None:
-        self.shape, self.triangles = shape, triangles
+        self.shape = Spline(shape.times, np.ascontiguousarray(shape.pieces))  # For `rows_at`.
+        self.triangles = triangles
         self.deforms = shape.moves
-        self.middle, self.half_size = bounds(shape.pieces[:, 0].reshape(-1, 3).astype(float))
+        self._knot_extremes = np.stack(extremes(shape.pieces[:, 0]), axis=1).astype(float)
+        self.middle, self.half_size = bounds(self._knot_extremes.reshape(-1, 3))
         if self.deforms:
-            self.half_size = self.half_size + np.abs(shape.pieces[:, 1:]).sum(axis=1).max(axis=(0, 1))
+            _, overshoot = extremes(np.abs(shape.pieces[:, 1:]).sum(axis=1).max(axis=0))
+            self.half_size = self.half_size + overshoot
         self.reach = float(length(self.half_size))
-        self._noise = _MESH_NOISE * self.reach
-        self._tree = lru_cache(_TREES_KEPT)(self._build_tree)
+        self._bvh = lru_cache(_BVHS_KEPT)(lambda knot: Bvh(shape.pieces[knot, 0], triangles, self.middle))
 
     def vertices(self, time: float) -> Array:
         return self.shape.at(np.array([time]))[0].astype(float)
 
+    def boxes(self, times: Array) -> tuple[Array, Array]:
+        """Returns the middle and the half size of the box around the vertices at each time."""
+        piece, fraction = self.shape.locate(times)
+        middles, half_sizes = bounds(self._knot_extremes[piece])
+        for row in np.flatnonzero((fraction > 0) & (piece < len(self.shape.times) - 1)):
+            middles[row], half_sizes[row] = bounds(self.vertices(times[row]))
+        return middles, half_sizes
+
     def corners(self, triangles: Array, times: Array) -> Array:
+        """Returns the corners (N, 3, 3) of the given triangles, each at its own time."""
         vertices = self.triangles.take(triangles, axis=0)
         if not self.deforms:
             return self.shape.pieces[0, 0].take(vertices, axis=0).astype(float)
-        piece, fraction = self.shape.locate(times)
-        return evaluate(self.shape.pieces[piece[:, None], :, vertices].swapaxes(1, 2), fraction)
+        return self.shape.rows_at(vertices, times)
 
     @cached_property
-    def grain(self) -> float:
+    def edge_length(self) -> float:
         """The length of a typical edge."""
-        some = self.shape.pieces[0, 0][self.triangles[:: len(self.triangles) // _GRAIN_SAMPLES + 1]]
-        return float(np.median(length(some[:, 1] - some[:, 0])))
+        corners = self.shape.pieces[0, 0][self.triangles[:: len(self.triangles) // _EDGE_SAMPLES + 1]]
+        return float(np.median(length(corners[:, 1] - corners[:, 0])))
 
     @cached_property
     def _odometer(self) -> Spline:
-        each = self.shape.odometer()
-        totals = np.cumsum(np.diff(each.pieces[:, 0], axis=0, prepend=0).max(axis=1))
-        return Spline(each.times, np.stack([totals, each.pieces[:, 1].max(axis=1)], axis=1))
+        """An odometer that runs, in each piece, as fast as that of the fastest vertex."""
+        by_vertex = self.shape.odometer().pieces
+        totals = np.cumsum(np.diff(by_vertex[:, 0], axis=0, prepend=0).max(axis=1))
+        return Spline(self.shape.times, np.stack([totals, by_vertex[:, 1].max(axis=1)], axis=1))
 
     def travel(self, since: Array, until: Array) -> Array:
-        """A bound on how far any vertex moves between two times."""
+        """Returns a bound on how far any vertex moves between two times."""
         return np.abs(self._odometer.at(until) - self._odometer.at(since))
 
-    def any_near(self, points: Array, radii: Array, times: Array) -> Array:
-        return np.array(
-            [
-                tree.find_nearest(point, radius)[0] is not None
-                for tree, point, radius in self._balls(points, radii, times)
-            ]
-        )
+    @cached_property
+    def refit_tree(self) -> RefitTree:
+        return RefitTree(self.shape, self.triangles)
 
-    def all_near(self, points: Array, radii: Array, times: Array) -> tuple[list[int], list[int]]:
-        """How many triangles are within each ball, and all their indices in turn."""
-        counts, triangles = [], []
-        for tree, point, radius in self._balls(points, radii, times):
-            found = [hit[2] for hit in tree.find_nearest_range(point, radius)]
-            counts.append(len(found))
-            triangles += found
-        return counts, triangles
+    def any_near(self, points: Array, radii: Array, times: Array) -> Array:
+        """Returns which balls may hold part of a triangle."""
+        if not self.deforms:
+            return self._bvh(0).any_near(points, self._padded(radii))
+        balls, _ = self.refit_tree.search(Probes.balls(points, radii, slack=0), times)
+        return np.bincount(balls, minlength=len(points)) > 0
+
+    def all_near(self, points: Array, radii: Array, times: Array) -> Iterator[tuple[Array, Array]]:
+        """Yields, in batches, the index of each ball beside each triangle that may reach into the ball."""
+        if self.deforms:
+            yield self.refit_tree.search(Probes.balls(points, radii), times)
+        else:
+            yield from self._bvh(0).all_near(points, self._padded(radii))
 
     def nearest(self, points: Array, times: Array) -> tuple[Array, Array]:
-        """Its nearest point to each of some others, and the normal there. These have only 32 bits."""
-        asked = zip(self._trees(times)[0], _tuples(points - self.middle), strict=True)
-        hits: Any = (tree.find_nearest(point) for tree, point in asked)
-        found = np.array([hit[0][:] + hit[1][:] if hit[0] else (0,) * 6 for hit in hits]).reshape(-1, 6)
-        return self.middle + found[:, :3], found[:, 3:]
+        """Returns the nearest point of the surface to each point, and the normal there, to 32 bits."""
+        found = np.empty((len(points), 2, 3))
+        for bvh, rows in self._bvhs(times):
+            found[rows] = bvh.nearest(points[rows])
+        return found[:, 0], found[:, 1]
 
     def ray_cast(self, starts: Array, ends: Array, times: Array) -> Array:
-        """The first triangle on each line, or -1."""
-        lines = zip(
-            self._trees(times)[0],
-            _tuples(starts - self.middle),
-            _tuples(ends - starts),
-            length(ends - starts).tolist(),
-            strict=True,
-        )
-        hits = [tree.ray_cast(start, direction, distance)[2] for tree, start, direction, distance in lines]
-        return np.array([-1 if hit is None else hit for hit in hits])
+        """Returns the first triangle on each line segment, or -1."""
+        triangles = np.empty(len(starts), int)
+        for bvh, rows in self._bvhs(times):
+            triangles[rows] = bvh.ray_cast(starts[rows], ends[rows])
+        return triangles
 
-    def _balls(self, points: Array, radii: Array, times: Array) -> "zip[tuple[BVHTree, Any, float]]":
-        trees, slack = self._trees(times)
-        radii = radii * (1 + _RADIUS_NOISE) + slack + self._noise
-        return zip(trees, _tuples(points - self.middle), radii.tolist(), strict=True)
+    def _padded(self, radii: Array) -> Array:
+        return radii * (1 + _RADIUS_NOISE) + _MESH_NOISE * self.reach
 
-    def _trees(self, times: Array) -> tuple[list[BVHTree], Array | float]:
-        """The tree nearest to each time, and how far its vertices may be from where they are then."""
+    def _bvhs(self, times: Array) -> Iterator[tuple[Bvh, Array | slice]]:
+        """Yields the tree of each knot of `shape`, with the indices of the times that are nearest to it."""
         if not self.deforms:
-            return [self._tree(0)] * len(times), 0.0
+            yield self._bvh(0), slice(None)
+            return
         piece, fraction = self.shape.locate(times)
-        piece = np.minimum(piece + (fraction > 0.5), len(self.shape.times) - 1)
-        trees = {index: self._tree(index) for index in np.unique(piece).tolist()}
-        return [trees[index] for index in piece.tolist()], self.travel(self.shape.times[piece], times)
-
-    def _build_tree(self, piece: int) -> BVHTree:
-        vertices, triangles = _tuples(self.shape.pieces[piece, 0] - self.middle), _tuples(self.triangles)
-        return BVHTree.FromPolygons(list(vertices), list(triangles), all_triangles=True)
-
-
-def _tuples(rows: Array) -> Any:
-    """Zipped from columns, they are made in a third of the time that `tolist` takes for rows."""
-    return zip(*rows.T.tolist(), strict=True)
+        knots = np.where(fraction > 0.5, piece + 1, piece).clip(max=len(self.shape.times) - 1)
+        for knot, rows in groups(knots):
+            yield self._bvh(knot), rows
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -126,8 +128,8 @@ class Collider:
     since: float = -np.inf
     until: float = np.inf
     node: Node = ""
-    """What moves it, where that is not its owner."""
+    """The node that moves the instances, if that is not the owner."""
     is_skin: bool = False
-    """Whether it is the part of its owner that a turned bone moves, which is its `node`."""
+    """Whether this is the part of the owner's mesh that a turned bone moves. That bone is the `node`."""
     is_outline: bool = False
-    """Whether it is only a box round what is costly to read. To come near it raises `Unread`."""
+    """Whether this is only a box around something costly to read. A query that enters it raises `Unread`."""

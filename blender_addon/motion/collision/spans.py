@@ -1,6 +1,6 @@
-"""The work of a sweep: bodies against colliders for spans of time, and how those are cut shorter."""
+"""The unit of a sweep's work, which is a body against a collider for a span of time, and how it is cut."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +8,12 @@ import numpy as np
 from ..numeric.vectors import Array, expand
 from ..tolerances import TOUCH
 
-_STEEP = 12  # A body that closes on a plane by so many times its sag comes at it steeply.
-_MOST_PARTS = 6  # Of one cut. The earliest part often holds the contact, and the rest are then wasted.
+_STEEP = 12  # A body that closes on a plane by this many times its sag comes at it steeply.
+_MOST_PARTS = 6  # The most parts in one cut. The earliest often holds the contact, which wastes the rest.
 
 
 class Spans(NamedTuple):
-    """A body against a collider, or one triangle of it, for a span of time."""
+    """A table of spans. In each, the body `row` is tested against a collider or one of its triangles."""
 
     row: Array
     collider: Array
@@ -28,38 +28,44 @@ class Spans(NamedTuple):
         return (self.take(slice(first, first + size)) for first in range(0, len(self.row), size))
 
     def time(self, fraction: Array, picks: Array | slice = slice(None)) -> Array:
+        """Returns the time at one fraction of each of the picked spans."""
         return self.since[picks] + (self.until[picks] - self.since[picks]) * fraction
 
+    def times(self, fractions: Sequence[float]) -> Array:
+        """Returns the times at the same fractions of every span, with a row for each fraction."""
+        return self.time(np.array(fractions)[:, None])
+
     def cut(self, parts: Array) -> "Spans":
+        """Returns each span cut into its own number of equal parts."""
         picks, part = expand(parts)
         whole = self.take(picks)
-        span = (whole.until - whole.since) / parts[picks]
-        return whole._replace(since=whole.since + span * part, until=whole.since + span * (part + 1))
+        seconds = (whole.until - whole.since) / parts[picks]
+        return whole._replace(since=whole.since + seconds * part, until=whole.since + seconds * (part + 1))
 
 
-def joined(several: Iterable[Spans]) -> Spans:
-    return Spans(*map(np.concatenate, zip(*several, strict=True)))
+def joined(tables: Iterable[Spans]) -> Spans:
+    return Spans(*map(np.concatenate, zip(*tables, strict=True)))
 
 
 def narrowed(pairs: Spans, gap: Array, last_gap: Array, sag: Array, allowed: Array) -> Spans:
-    """Bent spans as straighter ones, given the gaps to the triangle's plane at their ends.
+    """Returns bent spans cut into straighter ones, given the gaps to the triangle's plane at their ends.
 
-    A body that comes at the plane steeply can reach it only in one brief span, which leaves the rest
-    needless if the triangle is there. Other spans are cut evenly.
+    A body that comes at the plane steeply can first reach it only in one brief span, so the time before
+    that is dropped. Other spans are cut evenly: sag falls with the square of a span's length.
     """
-    slack, closing = sag + 2 * TOUCH, gap - last_gap
+    slack = sag + 2 * TOUCH
+    closing = gap - last_gap
     steep = (gap > slack) & (closing > _STEEP * slack)
     brief = pairs.take(steep)
-    since, until = (
-        brief.time(np.minimum((gap + side * slack)[steep] / closing[steep], 1)) for side in (-1, 1)
-    )
+    since = brief.time(np.minimum((gap - slack)[steep] / closing[steep], 1))
+    until = brief.time(np.minimum((gap + slack)[steep] / closing[steep], 1))
     rest = brief._replace(since=until).take(until < brief.until)
     parts = np.clip(np.ceil(np.sqrt((sag / allowed)[~steep])), 2, _MOST_PARTS).astype(int)
     return joined([brief._replace(since=since, until=until), rest, pairs.take(~steep).cut(parts)])
 
 
 def span_starts(pairs: Spans) -> Array:
-    """Which pairs differ in body, collider or span from the one before."""
+    """Returns which pairs differ in body, collider or time from the pair before."""
     starts = np.ones(len(pairs.row), bool)
     starts[1:] = (
         (np.diff(pairs.row) != 0)

@@ -1,7 +1,7 @@
 """Every collider at every time, and the questions that can be asked of them, many at once."""
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache, reduce
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import Unread
 from ..node import Node, Posable
 from ..numeric.spline import Spline, Splines
+from ..numeric.tables import take
 from ..numeric.vectors import (
     ASKEW,
     IDENTITY,
@@ -30,7 +31,9 @@ from ..numeric.vectors import (
 from ..tolerances import TINY, TOUCH
 from ..work import Work
 from .broad_phase import AabbTree
-from .mesh import Collider
+from .bvh import clip_to_boxes
+from .mesh import Collider, Mesh
+from .refit_tree import Probes
 from .triangles import face_normals
 
 _CHUNK = 0.25  # Seconds for which one box stands in for a moving collider.
@@ -38,7 +41,6 @@ _CROWDED = 16  # Colliders. Among fewer, a tree of its own would save a search n
 _TREES_KEPT = 8  # Of those without the colliders that some askers pass.
 _HAIR = 5e-4 * ASKEW  # From a line of sight to each of its two rays: wider than a seam, narrower than a gap.
 _INSET, _LIFT = 2e-3, 1e-3  # Those rays stay so far from the surfaces that their ends lie on.
-_BOX_MARGIN = 0.01  # Of its size. A ray is clipped this far outside a mesh's box, clear of its faces.
 
 
 class CollisionFilter(NamedTuple):
@@ -112,10 +114,10 @@ class World:
         self.since = each([collider.since for collider in colliders])
         self.until = each([collider.until for collider in colliders])
         self._mesh = each([numbers[collider.mesh] for collider in colliders], int)
-        self._deforms = np.array([mesh.deforms for mesh in self._meshes], bool)[self._mesh]
+        self.deforms = np.array([mesh.deforms for mesh in self._meshes], bool)[self._mesh]
         self._is_outline = each([collider.is_outline for collider in colliders], bool)
         self._carried = each([spline.moves for spline in motions], bool)
-        self.moves = self._carried | self._deforms
+        self.moves = self._carried | self.deforms
         boxes = np.reshape([(mesh.middle, mesh.half_size) for mesh in self._meshes], (-1, 2, 3))
         self._middle, self._half_size = boxes[self._mesh, 0], boxes[self._mesh, 1]
 
@@ -228,7 +230,7 @@ class World:
     def travel(self, colliders: Array, since: Array, during: Array, until: Array) -> Array:
         """A bound on how far a collider strays, between two times, from where it is at one `during` them."""
         travel = self._carry(colliders, since, during, until)
-        deforming = np.flatnonzero(self._deforms[colliders])
+        deforming = np.flatnonzero(self.deforms[colliders])
         for number, rows in groups(self._mesh[colliders[deforming]]):
             rows, mesh = deforming[rows], self._meshes[number]
             local = np.maximum(mesh.travel(since[rows], during[rows]), mesh.travel(during[rows], until[rows]))
@@ -245,48 +247,73 @@ class World:
         return travel
 
     def any_near(self, colliders: Array, points: Array, radii: Array, times: Array) -> tuple[Array, Array]:
-        """Whether a collider may be within each ball, and the length of its typical edge."""
+        """Returns whether each collider may reach into its ball, and if so the length of its typical edge."""
         points, shrink = self._localize(colliders, points, times)
         outside = np.maximum(np.abs(points - self._middle[colliders]) - self._half_size[colliders], 0)
-        near, grain = length(outside) <= radii * shrink, np.zeros(len(colliders))
-        maybe = np.flatnonzero(near)
-        for number, rows in groups(self._mesh[colliders[maybe]]):
-            rows, mesh = maybe[rows], self._meshes[number]
+        near = length(outside) <= radii * shrink
+        edge_length = np.zeros(len(colliders))
+        for mesh, rows in self._by_mesh(colliders, np.flatnonzero(near)):
             near[rows] = mesh.any_near(points[rows], radii[rows] * shrink[rows], times[rows])
-            grain[rows] = mesh.grain / shrink[rows]
-        return near, grain
+            edge_length[rows] = mesh.edge_length / shrink[rows]
+        return near, edge_length
 
-    def all_near(self, colliders: Array, points: Array, radii: Array, times: Array) -> tuple[Array, Array]:
-        """Pairs of a ball's index and a triangle of its collider that may be within it."""
+    def all_near(
+        self, colliders: Array, points: Array, radii: Array, times: Array, probes: Probes | None = None
+    ) -> tuple[Array, Array]:
+        """Returns the index of each ball beside each triangle of its collider that may reach into the ball.
+
+        A caller may give `probes` that fit its need better than the balls. Deforming meshes then use those.
+        """
         points, shrink = self._localize(colliders, points, times)
-        balls, triangles = [np.zeros(0, int)], []
-        for number, rows in groups(self._mesh[colliders]):
-            counts, found = self._meshes[number].all_near(
-                points[rows], radii[rows] * shrink[rows], times[rows]
-            )
-            balls.append(rows.repeat(counts))
-            triangles += found
-        return np.concatenate(balls), np.array(triangles, int)
+        if probes is not None and self.deforms[colliders].any():
+            probes = probes.seen_from(self.matrices(colliders, times))
+        balls = [np.zeros(0, int)]
+        triangles = [np.zeros(0, int)]
+        for mesh, rows in self._by_mesh(colliders):
+            if probes is not None and mesh.deforms:
+                batches = [mesh.refit_tree.search(take(probes, rows), times[rows])]
+            else:
+                batches = list(mesh.all_near(points[rows], radii[rows] * shrink[rows], times[rows]))
+            for ball, triangle in batches:
+                balls.append(rows[ball])
+                triangles.append(triangle)
+        return np.concatenate(balls), np.concatenate(triangles)
 
     def overlap_spheres(
-        self, points: Array, radii: Array, since: Array, until: Array, masks: Masks
+        self,
+        points: Array,
+        radii: Array,
+        since: Array,
+        until: Array,
+        masks: Masks,
+        probes: Probes | None = None,
     ) -> tuple[Array, Array, Array]:
-        """The ball, collider and triangle of everything that may enter some balls between two times."""
-        ball, collider = self.candidates(
-            points - radii[:, None], points + radii[:, None], since, until, masks
-        )
-        since, until = since[ball], until[ball]
-        during = (since + until) / 2
-        radii = radii[ball] + self.travel(collider, since, during, until)
-        row, triangle = self.all_near(collider, points[ball], radii, during)
+        """Returns the ball, collider and triangle of everything that may enter balls between two times.
+
+        `probes` are as for `all_near`, and serve only where the two times are the same.
+        """
+        ball, collider = self._near_balls(points, radii, since, until, masks)
+        halfway = (since + until)[ball] / 2
+        radii = radii[ball] + self.travel(collider, since[ball], halfway, until[ball])
+        row, triangle = self.all_near(collider, points[ball], radii, halfway, probes and take(probes, ball))
         return ball[row], collider[row], triangle
+
+    def _near_balls(
+        self, points: Array, radii: Array, since: Array, until: Array, masks: Masks
+    ) -> tuple[Array, Array]:
+        return self.candidates(points - radii[:, None], points + radii[:, None], since, until, masks)
+
+    def _by_mesh(self, colliders: Array, rows: Array | None = None) -> Iterator[tuple[Mesh, Array]]:
+        """Yields each mesh with the indices of the colliders that use it, among `rows` if those are given."""
+        for number, picks in groups(self._mesh[colliders if rows is None else colliders[rows]]):
+            yield self._meshes[number], picks if rows is None else rows[picks]
 
     def surely_touched(self, points: Array, radii: Array, times: Array, masks: Masks) -> Array:
         """Which of some balls hold a point of a rigid collider. It is quick, and may miss some."""
         ball, collider = self.candidates(
             points - radii[:, None], points + radii[:, None], times, times, masks
         )
-        ball, collider = ball[rigid := ~self._deforms[collider]], collider[rigid]
+        ball, collider = ball[rigid := ~self.deforms[collider]], collider[rigid]
         nearest, _ = self._localize(collider, points[ball], times[ball])
         for number, rows in groups(self._mesh[collider]):
             nearest[rows], _ = self._meshes[number].nearest(nearest[rows], times[ball[rows]])
@@ -318,8 +345,12 @@ class World:
             return hits
         inverted = self._inverses(collider, times[line])
         first, last = (transform_point(inverted, points.take(line, axis=0)) for points in (starts, ends))
-        first, last, crosses = _clip(first, last, self._middle[collider], self._half_size[collider])
-        triangle, maybe = np.full(len(line), -1), np.flatnonzero(crosses)
+        enter, leave = clip_to_boxes(first, last, self._middle[collider], self._half_size[collider])
+        step = last - first
+        last = first + step * leave[:, None]
+        first = first + step * enter[:, None]
+        triangle = np.full(len(line), -1)
+        maybe = np.flatnonzero(enter < leave)
         for number, rows in groups(self._mesh[collider[maybe]]):
             rows = maybe[rows]
             triangle[rows] = self._meshes[number].ray_cast(first[rows], last[rows], times[line[rows]])
@@ -349,14 +380,3 @@ class World:
             free = rows[other.collider < 0]
             hits.fraction[free], hits.collider[free] = np.inf, -1
         return hits
-
-
-def _clip(starts: Array, ends: Array, middle: Array, half_size: Array) -> tuple[Array, Array, Array]:
-    """The parts of lines that are in or near their boxes, and which have such a part."""
-    step = ends - starts
-    half_size = half_size + _BOX_MARGIN * length(half_size)[:, None]
-    pace = 1 / np.where(np.abs(step) > TINY, step, TINY)
-    halfway, width = (middle - starts) * pace, half_size * np.abs(pace)
-    enter = reduce(np.maximum, (halfway - width).T).clip(0)
-    leave = reduce(np.minimum, (halfway + width).T).clip(max=1)
-    return starts + step * enter[:, None], starts + step * leave[:, None], enter < leave

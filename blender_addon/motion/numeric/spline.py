@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 
-from .vectors import Array, compose, transform_point
+from .vectors import Array, compose, length, transform_point
 
 _NUDGE = 1e-8  # A time on a seam, give or take rounding, belongs to the piece that starts there.
 HOLDS = 0.01
@@ -83,7 +83,8 @@ class Spline:
         rises[sizes[:, 1] < HOLDS * sizes[:, 2]] = 0  # It holds, and then jumps.
         pieces = np.zeros((len(times), 4, *samples.shape[1:]), samples.dtype)
         pieces[:, 0] = samples[::3]
-        pieces[:-1, 1:] = np.einsum("ps,ns...->np...", _FIT[1:, 1:], rises)
+        fit = _FIT[1:, 1:].astype(samples.dtype)
+        pieces[:-1, 1:] = (fit @ rises.reshape(len(rises), 3, -1)).reshape(rises.shape)
         return cls(times, pieces)
 
     @property
@@ -105,6 +106,28 @@ class Spline:
         piece, fraction = self.locate(times)
         return evaluate(self.pieces[piece], fraction)
 
+    def rows_at(self, rows: Array, times: Array) -> Array:
+        """Returns the given rows (N, K) of values that are tables, each set of K at its own time."""
+        piece, fraction = self.locate(times)
+        _, terms, count, width = self.pieces.shape
+        table = self.pieces.reshape(-1, width)
+        places = rows + (piece * terms * count)[:, None]
+        values = table.take(places + (terms - 1) * count, axis=0).astype(float)
+        for term in reversed(range(terms - 1)):  # Horner's rule.
+            values *= fraction[:, None, None]
+            values += table.take(places + term * count, axis=0)
+        return values
+
+    def piece_bounds(self, piece: int) -> tuple[Array, Array]:
+        """Returns a low and a high bound on the values in a piece: the extremes of its Bezier points."""
+        terms = self.pieces[piece]
+        if len(terms) == 2:
+            points = [terms[0], terms[0] + terms[1]]
+        else:
+            a, b, c, d = terms
+            points = [a, a + b / 3, a + (2 * b + c) / 3, a + b + c + d]
+        return reduce(np.minimum, points), reduce(np.maximum, points)
+
     def carrying(self, matrix: Array) -> "Spline":
         """The matrices of something fixed to what these matrices move."""
         return Spline(self.times, compose(self.pieces, matrix))
@@ -119,9 +142,9 @@ class Spline:
 
     def odometer(self) -> "Spline":
         """For values that are rows of vectors: a bound on how far each row has travelled."""
-        sizes = np.linalg.norm(self.pieces[:, 1:], axis=-1)
+        sizes = length(self.pieces[:, 1:])
         rates = np.einsum("np...,p->n...", sizes, np.arange(1, self.pieces.shape[1]))
-        jumps = np.linalg.norm(self.pieces[1:, 0] - self.pieces[:-1].sum(axis=1), axis=-1)
+        jumps = length(self.pieces[1:, 0] - self.pieces[:-1].sum(axis=1))
         totals = np.concatenate([np.zeros_like(rates[:1]), np.cumsum(rates[:-1] + jumps, axis=0)])
         return Spline(self.times, np.stack([totals, rates], axis=1))
 

@@ -17,7 +17,8 @@ UP = np.array([0.0, 0.0, 1.0])
 CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))
 ASKEW = np.array([0.5257, 0.6180, 0.5846])
 """A direction along which nobody lines up edges."""
-_UNTHREADED = 2**18  # Multiplications.
+_UNTHREADED = 2**18  # The most multiplications in a matrix product for which NumPy starts no threads.
+_FEW_POINTS = 32  # A loop over no more points than this is too short to be NumPy's innermost.
 _FLAT = 1e-18  # A volume this small beside a matrix's size cubed is only rounding.
 _THINNEST = 1e-7  # Of its size: the thickness that a flat matrix is given, about what 32 bits resolve.
 
@@ -142,9 +143,17 @@ def max_scale(matrix: Array) -> Array:
     return np.sqrt(sums.max(axis=1).min(axis=0))
 
 
+def extremes(points: Array) -> tuple[Array, Array]:
+    """Returns the low and the high corner of the box around points (..., N, 3)."""
+    # NumPy is many times quicker when its innermost loop is the long one.
+    axis = -1 if points.shape[-2] > _FEW_POINTS else 0
+    laid_out = np.ascontiguousarray(points.swapaxes(-1, -2) if axis else np.moveaxis(points, -2, 0))
+    return laid_out.min(axis=axis), laid_out.max(axis=axis)
+
+
 def bounds(points: Array) -> tuple[Array, Array]:
-    """The middle and half the size of the box round some points."""
-    low, high = points.min(axis=-2), points.max(axis=-2)
+    """Returns the middle and the half size of the box around points (..., N, 3)."""
+    low, high = extremes(points)
     return (low + high) / 2, (high - low) / 2
 
 

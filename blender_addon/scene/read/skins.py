@@ -87,7 +87,7 @@ def split(
         for number in np.unique(movers).tolist():
             used, corners = np.unique(mesh.triangles[movers == number], return_inverse=True)
             if not (node := binding.nodes[number]):
-                shape = Spline(mesh.shape.times, mesh.shape.pieces[:, :, used])
+                shape = Spline(mesh.shape.times, mesh.shape.pieces.take(used, axis=2))
                 yield replace(collider, mesh=Mesh(shape, corners.reshape(-1, 3)))
                 continue
             local = transform_point(
