@@ -1,6 +1,6 @@
 """Finds the user's edits to a bake's curves, and merges them into the source action.
 
-This is a three-way merge for each channel, whose base is the ledger's `Agreement`.
+This is a three-way merge for each channel, whose base is the ledger's `MergeBase`.
 """
 
 from collections.abc import Iterable, Mapping
@@ -14,7 +14,7 @@ from . import curves, keys
 from .actions import Channel, Clip, new_curve
 from .channels import TRANSFORMS
 from .curves import digest
-from .ledger import Agreement, Entry, Ledger
+from .ledger import Entry, Ledger, MergeBase
 from .merge import KeyChanges, compare, paste
 
 _ROUNDING = 1e-5  # The relative error of a 32-bit value that Blender has interpolated.
@@ -38,10 +38,10 @@ class Edits:
         self._launches = launches
         self._baked = bake.by_channel()
         originals = source.by_channel() if source else {}
-        self._agreements = ledger.agreements if source and source.bag else {}
+        self._bases = ledger.agreements if source and source.bag else {}
         self.channels = [
             channel
-            for channel in dict.fromkeys([*self._baked, *self._agreements])
+            for channel in dict.fromkeys([*self._baked, *self._bases])
             if self._is_edited(channel, originals.get(channel))
         ]
         """The edited channels."""
@@ -50,7 +50,7 @@ class Edits:
 
     def _find_renamed(self, originals: Mapping[Channel, Any]) -> dict[str, str]:
         """Matches lost curves to new ones by digest. Blender renames paths in the bake, not in its source."""
-        lost = {agreed.bake: old[0] for old, agreed in self._agreements.items() if old not in self._baked}
+        lost = {base.bake: old[0] for old, base in self._bases.items() if old not in self._baked}
         old_paths = {}
         for channel in self.channels if lost else ():
             old = lost.get(digest(self._baked.get(channel)), "")
@@ -60,17 +60,17 @@ class Edits:
 
     def _is_edited(self, channel: Channel, original: Any) -> bool:
         curve = self._baked.get(channel)
-        agreed = self._agreements.get(channel)
+        base = self._bases.get(channel)
         if not (entry := self._ledger.paths.get(channel[0])):
-            return digest(curve) not in {agreed.bake if agreed else 0, digest(original)}
-        if agreed and agreed.draft:
+            return digest(curve) not in {base.bake if base else 0, digest(original)}
+        if base and base.draft:
             return True
         if curve is None:
             return False
         if channel in self._launches or _moved_launch(curve, entry) is not None:
             return True
-        if agreed:
-            untouched = digest(curve) == agreed.bake
+        if base:
+            untouched = digest(curve) == base.bake
         else:
             untouched = len(curve.keyframe_points) == entry["counts"][channel[1]]
             untouched = untouched and (channel[0] != "scale" or _only_hides(curve, entry))
@@ -78,18 +78,18 @@ class Edits:
 
     def _changes(self, curve: Any, original: Any, entry: Entry) -> KeyChanges:
         """Returns the changes to the user's keys in a curve that the bake covers."""
-        agreed = self._agreements.get((curve.data_path, curve.array_index), Agreement())
+        base = self._bases.get((curve.data_path, curve.array_index), MergeBase())
         live = keys.read(curve)
-        before = keys.unpack(agreed.draft)
+        before = keys.unpack(base.draft)
         was_cut = bool(original) and curve.array_index in entry["cut"]
-        if was_cut and not agreed.draft and digest(original) == agreed.source:
+        if was_cut and not base.draft and digest(original) == base.source:
             before = keys.read(original)
         written = keys.cut(before, entry["window"], entry["interpolation"]) if len(before) else before
         if curve.data_path == "scale" and (len(before) or not was_cut):
             live["type"][_rescaled(live, written, entry, curve.array_index)] = keys.KEYFRAME
         is_users = live["type"] != keys.GENERATED
         changes = compare(written[np.isin(written["co"][:, 0], before["co"][:, 0])], live, is_users)
-        changes.removed += set(agreed.outside).difference(live["co"][:, 0].tolist())
+        changes.removed += set(base.outside).difference(live["co"][:, 0].tolist())
         # With no earlier keys to compare with, the user's keys are taken as the bake shows them.
         if not len(before):
             fields = ["co"] if was_cut else keys.FIELDS
@@ -102,23 +102,23 @@ class Edits:
         for channel in channels:
             curve = self._baked.get(channel)
             original = originals.get(channel)
-            agreed = self._agreements.get(channel, Agreement())
-            conflicts = original and digest(original) != agreed.source
+            base = self._bases.get(channel, MergeBase())
+            conflicts = original and digest(original) != base.source
             if renamed := originals.get((self.old_paths.get(channel[0], ""), channel[1])):
                 renamed.data_path = channel[0]
             elif entry := self._ledger.paths.get(channel[0]):
                 changes = self._changes(curve, original, entry) if curve else KeyChanges()
                 original = original or new_curve(clip.bag, *channel)
-                if agreed.draft and conflicts:
-                    paste(original, keys.unpack(agreed.draft), keys.unpack(agreed.base))
-                elif agreed.draft:
-                    keys.write(original, keys.unpack(agreed.draft))
+                if base.draft and conflicts:
+                    paste(original, keys.unpack(base.draft), keys.unpack(base.original))
+                elif base.draft:
+                    keys.write(original, keys.unpack(base.draft))
                 was_still = not original.keyframe_points
                 changes.apply(original)
                 if curve:
                     self._key_launch(curve, original, entry, was_still)
             elif original and conflicts:
-                paste(original, keys.read(curve) if curve else keys.NO_KEYS, keys.unpack(agreed.base))
+                paste(original, keys.read(curve) if curve else keys.NO_KEYS, keys.unpack(base.original))
                 if curve and not original.modifiers:
                     curves.copy_modifiers(curve, original)
             elif curve:

@@ -37,21 +37,19 @@ class Entry(TypedDict):
     """For a bone's rotation, the bone's rotation mode at the bake."""
 
 
-class Agreement(NamedTuple):
+class MergeBase(NamedTuple):
     """The merge base of one channel: the source's curve and the bake's when they were last in sync.
 
-    Comparing each curve with its digest here tells which side has been edited since.
+    `source` and `bake` are digests of the two curves, which tell which side has been edited since.
     """
 
     source: int = 0
-    """The digest of the source's curve."""
     bake: int = 0
-    """The digest of the bake's curve."""
     draft: str = ""
     """The source's keys plus the edits made in the bake, packed. Only Bake or Clear writes them back."""
     outside: Sequence[float] = ()
     """The frames of the user's keys that the bake's curve has outside its window."""
-    base: str = ""
+    original: str = ""
     """The source's keys before those edits, packed, in case the source's curve is edited too."""
 
 
@@ -84,7 +82,7 @@ class Ledger:
     notes: list[str] = field(default_factory=list)
     """The pose markers and custom properties that the bake's action copied from the source."""
     paths: dict[str, Entry] = field(default_factory=dict)
-    agreements: dict[Channel, Agreement] = field(default_factory=dict)
+    agreements: dict[Channel, MergeBase] = field(default_factory=dict)
     """The merge base of each of the source's curves."""
 
     def note_source(self, source: Clip | None) -> None:
@@ -139,12 +137,12 @@ def load(action: bpy.types.Action, owner: str) -> Ledger:
     fields = json.loads(text(action))
     check_format(owner, fields["format"])
     rows = fields.get("agreements") or ()
-    fields["agreements"] = {(path, index): Agreement(*rest) for path, index, *rest in rows}
+    fields["agreements"] = {(path, index): MergeBase(*rest) for path, index, *rest in rows}
     return Ledger(**fields)
 
 
 def store(action: Any, ledger: Ledger, source: bpy.types.Action | None) -> None:
-    rows = [[*channel, *agreement] for channel, agreement in ledger.agreements.items()]
+    rows = [[*channel, *base] for channel, base in ledger.agreements.items()]
     fields = vars(ledger) | {"format": FORMAT, "agreements": rows}
     action.playbake.ledger = json.dumps(fields)
     action.playbake.source = source

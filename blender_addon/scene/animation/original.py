@@ -20,11 +20,6 @@ from .rests import Unkeyed, unkeyed
 from .timing import time_map
 
 
-def stretch(scene: bpy.types.Scene) -> float:
-    """How many frames of the keys pass in one of the timeline, by Time Stretching."""
-    return scene.render.frame_map_old / scene.render.frame_map_new
-
-
 def is_baked(obj: bpy.types.Object) -> bool:
     data: Any = obj.animation_data
     return bool(data and (ledger.text(data.action) or any(nla.is_added(s) for _, s in nla.strips(data))))

@@ -18,7 +18,7 @@ from ..structs import contents
 from ..transaction import Transaction
 from . import aspects, models, nodes
 from .aspects import Aspects
-from .inventory import Identity, Inventory, Role, bake_of, given, made_with, role_of
+from .inventory import Identity, Inventory, Role, bake_of, baseline, made_with, role_of
 
 MODIFIER = "Playbake"
 """The name of the modifier that plays a trail or a salvo."""
@@ -40,7 +40,7 @@ _SET_BY_BAKE = {
 """The prefixes of the aspects that a bake sets on an object, for each role that has no model."""
 
 
-def own_curves(obj: Any) -> list[Any]:
+def user_curves(obj: Any) -> list[Any]:
     """Returns the curves that the user has added to a generated object's bake, or changed in it.
 
     The properties that the bake covers do not count, but the curves that it copied from a model do.
@@ -48,17 +48,17 @@ def own_curves(obj: Any) -> list[Any]:
     if not (bake := bake_of(obj)):
         return []
     book = ledger.load(bake.action, obj.name)
-    agreed = {channel: agreement.bake for channel, agreement in book.agreements.items()}
+    baked = {channel: base.bake for channel, base in book.agreements.items()}
     return [
         curve
         for channel, curve in bake.by_channel().items()
-        if channel[0] not in book.paths and digest(curve) != agreed.get(channel)
+        if channel[0] not in book.paths and digest(curve) != baked.get(channel)
     ]
 
 
 def is_moved(obj: Any) -> bool:
     """Returns whether an effect or a speaker has moved from where the last bake put it."""
-    placed = given(obj).get("placed", {})
+    placed = baseline(obj).get("placed", {})
     return any(list(getattr(obj, path)) != values for path, values in placed.items())
 
 
@@ -77,7 +77,7 @@ def particle_digest(settings: Any) -> list[object]:
 
 def has_tuned_particles(obj: Any, system: Any) -> bool:
     """Returns whether the user has changed the settings that a bake gave a shot's particle system."""
-    noted = given(obj).get("particles", {}).get(system.name)
+    noted = baseline(obj).get("particles", {}).get(system.name)
     return bool(noted and noted[0] == bpy.app.version_string and noted != particle_digest(system.settings))
 
 
@@ -119,7 +119,7 @@ class Claims:
         return any(layer and (layer.exclude or layer.holdout or layer.indirect_only) for layer in layers)
 
     def _is_changed(self, obj: Any) -> bool:
-        if obj.override_library or obj.asset_data or obj.use_fake_user or own_curves(obj):
+        if obj.override_library or obj.asset_data or obj.use_fake_user or user_curves(obj):
             return True
         if (bake := bake_of(obj)) and notes.differ(bake.action, []):
             return True
@@ -128,10 +128,10 @@ class Claims:
         if any(map(self._is_tuned, made_with(obj))):
             return True
         if role in _SET_BY_BAKE:
-            left_out = *_SET_BY_BAKE[role], *given(obj).get("hidden", ())
+            left_out = *_SET_BY_BAKE[role], *baseline(obj).get("hidden", ())
             found = aspects.without(aspects.describe(obj, repr), *left_out)
             return found != aspects.without(self._blank(obj.type), *left_out) or _has_new_settings(obj, role)
-        if "body" in given(obj) or (obj.rigid_body and entry.given_mass and is_tuned_body(obj)):
+        if "body" in baseline(obj) or (obj.rigid_body and entry.given_mass and is_tuned_body(obj)):
             return True
         if any(has_tuned_particles(obj, system) for system in obj.particle_systems):
             return True
@@ -178,7 +178,7 @@ def _has_new_settings(obj: Any, role: Role) -> bool:
     made = made_with(obj)
     if role is Role.EFFECT:
         return is_moved(obj) or obj.instance_collection not in {entry.effect, None, *made}
-    if obj.hide_render and "hide_render" not in given(obj).get("hidden", ()):
+    if obj.hide_render and "hide_render" not in baseline(obj).get("hidden", ()):
         return True
     if role is Role.SOUND:
         return is_moved(obj) or _is_strip_edited(obj) or obj.data not in made or obj.data.sound != entry.sound
@@ -196,7 +196,7 @@ def _has_new_settings(obj: Any, role: Role) -> bool:
 def _is_strip_edited(speaker: Any) -> bool:
     """Returns whether the user has deleted, muted or moved a speaker's sound strip."""
     strip = sound_strip(speaker)
-    baked = given(speaker)
+    baked = baseline(speaker)
     if not strip or any(track.mute for track, _ in nla.strips(speaker.animation_data)):
         return True
     is_muted = strip.mute and "sound" not in baked.get("hidden", ())

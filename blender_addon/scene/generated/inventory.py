@@ -54,8 +54,8 @@ def role_of(block: Any) -> str:
     return block.playbake.role.partition(" ")[0]
 
 
-def given(obj: Any) -> dict[str, Any]:
-    """Returns the values that the last bake gave a generated object: the baseline for the user's edits.
+def baseline(obj: Any) -> dict[str, Any]:
+    """Returns the values that the last bake gave a generated object, from which the user's edits differ.
 
     The keys are "aspects" (a shot's), "placed" (a transform), "start" (a sound's frame), "particles" (their
     digests), "body" and "mass" (a rigid body's), and "hidden" (the switches that Clear has turned on).
@@ -63,9 +63,8 @@ def given(obj: Any) -> dict[str, Any]:
     return json.loads(obj.playbake.given or "{}")
 
 
-def note_given(obj: Any, **values: object) -> None:
-    """Adds values to an object's baseline."""
-    obj.playbake.given = json.dumps(given(obj) | values)
+def update_baseline(obj: Any, **values: object) -> None:
+    obj.playbake.given = json.dumps(baseline(obj) | values)
 
 
 def bake_of(obj: Any) -> Clip | None:

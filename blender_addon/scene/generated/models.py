@@ -9,7 +9,7 @@ from ...motion.core.output import THRUST
 from ..records import is_generated
 from . import aspects
 from .aspects import PINS, Aspects
-from .inventory import Role, bake_of, given, role_of
+from .inventory import Role, bake_of, baseline, role_of
 
 _FLOWN = "location", "rotation_", "scale", THRUST  # The paths that a shot's flight sets.
 
@@ -64,7 +64,7 @@ def of_shot(obj: Any, names: Names) -> Aspects:
     flown: tuple[str, ...] = _FLOWN if role_of(obj) == Role.SHOT else ()
     if (bake := bake_of(obj)) and bake.animates("hide_viewport"):
         flown = *flown, "hide_viewport"
-    found = aspects.without(aspects.describe(obj, names), *flown, *given(obj).get("hidden", ()))
+    found = aspects.without(aspects.describe(obj, names), *flown, *baseline(obj).get("hidden", ()))
     return _without_given_body(found, obj)
 
 
@@ -78,5 +78,5 @@ def _without_given_body(found: Aspects, obj: Any) -> Aspects:
 def edits(obj: Any, names: Names, model: Aspects | None) -> set[str]:
     """Returns the paths of the aspects that the user has changed on a shot, and that differ from `model`."""
     found = of_shot(obj, names)
-    paths = aspects.changed(given(obj).get("aspects", found), found)
+    paths = aspects.changed(baseline(obj).get("aspects", found), found)
     return paths if model is None else paths & aspects.changed(model, found)

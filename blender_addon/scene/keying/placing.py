@@ -6,8 +6,8 @@ from mathutils import Euler, Matrix, Quaternion, Vector
 
 from ...motion.numeric.vectors import Array
 from ..animation.channels import delta_path, rotation_path
-from ..generated.claims import is_moved, own_curves
-from ..generated.inventory import given, note_given
+from ..generated.claims import is_moved, user_curves
+from ..generated.inventory import baseline, update_baseline
 
 Values = dict[str, list[float]]
 """By data path."""
@@ -27,12 +27,12 @@ def put(obj: Any, values: Values, is_keyed: bool = False) -> None:
     """Sets an object's channels. How far the user has moved or turned it goes to its delta transform."""
     if is_moved(obj):
         data = obj.animation_data
-        keyed = {curve.data_path for curve in (*own_curves(obj), *(data.drivers if data else ()))}
-        _keep_nudge(obj, {path: each for path, each in given(obj)["placed"].items() if path not in keyed})
+        keyed = {curve.data_path for curve in (*user_curves(obj), *(data.drivers if data else ()))}
+        _keep_nudge(obj, {path: each for path, each in baseline(obj)["placed"].items() if path not in keyed})
     for path, each in values.items():
         setattr(obj, path, each)
     still = () if is_keyed else values.keys() - {"scale"}
-    note_given(obj, placed={path: list(getattr(obj, path)) for path in still})
+    update_baseline(obj, placed={path: list(getattr(obj, path)) for path in still})
 
 
 def _keep_nudge(obj: Any, placed: Values) -> None:

@@ -12,7 +12,7 @@ from ...motion.numeric.vectors import Array
 from ..animation import channels, keys, nla, notes
 from ..animation.actions import Channel, Clip, frame_range, new_clip, new_curve, switch
 from ..animation.curves import copy_curve, digest, remove
-from ..animation.ledger import Agreement, Entry, Ledger, load, store
+from ..animation.ledger import Entry, Ledger, MergeBase, load, store
 from ..generated.inventory import bake_of
 from ..transaction import Transaction
 
@@ -166,12 +166,12 @@ def _own_rest(_: Any, overlay: Overlay) -> list[float] | None:
 
 
 def _inherit(
-    clip: Clip, originals: Mapping[Channel, Any], ledger: Ledger, agreed: Mapping[Channel, Agreement]
+    clip: Clip, originals: Mapping[Channel, Any], ledger: Ledger, agreed: Mapping[Channel, MergeBase]
 ) -> None:
     """Copies the curves that a bake does not cover. One that was edited since they `agreed` stays."""
     ledger.agreements = {}
     for channel in dict.fromkeys([*originals, *agreed]):
-        original, before = originals.get(channel), agreed.get(channel, Agreement())
+        original, before = originals.get(channel), agreed.get(channel, MergeBase())
         now, curve = digest(original), clip.curves.find(channel[0], index=channel[1])
         if channel[0] not in ledger.paths:
             if digest(curve) != before.bake:
@@ -182,7 +182,7 @@ def _inherit(
             elif now != before.source:
                 copy_curve(original, clip)
         if original:
-            ledger.agreements[channel] = Agreement(
+            ledger.agreements[channel] = MergeBase(
                 now, digest(clip.curves.find(channel[0], index=channel[1]))
             )
 
@@ -206,7 +206,7 @@ def _rewrite(
         for curve in curves:
             curve.keyframe_points.clear()
         write(curves)
-    _inherit(bake, originals, ledger, before.agreements or {})
+    _inherit(bake, originals, ledger, before.agreements)
     store(bake.action, ledger, None)
     bake.action.update_tag()
     obj.update_tag(refresh={"TIME"})

@@ -43,8 +43,7 @@ class Wire:
             "ShaderNodeMapRange", self, start, end, low, high, interpolation_type="SMOOTHSTEP"
         )
 
-    def parts(self) -> list["Wire"]:
-        """Returns the X, Y and Z of a vector."""
+    def xyz(self) -> list["Wire"]:
         return list(self.tree.outputs("ShaderNodeSeparateXYZ", self).values())
 
 
@@ -130,7 +129,6 @@ class GeometryTree(Tree):
         )
 
     def now(self) -> Wire:
-        """Returns the scene's current frame."""
         return self.outputs("GeometryNodeInputSceneTime")["Frame"]
 
     def finish(self, geometry: Wire) -> Any:

@@ -22,7 +22,7 @@ def smoke() -> Any:
     age = tree.attribute("age")
     inputs = tree.inputs
     center, tangent = (tree.attribute(name, "Vector") for name in ("center", "tangent"))
-    density, distance, width = tree.attribute("plume", "Vector").parts()
+    density, distance, width = tree.attribute("plume", "Vector").xyz()
     position = tree.surface["Position"]
     view = tree.surface["Incoming"]
     radial = position - center

@@ -14,7 +14,7 @@ from ..animation import channels, curves, keys, ledger
 from ..animation.actions import Channel, Clip, clip_of, clips
 from ..animation.curves import digest
 from ..animation.edits import Edits, differs
-from ..animation.ledger import Agreement, Entry
+from ..animation.ledger import Entry, MergeBase
 from ..transaction import Transaction
 from . import unless_newer
 
@@ -55,36 +55,36 @@ def _follow(bake: Clip) -> None:
     edits = Edits(book, bake, source, {})
     originals = source.by_channel()
     baked = bake.by_channel()
-    agreements = dict(book.agreements)
-    for channel in dict.fromkeys([*originals, *agreements]):
+    bases = dict(book.agreements)
+    for channel in dict.fromkeys([*originals, *bases]):
         original = originals.get(channel)
         curve = baked.get(channel)
-        agreed = agreements.get(channel, Agreement())
+        base = bases.get(channel, MergeBase())
         bake_changed = channel in edits.channels
-        source_changed = digest(original) != agreed.source
+        source_changed = digest(original) != base.source
         if bake_changed == source_changed:  # If both have changed, a bake or Clear merges them.
             continue
         if entry := book.paths.get(channel[0]):
-            is_stale = curve and original and (source_changed or digest(curve) != agreed.bake)
+            is_stale = curve and original and (source_changed or digest(curve) != base.bake)
             if is_stale and _is_whole(curve, entry):
                 renewed = _cut_again(curve, original, entry, edits if bake_changed else None)
-                agreements[channel] = renewed or agreed
+                bases[channel] = renewed or base
         elif source_changed:
-            agreements[channel] = _mirror(original, bake, channel)
+            bases[channel] = _mirror(original, bake, channel)
         if bake_changed and original:
-            agreements[channel] = agreements[channel]._replace(base=keys.pack(keys.read(original)))
-    if agreements != book.agreements:
-        book.agreements = agreements
+            bases[channel] = bases[channel]._replace(original=keys.pack(keys.read(original)))
+    if bases != book.agreements:
+        book.agreements = bases
         ledger.store(bake.action, book, source.action)
 
 
-def _mirror(original: Any, bake: Clip, channel: Channel) -> Agreement:
+def _mirror(original: Any, bake: Clip, channel: Channel) -> MergeBase:
     """Copies a source curve that the bake does not cover into the bake, or removes it if it is gone."""
     if original:
         curves.copy_curve(original, bake)
     else:
         curves.remove(bake, channel)
-    return Agreement(digest(original), digest(bake.by_channel().get(channel)))
+    return MergeBase(digest(original), digest(bake.by_channel().get(channel)))
 
 
 def _is_whole(curve: Any, entry: Entry) -> bool:
@@ -97,7 +97,7 @@ def _is_whole(curve: Any, entry: Entry) -> bool:
     return is_cut and all(map(np.any, edges)) and not (live["type"][inner] == keys.GENERATED).any()
 
 
-def _cut_again(curve: Any, original: Any, entry: Entry, edits: Edits | None) -> Agreement | None:
+def _cut_again(curve: Any, original: Any, entry: Entry, edits: Edits | None) -> MergeBase | None:
     """Splices the source's keys, with any `edits`, into a bake's curve, and returns the new merge base.
 
     Returns `None`, and changes nothing, if the edited curve cannot be cut.
@@ -113,4 +113,4 @@ def _cut_again(curve: Any, original: Any, entry: Entry, edits: Edits | None) -> 
     ledger.replace_part(curve, keys.cut(merged, window, entry["interpolation"]), entry)
     live = keys.read(curve)
     outside = live["co"][~keys.within(live, window) & (live["type"] != keys.GENERATED), 0].tolist()
-    return Agreement(digest(original), digest(curve), keys.pack(merged) if edits else "", outside)
+    return MergeBase(digest(original), digest(curve), keys.pack(merged) if edits else "", outside)

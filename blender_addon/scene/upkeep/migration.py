@@ -15,10 +15,11 @@ from ...motion.flight.salvo import shot_number
 from ..animation import ledger, nla
 from ..animation.actions import Channel, Clip, clip_of, clips, play
 from ..animation.curves import copy_curve, digest
-from ..animation.ledger import Agreement
+from ..animation.ledger import MergeBase
+from ..animation.timing import time_map
 from ..generated import models, nodes
 from ..generated.claims import MODIFIER, sound_strip
-from ..generated.inventory import Identity, Role, bake_of, disown, note_given
+from ..generated.inventory import Identity, Role, bake_of, disown, update_baseline
 from ..looks import smoke
 from ..read import handovers
 from ..records import FORMAT, NO_KIND, is_generated, is_ready, record
@@ -73,13 +74,13 @@ def _migrate_ledger(action: Any) -> None:
             source = slots[0] if len(slots) == 1 else source  # An only slot may have been renamed.
             book.note_source(source)
         if json.loads(text).get("agreements") is None:
-            book.agreements = _agreements(source)
+            book.agreements = _bases(source)
         ledger.store(action, book, source.action)
 
 
-def _agreements(clip: Clip) -> dict[Channel, Agreement]:
+def _bases(clip: Clip) -> dict[Channel, MergeBase]:
     """Returns the merge bases for a bake that has exact copies of a clip's curves."""
-    return {channel: Agreement(digest(curve), digest(curve)) for channel, curve in clip.by_channel().items()}
+    return {channel: MergeBase(digest(curve), digest(curve)) for channel, curve in clip.by_channel().items()}
 
 
 def _migrate_actor(obj: Any) -> None:
@@ -118,7 +119,7 @@ def _identify(objects: list[Any]) -> None:
             if role is Role.SOUND:
                 entry.sound = obj.data.sound
                 entry.made.add().block = obj.data
-                note_given(obj, start=getattr(sound_strip(obj), "frame_start", 0))
+                update_baseline(obj, start=getattr(sound_strip(obj), "frame_start", 0))
             elif role is not Role.EFFECT:
                 _note_player(obj, role)
         elif found := _SHOT_NAME.fullmatch(entry.name.removeprefix(entry.owner.name if entry.owner else "")):
@@ -166,7 +167,7 @@ def _note_model(obj: Any, source: Any, model: Any) -> None:
     """Records a shot's model as its baseline, so that any difference counts as the user's edit."""
     if source:
         obj.playbake.source = source
-        note_given(obj, aspects=models.of_model(source, model, models.Names()))
+        update_baseline(obj, aspects=models.of_model(source, model, models.Names()))
     for system in obj.particle_systems:
         if source and system.settings not in [original.settings for original in source.particle_systems]:
             obj.playbake.made.add().block = system.settings
@@ -181,7 +182,7 @@ def _note_keys(obj: Any) -> None:
     if active and active != bake and is_generated(active.action) and bake.is_editable:
         spare = active.action
         book = ledger.load(bake.action, obj.name)
-        book.agreements = _agreements(active)
+        book.agreements = _bases(active)
         for curve in active.curves:
             copy_curve(curve, bake)
         ledger.store(bake.action, book, None)
@@ -217,8 +218,8 @@ def _migrate_collection(collection: Any) -> None:
     """Gives a generated collection its identity, and moves its list of made data to its objects."""
     entry = collection.playbake
     if is_ready(collection) and not entry.fps:
-        render = bpy.context.scene.render  # type: ignore[union-attr]
-        entry.fps = render.fps / render.fps_base
+        clock = time_map(bpy.context.scene)  # type: ignore[arg-type]
+        entry.fps = clock.to_key_time(clock.frame(1))
     if not entry.is_generated or entry.role:
         return
     members = list(filter(is_generated, collection.objects))

@@ -14,7 +14,8 @@ from ..animation import channels, keys, ledger
 from ..animation.actions import play
 from ..animation.curves import digest
 from ..animation.edits import Edits, differs
-from ..animation.original import OriginalAnimation, stretch
+from ..animation.original import OriginalAnimation
+from ..animation.timing import time_map
 from ..keying.keying import sampled_frames
 from ..read.stage import Stage, temporary_scene
 from ..transaction import Transaction
@@ -35,7 +36,7 @@ def resample(objects: Iterable[Any], scene: Any) -> None:
         with unless_newer:
             targets += _sampled_curves(OriginalAnimation(obj, scene, scene.view_layers[0]), scene)
     for target, values in zip(targets, _sample(targets, scene) if targets else (), strict=True):
-        samples = keys.generated(target.frames * stretch(scene), values, keys.LINEAR)
+        samples = keys.generated(time_map(scene).to_key_time(target.frames), values, keys.LINEAR)
         _write_samples(target.animation, target.curve, samples)
 
 
@@ -54,7 +55,7 @@ def _sampled_curves(animation: OriginalAnimation, scene: Any) -> Iterator[_Sampl
             found.append((curve, entry))
     edited = Edits(animation.ledger, animation.bake, animation.source, {}).channels if found else ()
     for curve, entry in found:
-        since, until = (edge / stretch(scene) for edge in entry["window"])
+        since, until = map(time_map(scene).from_key_time, entry["window"])
         if (curve.data_path, curve.array_index) not in edited:
             yield _SampledCurve(animation, curve, sampled_frames((since, until), scene))
 
@@ -103,6 +104,6 @@ def _write_samples(animation: OriginalAnimation, curve: Any, samples: Array) -> 
     if math.isfinite(entry["window"][1]):
         samples["interpolation"][-1] = entry["interpolation"]
     ledger.replace_part(curve, samples, entry)
-    if agreed := animation.ledger.agreements.get(channel):
-        animation.ledger.agreements[channel] = agreed._replace(bake=digest(curve))
+    if base := animation.ledger.agreements.get(channel):
+        animation.ledger.agreements[channel] = base._replace(bake=digest(curve))
     ledger.store(animation.bake.action, animation.ledger, ledger.source_of(animation.bake.action))

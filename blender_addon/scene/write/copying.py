@@ -11,7 +11,7 @@ from ..animation.actions import clip_of, frame_range, play, switch
 from ..animation.nla import strips
 from ..generated import aspects, models
 from ..generated.aspects import PINS, Aspects
-from ..generated.inventory import Identity, Role, bake_of, given, note_given
+from ..generated.inventory import Identity, Role, bake_of, baseline, update_baseline
 from ..keying import placing
 from ..links import links, redirect
 from ..transaction import Transaction
@@ -63,7 +63,7 @@ class ShotCopier:
     def _can_follow(self, obj: Any, part: Any) -> bool:
         """Whether all that has changed on a part can be carried over to its copy."""
         wanted = self._wanted[part]
-        if obj.override_library or (before := given(obj).get("aspects", wanted)) == wanted:
+        if obj.override_library or (before := baseline(obj).get("aspects", wanted)) == wanted:
             return True
         paths = aspects.changed(before, wanted) - models.edits(obj, self._names, None)
         bound = (each for each in part.modifiers if each.type in _BOUND)
@@ -78,7 +78,7 @@ class ShotCopier:
         copy.playbake.source = part
         if part.rigid_body and part.playbake.given_mass:  # From a bake of the model alone.
             copy.playbake.given_mass = part.playbake.given_mass
-        note_given(copy, aspects=self._wanted[part])
+        update_baseline(copy, aspects=self._wanted[part])
         return copy
 
     def _replace(self, old: Any, new: Any, part: Any) -> None:
@@ -93,7 +93,7 @@ class ShotCopier:
 
     def _follow(self, obj: Any, part: Any, copies: Mapping[Any, Any]) -> None:
         wanted, entry = self._wanted[part], obj.playbake
-        before: Aspects | None = given(obj).get("aspects")
+        before: Aspects | None = baseline(obj).get("aspects")
         if before != wanted:
             found = models.of_shot(obj, self._names)
             theirs = aspects.changed(before, found) if before is not None else set()
@@ -101,7 +101,7 @@ class ShotCopier:
             aspects.transfer(paths, part, obj, copies, models.pins_of(part, self._parts[0]))
             # What the user has changed goes on differing from what is noted, and so stays theirs.
             kept = {path: (before or {}).get(path) for path in theirs & aspects.changed(found, wanted)}
-            note_given(obj, aspects={path: each for path, each in (wanted | kept).items() if each})
+            update_baseline(obj, aspects={path: each for path, each in (wanted | kept).items() if each})
         # A part that the user has deleted is made anew, and the others have lost their pointers to it.
         remade = {each for each, copy in copies.items() if self._factory.is_new(copy)}
         if lost := {

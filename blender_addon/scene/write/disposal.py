@@ -8,7 +8,7 @@ import bpy
 
 from ..generated import nodes
 from ..generated.claims import sound_strip
-from ..generated.inventory import bake_of, given, made_with, note_given
+from ..generated.inventory import bake_of, baseline, made_with, update_baseline
 from ..records import is_generated
 from ..transaction import Transaction
 
@@ -46,15 +46,15 @@ def park(obj: Any) -> None:
     if (strip := sound_strip(obj)) and not strip.mute:
         strip.mute = True
         hidden.append("sound")
-    note_given(obj, hidden=[*given(obj).get("hidden", ()), *hidden])
+    update_baseline(obj, hidden=[*baseline(obj).get("hidden", ()), *hidden])
 
 
 def is_parked(obj: Any) -> bool:
-    return is_generated(obj) and "hidden" in given(obj)
+    return is_generated(obj) and "hidden" in baseline(obj)
 
 
 def wake(obj: Any) -> None:
-    values = given(obj)
+    values = baseline(obj)
     for path in values.pop("hidden", ()):
         if path != "sound":
             setattr(obj, path, False)

@@ -122,7 +122,7 @@ def player(name: str, data: Any, halvings: int, parts: Sequence[Part], transacti
         for edge in ("since", "until")
     )
     is_there = tree.math("GREATER_THAN", begun, ended)
-    quaternion = keys.blend("rotation_w", "FLOAT"), *keys.blend("rotation_xyz", _VECTOR).parts()
+    quaternion = keys.blend("rotation_w", "FLOAT"), *keys.blend("rotation_xyz", _VECTOR).xyz()
     rotation = tree.add("FunctionNodeQuaternionToRotation", *quaternion)
     size = tree.attribute("size", _VECTOR) * is_there
     pose = tree.add("FunctionNodeCombineTransform", keys.blend("position", _VECTOR), rotation, size)

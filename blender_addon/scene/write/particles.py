@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ..generated.claims import has_tuned_particles, particle_digest
-from ..generated.inventory import given, made_with, note_given
+from ..generated.inventory import baseline, made_with, update_baseline
 from ..keying.keying import Window
 from ..survey.effect_contents import emits
 from .generated import ObjectFactory
@@ -20,7 +20,7 @@ def emit(copy: Any, part: Any, name: str, lifespan: Window, factory: ObjectFacto
         model, old = system.settings, theirs.settings
         first, last = max(model.frame_start, lifespan[0]), min(model.frame_end, lifespan[1])
         deaths.append(last + model.lifetime)
-        if old != model and old not in made_with(copy) and system.name in given(copy).get("particles", {}):
+        if old != model and old not in made_with(copy) and system.name in baseline(copy).get("particles", {}):
             continue  # The user has chosen other settings.
         if old != model and has_tuned_particles(copy, theirs):
             factory.transaction.on_success(set_emission, old, min(first, last), last)
@@ -40,4 +40,4 @@ def emit(copy: Any, part: Any, name: str, lifespan: Window, factory: ObjectFacto
 
 def _give(obj: Any, system: str, settings: Any) -> None:
     obj.particle_systems[system].settings = settings
-    note_given(obj, particles=given(obj).get("particles", {}) | {system: particle_digest(settings)})
+    update_baseline(obj, particles=baseline(obj).get("particles", {}) | {system: particle_digest(settings)})

@@ -10,7 +10,7 @@ from ...motion.flight.salvo import shot_number
 from ..animation.actions import clip_of, new_clip, switch, writable
 from ..animation.curves import copy_curve
 from ..generated import models
-from ..generated.claims import own_curves
+from ..generated.claims import user_curves
 from ..generated.inventory import Identity, Role, made_with
 from .copying import shot_identity
 from .generated import ObjectFactory
@@ -24,7 +24,7 @@ def pass_on_shot(factory: ObjectFactory, number: int, copies: dict[Any, Any]) ->
         if old := factory.inventory.blocks.get(shot_identity(model, number, part, model)):
             factory.used.add(old)
             factory.heirs.add(old, copy, models.edits(old, names, None))
-            for curve in own_curves(old):
+            for curve in user_curves(old):
                 if not (clip := clip_of(copy.animation_data)):
                     switch(
                         copy, clip := new_clip(f"{old.name}Action", factory.transaction), factory.transaction

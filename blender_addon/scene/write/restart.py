@@ -1,11 +1,11 @@
 """Copies of an effect's collection that play from another frame. They share its actions, in NLA strips."""
 
-import zlib
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import bpy
 
+from ...motion.digests import repr_digest
 from ...motion.work import Work
 from .. import structs
 from ..animation import nla
@@ -106,7 +106,7 @@ def _digest(contents: EffectContents, longest: float) -> str:
             found += structs.contents(block, structs.by_name, animated), nodes, _played(block)
         else:
             return ""
-    return str(zlib.crc32(repr(found).encode()))
+    return str(repr_digest(found))
 
 
 def _played(block: Any) -> object:

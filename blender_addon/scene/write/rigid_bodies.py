@@ -15,7 +15,7 @@ from ...motion.core.notes import Handover
 from ...motion.core.output import ANIMATED
 from ..animation.edits import differs
 from ..generated.claims import is_tuned_body
-from ..generated.inventory import bake_of, given, note_given
+from ..generated.inventory import bake_of, baseline, update_baseline
 from ..read import handovers
 from ..read.stage import forget_physics
 from ..records import record
@@ -145,11 +145,11 @@ def _set_aside(obj: Any) -> None:
     """Notes how the user has tuned a given body, for the next one that the object is given."""
     names = (each.identifier for each in properties(obj.rigid_body) if each.identifier != "kinematic")
     settings = {name: plain(getattr(obj.rigid_body, name), repr) for name in names}
-    note_given(obj, body=settings, mass=obj.playbake.given_mass)
+    update_baseline(obj, body=settings, mass=obj.playbake.given_mass)
 
 
 def _bring_back(obj: Any, transaction: Transaction) -> None:
-    noted = given(obj)
+    noted = baseline(obj)
     if settings := noted.pop("body", None):
         for name in settings.keys() & obj.rigid_body.bl_rna.properties.keys():
             setattr(obj.rigid_body, name, settings[name])

@@ -6,7 +6,7 @@ import bpy
 
 from ...motion.numeric.vectors import Array
 from ..generated.claims import sound_strip
-from ..generated.inventory import Identity, given, note_given
+from ..generated.inventory import Identity, baseline, update_baseline
 from ..keying import placing
 from ..transaction import Transaction
 from .generated import ObjectFactory
@@ -53,9 +53,9 @@ def _set_up(obj: Any, data: Any, sound: Any, frame: float) -> None:
     """Only the strip's start matters: the sound plays to its end. It keeps any slip that the user gave it."""
     obj.data, obj.playbake.sound = data, sound
     if strip := sound_strip(obj):
-        slip = strip.frame_start - given(obj).get("start", strip.frame_start)
+        slip = strip.frame_start - baseline(obj).get("start", strip.frame_start)
         strip.frame_start_ui = frame + slip
-        note_given(obj, start=strip.frame_start - slip)
+        update_baseline(obj, start=strip.frame_start - slip)
 
 
 def _model(_: None, transaction: Transaction) -> Any:

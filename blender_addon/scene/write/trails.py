@@ -204,7 +204,7 @@ def _nodes(tube: _Tube, transaction: Transaction) -> Any:
 
     count = tree.outputs("GeometryNodeAttributeDomainSize", tree.geometry)["Edge Count"]
     points = tree.add("GeometryNodePoints", count, tree.stored("span", _VECTOR, index, "EDGE"), 1.0)
-    since, until, offset = (place := tree.add("GeometryNodeInputPosition")).parts()
+    since, until, offset = (place := tree.add("GeometryNodeInputPosition")).xyz()
     shows = tree.math("LESS_THAN", since, opens + TICKS) * tree.math("GREATER_THAN", until, opens - life)
     points, ring = tree.outputs("GeometryNodeDuplicateElements", points, shows, gaps + 1).values()
 
