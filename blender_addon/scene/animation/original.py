@@ -30,11 +30,15 @@ def _paths(strips: Iterable[Any]) -> frozenset[str]:
 
 
 class OriginalAnimation:
-    """Without a `view_layer` the object is another scene's, and a bake counts as its own animation."""
+    """An object's animation as the user made it.
+
+    Without a `view_layer` the object is another scene's, and a bake counts as the user's animation.
+    """
 
     def __init__(self, obj: bpy.types.Object, scene: bpy.types.Scene, view_layer: Any) -> None:
         self.obj: Any = obj
-        self._scene, self._view_layer = scene, view_layer
+        self._scene = scene
+        self._view_layer = view_layer
         self._data: Any = obj.animation_data
         self.active = clip_of(self._data)
         self._strips = list(nla.strips(self._data))
@@ -49,32 +53,31 @@ class OriginalAnimation:
 
     @cached_property
     def unkeyed(self) -> Unkeyed:
+        """The values that the baked properties have without keys, including any that the user has typed."""
         if not self.bake:
             return Unkeyed({}, {})
-        curves = [
-            *self._data.drivers,
-            *(self.active.curves if self.active and self.active != self.bake else ()),
-        ]
+        curves = list(self._data.drivers)
+        if self.active and self.active != self.bake:
+            curves += self.active.curves
         above = _paths(strip for track in self.tracks_above for strip in track.strips)
         contested = above.union(curve.data_path for curve in curves) if self._plays() else self.ledger.paths
-        return unkeyed(
-            self.obj, self.shown_in.frame_current_final, self.ledger, self.bake, self.source, contested
-        )
+        frame = self.shown_in.frame_current_final
+        return unkeyed(self.obj, frame, self.ledger, self.bake, self.source, contested)
 
     @property
     def shown_in(self) -> Any:
-        """The scene whose playhead the object shows. One that is in several shows the active one's."""
+        """The scene whose playhead the object shows: the active scene, if the object is in that too."""
         active = bpy.context.scene
         return active if active != self._scene and active in self.obj.users_scene else self._scene
 
     @cached_property
     def edits(self) -> Edits | None:
-        """`None` if no key has changed since the bake."""
+        """The user's edits since the bake, or `None` if no key has changed."""
         edits = self.bake and Edits(self.ledger, self.bake, self.source, self.unkeyed.launches)
         return edits if edits and edits.channels else None
 
     def _plays(self) -> bool:
-        """Whether the object shows its bake. If not, what it shows is left over, and no edit."""
+        """Returns whether the object shows its bake. If not, its values are stale, and are not edits."""
         data = self._data
         ours = [(track, strip) for track, strip in self._strips if clip_of(strip) == self.bake]
         mixes = not data.use_nla or (self.active == self.bake and nla.blends(data))
@@ -83,7 +86,7 @@ class OriginalAnimation:
 
     @cached_property
     def tracks_above(self) -> list[Any]:
-        """The user's NLA tracks that lie over the bake's strip, and animate what that does."""
+        """The user's NLA tracks that lie over the bake's strip, and animate the same properties."""
         found: dict[Any, None] = {}
         is_above = False
         for track, strip in self._strips:
@@ -95,27 +98,26 @@ class OriginalAnimation:
 
     @cached_property
     def offsets(self) -> list[Any]:
-        """Those of the tracks above that add to the bake. They are no part of what it is made from."""
+        """The tracks above that add to the bake, and so are not input to the simulation."""
         return [t for t in self.tracks_above if all(strip.blend_type != "REPLACE" for strip in t.strips)]
 
     def rest(self, path: str) -> list[float] | None:
-        """A property's value where nothing animates it."""
+        """Returns a property's value where nothing animates it."""
         rests = self.unkeyed.rests if self.bake else {}
         return rests[path] if path in rests else channels.get(self.obj, path)
 
     @cached_property
     def stacked(self) -> frozenset[str]:
         """The paths that are driven, or in the user's NLA."""
-        theirs = (s for t, s in self._strips if not (t.mute or t in self.offsets or s in self._added))
-        return _paths(theirs).union(curve.data_path for curve in (self._data.drivers if self._data else ()))
+        strips = (s for t, s in self._strips if not (t.mute or t in self.offsets or s in self._added))
+        return _paths(strips).union(curve.data_path for curve in (self._data.drivers if self._data else ()))
 
     @cached_property
     def mixed(self) -> frozenset[str]:
         """The paths whose value only Blender can tell: stacked, pushed down, or edited since the bake."""
         pushed_down = _paths(strip for strip in self._added if nla.layer_of(strip) is nla.Layer.CLIP)
-        return self.stacked.union(
-            pushed_down, (path for path, _ in (self.edits.channels if self.edits else ()))
-        )
+        edited = self.edits.channels if self.edits else ()
+        return self.stacked.union(pushed_down, (path for path, _ in edited))
 
     @cached_property
     def curves(self) -> dict[str, list[Any]]:
@@ -124,9 +126,8 @@ class OriginalAnimation:
         found: dict[str, list[Any]] = {}
         new_paths = {old: new for new, old in self.edits.old_paths.items()} if self.edits else {}
         for curve in (curve for clip in clips if clip for curve in clip.curves):
-            if not keys.is_muted(curve) and (
-                curve.keyframe_points or curve.modifiers or curve.sampled_points
-            ):
+            has_values = curve.keyframe_points or curve.modifiers or curve.sampled_points
+            if has_values and not keys.is_muted(curve):
                 found.setdefault(new_paths.get(curve.data_path, curve.data_path), []).append(curve)
         return found
 
@@ -134,7 +135,7 @@ class OriginalAnimation:
         return bool(self._data) and any(path.startswith(prefixes) for path in (*self.curves, *self.mixed))
 
     def values(self, path: str, frames: Array) -> Array:
-        """A property that is not `mixed`, on some frames of the timeline: (N, its length)."""
+        """Returns the values of a property that is not `mixed`, with a row for each frame of the timeline."""
         values = np.array([self.rest(path) or [0.0]] * len(frames), float)
         for curve in self.curves.get(path, ()):
             times = time_map(self._scene).to_key_time(frames).tolist()

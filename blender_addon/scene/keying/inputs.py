@@ -14,23 +14,19 @@ _TRACK = "Playbake Take"
 
 
 def key_inputs(obj: Any, frames: Array, inputs: Mapping[str, Array], transaction: Transaction) -> None:
-    """Replaces the keys on some data paths, given a value for each of some frames.
+    """Replaces the keys on the data paths of `inputs`, which have a value for each of the frames.
 
-    A rig's go in the NLA, since its active action is a clip.
+    A rig's keys go in the NLA, since its active action is a clip.
     """
     active = clip_of(obj.animation_data)
     in_strip = nla.wants_strip(obj, active)
-    if (
-        active
-        and not in_strip
-        and active.is_editable
-        and active.action.users == 1 + active.action.use_fake_user
-    ):
-        curves.back_up(clip := writable(active), [(path, 0) for path in inputs], transaction)
-    elif active and not in_strip:  # The others that play it have inputs of their own.
-        clip = writable(active.copy(transaction))
-    else:
+    if in_strip or not active:
         clip = new_clip(f"{obj.name} Take", transaction)
+    elif active.is_editable and active.action.users == (2 if active.action.use_fake_user else 1):
+        clip = writable(active)
+        curves.back_up(clip, [(path, 0) for path in inputs], transaction)
+    else:  # The other objects that play the action have inputs of their own.
+        clip = writable(active.copy(transaction))
     for path, values in inputs.items():
         changes = np.flatnonzero(np.diff(values, prepend=np.inf))
         points = keys.generated(frames[changes], values[changes], keys.CONSTANT)

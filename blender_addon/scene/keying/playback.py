@@ -1,8 +1,9 @@
 """Plays actors on a stage as their bakes will, to see what follows them by constraints and drivers."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from ...motion.core.output import ANIMATED, Output
@@ -22,90 +23,89 @@ from .posing import Poser, unmasked
 from .splice import Splicer
 
 
+@dataclass
 class Playback:
-    """`surfaces` are those that the simulation has read. `aimed` are the objects that it looks at."""
+    index: SceneIndex
+    reader: Reader
+    cycles: Mapping[str, Cycle]
+    surfaces: Mapping[str, Extent]
+    """The surfaces that the simulation has read."""
+    aimed: Collection[str]
+    """The objects that actors aim at."""
 
-    def __init__(
-        self,
-        index: SceneIndex,
-        reader: Reader,
-        cycles: Mapping[str, Cycle],
-        surfaces: Mapping[str, Extent],
-        aimed: Collection[str],
-    ) -> None:
-        self._index, self._reader, self._cycles, self._surfaces = index, reader, cycles, surfaces
-        self._aimed = {
-            each for name in aimed for each in (*index.hierarchy.lineage(name), *index.hierarchy.parts(name))
-        }
+    def __post_init__(self) -> None:
+        hierarchy = self.index.hierarchy
+        self.aimed = hierarchy.all_parts(self.aimed).union(*map(hierarchy.lineage, self.aimed))
 
     def __call__(self, state: SimState, changed: Collection[str]) -> Work[dict[Node, Spline]]:
-        """The motions of the nodes that follow some actors. Their colliders go into the state's scene."""
-        due = {
-            name: each
-            for name, each in state.hierarchy.followers.items()
-            if self._is_due(name, changed, state)
-        }
-        moved = self._moved(due.keys(), state)
+        """Returns the motions of the nodes that follow the `changed` actors, and updates their colliders."""
+        followers = state.hierarchy.followers
+        due = {name for name in followers if self._is_due(name, changed, state)}
+        moved = self._moved(due, state)
         nodes = [node for node in state.scene.rest if self._is_moved(node, moved, state)]
         if not nodes:
             return {}
-        leaders = {name for each in due.values() for name in each.leaders if name in state.outcomes}
-        sampler = Sampler(self._index, state.clock, self._animators(leaders, state), plays=True)
-        deforming = (
-            name for name in moved & self._surfaces.keys() if sampler.deforms(self._index.objects[name])
-        )
-        surfaces = {n: e if isinstance(e := self._surfaces[n], int) else Detail.WHOLE for n in deforming}
-        motions, colliders = yield from self._reader.read_afresh(sampler, nodes, surfaces)
+        leaders = {leader for name in due for leader in followers[name].leaders if leader in state.outcomes}
+        sampler = Sampler(self.index, state.clock, self._animators(leaders, state), plays=True)
+        surfaces = {
+            name: extent if isinstance(extent, int) else Detail.WHOLE
+            for name, extent in self.surfaces.items()
+            if name in moved and sampler.deforms(self.index.objects[name])
+        }
+        motions, colliders = yield from self.reader.read_afresh(sampler, nodes, surfaces)
         state.scene.colliders.update(colliders)
-        instances = {node: each for node, each in motions.items() if isinstance(node, Instance)}
-        state.scene.rest.update(
-            {node: each for node, each in instances.items() if node not in state.scene.rest}
-        )
+        instances = {node: motion for node, motion in motions.items() if isinstance(node, Instance)}
+        for node, motion in instances.items():
+            state.scene.rest.setdefault(node, motion)
         return {node: motions[node] for node in nodes} | instances
 
     def _is_due(self, name: str, changed: Collection[str], state: SimState) -> bool:
-        """What only blocks does not follow a flight, since other flights would then depend on their order."""
+        """Returns whether a follower must be sampled again.
+
+        A mere obstacle does not follow a flight, since other flights would then depend on their order.
+        """
         leaders = state.hierarchy.followers[name].leaders.intersection(changed)
-        if name in self._aimed:
+        if name in self.aimed:
             return bool(leaders)
         below = state.hierarchy.descendants(name)
         is_met = not (below.isdisjoint(state.scene.blockers) and below.isdisjoint(state.actors))
-        return is_met and any(state.actors[each].law.is_obstacle for each in leaders)
+        return is_met and any(state.actors[leader].law.is_obstacle for leader in leaders)
 
     def _moved(self, followers: Collection[str], state: SimState) -> set[str]:
-        """Some followers, and all below them but what an actor moves."""
-        hierarchy, moved = state.hierarchy, set(followers)
+        """Returns the given followers, and all their descendants that no actor moves."""
+        hierarchy = state.hierarchy
+        moved = set(followers)
         for name in hierarchy.all_descendants(followers) - moved:
-            between = hierarchy.chain(name)
-            between = between[: next(row for row, each in enumerate(between) if each in followers)]
-            if self._index.keyed.isdisjoint(between) and hierarchy.bone_actors.keys().isdisjoint(between):
+            between = list(takewhile(lambda link: link not in followers, hierarchy.chain(name)))
+            if self.index.keyed.isdisjoint(between) and hierarchy.bone_actors.keys().isdisjoint(between):
                 moved.add(name)
         return moved
 
     def _is_moved(self, node: Node, moved: Collection[str], state: SimState) -> bool:
         name = object_of(node)
         is_bone = node not in (name, ParentSpace(name))
-        if isinstance(node, Instance) or (is_bone and name in self._index.rig_actors):
+        if isinstance(node, Instance) or (is_bone and name in self.index.rig_actors):
             return False
         return name in moved or (node == ParentSpace(name) and state.hierarchy.parents.get(name) in moved)
 
     def _animators(self, leaders: Collection[str], state: SimState) -> dict[str, Any]:
+        """Returns, by object, a function that keys its stand-in as the bakes of the `leaders` will."""
         outputs: dict[Posable, Output] = {}
         for name in leaders:
             for node, output in state.ended(state.outcomes[name]).outputs.items():
-                values = {path: each for path, each in output.values.items() if path != ANIMATED}
+                values = {path: keyed for path, keyed in output.values.items() if path != ANIMATED}
                 outputs[node] = replace(output, values=values)
-        overlays = Poser(Sampler(self._index, state.clock, {}), state, {}).overlays(outputs)
-        walks = {self._cycles[name].rig: name for name in self._cycles.keys() & leaders}
+        overlays = Poser(Sampler(self.index, state.clock, {}), state, {}).overlays(outputs)
+        walks = {self.cycles[name].rig: name for name in self.cycles.keys() & leaders}
 
         def animate(name: str, obj: Any, active: Clip | None, transaction: Transaction) -> None:
             if walker := walks.get(name):
                 death = state.fates.death(walker)
-                active = self._cycles[walker].play(
+                active = self.cycles[walker].play(
                     outputs[walker], death, state.clock, obj, active, transaction
                 )
-            if each := overlays.get(name):
-                active = unmasked(obj, active, each, self._index.scene, transaction)
-                Splicer(state.clock, transaction).write(obj, active, each, Ledger(name))
+            if overlays.get(name):
+                active = unmasked(obj, active, overlays[name], self.index.scene, transaction)
+                Splicer(state.clock, transaction).write(obj, active, overlays[name], Ledger(name))
 
         return {name: partial(animate, name) for name in overlays.keys() | walks.keys()}

@@ -1,8 +1,8 @@
-"""Keeps what hangs from a vanished object in its place, and at its size.
+"""Keeps a rider, such as a camera or a light, in place and at its size when its ancestor vanishes.
 
-To vanish is to shrink, and children shrink along. So an object with such a rider shrinks only to a speck,
-and the rider's delta transform undoes that: it scales the rider up again, about the bearer's origin. Where
-that cannot be exact, as under most constraints, the bearer keeps its size and is disabled in viewports.
+To vanish is to shrink, and children shrink along. So the ancestor of a rider shrinks only to a speck, and
+the rider's delta transform undoes that: it scales the rider up again, about the ancestor's origin. Where
+that cannot be exact, as under most constraints, the ancestor keeps its size and is disabled in viewports.
 """
 
 import math
@@ -28,196 +28,212 @@ from ..read.geometry import matrix
 from ..read.sampling import Sampler
 from ..records import is_generated
 from ..survey.riders import Link, goes_out, riders, ways_up
-from . import keying
-from .keying import Own, Vanishing, Window
+from .overlay import Overlay, UserKeys, Window, constant_keys
 from .placing import channels_of
 from .posing import Poser
-from .splice import Overlay
+from .presence import VanishMode, full_size_span, presence_overlays, render_overlay, speck_factors
 
 
-class _Bearer(NamedTuple):
-    """An object, a shot or an effect that vanishes."""
+class _Ancestor(NamedTuple):
+    """An object, a shot or an effect that vanishes above a rider."""
 
     name: str
     owner: str
-    """The object whose bake has it vanish."""
+    """The object whose bake makes the ancestor vanish."""
     lifespan: Window
-    own: Own
+    user_keys: UserKeys
+    chain: Sequence[Link] = ()
+    """The links that lead up from the rider."""
 
 
 class _Shrinking(NamedTuple):
-    """A bearer has its size within a `span`."""
-
     span: Window
+    """The frames between which the ancestor has its full size."""
     factors: Sequence[float]
-    """What its scale is multiplied by, before that and after it."""
+    """The factors on the ancestor's scale, before the span and after it."""
     center: Array
-    """Its origin, in the space of the rider's keys."""
+    """The ancestor's origin, in the space of the rider's keys."""
 
 
 class Riders:
-    """`vanishing` has the lifespans of the objects and shots that vanish."""
+    """Chooses how each object vanishes, and keys the riders. `lifespans` are those of objects and shots."""
 
     def __init__(
-        self, sampler: Sampler, result: SimResult, vanishing: Mapping[str, Window], poser: Poser
+        self, sampler: Sampler, result: SimResult, lifespans: Mapping[str, Window], poser: Poser
     ) -> None:
-        self._sampler, self._result, self._vanishing, self._poser = sampler, result, vanishing, poser
+        self._sampler = sampler
+        self._result = result
+        self._lifespans = lifespans
+        self._poser = poser
         self._index = index = sampler.index
         flights = {name for name, settings in index.settings.items() if settings.outlives_parent()}
         flights = {name for name in flights if not result.state.fates.is_lost_with_parent(name)}
-        every = riders(index) | (index.hierarchy.parents.keys() & flights)
-        self.staying = {name for name in every if not goes_out(index.objects[name])}
-        """Those that do not vanish along with anything."""
-        self._ways = {name: ways for name in sorted(every) if vanishing and (ways := self._find(name))}
-        """By rider, its bearers from the nearest on, each with the links that lead up to it."""
-        self._ridden: set[str] = set()
-        self._unshrunk: set[str] = set()
-        for name in self.staying & self._ways.keys():
-            for bearer, way in self._ways[name]:
-                (self._ridden if self._is_plain(name, way) else self._unshrunk).add(bearer.name)
-        self.borne: dict[str, set[str]] = defaultdict(set)
+        names = riders(index) | (index.hierarchy.parents.keys() & flights)
+        self.staying = {name for name in names if not goes_out(index.objects[name])}
+        """The riders that do not vanish along with their ancestors."""
+        self.partners: dict[str, set[str]] = defaultdict(set)
         """By owner, the objects that are baked and cleared along with it for a rider's sake."""
+        self._ancestors = {name: list(self._find_ancestors(name)) for name in sorted(names) if lifespans}
+        self._modes: dict[str, VanishMode] = {}
+        for name in self.staying & self._ancestors.keys():
+            for ancestor in self._ancestors[name]:
+                if self._can_counter_scale(name, ancestor.chain):
+                    self._modes.setdefault(ancestor.name, VanishMode.SPECK)
+                else:
+                    self._modes[ancestor.name] = VanishMode.HIDE
 
-    def manner(self, name: str) -> Vanishing:
-        """How an object or a shot vanishes."""
-        if name in self._unshrunk:
-            return Vanishing.HIDE
-        return Vanishing.SPECK if name in self._ridden else Vanishing.SHRINK
+    def vanish_mode(self, name: str) -> VanishMode:
+        return self._modes.get(name, VanishMode.SHRINK)
 
-    def manner_of_effect(self, occasion: Occasion) -> Vanishing:
-        return self.manner(_effect_name(occasion))
-
-    def _find(self, name: str) -> list[tuple[_Bearer, list[Link]]]:
-        found = []
-        for way in ways_up(self._index.objects[name], lambda obj: obj.name_full in self.staying):
-            above = way[-1].above
+    def _find_ancestors(self, rider: str) -> Iterator[_Ancestor]:
+        """Yields the vanishing ancestors whose scale a rider takes, nearest first."""
+        for chain in ways_up(self._index.objects[rider], lambda obj: obj.name_full in self.staying):
+            above = chain[-1].above
+            name = above.name_full
+            if not chain[-1].takes_scale:
+                continue
             if is_generated(above):
                 entry = above.playbake
-                bearer = entry.owner and self._generated.get((entry.owner.name_full, entry.role))
-            else:
-                own, lifespan = (
-                    partial(self._poser.own, above.name_full),
-                    self._vanishing.get(above.name_full),
-                )
-                bearer = lifespan and _Bearer(above.name_full, above.name_full, lifespan, own)
-            if bearer and way[-1].takes_scale:
-                found.append((bearer, way))
-        return found
+                if entry.owner and (found := self._generated.get((entry.owner.name_full, entry.role))):
+                    yield found._replace(chain=chain)
+            elif name in self._lifespans:
+                yield _Ancestor(name, name, self._lifespans[name], self._poser.user_keys(name), chain)
 
-    def _is_plain(self, name: str, way: list[Link]) -> bool:
-        """Whether keys on a rider can undo the shrinking: it hangs by links and objects that never change."""
-        is_fixed, outputs = self._sampler.dependencies.is_fixed, self._result.outputs
-        between = [link.above for link in way[:-1]]
-        is_rigid = all(is_fixed(obj) and obj.name_full not in outputs for obj in between)
-        return is_rigid and is_editable(self._index.objects[name]) and all(link.inverse for link in way)
+    def _can_counter_scale(self, name: str, chain: Sequence[Link]) -> bool:
+        """Returns whether keys on a rider can undo a shrinking: all between the two must be rigid."""
+        is_fixed = self._sampler.dependencies.is_fixed
+        between = [link.above for link in chain[:-1]]
+        is_rigid = all(is_fixed(obj) and obj.name_full not in self._result.outputs for obj in between)
+        return is_rigid and is_editable(self._index.objects[name]) and all(link.inverse for link in chain)
 
     @cached_property
-    def _generated(self) -> dict[tuple[str, str], _Bearer]:
+    def _generated(self) -> dict[tuple[str, str], _Ancestor]:
         """The shots and effects, by the owner and the role that their objects have."""
-        found, state = {}, self._result.state
+        found = {}
+        state = self._result.state
         for shot in (shot for outcome in self._result.outcomes.values() for shot in outcome.shots):
-            if not shot.is_instance and shot.name in self._vanishing:
-                own = keying.constant(channels_of(shot.start_pose(state.view)[0], "QUATERNION"))
-                bearer = _Bearer(shot.name, shot.owner, self._vanishing[shot.name], own)
-                found[shot.owner, f"{Role.SHOT} {shot_number(shot.name)}"] = bearer
+            if not shot.is_instance and shot.name in self._lifespans:
+                still = constant_keys(channels_of(shot.start_pose(state.view)[0], "QUATERNION"))
+                ancestor = _Ancestor(shot.name, shot.owner, self._lifespans[shot.name], still)
+                found[shot.owner, f"{Role.SHOT} {shot_number(shot.name)}"] = ancestor
         for occasion, place in placed(occasions(self._result)):
-            own = keying.constant(channels_of(place, "QUATERNION"))
-            bearer = _Bearer(_effect_name(occasion), occasion.owner, occasion.window(state.clock), own)
-            found[occasion.owner, f"{Role.EFFECT} {occasion.label}"] = bearer
+            still = constant_keys(channels_of(place, "QUATERNION"))
+            ancestor = _Ancestor(effect_name(occasion), occasion.owner, occasion.window(state.clock), still)
+            found[occasion.owner, f"{Role.EFFECT} {occasion.label}"] = ancestor
         return found
 
     def add_overlays(self, overlays: dict[str, list[Overlay]]) -> None:
-        """Adds to those that each object has: for the riders, and for what no longer shrinks along."""
-        index, flown = self._index, self._result.outcomes
-        for name, ways in self._ways.items():
-            if not is_editable(index.objects[name]) or (name in index.settings and name not in flown):
-                continue
-            own = partial(self._poser.own, name)
-            if name not in self.staying:
-                appears, vanishes = zip(*(bearer.lifespan for bearer, _ in ways), strict=True)
-                more = [keying.rendering((max(appears), min(vanishes)), own, False)]
-            elif specks := [way for way in ways if self.manner(way[0].name) is Vanishing.SPECK]:
-                flight = next((each for each in overlays.get(name, ()) if each.path == "location"), None)
-                shrinkings, values = (
-                    [self._shrinking(*way) for way in specks],
-                    partial(self._values, name, flight),
-                )
-                more = list(_counter_scale(shrinkings, own, values, self._moves(name, flight)))
-            else:
-                continue
-            self._add(overlays, name, more, *(bearer.owner for bearer, _ in ways))
-        spared = index.hierarchy.all_descendants(self.staying)
-        for bearer in sorted(
-            self._unshrunk & index.objects.keys(), key=lambda name: self._vanishing[name][1]
-        ):
-            for name in sorted(index.hierarchy.held_by(bearer) - (spared - index.hierarchy.parts(bearer))):
-                is_free = is_editable(index.objects[name]) and (name not in index.settings or name in flown)
-                if is_free and index.may_have_surface(name) and (name not in spared or bearer in spared):
-                    more = keying.hiding(self._vanishing[bearer], partial(self._poser.own, name))
-                    self._add(overlays, name, more, bearer)
+        """Adds to each object's overlays those that riders need. A path that has an overlay keeps it."""
 
-    def _add(self, overlays: dict[str, list[Overlay]], name: str, more: list[Overlay], *owners: str) -> None:
-        own = overlays.setdefault(name, [])
-        own += [each for each in more if all(each.path != other.path for other in own)]
-        for owner in owners:
-            self.borne[owner].add(name)
+        def add(name: str, extra: list[Overlay], owners: list[str]) -> None:
+            present = overlays.setdefault(name, [])
+            paths = {overlay.path for overlay in present}
+            present += [overlay for overlay in extra if overlay.path not in paths]
+            for owner in owners:
+                self.partners[owner].add(name)
 
-    def _values(self, name: str, flight: Overlay | None, path: str, frames: Array) -> Array:
-        """What a rider plays. `flight` has the keys that the bake gives its location, if it does."""
-        found = self._sampler.values([(name, path, frames)])[0]
+        for name, ancestors in self._ancestors.items():
+            if ancestors and self._can_key(name):
+                flight = next((keys for keys in overlays.get(name, ()) if keys.path == "location"), None)
+                if extra := self._rider_overlays(name, ancestors, flight):
+                    add(name, extra, [ancestor.owner for ancestor in ancestors])
+        for ancestor, name in self._hidden_along():
+            user_keys = self._poser.user_keys(name)
+            hiding = presence_overlays(self._lifespans[ancestor], user_keys, VanishMode.HIDE, is_lit=False)
+            add(name, hiding, [ancestor])
+
+    def _can_key(self, name: str) -> bool:
+        """Returns whether an object is editable, and is not an actor that this bake leaves out."""
+        is_left_out = name in self._index.settings and name not in self._result.outcomes
+        return is_editable(self._index.objects[name]) and not is_left_out
+
+    def _rider_overlays(self, name: str, ancestors: list[_Ancestor], flight: Overlay | None) -> list[Overlay]:
+        """Returns a rider's overlays. `flight` is the bake's overlay for its location, if there is one."""
+        user_keys = self._poser.user_keys(name)
+        if name not in self.staying:  # A light that goes out with the first ancestor to vanish.
+            appears, vanishes = zip(*(ancestor.lifespan for ancestor in ancestors), strict=True)
+            return [render_overlay((max(appears), min(vanishes)), user_keys)]
+        specks = [above for above in ancestors if self.vanish_mode(above.name) is VanishMode.SPECK]
+        if not specks:
+            return []
+        shrinkings = list(map(self._shrinking, specks))
+        played = partial(self._played, name, flight)
+        return list(_counter_scale(shrinkings, user_keys, played, self._moving_frames(name, flight)))
+
+    def _hidden_along(self) -> Iterator[tuple[str, str]]:
+        """Yields each object that hides in place of shrinking, with each mesh that has to hide with it."""
+        hierarchy = self._index.hierarchy
+        spared = hierarchy.all_descendants(self.staying)
+        hidden = (name for name, mode in self._modes.items() if mode is VanishMode.HIDE)
+        for ancestor in sorted(self._index.objects.keys() & hidden, key=lambda n: self._lifespans[n][1]):
+            # The parts of an ancestor that is itself a rider still vanish with it.
+            exempt = spared - hierarchy.parts(ancestor) if ancestor in spared else spared
+            for name in sorted(hierarchy.held_by(ancestor) - exempt):
+                if self._can_key(name) and self._index.may_have_surface(name):
+                    yield ancestor, name
+
+    def _played(self, name: str, flight: Overlay | None, path: str, frames: Array) -> Array:
+        """Returns the values that a rider plays: the user's, and after its launch those of its flight."""
+        values = self._sampler.values([(name, path, frames)])[0]
         if flight and path == "location":
             is_flying = frames > flight.window[1]
-            found[is_flying] = interpolate(frames[is_flying], flight.frames, flight.values)
-        return found
+            values[is_flying] = interpolate(frames[is_flying], flight.frames, flight.values)
+        return values
 
-    def _moves(self, name: str, flight: Overlay | None) -> Array:
-        """The frames between which a rider goes straight in its parent's space. None if it stays put."""
+    def _moving_frames(self, name: str, flight: Overlay | None) -> Array:
+        """Returns the frames between which a rider goes straight in its parent's space, if it moves."""
         scene = self._index.scene
         is_keyed = self._index.original(self._index.objects[name]).animates("location", "delta_")
         frames = np.arange(scene.frame_start - 1.0, scene.frame_end + 2) if is_keyed else np.zeros(0)
         return np.union1d(frames[frames < flight.window[1]], flight.frames) if flight else frames
 
-    def _shrinking(self, bearer: _Bearer, way: list[Link]) -> _Shrinking:
-        scales = bearer.own("scale", keying.shrinking(bearer.lifespan, bearer.own).window)[1][[0, -1]]
-        space = matrix(way[0].inverse)
-        for below, link in pairwise(way):
+    def _shrinking(self, ancestor: _Ancestor) -> _Shrinking:
+        space = matrix(ancestor.chain[0].inverse)
+        for below, link in pairwise(ancestor.chain):
             space = compose(matrix(link.inverse), compose(placement.at_rest(below.above, self._index), space))
-        factors = [keying.speck_factor(scale) for scale in scales]
-        return _Shrinking(keying.scaled_span(bearer.lifespan), factors, inverse(space)[:, 3])
+        factors = speck_factors(ancestor.lifespan, ancestor.user_keys)
+        return _Shrinking(full_size_span(ancestor.lifespan), factors, inverse(space)[:, 3])
 
 
-def _effect_name(occasion: Occasion) -> str:
+def effect_name(occasion: Occasion) -> str:
+    """Returns the name by which `Riders` knows an effect."""
     return f"{occasion.owner} {Role.EFFECT} {occasion.label}"
 
 
 def _counter_scale(
-    shrinkings: Sequence[_Shrinking], own: Own, values: Callable[[str, Array], Array], moves: Array
+    shrinkings: Sequence[_Shrinking], user_keys: UserKeys, played: Callable[[str, Array], Array], moves: Array
 ) -> Iterator[Overlay]:
-    """The overlays for a rider's delta transform. They step where a bearer does, and glide in between."""
-    since = max(each.span[0] for each in shrinkings)
-    until = max(min(each.span[1] for each in shrinkings), since + 2 * KEY_GAP)
-    edges = np.array([edge for each in shrinkings for edge in each.span if math.isfinite(edge)])
-    earliest = [math.ceil(edges.min() - KEY_GAP) - 1] if since > -np.inf else []
-    clear = moves[np.abs(moves[:, None] - edges).min(axis=1, initial=np.inf) > 2 * KEY_GAP]
-    frames = np.unique([*earliest, *edges, *(edges - KEY_GAP if len(moves) else ()), *clear])
+    """Yields the overlays for a rider's delta transform. They step where an ancestor's size does."""
+    # Between these two frames, all ancestors have their full size.
+    since = max(shrinking.span[0] for shrinking in shrinkings)
+    until = max(min(shrinking.span[1] for shrinking in shrinkings), since + 2 * KEY_GAP)
+    steps = np.array([frame for shrinking in shrinkings for frame in shrinking.span if math.isfinite(frame)])
+    earliest = [math.ceil(steps.min() - KEY_GAP) - 1] if since > -np.inf else []
+    clear_of_steps = moves[np.abs(moves[:, None] - steps).min(axis=1, initial=np.inf) > 2 * KEY_GAP]
+    frames = np.unique([*earliest, *steps, *(steps - KEY_GAP if len(moves) else ()), *clear_of_steps])
     frames = frames[(frames < since) | (frames >= until)]
-    locations, scales = values("location", frames), values("delta_scale", frames)
-    places, states = locations + values("delta_location", frames), []
+
+    locations = played("location", frames)
+    places = locations + played("delta_location", frames)
+    scales = played("delta_scale", frames)
+    masks = []
     for span, factors, center in reversed(shrinkings):
         for is_shrunk, factor in zip((frames < span[0], frames >= span[1]), factors, strict=True):
             places[is_shrunk] = center + (places[is_shrunk] - center) / factor
             scales[is_shrunk] /= factor
-            states.append(is_shrunk)
-    before, glides = int((frames < since).sum()), np.flatnonzero(~np.diff(states).any(axis=0))
+            masks.append(is_shrunk)
+
+    split = int(frames.searchsorted(since))  # The row at which the user's keys go in.
+    smooth = np.flatnonzero(~np.diff(masks).any(axis=0))  # The rows that no step follows.
     window = since, max(math.ceil(until) - 1, since) if until < np.inf else until
-    for path, keyed in ("delta_location", places - locations), ("delta_scale", scales):
-        own_frames, own_values = own(path, window)
+    for path, values in ("delta_location", places - locations), ("delta_scale", scales):
+        user_frames, user_values = user_keys(path, window)
         yield Overlay(
             path,
-            np.insert(frames, before, own_frames),
-            np.insert(keyed, before, own_values, axis=0),
-            slice(before, before + len(own_frames)),
+            np.insert(frames, split, user_frames),
+            np.insert(values, split, user_values, axis=0),
+            slice(split, split + len(user_frames)),
             window,
             CONSTANT,
-            glides=np.where(glides < before, glides, glides + len(own_frames)).tolist(),
+            linear_rows=np.where(smooth < split, smooth, smooth + len(user_frames)).tolist(),
         )

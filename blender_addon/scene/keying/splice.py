@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 import numpy as np
@@ -15,46 +15,23 @@ from ..animation.curves import copy_curve, digest, remove
 from ..animation.ledger import Entry, Ledger, MergeBase, load, store
 from ..generated.inventory import bake_of
 from ..transaction import Transaction
-
-
-class Overlay(NamedTuple):
-    """Keys for one property. Within `window` the user's animation plays, and outside it the bake's."""
-
-    path: str
-    frames: Array
-    values: Array
-    own: slice
-    """The keys that stand for the user's animation, where that has no curve that can be cut."""
-    window: tuple[float, float]
-    interpolation: int
-    launches: bool = False
-    """Whether changing it at the window's end means to launch from elsewhere."""
-    glides: Sequence[int] = ()
-    """The keys that are linear, whatever the `interpolation`."""
-
-    @property
-    def is_uniform(self) -> bool:
-        """Whether all its keys have the same interpolation."""
-        return self.interpolation == keys.LINEAR or (self.own.stop - self.own.start < 3 and not self.glides)
-
-    def in_key_time(self, clock: TimeMap) -> "Overlay":
-        since, until = map(clock.to_key_time, self.window)
-        return self._replace(frames=clock.to_key_time(self.frames), window=(since, until))
-
+from .overlay import Overlay
 
 _Write = Callable[[list[Any]], None]
 """Writes keys to a curve for each column of an overlay."""
 _Rest = Callable[[Any, Overlay], list[float] | None]
+"""Returns the unanimated value of the property that an overlay covers."""
 
 
 class Splicer:
-    """Copying an action is far quicker than making slots, curves and keys, so each starts as a copy.
+    """Writes overlays to actions, and converts them from frames of the timeline to key time.
 
-    Overlays are in frames of the timeline, and `clock` converts them to key time.
+    Copying an action is far quicker than making slots, curves and keys, so each new one starts as a copy.
     """
 
     def __init__(self, clock: TimeMap, transaction: Transaction) -> None:
-        self._clock, self._transaction = clock, transaction
+        self._clock = clock
+        self._transaction = transaction
         self._blanks: dict[Hashable, Clip] = {}
         self._made: dict[Hashable, Clip] = {}
 
@@ -81,19 +58,21 @@ class Splicer:
         self, obj: Any, originals: Mapping[Channel, Any], overlays: Sequence[Overlay], ledger: Ledger
     ) -> None:
         """Bakes onto a generated object, in the action that it has. `originals` are its model's curves."""
-        transaction, bake = self._transaction, bake_of(obj)
+        transaction = self._transaction
+        bake = bake_of(obj)
         if not bake:
-            clip = self._new(obj, originals or None, overlays, ledger, _own_rest)
+            clip = self._new(obj, originals or None, overlays, ledger, _generated_rest)
             store(clip.action, ledger, None)
             self._attach(obj, clip, bool(obj.animation_data and obj.animation_data.action))
             return
         if not bake.is_editable:
-            switch(obj, bake := bake.copy(transaction), transaction)
+            bake = bake.copy(transaction)
+            switch(obj, bake, transaction)
         before = load(bake.action, obj.name)
         ledger.title = f"{ledger.name} Playbake"
         if bake.action.name == before.title:
             transaction.name(bake.action, ledger.title)
-        writes = self._plan(obj, originals, overlays, ledger, _own_rest)
+        writes = self._plan(obj, originals, overlays, ledger, _generated_rest)
         transaction.on_success(_rewrite, obj, bake, before, originals, writes, ledger)
 
     def _new(
@@ -104,12 +83,13 @@ class Splicer:
         ledger: Ledger,
         rest: _Rest,
     ) -> Clip:
-        # Of an action whose curves have as many keys, only the values need to change.
+        # In a copy of an action with the same numbers of keys, only the values need to change.
         shape = originals is None and tuple((o.path, len(o.frames), o.is_uniform) for o in overlays)
         originals = originals or {}
         model = (shape and self._made.get(shape)) or self._blank(overlays)
-        title, ledger.title = ledger.title, f"{ledger.name} Playbake"
-        clip = self._made[shape] = model.copy(self._transaction, title or ledger.title)
+        user_title = ledger.title
+        ledger.title = f"{ledger.name} Playbake"
+        clip = self._made[shape] = model.copy(self._transaction, user_title or ledger.title)
         find = clip.curves.find
         for path, write in self._plan(obj, originals, overlays, ledger, rest).items():
             write([find(path, index=index) for index in range(len(ledger.paths[path]["counts"]))])
@@ -124,7 +104,7 @@ class Splicer:
         ledger: Ledger,
         rest: _Rest,
     ) -> dict[str, _Write]:
-        """Fills in the ledger, and returns what writes the curves of each path."""
+        """Fills in the ledger, and returns a function for each path that writes its curves."""
         writes = {}
         for overlay in overlays:
             path = overlay.path
@@ -144,7 +124,7 @@ class Splicer:
             switch(obj, clip, self._transaction)
 
     def _blank(self, overlays: Sequence[Overlay]) -> Clip:
-        """An action with an empty curve for each column of some overlays."""
+        """Returns an action with an empty curve for each column of the overlays."""
         layout = tuple((overlay.path, overlay.values.shape[1]) for overlay in overlays)
         if layout not in self._blanks:
             # Blender keeps actions sorted, and renames one quickest if it moves to the end of the list.
@@ -152,7 +132,7 @@ class Splicer:
             self._transaction.delete(clip.action)
             for path, width in layout:
                 for index in range(width):
-                    new_curve(clip.bag, path, index).auto_smoothing = "NONE"  # No use to linear keys.
+                    new_curve(clip.bag, path, index).auto_smoothing = "NONE"  # Linear keys need none.
         return self._blanks[layout]
 
 
@@ -160,31 +140,31 @@ def _rest(obj: Any, overlay: Overlay) -> list[float] | None:
     return channels.get(obj, overlay.path)
 
 
-def _own_rest(_: Any, overlay: Overlay) -> list[float] | None:
-    """A generated object may show the last bake's value, so it rests at the one that stands for its own."""
-    return None if overlay.path.endswith('"]') else overlay.values[overlay.own.stop - 1].tolist()
+def _generated_rest(_: Any, overlay: Overlay) -> list[float] | None:
+    """Reads a generated object's rest from the overlay, since the object may show the last bake's value."""
+    return None if overlay.path.endswith('"]') else overlay.values[overlay.user_rows.stop - 1].tolist()
 
 
 def _inherit(
-    clip: Clip, originals: Mapping[Channel, Any], ledger: Ledger, agreed: Mapping[Channel, MergeBase]
+    clip: Clip, originals: Mapping[Channel, Any], ledger: Ledger, bases: Mapping[Channel, MergeBase]
 ) -> None:
-    """Copies the curves that a bake does not cover. One that was edited since they `agreed` stays."""
+    """Copies the curves that a bake does not cover, except over one that was edited since its merge base."""
     ledger.agreements = {}
-    for channel in dict.fromkeys([*originals, *agreed]):
-        original, before = originals.get(channel), agreed.get(channel, MergeBase())
-        now, curve = digest(original), clip.curves.find(channel[0], index=channel[1])
-        if channel[0] not in ledger.paths:
-            if digest(curve) != before.bake:
-                ledger.agreements[channel] = before
+    for channel in dict.fromkeys([*originals, *bases]):
+        path, index = channel
+        original = originals.get(channel)
+        base = bases.get(channel, MergeBase())
+        now = digest(original)
+        if path not in ledger.paths:
+            if digest(clip.curves.find(path, index=index)) != base.bake:
+                ledger.agreements[channel] = base
                 continue
             if not original:
                 remove(clip, channel)
-            elif now != before.source:
+            elif now != base.source:
                 copy_curve(original, clip)
         if original:
-            ledger.agreements[channel] = MergeBase(
-                now, digest(clip.curves.find(channel[0], index=channel[1]))
-            )
+            ledger.agreements[channel] = MergeBase(now, digest(clip.curves.find(path, index=index)))
 
 
 def _rewrite(
@@ -195,11 +175,13 @@ def _rewrite(
     writes: Mapping[str, _Write],
     ledger: Ledger,
 ) -> None:
+    """Replaces the last bake's keys in a generated object's action. `before` is that bake's ledger."""
     found = bake.by_channel()
-    for channel in (each for each in found if each[0] in before.paths and each[0] not in writes):
-        remove(bake, channel)
-        if channel[0].startswith("hide_"):
-            channels.put(obj, channel[0], before.paths[channel[0]]["rest"])
+    for path, index in found:
+        if path in before.paths and path not in writes:
+            remove(bake, (path, index))
+            if path.startswith("hide_"):
+                channels.put(obj, path, before.paths[path]["rest"])
     for path, write in writes.items():
         indices = range(len(ledger.paths[path]["counts"]))
         curves = [found.get((path, index)) or new_curve(bake.bag, path, index) for index in indices]
@@ -217,31 +199,34 @@ def _rewrite(
 def _lay(
     overlay: Overlay, rest: list[float] | None, originals: Mapping[Channel, Any]
 ) -> tuple[Entry, _Write]:
-    """One property's entry in the ledger, and what writes its curves."""
-    path, frames, values, own, window, mode, launches, _ = overlay
+    """Returns one property's entry in the ledger, and a function that writes its curves."""
+    path, frames, values, user_rows, window, mode, launches, linear_rows = overlay
     width = values.shape[1]
-    counts, cut = [len(frames)] * width, []
+    counts = [len(frames)] * width
+    cut = []
     write: _Write = partial(keys.fill, frames=frames, values=values, interpolation=mode)
     if not overlay.is_uniform or any((path, index) in originals for index in range(width)):
         columns = []
         for index in range(width):
             laid = keys.generated(frames, values[:, index], mode)
-            laid["interpolation"][list(overlay.glides)] = keys.LINEAR
-            if (original := originals.get((path, index))) and keys.can_cut(original, window):
-                theirs = keys.cut(keys.read(original), window, mode)
-                laid = np.concatenate([laid[: own.start], theirs, laid[own.stop :]])
+            laid["interpolation"][list(linear_rows)] = keys.LINEAR
+            original = originals.get((path, index))
+            if original and keys.can_cut(original, window):
+                kept = keys.cut(keys.read(original), window, mode)
+                laid = np.concatenate([laid[: user_rows.start], kept, laid[user_rows.stop :]])
                 cut.append(index)
             elif not path.startswith("hide_"):
-                laid["interpolation"][own][:-1] = keys.LINEAR
+                laid["interpolation"][user_rows][:-1] = keys.LINEAR
             columns.append(laid)
-        counts, write = list(map(len, columns)), partial(_write_each, columns)
+        counts = list(map(len, columns))
+        write = partial(_write_each, columns)
     entry: Entry = {
         "rest": rest,
         "window": window,
         "interpolation": mode,
         "counts": counts,
         "cut": cut,
-        "launch": values[own.stop - 1].tolist() if launches else None,
+        "launch": values[user_rows.stop - 1].tolist() if launches else None,
     }
     return entry, write
 

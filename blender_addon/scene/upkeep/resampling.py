@@ -16,7 +16,7 @@ from ..animation.curves import digest
 from ..animation.edits import Edits, differs
 from ..animation.original import OriginalAnimation
 from ..animation.timing import time_map
-from ..keying.keying import sampled_frames
+from ..keying.overlay import sampled_frames
 from ..read.stage import Stage, temporary_scene
 from ..transaction import Transaction
 from . import unless_newer

@@ -1,6 +1,6 @@
-"""Takes out of a scene what bakes have added to it, and no longer need.
+"""Removes the generated things that no bake needs any more.
 
-What is still wholly ours is deleted. What the user has a claim on is emptied and hidden, for the next bake.
+An object that the user has a claim on is emptied and hidden until the next bake. The others are deleted.
 """
 
 from collections.abc import Collection
@@ -17,21 +17,22 @@ from ..records import record
 from ..transaction import Transaction
 from . import markers, rigid_bodies, transparency
 from .disposal import delete, is_parked, park, release
-from .generated import ObjectFactory
+from .generated import ObjectFactory, contents_of
 
 
 def remove(factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) -> None:
-    """Removes what a `factory` has not used of some owners' things, and maybe of those of deleted owners."""
-    scene, transaction = factory.scene, factory.transaction
-    here = {*scene.objects, *scene.collection.children_recursive, *scene.timeline_markers}
+    """Removes the owners' things that the factory has not used. Orphans are the things of deleted owners."""
+    scene = factory.scene
+    transaction = factory.transaction
+    here = contents_of(scene).union(scene.timeline_markers)
     is_gone = cache(lambda owner: owner is None or not owner.users_scene)
-    due = [
+    unused = [
         block
         for identity, block in factory.inventory.blocks.items()
         if block not in factory.used
         and (identity.owner in owners or (with_orphans and block in here and is_gone(identity.owner)))
     ]
-    objects: set[Any] = {block for block in due if isinstance(block, bpy.types.Object)}
+    objects: set[Any] = {block for block in unused if isinstance(block, bpy.types.Object)}
     claims = Claims(scene, factory.inventory, transaction)
     kept = claims.staying(objects)
     for obj in objects:
@@ -41,10 +42,10 @@ def remove(factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) 
             delete(obj, transaction)
     shots = (block for block in factory.used if isinstance(block, bpy.types.Object))
     rigid_bodies.release(scene, [*owners, *kept, *shots], transaction)
-    collections = [block for block in due if isinstance(block, bpy.types.Collection)]
+    collections = [block for block in unused if isinstance(block, bpy.types.Collection)]
     transaction.on_success(_remove_empty, collections, claims, transaction)
     markers.remove(
-        scene, (block for block in due if isinstance(block, bpy.types.TimelineMarker)), transaction
+        scene, [block for block in unused if isinstance(block, bpy.types.TimelineMarker)], transaction
     )
     transaction.on_success(_restore_bounces, scene, transaction)
     for block in {block for obj in objects for block in made_with(obj)}:
@@ -53,7 +54,7 @@ def remove(factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) 
 
 
 def _empty(obj: Any, transaction: Transaction) -> None:
-    """Takes its keys and samples from an object that stays."""
+    """Removes the baked keys and samples from an object that stays, and hides it."""
     if is_parked(obj):
         return
     if (bake := bake_of(obj)) and bake.is_editable:
@@ -68,9 +69,10 @@ def _empty(obj: Any, transaction: Transaction) -> None:
     elif bake and bake.action == obj.animation_data.action:
         obj.animation_data.action = None
     entry = obj.playbake
+    made = made_with(obj)
     if role_of(obj) == Role.TRAIL and obj.type == "MESH" and not obj.data.library:
         obj.data.clear_geometry()
-    elif role_of(obj) == Role.EFFECT and obj.instance_collection in (made := made_with(obj)):
+    elif role_of(obj) == Role.EFFECT and obj.instance_collection in made:
         obj.instance_collection = entry.effect
         if not obj.override_library:
             entry.made.clear()
@@ -80,7 +82,7 @@ def _empty(obj: Any, transaction: Transaction) -> None:
 
 
 def _remove_empty(collections: list[Any], claims: Claims, transaction: Transaction) -> None:
-    empty = [each for each in collections if all(map(transaction.is_deleted, each.objects))]
+    empty = [block for block in collections if all(map(transaction.is_deleted, block.objects))]
     for collection, users in bpy.data.user_map(subset=empty).items() if empty else ():
         if not claims.stays_though_empty(collection, users):
             transaction.delete(collection)

@@ -14,7 +14,7 @@ from ..transaction import Transaction
 
 
 def delete(obj: Any, transaction: Transaction) -> None:
-    """A generated object, with what was made along with it."""
+    """Deletes a generated object, with the data-blocks that were made for it."""
     transaction.delete(obj)
     transaction.on_success(release, made_with(obj), transaction)
     if bake := bake_of(obj):
@@ -22,7 +22,7 @@ def delete(obj: Any, transaction: Transaction) -> None:
 
 
 def release(blocks: Iterable[Any], transaction: Transaction) -> None:
-    """Lets go of what was made along with an object. What the user has edited or shielded stays."""
+    """Deletes generated data-blocks once they are unused, unless they are edited or have a fake user."""
     for block in (block for block in blocks if block and not block.library):
         if isinstance(block, bpy.types.Collection):
             release((row.block for row in block.playbake.made), transaction)  # type: ignore[attr-defined]
@@ -53,7 +53,7 @@ def is_parked(obj: Any) -> bool:
     return is_generated(obj) and "hidden" in baseline(obj)
 
 
-def wake(obj: Any) -> None:
+def unpark(obj: Any) -> None:
     values = baseline(obj)
     for path in values.pop("hidden", ()):
         if path != "sound":

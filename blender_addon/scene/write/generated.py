@@ -15,29 +15,36 @@ from ..generated.inventory import Identity, Inventory, Role, disown, made_with
 from ..records import FORMAT, is_generated
 from ..transaction import Transaction
 from . import transparency
-from .disposal import release, wake
-from .heirs import Heirs
+from .disposal import release, unpark
+from .replacements import Replacements
 
 _HOMES = {Role.SHOT: Role.SHOTS, Role.PART: Role.SHOTS, Role.SALVO: Role.SHOTS}
 
 
 def _home_of(identity: Identity) -> Identity:
+    """Returns the identity of the collection in which a bake puts an object."""
     return Identity(identity.owner, _HOMES.get(identity.role, Role.EFFECTS))
+
+
+def contents_of(scene: Any) -> set[Any]:
+    return {*scene.objects, *scene.collection.children_recursive}
 
 
 class ObjectFactory:
     def __init__(self, scene: Any, transaction: Transaction) -> None:
-        self.scene, self.transaction, self.inventory = scene, transaction, Inventory(scene)
+        self.scene = scene
+        self.transaction = transaction
+        self.inventory = Inventory(scene)
         self.used: set[Any] = set()
         """The objects, collections and markers that this bake has found or made."""
-        self.heirs = Heirs(transaction)
+        self.replacements = Replacements(transaction)
         self._new: dict[Any, None] = {}
         self._homes: dict[Identity, Any] = {}
-        self._visited: set[Identity] = set()
+        self._refreshed: set[Identity] = set()
         transaction.on_success(disown, self.inventory.duplicates)
 
     def find(self, identity: Identity, name: str) -> Any:
-        """The object that an earlier bake made, or `None`. It gets the name, unless the user chose one."""
+        """Returns the object that an earlier bake made, or `None`. Renames it, unless the user has."""
         if not (obj := self.inventory.blocks.get(identity)):
             return None
         if obj.mode == "EDIT" and obj.data in made_with(obj):
@@ -46,17 +53,17 @@ class ObjectFactory:
             )
         self.used.add(obj)
         self._rename(obj, name)
-        self._visit(identity)
-        if obj not in self._placed:  # The user has deleted it, and something still points at it.
+        self._refresh_home(identity)
+        if obj not in self._in_any_scene:  # The user has deleted it, and something still points at it.
             self._link(self._home(identity).objects, obj)
         if (override := obj.override_library) and override.is_system_override:
             self.transaction.set(override, "is_system_override", False)
         if "hidden" in obj.playbake.given:
-            self.transaction.on_success(wake, obj)
+            self.transaction.on_success(unpark, obj)
         return obj
 
     def add(self, identity: Identity, name: str, obj: Any) -> Any:
-        """Takes in an object that the transaction has just made."""
+        """Registers an object that the transaction has just made."""
         obj.name = name
         self.transaction.name(obj, name)
         obj.property_unset("playbake")
@@ -68,7 +75,7 @@ class ObjectFactory:
         return obj
 
     def obtain(self, identity: Identity, name: str, data: Callable[[], Any] = lambda: None) -> Any:
-        """The object that an earlier bake made, or else a new one with some `data`."""
+        """Returns the object that an earlier bake made, or else a new one with the result of `data`."""
         return self.find(identity, name) or self.add(
             identity, name, self.transaction.new(bpy.data.objects.new(name, data()))
         )
@@ -84,7 +91,7 @@ class ObjectFactory:
             self.transaction.on_success(change, obj, *arguments)
 
     def keep(self, obj: Any, blocks: Iterable[Any], has_smoke: bool = False) -> None:
-        """Has some data-blocks go with an object, in place of those that did."""
+        """Records the data-blocks that were made for an object, and releases those that they replace."""
         self.change(obj, self._keep, made_with(obj), list(blocks), has_smoke)
         if has_smoke:
             self.transaction.once(transparency.allow, self.scene)
@@ -99,38 +106,36 @@ class ObjectFactory:
                 entry.made.add().block = block
 
     def collection(self, owner: Any, role: Role) -> Any:
-        """One of an owner's generated collections, or `None`."""
+        """Returns one of an owner's generated collections, or `None`."""
         identity = Identity(owner, role)
         return self._homes.get(identity) or self.inventory.blocks.get(identity)
 
     @cached_property
-    def _placed(self) -> set[Any]:
-        """The objects and collections that are in any scene."""
-        scenes = list(bpy.data.scenes)
-        return {each for scene in scenes for each in (*scene.objects, *scene.collection.children_recursive)}
+    def _in_any_scene(self) -> set[Any]:
+        return set().union(*map(contents_of, bpy.data.scenes))
 
-    def _visit(self, identity: Identity) -> None:
-        """Brings the name of the collection for an identity up to date, and has this scene show that."""
-        if (home := _home_of(identity)) in self._visited:
+    def _refresh_home(self, identity: Identity) -> None:
+        """Updates the name of the collection for an identity, and links it into this scene if need be."""
+        if (home := _home_of(identity)) in self._refreshed:
             return
-        self._visited.add(home)
+        self._refreshed.add(home)
         if not (collection := self.inventory.blocks.get(home)):
             return
         self._rename(collection, f"{home.owner.name} {home.role}")
-        # For an owner that is in this scene alone, it is the user who has moved the collection to another.
-        is_shared = collection in self._placed and len(home.owner.users_scene) > 1
-        is_wanted = collection not in self._placed or is_shared
-        if is_wanted and collection not in self._here and self._here.isdisjoint(collection.objects):
+        # If the owner is in this scene alone, the user has moved the collection to another on purpose.
+        is_shared = collection in self._in_any_scene and len(home.owner.users_scene) > 1
+        is_wanted = collection not in self._in_any_scene or is_shared
+        if is_wanted and self._in_this_scene.isdisjoint([collection, *collection.objects]):
             self._link(self.scene.collection.children, collection)
-            self._placed.update(collection.objects)
+            self._in_any_scene.update(collection.objects)
 
     @cached_property
-    def _here(self) -> set[Any]:
-        return {*self.scene.objects, *self.scene.collection.children_recursive}
+    def _in_this_scene(self) -> set[Any]:
+        return contents_of(self.scene)
 
     def _home(self, identity: Identity) -> Any:
-        """The collection that an object is first filed in."""
-        self._visit(identity)
+        """Returns the collection for a new object, which is made if there is none."""
+        self._refresh_home(identity)
         if (home := _home_of(identity)) not in self._homes:
             collection = self.inventory.blocks.get(home)
             if not collection or collection.override_library:  # An override's members are its library's.
@@ -169,9 +174,8 @@ class ObjectFactory:
             self.transaction.on_success(setattr, block.playbake, "name", name)
 
     def finish(self) -> None:
-        """A copy of a selected object comes out selected."""
+        """Deselects the new objects, since a copy of a selected object comes out selected."""
         for view_layer in self.scene.view_layers:
-            _ = view_layer.objects.active  # Asking has it catch up with the scene's collections.
-            shown = set(view_layer.objects.selected)
-            for obj in shown.intersection(self._new):
+            _ = view_layer.objects.active  # Reading this syncs the view layer with the collections.
+            for obj in set(view_layer.objects.selected).intersection(self._new):
                 obj.select_set(False, view_layer=view_layer)

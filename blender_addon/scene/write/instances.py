@@ -14,40 +14,49 @@ from ...motion.numeric.vectors import Array
 from ...motion.work import Work
 from ..generated import nodes
 from ..generated.inventory import Identity, Role
-from ..keying.keying import Window, scaled_span
+from ..keying.overlay import Window
+from ..keying.presence import full_size_span
 from ..looks.nodes import GeometryTree, Wire
 from ..transaction import Transaction
 from . import players
 from .generated import ObjectFactory
 
-_FOREVER = 1e9  # Frames. Nodes make nothing of an infinite number.
-_PLACE_DIGITS = 5  # Parts whose places agree so far need no other nodes.
-_VECTOR, _TIMES = "FLOAT_VECTOR", "FunctionNodeMatrixMultiply"
+_FOREVER = 1e9  # Frames. Stands for infinity, which nodes cannot compute with.
+_PLACE_DIGITS = 5  # Decimals. A smaller change to a part's place does not rebuild the nodes.
+_VECTOR = "FLOAT_VECTOR"
+_TIMES = "FunctionNodeMatrixMultiply"
 
 
-class Flight(NamedTuple):
-    output: Output
-    lifespan: Window
-    matrix: Array
-    """At its launch."""
+class Flights(NamedTuple):
+    """A salvo, with an item for each shot in each field."""
+
+    outputs: Sequence[Output]
+    lifespans: Sequence[Window]
+    launch_matrices: Array
 
 
 class Part(NamedTuple):
     obj: Any
     place: Matrix | None
-    """In the model's space. Without it, the nodes look where it is on each frame."""
+    """The part's matrix in the model's space, or `None` if the nodes must look it up on each frame."""
     hidden: Sequence[Sequence[float]] = ()
-    """The spans in which it is keyed out of renders, in frames of the nodes' clock."""
+    """The spans of key time in which the part is keyed out of renders."""
 
 
 def write(
-    owner: Any, flights: Sequence[Flight], parts: Sequence[Part], clock: TimeMap, factory: ObjectFactory
+    owner: Any, flights: Flights, parts: Sequence[Part], clock: TimeMap, factory: ObjectFactory
 ) -> Work[None]:
     """Writes a salvo's object. Its nodes play in key time."""
-    name, transaction = f"{owner.name} {Role.SALVO}", factory.transaction
-    data = yield from _curves(name, flights, clock, transaction)
+    name = f"{owner.name} {Role.SALVO}"
+    transaction = factory.transaction
+    key_counts = [len(output.frames) for output in flights.outputs]
+    data = transaction.new(bpy.data.hair_curves.new(name), name)
+    data.add_curves(key_counts)
+    for attribute, domain, values in _attributes(flights, clock):
+        store(data, attribute, domain, values)
+        yield None
     obj = factory.obtain(Identity(owner, Role.SALVO), name, lambda: data)
-    halvings = max(len(each.output.frames) for each in flights).bit_length()
+    halvings = max(key_counts).bit_length()
     places = [
         (part.place and np.round(np.array(part.place), _PLACE_DIGITS).tolist(), part.hidden) for part in parts
     ]
@@ -61,21 +70,12 @@ def write(
 
 
 def _plays(group: Any, recipe: str, halvings: int, parts: Sequence[Part]) -> bool:
-    """Whether the last bake's nodes, with any edits of the user's, can play this one."""
-    steps, _, own = group.playbake.recipe.partition(" ")
-    if own != recipe or int(steps) < halvings:
+    """Returns whether the last bake's nodes, with any edits of the user's, can play this bake."""
+    steps, _, old_recipe = group.playbake.recipe.partition(" ")
+    if old_recipe != recipe or int(steps) < halvings:
         return False
     shown = {node.inputs[0].default_value for node in group.nodes if node.type == "OBJECT_INFO"}
     return shown.issuperset(part.obj for part in parts)
-
-
-def _curves(name: str, flights: Sequence[Flight], clock: TimeMap, transaction: Transaction) -> Work[Any]:
-    data = transaction.new(bpy.data.hair_curves.new(name), name)
-    data.add_curves([len(each.output.frames) for each in flights])
-    for attribute, domain, values in _attributes(flights, clock):
-        store(data, attribute, domain, values)
-        yield None
-    return data
 
 
 def store(data: Any, name: str, domain: str, values: Array) -> None:
@@ -85,33 +85,36 @@ def store(data: Any, name: str, domain: str, values: Array) -> None:
     layer.data.foreach_set(field, values.astype(np.float32, copy=False).ravel())
 
 
-def _attributes(flights: Sequence[Flight], clock: TimeMap) -> Iterator[tuple[str, str, Array]]:
+def _attributes(flights: Flights, clock: TimeMap) -> Iterator[tuple[str, str, Array]]:
+    """Yields the name, the domain and the values of each attribute."""
+
     def joined(path: str) -> Array:
-        return np.concatenate([each.output.values[path] for each in flights], dtype=np.float32)
+        return np.concatenate([output.values[path] for output in flights.outputs], dtype=np.float32)
 
     yield "position", "POINT", joined(LOCATION)
-    yield "frame", "POINT", clock.to_key_time(np.concatenate([each.output.frames for each in flights]))
+    yield "frame", "POINT", clock.to_key_time(np.concatenate([output.frames for output in flights.outputs]))
     rotations = continuous(joined(ROTATION))
     yield "rotation_w", "POINT", rotations[:, 0]
     yield "rotation_xyz", "POINT", rotations[:, 1:]
-    if THRUST in flights[0].output.values:
+    if THRUST in flights.outputs[0].values:
         yield "thrust", "POINT", joined(THRUST)[:, 0]
-    spans = np.clip(
-        clock.to_key_time(np.array([scaled_span(each.lifespan) for each in flights])), -_FOREVER, _FOREVER
+    spans = clock.to_key_time(np.array(list(map(full_size_span, flights.lifespans)))).clip(
+        -_FOREVER, _FOREVER
     )
     yield "since", "CURVE", spans[:, 0]
     yield "until", "CURVE", spans[:, 1]
-    yield "size", "CURVE", np.diagonal(scale_shear(np.array([each.matrix for each in flights])), 0, 1, 2)
+    yield "size", "CURVE", np.diagonal(scale_shear(flights.launch_matrices), 0, 1, 2)
 
 
 def player(name: str, data: Any, halvings: int, parts: Sequence[Part], transaction: Transaction) -> Any:
-    """The node group that puts some `parts`, the first of which is the model, where each curve is now.
+    """Builds the node group that instances the `parts`, model first, where each curve is on the frame.
 
-    A shot that is not there is scaled to nothing, since motion blur needs the same instances on every frame.
+    An absent shot is scaled to nothing, since motion blur needs the same instances on every frame.
     """
     tree = GeometryTree(name)
     transaction.new(tree.group, name)
-    now, shot = tree.now(), tree.attribute("shot", "INT")
+    now = tree.now()
+    shot = tree.attribute("shot", "INT")
     keys = _Keys(tree, now, halvings)
 
     def of_shot(field: Wire, kind: str) -> Wire:
@@ -138,7 +141,7 @@ def player(name: str, data: Any, halvings: int, parts: Sequence[Part], transacti
     infos = [tree.outputs("GeometryNodeObjectInfo", part.obj, True) for part in parts]
     placed = []
     for part, info in zip(parts, infos, strict=True):
-        is_light = part.obj.type == "LIGHT"  # It would shine at any scale.
+        is_light = part.obj.type == "LIGHT"  # A light would shine at any scale.
         chosen = of_shot(is_there, "BOOLEAN") if is_light else None
         for since, until in part.hidden:
             shows = tree.math("LESS_THAN", now, since) + tree.math("GREATER_THAN", now, until)
@@ -150,21 +153,23 @@ def player(name: str, data: Any, halvings: int, parts: Sequence[Part], transacti
     return tree.finish(tree.add("GeometryNodeJoinGeometry", placed))
 
 
-def _place(tree: GeometryTree, part: Part, model: dict[str, Wire], own: dict[str, Wire]) -> Wire:
-    """A fixed place holds even once the model is scaled to nothing, as it is with a destroyed parent."""
+def _place(tree: GeometryTree, part: Part, model: dict[str, Wire], info: dict[str, Wire]) -> Wire:
+    """Returns a part's place. A fixed one holds even if a destroyed parent scales the model to nothing."""
     if part.place is None:
-        return tree.add(_TIMES, tree.add("FunctionNodeInvertMatrix", model["Transform"]), own["Transform"])
+        return tree.add(_TIMES, tree.add("FunctionNodeInvertMatrix", model["Transform"]), info["Transform"])
     return tree.add("FunctionNodeCombineMatrix", *np.array(part.place).T.ravel().tolist())
 
 
 class _Keys:
-    """Fields on `curves`, for the keys on either side of a frame. They are found by halving.
+    """Fields on `curves` for the keys on either side of a frame, which a binary search finds.
 
     Each step stores its row, since Blender would work a chain of fields out anew for each use of it.
     """
 
     def __init__(self, tree: GeometryTree, now: Wire, halvings: int) -> None:
-        self._tree, self.curves, row = tree, tree.geometry, tree.attribute("row", "FLOAT")
+        self._tree = tree
+        self.curves = tree.geometry
+        row = tree.attribute("row", "FLOAT")
         last = tree.outputs("GeometryNodePointsOfCurve")["Total"] - 1
         for power in reversed(range(halvings)):
             further = tree.math("MINIMUM", row + 2**power, last)
@@ -172,7 +177,7 @@ class _Keys:
             found = tree.add("GeometryNodeSwitch", is_ahead, further, row, input_type="FLOAT")
             self.curves = tree.store(self.curves, "row", "FLOAT", found, "CURVE")
         self._rows = row, tree.math("MINIMUM", row + 1, last)
-        frames = (self._at("frame", "FLOAT", each) for each in self._rows)
+        frames = (self._at("frame", "FLOAT", key) for key in self._rows)
         self._fraction = tree.add("ShaderNodeMapRange", now, *frames)
 
     def _at(self, name: str, kind: str, row: Wire) -> Wire:

@@ -1,4 +1,4 @@
-"""The timeline marker at each hit."""
+"""Writes the timeline marker at each hit."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -22,7 +22,7 @@ def place(factory: ObjectFactory, identity: Identity, name: str, frame: int) -> 
 
 
 def _follow(marker: Any, name: str, frame: int) -> None:
-    """It keeps a name that the user gave it, and as many frames from its hit as they moved it."""
+    """Updates a marker, and keeps any name or offset that the user has given it."""
     entry = marker.playbake
     marker.frame += frame - entry.frame
     entry.frame = frame
@@ -31,8 +31,8 @@ def _follow(marker: Any, name: str, frame: int) -> None:
         entry.name = marker.name
 
 
-def remove(scene: Any, some: Iterable[Any], transaction: Transaction) -> None:
-    """One that has a camera, or that was moved or renamed, stays for the next bake."""
-    for marker in some:
+def remove(scene: Any, markers: Iterable[Any], transaction: Transaction) -> None:
+    """Removes markers, except any that has a camera or that the user has moved or renamed."""
+    for marker in markers:
         if not marker.camera and (marker.name, marker.frame) == (marker.playbake.name, marker.playbake.frame):
             transaction.on_success(scene.timeline_markers.remove, marker)

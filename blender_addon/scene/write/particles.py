@@ -1,41 +1,46 @@
-"""Has the particle systems of a shot emit only while it flies, at their model's rate."""
+"""Makes the particle systems of a shot emit only while it flies, at their model's rate."""
 
 import math
 from typing import Any
 
 from ..generated.claims import has_tuned_particles, particle_digest
 from ..generated.inventory import baseline, made_with, update_baseline
-from ..keying.keying import Window
+from ..keying.overlay import Window
 from ..survey.effect_contents import emits
 from .generated import ObjectFactory
 from .restart import set_emission
 
 
 def emit(copy: Any, part: Any, name: str, lifespan: Window, factory: ObjectFactory) -> float:
-    """For the `copy` of a part of the model. Returns when the last particle dies, in frames of the keys."""
-    made, deaths = [], [-math.inf]
-    for system in (each for each in part.particle_systems if emits(each.settings)):
-        if not (theirs := copy.particle_systems.get(system.name)):
+    """Times the particles on the copy of a model's part. Returns when the last one dies, in key time."""
+    made = []
+    last_death = -math.inf
+    for system in part.particle_systems:
+        copied = copy.particle_systems.get(system.name)
+        if not (copied and emits(system.settings)):
             continue
-        model, old = system.settings, theirs.settings
-        first, last = max(model.frame_start, lifespan[0]), min(model.frame_end, lifespan[1])
-        deaths.append(last + model.lifetime)
+        model = system.settings
+        old = copied.settings
+        first = max(model.frame_start, lifespan[0])
+        last = min(model.frame_end, lifespan[1])
+        last_death = max(last_death, last + model.lifetime)
         if old != model and old not in made_with(copy) and system.name in baseline(copy).get("particles", {}):
             continue  # The user has chosen other settings.
-        if old != model and has_tuned_particles(copy, theirs):
+        if old != model and has_tuned_particles(copy, copied):
             factory.transaction.on_success(set_emission, old, min(first, last), last)
             made.append(old)
             continue
-        made.append(own := factory.transaction.copy(model, f"{name} {system.name}"))
+        new = factory.transaction.copy(model, f"{name} {system.name}")
+        made.append(new)
         if first > last:
-            own.count = 0
+            new.count = 0
         elif model.frame_end > model.frame_start:
-            own.count = round(model.count * (last - first) / (model.frame_end - model.frame_start))
-        set_emission(own, min(first, last), last)
-        factory.change(copy, _give, system.name, own)
+            new.count = round(model.count * (last - first) / (model.frame_end - model.frame_start))
+        set_emission(new, min(first, last), last)
+        factory.change(copy, _give, system.name, new)
     if made or copy.playbake.made:
         factory.keep(copy, made)
-    return max(deaths)
+    return last_death
 
 
 def _give(obj: Any, system: str, settings: Any) -> None:

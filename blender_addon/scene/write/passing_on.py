@@ -1,4 +1,4 @@
-"""Passes what the user has done to a salvo's bake on to the objects that its shots are made into."""
+"""Carries the user's edits to a salvo's bake over to the real objects that are made of its shots."""
 
 from collections import Counter
 from typing import Any
@@ -17,42 +17,42 @@ from .generated import ObjectFactory
 
 
 def pass_on_shot(factory: ObjectFactory, number: int, copies: dict[Any, Any]) -> None:
-    """The copies of a model and its children get what the user has done with the baked shot of a number."""
+    """Gives the copies of a model and its children the user's edits to one baked shot."""
     model = next(iter(copies))
     names = models.Names(factory.collection(model, Role.SHOTS))
     for part, copy in copies.items():
         if old := factory.inventory.blocks.get(shot_identity(model, number, part, model)):
             factory.used.add(old)
-            factory.heirs.add(old, copy, models.edits(old, names, None))
+            factory.replacements.add(old, copy, models.edits(old, names, None))
             for curve in user_curves(old):
                 if not (clip := clip_of(copy.animation_data)):
-                    switch(
-                        copy, clip := new_clip(f"{old.name}Action", factory.transaction), factory.transaction
-                    )
+                    clip = new_clip(f"{old.name}Action", factory.transaction)
+                    switch(copy, clip, factory.transaction)
                 copy_curve(curve, writable(clip))
 
 
 def pass_on_dressing(factory: ObjectFactory, result: SimResult, model: Any, real: dict[str, Any]) -> None:
-    """Gives the objects that are `real` for some shots the salvo's effects, speakers, markers and trail.
+    """Makes the `real` object of each shot the owner of its effects, speakers, markers and trail.
 
-    So whatever the user has done to those is there again after the next bake.
+    The next bake then finds those again, with the user's edits.
     """
-    first, counts = next(iter(real.values())), Counter[tuple[str, EventKind]]()
-    blocks, heirs = factory.inventory.blocks, {}
-    for occasion in (each for each in occasions(result) if each.event.object in real):
-        shot, kind = occasion.event.object, occasion.event.kind
+    blocks = factory.inventory.blocks
+    counts: Counter[tuple[str, EventKind]] = Counter()
+    renamed = {Identity(model, Role.TRAIL): Identity(next(iter(real.values())), Role.TRAIL)}
+    for occasion in (occasion for occasion in occasions(result) if occasion.event.object in real):
+        shot = occasion.event.object
+        kind = occasion.event.kind
         counts[shot, kind] += 1
         for role in Role.EFFECT, Role.SOUND:
             label = occasion._replace(rank=counts[shot, kind]).label
-            heirs[Identity(model, role, occasion.label)] = Identity(real[shot], role, label)
+            renamed[Identity(model, role, occasion.label)] = Identity(real[shot], role, label)
         number = counts[shot, EventKind.HIT]
-        heirs[Identity(model, Role.MARKER, f"{shot_number(shot)} {number}")] = Identity(
-            real[shot], Role.MARKER, f"1 {number}"
-        )
-    heirs[Identity(model, Role.TRAIL)] = Identity(first, Role.TRAIL)
-    for old in heirs.keys() & blocks.keys():
+        marker = Identity(model, Role.MARKER, f"{shot_number(shot)} {number}")
+        renamed[marker] = Identity(real[shot], Role.MARKER, f"1 {number}")
+    for old in renamed.keys() & blocks.keys():
         entry = blocks[old].playbake
-        factory.transaction.on_success(heirs[old].stamp, entry, entry.name)
-    if (trail := blocks.get(Identity(model, Role.TRAIL))) and trail.active_material not in made_with(trail):
+        factory.transaction.on_success(renamed[old].stamp, entry, entry.name)
+    trail = blocks.get(Identity(model, Role.TRAIL))
+    if trail and trail.active_material not in made_with(trail):
         for obj in real.values():
             obj.playbake.trail_material = trail.active_material

@@ -11,17 +11,22 @@ from .generated import ObjectFactory
 
 
 def group_of(obj: Any) -> Any:
-    """The nodes that the last bake gave an object, or `None`."""
+    """Returns the node group that the last bake gave an object, or `None`."""
     made = (block for block in made_with(obj) if isinstance(block, bpy.types.NodeTree))
     return next(made, None)
 
 
 def play(
-    obj: Any, data: Any, group: Any, factory: ObjectFactory, more: Sequence[Any] = (), has_smoke: bool = False
+    obj: Any,
+    data: Any,
+    group: Any,
+    factory: ObjectFactory,
+    extra: Sequence[Any] = (),
+    has_smoke: bool = False,
 ) -> None:
-    """Gives an object its data and nodes. `more` data-blocks go with it."""
+    """Gives an object its data and nodes. `extra` are other data-blocks that were made for it."""
     factory.change(obj, _set_up, data, group_of(obj), group)
-    factory.keep(obj, [data, group, *more], has_smoke)
+    factory.keep(obj, [data, group, *extra], has_smoke)
 
 
 def _set_up(obj: Any, data: Any, old: Any, group: Any) -> None:
@@ -31,8 +36,8 @@ def _set_up(obj: Any, data: Any, old: Any, group: Any) -> None:
         for name in obj.data.keys():  # noqa: SIM118
             data[name] = obj.data[name]
         obj.data = data
-    playing = [each for each in obj.modifiers if each.type == "NODES"]
-    modifier = next((each for each in playing if old and each.node_group == old), None)
+    playing = (modifier for modifier in obj.modifiers if modifier.type == "NODES")
+    modifier = next((modifier for modifier in playing if old and modifier.node_group == old), None)
     # Other nodes that the user has put in the bake's modifier stay there.
     if not (modifier or MODIFIER in obj.modifiers):
         modifier = obj.modifiers.new(MODIFIER, "NODES")

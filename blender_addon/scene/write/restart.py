@@ -1,6 +1,6 @@
 """Copies of an effect's collection that play from another frame. They share its actions, in NLA strips."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import bpy
@@ -18,10 +18,10 @@ from ..records import record
 from ..survey.effect_contents import EffectContents, emits, follows, players, uses
 from ..transaction import Transaction
 
-DIGITS = 2  # Effects whose events agree to so many decimals of a frame share a copy.
+DIGITS = 2  # Effects whose events agree to this many decimals of a frame share a copy.
 
 Copies = dict[Any, Any]
-"""By the user's data-blocks."""
+"""Copies, by the user's data-block that each stands for."""
 
 
 def restarted(
@@ -31,48 +31,50 @@ def restarted(
     effects: Collection[Any],
     transaction: Transaction,
 ) -> Work[list[Any]]:
-    """For each of some frames, a collection whose earliest key or particle falls there.
+    """Returns a collection for each of the `starts`, whose earliest key or particle falls on that frame.
 
-    Frames are those of the keys, and each copy shows for at most the `longest`. The copies that earlier bakes
-    made serve again, and are moved in time if only these `effects` show them.
+    Frames are in key time, and a copy shows for at most `longest` of them. Copies from earlier bakes are
+    reused, and are moved in time if only the given `effects` show them.
     """
     if not contents.moving:
         return [contents.collection] * len(starts)
     frames = {round(start, DIGITS): start for start in starts}
     digest = _digest(contents, longest)
-    spare: list[Any] = [
-        c for c in bpy.data.collections if digest and (own := record(c)) and own.digest == digest
-    ]
-    exact = {round(each.playbake.start, DIGITS): each for each in spare}
+    recorded: Iterable[Any] = filter(record, bpy.data.collections) if digest else ()
+    spare = [copy for copy in recorded if copy.playbake.digest == digest]
+    exact = {round(copy.playbake.start, DIGITS): copy for copy in spare}
     found = {key: exact[key] for key in frames.keys() & exact.keys()}
     if spare and len(found) < len(frames):
         others = (obj.instance_collection for obj in set(bpy.data.objects).difference(effects))
         taken = {*found.values(), *others}
-        free = (each for each in spare if each not in taken and not (each.library or each.override_library))
+        free = (copy for copy in spare if copy not in taken and not (copy.library or copy.override_library))
         for key, copy in zip([key for key in frames if key not in found], free, strict=False):
             found[key] = copy
             transaction.on_success(_move, copy, frames[key])
     if missing := [key for key in frames if key not in found]:
-        made = yield from _made(contents, [frames[key] for key in missing], longest, transaction)
+        made = yield from _make_copies(contents, [frames[key] for key in missing], longest, transaction)
         for key, copy in zip(missing, made, strict=True):
-            found[key], copy.playbake.digest = copy, digest
+            found[key] = copy
+            copy.playbake.digest = digest
     return [found[round(start, DIGITS)] for start in starts]
 
 
-def _made(
+def _make_copies(
     contents: EffectContents, starts: list[float], longest: float, transaction: Transaction
 ) -> Work[list[Any]]:
-    """Moving a strip is far quicker than making one, so a model gets them first."""
+    """Makes a copy for each start, from a template with strips: moving one is far quicker than making it."""
     first = contents.key_span[0] if contents.key_span else 0
-    (model,) = yield from _copied({block: block for block in contents.moving}, 1, transaction)
-    for original, block in model.items():
+    (template,) = yield from _copy_sets({block: block for block in contents.moving}, 1, transaction)
+    for original, block in template.items():
         block.name = f"{original.name} Restarted"
         transaction.delete(block)
         for player in players(block):
             _push_down(player, first, first + longest / contents.pace, contents.pace, transaction)
     made = []
-    for start, copies in zip(starts, (yield from _copied(model, len(starts), transaction)), strict=True):
-        made.append(collection := copies.pop(contents.collection))
+    sets = yield from _copy_sets(template, len(starts), transaction)
+    for start, copies in zip(starts, sets, strict=True):
+        collection = copies.pop(contents.collection)
+        made.append(collection)
         for block in copies.values():
             collection.playbake.made.add().block = block
         collection.playbake.start = first
@@ -83,24 +85,23 @@ def _made(
 
 def _move(collection: Any, start: float) -> None:
     entry = collection.playbake
-    frames, entry.start = start - entry.start, start
+    frames = start - entry.start
+    entry.start = start
     for block in filter(None, (row.block for row in entry.made)):
         _shift(block, frames)
 
 
 def _digest(contents: EffectContents, longest: float) -> str:
-    """Of all that a copy has of an effect. Empty if that holds what is costly to compare, such as a mesh."""
+    """Returns a digest of what is copied of an effect, or "" if that is costly to compare, like a mesh."""
     found: list[object] = [bpy.app.version_string, contents.digest, contents.pace, round(longest, DIGITS)]
     for block in contents.moving:
         found.append(block.name_full)
         if isinstance(block, bpy.types.Collection):
-            members = (each.name_full for each in (*block.objects, *block.children))
+            members = (member.name_full for member in (*block.objects, *block.children))
             found += *members, block.instance_offset[:], block.hide_render, block.hide_viewport
         elif isinstance(block, bpy.types.Object) and not is_baked(block):
             found += aspects.describe(block, structs.by_name), block.hide_render, _played(block)
-        elif isinstance(block, bpy.types.Light) and not (
-            block.animation_data and block.animation_data.drivers
-        ):
+        elif isinstance(block, bpy.types.Light) and not getattr(block.animation_data, "drivers", None):
             animated = {curve.data_path for curve in getattr(clip_of(block.animation_data), "curves", ())}
             nodes = block.node_tree and node_digest(block.node_tree)
             found += structs.contents(block, structs.by_name, animated), nodes, _played(block)
@@ -118,45 +119,44 @@ def _played(block: Any) -> object:
     )
 
 
-def _copied(sources: Copies, count: int, transaction: Transaction) -> Work[list[Copies]]:
-    """Sets of copies that use each other. Blender keeps names sorted, and adds quickest at the end."""
+def _copy_sets(sources: Copies, count: int, transaction: Transaction) -> Work[list[Copies]]:
+    """Returns `count` sets of copies of the sources. The copies in a set point at each other."""
     sets: list[Copies] = [{} for _ in range(count)]
+    # Blender keeps names sorted, and adds quickest at the end.
     for original, source in sorted(sources.items(), key=lambda pair: pair[1].name.casefold()):
         for copies in sets:
-            is_collection = isinstance(source, bpy.types.Collection)
-            copies[original] = (
-                transaction.new(bpy.data.collections.new(source.name))
-                if is_collection
-                else transaction.copy(source)
-            )
+            if isinstance(source, bpy.types.Collection):
+                copies[original] = transaction.new(bpy.data.collections.new(source.name))
+            else:
+                copies[original] = transaction.copy(source)
             yield None
     for copies in sets:
-        heirs = {sources[original]: copy for original, copy in copies.items()}
-        parts = {old: new for pair in heirs.items() for old, new in zip(*map(players, pair), strict=True)}
-        for source, copy in heirs.items():
+        by_source = {sources[original]: copy for original, copy in copies.items()}
+        parts = {old: new for pair in by_source.items() for old, new in zip(*map(players, pair), strict=True)}
+        for source, copy in by_source.items():
             if isinstance(source, bpy.types.Collection):
-                _refill(copy, source, heirs)
+                _refill(copy, source, by_source)
                 continue
             for used in (*uses(copy), *follows(copy)):
                 if used.block in parts:
                     used.replace(parts[used.block])
             if isinstance(copy, bpy.types.Object):
-                redirect(copy, heirs)
+                redirect(copy, by_source)
         yield None
     return sets
 
 
-def _refill(copy: Any, source: Any, heirs: Mapping[Any, Any]) -> None:
+def _refill(copy: Any, source: Any, by_source: Mapping[Any, Any]) -> None:
     for name in "instance_offset", "hide_render", "hide_viewport":
         setattr(copy, name, getattr(source, name))
     for obj in source.objects:
-        copy.objects.link(heirs.get(obj, obj))
+        copy.objects.link(by_source.get(obj, obj))
     for child in source.children:
-        copy.children.link(heirs.get(child, child))
+        copy.children.link(by_source.get(child, child))
 
 
 def _push_down(player: Any, first: float, last: float, pace: float, transaction: Transaction) -> None:
-    """The strip goes on past the last key, for curves that repeat or run on. `pace` stretches it."""
+    """Moves the active action to a strip, scaled by `pace`. It lasts to `last`, for curves that repeat."""
     data: Any = getattr(player, "animation_data", None)
     if not (active := clip_of(data)):
         return
@@ -165,9 +165,11 @@ def _push_down(player: Any, first: float, last: float, pace: float, transaction:
         for track in data.nla_tracks:
             track.mute = True
     strip = nla.add_strip(player, active.action.name, active, first, transaction)
-    strip.action_frame_start, strip.action_frame_end = first, max(last, frame_range(active)[1])
+    strip.action_frame_start = first
+    strip.action_frame_end = max(last, frame_range(active)[1])
     strip.scale = pace
-    strip.blend_type, strip.use_animated_influence = data.action_blend_type, data.action_influence < 1
+    strip.blend_type = data.action_blend_type
+    strip.use_animated_influence = data.action_influence < 1
     for key in (key for curve in strip.fcurves for key in curve.keyframe_points):
         key.co.y = data.action_influence
     play(data, None)
@@ -189,6 +191,6 @@ def _shift(block: Any, frames: float) -> None:
 
 
 def set_emission(settings: Any, start: float, end: float) -> None:
-    """Each of the two pushes the other."""
-    settings.frame_start, settings.frame_end = start, end
     settings.frame_start = start
+    settings.frame_end = end
+    settings.frame_start = start  # Blender keeps the two in order, so setting one can move the other.

@@ -1,7 +1,7 @@
-"""Gives rigid bodies to what a bake hands over to Blender's solver, and a world to a scene that has none.
+"""Adds rigid bodies to the objects that a bake hands over to Blender's solver, and a world if there is none.
 
-What the user has set up is left as it is. A cache range that is still Blender's default is not theirs.
-What a bake set up lasts through the next one, edits and all.
+The user's own setup is left as it is, except for a cache range that is still Blender's default.
+A bake's setup lasts through the next bake, with any edits.
 """
 
 import json
@@ -26,7 +26,7 @@ _SUBSTEPS = 30  # With Blender's 10, a fast stone passes through crates.
 
 
 def _joined(_key: None, _transaction: Transaction) -> list[Any]:
-    """The objects that this bake hands over."""
+    """Returns the list of the objects that this bake hands over, for `Transaction.once`."""
     return []
 
 
@@ -38,7 +38,9 @@ def join(obj: Any, handover: Handover, scene: Any, transaction: Transaction) -> 
     world = transaction.once(_world, scene)
     if world.substeps_per_frame < handover.substeps and "substeps_per_frame" in handovers.adjustable(scene):
         _adjust(scene, "substeps_per_frame", handover.substeps, transaction)
-    bodies, settings, is_new = _bodies(scene, transaction), obj.playbake, not obj.rigid_body
+    bodies = _bodies(scene, transaction)
+    settings = obj.playbake
+    is_new = not obj.rigid_body
     transaction.once(_joined, None).append(obj)
     # A copy of a rigid body joins the world as it is made.
     is_copied = transaction.is_new(obj) and not is_new and obj.name in bodies.objects
@@ -56,7 +58,7 @@ def join(obj: Any, handover: Handover, scene: Any, transaction: Transaction) -> 
 
 
 def _world(scene: Any, transaction: Transaction) -> Any:
-    """The scene's rigid body world, with a cache that covers the scene, unless the user has set that."""
+    """Returns the scene's rigid body world. Its cache covers the scene, unless the user has set the range."""
     if not scene.rigidbody_world:
         _run(bpy.ops.rigidbody.world_add, scene)
         transaction.on_failure(lambda: _run(bpy.ops.rigidbody.world_remove, scene))
@@ -70,7 +72,8 @@ def _world(scene: Any, transaction: Transaction) -> Any:
 
 def _adjust(scene: Any, name: str, value: int, transaction: Transaction) -> None:
     """Changes a setting of the world, and notes what it was for Clear."""
-    holder, changes = handovers.holder(scene, name), handovers.changes(scene)
+    holder = handovers.holder(scene, name)
+    changes = handovers.changes(scene)
     if getattr(holder, name) != value:
         changes[name] = [changes.get(name, [getattr(holder, name)])[0], value]
         transaction.set(holder, name, value)
@@ -78,7 +81,7 @@ def _adjust(scene: Any, name: str, value: int, transaction: Transaction) -> None
 
 
 def _bodies(scene: Any, transaction: Transaction) -> Any:
-    """The collection of the scene's rigid body world."""
+    """Returns the collection of the scene's rigid body world."""
     if not scene.rigidbody_world.collection:
         made = transaction.new(bpy.data.collections.new("RigidBodyWorld"))
         transaction.set(scene.rigidbody_world, "collection", made)
@@ -87,7 +90,7 @@ def _bodies(scene: Any, transaction: Transaction) -> Any:
 
 
 def release(scene: Any, objects: Collection[Any], transaction: Transaction) -> None:
-    """Takes back what was set up for some objects, unless they are handed over again."""
+    """Removes the rigid bodies that bakes added to the objects, unless this bake hands them over again."""
     bodies = [obj for obj in objects if _was_given(obj) and not obj.library]
     transaction.on_success(_settle, scene, bodies, transaction)
 
@@ -97,53 +100,61 @@ def _was_given(obj: Any) -> bool:
 
 
 def _settle(scene: Any, set_up: list[Any], transaction: Transaction) -> None:
-    joined, world = transaction.once(_joined, None), scene.rigidbody_world
-    left = [obj for obj in set(set_up).difference(joined) if not transaction.is_deleted(obj)]
-    for obj in (obj for obj in left if obj.rigid_body and is_tuned_body(obj)):
-        _set_aside(obj)
-    _strip(left, scene)
-    for obj in left:
+    joined = transaction.once(_joined, None)
+    leaving = [obj for obj in set(set_up).difference(joined) if not transaction.is_deleted(obj)]
+    for obj in leaving:
+        if obj.rigid_body and is_tuned_body(obj):
+            _set_aside(obj)
+    _strip(leaving, scene)
+    for obj in leaving:
         obj.playbake.property_unset("given_mass")
-    if not world:
+    if not scene.rigidbody_world:
         return
-    bodies = world.collection
-    members = list(bodies.objects) if bodies else []
+    bodies = scene.rigidbody_world.collection
+    staying = [obj for obj in bodies.objects if not transaction.is_deleted(obj)] if bodies else []
     _sort(bodies, [obj for obj in joined if obj.playbake.given_mass])
     forget_physics(scene, bool(joined or set_up))
-    staying = [obj for obj in members if not transaction.is_deleted(obj)]
     if not (entry := record(scene)):
         return
-    if not (joined or any(map(_is_handed_over, staying))):
-        for name, (before, value) in handovers.changes(scene).items():
-            if not entry.has_made_world and getattr(holder := handovers.holder(scene, name), name) == value:
-                setattr(holder, name, before)
-        entry.world_changes = entry.world_changes if entry.has_made_world else ""
-    if not (
-        _is_tuned(scene)
-        or world.constraints
-        or (bodies and bodies.children)
-        or any(obj.users_scene for obj in staying)
-    ):
-        if entry.made_bodies and entry.made_bodies == bodies:
-            entry.made_bodies = None
-            transaction.delete(bodies)
-        if entry.has_made_world:
-            entry.has_made_world, entry.world_changes = False, ""
-            _run(bpy.ops.rigidbody.world_remove, scene)
+    if not (entry.has_made_world or joined or any(map(_is_handed_over, staying))):
+        _restore_world(scene)
+    if not any(obj.users_scene for obj in staying) and not _is_world_edited(scene):
+        _remove_world(scene, transaction)
 
 
-def _is_tuned(scene: Any) -> bool:
-    """Whether the user has changed a world that a bake made."""
+def _restore_world(scene: Any) -> None:
+    """Takes back a bake's changes to the user's world, except those that the user has changed again."""
+    for name, (before, value) in handovers.changes(scene).items():
+        holder = handovers.holder(scene, name)
+        if getattr(holder, name) == value:
+            setattr(holder, name, before)
+    scene.playbake.world_changes = ""
+
+
+def _remove_world(scene: Any, transaction: Transaction) -> None:
+    """Removes the world and its collection, where a bake made them."""
+    entry = scene.playbake
+    if entry.made_bodies and entry.made_bodies == scene.rigidbody_world.collection:
+        transaction.delete(entry.made_bodies)
+        entry.made_bodies = None
+    if entry.has_made_world:
+        entry.has_made_world = False
+        entry.world_changes = ""
+        _run(bpy.ops.rigidbody.world_remove, scene)
+
+
+def _is_world_edited(scene: Any) -> bool:
     world = scene.rigidbody_world
-    is_set = any(
-        getattr(handovers.holder(scene, n), n) != each for n, (_, each) in handovers.changes(scene).items()
-    )
+    if world.constraints or (world.collection and world.collection.children):
+        return True
+    changes = handovers.changes(scene).items()
+    is_set = any(getattr(handovers.holder(scene, name), name) != value for name, (_, value) in changes)
     return is_set or (world.time_scale, world.solver_iterations, world.use_split_impulse) != (1, 10, False)
 
 
 def _set_aside(obj: Any) -> None:
-    """Notes how the user has tuned a given body, for the next one that the object is given."""
-    names = (each.identifier for each in properties(obj.rigid_body) if each.identifier != "kinematic")
+    """Records the user's settings on a body that a bake added, for the object's next body."""
+    names = (prop.identifier for prop in properties(obj.rigid_body) if prop.identifier != "kinematic")
     settings = {name: plain(getattr(obj.rigid_body, name), repr) for name in names}
     update_baseline(obj, body=settings, mass=obj.playbake.given_mass)
 
@@ -162,7 +173,7 @@ def _is_handed_over(obj: Any) -> bool:
 
 
 def _sort(bodies: Any, last: list[Any]) -> None:
-    """Puts some objects last, since the solver's result depends on the order of its bodies."""
+    """Puts the given objects last, since the solver's result depends on the order of its bodies."""
     members = list(bodies.objects) if last else []
     last = list(filter(set(members).__contains__, last))
     if last and members[-len(last) :] != last:
@@ -176,11 +187,12 @@ def _unlink(obj: Any, scene: Any) -> None:
 
 
 def _strip(objects: list[Any], scene: Any) -> None:
-    """Only an operator takes rigid bodies off, and not off objects that are hidden or excluded."""
+    """Removes rigid bodies. Only an operator can, and only from objects that are not hidden or excluded."""
     if not (objects := [obj for obj in objects if obj.rigid_body]):
         return
     hidden = [obj for obj in objects if obj.hide_viewport]
-    scene.collection.children.link(shown := bpy.data.collections.new("Playbake"))
+    shown = bpy.data.collections.new("Playbake")
+    scene.collection.children.link(shown)
     for obj in objects:
         shown.objects.link(obj)
     for obj in hidden:
@@ -193,6 +205,6 @@ def _strip(objects: list[Any], scene: Any) -> None:
         obj.hide_viewport = True
 
 
-def _run(operator: Any, scene: Any, **more: Any) -> None:
-    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], **more):
+def _run(operator: Any, scene: Any, **context: Any) -> None:
+    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], **context):
         operator()

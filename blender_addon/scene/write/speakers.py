@@ -1,4 +1,4 @@
-"""The speaker at each hit or shot."""
+"""Writes the speaker at each hit or shot."""
 
 from typing import Any
 
@@ -16,18 +16,19 @@ class SpeakerWriter:
     """An owner's speakers for one sound share their data, so one Volume sets them all."""
 
     def __init__(self, factory: ObjectFactory) -> None:
-        self._factory, self._transaction = factory, factory.transaction
+        self._factory = factory
         self._shared: dict[tuple[Any, Any], Any] = {}
 
     def write(self, identity: Identity, name: str, sound: Any, point: Array, frame: float) -> None:
-        factory, transaction = self._factory, self._transaction
+        factory = self._factory
+        transaction = factory.transaction
         if obj := factory.find(identity, name):
             data = obj.data
             if obj.playbake.sound != sound:
-                data = transaction.once(_playing, (data, sound, f"{identity.owner.name} {sound.name}"))
+                data = transaction.once(_with_sound, (data, sound, f"{identity.owner.name} {sound.name}"))
             self._shared.setdefault((identity.owner, sound), data)
         else:
-            obj = factory.add(identity, name, transaction.copy(transaction.once(_model, None)))
+            obj = factory.add(identity, name, transaction.copy(transaction.once(_template, None)))
             data = self._shared.get((identity.owner, sound)) or _new(identity.owner, sound, transaction)
             self._shared[identity.owner, sound] = data
         factory.keep(obj, [data] if data.playbake.is_generated else [])
@@ -37,29 +38,32 @@ class SpeakerWriter:
 
 def _new(owner: Any, sound: Any, transaction: Transaction) -> Any:
     data: Any = transaction.new(bpy.data.speakers.new(sound.name), f"{owner.name} {sound.name}")
-    data.sound, data.playbake.is_generated = sound, True
+    data.sound = sound
+    data.playbake.is_generated = True
     return data
 
 
-def _playing(key: tuple[Any, Any, str], transaction: Transaction) -> Any:
-    """A speaker like another, but for its sound. Those that share the other may keep theirs."""
+def _with_sound(key: tuple[Any, Any, str], transaction: Transaction) -> Any:
+    """Returns a copy of speaker data with another sound, since other speakers may still need the old one."""
     data, sound, name = key
     copy = transaction.copy(data, name)
-    copy.sound, copy.playbake.is_generated = sound, True
+    copy.sound = sound
+    copy.playbake.is_generated = True
     return copy
 
 
 def _set_up(obj: Any, data: Any, sound: Any, frame: float) -> None:
-    """Only the strip's start matters: the sound plays to its end. It keeps any slip that the user gave it."""
-    obj.data, obj.playbake.sound = data, sound
+    """Starts a speaker's strip on a frame, plus any slip of the user's. A sound always plays to its end."""
+    obj.data = data
+    obj.playbake.sound = sound
     if strip := sound_strip(obj):
         slip = strip.frame_start - baseline(obj).get("start", strip.frame_start)
         strip.frame_start_ui = frame + slip
         update_baseline(obj, start=strip.frame_start - slip)
 
 
-def _model(_: None, transaction: Transaction) -> Any:
-    """Only an operator can make a sound strip. It runs in a scene apart, to spare the selection."""
+def _template(_: None, transaction: Transaction) -> Any:
+    """Returns a speaker to copy. Only an operator can make its strip; a spare scene keeps the selection."""
     scene: Any = transaction.new(bpy.data.scenes.new("Playbake"))
     with bpy.context.temp_override(
         scene=scene, view_layer=scene.view_layers[0], collection=scene.collection, edit_object=None

@@ -28,8 +28,11 @@ from .generated import ObjectFactory
 from .instances import store
 
 _VECTOR = "FLOAT_VECTOR"
-_RECIPE, _SET_MATERIAL = "trail", "Set Material"
-_SIDES, _RINGS_A_FRAME, _FEWEST_RINGS, _MOST_RINGS = 8, 2, 16, 256
+_RECIPE = "trail"
+_SET_MATERIAL = "Set Material"
+_SIDES = 8  # Vertices in each ring of a tube.
+_RINGS_A_FRAME = 2
+_RING_LIMITS = 16, 256  # Rings in a tube: enough to bend smoothly, and few enough to play quickly.
 _AT_ONCE = 200  # Paths that are sampled between two pauses.
 _EASE = 1.5  # Frames in which smoke thickens at either end of a path, so that it is not cut off square.
 _CRAWL = 0.25  # Widths a frame. Below this speed smoke thins, or it would pile up as a disk.
@@ -37,7 +40,7 @@ _FAR = 1e3  # Widths. The distance to a body that has stopped, at which no flame
 
 
 class _Tube(NamedTuple):
-    """All that the nodes of a trail depend on."""
+    """The settings that the nodes of a trail depend on."""
 
     frames: float
     width: float
@@ -46,7 +49,7 @@ class _Tube(NamedTuple):
 
 
 class _Block(NamedTuple):
-    """The samples of some paths."""
+    """The samples of a batch of paths."""
 
     spans: Array
     """A row for each path: its first and last tick."""
@@ -57,7 +60,8 @@ class _Block(NamedTuple):
 def write(index: SceneIndex, result: SimResult, factory: ObjectFactory) -> Work[None]:
     transaction = factory.transaction
     for owner_name, model, trail, actors in trail_sources(result):
-        owner, own = index.objects[owner_name], cast(Any, record(index.objects[model])).trail_material
+        owner = index.objects[owner_name]
+        chosen = cast(Any, record(index.objects[model])).trail_material
         name = f"{owner.name} {Role.TRAIL}"
         blocks = []
         for first in range(0, len(actors), _AT_ONCE):
@@ -71,43 +75,45 @@ def write(index: SceneIndex, result: SimResult, factory: ObjectFactory) -> Work[
             yield from _fill(data, blocks)
         else:
             transaction.on_success(_refill, data, blocks)
-        material = own or _smoke_of(obj) or transaction.once(_smoke, index.scene)
+        material = chosen or _smoke_of(obj) or transaction.once(_smoke, index.scene)
         tube = _Tube(trail.seconds * result.clock.fps, trail.width, material, result.clock.stretch)
         group = transaction.once(_group, (players.group_of(obj), tube))
-        has_smoke = nodes.is_stamped(material)
-        players.play(obj, data, group, factory, [] if own else [material], has_smoke)
-        factory.change(obj, _dress, material, own, trail.color)
+        players.play(obj, data, group, factory, [] if chosen else [material], nodes.is_stamped(material))
+        factory.change(obj, _dress, material, chosen, trail.color)
 
 
 def _mesh(name: str, transaction: Transaction) -> Any:
     return transaction.new(bpy.data.meshes.new(name), name)
 
 
-def _dress(obj: Any, material: Any, own: Any, color: Color) -> None:
-    """A material or a color that the user gave the trail stays, until they change the setting for it."""
-    entry, is_first = obj.playbake, not obj.playbake.is_property_set("trail_color")
+def _dress(obj: Any, material: Any, chosen: Any, color: Color) -> None:
+    """Sets a trail's material and color. One that the user set on it stays until its setting changes."""
+    entry = obj.playbake
     if not obj.material_slots:
         obj.data.materials.append(None)
     slot = obj.material_slots[0]
-    if entry.trail_material != own or not slot.material:
-        if (theirs := slot.material) and theirs.users == 1 and not nodes.is_stamped(theirs):
-            theirs.use_fake_user = True
+    if entry.trail_material != chosen or not slot.material:
+        if slot.material and slot.material.users == 1 and not nodes.is_stamped(slot.material):
+            slot.material.use_fake_user = True
         # The object's own slot wins over the nodes', so the Material tab works as on any mesh.
         slot.link = "OBJECT"
-        slot.material, entry.trail_material = material, own
-    if is_first or entry.trail_color[:] != color:
-        obj.color, entry.trail_color = (*color, 1), color
+        slot.material = material
+        entry.trail_material = chosen
+    if not entry.is_property_set("trail_color") or entry.trail_color[:] != color:
+        obj.color = *color, 1
+        entry.trail_color = color
 
 
 def _smoke_of(obj: Any) -> Any:
-    """The smoke that the last bake gave a trail, whatever it is called by now."""
+    """Returns the smoke material that the last bake gave a trail, or `None`."""
     return next((block for block in made_with(obj) if isinstance(block, bpy.types.Material)), None)
 
 
 def _smoke(scene: Any, transaction: Transaction) -> Any:
-    """All trails share it, and it lasts from bake to bake with whatever the user has done to it."""
+    """Returns the smoke material that all trails share. It lasts from bake to bake, with the user's edits."""
     trails = (obj for obj in scene.objects if is_generated(obj) and role_of(obj) == Role.TRAIL)
-    known = (entry := record(scene)) and entry.smoke, *map(_smoke_of, trails)
+    entry = record(scene)
+    known = entry and entry.smoke, *map(_smoke_of, trails)
     if material := next(filter(None, known), None) or bpy.data.materials.get(cast(Any, (smoke.NAME, None))):
         return material
     material = transaction.new(smoke.smoke(), smoke.NAME)
@@ -124,7 +130,7 @@ def _refill(data: Any, blocks: list[_Block]) -> None:
 
 
 def _group(key: tuple[Any, _Tube], transaction: Transaction) -> Any:
-    """The nodes for a tube. The last bake's stay if they fit, and else a copy keeps the user's edits."""
+    """Returns the nodes for a tube: the last bake's if they fit, a copy if they are edited, or new ones."""
     old, tube = key
     if not (old and old.playbake.recipe == _RECIPE):
         return transaction.once(_nodes, tube)
@@ -140,7 +146,7 @@ def _group(key: tuple[Any, _Tube], transaction: Transaction) -> Any:
 
 
 def _inputs(group: Any, tube: _Tube) -> Iterator[tuple[Any, Any]]:
-    """The sockets of a trail's nodes that follow its settings, each with its value."""
+    """Yields the sockets of a trail's nodes that follow its settings, each with its value."""
     for name, value in _values(tube).items():
         if node := group.nodes.get(name):
             yield node.outputs[0], value
@@ -149,7 +155,7 @@ def _inputs(group: Any, tube: _Tube) -> Iterator[tuple[Any, Any]]:
 
 
 def _values(tube: _Tube) -> dict[str, float]:
-    gaps = int(np.clip(round(tube.frames * _RINGS_A_FRAME), _FEWEST_RINGS, _MOST_RINGS))
+    gaps = int(np.clip(round(tube.frames * _RINGS_A_FRAME), *_RING_LIMITS))
     return {"Frames": tube.frames, "Width": tube.width, "Stretch": tube.stretch, "Gaps": gaps}
 
 
@@ -158,15 +164,19 @@ def _is_set(socket: Any, value: Any) -> bool:
 
 
 def _samples(paths: Tails, width: float) -> _Block:
-    """Within a tick, a tail is at the sample's `position` plus so much of its `step`."""
-    first, last = np.floor(paths.since * TICKS), np.floor(paths.until * TICKS) + 1
-    rows, numbers = expand(counts := (last - first).astype(int) + 1)
-    ticks, since, until = first[rows] + numbers, paths.since[rows], paths.until[rows]
+    """Samples paths on each tick. Between ticks, a tail is at `position` plus a fraction of `step`."""
+    first = np.floor(paths.since * TICKS)
+    counts = (np.floor(paths.until * TICKS) - first).astype(int) + 2
+    ends = np.cumsum(counts)
+    rows, numbers = expand(counts)
+    ticks = first[rows] + numbers
+    since = paths.since[rows]
+    until = paths.until[rows]
     frames = np.clip(ticks / TICKS, since, until)
     points, thrust = paths.at(rows, frames)
     steps = np.zeros_like(points)
     steps[:-1] = np.diff(points, axis=0) / np.maximum(np.diff(frames) * TICKS, TINY)[:, None]
-    steps[(ends := np.cumsum(counts)) - 1] = 0
+    steps[ends - 1] = 0
     if paths.has_motor:
         since = np.minimum.reduceat(np.where(thrust > 0, frames, np.inf), ends - counts)[rows]
     density = smoothstep(np.minimum(frames - since, until - frames) / _EASE)
@@ -180,34 +190,43 @@ def _samples(paths: Tails, width: float) -> _Block:
 
 
 def _fill(data: Any, blocks: list[_Block]) -> Work[None]:
-    """An edge's `span` also has what to add to a tick to get its sample's row."""
-    spans, counts = np.concatenate([b.spans for b in blocks]), np.concatenate([b.counts for b in blocks])
+    """Fills a mesh. An edge's `span` is a path's first and last tick, and the offset from tick to vertex."""
+    spans = np.concatenate([block.spans for block in blocks])
+    counts = np.concatenate([block.counts for block in blocks])
     starts = np.cumsum(counts) - counts
     data.vertices.add(counts.sum())
     data.edges.add(len(counts))
     data.edges.foreach_set("vertices", np.column_stack([starts, starts + 1]).astype(np.int32).ravel())
     store(data, "span", "EDGE", np.column_stack([spans, starts - np.floor(spans[:, 0])]))
     for name in blocks[0].attributes:
-        store(
-            data, name, "POINT", np.concatenate([each.attributes[name] for each in blocks], dtype=np.float32)
-        )
+        values = np.concatenate([block.attributes[name] for block in blocks], dtype=np.float32)
+        store(data, name, "POINT", values)
         yield None
 
 
 def _nodes(tube: _Tube, transaction: Transaction) -> Any:
-    """A tube keeps its rings, and comes and goes between frames, since motion blur needs the same points."""
+    """Builds a trail's node group.
+
+    A tube keeps its rings, and comes and goes between frames, since motion blur needs the same points.
+    """
     tree = GeometryTree("Playbake Trail")
     transaction.new(tree.group, "Playbake Trail")
-    frames, width, stretch, gaps = (tree.value(*each) for each in _values(tube).items())
-    frame, life, index = tree.now() / stretch, frames * TICKS, tree.add("GeometryNodeInputIndex")
-    now, opens = frame * TICKS, (tree.math("FLOOR", frame + 0.499) - 0.5) * TICKS
+    frames, width, stretch, gaps = (tree.value(name, value) for name, value in _values(tube).items())
+    frame = tree.now() / stretch
+    life = frames * TICKS
+    index = tree.add("GeometryNodeInputIndex")
+    now = frame * TICKS
+    opens = (tree.math("FLOOR", frame + 0.499) - 0.5) * TICKS  # The earliest tick that a shutter sees.
 
+    # Make a point for each ring of each path that shows.
     count = tree.outputs("GeometryNodeAttributeDomainSize", tree.geometry)["Edge Count"]
     points = tree.add("GeometryNodePoints", count, tree.stored("span", _VECTOR, index, "EDGE"), 1.0)
-    since, until, offset = (place := tree.add("GeometryNodeInputPosition")).xyz()
+    place = tree.add("GeometryNodeInputPosition")
+    since, until, offset = place.xyz()
     shows = tree.math("LESS_THAN", since, opens + TICKS) * tree.math("GREATER_THAN", until, opens - life)
     points, ring = tree.outputs("GeometryNodeDuplicateElements", points, shows, gaps + 1).values()
 
+    # Put each ring where the tail was at an earlier tick.
     then = tree.add("ShaderNodeClamp", now - ring * (life / gaps), since, until)
     row = tree.math("FLOOR", then) + offset
     center = tree.stored("position", _VECTOR, row) + tree.stored("step", _VECTOR, row) * tree.math(
@@ -224,6 +243,7 @@ def _nodes(tube: _Tube, transaction: Transaction) -> Any:
     points = tree.add("GeometryNodeSetPosition", points, None, center)
     curves = tree.add("GeometryNodePointsToCurves", points, tree.math("FLOOR", (index + 0.5) / (gaps + 1)))
 
+    # Store what the material needs, and sweep a circle along each curve.
     distance = tree.outputs("GeometryNodeSplineParameter")["Length"]
     further = tree.math(
         "MULTIPLY_ADD",

@@ -8,7 +8,8 @@ from typing import Any
 from ..records import record
 from ..transaction import Transaction
 
-_DEFAULT, _ENOUGH = 8, 256  # A trail is two layers, and those of a salvo all meet at its target.
+_DEFAULT = 8
+_ENOUGH = 256  # A trail is two layers, and those of a salvo all meet at its target.
 
 
 def allow(scene: Any, transaction: Transaction) -> None:
@@ -23,7 +24,8 @@ def restore(scene: Any, transaction: Transaction) -> None:
 
 
 def _swap(scene: Any, old: int, new: int, transaction: Transaction) -> bool:
-    """Cycles is an add-on, and may be turned off."""
-    if is_due := (cycles := getattr(scene, "cycles", None)) and cycles.transparent_max_bounces == old:
-        transaction.set(cycles, "transparent_max_bounces", new)
-    return bool(is_due)
+    cycles = getattr(scene, "cycles", None)  # Cycles is an add-on, and may be turned off.
+    if not cycles or cycles.transparent_max_bounces != old:
+        return False
+    transaction.set(cycles, "transparent_max_bounces", new)
+    return True
