@@ -9,7 +9,7 @@ from ..motion.errors import PlaybakeError
 from ..motion.flight.course import Mark
 from ..motion.flight.settings import OnHit
 from ..motion.missile.law import LAW
-from ..motion.missile.settings import Facing, Guidance, Missile, WeaveShape
+from ..motion.missile.settings import Guidance, Missile, MissileFacing, WeaveShape
 from ..scene.records import NO_KIND
 from . import flights, marks, props, rows
 from .base import Behavior, Group, Launcher, SalvoUses
@@ -62,10 +62,10 @@ class MissileSettings(Group):
         "Facing",
         "Where its nose points",
         {
-            Facing.VELOCITY: "The way it is going",
-            Facing.TARGET: "At the target, until it has passed it",
+            MissileFacing.VELOCITY: "The way it is going",
+            MissileFacing.TARGET: "At the target, until it has passed it",
         },
-        Facing.VELOCITY,
+        MissileFacing.VELOCITY,
     )
     spring: props.number(
         "Spring",
@@ -163,10 +163,9 @@ class MissileSettings(Group):
         return Launcher(Setting.LAUNCH_SPEED if self._is_timed() else Setting.SPEED, along_nose=True)
 
     def freeze(self, shared: SharedSettings, references: References) -> Missile:
-        """Ammo with no behavior of its own pursues."""
         hit_frame = self.hit_frame if self._is_timed() and not references.is_ammo(shared) else 0
         hit_time = flights.hit_time(hit_frame, shared, references.clock)
-        is_timed = self._is_timed() and shared.kind != NO_KIND
+        is_timed = self._is_timed() and shared.kind != NO_KIND  # Ammo with no behavior of its own pursues.
         return Missile(
             flight_time=plain(self.flight_time),
             hit_time=hit_time,
@@ -179,7 +178,7 @@ class MissileSettings(Group):
             clearance=plain(self.clearance),
             speed=plain(self.speed),
             homing=plain(self.homing),
-            facing=Facing[self.facing],
+            facing=MissileFacing[self.facing],
             spring=plain(self.spring),
             spring_damping=plain(self.spring_damping),
             weave=plain(self.weave),
@@ -195,7 +194,8 @@ class MissileSettings(Group):
 
     def _route(self, hit_frame: int, shared: SharedSettings, references: References) -> tuple[Mark, ...]:
         clock = references.clock
-        starts, waits = clock.frame(flights.start(shared, clock)), clock.frame(plain(self.ignition))
+        starts = clock.frame(flights.start(shared, clock))
+        waits = clock.frame(plain(self.ignition))
         hits = hit_frame or starts + clock.frame(plain(self.flight_time))
         if starts + waits >= hits:
             raise PlaybakeError(

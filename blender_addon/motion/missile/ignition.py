@@ -1,4 +1,4 @@
-"""A missile's drop before its motor lights, and the thrust that tells of it."""
+"""A missile's drop before its motor lights, and the thrust property that shows when it has."""
 
 import math
 from dataclasses import replace
@@ -21,39 +21,44 @@ from .settings import Missile
 
 
 def drop(legs: Legs[Missile], solver: FlightSolver, recorder: FlightRecorder[Missile]) -> Work[Legs[Missile]]:
-    """Lets those fall that wait to light, and returns the legs that begin as each does."""
+    """Drops the missiles that have an Ignition time, and returns the legs of powered flight."""
     waits = legs.setting(lambda missile: missile.ignition)
-    if not len(rows := np.flatnonzero(waits)):
+    rows = np.flatnonzero(waits)
+    if not len(rows):
         return legs
-    some, waits, view = legs.take(rows), waits[rows], solver.view
-    axes = basis(some.nose, rotate(some.rotation, some.each(lambda leg: leg.actor.top)))
-    first = some.velocity + transform_vector(axes, some.setting(lambda missile: missile.eject_velocity))
-    steps = (
-        math.ceil(min(waits.max(), view.clock.end - view.clock.begin) / TICK) if view.gravity.varies else 1
-    )
+    view = solver.view
+    dropped = legs.take(rows)
+    waits = waits[rows]
+    axes = basis(dropped.nose, rotate(dropped.rotation, dropped.each(lambda leg: leg.actor.top)))
+    eject = transform_vector(axes, dropped.setting(lambda missile: missile.eject_velocity))
+    longest = min(waits.max(), view.clock.end - view.clock.begin)
+    steps = math.ceil(longest / TICK) if view.gravity.varies else 1
     seconds = waits[:, None] * np.linspace(0, 1, steps + 1)
-    knots = fall_evenly(some.location, first, view.gravity, some.time, 0 * waits, seconds)
-    places, last, lights = knots[0][:, -1], knots[1][:, -1], some.time + waits
-    noses = some.nose[:, None].repeat(steps + 1, axis=1)
+    positions, velocities = knots = fall_evenly(
+        dropped.location, dropped.velocity + eject, view.gravity, dropped.time, np.zeros(len(rows)), seconds
+    )
+    lights = dropped.time + waits
+    noses = dropped.nose[:, None].repeat(steps + 1, axis=1)
     falls = Legs(
         replace(leg, until=min(leg.until, time), arrival=np.nan, aim=ZERO)
-        for leg, time in zip(some, lights.tolist(), strict=True)
+        for leg, time in zip(dropped, lights.tolist(), strict=True)
     )
-    flights = yield from solver.fly(
-        falls, Paths.through(some.time, waits / steps, knots, noses, (some.nose, some.rotation))
-    )
-    is_whole = np.isinf(flights.contacts.time) | some.setting(lambda missile: missile.on_hit is OnHit.PASS)
-    lit = is_whole & (lights < np.minimum(some.until, view.clock.end))
+    paths = Paths.through(dropped.time, waits / steps, knots, noses, (dropped.nose, dropped.rotation))
+    flights = yield from solver.fly(falls, paths)
+    survives = np.isinf(flights.contacts.time) | dropped.setting(lambda missile: missile.on_hit is OnHit.PASS)
+    lit = survives & (lights < np.minimum(dropped.until, view.clock.end))
     yield from recorder.enter(flights, lighting=lit)
-    after = {
-        leg: replace(leg, time=lights[i], location=places[i], velocity=last[i]) if lit[i] else None
-        for i, leg in enumerate(some)
+    powered = {
+        leg: replace(leg, time=lights[i], location=positions[i, -1], velocity=velocities[i, -1])
+        for i, leg in enumerate(dropped)
+        if lit[i]
     }
-    return Legs(filter(None, (after.get(leg, leg) for leg in legs)))
+    return Legs(powered.get(leg, leg) for leg in legs if leg in powered or not leg.actor.settings.ignition)
 
 
 def add_thrust(outcome: Outcome, lights: float, clock: Clock) -> None:
-    """`lights` is infinite for one that never gets so far."""
+    """Keys the thrust to 1 from the time `lights`, which is infinite for a missile that never lights."""
     output = outcome.outputs[outcome.actor.name]
-    thrust = (output.frames >= (clock.frame(lights) if lights < np.inf else lights))[:, None].astype(float)
+    first_frame = clock.frame(lights) if lights < np.inf else np.inf
+    thrust = np.where(output.frames >= first_frame, 1.0, 0.0)[:, None]
     outcome.outputs[outcome.actor.name] = Output(output.frames, {**output.values, THRUST: thrust})

@@ -15,30 +15,32 @@ from ..flight.leg import Leg, Legs, flight_law, launch
 from ..flight.paths import Paths, peak_acceleration
 from ..flight.recorder import FlightRecorder
 from ..flight.solver import Flights, FlightSolver
-from ..numeric.vectors import Array
+from ..numeric.vectors import Array, length
 from ..work import Work
 from . import courses, guidance, ignition, routes, style, weaving
 from .avoidance import keep_clear
 from .detours import bend
-from .review import Review, explain
+from .review import check_schedule, explain, too_sharp
 from .settings import Missile, WeaveShape
 
 _WEAVE_RESERVE = 0.4  # The fraction of its limit that a pursuing missile leaves for its weave.
 _UNLIMITED = 1e9  # The limit of a missile that has none. An infinite one would make NaN of its headroom.
-_STILL = 1e-9  # A launch that what it inherits cancels to less than this speed goes along its nose.
+_STILL = 1e-9  # If the inherited velocity cancels the launch to less than this speed, the nose decides.
 
 
 def run(actors: Sequence[Actor[Missile]], view: View, _round: Round) -> Work[list[Outcome]]:
     yield from view.load()
-    legs, solver = launch(actors, view), FlightSolver(view)
+    legs = launch(actors, view)
+    solver = FlightSolver(view)
     recorder = FlightRecorder(legs, solver)
-    review = Review(recorder, view)
     yield None
-    if legs := (yield from ignition.drop(legs, solver, recorder)):
-        flights = yield from _fly(legs, solver, recorder, review)
+    legs = yield from ignition.drop(legs, solver, recorder)
+    if legs:
+        flights = yield from _fly(legs, solver, recorder)
         yield from recorder.enter(flights)
-        yield from review.check_schedule(flights)
-    outcomes, lights = recorder.close(explain), {leg.actor: leg.time for leg in legs}
+        yield from check_schedule(flights, recorder, view)
+    outcomes = recorder.close(explain)
+    lights = {leg.actor: leg.time for leg in legs}
     for actor, outcome in zip(actors, outcomes, strict=True):
         if actor.settings.ignition:
             ignition.add_thrust(outcome, lights.get(actor, np.inf), view.clock)
@@ -49,21 +51,21 @@ LAW = flight_law(run, has_motor=True)
 
 
 def _fly(
-    legs: Legs[Missile], solver: FlightSolver, recorder: FlightRecorder[Missile], review: Review
+    legs: Legs[Missile], solver: FlightSolver, recorder: FlightRecorder[Missile]
 ) -> Work[Flights[Missile]]:
-    """A course is flown as if there were no limit, and again within that if it turns out too sharp."""
-    clock = solver.view.clock
+    """Flies each course as if it had no limit, and again within the limit if it turns out too sharp."""
+    view = solver.view
     for leg in legs:
         leg.velocity = _launch_velocity(leg)
-    yield from routes.lay(legs, solver.view)
-    planner = partial(plan, clock=clock)
-    legs, cramped = yield from keep_clear(legs, planner, partial(_knots, clock=clock), solver)
+    yield from routes.lay(legs, view)
+    plan = partial(_plan, clock=view.clock)
+    legs, cramped = yield from keep_clear(legs, plan, partial(_knots, clock=view.clock), solver)
     for leg, room in cramped:
         recorder.outcome(leg).warn(TooLittleRoom(room))
-    flights = yield from solver.fly_on_time(legs, planner)
-    if len(rows := review.too_sharp(flights.legs)):
+    flights = yield from solver.fly_on_time(legs, plan)
+    if len(rows := too_sharp(flights.legs, recorder, view)):
         legs = Legs(replace(leg, is_strained=True) for leg in flights.legs.take(rows))
-        flights.put(rows, (yield from solver.fly(legs, (yield from planner(legs)))))
+        flights.put(rows, (yield from solver.fly(legs, (yield from plan(legs)))))
     return flights
 
 
@@ -71,85 +73,91 @@ def _launch_velocity(leg: Leg[Missile]) -> Array:
     missile = leg.actor.settings
     if missile.timed:
         return leg.velocity + leg.nose * missile.launch_speed
-    heading = leg.velocity + leg.nose * missile.speed  # What it inherits can only tilt its heading.
+    heading = leg.velocity + leg.nose * missile.speed  # The inherited velocity only tilts the heading.
     size = np.linalg.norm(heading)
     return (heading / size if size > _STILL else leg.nose) * missile.speed
 
 
-def plan(legs: Legs[Missile], clock: Clock) -> Work[Paths]:
-    parts, steady = [], _steady(legs)
-    for rows in _alike(legs, steady):
-        some = legs.take(rows)
-        knots = yield from _steered(some, clock, steady[rows[0]])
-        knots = bend(some, [leg.detour for leg in some], knots)
-        if some[0].is_strained:
-            knots = yield from guidance.following(some, knots)
+def _plan(legs: Legs[Missile], clock: Clock) -> Work[Paths]:
+    parts = []
+    steady = _is_steady(legs)
+    for rows in _batches(legs, steady):
+        batch = legs.take(rows)
+        knots = yield from _steered(batch, clock, steady[rows[0]])
+        knots = bend(batch, [leg.detour for leg in batch], knots)
+        if batch[0].is_strained:
+            knots = yield from guidance.following(batch, knots)
         yield None
-        noses, first = style.noses(some, knots), (some.nose, some.rotation)
-        paths = Paths.through(some.time, knots.step, knots[1:], noses, first)
-        parts.append((rows, replace(paths, roll=style.rolls(some))))
+        noses = style.noses(batch, knots)
+        paths = Paths.through(batch.time, knots.step, knots[1:], noses, (batch.nose, batch.rotation))
+        parts.append((rows, replace(paths, roll=style.rolls(batch))))
     return Paths.merge(parts)
 
 
-def _alike(legs: Legs[Missile], steady: Array) -> list[Array]:
-    """The rows of those that can be stepped together without waste."""
+def _batches(legs: Legs[Missile], steady: Array) -> list[Array]:
+    """Groups the rows of legs that can be stepped together without waste."""
     kinds: dict[Hashable, list[int]] = defaultdict(list)
     for row, (leg, is_steady) in enumerate(zip(legs, steady.tolist(), strict=True)):
-        missile, course = (
-            leg.actor.settings,
-            leg.course and (len(leg.course.times), *leg.course.gates.items()),
-        )
+        missile = leg.actor.settings
+        course = leg.course and (len(leg.course.times), *leg.course.gates.items())
         spirals = missile.weave_shape is WeaveShape.SPIRAL
         kinds[is_steady, leg.is_timed, missile.plain, missile.foresight > 0, spirals, course].append(row)
     return [np.array(rows) for rows in kinds.values()]
 
 
-def _steady(legs: Legs[Missile]) -> Array:
-    """Which timed missiles see their whole flight and can fly it, so that one step is exact."""
+def _is_steady(legs: Legs[Missile]) -> Array:
+    """Returns which timed missiles see their whole flight and can fly it, so that one step is exact."""
     steady = legs.setting(lambda missile: missile.foresight) >= legs.arrival - legs.time
     steady &= legs.each(lambda leg: leg.actor.settings.plain and not leg.course)
-    if some := legs.take(rows := np.flatnonzero(steady)):
-        steady[rows] = guidance.needed(some) <= some.setting(lambda missile: missile.max_acceleration)
+    rows = np.flatnonzero(steady)
+    if seeing := legs.take(rows):
+        limits = seeing.setting(lambda missile: missile.max_acceleration)
+        steady[rows] = length(guidance.steady_acceleration(seeing)) <= limits
     return steady
 
 
 def _knots(legs: Legs[Missile], clock: Clock) -> Work[guidance.Knots]:
-    """The steered and weaving paths of any timed missiles."""
+    """Returns the steered and weaving paths of timed missiles, without their detours."""
     parts = []
-    for rows in _alike(legs, np.zeros(len(legs), bool)):
+    for rows in _batches(legs, np.zeros(len(legs), bool)):
         parts.append((rows, (yield from _steered(legs.take(rows), clock))))
     return guidance.Knots.merge(parts)
 
 
 def _steered(legs: Legs[Missile], clock: Clock, steady: bool = False) -> Work[guidance.Knots]:
-    """The same for missiles that are alike, of any guidance."""
-    limits, until = legs.setting(lambda missile: missile.max_acceleration), np.minimum(legs.until, clock.end)
+    """Returns the steered and weaving paths of one batch, and notes what a weave that is cut down needs."""
+    limits = legs.setting(lambda missile: missile.max_acceleration)
+    until = np.minimum(legs.until, clock.end)
     is_plain = legs[0].actor.settings.plain and not legs[0].is_strained
     seconds = 0.0 if is_plain else float((until - legs.time).max())
     if not legs[0].is_timed:
         sees, weaves = legs.setting(lambda missile: (missile.foresight > 0, missile.weave > 0)).T
         tick = guidance.LONG_TICK if sees[0] and not seconds else guidance.TICK
-        knots = yield from guidance.pursuit(
-            legs, limits * (1 - _WEAVE_RESERVE * weaves), until, tick, seconds
-        )
-        knots, _, alone = weaving.weave(legs, knots, np.where(sees, limits, _UNLIMITED))
-        _note_cuts(legs, alone / _WEAVE_RESERVE)
-        return knots
-    if legs[0].course:
-        knots = courses.knots(legs, seconds)
+        steering = np.where(weaves, limits * (1 - _WEAVE_RESERVE), limits)
+        knots = yield from guidance.pursuit(legs, steering, until, tick, seconds)
+        knots, _, weave_peak = weaving.weave(legs, knots, np.where(sees, limits, _UNLIMITED))
+        needs = weave_peak / _WEAVE_RESERVE
     else:
-        steps = np.ones(len(legs)) if steady else guidance.step_counts(legs)
-        knots = yield from guidance.timed(legs, limits, steps, seconds)
-    if not seconds:
-        return knots
-    # Half of what is spare is left for going round obstacles.
-    needed = peak_acceleration(knots.velocities, knots.step) if legs[0].course else guidance.needed(legs)
-    kept, avoids = np.minimum(needed, limits) / 2, legs.setting(lambda missile: missile.clearance > 0)
-    knots, both, _ = weaving.weave(legs, knots, np.where(avoids, limits / 2 + kept, limits))
-    _note_cuts(legs, np.where(avoids & (both > 0), 2 * (both - kept), both))
+        if legs[0].course:
+            knots = courses.knots(legs, seconds)
+        else:
+            steps = np.ones(len(legs)) if steady else guidance.step_counts(legs)
+            knots = yield from guidance.timed(legs, limits, steps, seconds)
+        if not seconds:
+            return knots
+        knots, needs = _weave_timed(legs, knots, limits)
+    for leg, need in zip(legs, needs.tolist(), strict=True):
+        leg.sway_needs = need
     return knots
 
 
-def _note_cuts(legs: Legs[Missile], needs: Array) -> None:
-    for leg, need in zip(legs, needs.tolist(), strict=True):
-        leg.sway_needs = need
+def _weave_timed(legs: Legs[Missile], knots: guidance.Knots, limits: Array) -> tuple[guidance.Knots, Array]:
+    """Adds weaves that leave half of the spare acceleration for detours. Returns the limits they need too."""
+    if legs[0].course:
+        needed = peak_acceleration(knots.velocities, knots.step)
+    else:
+        needed = length(guidance.steady_acceleration(legs))
+    half_needed = np.minimum(needed, limits) / 2
+    avoids = legs.setting(lambda missile: missile.clearance > 0)
+    knots, peak, _ = weaving.weave(legs, knots, np.where(avoids, limits / 2 + half_needed, limits))
+    return knots, np.where(avoids & (peak > 0), 2 * (peak - half_needed), peak)

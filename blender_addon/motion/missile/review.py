@@ -13,75 +13,64 @@ from ..flight.misses import Score
 from ..flight.paths import peak_acceleration
 from ..flight.recorder import FlightRecorder
 from ..flight.solver import ON_TIME, Flights
-from ..numeric.vectors import Array
+from ..numeric.vectors import Array, length
 from ..work import Work
 from . import courses, guidance
 from .settings import Missile
 
 _PUNCTUAL = 4 * ON_TIME  # Seconds. The aim may stop a little short of its goal, and nobody can see that.
-_MARGIN = 1.01  # On what a course needs, since a higher limit may widen its weave and so move its aim.
-_OVER = 1 + 1e-6  # Of the limit. A need that is less is only rounding.
+_MARGIN = 1.01  # A factor on a course's need, since a higher limit may widen the weave and so move the aim.
+_OVER = 1 + 1e-6  # A need that exceeds the limit by a smaller factor is only rounding.
 
 
-class Review:
-    """Warns about flights as they are flown, and notes the causes of the misses that it can foresee."""
+def too_sharp(legs: Legs[Missile], recorder: FlightRecorder[Missile], view: View) -> Array:
+    """Warns about the courses that need more acceleration than their limits, and returns their rows."""
+    rows = np.flatnonzero(legs.each(lambda leg: leg.course is not None))
+    routed = legs.take(rows)
+    peaks, marks = courses.peaks(routed)
+    sharp = np.flatnonzero(peaks > routed.setting(lambda missile: missile.max_acceleration) * _OVER)
+    for row in sharp.tolist():
+        cause = causes.TurnTooSharp(view.round_up(peaks[row] * _MARGIN), marks[row])
+        recorder.score(routed[row]).cause = cause
+        recorder.outcome(routed[row]).warn(cause)
+    return rows[sharp]
 
-    def __init__(self, recorder: FlightRecorder[Missile], view: View) -> None:
-        self._recorder, self._view = recorder, view
 
-    def too_sharp(self, legs: Legs[Missile]) -> Array:
-        """The rows of those whose courses need more than their limits."""
-        rows = np.flatnonzero(legs.each(lambda leg: leg.course is not None))
-        some = legs.take(rows)
-        needs, marks = courses.needs(some)
-        sharp = np.flatnonzero(needs > some.setting(lambda missile: missile.max_acceleration) * _OVER)
-        for row in sharp.tolist():
-            leg, need = some[row], self._view.round_up(needs[row] * _MARGIN)
-            self._recorder.score(leg).cause = cause = causes.TurnTooSharp(need, marks[row])
-            self._recorder.outcome(leg).warn(cause)
-        return rows[sharp]
+def check_schedule(flights: Flights[Missile], recorder: FlightRecorder[Missile], view: View) -> Work[None]:
+    """Warns about flights that have no target, are early or late, or weave less than they should."""
 
-    def check_schedule(self, flights: Flights[Missile]) -> Work[None]:
-        for leg in flights.legs:
-            if not leg.target:
-                self._warn(leg, causes.FliesStraight())
-        arrival, time = flights.legs.arrival, flights.contacts.time
-        punctual = flights.on_target & (np.abs(time - arrival) <= _PUNCTUAL)
-        if len(rows := np.flatnonzero(np.isfinite(arrival) & ~punctual)):
-            legs, hits = flights.legs.take(rows), np.where(flights.on_target, time, np.inf)[rows]
-            for leg, hit, need in zip(legs, hits, (yield from _demands(legs)), strict=True):
-                if leg.course:
-                    self._off_course(leg, hit)
-                elif leg.actor.settings.foresight:
-                    self._off_schedule(leg, hit, need)
-        for leg in flights.legs:
-            if leg.sway_needs and not self._recorder.score(leg).cause:
-                self._recorder.outcome(leg).warn(causes.WeaveCut(self._view.round_up(leg.sway_needs)))
-
-    def _warn(self, leg: Leg[Missile], cause: Cause) -> None:
+    def warn(leg: Leg[Missile], cause: Cause) -> None:
         if not leg.actor.is_fired:  # A turret sums up the misses of its shots.
-            self._recorder.outcome(leg).warn(cause)
+            recorder.outcome(leg).warn(cause)
 
-    def _off_course(self, leg: Leg[Missile], hit: float) -> None:
-        assert leg.course
-        if leg.is_early(hit, self._view.clock) and not leg.is_strained:
-            mark = leg.course.names[leg.course.times.searchsorted(hit)]
-            self._warn(leg, causes.RouteIntoTarget(round(self._view.clock.frame(hit), 1), mark))
-
-    def _off_schedule(self, leg: Leg[Missile], hit: float, need: float) -> None:
-        clock = self._view.clock
-        if hit >= leg.arrival and need > leg.actor.settings.max_acceleration * _OVER:
-            self._recorder.score(leg).cause = cause = causes.TooLittleAcceleration(self._view.round_up(need))
-            self._warn(leg, cause)
-        elif leg.is_early(hit, clock):
-            self._warn(leg, causes.LaunchedIntoTarget(round(clock.frame(hit), 1)))
+    for leg in flights.legs:
+        if not leg.target:
+            warn(leg, causes.FliesStraight())
+    arrival = flights.legs.arrival
+    hits = np.where(flights.on_target, flights.contacts.time, np.inf)
+    if len(rows := np.flatnonzero(np.abs(hits - arrival) > _PUNCTUAL)):  # Only a timed leg has an arrival.
+        legs = flights.legs.take(rows)
+        for leg, hit, need in zip(legs, hits[rows], (yield from _demands(legs)), strict=True):
+            missile = leg.actor.settings
+            is_early = leg.is_early(hit, view.clock)
+            if leg.course:
+                if is_early and not leg.is_strained:
+                    mark = leg.course.names[leg.course.times.searchsorted(hit)]
+                    warn(leg, causes.RouteIntoTarget(round(view.clock.frame(hit), 1), mark))
+            elif missile.foresight and is_early:
+                warn(leg, causes.LaunchedIntoTarget(round(view.clock.frame(hit), 1)))
+            elif missile.foresight and hit >= leg.arrival and need > missile.max_acceleration * _OVER:
+                recorder.score(leg).cause = cause = causes.TooLittleAcceleration(view.round_up(need))
+                warn(leg, cause)
+    for leg in flights.legs:
+        if leg.sway_needs and not recorder.score(leg).cause:
+            recorder.outcome(leg).warn(causes.WeaveCut(view.round_up(leg.sway_needs)))
 
 
 def explain(leg: Leg[Missile], score: Score, outcome: Outcome, view: View) -> Cause:
     """Returns why a missile has missed."""
+    assert score.miss
     obstacle = score.obstacle
-    miss = score.miss
-    assert miss
     missile = leg.actor.settings
     if obstacle and outcome.ends < leg.time + missile.ignition:
         return causes.DropsOnto(obstacle)
@@ -102,14 +91,16 @@ def explain(leg: Leg[Missile], score: Score, outcome: Outcome, view: View) -> Ca
         return causes.NoForesight(missile.timed)
     if missile.timed:
         return causes.ShortForesight()
-    return causes.PursuitExpires() if miss.time >= leg.until - guidance.TICK else causes.Outrun()
+    return causes.PursuitExpires() if score.miss.time >= leg.until - guidance.TICK else causes.Outrun()
 
 
 def _demands(legs: Legs[Missile]) -> Work[Array]:
-    """The greatest acceleration that each timed missile would use if it had no limit."""
-    demands, sight = guidance.needed(legs), legs.setting(lambda missile: missile.foresight)
-    if len(rows := np.flatnonzero((sight > 0) & (sight < legs.arrival - legs.time))):
-        some = legs.take(rows)
-        free = yield from guidance.timed(some, np.full(len(rows), np.inf), guidance.step_counts(some), 0.0)
-        demands[rows] = peak_acceleration(free.velocities, free.step)
+    """Returns the greatest acceleration that each timed missile would use if it had no limit."""
+    demands = length(guidance.steady_acceleration(legs))
+    foresight = legs.setting(lambda missile: missile.foresight)
+    if len(rows := np.flatnonzero((foresight > 0) & (foresight < legs.arrival - legs.time))):
+        nearsighted = legs.take(rows)
+        steps = guidance.step_counts(nearsighted)
+        unlimited = yield from guidance.timed(nearsighted, np.full(len(rows), np.inf), steps, 0.0)
+        demands[rows] = peak_acceleration(unlimited.velocities, unlimited.step)
     return demands

@@ -1,7 +1,11 @@
-"""Lays out each missile's course: where it passes its marks, and when."""
+"""Lays out each missile's course: where it passes its marks, and when.
+
+The path is a cubic spline through the marks. The times that the user has not set are chosen to minimize its
+effort, which is the integral of the squared acceleration.
+"""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from random import Random
 
@@ -16,13 +20,14 @@ from ..numeric.smoothest import Smoothest
 from ..numeric.vectors import UP, ZERO, Array, length
 from ..tolerances import BLINK, INSTANT, NEAR_ENOUGH, TINY
 from ..work import Work
-from . import far_side, stations
+from . import far_side
+from .guidance import aim_points
 from .settings import Missile
-from .stations import Station
+from .stations import Station, along_curve, at_mark, before_target
 
-_MODEST = 0.2  # Of the time to its nearer neighbor: the first change that is tried of a mark's time.
-_CROWDING = 1e-4  # Of the flight. Two points that are as near in time cost as much as all its acceleration.
-_AT_ONCE = 200_000  # Points of all the missiles that are timed together.
+_FIRST_STEP = 0.2  # The first change that is tried of a mark's time, as a fraction of that to its neighbor.
+_CROWDING = 1e-4  # Two points that are only this fraction of the flight apart cost as much as all its effort.
+_BATCH = 200_000  # The most points, over all missiles, that are timed together.
 
 
 def lay(legs: Legs[Missile], view: View) -> Work[None]:
@@ -31,141 +36,154 @@ def lay(legs: Legs[Missile], view: View) -> Work[None]:
     turns = far_side.turning_points(timed, view)
     alike: dict[Hashable, list[Leg[Missile]]] = defaultdict(list)
     for leg in timed:
-        if (route := leg.actor.settings.route) or leg in turns:
-            bends = any(view.curves[mark.name].moves for mark in route if mark.is_curve)
-            alike[route, leg in turns and leg.target, bends and (leg.time, leg.arrival)].append(leg)
-    for some in map(Legs, alike.values()):
-        offsets = some.each(_offset)
-        found = [
-            stations.along_curve(mark, some, offsets, view)
-            if mark.is_curve
-            else stations.at_mark(mark, offsets, view)
-            for mark in some[0].actor.settings.route
+        route = leg.actor.settings.route
+        if route or leg in turns:
+            deforms = any(view.curves[mark.name].moves for mark in route if mark.is_curve)
+            alike[route, leg in turns and leg.target, deforms and (leg.time, leg.arrival)].append(leg)
+    for batch in map(Legs, alike.values()):
+        offsets = batch.each(_offset)
+        stations = [
+            along_curve(mark, batch, offsets, view) if mark.is_curve else at_mark(mark, offsets, view)
+            for mark in batch[0].actor.settings.route
         ]
-        if some[0] in turns:
-            found.append(stations.before_target(some, some.each(turns.__getitem__), view))
-        yield from _Timetable(some, found).hand_out(view.clock.duration(1))
+        if batch[0] in turns:
+            stations.append(before_target(batch, batch.each(turns.__getitem__), view))
+        yield from _Timetable(batch, stations).assign_courses(view.clock.duration(1))
 
 
 def _offset(leg: Leg[Missile]) -> Array:
+    """Returns a seeded point within the Route Radius, by which the missile passes beside its marks."""
     if not (radius := leg.actor.settings.route_radius):
         return ZERO
     random = Random(f"{leg.actor.seed} route")
     return sample_cone(UP, 2 * np.pi, random) * radius * random.random() ** (1 / 3)
 
 
-def _room(times: Array) -> Array:
-    """From each of some times (B, N) to its nearer neighbor."""
+def _neighbor_gaps(times: Array) -> Array:
+    """Returns the seconds from each of the times (B, N) to its nearer neighbor."""
     spans = np.pad(np.diff(times), ((0, 0), (1, 1)), "edge")
     return np.minimum(spans[:, :-1], spans[:, 1:])
 
 
-class _Timetable:
-    """Each missile has a few times: its launch, one for a mark, some for a curve, and its arrival."""
+def _slices(sizes: Iterable[int]) -> list[slice]:
+    """Returns consecutive slices of the given sizes, which leave index 0 for the launch."""
+    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=1))]
 
-    def __init__(self, legs: Legs[Missile], found: Sequence[Station]) -> None:
-        self._legs, self._stations = legs, found
-        self._columns, self._chosen = (
-            [
-                slice(*ends)
-                for ends in pairwise(accumulate((each.timing.shape[axis] for each in found), initial=1))
-            ]
-            for axis in (1, 0)
-        )
-        self._timing = np.zeros((self._chosen[-1].stop + 1, self._columns[-1].stop + 1))
+
+class _Timetable:
+    """Chooses when missiles on one route pass each of its points.
+
+    The unknowns are a few control times: the launch, one for a mark, several for a curve, and the arrival.
+    The matrix `_timing` maps them to the times of all the points.
+    """
+
+    def __init__(self, legs: Legs[Missile], stations: Sequence[Station]) -> None:
+        self._legs = legs
+        self._stations = stations
+        self._controls = _slices(station.timing.shape[0] for station in stations)
+        self._columns = _slices(station.timing.shape[1] for station in stations)
+        self._timing = np.zeros((self._controls[-1].stop + 1, self._columns[-1].stop + 1))
         self._timing[0, 0] = self._timing[-1, -1] = 1
-        for station, chosen, columns in zip(found, self._chosen, self._columns, strict=True):
-            self._timing[chosen, columns] = station.timing
-        self._launches, self._velocities = legs.location, legs.velocity
-        self._goals = legs.goals().at(np.arange(len(legs)), legs.arrival) + legs.aim
+        for station, controls, columns in zip(stations, self._controls, self._columns, strict=True):
+            self._timing[controls, columns] = station.timing
+        self._launches = legs.location
+        self._velocities = legs.velocity
+        self._goals = aim_points(legs)
         self._speeds = np.zeros((len(legs), self._timing.shape[1]))
 
-    def hand_out(self, frame: float) -> Work[None]:
-        """A mark that it must face along is flown straight through, from a `frame` before to one after."""
-        rows = [(0, 0, self._stations[0], False)]
+    def assign_courses(self, straight: float) -> Work[None]:
+        """Sets each leg's course. A mark with a facing has `straight` seconds of straight path each side."""
+        entries = [(0, 0, self._stations[0].mark.name)]  # A column, a side of it, and its mark's name.
+        gates = {}
         for station, columns in zip(self._stations, self._columns, strict=True):
             for column in range(columns.start, columns.stop):
-                is_gate = station.is_gate and column in (columns.start, columns.stop - 1)
-                beside = range(-station.mark.use_facing, station.mark.use_facing + 1)
-                rows += ((column, side, station, is_gate and not side) for side in beside)
-        rows.append((self._columns[-1].stop, 0, self._stations[-1], False))
-        picks, sides, _, are_gates = map(list, zip(*rows, strict=True))
-        owners = [station for _, _, station, _ in rows]
-        names = tuple(station.mark.name for station in owners)
-        gates = {row: station.mark.use_facing for row, station in enumerate(owners) if are_gates[row]}
-        for some in np.array_split(np.arange(len(self._legs)), self._speeds.size // _AT_ONCE + 1):
-            times = (yield from self._choose(some)) @ self._timing
-            leads = np.minimum(_room(times) / 3, frame)[:, picks] * sides
-            given = self._given(some, times)[:, picks]
-            points = self._points(some, times)[:, picks] + np.nan_to_num(given) * leads[..., None]
-            laid = zip(times[:, picks] + leads, points, given, strict=True)
-            for leg, own in zip(self._legs.take(some), laid, strict=True):
-                leg.course = Course(*own, names, gates)
+                for side in (-1, 0, 1) if station.mark.use_facing else (0,):
+                    if station.is_gate and not side and column in (columns.start, columns.stop - 1):
+                        gates[len(entries)] = station.mark.use_facing
+                    entries.append((column, side, station.mark.name))
+        entries.append((self._columns[-1].stop, 0, self._stations[-1].mark.name))
+        picks, sides, names = zip(*entries, strict=True)
+        for rows in np.array_split(np.arange(len(self._legs)), self._speeds.size // _BATCH + 1):
+            times = (yield from self._optimize(rows)) @ self._timing
+            leads = np.minimum(_neighbor_gaps(times) / 3, straight)[:, picks] * sides
+            velocities = self._fixed_velocities(rows, times)[:, picks]
+            points = self._points(rows, times)[:, picks] + np.nan_to_num(velocities) * leads[..., None]
+            times = times[:, picks] + leads
+            for row, leg in enumerate(self._legs.take(rows)):
+                leg.course = Course(times[row], points[row], velocities[row], names, gates)
 
-    def _choose(self, rows: Array) -> Work[Array]:
-        """The times that make each flight smoothest, of which some are named as fractions of it."""
-        legs, guess = self._legs.take(rows), np.full((len(rows), len(self._timing)), np.nan)
+    def _optimize(self, rows: Array) -> Work[Array]:
+        """Returns the control times that make each flight smoothest. A mark with a frame keeps that."""
+        legs = self._legs.take(rows)
         start = legs.each(lambda leg: leg.actor.start)
-        guess[:, 0], guess[:, -1] = legs.time, legs.arrival
-        for station, chosen in zip(self._stations, self._chosen, strict=True):
-            if (fraction := station.mark.fraction) is not None:
-                guess[:, chosen.start] = start + (legs.arrival - start) * fraction
+        guess = np.full((len(rows), len(self._timing)), np.nan)
+        guess[:, 0] = legs.time
+        guess[:, -1] = legs.arrival
+        for station, controls in zip(self._stations, self._controls, strict=True):
+            if station.mark.fraction is not None:
+                guess[:, controls.start] = start + (legs.arrival - start) * station.mark.fraction
         is_free = np.isnan(guess[0])
-        self._fill(rows, guess, np.flatnonzero(~is_free))
+        self._fill_by_distance(rows, guess, np.flatnonzero(~is_free))
         if not is_free.any():
             return guess
-        scale = _room(guess) * _MODEST * is_free
-        return (yield from minimize(lambda some, at: self._cost(rows[some], at), guess, scale, INSTANT / 10))
+        scale = np.where(is_free, _neighbor_gaps(guess) * _FIRST_STEP, 0)
+        return (yield from minimize(lambda live, at: self._cost(rows[live], at), guess, scale, INSTANT / 10))
 
-    def _fill(self, rows: Array, chosen: Array, known: Array) -> None:
-        """Guesses the times that are not `known` by distance, and notes the speeds that this makes."""
-        between = np.where(np.isnan(chosen), (chosen[:, :1] + chosen[:, -1:]) / 2, chosen)
-        steps = length(np.diff(self._points(rows, between @ self._timing), axis=1))
-        steps += steps.mean(axis=1, keepdims=True) / 10 + NEAR_ENOUGH  # No two may fall on one moment.
-        far, along = np.pad(np.cumsum(steps, axis=1), ((0, 0), (1, 0))), np.zeros_like(chosen)
-        for some, columns in zip(self._chosen, self._columns, strict=True):
-            along[:, some] = np.linspace(
-                far[:, columns.start], far[:, columns.stop - 1], some.stop - some.start
-            ).T
-        along[:, -1] = far[:, -1]
+    def _fill_by_distance(self, rows: Array, guess: Array, known: Array) -> None:
+        """Fills in the control times that are not `known` by chord length, and notes the speeds at points."""
+        midway = np.where(np.isnan(guess), (guess[:, :1] + guess[:, -1:]) / 2, guess)
+        chords = length(np.diff(self._points(rows, midway @ self._timing), axis=1))
+        chords += chords.mean(axis=1, keepdims=True) / 10 + NEAR_ENOUGH  # No two points may share a time.
+        distances = np.pad(np.cumsum(chords, axis=1), ((0, 0), (1, 0)))
+        along = np.zeros_like(guess)
+        for controls, columns in zip(self._controls, self._columns, strict=True):
+            ends = distances[:, columns.start], distances[:, columns.stop - 1]
+            along[:, controls] = np.linspace(*ends, controls.stop - controls.start).T
+        along[:, -1] = distances[:, -1]
         for a, b in pairwise(known):
-            pace = (chosen[:, b] - chosen[:, a]) / (along[:, b] - along[:, a])
-            chosen[:, a + 1 : b] = (
-                chosen[:, a, None] + (along[:, a + 1 : b] - along[:, a, None]) * pace[:, None]
-            )
-        times = chosen @ self._timing
-        self._speeds[rows, 1:-1] = (far[:, 2:] - far[:, :-2]) / (times[:, 2:] - times[:, :-2])
+            pace = (guess[:, b] - guess[:, a]) / (along[:, b] - along[:, a])
+            beyond = along[:, a + 1 : b] - along[:, a, None]
+            guess[:, a + 1 : b] = guess[:, a, None] + beyond * pace[:, None]
+        times = guess @ self._timing
+        self._speeds[rows, 1:-1] = (distances[:, 2:] - distances[:, :-2]) / (times[:, 2:] - times[:, :-2])
 
     def _points(self, rows: Array, times: Array) -> Array:
-        on_the_way = (
+        between = (
             station.points(rows, times[:, columns])
             for station, columns in zip(self._stations, self._columns, strict=True)
         )
-        return np.concatenate([self._launches[rows, None], *on_the_way, self._goals[rows, None]], axis=1)
+        return np.concatenate([self._launches[rows, None], *between, self._goals[rows, None]], axis=1)
 
-    def _given(self, rows: Array, times: Array) -> Array:
-        """The velocities that are not free. The smoothest speed at a mark that faces back would be none."""
-        given = np.full((*times.shape, 3), np.nan)
-        given[:, 0] = self._velocities[rows]
+    def _fixed_velocities(self, rows: Array, times: Array) -> Array:
+        """Returns the velocities at launch and at marks with a facing, and NaN at the other points.
+
+        The speed at such a mark is fixed too, since the smoothest one at a mark that faces back would be 0.
+        """
+        fixed = np.full((*times.shape, 3), np.nan)
+        fixed[:, 0] = self._velocities[rows]
         for station, columns in zip(self._stations, self._columns, strict=True):
             if station.mark.use_facing:
                 heading = world_axis(station.motion.at(times[:, columns.start]), AXES["Y"])
-                given[:, columns.start] = heading * self._speeds[rows, columns.start, None]
-        return given
+                fixed[:, columns.start] = heading * self._speeds[rows, columns.start, None]
+        return fixed
 
-    def _cost(self, rows: Array, chosen: Array) -> tuple[Array, Array]:
-        """The logarithm of the effort, so that the search is the same at any scale."""
-        times = chosen @ self._timing
-        if not (is_ordered := (np.diff(times) > 0).all(axis=1)).all():
-            values, slopes = np.full(len(rows), np.inf), np.zeros_like(chosen)
+    def _cost(self, rows: Array, controls: Array) -> tuple[Array, Array]:
+        """Returns the cost and its gradient. The effort counts by its logarithm, so scale does not matter."""
+        times = controls @ self._timing
+        spans = np.diff(times)
+        is_ordered = (spans > 0).all(axis=1)
+        if not is_ordered.all():
+            costs = np.full(len(rows), np.inf)
+            slopes = np.zeros_like(controls)
             if is_ordered.any():
-                values[is_ordered], slopes[is_ordered] = self._cost(rows[is_ordered], chosen[is_ordered])
-            return values, slopes
+                costs[is_ordered], slopes[is_ordered] = self._cost(rows[is_ordered], controls[is_ordered])
+            return costs, slopes
         points = self._points(rows, times)
-        moves = any(station.moves for station in self._stations)
+        moves = any(station.motion.moves or station.shape.moves for station in self._stations)
         drifts = (self._points(rows, times + BLINK) - points) / BLINK if moves else ZERO
-        way, spans = Smoothest(times, points, self._given(rows, times)), np.diff(times)
-        effort, crowding = way.effort() + TINY, (_CROWDING * (times[:, -1:] - times[:, :1]) / spans) ** 2
-        slopes = way.effort_slopes(drifts) / effort[:, None]
+        spline = Smoothest(times, points, self._fixed_velocities(rows, times))
+        effort = spline.effort() + TINY
+        crowding = (_CROWDING * (times[:, -1:] - times[:, :1]) / spans) ** 2
+        slopes = spline.effort_slopes(drifts) / effort[:, None]
         slopes += np.diff(2 * crowding / spans, prepend=0, append=0)
         return np.log(effort) + crowding.sum(axis=1), slopes @ self._timing.T

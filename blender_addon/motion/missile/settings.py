@@ -15,7 +15,7 @@ class Guidance(Enum):
     PURSUIT = 1
 
 
-class Facing(Enum):
+class MissileFacing(Enum):
     VELOCITY = 0
     TARGET = 1
 
@@ -34,7 +34,7 @@ class Missile(FlightSettings):
     clearance: float
     speed: float
     homing: float
-    facing: Facing
+    facing: MissileFacing
     spring: float
     spring_damping: float
     weave: float
@@ -77,6 +77,6 @@ class Missile(FlightSettings):
 
     @property
     def plain(self) -> bool:
-        """Whether its acceleration is all there is to its flight."""
-        styled = self.weave or self.spring or self.ignition or self.facing is Facing.TARGET
+        """Whether guidance alone shapes the flight: no style, drop or detour is added."""
+        styled = self.weave or self.spring or self.ignition or self.facing is MissileFacing.TARGET
         return not (styled or (self.timed and self.clearance))
