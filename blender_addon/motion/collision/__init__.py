@@ -1,1 +1,1 @@
-"""Where rays and moving bodies meet triangles. It knows nothing of behaviors."""
+"""Finds where rays and moving bodies meet triangles. This package knows nothing of behaviors."""

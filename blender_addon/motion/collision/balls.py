@@ -1,4 +1,7 @@
-"""Balls that stay in contact: how far each can go, and how it is pushed out of what it has sunk into."""
+"""Collision for balls that stay in contact: conservative advancement, and then depenetration.
+
+`free_fraction` limits a move so that no ball sinks deep, and `touches` pushes each ball back out.
+"""
 
 from itertools import product
 from typing import NamedTuple
@@ -10,32 +13,40 @@ from ..tolerances import TINY
 from .triangles import nearest_to_origin
 
 PLANES = 3
-"""So many contacts hold a ball still."""
+"""The most contact planes of one ball. Three are enough to hold it still."""
 _SUBSETS = np.array(list(product((0.0, 1.0), repeat=PLANES)))
-_ADVANCES = 4  # The first is exact for a face. An edge takes more, and stopping short does no harm.
-_TWINS = 1e-10  # Added to each equation, so that two planes that are the same can be solved for.
-_CLEAR = 1e-5  # Of its radius. A ball that is pushed out of a face may still be so far in, by rounding.
+_ADVANCES = 4  # One advance is exact for a face. An edge takes more, and stopping short does no harm.
+_TWINS = 1e-10  # Added to the diagonal, so that a system with two equal planes can be solved.
+_CLEAR = 1e-5  # As a fraction of its radius: how far in a face rounding may leave a ball that was pushed out.
 
 
 class Touches(NamedTuple):
-    """For each ball, some planes. The normal of one that is not needed is zero, and its `pair` -1."""
+    """The contact planes of each ball. An unused plane has a zero `normal`, and the `pair` -1."""
 
     normal: Array
     pair: Array
     push: Array
-    """The least move that takes it out of them all."""
+    """The shortest move that takes the ball out of all its planes."""
     depth: Array
-    """How far it is in anything after that."""
+    """How deep the ball still is in anything after the push."""
 
 
 def least_push(normals: Array, needs: Array) -> Array:
-    """The shortest vectors that have at least `needs` (B, 3) along each of some `normals` (B, 3, 3)."""
+    """Returns the shortest vectors that go at least `needs` (B, 3) along each of the `normals` (B, 3, 3).
+
+    This is a small quadratic program. Its answer is N^T f for the planes N that bind, where N N^T f = needs.
+    Every subset of the planes is solved. The right one has no negative force f, and leaves no need unmet.
+    """
     push = normals[:, 0] * np.maximum(needs[:, :1], 0)
-    if not len(rows := np.flatnonzero((needs - dot(normals, push[:, None]) > TINY).any(axis=1))):
+    rows = np.flatnonzero((needs - dot(normals, push[:, None]) > TINY).any(axis=1))
+    if not len(rows):
         return push
-    # Some of the planes hold it. Each choice is solved, and the right one neither pulls nor leaves any unmet.
-    held, needs = normals[rows, None] * _SUBSETS[..., None], needs[rows, None]
-    matrices = held @ held.swapaxes(2, 3) + np.eye(PLANES) * (_TWINS + (length(held) == 0))[..., None]
+    held = normals[rows, None] * _SUBSETS[..., None]
+    needs = needs[rows, None]
+    matrices = (
+        held @ held.swapaxes(2, 3)
+        + np.eye(PLANES) * np.where(length(held) == 0, 1 + _TWINS, _TWINS)[..., None]
+    )
     forces = solve_positive(matrices, (needs * _SUBSETS)[..., None])
     pushes = (held * forces).sum(axis=2)
     unmet = needs - dot(normals[rows, None], pushes[:, :, None])
@@ -45,41 +56,56 @@ def least_push(normals: Array, needs: Array) -> Array:
 
 
 def touches(ball: Array, corners: Array, radii: Array) -> Touches:
-    """`corners` are those of triangles, from the center of the `ball` that each is near.
+    """Pushes balls out of triangles. Each triangle's `corners` are measured from the center of its `ball`.
 
-    The deepest is dealt with first. That clears its neighbors in a floor, whose edges would else trip a ball.
+    The deepest triangle goes first. That clears its neighbors in a floor, whose edges would trip a ball.
     """
-    count, offsets = len(radii), nearest_to_origin(corners)
-    normals, needs = np.zeros((count, PLANES, 3)), np.zeros((count, PLANES))
-    found, push, depth = np.full((count, PLANES), -1), np.zeros((count, 3)), np.zeros(count)
-    away, sunk = normalize(-offsets), radii[ball] - length(offsets)
-    wanted, pairs = sunk.copy(), np.flatnonzero(sunk > 0)
+    count = len(radii)
+    offsets = nearest_to_origin(corners)
+    normals = np.zeros((count, PLANES, 3))
+    needs = np.zeros((count, PLANES))
+    found = np.full((count, PLANES), -1)
+    push = np.zeros((count, 3))
+    depth = np.zeros(count)
+    away = normalize(-offsets)
+    sunk = radii[ball] - length(offsets)
+    wanted = sunk.copy()
+    pairs = np.flatnonzero(sunk > 0)
     for plane in range(PLANES + 1):
         deepest = pairs[argmin_by(ball[pairs], -sunk[pairs])]
-        if plane == PLANES or not len(rows := ball[deepest]):
-            depth[ball[deepest]] = sunk[deepest]
+        rows = ball[deepest]
+        if plane == PLANES or not len(rows):
+            depth[rows] = sunk[deepest]
             break
-        normals[rows, plane], needs[rows, plane], found[rows, plane] = away[deepest], wanted[deepest], deepest
+        normals[rows, plane] = away[deepest]
+        needs[rows, plane] = wanted[deepest]
+        found[rows, plane] = deepest
         push[rows] = least_push(normals[rows], needs[rows])
-        # One that is out of the plane through a triangle's nearest point is out of that triangle.
-        pushed, clear = push.take(ball, 0), _CLEAR * radii[ball]
+        # A ball that is clear of the plane through a triangle's nearest point is clear of the triangle.
+        pushed = push.take(ball, 0)
+        clear = _CLEAR * radii[ball]
         if len(pairs := np.flatnonzero(wanted - dot(away, pushed) > clear)):
             offsets = nearest_to_origin(corners[pairs] - pushed[pairs, None])
-            away[pairs], sunk[pairs] = normalize(-offsets), radii[ball[pairs]] - length(offsets)
+            away[pairs] = normalize(-offsets)
+            sunk[pairs] = radii[ball[pairs]] - length(offsets)
             wanted[pairs] = sunk[pairs] + dot(away[pairs], pushed[pairs])
             pairs = pairs[sunk[pairs] > clear[pairs]]
     return Touches(normals, found, push, depth)
 
 
 def free_fraction(ball: Array, before: Array, after: Array, radii: Array, skins: Array) -> Array:
-    """How much of a straight move each can make before it is more than its skin deep in anything.
+    """Returns how much of a straight move each ball can make before it sinks deeper than its skin.
 
-    A triangle lies wholly behind the plane through its nearest point, so it is safe to go as far as that.
+    `before` and `after` are triangles' corners from the center of their `ball`, at the two ends of the move.
+    A triangle lies wholly behind the plane through its nearest point, so it is safe to advance to that plane.
     """
-    moves, fractions, pairs = after - before, np.zeros(len(ball)), np.arange(len(ball))
+    moves = after - before
+    fractions = np.zeros(len(ball))
+    pairs = np.arange(len(ball))
     for advance in range(_ADVANCES):
         offsets = nearest_to_origin(before[pairs] + moves[pairs] * fractions[pairs, None, None])
-        gaps, toward = length(offsets), normalize(offsets)[:, None]
+        gaps = length(offsets)
+        toward = normalize(offsets)[:, None]
         if not advance:
             cores = np.minimum(radii[ball], gaps) - skins[ball]
         room = (
@@ -88,7 +114,8 @@ def free_fraction(ball: Array, before: Array, after: Array, radii: Array, skins:
             - cores[pairs, None]
         )
         fractions[pairs] += (room.clip(0) / np.maximum(-dot(moves[pairs], toward), TINY**2)).min(axis=1)
-        if not len(pairs := pairs[fractions[pairs] < 1]):
+        pairs = pairs[fractions[pairs] < 1]
+        if not len(pairs):
             break
     free = np.ones(len(radii))
     np.minimum.at(free, ball, fractions)

@@ -10,15 +10,15 @@ from ..numeric.vectors import ZERO, Array, bounds, length
 from ..tolerances import SKIN
 
 _DOT = np.zeros((1, 3))
-_HULLS_KEPT = 256  # More than a scene has kinds of missile.
-_DIGITS = 7  # Those of 32 bits. Hulls that agree in so many are the same hull.
+_HULLS_KEPT = 256  # This is more than a scene has kinds of missile.
+_DIGITS = 7  # The digits of a 32-bit float. Hulls that agree in this many are the same hull.
 
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """In the object's axes but the world's scale, the hull's vertices are `middle + hull * half_size`.
+    """A hull whose vertices are `middle + hull * half_size`, along the object's axes at the world's scale.
 
-    So bodies that differ only in size share one `hull`, and are swept together.
+    Bodies that differ only in size share one `hull` array, and so are swept together.
     """
 
     hull: Array
@@ -26,7 +26,7 @@ class Body:
     half_size: Array
     radius: float = 0.0
     reach: float = 0.0
-    """How far it extends from the object's origin."""
+    """How far the body extends from the object's origin."""
 
     @classmethod
     def sphere(cls, radius: float, middle: Array = ZERO) -> Self:
@@ -34,6 +34,7 @@ class Body:
 
     @classmethod
     def around(cls, points: Array) -> Self:
+        """Returns the body whose hull has the given vertices."""
         middle, half_size = bounds(points)
         hull = np.round((points - middle) / np.maximum(half_size, SKIN), _DIGITS) + 0.0
         return cls(_shared(hull.tobytes()), middle, half_size, 0.0, float(length(points).max()))
@@ -45,4 +46,5 @@ class Body:
 
 @lru_cache(_HULLS_KEPT)
 def _shared(hull: bytes) -> Array:
+    """Returns the same array for the same bytes, so that hulls can be grouped by identity."""
     return np.frombuffer(hull).reshape(-1, 3)

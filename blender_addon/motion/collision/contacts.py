@@ -1,4 +1,4 @@
-"""The narrow phase's last step: from straight moves to each body's first contact, its point and normal."""
+"""The narrow phase's last step: turns straight moves into each body's first contact, point and normal."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -27,14 +27,14 @@ _EDGE_ON = 0.01  # The cosine below which a hint of a body's side tells nothing 
 
 @dataclass
 class Contacts:
-    """One row for each body. `time` is infinite where it touches nothing."""
+    """The first contact of each body. `time` is infinite for a body that touches nothing."""
 
     time: Array
     collider: Array
     triangle: Array
     point: Array
     normal: Array
-    """Faces the body."""
+    """The normal, which faces the body."""
 
     @classmethod
     def none(cls, count: int) -> "Contacts":
@@ -62,18 +62,18 @@ class Moves(NamedTuple):
 
 
 class _Impacts(NamedTuple):
-    """The moves that end in each body's earliest touch. Triangles that meet there all have one."""
+    """The moves that end in each body's earliest touch. If triangles meet there, each has a row."""
 
     picks: Array
     fraction: Array
     time: Array
     normal: Array
     point: Array
-    """From the body's middle."""
+    """The point of contact, from the body's middle."""
 
 
 def add_contacts(found: Contacts, hull: Array, moves: Moves, middles: Array) -> None:
-    """Notes the contacts that precede those `found`. `middles` are the bodies' at the start and end."""
+    """Writes into `found` the contacts that precede its own. `middles` are the bodies' at both ends."""
     impacts = _earliest_impacts(hull, moves, found.time)
     if not len(impacts.picks):
         return
@@ -85,12 +85,12 @@ def add_contacts(found: Contacts, hull: Array, moves: Moves, middles: Array) -> 
     point += first + (last - first) * impacts.fraction[:, None]
     contacts = Contacts(impacts.time, pairs.collider, pairs.triangle, point, normalize(normal, UP))
     # Of triangles that are touched at once, the one under the body counts, and a face before an edge.
-    best = argmin_by(pairs.row, off_center - on_face * SKIN)
+    best = argmin_by(pairs.row, np.where(on_face, off_center - SKIN, off_center))
     found.put(pairs.row[best], contacts.take(best))
 
 
 def facing(corners: Array, outside: Array) -> Array:
-    """Triangles' normals on the side of the body's middle, or toward `outside` where that is in the face."""
+    """Returns the normals on the side of the body's middle, or toward `outside` if that is in the face."""
     normal = face_normals(corners)
     height = -dot(corners[:, 0], normal)
     behind = np.where(np.abs(height) > _IN_FACE, height < 0, dot(outside, normal) < -_EDGE_ON)
@@ -98,23 +98,26 @@ def facing(corners: Array, outside: Array) -> Array:
 
 
 def _earliest_impacts(hull: Array, moves: Moves, before: Array) -> _Impacts:
-    pairs, earliest = moves.pairs, before.copy()
+    pairs = moves.pairs
+    earliest = before.copy()
 
-    def leads(picks: Array, fractions: Array, touching: Array) -> Array:
-        rows, times = pairs.row[picks], pairs.time(fractions, picks)
+    def still_matter(picks: Array, fractions: Array, touching: Array) -> Array:
+        rows = pairs.row[picks]
+        times = pairs.time(fractions, picks)
         np.minimum.at(earliest, rows[touching], times[touching])
         return times <= earliest[rows] + INSTANT
 
-    fraction, normal, point = gjk.time_of_impact(hull, moves.start, moves.end, moves.face, leads)
+    fraction, normal, point = gjk.time_of_impact(hull, moves.start, moves.end, moves.face, still_matter)
     picks = np.flatnonzero(np.isfinite(fraction))
-    rows, times = pairs.row[picks], pairs.time(fraction[picks], picks)
+    rows = pairs.row[picks]
+    times = pairs.time(fraction[picks], picks)
     np.minimum.at(earliest, rows, times)
     picks = picks[(times <= earliest[rows] + INSTANT) & (times < before[rows])]
     return _Impacts(picks, fraction[picks], earliest[pairs.row[picks]], normal[picks], point[picks])
 
 
 def _contact_normals(hull: Array, now: Placement, face: Array, parting: Array) -> tuple[Array, Array]:
-    """The face's exact normal where the body rests on it, else the `parting` one; and where it does."""
+    """Returns each contact's normal, and whether it is the face's. At an edge it is the `parting` one."""
     face = facing(now.corners, face)
     on_face = (gjk.gap_along(hull, now, face) >= -2 * TOUCH) & (length(face) > 0)
     return np.where(on_face[:, None], face, parting), on_face
@@ -123,16 +126,18 @@ def _contact_normals(hull: Array, now: Placement, face: Array, parting: Array) -
 def _contact_points(
     hull: Array, now: Placement, normal: Array, point: Array, rows: Array
 ) -> tuple[Array, Array]:
-    """Where a whole side lands at once, the contact is the middle of it, not just any corner.
+    """Returns each contact's point. Where a whole side lands at once, that is the middle of the side.
 
-    Also gives how far each triangle is from that middle, for bodies that touch several.
+    Also returns how far each triangle is from that middle, to choose among several that are touched.
     """
     heights = gjk.heights(hull, now.linear, normal)
     lowest = heights <= heights.min(axis=1, keepdims=True) + SKIN
     side = transform_vector(now.linear, multiply_matrices(lowest, hull) / lowest.sum(axis=1, keepdims=True))
-    broad, offset = lowest.sum(axis=1) > 2, np.zeros_like(side)
-    if len(some := np.flatnonzero(broad | (np.bincount(rows)[rows] > 1))):
-        corners = now.corners[some] - side[some, None]
-        offset[some], nearest = gjk.nearest(hull[:1] * 0, now.linear[some], corners)
-        point[broad] = nearest[broad[some]] + side[broad]
+    broad = lowest.sum(axis=1) > 2
+    offset = np.zeros_like(side)
+    picks = np.flatnonzero(broad | (np.bincount(rows)[rows] > 1))
+    if len(picks):
+        corners = now.corners[picks] - side[picks, None]
+        offset[picks], nearest = gjk.nearest(np.zeros((1, 3)), now.linear[picks], corners)
+        point[broad] = nearest[broad[picks]] + side[broad]
     return point, length(offset)

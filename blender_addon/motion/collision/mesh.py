@@ -68,9 +68,10 @@ class Mesh:
         totals = np.cumsum(np.diff(by_vertex[:, 0], axis=0, prepend=0).max(axis=1))
         return Spline(self.shape.times, np.stack([totals, by_vertex[:, 1].max(axis=1)], axis=1))
 
-    def travel(self, since: Array, until: Array) -> Array:
-        """Returns a bound on how far any vertex moves between two times."""
-        return np.abs(self._odometer.at(until) - self._odometer.at(since))
+    def travel(self, since: Array, during: Array, until: Array) -> Array:
+        """Returns a bound on how far any vertex strays, between two times, from where it is `during` them."""
+        first, middle, last = self._odometer.at(np.concatenate([since, during, until])).reshape(3, -1)
+        return np.maximum(middle - first, last - middle)
 
     @cached_property
     def refit_tree(self) -> RefitTree:
@@ -78,10 +79,9 @@ class Mesh:
 
     def any_near(self, points: Array, radii: Array, times: Array) -> Array:
         """Returns which balls may hold part of a triangle."""
-        if not self.deforms:
-            return self._bvh(0).any_near(points, self._padded(radii))
-        balls, _ = self.refit_tree.search(Probes.balls(points, radii, slack=0), times)
-        return np.bincount(balls, minlength=len(points)) > 0
+        if self.deforms:
+            return self.refit_tree.any_near(points, radii, times)
+        return self._bvh(0).any_near(points, self._padded(radii))
 
     def all_near(self, points: Array, radii: Array, times: Array) -> Iterator[tuple[Array, Array]]:
         """Yields, in batches, the index of each ball beside each triangle that may reach into the ball."""

@@ -70,23 +70,40 @@ class RefitTree:
 
     def search(self, probes: Probes, times: Array) -> tuple[Array, Array]:
         """Returns the index of each probe beside each triangle that it may want at its time."""
+        rows, leaves = self._descend(probes, times, probes.within.astype(float), stops_early=False)
+        triangles = self._leaves[leaves]
+        kept, column = np.nonzero(triangles < self._count)
+        return rows[kept], triangles[kept, column]
+
+    def any_near(self, points: Array, radii: Array, times: Array) -> Array:
+        """Returns which balls may hold part of a triangle."""
+        limits = radii.copy()
+        rows, _ = self._descend(Probes.balls(points, radii, slack=0), times, limits, stops_early=True)
+        near = limits < radii
+        near[rows] = True
+        return near
+
+    def _descend(self, probes: Probes, times: Array, limits: Array, stops_early: bool) -> tuple[Array, Array]:
+        """Returns each probe beside each leaf that it reaches. One that `stops_early` needs only one node."""
         pieces, _ = self._shape.locate(times)
-        for piece in np.unique(pieces[~self._is_fitted[pieces]]).tolist():
+        for piece in set(pieces[~self._is_fitted[pieces]].tolist()):
             self._refit(piece)
         linear = np.ascontiguousarray(probes.into[..., :3].swapaxes(1, 2))
-        limits = probes.within.astype(float)
         rows = np.arange(len(times))
         nodes = np.zeros(len(times), int)
         for _ in range(self._depth):
             boxes = self._boxes[pieces[rows], nodes].astype(float)
             turn = linear.take(rows, axis=0)
             middles = boxes[:, 0] @ turn + probes.into[rows, None, :, 3]
-            kept, child = np.nonzero(probes.sift(rows, middles, boxes[:, 1] @ np.abs(turn), limits))
+            wanted = probes.sift(rows, middles, boxes[:, 1] @ np.abs(turn), limits)
+            if stops_early:
+                wanted[limits[rows] < probes.within[rows]] = False
+            kept, child = np.nonzero(wanted)
             rows = rows[kept]
             nodes = nodes[kept] * _FAN + 1 + child
-        triangles = self._leaves[nodes - self._parents]
-        kept, column = np.nonzero(triangles < self._count)
-        return rows[kept], triangles[kept, column]
+            if not len(rows):
+                break
+        return rows, nodes - self._parents
 
     def _refit(self, piece: int) -> None:
         low, high = self._shape.piece_bounds(piece)

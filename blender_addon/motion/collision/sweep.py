@@ -60,6 +60,16 @@ class Trajectory(Protocol):
     def margins(self, rows: Array, times: Array) -> Array | float: ...
 
 
+class _Balls(NamedTuple):
+    """A ball for each span. Any triangle that is touched during the span is in the ball at `time`."""
+
+    center: Array
+    radius: Array
+    time: Array
+    travel: Array
+    """The part of the radius that allows for the collider's own motion."""
+
+
 class _Measured(NamedTuple):
     """The distances between bodies that share a hull and the triangles near them."""
 
@@ -199,7 +209,7 @@ class Sweeper:
 
     def _probe(self, spans: Spans) -> tuple[Array, Array]:
         """Returns which spans may have a triangle near, and which are short enough to be leaves."""
-        point, radius, halfway = self._balls(spans)
+        point, radius, halfway, _ = self._balls(spans)
         near, edge_length = self._world.any_near(spans.collider, point, radius, halfway)
         size = self._reach[spans.row] + self._trajectory.margins(spans.row, halfway)
         seconds = spans.until - spans.since
@@ -212,20 +222,18 @@ class Sweeper:
         stray = self._trajectory.top_speeds(rows, since, until) * (until - since) / 2
         return self._reach[rows] + margin + TOUCH + stray
 
-    def _balls(self, spans: Spans) -> tuple[Array, Array, Array]:
-        """Returns centers, radii and times: any triangle touched in a span is in its ball at that time."""
+    def _balls(self, spans: Spans) -> _Balls:
         halfway = (spans.since + spans.until) / 2
         travel = self._world.travel(spans.collider, spans.since, halfway, spans.until)
         radius = self._swept_radius(spans.row, spans.since, spans.until) + travel
-        return self._trajectory.locations(spans.row, halfway), radius, halfway
+        return _Balls(self._trajectory.locations(spans.row, halfway), radius, halfway, travel)
 
-    def _swept_probes(self, spans: Spans, halfway: Array) -> Probes:
-        """Returns boxes that do the same as `_balls`, but fit a long, thin body far better."""
+    def _swept_probes(self, spans: Spans, balls: _Balls) -> Probes:
+        """Returns boxes that do the job of the balls, but fit a long, thin body far better."""
         bodies = self._poses(spans.row, spans.times(THIRDS))
-        axes = to_matrix(self._trajectory.rotations(spans.row, halfway))
+        axes = to_matrix(self._trajectory.rotations(spans.row, balls.time))
         middle, half_size = bodies.swept_boxes(axes)
-        travel = self._world.travel(spans.collider, spans.since, halfway, spans.until)
-        within = bodies.sag() + travel + SAG
+        within = bodies.sag() + balls.travel + SAG
         return Probes(affine(axes.swapaxes(1, 2), -middle), half_size, within, np.full(len(axes), np.inf))
 
     def _in_waves(self, spans: Spans, enough: int, test: Callable[[Spans], Work[list[Spans]]]) -> Work[None]:
@@ -253,9 +261,9 @@ class Sweeper:
 
     def _with_triangles(self, leaves: Spans) -> Spans:
         """Returns each leaf once for every triangle that may be touched in it."""
-        point, radius, halfway = self._balls(leaves)
-        probes = self._swept_probes(leaves, halfway) if self._world.deforms[leaves.collider].any() else None
-        leaf, triangle = self._world.all_near(leaves.collider, point, radius, halfway, probes)
+        balls = self._balls(leaves)
+        probes = self._swept_probes(leaves, balls) if self._world.deforms[leaves.collider].any() else None
+        leaf, triangle = self._world.all_near(leaves.collider, balls.center, balls.radius, balls.time, probes)
         return leaves.take(leaf)._replace(triangle=triangle)
 
     def _test_pairs(self, hull: Array, pairs: Spans) -> Work[list[Spans]]:

@@ -1,4 +1,4 @@
-"""Questions about triangles (N, 3, 3) that are already at hand."""
+"""Geometry of triangles whose corners (N, 3, 3) are already at hand: normals, heights and nearest points."""
 
 import numpy as np
 
@@ -18,24 +18,24 @@ def upward_normals(corners: Array) -> Array:
 
 
 def gradient(normals: Array) -> Array:
-    """How planes rise along x and y."""
+    """Returns how steeply the planes with the given normals rise along x and y."""
     return normals[:, :2] / -np.maximum(normals[:, 2:], TINY)
 
 
 def plane_heights(corners: Array, normals: Array, points: Array) -> Array:
-    """The z of each triangle's plane above or below a point."""
+    """Returns the z of each triangle's plane above or below a point."""
     return points[:, 2] + dot(corners[:, 0] - points, normals) / np.maximum(normals[:, 2], TINY)
 
 
 def covers(corners: Array, points: Array) -> Array:
-    """Whether each triangle is straight above or below a point. No point slips between two neighbors."""
+    """Returns whether each triangle is straight above or below a point. None slips between two neighbors."""
     x, y = (corners[..., axis].T - points[:, axis] for axis in (0, 1))
     areas = x * y[_NEXT] - y * x[_NEXT]
     return (areas.min(axis=0) >= 0) | (areas.max(axis=0) <= 0)
 
 
 def nearest_points(corners: Array, points: Array, within: Array) -> Array:
-    """Of each triangle to a point. For one that is no larger than `within`, its middle will do."""
+    """Returns each triangle's nearest point to a point, or its middle if it is no larger than `within`."""
     nearest = corners.mean(axis=1)
     if len(rows := np.flatnonzero(length(corners - nearest[:, None]).max(axis=1) > within)):
         nearest[rows] = points[rows] + nearest_to_origin(corners[rows] - points[rows, None])
@@ -43,7 +43,7 @@ def nearest_points(corners: Array, points: Array, within: Array) -> Array:
 
 
 def nearest_to_origin(corners: Array) -> Array:
-    """The foot of the perpendicular where that is inside a triangle, and else the best of its edges."""
+    """Returns the foot of the perpendicular if that is in the triangle, else the nearest point of an edge."""
     edges = corners[:, _NEXT] - corners
     along = np.clip(-dot(corners, edges) / (dot(edges, edges) + TINY**2), 0, 1)
     on_edges = corners + edges * along[..., None]
@@ -55,10 +55,11 @@ def nearest_to_origin(corners: Array) -> Array:
 
 
 def carried(before: Array, after: Array, points: Array) -> Array:
-    """Where points go that are fixed to triangles, as those move and deform."""
-    return transform_point(_frames(after), transform_point(inverse(_frames(before)), points))
+    """Returns where points that are fixed to triangles go, as the triangles move and deform."""
+    return transform_point(_spaces(after), transform_point(inverse(_spaces(before)), points))
 
 
-def _frames(corners: Array) -> Array:
+def _spaces(corners: Array) -> Array:
+    """Returns each triangle's own space: two edges and the normal, at its first corner."""
     edges = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
     return affine(np.stack([*edges, face_normals(corners)], axis=-1), corners[:, 0])

@@ -1,1 +1,1 @@
-"""Vectors, quaternions and splines, as arrays of 64 bits."""
+"""Vectors, quaternions, splines and minimization, on NumPy arrays of 64-bit floats."""

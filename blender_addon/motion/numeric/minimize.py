@@ -1,4 +1,4 @@
-"""Finds the minima of many smooth functions at once, by the BFGS method."""
+"""Finds the minima of many smooth functions at once, by the BFGS method with backtracking."""
 
 from collections.abc import Callable
 
@@ -7,38 +7,51 @@ import numpy as np
 from ..work import Work
 from .vectors import Array, dot
 
-_ROUNDS, _ROUNDS_EACH = 40, 8  # At most: for any function, and more for each of its variables.
-_BACK_OFF = 3  # A step that makes things worse is tried again so many times shorter.
+_ROUNDS = 40  # The most steps for any function, before those that its variables add.
+_ROUNDS_EACH = 8  # The steps that each variable adds to that limit.
+_BACK_OFF = 3  # A step that makes things worse is tried again this many times shorter.
 
 Cost = Callable[[Array, Array], tuple[Array, Array]]
-"""Given some rows and their variables, the values and gradients. A forbidden value is infinite."""
+"""Takes rows and their variables, and returns values and gradients. A forbidden point's value is infinite."""
 
 
 def minimize(cost: Cost, guess: Array, scale: Array, tolerance: float) -> Work[Array]:
-    """`scale` is a modest change of each variable in `guess` (B, N), or 0 for one that must stay."""
-    best, rows = guess.copy(), np.arange(len(guess))
-    values, slopes = cost(rows, best)
-    give, strides = scale[..., None] ** 2 * np.eye(guess.shape[1]), np.ones(len(guess))
+    """Returns the variables (B, N) at a local minimum near `guess`, to within `tolerance`.
+
+    `scale` is a modest change of each variable, or 0 for a variable that must not change.
+    """
+    best = guess.copy()
+    rows = np.arange(len(guess))
+    values, gradients = cost(rows, best)
+    inverse_hessian = scale[..., None] ** 2 * np.eye(guess.shape[1])
+    strides = np.ones(len(guess))
     for _ in range(_ROUNDS + _ROUNDS_EACH * guess.shape[1]):
-        steps = np.einsum("bij,bj->bi", give[rows], slopes[rows]) * -strides[rows, None]
+        steps = np.einsum("bij,bj->bi", inverse_hessian[rows], gradients[rows]) * -strides[rows, None]
         going = np.abs(steps).max(axis=1) > tolerance
-        if not len(rows := rows[going]):
+        rows = rows[going]
+        if not len(rows):
             break
         steps = steps[going]
-        tried, tried_slopes = cost(rows, best[rows] + steps)
+        tried, tried_gradients = cost(rows, best[rows] + steps)
         better = tried < values[rows]
         strides[rows] = np.where(better, 1, strides[rows] / _BACK_OFF)
         moved = rows[better]
-        give[moved] = _learned(give[moved], steps[better], tried_slopes[better] - slopes[moved])
+        inverse_hessian[moved] = _bfgs_update(
+            inverse_hessian[moved], steps[better], tried_gradients[better] - gradients[moved]
+        )
         best[moved] += steps[better]
-        values[moved], slopes[moved] = tried[better], tried_slopes[better]
+        values[moved] = tried[better]
+        gradients[moved] = tried_gradients[better]
         yield None
     return best
 
 
-def _learned(give: Array, step: Array, change: Array) -> Array:
-    """The inverse Hessian, mended so that it explains a step's change of gradient."""
-    bend, expected = dot(step, change), np.einsum("bij,bj->bi", give, change)
-    along = step / np.where(bend > 0, bend, np.inf)[:, None]
-    half = along[..., None] * (along * (bend + dot(change, expected))[:, None] / 2 - expected)[:, None]
-    return give + half + half.swapaxes(1, 2)
+def _bfgs_update(inverse_hessian: Array, step: Array, change: Array) -> Array:
+    """Returns the inverse Hessian H after the BFGS update, which makes H map `change` to `step`."""
+    # With s = step, y = change and r = s / s.y, the update is H + (s.y + y.Hy) r r^T - Hy r^T - r (Hy)^T.
+    # It is skipped where the curvature s.y is not positive, so that H stays positive definite.
+    curvature = dot(step, change)
+    expected = np.einsum("bij,bj->bi", inverse_hessian, change)
+    along = step / np.where(curvature > 0, curvature, np.inf)[:, None]
+    half = along[..., None] * (along * (curvature + dot(change, expected))[:, None] / 2 - expected)[:, None]
+    return inverse_hessian + half + half.swapaxes(1, 2)

@@ -1,4 +1,4 @@
-"""Arrays of quaternions (..., 4), w first, and the laws of turning."""
+"""Arrays of quaternions (..., 4) with w first, and conversions between those, matrices and axes."""
 
 import math
 from random import Random
@@ -30,23 +30,26 @@ AXES = {
 _PRODUCT = np.eye(4)[[[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]]]
 _PRODUCT *= np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, -1, -1, 1], [1, 1, -1, -1]])[..., None]
 REVERSE = np.array([1.0, -1.0, -1.0, -1.0])
-"""Times a rotation, its opposite."""
+"""Multiplying a rotation by this gives its conjugate, the opposite rotation."""
+# The table of q v q*, which gives the nine entries of a rotation's matrix.
 _SANDWICH = np.einsum("ick,kjr,j->ijrc", _PRODUCT[:, 1:], _PRODUCT[..., 1:], REVERSE).reshape(16, 9)
 _OPPOSED = 1e-14  # One plus the cosine, below which 64 bits no longer tell the axis between two directions.
 _BLOCK = 1024  # Rows. On many more, NumPy's matrix product starts threads that cost more than they save.
 
 
 def damp_fraction(rate: Array | float, seconds: Array | float) -> Array:
-    """The fraction of a remaining angle that a rate closes in some time."""
+    """Returns the fraction of a remaining angle that exponential damping at `rate` closes in `seconds`."""
     return -np.expm1(-rate * seconds)
 
 
 def _combine(a: Array, b: Array, table: Array) -> Array:
-    """Every component of `a` times every one of `b`, summed by a table (16, n) into any product at once."""
+    """Returns a bilinear product: all 16 products of components, summed by the weights in `table` (16, n)."""
     if a.shape != b.shape:
         a, b = np.broadcast_arrays(a, b)
     combined = np.empty((*a.shape[:-1], table.shape[1]))
-    a, b, rows = a.reshape(-1, 4), b.reshape(-1, 4), combined.reshape(-1, table.shape[1])
+    a = a.reshape(-1, 4)
+    b = b.reshape(-1, 4)
+    rows = combined.reshape(-1, table.shape[1])
     for block in (slice(first, first + _BLOCK) for first in range(0, len(a), _BLOCK)):
         products = np.ascontiguousarray(a[block].T)[:, None] * np.ascontiguousarray(b[block].T)
         np.matmul(products.reshape(16, -1).T, table, out=rows[block])
@@ -54,7 +57,7 @@ def _combine(a: Array, b: Array, table: Array) -> Array:
 
 
 def multiply(a: Array, b: Array) -> Array:
-    """The rotation `b`, then `a`."""
+    """Returns the rotation `b` followed by `a`."""
     return a @ (b @ _PRODUCT) if b.ndim == 1 else _combine(a, b, _PRODUCT.reshape(16, 4))
 
 
@@ -64,13 +67,13 @@ def rotate(rotation: Array, vector: Array) -> Array:
 
 
 def from_rotation_vector(axis: Array) -> Array:
-    """The rotation about a vector, by its length."""
+    """Returns the rotation about a vector, by as many radians as the vector is long."""
     half = length(axis)[..., None] / 2
     return np.concatenate([np.cos(half), axis * np.sinc(half / np.pi) / 2], axis=-1)
 
 
 def rotation_between(start: Array, end: Array) -> Array:
-    """The shortest rotation from one direction to another, and none if either has no length."""
+    """Returns the shortest rotation from one direction to another, or none if either has no length."""
     sizes = np.sqrt(dot(start, start) * dot(end, end))
     rotation = np.concatenate([(sizes + dot(start, end))[..., None], cross(start, end)], axis=-1)
     opposed = (rotation[..., 0] < _OPPOSED * sizes) & (sizes > TINY)
@@ -85,7 +88,7 @@ def to_matrix(rotation: Array) -> Array:
 
 
 def from_matrix(matrix: Array) -> Array:
-    """The rotation in a matrix that may also scale and mirror, as Blender's `decompose` takes it."""
+    """Returns the rotation in a matrix that may also scale and mirror, as Blender's `decompose` takes it."""
     columns = normalize(matrix[..., :3].swapaxes(-1, -2), np.eye(3))
     columns = columns * np.where(determinant(columns) < 0, -1, 1)[..., None, None]
     (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = np.moveaxis(columns, (-2, -1), (0, 1))
@@ -103,18 +106,18 @@ def from_matrix(matrix: Array) -> Array:
 
 
 def scale_shear(matrix: Array) -> Array:
-    """What is left of a matrix (3, 3) without its rotation: its scale, and any shear."""
+    """Returns what is left (3, 3) of a matrix without its rotation: its scale, and any shear."""
     return to_matrix(from_matrix(matrix)).swapaxes(-1, -2) @ matrix[..., :3]
 
 
 def world_axis(matrix: Array, axis: Array) -> Array:
-    """The direction in the world of a model's axis, even if its matrix flattens that."""
+    """Returns the direction in the world of a model's axis, even if the matrix flattens that axis."""
     direction = transform_vector(matrix, axis)
     return normalize(direction, rotate(from_matrix(matrix), axis) if length(direction).min() <= TINY else 0.0)
 
 
 def basis(nose: Array, top: Array) -> Array:
-    """The matrix whose columns are right, ahead along `nose`, and up as near to `top` as can be."""
+    """Returns the matrix whose columns are right, ahead along `nose`, and up as near to `top` as can be."""
     ahead = normalize(nose, AXES["Y"])
     right = cross(ahead, top)
     right = normalize(right, perpendicular(ahead) if length(right).min(initial=1) <= TINY else 0.0)
@@ -122,25 +125,27 @@ def basis(nose: Array, top: Array) -> Array:
 
 
 def upright(matrix: Array, nose: Array, top: Array) -> Array:
-    """What is left (3, 3) of a model's matrix once it is turned to face +Y, with its top to +Z.
+    """Returns what is left (3, 3) of a model's matrix once it is turned to face +Y, with its top to +Z.
 
-    Any shear is left out, which no object without a parent can have.
+    Any shear is left out, since an object without a parent can have none.
     """
     return basis(matrix[:, :3] @ nose, matrix[:, :3] @ top).T @ matrix[:, :3] * np.abs(basis(nose, top).T)
 
 
 def yaw_matrices(yaw: Array) -> Array:
-    """Turns about z."""
+    """Returns the matrices (N, 3, 3) of turns about z."""
     matrices = np.zeros((len(yaw), 3, 3))
     matrices[:, 0, 0] = matrices[:, 1, 1] = np.cos(yaw)
-    matrices[:, 1, 0], matrices[:, 0, 1], matrices[:, 2, 2] = np.sin(yaw), -np.sin(yaw), 1
+    matrices[:, 1, 0] = np.sin(yaw)
+    matrices[:, 0, 1] = -np.sin(yaw)
+    matrices[:, 2, 2] = 1
     return matrices
 
 
 def local_turns(turns: Array, parents: Array, axes: Array) -> Array:
-    """Turns in the world since a start, as matrices in the spaces of some `parents`. The first is the start.
+    """Returns turns in the world as matrices in the spaces of `parents`, each relative to the first.
 
-    Uneven scale bends a rotation. What stays true is a nose, and its plane with a top: the two `axes`.
+    Uneven scale distorts a rotation. Only the nose, and its plane with the top, stay true: the two `axes`.
     """
     nose, top = (transform_vector(inverse(parents), rotate(turns, axis)) for axis in axes)
     turned = basis(nose, top)
@@ -148,7 +153,7 @@ def local_turns(turns: Array, parents: Array, axes: Array) -> Array:
 
 
 def continuous(rotations: Array) -> Array:
-    """A track's rotations, each with the sign that is nearer to the one before."""
+    """Returns a track's rotations, each with the sign that is nearer to the rotation before."""
     flips = dot(rotations[1:], rotations[:-1]) < 0
     if not flips.any():
         return rotations
@@ -158,7 +163,7 @@ def continuous(rotations: Array) -> Array:
 
 
 def sample_cone(direction: Array, cone: float, random: Random) -> Array:
-    """A direction drawn evenly from a cone of the full angle `cone`."""
+    """Returns a direction drawn uniformly from a cone with the full angle `cone`."""
     height = 1 - random.random() * (1 - math.cos(cone / 2))
     around = random.random() * math.tau
     side = perpendicular(direction)

@@ -1,4 +1,7 @@
-"""Values that change over time, such as an object's matrix, as polynomial pieces."""
+"""Piecewise polynomials for values that change over time, such as an object's matrix or a mesh's vertices.
+
+A cubic piece interpolates four evenly spaced samples: its two ends and its thirds.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,29 +12,30 @@ import numpy as np
 
 from .vectors import Array, compose, length, transform_point
 
-_NUDGE = 1e-8  # A time on a seam, give or take rounding, belongs to the piece that starts there.
+_NUDGE = 1e-8  # Seconds. A time on a seam, give or take rounding, belongs to the piece that starts there.
 HOLDS = 0.01
 """A piece that has made less than this fraction of its change at two thirds is a constant key's."""
-_FIT = np.linalg.inv(np.vander(np.linspace(0, 1, 4), increasing=True))
-_FINER = 2  # Samples for each row that is smoothed.
+_FIT = np.linalg.inv(np.vander(np.linspace(0, 1, 4), increasing=True))  # From four samples to coefficients.
+_FINER = 2  # Smoothing resamples the rows evenly, this many times as densely.
 
 
 def thirds(times: Array) -> Array:
-    """`times` with two more in each gap: where `Spline.cubic` needs its samples."""
+    """Returns `times` with two more in each gap, which is where `Spline.cubic` needs its samples."""
     inside = times[:-1, None] + np.diff(times)[:, None] * np.arange(3) / 3
     return np.append(inside, times[-1])
 
 
 def interpolate(wanted: Array, times: Array, rows: Array) -> Array:
-    """Rows that are given at `times`, at some others: straight between, and held beyond."""
+    """Returns `rows`, which are given at `times`, at the `wanted` times: linear between, and held beyond."""
     place = np.interp(wanted, times, np.arange(len(times)))
     before = place.astype(int)
-    first, second = rows.take(before, axis=0), rows.take(before + 1, axis=0, mode="clip")
+    first = rows.take(before, axis=0)
+    second = rows.take(before + 1, axis=0, mode="clip")
     return first + (second - first) * (place - before)[:, None]
 
 
 def smoothed(times: Array, values: Array, seconds: float) -> Array:
-    """Rows that are evened out over some time, with no lag. A ramp and both ends stay as they are."""
+    """Returns rows averaged by a Hann window, `seconds` to each side. A ramp and both ends are kept."""
     if len(times) < 3 or seconds <= 0:
         return values
     even = np.linspace(times[0], times[-1], _FINER * len(times))
@@ -43,7 +47,7 @@ def smoothed(times: Array, values: Array, seconds: float) -> Array:
 
 
 def evaluate(pieces: Array, fraction: Array) -> Array:
-    """Polynomials (N, degree + 1, ...) at one `fraction` each."""
+    """Returns the values of polynomials (N, degree + 1, ...), each at its own `fraction`."""
     powers = np.ones((pieces.shape[1], len(fraction)))
     for degree in range(1, len(powers)):
         np.multiply(powers[degree - 1], fraction, out=powers[degree])
@@ -52,8 +56,9 @@ def evaluate(pieces: Array, fraction: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Spline:
-    """Piece `i` starts at `times[i]`. The value holds before the first piece, and the last is constant.
+    """Polynomial pieces, of which number `i` starts at `times[i]`. The value holds before and after them.
 
+    `pieces[i, k]` multiplies the k-th power of the fraction of the piece. The last piece is constant.
     Pieces are fitted one by one, so a corner on a key stays a corner and nothing overshoots it.
     """
 
@@ -74,13 +79,13 @@ class Spline:
 
     @classmethod
     def cubic(cls, times: Array, samples: Array) -> Self:
-        """From samples taken at `thirds(times)`."""
+        """Returns the spline through samples that were taken at `thirds(times)`."""
         if (samples == samples[0]).all():
             return cls.still(samples[0])
         starts = samples[:-1:3]
         rises = np.stack([samples[1::3], samples[2::3], samples[3::3]], axis=1) - starts[:, None]
         sizes = np.abs(rises).reshape(len(rises), 3, -1).max(axis=2)
-        rises[sizes[:, 1] < HOLDS * sizes[:, 2]] = 0  # It holds, and then jumps.
+        rises[sizes[:, 1] < HOLDS * sizes[:, 2]] = 0  # A constant key holds, and then jumps.
         pieces = np.zeros((len(times), 4, *samples.shape[1:]), samples.dtype)
         pieces[:, 0] = samples[::3]
         fit = _FIT[1:, 1:].astype(samples.dtype)
@@ -96,7 +101,7 @@ class Spline:
         return np.append(np.diff(self.times), 1.0)
 
     def locate(self, times: Array) -> tuple[Array, Array]:
-        """The piece that each time falls in, and how far through it."""
+        """Returns the piece that each time falls in, and the fraction of that piece."""
         piece = np.maximum(np.searchsorted(self.times, times + _NUDGE, "right") - 1, 0)
         return piece, np.clip((times - self.times[piece]) / self.spans[piece], 0, 1)
 
@@ -129,19 +134,23 @@ class Spline:
         return reduce(np.minimum, points), reduce(np.maximum, points)
 
     def carrying(self, matrix: Array) -> "Spline":
-        """The matrices of something fixed to what these matrices move."""
+        """Returns the matrices of something that is fixed, by `matrix`, to what these matrices move."""
         return Spline(self.times, compose(self.pieces, matrix))
 
     def following(self, point: Array) -> "Spline":
-        """The path of a point fixed to what these matrices move."""
+        """Returns the path of a point that is fixed to what this spline's matrices move."""
         return Spline(self.times, transform_point(self.pieces, point))
 
     @cached_property
     def column_odometer(self) -> "Spline":
+        """The odometer of each column of a spline of matrices."""
         return Spline(self.times, self.pieces.swapaxes(2, 3)).odometer()
 
     def odometer(self) -> "Spline":
-        """For values that are rows of vectors: a bound on how far each row has travelled."""
+        """Returns, for values that are rows of vectors, a bound on how far each row has traveled.
+
+        Within a piece, the speed is at most the sum of k |c_k| over its coefficients. Jumps count in full.
+        """
         sizes = length(self.pieces[:, 1:])
         rates = np.einsum("np...,p->n...", sizes, np.arange(1, self.pieces.shape[1]))
         jumps = length(self.pieces[1:, 0] - self.pieces[:-1].sum(axis=1))
@@ -157,9 +166,11 @@ class Splines:
         numbers = {spline: number for number, spline in enumerate(distinct)}
         which = np.array([numbers[spline] for spline in splines])
         first, last = np.array([(spline.times[0], spline.times[-1]) for spline in distinct]).T
-        shifts = np.cumsum(last - first + 1) - last  # Lays them end to end on one time line.
+        shifts = np.cumsum(last - first + 1) - last  # This lays the splines end to end on one time line.
         counts = [len(spline.times) for spline in distinct]
-        self._first, self._last, self._shifts = first[which], last[which], shifts[which]
+        self._first = first[which]
+        self._last = last[which]
+        self._shifts = shifts[which]
         self._times = np.concatenate([spline.times for spline in distinct])
         self._line = self._times + shifts.repeat(counts) - _NUDGE
         self._spans = np.concatenate([spline.spans for spline in distinct])

@@ -1,4 +1,4 @@
-"""Named tuples of arrays, as tables with a row for each of many things."""
+"""Treats a named tuple of arrays as a table, with a row for each of many things."""
 
 from typing import Any, TypeVar
 
@@ -10,27 +10,32 @@ Table = TypeVar("Table", bound=tuple[Any, ...])
 
 
 def take(table: Table, rows: Array) -> Table:
-    """A copy of some rows, given by their indices. A column may be a table itself."""
+    """Returns a copy of the rows with the given indices. A column may itself be a table."""
     return type(table)(
-        *(take(each, rows) if isinstance(each, tuple) else each.take(rows, 0) for each in table)
+        *(take(column, rows) if isinstance(column, tuple) else column.take(rows, 0) for column in table)
     )
 
 
 def take_or_all(table: Table, rows: Array) -> Table:
-    """The same for `rows` in order, but all of them are the table itself, so it must not be changed."""
+    """Returns the given rows, which must be distinct and in order.
+
+    The result is a copy, unless there are as many `rows` as the table has: then it is the table itself.
+    So whether writing to the result changes the table depends on the row count. Treat it as read-only.
+    """
     return table if len(rows) == len(table[0]) else take(table, rows)
 
 
 def merged(table: Table, rows: Array, part: Table) -> Table:
-    """A new table, in which some `rows` in order are replaced."""
+    """Returns the table with `rows`, distinct and in order, replaced. If that is all rows, returns `part`."""
     if len(rows) == len(table[0]):
         return part
-    put(whole := take(table, np.arange(len(table[0]))), rows, part)
+    whole = take(table, np.arange(len(table[0])))
+    put(whole, rows, part)
     return whole
 
 
 def put(table: Table, rows: Array, part: Table) -> None:
-    """Writes over some rows."""
+    """Overwrites the given rows in place."""
     for column, values in zip(table, part, strict=True):
         if isinstance(column, tuple):
             put(column, rows, values)

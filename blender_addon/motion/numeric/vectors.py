@@ -20,7 +20,7 @@ ASKEW = np.array([0.5257, 0.6180, 0.5846])
 _UNTHREADED = 2**18  # The most multiplications in a matrix product for which NumPy starts no threads.
 _FEW_POINTS = 32  # A loop over no more points than this is too short to be NumPy's innermost.
 _FLAT = 1e-18  # A volume this small beside a matrix's size cubed is only rounding.
-_THINNEST = 1e-7  # Of its size: the thickness that a flat matrix is given, about what 32 bits resolve.
+_THINNEST = 1e-7  # The thickness given to a flat matrix, as a fraction of its size: what 32 bits resolve.
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -32,16 +32,23 @@ def length(a: Array) -> Array:
 
 
 def cross(a: Array, b: Array) -> Array:
-    """Several times quicker than `np.cross` on short arrays."""
-    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    """Returns the cross product, several times quicker than `np.cross` on short arrays."""
+    ax = a[..., 0]
+    ay = a[..., 1]
+    az = a[..., 2]
+    bx = b[..., 0]
+    by = b[..., 1]
+    bz = b[..., 2]
     x = ay * bz - az * by
     product = np.empty((*x.shape, 3))
-    product[..., 0], product[..., 1], product[..., 2] = x, az * bx - ax * bz, ax * by - ay * bx
+    product[..., 0] = x
+    product[..., 1] = az * bx - ax * bz
+    product[..., 2] = ax * by - ay * bx
     return product
 
 
 def normalize(a: Array, otherwise: Array | float = 0.0) -> Array:
-    """The direction of `a`, or `otherwise` where it has none."""
+    """Returns the direction of `a`, or `otherwise` where it has none."""
     size = length(a)[..., None]
     if size.min(initial=1) > TINY:
         return a / size
@@ -49,12 +56,12 @@ def normalize(a: Array, otherwise: Array | float = 0.0) -> Array:
 
 
 def reject(a: Array, direction: Array) -> Array:
-    """The part of `a` at right angles to a unit `direction`."""
+    """Returns the part of `a` at right angles to a unit `direction`."""
     return a - direction * dot(a, direction)[..., None]
 
 
 def perpendicular(direction: Array) -> Array:
-    """A unit vector at right angles to `direction`, level where that is possible."""
+    """Returns a unit vector at right angles to `direction`, level where that is possible."""
     return normalize(cross(direction, UP), np.array([1.0, 0.0, 0.0]))
 
 
@@ -63,7 +70,7 @@ def angle(a: Array, b: Array) -> Array:
 
 
 def clamp_length(a: Array, most: Array) -> Array:
-    """`a`, shortened to the length `most` where it is longer."""
+    """Returns `a`, shortened to the length `most` where it is longer."""
     return a * np.minimum(1, most / np.maximum(length(a), TINY))[..., None]
 
 
@@ -73,10 +80,11 @@ def smoothstep(fraction: Array) -> Array:
 
 
 def multiply_matrices(a: Array, b: Array) -> Array:
-    """The product of two plain matrices, in blocks for which NumPy starts no threads. Those only spin."""
+    """Returns `a @ b` for 2D arrays, in blocks too small for NumPy to start threads, which only spin."""
     if (size := a.size * b.shape[1]) <= _UNTHREADED:
         return a @ b
-    result, is_tall = np.empty((len(a), b.shape[1])), len(a) > b.shape[1]
+    result = np.empty((len(a), b.shape[1]))
+    is_tall = len(a) > b.shape[1]
     count = max(result.shape)
     step = max(count * _UNTHREADED // size, 1)
     for block in (slice(first, first + step) for first in range(0, count, step)):
@@ -86,8 +94,12 @@ def multiply_matrices(a: Array, b: Array) -> Array:
 
 
 def solve_positive(matrices: Array, values: Array) -> Array:
-    """Solves many small positive definite systems. NumPy's own solver starts threads for each one."""
-    rows, count = np.concatenate([matrices, values], axis=-1), matrices.shape[-1]
+    """Solves many small positive definite systems, by Gauss-Jordan elimination with no pivoting.
+
+    NumPy's own solver would start threads for each system.
+    """
+    rows = np.concatenate([matrices, values], axis=-1)
+    count = matrices.shape[-1]
     for step in range(count):
         pivot = rows[..., step, :] / rows[..., step, step, None]
         rows -= rows[..., step, None] * pivot[..., None, :]
@@ -96,7 +108,7 @@ def solve_positive(matrices: Array, values: Array) -> Array:
 
 
 def transform_vector(matrix: Array, vector: Array) -> Array:
-    """A vector through a matrix, without its translation."""
+    """Returns a vector through a matrix, without the matrix's translation."""
     return np.einsum("...ij,...j->...i", matrix[..., :3], vector)
 
 
@@ -109,6 +121,7 @@ def affine(linear: Array, location: Array) -> Array:
 
 
 def compose(outer: Array, inner: Array) -> Array:
+    """Returns the affine matrix that applies `inner`, and then `outer`."""
     product = outer[..., :3] @ inner
     product[..., 3] += outer[..., 3]
     return product
@@ -119,7 +132,7 @@ def determinant(matrix: Array) -> Array:
 
 
 def inverse(matrix: Array) -> Array:
-    """The inverse. A matrix that flattens space is taken to be a hair thick."""
+    """Returns the inverse of an affine matrix. One that flattens space is taken to be a hair thick."""
     linear = matrix[..., :3]
     columns = linear.swapaxes(-1, -2)
     rows = cross(columns[..., [1, 2, 0], :], columns[..., [2, 0, 1], :])
@@ -135,10 +148,14 @@ def inverse(matrix: Array) -> Array:
 
 
 def max_scale(matrix: Array) -> Array:
-    """A bound on how much a matrix lengthens any vector, exact for a rotation times a scale."""
+    """Returns a bound on how much a matrix lengthens any vector, exact for a rotation times a scale.
+
+    The squared answer is the largest eigenvalue of both M^T M and M M^T, which no largest row sum is below.
+    """
     linear = matrix[..., :3]
     turned = np.ascontiguousarray(linear.swapaxes(-1, -2))
-    inner, outer = turned @ linear, linear @ turned
+    inner = turned @ linear
+    outer = linear @ turned
     sums = np.einsum("k...ij->ki...", np.abs([inner, outer]), order="C")
     return np.sqrt(sums.max(axis=1).min(axis=0))
 
@@ -158,7 +175,7 @@ def bounds(points: Array) -> tuple[Array, Array]:
 
 
 def groups(labels: Array) -> Iterator[tuple[int, Array]]:
-    """Each distinct label, with the indices at which it stands."""
+    """Yields each distinct label, with the indices at which it stands."""
     if len(labels) and labels.min() == labels.max():
         yield int(labels[0]), np.arange(len(labels))
     elif len(labels):
@@ -168,7 +185,7 @@ def groups(labels: Array) -> Iterator[tuple[int, Array]]:
 
 
 def argmin_by(labels: Array, values: Array) -> Array:
-    """For each distinct label, the index of its least value."""
+    """Returns, for each distinct label, the index of its least value."""
     if (labels[1:] > labels[:-1]).all():
         return np.arange(len(labels))
     order = np.lexsort((values, labels))
@@ -176,6 +193,6 @@ def argmin_by(labels: Array, values: Array) -> Array:
 
 
 def expand(counts: Array) -> tuple[Array, Array]:
-    """Row `i` repeated `counts[i]` times, and beside it 0, 1, 2... within each."""
+    """Returns each index `i` repeated `counts[i]` times, and beside those 0, 1, 2... for each `i`."""
     rows = np.repeat(np.arange(len(counts)), counts)
     return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
