@@ -14,7 +14,8 @@ from playbake.behaviors import BEHAVIORS
 from playbake.behaviors.rows import PANELS
 from support import ROOT, behave, empty, settings
 
-PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
+SOURCES = {page.stem: page for page in PAGES}
 
 
 def shown(setting):
@@ -87,9 +88,9 @@ def test_each_panel_opens_a_page_that_is_up_to_date():
     manual = Path(playbake.__file__).with_name("manual")
     for link in {*filter(None, PANELS.values()), *(each.attribute for each in BEHAVIORS.values())}:
         name, _, section = link.partition("#")
-        assert (manual / f"{name}.html").exists() and section in anchors(ROOT / "docs" / f"{name}.md")
+        assert (manual / f"{name}.html").exists() and section in anchors(SOURCES[name])
     for page in manual.glob("*.html"):
-        text, html = (ROOT / "docs" / f"{page.stem}.md").read_text("utf-8"), page.read_text("utf-8")
+        text, html = SOURCES[page.stem].read_text("utf-8"), page.read_text("utf-8")
         assert str(zlib.crc32(text.encode())) in html, "run python docs/make.py"
         assert all((manual / each).exists() for each in re.findall(r'(?:src|href)="([^"#]+)', html))
     with pytest.raises(RuntimeError, match="has no page"):

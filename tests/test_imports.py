@@ -80,5 +80,5 @@ def test_the_mathematics_needs_only_numpy_and_blenders_trees():
 
 
 def test_no_folder_has_more_than_twenty_files():
-    code = [*FILES.values(), *(ROOT / "tests").rglob("*.py")]
-    assert [folder for folder, count in Counter(file.parent for file in code).items() if count > 20] == []
+    files = [*FILES.values(), *(ROOT / "tests").rglob("*.py"), *(ROOT / "docs").rglob("*.md")]
+    assert [folder for folder, count in Counter(file.parent for file in files).items() if count > 20] == []

@@ -49,15 +49,19 @@ class Changes:
         """Returns the objects that it took in, and whose edits a change of frame may throw away."""
         animated: set[str] = set()
         is_rebuilt = depsgraph.id_type_updated("SCENE")
-        for update in depsgraph.updates:
-            block = update.id.original
+        reported = [(update, update.id.original) for update in depsgraph.updates]
+        objects = [block for _, block in reported if isinstance(block, bpy.types.Object)]
+        # Blender also reports each collection that a setting points at, whenever a member moves.
+        are_actors = bool(objects) and all(_is_acting(obj, users) for obj in objects)
+        for update, block in reported:
             names = users.get(uid := block.session_uid, _NOBODY)
             if isinstance(block, bpy.types.Object | bpy.types.Collection):
                 before, traces[uid] = traces.get(uid), trace(block)
                 is_flagged = block.id_type == "OBJECT" and (
                     update.is_updated_transform or update.is_updated_geometry
                 )
-                if is_rebuilt and not is_flagged and before == traces[uid]:
+                is_echo = is_rebuilt or (are_actors and block.id_type == "COLLECTION")
+                if is_echo and not is_flagged and before == traces[uid]:
                     continue
             if isinstance(block, bpy.types.Object):
                 if names or _may_join(block, users, scene):
@@ -96,6 +100,13 @@ def trace(block: Any) -> int:
             *drivers,
         )
     )
+
+
+def _is_acting(obj: Any, users: Users) -> bool:
+    """Returns whether a forecast has read an object, and it has a behavior or hangs from one that has."""
+    settings = record(obj)
+    has_kind = bool(settings and settings.kind != NO_KIND)
+    return obj.session_uid in users and (has_kind or bool(obj.parent and _is_acting(obj.parent, users)))
 
 
 def _may_join(obj: Any, users: Users, scene: Any) -> bool:

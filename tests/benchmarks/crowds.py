@@ -3,9 +3,12 @@
 import math
 from random import Random
 
+import bpy
 from shots import copies
 
-from support import behave, box, empty, fence, floor, key, person, rig, sphere
+from playbake.examples.kit import Kit
+from playbake.examples.models import runner
+from support import behave, box, collection, empty, fence, floor, key, person, rig, sphere
 
 
 def maze(triangles):
@@ -59,3 +62,42 @@ def cast(count, names):
         skin.vertex_groups.new(name="Hand").add(range(1000), 1, "REPLACE")
         skin.modifiers.new("Skin", "ARMATURE").object = bones
         behave(bones, "WALKER", control="TARGET", target=goal, frame_start=1 + number, **clips)
+
+
+def squad(count):
+    """Skinned men who walk, and fall when they are hit. Returns their collection."""
+    bpy.context.scene.frame_end = 100
+    floor()
+    kit, men = Kit(bpy.context.scene, "Squad"), []
+    for number in range(count):
+        man = runner(kit, "Blue", (number % 3 * 2.0, number // 3 * 2.0, 0), like=men[0] if men else None)
+        (skin,) = man.children
+        skin.modifiers.new("Finer", "SUBSURF").subdivision_type = "SIMPLE"
+        skin.modifiers.move(1, 0)
+        fall = men[0].playbake.walker.death_clip if men else kit.clip("Fall", man, {"Body": {1: 0, 20: 1.5}})
+        men.append(behave(man, "WALKER", speed=1.5, health=1, death_clip=fall))
+    return collection("Men", *men)
+
+
+def shot_down(count):
+    """A missile for each man. The hits fall over two seconds."""
+    rocket = box("Rocket", (0, -40, 15), (0.1, 0.4, 0.1))
+    behave(rocket, "MISSILE", hit_frame=40, count=count, targets=squad(count), hit_span=2)
+
+
+def arrow_storm(count):
+    arrow = behave(box("Arrow", (0, -40, 2), (0.02, 0.8, 0.02)), "THROW", launch="APEX", apex=8)
+    behave(arrow, facing="VELOCITY", count=count, targets=squad(8), scatter=2, interval=0.005)
+
+
+def short_walk():
+    """It takes four seconds."""
+    floor()
+    person(control="TARGET", target=empty("Goal", (0, 5, 0)), speed=1.2)
+
+
+def stairs():
+    floor()
+    for step in range(10):
+        box("Step", (0, 6 + 0.3 * step, 0.1 + 0.2 * step), (3, 8, 0.2))
+    person(control="TARGET", target=empty("Goal", (0, 9, 2)), speed=1)

@@ -133,6 +133,24 @@ def ordinary():
     row(f"Clear of {5 * COUNT:,} shots", many, few, "a tenth of them")
 
 
+def waits():
+    """Small shots, which an animator works out again at each edit."""
+
+    def timed(call, fill, *arguments, frames=FRAMES):
+        return best(lambda: (stages.begin(frames, 0), fill(*arguments), call)[2], repeats=min(REPEATS, 3))
+
+    short, long = (timed(playbake.simulate, crowds.short_walk, frames=each) for each in (120, 10 * FRAMES))
+    row(f"a walk of 4 s in a scene of {10 * FRAMES:,} frames", long, short, "in one of 120")
+    row("one man up ten steps", timed(playbake.simulate, crowds.stairs), floor(), "the floor")
+    men = len(shots.some(6, FRACTION))
+    baked = timed(playbake.bake, crowds.shot_down, men)
+    row(f"{men} skinned men shot down", baked, best(lambda: partial(play_through, 100)), "their playback")
+    arrows = timed(playbake.bake, crowds.arrow_storm, COUNT // 5)
+    row(f"{COUNT // 5} arrows on 8 skinned men", arrows, floor(), "the floor")
+    defended = timed(playbake.simulate, shots.defended, FRACTION)
+    row("a gun against 40 missiles with Health", defended, floor(), "the floor")
+
+
 def play_through(last):
     for frame in range(1, last + 1):
         go(frame)
@@ -378,14 +396,15 @@ def editing():
         obj.animation_data_clear()
         obj.keyframe_insert("location")
 
-    missiles = shot(shots.asteroids)
-    bpy.context.scene.playbake.preview = "ALL"
-    select(missiles[0])
-    preview.refresh(bpy.context.scene)
-    whole = best(after(nudge, *missiles))
-    row("preview after moving 40 missiles", whole, floor(), "the floor")
-    each = [best(after(nudge, missile), repeats=2) for missile in missiles]
-    row("preview after moving one of them, on average", sum(each) / len(each), whole, "all")
+    for name, fill in {"40 missiles": shots.asteroids, "40 with Health, under fire": shots.defended}.items():
+        missiles = shot(fill)
+        bpy.context.scene.playbake.preview = "ALL"
+        select(missiles[0])
+        preview.refresh(bpy.context.scene)
+        whole = best(after(nudge, *missiles))
+        row(f"preview after moving {name}", whole, floor(), "the floor")
+        each = [best(after(nudge, missile), repeats=2) for missile in missiles]
+        row("preview after moving one of them, on average", sum(each) / len(each), whole, "all")
 
     select(*shot(shots.city))
     lamp, times = bpy.data.objects["Lamp"], {}
@@ -448,6 +467,7 @@ ROWS = {
     "bakes": bakes,
     "fight": fight,
     "shots": ordinary,
+    "waits": waits,
     "peers": peers,
     "rolling": rolling,
     "scaling": scaling,

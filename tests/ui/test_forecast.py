@@ -138,6 +138,17 @@ def test_with_health_an_edit_that_changes_no_death_works_out_only_itself(edited,
     assert paths() == afresh()
 
 
+def test_moving_one_of_a_turrets_targets_leaves_the_others_alone(battle, runs):
+    missiles = [behave(battle[f"Missile {number}"], health=9) for number in range(3)]
+    behave(battle["Gun"], target=None, target_collection=collection("Salvo", *missiles))
+    forecast()
+    runs.clear()
+    missiles[0].location.z += 0.5
+    forecast()
+    assert [name for name in sorted(set(runs)) if name.startswith("Missile")] == ["Missile 0"]
+    assert paths() == afresh()
+
+
 def test_an_edit_that_changes_a_death_reaches_what_that_touches(two_fights):
     before = dict(forecast().sketches)
     assert before["Late"].misses

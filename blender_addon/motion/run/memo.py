@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..core.actor import AnyActor, Outcome, Wait
 from ..numeric.vectors import Array
 from .graph import Edge
-from .reach import Reaches
+from .reach import Reaches, moves_alike
 from .state import SimState
 
 
@@ -59,7 +59,9 @@ class Memo:
                 return False
             if id(entry.obstacles) not in regions:
                 pairs = ((old, obstacles[name]) for name, old in entry.obstacles.items())
-                changed = [outcome for old, new in pairs if old is not new for outcome in (old, new)]
+                changed = [
+                    outcome for old, new in pairs if not moves_alike(old, new) for outcome in (old, new)
+                ]
                 regions[id(entry.obstacles)] = reaches.bounds(changed, state.clock.begin)
             dirty = regions[id(entry.obstacles)]
             return not (dirty and (law.is_obstacle or reaches.meets(entry.outcome, state.clock.begin, dirty)))

@@ -14,6 +14,13 @@ from ..tolerances import TOUCH
 _LOOSE = 2  # Times its reach at the start: how far a body with limbs or moving parts is taken to extend.
 
 
+def moves_alike(old: Outcome, new: Outcome) -> bool:
+    """Returns whether two outcomes of one actor are the same to all that could meet it."""
+    if (old.shows, old.vanishes) != (new.shows, new.vanishes):
+        return False
+    return old is new or all(keys.same_as(old.outputs[node]) for node, keys in new.outputs.items())
+
+
 class Reaches:
     """Makes boxes (2, 3), each a low and a high corner, that actors stay inside."""
 

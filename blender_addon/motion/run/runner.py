@@ -20,7 +20,7 @@ from ..work import Work, portion
 from . import damage
 from .graph import Edge
 from .memo import Memo, Turn
-from .reach import Reaches
+from .reach import Reaches, moves_alike
 from .schedule import waves
 from .state import SimState
 
@@ -151,7 +151,7 @@ class Runner:
             if old and law.travels and state.fates.death(name) < np.inf:
                 continue  # Flights toward a dead actor still aim at where it would have gone.
             accepted.append(outcome)
-            if old and not all(keys.same_as(old.outputs[node]) for node, keys in outcome.outputs.items()):
+            if old and not moves_alike(old, outcome):
                 if law.is_obstacle:
                     self._dirty_boxes += self._reaches.bounds([old, outcome], self._settled)
                 moved = state.hierarchy.moved_by([name])

@@ -21,7 +21,7 @@ def job():
 def steps():
     bpy.data.batch_remove(list(bpy.data.objects))
     window().scene.playbake.preview = "OFF"
-    select(*shots.defended(1))
+    select(*shots.defended(2), behave(box("Cart", (20, 0, -14)), "WALKER"))
     look((70, 30, 40), (0, 30, 0))
     yield from settle()
     drag_on = bpy.types.SpaceView3D.draw_handler_add(lambda: time.sleep(REDRAW), (), "WINDOW", "POST_VIEW")
@@ -29,13 +29,15 @@ def steps():
         bpy.ops.screen.animation_play()
     window().scene.playbake.preview = "ALL"
     while not forecast_now().drafts:
+        assert not forecast_now().shown
         yield 0.01
     assert (forecast_now().shown, forecast_now().status[:18]) == ([], "Playbake: updating")
-    yield 0.01
+    with bpy.context.temp_override(window=window(), area=area()):
+        bpy.ops.wm.redraw_timer(type="DRAW_WIN_SWAP", iterations=1)
     screenshot("drafts")
     while forecast_now().is_stale:
         yield 0.01
-    assert (len(forecast_now().shown), window().screen.is_animation_playing) == (41, True)
+    assert (len(forecast_now().shown), window().screen.is_animation_playing) == (82, True)
     bpy.types.SpaceView3D.draw_handler_remove(drag_on, "WINDOW")
     with bpy.context.temp_override(window=window(), area=area()):
         bpy.ops.screen.animation_cancel()
