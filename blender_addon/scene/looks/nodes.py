@@ -114,9 +114,13 @@ class GeometryTree(Tree):
         for side in "INPUT", "OUTPUT":
             self._socket("Geometry", side, "Geometry")
         self.geometry = self.add("NodeGroupInput")
+        self._attributes: dict[tuple[str, str], Wire] = {}
 
     def attribute(self, name: str, kind: str) -> Wire:
-        return self.add("GeometryNodeInputNamedAttribute", name, data_type=kind)
+        # Nodes are shared, since each one makes every later edit to the tree slower.
+        if (name, kind) not in self._attributes:
+            self._attributes[name, kind] = self.add("GeometryNodeInputNamedAttribute", name, data_type=kind)
+        return self._attributes[name, kind]
 
     def stored(self, name: str, kind: str, index: Wire, domain: str = "POINT") -> Wire:
         """Returns an attribute of the input geometry, sampled at one index."""

@@ -173,19 +173,20 @@ class _Keys:
         last = tree.outputs("GeometryNodePointsOfCurve")["Total"] - 1
         for power in reversed(range(halvings)):
             further = tree.math("MINIMUM", row + 2**power, last)
-            is_ahead = tree.math("GREATER_THAN", self._at("frame", "FLOAT", further), now)
+            is_ahead = tree.math("GREATER_THAN", tree.stored("frame", "FLOAT", self._point(further)), now)
             found = tree.add("GeometryNodeSwitch", is_ahead, further, row, input_type="FLOAT")
             self.curves = tree.store(self.curves, "row", "FLOAT", found, "CURVE")
-        self._rows = row, tree.math("MINIMUM", row + 1, last)
-        frames = (self._at("frame", "FLOAT", key) for key in self._rows)
+        self._points = self._point(row), self._point(tree.math("MINIMUM", row + 1, last))
+        frames = (tree.stored("frame", "FLOAT", point) for point in self._points)
         self._fraction = tree.add("ShaderNodeMapRange", now, *frames)
 
-    def _at(self, name: str, kind: str, row: Wire) -> Wire:
-        return self._tree.stored(name, kind, self._tree.add("GeometryNodePointsOfCurve", None, None, row))
+    def _point(self, row: Wire) -> Wire:
+        """Returns the index, among all points, of a curve's key."""
+        return self._tree.add("GeometryNodePointsOfCurve", None, None, row)
 
     def held(self, name: str, kind: str) -> Wire:
-        return self._at(name, kind, self._rows[0])
+        return self._tree.stored(name, kind, self._points[0])
 
     def blend(self, name: str, kind: str) -> Wire:
-        ends = (self._at(name, kind, row) for row in self._rows)
+        ends = (self._tree.stored(name, kind, point) for point in self._points)
         return self._tree.add("ShaderNodeMix", self._fraction, *ends, data_type=kind.removeprefix("FLOAT_"))
