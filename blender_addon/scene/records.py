@@ -163,7 +163,6 @@ def is_generated(block: Any) -> bool:
 
 
 def is_ready(collection: bpy.types.Collection | None) -> bool:
-    """Returns whether a collection is one of the ready effects."""
     return bool(collection and (entry := record(collection)) and entry.ready)
 
 

@@ -35,7 +35,6 @@ def _unused(blocks: list[Any]) -> list[Any]:
 
 
 def exists(block: Any) -> bool:
-    """Returns whether a data-block has not been deleted."""
     try:
         return bool(block.name)
     except ReferenceError:

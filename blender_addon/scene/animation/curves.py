@@ -83,7 +83,6 @@ def copy_modifiers(curve: Any, copy: Any) -> None:
 
 
 def clip_from(curves: Iterable[Any], name: str, transaction: Transaction) -> Clip:
-    """Returns a new action with copies of the given curves."""
     clip = new_clip(name, transaction)
     for curve in curves:
         copy_curve(curve, clip)
