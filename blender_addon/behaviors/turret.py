@@ -88,13 +88,13 @@ class TurretSettings(Group):
     )
 
     def rows(self, shared: SharedSettings) -> Rows:
-        more = ["turret.target_collection"]
-        leads = bool(self.target_collection or not shared.target)
+        collection = ["turret.target_collection"]
+        main = collection if self.target_collection or not shared.target else []
         return {
-            MAIN: [*rows.target(shared), *more * leads, "turret.ammo", "turret.range", "turret.fov"],
+            MAIN: [*rows.target(shared), *main, "turret.ammo", "turret.range", "turret.fov"],
             GUN: [*self._gun()],
             FIRING: [*self._shots()],
-            WATCH: [*more * (not leads), *self._turning()],
+            WATCH: [*([] if main else collection), *self._turning()],
             COLLISION: ["ignore"],
         }
 
@@ -141,7 +141,7 @@ class TurretSettings(Group):
         return Posing(rig, bones, bool(self.yaw_bone)) if bones and (rig := self.armature()) else None
 
     def _rig(self, shared: SharedSettings, references: References) -> str:
-        """The name of the armature whose bones it turns, if it turns any."""
+        """Checks the turret's bones, and returns the name of their armature, or "" if it turns none."""
         bones = {
             label: name
             for label, name in (("Yaw Bone", self.yaw_bone), ("Pitch Bone", self.pitch_bone))
@@ -219,13 +219,13 @@ def _turret(obj: Any) -> TurretSettings:
 
 
 def _bones(turret: Any, name: str, index: SceneIndex) -> Bones:
-    """For a turret whose bones, in the rig of that `name`, have been checked."""
+    """Returns what the law needs of the rig of that `name`. The turret's bones must have been checked."""
     rig: Any = index.objects[name]
     settings = _turret(turret)
-    yaw, pitch = (rig.pose.bones.get(each) for each in (settings.yaw_bone, settings.pitch_bone))
-    guns = [_turret(index.objects[each]) for each in index.rig_actors[name]]
+    yaw, pitch = (rig.pose.bones.get(bone) for bone in (settings.yaw_bone, settings.pitch_bone))
+    guns = [_turret(index.objects[gun]) for gun in index.rig_actors[name]]
     barrels = (Bone(name, g.pitch_bone) if g.pitch_bone else g.barrel and g.barrel.name_full for g in guns)
-    above = (index.objects[each] for each in index.hierarchy.lineage(turret.name_full))
+    above = (index.objects[parent] for parent in index.hierarchy.lineage(turret.name_full))
     return Bones(
         name,
         yaw and np.array(yaw.bone.matrix_local.to_3x3()),

@@ -1,5 +1,6 @@
 """How a turret turns, with a target and without."""
 
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,92 +13,96 @@ from ..numeric.quaternions import damp_fraction
 from ..numeric.vectors import Array, angle
 from .mount import Mount, bearings, swivel
 from .settings import Idle, Turret
-from .solving import ON_AIM, Solver
-from .stretch import STRETCH, TICK, State
+from .solving import ON_AIM, FiringSolver
+from .ticks import BATCH_TICKS, TICK, TurretState
 
 
-class Turn(NamedTuple):
-    """For each tick of a stretch: its angles, which way it scans, and whether it is fit to fire."""
+class AimPlan(NamedTuple):
+    """How a turret turns over a batch, if nothing changes. Each array has a row for each tick."""
 
     angles: Array
-    sweeps: Array
+    scan_signs: Array
     ready: Array
-    held: Cause | None = None
-    """Why not, wherever it is not."""
+    """Whether the gun is aimed well enough to fire."""
+    why_held: Cause | None = None
 
 
+@dataclass
 class Aiming:
-    def __init__(self, turret: Turret, mount: Mount, solver: Solver | None, view: View) -> None:
-        self._turret, self._mount, self._solver, self._view = turret, mount, solver, view
-        self._pitches = bool(turret.barrel or solver)
+    turret: Turret
+    mount: Mount
+    solver: FiringSolver | None
+    view: View
 
-    def _within(self, yaw: Array, pitch: Array, now: float) -> tuple[Array, Array]:
-        """The nearest that it can get to some angles, from the yaw it has `now`."""
-        turret = self._turret
+    def track(self, state: TurretState, target: Target, times: Array, spaces: Array) -> AimPlan:
+        """Turns the cone toward the target, and the gun toward the firing solution, or else with the cone."""
+        _, _, cone_yaw, cone_pitch = state.angles
+        yaw, pitch = self.mount.angles_to(spaces, target.path.at(times))
+        yaw, gun_pitch = self._clamped(yaw, pitch, cone_yaw)
+        cone = self._eased(cone_yaw, yaw), self._eased(cone_pitch, pitch if self.solver else gun_pitch)
+        scan_signs = np.full(len(times), state.scan_sign)
+        if not self.solver:
+            return AimPlan(np.column_stack([*cone, *cone]), scan_signs, np.ones(len(times), bool))
+        directions, needs = self.solver.solutions(target, times)
+        gun = self._follow_solution(state, directions)
+        ready = (needs == 0) & (angle(swivel(*gun.T)[..., 1], directions) <= ON_AIM)
+        why = self.solver.off_aim
+        if needs.all():
+            why = AmmoTooSlow(self.view.round_up(needs.max()), target.name)
+        return AimPlan(np.column_stack([gun, *cone]), scan_signs, ready, why)
+
+    def idle(self, state: TurretState) -> AimPlan:
+        """Holds, returns or scans, with no target in sight."""
+        count = BATCH_TICKS + 1
+        angles = np.tile(state.angles, (count, 1))
+        scan_signs = np.full(count, state.scan_sign)
+        if self.turret.idle is not Idle.HOLD:
+            yaw, pitch = np.outer(self.mount.home, np.ones(count))
+            rest = self._clamped(yaw, pitch, state.angles[0])
+            angles = np.column_stack(list(map(self._eased, state.angles, rest * 2)))
+        if self.turret.idle is Idle.SCAN:
+            yaws, scan_signs = self._scan(state.angles[0], state.scan_sign, count)
+            angles[:, ::2] = yaws[:, None]
+        return AimPlan(angles, scan_signs, np.zeros(count, bool))
+
+    def _clamped(self, yaw: Array, pitch: Array, start_yaw: float) -> tuple[Array, Array]:
+        """Returns the nearest angles within the limits. A free yaw is unwrapped from `start_yaw`."""
+        turret = self.turret
         if turret.turns_freely:
-            yaw = np.unwrap(np.append(now, yaw))[1:]
+            yaw = np.unwrap(np.append(start_yaw, yaw))[1:]
         else:
             yaw = np.clip(yaw, turret.yaw_min, turret.yaw_max)
-        return yaw, np.clip(pitch, turret.pitch_min, turret.pitch_max) * self._pitches
+        if turret.barrel or self.solver:
+            return yaw, np.clip(pitch, turret.pitch_min, turret.pitch_max)
+        return yaw, np.zeros_like(pitch)
 
-    def _ease(self, start: float, wanted: Array) -> Array:
-        """An angle that closes on the `wanted` ones at the turret's rate."""
-        fraction = float(damp_fraction(self._turret.aim_rate, TICK))
+    def _eased(self, start: float, wanted: Array) -> Array:
+        """Returns an angle for each tick that approaches the `wanted` ones exponentially, at the Aim Rate."""
+        fraction = float(damp_fraction(self.turret.aim_rate, TICK))
         halfway = ((wanted[1:] + wanted[:-1]) / 2).tolist()
         eased = accumulate(halfway, lambda now, goal: now + (goal - now) * fraction, initial=start)
         return np.array(list(eased))
 
-    def follow(self, state: State, target: Target, times: Array, frames: Array) -> Turn:
-        """While it keeps its target. The cone stays on that, and so does a gun with no `Solver`."""
-        yaw, pitch = self._mount.lay(frames, target.path.at(times))
-        yaw, tilt = self._within(yaw, pitch, state.angles[2])
-        cone = self._ease(state.angles[2], yaw), self._ease(state.angles[3], pitch if self._solver else tilt)
-        sweeps = np.full(len(times), state.sweep)
-        if not self._solver:
-            return Turn(np.column_stack([*cone, *cone]), sweeps, np.ones(len(times), bool))
-        directions, needs = self._solver.solutions(target, times)
-        gun = self._lay(state, directions)
-        ready = (needs == 0) & (angle(swivel(*gun.T)[..., 1], directions) <= ON_AIM)
-        held = (
-            AmmoTooSlow(self._view.round_up(needs.max()), target.name)
-            if needs.all()
-            else self._solver.off_aim
-        )
-        return Turn(np.column_stack([gun, *cone]), sweeps, ready, held)
-
-    def _lay(self, state: State, directions: Array) -> Array:
-        """The future is known, so the gun moves with the solution, and only its error has to be closed."""
-        now, rate = state.angles[:2], self._turret.aim_rate
-        if not rate:
-            return np.tile(now, (len(directions), 1))
+    def _follow_solution(self, state: TurretState, directions: Array) -> Array:
+        """Returns gun angles that move with the solution, which is known ahead, while their error decays."""
+        start = state.angles[:2]
+        if not self.turret.aim_rate:
+            return np.tile(start, (len(directions), 1))
         yaw, pitch = bearings(directions)
-        wanted = np.column_stack(self._within(self._mount.wound(yaw), pitch, now[0]))
-        left = (1 - damp_fraction(rate, TICK)) ** np.arange(len(directions))[:, None]
-        yaw, pitch = (wanted + (now - wanted[0]) * left).T
-        return np.column_stack(self._within(yaw, pitch, now[0]))
+        wanted = np.column_stack(self._clamped(self.mount.wrapped(yaw), pitch, start[0]))
+        left = (1 - damp_fraction(self.turret.aim_rate, TICK)) ** np.arange(len(directions))[:, None]
+        yaw, pitch = (wanted + (start - wanted[0]) * left).T
+        return np.column_stack(self._clamped(yaw, pitch, start[0]))
 
-    def idle(self, state: State) -> Turn:
-        """With nothing in sight."""
-        count = STRETCH + 1
-        angles, sweeps = np.tile(state.angles, (count, 1)), np.full(count, state.sweep)
-        if self._turret.idle is not Idle.HOLD:
-            yaw, pitch = np.outer(self._mount.home, np.ones(count))
-            rest = self._within(yaw, pitch, state.angles[0])
-            eased = [self._ease(now, home) for now, home in zip(state.angles, rest * 2, strict=True)]
-            angles = np.column_stack(eased)
-        if self._turret.idle is Idle.SCAN:
-            yaws, sweeps = self._scan(state.angles[0], state.sweep, count)
-            angles[:, ::2] = yaws[:, None]
-        return Turn(angles, sweeps, np.zeros(count, bool))
-
-    def _scan(self, yaw: float, way: float, count: int) -> Array:
-        """Two rows: the yaw on each tick, and which way it is going."""
-        turret, ticks = self._turret, []
+    def _scan(self, yaw: float, sign: float, count: int) -> Array:
+        """Returns two rows: the yaw on each tick, and the sign of its rate."""
+        turret = self.turret
+        ticks = []
         for _ in range(count):
             step = turret.scan_rate * TICK
             if not turret.turns_freely:
-                way = -1.0 if yaw >= turret.yaw_max else 1.0 if yaw <= turret.yaw_min else way
-                step = min(step, turret.yaw_max - yaw if way > 0 else yaw - turret.yaw_min)
-            ticks.append((yaw, way))
-            yaw += way * step
+                sign = -1.0 if yaw >= turret.yaw_max else 1.0 if yaw <= turret.yaw_min else sign
+                step = min(step, turret.yaw_max - yaw if sign > 0 else yaw - turret.yaw_min)
+            ticks.append((yaw, sign))
+            yaw += sign * step
         return np.array(ticks).T

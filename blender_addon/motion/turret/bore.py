@@ -1,4 +1,4 @@
-"""Which way a gun points, and where it ends. A bone's own axes say that only if it lies along the barrel."""
+"""Where a gun points, and where it ends. A bone's own axes tell that only if it lies along the barrel."""
 
 import math
 
@@ -12,54 +12,60 @@ from ..numeric.vectors import Array, angle, bounds, compose, inverse, length, no
 from .settings import Turret
 
 _ALONG = math.radians(40)  # A pitch bone this near to the nose is taken to lie along its barrel.
-_SLIMMER = 1.01  # A barrel must stretch so much more along the nose for that to be its bore.
-_STUB = 1.25  # A bone that its barrel outreaches by this factor does not mark the end of that.
-_FRONT = 0.02  # The fraction of a barrel's length, from its tip, whose middle is the muzzle.
+_SLIMMER = 1.01  # The bore is the bone, unless the barrel's variance along the nose is this much greater.
+_STUB = 1.25  # A bone whose barrel is longer by this factor does not mark the barrel's end.
+_FRONT = 0.02  # The muzzle is the middle of this fraction of a barrel's length, from its tip.
 
 
 def mounting(actor: Actor[Turret], base: Posable, view: View) -> Array:
-    """A turret's right, nose and top in the space of its `base`. On a rig they count in the rest pose."""
-    bones, start = actor.settings.bones, np.array([actor.start])
-    own = view.poses.carried(actor.name, start)[0]
+    """Returns a turret's right, nose and top in the space of its `base`, or on a rig in the rest pose."""
+    bones = actor.settings.bones
+    start = np.array([actor.start])
+    matrix = view.poses.carried(actor.name, start)[0]
     if bones and bones.yaw_rest is not None and not bones.is_hung:
-        local = bones.yaw_rest.T @ compose(inverse(view.poses.at(bones.rig, start)[0]), own)
+        local = bones.yaw_rest.T @ compose(inverse(view.poses.at(bones.rig, start)[0]), matrix)
     else:
-        local = compose(inverse(view.poses.at(ParentSpace(base), start)[0]), own)
+        local = compose(inverse(view.poses.at(ParentSpace(base), start)[0]), matrix)
     return basis(transform_vector(local, actor.nose), transform_vector(local, actor.top))
 
 
 class Bore:
-    """At the start, as vectors in the world. `points` are the gun's surface, from its pivot."""
+    """A gun's `direction` at the start, and the `points` of its surface from its pivot, in world axes."""
 
     def __init__(self, actor: Actor[Turret], base: Posable, gun: Posable, view: View) -> None:
         def at(node: Posable) -> Array:
             return view.poses.at(node, np.array([actor.start]))[0]
 
-        bones, matrix = actor.settings.bones, at(gun)
-        self.points = transform_vector(
-            matrix, view.shapes.points(gun, view.hierarchy.parts(gun), actor.start)
-        )
-        self.direction, self._bone = world_axis(at(actor.name), actor.nose), None
+        bones = actor.settings.bones
+        matrix = at(gun)
+        surface = view.shapes.points(gun, view.hierarchy.parts(gun), actor.start)
+        self.points = transform_vector(matrix, surface)
+        self.direction = world_axis(at(actor.name), actor.nose)
+        self._bone = None
         if not bones:
             return
         if bones.yaw_rest is None:
-            nose = transform_vector(inverse(at(bones.rig)), self.direction)
+            nose_in_rig = transform_vector(inverse(at(bones.rig)), self.direction)
         else:
-            self.direction = world_axis(at(base), in_base := mounting(actor, base, view)[:, 1])
-            nose = bones.yaw_rest @ in_base
+            nose_in_base = mounting(actor, base, view)[:, 1]
+            self.direction = world_axis(at(base), nose_in_base)
+            nose_in_rig = bones.yaw_rest @ nose_in_base
         if bones.pitch_rest is None:
             return
-        self.direction, bone = world_axis(matrix, nose := bones.pitch_rest.T @ nose), matrix[:, 1]
+        nose_in_bone = bones.pitch_rest.T @ nose_in_rig
+        self.direction = world_axis(matrix, nose_in_bone)
+        bone = matrix[:, 1]
         along_bone, along_nose = np.var(self.points @ np.transpose([normalize(bone), self.direction]), axis=0)
-        if angle(nose, AXES["Y"]) < _ALONG and along_bone * _SLIMMER >= along_nose:
-            self.direction, self._bone = normalize(bone), bone * bones.pitch_length
+        if angle(nose_in_bone, AXES["Y"]) < _ALONG and along_bone * _SLIMMER >= along_nose:
+            self.direction = normalize(bone)
+            self._bone = bone * bones.pitch_length
 
     def tip(self, axes: Array) -> Array:
-        """The middle of its front end. `axes` (3, 3) turn the world's vectors so that it points along Y."""
+        """Returns the middle of the gun's front end, turned by `axes` (3, 3), which take the bore to Y."""
         points = self.points @ axes.T
         ahead = points[:, 1]
-        if self._bone is not None and ahead.max() < _STUB * length(bone := axes @ self._bone):
-            return bone
+        if self._bone is not None and ahead.max() < _STUB * length(axes @ self._bone):
+            return axes @ self._bone
         tip = bounds(points[ahead >= ahead.max() - _FRONT * np.ptp(ahead)])[0]
         tip[1] = ahead.max()
         return tip

@@ -1,7 +1,6 @@
 """When a turret fires, and how its shots leave."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple, cast
 
@@ -19,146 +18,151 @@ from ..tolerances import INSTANT
 from ..work import Work
 from .mount import Mount, pointing
 from .settings import Trigger, Turret
-from .solving import Solver, redirected
-from .stretch import TICK, Stretch
+from .solving import FiringSolver, redirected
+from .ticks import TICK, TickBatch
 
-_RETRY = 5  # Ticks between thrown shots that are tried after one would miss.
+_RETRY = 5  # Ticks between the thrown shots that are tried after one would miss.
 
 
 class _Discharge(NamedTuple):
-    """What firing at some time would be. There is no shot without ammo."""
+    """A firing that may or may not take place."""
 
     time: float
     muzzle: Array
     aim: Array
     shot: AnyActor | None
+    """`None` if the turret has no ammo."""
 
 
+@dataclass
 class Firing:
-    def __init__(self, actor: Actor[Turret], mount: Mount, solver: Solver | None, view: View) -> None:
-        self._actor, self._mount, self._solver, self._view = actor, mount, solver, view
-        self.recall([], -np.inf)
-        if ammo := actor.settings.ammo:
-            self._model = upright(view.poses.at(ammo.name, np.array([actor.start]))[0], ammo.nose, ammo.top)
+    actor: Actor[Turret]
+    mount: Mount
+    solver: FiringSolver | None
+    view: View
+    stops: float
+    """The time after which the turret fires no more."""
+    settled: float
+    """Shots that were fired up to this time stay fired, whatever has become known of their target's end."""
+    proven: dict[float, AnyActor]
+    """The settled shots of earlier rounds, by their start."""
 
-    def recall(self, stretches: Sequence[Stretch], settled: float) -> None:
-        """What was fired before a time stays fired, whatever is known now of its target's end."""
-        self._settled = settled
-        self._proven = {
-            shot.start: shot for each in stretches for shot in each.proven if shot.start <= settled
-        }
+    def __post_init__(self) -> None:
+        if ammo := self.actor.settings.ammo:
+            matrix = self.view.poses.at(ammo.name, np.array([self.actor.start]))[0]
+            self._model = upright(matrix, ammo.nose, ammo.top)
 
-    def fire(
-        self, stretch: Stretch, target: Target | None, times: Array, ready: Array, stops: float
-    ) -> Work[None]:
-        """Adds the shots that fall between the first and last of `times`, and not after it `stops`."""
-        turret = self._actor.settings
-        if not turret.fire_rate or len(times) < 2:
+    def fire(self, batch: TickBatch, target: Target | None, ticks: Array, ready: Array) -> Work[None]:
+        """Adds the shots that fall between the first and the last of a batch's `ticks`."""
+        turret = self.actor.settings
+        if not turret.fire_rate or len(ticks) < 2:
             return
-        moments = self._moments(times)
+        moments = self._with_trigger_changes(ticks)
         triggers = np.rint(turret.trigger.at(moments + INSTANT))
-        forced, automatic = triggers == Trigger.FORCE, triggers == Trigger.AUTO
-        is_ready = ready[times.searchsorted(moments, "right") - 1]
-        allowed = np.flatnonzero((forced | (automatic & is_ready))[:-1])
-        while len(allowed := allowed[moments[allowed + 1] > stretch.after.loaded + INSTANT]):
-            chances = np.maximum(moments[allowed], stretch.after.loaded)
-            if not len(chances := chances[chances <= stops]):
+        automatic = triggers == Trigger.AUTO
+        is_ready = ready[ticks.searchsorted(moments, "right") - 1]
+        allowed = np.flatnonzero(((triggers == Trigger.FORCE) | (automatic & is_ready))[:-1])
+        while True:
+            allowed = allowed[moments[allowed + 1] > batch.after.loaded_at + INSTANT]
+            chances = np.maximum(moments[allowed], batch.after.loaded_at)
+            chances = chances[chances <= self.stops]
+            if not len(chances):
                 return
-            if not (target and self._solver and automatic[allowed[0]]):
-                self._discharge(stretch, self._load(stretch, target, times, chances[0]))
+            if not (target and self.solver and automatic[allowed[0]]):
+                self._commit(batch, self._prepare(batch, target, ticks, chances[0]))
                 continue
-            tried = chances[::_RETRY] if self._solver.may_refuse else chances[:1]
-            tries = {time: self._load(stretch, target, times, time) for time in tried.tolist()}
-            shots = [each.shot for time, each in tries.items() if each.shot and time > self._settled]
-            found: AnyActor | Cause | None = next(filter(None, map(self._proven.get, tries)), None)
+            times = chances[::_RETRY] if self.solver.may_refuse else chances[:1]
+            tries = {time: self._prepare(batch, target, ticks, time) for time in times.tolist()}
+            shots = [tried.shot for tried in tries.values() if tried.shot and tried.time > self.settled]
+            found: AnyActor | Cause | None = next(filter(None, map(self.proven.get, tries)), None)
             if shots and not found:
-                found = yield from self._solver.first_to_hit(target, shots)
+                found = yield from self.solver.first_to_hit(target, shots)
             if not isinstance(found, Actor):
-                stretch.held = found or stretch.held
+                batch.why_held = found or batch.why_held
                 return
-            stretch.proven.append(found)
-            self._discharge(stretch, tries[found.start]._replace(shot=found))
+            batch.proven.append(found)
+            self._commit(batch, tries[found.start]._replace(shot=found))
 
-    def _moments(self, ticks: Array) -> Array:
-        """Some ticks, and the frames between them on which a keyed Trigger changes."""
-        trigger, clock = self._actor.settings.trigger, self._view.clock
+    def _with_trigger_changes(self, ticks: Array) -> Array:
+        """Returns the ticks, and the times of the frames between them on which a keyed Trigger changes."""
+        trigger = self.actor.settings.trigger
         if not trigger.moves:
             return ticks
-        frames = clock.time(clock.whole_frames(ticks[0], ticks[-1]))
-        before, after = (np.rint(trigger.at(frames + shift)) for shift in (-TICK / 2, INSTANT))
-        is_between = np.abs(frames[:, None] - ticks).min(axis=1) > INSTANT
-        return np.union1d(ticks, frames[(before != after) & is_between & (frames < ticks[-1])])
+        times = self.view.clock.time(self.view.clock.whole_frames(ticks[0], ticks[-1]))
+        changes = np.rint(trigger.at(times - TICK / 2)) != np.rint(trigger.at(times + INSTANT))
+        is_between = np.abs(times[:, None] - ticks).min(axis=1) > INSTANT
+        return np.union1d(ticks, times[changes & is_between & (times < ticks[-1])])
 
-    def _load(self, stretch: Stretch, target: Target | None, times: Array, time: float) -> _Discharge:
-        actor, (frame,) = self._actor, self._mount.frames(np.array([time]))
-        yaw, pitch = (np.interp([time], times, angles) for angles in stretch.angles.T[:2])
-        muzzle, axes = (
-            self._mount.muzzles(np.array([time]), frame[None], yaw, pitch, stretch.after.fired)[0],
-            pointing(frame, yaw, pitch)[0],
-        )
-        if not (salvo := actor.settings.salvo):
+    def _prepare(self, batch: TickBatch, target: Target | None, ticks: Array, time: float) -> _Discharge:
+        actor = self.actor
+        when = np.array([time])
+        spaces = self.mount.spaces(when)
+        yaw, pitch = (np.interp(when, ticks, column) for column in batch.angles.T[:2])
+        muzzle = self.mount.muzzles(when, spaces, yaw, pitch, batch.after.fired)[0]
+        axes = pointing(spaces, yaw, pitch)[0]
+        salvo = actor.settings.salvo
+        if not salvo:
             return _Discharge(time, muzzle, axes[:, 1], None)
         ammo = salvo.shot
-        number, drift = stretch.after.fired + 1, self._mount.drifts(np.array([time]))[0]
-        velocity = axes[:, 1] * (self._solver.speed if self._solver else 1)
+        drift = self.mount.velocities(when)[0]
+        velocity = axes[:, 1] * (self.solver.speed if self.solver else 1)
         shot = replace(
             ammo,
-            name=shot_name(salvo.stem, (number - 1) * salvo.count + 1),
+            name=shot_name(salvo.stem, batch.after.fired * salvo.count + 1),
             start=time,
             hides=True,
             launcher=actor.settings.rig,
             target=target.node if target else "",
-            seed=hash((actor.seed, ammo.seed, number)),
+            seed=hash((actor.seed, ammo.seed, batch.after.fired + 1)),
             spawn=Spawn(actor.name, ammo.name, affine(axes @ self._model, muzzle), drift, velocity),
         )
         return _Discharge(time, muzzle, axes[:, 1], shot)
 
-    def _discharge(self, stretch: Stretch, discharge: _Discharge) -> None:
+    def _commit(self, batch: TickBatch, discharge: _Discharge) -> None:
         time, muzzle, aim, shot = discharge
         if shot:
-            stretch.shots.append(self._scattered(shot))
+            batch.shots.append(self._with_spread(shot))
         other = shot.name if shot else None
-        hold = Attachment(time, self._mount.gun, muzzle, ZERO)
-        stretch.events.append(
-            SimEvent(EventKind.FIRE, time, self._actor.name, other, muzzle, toward=muzzle + aim, hold=hold)
+        hold = Attachment(time, self.mount.gun, muzzle, ZERO)
+        batch.events.append(
+            SimEvent(EventKind.FIRE, time, self.actor.name, other, muzzle, toward=muzzle + aim, hold=hold)
         )
-        turret, state = self._actor.settings, stretch.after
-        # After as long a break as that between bursts, a new one begins.
-        in_burst = 1 + state.in_burst * bool(
-            time - state.loaded < turret.rest_time - 1 / turret.fire_rate + TICK
-        )
-        is_last = in_burst == turret.burst
-        loaded = time + (turret.rest_time if is_last else 1 / turret.fire_rate)
-        stretch.after = replace(
-            state, loaded=loaded, fired=state.fired + 1, in_burst=in_burst * (not is_last)
-        )
+        turret = self.actor.settings
+        state = batch.after
+        reload_time = 1 / turret.fire_rate
+        # A break as long as that between bursts begins a new burst.
+        continues = time - state.loaded_at < turret.rest_time - reload_time + TICK
+        in_burst = state.fired_in_burst + 1 if continues else 1
+        if in_burst == turret.burst:
+            in_burst = 0
+            reload_time = turret.rest_time
+        loaded_at = time + reload_time
+        batch.after = replace(state, loaded_at=loaded_at, fired=state.fired + 1, fired_in_burst=in_burst)
 
-    def _scattered(self, shot: AnyActor) -> AnyActor:
+    def _with_spread(self, shot: AnyActor) -> AnyActor:
         assert shot.spawn and shot.spawn.velocity is not None
-        if not (spread := self._actor.settings.spread):
+        if not (spread := self.actor.settings.spread):
             return shot
         direction = sample_cone(normalize(shot.spawn.velocity), spread, Random(shot.seed))
         return redirected(shot, direction * length(shot.spawn.velocity))
 
-    def released(
-        self, fired: list[AnyActor], ticks: Array, angles: Array, stops: float
-    ) -> Work[list[AnyActor]]:
-        """The whole salvo of each shot that was `fired`. The later ones leave as the gun points by then."""
-        if not (salvo := self._actor.settings.salvo) or salvo.count == 1:
+    def salvos(self, fired: list[AnyActor], ticks: Array, angles: Array) -> Work[list[AnyActor]]:
+        """Returns the whole salvo of each shot that was `fired`. Later shots leave as the gun then points."""
+        salvo = self.actor.settings.salvo
+        if not salvo or salvo.count == 1:
             return fired
 
         def drift(times: Array, _points: Array) -> Array:
-            return self._mount.drifts(times)
+            return self.mount.velocities(times)
 
         shots: list[AnyActor] = []
-        for number, lead in enumerate(fired):
-            frames = self._mount.frames(times := salvo.starts(lead.start))
-            yaw, pitch = (np.interp(times, ticks, each) for each in angles.T[:2])
-            guns = affine(
-                pointing(frames, yaw, pitch), self._mount.muzzles(times, frames, yaw, pitch, number)
-            )
-            matrices = compose(guns, compose(inverse(guns[0]), lead.start_pose(self._view)[0]))
+        for number, first in enumerate(fired):
+            times = salvo.starts(first.start)
+            spaces = self.mount.spaces(times)
+            yaw, pitch = (np.interp(times, ticks, column) for column in angles.T[:2])
+            guns = affine(pointing(spaces, yaw, pitch), self.mount.muzzles(times, spaces, yaw, pitch, number))
+            matrices = compose(guns, compose(inverse(guns[0]), first.start_pose(self.view)[0]))
             shots += yield from release(
-                salvo, cast(Shot, lead), matrices, drift, self._view, number * salvo.count, (lead.launcher,)
+                salvo, cast(Shot, first), matrices, drift, self.view, number * salvo.count, (first.launcher,)
             )
-        return [shot for shot in shots if shot.start <= stops]
+        return [shot for shot in shots if shot.start <= self.stops]

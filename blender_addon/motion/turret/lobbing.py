@@ -1,4 +1,4 @@
-"""Laying a turret's gun for ammo that falls."""
+"""Ballistic firing solutions for ammo that falls: interpolated from a table, and proven by a trial shot."""
 
 import numpy as np
 
@@ -16,50 +16,54 @@ from ..throw.orbits import Launches
 from ..tolerances import TINY
 from ..work import Work
 from .mount import Mount, bearings
-from .solving import ON_AIM, Solver, redirected
+from .solving import ON_AIM, FiringSolver, redirected
 
-_ON_SPEED = 0.01  # And the solution's speed within this fraction of the ammo's.
-_TABLE = np.arange(51) / 10  # Solutions are tabled at these seconds, one such block at a time.
-_COARSE = 5  # On a planet each solution takes a search, so only one in so many is.
-_ROUGH = 0.15  # How much further off a shot may be among irregular planets, which the table only guesses at.
+_ON_SPEED = 0.01  # The exact solution's speed must be within this fraction of the ammo's.
+_TABLE = np.arange(51) / 10  # The seconds at which solutions are tabled, within one block of the table.
+_COARSE = 5  # On a planet each solution takes a search, so only one in this many is tabled.
+_ROUGH = 0.15  # More tolerance of angle and speed among irregular planets, which the table only guesses at.
 _MUZZLE_ROUNDS = 3  # The muzzle moves with the solution, and each round gains two digits or more.
 
 
-class LobSolver(Solver):
-    may_refuse, off_aim = True, GunOffArc()
+class LobSolver(FiringSolver):
+    may_refuse = True
+    off_aim = GunOffArc()
 
     def __init__(self, ammo: AnyActor, arc: Arc, start: float, mount: Mount, view: View) -> None:
-        self._ammo, self.arc, self._start, self._mount, self._view = ammo, arc, start, mount, view
-        self.speed, self._gravity = arc.speed, Gravity([ammo], view)
+        self.speed = arc.speed
+        self._ammo = ammo
+        self._arc = arc
+        self._start = start
+        self._mount = mount
+        self._view = view
+        self._gravity = Gravity([ammo], view)
         self._tables: dict[tuple[Target, int], Array] = {}
 
     def _aim(self, target: Target, origins: Array, times: Array) -> Aim:
-        none, drag = np.zeros(len(times), int), np.full(len(times), self.arc.drag)
-        gravity, nothing = self._gravity.take(none).at(origins, times), np.zeros_like(origins)
-        return Aim(
-            Launches(origins, times, nothing, drag, none, gravity, nothing),
-            Splines([target.path]),
-            none,
-            nothing,
-        )
+        rows = np.zeros(len(times), int)
+        zeros = np.zeros_like(origins)
+        drag = np.full(len(times), self._arc.drag)
+        gravity = self._gravity.take(rows).at(origins, times)
+        launches = Launches(origins, times, zeros, drag, rows, gravity, zeros)
+        return Aim(launches, Splines([target.path]), rows, zeros)
 
     def _table(self, target: Target, block: int) -> Array:
-        """Rows of a time, the velocity in the turret's frame, the flight's seconds, and the speed lacking."""
+        """Returns rows of a time, a velocity in the turret's space, a flight time, and any speed needed."""
         times = self._start + block * _TABLE[-1] + _TABLE[:: _COARSE if self._ammo.planets else 1]
-        frames = self._mount.frames(times)
-        speeds, high = np.full(len(times), self.arc.speed), np.full(len(times), self.arc.high)
-        velocity = self._mount.into(frames, target.path.at(times) - frames[..., 3])
+        spaces = self._mount.spaces(times)
+        velocity = self._mount.to_local(spaces, target.path.at(times) - spaces[..., 3])
+        speeds = np.full(len(times), self.speed)
         for _ in range(_MUZZLE_ROUNDS):
-            aim = self._aim(target, self._mount.muzzles(times, frames, *bearings(velocity)), times)
-            seconds, needs = aim.by_speed(speeds, high)
-            velocity = self._mount.into(frames, aim.roughly(seconds)[0])
+            aim = self._aim(target, self._mount.muzzles(times, spaces, *bearings(velocity)), times)
+            seconds, needs = aim.by_speed(speeds, np.full(len(times), self._arc.high))
+            velocity = self._mount.to_local(spaces, aim.roughly(seconds)[0])
         return np.column_stack([times, velocity, seconds, np.nan_to_num(needs)])
 
     def solutions(self, target: Target, times: Array) -> tuple[Array, Array]:
-        return self._solve(target, times)[::2]
+        return self._look_up(target, times)[::2]
 
-    def _solve(self, target: Target, times: Array) -> tuple[Array, Array, Array]:
-        """The same, with the flight times between."""
+    def _look_up(self, target: Target, times: Array) -> tuple[Array, Array, Array]:
+        """Returns directions, flight times, and the speed needed where the ammo is too slow."""
         blocks = np.unique(((times - self._start) // _TABLE[-1]).astype(int)).tolist()
         for block in blocks:
             if (target, block) not in self._tables:
@@ -72,19 +76,20 @@ class LobSolver(Solver):
         spawns = [shot.spawn for shot in shots if shot.spawn]
         times = np.array([shot.start for shot in shots])
         aim = self._aim(target, np.array([spawn.matrix[:, 3] for spawn in spawns]), times)
-        velocities = yield from aim.by_time(seconds := self._solve(target, times)[1])
-        converging = self._mount.muzzle_spread / (self.speed * seconds + TINY)  # As twin barrels must.
-        converging += _ROUGH * self._gravity.is_irregular
+        seconds = self._look_up(target, times)[1]
+        velocities = yield from aim.by_time(seconds)
+        slacks = self._mount.muzzle_spread / (self.speed * seconds + TINY)  # Twin barrels have to converge.
+        slacks += np.where(self._gravity.is_irregular, _ROUGH, 0)
         exact = [
             redirected(shot, velocity)
-            for shot, spawn, velocity, more in zip(shots, spawns, velocities, converging, strict=True)
+            for shot, spawn, velocity, slack in zip(shots, spawns, velocities, slacks, strict=True)
             if spawn.velocity is not None
-            and angle(velocity, spawn.velocity) <= 2 * ON_AIM + more
-            and abs(length(velocity) / length(spawn.velocity) - 1) < _ON_SPEED + more
+            and angle(velocity, spawn.velocity) <= 2 * ON_AIM + slack
+            and abs(length(velocity) / length(spawn.velocity) - 1) < _ON_SPEED + slack
         ]
         why = None
-        for some in filter(None, (exact[:1], exact[1:])):  # The first mostly hits, and saves the rest.
-            for outcome in (yield from self._ammo.law.run(some, self._view, Round())):
+        for trials in filter(None, (exact[:1], exact[1:])):  # The first mostly hits, which spares the rest.
+            for outcome in (yield from self._ammo.law.run(trials, self._view, Round())):
                 if outcome.events[0].kind is not EventKind.MISS and outcome.events[0].other == target.name:
                     return outcome.actor
                 why = outcome.events[-1].cause or ShotWouldBounce()

@@ -5,8 +5,9 @@ import numpy as np
 from ..core.time_map import Clock
 from ..numeric.vectors import Array, smoothstep
 
-_SOONEST = 0.05  # Frames from a shot to the farthest point, so that Blender keeps both keys.
-_LATEST, _USUAL = 0.4, 0.2  # Fractions of the recoil's time at which it is farthest back.
+_SOONEST = 0.05  # The fewest frames from a shot to the farthest point, so that Blender keeps both keys.
+_LATEST = 0.4  # The barrel is farthest back on a whole frame, if one comes within this fraction of its time.
+_USUAL = 0.2  # The fraction at which it is farthest back otherwise.
 
 
 def kicks(frames: Array, shots: Array, seconds: float, clock: Clock) -> tuple[Array, Array]:

@@ -21,7 +21,7 @@ class Idle(Enum):
 
 
 class Trigger(IntEnum):
-    """It can be keyed, so it comes as a number over time."""
+    """The Trigger can be keyed, so the law gets it as a number over time."""
 
     AUTO = 0
     HOLD = 1
@@ -34,14 +34,14 @@ class Bones(NamedTuple):
     rig: str
     yaw_rest: Array | None
     pitch_rest: Array | None
-    """The axes (3, 3) of each bone that it turns, in the rig's rest pose."""
+    """The axes (3, 3) of each bone that is turned, in the rig's rest pose."""
     pitch_length: float
     is_hung: bool
     """Whether the turret object itself hangs from a bone, and so is posed along with the rig."""
     is_pinned: bool
-    """Whether no key can move its pitch bone back."""
+    """Whether no key can move the pitch bone back, so that it cannot recoil."""
     barrels: frozenset[Posable]
-    """Those of all the rig's guns."""
+    """The barrels of all the turrets on the rig."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Turret(Settings):
     spread: float
     trigger: Spline
     salvo: Salvo | None
-    """What it releases each time that it fires, which is mostly one shot."""
+    """The shots of one firing. There is mostly just one."""
 
     @property
     def ammo(self) -> Shot | None:
@@ -99,7 +99,7 @@ class Turret(Settings):
 
     @property
     def rest_time(self) -> float:
-        """From the last shot of a burst to the next."""
+        """The seconds from the last shot of a burst to the first of the next."""
         return max(self.burst_pause, 1 / self.fire_rate)
 
     @property

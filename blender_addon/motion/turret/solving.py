@@ -1,4 +1,4 @@
-"""What lays a gun on something other than the target itself."""
+"""Firing solutions: where a gun must point when that is not at the target itself."""
 
 from dataclasses import replace
 
@@ -12,28 +12,28 @@ from ..numeric.vectors import Array, affine, transform_vector
 from ..work import Work
 
 ON_AIM = np.radians(0.5)
-"""A shot leaves on the exact solution, so the barrel has to be this near to it."""
+"""Radians. A shot leaves on the exact solution, so the barrel has to be this near to it."""
 
 
-class Solver:
+class FiringSolver:
     speed = 1.0
-    """That which the gun gives a shot."""
+    """The speed that the gun gives a shot."""
     may_refuse = False
-    """Whether `first_to_hit` can find that none does."""
+    """Whether `first_to_hit` can find that no shot hits."""
     off_aim: Cause
-    """Why it does not fire while its gun is not on the solution."""
+    """Why the turret does not fire while its gun is not on the solution."""
 
     def solutions(self, target: Target, times: Array) -> tuple[Array, Array]:
-        """Directions in the turret's frame, and the speed needed where the ammo has too little."""
+        """Returns directions in the turret's space, and the speed needed if the ammo is too slow, or 0."""
         raise NotImplementedError
 
     def first_to_hit(self, target: Target, shots: list[AnyActor]) -> Work[AnyActor | Cause | None]:
-        """The first of some shots that, put exactly on its solution, hits; or else why the last misses."""
+        """Returns the first shot that hits once it is put on its exact solution, or why the last misses."""
         raise NotImplementedError
 
 
 def redirected(shot: AnyActor, velocity: Array) -> AnyActor:
-    """The same shot, turned to leave at another velocity."""
+    """Returns the shot, turned to leave at another velocity."""
     assert shot.spawn and shot.spawn.velocity is not None
     matrix = shot.spawn.matrix
     top = transform_vector(matrix, shot.top)
