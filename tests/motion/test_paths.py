@@ -9,8 +9,9 @@ from playbake.motion.collision.world import CollisionFilter, World
 from playbake.motion.core.scene_gravity import SceneGravity
 from playbake.motion.flight import ballistics
 from playbake.motion.flight.paths import Paths
-from playbake.motion.grid.board import WAYS, Lattice
-from playbake.motion.grid.pathfinding import Pathfinder, Query
+from playbake.motion.grid.board import Lattice
+from playbake.motion.grid.moves import DIRECTIONS
+from playbake.motion.grid.pathfinding import Pathfinder, PathQuery
 from playbake.motion.numeric.quaternions import rotate
 from playbake.motion.numeric.spline import Spline
 from playbake.motion.work import finish
@@ -86,8 +87,10 @@ def test_the_ways_across_a_maze_are_all_the_shortest(random):
     steps = dict.fromkeys(free, np.inf) | {(0, 0): 0}
     for _ in free:
         for x, y in free:
-            steps[x, y] = min(steps[x, y], *(steps.get((x + dx, y + dy), np.inf) + 1 for dx, dy in WAYS))
-    query = Query(Lattice((0, 0, 0), 1, 0, CollisionFilter()), (0, 0), frozenset(), frozenset())
+            steps[x, y] = min(
+                steps[x, y], *(steps.get((x + dx, y + dy), np.inf) + 1 for dx, dy in DIRECTIONS)
+            )
+    query = PathQuery(Lattice((0, 0, 0), 1, 0, CollisionFilter()), (0, 0), frozenset(), frozenset())
     for x, y in sorted(free - {(0, 0)}):
-        nearer = [(dx, dy) for dx, dy in WAYS if steps.get((x + dx, y + dy), np.inf) < steps[x, y]]
-        assert pathfinder.ways(query, (x, y), 0) == nearer
+        nearer = [(dx, dy) for dx, dy in DIRECTIONS if steps.get((x + dx, y + dy), np.inf) < steps[x, y]]
+        assert pathfinder.first_steps(query, (x, y), 0) == nearer

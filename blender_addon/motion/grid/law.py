@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,14 +14,12 @@ from ..core.notes import LastInfluence
 from ..core.view import View
 from ..tolerances import INSTANT_DIGITS
 from ..work import Work, paced
-from .board import Obstacle
+from .board import Blocker
 from .mover import Mover
-from .moves import Cell, neighbor
+from .moves import WAIT, Cell, neighbor
 from .occupancy import Occupancy
-from .pathfinding import MOST_CELLS, Pathfinder, Query
+from .pathfinding import MOST_CELLS, Pathfinder, PathQuery
 from .settings import Control, Grid, OnArrive
-
-_WAIT = (0, 0)
 
 
 def run(actors: Sequence[Actor[Grid]], view: View, round_: Round) -> Work[list[Outcome]]:
@@ -42,18 +40,21 @@ LAW = Law(run, Wait.PEERS)
 
 class _Game:
     def __init__(self, actors: Sequence[Actor[Grid]], view: View, pathfinder: Pathfinder) -> None:
-        self._view, self._pathfinder, self._board = view, pathfinder, pathfinder.board
+        self._actors = actors
+        self._view = view
+        self._pathfinder = pathfinder
+        self._board = pathfinder.board
         ignored = {actor.ignore for actor in actors}
-        self._rules = {ignore: CollisionFilter(view.travelers | ignore) for ignore in ignored}
-        self._actors, self.movers = actors, dict[str, Mover]()
+        self._filters = {ignore: CollisionFilter(view.travelers | ignore) for ignore in ignored}
+        self.movers: dict[str, Mover] = {}
         self._parked: set[Mover] = set()
         self._waiting: dict[str, set[Mover]] = defaultdict(set)
-        """By the mover that they are held up by."""
+        """The movers that each mover holds up."""
         self._cells = Occupancy(max(actor.settings.cell_size for actor in actors))
-        self._weak = view.hierarchy.all_parts(view.mortals)
+        self._breakable = view.hierarchy.all_parts(view.mortals)
 
     def _join(self, actor: Actor[Grid]) -> Mover:
-        return Mover(actor, self._view, self._rules[actor.ignore], self._board)
+        return Mover(actor, self._view, self._filters[actor.ignore], self._board)
 
     def play(self) -> Work[None]:
         for mover in (yield from paced(self._join, self._actors)):
@@ -68,134 +69,134 @@ class _Game:
         while queue:
             mover = self.movers[heapq.heappop(queue)[1]]
             time = mover.actor.start + mover.turns * mover.grid.period
-            if time <= min(mover.gone, clock.end) and self._turn(mover, time):
+            if time <= min(mover.dies_at, clock.end) and self._turn(mover, time):
                 mover.turns += 1
                 heapq.heappush(queue, (round(time + mover.grid.period, INSTANT_DIGITS), mover.actor.name))
             yield min((time - clock.begin) / (clock.end - clock.begin), 1)
 
     def _turn(self, mover: Mover, time: float) -> bool:
-        """Plays one turn, and says whether the mover has more."""
-        if not (mover.hold or self._appear(mover, time)):
-            return True
+        """Plays one turn, and returns whether the mover has more."""
+        if not mover.claim:  # A mover that is hidden at first appears once its cell is free.
+            if self._cells.holder(mover, mover.cell, time):
+                mover.outcome.appears = np.inf
+                return True
+            mover.outcome.appears = time
+            self._cells.claim(mover, mover.cell)
         self._waiting[mover.waits_for].discard(mover)
-        mover.waits_for, chases = "", mover.grid.control is Control.CHASE
-        if not chases and (way := next(mover.script, None)):
-            self._step(mover, way, time)
+        mover.waits_for = ""
+        chases = mover.grid.control is Control.CHASE
+        if not chases and (direction := next(mover.script, None)):
+            self._step(mover, direction, time)
             return True
-        if chases and not mover.prey:
+        if chases and not mover.target:
             mover.outcome.warn(NothingToChase())
             return False
         self._approach(mover, chases, time)
-        attacks = mover.grid.on_arrive is OnArrive.ATTACK and bool(mover.prey)
+        attacks = mover.grid.on_arrive is OnArrive.ATTACK and bool(mover.target)
         return time < mover.outcome.vanishes and (chases or attacks)
 
-    def _appear(self, mover: Mover, time: float) -> bool:
-        """One that is hidden at first appears once its cell is free."""
-        free = not self._cells.holder(mover, mover.cell, time)
-        mover.outcome.appears = time if free else np.inf
-        if free:
-            self._cells.claim(mover, mover.cell)
-        return free
-
     def _approach(self, mover: Mover, chases: bool, time: float) -> None:
-        """A turn with no typed move left: it arrives, attacks, or goes on after its target."""
+        """Plays a turn with no typed move left: the mover arrives, attacks, or goes on after its target."""
         goal = self._goal(mover, time)
-        way = self._beside(mover, goal, time) if goal else None
-        is_parked = way is not None or not (chases and goal)
-        (self._parked.add if is_parked else self._parked.discard)(mover)
-        if is_parked and mover.grid.on_arrive is not OnArrive.VANISH:  # Others find their way round it.
-            mover.matters_until = np.inf
-        if not mover.arrived and (way is not None or not chases):
-            self._arrive(mover, time)
-        if mover.grid.on_arrive is OnArrive.ATTACK and way and way != _WAIT:
-            self._bump(
-                mover, way, time, Obstacle(mover.prey, np.array(mover.point(neighbor(mover.cell, way))))
-            )
-        elif chases and goal and way is None:
+        toward = self._direction_if_beside(mover, goal, time) if goal else None
+        if chases and goal and not toward:
+            self._parked.discard(mover)
             self._chase(mover, goal, time)
+            return
+        self._parked.add(mover)
+        if mover.grid.on_arrive is not OnArrive.VANISH:  # Others plan their paths round it.
+            mover.matters_until = np.inf
+        if not mover.arrived and (toward or not chases):
+            self._arrive(mover, time)
+        if mover.grid.on_arrive is OnArrive.ATTACK and toward and toward != WAIT:
+            point = np.array(mover.point(neighbor(mover.cell, toward)))
+            self._bump(mover, toward, time, Blocker(mover.target, point))
 
     def _goal(self, mover: Mover, time: float) -> Cell | None:
-        """The cell of its target, while there is one."""
-        if prey := self.movers.get(mover.prey):
-            prey.matters_until = max(prey.matters_until, time)
-            there = prey.hold and time <= min(prey.gone, prey.outcome.vanishes)
-            return mover.lattice.cell(*prey.point(prey.cell)[:2]) if there else None
-        if not mover.prey:
+        """Returns the cell of the mover's target, while that is there."""
+        if other := self.movers.get(mover.target):
+            other.matters_until = max(other.matters_until, time)
+            is_there = other.claim and time <= min(other.dies_at, other.outcome.vanishes)
+            return mover.lattice.cell(*other.point(other.cell)[:2]) if is_there else None
+        if not mover.target:
             return None
         target = self._view.at_rest.target(mover.actor.target, on_surface=False)
         point = target.path.at(np.array([time]))[0] if target.path.moves else target.path.pieces[0, 0]
         return mover.lattice.cell(*point[:2].tolist()) if target.since <= time <= target.until else None
 
-    def _beside(self, mover: Mover, goal: Cell, time: float) -> Cell | None:
-        """The way to its target, if nothing but that is in the next cell."""
-        dx, dy = goal[0] - mover.cell[0], goal[1] - mover.cell[1]
+    def _direction_if_beside(self, mover: Mover, goal: Cell, time: float) -> Cell | None:
+        """Returns the step that would bump into the target, if there is one, or `WAIT` in its very cell."""
+        dx = goal[0] - mover.cell[0]
+        dy = goal[1] - mover.cell[1]
         if not (dx or dy):
-            return _WAIT
-        for way in ((dx > 0) - (dx < 0), 0), (0, (dy > 0) - (dy < 0)):
-            found = self._board.obstacle(mover.lattice, mover.cell, way, time) if way != _WAIT else None
-            part = found.part if found else None
-            if way == (dx, dy) if part is None else part in self._view.hierarchy.parts(mover.prey):
-                return way
+            return WAIT
+        for direction in (max(min(dx, 1), -1), 0), (0, max(min(dy, 1), -1)):
+            if direction == WAIT:
+                continue
+            blocker = self._board.blocker(mover.lattice, mover.cell, direction, time)
+            if blocker and blocker.part is not None:
+                if blocker.part in self._view.hierarchy.parts(mover.target):
+                    return direction
+            elif direction == (dx, dy):
+                return direction
         return None
 
     def _chase(self, mover: Mover, goal: Cell, time: float) -> None:
-        for query in dict.fromkeys(self._queries(mover, goal, time)):
-            if ways := self._pathfinder.ways(query, mover.cell, time):
-                self._step(mover, self._choose(mover, ways, goal, time), time)
-                return
-        mover.outcome.warn(NoWay(mover.prey, MOST_CELLS))
-
-    def _queries(self, mover: Mover, goal: Cell, time: float) -> Iterator[Query]:
-        """Round movers that have stopped if it can, else behind them, else through what it can break."""
+        """Steps round stopped movers if possible, or else queues behind them, or else breaks through."""
         taken = frozenset(
             mover.lattice.cell(*other.point(other.cell)[:2])
             for other in self._parked | self._waiting[mover.actor.name]
-            if other is not mover and other.holds(time)
+            if other is not mover and other.is_on_board(time)
         )
-        yield Query(mover.roads, goal, taken, frozenset())
-        yield Query(mover.roads, goal, frozenset(), frozenset())
+        queries = [PathQuery(mover.search_lattice, goal, taken), PathQuery(mover.search_lattice, goal)]
         if mover.actor.damage:
-            yield Query(mover.roads, goal, frozenset(), self._weak)
+            queries.append(PathQuery(mover.search_lattice, goal, breakable=self._breakable))
+        for query in dict.fromkeys(queries):
+            if directions := self._pathfinder.first_steps(query, mover.cell, time):
+                self._step(mover, self._choose(mover, directions, goal, time), time)
+                return
+        mover.outcome.warn(NoWay(mover.target, MOST_CELLS))
 
-    def _choose(self, mover: Mover, ways: list[Cell], goal: Cell, time: float) -> Cell:
-        """Of equal ways, an open one, and then the one along the longer side of the gap."""
-        if len(ways) == 1:
-            return ways[0]
+    def _choose(self, mover: Mover, directions: list[Cell], goal: Cell, time: float) -> Cell:
+        """Breaks a tie between steps: prefers a free cell, and then the longer side of the gap."""
+        if len(directions) == 1:
+            return directions[0]
         x, y = mover.cell
-        ways.sort(key=lambda way: (x - goal[0]) * way[0] + (y - goal[1]) * way[1])
-        return next(
-            (w for w in ways if not self._cells.holder(mover, neighbor(mover.cell, w), time)), ways[0]
-        )
+        ranked = sorted(directions, key=lambda step: (x - goal[0]) * step[0] + (y - goal[1]) * step[1])
+        free = (step for step in ranked if not self._cells.holder(mover, neighbor(mover.cell, step), time))
+        return next(free, ranked[0])
 
-    def _step(self, mover: Mover, way: Cell, time: float) -> None:
-        if way == _WAIT:
+    def _step(self, mover: Mover, direction: Cell, time: float) -> None:
+        if direction == WAIT:
             return
-        cell = neighbor(mover.cell, way)
-        if found := self._board.obstacle(mover.lattice, mover.cell, way, time):
-            self._bump(mover, way, time, found)
+        cell = neighbor(mover.cell, direction)
+        if blocker := self._board.blocker(mover.lattice, mover.cell, direction, time):
+            self._bump(mover, direction, time, blocker)
         elif other := self._cells.holder(mover, cell, time):
-            mover.waits_for, mover.matters_until = other.actor.name, np.inf
+            mover.waits_for = other.actor.name
+            mover.matters_until = np.inf
             self._waiting[mover.waits_for].add(mover)
-            self._bump(mover, way, time, Obstacle(other.actor.name, np.array(mover.point(cell))))
-        elif mover.hold:
-            mover.hold.until = time + mover.grid.move_time
+            self._bump(mover, direction, time, Blocker(other.actor.name, np.array(mover.point(cell))))
+        elif mover.claim:
+            mover.claim.until = time + mover.grid.move_time
             self._cells.claim(mover, cell)
-            mover.go(time, way, lunge=False)
+            mover.go(time, direction, lunge=False)
 
-    def _bump(self, mover: Mover, way: Cell, time: float, obstacle: Obstacle) -> None:
-        mover.go(time, way, lunge=True)
-        part, point = obstacle
-        other, cause = (self._view.whole(part), None) if part else (None, NoGround())
-        mover.outcome.report(EventKind.BLOCKED, time, other, point, cause=cause)
-        if part and (other == mover.prey or other not in self.movers):
+    def _bump(self, mover: Mover, direction: Cell, time: float, blocker: Blocker) -> None:
+        mover.go(time, direction, lunge=True)
+        part, point = blocker
+        other = self._view.whole(part) if part else None
+        mover.outcome.report(EventKind.BLOCKED, time, other, point, cause=None if part else NoGround())
+        if part and (other == mover.target or other not in self.movers):
             mover.outcome.strike(self._view, time, part)
 
     def _arrive(self, mover: Mover, time: float) -> None:
-        """It has arrived as its last move ends, which is before the pause."""
-        mover.arrived, moment = True, max(time - mover.grid.pause, mover.actor.start, mover.outcome.appears)
+        """Reports the arrival at the end of the last move, which is before the pause."""
+        mover.arrived = True
+        moment = max(time - mover.grid.pause, mover.actor.start, mover.outcome.appears)
         point = mover.matrix[:, 3] + np.append(np.subtract(mover.cell, mover.home) * mover.grid.cell_size, 0)
         point[2] += mover.level(mover.cell) - mover.level(mover.home)
-        mover.outcome.report(EventKind.ARRIVE, moment, mover.prey or None, point)
-        if mover.grid.on_arrive is OnArrive.VANISH and mover.hold:
-            mover.outcome.vanishes = mover.hold.until = moment
+        mover.outcome.report(EventKind.ARRIVE, moment, mover.target or None, point)
+        if mover.grid.on_arrive is OnArrive.VANISH and mover.claim:
+            mover.outcome.vanishes = mover.claim.until = moment
             self._parked.discard(mover)

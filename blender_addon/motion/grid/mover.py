@@ -21,64 +21,71 @@ from .levels import Levels
 from .moves import Cell, neighbor
 from .settings import Grid
 
-_DEEPEST = 1e4  # Ground that is further down than this is none.
-_DEPTH_DIGITS, _CORNER_DIGITS = 3, 4  # Movers whose lattices agree in so many decimals share one board.
-_UPRIGHT = 1e-6  # A nose that leans less than this from the vertical faces no way.
-_STRAIGHT = 1e-6  # A change of pace that is less is only rounding, and needs no key.
+_DEEPEST = 1e4  # Ground that is further down than this does not count.
+_DEPTH_DIGITS = 3  # Decimals to which a lattice's depth is rounded, so that like movers share a lattice.
+_CORNER_DIGITS = 4  # Decimals to which its corner is rounded, for the same reason.
+_UPRIGHT = 1e-6  # A nose that leans less than this from the vertical has no heading.
+_STRAIGHT = 1e-6  # A smaller change of velocity is only rounding, and needs no key.
 
 
 class Mover:
     def __init__(self, actor: Actor[Grid], view: View, meets: CollisionFilter, board: Board) -> None:
-        self.actor, self.grid, self.outcome = actor, actor.settings, Outcome(actor)
-        self.matters_until = -np.inf
+        self.actor = actor
+        self.grid = actor.settings
+        self.outcome = Outcome(actor)
+        self.target = object_of(actor.target)
+        self.dies_at = view.death(actor.name)
         self.matrix, _ = actor.start_pose(view)
         lattice, self.home = _lattice(actor, self.matrix, view, meets)
         if self.grid.step_height and lattice.depth:
             lattice = _stepped(lattice, self.home, actor, view, board.stepped)
         self.lattice = board.shared(lattice)
-        self.cell = self.home
-        self.prey = object_of(actor.target)
-        # A way may lead through the target, since it ends where that is in the way.
-        self.roads = board.shared(
-            lattice._replace(meets=CollisionFilter(meets.passes | view.hierarchy.parts(self.prey)))
-        )
+        # A search may pass through the target, since the mover stops once it bumps into that.
+        passes = meets.passes | view.hierarchy.parts(self.target)
+        self.search_lattice = board.shared(lattice._replace(meets=CollisionFilter(passes)))
         self.script = chain.from_iterable(repeat(step, count) for step, count in self.grid.moves)
-        self.turns, self.arrived, self.waits_for = 0, False, ""
-        self.gone = view.death(actor.name)
-        nose = transform_vector(self.matrix, actor.nose)
-        faces = math.hypot(nose[0], nose[1]) > _UPRIGHT
-        yaw = math.atan2(nose[1], nose[0]) if faces else math.pi / 2
-        self.keys = [(actor.start, *map(float, self.cell), yaw, self.level(self.cell))]
-        self.hold: Hold | None = None
 
-    def holds(self, time: float) -> bool:
-        """Whether it is on the board."""
-        return self.hold is not None and self.hold.until > time and time <= self.gone
+        self.cell = self.home
+        self.claim: CellClaim | None = None
+        self.turns = 0
+        self.arrived = False
+        self.waits_for = ""
+        self.matters_until = -np.inf
+        """The last time at which this mover makes a difference to another."""
+        nose = transform_vector(self.matrix, actor.nose)
+        yaw = math.atan2(nose[1], nose[0]) if math.hypot(nose[0], nose[1]) > _UPRIGHT else math.pi / 2
+        self._keys = [(actor.start, *map(float, self.cell), yaw, self.level(self.cell))]
+        """Rows of a time, an x and a y in cells, a yaw and a level."""
+
+    def is_on_board(self, time: float) -> bool:
+        return self.claim is not None and self.claim.until > time and time <= self.dies_at
 
     def point(self, cell: Cell) -> tuple[float, float, float]:
         x, y, z = self.lattice.corner
         return x + cell[0] * self.lattice.size, y + cell[1] * self.lattice.size, z + self.level(cell)
 
     def level(self, cell: Cell) -> float:
-        return float(np.nan_to_num(levels.at(np.array(cell)))) if (levels := self.lattice.levels) else 0.0
+        levels = self.lattice.levels
+        return float(np.nan_to_num(levels.at(np.array(cell)))) if levels else 0.0
 
-    def go(self, time: float, way: Cell, lunge: bool) -> None:
+    def go(self, time: float, direction: Cell, lunge: bool) -> None:
         """Adds the keys of a step, or of a lunge and return."""
-        (x, y), yaw, seconds = self.cell, self.keys[-1][3], self.grid.move_time
-        level = self.keys[-1][4]
-        if time > self.keys[-1][0] + INSTANT:
-            self.keys.append((time, x, y, yaw, level))
+        last_time, x, y, last_yaw, level = self._keys[-1]
+        if time > last_time + INSTANT:
+            self._keys.append((time, x, y, last_yaw, level))
+        yaw = last_yaw
         if self.grid.use_turning:
-            yaw += math.remainder(math.atan2(way[1], way[0]) - yaw, math.tau)
+            yaw += math.remainder(math.atan2(direction[1], direction[0]) - yaw, math.tau)
         if lunge:
-            reached = x + way[0] * self.grid.bump, y + way[1] * self.grid.bump
-            self.keys.append((time + seconds / 2, *reached, (yaw + self.keys[-1][3]) / 2, level))
+            reached = x + direction[0] * self.grid.bump, y + direction[1] * self.grid.bump
+            self._keys.append((time + self.grid.move_time / 2, *reached, (yaw + last_yaw) / 2, level))
         else:
-            self.cell = neighbor(self.cell, way)
-        self.keys.append((time + seconds, *self.cell, yaw, self.level(self.cell)))
+            self.cell = neighbor(self.cell, direction)
+        self._keys.append((time + self.grid.move_time, *self.cell, yaw, self.level(self.cell)))
 
     def output(self, clock: Clock) -> Output:
-        keys = np.array(self.keys)
+        """Returns keys on each whole frame, and between frames wherever the velocity changes."""
+        keys = np.array(self._keys)
         slopes = np.diff(keys[:, 1:], axis=0) / np.diff(keys[:, :1], axis=0)
         bends = np.abs(np.diff(slopes, axis=0, prepend=0, append=0)).max(axis=1, initial=0) > _STRAIGHT
         corners = [clock.frame(time) for time in keys[bends, 0] if time < clock.end] if len(slopes) else []
@@ -93,11 +100,11 @@ class Mover:
 
 
 def _stepped(lattice: Lattice, home: Cell, actor: Actor[Grid], view: View, known: list[Lattice]) -> Lattice:
-    """The same with levels, or one of those `known` that has the mover where it is."""
+    """Returns a lattice with levels: a `known` one that has the mover at its height, or else a new one."""
     step = actor.settings.step_height
     for other in known:
         is_alike = (*other.corner[:2], *other[1:4]) == (*lattice.corner[:2], *lattice[1:4])
-        levels = other.levels if is_alike and other.levels and other.levels.step == step else None
+        levels = other.levels if is_alike and other.levels and other.levels.step_height == step else None
         if levels and abs(other.corner[2] + levels.at(np.array(home)) - lattice.corner[2]) < ABOVE[2]:
             return other
     center = lattice.depth - lattice.size / 2 - ABOVE[2]
@@ -110,8 +117,10 @@ def _stepped(lattice: Lattice, home: Cell, actor: Actor[Grid], view: View, known
 
 
 def _lattice(actor: Actor[Grid], matrix: Array, view: View, meets: CollisionFilter) -> tuple[Lattice, Cell]:
-    """The cells that run through a mover's center, and the one that it starts in."""
-    size, world, start = actor.settings.cell_size, view.at_rest.world, np.array([actor.start])
+    """Returns the lattice that runs through a mover's center, and the cell that it starts in."""
+    size = actor.settings.cell_size
+    world = view.at_rest.world
+    start = np.array([actor.start])
     center = transform_point(matrix, view.shapes.center(actor.name, False).at(start)[0])
     above = center[None] + ABOVE
     drop = world.ray_cast(above, above - UP * _DEEPEST, start, world.masks([meets])).fraction[0] * _DEEPEST
@@ -122,7 +131,7 @@ def _lattice(actor: Actor[Grid], matrix: Array, view: View, meets: CollisionFilt
 
 
 @dataclass
-class Hold:
+class CellClaim:
     """A mover's claim on the cell round a point."""
 
     mover: Mover

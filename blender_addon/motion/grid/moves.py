@@ -7,21 +7,22 @@ from itertools import groupby
 from ..errors import PlaybakeError
 
 Cell = tuple[int, int]
-WAYS: tuple[Cell, ...] = (1, 0), (-1, 0), (0, 1), (0, -1)
-
-STEPS: dict[str, Cell] = {"R": (1, 0), "L": (-1, 0), "U": (0, 1), "D": (0, -1), ".": (0, 0)}
+DIRECTIONS: tuple[Cell, ...] = (1, 0), (-1, 0), (0, 1), (0, -1)
+WAIT: Cell = 0, 0
+STEPS = dict(zip("RLUD.", (*DIRECTIONS, WAIT), strict=True))
 _CONTEXT = 12  # Characters that a message shows on either side of a wrong one.
 _TOKEN = re.compile(r"[\s,]+|([RLUDrlud.])\s*(?:0*([0-9]{1,9}))?")
 _FRACTION = re.compile(r"[RLUDrlud.]\s*([0-9]+[.,][0-9]+)")
 
 
-def neighbor(cell: Cell, way: Cell) -> Cell:
-    return cell[0] + way[0], cell[1] + way[1]
+def neighbor(cell: Cell, direction: Cell) -> Cell:
+    return cell[0] + direction[0], cell[1] + direction[1]
 
 
 def parse(text: str) -> tuple[tuple[Cell, int], ...]:
-    """Each step, and how many times it is taken."""
-    runs, position = [], 0
+    """Returns each step, and how many times it is taken."""
+    runs = []
+    position = 0
     while position < len(text):
         if not (token := _TOKEN.match(text, position)):
             shown = f"{text[:position][-_CONTEXT:]}[{text[position]}]{text[position + 1 :][:_CONTEXT]}"
@@ -41,5 +42,6 @@ def parse(text: str) -> tuple[tuple[Cell, int], ...]:
 
 
 def spell(letters: Iterable[str]) -> str:
+    """Returns the text for a letter each turn, with repeats as counts."""
     runs = ((letter, len(list(run))) for letter, run in groupby(letters))
     return " ".join(f"{letter}{count if count > 1 else ''}" for letter, count in runs)
