@@ -138,6 +138,21 @@ def test_with_health_an_edit_that_changes_no_death_works_out_only_itself(edited,
     assert paths() == afresh()
 
 
+@pytest.mark.parametrize("is_mortal", [False, True])
+def test_after_edits_to_flights_and_walkers_alone_it_equals_one_from_scratch(is_mortal, two_fights, random):
+    """Any other edit drops all that the preview has kept, which would hide a mistake in what it keeps."""
+    for name in "Cart", "Crate":
+        two_fights[name].playbake.health *= is_mortal
+    travelers = [obj for obj in two_fights if obj.playbake.kind in {"MISSILE", "THROW", "WALKER"}]
+    forecast()
+    for _ in range(6):
+        obj = travelers[random.integers(len(travelers))]
+        obj.location += Vector(random.normal(0, 1.5, 3) * (1, 1, 0))
+        behave(obj, frame_start=int(random.integers(1, 9)))
+        forecast(random.choice([0.02, 9, 9]))
+    assert paths() == afresh()
+
+
 def test_moving_one_of_a_turrets_targets_leaves_the_others_alone(battle, runs):
     missiles = [behave(battle[f"Missile {number}"], health=9) for number in range(3)]
     behave(battle["Gun"], target=None, target_collection=collection("Salvo", *missiles))
