@@ -60,7 +60,7 @@ class Trajectory(Protocol):
     def margins(self, rows: Array, times: Array) -> Array | float: ...
 
 
-class _Balls(NamedTuple):
+class _SpanBalls(NamedTuple):
     """A ball for each span. Any triangle that is touched during the span is in the ball at `time`."""
 
     center: Array
@@ -222,13 +222,13 @@ class Sweeper:
         stray = self._trajectory.top_speeds(rows, since, until) * (until - since) / 2
         return self._reach[rows] + margin + TOUCH + stray
 
-    def _balls(self, spans: Spans) -> _Balls:
+    def _balls(self, spans: Spans) -> _SpanBalls:
         halfway = (spans.since + spans.until) / 2
         travel = self._world.travel(spans.collider, spans.since, halfway, spans.until)
         radius = self._swept_radius(spans.row, spans.since, spans.until) + travel
-        return _Balls(self._trajectory.locations(spans.row, halfway), radius, halfway, travel)
+        return _SpanBalls(self._trajectory.locations(spans.row, halfway), radius, halfway, travel)
 
-    def _swept_probes(self, spans: Spans, balls: _Balls) -> Probes:
+    def _swept_probes(self, spans: Spans, balls: _SpanBalls) -> Probes:
         """Returns boxes that do the job of the balls, but fit a long, thin body far better."""
         bodies = self._poses(spans.row, spans.times(THIRDS))
         axes = to_matrix(self._trajectory.rotations(spans.row, balls.time))

@@ -228,7 +228,7 @@ class World:
     def corners(self, colliders: Array, triangles: Array, times: Array, which: Array | None = None) -> Array:
         """Returns the corners (N, 3, 3) of triangles in the world, wound as they are without any mirroring.
 
-        If many triangles share a collider and a time, `which` gives each triangle's index in those two arrays.
+        If many triangles share a collider and a time, `which` gives each one's index in those two arrays.
         """
         # A single collider that nothing carries, such as a level, needs only one matrix.
         alone = len(colliders) and not self._carried[colliders[0]] and colliders.min() == colliders.max()

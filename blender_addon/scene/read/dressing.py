@@ -16,18 +16,21 @@ from ..survey.index import SceneIndex
 
 
 def collection_of(index: SceneIndex, occasion: Occasion) -> Any:
+    """Returns the effect's collection that plays on an occasion."""
     settings: Any = record(index.objects[occasion.model])
     return settings.destroy_effect if occasion.is_destruction else settings.effect
 
 
 class DressingReader:
     def __init__(self, index: SceneIndex, result: SimResult) -> None:
-        self._index, self._result = index, result
+        self._index = index
+        self._result = result
         self._contents = cache(partial(EffectContents, scene=index.scene))
 
     def dress(self) -> None:
         """Gives the result its dressings, and the warnings about them."""
-        index, result = self._index, self._result
+        index = self._index
+        result = self._result
         actors = (result.outcomes[name].actor for name in result.partners.keys() & result.outcomes.keys())
         ammo = (shot.name for actor in actors for shot in actor.needs.projectiles)
         for name in sorted({*result.partners, *ammo}):
@@ -52,32 +55,26 @@ class DressingReader:
     ) -> Effect | None:
         if not collection:
             return None
-        contents, seconds, label = (
-            self._contents(collection),
-            settings.effect_time,
-            (collection.name, is_destroy_effect),
-        )
-        emitters = {name, *self._index.ammo.get(name, ())}
-        held = min((each for each in emitters if self._index.objects[each] in contents.objects), default="")
+        contents = self._contents(collection)
         clock = self._result.clock
+        seconds = settings.effect_time
+        users = {name, *self._index.ammo.get(name, ())}
+        held = min((user for user in users if self._index.objects[user] in contents.objects), default="")
+        restarts = settings.use_effect_restart and not held
+        label = collection.name, is_destroy_effect
         fault: Cause | None = None
         if held:
             fault = causes.EffectHoldsEmitter(*label, held)
         elif not contents.objects:
             fault = causes.EffectEmpty(*label)
-        elif settings.use_effect_restart and contents.unmovable:
-            fault = causes.EffectKeepsClock(*label, contents.unmovable)
-        elif (
-            settings.use_effect_restart
-            and not is_destroy_effect
-            and (early := contents.straggler(seconds * clock.fps))
-        ):
+        elif restarts and contents.on_scene_clock:
+            fault = causes.EffectKeepsClock(*label, contents.on_scene_clock)
+        elif restarts and not is_destroy_effect and (early := contents.early_starter(seconds * clock.fps)):
             fault = causes.EffectBeginsLate(*label, early)
-        self._result.warn(*([Notice(name, fault)] if fault else ()))
-        restarts = settings.use_effect_restart and not held
-        if (
-            restarts and is_destroy_effect and (span := contents.span)
-        ):  # Effect Time may be that of a short muzzle flash.
+        if fault:
+            self._result.warn(Notice(name, fault))
+        # A destroy effect plays to its end, since Effect Time may be that of a short muzzle flash.
+        if restarts and is_destroy_effect and (span := contents.span):
             seconds = max(seconds, clock.duration(span[1] - span[0]) * contents.pace)
         return Effect(
             collection.name_full,
@@ -91,40 +88,36 @@ class DressingReader:
         )
 
     def _misses(self) -> Iterator[Notice]:
-        """For each effect that is not restarted, the first time that it shows with nothing playing."""
-        every = (
-            each
-            for dressing in self._result.dressings.values()
-            for each in (dressing.effect, dressing.destroy_effect)
-        )
-        if all(effect.restarts for effect in every if effect):
+        """Yields, for each effect that is not restarted, the first time it shows with nothing playing."""
+        dressings = self._result.dressings.values()
+        effects = (effect for dressing in dressings for effect in (dressing.effect, dressing.destroy_effect))
+        if all(effect.restarts for effect in effects if effect):
             return
         done: set[tuple[str, bool]] = set()
         for occasion in occasions(self._result):
-            if not occasion.effect or (key := (occasion.model, occasion.is_destruction)) in done:
+            key = occasion.model, occasion.is_destruction
+            if not occasion.effect or key in done:
                 continue
             contents = self._contents(collection_of(self._index, occasion))
+            span = contents.span
             since, until = occasion.window(self._result.clock)
-            if (
-                not contents.span
-                or contents.span[0] == contents.span[1]
-                or self._is_settled(occasion.model, contents)
-            ):
+            if not span or span[0] == span[1] or self._is_settled(occasion.model, contents):
                 done.add(key)
-            elif until <= contents.span[0] or since >= contents.span[1]:
+            elif until <= span[0] or since >= span[1]:
                 done.add(key)
-                frames = map(round, (*contents.span, since))
+                frames = map(round, (*span, since))
                 yield Notice(occasion.model, causes.EffectMissesEvent(1, contents.collection.name, *frames))
 
     def _is_settled(self, model: str, contents: EffectContents) -> bool:
-        """Whether turning on Restart would mend nothing."""
-        settings = record(obj := self._index.objects[model])
+        """Returns whether turning on Restart would mend nothing."""
+        obj = self._index.objects[model]
+        settings = record(obj)
         return (
             bool(settings and settings.use_effect_restart) or contents.is_endless or obj in contents.objects
         )
 
     def _emitters(self) -> Iterator[Notice]:
-        """A shot's particles are a copy, whose End the bake sets. The user's own are left alone."""
+        """Yields the user's emitters that outlast their object. A bake stops only a shot's."""
         index = self._index
         for name in sorted(self._result.lifespans.keys() & index.objects.keys()):
             frame = index.time_map.to_key_time(self._result.lifespans[name][1])

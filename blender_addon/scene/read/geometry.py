@@ -1,10 +1,11 @@
-"""Reads evaluated surfaces, and makes one mesh of all that are alike."""
+"""Reads evaluated surfaces into arrays, and makes one `Mesh` of all that are alike."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import bmesh
@@ -18,10 +19,10 @@ from ...motion.work import Work
 from ..survey.dependencies import is_instancer
 from ..survey.visibility import left_out
 
-_NOISE = 4e-6  # Of a value's size: what a few products in 32 bits can make of nothing.
-_FLAT = 1e-9  # The thickness that is taken for points in a plane.
-_CREASE = 1e-3  # Radians. Faces of a hull that meet at less are one face.
-_STRETCHED_KEPT = 64  # Meshes with a scale applied. Each holds a tree.
+_NOISE = 4e-6  # The rounding error of a few products in 32 bits, as a fraction of the value.
+_FLAT = 1e-9  # Points in a plane are taken to be this thick, so that nothing is divided by zero.
+_CREASE = 1e-3  # Radians. Faces of a hull that meet at a smaller angle are one face.
+_STRETCHED_KEPT = 64  # The most meshes that are kept with an uneven scale applied. Each holds a tree.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +32,11 @@ class Piece:
     vertices: Array
     triangles: Array
     faces: int
-    """A hash of its faces, which stays as it deforms."""
+    """A hash of the faces, which stays the same as the mesh deforms."""
 
 
 Pieces = dict[Hashable, tuple[Piece, Array]]
-"""An object's pieces by a name that lasts over time, each with its matrix in the object's space."""
+"""An object's pieces by a key that lasts over time, each with its matrix in the object's space."""
 
 
 class Detail(Enum):
@@ -44,21 +45,22 @@ class Detail(Enum):
 
 
 Extent = Detail | int
-"""How much is read of a surface that changes. A number is the one frame on which it is needed."""
+"""How much of a changing surface is read. A number is the only frame on which the surface is needed."""
 
 
 @dataclass(slots=True)
 class Shape:
-    """An object's surfaces, and the nodes that move those of its instances that move."""
+    """An object's colliders, and the motions of any of its instances that move."""
 
     colliders: list[Collider] = field(default_factory=list)
     nodes: dict[Node, Spline] = field(default_factory=dict)
     extent: Extent = Detail.WHOLE
     skin: tuple[Hashable, list[Collider]] = field(default_factory=lambda: ((), []))
-    """Its colliders as they are cut up among some turned bones, after what stands for those."""
+    """The vertex groups' turned bones, and the colliders as `skins.split` has cut them up among those."""
 
 
 def matrix(value: Any) -> Array:
+    """Returns a `mathutils` matrix as an affine array (3, 4)."""
     return np.array((value[0][:], value[1][:], value[2][:]))
 
 
@@ -69,7 +71,7 @@ def array_of(items: Any, name: str, kind: type, width: int) -> Array:
 
 
 class MeshCache:
-    """Every distinct mesh that has been read. Its tree is built once, however many use it."""
+    """Every distinct mesh that has been read, so that all the objects that use one share its trees."""
 
     def __init__(self) -> None:
         self._triangles: dict[int, Array] = {}
@@ -78,64 +80,53 @@ class MeshCache:
         self.stretched = lru_cache(_STRETCHED_KEPT)(_stretched)
 
     def keep(self, meshes: set[Mesh]) -> None:
-        """Forgets all but some meshes."""
+        """Forgets all but the given meshes."""
         self._meshes = {piece: mesh for piece, mesh in self._meshes.items() if mesh in meshes}
         self._pieces = {key: piece for key, piece in self._pieces.items() if piece in self._meshes}
         self._triangles.clear()
 
-    def _piece(self, data: Any, again: bool) -> Piece | None:
+    def _piece(self, data: Any, is_later: bool) -> Piece | None:
         if not (data and data.polygons):
             return None
         vertices = array_of(data.attributes["position"].data, "vector", np.float32, 3)
         vertices[~np.isfinite(vertices)] = 0
         corners = array_of(data.attributes[".corner_vert"].data, "value", np.int32, 1)[:, 0]
         faces = hash((corners.tobytes(), len(data.polygons), len(vertices)))
-        if (key := (hash(vertices.tobytes()), faces)) not in self._pieces:
+        key = hash(vertices.tobytes()), faces
+        if key not in self._pieces:
             # A deforming mesh keeps its first triangles, where Blender might turn a quad's diagonal.
-            if not (again and faces in self._triangles):
+            if not (is_later and faces in self._triangles):
                 self._triangles[faces] = corners[array_of(data.loop_triangles, "loops", np.int32, 3)]
             self._pieces[key] = Piece(vertices, self._triangles[faces], faces)
         return self._pieces[key]
 
-    def pieces(self, depsgraph: Any, objects: Mapping[Any, str], again: bool = False) -> dict[str, Pieces]:
-        """The surfaces of some objects, by the names given. `again` follows an earlier moment."""
+    def pieces(self, depsgraph: Any, objects: Mapping[Any, str], is_later: bool = False) -> dict[str, Pieces]:
+        """Returns the surfaces of objects, by the names given. `is_later` says that they were read before."""
         found: dict[str, Pieces] = {name: {} for name in objects.values()}
-        pieces: dict[int, Piece | None] = {}
-        hidden_in = cache(left_out)
+        by_pointer: dict[int, Piece | None] = {}
 
-        def piece(evaluated: Any) -> Piece | None:
-            if (key := evaluated.data.as_pointer()) not in pieces:
+        def piece_of(evaluated: Any) -> Piece | None:
+            data = evaluated.data
+            pointer = data.as_pointer()
+            if pointer not in by_pointer:
                 # In Edit Mode the evaluated mesh may be only a wrapper, with no arrays or with old ones.
-                is_edited = evaluated.original.mode == "EDIT" or not evaluated.data.polygons
-                pieces[key] = self._piece(evaluated.to_mesh() if is_edited else evaluated.data, again)
-                evaluated.to_mesh_clear()
-            return pieces[key]
+                if evaluated.original.mode == "EDIT" or not data.polygons:
+                    by_pointer[pointer] = self._piece(evaluated.to_mesh(), is_later)
+                    evaluated.to_mesh_clear()
+                else:
+                    by_pointer[pointer] = self._piece(data, is_later)
+            return by_pointer[pointer]
 
-        instancers: dict[int, tuple[str, Any, list[Any], list[Any]]] = {}
+        instancers = {}
         for obj, name in objects.items():
             evaluated = obj.evaluated_get(depsgraph)
             shown = obj.show_instancer_for_render or not (obj.particle_systems or obj.instance_type != "NONE")
-            if obj.type == "MESH" and shown and (own := piece(evaluated)):
-                found[name][None] = own, IDENTITY
+            if obj.type == "MESH" and shown and (piece := piece_of(evaluated)):
+                found[name][None] = piece, IDENTITY
             if is_instancer(obj):
-                instancers[evaluated.as_pointer()] = name, evaluated, [], []
-        for instance in depsgraph.object_instances if instancers else ():
-            if not (instance.is_instance and (entry := instancers.get(instance.parent.as_pointer()))):
-                continue
-            source, (_, instancer, members, matrices) = instance.object, entry
-            # Nodes instance a hidden object all the same, and a collection does not.
-            collection = instancer.instance_type == "COLLECTION" and instancer.instance_collection
-            hidden = collection and source.original in hidden_in(collection.original)
-            if not hidden and source.type == "MESH" and (each := piece(source)):
-                members.append((instance.persistent_id[:], each))
-                first, second, third, _ = instance.matrix_world
-                matrices += first[:], second[:], third[:]
-        for name, evaluated, members, matrices in instancers.values():
-            if members:
-                local = compose(inverse(matrix(evaluated.matrix_world)), np.reshape(matrices, (-1, 3, 4)))
-                found[name].update(
-                    (key, (each, placed)) for (key, each), placed in zip(members, local, strict=True)
-                )
+                instancers[name] = evaluated
+        for name, instances in _instances(depsgraph, instancers, piece_of) if instancers else ():
+            found[name].update(instances)
         return found
 
     def _mesh(self, piece: Piece) -> Mesh:
@@ -146,17 +137,18 @@ class MeshCache:
     def colliders(
         self, name: str, members: Iterable[tuple[Piece, Array]], since: float = -np.inf, until: float = np.inf
     ) -> list[Collider]:
+        """Returns a collider for each distinct piece, with all the matrices at which that piece stands."""
         placed = defaultdict(list)
-        for piece, each in members:
-            placed[piece].append(each)
-        return [
-            Collider(name, self._mesh(piece), np.array(each), since, until) for piece, each in placed.items()
-        ]
+        for piece, placement in members:
+            placed[piece].append(placement)
+        return [Collider(name, self._mesh(piece), np.array(placed[piece]), since, until) for piece in placed]
 
     def animated(self, name: str, times: Array, samples: Sequence[Pieces], worlds: Array) -> Work[Shape]:
-        """An object's shape from samples at `times` or at their thirds, and its matrices then."""
-        fit = Spline.linear if len(samples) == len(times) else Spline.cubic
-        shape, still = Shape(), []
+        """Returns an object's shape from samples at `times`, or at their thirds, and its matrices then."""
+        is_linear = len(samples) == len(times)
+        fit = Spline.linear if is_linear else Spline.cubic
+        shape = Shape()
+        still = []
         meshes: dict[tuple[Piece, ...], Mesh] = {}
         lasting = set()
         for number, (key, (first, _)) in enumerate(samples[0].items()):
@@ -165,34 +157,61 @@ class MeshCache:
             if any(not piece or piece.faces != first.faces for piece in set(pieces)):
                 continue
             lasting.add(key)
-            matrices = np.array(placed)
             if pieces not in meshes:
                 vertices = np.array([piece.vertices for piece in pieces])
-                meshes[pieces] = (
-                    Mesh(fit(times, vertices), pieces[0].triangles)
-                    if _varies(vertices)
-                    else self._mesh(pieces[0])
-                )
+                deforms = _varies(vertices)
+                meshes[pieces] = Mesh(fit(times, vertices), first.triangles) if deforms else self._mesh(first)
+            mesh = meshes[pieces]
+            matrices = np.array(placed)
             if _varies(matrices, np.abs(worlds).max()):
-                shape.nodes[node := Instance(name, number)] = fit(times, compose(worlds, matrices))
-                shape.colliders.append(Collider(name, meshes[pieces], IDENTITY[None], node=node))
-            elif meshes[pieces].deforms:
-                shape.colliders.append(Collider(name, meshes[pieces], matrices[0][None]))
+                node = Instance(name, number)
+                shape.nodes[node] = fit(times, compose(worlds, matrices))
+                shape.colliders.append(Collider(name, mesh, IDENTITY[None], node=node))
+            elif mesh.deforms:
+                shape.colliders.append(Collider(name, mesh, matrices[0][None]))
             else:
-                still.append((pieces[0], matrices[0]))
+                still.append((first, matrices[0]))
         shape.colliders += self.colliders(name, still)
-        # What comes and goes, or changes its faces, stands as on each frame until halfway to the next.
+        # A piece that comes and goes, or changes its faces, holds each frame until halfway to the next.
         edges = [-np.inf, *(times[1:] + times[:-1]) / 2, np.inf]
-        for index, sample in enumerate(samples[:: 1 if len(samples) == len(times) else 3]):
-            shape.colliders += self.colliders(
-                name, (each for key, each in sample.items() if key not in lasting), *edges[index : index + 2]
-            )
+        for sample, (since, until) in zip(
+            samples if is_linear else samples[::3], pairwise(edges), strict=True
+        ):
+            passing = (member for key, member in sample.items() if key not in lasting)
+            shape.colliders += self.colliders(name, passing, since, until)
             yield None
         return shape
 
 
+def _instances(
+    depsgraph: Any, instancers: Mapping[str, Any], piece_of: Callable[[Any], Piece | None]
+) -> Iterator[tuple[str, Pieces]]:
+    """Yields the rendered instances of evaluated objects. Blender lists those of the whole scene together."""
+    by_pointer: dict[int, tuple[Any, list[Any], list[Any]]] = {
+        instancer.as_pointer(): (instancer, [], []) for instancer in instancers.values()
+    }
+    hidden_in = cache(left_out)
+    for instance in depsgraph.object_instances:
+        if not (instance.is_instance and (entry := by_pointer.get(instance.parent.as_pointer()))):
+            continue
+        instancer, members, rows = entry
+        source = instance.object
+        # Nodes instance a hidden object all the same, and a collection does not.
+        collection = instancer.instance_type == "COLLECTION" and instancer.instance_collection
+        hidden = collection and source.original in hidden_in(collection.original)
+        if not hidden and source.type == "MESH" and (piece := piece_of(source)):
+            members.append((instance.persistent_id[:], piece))
+            first, second, third, _ = instance.matrix_world
+            rows += first[:], second[:], third[:]
+    for name, instancer in instancers.items():
+        _, members, rows = by_pointer[instancer.as_pointer()]
+        if members:
+            local = compose(inverse(matrix(instancer.matrix_world)), np.reshape(rows, (-1, 3, 4)))
+            yield name, {key: (piece, placed) for (key, piece), placed in zip(members, local, strict=True)}
+
+
 def _varies(values: Array, size: float = 0.0) -> bool:
-    """Whether samples differ by more than 32-bit rounding."""
+    """Returns whether samples differ by more than 32-bit rounding does in numbers of their `size`."""
     return bool(np.ptp(values, axis=0).max() > _NOISE * (1 + size + np.abs(values[0]).max()))
 
 
@@ -201,15 +220,16 @@ def _stretched(mesh: Mesh, scale: tuple[float, ...]) -> Mesh:
 
 
 def hull(points: Array) -> tuple[Array, Array]:
-    """The corners of the convex hull of some points, and its edges as pairs of points."""
+    """Returns the corners of the convex hull of the points, and its edges as pairs of points."""
     points = np.unique(points, axis=0)
     shell: Any = bmesh.new()
     try:
-        middle, size = points.mean(axis=0), np.maximum(np.ptp(points, axis=0), _FLAT)
+        middle = points.mean(axis=0)
+        size = np.maximum(np.ptp(points, axis=0), _FLAT)
         for index, point in enumerate(((points - middle) / size).tolist()):
             shell.verts.new(point).index = index
         bmesh.ops.convex_hull(shell, input=shell.verts[:])
-        edges = [[v.index for v in e.verts] for e in shell.edges if len(e.link_faces) != 2 or _is_crease(e)]
+        edges = [[vertex.index for vertex in edge.verts] for edge in shell.edges if _is_crease(edge)]
         corners = [vertex.index for vertex in shell.verts if vertex.link_edges]
     finally:
         shell.free()
@@ -217,6 +237,8 @@ def hull(points: Array) -> tuple[Array, Array]:
 
 
 def _is_crease(edge: Any) -> bool:
+    if len(edge.link_faces) != 2:
+        return True
     for face in edge.link_faces:
         face.normal_update()
     return edge.calc_face_angle(0.0) > _CREASE

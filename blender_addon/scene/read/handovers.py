@@ -1,4 +1,4 @@
-"""What in the user's rigid body settings would spoil a handover."""
+"""Finds the rigid body settings that would spoil the handover of a thrown object to Blender's solver."""
 
 import json
 from collections.abc import Iterator
@@ -12,21 +12,22 @@ from ..animation.timing import time_map
 from ..records import record
 from ..survey.index import SceneIndex
 
-_RANGE = {"frame_start": 1, "frame_end": 250}  # Of a new world's cache, whatever the scene's.
+_RANGE = {"frame_start": 1, "frame_end": 250}  # The range of a new world's cache, whatever the scene's is.
 
 
 def holder(scene: Any, name: str) -> Any:
-    """What has one of the settings of a rigid body world."""
+    """Returns the struct that has the rigid body world's setting `name`."""
     return scene.rigidbody_world.point_cache if name in _RANGE else scene.rigidbody_world
 
 
 def changes(scene: Any) -> dict[str, list[int]]:
-    """The settings of the world that bakes have changed, each with what it was and what they made it."""
-    return json.loads(((entry := record(scene)) and entry.world_changes) or "{}")
+    """Returns the world's settings that bakes have changed, each with its old and its new value."""
+    entry = record(scene)
+    return json.loads(entry.world_changes) if entry and entry.world_changes else {}
 
 
 def adjustable(scene: Any) -> set[str]:
-    """The settings of the world that a bake may change: those that the user has not."""
+    """Returns the world's settings that a bake may change, which are those that the user has not."""
     if scene.rigidbody_world.point_cache.is_baked:
         return set()
     expected = _RANGE | {name: value for name, (_, value) in changes(scene).items()}
@@ -35,13 +36,13 @@ def adjustable(scene: Any) -> set[str]:
 
 
 def cache_range(scene: Any) -> dict[str, int]:
-    """The ends of the cache that a bake sets. The solver counts from its start, and stops at its end."""
+    """Returns the ends of the cache that a bake sets. The solver counts from one, and stops at the other."""
     wanted = scene.frame_start, max(scene.frame_end, _RANGE["frame_end"])
     return {name: frame for name, frame in zip(_RANGE, wanted, strict=True) if name in adjustable(scene)}
 
 
-def hitches(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
-    """They are said once for all the shots of one model."""
+def problems(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
+    """Yields warnings about handovers, once for all the shots of one model."""
     by_model: dict[str, list[Handover]] = {}
     for outcome in result.outcomes.values():
         if handover := outcome.get(Handover):
@@ -52,7 +53,8 @@ def hitches(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
 
 
 def _of_world(scene: Any, handovers: list[Handover]) -> Iterator[HandoverFails]:
-    if min(each.frame for each in handovers) <= scene.frame_start:
+    frames = [handover.frame for handover in handovers]
+    if min(frames) <= scene.frame_start:
         yield HandoverFails(Hitch.BEFORE_SCENE, str(scene.frame_start))
     if time_map(scene).stretch != 1:
         yield HandoverFails(Hitch.STRETCHED)
@@ -62,13 +64,14 @@ def _of_world(scene: Any, handovers: list[Handover]) -> Iterator[HandoverFails]:
         yield HandoverFails(Hitch.BAKED_CACHE)
     if not world.enabled:
         yield HandoverFails(Hitch.WORLD_OFF)
-    first, last = min(each.frame for each in handovers) - 1, max(each.frame for each in handovers) + 2
+    first = min(frames) - 1
+    last = max(frames) + 2
     start, end = (cache_range(scene).get(name, getattr(world.point_cache, name)) for name in _RANGE)
     if start > first or end < last:
         yield HandoverFails(Hitch.OUT_OF_RANGE, f"{first} to {max(last, scene.frame_end)}")
     elif start < scene.frame_start <= first and not world.point_cache.is_baked:
         yield HandoverFails(Hitch.EARLY_CACHE, str(scene.frame_start))
-    needed = max(each.substeps for each in handovers)
+    needed = max(handover.substeps for handover in handovers)
     if world.substeps_per_frame < needed and "substeps_per_frame" not in adjustable(scene):
         yield HandoverFails(Hitch.FEW_SUBSTEPS, str(needed))
 
@@ -76,8 +79,8 @@ def _of_world(scene: Any, handovers: list[Handover]) -> Iterator[HandoverFails]:
 def _of_bodies(index: SceneIndex, obj: Any, handovers: list[Handover]) -> Iterator[HandoverFails]:
     if obj.rigid_body and not (obj.rigid_body.type == "ACTIVE" and obj.rigid_body.enabled):
         yield HandoverFails(Hitch.NOT_DYNAMIC)
-    for name in dict.fromkeys(name for each in handovers for name in each.obstacles):
-        # A simpler parent or child often stands in for what is seen.
+    for name in dict.fromkeys(name for handover in handovers for name in handover.obstacles):
+        # A simpler parent or child often is the collider for the object that is seen.
         kin = index.hierarchy.descendants(name).union(index.hierarchy.ancestors(name)) & index.objects.keys()
-        if not any(index.objects[each].rigid_body for each in kin - {obj.name_full}):
+        if not any(index.objects[relative].rigid_body for relative in kin - {obj.name_full}):
             yield HandoverFails(Hitch.NOT_RIGID, name)

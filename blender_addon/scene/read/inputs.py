@@ -1,4 +1,7 @@
-"""What goes into a bake beside its motion. If any of it changes, the bake no longer matches the scene."""
+"""Collects what goes into a bake beside its motion. If any of that changes, the bake is out of date.
+
+Files store digests of the `repr` of these lists, so their order and their types are part of the format.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
@@ -19,13 +22,15 @@ from ..survey.index import SceneIndex
 from ..survey.riders import goes_out, riders, ways_up
 from .geometry import matrix
 
-_DIGITS = 4  # Of a rider's place.
+_DIGITS = 4  # Decimals of a rider's location that count.
 
 
 def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> None:
-    """Gives a result the `inputs` of its actors, and what is `copied` for their shots."""
-    use_markers = bool((entry := record(index.scene)) and entry.use_markers)
-    hanging, restarted = _hanging(index), cache(partial(_of_effect, index))
+    """Gives a result the `inputs` of its actors, and what is `copied` for their shots and effects."""
+    entry = record(index.scene)
+    use_markers = bool(entry and entry.use_markers)
+    hanging = _hanging(index)
+    restarted = cache(partial(_of_effect, index))
     for name in result.partners.keys() & result.outcomes.keys():
         outcome = result.outcomes[name]
         fired = [shot.name for shot in outcome.actor.needs.projectiles]
@@ -34,61 +39,66 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> N
             bone = bone_of(node)
             obj: Any = index.objects[object_of(node)]
             found.append((obj.pose.bones[bone] if bone else obj).rotation_mode)
-        for each in name, *fired:
-            found.append((sound := getattr(record(index.objects[each]), "sound", None)) and sound.name_full)
-        for each in name, *sorted(result.partners[name] - result.outcomes.keys()):
-            # Its parts get keys, and so do the riders on it, its shots and its effects.
-            if each in result.lifespans or each in result.dressings or outcome.shots:
-                found += len(index.hierarchy.parts(each)), sorted(hanging.get(each, ()))
+        for source in name, *fired:
+            sound = getattr(record(index.objects[source]), "sound", None)
+            found.append(sound and sound.name_full)
+        for bearer in name, *sorted(result.partners[name] - result.outcomes.keys()):
+            # A bake keys the object's parts, and the riders on the object, its shots and its effects.
+            if bearer in result.lifespans or bearer in result.dressings or outcome.shots:
+                found += len(index.hierarchy.parts(bearer)), sorted(hanging.get(bearer, ()))
         if cycle := cycles.get(name):
             found += _of_cycle(cycle)
             result.clips[name] = cycle.summary
         flown = [result.outcomes[shot.name] for shot in outcome.shots] or [outcome]
-        if any(each.get(Handover) for each in flown):  # A bake has the rigid body cache cover the scene.
+        if any(flight.get(Handover) for flight in flown):  # A bake fits the rigid body cache to the scene.
             found += index.scene.frame_start, index.scene.frame_end
         result.inputs[name] = found
-        result.copied[name] = [restarted(each) for each in _restarting(index, result, (name, *fired))]
+        result.copied[name] = list(map(restarted, _restarting(index, result, (name, *fired))))
         if outcome.shots:
             result.copied[name] += _of_model(index, outcome.shots[0].model, outcome.shots[0].is_instance)
 
 
 def _restarting(index: SceneIndex, result: SimResult, names: Iterable[str]) -> Iterator[Any]:
-    """The collections that a bake makes restarted copies of, for some objects."""
+    """Yields the effect collections that a bake makes restarted copies of, for the given objects."""
     for name in filter(result.dressings.__contains__, names):
         if (settings := record(index.objects[name])) and settings.use_effect_restart:
             yield from filter(None, (settings.effect, settings.destroy_effect))
 
 
 def _of_effect(index: SceneIndex, collection: Any) -> list[object]:
-    objects = (each for each in EffectContents(collection, index.scene).moving if each.id_type == "OBJECT")
+    """Returns the aspects of the objects in an effect that a restart copies."""
+    objects = (block for block in EffectContents(collection, index.scene).moving if block.id_type == "OBJECT")
     plain = (obj for obj in objects if obj.name_full not in index.settings and not is_baked(obj))
     return [sorted(aspects.describe(obj, by_name).items()) for obj in plain]
 
 
 def _hanging(index: SceneIndex) -> dict[str, list[list[float]]]:
-    """The places of the riders, by what they hang from, or by its owner if that is a shot."""
+    """Returns the places of the riders, by the object that each hangs from, or its owner for a shot."""
     found: dict[str, list[list[float]]] = {}
     for obj in map(index.objects.__getitem__, riders(index)):
-        own = index.original(obj)
-        keys: list[float] = [*_digests(own, only="location")]
-        place = keys or [round(each, _DIGITS) for each in own.rest("location") or ()]
-        for link in (way[-1] for way in ways_up(obj) if way[-1].takes_scale):
+        original = index.original(obj)
+        keys: list[float] = [*_digests(original, only="location")]
+        place = keys or [round(value, _DIGITS) for value in original.rest("location") or ()]
+        for link in (chain[-1] for chain in ways_up(obj) if chain[-1].takes_scale):
             bearer = link.above.playbake.owner if is_generated(link.above) else link.above
             row = [*place, goes_out(obj), link.inverse is None]
             found.setdefault(bearer.name_full if bearer else "", []).append(row)
     return found
 
 
-def _digests(own: OriginalAnimation, only: str = "", pins: tuple[str, ...] = ()) -> list[int]:
-    """Of the user's curves as an object plays them, with any edits that have not reached their action yet."""
-    found = own.active.by_channel() if own.active else {}
-    left_out = "hide_render", *own.ledger.paths, *pins
-    wanted = (each for each in sorted(found) if each[0].startswith(only) and not each[0].startswith(left_out))
-    return [curves.digest(found[channel]) for channel in wanted]
+def _digests(original: OriginalAnimation, only: str = "", pins: tuple[str, ...] = ()) -> list[int]:
+    """Returns digests of the user's curves, including any edits that have not reached their action yet."""
+    found = original.active.by_channel() if original.active else {}
+    left_out = "hide_render", *original.ledger.paths, *pins
+    return [
+        curves.digest(found[path, axis])
+        for path, axis in sorted(found)
+        if path.startswith(only) and not path.startswith(left_out)
+    ]
 
 
 def _of_cycle(cycle: Cycle) -> Iterator[object]:
-    """A strip plays the user's clip as it is edited, but a changed copy of one has to be made again."""
+    """Yields a cycle's inputs. A strip plays the user's clip live, but a changed copy must be made again."""
     gait = cycle.gait
     yield {role.name: length for role, length in gait.lengths.items()}, gait[1:]
     for fitting in cycle.fittings.values():
@@ -97,13 +107,15 @@ def _of_cycle(cycle: Cycle) -> Iterator[object]:
 
 
 def _of_model(index: SceneIndex, name: str, is_instanced: bool) -> Iterator[object]:
-    model, names = index.objects[name], models.Names()
+    """Yields all that shots copy from the parts of their model."""
+    model = index.objects[name]
+    names = models.Names()
     for part in map(index.objects.__getitem__, sorted(index.hierarchy.parts(name))):
-        own = index.original(part)
-        yield [*map(curves.digest, own.curves.get("hide_render", ()))] or own.rest("hide_render")
+        original = index.original(part)
+        yield [*map(curves.digest, original.curves.get("hide_render", ()))] or original.rest("hide_render")
         if is_instanced:  # Instances show the parts as they are, but for where those sit.
-            yield part != model and not own.animates(*PINS) and matrix(part.matrix_basis).tolist()
+            yield part != model and not original.animates(*PINS) and matrix(part.matrix_basis).tolist()
             continue
         yield sorted(models.of_model(part, model, names).items())
-        yield _digests(own, pins=models.pins_of(part, model))
+        yield _digests(original, pins=models.pins_of(part, model))
         yield [contents(system.settings, names) for system in part.particle_systems]

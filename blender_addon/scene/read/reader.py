@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,9 @@ from .sampling import Sampler
 from .surfaces import Surfaces
 
 _WORLD = Spline.still(IDENTITY)
-_UNEVEN = 1.5  # A tree is searched with balls, which a scale more uneven than this would blow up.
+_UNEVEN = 1.5  # A ratio of scales. Past this, the balls that search a tree would grow too large.
 _LARGE = 500  # Triangles. A smaller mesh is quick to search anyway.
-_SCALE_DIGITS = 3  # Objects whose proportions agree so far share an evened mesh.
+_SCALE_DIGITS = 3  # Objects whose proportions agree to this many decimals share an evened mesh.
 
 
 _Reading = tuple[dict[Node, Spline], dict[Any, list[Collider]]]
@@ -35,48 +36,60 @@ _Reading = tuple[dict[Node, Spline], dict[Any, list[Collider]]]
 
 @dataclass(frozen=True)
 class Wanted:
-    """What a simulation needs of a scene."""
+    """The parts of a scene that a simulation needs."""
 
     nodes: Sequence[Node]
-    """Whose poses."""
+    """The nodes whose poses are needed."""
     surfaces: dict[str, Extent]
     blockers: frozenset[str]
     cycles: dict[str, Cycle]
-    """By walker, those whose poses something can meet."""
+    """The cycles of the walkers whose poses something can meet."""
     starts: dict[str, int]
     """The parts of those walkers, each with the frame on which it is measured before the cycle plays."""
     curves: set[str]
-    """Those that routes follow."""
+    """The curve objects that routes follow."""
 
 
 class Reader:
-    """A fresh one is always right. One that `is_kept` must be told what has changed."""
+    """Reads scenes. A reader that `is_kept` from one simulation to the next must be told what has changed."""
 
     def __init__(self, mesh_cache: MeshCache | None = None, is_kept: bool = False) -> None:
-        self._mesh_cache, self._is_kept = mesh_cache or MeshCache(), is_kept
+        self._mesh_cache = mesh_cache or MeshCache()
+        self._is_kept = is_kept
         self._replayed: tuple[Reader, Mapping[str, Output]] | None = None
+        """The reader that holds what `_replay` last read of the living, and the walks that they took."""
         self._motions: dict[Node, Spline] = {}
         self._shapes: dict[str, Shape] = {}
         self._curves: dict[str, Spline] = {}
         self._clock: Clock | None = None
         self.needed: set[str] = set()
-        """The objects whose outlines have proved too little."""
+        """The objects that must be read whole, since a query has entered their outlines."""
         self.users: dict[int, set[str]] = defaultdict(set)
-        """By `session_uid`, the objects that have been read and that a data-block has a part in."""
+        """For each data-block's `session_uid`, the objects that were read and that it moves or shapes."""
 
     def forget(self, moved: Collection[str] | None = None, reshaped: Collection[str] = ()) -> None:
-        """Drops what was read of some objects, or of all. Trees stay for meshes that turn out the same."""
+        """Drops what was read of the given objects, or of all. A mesh that is read again keeps its trees."""
         if moved is None or reshaped:
-            self._mesh_cache.keep({each.mesh for shape in self._shapes.values() for each in shape.colliders})
+            self._mesh_cache.keep(
+                {collider.mesh for shape in self._shapes.values() for collider in shape.colliders}
+            )
         if moved is None:
-            self._motions, self._shapes, self._curves, self._replayed = {}, {}, {}, None
+            self._motions = {}
+            self._shapes = {}
+            self._curves = {}
+            self._replayed = None
             self.users.clear()
             return
         self._curves = {name: line for name, line in self._curves.items() if name not in moved}
-        for reader in self, *(self._replayed or ())[:1]:
-            reader._motions = {n: m for n, m in reader._motions.items() if object_of(n) not in moved}
+        for reader in [self, self._replayed[0]] if self._replayed else [self]:
+            reader._motions = {
+                node: kept for node, kept in reader._motions.items() if object_of(node) not in moved
+            }
+            # The motions of an object's instances are in the world, so they change when it moves.
             reader._shapes = {
-                n: s for n, s in reader._shapes.items() if n not in reshaped and not (s.nodes and n in moved)
+                name: shape
+                for name, shape in reader._shapes.items()
+                if name not in reshaped and not (shape.nodes and name in moved)
             }
 
     def read(self, index: SceneIndex, clock: Clock, wanted: Wanted) -> Work[SceneSnapshot]:
@@ -92,11 +105,18 @@ class Reader:
         self._curves |= yield from route_curves.read(index, clock, wanted.curves - self._curves.keys())
 
         def replay(outputs: Mapping[str, Output], deaths: Mapping[str, float]) -> Work[None]:
-            cycles = wanted.cycles
-            if walks := {name: (cycles[name], outputs[name]) for name in outputs.keys() & cycles.keys()}:
-                motions, shapes = yield from self._replay(index, clock, walks, deaths, rest, surfaces)
-                rest.update(motions)
-                colliders.update(shapes)
+            walks = {name: outputs[name] for name in outputs.keys() & wanted.cycles.keys()}
+            if not walks:
+                return
+            animators = {}
+            for name, walk in walks.items():
+                cycle = wanted.cycles[name]
+                animators[cycle.rig] = partial(cycle.play, walk, deaths.get(name, np.inf), clock)
+            # Only the walks of the living are kept.
+            reader = Reader(self._mesh_cache) if deaths else self._reader_of(walks)
+            motions, shapes = yield from reader._replay(Sampler(index, clock, animators), rest, surfaces)
+            rest.update((node, motion) for node, motion in motions.items() if node not in walks)
+            colliders.update(shapes)
 
         return SceneSnapshot(
             clock=clock,
@@ -113,96 +133,100 @@ class Reader:
             replay=replay,
         )
 
+    def _reader_of(self, walks: Mapping[str, Output]) -> "Reader":
+        """Returns the reader that last replayed exactly these walks, or else a new one."""
+        if self._replayed:
+            reader, before = self._replayed
+            if before.keys() == walks.keys() and all(before[name].same_as(walks[name]) for name in walks):
+                return reader
+        self._replayed = Reader(self._mesh_cache), walks
+        return self._replayed[0]
+
     def _replay(
-        self,
-        index: SceneIndex,
-        clock: Clock,
-        walks: Mapping[str, tuple[Cycle, Output]],
-        deaths: Mapping[str, float],
-        nodes: Iterable[Node],
-        surfaces: Mapping[str, Extent],
+        self, sampler: Sampler, nodes: Iterable[Node], surfaces: Mapping[str, Extent]
     ) -> Work[_Reading]:
-        """Reads again what hangs from some rigs, as they play their cycles along their walkers' paths."""
-        outputs = {name: output for name, (_, output) in walks.items()}
-        reader, before = self._replayed or (None, {})
-        if deaths:  # The walks that are kept are those of the living.
-            reader = Reader(self._mesh_cache)
-        elif not (
-            reader and before.keys() == outputs.keys() and all(before[n].same_as(outputs[n]) for n in outputs)
-        ):
-            self._replayed = (reader := Reader(self._mesh_cache)), outputs
-        animators = {
-            cycle.rig: partial(cycle.play, output, deaths.get(name, np.inf), clock)
-            for name, (cycle, output) in walks.items()
-        }
-        sampler = Sampler(index, clock, animators)
+        """Reads the nodes and surfaces that hang from the rigs that a sampler animates."""
         below = sampler.animated
-        again = [node for node in nodes if object_of(node) in below and not isinstance(node, Instance)]
-        solids = {n: e if isinstance(e, int) else Detail.WHOLE for n, e in surfaces.items() if n in below}
-        motions, shapes = yield from reader._read(sampler, again, solids)
-        return {n: m for n, m in motions.items() if object_of(n) in below and n not in walks}, shapes
+        nodes = [node for node in nodes if object_of(node) in below and not isinstance(node, Instance)]
+        extents = {
+            name: extent if isinstance(extent, int) else Detail.WHOLE
+            for name, extent in surfaces.items()
+            if name in below
+        }
+        motions, shapes = yield from self._read(sampler, nodes, extents)
+        return {node: motion for node, motion in motions.items() if object_of(node) in below}, shapes
 
     def read_afresh(
         self, sampler: Sampler, nodes: Iterable[Node], surfaces: Mapping[str, Extent]
     ) -> Work[_Reading]:
-        """With a sampler that adds animation. Nothing of it is kept."""
+        """Reads with a sampler that adds animation, and keeps nothing of what it reads."""
         return (yield from Reader(self._mesh_cache)._read(sampler, nodes, surfaces))
 
     def _watch(self, sampler: Sampler, name: str) -> None:
+        """Notes in `users` every data-block that moves or shapes an object."""
         for block in sampler.dependencies.inputs(sampler.index.objects[name]) if self._is_kept else ():
             self.users[block.session_uid].add(name)
 
     def _read(
         self, sampler: Sampler, nodes: Iterable[Node], surfaces: Mapping[str, Extent]
     ) -> Work[_Reading]:
-        index, shapes = sampler.index, self._shapes
+        index = sampler.index
+        shapes = self._shapes
         unread = {
-            n: e for n, e in surfaces.items() if n not in shapes or shapes[n].extent not in (Detail.WHOLE, e)
+            name: extent
+            for name, extent in surfaces.items()
+            if name not in shapes or shapes[name].extent not in (Detail.WHOLE, extent)
         }
         yield from paced(partial(self._watch, sampler), unread)
         yield from portion(Surfaces(sampler, self._mesh_cache, shapes).read(unread), 0, 0.5)
         solids = [name for name in surfaces if shapes[name].colliders]
-        skinned = {
-            name: each
-            for name in (solids if index.rig_actors else ())
-            if (each := skins.groups_of(index, name))
-        }
+        groups = {name: skins.groups_of(index, name) for name in solids} if index.rig_actors else {}
+        skinned = {name: bones for name, bones in groups.items() if bones}
+
         wanted = dict.fromkeys(
-            [*nodes, *solids, *(node for each in skinned.values() for node in each if node)]
+            [*nodes, *solids, *(bone for bones in skinned.values() for bone in bones if bone)]
         )
         for node in list(wanted):
             wanted |= dict.fromkeys(index.hierarchy.lineage(node))
             yield None
         yield from portion(self._read_motions(sampler, wanted), 0.5, 1)
         rest = {node: self._motions[node] for node in wanted}
+
         colliders: dict[Any, list[Collider]] = {}
-        blinking = []
-        uncut = {name: groups for name, groups in skinned.items() if shapes[name].skin[0] != groups}
-        for name, groups in uncut.items():
-            shape, binding = shapes[name], (yield from skins.binding(sampler, name, groups))
-            frame = shape.extent if isinstance(shape.extent, int) else sampler.clock.first
-            shape.skin = (
-                groups,
-                [*skins.split(shape.colliders, binding, rest, sampler.clock.time(frame))],
-            )
-            yield None
         for name in solids:
+            pieces = shapes[name].colliders
+            if name in skinned:
+                pieces = yield from self._split_skin(sampler, name, skinned[name], rest)
             rest |= shapes[name].nodes
-            pieces = shapes[name].skin[1] if name in skinned else shapes[name].colliders
             colliders[name] = [self._evened(collider, rest[name]) for collider in pieces]
-            blinking += [name] * index.blinks(name)
             yield None
+        blinking = list(compress(solids, (yield from paced(index.blinks, solids))))
         frames = np.arange(sampler.clock.first, sampler.clock.last + 1, dtype=float)
         hidden = sampler.values([(name, "hide_render", frames) for name in blinking])
         for name, values in zip(blinking, hidden, strict=True):
             colliders[name] = _while_shown(colliders[name], sampler.clock.time(frames), values[:, 0] >= 0.5)
-        for collider in (each for name in skinned for each in colliders[name] if each.is_skin):
-            colliders.setdefault(collider.node, []).append(collider)
+        for name in skinned:
+            for collider in colliders[name]:
+                if collider.is_skin:
+                    colliders.setdefault(collider.node, []).append(collider)
         return rest, colliders
 
+    def _split_skin(
+        self, sampler: Sampler, name: str, groups: skins.Groups, rest: Mapping[Node, Spline]
+    ) -> Work[list[Collider]]:
+        """Returns an object's colliders, cut up among the turned bones of its vertex groups."""
+        shape = self._shapes[name]
+        if shape.skin[0] != groups:
+            binding = yield from skins.binding(sampler, name, groups)
+            frame = shape.extent if isinstance(shape.extent, int) else sampler.clock.first
+            shape.skin = groups, list(skins.split(shape.colliders, binding, rest, sampler.clock.time(frame)))
+        return shape.skin[1]
+
     def _read_motions(self, sampler: Sampler, nodes: Iterable[Node]) -> Work[None]:
-        """Most objects sit in their parent's space, or have plain keys there. The others need a stage."""
-        index, dependencies, motions = sampler.index, sampler.dependencies, self._motions
+        """Reads nodes' motions. Most objects are still or plainly keyed, and only the others need a stage."""
+        index = sampler.index
+        dependencies = sampler.dependencies
+        motions = self._motions
         sampled: list[Node] = []
         by_depth: dict[int, list[Node]] = defaultdict(list)
         for node in [node for node in nodes if node not in motions]:
@@ -220,21 +244,23 @@ class Reader:
                 sampled.append(node)
             yield None
         motions |= yield from sampler.motions(sampled)
+        # Parents come first, since their children's spaces are made from their motions.
         for node in (node for depth in sorted(by_depth) for node in by_depth[depth]):
             name = object_of(node)
-            obj, parent = index.objects[name], index.hierarchy.parents.get(name)
+            obj = index.objects[name]
+            parent = index.hierarchy.parents.get(name)
             space = motions[parent].carrying(matrix(obj.matrix_parent_inverse)) if parent else _WORLD
             if node == ParentSpace(name):
                 motions[node] = space
             elif dependencies.is_fixed(obj):
-                own = placement.at_rest(obj, index)
-                motions[node] = space.carrying(own) if parent else Spline.still(own)
+                local = placement.at_rest(obj, index)
+                motions[node] = space.carrying(local) if parent else Spline.still(local)
             else:
                 motions[node] = yield from sampler.keyed(index.original(obj), space)
             yield None
 
     def _evened(self, collider: Collider, motion: Spline) -> Collider:
-        """A large, unevenly scaled mesh gets a tree of its own, with the scale applied."""
+        """Returns the collider, with a mesh that has the scale applied if it is large and unevenly scaled."""
         if len(collider.mesh.triangles) < _LARGE or len(collider.matrices) > 1 or collider.node:
             return collider
         scale = np.linalg.norm(motion.pieces[0, 0, :, :3] @ collider.matrices[0, :, :3], axis=0)
@@ -245,18 +271,24 @@ class Reader:
         return replace(collider, mesh=mesh, matrices=collider.matrices / np.append(scale, 1))
 
 
+def as_typed(value: float) -> float:
+    """Returns a 32-bit property as it was typed: 0.1, and not 0.10000000149."""
+    return value if value.is_integer() else float(f"{value:.7g}")
+
+
 def meters(scene: Any) -> float:
     """Returns the scene's unit scale, as it was typed."""
     units = scene.unit_settings
-    return 1.0 if units.system == "NONE" else float(f"{units.scale_length:.7g}")
+    return 1.0 if units.system == "NONE" else as_typed(units.scale_length)
 
 
 def _while_shown(colliders: list[Collider], times: Array, hidden: Array) -> list[Collider]:
+    """Returns the colliders once for each period in which their object is not hidden."""
     edges = np.concatenate([[-np.inf], times[1:], [np.inf]])
     changes = edges[np.flatnonzero(np.diff(hidden, prepend=True, append=True))].reshape(-1, 2)
-    spells = (
-        replace(s, since=max(s.since, since), until=min(s.until, until))
+    periods = (
+        replace(collider, since=max(collider.since, since), until=min(collider.until, until))
         for since, until in changes
-        for s in colliders
+        for collider in colliders
     )
-    return [collider for collider in spells if collider.since < collider.until]
+    return [collider for collider in periods if collider.since < collider.until]

@@ -1,6 +1,7 @@
-"""Reads the curves that routes follow, as lines through their evaluated points."""
+"""Reads the curves that routes follow, as polylines through their evaluated points."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,25 +18,21 @@ from .geometry import array_of
 from .sampling import Sampler
 from .stage import Stage
 
-_POINTS = 1024  # Along a whole curve. A missile would feel the corners between those that Blender draws.
-_COARSEST, _FINEST = 12, 256  # Of them between two control points.
+_POINTS = 1024  # Points along a whole curve. With Blender's default, a missile would feel the corners.
+_RESOLUTIONS = 12, 256  # The fewest and the most points between two control points.
 
 
 def read(index: SceneIndex, clock: Clock, names: Iterable[str]) -> Work[dict[str, Spline]]:
-    """Each curve's points (V, 3) in its own space, over time."""
+    """Returns each curve's points (V, 3) in its own space, over time."""
     found = {}
     for name in sorted(names):
-        obj, sampler = index.objects[name], Sampler(index, clock, {name: _lay_bare})
+        obj = index.objects[name]
+        sampler = Sampler(index, clock, {name: _lay_bare})
         if obj.mode == "EDIT":
             obj.update_from_editmode()
-        frames = np.arange(
-            clock.first, (clock.beyond if sampler.dependencies.deforms(obj) else clock.first) + 1
-        )
-
-        def watch(staged: Stage, obj: Any = obj) -> Callable[[float], Array]:
-            return lambda frame: _line(staged.stand_in(obj).evaluated_get(staged.show(frame)), obj.name)
-
-        lines = yield from sampler.walk([name], frames.tolist(), watch)
+        last = clock.beyond if sampler.dependencies.deforms(obj) else clock.first
+        frames = np.arange(clock.first, last + 1)
+        lines = yield from sampler.walk([name], frames.tolist(), partial(_line, obj))
         if len({len(line) for line in lines}) > 1:
             raise PlaybakeError(f"{name} gains or loses points over time, so no route can follow it")
         found[name] = Spline.linear(clock.time(frames), np.array(lines))
@@ -43,7 +40,7 @@ def read(index: SceneIndex, clock: Clock, names: Iterable[str]) -> Work[dict[str
 
 
 def _lay_bare(obj: Any, _: Clip | None, transaction: Transaction) -> None:
-    """Takes any thickness off a stand-in, and makes it smooth."""
+    """Takes any thickness off a curve's stand-in, and raises its resolution."""
     curve = obj.data = transaction.copy(obj.data)
     curve.bevel_depth = curve.extrude = curve.offset = 0
     curve.bevel_object = None
@@ -51,16 +48,17 @@ def _lay_bare(obj: Any, _: Clip | None, transaction: Transaction) -> None:
         curve.fill_mode = "NONE"
     count = sum(len(spline.points) + len(spline.bezier_points) for spline in curve.splines)
     for spline in curve.splines:
-        spline.resolution_u = int(np.clip(_POINTS // max(count, 1), _COARSEST, _FINEST))
+        spline.resolution_u = int(np.clip(_POINTS // max(count, 1), *_RESOLUTIONS))
 
 
-def _line(evaluated: Any, name: str) -> Array:
+def _line(obj: Any, staged: Stage, frame: float) -> Array:
+    evaluated: Any = staged.stand_in(obj).evaluated_get(staged.show(frame))
     mesh = evaluated.to_mesh()
     try:
         if not (mesh and mesh.edges):
-            raise PlaybakeError(f"{name} has no length for a route to follow: give it two points or more")
+            raise PlaybakeError(f"{obj.name} has no length for a route to follow: give it two points or more")
         if mesh.polygons:
-            raise PlaybakeError(f"{name} is made a surface by its modifiers, so no route can follow it")
+            raise PlaybakeError(f"{obj.name} is made a surface by its modifiers, so no route can follow it")
         ends = array_of(mesh.edges, "vertices", np.int32, 2).ravel()
         order = ends[np.diff(ends, prepend=-1) != 0]
         return array_of(mesh.vertices, "co", np.float32, 3)[order].astype(float)

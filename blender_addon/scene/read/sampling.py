@@ -1,9 +1,9 @@
-"""Walks the timeline, and fits splines to what it finds."""
+"""Steps through the timeline, and fits splines to the matrices that it finds."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -25,14 +25,14 @@ T = TypeVar("T")
 N = TypeVar("N", bound=Node)
 
 _ROUGH = 3e-3  # A third difference above this means that a frame holds more than one cubic can follow.
-_NOISE = 2e-6  # Of a value: the third difference that its 32 bits alone can make.
-_REFINEMENTS = 2  # Each cuts a rough piece in three.
-_FRAME_DIGITS = 9  # Moments that agree so far are sampled once.
+_NOISE = 2e-6  # The third difference that 32-bit rounding alone can make, as a fraction of the value.
+_REFINEMENTS = 2  # How many times a rough piece may be cut in three.
+_FRAME_DIGITS = 9  # Moments that agree to this many decimals are sampled once.
 _BLOCK = 1000  # Moments for which an object's curves are evaluated between two pauses.
 
 
 class Batch(NamedTuple):
-    """Objects that are alike in these ways are sampled on one stage."""
+    """The traits that objects must share to be sampled on one stage."""
 
     varies: bool
     needs_scene: bool
@@ -40,17 +40,22 @@ class Batch(NamedTuple):
 
 
 class Sampler:
-    """`animators` add animation to the objects that they name. With `plays`, it may also move those."""
+    """Samples objects over time. `animators` add animation to the objects that they name.
+
+    An animator only poses bones, unless the sampler `plays`: then it may also move the object itself.
+    """
 
     def __init__(
         self, index: SceneIndex, clock: Clock, animators: Mapping[str, Animator], plays: bool = False
     ) -> None:
-        self.index, self.clock, self._animators = index, clock, animators
+        self.index = index
+        self.clock = clock
+        self._animators = animators
         self.dependencies = Dependencies(index, animators.keys() if plays else ())
         self.animated = index.hierarchy.all_descendants(animators)
 
     def is_played(self, node: Node) -> bool:
-        """Whether an animator may move a node, whatever its own keys say."""
+        """Returns whether an animator may move a node, whatever the node's own keys say."""
         return node in self.dependencies.played
 
     def deforms(self, obj: Any) -> bool:
@@ -58,9 +63,11 @@ class Sampler:
         return is_posed or self.dependencies.deforms(obj)
 
     def batches(self, nodes: Iterable[N], varies: Callable[[Any], bool]) -> Work[dict[Batch, list[N]]]:
+        """Returns the nodes in batches. `varies` tells whether an object needs more than one frame."""
         batches: dict[Batch, list[N]] = {}
         for node in nodes:
-            obj = self.index.objects[name := object_of(node)]
+            name = object_of(node)
+            obj = self.index.objects[name]
             changes = name in self.animated or varies(obj)
             batch = Batch(changes, self.dependencies.needs_scene(obj), self.dependencies.is_simulated(obj))
             batches.setdefault(batch, []).append(node)
@@ -68,57 +75,61 @@ class Sampler:
         return batches
 
     def frames(self, batch: Batch, last: int) -> Array:
-        varies, _, simulated = batch
-        first = min(self.clock.first, self.index.scene.frame_start) if simulated else self.clock.first
-        if simulated and (world := self.index.scene.rigidbody_world):
-            first = min(first, world.point_cache.frame_start)
-        return np.arange(first, (last if varies else first) + 1, dtype=float)
+        """Returns the whole frames on which a batch is sampled. Physics has to run from its own start."""
+        first = self.clock.first
+        if batch.simulated:
+            first = min(first, self.index.scene.frame_start)
+            if world := self.index.scene.rigidbody_world:
+                first = min(first, world.point_cache.frame_start)
+        return np.arange(first, (last if batch.varies else first) + 1, dtype=float)
 
     def _stage(self, nodes: Iterable[Node]) -> AbstractContextManager[Stage]:
         objects = dict.fromkeys(self.index.objects[object_of(node)] for node in nodes)
         return stage(self.index, self.dependencies, objects, self._animators)
 
     def walk(
-        self, nodes: Sequence[Node], frames: Sequence[float], watch: Callable[[Stage], Callable[[float], T]]
+        self, nodes: Sequence[Node], frames: Sequence[float], look: Callable[[Stage, float], T]
     ) -> Work[list[T]]:
-        """What is seen of some nodes on each frame. `watch` is given each stage, and returns how to look.
+        """Returns what `look` sees on each frame, on a stage that has the given nodes.
 
-        A stage is struck before every pause, or an undo step or a saved file would have it. Physics must
-        be seen in one go.
+        The stage is removed before every pause, or an undo step or a saved file would hold it. Physics
+        cannot pause, since it must run in one go.
         """
         seen: list[T] = []
         while len(seen) < len(frames):
             began = time.perf_counter()
             with self._stage(nodes) as staged:
-                look = watch(staged)
-                seen.append(look(frames[len(seen)]))
-                worthwhile = 2 * time.perf_counter() - began  # It stands for as long as it took to build.
+                seen.append(look(staged, frames[len(seen)]))
+                # A stage is used for at least as long as it took to build.
+                worthwhile = 2 * time.perf_counter() - began
                 for frame in frames[len(seen) :]:
                     if staged.is_temporary and is_pause_due() and time.perf_counter() > worthwhile:
                         break
-                    seen.append(look(frame))
+                    seen.append(look(staged, frame))
             yield len(seen) / len(frames)
         return seen
 
     def motions(self, nodes: Iterable[Node]) -> Work[dict[Node, Spline]]:
+        """Returns the nodes' matrices over time, as Blender evaluates them."""
         found: dict[Node, Spline] = {}
-        for batch, some in (yield from self.batches(nodes, self.dependencies.changes)).items():
-            frames, smooth = self.frames(batch, self.clock.beyond), batch.varies and not batch.simulated
-            take = partial(self.walk, some, watch=partial(self._watch, some))
+        for batch, members in (yield from self.batches(nodes, self.dependencies.changes)).items():
+            frames = self.frames(batch, self.clock.beyond)
+            smooth = batch.varies and not batch.simulated
+            take = partial(self.walk, members, look=self._matrices(members))
             if smooth:
                 frames, samples = yield from _refined(take, frames)
             else:
                 samples = np.array((yield from take(frames.tolist())))
             fit = partial(Spline.cubic if smooth else Spline.linear, self.clock.time(frames))
-            found.update(zip(some, (yield from paced(fit, samples.swapaxes(0, 1))), strict=True))
+            found.update(zip(members, (yield from paced(fit, samples.swapaxes(0, 1))), strict=True))
         return found
 
-    def keyed(self, own: OriginalAnimation, space: Spline) -> Work[Spline]:
-        """The motion of an object that is plainly keyed within a `space`. This needs no stage."""
+    def keyed(self, original: OriginalAnimation, space: Spline) -> Work[Spline]:
+        """Returns the motion of a plainly keyed object within its parent's `space`. This needs no stage."""
         clock = self.clock
 
         def place(frames: Array) -> Array:
-            return compose(space.at(clock.time(frames)), placement.on_frames(own, frames))[:, None]
+            return compose(space.at(clock.time(frames)), placement.on_frames(original, frames))[:, None]
 
         def take(moments: list[float]) -> Work[Iterable[Array]]:
             blocks = np.array_split(np.array(moments), len(moments) // _BLOCK + 1)
@@ -130,9 +141,16 @@ class Sampler:
         )
         return Spline.cubic(clock.time(frames), samples[:, 0])
 
-    def _watch(self, nodes: list[Node], staged: Stage) -> Callable[[float], Array]:
-        readers = [self._reader(staged, node) for node in nodes]
-        return lambda frame: np.array([read(graph) for graph in [staged.show(frame)] for read in readers])
+    def _matrices(self, nodes: list[Node]) -> Callable[[Stage, float], Array]:
+        """Returns a function that takes the nodes' matrices from a stage on a frame."""
+        readers_on = lru_cache(1)(lambda staged: [self._reader(staged, node) for node in nodes])
+
+        def look(staged: Stage, frame: float) -> Array:
+            readers = readers_on(staged)  # This may add empties to the stage, so it comes first.
+            graph = staged.show(frame)
+            return np.array([read(graph) for read in readers])
+
+        return look
 
     def _reader(self, staged: Stage, node: Node) -> Callable[[Any], Array]:
         """Returns a function that takes a node's matrix from a depsgraph."""
@@ -156,16 +174,18 @@ class Sampler:
         return read
 
     def values(self, wanted: Sequence[tuple[str, str, Array]]) -> list[Array]:
-        """Properties by the user's animation alone. Each is asked for by object, data path and frames."""
-        owns = [self.index.original(self.index.objects[name]) for name, _, _ in wanted]
+        """Returns properties by the user's animation alone, asked for by object, data path and frames."""
+        originals = [self.index.original(self.index.objects[name]) for name, _, _ in wanted]
         found: list[Any] = [
-            None if path in own.mixed else own.values(path, frames)
-            for own, (_, path, frames) in zip(owns, wanted, strict=True)
+            None if path in original.mixed else original.values(path, frames)
+            for original, (_, path, frames) in zip(originals, wanted, strict=True)
         ]
-        if mixed := [row for row, values in enumerate(found) if values is None]:
+        # Only Blender can tell the value of a property that drivers or NLA strips have a part in.
+        mixed = [row for row, values in enumerate(found) if values is None]
+        if mixed:
             frames = np.unique(np.concatenate([wanted[row][2] for row in mixed]))
             with self._stage(wanted[row][0] for row in mixed) as staged:
-                asked = [(staged.stand_in(owns[row].obj), wanted[row][1]) for row in mixed]
+                asked = [(staged.stand_in(originals[row].obj), wanted[row][1]) for row in mixed]
                 samples = [
                     [channels.get(obj.evaluated_get(graph), path) or [0.0] for obj, path in asked]
                     for graph in map(staged.show, frames)
@@ -178,17 +198,25 @@ class Sampler:
 def _refined(
     take: Callable[[list[float]], Work[Iterable[Array]]], frames: Array
 ) -> Work[tuple[Array, Array]]:
-    """Seams and the samples at their thirds, with more where a fast spin or a key between frames is."""
+    """Returns a spline's knots and the samples at their thirds, by adaptive subdivision.
+
+    A piece is cut in three where one cubic cannot follow it, as in a fast spin or at a key between frames.
+    """
     taken: dict[float, Array] = {}
     for depth in range(_REFINEMENTS + 1):
         moments = thirds(frames).round(_FRAME_DIGITS)
         new = [moment for moment in moments.tolist() if moment not in taken]
         taken.update(zip(new, (yield from take(new)), strict=True))
         samples = np.array([taken[moment] for moment in moments.tolist()])
-        a, b, c, d = samples[:-1:3], samples[1::3], samples[2::3], samples[3::3]
+        a = samples[:-1:3]
+        b = samples[1::3]
+        c = samples[2::3]
+        d = samples[3::3]
         rough = np.abs(d - 3 * c + 3 * b - a) > _ROUGH + _NOISE * np.abs(a)
-        holds = (np.abs(c - a).max(axis=(2, 3)) < HOLDS * np.abs(d - a).max(axis=(2, 3))) & (depth > 0)
-        rough = (rough.any(axis=(2, 3)) & ~holds).any(axis=1)
+        rough = rough.any(axis=(2, 3))
+        if depth > 0:  # A piece that still holds and then jumps has a constant key at its end.
+            rough &= np.abs(c - a).max(axis=(2, 3)) >= HOLDS * np.abs(d - a).max(axis=(2, 3))
+        rough = rough.any(axis=1)
         if depth == _REFINEMENTS or not rough.any():
             break
         frames = np.union1d(frames, moments[:-1].reshape(-1, 3)[rough, 1:])

@@ -1,9 +1,9 @@
-"""Cuts from a skinned mesh the parts that turned bones move, so that those turn in a simulation too.
+"""Cuts from a skinned mesh the parts that a turret's bones move, so that those turn in a simulation too.
 
-Guns are rigid, so each triangle goes whole with the bone that has most of its weight.
+Guns are rigid, so each vertex goes with the bone that has most of its weight, and each triangle goes whole.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -19,20 +19,21 @@ from .sampling import Sampler
 from .stage import Stage
 
 Groups = tuple[Posable | None, ...]
-"""For each vertex group: the turned bone that moves it, "" for any other, or `None`."""
+"""For each vertex group: the turned bone that moves it, "" for another bone, or `None` for no bone."""
 
 
 class Binding(NamedTuple):
-    """Which of some `nodes` moves each vertex. The first is none, and a bone comes after its parents."""
+    """For each vertex, the index in `nodes` of its bone. Index 0 is no bone, and parents precede children."""
 
     nodes: list[Posable]
     numbers: Array
 
 
 def groups_of(index: SceneIndex, name: str) -> Groups:
-    """None at all, unless a turned bone moves some of the mesh."""
+    """Returns the bones of an object's vertex groups, or nothing if no turned bone moves the mesh."""
     obj: Any = index.objects[name]
-    if not (obj.type == "MESH" and (rig := obj.find_armature()) and rig.name_full in index.rig_actors):
+    rig = obj.type == "MESH" and obj.find_armature()
+    if not (rig and rig.name_full in index.rig_actors):
         return ()
 
     def mover(bone: Any) -> Posable | None:
@@ -46,26 +47,24 @@ def groups_of(index: SceneIndex, name: str) -> Groups:
 
 
 def binding(sampler: Sampler, name: str, groups: Groups) -> Work[Binding]:
-    """The weights are those after all modifiers."""
+    """Returns which bone moves each vertex, by the weights as they are after all modifiers."""
 
-    def watch(staged: Stage) -> Callable[[float], Binding]:
+    def look(staged: Stage, frame: float) -> Binding:
         obj = staged.stand_in(sampler.index.objects[name])
-        return lambda frame: _bind(obj.evaluated_get(staged.show(frame)).data, groups, sampler.index)
+        return _bind(obj.evaluated_get(staged.show(frame)).data, groups, sampler.index)
 
-    return (yield from sampler.walk([name], [sampler.clock.first], watch))[0]
+    return (yield from sampler.walk([name], [sampler.clock.first], look))[0]
 
 
 def _bind(mesh: Any, groups: Groups, index: SceneIndex) -> Binding:
-    nodes: list[Posable] = [
-        "",
-        *sorted(set(filter(None, groups)), key=lambda node: (len(index.hierarchy.chain(node)), node)),
-    ]
+    bones = sorted(set(filter(None, groups)), key=lambda node: (len(index.hierarchy.chain(node)), node))
+    nodes: list[Posable] = ["", *bones]
     columns = {group: nodes.index(node) for group, node in enumerate(groups) if node is not None}
     found = [
-        (vertex.index, columns[each.group], each.weight)
+        (vertex.index, columns[member.group], member.weight)
         for vertex in mesh.vertices
-        for each in vertex.groups
-        if each.group in columns
+        for member in vertex.groups
+        if member.group in columns
     ]
     rows, movers, weights = np.reshape(found, (-1, 3)).T
     totals = np.zeros((len(mesh.vertices), len(nodes)), np.float32)
@@ -76,17 +75,19 @@ def _bind(mesh: Any, groups: Groups, index: SceneIndex) -> Binding:
 def split(
     colliders: Sequence[Collider], binding: Binding, rest: Mapping[Node, Spline], time: float
 ) -> Iterator[Collider]:
-    """`time` is one at which their vertices were read."""
+    """Yields the colliders cut up by bone. `time` is a time at which their vertices were read."""
     for collider in colliders:
         mesh = collider.mesh
         if collider.node or len(collider.matrices) > 1 or mesh.shape.pieces.shape[2] != len(binding.numbers):
             yield collider
             continue
-        movers, then = binding.numbers[mesh.triangles].min(axis=1), np.array([time])
+        movers = binding.numbers[mesh.triangles].min(axis=1)
+        then = np.array([time])
         world = compose(rest[collider.owner].at(then)[0], collider.matrices[0])
         for number in np.unique(movers).tolist():
             used, corners = np.unique(mesh.triangles[movers == number], return_inverse=True)
-            if not (node := binding.nodes[number]):
+            node = binding.nodes[number]
+            if not node:
                 shape = Spline(mesh.shape.times, mesh.shape.pieces.take(used, axis=2))
                 yield replace(collider, mesh=Mesh(shape, corners.reshape(-1, 3)))
                 continue

@@ -1,7 +1,8 @@
-"""Where objects are evaluated frame by frame, as they would be without any bake.
+"""The stage: where objects are evaluated frame by frame, as they would be without any bake.
 
-A temporary scene links only the objects that are asked for, so the rest of the file costs nothing and
-nothing that the user has not keyed yet is thrown away. Physics runs only in the scene itself.
+A stage is a temporary scene that links only the objects that are asked for, so the rest of the file costs
+nothing, and no edit that the user has not keyed yet is thrown away. An object that must be changed for that
+has a copy as its stand-in. Physics runs only in the scene itself, which then serves as the stage.
 """
 
 import math
@@ -19,7 +20,7 @@ from ..animation.unbake import unbake
 from ..app import frame_handlers_muted
 from ..links import links, parenting, redirect
 from ..records import record
-from ..survey.dependencies import Dependencies
+from ..survey.dependencies import Dependencies, drivers_of
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
 
@@ -28,7 +29,7 @@ RENDER_SETTINGS = (
     *("fps", "fps_base", "frame_map_old", "frame_map_new"),
     *("use_simplify", "simplify_subdivision", "simplify_child_particles", "simplify_volumes"),
 )
-"""Those of `scene.render` that change how objects are evaluated."""
+"""The settings in `scene.render` that change how objects are evaluated."""
 
 
 class Stage:
@@ -45,8 +46,8 @@ class Stage:
         return self._stand_ins.get(obj, obj)
 
     def space_of(self, obj: bpy.types.Object) -> bpy.types.Object | None:
-        """An empty that is parented as an object is. `None` under constraints, or in the user's scene."""
-        if not self._transaction or any(each.enabled for each in self.stand_in(obj).constraints):
+        """Returns an empty parented as an object is, or `None` under constraints or in the user's scene."""
+        if not self._transaction or any(constraint.enabled for constraint in self.stand_in(obj).constraints):
             return None
         empty = self._transaction.new(bpy.data.objects.new("Playbake", None))
         empty.parent = self.stand_in(obj.parent)  # type: ignore[arg-type]
@@ -56,6 +57,7 @@ class Stage:
         return empty
 
     def show(self, frame: float) -> bpy.types.Depsgraph:
+        """Evaluates the stage on a frame, and returns its depsgraph."""
         _go(self._scene, frame)
         return self._view_layer.depsgraph
 
@@ -68,10 +70,12 @@ def _go(scene: Any, frame: float) -> None:
 
 def temporary_scene(like: bpy.types.Scene, transaction: Transaction) -> Any:
     scene: Any = transaction.new(bpy.data.scenes.new("Playbake"))
-    scene.frame_start, scene.frame_end = like.frame_start, like.frame_end
+    scene.frame_start = like.frame_start
+    scene.frame_end = like.frame_end
     for name in RENDER_SETTINGS:
         # Setting Simplify, even to what it is, has Blender evaluate the whole file again.
-        if getattr(scene.render, name) != (value := getattr(like.render, name)):
+        value = getattr(like.render, name)
+        if getattr(scene.render, name) != value:
             setattr(scene.render, name, value)
     return scene
 
@@ -80,7 +84,7 @@ def temporary_scene(like: bpy.types.Scene, transaction: Transaction) -> Any:
 def stage(
     index: SceneIndex, dependencies: Dependencies, objects: Iterable[Any], animators: Mapping[str, Animator]
 ) -> Iterator[Stage]:
-    """A stage for some objects. `animators` add animation to the stand-ins of those that they name."""
+    """Sets up a stage for the objects. `animators` add animation to the stand-ins of those that they name."""
     objects = list(objects)
     if any(map(dependencies.needs_scene, objects)):
         with _suspended(index, dependencies, dependencies.altered(objects), objects, animators):
@@ -113,8 +117,9 @@ def _suspended(
     sampled: Iterable[Any],
     animators: Mapping[str, Animator],
 ) -> Iterator[None]:
-    """Makes some of the scene's own objects as the simulation takes them, for a while."""
-    scene, is_stale = index.scene, bool(altered) and any(map(dependencies.is_simulated, sampled))
+    """Takes the bakes off the scene's own `altered` objects for a while, since no copy can stand in."""
+    scene = index.scene
+    is_stale = bool(altered) and any(map(dependencies.is_simulated, sampled))
     with playhead_kept(scene, index.view_layer):
         playhead = scene.frame_current
         try:
@@ -129,14 +134,14 @@ def _suspended(
                 yield
         finally:
             forget_physics(scene, is_stale)
-            # The caches of what was simulated now hold it without the bakes, and fill only in order.
+            # The physics caches were filled without the bakes, and can be filled again only in order.
             if is_stale:
                 for frame in range(scene.frame_start, playhead):
                     _go(scene, frame)
 
 
 def forget_physics(scene: Any, is_stale: bool) -> None:
-    """Rigid bodies' cache holds what a bake did to them, or did not. Setting their world anew empties it."""
+    """Empties the rigid body cache if `is_stale`, by setting a property of the world to its own value."""
     if is_stale and (world := scene.rigidbody_world):
         world.time_scale = world.time_scale
 
@@ -147,8 +152,8 @@ def _stand_in(
     copy = transaction.copy(obj)
     copy.hide_viewport = False
     copy.driver_remove("hide_viewport")
-    for curve in copy.animation_data.drivers if copy.animation_data else ():
-        curve.driver.is_valid = curve.is_valid = True  # It may read what only a bake adds.
+    for curve in drivers_of(copy):
+        curve.driver.is_valid = curve.is_valid = True  # A driver may have failed on what only a bake adds.
     active = _strip_down(obj, copy, index, transaction)
     if animator:
         animator(copy, active, transaction)
@@ -156,16 +161,20 @@ def _stand_in(
 
 
 def _strip_down(obj: Any, copy: Any, index: SceneIndex, transaction: Transaction) -> Clip | None:
-    """Takes from an object, or from its `copy`, all that no simulation counts. Returns its active clip."""
-    own, name = index.original(obj), obj.name_full
-    offsets = [list(obj.animation_data.nla_tracks).index(track) for track in own.offsets]
+    """Takes from `copy`, which may be `obj` itself, all that no simulation counts. Returns its clip."""
+    original = index.original(obj)
+    name = obj.name_full
+    offsets = [list(obj.animation_data.nla_tracks).index(track) for track in original.offsets]
     for row in offsets:
         transaction.set(copy.animation_data.nla_tracks[row], "mute", True)
-    active, unwanted = unbake(own, copy, transaction), ["hide_viewport"]
-    if copy.rigid_body and (settings := record(obj)) and (settings.given_mass or settings.is_generated):
+    active = unbake(original, copy, transaction)
+    unwanted = ["hide_viewport"]
+    settings = record(obj)
+    # A rigid body that a bake made must not push anything.
+    if copy.rigid_body and settings and (settings.given_mass or settings.is_generated):
         nowhere: list[float] = [False] * len(copy.rigid_body.collision_collections)
         channels.change(copy, "rigid_body.collision_collections", nowhere, transaction)
-    holders = {each.name for each in index.holders.get(name, ())}
+    holders = {holder.name for holder in index.holders.get(name, ())}
     for constraint in copy.constraints if name in index.keyed else ():
         if constraint.name not in holders:
             transaction.set(constraint, "enabled", False)
@@ -173,7 +182,8 @@ def _strip_down(obj: Any, copy: Any, index: SceneIndex, transaction: Transaction
     held = index.held_influences(name)
     if active and active.animates(*unwanted, *held):
         kept = (curve for curve in active.curves if not curve.data_path.startswith(tuple(unwanted)))
-        switch(copy, active := curves.clip_from(kept, "Playbake", transaction), transaction)
+        active = curves.clip_from(kept, "Playbake", transaction)
+        switch(copy, active, transaction)
         for curve in (curve for curve in active.curves if curve.data_path in held and curve.keyframe_points):
             window = -math.inf, index.time_map.to_key_time(held[curve.data_path])
             keys.write(curve, keys.cut(keys.read(curve), window, keys.CONSTANT))
@@ -186,7 +196,7 @@ def playhead_kept(scene: Any, view_layer: Any) -> Iterator[None]:
     """Puts back the playhead, and the edits to animated properties that moving it throws away."""
     shown = {
         (block, path): channels.get(block, path)
-        for block in (each.original for each in view_layer.depsgraph.ids)
+        for block in (evaluated.original for evaluated in view_layer.depsgraph.ids)
         for path in animated_paths(getattr(block, "animation_data", None))
     }
     frame = scene.frame_float

@@ -1,4 +1,4 @@
-"""Edits that are not keyed yet, such as a pose. Blender drops them when an object's keys change."""
+"""Keeps edits that are not keyed yet, such as a pose. Blender drops those when an object's keys change."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ class Edit(NamedTuple):
 
 @contextmanager
 def unkeyed_kept(index: SceneIndex, names: Iterable[str]) -> Iterator[None]:
-    """For work on the keys of some objects. After it, done or not, Blender has evaluated the scene."""
+    """Wraps work on the objects' keys. Afterward the scene is evaluated, and their edits are put back."""
     edits = _edits(index, names)
     try:
         yield
@@ -35,54 +35,62 @@ def unkeyed_kept(index: SceneIndex, names: Iterable[str]) -> Iterator[None]:
 
 
 def _edits(index: SceneIndex, names: Iterable[str]) -> list[Edit]:
-    """Those of some objects, but for what their bakes cover, which has its own rules."""
+    """Returns the objects' unkeyed edits, except on the paths that a bake covers, which have other rules."""
     objects = (obj for obj in map(index.objects.__getitem__, names) if obj.animation_data and not obj.library)
     shown = [index.original(obj) for obj in objects if obj.visible_get(view_layer=index.view_layer)]
-    shown = [own for own in shown if own.shown_in == index.scene]
-    layered = [
-        own for own in shown if own.obj.animation_data.nla_tracks or nla.blends(own.obj.animation_data)
-    ]
-    found = [edit for own in set(shown).difference(layered) for edit in _of_action(own, index.scene)]
+    layered = []
+    found: list[Edit] = []
+    for original in shown:
+        if original.shown_in != index.scene:
+            continue
+        data = original.obj.animation_data
+        if data.nla_tracks or nla.blends(data):
+            layered.append(original)
+        else:
+            found += _of_action(original, index.scene)
     return [*found, *_of_layers(layered, index.scene)] if layered else found
 
 
-def _of_action(own: OriginalAnimation, scene: Any) -> Iterator[Edit]:
+def _of_action(original: OriginalAnimation, scene: Any) -> Iterator[Edit]:
     frame = time_map(scene).to_key_time(scene.frame_float)
-    for curve in own.active.curves if own.active else ():
+    for curve in original.active.curves if original.active else ():
         path = curve.data_path
-        if path in own.ledger.paths or keys.is_muted(curve):
+        if path in original.ledger.paths or keys.is_muted(curve):
             continue
-        if (values := channels.get(own.obj, path)) and differs(
-            values[curve.array_index], curve.evaluate(frame)
-        ):
-            yield Edit(own.obj, path, values)
+        values = channels.get(original.obj, path)
+        if values and differs(values[curve.array_index], curve.evaluate(frame)):
+            yield Edit(original.obj, path, values)
 
 
-def _of_layers(owns: list[OriginalAnimation], scene: Any) -> list[Edit]:
-    """Only Blender can tell what an NLA plays, so a copy of each object plays it on a stage."""
-    found, paths_of = [], cache(nla.curve_paths)  # A crowd plays the same clips.
+def _of_layers(originals: list[OriginalAnimation], scene: Any) -> list[Edit]:
+    """Returns the edits of objects with an NLA. Only Blender can tell what that plays, so copies play it."""
+    found = []
+    paths_of = cache(nla.curve_paths)  # A crowd plays the same clips.
     with Transaction(trial=True) as transaction:
         temporary = temporary_scene(scene, transaction)
-        copies = [transaction.copy(own.obj) for own in owns]
+        copies = [transaction.copy(original.obj) for original in originals]
         for copy in copies:
             copy.modifiers.clear()
             temporary.collection.objects.link(copy)
         graph = Stage(temporary, temporary.view_layers[0], {}, None).show(scene.frame_float)
-        for own, copy in zip(owns, copies, strict=True):
+        for original, copy in zip(originals, copies, strict=True):
             evaluated = copy.evaluated_get(graph)
-            for path in nla.animated_paths(own.obj.animation_data, paths_of) - own.ledger.paths.keys():
-                values, played = channels.get(own.obj, path), channels.get(evaluated, path)
+            for path in (
+                nla.animated_paths(original.obj.animation_data, paths_of) - original.ledger.paths.keys()
+            ):
+                values = channels.get(original.obj, path)
+                played = channels.get(evaluated, path)
                 if values and played and values != played and any(map(differs, values, played)):
-                    found.append(Edit(own.obj, path, values))
+                    found.append(Edit(original.obj, path, values))
     return found
 
 
 def _restore(index: SceneIndex, edits: list[Edit]) -> None:
-    """Has Blender evaluate the scene, and puts some edits back where no bake has taken over."""
+    """Has Blender evaluate the scene, and puts the edits back wherever no bake has taken over."""
     index.view_layer.update()
     covered = {
         obj: OriginalAnimation(obj, index.scene, index.view_layer).ledger.paths
-        for obj in {e.obj for e in edits}
+        for obj in {edit.obj for edit in edits}
     }
     for obj, path, values in edits:
         if path not in covered[obj]:

@@ -19,7 +19,7 @@ from ..survey.index import SceneIndex
 
 
 class Choice(NamedTuple):
-    """The clips that an actor is to play, by its settings."""
+    """The clips that an actor's settings tell it to play."""
 
     actions: dict[Role, bpy.types.Action]
     stride: float
@@ -28,44 +28,47 @@ class Choice(NamedTuple):
     phase: float = 0.0
 
     def summary(self) -> tuple[object, ...]:
-        """For a bake's signature. Those of format 1 leave out a plain walk cycle."""
+        """Returns this choice's part in a bake's signature. A plain walk cycle has none, as in format 1."""
         if not self.actions or (self.actions.keys() == {Role.WALK} and not self.phase):
             return ()
         return *((role.name, action.name) for role, action in self.actions.items()), *self[1:]
 
 
 def rig_of(index: SceneIndex, walker: str) -> Any:
-    """Itself or its first armature, or `None`."""
+    """Returns the walker if it is an armature, else the first armature among its parts, or `None`."""
     rigs = index.hierarchy.parts(walker) & index.rigs
     return index.objects[walker if walker in rigs else min(rigs)] if rigs else None
 
 
 class CycleReader:
-    """A crowd's rigs are alike, so what is found of a clip is kept for the next."""
+    """Reads walkers' cycles. A crowd's rigs are alike, so what is found of a clip is kept for the next."""
 
     def __init__(self, index: SceneIndex) -> None:
-        self._index, self._samples, self._bones = (
-            index,
-            cache(clip_fitting.sample),
-            cache(lambda clip: clip.bones),
-        )
+        self._index = index
+        self._samples = cache(clip_fitting.sample)
+        self._bones = cache(lambda clip: clip.bones)
         self._fitted: dict[Hashable, tuple[dict[Role, Fitting], dict[Role, float], float]] = {}
 
     def read(self, walker: str, choice: Choice, nose: Array) -> Cycle:
-        """An error's text reads on from its name."""
-        index, timing = self._index, self._index.time_map
-        if not (rig := rig_of(index, walker)):
+        """Returns a walker's cycle. An error's text is worded to follow the walker's name."""
+        index = self._index
+        timing = self._index.time_map
+        rig = rig_of(index, walker)
+        if not rig:
             label = _named(next(iter(choice.actions)))
             raise PlaybakeError(f"has {label}, but has no armature to play it: choose another, or clear it")
         bones = frozenset(bone.path_from_id() for bone in rig.pose.bones)
         chosen = tuple(
             (role, self._clip(role, action, rig, bones)) for role, action in choice.actions.items()
         )
-        place, part = Matrix(), rig
+        place = Matrix()
+        part = rig
         while part != index.objects[walker]:
-            place, part = part.matrix_parent_inverse @ part.matrix_basis @ place, part.parent
+            place = part.matrix_parent_inverse @ part.matrix_basis @ place
+            part = part.parent
         ahead = normalize(np.array(place.to_3x3().inverted_safe()) @ nose).round(4)
-        if (key := (chosen, rig.data, ahead.tobytes())) not in self._fitted:
+        key = chosen, rig.data, ahead.tobytes()
+        if key not in self._fitted:
             self._fitted[key] = self._fit(dict(chosen), rig, ahead)
         fittings, travels, run_phase = self._fitted[key]
         lengths = {role: timing.from_key_time(float(np.ptp(frame_range(clip)))) for role, clip in chosen}
@@ -74,7 +77,7 @@ class CycleReader:
         return Cycle(rig.name_full, fittings, travels, gait, choice.summary())
 
     def _clip(self, role: Role, action: bpy.types.Action, rig: Any, bones: frozenset[str]) -> Clip:
-        """An action may hold the clips of several rigs."""
+        """Returns the action's clip that poses most of a rig's bones. An action may serve several rigs."""
         clip = max(
             clips(action), key=lambda clip: (len(self._bones(clip) & bones), clip.slot[2:] == rig.name)
         )
@@ -88,7 +91,10 @@ class CycleReader:
     def _fit(
         self, chosen: dict[Role, Clip], rig: Any, ahead: Array
     ) -> tuple[dict[Role, Fitting], dict[Role, float], float]:
-        fittings, travels, lead = {}, {}, chosen.get(Role.IDLE) or next(iter(chosen.values()))
+        """Returns each clip's fitting and root motion, and the phase that keeps run and walk in step."""
+        fittings = {}
+        travels = {}
+        lead = chosen.get(Role.IDLE) or next(iter(chosen.values()))
         for role, clip in chosen.items():
             travels[role], drifts = (0.0, ()) if role is Role.DEATH else clip_fitting.travel(clip, rig, ahead)
             flips = (
@@ -97,7 +103,8 @@ class CycleReader:
             fittings[role] = Fitting(clip, drifts, flips, clip.animates(*channels.TRANSFORMS))
         if not {Role.WALK, Role.RUN} <= chosen.keys():
             return fittings, travels, 0.0
-        run, walk = fittings[Role.RUN], fittings[Role.WALK]
+        run = fittings[Role.RUN]
+        walk = fittings[Role.WALK]
         run_phase = clip_fitting.phase_of(
             self._samples(run.clip), self._samples(walk.clip), run.flips ^ walk.flips
         )

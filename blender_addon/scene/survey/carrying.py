@@ -1,10 +1,10 @@
 """Finds what carries an object or is tied to it. What the object only looks at does not count."""
 
+from itertools import chain
 from typing import Any
 
-from ..animation.actions import clip_of
 from ..links import pointers
-from .dependencies import Dependencies
+from .dependencies import Dependencies, drivers_of, is_keyed
 
 _CARRYING = {
     *("ARMATURE", "CHILD_OF", "COPY_LOCATION", "COPY_TRANSFORMS"),
@@ -13,8 +13,9 @@ _CARRYING = {
 
 
 def carriers(obj: Any, dependencies: Dependencies) -> set[Any]:
-    """The objects that take an object along, or one end of it, other than as its parents."""
-    found, pending = {obj}, _holders(obj)
+    """Returns the objects that take an object along, or one end of it, other than as its parents."""
+    found = {obj}
+    pending = _holders(obj)
     for block in pending:
         if block.id_type != "OBJECT":  # A driver reads it.
             found |= dependencies.behind(block)
@@ -25,24 +26,28 @@ def carriers(obj: Any, dependencies: Dependencies) -> set[Any]:
 
 
 def _holders(obj: Any) -> list[Any]:
-    """The data-blocks that an object's place follows directly, or that it is tied to."""
-    drivers = obj.animation_data.drivers if obj.animation_data else ()
+    """Returns the data-blocks that an object's place follows directly, or that the object is tied to."""
     structs = [*_carrying(obj), *filter(_is_tie, obj.modifiers)]
-    structs += [each for curve in drivers if "location" in curve.data_path for each in curve.driver.variables]
-    # A hand that holds on to something does not take the whole skin along.
-    if (rig := obj.find_armature()) and rig.pose:
-        roots = [_carrying(bone) for bone in rig.pose.bones if not bone.parent]
-        structs += [each for held in roots for each in held] if all(roots) else ()
-    return [block for each in structs for _, _, block in pointers(each)]
+    for curve in drivers_of(obj):
+        if "location" in curve.data_path:
+            structs += curve.driver.variables
+    # A skin goes along only if all its root bones do. A hand that holds on to something is not enough.
+    rig = obj.find_armature()
+    if rig and rig.pose:
+        by_root = [_carrying(bone) for bone in rig.pose.bones if not bone.parent]
+        if all(by_root):
+            structs += chain.from_iterable(by_root)
+    return [block for struct in structs for _, _, block in pointers(struct)]
 
 
 def _carrying(owner: Any) -> list[Any]:
-    return [each for each in owner.constraints if each.enabled and each.type in _CARRYING]
+    return [
+        constraint for constraint in owner.constraints if constraint.enabled and constraint.type in _CARRYING
+    ]
 
 
 def _is_tie(modifier: Any) -> bool:
-    """A rope's hook holds wholly and always, unlike that which makes a net bulge or a bridge sag."""
+    """Returns whether a modifier holds wholly and always, as a rope's hook does, unlike a bulging net's."""
     if modifier.type != "HOOK":
         return bool(modifier.type == "CURVE")
-    is_keyed = (clip := clip_of(modifier.id_data.animation_data)) and clip.animates(modifier.path_from_id())
-    return modifier.strength == 1 and not modifier.falloff_radius and not is_keyed
+    return modifier.strength == 1 and not modifier.falloff_radius and not is_keyed(modifier)

@@ -1,7 +1,7 @@
-"""Child Of constraints, which count as a parent.
+"""Finds the Child Of constraints that count as a parent.
 
-Keys are in the space that such constraints give. So that a traveler's space lasts, their influence stays as
-it was on the frame before its start, when the hand still held it.
+A bake's keys are in the space that such constraints give. So that a traveler keeps that space, their
+influence is held as it was on the frame before its start, when a hand still held the prop.
 """
 
 from typing import Any
@@ -17,20 +17,20 @@ def influence_path(constraint: Any) -> str:
     return constraint.path_from_id("influence")
 
 
-def influence(own: OriginalAnimation, constraint: Any, frame: int) -> float:
-    return float(own.values(influence_path(constraint), np.array([frame]))[0, 0])
+def influence(original: OriginalAnimation, constraint: Any, frame: int) -> float:
+    return float(original.values(influence_path(constraint), np.array([frame]))[0, 0])
 
 
-def holders(own: OriginalAnimation, frame: int) -> list[Any]:
-    """The constraints that act on an object just as a parent would, or not at all, on a frame."""
+def holders(original: OriginalAnimation, frame: int) -> list[Any]:
+    """Returns the constraints that, on a frame, act on an object just as a parent would, or not at all."""
     return [
-        each
-        for each in own.obj.constraints
-        if each.type == "CHILD_OF"
-        and each.target
-        and each.enabled
-        and (each.use_location_x and each.use_location_y and each.use_location_z)
-        and not own.animates(each.path_from_id("enabled"), each.path_from_id("mute"))
-        and influence_path(each) not in own.stacked
-        and not _SETTLED < influence(own, each, frame) < 1 - _SETTLED
+        constraint
+        for constraint in original.obj.constraints
+        if constraint.type == "CHILD_OF"
+        and constraint.target
+        and constraint.enabled
+        and (constraint.use_location_x and constraint.use_location_y and constraint.use_location_z)
+        and not original.animates(constraint.path_from_id("enabled"), constraint.path_from_id("mute"))
+        and influence_path(constraint) not in original.stacked
+        and not _SETTLED < influence(original, constraint, frame) < 1 - _SETTLED
     ]

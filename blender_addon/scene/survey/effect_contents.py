@@ -1,4 +1,4 @@
-"""What plays in an effect's collection, and when."""
+"""Finds what plays in an effect's collection, and when."""
 
 import math
 import zlib
@@ -16,21 +16,21 @@ from ..animation.original import is_baked
 from ..animation.timing import time_map
 from ..links import links
 from ..records import NO_KIND, record
-from .dependencies import runs_on_scene_clock
+from .dependencies import drivers_of, is_tree, runs_on_scene_clock
 
-_LEAST_REACH = 0.1
+_LEAST_REACH = 0.1  # The reach of an effect with no objects, so that the preview still shows it.
 _PACE_DIGITS = 5  # The rate that an effect was built for is stored in 32 bits.
 
 
 class Use(NamedTuple):
-    """A data-block that another is made with, and what puts something else in its place."""
+    """A data-block that another block uses, with a function that puts something else in its place."""
 
     block: Any
     replace: Callable[[Any], object]
 
 
 def uses(block: Any) -> Iterator[Use]:
-    """What it is made of, but for a collection's members."""
+    """Yields the data-blocks that a block is made of, except for a collection's members."""
     holders: list[tuple[Any, str]] = []
     if isinstance(block, bpy.types.Object):
         holders += (block, "data"), (block, "instance_collection")
@@ -43,7 +43,7 @@ def uses(block: Any) -> Iterator[Use]:
     for number, material in enumerate(getattr(block, "materials", ())):
         if material:
             yield Use(material, partial(block.materials.__setitem__, number))
-    for tree in filter(_is_tree, players(block)):
+    for tree in filter(is_tree, players(block)):
         holders += ((node, "node_tree") for node in tree.nodes if hasattr(node, "node_tree"))
         sockets = (socket for node in tree.nodes for socket in node.inputs)
         holders += ((socket, "default_value") for socket in sockets if socket.type == "MATERIAL")
@@ -51,14 +51,12 @@ def uses(block: Any) -> Iterator[Use]:
 
 
 def follows(block: Any) -> Iterator[Use]:
-    """What its drivers and nodes read, which may be no part of the effect."""
+    """Yields the data-blocks that a block's drivers and nodes read, which may be outside the effect."""
     holders: list[tuple[Any, str]] = []
-    for each in players(block):
-        drivers = data.drivers if (data := getattr(each, "animation_data", None)) else ()
-        holders += (
-            (target, "id") for c in drivers for variable in c.driver.variables for target in variable.targets
-        )
-        sockets = (socket for node in getattr(each, "nodes", ()) for socket in node.inputs)
+    for player in players(block):
+        variables = (variable for curve in drivers_of(player) for variable in curve.driver.variables)
+        holders += ((target, "id") for variable in variables for target in variable.targets)
+        sockets = (socket for node in getattr(player, "nodes", ()) for socket in node.inputs)
         holders += (
             (socket, "default_value") for socket in sockets if socket.type in {"OBJECT", "COLLECTION"}
         )
@@ -66,19 +64,13 @@ def follows(block: Any) -> Iterator[Use]:
 
 
 def _held(holders: list[tuple[Any, str]]) -> Iterator[Use]:
-    return (
-        Use(used, partial(setattr, holder, name))
-        for holder, name in holders
-        if (used := getattr(holder, name))
-    )
-
-
-def _is_tree(block: Any) -> bool:
-    return isinstance(block, bpy.types.NodeTree)
+    for holder, name in holders:
+        if used := getattr(holder, name):
+            yield Use(used, partial(setattr, holder, name))
 
 
 def players(block: Any) -> list[Any]:
-    """A data-block, and those that are copied with it but animated apart."""
+    """Returns a data-block, and those that are copied with it but have their own animation."""
     return [block, *filter(None, (getattr(block, name, None) for name in ("shape_keys", "node_tree")))]
 
 
@@ -87,23 +79,23 @@ def emits(block: Any) -> bool:
 
 
 def last_particle(obj: Any) -> tuple[float, float]:
-    """The frames on which the last of an object's particles is born, and dies."""
-    every = [each.settings for each in obj.particle_systems if emits(each.settings)]
-    births = [each.frame_end for each in every]
-    deaths = [each.frame_end + each.lifetime for each in every]
+    """Returns the frames on which the last of an object's particles is born, and dies."""
+    emitters = [system.settings for system in obj.particle_systems if emits(system.settings)]
+    births = [emitter.frame_end for emitter in emitters]
+    deaths = [emitter.frame_end + emitter.lifetime for emitter in emitters]
     return max(births, default=-math.inf), max(deaths, default=-math.inf)
 
 
 def _curves(block: Any, path: str = "") -> list[Any]:
-    clips = (clip_of(getattr(each, "animation_data", None)) for each in players(block))
+    clips = (clip_of(getattr(player, "animation_data", None)) for player in players(block))
     return [curve for clip in clips if clip for curve in clip.curves if curve.data_path.startswith(path)]
 
 
 def _spans(block: Any) -> Iterator[tuple[float, float]]:
-    """In frames of the keys."""
+    """Yields the ranges, in key time, over which a block's keys, strips, particles or volume play."""
     yield from (curve.range()[:] for curve in _curves(block))
-    for each in players(block):
-        played = strips(getattr(each, "animation_data", None))
+    for player in players(block):
+        played = strips(getattr(player, "animation_data", None))
         yield from ((strip.frame_start, strip.frame_end) for track, strip in played if not track.mute)
     if emits(block):
         yield block.frame_start, block.frame_end + block.lifetime
@@ -112,35 +104,41 @@ def _spans(block: Any) -> Iterator[tuple[float, float]]:
 
 
 class EffectContents:
-    """It must not outlast any edit to the file."""
+    """All the data-blocks of an effect. This holds references, so it must not outlast an edit to the file."""
 
     def __init__(self, collection: Any, scene: bpy.types.Scene) -> None:
-        self.collection, self._time_map = collection, time_map(scene)
-        built = entry.fps if (entry := record(collection)) else 0
+        self.collection = collection
+        self._time_map = time_map(scene)
+        entry = record(collection)
+        built = entry.fps if entry else 0
         self.pace = round(scene.render.fps / scene.render.fps_base / built, _PACE_DIGITS) if built else 1.0
-        """How many frames each of a ready effect's own takes, if the frame rate has changed since."""
+        """The scene's frame rate over the rate that a ready-made effect was built for."""
         self._sources: dict[Any, list[Any]] = {}
         pending = [collection]
         while pending:
-            if (block := pending.pop()) not in self._sources:
+            block = pending.pop()
+            if block not in self._sources:
                 is_collection = isinstance(block, bpy.types.Collection)
-                found = [*block.objects, *block.children] if is_collection else [u.block for u in uses(block)]
+                found = (
+                    [*block.objects, *block.children] if is_collection else [use.block for use in uses(block)]
+                )
                 found += filter(None, [getattr(block, "parent", None)])
                 self._sources[block] = found
                 pending += found
         self.blocks = self._sources.keys()
         self.objects: list[Any] = [block for block in self._sources if isinstance(block, bpy.types.Object)]
-        self._timed = {block: spans for block in self._sources if (spans := list(_spans(block)))}
+        by_block = ((block, list(_spans(block))) for block in self._sources)
+        self._timed = {block: spans for block, spans in by_block if spans}
 
     @cached_property
     def key_span(self) -> tuple[float, float] | None:
-        """From its earliest key or particle to its last."""
+        """The range from the effect's earliest key or particle to its last, in key time."""
         frames = [frame for spans in self._timed.values() for span in spans for frame in span]
         return (min(frames), max(frames)) if frames else None
 
     @property
     def span(self) -> tuple[float, float] | None:
-        """The same in frames of the timeline."""
+        """The `key_span` in frames of the timeline."""
         return self.key_span and (
             self._time_map.from_key_time(self.key_span[0]),
             self._time_map.from_key_time(self.key_span[1]),
@@ -148,48 +146,50 @@ class EffectContents:
 
     @property
     def is_endless(self) -> bool:
+        """Whether a curve goes on changing past its last key."""
         curves = (curve for block in self._timed for curve in _curves(block))
         return any(curve.modifiers or curve.extrapolation != "CONSTANT" for curve in curves)
 
     @cached_property
     def moving(self) -> list[Any]:
-        """The data-blocks that play, and all that lead to or follow those. A restart needs its own."""
+        """The data-blocks that play, and all that use or follow those. A restart needs copies of these."""
         wholes = {part: block for block in self._sources for part in players(block)}
         sources = {
-            block: [*found, *(wholes.get(each.block) for each in follows(block))]
+            block: [*found, *(wholes.get(use.block) for use in follows(block))]
             for block, found in self._sources.items()
         }
         for obj in self.objects:
             sources[obj] += (other for _, _, other in links(obj))
         found = set(self._timed)
-        while more := {block for block in sources.keys() - found if not found.isdisjoint(sources[block])}:
-            found |= more
+        while users := {block for block in sources.keys() - found if not found.isdisjoint(sources[block])}:
+            found |= users
         return [block for block in sources if block in found]
 
-    def straggler(self, frames: float) -> str:
-        """The name of what plays first, if most of the rest begins over so many frames later."""
+    def early_starter(self, frames: float) -> str:
+        """Returns the name of the block that plays first, if most others begin over `frames` later."""
         starts = sorted((span[0], block.name) for block, spans in self._timed.items() for span in spans)
         is_apart = starts and starts[len(starts) // 2][0] - starts[0][0] > self._time_map.to_key_time(frames)
         return starts[0][1] if is_apart else ""
 
     @property
-    def unmovable(self) -> str:
-        """The name of a data-block whose animation no offset reaches, if there is one."""
-        return min((b.name for b in self._sources if any(map(runs_on_scene_clock, players(b)))), default="")
+    def on_scene_clock(self) -> str:
+        """The name of a data-block whose animation no offset in time can shift, if there is one."""
+        return min(
+            (block.name for block in self._sources if any(map(runs_on_scene_clock, players(block)))),
+            default="",
+        )
 
     @cached_property
     def reach(self) -> float:
-        """Roughly how far it extends from its origin, at its largest."""
+        """Roughly how far the effect extends from its origin, at its largest."""
         roots = (obj for obj in self.objects if not obj.parent)
         reaches = (_largest(obj, "location") + _largest(obj, "scale") * _half_size(obj) for obj in roots)
         return max(reaches, default=_LEAST_REACH)
 
     @cached_property
     def digest(self) -> int:
-        """Changes with its keys, and with the places and lights that have none. No bake counts."""
-        acting = {
-            obj for obj in self.objects if is_baked(obj) or ((own := record(obj)) and own.kind != NO_KIND)
-        }
+        """A number that changes with the effect's keys, and its unkeyed places and lights. No bake counts."""
+        acting = {obj for obj in self.objects if is_baked(obj) or _has_behavior(obj)}
         timed = [
             (spans, [*map(digest, _curves(block))])
             for block, spans in self._timed.items()
@@ -199,6 +199,11 @@ class EffectContents:
         lights = (obj.data for obj in self.objects if obj.type == "LIGHT")
         colors = [light.color[:] for light in lights if not _curves(light, "color")]
         return zlib.crc32(repr([timed, still, colors]).encode())
+
+
+def _has_behavior(obj: Any) -> bool:
+    settings = record(obj)
+    return bool(settings and settings.kind != NO_KIND)
 
 
 def _largest(obj: Any, path: str) -> float:

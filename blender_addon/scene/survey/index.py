@@ -1,4 +1,4 @@
-"""A quick look over a scene: its objects, their hierarchy, which of them act and which block."""
+"""Indexes a scene: its objects, their hierarchy, which of them act, and which block."""
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -25,9 +25,9 @@ def may_have_surface(obj: bpy.types.Object) -> bool:
 
 
 class SceneIndex:
-    """Objects go by their full names, which tell a linked one from a local one of the same name.
+    """A scene's objects by their full names, which tell a linked object from a local one of the same name.
 
-    It is empty until `fill` is done, and must not outlast any edit to the file.
+    An index is empty until `fill` has finished, and must not outlast any edit to the file.
     """
 
     def __init__(self, scene: bpy.types.Scene) -> None:
@@ -37,7 +37,7 @@ class SceneIndex:
         self.view_layer: Any = here or scene.view_layers[0]
         self.objects: dict[str, bpy.types.Object] = {}
         self.settings: dict[str, ObjectRecord] = {}
-        """Of the objects that have a behavior."""
+        """The settings of the objects that have a behavior."""
         self.kinds: dict[str, str] = {}
         self.health: dict[str, float] = {}
         self.ammo: dict[str, list[str]] = {}
@@ -47,8 +47,9 @@ class SceneIndex:
         self.keyed: set[str] = set()
         """The actors whose own transforms a bake keys."""
         self.rig_actors: dict[str, list[str]] = {}
+        """Each rig, with the actors that turn its bones."""
         self.claims: dict[Bone, list[str]] = {}
-        """Each rig, and each bone, with the actors that turn it."""
+        """Each turned bone, with the actors that turn it."""
         self.rigs: set[str] = set()
         self.instruments: list[Any] = []
         """The cameras, lights and speakers."""
@@ -63,7 +64,8 @@ class SceneIndex:
         self._backdrop = self._add_backgrounds()
         self.in_scene = frozenset(self.objects)
         self._add_ammo()
-        self._colliders = entry.colliders if (entry := record(self.scene)) else None
+        entry = record(self.scene)
+        self._colliders = entry.colliders if entry else None
         self._add_all(self._colliders.all_objects if self._colliders else ())
         self._add_ancestors()
         self._add_holders()
@@ -74,16 +76,22 @@ class SceneIndex:
         )
 
     def _add_claims(self) -> None:
+        """Notes the bones that turrets turn."""
         self.keyed = set(self.settings)
         for name, settings in self.settings.items():
-            if (posing := settings.posing()) and (rig := posing.rig.name_full) in self.objects:
-                self.rig_actors.setdefault(rig, []).append(name)
-                self.keyed -= {name} if posing.spares_object else set()
-                for bone in (each for each in posing.bones if each in posing.rig.data.bones):  # type: ignore[union-attr]
-                    self.claims.setdefault(Bone(rig, bone), []).append(name)
+            posing = settings.posing()
+            if not (posing and posing.rig.name_full in self.objects):
+                continue
+            rig: Any = posing.rig
+            self.rig_actors.setdefault(rig.name_full, []).append(name)
+            if posing.spares_object:
+                self.keyed.discard(name)
+            for bone in posing.bones:
+                if bone in rig.data.bones:
+                    self.claims.setdefault(Bone(rig.name_full, bone), []).append(name)
 
     def _joints(self) -> dict[Posable, Bone]:
-        """The nearest turned bone above each bone and object that has one."""
+        """Returns the nearest turned bone above each bone and object that has one."""
         joints: dict[Posable, Bone] = {}
 
         def note(node: Posable, above: Bone) -> None:
@@ -91,26 +99,28 @@ class SceneIndex:
                 joints[node] = joint
 
         for rig in self.rig_actors:
-            for bone in (
-                each for each in cast(Any, self.objects[rig].data).bones if each.parent
-            ):  # Parents come first.
-                note(Bone(rig, bone.name), Bone(rig, bone.parent.name))
+            for bone in cast(Any, self.objects[rig].data).bones:  # Parents come first.
+                if bone.parent:
+                    note(Bone(rig, bone.name), Bone(rig, bone.parent.name))
         for name, parent in self._parents.items() if self.rig_actors else ():
-            if parent in self.rig_actors and (obj := self.objects[name]).parent_type == "BONE":
-                note(name, Bone(parent, obj.parent_bone))
+            if parent in self.rig_actors and self.objects[name].parent_type == "BONE":
+                note(name, Bone(parent, self.objects[name].parent_bone))
         return joints
 
     def _add_member(self, obj: bpy.types.Object) -> None:
-        if (settings := record(obj)) is None:
+        settings = record(obj)
+        if settings is None:
             self._add(obj)
         elif settings.is_generated:
             check_format(obj.name_full, settings.format)
         else:
-            check_format(name := self._add(obj), settings.format)
+            name = self._add(obj)
+            check_format(name, settings.format)
             if settings.health > 0:
                 self.health[name] = settings.health
-            if (kind := settings.kind) != NO_KIND:
-                self.settings[name], self.kinds[name] = settings, kind
+            if settings.kind != NO_KIND:
+                self.settings[name] = settings
+                self.kinds[name] = settings.kind
                 self._effects.add(settings.effect)
             elif settings.is_duplicate and not settings.health:
                 self._duplicates.add(name)
@@ -122,16 +132,17 @@ class SceneIndex:
             yield scene
 
     def _add_backgrounds(self) -> frozenset[str]:
-        """The objects of a Background Scene are scenery, and play their own bakes."""
+        """Adds and returns the objects of Background Scenes, which are scenery and play their own bakes."""
         objects = (obj for scene in self._backgrounds() for obj in scene.objects if not is_generated(obj))
         return frozenset(self._add(obj) for obj in objects if obj.name_full not in self.objects)
 
     def _add_ammo(self) -> None:
-        """Ammo may be outside the scene. It does not act itself, whatever its behavior."""
+        """Adds the ammo, which may be outside the scene. Ammo does not act itself, whatever its behavior."""
         for name, settings in self.settings.items():
             if (ammo := settings.ammo()) and ammo.name_full != name:
                 self.ammo.setdefault(self._add(ammo), []).append(name)
-                self._effects.add(own.effect if (own := record(ammo)) else None)
+                if ammo_settings := record(ammo):
+                    self._effects.add(ammo_settings.effect)
                 if ammo.name_full not in self.in_scene:
                     self._add_all(ammo.children_recursive)
         for name in self.ammo:
@@ -139,42 +150,46 @@ class SceneIndex:
                 table.pop(name, None)
 
     def _add_ancestors(self) -> None:
-        """So may a parent."""
+        """Adds the parents that are outside the scene."""
         while orphans := [name for name, parent in self._parents.items() if parent not in self.objects]:
             self._add_all(filter(None, (self.objects[name].parent for name in orphans)))
 
     def _add_holders(self) -> None:
+        """Notes actors' Child Of constraints. One that is on at the start makes its target the parent."""
         for name, settings in self.settings.items():
             if not self.objects[name].constraints:
                 continue
-            own, frame = self.original(self.objects[name]), settings.frame_start - 1
-            for constraint in child_of.holders(own, frame):
+            original = self.original(self.objects[name])
+            frame = settings.frame_start - 1
+            for constraint in child_of.holders(original, frame):
                 if is_generated(constraint.target):
                     continue
-                if (target := constraint.target.name_full) not in self.objects:
+                target = constraint.target.name_full
+                if target not in self.objects:
                     self._add(constraint.target)
                     self._add_ancestors()
                 if not self._hangs_from(target, name):
                     self.holders.setdefault(name, []).append(constraint)
-                    if round(child_of.influence(own, constraint, frame)):
+                    if round(child_of.influence(original, constraint, frame)):
                         self._parents[name] = target
 
     def _hangs_from(self, name: str, ancestor: str) -> bool:
         return name == ancestor or (name in self._parents and self._hangs_from(self._parents[name], ancestor))
 
     def held_influences(self, name: str) -> dict[str, int]:
-        """The paths of the keyed influences that stay as they are from some frame on, with that frame."""
-        if not ((settings := self.settings.get(name)) and settings.travels()):
+        """Returns the paths of the keyed influences that are held from a frame on, each with that frame."""
+        settings = self.settings.get(name)
+        if not (settings and settings.travels()):
             return {}
-        own, paths = (
-            self.original(self.objects[name]),
-            map(child_of.influence_path, self.holders.get(name, ())),
-        )
-        return {path: settings.frame_start - 1 for path in paths if own.animates(path)}
+        original = self.original(self.objects[name])
+        paths = map(child_of.influence_path, self.holders.get(name, ()))
+        return {path: settings.frame_start - 1 for path in paths if original.animates(path)}
 
     def _add(self, obj: bpy.types.Object) -> str:
-        self.objects[name := obj.name_full] = obj
-        if (kind := obj.type) == "ARMATURE":
+        name = obj.name_full
+        kind = obj.type
+        self.objects[name] = obj
+        if kind == "ARMATURE":
             self.rigs.add(name)
         elif kind in INSTRUMENTS:
             self.instruments.append(obj)
@@ -187,20 +202,22 @@ class SceneIndex:
             self._add(obj)
 
     def original(self, obj: bpy.types.Object) -> OriginalAnimation:
-        if (name := obj.name_full) not in self._original:
-            # What hangs from a shot goes along with its last bake. A stone's would knock things over.
+        """Returns the user's own animation of an object, from under any bake."""
+        name = obj.name_full
+        if name not in self._original:
+            # A shot plays its last bake for what hangs from it, unless it is a rigid body and could push.
             plays = name in self._backdrop or (is_generated(obj) and not obj.rigid_body)
             self._original[name] = OriginalAnimation(obj, self.scene, None if plays else self.view_layer)
         return self._original[name]
 
     def members(self, collection: bpy.types.Collection | None) -> frozenset[str]:
-        """A collection's objects, with their parts."""
+        """Returns a collection's objects, with their parts."""
         names = (obj.name_full for obj in collection.all_objects) if collection else ()
         return self.hierarchy.all_parts(names)
 
     @cached_property
     def routed(self) -> dict[str, list[str]]:
-        """Each mark, with the objects whose routes it is in, or whose ammo's."""
+        """For each mark, the objects that have it in their route, or in their ammo's route."""
         found: dict[str, list[str]] = {}
         for name, users in {**{name: [name] for name in self.settings}, **self.ammo}.items():
             settings = record(self.objects[name])
@@ -211,15 +228,15 @@ class SceneIndex:
 
     @cached_property
     def planets(self) -> frozenset[str]:
-        """All that something falls toward."""
+        """The objects that anything falls toward."""
         falling = (record(self.objects[name]) for name in (*self.settings, *self.ammo))
-        return frozenset(obj.name_full for each in falling if each for obj in each.pullers())
+        return frozenset(obj.name_full for settings in falling if settings for obj in settings.pullers())
 
     def may_have_surface(self, name: str) -> bool:
         return may_have_surface(self.objects[name])
 
     def is_bare(self, name: str) -> bool:
-        """Whether an object is a mesh with no faces, and has nothing that could give it any."""
+        """Returns whether an object is a mesh with no faces, and has nothing that could give it any."""
         obj: Any = self.objects[name]
         return obj.type == "MESH" and not (
             obj.data.polygons or obj.modifiers or len(self.hierarchy.parts(name)) > 1
@@ -237,17 +254,17 @@ class SceneIndex:
         return frozenset(obj for layer in layers for obj in walk(layer.layer_collection))
 
     def is_rendered(self, name: str) -> bool:
-        """Whether an object's surface would be rendered on any frame."""
+        """Returns whether an object's surface would be rendered on any frame."""
         obj = self.objects[name]
         if obj not in self._in_rendered_collections or is_repeated(obj) or bounds_volume(obj):
             return False
         if not obj.animation_data:
             return not obj.hide_render
-        own = self.original(obj)
-        return own.animates("hide_render") or own.rest("hide_render") == [False]
+        original = self.original(obj)
+        return original.animates("hide_render") or original.rest("hide_render") == [False]
 
     def blinks(self, name: str) -> bool:
-        """Whether an object blocks only on the frames on which it is rendered."""
+        """Returns whether an object blocks only on the frames on which it is rendered."""
         obj = self.objects[name]
         return (
             bool(obj.animation_data)
@@ -260,13 +277,13 @@ class SceneIndex:
         return self.members(self._colliders)
 
     def blockers(self, absent: Collection[str]) -> Work[frozenset[str]]:
-        """The objects that stop bodies and sight. Ammo, effects and the `absent` never do.
+        """Returns the objects that stop bodies and sight.
 
-        Nor does what rides a shot, or what the `absent` carry by constraints.
+        Ammo, effects and the `absent` never do, nor anything that rides a shot or that the `absent` carry.
         """
-        riding = (name for name, each in self.hierarchy.followers.items() if each.rides_shot)
+        riding = (name for name, follower in self.hierarchy.followers.items() if follower.rides_shot)
         carried = self.hierarchy.carried_by(absent) | self.hierarchy.all_descendants(riding)
-        effects = (obj.name_full for each in self._effects if each for obj in each.all_objects)
+        effects = (obj.name_full for effect in self._effects if effect for obj in effect.all_objects)
         names = (self._chosen & self.objects.keys() if self._colliders else self.in_scene).difference(
             self.hierarchy.all_parts((*absent, *self.ammo)),
             carried - self.hierarchy.all_parts(self.settings),
