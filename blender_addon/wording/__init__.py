@@ -1,7 +1,7 @@
-"""Records in words. What a simulation finds is said here and nowhere else, and nothing reads it back.
+"""Turns causes and events into sentences. No other code words them, and no code parses the sentences.
 
-A sentence calls a setting by its label in the panel. `meters` is the scene's unit scale, by which a figure
-becomes the one that a user would type.
+A sentence calls a setting by its label in the panel. `meters` is the scene's unit scale, which turns
+Blender units into the figures that a user would type.
 """
 
 from .causes import action, clause, warning

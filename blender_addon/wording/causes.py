@@ -22,7 +22,7 @@ _UNITS: dict[Setting | None, str] = {
 
 
 def warning(notice: Notice, meters: float) -> str:
-    """Most clauses read on from the subject's name. Those that also explain a miss need a lead."""
+    """Returns the subject's name and the cause's clause. A clause that also explains a miss gets a lead."""
     match cause := notice.cause:
         case TooLittleAcceleration():
             lead = "cannot arrive on time: it "
@@ -43,7 +43,7 @@ def warning(notice: Notice, meters: float) -> str:
 
 
 def action(cause: Fixable, meters: float) -> str:
-    """What a button that applies the value says. There is room for little, so the message names the rest."""
+    """Returns the label of the button that applies the value. It is short, so the message says the rest."""
     match cause.setting:
         case Setting.HIDE_BEFORE_START:
             return "Hide Before Start"

@@ -1,4 +1,4 @@
-"""The words for `motion/causes/effect.py`. Any other cause gets `None`."""
+"""The words for `motion/causes/effect.py`. `clause` returns `None` for any other cause."""
 
 from ..motion.causes import Cause, Setting
 from ..motion.causes import effect as c

@@ -1,4 +1,4 @@
-"""Events, and all that an object does."""
+"""Each event as a phrase, and all of an object's events as a summary."""
 
 import math
 from collections import Counter
@@ -27,13 +27,13 @@ _PHRASES = {  # In the order in which a summary gives them.
     EventKind.DESTROY: "is destroyed by {}",
     EventKind.MISS: "misses {}",
 }
-_ALONE = {
+_ALONE = {  # For events with no other object.
     EventKind.FIRE: "fires",
     EventKind.BLOCKED: "is blocked",
     EventKind.ARRIVE: "arrives",
     EventKind.REST: "comes to rest",
 }
-_NO_GAP = 1e-3  # A miss by less than contacts are promised to has no size worth saying.
+_NO_GAP = 1e-3  # A miss by less than the promised accuracy of contacts has no size worth saying.
 
 
 def gap(event: SimEvent, meters: float) -> str:
@@ -52,19 +52,20 @@ def miss(event: SimEvent, meters: float) -> str:
 
 
 def phrase(event: SimEvent, meters: float) -> str:
-    """What happens, to follow the object's name."""
+    """Returns what happens, in words that follow the object's name."""
     text = _PHRASES[event.kind].format(event.other) if event.other else _ALONE[event.kind]
     return f"{text}: {reason(event, meters)}" if event.cause and event.kind is not EventKind.MISS else text
 
 
 def summary(name: str, events: Sequence[SimEvent], result: SimResult) -> list[str]:
-    """What an object does, from its events and those of its shots."""
-    meters, outcome = result.meters, result.outcomes.get(name)
+    """Returns lines that say what an object does, from its events and those of its shots."""
+    meters = result.meters
+    outcome = result.outcomes.get(name)
     shots = {shot.name for shot in outcome.shots} if outcome else set()
     if outcome and result.is_model(name):
         return _salvo(shots, events, result)
-    own = [event for event in events if event.object == name]
-    counts, firsts = Counter(event.kind for event in own), {event.kind: event for event in reversed(own)}
+    counts = Counter(event.kind for event in events if event.object == name)
+    firsts = {event.kind: event for event in reversed(events) if event.object == name}
     lines = []
     for first in (firsts[kind] for kind in _PHRASES if kind in firsts):
         if first.kind is EventKind.FIRE:
@@ -72,12 +73,11 @@ def summary(name: str, events: Sequence[SimEvent], result: SimResult) -> list[st
         elif first.kind is EventKind.MISS:
             lines.append(sentence(reason(first, meters) or ""))
         elif first.kind is not EventKind.LOSE:
-            more = f" (first of {counts[first.kind]})" if counts[first.kind] > 1 else ""
-            lines.append(f"{sentence(phrase(first, meters))} on frame {_when(first, result)}{more}")
+            repeats = f" (first of {counts[first.kind]})" if counts[first.kind] > 1 else ""
+            lines.append(f"{sentence(phrase(first, meters))} on frame {_when(first, result)}{repeats}")
     if victims := [event for event in events if event.kind is EventKind.DESTROY and event.other in shots]:
-        lines.append(
-            f"Destroys {listed([each.object for each in victims])} by frame {_when(victims[-1], result)}"
-        )
+        names = listed([victim.object for victim in victims])
+        lines.append(f"Destroys {names} by frame {_when(victims[-1], result)}")
     return lines
 
 
@@ -103,8 +103,8 @@ def _salvo(shots: set[str], events: Sequence[SimEvent], result: SimResult) -> li
     if landed := [hit for name, hit in hits.items() if name not in misses]:
         first, last = (_when(pick(landed, key=lambda hit: hit.time), result) for pick in (min, max))
         when = f"on frame {first}" if first == last else f"on frames {first} to {last}"
-        what = listed(sorted({hit.other for hit in landed if hit.other}))
-        lines.append(f"{len(landed):,} {'hits' if len(landed) == 1 else 'hit'} {what} {when}")
+        targets = listed(sorted({hit.other for hit in landed if hit.other}))
+        lines.append(f"{len(landed):,} {'hits' if len(landed) == 1 else 'hit'} {targets} {when}")
     if rests:
         last = _when(max(rests.values(), key=lambda rest: rest.time), result)
         lines.append(f"{len(rests):,} {'comes' if len(rests) == 1 else 'come'} to rest by frame {last}")
@@ -117,21 +117,17 @@ def _salvo(shots: set[str], events: Sequence[SimEvent], result: SimResult) -> li
 
 
 def uneventful(name: str, result: SimResult) -> str:
-    """The summary of an actor that has no events."""
-    law = result.outcomes[name].actor.law
+    """Returns the summary of an actor that has no events."""
+    outcome = result.outcomes[name]
+    law = outcome.actor.law
     if not law.travels:
         return "Sees nothing"
-    distance = float(length(np.diff(result.tracks[name].key_locations, axis=0)).sum())
-    far, vanishes = amount(distance, result.meters), result.lifespans.get(name, (0, math.inf))[1]
+    distance = amount(float(length(np.diff(result.tracks[name].key_locations, axis=0)).sum()), result.meters)
+    vanishes = result.lifespans.get(name, (0, math.inf))[1]
     ending = f", and vanishes on frame {frame(vanishes)}" if vanishes < math.inf else ""
-    if (
-        law.is_obstacle
-        and not ending
-        and result.outcomes[name].actor.goals()
-        and not result.outcomes[name].warnings
-    ):
+    if law.is_obstacle and not ending and outcome.actor.goals() and not outcome.warnings:
         ending = ", and has not arrived when the scene ends"
-    return f"Covers {far}{ending}" if law.is_obstacle else f"Hits nothing in {far}{ending}"
+    return f"Covers {distance}{ending}" if law.is_obstacle else f"Hits nothing in {distance}{ending}"
 
 
 def missing(names: list[str]) -> str:

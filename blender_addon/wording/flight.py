@@ -1,4 +1,4 @@
-"""The words for `motion/causes/flight.py`. Any other cause gets `None`."""
+"""The words for `motion/causes/flight.py`. `clause` returns `None` for any other cause."""
 
 from ..motion.causes import Cause
 from ..motion.causes import flight as c

@@ -1,4 +1,4 @@
-"""The words for `motion/causes/missile.py`. Any other cause gets `None`."""
+"""The words for `motion/causes/missile.py`. `clause` returns `None` for any other cause."""
 
 from ..motion.causes import Cause
 from ..motion.causes import missile as c

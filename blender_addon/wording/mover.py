@@ -1,4 +1,4 @@
-"""The words for `motion/causes/mover.py`. Any other cause gets `None`."""
+"""The words for `motion/causes/mover.py`. `clause` returns `None` for any other cause."""
 
 import math
 

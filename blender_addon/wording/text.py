@@ -1,9 +1,9 @@
-"""Figures and lists."""
+"""Formats figures and lists."""
 
 from collections.abc import Sequence
 
 _SMALL = 0.0995  # An amount that would round to less than a tenth shows millimeters.
-_MOST_NAMES = 4
+_MOST_NAMES = 4  # A longer list ends in a count.
 
 
 def frame(value: float) -> str:
@@ -11,7 +11,7 @@ def frame(value: float) -> str:
 
 
 def amount(value: float, meters: float, unit: str = "m") -> str:
-    """A length, or a speed or acceleration in its `unit`."""
+    """Formats a length, a speed or an acceleration that is given in Blender units."""
     value *= meters
     return f"{value:.3f} {unit}" if value < _SMALL else f"{value:.1f} {unit}"
 

@@ -1,7 +1,7 @@
 """Why something goes wrong, as records. Only `wording` turns them into sentences.
 
 A cause names the setting that mends it, and a `Fixable` one the value too. Equal causes are said once, so
-their figures are rounded as they will be shown. Lengths are Blender units, and other objects go by name.
+their figures are rounded as they will be shown. Lengths are in Blender units, and other objects go by name.
 Each file here has the causes of one behavior or subject.
 """
 
@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from statistics import mode
-from typing import NamedTuple
+from typing import NamedTuple, dataclass_transform
 
 
 class Setting(StrEnum):
-    """The identifiers, in `object.playbake` or its behavior's group, that the code points at."""
+    """The names of the properties that the code refers to, in `object.playbake` or a behavior's group."""
 
     ACCELERATION = auto()
     AIM_OFFSET = auto()
@@ -59,24 +59,27 @@ class Setting(StrEnum):
     YAW_MIN = auto()
 
 
-@dataclass(frozen=True)
+@dataclass_transform(frozen_default=True)
 class Cause:
+    """Every subclass is made a frozen dataclass."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True)(cls)
+
     @property
     def setting(self) -> Setting | None:
         return None
 
 
-@dataclass(frozen=True)
 class Fixable(Cause):
     value: float
 
     @property
     def severity(self) -> float:
-        """Of causes that are alike, the value of the most severe mends them all."""
+        """Ranks causes of one kind, so that the value of the most severe mends them all."""
         return self.value
 
 
-@dataclass(frozen=True)
 class AmmoFails(Cause):
     ammo: str
     why: Cause
@@ -90,14 +93,14 @@ class Notice(NamedTuple):
     cause: Cause
 
     def remedy(self) -> "Notice":
-        """The object and cause whose setting mends it. A turret may need a change to its ammo."""
+        """Returns the notice whose setting mends this one. A turret may need a change to its ammo."""
         if isinstance(self.cause, AmmoFails) and isinstance(self.cause.why, Fixable):
             return Notice(self.cause.ammo, self.cause.why)
         return self
 
 
 def commonest(causes: Sequence[Cause]) -> Cause:
-    """Causes that differ only in the value that they need count as one."""
+    """Returns the severest of the commonest kind. Causes that differ only in their value are one kind."""
     kinds = [replace(cause, value=0) if isinstance(cause, Fixable) else cause for cause in causes]
     common = mode(kinds)
     return severest(cause for cause, kind in zip(causes, kinds, strict=True) if kind == common)

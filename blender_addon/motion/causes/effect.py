@@ -1,11 +1,8 @@
 """What can go wrong with an effect."""
 
-from dataclasses import dataclass
-
 from . import Cause, Fixable, Setting
 
 
-@dataclass(frozen=True)
 class EffectFault(Cause):
     effect: str
     is_destroy_effect: bool
@@ -19,22 +16,19 @@ class EffectEmpty(EffectFault):
     pass
 
 
-@dataclass(frozen=True)
 class EffectHoldsEmitter(EffectFault):
     emitter: str
 
 
-@dataclass(frozen=True)
 class EffectKeepsClock(EffectFault):
     part: str
 
 
-@dataclass(frozen=True)
 class EffectBeginsLate(EffectFault):
     early: str
+    """The part whose key is much earlier than the rest."""
 
 
-@dataclass(frozen=True)
 class EffectMissesEvent(Fixable):
     effect: str
     first: int
@@ -43,9 +37,8 @@ class EffectMissesEvent(Fixable):
     setting = Setting.USE_EFFECT_RESTART
 
 
-@dataclass(frozen=True)
 class EmitsOn(Cause):
-    """Particles go on coming from what has vanished."""
+    """An object that has vanished goes on emitting particles."""
 
     emitter: str
     frame: int

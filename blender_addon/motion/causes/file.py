@@ -1,6 +1,5 @@
 """What in a file would spoil a bake."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from . import Cause, Setting
@@ -21,20 +20,17 @@ class Rival(Enum):
     TRACK = auto()
 
 
-@dataclass(frozen=True)
 class Contested(Cause):
     rival: Rival
     name: str = ""
 
 
-@dataclass(frozen=True)
 class TargetFollowsBack(Cause):
     target: str
     leader: str
     setting = Setting.TARGET
 
 
-@dataclass(frozen=True)
 class MissingSound(Cause):
     sound: str
     file: str
@@ -45,6 +41,5 @@ class BlockedDrivers(Cause):
     pass
 
 
-@dataclass(frozen=True)
 class AlsoBaked(Cause):
     names: tuple[str, ...]

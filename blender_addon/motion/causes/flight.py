@@ -1,37 +1,30 @@
 """What can go wrong with any flight."""
 
-from dataclasses import dataclass
-
 from . import Cause, Setting
 
 
-@dataclass(frozen=True)
 class TargetGone(Cause):
     target: str
     frame: int
 
 
-@dataclass(frozen=True)
 class TargetNotYetThere(Cause):
     target: str
     frame: int
     setting = Setting.FRAME_START
 
 
-@dataclass(frozen=True)
 class SceneEnds(Cause):
     frame: int
 
 
-@dataclass(frozen=True)
 class ThroughCarrier(Cause):
     carrier: str
 
 
-@dataclass(frozen=True)
 class AimedAside(Cause):
     obstacle: str
-    """What it meets instead, if anything."""
+    """The object that the flight meets instead of its target, if any."""
     setting = Setting.AIM_OFFSET
 
 

@@ -1,12 +1,10 @@
 """What can go wrong with a throw, its laps or its handover."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from . import Cause, Fixable, Setting
 
 
-@dataclass(frozen=True)
 class Orbit(Cause):
     speed: float
     period: float
@@ -16,7 +14,6 @@ class TooSlow(Fixable):
     setting = Setting.SPEED
 
 
-@dataclass(frozen=True)
 class Mistimed(Cause):
     by_frame: bool
 
@@ -25,7 +22,6 @@ class Mistimed(Cause):
         return Setting.HIT_FRAME if self.by_frame else Setting.FLIGHT_TIME
 
 
-@dataclass(frozen=True)
 class TouchesEarly(Mistimed):
     frame: float
 
@@ -34,23 +30,20 @@ class NotAimed(Cause):
     setting = Setting.LAUNCH
 
 
-@dataclass(frozen=True)
 class ArcBlocked(Cause):
     obstacle: str
     is_planet: bool
     setting = Setting.USE_HIGH_ARC
 
 
-@dataclass(frozen=True)
 class TimedArcBlocked(Mistimed):
     obstacle: str
     is_planet: bool
 
 
-@dataclass(frozen=True)
 class ShotAstray(Cause):
     obstacle: str
-    """What is in its way, if anything."""
+    """The object that blocks the shot, if any."""
 
 
 class ThrowExpires(Cause):
@@ -65,7 +58,6 @@ class NoArc(Cause):
     setting = Setting.LAUNCH
 
 
-@dataclass(frozen=True)
 class ApexFails(Cause):
     obstacle: str
     is_ceiling: bool
@@ -76,17 +68,14 @@ class NoApexClears(ApexFails):
     pass
 
 
-@dataclass(frozen=True)
 class ApexBlocked(ApexFails, Fixable):
     pass
 
 
-@dataclass(frozen=True)
 class HandsOver(Cause):
     frame: int
 
 
-@dataclass(frozen=True)
 class NeighborFirst(Cause):
     obstacle: str
     setting = Setting.TARGET
@@ -110,44 +99,37 @@ class Hitch(Enum):
     FEW_SUBSTEPS = auto()
 
 
-@dataclass(frozen=True)
 class HandoverFails(Cause):
     hitch: Hitch
     detail: str = ""
 
 
-@dataclass(frozen=True)
 class LapFails(Cause):
     planet: str
     setting = Setting.FLIGHT_TIME
 
 
-@dataclass(frozen=True)
 class WrongLapTime(LapFails, Fixable):
     works: tuple[tuple[float, float], ...]
-    """Ranges of its setting."""
+    """The ranges of the setting in which the laps fit."""
 
 
 class WrongLapFrame(WrongLapTime):
     setting = Setting.HIT_FRAME
 
 
-@dataclass(frozen=True)
 class LapOutlastsScene(LapFails):
     frame: int
 
 
-@dataclass(frozen=True)
 class LapTooLow(LapFails):
     buried: bool
 
 
-@dataclass(frozen=True)
 class LapHigherLater(LapTooLow, Fixable):
     setting = Setting.FRAME_START
 
 
-@dataclass(frozen=True)
 class LapRetimedLater(LapHigherLater):
     then: WrongLapTime
-    """What it is told on that frame."""
+    """The cause that remains once the throw starts on the suggested frame."""

@@ -1,6 +1,5 @@
 """Why a turret does not see, or does not hit."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from . import AmmoFails, Cause, Fixable, Setting
@@ -17,17 +16,14 @@ class Loss(Enum):
     OUT_OF_VIEW = auto()
 
 
-@dataclass(frozen=True)
 class Lost(Cause):
     how: Loss
 
 
-@dataclass(frozen=True)
 class LostBehind(Cause):
     obstacle: str
 
 
-@dataclass(frozen=True)
 class NeverSeen(Cause):
     target: str
 
@@ -36,7 +32,6 @@ class NeverThere(NeverSeen):
     setting = Setting.FRAME_START
 
 
-@dataclass(frozen=True)
 class NeverInRange(NeverSeen, Fixable):
     setting = Setting.RANGE
 
@@ -49,7 +44,6 @@ class NeverWithinLimits(NeverSeen):
     setting = Setting.YAW_MIN
 
 
-@dataclass(frozen=True)
 class AlwaysHidden(NeverSeen):
     obstacle: str
     setting = Setting.IGNORE
@@ -63,7 +57,6 @@ class AllShotsMiss(AmmoFails):
     pass
 
 
-@dataclass(frozen=True)
 class AmmoTooSlow(Fixable):
     target: str
     setting = Setting.SPEED
