@@ -1,4 +1,7 @@
-"""How near flights come to the centers of their targets."""
+"""The closest approach of flights to the centers of their targets.
+
+Distances are sampled along each flight, and each local minimum is refined on ever shorter chords.
+"""
 
 import numpy as np
 
@@ -7,13 +10,13 @@ from ..tolerances import NEAR_ENOUGH, TINY
 from .leg import AnyLegs
 from .paths import Paths
 
-_STEP = 0.1  # Seconds. A flight does not pass its target twice in less.
-_FINE = np.linspace(-1, 1, 7)  # Where a pass is looked at, in widths round the best time so far.
-_WIDTHS = _STEP, _STEP / 8, _STEP / 100  # Each is more than the error that the chords before it leave.
+_STEP = 0.1  # Seconds between samples. A flight does not pass its target twice in less.
+_FINE = np.linspace(-1, 1, 7)  # The ends of the chords, in widths from the best time so far.
+_WIDTHS = _STEP, _STEP / 8, _STEP / 100  # Seconds. Each exceeds the error that the round before leaves.
 
 
 def closest(legs: AnyLegs, paths: Paths, since: Array, until: Array) -> tuple[Array, Array]:
-    """For each flight, the time and distance of its first pass that is near enough, else of its closest.
+    """Returns the time and distance of each flight's first pass that is near enough, or else its closest.
 
     A flight that starts at its target has to leave it first.
     """
@@ -23,24 +26,24 @@ def closest(legs: AnyLegs, paths: Paths, since: Array, until: Array) -> tuple[Ar
         return paths.locations(rows, times) - targets.at(rows, times)
 
     until = np.maximum(until, since)
-    row, knot = expand(np.ceil((until - since) / _STEP).astype(int) + 1)
-    times = np.minimum(since[row] + knot * _STEP, until[row])
+    row, sample = expand(np.ceil((until - since) / _STEP).astype(int) + 1)
+    times = np.minimum(since[row] + sample * _STEP, until[row])
     distance = length(gaps(row, times))
-    first, last = knot == 0, np.append(knot[1:] == 0, True)
-    falling = first | (distance < np.roll(distance, 1) - TINY)
-    dips = np.flatnonzero(falling & (last | (distance <= np.roll(distance, -1) + TINY)))
-    launch = first[dips] & (distance[dips] <= NEAR_ENOUGH)
-    row, times = row[dips], times[dips]
+    is_first = sample == 0
+    falls = is_first | (distance < np.roll(distance, 1) - TINY)
+    rises = np.roll(is_first, -1) | (distance <= np.roll(distance, -1) + TINY)
+    minima = np.flatnonzero(falls & rises)
+    is_launch = is_first[minima] & (distance[minima] <= NEAR_ENOUGH)
+    row = row[minima]
+    times = times[minima]
 
-    each = np.arange(len(row))
     for width in _WIDTHS:
         tries = np.clip(times[:, None] + width * _FINE, since[row, None], until[row, None])
         gap = gaps(row.repeat(len(_FINE)), tries.ravel()).reshape(len(row), -1, 3)
-        step = np.diff(gap, axis=1)
-        fraction = np.clip(-dot(gap[:, :-1], step) / np.maximum(dot(step, step), TINY**2), 0, 1)
-        distances = length(gap[:, :-1] + step * fraction[..., None])
-        best = distances.argmin(axis=1)
-        times = (tries[:, :-1] + np.diff(tries) * fraction)[each, best]
-    distance = np.where(launch, np.inf, distances[each, best])
+        chord = np.diff(gap, axis=1)
+        fraction = np.clip(-dot(gap[:, :-1], chord) / np.maximum(dot(chord, chord), TINY**2), 0, 1)
+        distances = length(gap[:, :-1] + chord * fraction[..., None])
+        times = (tries[:, :-1] + np.diff(tries) * fraction)[np.arange(len(row)), distances.argmin(axis=1)]
+    distance = np.where(is_launch, np.inf, distances.min(axis=1))
     best = argmin_by(row, np.where(distance <= NEAR_ENOUGH, times - until[row] - 1, distance))
     return times[best], distance[best]

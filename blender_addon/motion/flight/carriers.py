@@ -1,10 +1,10 @@
-"""What a body passes through at first: whatever carries it, and a target that it starts in."""
+"""Carriers: what a body ignores until it has left their box, such as its launcher or a target around it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
-from itertools import starmap
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from ..collision.contacts import Contacts
 from ..collision.sweep import Sweeper
 from ..collision.triangles import face_normals
 from ..collision.world import CollisionFilter
-from ..core.view import View
+from ..core.planets import Planet
+from ..core.view import Target, View
 from ..node import Node, ParentSpace
 from ..numeric.quaternions import to_matrix
 from ..numeric.vectors import (
@@ -30,26 +31,16 @@ from ..work import Work
 from .leg import AnyLeg, AnyLegs
 from .paths import Paths
 
-_TICKS = np.arange(60) / 120  # A body is checked against the box so often, half a second at a time.
-_RESTING = 2 * SKIN  # A body that starts this near to its carrier is on it.
+_TICKS = np.arange(60) / 120  # Seconds at which a body is tested against a box, half a second at a time.
+_RESTING = 2 * SKIN  # A body that starts this near to its carrier rests on it.
 
 
 class Scope(Enum):
-    """What a sweep looks for, of all that a body can meet."""
+    """What a sweep looks for, among all that a body can meet."""
 
     ALL = auto()
     TARGET = auto()
     OBSTACLES = auto()
-
-
-def _filters(
-    scope: Scope, meets: CollisionFilter, target: frozenset[str], carrier: frozenset[str]
-) -> tuple[CollisionFilter, CollisionFilter]:
-    """What counts for a body from its launch on, and what else once it has left its carrier."""
-    first, later = meets.without(carrier), CollisionFilter(meets=carrier, scenery=False)
-    if scope is Scope.TARGET:
-        return first.only(target), later.only(target)
-    return (first, later) if scope is Scope.ALL else (first.without(target), later.without(target))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,71 +54,84 @@ class Carrier:
 
 
 class Carriers:
+    """Finds carriers, and sweeps bodies with theirs left out. The shots of a salvo share each answer."""
+
     def __init__(self, view: View) -> None:
         self._view = view
-        self._parts: dict[tuple[str, tuple[str, ...], CollisionFilter], tuple[frozenset[str], bool]] = {}
-        self._made: dict[tuple[str, frozenset[str], float], Carrier] = {}
-        self._root = cache(self._highest_solid)
+        self._above = cache(self._solids_above)
+        self._parts = cache(self._counting_parts)
+        self._is_rigid = cache(view.shapes.rigid)
+        self._made = cache(
+            lambda root, parts, time: Carrier(root, parts, *view.shapes.box(root, parts, time))
+        )
+        self._starts: dict[tuple[str, frozenset[str]], float] = {}
 
     def of(self, leg: AnyLeg) -> Carrier | None:
-        view, actor = self._view, leg.actor
-        gun, planets = actor.owner if actor.is_fired else "", actor.planet_names()
-        if not (root := self._root(actor.launcher or gun or ParentSpace(actor.name), planets) or gun):
-            return None
-        if (key := (root, planets, leg.meets)) not in self._parts:
-            counting = view.blockers.difference(leg.meets.passes) | leg.meets.meets
-            parts = (view.hierarchy.descendants(root) & counting).difference(planets)
-            self._parts[key] = parts, view.shapes.rigid(root, parts)
-        return self._boxed(root, *self._parts[key], actor.start)
-
-    def _highest_solid(self, node: Node, planets: tuple[str, ...]) -> str:
-        view, above = self._view, reversed(self._view.hierarchy.lineage(node))
-        return next(
-            (n for n in above if n not in planets and (n in view.rigs or view.shapes.colliders([n]))), ""
+        actor = leg.actor
+        gun = actor.owner if actor.is_fired else ""
+        root, parts = self._above(
+            actor.launcher or gun or ParentSpace(actor.name), gun, actor.planets, leg.meets
         )
+        return self._boxed(root, parts, actor.start) if parts else None
 
-    def target(self, leg: AnyLeg) -> Carrier | None:
-        if leg.target and leg.target.solid and leg.target.name not in leg.actor.planet_names():
-            if (key := (leg.target.name, (), CollisionFilter(scenery=False))) not in self._parts:
-                self._parts[key] = (
-                    leg.target.parts,
-                    self._view.shapes.rigid(leg.target.name, leg.target.parts),
-                )
-            return self._boxed(leg.target.name, *self._parts[key], leg.actor.start)
+    def _solids_above(
+        self, node: Node, gun: str, planets: tuple[Planet, ...], meets: CollisionFilter
+    ) -> tuple[str, frozenset[str]]:
+        """Returns the highest solid object that carries a node, or else the gun, and its parts that count."""
+        view = self._view
+        passed = frozenset(planet.name for planet in planets)
+        above = (name for name in reversed(view.hierarchy.lineage(node)) if name not in passed)
+        root = next((name for name in above if name in view.rigs or view.shapes.colliders([name])), gun)
+        return root, self._parts(root, passed, meets) if root else frozenset()
+
+    def _counting_parts(self, root: str, planets: frozenset[str], meets: CollisionFilter) -> frozenset[str]:
+        below = self._view.hierarchy.descendants(root) - planets
+        return (below & self._view.blockers).difference(meets.passes) | (below & meets.meets)
+
+    def _around_target(self, leg: AnyLeg) -> Carrier | None:
+        target = leg.target
+        actor = leg.actor
+        if target and target.solid and leg.time <= actor.start and target.name not in actor.planet_names():
+            return self._boxed(target.name, target.parts, actor.start)
         return None
 
-    def _boxed(self, root: str, parts: frozenset[str], rigid: bool, time: float) -> Carrier | None:
-        if (key := (root, parts, 0.0 if rigid else time)) not in self._made and parts:
-            self._made[key] = Carrier(root, parts, *self._view.shapes.box(root, parts, time))
-        return self._made.get(key)
+    def _boxed(self, root: str, parts: frozenset[str], time: float) -> Carrier:
+        if self._is_rigid(root, parts):  # One box does for all times.
+            time = self._starts.setdefault((root, parts), time)
+        return self._made(root, parts, time)
 
-    def leaving(self, legs: AnyLegs, paths: Paths, carriers: Sequence[Carrier | None]) -> Array:
-        """When each body is first out of its carrier's box: at its launch without one, or never."""
-        times, until = legs.time, np.minimum(legs.until, self._view.clock.end)
-        carried: dict[Carrier, list[int]] = {}
+    def _exit_times(self, legs: AnyLegs, paths: Paths, carriers: Sequence[Carrier | None]) -> Array:
+        """Returns when each body is first outside its carrier's box: at once without one, and maybe never."""
+        times = legs.time
+        carried: dict[Carrier, list[int]] = defaultdict(list)
         for row, carrier in enumerate(carriers):
             if carrier:
-                carried.setdefault(carrier, []).append(row)
+                carried[carrier].append(row)
+        until = np.minimum(legs.until, self._view.clock.end)
         for carrier, members in carried.items():
-            rows, ticks = np.array(members), _TICKS[:1]
-            rows = rows[self._is_near(carrier, legs.take(rows), times[rows])]  # Most are out from the start.
+            rows = np.array(members)
+            rows = rows[self._is_near(carrier, legs.take(rows))]  # Most are outside from the start.
+            ticks = _TICKS[:1]
             while len(rows):
                 inside = self._inside(carrier, legs.take(rows), paths.take(rows), times[rows, None] + ticks)
                 stays = inside.all(axis=1)
                 times[rows] += np.where(stays, ticks[-1] + _TICKS[1], ticks[inside.argmin(axis=1)])
-                rows, ticks = rows[stays], _TICKS
+                rows = rows[stays]
                 times[rows[times[rows] > until[rows]]] = np.inf
                 rows = rows[np.isfinite(times[rows])]
+                ticks = _TICKS
         return times
 
-    def _is_near(self, carrier: Carrier, legs: AnyLegs, times: Array) -> Array:
-        matrices = self._view.poses.motion(carrier.root).at(times)
+    def _is_near(self, carrier: Carrier, legs: AnyLegs) -> Array:
+        matrices = self._view.poses.motion(carrier.root).at(legs.time)
         reach = legs.each(lambda leg: leg.body.reach)
         size = length(transform_vector(np.abs(matrices), carrier.half_size)) + reach + SKIN
         return length(legs.location - transform_point(matrices, carrier.middle)) <= size
 
     def _inside(self, carrier: Carrier, legs: AnyLegs, paths: Paths, times: Array) -> Array:
-        rows, flat = np.arange(len(legs)).repeat(times.shape[1]), times.ravel()
+        """Returns whether each body's box overlaps the carrier's, at `times` (B, N)."""
+        rows = np.arange(len(legs)).repeat(times.shape[1])
+        flat = times.ravel()
         space = inverse(self._view.poses.motion(carrier.root).at(flat))
         body = compose(space, affine(to_matrix(paths.rotations(rows, flat)), paths.locations(rows, flat)))
         half_size = transform_vector(np.abs(body), legs.each(lambda leg: leg.body.half_size)[rows])
@@ -136,66 +140,80 @@ class Carriers:
         apart = np.abs(transform_point(body, legs.each(lambda leg: leg.body.middle)[rows]) - carrier.middle)
         return (apart <= carrier.half_size + half_size).all(axis=1).reshape(times.shape)
 
-    def met(
+    def _meet(
         self, legs: AnyLegs, paths: Paths, carriers: Sequence[Carrier], until: Array
-    ) -> Work[tuple[Contacts, Array]]:
-        """Each body's first contact with its carrier alone, and whether it started on or in it."""
+    ) -> Work[tuple[Array, Array]]:
+        """Returns whether each body touches its carrier, and whether it started on it or in it."""
         world = self._view.world
         masks = world.masks([CollisionFilter(meets=carrier.parts, scenery=False) for carrier in carriers])
-        sweeper, since = Sweeper(world, paths, legs.bodies), legs.time
-        contacts = yield from sweeper.sweep(since, np.minimum(until, self._view.clock.end), masks)
-        room, _ = sweeper.distances(np.arange(len(legs)), since, np.full(len(legs), 2 * _RESTING), masks)
+        sweeper = Sweeper(world, paths, legs.bodies)
+        contacts = yield from sweeper.sweep(legs.time, np.minimum(until, self._view.clock.end), masks)
+        room, _ = sweeper.distances(np.arange(len(legs)), legs.time, np.full(len(legs), 2 * _RESTING), masks)
         within = room < _RESTING
-        hit = np.flatnonzero(contacts.collider >= 0)
-        fronts = face_normals(
-            world.corners(contacts.collider[hit], contacts.triangle[hit], contacts.time[hit])
-        )
-        within[hit] |= dot(fronts, contacts.normal[hit]) < 0
-        return contacts, within
+        touches = contacts.collider >= 0
+        hits = contacts.take(np.flatnonzero(touches))
+        fronts = face_normals(world.corners(hits.collider, hits.triangle, hits.time))
+        within[touches] |= dot(fronts, hits.normal) < 0
+        return touches, within
 
     def sweep(self, legs: AnyLegs, paths: Paths, until: Array, scopes: Sequence[Scope]) -> Work[Contacts]:
-        """Each body's first contact within its scope, with its carrier left out until it has left that."""
-        world, since = self._view.world, legs.time
-        held, leaves = yield from self._passed_at_first(legs, paths, until)
-        cases = [
-            (scope, leg.meets, leg.target.parts if leg.target else frozenset(), parts)
-            for scope, leg, parts in zip(scopes, legs, held, strict=True)
-        ]
-        before, after = zip(*starmap(cache(_filters), cases), strict=True)
+        """Returns each body's first contact within its scope. Its carrier counts once it has left that."""
+        world = self._view.world
+        since = legs.time
+        carriers, exits = yield from self._started_in(legs, paths, until)
+        filters = cache(_filters)
+        cases = zip(scopes, legs, carriers, strict=True)
+        before, after = zip(*[filters(s, leg.meets, leg.target, c) for s, leg, c in cases], strict=True)
         sweeper = Sweeper(world, paths, legs.bodies)
-        contacts = yield from sweeper.sweep(
-            since, until, world.masks(before), legs.each(lambda leg: leg.outside)
-        )
-        if any(held) and (leaves < np.minimum(until, contacts.time)).any():
-            later = yield from sweeper.sweep(leaves, np.minimum(until, contacts.time), world.masks(after))
+        contacts = yield from sweeper.sweep(since, until, world.masks(before), legs.outside)
+        until = np.minimum(until, contacts.time)
+        if any(carriers) and (exits < until).any():
+            later = yield from sweeper.sweep(exits, until, world.masks(after))
             rows = np.flatnonzero(later.time < contacts.time)
             contacts.put(rows, later.take(rows))
         return contacts
 
-    def _passed_at_first(
+    def _started_in(
         self, legs: AnyLegs, paths: Paths, until: Array
-    ) -> Work[tuple[list[frozenset[str]], Array]]:
-        """What each body starts in, which is its carrier or else its target, and when it has left that."""
-        since, carriers = legs.time, [self.of(leg) for leg in legs]
-        leaves = self.leaving(legs, paths, carriers)
-        targets = [None if leg.time > leg.actor.start else self.target(leg) for leg in legs]
-        out = self.leaving(legs, paths, targets)
-        if len(rows := np.flatnonzero((out > since) & (out < until) & (leaves <= since))):
+    ) -> Work[tuple[list[Carrier | None], Array]]:
+        """Returns the carrier or else the target that each body starts in, and when it has left that."""
+        since = legs.time
+        carriers = list(map(self.of, legs))
+        exits = self._exit_times(legs, paths, carriers)
+        targets = list(map(self._around_target, legs))
+        target_exits = self._exit_times(legs, paths, targets)
+        if len(rows := np.flatnonzero((target_exits > since) & (target_exits < until) & (exits <= since))):
             boxed = [carrier for row in rows if (carrier := targets[row])]
-            _, within = yield from self.met(legs.take(rows), paths.take(rows), boxed, out[rows])
+            _, within = yield from self._meet(legs.take(rows), paths.take(rows), boxed, target_exits[rows])
             for row in rows[within]:
-                carriers[row], leaves[row] = targets[row], out[row]
-        inside = zip(carriers, leaves > since, strict=True)
-        return [carrier.parts if carrier and late else frozenset() for carrier, late in inside], leaves
+                carriers[row] = targets[row]
+                exits[row] = target_exits[row]
+        return [
+            carrier if inside else None for carrier, inside in zip(carriers, exits > since, strict=True)
+        ], exits
 
     def passed_through(self, legs: AnyLegs, paths: Paths, until: Array) -> Work[dict[int, str]]:
-        """By row, the carriers that bodies were launched clear of and then went through."""
+        """Returns, by row, the carriers that bodies were launched clear of and then flew through."""
         carriers = [None if leg.actor.is_fired else self.of(leg) for leg in legs]
-        leaves = np.minimum(self.leaving(legs, paths, carriers), until)
-        rows = np.flatnonzero(leaves > legs.time)
+        exits = np.minimum(self._exit_times(legs, paths, carriers), until)
+        rows = np.flatnonzero(exits > legs.time)
         if not len(rows):
             return {}
         boxed = [carrier for row in rows if (carrier := carriers[row])]
-        contacts, within = yield from self.met(legs.take(rows), paths.take(rows), boxed, leaves[rows])
-        through = (contacts.collider >= 0) & ~within
-        return {int(rows[each]): boxed[each].root for each in np.flatnonzero(through)}
+        touches, within = yield from self._meet(legs.take(rows), paths.take(rows), boxed, exits[rows])
+        return {int(rows[pick]): boxed[pick].root for pick in np.flatnonzero(touches & ~within)}
+
+
+def _filters(
+    scope: Scope, meets: CollisionFilter, target: Target | None, carrier: Carrier | None
+) -> tuple[CollisionFilter, CollisionFilter]:
+    """Returns the colliders that count from a body's launch, and those added once it leaves its carrier."""
+    carrier_parts = carrier.parts if carrier else frozenset()
+    target_parts = target.parts if target else frozenset()
+    first = meets.without(carrier_parts)
+    later = CollisionFilter(meets=carrier_parts, scenery=False)
+    if scope is Scope.TARGET:
+        return first.only(target_parts), later.only(target_parts)
+    return (
+        (first, later) if scope is Scope.ALL else (first.without(target_parts), later.without(target_parts))
+    )

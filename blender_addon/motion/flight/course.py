@@ -13,23 +13,23 @@ class Mark(NamedTuple):
 
     name: str
     fraction: float | None = None
-    """Of the flight that is gone as it gets there, if that is named."""
+    """The fraction of the flight time at which the mark is passed, if the user has set one."""
     use_facing: bool = False
     is_curve: bool = False
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Course:
-    """A row for the launch, each point on the way, and the arrival, whose point is yet to be aimed."""
+    """A route's points: the launch, each one in between, and the arrival, which is yet to be aimed."""
 
     times: Array
     points: Array
     velocities: Array
-    """NaN where they are free."""
+    """The velocity at each point, or NaN where it is free."""
     names: tuple[str, ...]
-    """Of the mark that each row belongs to, or that is nearest to it."""
+    """The mark that each point belongs to, or is nearest to."""
     gates: Mapping[int, bool]
-    """The rows that nothing may move it from, each with whether its heading must stay too."""
+    """The rows whose points no detour or weave may move, each with whether its heading is fixed too."""
 
     @property
     def gate_times(self) -> Array:

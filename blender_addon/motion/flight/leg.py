@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Generic, TypeAlias, TypeVar
+from operator import attrgetter
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from ..numeric.quaternions import from_matrix, scale_shear, world_axis
 from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import UP, ZERO, Array
 from .course import Course
-from .settings import FlightSettings
+from .settings import FlightSettings, OnHit
 
 flight_law = partial(
     Law, waits_for=Wait.OBSTACLES, is_obstacle=False, outlives_parent=True, can_be_fired=True
@@ -35,9 +36,9 @@ class Leg(Generic[F]):
     actor: Actor[F]
     time: float
     until: float
-    """When it vanishes, if it has hit nothing."""
+    """The time at which the body vanishes, if it has hit nothing."""
     arrival: float
-    """When it must touch its target, or NaN."""
+    """The time at which the body must touch its target, or NaN."""
     location: Array
     rotation: Array
     nose: Array
@@ -46,21 +47,21 @@ class Leg(Generic[F]):
     target: Target | None
     meets: CollisionFilter
     aim: Array
-    """From the target's center to where the body's origin should arrive."""
+    """The offset from the target's center to where the body's origin should arrive."""
     outside: Array
-    """Which side of a face it is on, if it starts exactly in one."""
+    """The direction that counts as outside, if the body starts exactly in a face."""
     spin: Array
     armed: float = -np.inf
-    """Before this, being near a target without a surface is no hit."""
+    """The time before which being near a target without a surface is no hit."""
     detour: Array = field(default_factory=lambda: NO_DETOUR)
-    """Rows of a time and an offset that its path is bent through."""
+    """Rows of a time and an offset that the path is bent through."""
     course: Course | None = None
     is_strained: bool = False
-    """Whether its course is too sharp for it."""
+    """Whether the course is too sharp for the missile's acceleration."""
     berth: Array | None = None
-    """From an aim point on a surface to where it can be without a touch."""
+    """The offset from an aim point on a surface to where the body is clear of that surface."""
     sway_needs: float = 0.0
-    """The limit of acceleration at which its weave would be whole, if that had to be cut down."""
+    """The acceleration limit that the full weave would need, if the weave had to be cut down."""
 
     @property
     def is_timed(self) -> bool:
@@ -81,12 +82,29 @@ class Leg(Generic[F]):
         )
 
     def is_early(self, time: float, clock: Clock) -> bool:
-        """Whether a hit would show on a frame before the one that it is due on."""
+        """Returns whether a hit would show on a frame before the one that it is due on."""
         return time < self.arrival - clock.frame_length(self.arrival) / 2
 
 
+def _column(name: str) -> Any:
+    read = attrgetter(name)
+    return property(lambda legs: np.array(list(map(read, legs))))
+
+
 class Legs(tuple[Leg[F], ...]):
-    """A batch. Each property gathers that field of all its legs into a new array."""
+    """A batch. Each property gathers one field of all its legs into a new array."""
+
+    time: Array = _column("time")
+    until: Array = _column("until")
+    arrival: Array = _column("arrival")
+    armed: Array = _column("armed")
+    location: Array = _column("location")
+    rotation: Array = _column("rotation")
+    nose: Array = _column("nose")
+    velocity: Array = _column("velocity")
+    spin: Array = _column("spin")
+    aim: Array = _column("aim")
+    outside: Array = _column("outside")
 
     def take(self, rows: Array) -> "Legs[F]":
         return Legs([self[row] for row in rows.tolist()])
@@ -97,41 +115,8 @@ class Legs(tuple[Leg[F], ...]):
     def setting(self, read: Callable[[F], object]) -> Array:
         return np.array([read(leg.actor.settings) for leg in self])
 
-    @property
-    def time(self) -> Array:
-        return np.array([leg.time for leg in self])
-
-    @property
-    def until(self) -> Array:
-        return np.array([leg.until for leg in self])
-
-    @property
-    def arrival(self) -> Array:
-        return np.array([leg.arrival for leg in self])
-
-    @property
-    def armed(self) -> Array:
-        return np.array([leg.armed for leg in self])
-
-    @property
-    def location(self) -> Array:
-        return np.array([leg.location for leg in self])
-
-    @property
-    def rotation(self) -> Array:
-        return np.array([leg.rotation for leg in self])
-
-    @property
-    def nose(self) -> Array:
-        return np.array([leg.nose for leg in self])
-
-    @property
-    def velocity(self) -> Array:
-        return np.array([leg.velocity for leg in self])
-
-    @property
-    def aim(self) -> Array:
-        return np.array([leg.aim for leg in self])
+    def on_hit_is(self, on_hit: OnHit) -> Array:
+        return np.array([leg.actor.settings.on_hit is on_hit for leg in self], bool)
 
     @property
     def bodies(self) -> list[Body]:
@@ -142,8 +127,12 @@ class Legs(tuple[Leg[F], ...]):
         return np.array([leg.target is not None for leg in self])
 
     @property
+    def has_solid_target(self) -> Array:
+        return np.array([leg.target is not None and leg.target.solid for leg in self], bool)
+
+    @property
     def target_lifespans(self) -> Array:
-        """Two rows: since and until. A target that a leg lacks is never there."""
+        """Two rows: when each target appears, and when it goes. A missing target is never there."""
         spans = [(leg.target.since, leg.target.until) if leg.target else (np.inf, -np.inf) for leg in self]
         return np.array(spans).T
 
@@ -156,28 +145,29 @@ AnyLegs: TypeAlias = Legs[FlightSettings]
 
 
 def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
-    """Each actor at its start, with only the velocity that it inherits."""
-    starts = [actor.start_pose(view) for actor in actors]
-    matrices = np.array([matrix for matrix, _ in starts])
-    rotations, scales = from_matrix(matrices), scale_shear(matrices)
+    """Returns each actor's first leg, with only the velocity that it inherits."""
+    matrices, drifts = map(np.array, zip(*[actor.start_pose(view) for actor in actors], strict=True))
     noses = world_axis(matrices, np.array([actor.nose for actor in actors]))
-    velocities = np.array([velocity for _, velocity in starts]) * [[actor.inherit] for actor in actors]
-    legs, meets = [], cache(partial(_filter, view))
-    for row, actor in enumerate(actors):
+    velocities = drifts * np.array([actor.inherit for actor in actors])[:, None]
+    starts = matrices[..., 3], from_matrix(matrices), scale_shear(matrices), noses, velocities
+    meets = cache(partial(_filter, view))
+    legs = []
+    for actor, location, rotation, scale, nose, velocity in zip(actors, *starts, strict=True):
+        flight = actor.settings
         target = view.target(actor.target) if actor.target else None
         leg = Leg(
             actor,
             time=actor.start,
-            until=actor.settings.deadline(actor.start) if target else actor.start + actor.settings.lifetime,
-            arrival=actor.settings.arrival(actor.start) if target else np.nan,
-            location=matrices[row, :, 3],
-            rotation=rotations[row],
-            nose=noses[row],
-            velocity=velocities[row],
-            body=actor.settings.body(actor, view, scales[row]),
+            until=flight.deadline(actor.start) if target else actor.start + flight.lifetime,
+            arrival=flight.arrival(actor.start) if target else np.nan,
+            location=location,
+            rotation=rotation,
+            nose=nose,
+            velocity=velocity,
+            body=flight.body(actor, view, scale),
             target=target,
             meets=meets(actor.ignore, actor.planets, target),
-            aim=actor.settings.aim_offset,
+            aim=flight.aim_offset,
             outside=UP,
             spin=ZERO,
         )
@@ -192,5 +182,5 @@ def _filter(
     if target and target.solid:
         meets |= target.parts
     elif target:
-        passes |= target.parts  # To reach a bone, it must get through the skin.
+        passes |= target.parts  # To reach a bone, the body must get through the skin.
     return CollisionFilter(passes, meets)

@@ -1,4 +1,4 @@
-"""The paths of many flights, and how each body is turned along its own."""
+"""The paths of many flights as cubic Hermite splines, with each body turned by parallel transport."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,8 @@ import numpy as np
 from ..numeric.quaternions import from_rotation_vector, multiply, rotation_between
 from ..numeric.vectors import Array, length
 
-_REST = 1e-7  # A speed along its first nose that every body is given, so that one at rest keeps that nose.
+_REST = 1e-7  # A speed added along each body's first nose, so that a body at rest keeps that nose.
+_PER_FLIGHT = "start", "step", "last", "offset", "spin", "roll", "peak", "steers"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +25,13 @@ class Paths:
     last: Array
     offset: Array
     spin: Array
+    """The angular velocity in the world's axes."""
     roll: Array
-    """The same in the body's own axes."""
+    """A further angular velocity, in the body's own axes."""
     peak: Array
-    """Its greatest acceleration."""
+    """The greatest acceleration."""
+    steers: Array
+    """Whether the nose changes from knot to knot."""
     positions: Array
     velocities: Array
     noses: Array
@@ -43,18 +47,19 @@ class Paths:
         first: tuple[Array, Array],
         spin: Array | None = None,
     ) -> "Paths":
-        """From positions, velocities and noses (B, N, 3), and each body's `first` nose and rotation."""
+        """Takes positions, velocities and noses (B, N, 3), and each body's `first` nose and rotation."""
         positions, velocities = knots
-        count, each, _ = positions.shape
+        count, knot_count, _ = positions.shape
         noses = noses + _REST * first[0][:, None]
         return cls(
             start,
             step,
-            np.full(count, each - 1),
-            np.arange(count) * each,
+            np.full(count, knot_count - 1),
+            np.arange(count) * knot_count,
             np.zeros((count, 3)) if spin is None else spin,
             np.zeros((count, 3)),
             peak_acceleration(velocities, step),
+            (noses != noses[:, :1]).any(axis=(1, 2)),
             positions.reshape(-1, 3),
             velocities.reshape(-1, 3),
             noses.reshape(-1, 3),
@@ -63,24 +68,23 @@ class Paths:
 
     @classmethod
     def merge(cls, parts: Sequence[tuple[Array, "Paths"]]) -> "Paths":
-        """Paths that each part gives for its rows. A later part overrules an earlier one."""
-        rows, every = np.concatenate([rows for rows, _ in parts]), [paths for _, paths in parts]
+        """Joins paths that are each given with their rows. A later part overrules an earlier one."""
+        rows = np.concatenate([rows for rows, _ in parts])
         latest = len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
-        firsts = np.cumsum([0, *(len(paths.positions) for paths in every[:-1])])
-        shifted = [replace(paths, offset=paths.offset + n) for paths, n in zip(every, firsts, strict=True)]
+        firsts = np.cumsum([0, *(len(paths.positions) for _, paths in parts[:-1])])
+        shifted = [
+            replace(paths, offset=paths.offset + n) for (_, paths), n in zip(parts, firsts, strict=True)
+        ]
         fields = zip(*(vars(paths).values() for paths in shifted), strict=True)
         return cls(*map(np.concatenate, fields)).take(latest)
 
     def take(self, rows: Array) -> "Paths":
-        per_flight = self.start, self.step, self.last, self.offset, self.spin, self.roll, self.peak
-        start, step, last, offset, spin, roll, peak = (field[rows] for field in per_flight)
-        return replace(
-            self, start=start, step=step, last=last, offset=offset, spin=spin, roll=roll, peak=peak
-        )
+        return replace(self, **{name: getattr(self, name)[rows] for name in _PER_FLIGHT})
 
     def _locate(self, rows: Array, times: Array) -> tuple[Array, Array, Array, Array]:
-        """The knot before each time, the fraction of the step gone, the step, and the time coasted."""
-        step, last = self.step[rows], self.last[rows]
+        """Returns the knot before each time, the fraction of its step, the step, and the time coasted."""
+        step = self.step[rows]
+        last = self.last[rows]
         steps = np.maximum(times - self.start[rows], 0) / step
         knot = np.minimum(steps.astype(int), last - 1)
         fraction = np.minimum(steps - knot, 1)
@@ -89,8 +93,8 @@ class Paths:
 
     def locations(self, rows: Array, times: Array) -> Array:
         knot, u, step, coasting = self._locate(rows, times)
-        here, there = self.positions.take(knot, axis=0), self.positions.take(knot + 1, axis=0)
-        now, then = self.velocities.take(knot, axis=0), self.velocities.take(knot + 1, axis=0)
+        here, there = _ends(self.positions, knot)
+        now, then = _ends(self.velocities, knot)
         bulge = u * (1 - u) * step
         return (
             here
@@ -101,48 +105,55 @@ class Paths:
 
     def velocities_at(self, rows: Array, times: Array) -> Array:
         knot, u, step, _ = self._locate(rows, times)
-        mean = (self.positions.take(knot + 1, axis=0) - self.positions.take(knot, axis=0)) / step
-        now, then = self.velocities.take(knot, axis=0), self.velocities.take(knot + 1, axis=0)
+        here, there = _ends(self.positions, knot)
+        now, then = _ends(self.velocities, knot)
+        mean = (there - here) / step
         return mean * (6 * u * (1 - u)) + now * ((1 - u) * (1 - 3 * u)) + then * (u * (3 * u - 2))
 
     def rotations(self, rows: Array, times: Array) -> Array:
-        knot, u, _, _ = self._locate(rows, times)
-        nose, following = self.noses.take(knot, axis=0), self.noses.take(knot + 1, axis=0)
-        rotation = self.attitudes.take(knot, axis=0)
-        if not np.array_equal(nose, following):
-            rotation = multiply(rotation_between(nose, nose + (following - nose) * u), rotation)
+        if not self.steers.any():
+            rotation = self.attitudes.take(self.offset[rows], axis=0)
+        else:
+            knot, u, _, _ = self._locate(rows, times)
+            nose, next_nose = _ends(self.noses, knot)
+            rotation = self.attitudes.take(knot, axis=0)
+            if not np.array_equal(nose, next_nose):
+                rotation = multiply(rotation_between(nose, nose + (next_nose - nose) * u), rotation)
         if self.spin.any():
-            rotation = multiply(
-                from_rotation_vector(self.spin[rows] * (times - self.start[rows])[:, None]), rotation
-            )
+            rotation = multiply(self._turn(self.spin, rows, times), rotation)
         if self.roll.any():
-            rotation = multiply(
-                rotation, from_rotation_vector(self.roll[rows] * (times - self.start[rows])[:, None])
-            )
+            rotation = multiply(rotation, self._turn(self.roll, rows, times))
         return rotation
 
+    def _turn(self, rates: Array, rows: Array, times: Array) -> Array:
+        return from_rotation_vector(rates[rows] * (times - self.start[rows])[:, None])
+
     def top_speeds(self, rows: Array, since: Array, until: Array) -> Array:
-        """A bound on the mean speed from the middle of a span to either end."""
+        """Returns a bound on the mean speed from the middle of a span to either end."""
         return length(self.velocities_at(rows, (since + until) / 2)) + self.peak[rows] * (until - since) / 3
 
     def margins(self, rows: Array, times: Array) -> Array | float:
         return 0.0
 
 
+def _ends(values: Array, knot: Array) -> tuple[Array, Array]:
+    return values.take(knot, axis=0), values.take(knot + 1, axis=0)
+
+
 def peak_acceleration(velocities: Array, step: Array) -> Array:
-    """Of flights whose velocities (B, N, 3) are `step` apart."""
+    """Takes velocities (B, N, 3) that are `step` seconds apart."""
     return length(np.diff(velocities, axis=1)).max(axis=1) / step
 
 
 def carried_along(nose: Array, rotation: Array, noses: Array) -> Array:
-    """The rotations of bodies that turn the shortest way from nose to nose, and so roll the least."""
+    """Parallel transport: returns the rotations of bodies that take the least turn from nose to nose."""
     turns = rotation_between(np.concatenate([nose[:, None], noses[:, :-1]], axis=1), noses)
     turns[:, 0] = multiply(turns[:, 0], rotation)
     return _accumulate(turns)
 
 
 def _accumulate(turns: Array) -> Array:
-    """Running products along axis 1, by pairs and then pairs of pairs."""
+    """Returns the running products along axis 1, by a parallel prefix scan."""
     if turns.shape[1] > 1:
         turns[:, 1::2] = _accumulate(multiply(turns[:, 1::2], turns[:, :-1:2]))
         turns[:, 2::2] = multiply(turns[:, 2::2], turns[:, 1:-1:2])

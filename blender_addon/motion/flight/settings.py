@@ -12,9 +12,8 @@ from ..core.shapes import BodyShape
 from ..core.view import View
 from ..numeric.vectors import Array
 
-GRACE = 0.02
-"""Seconds. They let a contact that is right on time fall inside the flight."""
-_SMALLEST_BALL = 0.01  # The radius of one that has neither a model nor a Radius.
+GRACE = 0.02  # Seconds that a timed flight outlasts its arrival, so that a punctual contact falls inside it.
+_SMALLEST_BALL = 0.01  # The radius of a ball that has neither a model nor a Radius.
 
 
 class OnHit(Enum):
@@ -38,7 +37,8 @@ class Variant(NamedTuple):
 
     hit_time: float | None
     aim_offset: Array
-    heading: Array
+    push: Array
+    """The launch velocity or force, for a flight that is given one."""
     speed: float
     weave: float
     spin: float
@@ -64,19 +64,19 @@ class FlightSettings(Settings):
         return 0.0
 
     def least_time(self) -> float:
-        """A timed flight has to last longer than this."""
+        """Returns the seconds that a timed flight has to outlast."""
         return 0.0
 
-    def heading(self) -> Array | None:
-        """The way in the world that it is sent, unless that is along its nose."""
+    def push(self) -> Array | None:
+        """Returns the launch velocity or force in the world, unless the body leaves along its nose."""
         return None
 
     def arc(self) -> Arc | None:
-        """`None` if it finds its own way to a target."""
+        """Returns `None` for a flight that steers itself."""
         return None
 
     def steady_speed(self) -> float | None:
-        """That which it keeps all the way, if it keeps one."""
+        """Returns the flight's speed, if that is constant."""
         return None
 
     def arrival(self, start: float) -> float:
@@ -89,7 +89,7 @@ class FlightSettings(Settings):
         return Needs(arrival=self.arrival(start), end=end)
 
     def body(self, actor: AnyActor, view: View, scale: Array | None = None) -> Body:
-        """One that will roll is a ball from the start, as wide as its model is at its widest."""
+        """Returns the collision shape. A body that will roll is a ball as wide as its model's widest side."""
         body = actor.body(view, actor.shape, scale)
         if self.on_hit is not OnHit.ROLL or body.radius:
             return body
@@ -97,5 +97,5 @@ class FlightSettings(Settings):
         return Body.sphere(float(hull.half_size.max()) or actor.radius or _SMALLEST_BALL, hull.middle)
 
     def deadline(self, start: float) -> float:
-        """When it vanishes, if it has hit nothing."""
+        """Returns when the body vanishes, if it has hit nothing."""
         return max(start + self.lifetime, self.arrival(start) + GRACE if self.timed else start)

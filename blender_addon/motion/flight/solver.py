@@ -1,4 +1,4 @@
-"""What missiles and throws have in common: where a path ends, and arriving on time."""
+"""Finds where planned paths end, and aims timed flights so that they touch their targets on time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,12 +18,11 @@ from .leg import AnyLeg, AnyLegs, F, Legs
 from .paths import Paths
 from .settings import FlightSettings
 
-ON_TIME = 4e-5
-"""Seconds: a hundredth of a frame at 240 fps."""
-_ATTEMPTS = 12  # At aiming. Most flights take two or three.
-_LEAST_STRIDE = 0.1  # Of a correction to the aim. One that has to be cut down further is going nowhere.
+ON_TIME = 4e-5  # Seconds: a hundredth of a frame at 240 fps.
+_ATTEMPTS = 12  # The most rounds of aiming. Most flights take two or three.
+_LEAST_STRIDE = 0.1  # The least fraction of a correction that is tried. Needing less, it is going nowhere.
 _EXACT = 1e-4  # A timed flight that is this near to its point at its arrival has been steered there.
-_GLANCING = 6  # Times its scatter: how far from the middle a shot lands that comes in at ten degrees.
+_GLANCING = 6  # A shot that comes in at ten degrees lands this many times its scatter from the middle.
 _SAME_PASS = 0.05  # Seconds. A closest approach this near to the arrival is no earlier pass.
 
 Plan: TypeAlias = Callable[[Legs[F]], Work[Paths]]
@@ -31,7 +30,7 @@ Plan: TypeAlias = Callable[[Legs[F]], Work[Paths]]
 
 @dataclass(eq=False)
 class Flights(Generic[F]):
-    """Some legs, flown. A contact whose `collider` is -1 is a pass by a target that has no surface."""
+    """Flown legs. A contact whose `collider` is -1 is a pass by a target that has no surface."""
 
     legs: Legs[F]
     paths: Paths
@@ -54,11 +53,14 @@ class Flights(Generic[F]):
         return list(map(StartState, times, *pose, *motion, self.contacts.normal[rows]))
 
     def put(self, rows: Array, other: "Flights[F]") -> None:
-        news = dict(zip(rows.tolist(), other.legs, strict=True))
-        self.legs = Legs([news.get(row, leg) for row, leg in enumerate(self.legs)])
+        replaced = dict(zip(rows.tolist(), other.legs, strict=True))
+        self.legs = Legs([replaced.get(row, leg) for row, leg in enumerate(self.legs)])
         self.paths = Paths.merge([(np.arange(len(self.legs)), self.paths), (rows, other.paths)])
         self.contacts.put(rows, other.contacts)
         self.on_target[rows] = other.on_target
+
+
+AnyFlights: TypeAlias = Flights[FlightSettings]
 
 
 class FlightSolver:
@@ -68,10 +70,11 @@ class FlightSolver:
         self.carriers = Carriers(view)
 
     def _until(self, legs: AnyLegs) -> Array:
-        """The grace lets in a hit that is named for the scene's last frame."""
+        """Returns when sweeps end: late enough for a hit that is due on the scene's last frame."""
         return np.minimum(legs.until, self.view.clock.end + ON_TIME)
 
     def fly(self, legs: Legs[F], paths: Paths, scopes: Sequence[Scope] = ()) -> Work[Flights[F]]:
+        """Follows each path to its first contact."""
         until = self._until(legs)
         contacts = yield from self.carriers.sweep(legs, paths, until, scopes or [Scope.ALL] * len(legs))
         on_target = np.array(
@@ -81,49 +84,54 @@ class FlightSolver:
             ]
         )
         flights = Flights(legs, paths, contacts, on_target)
-        rows = np.flatnonzero([bool(leg.target and not leg.target.solid) for leg in legs])
-        if len(rows):
+        if len(rows := np.flatnonzero(legs.has_target & ~legs.has_solid_target)):
             self._pass_points(flights, rows, until[rows])
         arrival = legs.arrival
         punctual = on_target & (np.abs(contacts.time - arrival) <= ON_TIME)
         contacts.time[punctual] = arrival[punctual]
         return flights
 
-    def _pass_points(self, flights: Flights[FlightSettings], rows: Array, until: Array) -> None:
+    def _pass_points(self, flights: AnyFlights, rows: Array, until: Array) -> None:
         """Adds the hits on targets without a surface."""
-        legs, paths, contacts = flights.legs.take(rows), flights.paths.take(rows), flights.contacts
-        each, targets, stopped = np.arange(len(rows)), legs.goals(), contacts.time[rows]
+        legs = flights.legs.take(rows)
+        paths = flights.paths.take(rows)
+        stops = flights.contacts.take(rows)
+        targets = legs.goals()
+        every = np.arange(len(rows))
         appears, gone = legs.target_lifespans
         since = np.minimum(np.max([legs.time, legs.armed, appears], axis=0), until)
-        until = np.minimum(np.minimum(until, stopped), gone)
+        until = np.minimum(np.minimum(until, stops.time), gone)
         time, distance = closest(legs, paths, since, until)
-        passes = (distance <= NEAR_ENOUGH) & (since < until) & (time < stopped - ON_TIME)
-        arrival = legs.arrival  # One that comes to rest on its target has no sharp closest moment.
-        due = np.fmin(arrival, until)
-        exact = (due == arrival) & (length(paths.locations(each, due) - targets.at(each, due)) < _EXACT)
-        exact &= ~passes | (time > due - _SAME_PASS)
-        aside = legs.each(_scatter)
-        passes, time = (passes | exact) & (aside == 0), np.where(exact, arrival, time)
+        passes = (distance <= NEAR_ENOUGH) & (since < until) & (time < stops.time - ON_TIME)
 
-        ends = np.stack([paths.locations(each, until), contacts.point[rows]])
-        reach = legs.each(lambda leg: leg.body.reach)
-        near = length(ends - targets.at(each, until)).min(axis=0) <= reach + NEAR_ENOUGH
-        if aside.any():
-            landed = length(contacts.point[rows] - targets.at(each, until))
-            near |= (aside > 0) & (landed <= _GLANCING * aside + reach + NEAR_ENOUGH)
-        flights.on_target[rows] = passes | (near & (stopped == until) & (stopped > since + ON_TIME))
-        none = np.full(len(rows), -1)
-        found = Contacts(
-            time, none, none, targets.at(each, time), normalize(-paths.velocities_at(each, time), UP)
+        # A body that comes to rest on its target has no sharp closest moment, so its arrival counts.
+        due = np.fmin(legs.arrival, until)
+        exact = (due == legs.arrival) & (
+            length(paths.locations(every, due) - targets.at(every, due)) < _EXACT
         )
-        contacts.put(rows[passes], found.take(passes))
+        exact &= ~passes | (time > due - _SAME_PASS)
+        time = np.where(exact, due, time)
+        scatter = legs.each(_scatter)
+        passes = (passes | exact) & (scatter == 0)
+
+        # A body that a surface stops right at its target has hit that too.
+        gaps = length(np.stack([paths.locations(every, until), stops.point]) - targets.at(every, until))
+        reach = legs.each(lambda leg: leg.body.reach) + NEAR_ENOUGH
+        near = (gaps.min(axis=0) <= reach) | ((scatter > 0) & (gaps[1] <= _GLANCING * scatter + reach))
+        flights.on_target[rows] = passes | (near & (stops.time == until) & (stops.time > since + ON_TIME))
+        nothing = np.full(len(rows), -1)
+        normals = normalize(-paths.velocities_at(every, time), UP)
+        found = Contacts(time, nothing, nothing, targets.at(every, time), normals)
+        flights.contacts.put(rows[passes], found.take(passes))
 
     def fly_on_time(self, legs: Legs[F], plan: Plan[F]) -> Work[Flights[F]]:
-        """Flies some legs so that the timed ones first touch their targets at their `arrival`."""
+        """Flies legs so that the timed ones first touch their targets at their `arrival`."""
         flights = yield from self.aim(legs, plan)
-        if len(rows := np.flatnonzero(legs.each(_is_aimed))):
-            aimed, time = flights.legs.take(rows), flights.contacts.time[rows]
-            until, scopes = np.minimum(self._until(aimed), time), [Scope.OBSTACLES] * len(rows)
+        if len(rows := np.flatnonzero(_is_aimed(legs))):
+            aimed = flights.legs.take(rows)
+            time = flights.contacts.time[rows]
+            until = np.minimum(self._until(aimed), time)
+            scopes = [Scope.OBSTACLES] * len(rows)
             stops = yield from self.carriers.sweep(aimed, flights.paths.take(rows), until, scopes)
             sooner = stops.time < time - ON_TIME
             flights.contacts.put(rows[sooner], stops.take(sooner))
@@ -131,10 +139,10 @@ class FlightSolver:
         return flights
 
     def aim(self, legs: Legs[F], plan: Plan[F]) -> Work[Flights[F]]:
-        """The same, but those that have to touch a surface on time meet nothing else.
+        """Does as `fly_on_time`, but a body that must touch a surface on time ignores all obstacles.
 
         Aimed at the center, a body touches early. So it is aimed again, at the place in the target's own
-        space where it was when it touched, until the time is right.
+        space where it touched, until the time is right: a fixed-point iteration with step halving.
         """
         flights = yield from self._try(legs, plan)
         arrival = legs.arrival
@@ -145,13 +153,13 @@ class FlightSolver:
             rows = rows[np.abs(flights.contacts.time[rows] - arrival[rows]) > ON_TIME]
             if not len(rows):
                 break
-            off = flights.legs.take(rows)
-            aims = off.aim
+            mistimed = flights.legs.take(rows)
+            aims = mistimed.aim
             aims += (self._touching(flights, rows) - aims) * stride[rows, None]
-            again = Legs([replace(leg, aim=aim) for leg, aim in zip(off, aims, strict=True)])
+            again = Legs([replace(leg, aim=aim) for leg, aim in zip(mistimed, aims, strict=True)])
             tried = yield from self._try(again, plan)
-            late = np.abs(tried.contacts.time - arrival[rows])
-            better = tried.on_target & (late < np.abs(flights.contacts.time - arrival)[rows] - ON_TIME / 2)
+            error = np.abs(tried.contacts.time - arrival[rows])
+            better = tried.on_target & (error < np.abs(flights.contacts.time - arrival)[rows] - ON_TIME / 2)
             stride[rows] = np.where(better, 1, stride[rows] / 2)
             if better.any():
                 flights.put(rows[better], tried.take(np.flatnonzero(better)))
@@ -159,11 +167,11 @@ class FlightSolver:
         return flights
 
     def _try(self, legs: Legs[F], plan: Plan[F]) -> Work[Flights[F]]:
-        scopes = [Scope.TARGET if _is_aimed(leg) else Scope.ALL for leg in legs]
+        scopes = [Scope.TARGET if is_aimed else Scope.ALL for is_aimed in _is_aimed(legs).tolist()]
         return (yield from self.fly(legs, (yield from plan(legs)), scopes))
 
-    def _touching(self, flights: Flights[FlightSettings], rows: Array) -> Array:
-        """Where bodies were from their targets' centers at contact, turned as the targets are on arrival."""
+    def _touching(self, flights: AnyFlights, rows: Array) -> Array:
+        """Returns the offsets from targets to bodies at contact, turned as the targets are on arrival."""
         legs = flights.legs.take(rows)
         time = flights.contacts.time[rows]
         collider = flights.contacts.collider[rows]
@@ -176,5 +184,5 @@ def _scatter(leg: AnyLeg) -> float:
     return float(length(leg.actor.settings.aim_offset)) if leg.actor.is_scattered else 0.0
 
 
-def _is_aimed(leg: AnyLeg) -> bool:
-    return bool(leg.target and leg.target.solid) and leg.is_timed
+def _is_aimed(legs: AnyLegs) -> Array:
+    return legs.has_solid_target & ~np.isnan(legs.arrival)

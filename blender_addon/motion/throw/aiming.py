@@ -1,4 +1,8 @@
-"""The launches that reach a target: after a time, at a speed, or over an apex."""
+"""The launch velocities that reach a target: after a time, at a speed, or over an apex.
+
+A time gives the velocity directly. The time for a speed or an apex is a root, which is found by regula falsi
+with the Illinois rule, and polished by the secant method in an irregular field.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from ..flight.ballistics import drift, fall_evenly, pulled
+from ..flight.ballistics import fall_evenly, fall_factors, fall_from_rest
 from ..numeric.spline import Splines
 from ..numeric.vectors import ZERO, Array, dot, length, normalize
 from ..tolerances import TINY
@@ -14,21 +18,25 @@ from ..work import Work
 from .orbits import Launches, round_planet
 from .shooting import best_of, flown, refine
 
-_LONGEST = 120.0  # Seconds. No throw whose time has to be found takes longer.
-_LEAST_PULL, _LEAST_TIME = 1e-3, 0.1  # They keep that search's range finite and open with no gravity or gap.
-_DURATIONS = np.geomspace(1e-3, 1, 40)  # Fractions of that range at which the speed is tried.
-_ALONG = np.linspace(0, 1, 200)  # Fractions of a flight at which its top is sought, where gravity changes.
-_ZOOM = np.linspace(0, 1, 11)  # The same, as the search closes in on the slowest throw, three times over.
-_FALSE_POSITIONS, _ERROR = 7, 1e-6  # At most so many rounds bring a speed or an apex within this fraction.
+_LONGEST = 120.0  # Seconds. No longer flight time is searched.
+_LEAST_PULL = 1e-3  # Keeps the range of that search finite without gravity.
+_LEAST_TIME = 0.1  # Seconds that keep the range open when the target is at the launch.
+_DURATIONS = np.geomspace(1e-3, 1, 40)  # The fractions of the range at which the speed is tried.
+_ALONG = np.linspace(0, 1, 200)  # The fractions of a flight at which its top is sought, if gravity changes.
+_ZOOM = np.linspace(0, 1, 11)  # The fractions of a bracket that are tried in search of the slowest throw.
+_FALSE_POSITIONS = 7  # The most rounds of regula falsi.
+_ERROR = 1e-6  # The relative error of a speed or an apex at which those rounds stop.
 _UNREACHABLE = 1e9  # The speed of a throw that was not found.
-_ALIKE = 0.9  # The cosine between the pulls at a throw's two ends, above which its field is nearly even.
-_LENGTHENINGS = 16  # Of the time of a level throw, by half each, to find one that is too high.
-_TUNINGS, _TUNED, _WIDEST = 5, 2e-3, 0.3  # Secant steps in an irregular field, their goal and their longest.
+_ALIKE = 0.9  # The cosine between the pulls at a throw's two ends, above which its field is nearly uniform.
+_LENGTHENINGS = 16  # How often a flight time may grow by half, to bracket an apex.
+_SECANT_STEPS = 5
+_SECANT_ERROR = 2e-3  # The relative error at which the secant method stops.
+_WIDEST = 0.3  # The longest secant step, as a fraction of the flight time.
 
 
 @dataclass(frozen=True, eq=False)
 class Aim:
-    """Some launches, each to row `goal` of `goals`, plus its `offset`."""
+    """Launches that each aim at row `goal` of `goals`, plus an `offset`."""
 
     launches: Launches
     goals: Splines
@@ -43,73 +51,85 @@ class Aim:
     def _goals(self, seconds: Array) -> Array:
         return self.goals.at(self.goal, self.launches.time + seconds) + self.offset
 
-    def _evenly(self, goal: Array, pull: Array, seconds: Array) -> Array:
-        first, second = drift(self.launches.drag, seconds)
+    def _in_uniform_field(self, goal: Array, pull: Array, seconds: Array) -> Array:
+        first, second = fall_factors(self.launches.drag, seconds)
         return (goal - self.launches.origin - pull * second[:, None]) / first[:, None]
 
     def roughly(self, seconds: Array) -> tuple[Array, Array]:
-        """The velocities that arrive after `seconds`, and how near each comes to its planet's center.
+        """Returns the velocities that arrive after `seconds`, and how near each comes to its planet's center.
 
-        That is NaN where none was found. A field is taken as even, or toward a center that moves steadily.
+        That distance is NaN where no velocity was found. A field is taken as uniform, or as pulling toward a
+        center that moves steadily.
         """
-        (origin, time, _, drag, laps, gravity, _), goal = self.launches, self._goals(seconds)
-        pull, curves = gravity.even.at(time), gravity.planetary
+        origin, time, _, drag, laps, gravity, _ = self.launches
+        goal = self._goals(seconds)
+        pull = gravity.even.at(time)
+        is_central = gravity.planetary
         if gravity.is_irregular.any():
-            first, last = gravity.pulls(origin, time), gravity.pulls(goal, time + seconds)
+            first = gravity.pulls(origin, time)
+            last = gravity.pulls(goal, time + seconds)
+            pull = (2 * first + last) / 3
             is_round = dot(first, gravity.centers(time) - origin) > 0
             is_round &= gravity.at(goal, time + seconds).home == gravity.home
-            is_even = gravity.by_surface & (dot(normalize(first), normalize(last)) > _ALIKE) & (laps == 0)
-            pull, curves = (2 * first + last) / 3, curves & is_round & ~is_even
-        velocity, lowest = self._evenly(goal, pull, seconds), np.full(len(seconds), np.inf)
+            is_uniform = gravity.by_surface & (dot(normalize(first), normalize(last)) > _ALIKE) & (laps == 0)
+            is_central = is_central & is_round & ~is_uniform
+        velocity = self._in_uniform_field(goal, pull, seconds)
         if gravity.even.varies:
-            way = pulled(gravity.even, time, drag, seconds[:, None])[0][:, 0]
-            velocity = np.where(gravity.planetary[:, None], velocity, self._evenly(goal - way, ZERO, seconds))
-        if len(rows := np.flatnonzero(curves)):
+            fallen = fall_from_rest(gravity.even, time, drag, seconds[:, None])[0][:, 0]
+            exact = self._in_uniform_field(goal - fallen, ZERO, seconds)
+            velocity = np.where(gravity.planetary[:, None], velocity, exact)
+        lowest = np.full(len(seconds), np.inf)
+        if len(rows := np.flatnonzero(is_central)):
             velocity[rows], lowest[rows] = round_planet(self.launches.take(rows), goal[rows], seconds[rows])
         return velocity, lowest
 
     def by_time(self, seconds: Array) -> Work[Array]:
-        """The same velocities, in the true field."""
-        (velocity, lowest), goal, gravity = self.roughly(seconds), self._goals(seconds), self.launches.gravity
-        is_vague = gravity.is_irregular & (self.launches.laps == 0)
+        """Returns the velocities that arrive after `seconds` in the true field."""
+        launches = self.launches
+        gravity = launches.gravity
+        velocity, lowest = self.roughly(seconds)
+        goal = self._goals(seconds)
+        is_vague = gravity.is_irregular & (launches.laps == 0)
         if len(rows := np.flatnonzero(gravity.planetary & (lowest > 0) & ~is_vague)):
-            velocity[rows] = yield from refine(
-                self.launches.take(rows), velocity[rows], goal[rows], seconds[rows]
-            )
+            velocity[rows] = yield from refine(launches.take(rows), velocity[rows], goal[rows], seconds[rows])
         if len(rows := np.flatnonzero(is_vague)):
-            lobbed = self._evenly(goal, gravity.pulls(self.launches.origin, self.launches.time), seconds)
+            lobbed = self._in_uniform_field(goal, gravity.pulls(launches.origin, launches.time), seconds)
             guesses = np.stack([velocity, lobbed], axis=1)[rows]
-            velocity[rows] = yield from best_of(self.launches.take(rows), guesses, goal[rows], seconds[rows])
+            velocity[rows] = yield from best_of(launches.take(rows), guesses, goal[rows], seconds[rows])
         return velocity
 
     def tuned(self, seconds: Array, wanted: Array, measure: Callable[[Array, Array], Array]) -> Work[Array]:
-        """The velocities for times that were found roughly, at which a `measure` of both is as `wanted`."""
+        """Returns the velocities at which `measure(velocity, seconds)` is as wanted, given rough times."""
         velocity = yield from self.by_time(seconds)
         rows = np.flatnonzero(self.launches.gravity.is_irregular)
-        seconds, excess, step = seconds.copy(), np.zeros(len(seconds)), seconds * _TUNED * _TUNINGS
-        excess[rows] = (measure(velocity, seconds) - wanted)[rows] if len(rows) else 0
-        for _ in range(_TUNINGS):
-            if not len(rows := rows[np.abs(excess[rows]) > _TUNED * wanted[rows]]):
+        if not len(rows):
+            return velocity
+        seconds = seconds.copy()
+        excess = measure(velocity, seconds) - wanted
+        step = seconds * _SECANT_ERROR * _SECANT_STEPS
+        for _ in range(_SECANT_STEPS):
+            if not len(rows := rows[np.abs(excess[rows]) > _SECANT_ERROR * wanted[rows]]):
                 break
-            then = seconds + step
+            tried_seconds = seconds + step
             tried = velocity.copy()
-            tried[rows] = yield from self.take(rows).by_time(then[rows])
-            now = measure(tried, then) - wanted
-            slope = (now - excess) / step
-            better = rows[np.abs(now[rows]) < np.abs(excess[rows])]
-            seconds[better], excess[better], velocity[better] = then[better], now[better], tried[better]
+            tried[rows] = yield from self.take(rows).by_time(tried_seconds[rows])
+            tried_excess = measure(tried, tried_seconds) - wanted
+            slope = (tried_excess - excess) / step
+            better = rows[np.abs(tried_excess[rows]) < np.abs(excess[rows])]
+            seconds[better] = tried_seconds[better]
+            excess[better] = tried_excess[better]
+            velocity[better] = tried[better]
             step[rows] = np.clip(-excess / (slope + TINY), -_WIDEST * seconds, _WIDEST * seconds)[rows] + TINY
         return velocity
 
-    def apexes(self, velocity: Array, seconds: Array, hit: Array) -> Array:
-        """How far some flights rise above their higher ends. `hit` is the last height, or NaN."""
+    def _apexes(self, velocity: Array, seconds: Array, hit: Array) -> Array:
+        """Returns how far flights rise above their higher ends. `hit` is the height at contact, or NaN."""
         origin, time, _, drag, _, gravity, _ = self.launches
         if gravity.planetary.any():
             knots = flown(self.launches, velocity, seconds)
             steps = (length(knots - knots[:, -1:]) > 0).sum(axis=1).clip(1)
-            times = time[:, None] + seconds[:, None] * np.minimum(
-                np.arange(knots.shape[1]) / steps[:, None], 1
-            )
+            fractions = np.minimum(np.arange(knots.shape[1]) / steps[:, None], 1)
+            times = time[:, None] + seconds[:, None] * fractions
         elif gravity.even.varies:
             knots, _ = fall_evenly(origin, velocity, gravity.even, time, drag, seconds[:, None] * _ALONG)
             times = time[:, None].repeat(len(_ALONG), axis=1)  # Up is as it was at the launch.
@@ -118,31 +138,36 @@ class Aim:
             climb = np.maximum(dot(velocity, gravity.ups(origin, time)), 0) / pull
             times = np.minimum(np.log1p(climb * (drag + TINY)) / (drag + TINY), seconds)[:, None]
             knots, _ = fall_evenly(origin, velocity, gravity.even, time, drag, times)
-        many = gravity.take(np.arange(len(time)).repeat(times.shape[1]))
-        top = many.heights(knots.reshape(-1, 3), times.ravel()).reshape(times.shape).max(axis=1)
+        at_knots = gravity.take(np.arange(len(time)).repeat(times.shape[1]))
+        top = at_knots.heights(knots.reshape(-1, 3), times.ravel()).reshape(times.shape).max(axis=1)
         end = np.where(np.isnan(hit), gravity.heights(self._goals(seconds), time + seconds), hit)
         return top - np.maximum(gravity.heights(origin, time), end)
 
     def by_apex(self, apex: Array, hit: Array) -> Work[Array]:
-        """The velocities whose arcs have some `apexes`."""
+        """Returns the velocities whose arcs rise by `apex` above their higher ends."""
 
         def excess(seconds: Array) -> Array:
-            """Roots, since a time goes by the root of its height."""
-            return np.sqrt(self.apexes(self.roughly(seconds)[0], seconds, hit).clip(0)) - np.sqrt(apex)
+            """Compares square roots of heights, which are nearly linear in the time."""
+            return np.sqrt(self._apexes(self.roughly(seconds)[0], seconds, hit).clip(0)) - np.sqrt(apex)
 
-        up = 2 * np.sqrt(2 * apex / self.launches.gravity.strength(self.launches.time))
-        low, under = up * _DURATIONS[0], -np.sqrt(apex)
+        high = 2 * np.sqrt(2 * apex / self.launches.gravity.strength(self.launches.time))
+        low = high * _DURATIONS[0]
+        at_low = -np.sqrt(apex)
         for _ in range(_LENGTHENINGS):
             yield None
-            if not (short := ((over := excess(up)) < 0) & (up < _LONGEST)).any():
+            at_high = excess(high)
+            is_short = (at_high < 0) & (high < _LONGEST)
+            if not is_short.any():
                 break
-            low, under, up = np.where(short, up, low), np.where(short, over, under), up * (1 + short / 2)
-        # It is flat for as long as the arc only climbs, which slows the search.
-        up = _false_position(excess, (low, under), (up, over), _ERROR * np.sqrt(apex), 2 * _FALSE_POSITIONS)
-        return (yield from self.tuned(up, apex, partial(self.apexes, hit=hit)))
+            low = np.where(is_short, high, low)
+            at_low = np.where(is_short, at_high, at_low)
+            high = np.where(is_short, high * 1.5, high)
+        rounds = 2 * _FALSE_POSITIONS  # The excess is flat while the arc only climbs, which slows the search.
+        seconds = _regula_falsi(excess, low, at_low, high, at_high, _ERROR * np.sqrt(apex), rounds)
+        return (yield from self.tuned(seconds, apex, partial(self._apexes, hit=hit)))
 
     def _longest(self, speed: Array) -> Array:
-        """A time in which even a slow throw, or one straight up, has come to its target."""
+        """Returns a time in which even a slow throw, or one straight up, has come to its target."""
         origin, time, _, drag, _, gravity, _ = self.launches
         distance = length(self.goals.at(self.goal, time) - origin)
         pull = np.maximum(gravity.strength(time), _LEAST_PULL)
@@ -150,14 +175,14 @@ class Aim:
         return np.minimum(seconds, _LONGEST) + _LEAST_TIME
 
     def by_speed(self, speed: Array, high: Array) -> tuple[Array, Array]:
-        """How long the throws at `speed` take, and the least speed that reaches, where they fall short.
+        """Returns the flight times at `speed`, and the least speed that would reach where that falls short.
 
         A throw that falls short gets the time of that slowest one. Elsewhere the least speed is NaN.
         """
-        count, tries = len(speed), len(_DURATIONS)
-        each, many = np.arange(count), self.take(np.arange(count).repeat(tries))
+        every = np.arange(len(speed))
+        tries = len(_DURATIONS)
         seconds = self._longest(speed)[:, None] * _DURATIONS
-        excess = many._speeds(seconds.ravel()).reshape(count, tries) - speed[:, None]
+        excess = self.take(every.repeat(tries))._speeds(seconds) - speed[:, None]
         # The slowest throw may be in reach where no try is, so it joins the tries.
         dip = np.clip(excess.argmin(axis=1), 1, tries - 2)
         if len(short := np.flatnonzero((excess > 0).all(axis=1))):
@@ -165,52 +190,52 @@ class Aim:
             seconds[short, dip[short]], least_speed = self.take(short)._slowest(*around)
             excess[short, dip[short]] = least_speed - speed[short]
 
+        # The low arc is where the tries come into reach, and the high arc where they leave it again.
         reaches = excess <= 0
         first = reaches.argmax(axis=1)
         beyond = ~reaches & (np.arange(tries) > first[:, None])
-        lobs = high & beyond.any(axis=1)
-        after = np.maximum(np.where(lobs, beyond.argmax(axis=1), first), 1)
-        ends = ((seconds[each, end], excess[each, end]) for end in (after - 1, after))
-        up = _false_position(
-            lambda times: self._speeds(times) - speed,
-            next(ends),
-            next(ends),
-            _ERROR * speed,
-            _FALSE_POSITIONS,
+        after = np.maximum(np.where(high & beyond.any(axis=1), beyond.argmax(axis=1), first), 1)
+        bracket = (
+            seconds[every, after - 1],
+            excess[every, after - 1],
+            seconds[every, after],
+            excess[every, after],
+        )
+        root = _regula_falsi(
+            lambda times: self._speeds(times) - speed, *bracket, _ERROR * speed, _FALSE_POSITIONS
         )
         able = reaches.any(axis=1)
-        return np.where(able, up, seconds[each, dip]), np.where(able, np.nan, excess[each, dip] + speed)
+        return np.where(able, root, seconds[every, dip]), np.where(able, np.nan, excess[every, dip] + speed)
 
     def _slowest(self, low: Array, high: Array) -> tuple[Array, Array]:
-        each, fractions = np.arange(len(low)), _ZOOM
-        many = self.take(each.repeat(len(fractions)))
+        """Returns the time and speed of the slowest throws between two flight times, by a grid search."""
+        every = np.arange(len(low))
+        repeated = self.take(every.repeat(len(_ZOOM)))
         for _ in range(3):
-            seconds = low[:, None] + (high - low)[:, None] * fractions
-            speeds = many._speeds(seconds.ravel()).reshape(seconds.shape)
+            seconds = low[:, None] + (high - low)[:, None] * _ZOOM
+            speeds = repeated._speeds(seconds)
             best = speeds.argmin(axis=1)
-            low = seconds[each, np.maximum(best - 1, 0)]
-            high = seconds[each, np.minimum(best + 1, len(fractions) - 1)]
-        return seconds[each, best], speeds[each, best]
+            low = seconds[every, np.maximum(best - 1, 0)]
+            high = seconds[every, np.minimum(best + 1, len(_ZOOM) - 1)]
+        return seconds[every, best], speeds[every, best]
 
     def _speeds(self, seconds: Array) -> Array:
-        velocity, lowest = self.roughly(seconds)
-        return np.where(np.isnan(lowest), _UNREACHABLE, length(velocity))
+        velocity, lowest = self.roughly(seconds.ravel())
+        return np.where(np.isnan(lowest), _UNREACHABLE, length(velocity)).reshape(seconds.shape)
 
 
-def _false_position(
-    excess: Callable[[Array], Array],
-    first: tuple[Array, Array],
-    last: tuple[Array, Array],
-    error: Array,
-    rounds: int,
+def _regula_falsi(
+    f: Callable[[Array], Array], a: Array, f_a: Array, b: Array, f_b: Array, error: Array, rounds: int
 ) -> Array:
-    """Roots between two points that are given with their values, with the Illinois halving."""
-    (low, under), (up, over) = first, last
+    """Returns roots of `f` between `a` and `b`. The Illinois rule halves the value of an end that stays."""
     for _ in range(rounds):
-        if (np.abs(over) < error).all():
+        if (np.abs(f_b) < error).all():
             break
-        guess = up - (up - low) * np.clip(over / np.where(over == under, np.inf, over - under), 0, 1)
-        crossed = ((value := excess(guess)) < 0) != (over < 0)
-        low, under = np.where(crossed, up, low), np.where(crossed, over, under / 2)
-        up, over = guess, value
-    return up
+        guess = b - (b - a) * np.clip(f_b / np.where(f_b == f_a, np.inf, f_b - f_a), 0, 1)
+        value = f(guess)
+        crossed = (value < 0) != (f_b < 0)
+        a = np.where(crossed, b, a)
+        f_a = np.where(crossed, f_b, f_a / 2)
+        b = guess
+        f_b = value
+    return b

@@ -17,13 +17,14 @@ from .shooting import NEAR_MISS
 
 
 def gravity_of(legs: Legs[Throw], view: View) -> Gravity:
-    """With each at home on the planet that it leaves from."""
+    """Returns the gravity on legs, with each at home on the planet that it leaves from."""
     return Gravity([leg.actor for leg in legs], view).at(legs.location, legs.time)
 
 
 def _launches(legs: Legs[Throw], view: View) -> Launches:
-    laps = legs.setting(lambda throw: throw.laps) * np.isfinite(legs.arrival)
-    drag, swing = legs.setting(lambda throw: throw.drag), np.zeros((len(legs), 3))
+    laps = np.where(np.isfinite(legs.arrival), legs.setting(lambda throw: throw.laps), 0)
+    drag = legs.setting(lambda throw: throw.drag)
+    swing = np.zeros((len(legs), 3))
     for row in np.flatnonzero(laps).tolist():
         swing[row] = legs[row].actor.start_pose(view)[1]
     return Launches(legs.location, legs.time, legs.nose, drag, laps, gravity_of(legs, view), swing)
@@ -34,37 +35,40 @@ def aim_of(legs: Legs[Throw], view: View) -> Aim:
 
 
 def arm(leg: Leg[Throw]) -> Leg[Throw]:
-    """One that makes laps starts beside its target, which must not count as a hit."""
+    """Keeps a throw that makes laps from hitting its target until the last of them."""
     if leg.actor.settings.laps and leg.actor.planets and leg.is_timed:
         leg.armed = leg.arrival - (leg.arrival - leg.time) / (leg.actor.settings.laps + 2)
     return leg
 
 
 def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
-    start, location, velocity = legs.time, legs.location, legs.velocity
-    drag, gravity = legs.setting(lambda throw: throw.drag), Gravity([leg.actor for leg in legs], view)
+    start = legs.time
+    velocity = legs.velocity
+    drag = legs.setting(lambda throw: throw.drag)
+    gravity = Gravity([leg.actor for leg in legs], view)
     flight = legs.arrival - start
     if len(timed := np.flatnonzero(np.isfinite(flight))):
         velocity[timed] = yield from aim_of(legs.take(timed), view).by_time(flight[timed])
     seconds = np.maximum(np.minimum(legs.until, view.clock.end) - start, ballistics.TICK) + ON_TIME
-    step = ballistics.ticks(drag)
+    step = ballistics.longest_step(drag)
     step[timed] = flight[timed] / np.ceil(flight[timed] / step[timed])
-    parabola = ~gravity.planetary & (drag == 0) & (not gravity.even.varies)
-    step[parabola] = seconds[parabola]
+    is_parabola = ~gravity.planetary & (drag == 0) & (not gravity.even.varies)
+    step[is_parabola] = seconds[is_parabola]  # One cubic holds a whole parabola.
 
     parts = []
-    for _, rows in groups(gravity.planetary + 2 * parabola):
+    for _, rows in groups(np.select([gravity.planetary, is_parabola], [1, 2])):
         yield None
-        steps, field = int(np.ceil((seconds / step)[rows].max())), gravity.take(rows)
-        if field.planetary[0]:
-            knots = _launches(legs.take(rows), view).fall(velocity[rows], step[rows], steps)
-            _mend(legs.take(rows), step[rows], *knots, field.is_irregular)
+        batch = legs.take(rows)
+        steps = int(np.ceil((seconds / step)[rows].max()))
+        if gravity.planetary[rows[0]]:
+            knots = _launches(batch, view).fall(velocity[rows], step[rows], steps)
+            _mend(batch, step[rows], *knots, gravity.is_irregular[rows])
         else:
             times = step[rows, None] * np.arange(steps + 1)
             knots = ballistics.fall_evenly(
-                location[rows], velocity[rows], field.even, start[rows], drag[rows], times
+                batch.location, velocity[rows], gravity.even, start[rows], drag[rows], times
             )
-        parts.append((rows, _turned(legs.take(rows), step[rows], knots)))
+        parts.append((rows, _turned(batch, step[rows], knots)))
     return Paths.merge(parts)
 
 
@@ -82,8 +86,9 @@ def _mend(legs: Legs[Throw], step: Array, positions: Array, velocities: Array, i
 
 
 def _turned(legs: Legs[Throw], step: Array, knots: tuple[Array, Array]) -> Paths:
-    """Paths through some knots, along which each body spins, or else points like an arrow."""
-    nose, arrow = legs.nose, legs.setting(lambda throw: throw.facing is Facing.VELOCITY)
-    noses = np.where(arrow[:, None, None], knots[1], nose[:, None])
-    spin = legs.each(lambda leg: leg.spin) * ~arrow[:, None]
+    """Returns paths through the given knots, along which each body spins, or else points like an arrow."""
+    nose = legs.nose
+    is_arrow = legs.setting(lambda throw: throw.facing is Facing.VELOCITY)
+    noses = np.where(is_arrow[:, None, None], knots[1], nose[:, None])
+    spin = np.where(is_arrow[:, None], 0, legs.spin)
     return Paths.through(legs.time, step, knots, noses, (nose, legs.rotation), spin)

@@ -31,7 +31,8 @@ _ON_FACE = 1 - 1e-9  # The cosine between a contact's normal and its face's, unl
 
 def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[Outcome]]:
     yield from view.load()
-    legs, solver = launch(actors, view), FlightSolver(view)
+    legs = launch(actors, view)
+    solver = FlightSolver(view)
     recorder = FlightRecorder(legs, solver)
     review = Review(recorder, solver)
     for leg in legs:
@@ -45,7 +46,7 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
     yield from review.check(flights)
     _point_arrows(flights, recorder)
     roll.begin(flights, _ending(flights, OnHit.ROLL), recorder)
-    bounces = legs.setting(lambda throw: throw.bounces * (throw.on_hit is not OnHit.ROLL))
+    bounces = np.where(legs.on_hit_is(OnHit.ROLL), 0, legs.setting(lambda throw: throw.bounces))
     while True:
         bouncing = (flights.contacts.collider >= 0) & (bounces > 0)
         yield from recorder.enter(flights, bouncing)
@@ -54,7 +55,8 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
         if not bouncing.any():
             break
         yield None
-        rebounds, bounces = _rebound(flights, np.flatnonzero(bouncing), view.world), bounces[bouncing] - 1
+        bounces = bounces[bouncing] - 1
+        rebounds = _rebound(flights, np.flatnonzero(bouncing), view.world)
         flights = yield from solver.fly(rebounds, (yield from plan(rebounds, view)))
     return [with_switch(outcome) for outcome in recorder.close(explain)]
 
@@ -63,40 +65,41 @@ LAW = flight_law(run)
 
 
 def _point_arrows(flights: Flights[Throw], recorder: FlightRecorder[Throw]) -> None:
-    """An arrow that is hidden until its start is first seen along its flight."""
+    """Lets each arrow that is hidden until its start appear pointing along its flight."""
     legs = flights.legs
-    rows = np.flatnonzero(
-        legs.each(lambda leg: leg.actor.hides and leg.actor.settings.facing is Facing.VELOCITY)
-    )
+    rows = np.flatnonzero([leg.actor.hides and leg.actor.settings.facing is Facing.VELOCITY for leg in legs])
     for row, rotation in zip(rows, flights.paths.rotations(rows, legs.time[rows]), strict=True):
         recorder.outcome(legs[row]).note(FirstRotation(rotation))
 
 
 def _ending(flights: Flights[Throw], on_hit: OnHit) -> Array:
-    """The rows of those that hit something, and do a certain thing then."""
-    does = flights.legs.setting(lambda throw: throw.on_hit is on_hit)
-    return np.flatnonzero(does & np.isfinite(flights.contacts.time))
+    """Returns the rows of the flights that hit something, and have the given On Hit."""
+    return np.flatnonzero(flights.legs.on_hit_is(on_hit) & np.isfinite(flights.contacts.time))
 
 
 def _rebound(flights: Flights[Throw], rows: Array, world: World) -> Legs[Throw]:
     """Returns the legs that begin as the given flights bounce off what they have hit."""
     legs = Legs(map(Leg.resumed, flights.legs.take(rows), flights.states(rows)))
     contacts = flights.contacts.take(rows)
-    time, normal, location, incoming = contacts.time, contacts.normal, legs.location, legs.velocity
-    surface, spin = surface_velocities(world, contacts), flights.paths.spin[rows]
+    normal = contacts.normal
+    location = legs.location
+    incoming = legs.velocity
+    surface = surface_velocities(world, contacts)
     leaving = rebound(incoming - surface, normal, *legs.setting(lambda t: (t.restitution, t.friction)).T)
-    # A sweep excuses a body that starts a hair inside a face, but not inside an edge, so it starts clear.
-    # So does one with no thickness, which would be wholly behind the face, and so shut in.
-    corners = world.corners(contacts.collider, contacts.triangle, time)
+    # A sweep excuses a body that starts a hair inside a face, but not inside an edge, so the body is moved
+    # clear. So is one with no thickness, which would be wholly behind the face, and shut in.
+    corners = world.corners(contacts.collider, contacts.triangle, contacts.time)
     middle = location + rotate(legs.rotation, legs.each(lambda leg: leg.body.vertices.mean(axis=0)))
     on_face = np.abs(dot(face_normals(corners), normal)) >= _ON_FACE
     clear = np.where(on_face, dot(middle - corners[:, 0], normal), 0)
     location += normal * np.maximum(2 * SAG - clear, 0)[:, None]
     # A spin that would drive the touching corner back in stops.
-    digs = dot(cross(spin, contacts.point - location), normal) < -dot(leaving, normal) / 2
+    digs = dot(cross(legs.spin, contacts.point - location), normal) < -dot(leaving, normal) / 2
     arrows = legs.setting(lambda throw: throw.facing is Facing.VELOCITY)
     nose = np.where(arrows[:, None], normalize(incoming), legs.nose)
-    for i, leg in enumerate(legs):
-        leg.location, leg.nose = location[i], nose[i]
-        leg.velocity, leg.spin = surface[i] + leaving[i], ZERO if digs[i] else spin[i]
+    for row, leg in enumerate(legs):
+        leg.location = location[row]
+        leg.nose = nose[row]
+        leg.velocity = surface[row] + leaving[row]
+        leg.spin = ZERO if digs[row] else leg.spin
     return legs

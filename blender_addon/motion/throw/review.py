@@ -23,65 +23,60 @@ from .laps import why_no_lap
 from .launching import aim_by_apex, fly_tumbling
 from .settings import Launch, Throw
 
-_OTHER_HEIGHTS = np.geomspace(1 / 40, 10, 32)  # Of its own Apex.
-_SPARSER = 5  # Among irregular planets each takes a search, so only one in so many is tried.
-_OVERHEAD = -0.5  # The cosine with the way up below which a face is a ceiling.
+_OTHER_HEIGHTS = np.geomspace(1 / 40, 10, 32)  # The apexes that are tried, as multiples of the throw's own.
+_SPARSER = 5  # Among irregular planets each apex takes a search, so only every fifth is tried.
+_OVERHEAD = -0.5  # The cosine with up, below which a face is a ceiling.
 
 
 class Review:
     """Warns about flights as they are flown, and notes the causes of the misses that it can foresee."""
 
     def __init__(self, recorder: FlightRecorder[Throw], solver: FlightSolver) -> None:
-        self._recorder, self._solver, self._view, self._clock = (
-            recorder,
-            solver,
-            solver.view,
-            solver.view.clock,
-        )
-
-    def _fails(self, leg: Leg[Throw], cause: Cause) -> None:
-        self._recorder.score(leg).cause = cause
-        self._recorder.outcome(leg).warn(cause)
+        self._recorder = recorder
+        self._solver = solver
+        self._view = solver.view
 
     def fall_short(self, needs: Mapping[Leg[Throw], float]) -> None:
         for leg, needed in needs.items():
-            self._fails(leg, causes.TooSlow(self._view.round_up(needed)))
+            cause = causes.TooSlow(self._view.round_up(needed))
+            self._recorder.score(leg).cause = cause
+            self._recorder.outcome(leg).warn(cause)
 
     def check(self, flights: Flights[Throw]) -> Work[None]:
         """Looks at throws that are early, fail to get round their planet, or are stopped short of an apex."""
         found: dict[str, Cause | None] = {}  # A search is long, and one answer does for a salvo.
-        for row, (leg, hit, time) in enumerate(
-            zip(flights.legs, flights.on_target, flights.contacts.time, strict=True)
-        ):
-            actor, throw = leg.actor, leg.actor.settings
-            if hit and leg.is_early(time, self._clock):
-                by_frame, frame = throw.hit_time is not None, round(self._clock.frame(time), 1)
-                self._recorder.outcome(leg).warn(causes.TouchesEarly(by_frame, frame))
+        clock = self._view.clock
+        for row, leg in enumerate(flights.legs):
+            actor = leg.actor
+            throw = actor.settings
+            hit = flights.on_target[row]
+            if hit and leg.is_early(flights.contacts.time[row], clock):
+                frame = round(clock.frame(flights.contacts.time[row]), 1)
+                self._recorder.outcome(leg).warn(causes.TouchesEarly(throw.hit_time is not None, frame))
             if hit or actor.is_scattered:
                 continue
-            if (
-                actor.model not in found
-                and throw.laps
-                and leg.is_timed
-                and any(each.pull for each in actor.planets)
-            ):
-                found[actor.model] = yield from why_no_lap(leg, self._solver)
-            elif actor.model not in found and throw.launch is Launch.APEX and not throw.aim_offset.any():
-                found[actor.model] = yield from self._why_no_lob(flights, row)
+            if actor.model not in found:
+                if throw.laps and leg.is_timed and any(planet.pull for planet in actor.planets):
+                    found[actor.model] = yield from why_no_lap(leg, self._solver)
+                elif throw.launch is Launch.APEX and not throw.aim_offset.any():
+                    found[actor.model] = yield from self._why_no_lob(flights, row)
             if cause := found.get(actor.model):
                 self._recorder.score(leg).cause = cause
-                if not (isinstance(cause, causes.ApexFails) and throw.bounces):  # It may yet get there.
+                if not (isinstance(cause, causes.ApexFails) and throw.bounces):  # A bounce may yet hit.
                     self._recorder.outcome(leg).warn(cause)
 
     def _why_no_lob(self, flights: Flights[Throw], row: int) -> Work[Cause | None]:
         """Tries other heights, and offers the nearest that works."""
-        leg, view, contacts = flights.legs[row], self._solver.view, flights.contacts
+        leg = flights.legs[row]
+        view = self._view
+        contacts = flights.contacts
         if contacts.collider[row] < 0:
             return None
-        apex, obstacle = leg.actor.settings.apex, view.whole(view.world.name(contacts.collider[row]))
+        apex = leg.actor.settings.apex
+        obstacle = view.whole(view.world.name(contacts.collider[row]))
         gravity = Gravity([leg.actor], view)
         others = _OTHER_HEIGHTS[:: _SPARSER if gravity.is_irregular[0] else 1]
-        apexes = np.unique([self._view.round_up(each) for each in apex * others])
+        apexes = np.unique([view.round_up(height) for height in apex * others])
         tries = Legs(replace(leg) for _ in apexes)
         yield from aim_by_apex(tries, apexes, self._solver)
         works = apexes[(yield from fly_tumbling(tries, self._solver)).on_target]
@@ -107,7 +102,8 @@ def explain(leg: Leg[Throw], score: Score, outcome: Outcome, view: View) -> Caus
         return causes.ShotAstray(obstacle)
     if throw.aim_offset.any():
         return AimedAside(obstacle)
-    by_frame, is_planet = throw.hit_time is not None, obstacle in leg.actor.planet_names()
+    by_frame = throw.hit_time is not None
+    is_planet = obstacle in leg.actor.planet_names()
     if obstacle and Handover in outcome.notes and miss.gap < leg.body.reach:
         return causes.NeighborFirst(obstacle)
     if obstacle and throw.timed:

@@ -1,7 +1,8 @@
 """How a thrown ball goes on from its first contact: it bounces, rolls, falls and comes to rest.
 
-Each step lets it go where its forces take it, which is a little into its ground. It is then pushed out, and
-loses the velocity that led in. On a plane that is exact, and over a crest it takes off when it should.
+Each step lets a ball go where its forces take it, which is a little into its ground. Depenetration then
+pushes it out, and it loses the velocity that led in. On a plane that is exact, and over a crest the ball
+takes off when it should.
 """
 
 from typing import NamedTuple
@@ -20,14 +21,14 @@ from ..numeric.tables import merged, put, take, take_or_all
 from ..numeric.vectors import Array, clamp_length, cross, dot, length, normalize
 from ..tolerances import INSTANT, SAG, TINY
 from ..work import Work
-from .ball import STEP, Kind, Motion, Wish, are_new, collide, impacts, wished
+from .ball import STEP, BallMotion, BallProperties, FreeStep, are_new, collide, free_step, impacts
 from .roll_log import RollLog, Steps
 from .settings import Throw
 
-_SINK = 0.02  # Of its radius: the most that gravity presses it in within one step.
-_SKIN = 0.002  # Of its radius: how far it goes into anything else before its step is cut short.
-_LAID = 0.1  # Seconds. One that touches down so soon after its launch was set rolling, spin and all.
-_SQUEEZED = 0.25  # Of its radius. It gives way no further after that, since each step would be shorter.
+_SINK = 0.02  # Radii: the most that gravity presses a ball into its ground in one step.
+_SKIN = 0.002  # Radii: how far a ball goes into anything else before its step is cut short.
+_LAID = 0.1  # Seconds. A ball that touches down this soon after its launch was set rolling, spin and all.
+_SQUEEZED = 0.25  # Radii. A ball gives way no further than this, since each step would be shorter.
 
 
 class _Balls(NamedTuple):
@@ -35,169 +36,177 @@ class _Balls(NamedTuple):
     center: Array
     rotation: Array
     floor: Array
-    """The collider that bears it most, or -1."""
+    """The collider that supports each ball most, or -1."""
     facet: Array
     is_squeezed: Array
-    kind: Kind
-    motion: Motion
+    ball: BallProperties
+    motion: BallMotion
 
 
 class Roller:
-    """Balls stepped together, each on its own clock. Their `legs` begin at their first contacts."""
+    """Steps balls together, each at its own time. Their `legs` begin at their first contacts."""
 
     def __init__(self, legs: Legs[Throw], view: View) -> None:
-        self._world, self._end, self._legs, count = view.world, view.clock.end, legs, len(legs)
-        self._gravity, self._log = Gravity([leg.actor for leg in legs], view), RollLog(legs, view)
+        self._world = view.world
+        self._end = view.clock.end
+        self._legs = legs
+        self._gravity = Gravity([leg.actor for leg in legs], view)
+        self._log = RollLog(legs, view)
         self._neighborhood = Neighborhood(self._world, self._world.masks([leg.meets for leg in legs]))
-        numbers = legs.setting(lambda t: (t.rolling_resistance, t.drag, t.restitution, t.friction))
-        kind, spin = Kind(legs.each(lambda leg: leg.body.radius), *numbers.T), legs.each(lambda leg: leg.spin)
-        arm, zeros, none = (
-            rotate(legs.rotation, legs.each(lambda leg: leg.body.middle)),
-            0 * spin,
-            np.full(count, -1),
+        self._was_still = np.zeros(len(legs), bool)
+
+        material = legs.setting(lambda t: (t.rolling_resistance, t.drag, t.restitution, t.friction))
+        ball = BallProperties(legs.each(lambda leg: leg.body.radius), *material.T)
+        arm = rotate(legs.rotation, legs.each(lambda leg: leg.body.middle))
+        zeros = np.zeros_like(arm)
+        planes = np.zeros((len(legs), PLANES, 3))
+        bounces = legs.setting(lambda throw: throw.bounces)
+        motion = BallMotion(
+            legs.velocity + cross(legs.spin, arm), legs.spin, planes, zeros, zeros, bounces, zeros
         )
-        planes, bounces = np.zeros((count, PLANES, 3)), legs.setting(lambda throw: throw.bounces)
-        motion = Motion(legs.velocity + cross(spin, arm), spin, planes, zeros, zeros, bounces, zeros)
+        none = np.full(len(legs), -1)
         self._balls = _Balls(
-            legs.time, legs.location + arm, legs.rotation, none, none, none > 0, kind, motion
+            legs.time, legs.location + arm, legs.rotation, none, none, none > 0, ball, motion
         )
-        self._is_watchful = np.zeros(count, bool)
 
     def roll(self) -> Work[RollLog]:
-        self._touch_down(rows := np.arange(len(self._legs)))
+        rows = np.arange(len(self._legs))
+        self._touch_down(rows)
         while len(rows := rows[self._balls.time[rows] < self._end - INSTANT]):
-            rows = rows[~self._is_done(rows, self._step(rows))]
+            rows = rows[~self._falls_asleep(rows, self._step(rows))]
             yield None
         return self._log
 
     def _touch_down(self, rows: Array) -> None:
-        """A step that takes no time. A sweep may stop short by its sag, so this looks further."""
-        was, zeros = self._balls, 0 * self._balls.center
-        wish = Wish(
-            0 * was.time, self._gravity.pulls(was.center, was.time), zeros, was.motion.velocity, zeros, zeros
-        )
-        nearby = self._survey(rows, was, wish)
-        # From a little way out, so that one which is half sunk in a face comes out on its own side.
-        out = _SINK * was.kind.radius
-        corners = self._corners(
-            nearby, was.time, was.center + self._legs.each(lambda leg: leg.outside) * out[:, None]
-        )
-        touched = touches(nearby.body, corners, was.kind.radius + out + 2 * SAG)
+        """Makes the first contacts, in a step of no time. It looks as far as a sweep may stop short."""
+        was = self._balls
+        zeros = np.zeros_like(was.center)
+        pull = self._gravity.pulls(was.center, was.time)
+        step = FreeStep(0 * was.time, pull, zeros, was.motion.velocity, zeros, zeros)
+        nearby = self._survey(rows, was, step)
+        # Starting a little outside lets a ball that is half sunk in a face come out on its own side.
+        out = _SINK * was.ball.radius
+        corners = self._corners(nearby, was.time, was.center + self._legs.outside * out[:, None])
+        touched = touches(nearby.body, corners, was.ball.radius + out + 2 * SAG)
         touched = touched._replace(push=clamp_length(touched.push, (length(touched.push) - 2 * SAG).clip(0)))
         is_laid = was.time - self._legs.each(lambda leg: leg.actor.start) < _LAID
-        self._arrive(rows, was, wish, nearby, touched, np.where(is_laid, np.inf, 0))
+        self._resolve(rows, was, step, nearby, touched, np.where(is_laid, np.inf, 0))
 
     def _step(self, rows: Array) -> Array:
-        """Moves some balls on by a tick, or up to an impact. Returns who has not moved on its ground."""
+        """Moves balls on by one step, or up to an impact. Returns which have not moved on their ground."""
         was = take_or_all(self._balls, rows)
-        wish, radius = self._wish(rows, was), was.kind.radius
-        ball = (nearby := self._survey(rows, was, wish)).body
+        radius = was.ball.radius
+        step = self._free_step(rows, was)
+        nearby = self._survey(rows, was, step)
+        body = nearby.body
         before = self._corners(nearby, was.time, was.center)
-        after = self._corners(nearby, was.time + wish.seconds, was.center + wish.move)
-        touched = touches(ball, after, radius)
+        after = self._corners(nearby, was.time + step.seconds, was.center + step.move)
+        touched = touches(body, after, radius)
 
-        skin = length(wish.press) * wish.seconds**2 + np.where(was.is_squeezed, _SQUEEZED, _SKIN) * radius
-        is_hasty = length(touched.push) > skin
-        is_hasty[ball[length(after - before).max(axis=1) > radius[ball] / 2]] = True
-        if len(pairs := np.flatnonzero(is_hasty[ball])):
-            free = free_fraction(ball[pairs], before[pairs], after[pairs], radius, skin)
+        # A ball that ends deep in something, or may have passed through it, is swept and stops there.
+        skin = length(step.press) * step.seconds**2 + np.where(was.is_squeezed, _SQUEEZED, _SKIN) * radius
+        needs_sweep = length(touched.push) > skin
+        needs_sweep[body[length(after - before).max(axis=1) > radius[body] / 2]] = True
+        if len(pairs := np.flatnonzero(needs_sweep[body])):
+            free = free_fraction(body[pairs], before[pairs], after[pairs], radius, skin)
             if len(cut := np.flatnonzero(free < 1)):
-                wish, pairs = wish._replace(seconds=wish.seconds * free), np.flatnonzero(free[ball] < 1)
-                after = self._corners(take(nearby, pairs), was.time + wish.seconds, was.center + wish.move)
-                again = touches(cut.searchsorted(ball[pairs]), after, radius[cut])
+                step = step._replace(seconds=step.seconds * free)
+                pairs = np.flatnonzero(free[body] < 1)
+                after = self._corners(take(nearby, pairs), was.time + step.seconds, was.center + step.move)
+                again = touches(cut.searchsorted(body[pairs]), after, radius[cut])
                 put(touched, cut, again._replace(pair=np.append(pairs, -1)[again.pair]))
-        return self._arrive(rows, was, wish, nearby, touched, dot(wish.pull, touched.push))
+        return self._resolve(rows, was, step, nearby, touched, dot(step.pull, touched.push))
 
-    def _wish(self, rows: Array, was: _Balls) -> Wish:
+    def _free_step(self, rows: Array, was: _Balls) -> FreeStep:
         pull = self._gravity.take(rows).pulls(was.center + was.motion.velocity * STEP / 2, was.time)
-        seconds = np.minimum(np.sqrt(2 * _SINK * was.kind.radius / (length(pull) + TINY)), STEP)
-        seconds, ground = np.minimum(seconds, self._end - was.time), np.zeros_like(pull)
+        seconds = np.minimum(np.sqrt(2 * _SINK * was.ball.radius / (length(pull) + TINY)), STEP)
+        seconds = np.minimum(seconds, self._end - was.time)
+        ground = np.zeros_like(pull)
         if len(riders := np.flatnonzero((was.floor >= 0) & self._world.moves[was.floor])):
-            point = was.center - was.motion.normal * was.kind.radius[:, None]
+            point = was.center - was.motion.normal * was.ball.radius[:, None]
             under = Contacts(was.time, was.floor, was.facet, point, was.motion.normal).take(riders)
             ground[riders] = surface_velocities(self._world, under, seconds[riders])
-        return wished(was.motion, was.kind, pull, ground, seconds)
+        return free_step(was.motion, was.ball, pull, ground, seconds)
 
-    def _survey(self, rows: Array, was: _Balls, wish: Wish) -> Nearby:
-        """What is destroyed by a touch is still there for that touch."""
-        half, until = wish.move / 2, was.time + wish.seconds
-        reach = was.kind.radius * (1 + 4 * _SINK) + length(half) + 2 * SAG
+    def _survey(self, rows: Array, was: _Balls, step: FreeStep) -> Nearby:
+        """Returns the triangles near a step. An object that a touch destroys is there for that touch."""
+        half = step.move / 2
+        until = was.time + step.seconds
+        reach = was.ball.radius * (1 + 4 * _SINK) + length(half) + 2 * SAG
         return self._neighborhood.near(
-            rows, was.center + half, reach, wish.velocity, was.time, until, was.time
+            rows, was.center + half, reach, step.velocity, was.time, until, was.time
         )
 
     def _corners(self, nearby: Nearby, times: Array, centers: Array) -> Array:
-        """From the centers of their balls."""
+        """Returns the corners of nearby triangles, relative to the centers of their balls."""
         corners = nearby.corners - centers.take(nearby.body, 0)[:, None]
         if len(pairs := np.flatnonzero(self._world.moves[nearby.collider])):
-            ball, collider, triangle = nearby.body[pairs], nearby.collider[pairs], nearby.triangle[pairs]
-            corners[pairs] = self._world.corners(collider, triangle, times[ball]) - centers[ball, None]
+            body = nearby.body[pairs]
+            moved = self._world.corners(nearby.collider[pairs], nearby.triangle[pairs], times[body])
+            corners[pairs] = moved - centers[body, None]
         return corners
 
-    def _contacts(self, was: _Balls, wish: Wish, nearby: Nearby, touched: Touches) -> tuple[Contacts, Array]:
-        """One for each plane of each ball, and their velocities: as they are met, or through the step."""
-        collider, triangle = (
-            np.append(each, -1)[touched.pair.ravel()] for each in (nearby.collider, nearby.triangle)
-        )
-        point = (was.center + wish.move + touched.push)[:, None] - touched.normal * was.kind.radius[
-            :, None, None
-        ]
-        time, surfaces = (was.time + wish.seconds).repeat(PLANES), np.zeros((len(collider), 3))
+    def _contacts(
+        self, was: _Balls, step: FreeStep, nearby: Nearby, touched: Touches
+    ) -> tuple[Contacts, Array]:
+        """Returns a contact for each plane of each ball, and that plane's velocity.
+
+        The velocity of a new plane is taken as it is met, and that of any other over the whole step.
+        """
+        collider = np.append(nearby.collider, -1)[touched.pair.ravel()]
+        triangle = np.append(nearby.triangle, -1)[touched.pair.ravel()]
+        center = was.center + step.move + touched.push
+        point = center[:, None] - touched.normal * was.ball.radius[:, None, None]
+        time = (was.time + step.seconds).repeat(PLANES)
         contacts = Contacts(time, collider, triangle, point.reshape(-1, 3), touched.normal.reshape(-1, 3))
+        surfaces = np.zeros((len(collider), 3))
         if len(moving := np.flatnonzero((collider >= 0) & self._world.moves[collider])):
-            seconds = np.where(are_new(was.motion, touched.normal), INSTANT, -wish.seconds[:, None])
+            seconds = np.where(are_new(was.motion, touched.normal), INSTANT, -step.seconds[:, None])
             surfaces[moving] = surface_velocities(self._world, contacts.take(moving), seconds.ravel()[moving])
         return contacts, surfaces.reshape(touched.normal.shape)
 
-    def _arrive(
-        self, rows: Array, was: _Balls, wish: Wish, nearby: Nearby, touched: Touches, work: Array
+    def _resolve(
+        self, rows: Array, was: _Balls, step: FreeStep, nearby: Nearby, touched: Touches, work: Array
     ) -> Array:
-        (contacts, surfaces), kind, seconds = (
-            self._contacts(was, wish, nearby, touched),
-            was.kind,
-            wish.seconds[:, None],
-        )
-        met = impacts(was.motion, kind, wish, touched.normal, surfaces)
-        motion = collide(was.motion, kind, wish, met, work)
+        """Ends a step with its contacts, and logs it. Returns which balls have not moved on their ground."""
+        ball = was.ball
+        contacts, surfaces = self._contacts(was, step, nearby, touched)
+        met = impacts(was.motion, ball, step, touched.normal, surfaces)
+        motion = collide(was.motion, ball, step, met, work)
 
-        center, carried = was.center + wish.move + touched.push, was.center + wish.ground * seconds
-        stays = _is_still(was.motion) & _is_still(motion) & (length(center - carried) < _SINK * kind.radius)
-        center = np.where(
-            stays[:, None] & (carried == was.center).all(axis=1, keepdims=True), carried, center
-        )
-        rolled = (
-            kind.rolling(normalize(was.motion.normal + motion.normal), center - carried) * ~stays[:, None]
-        )
-        turn = np.where(was.motion.is_borne[:, None], rolled, was.motion.spin * seconds)
-        time, rotation = was.time + wish.seconds, multiply(from_rotation_vector(turn), was.rotation)
+        time = was.time + step.seconds
+        center = was.center + step.move + touched.push
+        carried = was.center + step.ground * step.seconds[:, None]
+        stays = was.motion.is_still & motion.is_still & (length(center - carried) < _SINK * ball.radius)
+        center = np.where((stays & (carried == was.center).all(axis=1))[:, None], carried, center)
+        rolled = ball.rolling_spin(normalize(was.motion.normal + motion.normal), center - carried)
+        rolled[stays] = 0
+        turn = np.where(was.motion.is_supported[:, None], rolled, was.motion.spin * step.seconds[:, None])
+        rotation = multiply(from_rotation_vector(turn), was.rotation)
 
-        under = contacts.take(np.arange(len(rows)) * PLANES + met.bearing.argmax(axis=1))
-        floor, is_squeezed = (
-            np.where(motion.is_borne, under.collider, -1),
-            touched.depth > _SQUEEZED * kind.radius,
-        )
-        now = _Balls(time, center, rotation, floor, under.triangle, is_squeezed, kind, motion)
+        under = contacts.take(np.arange(len(rows)) * PLANES + met.support.argmax(axis=1))
+        floor = np.where(motion.is_supported, under.collider, -1)
+        is_squeezed = touched.depth > _SQUEEZED * ball.radius
+        now = _Balls(time, center, rotation, floor, under.triangle, is_squeezed, ball, motion)
         self._balls = merged(self._balls, rows, now)
-        steps = Steps(rows, time, center, rotation, turn, wish.acceleration, met.is_hard.max(axis=1), stays)
+        steps = Steps(rows, time, center, rotation, turn, step.acceleration, met.is_hard.max(axis=1), stays)
         self._log.add(steps, contacts, met, is_squeezed)
         return stays
 
-    def _is_done(self, rows: Array, stays: Array) -> Array:
-        """Who rests where nothing will ever move, appear or go, and gravity no longer changes."""
+    def _falls_asleep(self, rows: Array, stays: Array) -> Array:
+        """Returns which balls have just come to rest where no collider, nor gravity, will ever change."""
+        world = self._world
         stays = stays & (self._balls.time[rows] > self._gravity.even.times.max(initial=-np.inf) + STEP)
-        is_done, world = stays & ~self._is_watchful[rows], self._world
-        self._is_watchful[rows] = stays
-        if len(picks := np.flatnonzero(is_done)):
-            some = take(self._balls, rows[picks])
-            reach = some.kind.radius[:, None] * (1 + _SINK)
-            until, masks = np.full(len(picks), self._end), self._neighborhood.masks.take(rows[picks])
-            ball, near = world.candidates(some.center - reach, some.center + reach, some.time, until, masks)
-            changes = (
-                world.moves[near] | (world.since[near] > some.time[ball]) | (world.until[near] < self._end)
+        sleeps = stays & ~self._was_still[rows]
+        self._was_still[rows] = stays
+        if len(picks := np.flatnonzero(sleeps)):
+            still = take(self._balls, rows[picks])
+            reach = still.ball.radius[:, None] * (1 + _SINK)
+            until = np.full(len(picks), self._end)
+            masks = self._neighborhood.masks.take(rows[picks])
+            body, near = world.candidates(
+                still.center - reach, still.center + reach, still.time, until, masks
             )
-            is_done[picks[ball[changes]]] = False
-        return is_done
-
-
-def _is_still(motion: Motion) -> Array:
-    return motion.is_borne & (length(motion.velocity - motion.ground) == 0)
+            comes_or_goes = (world.since[near] > still.time[body]) | (world.until[near] < self._end)
+            sleeps[picks[body[world.moves[near] | comes_or_goes]]] = False
+        return sleeps

@@ -1,6 +1,5 @@
 """A throw's settings. The values of the choices are what files store."""
 
-import math
 from dataclasses import dataclass
 from enum import Enum
 from typing import Self
@@ -9,8 +8,7 @@ from ..core.actor import altered
 from ..flight.settings import Arc, FlightSettings, Variant
 from ..numeric.vectors import Array
 
-PHYSICS_STEP = 0.02
-"""Seconds for which a force acts: a game engine's usual fixed step."""
+PHYSICS_STEP = 0.02  # Seconds for which a force acts: a game engine's usual fixed step.
 
 
 class Launch(Enum):
@@ -21,7 +19,7 @@ class Launch(Enum):
     ORBIT = 4
     APEX = 5
     AUTO = 6
-    """Stands for another, so no law meets it."""
+    """Is replaced by another choice when the settings are frozen, so no law sees it."""
 
     @property
     def is_aimed(self) -> bool:
@@ -56,20 +54,18 @@ class Throw(FlightSettings):
     def timed(self) -> bool:
         return self.launch is Launch.TIME
 
-    def heading(self) -> Array | None:
+    def push(self) -> Array | None:
         if self.launch is Launch.VELOCITY:
             return self.velocity
         return self.force if self.launch is Launch.FORCE else None
 
     def varied(self, variant: Variant) -> Self:
-        sent = self.heading()
-        push = variant.heading * (0.0 if sent is None else math.hypot(*sent.tolist()) * variant.speed)
         return altered(
             self,
             hit_time=variant.hit_time,
             aim_offset=variant.aim_offset,
-            velocity=push if self.launch is Launch.VELOCITY else self.velocity,
-            force=push if self.launch is Launch.FORCE else self.force,
+            velocity=variant.push if self.launch is Launch.VELOCITY else self.velocity,
+            force=variant.push if self.launch is Launch.FORCE else self.force,
             speed=self.speed * variant.speed,
             apex=self.apex * variant.speed,
             spin=self.spin * variant.spin,
