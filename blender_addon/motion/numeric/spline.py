@@ -80,17 +80,16 @@ class Spline:
     @classmethod
     def cubic(cls, times: Array, samples: Array) -> Self:
         """Returns the spline through samples that were taken at `thirds(times)`."""
-        if (samples == samples[0]).all():
+        flat = samples.reshape(len(samples), -1)
+        rises = flat[1:].reshape(-1, 3, flat.shape[1]) - flat[:-1:3, None]
+        if not rises.any():
             return cls.still(samples[0])
-        starts = samples[:-1:3]
-        rises = np.stack([samples[1::3], samples[2::3], samples[3::3]], axis=1) - starts[:, None]
-        sizes = np.abs(rises).reshape(len(rises), 3, -1).max(axis=2)
+        sizes = np.maximum(rises.max(axis=2), -rises.min(axis=2))
         rises[sizes[:, 1] < HOLDS * sizes[:, 2]] = 0  # A constant key holds, and then jumps.
-        pieces = np.zeros((len(times), 4, *samples.shape[1:]), samples.dtype)
-        pieces[:, 0] = samples[::3]
-        fit = _FIT[1:, 1:].astype(samples.dtype)
-        pieces[:-1, 1:] = (fit @ rises.reshape(len(rises), 3, -1)).reshape(rises.shape)
-        return cls(times, pieces)
+        pieces = np.zeros((len(times), 4, flat.shape[1]), samples.dtype)
+        pieces[:, 0] = flat[::3]
+        np.matmul(_FIT[1:, 1:].astype(samples.dtype), rises, out=pieces[:-1, 1:])
+        return cls(times, pieces.reshape(len(times), 4, *samples.shape[1:]))
 
     @property
     def moves(self) -> bool:

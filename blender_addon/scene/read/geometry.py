@@ -212,7 +212,9 @@ def _instances(
 
 def _varies(values: Array, size: float = 0.0) -> bool:
     """Returns whether samples differ by more than 32-bit rounding does in numbers of their `size`."""
-    return bool(np.ptp(values, axis=0).max() > _NOISE * (1 + size + np.abs(values[0]).max()))
+    noise = _NOISE * (1 + size + np.abs(values[0]).max())
+    # Two samples are nearly always enough to show that something does vary.
+    return any(np.ptp(chosen, axis=0).max() > noise for chosen in (values[:: len(values) // 2 + 1], values))
 
 
 def _stretched(mesh: Mesh, scale: tuple[float, ...]) -> Mesh:
