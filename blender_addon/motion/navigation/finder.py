@@ -25,7 +25,7 @@ _DIRECT = 1.1  # A coarse way that is within this of a straight line needs no fi
 _WIDEST_GOAL = 30  # Spots.
 
 
-class Goal(NamedTuple):
+class Destination(NamedTuple):
     """A point, within the objects `parts` that reach so far round it."""
 
     point: tuple[float, ...]
@@ -33,9 +33,9 @@ class Goal(NamedTuple):
     reach: float
 
 
-class Way(NamedTuple):
+class GroundPath(NamedTuple):
     points: Array
-    is_whole: bool
+    is_complete: bool
     """If not, it ends as near to its goal as it can."""
 
     @property
@@ -53,17 +53,17 @@ class Finder:
     def _local(self, point: Array) -> Vector:
         return Vector(transform_point(self._scenery.into, point).tolist())
 
-    def way(self, start: Array, goal: Goal) -> Work[Way | None]:
+    def path(self, start: Array, goal: Destination) -> Work[GroundPath | None]:
         """`None` unless the start is on the ground."""
         feet, there, best = self._local(start), self._local(np.array(goal.point)), None
         straight, coarseness = (there - feet).length, 1
         while straight > _ACROSS * SPACING * self._size.radius * coarseness:
             coarseness *= _COARSER
-        while coarseness and not (best and best.is_whole and best.length <= _DIRECT * straight):
+        while coarseness and not (best and best.is_complete and best.length <= _DIRECT * straight):
             maps = self._maps(coarseness)
             if found := (yield from maps.find(feet, there, goal)):
-                way = Way(maps.shaper.rounded(found[0], self._wide), found[1])
-                best = way if way.is_whole or not (best and best.is_whole) else best
+                way = GroundPath(maps.shaper.rounded(found[0], self._wide), found[1])
+                best = way if way.is_complete or not (best and best.is_complete) else best
             coarseness //= _COARSER
         return best and best._replace(points=transform_point(inverse(self._scenery.into), best.points))
 
@@ -86,7 +86,7 @@ class _Maps:
 
     def __init__(self, ground: GroundMap) -> None:
         self.ground, self.shaper = ground, Shaper(ground)
-        self._searches: dict[Goal, tuple[Spot | None, set[Spot], Search]] = {}
+        self._searches: dict[Destination, tuple[Spot | None, set[Spot], Search]] = {}
 
     def _near(self, point: Vector, reach: float) -> Iterator[Spot]:
         ground, chart = self.ground, self.ground.chart
@@ -102,7 +102,7 @@ class _Maps:
         near = self._near(start.point, 0) if start else ()
         return [*islice((spot for spot in near if start and self.ground.link(start, spot) is not None), 1)]
 
-    def _search(self, there: Vector, goal: Goal) -> tuple[Spot | None, set[Spot], Search]:
+    def _search(self, there: Vector, goal: Destination) -> tuple[Spot | None, set[Spot], Search]:
         """The ground under a goal, the spots that it is in sight from, and the search from those."""
         if goal not in self._searches:
             ground, size = self.ground, self.ground.size
@@ -117,7 +117,7 @@ class _Maps:
             self._searches[goal] = end, set(seeds), Search(ground, costs)
         return self._searches[goal]
 
-    def _is_open(self, spot: Spot, end: Spot, goal: Goal) -> bool:
+    def _is_open(self, spot: Spot, end: Spot, goal: Destination) -> bool:
         """Whether nothing but the goal itself is between a spot and that."""
         scenery, gap = self.ground.scenery, end.point - spot.point
         hit = scenery.steep.ray_cast(spot.point + spot.up * (1.1 * self.ground.size.step), gap, gap.length)[2]
@@ -127,7 +127,7 @@ class _Maps:
             else hit is None or scenery.owner(hit) in goal.parts
         )
 
-    def find(self, feet: Vector, there: Vector, goal: Goal) -> Work[tuple[list[Spot], bool] | None]:
+    def find(self, feet: Vector, there: Vector, goal: Destination) -> Work[tuple[list[Spot], bool] | None]:
         """A taut way, and whether it gets there."""
         size = self.ground.size
         start = self.ground.stand(feet, size.step + size.radius)

@@ -23,7 +23,7 @@ class Scenery:
         self.into, self._world, self._is_planet = into, world, is_planet
         self._crust = None if crust is None else _tree(transform_point(into, crust))
 
-    def sort(self, colliders: Array, time: float, steepest: float) -> Work[None]:
+    def build(self, colliders: Array, time: float, steepest: float) -> Work[None]:
         """`steepest` is the cosine of the steepest slope that is ground."""
         world = self._world
         counts = np.array([len(world.sources[each].mesh.triangles) for each in world.source[colliders]], int)

@@ -9,7 +9,7 @@ from ..core.actor import Needs, Settings
 from ..numeric.spline import Spline
 
 TICK = 1 / 30
-"""Seconds in a walker's step. Keys between two are put back on the ground."""
+"""Seconds in one step of the simulation. Keys between two ticks are put back on the ground."""
 
 
 class Control(Enum):
@@ -66,6 +66,6 @@ class Walker(Settings):
 
     @property
     def is_directed(self) -> bool:
-        """Whether it has more to heed than a straight line to each goal."""
+        """Whether the walker has more to heed than a straight line to each goal."""
         heeds = self.use_pathfinding or self.personal_space or self.acceleration or self.turn_radius
         return bool(heeds) or any(stop.is_directed for stop in self.route)

@@ -17,7 +17,7 @@ from ...motion.numeric.vectors import Array, affine
 from ...motion.run.runner import Runner
 from ...motion.tolerances import INSTANT
 from ...motion.walker import settings as walker
-from ...motion.walker.law import Crowd
+from ...motion.walker.crowd import Crowd
 from ...motion.work import finish
 from ...preparation import prepare
 from ...scene.keying.inputs import key_inputs
@@ -74,9 +74,9 @@ class WalkerTake(Take[walker.Walker]):
         clock = self._state.clock
         times = clock.time(np.arange(self._first, self.frame))
         throttle, steer, jump = (Spline(times, each[:, None]) for each in np.array(self._inputs, float).T)
-        self._crowd.steering.take_inputs([(throttle, steer, jump)])
-        while self._crowd.times[0] + walker.TICK <= clock.time(self.frame) + INSTANT:
-            finish(self._crowd.step())
+        self._crowd.steering.set_keyed_inputs([(throttle, steer, jump)])
+        while self._crowd.now[0] + walker.TICK <= clock.time(self.frame) + INSTANT:
+            finish(self._crowd.tick())
 
     def _output(self) -> Output:
         return self._crowd.outcomes()[0].outputs[self._actor.name]

@@ -1,7 +1,7 @@
-"""Walkers' solids, swept against triangles by `gjk`.
+"""Shape casts of walkers' solids against triangles.
 
-For each pair of a solid and a triangle, space is stretched until the solid's rounding is a ball of radius 1.
-So every tolerance here and in `gjk` follows the size of the body.
+For each pair of a solid and a triangle, space is scaled until the solid's rounding is a ball of radius 1. So
+every tolerance here and in the narrow phase is in radii, and follows the size of the body.
 """
 
 from typing import NamedTuple
@@ -9,26 +9,32 @@ from typing import NamedTuple
 import numpy as np
 
 from ...collision import gjk
-from ...collision.contacts import facing
 from ...collision.triangles import carried
 from ...numeric.quaternions import yaw_matrices
 from ...numeric.tables import take
 from ...numeric.vectors import CUBE, UP, Array, argmin_by, dot, length, normalize, transform_vector
+from . import narrow_phase
 from .solid import Solids
 
-_SKIN = 1e-4  # A solid comes to rest so far from a surface, and is so much smaller, so its model touches.
-_PRESSED = 0.9  # Of the skin. One at rest that would come nearer is stopped at once, so it cannot creep in.
-_BESIDE_FACE = 0.05  # One that is so near a face counts as resting on it, or a wide corner would rock it.
-_SQUARELY = 1 - 1e-9  # The cosine between a contact's normal and its face's, unless it is on an edge.
-# What is already deep in a solid meets the first of these sizes of it that it is outside.
-_SIZES = 1, 0.9, 0.5, 0.1, 1e-3
-_SIDE = 0.6  # The cosine of a slope from which a face is the side of something.
-_DIP = 0.5  # Of the angle that a face turns, times the way that a solid moves on it: twice the most it can.
-_EASE = 1 / 60  # A solid that is in a surface backs out by so much in each move. More would look a shove.
+# The gap at which a solid comes to rest. The solid is this much smaller than its model, so the model touches.
+_SKIN = 1e-4
+_PRESSED = (
+    0.9  # A resting solid that would come nearer than this part of the skin is stopped, or would creep.
+)
+_BESIDE_FACE = 0.05  # A solid this near to a face counts as resting on it, or a wide corner would rock it.
+_SQUARELY = (
+    1 - 1e-9
+)  # The cosine between a contact's normal and its face's, unless the contact is on an edge.
+# A triangle that starts deep in a solid meets the solid at the first of these scales that leaves it outside.
+_SCALES = 1, 0.9, 0.5, 0.1, 1e-3
+_SIDE = 0.6  # A face whose slope has a smaller cosine is the side of something.
+# The gap to a turning face can dip within a move. This, times the angle and the move, is twice the most.
+_DIP = 0.5
+_DEPENETRATION = 1 / 60  # How far a solid backs out of a surface in each move. More would look like a shove.
 
 
 class Triangles(NamedTuple):
-    """Each near one walker, in that walker's own space, at the start and the end of a span of time."""
+    """Triangles, each in the space of the walker that it is near, at the start and the end of a span."""
 
     walker: Array
     collider: Array
@@ -36,7 +42,7 @@ class Triangles(NamedTuple):
     before: Array
     after: Array
     normal: Array
-    """At the end, and facing up."""
+    """The normal at the end of the span, facing up."""
 
     def facets(self, pairs: Array | slice = slice(None)) -> tuple[Array, ...]:
         return self.walker[pairs], self.collider[pairs], self.number[pairs]
@@ -49,136 +55,178 @@ class Push(NamedTuple):
     depth: Array
 
 
-class Impacts(NamedTuple):
+class CastHits(NamedTuple):
     pair: Array
     walker: Array
     fraction: Array
     point: Array
     normal: Array
-    short: Array
-    """How much nearer it is there than a solid at rest."""
+    shortfall: Array
+    """How much nearer to the triangle the solid is at the hit than it would be at rest."""
+
+    def earliest(self) -> "CastHits":
+        """Returns each walker's first hit."""
+        return self if len(self.pair) < 2 else take(self, argmin_by(self.walker, self.fraction))
 
 
 class Cast:
-    """Solids that start at some places, turned by `yaw`. One that starts in a triangle can go no deeper."""
+    """Solids at a `start` and a `yaw`, ready to be swept. A solid that starts in a triangle goes no deeper.
+
+    The arrays have a row for each pair of a walker and one of its triangles.
+    """
 
     def __init__(self, solids: Solids, triangles: Triangles, start: Array, yaw: Array) -> None:
-        self.triangles, self._solids = triangles, take(solids, triangles.walker)
-        self._start, self._yaw = start[triangles.walker], yaw[triangles.walker]
-        deep = np.arange(count := len(triangles.walker))
-        (self._size, self._margin), (offset, self.nearest) = np.zeros((2, count)), np.zeros((2, count, 3))
-        for size in _SIZES:
-            if len(deep):
-                self._size[deep] = size
-                pairs, middle = self._place(deep, self._start[deep], self._yaw[deep], triangles.before[deep])
-                offset[deep], point = gjk.nearest(CUBE, pairs.linear, pairs.corners)
-                self.nearest[deep] = middle + point * self._solids.rounding[deep]
-                deep = deep[length(offset[deep]) < 2 * _SKIN]
-        self._distance, self._normal = length(offset), normalize(offset, UP)
-        self._margin = np.where(self._size < 1, self._distance, np.minimum(self._distance, 1))
-        travel = (triangles.after - triangles.before) / self._solids.rounding[:, None]
-        self._turns = np.abs(travel - travel[:, :1]).max(axis=(1, 2)) > _SKIN / 4
-        self._round = self._solids.half_size[:, :2].max(axis=1) == 0
-        on_face = np.abs(dot(normalize(offset / self._solids.rounding), triangles.normal)) > _SQUARELY
+        self.triangles = triangles
+        self._solids = solids = take(solids, triangles.walker)
+        self._start = start[triangles.walker]
+        self._yaw = yaw[triangles.walker]
+        self._scale = np.ones(len(self._yaw))
+        self._margin = np.zeros(len(self._yaw))
+        offset, self.nearest = self._find_nearest()
+        self._distance = length(offset)
+        self._normal = normalize(offset, UP)
+        is_shrunk = self._scale < 1
+        self._margin = np.where(is_shrunk, self._distance, np.minimum(self._distance, 1))
         self._spare = self._distance - self._margin
-        self._rests = self._spare < np.where(on_face, _BESIDE_FACE, _SKIN / 4)
-        self.free = (self._size == 1) & (self._distance > 1 - 2 * _SKIN)
-        """Which pairs start apart."""
-        underfoot = triangles.before[..., 2].max(axis=1) <= self._start[:, 2] + self._solids.knee
-        is_side = triangles.normal[:, 2] < _SIDE
-        self.active = (self._distance >= 2 * _SKIN) & ~((self._size < 1) & underfoot & is_side)
-        """Which pairs can meet. A low wall that is already deep in a body does not hold it."""
+        self._is_round = solids.half_size[:, :2].max(axis=1) == 0
 
-    def shrink(self, size: float) -> None:
-        self._size, self._margin = np.minimum(self._size, size), np.minimum(self._margin, size)
+        travel = (triangles.after - triangles.before) / solids.rounding[:, None]
+        self._turns = np.abs(travel - travel[:, :1]).max(axis=(1, 2)) > _SKIN / 4
+        on_face = np.abs(dot(normalize(offset / solids.rounding), triangles.normal)) > _SQUARELY
+        self._rests = self._spare < np.where(on_face, _BESIDE_FACE, _SKIN / 4)
+
+        self.starts_apart = ~is_shrunk & (self._distance > 1 - 2 * _SKIN)
+        self.can_meet = self._distance >= 2 * _SKIN
+        if is_shrunk.any():  # A low wall that is already deep in a body does not hold it.
+            is_low = triangles.before[..., 2].max(axis=1) <= self._start[:, 2] + solids.knee
+            self.can_meet &= ~(is_shrunk & is_low & (triangles.normal[:, 2] < _SIDE))
+
+    def _find_nearest(self) -> tuple[Array, Array]:
+        """Returns each pair's shortest offset and nearest point, and shrinks the boxes that are pierced."""
+        offset, nearest = np.zeros((2, len(self._yaw), 3))
+        deep = np.arange(len(self._yaw))
+        for scale in _SCALES:
+            if not len(deep):
+                break
+            self._scale[deep] = scale
+            placed, middle = self._place_at_start(deep)
+            offset[deep], point = narrow_phase.nearest(placed)
+            nearest[deep] = middle + point * self._solids.rounding[deep]
+            deep = deep[length(offset[deep]) < 2 * _SKIN]
+        return offset, nearest
+
+    def shrink(self, scale: float) -> None:
+        self._scale = np.minimum(self._scale, scale)
+        self._margin = np.minimum(self._margin, scale)
         self._spare = self._distance - self._margin
         self._rests &= self._spare < _SKIN / 4
 
-    def ways_out(self, count: int) -> Array:
-        """For each of the walkers, a short move out of the surface that it is deepest in."""
-        moves, pairs = np.zeros((count, 3)), np.flatnonzero(self.active & ~self.free)
-        depth = 1 - self._distance[pairs] * (self._size[pairs] == 1)
-        deepest = argmin_by(self.triangles.walker[pairs], -depth)
-        pairs, depth = pairs[deepest], np.minimum(depth[deepest, None], _EASE)
-        moves[self.triangles.walker[pairs]] = self._normal[pairs] * self._solids.rounding[pairs] * depth
-        return moves * (1, 1, 0)
+    def depenetration(self, count: int) -> Array:
+        """Returns a short level move for each walker, out of the surface that it is deepest in."""
+        moves = np.zeros((count, 3))
+        pairs = np.flatnonzero(self.can_meet & ~self.starts_apart)
+        if len(pairs):
+            depth = np.where(self._scale[pairs] == 1, 1 - self._distance[pairs], 1)
+            deepest = argmin_by(self.triangles.walker[pairs], -depth)
+            pairs = pairs[deepest]
+            depth = np.minimum(depth[deepest, None], _DEPENETRATION)
+            moves[self.triangles.walker[pairs]] = self._normal[pairs] * self._solids.rounding[pairs] * depth
+            moves[:, 2] = 0
+        return moves
 
-    def impacts(self, end: Array, yaw: Array, sliding: Array | None = None) -> Impacts:
-        """Triangles that walkers would touch on their straight ways to `end` and `yaw`.
+    def sweep(self, end: Array, yaw: Array, sliding: Array | None = None) -> CastHits:
+        """Returns the hits of the walkers on straight moves to `end` and `yaw`.
 
-        Some that are `sliding` will ask again, so for one that presses on a wall the others can wait.
+        With `sliding`, only those walkers are swept. They will ask again, so a walker that presses on a wall
+        gets that hit alone.
         """
-        pair = np.flatnonzero(
-            self.active if sliding is None else self.active & sliding[self.triangles.walker]
-        )
-        walker, triangles = self.triangles.walker[pair], self.triangles
-        fraction, normal, point = np.full(len(pair), np.inf), self._normal[pair], self.nearest[pair]
-        short = np.full(len(pair), _SKIN)
-        if len(pair):
-            last, stop = self._place(pair, end[walker], yaw[walker], triangles.after[pair])
-            gap = gjk.gap_along(CUBE, last, normal)
-            presses = self._rests[pair] & self._is_steady(pair, yaw[walker]) & (gap < _SKIN * _PRESSED)
-            spare, pressing = self._spare[pair[presses]], np.zeros(len(end), bool)
-            fraction[presses], short[presses] = spare / (spare + _SKIN - gap[presses]), 0
-            pressing[walker[presses]] = sliding is not None
-            if len(rows := np.flatnonzero((gap <= 0) & ~(presses | pressing[walker]))):
-                some = pair[rows]
-                first, start = self._place(some, self._start[some], self._yaw[some], triangles.before[some])
-                fraction[rows], normal[rows], spot = _touches(first, last.take(rows), normal[rows])
-                share = np.minimum(fraction[rows], 1)[:, None]
-                point[rows] = start + (stop[rows] - start) * share + spot * self._solids.rounding[some]
-        normal = normalize(normal / self._solids.rounding[pair])
-        return take(Impacts(pair, walker, fraction, point, normal, short), np.flatnonzero(fraction <= 1))
+        triangles = self.triangles
+        pair = np.flatnonzero(self.can_meet if sliding is None else self.can_meet & sliding[triangles.walker])
+        walker = triangles.walker[pair]
+        fraction = np.full(len(pair), np.inf)
+        normal = self._normal[pair]
+        point = self.nearest[pair]
+        shortfall = np.full(len(pair), _SKIN)
+        if not len(pair):
+            return CastHits(pair, walker, fraction, point, normal, shortfall)
 
-    def pushes(self, hits: Impacts, end: Array, yaw: Array) -> list[Push]:
-        """What keeps some moves clear of what they hit: as that faces then, and if it turns, at the end."""
-        pair, end, yaw = hits.pair, end[hits.walker], yaw[hits.walker]
-        rounding, fraction = self._solids.rounding[pair], hits.fraction[:, None]
-        before, after = self.triangles.before[pair], self.triangles.after[pair]
-        beside = self._start[pair] + (end - self._start[pair]) * fraction
+        last, last_middle = self._place(pair, end[walker], yaw[walker], triangles.after[pair])
+        gap = gjk.gap_along(CUBE, last, normal)
+        may_touch = gap <= 0
+        presses = self._rests[pair] & (gap < _SKIN * _PRESSED)
+        if presses.any():
+            presses &= self._is_steady(pair, yaw[walker])
+            spare = self._spare[pair[presses]]
+            fraction[presses] = spare / (spare + _SKIN - gap[presses])
+            shortfall[presses] = 0
+            may_touch &= ~presses
+            if sliding is not None:
+                may_touch &= np.bincount(walker[presses], minlength=len(end))[walker] == 0
+        if len(rows := np.flatnonzero(may_touch)):
+            first, middle = self._place_at_start(pair[rows])
+            fraction[rows], normal[rows], spot = narrow_phase.time_of_impact(
+                first, last.take(rows), normal[rows]
+            )
+            middle += (last_middle[rows] - middle) * np.minimum(fraction[rows], 1)[:, None]
+            point[rows] = middle + spot * self._solids.rounding[pair[rows]]
+        normal = normalize(normal / self._solids.rounding[pair])
+        return take(CastHits(pair, walker, fraction, point, normal, shortfall), np.flatnonzero(fraction <= 1))
+
+    def pushes(self, hits: CastHits, end: Array, yaw: Array) -> list[Push]:
+        """Returns the pushes that keep moves clear of what they hit.
+
+        The first is along the normal at the hit. If any pair turns, a second is along the normal at the end.
+        """
+        pair = hits.pair
+        end = end[hits.walker]
+        yaw = yaw[hits.walker]
+        rounding = self._solids.rounding[pair]
+        fraction = hits.fraction[:, None]
+        before = self.triangles.before[pair]
+        after = self.triangles.after[pair]
+        stop = self._start[pair] + (end - self._start[pair]) * fraction
         if (before != after).any():
-            beside += carried(before + (after - before) * fraction[..., None], after, hits.point) - hits.point
-        depth = dot(beside - end, hits.normal) + hits.short * length(hits.normal * rounding)
+            stop += carried(before + (after - before) * fraction[..., None], after, hits.point) - hits.point
+        depth = dot(stop - end, hits.normal) + hits.shortfall * length(hits.normal * rounding)
         # A round solid that is off its origin swings toward a wall as it turns.
         swing = transform_vector(yaw_matrices(self._yaw[pair]) - yaw_matrices(yaw), self._solids.middle[pair])
-        depth += np.maximum(dot(swing, hits.normal), 0) * (1 - hits.fraction) * self._round[pair]
-        pushes = [Push(hits.normal, depth)]
-        if not (steady := self._is_steady(pair, yaw)).all():
-            pairs, _ = self._place(pair, beside, yaw, after)
-            offset, _ = gjk.nearest(CUBE, pairs.linear, pairs.corners)
-            direction = normalize(offset, normalize(hits.normal * rounding))
-            normal, short = normalize(direction / rounding), _SKIN - gjk.gap_along(CUBE, pairs, direction)
-            depth = np.maximum(dot(beside - end, normal) + short * length(normal * rounding), 0)
-            # The gap to a face that turns is not straight in time, and may be least between the two.
-            dip = length(normal - hits.normal) * (length(beside - end) + rounding[:, 0]) * _DIP
-            pushes.append(
-                Push(np.where(steady[:, None], hits.normal, normal), np.where(steady, 0, depth + dip))
-            )
-        return pushes
+        depth += np.where(
+            self._is_round[pair], np.maximum(dot(swing, hits.normal), 0) * (1 - hits.fraction), 0
+        )
+        at_hit = Push(hits.normal, depth)
+        steady = self._is_steady(pair, yaw)
+        if steady.all():
+            return [at_hit]
+
+        placed, _ = self._place(pair, stop, yaw, after)
+        offset, _ = narrow_phase.nearest(placed)
+        direction = normalize(offset, normalize(hits.normal * rounding))
+        normal = normalize(direction / rounding)
+        shortfall = _SKIN - gjk.gap_along(CUBE, placed, direction)
+        depth = np.maximum(dot(stop - end, normal) + shortfall * length(normal * rounding), 0)
+        dip = length(normal - hits.normal) * (length(stop - end) + rounding[:, 0]) * _DIP
+        return [
+            at_hit,
+            Push(np.where(steady[:, None], hits.normal, normal), np.where(steady, 0, depth + dip)),
+        ]
 
     def _is_steady(self, pair: Array, yaw: Array) -> Array:
-        """Whether neither of a pair turns against the other, so that one plane parts them all the way."""
-        return ~self._turns[pair] & ((yaw == self._yaw[pair]) | self._round[pair])
+        """Returns whether a pair does not turn, so that one plane parts the two throughout."""
+        return ~self._turns[pair] & ((yaw == self._yaw[pair]) | self._is_round[pair])
+
+    def _place_at_start(self, pair: Array) -> tuple[gjk.Placement, Array]:
+        return self._place(pair, self._start[pair], self._yaw[pair], self.triangles.before[pair])
 
     def _place(self, pair: Array, feet: Array, yaw: Array, corners: Array) -> tuple[gjk.Placement, Array]:
-        """Some pairs in their stretched spaces, and where the middles of the solids are."""
-        solids, size = self._solids, self._size[pair]
-        middle, rounding, turn = solids.middle[pair], solids.rounding[pair], yaw_matrices(yaw)
-        middle[:, 2] = solids.slack[pair] + (middle[:, 2] - solids.slack[pair]) * size
+        """Returns the given pairs in their scaled spaces, and the middles of their solids."""
+        solids = self._solids
+        scale = self._scale[pair]
+        slack = solids.slack[pair]
+        rounding = solids.rounding.take(pair, 0)
+        turn = yaw_matrices(yaw)
+        middle = solids.middle.take(pair, 0)
+        middle[:, 2] = slack + (middle[:, 2] - slack) * scale
         middle = feet + transform_vector(turn, middle)
-        linear = turn * (solids.half_size[pair] / rounding * size[:, None])[:, None]
-        margin = self._margin[pair] - _SKIN
-        return gjk.Placement(linear, (corners - middle[:, None]) / rounding[:, None], margin), middle
-
-
-def first_of(hits: Impacts) -> Impacts:
-    """Each walker's earliest."""
-    return take(hits, argmin_by(hits.walker, hits.fraction))
-
-
-def _touches(first: gjk.Placement, last: gjk.Placement, normal: Array) -> tuple[Array, Array, Array]:
-    """`gjk.time_of_impact`, which is done at once with a triangle whose own plane keeps it apart."""
-    face = facing(first.corners, normal)
-    apart = (gjk.gap_along(CUBE, first, face) > 0) & (gjk.gap_along(CUBE, last, face) > 0)
-    normal = np.where(apart[:, None], face, normal)
-    return gjk.time_of_impact(CUBE, first, last, normal, lambda pairs, *_: np.ones(len(pairs), bool))
+        linear = turn * (solids.half_size.take(pair, 0) / rounding * scale[:, None])[:, None]
+        corners = (corners - middle[:, None]) / rounding[:, None]
+        return gjk.Placement(linear, corners, self._margin[pair] - _SKIN), middle

@@ -1,4 +1,4 @@
-"""What walkers come to stand on at the end of a move: the highest thing under the whole foot.
+"""Finds what walkers stand on at the end of a move: the highest thing under the whole foot.
 
 On unbroken ground that is the point under the origin, since a foot lies along a slope.
 """
@@ -9,50 +9,58 @@ import numpy as np
 
 from ...numeric.tables import put, take
 from ...numeric.vectors import UP, Array, length, normalize
-from .cast import first_of
-from .slide import Slide, Wish, breaks_off
+from .slide import DesiredMove, Slide, breaks_off
 from .surroundings import Support, Surroundings
 
-_BEND = 0.1  # A change of gradient within a foot that is only the lie of the land.
+_BEND = 0.1  # A change of gradient within a foot that is only uneven ground, and no edge.
 _BEVELS = 0.02, 0.4, 1.0  # Where a tread is looked for, as fractions of the widest bevel that is too steep.
 
 
 class Footing(NamedTuple):
     support: Support
     plumb: Array
-    """Whether that is straight under the feet, and not an edge beside them."""
+    """Whether the support is straight under the feet, and not an edge beside them."""
 
     @classmethod
     def none(cls, count: int) -> "Footing":
         return cls(Support.none(count), np.zeros(count, bool))
 
 
-def settle(around: Surroundings, wish: Wish, slid: Slide, stepping: bool = False) -> Footing:
-    """One that was on the ground goes down with it by a step and a slope. One in the air has to be there."""
-    solids, move, walker = around.solids, slid.move, around.triangles.walker
-    sticks = wish.grounded | slid.lifted
-    falls = ~sticks & (wish.move[:, 2] <= 0)
-    depth = (solids.step + length(move[:, :2]) * solids.grade) * sticks + solids.slack * (sticks | falls)
+def settle(around: Surroundings, desired: DesiredMove, slid: Slide, stepping: bool = False) -> Footing:
+    """Returns what bears each walker after a slide.
+
+    A walker that was on the ground snaps down to it by a step and a slope. An airborne one has to reach it.
+    """
+    solids = around.solids
+    move = slid.move
+    sticks = desired.grounded | slid.lifted
+    falls = ~sticks & (desired.move[:, 2] <= 0)
+    snap = solids.step + length(move[:, :2]) * solids.grade + solids.slack
+    depth = np.where(sticks, snap, np.where(falls, solids.slack, 0))
     is_ground = _ground_at(around, move)
     plumb = around.under(move, is_ground)
-    gap, footing = move[:, 2] - plumb.height, Footing.none(len(around))
+    gap = move[:, 2] - plumb.height
+
+    footing = Footing.none(len(around))
     rows = np.flatnonzero(gap <= depth)
     put(footing.support, rows, take(plumb, rows))
     footing.plumb[rows] = True
-    if (aloft := (sticks | falls) & (gap > solids.slack)).any():
+    hovers = (sticks | falls) & (gap > solids.slack)
+    if hovers.any():
+        walker = around.triangles.walker
         low = move - UP * np.minimum(gap, depth + solids.slack)[:, None]
-        obstacles = around.is_obstacle & ~is_ground & aloft[walker]
+        obstacles = around.is_obstacle & ~is_ground & hovers[walker]
         _rest_on_obstacles(around, footing, slid, low, obstacles, sticks, stepping)
-        drops = aloft & (falls | breaks_off(solids, wish, move[:, :2], plumb))
-        _rest_on_ground(
-            around, footing, slid, low, is_ground & drops[walker], np.where(falls, plumb.height, -np.inf)
-        )
+        drops = hovers & (falls | breaks_off(solids, desired, move[:, :2], plumb))
+        beneath = np.where(falls, plumb.height, -np.inf)
+        _rest_on_ledges(around, footing, slid, low, is_ground & drops[walker], beneath)
     return footing
 
 
 def _ground_at(around: Surroundings, move: Array) -> Array:
-    """The triangles that were ground at the start of a move, or that it has got above."""
-    if not (others := around.is_flat & ~around.is_ground).any():
+    """Returns which triangles were ground at the start of a move, or are flat and below its end."""
+    others = around.is_flat & ~around.is_ground
+    if not others.any():
         return around.is_ground
     feet = (move[:, 2] + around.solids.slack)[around.triangles.walker]
     return around.is_ground | (others & (around.planes_at(move) <= feet))
@@ -67,62 +75,81 @@ def _rest_on_obstacles(
     sticks: Array,
     stepping: bool,
 ) -> None:
-    """Their top edges bear a foot. Their steep faces bear one that walks down them, or steps up a bevel."""
-    if not len(pairs := around.in_way(slid.move, low, mask)):
+    """Stands walkers on the obstacles that they meet on the way down to `low`.
+
+    A top edge bears any foot. A steep face bears a walker that goes down it, or that steps up a bevel.
+    """
+    if not len(pairs := around.overlapping(slid.move, low, mask)):
         return
-    cast = around.frozen(pairs, slid.move, slid.turn)
-    hits = first_of(cast.impacts(low, slid.turn))
+    cast = around.cast_at_instant(pairs, slid.move, slid.turn)
+    hits = cast.sweep(low, slid.turn).earliest()
     rows = hits.walker
     steep = hits.normal[:, 2] < around.solids.steepest[rows]
     if stepping and steep.any():
         points, normals = np.zeros((2, len(around), 3))
-        points[rows], normals[rows] = hits.point, hits.normal
+        points[rows] = hits.point
+        normals[rows] = hits.normal
         sticks = has_tread(around, points, normals)
     bears = ~steep | sticks[rows]
-    put(footing, rows[~bears], Footing.none(len(rows[~bears])))
+    if len(slipping := rows[~bears]):
+        put(footing, slipping, Footing.none(len(slipping)))
     heights = slid.move[rows, 2] + (low - slid.move)[rows, 2] * hits.fraction + around.solids.slack[rows]
-    normals = np.tile(UP, (len(rows[bears]), 1))
+    normals = UP[None].repeat(np.count_nonzero(bears), 0)
     edges = Support.highest(len(around), cast.triangles.facets(hits.pair[bears]), heights[bears], normals)
-    _prefer(around, footing, edges)
+    _prefer_higher(around, footing, edges)
 
 
-def _rest_on_ground(
+def _rest_on_ledges(
     around: Surroundings, footing: Footing, slid: Slide, low: Array, mask: Array, beneath: Array
 ) -> None:
-    """Ground that ends before the feet still bears the rest of the foot, as if it went on.
+    """Stands walkers on ground that ends before their feet, but still bears the rest of the foot.
 
-    One that falls on a slope touches it with its rim first, and goes on to what is `beneath` its feet.
+    A walker that falls on a slope touches with its rim first, and goes on to what is `beneath` its feet.
     """
-    solids, start = around.solids, np.maximum(slid.move, [-np.inf, -np.inf, 0])
-    planes, least = around.planes_at(slid.move), np.maximum(low[:, 2], beneath + solids.reach[:, 0] * _BEND)
-    if not len(pairs := around.in_way(start, low, mask & (planes >= least[around.triangles.walker]))):
+    solids = around.solids
+    start = np.maximum(slid.move, [-np.inf, -np.inf, 0])
+    planes = around.planes_at(slid.move)
+    least = np.maximum(low[:, 2], beneath + solids.reach[:, 0] * _BEND)
+    least = np.maximum(least, footing.support.height + solids.slack)  # A lower ledge would not be preferred.
+    if not len(pairs := around.overlapping(start, low, mask & (planes >= least[around.triangles.walker]))):
         return
-    cast = around.frozen(pairs, start, slid.turn)
-    cast.active &= cast.free
-    hits, walker = cast.impacts(low, slid.turn), cast.triangles.walker
-    fraction, points = np.where(cast.free, np.nan, 0), cast.nearest.copy()
-    fraction[hits.pair], points[hits.pair] = hits.fraction, hits.point
+    cast = around.cast_at_instant(pairs, start, slid.turn)
+    cast.can_meet &= cast.starts_apart
+    hits = cast.sweep(low, slid.turn)
+    walker = cast.triangles.walker
+    fraction = np.where(cast.starts_apart, np.nan, 0)
+    fraction[hits.pair] = hits.fraction
+    points = cast.nearest.copy()
+    points[hits.pair] = hits.point
     heights = start[walker, 2] + (low - start)[walker, 2] * fraction + solids.slack[walker]
     heights = np.minimum(heights, planes[pairs])
     sheer = points[:, 2] - beneath[walker] > length((points - start[walker])[:, :2]) * solids.grade[walker]
     bears = np.flatnonzero((heights >= low[walker, 2]) & sheer)
-    facets, normals = cast.triangles.facets(bears), cast.triangles.normal[bears]
-    _prefer(around, footing, Support.highest(len(around), facets, heights[bears], normals))
+    ledges = Support.highest(
+        len(around), cast.triangles.facets(bears), heights[bears], cast.triangles.normal[bears]
+    )
+    _prefer_higher(around, footing, ledges)
 
 
-def _prefer(around: Surroundings, footing: Footing, other: Support) -> None:
-    rows = np.flatnonzero(other.height > footing.support.height + around.solids.slack)
-    put(footing, rows, Footing.none(len(rows))._replace(support=take(other, rows)))
+def _prefer_higher(around: Surroundings, footing: Footing, other: Support) -> None:
+    if len(rows := np.flatnonzero(other.height > footing.support.height + around.solids.slack)):
+        put(footing.support, rows, take(other, rows))
+        footing.plumb[rows] = False
 
 
 def has_tread(around: Surroundings, points: Array, normals: Array) -> Array:
-    """Whether a steep face that each has met leads to ground within a step, as the side of a kerb does."""
-    solids, found = around.solids, np.zeros(len(around), bool)
+    """Returns whether the steep face at each point leads to ground within a step, as a kerb does."""
+    solids = around.solids
+    walker = around.triangles.walker
     widest = solids.step / np.maximum(solids.grade, 1)  # A gentler face than 45° is no bevel, but a slope.
-    inward, highest = normalize(normals * (UP - 1)) * widest[:, None], solids.step + solids.slack
-    low = around.is_flat & (around.triangles.after[..., 2].min(axis=1) <= highest[around.triangles.walker])
-    low &= around.triangles.after[..., 2].max(axis=1) > solids.slack[around.triangles.walker]
-    for fraction in _BEVELS if low.any() else ():
-        height = around.under(points + inward * fraction, low).height
+    inward = normalize(normals * (UP - 1)) * widest[:, None]
+    highest = solids.step + solids.slack
+    levels = around.triangles.after[..., 2]
+    treads = (
+        around.is_flat & (levels.min(axis=1) <= highest[walker]) & (levels.max(axis=1) > solids.slack[walker])
+    )
+    found = np.zeros(len(around), bool)
+    for fraction in _BEVELS if treads.any() else ():
+        height = around.under(points + inward * fraction, treads).height
         found |= (points[:, 2] - solids.slack <= height) & (height <= highest)
     return found

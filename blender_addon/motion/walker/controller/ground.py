@@ -1,4 +1,4 @@
-"""Plumb lines through the whole world, for what is beyond a walker's surroundings or between its ticks."""
+"""Ray casts for the ground, for what is beyond a walker's surroundings or between its ticks."""
 
 from collections.abc import Sequence
 
@@ -16,70 +16,97 @@ from ..settings import Walker
 from .solid import Solids
 from .stance import Stance
 
-_OFF_CENTER = 0.05 * ASKEW  # Slacks. A ray aimed exactly at a vertex, as at a pole, can slip through.
-_SETTLED = 4  # Slacks. Feet that start so near above the ground are on it.
+_OFF_CENTER = (
+    0.05 * ASKEW
+)  # Slacks by which a ray is shifted. One aimed exactly at a vertex can slip through.
+_SETTLED = 4  # Feet that start within this many slacks above the ground are on it.
 
 
 class Ground:
+    """The world as walkers meet it. They pass all that travels, except their own planets."""
+
     def __init__(self, actors: Sequence[Actor[Walker]], view: View, solids: Solids) -> None:
-        self.world, self.solids, self._poses = view.at_rest.world, solids, view.at_rest.poses
-        self._planets = [view.hierarchy.all_parts(a.planet_names()) for a in actors]
+        self.world = view.at_rest.world
+        self.solids = solids
+        self._poses = view.at_rest.poses
+        self._planets = [view.hierarchy.all_parts(actor.planet_names()) for actor in actors]
+        self._planet_names = sorted({name for actor in actors for name in actor.planet_names()})
         passes = {ignore: view.travelers | ignore for ignore in {actor.ignore for actor in actors}}
-        own = zip(actors, self._planets, strict=True)
-        self.masks = self.world.masks([CollisionFilter(passes[a.ignore], parts) for a, parts in own])
+        filters = map(CollisionFilter, [passes[actor.ignore] for actor in actors], self._planets)
+        self.masks = self.world.masks(list(filters))
 
     def probe(
         self, rows: Array, feet: Array, up: Array, above: Array, below: Array, times: Array
     ) -> tuple[RayHits, Array]:
-        """The ground between two heights over some feet, and its height. Its normal faces `up`."""
+        """Returns the first ground from `above` to `below` each point, and its height. Normals face up."""
         feet = feet + reject(_OFF_CENTER, up) * self.solids.slack[rows, None]
         ray = feet + up * above[:, None], feet - up * below[:, None]
         hits = self.world.ray_cast(*ray, times, self.masks.take(rows))
-        found, sides = hits.collider >= 0, np.where(dot(hits.normal, up) < 0, -1, 1)
+        found = hits.collider >= 0
+        sides = np.where(dot(hits.normal, up) < 0, -1, 1)
         hits.normal[:] = np.where(found[:, None], hits.normal * sides[:, None], up)
         return hits, np.where(found, above - np.minimum(hits.fraction, 1) * (above + below), -np.inf)
 
+    def colliders(self) -> Array:
+        """Returns the colliders that block any of the walkers."""
+        return np.flatnonzero(self.masks.table.max(axis=0)[self.world.owner])
+
+    def motions(self) -> list[Spline]:
+        """Returns the motions of the walkers' planets, and of all else that blocks any of them."""
+        colliders = self.colliders()
+        sources = np.flatnonzero(self.world.instance[colliders] == 0)
+        return [*map(self._motion, colliders[sources].tolist()), *map(self._poses.motion, self._planet_names)]
+
+    def _motion(self, collider: int) -> Spline:
+        source = self.world.sources[int(self.world.source[collider])]
+        return self._poses.motion(source.node or source.owner)
+
     def carrier(self, floor: int) -> Spline | None:
-        """The motion of the ground that one stands on, if that moves."""
-        source = self.world.sources[int(self.world.source[floor])] if floor >= 0 else None
-        motion = self._poses.motion(source.node or source.owner) if source else None
-        return motion if motion and motion.moves else None
+        """Returns the motion of a floor, if there is a floor and it moves."""
+        return self._motion(floor) if floor >= 0 and self._motion(floor).moves else None
 
     def carried(self, floors: Array, points: Array, since: Array, until: Array) -> Array:
-        """Where some points would go if each were fixed to a collider. With -1, it stays."""
+        """Returns where each point would go if it were fixed to a floor. With the floor -1, a point stays."""
         rows = np.flatnonzero(floors >= 0)
-        if len(rows := rows[self.world.moves[floors[rows]]]):
+        rows = rows[self.world.moves[floors[rows]]]
+        if len(rows):
             before, after = (self.world.matrices(floors[rows], times[rows]) for times in (since, until))
             points = points.copy()
             points[rows] = transform_point(after, transform_point(inverse(before), points[rows]))
         return points
 
     def stand(self, stance: Stance, gravity: Gravity) -> None:
-        """Puts those that start on the ground, or sunk in it by half their height or a step, on top of it."""
-        solids, feet, up, times = self.solids, stance.feet, stance.up, stance.time
+        """Stands walkers on the ground if they start on it, or sunk in it by half their height or a step."""
+        solids = self.solids
+        feet = stance.feet
+        up = stance.up
+        times = stance.time
         below = np.where(gravity.by_center, length(feet - gravity.centers(times)), FAR)
-        hits, height = self.probe(
-            np.arange(len(feet)), feet, up, solids.middle[:, 2] + solids.slack, below, times
-        )
-        rows = np.flatnonzero((height < -solids.slack) & (solids.step > solids.middle[:, 2]))
+        waist = solids.middle[:, 2]
+        hits, height = self.probe(np.arange(len(feet)), feet, up, waist + solids.slack, below, times)
+
+        # A walker that is lower than twice its step looks again from the height of that step.
+        rows = np.flatnonzero((height < -solids.slack) & (solids.step > waist))
         above = (solids.step + solids.slack)[rows]
         higher, height[rows] = self.probe(rows, feet[rows], up[rows], above, below[rows], times[rows])
         put(hits, rows, higher)
 
+        # A walker that starts inside its planet comes up to the surface.
         rows = np.flatnonzero((hits.collider < 0) & gravity.by_center)
         outer, depth = self.probe(
-            rows, feet[rows], -up[rows], 0 * below[rows], FAR + below[rows], times[rows]
+            rows, feet[rows], -up[rows], np.zeros(len(rows)), FAR + below[rows], times[rows]
         )
-        names = [self.world.name(collider) if collider >= 0 else "" for collider in outer.collider]
+        overhead = zip(outer.collider.tolist(), rows.tolist(), strict=True)
         buried = np.flatnonzero(
-            [name in self._planets[row] for name, row in zip(names, rows.tolist(), strict=True)]
+            [hit >= 0 and self.world.name(hit) in self._planets[row] for hit, row in overhead]
         )
         put(hits, rows[buried], take(outer._replace(normal=-outer.normal), buried))
         height[rows[buried]] = -depth[buried]
 
         stance.floats[:] = (hits.collider < 0) & ~gravity.by_surface
-        on = np.flatnonzero(height > -_SETTLED * solids.slack)
-        feet[on] += up[on] * height[on, None]
-        stance.floor[on], stance.facet[on] = hits.collider[on], hits.triangle[on]
-        flat = on[dot(hits.normal[on], up[on]) >= solids.steepest[on]]
+        rows = np.flatnonzero(height > -_SETTLED * solids.slack)
+        feet[rows] += up[rows] * height[rows, None]
+        stance.floor[rows] = hits.collider[rows]
+        stance.facet[rows] = hits.triangle[rows]
+        flat = rows[dot(hits.normal[rows], up[rows]) >= solids.steepest[rows]]
         stance.normal[flat] = hits.normal[flat]

@@ -1,4 +1,4 @@
-"""All that walkers take with them from one tick to the next."""
+"""Where walkers are and how they move, as the controller carries that from one tick to the next."""
 
 from typing import NamedTuple
 
@@ -8,33 +8,40 @@ from ...core.gravity import Gravity
 from ...numeric.quaternions import basis, rotate, rotation_between
 from ...numeric.vectors import Array, cross, dot
 from .solid import RestPose
-from .surroundings import Frame
+from .surroundings import Space
 
 
 class Stance(NamedTuple):
+    """A row for each walker. A walker is standing or airborne, and one that is airborne may float."""
+
     time: Array
     feet: Array
     axes: Array
     """Matrices whose columns are right, ahead, and up against gravity."""
     top: Array
-    """Where the model's top points. It follows up at the Align Rate."""
+    """The direction of the model's top, which follows up at the Align Rate."""
     distance: Array
+    """The total distance walked. Walking backward lessens it."""
     turned: Array
+    """The total angle turned to the left."""
     climbed: Array
-    """By its own walk on the ground, as against by what carries it."""
+    """The total height gained by walking on the ground, and not by being carried."""
     floor: Array
-    """The collider that it stands on, or -1."""
+    """The collider that the walker stands on, or -1."""
     facet: Array
+    """The triangle of that collider."""
     normal: Array
     rise: Array
-    """In the air, its speed upward. `drift` is the level velocity that the ground gave it."""
+    """The speed upward of an airborne walker."""
     drift: Array
+    """The level velocity that the ground last gave the walker, which it keeps in the air."""
     floats: Array
-    """It has had no ground below it yet, so it does not fall."""
+    """Whether the walker has had no ground below it yet, so that it does not fall."""
 
     @classmethod
     def at_rest(cls, rest: RestPose, gravity: Gravity, times: Array) -> "Stance":
-        count, top = len(times), rest.axes[..., 2]
+        count = len(times)
+        top = rest.axes[..., 2]
         up = gravity.ups(np.where(gravity.by_surface[:, None], rest.middle, rest.origin), times)
         return cls(
             time=times.copy(),
@@ -53,8 +60,20 @@ class Stance(NamedTuple):
         )
 
     @property
-    def frame(self) -> Frame:
-        return Frame(self.feet, self.axes, self.time)
+    def is_standing(self) -> Array:
+        return self.floor >= 0
+
+    @property
+    def is_airborne(self) -> Array:
+        return self.floor < 0
+
+    @property
+    def space(self) -> Space:
+        return Space(self.feet, self.axes, self.time)
+
+    @property
+    def right(self) -> Array:
+        return self.axes[..., 0]
 
     @property
     def ahead(self) -> Array:
@@ -64,12 +83,12 @@ class Stance(NamedTuple):
     def up(self) -> Array:
         return self.axes[..., 2]
 
-    def bearings(self, ways: Array) -> Array:
-        """The angle to the left from where each faces."""
-        return np.arctan2(dot(cross(self.ahead, ways), self.up), dot(self.ahead, ways))
+    def bearings(self, directions: Array) -> Array:
+        """Returns the angle to the left from where each walker faces to a direction."""
+        return np.arctan2(dot(cross(self.ahead, directions), self.up), dot(self.ahead, directions))
 
     def toward(self, later: "Stance", fraction: Array) -> "Stance":
-        """Partway to a `later` one, and on the ground that that is on."""
+        """Returns the stance partway to a later one, standing on the later one's ground."""
 
         def between(first: Array, last: Array) -> Array:
             return first + ((last - first).T * fraction).T

@@ -1,4 +1,4 @@
-"""How a body sits on the ground under its whole footprint. Its solid stays upright, so this only shows."""
+"""Tilts a body to a least-squares plane under its footprint. This is for show, as its solid stays upright."""
 
 from dataclasses import replace
 
@@ -22,27 +22,35 @@ _CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
 
 class Chassis:
     def __init__(self, actor: Actor[Walker], row: int, rest: RestPose, ground: Ground, view: View) -> None:
-        self._actor, self._row, self._ground, self._clock = actor, row, ground, view.clock
-        self._height, solids = rest.height[row], rest.solids
+        solids = rest.solids
+        self._actor = actor
+        self._row = row
+        self._ground = ground
+        self._clock = view.clock
+        self._height = rest.height[row]
+        self._belly = max(solids.step[row], solids.middle[row, 2] / 2)
         self._wheels = Wheels(actor, rest.axes[row], rest.origin[row], self._height, view)
-        self.axle, self._belly = self._wheels.axle, max(solids.step[row], solids.middle[row, 2] / 2)
+        self.axle = self._wheels.axle
         self._contacts = self._wheels.contacts
+        # Wheels that are all in one line give no plane, so the footprint's corners stand in for them.
         if np.linalg.matrix_rank(np.insert(self._contacts, 2, 1, axis=1), tol=solids.slack[row]) < 3:
-            self._contacts = solids.middle[row, :2] + _CORNERS * (
-                solids.half_size[row, :2] + solids.radius[row]
-            )
+            half_size = solids.half_size[row, :2] + solids.radius[row]
+            self._contacts = solids.middle[row, :2] + _CORNERS * half_size
 
     def outputs(self, walk: Walk) -> dict[Posable, Output]:
-        walker, output = self._actor.settings, walk.output
-        times, up = self._clock.time(output.frames), walk.axes[..., 2]
+        """Returns the outputs of the body, tilted and smoothed, and of its wheels."""
+        walker = self._actor.settings
+        output = walk.output
+        times = self._clock.time(output.frames)
         if not len(times):
             return {self._actor.name: output}
-        # It takes on the slope as fast as it gives up the lean that it started with.
+        # The body takes on the slope as fast as it gives up the lean that it started with.
         weights = walker.tilt * damp_fraction(walker.align_rate, times - times[0])
         planes = self._planes(walk, times) * weights[:, None] if walker.tilt else np.zeros((len(times), 3))
-        # Over a sharp crest it rests on its belly, and not on its ends.
+        # Over a sharp crest the body rests on its belly, and not on its ends.
         planes[:, 2] = np.maximum(planes[:, 2], -self._belly) + walk.climbed
         planes = smoothed(times, planes, walker.smoothing)
+        up = walk.axes[..., 2]
         top = normalize(transform_vector(walk.axes, np.column_stack([-planes[:, :2], np.ones(len(times))])))
         lift = planes[:, 2] - walk.climbed + self._height * (1 / dot(top, up) - 1)
         values = {
@@ -50,29 +58,30 @@ class Chassis:
             ROTATION: multiply(rotation_between(up, top), output.values[ROTATION]),
         }
         body = replace(output, values={**output.values, **values})
-        return dict(
-            [(self._actor.name, body), *self._wheels.outputs(body, walk, self._under, weights).items()]
-        )
+        return {self._actor.name: body, **self._wheels.outputs(body, walk, self._ground_heights, weights)}
 
-    def _under(self, walk: Walk, points: Array) -> Array:
-        """How far above some points (keys, K, 3) the ground is, or NaN."""
-        count, solids = points.shape[1], self._ground.solids
-        up, times = (
-            walk.axes[..., 2].repeat(count, axis=0),
-            self._clock.time(walk.output.frames).repeat(count),
-        )
-        offsets = points.reshape(-1, 3) - walk.feet.repeat(count, axis=0)
-        rise, rows = dot(offsets, up), np.full(len(up), self._row)
+    def _ground_heights(self, walk: Walk, points: Array) -> Array:
+        """Returns how far above the given points (keys, K, 3) the ground is, or NaN."""
+        solids = self._ground.solids
+        count = points.shape[1]
+        points = points.reshape(-1, 3)
+        up = walk.axes[..., 2].repeat(count, axis=0)
+        times = self._clock.time(walk.output.frames).repeat(count)
+        offsets = points - walk.feet.repeat(count, axis=0)
+        rise = dot(offsets, up)
         within = solids.step[self._row] + length(offsets - up * rise[:, None]) * solids.grade[self._row]
         above = np.minimum(within, solids.reach[self._row, 1])
-        _, heights = self._ground.probe(rows, points.reshape(-1, 3), up, above - rise, within + rise, times)
+        _, heights = self._ground.probe(
+            np.full(len(up), self._row), points, up, above - rise, within + rise, times
+        )
         return np.where(np.isfinite(heights), heights, np.nan).reshape(-1, count)
 
     def _planes(self, walk: Walk, times: Array) -> Array:
-        """On each key, how the ground rises to the right and ahead, and its height over the feet."""
+        """Returns how the ground rises to the right and ahead on each key, and its height over the feet."""
         points = walk.feet[:, None] + self._contacts @ walk.axes[..., :2].swapaxes(1, 2)
-        heights = self._under(walk, points)
+        heights = self._ground_heights(walk, points)
         planes = np.nan_to_num(heights) @ np.linalg.pinv(np.insert(self._contacts, 2, 1, axis=1)).T
-        if len(grounded := np.flatnonzero(~walk.is_aloft)):  # In the air it turns toward how it will land.
+        grounded = np.flatnonzero(~walk.is_aloft)
+        if len(grounded):  # In the air the body turns toward how it will land.
             planes = interpolate(times, times[grounded], planes[grounded])
         return planes

@@ -1,4 +1,4 @@
-"""Where walkers have been, and the outputs that this makes."""
+"""The record of where walkers have been, and its resampling into keys."""
 
 from typing import NamedTuple
 
@@ -12,12 +12,15 @@ from ...numeric.vectors import Array, argmin_by, length, normalize
 from ..controller.ground import Ground
 from ..controller.solid import RestPose
 from ..controller.stance import Stance
+from ..controller.stateful import Stateful
 from .easing import ease
 
+# A sample is one row of numbers, with these columns, so that one call interpolates them all.
 _FEET, _AHEAD, _UP, _TOP = (slice(first, first + 3) for first in range(0, 12, 3))
-_DISTANCE, _TURNED, _CLIMBED, _ALOFT, _TIME, _ROW, _FACET, _TIGHT = range(12, 20)
+_DISTANCE, _TURNED, _CLIMBED, _ALOFT, _TIME, _ROW, _FACET, _NEAR_OBSTACLE, _COLUMNS = range(12, 21)
 _FLOORS = 2.0**24  # More colliders than a world has, so that each facet gets its own number.
-# A facet's number is NaN in the air. One that moves has a new negative number each time, and a landing this.
+# The facet column has that number on still ground, NaN off the ground, or else one of these.
+_UNSTEADY = -1.0
 _LANDING = -0.5
 
 
@@ -32,99 +35,150 @@ class Walk(NamedTuple):
     is_aloft: Array
 
 
-class History:
-    def __init__(self, start: Stance) -> None:
-        self._notes: list[Array] = []
-        self._note(np.arange(len(start.time)), start, np.nan, False)
+class History(Stateful):
+    STATE = "_samples", "_latest"
 
-    def add(self, rows: Array, stance: Stance, on_ground: Array, still: Array, tight: Array) -> None:
-        """Given whose feet belong on the ground, where that is `still`, and who came past an obstacle."""
-        others = np.where(on_ground, -len(self._notes), np.nan)
-        self._note(rows, stance, np.where(still, stance.facet * _FLOORS + stance.floor, others), tight)
+    def __init__(self, start: Stance) -> None:
+        self._samples: list[Array] = []
+        self._latest = np.zeros((len(start.time), _COLUMNS))
+        self._record(np.arange(len(start.time)), start, np.nan, False)
+        self._samples[0][:, _ALOFT] = 0
+
+    def add(
+        self, rows: Array, stance: Stance, on_ground: Array, on_still_ground: Array, near_obstacle: Array
+    ) -> None:
+        """Records walkers at the end of a move. The keys of those `on_ground` are kept on the ground."""
+        others = np.where(on_ground, _UNSTEADY, np.nan)
+        facets = np.where(on_still_ground, stance.facet * _FLOORS + stance.floor, others)
+        self._record(rows, stance, facets, near_obstacle)
 
     def land(self, rows: Array, stance: Stance) -> None:
-        """Notes landings between two ticks, which get keys of their own."""
-        self._note(rows, stance, _LANDING, False)
+        """Records landings between two ticks, which get keys of their own."""
+        self._record(rows, stance, _LANDING, False)
 
-    def _note(self, rows: Array, stance: Stance, facets: Array | float, tight: Array | bool) -> None:
-        pose = stance.feet, stance.ahead, stance.up, stance.top, stance.distance
-        more = (
-            stance.turned,
-            stance.climbed,
-            (stance.floor < 0) & ~stance.floats & bool(self._notes),
-            stance.time,
-        )
-        self._notes.append(np.column_stack([*pose, *more, *np.broadcast_arrays(rows, facets, tight)]))
+    def hold(self, rows: Array, times: Array) -> None:
+        """Repeats the last sample of the given walkers at later times (ticks, rows)."""
+        held = np.tile(self._latest[rows], (len(times), 1))
+        held[:, _TIME] = times.ravel()
+        self._samples.append(held)
+
+    def _record(
+        self, rows: Array, stance: Stance, facets: Array | float, near_obstacle: Array | bool
+    ) -> None:
+        samples = np.empty((len(rows), _COLUMNS))
+        samples[:, _FEET] = stance.feet
+        samples[:, _AHEAD] = stance.ahead
+        samples[:, _UP] = stance.up
+        samples[:, _TOP] = stance.top
+        samples[:, _DISTANCE] = stance.distance
+        samples[:, _TURNED] = stance.turned
+        samples[:, _CLIMBED] = stance.climbed
+        samples[:, _ALOFT] = stance.is_airborne & ~stance.floats
+        samples[:, _TIME] = stance.time
+        samples[:, _ROW] = rows
+        samples[:, _FACET] = facets
+        samples[:, _NEAR_OBSTACLE] = near_obstacle
+        self._samples.append(samples)
+        self._latest[rows] = samples
 
     def walks(self, rest: RestPose, clock: Clock, ground: Ground, is_irregular: Array) -> list[Walk]:
-        notes = np.concatenate(self._notes)
-        notes = notes[np.argsort(notes[:, _ROW].astype(np.int32), kind="stable")]
-        own_notes = np.split(notes, np.flatnonzero(np.diff(notes[:, _ROW])) + 1)
-        for row in np.flatnonzero(is_irregular).tolist():
-            own = own_notes[row]
-            ways = own[:, _AHEAD.start : _TOP.stop].reshape(-1, 3, 3).copy()
-            ease(own[:, _TIME], own[:, _FEET], ways, own[:, _ALOFT] > 0, rest.solids.middle[row, 2])
-            own[:, _AHEAD.start : _TOP.stop] = ways.reshape(-1, 9)
-        every = zip(own_notes, rest.solids.leeway, strict=True)
-        frames, states, spans = zip(*(_keys(own, leeway, clock) for own, leeway in every), strict=True)
-        counts = [len(each) for each in frames]
-        rows, state, span = (
-            np.arange(len(counts)).repeat(counts),
-            np.concatenate(states),
-            np.concatenate(spans),
-        )
-        feet, up = state[:, _FEET], normalize(state[:, _UP])
+        by_walker = self._by_walker(rest, is_irregular)
+        keyed = [
+            _keys(samples, leeway, clock)
+            for samples, leeway in zip(by_walker, rest.solids.leeway, strict=True)
+        ]
+        frames, states, spans = zip(*keyed, strict=True)
+        counts = [*map(len, frames)]
+        rows = np.arange(len(counts)).repeat(counts)
+        state = np.concatenate(states)
+        span = np.concatenate(spans)
+        feet = state[:, _FEET]
+        up = normalize(state[:, _UP])
 
         # Between ticks the path is a chord, so a key between two facets is put back on the ground.
-        on = np.flatnonzero(span >= 0)
-        reach = rest.solids.knee[rows[on]], rest.solids.knee[rows[on]] + span[on]
-        _, height = ground.probe(rows[on], feet[on], up[on], *reach, state[on, _TIME])
-        feet[on] += up[on] * (height := np.where(np.isfinite(height), height, 0))[:, None]
-        state[on, _CLIMBED] += height
-        origins = feet + up * rest.height[rows, None]
+        between = np.flatnonzero(span >= 0)
+        knee = rest.solids.knee[rows[between]]
+        _, height = ground.probe(
+            rows[between], feet[between], up[between], knee, knee + span[between], state[between, _TIME]
+        )
+        height[np.isinf(height)] = 0
+        feet[between] += up[between] * height[:, None]
+        state[between, _CLIMBED] += height
 
-        turned = from_matrix((axes := basis(state[:, _AHEAD], up)) @ rest.axes[rows].swapaxes(1, 2))
+        origins = feet + up * rest.height[rows, None]
+        axes = basis(state[:, _AHEAD], up)
+        turned = from_matrix(axes @ rest.axes[rows].swapaxes(1, 2))
         rotations = multiply(rotation_between(up, state[:, _TOP]), multiply(turned, rest.rotation[rows]))
-        columns = origins, rotations, state[:, [_DISTANCE]], feet, axes, *state[:, _TURNED : _ALOFT + 1].T
-        apart = (np.split(each, np.cumsum(counts)[:-1]) for each in columns)
+        distances = state[:, [_DISTANCE]]
         walks = []
-        for keys, own, at, turn, far, *more, aloft in zip(frames, own_notes, *apart, strict=True):
-            output = Output(keys, {LOCATION: at, ROTATION: turn, DISTANCE: far}, aloft=_flights(own, clock))
-            walks.append(Walk(output, more[0], more[1], more[2], more[3], aloft > 0))
+        for keys, samples, end in zip(frames, by_walker, np.cumsum(counts).tolist(), strict=True):
+            part = slice(end - len(keys), end)
+            values = {LOCATION: origins[part], ROTATION: rotations[part], DISTANCE: distances[part]}
+            output = Output(keys, values, aloft=_flights(samples, clock))
+            columns = state[part].T
+            walks.append(
+                Walk(output, feet[part], axes[part], columns[_TURNED], columns[_CLIMBED], columns[_ALOFT] > 0)
+            )
         return walks
 
+    def _by_walker(self, rest: RestPose, is_irregular: Array) -> list[Array]:
+        """Returns each walker's samples, eased if it is on a planet of any shape or among several."""
+        merged = np.concatenate(self._samples)
+        merged = merged[np.argsort(merged[:, _ROW].astype(np.int32), kind="stable")]
+        by_walker = np.split(merged, np.flatnonzero(np.diff(merged[:, _ROW])) + 1)
+        for row in np.flatnonzero(is_irregular).tolist():
+            samples = by_walker[row]
+            directions = samples[:, _AHEAD.start : _TOP.stop].reshape(-1, 3, 3).copy()
+            ease(
+                samples[:, _TIME],
+                samples[:, _FEET],
+                directions,
+                samples[:, _ALOFT] > 0,
+                rest.solids.middle[row, 2],
+            )
+            samples[:, _AHEAD.start : _TOP.stop] = directions.reshape(-1, 9)
+        return by_walker
 
-def _flights(notes: Array, clock: Clock) -> tuple[tuple[float, float], ...]:
-    """From each last note on the ground to the next."""
-    if not notes[:, _ALOFT].any():
+
+def _flights(samples: Array, clock: Clock) -> tuple[tuple[float, float], ...]:
+    """Returns the frames on which one walker leaves the ground and comes back to it."""
+    if not samples[:, _ALOFT].any():
         return ()
-    edges = np.flatnonzero(np.diff(notes[:, _ALOFT], prepend=0, append=0)).reshape(-1, 2) - (1, 0)
-    return tuple(map(tuple, clock.frames(notes[np.minimum(edges, len(notes) - 1), _TIME]).tolist()))
+    edges = np.flatnonzero(np.diff(samples[:, _ALOFT], prepend=0, append=0)).reshape(-1, 2) - (1, 0)
+    return tuple(map(tuple, clock.frames(samples[np.minimum(edges, len(samples) - 1), _TIME]).tolist()))
 
 
-def _keys(notes: Array, leeway: float, clock: Clock) -> tuple[Array, Array, Array]:
-    """One walker's key frames and its state on each. For one between two facets their distance, else -1."""
-    times = notes[:, _TIME]
+def _keys(samples: Array, leeway: float, clock: Clock) -> tuple[Array, Array, Array]:
+    """Returns one walker's key frames, its state on each, and the move's length if between facets, or -1."""
+    times = samples[:, _TIME]
     frames = clock.whole_frames(times[0], times[-1])
-    if len(landings := times[notes[:, _FACET] == _LANDING]):
+    if len(landings := times[samples[:, _FACET] == _LANDING]):
         frames = np.union1d(frames, [frame for frame in clock.frames(landings) if frame < frames[-1]])
-    if notes[:, _TIGHT].any() and len(frames):
-        frames = _with_corners(frames, notes, leeway, clock)
+    if samples[:, _NEAR_OBSTACLE].any() and len(frames):
+        frames = _with_corners(frames, samples, leeway, clock)
     after = np.clip(times.searchsorted(clock.time(frames)), 1, len(times) - 1)
-    step = notes[after] - notes[after - 1]
-    span = np.where(np.abs(step[:, _FACET]) > 0, length(step[:, _FEET]), -1)
-    return frames, interpolate(clock.time(frames), times, notes), span
+    step = samples[after] - samples[after - 1]
+    is_between = (np.abs(step[:, _FACET]) > 0) | (
+        (step[:, _FACET] == 0) & (samples[after, _FACET] == _UNSTEADY)
+    )
+    return (
+        frames,
+        interpolate(clock.time(frames), times, samples),
+        np.where(is_between, length(step[:, _FEET]), -1),
+    )
 
 
-def _with_corners(frames: Array, notes: Array, leeway: float, clock: Clock) -> Array:
-    """More keys where the way from one to the next would cut a corner that it made round an obstacle."""
-    moments, feet, tight = clock.frames(notes[:, _TIME]), notes[:, _FEET], notes[:, _TIGHT] > 0
-    corners = np.flatnonzero((tight | np.roll(tight, -1)) & (frames[0] < moments) & (moments < frames[-1]))
+def _with_corners(frames: Array, samples: Array, leeway: float, clock: Clock) -> Array:
+    """Returns the frames, with more where a line between two keys would cut a corner round an obstacle."""
+    moments = clock.frames(samples[:, _TIME])
+    feet = samples[:, _FEET]
+    near = samples[:, _NEAR_OBSTACLE] > 0
+    corners = np.flatnonzero((near | np.roll(near, -1)) & (frames[0] < moments) & (moments < frames[-1]))
     while True:
-        cut = length(
-            interpolate(moments[corners], frames, interpolate(frames, moments, feet)) - feet[corners]
-        )
+        played = interpolate(moments[corners], frames, interpolate(frames, moments, feet))
+        cut = length(played - feet[corners])
         worst = argmin_by(frames.searchsorted(moments[corners]), -cut)
-        if not len(worst := worst[cut[worst] > leeway]):
+        worst = worst[cut[worst] > leeway]
+        if not len(worst):
             return frames
-        frames = np.union1d(frames, moments[corners[worst]])
+        frames = np.sort(np.append(frames, moments[corners[worst]]))

@@ -1,4 +1,8 @@
-"""How walkers keep out of each other's personal space: they steer aside early, queue, and at last push."""
+"""Local avoidance between walkers with a Personal Space.
+
+They steer aside early from the point of closest approach, queue behind each other, and at last are pushed
+apart by position-based relaxation. A space, as a unit here, is the mean Personal Space of a pair.
+"""
 
 from collections.abc import Sequence
 
@@ -10,127 +14,198 @@ from ...core.view import View
 from ...numeric.quaternions import damp_fraction
 from ...numeric.vectors import Array, cross, dot, expand, length, normalize, reject
 from ...tolerances import TINY
+from ..controller.ground import Ground
 from ..controller.stance import Stance
+from ..controller.stateful import Stateful
 from ..settings import TICK, Walker
 
-_MOST, _RENEWAL = 9, 4  # Neighbors that each heeds, and ticks for which it keeps them.
-_SIGHT, _HORIZON = 6.0, 2.0  # Spaces and seconds within which it sees others coming.
-_BERTH = 1.35  # Spaces by which it would like to pass.
-_BIAS = 0.2  # Spaces to its left that it sees each, so that two who meet head on go the same way round.
-_URGE, _EASE = 1.3, 5.0  # How hard it steers aside, in paces, and the rate at which it comes to that.
-_HEADWAY = 0.4  # Seconds in which it closes up to the one before it.
-_SHUFFLE = 0.35  # Of its pace, at which it presses on behind one bound elsewhere, so no ring locks.
-_TOUCH = 1.06  # Spaces.
+_MOST_NEIGHBORS = 9  # Each walker heeds this many, which bounds the cost in a dense crowd.
+_RENEWAL = 4  # Ticks for which a walker keeps its neighbors.
+_SIGHT = 6.0  # Spaces within which a walker sees others coming.
+_HORIZON = 2.0  # Seconds ahead in which it minds them.
+_BERTH = 1.35  # Spaces by which a walker would like to pass.
+_BIAS = 0.2  # A walker sees others this many spaces to its left, so that two who meet head on both go right.
+_URGE = 1.3  # How hard a walker steers aside, in paces.
+_EASE = 5.0  # The rate, for each second, at which it comes to that.
+_HEADWAY = 0.4  # Seconds in which a walker closes up to the one before it.
+_SHUFFLE = 0.35  # The part of its pace that a walker keeps behind one bound elsewhere, so that no ring locks.
+_TOUCH = 1.06  # Spaces within which two walkers touch.
 _PACKED = 0.62  # The radius of a gathering, in spaces, over the root of its number.
-_FAN = 3.0  # Spaces from a gathering, within which no one queues.
-_PATIENCE = 2.5  # Seconds for which it edges round a gathering, for a place nearer the middle.
-_PASSES, _ROOTED = 6, 0.02  # Of pushing apart, and how readily one that stands is pushed.
+_FAN = 3.0  # Spaces from a gathering within which nobody queues.
+_PATIENCE = 2.5  # Seconds for which a walker edges round a gathering, for a place nearer to the middle.
+_PASSES = 6  # The most rounds of pushing apart in a tick.
+_ROOTED = 0.02  # How readily a walker that stands is pushed, beside one that walks.
 
 
-class Crowding:
-    """For walkers that all have a space, and are on one clock. Its arrays have a row for each pair."""
+class Crowding(Stateful):
+    """Keeps apart walkers that share one clock. `bound_for` and `at` are places, as in the itinerary."""
 
-    def __init__(self, actors: Sequence[Actor[Walker]], view: View, tall: Array) -> None:
-        self._space, self._tall = np.array([actor.settings.personal_space for actor in actors]), tall
+    STATE = "_neighbors", "_swerve", "_velocity", "_edging", "_stood", "_influence", "_interacts"
+
+    def __init__(self, actors: Sequence[Actor[Walker]], view: View, ground: Ground) -> None:
+        count = len(actors)
+        self._space = np.array([actor.settings.personal_space for actor in actors])
         self._speed = np.array([actor.settings.speed for actor in actors])
-        self._spans = np.array([(a.start if a.hides else -np.inf, view.death(a.name)) for a in actors])
-        self._swerve, self._velocity, self._ticks = *np.zeros((2, len(actors), 3)), 0
-        self._edged, self._spare, self._stood = np.zeros((3, len(actors)))
-        """How long each has touched the gathering at its goal, and its distance to that and to the goal."""
+        self._tall = ground.solids.reach[:, 1]
+        self._appears = np.array([actor.start if actor.hides else -np.inf for actor in actors])
+        self._dies = np.array([view.death(actor.name) for actor in actors])
+        self._can_die = bool(view.mortals)
+        self._neighbors = np.zeros((2, 0), int)
+        self._swerve = np.zeros((count, 3))
+        self._velocity = np.zeros((count, 3))
+        self._edging = np.zeros(count)
+        """The seconds for which each walker has touched the gathering at its goal."""
+        self._stood = np.zeros(count)
+        """Each walker's distance from its goal when it arrived."""
+        self._to_gathering = np.zeros(count)
+        self._interacts = np.zeros(count, bool)
+        """Whether each walker has affected a neighbor on this tick, or been affected by one."""
+        self._influence = np.full(count, -np.inf)
 
-    def look(self, stance: Stance, now: float) -> None:
-        if not self._ticks % _RENEWAL:
-            self._pairs = self._nearest(stance.feet)
-        self._ticks += 1
-        is_there = (self._spans[:, 0] <= now + TICK) & (now <= self._spans[:, 1])
-        own, other = self._pairs
-        offsets = stance.feet[other] - stance.feet[own]
-        rise = dot(offsets, stance.up[own])
-        rows = np.flatnonzero(is_there[own] & is_there[other] & (np.abs(rise) < self._tall[own]))
-        self._own, self._other = own[rows], other[rows]
-        self._offsets = offsets[rows] - stance.up[self._own] * rise[rows, None]
-        self._gaps, self._stance = (self._space[self._own] + self._space[self._other]) / 2, stance
+    @property
+    def last_influence(self) -> Array:
+        """The time from which each walker has had nothing to do with the others."""
+        return np.where(self._interacts, np.inf, self._influence)
 
-    def _nearest(self, feet: Array) -> tuple[Array, Array]:
-        reach = np.column_stack(
-            [self._space * _SIGHT / 2 + self._speed * _RENEWAL * TICK] * 3 + [0 * self._space]
-        )
-        middles = np.insert(feet, 3, 0, axis=1)
-        tree = AabbTree(middles - reach, middles + reach, np.arange(len(feet)))
-        own, other = tree.overlapping(middles - reach, middles + reach)
-        distances = length(feet[other] - feet[own])
-        order = np.argsort(own + distances / (distances.max() + 1) - (own == other) * 1e-9)
-        ranks = expand(np.bincount(own))[1]
-        kept = order[(ranks > 0) & (ranks <= _MOST)]
-        return own[kept], other[kept]
+    def alarms(self) -> list[Array]:
+        return [self._appears, self._dies]
+
+    def find_neighbors(self, stance: Stance, now: float, tick: int) -> None:
+        """Finds this tick's pairs of a walker and another that it heeds. The other methods work on these."""
+        if not tick % _RENEWAL:
+            self._neighbors = self._nearest(stance.feet)
+        if self._can_die:
+            self._influence = np.where(self._interacts, np.inf, np.minimum(self._influence, now))
+            self._interacts[:] = False
+        is_there = (self._appears <= now + TICK) & (now <= self._dies)
+        walker, other = self._neighbors
+        offsets = stance.feet[other] - stance.feet[walker]
+        rise = dot(offsets, stance.up[walker])
+        pairs = np.flatnonzero(is_there[walker] & is_there[other] & (np.abs(rise) < self._tall[walker]))
+        self._walker = walker[pairs]
+        self._other = other[pairs]
+        self._offsets = offsets[pairs] - stance.up[self._walker] * rise[pairs, None]
+        self._gaps = (self._space[self._walker] + self._space[self._other]) / 2
+
+    def _nearest(self, feet: Array) -> Array:
+        """Returns the rows (2, pairs) of each walker that has a space, and of its nearest neighbors."""
+        rows = np.flatnonzero(self._space)
+        reach = (self._space * _SIGHT / 2 + self._speed * _RENEWAL * TICK)[rows, None] * (1, 1, 1, 0)
+        middles = np.insert(feet[rows], 3, 0, axis=1)
+        tree = AabbTree(middles - reach, middles + reach, np.arange(len(rows)))
+        walker, other = tree.overlapping(middles - reach, middles + reach)
+        distances = length(middles[other] - middles[walker])
+        order = np.argsort(walker + distances / (distances.max() + 1) - np.where(walker == other, 1e-9, 0))
+        ranks = expand(np.bincount(walker))[1]
+        kept = order[(ranks > 0) & (ranks <= _MOST_NEIGHBORS)]
+        return rows[np.array([walker[kept], other[kept]])]
+
+    def _note_interaction(self, pairs: Array) -> None:
+        if self._can_die:
+            self._interacts[self._walker[pairs]] = True
+            self._interacts[self._other[pairs]] = True
 
     def _total(self, rows: Array, vectors: Array) -> Array:
         return np.stack([np.bincount(rows, axis, len(self._space)) for axis in vectors.T], 1, dtype=float)
 
-    def beside(self, bound_for: Array, at: Array, distances: Array) -> Array:
-        """Who has come as near to its goal as those allow who are `at` the place that it is bound for."""
-        own, other = (each[length(self._offsets) < _TOUCH * self._gaps] for each in (self._own, self._other))
+    def have_gathered(self, bound_for: Array, at: Array, distances: Array) -> Array:
+        """Returns the walkers that touch the group already gathered at their goal. They count as arrived."""
+        touching = np.flatnonzero(length(self._offsets) < _TOUCH * self._gaps)
+        self._note_interaction(touching)
+        walker = self._walker[touching]
+        other = self._other[touching]
         touches, vies = np.zeros((2, len(at)), bool)
-        touches[own[(at[other] == bound_for[own]) & (at[other] >= 0)]] = True
-        vies[own[bound_for[other] == bound_for[own]]] = True
-        gathered, nearest = np.zeros((2, max(bound_for.max(), at.max()) + 2))
-        rows, nearest[:] = np.flatnonzero(at >= 0), np.inf
+        touches[walker[(at[other] == bound_for[walker]) & (at[other] >= 0)]] = True
+        vies[walker[bound_for[other] == bound_for[walker]]] = True
+
+        rows = np.flatnonzero((at >= 0) & (self._space > 0))
         self._stood = np.where(at < 0, distances, self._stood)
-        np.add.at(gathered, at[rows], 1)
+        gathered = np.bincount(at[rows], minlength=max(bound_for.max(), at.max()) + 2)
+        nearest = np.full(len(gathered), np.inf)
         np.minimum.at(nearest, at[rows], self._stood[rows])
         packed = _PACKED * self._space * np.sqrt(gathered[bound_for] + 1)
         radii = np.hypot(nearest[bound_for], packed) + self._space / 2
-        self._spare = np.where(gathered[bound_for] > 0, distances - radii, np.inf)
-        self._edged = (self._edged + TICK * touches) * (at < 0)
-        touches &= (self._spare < 0) | (self._edged > _PATIENCE) | (at == bound_for)
-        return touches | (vies & (distances < _TOUCH * self._space))  # Or each would keep the other off it.
+        self._to_gathering = np.where(gathered[bound_for] > 0, distances - radii, np.inf)
 
-    def steer(self, wanted: Array, bound_for: Array, at: Array) -> Array:
-        """The velocities that keep clear, from those that are `wanted`."""
-        own, other, offsets, gaps = self._own, self._other, self._offsets, self._gaps
-        pace, way = length(wanted), normalize(wanted)
-        closing = wanted[own] - self._velocity[other]
-        soon = np.clip(dot(offsets, closing) / np.maximum(dot(closing, closing), TINY), 0, _HORIZON)
-        miss = offsets - closing * soon[:, None]
-        gathers = (at[other] >= 0) & (at[other] == bound_for[own])
-        joins = gathers & (self._spare[own] < 0)
-        urge = np.maximum(1 - length(miss) / (_BERTH * gaps), 0) * (1 - soon / _HORIZON) * (soon > 0) * ~joins
-        rows = np.flatnonzero(urge)
-        left = cross(self._stance.up[own[rows]], way[own[rows]])
-        sides = np.sign(dot(miss[rows], left) + _BIAS * gaps[rows])
-        sides = np.where(gathers[rows], own[rows] % 2 * 2 - 1, sides) * (1 + gathers[rows])  # They fan out.
-        swerve = self._total(own[rows], left * -(sides * urge[rows])[:, None])
+        self._edging[touches] += TICK
+        self._edging[at >= 0] = 0
+        touches &= (self._to_gathering < 0) | (self._edging > _PATIENCE) | (at == bound_for)
+        # Two walkers that vie for one spot would keep each other off it.
+        return touches | (vies & (distances < _TOUCH * self._space))
+
+    def avoid(self, stance: Stance, wanted: Array, bound_for: Array, at: Array) -> Array:
+        """Returns velocities that keep clear of neighbors, from the `wanted` ones."""
+        pace = length(wanted)
+        direction = normalize(wanted)
+        swerve = self._sidestep(stance, wanted, direction, bound_for, at)
         swerve *= (_URGE * pace / np.maximum(length(swerve), 1))[:, None]
         self._swerve += (swerve - self._swerve) * damp_fraction(_EASE, TICK)
+        self._queue(pace, direction, bound_for)
+        return normalize(wanted + reject(self._swerve, stance.up)) * pace[:, None]
 
-        # Of two that go much the same way, the one behind keeps its distance.
-        ahead, mine, theirs = dot(offsets, way[own]), way[own], way[other]
-        aside = dot(offsets, offsets) - ahead**2
-        queues = (ahead > 0) & (aside < gaps**2) & (dot(offsets, mine + theirs) > 0) & (dot(mine, theirs) > 0)
-        rows = np.flatnonzero(queues & (self._spare[other] > _FAN * gaps))
-        room = ahead[rows] - _TOUCH * np.sqrt(gaps[rows] ** 2 - aside[rows])
-        allowed = np.maximum(dot(self._velocity[other[rows]], mine[rows]), 0) + room / _HEADWAY
-        least = _SHUFFLE * pace[own[rows]] * (bound_for[own] != bound_for[other])[rows]
-        np.minimum.at(pace, own[rows], np.maximum(allowed, least))
-        return normalize(wanted + reject(self._swerve, self._stance.up)) * pace[:, None]
+    def _sidestep(
+        self, stance: Stance, wanted: Array, direction: Array, bound_for: Array, at: Array
+    ) -> Array:
+        """Returns each walker's urge to the side, summed over the neighbors that it would pass too near."""
+        walker = self._walker
+        other = self._other
+        closing = wanted[walker] - self._velocity[other]
+        seconds = (dot(self._offsets, closing) / np.maximum(dot(closing, closing), TINY)).clip(0, _HORIZON)
+        miss = self._offsets - closing * seconds[:, None]
+        urge = np.maximum(1 - length(miss) / (_BERTH * self._gaps), 0) * (1 - seconds / _HORIZON)
+        gathers = (at[other] >= 0) & (at[other] == bound_for[walker])
+        joins = gathers & (self._to_gathering[walker] < 0)
+        pairs = np.flatnonzero((urge > 0) & (seconds > 0) & ~joins)
+        self._note_interaction(pairs)
+        rows = walker[pairs]
+        left = cross(stance.up[rows], direction[rows])
+        sides = np.sign(dot(miss[pairs], left) + _BIAS * self._gaps[pairs])
+        sides = np.where(gathers[pairs], np.where(rows % 2, 2, -2), sides)  # They fan out round a gathering.
+        return self._total(rows, left * -(sides * urge[pairs])[:, None])
 
-    def part(self, steps: Array, may_move: Array) -> Array:
-        """Some level moves for this tick, changed so that no two end up too near."""
-        weights = np.where(steps.any(axis=1), 1, _ROOTED) * may_move
-        reach = self._gaps + 2 * TICK * (self._speed[self._own] + self._speed[self._other])
-        rows = np.flatnonzero(length(self._offsets) < reach)
-        own, other, offsets, gaps = (
-            each[rows] for each in (self._own, self._other, self._offsets, self._gaps)
+    def _queue(self, pace: Array, direction: Array, bound_for: Array) -> None:
+        """Lowers the pace of each walker that is behind another going in much the same direction."""
+        offsets = self._offsets
+        mine = direction[self._walker]
+        theirs = direction[self._other]
+        ahead = dot(offsets, mine)
+        aside_squared = dot(offsets, offsets) - ahead**2
+        is_behind = (ahead > 0) & (aside_squared < self._gaps**2) & (dot(offsets, mine + theirs) > 0)
+        queues = is_behind & (dot(mine, theirs) > 0) & (self._to_gathering[self._other] > _FAN * self._gaps)
+        pairs = np.flatnonzero(queues)
+        walker = self._walker[pairs]
+        other = self._other[pairs]
+        room = ahead[pairs] - _TOUCH * np.sqrt(self._gaps[pairs] ** 2 - aside_squared[pairs])
+        allowed = np.maximum(dot(self._velocity[other], mine[pairs]), 0) + room / _HEADWAY
+        allowed = np.maximum(
+            allowed, np.where(bound_for[walker] == bound_for[other], 0, _SHUFFLE * pace[walker])
         )
-        shares = weights[own] / np.maximum(weights[own] + weights[other], TINY)
+        self._note_interaction(pairs[allowed < pace[walker]])
+        np.minimum.at(pace, walker, allowed)
+
+    def separate(self, stance: Stance, steps: Array, may_move: Array) -> Array:
+        """Returns this tick's level moves, changed so that no two walkers end up too near."""
+        weights = np.where(may_move, np.where(steps.any(axis=1), 1, _ROOTED), 0)
+        reach = self._gaps + 2 * TICK * (self._speed[self._walker] + self._speed[self._other])
+        pairs = np.flatnonzero(length(self._offsets) < reach)
+        walker = self._walker[pairs]
+        other = self._other[pairs]
+        offsets = self._offsets[pairs]
+        gaps = self._gaps[pairs]
+        shares = weights[walker] / np.maximum(weights[walker] + weights[other], TINY)
         moved = steps.copy()
         for _ in range(_PASSES):
-            apart = offsets + moved[other] - moved[own]
-            if not len(close := np.flatnonzero((depth := gaps - length(apart)) > 1e-4 * gaps)):
+            apart = offsets + moved[other] - moved[walker]
+            depth = gaps - length(apart)
+            if not len(close := np.flatnonzero(depth > 1e-4 * gaps)):
                 break
-            # This parts two that are on one spot.
-            askew = self._stance.axes[own[close], :, 0] * np.sign(other - own)[close, None]
-            moved -= self._total(own[close], normalize(apart[close], askew) * (depth * shares)[close, None])
+            self._note_interaction(pairs[close])
+            sideways = (
+                stance.right[walker[close]] * np.sign(other - walker)[close, None]
+            )  # For two on one spot.
+            moved -= self._total(
+                walker[close], normalize(apart[close], sideways) * (depth * shares)[close, None]
+            )
         most = np.maximum(self._speed * TICK, length(steps))
         moved *= np.minimum(most / np.maximum(length(moved), TINY), 1)[:, None]
         self._velocity = moved / TICK

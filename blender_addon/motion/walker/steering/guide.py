@@ -1,4 +1,4 @@
-"""Gives a line to each walker that follows a curve or finds its own way, and a new one when that is due."""
+"""Gives a path to each walker that follows a curve or uses Find Way, and a new one when that is due."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...causes.mover import NoWayThere, OffCurve
-from ...core.actor import Actor, Outcome
+from ...core.actor import Actor
 from ...core.events import EventKind
 from ...core.gravity import Gravity
 from ...core.notes import PlannedPaths
@@ -16,28 +16,36 @@ from ...tolerances import TINY
 from ...work import Work
 from ..controller.ground import Ground
 from ..controller.stance import Stance
+from ..controller.stateful import Stateful
 from ..settings import TICK, Walker
-from .finders import Finders
-from .itinerary import Errand, Itinerary
-from .ways import Ways
+from .itinerary import Goal, Itinerary, Visit
+from .paths import PathFollower, PathProgress
+from .planner import Planner
 
-_SOONEST = 0.4  # Seconds between two searches for a goal that moves.
-_OFF_CURVE = 0.25  # Of its turn radius: how far a vehicle may be off its line.
-_STRAYS = 0.12  # Of the way that is left: how far a goal moves before that.
-_STUCK, _LONGEST_WAIT = 1.0, 4.0  # Seconds that it is held up before it searches again: first, and at most.
+_SOONEST = 0.4  # The least seconds between two searches for a goal that moves.
+_OFF_PATH = 0.25  # How far a vehicle may be off its path, in turn radii.
+_STRAYS = 0.12  # A goal that moves by this part of the remaining path gets a new search.
+_FIRST_PATIENCE = 1.0  # Seconds for which a walker is held up before it searches again.
+_LONGEST_PATIENCE = 4.0  # Each such search doubles those seconds, up to this.
 
 
-class Course(NamedTuple):
-    """The level way to the point that each steers for, how far it has to go, and how fast it may."""
-
+class Heading(NamedTuple):
     aim: Array
+    """The level vector to the point that each walker steers for."""
     left: Array
+    """The distance that remains."""
     limit: Array
-    on_line: Array
-    """Whether it has to keep to that, and is not yet on its last steps."""
+    """The speed that the path's bends allow."""
+    on_path: Array
+    """Whether the walker has to keep to a path, and is not yet on its last steps."""
 
 
-class Guide:
+class Guide(Stateful):
+    STATE = (
+        *("paths", "planner.foresight", "_plans", "_planned_visit", "_planned_time", "_is_complete"),
+        *("_end_offset", "_held", "_patience", "_least_left", "_has_reported", "_unreachable"),
+    )
+
     def __init__(
         self,
         actors: Sequence[Actor[Walker]],
@@ -45,110 +53,152 @@ class Guide:
         gravity: Gravity,
         ground: Ground,
         itinerary: Itinerary,
-        outcomes: Sequence[Outcome],
     ) -> None:
-        self._view, self._itinerary, self._outcomes, count = view.at_rest, itinerary, outcomes, len(actors)
-        walkers, self._ground = [actor.settings for actor in actors], ground
+        self._view = view.at_rest
+        self._itinerary = itinerary
+        self._ground = ground
+        walkers = itinerary.walkers
         starts = [actor.start_pose(view)[0][None, :, 3] for actor in actors]
-        places = np.concatenate([*starts, *(path.pieces[:, 0] for path in {g.path for g in itinerary.goals})])
-        self.finders = Finders(actors, view, gravity, ground, places)
-        self.ways = Ways(walkers, self.finders.radii, gravity)
-        self._leeway = np.array([_OFF_CURVE * walker.turn_radius or np.inf for walker in walkers])
-        self.finds = np.array([walker.use_pathfinding for walker in walkers])
-        self._visit, self._is_whole = np.full(count, -1), np.ones(count, bool)
-        self._offset, self._planned = np.zeros((count, 3)), np.zeros(count)
-        self._held, self._patience, self._best = np.zeros(count), np.full(count, _STUCK), np.zeros(count)
-        self._has_told, self._lacks = np.zeros(count, bool), np.full(count, -1)
-        """Who has been reported as blocked, and the goal that each has no way to."""
+        goals = [path.pieces[:, 0] for path in {visit.path for visit in itinerary.visits}]
+        self.planner = Planner(actors, view, gravity, ground, np.concatenate([*starts, *goals]))
+        self.paths = PathFollower(walkers, self.planner.radii, gravity)
+        self._leeway = np.array([_OFF_PATH * walker.turn_radius or np.inf for walker in walkers])
+        self._finds = np.array([walker.use_pathfinding for walker in walkers])
+        self._is_needed = self._finds.any() or itinerary.along.any()
 
-    def course(self, stance: Stance, errand: Errand, free: Array, against: Mapping[int, str]) -> Work[Course]:
-        """`free` is who can set out now."""
-        itinerary, ways = self._itinerary, self.ways
-        along, is_new = itinerary.along[errand.goal], self._visit != itinerary.visited
-        ways.has_line &= ~is_new
-        progress = ways.follow(stance)
-        drift = errand.point - progress.end - self._offset
-        gains = progress.left < self._best - self.finders.radii
-        is_held = (progress.astray > 3 * self.finders.radii) | (~self._is_whole & self.finders.is_changing)
-        is_held[list(against)] = True
-        self._held = (self._held + TICK * is_held) * ~gains
-        self._best[gains], self._patience[gains] = progress.left[gains], _STUCK
-        strays = length(drift) > np.maximum(_STRAYS * progress.left, 2 * self.finders.radii)
-        strays |= progress.astray > self._leeway  # A vehicle would else cut the next corner.
-        is_due = (strays & (stance.time >= self._planned + _SOONEST)) | (self._held > self._patience)
-        is_due = is_new | (is_due & ~along)
-        has_way = along | (self.finds & (stance.floor >= 0))
-        if len(rows := np.flatnonzero(is_due & free & errand.present & has_way)):
+        count = len(actors)
+        self._plans: dict[int, tuple[Array, ...]] = {}
+        """The paths that each walker has planned, for the preview."""
+        self._planned_visit = np.full(count, -1)
+        self._planned_time = np.zeros(count)
+        self._is_complete = np.ones(count, bool)
+        self._end_offset = np.zeros((count, 3))
+        """The vector from the end of each path to its goal, when the path was planned."""
+        self._held = np.zeros(count)
+        """The seconds for which each walker has been held up since it last gained ground."""
+        self._patience = np.full(count, _FIRST_PATIENCE)
+        self._least_left = np.zeros(count)
+        self._has_reported = np.zeros(count, bool)
+        """Whether each walker has been reported as blocked on the path to its present goal."""
+        self._unreachable = np.full(count, -1)
+        """The visit that each walker has no path to, or -1."""
+
+    def heading(self, stance: Stance, goal: Goal, free: Array, against: Mapping[int, str]) -> Work[Heading]:
+        """Returns where each walker steers, after planning any path that is due for those `free` to go."""
+        if not self._is_needed:
+            return Heading(goal.offset, goal.distance, np.full(len(free), np.inf), np.zeros(len(free), bool))
+        itinerary = self._itinerary
+        paths = self.paths
+        along = itinerary.along[goal.visit]
+        is_new = self._planned_visit != itinerary.visited
+        paths.has_path[is_new] = False
+        progress = paths.follow(stance)
+        drift = goal.point - progress.end - self._end_offset
+        is_due = is_new | (self._is_outdated(stance, progress, drift, against) & ~along)
+        can_plan = free & goal.is_present & (along | (self._finds & stance.is_standing))
+        if len(rows := np.flatnonzero(is_due & can_plan)):
             for row in rows.tolist():
-                yield from self._plan(row, stance, errand, bool(is_new[row]))
-            progress = ways.follow(stance)
-            self._offset[rows], self._best[rows] = (errand.point - progress.end)[rows], progress.left[rows]
+                yield from self._plan(row, stance, goal, bool(is_new[row]))
+            progress = paths.follow(stance)
+            self._end_offset[rows] = (goal.point - progress.end)[rows]
+            self._least_left[rows] = progress.left[rows]
             drift[rows] = 0
+        is_partial = paths.has_path & ~self._is_complete
+        self._report(stance, goal, progress, is_partial)
 
-        is_short = ways.has_line & ~self._is_whole
-        in_time = stance.time <= self._view.clock.end
-        for row in np.flatnonzero(
-            in_time & along & ways.has_line & (progress.astray > self._leeway)
-        ).tolist():
-            self._outcomes[row].warn(OffCurve(itinerary.goal(errand.goal[row]).target.name))
-        self._lacks[in_time] = np.where(is_short & (itinerary.at < 0), errand.goal, -1)[in_time]
-        on_line = ways.has_line & (is_short | (progress.left > ways.look))
+        on_path = paths.has_path & (is_partial | (progress.left > paths.look_ahead))
         aim = progress.aim - stance.feet
-        # It bears off at once for a goal that has moved a little.
-        aim += (
-            drift * (length(aim) / np.maximum(progress.left, ways.look) * (self._is_whole & ~along))[:, None]
+        # A walker bears off at once for a goal that has moved a little.
+        share = np.where(
+            self._is_complete & ~along, length(aim) / np.maximum(progress.left, paths.look_ahead), 0
         )
-        aim = np.where(on_line[:, None], reject(aim, stance.up), errand.gap)
-        left = np.where(on_line, np.maximum(progress.left, errand.distance), errand.distance)
-        left = np.where(is_short, progress.left + itinerary.reaches[errand.goal], left)
-        for row in np.flatnonzero(is_short & (progress.left < ways.look / 10) & ~self._has_told).tolist():
-            self._tell(row, stance, errand)
-        return Course(
-            aim, left, np.where(ways.has_line, progress.limit, np.inf), on_line & (progress.left > TINY)
-        )
+        aim = np.where(on_path[:, None], reject(aim + drift * share[:, None], stance.up), goal.offset)
+        left = np.where(on_path, np.maximum(progress.left, goal.distance), goal.distance)
+        left = np.where(is_partial, progress.left + itinerary.reaches[goal.visit], left)
+        limit = np.where(paths.has_path, progress.limit, np.inf)
+        return Heading(aim, left, limit, on_path & (progress.left > TINY))
 
-    def _plan(self, row: int, stance: Stance, errand: Errand, is_new: bool) -> Work[None]:
-        goal, time, floor = self._itinerary.goal(errand.goal[row]), stance.time[row], stance.floor[row]
-        self._visit[row], self._planned[row], self._held[row] = self._itinerary.visited[row], time, 0
-        self._patience[row] = _STUCK if is_new else min(2 * self._patience[row], _LONGEST_WAIT)
-        self._has_told[row] &= not is_new
-        self._is_whole[row] = True
-        if goal.along:
-            motion, times = self._view.poses.motion(goal.target.node), np.array([time])
-            points = transform_point(motion.at(times)[0], self._view.curves[goal.target.name].at(times)[0])
-            self.ways.lay(row, points, time, motion if motion.moves else None)
-        elif way := (
-            yield from self.finders.way(row, stance.feet[row], errand.point[row], goal.target, time, floor)
-        ):
-            self.ways.lay(row, way.points, time, self._ground.carrier(floor))
-            self._is_whole[row] = way.is_whole
-            self._note(row, way.points, is_new)
+    def _is_outdated(
+        self, stance: Stance, progress: PathProgress, drift: Array, against: Mapping[int, str]
+    ) -> Array:
+        """Counts how long walkers are held up, and returns those that should search again."""
+        radii = self.planner.radii
+        is_held = (progress.astray > 3 * radii) | (~self._is_complete & self.planner.is_changing)
+        if against:
+            is_held[list(against)] = True
+        self._held[is_held] += TICK
+        gains = progress.left < self._least_left - radii
+        self._held[gains] = 0
+        self._least_left[gains] = progress.left[gains]
+        self._patience[gains] = _FIRST_PATIENCE
+        strays = length(drift) > np.maximum(_STRAYS * progress.left, 2 * radii)
+        strays |= progress.astray > self._leeway  # A vehicle would else cut the next corner.
+        return (strays & (stance.time >= self._planned_time + _SOONEST)) | (self._held > self._patience)
+
+    def _plan(self, row: int, stance: Stance, goal: Goal, is_new: bool) -> Work[None]:
+        visit = self._itinerary.visit(row)
+        time = stance.time[row]
+        floor = stance.floor[row]
+        self._planned_visit[row] = self._itinerary.visited[row]
+        self._planned_time[row] = time
+        self._held[row] = 0
+        self._patience[row] = _FIRST_PATIENCE if is_new else min(2 * self._patience[row], _LONGEST_PATIENCE)
+        self._has_reported[row] &= not is_new
+        self._is_complete[row] = True
+        if visit.along:
+            motion = self._view.poses.motion(visit.target.node)
+            self.paths.lay(row, self.curve_points(visit, time), time, motion if motion.moves else None)
+            return
+        path = yield from self.planner.path(row, stance.feet[row], goal.point[row], visit.target, time, floor)
+        if path:
+            self.paths.lay(row, path.points, time, self._ground.carrier(floor))
+            self._is_complete[row] = path.is_complete
+            self._note_plan(row, path.points, is_new)
         else:
-            self.ways.drop(row)
+            self.paths.has_path[row] = False
 
-    def _note(self, row: int, points: Array, is_new: bool) -> None:
-        """For the preview. A vehicle that swings wide may find another way, which replaces the rest."""
-        noted = self._outcomes[row].notes.setdefault(PlannedPaths, PlannedPaths())
-        if is_new or not noted:
-            noted.append(points)
+    def curve_points(self, visit: Visit, time: float) -> Array:
+        """Returns the points of a curve that is followed, in the world."""
+        times = np.array([time])
+        matrix = self._view.poses.motion(visit.target.node).at(times)[0]
+        return transform_point(matrix, self._view.curves[visit.target.name].at(times)[0])
+
+    def _note_plan(self, row: int, points: Array, is_new: bool) -> None:
+        """Keeps a path for the preview. A vehicle's new path to the same goal replaces the rest."""
+        plans = self._plans.get(row, ())
+        if is_new or not plans:
+            self._plans[row] = (*plans, points)
         elif np.isfinite(self._leeway[row]):
-            passed = max(int(length(noted[-1] - points[0]).argmin()), 1)
-            noted[-1] = np.concatenate([noted[-1][:passed], points])
+            passed = max(int(length(plans[-1] - points[0]).argmin()), 1)
+            self._plans[row] = (*plans[:-1], np.concatenate([plans[-1][:passed], points]))
 
-    def _tell(self, row: int, stance: Stance, errand: Errand) -> None:
-        """One that is at the end of its way, and not within reach of its goal."""
-        outcome, clock, goal = self._outcomes[row], self._view.clock, errand.goal[row]
-        self._has_told[row] = True
-        is_far = length(errand.point[row] - stance.feet[row]) > self._itinerary.reaches[goal]
-        if is_far and stance.time[row] <= clock.end:
-            outcome.report(
-                EventKind.BLOCKED, stance.time[row], None, stance.feet[row], toward=errand.point[row]
-            )
+    def _report(self, stance: Stance, goal: Goal, progress: PathProgress, is_partial: Array) -> None:
+        """Warns of vehicles that are off their curves, and reports walkers at the ends of partial paths."""
+        itinerary = self._itinerary
+        in_time = stance.time <= self._view.clock.end
+        is_off = itinerary.along[goal.visit] & self.paths.has_path & (progress.astray > self._leeway)
+        for row in np.flatnonzero(in_time & is_off).tolist():
+            itinerary.outcomes[row].warn(OffCurve(itinerary.visit(row).target.name))
+        self._unreachable[in_time] = np.where(is_partial & (itinerary.at < 0), goal.visit, -1)[in_time]
+        is_at_end = is_partial & (progress.left < self.paths.look_ahead / 10)
+        for row in np.flatnonzero(is_at_end & ~self._has_reported).tolist():
+            self._has_reported[row] = True
+            feet = stance.feet[row]
+            if in_time[row] and length(goal.point[row] - feet) > itinerary.reaches[goal.visit[row]]:
+                itinerary.outcomes[row].report(
+                    EventKind.BLOCKED, stance.time[row], None, feet, toward=goal.point[row]
+                )
 
     def conclude(self) -> None:
-        """Warns of those that are left with no way."""
-        for row in np.flatnonzero(self._lacks >= 0).tolist():
-            self._outcomes[row].warn(NoWayThere(self._itinerary.goal(self._lacks[row]).target.name))
+        """Warns of walkers that are left with no path, and notes the planned paths."""
+        outcomes = self._itinerary.outcomes
+        for row in np.flatnonzero(self._unreachable >= 0).tolist():
+            outcomes[row].warn(NoWayThere(self._itinerary.visits[self._unreachable[row]].target.name))
+        for row, plans in self._plans.items():
+            outcomes[row].note(PlannedPaths(plans))
 
-    def is_on_way(self, row: int) -> bool:
-        return bool(self.finds[row] and self.ways.has_line[row] and self._held[row] < _STUCK)
+    def alarms(self) -> list[Array]:
+        return [self._planned_time + _SOONEST]
+
+    def is_on_found_path(self, row: int) -> bool:
+        return bool(self._finds[row] and self.paths.has_path[row] and self._held[row] < _FIRST_PATIENCE)

@@ -8,6 +8,7 @@ import numpy as np
 from ...causes.mover import CannotFace, Stuck
 from ...core.actor import Actor, Outcome
 from ...core.gravity import Gravity
+from ...core.notes import LastInfluence
 from ...core.view import View
 from ...numeric.spline import Spline, Splines
 from ...numeric.vectors import Array, dot, length, normalize
@@ -15,35 +16,38 @@ from ...tolerances import TINY
 from ...work import Work
 from ..controller.ground import Ground
 from ..controller.stance import Stance
+from ..controller.stateful import Stateful
 from ..settings import TICK, Control, Walker
 from .crowding import Crowding
-from .guide import Course, Guide
-from .itinerary import Errand, Itinerary
+from .guide import Guide, Heading
+from .itinerary import Goal, Itinerary
 from .jumps import Jumps
 from .timing import Timing
 from .vehicles import Vehicles
 
-_WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is the mean of these, so no key at 120 fps is missed.
-_PRESSED = 0.1  # The mean of a jump's input that counts: any one of those moments.
-_CIRCLE = 0.4  # Of the distance to its goal. With a wider turning circle it would go round that for ever.
-_DRIFT = 0.07  # Of how far ahead it looks: about how far it strays from a line as it turns onto that.
-_LEAD = 1.0  # Seconds by which it aims ahead of a mark that moves, at most.
+_WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is its mean at these, so no key at 120 fps is missed.
+_PRESSED = 0.1  # A jump whose mean input is more than this counts, so one of those moments is enough.
+_CIRCLE = 0.4  # The widest turning circle, by the distance to the goal. A wider one would orbit it for ever.
+_DRIFT = 0.07  # About how far a walker strays from a path as it turns onto that, by its look-ahead.
+_LEAD = 1.0  # The most seconds by which a walker aims ahead of a mark that moves.
 _DEAD_AHEAD = 1e-6  # The sine of a bearing that needs no turn.
 
 
 class Inputs(NamedTuple):
-    """For one tick. `turn` is an angle to the left, and `aside` a move to the right."""
+    """What each walker does in one tick. `turn` is an angle to the left, and `aside` a move to the right."""
 
     throttle: Array
     turn: Array
     jump: Array
     aside: Array
     rise: Array
-    """The speed upward that an aimed jump sets, and else 0."""
+    """The speed upward that a jump to a mark sets, or 0."""
 
 
-class Steering:
-    """`axles` is how far behind its origin each has its rear wheels."""
+class Steering(Stateful):
+    """Gives the inputs for each tick. A part that no walker has a setting for is `None`."""
+
+    STATE = "itinerary", "_pace", "_guide", "_timing", "_jumps", "_vehicles", "_crowding"
 
     def __init__(
         self,
@@ -55,167 +59,229 @@ class Steering:
         outcomes: Sequence[Outcome],
     ) -> None:
         walkers = [actor.settings for actor in actors]
-        self._speed, self._rate, self._ease = np.array(
-            [(w.speed, w.turn_rate, w.acceleration) for w in walkers]
-        ).T
-        self._driven = np.array([walker.control is Control.DRIVE for walker in walkers])
-        self.take_inputs([(walker.throttle, walker.steer, walker.jump) for walker in walkers])
+        self._outcomes = outcomes
+        self._speed = np.array([walker.speed for walker in walkers])
+        self._turn_rate = np.array([walker.turn_rate for walker in walkers])
+        self._acceleration = np.array([walker.acceleration for walker in walkers])
+        self._speed_change = np.where(self._acceleration > 0, self._acceleration * TICK, np.inf)
+        self._is_driven = np.array([walker.control is Control.DRIVE for walker in walkers])
+        self._has_space = np.array([walker.personal_space > 0 for walker in walkers])
+        self._pace = np.zeros(len(actors))
+        self.set_keyed_inputs([(walker.throttle, walker.steer, walker.jump) for walker in walkers])
+
         self.itinerary = itinerary = Itinerary(actors, view, gravity, ground, outcomes)
-        self._is_plain = not itinerary.is_directed.any()
-        if self._is_plain:
-            return
-        self._guide = Guide(actors, view, gravity, ground, itinerary, outcomes)
-        self._timing = Timing(actors, view, itinerary, self._guide, outcomes)
-        self._jumps = Jumps(actors, view, gravity, ground, itinerary, outcomes)
-        self._vehicles = Vehicles(walkers, axles)
-        self._crowding = (
-            Crowding(actors, view, ground.solids.reach[:, 1]) if walkers[0].personal_space else None
-        )
-        self._pace, self._outcomes = np.zeros(len(actors)), outcomes
+        is_timed = any(not np.isnan(visit.stop.time) for visit in itinerary.visits)
+        self._guide = Guide(actors, view, gravity, ground, itinerary) if itinerary.is_directed.any() else None
+        self._timing = Timing(view, itinerary, self._guide) if self._guide and is_timed else None
+        self._jumps = Jumps(view, gravity, ground, itinerary) if itinerary.jumps.any() else None
+        self._vehicles = Vehicles(walkers, axles) if any(walker.turn_radius for walker in walkers) else None
+        self._crowding = Crowding(actors, view, ground) if np.count_nonzero(self._has_space) > 1 else None
         for walker, outcome in zip(walkers, outcomes, strict=True):
             for stop in (stop for stop in walker.route if stop.use_facing and walker.turn_radius):
                 outcome.warn(CannotFace(stop.name))
 
-    def take_inputs(self, inputs: Sequence[tuple[Spline, Spline, Spline]]) -> None:
-        """Each walker's throttle, steer and jump."""
-        self._inputs = Splines(splines := [spline for each in inputs for spline in each])
-        self._steady = None if any(each.moves for each in splines) else self._keyed(np.zeros(len(inputs)))
+    def set_keyed_inputs(self, inputs: Sequence[tuple[Spline, Spline, Spline]]) -> None:
+        """Sets each walker's throttle, steer and jump."""
+        splines = [spline for three in inputs for spline in three]
+        self._keyed_inputs = inputs
+        self._keyed_table = Splines(splines)
+        self._steady = None if any(spline.moves for spline in splines) else self._keyed(np.zeros(len(inputs)))
+
+    def expects(self, row: int, part: str) -> bool:
+        """Returns whether a touch on a part is no news: it is the goal, or is beside a found path."""
+        return self.itinerary.seeks(row, part) or bool(self._guide and self._guide.is_on_found_path(row))
+
+    def alarms(self) -> list[Array]:
+        """Returns arrays of the times at which each walker's steering may change though nothing moves."""
+        parts = self.itinerary, self._guide, self._timing, self._jumps, self._crowding
+        return [times for part in parts if part for times in part.alarms()]
+
+    def watched(self, row: int) -> list[Spline]:
+        """Returns the inputs and motions that a walker's steering reads at present."""
+        if self._is_driven[row]:
+            return list(self._keyed_inputs[row])
+        carrier = self._guide and self._guide.paths.carrier(row)
+        return [*self.itinerary.watched(row), *([carrier] if carrier else [])]
+
+    @property
+    def foresight(self) -> float:
+        """The latest time at which any plan so far has looked at the scene."""
+        planner = self._guide and self._guide.planner
+        return max((part.foresight for part in (planner, self._jumps) if part), default=-np.inf)
+
+    def conclude(self) -> None:
+        """Adds the warnings and notes that only the end of the walk can tell."""
+        itinerary = self.itinerary
+        if self._guide:
+            self._guide.conclude()
+        if self._vehicles:
+            for row in np.flatnonzero(
+                self._vehicles.are_stuck & (itinerary.current >= 0) & (itinerary.at < 0)
+            ).tolist():
+                self._outcomes[row].warn(Stuck(itinerary.visit(row).target.name))
+        influence = self._crowding.last_influence if self._crowding else np.full(len(self._pace), -np.inf)
+        sought = set(itinerary.peers.tolist())
+        for row, time in enumerate(influence.tolist()):
+            self._outcomes[row].note(LastInfluence(np.inf if row in sought else time))
+
+    def inputs(self, stance: Stance, against: Mapping[int, str], begun: Array, tick: int) -> Work[Inputs]:
+        """Returns the inputs for a tick. `against` has the part that each walker ran into in the last one."""
+        keyed = self._steady or self._keyed(stance.time)
+        if self._guide:
+            return (yield from self._directed(self._guide, stance, keyed, against, begun, tick))
+        return self._straight(stance, keyed, against, begun) if self.itinerary.visits else keyed
 
     def _keyed(self, times: Array) -> Inputs:
         moments = times.repeat(3) + _WITHIN_TICK[:, None] * TICK
-        keyed = self._inputs.at(np.tile(np.arange(moments.shape[1]), len(moments)), moments.ravel())
-        throttle, steer, jump = keyed.clip(-1, 1).reshape(len(moments), -1, 3).mean(axis=0).T * self._driven
-        return Inputs(throttle, -steer * self._rate * TICK, jump > _PRESSED, *np.zeros((2, len(times))))
+        keyed = self._keyed_table.at(np.tile(np.arange(moments.shape[1]), len(moments)), moments.ravel())
+        means = keyed.clip(-1, 1).reshape(len(moments), -1, 3).mean(axis=0)
+        throttle, steer, jump = np.where(self._is_driven, means.T, 0)
+        return Inputs(throttle, -steer * self._turn_rate * TICK, jump > _PRESSED, *np.zeros((2, len(times))))
 
-    def expects(self, row: int, part: str) -> bool:
-        """Whether to touch a part is no news: it is the goal, or only brushed on a way that was found."""
-        return self.itinerary.seeks(row, part) or (not self._is_plain and self._guide.is_on_way(row))
-
-    def conclude(self) -> None:
-        if self._is_plain:
-            return
-        self._guide.conclude()
-        goals = self.itinerary.current()
-        for row in np.flatnonzero(self._vehicles.are_stuck & (goals >= 0) & (self.itinerary.at < 0)).tolist():
-            self._outcomes[row].warn(Stuck(self.itinerary.goal(goals[row]).target.name))
-
-    def inputs(self, stance: Stance, against: Mapping[int, str], begun: Array) -> Work[Inputs]:
-        """For the next tick. `against` has the parts that some walkers have run into."""
-        keyed, itinerary = self._steady or self._keyed(stance.time), self.itinerary
-        if not self._is_plain:
-            return (yield from self._directed(stance, keyed, against, begun))
-        if not itinerary.goals:
-            return keyed
-        errand = itinerary.errand(stance)
-        there = itinerary.arrive(errand, stance, begun, against, ~begun)
-        left, bearing = errand.distance - itinerary.reaches[errand.goal], stance.bearings(errand.gap)
-        seeking = errand.present & (left > 0) & ~(there & ~itinerary.follows)
-        pace = np.minimum(self._turning(bearing, errand.distance), left / TICK)
-        throttle = np.clip(pace / np.maximum(self._speed, TINY), 0, 1)
+    def _straight(self, stance: Stance, keyed: Inputs, against: Mapping[int, str], begun: Array) -> Inputs:
+        """Steers walkers that only seek their goals in straight lines."""
+        itinerary = self.itinerary
+        goal = itinerary.goal(stance)
+        there = itinerary.update(goal, stance, begun, against, np.zeros(len(begun), bool))
+        left = goal.distance - itinerary.reaches[goal.visit]
+        bearing = stance.bearings(goal.offset)
+        seeks = goal.is_present & (left > 0) & ~(there & ~itinerary.follows)
+        pace = np.minimum(self._turning_pace(bearing, goal.distance), left / TICK)
+        throttle = (pace / np.maximum(self._speed, TINY)).clip(0, 1)
         return keyed._replace(
-            throttle=np.where(seeking, throttle, keyed.throttle),
-            turn=np.where(seeking, self._turn(bearing), keyed.turn),
+            throttle=np.where(seeks, throttle, keyed.throttle),
+            turn=np.where(seeks, self._turn(bearing), keyed.turn),
         )
-
-    def _turn(self, bearing: Array) -> Array:
-        return np.clip(bearing, -self._rate * TICK, self._rate * TICK)
-
-    def _turning(self, bearing: Array, distance: Array) -> Array:
-        """The pace at which it can still turn to a goal."""
-        aside = np.where(np.abs(bearing) < np.pi / 2, np.abs(np.sin(bearing)), 1)
-        return _CIRCLE * self._rate * distance / np.maximum(aside, _DEAD_AHEAD)
-
-    def _look(
-        self, stance: Stance, against: Mapping[int, str], begun: Array
-    ) -> Work[tuple[Errand, Course, Array]]:
-        """Where each is bound, by what course, and who has yet to jump there."""
-        errand = self.itinerary.errand(stance)
-        leaps = self._jumps.are_due(stance, errand)
-        return errand, (yield from self._guide.course(stance, errand, begun & ~leaps, against)), leaps
 
     def _directed(
-        self, stance: Stance, keyed: Inputs, against: Mapping[int, str], begun: Array
+        self, guide: Guide, stance: Stance, keyed: Inputs, against: Mapping[int, str], begun: Array, tick: int
     ) -> Work[Inputs]:
-        itinerary, crowding, beside = self.itinerary, self._crowding, np.zeros(len(begun), bool)
-        self._pace[self._vehicles.note(stance)] = 0
-        errand, course, leaps = yield from self._look(stance, against, begun)
-        if crowding:
-            crowding.look(stance, stance.time[begun].min())
-            beside = crowding.beside(itinerary.place[errand.goal], itinerary.at, errand.distance)
-        # One that eases cannot shorten its last step to a goal at which it does not stop.
-        beside |= (self._ease > 0) & ~itinerary.halts[errand.goal] & (course.left < self._pace * TICK)
-        beside |= self._jumps.have_landed(stance, errand)
-        is_far = course.on_line & (course.left > errand.distance + self._guide.ways.look)
-        may = begun & ~leaps & ~itinerary.is_resting(stance.time) & (beside | ~is_far)
-        pauses = itinerary.arrive(errand, stance, may, against, beside) & ~itinerary.follows
-        if (pauses & itinerary.is_directed).any():  # These go straight on to the next.
-            errand, course, leaps = yield from self._look(stance, {}, begun)
-        rests = itinerary.is_resting(stance.time)
-        goes = begun & errand.present & ~rests & ~(pauses & ~itinerary.is_directed)
-        pace, turn = yield from self._seek(
-            stance, errand, course, goes & ~leaps & ~itinerary.is_content(errand)
-        )
-        pace = self._eased(np.where(self._driven & begun, keyed.throttle * self._speed, pace))
-        turn = np.where(self._driven, keyed.turn, np.where(rests, self._face(stance), turn))
-        turn, aside = self._vehicles.limit(stance, pace * TICK, turn)
-        steps = stance.ahead * (pace * TICK)[:, None] + stance.axes[..., 0] * aside[:, None]
-        if crowding:
-            steps = crowding.part(steps, begun & (stance.floor >= 0) | stance.floats)
+        """Steers walkers with paths, timed marks, jumps, easing, turn radii or personal spaces."""
+        itinerary = self.itinerary
+        if self._vehicles:
+            self._pace[self._vehicles.note_stalls(stance)] = 0
+        if self._crowding:
+            self._crowding.find_neighbors(stance, stance.time[begun].min(), tick)
+
+        goal, heading, jumping = yield from self._look(guide, stance, against, begun)
+        beside = self._is_close_enough(stance, goal, heading)
+        is_far = heading.on_path & (heading.left > goal.distance + guide.paths.look_ahead)
+        may_arrive = begun & ~jumping & ~itinerary.is_waiting(stance.time) & (beside | ~is_far)
+        passes = itinerary.update(goal, stance, may_arrive, against, beside) & ~itinerary.follows
+        if (passes & itinerary.is_directed).any():  # These walkers go straight on to their next goals.
+            goal, heading, jumping = yield from self._look(guide, stance, {}, begun)
+
+        waits = itinerary.is_waiting(stance.time)
+        goes = begun & goal.is_present & ~waits & ~(passes & ~itinerary.is_directed)
+        seeks = goes & ~jumping & ~itinerary.is_stopped_short(goal)
+        pace, turn = yield from self._seek(guide, stance, goal, heading, seeks)
+        self._pace = self._eased(np.where(self._is_driven & begun, keyed.throttle * self._speed, pace))
+        if waits.any():
+            turn = np.where(waits, self._turn_to_facing(stance), turn)
+        turn = np.where(self._is_driven, keyed.turn, turn)
+
+        steps = stance.ahead * (self._pace * TICK)[:, None]
+        if self._vehicles:
+            turn, aside = self._vehicles.limit_turn(stance, self._pace * TICK, turn)
+            steps += stance.right * aside[:, None]
+        if self._crowding:
+            steps = self._crowding.separate(stance, steps, begun & stance.is_standing | stance.floats)
         rise = np.zeros(len(begun))
-        for row in np.flatnonzero(leaps & goes).tolist():
-            (steps[row], turn[row], rise[row]), self._pace[row] = self._jumps.leap(row, stance, errand), 0
+        if self._jumps:
+            for row in np.flatnonzero(jumping & goes).tolist():
+                steps[row], turn[row], rise[row] = self._jumps.leap(row, stance, goal)
+                self._pace[row] = 0
         throttle = dot(steps, stance.ahead) / np.maximum(self._speed * TICK, TINY)
-        return Inputs(throttle, turn, keyed.jump | (rise > 0), dot(steps, stance.axes[..., 0]), rise)
+        return Inputs(throttle, turn, keyed.jump | (rise > 0), dot(steps, stance.right), rise)
+
+    def _look(
+        self, guide: Guide, stance: Stance, against: Mapping[int, str], begun: Array
+    ) -> Work[tuple[Goal, Heading, Array]]:
+        """Returns each walker's goal, its heading, and whether it has yet to jump there."""
+        goal = self.itinerary.goal(stance)
+        jumping = self._jumps.are_due(stance, goal) if self._jumps else np.zeros(len(begun), bool)
+        heading = yield from guide.heading(stance, goal, begun & ~jumping, against)
+        return goal, heading, jumping
+
+    def _is_close_enough(self, stance: Stance, goal: Goal, heading: Heading) -> Array:
+        """Returns the walkers that count as arrived, though they may be out of reach of their goals."""
+        itinerary = self.itinerary
+        # A walker that eases cannot shorten its last step to a goal at which it does not stop.
+        close = (self._acceleration > 0) & ~itinerary.halts[goal.visit] & (heading.left < self._pace * TICK)
+        if self._crowding:
+            close |= self._crowding.have_gathered(itinerary.place[goal.visit], itinerary.at, goal.distance)
+        if self._jumps:
+            close |= self._jumps.have_landed(stance, goal)
+        return close
 
     def _seek(
-        self, stance: Stance, errand: Errand, course: Course, seeks: Array
+        self, guide: Guide, stance: Stance, goal: Goal, heading: Heading, seeks: Array
     ) -> Work[tuple[Array, Array]]:
-        """The pace and the turn toward each goal. It slows for a tight turn, and to stop at its reach."""
-        itinerary, reach = self.itinerary, self.itinerary.reaches[errand.goal]
-        is_exact = reach < itinerary.own_reaches
-        left = np.maximum(course.left - reach * ~is_exact, 0)
-        seeks = seeks & (course.left > reach * (1 - is_exact / 2))
-        timed = yield from self._timing.paces(stance, course)
-        ease = self._ease * TICK / 2
-        braking = np.where(
-            itinerary.halts[errand.goal] & (ease > 0), np.sqrt(ease**2 + 2 * self._ease * left) - ease, np.inf
+        """Returns the pace and the turn toward each goal. A walker slows for a tight turn, and to stop."""
+        itinerary = self.itinerary
+        reach = itinerary.reaches[goal.visit]
+        is_exact = (
+            reach < itinerary.own_reaches
+        )  # The walker makes for the goal itself, and not for its reach.
+        left = np.maximum(np.where(is_exact, heading.left, heading.left - reach), 0)
+        seeks = seeks & (heading.left > np.where(is_exact, reach / 2, reach))
+        pace = np.minimum(
+            np.minimum(self._speed, left / TICK), np.minimum(heading.limit, self._braking(goal, left))
         )
-        braking += errand.recedes / TICK
-        pace = np.min([self._speed, left / TICK, course.limit, timed, braking], axis=0) * seeks
-        aim, distance = course.aim, np.where(course.on_line, length(course.aim), errand.distance)
-        ticks = np.minimum(left / np.maximum(pace * TICK, TINY), _LEAD / TICK) * (is_exact & ~course.on_line)
-        aim = aim + errand.slip * ticks[:, None]
+        if self._timing:
+            pace = np.minimum(pace, (yield from self._timing.paces(stance, heading)))
+        pace = np.where(seeks, pace, 0)
+
+        aim = heading.aim
+        distance = np.where(heading.on_path, length(aim), goal.distance)
+        if is_exact.any():
+            ticks = np.minimum(left / np.maximum(pace * TICK, TINY), _LEAD / TICK)
+            aim = aim + goal.slip * np.where(is_exact & ~heading.on_path, ticks, 0)[:, None]
         if self._crowding:
-            velocity = self._crowding.steer(
-                normalize(aim) * pace[:, None], itinerary.place[errand.goal], itinerary.at
-            )
-            aim, pace = np.where(velocity.any(axis=1, keepdims=True), velocity, aim), length(velocity)
+            wanted = normalize(aim) * pace[:, None]
+            velocity = self._crowding.avoid(stance, wanted, itinerary.place[goal.visit], itinerary.at)
+            aim = np.where(velocity.any(axis=1, keepdims=True), velocity, aim)
+            pace = length(velocity)
+
         bearing = stance.bearings(aim)
-        walked = np.minimum(pace, np.where(course.on_line, np.inf, self._turning(bearing, distance)))
-        # What it cannot turn on this tick would take it off its line.
-        true, ways = np.maximum(np.cos(bearing - self._turn(bearing)), 0), self._guide.ways
-        if self._crowding:
-            walked *= true**4
-        else:
-            drifting = _DRIFT * ways.look * self._rate * true / (1 - true + TINY)
-            walked = np.where(ways.has_line, np.minimum(walked, drifting), walked)
-        driven, curvature = self._vehicles.steer(
-            bearing, distance, np.where(course.on_line, np.inf, reach / 2), pace
+        turn = self._turn(bearing)
+        walked = np.where(heading.on_path, pace, np.minimum(pace, self._turning_pace(bearing, distance)))
+        # The part of the turn that must wait for a later tick would take the walker off its path.
+        aligned = np.maximum(np.cos(bearing - turn), 0)
+        drifting = _DRIFT * guide.paths.look_ahead * self._turn_rate * aligned / (1 - aligned + TINY)
+        alone = np.where(guide.paths.has_path, np.minimum(walked, drifting), walked)
+        walked = np.where(self._has_space, walked * aligned**4, alone)
+        if self._vehicles:
+            spare = np.where(heading.on_path, np.inf, reach / 2)
+            driven, curvature = self._vehicles.pursue(bearing, distance, spare, pace)
+            turn = np.where(self._vehicles.is_vehicle, curvature * (self._eased(driven) * TICK), turn)
+            walked = np.where(self._vehicles.is_vehicle, driven, walked)
+        return walked, np.where(seeks, turn, 0)
+
+    def _braking(self, goal: Goal, left: Array) -> Array:
+        """Returns the pace from which each walker can still ease to a stop within the distance `left`."""
+        half_tick = self._acceleration * TICK / 2
+        pace = np.sqrt(half_tick**2 + 2 * self._acceleration * left) - half_tick + goal.receding / TICK
+        return np.where(self.itinerary.halts[goal.visit] & (half_tick > 0), pace, np.inf)
+
+    def _turning_pace(self, bearing: Array, distance: Array) -> Array:
+        """Returns the pace at which each walker can still turn to a goal."""
+        aside = np.where(np.abs(bearing) < np.pi / 2, np.abs(np.sin(bearing)), 1)
+        return _CIRCLE * self._turn_rate * distance / np.maximum(aside, _DEAD_AHEAD)
+
+    def _turn(self, bearing: Array) -> Array:
+        most = self._turn_rate * TICK
+        return np.minimum(np.maximum(bearing, -most), most)
+
+    def _eased(self, wanted: Array) -> Array:
+        return np.minimum(
+            np.maximum(wanted, self._pace - self._speed_change), self._pace + self._speed_change
         )
-        drives, stride = self._vehicles.drives, self._eased(driven, keeps=False) * TICK
-        turn = np.where(drives, curvature * stride, self._turn(bearing))
-        return np.where(drives, driven, walked), turn * seeks
 
-    def _eased(self, wanted: Array, keeps: bool = True) -> Array:
-        most = np.where(self._ease > 0, self._ease * TICK, np.inf)
-        pace = np.clip(wanted, self._pace - most, self._pace + most)
-        if keeps:
-            self._pace = pace
-        return pace
-
-    def _face(self, stance: Stance) -> Array:
-        """The turn of those that have a mark's facing to take."""
+    def _turn_to_facing(self, stance: Stance) -> Array:
+        """Returns the turn toward each mark's facing, and clears the facings that this turn reaches."""
         facing = self.itinerary.facing
-        turn = self._turn(bearing := stance.bearings(facing) * facing.any(axis=1))
-        facing[(turn == bearing) | (self._rate == 0)] = 0
+        bearing = np.where(facing.any(axis=1), stance.bearings(facing), 0)
+        turn = self._turn(bearing)
+        facing[(turn == bearing) | (self._turn_rate == 0)] = 0
         return turn

@@ -1,6 +1,19 @@
-"""Each walker's goals in turn: which it is bound for, when it has arrived, and how long it stays."""
+"""Each walker's goals in turn: which one it is bound for, when it has arrived, and how long it stays.
+
+A walker's `RouteState` is a state machine, and `Itinerary.update` makes these transitions:
+
+    TRAVELING -> ARRIVED        it reaches a goal that it stays with: a Target, or the only mark of a loop
+    TRAVELING -> STOPPED_SHORT  its Target, or the group round that, stops it out of reach
+    TRAVELING -> WAITING        it reaches a mark with a wait, a facing or a frame that is yet to come
+    TRAVELING -> FINISHED       it reaches the last mark of its route, or that mark is gone
+    WAITING -> TRAVELING        the wait is over, and it has turned to the facing
+    ARRIVED -> STOPPED_SHORT    it is stopped as it closes up again
+    STOPPED_SHORT -> ARRIVED    its Target has moved off by its Reach
+    ARRIVED -> TRAVELING        its goal has moved well away, so that it can arrive again
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -18,20 +31,31 @@ from ...numeric.vectors import ZERO, Array, angle, dot, inverse, length, normali
 from ...tolerances import FAR, INSTANT
 from ..controller.ground import Ground
 from ..controller.stance import Stance
-from ..controller.upright import ways_over
+from ..controller.stateful import Stateful
+from ..controller.upright import offsets_over_surface
 from ..settings import TICK, Control, Stop, Walker
 
-_THERE = 1e-4  # A walker slows to stop exactly at its reach, and rounding may leave it this short.
-_BEHIND = 4  # Ticks' walk beyond twice its reach, after which one that follows can arrive again.
-_TRAILS = 1.5  # It makes for where a goal was, so it ends a tick's slip behind, and on a slope more.
-_STUCK = 0.02  # Of its speed.
-_ON_MARK = 5  # Slacks within which it stands on a mark that is directed.
-_ON_TIME = 1.5 * TICK  # It arrives on a tick, so one that is this near to its frame is on it.
-_EARLY = 0.2  # Seconds. One that eases out is within reach of its mark for its last few ticks.
+_ROUNDING = 1e-4  # A walker slows to stop exactly at its reach, and rounding may leave it this far short.
+_BEHIND = 4  # Ticks of walking beyond twice its reach, from which a follower can arrive again.
+_TRAILS = 1.5  # Ticks of slip by which a walker ends behind a goal: one, and more on a slope.
+_STUCK = 0.02  # A walker that gains on its goal at less than this part of its speed is stuck.
+_ON_MARK = 5  # Slacks within which a walker stands on a mark that has to be met exactly.
+_ON_TIME = 1.5 * TICK  # A walker arrives on a tick, so it is on time if it is no later than this.
+_EARLY = 0.2  # Seconds early that are on time. A walker that eases out is within reach for its last ticks.
 
 
-class Goal(NamedTuple):
-    """A curve is two: its first point, and then its last, which is come to `along` it."""
+class RouteState(IntEnum):
+    """The states from `ARRIVED` on are those of a walker that is with its goal."""
+
+    TRAVELING = auto()
+    WAITING = auto()
+    FINISHED = auto()
+    ARRIVED = auto()
+    STOPPED_SHORT = auto()
+
+
+class Visit(NamedTuple):
+    """One item of an itinerary. A curve makes two: its first point, and its last, reached `along` it."""
 
     target: Target
     path: Spline
@@ -40,42 +64,39 @@ class Goal(NamedTuple):
     is_silent: bool = False
 
 
-class Errand(NamedTuple):
-    """What each walker is bound for now. With nothing, `goal` is -1."""
+class Goal(NamedTuple):
+    """Where each walker is bound on this tick."""
 
-    goal: Array
+    visit: Array
+    """An index in the itinerary's visits, or -1."""
     point: Array
-    gap: Array
-    """The level way there."""
+    offset: Array
+    """The level vector from the walker to the point."""
     distance: Array
-    present: Array
+    is_present: Array
     slip: Array
     """How far the goal has moved over the walker's ground in the last tick."""
-
-    @property
-    def recedes(self) -> Array:
-        """The part of that which was away from the walker."""
-        return np.maximum(dot(self.slip, normalize(self.gap)), 0)
+    receding: Array
+    """The part of the slip that was away from the walker."""
 
 
-def _goals(actor: Actor[Walker], view: View) -> Iterator[Goal]:
+def _visits(actor: Actor[Walker], view: View) -> Iterator[Visit]:
     for stop in [Stop(object_of(actor.target))] if actor.target else actor.settings.route:
         target = view.target(actor.target or stop.name, on_surface=False)
         if not stop.is_curve:
-            yield Goal(target, target.path, stop)
+            yield Visit(target, target.path, stop)
             continue
-        points, motion = view.curves[stop.name].at(np.array([actor.start]))[0], view.poses.motion(stop.name)
-        yield Goal(
-            target,
-            motion.following(points[0]),
-            Stop(stop.name, stop.time, use_jump=stop.use_jump),
-            is_silent=True,
-        )
-        yield Goal(target, motion.following(points[-1]), Stop(stop.name, wait=stop.wait), along=True)
+        points = view.curves[stop.name].at(np.array([actor.start]))[0]
+        motion = view.poses.motion(stop.name)
+        entry = Stop(stop.name, stop.time, use_jump=stop.use_jump)
+        yield Visit(target, motion.following(points[0]), entry, is_silent=True)
+        yield Visit(target, motion.following(points[-1]), Stop(stop.name, wait=stop.wait), along=True)
 
 
-class Itinerary:
-    """Its arrays by goal have one row more, which -1 picks."""
+class Itinerary(Stateful):
+    """The visits of all walkers, in one list. An array by visit has one row more, for the index -1."""
+
+    STATE = "_state", "visited", "current", "at", "leaves", "facing", "_leash", "_last_distance"
 
     def __init__(
         self,
@@ -85,206 +106,279 @@ class Itinerary:
         ground: Ground,
         outcomes: Sequence[Outcome],
     ) -> None:
-        self._view, self._clock, self._gravity, self._ground = view.at_rest, view.clock, gravity, ground
-        self._outcomes, walkers = outcomes, [actor.settings for actor in actors]
-        self._walkers = walkers
-        self._speed, self.own_reaches = np.array([(walker.speed, walker.reach) for walker in walkers]).T
+        self._view = view.at_rest
+        self._gravity = gravity
+        self._ground = ground
+        self.outcomes = outcomes
+        self.walkers = walkers = [actor.settings for actor in actors]
+        routes = [[*_visits(actor, self._view)] for actor in actors]
+        self.counts = np.array([*map(len, routes)])
+        self.firsts = np.cumsum(self.counts) - self.counts
+        self.own_reaches = np.array([walker.reach for walker in walkers])
         self.follows = np.array([walker.control is Control.TARGET for walker in walkers])
-        self._loops = np.array([walker.use_loop for walker in walkers])
         self.is_directed = np.array([walker.is_directed for walker in walkers])
-        lists = [[*_goals(actor, view.at_rest)] for actor in actors]
-        self.goals, self.counts = [goal for each in lists for goal in each], np.array([*map(len, lists)])
-        self.firsts, self.visited = np.cumsum(self.counts) - self.counts, np.zeros(len(actors), int)
-        meetings = [self._meeting(row, goal) for row, goals in enumerate(lists) for goal in goals]
-        self._paths = Splines([*(goal.path for goal in self.goals), *meetings, Spline.still(ZERO)])
-        self._lifespans = np.array(
-            [*((g.target.since, g.target.until) for g in self.goals), (np.inf, np.inf)]
-        )
-        self._tabulate(lists, walkers)
-        self._peers = self._peers_aimed_at(actors)
-        self._there, self._settled = np.zeros(len(actors), bool), np.zeros(len(actors))
-        self._was = np.full(len(actors), np.inf)
-        self.at = np.full(len(actors), -1)
-        """The `place` at which each has arrived and stands, or -1."""
-        self.leaves, self.facing = np.full(len(actors), -np.inf), np.zeros((len(actors), 3))
-        """When each may leave the mark that it halts on, and which way it has yet to turn there."""
+        self._stride = np.array([walker.speed for walker in walkers]) * TICK
+        self._loops = np.array([walker.use_loop for walker in walkers])
+        self._stays = self.follows | (self._loops & (self.counts == 1))
+
+        self.visits = [visit for route in routes for visit in route]
+        self._find_peers(actors)
+        self._tabulate(routes)
+
+        count = len(actors)
+        self.visited = np.zeros(count, int)
+        self.current = self._current()
+        """The index of the visit that each walker is bound for, or -1."""
+        self._state = np.where(self.current < 0, RouteState.FINISHED, RouteState.TRAVELING)
+        self.at = np.full(count, -1)
+        """The `place` at which each walker has arrived and stands, or -1."""
+        self.leaves = np.full(count, -np.inf)
+        """When each walker may leave the mark that it halts on."""
+        self.facing = np.zeros((count, 3))
+        """The direction that each walker has yet to turn to on its mark, or zero."""
+        self._leash = np.zeros(count)
+        """The distance from its Target at which a walker that is stopped short sets out again."""
+        self._last_distance = np.full(count, np.inf)
         for row, walker in enumerate(walkers):
-            if walker.control is not Control.DRIVE and not lists[row]:
+            if walker.control is not Control.DRIVE and not routes[row]:
                 outcomes[row].warn(NoGoal() if self.follows[row] else EmptyRoute())
 
-    def _meeting(self, row: int, goal: Goal) -> Spline:
-        """The spot of ground that a mark is over on its frame. That goes along with a train or a ship."""
-        if not goal.path.moves or np.isnan(goal.stop.time):
-            return goal.path
-        rows, due = np.array([row]), np.array([goal.stop.time])
-        point, waist = goal.path.at(due), self._ground.solids.middle[rows, 2]
+    def _find_peers(self, actors: Sequence[Actor[Walker]]) -> None:
+        """Finds the goals that are on walkers of this batch. Those are read live, and never from a path."""
+        rows = {actor.name: row for row, actor in enumerate(actors)}
+        roots = [self._view.hierarchy.root(visit.target.name) for visit in self.visits]
+        self.peers = np.array([*(rows.get(root, -1) for root in roots), -1])
+        """For each visit, the row of the walker that its goal is on, or -1."""
+        self._peer_offsets = np.zeros((len(self.peers), 3))
+        for index in np.flatnonzero(self.peers >= 0).tolist():
+            peer = actors[int(self.peers[index])]
+            (point,) = self.visits[index].path.at(np.array([peer.start]))
+            self._peer_offsets[index] = point - peer.start_pose(self._view)[0][:, 3]
+            self.visits[index] = self.visits[index]._replace(path=Spline.still(point))
+
+    def _tabulate(self, routes: list[list[Visit]]) -> None:
+        """Makes the arrays by visit."""
+        reaches = []
+        halts = []
+        for row, (route, walker) in enumerate(zip(routes, self.walkers, strict=True)):
+            exact_reach = max(_ON_MARK * self._ground.solids.slack[row], walker.turn_radius / 100)
+            for number, visit in enumerate(route, 1):
+                is_last = number == len(route) and not (walker.use_loop and len(route) > 1)
+                takes_off = not is_last and route[number % len(route)].stop.use_jump
+                is_exact = visit.stop.is_directed or visit.along or takes_off
+                reaches.append(exact_reach if is_exact else walker.reach)
+                halts.append(is_last or takes_off or visit.stop.halts)
+        visits = self.visits
+        self.reaches = np.array([*reaches, 0])
+        self.halts = np.array([*halts, True])
+        places: dict[tuple[str, bool], int] = {}
+        self.place = np.array(
+            [*(places.setdefault((v.target.name, v.along), len(places)) for v in visits), -1]
+        )
+        """A number that all visits to one goal share."""
+        self.jumps = np.array([*(visit.stop.use_jump for visit in visits), False])
+        self.along = np.array([*(visit.along for visit in visits), False])
+        self._moves = np.array([*(visit.path.moves for visit in visits), False])
+        self._due = np.array([*(np.nan if v.stop.use_jump else v.stop.time for v in visits), np.nan])
+        self._appears = np.array([*(visit.target.since for visit in visits), np.inf])
+        self._vanishes = np.array([*(visit.target.until for visit in visits), np.inf])
+        self._meetings = [*map(self._meeting, np.arange(len(routes)).repeat(self.counts).tolist(), visits)]
+        self._paths = Splines([*(visit.path for visit in visits), *self._meetings, Spline.still(ZERO)])
+
+    def _meeting(self, row: int, visit: Visit) -> Spline:
+        """Returns the spot of ground that a mark is over on its frame. A train or a ship may carry that."""
+        if not visit.path.moves or np.isnan(visit.stop.time):
+            return visit.path
+        rows = np.array([row])
+        due = np.array([visit.stop.time])
+        point = visit.path.at(due)
         up = self._gravity.take(rows).at(point, due).ups(point, due)
+        waist = self._ground.solids.middle[rows, 2]
         (floor,) = self._ground.probe(rows, point, up, waist, np.array([FAR]), due)[0].collider
         if carrier := self._ground.carrier(floor):
             return carrier.following(transform_point(inverse(carrier.at(due)), point)[0])
         return Spline.still(point[0])
 
-    def _tabulate(self, lists: list[list[Goal]], walkers: list[Walker]) -> None:
-        reaches, halts, places = [], [], dict[tuple[str, bool], int]()
-        for row, (goals, walker) in enumerate(zip(lists, walkers, strict=True)):
-            fine = max(_ON_MARK * self._ground.solids.slack[row], walker.turn_radius / 100)
-            for number, goal in enumerate(goals, 1):
-                is_last = number == len(goals) and not (walker.use_loop and len(goals) > 1)
-                leaps = not is_last and goals[number % len(goals)].stop.use_jump
-                is_exact = goal.stop.is_directed or goal.along or leaps
-                reaches.append(fine if is_exact else walker.reach)
-                halts.append(is_last or leaps or goal.stop.halts)
-        self.reaches, self.halts = np.array([*reaches, 0]), np.array([*halts, True])
-        self.place = np.array(
-            [*(places.setdefault((g.target.name, g.along), len(places)) for g in self.goals), -1]
-        )
-        """A number that all who share a goal have."""
-        self.jumps = np.array([*(goal.stop.use_jump for goal in self.goals), False])
-        self._moves = np.array([*(goal.path.moves for goal in self.goals), False])
-        self._due = np.array([*(np.nan if g.stop.use_jump else g.stop.time for g in self.goals), np.nan])
-        self.along = np.array([*(goal.along for goal in self.goals), False])
-
-    def _peers_aimed_at(self, actors: Sequence[Actor[Walker]]) -> Array:
-        """For each goal, the walker among these that it is on, or -1. Its path is not known yet."""
-        rows = {actor.name: row for row, actor in enumerate(actors)}
-        peers = np.array([*(rows.get(self._view.hierarchy.root(g.target.name), -1) for g in self.goals), -1])
-        self._held = np.zeros((len(peers), 3))
-        for goal in np.flatnonzero(peers >= 0).tolist():
-            actor = actors[int(peers[goal])]
-            self._held[goal] = (
-                self.goal(goal).path.at(np.array([actor.start]))[0] - actor.start_pose(self._view)[0][:, 3]
-            )
-        return peers
-
-    def goal(self, number: int) -> Goal:
-        return self.goals[number]
-
-    def current(self) -> Array:
+    def _current(self) -> Array:
         going = (self.counts > 0) & (self.follows | self._loops | (self.visited < self.counts))
         return np.where(going, self.firsts + self.visited % np.maximum(self.counts, 1), -1)
 
+    def visit(self, row: int) -> Visit:
+        """Returns the visit that a walker is bound for."""
+        return self.visits[int(self.current[row])]
+
     def seeks(self, row: int, part: str) -> bool:
-        goal = self.current()[row]
-        return goal >= 0 and part in self.goal(goal).target.parts
+        return self.current[row] >= 0 and part in self.visit(row).target.parts
 
-    def errand(self, stance: Stance) -> Errand:
-        goal, feet, times = self.current(), stance.feet, stance.time
-        point, slip = self._whereabouts(goal, stance)
-        if len(rows := np.flatnonzero(self._peers[goal] >= 0)):
-            point[rows] = feet[self._peers[goal[rows]]] + self._held[goal[rows]]
-        gap, centers = reject(point - feet, stance.up), self._gravity.centers(times)
-        arcs = angle(feet - centers, point - centers) * length(feet - centers)
-        present = (self._lifespans[goal, 0] <= times) & (times <= self._lifespans[goal, 1])
-        distance = np.where(self._gravity.planetary, arcs, length(gap))
-        errand = Errand(goal, point, gap, distance, present, slip)
-        if len(rows := np.flatnonzero(self._gravity.is_irregular & present)):
-            self._over_planets(rows, stance, errand)
-        return errand
-
-    def _is_awaited(self, goal: Array, times: Array) -> Array:
-        """Who is bound for a mark that moves, and whose frame is yet to come."""
-        return self._moves[goal] & (self._due[goal] > times) & (self.visited < self.counts)
-
-    def _whereabouts(self, goal: Array, stance: Stance) -> tuple[Array, Array]:
-        """The points and slips of some goals."""
-        now, before = stance.time, stance.time - TICK
-        rows = np.where(self._is_awaited(goal, now), goal + len(self.goals), goal)
-        point, slips = self._paths.at(rows, now), self._moves[goal] & ((stance.floor >= 0) | stance.floats)
-        if not slips.any():
-            return point, np.zeros_like(point)
-        was = self._ground.carried(stance.floor, self._paths.at(rows, before), before, now)
-        return point, reject(point - was, stance.up) * slips[:, None]
-
-    def _over_planets(self, rows: Array, stance: Stance, errand: Errand) -> None:
-        """Mends an errand for some that are on planets of any shape, or among several."""
-        gravity, times = self._gravity.take(rows), stance.time[rows]
-        feet, point = stance.feet[rows], errand.point[rows]
-        there = gravity.at(point, times)
-        for picks, way in ways_over(gravity, take(stance, rows), point, self._view.shapes):
-            errand.gap[rows[picks]], errand.distance[rows[picks]] = way, length(way)
-        for pick in np.flatnonzero(there.home != gravity.home).tolist():
-            row, goal = int(rows[pick]), errand.goal[rows[pick]]
-            if (
-                errand.distance[row] < self.own_reaches[row] + self._speed[row] * TICK
-                and not self.jumps[goal]
-            ):
-                errand.present[row] = False
-                if stance.floor[row] >= 0:
-                    self._outcomes[row].warn(
-                        OtherPlanet(self.goal(goal).target.name, there.planet(pick).name)
-                    )
-            errand.distance[row] += length(point[pick] - feet[pick])
-
-    def is_resting(self, times: Array) -> Array:
+    def is_waiting(self, times: Array) -> Array:
+        """Returns the walkers that halt on a mark. That can be a route's last, or a loop's only one."""
         return (times < self.leaves - INSTANT) | self.facing.any(axis=1)
 
-    def is_content(self, errand: Errand) -> Array:
-        """Those that follow, and were stopped short of their reach by their target or by others."""
-        return errand.distance < self._settled
+    def is_stopped_short(self, goal: Goal) -> Array:
+        return (self._state == RouteState.STOPPED_SHORT) & (goal.distance < self._leash)
 
-    def arrive(
-        self, errand: Errand, stance: Stance, may: Array, against: Mapping[int, str], beside: Array
+    def alarms(self) -> list[Array]:
+        due = self._due[self.current]
+        return [self.leaves, due - _EARLY, due, self._appears[self.current], self._vanishes[self.current]]
+
+    def watched(self, row: int) -> list[Spline]:
+        return [self.visit(row).path, self._meetings[self.current[row]]] if self.current[row] >= 0 else []
+
+    def goal_motions(self) -> list[Spline]:
+        """Returns the paths and the facings of all goals."""
+        facings = (
+            self._view.poses.motion(visit.target.node) for visit in self.visits if visit.stop.use_facing
+        )
+        return [*(visit.path for visit in self.visits), *self._meetings, *facings]
+
+    def curve_motions(self) -> list[Spline]:
+        return [self._view.poses.motion(visit.target.node) for visit in self.visits if visit.along]
+
+    def goal(self, stance: Stance) -> Goal:
+        visit = self.current
+        feet = stance.feet
+        point, slip = self._locate(stance)
+        offset = reject(point - feet, stance.up)
+        distance = length(offset)
+        if self._gravity.planetary.any():
+            centers = self._gravity.centers(stance.time)
+            arcs = angle(feet - centers, point - centers) * length(feet - centers)
+            distance = np.where(self._gravity.planetary, arcs, distance)
+        is_present = (self._appears[visit] <= stance.time) & (stance.time <= self._vanishes[visit])
+        goal = Goal(visit, point, offset, distance, is_present, slip, np.zeros(len(visit)))
+        if len(rows := np.flatnonzero(self._gravity.is_irregular & is_present)):
+            self._correct_on_planets(rows, stance, goal)
+        if slip.any():
+            goal.receding[:] = np.maximum(dot(slip, normalize(offset)), 0)
+        return goal
+
+    def _is_awaited(self, times: Array) -> Array:
+        """Returns the walkers that are bound for a mark that moves, and whose frame is yet to come."""
+        return self._moves[self.current] & (self._due[self.current] > times) & (self.visited < self.counts)
+
+    def _locate(self, stance: Stance) -> tuple[Array, Array]:
+        """Returns the point and the slip of each goal."""
+        visit = self.current
+        now = stance.time
+        splines = np.where(self._is_awaited(now), visit + len(self.visits), visit)
+        point = self._paths.at(splines, now)
+        if len(rows := np.flatnonzero(self.peers[visit] >= 0)):
+            point[rows] = stance.feet[self.peers[visit[rows]]] + self._peer_offsets[visit[rows]]
+        slips = self._moves[visit] & (stance.is_standing | stance.floats)
+        if not slips.any():
+            return point, np.zeros(point.shape)
+        was = self._ground.carried(stance.floor, self._paths.at(splines, now - TICK), now - TICK, now)
+        return point, np.where(slips[:, None], reject(point - was, stance.up), 0)
+
+    def _correct_on_planets(self, rows: Array, stance: Stance, goal: Goal) -> None:
+        """Corrects the goals of walkers that are on planets of any shape, or among several."""
+        gravity = self._gravity.take(rows)
+        point = goal.point[rows]
+        there = gravity.at(point, stance.time[rows])
+        for picks, offset in offsets_over_surface(gravity, take(stance, rows), point, self._view.shapes):
+            goal.offset[rows[picks]] = offset
+            goal.distance[rows[picks]] = length(offset)
+        for pick in np.flatnonzero(there.home != gravity.home).tolist():
+            row = int(rows[pick])
+            is_below = goal.distance[row] < self.own_reaches[row] + self._stride[row]
+            if is_below and not self.jumps[goal.visit[row]]:
+                goal.is_present[row] = False
+                if stance.floor[row] >= 0:
+                    self.outcomes[row].warn(OtherPlanet(self.visit(row).target.name, there.planet(pick).name))
+            goal.distance[row] += length(point[pick] - stance.feet[row])
+
+    def update(
+        self, goal: Goal, stance: Stance, may_arrive: Array, against: Mapping[int, str], beside: Array
     ) -> Array:
-        """Finds who is there, among those that `may` be, and moves each route on.
+        """Makes this tick's transitions, and returns the walkers that are at their goals.
 
-        `against` has the parts that some have run into, and `beside` is who touches one that has arrived.
+        `against` has the part that each walker has run into. Walkers `beside` their goals count as there.
         """
-        goal, distance, times = errand.goal, errand.distance, stance.time
-        may = may & ~self._is_awaited(goal, times + _EARLY)
-        is_exact = self.reaches[goal] < self.own_reaches
-        slip = np.minimum(np.where(is_exact, length(errand.slip), errand.recedes), self._speed * TICK)
-        there = errand.present & may & (distance <= self.reaches[goal] + _THERE + _TRAILS * slip)
-        there[self._on_other_floors(np.flatnonzero(there & ~self._there), stance, errand)] = False
-        touches = beside & errand.present & may
-        touches[[row for row, part in against.items() if may[row] and self.seeks(row, part)]] = True
-        is_stuck = (distance <= self.own_reaches) & (self._was - distance < _STUCK * self._speed * TICK)
-        is_stuck &= errand.present
-        touches[[row for row in against if may[row] and is_stuck[row]]] = True  # It has no room on its mark.
-        self._was = distance
-        self._settled *= self.is_content(errand)
-        stopped = touches & ~there & self.follows & self.is_directed & (self._settled == 0)
-        self._settled[stopped] = (distance + self.own_reaches)[stopped]
-        there |= touches
-        for row in np.flatnonzero(there & ~self._there).tolist():
-            self._greet(row, self.goal(goal[row]), stance)
-        moves_on = (there | (times > self._lifespans[goal, 1])) & ~self.follows
-        stays = self.follows | (self._loops & (self.counts == 1))
-        close = distance < np.maximum(2 * self.own_reaches + _BEHIND * self._speed * TICK, self._settled)
-        self._there = stays & (there | (self._there & close))
-        self.visited += moves_on
-        stands = self._there | (self.current() < 0) | self.is_resting(times)
-        self.at = np.where(stands, np.where(there, self.place[goal], self.at), -1)
+        may_arrive = may_arrive & ~self._is_awaited(stance.time + _EARLY)
+        in_reach = self._is_in_reach(goal, stance, may_arrive)
+        stopped = self._is_stopped_at_goal(goal, may_arrive, against, beside)
+        there = in_reach | stopped
+        self._last_distance = goal.distance
+        moves_on = (there | (stance.time > self._vanishes[goal.visit])) & ~self.follows
+        if not (there.any() or moves_on.any() or (self._state != RouteState.TRAVELING).any()):
+            return there
+
+        state = self._state
+        for row in np.flatnonzero(there & (state < RouteState.ARRIVED)).tolist():
+            self._on_arrival(row, stance)
+            state[row] = RouteState.ARRIVED if self._stays[row] else RouteState.TRAVELING
+        state[(state == RouteState.STOPPED_SHORT) & (goal.distance >= self._leash)] = RouteState.ARRIVED
+        is_arrived = state == RouteState.ARRIVED
+        is_left_behind = goal.distance >= 2 * self.own_reaches + _BEHIND * self._stride
+        state[is_arrived & ~there & is_left_behind] = RouteState.TRAVELING
+        stops_short = is_arrived & stopped & ~in_reach & self.follows & self.is_directed
+        state[stops_short] = RouteState.STOPPED_SHORT
+        self._leash[stops_short] = (goal.distance + self.own_reaches)[stops_short]
+        if moves_on.any():
+            self.visited[moves_on] += 1
+            self.current = self._current()
+            state[self.current < 0] = RouteState.FINISHED
+        en_route = state <= RouteState.WAITING
+        state[en_route] = np.where(
+            self.is_waiting(stance.time)[en_route], RouteState.WAITING, RouteState.TRAVELING
+        )
+        self.at = np.where(
+            state == RouteState.TRAVELING, -1, np.where(there, self.place[goal.visit], self.at)
+        )
         return there
 
-    def _greet(self, row: int, goal: Goal, stance: Stance) -> None:
-        stop, time, outcome = goal.stop, stance.time[row], self._outcomes[row]
-        due = stop.time if self.visited[row] < self.counts[row] else np.nan
-        time = due if -_EARLY < time - due < _ON_TIME else time
-        if stop.halts or due > time:
-            self.leaves[row] = np.fmax(time, due) + stop.wait
-        if stop.use_facing and not self._walkers[row].turn_radius:
-            matrix = self._view.poses.motion(goal.target.node).at(np.array([time]))[0]
-            self.facing[row] = world_axis(matrix, AXES["Y"])
-        if time <= self._clock.end and not goal.is_silent:
-            outcome.report(EventKind.ARRIVE, time, goal.target.name, stance.feet[row])
+    def _is_in_reach(self, goal: Goal, stance: Stance, may_arrive: Array) -> Array:
+        reach = self.reaches[goal.visit]
+        slip = np.minimum(np.where(reach < self.own_reaches, length(goal.slip), goal.receding), self._stride)
+        in_reach = goal.is_present & may_arrive & (goal.distance <= reach + _ROUNDING + _TRAILS * slip)
+        if len(rows := np.flatnonzero(in_reach & (self._state < RouteState.ARRIVED))):
+            in_reach[self._on_other_floors(rows, stance, goal)] = False
+        return in_reach
 
-    def _on_other_floors(self, rows: Array, stance: Stance, errand: Errand) -> Array:
-        """Of some that are plumb with their goals, those whose goals stand on ground out of their reach."""
-        if not len(rows):
-            return rows
-        solids, up, point = self._ground.solids, stance.up[rows], errand.point
+    def _is_stopped_at_goal(
+        self, goal: Goal, may_arrive: Array, against: Mapping[int, str], beside: Array
+    ) -> Array:
+        """Returns the walkers that are `beside` their goals, touch them, or have no room on their marks."""
+        stopped = beside & goal.is_present
+        if against:
+            is_stuck = goal.is_present & (goal.distance <= self.own_reaches)
+            is_stuck &= self._last_distance - goal.distance < _STUCK * self._stride
+            stopped[[row for row, part in against.items() if is_stuck[row] or self.seeks(row, part)]] = True
+        return stopped & may_arrive
+
+    def _on_arrival(self, row: int, stance: Stance) -> None:
+        """Reports an arrival, and begins any wait and any turn to the mark's facing."""
+        visit = self.visit(row)
+        time = stance.time[row]
+        due = visit.stop.time if self.visited[row] < self.counts[row] else np.nan
+        if -_EARLY < time - due < _ON_TIME:
+            time = due
+        if visit.stop.halts or due > time:
+            self.leaves[row] = np.fmax(time, due) + visit.stop.wait
+        if visit.stop.use_facing and not self.walkers[row].turn_radius:
+            matrix = self._view.poses.motion(visit.target.node).at(np.array([time]))[0]
+            self.facing[row] = world_axis(matrix, AXES["Y"])
+        if time <= self._view.clock.end and not visit.is_silent:
+            self.outcomes[row].report(EventKind.ARRIVE, time, visit.target.name, stance.feet[row])
+
+    def _on_other_floors(self, rows: Array, stance: Stance, goal: Goal) -> list[int]:
+        """Returns which of the given walkers are plumb with goals that stand on ground out of their reach."""
+        solids = self._ground.solids
+        up = stance.up[rows]
+        point = goal.point[rows]
         within = (np.maximum(solids.reach[:, 1], solids.step) + self.own_reaches)[rows]
-        line = solids.knee[rows], np.full(len(rows), FAR), stance.time[rows]
-        hits, height = self._ground.probe(rows, point[rows], up, *line)
-        height += dot(point[rows] - stance.feet[rows], up)
-        apart = (np.abs(height) > within) & (np.abs(dot(point[rows] - stance.feet[rows], up)) > within)
+        above = dot(point - stance.feet[rows], up)
+        if (np.abs(above) <= within).all():
+            return []
+        far = np.full(len(rows), FAR)
+        hits, height = self._ground.probe(rows, point, up, solids.knee[rows], far, stance.time[rows])
+        is_apart = (np.abs(above) > within) & (np.abs(above + height) > within) & (hits.collider >= 0)
         others = []
-        for pick in np.flatnonzero(apart & (hits.collider >= 0)).tolist():
-            row, floor = int(rows[pick]), self._ground.world.name(hits.collider[pick])
+        for row, collider in zip(rows[is_apart].tolist(), hits.collider[is_apart].tolist(), strict=True):
+            floor = self._ground.world.name(collider)
             if not self.seeks(row, floor):
                 others.append(row)
-                outcome = self._outcomes[row]
-                is_lost = stance.floor[row] >= 0 and not self._walkers[row].use_pathfinding
-                if is_lost and stance.time[row] <= self._clock.end:
-                    outcome.warn(OtherFloor(self.goal(errand.goal[row]).target.name, floor))
-        return np.array(others, int)
+                is_lost = stance.floor[row] >= 0 and not self.walkers[row].use_pathfinding
+                if is_lost and stance.time[row] <= self._view.clock.end:
+                    self.outcomes[row].warn(OtherFloor(self.visit(row).target.name, floor))
+        return others

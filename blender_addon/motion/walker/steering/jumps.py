@@ -1,155 +1,167 @@
-"""A jump that lands on a mark."""
+"""Jumps that land on a mark: a ballistic arc, or a Hermite curve to ground that faces another direction."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...causes.mover import JumpFails, JumpTooFlat, JumpWithoutGravity
-from ...core.actor import Actor, Outcome
 from ...core.gravity import Gravity
 from ...core.view import View
-from ...numeric.vectors import Array, dot, length, reject
+from ...numeric.vectors import ZERO, Array, dot, length, reject
 from ...tolerances import FAR, TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
-from ..settings import TICK, Walker
-from .itinerary import Errand, Itinerary
+from ..controller.stateful import Stateful
+from ..settings import TICK
+from .itinerary import Goal, Itinerary
 
-_LEVEL = 0.95  # The cosine between two ways up within which a plain jump will do.
-_OVERDUE = 1.0  # Seconds. One that is still in the air so long after it should have landed has missed.
+_LEVEL = 0.95  # The cosine between two directions up, within which a ballistic arc will do.
+_OVERDUE = 1.0  # A walker that is still in the air this many seconds after it should have landed has missed.
 _LONGEST = 30.0  # Seconds for which a jump foresees keyed gravity.
-_ON_MARK = 0.5  # Of its radius.
-_DASH = 3  # Times its Speed. A jump that is faster than this over the ground should not be flat too.
-_FLATTEST = 1 / 8  # Of its length: the height of a jump that leaves at 27 degrees.
+_ON_MARK = 0.5  # Radii from its mark within which a walker that lands takes no further step.
+_DASH = 3  # A jump that is this many times faster over the ground than Speed should not be flat too.
+_FLATTEST = 1 / 8  # The height, by its length, of a jump that leaves at 27 degrees.
 
 
 class Leap(NamedTuple):
-    """For one tick: a level move, a turn, and any speed upward with which it leaves the ground."""
+    """One tick of a jump: a level move, a turn, and any speed upward that the jump sets."""
 
     step: Array
     turn: float
     rise: float
 
 
-class Crossing(NamedTuple):
-    """The curve of a body's middle, from one ground to another that faces another way.
+class _Crossing(NamedTuple):
+    """The curve of a body's middle, from one ground to another that faces another direction.
 
-    It leaves and lands plumb, at the speed that would take it its Jump Height past halfway.
+    The body leaves and lands plumb, at the speed that would take it its Jump Height past halfway.
     """
 
     start: Array
     up: Array
     offset: Array
-    """From the mark to where it ends."""
+    """The vector from the mark to the curve's end."""
     down: Array
     thrown: float
-    """How far that speed would take it in its time."""
+    """How far that speed would take the body in the jump's time."""
     seconds: float
 
     def place(self, fraction: float, mark: Array) -> Array:
-        chord, rest = mark + self.offset - self.start, 1 - fraction
-        leaves, lands = (way * self.thrown + reject(chord, way) for way in (self.up, self.down))
-        bulge = (leaves * rest - lands * fraction) * fraction * rest
+        chord = mark + self.offset - self.start
+        leaves, lands = (plumb * self.thrown + reject(chord, plumb) for plumb in (self.up, self.down))
+        bulge = (leaves * (1 - fraction) - lands * fraction) * fraction * (1 - fraction)
         return self.start + chord * fraction**2 * (3 - 2 * fraction) + bulge
 
 
-class Jumps:
-    def __init__(
-        self,
-        actors: Sequence[Actor[Walker]],
-        view: View,
-        gravity: Gravity,
-        ground: Ground,
-        itinerary: Itinerary,
-        outcomes: Sequence[Outcome],
-    ) -> None:
-        self._actors, self._gravity, self._ground, self._itinerary = actors, gravity, ground, itinerary
-        self._view, self._outcomes = view, outcomes
-        self._lands, self._visit = np.full(len(actors), np.nan), np.full(len(actors), -1)
-        self._crossings: dict[int, Crossing | None] = {}
+class Jumps(Stateful):
+    STATE = "_lands", "_jumped_visit", "_crossings", "foresight"
 
-    def are_due(self, stance: Stance, errand: Errand) -> Array:
-        """Who has yet to jump to its goal, or to come down."""
-        is_down = stance.floor >= 0
-        is_missed = np.where(is_down, ~self._is_near(errand), stance.time > self._lands + _OVERDUE)
-        is_missed &= (
-            np.isfinite(self._lands)
-            & (stance.time <= self._view.clock.end)
-            & (self._gravity.strength(stance.time) > 0)
+    def __init__(self, view: View, gravity: Gravity, ground: Ground, itinerary: Itinerary) -> None:
+        self._view = view
+        self._gravity = gravity
+        self._ground = ground
+        self._itinerary = itinerary
+        self._lands = np.full(len(itinerary.walkers), np.nan)
+        """When each walker that is in a jump should land, or NaN."""
+        self._jumped_visit = np.full(len(itinerary.walkers), -1)
+        self._crossings: dict[int, _Crossing | None] = {}
+        self.foresight = -np.inf
+        """The latest time at which a jump has looked at its mark."""
+
+    def alarms(self) -> list[Array]:
+        return [self._lands + _OVERDUE]
+
+    def are_due(self, stance: Stance, goal: Goal) -> Array:
+        """Returns the walkers that have yet to jump to their goals, or to come down. Warns of misses."""
+        itinerary = self._itinerary
+        is_far = goal.distance > np.maximum(itinerary.own_reaches, self._ground.solids.radius)
+        misses = np.isfinite(self._lands) & np.where(
+            stance.is_standing, is_far, stance.time > self._lands + _OVERDUE
         )
-        for row in np.flatnonzero(is_missed).tolist():
-            self._outcomes[row].warn(JumpFails(self._itinerary.goal(errand.goal[row]).target.name))
-        self._lands[is_down] = np.nan
-        has_left = self._visit == self._itinerary.visited
-        return (
-            self._itinerary.jumps[errand.goal]
-            & errand.present
-            & ~(has_left & np.isnan(self._lands))
-            & ~stance.floats
-        )
+        misses &= (stance.time <= self._view.clock.end) & (self._gravity.strength(stance.time) > 0)
+        for row in np.flatnonzero(misses).tolist():
+            itinerary.outcomes[row].warn(JumpFails(itinerary.visit(row).target.name))
+        self._lands[stance.is_standing] = np.nan
+        return itinerary.jumps[goal.visit] & goal.is_present & ~self._are_over() & ~stance.floats
 
-    def have_landed(self, stance: Stance, errand: Errand) -> Array:
-        """Who has jumped to its goal, and stands too near to it to take another step."""
-        solids, above = self._ground.solids, dot(errand.point - stance.feet, stance.up)
-        is_on = (errand.distance < solids.radius * _ON_MARK) & (np.abs(above) <= solids.reach[:, 1])
-        return (self._visit == self._itinerary.visited) & np.isnan(self._lands) & is_on
+    def have_landed(self, stance: Stance, goal: Goal) -> Array:
+        """Returns the walkers that have jumped to their goals, and stand too near to take another step."""
+        solids = self._ground.solids
+        is_level = np.abs(dot(goal.point - stance.feet, stance.up)) <= solids.reach[:, 1]
+        return self._are_over() & is_level & (goal.distance < solids.radius * _ON_MARK)
 
-    def _is_near(self, errand: Errand) -> Array:
-        return errand.distance <= np.maximum(self._itinerary.own_reaches, self._ground.solids.radius)
+    def _are_over(self) -> Array:
+        return (self._jumped_visit == self._itinerary.visited) & np.isnan(self._lands)
 
-    def leap(self, row: int, stance: Stance, errand: Errand) -> Leap:
-        """It turns to face the mark, and waits if it would land before that one's frame."""
-        goal, time, up = self._itinerary.goal(errand.goal[row]), stance.time[row], stance.up[row]
-        walker, rise, seconds = self._actors[row].settings, 0.0, self._lands[row] - time
-        strength = self._gravity.strength(stance.time)[row]
-        if is_grounded := math.isnan(seconds):
-            self._crossings[row] = self._crossing(row, stance, errand.point[row])
-        if (crossing := self._crossings[row]) and is_grounded:
+    def leap(self, row: int, stance: Stance, goal: Goal) -> Leap:
+        if math.isnan(self._lands[row]):
+            return self._take_off(row, stance, goal.point[row])
+        seconds = self._lands[row] - stance.time[row]
+        drift = stance.drift[row] * TICK
+        if crossing := self._crossings[row]:
+            if seconds < TICK / 2:  # The walker has come short of the ground, and drops.
+                return Leap(-drift, 0.0, 0.0)
+            step, rise = self._cross(row, stance, crossing, seconds)
+            return Leap(step - drift, 0.0, rise)
+        return Leap(self._gap(row, stance, seconds) * TICK / max(seconds, TICK) - drift, 0.0, 0.0)
+
+    def _take_off(self, row: int, stance: Stance, point: Array) -> Leap:
+        """Turns a walker to face its mark, waits while it would land before the mark's frame, and jumps."""
+        itinerary = self._itinerary
+        walker = itinerary.walkers[row]
+        time = stance.time[row]
+        crossing = self._crossings[row] = self._crossing(row, stance, point)
+        if crossing:
             seconds = crossing.seconds
-        elif is_grounded:
-            climb = self._climb(row, stance, errand.point[row])
+        else:
+            climb = self._climb(row, stance, point)
             rise, seconds = self._arc(row, time, climb, max(climb, 0) + max(walker.jump_height, 1e-3))
-        now, then = np.array([[time], [time + max(seconds, TICK)]])
-        (start,) = self._ground.carried(stance.floor[[row]], stance.feet[[row]], now, then)
-        gap = reject(goal.path.at(then)[0] - start, up)
+        gap = self._gap(row, stance, seconds)
         bearing = stance.bearings(gap)[row]
-        most = (
-            walker.turn_rate
-            * TICK
-            * (is_grounded and not walker.turn_radius and length(gap) > walker.reach / 10)
-        )
+        most = walker.turn_rate * TICK if not walker.turn_radius and length(gap) > walker.reach / 10 else 0
         turn = float(np.clip(bearing, -most, most))
-        if is_grounded:
-            is_early = (
-                self._itinerary.visited[row] < self._itinerary.counts[row]
-                and time + seconds < goal.stop.time - TICK / 2
-            )
-            if stance.floor[row] < 0 or is_early or (most and abs(bearing) > most):
-                return Leap(0 * gap, turn, 0.0)
-            self._lands[row], self._visit[row] = time + seconds, self._itinerary.visited[row]
-            if not crossing:
-                self._review(row, goal.target.name, float(length(gap)), seconds, strength)
-        drift = stance.drift[row] * TICK * (not is_grounded)
-        if not crossing:
-            return Leap(gap * TICK / max(seconds, TICK) - drift, turn, rise)
-        if seconds < TICK / 2:  # It has come short of the ground, and drops.
-            return Leap(-drift, turn, 0.0)
-        waist, lands = self._ground.solids.middle[row, 2], np.array([self._lands[row]])
-        step = crossing.place(1 - (seconds - TICK) / crossing.seconds, goal.path.at(lands)[0])
-        step -= stance.feet[row] + up * waist
-        rise = float(dot(step, up)) / TICK + strength * TICK / 2
-        return Leap(reject(step, up) - drift, turn, max(rise, TINY) if is_grounded else rise)
+        is_first_lap = itinerary.visited[row] < itinerary.counts[row]
+        is_early = is_first_lap and time + seconds < itinerary.visit(row).stop.time - TICK / 2
+        if stance.floor[row] < 0 or is_early or 0 < most < abs(bearing):
+            return Leap(ZERO, turn, 0.0)
+
+        self._lands[row] = time + seconds
+        self._jumped_visit[row] = itinerary.visited[row]
+        if crossing:
+            step, rise = self._cross(row, stance, crossing, seconds)
+            return Leap(step, turn, max(rise, TINY))
+        self._review(row, float(length(gap)), seconds, self._gravity.strength(stance.time)[row])
+        return Leap(gap * TICK / max(seconds, TICK), turn, rise)
+
+    def _mark_at(self, row: int, time: float) -> Array:
+        self.foresight = max(self.foresight, time)
+        return self._itinerary.visit(row).path.at(np.array([time]))[0]
+
+    def _gap(self, row: int, stance: Stance, seconds: float) -> Array:
+        """Returns the level vector to the mark after some seconds, from where the ground takes a walker."""
+        now = stance.time[[row]]
+        then = now + max(seconds, TICK)
+        (start,) = self._ground.carried(stance.floor[[row]], stance.feet[[row]], now, then)
+        return reject(self._mark_at(row, then[0]) - start, stance.up[row])
+
+    def _cross(self, row: int, stance: Stance, crossing: _Crossing, seconds: float) -> tuple[Array, float]:
+        """Returns the level move and the speed upward that keep to a crossing with `seconds` left."""
+        up = stance.up[row]
+        place = crossing.place(1 - (seconds - TICK) / crossing.seconds, self._mark_at(row, self._lands[row]))
+        step = place - (stance.feet[row] + up * self._ground.solids.middle[row, 2])
+        return reject(step, up), float(dot(step, up)) / TICK + self._gravity.strength(stance.time)[
+            row
+        ] * TICK / 2
 
     def _arc(self, row: int, time: float, climb: float, top: float) -> tuple[float, float]:
-        """The speed upward that reaches a height of `top`, and the seconds until it is down at `climb`."""
+        """Returns the speed upward that reaches the height `top`, and the seconds to come down to `climb`."""
         gravity = self._gravity.take(np.array([row]))
         if gravity.even.varies and not gravity.planetary[0]:
             ticks = np.arange(1, _LONGEST / TICK) * TICK
             pulls = length(gravity.even.at(time + ticks - TICK))
             drops = np.cumsum(np.cumsum(pulls) - pulls / 2) * TICK**2
-            needed = (top + drops) / ticks  # The speed that has it at the top on each tick.
+            needed = (top + drops) / ticks  # The speed that would have the walker at the top on each tick.
             apex = int(needed.argmin())
             falls = (drops - needed[apex] * ticks)[apex:]
             if falls[-1] > -climb:
@@ -158,41 +170,48 @@ class Jumps:
         rise = math.sqrt(2 * pull * top)
         return rise, rise / pull + math.sqrt(2 * (top - climb) / pull)
 
-    def _review(self, row: int, mark: str, far: float, seconds: float, strength: float) -> None:
-        walker, outcome = self._actors[row].settings, self._outcomes[row]
+    def _review(self, row: int, distance: float, seconds: float, strength: float) -> None:
+        walker = self._itinerary.walkers[row]
+        outcome = self._itinerary.outcomes[row]
+        mark = self._itinerary.visit(row).target.name
         if not strength:
             outcome.warn(JumpWithoutGravity(mark))
-        elif far > _DASH * walker.speed * seconds and walker.jump_height < far * _FLATTEST:
-            outcome.warn(JumpTooFlat(self._view.round_up(far * _FLATTEST), mark))
+        elif distance > _DASH * walker.speed * seconds and walker.jump_height < distance * _FLATTEST:
+            outcome.warn(JumpTooFlat(self._view.round_up(distance * _FLATTEST), mark))
 
-    def _crossing(self, row: int, stance: Stance, point: Array) -> Crossing | None:
-        """For a mark on another planet, or round an edge of this one."""
+    def _crossing(self, row: int, stance: Stance, point: Array) -> _Crossing | None:
+        """Returns the curve to a mark on another planet, or round an edge of this one, or else `None`."""
         if not self._gravity.is_irregular[row]:
             return None
-        rows, solids = np.array([row]), self._ground.solids
-        times, here, up = stance.time[rows], self._gravity.take(rows), stance.up[row]
+        times = stance.time[[row]]
+        up = stance.up[row]
+        here = self._gravity.take(np.array([row]))
         there = here.at(point[None], times)
-        (down,) = -there.ups(point[None], times)
-        if there.home == here.home and (here.by_center or dot(-down, up) > _LEVEL):
+        (up_there,) = there.ups(point[None], times)
+        if there.home == here.home and (here.by_center or dot(up_there, up) > _LEVEL):
             return None
-        _, (height,) = self._ground.probe(
-            rows, point[None], -down[None], solids.knee[rows], np.array([FAR]), times
-        )
-        start = stance.feet[row] + up * solids.middle[row, 2]
-        offset = -down * (solids.middle[row, 2] + (height if np.isfinite(height) else 0))
-        pull, top = max(here.strength(times)[0], TINY), self._actors[row].settings.jump_height
+        waist = self._ground.solids.middle[row, 2]
+        start = stance.feet[row] + up * waist
+        offset = up_there * (waist + self._ground_height(row, point, up_there, times))
+        pull = max(here.strength(times)[0], TINY)
+        top = self._itinerary.walkers[row].jump_height
         speed = math.sqrt(2 * pull * (top + float(length(point + offset - start)) / 2))
         seconds = 2 * (speed - math.sqrt(2 * pull * top)) / pull
-        return Crossing(start, up, offset, down, speed * seconds, max(seconds, 2 * TICK))
+        return _Crossing(start, up, offset, -up_there, speed * seconds, max(seconds, 2 * TICK))
 
     def _climb(self, row: int, stance: Stance, point: Array) -> float:
-        """How far above its feet the ground under a point is, or else the point."""
-        rows, times, gravity = np.array([row]), stance.time[[row]], self._gravity.take(np.array([row]))
-        up = gravity.ups(point[None], times)
-        _, (height,) = self._ground.probe(
-            rows, point[None], up, self._ground.solids.knee[rows], np.array([FAR]), times
-        )
-        point = point + up * (height if np.isfinite(height) else 0)
+        """Returns the height over a walker's feet of the ground under a point, or else of the point."""
+        times = stance.time[[row]]
+        gravity = self._gravity.take(np.array([row]))
+        (up,) = gravity.ups(point[None], times)
+        point = point + up * self._ground_height(row, point, up, times)
         if not gravity.by_center:
-            return float(dot(point[0] - stance.feet[row], stance.up[row]))
-        return float((gravity.heights(point, times) - gravity.heights(stance.feet[rows], times))[0])
+            return float(dot(point - stance.feet[row], stance.up[row]))
+        return float((gravity.heights(point[None], times) - gravity.heights(stance.feet[[row]], times))[0])
+
+    def _ground_height(self, row: int, point: Array, up: Array, times: Array) -> float:
+        """Returns the height of the ground from a point, or 0 if there is none."""
+        rows = np.array([row])
+        knee = self._ground.solids.knee[rows]
+        _, (height,) = self._ground.probe(rows, point[None], up[None], knee, np.array([FAR]), times)
+        return height if np.isfinite(height) else 0.0

@@ -1,135 +1,161 @@
 """The pace that gets a walker to a mark on its frame."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ...causes.mover import MarkMissed, MarkTooFar, TooSluggish
-from ...core.actor import Actor, Outcome
 from ...core.view import View
-from ...numeric.vectors import Array, length, transform_point
+from ...numeric.vectors import Array, length
 from ...tolerances import INSTANT, TINY
 from ...work import Work
 from ..controller.stance import Stance
-from ..settings import TICK, Walker
-from .guide import Course, Guide
-from .itinerary import Itinerary
+from ..controller.stateful import Stateful
+from ..settings import TICK
+from .guide import Guide, Heading
+from .itinerary import Itinerary, Visit
 
-_JUMP_TIME = 1.0  # Seconds that are set aside for a jump on the way.
-_LATE = 1.6 * TICK
-_SPARE_EASE = 1.3  # Of the least Acceleration that would do, at which it would never reach an even pace.
-_HELD_UP = 2  # One that has gone so many times slower than its Speed would gain nothing by more.
+_JUMP_TIME = 1.0  # Seconds that are set aside for a jump before the mark.
+_LATE = 1.6 * TICK  # A walker that is later than this gets a warning. It is just over what counts as on time.
+_SPARE_EASE = 1.3  # The Acceleration to suggest, by the least that would do. That never reaches an even pace.
+_HELD_UP = 2  # A walker that has gone this many times slower than its Speed would gain nothing by more.
 
 
-@dataclass
-class _Stretch:
-    """The goals up to one that has a frame, which is number `last` of the walker's."""
+class _Schedule(NamedTuple):
+    """A walker's visits up to the next one with a frame, which is its number `last`."""
 
     last: int
     due: float
-    legs: list[tuple[float, float]]
-    """By goal of the walker's up to that: the length of all later legs, and the time that it stands there."""
+    beyond: tuple[tuple[float, float], ...] = ()
+    """For each visit up to the last: the distance and the seconds of standing that come after it."""
     ramps: int = 0
-    """How often it has to ease in or out."""
-    far: float = 0.0
+    """How often the walker has to ease in or out."""
+    distance: float = 0.0
+    """The whole distance, as the walker sets out."""
     allowed: float = 0.0
-    """The way and the time for walking it, as it sets out."""
+    """The seconds for walking that distance."""
     walked: float = 0.0
-    """In seconds."""
+    """The seconds walked so far."""
     pace: float = math.inf
 
 
-class Timing:
-    def __init__(
-        self,
-        actors: Sequence[Actor[Walker]],
-        view: View,
-        itinerary: Itinerary,
-        guide: Guide,
-        outcomes: Sequence[Outcome],
-    ) -> None:
-        self._actors, self._view, self._itinerary, self._guide = actors, view.at_rest, itinerary, guide
-        self._outcomes, self._stretches = outcomes, dict[int, _Stretch]()
-        self._rows = [
-            row for row, a in enumerate(actors) if any(not math.isnan(stop.time) for stop in a.settings.route)
-        ]
+_UNTIMED = _Schedule(np.iinfo(int).max, math.inf)
 
-    def paces(self, stance: Stance, course: Course) -> Work[Array]:
-        """The most that each may go at, so as not to be early."""
-        paces, itinerary = np.full(len(self._actors), np.inf), self._itinerary
-        for row in self._rows:
-            stretch, number = self._stretches.get(row), itinerary.visited[row]
-            if not stretch or stretch.last < number:
-                stretch = self._stretches[row] = yield from self._stretch(row, stance)
-            if stretch.legs and stance.time[row] > stretch.due + _LATE:
-                self._warn(row, stretch, course.left[row])
-            elif stretch.legs and stance.time[row] >= itinerary.leaves[row] - INSTANT:
-                paces[row] = self._pace(row, stretch, stance.time[row], course.left[row])
+
+class Timing(Stateful):
+    STATE = ("_schedules",)
+
+    def __init__(self, view: View, itinerary: Itinerary, guide: Guide) -> None:
+        self._view = view.at_rest
+        self._itinerary = itinerary
+        self._guide = guide
+        self._schedules = {
+            row: _Schedule(-1, math.inf)
+            for row, walker in enumerate(itinerary.walkers)
+            if any(not math.isnan(stop.time) for stop in walker.route)
+        }
+
+    def alarms(self) -> list[Array]:
+        rows = range(len(self._itinerary.walkers))
+        return [np.array([self._schedules.get(row, _UNTIMED).due + _LATE for row in rows])]
+
+    def paces(self, stance: Stance, heading: Heading) -> Work[Array]:
+        """Returns the fastest that each walker may go without being early."""
+        itinerary = self._itinerary
+        paces = np.full(len(stance.time), np.inf)
+        for row, schedule in self._schedules.items():
+            time = stance.time[row]
+            if schedule.last < itinerary.visited[row]:
+                schedule = yield from self._schedule(row, stance)
+            if schedule.beyond and time > schedule.due + _LATE:
+                self._warn(row, schedule, heading.left[row])
+                schedule = schedule._replace(beyond=())
+            elif schedule.beyond and time >= itinerary.leaves[row] - INSTANT:
+                schedule = self._paced(row, schedule, time, heading.left[row])
+                paces[row] = schedule.pace
+            self._schedules[row] = schedule
         return paces
 
-    def _stretch(self, row: int, stance: Stance) -> Work[_Stretch]:
-        itinerary, walker, number = self._itinerary, self._actors[row].settings, self._itinerary.visited[row]
-        goals = itinerary.goals[itinerary.firsts[row] :][: itinerary.counts[row]]
-        last = next((n for n in range(number, len(goals)) if not math.isnan(goals[n].stop.time)), None)
+    def _schedule(self, row: int, stance: Stance) -> Work[_Schedule]:
+        itinerary = self._itinerary
+        number = itinerary.visited[row]
+        route = slice(itinerary.firsts[row], itinerary.firsts[row] + itinerary.counts[row])
+        visits = itinerary.visits[route]
+        last = next((n for n in range(number, len(visits)) if not math.isnan(visits[n].stop.time)), None)
         if last is None:
-            return _Stretch(np.iinfo(int).max, math.inf, [])
-        time, legs = np.array([stance.time[row]]), [(0.0, 0.0)]
-        for before, goal in reversed([*zip(goals[number:last], goals[number + 1 :], strict=False)]):
-            start, end = (each.path.at(time)[0] for each in (before, goal))
-            far = 0.0 if goal.stop.use_jump else float(length(end - start))
-            if goal.along:
-                matrix = self._view.poses.motion(goal.target.node).at(time)[0]
-                points = transform_point(matrix, self._view.curves[goal.target.name].at(time)[0])
-                far = float(length(np.diff(points, axis=0)).sum())
-            elif far and walker.use_pathfinding:
-                way = yield from self._guide.finders.way(
-                    row, start, end, goal.target, time[0], stance.floor[row]
-                )
-                far = way.length if way else far
-            turning = before.stop.use_facing * math.pi / max(walker.turn_rate, TINY)
-            stands = max(before.stop.wait, turning / 2) + turning / 2 + _JUMP_TIME * goal.stop.use_jump
-            legs.insert(0, (legs[0][0] + far, legs[0][1] + stands))
-        *between, at_last = itinerary.halts[itinerary.firsts[row] :][number : last + 1].tolist()
-        ramps = 1 + 2 * sum(between) + at_last
-        return _Stretch(last, goals[last].stop.time, [(0.0, 0.0)] * number + legs, ramps)
+            return _UNTIMED
+        half_turn = math.pi / max(itinerary.walkers[row].turn_rate, TINY)
+        beyond = [(0.0, 0.0)]
+        for before, visit in reversed([*pairwise(visits[number : last + 1])]):
+            distance = yield from self._leg_length(row, stance, before, visit)
+            turning = half_turn if before.stop.use_facing else 0
+            stands = (
+                max(before.stop.wait, turning / 2) + turning / 2 + (_JUMP_TIME if visit.stop.use_jump else 0)
+            )
+            beyond.insert(0, (beyond[0][0] + distance, beyond[0][1] + stands))
+        *between, halts_at_last = itinerary.halts[route][number : last + 1].tolist()
+        ramps = 2 * between.count(True) + (2 if halts_at_last else 1)
+        return _Schedule(last, visits[last].stop.time, (*[(0.0, 0.0)] * number, *beyond), ramps)
 
-    def _pace(self, row: int, stretch: _Stretch, time: float, left: float) -> float:
-        itinerary, walker = self._itinerary, self._actors[row].settings
-        beyond, stands = stretch.legs[itinerary.visited[row]]
-        far, seconds = left + beyond, stretch.due - stands - time
-        if not stretch.walked:
-            stretch.far, stretch.allowed = far, seconds
-        stretch.walked += TICK
-        if time >= stretch.due - INSTANT:
-            return math.inf
-        if self._guide.ways.has_line[row] and stretch.pace:
-            seconds -= self._guide.ways.delay(row, min(stretch.pace, walker.speed + TINY))
-        stretch.pace = far / max(seconds, TICK)
-        if (rate := walker.acceleration) and itinerary.halts[itinerary.firsts[row] + stretch.last]:
-            spare = (rate * max(seconds, 0)) ** 2 - 2 * rate * far  # It has to ease out at the end.
-            stretch.pace = rate * seconds - math.sqrt(spare) if spare > 0 else math.inf
-        return stretch.pace
+    def _leg_length(self, row: int, stance: Stance, before: Visit, visit: Visit) -> Work[float]:
+        """Returns the distance to walk from one visit to the next."""
+        time = stance.time[row]
+        if visit.along:
+            return float(length(np.diff(self._guide.curve_points(visit, time), axis=0)).sum())
+        start, end = (path.at(np.array([time]))[0] for path in (before.path, visit.path))
+        straight = 0.0 if visit.stop.use_jump else float(length(end - start))
+        if not (straight and self._itinerary.walkers[row].use_pathfinding):
+            return straight
+        path = yield from self._guide.planner.path(row, start, end, visit.target, time, stance.floor[row])
+        return path.length if path else straight
 
-    def _warn(self, row: int, stretch: _Stretch, left: float) -> None:
-        """The speed that is named goes by how far it got, so it allows for its turns and its easing."""
-        itinerary, clock, walker = self._itinerary, self._view.clock, self._actors[row].settings
-        covered = stretch.far - left - stretch.legs[itinerary.visited[row]][0]
-        goal, stretch.legs = itinerary.goal(itinerary.firsts[row] + stretch.last), []
-        if stretch.due > clock.end:
+    def _paced(self, row: int, schedule: _Schedule, time: float, left: float) -> _Schedule:
+        """Returns the schedule one tick on, with the pace that keeps to it."""
+        itinerary = self._itinerary
+        walker = itinerary.walkers[row]
+        further, stands = schedule.beyond[itinerary.visited[row]]
+        distance = left + further
+        seconds = schedule.due - stands - time
+        if not schedule.walked:
+            schedule = schedule._replace(distance=distance, allowed=seconds)
+        pace = math.inf
+        if time < schedule.due - INSTANT:
+            if self._guide.paths.has_path[row] and schedule.pace:
+                seconds -= self._guide.paths.delay(row, min(schedule.pace, walker.speed + TINY))
+            pace = distance / max(seconds, TICK)
+            rate = walker.acceleration
+            if (
+                rate and itinerary.halts[itinerary.firsts[row] + schedule.last]
+            ):  # It has to ease out at the end.
+                spare = (rate * max(seconds, 0)) ** 2 - 2 * rate * distance
+                pace = rate * seconds - math.sqrt(spare) if spare > 0 else math.inf
+        return schedule._replace(walked=schedule.walked + TICK, pace=pace)
+
+    def _warn(self, row: int, schedule: _Schedule, left: float) -> None:
+        """Warns of a late walker. The speed to suggest goes by how far it got, so it allows for turns."""
+        if schedule.due > self._view.clock.end:
             return
-        where = goal.target.name, round(clock.frame(stretch.due))
-        speed, rate = walker.speed, walker.acceleration or math.inf
-        ramp = min(speed / rate, stretch.walked)
-        slower = max(min(speed, rate * stretch.walked) * (stretch.walked - ramp / 2) / max(covered, TINY), 1)
-        if stretch.allowed <= 0 or slower > _HELD_UP or itinerary.jumps[itinerary.current()[row]]:
-            self._outcomes[row].warn(MarkMissed(*where))
+        itinerary = self._itinerary
+        outcome = itinerary.outcomes[row]
+        mark = itinerary.visits[itinerary.firsts[row] + schedule.last].target.name
+        where = mark, round(self._view.clock.frame(schedule.due))
+        speed = itinerary.walkers[row].speed
+        rate = itinerary.walkers[row].acceleration or math.inf
+        covered = schedule.distance - left - schedule.beyond[itinerary.visited[row]][0]
+        ramp = min(speed / rate, schedule.walked)
+        slower = max(
+            min(speed, rate * schedule.walked) * (schedule.walked - ramp / 2) / max(covered, TINY), 1
+        )
+        if schedule.allowed <= 0 or slower > _HELD_UP or itinerary.jumps[itinerary.current[row]]:
+            outcome.warn(MarkMissed(*where))
             return
-        # At a speed v, the way takes far / v, and each ramp v / 2 over its rate more.
-        seconds = stretch.allowed / slower
-        if (least := 2 * stretch.ramps * stretch.far / seconds**2) >= rate:
-            self._outcomes[row].warn(TooSluggish(self._view.round_up(least * _SPARE_EASE), *where))
+        # At a speed v the walk takes distance / v, and each ramp adds v / (2 * rate).
+        seconds = schedule.allowed / slower
+        least_rate = 2 * schedule.ramps * schedule.distance / seconds**2
+        if least_rate >= rate:
+            outcome.warn(TooSluggish(self._view.round_up(least_rate * _SPARE_EASE), *where))
         else:
-            needs = 2 * stretch.far / seconds / (1 + math.sqrt(1 - least / rate))
-            self._outcomes[row].warn(MarkTooFar(self._view.round_up(max(needs, speed * 1.02)), *where))
+            needed = 2 * schedule.distance / seconds / (1 + math.sqrt(1 - least_rate / rate))
+            outcome.warn(MarkTooFar(self._view.round_up(max(needed, speed * 1.02)), *where))

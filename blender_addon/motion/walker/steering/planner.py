@@ -1,0 +1,151 @@
+"""Plans paths for walkers. Walkers that are alike in size and in what blocks them share a path finder."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from ...core.actor import Actor
+from ...core.gravity import Gravity
+from ...core.view import Target, View
+from ...navigation.finder import Destination, Finder, GroundPath
+from ...navigation.ground_map import Size
+from ...navigation.scenery import Scenery
+from ...numeric.quaternions import rotation_between, to_matrix
+from ...numeric.vectors import (
+    IDENTITY,
+    UP,
+    ZERO,
+    Array,
+    affine,
+    compose,
+    inverse,
+    length,
+    transform_point,
+    transform_vector,
+)
+from ...work import Work
+from ..controller.ground import Ground
+from ..settings import Walker
+
+_MARGIN = 250  # Radii round all starts and goals, within which a path is sought.
+_GRADES = 16  # Sizes in each doubling. Sizes between are rounded up, so that a crowd shares its searches.
+_SLIMMEST = 1 / 8  # The least radius that is planned for, by height. A thinner body's map would be too fine.
+_DIGITS = 3  # Goals that agree to this many decimals share a search.
+_MOST_SCENERIES = 16  # The cache is emptied beyond this, since each scenery holds the whole level.
+
+
+class Planner:
+    """`places` are points that the paths will lie among."""
+
+    def __init__(
+        self, actors: Sequence[Actor[Walker]], view: View, gravity: Gravity, ground: Ground, places: Array
+    ) -> None:
+        self._actors = actors
+        self._view = view.at_rest
+        self._gravity = gravity
+        self._ground = ground
+        self._world = world = ground.world
+        solids = ground.solids
+        tall = np.where(solids.reach[:, 1] < 1.5 * solids.step, 2 * solids.step, solids.reach[:, 1])
+        self.radii = np.maximum(solids.half_size[:, 0] + solids.radius, tall * _SLIMMEST)
+        radii, tall = 2 ** (np.ceil(np.log2([self.radii, tall]) * _GRADES - 1e-6) / _GRADES)
+        self._sizes = [
+            Size(*size) for size in np.column_stack([radii, tall, solids.step, solids.grade]).tolist()
+        ]
+        margin = _MARGIN * radii.max() + np.ptp(places, axis=0).max() / 2
+        self._box = places.min(axis=0)[None] - margin, places.max(axis=0)[None] + margin
+        self._changes = world.moves | np.isfinite(world.since) | np.isfinite(world.until)
+        self.is_changing = bool(self._changes[ground.colliders()].any())
+        """Whether anything that blocks a walker moves, appears or goes."""
+        self.foresight = -np.inf
+        """The latest time at which a plan has looked at the scene."""
+        self._sceneries: dict[Hashable, Scenery] = {}
+        self._finders: dict[Hashable, Finder] = {}
+
+    def path(
+        self, row: int, start: Array, end: Array, target: Target, time: float, floor: int
+    ) -> Work[GroundPath | None]:
+        """Returns a path at some time. The scenery is that of the nearest whole second, to be shared."""
+        then = float(max(round(time), self._view.clock.begin))
+        shift = IDENTITY
+        if carrier := self._ground.carrier(floor):
+            now, before = carrier.at(np.array([time, then]))
+            shift = compose(before, inverse(now))
+        start, end = transform_point(shift, np.array([start, end]))
+        destination = Destination(tuple(end.round(_DIGITS).tolist()), target.parts, self._reach(target, then))
+        self.foresight = max(self.foresight, then)
+        finder = yield from self.finder(row, then, floor)
+        path = yield from finder.path(start, destination)
+        if not (path and path.is_complete):
+            self.foresight = np.inf  # The plan depends on whether anything will ever move or go.
+            if self.is_changing:
+                finder = yield from self.finder(row, then, floor, ignores_movers=True)
+                hopeful = yield from finder.path(start, destination)
+                path = hopeful if hopeful and hopeful.is_complete else path
+        return path and path._replace(points=transform_point(inverse(shift), path.points))
+
+    def finder(self, row: int, time: float, floor: int, ignores_movers: bool = False) -> Work[Finder]:
+        """Returns a walker's finder. `ignores_movers` leaves out doors and the like, but never its floor."""
+        colliders = self._colliders(row, time, floor, ignores_movers)
+        key = (
+            colliders.tobytes(),
+            self._gravity.home[row],
+            self._gravity.side[row],
+            self._ground.solids.steepest[row],
+            time
+            if self._gravity.even.turns or self._world.moves[colliders].any() or self._is_planet_moving(row)
+            else None,
+        )
+        if key not in self._sceneries:
+            if len(self._sceneries) > _MOST_SCENERIES:
+                self._sceneries.clear()
+                self._finders.clear()
+            self._sceneries[key] = yield from self._scenery(row, time, colliders)
+        size = self._sizes[row]
+        swing = max(size.radius, 0.4 * self._actors[row].settings.turn_radius)
+        if (key, size, swing) not in self._finders:
+            self._finders[key, size, swing] = Finder(self._sceneries[key], size, swing)
+        return self._finders[key, size, swing]
+
+    def _is_planet_moving(self, row: int) -> bool:
+        return any(self._view.planet_center(name).moves for name in self._actors[row].planet_names())
+
+    def _colliders(self, row: int, time: float, floor: int, ignores_movers: bool) -> Array:
+        """Returns the colliders that a walker's path has to heed."""
+        world = self._world
+        hierarchy = self._view.hierarchy
+        times = np.array([time])
+        colliders = np.sort(
+            world.candidates(*self._box, times, times, self._ground.masks.take(np.array([row])))[1]
+        )
+        if ignores_movers:
+            base = hierarchy.lineage(world.name(floor))[-1] if floor >= 0 else ""
+            bears = [hierarchy.lineage(world.name(collider))[-1] == base for collider in colliders.tolist()]
+            colliders = colliders[~self._changes[colliders] | np.array(bears, bool)]
+        if len(planets := self._actors[row].planet_names()) > 1:
+            others = hierarchy.all_parts(set(planets) - {self._gravity.planet(row).name})
+            colliders = colliders[np.array([world.name(c) not in others for c in colliders.tolist()], bool)]
+        return colliders
+
+    def _scenery(self, row: int, time: float, colliders: Array) -> Work[Scenery]:
+        gravity = self._gravity.take(np.array([row]))
+        times = np.array([time])
+        is_planet = bool(gravity.planetary[0])
+        if is_planet:
+            into = affine(np.eye(3), -gravity.centers(times)[0])
+        else:
+            into = affine(to_matrix(rotation_between(gravity.ups(ZERO[None], times)[0], UP)), ZERO)
+        faces = next(
+            (surface.corners(time)[:, :: int(gravity.side[0])] for surface, _ in gravity.crusts()), None
+        )
+        scenery = Scenery(self._world, into, is_planet, faces)
+        yield from scenery.build(colliders, time, self._ground.solids.steepest[row])
+        return scenery
+
+    def _reach(self, target: Target, time: float) -> float:
+        """Returns how far a goal extends if it blocks, or else 0."""
+        if not (target.solid and target.parts & self._view.blockers - self._view.travelers):
+            return 0.0
+        _, half_size = self._view.shapes.box(target.name, target.parts, time)
+        matrix = self._view.poses.motion(target.node).at(np.array([time]))[0]
+        return round(float(length(transform_vector(matrix, half_size))), _DIGITS)
