@@ -128,3 +128,49 @@ def test_all_get_past_a_mark_that_only_one_can_stand_on(first, scene):
             number, (number - 2.5, 0, 0), shared, control="ROUTE", route=route, acceleration=3, turn_rate=4
         )
     assert len(events(playbake.simulate(), "ARRIVE")) == 12
+
+
+def chasers(places, **settings):
+    """Walkers that each seek the next one, and start out facing it."""
+    walkers = [
+        person(at, f"Chaser {number}", control="TARGET", **settings) for number, at in enumerate(places)
+    ]
+    for obj, quarry in zip(walkers, [*walkers[1:], walkers[0]], strict=True):
+        obj.playbake.target = quarry
+        obj.rotation_euler.z = math.atan2(
+            obj.location.x - quarry.location.x, quarry.location.y - obj.location.y
+        )
+    return walkers
+
+
+@pytest.mark.parametrize("reach", [0.01, 0.5])
+def test_two_who_seek_each_other_meet_in_the_middle(reach):
+    floor()
+    chasers([(1, -4, 0), (1, 6, 0)], speed=1.4, reach=reach)
+    result = playbake.simulate()
+    first, second = tracks(result, 250)[:, -1]
+    assert (first + second) / 2 == near((1, 1, 0)) and np.linalg.norm(first - second) <= reach + 1e-3
+    assert frames_of(result, "ARRIVE") == near([1 + 24 * (10 - reach) / 2.8] * 2, 2) and not result.warnings
+
+
+@pytest.mark.parametrize("spaces", [(0, 0), (0.4, 0), (0.4, 0.4)])
+def test_one_who_starts_later_is_met_nearer_to_its_start(spaces):
+    floor()
+    pair = chasers([(0, 0, 0), (0, 10, 0)], speed=2)
+    for obj, space in zip(pair, spaces, strict=True):
+        behave(obj, personal_space=space)
+    behave(pair[1], frame_start=49)
+    places = tracks(playbake.simulate(), 250)[:, -1]
+    assert places.mean(axis=0) == near((0, 7, 0), 0.1) and np.linalg.norm(places[0] - places[1]) < 0.6
+
+
+def test_four_on_a_square_who_each_seek_the_next_walk_logarithmic_spirals():
+    floor()
+    side = 10
+    chasers([(5, 5, 0), (-5, 5, 0), (-5, -5, 0), (5, -5, 0)], speed=1, turn_rate=6)
+    places = tracks(playbake.simulate(), 170)
+    left = side - np.arange(places.shape[1]) / 24
+    for number, track in enumerate(places):
+        angle = math.pi / 4 + number * math.pi / 2 + np.log(side / left)
+        spiral = np.column_stack([np.cos(angle), np.sin(angle)]) * left[:, None] / math.sqrt(2)
+        assert track[:, :2] == near(spiral, 0.03)
