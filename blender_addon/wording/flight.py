@@ -15,9 +15,8 @@ def clause(cause: Cause, meters: float) -> str | None:
         case c.ThroughCarrier():
             return f"passes through {cause.carrier}, which carries it: point it away, or clear its parent"
         case c.AimedAside():
-            return "it is aimed aside by its Aim Offset" + (
-                cause.obstacle and f", and meets {cause.obstacle}"
-            )
+            meets = f", and meets {cause.obstacle}" if cause.obstacle else ""
+            return f"it is aimed aside by its Aim Offset{meets}"
         case c.Scattered():
             return "it is aimed aside by the Scatter"
     return None

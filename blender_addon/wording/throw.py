@@ -64,15 +64,6 @@ def clause(cause: Cause, meters: float) -> str | None:
             if isinstance(cause, c.ApexBlocked):
                 return f"{why}; an Apex of {amount(cause.value, meters)} works"
             return f"{why}, and no other Apex works; move that, or put it in Ignore"
-    return _handover(cause, meters) or _lap(cause, meters)
-
-
-def _retime(cause: c.Mistimed) -> str:
-    return f"try another {'Hit Frame' if cause.by_frame else 'Flight Time'}"
-
-
-def _handover(cause: Cause, meters: float) -> str | None:
-    match cause:
         case c.HandsOver():
             return (
                 f"Blender's rigid bodies take over after frame {cause.frame}: bake, and play from the start"
@@ -83,23 +74,21 @@ def _handover(cause: Cause, meters: float) -> str | None:
             return "becomes a rigid body, which no Planet pulls: set On Hit to Roll, or add a Force field"
         case c.HandoverFails():
             return f"is to become a rigid body, but {_HITCHES[cause.hitch].format(cause.detail)}"
-    return None
-
-
-def _lap(cause: Cause, meters: float) -> str | None:
-    match cause:
         case c.WrongLapTime():
             spans = " or ".join(f"{a:g}" if a == b else f"{a:g} to {b:g}" for a, b in cause.works)
-            what = (
-                f"Hit Frame of {spans}" if isinstance(cause, c.WrongLapFrame) else f"Flight Time of {spans} s"
-            )
-            return f"its laps do not fit that time; a {what} works"
+            by_frame = isinstance(cause, c.WrongLapFrame)
+            setting = f"Hit Frame of {spans}" if by_frame else f"Flight Time of {spans} s"
+            return f"its laps do not fit that time; a {setting} works"
         case c.LapOutlastsScene():
             return f"its laps do not fit before the scene ends; lengthen that to frame {cause.frame}"
         case c.LapTooLow():
             buried = f"it starts under the surface of {cause.planet}"
             why = buried if cause.buried else "no Flight Time keeps its laps clear of the ground"
             when = f", as on Start Frame {cause.value}" if isinstance(cause, c.LapHigherLater) else ""
-            then = f", where {_lap(cause.then, meters)}" if isinstance(cause, c.LapRetimedLater) else ""
+            then = f", where {clause(cause.then, meters)}" if isinstance(cause, c.LapRetimedLater) else ""
             return f"{why}; launch it from higher up{when}{then}"
     return None
+
+
+def _retime(cause: c.Mistimed) -> str:
+    return f"try another {'Hit Frame' if cause.by_frame else 'Flight Time'}"
