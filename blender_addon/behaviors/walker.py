@@ -98,14 +98,16 @@ class WalkerSettings(Clips, Group):
 
     def _pace(self) -> Iterator[str]:
         yield from ("walker.turn_rate", "walker.acceleration", "walker.personal_space")
-        if (control := Control[self.control]) is not Control.DRIVE:
-            yield from ["walker.reach", "walker.use_loop"] if control is Control.ROUTE else ["walker.reach"]
+        if Control[self.control] is not Control.DRIVE:
+            yield "walker.reach"
+        if Control[self.control] is Control.ROUTE:
+            yield "walker.use_loop"
 
     def _jumps(self) -> Iterator[str]:
-        if (control := Control[self.control]) is not Control.TARGET:
-            yield from (
-                ["walker.jump", "walker.jump_height"] if control is Control.DRIVE else ["walker.jump_height"]
-            )
+        if Control[self.control] is Control.DRIVE:
+            yield "walker.jump"
+        if Control[self.control] is not Control.TARGET:
+            yield "walker.jump_height"
 
     def aims(self) -> bool:
         return Control[self.control] is Control.TARGET
@@ -125,15 +127,17 @@ class WalkerSettings(Clips, Group):
         return scatter(actor, view, others, count, radius, random)
 
     def _route(self, shared: SharedSettings, references: References) -> tuple[Stop, ...]:
-        stops, frames = [], {}
-        directed = {  # These count even as parts of another.
+        stops = []
+        frames = {}
+        directed = {  # Marks with settings count even if they are parts of other objects.
             obj.name_full
             for obj in (self.route.all_objects if self.route else ())
-            if (own := marks.settings_of(obj)) and (own.frame or own.wait or own.use_facing or own.use_jump)
+            if _is_directed(marks.settings_of(obj))
         }
         directed &= references.index.in_scene - references.index.hierarchy.parts(shared.id_data.name_full)
         for name in sorted(directed.union(references.units(self.route, shared)), key=natural):
-            obj, mark = references.index.objects[name], marks.settings_of(references.index.objects[name])
+            obj = references.index.objects[name]
+            mark = marks.settings_of(obj)
             if mark and mark.frame:
                 frames[name] = mark.frame
             time = references.clock.time(frames[name]) if name in frames else math.nan
@@ -151,7 +155,8 @@ class WalkerSettings(Clips, Group):
         return tuple(stops)
 
     def _wheels(self, shared: SharedSettings, references: References) -> tuple[str, ...]:
-        names, hierarchy = references.listed(self.wheels, "Wheels", shared), references.index.hierarchy
+        names = references.listed(self.wheels, "Wheels", shared)
+        hierarchy = references.index.hierarchy
         for name in (name for name in names if name not in hierarchy.parts(shared.id_data.name_full)):
             raise PlaybakeError(
                 f"has the wheel {name}, which is not its child: "
@@ -184,6 +189,10 @@ class WalkerSettings(Clips, Group):
             turn_radius=plain(self.turn_radius),
             wheels=self._wheels(shared, references),
         )
+
+
+def _is_directed(mark: Any) -> bool:
+    return bool(mark and (mark.frame or mark.wait or mark.use_facing or mark.use_jump))
 
 
 BEHAVIOR = Behavior(

@@ -1,1 +1,1 @@
-"""Finding ways over any ground, with nothing built first. It steps point by point, so it uses `Vector`."""
+"""Pathfinding over any ground, with no navmesh built first. It goes point by point, so it uses `Vector`."""

@@ -8,14 +8,15 @@ from typing import Any
 from mathutils import Vector
 
 Cell = tuple[int, ...]
-_ASKEW = 0.0137  # Of a cell. It keeps the lines off the seams of tiles, through which a ray can slip.
-_ON_SURFACE, _THICK = 0.01, 0.55  # Cells from a surface within which a point is on it, and a cell.
+_ASKEW = 0.0137  # Cells by which the lines are shifted off the seams of tiles, through which a ray can slip.
+_ON_SURFACE = 0.01  # A point within this many cells of a surface is on it.
+_THICK = 0.55  # A cell whose middle is within this many cells of a surface holds a part of it.
 _UP = Vector((0, 0, 1))
 _STEPS = [step for step in product((-1, 0, 1), repeat=3) if any(step)]
 
 
 class Chart:
-    """Level ground, with Z up."""
+    """A square lattice over level ground, with Z up."""
 
     def __init__(self, spacing: float) -> None:
         self.spacing = spacing
@@ -27,7 +28,7 @@ class Chart:
         return point.z
 
     def at(self, point: Vector, height: float) -> Vector:
-        """The point at a height that is plumb with another."""
+        """Returns the point at a height that is plumb with the given one."""
         return Vector((point.x, point.y, height))
 
     def cell(self, point: Vector) -> Cell:
@@ -42,7 +43,7 @@ class Chart:
 
 
 class Globe(Chart):
-    """Its cells are the whole-numbered points on a cube, spread evenly in angle."""
+    """A cube map round a planet. Its cells are the integer points on a cube, spread evenly in angle."""
 
     def __init__(self, spacing: float, radius: float) -> None:
         super().__init__(spacing)
@@ -60,26 +61,27 @@ class Globe(Chart):
 
     def cell(self, point: Vector) -> Cell:
         most = max(map(abs, point[:])) or 1
-        return tuple(round(math.atan(each / most) / self._angle) for each in point[:])
+        return tuple(round(math.atan(value / most) / self._angle) for value in point[:])
 
     def middle(self, cell: Cell) -> Vector:
-        return Vector([math.tan((each + _ASKEW * axis) * self._angle) for axis, each in enumerate(cell, 1)])
+        return Vector([math.tan((index + _ASKEW * axis) * self._angle) for axis, index in enumerate(cell, 1)])
 
     def around(self, cell: Cell) -> list[Cell]:
         x, y, z = cell
         near = ((x + dx, y + dy, z + dz) for dx, dy, dz in _STEPS)
-        return [each for each in near if max(map(abs, each)) == self._half]
+        return [other for other in near if max(map(abs, other)) == self._half]
 
 
 class Shell(Chart):
-    """Over a surface of any shape, whose `tree` has its faces wound toward the sky. Its cells are cubes."""
+    """Voxels over a surface of any shape. `tree` has the faces of that, wound toward the sky."""
 
     def __init__(self, spacing: float, tree: Any) -> None:
         super().__init__(spacing)
-        self._tree, self._is_on = tree, cache(self._holds_surface)
+        self._tree = tree
+        self._is_on = cache(self._holds_surface)
 
     def _foot(self, point: Vector) -> tuple[Vector, Vector]:
-        """The nearest point of the surface, and the way up from that."""
+        """Returns the nearest point of the surface, and the direction up from that."""
         foot, normal, _, distance = self._tree.find_nearest(point)
         if distance < _ON_SURFACE * self.spacing:
             return foot, normal
@@ -97,10 +99,10 @@ class Shell(Chart):
         return foot + up * height
 
     def cell(self, point: Vector) -> Cell:
-        return tuple(round(each / self.spacing) for each in self._foot(point)[0][:])
+        return tuple(round(value / self.spacing) for value in self._foot(point)[0][:])
 
     def middle(self, cell: Cell) -> Vector:
-        return Vector([(each + _ASKEW * axis) * self.spacing for axis, each in enumerate(cell, 1)])
+        return Vector([(index + _ASKEW * axis) * self.spacing for axis, index in enumerate(cell, 1)])
 
     def _holds_surface(self, cell: Cell) -> bool:
         return self._tree.find_nearest(self.middle(cell), _THICK * self.spacing)[0] is not None

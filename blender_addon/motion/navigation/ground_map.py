@@ -1,4 +1,4 @@
-"""Where a body of some size can stand, and between which places it can walk. Each is found when asked for."""
+"""A lazy navigation graph: where a body of some size can stand, and between which spots it can walk."""
 
 import math
 from collections.abc import Iterator
@@ -12,15 +12,15 @@ from .charts import Cell
 from .scenery import Scenery
 
 SPACING = 1.6
-"""Radii between two spots. A spot with so much room has no obstacle between it and another such."""
+"""Radii between two spots. Two neighbors that both have this much room have no obstacle between them."""
 _SHIFTS = 1.15, 1.05, 1.01  # Radii of room that a spot is pushed out to in turn, so that it finds a doorway.
 _FINE = 0.5  # Radii between two samples where a walk is tight.
 _CRACK = 1.3  # Radii of missing ground that a foot spans.
-_RIM = 0.7  # Radii to either side of a short cut at which there must be ground.
-_TOLL = 0.25  # What a walk beside a wall or a drop costs more, so that a way keeps off them where it can.
-_TIE = 1e-7  # Tolls differ by such steps, so that one way is the shortest whoever searches first.
-_SLACK = 0.01  # Radii.
-_WIDEST_CHORD = 0.7  # The cosine of the most of a planet that one short cut goes round.
+_RIM = 0.7  # Radii to either side of a shortcut at which there must be ground.
+_TOLL = 0.25  # The extra cost of walking beside a wall or a drop, so that a path keeps off them if it can.
+_TIE = 1e-7  # Tolls differ by steps of this, so that one path is the shortest whoever searches first.
+_SLACK = 0.01  # Radii that are too few to matter, and more than 32 bits blur.
+_WIDEST_CHORD = 0.7  # The cosine of the widest angle round a planet that one shortcut spans.
 
 
 class Size(NamedTuple):
@@ -28,7 +28,7 @@ class Size(NamedTuple):
     tall: float
     step: float
     grade: float
-    """The tangent of the steepest slope that it climbs."""
+    """The tangent of the steepest slope that the body climbs."""
 
 
 @dataclass(eq=False, slots=True)
@@ -45,13 +45,18 @@ class Spot:
 
 
 class GroundMap:
-    """`coarseness` is how many times further apart than usual its spots are."""
+    """Finds spots and links when asked. `coarseness` is how many times further apart than usual spots are."""
 
     def __init__(self, scenery: Scenery, size: Size, coarseness: int) -> None:
-        self.scenery, self.size, self._is_fine = scenery, size, coarseness == 1
-        self._roomy, self._slack = SPACING * size.radius, _SLACK * size.radius
+        self.scenery = scenery
+        self.size = size
+        self._is_fine = coarseness == 1
+        self._roomy = SPACING * size.radius
+        self._slack = _SLACK * size.radius
         self.chart = scenery.chart(self._roomy * coarseness)
-        self._knee, self._climb = size.step + self._slack, size.step + 1.5 * self.chart.spacing * size.grade
+        self._knee = size.step + self._slack
+        self._climb = size.step + 1.5 * self.chart.spacing * size.grade
+        # Above its knee, the body is covered by a stack of balls at these levels.
         slabs = max(math.ceil((size.tall - size.step) / (3 * size.radius)), 1)
         half = max(size.tall - size.step, self._slack) / slabs / 2
         self._levels = [self._knee + half * (2 * slab + 1) for slab in range(slabs)]
@@ -62,28 +67,37 @@ class GroundMap:
         """The height of each steep triangle's top if there is ground on both sides of that, else infinity."""
 
     def spots(self, cell: Cell, height: float, within: float) -> Iterator[Spot]:
-        """Those of a cell that are near some height."""
-        if (floors := self._floors.get(cell)) is None:
+        """Yields the spots of a cell that are near a height."""
+        floors = self._floors.get(cell)
+        if floors is None:
             floors = self._floors[cell] = [*self._plumb(cell)]
         for level, point, normal in floors:
             if abs(level - height) <= within:
-                if (key := (cell, level)) not in self._spots:
+                key = cell, level
+                if key not in self._spots:
                     self._spots[key] = self._lattice_spot(cell, point, normal)
                 if spot := self._spots[key]:
                     yield spot
 
     def _plumb(self, cell: Cell) -> Iterator[tuple[float, Vector, Vector]]:
-        """Each floor with room over it, from the top down."""
-        start, above = self.chart.at(self.chart.middle(cell), self.scenery.top), math.inf
+        """Yields the height, point and normal of each floor with headroom, from the top down."""
+        start = self.chart.at(self.chart.middle(cell), self.scenery.top)
+        above = math.inf
         down = -self.chart.up(start)
-        while (hit := self.scenery.flat.ray_cast(start, down))[0] and self.chart.up(hit[0]).dot(down) < 0:
-            if above - (height := self.chart.height(hit[0])) >= self.size.tall:
-                yield height, hit[0], hit[1]
-            start, above = hit[0] + down * (self._slack + 1e-5 * abs(height)), height
+        while True:
+            point, normal, _, _ = self.scenery.flat.ray_cast(start, down)
+            if point is None or self.chart.up(point).dot(down) >= 0:
+                return
+            height = self.chart.height(point)
+            if above - height >= self.size.tall:
+                yield height, point, normal
+            start = point + down * (self._slack + 1e-5 * abs(height))
+            above = height
 
     def _lattice_spot(self, cell: Cell, point: Vector, normal: Vector) -> Spot | None:
         if spot := self._shifted(point, normal, 0.6 * self._roomy):
-            spot.cell, spot.toll = cell, 1 + _TOLL * (1 - spot.room / self._roomy) + hash(cell) % 1009 * _TIE
+            spot.cell = cell
+            spot.toll = 1 + _TOLL * (1 - spot.room / self._roomy) + hash(cell) % 1009 * _TIE
         return spot
 
     def neighbors(self, spot: Spot) -> list[Spot]:
@@ -94,35 +108,39 @@ class GroundMap:
         return spot.neighbors
 
     def ground(self, point: Vector, above: float, below: float = FAR) -> tuple[Vector, Vector] | None:
-        """The first between two heights over a point, and its normal."""
+        """Returns the first ground from `above` a point to `below` it, and its normal."""
         up = self.chart.up(point)
         found, normal, _, _ = self.scenery.flat.ray_cast(point + up * above, -up, above + below)
         return (found, normal) if found else None
 
     def stand(self, point: Vector, within: float) -> Spot | None:
-        """The spot on the ground within some height of a point, however little room it has."""
+        """Returns the spot on the ground within some height of a point, however little room it has."""
         if not (ground := self.ground(point, min(within, self.size.tall), within)):
             return None
         up = self.chart.up(point)
         return Spot(ground[0], up, ground[1], self._room(ground[0], up)[0])
 
     def _room(self, point: Vector, up: Vector) -> tuple[float, Vector | None]:
-        """With the way out from the nearest obstacle."""
-        room, out, steep = self._roomy, None, self.scenery.steep
+        """Returns the level distance to the nearest obstacle, and the direction away from that."""
+        steep = self.scenery.steep
+        room = self._roomy
+        out = None
         for level in self._levels:
-            nearest = steep.find_nearest(center := point + up * level, self._range)
+            center = point + up * level
+            nearest = steep.find_nearest(center, self._range)
             if nearest[0] is None:
                 continue
-            hides = not self._blocks(nearest, point, up)  # What does not count may hide something that does.
+            hides = not self._blocks(nearest, point, up)  # A harmless triangle may hide one that blocks.
             for hit in steep.find_nearest_range(center, self._range) if hides else [nearest]:
                 away = point - hit[0]
                 away -= up * away.dot(up)
                 if away.length < room and (not hides or self._blocks(hit, point, up)):
-                    room, out = away.length, away.normalized()
+                    room = away.length
+                    out = away.normalized()
         return room, out
 
     def _blocks(self, hit: Any, feet: Vector, up: Vector) -> bool:
-        """Whether a steep triangle is at the body's height, and is no riser of some stairs."""
+        """Returns whether a steep triangle is at the body's height, and is no riser of stairs."""
         point, normal, index, _ = hit
         if not self._knee < (point - feet).dot(up) < self.size.tall:
             return False
@@ -140,29 +158,32 @@ class GroundMap:
     def _shifted(
         self, point: Vector, normal: Vector, most: float, along: Vector | None = None
     ) -> Spot | None:
-        """A spot with room, pushed at `most` so far from a point, and only across any `along`."""
-        up, radius, first = self.chart.up(point), self.size.radius, point
+        """Returns a spot with room, at `most` some distance from a point, and only across any `along`."""
+        up = self.chart.up(point)
+        radius = self.size.radius
+        first = point
         room, out = self._room(point, up)
         for wanted in _SHIFTS:
             if room >= radius or not out:
                 break
             across = out - along * out.dot(along) if along else out
             point = point + across * ((wanted * radius - room) / max(across.length_squared, 0.1))
-            if (point - first).length > most or not (ground := self.ground(point, self._knee, self._knee)):
+            ground = (point - first).length <= most and self.ground(point, self._knee, self._knee)
+            if not ground:
                 return None
             point, normal = ground
             room, out = self._room(point, up)
         return Spot(point, up, normal, room) if room >= radius else None
 
     def joins(self, first: Spot, second: Spot) -> bool:
-        """Whether two spots close together are within a step of each other, with nothing between them."""
+        """Returns whether two spots close together are within a step of each other, with nothing between."""
         gap = second.point - first.point
         if all(abs(gap.dot(s.normal)) > self._knee * abs(s.normal.dot(s.up)) for s in (first, second)):
             return False
         return self.scenery.steep.ray_cast(first.point + first.up * self._knee, gap, gap.length)[0] is None
 
     def link(self, first: Spot, second: Spot) -> list[Spot] | None:
-        """What to pass on a walk between two neighbors, or `None` if there is no such walk."""
+        """Returns the spots to pass on a walk between two neighbors, or `None` if there is no such walk."""
         is_open = self._is_fine and min(first.room, second.room) >= self._roomy and first.cell and second.cell
         if (
             is_open
@@ -173,15 +194,24 @@ class GroundMap:
         return self._walk(first, second, may_shift=True)
 
     def sees(self, first: Spot, second: Spot) -> bool:
-        """Whether it can walk straight from one to the other, however far."""
+        """Returns whether the body can walk straight from one spot to another, however far."""
         return (
             first.up.dot(second.up) > _WIDEST_CHORD and self._walk(first, second, may_shift=False) is not None
         )
 
     def _walk(self, first: Spot, second: Spot, may_shift: bool) -> list[Spot] | None:
-        radius, gap = self.size.radius, second.point - first.point
-        along, least = (gap - first.up * gap.dot(first.up)).normalized(), min(radius, first.room, second.room)
-        last, passed, done, stood, is_tight = first, list[Spot](), 0.0, 0.0, False
+        """Marches along a line in strides that each spot's room allows, as in sphere tracing.
+
+        Returns the spots that had to be shifted off the line, or `None` if the walk is blocked.
+        """
+        radius = self.size.radius
+        gap = second.point - first.point
+        along = (gap - first.up * gap.dot(first.up)).normalized()
+        least = min(radius, first.room, second.room)
+        last = first
+        passed: list[Spot] = []
+        done = stood = 0.0  # The distances to the last sample, and to the last one with ground.
+        is_tight = False
         while True:
             stride = min(2 * math.sqrt(max(last.room**2 - radius**2, 0)), self._roomy)
             stride = _FINE * radius if is_tight or done > stood else max(stride, _FINE * radius)
@@ -202,7 +232,8 @@ class GroundMap:
             if here and self.joins(last, here):
                 if is_end:
                     return passed
-                last, is_tight = here, False
+                last = here
+                is_tight = False
                 done = stood = done + stride
             elif is_tight or stride <= _FINE * radius:
                 return None
@@ -210,24 +241,17 @@ class GroundMap:
                 is_tight = True
 
     def _next(self, last: Spot, toward: Vector) -> Spot | None:
-        """The spot plumb with a point, on the floor that another near it is on."""
+        """Returns the spot plumb with a point, on the floor of the `last` spot, if it has headroom."""
         point = self.chart.at(toward, self.chart.height(last.point))
         spot = self.stand(point, self._knee + (point - last.point).length * self.size.grade)
-        is_low = (
-            spot
-            and self.scenery.flat.ray_cast(
-                spot.point + spot.up * self._knee, spot.up, self.size.tall - self._knee
-            )[0]
-        )
-        return None if is_low else spot
+        if not spot:
+            return None
+        knee = spot.point + spot.up * self._knee
+        return None if self.scenery.flat.ray_cast(knee, spot.up, self.size.tall - self._knee)[0] else spot
 
     def _is_borne(self, spot: Spot, along: Vector, least: float) -> bool:
-        """Whether a spot on a short cut has room, and is not on the brink of a drop."""
-        side, within = (
-            along.cross(spot.up) * (_RIM * self.size.radius),
-            self._knee + self.size.radius * self.size.grade,
-        )
-        return spot.room >= least - self._slack and all(
-            self.ground(each, within, within)
-            for each in (spot.point + side, spot.point - side)  # type: ignore[operator]
-        )
+        """Returns whether a spot on a shortcut has room, and is not on the brink of a drop."""
+        side = along.cross(spot.up) * (_RIM * self.size.radius)
+        within = self._knee + self.size.radius * self.size.grade
+        rims = spot.point + side, spot.point - side  # type: ignore[operator]
+        return spot.room >= least - self._slack and all(self.ground(rim, within, within) for rim in rims)

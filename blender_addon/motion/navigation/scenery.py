@@ -1,4 +1,4 @@
-"""What blocks at one moment, sorted into what can be walked on and what is too steep."""
+"""The triangles that block at one moment, sorted into those that are flat enough to walk on and the steep."""
 
 from typing import Any
 
@@ -14,52 +14,56 @@ from .charts import Chart, Globe, Shell
 
 
 class Scenery:
-    """In a space of its own, which `into` (3, 4) leads to: Z is up, or else a planet is at the origin.
+    """Triangles in a space that the matrix `into` leads to: Z is up, or else a planet is at the origin.
 
-    With the triangles of a `crust`, up is away from that instead. It can answer nothing until `sort` is done.
+    With the triangles of a planet's `surface`, up is away from those. Nothing works until `build` is done.
     """
 
-    def __init__(self, world: World, into: Array, is_planet: bool, crust: Array | None) -> None:
-        self.into, self._world, self._is_planet = into, world, is_planet
-        self._crust = None if crust is None else _tree(transform_point(into, crust))
+    def __init__(self, world: World, into: Array, is_planet: bool, surface: Array | None) -> None:
+        self.into = into
+        self._world = world
+        self._is_planet = is_planet
+        self._surface = None if surface is None else _tree(transform_point(into, surface))
 
     def build(self, colliders: Array, time: float, steepest: float) -> Work[None]:
-        """`steepest` is the cosine of the steepest slope that is ground."""
+        """Builds the trees `flat` and `steep`. `steepest` is the cosine of the steepest ground."""
         world = self._world
-        counts = np.array([len(world.sources[each].mesh.triangles) for each in world.source[colliders]], int)
-        which, triangles = expand(counts)
+        counts = [len(world.sources[source].mesh.triangles) for source in world.source[colliders]]
+        which, triangles = expand(np.array(counts, int))
         corners = world.corners(colliders, triangles, np.full(len(colliders), time), which)
         corners = transform_point(self.into, corners)
         yield None
-        middles = corners.mean(axis=1)
-        ups, heights = (normalize(middles), length(corners)) if self._is_planet else (UP, corners[..., 2])
-        if self._crust:
+        if self._surface:
             chart = self.chart(float(length(corners[:, 1] - corners[:, 0]).mean()))
-            points = [Vector(each) for each in middles.tolist()]
-            ups, heights = (
-                np.array((yield from paced(chart.up, points))),
-                np.array((yield from paced(chart.height, points))),
-            )
+            middles = [*map(Vector, corners.mean(axis=1).tolist())]
+            ups = np.array((yield from paced(chart.up, middles)))
+            heights = np.array((yield from paced(chart.height, middles)))
+        else:
+            ups = normalize(corners.mean(axis=1)) if self._is_planet else UP
+            heights = length(corners) if self._is_planet else corners[..., 2]
         is_flat = np.abs(dot(face_normals(corners), ups)) >= steepest
-        self.steep_corners, self._owners = corners[~is_flat], colliders[which[~is_flat]]
         heights = heights[is_flat]
         self.top = float(heights.max(initial=0)) + 1
-        self._radius = float(np.median(heights)) if len(heights) else 1.0
+        self._radius = float(np.median(heights)) if self._is_planet and len(heights) else 1.0
+        self.steep_corners = corners[~is_flat]
+        self._steep_colliders = colliders[which[~is_flat]]
         self.flat = _tree(corners[is_flat])
         yield None
         self.steep = _tree(self.steep_corners)
         yield None
 
     def chart(self, spacing: float) -> Chart:
-        if self._crust:
-            return Shell(spacing, self._crust)
+        if self._surface:
+            return Shell(spacing, self._surface)
         return Globe(spacing, self._radius) if self._is_planet else Chart(spacing)
 
     def owner(self, steep: int) -> str:
-        return self._world.name(self._owners[steep])
+        """Returns the object that a steep triangle belongs to."""
+        return self._world.name(self._steep_colliders[steep])
 
 
 def _tree(corners: Array) -> Any:
-    points, count = corners.reshape(-1, 3), 3 * len(corners)
+    points = corners.reshape(-1, 3)
+    count = len(points)
     faces = zip(range(0, count, 3), range(1, count, 3), range(2, count, 3), strict=True)
     return BVHTree.FromPolygons(list(zip(*points.T.tolist(), strict=True)), list(faces), all_triangles=True)

@@ -1,4 +1,4 @@
-"""A take: what the keys drove, frame by frame, and where that has brought the object."""
+"""Takes for the Record operator: the keys that were held on each frame, and where they drove the object."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -28,7 +28,7 @@ S = TypeVar("S", bound=Settings, covariant=True)
 
 
 class Take(Generic[S]):
-    """Keys are the letters R, L, U and D, and J for a jump."""
+    """One recording. The held keys are the letters R, L, U and D, and J for a jump."""
 
     hint = "WASD or Arrows: Drive"
 
@@ -40,16 +40,18 @@ class Take(Generic[S]):
         self._matrix, _ = self._actor.start_pose(self._state.view)
 
     def advance(self, held: Collection[str]) -> None:
-        """Goes on by one frame, with some keys held."""
+        """Goes on by one frame, with the given keys held."""
         raise NotImplementedError
 
     def _output(self) -> Output:
         raise NotImplementedError
 
     def keep(self, obj: Any, transaction: Transaction) -> None:
+        """Stores the take in the object's settings."""
         raise NotImplementedError
 
     def matrix(self) -> Array:
+        """Returns the object's matrix on the take's last frame."""
         output = self._output()
         (location,), (rotation,) = (output.at(path, np.array([self.frame])) for path in (LOCATION, ROTATION))
         return affine(to_matrix(rotation) @ scale_shear(self._matrix), location)
@@ -65,15 +67,16 @@ class WalkerTake(Take[walker.Walker]):
             target="",
             settings=replace(self._actor.settings, control=walker.Control.DRIVE, route=()),
         )
-        self._crowd, self._first = Crowd([driven], self._state.view), self.frame
+        self._crowd = Crowd([driven], self._state.view)
+        self._first = self.frame
         self._inputs: list[tuple[int, int, int]] = []
 
     def advance(self, held: Collection[str]) -> None:
-        self._inputs.append((("U" in held) - ("D" in held), ("R" in held) - ("L" in held), "J" in held))
+        self._inputs.append((_axis(held, "U", "D"), _axis(held, "R", "L"), int("J" in held)))
         self.frame += 1
         clock = self._state.clock
         times = clock.time(np.arange(self._first, self.frame))
-        throttle, steer, jump = (Spline(times, each[:, None]) for each in np.array(self._inputs, float).T)
+        throttle, steer, jump = (Spline(times, column[:, None]) for column in np.array(self._inputs, float).T)
         self._crowd.steering.set_keyed_inputs([(throttle, steer, jump)])
         while self._crowd.now[0] + walker.TICK <= clock.time(self.frame) + INSTANT:
             finish(self._crowd.tick())
@@ -101,9 +104,8 @@ class GridTake(Take[grid.Grid]):
         if self._letters[-1:] != [now]:  # A tap between two turns counts for the next.
             self._pending = now or self._pending
         self.frame += 1
-        while self._actor.start + len(self._letters) * self._actor.settings.period < self._state.clock.time(
-            self.frame
-        ):
+        seconds = self._state.clock.time(self.frame)
+        while self._actor.start + len(self._letters) * self._actor.settings.period < seconds:
             self._letters.append(self._pending or now or ".")
             self._pending = ""
 
@@ -126,6 +128,11 @@ class GridTake(Take[grid.Grid]):
     def keep(self, obj: Any, transaction: Transaction) -> None:
         transaction.set(obj.playbake.grid, "control", grid.Control.MOVES.name)
         transaction.set(obj.playbake.grid, "moves", self._text())
+
+
+def _axis(held: Collection[str], positive: str, negative: str) -> int:
+    """Returns 1 or -1 if just one of two opposite keys is held, and else 0."""
+    return sum(sign for key, sign in ((positive, 1), (negative, -1)) if key in held)
 
 
 TAKES: dict[str, type[Take[Settings]]] = {"WALKER": WalkerTake, "GRID": GridTake}
