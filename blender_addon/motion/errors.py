@@ -1,4 +1,4 @@
-"""What stops the work. Warnings, which do not, are in `causes`."""
+"""The exceptions that stop the work. Warnings, which do not, are in `causes`."""
 
 
 class PlaybakeError(Exception):
@@ -6,7 +6,7 @@ class PlaybakeError(Exception):
 
 
 class Unread(Exception):
-    """Something has come near the objects `names`, of which only outlines were read. It is no error."""
+    """Asks for the objects `names` to be read in full, since a query has entered their bounding boxes."""
 
     def __init__(self, names: set[str]) -> None:
         super().__init__(names)

@@ -9,7 +9,7 @@ LIMITS = {
     "copies": 20_000,
     "effects": 20_000,
     "restarted copies": 50_000,
-    "trail points": 16_000_000,  # Nodes count in 32-bit floats.
+    "trail points": 16_000_000,  # Geometry Nodes count in 32-bit floats.
     "targets": 2_000,
     "marks": 100,
     "keys": 50_000_000,
@@ -18,7 +18,7 @@ LIMITS = {
 
 
 def check_limit(what: str, count: float, subject: str, remedy: str) -> None:
-    """Without a `subject`, the error reads on from a name."""
+    """Raises an error for a count over its limit. Without a `subject`, the caller adds a name in front."""
     if count > LIMITS[what]:
         raise PlaybakeError(
             f"{subject} would need {count:,.0f} {what}, and the limit is {LIMITS[what]:,}: {remedy}".lstrip()

@@ -12,8 +12,9 @@ SKIN = 5e-5
 SAG = 1e-4
 """A curved sweep is cut into straight ones that stray from it by no more than this."""
 
-INSTANT, INSTANT_DIGITS = 1e-6, 6
-"""Seconds. Times closer than this, or equal to so many decimals, are the same moment."""
+INSTANT_DIGITS = 6
+INSTANT = 1e-6
+"""Seconds. Times closer than this, or equal to `INSTANT_DIGITS` decimals, are the same moment."""
 
 BLINK = 1e-5
 """Seconds over which a velocity is taken from two positions."""

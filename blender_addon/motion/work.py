@@ -19,17 +19,18 @@ _deadline = ContextVar("deadline", default=math.inf)
 
 
 class Task(Generic[T]):
-    """Work in hand. It has a `result` once `advance` says so."""
+    """Work in progress. Its `result` is set once `advance` returns true."""
 
     result: T
 
     def __init__(self, work: Work[T]) -> None:
-        self._work, self.close = work, work.close
+        self._work = work
+        self.close = work.close
         self.progress = 0.0
-        """Work may find that it has to start over, but this never runs back."""
+        """The fraction that is done. It never falls, even if the work starts over."""
 
     def advance(self, seconds: float, report: Progress = lambda fraction: None) -> bool:
-        """Works up to the first pause after some time, and says whether all is done."""
+        """Works up to the first pause after `seconds`, and returns whether all is done."""
         token = _deadline.set(time.perf_counter() + seconds)
         try:
             while True:
@@ -46,19 +47,19 @@ class Task(Generic[T]):
 
 
 def is_pause_due() -> bool:
-    """For work that has to pack up before it yields, and so does not yield for nothing."""
+    """Returns whether the slice is over. Work that must pack up before it yields asks this first."""
     return time.perf_counter() >= _deadline.get()
 
 
 def finish(work: Work[T], progress: Progress = lambda fraction: None) -> T:
-    """Does all of some work at once. If `progress` raises, the work is dropped."""
-    with closing(task := Task(work)):
+    """Does all the work at once. If `progress` raises, the work is dropped."""
+    with closing(Task(work)) as task:
         task.advance(math.inf, progress)
         return task.result
 
 
 def paced(function: Callable[[V], T], items: Iterable[V]) -> Work[list[T]]:
-    """A list of a function's values, with a pause after any at which one is due."""
+    """Maps a function over items, and pauses between two whenever the slice is over."""
     values = []
     for item in items:
         values.append(function(item))
@@ -68,7 +69,7 @@ def paced(function: Callable[[V], T], items: Iterable[V]) -> Work[list[T]]:
 
 
 def portion(work: Work[T], start: float, end: float) -> Work[T]:
-    """Some work as the part of a larger one that lies between two fractions."""
+    """Does work whose progress counts from the fraction `start` to `end` of a larger whole."""
     with closing(work):
         while True:
             try:

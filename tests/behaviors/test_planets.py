@@ -131,6 +131,14 @@ def test_an_aimed_throw_gets_round_the_edge_of_a_cube(launch):
     assert (one(result, "HIT").other, result.warnings) == ("Mark", [])
 
 
+def test_a_distant_moon_leaves_a_throw_over_a_cube_as_it_is():
+    planets = collection("Planets", by_surface(box("Cube", size=8)))
+    ball((0, 1, 5), velocity=(1, 5, 3), planet_collection=planets)
+    alone = playbake.simulate().tracks["Ball"].key_locations
+    planets.objects.link(sphere("Moon", (0, -200, 0), 3))
+    assert playbake.simulate().tracks["Ball"].key_locations == near(alone, 1e-6)
+
+
 def test_a_timed_throw_crosses_to_a_target_on_the_moon():
     ball(
         (0, 1, 6),

@@ -26,7 +26,7 @@ N = TypeVar("N")
 def altered(frozen: N, **changes: object) -> N:
     """Does `dataclasses.replace` in a tenth of the time, which counts where it is done for every shot."""
     made = object.__new__(type(frozen))
-    vars(made).update(vars(frozen), **changes)
+    object.__setattr__(made, "__dict__", vars(frozen) | changes)
     return made
 
 
@@ -197,10 +197,10 @@ class Actor(Generic[S]):
     @property
     def is_fired(self) -> bool:
         """Whether the actor is a turret's shot."""
-        return self.owner != self.model
+        return self.spawn is not None and self.spawn.owner != self.spawn.model
 
     def planet_names(self) -> tuple[str, ...]:
-        return tuple([planet.name for planet in self.planets])
+        return tuple(planet.name for planet in self.planets)
 
     def carriers(self) -> tuple[str, ...]:
         """Returns the objects that, with their parents, decide where the actor or its shots start."""
@@ -278,6 +278,5 @@ class Outcome:
 
     def strike(self, view: View, time: float, part: str) -> None:
         """Deals the actor's damage to the object that `part` belongs to, if that has health."""
-        victim = view.whole(part)
-        if victim in view.mortals and self.actor.damage:
+        if view.mortals and self.actor.damage and (victim := view.whole(part)) in view.mortals:
             self.damage.append(Damage(time, victim, self.actor.name, self.actor.damage))

@@ -51,20 +51,20 @@ class Attachment:
         frames = np.append(landed, np.arange(np.floor(landed) + 1, clock.last + 1))
         holds = self._holds(clock.time(frames), poses)
         moving = np.flatnonzero(np.abs(np.diff(holds, axis=0)).max(axis=(1, 2), initial=0) > _STILL)
-        return (
-            self._carry(location, rotation, frames[: moving[-1] + 2], poses, clock) if len(moving) else None
-        )
+        if not len(moving):
+            return None
+        return self._carry(location, rotation, frames[: moving[-1] + 2], poses, clock)
 
     def give_way(self, output: Output, poses: Poses, clock: Clock) -> Output:
         """Returns the output of a body that vanishes on contact, pushed along for as long as it shows."""
         landed = clock.frame(self.time)
         frames = np.array([landed, last_shown(landed)])
-        pose = (output.values[path][-1] for path in (LOCATION, ROTATION))
-        pushed = output.then(self._carry(next(pose), next(pose), frames, poses, clock))
+        pose = output.values[LOCATION][-1], output.values[ROTATION][-1]
+        pushed = output.then(self._carry(*pose, frames, poses, clock))
         return pushed.then(output.after(frames[1])) if output.frames[-1] > frames[1] else pushed
 
     def _carry(self, location: Array, rotation: Array, frames: Array, poses: Poses, clock: Clock) -> Output:
-        """Keys a held body on some frames, and on more where the line between two would cut the surface.
+        """Keys a held body on the given frames, and on more where the line between two would cut the surface.
 
         The body keeps its size, so it turns about the point that holds it, however the surface grows.
         """

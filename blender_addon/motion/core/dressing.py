@@ -1,4 +1,7 @@
-"""What is shown beside the motion: trails and effects. No law depends on it."""
+"""What is shown beside the motion: trails and effects. No law depends on them.
+
+Files store digests of these records' `repr`s, so their names and fields are part of the file format.
+"""
 
 from dataclasses import dataclass, field
 
@@ -20,19 +23,17 @@ class Effect:
     collection: str
     seconds: float
     reach: float = field(repr=False)
-    """How far it extends from its origin. Only the preview goes by this."""
+    """How far the collection extends from its origin. Only the preview uses this."""
     restarts: bool
     attaches: bool
     variation: float
     seed: int
     digest: int = 0
-    """Of what a bake copies of the collection, where it `restarts`."""
+    """A digest of the contents that a bake copies, if the effect `restarts`."""
 
 
 @dataclass(frozen=True)
 class Dressing:
-    """One object's."""
-
     trail: Trail | None = None
     effect: Effect | None = None
     destroy_effect: Effect | None = None

@@ -1,7 +1,7 @@
 """When objects appear, vanish and are destroyed."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,60 +17,66 @@ class Damage:
     amount: float
 
 
+@dataclass(eq=False)
 class Fates:
     """An object shares the fate of its parents, and of what holds it by a constraint.
 
-    The `independent` ones outlive those, from the times that are given. The `remaining` are seen when dead.
+    `independent` has the times from which objects outlive those. `remaining` objects still show when dead.
     """
 
-    def __init__(
-        self, hierarchy: Hierarchy, independent: Mapping[str, float], remaining: Collection[str]
-    ) -> None:
-        self._hierarchy, self._independent, self._remaining = hierarchy, independent, remaining
-        self.deaths: dict[str, Damage] = {}
-        self.presence: dict[str, tuple[float, float]] = {}
-        """When actors appear and vanish of their own accord."""
-        self.unlaunched: set[str] = set()
-        """Shots whose launcher is destroyed first."""
+    hierarchy: Hierarchy
+    independent: Mapping[str, float]
+    remaining: Collection[str]
+    deaths: dict[str, Damage] = field(default_factory=dict)
+    presence: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """When actors appear and vanish of their own accord."""
+    unlaunched: set[str] = field(default_factory=set)
+    """The shots whose launcher is destroyed first."""
 
-    def _bearers(self, name: Node) -> Iterator[str]:
-        followers, seen = self._hierarchy.followers, set()
-        lineage = self._hierarchy.lineage(name)
-        for each in lineage:
-            yield each
-            if each in self._independent and not self.is_lost_with_parent(each):
+    def _bearers(self, node: Node) -> Iterator[str]:
+        """Yields a node's object, and each object whose fate that shares."""
+        followers = self.hierarchy.followers
+        holders = set()
+        lineage = self.hierarchy.lineage(node)
+        for name in lineage:
+            yield name
+            if name in self.independent and not self.is_lost_with_parent(name):
                 return
-            if each in followers and (holder := followers[each].holder) and holder not in seen:
-                seen.add(holder)
-                lineage += self._hierarchy.lineage(holder)
+            holder = followers[name].holder if name in followers else ""
+            if holder and holder not in holders:
+                holders.add(holder)
+                lineage += self.hierarchy.lineage(holder)
 
     def is_lost_with_parent(self, name: str) -> bool:
-        """Whether a flight's parent is destroyed before it leaves."""
-        parent = self._hierarchy.parents.get(name)
-        return bool(self.deaths and parent and self.death(parent) < self._independent.get(name, -np.inf))
+        """Returns whether a flight's parent is destroyed before the flight leaves."""
+        parent = self.hierarchy.parents.get(name)
+        return bool(self.deaths and parent and self.death(parent) < self.independent.get(name, -np.inf))
 
-    def death(self, name: Node) -> float:
-        """When an object is destroyed, by itself or along with a parent."""
+    def death(self, node: Node) -> float:
+        """Returns when an object is destroyed, by itself or along with a parent."""
         if not self.deaths:
             return np.inf
-        if name in self.unlaunched:
+        if node in self.unlaunched:
             return -np.inf
-        fatal = (self.deaths[each] for each in self._bearers(name) if each in self.deaths)
-        return min((damage.time for damage in fatal), default=np.inf)
+        return min(
+            (self.deaths[name].time for name in self._bearers(node) if name in self.deaths), default=np.inf
+        )
 
     def lifespan(self, name: str) -> tuple[float, float]:
-        """When an object appears, and when it vanishes or is destroyed."""
-        since, until = -np.inf, self.death(name)
-        for each in self._bearers(name):
-            if own := self.presence.get(each):
-                since, until = max(since, own[0]), min(until, own[1])
+        """Returns when an object appears, and when it vanishes or is destroyed."""
+        since = -np.inf
+        until = self.death(name)
+        for bearer in self._bearers(name):
+            if span := self.presence.get(bearer):
+                since = max(since, span[0])
+                until = min(until, span[1])
         return since, until
 
-    def last_seen(self, name: Node) -> float:
-        """When an object vanishes. One that remains once it is destroyed does not vanish for that."""
+    def last_seen(self, node: Node) -> float:
+        """Returns when an object stops showing. Destruction does not hide one that remains."""
         until = np.inf
-        for each in self._bearers(name):
-            until = min(until, self.presence.get(each, (0, np.inf))[1])
-            if each in self.deaths and each not in self._remaining:
-                until = min(until, self.deaths[each].time)
+        for name in self._bearers(node):
+            until = min(until, self.presence.get(name, (0, np.inf))[1])
+            if name in self.deaths and name not in self.remaining:
+                until = min(until, self.deaths[name].time)
         return until

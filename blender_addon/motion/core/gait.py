@@ -1,4 +1,4 @@
-"""Which of a rig's clips play as it goes, how far through each is, and how much each shows."""
+"""Blends a walker's clips by its speed: which play, how far through each is, and how much each shows."""
 
 from enum import Enum
 from itertools import pairwise
@@ -11,12 +11,12 @@ from ..tolerances import TINY
 from .output import DISTANCE, Output
 from .time_map import Clock
 
-_HOP = 4  # Frames in the air, below which it is only a stumble.
+_HOP = 4  # Frames in the air, below which a walker only stumbles, and plays no jump.
 _LEAST = 0.02  # The weight of a walk below which its feet have no swing to match.
 
 
 class Role(Enum):
-    """In the order of their strips, from the bottom. Each value is its setting's label."""
+    """The clips, in the order of their strips from the bottom. Each value is its setting's label."""
 
     IDLE = "Idle Clip"
     WALK = "Walk Cycle"
@@ -34,11 +34,11 @@ class Gait(NamedTuple):
     blend: float
     phase: float
     run_phase: float
-    """What puts the run in step with the walk."""
+    """The offset that puts the run in step with the walk."""
 
 
 class Playing(NamedTuple):
-    """On each of some frames. `influence` is over the clips beneath, and `None` where that is always full."""
+    """A clip's state on each frame. `influence` is over the clips beneath, or `None` if always full."""
 
     frames: Array
     laps: Array
@@ -103,12 +103,13 @@ def _windows(values: Array, half: int) -> Array:
 
 
 def _jumps(frames: Array, spans: list[tuple[float, float]], blend: float) -> Playing:
-    """It shows a little before and after each, and not at all as it is wound back between two."""
-    times, influence = np.zeros((2, len(frames)))
+    """Shows the jump clip a little beyond each span in the air, and hides it as it rewinds between two."""
+    laps, influence = np.zeros((2, len(frames)))
     between = [(early[1] + late[0]) / 2 for early, late in pairwise(spans)]
     for (leaves, lands), low, high in zip(spans, [frames[0], *between], [*between, np.inf], strict=False):
-        since, until = max(leaves - blend / 2, np.ceil(low)), min(lands + blend, np.floor(high))
+        since = max(leaves - blend / 2, np.ceil(low))
+        until = min(lands + blend, np.floor(high))
         rows = (since <= frames) & (frames <= until)
-        times[rows] = np.clip((frames[rows] - leaves) / (lands - leaves), 0, 1)
+        laps[rows] = np.clip((frames[rows] - leaves) / (lands - leaves), 0, 1)
         influence[rows] = smoothstep(np.minimum(frames[rows] - since, until - frames[rows]) / blend)
-    return Playing(frames, times, False, influence)
+    return Playing(frames, laps, False, influence)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from itertools import chain
 
 import numpy as np
 
@@ -12,36 +13,45 @@ from .actor import AnyActor
 from .planets import Crust, GravityShape, Planet
 from .view import View
 
-_BLEND = 0.1  # Planets that are as near to within this fraction share a pull, so that it has no jump.
-_ON_SURFACE = 1e-3  # So near to it, 32 bits blur the way to the nearest point, and the face's normal is used.
+_BLEND = 0.1  # Planets whose distances differ by less than this fraction share the pull, so it never jumps.
+_ON_SURFACE = 1e-3  # This near to a surface, 32 bits blur the direction to it, so its normal is used.
+_COLUMNS = "_has", "home", "side", "planetary", "is_irregular"
 
 
 class Gravity:
-    """One row for each of some actors. A pull is the same at any height.
+    """The gravity on actors, with a row for each. A pull is the same at any height.
 
-    Each has a `home`: the planet that it belongs to for now, or -1. Only `pulls` looks beyond that.
+    Each row has a `home`: the planet that it belongs to for now, or -1. Only `pulls` looks beyond that.
     """
 
     def __init__(self, actors: Sequence[AnyActor], view: View) -> None:
-        self._view, self.even = view, view.gravity
-        sets = {each: number for number, each in enumerate(dict.fromkeys(actor.planets for actor in actors))}
-        self._planets = planets = list(dict.fromkeys(planet for each in sets for planet in each))
+        self._view = view
+        self.even = view.gravity
+        distinct = dict.fromkeys(actor.planets for actor in actors)
+        sets = {planet_set: number for number, planet_set in enumerate(distinct)}
+        self._planets = planets = list(dict.fromkeys(chain(*sets)))
+        # Each of these tables ends with an entry for the scene's gravity, which a home of -1 picks.
         self._strengths = np.array([*(planet.pull for planet in planets), length(self.even.pulls[0])])
         self._by_surface = np.array([*(planet.shape is GravityShape.SURFACE for planet in planets), False])
-        self._centers = Splines([*(view.planet_center(each.name) for each in planets), Spline.still(ZERO)])
-        own = [sets[actor.planets] for actor in actors]
-        self._has = np.array([[planet in each for planet in planets] for each in sets], bool)[own]
-        self.home = np.array([planets.index(each[0]) if each else -1 for each in sets])[own]
+        self._centers = Splines(
+            [*(view.planet_center(planet.name) for planet in planets), Spline.still(ZERO)]
+        )
+        rows = np.array([sets[actor.planets] for actor in actors], int)
+        self._has = np.array([[planet in planet_set for planet in planets] for planet_set in sets], bool)[
+            rows
+        ]
+        self.home = np.array([planets.index(planet_set[0]) if planet_set else -1 for planet_set in sets])[
+            rows
+        ]
         self.side = np.ones(len(actors))
-        """-1 for one that is behind its home's faces, as inside a sphere."""
+        """-1 for a body that is behind its home's faces, as inside a sphere, and otherwise 1."""
         self.planetary = self.home >= 0
         self.is_irregular = (self._has.sum(axis=1) > 1) | self._by_surface[self.home]
-        """Whether it has a field that is neither even nor toward one center."""
+        """Whether the field is neither uniform nor toward one center."""
 
     def take(self, rows: Array) -> "Gravity":
         taken = copy(self)
-        taken.home, taken.side, taken._has = self.home[rows], self.side[rows], self._has[rows]
-        taken.planetary, taken.is_irregular = self.planetary[rows], self.is_irregular[rows]
+        vars(taken).update({name: getattr(self, name)[rows] for name in _COLUMNS})
         return taken
 
     def strength(self, times: Array) -> Array:
@@ -64,55 +74,58 @@ class Gravity:
         return self._centers.at(self.home, times)
 
     def crusts(self) -> Iterator[tuple[Crust, Array]]:
-        """Those of the homes that pull by their surfaces, each with its rows."""
+        """Yields the surface of each home that pulls toward its surface, with the rows at home there."""
         rows = np.flatnonzero(self.by_surface)
         for home, picks in groups(self.home[rows]):
             yield self._view.crust(self._planets[home].name), rows[picks]
 
     def at(self, points: Array, times: Array) -> "Gravity":
-        """The same for bodies that are at some points, each at home on the planet that is nearest."""
+        """Returns the gravity on bodies at the given points, each at home on its nearest planet."""
         if not self.is_irregular.any():
             return self
-        moved, each = self.take(np.arange(len(points))), np.arange(len(points))
+        rows = np.arange(len(points))
         offsets, normals = self._offsets(points, times)
         home = length(offsets).argmin(axis=1)
+        moved = self.take(rows)
         moved.home = np.where(self.is_irregular, home, self.home)
-        moved.side = np.where(dot(offsets[each, home], normals[each, home]) < -_ON_SURFACE, -1.0, 1.0)
+        moved.side = np.where(dot(offsets[rows, home], normals[rows, home]) < -_ON_SURFACE, -1.0, 1.0)
         return moved
 
     def clearances(self, points: Array, times: Array) -> Array:
-        """From the nearest of its planets, for those whose field is irregular."""
+        """Returns the distance from each point to its nearest planet, for rows whose field is irregular."""
         return length(self._offsets(points, times)[0]).min(axis=1)
 
     def _offsets(self, points: Array, times: Array) -> tuple[Array, Array]:
-        """To each point from each planet's surface, endless for one that is not its own; and the normals."""
-        offsets, normals = np.full((*self._has.shape, 3), FAR * FAR), np.zeros((*self._has.shape, 3))
+        """Returns the offsets to points from each planet's surface, and the normals there.
+
+        The offset from a planet that does not pull on a row is immense.
+        """
+        offsets = np.full((*self._has.shape, 3), FAR * FAR)
+        normals = np.zeros(offsets.shape)
         for number, planet in enumerate(self._planets):
             if len(rows := np.flatnonzero(self._has[:, number] & self.is_irregular)):
-                nearest, normals[rows, number] = self._view.crust(planet.name).nearest(
-                    points[rows], times[rows]
-                )
+                surface = self._view.crust(planet.name)
+                nearest, normals[rows, number] = surface.nearest(points[rows], times[rows])
                 offsets[rows, number] = points[rows] - nearest
         return offsets, normals
 
     def ups(self, points: Array, times: Array) -> Array:
         if not self.planetary.any():
             return np.broadcast_to(self.even.ups(times if self.even.turns else times[:1]), points.shape)
-        ups = np.where(
-            self.planetary[:, None], normalize(points - self.centers(times), UP), self.even.ups(times)
-        )
+        outward = normalize(points - self.centers(times), UP)
+        ups = np.where(self.planetary[:, None], outward, self.even.ups(times))
         for crust, rows in self.crusts() if self.is_irregular.any() else ():
             nearest, normals = crust.nearest(points[rows], times[rows])
-            offsets, normals = points[rows] - nearest, normals * self.side[rows, None]
+            offsets = points[rows] - nearest
+            normals = normals * self.side[rows, None]
             offsets *= np.copysign(1, dot(offsets, normals))[:, None]
             ups[rows] = _away(offsets, normals)
         return ups
 
     def heights(self, points: Array, times: Array) -> Array:
-        """Above a level that is the same for all of one home."""
-        heights = np.where(
-            self.planetary, length(points - self.centers(times)), dot(points, self.even.ups(times))
-        )
+        """Returns heights above a level that is the same for all bodies with one home."""
+        radii = length(points - self.centers(times))
+        heights = np.where(self.planetary, radii, dot(points, self.even.ups(times)))
         for crust, rows in self.crusts():
             heights[rows] = length(points[rows] - crust.nearest(points[rows], times[rows])[0])
         return heights
@@ -120,7 +133,8 @@ class Gravity:
     def pulls(self, points: Array, times: Array) -> Array:
         if not self.is_irregular.any():
             return self.ups(points, times) * -self.strength(times)[:, None]
-        if len(self._planets) == 1 and self.is_irregular.all():  # The same, in a third of the time.
+        if len(self._planets) == 1 and self.is_irregular.all():
+            # One planet needs no blend, which would triple the time of each RK4 step.
             nearest, normals = self._view.crust(self._planets[0].name).nearest(points, times)
             return _away(points - nearest, normals) * -self._strengths[0]
         offsets, normals = self._offsets(points, times)
@@ -138,6 +152,6 @@ class Gravity:
 
 
 def _away(offsets: Array, normals: Array) -> Array:
-    """The way from a surface, given the offsets from its nearest points."""
+    """Returns the directions away from a surface, given the offsets from its nearest points."""
     gaps = length(offsets)[..., None]
     return np.where(gaps > _ON_SURFACE, offsets / (gaps + TINY), normals)

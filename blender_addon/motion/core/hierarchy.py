@@ -56,7 +56,7 @@ class Hierarchy:
         return other
 
     def followed(self, node: Node) -> frozenset[str]:
-        """Returns the actors that move a node by way of a constraint, a driver or a modifier."""
+        """Returns the actors that move a node through a constraint, a driver or a modifier."""
         if not self.followers:
             return frozenset()
         near = *self.lineage(node), *(self.parts(node) if isinstance(node, str) else ())
@@ -73,9 +73,7 @@ class Hierarchy:
     def held_by(self, name: str) -> frozenset[str]:
         """Returns an object, with all that takes its scale as a child or by a constraint."""
         held = self.descendants(name)
-        while added := [
-            each for each, tie in self.followers.items() if tie.holder in held and each not in held
-        ]:
+        while added := {other for other, tie in self.followers.items() if tie.holder in held} - held:
             held |= self.all_descendants(added)
         return held
 

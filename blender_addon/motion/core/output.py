@@ -15,12 +15,14 @@ from ..numeric.spline import interpolate
 from ..numeric.vectors import Array, normalize
 from ..tolerances import KEY_GAP
 
-LOCATION, ROTATION = "<location>", "<rotation>"
-"""An object's pose in the world, which a bake converts to its own channels. One that only turns has no
-location. Any other path is Blender's own, from the node, and its values are keyed as they are."""
+# A node's pose in the world, which a bake converts to its own channels. A node that only turns has no
+# location. Any other path is Blender's own, from the node, and its values are keyed as they are.
+LOCATION = "<location>"
+ROTATION = "<rotation>"
 DISTANCE = '["distance_walked"]'
-THRUST, ANIMATED = STEPPED = '["thrust"]', "rigid_body.kinematic"
-"""These paths have constant interpolation, and all others linear."""
+THRUST = '["thrust"]'
+ANIMATED = "rigid_body.kinematic"
+STEPPED = THRUST, ANIMATED  # These paths have constant interpolation, and all others linear.
 
 
 def last_shown(frame: float) -> float:

@@ -48,37 +48,39 @@ class Crust:
     def _spaces(self, times: Array) -> tuple[Array, Array]:
         if not self._space.moves:
             return self._space.pieces[0, 0], self._into
-        return (matrices := self._space.at(times)), inverse(matrices)
+        matrices = self._space.at(times)
+        return matrices, inverse(matrices)
 
     def nearest(self, points: Array, times: Array) -> tuple[Array, Array]:
-        """The point of it that is nearest to each of some others, and the normal there by its winding."""
+        """Returns the nearest point of the surface to each given one, and the normal there by its winding."""
         out, into = self._spaces(times)
         found, normals = self._mesh.nearest(transform_point(into, points), times)
         return transform_point(out, found), transform_vector(out, normals)
 
     def crossings(self, starts: Array, ends: Array, times: Array) -> Array:
-        """Where some lines first meet it, or NaN."""
+        """Returns where each line first meets the surface, or NaN."""
         out, into = self._spaces(times)
-        starts, ends = transform_point(into, starts), transform_point(into, ends)
+        starts = transform_point(into, starts)
+        ends = transform_point(into, ends)
         triangles = self._mesh.ray_cast(starts, ends, times)
-        normals = face_normals(corners := self._mesh.corners(triangles, times))
+        corners = self._mesh.corners(triangles, times)
+        normals = face_normals(corners)
         fraction = dot(corners[:, 0] - starts, normals) / (dot(ends - starts, normals) + TINY)
         fraction = np.where(triangles >= 0, fraction.clip(0, 1), np.nan)
         return transform_point(out, starts + (ends - starts) * fraction[:, None])
 
     def corners(self, time: float) -> Array:
-        """Of all its triangles."""
         vertices = transform_point(self._space.at(np.array([time])), self._mesh.vertices(time))
         return vertices[self._mesh.triangles]
 
 
 def _joined(pieces: Sequence[tuple[Mesh, Array]]) -> Mesh:
-    """A single piece goes on deforming. Several keep their first shapes."""
-    shape = pieces[0][0].shape
+    """Joins placed meshes. A single one goes on deforming, and several keep their first shapes."""
     if len(pieces) == 1:
-        terms = transform_vector(pieces[0][1], shape.pieces.astype(float))
-        terms[:, 0] += pieces[0][1][:, 3]
-        return Mesh(Spline(shape.times, terms), pieces[0][0].triangles)
+        mesh, matrix = pieces[0]
+        terms = transform_vector(matrix, mesh.shape.pieces.astype(float))
+        terms[:, 0] += matrix[:, 3]
+        return Mesh(Spline(mesh.shape.times, terms), mesh.triangles)
     clouds = [transform_point(matrix, mesh.shape.pieces[0, 0].astype(float)) for mesh, matrix in pieces]
     firsts = np.cumsum([0, *map(len, clouds[:-1])])
     triangles = [mesh.triangles + first for (mesh, _), first in zip(pieces, firsts, strict=True)]

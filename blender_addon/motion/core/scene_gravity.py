@@ -12,14 +12,14 @@ from ..tolerances import INSTANT, TINY
 
 @dataclass(frozen=True, eq=False)
 class SceneGravity:
-    """It steps to the next of its `pulls` at each of its `times`. Mostly it has one pull, and no times."""
+    """Gravity steps to the next of the `pulls` at each of the `times`. Most scenes have one pull."""
 
     times: Array
     pulls: Array
 
     @classmethod
     def of(cls, times: Array, pulls: Array) -> "SceneGravity":
-        """From the pulls that begin at some times."""
+        """Takes the pulls that begin at the given times, and keeps only the changes."""
         rows = np.flatnonzero(np.diff(pulls, axis=0).any(axis=1)) + 1
         return cls(times[rows], pulls[np.append(0, rows)])
 
@@ -29,7 +29,7 @@ class SceneGravity:
 
     @cached_property
     def turns(self) -> bool:
-        """Whether its direction changes."""
+        """Whether gravity's direction changes."""
         return bool(np.ptp(self._ups, axis=0).max() > INSTANT)
 
     def _rows(self, times: Array) -> Array:
@@ -51,11 +51,11 @@ class SceneGravity:
         return normalize(-self.pulls[pulling[latest]])
 
     def changes(self, since: Array, until: Array) -> Iterator[tuple[Array, Array]]:
-        """Each change of the pull that falls within any of some spans, with the time from each span's start.
+        """Yields each change of the pull within the given spans, and its delay from each span's start.
 
-        That is infinite for a span that starts after the change, which `at` already counts.
+        The delay is infinite for a span that starts after the change, which `at` already counts.
         """
         if self.varies and since.size:
             for row in range(int(self._rows(since).min()), int(self._rows(until).max())):
-                waits = np.where(self._rows(since) <= row, self.times[row] - since, np.inf)
-                yield self.pulls[row + 1] - self.pulls[row], waits
+                delays = np.where(self._rows(since) <= row, self.times[row] - since, np.inf)
+                yield self.pulls[row + 1] - self.pulls[row], delays

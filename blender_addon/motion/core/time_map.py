@@ -37,7 +37,7 @@ class TimeMap:
     def frame(self, time: float) -> float:
         """Returns the frame of a time, snapped to a whole frame if only rounding keeps it from one."""
         frame = self._exact_frame(float(time))
-        whole = round(frame, 0)
+        whole = (frame + 0.5) // 1  # Quicker than `round`, and takes infinity.
         return whole if abs(frame - whole) < INSTANT else frame
 
     def frames(self, times: Array) -> Array:
@@ -51,7 +51,7 @@ class TimeMap:
         return time - self.time(self._exact_frame(time) - 1)
 
     def duration(self, frame_count: float) -> float:
-        """Returns the seconds that a clip or an effect of some frames lasts at normal speed."""
+        """Returns the seconds that a clip or an effect of that many frames lasts at normal speed."""
         return frame_count / self.fps
 
     def to_key_time(self, frame: T) -> T:

@@ -28,16 +28,16 @@ class Target:
     name: str
     node: Posable
     path: Spline
-    """Of the point to aim at."""
+    """The path of the point to aim at."""
     parts: frozenset[str]
     solid: bool
-    """Whether it is hit by touching its parts, or else by passing its point."""
+    """Whether the target is hit by touching its parts, or else by passing its point."""
     since: float
     until: float
 
 
 class View:
-    """`solids` are the objects in its world. `travelers` are the obstacles that travel, and all on them."""
+    """`solids` are the objects in the world. `travelers` are the obstacles that travel, and all on them."""
 
     def __init__(
         self,
@@ -49,12 +49,22 @@ class View:
         travelers: frozenset[str],
         at_rest: "View | None" = None,
     ) -> None:
-        self.clock, self.hierarchy, self.gravity = scene.clock, scene.hierarchy, scene.gravity
-        self.blockers, self.rigs, self.mortals = scene.blockers, scene.rigs, scene.health.keys()
-        self.poses, self.shapes, self.curves, self.travelers = poses, shapes, scene.curves, travelers
-        self.death, self.lifespan, self.last_seen = fates.death, fates.lifespan, fates.last_seen
+        self.clock = scene.clock
+        self.hierarchy = scene.hierarchy
+        self.gravity = scene.gravity
+        self.blockers = scene.blockers
+        self.rigs = scene.rigs
+        self.curves = scene.curves
+        self.mortals = scene.health.keys()
+        self.poses = poses
+        self.shapes = shapes
+        self.travelers = travelers
+        self.death = fates.death
+        self.lifespan = fates.lifespan
+        self.last_seen = fates.last_seen
         self._meters = scene.meters
-        self._solids, self._at_rest = solids, at_rest
+        self._solids = solids
+        self._at_rest = at_rest
         self._world: World | None = None
         self._targets: dict[tuple[Posable, bool], Target] = {}
         self._paths: dict[tuple[Target, ...], Splines] = {}
@@ -62,7 +72,7 @@ class View:
 
     @property
     def at_rest(self) -> "View":
-        """The same, but actors that only turn stand at rest. What looks at this need not wait for them."""
+        """The view in which actors that only turn stand at rest. Its users need not wait for them."""
         return self._at_rest or self
 
     @property
@@ -70,11 +80,12 @@ class View:
         return self._world or finish(self.load())
 
     def load(self) -> Work[World]:
-        """Its world. A law calls this first, since that of a large scene takes a while to build."""
+        """Builds the collision world. A law calls this first, since a large scene takes a while."""
         if self._world is None:
             colliders = yield from paced(self._while_alive, self.shapes.colliders(self._solids))
-            motions = yield from paced(self.poses.motion, [each.node or each.owner for each in colliders])
-            yield from (world := World(colliders, self.blockers)).place(motions)
+            motions = yield from paced(self.poses.motion, [c.node or c.owner for c in colliders])
+            world = World(colliders, self.blockers)
+            yield from world.place(motions)
             self._world = world
             yield None
         return self._world
@@ -86,8 +97,9 @@ class View:
         return replace(collider, since=max(since, collider.since), until=min(until, collider.until))
 
     def target(self, node: Posable, on_surface: bool = True) -> Target:
-        """What aiming at a node means. Unless `on_surface`, its center counts even if it is a hole."""
-        if (key := (node, on_surface)) not in self._targets:
+        """Returns a node as a target. With `on_surface`, a center that is in a hole moves to the surface."""
+        key = node, on_surface
+        if key not in self._targets:
             name = object_of(node)
             parts = self.hierarchy.parts(name)
             solid = node == name and bool(self.shapes.colliders(parts))
@@ -102,7 +114,7 @@ class View:
         return self._targets[key]
 
     def paths(self, targets: tuple[Target, ...]) -> Splines:
-        """Of some targets, in a table that all who watch them share."""
+        """Returns the paths of targets, in a table that is shared by all who ask for the same."""
         if targets not in self._paths:
             self._paths[targets] = Splines([target.path for target in targets])
         return self._paths[targets]
@@ -113,7 +125,8 @@ class View:
     def crust(self, planet: str) -> Crust:
         view = self.at_rest
         if planet not in view._crusts:
-            if not (pieces := view.shapes.pieces(planet, view.shapes.core(planet), view.clock.begin)):
+            pieces = view.shapes.pieces(planet, view.shapes.core(planet), view.clock.begin)
+            if not pieces:
                 raise PlaybakeError(
                     f"The planet {planet} has no faces, so nothing can find its surface: give it some, "
                     "or use it as the only Planet, with its Pulls Toward set to Center"
@@ -122,7 +135,7 @@ class View:
         return view._crusts[planet]
 
     def whole(self, part: str) -> str:
-        """Who answers for a touch on `part`: the nearest that has health or a behavior, else itself."""
+        """Returns the nearest object at or above `part` that has health or a behavior, or else `part`."""
         for name in self.hierarchy.lineage(part):
             if name in self.mortals or name in self.hierarchy.roots:
                 return name
@@ -142,7 +155,7 @@ class View:
         self.invalidate(map(object_of, outputs))
 
     def invalidate(self, names: Iterable[str]) -> None:
-        """Drops the answers that it has kept about some objects, whose poses or fates have changed."""
+        """Drops the cached answers about the given objects, whose poses or fates have changed."""
         touched = self.hierarchy.all_descendants(names)
         if not touched.isdisjoint(self._solids):
             self._world = None

@@ -36,9 +36,9 @@ class SimResult:
     inputs: dict[str, list[object]] = field(default_factory=dict)
     """By actor, all else in the file that its bake is made from."""
     clips: dict[str, tuple[object, ...]] = field(default_factory=dict)
-    """By actor, what tells its choice of clips from another."""
+    """By actor, the values that identify its choice of clips."""
     copied: dict[str, list[object]] = field(default_factory=dict)
-    """By actor, what its shots and effects copy. Each version of Blender has other settings for that."""
+    """By actor, the settings that its shots and effects copy, which differ between versions of Blender."""
 
     @property
     def clock(self) -> Clock:

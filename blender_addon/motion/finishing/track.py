@@ -21,9 +21,9 @@ class Track:
     key_locations: Array
     key_rotations: Array
     turns_only: bool = False
-    """Its location is the user's, and gets no keys."""
+    """Whether the location is the user's, and gets no keys."""
     distances: Array | None = None
-    """How far it has walked, for each key."""
+    """How far a walker has walked at each key."""
 
     @classmethod
     def of(cls, output: Output, locations: Array, turns_only: bool) -> Self:
@@ -52,11 +52,11 @@ class Track:
         return continuous(self.key_rotations)[self._whole]
 
     def at(self, frames: Array) -> tuple[Array, Array]:
-        """Locations and rotations between the keys, as the bake plays them."""
+        """Returns locations and rotations between the keys, as the bake plays them."""
         return self._output.at(LOCATION, frames), self._output.at(ROTATION, frames)
 
     def cut(self, frame: float) -> Self:
-        """The same up to `frame`, where it stops."""
+        """Returns the track up to `frame`, where it stops."""
         output = self._output.cut(frame)
         return self.of(output, output.values[LOCATION], self.turns_only)
 

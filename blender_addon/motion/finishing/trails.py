@@ -14,8 +14,7 @@ from ..numeric.spline import interpolate
 from ..numeric.vectors import Array, dot
 from .result import SimResult
 
-TICKS = 4
-"""How many samples of a path a bake stores for each frame."""
+TICKS = 4  # How many samples of a path a bake stores for each frame.
 
 
 class TrailSource(NamedTuple):
@@ -32,19 +31,20 @@ class Tails:
     """The keys of several paths in one table."""
 
     paths: Array
-    """Which path each key is of."""
+    """The number of the path that each key belongs to."""
     frames: Array
     points: Array
     thrust: Array
     has_motor: bool
     since: Array
     until: Array
-    """For each path, the frames between which it leaves a trail."""
+    """Each path leaves a trail from the frame `since` to the frame `until`."""
 
     def at(self, paths: Array, frames: Array) -> tuple[Array, Array]:
-        """Points and thrusts, on frames that are within the paths' own."""
+        """Returns points and thrusts. Each frame must lie between its path's first and last keys."""
         lap = np.ptp(self.frames) + 1  # Laid end to end, all the paths are one table to look up.
-        wanted, keyed = frames + paths * lap, self.frames + self.paths * lap
+        wanted = frames + paths * lap
+        keyed = self.frames + self.paths * lap
         return interpolate(wanted, keyed, self.points), self.thrust[keyed.searchsorted(wanted, "right") - 1]
 
 
@@ -61,8 +61,9 @@ def trail_sources(result: SimResult) -> Iterator[TrailSource]:
 
 
 def tails(result: SimResult, actors: Sequence[AnyActor]) -> Tails:
-    """Of some actors that have one model. A trail ends at a hit, even if its body sticks and rides on."""
-    tracks, state = [result.tracks[actor.name] for actor in actors], result.state
+    """Takes actors that share a model. A trail ends at a hit, even if its body sticks and rides on."""
+    state = result.state
+    tracks = [result.tracks[actor.name] for actor in actors]
     paths = np.repeat(np.arange(len(tracks)), [len(track.key_frames) for track in tracks])
     starts = np.array([actor.start_pose(state.view)[0] for actor in actors])
     offsets = scale_shear(starts) @ _tail(actors[0], result)
@@ -74,14 +75,14 @@ def tails(result: SimResult, actors: Sequence[AnyActor]) -> Tails:
     else:
         thrust = np.full(len(paths), float(has_motor))
     since, last = np.array([(track.key_frames[0], track.key_frames[-1]) for track in tracks]).T
-    ends = np.array([min(result.outcomes[each.name].ends, state.fates.death(each.name)) for each in actors])
+    ends = [min(result.outcomes[actor.name].ends, state.fates.death(actor.name)) for actor in actors]
     until = np.clip([*map(state.clock.frame, ends)], since, last)
     frames = np.concatenate([track.key_frames for track in tracks])
     return Tails(paths, frames, points, thrust, has_motor, since, until)
 
 
 def _tail(actor: AnyActor, result: SimResult) -> Array:
-    """The middle of the back of its model's box, in that model's space."""
+    """Returns the middle of the back of a model's box, in that model's space."""
     view = result.state.view
     middle, half_size = view.shapes.box(actor.model, view.hierarchy.parts(actor.model), actor.start)
     return middle - actor.nose * dot(half_size, np.abs(actor.nose))
