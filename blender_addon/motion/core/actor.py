@@ -31,7 +31,7 @@ def altered(frozen: N, **changes: object) -> N:
 
 
 class Needs(NamedTuple):
-    """What must be read, and how much room must be allowed, before a law can run with some settings."""
+    """What must be read, and how much room must be allowed, before a law can run with given settings."""
 
     goals: tuple[Posable, ...] = ()
     """The nodes that the actor aims at or goes to, beside its target."""

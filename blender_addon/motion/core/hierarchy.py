@@ -1,4 +1,4 @@
-"""Who belongs to whom: parents, parts, bones that are turned, and followers."""
+"""How objects belong together: parents, parts, bones that are turned, and followers."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping

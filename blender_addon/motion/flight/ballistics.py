@@ -22,30 +22,20 @@ def fall_factors(drag: Array, seconds: Array) -> tuple[Array, Array]:
     return seconds * first, seconds**2 * np.where(is_slight, 0.5 - x / 6, (1 - first) / safe)
 
 
-def fall_from_rest(gravity: SceneGravity, start: Array, drag: Array, seconds: Array) -> tuple[Array, Array]:
-    """Returns the displacements and velocities (B, N, 3) at `seconds` (B, N) after `start`.
-
-    The motion is linear in the pull, so each change of the pull adds a fall of its own.
-    """
-    first, second = (factor[..., None] for factor in fall_factors(drag[:, None], seconds))
-    pull = gravity.at(start)[:, None]
-    displacement = pull * second
-    velocity = pull * first
-    for change, delays in gravity.changes(start, start + seconds.max(axis=1, initial=0)):
-        first, second = fall_factors(drag[:, None], np.maximum(seconds - delays[:, None], 0))
-        displacement += change * second[..., None]
-        velocity += change * first[..., None]
-    return displacement, velocity
-
-
 def fall_evenly(
     position: Array, velocity: Array, gravity: SceneGravity, start: Array, drag: Array, seconds: Array
 ) -> tuple[Array, Array]:
     """Returns positions and velocities (B, N, 3) at `seconds` (B, N) after a launch in uniform gravity."""
-    first = fall_factors(drag[:, None], seconds)[0][..., None]
-    fallen, gained = fall_from_rest(gravity, start, drag, seconds)
-    launch = velocity[:, None]
-    return position[:, None] + launch * first + fallen, launch * (1 - drag[:, None, None] * first) + gained
+    first, second = (factor[..., None] for factor in fall_factors(drag[:, None], seconds))
+    pull = gravity.at(start)[:, None]
+    positions = position[:, None] + velocity[:, None] * first + pull * second
+    velocities = velocity[:, None] * (1 - drag[:, None, None] * first) + pull * first
+    # The motion is linear in the pull, so each change of the pull adds a fall of its own.
+    for change, delays in gravity.changes(start, start + seconds.max(axis=1, initial=0)):
+        first, second = fall_factors(drag[:, None], np.maximum(seconds - delays[:, None], 0))
+        positions += change * second[..., None]
+        velocities += change * first[..., None]
+    return positions, velocities
 
 
 def fall(

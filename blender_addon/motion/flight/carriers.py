@@ -61,17 +61,13 @@ class Carriers:
         self._above = cache(self._solids_above)
         self._parts = cache(self._counting_parts)
         self._is_rigid = cache(view.shapes.rigid)
-        self._made = cache(
-            lambda root, parts, time: Carrier(root, parts, *view.shapes.box(root, parts, time))
-        )
-        self._starts: dict[tuple[str, frozenset[str]], float] = {}
+        self._made: dict[tuple[str, frozenset[str], float | None], Carrier] = {}
 
     def of(self, leg: AnyLeg) -> Carrier | None:
         actor = leg.actor
         gun = actor.owner if actor.is_fired else ""
-        root, parts = self._above(
-            actor.launcher or gun or ParentSpace(actor.name), gun, actor.planets, leg.meets
-        )
+        node = actor.launcher or gun or ParentSpace(actor.name)
+        root, parts = self._above(node, gun, actor.planets, leg.meets)
         return self._boxed(root, parts, actor.start) if parts else None
 
     def _solids_above(
@@ -96,9 +92,10 @@ class Carriers:
         return None
 
     def _boxed(self, root: str, parts: frozenset[str], time: float) -> Carrier:
-        if self._is_rigid(root, parts):  # One box does for all times.
-            time = self._starts.setdefault((root, parts), time)
-        return self._made(root, parts, time)
+        key = root, parts, None if self._is_rigid(root, parts) else time  # A rigid box does for all times.
+        if key not in self._made:
+            self._made[key] = Carrier(root, parts, *self._view.shapes.box(root, parts, time))
+        return self._made[key]
 
     def _exit_times(self, legs: AnyLegs, paths: Paths, carriers: Sequence[Carrier | None]) -> Array:
         """Returns when each body is first outside its carrier's box: at once without one, and maybe never."""
@@ -188,9 +185,7 @@ class Carriers:
             for row in rows[within]:
                 carriers[row] = targets[row]
                 exits[row] = target_exits[row]
-        return [
-            carrier if inside else None for carrier, inside in zip(carriers, exits > since, strict=True)
-        ], exits
+        return [c if inside else None for c, inside in zip(carriers, exits > since, strict=True)], exits
 
     def passed_through(self, legs: AnyLegs, paths: Paths, until: Array) -> Work[dict[int, str]]:
         """Returns, by row, the carriers that bodies were launched clear of and then flew through."""
@@ -208,12 +203,10 @@ def _filters(
     scope: Scope, meets: CollisionFilter, target: Target | None, carrier: Carrier | None
 ) -> tuple[CollisionFilter, CollisionFilter]:
     """Returns the colliders that count from a body's launch, and those added once it leaves its carrier."""
-    carrier_parts = carrier.parts if carrier else frozenset()
-    target_parts = target.parts if target else frozenset()
-    first = meets.without(carrier_parts)
-    later = CollisionFilter(meets=carrier_parts, scenery=False)
+    carrying = carrier.parts if carrier else frozenset()
+    aimed_at = target.parts if target else frozenset()
+    first = meets.without(carrying)
+    later = CollisionFilter(meets=carrying, scenery=False)
     if scope is Scope.TARGET:
-        return first.only(target_parts), later.only(target_parts)
-    return (
-        (first, later) if scope is Scope.ALL else (first.without(target_parts), later.without(target_parts))
-    )
+        return first.only(aimed_at), later.only(aimed_at)
+    return (first, later) if scope is Scope.ALL else (first.without(aimed_at), later.without(aimed_at))

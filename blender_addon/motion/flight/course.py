@@ -36,6 +36,4 @@ class Course:
         return self.times[list(self.gates)]
 
     def waypoints(self) -> Waypoints:
-        return Waypoints(
-            Waypoint(self.names[gate], self.times[gate], self.points[gate]) for gate in self.gates
-        )
+        return Waypoints(Waypoint(self.names[row], self.times[row], self.points[row]) for row in self.gates)

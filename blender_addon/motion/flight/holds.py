@@ -32,9 +32,8 @@ def rides(flights: AnyFlights, rows: Array, view: View) -> Iterator[tuple[int, A
     """Yields the row and next phase of each body that has stuck, unless in scenery that never moves."""
     world = view.world
     colliders = flights.contacts.collider[rows]
-    still = [
-        c for c in set(colliders.tolist()) - {-1} if not world.moves[c] and view.is_scenery(world.name(c))
-    ]
+    struck = set(colliders.tolist()) - {-1}
+    still = [c for c in struck if not world.moves[c] and view.is_scenery(world.name(c))]
     is_in_point = flights.on_target[rows] & ~flights.legs.take(rows).has_solid_target
     rows = rows[is_in_point | ~np.isin(colliders, still)]
     for row, state in zip(rows.tolist(), flights.states(rows), strict=True):

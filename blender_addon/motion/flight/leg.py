@@ -67,19 +67,13 @@ class Leg(Generic[F]):
     def is_timed(self) -> bool:
         return not math.isnan(self.arrival)
 
+    def aims_at(self, part: str) -> bool:
+        return self.target is not None and part in self.target.parts
+
     def resumed(self, state: StartState) -> "Leg[F]":
         """Returns the leg that goes on from a contact."""
-        time, location, rotation, velocity, spin, normal = state
-        return replace(
-            self,
-            time=time,
-            arrival=np.nan,
-            location=location,
-            rotation=rotation,
-            velocity=velocity,
-            spin=spin,
-            outside=normal,
-        )
+        motion = state._asdict()
+        return replace(self, arrival=np.nan, outside=motion.pop("normal"), **motion)
 
     def is_early(self, time: float, clock: Clock) -> bool:
         """Returns whether a hit would show on a frame before the one that it is due on."""
@@ -124,7 +118,7 @@ class Legs(tuple[Leg[F], ...]):
 
     @property
     def has_target(self) -> Array:
-        return np.array([leg.target is not None for leg in self])
+        return np.array([leg.target is not None for leg in self], bool)
 
     @property
     def has_solid_target(self) -> Array:

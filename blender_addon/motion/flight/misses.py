@@ -67,9 +67,8 @@ def measure(legs: AnyLegs, paths: Paths, ends: Array, view: View) -> list[Miss]:
     solid = np.flatnonzero([target.solid for target in targets])
     if len(solid):
         masks = view.world.masks([CollisionFilter(meets=target.parts, scenery=False) for target in targets])
-        room, nearest = Sweeper(view.world, paths, legs.bodies).distances(
-            solid, times[solid], gaps[solid], masks
-        )
+        sweeper = Sweeper(view.world, paths, legs.bodies)
+        room, nearest = sweeper.distances(solid, times[solid], gaps[solid], masks)
         nearer = room < gaps[solid]
         gaps[solid[nearer]] = room[nearer]
         towards[solid[nearer]] = nearest[nearer]

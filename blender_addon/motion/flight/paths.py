@@ -72,9 +72,7 @@ class Paths:
         rows = np.concatenate([rows for rows, _ in parts])
         latest = len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
         firsts = np.cumsum([0, *(len(paths.positions) for _, paths in parts[:-1])])
-        shifted = [
-            replace(paths, offset=paths.offset + n) for (_, paths), n in zip(parts, firsts, strict=True)
-        ]
+        shifted = [replace(p, offset=p.offset + n) for (_, p), n in zip(parts, firsts, strict=True)]
         fields = zip(*(vars(paths).values() for paths in shifted), strict=True)
         return cls(*map(np.concatenate, fields)).take(latest)
 
@@ -97,13 +95,9 @@ class Paths:
         now, then = _ends(self.velocities, knot)
         bulge = u * (1 - u) * step
         chord -= location  # Working in place saves a third of the time on a salvo's keys.
-        for term, weight in (
-            (chord, u * u * (3 - 2 * u)),
-            (now, bulge * (1 - u)),
-            (then, coasting - bulge * u),
-        ):
-            term *= weight
-            location += term
+        location += np.multiply(chord, u * u * (3 - 2 * u), out=chord)
+        location += np.multiply(now, bulge * (1 - u), out=now)
+        location += np.multiply(then, coasting - bulge * u, out=then)
         return location
 
     def velocities_at(self, rows: Array, times: Array) -> Array:

@@ -74,7 +74,7 @@ class FlightRecorder(Generic[F]):
 
         for row in np.flatnonzero(hit & ~(rolling & on_surface)).tolist():  # A roll reports its own contacts.
             kind = EventKind.BOUNCE if bouncing[row] else EventKind.HIT
-            self.contact(legs[row], contacts, kind, flights.on_target[row], row)
+            self.contact(legs[row], contacts, row, kind, flights.on_target[row])
         yield from self._fly_on(flights, np.flatnonzero(passing & ~flights.on_target & legs.has_target))
         self._add_legs(legs, sample(legs, flights.paths, ends, final, view.clock), ends, goes)
         for row, phase in holds.rides(flights, np.flatnonzero(stays & legs.on_hit_is(OnHit.STICK)), view):
@@ -118,9 +118,7 @@ class FlightRecorder(Generic[F]):
             paths = Paths.through(times[:1], np.array([step]), knots, 0 * points, first)
             self._measure_misses(Legs([leg]), paths, times[-1:])
 
-    def contact(
-        self, leg: Leg[F], contacts: Contacts, kind: EventKind, on_target: bool, row: int = 0
-    ) -> None:
+    def contact(self, leg: Leg[F], contacts: Contacts, row: int, kind: EventKind, on_target: bool) -> None:
         """Reports one row of `contacts` as an event, and deals the damage of a hit."""
         record = self._records[leg.actor]
         view = self._view
@@ -138,10 +136,8 @@ class FlightRecorder(Generic[F]):
             other = view.whole(part)
             record.score.obstacle = record.score.obstacle or other
         hold = holds.attachment(leg, contacts, row, on_target, view.world) if leg.actor.holds_hits else None
-        event = SimEvent(
-            kind, time, leg.actor.name, other, contacts.point[row], contacts.normal[row], hold=hold
-        )
-        record.outcome.events.append(event)
+        place = contacts.point[row], contacts.normal[row]
+        record.outcome.events.append(SimEvent(kind, time, leg.actor.name, other, *place, hold=hold))
         if kind is EventKind.HIT:
             record.score.has_hit = True
             record.outcome.strike(view, time, part)
@@ -152,7 +148,7 @@ class FlightRecorder(Generic[F]):
             legs = flights.legs.take(rows)
             onward = yield from self._solver.fly(legs, flights.paths.take(rows), [Scope.TARGET] * len(rows))
             for row in np.flatnonzero(onward.on_target).tolist():
-                self.contact(legs[row], onward.contacts, EventKind.HIT, True, row)
+                self.contact(legs[row], onward.contacts, row, EventKind.HIT, True)
             for leg in legs:
                 self.score(leg).obstacle = ""
 

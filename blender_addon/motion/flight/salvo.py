@@ -64,9 +64,7 @@ class Salvo(Settings):
         """Returns the shots, as far as they are known before anything has moved."""
         lead = replace(self.shot, hides=True, spawn=Spawn(self.shot.name, self.shot.name, IDENTITY, ZERO))
         plans = enumerate(zip(self.starts(lead.start).tolist(), self.aims(lead), strict=True), 1)
-        return [
-            altered(lead, name=shot_name(self.stem, n), start=start, target=aim) for n, (start, aim) in plans
-        ]
+        return [altered(lead, name=shot_name(self.stem, n), start=t, target=aim) for n, (t, aim) in plans]
 
 
 def shot_name(stem: str, number: int) -> str:
@@ -127,11 +125,8 @@ def release(
     flight = lead.settings
     starts = salvo.starts(lead.start)
     aims = salvo.aims(lead)
-    hits = (
-        None
-        if flight.hit_time is None
-        else np.linspace(flight.hit_time, flight.hit_time + salvo.hit_span, salvo.count)
-    )
+    due = flight.hit_time
+    hits = None if due is None else np.linspace(due, due + salvo.hit_span, salvo.count)
     draws = np.random.default_rng(lead.seed % 2**64).random((salvo.count, _DRAWS)).T
 
     # Launch Radius moves each shot aside, and Spread turns it.
@@ -147,10 +142,10 @@ def release(
     offsets = np.broadcast_to(flight.aim_offset, points.shape)
     is_scattered = bool(salvo.scatter and aims[0])
     if is_scattered:
-        due = np.fmax(starts, flight.arrival(0) + starts if hits is None else hits)
+        arrivals = np.fmax(starts, flight.arrival(0) + starts if hits is None else hits)
         paths = {aim: view.target(aim).path for aim in set(aims)}
-        goals = Splines([paths[aim] for aim in aims]).at(np.arange(salvo.count), due) + offsets
-        normals = _ups(lead, goals, due, view, normalize(goals - points, noses))
+        goals = Splines([paths[aim] for aim in aims]).at(np.arange(salvo.count), arrivals) + offsets
+        normals = _ups(lead, goals, arrivals, view, normalize(goals - points, noses))
         offsets = offsets + _on_disc(normals, *draws[4:6]) * salvo.scatter
 
     # Variation scales speed, weave and spin.

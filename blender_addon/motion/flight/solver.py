@@ -77,12 +77,9 @@ class FlightSolver:
         """Follows each path to its first contact."""
         until = self._until(legs)
         contacts = yield from self.carriers.sweep(legs, paths, until, scopes or [Scope.ALL] * len(legs))
-        on_target = np.array(
-            [
-                bool(leg.target and collider >= 0 and self.world.name(collider) in leg.target.parts)
-                for leg, collider in zip(legs, contacts.collider.tolist(), strict=True)
-            ]
-        )
+        on_target = legs.has_target & (contacts.collider >= 0)
+        for row in np.flatnonzero(on_target).tolist():
+            on_target[row] = legs[row].aims_at(self.world.name(contacts.collider[row]))
         flights = Flights(legs, paths, contacts, on_target)
         if len(rows := np.flatnonzero(legs.has_target & ~legs.has_solid_target)):
             self._pass_points(flights, rows, until[rows])
@@ -106,10 +103,8 @@ class FlightSolver:
 
         # A body that comes to rest on its target has no sharp closest moment, so its arrival counts.
         due = np.fmin(legs.arrival, until)
-        exact = (due == legs.arrival) & (
-            length(paths.locations(every, due) - targets.at(every, due)) < _EXACT
-        )
-        exact &= ~passes | (time > due - _SAME_PASS)
+        gaps = length(paths.locations(every, due) - targets.at(every, due))
+        exact = (due == legs.arrival) & (gaps < _EXACT) & (~passes | (time > due - _SAME_PASS))
         time = np.where(exact, due, time)
         scatter = legs.each(_scatter)
         passes = (passes | exact) & (scatter == 0)

@@ -5,12 +5,12 @@ with the Illinois rule, and polished by the secant method in an irregular field.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from ..flight.ballistics import fall_evenly, fall_factors, fall_from_rest
+from ..flight.ballistics import fall_evenly, fall_factors
 from ..numeric.spline import Splines
 from ..numeric.vectors import ZERO, Array, dot, length, normalize
 from ..tolerances import TINY
@@ -44,9 +44,7 @@ class Aim:
     offset: Array
 
     def take(self, rows: Array) -> "Aim":
-        return replace(
-            self, launches=self.launches.take(rows), goal=self.goal[rows], offset=self.offset[rows]
-        )
+        return Aim(self.launches.take(rows), self.goals, self.goal[rows], self.offset[rows])
 
     def _goals(self, seconds: Array) -> Array:
         return self.goals.at(self.goal, self.launches.time + seconds) + self.offset
@@ -75,7 +73,7 @@ class Aim:
             is_central = is_central & is_round & ~is_uniform
         velocity = self._in_uniform_field(goal, pull, seconds)
         if gravity.even.varies:
-            fallen = fall_from_rest(gravity.even, time, drag, seconds[:, None])[0][:, 0]
+            fallen = fall_evenly(0 * goal, 0 * goal, gravity.even, time, drag, seconds[:, None])[0][:, 0]
             exact = self._in_uniform_field(goal - fallen, ZERO, seconds)
             velocity = np.where(gravity.planetary[:, None], velocity, exact)
         lowest = np.full(len(seconds), np.inf)
@@ -163,7 +161,7 @@ class Aim:
             at_low = np.where(is_short, at_high, at_low)
             high = np.where(is_short, high * 1.5, high)
         rounds = 2 * _FALSE_POSITIONS  # The excess is flat while the arc only climbs, which slows the search.
-        seconds = _regula_falsi(excess, low, at_low, high, at_high, _ERROR * np.sqrt(apex), rounds)
+        seconds = _regula_falsi(excess, [(low, at_low), (high, at_high)], _ERROR * np.sqrt(apex), rounds)
         return (yield from self.tuned(seconds, apex, partial(self._apexes, hit=hit)))
 
     def _longest(self, speed: Array) -> Array:
@@ -195,15 +193,8 @@ class Aim:
         first = reaches.argmax(axis=1)
         beyond = ~reaches & (np.arange(tries) > first[:, None])
         after = np.maximum(np.where(high & beyond.any(axis=1), beyond.argmax(axis=1), first), 1)
-        bracket = (
-            seconds[every, after - 1],
-            excess[every, after - 1],
-            seconds[every, after],
-            excess[every, after],
-        )
-        root = _regula_falsi(
-            lambda times: self._speeds(times) - speed, *bracket, _ERROR * speed, _FALSE_POSITIONS
-        )
+        ends = [(seconds[every, end], excess[every, end]) for end in (after - 1, after)]
+        root = _regula_falsi(lambda times: self._speeds(times) - speed, ends, _ERROR * speed)
         able = reaches.any(axis=1)
         return np.where(able, root, seconds[every, dip]), np.where(able, np.nan, excess[every, dip] + speed)
 
@@ -225,9 +216,10 @@ class Aim:
 
 
 def _regula_falsi(
-    f: Callable[[Array], Array], a: Array, f_a: Array, b: Array, f_b: Array, error: Array, rounds: int
+    f: Callable[[Array], Array], ends: list[tuple[Array, Array]], error: Array, rounds: int = _FALSE_POSITIONS
 ) -> Array:
-    """Returns roots of `f` between `a` and `b`. The Illinois rule halves the value of an end that stays."""
+    """Returns roots of `f` between two `ends`, each given with its value, using the Illinois rule."""
+    (a, f_a), (b, f_b) = ends
     for _ in range(rounds):
         if (np.abs(f_b) < error).all():
             break

@@ -1,4 +1,4 @@
-"""The paths of thrown legs, as if nothing were in their way."""
+"""The paths of thrown legs, without obstacles."""
 
 import numpy as np
 
@@ -65,9 +65,8 @@ def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
             _mend(batch, step[rows], *knots, gravity.is_irregular[rows])
         else:
             times = step[rows, None] * np.arange(steps + 1)
-            knots = ballistics.fall_evenly(
-                batch.location, velocity[rows], gravity.even, start[rows], drag[rows], times
-            )
+            launch = batch.location, velocity[rows]
+            knots = ballistics.fall_evenly(*launch, gravity.even, start[rows], drag[rows], times)
         parts.append((rows, _turned(batch, step[rows], knots)))
     return Paths.merge(parts)
 

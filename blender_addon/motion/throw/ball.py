@@ -19,9 +19,7 @@ _WALL = 0.5  # The cosine of the slope beyond which a ball rebounds, with Bounce
 _LEAST_HOP = 0.02  # Radii. A bounce that would be lower is none.
 _LEAST_DROP = 0.15  # Radii. A landing from lower is not worth an event.
 _STILL = 1e-6  # Radii a second, below which a ball is still.
-_ABOARD = (
-    0.01  # On moving ground, that limit grows by this fraction of the speed that gravity adds in a step.
-)
+_ABOARD = 0.01  # On moving ground that limit grows by this fraction of the speed that gravity adds in a step.
 
 
 class BallProperties(NamedTuple):
@@ -161,9 +159,8 @@ def collide(was: BallMotion, ball: BallProperties, step: FreeStep, met: Impacts,
     relative = normalize(velocity - ground) * np.where(speed > least, speed, 0)[:, None]
     rolls = is_supported | is_smooth
     velocity[rolls] = (ground + relative)[rolls]
-    spin[rolls] = ball.rolling_spin(np.where(is_supported[:, None], normal, normalize(touched)), relative)[
-        rolls
-    ]
+    contact_normal = np.where(is_supported[:, None], normal, normalize(touched))
+    spin[rolls] = ball.rolling_spin(contact_normal, relative)[rolls]
 
     if len(rows := np.flatnonzero(met.rebounds.any(axis=1) & ~is_supported)):
         velocity[rows], spin[rows] = _glance(velocity[rows], take(ball, rows), take(met, rows), energy[rows])

@@ -51,7 +51,7 @@ def why_no_lap(leg: Leg[Throw], solver: FlightSolver) -> Work[Cause]:
     for batch in starts[:_FIRST_STARTS], starts[_FIRST_STARTS:]:
         works = yield from _get_round(Legs(batch), solver)
         if works.any():
-            frame = _frame(batch[works.argmax()], view.clock)
+            frame = round(view.clock.frame(batch[works.argmax()].time))
             return causes.LapHigherLater(value=frame, planet=planet, buried=buried)
     if leg.time + longest > view.clock.end:
         return causes.LapOutlastsScene(planet, math.ceil(view.clock.frame(leg.time + longest)))
@@ -59,13 +59,9 @@ def why_no_lap(leg: Leg[Throw], solver: FlightSolver) -> Work[Cause]:
         runs, _ = yield from _flight_times(start, solver)
         if runs:
             then = _wrong_time(start, planet, runs, view.clock)
-            frame = _frame(start, view.clock)
+            frame = round(view.clock.frame(start.time))
             return causes.LapRetimedLater(value=frame, planet=planet, buried=buried, then=then)
     return causes.LapTooLow(planet, buried)
-
-
-def _frame(leg: Leg[Throw], clock: Clock) -> int:
-    return round(clock.frame(leg.time))
 
 
 def _is_underground(points: Array, times: Array, planet: str, view: View) -> Array:
@@ -156,17 +152,9 @@ def _flight_times(leg: Leg[Throw], solver: FlightSolver) -> Work[tuple[list[Arra
 
 def _wrong_time(leg: Leg[Throw], planet: str, runs: list[Array], clock: Clock) -> causes.WrongLapTime:
     """Offers the middle of the longest run, in whichever setting decides the throw's time."""
-    runs = runs[:_MOST_RANGES]
-    if leg.actor.settings.hit_time is not None:
-        frames = [np.rint(clock.frames(leg.time + run)).astype(int) for run in runs]
-        return causes.WrongLapFrame(_middle(frames), planet, _ranges(frames))
-    return causes.WrongLapTime(_middle(runs), planet, _ranges(runs))
-
-
-def _middle(runs: list[Array]) -> float:
+    by_frame = leg.actor.settings.hit_time is not None
+    runs = [np.rint(clock.frames(leg.time + r)).astype(int) if by_frame else r for r in runs[:_MOST_RANGES]]
     longest = max(runs, key=len)
-    return longest[len(longest) // 2].item()
-
-
-def _ranges(runs: list[Array]) -> tuple[tuple[float, float], ...]:
-    return tuple((run[0].item(), run[-1].item()) for run in runs)
+    ranges = tuple((run[0].item(), run[-1].item()) for run in runs)
+    cause = causes.WrongLapFrame if by_frame else causes.WrongLapTime
+    return cause(longest[len(longest) // 2].item(), planet, ranges)

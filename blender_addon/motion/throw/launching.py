@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..causes.throw import Orbit
+from ..causes.throw import Orbit, TooSlow
 from ..core.actor import Outcome
 from ..core.notes import Apex
 from ..core.view import View
@@ -13,6 +13,7 @@ from ..errors import PlaybakeError
 from ..flight.ballistics import TICK, orbit
 from ..flight.carriers import Scope
 from ..flight.leg import Leg, Legs
+from ..flight.recorder import FlightRecorder
 from ..flight.solver import ON_TIME, Flights, FlightSolver
 from ..numeric.vectors import Array, cross, length, normalize, perpendicular, reject
 from ..tolerances import TINY
@@ -58,10 +59,8 @@ def aimed_by(launch: Launch, legs: Legs[Throw]) -> Legs[Throw]:
     return Legs(leg for leg in aimed if not (leg.actor.spawn and leg.actor.spawn.velocity is not None))
 
 
-def aim_by_speed(legs: Legs[Throw], view: View) -> Work[dict[Leg[Throw], float]]:
-    """Returns the speed needed by each leg that falls short. Such a leg aims as the slowest throw would."""
-    if not legs:
-        return {}
+def aim_by_speed(legs: Legs[Throw], recorder: FlightRecorder[Throw], view: View) -> Work[None]:
+    """A leg that falls short is warned about, and aims as the slowest throw that reaches would."""
     aim = aim_of(legs, view)
     speeds = legs.setting(lambda throw: throw.speed)
     seconds, needs = aim.by_speed(speeds, legs.setting(lambda throw: throw.use_high_arc))
@@ -71,7 +70,9 @@ def aim_by_speed(legs: Legs[Throw], view: View) -> Work[dict[Leg[Throw], float]]
     needs[irregular] = np.where(found > speeds * (1 + _ON_SPEED), found, np.nan)[irregular]
     for leg, velocity, speed, need in zip(legs, velocities, speeds, needs, strict=True):
         leg.velocity = velocity if np.isnan(need) else normalize(velocity) * speed
-    return {leg: need for leg, need in zip(legs, needs, strict=True) if not np.isnan(need)}
+        if not np.isnan(need):
+            recorder.score(leg).cause = cause = TooSlow(view.round_up(need))
+            recorder.outcome(leg).warn(cause)
 
 
 def aim_by_apex(legs: Legs[Throw], apexes: Array, solver: FlightSolver) -> Work[None]:
@@ -105,9 +106,8 @@ def aim_by_apex(legs: Legs[Throw], apexes: Array, solver: FlightSolver) -> Work[
         times = flights.contacts.time[picks]
         found = gravity.take(rows).heights(paths.locations(picks, times), times)
         # A higher top makes a higher hit, so a secant step goes on to where the two would agree.
-        slope = np.nan_to_num((found - last_found[rows]) / (assumed - last_assumed + TINY)[rows]).clip(
-            *_SLOPES
-        )
+        slope = (found - last_found[rows]) / (assumed - last_assumed + TINY)[rows]
+        slope = np.nan_to_num(slope).clip(*_SLOPES)
         error = found - assumed[rows]
         last_assumed[rows] = assumed[rows]
         last_found[rows] = found

@@ -23,7 +23,7 @@ from . import roll
 from .arcs import plan
 from .handover import hand_over, with_switch
 from .launching import aim_by_apex, aim_by_speed, aimed_by, apex_handle, fly_tumbling, set_off
-from .review import Review, explain
+from .review import check, explain
 from .settings import Facing, Launch, Throw
 
 _ON_FACE = 1 - 1e-9  # The cosine between a contact's normal and its face's, unless it is on an edge.
@@ -34,16 +34,16 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
     legs = launch(actors, view)
     solver = FlightSolver(view)
     recorder = FlightRecorder(legs, solver)
-    review = Review(recorder, solver)
     for leg in legs:
         set_off(leg, view, recorder.outcome(leg))
-    review.fall_short((yield from aim_by_speed(aimed_by(Launch.SPEED, legs), view)))
+    if by_speed := aimed_by(Launch.SPEED, legs):
+        yield from aim_by_speed(by_speed, recorder, view)
     if lobs := aimed_by(Launch.APEX, legs):
         yield from aim_by_apex(lobs, lobs.setting(lambda throw: throw.apex), solver)
     flights = yield from fly_tumbling(legs, solver)
     for lead in {lob.actor.model: lob for lob in reversed(lobs)}.values():
         recorder.outcome(lead).note(apex_handle(flights, legs.index(lead), view))
-    yield from review.check(flights)
+    yield from check(flights, recorder, solver)
     _point_arrows(flights, recorder)
     roll.begin(flights, _ending(flights, OnHit.ROLL), recorder)
     bounces = np.where(legs.on_hit_is(OnHit.ROLL), 0, legs.setting(lambda throw: throw.bounces))

@@ -1,6 +1,5 @@
 """Why a throw is off schedule, or misses."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -28,64 +27,51 @@ _SPARSER = 5  # Among irregular planets each apex takes a search, so only every 
 _OVERHEAD = -0.5  # The cosine with up, below which a face is a ceiling.
 
 
-class Review:
-    """Warns about flights as they are flown, and notes the causes of the misses that it can foresee."""
+def check(flights: Flights[Throw], recorder: FlightRecorder[Throw], solver: FlightSolver) -> Work[None]:
+    """Warns about throws that are early, fail to get round their planet, or are stopped short of an apex."""
+    found: dict[str, Cause | None] = {}  # A search is long, and one answer does for a salvo.
+    clock = solver.view.clock
+    for row, leg in enumerate(flights.legs):
+        actor = leg.actor
+        throw = actor.settings
+        hit = flights.on_target[row]
+        if hit and leg.is_early(flights.contacts.time[row], clock):
+            frame = round(clock.frame(flights.contacts.time[row]), 1)
+            recorder.outcome(leg).warn(causes.TouchesEarly(throw.hit_time is not None, frame))
+        if hit or actor.is_scattered:
+            continue
+        if actor.model not in found:
+            if throw.laps and leg.is_timed and any(planet.pull for planet in actor.planets):
+                found[actor.model] = yield from why_no_lap(leg, solver)
+            elif throw.launch is Launch.APEX and not throw.aim_offset.any():
+                found[actor.model] = yield from _why_no_lob(flights, row, solver)
+        if cause := found.get(actor.model):
+            recorder.score(leg).cause = cause
+            if not (isinstance(cause, causes.ApexFails) and throw.bounces):  # A bounce may yet hit.
+                recorder.outcome(leg).warn(cause)
 
-    def __init__(self, recorder: FlightRecorder[Throw], solver: FlightSolver) -> None:
-        self._recorder = recorder
-        self._solver = solver
-        self._view = solver.view
 
-    def fall_short(self, needs: Mapping[Leg[Throw], float]) -> None:
-        for leg, needed in needs.items():
-            cause = causes.TooSlow(self._view.round_up(needed))
-            self._recorder.score(leg).cause = cause
-            self._recorder.outcome(leg).warn(cause)
-
-    def check(self, flights: Flights[Throw]) -> Work[None]:
-        """Looks at throws that are early, fail to get round their planet, or are stopped short of an apex."""
-        found: dict[str, Cause | None] = {}  # A search is long, and one answer does for a salvo.
-        clock = self._view.clock
-        for row, leg in enumerate(flights.legs):
-            actor = leg.actor
-            throw = actor.settings
-            hit = flights.on_target[row]
-            if hit and leg.is_early(flights.contacts.time[row], clock):
-                frame = round(clock.frame(flights.contacts.time[row]), 1)
-                self._recorder.outcome(leg).warn(causes.TouchesEarly(throw.hit_time is not None, frame))
-            if hit or actor.is_scattered:
-                continue
-            if actor.model not in found:
-                if throw.laps and leg.is_timed and any(planet.pull for planet in actor.planets):
-                    found[actor.model] = yield from why_no_lap(leg, self._solver)
-                elif throw.launch is Launch.APEX and not throw.aim_offset.any():
-                    found[actor.model] = yield from self._why_no_lob(flights, row)
-            if cause := found.get(actor.model):
-                self._recorder.score(leg).cause = cause
-                if not (isinstance(cause, causes.ApexFails) and throw.bounces):  # A bounce may yet hit.
-                    self._recorder.outcome(leg).warn(cause)
-
-    def _why_no_lob(self, flights: Flights[Throw], row: int) -> Work[Cause | None]:
-        """Tries other heights, and offers the nearest that works."""
-        leg = flights.legs[row]
-        view = self._view
-        contacts = flights.contacts
-        if contacts.collider[row] < 0:
-            return None
-        apex = leg.actor.settings.apex
-        obstacle = view.whole(view.world.name(contacts.collider[row]))
-        gravity = Gravity([leg.actor], view)
-        others = _OTHER_HEIGHTS[:: _SPARSER if gravity.is_irregular[0] else 1]
-        apexes = np.unique([view.round_up(height) for height in apex * others])
-        tries = Legs(replace(leg) for _ in apexes)
-        yield from aim_by_apex(tries, apexes, self._solver)
-        works = apexes[(yield from fly_tumbling(tries, self._solver)).on_target]
-        up = gravity.ups(contacts.point[[row]], contacts.time[[row]])[0]
-        is_ceiling = bool(dot(contacts.normal[row], up) < _OVERHEAD)
-        if not len(works):
-            return causes.NoApexClears(obstacle, is_ceiling)
-        value = float(works[np.abs(np.log(works / apex)).argmin()])
-        return causes.ApexBlocked(value=value, obstacle=obstacle, is_ceiling=is_ceiling)
+def _why_no_lob(flights: Flights[Throw], row: int, solver: FlightSolver) -> Work[Cause | None]:
+    """Tries other heights, and offers the nearest that works."""
+    leg = flights.legs[row]
+    view = solver.view
+    contacts = flights.contacts
+    if contacts.collider[row] < 0:
+        return None
+    apex = leg.actor.settings.apex
+    obstacle = view.whole(view.world.name(contacts.collider[row]))
+    gravity = Gravity([leg.actor], view)
+    others = _OTHER_HEIGHTS[:: _SPARSER if gravity.is_irregular[0] else 1]
+    apexes = np.unique([view.round_up(height) for height in apex * others])
+    tries = Legs(replace(leg) for _ in apexes)
+    yield from aim_by_apex(tries, apexes, solver)
+    works = apexes[(yield from fly_tumbling(tries, solver)).on_target]
+    up = gravity.ups(contacts.point[[row]], contacts.time[[row]])[0]
+    is_ceiling = bool(dot(contacts.normal[row], up) < _OVERHEAD)
+    if not len(works):
+        return causes.NoApexClears(obstacle, is_ceiling)
+    value = float(works[np.abs(np.log(works / apex)).argmin()])
+    return causes.ApexBlocked(value=value, obstacle=obstacle, is_ceiling=is_ceiling)
 
 
 def explain(leg: Leg[Throw], score: Score, outcome: Outcome, view: View) -> Cause:

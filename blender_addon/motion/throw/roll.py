@@ -12,6 +12,7 @@ from ..flight.solver import Flights, FlightSolver
 from ..numeric.vectors import Array
 from ..work import Work
 from .review import explain
+from .roll_log import RollLog
 from .rolling import Roller
 from .settings import Throw
 
@@ -33,8 +34,9 @@ def run(actors: Sequence[Actor[Roll]], view: View, _round: Round) -> Work[list[O
     flights = Legs(actor.settings.flight for actor in actors)
     recorder = FlightRecorder(flights, FlightSolver(view), [actor.settings.score for actor in actors])
     legs = Legs(actor.settings.flight.resumed(actor.state) for actor in actors if actor.state)
-    log = yield from Roller(legs, view).roll()
-    yield from log.hand_in(recorder)
+    log = RollLog(legs, recorder, view)
+    yield from Roller(legs, log, view).roll()
+    yield from log.close()
     return recorder.close(explain)
 
 

@@ -40,61 +40,48 @@ class Steps(NamedTuple):
     stays: Array
 
 
-class _Touch(NamedTuple):
-    row: int
-    contact: Contacts
-    is_hard: bool
-    rebounds: bool
-
-
 class RollLog:
-    def __init__(self, legs: Legs[Throw], view: View) -> None:
+    def __init__(self, legs: Legs[Throw], recorder: FlightRecorder[Throw], view: View) -> None:
         self._legs = legs
+        self._recorder = recorder
         self._view = view
         self._clock = view.clock
         self._steps: list[Steps] = []
-        self._touches: list[_Touch] = []
-        self._squeezes: dict[int, Squeezed] = {}
+        self._was_squeezed = np.zeros(len(legs), bool)
         self._last = np.full((len(legs), PLANES), -1)
 
     def add(self, steps: Steps, contacts: Contacts, met: Impacts, is_squeezed: Array) -> None:
-        """`contacts` has a row for each cell of `met`. A soft touch is kept only if its collider is new."""
+        """`contacts` has a row for each cell of `met`. A soft touch counts only if its collider is new."""
+        world = self._view.world
         self._steps.append(steps)
         colliders = contacts.collider.reshape(met.is_hard.shape)
         is_other = (colliders >= 0) & (colliders[..., None] != self._last[steps.row, None]).all(axis=2)
         self._last[steps.row] = colliders
-        for pick, plane in np.argwhere(met.is_hard | is_other).tolist():
-            contact = contacts.take(np.array([pick * PLANES + plane]))
-            touch = _Touch(steps.row[pick], contact, met.is_hard[pick, plane], met.rebounds[pick, plane])
-            self._touches.append(touch)
-        for pick in np.flatnonzero(is_squeezed).tolist():
-            by = self._view.whole(self._view.world.name(colliders[pick, 0]))
-            frame = round(self._clock.frame(steps.time[pick]))
-            self._squeezes.setdefault(steps.row[pick], Squeezed(by, frame))
+        for cell in np.flatnonzero(met.is_hard | is_other).tolist():
+            leg = self._legs[steps.row[cell // PLANES]]
+            score = self._recorder.score(leg)
+            on_target = leg.aims_at(world.name(contacts.collider[cell]))
+            rebounds = met.rebounds.flat[cell]
+            # A ball hits the first thing that it stays on, and also its target if it rolls into that later.
+            is_hit = (on_target and not score.touched) if score.has_hit else not rebounds
+            if is_hit or met.is_hard.flat[cell]:
+                kind = EventKind.HIT if is_hit else EventKind.BOUNCE if rebounds else EventKind.LAND
+                self._recorder.contact(leg, contacts, cell, kind, on_target)
+        for pick in np.flatnonzero(is_squeezed & ~self._was_squeezed[steps.row]).tolist():
+            self._was_squeezed[steps.row[pick]] = True
+            by = self._view.whole(world.name(colliders[pick, 0]))
+            cause = Squeezed(by, round(self._clock.frame(steps.time[pick])))
+            self._recorder.outcome(self._legs[steps.row[pick]]).warn(cause)
 
-    def hand_in(self, recorder: FlightRecorder[Throw]) -> Work[None]:
-        self._report(recorder)
+    def close(self) -> Work[None]:
+        """Gives the recorder each ball's keys and rests."""
         steps = Steps(*map(np.concatenate, zip(*self._steps, strict=True)))
         for row, picks in groups(steps.row):
             leg = self._legs[row]
             history = take(steps, picks)
-            recorder.add_keys(leg, *self._keys(leg, history))
-            recorder.outcome(leg).events += self._rests(leg, history)
+            self._recorder.add_keys(leg, *self._keys(leg, history))
+            self._recorder.outcome(leg).events += self._rests(leg, history)
             yield None
-
-    def _report(self, recorder: FlightRecorder[Throw]) -> None:
-        """A ball hits the first thing that it stays on, and also its target if it rolls into that later."""
-        for row, contact, is_hard, rebounds in self._touches:
-            leg = self._legs[row]
-            score = recorder.score(leg)
-            is_target = bool(leg.target and self._view.world.name(contact.collider[0]) in leg.target.parts)
-            is_hit = (is_target and not score.touched) if score.has_hit else not rebounds
-            if is_hit:
-                recorder.contact(leg, contact, EventKind.HIT, is_target)
-            elif is_hard:
-                recorder.contact(leg, contact, EventKind.BOUNCE if rebounds else EventKind.LAND, is_target)
-        for row, cause in self._squeezes.items():
-            recorder.outcome(self._legs[row]).warn(cause)
 
     def _keys(self, leg: Leg[Throw], steps: Steps) -> Keys:
         """Returns keys on each frame, at each impact, and between frames if the ball spins fast."""

@@ -46,12 +46,12 @@ class _Balls(NamedTuple):
 class Roller:
     """Steps balls together, each at its own time. Their `legs` begin at their first contacts."""
 
-    def __init__(self, legs: Legs[Throw], view: View) -> None:
+    def __init__(self, legs: Legs[Throw], log: RollLog, view: View) -> None:
         self._world = view.world
         self._end = view.clock.end
         self._legs = legs
         self._gravity = Gravity([leg.actor for leg in legs], view)
-        self._log = RollLog(legs, view)
+        self._log = log
         self._neighborhood = Neighborhood(self._world, self._world.masks([leg.meets for leg in legs]))
         self._was_still = np.zeros(len(legs), bool)
 
@@ -61,21 +61,18 @@ class Roller:
         zeros = np.zeros_like(arm)
         planes = np.zeros((len(legs), PLANES, 3))
         bounces = legs.setting(lambda throw: throw.bounces)
-        motion = BallMotion(
-            legs.velocity + cross(legs.spin, arm), legs.spin, planes, zeros, zeros, bounces, zeros
-        )
+        velocity = legs.velocity + cross(legs.spin, arm)
+        motion = BallMotion(velocity, legs.spin, planes, zeros, zeros, bounces, zeros)
         none = np.full(len(legs), -1)
-        self._balls = _Balls(
-            legs.time, legs.location + arm, legs.rotation, none, none, none > 0, ball, motion
-        )
+        center = legs.location + arm
+        self._balls = _Balls(legs.time, center, legs.rotation, none, none, none > 0, ball, motion)
 
-    def roll(self) -> Work[RollLog]:
+    def roll(self) -> Work[None]:
         rows = np.arange(len(self._legs))
         self._touch_down(rows)
         while len(rows := rows[self._balls.time[rows] < self._end - INSTANT]):
             rows = rows[~self._falls_asleep(rows, self._step(rows))]
             yield None
-        return self._log
 
     def _touch_down(self, rows: Array) -> None:
         """Makes the first contacts, in a step of no time. It looks as far as a sweep may stop short."""
@@ -204,9 +201,8 @@ class Roller:
             reach = still.ball.radius[:, None] * (1 + _SINK)
             until = np.full(len(picks), self._end)
             masks = self._neighborhood.masks.take(rows[picks])
-            body, near = world.candidates(
-                still.center - reach, still.center + reach, still.time, until, masks
-            )
+            box = still.center - reach, still.center + reach
+            body, near = world.candidates(*box, still.time, until, masks)
             comes_or_goes = (world.since[near] > still.time[body]) | (world.until[near] < self._end)
             sleeps[picks[body[world.moves[near] | comes_or_goes]]] = False
         return sleeps
