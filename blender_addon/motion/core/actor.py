@@ -26,7 +26,7 @@ N = TypeVar("N")
 def altered(frozen: N, **changes: object) -> N:
     """Does `dataclasses.replace` in a tenth of the time, which counts where it is done for every shot."""
     made = object.__new__(type(frozen))
-    object.__setattr__(made, "__dict__", vars(frozen) | changes)
+    vars(made).update(vars(frozen), **changes)  # Replacing `__dict__` would slow every later read of a field.
     return made
 
 

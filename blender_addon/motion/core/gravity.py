@@ -134,7 +134,7 @@ class Gravity:
         if not self.is_irregular.any():
             return self.ups(points, times) * -self.strength(times)[:, None]
         if len(self._planets) == 1 and self.is_irregular.all():
-            # One planet needs no blend, which would triple the time of each RK4 step.
+            # One planet needs no blend, which would triple the time of this call in RK4's inner loop.
             nearest, normals = self._view.crust(self._planets[0].name).nearest(points, times)
             return _away(points - nearest, normals) * -self._strengths[0]
         offsets, normals = self._offsets(points, times)
