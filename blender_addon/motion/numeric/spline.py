@@ -88,7 +88,7 @@ class Spline:
         rises[sizes[:, 1] < HOLDS * sizes[:, 2]] = 0  # A constant key holds, and then jumps.
         pieces = np.zeros((len(times), 4, flat.shape[1]), samples.dtype)
         pieces[:, 0] = flat[::3]
-        np.matmul(_FIT[1:, 1:].astype(samples.dtype), rises, out=pieces[:-1, 1:])
+        np.einsum("ps,nsm->npm", _FIT[1:, 1:].astype(samples.dtype), rises, out=pieces[:-1, 1:])
         return cls(times, pieces.reshape(len(times), 4, *samples.shape[1:]))
 
     @property

@@ -163,9 +163,13 @@ def max_scale(matrix: Array) -> Array:
 def extremes(points: Array) -> tuple[Array, Array]:
     """Returns the low and the high corner of the box around points (..., N, 3)."""
     # NumPy is many times quicker when its innermost loop is the long one.
-    axis = -1 if points.shape[-2] > _FEW_POINTS else 0
-    laid_out = np.ascontiguousarray(points.swapaxes(-1, -2) if axis else np.moveaxis(points, -2, 0))
-    return laid_out.min(axis=axis), laid_out.max(axis=axis)
+    if points.shape[-2] > _FEW_POINTS:
+        columns = np.ascontiguousarray(points.swapaxes(-1, -2))
+        return columns.min(axis=-1), columns.max(axis=-1)
+    if points.ndim == 3:
+        points = np.ascontiguousarray(points.swapaxes(0, 1))
+        return points.min(axis=0), points.max(axis=0)
+    return points.min(axis=-2), points.max(axis=-2)
 
 
 def bounds(points: Array) -> tuple[Array, Array]:
