@@ -13,6 +13,7 @@ _ON_SURFACE = 0.01  # A point within this many cells of a surface is on it.
 _THICK = 0.55  # A cell whose middle is within this many cells of a surface holds a part of it.
 _UP = Vector((0, 0, 1))
 _STEPS = [step for step in product((-1, 0, 1), repeat=3) if any(step)]
+_LEVEL_STEPS = [(dx, dy) for dx, dy, dz in _STEPS if not dz]
 
 
 class Chart:
@@ -39,7 +40,7 @@ class Chart:
 
     def around(self, cell: Cell) -> list[Cell]:
         x, y = cell
-        return [(x + dx, y + dy) for dx, dy, dz in _STEPS if not dz]
+        return [(x + dx, y + dy) for dx, dy in _LEVEL_STEPS]
 
 
 class Globe(Chart):

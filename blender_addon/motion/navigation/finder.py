@@ -149,7 +149,7 @@ class _SearchedMap:
             ring = {other for cell in ring for other in chart.around(cell)} - cells
             cells = cells | ring
         within = min(ground.size.step + (reach + 2 * chart.spacing) * ground.size.grade, ground.size.tall)
-        spots = (spot for cell in sorted(cells) for spot in ground.spots(cell, chart.height(point), within))
+        spots = ground.spots(sorted(cells), chart.height(point), within)
         return sorted(spots, key=lambda spot: (spot.point - point).length)
 
     def _begin_search(self, there: Vector, goal: Destination) -> _GoalSearch:

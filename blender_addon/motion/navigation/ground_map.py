@@ -1,7 +1,7 @@
 """A lazy navigation graph: where a body of some size can stand, and between which spots it can walk."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -44,6 +44,17 @@ class Spot:
     neighbors: "list[Spot] | None" = None
 
 
+@dataclass(eq=False, slots=True)
+class _Floor:
+    """Ground on a cell's plumb line. It is tested for a spot only when a search comes near to its height."""
+
+    height: float
+    point: Vector
+    normal: Vector
+    is_tested: bool = False
+    spot: Spot | None = None
+
+
 class GroundMap:
     """Finds spots and links when asked. `coarseness` is how many times further apart than usual spots are."""
 
@@ -61,26 +72,28 @@ class GroundMap:
         half = max(size.tall - size.step, self._slack) / slabs / 2
         self._levels = [self._knee + half * (2 * slab + 1) for slab in range(slabs)]
         self._range = math.hypot(self._roomy, half)
-        self._floors: dict[Cell, list[tuple[float, Vector, Vector]]] = {}
-        self._spots: dict[tuple[Cell, float], Spot | None] = {}
+        self._floors: dict[Cell, list[_Floor]] = {}
         self._risers: dict[int, float] = {}
         """The height of each steep triangle's top if there is ground on both sides of that, else infinity."""
 
-    def spots(self, cell: Cell, height: float, within: float) -> Iterator[Spot]:
-        """Yields the spots of a cell that are near a height."""
-        floors = self._floors.get(cell)
-        if floors is None:
-            floors = self._floors[cell] = [*self._plumb(cell)]
-        for level, point, normal in floors:
-            if abs(level - height) <= within:
-                key = cell, level
-                if key not in self._spots:
-                    self._spots[key] = self._lattice_spot(cell, point, normal)
-                if spot := self._spots[key]:
-                    yield spot
+    def spots(self, cells: Iterable[Cell], height: float, within: float) -> list[Spot]:
+        """Returns the spots of some cells that are near a height."""
+        found = []
+        for cell in cells:
+            floors = self._floors.get(cell)
+            if floors is None:
+                floors = self._floors[cell] = [*self._plumb(cell)]
+            for floor in floors:
+                if -within <= floor.height - height <= within:
+                    if not floor.is_tested:
+                        floor.spot = self._lattice_spot(cell, floor.point, floor.normal)
+                        floor.is_tested = True
+                    if floor.spot:
+                        found.append(floor.spot)
+        return found
 
-    def _plumb(self, cell: Cell) -> Iterator[tuple[float, Vector, Vector]]:
-        """Yields the height, point and normal of each floor with headroom, from the top down."""
+    def _plumb(self, cell: Cell) -> Iterator[_Floor]:
+        """Yields each floor with headroom, from the top down."""
         start = self.chart.at(self.chart.middle(cell), self.scenery.top)
         above = math.inf
         down = -self.chart.up(start)
@@ -90,7 +103,7 @@ class GroundMap:
                 return
             height = self.chart.height(point)
             if above - height >= self.size.tall:
-                yield height, point, normal
+                yield _Floor(height, point, normal)
             start = point + down * (self._slack + 1e-5 * abs(height))
             above = height
 
@@ -102,9 +115,9 @@ class GroundMap:
 
     def neighbors(self, spot: Spot) -> list[Spot]:
         if spot.neighbors is None:
-            height = self.chart.height(spot.point)
-            cells = self.chart.around(spot.cell)
-            spot.neighbors = [other for cell in cells for other in self.spots(cell, height, self._climb)]
+            spot.neighbors = self.spots(
+                self.chart.around(spot.cell), self.chart.height(spot.point), self._climb
+            )
         return spot.neighbors
 
     def ground(self, point: Vector, above: float, below: float = FAR) -> tuple[Vector, Vector] | None:
@@ -178,9 +191,12 @@ class GroundMap:
     def joins(self, first: Spot, second: Spot) -> bool:
         """Returns whether two spots close together are within a step of each other, with nothing between."""
         gap = second.point - first.point
-        if all(abs(gap.dot(s.normal)) > self._knee * abs(s.normal.dot(s.up)) for s in (first, second)):
+        if self._is_off_plane(first, gap) and self._is_off_plane(second, gap):
             return False
         return self.scenery.steep.ray_cast(first.point + first.up * self._knee, gap, gap.length)[0] is None
+
+    def _is_off_plane(self, spot: Spot, gap: Vector) -> bool:
+        return abs(gap.dot(spot.normal)) > self._knee * abs(spot.normal.dot(spot.up))
 
     def link(self, first: Spot, second: Spot) -> list[Spot] | None:
         """Returns the spots to pass on a walk between two neighbors, or `None` if there is no such walk."""

@@ -92,9 +92,7 @@ class Planner:
             self._gravity.home[row],
             self._gravity.side[row],
             self._ground.solids.steepest[row],
-            time
-            if self._gravity.even.turns or self._world.moves[colliders].any() or self._is_planet_moving(row)
-            else None,
+            self._pose_key(row, time, colliders),
         )
         if key not in self._sceneries:
             if len(self._sceneries) > _MOST_SCENERIES:
@@ -107,8 +105,13 @@ class Planner:
             self._finders[key, size, swing] = Finder(self._sceneries[key], size, swing)
         return self._finders[key, size, swing]
 
-    def _is_planet_moving(self, row: int) -> bool:
-        return any(self._view.planet_center(name).moves for name in self._actors[row].planet_names())
+    def _pose_key(self, row: int, time: float, colliders: Array) -> Hashable:
+        """Returns a value that stays the same while nothing moves, as once a door has stopped."""
+        planets = self._actors[row].planet_names()
+        if self._gravity.even.turns or any(self._view.planet_center(name).moves for name in planets):
+            return time
+        begin = np.full(len(colliders), self._view.clock.begin)
+        return self._world.travel(colliders, begin, begin, np.full(len(colliders), time)).tobytes()
 
     def _colliders(self, row: int, time: float, floor: int, ignores_movers: bool) -> Array:
         """Returns the colliders that a walker's path has to heed."""
