@@ -87,5 +87,7 @@ class Neighborhood:
         high = reduce(np.maximum, corners.swapaxes(0, 1))
         box = np.column_stack([low - travel, world.since[collider], -high - travel, -world.until[collider]])
         found = Nearby(rows[ball], collider, triangle, corners, face_normals(corners), box)
-        others = take(self._found, np.flatnonzero(~np.isin(self._found.body, rows)))
+        is_searched = np.zeros(len(self._radii), bool)
+        is_searched[rows] = True
+        others = take(self._found, np.flatnonzero(~is_searched[self._found.body]))
         self._found = Nearby(*map(np.concatenate, zip(others, found, strict=True)))

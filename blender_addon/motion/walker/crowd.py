@@ -150,9 +150,12 @@ class Crowd(Stateful):
         while len(rows := np.flatnonzero(done < 1)):
             step = self._intend(rows, take_or_all(inputs, rows), done[rows], part[rows])
             moved = self._attempt(step, may_refuse=part[rows] > _SHORTEST_SUBSTEP)
-            done[rows[moved]] += part[rows[moved]]
-            doubles = done[rows] % (2 * part[rows]) == 0  # Twice the part would still end with the tick.
-            part[rows] *= np.where(moved, np.where(doubles, 2, 1), 0.5)
+            part[rows[~moved]] /= 2
+            rows = rows[moved]
+            done[rows] += part[rows]
+            part[rows[done[rows] % (2 * part[rows]) == 0]] *= (
+                2  # Twice the part would still end with the tick.
+            )
             yield None
 
     def _intend(self, rows: Array, inputs: Inputs, done: Array, part: Array) -> _Substep:
@@ -200,7 +203,7 @@ class Crowd(Stateful):
         slid = move.slide
         seconds = step.end.time - was.time
         stance = self._moved(step, slid.move, slid.turn, move.footing.support)
-        strength = self._gravity.take(step.rows).strength(was.time)
+        strength = self._gravity.strength(self.stance.time)[step.rows]
         rise = np.where(step.desired.grounded, step.rise, step.rise - strength * seconds)
         rise = np.where(slid.ducked, np.minimum(rise, 0), rise)
         drift = np.where(was.is_standing[:, None], (step.end.feet - was.feet) / seconds[:, None], was.drift)

@@ -26,7 +26,7 @@ _SQUARELY = (
     1 - 1e-9
 )  # The cosine between a contact's normal and its face's, unless the contact is on an edge.
 # A triangle that starts deep in a solid meets the solid at the first of these scales that leaves it outside.
-_SCALES = 1, 0.9, 0.5, 0.1, 1e-3
+_SCALES = 0.9, 0.5, 0.1, 1e-3
 _SIDE = 0.6  # A face whose slope has a smaller cosine is the side of something.
 # The gap to a turning face can dip within a move. This, times the angle and the move, is twice the most.
 _DIP = 0.5
@@ -66,7 +66,13 @@ class CastHits(NamedTuple):
 
     def earliest(self) -> "CastHits":
         """Returns each walker's first hit."""
-        return self if len(self.pair) < 2 else take(self, argmin_by(self.walker, self.fraction))
+        if len(self.pair) < 2:
+            return self
+        is_alone = self.walker.min() == self.walker.max()
+        return take(
+            self,
+            self.fraction.argmin(0, keepdims=True) if is_alone else argmin_by(self.walker, self.fraction),
+        )
 
 
 class Cast:
@@ -88,12 +94,11 @@ class Cast:
         is_shrunk = self._scale < 1
         self._margin = np.where(is_shrunk, self._distance, np.minimum(self._distance, 1))
         self._spare = self._distance - self._margin
-        self._is_round = solids.half_size[:, :2].max(axis=1) == 0
 
-        travel = (triangles.after - triangles.before) / solids.rounding[:, None]
-        self._turns = np.abs(travel - travel[:, :1]).max(axis=(1, 2)) > _SKIN / 4
-        on_face = np.abs(dot(normalize(offset / solids.rounding), triangles.normal)) > _SQUARELY
-        self._rests = self._spare < np.where(on_face, _BESIDE_FACE, _SKIN / 4)
+        self._rests = self._spare < _BESIDE_FACE
+        if self._rests.any():
+            on_face = np.abs(dot(normalize(offset / solids.rounding), triangles.normal)) > _SQUARELY
+            self._rests &= on_face | (self._spare < _SKIN / 4)
 
         self.starts_apart = ~is_shrunk & (self._distance > 1 - 2 * _SKIN)
         self.can_meet = self._distance >= 2 * _SKIN
@@ -103,17 +108,15 @@ class Cast:
 
     def _find_nearest(self) -> tuple[Array, Array]:
         """Returns each pair's shortest offset and nearest point, and shrinks the boxes that are pierced."""
-        offset, nearest = np.zeros((2, len(self._yaw), 3))
-        deep = np.arange(len(self._yaw))
+        placed, middle = self._place_at_start(np.arange(len(self._yaw)))
+        offset, point = narrow_phase.nearest(placed)
         for scale in _SCALES:
-            if not len(deep):
+            if not len(deep := np.flatnonzero(length(offset) < 2 * _SKIN)):
                 break
             self._scale[deep] = scale
-            placed, middle = self._place_at_start(deep)
-            offset[deep], point = narrow_phase.nearest(placed)
-            nearest[deep] = middle + point * self._solids.rounding[deep]
-            deep = deep[length(offset[deep]) < 2 * _SKIN]
-        return offset, nearest
+            placed, middle[deep] = self._place_at_start(deep)
+            offset[deep], point[deep] = narrow_phase.nearest(placed)
+        return offset, middle + point * self._solids.rounding
 
     def shrink(self, scale: float) -> None:
         self._scale = np.minimum(self._scale, scale)
@@ -191,7 +194,7 @@ class Cast:
         # A round solid that is off its origin swings toward a wall as it turns.
         swing = transform_vector(yaw_matrices(self._yaw[pair]) - yaw_matrices(yaw), self._solids.middle[pair])
         depth += np.where(
-            self._is_round[pair], np.maximum(dot(swing, hits.normal), 0) * (1 - hits.fraction), 0
+            self._is_round(pair), np.maximum(dot(swing, hits.normal), 0) * (1 - hits.fraction), 0
         )
         at_hit = Push(hits.normal, depth)
         steady = self._is_steady(pair, yaw)
@@ -212,7 +215,14 @@ class Cast:
 
     def _is_steady(self, pair: Array, yaw: Array) -> Array:
         """Returns whether a pair does not turn, so that one plane parts the two throughout."""
-        return ~self._turns[pair] & ((yaw == self._yaw[pair]) | self._is_round[pair])
+        travel = (self.triangles.after[pair] - self.triangles.before[pair]) / self._solids.rounding[
+            pair, None
+        ]
+        turns = np.abs(travel - travel[:, :1]).max(axis=(1, 2)) > _SKIN / 4
+        return ~turns & ((yaw == self._yaw[pair]) | self._is_round(pair))
+
+    def _is_round(self, pair: Array) -> Array:
+        return self._solids.half_size[pair, :2].max(axis=1) == 0
 
     def _place_at_start(self, pair: Array) -> tuple[gjk.Placement, Array]:
         return self._place(pair, self._start[pair], self._yaw[pair], self.triangles.before[pair])

@@ -21,9 +21,11 @@ class Footing(NamedTuple):
     plumb: Array
     """Whether the support is straight under the feet, and not an edge beside them."""
 
-    @classmethod
-    def none(cls, count: int) -> "Footing":
-        return cls(Support.none(count), np.zeros(count, bool))
+    def clear(self, rows: Array) -> None:
+        """Leaves the given walkers with nothing to stand on."""
+        if len(rows):
+            put(self.support, rows, Support.none(len(rows)))
+            self.plumb[rows] = False
 
 
 def settle(around: Surroundings, desired: DesiredMove, slid: Slide, stepping: bool = False) -> Footing:
@@ -41,10 +43,8 @@ def settle(around: Surroundings, desired: DesiredMove, slid: Slide, stepping: bo
     plumb = around.under(move, is_ground)
     gap = move[:, 2] - plumb.height
 
-    footing = Footing.none(len(around))
-    rows = np.flatnonzero(gap <= depth)
-    put(footing.support, rows, take(plumb, rows))
-    footing.plumb[rows] = True
+    footing = Footing(take(plumb, np.arange(len(around))), gap <= depth)
+    footing.clear(np.flatnonzero(~footing.plumb))
     hovers = (sticks | falls) & (gap > solids.slack)
     if hovers.any():
         walker = around.triangles.walker
@@ -91,8 +91,7 @@ def _rest_on_obstacles(
         normals[rows] = hits.normal
         sticks = has_tread(around, points, normals)
     bears = ~steep | sticks[rows]
-    if len(slipping := rows[~bears]):
-        put(footing, slipping, Footing.none(len(slipping)))
+    footing.clear(rows[~bears])
     heights = slid.move[rows, 2] + (low - slid.move)[rows, 2] * hits.fraction + around.solids.slack[rows]
     normals = UP[None].repeat(np.count_nonzero(bears), 0)
     edges = Support.highest(len(around), cast.triangles.facets(hits.pair[bears]), heights[bears], normals)

@@ -36,7 +36,7 @@ def nearest(pairs: gjk.Placement) -> tuple[Array, Array]:
     """Returns the shortest vector from each triangle to its box, or zero, and where that vector starts."""
     if len(pairs.margin) <= MOST_SCALAR_PAIRS:
         try:
-            found = np.array([*map(_nearest, _vertices(pairs), pairs.corners.tolist())])
+            found = np.array([*map(_nearest, _vertices(pairs), pairs.corners.tolist())]).reshape(-1, 2, 3)
             return found[:, 0], found[:, 1]
         except _Unconverged:
             pass

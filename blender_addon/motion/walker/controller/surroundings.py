@@ -194,7 +194,7 @@ class Surroundings:
         That is the ground beyond a crest, and whatever stands no more than a step above rising ground. A ray
         from the body's middle to just below each such triangle finds the ground that hides it.
         """
-        if not len(pairs := self._maybe_buried(end)):
+        if not len(pairs := self._maybe_buried(end, slopes)):
             return self
         walker = self.triangles.walker[pairs]
         corners = self.triangles.before[pairs]
@@ -219,15 +219,18 @@ class Surroundings:
         is_low = (protrusion <= solids.step + solids.slack) & (entry[:, 2] > solids.slack) & ~is_step
         return self._without(pairs[(normal[:, 2] >= solids.steepest) & (self.is_flat[pairs] | is_low)])
 
-    def _maybe_buried(self, end: Array) -> Array:
-        """Returns the obstacles near a move that are flat, or no more than a step above ground that rises.
+    def _maybe_buried(self, end: Array, slopes: Array) -> Array:
+        """Returns the obstacles near a move that are flat, or no more than a step above sloping ground.
 
         Obstacles that are plumb with the move's end are left out, since the feet must stay on their own side.
         """
         triangles = self.triangles
         solids = self.solids
+        has_slope = length(slopes) > _LEVEL
+        has_slope[triangles.walker[self.is_flat & (length(triangles.normal[:, :2]) >= _LEVEL)]] = True
+        suspects = self.is_obstacle & (self.is_flat | has_slope[triangles.walker])
         low = np.minimum(end, 0) - UP * solids.step[:, None]
-        if not len(pairs := self.overlapping(low, np.maximum(end, 0), self.is_obstacle)):
+        if not len(pairs := self.overlapping(low, np.maximum(end, 0), suspects)):
             return pairs
         pairs = pairs[~covers(triangles.after[pairs], end[triangles.walker[pairs]])]
         walker = triangles.walker[pairs]

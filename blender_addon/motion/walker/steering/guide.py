@@ -176,10 +176,17 @@ class Guide(Stateful):
         """Warns of vehicles that are off their curves, and reports walkers at the ends of partial paths."""
         itinerary = self._itinerary
         in_time = stance.time <= self._view.clock.end
-        is_off = itinerary.along[goal.visit] & self.paths.has_path & (progress.astray > self._leeway)
-        for row in np.flatnonzero(in_time & is_off).tolist():
-            itinerary.outcomes[row].warn(OffCurve(itinerary.visit(row).target.name))
-        self._unreachable[in_time] = np.where(is_partial & (itinerary.at < 0), goal.visit, -1)[in_time]
+        is_off = progress.astray > self._leeway
+        if is_off.any():
+            for row in np.flatnonzero(
+                is_off & in_time & itinerary.along[goal.visit] & self.paths.has_path
+            ).tolist():
+                itinerary.outcomes[row].warn(OffCurve(itinerary.visit(row).target.name))
+        self._unreachable[in_time] = -1
+        if not is_partial.any():
+            return
+        is_lost = in_time & is_partial & (itinerary.at < 0)
+        self._unreachable[is_lost] = goal.visit[is_lost]
         is_at_end = is_partial & (progress.left < self.paths.look_ahead / 10)
         for row in np.flatnonzero(is_at_end & ~self._has_reported).tolist():
             self._has_reported[row] = True

@@ -260,11 +260,12 @@ class Itinerary(Stateful):
         """Returns the point and the slip of each goal."""
         visit = self.current
         now = stance.time
-        splines = np.where(self._is_awaited(now), visit + len(self.visits), visit)
+        moves = self._moves[visit]
+        splines = np.where(self._is_awaited(now), visit + len(self.visits), visit) if moves.any() else visit
         point = self._paths.at(splines, now)
         if len(rows := np.flatnonzero(self.peers[visit] >= 0)):
             point[rows] = stance.feet[self.peers[visit[rows]]] + self._peer_offsets[visit[rows]]
-        slips = self._moves[visit] & (stance.is_standing | stance.floats)
+        slips = moves & (stance.is_standing | stance.floats)
         if not slips.any():
             return point, np.zeros(point.shape)
         was = self._ground.carried(stance.floor, self._paths.at(splines, now - TICK), now - TICK, now)
@@ -329,8 +330,13 @@ class Itinerary(Stateful):
 
     def _is_in_reach(self, goal: Goal, stance: Stance, may_arrive: Array) -> Array:
         reach = self.reaches[goal.visit]
+        in_reach = (
+            goal.is_present & may_arrive & (goal.distance <= reach + _ROUNDING + _TRAILS * self._stride)
+        )
+        if not in_reach.any():
+            return in_reach
         slip = np.minimum(np.where(reach < self.own_reaches, length(goal.slip), goal.receding), self._stride)
-        in_reach = goal.is_present & may_arrive & (goal.distance <= reach + _ROUNDING + _TRAILS * slip)
+        in_reach &= goal.distance <= reach + _ROUNDING + _TRAILS * slip
         if len(rows := np.flatnonzero(in_reach & (self._state < RouteState.ARRIVED))):
             in_reach[self._on_other_floors(rows, stance, goal)] = False
         return in_reach
