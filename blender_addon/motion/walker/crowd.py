@@ -73,9 +73,8 @@ class Crowd(Stateful):
             for row, walker in enumerate(walkers)
             if walker.tilt or walker.smoothing or walker.wheels
         }
-        axles = np.array(
-            [self._chassis[row].axle if row in self._chassis else 0 for row in range(len(actors))]
-        )
+        axles = np.zeros(len(actors))
+        axles[list(self._chassis)] = [chassis.axle for chassis in self._chassis.values()]
         self.steering = Steering(actors, view, self._gravity, self.ground, axles, self.told)
         self.reports = Reports(view, self.told, self.rest, self.ground, self.steering)
 
@@ -96,9 +95,8 @@ class Crowd(Stateful):
 
     def tick(self) -> Work[None]:
         begun = self._first_tick <= self.ticks
-        inputs = yield from self.steering.inputs(
-            self.stance, self.reports.take_obstacles(), begun, self.ticks
-        )
+        obstacles = self.reports.take_obstacles()
+        inputs = yield from self.steering.inputs(self.stance, obstacles, begun, self.ticks)
         pending = begun.copy()
         pending[self._cross_open_ground(inputs)] = False
         if pending.any():
@@ -135,9 +133,8 @@ class Crowd(Stateful):
         ground = find_open_ground(self._neighborhood, rows, solids, was.space, until, desired)
         if not len(picks := np.flatnonzero(ground.collider >= 0)):
             return picks
-        step = take_or_all(
-            _Substep(rows, was, Space(was.feet, was.axes, until), desired, stride, was.rise), picks
-        )
+        end = was.space._replace(time=until)
+        step = take_or_all(_Substep(rows, was, end, desired, stride, was.rise), picks)
         ground = take_or_all(ground, picks)
         stance = self._moved(step, step.desired.move, step.desired.turn, ground)
         self._commit(step.rows, stance, np.ones(len(picks), bool), np.zeros(len(picks), bool))
@@ -153,9 +150,8 @@ class Crowd(Stateful):
             part[rows[~moved]] /= 2
             rows = rows[moved]
             done[rows] += part[rows]
-            part[rows[done[rows] % (2 * part[rows]) == 0]] *= (
-                2  # Twice the part would still end with the tick.
-            )
+            doubles = done[rows] % (2 * part[rows]) == 0  # Twice the part would still end with the tick.
+            part[rows[doubles]] *= 2
             yield None
 
     def _intend(self, rows: Array, inputs: Inputs, done: Array, part: Array) -> _Substep:
@@ -177,9 +173,8 @@ class Crowd(Stateful):
             return _Substep(rows, stance, end, desired, stride, lift)
         strength = gravity.strength(stance.time)
         push = np.where(inputs.rise > 0, inputs.rise, np.sqrt(2 * strength * self._jump_height[rows]))
-        rise = np.where(
-            standing, lift + np.where(jumps, push, 0), np.where(inputs.rise, inputs.rise, stance.rise)
-        )
+        in_air = np.where(inputs.rise != 0, inputs.rise, stance.rise)
+        rise = np.where(standing, lift + np.where(jumps, push, 0), in_air)
         height = np.where(stance.floats, 0, (rise - lift - strength * seconds / 2) * seconds)
         return _Substep(rows, stance, end, kinematics.fly(desired, aloft, height, gravity, end), stride, rise)
 
@@ -264,9 +259,8 @@ class Crowd(Stateful):
         on_still_ground = plumb.copy()
         on_still_ground[plumb] = ~self.ground.world.moves[stance.floor[plumb]]
         if not self._gravity.even.turns:
-            self._on_plain_ground[rows] = on_still_ground & ~(
-                near_obstacle | self._gravity.is_irregular[rows]
-            )
+            is_plain = on_still_ground & ~near_obstacle & ~self._gravity.is_irregular[rows]
+            self._on_plain_ground[rows] = is_plain
         # A point has no foot to rest on an edge, so it is shown on whatever is just under it.
         on_ground = plumb | (self.rest.is_point[rows] & stance.is_standing)
         self._history.add(rows, stance, on_ground, on_still_ground, near_obstacle)

@@ -76,9 +76,8 @@ class Reports(Stateful):
             now = end.time[pick]
             part = self._obstacles[row] = world.name(wall.collider[pick])
             touch = row, self._view.whole(part)
-            if now - self._last_touches.get(touch, -np.inf) > _COOLDOWN and not self._steering.expects(
-                row, part
-            ):
+            is_new = now - self._last_touches.get(touch, -np.inf) > _COOLDOWN
+            if is_new and not self._steering.expects(row, part):
                 time = was.time[pick] + (now - was.time[pick]) * wall.fraction[pick]
                 self._blocked(
                     row,

@@ -64,9 +64,8 @@ def _walkable_places(
     feet = stance.feet[0]
     up = stance.up[0]
     rows = np.zeros(1, int)
-    _, (drop,) = ground.probe(
-        rows, stance.feet, stance.up, ground.solids.knee, np.array([_DEEPEST]), stance.time
-    )
+    below = np.array([_DEEPEST])
+    _, (drop,) = ground.probe(rows, stance.feet, stance.up, ground.solids.knee, below, stance.time)
     planner = Planner([actor], view, gravity, ground, feet + np.array([[-radius], [radius]]))
     places = finish(planner.finder(0, actor.start, stance.floor[0])).places(feet + up * drop, radius)
     jitter = np.array([[random.uniform(-1, 1) for _ in "xyz"] for _ in places]).reshape(-1, 3)

@@ -14,9 +14,7 @@ from .controller.stateful import UNCHANGED, SavedState
 from .crowd import Crowd
 from .settings import TICK
 
-_DROWSY_AFTER = (
-    6  # Still ticks before a try at sleeping. By then all in a crowd have renewed their neighbors.
-)
+_DROWSY_AFTER = 6  # Still ticks before a try at sleeping. By then a crowd has renewed its neighbors.
 _MARGIN = 2 * TICK  # A tick looks this far back and ahead at most, at its goals and its keyed inputs.
 _NAPS = 0.25 * 2.0 ** np.arange(12)  # The lengths of sleep, in seconds, that obstacles are looked for over.
 

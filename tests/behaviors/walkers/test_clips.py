@@ -12,7 +12,9 @@ FOOT = 'pose.bones["Hand"].location'
 
 def action(obj, name, path, values):
     made = key(obj, path, values).animation_data.action
-    made.name, made.use_fake_user, obj.animation_data.action = name, True, None
+    made.name = name
+    made.use_fake_user = True
+    obj.animation_data.action = None
     return made
 
 
@@ -39,7 +41,8 @@ def foot(obj, frames):
 
 @pytest.mark.parametrize("speed", [0.6, 1.5, 3, 4.5, 6])
 def test_a_planted_foot_does_not_slide_at_any_speed(speed, scene):
-    scene.frame_end, obj = 100, biped(speed=speed, run_stride=3)
+    scene.frame_end = 100
+    obj = biped(speed=speed, run_stride=3)
     obj.playbake.walker.run_cycle = stepping(obj, "Run", 3, 16, shift=2)
     obj.pose.bones[0].location = 0, 0, 0
     before = state()
@@ -55,7 +58,8 @@ def test_a_planted_foot_does_not_slide_at_any_speed(speed, scene):
 
 
 def test_no_pose_pops_at_the_start_at_a_stop_or_in_a_jump(scene):
-    scene.frame_end, obj = 140, biped(speed=1.5, frame_start=10)
+    scene.frame_end = 140
+    obj = biped(speed=1.5, frame_start=10)
     obj.playbake.walker.jump_clip = action(obj, "Jump", FOOT, {1: (0.5, 0, 0), 31: (1, 0, 0)})
     obj.pose.bones[0].location = -0.5, 0, 0
     key(obj, "playbake.walker.throttle", {1: 1, 100: 0}, "CONSTANT")
@@ -84,7 +88,8 @@ def test_it_dies_once_and_lies_there(kind):
 
 
 def test_quaternions_of_opposite_sign_blend_the_short_way():
-    obj, path = biped(speed=0.75), 'pose.bones["Hand"].rotation_quaternion'
+    obj = biped(speed=0.75)
+    path = 'pose.bones["Hand"].rotation_quaternion'
     idle, walk = (
         action(obj, "Clip", path, dict.fromkeys((1, 25), q)) for q in ((1, 0, 0, 0), (-0.99, -0.14, 0, 0))
     )
@@ -148,7 +153,9 @@ def test_the_downloaded_man_stands_walks_runs_and_stops_on_planted_feet(file, sc
         bpy.ops.wm.open_mainfile(filepath=model(file))
     floor()
     man = bpy.data.objects["HumanArmature"]
-    man.animation_data.action, man.scale, bpy.context.scene.frame_end = None, [0.37] * 3, 260
+    man.animation_data.action = None
+    man.scale = [0.37] * 3
+    bpy.context.scene.frame_end = 260
     idle, walk, run = (
         next(a for a in bpy.data.actions if a.name.endswith(f"Man_{n}")) for n in ("Idle", "Walk", "Run")
     )
@@ -193,7 +200,8 @@ def test_a_pose_by_hand_is_kept_beside_a_stashed_clip():
     obj = biped()
     track = obj.animation_data.nla_tracks.new()
     track.strips.new("Stashed", 1, obj.playbake.walker.cycle)
-    track.mute, obj.pose.bones[0].location = True, (0.4, 0, 0)
+    track.mute = True
+    obj.pose.bones[0].location = (0.4, 0, 0)
     before = foot(obj, [1])
     playbake.bake()
     assert foot(obj, [30, 1])[1:] == near(before)

@@ -1,4 +1,4 @@
-"""Walkers with a personal space."""
+"""Walkers that are stepped together: those with a personal space, and those that seek each other."""
 
 import math
 
@@ -62,7 +62,8 @@ def test_thirty_queue_through_a_door(scene):
 
 def test_they_gather_round_a_goal_and_stand_still(scene):
     floor()
-    scene.frame_end, goal = 400, empty("Goal")
+    scene.frame_end = 400
+    goal = empty("Goal")
     for number in range(12):
         villager(number, (number - 6, -6, 0), goal, frame_start=1 + 7 * number)
     result = playbake.simulate()
@@ -93,13 +94,13 @@ def test_copies_are_scattered_over_the_ground_that_they_can_walk_on():
     box("House", (3, 0, 0), (3, 3, 8))
     select(obj := person(personal_space=0.8))
     bpy.ops.playbake.add_copies(count=30, radius=5, variation=1, stagger=0)
-    copies = [each for each in bpy.data.objects if each.name.startswith("Person.")]
-    places = np.array([where(each, 1) for each in (obj, *copies)])
+    copies = [copy for copy in bpy.data.objects if copy.name.startswith("Person.")]
+    places = np.array([where(walker, 1) for walker in (obj, *copies)])
     assert closest(places[:, None]) >= 0.8 and np.linalg.norm(places, axis=1).max() <= 5.05
     assert places[:, 2] == near(places[:, 1] * math.tan(0.2), 0.01)
     assert (np.abs(places[:, :2] - (3, 0)).max(axis=1) > 1.6).all()
     assert (
-        np.ptp([(each.playbake.walker.speed, each.playbake.walker.phase) for each in copies], axis=0).min()
+        np.ptp([(copy.playbake.walker.speed, copy.playbake.walker.phase) for copy in copies], axis=0).min()
         > 0.7
     )
     select(obj)
@@ -131,7 +132,7 @@ def test_all_get_past_a_mark_that_only_one_can_stand_on(first, scene):
 
 
 def chasers(places, **settings):
-    """Walkers that each seek the next one, and start out facing it."""
+    """Makes walkers that each seek the next one, and start out facing it."""
     walkers = [
         person(at, f"Chaser {number}", control="TARGET", **settings) for number, at in enumerate(places)
     ]

@@ -37,7 +37,7 @@ def hills():
 
 
 def rolled(wheel, car, frames):
-    """The angle by which a wheel turns forward in its car."""
+    """Returns the angle by which a wheel turns forward in its car."""
     turns = [(matrix(car, frame).inverted() @ matrix(wheel, frame)).col[2] for frame in frames]
     return -np.ptp(angles := np.unwrap([math.atan2(z, y) for _, y, z, _ in turns])) * np.sign(
         angles[-1] - angles[0]
@@ -71,7 +71,8 @@ def test_over_hills_its_wheels_keep_to_the_ground_and_roll_without_slip(scene):
 
 def test_fast_wheels_do_not_spin_backward(scene):
     floor()
-    scene.frame_end, car = 10, jeep(speed=50)
+    scene.frame_end = 10
+    car = jeep(speed=50)
     playbake.bake()
     assert 0.4 * rolled(bpy.data.objects["FL"], car, np.arange(2, 8.01, 0.1)) == near(50 / 4, 0.05)
 
@@ -112,7 +113,9 @@ def seeker(goal, **settings):
 
 def test_it_drives_out_of_a_yard_and_round_it_without_a_stop(scene, random):
     floor()
-    scene.frame_end, wide, deep = 300, random.uniform(7, 15), random.uniform(8, 14)
+    scene.frame_end = 300
+    wide = random.uniform(7, 15)
+    deep = random.uniform(8, 14)
     fence((-wide, deep - 10), (-wide, deep), (wide, deep), (wide, deep - 10))
     seeker((0, deep + 8, 0), use_pathfinding=True)
     result = playbake.simulate()
@@ -128,7 +131,7 @@ def test_one_that_eases_backs_off_a_wall_too_and_says_when_it_is_stuck(scene):
     result = playbake.simulate()
     ahead = result.tracks["Jeep"].locations[:, 1]
     assert (np.maximum.accumulate(ahead) - ahead).max() > 2
-    assert [each[:34] for each in result.warnings] == ["Jeep gets stuck on its way to Goal"]
+    assert [text[:34] for text in result.warnings] == ["Jeep gets stuck on its way to Goal"]
 
 
 def test_one_that_a_gate_lets_through_at_last_is_not_stuck(scene):
@@ -179,7 +182,8 @@ def test_the_downloaded_car_keeps_its_wheels_on_the_dunes(scene):
     bpy.ops.import_scene.gltf(filepath=model("suv.glb"))
     wheels = collection("Wheels", *(obj for obj in bpy.data.objects if obj.name.startswith("wheel")))
     hills()
-    scene.frame_end, car = 100, behave(bpy.data.objects["suv"], "WALKER", tilt=1, wheels=wheels, steer=0.2)
+    scene.frame_end = 100
+    car = behave(bpy.data.objects["suv"], "WALKER", tilt=1, wheels=wheels, steer=0.2)
     playbake.bake()
     for wheel in (obj for obj in wheels.objects if obj.name != "wheel_back"):
         hubs = path(wheel, range(5, 100))
@@ -193,7 +197,7 @@ def test_it_warns_of_a_bend_that_is_too_tight(wide):
     floor()
     curve = bezier("Road", [(0, 0, 0), (0, 12, 0), (wide, 12 + wide, 0), (2 * wide, 12, 0), (2 * wide, 0, 0)])
     jeep(control="ROUTE", route=collection("Route", curve), turn_radius=4)
-    assert [each[:24] for each in playbake.simulate().warnings] == ["Jeep swings wide of Road"] * (wide < 4)
+    assert [text[:24] for text in playbake.simulate().warnings] == ["Jeep swings wide of Road"] * (wide < 4)
 
 
 @pytest.mark.parametrize("settings", [{"turn_radius": 4}, {"personal_space": 0.4}])

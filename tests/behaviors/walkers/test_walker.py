@@ -279,10 +279,8 @@ def test_walks_to_the_far_side_of_a_planet():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_feet_stay_on_a_rough_planet(seed):
-    random, planet = (
-        Random(seed),
-        sphere("Planet", radius=10, subdivisions=4, rotation_euler=(1, 2, seed), scale=(1, 1.1, 0.9)),
-    )
+    random = Random(seed)
+    planet = sphere("Planet", radius=10, subdivisions=4, rotation_euler=(1, 2, seed), scale=(1, 1.1, 0.9))
     for vertex in planet.data.vertices:
         vertex.co *= 1 + 0.06 * noise.noise(vertex.co / 4 + Vector((seed, 0, 0)))
     for number in range(5):
@@ -326,7 +324,8 @@ def striding(**settings):
     cycle = key(
         bones, 'pose.bones["Hand"].location', {5: (0, 0, 0), 15: (1, 0, 0), 25: (0, 0, 0)}
     ).animation_data.action
-    cycle.use_fake_user, bones.animation_data.action = True, None
+    cycle.use_fake_user = True
+    bones.animation_data.action = None
     key(bones, 'pose.bones["Hand"].location', {1: (0, 0, 0), 21: (0, 0, 2)})
     return behave(bones, "WALKER", cycle=cycle, stride=4, frame_start=11, **settings)
 
@@ -354,7 +353,8 @@ def test_the_cycle_plays_by_distance_from_the_start_until_clear(throttle):
 
 def test_a_pose_made_by_hand_holds_until_the_start_and_comes_back():
     bones = striding()
-    bones.animation_data.action, bones.pose.bones["Hand"].location = None, (0, 0, 0.25)
+    bones.animation_data.action = None
+    bones.pose.bones["Hand"].location = (0, 0, 0.25)
     before = state()
     for frame in 30, 40:
         playbake.bake()
@@ -390,8 +390,10 @@ def test_a_missile_finds_the_hand_where_the_cycle_has_it():
 
 def test_the_downloaded_robot_has_the_same_pose_every_stride():
     bpy.ops.wm.open_mainfile(filepath=model("Robot.blend"))
-    scene, robot = bpy.context.scene, bpy.data.objects["RobotArmature"]
-    scene.frame_end, scene.render.fps = 100, 24
+    scene = bpy.context.scene
+    robot = bpy.data.objects["RobotArmature"]
+    scene.frame_end = 100
+    scene.render.fps = 24
     floor()
     behave(robot, "WALKER", forward_axis="-Y", speed=4, cycle=bpy.data.actions["Robot_Walking"], stride=4)
     before = state()
@@ -449,10 +451,11 @@ def test_any_axis_can_be_its_top():
 
 
 def stepping(scale=1):
-    """A rig whose one bone slides back 1.2 in 12 frames, and swings forward through the air in 8."""
+    """Makes a rig whose one bone slides back 1.2 in 12 frames, and swings forward through the air in 8."""
     steps = {1: (0, 0.6, 0), 13: (0, -0.6, 0), 17: (0, 0, 0.3), 21: (0, 0.6, 0)}
     walker = key(rig(at=(3, 4, 5)), 'pose.bones["Hand"].location', steps)
-    walker.scale, walker.rotation_euler.z = [scale] * 3, 1
+    walker.scale = [scale] * 3
+    walker.rotation_euler.z = 1
     select(behave(walker, "WALKER", cycle=walker.animation_data.action))
     return walker
 
@@ -502,7 +505,8 @@ def test_a_walker_that_its_own_ground_stops_is_told_what_to_raise():
 def test_the_robots_measured_stride_keeps_its_foot_in_place():
     bpy.ops.wm.open_mainfile(filepath=model("Robot.blend"))
     robot = bpy.data.objects["RobotArmature"]
-    bpy.context.view_layer.objects.active, bpy.context.scene.frame_end = robot, 100
+    bpy.context.view_layer.objects.active = robot
+    bpy.context.scene.frame_end = 100
     behave(robot, "WALKER", forward_axis="-Y", speed=1, cycle=bpy.data.actions["Robot_Walking"])
     bpy.ops.playbake.measure_stride()
     playbake.bake()

@@ -10,7 +10,8 @@ import pytest
 import playbake
 from support import *
 
-PERSON, CART = (0.6, 0.6, 1.8), (2, 4, 1)
+PERSON = (0.6, 0.6, 1.8)
+CART = (2, 4, 1)
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +20,7 @@ def short(scene):
 
 
 def walker(size=PERSON, at=(0, 0, 0), name="Walker", **settings):
-    """A box whose origin is at its feet."""
+    """Makes a box whose origin is at its feet."""
     obj = box(name, at, size)
     obj.data.transform(Matrix.Translation((0, 0, size[2] / 2)))
     return behave(obj, "WALKER", **settings)
@@ -30,7 +31,7 @@ def walk():
 
 
 def sheet(name, near_edge, far_edge, width=20):
-    """From one (y, z) to another."""
+    """Makes a ramp from one (y, z) to another."""
     corners = [
         (-width / 2, *near_edge),
         (width / 2, *near_edge),
@@ -161,7 +162,8 @@ def test_rests_in_a_corner(size, degrees):
     floor()
     half = math.radians(degrees / 2)
     for side in -1, 1:
-        x, y = side * 30 * math.sin(half), 9 - 30 * math.cos(half)
+        x = side * 30 * math.sin(half)
+        y = 9 - 30 * math.cos(half)
         mesh("Wall", [(0, 9, 0), (x, y, 0), (x, y, 3), (0, 9, 3)], [range(4)])
     walker(size, (0.2, 0, 0))
     assert np.ptp(walk()[75:], axis=0).max() < 1e-4
@@ -256,11 +258,13 @@ def test_a_wall_that_jumps_past_it_does_not_take_it_along():
 def test_the_same_walk_at_any_size(scene, scale):
     def course(scale):
         bpy.ops.wm.read_homefile(use_empty=True)
-        bpy.context.scene.frame_end, bpy.context.scene.gravity.z = 100, -G * scale
+        bpy.context.scene.frame_end = 100
+        bpy.context.scene.gravity.z = -G * scale
         floor(size=40), box("Kerb", (0, 2, 0.1), (9, 1, 0.2)), box("Roof", (0, 4, 2.1), (9, 1, 0.2))
         box("Wall", (0, 7, 1), (30, 0.1, 2), rotation_euler=(0, 0, 0.5))
         for obj in bpy.context.scene.objects:
-            obj.location, obj.scale = obj.location * scale, [scale] * 3
+            obj.location = obj.location * scale
+            obj.scale = [scale] * 3
         walker(np.multiply(PERSON, scale), speed=3 * scale, step_height=0.3 * scale)
         return walk() / scale
 
@@ -386,7 +390,8 @@ def test_is_offered_no_step_up_a_tall_wall_on_a_slope():
 def test_any_body_takes_any_steps_within_its_height(scene, random, way_up):
     scene.frame_end = 40
     floor()
-    rise, tread = random.uniform(0.05, 0.28), random.uniform(0.15, 0.5)
+    rise = random.uniform(0.05, 0.28)
+    tread = random.uniform(0.15, 0.5)
     if way_up == "ramp":
         sheet("Ramp", (2.6, 0), (4.6, 3 * rise), 90), box("Landing", (0, 44.6, 0), (90, 80, 8 * rise))
     for number in range(4 * (way_up != "ramp")):

@@ -22,7 +22,8 @@ def router(*marks, at=(0, 0, 0), **settings):
 
 def stop(name, at, frame=0, wait=0, use_jump=False, **more):
     obj = mark(name, at, frame, **more)
-    obj.playbake.mark.wait, obj.playbake.mark.use_jump = wait, use_jump
+    obj.playbake.mark.wait = wait
+    obj.playbake.mark.use_jump = use_jump
     return obj
 
 
@@ -35,7 +36,7 @@ def arrives(result):
 
 
 def shortest(start, end, boxes):
-    """By the corners of some boxes (low x, low y, high x, high y), and brute force."""
+    """Returns the shortest distance round boxes (low x, low y, high x, high y), by brute force."""
     corners = [(b[x], b[y]) for b in boxes for x in (0, 2) for y in (1, 3)]
     points = np.array([start, end, *corners])
     far = np.full((len(points),) * 2, np.inf)
@@ -52,7 +53,8 @@ def test_it_goes_round_a_u_shaped_wall():
     floor()
     fence((-4, 2), (-4, 6), (4, 6), (4, 2))
     obj = seeker((0, 12, 0))
-    before, result = state(), playbake.bake()
+    before = state()
+    result = playbake.bake()
     assert arrives(result) and np.linalg.norm(where(obj, 250) - (0, 12, 0)) == near(0.5, 0.01)
     assert walked(result) + 0.5 < 1.1 * (math.hypot(4.4, 1.7) + 4.6 + math.hypot(4.4, 5.7))
     playbake.clear()
@@ -62,7 +64,8 @@ def test_it_goes_round_a_u_shaped_wall():
 def test_a_way_among_random_boxes_is_within_a_tenth_of_the_shortest(random, scene):
     floor()
     scene.frame_end = 500
-    middles, sizes = random.uniform((-7, 5), (7, 19), (9, 2)), random.uniform(0.2, 5, (9, 2))
+    middles = random.uniform((-7, 5), (7, 19), (9, 2))
+    sizes = random.uniform(0.2, 5, (9, 2))
     for middle, size in zip(middles, sizes, strict=True):
         box("Crate", (*middle, 0), (*size, random.choice([0.9, 5])))
     seeker((0, 24, 0))
@@ -378,7 +381,8 @@ def test_add_mark_begins_a_route_and_goes_on_from_its_last_mark():
     bpy.ops.playbake.add_mark()
     first = bpy.context.object
     bpy.ops.playbake.add_mark()
-    second, result = bpy.context.object, playbake.bake()
+    second = bpy.context.object
+    result = playbake.bake()
     assert [event.other for event in events(result, "ARRIVE")] == [first.name, second.name]
     assert (where(obj, 60), second.location[:]) == (near((0, 2.5, 0), 0.02), near((0, 5, 0), 0.02))
     assert second.playbake.mark.frame == 0
@@ -391,7 +395,7 @@ def test_a_frame_that_no_speed_would_keep_offers_none(held_by):
     if held_by == "wall":
         fence((-9, 3), (9, 3))
     router(first, stop("B", (0, 6, 0), 28 if held_by == "jump" else 50, use_jump=held_by == "jump"), speed=9)
-    assert any(each.startswith("Person is not at B on frame") for each in playbake.simulate().warnings)
+    assert any(text.startswith("Person is not at B on frame") for text in playbake.simulate().warnings)
 
 
 def test_a_mark_counts_as_the_child_of_another():

@@ -18,13 +18,9 @@ from .solid import Solids
 
 # The gap at which a solid comes to rest. The solid is this much smaller than its model, so the model touches.
 _SKIN = 1e-4
-_PRESSED = (
-    0.9  # A resting solid that would come nearer than this part of the skin is stopped, or would creep.
-)
+_PRESSED = 0.9  # A resting solid is stopped at this part of the skin, or it would creep in.
 _BESIDE_FACE = 0.05  # A solid this near to a face counts as resting on it, or a wide corner would rock it.
-_SQUARELY = (
-    1 - 1e-9
-)  # The cosine between a contact's normal and its face's, unless the contact is on an edge.
+_SQUARELY = 1 - 1e-9  # The least cosine between a contact's normal and its face's, unless on an edge.
 # A triangle that starts deep in a solid meets the solid at the first of these scales that leaves it outside.
 _SCALES = 0.9, 0.5, 0.1, 1e-3
 _SIDE = 0.6  # A face whose slope has a smaller cosine is the side of something.
@@ -167,9 +163,8 @@ class Cast:
                 may_touch &= np.bincount(walker[presses], minlength=len(end))[walker] == 0
         if len(rows := np.flatnonzero(may_touch)):
             first, middle = self._place_at_start(pair[rows])
-            fraction[rows], normal[rows], spot = narrow_phase.time_of_impact(
-                first, last.take(rows), normal[rows]
-            )
+            touch = narrow_phase.time_of_impact(first, last.take(rows), normal[rows])
+            fraction[rows], normal[rows], spot = touch
             middle += (last_middle[rows] - middle) * np.minimum(fraction[rows], 1)[:, None]
             point[rows] = middle + spot * self._solids.rounding[pair[rows]]
         normal = normalize(normal / self._solids.rounding[pair])
@@ -193,9 +188,8 @@ class Cast:
         depth = dot(stop - end, hits.normal) + hits.shortfall * length(hits.normal * rounding)
         # A round solid that is off its origin swings toward a wall as it turns.
         swing = transform_vector(yaw_matrices(self._yaw[pair]) - yaw_matrices(yaw), self._solids.middle[pair])
-        depth += np.where(
-            self._is_round(pair), np.maximum(dot(swing, hits.normal), 0) * (1 - hits.fraction), 0
-        )
+        swung = np.maximum(dot(swing, hits.normal), 0) * (1 - hits.fraction)
+        depth += np.where(self._is_round(pair), swung, 0)
         at_hit = Push(hits.normal, depth)
         steady = self._is_steady(pair, yaw)
         if steady.all():
@@ -215,9 +209,8 @@ class Cast:
 
     def _is_steady(self, pair: Array, yaw: Array) -> Array:
         """Returns whether a pair does not turn, so that one plane parts the two throughout."""
-        travel = (self.triangles.after[pair] - self.triangles.before[pair]) / self._solids.rounding[
-            pair, None
-        ]
+        rounding = self._solids.rounding[pair, None]
+        travel = (self.triangles.after[pair] - self.triangles.before[pair]) / rounding
         turns = np.abs(travel - travel[:, :1]).max(axis=(1, 2)) > _SKIN / 4
         return ~turns & ((yaw == self._yaw[pair]) | self._is_round(pair))
 

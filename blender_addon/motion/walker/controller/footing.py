@@ -124,9 +124,8 @@ def _rest_on_ledges(
     heights = np.minimum(heights, planes[pairs])
     sheer = points[:, 2] - beneath[walker] > length((points - start[walker])[:, :2]) * solids.grade[walker]
     bears = np.flatnonzero((heights >= low[walker, 2]) & sheer)
-    ledges = Support.highest(
-        len(around), cast.triangles.facets(bears), heights[bears], cast.triangles.normal[bears]
-    )
+    normals = cast.triangles.normal[bears]
+    ledges = Support.highest(len(around), cast.triangles.facets(bears), heights[bears], normals)
     _prefer_higher(around, footing, ledges)
 
 
@@ -144,9 +143,8 @@ def has_tread(around: Surroundings, points: Array, normals: Array) -> Array:
     inward = normalize(normals * (UP - 1)) * widest[:, None]
     highest = solids.step + solids.slack
     levels = around.triangles.after[..., 2]
-    treads = (
-        around.is_flat & (levels.min(axis=1) <= highest[walker]) & (levels.max(axis=1) > solids.slack[walker])
-    )
+    treads = around.is_flat & (levels.min(axis=1) <= highest[walker])
+    treads &= levels.max(axis=1) > solids.slack[walker]
     found = np.zeros(len(around), bool)
     for fraction in _BEVELS if treads.any() else ():
         height = around.under(points + inward * fraction, treads).height

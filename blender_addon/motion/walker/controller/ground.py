@@ -16,9 +16,7 @@ from ..settings import Walker
 from .solid import Solids
 from .stance import Stance
 
-_OFF_CENTER = (
-    0.05 * ASKEW
-)  # Slacks by which a ray is shifted. One aimed exactly at a vertex can slip through.
+_OFF_CENTER = 0.05 * ASKEW  # Slacks by which a ray is shifted, since it can slip through a vertex.
 _SETTLED = 4  # Feet that start within this many slacks above the ground are on it.
 
 
@@ -93,9 +91,8 @@ class Ground:
 
         # A walker that starts inside its planet comes up to the surface.
         rows = np.flatnonzero((hits.collider < 0) & gravity.by_center)
-        outer, depth = self.probe(
-            rows, feet[rows], -up[rows], np.zeros(len(rows)), FAR + below[rows], times[rows]
-        )
+        none = np.zeros(len(rows))
+        outer, depth = self.probe(rows, feet[rows], -up[rows], none, FAR + below[rows], times[rows])
         overhead = zip(outer.collider.tolist(), rows.tolist(), strict=True)
         buried = np.flatnonzero(
             [hit >= 0 and self.world.name(hit) in self._planets[row] for hit, row in overhead]

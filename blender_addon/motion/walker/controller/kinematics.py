@@ -57,9 +57,8 @@ def fly(desired: DesiredMove, aloft: Array, height: Array, gravity: Gravity, spa
         rounded = normalize(to_feet + move * (1 - UP)) * (to_feet + move)[:, 2:] - to_feet
         move = np.where(gravity.by_center[:, None], rounded, move)
     move = np.where(aloft[:, None], move, desired.move)
-    return DesiredMove(
-        move, desired.turn, desired.grounded & ~aloft, np.where(aloft[:, None], 0, desired.slope)
-    )
+    slope = np.where(aloft[:, None], 0, desired.slope)
+    return DesiredMove(move, desired.turn, desired.grounded & ~aloft, slope)
 
 
 def level_drift(drift: Array, was_up: Array, up: Array) -> Array:

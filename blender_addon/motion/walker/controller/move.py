@@ -35,9 +35,8 @@ def advance(around: Surroundings, desired: DesiredMove) -> Move:
     slid = Slide.unhindered(end, desired.turn)
     squeezer = np.full(count, -1)
     near_obstacle = np.zeros(count, bool)
-    near_obstacle[
-        around.triangles.walker[around.overlapping(np.zeros((count, 3)), end, around.is_obstacle)]
-    ] = True
+    near = around.overlapping(np.zeros((count, 3)), end, around.is_obstacle)
+    near_obstacle[around.triangles.walker[near]] = True
     if len(rows := np.flatnonzero(near_obstacle)):
         hindered, squeezer[rows] = _slide_or_give_way(around.take(rows), take(desired, rows))
         put(slid, rows, hindered)
@@ -46,13 +45,11 @@ def advance(around: Surroundings, desired: DesiredMove) -> Move:
     stopped = desired.grounded & (slid.wall.collider >= 0)
     if stopped.any():
         is_low = slid.wall.tops[:, 0] <= _highest_step(around.solids, desired)
-        if len(
-            rows := np.flatnonzero(stopped & (is_low | has_tread(around, slid.wall.point, slid.wall.normal)))
-        ):
+        is_low |= has_tread(around, slid.wall.point, slid.wall.normal)
+        if len(rows := np.flatnonzero(stopped & is_low)):
             _step_up(around.take(rows), take(desired, rows), move, rows)
-    slid.needs_substep[:] &= length(desired.move) > _FINE * np.maximum(
-        around.solids.step, around.solids.radius
-    )
+    shortest = _FINE * np.maximum(around.solids.step, around.solids.radius)
+    slid.needs_substep[:] &= length(desired.move) > shortest
     return move
 
 

@@ -51,10 +51,9 @@ def time_of_impact(start: gjk.Placement, end: gjk.Placement, normal: Array) -> t
     if len(normal) <= MOST_SCALAR_PAIRS:
         boxes = _vertices(start), _vertices(end)
         triangles = start.corners.tolist(), end.corners.tolist()
+        margins = end.margin.tolist()
         try:
-            found = np.array(
-                [*map(_time_of_impact, *boxes, *triangles, end.margin.tolist(), normal.tolist())]
-            )
+            found = np.array([*map(_time_of_impact, *boxes, *triangles, margins, normal.tolist())])
             return found[:, 0], found[:, 1:4], found[:, 4:]
         except _Unconverged:
             pass
@@ -180,7 +179,8 @@ def _reduce(box: list[_Point], triangle: list[_Point], simplex: _Simplex) -> tup
     """Returns the simplex's nearest point to the origin, where that is on the triangle, and its feature."""
     points = []
     for vertex, corner in simplex:
-        (x, y, z), (u, v, w) = box[vertex], triangle[corner]
+        x, y, z = box[vertex]
+        u, v, w = triangle[corner]
         points.append((x - u, y - v, z - w))
 
     least = math.inf
@@ -216,7 +216,9 @@ def _reduce(box: list[_Point], triangle: list[_Point], simplex: _Simplex) -> tup
 def _on_edge(a: _Point, b: _Point) -> tuple[_Point, float]:
     """Returns an edge's nearest point to the origin, and how far along the edge that is."""
     x, y, z = a
-    dx, dy, dz = b[0] - x, b[1] - y, b[2] - z
+    dx = b[0] - x
+    dy = b[1] - y
+    dz = b[2] - z
     along = -(x * dx + y * dy + z * dz) / max(dx * dx + dy * dy + dz * dz, TINY * TINY)
     along = min(max(along, 0.0), 1.0)
     return (x + dx * along, y + dy * along, z + dz * along), along
@@ -228,13 +230,21 @@ def _on_face(a: _Point, b: _Point, c: _Point) -> tuple[float, _Point, _Point]:
     The weights are barycentric, and empty if the foot is outside the face.
     """
     x, y, z = a
-    bx, by, bz = b[0] - x, b[1] - y, b[2] - z
-    cx, cy, cz = c[0] - x, c[1] - y, c[2] - z
-    nx, ny, nz = by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
+    bx = b[0] - x
+    by = b[1] - y
+    bz = b[2] - z
+    cx = c[0] - x
+    cy = c[1] - y
+    cz = c[2] - z
+    nx = by * cz - bz * cy
+    ny = bz * cx - bx * cz
+    nz = bx * cy - by * cx
     area = nx * nx + ny * ny + nz * nz
     if area <= _SLIVER * (bx * bx + by * by + bz * bz) * (cx * cx + cy * cy + cz * cz):
         return 0.0, _ORIGIN, ()
-    sx, sy, sz = y * nz - z * ny, z * nx - x * nz, x * ny - y * nx
+    sx = y * nz - z * ny
+    sy = z * nx - x * nz
+    sz = x * ny - y * nx
     second = (sx * cx + sy * cy + sz * cz) / area
     third = -(sx * bx + sy * by + sz * bz) / area
     weights = 1 - second - third, second, third

@@ -63,9 +63,8 @@ class Slide(NamedTuple):
         count = len(turn)
         needs_substep, lifted, ducked, stalled = np.zeros((4, count), bool)
         point, normal = np.zeros((2, count, 3))
-        wall = Wall(
-            np.full(count, -1), np.zeros(count), point, normal, np.full((count, 2), (np.inf, -np.inf))
-        )
+        tops = np.full((count, 2), (np.inf, -np.inf))
+        wall = Wall(np.full(count, -1), np.zeros(count), point, normal, tops)
         return cls(move, turn.copy(), np.ones(count, bool), needs_substep, lifted, ducked, stalled, wall)
 
 

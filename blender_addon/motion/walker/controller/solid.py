@@ -40,7 +40,7 @@ class Solids(NamedTuple):
     """A length too small to see beside the body. The sole is this far up, clear of the seams of a floor."""
     step: Array
     knee: Array
-    """A surface that passes under this height is ground, and one that passes over it is in the way."""
+    """A surface that passes under this height is ground, and one that passes over it is an obstacle."""
     steepest: Array
     """The cosine of the steepest slope that the walker can climb."""
     grade: Array

@@ -77,9 +77,8 @@ class Support(NamedTuple):
     def highest(cls, count: int, facets: tuple[Array, ...], heights: Array, normals: Array) -> Self:
         """Returns each walker's highest facet. `facets` are columns of walkers, colliders and triangles."""
         walker, collider, triangle = facets
-        best = (
-            heights.argmax(0, keepdims=True) if count == 1 and len(heights) else argmin_by(walker, -heights)
-        )
+        is_alone = count == 1 and len(heights)
+        best = heights.argmax(0, keepdims=True) if is_alone else argmin_by(walker, -heights)
         found = cls(heights[best], normals.take(best, 0), collider[best], triangle[best])
         if len(best) == count:
             return found
@@ -208,9 +207,8 @@ class Surroundings:
         entry = eye + (aim - eye) * np.minimum(hits.fraction, 1)[:, None]
         normal = transform_vector(space.axes.swapaxes(1, 2), hits.normal)
         normal *= np.sign(dot(normal, eye - aim))[:, None]
-        protrusion = dot(corners - entry[:, None], normal[:, None]).max(axis=1) / np.maximum(
-            normal[:, 2], TINY
-        )
+        protrusion = dot(corners - entry[:, None], normal[:, None]).max(axis=1)
+        protrusion /= np.maximum(normal[:, 2], TINY)
 
         # A triangle within a step, on ground that has risen by less than its height, is a plain step.
         is_step = entry[:, 2] < np.maximum(protrusion, solids.slack)
@@ -277,9 +275,8 @@ def _look(
     triangles, first_normal, bends = _localize(world, nearby, start, end, solids.leeway)
     walker = triangles.walker
     is_flat = triangles.normal[:, 2] >= solids.steepest[walker]
-    is_ground = is_flat & solids.is_ground(
-        walker, first_normal[:, 2], dot(triangles.before[:, 0], first_normal)
-    )
+    height = dot(triangles.before[:, 0], first_normal)
+    is_ground = is_flat & solids.is_ground(walker, first_normal[:, 2], height)
     bend = _greatest(len(rows), walker[~is_ground], bends[~is_ground])
     masks = neighborhood.masks.take(rows)
     return Surroundings(world, masks, start, solids, triangles, is_flat, is_ground, ~is_ground, room, bend)

@@ -71,9 +71,8 @@ class Chassis:
         rise = dot(offsets, up)
         within = solids.step[self._row] + length(offsets - up * rise[:, None]) * solids.grade[self._row]
         above = np.minimum(within, solids.reach[self._row, 1])
-        _, heights = self._ground.probe(
-            np.full(len(up), self._row), points, up, above - rise, within + rise, times
-        )
+        rows = np.full(len(up), self._row)
+        _, heights = self._ground.probe(rows, points, up, above - rise, within + rise, times)
         return np.where(np.isfinite(heights), heights, np.nan).reshape(-1, count)
 
     def _planes(self, walk: Walk, times: Array) -> Array:

@@ -98,9 +98,8 @@ class History(Stateful):
         # Between ticks the path is a chord, so a key between two facets is put back on the ground.
         between = np.flatnonzero(span >= 0)
         knee = rest.solids.knee[rows[between]]
-        _, height = ground.probe(
-            rows[between], feet[between], up[between], knee, knee + span[between], state[between, _TIME]
-        )
+        times = state[between, _TIME]
+        _, height = ground.probe(rows[between], feet[between], up[between], knee, knee + span[between], times)
         height[np.isinf(height)] = 0
         feet[between] += up[between] * height[:, None]
         state[between, _CLIMBED] += height
@@ -116,9 +115,8 @@ class History(Stateful):
             values = {LOCATION: origins[part], ROTATION: rotations[part], DISTANCE: distances[part]}
             output = Output(keys, values, aloft=_flights(samples, clock))
             columns = state[part].T
-            walks.append(
-                Walk(output, feet[part], axes[part], columns[_TURNED], columns[_CLIMBED], columns[_ALOFT] > 0)
-            )
+            is_aloft = columns[_ALOFT] > 0
+            walks.append(Walk(output, feet[part], axes[part], columns[_TURNED], columns[_CLIMBED], is_aloft))
         return walks
 
     def _by_walker(self, rest: RestPose, is_irregular: Array) -> list[Array]:
@@ -158,9 +156,8 @@ def _keys(samples: Array, leeway: float, clock: Clock) -> tuple[Array, Array, Ar
         frames = _with_corners(frames, samples, leeway, clock)
     after = np.clip(times.searchsorted(clock.time(frames)), 1, len(times) - 1)
     step = samples[after] - samples[after - 1]
-    is_between = (np.abs(step[:, _FACET]) > 0) | (
-        (step[:, _FACET] == 0) & (samples[after, _FACET] == _UNSTEADY)
-    )
+    is_unsteady = (step[:, _FACET] == 0) & (samples[after, _FACET] == _UNSTEADY)
+    is_between = (np.abs(step[:, _FACET]) > 0) | is_unsteady
     return (
         frames,
         interpolate(clock.time(frames), times, samples),

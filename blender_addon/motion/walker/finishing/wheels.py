@@ -43,17 +43,13 @@ class Wheels:
         self._hubs: dict[str, _Hub] = {}
         for name in actor.settings.wheels:
             matrix = view.poses.at(name, np.array([actor.start]))[0]
-            points = transform_point(
-                matrix, view.shapes.points(name, view.hierarchy.parts(name), actor.start)
-            )
+            points = view.shapes.points(name, view.hierarchy.parts(name), actor.start)
+            points = transform_point(matrix, points)
             center, half_size = bounds((points - origin) @ axes)
-            radius = (
-                half_size[2] or center[2] + height
-            )  # An empty is the hub of a wheel that meets the ground.
+            radius = half_size[2] or center[2] + height  # An empty is the hub of a wheel on the ground.
             if radius > TINY and center[2] + height < (1 + _SPARE) * radius:
-                self._hubs[name] = _Hub(
-                    center, radius, (matrix[:, 3] - origin) @ axes - center, from_matrix(matrix)
-                )
+                offset = (matrix[:, 3] - origin) @ axes - center
+                self._hubs[name] = _Hub(center, radius, offset, from_matrix(matrix))
         self.contacts = np.reshape([hub.center[:2] for hub in self._hubs.values()], (-1, 2))
         self._middle = bounds(self.contacts)[0][1] + 1e-3 if self._hubs else 0.0
         rear = self.contacts[self.contacts[:, 1] <= self._middle, 1]
@@ -87,9 +83,8 @@ class Wheels:
         spin, steer, rise = interpolate(keys, frames, channels).T
 
         right, _, top = self._axes.T
-        turn = multiply(
-            from_rotation_vector(top * steer[:, None]), from_rotation_vector(right * -spin[:, None])
-        )
+        steering = from_rotation_vector(top * steer[:, None])
+        turn = multiply(steering, from_rotation_vector(right * -spin[:, None]))
         carried = multiply(body.at(ROTATION, keys), body.values[ROTATION][0] * REVERSE)
         places = self._axes @ hub.center + top * rise[:, None] + rotate(turn, self._axes @ hub.offset)
         locations = body.at(LOCATION, keys) + rotate(carried, places)

@@ -160,7 +160,8 @@ class Crowding(Stateful):
         rows = walker[pairs]
         left = cross(stance.up[rows], direction[rows])
         sides = np.sign(dot(miss[pairs], left) + _BIAS * self._gaps[pairs])
-        sides = np.where(gathers[pairs], np.where(rows % 2, 2, -2), sides)  # They fan out round a gathering.
+        fanned = np.where(rows % 2, 2, -2)  # Walkers fan out to both sides of a gathering.
+        sides = np.where(gathers[pairs], fanned, sides)
         return self._total(rows, left * -(sides * urge[pairs])[:, None])
 
     def _queue(self, pace: Array, direction: Array, bound_for: Array) -> None:
@@ -177,9 +178,8 @@ class Crowding(Stateful):
         other = self._other[pairs]
         room = ahead[pairs] - _TOUCH * np.sqrt(self._gaps[pairs] ** 2 - aside_squared[pairs])
         allowed = np.maximum(dot(self._velocity[other], mine[pairs]), 0) + room / _HEADWAY
-        allowed = np.maximum(
-            allowed, np.where(bound_for[walker] == bound_for[other], 0, _SHUFFLE * pace[walker])
-        )
+        least = np.where(bound_for[walker] == bound_for[other], 0, _SHUFFLE * pace[walker])
+        allowed = np.maximum(allowed, least)
         self._note_interaction(pairs[allowed < pace[walker]])
         np.minimum.at(pace, walker, allowed)
 
@@ -200,12 +200,10 @@ class Crowding(Stateful):
             if not len(close := np.flatnonzero(depth > 1e-4 * gaps)):
                 break
             self._note_interaction(pairs[close])
-            sideways = (
-                stance.right[walker[close]] * np.sign(other - walker)[close, None]
-            )  # For two on one spot.
-            moved -= self._total(
-                walker[close], normalize(apart[close], sideways) * (depth * shares)[close, None]
-            )
+            # Two walkers on one spot part sideways.
+            sideways = stance.right[walker[close]] * np.sign(other - walker)[close, None]
+            pushes = normalize(apart[close], sideways) * (depth * shares)[close, None]
+            moved -= self._total(walker[close], pushes)
         most = np.maximum(self._speed * TICK, length(steps))
         moved *= np.minimum(most / np.maximum(length(moved), TINY), 1)[:, None]
         self._velocity = moved / TICK

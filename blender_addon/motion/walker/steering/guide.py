@@ -109,9 +109,8 @@ class Guide(Stateful):
         on_path = paths.has_path & (is_partial | (progress.left > paths.look_ahead))
         aim = progress.aim - stance.feet
         # A walker bears off at once for a goal that has moved a little.
-        share = np.where(
-            self._is_complete & ~along, length(aim) / np.maximum(progress.left, paths.look_ahead), 0
-        )
+        share = length(aim) / np.maximum(progress.left, paths.look_ahead)
+        share[along | ~self._is_complete] = 0
         aim = np.where(on_path[:, None], reject(aim + drift * share[:, None], stance.up), goal.offset)
         left = np.where(on_path, np.maximum(progress.left, goal.distance), goal.distance)
         left = np.where(is_partial, progress.left + itinerary.reaches[goal.visit], left)
@@ -178,9 +177,8 @@ class Guide(Stateful):
         in_time = stance.time <= self._view.clock.end
         is_off = progress.astray > self._leeway
         if is_off.any():
-            for row in np.flatnonzero(
-                is_off & in_time & itinerary.along[goal.visit] & self.paths.has_path
-            ).tolist():
+            is_off &= in_time & itinerary.along[goal.visit] & self.paths.has_path
+            for row in np.flatnonzero(is_off).tolist():
                 itinerary.outcomes[row].warn(OffCurve(itinerary.visit(row).target.name))
         self._unreachable[in_time] = -1
         if not is_partial.any():
@@ -192,9 +190,8 @@ class Guide(Stateful):
             self._has_reported[row] = True
             feet = stance.feet[row]
             if in_time[row] and length(goal.point[row] - feet) > itinerary.reaches[goal.visit[row]]:
-                itinerary.outcomes[row].report(
-                    EventKind.BLOCKED, stance.time[row], None, feet, toward=goal.point[row]
-                )
+                outcome = itinerary.outcomes[row]
+                outcome.report(EventKind.BLOCKED, stance.time[row], None, feet, toward=goal.point[row])
 
     def conclude(self) -> None:
         """Warns of walkers that are left with no path, and notes the planned paths."""

@@ -115,9 +115,8 @@ class Steering(Stateful):
         if self._guide:
             self._guide.conclude()
         if self._vehicles:
-            for row in np.flatnonzero(
-                self._vehicles.are_stuck & (itinerary.current >= 0) & (itinerary.at < 0)
-            ).tolist():
+            is_stuck = self._vehicles.are_stuck & (itinerary.current >= 0) & (itinerary.at < 0)
+            for row in np.flatnonzero(is_stuck).tolist():
                 self._outcomes[row].warn(Stuck(itinerary.visit(row).target.name))
         influence = self._crowding.last_influence if self._crowding else np.full(len(self._pace), -np.inf)
         sought = set(itinerary.peers.tolist())
@@ -220,14 +219,11 @@ class Steering(Stateful):
         """Returns the pace and the turn toward each goal. A walker slows for a tight turn, and to stop."""
         itinerary = self.itinerary
         reach = itinerary.reaches[goal.visit]
-        is_exact = (
-            reach < itinerary.own_reaches
-        )  # The walker makes for the goal itself, and not for its reach.
+        is_exact = reach < itinerary.own_reaches  # The walker makes for the goal itself.
         left = np.maximum(np.where(is_exact, heading.left, heading.left - reach), 0)
         seeks = seeks & (heading.left > np.where(is_exact, reach / 2, reach))
-        pace = np.minimum(
-            np.minimum(self._speed, left / TICK), np.minimum(heading.limit, self._braking(goal, left))
-        )
+        limit = np.minimum(heading.limit, self._braking(goal, left))
+        pace = np.minimum(np.minimum(self._speed, left / TICK), limit)
         if self._timing:
             pace = np.minimum(pace, (yield from self._timing.paces(stance, heading)))
         pace = np.where(seeks, pace, 0)
@@ -274,9 +270,7 @@ class Steering(Stateful):
         return np.minimum(np.maximum(bearing, -most), most)
 
     def _eased(self, wanted: Array) -> Array:
-        return np.minimum(
-            np.maximum(wanted, self._pace - self._speed_change), self._pace + self._speed_change
-        )
+        return wanted.clip(self._pace - self._speed_change, self._pace + self._speed_change)
 
     def _turn_to_facing(self, stance: Stance) -> Array:
         """Returns the turn toward each mark's facing, and clears the facings that this turn reaches."""

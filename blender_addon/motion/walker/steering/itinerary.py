@@ -172,9 +172,8 @@ class Itinerary(Stateful):
         self.reaches = np.array([*reaches, 0])
         self.halts = np.array([*halts, True])
         places: dict[tuple[str, bool], int] = {}
-        self.place = np.array(
-            [*(places.setdefault((v.target.name, v.along), len(places)) for v in visits), -1]
-        )
+        numbers = [places.setdefault((visit.target.name, visit.along), len(places)) for visit in visits]
+        self.place = np.array([*numbers, -1])
         """A number that all visits to one goal share."""
         self.jumps = np.array([*(visit.stop.use_jump for visit in visits), False])
         self.along = np.array([*(visit.along for visit in visits), False])
@@ -226,9 +225,8 @@ class Itinerary(Stateful):
 
     def goal_motions(self) -> list[Spline]:
         """Returns the paths and the facings of all goals."""
-        facings = (
-            self._view.poses.motion(visit.target.node) for visit in self.visits if visit.stop.use_facing
-        )
+        faced = [visit.target.node for visit in self.visits if visit.stop.use_facing]
+        facings = map(self._view.poses.motion, faced)
         return [*(visit.path for visit in self.visits), *self._meetings, *facings]
 
     def curve_motions(self) -> list[Spline]:
@@ -320,23 +318,20 @@ class Itinerary(Stateful):
             self.current = self._current()
             state[self.current < 0] = RouteState.FINISHED
         en_route = state <= RouteState.WAITING
-        state[en_route] = np.where(
-            self.is_waiting(stance.time)[en_route], RouteState.WAITING, RouteState.TRAVELING
-        )
-        self.at = np.where(
-            state == RouteState.TRAVELING, -1, np.where(there, self.place[goal.visit], self.at)
-        )
+        state[en_route] = RouteState.TRAVELING
+        state[en_route & self.is_waiting(stance.time)] = RouteState.WAITING
+        self.at[there] = self.place[goal.visit[there]]
+        self.at[state == RouteState.TRAVELING] = -1
         return there
 
     def _is_in_reach(self, goal: Goal, stance: Stance, may_arrive: Array) -> Array:
-        reach = self.reaches[goal.visit]
-        in_reach = (
-            goal.is_present & may_arrive & (goal.distance <= reach + _ROUNDING + _TRAILS * self._stride)
-        )
+        reach = self.reaches[goal.visit] + _ROUNDING
+        in_reach = goal.is_present & may_arrive & (goal.distance <= reach + _TRAILS * self._stride)
         if not in_reach.any():
             return in_reach
-        slip = np.minimum(np.where(reach < self.own_reaches, length(goal.slip), goal.receding), self._stride)
-        in_reach &= goal.distance <= reach + _ROUNDING + _TRAILS * slip
+        is_exact = self.reaches[goal.visit] < self.own_reaches
+        slip = np.minimum(np.where(is_exact, length(goal.slip), goal.receding), self._stride)
+        in_reach &= goal.distance <= reach + _TRAILS * slip
         if len(rows := np.flatnonzero(in_reach & (self._state < RouteState.ARRIVED))):
             in_reach[self._on_other_floors(rows, stance, goal)] = False
         return in_reach

@@ -76,9 +76,8 @@ class Jumps(Stateful):
         """Returns the walkers that have yet to jump to their goals, or to come down. Warns of misses."""
         itinerary = self._itinerary
         is_far = goal.distance > np.maximum(itinerary.own_reaches, self._ground.solids.radius)
-        misses = np.isfinite(self._lands) & np.where(
-            stance.is_standing, is_far, stance.time > self._lands + _OVERDUE
-        )
+        is_overdue = stance.time > self._lands + _OVERDUE
+        misses = np.isfinite(self._lands) & np.where(stance.is_standing, is_far, is_overdue)
         misses &= (stance.time <= self._view.clock.end) & (self._gravity.strength(stance.time) > 0)
         for row in np.flatnonzero(misses).tolist():
             itinerary.outcomes[row].warn(JumpFails(itinerary.visit(row).target.name))
@@ -150,9 +149,8 @@ class Jumps(Stateful):
         up = stance.up[row]
         place = crossing.place(1 - (seconds - TICK) / crossing.seconds, self._mark_at(row, self._lands[row]))
         step = place - (stance.feet[row] + up * self._ground.solids.middle[row, 2])
-        return reject(step, up), float(dot(step, up)) / TICK + self._gravity.strength(stance.time)[
-            row
-        ] * TICK / 2
+        strength = self._gravity.strength(stance.time)[row]
+        return reject(step, up), float(dot(step, up)) / TICK + strength * TICK / 2
 
     def _arc(self, row: int, time: float, climb: float, top: float) -> tuple[float, float]:
         """Returns the speed upward that reaches the height `top`, and the seconds to come down to `climb`."""

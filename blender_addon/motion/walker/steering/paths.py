@@ -92,9 +92,8 @@ class PathFollower(Stateful):
         turns = np.zeros(count + 1)
         turns[1:-1] = angle(reject(steps[:-1], ups[1:]), steps[1:])
         turns = np.convolve(turns, np.full(_AHEAD, 1 / _AHEAD))[1 : count + 2]
-        limits = (_BENDS * walker.turn_rate * spacing / (turns + TINY)).clip(
-            _CRAWL * walker.speed, walker.speed
-        )
+        limits = _BENDS * walker.turn_rate * spacing / (turns + TINY)
+        limits = limits.clip(_CRAWL * walker.speed, walker.speed)
         # A backward pass lowers each limit to the speed from which the later ones can be braked for.
         gained = 2 * (walker.acceleration or _AT_ONCE * walker.speed) * spacing * np.arange(count + 1)
         limits = np.sqrt(np.maximum(np.minimum.accumulate((limits**2 + gained)[::-1])[::-1] - gained, 0))
@@ -132,15 +131,12 @@ class PathFollower(Stateful):
         gaps = length(near[:, :-1] + steps * fractions[..., None])
         best = gaps.argmin(axis=1)
         nearest = np.arange(len(rows)), best
-        position = np.minimum(
-            np.maximum(first + best + fractions[nearest], self._position[rows]), table.lasts
-        )
+        position = (first + best + fractions[nearest]).clip(self._position[rows], table.lasts)
         self._position[rows] = position
 
         ahead = np.minimum(position + _AHEAD + _RETURN * gaps[nearest] / table.spacing, table.lasts)
-        before, after, end = table.points(np.array([ahead, ahead + 1, table.lasts], int).T, times).swapaxes(
-            0, 1
-        )
+        samples = np.array([ahead, ahead + 1, table.lasts], int).T
+        before, after, end = table.points(samples, times).swapaxes(0, 1)
         progress.aim[rows] = before + (after - before) * (ahead % 1)[:, None]
         progress.end[rows] = end
         progress.left[rows] = (table.lasts - position) * table.spacing

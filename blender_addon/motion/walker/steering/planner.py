@@ -49,9 +49,7 @@ class Planner:
         tall = np.where(solids.reach[:, 1] < 1.5 * solids.step, 2 * solids.step, solids.reach[:, 1])
         self.radii = np.maximum(solids.half_size[:, 0] + solids.radius, tall * _SLIMMEST)
         radii, tall = 2 ** (np.ceil(np.log2([self.radii, tall]) * _GRADES - 1e-6) / _GRADES)
-        self._sizes = [
-            Size(*size) for size in np.column_stack([radii, tall, solids.step, solids.grade]).tolist()
-        ]
+        self._sizes = [*map(Size, radii.tolist(), tall.tolist(), solids.step.tolist(), solids.grade.tolist())]
         margin = _MARGIN * radii.max() + np.ptp(places, axis=0).max() / 2
         self._box = places.min(axis=0)[None] - margin, places.max(axis=0)[None] + margin
         self._changes = world.moves | np.isfinite(world.since) | np.isfinite(world.until)
@@ -118,9 +116,8 @@ class Planner:
         world = self._world
         hierarchy = self._view.hierarchy
         times = np.array([time])
-        colliders = np.sort(
-            world.candidates(*self._box, times, times, self._ground.masks.take(np.array([row])))[1]
-        )
+        masks = self._ground.masks.take(np.array([row]))
+        colliders = np.sort(world.candidates(*self._box, times, times, masks)[1])
         if ignores_movers:
             base = hierarchy.lineage(world.name(floor))[-1] if floor >= 0 else ""
             bears = [hierarchy.lineage(world.name(collider))[-1] == base for collider in colliders.tolist()]
@@ -138,9 +135,9 @@ class Planner:
             into = affine(np.eye(3), -gravity.centers(times)[0])
         else:
             into = affine(to_matrix(rotation_between(gravity.ups(ZERO[None], times)[0], UP)), ZERO)
-        faces = next(
-            (surface.corners(time)[:, :: int(gravity.side[0])] for surface, _ in gravity.crusts()), None
-        )
+        faces = None
+        for surface, _ in gravity.crusts():
+            faces = surface.corners(time)[:, :: int(gravity.side[0])]
         scenery = Scenery(self._world, into, is_planet, faces)
         yield from scenery.build(colliders, time, self._ground.solids.steepest[row])
         return scenery

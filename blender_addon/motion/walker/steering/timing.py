@@ -91,9 +91,8 @@ class Timing(Stateful):
         for before, visit in reversed([*pairwise(visits[number : last + 1])]):
             distance = yield from self._leg_length(row, stance, before, visit)
             turning = half_turn if before.stop.use_facing else 0
-            stands = (
-                max(before.stop.wait, turning / 2) + turning / 2 + (_JUMP_TIME if visit.stop.use_jump else 0)
-            )
+            jumping = _JUMP_TIME if visit.stop.use_jump else 0
+            stands = max(before.stop.wait, turning / 2) + turning / 2 + jumping
             beyond.insert(0, (beyond[0][0] + distance, beyond[0][1] + stands))
         *between, halts_at_last = itinerary.halts[route][number : last + 1].tolist()
         ramps = 2 * between.count(True) + (2 if halts_at_last else 1)
@@ -126,9 +125,8 @@ class Timing(Stateful):
                 seconds -= self._guide.paths.delay(row, min(schedule.pace, walker.speed + TINY))
             pace = distance / max(seconds, TICK)
             rate = walker.acceleration
-            if (
-                rate and itinerary.halts[itinerary.firsts[row] + schedule.last]
-            ):  # It has to ease out at the end.
+            eases_out = rate and itinerary.halts[itinerary.firsts[row] + schedule.last]
+            if eases_out:
                 spare = (rate * max(seconds, 0)) ** 2 - 2 * rate * distance
                 pace = rate * seconds - math.sqrt(spare) if spare > 0 else math.inf
         return schedule._replace(walked=schedule.walked + TICK, pace=pace)
@@ -145,9 +143,8 @@ class Timing(Stateful):
         rate = itinerary.walkers[row].acceleration or math.inf
         covered = schedule.distance - left - schedule.beyond[itinerary.visited[row]][0]
         ramp = min(speed / rate, schedule.walked)
-        slower = max(
-            min(speed, rate * schedule.walked) * (schedule.walked - ramp / 2) / max(covered, TINY), 1
-        )
+        unhindered = min(speed, rate * schedule.walked) * (schedule.walked - ramp / 2)
+        slower = max(unhindered / max(covered, TINY), 1)
         if schedule.allowed <= 0 or slower > _HELD_UP or itinerary.jumps[itinerary.current[row]]:
             outcome.warn(MarkMissed(*where))
             return

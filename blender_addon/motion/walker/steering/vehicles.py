@@ -11,16 +11,12 @@ from ..controller.stateful import Stateful
 from ..settings import TICK, Walker
 
 _REVERSE = 0.5  # The pace backward, as a fraction of the pace forward.
-_PURSUIT = (
-    1.5  # The longest look-ahead, in turn radii. A further goal is steered for as if it were this near.
-)
+_PURSUIT = 1.5  # The longest look-ahead, in turn radii. A further goal is steered for as if this near.
 _CLEAR = 1.02  # A vehicle reverses until its goal is this many radii from the center of its turning circle.
 _STALLED = 0.3  # A vehicle that makes less than this part of its stride is stalled.
 _PATIENCE = 0.3  # Seconds for which a vehicle is stalled before it backs off.
 _RETREAT = 1.5  # Seconds for which it backs off.
-_STOPPED = (
-    0.05  # A vehicle that makes more than this part of its stride is sliding, or behind something slow.
-)
+_STOPPED = 0.05  # A vehicle that makes more than this part of its stride is sliding, or following.
 _TRIES = 3  # Stops in one place, after which a vehicle is stuck.
 
 
@@ -69,9 +65,8 @@ class Vehicles(Stateful):
         # A point inside the turning circle cannot be reached forward.
         off_center = np.hypot(aside - radius, ahead + self._axles)
         circle = np.hypot(radius, self._axles)
-        self._reverses = off_center < np.where(
-            self._reverses & np.isfinite(spare), _CLEAR * circle, circle - spare
-        )
+        least = np.where(self._reverses & np.isfinite(spare), _CLEAR * circle, circle - spare)
+        self._reverses = off_center < least
         backs = self._reverses ^ (self._retreat > 0)
         sine = np.where(backs | (ahead < 0), np.copysign(np.inf, bearing), np.sin(bearing))
         look_ahead = distance.clip(TINY, _PURSUIT * radius)
