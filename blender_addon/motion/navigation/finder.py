@@ -1,6 +1,6 @@
 """Finds paths for bodies of one size. All that make for one place share one search, which starts there."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import count, islice
 from typing import NamedTuple
@@ -106,6 +106,8 @@ class _SearchedMap:
         self.ground = ground
         self.shaper = Shaper(ground)
         self._searches: dict[Destination, _GoalSearch] = {}
+        self._enclosures: list[Mapping[Spot, object]] = []
+        """The spots of each search that has run out. No path from a goal among them can leave them."""
 
     def find(self, feet: Vector, there: Vector, goal: Destination) -> Work[tuple[list[Spot], bool]]:
         """Returns a taut path, which is empty with no ground to start on, and whether it is complete."""
@@ -119,14 +121,18 @@ class _SearchedMap:
         entry = self.entry(start)
         if not (start and entry):
             return [], False
-        yield from self._search_to(entry, there, seeds, search)
+        enclosed = next((spots for spots in self._enclosures if seeds and seeds <= spots.keys()), None)
+        if enclosed is None or entry in enclosed:
+            yield from self._search_to(entry, there, seeds, search)
+            if search.is_exhausted and search.reached and enclosed is None:
+                enclosed = search.reached
+                self._enclosures.append(enclosed)
         if end and entry in search.reached:
             path = self.shaper.taut([start, *search.back_from(entry)])
             if len(path) > 2 and self._has_shortcut(path[-2], end):
                 path.pop()
             return [*path, end], True
-        enclosed = search.reached if search.is_exhausted else ()
-        nearest = yield from self._nearest(entry, there, enclosed)
+        nearest = yield from self._nearest(entry, there, enclosed or ())
         return self.shaper.taut([start, *nearest]), False
 
     def entry(self, start: Spot | None) -> Spot | None:

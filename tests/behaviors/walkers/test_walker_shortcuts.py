@@ -8,6 +8,7 @@ import pytest
 
 import playbake
 from playbake.motion.collision import gjk
+from playbake.motion.navigation.finder import _SearchedMap
 from playbake.motion.numeric.quaternions import yaw_matrices
 from playbake.motion.walker.checkpoints import Checkpoints
 from playbake.motion.walker.controller import narrow_phase
@@ -246,3 +247,17 @@ def test_five_who_are_shot_in_turn_walk_again_only_from_each_death_that_matters(
     # The last death leaves nobody to walk otherwise, and a checkpoint can be 8 ticks old.
     again = sum((149 - frame) * 30 / 24 + 8 for frame in deaths[:-1]) if jostle else 0
     assert len(events(result, "DESTROY")) == 5 and ticks <= 185 + again
+
+
+def test_a_pen_is_searched_once_however_its_goal_moves_inside_it(scene, monkeypatch):
+    scene.frame_end = 300
+    floor(size=30)
+    fence((-4, 3), (4, 3), (4, 7), (-4, 7), (-4, 3))
+    goal = key(empty("Goal"), "location", {1: (-3, 5, 0), 100: (3, 5, 0), 101: (0, 9, 0)})
+    seeker((0, 0, 0), goal, use_pathfinding=True)
+    floods = []
+    search_to = _SearchedMap._search_to
+    monkeypatch.setattr(_SearchedMap, "_search_to", lambda *args: floods.append(args) or search_to(*args))
+    result = playbake.simulate()
+    assert one(result, "ARRIVE").frame > 101 and not result.warnings
+    assert sum(search.is_exhausted for *_, search in floods) == 1
