@@ -63,10 +63,14 @@ class Mesh:
 
     @cached_property
     def _odometer(self) -> Spline:
-        """An odometer that runs, in each piece, as fast as that of the fastest vertex."""
-        by_vertex = self.shape.odometer().pieces
-        totals = np.cumsum(np.diff(by_vertex[:, 0], axis=0, prepend=0).max(axis=1))
-        return Spline(self.shape.times, np.stack([totals, by_vertex[:, 1].max(axis=1)], axis=1))
+        """A bound on how far any vertex has traveled: `Spline.odometer` for the longest of each term."""
+        pieces = self.shape.pieces
+        ones = np.ones(3, pieces.dtype)
+        longest = np.sqrt((np.square(pieces[:, 1:]) @ ones).max(axis=2))
+        rates = longest @ np.arange(1.0, pieces.shape[1])
+        jumps = np.sqrt((np.square(pieces[1:, 0] - pieces[:-1].sum(axis=1)) @ ones).max(axis=1))
+        totals = np.append(0, np.cumsum(rates[:-1] + jumps))
+        return Spline(self.shape.times, np.stack([totals, rates], axis=1))
 
     def travel(self, since: Array, during: Array, until: Array) -> Array:
         """Returns a bound on how far any vertex strays, between two times, from where it is `during` them."""
