@@ -11,7 +11,7 @@ from ..tolerances import INSTANT
 from .controller.stateful import SavedState
 from .crowd import Crowd
 
-_INTERVAL = 8  # Ticks between two checkpoints. A save costs about a tenth of a tick.
+_INTERVAL = 8  # Ticks between two checkpoints. More would be walked again, and fewer cost memory.
 
 
 class _Checkpoint(NamedTuple):

@@ -17,7 +17,7 @@ from ...numeric.vectors import CUBE, Array
 from ...tolerances import TINY, TOUCH
 
 MOST_SCALAR_PAIRS = 16
-"""With more pairs than this, one batch is quicker than a loop."""
+"""The most pairs that are looped over. A loop's cost grows with the pairs, and a batch's hardly does."""
 _ROUNDS = 8  # A pair that needs more is creeping along a turning face, which only `gjk` has a bound for.
 _CONVERGED = TOUCH / 100  # The error of a distance at which the search ends.
 _SLIVER = 1e-18  # The squared sine of a corner so sharp that its face has no normal in 64 bits.
