@@ -21,7 +21,7 @@ from .scene.read.unkeyed import unkeyed_kept
 from .scene.survey.index import SceneIndex
 from .scene.transaction import Transaction
 from .scene.write import cleanup
-from .scene.write.generated import ObjectFactory
+from .scene.write.factory import ObjectFactory
 from .scene.write.writer import Writer
 from .simulation import Objects
 

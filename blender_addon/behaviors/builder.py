@@ -7,7 +7,7 @@ from typing import cast
 import bpy
 
 from ..motion.core.actor import Actor, AnyActor
-from ..motion.core.gait import Role
+from ..motion.core.gait import ClipRole
 from ..motion.core.planets import GravityShape, Planet
 from ..motion.core.shapes import BodyShape
 from ..motion.core.time_map import Clock
@@ -90,7 +90,7 @@ class ActorBuilder:
             inherit=plain(shared.inherit_velocity),
             seed=shared.seed,
             damage=plain(shared.damage),
-            remains=name in cycles and Role.DEATH in cycles[name].fittings,
+            remains=name in cycles and ClipRole.DEATH in cycles[name].fittings,
             is_scattered=shared.is_scattered,
             holds_hits=shared.use_effect_attach,
         )

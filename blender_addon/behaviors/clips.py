@@ -5,33 +5,33 @@ from typing import Any
 
 import bpy
 
-from ..motion.core.gait import Role
+from ..motion.core.gait import ClipRole
 from ..scene.read.walk_cycle import Choice
 from . import props
 from .props import plain
 
 NAMES = {
-    Role.IDLE: "idle_clip",
-    Role.WALK: "cycle",
-    Role.RUN: "run_cycle",
-    Role.JUMP: "jump_clip",
-    Role.DEATH: "death_clip",
+    ClipRole.IDLE: "idle_clip",
+    ClipRole.WALK: "cycle",
+    ClipRole.RUN: "run_cycle",
+    ClipRole.JUMP: "jump_clip",
+    ClipRole.DEATH: "death_clip",
 }
-STRIDES = {Role.WALK: "stride", Role.RUN: "run_stride"}
+STRIDES = {ClipRole.WALK: "stride", ClipRole.RUN: "run_stride"}
 
 
-def clip(role: Role, description: str) -> Any:
+def clip(role: ClipRole, description: str) -> Any:
     return props.pointer(role.value, description, bpy.types.Action)
 
 
 class Clips:
     """A group may add the run's and the jump's settings, and `blend_time`."""
 
-    cycle: clip(Role.WALK, "Action that its rig plays by the distance walked")
+    cycle: clip(ClipRole.WALK, "Action that its rig plays by the distance walked")
     stride: props.distance("Stride", "Distance that one whole cycle covers", 1, 10, min=0.001)
-    idle_clip: clip(Role.IDLE, "Action that its rig plays while it stands")
+    idle_clip: clip(ClipRole.IDLE, "Action that its rig plays while it stands")
     death_clip: clip(
-        Role.DEATH, "Action that its rig plays once as it is destroyed, after which it lies there"
+        ClipRole.DEATH, "Action that its rig plays once as it is destroyed, after which it lies there"
     )
     phase: props.fraction("Phase", "How far through its cycles it starts", 0)
 
@@ -44,10 +44,10 @@ class Clips:
 
     def clip_rows(self, prefix: str) -> Iterator[str]:
         actions = self.choice().actions
-        for role in (Role.WALK, Role.RUN, Role.IDLE, Role.JUMP, Role.DEATH):
+        for role in (ClipRole.WALK, ClipRole.RUN, ClipRole.IDLE, ClipRole.JUMP, ClipRole.DEATH):
             yield from [f"{prefix}.{NAMES[role]}"] if hasattr(self, NAMES[role]) else ()
             yield from [f"{prefix}.{STRIDES[role]}"] if role in actions.keys() & STRIDES.keys() else ()
-        if actions.keys() - {Role.WALK} and hasattr(self, "blend_time"):
+        if actions.keys() - {ClipRole.WALK} and hasattr(self, "blend_time"):
             yield f"{prefix}.blend_time"
-        if actions.keys() - {Role.JUMP, Role.DEATH}:
+        if actions.keys() - {ClipRole.JUMP, ClipRole.DEATH}:
             yield f"{prefix}.phase"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..motion.grid import moves
 from ..motion.grid.law import LAW
-from ..motion.grid.settings import Control, Grid, OnArrive
+from ..motion.grid.settings import Grid, GridControl, OnArrive
 from . import props, rows
 from .base import Behavior, Group
 from .clips import Clips
@@ -19,10 +19,10 @@ class GridSettings(Clips, Group):
         "Control",
         "What decides where it goes",
         {
-            Control.MOVES: "The typed moves",
-            Control.CHASE: "The shortest free way to the cell beside the target",
+            GridControl.MOVES: "The typed moves",
+            GridControl.CHASE: "The shortest free way to the cell beside the target",
         },
-        Control.MOVES,
+        GridControl.MOVES,
     )
     moves: props.text(
         "Moves", "R, L, U and D step along +X, -X, +Y and -Y, a dot waits, and a number repeats", "R3 U2"
@@ -57,20 +57,20 @@ class GridSettings(Clips, Group):
 
     def _control(self, shared: SharedSettings) -> Iterator[str]:
         yield "grid.control"
-        if Control[self.control] is Control.MOVES:
+        if GridControl[self.control] is GridControl.MOVES:
             yield "grid.moves"
         if self.aims():
             yield from rows.target(shared)
 
     def aims(self) -> bool:
-        return Control[self.control] is Control.CHASE or OnArrive[self.on_arrive] is OnArrive.ATTACK
+        return GridControl[self.control] is GridControl.CHASE or OnArrive[self.on_arrive] is OnArrive.ATTACK
 
     def freeze(self, shared: SharedSettings, references: References) -> Grid:
         references.play(shared, choice := self.choice())
-        control = Control[self.control]
+        control = GridControl[self.control]
         return Grid(
             control=control,
-            moves=moves.parse(self.moves) if control is Control.MOVES else (),
+            moves=moves.parse(self.moves) if control is GridControl.MOVES else (),
             cell_size=plain(self.cell_size),
             move_time=plain(self.move_time),
             pause=plain(self.pause),

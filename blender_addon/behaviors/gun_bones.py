@@ -27,7 +27,7 @@ def check(turret: str, rig: Any, names: dict[str, str], index: SceneIndex) -> No
             "choose a bone that is"
         )
     for label, name in names.items():
-        if others := sorted(set(index.claims[Bone(rig.name_full, name)]) - {turret}):
+        if others := sorted(set(index.turned_bones[Bone(rig.name_full, name)]) - {turret}):
             raise PlaybakeError(f"has the {label} {name}, which {others[0]} turns too: give each its own")
     for bone in chain[: chain.index(above[0]) + 1 if above else 1]:
         if above and bone != above[0] and not bone.bone.use_inherit_rotation:

@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ..motion.numeric.vectors import Array
+from ..scene.records import plain as plain
 
 OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
 
@@ -100,11 +101,6 @@ def pointer(name: str, description: str, kind: type, **more: Any) -> Any:
 
 def other_object(name: str, description: str) -> Any:
     return pointer(name, description, bpy.types.Object, poll=lambda group, obj: obj != group.id_data)
-
-
-def plain(value: float) -> float:
-    """A property's value for the mathematics. A 32-bit 0.1 becomes the 0.1 that was typed."""
-    return value if value.is_integer() else float(f"{value:.7g}")
 
 
 def plain_vector(values: Iterable[float]) -> Array:

@@ -9,7 +9,7 @@ import bpy
 
 from ..motion.causes import Setting
 from ..motion.core.actor import Law
-from ..motion.core.gait import Role
+from ..motion.core.gait import ClipRole
 from ..motion.core.view import View
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import Array
@@ -68,11 +68,11 @@ class WalkerSettings(Clips, Group):
     smoothing: props.seconds("Smoothing", "Time over which its height and tilt are evened out", 0, 1)
     turn_radius: props.distance("Turn Radius", "Radius of its tightest turn, or 0 to turn on the spot", 0, 20)
     wheels: props.pointer("Wheels", "Children that roll, and at the front steer", bpy.types.Collection)
-    run_cycle: clip(Role.RUN, "Action that its walk blends into as it goes faster")
+    run_cycle: clip(ClipRole.RUN, "Action that its walk blends into as it goes faster")
     run_stride: props.distance(
         "Run Stride", "Distance that one whole cycle of the run covers", 2, 10, min=0.001
     )
-    jump_clip: clip(Role.JUMP, "Action that its rig plays through each time in the air")
+    jump_clip: clip(ClipRole.JUMP, "Action that its rig plays through each time in the air")
     blend_time: props.seconds("Blend Time", "Time in which one clip gives way to another", 0.25, 1)
 
     def rows(self, shared: SharedSettings) -> Rows:

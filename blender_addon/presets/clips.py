@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..motion.core.gait import Role
+from ..motion.core.gait import ClipRole
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import ZERO, Array, length, reject
 from ..scene.animation import ledger
@@ -17,11 +17,11 @@ from ..scene.records import is_generated
 from .model import Model, words
 
 _NAMES = {  # Whole words. A name that has two, as a running jump's does, goes to the first.
-    Role.DEATH: "death|die|dies|dead|dying",
-    Role.JUMP: "jump|jumping|leap",
-    Role.RUN: "run|running|jog|jogging|sprint|gallop",
-    Role.WALK: "walk|walking|trot",
-    Role.IDLE: "idle|breathing",
+    ClipRole.DEATH: "death|die|dies|dead|dying",
+    ClipRole.JUMP: "jump|jumping|leap",
+    ClipRole.RUN: "run|running|jog|jogging|sprint|gallop",
+    ClipRole.WALK: "walk|walking|trot",
+    ClipRole.IDLE: "idle|breathing",
 }
 _PLAIN = "cycle|loop|forward|fwd|f"  # Words that make no other clip of one.
 _ASIDE = "back|backwards?|bwd|b|left|l|right|r|strafe|strafing|turn|side|start|stop|end|land"
@@ -51,19 +51,19 @@ def _has(name: str, said: str) -> bool:
     return any(re.fullmatch(f"({said})(cycle|loop)?", word) for word in words(name))
 
 
-def find(model: Model) -> dict[Role, Clip]:
+def find(model: Model) -> dict[ClipRole, Clip]:
     """A rig with only a run walks by that. One with neither walks by any clip in which its feet step."""
-    found, others = dict[Role, Clip](), []
+    found, others = dict[ClipRole, Clip](), []
     for clip in _fitting(model):
         name = clip.action.name.replace(model.rig.name, "")
         if not (role := next((role for role, said in _NAMES.items() if _has(name, said)), None)):
             others.append(clip)
         elif not _has(name, _ASIDE):
             found.setdefault(role, clip)
-    if Role.WALK not in found:
+    if ClipRole.WALK not in found:
         steps = (clip for clip in others[:_MOST_TRIED] if gait(model, clip).any())
-        if walk := found.pop(Role.RUN, None) or next(steps, None):
-            found[Role.WALK] = walk
+        if walk := found.pop(ClipRole.RUN, None) or next(steps, None):
+            found[ClipRole.WALK] = walk
     return found
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..motion.core.gait import Role
+from ..motion.core.gait import ClipRole
 from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.vectors import ZERO, Array, bounds, cross, length, reject
 from ..scene.read.geometry import matrix
@@ -45,7 +45,7 @@ def _first(model: Model, *guesses: Callable[[Model], Nose | None]) -> Nose | Non
 
 
 def by_feet(model: Model) -> Nose | None:
-    walk = clips.find(model).get(Role.WALK)
+    walk = clips.find(model).get(ClipRole.WALK)
     return _level(model, clips.gait(model, walk), "by its feet", 0) if walk else None
 
 

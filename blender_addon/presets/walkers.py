@@ -8,7 +8,7 @@ import numpy as np
 
 from ..behaviors.clips import NAMES, STRIDES
 from ..behaviors.settings import ObjectSettings
-from ..motion.core.gait import Role
+from ..motion.core.gait import ClipRole
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.vectors import cross
@@ -52,13 +52,11 @@ def _walk(model: Model, shared: ObjectSettings, otherwise: float) -> Iterator[st
             far = stride.measure(model.index, name, cycle, role, axes)
             yield f"{role.name.lower()} stride {model.said(far)}"
         except PlaybakeError:
-            far = otherwise * (1 + (role is Role.RUN))
+            far = otherwise * (1 + (role is ClipRole.RUN))
             yield f"{role.name.lower()} stride not found"
         else:
-            render = model.index.scene.render
-            speed = (
-                far * render.fps / render.fps_base / cycle.gait.lengths[role] if role is Role.WALK else speed
-            )
+            if role is ClipRole.WALK:
+                speed = far / model.index.time_map.duration(cycle.gait.lengths[role])
         shared.assign(**{STRIDES[role]: far})
     shared.assign(speed=speed, acceleration=speed / _EASE)
 

@@ -173,3 +173,8 @@ def check_format(name: str, number: int) -> None:
             f"{name} was saved by a newer Playbake, in format {number}, "
             f"and this one reads up to format {FORMAT}: update the add-on"
         )
+
+
+def plain(value: float) -> float:
+    """Returns a 32-bit property as it was typed: 0.1, and not 0.10000000149."""
+    return value if value.is_integer() else float(f"{value:.7g}")

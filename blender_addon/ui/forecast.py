@@ -16,7 +16,7 @@ from ..motion.core.actor import Outcome
 from ..motion.core.output import LOCATION
 from ..motion.errors import PlaybakeError
 from ..motion.finishing.result import SimResult
-from ..motion.finishing.signature import agree, matches
+from ..motion.finishing.signature import fingerprints_match, signatures_match
 from ..motion.numeric.vectors import Array
 from ..motion.work import Task, Work, paced, portion
 from ..scene.survey.index import SceneIndex
@@ -221,8 +221,8 @@ class Forecast:
             for bakes in self.current_bakes, self.outdated_bakes:
                 bakes.discard(name)
             if animation.bake:
-                is_same = matches(animation.ledger.signature, sketch.signature)
-                is_same &= agree(animation.ledger.inputs, sketch.fingerprint)
+                is_same = signatures_match(animation.ledger.signature, sketch.signature)
+                is_same &= fingerprints_match(animation.ledger.inputs, sketch.fingerprint)
                 (self.current_bakes if is_same else self.outdated_bakes).add(name)
             if not self.is_current(name):
                 self.sketches[name] = sketch

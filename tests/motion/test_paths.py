@@ -65,7 +65,7 @@ def test_falling_with_any_drag_agrees_with_small_steps(random):
     for _ in range(4000):
         half = velocity + (gravity - drag[:, None] * velocity) * 2.5e-4
         position, velocity = position + half * 5e-4, velocity + (gravity - drag[:, None] * half) * 5e-4
-    exact = ballistics.fall_evenly(
+    exact = ballistics.fall_uniform(
         start, launch, SceneGravity(np.zeros(0), gravity[None]), np.zeros(6), drag, np.full((6, 1), 2.0)
     )
     stepped = ballistics.fall(start, launch, lambda points, seconds: gravity, drag, np.full(6, 0.025), 80)

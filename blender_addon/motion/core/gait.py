@@ -15,7 +15,7 @@ _HOP = 4  # Frames in the air, below which a walker only stumbles, and plays no 
 _LEAST = 0.02  # The weight of a walk below which its feet have no swing to match.
 
 
-class Role(Enum):
+class ClipRole(Enum):
     """The clips, in the order of their strips from the bottom. Each value is its setting's label."""
 
     IDLE = "Idle Clip"
@@ -28,7 +28,7 @@ class Role(Enum):
 class Gait(NamedTuple):
     """Lengths and the blend are in frames at normal speed, and phases in cycles."""
 
-    lengths: dict[Role, float]
+    lengths: dict[ClipRole, float]
     stride: float
     run_stride: float
     blend: float
@@ -46,35 +46,37 @@ class Playing(NamedTuple):
     influence: Array | None
 
 
-def mix(gait: Gait, walk: Output, death: float, clock: Clock) -> dict[Role, Playing]:
+def mix(gait: Gait, walk: Output, death: float, clock: Clock) -> dict[ClipRole, Playing]:
     """Returns how each clip plays. A walk cycle alone plays in full, and with any other clip all blend."""
-    if gait.lengths.keys() == {Role.WALK}:
+    if gait.lengths.keys() == {ClipRole.WALK}:
         laps = walk.values[DISTANCE][:, 0] / gait.stride + gait.phase
-        return {Role.WALK: Playing(walk.frames, laps, True, None)}
+        return {ClipRole.WALK: Playing(walk.frames, laps, True, None)}
     frames = np.arange(walk.frames[0], max(clock.last, walk.frames[0]) + 2)
     times = clock.time(frames)
     seconds = {role: clock.duration(length) for role, length in gait.lengths.items()}
     blend = max(clock.duration(gait.blend), TINY)
     fade = smoothstep((times - times[0]) / blend)
     played = {}
-    if Role.IDLE in seconds:
-        played[Role.IDLE] = Playing(frames, (times - times[0]) / seconds[Role.IDLE] + gait.phase, True, fade)
+    if ClipRole.IDLE in seconds:
+        played[ClipRole.IDLE] = Playing(
+            frames, (times - times[0]) / seconds[ClipRole.IDLE] + gait.phase, True, fade
+        )
     played |= _cycles(gait, seconds, frames, times, np.diff(walk.at(DISTANCE, frames)[:, 0]), fade)
-    if Role.JUMP in seconds:
+    if ClipRole.JUMP in seconds:
         jumps = [span for span in walk.aloft if span[1] - span[0] >= _HOP]
-        played[Role.JUMP] = _jumps(frames, jumps, max(gait.blend, TINY))
-    if Role.DEATH in seconds:
+        played[ClipRole.JUMP] = _jumps(frames, jumps, max(gait.blend, TINY))
+    if ClipRole.DEATH in seconds:
         since = times - min(death, times[-1])
-        laps = np.clip(since / seconds[Role.DEATH], 0, 1)
-        played[Role.DEATH] = Playing(frames, laps, False, smoothstep(since / blend))
+        laps = np.clip(since / seconds[ClipRole.DEATH], 0, 1)
+        played[ClipRole.DEATH] = Playing(frames, laps, False, smoothstep(since / blend))
     return {role: clip for role, clip in played.items() if clip.influence is None or clip.influence.any()}
 
 
 def _cycles(
-    gait: Gait, seconds: dict[Role, float], frames: Array, times: Array, steps: Array, fade: Array
-) -> dict[Role, Playing]:
+    gait: Gait, seconds: dict[ClipRole, float], frames: Array, times: Array, steps: Array, fade: Array
+) -> dict[ClipRole, Playing]:
     """Blends walk and run by speed. `steps` are the distances covered from each frame to the next."""
-    strides = {Role.WALK: gait.stride, Role.RUN: gait.run_stride}
+    strides = {ClipRole.WALK: gait.stride, ClipRole.RUN: gait.run_stride}
     roles = [role for role in strides if role in seconds]
     if not roles:
         return {}
@@ -83,7 +85,7 @@ def _cycles(
     half = round(gait.blend / 2)
     walking = np.ones(len(frames))
     running = np.zeros(len(frames))
-    if Role.IDLE in seconds:  # The walk fades in before the first step, and out after the last.
+    if ClipRole.IDLE in seconds:  # The walk fades in before the first step, and out after the last.
         raw = np.minimum(np.maximum(speeds, np.append(0, speeds[:-1])) / slow, 1)
         walking = _windows(_windows(raw, half).max(axis=1), half).mean(axis=1)
     if len(roles) > 1:
@@ -94,7 +96,7 @@ def _cycles(
     laps = gait.phase + np.append(0, np.cumsum(steps * 2 / (stride[:-1] + stride[1:])))
     played = {roles[0]: Playing(frames, laps, True, walking * fade)}
     if len(roles) > 1:
-        played[Role.RUN] = Playing(frames, laps + gait.run_phase, True, running * fade)
+        played[ClipRole.RUN] = Playing(frames, laps + gait.run_phase, True, running * fade)
     return played
 
 

@@ -10,7 +10,7 @@ from ..numeric.spline import Spline, Splines
 from ..numeric.vectors import UP, ZERO, Array, dot, groups, length, normalize
 from ..tolerances import FAR, TINY
 from .actor import AnyActor
-from .planets import Crust, GravityShape, Planet
+from .planets import GravityShape, Planet, PlanetSurface
 from .view import View
 
 _BLEND = 0.1  # Planets whose distances differ by less than this fraction share the pull, so it never jumps.
@@ -26,12 +26,12 @@ class Gravity:
 
     def __init__(self, actors: Sequence[AnyActor], view: View) -> None:
         self._view = view
-        self.even = view.gravity
+        self.uniform = view.gravity
         distinct = dict.fromkeys(actor.planets for actor in actors)
         sets = {planet_set: number for number, planet_set in enumerate(distinct)}
         self._planets = planets = list(dict.fromkeys(chain(*sets)))
         # Each of these tables ends with an entry for the scene's gravity, which a home of -1 picks.
-        self._strengths = np.array([*(planet.pull for planet in planets), length(self.even.pulls[0])])
+        self._strengths = np.array([*(planet.pull for planet in planets), length(self.uniform.pulls[0])])
         self._by_surface = np.array([*(planet.shape is GravityShape.SURFACE for planet in planets), False])
         self._centers = Splines(
             [*(view.planet_center(planet.name) for planet in planets), Spline.still(ZERO)]
@@ -55,8 +55,8 @@ class Gravity:
         return taken
 
     def strength(self, times: Array) -> Array:
-        if self.even.varies:
-            return np.where(self.planetary, self._strengths[self.home], length(self.even.at(times)))
+        if self.uniform.varies:
+            return np.where(self.planetary, self._strengths[self.home], length(self.uniform.at(times)))
         return self._strengths[self.home]
 
     @property
@@ -73,11 +73,11 @@ class Gravity:
     def centers(self, times: Array) -> Array:
         return self._centers.at(self.home, times)
 
-    def crusts(self) -> Iterator[tuple[Crust, Array]]:
+    def surfaces(self) -> Iterator[tuple[PlanetSurface, Array]]:
         """Yields the surface of each home that pulls toward its surface, with the rows at home there."""
         rows = np.flatnonzero(self.by_surface)
         for home, picks in groups(self.home[rows]):
-            yield self._view.crust(self._planets[home].name), rows[picks]
+            yield self._view.planet_surface(self._planets[home].name), rows[picks]
 
     def at(self, points: Array, times: Array) -> "Gravity":
         """Returns the gravity on bodies at the given points, each at home on its nearest planet."""
@@ -104,18 +104,18 @@ class Gravity:
         normals = np.zeros(offsets.shape)
         for number, planet in enumerate(self._planets):
             if len(rows := np.flatnonzero(self._has[:, number] & self.is_irregular)):
-                surface = self._view.crust(planet.name)
+                surface = self._view.planet_surface(planet.name)
                 nearest, normals[rows, number] = surface.nearest(points[rows], times[rows])
                 offsets[rows, number] = points[rows] - nearest
         return offsets, normals
 
     def ups(self, points: Array, times: Array) -> Array:
         if not self.planetary.any():
-            return np.broadcast_to(self.even.ups(times if self.even.turns else times[:1]), points.shape)
+            return np.broadcast_to(self.uniform.ups(times if self.uniform.turns else times[:1]), points.shape)
         outward = normalize(points - self.centers(times), UP)
-        ups = np.where(self.planetary[:, None], outward, self.even.ups(times))
-        for crust, rows in self.crusts() if self.is_irregular.any() else ():
-            nearest, normals = crust.nearest(points[rows], times[rows])
+        ups = np.where(self.planetary[:, None], outward, self.uniform.ups(times))
+        for surface, rows in self.surfaces() if self.is_irregular.any() else ():
+            nearest, normals = surface.nearest(points[rows], times[rows])
             offsets = points[rows] - nearest
             normals = normals * self.side[rows, None]
             offsets *= np.copysign(1, dot(offsets, normals))[:, None]
@@ -125,9 +125,9 @@ class Gravity:
     def heights(self, points: Array, times: Array) -> Array:
         """Returns heights above a level that is the same for all bodies with one home."""
         radii = length(points - self.centers(times))
-        heights = np.where(self.planetary, radii, dot(points, self.even.ups(times)))
-        for crust, rows in self.crusts():
-            heights[rows] = length(points[rows] - crust.nearest(points[rows], times[rows])[0])
+        heights = np.where(self.planetary, radii, dot(points, self.uniform.ups(times)))
+        for surface, rows in self.surfaces():
+            heights[rows] = length(points[rows] - surface.nearest(points[rows], times[rows])[0])
         return heights
 
     def pulls(self, points: Array, times: Array) -> Array:
@@ -135,7 +135,7 @@ class Gravity:
             return self.ups(points, times) * -self.strength(times)[:, None]
         if len(self._planets) == 1 and self.is_irregular.all():
             # One planet needs no blend, which would triple the time of this call in RK4's inner loop.
-            nearest, normals = self._view.crust(self._planets[0].name).nearest(points, times)
+            nearest, normals = self._view.planet_surface(self._planets[0].name).nearest(points, times)
             return _away(points - nearest, normals) * -self._strengths[0]
         offsets, normals = self._offsets(points, times)
         gaps = length(offsets)

@@ -35,7 +35,7 @@ class Planet(NamedTuple):
     shape: GravityShape
 
 
-class Crust:
+class PlanetSurface:
     """A planet's surface as one mesh. Its scale is applied, since an uneven one changes what is nearest."""
 
     def __init__(self, pieces: Sequence[tuple[Mesh, Array]], motion: Spline) -> None:

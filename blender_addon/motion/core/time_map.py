@@ -28,6 +28,11 @@ class TimeMap:
     stretch: float
     """Frames of key time in one frame of the timeline."""
 
+    @property
+    def key_fps(self) -> float:
+        """Frames of key time in a second, which is the rate that the scene shows."""
+        return self.fps * self.stretch
+
     def time(self, frame: T) -> T:
         return frame / self.fps
 

@@ -13,7 +13,7 @@ from ..numeric.vectors import ZERO, transform_point
 from ..work import Work, finish, paced
 from .fates import Fates
 from .output import Output
-from .planets import Crust
+from .planets import PlanetSurface
 from .poses import Poses
 from .shapes import Shapes
 from .snapshot import SceneSnapshot
@@ -68,7 +68,7 @@ class View:
         self._world: World | None = None
         self._targets: dict[tuple[Posable, bool], Target] = {}
         self._paths: dict[tuple[Target, ...], Splines] = {}
-        self._crusts: dict[str, Crust] = {}
+        self._surfaces: dict[str, PlanetSurface] = {}
 
     @property
     def at_rest(self) -> "View":
@@ -122,17 +122,17 @@ class View:
     def planet_center(self, planet: str) -> Spline:
         return self.at_rest.target(planet, on_surface=False).path
 
-    def crust(self, planet: str) -> Crust:
+    def planet_surface(self, planet: str) -> PlanetSurface:
         view = self.at_rest
-        if planet not in view._crusts:
+        if planet not in view._surfaces:
             pieces = view.shapes.pieces(planet, view.shapes.core(planet), view.clock.begin)
             if not pieces:
                 raise PlaybakeError(
                     f"The planet {planet} has no faces, so nothing can find its surface: give it some, "
                     "or use it as the only Planet, with its Pulls Toward set to Center"
                 )
-            view._crusts[planet] = Crust(pieces, view.poses.motion(planet))
-        return view._crusts[planet]
+            view._surfaces[planet] = PlanetSurface(pieces, view.poses.motion(planet))
+        return view._surfaces[planet]
 
     def whole(self, part: str) -> str:
         """Returns the nearest object at or above `part` that has health or a behavior, or else `part`."""
@@ -160,5 +160,5 @@ class View:
         if not touched.isdisjoint(self._solids):
             self._world = None
         self._targets = {key: target for key, target in self._targets.items() if target.name not in touched}
-        self._crusts = {name: crust for name, crust in self._crusts.items() if name not in touched}
+        self._surfaces = {name: surface for name, surface in self._surfaces.items() if name not in touched}
         self._paths.clear()

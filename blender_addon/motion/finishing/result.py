@@ -60,7 +60,7 @@ class SimResult:
         """Returns whether an actor only stands for the shots of its salvo."""
         return not self.outcomes[name].outputs
 
-    def some(self, most: int, owners: Iterable[str]) -> Iterator[Outcome]:
+    def thinned(self, most: int, owners: Iterable[str]) -> Iterator[Outcome]:
         """Yields the outcomes, with the shots of each of the `owners` thinned evenly to at most `most`."""
         left_out: set[str] = set()
         for shots in (self.outcomes[name].shots for name in owners if len(self.outcomes[name].shots) > most):

@@ -57,7 +57,7 @@ def signatures(result: SimResult) -> dict[str, list[float]]:
     """Returns each actor's signature, which covers its own track and those of its barrel and shots."""
     instancers = _instancers(result)
     rows: dict[str, list[list[float]]] = defaultdict(list)
-    for outcome in result.some(_SAMPLED, instancers):
+    for outcome in result.thinned(_SAMPLED, instancers):
         for row in _samples(outcome, result):
             rows[outcome.actor.owner].append(row)
     signed = {name: np.add.reduce(samples).round(_DIGITS).tolist() for name, samples in rows.items()}
@@ -115,7 +115,7 @@ def fingerprints(result: SimResult, version: str) -> dict[str, Fingerprint]:
     """Returns each actor's fingerprint. `version` is Blender's."""
     sums: dict[str, Array] = defaultdict(lambda: np.zeros(_PROJECTIONS))
     counts: Counter[str] = Counter()
-    for outcome in result.some(_SAMPLED, _instancers(result)):
+    for outcome in result.thinned(_SAMPLED, _instancers(result)):
         owner = outcome.actor.owner
         counts[owner] += 1
         numbers = np.concatenate([*_numbers(outcome, result)], axis=None)
@@ -170,13 +170,17 @@ def _directions(count: int) -> Array:
     return np.cos(np.arange(1, count + 1.0) ** 2 * np.sqrt([[2], [3], [5]]))
 
 
-def matches(baked: list[float], now: list[float]) -> bool:
+def signatures_match(baked: list[float], now: list[float]) -> bool:
     return len(baked) == len(now) and bool(np.allclose(baked, now, _RELATIVE, _ABSOLUTE))
 
 
-def agree(baked: Mapping[str, Any], now: Fingerprint) -> bool:
+def fingerprints_match(baked: Mapping[str, Any], now: Fingerprint) -> bool:
     """A bake from before format 3 has no fingerprint, and goes by its signature alone."""
     if not baked:
         return True
     has_same_model = all(baked["model"].get(version, code) == code for version, code in now["model"].items())
-    return has_same_model and baked["inputs"] == now["inputs"] and matches(baked["motion"], now["motion"])
+    return (
+        has_same_model
+        and baked["inputs"] == now["inputs"]
+        and signatures_match(baked["motion"], now["motion"])
+    )

@@ -22,7 +22,7 @@ def fall_factors(drag: Array, seconds: Array) -> tuple[Array, Array]:
     return seconds * first, seconds**2 * np.where(is_slight, 0.5 - x / 6, (1 - first) / safe)
 
 
-def fall_evenly(
+def fall_uniform(
     position: Array, velocity: Array, gravity: SceneGravity, start: Array, drag: Array, seconds: Array
 ) -> tuple[Array, Array]:
     """Returns positions and velocities (B, N, 3) at `seconds` (B, N) after a launch in uniform gravity."""

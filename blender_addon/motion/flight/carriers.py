@@ -121,7 +121,7 @@ class Carriers:
 
     def _is_near(self, carrier: Carrier, legs: AnyLegs) -> Array:
         matrices = self._view.poses.motion(carrier.root).at(legs.time)
-        reach = legs.each(lambda leg: leg.body.reach)
+        reach = legs.gather(lambda leg: leg.body.reach)
         size = length(transform_vector(np.abs(matrices), carrier.half_size)) + reach + SKIN
         return length(legs.location - transform_point(matrices, carrier.middle)) <= size
 
@@ -131,10 +131,10 @@ class Carriers:
         flat = times.ravel()
         space = inverse(self._view.poses.motion(carrier.root).at(flat))
         body = compose(space, affine(to_matrix(paths.rotations(rows, flat)), paths.locations(rows, flat)))
-        half_size = transform_vector(np.abs(body), legs.each(lambda leg: leg.body.half_size)[rows])
-        radius = legs.each(lambda leg: leg.body.radius)[rows, None]
+        half_size = transform_vector(np.abs(body), legs.gather(lambda leg: leg.body.half_size)[rows])
+        radius = legs.gather(lambda leg: leg.body.radius)[rows, None]
         half_size += np.linalg.norm(space[..., :3], axis=2) * (radius + TOUCH)
-        apart = np.abs(transform_point(body, legs.each(lambda leg: leg.body.middle)[rows]) - carrier.middle)
+        apart = np.abs(transform_point(body, legs.gather(lambda leg: leg.body.middle)[rows]) - carrier.middle)
         return (apart <= carrier.half_size + half_size).all(axis=1).reshape(times.shape)
 
     def _meet(

@@ -58,9 +58,9 @@ class Leg(Generic[F]):
     course: Course | None = None
     is_strained: bool = False
     """Whether the course is too sharp for the missile's acceleration."""
-    berth: Array | None = None
+    clear_offset: Array | None = None
     """The offset from an aim point on a surface to where the body is clear of that surface."""
-    sway_needs: float = 0.0
+    weave_needs: float = 0.0
     """The acceleration limit that the full weave would need, if the weave had to be cut down."""
 
     @property
@@ -103,7 +103,7 @@ class Legs(tuple[Leg[F], ...]):
     def take(self, rows: Array) -> "Legs[F]":
         return Legs([self[row] for row in rows.tolist()])
 
-    def each(self, read: Callable[[Leg[F]], object]) -> Array:
+    def gather(self, read: Callable[[Leg[F]], object]) -> Array:
         return np.array([read(leg) for leg in self])
 
     def setting(self, read: Callable[[F], object]) -> Array:

@@ -63,7 +63,7 @@ class Paths:
             positions.reshape(-1, 3),
             velocities.reshape(-1, 3),
             noses.reshape(-1, 3),
-            carried_along(*first, noses).reshape(-1, 4),
+            parallel_transport(*first, noses).reshape(-1, 4),
         )
 
     @classmethod
@@ -142,7 +142,7 @@ def peak_acceleration(velocities: Array, step: Array) -> Array:
     return length(np.diff(velocities, axis=1)).max(axis=1) / step
 
 
-def carried_along(nose: Array, rotation: Array, noses: Array) -> Array:
+def parallel_transport(nose: Array, rotation: Array, noses: Array) -> Array:
     """Parallel transport: returns the rotations of bodies that take the least turn from nose to nose."""
     turns = rotation_between(np.concatenate([nose[:, None], noses[:, :-1]], axis=1), noses)
     turns[:, 0] = multiply(turns[:, 0], rotation)

@@ -156,7 +156,7 @@ class FlightRecorder(Generic[F]):
         return not self.score(leg).touched and misses.can_miss(leg, self._view)
 
     def _measure_misses(self, legs: Legs[F], paths: Paths, ends: Array) -> None:
-        if len(rows := np.flatnonzero(legs.each(self._may_miss))):
+        if len(rows := np.flatnonzero(legs.gather(self._may_miss))):
             legs = legs.take(rows)
             measured = misses.measure(legs, paths.take(rows), ends[rows], self._view)
             for score, miss in zip(map(self.score, legs), measured, strict=True):

@@ -106,12 +106,12 @@ class FlightSolver:
         gaps = length(paths.locations(every, due) - targets.at(every, due))
         exact = (due == legs.arrival) & (gaps < _EXACT) & (~passes | (time > due - _SAME_PASS))
         time = np.where(exact, due, time)
-        scatter = legs.each(_scatter)
+        scatter = legs.gather(_scatter)
         passes = (passes | exact) & (scatter == 0)
 
         # A body that a surface stops right at its target has hit that too.
         gaps = length(np.stack([paths.locations(every, until), stops.point]) - targets.at(every, until))
-        reach = legs.each(lambda leg: leg.body.reach) + NEAR_ENOUGH
+        reach = legs.gather(lambda leg: leg.body.reach) + NEAR_ENOUGH
         near = (gaps.min(axis=0) <= reach) | ((scatter > 0) & (gaps[1] <= _GLANCING * scatter + reach))
         flights.on_target[rows] = passes | (near & (stops.time == until) & (stops.time > since + ON_TIME))
         nothing = np.full(len(rows), -1)

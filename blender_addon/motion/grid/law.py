@@ -19,7 +19,7 @@ from .mover import Mover
 from .moves import WAIT, Cell, neighbor
 from .occupancy import Occupancy
 from .pathfinding import MOST_CELLS, Pathfinder, PathQuery
-from .settings import Control, Grid, OnArrive
+from .settings import Grid, GridControl, OnArrive
 
 
 def run(actors: Sequence[Actor[Grid]], view: View, round_: Round) -> Work[list[Outcome]]:
@@ -84,7 +84,7 @@ class _Game:
             self._cells.claim(mover, mover.cell)
         self._waiting[mover.waits_for].discard(mover)
         mover.waits_for = ""
-        chases = mover.grid.control is Control.CHASE
+        chases = mover.grid.control is GridControl.CHASE
         if not chases and (direction := next(mover.script, None)):
             self._step(mover, direction, time)
             return True

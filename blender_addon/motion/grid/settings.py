@@ -7,7 +7,7 @@ from ..core.actor import Settings
 from .moves import Cell
 
 
-class Control(Enum):
+class GridControl(Enum):
     MOVES = 0
     CHASE = 1
 
@@ -20,7 +20,7 @@ class OnArrive(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Grid(Settings):
-    control: Control
+    control: GridControl
     moves: tuple[tuple[Cell, int], ...]
     cell_size: float
     move_time: float

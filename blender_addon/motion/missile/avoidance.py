@@ -95,7 +95,7 @@ class _DetourSearch:
         self._clearance = legs.setting(lambda missile: missile.clearance) * fraction * _SPARE
         self._arrival = legs.arrival
         self._limits = legs.setting(lambda missile: missile.max_acceleration)
-        self._off_center = length(legs.each(lambda leg: leg.body.vertices.mean(axis=0)))
+        self._off_center = length(legs.gather(lambda leg: leg.body.vertices.mean(axis=0)))
         filters = []
         carrier_legs = []
         for leg in legs:
@@ -279,7 +279,7 @@ def keep_clear(
             flights = yield from solver.aim(Legs(bent).take(pending), plan)
             # Until a touch has shown where it ends, a flight to a point on a surface would end inside it.
             short = Legs(
-                leg if leg.berth is None or on_target else replace(leg, aim=leg.aim + leg.berth)
+                leg if leg.clear_offset is None or on_target else replace(leg, aim=leg.aim + leg.clear_offset)
                 for leg, on_target in zip(flights.legs, flights.on_target, strict=True)
             )
             detours = yield from _DetourSearch(short, (yield from knots(short)), solver, fraction).run()

@@ -20,14 +20,14 @@ _BERTH_REACHES = 1.3  # A body that stops this many reaches before the point, on
 def turning_points(legs: Legs[Missile], view: View) -> dict[Leg[Missile], Array]:
     """Returns where each leg that needs to turns in, as the scene is on arrival.
 
-    Also sets the berth of every leg that aims at a point on a surface.
+    Also sets the clear_offset of every leg that aims at a point on a surface.
     """
     legs = Legs(leg for leg in legs if leg.actor.settings.clearance and leg.target and not leg.target.solid)
     if not legs:
         return {}
-    scatters = np.where(legs.each(lambda leg: [leg.actor.is_scattered]), legs.aim, 0)
+    scatters = np.where(legs.gather(lambda leg: [leg.actor.is_scattered]), legs.aim, 0)
     points = aim_points(legs) - scatters  # A scattered point is off the surface.
-    back = legs.each(lambda leg: _last_point(leg, view)) - points
+    back = legs.gather(lambda leg: _last_point(leg, view)) - points
     turns = {}
     for row, normal in zip(*_outward_normals(legs, points, back, view), strict=True):
         leg = legs[int(row)]
@@ -36,7 +36,7 @@ def turning_points(legs: Legs[Missile], view: View) -> dict[Leg[Missile], Array]
             approach = normalize(normal + _ASIDE * normalize(reject(approach, normal), perpendicular(normal)))
             room = leg.actor.settings.clearance + 2 * leg.body.reach + _WIDE * length(back[row])
             turns[leg] = points[row] + scatters[row] + approach * room / dot(approach, normal)
-        leg.berth = approach * (_BERTH_REACHES * leg.body.reach + NEAR_ENOUGH)
+        leg.clear_offset = approach * (_BERTH_REACHES * leg.body.reach + NEAR_ENOUGH)
     return turns
 
 

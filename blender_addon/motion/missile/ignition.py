@@ -8,7 +8,7 @@ import numpy as np
 from ..core.actor import Outcome
 from ..core.output import THRUST, Output
 from ..core.time_map import Clock
-from ..flight.ballistics import TICK, fall_evenly
+from ..flight.ballistics import TICK, fall_uniform
 from ..flight.leg import Legs
 from ..flight.paths import Paths
 from ..flight.recorder import FlightRecorder
@@ -29,12 +29,12 @@ def drop(legs: Legs[Missile], solver: FlightSolver, recorder: FlightRecorder[Mis
     view = solver.view
     dropped = legs.take(rows)
     waits = waits[rows]
-    axes = basis(dropped.nose, rotate(dropped.rotation, dropped.each(lambda leg: leg.actor.top)))
+    axes = basis(dropped.nose, rotate(dropped.rotation, dropped.gather(lambda leg: leg.actor.top)))
     eject = transform_vector(axes, dropped.setting(lambda missile: missile.eject_velocity))
     longest = min(waits.max(), view.clock.end - view.clock.begin)
     steps = math.ceil(longest / TICK) if view.gravity.varies else 1
     seconds = waits[:, None] * np.linspace(0, 1, steps + 1)
-    positions, velocities = knots = fall_evenly(
+    positions, velocities = knots = fall_uniform(
         dropped.location, dropped.velocity + eject, view.gravity, dropped.time, np.zeros(len(rows)), seconds
     )
     lights = dropped.time + waits

@@ -108,7 +108,7 @@ def _batches(legs: Legs[Missile], steady: Array) -> list[Array]:
 def _is_steady(legs: Legs[Missile]) -> Array:
     """Returns which timed missiles see their whole flight and can fly it, so that one step is exact."""
     steady = legs.setting(lambda missile: missile.foresight) >= legs.arrival - legs.time
-    steady &= legs.each(lambda leg: leg.actor.settings.plain and not leg.course)
+    steady &= legs.gather(lambda leg: leg.actor.settings.plain and not leg.course)
     rows = np.flatnonzero(steady)
     if seeing := legs.take(rows):
         limits = seeing.setting(lambda missile: missile.max_acceleration)
@@ -147,7 +147,7 @@ def _steered(legs: Legs[Missile], clock: Clock, steady: bool = False) -> Work[gu
             return knots
         knots, needs = _weave_timed(legs, knots, limits)
     for leg, need in zip(legs, needs.tolist(), strict=True):
-        leg.sway_needs = need
+        leg.weave_needs = need
     return knots
 
 

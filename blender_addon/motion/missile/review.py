@@ -25,7 +25,7 @@ _OVER = 1 + 1e-6  # A need that exceeds the limit by a smaller factor is only ro
 
 def too_sharp(legs: Legs[Missile], recorder: FlightRecorder[Missile], view: View) -> Array:
     """Warns about the courses that need more acceleration than their limits, and returns their rows."""
-    rows = np.flatnonzero(legs.each(lambda leg: leg.course is not None))
+    rows = np.flatnonzero(legs.gather(lambda leg: leg.course is not None))
     routed = legs.take(rows)
     peaks, marks = courses.peaks(routed)
     sharp = np.flatnonzero(peaks > routed.setting(lambda missile: missile.max_acceleration) * _OVER)
@@ -63,8 +63,8 @@ def check_schedule(flights: Flights[Missile], recorder: FlightRecorder[Missile],
                 recorder.score(leg).cause = cause = causes.TooLittleAcceleration(view.round_up(need))
                 warn(leg, cause)
     for leg in flights.legs:
-        if leg.sway_needs and not recorder.score(leg).cause:
-            recorder.outcome(leg).warn(causes.WeaveCut(view.round_up(leg.sway_needs)))
+        if leg.weave_needs and not recorder.score(leg).cause:
+            recorder.outcome(leg).warn(causes.WeaveCut(view.round_up(leg.weave_needs)))
 
 
 def explain(leg: Leg[Missile], score: Score, outcome: Outcome, view: View) -> Cause:

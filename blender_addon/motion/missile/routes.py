@@ -41,13 +41,13 @@ def lay(legs: Legs[Missile], view: View) -> Work[None]:
             deforms = any(view.curves[mark.name].moves for mark in route if mark.is_curve)
             alike[route, leg in turns and leg.target, deforms and (leg.time, leg.arrival)].append(leg)
     for batch in map(Legs, alike.values()):
-        offsets = batch.each(_offset)
+        offsets = batch.gather(_offset)
         stations = [
             along_curve(mark, batch, offsets, view) if mark.is_curve else at_mark(mark, offsets, view)
             for mark in batch[0].actor.settings.route
         ]
         if batch[0] in turns:
-            stations.append(before_target(batch, batch.each(turns.__getitem__), view))
+            stations.append(before_target(batch, batch.gather(turns.__getitem__), view))
         yield from _Timetable(batch, stations).assign_courses(view.clock.duration(1))
 
 
@@ -115,7 +115,7 @@ class _Timetable:
     def _optimize(self, rows: Array) -> Work[Array]:
         """Returns the control times that make each flight smoothest. A mark with a frame keeps that."""
         legs = self._legs.take(rows)
-        start = legs.each(lambda leg: leg.actor.start)
+        start = legs.gather(lambda leg: leg.actor.start)
         guess = np.full((len(rows), len(self._timing)), np.nan)
         guess[:, 0] = legs.time
         guess[:, -1] = legs.arrival

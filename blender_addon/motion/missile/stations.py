@@ -113,9 +113,9 @@ def _joining(line: Polyline, to_line: Array, legs: Legs[Missile], view: View, le
     """
     distances = np.linspace(0, line.length / 2, _PROBES)
     probes = interpolate(distances, line.distances, line.vertices)
-    launches = legs.each(lambda leg: leg.actor.start_pose(view)[0][:, 3])
+    launches = legs.gather(lambda leg: leg.actor.start_pose(view)[0][:, 3])
     launch_gaps = length(probes - transform_point(to_line, launches)[:, None]).min(axis=1)
-    is_on = launch_gaps <= np.maximum(2 * legs.each(lambda leg: leg.body.reach), _ON_CURVE * line.length)
+    is_on = launch_gaps <= np.maximum(2 * legs.gather(lambda leg: leg.body.reach), _ON_CURVE * line.length)
     # This is about the acceleration that the curve takes. If the missile's own limit were used, the limit
     # that a warning suggests would change the path, and never be enough.
     limits = max(line.duration**2, _BRISK * line.length) / (legs.arrival - legs.time) ** 2
@@ -154,6 +154,6 @@ def _aim_at_entry(line: Polyline, to_arrival: Array, legs: Legs[Missile], view: 
     enters = reached < line.length
     for row in np.flatnonzero(enters).tolist():
         legs[row].aim = entries[row] - goals[row] + offsets[row]
-    room = _NOSE_REACHES * legs.each(lambda leg: leg.body.reach)
+    room = _NOSE_REACHES * legs.gather(lambda leg: leg.body.reach)
     room += np.where(enters, _VEERING * length(offsets), 0)
     return reached - room - line.length / _MOST_POINTS * _FEWEST_POINTS

@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 from ..flight.leg import Leg, Legs
-from ..flight.paths import carried_along
+from ..flight.paths import parallel_transport
 from ..numeric.quaternions import NO_TURN, rotate
 from ..numeric.vectors import Array, cross, dot, length, normalize, perpendicular
 from ..tolerances import BLINK, TINY
@@ -48,7 +48,7 @@ def _unit_weave(legs: Legs[Missile], knots: Knots) -> tuple[Array, Array]:
     """Returns the offset and the velocity at each knot of two sine waves across the path, of amplitude 1."""
     seconds = knots.seconds
     gates = _gates(legs, knots)
-    waves = legs.each(_waves)
+    waves = legs.gather(_waves)
     spirals = legs[0].actor.settings.weave_shape is WeaveShape.SPIRAL
 
     def wave(at: Array) -> Array:
@@ -83,7 +83,7 @@ def _gates(legs: Legs[Missile], knots: Knots) -> Array:
         distances = np.where(seconds <= lifetime[:, None], length(gaps(legs, knots)), np.inf)
         nearest = seconds[np.arange(len(legs)), distances.argmin(axis=1)]
         duration = np.where(legs.has_target, nearest, lifetime)
-    marks = legs.each(lambda leg: leg.course.gate_times - leg.time if leg.course else ())
+    marks = legs.gather(lambda leg: leg.course.gate_times - leg.time if leg.course else ())
     return np.column_stack([np.zeros(len(legs)), marks, np.maximum(duration, knots.step)])
 
 
@@ -117,7 +117,7 @@ def _transported_sides(legs: Legs[Missile], knots: Knots) -> Array:
     """Returns two directions across each path, by parallel transport: at each knot, and one past each end."""
     positions = knots.padded(_CHORD + 1, _CHORD + 1).positions
     ahead = normalize(positions[:, 2 * _CHORD :] - positions[:, : -2 * _CHORD], legs.nose[:, None])
-    return rotate(carried_along(ahead[:, 0], NO_TURN, ahead)[:, :, None], _sides(ahead[:, 0])[:, None])
+    return rotate(parallel_transport(ahead[:, 0], NO_TURN, ahead)[:, :, None], _sides(ahead[:, 0])[:, None])
 
 
 def _headroom(base: Array, extra: Array, most: Array) -> Array:

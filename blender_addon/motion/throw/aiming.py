@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from ..flight.ballistics import fall_evenly, fall_factors
+from ..flight.ballistics import fall_factors, fall_uniform
 from ..numeric.spline import Splines
 from ..numeric.vectors import ZERO, Array, dot, length, normalize
 from ..tolerances import TINY
@@ -61,7 +61,7 @@ class Aim:
         """
         origin, time, _, drag, laps, gravity, _ = self.launches
         goal = self._goals(seconds)
-        pull = gravity.even.at(time)
+        pull = gravity.uniform.at(time)
         is_central = gravity.planetary
         if gravity.is_irregular.any():
             first = gravity.pulls(origin, time)
@@ -72,8 +72,8 @@ class Aim:
             is_uniform = gravity.by_surface & (dot(normalize(first), normalize(last)) > _ALIKE) & (laps == 0)
             is_central = is_central & is_round & ~is_uniform
         velocity = self._in_uniform_field(goal, pull, seconds)
-        if gravity.even.varies:
-            fallen = fall_evenly(0 * goal, 0 * goal, gravity.even, time, drag, seconds[:, None])[0][:, 0]
+        if gravity.uniform.varies:
+            fallen = fall_uniform(0 * goal, 0 * goal, gravity.uniform, time, drag, seconds[:, None])[0][:, 0]
             exact = self._in_uniform_field(goal - fallen, ZERO, seconds)
             velocity = np.where(gravity.planetary[:, None], velocity, exact)
         lowest = np.full(len(seconds), np.inf)
@@ -128,14 +128,14 @@ class Aim:
             steps = (length(knots - knots[:, -1:]) > 0).sum(axis=1).clip(1)
             fractions = np.minimum(np.arange(knots.shape[1]) / steps[:, None], 1)
             times = time[:, None] + seconds[:, None] * fractions
-        elif gravity.even.varies:
-            knots, _ = fall_evenly(origin, velocity, gravity.even, time, drag, seconds[:, None] * _ALONG)
+        elif gravity.uniform.varies:
+            knots, _ = fall_uniform(origin, velocity, gravity.uniform, time, drag, seconds[:, None] * _ALONG)
             times = time[:, None].repeat(len(_ALONG), axis=1)  # Up is as it was at the launch.
         else:
             pull = np.maximum(gravity.strength(time), TINY)
             climb = np.maximum(dot(velocity, gravity.ups(origin, time)), 0) / pull
             times = np.minimum(np.log1p(climb * (drag + TINY)) / (drag + TINY), seconds)[:, None]
-            knots, _ = fall_evenly(origin, velocity, gravity.even, time, drag, times)
+            knots, _ = fall_uniform(origin, velocity, gravity.uniform, time, drag, times)
         at_knots = gravity.take(np.arange(len(time)).repeat(times.shape[1]))
         top = at_knots.heights(knots.reshape(-1, 3), times.ravel()).reshape(times.shape).max(axis=1)
         end = np.where(np.isnan(hit), gravity.heights(self._goals(seconds), time + seconds), hit)

@@ -52,7 +52,7 @@ def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
     seconds = np.maximum(np.minimum(legs.until, view.clock.end) - start, ballistics.TICK) + ON_TIME
     step = ballistics.longest_step(drag)
     step[timed] = flight[timed] / np.ceil(flight[timed] / step[timed])
-    is_parabola = ~gravity.planetary & (drag == 0) & (not gravity.even.varies)
+    is_parabola = ~gravity.planetary & (drag == 0) & (not gravity.uniform.varies)
     step[is_parabola] = seconds[is_parabola]  # One cubic holds a whole parabola.
 
     parts = []
@@ -66,7 +66,7 @@ def plan(legs: Legs[Throw], view: View) -> Work[Paths]:
         else:
             times = step[rows, None] * np.arange(steps + 1)
             launch = batch.location, velocity[rows]
-            knots = ballistics.fall_evenly(*launch, gravity.even, start[rows], drag[rows], times)
+            knots = ballistics.fall_uniform(*launch, gravity.uniform, start[rows], drag[rows], times)
         parts.append((rows, _turned(batch, step[rows], knots)))
     return Paths.merge(parts)
 

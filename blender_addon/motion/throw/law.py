@@ -89,7 +89,7 @@ def _rebound(flights: Flights[Throw], rows: Array, world: World) -> Legs[Throw]:
     # A sweep excuses a body that starts a hair inside a face, but not inside an edge, so the body is moved
     # clear. So is one with no thickness, which would be wholly behind the face, and shut in.
     corners = world.corners(contacts.collider, contacts.triangle, contacts.time)
-    middle = location + rotate(legs.rotation, legs.each(lambda leg: leg.body.vertices.mean(axis=0)))
+    middle = location + rotate(legs.rotation, legs.gather(lambda leg: leg.body.vertices.mean(axis=0)))
     on_face = np.abs(dot(face_normals(corners), normal)) >= _ON_FACE
     clear = np.where(on_face, dot(middle - corners[:, 0], normal), 0)
     location += normal * np.maximum(2 * SAG - clear, 0)[:, None]

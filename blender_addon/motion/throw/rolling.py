@@ -56,8 +56,8 @@ class Roller:
         self._was_still = np.zeros(len(legs), bool)
 
         material = legs.setting(lambda t: (t.rolling_resistance, t.drag, t.restitution, t.friction))
-        ball = BallProperties(legs.each(lambda leg: leg.body.radius), *material.T)
-        arm = rotate(legs.rotation, legs.each(lambda leg: leg.body.middle))
+        ball = BallProperties(legs.gather(lambda leg: leg.body.radius), *material.T)
+        arm = rotate(legs.rotation, legs.gather(lambda leg: leg.body.middle))
         zeros = np.zeros_like(arm)
         planes = np.zeros((len(legs), PLANES, 3))
         bounces = legs.setting(lambda throw: throw.bounces)
@@ -86,7 +86,7 @@ class Roller:
         corners = self._corners(nearby, was.time, was.center + self._legs.outside * out[:, None])
         touched = touches(nearby.body, corners, was.ball.radius + out + 2 * SAG)
         touched = touched._replace(push=clamp_length(touched.push, (length(touched.push) - 2 * SAG).clip(0)))
-        is_laid = was.time - self._legs.each(lambda leg: leg.actor.start) < _LAID
+        is_laid = was.time - self._legs.gather(lambda leg: leg.actor.start) < _LAID
         self._resolve(rows, was, step, nearby, touched, np.where(is_laid, np.inf, 0))
 
     def _step(self, rows: Array) -> Array:
@@ -193,7 +193,7 @@ class Roller:
     def _falls_asleep(self, rows: Array, stays: Array) -> Array:
         """Returns which balls have just come to rest where no collider, nor gravity, will ever change."""
         world = self._world
-        stays = stays & (self._balls.time[rows] > self._gravity.even.times.max(initial=-np.inf) + STEP)
+        stays = stays & (self._balls.time[rows] > self._gravity.uniform.times.max(initial=-np.inf) + STEP)
         sleeps = stays & ~self._was_still[rows]
         self._was_still[rows] = stays
         if len(picks := np.flatnonzero(sleeps)):

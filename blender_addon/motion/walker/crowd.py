@@ -258,7 +258,7 @@ class Crowd(Stateful):
         self.stance = merged(self.stance, rows, stance)
         on_still_ground = plumb.copy()
         on_still_ground[plumb] = ~self.ground.world.moves[stance.floor[plumb]]
-        if not self._gravity.even.turns:
+        if not self._gravity.uniform.turns:
             is_plain = on_still_ground & ~near_obstacle & ~self._gravity.is_irregular[rows]
             self._on_plain_ground[rows] = is_plain
         # A point has no foot to rest on an edge, so it is shown on whatever is just under it.

@@ -7,7 +7,7 @@ from typing import Any, cast
 import bpy
 import numpy as np
 
-from ...motion.core.gait import Gait, Playing, Role, mix
+from ...motion.core.gait import ClipRole, Gait, Playing, mix
 from ...motion.core.output import Output
 from ...motion.core.time_map import Clock
 from ...motion.numeric.vectors import Array
@@ -25,8 +25,8 @@ class Cycle:
     """All the clips of one rig."""
 
     rig: str
-    fittings: dict[Role, Fitting]
-    travels: dict[Role, float]
+    fittings: dict[ClipRole, Fitting]
+    travels: dict[ClipRole, float]
     """Each clip's root motion, in the rig's space."""
     gait: Gait
     summary: tuple[object, ...]
@@ -50,7 +50,7 @@ class Cycle:
         if active and masks:
             nla.push_down(rig, active, (start - 1, start), transaction)
         for role, playing in played.items():
-            label = "" if role is Role.WALK else role.name.title()
+            label = "" if role is ClipRole.WALK else role.name.title()
             strip = nla.add_layer(rig, nla.Layer.CYCLE, clips[role], start, transaction, label)
             self._key_strip(strip, playing, clock, *frame_range(self.fittings[role].clip))
         return None if masks else active

@@ -27,7 +27,7 @@ from ..read.checks import is_editable
 from ..read.geometry import matrix
 from ..read.sampling import Sampler
 from ..records import is_generated
-from ..survey.riders import Link, goes_out, riders, ways_up
+from ..survey.riders import Link, chains_up, goes_out, riders
 from .overlay import Overlay, UserKeys, Window, constant_keys
 from .placing import channels_of
 from .posing import Poser
@@ -87,7 +87,7 @@ class Riders:
 
     def _find_ancestors(self, rider: str) -> Iterator[_Ancestor]:
         """Yields the vanishing ancestors whose scale a rider takes, nearest first."""
-        for chain in ways_up(self._index.objects[rider], lambda obj: obj.name_full in self.staying):
+        for chain in chains_up(self._index.objects[rider], lambda obj: obj.name_full in self.staying):
             above = chain[-1].above
             name = above.name_full
             if not chain[-1].takes_scale:

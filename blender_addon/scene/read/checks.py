@@ -52,7 +52,7 @@ def hazards(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
         if ANIMATED not in result.outputs[name].values and _is_free_body(index, obj):
             yield Notice(name, Contested(Rival.RIGID_BODY))
     yield from handovers.problems(index, result)
-    for name, bone in sorted(filter(result.tracks.__contains__, index.claims)):
+    for name, bone in sorted(filter(result.tracks.__contains__, index.turned_bones)):
         rig: Any = index.objects[name]
         for constraint in rig.pose.bones[bone].constraints:
             if constraint.type == "LIMIT_ROTATION" and is_active(constraint, index.original(rig)):

@@ -19,7 +19,7 @@ from ..records import is_generated, record
 from ..structs import by_name, contents
 from ..survey.effect_contents import EffectContents
 from ..survey.index import SceneIndex
-from ..survey.riders import goes_out, riders, ways_up
+from ..survey.riders import chains_up, goes_out, riders
 from .geometry import matrix
 
 _DIGITS = 4  # Decimals of a rider's location that count.
@@ -79,7 +79,7 @@ def _hanging(index: SceneIndex) -> dict[str, list[list[float]]]:
         original = index.original(obj)
         keys: list[float] = [*_digests(original, only="location")]
         place = keys or [round(value, _DIGITS) for value in original.rest("location") or ()]
-        for link in (chain[-1] for chain in ways_up(obj) if chain[-1].takes_scale):
+        for link in (chain[-1] for chain in chains_up(obj) if chain[-1].takes_scale):
             bearer = link.above.playbake.owner if is_generated(link.above) else link.above
             row = [*place, goes_out(obj), link.inverse is None]
             found.setdefault(bearer.name_full if bearer else "", []).append(row)

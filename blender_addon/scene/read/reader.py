@@ -18,6 +18,7 @@ from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
 from ..animation.cycle import Cycle
+from ..records import plain
 from ..survey.index import SceneIndex
 from . import gravity, placement, route_curves, skins
 from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
@@ -271,15 +272,10 @@ class Reader:
         return replace(collider, mesh=mesh, matrices=collider.matrices / np.append(scale, 1))
 
 
-def as_typed(value: float) -> float:
-    """Returns a 32-bit property as it was typed: 0.1, and not 0.10000000149."""
-    return value if value.is_integer() else float(f"{value:.7g}")
-
-
 def meters(scene: Any) -> float:
     """Returns the scene's unit scale, as it was typed."""
     units = scene.unit_settings
-    return 1.0 if units.system == "NONE" else as_typed(units.scale_length)
+    return 1.0 if units.system == "NONE" else plain(units.scale_length)
 
 
 def _while_shown(colliders: list[Collider], times: Array, hidden: Array) -> list[Collider]:

@@ -40,7 +40,7 @@ def groups_of(index: SceneIndex, name: str) -> Groups:
         if not (bone and bone.use_deform):
             return None
         node = Bone(rig.name_full, bone.name)
-        return node if node in index.claims else index.hierarchy.joints.get(node, "")
+        return node if node in index.turned_bones else index.hierarchy.joints.get(node, "")
 
     groups = tuple(mover(rig.data.bones.get(group.name)) for group in obj.vertex_groups)
     return groups if any(groups) else ()

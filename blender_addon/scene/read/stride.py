@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...motion.core.gait import Role
+from ...motion.core.gait import ClipRole
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import world_axis
 from ...motion.numeric.vectors import Array, transform_point
@@ -26,7 +26,7 @@ _FEET = 6  # This many of the lowest bones are tried.
 _SWINGS = 0.3  # A foot travels at least this fraction of the travel of the busiest bone.
 
 
-def measure(index: SceneIndex, walker: str, cycle: Cycle, role: Role, axes: Array) -> float:
+def measure(index: SceneIndex, walker: str, cycle: Cycle, role: ClipRole, axes: Array) -> float:
     """Returns the distance that one cycle of a clip covers. `axes` are the walker's nose and top.
 
     An error's text is worded to follow the walker's name.

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...motion.core.gait import Gait, Role
+from ...motion.core.gait import ClipRole, Gait
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.vectors import Array, normalize
 from ..animation import channels, clip_fitting
@@ -21,7 +21,7 @@ from ..survey.index import SceneIndex
 class Choice(NamedTuple):
     """The clips that an actor's settings tell it to play."""
 
-    actions: dict[Role, bpy.types.Action]
+    actions: dict[ClipRole, bpy.types.Action]
     stride: float
     run_stride: float = 1.0
     blend_time: float = 0.25
@@ -29,7 +29,7 @@ class Choice(NamedTuple):
 
     def summary(self) -> tuple[object, ...]:
         """Returns this choice's part in a bake's signature. A plain walk cycle has none, as in format 1."""
-        if not self.actions or (self.actions.keys() == {Role.WALK} and not self.phase):
+        if not self.actions or (self.actions.keys() == {ClipRole.WALK} and not self.phase):
             return ()
         return *((role.name, action.name) for role, action in self.actions.items()), *self[1:]
 
@@ -47,7 +47,7 @@ class CycleReader:
         self._index = index
         self._samples = cache(clip_fitting.sample)
         self._bones = cache(lambda clip: clip.bones)
-        self._fitted: dict[Hashable, tuple[dict[Role, Fitting], dict[Role, float], float]] = {}
+        self._fitted: dict[Hashable, tuple[dict[ClipRole, Fitting], dict[ClipRole, float], float]] = {}
 
     def read(self, walker: str, choice: Choice, nose: Array) -> Cycle:
         """Returns a walker's cycle. An error's text is worded to follow the walker's name."""
@@ -76,7 +76,7 @@ class CycleReader:
         gait = Gait(lengths, choice.stride, choice.run_stride, blend, choice.phase, run_phase)
         return Cycle(rig.name_full, fittings, travels, gait, choice.summary())
 
-    def _clip(self, role: Role, action: bpy.types.Action, rig: Any, bones: frozenset[str]) -> Clip:
+    def _clip(self, role: ClipRole, action: bpy.types.Action, rig: Any, bones: frozenset[str]) -> Clip:
         """Returns the action's clip that poses most of a rig's bones. An action may serve several rigs."""
         clip = max(
             clips(action), key=lambda clip: (len(self._bones(clip) & bones), clip.slot[2:] == rig.name)
@@ -89,27 +89,29 @@ class CycleReader:
         return clip
 
     def _fit(
-        self, chosen: dict[Role, Clip], rig: Any, ahead: Array
-    ) -> tuple[dict[Role, Fitting], dict[Role, float], float]:
+        self, chosen: dict[ClipRole, Clip], rig: Any, ahead: Array
+    ) -> tuple[dict[ClipRole, Fitting], dict[ClipRole, float], float]:
         """Returns each clip's fitting and root motion, and the phase that keeps run and walk in step."""
         fittings = {}
         travels = {}
-        lead = chosen.get(Role.IDLE) or next(iter(chosen.values()))
+        lead = chosen.get(ClipRole.IDLE) or next(iter(chosen.values()))
         for role, clip in chosen.items():
-            travels[role], drifts = (0.0, ()) if role is Role.DEATH else clip_fitting.travel(clip, rig, ahead)
+            travels[role], drifts = (
+                (0.0, ()) if role is ClipRole.DEATH else clip_fitting.travel(clip, rig, ahead)
+            )
             flips = (
                 clip_fitting.flips(self._samples(clip), self._samples(lead)) if clip != lead else frozenset()
             )
             fittings[role] = Fitting(clip, drifts, flips, clip.animates(*channels.TRANSFORMS))
-        if not {Role.WALK, Role.RUN} <= chosen.keys():
+        if not {ClipRole.WALK, ClipRole.RUN} <= chosen.keys():
             return fittings, travels, 0.0
-        run = fittings[Role.RUN]
-        walk = fittings[Role.WALK]
+        run = fittings[ClipRole.RUN]
+        walk = fittings[ClipRole.WALK]
         run_phase = clip_fitting.phase_of(
             self._samples(run.clip), self._samples(walk.clip), run.flips ^ walk.flips
         )
         return fittings, travels, run_phase
 
 
-def _named(role: Role) -> str:
-    return f"{'an' if role is Role.IDLE else 'a'} {role.value}"
+def _named(role: ClipRole) -> str:
+    return f"{'an' if role is ClipRole.IDLE else 'a'} {role.value}"

@@ -111,7 +111,7 @@ class EffectContents:
         self._time_map = time_map(scene)
         entry = record(collection)
         built = entry.fps if entry else 0
-        self.pace = round(scene.render.fps / scene.render.fps_base / built, _PACE_DIGITS) if built else 1.0
+        self.pace = round(time_map(scene).key_fps / built, _PACE_DIGITS) if built else 1.0
         """The scene's frame rate over the rate that a ready-made effect was built for."""
         self._sources: dict[Any, list[Any]] = {}
         pending = [collection]

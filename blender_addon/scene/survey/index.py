@@ -48,7 +48,7 @@ class SceneIndex:
         """The actors whose own transforms a bake keys."""
         self.rig_actors: dict[str, list[str]] = {}
         """Each rig, with the actors that turn its bones."""
-        self.claims: dict[Bone, list[str]] = {}
+        self.turned_bones: dict[Bone, list[str]] = {}
         """Each turned bone, with the actors that turn it."""
         self.rigs: set[str] = set()
         self.instruments: list[Any] = []
@@ -70,7 +70,7 @@ class SceneIndex:
         self._add_ancestors()
         self._add_holders()
         self._add_claims()
-        bone_actors = {bone: names[0] for bone, names in self.claims.items()}
+        bone_actors = {bone: names[0] for bone, names in self.turned_bones.items()}
         self.hierarchy = Hierarchy(
             self._parents, frozenset([*self.settings, *self.ammo]), bone_actors, self._joints()
         )
@@ -88,14 +88,14 @@ class SceneIndex:
                 self.keyed.discard(name)
             for bone in posing.bones:
                 if bone in rig.data.bones:
-                    self.claims.setdefault(Bone(rig.name_full, bone), []).append(name)
+                    self.turned_bones.setdefault(Bone(rig.name_full, bone), []).append(name)
 
     def _joints(self) -> dict[Posable, Bone]:
         """Returns the nearest turned bone above each bone and object that has one."""
         joints: dict[Posable, Bone] = {}
 
         def note(node: Posable, above: Bone) -> None:
-            if joint := above if above in self.claims else joints.get(above):
+            if joint := above if above in self.turned_bones else joints.get(above):
                 joints[node] = joint
 
         for rig in self.rig_actors:

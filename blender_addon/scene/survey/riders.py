@@ -86,7 +86,7 @@ def _is_aim(obj: Any) -> bool:
     )
 
 
-def ways_up(obj: Any, stops: Callable[[Any], bool] = lambda _: False) -> Iterator[list[Link]]:
+def chains_up(obj: Any, stops: Callable[[Any], bool] = lambda _: False) -> Iterator[list[Link]]:
     """Yields the chains of links up from an object, shortest first. None goes past an object that `stops`."""
     pending = [[link] for link in links_up(obj)]
     seen = {obj}

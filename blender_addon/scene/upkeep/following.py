@@ -29,7 +29,7 @@ def follow(is_edited: Callable[[Any], bool]) -> None:
 
 
 @contextmanager
-def unkeyed_kept(scene: Any, view_layer: Any) -> Iterator[None]:
+def unkeyed_restored(scene: Any, view_layer: Any) -> Iterator[None]:
     """Restores the changes that are not keyed yet, which Blender throws away when an action changes."""
     frame = scene.frame_current_final
     posed = []

@@ -125,7 +125,7 @@ def _before_save(*_: object) -> None:
     nodes.note_edits()
     context.view_layer.update()
     if _pending.is_due:
-        with following.unkeyed_kept(context.scene, context.view_layer):
+        with following.unkeyed_restored(context.scene, context.view_layer):
             _pending.catch_up(context.scene)
 
 

@@ -219,7 +219,7 @@ def _migrate_collection(collection: Any) -> None:
     entry = collection.playbake
     if is_ready(collection) and not entry.fps:
         clock = time_map(bpy.context.scene)  # type: ignore[arg-type]
-        entry.fps = clock.to_key_time(clock.frame(1))
+        entry.fps = clock.key_fps
     if not entry.is_generated or entry.role:
         return
     members = list(filter(is_generated, collection.objects))

@@ -17,7 +17,7 @@ from ..records import record
 from ..transaction import Transaction
 from . import markers, rigid_bodies, transparency
 from .disposal import delete, is_parked, park, release
-from .generated import ObjectFactory, contents_of
+from .factory import ObjectFactory, contents_of
 
 
 def remove(factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) -> None:

@@ -14,7 +14,7 @@ from ..generated.inventory import Identity, Role, bake_of, baseline, update_base
 from ..keying import placing
 from ..links import links, redirect
 from ..transaction import Transaction
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 
 # Modifiers that hold data that no script can copy from one object to another.
 _BOUND = {

@@ -28,7 +28,7 @@ from ..records import is_ready, record
 from ..survey.effect_contents import EffectContents
 from ..survey.index import SceneIndex
 from . import markers
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 from .restart import DIGITS, restarted
 from .speakers import SpeakerWriter
 

@@ -19,7 +19,7 @@ from ..keying.presence import full_size_span
 from ..looks.nodes import GeometryTree, Wire
 from ..transaction import Transaction
 from . import players
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 
 _FOREVER = 1e9  # Frames. Stands for infinity, which nodes cannot compute with.
 _PLACE_DIGITS = 5  # Decimals. A smaller change to a part's place does not rebuild the nodes.
@@ -27,7 +27,7 @@ _VECTOR = "FLOAT_VECTOR"
 _TIMES = "FunctionNodeMatrixMultiply"
 
 
-class Flights(NamedTuple):
+class ShotKeys(NamedTuple):
     """A salvo, with an item for each shot in each field."""
 
     outputs: Sequence[Output]
@@ -35,7 +35,7 @@ class Flights(NamedTuple):
     launch_matrices: Array
 
 
-class Part(NamedTuple):
+class ModelPart(NamedTuple):
     obj: Any
     place: Matrix | None
     """The part's matrix in the model's space, or `None` if the nodes must look it up on each frame."""
@@ -44,7 +44,7 @@ class Part(NamedTuple):
 
 
 def write(
-    owner: Any, flights: Flights, parts: Sequence[Part], clock: TimeMap, factory: ObjectFactory
+    owner: Any, flights: ShotKeys, parts: Sequence[ModelPart], clock: TimeMap, factory: ObjectFactory
 ) -> Work[None]:
     """Writes a salvo's object. Its nodes play in key time."""
     name = f"{owner.name} {Role.SALVO}"
@@ -69,7 +69,7 @@ def write(
     players.play(obj, data, group, factory)
 
 
-def _plays(group: Any, recipe: str, halvings: int, parts: Sequence[Part]) -> bool:
+def _plays(group: Any, recipe: str, halvings: int, parts: Sequence[ModelPart]) -> bool:
     """Returns whether the last bake's nodes, with any edits of the user's, can play this bake."""
     steps, _, old_recipe = group.playbake.recipe.partition(" ")
     if old_recipe != recipe or int(steps) < halvings:
@@ -85,7 +85,7 @@ def store(data: Any, name: str, domain: str, values: Array) -> None:
     layer.data.foreach_set(field, values.astype(np.float32, copy=False).ravel())
 
 
-def _attributes(flights: Flights, clock: TimeMap) -> Iterator[tuple[str, str, Array]]:
+def _attributes(flights: ShotKeys, clock: TimeMap) -> Iterator[tuple[str, str, Array]]:
     """Yields the name, the domain and the values of each attribute."""
 
     def joined(path: str) -> Array:
@@ -106,7 +106,7 @@ def _attributes(flights: Flights, clock: TimeMap) -> Iterator[tuple[str, str, Ar
     yield "size", "CURVE", np.diagonal(scale_shear(flights.launch_matrices), 0, 1, 2)
 
 
-def player(name: str, data: Any, halvings: int, parts: Sequence[Part], transaction: Transaction) -> Any:
+def player(name: str, data: Any, halvings: int, parts: Sequence[ModelPart], transaction: Transaction) -> Any:
     """Builds the node group that instances the `parts`, model first, where each curve is on the frame.
 
     An absent shot is scaled to nothing, since motion blur needs the same instances on every frame.
@@ -153,7 +153,7 @@ def player(name: str, data: Any, halvings: int, parts: Sequence[Part], transacti
     return tree.finish(tree.add("GeometryNodeJoinGeometry", placed))
 
 
-def _place(tree: GeometryTree, part: Part, model: dict[str, Wire], info: dict[str, Wire]) -> Wire:
+def _place(tree: GeometryTree, part: ModelPart, model: dict[str, Wire], info: dict[str, Wire]) -> Wire:
     """Returns a part's place. A fixed one holds even if a destroyed parent scales the model to nothing."""
     if part.place is None:
         return tree.add(_TIMES, tree.add("FunctionNodeInvertMatrix", model["Transform"]), info["Transform"])

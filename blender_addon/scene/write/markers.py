@@ -5,7 +5,7 @@ from typing import Any
 
 from ..generated.inventory import Identity
 from ..transaction import Transaction
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 
 
 def place(factory: ObjectFactory, identity: Identity, name: str, frame: int) -> None:

@@ -7,7 +7,7 @@ from ..generated.claims import has_tuned_particles, particle_digest
 from ..generated.inventory import baseline, made_with, update_baseline
 from ..keying.overlay import Window
 from ..survey.effect_contents import emits
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 from .restart import set_emission
 
 

@@ -13,7 +13,7 @@ from ..generated import models
 from ..generated.claims import user_curves
 from ..generated.inventory import Identity, Role, made_with
 from .copying import shot_identity
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 
 
 def pass_on_shot(factory: ObjectFactory, number: int, copies: dict[Any, Any]) -> None:

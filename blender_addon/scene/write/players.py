@@ -7,7 +7,7 @@ import bpy
 
 from ..generated.claims import MODIFIER
 from ..generated.inventory import made_with
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 
 
 def group_of(obj: Any) -> Any:

@@ -26,7 +26,7 @@ from ..survey.dependencies import Dependencies
 from ..survey.index import SceneIndex
 from . import instances, particles, rigid_bodies
 from .copying import ShotCopier, keeps_clip, names_of_parts
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 
 
 def parts_of(index: SceneIndex, model: str) -> list[Any]:
@@ -109,15 +109,15 @@ class ShotWriter:
     def _write_instances(self, owner: Any, shots: Sequence[AnyActor], parts: Sequence[Any]) -> Work[None]:
         model, *children = parts
         view = self.result.state.view
-        flights = instances.Flights(
+        flights = instances.ShotKeys(
             [self.result.outputs[shot.name] for shot in shots],
             [self.lifespans[shot.name] for shot in shots],
             np.array([shot.start_pose(view)[0] for shot in shots]),
         )
-        shown = [instances.Part(model, None)]
+        shown = [instances.ModelPart(model, None)]
         for child in children:
             if self._is_shown(child, model):
-                shown.append(instances.Part(child, self._place(child, model), self._hidden_spans(child)))
+                shown.append(instances.ModelPart(child, self._place(child, model), self._hidden_spans(child)))
         yield from instances.write(owner, flights, shown, self.result.clock, self.factory)
 
     def _hidden_spans(self, child: Any) -> list[list[float]]:

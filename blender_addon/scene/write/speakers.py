@@ -9,7 +9,7 @@ from ..generated.claims import sound_strip
 from ..generated.inventory import Identity, baseline, update_baseline
 from ..keying import placing
 from ..transaction import Transaction
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 
 
 class SpeakerWriter:

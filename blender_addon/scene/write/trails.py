@@ -24,7 +24,7 @@ from ..records import is_generated, record
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
 from . import players
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 from .instances import store
 
 _VECTOR = "FLOAT_VECTOR"

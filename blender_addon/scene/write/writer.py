@@ -24,7 +24,7 @@ from ..survey.effect_contents import last_particle
 from ..survey.index import SceneIndex
 from . import rigid_bodies, trails
 from .effects import EffectWriter
-from .generated import ObjectFactory
+from .factory import ObjectFactory
 from .shots import ShotWriter
 
 _STEM = 50  # Characters of a name that are left, even where Blender cuts it and adds a number.

@@ -21,7 +21,7 @@ from ...scene.survey.index import SceneIndex
 from ...scene.transaction import Transaction
 from ...scene.write import cleanup
 from ...scene.write.copying import names_of_parts, set_free
-from ...scene.write.generated import ObjectFactory
+from ...scene.write.factory import ObjectFactory
 from ...scene.write.passing_on import pass_on_dressing, pass_on_shot
 from ...scene.write.shots import parts_of
 from .base import Operator, select_only, standing_for

@@ -117,7 +117,7 @@ class GridTake(Take[grid.Grid]):
             driven = replace(
                 self._actor,
                 settings=replace(
-                    self._actor.settings, control=grid.Control.MOVES, moves=moves.parse(self._text())
+                    self._actor.settings, control=grid.GridControl.MOVES, moves=moves.parse(self._text())
                 ),
             )
             state = self._state.with_actors(list((self._state.actors | {driven.name: driven}).values()))
@@ -126,7 +126,7 @@ class GridTake(Take[grid.Grid]):
         return self._played[1]
 
     def keep(self, obj: Any, transaction: Transaction) -> None:
-        transaction.set(obj.playbake.grid, "control", grid.Control.MOVES.name)
+        transaction.set(obj.playbake.grid, "control", grid.GridControl.MOVES.name)
         transaction.set(obj.playbake.grid, "moves", self._text())
 
 

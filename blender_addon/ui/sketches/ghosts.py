@@ -23,7 +23,7 @@ _DART = np.array([(_TIP, _FINS[index - 1], fin) for index, fin in enumerate(_FIN
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class GhostMesh:
     triangles: Array
     """(N, 3, 3), in the body's axes but the world's scale."""
 
@@ -31,7 +31,7 @@ class Model:
 class Ghost(NamedTuple):
     """It shows after the frame `since`, up to `until`."""
 
-    model: Model
+    model: GhostMesh
     poses: Spline
     """A location and a quaternion, by frame."""
     since: float
@@ -43,7 +43,7 @@ class Caster:
 
     def __init__(self, result: SimResult) -> None:
         self._result, self._view = result, result.state.view
-        self._models: dict[Hashable, Model] = {}
+        self._models: dict[Hashable, GhostMesh] = {}
         self._meshes: dict[tuple[Mesh, float], Array] = {}
 
     def ghosts(self, outcome: Outcome) -> Iterator[Ghost]:
@@ -69,17 +69,17 @@ class Caster:
             else:
                 own = actor.start_pose(view)[0][:, :3] @ np.column_stack([actor.nose, actor.top])
                 axes = basis(*(to_matrix(track.key_rotations[0]).T @ own).T)
-                model = self._models.setdefault(axes.round(_DIGITS).tobytes(), Model(_DART @ axes.T))
+                model = self._models.setdefault(axes.round(_DIGITS).tobytes(), GhostMesh(_DART @ axes.T))
             yield Ghost(model, poses, max(since, track.key_frames[0]), until)
 
-    def _model(self, pieces: list[tuple[Mesh, Array]], time: float) -> Model:
+    def _model(self, pieces: list[tuple[Mesh, Array]], time: float) -> GhostMesh:
         key = tuple((mesh, (matrix.round(_DIGITS) + 0.0).tobytes()) for mesh, matrix in pieces)
         if key not in self._models:
             triangles = np.concatenate(
                 [transform_point(matrix, self._coarse(m, time)) for m, matrix in pieces]
             )
             middle, _ = bounds(triangles.reshape(-1, 3))
-            self._models[key] = Model(middle + (triangles - middle) * _SWELL)
+            self._models[key] = GhostMesh(middle + (triangles - middle) * _SWELL)
         return self._models[key]
 
     def _coarse(self, mesh: Mesh, time: float) -> Array:
@@ -108,7 +108,7 @@ class Troupe:
         self._ghosts, self._poses = ghosts, Splines([ghost.poses for ghost in ghosts]) if ghosts else None
         self._since, self._until = np.reshape([(ghost.since, ghost.until) for ghost in ghosts], (-1, 2)).T
 
-    def at(self, frame: float) -> list[tuple[Model, Array]]:
+    def at(self, frame: float) -> list[tuple[GhostMesh, Array]]:
         """Those that show on a frame, each with its matrix."""
         if not self._poses:
             return []

@@ -149,7 +149,7 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
     made: dict[str, Sketch] = {}
     signed, caster, bodies = signatures(result), Caster(result), {}
     printed = fingerprints(result, bpy.app.version_string)
-    drawn = result.some(MOST_SHOTS, result.partners.keys() & result.outcomes.keys())
+    drawn = result.thinned(MOST_SHOTS, result.partners.keys() & result.outcomes.keys())
     for outcome in sorted(drawn, key=lambda outcome: outcome.actor.spawn is not None):
         yield None
         name, owner = outcome.actor.name, outcome.actor.owner

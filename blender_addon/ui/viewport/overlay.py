@@ -19,7 +19,7 @@ from ...motion.numeric.vectors import Array
 from ...scene.records import record
 from .. import preview
 from ..forecast import Forecast
-from ..sketches.ghosts import Model, Troupe
+from ..sketches.ghosts import GhostMesh, Troupe
 from ..sketches.sketch import Ink, Label, Sketch
 from .labels import arrange
 
@@ -36,7 +36,7 @@ _LIGHT, _AMBIENT = np.array([0.36, 0.48, 0.8]), 0.4  # In a ghost's own axes, so
 
 _handles: list[Any] = []
 _pictures: WeakKeyDictionary[Forecast, tuple[Hashable, list["_Layer"]]] = WeakKeyDictionary()
-_solids: WeakKeyDictionary[Model, dict[float, Any]] = WeakKeyDictionary()
+_solids: WeakKeyDictionary[GhostMesh, dict[float, Any]] = WeakKeyDictionary()
 
 
 def _shader() -> Any:
@@ -105,7 +105,7 @@ def _layer(found: Forecast, names: list[str], look: _Look) -> _Layer:
     return _Layer([found.sketches[name] for name in names], unbaked, look)
 
 
-def _solid(model: Model, fade: float) -> Any:
+def _solid(model: GhostMesh, fade: float) -> Any:
     if fade not in (batches := _solids.setdefault(model, {})):
         light = _AMBIENT + (1 - _AMBIENT) * np.abs(face_normals(model.triangles) @ _LIGHT)
         colors = np.insert(light[:, None] * _GHOST, 3, _GHOST_OPACITY * fade, axis=1).repeat(3, axis=0)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...core.gravity import Gravity
-from ...core.planets import Crust
+from ...core.planets import PlanetSurface
 from ...core.shapes import Shapes
 from ...numeric.quaternions import basis, from_rotation_vector, rotate, rotation_between
 from ...numeric.tables import take
@@ -32,7 +32,7 @@ def offsets_over_surface(
     gravity: Gravity, stance: Stance, goals: Array, shapes: Shapes
 ) -> Iterator[tuple[Array, Array]]:
     """Yields the rows of the walkers on each planet that pulls by its surface, and level offsets to goals."""
-    for surface, rows in gravity.crusts():
+    for surface, rows in gravity.surfaces():
         here = take(stance, rows)
         spot = surface.nearest(goals[rows], here.time)[0]
         direction = chord = spot - surface.nearest(here.feet, here.time)[0]
@@ -63,7 +63,7 @@ class Upright(Stateful):
         ups = np.where(gravity.planetary[:, None], gravity.ups(feet, times), was)
         if not gravity.is_irregular.any():
             return upright(axes[..., 1], ups)
-        for surface, picks in gravity.crusts():
+        for surface, picks in gravity.surfaces():
             walkers = rows[picks]
             wanted, bend = self._smooth_up(surface, walkers, feet[picks], axes[picks], times[picks])
             turn = np.minimum(angle(was[picks], wanted), WIDEST_TURN * 0.9)
@@ -75,7 +75,7 @@ class Upright(Stateful):
         return upright(rotate(rotation_between(was, ups), axes[..., 1]), ups)
 
     def _smooth_up(
-        self, surface: Crust, rows: Array, feet: Array, axes: Array, times: Array
+        self, surface: PlanetSurface, rows: Array, feet: Array, axes: Array, times: Array
     ) -> tuple[Array, Array]:
         """Returns the direction up, and the angle by which the ground bends.
 
@@ -110,7 +110,7 @@ class Upright(Stateful):
 
         Walkers under the scene's gravity turn over too, if that turns far. If it turns a little, they lean.
         """
-        follows_scene = ~self._gravity.planetary[rows] & self._gravity.even.turns
+        follows_scene = ~self._gravity.planetary[rows] & self._gravity.uniform.turns
         picks = np.flatnonzero(self._gravity.is_irregular[rows] | follows_scene)
         if not len(picks):
             return stance

@@ -155,9 +155,9 @@ class Jumps(Stateful):
     def _arc(self, row: int, time: float, climb: float, top: float) -> tuple[float, float]:
         """Returns the speed upward that reaches the height `top`, and the seconds to come down to `climb`."""
         gravity = self._gravity.take(np.array([row]))
-        if gravity.even.varies and not gravity.planetary[0]:
+        if gravity.uniform.varies and not gravity.planetary[0]:
             ticks = np.arange(1, _LONGEST / TICK) * TICK
-            pulls = length(gravity.even.at(time + ticks - TICK))
+            pulls = length(gravity.uniform.at(time + ticks - TICK))
             drops = np.cumsum(np.cumsum(pulls) - pulls / 2) * TICK**2
             needed = (top + drops) / ticks  # The speed that would have the walker at the top on each tick.
             apex = int(needed.argmin())

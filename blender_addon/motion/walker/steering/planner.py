@@ -106,7 +106,7 @@ class Planner:
     def _pose_key(self, row: int, time: float, colliders: Array) -> Hashable:
         """Returns a value that stays the same while nothing moves, as once a door has stopped."""
         planets = self._actors[row].planet_names()
-        if self._gravity.even.turns or any(self._view.planet_center(name).moves for name in planets):
+        if self._gravity.uniform.turns or any(self._view.planet_center(name).moves for name in planets):
             return time
         begin = np.full(len(colliders), self._view.clock.begin)
         return self._world.travel(colliders, begin, begin, np.full(len(colliders), time)).tobytes()
@@ -136,7 +136,7 @@ class Planner:
         else:
             into = affine(to_matrix(rotation_between(gravity.ups(ZERO[None], times)[0], UP)), ZERO)
         faces = None
-        for surface, _ in gravity.crusts():
+        for surface, _ in gravity.surfaces():
             faces = surface.corners(time)[:, :: int(gravity.side[0])]
         scenery = Scenery(self._world, into, is_planet, faces)
         yield from scenery.build(colliders, time, self._ground.solids.steepest[row])
