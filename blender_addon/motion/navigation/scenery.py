@@ -47,7 +47,9 @@ class Scenery:
         self._radius = float(np.median(heights)) if self._is_planet and len(heights) else 1.0
         self.steep_corners = corners[~is_flat]
         self._steep_colliders = colliders[which[~is_flat]]
-        self.flat = _tree(corners[is_flat])
+        corners = corners[is_flat].astype(np.float32)
+        del which, triangles, heights  # Building the tree is the peak of a large level's memory.
+        self.flat = _tree(corners)
         yield None
         self.steep = _tree(self.steep_corners)
         yield None
@@ -63,7 +65,15 @@ class Scenery:
 
 
 def _tree(corners: Array) -> Any:
-    points = corners.reshape(-1, 3)
-    count = len(points)
-    faces = zip(range(0, count, 3), range(1, count, 3), range(2, count, 3), strict=True)
-    return BVHTree.FromPolygons(list(zip(*points.T.tolist(), strict=True)), list(faces), all_triangles=True)
+    """Returns the tree of triangles. Their shared corners are welded first, since Python tuples are large."""
+    columns = corners.reshape(-1, 3).T.astype(np.float32, order="C")  # The tree has only 32 bits anyway.
+    order = np.lexsort(columns)
+    columns = columns[:, order]
+    is_new = np.ones(len(order), bool)
+    is_new[1:] = (columns[:, 1:] != columns[:, :-1]).any(axis=0)
+    points = list(zip(*columns[:, is_new].tolist(), strict=True))
+    numbers = np.empty(len(order), object)
+    numbers[order] = np.arange(len(points)).astype(object)[np.cumsum(is_new) - 1]
+    faces = list(zip(numbers[0::3], numbers[1::3], numbers[2::3], strict=True))
+    del columns, order, numbers
+    return BVHTree.FromPolygons(points, faces, all_triangles=True)
