@@ -22,14 +22,14 @@ def take_or_all(table: Table, rows: Array) -> Table:
     The result is a copy, unless there are as many `rows` as the table has: then it is the table itself.
     So whether writing to the result changes the table depends on the row count. Treat it as read-only.
     """
-    return table if len(rows) == len(table[0]) else take(table, rows)
+    return table if len(rows) == _row_count(table) else take(table, rows)
 
 
 def merged(table: Table, rows: Array, part: Table) -> Table:
     """Returns the table with `rows`, distinct and in order, replaced. If that is all rows, returns `part`."""
-    if len(rows) == len(table[0]):
+    if len(rows) == _row_count(table):
         return part
-    whole = take(table, np.arange(len(table[0])))
+    whole = take(table, np.arange(_row_count(table)))
     put(whole, rows, part)
     return whole
 
@@ -41,3 +41,7 @@ def put(table: Table, rows: Array, part: Table) -> None:
             put(column, rows, values)
         else:
             column[rows] = values
+
+
+def _row_count(table: tuple[Any, ...]) -> int:
+    return _row_count(table[0]) if isinstance(table[0], tuple) else len(table[0])
