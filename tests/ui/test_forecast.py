@@ -153,6 +153,14 @@ def test_after_edits_to_flights_and_walkers_alone_it_equals_one_from_scratch(is_
     assert paths() == afresh()
 
 
+def test_a_walker_never_resumes_from_what_it_did_before_an_edit(two_fights):
+    two_fights["Cart"].playbake.health = 0
+    forecast()
+    behave(two_fights["Stroller"], speed=1)
+    behave(two_fights["Rocket"], hit_frame=20, max_acceleration=1000)
+    assert paths() == afresh()
+
+
 def test_moving_one_of_a_turrets_targets_leaves_the_others_alone(battle, runs):
     missiles = [behave(battle[f"Missile {number}"], health=9) for number in range(3)]
     behave(battle["Gun"], target=None, target_collection=collection("Salvo", *missiles))

@@ -30,14 +30,15 @@ class Checkpoints:
     """
 
     def __init__(self, crowd: Crowd, view: View, round_: Round) -> None:
-        self._names = [actor.name for actor in crowd.actors]
+        self._actors = list(crowd.actors)
+        """Each simulation has new actors, so a note that the preview kept from before an edit never fits."""
         self._settled = round_.settled
         self._start = np.column_stack([crowd.rest.origin, crowd.rest.rotation])
         self._goals = crowd.steering.itinerary.goal_motions()
         self._scenery = [*crowd.steering.itinerary.curve_motions(), *crowd.ground.motions()]
         self._saved: list[_Checkpoint] = []
         # A walker that is destroyed keeps the note of an older round.
-        notes = filter(None, (round_.recall(name, Checkpoints) for name in self._names))
+        notes = filter(None, (round_.recall(actor.name, Checkpoints) for actor in self._actors))
         if earlier := max(notes, key=lambda note: note._settled, default=None):
             changed = self._first_change(earlier) - INSTANT
             self._saved = [saved for saved in earlier._saved if saved.foresight < changed]
@@ -59,7 +60,7 @@ class Checkpoints:
         That can be before the destruction, since a goal that is a flight or a walker looks ahead itself.
         """
         if (
-            self._names != earlier._names
+            self._actors != earlier._actors
             or not np.array_equal(self._start, earlier._start)
             or len(self._scenery) != len(earlier._scenery)
             or min(map(_first_difference, self._scenery, earlier._scenery), default=np.inf) < np.inf
