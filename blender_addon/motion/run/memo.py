@@ -5,9 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from ..core.actor import AnyActor, Outcome, Wait
-from ..numeric.vectors import Array
 from .graph import Edge
-from .reach import Reaches, moves_alike
+from .reach import Reaches, Region, moves_alike
 from .state import SimState
 
 
@@ -48,7 +47,7 @@ class Memo:
         law = actors[0].law
         obstacles = _obstacles(actors[0], state)
         leaders = cache(lambda name: _leaders(name, state))
-        regions: dict[int, list[Array]] = {}
+        regions: dict[int, list[Region]] = {}
 
         def holds(entry: _Entry, actor: AnyActor) -> bool:
             if entry.history != turn.history or entry.obstacles.keys() != obstacles.keys():

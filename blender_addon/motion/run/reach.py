@@ -1,6 +1,8 @@
 """A cheap test of whether a change to an obstacle's motion can reach a flight, by bounding boxes."""
 
 from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,47 +23,53 @@ def moves_alike(old: Outcome, new: Outcome) -> bool:
     return old is new or all(keys.same_as(old.outputs[node]) for node, keys in new.outputs.items())
 
 
+class Region(NamedTuple):
+    """All points within `radius` of some boxes. `lows` and `highs` (N, 3) are their corners."""
+
+    lows: Array
+    highs: Array
+    radius: float
+
+
 class Reaches:
-    """Makes boxes (2, 3), each a low and a high corner, that actors stay inside."""
+    """Finds the regions that actors stay inside."""
 
     def __init__(self, view: View) -> None:
         self._view = view
-        self._sizes: dict[tuple[AnyActor, Posable], float] = {}
+        self._size = cache(self._measure)
 
-    def bounds(self, outcomes: Iterable[Outcome], since: float) -> list[Array]:
-        """Returns a box for each node that the given outcomes pose, from a time on."""
-        every = (self._boxes(outcome, node, since) for outcome in outcomes for node in _posed(outcome))
-        return [np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)]) for boxes in every]
+    def bounds(self, outcomes: Iterable[Outcome], since: float) -> list[Region]:
+        """Returns a region of one box for each node that the given outcomes pose, from a time on."""
+        paths = (self._path(outcome, node, since) for outcome in outcomes for node in _posed(outcome))
+        return [Region(path.lows.min(axis=0), path.highs.max(axis=0), path.radius) for path in paths]
 
-    def meets(self, flight: Outcome, since: float, regions: list[Array]) -> bool:
-        """Returns whether a flight comes near any of the given boxes, from a time on."""
+    def meets(self, flight: Outcome, since: float, regions: list[Region]) -> bool:
+        """Returns whether a flight comes into any of the given regions, from a time on."""
         if not (regions and flight.outputs):
             return False
-        boxes = self._boxes(flight, flight.actor.name, since)[:, None]
-        lows, highs = np.swapaxes(regions, 0, 1)
-        return bool(((lows <= boxes[:, :, 1]) & (highs >= boxes[:, :, 0])).all(axis=2).any())
+        path = self._path(flight, flight.actor.name, since)
+        lows, highs, radii = map(np.array, zip(*regions, strict=True))
+        gaps = np.maximum(lows - path.highs[:, None], path.lows[:, None] - highs).clip(0)
+        return bool((length(gaps) <= radii + path.radius).any())
 
-    def _boxes(self, outcome: Outcome, node: Posable, since: float) -> Array:
-        """Returns a box for each span between two of a node's keys."""
+    def _path(self, outcome: Outcome, node: Posable, since: float) -> Region:
+        """Returns a region with a box for each span between two of a node's keys."""
         output = outcome.outputs[node]
         first = max(output.frames.searchsorted(self._view.clock.frame(since)) - 1, 0)
         points = self._view.poses.locations(node, output)[first:]
         following = np.append(points[1:], points[-1:], axis=0)
-        if (outcome.actor, node) not in self._sizes:
-            self._sizes[outcome.actor, node] = self._size(outcome, node)
-        size = self._sizes[outcome.actor, node]
-        return np.stack([np.minimum(points, following) - size, np.maximum(points, following) + size], axis=1)
+        radius = self._size(outcome.actor, node, frozenset(outcome.outputs))
+        return Region(np.minimum(points, following), np.maximum(points, following), radius)
 
-    def _size(self, outcome: Outcome, node: Posable) -> float:
+    def _measure(self, actor: AnyActor, node: Posable, posed: frozenset[Posable]) -> float:
         """Returns how far from a node's origin its geometry can touch or deflect anything."""
-        actor = outcome.actor
         view = self._view
         if not actor.law.is_obstacle:
             return _LOOSE * actor.body(view).reach + actor.radius + actor.needs.margin
         parts = view.hierarchy.parts(node)
         (matrix,) = view.poses.at(node, np.array([actor.start]))
         reach = float(length(transform_vector(matrix, view.shapes.points(node, parts, actor.start))).max())
-        own = parts - view.hierarchy.all_parts(parts.intersection(outcome.outputs) - {node})
+        own = parts - view.hierarchy.all_parts((parts & posed) - {node})
         is_rigid = not view.poses.rest(node).moves and view.shapes.rigid(node, own)
         return reach + TOUCH if is_rigid else _LOOSE * reach
 

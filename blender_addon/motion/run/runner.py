@@ -13,14 +13,13 @@ import numpy as np
 from ..core.actor import AnyActor, Law, Outcome, Round, Wait
 from ..core.notes import LastInfluence
 from ..node import object_of
-from ..numeric.vectors import Array
 from ..phases.chain import run_phases
 from ..tolerances import INSTANT
 from ..work import Work, portion
 from . import damage
 from .graph import Edge
 from .memo import Memo, Turn
-from .reach import Reaches, moves_alike
+from .reach import Reaches, Region, moves_alike
 from .schedule import waves
 from .state import SimState
 
@@ -54,8 +53,8 @@ class Runner:
         self._horizon = state.clock.end
         self._changed: set[str] = set()
         """The objects whose motion or fate has changed in this round."""
-        self._dirty_boxes: list[Array] = []
-        """Boxes round the obstacles among those."""
+        self._dirty_regions: list[Region] = []
+        """The regions of the obstacles among those."""
         self._doubted: set[str] = set()
         """Flights that a change has come near, and that have not run again yet."""
 
@@ -71,7 +70,7 @@ class Runner:
             self._horizon = min(max(self._horizon, self._settled + _LOOK_AHEAD), end)
             yield from state.destroy(fatal)
             self._changed = set(state.hierarchy.moved_by(blow.victim for blow in fatal))
-            self._dirty_boxes = []
+            self._dirty_regions = []
             yield from self._round()
 
     def _round(self) -> Work[None]:
@@ -153,7 +152,7 @@ class Runner:
             accepted.append(outcome)
             if old and not moves_alike(old, outcome):
                 if law.is_obstacle:
-                    self._dirty_boxes += self._reaches.bounds([old, outcome], self._settled)
+                    self._dirty_regions += self._reaches.bounds([old, outcome], self._settled)
                 moved = state.hierarchy.moved_by([name])
                 self._changed |= moved if law.travels else moved - state.hierarchy.descendants(name)
         if accepted and not self._rounds and accepted[0].actor.law.is_obstacle:
@@ -169,7 +168,7 @@ class Runner:
             return
         # Unbaked, an obstacle that travels may be anywhere, and so may a follower.
         is_anywhere = obstacles[0].actor.law.travels or state.hierarchy.followers
-        boxes = self._reaches.bounds(obstacles, self._settled)
+        regions = self._reaches.bounds(obstacles, self._settled)
         moved = state.hierarchy.moved_by(
             map(object_of, (node for each in obstacles for node in each.outputs))
         )
@@ -177,7 +176,7 @@ class Runner:
             if (
                 is_anywhere
                 or self._involves(flight, moved)
-                or self._reaches.meets(flight, self._settled, boxes)
+                or self._reaches.meets(flight, self._settled, regions)
             ):
                 self._doubted.add(flight.actor.name)
 
@@ -208,7 +207,7 @@ class Runner:
             return True
         if actor.spawn and not _is_same_shot(actor, state.actors.get(actor.name, actor)):
             return True
-        if self._reaches.meets(flight, self._settled, self._dirty_boxes):
+        if self._reaches.meets(flight, self._settled, self._dirty_regions):
             self._doubted.add(actor.name)
         return actor.name in self._doubted and actor.start <= self._horizon
 
