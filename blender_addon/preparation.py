@@ -133,7 +133,7 @@ def _clock(index: SceneIndex) -> Clock:
     start, earliest = min((settings.frame_start, name) for name, settings in index.settings.items())
     check_limit("frames", last - start + 1, earliest, "start it later, or shorten the scene")
     beyond = math.ceil(timing.frame(timing.time(last) + _LOOK_AHEAD))
-    return Clock(timing.fps, timing.stretch, min(start, last) - 1, last, beyond)
+    return Clock(**vars(timing), first=min(start, last) - 1, last=last, beyond=beyond)
 
 
 def laws_of(index: SceneIndex) -> dict[str, Law]:

@@ -1,6 +1,7 @@
-"""An object's phases: any law can take over from any other, with no jump in pose or velocity."""
+"""An object's phases: one law takes over from another, with no jump."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,23 +17,33 @@ UPRIGHT = np.array([1.0, 0, 0, 0])
 
 @pytest.fixture
 def lift_first(monkeypatch):
-    """Has every throw rise at 2 m/s for a second first, with a property of its own, and then be thrown."""
-    throw = BEHAVIORS["THROW"]
+    """Has a behavior rise at 2 m/s for a second first, with a property of its own.
 
-    def run(actors, view, _round):
+    The lift would also strike the Bystander later, if nothing took over from it.
+    """
+
+    def run(law, actors, view, _round):
         yield None
-        return [rise(actor, view) for actor in actors]
+        return [rise(law, actor, view) for actor in actors]
 
-    def rise(actor, view):
+    def rise(law, actor, view):
         frames = view.clock.whole_frames(actor.start, actor.start + 1)
         seconds = view.clock.time(frames)[:, None] - actor.start
         places = actor.start_pose(view)[0][:, 3] + seconds * (0, 0, 2)
         output = Output.pose(frames, places, np.tile(UPRIGHT, (len(frames), 1)))
         output = replace(output, values={**output.values, '["lifted"]': seconds})
         state = StartState(actor.start + 1, places[-1], UPRIGHT, np.array([0, 0, 2.0]), *np.zeros((2, 3)))
-        return Outcome(actor, {actor.name: output}, next_phase=actor.then(throw.law, actor.settings, state))
+        outcome = Outcome(actor, {actor.name: output}, next_phase=actor.then(law, actor.settings, state))
+        outcome.strike(view, actor.start + 2, "Bystander")
+        return outcome
 
-    monkeypatch.setitem(BEHAVIORS, "THROW", replace(throw, law=replace(throw.law, run=run)))
+    def install(kind="THROW"):
+        law = BEHAVIORS[kind].law
+        monkeypatch.setitem(
+            BEHAVIORS, kind, replace(BEHAVIORS[kind], law=replace(law, run=partial(run, law)))
+        )
+
+    return install
 
 
 def lifted(**settings):
@@ -41,6 +52,7 @@ def lifted(**settings):
 
 
 def test_a_law_goes_on_from_the_pose_velocity_and_size_that_another_leaves(lift_first):
+    lift_first()
     floor()
     crate = lifted()
     hit = one(playbake.bake(), "HIT")
@@ -51,7 +63,22 @@ def test_a_law_goes_on_from_the_pose_velocity_and_size_that_another_leaves(lift_
     assert hit.frame == near(25 + 24 * falls, 0.01)
 
 
+@pytest.mark.parametrize("kind", ["MISSILE", "THROW", "WALKER", "GRID"])
+def test_every_law_that_travels_can_take_over(kind, lift_first):
+    lift_first(kind)
+    floor()
+    behave(box("Bystander", (30, 0, 1)), health=1)
+    body = behave(box("Body", (0, 0, 1), 0.5), kind, target=empty("Goal", (0, 9, 1)))
+    behave(body, **{"MISSILE": {"ignition": 0.5}, "GRID": {"control": "CHASE"}}.get(kind, {}))
+    result = playbake.bake()
+    assert where(body, 25) == near((0, 0, 3))
+    assert 0.5 < np.linalg.norm(where(body, 45) - (0, 0, 3)) < 10
+    assert np.linalg.norm(np.diff(path(body, range(1, 45)), axis=0), axis=1).max() < 0.5
+    assert (body.get("thrust", 0), events(result, "DESTROY")) == (kind == "MISSILE", [])
+
+
 def test_three_phases_follow_each_other_and_a_death_ends_the_last(lift_first):
+    lift_first()
     drift(box("Raft", (0, 0, -0.5), (40, 40, 1)), (0, 1, 0))
     crate = lifted(on_hit="STICK", health=1)
     rocket(at=(30, 0, 9), target=crate, hit_frame=73)

@@ -84,7 +84,7 @@ def add_contacts(found: Contacts, hull: Array, moves: Moves, middles: Array) -> 
     first, last = middles[:, impacts.picks]
     point += first + (last - first) * impacts.fraction[:, None]
     contacts = Contacts(impacts.time, pairs.collider, pairs.triangle, point, normalize(normal, UP))
-    # Of triangles that are touched at once, the one under the body counts, and a face before an edge.
+    # Among triangles touched at once, the one under the body counts, and a face before an edge.
     best = argmin_by(pairs.row, np.where(on_face, off_center - SKIN, off_center))
     found.put(pairs.row[best], contacts.take(best))
 

@@ -106,7 +106,7 @@ class Law:
     """The actor can be ammo or a salvo's model, and can have a Launcher and a Delay."""
     has_motor: bool = False
     """The actor's trail begins as a flame."""
-    resumes: bool = False
+    stops_at_horizon: bool = False
     """The law stops at the round's horizon, and goes on from a saved note in the next round."""
     is_passive: bool = False
     """The law only follows what others do, so it runs once more when all else is final."""
@@ -235,7 +235,7 @@ AnyActor: TypeAlias = Actor[Settings]
 
 @dataclass(eq=False)
 class Outcome:
-    """All that one actor does, as if nothing destroyed it."""
+    """All that one actor does, as if nothing more were destroyed."""
 
     actor: AnyActor
     outputs: dict[Posable, Output] = field(default_factory=dict)

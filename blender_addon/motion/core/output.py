@@ -1,6 +1,6 @@
 """What a law writes to a node: keys, with values for its data paths.
 
-Keys lie on the timeline, so an output is the one part of an outcome that counts in frames and not seconds.
+Keys lie on the timeline, so an output counts in frames and not in seconds.
 """
 
 import math
@@ -68,14 +68,19 @@ class Output:
         return Output(self.frames[later], {path: values[later] for path, values in self.values.items()})
 
     def then(self, later: "Output") -> "Output":
-        """Returns the output up to the first key of a later one, and then that. Paths that it lacks hold."""
+        """Returns the output up to the first key of a later one, and then that.
+
+        A path that only one of them has holds its nearest value during the other.
+        """
         count = self.frames.searchsorted(later.frames[0])
         values = {}
-        for path, early in self.values.items():
-            late = later.values.get(path)
-            if late is None:
+        for path in {**self.values, **later.values}:
+            if path in later.values:
+                late = later.values[path]
+            else:
                 late = self.at(path, later.frames[:1]).repeat(len(later.frames), axis=0)
-            values[path] = np.concatenate([early[:count], late])
+            early = self.values[path][:count] if path in self.values else late[:1].repeat(count, axis=0)
+            values[path] = np.concatenate([early, late])
         aloft = tuple(span for span in self.aloft if span[0] < later.frames[0]) + later.aloft
         return Output(np.append(self.frames[:count], later.frames), values, self.axes, aloft)
 

@@ -20,7 +20,7 @@ T = TypeVar("T", float, Array)
 class TimeMap:
     """A monotonic map between seconds and frames.
 
-    `time` and `_exact_frame` define it. No caller assumes that they are linear.
+    `time` and `_exact_frame` define it. The laws and the reader do not assume that they are linear.
     """
 
     fps: float

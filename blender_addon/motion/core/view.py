@@ -47,7 +47,7 @@ class View:
         fates: Fates,
         solids: frozenset[str],
         travelers: frozenset[str],
-        at_rest: "View | None" = None,
+        unturned: "View | None" = None,
     ) -> None:
         self.clock = scene.clock
         self.hierarchy = scene.hierarchy
@@ -64,16 +64,16 @@ class View:
         self.last_seen = fates.last_seen
         self._meters = scene.meters
         self._solids = solids
-        self._at_rest = at_rest
+        self._unturned = unturned
         self._world: World | None = None
         self._targets: dict[tuple[Posable, bool], Target] = {}
         self._paths: dict[tuple[Target, ...], Splines] = {}
         self._surfaces: dict[str, PlanetSurface] = {}
 
     @property
-    def at_rest(self) -> "View":
+    def unturned(self) -> "View":
         """The view in which actors that only turn stand at rest. Its users need not wait for them."""
-        return self._at_rest or self
+        return self._unturned or self
 
     @property
     def world(self) -> World:
@@ -120,10 +120,10 @@ class View:
         return self._paths[targets]
 
     def planet_center(self, planet: str) -> Spline:
-        return self.at_rest.target(planet, on_surface=False).path
+        return self.unturned.target(planet, on_surface=False).path
 
     def planet_surface(self, planet: str) -> PlanetSurface:
-        view = self.at_rest
+        view = self.unturned
         if planet not in view._surfaces:
             pieces = view.shapes.pieces(planet, view.shapes.core(planet), view.clock.begin)
             if not pieces:

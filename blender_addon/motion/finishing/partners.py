@@ -21,7 +21,7 @@ def partners(
 
     @cache
     def direct(name: str) -> set[str]:
-        # Of the objects that an actor needs, only those with a behavior get keys.
+        # Among the objects that an actor needs, only those with a behavior get keys.
         found = state.graph.sources(name, _TOGETHER) & state.actors.keys()
         found |= state.graph.sources(name, _KEYED_WITH)
         return {state.actors[other].owner if other in state.actors else other for other in found} - {name}

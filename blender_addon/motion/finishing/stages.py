@@ -1,6 +1,6 @@
 """The finishing stage, as named steps in order.
 
-The laws are done, so each step sees the whole future and nothing feeds back into them. A step may change the
+The rounds are over, so each step sees the whole future, and none can start another. A step may change the
 result's keys, events and warnings, but never an outcome: the preview keeps those for the next edit.
 """
 

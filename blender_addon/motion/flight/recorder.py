@@ -53,19 +53,19 @@ class FlightRecorder(Generic[F]):
     def score(self, leg: Leg[F]) -> Score:
         return self._records[leg.actor].score
 
-    def enter(
-        self, flights: Flights[F], bouncing: Array | bool = False, lighting: Array | bool = False
+    def record_legs(
+        self, flights: Flights[F], bouncing: Array | bool = False, igniting: Array | bool = False
     ) -> Work[None]:
-        """Records a leg of each flight. Another follows one that ends by `bouncing` or `lighting` a motor."""
+        """Records a leg of each flight. Another follows one that ends by `bouncing` or `igniting` a motor."""
         view = self._view
         legs = flights.legs
         contacts = flights.contacts
         hit = np.isfinite(contacts.time)
         on_surface = contacts.collider >= 0
         bouncing = bouncing & hit
-        lighting = np.broadcast_to(lighting, hit.shape)
+        igniting = np.broadcast_to(igniting, hit.shape)
         rolling = hit & legs.on_hit_is(OnHit.ROLL)
-        final = ~(bouncing | lighting | rolling)
+        final = ~(bouncing | igniting | rolling)
         passing = hit & ~bouncing & legs.on_hit_is(OnHit.PASS)
         vanishing = hit & final & legs.on_hit_is(OnHit.VANISH)
         stays = hit & final & ~passing & ~vanishing
@@ -82,7 +82,7 @@ class FlightRecorder(Generic[F]):
         for row, hold in holds.pushers(flights, np.flatnonzero(vanishing & on_surface), view):
             self._records[legs[row].actor].pusher = hold
         yield None
-        rows = np.flatnonzero(legs.has_target & ~lighting)
+        rows = np.flatnonzero(legs.has_target & ~igniting)
         self._measure_misses(legs.take(rows), flights.paths.take(rows), ends[rows])
         through = yield from self._solver.carriers.passed_through(legs, flights.paths, ends)
         for row, carrier in through.items():

@@ -24,7 +24,7 @@ from .settings import Grid, GridControl, OnArrive
 
 def run(actors: Sequence[Actor[Grid]], view: View, round_: Round) -> Work[list[Outcome]]:
     pathfinder = round_.recall(actors[0].name, Pathfinder) or Pathfinder()
-    pathfinder.board.use((yield from view.at_rest.load()))
+    pathfinder.board.use((yield from view.unturned.load()))
     game = _Game(actors, view, pathfinder)
     yield from game.play()
     for name, mover in game.movers.items():
@@ -120,7 +120,7 @@ class _Game:
             return mover.lattice.cell(*other.point(other.cell)[:2]) if is_there else None
         if not mover.target:
             return None
-        target = self._view.at_rest.target(mover.actor.target, on_surface=False)
+        target = self._view.unturned.target(mover.actor.target, on_surface=False)
         point = target.path.at(np.array([time]))[0] if target.path.moves else target.path.pieces[0, 0]
         return mover.lattice.cell(*point[:2].tolist()) if target.since <= time <= target.until else None
 

@@ -110,7 +110,7 @@ def _stepped(lattice: Lattice, home: Cell, actor: Actor[Grid], view: View, known
     center = lattice.depth - lattice.size / 2 - ABOVE[2]
     floor = lattice.points(np.array(home)) - UP * center
     levels = Levels(
-        view.at_rest.world, lattice.meets, floor, home, lattice.size, center + ABOVE[2], step, actor.start
+        view.unturned.world, lattice.meets, floor, home, lattice.size, center + ABOVE[2], step, actor.start
     )
     known.append(lattice._replace(levels=levels))
     return known[-1]
@@ -119,7 +119,7 @@ def _stepped(lattice: Lattice, home: Cell, actor: Actor[Grid], view: View, known
 def _lattice(actor: Actor[Grid], matrix: Array, view: View, meets: CollisionFilter) -> tuple[Lattice, Cell]:
     """Returns the lattice that runs through a mover's center, and the cell that it starts in."""
     size = actor.settings.cell_size
-    world = view.at_rest.world
+    world = view.unturned.world
     start = np.array([actor.start])
     center = transform_point(matrix, view.shapes.center(actor.name, False).at(start)[0])
     above = center[None] + ABOVE

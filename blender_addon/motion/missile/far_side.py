@@ -14,7 +14,7 @@ from .settings import Missile
 _IN_SIGHT = 0.2  # The least cosine between the normal and the approach at which a point needs no turn.
 _WIDE = 0.15  # How far out a missile turns beyond what its body needs, as a fraction of the distance flown.
 _ASIDE = 0.7  # How far to the side it turns, as a fraction of how far out.
-_BERTH_REACHES = 1.3  # A body that stops this many reaches before the point, on that slant, touches nothing.
+_BERTH_REACHES = 1.3  # The stand-off from an aim point at which nothing is touched, in units of `Body.reach`.
 
 
 def turning_points(legs: Legs[Missile], view: View) -> dict[Leg[Missile], Array]:

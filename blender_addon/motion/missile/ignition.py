@@ -47,7 +47,7 @@ def drop(legs: Legs[Missile], solver: FlightSolver, recorder: FlightRecorder[Mis
     flights = yield from solver.fly(falls, paths)
     survives = np.isinf(flights.contacts.time) | dropped.setting(lambda missile: missile.on_hit is OnHit.PASS)
     lit = survives & (lights < np.minimum(dropped.until, view.clock.end))
-    yield from recorder.enter(flights, lighting=lit)
+    yield from recorder.record_legs(flights, igniting=lit)
     powered = {
         leg: replace(leg, time=lights[i], location=positions[i, -1], velocity=velocities[i, -1])
         for i, leg in enumerate(dropped)

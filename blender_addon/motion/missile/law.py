@@ -37,7 +37,7 @@ def run(actors: Sequence[Actor[Missile]], view: View, _round: Round) -> Work[lis
     legs = yield from ignition.drop(legs, solver, recorder)
     if legs:
         flights = yield from _fly(legs, solver, recorder)
-        yield from recorder.enter(flights)
+        yield from recorder.record_legs(flights)
         yield from check_schedule(flights, recorder, view)
     outcomes = recorder.close(explain)
     lights = {leg.actor: leg.time for leg in legs}

@@ -1,7 +1,7 @@
 """Runs an object's phases one after another, and joins their outcomes into one.
 
-A law can trigger a phase by setting `Outcome.next_phase`, as a flight does when it sticks or starts to roll.
-A trigger from outside, such as a fatal hit, makes the next phase itself and calls `join`.
+A trigger sets `Outcome.next_phase`. A flight's law does that when it sticks or starts to roll, and
+`SimState.ended` does it for a fatal hit.
 """
 
 from collections import defaultdict
@@ -46,21 +46,22 @@ def continue_phases(outcomes: Sequence[Outcome], view: View, round_: Round) -> W
 def join(earlier: Outcome, phase: AnyActor, later: Outcome, clock: TimeMap) -> Outcome:
     """Returns `earlier` up to the start of a phase, followed by that phase's outcome.
 
-    A node that the later phase does not key stops where it is.
+    A node that the later phase does not key stops where it is. Warnings, facts and notes add up.
     """
     frame = clock.frame(phase.start)
+    until = phase.start + INSTANT
     outputs = {
         node: output.then(later.outputs[node]) if node in later.outputs else output.cut(frame)
         for node, output in earlier.outputs.items()
     }
     return replace(
         earlier,
-        outputs=outputs,
-        events=[event for event in earlier.events if event.time <= phase.start + INSTANT] + later.events,
+        outputs=outputs | {node: keys for node, keys in later.outputs.items() if node not in outputs},
+        events=[event for event in earlier.events if event.time <= until] + later.events,
         warnings=list(dict.fromkeys(earlier.warnings + later.warnings)),
         facts=earlier.facts + later.facts,
-        damage=earlier.damage + later.damage,
-        shots=earlier.shots + later.shots,
+        damage=[blow for blow in earlier.damage if blow.time <= until] + later.damage,
+        shots=[shot for shot in earlier.shots if shot.start <= until] + later.shots,
         vanishes=later.vanishes,
         ends=later.ends,
         next_phase=None,

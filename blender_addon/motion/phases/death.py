@@ -10,23 +10,23 @@ from ..work import Work, paced
 
 @dataclass(frozen=True, eq=False)
 class Death(Settings):
-    course: Outcome
+    if_alive: Outcome
     """What the actor would have done if it had lived."""
     vanishes: bool
 
 
 def run(actors: Sequence[Actor[Death]], view: View, _round: Round) -> Work[list[Outcome]]:
     def die(actor: Actor[Death]) -> Outcome:
-        course = actor.settings.course
-        outcome = Outcome(actor, ends=min(course.ends, actor.start), vanishes=course.vanishes)
+        if_alive = actor.settings.if_alive
+        outcome = Outcome(actor, ends=min(if_alive.ends, actor.start), vanishes=if_alive.vanishes)
         if actor.settings.vanishes:
-            outcome.vanishes = min(course.vanishes, actor.start)
+            outcome.vanishes = min(if_alive.vanishes, actor.start)
         frame = view.clock.frame(actor.start)
         # A body that stays in sight must not hang in the air, so it finishes its jump first.
-        for leaves, lands in course.outputs[actor.name].aloft if actor.remains else ():
-            if leaves < frame < min(lands, course.outputs[actor.name].frames[-1]):
+        for leaves, lands in if_alive.outputs[actor.name].aloft if actor.remains else ():
+            if leaves < frame < min(lands, if_alive.outputs[actor.name].frames[-1]):
                 outcome.outputs = {
-                    node: keys.cut(lands).after(frame) for node, keys in course.outputs.items()
+                    node: keys.cut(lands).after(frame) for node, keys in if_alive.outputs.items()
                 }
         return outcome
 
@@ -36,6 +36,6 @@ def run(actors: Sequence[Actor[Death]], view: View, _round: Round) -> Work[list[
 LAW = Law(run)
 
 
-def phase(course: Outcome, time: float, vanishes: bool) -> AnyActor:
+def phase(if_alive: Outcome, time: float, vanishes: bool) -> AnyActor:
     """Returns the phase that a destruction at `time` triggers."""
-    return altered(course.actor, law=LAW, settings=Death(course, vanishes), start=time)
+    return altered(if_alive.actor, law=LAW, settings=Death(if_alive, vanishes), start=time)

@@ -10,11 +10,11 @@ from .reach import Reaches, Region, moves_alike
 from .state import SimState
 
 
-class Turn(NamedTuple):
+class RunPoint(NamedTuple):
     """The point in a simulation at which some actors run."""
 
     round: int
-    is_late: bool
+    is_second_pass: bool
     """Whether all the obstacles are in place. An actor that an obstacle waits for also runs before that."""
     history: Hashable
     """The clock, the horizon and the deaths so far. An outcome is of no use under another history."""
@@ -41,7 +41,7 @@ class Memo:
         self._entries = {key: entry for key, entry in kept if entry.outcome.actor.owner not in names}
 
     def recall(
-        self, actors: Sequence[AnyActor], turn: Turn, state: SimState, reaches: Reaches
+        self, actors: Sequence[AnyActor], point: RunPoint, state: SimState, reaches: Reaches
     ) -> list[Outcome]:
         """Returns the outcomes that any of the given actors would have again."""
         law = actors[0].law
@@ -50,7 +50,7 @@ class Memo:
         regions: dict[int, list[Region]] = {}
 
         def holds(entry: _Entry, actor: AnyActor) -> bool:
-            if entry.history != turn.history or entry.obstacles.keys() != obstacles.keys():
+            if entry.history != point.history or entry.obstacles.keys() != obstacles.keys():
                 return False
             if entry.leaders != leaders(_key(actor, state)) or (
                 actor.spawn and actor is not entry.outcome.actor
@@ -65,19 +65,21 @@ class Memo:
             dirty = regions[id(entry.obstacles)]
             return not (dirty and (law.is_obstacle or reaches.meets(entry.outcome, state.clock.begin, dirty)))
 
-        entries = ((self._entries.get((actor.name, turn.round, turn.is_late)), actor) for actor in actors)
+        entries = (
+            (self._entries.get((actor.name, point.round, point.is_second_pass)), actor) for actor in actors
+        )
         kept = [entry.outcome for entry, actor in entries if entry and holds(entry, actor)]
         return [] if law.waits_for is Wait.PEERS and len(kept) < len(actors) else kept
 
-    def note(self, outcomes: Iterable[Outcome], turn: Turn, state: SimState) -> None:
+    def note(self, outcomes: Iterable[Outcome], point: RunPoint, state: SimState) -> None:
         """Keeps new outcomes. The state must not have accepted them yet."""
         obstacles = None
         leaders = cache(lambda name: _leaders(name, state))
         for outcome in outcomes:
             actor = outcome.actor
             obstacles = _obstacles(actor, state) if obstacles is None else obstacles
-            entry = _Entry(outcome, turn.history, leaders(_key(actor, state)), obstacles)
-            self._entries[actor.name, turn.round, turn.is_late] = entry
+            entry = _Entry(outcome, point.history, leaders(_key(actor, state)), obstacles)
+            self._entries[actor.name, point.round, point.is_second_pass] = entry
 
 
 def _key(actor: AnyActor, state: SimState) -> str:

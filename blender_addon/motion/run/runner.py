@@ -1,7 +1,7 @@
 """Runs every law, and feeds destruction back in time order.
 
 This is optimistic simulation with rollback. Laws act as if nothing more will be destroyed. The earliest
-destruction is then applied, and a new round runs again only what that can affect. A law that resumes looks
+destruction is then applied, and a new round runs again only what that can affect. A turret looks
 only a short way ahead in each round, since the rest would be thrown away.
 """
 
@@ -18,12 +18,12 @@ from ..tolerances import INSTANT
 from ..work import Work, portion
 from . import damage
 from .graph import Edge
-from .memo import Memo, Turn
+from .memo import Memo, RunPoint
 from .reach import Reaches, Region, moves_alike
 from .schedule import waves
 from .state import SimState
 
-_LOOK_AHEAD = 1.5  # Seconds that a law that resumes runs ahead: about the time between two deaths in a fight.
+_LOOK_AHEAD = 1.5  # Seconds from a death to the horizon: about the time between two deaths in a fight.
 _BATCH = 2000  # The most flights in memory at once.
 _SAME_POSE = 1e-9  # Matrices that differ by less than this come from the same sums in another order.
 
@@ -55,13 +55,13 @@ class Runner:
         """The objects whose motion or fate has changed in this round."""
         self._dirty_regions: list[Region] = []
         """The regions of the obstacles among those."""
-        self._doubted: set[str] = set()
+        self._to_recheck: set[str] = set()
         """Flights that a change has come near, and that have not run again yet."""
 
     def run(self) -> Work[None]:
         state = self._state
         end = state.clock.end
-        if state.scene.health and any(actor.law.resumes for actor in state.actors.values()):
+        if state.scene.health and any(actor.law.stops_at_horizon for actor in state.actors.values()):
             self._horizon = min(state.clock.begin + _LOOK_AHEAD, end)
         yield from self._round()
         while (fatal := damage.next_fatal(state, self._horizon)) or self._horizon < end:
@@ -95,7 +95,7 @@ class Runner:
         known = self._state.outcomes
         if not law.is_obstacle:
             return [actor for actor in wave if actor.name not in known or self._is_stale(known[actor.name])]
-        return wave if law.resumes or not self._rounds or self._is_affected(wave) else []
+        return wave if law.stops_at_horizon or not self._rounds or self._is_affected(wave) else []
 
     def _fly_shots(self) -> Work[None]:
         """Flies the shots that nothing aims at. The others are actors, and have run in their waves."""
@@ -116,15 +116,15 @@ class Runner:
 
     def _recall_or_play(self, actors: list[AnyActor], seen: Collection[str]) -> Work[list[Outcome]]:
         """Returns outcomes for actors of one law. `seen` are those that have run earlier in this round."""
-        self._doubted.difference_update(actor.name for actor in actors)
+        self._to_recheck.difference_update(actor.name for actor in actors)
         if not (self._memo and actors):
             return (yield from self._play(actors))
         state = self._state
         history = state.clock, self._horizon, *state.fates.deaths.values()
-        turn = Turn(self._rounds, any(actor.name in seen for actor in actors), history)
-        found = {old.actor.name: old for old in self._memo.recall(actors, turn, state, self._reaches)}
+        point = RunPoint(self._rounds, any(actor.name in seen for actor in actors), history)
+        found = {old.actor.name: old for old in self._memo.recall(actors, point, state, self._reaches)}
         fresh = yield from self._play([actor for actor in actors if actor.name not in found])
-        self._memo.note(fresh, turn, state)
+        self._memo.note(fresh, point, state)
         found.update((new.actor.name, new) for new in fresh)
         return [found[actor.name] for actor in actors]
 
@@ -156,11 +156,11 @@ class Runner:
                 moved = state.hierarchy.moved_by([name])
                 self._changed |= moved if law.travels else moved - state.hierarchy.descendants(name)
         if accepted and not self._rounds and accepted[0].actor.law.is_obstacle:
-            self._doubt_early_flights(accepted)
+            self._recheck_early_flights(accepted)
         if accepted:
             yield from state.accept(accepted)
 
-    def _doubt_early_flights(self, obstacles: Sequence[Outcome]) -> None:
+    def _recheck_early_flights(self, obstacles: Sequence[Outcome]) -> None:
         """Marks the flights that have run before some new obstacles, and so have seen those unbaked."""
         state = self._state
         early = [outcome for outcome in state.outcomes.values() if not outcome.actor.law.is_obstacle]
@@ -178,7 +178,7 @@ class Runner:
                 or self._involves(flight, moved)
                 or self._reaches.meets(flight, self._settled, regions)
             ):
-                self._doubted.add(flight.actor.name)
+                self._to_recheck.add(flight.actor.name)
 
     def _is_affected(self, wave: Sequence[AnyActor]) -> bool:
         """Returns whether this round's changes can matter to a wave of obstacles."""
@@ -192,6 +192,7 @@ class Runner:
             changed = changed & (
                 state.view.blockers - state.view.travelers | state.hierarchy.all_parts(heeded)
             )
+        # A peer that had stopped affecting the others before it died changes nothing by dying.
         notes = ((actor.name, state.outcomes[actor.name].get(LastInfluence)) for actor in wave)
         unnoticed = (name for name, last in notes if last and last.time <= state.fates.death(name) < np.inf)
         return bool(changed - state.hierarchy.all_parts(unnoticed))
@@ -208,8 +209,8 @@ class Runner:
         if actor.spawn and not _is_same_shot(actor, state.actors.get(actor.name, actor)):
             return True
         if self._reaches.meets(flight, self._settled, self._dirty_regions):
-            self._doubted.add(actor.name)
-        return actor.name in self._doubted and actor.start <= self._horizon
+            self._to_recheck.add(actor.name)
+        return actor.name in self._to_recheck and actor.start <= self._horizon
 
     def _involves(self, flight: Outcome, names: Collection[str]) -> bool:
         """Returns whether a flight leaves from, aims at or touches any of the given objects."""

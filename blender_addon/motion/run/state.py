@@ -57,10 +57,10 @@ class SimState:
         travelers = self.hierarchy.all_descendants(traveling) | self.hierarchy.carried_by(traveling)
         poses = Poses(scene.rest, self.hierarchy, self.clock)
         shapes = Shapes(scene, poses)
-        at_rest = View(
+        unturned = View(
             scene, Poses(scene.rest, self.hierarchy, self.clock), shapes, self.fates, solids, travelers
         )
-        return View(scene, poses, shapes, self.fates, solids, travelers, at_rest)
+        return View(scene, poses, shapes, self.fates, solids, travelers, unturned)
 
     def with_actors(self, actors: Sequence[AnyActor]) -> "SimState":
         """Returns a new simulation of the same scene."""
@@ -86,14 +86,14 @@ class SimState:
                         traveled[node] = output
         yield from self.scene.replay(changed, {})
         self.view.follow(changed)
-        self.view.at_rest.follow(traveled)
+        self.view.unturned.follow(traveled)
         yield from self._play_followers(leaders)
 
     def destroy(self, fatal: Sequence[Damage]) -> Work[None]:
         """Takes the victims of some blows out of the world, from the times of those on."""
         self.fates.deaths.update((blow.victim, blow) for blow in fatal)
         victims = [blow.victim for blow in fatal]
-        for view in self.view, self.view.at_rest:
+        for view in self.view, self.view.unturned:
             view.invalidate(self.hierarchy.moved_by(victims))
         yield from self._play_followers(self.hierarchy.all_descendants(victims) & self.outcomes.keys())
 
@@ -117,7 +117,7 @@ class SimState:
         motions = (yield from self._playback(self, leaders)) if self.hierarchy.followers else {}
         if motions:
             travels = any(self.actors[name].law.travels for name in leaders)
-            for view in (self.view, self.view.at_rest) if travels else (self.view,):
+            for view in (self.view, self.view.unturned) if travels else (self.view,):
                 view.poses.play(motions)
                 view.invalidate(map(object_of, motions))
 

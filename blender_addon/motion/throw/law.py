@@ -49,7 +49,7 @@ def run(actors: Sequence[Actor[Throw]], view: View, _round: Round) -> Work[list[
     bounces = np.where(legs.on_hit_is(OnHit.ROLL), 0, legs.setting(lambda throw: throw.bounces))
     while True:
         bouncing = (flights.contacts.collider >= 0) & (bounces > 0)
-        yield from recorder.enter(flights, bouncing)
+        yield from recorder.record_legs(flights, bouncing)
         rigid = _ending(flights, OnHit.RIGID_BODY)
         hand_over(flights.take(rigid[~bouncing[rigid]]), recorder, view)
         if not bouncing.any():

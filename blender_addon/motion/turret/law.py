@@ -32,14 +32,14 @@ _FEW_TARGETS = 4  # With more, a batch's first tick is tested alone before the r
 
 
 def run(actors: Sequence[Actor[Turret]], view: View, round_: Round) -> Work[list[Outcome]]:
-    yield from view.at_rest.load()
+    yield from view.unturned.load()
     outcomes = []
     for actor in actors:
         outcomes.append((yield from _TurretRun(actor, view, round_).run()))
     return outcomes
 
 
-LAW = Law(run, Wait.OBSTACLES, travels=False, resumes=True)
+LAW = Law(run, Wait.OBSTACLES, travels=False, stops_at_horizon=True)
 
 
 def _solver(actor: Actor[Turret], mount: Mount, view: View) -> FiringSolver | None:
@@ -74,7 +74,7 @@ class _TurretRun:
         self._mount = mount
         solver = _solver(actor, mount, view)
         pitch_limits_sight = bool(turret.barrel) and not isinstance(solver, LobSolver)
-        self._sensor = Sensor(actor, mount, pitch_limits_sight, view.at_rest)
+        self._sensor = Sensor(actor, mount, pitch_limits_sight, view.unturned)
         self._aiming = Aiming(turret, mount, solver, view)
         self._firing = Firing(actor, mount, solver, view, stops, round_.settled, proven)
 

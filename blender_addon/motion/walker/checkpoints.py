@@ -44,13 +44,13 @@ class Checkpoints:
             self._saved = [saved for saved in earlier._saved if saved.foresight < changed]
         if self._saved:
             crowd.restore(self._saved[-1].crowd)
-            for outcome, lists in zip(crowd.told, self._saved[-1].outcomes, strict=True):
+            for outcome, lists in zip(crowd.outcomes_so_far, self._saved[-1].outcomes, strict=True):
                 outcome.events[:], outcome.warnings[:], outcome.facts[:] = lists  # type: ignore[assignment]
 
     def save(self, crowd: Crowd) -> None:
         """Saves the crowd, if a checkpoint is due."""
         if crowd.ticks >= _INTERVAL + (self._saved[-1].ticks if self._saved else 0):
-            told = [(tuple(o.events), tuple(o.warnings), tuple(o.facts)) for o in crowd.told]
+            told = [(tuple(o.events), tuple(o.warnings), tuple(o.facts)) for o in crowd.outcomes_so_far]
             foresight = max(crowd.now.max(), crowd.steering.foresight)
             self._saved.append(_Checkpoint(crowd.ticks, foresight, crowd.save(), list(told)))
 

@@ -58,7 +58,7 @@ class Crowd(Stateful):
         self.actors = actors
         self.rest = measure(actors, view)
         self.ground = Ground(actors, view, self.rest.solids)
-        self.told = [Outcome(actor) for actor in actors]
+        self.outcomes_so_far = [Outcome(actor) for actor in actors]
         """The outcomes, with the events and warnings so far."""
         self._clock = view.clock
         self._gravity = self.rest.gravity(actors, view)
@@ -75,8 +75,8 @@ class Crowd(Stateful):
         }
         axles = np.zeros(len(actors))
         axles[list(self._chassis)] = [chassis.axle for chassis in self._chassis.values()]
-        self.steering = Steering(actors, view, self._gravity, self.ground, axles, self.told)
-        self.reports = Reports(view, self.told, self.rest, self.ground, self.steering)
+        self.steering = Steering(actors, view, self._gravity, self.ground, axles, self.outcomes_so_far)
+        self.reports = Reports(view, self.outcomes_so_far, self.rest, self.ground, self.steering)
 
         starts = np.array([actor.start for actor in actors])
         self.ticks = 0
@@ -116,10 +116,10 @@ class Crowd(Stateful):
         """Returns the outcomes of the walk so far."""
         self.steering.conclude()
         walks = self._history.walks(self.rest, self._clock, self.ground, self._gravity.is_irregular)
-        for row, (outcome, walk) in enumerate(zip(self.told, walks, strict=True)):
+        for row, (outcome, walk) in enumerate(zip(self.outcomes_so_far, walks, strict=True)):
             chassis = self._chassis.get(row)
             outcome.outputs = chassis.outputs(walk) if chassis else {outcome.actor.name: walk.output}
-        return self.told
+        return self.outcomes_so_far
 
     def _cross_open_ground(self, inputs: Inputs) -> Array:
         """Moves the walkers that have only open ground before them, and returns their rows."""
@@ -143,37 +143,39 @@ class Crowd(Stateful):
     def _move_in_substeps(self, inputs: Inputs, pending: Array) -> Work[None]:
         """Moves walkers through the tick. A substep is halved where one straight move is too coarse."""
         done = np.where(pending, 0.0, 1.0)
-        part = np.ones(len(done))
+        fraction = np.ones(len(done))
         while len(rows := np.flatnonzero(done < 1)):
-            step = self._intend(rows, take_or_all(inputs, rows), done[rows], part[rows])
-            moved = self._attempt(step, may_refuse=part[rows] > _SHORTEST_SUBSTEP)
-            part[rows[~moved]] /= 2
+            step = self._intend(rows, take_or_all(inputs, rows), done[rows], fraction[rows])
+            moved = self._attempt(step, may_refuse=fraction[rows] > _SHORTEST_SUBSTEP)
+            fraction[rows[~moved]] /= 2
             rows = rows[moved]
-            done[rows] += part[rows]
-            doubles = done[rows] % (2 * part[rows]) == 0  # Twice the part would still end with the tick.
-            part[rows[doubles]] *= 2
+            done[rows] += fraction[rows]
+            doubles = done[rows] % (2 * fraction[rows]) == 0  # Twice that would still end with the tick.
+            fraction[rows[doubles]] *= 2
             yield None
 
-    def _intend(self, rows: Array, inputs: Inputs, done: Array, part: Array) -> _Substep:
-        """Returns how walkers would ride, walk, jump and fall in a `part` of the tick, if unhindered."""
+    def _intend(self, rows: Array, inputs: Inputs, done: Array, fraction: Array) -> _Substep:
+        """Returns how walkers would ride, walk, jump and fall in a `fraction` of the tick, if unhindered."""
         stance = take_or_all(self.stance, rows)
         gravity = self._gravity.take(rows)
         standing = stance.is_standing
-        seconds = part * TICK
-        until = self._epoch[rows] + (self.ticks + done + part) * TICK
+        seconds = fraction * TICK
+        until = self._epoch[rows] + (self.ticks + done + fraction) * TICK
         end = kinematics.ride(self.ground.world, stance, gravity, until)
         stride = inputs.throttle * self._speed[rows] * seconds
-        desired = kinematics.walk(stance, end.axes, stride, inputs.turn * part, inputs.aside * part)
+        desired = kinematics.walk(stance, end.axes, stride, inputs.turn * fraction, inputs.aside * fraction)
 
         # A walker that leaves the ground keeps the speed with which that lifted it.
         lift = np.where(standing, dot(end.feet - stance.feet, end.axes[..., 2]) / seconds, 0)
-        jumps = inputs.jump & (done == 0) & standing & (self._jump_height[rows] + inputs.rise > 0)
+        jumps = inputs.jump & (done == 0) & standing & (self._jump_height[rows] + inputs.jump_speed > 0)
         aloft = jumps | ~standing
         if not aloft.any():
             return _Substep(rows, stance, end, desired, stride, lift)
         strength = gravity.strength(stance.time)
-        push = np.where(inputs.rise > 0, inputs.rise, np.sqrt(2 * strength * self._jump_height[rows]))
-        in_air = np.where(inputs.rise != 0, inputs.rise, stance.rise)
+        push = np.where(
+            inputs.jump_speed > 0, inputs.jump_speed, np.sqrt(2 * strength * self._jump_height[rows])
+        )
+        in_air = np.where(inputs.jump_speed != 0, inputs.jump_speed, stance.rise)
         rise = np.where(standing, lift + np.where(jumps, push, 0), in_air)
         height = np.where(stance.floats, 0, (rise - lift - strength * seconds / 2) * seconds)
         return _Substep(rows, stance, end, kinematics.fly(desired, aloft, height, gravity, end), stride, rise)

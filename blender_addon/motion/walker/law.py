@@ -14,7 +14,7 @@ from .sleep import Sleep
 
 def run(actors: Sequence[Actor[Walker]], view: View, round_: Round) -> Work[list[Outcome]]:
     """Walks to the end whatever the round's horizon, since what aims at a walker needs its whole future."""
-    yield from view.at_rest.load()
+    yield from view.unturned.load()
     crowd = Crowd(actors, view)
     sleep = Sleep(crowd, view)
     earliest = crowd.stance.time.argmin()

@@ -28,7 +28,7 @@ class _Alertness(Enum):
 class Sleep:
     def __init__(self, crowd: Crowd, view: View) -> None:
         self._crowd = crowd
-        self._view = view.at_rest
+        self._view = view.unturned
         self._alertness = _Alertness.AWAKE
         self._stance: Stance | None = None
         self._still_ticks = 0

@@ -24,7 +24,7 @@ class Entry(TypedDict):
     rest: list[float] | None
     """The property's unanimated value, or `None` if the bake created the property."""
     window: tuple[float, float]
-    """The range of frames in which the user's animation plays. The baked keys are outside it."""
+    """The range of key time in which the user's animation plays. The baked keys are outside it."""
     interpolation: int
     """The interpolation of the baked keys."""
     counts: list[int]

@@ -19,7 +19,7 @@ from ..read.reader import Reader
 from ..read.sampling import Sampler
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
-from .posing import Poser, unmasked
+from .posing import Poser, push_down_mask
 from .splice import Splicer
 
 
@@ -105,7 +105,7 @@ class Playback:
                     outputs[walker], death, state.clock, obj, active, transaction
                 )
             if overlays.get(name):
-                active = unmasked(obj, active, overlays[name], self.index.scene, transaction)
+                active = push_down_mask(obj, active, overlays[name], self.index.scene, transaction)
                 Splicer(state.clock, transaction).write(obj, active, overlays[name], Ledger(name))
 
         return {name: partial(animate, name) for name in overlays.keys() | walks.keys()}

@@ -110,7 +110,7 @@ class Poser:
         return None
 
 
-def unmasked(
+def push_down_mask(
     obj: Any, active: Clip | None, overlays: list[Overlay], scene: Any, transaction: Transaction
 ) -> Clip | None:
     """Pushes a rig's active clip down into the NLA if it would mask the overlays. Returns the active clip."""

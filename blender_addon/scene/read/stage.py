@@ -87,7 +87,7 @@ def stage(
     """Sets up a stage for the objects. `animators` add animation to the stand-ins of those that they name."""
     objects = list(objects)
     if any(map(dependencies.needs_scene, objects)):
-        with _suspended(index, dependencies, dependencies.altered(objects), objects, animators):
+        with _suspended(index, dependencies, dependencies.needing_unbake(objects), objects, animators):
             yield Stage(index.scene, index.view_layer, {}, None)
         return
     with Transaction(trial=True) as transaction:
@@ -104,7 +104,7 @@ def stage(
             redirect(copy, copies)
         for obj in dict.fromkeys([*(copies.get(obj, obj) for obj in objects), *copies.values()]):
             scene.collection.objects.link(obj)
-        buried = dependencies.altered(objects, buried=True)
+        buried = dependencies.needing_unbake(objects, buried=True)
         with _suspended(index, dependencies, buried, (), animators) if buried else nullcontext():
             yield Stage(scene, scene.view_layers[0], copies, transaction)
 

@@ -47,7 +47,7 @@ def _carrying(owner: Any) -> list[Any]:
 
 
 def _is_tie(modifier: Any) -> bool:
-    """Returns whether a modifier holds wholly and always, as a rope's hook does, unlike a bulging net's."""
+    """Returns whether a modifier is a Curve, or a Hook at full strength with no falloff and no keys."""
     if modifier.type != "HOOK":
         return bool(modifier.type == "CURVE")
     return modifier.strength == 1 and not modifier.falloff_radius and not is_keyed(modifier)

@@ -185,7 +185,7 @@ class Dependencies:
                 if entry and entry.source:
                     yield entry.source
 
-    def altered(self, objects: Sequence[Any], buried: bool = False) -> list[bpy.types.Object]:
+    def needing_unbake(self, objects: Sequence[Any], buried: bool = False) -> list[bpy.types.Object]:
         """Returns the objects, among these and their dependencies, that a simulation must see changed.
 
         Such an object is played, or has a bake or constraints that do not count. With `buried`, this returns
@@ -302,7 +302,7 @@ class Dependencies:
         if is_inert(obj):
             return True
         borrows = any(map(_is_object, self._shapers(obj))) or is_instancer(obj)
-        return not (borrows and (self.needs_copy(obj) or self.altered([obj])))
+        return not (borrows and (self.needs_copy(obj) or self.needing_unbake([obj])))
 
 
 def is_instancer(obj: bpy.types.Object) -> bool:

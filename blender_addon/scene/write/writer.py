@@ -13,7 +13,7 @@ from ...motion.work import Work, portion
 from ..animation.actions import Clip
 from ..animation.cycle import Cycle
 from ..animation.ledger import Ledger
-from ..keying.posing import Poser, unmasked
+from ..keying.posing import Poser, push_down_mask
 from ..keying.presence import presence_overlays, render_overlay
 from ..keying.riding import Riders
 from ..keying.splice import Splicer
@@ -28,7 +28,7 @@ from .factory import ObjectFactory
 from .shots import ShotWriter
 
 _STEM = 50  # Characters of a name that are left, even where Blender cuts it and adds a number.
-_LONG_AGO = 2.75  # Frames before the start at which a salvo's model comes and goes. No whole frame shows it.
+_LONG_AGO = 2.75  # A salvo's model gets an empty lifespan this many frames before the start, between two.
 
 
 class Writer:
@@ -123,7 +123,7 @@ class Writer:
             if is_released and (handover := result.outcomes[name].get(Handover)):
                 rigid_bodies.join(obj, handover, index.scene, transaction)
             splicer.write(
-                obj, unmasked(obj, actives[name], overlays, index.scene, transaction), overlays, ledger
+                obj, push_down_mask(obj, actives[name], overlays, index.scene, transaction), overlays, ledger
             )
             yield done / total
         yield from trails.write(index, result, factory)

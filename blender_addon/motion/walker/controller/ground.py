@@ -16,7 +16,7 @@ from ..settings import Walker
 from .solid import Solids
 from .stance import Stance
 
-_OFF_CENTER = 0.05 * ASKEW  # Slacks by which a ray is shifted, since it can slip through a vertex.
+_OFF_CENTER = 0.05 * ASKEW  # A ray's sideways offset in units of `Solids.slack`, so that it misses vertices.
 _SETTLED = 4  # Feet that start within this many slacks above the ground are on it.
 
 
@@ -24,9 +24,9 @@ class Ground:
     """The world as walkers meet it. They pass all that travels, except their own planets."""
 
     def __init__(self, actors: Sequence[Actor[Walker]], view: View, solids: Solids) -> None:
-        self.world = view.at_rest.world
+        self.world = view.unturned.world
         self.solids = solids
-        self._poses = view.at_rest.poses
+        self._poses = view.unturned.poses
         self._planets = [view.hierarchy.all_parts(actor.planet_names()) for actor in actors]
         self._planet_names = sorted({name for actor in actors for name in actor.planet_names()})
         passes = {ignore: view.travelers | ignore for ignore in {actor.ignore for actor in actors}}

@@ -13,10 +13,10 @@ from ...numeric.quaternions import basis, from_matrix, scale_shear, to_matrix, w
 from ...numeric.vectors import Array, bounds, length
 from ..settings import Walker
 
-_SLACK = 5e-4  # A fraction of a body's size: a millimeter for a person, more than 32 bits blur in a set.
+_SLACK = 5e-4  # A fraction of a body's size: 1 mm for a person, above a typical scene's float32 error.
 _RIM = 0.01  # The height of a body's rounded rims, in radii. It is low, so that the whole foot is flat.
 _LEEWAY = 1 / 8  # Radii by which a corner may be cut. Two such errors at once leave the middle well clear.
-_ASTRAY = 3  # Half widths from a body's origin to its middle, beyond which the origin is a width outside it.
+_ASTRAY = 3  # An origin that is more half widths than this from the body's middle gets a warning.
 _POINT = 0.01  # The radius of a walker that is a point. Walls would have nothing to stop without one.
 _SLENDER = 1 / 50  # The least width and height of a body, by its size. A point is at most ten times as wide.
 _UPRIGHT = 0.75  # The height over width from which a body is a person's, whose limbs swing out all round.

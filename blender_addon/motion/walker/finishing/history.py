@@ -18,7 +18,7 @@ from .easing import ease
 # A sample is one row of numbers, with these columns, so that one call interpolates them all.
 _FEET, _AHEAD, _UP, _TOP = (slice(first, first + 3) for first in range(0, 12, 3))
 _DISTANCE, _TURNED, _CLIMBED, _ALOFT, _TIME, _ROW, _FACET, _NEAR_OBSTACLE, _COLUMNS = range(12, 21)
-_FLOORS = 2.0**24  # More colliders than a world has, so that each facet gets its own number.
+_FACET_ID_BASE = 2.0**24  # A facet's id is its triangle times this plus its collider. No world has more.
 # The facet column has that number on still ground, NaN off the ground, or else one of these.
 _UNSTEADY = -1.0
 _LANDING = -0.5
@@ -49,7 +49,7 @@ class History(Stateful):
     ) -> None:
         """Records walkers at the end of a move. The keys of those `on_ground` are kept on the ground."""
         others = np.where(on_ground, _UNSTEADY, np.nan)
-        facets = np.where(on_still_ground, stance.facet * _FLOORS + stance.floor, others)
+        facets = np.where(on_still_ground, stance.facet * _FACET_ID_BASE + stance.floor, others)
         self._record(rows, stance, facets, near_obstacle)
 
     def land(self, rows: Array, stance: Stance) -> None:
@@ -113,7 +113,7 @@ class History(Stateful):
         for keys, samples, end in zip(frames, by_walker, np.cumsum(counts).tolist(), strict=True):
             part = slice(end - len(keys), end)
             values = {LOCATION: origins[part], ROTATION: rotations[part], DISTANCE: distances[part]}
-            output = Output(keys, values, aloft=_flights(samples, clock))
+            output = Output(keys, values, aloft=_airborne_spans(samples, clock))
             columns = state[part].T
             is_aloft = columns[_ALOFT] > 0
             walks.append(Walk(output, feet[part], axes[part], columns[_TURNED], columns[_CLIMBED], is_aloft))
@@ -138,7 +138,7 @@ class History(Stateful):
         return by_walker
 
 
-def _flights(samples: Array, clock: Clock) -> tuple[tuple[float, float], ...]:
+def _airborne_spans(samples: Array, clock: Clock) -> tuple[tuple[float, float], ...]:
     """Returns the frames on which one walker leaves the ground and comes back to it."""
     if not samples[:, _ALOFT].any():
         return ()

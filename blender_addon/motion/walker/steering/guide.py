@@ -54,7 +54,7 @@ class Guide(Stateful):
         ground: Ground,
         itinerary: Itinerary,
     ) -> None:
-        self._view = view.at_rest
+        self._view = view.unturned
         self._itinerary = itinerary
         self._ground = ground
         walkers = itinerary.walkers

@@ -28,7 +28,7 @@ from .vehicles import Vehicles
 _WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is its mean at these, so no key at 120 fps is missed.
 _PRESSED = 0.1  # A jump whose mean input is more than this counts, so one of those moments is enough.
 _CIRCLE = 0.4  # The widest turning circle, by the distance to the goal. A wider one would orbit it for ever.
-_DRIFT = 0.07  # About how far a walker strays from a path as it turns onto that, by its look-ahead.
+_DRIFT = 0.07  # The sideways error when joining a path, as a fraction of the look-ahead distance.
 _LEAD = 1.0  # The most seconds by which a walker aims ahead of a mark that moves.
 _DEAD_AHEAD = 1e-6  # The sine of a bearing that needs no turn.
 
@@ -40,7 +40,7 @@ class Inputs(NamedTuple):
     turn: Array
     jump: Array
     aside: Array
-    rise: Array
+    jump_speed: Array
     """The speed upward that a jump to a mark sets, or 0."""
 
 

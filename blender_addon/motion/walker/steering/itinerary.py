@@ -106,7 +106,7 @@ class Itinerary(Stateful):
         ground: Ground,
         outcomes: Sequence[Outcome],
     ) -> None:
-        self._view = view.at_rest
+        self._view = view.unturned
         self._gravity = gravity
         self._ground = ground
         self.outcomes = outcomes

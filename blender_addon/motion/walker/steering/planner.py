@@ -41,7 +41,7 @@ class Planner:
         self, actors: Sequence[Actor[Walker]], view: View, gravity: Gravity, ground: Ground, places: Array
     ) -> None:
         self._actors = actors
-        self._view = view.at_rest
+        self._view = view.unturned
         self._gravity = gravity
         self._ground = ground
         self._world = world = ground.world

@@ -48,7 +48,7 @@ class Timing(Stateful):
     STATE = ("_schedules",)
 
     def __init__(self, view: View, itinerary: Itinerary, guide: Guide) -> None:
-        self._view = view.at_rest
+        self._view = view.unturned
         self._itinerary = itinerary
         self._guide = guide
         self._schedules = {
