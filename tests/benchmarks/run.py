@@ -33,7 +33,7 @@ from support import BLENDER, collection, empty, forecast, go, person, select
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--small", action="store_true", help="a fiftieth of the size, only to see that it works")
-parser.add_argument("--peak", nargs=3, help=argparse.SUPPRESS)
+parser.add_argument("--peak", nargs=4, help=argparse.SUPPRESS)
 parser.add_argument("rows", nargs="*", metavar="ROW", help="a key of ROWS in this file, such as bakes")
 options = parser.parse_args()
 COUNT, FRAMES, TRIANGLES, REPEATS = (20, 48, 2000, 1) if options.small else (1000, 240, 100_000, 5)
@@ -63,7 +63,9 @@ def baking(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES, extra=None):
         result = playbake.bake()
         hits = sum(event.kind == "HIT" for event in result.events)
         assert len(result.tracks) == count
-        assert fill is stages.walkers or hits == count or options.small, f"only {hits} hit"
+        assert fill in (stages.walkers, stages.pathfinder) or hits == count or options.small, (
+            f"only {hits} hit"
+        )
 
     return work
 
@@ -433,9 +435,11 @@ def high_water():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def peak(name, count, frames):
+def peak(name, count, frames, triangles):
     """Prints the memory that some work adds to a fresh process."""
-    work = storing(count, frames) if name == "floor" else baking(getattr(stages, name), count, frames)
+    work = (
+        storing(count, frames) if name == "floor" else baking(getattr(stages, name), count, frames, triangles)
+    )
     bpy.context.view_layer.update()
     before = high_water()
     work()
@@ -443,7 +447,7 @@ def peak(name, count, frames):
     print("\n", high_water() - before)
 
 
-def kilobytes(name, count=COUNT, frames=FRAMES):
+def kilobytes(name, count=COUNT, frames=FRAMES, triangles=TRIANGLES):
     command = [
         sys.executable,
         __file__,
@@ -451,6 +455,7 @@ def kilobytes(name, count=COUNT, frames=FRAMES):
         name,
         str(count),
         str(frames),
+        str(triangles),
         *["--small"] * options.small,
     ]
     return max(int(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]), 1)
@@ -461,6 +466,10 @@ def memory():
     for name in "timed", "pursuit", "throws":
         used = kilobytes(name)
         print(f"| peak memory, {name} | {used / 1024:.0f} MB | {used / unit:.2f}× the floor's |", flush=True)
+    for name, noun in ("throws", "throw"), ("pathfinder", "walker who finds his way"):
+        small, large = (kilobytes(name, 1, FRAMES, times * TRIANGLES) for times in (2, 20))
+        what = f"peak memory, one {noun} on {20 * TRIANGLES:,} triangles"
+        print(f"| {what} | {large / 1024:.0f} MB | {large / small:.2f}× a tenth's |", flush=True)
 
 
 ROWS = {

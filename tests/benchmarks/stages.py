@@ -20,11 +20,15 @@ def terrain(triangles):
     cuts = round(math.sqrt(triangles / 2))
     x, y = (np.indices((cuts + 1, cuts + 1)).reshape(2, -1) / cuts - 0.5) * SIDE
     corner = (np.arange(cuts)[:, None] * (cuts + 1) + np.arange(cuts)).ravel()
-    return mesh(
-        "Terrain",
-        np.column_stack([x, y, height(x, y)]),
-        corner[:, None] + np.array([0, cuts + 1, cuts + 2, 1]),
-    )
+    data = bpy.data.meshes.new("Terrain")  # Filled from arrays, since lists would hide a bake's memory.
+    data.vertices.add(len(x))
+    data.vertices.foreach_set("co", np.column_stack([x, y, height(x, y)]).astype("f").ravel())
+    data.loops.add(4 * len(corner))
+    data.loops.foreach_set("vertex_index", (corner[:, None] + [0, cuts + 1, cuts + 2, 1]).astype("i").ravel())
+    data.polygons.add(len(corner))
+    data.polygons.foreach_set("loop_start", np.arange(len(corner), dtype="i") * 4)
+    data.update(calc_edges=True)
+    return add("Terrain", data)
 
 
 def begin(frames, triangles):
@@ -146,6 +150,11 @@ def walkers(count, frames):
     for obj, random in bodies(count, place):
         obj.rotation_euler.z = random.uniform(0, math.tau)
         behave(obj, "WALKER", steer=random.choice([-1, 1]) * random.uniform(0.1, 0.4))
+
+
+def pathfinder(count, frames):
+    goal = empty("Goal", (0, 7, height(0, 7)))
+    behave(box("Body", (0, 0, 0.6)), "WALKER", control="TARGET", target=goal, use_pathfinding=True)
 
 
 def tower_defense():
