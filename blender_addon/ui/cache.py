@@ -18,6 +18,8 @@ class Cache:
         self.reader = Reader(is_kept=True)
         self.valid: set[str] = set()
         """The actors that have been sketched, and that nothing has affected since."""
+        self.is_unverified = False
+        """Whether an edit may have changed a death, and so any valid actor. The next simulation tells."""
         self._memo = Memo()
         self._graph: Graph | None = None
         self._mortals: set[str] = set()
@@ -31,11 +33,12 @@ class Cache:
         state = result.state
         self._blockers |= state.scene.blockers
         self._graph = self._graph or state.graph
-        self._graph.update(state.graph)
+        self._graph.update(state.graph, state.actors)
         if index.health:  # No edge could foretell a new blow, but with health all actors are simulated.
             bases = {name: _basis(name, state) for name in index.settings}
             self.valid -= {name for name, basis in bases.items() if basis != self._bases.get(name)}
             self._bases = bases
+        self.is_unverified = False
         return result
 
     def forget(self, edits: Changes, index: SceneIndex) -> None:
@@ -53,6 +56,7 @@ class Cache:
             self._blockers = frozenset()
             self.valid.clear()
         self._mortals = set(index.health)
+        self.is_unverified = bool(index.health)
 
     def _are_contained(
         self, actors: set[str], moved: frozenset[str], index: SceneIndex, graph: Graph

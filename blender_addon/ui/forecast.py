@@ -204,11 +204,16 @@ class Forecast:
         first = set() if index.health else first
         share = len(first) / max(len(every), 1)
         for names, *span in (first, 0, share), (every, share, 1):
-            while due := sorted(name for name in names if not self.is_current(name)):
+            while due := self._due(names):
                 yield from portion(self._simulate(index, due), *span)
                 self._publish(shown)
         self.sketches = {name: sketch for name, sketch in self.sketches.items() if self.is_current(name)}
         self._publish(shown)
+
+    def _due(self, names: set[str]) -> list[str]:
+        """Returns the actors to simulate. Any one of them will do to verify the rest."""
+        outdated = sorted(name for name in names if not self.is_current(name))
+        return outdated or (sorted(names)[:1] if self._cache.is_unverified else [])
 
     def _publish(self, shown: list[str]) -> None:
         self.shown, self.error = [name for name in shown if name in self.sketches], ""

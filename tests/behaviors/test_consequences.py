@@ -262,3 +262,14 @@ def test_an_arrow_stays_in_a_body_that_falls_and_lies_there(is_skinned, scene):
 
     assert [from_corner(frame) for frame in (25, 40, 70)] == [near(from_corner(20), 5e-3)] * 3
     assert not is_gone(arrow, 70) and np.linalg.norm(where(arrow, 70) - where(arrow, 20)) > 1
+
+
+def test_a_fight_far_away_does_not_change_a_walker_who_chases_a_late_throw(scene):
+    scene.frame_end = 120
+    floor()
+    thrown = ball((-6, 0, 1.5), velocity=(14, 0, 2), frame_start=60, on_hit="STICK")
+    person(name="Dog", control="TARGET", target=thrown, speed=4)
+    alone = playbake.simulate().tracks
+    behave(box("Gun", (80, 0, 0.5)), "TURRET", target=behave(box("Crate", (80, 5, 0.5)), health=9))
+    for name, track in alone.items():
+        assert playbake.simulate().tracks[name].locations == near(track.locations)

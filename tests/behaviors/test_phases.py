@@ -97,3 +97,19 @@ def test_a_body_that_is_destroyed_before_its_next_phase_never_begins_it():
     result = playbake.simulate()
     assert [event.kind for event in result.events if event.object == "Ball"] == ["DESTROY"]
     assert result.tracks["Ball"].frames[-1] == 25
+
+
+@pytest.mark.parametrize("is_destroyed", [False, True])
+def test_a_turret_loses_an_arrow_when_what_it_sticks_in_goes(is_destroyed):
+    floor()
+    host = box("Host", (0, 0, 1), 2)
+    if is_destroyed:
+        rocket(at=(0, 9, 5), target=behave(host, health=2), hit_frame=49)
+    else:
+        behave(host, "GRID", moves="R2", move_time=1, on_arrive="VANISH")
+    arrow = box("Arrow", (0, -4, 1.5), 0.3)
+    behave(arrow, "THROW", launch="TIME", target=host, flight_time=0.4, on_hit="STICK")
+    behave(box("Gun", (0, -8, 0.5)), "TURRET", target=arrow, fov=6.2)
+    result = playbake.simulate()
+    assert one(result, "LOSE").frame == near(49, 0.3)
+    assert max(frames_of(result, "FIRE")) < 49.3

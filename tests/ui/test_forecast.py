@@ -153,6 +153,27 @@ def test_after_edits_to_flights_and_walkers_alone_it_equals_one_from_scratch(is_
     assert paths() == afresh()
 
 
+def test_an_edit_to_a_killer_that_is_not_shown_reaches_what_is(two_fights, scene):
+    scene.playbake.preview = "SELECTED"
+    select(two_fights["Late"])
+    assert forecast().sketches["Late"].misses
+    behave(two_fights["Rocket"], hit_frame=45)
+    assert not forecast().sketches["Late"].misses
+
+
+def test_a_rigged_gun_follows_an_edit_that_was_made_while_others_were_shown():
+    floor()
+    quarry, other = person((0, 15, 0), "Quarry", speed=1), person((30, 0, 0), "Other")
+    gun = rigged_gun(warship(), target=quarry, ammo=empty("Bolt", (0, 0, 50)))
+    for obj in gun, other, quarry:
+        select(obj)
+        forecast()
+    quarry.location.x += 8
+    forecast()
+    select(gun)
+    assert paths() == afresh()
+
+
 def test_a_walker_never_resumes_from_what_it_did_before_an_edit(two_fights):
     two_fights["Cart"].playbake.health = 0
     forecast()

@@ -144,6 +144,6 @@ class Graph:
             found = found | added
         return found
 
-    def update(self, other: "Graph") -> None:
-        """Takes over the edges of the actors in a later simulation of the same scene."""
-        self._edges.update(other._edges)
+    def update(self, other: "Graph", names: Iterable[str]) -> None:
+        """Takes over the edges of the actors that took part in a later simulation of the same scene."""
+        self._edges.update((name, other._edges[name]) for name in names)

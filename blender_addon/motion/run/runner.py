@@ -68,8 +68,7 @@ class Runner:
             self._rounds += 1
             self._settled = fatal[0].time if fatal else self._horizon
             self._horizon = min(max(self._horizon, self._settled + _LOOK_AHEAD), end)
-            yield from state.destroy(fatal)
-            self._changed = set(state.hierarchy.moved_by(blow.victim for blow in fatal))
+            self._changed = set((yield from state.destroy(fatal)))
             self._dirty_regions = []
             yield from self._round()
 
@@ -210,12 +209,14 @@ class Runner:
             return True
         if self._reaches.meets(flight, self._settled, self._dirty_regions):
             self._to_recheck.add(actor.name)
-        return actor.name in self._to_recheck and actor.start <= self._horizon
+        # Only later rounds put a flight off. One put off in the first would change what has chased it.
+        return actor.name in self._to_recheck and (not self._rounds or actor.start <= self._horizon)
 
     def _involves(self, flight: Outcome, names: Collection[str]) -> bool:
         """Returns whether a flight leaves from, aims at or touches any of the given objects."""
         actor = flight.actor
         involved = {*(event.other for event in flight.events), *map(object_of, actor.goals())}
+        involved.update(actor.planet_names())
         if not actor.spawn:
             involved |= {actor.name, *self._state.graph.sources(actor.name, Edge.CARRIES)}
         return not involved.isdisjoint(names)

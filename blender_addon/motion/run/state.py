@@ -1,7 +1,7 @@
 """The state of one simulation, which the runner changes and laws see through a `View`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..core.view import View
 from ..node import Node, Posable, object_of
 from ..numeric.spline import Spline
 from ..phases import death
-from ..phases.chain import continue_phases
+from ..phases.chain import LastPhase, continue_phases
 from ..work import Work, finish
 from .graph import Graph
 
@@ -89,13 +89,25 @@ class SimState:
         self.view.unturned.follow(traveled)
         yield from self._play_followers(leaders)
 
-    def destroy(self, fatal: Sequence[Damage]) -> Work[None]:
-        """Takes the victims of some blows out of the world, from the times of those on."""
+    def destroy(self, fatal: Sequence[Damage]) -> Work[frozenset[str]]:
+        """Takes the victims of some blows out of the world from then on. Returns all that this changes."""
         self.fates.deaths.update((blow.victim, blow) for blow in fatal)
         victims = [blow.victim for blow in fatal]
+        changed = self.hierarchy.moved_by([*victims, *self._vanish_with_hosts()])
         for view in self.view, self.view.unturned:
-            view.invalidate(self.hierarchy.moved_by(victims))
+            view.invalidate(changed)
         yield from self._play_followers(self.hierarchy.all_descendants(victims) & self.outcomes.keys())
+        return changed
+
+    def _vanish_with_hosts(self) -> Iterator[str]:
+        """Ends the presence of each actor that is stuck in something now gone, and yields its name."""
+        for name, outcome in self.outcomes.items():
+            last = outcome.get(LastPhase)
+            for host in last.actor.needs.references if last and last.actor.law.is_passive else ():
+                shows, vanishes = self.fates.presence[name]
+                if self.fates.last_seen(host) < vanishes:
+                    self.fates.presence[name] = shows, self.fates.last_seen(host)
+                    yield name
 
     def ended(self, outcome: Outcome) -> Outcome:
         """Returns an outcome joined with its death phase, if its actor is destroyed.
