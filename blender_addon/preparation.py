@@ -40,7 +40,7 @@ def prepare(
     clock = _clock(index)
     index.hierarchy = index.hierarchy.extended(followers=(yield from followers.find(index)))
     builder = ActorBuilder(index, clock, Sampler(index, clock, {}))
-    graph = Graph(index.hierarchy, laws_of(index), bool(index.health))
+    graph = Graph(index.hierarchy, {name: law_of(index, name) for name in index.kinds}, bool(index.health))
     actors = yield from _gather(graph, builder, names)
     _check_size(index, actors, clock)
     clock = _extended(clock, actors)
@@ -136,10 +136,8 @@ def _clock(index: SceneIndex) -> Clock:
     return Clock(**vars(timing), first=min(start, last) - 1, last=last, beyond=beyond)
 
 
-def laws_of(index: SceneIndex) -> dict[str, Law]:
-    """Returns the law of each object that has a behavior."""
-    groups = {name: settings_of(index.objects[name]).group() for name in index.kinds}
-    return {name: group.law() or BEHAVIORS[index.kinds[name]].law for name, group in groups.items()}
+def law_of(index: SceneIndex, name: str) -> Law:
+    return settings_of(index.objects[name]).group().law() or BEHAVIORS[index.kinds[name]].law
 
 
 def _gather(graph: Graph, builder: ActorBuilder, names: Iterable[str]) -> Work[list[AnyActor]]:

@@ -7,7 +7,7 @@ from ..motion.run.memo import Memo
 from ..motion.run.runner import Watcher
 from ..motion.run.state import SimState
 from ..motion.work import Work
-from ..preparation import laws_of
+from ..preparation import law_of
 from ..scene.read.reader import Reader
 from ..scene.survey.index import SceneIndex
 from .changes import Changes
@@ -62,10 +62,12 @@ class Cache:
         self, actors: set[str], moved: frozenset[str], index: SceneIndex, graph: Graph
     ) -> bool:
         """Returns whether edits are only to actors that travel. Anything else is scenery to all."""
-        laws = laws_of(index)
-        if laws != graph.laws or index.health.keys() != self._mortals:
+        laws = graph.laws
+        if index.kinds.keys() != laws.keys() or index.health.keys() != self._mortals:
             return False
-        if not all(name in laws and laws[name].travels for name in actors):
+        if not all(
+            name in laws and laws[name].travels and laws[name] is law_of(index, name) for name in actors
+        ):
             return False
         obstacles = {name for name in actors if laws[name].is_obstacle}
         if obstacles and (index.hierarchy.followers or not moved.isdisjoint(index.rig_actors)):
