@@ -191,7 +191,7 @@ class WalkerSettings(Clips, Group):
         )
 
 
-def _is_directed(mark: Any) -> bool:
+def _is_directed(mark: marks.MarkSettings | None) -> bool:
     return bool(mark and (mark.frame or mark.wait or mark.use_facing or mark.use_jump))
 
 

@@ -34,7 +34,7 @@ class Hierarchy:
         self,
         parents: Mapping[str, str],
         roots: frozenset[str],
-        bone_actors: Mapping[Any, str],
+        bone_actors: Mapping[Bone, str],
         joints: Mapping[Any, Bone],
     ) -> None:
         self.parents = parents

@@ -143,10 +143,12 @@ def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
     matrices, drifts = map(np.array, zip(*[actor.start_pose(view) for actor in actors], strict=True))
     noses = world_axis(matrices, np.array([actor.nose for actor in actors]))
     velocities = drifts * np.array([actor.inherit for actor in actors])[:, None]
-    starts = matrices[..., 3], from_matrix(matrices), scale_shear(matrices), noses, velocities
+    starts = zip(
+        matrices[..., 3], from_matrix(matrices), scale_shear(matrices), noses, velocities, strict=True
+    )
     meets = cache(partial(_filter, view))
     legs = []
-    for actor, location, rotation, scale, nose, velocity in zip(actors, *starts, strict=True):
+    for actor, (location, rotation, scale, nose, velocity) in zip(actors, starts, strict=True):
         flight = actor.settings
         target = view.target(actor.target) if actor.target else None
         leg = Leg(

@@ -197,7 +197,7 @@ class Guide(Stateful):
         """Warns of walkers that are left with no path, and notes the planned paths."""
         outcomes = self._itinerary.outcomes
         for row in np.flatnonzero(self._unreachable >= 0).tolist():
-            outcomes[row].warn(NoWayThere(self._itinerary.visits[self._unreachable[row]].target.name))
+            outcomes[row].warn(NoWayThere(self._itinerary.visits[int(self._unreachable[row])].target.name))
         for row, plans in self._plans.items():
             outcomes[row].note(PlannedPaths(plans))
 

@@ -375,6 +375,7 @@ class Itinerary(Stateful):
         hits, height = self._ground.probe(rows, point, up, solids.knee[rows], far, stance.time[rows])
         is_apart = (np.abs(above) > within) & (np.abs(above + height) > within) & (hits.collider >= 0)
         others = []
+        row: int
         for row, collider in zip(rows[is_apart].tolist(), hits.collider[is_apart].tolist(), strict=True):
             floor = self._ground.world.name(collider)
             if not self.seeks(row, floor):

@@ -95,7 +95,7 @@ class Timing(Stateful):
             stands = max(before.stop.wait, turning / 2) + turning / 2 + jumping
             beyond.insert(0, (beyond[0][0] + distance, beyond[0][1] + stands))
         *between, halts_at_last = itinerary.halts[route][number : last + 1].tolist()
-        ramps = 2 * between.count(True) + (2 if halts_at_last else 1)
+        ramps = 2 * sum(between) + (2 if halts_at_last else 1)
         return _Schedule(last, visits[last].stop.time, (*[(0.0, 0.0)] * number, *beyond), ramps)
 
     def _leg_length(self, row: int, stance: Stance, before: Visit, visit: Visit) -> Work[float]:
@@ -137,7 +137,7 @@ class Timing(Stateful):
             return
         itinerary = self._itinerary
         outcome = itinerary.outcomes[row]
-        mark = itinerary.visits[itinerary.firsts[row] + schedule.last].target.name
+        mark = itinerary.visits[int(itinerary.firsts[row]) + schedule.last].target.name
         where = mark, round(self._view.clock.frame(schedule.due))
         speed = itinerary.walkers[row].speed
         rate = itinerary.walkers[row].acceleration or math.inf
