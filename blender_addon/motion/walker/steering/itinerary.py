@@ -375,12 +375,11 @@ class Itinerary(Stateful):
         hits, height = self._ground.probe(rows, point, up, solids.knee[rows], far, stance.time[rows])
         is_apart = (np.abs(above) > within) & (np.abs(above + height) > within) & (hits.collider >= 0)
         others = []
-        row: int
         for row, collider in zip(rows[is_apart].tolist(), hits.collider[is_apart].tolist(), strict=True):
             floor = self._ground.world.name(collider)
             if not self.seeks(row, floor):
                 others.append(row)
-                is_lost = stance.floor[row] >= 0 and not self.walkers[row].use_pathfinding
+                is_lost = stance.floor[row] >= 0 and not self.walkers[int(row)].use_pathfinding
                 if is_lost and stance.time[row] <= self._view.clock.end:
                     self.outcomes[row].warn(OtherFloor(self.visit(row).target.name, floor))
         return others
