@@ -17,11 +17,10 @@ from ..motion.flight.salvo import Salvo, Shot
 from ..motion.node import Posable, object_of
 from ..motion.numeric.quaternions import AXES
 from ..scene.read.sampling import Sampler
-from ..scene.records import NO_KIND, record
+from ..scene.records import NO_KIND, plain, record
 from ..scene.survey.index import SceneIndex
 from . import flights, missile
 from .base import Behavior
-from .props import plain
 from .references import References
 from .settings import ObjectSettings, settings_of
 from .shared import PLANET_GRAVITY, SharedSettings

@@ -7,8 +7,8 @@ import bpy
 
 from ..motion.core.gait import ClipRole
 from ..scene.read.walk_cycle import Choice
+from ..scene.records import plain
 from . import props
-from .props import plain
 
 NAMES = {
     ClipRole.IDLE: "idle_clip",

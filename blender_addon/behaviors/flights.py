@@ -6,6 +6,7 @@ from typing import Any
 from ..motion.core.time_map import Clock
 from ..motion.errors import PlaybakeError
 from ..motion.flight.settings import OnHit
+from ..scene.records import plain
 from . import props
 from .shared import SharedSettings
 
@@ -37,7 +38,7 @@ def on_hit(default: OnHit, more: Mapping[OnHit, str] | None = None) -> Any:
 
 
 def start(shared: SharedSettings, clock: Clock) -> float:
-    return clock.time(shared.frame_start) + props.plain(shared.delay)
+    return clock.time(shared.frame_start) + plain(shared.delay)
 
 
 def hit_time(frame: int, shared: SharedSettings, clock: Clock) -> float | None:

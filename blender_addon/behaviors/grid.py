@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from ..motion.grid import moves
 from ..motion.grid.law import LAW
 from ..motion.grid.settings import Grid, GridControl, OnArrive
+from ..scene.records import plain
 from . import props, rows
 from .base import Behavior, Group
 from .clips import Clips
-from .props import plain
 from .references import References
 from .rows import CLIPS, COLLISION, HEALTH, MAIN, STEPS, Rows
 from .shared import SharedSettings

@@ -10,10 +10,10 @@ from ..motion.flight.course import Mark
 from ..motion.flight.settings import OnHit
 from ..motion.missile.law import LAW
 from ..motion.missile.settings import Guidance, Missile, MissileFacing, WeaveShape
-from ..scene.records import NO_KIND
+from ..scene.records import NO_KIND, plain
 from . import flights, marks, props, rows
 from .base import Behavior, Group, Launcher, SalvoUses
-from .props import plain, plain_vector
+from .props import plain_vector
 from .references import References
 from .rows import AIM, COLLISION, HEALTH, MAIN, PATH, START, WEAVE, Rows
 from .shared import SharedSettings

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..motion.numeric.vectors import Array
-from ..scene.records import plain as plain
+from ..scene.records import plain
 
 OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
 

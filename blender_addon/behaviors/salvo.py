@@ -7,9 +7,9 @@ import bpy
 
 from ..motion.errors import PlaybakeError
 from ..motion.flight.salvo import Salvo, Shot
+from ..scene.records import plain
 from . import props
 from .base import SalvoUses
-from .props import plain
 from .references import References
 from .shared import SharedSettings
 

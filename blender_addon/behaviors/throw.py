@@ -8,9 +8,10 @@ from ..motion.flight.settings import OnHit
 from ..motion.numeric.vectors import ZERO
 from ..motion.throw.law import LAW
 from ..motion.throw.settings import PHYSICS_STEP, Facing, Launch, Throw
+from ..scene.records import plain
 from . import flights, props, rows
 from .base import Behavior, Group, Launcher, SalvoUses
-from .props import plain, plain_vector
+from .props import plain_vector
 from .references import References
 from .rows import AIM, BOUNCE, COLLISION, HEALTH, MAIN, PLANETS, SPIN, START, Rows
 from .shared import SharedSettings

@@ -11,11 +11,10 @@ from ..motion.errors import PlaybakeError
 from ..motion.node import Bone, object_of
 from ..motion.turret.law import LAW
 from ..motion.turret.settings import Bones, Idle, Trigger, Turret
-from ..scene.records import Posing, record
+from ..scene.records import Posing, plain, record
 from ..scene.survey.index import SceneIndex
 from . import gun_bones, props, rows
 from .base import Behavior, Group
-from .props import plain
 from .references import References
 from .rows import COLLISION, FIRING, GUN, MAIN, WATCH, Rows
 from .shared import SharedSettings

@@ -16,10 +16,10 @@ from ..motion.numeric.vectors import Array
 from ..motion.walker.law import CROWD_LAW, LAW
 from ..motion.walker.scatter import scatter
 from ..motion.walker.settings import Control, Stop, Walker
+from ..scene.records import plain
 from . import marks, props, rows
 from .base import Behavior, Group
 from .clips import Clips, clip
-from .props import plain
 from .references import References, natural
 from .rows import CLIMB, CLIPS, COLLISION, MAIN, PACE, PLANETS, VEHICLE, Rows
 from .shared import SharedSettings

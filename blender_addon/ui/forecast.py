@@ -199,8 +199,8 @@ class Forecast:
         self._wanted = set(shown)
         self.active = owners([active])
         first = self.active if self.in_panel else self.active.intersection(shown)
-        # Where anything can be destroyed, all are simulated for the sake of any one.
         every = first.union(shown)
+        # Where anything has Health, one object needs all the others, so none can be simulated first.
         first = set() if index.health else first
         share = len(first) / max(len(every), 1)
         for names, *span in (first, 0, share), (every, share, 1):

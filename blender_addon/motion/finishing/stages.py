@@ -16,7 +16,7 @@ from ..core.events import EventKind, SimEvent
 from ..core.notes import FirstRotation
 from ..core.output import LOCATION, ROTATION
 from ..node import Posable
-from ..phases.chain import LastPhase, continue_phases
+from ..phases.chain import LastPhase, continue_phases, passive_phase
 from ..run.state import SimState
 from ..work import Work, paced
 from .partners import partners
@@ -43,8 +43,7 @@ def finish_simulation(state: SimState, chosen: Collection[str]) -> Work[SimResul
 
 
 def _passive_phases(result: SimResult) -> list[LastPhase]:
-    lasts = (outcome.get(LastPhase) for outcome in result.outcomes.values())
-    return [last for last in lasts if last and last.actor.law.is_passive]
+    return [last for outcome in result.outcomes.values() if (last := passive_phase(outcome))]
 
 
 def _stop_the_dead(result: SimResult) -> Work[None]:

@@ -23,6 +23,12 @@ class LastPhase(NamedTuple):
     earlier: Outcome
 
 
+def passive_phase(outcome: Outcome) -> LastPhase | None:
+    """Returns an outcome's last phase if its law is passive, like that of a flight stuck in a host."""
+    last = outcome.get(LastPhase)
+    return last if last and last.actor.law.is_passive else None
+
+
 def run_phases(actors: Sequence[AnyActor], view: View, round_: Round) -> Work[list[Outcome]]:
     """Runs a batch of one law's actors, and then every phase that they trigger."""
     outcomes = yield from actors[0].law.run(actors, view, round_)

@@ -1,8 +1,7 @@
 """The dependency graph: which objects each actor depends on, and in what way.
 
-Every question of the form "what does this need?" or "what does this change affect?" is asked here: who takes
-part in a simulation, the order of the laws, what runs again after a death or an edit, and what is baked and
-cleared together.
+The graph decides who takes part in a simulation, the order of the laws, what runs again after a death or an
+edit, and what is baked and cleared together.
 """
 
 from collections import defaultdict

@@ -15,7 +15,7 @@ class RunPoint(NamedTuple):
 
     round: int
     is_second_pass: bool
-    """Whether all the obstacles are in place. An actor that an obstacle waits for also runs before that."""
+    """Whether the actors already ran in this round, which they do if an obstacle waits for them."""
     history: Hashable
     """The clock, the horizon and the deaths so far. An outcome is of no use under another history."""
 
@@ -30,7 +30,7 @@ class _Entry(NamedTuple):
 
 
 class Memo:
-    """An outcome is reused if its leaders' outcomes are too, and no obstacle near it has another."""
+    """Reuses an outcome if its leaders' outcomes are unchanged, and no obstacle near it moves differently."""
 
     def __init__(self) -> None:
         self._entries: dict[tuple[str, int, bool], _Entry] = {}
@@ -88,7 +88,10 @@ def _key(actor: AnyActor, state: SimState) -> str:
 
 
 def _leaders(name: str, state: SimState) -> list[Outcome | None]:
-    """An actor counts among its own leaders, since a law may resume from its last outcome."""
+    """Returns the outcomes of the actors that this one depends on.
+
+    An obstacle counts among its own leaders, since its law may resume from its last outcome.
+    """
     names = sorted(state.graph.sources(name, Edge.LEADS | Edge.FIRES_AT) & state.actors.keys())
     return [
         state.outcomes.get(each) for each in ([name] if state.actors[name].law.is_obstacle else []) + names

@@ -28,7 +28,7 @@ _BATCH = 2000  # The most flights in memory at once.
 _SAME_POSE = 1e-9  # Matrices that differ by less than this come from the same sums in another order.
 
 Watcher = Callable[[Sequence[Outcome]], None]
-"""Is shown outcomes as soon as they are known, though a later round may still change them."""
+"""A watcher is shown outcomes as soon as they are known, though a later round may still change them."""
 
 
 class Runner:
@@ -79,9 +79,8 @@ class Runner:
         marks = np.linspace(since, until, len(self._waves) + 2).tolist()
         seen: set[str] = set()
         for listed, start, end in zip(self._waves, marks, marks[1:], strict=False):
-            wave = [
-                self._state.actors[actor.name] for actor in listed
-            ]  # A salvo may have replaced its shots.
+            # A salvo may have replaced its shots since the waves were listed.
+            wave = [self._state.actors[actor.name] for actor in listed]
             outcomes = yield from portion(self._recall_or_play(self._due(wave), seen), start, end)
             seen.update(actor.name for actor in wave)
             yield from portion(self._accept(outcomes), end, end)

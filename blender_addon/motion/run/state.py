@@ -17,7 +17,7 @@ from ..core.view import View
 from ..node import Node, Posable, object_of
 from ..numeric.spline import Spline
 from ..phases import death
-from ..phases.chain import LastPhase, continue_phases
+from ..phases.chain import continue_phases, passive_phase
 from ..work import Work, finish
 from .graph import Graph
 
@@ -102,8 +102,8 @@ class SimState:
     def _vanish_with_hosts(self) -> Iterator[str]:
         """Ends the presence of each actor that is stuck in something now gone, and yields its name."""
         for name, outcome in self.outcomes.items():
-            last = outcome.get(LastPhase)
-            for host in last.actor.needs.references if last and last.actor.law.is_passive else ():
+            last = passive_phase(outcome)
+            for host in last.actor.needs.references if last else ():
                 shows, vanishes = self.fates.presence[name]
                 if self.fates.last_seen(host) < vanishes:
                     self.fates.presence[name] = shows, self.fates.last_seen(host)

@@ -1,7 +1,6 @@
 """Finds what plays in an effect's collection, and when."""
 
 import math
-import zlib
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
+from ...motion.digests import repr_digest
 from ..animation.actions import clip_of
 from ..animation.curves import digest
 from ..animation.nla import strips
@@ -198,7 +198,7 @@ class EffectContents:
         still = [obj.matrix_basis for obj in self.objects if obj not in self._timed and obj not in acting]
         lights = (obj.data for obj in self.objects if obj.type == "LIGHT")
         colors = [light.color[:] for light in lights if not _curves(light, "color")]
-        return zlib.crc32(repr([timed, still, colors]).encode())
+        return repr_digest([timed, still, colors])
 
 
 def _has_behavior(obj: Any) -> bool:
