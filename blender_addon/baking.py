@@ -13,7 +13,7 @@ from .motion.run.graph import reachable
 from .motion.work import Progress, Work, finish, portion
 from .results import Result
 from .scene.animation.actions import Clip
-from .scene.animation.unbake import unbake
+from .scene.animation.unbake import hold_beneath_layers, unbake
 from .scene.read.checks import check_editable
 from .scene.read.reader import Reader
 from .scene.read.sampling import Sampler
@@ -37,25 +37,30 @@ def bake(
 
 
 def baking(objects: Objects, scene: bpy.types.Scene | None) -> Work[SimResult | None]:
-    """The work of a bake. There is no result if nothing has a behavior."""
+    """The work of a bake. There is no result if nothing has a behavior that is not locked."""
     index = yield from simulation.indexing(scene)
-    if not (names := simulation.chosen(index, objects)):
-        if objects is None:
-            clear(scene=scene)
-        return None
+    if names := simulation.chosen(index, objects):
+        return (yield from baking_actors(index, names, is_whole=objects is None))
+    if objects is None:
+        clear(scene=scene)
+    return None
+
+
+def baking_actors(index: SceneIndex, names: list[str], is_whole: bool) -> Work[SimResult]:
+    """Bakes some actors. A bake of the whole scene also takes away what is left of any other."""
     result, cycles = yield from portion(simulation.run(index, names, Reader()), 0, 0.5)
     writer = Writer(index, result, cycles, Sampler(index, result.clock, {}))
     yield None
-    stale = index.objects.keys() if objects is None else _stale(index, result)
+    stale = index.objects.keys() if is_whole else _stale(index, result)
     touched = stale | writer.overlays.keys()
     with unkeyed_kept(index, touched), Transaction() as transaction:
         factory = ObjectFactory(index.scene, transaction)
         actives = yield from unbake_all(index, touched, transaction)
         yield from portion(writer.write(actives, factory), 0.5, 1)
-        cleanup.remove(factory, {index.objects[name] for name in actives}, with_orphans=objects is None)
+        cleanup.remove(index, factory, {index.objects[name] for name in actives}, with_orphans=is_whole)
     expected = {
         *names,
-        *(index.health if objects is None else ()),
+        *(index.health if is_whole else ()),
         *(index.rig_actors.keys() - index.settings.keys()),
     }
     if extra := result.partners.keys() - expected:
@@ -73,8 +78,10 @@ def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> l
     baked = [name for name in sorted(names) if index.original(index.objects[name]).is_baked]
     with unkeyed_kept(index, baked), Transaction() as transaction:
         factory = ObjectFactory(index.scene, transaction)
-        finish(unbake_all(index, names, transaction))
-        cleanup.remove(factory, {index.objects[name] for name in names}, with_orphans=objects is None)
+        for name in baked:
+            hold_beneath_layers(index.original(index.objects[name]), transaction)
+        finish(unbake_all(index, baked, transaction))
+        cleanup.remove(index, factory, {index.objects[name] for name in names}, with_orphans=objects is None)
     return baked
 
 
@@ -122,8 +129,7 @@ def unbake_all(
         own = index.original(index.objects[name])
         if own.is_baked and not own.obj.library:
             check_editable(own.obj)
-        actives[name] = (
-            unbake(own, own.obj, transaction) if own.is_baked and not own.obj.library else own.active
-        )
+        is_left = own.obj.library or name in index.frozen
+        actives[name] = own.active if is_left else unbake(own, own.obj, transaction)
         yield None
     return actives

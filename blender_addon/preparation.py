@@ -17,8 +17,8 @@ from .motion.node import ParentSpace, Posable, object_of
 from .motion.run.graph import Edge, Graph
 from .motion.run.state import SimState
 from .motion.work import Work
-from .scene.animation.cycle import Cycle
 from .scene.keying.playback import Playback
+from .scene.read import offsets
 from .scene.read.geometry import Detail, Extent
 from .scene.read.reader import Reader, Wanted
 from .scene.read.sampling import Sampler
@@ -32,7 +32,7 @@ _CHANNELS = 7  # Keys for each frame of a pose: a location and a quaternion.
 
 def prepare(
     index: SceneIndex, names: list[str], reader: Reader, scenery: Detail = Detail.WHOLE
-) -> Work[tuple[SimState, dict[str, Cycle]]]:
+) -> Work[tuple[SimState, Playback]]:
     """Reads all that some actors need, and refuses whatever is past a limit before it does.
 
     `scenery` is how much to read of what only blocks.
@@ -43,7 +43,9 @@ def prepare(
     graph = Graph(index.hierarchy, {name: law_of(index, name) for name in index.kinds}, bool(index.health))
     actors = yield from _gather(graph, builder, names)
     _check_size(index, actors, clock)
-    clock = _extended(clock, actors)
+    clock = _extended(
+        replace(clock, first=min(clock.first, *(index.start_frame(a.name) - 1 for a in actors))), actors
+    )
 
     watched = builder.references.watched
     shots = [shot for actor in actors for shot in actor.needs.projectiles]
@@ -80,8 +82,11 @@ def prepare(
         graph.add(shot)
     looked_at = {object_of(node) for node in (*aimed, *launchers)} - index.health.keys()
     looked_at |= {object_of(node) for actor in (*actors, *shots) for node in actor.goals()}
-    playback = Playback(index, reader, cycles, surfaces, looked_at)
-    return SimState((yield from reader.read(index, clock, wanted)), actors, graph, playback), cycles
+    scene = yield from reader.read(index, clock, wanted)
+    edited = yield from offsets.edited_shots(index, actors, reader)
+    delays = {shot: clock.from_key_time(animation.polish.slide) for shot, animation in edited.items()}
+    playback = Playback(index, reader, cycles, surfaces, looked_at, edited)
+    return SimState(replace(scene, shot_delays=delays), actors, graph, playback), playback
 
 
 def _unmet(index: SceneIndex, actors: list[AnyActor], aimed: set[Posable]) -> set[str]:
@@ -96,7 +101,7 @@ def _unmet(index: SceneIndex, actors: list[AnyActor], aimed: set[Posable]) -> se
 
 def _start_frames(index: SceneIndex, names: Iterable[str]) -> dict[str, int]:
     """By part of some actors."""
-    return {part: index.settings[name].frame_start for name in names for part in index.hierarchy.parts(name)}
+    return {part: index.start_frame(name) for name in names for part in index.hierarchy.parts(name)}
 
 
 def _extended(clock: Clock, actors: list[AnyActor]) -> Clock:

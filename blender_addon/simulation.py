@@ -1,6 +1,6 @@
 """The one simulation that the preview, the bake and scripts share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import bpy
@@ -14,7 +14,7 @@ from .motion.work import Work, finish, portion
 from .preparation import prepare
 from .results import Result
 from .scene.animation.cycle import Cycle
-from .scene.read import inputs
+from .scene.read import inputs, offsets
 from .scene.read.checks import hazards
 from .scene.read.dressing import DressingReader
 from .scene.read.geometry import Detail
@@ -75,14 +75,14 @@ def chosen(index: SceneIndex, objects: Objects) -> list[str]:
     if strangers := [name for name in names if name not in index.objects]:
         raise PlaybakeError(f"{strangers[0]} is not one of the objects of the scene {index.scene.name}")
     actors = sorted({owner for name in names for owner in owners(index, name)})
-    if names and not actors:
+    if names and not (actors or index.frozen.intersection(map(index.hierarchy.root, names))):
         raise PlaybakeError(f"{names[0]} has no behavior: add one first")
     return actors
 
 
 class Run(NamedTuple):
     result: SimResult
-    cycles: dict[str, Cycle]
+    cycles: Mapping[str, Cycle]
 
 
 def run(
@@ -94,21 +94,23 @@ def run(
 ) -> Work[Run]:
     """Reads and simulates for one actor or more. Costly scenery is read only once something comes near."""
     for scenery in Detail.OUTLINE, Detail.OUTLINE, Detail.WHOLE:
-        state, cycles = yield from portion(prepare(index, names, reader, scenery), 0, _READING)
+        state, playback = yield from portion(prepare(index, names, reader, scenery), 0, _READING)
         runner = Runner(state, state.actors.keys() if index.health else names, memo, watcher)
         try:
             yield from portion(runner.run(), _READING, 1)
+            result = yield from finish_simulation(state, names)
             break
         except Unread as unread:
             reader.needed |= unread.names
-    result = yield from finish_simulation(state, names)
     yield None
     flown = result.outcomes
     if firing := {name for name, each in flown.items() if each.shots and each.shots[0].name not in flown}:
         # A turret or a salvo has been taken in, so its shots count.
         return (yield from run(index, sorted(firing.union(names)), reader, memo, watcher))
     result.warn(*hazards(index, result))
+    shots = {name: playback.shot(each.actor) for name, each in flown.items() if each.actor.spawn}
+    offsets.review(index, result, {name: animation for name, animation in shots.items() if animation})
     yield None
     DressingReader(index, result).dress()
-    inputs.note(index, result, cycles)
-    return Run(result, cycles)
+    inputs.note(index, result, playback.cycles)
+    return Run(result, playback.cycles)

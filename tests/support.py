@@ -511,3 +511,35 @@ def gaps(obj, points):
     vertices = [obj.matrix_world @ vertex.co for vertex in obj.data.vertices]
     tree = BVHTree.FromPolygons(vertices, [each.vertices for each in obj.data.loop_triangles])
     return np.array([tree.find_nearest(Vector(point))[3] for point in points])
+
+
+def round_trip(kind, folder, **options):
+    file = str(folder / f"shot.{kind}")
+    if kind == "glb":
+        bpy.ops.export_scene.gltf(filepath=file, **{"export_animation_mode": "ACTIVE_ACTIONS"} | options)
+    else:
+        bpy.ops.export_scene.fbx(
+            filepath=file,
+            bake_anim_use_all_actions=False,
+            bake_anim_use_nla_strips=False,
+            bake_anim_simplify_factor=0,
+        )
+    bpy.ops.wm.read_homefile(use_empty=True)
+    if kind == "glb":
+        bpy.ops.import_scene.gltf(filepath=file)
+    else:
+        bpy.ops.import_scene.fbx(filepath=file, anim_offset=0)
+
+
+def overridden(folder, *objects):
+    """Moves some objects to a library, and opens a new file with editable overrides of them."""
+    collection("Asset", *objects)
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "library.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(folder / "library.blend"), link=True) as (_, loaded):
+        loaded.collections = ["Asset"]
+    select(empty("Instance", instance_type="COLLECTION", instance_collection=loaded.collections[0]))
+    bpy.ops.object.make_override_library()
+    for obj in bpy.context.scene.objects:
+        obj.override_library.is_system_override = False
+    return bpy.context.scene.objects

@@ -77,6 +77,10 @@ class Group(bpy.types.PropertyGroup):
     def posing(self) -> Posing | None:
         return None
 
+    def turned_parts(self) -> list[bpy.types.Object]:
+        """Returns the children that the behavior turns, such as a barrel or wheels."""
+        return []
+
     def salvo_uses(self, shared: SharedSettings) -> SalvoUses | None:
         """`None` unless it can be the model of a salvo."""
         return None

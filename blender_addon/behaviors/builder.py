@@ -63,10 +63,22 @@ class ActorBuilder:
             )
             if shared.shot_count() > 1:
                 return replace(actor, law=salvo.LAW, settings=self._salvo(actor, shared, name), hides=False)
+            if slide := self._index.start_frame(name) - shared.frame_start:
+                actor = self._slid(actor, slide)
             launcher = self.references.name(shared.launcher if shared.flies() else None, "Launcher", shared)
             return replace(actor, launcher=launcher) if launcher else actor
         except PlaybakeError as error:
             raise PlaybakeError(f"{name} {error}") from None
+
+    def _slid(self, actor: AnyActor, slide: float) -> AnyActor:
+        """Returns an actor whose bake the user has slid by some frames."""
+        frame = self._clock.frame(actor.start) + slide
+        if frame > self._clock.last:
+            raise PlaybakeError(
+                f"has been slid to start on frame {frame:g}, after the scene's end: "
+                "slide it back, clear its polish, or lengthen the scene"
+            )
+        return actor.delayed(self._clock.time(frame) - actor.start)
 
     def _actor(self, name: str, shared: ObjectSettings, behavior: Behavior, target: Posable) -> AnyActor:
         planets = self.references.planets(shared) if behavior.falls else ()
@@ -92,6 +104,7 @@ class ActorBuilder:
             remains=name in cycles and ClipRole.DEATH in cycles[name].fittings,
             is_scattered=shared.is_scattered,
             holds_hits=shared.use_effect_attach,
+            tolerance=plain(shared.key_tolerance),
         )
 
     def _salvo(self, model: AnyActor, shared: ObjectSettings, owner: str) -> Salvo:
@@ -111,6 +124,8 @@ class ActorBuilder:
         try:
             actor = self._actor(obj.name_full, shared, behavior, "")
             actor = replace(actor, ignore=actor.ignore | self._members(turret.ignore))
+            if shared.kind == NO_KIND:
+                actor = replace(actor, tolerance=plain(turret.key_tolerance))
             return self._salvo(actor, shared, turret.id_data.name_full)
         except PlaybakeError as error:
             raise PlaybakeError(f"has the Ammo {obj.name}, which {error}") from None

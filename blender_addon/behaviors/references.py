@@ -202,7 +202,7 @@ class References:
         obj, path = shared.id_data, group.path_from_id(setting)
         if not self.index.original(obj).animates(path):
             return Spline.still(np.array(channels.get(obj, path), float).reshape(()))
-        frames = np.arange(shared.frame_start, self.clock.last + 2, dtype=float)
+        frames = np.arange(self.index.start_frame(obj.name_full), self.clock.last + 2, dtype=float)
         (values,) = self._sampler.values([(obj.name_full, path, thirds(frames))])
         return Spline.cubic(self.clock.time(frames), values[:, 0])
 

@@ -33,6 +33,7 @@ PANELS = {  # In their order, each with its page of the manual, unless that is i
     (MODEL := "Nose and Top"): "sidebar#which-way-it-faces",
     (COLLISION := "Collision"): "collisions",
     (HEALTH := "Health and Damage"): "consequences",
+    (KEYS := "Keys and Polish"): "polish",
 }
 
 

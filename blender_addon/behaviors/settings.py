@@ -11,6 +11,7 @@ from ..scene.records import (
     ActionRecord,
     BlockRecord,
     MarkerRecord,
+    MotionRecord,
     NodesRecord,
     Posing,
     SpeakerRecord,
@@ -20,7 +21,7 @@ from . import BEHAVIORS, props
 from .base import Behavior, Group, SalvoUses
 from .effects import CollectionSettings
 from .marks import MarkSettings
-from .rows import EFFECTS, HEALTH, MAIN, MODEL, SALVO, START, Rows, effects, trail
+from .rows import EFFECTS, HEALTH, KEYS, MAIN, MODEL, SALVO, START, Rows, effects, trail
 from .salvo import SalvoSettings
 from .shared import SharedSettings, stamp
 
@@ -69,6 +70,9 @@ class ObjectSettings(SharedSettings):
 
     def posing(self) -> Posing | None:
         return self.group().posing()
+
+    def turned_parts(self) -> list[bpy.types.Object]:
+        return self.group().turned_parts()
 
     def flies(self) -> bool:
         return self.kind != NO_KIND and self.behavior().law.can_be_fired
@@ -131,8 +135,10 @@ class ObjectSettings(SharedSettings):
         ]
         if uses := self.salvo_uses(as_ammo):
             rows[SALVO] = [*self.salvo.rows(uses, as_ammo)]
+        keys = [] if self.is_instanced() else ["key_tolerance"]
         if as_ammo:  # Its turret decides when it starts and what it aims at.
-            return rows | self.group().ammo_rows(self) | {MODEL: axes}
+            return rows | self.group().ammo_rows(self) | {MODEL: axes, KEYS: keys}
+        rows[KEYS] = [*keys, *(["polish"] if self.shot_count() == 1 or self.polish else ()), "use_lock"]
         start = ["frame_start", *self._start(), *rows.get(START, ())]
         return rows | {START: start, MODEL: axes, HEALTH: ["health", *rows.get(HEALTH, ())]}
 
@@ -211,6 +217,7 @@ _OWNERS = {
 _PARTS = [
     BlockRecord,
     MarkerRecord,
+    MotionRecord,
     *(behavior.group for behavior in BEHAVIORS.values()),
     SalvoSettings,
     MarkSettings,

@@ -141,6 +141,22 @@ class SharedSettings(GeneratedObjectRecord, bpy.types.PropertyGroup):
         "Vanish with Parent", "This light goes out while its parent is gone, as the glow of a motor should"
     )
     sound: props.pointer("Sound", "Sound that a speaker plays at each hit or shot", bpy.types.Sound)
+    key_tolerance: props.distance(
+        "Key Tolerance",
+        "How far the body may stray from the simulation, for fewer keys. At 0 every frame has a key",
+        0,
+        0.1,
+        precision=4,
+        step=0.1,
+    )
+    polish: props.pointer(
+        "Polish",
+        "Your edits to the baked keys, as offsets that every bake adds to the motion",
+        bpy.types.Action,
+    )
+    use_lock: props.switch(
+        "Lock", "Bake and Clear leave it as it is, and other objects take it for hand animation", update=stamp
+    )
 
     format: IntProperty(
         description="Version of the format that these settings are in",

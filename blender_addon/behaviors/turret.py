@@ -159,6 +159,9 @@ class TurretSettings(Group):
         gun_bones.check(shared.id_data.name_full, rig, bones, references.index)
         return rig.name_full
 
+    def turned_parts(self) -> list[bpy.types.Object]:
+        return [self.barrel] if self.barrel else []
+
     def fired(self) -> bpy.types.Object | None:
         return self.ammo
 

@@ -154,6 +154,9 @@ class WalkerSettings(Clips, Group):
             )
         return tuple(stops)
 
+    def turned_parts(self) -> list[bpy.types.Object]:
+        return list(self.wheels.all_objects) if self.wheels else []
+
     def _wheels(self, shared: SharedSettings, references: References) -> tuple[str, ...]:
         names = references.listed(self.wheels, "Wheels", shared)
         hierarchy = references.index.hierarchy

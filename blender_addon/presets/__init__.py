@@ -11,6 +11,8 @@ from .model import Model, models
 from .noses import Nose, plain_nose
 from .preset import Preset
 
+_TOLERANCE = 1e-3  # As a share of a model's length: under a pixel, even where the model fills the picture.
+
 PRESETS: dict[str, Preset] = {
     "SALVO": flights.SALVO,
     "BALL": flights.BALL,
@@ -35,6 +37,8 @@ def _add(model: Model, nose: Nose | None, kind: str, preset: Preset | None) -> s
     shared = settings_of(model.obj)
     if not (preset and acting(model.obj)):
         shared.frame_start = model.index.scene.frame_start
+    if preset or not shared.is_property_set("key_tolerance"):
+        shared.key_tolerance = float(f"{_TOLERANCE * model.longest:.2g}")
     shared.kind = kind
     if model.top != "Z":
         shared.up_axis = model.top

@@ -7,6 +7,7 @@ from bpy.props import (
     BoolProperty,
     CollectionProperty,
     FloatProperty,
+    FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
@@ -18,15 +19,29 @@ FORMAT = 3
 """The file format's version. Raise it, and migrate, when saved settings or records change their meaning."""
 NO_KIND = "NONE"
 """The `kind` of an object that has no behavior."""
+SHOT_ROLE = "Shot"
+"""The first word in the `role` of a shot."""
 _STORED: Any = {"options": {"HIDDEN"}, "override": {"LIBRARY_OVERRIDABLE"}}
 
 
+class MotionRecord(bpy.types.PropertyGroup):
+    """The baked motion that one property's offsets were made on. `name` is the property's data path."""
+
+    end: FloatProperty(description="The frame of the last baked key")
+    mode: StringProperty(description="The rotation mode, for a rotation")
+
+
 class ActionRecord(bpy.types.PropertyGroup):
-    """The record on a bake's action, which goes along when the keys are duplicated or appended."""
+    """The record on a bake's action or a polish, which goes along when that is duplicated or appended."""
 
     ledger: StringProperty(description="The bake's ledger, as JSON")
     source: PointerProperty(type=bpy.types.Action, description="The user's action, which is set aside")
     is_generated: BoolProperty(description="Whether a bake made the action for an NLA strip")
+    slide: FloatProperty(description="The frames by which a polish delays the whole motion")
+    lingering: FloatVectorProperty(
+        size=2, description="The frames by which it delays appearing and vanishing"
+    )
+    motions: CollectionProperty(type=MotionRecord)
 
 
 class BlockRecord(bpy.types.PropertyGroup):
@@ -115,11 +130,15 @@ class ObjectRecord(Protocol):
     is_duplicate: bool
     owner: bpy.types.Object | None
     use_vanish: bool
+    key_tolerance: float
+    polish: bpy.types.Action | None
+    use_lock: bool
 
     def ammo(self) -> bpy.types.Object | None: ...
     def marks(self) -> bpy.types.Collection | None: ...
     def aimed_at(self) -> set[bpy.types.Object]: ...
     def shot_count(self) -> int: ...
+    def turned_parts(self) -> list[bpy.types.Object]: ...
     def posing(self) -> Posing | None: ...
     def pullers(self) -> list[bpy.types.Object]: ...
     def falls(self) -> bool: ...

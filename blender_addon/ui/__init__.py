@@ -3,7 +3,20 @@
 import bpy
 
 from . import preview
-from .operators import adding, aim_points, bake, camera, copies, effects, jobs, marks, real, recording, small
+from .operators import (
+    adding,
+    aim_points,
+    bake,
+    camera,
+    copies,
+    effects,
+    jobs,
+    marks,
+    polish,
+    real,
+    recording,
+    small,
+)
 from .sidebar import menus, panels
 from .viewport import gizmos, overlay
 
@@ -11,6 +24,7 @@ _CLASSES = (
     *adding.CLASSES,
     *small.CLASSES,
     *bake.CLASSES,
+    *polish.CLASSES,
     *copies.CLASSES,
     *marks.CLASSES,
     *aim_points.CLASSES,

@@ -2,12 +2,14 @@
 
 from .. import simulation
 from ..motion.finishing.result import SimResult
+from ..motion.node import object_of
 from ..motion.run.graph import Edge, Graph
 from ..motion.run.memo import Memo
 from ..motion.run.runner import Watcher
 from ..motion.run.state import SimState
 from ..motion.work import Work
 from ..preparation import law_of
+from ..scene.read.offsets import has_offsets
 from ..scene.read.reader import Reader
 from ..scene.survey.index import SceneIndex
 from .changes import Changes
@@ -23,6 +25,9 @@ class Cache:
         self._memo = Memo()
         self._graph: Graph | None = None
         self._mortals: set[str] = set()
+        self._frozen: set[str] = set()
+        self._offset: set[str] = set()
+        """The objects that had offsets in a simulation so far."""
         self._blockers: frozenset[str] = frozenset()
         self._bases: dict[str, list[object]] = {}
 
@@ -32,6 +37,7 @@ class Cache:
         result, _ = yield from simulation.run(index, names, self.reader, self._memo, watcher)
         state = result.state
         self._blockers |= state.scene.blockers
+        self._offset.update(map(object_of, result.offset))
         self._graph = self._graph or state.graph
         self._graph.update(state.graph, state.actors)
         if index.health:  # No edge could foretell a new blow, but with health all actors are simulated.
@@ -45,6 +51,8 @@ class Cache:
         """Drops what some edits may have changed, as far as the dependency graph says that they reach."""
         # The depsgraph leaves out what is hidden, so children are not left to it.
         moved = index.hierarchy.all_descendants(edits.moved)
+        edits.everything |= index.frozen != self._frozen
+        self._frozen = index.frozen
         self.reader.forget(None if edits.everything else moved, edits.reshaped)
         actors = set(map(index.hierarchy.root, moved))
         if self._graph and not edits.everything and self._are_contained(actors, moved, index, self._graph):
@@ -71,6 +79,10 @@ class Cache:
             return False
         obstacles = {name for name in actors if laws[name].is_obstacle}
         if obstacles and (index.hierarchy.followers or not moved.isdisjoint(index.rig_actors)):
+            return False
+        # No outcome tells where offsets take an obstacle.
+        parts = index.hierarchy.all_parts(obstacles) & index.objects.keys()
+        if any(name in self._offset or has_offsets(index.original(index.objects[name])) for name in parts):
             return False
         return self._blockers.isdisjoint(moved - index.hierarchy.all_parts(obstacles))
 

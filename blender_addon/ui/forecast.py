@@ -42,6 +42,7 @@ class Forecast:
         self.current_bakes: set[str] = set()
         self.ammo: frozenset[str] = frozenset()
         self.planets: frozenset[str] = frozenset()
+        self.locked: frozenset[str] = frozenset()
         self.routed: dict[str, list[str]] = {}
         """Each mark, with the actors that pass it."""
         self.error = ""
@@ -187,6 +188,7 @@ class Forecast:
         index = yield from self._take_in_edits(scene, view_layer)
         _, mode, active, selected = self._selection
         self.ammo, self.routed, self.planets = frozenset(index.ammo), index.routed, index.planets
+        self.locked = frozenset(index.locked)
 
         def owners(names: Iterable[str]) -> set[str]:
             return {

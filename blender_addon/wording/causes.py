@@ -6,7 +6,7 @@ from ..motion.causes import Cause, Fixable, Notice, Setting
 from ..motion.causes.missile import TooLittleAcceleration, TurnTooSharp
 from ..motion.causes.throw import ApexFails, LapFails, TooSlow
 from ..motion.causes.turret import AllShotsMiss, HoldsFire, NeverSeen
-from . import effect, file, flight, missile, mover, throw, turret
+from . import effect, file, flight, missile, mover, polish, throw, turret
 from .text import amount
 
 _UNITS: dict[Setting | None, str] = {
@@ -64,7 +64,7 @@ def clause(cause: Cause, meters: float) -> str:
             return f"holds its fire: {clause(cause.why, meters)}"
         case AllShotsMiss():
             return f"misses with every shot of {cause.ammo}: {clause(cause.why, meters)}"
-    for subject in flight, missile, throw, turret, mover, file, effect:
+    for subject in flight, missile, throw, turret, mover, file, effect, polish:
         if text := subject.clause(cause, meters):
             return text
     raise NotImplementedError(f"{cause} has no wording")

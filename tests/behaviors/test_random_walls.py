@@ -70,11 +70,12 @@ def depths(wall, bodies, frame):
 
 @pytest.mark.parametrize("motion", ["stands", "slides", "swings", "billows"])
 @pytest.mark.parametrize("kind", ["WALKER", "THROW", "MISSILE"])
-def test_nothing_passes_a_wall(scene, random, kind, motion):
+@pytest.mark.parametrize("tolerance", [0, 5e-4])
+def test_nothing_passes_a_wall(scene, random, kind, motion, tolerance):
     scene.frame_end = LAST
     floor(size=400)
     wall, goal = curtain(random, motion), empty("Goal", (0, 12, 2))
-    bodies = [body(random, kind, goal) for _ in range(6)]
+    bodies = [behave(body(random, kind, goal), key_tolerance=tolerance) for _ in range(6)]
     result = playbake.bake()
     beyond = np.array([list(depths(wall, bodies, frame)) for frame in MOMENTS]).T
     for obj, depth in zip(bodies, beyond, strict=True):

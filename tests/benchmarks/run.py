@@ -96,6 +96,19 @@ def bakes():
     row(f"{COUNT // 5} walkers", bake(stages.walkers, COUNT // 5), floor(COUNT // 5), "their floor")
 
 
+def thinned():
+    sizes = []
+    for fill in stages.timed, stages.timed_with_tolerance:
+        baking(fill, extra=lambda ground: bpy.data.objects.remove(ground))()
+        with tempfile.TemporaryDirectory() as folder:
+            bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/baked.blend", compress=False)
+            sizes.append(os.path.getsize(f"{folder}/baked.blend") / 1e6)
+    time_ = bake(stages.timed_with_tolerance)
+    row(f"{COUNT:,} timed missiles with a Key Tolerance", time_, bake(stages.timed), "with none")
+    row("the same", time_, floor(), "the floor")
+    print(f"| their file | {sizes[1]:.1f} MB | {sizes[1] / sizes[0]:.2f}× with none |")
+
+
 def fight():
     def prepare():
         stages.tower_defense()
@@ -474,6 +487,7 @@ def memory():
 
 ROWS = {
     "bakes": bakes,
+    "thinned": thinned,
     "fight": fight,
     "shots": ordinary,
     "waits": waits,

@@ -81,6 +81,10 @@ def timed(count, frames):
     missiles(count, frames)
 
 
+def timed_with_tolerance(count, frames):
+    missiles(count, frames, key_tolerance=1e-3)
+
+
 def pursuit(count, frames):
     missiles(count, frames, guidance="PURSUIT")
 

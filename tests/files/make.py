@@ -7,6 +7,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import bpy
+from polishing import lift
 
 import playbake
 from playbake.scene.records import FORMAT
@@ -38,6 +39,9 @@ person((60, 0, 23), planet_collection=collection("Planets", cube))
 add("Camera", bpy.data.cameras.new("Camera"), (0, -3, 1), parent=bpy.data.objects["Missile"])
 select(bpy.data.objects["Missile"])
 bpy.ops.playbake.add_effect(name="FLASH")
+behave(bpy.data.objects["Mover"], key_tolerance=1e-3)
+playbake.bake()
+lift(bpy.data.objects["Mover"], since=10, until=20)
 playbake.bake()
 # Only the scene is written, without any windows or their paths.
 bpy.data.libraries.write(

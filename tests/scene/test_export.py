@@ -13,24 +13,6 @@ def size(obj):
     return max(obj.matrix_world.to_scale())
 
 
-def round_trip(kind, folder, **options):
-    file = str(folder / f"shot.{kind}")
-    if kind == "glb":
-        bpy.ops.export_scene.gltf(filepath=file, **{"export_animation_mode": "ACTIVE_ACTIONS"} | options)
-    else:
-        bpy.ops.export_scene.fbx(
-            filepath=file,
-            bake_anim_use_all_actions=False,
-            bake_anim_use_nla_strips=False,
-            bake_anim_simplify_factor=0,
-        )
-    bpy.ops.wm.read_homefile(use_empty=True)
-    if kind == "glb":
-        bpy.ops.import_scene.gltf(filepath=file)
-    else:
-        bpy.ops.import_scene.fbx(filepath=file, anim_offset=0)
-
-
 @pytest.mark.parametrize("kind", ["glb", "fbx"])
 def test_survives_export_and_import_vanishing_included(kind, tmp_path, scene):
     scene.frame_end = 60

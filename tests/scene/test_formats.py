@@ -4,6 +4,7 @@ import json
 
 import bpy
 import pytest
+from polishing import lift
 
 import playbake
 from playbake.scene.records import FORMAT
@@ -59,6 +60,17 @@ def test_a_file_of_each_released_format_opens_whole(file):
         or bpy.context.scene.rigidbody_world
         or any("Shot" in name or "Playbake" in name for name in objects.keys() + bpy.data.actions.keys())
     )
+
+
+@each_format
+def test_edits_to_a_bake_of_each_format_are_polish(file):
+    bpy.ops.wm.open_mainfile(filepath=str(file))
+    missile = bpy.data.objects["Missile"]
+    lift(missile, since=10, until=20)
+    edited = path(missile, range(1, 40))
+    playbake.bake()
+    assert path(missile, range(1, 40)) == near(edited, 5e-3)
+    assert {obj.name for obj in bpy.data.objects if obj.playbake.polish} <= {"Missile", "Mover"}
 
 
 @each_format

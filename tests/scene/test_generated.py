@@ -470,15 +470,15 @@ def sparks(obj, name="Sparks"):
 
 def test_a_shot_that_has_to_be_copied_anew_keeps_all_that_was_done_to_it():
     model = baked()
+    planned = where(named("Rocket Shot 002"), 20)
     key(shot := named("Rocket Shot 002"), "delta_location", {1: (0, 0, 0), 9: (0, 0, 2)})
     sparks(shot, "Mine").count, shot.name = 77, "Hero"
     collection("FX", shot)
     for change in hook, sparks:
         change(model), playbake.bake()
         hero = named("Hero")
-        assert where(hero, 20) == near(
-            np.add(playbake.simulate().tracks["Rocket Shot 002"].locations[19], (0, 0, 2))
-        )
+        assert where(hero, 20) == near(np.add(planned, (0, 0, 2)))
+        assert where(hero, 20) == near(playbake.simulate().tracks["Rocket Shot 002"].locations[19])
         assert 77 in [each.settings.count for each in hero.particle_systems] and "Hook" in hero.modifiers
         assert ([each.name for each in hero.users_collection], len(shots())) == (["FX"], 3)
 

@@ -376,7 +376,8 @@ def test_delta_transforms(mode):
         track = playbake.bake().tracks["Missile"]
         assert np.array(matrix(obj, 10)) == near(start)
         assert path(obj, track.frames) == near(track.locations)
-        assert degrees_between(axis(obj, 30), track.locations[21] - track.locations[19]) < 0.01
+        drift = np.array([-1, -2, -2]) * 2 / 39  # What the delta adds in two frames is an offset.
+        assert degrees_between(axis(obj, 30), track.locations[21] - track.locations[19] - drift) < 0.01
 
 
 def test_thrown_from_a_bone():

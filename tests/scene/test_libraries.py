@@ -7,20 +7,6 @@ import playbake
 from support import *
 
 
-def overridden(folder, *objects):
-    """Moves some objects to a library, and opens a new file with editable overrides of them."""
-    collection("Asset", *objects)
-    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "library.blend"))
-    bpy.ops.wm.read_homefile(use_empty=True)
-    with bpy.data.libraries.load(str(folder / "library.blend"), link=True) as (_, loaded):
-        loaded.collections = ["Asset"]
-    select(empty("Instance", instance_type="COLLECTION", instance_collection=loaded.collections[0]))
-    bpy.ops.object.make_override_library()
-    for obj in bpy.context.scene.objects:
-        obj.override_library.is_system_override = False
-    return bpy.context.scene.objects
-
-
 def linked_ball(folder):
     key(ball(frame_start=10, inherit_velocity=0), "location", {1: (0, 0, 0), 10: (0, 0, 1.5), 50: (0, 9, 0)})
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "library.blend"))

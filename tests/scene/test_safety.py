@@ -67,7 +67,7 @@ def test_a_write_that_fails_partway_leaves_the_file_as_it_was(monkeypatch, baked
     if baked:
         playbake.bake()
         key(bpy.data.objects["Ball"], "color", {1: (1, 0, 0, 1)})
-    before, lay = state(), splice._lay
+    before, lay = state(), splice.lay
     for allowed in range(0, 99, 3):
         calls = iter(range(allowed))
 
@@ -76,7 +76,7 @@ def test_a_write_that_fails_partway_leaves_the_file_as_it_was(monkeypatch, baked
                 raise failure
             return lay(*arguments)
 
-        monkeypatch.setattr(splice, "_lay", failing)
+        monkeypatch.setattr(splice, "lay", failing)
         with suppress(failure):
             playbake.bake()
             break

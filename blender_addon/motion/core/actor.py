@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -59,6 +59,10 @@ class Settings:
 
     def needs(self, start: float) -> Needs:
         return Needs()
+
+    def delayed(self, seconds: float) -> Self:
+        """Returns the settings with every moment that they name made later."""
+        return self
 
 
 S = TypeVar("S", bound=Settings, covariant=True)
@@ -172,6 +176,8 @@ class Actor(Generic[S]):
     """Whether the aim offset is a salvo's scatter, and so no planned miss."""
     holds_hits: bool = False
     """Whether each hit needs an attachment on what was hit, for an effect to ride."""
+    tolerance: float = 0.0
+    """How far the body may stray from its outputs for the sake of few keys, or 0 to key every row."""
     spawn: Spawn | None = None
     state: StartState | None = None
     """The state that the phase before has left. A first phase starts from the user's animation."""
@@ -179,6 +185,10 @@ class Actor(Generic[S]):
     def then(self, law: Law, settings: Settings, state: StartState) -> "AnyActor":
         """Returns the same object in a later phase."""
         return altered(self, law=law, settings=settings, start=state.time, state=state)
+
+    def delayed(self, seconds: float) -> Self:
+        """Returns the actor with its whole plan made later."""
+        return altered(self, start=self.start + seconds, settings=self.settings.delayed(seconds))
 
     @property
     def needs(self) -> Needs:

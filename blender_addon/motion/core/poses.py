@@ -1,6 +1,7 @@
 """Where every node is at any time, once actors follow their laws' outputs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,26 @@ class Poses:
         self.outputs: dict[Node, Output] = {}
         self._played: dict[Node, Spline] = {}
         """The motions of followers, as Blender has played them."""
+        self.actual: dict[Node, Spline] = {}
+        """The motions of the nodes whose keys will not play just as their outputs say, as with polish."""
         self._motions: dict[Node, Spline] = {}
 
     def follow(self, outputs: Mapping[Posable, Output]) -> None:
         self.outputs.update(outputs.items())
+        self.actual = {node: motion for node, motion in self.actual.items() if node not in outputs}
         self._forget(outputs)
+
+    def correct(self, motions: Mapping[Posable, Spline]) -> None:
+        """Has nodes that follow outputs take the motions that their keys will really give them."""
+        self.actual.update(motions.items())
+        self._forget(motions)
+
+    def as_planned(self, nodes: Collection[Posable] = ()) -> "Poses":
+        """Returns a copy, in which the given nodes follow their outputs with no offsets."""
+        other = copy(self)
+        other.actual = {node: motion for node, motion in self.actual.items() if node not in nodes}
+        other._forget(nodes)
+        return other
 
     def play(self, motions: Mapping[Node, Spline]) -> None:
         self._played.update(motions)
@@ -62,6 +78,8 @@ class Poses:
         return compose(self.at(anchor, times), compose(inverse(self._rest[anchor].at(times)), rest))
 
     def at(self, node: Node, times: Array) -> Array:
+        if node in self.actual:
+            return self.actual[node].at(times)
         matrices = self.carried(node, times)
         if output := self.outputs.get(node):
             start = self._clock.time(output.frames[:1])
@@ -118,6 +136,8 @@ class Poses:
 
     def motion(self, node: Node) -> Spline:
         """Returns the matrices that `at` gives, as a spline that is quick to evaluate."""
+        if node in self.actual:
+            return self.actual[node]
         if node not in self.outputs and node in self._played:
             return self._played[node]
         if node not in self.outputs and self.anchor(node) is None:
@@ -134,6 +154,7 @@ class Poses:
             return self.motion(driven[0]).carrying(offset)
         seams = [self._clock.time(self.outputs[above].frames) for above in driven]
         seams += [self._rest[above].times for above in (node, *driven) if self._rest[above].moves]
+        seams += [self.actual[above].times for above in driven if above in self.actual]
         played = (*chain, *map(ParentSpace, chain))
         seams += [self._played[above].times for above in played if above in self._played]
         times = np.unique(np.concatenate(seams))

@@ -1,7 +1,7 @@
 """The scene as plain numbers, before any behavior acts."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..collision.mesh import Collider
@@ -36,3 +36,5 @@ class SceneSnapshot:
     """Drops points that are inside the convex hull of the others."""
     replay: Callable[[Mapping[Any, Output], Mapping[str, float]], Work[None]]
     """Brings `rest` and `colliders` up to date for rigs, given their walks and any times of death."""
+    shot_delays: Mapping[tuple[str, int], float] = field(default_factory=dict)
+    """By owner and number, the frames by which the user has slid single shots."""

@@ -55,6 +55,7 @@ class View:
         self.blockers = scene.blockers
         self.rigs = scene.rigs
         self.curves = scene.curves
+        self.shot_delays = scene.shot_delays
         self.mortals = scene.health.keys()
         self.poses = poses
         self.shapes = shapes
@@ -153,6 +154,10 @@ class View:
     def follow(self, outputs: Mapping[Posable, Output]) -> None:
         self.poses.follow(outputs)
         self.invalidate(map(object_of, outputs))
+
+    def correct(self, motions: Mapping[Posable, Spline]) -> None:
+        self.poses.correct(motions)
+        self.invalidate(map(object_of, motions))
 
     def invalidate(self, names: Iterable[str]) -> None:
         """Drops the cached answers about the given objects, whose poses or fates have changed."""

@@ -26,13 +26,17 @@ class SimResult:
     outputs: dict[Posable, Output] = field(default_factory=dict)
     """The keys that each node gets, up to any destruction."""
     tracks: dict[Posable, Track] = field(default_factory=dict)
-    """The poses among those keys."""
+    """The poses among those keys, with the user's offsets on top."""
+    offset: set[Posable] = field(default_factory=set)
+    """The nodes whose tracks have such offsets."""
     events: list[SimEvent] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     lifespans: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The frames on which objects appear and vanish, for those that do either."""
     dressings: dict[str, Dressing] = field(default_factory=dict)
     """The trail and effects of each object that has any."""
+    polish: dict[str, list[str]] = field(default_factory=dict)
+    """By actor, the objects among it, its parts and its shots that have polish."""
     inputs: dict[str, list[object]] = field(default_factory=dict)
     """By actor, all else in the file that its bake is made from."""
     clips: dict[str, tuple[object, ...]] = field(default_factory=dict)

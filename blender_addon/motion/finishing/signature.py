@@ -22,6 +22,7 @@ from ..core.notes import Handover
 from ..core.output import DISTANCE, LOCATION, ROTATION
 from ..digests import repr_digest
 from ..node import ParentSpace, object_of
+from ..numeric.quaternions import to_matrix
 from ..numeric.vectors import Array
 from .result import SimResult
 
@@ -145,6 +146,9 @@ def _numbers(outcome: Outcome, result: SimResult) -> Iterator[Array]:
                 yield values * np.roll(values, 1, axis=1) * 4
             else:
                 yield values
+        if node in result.offset:
+            yield result.tracks[node].key_locations
+            yield to_matrix(result.tracks[node].key_rotations)
         if not actor.spawn and ROTATION in output.values:  # The stored keys depend on the parent's space.
             space = ParentSpace(node)
             times = result.clock.time(output.frames)

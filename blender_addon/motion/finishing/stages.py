@@ -19,6 +19,7 @@ from ..node import Posable
 from ..phases.chain import LastPhase, continue_phases, passive_phase
 from ..run.state import SimState
 from ..work import Work, paced
+from .offsets import add_offsets
 from .partners import partners
 from .result import SimResult
 from .track import Track
@@ -36,7 +37,7 @@ def finish_simulation(state: SimState, chosen: Collection[str]) -> Work[SimResul
     together = partners(state, outcomes, chosen)
     kept = {name: outcome for name, outcome in outcomes.items() if outcome.actor.owner in together}
     result = SimResult(state, together, kept)
-    for step in _stop_the_dead, _collect_keys, _make_tracks, _report_deaths, _sum_up_warnings:
+    for step in _stop_the_dead, _collect_keys, _make_tracks, add_offsets, _report_deaths, _sum_up_warnings:
         yield None
         yield from step(result)
     return result
@@ -58,7 +59,7 @@ def _stop_the_dead(result: SimResult) -> Work[None]:
     bearers = dead.keys() & {name for node in ridden for name in state.hierarchy.lineage(node)}
     if fallen := {name: state.fates.death(name) for name in bearers if state.actors[name].remains}:
         yield from state.scene.replay({name: outputs[name] for name in fallen}, fallen)
-    state.view.follow(outputs)
+    yield from state.follow(outputs)
 
 
 def _collect_keys(result: SimResult) -> Work[None]:

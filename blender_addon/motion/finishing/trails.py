@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.actor import AnyActor
 from ..core.dressing import Trail
-from ..core.output import THRUST
+from ..core.output import THRUST, Output
 from ..numeric.quaternions import rotate, scale_shear
 from ..numeric.spline import interpolate
 from ..numeric.vectors import Array, dot
@@ -71,7 +71,8 @@ def tails(result: SimResult, actors: Sequence[AnyActor]) -> Tails:
     points += rotate(np.concatenate([track.key_rotations for track in tracks]), offsets[paths])
     has_motor = actors[0].law.has_motor
     if THRUST in result.outputs[actors[0].name].values:
-        thrust = np.concatenate([result.outputs[actor.name].values[THRUST][:, 0] for actor in actors])
+        outputs = (result.outputs[actor.name] for actor in actors)
+        thrust = np.concatenate([*map(_thrust, outputs, (track.key_frames for track in tracks))])
     else:
         thrust = np.full(len(paths), float(has_motor))
     since, last = np.array([(track.key_frames[0], track.key_frames[-1]) for track in tracks]).T
@@ -79,6 +80,10 @@ def tails(result: SimResult, actors: Sequence[AnyActor]) -> Tails:
     until = np.clip([*map(state.clock.frame, ends)], since, last)
     frames = np.concatenate([track.key_frames for track in tracks])
     return Tails(paths, frames, points, thrust, has_motor, since, until)
+
+
+def _thrust(output: Output, frames: Array) -> Array:
+    return output.values[THRUST][output.frames.searchsorted(frames, "right") - 1, 0]
 
 
 def _tail(actor: AnyActor, result: SimResult) -> Array:

@@ -162,7 +162,7 @@ def release(
     times = starts.tolist()
 
     def shot(row: int) -> Shot:
-        return altered(
+        planned = altered(
             lead,
             name=shot_name(salvo.stem, after + row + 1),
             settings=flight.varied(next(variants)),
@@ -173,6 +173,10 @@ def release(
             is_scattered=is_scattered,
             spawn=next(spawns),
         )
+        if delay := view.shot_delays.get((first.owner, after + row + 1)):
+            frame = np.clip(view.clock.frame(planned.start) + delay, view.clock.first + 1, view.clock.last)
+            return planned.delayed(view.clock.time(float(frame)) - planned.start)
+        return planned
 
     return (yield from paced(shot, range(salvo.count)))
 

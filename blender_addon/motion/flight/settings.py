@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..collision.body import Body
-from ..core.actor import AnyActor, Needs, Settings
+from ..core.actor import AnyActor, Needs, Settings, altered
 from ..core.shapes import BodyShape
 from ..core.view import View
 from ..numeric.vectors import Array
@@ -58,6 +58,9 @@ class FlightSettings(Settings):
 
     def varied(self, variant: Variant) -> Self:
         raise NotImplementedError
+
+    def delayed(self, seconds: float) -> Self:
+        return self if self.hit_time is None else altered(self, hit_time=self.hit_time + seconds)
 
     def drop_time(self) -> float:
         """Returns how long after its start the flight can first steer."""

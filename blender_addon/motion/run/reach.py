@@ -55,6 +55,8 @@ class Reaches:
     def _path(self, outcome: Outcome, node: Posable, since: float) -> Region:
         """Returns a region with a box for each span between two of a node's keys."""
         output = outcome.outputs[node]
+        if node in self._view.poses.actual:  # Offsets may take it anywhere.
+            return Region(np.zeros((1, 3)), np.zeros((1, 3)), np.inf)
         first = max(output.frames.searchsorted(self._view.clock.frame(since)) - 1, 0)
         points = self._view.poses.locations(node, output)[first:]
         following = np.append(points[1:], points[-1:], axis=0)

@@ -1,8 +1,9 @@
 """The state of one simulation, which the runner changes and laws see through a `View`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
@@ -21,8 +22,15 @@ from ..phases.chain import continue_phases, passive_phase
 from ..work import Work, finish
 from .graph import Graph
 
-Playback = Callable[["SimState", Collection[str]], Work[dict[Node, Spline]]]
-"""Returns the motions of the nodes that follow the given actors by constraints and drivers."""
+
+class Playback(Protocol):
+    """Has Blender play actors as their bakes will."""
+
+    def followers(self, state: "SimState", changed: Collection[str]) -> Work[dict[Node, Spline]]:
+        """Returns the motions of the nodes that follow the given actors by constraints and drivers."""
+
+    def offsets(self, state: "SimState", outputs: Mapping[Posable, Output]) -> Work[dict[Posable, Spline]]:
+        """Returns the motions of the given nodes that the user's offsets take off their outputs."""
 
 
 class SimState:
@@ -38,7 +46,7 @@ class SimState:
         self.outcomes: dict[str, Outcome] = {}
         self.shots: dict[str, Outcome] = {}
         """The outcomes of the shots that nothing aims at, which are no part of the scene."""
-        self._playback = playback
+        self.playback = playback
         self._aimed_shots: dict[str, set[str]] = defaultdict(set)
         for shot in aimed_shots:
             self._aimed_shots[shot.owner].add(shot.name)
@@ -64,11 +72,12 @@ class SimState:
 
     def with_actors(self, actors: Sequence[AnyActor]) -> "SimState":
         """Returns a new simulation of the same scene."""
-        return SimState(self.scene, actors, self.graph, self._playback)
+        return SimState(self.scene, actors, self.graph, self.playback)
 
     def accept(self, outcomes: Iterable[Outcome]) -> Work[None]:
         """Has the scene follow the given outcomes, in place of their actors' earlier ones."""
         known = self.view.poses.outputs
+        actual = self.view.poses.actual
         changed: dict[Posable, Output] = {}
         traveled: dict[Posable, Output] = {}
         leaders: set[str] = set()
@@ -79,15 +88,24 @@ class SimState:
             if actor.name in self._aimed_shots:
                 self._replace_shots(outcome)
             for node, output in outcome.outputs.items():
-                if ROTATION in output.values and not (node in known and output.same_as(known[node])):
+                is_known = node in known and node not in actual and output.same_as(known[node])
+                if ROTATION in output.values and not is_known:
                     changed[node] = output
                     leaders.add(actor.name)
                     if actor.law.travels:
                         traveled[node] = output
         yield from self.scene.replay(changed, {})
-        self.view.follow(changed)
         self.view.unturned.follow(traveled)
+        yield from self.follow(changed)
+        actual = self.view.poses.actual
+        self.view.unturned.correct({node: actual[node] for node in traveled if node in actual})
         yield from self._play_followers(leaders)
+
+    def follow(self, outputs: Mapping[Posable, Output]) -> Work[None]:
+        """Has the scene follow some outputs, with the user's offsets on top."""
+        self.view.follow(outputs)
+        if motions := (yield from self.playback.offsets(self, outputs)):
+            self.view.correct(motions)
 
     def destroy(self, fatal: Sequence[Damage]) -> Work[frozenset[str]]:
         """Takes the victims of some blows out of the world from then on. Returns all that this changes."""
@@ -126,7 +144,7 @@ class SimState:
 
     def _play_followers(self, leaders: Collection[str]) -> Work[None]:
         """Brings up to date what follows the given actors by constraints and drivers."""
-        motions = (yield from self._playback(self, leaders)) if self.hierarchy.followers else {}
+        motions = (yield from self.playback.followers(self, leaders)) if self.hierarchy.followers else {}
         if motions:
             travels = any(self.actors[name].law.travels for name in leaders)
             for view in (self.view, self.view.unturned) if travels else (self.view,):

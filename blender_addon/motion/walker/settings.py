@@ -1,9 +1,9 @@
 """A walker's settings. The values of the choices are what files store."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ..core.actor import Needs, Settings
 from ..numeric.spline import Spline
@@ -63,6 +63,9 @@ class Walker(Settings):
     def needs(self, start: float) -> Needs:
         curves = tuple(stop.name for stop in self.route if stop.is_curve)
         return Needs(tuple(stop.name for stop in self.route), curves, posed=self.wheels)
+
+    def delayed(self, seconds: float) -> Self:
+        return replace(self, route=tuple(stop._replace(time=stop.time + seconds) for stop in self.route))
 
     @property
     def is_directed(self) -> bool:

@@ -8,6 +8,7 @@ import bpy
 from ..transaction import Transaction
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+_NO_ROTATION = {"rotation_quaternion": (1.0, 0.0, 0.0, 0.0), "rotation_axis_angle": (0.0, 0.0, 1.0, 0.0)}
 TRANSFORMS = ("location", "rotation_", "scale", "delta_")
 """The prefixes of the data paths that move an object."""
 
@@ -16,8 +17,18 @@ def rotation_path(mode: str) -> str:
     return _ROTATIONS.get(mode, "rotation_euler")
 
 
+def usual_mode(path: str) -> str:
+    """Reverses `rotation_path`, with XYZ for any Euler."""
+    return next((mode for mode, name in _ROTATIONS.items() if path.endswith(name)), "XYZ")
+
+
 def delta_path(mode: str) -> str | None:
     return None if mode == "AXIS_ANGLE" else f"delta_{rotation_path(mode)}"
+
+
+def default(path: str) -> list[float]:
+    """Returns the value of a location or a rotation that changes nothing."""
+    return list(_NO_ROTATION.get(path.rpartition(".")[2], (0.0, 0.0, 0.0)))
 
 
 def get(block: Any, path: str) -> list[float] | None:

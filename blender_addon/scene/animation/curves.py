@@ -1,11 +1,12 @@
 """Copies and compares whole F-curves, with their settings and modifiers."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
+from ...motion.numeric.vectors import Array
 from ..transaction import Transaction
 from . import keys
 from .actions import Channel, Clip, new_clip
@@ -27,6 +28,21 @@ def digest(curve: Any) -> int:
         *((modifier.type, _settings(modifier), _envelope(modifier)) for modifier in curve.modifiers),
     ]
     return zlib.crc32(b"".join([repr(settings).encode(), *(points[name].tobytes() for name in keys.FIELDS)]))
+
+
+def shaping_digest(curve: Any) -> int:
+    """Returns a number that changes with a curve's modifiers and extrapolation, or 0 if it has neither."""
+    if not curve.modifiers and curve.extrapolation == "CONSTANT":
+        return 0
+    modifiers = [(modifier.type, _settings(modifier), _envelope(modifier)) for modifier in curve.modifiers]
+    return zlib.crc32(repr([curve.extrapolation, modifiers]).encode())
+
+
+def copy_shaping(curve: Any, copy: Any) -> None:
+    """Gives `copy` the modifiers and the extrapolation of a curve, or with `None` takes its own away."""
+    if curve != copy and (curve or shaping_digest(copy)):
+        copy.extrapolation = curve.extrapolation if curve else "CONSTANT"
+        copy_modifiers(curve, copy)
 
 
 def _settings(modifier: Any) -> dict[str, Any]:
@@ -59,18 +75,17 @@ def copy_curve(curve: Any, clip: Clip) -> None:
 def copy_keys(curve: Any, copy: Any) -> None:
     """Copies a curve's keys or samples, and its modifiers, onto another curve."""
     copy_modifiers(curve, copy)
-    if samples := [sample.co[:] for sample in curve.sampled_points]:
-        frames, values = zip(*samples, strict=True)
-        keys.write(copy, keys.generated(frames, values, keys.LINEAR))
-        copy.convert_to_samples(round(frames[0]), round(frames[-1]) + 1)
-    else:
-        keys.put(copy, keys.read(curve))
+    points = shape_of(curve)
+    keys.put(copy, points)
+    if curve.sampled_points:
+        first, last = points["co"][[0, -1], 0].tolist()
+        copy.convert_to_samples(round(first), round(last) + 1)
 
 
 def copy_modifiers(curve: Any, copy: Any) -> None:
     while copy.modifiers:
         copy.modifiers.remove(copy.modifiers[0])
-    for modifier in curve.modifiers:
+    for modifier in curve.modifiers if curve else ():
         made = copy.modifiers.new(modifier.type)
         # Two passes: the ends of a range clamp each other, and a polynomial's order sizes its coefficients.
         for name, value in 2 * list(_settings(modifier).items()):
@@ -80,6 +95,25 @@ def copy_modifiers(curve: Any, copy: Any) -> None:
             point = made.control_points.add(frame)
             point.min = low
             point.max = high
+
+
+def shape_of(curve: Any) -> Array:
+    """Returns a curve's keys, or linear keys for its samples."""
+    if samples := [sample.co[:] for sample in curve.sampled_points]:
+        frames, values = np.transpose(samples)
+        return keys.generated(frames, values, keys.LINEAR)
+    return keys.read(curve)
+
+
+def evaluator(transaction: Transaction) -> Callable[[Array, Array], Array]:
+    """Returns a function that has Blender evaluate some keys on some frames. The transaction is a trial."""
+    curve = new_clip("Playbake", transaction).curves.new("location")
+
+    def evaluate(points: Array, frames: Array) -> Array:
+        keys.put(curve, points)
+        return np.array(list(map(curve.evaluate, frames.tolist())))
+
+    return evaluate
 
 
 def clip_from(curves: Iterable[Any], name: str, transaction: Transaction) -> Clip:

@@ -1,6 +1,7 @@
 """Finds the user's edits to a bake's curves, and merges them into the source action.
 
-This is a three-way merge for each channel, whose base is the ledger's `MergeBase`.
+This is a three-way merge for each channel, whose base is the ledger's `MergeBase`. Edits to the baked
+keys themselves are polish, and never reach the source.
 """
 
 from collections.abc import Iterable, Mapping
@@ -14,15 +15,9 @@ from . import curves, keys
 from .actions import Channel, Clip, new_curve
 from .channels import TRANSFORMS
 from .curves import digest
-from .ledger import Entry, Ledger, MergeBase
+from .ledger import Entry, Ledger, MergeBase, lift_of
 from .merge import KeyChanges, compare, paste
-
-_ROUNDING = 1e-5  # The relative error of a 32-bit value that Blender has interpolated.
-
-
-def differs(a: Any, b: Any) -> Any:
-    """Returns whether two values, or arrays of them, differ by more than rounding."""
-    return abs(a - b) > _ROUNDING * (1 + abs(b))
+from .touches import Touches, differs
 
 
 class Edits:
@@ -32,9 +27,15 @@ class Edits:
     """
 
     def __init__(
-        self, ledger: Ledger, bake: Clip, source: Clip | None, launches: Mapping[Channel, float]
+        self,
+        ledger: Ledger,
+        bake: Clip,
+        source: Clip | None,
+        launches: Mapping[Channel, float],
+        touches: Touches | None = None,
     ) -> None:
         self._ledger = ledger
+        self._touches = touches or Touches(ledger, bake)
         self._launches = launches
         self._baked = bake.by_channel()
         originals = source.by_channel() if source else {}
@@ -67,19 +68,32 @@ class Edits:
             return True
         if curve is None:
             return False
-        if channel in self._launches or _moved_launch(curve, entry) is not None:
+        if channel in self._launches or self._moved_launch(channel) is not None:
             return True
         if base:
             untouched = digest(curve) == base.bake
         else:
             untouched = len(curve.keyframe_points) == entry["counts"][channel[1]]
             untouched = untouched and (channel[0] != "scale" or _only_hides(curve, entry))
-        return not untouched and bool(self._changes(curve, original, entry))
+        return not untouched and bool(self._slide(curve, original) or self._changes(curve, original, entry))
+
+    def _slide(self, curve: Any, original: Any) -> float:
+        """Returns the key time by which the user's keys in a curve were slid along with the bake's."""
+        touches = self._touches
+        is_slid = touches.slide and curve and original and touches.is_all_slid(curve, keys.read(original))
+        return touches.slide if is_slid else 0.0
+
+    def _moved_launch(self, channel: Channel) -> float | None:
+        """Returns a curve's value on the start frame, if that is the launch and it has moved."""
+        touch = self._touches.changed.get(channel)
+        return touch.launch if touch else None
 
     def _changes(self, curve: Any, original: Any, entry: Entry) -> KeyChanges:
         """Returns the changes to the user's keys in a curve that the bake covers."""
         base = self._bases.get((curve.data_path, curve.array_index), MergeBase())
-        live = keys.read(curve)
+        slide = self._slide(curve, original)
+        live = keys.shifted(keys.read(curve), -(slide if original else self._touches.slide))
+        is_motion = "written" in entry and curve.data_path != "scale"
         before = keys.unpack(base.draft)
         was_cut = bool(original) and curve.array_index in entry["cut"]
         if was_cut and not base.draft and digest(original) == base.source:
@@ -88,8 +102,11 @@ class Edits:
         if curve.data_path == "scale" and (len(before) or not was_cut):
             live["type"][_rescaled(live, written, entry, curve.array_index)] = keys.KEYFRAME
         is_users = live["type"] != keys.GENERATED
+        if is_motion:
+            is_users &= keys.within(live, entry["window"])
         changes = compare(written[np.isin(written["co"][:, 0], before["co"][:, 0])], live, is_users)
-        changes.removed += set(base.outside).difference(live["co"][:, 0].tolist())
+        if not is_motion:
+            changes.removed += set(base.outside).difference(live["co"][:, 0].tolist())
         # With no earlier keys to compare with, the user's keys are taken as the bake shows them.
         if not len(before):
             fields = ["co"] if was_cut else keys.FIELDS
@@ -108,6 +125,7 @@ class Edits:
                 renamed.data_path = channel[0]
             elif entry := self._ledger.paths.get(channel[0]):
                 changes = self._changes(curve, original, entry) if curve else KeyChanges()
+                slide = self._slide(curve, original)
                 original = original or new_curve(clip.bag, *channel)
                 if base.draft and conflicts:
                     paste(original, keys.unpack(base.draft), keys.unpack(base.original))
@@ -116,7 +134,9 @@ class Edits:
                 was_still = not original.keyframe_points
                 changes.apply(original)
                 if curve:
-                    self._key_launch(curve, original, entry, was_still)
+                    self._key_launch(channel, original, entry, was_still)
+                if slide:
+                    keys.write(original, keys.shifted(keys.read(original), slide))
             elif original and conflicts:
                 paste(original, keys.read(curve) if curve else keys.NO_KEYS, keys.unpack(base.original))
                 if curve and not original.modifiers:
@@ -126,22 +146,15 @@ class Edits:
             else:
                 curves.remove(clip, channel)
 
-    def _key_launch(self, curve: Any, original: Any, entry: Entry, was_still: bool) -> None:
+    def _key_launch(self, channel: Channel, original: Any, entry: Entry, was_still: bool) -> None:
         """Keys the source on the start frame if the launch has moved, or if its first keys would move it."""
-        start = entry["window"][1]
-        launch = self._launches.get((curve.data_path, curve.array_index), _moved_launch(curve, entry))
+        index = channel[1]
+        launch = self._launches.get(channel, self._moved_launch(channel))
         if launch is None and was_still and entry["launch"]:
-            launch = curve.evaluate(start)
+            launch = entry["launch"][index]
         if launch is not None:
-            original.keyframe_points.insert(start, launch)
-
-
-def _moved_launch(curve: Any, entry: Entry) -> float | None:
-    """Returns a curve's value on the start frame, if the object launches from there and it has changed."""
-    if not (entry["launch"] and curve.keyframe_points):
-        return None
-    value = curve.evaluate(entry["window"][1])
-    return value if differs(value, entry["launch"][curve.array_index]) else None
+            start = entry["window"][1] + (self._touches.slide if was_still else 0)
+            original.keyframe_points.insert(start, launch - lift_of(entry, index))
 
 
 def _only_hides(curve: Any, entry: Entry) -> bool:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...motion.numeric.fitting import Bezier
 from ...motion.numeric.vectors import Array
 from ...motion.tolerances import KEY_GAP
 
@@ -32,6 +33,7 @@ _KEY = np.dtype(
 )
 FIELDS = [str(field[0]) for field in _KEY_FIELDS]
 """The names of a key's fields, except its selection flags."""
+POINTS = "co", "handle_left", "handle_right"
 NO_KEYS = np.zeros(0, _KEY)
 
 
@@ -78,6 +80,69 @@ def fill(curves: list[Any], frames: Array, values: Array, interpolation: int) ->
             keys.foreach_set("type", bytes([GENERATED]) * count)
         keys.foreach_set("co", points[index])
         curve.update()
+
+
+def fill_curved(curves: list[Any], bezier: Bezier) -> None:
+    """Does as `fill` for Bézier keys."""
+    count = len(bezier.frames)
+    points = np.empty((len(curves), 3, count, 2), np.float32)
+    points[..., 0] = _control_frames(bezier.frames)
+    points[:, 0, :, 1] = bezier.values.T
+    points[:, 1, :, 1] = bezier.left.T
+    points[:, 2, :, 1] = bezier.right.T
+    kinds = bytes([FREE if is_corner else ALIGNED for is_corner in bezier.is_corner.tolist()])
+    empty = not curves[0].keyframe_points
+    for curve, (places, lefts, rights) in zip(curves, points.reshape(len(curves), 3, -1), strict=True):
+        keys = curve.keyframe_points
+        if empty:
+            keys.add(count)
+            keys.foreach_set("interpolation", bytes([BEZIER]) * count)
+            keys.foreach_set("type", bytes([GENERATED]) * count)
+        keys.foreach_set("handle_left_type", kinds)
+        keys.foreach_set("handle_right_type", kinds)
+        keys.foreach_set("co", places)
+        keys.foreach_set("handle_left", lefts)
+        keys.foreach_set("handle_right", rights)
+
+
+def _control_frames(frames: Array) -> Array:
+    """Returns the frames of keys, of their left handles and of their right ones, as three rows."""
+    controls = frames[None].repeat(3, axis=0)
+    thirds = (frames[1:] - frames[:-1]) / 3
+    controls[1, 1:] -= thirds
+    controls[2, :-1] += thirds
+    controls[1, 0] -= 1  # The two outer handles shape nothing, and only have to be long enough to grab.
+    controls[2, -1] += 1
+    return controls
+
+
+def curved(bezier: Bezier, column: int) -> Array:
+    """Returns one channel of some Bézier keys, as keys of the type Generated."""
+    keys = generated(bezier.frames, bezier.values[:, column], BEZIER)
+    _, keys["handle_left"][:, 0], keys["handle_right"][:, 0] = _control_frames(bezier.frames)
+    keys["handle_left"][:, 1] = bezier.left[:, column]
+    keys["handle_right"][:, 1] = bezier.right[:, column]
+    keys["handle_left_type"] = keys["handle_right_type"] = np.where(bezier.is_corner, FREE, ALIGNED)
+    return keys
+
+
+def joined(before: Array, after: Array) -> Array:
+    """Returns two runs of keys that share a frame. The shared key goes on as the first of `after` does."""
+    keys = np.concatenate([before, after[1:]])
+    seam = keys[len(before) - 1]
+    seam["interpolation"] = after["interpolation"][0]
+    if seam["interpolation"] == BEZIER:
+        seam["handle_left_type"] = seam["handle_right_type"] = FREE
+        seam["handle_right"] = seam["co"] + (after["handle_right"][0] - after["co"][0])
+    return keys
+
+
+def shifted(keys: Array, frames: float = 0.0, value: float = 0.0) -> Array:
+    """Returns keys that are moved in time and in value, with their handles."""
+    keys = keys.copy()
+    for name in POINTS:
+        keys[name] += (frames, value)
+    return keys
 
 
 def generated(frames: Any, values: Any, interpolation: int) -> Array:

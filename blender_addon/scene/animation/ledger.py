@@ -35,6 +35,12 @@ class Entry(TypedDict):
     """The value on the start frame, if editing it there means to launch from another pose."""
     mode: NotRequired[str]
     """For a bone's rotation, the bone's rotation mode at the bake."""
+    written: NotRequired[str]
+    """The keys as they were baked, for a property whose edits are polish. See `written.py`."""
+    lift: NotRequired[list[float]]
+    """The part of `launch` that is polish."""
+    shaping: NotRequired[list[int]]
+    """A digest of the modifiers and extrapolation that the polish gave each curve."""
 
 
 class MergeBase(NamedTuple):
@@ -112,7 +118,12 @@ class Ledger:
 def replace_part(curve: Any, part: Array, entry: Entry) -> None:
     """Replaces the keys within the window of a bake's curve, and updates the curve's entry."""
     live = keys.read(curve)
-    outside = live[~keys.within(live, entry["window"])]
+    inside = keys.within(live, entry["window"])
+    if "lift" in entry:
+        part = np.append(part[:-1], keys.shifted(part[-1:], value=lift_of(entry, curve.array_index)))
+    if entry["launch"] and inside.any():
+        part = keys.joined(part, live[inside][-1:])
+    outside = live[~inside]
     spliced = np.insert(outside, np.searchsorted(outside["co"][:, 0], part["co"][0, 0]), part)
     entry["counts"][curve.array_index] += len(spliced) - len(live)
     if entry["launch"]:
@@ -152,3 +163,8 @@ def erase(action: Any) -> None:
     """Makes a bake's action an ordinary one."""
     action.playbake.source = None
     action.property_unset("playbake")
+
+
+def lift_of(entry: Entry, index: int) -> float:
+    """Returns how much of a curve's value on the start frame is polish."""
+    return entry["lift"][index] if "lift" in entry else 0.0

@@ -1,7 +1,8 @@
 """Finds and adds a bake's NLA strips, which lie among the user's."""
 
+import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from enum import Enum
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from ...motion.numeric.vectors import Array
 from ..records import is_generated
 from ..transaction import Transaction
-from . import keys, ledger
+from . import curves, keys, ledger
 from .actions import Clip, animation_data, clip_of, frame_range, play, switch
 
 
@@ -25,6 +26,16 @@ class Layer(Enum):
 
 
 _ORDER = list(Layer)
+_STRIP_SETTINGS = (
+    *("blend_type", "extrapolation", "use_auto_blend", "blend_in", "blend_out", "mute", "use_reverse"),
+    *(
+        "use_sync_length",
+        "influence",
+        "use_animated_influence",
+        "use_animated_time",
+        "use_animated_time_cyclic",
+    ),
+)
 
 
 def strips(data: Any) -> Iterator[tuple[Any, Any]]:
@@ -134,12 +145,23 @@ def fit(strip: Any, frames: tuple[float, float], start: float) -> None:
 
 
 def add_layer(
-    obj: bpy.types.Object, layer: Layer, clip: Clip, start: float, transaction: Transaction, label: str = ""
+    obj: bpy.types.Object,
+    layer: Layer,
+    clip: Clip,
+    start: float,
+    transaction: Transaction,
+    label: str = "",
+    beneath: Collection[str] = (),
 ) -> Any:
-    """Adds and returns a bake's strip. It takes the place of the last bake's, and any name the user chose."""
+    """Adds and returns a bake's strip. It takes the place of the last bake's, and any name the user chose.
+
+    It goes beneath the tracks that `beneath` names, which add to it.
+    """
     added = [(track, strip, kind) for track, strip in strips(obj.animation_data) if (kind := layer_of(strip))]
     below = [track for track, _, kind in added if _ORDER.index(kind) <= _ORDER.index(layer)]
     above = below[-1] if below else added[0][0] if added else None
+    if beneath:
+        above = _track_beneath(obj.animation_data, beneath, transaction)
     name = f"{layer.value} {label}".strip()
     new_strip = add_strip(obj, name, clip, start, transaction, above)
     # The last bake's strips are muted by now, and stay until this bake has succeeded.
@@ -152,6 +174,40 @@ def add_layer(
             is_renamed = not re.fullmatch(rf"{layer.value}( (Idle|Run|Jump|Death))?(\.\d+)?", old.name)
             transaction.on_success(setattr, new, "name", old.name if is_renamed else name)
     return new_strip
+
+
+def _track_beneath(data: Any, names: Collection[str], transaction: Transaction) -> Any:
+    """Returns a track that lies just beneath all the named ones."""
+    tracks = list(data.nla_tracks)
+    if lowest := next(row for row, track in enumerate(tracks) if track.name in names):
+        return tracks[lowest - 1]
+    # No script can add a track at the bottom, so a copy of the bottom one takes over from it.
+    old = tracks[0]
+    copy = data.nla_tracks.new(prev=old)
+    transaction.on_failure(data.nla_tracks.remove, copy)
+    for strip in old.strips:
+        _copy_strip(strip, copy)
+    copy.lock = old.lock
+    transaction.set(old, "mute", True)
+    transaction.on_success(data.nla_tracks.remove, old)
+    for new, original in zip((copy, *copy.strips), (old, *old.strips), strict=True):
+        transaction.on_success(setattr, new, "name", original.name)
+    return old
+
+
+def _copy_strip(strip: Any, track: Any) -> None:
+    last = track.strips[-1].frame_end if track.strips else strip.frame_start
+    copy = track.strips.new(strip.name, math.ceil(max(last, strip.frame_start)), strip.action)
+    play(copy, clip_of(strip))
+    copy.scale = strip.scale
+    copy.repeat = strip.repeat
+    fit(copy, (strip.action_frame_start, strip.action_frame_end), strip.frame_start)
+    for name in _STRIP_SETTINGS:
+        setattr(copy, name, getattr(strip, name))
+    for curve in strip.fcurves:
+        if twin := copy.fcurves.find(curve.data_path):
+            curves.copy_keys(curve, twin)
+    curves.copy_modifiers(strip, copy)
 
 
 def push_down(

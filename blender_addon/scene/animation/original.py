@@ -4,20 +4,28 @@ A bake plays a copy of the user's action with its keys spliced in. The copy poin
 which is its source.
 """
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...motion.numeric.vectors import Array
+from ..records import NO_KIND, is_generated, record
 from . import channels, keys, ledger, nla
 from .actions import Clip, clip_of
+from .differences import absorb
 from .edits import Edits
 from .ledger import Ledger
+from .polish import Polish, stored
 from .rests import Unkeyed, unkeyed
 from .timing import time_map
+from .touches import Touches
+
+_POSE = re.compile(r"(^|\]\.)(location|rotation_\w+)$")  # The paths that place an object or a bone.
 
 
 def is_baked(obj: bpy.types.Object) -> bool:
@@ -29,15 +37,22 @@ def _paths(strips: Iterable[Any]) -> frozenset[str]:
     return frozenset(curve.data_path for clip in map(clip_of, strips) if clip for curve in clip.curves)
 
 
+def _adds(track: Any) -> bool:
+    return all(strip.blend_type != "REPLACE" for strip in track.strips)
+
+
 class OriginalAnimation:
     """An object's animation as the user made it.
 
-    Without a `view_layer` the object is another scene's, and a bake counts as the user's animation.
+    Without a `view_layer` the object is locked or another scene's, and a bake counts as the user's animation.
+    `posed` are the prefixes of the paths that a behavior keys on the object.
     """
 
-    def __init__(self, obj: bpy.types.Object, scene: bpy.types.Scene, view_layer: Any) -> None:
+    def __init__(
+        self, obj: bpy.types.Object, scene: bpy.types.Scene, view_layer: Any, posed: tuple[str, ...] = ()
+    ) -> None:
         self.obj: Any = obj
-        self._scene = scene
+        self.scene = scene
         self._view_layer = view_layer
         self._data: Any = obj.animation_data
         self.active = clip_of(self._data)
@@ -50,6 +65,8 @@ class OriginalAnimation:
         if self.bake:
             self.ledger.follow_bones(self.bake)
         self.source = self.ledger.source(self.bake.action) if self.bake else None
+        baked = (path for path in self.ledger.paths if _POSE.search(path))
+        self._posed = (*posed, *baked) if view_layer else ()
 
     @cached_property
     def unkeyed(self) -> Unkeyed:
@@ -68,13 +85,36 @@ class OriginalAnimation:
     def shown_in(self) -> Any:
         """The scene whose playhead the object shows: the active scene, if the object is in that too."""
         active = bpy.context.scene
-        return active if active != self._scene and active in self.obj.users_scene else self._scene
+        return active if active != self.scene and active in self.obj.users_scene else self.scene
 
     @cached_property
     def edits(self) -> Edits | None:
         """The user's edits since the bake, or `None` if no key has changed."""
-        edits = self.bake and Edits(self.ledger, self.bake, self.source, self.unkeyed.launches)
+        edits = self.bake and Edits(self.ledger, self.bake, self.source, self.unkeyed.launches, self.touches)
         return edits if edits and edits.channels else None
+
+    @cached_property
+    def touches(self) -> Touches | None:
+        """The user's edits to the baked keys, or `None` if there is no bake."""
+        if not self.bake:
+            return None
+        strip = next((strip for strip in self._added if clip_of(strip) == self.bake), None)
+        settings = record(self.obj)
+        # A wheel has no plan of its own that could be made later.
+        can_slide = bool(settings and (settings.is_generated or settings.kind != NO_KIND))
+        return Touches(self.ledger, self.bake, strip, time_map(self.scene).stretch if can_slide else 0)
+
+    @cached_property
+    def polish(self) -> Polish:
+        """The object's stored polish, and on top of that all that the user has edited since the bake."""
+        found = stored(self.obj)
+        if self.touches:
+            absorb(found, self.touches, self.ledger, is_generated(self.obj))
+        return found
+
+    def drop_polish(self) -> None:
+        """Has the work in hand leave out the object's polish, and delete it."""
+        self.polish = Polish(is_stored=not record(self.obj))
 
     def _plays(self) -> bool:
         """Returns whether the object shows its bake. If not, its values are stale, and are not edits."""
@@ -98,13 +138,52 @@ class OriginalAnimation:
 
     @cached_property
     def offsets(self) -> list[Any]:
-        """The tracks above that add to the bake, and so are not input to the simulation."""
-        return [t for t in self.tracks_above if all(strip.blend_type != "REPLACE" for strip in t.strips)]
+        """The user's tracks that add to what a behavior keys, and so are not input to the simulation.
+
+        They are those above the bake's strip. With no such strip, they are those that nothing replaces.
+        """
+        if not self._posed:
+            return []
+        own = self.source if self.active == self.bake else self.active
+        if self.bake and self.bake != self.active:
+            return list(filter(_adds, self.tracks_above))
+        if own and own.animates(*self._posed) and not self.is_layered:
+            return []
+        posing = (
+            track
+            for track, strip in self._strips
+            if not track.mute and (clip := clip_of(strip)) and clip.animates(*self._posed)
+        )
+        adding = takewhile(_adds, reversed(dict.fromkeys(posing)))
+        return [track for track in adding if all(strip.type == "CLIP" for strip in track.strips)][::-1]
+
+    @cached_property
+    def offset_names(self) -> list[str]:
+        return [track.name for track in self.offsets]
+
+    @cached_property
+    def is_layered(self) -> bool:
+        """Whether the active action adds to what a behavior keys, as the tracks in `offsets` do."""
+        active = self.active
+        is_adding = active and active != self.bake and self._data.action_blend_type != "REPLACE"
+        return bool(active and is_adding and active.animates(*self._posed))
+
+    @cached_property
+    def layered_paths(self) -> frozenset[str]:
+        """The paths that a behavior keys, and that the user's layers add to."""
+        paths = _paths(strip for track in self.offsets for strip in track.strips)
+        if self.active and self.is_layered:
+            paths |= nla.curve_paths(self.active)
+        return frozenset(path for path in paths if path.startswith(self._posed))
 
     def rest(self, path: str) -> list[float] | None:
         """Returns a property's value where nothing animates it."""
         rests = self.unkeyed.rests if self.bake else {}
-        return rests[path] if path in rests else channels.get(self.obj, path)
+        if path in rests:
+            return rests[path]
+        # With nothing beneath them, layers add to a property's default.
+        is_layered = self._posed and self._data and path in self.layered_paths
+        return channels.default(path) if is_layered else channels.get(self.obj, path)
 
     @cached_property
     def stacked(self) -> frozenset[str]:
@@ -117,12 +196,15 @@ class OriginalAnimation:
         """The paths whose value only Blender can tell: stacked, pushed down, or edited since the bake."""
         pushed_down = _paths(strip for strip in self._added if nla.layer_of(strip) is nla.Layer.CLIP)
         edited = self.edits.channels if self.edits else ()
+        if self.active and self.is_layered:
+            pushed_down |= nla.curve_paths(self.active) - self.layered_paths
         return self.stacked.union(pushed_down, (path for path, _ in edited))
 
     @cached_property
     def curves(self) -> dict[str, list[Any]]:
         """The user's F-curves in the active action, by path."""
-        clips: list[Clip | None] = [self.source, self.active if self.active != self.bake else None]
+        is_own = self.active != self.bake and not self.is_layered
+        clips: list[Clip | None] = [self.source, self.active if is_own else None]
         found: dict[str, list[Any]] = {}
         new_paths = {old: new for new, old in self.edits.old_paths.items()} if self.edits else {}
         for curve in (curve for clip in clips if clip for curve in clip.curves):
@@ -138,6 +220,6 @@ class OriginalAnimation:
         """Returns the values of a property that is not `mixed`, with a row for each frame of the timeline."""
         values = np.array([self.rest(path) or [0.0]] * len(frames), float)
         for curve in self.curves.get(path, ()):
-            times = time_map(self._scene).to_key_time(frames).tolist()
+            times = time_map(self.scene).to_key_time(frames).tolist()
             values[:, curve.array_index] = [curve.evaluate(time) for time in times]
         return values

@@ -10,10 +10,8 @@ from ...motion.numeric.rotation_modes import from_quaternions, to_quaternions
 from ...motion.tolerances import KEY_GAP, SPECK
 from . import channels, keys
 from .actions import Channel, Clip
-from .edits import differs
-from .ledger import Entry, Ledger
-
-_NO_ROTATION = {"QUATERNION": [1.0, 0.0, 0.0, 0.0], "AXIS_ANGLE": [0.0, 0.0, 1.0, 0.0]}
+from .ledger import Entry, Ledger, lift_of
+from .touches import differs
 
 
 class Unkeyed(NamedTuple):
@@ -43,10 +41,13 @@ def unkeyed(
         entry = ledger.paths[path]
         has_new_keys = len(curve.keyframe_points) != entry["counts"][index]
         is_keyed = has_new_keys or (source and (path, index) in source.by_channel())
+        value = values[index]
+        if entry["launch"] and curve.modifiers:  # What the modifiers add is polish, and no part of the move.
+            value += entry["launch"][index] - curve.evaluate(frame)
         if not is_keyed and (rest := rests[path]):
-            rest[index] = values[index]
+            rest[index] = value - lift_of(entry, index)
         elif entry["launch"]:
-            launches[path, index] = values[index]
+            launches[path, index] = value
     if ledger.rotation_mode not in {"", obj.rotation_mode}:
         _convert_rotation(rests, ledger.rotation_mode, obj.rotation_mode)
     for path, entry in ledger.paths.items():
@@ -71,5 +72,5 @@ def _convert_rotation(rests: dict[str, list[float] | None], old: str, new: str, 
     """Converts a rest rotation to a new mode. Blender converts only the pose at the playhead."""
     if rest := rests.get(channels.bone_path(bone, channels.rotation_path(old))):
         turn = np.array([NO_TURN, to_quaternions(np.array(rest, float), old)])
-        _, values = from_quaternions(turn, new, np.array(_NO_ROTATION.get(new, [0.0, 0.0, 0.0])))
+        _, values = from_quaternions(turn, new, np.array(channels.default(channels.rotation_path(new))))
         rests[channels.bone_path(bone, channels.rotation_path(new))] = values.tolist()

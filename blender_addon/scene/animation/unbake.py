@@ -10,15 +10,20 @@ from bpy.app.translations import pgettext_data
 from ..records import is_generated
 from ..transaction import Transaction
 from . import channels, curves, keys, ledger, nla, notes
-from .actions import SLOTTED, Channel, Clip, clip_of, frame_range, new_clip, switch, writable
+from .actions import SLOTTED, Channel, Clip, clip_of, frame_range, new_clip, new_curve, switch, writable
 from .merge import insert
 from .original import OriginalAnimation
+from .polish import store
 
 _SUFFIX = 8  # Bytes at the end of a name that Blender may cut, to make room for a word or a number.
 
 
 def unbake(animation: OriginalAnimation, obj: Any, transaction: Transaction) -> Clip | None:
     """Takes the bake off an object, or off a copy of it. Returns the active clip that is left."""
+    for path in animation.layered_paths:
+        channels.change(obj, path, animation.rest(path), transaction)
+    if not transaction.is_trial:
+        store(animation.polish, obj, transaction)
     if not animation.is_baked:
         return animation.active
     data = obj.animation_data
@@ -66,14 +71,34 @@ def _take_off_keys(
         notes.carry(bake.action, source.action, animation.ledger.notes, transaction)
     if animation.active == bake:
         switch(obj, None, transaction)
-    if source and animation.active and animation.active != bake:  # The bake was pushed down, and keyed over.
-        nla.add_strip(obj, source.action.name, source, frame_range(source)[0], transaction)
+    place = next((t for t, strip in nla.strips(obj.animation_data) if clip_of(strip) == bake), None)
+    if source and animation.active != bake and (animation.active or animation.offsets):
+        # The bake was pushed down and keyed over, so the user's action takes its place beneath that.
+        nla.add_strip(obj, source.action.name, source, frame_range(source)[0], transaction, place)
     else:
         _put_back(obj, source, transaction)
     for path, rest in rests.items():
         channels.change(obj, path, rest, transaction)
     transaction.on_success(_retire, bake)
     transaction.release(bake.action)
+
+
+def hold_beneath_layers(animation: OriginalAnimation, transaction: Transaction) -> None:
+    """Keys the pose that a cleared bake held beneath the user's layers, which would else add to nothing."""
+    paths = sorted(path for path in animation.layered_paths if not animation.animates(path))
+    rests = {path: rest for path in paths if (rest := animation.rest(path)) != channels.default(path)}
+    if not (rests and animation.bake):
+        return
+    obj = animation.obj
+    clip = new_clip(f"{obj.name} Rest", transaction)
+    for path, rest in rests.items():
+        for index, value in enumerate(rest or ()):
+            new_curve(clip.bag, path, index).keyframe_points.insert(1, value)
+    place = next((t for t, strip in nla.strips(obj.animation_data) if clip_of(strip) == animation.bake), None)
+    if place:
+        nla.add_strip(obj, f"{obj.name} Rest", clip, 1, transaction, place)
+    else:
+        transaction.delete(clip.action)
 
 
 def _editable(clip: Clip, edited: Collection[Channel], is_final: bool, transaction: Transaction) -> Clip:

@@ -124,6 +124,8 @@ class Claims:
         if (bake := bake_of(obj)) and notes.differ(bake.action, []):
             return True
         entry = obj.playbake
+        if entry.polish:
+            return True
         role = Role(role_of(obj))
         if any(map(self._is_tuned, made_with(obj))):
             return True

@@ -10,14 +10,14 @@ import bpy
 
 from ..animation import ledger, nla
 from ..animation.actions import Clip, clip_of, play
-from ..records import is_generated, record
+from ..records import SHOT_ROLE, is_generated, record
 from . import nodes
 
 
 class Role(StrEnum):
     """The part that a generated thing plays for its owner. Files store the values."""
 
-    SHOT = "Shot"
+    SHOT = SHOT_ROLE
     PART = "Part"
     SALVO = "Salvo"
     TRAIL = "Trail"

@@ -28,7 +28,7 @@ class PoseTarget(NamedTuple):
     user_keys: UserKeys
     bone: str | None = None
     parent: Array | None = None
-    """The matrix of the parent's space on each key. The two deltas also have a row for each key."""
+    """The matrix of the parent's space on each key."""
     axes: Array | None = None
     """The actor's nose and top in the world, at the start."""
     delta_location: Array | None = None
@@ -135,7 +135,7 @@ def _local_turns(target: PoseTarget, start: Array) -> Array:
     if target.parent is not None and target.axes is not None:
         turns = from_matrix(local_turns(turns, target.parent, target.axes))
     if target.delta_rotation is not None:
-        turns = multiply(target.delta_rotation * REVERSE, multiply(turns, target.delta_rotation[0]))
+        turns = multiply(target.delta_rotation * REVERSE, multiply(turns, target.delta_rotation))
     if target.start_rotation is not None:
         offset = multiply(target.start_rotation, to_quaternions(start, target.rotation_mode) * REVERSE)
         turns = multiply(turns, offset * np.copysign(1, offset[0]))

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...motion.core.time_map import TimeMap
+from ...motion.numeric.fitting import Bezier
 from ...motion.numeric.vectors import Array
 from ..animation.keys import LINEAR
+from ..animation.polish import Polish
 
 _EDGE_MARGIN = 0.02  # Frames. A whole frame this near to a window's edge would merge with the key there.
 
@@ -30,6 +32,17 @@ class Overlay(NamedTuple):
     """Whether an edit to the value at the window's end means to launch from another pose."""
     linear_rows: Sequence[int] = ()
     """The keys that are linear, whatever the `interpolation`."""
+    bezier: Bezier | None = None
+    """The few keys that are written in place of the baked rows."""
+    polish: Polish | None = None
+    """The object's polish, which `values` include. With `None`, edits to these keys are no polish."""
+    lift: Array | None = None
+    """The offset on the first baked row."""
+
+    @property
+    def baked_rows(self) -> slice:
+        """The rows from the one on which the bake takes over for good."""
+        return slice(self.user_rows.stop - 1, None)
 
     @property
     def is_uniform(self) -> bool:
@@ -39,7 +52,8 @@ class Overlay(NamedTuple):
 
     def in_key_time(self, clock: TimeMap) -> "Overlay":
         since, until = map(clock.to_key_time, self.window)
-        return self._replace(frames=clock.to_key_time(self.frames), window=(since, until))
+        bezier = self.bezier and self.bezier._replace(frames=clock.to_key_time(self.bezier.frames))
+        return self._replace(frames=clock.to_key_time(self.frames), window=(since, until), bezier=bezier)
 
 
 def edge_frame(window: Window) -> Array:

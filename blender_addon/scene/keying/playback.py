@@ -1,4 +1,4 @@
-"""Plays actors on a stage as their bakes will, to see what follows them by constraints and drivers."""
+"""Plays actors on a stage as their bakes will, to see their offsets and what follows them."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -6,21 +6,35 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
+
+from ...motion.core.actor import AnyActor
 from ...motion.core.output import ANIMATED, Output
-from ...motion.node import Instance, Node, ParentSpace, Posable, object_of
-from ...motion.numeric.spline import Spline
+from ...motion.flight.salvo import shot_number
+from ...motion.node import Instance, Node, ParentSpace, Posable, bone_of, object_of
+from ...motion.numeric.spline import Spline, thirds
 from ...motion.run.state import SimState
 from ...motion.work import Work
 from ..animation.actions import Clip
 from ..animation.cycle import Cycle
 from ..animation.ledger import Ledger
+from ..animation.original import OriginalAnimation
 from ..read.geometry import Detail, Extent
+from ..read.offsets import has_offsets
 from ..read.reader import Reader
 from ..read.sampling import Sampler
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
-from .posing import Poser, push_down_mask
+from .posing import Poser, shot_overlays
+from .rehearsal import Part, rehearse
 from .splice import Splicer
+
+_FRAME_DIGITS = 4  # Keys whose frames agree in this many decimals are sampled once.
+
+
+def _for_playing(output: Output) -> Output:
+    """Returns an output without its handover to the rigid body solver, which a stage does not have."""
+    return replace(output, values={path: keyed for path, keyed in output.values.items() if path != ANIMATED})
 
 
 @dataclass
@@ -32,12 +46,57 @@ class Playback:
     """The surfaces that the simulation has read."""
     aimed: Collection[str]
     """The objects that actors aim at."""
+    shots: Mapping[tuple[str, int], OriginalAnimation]
+    """The shots that the user has edited, by their owner and number."""
 
     def __post_init__(self) -> None:
         hierarchy = self.index.hierarchy
         self.aimed = hierarchy.all_parts(self.aimed).union(*map(hierarchy.lineage, self.aimed))
 
-    def __call__(self, state: SimState, changed: Collection[str]) -> Work[dict[Node, Spline]]:
+    def shot(self, actor: AnyActor) -> OriginalAnimation | None:
+        """Returns the object of a shot, if the user has edited it."""
+        return (
+            self.shots.get((actor.owner, shot_number(actor.name)))
+            if self.shots and not actor.is_instance
+            else None
+        )
+
+    def offsets(self, state: SimState, outputs: Mapping[Posable, Output]) -> Work[dict[Posable, Spline]]:
+        """Returns the motions of the given nodes that the user's offsets take off their outputs."""
+        own: dict[Posable, Output] = {}
+        shots: dict[str, Output] = {}
+        animations: dict[str, OriginalAnimation] = {}
+        flown = state.shots.values() if self.shots else ()
+        for outcome in (*state.outcomes.values(), *flown) if outputs else ():
+            actor = outcome.actor
+            if not (nodes := [node for node in outcome.outputs if node in outputs]):
+                continue
+            if not actor.spawn:
+                if any(has_offsets(self._original(node), bone_of(node)) for node in nodes):
+                    own |= {node: _for_playing(outputs[node]) for node in nodes}
+                    animations |= {object_of(node): self._original(node) for node in nodes}
+                yield None
+            elif (animation := self.shot(actor)) and has_offsets(animation):
+                shots[actor.name] = _for_playing(outputs[actor.name])
+                animations[actor.name] = animation
+        if not animations:
+            return {}
+        overlays = Poser(Sampler(self.index, state.clock, {}), state, {}).overlays(own)
+        overlays |= shot_overlays(shots, animations, state, thins=False)
+        parts = {name: Part(animation, overlays[name]) for name, animation in animations.items()}
+        clock = state.clock
+        keyed = (output.frames for output in (*own.values(), *shots.values()))
+        seams = np.unique(
+            np.concatenate([np.arange(clock.first, clock.last + 1.0), *keyed]).round(_FRAME_DIGITS)
+        )
+        spline = partial(Spline.cubic, clock.time(seams))
+        poses = state.view.poses.as_planned()
+        return (yield from rehearse(parts, [*own, *shots], thirds(seams), spline, poses, state))
+
+    def _original(self, node: Posable) -> OriginalAnimation:
+        return self.index.original(self.index.objects[object_of(node)])
+
+    def followers(self, state: SimState, changed: Collection[str]) -> Work[dict[Node, Spline]]:
         """Returns the motions of the nodes that follow the `changed` actors, and updates their colliders."""
         followers = state.hierarchy.followers
         due = {name for name in followers if self._is_due(name, changed, state)}
@@ -93,8 +152,7 @@ class Playback:
         outputs: dict[Posable, Output] = {}
         for name in leaders:
             for node, output in state.ended(state.outcomes[name]).outputs.items():
-                values = {path: keyed for path, keyed in output.values.items() if path != ANIMATED}
-                outputs[node] = replace(output, values=values)
+                outputs[node] = _for_playing(output)
         overlays = Poser(Sampler(self.index, state.clock, {}), state, {}).overlays(outputs)
         walks = {self.cycles[name].rig: name for name in self.cycles.keys() & leaders}
 
@@ -105,7 +163,7 @@ class Playback:
                     outputs[walker], death, state.clock, obj, active, transaction
                 )
             if overlays.get(name):
-                active = push_down_mask(obj, active, overlays[name], self.index.scene, transaction)
-                Splicer(state.clock, transaction).write(obj, active, overlays[name], Ledger(name))
+                splicer = Splicer(state.clock, transaction)
+                splicer.write(obj, self._original(name), active, overlays[name], Ledger(name))
 
         return {name: partial(animate, name) for name in overlays.keys() | walks.keys()}

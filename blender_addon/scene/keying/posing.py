@@ -1,51 +1,64 @@
-"""Turns the outputs of the user's own objects into keys for their channels."""
+"""Turns the outputs of objects and shots into keys for their channels."""
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...motion.core.actor import AnyActor
+from ...motion.core.actor import Outcome
 from ...motion.core.output import LOCATION, ROTATION, Output
 from ...motion.errors import PlaybakeError
 from ...motion.node import ParentSpace, Posable, bone_of, object_of
 from ...motion.numeric.quaternions import from_matrix, world_axis
 from ...motion.numeric.rotation_modes import to_quaternions
-from ...motion.numeric.vectors import Array, compose, inverse
+from ...motion.numeric.spline import Spline
+from ...motion.numeric.vectors import Array, compose, inverse, max_scale
 from ...motion.run.state import SimState
-from ..animation import channels, nla
-from ..animation.actions import Clip, frame_range
-from ..animation.timing import time_map
+from ...motion.tolerances import SPECK
+from ...motion.work import finish
+from ..animation import channels
+from ..animation.original import OriginalAnimation
+from ..animation.polish import Polish
 from ..read.sampling import Sampler
-from ..transaction import Transaction
 from .outputs import PoseTarget, held_overlay, keyable, pose_overlays, property_overlays
-from .overlay import Overlay, UserKeys, Window, edge_frame, sampled_frames
+from .overlay import Overlay, UserKeys, Window, constant_keys, edge_frame, sampled_frames
+from .placing import channels_of
+from .polishing import polished
+from .rehearsal import Part, rehearse
+from .thinning import Posed, thin
 
 
 class Poser:
-    """Makes overlays of outputs. `lifespans` tell after which frames objects need no more keys."""
+    """Makes overlays of outputs. `lifespans` tell after which frames objects need no more keys.
 
-    def __init__(self, sampler: Sampler, state: SimState, lifespans: Mapping[str, Window]) -> None:
+    Only a poser that `thins` heeds Key Tolerance, so that no simulation depends on that.
+    """
+
+    def __init__(
+        self, sampler: Sampler, state: SimState, lifespans: Mapping[str, Window], thins: bool = False
+    ) -> None:
         self._index = sampler.index
         self._sampler = sampler
         self._state = state
         self._lifespans = lifespans
+        self._thins = thins
+        self._poses = state.view.poses.as_planned()
 
     def overlays(self, outputs: Mapping[Posable, Output]) -> dict[str, list[Overlay]]:
-        """Returns the overlays that play the given outputs, by object."""
-        outcomes = self._state.outcomes.values() if outputs else ()
-        actors = {node: outcome.actor for outcome in outcomes for node in outcome.outputs}
+        """Returns the overlays that play the given outputs with their polish, by object."""
+        clock = self._state.clock
+        every = self._state.outcomes.values() if outputs else ()
+        outcomes = {node: outcome for outcome in every for node in outcome.outputs}
         # An actor that only turns bones gets no keys, but its bake tells what was made, and with whom.
-        found: dict[str, list[Overlay]] = {actors[node].name: [] for node in outputs}
-        posed = {
-            node: self._target(node, output, actors[node])
-            for node, output in outputs.items()
-            if ROTATION in output.values
-        }
-        for node, overlays in zip(posed, pose_overlays(list(posed.values())), strict=True):
-            found.setdefault(object_of(node), []).extend(overlays)
+        found: dict[str, list[Overlay]] = {outcomes[node].actor.name: [] for node in outputs}
+        posed = {node: output for node, output in outputs.items() if ROTATION in output.values}
+        for nodes, carriers in self._generations(posed, outcomes):
+            self._settle(carriers, found, [posed[node] for node in nodes])
+            for item in self._pose({node: posed[node] for node in nodes}, outcomes):
+                found.setdefault(object_of(item.node), []).extend(item.overlays)
         for name in filter(posed.__contains__, self._index.holders):
             for path, frame in self._index.held_influences(name).items():
                 found[name].append(held_overlay(path, frame, self.user_keys(name)))
@@ -53,11 +66,76 @@ class Poser:
             name = object_of(node)
             bone = bone_of(node)
             if node not in posed:
-                found.setdefault(name, []).extend(property_overlays(keyable(output, self._state.clock), bone))
+                overlays = property_overlays(keyable(output, clock), bone)
+                found.setdefault(name, []).extend(
+                    polished(keys, self.polish(name), clock) for keys in overlays
+                )
             for path in output.values:
                 if channels.holds_text(self._index.objects[name], channels.bone_path(bone, path)):
                     raise PlaybakeError(f"{name} has text in its custom property {path[2:-2]}: rename that")
         return found
+
+    def polish(self, name: str) -> Polish:
+        return self._index.original(self._index.objects[name]).polish
+
+    def _generations(
+        self, posed: Mapping[Posable, Output], outcomes: Mapping[Posable, Outcome]
+    ) -> Iterator[tuple[list[Posable], list[Posable]]]:
+        """Yields batches of nodes, each with the nodes of earlier batches that it must be keyed against.
+
+        A body that flies off is still keyed in its parent's space, where the parent's least error grows with
+        the distance. So it is keyed against the parent's thinned keys.
+        """
+        batches: dict[int, tuple[list[Posable], dict[Posable, None]]] = defaultdict(lambda: ([], {}))
+        for node in posed:
+            actor = outcomes[node].actor
+            chain = self._state.hierarchy.chain(actor.name)[1:] if self._thins and actor.law.travels else ()
+            above = [link for link in chain if link in posed]
+            is_thinned = any(outcomes[link].actor.tolerance for link in above)
+            nodes, carriers = batches[len(above) if is_thinned else 0]
+            nodes.append(node)
+            carriers.update(dict.fromkeys(above if is_thinned else ()))
+        return ((batches[depth][0], list(batches[depth][1])) for depth in sorted(batches))
+
+    def _settle(
+        self, nodes: list[Posable], overlays: Mapping[str, list[Overlay]], carried: list[Output]
+    ) -> None:
+        """Has the given nodes follow their overlays, on all the frames on which they carry some outputs."""
+        if not nodes:
+            return
+        index = self._index
+        clock = self._state.clock
+        whole = np.arange(clock.first, clock.last + 1.0)
+        frames = np.unique(np.concatenate([whole, *(output.frames for output in carried)]))
+        parts = {
+            name: Part(index.original(index.objects[name]), overlays[name]) for name in map(object_of, nodes)
+        }
+        finish(
+            rehearse(
+                parts, nodes, frames, partial(Spline.linear, clock.time(frames)), self._poses, self._state
+            )
+        )
+
+    def _pose(self, outputs: Mapping[Posable, Output], outcomes: Mapping[Posable, Outcome]) -> list[Posed]:
+        clock = self._state.clock
+        targets = [self._target(node, output, outcomes[node]) for node, output in outputs.items()]
+        posed = []
+        for node, target, overlays in zip(outputs, targets, pose_overlays(targets), strict=True):
+            polish = self.polish(object_of(node))
+            overlays = [polished(overlay, polish, clock, target.rotation_mode) for overlay in overlays]
+            scale = 1.0 if target.parent is None else float(max_scale(target.parent).max())
+            posed.append(Posed(overlays, outcomes[node], node, scale, self._growth(node, target.output)))
+        if self._thins:
+            thin(posed, self._state)
+        return posed
+
+    def _growth(self, node: Posable, output: Output) -> float:
+        """Returns how many times its size at the start the user's keys make a node."""
+        rest = self._poses.rest(node)
+        if not (self._thins and rest.moves):
+            return 1.0
+        sizes = max_scale(rest.at(self._state.clock.time(output.frames)))
+        return max(float(sizes.max() / max(sizes[0], SPECK)), 1.0)
 
     def user_keys(self, name: str) -> UserKeys:
         return partial(self._sample, name)
@@ -69,11 +147,16 @@ class Poser:
         frames = sampled_frames(window, self._index.scene)
         return frames, self._sampler.values([(name, path, frames)])[0]
 
-    def _target(self, node: Posable, output: Output, actor: AnyActor) -> PoseTarget:
+    def _target(self, node: Posable, output: Output, outcome: Outcome) -> PoseTarget:
+        actor = outcome.actor
         name = object_of(node)
         bone = bone_of(node)
         clock = self._state.clock
-        poses = self._state.view.poses
+        poses = self._poses
+        if not poses.actual.keys().isdisjoint(
+            outcome.outputs
+        ):  # A barrel goes along with its base's offsets.
+            poses = poses.as_planned(outcome.outputs)
         obj: Any = self._index.objects[name]
         has_parent = bone or obj.parent or name in self._index.holders
         until = -math.inf
@@ -98,25 +181,39 @@ class Poser:
                     output, mode, self.user_keys(name), bone, parent, axes, start_rotation=start
                 )
         mode = obj.rotation_mode
-        shift = self._delta(obj, "delta_location", output.frames)
-        turn = self._delta(obj, channels.delta_path(mode), output.frames)
+        shift = self._delta(obj, "delta_location", output.frames[0])
+        turn = self._delta(obj, channels.delta_path(mode), output.frames[0])
         turn = None if turn is None else to_quaternions(turn, mode)
         return PoseTarget(output, mode, self.user_keys(name), None, parent, axes, shift, turn)
 
-    def _delta(self, obj: Any, path: str | None, frames: Array) -> Array | None:
-        """Returns the values of a delta location or rotation, or `None` if the object does not use it."""
+    def _delta(self, obj: Any, path: str | None, start: float) -> Array | None:
+        """Returns a delta location or rotation at the start, if it is used. Any later change is an offset."""
         if path and (any(getattr(obj, path)[-3:]) or self._index.original(obj).animates(path)):
-            return self._sampler.values([(obj.name_full, path, frames)])[0]
+            return self._sampler.values([(obj.name_full, path, np.array([start]))])[0][0]
         return None
 
 
-def push_down_mask(
-    obj: Any, active: Clip | None, overlays: list[Overlay], scene: Any, transaction: Transaction
-) -> Clip | None:
-    """Pushes a rig's active clip down into the NLA if it would mask the overlays. Returns the active clip."""
-    masks = active and active.poses_bones and active.animates(*(overlay.path for overlay in overlays))
-    if not (active and masks) or nla.is_layer(obj.animation_data, active):
-        return active
-    first, last = map(time_map(scene).to_key_time, (scene.frame_start - 1, scene.frame_end + 1))
-    nla.push_down(obj, active, (first, max(last, frame_range(active)[1])), transaction)
-    return None
+def shot_overlays(
+    outputs: Mapping[str, Output],
+    objects: Mapping[str, OriginalAnimation | None],
+    state: SimState,
+    thins: bool,
+) -> dict[str, list[Overlay]]:
+    """Returns the overlays for the flights of shots. `objects` has any that an earlier bake made for each."""
+    clock = state.clock
+    outcomes = [state.shots.get(name) or state.outcomes[name] for name in outputs]
+    targets = []
+    for outcome, (name, output) in zip(outcomes, outputs.items(), strict=True):
+        mode = animation.obj.rotation_mode if (animation := objects[name]) else "QUATERNION"
+        start = constant_keys(channels_of(outcome.actor.start_pose(state.view)[0], mode))
+        targets.append(PoseTarget(keyable(output, clock), mode, start))
+    posed = []
+    for outcome, target, overlays in zip(outcomes, targets, pose_overlays(targets), strict=True):
+        name = outcome.actor.name
+        polish = animation.polish if (animation := objects[name]) else Polish()
+        posed.append(
+            Posed([polished(keys, polish, clock, target.rotation_mode) for keys in overlays], outcome, name)
+        )
+    if thins:
+        thin(posed, state)
+    return {name: item.overlays for name, item in zip(outputs, posed, strict=True)}

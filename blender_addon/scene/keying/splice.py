@@ -1,24 +1,22 @@
 """Lays a bake's keys over the user's animation."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ...motion.core.time_map import TimeMap
-from ...motion.numeric.vectors import Array
 from ..animation import channels, keys, nla, notes
 from ..animation.actions import Channel, Clip, frame_range, new_clip, new_curve, switch
-from ..animation.curves import copy_curve, digest, remove
-from ..animation.ledger import Entry, Ledger, MergeBase, load, store
+from ..animation.curves import copy_curve, copy_shaping, digest, remove
+from ..animation.ledger import Ledger, MergeBase, load, store
+from ..animation.original import OriginalAnimation
+from ..animation.timing import time_map
 from ..generated.inventory import bake_of
 from ..transaction import Transaction
+from .laying import Write, lay
 from .overlay import Overlay
 
-_Write = Callable[[list[Any]], None]
-"""Writes keys to a curve for each column of an overlay."""
 _Rest = Callable[[Any, Overlay], list[float] | None]
 """Returns the unanimated value of the property that an overlay covers."""
 
@@ -36,11 +34,22 @@ class Splicer:
         self._made: dict[Hashable, Clip] = {}
 
     def write(
-        self, obj: bpy.types.Object, active: Clip | None, overlays: Sequence[Overlay], ledger: Ledger
+        self,
+        obj: bpy.types.Object,
+        animation: OriginalAnimation,
+        active: Clip | None,
+        overlays: Sequence[Overlay],
+        ledger: Ledger,
     ) -> None:
-        """Bakes onto one of the user's objects that has no bake, and whose active clip is `active`."""
+        """Bakes onto an object that has no bake now, and whose active clip is `active`.
+
+        `animation` is what the object had before, or the one that it is a copy of.
+        """
         transaction = self._transaction
-        in_strip = nla.wants_strip(obj, active)
+        active = _push_down_mask(obj, active, overlays, animation.scene, transaction)
+        in_strip = nla.wants_strip(obj, active) or bool(animation.layered_paths)
+        if active and animation.offsets and not (animation.is_layered or nla.wants_strip(obj, active)):
+            in_strip = in_strip and not active.animates(*(overlay.path for overlay in overlays))
         source = None if in_strip else active
         clip = self._new(obj, source.by_channel() if source else None, overlays, ledger, _rest)
         ledger.made_data |= not obj.animation_data
@@ -52,7 +61,7 @@ class Splicer:
             ledger.shields = True
             transaction.set(source.action, "use_fake_user", True)
         store(clip.action, ledger, source.action if source else None)
-        self._attach(obj, clip, in_strip)
+        self._attach(obj, clip, in_strip, animation.offset_names)
 
     def update(
         self, obj: Any, originals: Mapping[Channel, Any], overlays: Sequence[Overlay], ledger: Ledger
@@ -84,9 +93,10 @@ class Splicer:
         rest: _Rest,
     ) -> Clip:
         # In a copy of an action with the same numbers of keys, only the values need to change.
-        shape = originals is None and tuple((o.path, len(o.frames), o.is_uniform) for o in overlays)
+        is_plain = originals is None and all(map(_is_plain, overlays))
+        shape = tuple(map(_layout, overlays)) if is_plain else None
         originals = originals or {}
-        model = (shape and self._made.get(shape)) or self._blank(overlays)
+        model = (self._made.get(shape) if is_plain else None) or self._blank(overlays)
         user_title = ledger.title
         ledger.title = f"{ledger.name} Playbake"
         clip = self._made[shape] = model.copy(self._transaction, user_title or ledger.title)
@@ -103,13 +113,13 @@ class Splicer:
         overlays: Sequence[Overlay],
         ledger: Ledger,
         rest: _Rest,
-    ) -> dict[str, _Write]:
+    ) -> dict[str, Write]:
         """Fills in the ledger, and returns a function for each path that writes its curves."""
         writes = {}
         for overlay in overlays:
             path = overlay.path
             timed = overlay if self._clock.stretch == 1 else overlay.in_key_time(self._clock)
-            ledger.paths[path], writes[path] = _lay(timed, rest(obj, overlay), originals)
+            ledger.paths[path], writes[path] = lay(timed, rest(obj, overlay), originals)
             if path.endswith('"]') and channels.get(obj, path) is None:
                 channels.change(obj, path, [0.0] * overlay.values.shape[1], self._transaction)
             if bone := channels.rotated_bone(obj, path):
@@ -117,9 +127,9 @@ class Splicer:
         ledger.rotation_mode = obj.rotation_mode
         return writes
 
-    def _attach(self, obj: Any, clip: Clip, in_strip: bool) -> None:
+    def _attach(self, obj: Any, clip: Clip, in_strip: bool, beneath: Collection[str] = ()) -> None:
         if in_strip:
-            nla.add_layer(obj, nla.Layer.BAKE, clip, frame_range(clip)[0], self._transaction)
+            nla.add_layer(obj, nla.Layer.BAKE, clip, frame_range(clip)[0], self._transaction, beneath=beneath)
         else:
             switch(obj, clip, self._transaction)
 
@@ -136,13 +146,39 @@ class Splicer:
         return self._blanks[layout]
 
 
+def _push_down_mask(
+    obj: Any, active: Clip | None, overlays: Sequence[Overlay], scene: Any, transaction: Transaction
+) -> Clip | None:
+    """Pushes a rig's active clip down into the NLA if it would mask the overlays. Returns the active clip."""
+    masks = active and active.poses_bones and active.animates(*(overlay.path for overlay in overlays))
+    if not (active and masks) or nla.is_layer(obj.animation_data, active):
+        return active
+    first, last = map(time_map(scene).to_key_time, (scene.frame_start - 1, scene.frame_end + 1))
+    nla.push_down(obj, active, (first, max(last, frame_range(active)[1])), transaction)
+    return None
+
+
+def _is_plain(overlay: Overlay) -> bool:
+    """Returns whether an overlay's curves get nothing but keys, so that their action can serve as a model."""
+    return not (overlay.polish and overlay.polish.shaping)
+
+
+def _layout(overlay: Overlay) -> Hashable:
+    if overlay.bezier:
+        return overlay.path, len(overlay.bezier.frames), overlay.user_rows.stop, keys.BEZIER
+    return overlay.path, len(overlay.frames), overlay.is_uniform
+
+
 def _rest(obj: Any, overlay: Overlay) -> list[float] | None:
     return channels.get(obj, overlay.path)
 
 
 def _generated_rest(_: Any, overlay: Overlay) -> list[float] | None:
     """Reads a generated object's rest from the overlay, since the object may show the last bake's value."""
-    return None if overlay.path.endswith('"]') else overlay.values[overlay.user_rows.stop - 1].tolist()
+    lift = 0 if overlay.lift is None else overlay.lift
+    return (
+        None if overlay.path.endswith('"]') else (overlay.values[overlay.user_rows.stop - 1] - lift).tolist()
+    )
 
 
 def _inherit(
@@ -172,7 +208,7 @@ def _rewrite(
     bake: Clip,
     before: Ledger,
     originals: Mapping[Channel, Any],
-    writes: Mapping[str, _Write],
+    writes: Mapping[str, Write],
     ledger: Ledger,
 ) -> None:
     """Replaces the last bake's keys in a generated object's action. `before` is that bake's ledger."""
@@ -183,10 +219,15 @@ def _rewrite(
             if path.startswith("hide_"):
                 channels.put(obj, path, before.paths[path]["rest"])
     for path, write in writes.items():
-        indices = range(len(ledger.paths[path]["counts"]))
+        entry = ledger.paths[path]
+        indices = range(len(entry["counts"]))
         curves = [found.get((path, index)) or new_curve(bake.bag, path, index) for index in indices]
         for curve in curves:
+            if curve.sampled_points:
+                curve.convert_to_keyframes(0, 1)
             curve.keyframe_points.clear()
+            if "written" in entry and "shaping" not in entry:
+                copy_shaping(None, curve)
         write(curves)
     _inherit(bake, originals, ledger, before.agreements)
     store(bake.action, ledger, None)
@@ -194,43 +235,3 @@ def _rewrite(
     obj.update_tag(refresh={"TIME"})
     for strip in (strip for _, strip in nla.strips(obj.animation_data) if strip.action == bake.action):
         nla.fit(strip, frame_range(bake), frame_range(bake)[0])
-
-
-def _lay(
-    overlay: Overlay, rest: list[float] | None, originals: Mapping[Channel, Any]
-) -> tuple[Entry, _Write]:
-    """Returns one property's entry in the ledger, and a function that writes its curves."""
-    path, frames, values, user_rows, window, mode, launches, linear_rows = overlay
-    width = values.shape[1]
-    counts = [len(frames)] * width
-    cut = []
-    write: _Write = partial(keys.fill, frames=frames, values=values, interpolation=mode)
-    if not overlay.is_uniform or any((path, index) in originals for index in range(width)):
-        columns = []
-        for index in range(width):
-            laid = keys.generated(frames, values[:, index], mode)
-            laid["interpolation"][list(linear_rows)] = keys.LINEAR
-            original = originals.get((path, index))
-            if original and keys.can_cut(original, window):
-                kept = keys.cut(keys.read(original), window, mode)
-                laid = np.concatenate([laid[: user_rows.start], kept, laid[user_rows.stop :]])
-                cut.append(index)
-            elif not path.startswith("hide_"):
-                laid["interpolation"][user_rows][:-1] = keys.LINEAR
-            columns.append(laid)
-        counts = list(map(len, columns))
-        write = partial(_write_each, columns)
-    entry: Entry = {
-        "rest": rest,
-        "window": window,
-        "interpolation": mode,
-        "counts": counts,
-        "cut": cut,
-        "launch": values[user_rows.stop - 1].tolist() if launches else None,
-    }
-    return entry, write
-
-
-def _write_each(columns: list[Array], curves: list[Any]) -> None:
-    for curve, column in zip(curves, columns, strict=True):
-        keys.write(curve, column)

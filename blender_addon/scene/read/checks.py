@@ -116,7 +116,7 @@ def _rival_keys(index: SceneIndex, obj: Any, paths: tuple[str, ...]) -> Iterator
     original = index.original(obj)
     if any(curve.data_path.startswith(paths) and not curve.mute for curve in data.drivers):
         yield Contested(Rival.DRIVER)
-    in_strip = nla.wants_strip(obj, original.active)
+    in_strip = nla.wants_strip(obj, original.active) or bool(original.layered_paths)
     is_keyed = any(path.startswith(paths) for path in original.curves)
     if nla.blends(data) and (is_keyed or not in_strip):
         yield Contested(Rival.BLENDING)

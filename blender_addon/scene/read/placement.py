@@ -20,15 +20,23 @@ def is_plainly_keyed(original: OriginalAnimation) -> bool:
     obj = original.obj
     data = original.obj.animation_data
     clip = original.source if original.bake else original.active
-    if not clip or obj.constraints or obj.rigid_body or original.mixed or original.animates("rotation_mode"):
+    if (
+        not clip
+        or obj.constraints
+        or obj.rigid_body
+        or original.mixed
+        or original.layered_paths
+        or original.animates("rotation_mode")
+    ):
         return False
     return not (data.nla_tracks or nla.blends(data) or any(map(keys.is_muted, clip.curves)))
 
 
 def at_rest(obj: Any, index: SceneIndex) -> Array:
     """Returns the matrix of an object on whose location, rotation and scale the user has no keys."""
-    is_baked = obj.animation_data and index.original(obj).bake
-    return on_frames(index.original(obj), np.zeros(1))[0] if is_baked else matrix(obj.matrix_basis)
+    original = index.original(obj) if obj.animation_data else None
+    is_covered = original and (original.bake or original.layered_paths)
+    return on_frames(original, np.zeros(1))[0] if original and is_covered else matrix(obj.matrix_basis)
 
 
 def on_frames(original: OriginalAnimation, frames: Array) -> Array:

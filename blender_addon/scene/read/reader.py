@@ -17,6 +17,7 @@ from ...motion.node import Instance, Node, ParentSpace, object_of
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
+from ..animation import nla
 from ..animation.cycle import Cycle
 from ..records import plain
 from ..survey.index import SceneIndex
@@ -65,6 +66,8 @@ class Reader:
         self._clock: Clock | None = None
         self.needed: set[str] = set()
         """The objects that must be read whole, since a query has entered their outlines."""
+        self.plain_shots: set[str] = set()
+        """The shots' objects that are known to have no polish or offsets."""
         self.users: dict[int, set[str]] = defaultdict(set)
         """For each data-block's `session_uid`, the objects that were read and that it moves or shapes."""
 
@@ -79,8 +82,10 @@ class Reader:
             self._shapes = {}
             self._curves = {}
             self._replayed = None
+            self.plain_shots.clear()
             self.users.clear()
             return
+        self.plain_shots.difference_update(moved)
         self._curves = {name: line for name, line in self._curves.items() if name not in moved}
         for reader in [self, self._replayed[0]] if self._replayed else [self]:
             reader._motions = {
@@ -162,6 +167,12 @@ class Reader:
     ) -> Work[_Reading]:
         """Reads with a sampler that adds animation, and keeps nothing of what it reads."""
         return (yield from Reader(self._mesh_cache)._read(sampler, nodes, surfaces))
+
+    def watch_shot(self, obj: Any, owner: str) -> None:
+        """Notes in `users` that an edit to a shot's object or its actions bears on its owner."""
+        actions = (player.action for player in nla.players(obj.animation_data))
+        for block in filter(None, (obj, obj.playbake.polish, *actions)) if self._is_kept else ():
+            self.users[block.session_uid] |= {owner, obj.name_full}
 
     def _watch(self, sampler: Sampler, name: str) -> None:
         """Notes in `users` every data-block that moves or shapes an object."""

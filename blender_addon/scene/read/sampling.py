@@ -90,24 +90,8 @@ class Sampler:
     def walk(
         self, nodes: Sequence[Node], frames: Sequence[float], look: Callable[[Stage, float], T]
     ) -> Work[list[T]]:
-        """Returns what `look` sees on each frame, on a stage that has the given nodes.
-
-        The stage is removed before every pause, or an undo step or a saved file would hold it. Physics
-        cannot pause, since it must run in one go.
-        """
-        seen: list[T] = []
-        while len(seen) < len(frames):
-            began = time.perf_counter()
-            with self._stage(nodes) as staged:
-                seen.append(look(staged, frames[len(seen)]))
-                # A stage is used for at least as long as it took to build.
-                worthwhile = 2 * time.perf_counter() - began
-                for frame in frames[len(seen) :]:
-                    if staged.is_temporary and is_pause_due() and time.perf_counter() > worthwhile:
-                        break
-                    seen.append(look(staged, frame))
-            yield len(seen) / len(frames)
-        return seen
+        """Returns what `look` sees on each frame, on a stage that has the given nodes."""
+        return walk(partial(self._stage, nodes), frames, look)
 
     def motions(self, nodes: Iterable[Node]) -> Work[dict[Node, Spline]]:
         """Returns the nodes' matrices over time, as Blender evaluates them."""
@@ -193,6 +177,31 @@ class Sampler:
             for row, values in zip(mixed, zip(*samples, strict=True), strict=True):
                 found[row] = np.array(values, float)[np.searchsorted(frames, wanted[row][2])]
         return found
+
+
+def walk(
+    set_up: Callable[[], AbstractContextManager[Stage]],
+    frames: Sequence[float],
+    look: Callable[[Stage, float], T],
+) -> Work[list[T]]:
+    """Returns what `look` sees on each frame, on the stage that `set_up` gives.
+
+    The stage is removed before every pause, or an undo step or a saved file would hold it. Physics
+    cannot pause, since it must run in one go.
+    """
+    seen: list[T] = []
+    while len(seen) < len(frames):
+        began = time.perf_counter()
+        with set_up() as staged:
+            seen.append(look(staged, frames[len(seen)]))
+            # A stage is used for at least as long as it took to build.
+            worthwhile = 2 * time.perf_counter() - began
+            for frame in frames[len(seen) :]:
+                if staged.is_temporary and is_pause_due() and time.perf_counter() > worthwhile:
+                    break
+                seen.append(look(staged, frame))
+        yield len(seen) / len(frames)
+    return seen
 
 
 def _refined(

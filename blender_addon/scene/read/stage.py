@@ -98,7 +98,8 @@ def stage(
         while pending:
             obj = pending.pop()
             if obj not in copies and (obj.name_full in animated or dependencies.needs_copy(obj)):
-                copies[obj] = _stand_in(obj, index, animators.get(obj.name_full), transaction)
+                animator = animators.get(obj.name_full)
+                copies[obj] = _stand_in(obj, index, animator, dependencies.is_played(obj), transaction)
                 pending += [block for _, _, block in links(obj) if isinstance(block, bpy.types.Object)]
         for copy in copies.values():
             redirect(copy, copies)
@@ -125,7 +126,7 @@ def _suspended(
         try:
             with Transaction(trial=True) as transaction:
                 for obj in altered:
-                    active = _strip_down(obj, obj, index, transaction)
+                    active = _strip_down(obj, obj, index, dependencies.is_played(obj), transaction)
                     if dependencies.is_played(obj):
                         animators[obj.name_full](obj, active, transaction)
                         for path in animated_paths(obj.animation_data):  # Playing overwrites their values.
@@ -147,28 +148,34 @@ def forget_physics(scene: Any, is_stale: bool) -> None:
 
 
 def _stand_in(
-    obj: Any, index: SceneIndex, animator: Animator | None, transaction: Transaction
+    obj: Any, index: SceneIndex, animator: Animator | None, is_played: bool, transaction: Transaction
 ) -> bpy.types.Object:
     copy = transaction.copy(obj)
     copy.hide_viewport = False
     copy.driver_remove("hide_viewport")
     for curve in drivers_of(copy):
         curve.driver.is_valid = curve.is_valid = True  # A driver may have failed on what only a bake adds.
-    active = _strip_down(obj, copy, index, transaction)
+    active = _strip_down(obj, copy, index, is_played, transaction)
     if animator:
         animator(copy, active, transaction)
     return copy
 
 
-def _strip_down(obj: Any, copy: Any, index: SceneIndex, transaction: Transaction) -> Clip | None:
-    """Takes from `copy`, which may be `obj` itself, all that no simulation counts. Returns its clip."""
+def _strip_down(
+    obj: Any, copy: Any, index: SceneIndex, is_played: bool, transaction: Transaction
+) -> Clip | None:
+    """Takes from `copy`, which may be `obj` itself, all that no simulation counts. Returns its clip.
+
+    An object that `is_played` as its bake will be keeps the layers that add to that.
+    """
     original = index.original(obj)
     name = obj.name_full
-    offsets = [list(obj.animation_data.nla_tracks).index(track) for track in original.offsets]
-    for row in offsets:
-        transaction.set(copy.animation_data.nla_tracks[row], "mute", True)
+    for track in () if is_played else original.offsets:
+        transaction.set(
+            copy.animation_data.nla_tracks[obj.animation_data.nla_tracks[:].index(track)], "mute", True
+        )
     active = unbake(original, copy, transaction)
-    unwanted = ["hide_viewport"]
+    unwanted = ["hide_viewport", *(original.layered_paths if original.is_layered and not is_played else ())]
     settings = record(obj)
     # A rigid body that a bake made must not push anything.
     if copy.rigid_body and settings and (settings.given_mass or settings.is_generated):

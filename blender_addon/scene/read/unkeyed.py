@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ..animation import channels, keys, nla
-from ..animation.edits import differs
 from ..animation.original import OriginalAnimation
 from ..animation.timing import time_map
+from ..animation.touches import differs
 from ..removal import exists
 from ..survey.index import SceneIndex
 from ..transaction import Transaction

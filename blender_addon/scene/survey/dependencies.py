@@ -184,6 +184,8 @@ class Dependencies:
                 entry = record(action)
                 if entry and entry.source:
                     yield entry.source
+            if _is_object(block) and (settings := record(block)) and settings.polish:
+                yield settings.polish
 
     def needing_unbake(self, objects: Sequence[Any], buried: bool = False) -> list[bpy.types.Object]:
         """Returns the objects, among these and their dependencies, that a simulation must see changed.
@@ -244,6 +246,7 @@ class Dependencies:
         return (
             self.is_played(obj)
             or self._index.original(obj).is_baked
+            or bool(self._index.original(obj).layered_paths)
             or (obj.name_full in self._index.keyed and bool(obj.constraints))
         )
 

@@ -10,10 +10,11 @@ import bpy
 from ...motion.core.hierarchy import Hierarchy
 from ...motion.node import Bone, Posable
 from ...motion.work import Work, paced
+from ..animation.channels import bone_path
 from ..animation.original import OriginalAnimation
 from ..animation.timing import time_map
-from ..records import NO_KIND, ObjectRecord, check_format, is_generated, record
-from . import child_of
+from ..records import NO_KIND, SHOT_ROLE, ObjectRecord, check_format, is_generated, record
+from . import child_of, locks
 from .visibility import bounds_volume, is_repeated
 
 _NO_SURFACE = {"ARMATURE", "CAMERA", "LATTICE", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
@@ -50,11 +51,18 @@ class SceneIndex:
         """Each rig, with the actors that turn its bones."""
         self.turned_bones: dict[Bone, list[str]] = {}
         """Each turned bone, with the actors that turn it."""
+        self.locked: dict[str, ObjectRecord] = {}
+        """The locked objects, and those that cannot be baked without them. None of them is in `settings`."""
+        self.frozen: set[str] = set()
+        """The objects whose keys must stay: the locked ones, and all that their bakes have keyed."""
         self.rigs: set[str] = set()
         self.instruments: list[Any] = []
         """The cameras, lights and speakers."""
         self._parents: dict[str, str] = {}
         self._original: dict[str, OriginalAnimation] = {}
+        self._shots: dict[bpy.types.Object, OriginalAnimation] = {}
+        self._posed: dict[str, tuple[str, ...]] = {}
+        """By object, the prefixes of the paths that behaviors key on it."""
         self._effects: set[Any] = set()
         self._duplicates: set[str] = set()
         """The user's copies of shots and effects, which lie in the way of the originals."""
@@ -68,17 +76,29 @@ class SceneIndex:
         self._colliders = entry.colliders if entry else None
         self._add_all(self._colliders.all_objects if self._colliders else ())
         self._add_ancestors()
-        self._add_holders()
+        self._set_locked_aside()
         self._add_claims()
+        self._add_holders()
         bone_actors = {bone: names[0] for bone, names in self.turned_bones.items()}
-        self.hierarchy = Hierarchy(
-            self._parents, frozenset([*self.settings, *self.ammo]), bone_actors, self._joints()
-        )
+        roots = frozenset([*self.settings, *self.ammo, *self.locked])
+        self.hierarchy = Hierarchy(self._parents, roots, bone_actors, self._joints())
+        for name in self.locked:
+            self.frozen |= locks.belongings(name, self.objects, self.hierarchy)
+
+    def _set_locked_aside(self) -> None:
+        for name in locks.inseparable(set(self.locked), self.objects, self.settings):
+            if name in self.settings:
+                self.locked[name] = self.settings.pop(name)
+                del self.kinds[name]
 
     def _add_claims(self) -> None:
-        """Notes the bones that turrets turn."""
+        """Notes what each behavior keys, such as the bones that turrets turn."""
         self.keyed = set(self.settings)
         for name, settings in self.settings.items():
+            posed = ("location", "rotation_") if settings.travels() else ("rotation_",)
+            for part in settings.turned_parts():
+                self._posed[part.name_full] = posed
+            self._posed[name] = posed
             posing = settings.posing()
             if not (posing and posing.rig.name_full in self.objects):
                 continue
@@ -86,9 +106,12 @@ class SceneIndex:
             self.rig_actors.setdefault(rig.name_full, []).append(name)
             if posing.spares_object:
                 self.keyed.discard(name)
+                del self._posed[name]
             for bone in posing.bones:
                 if bone in rig.data.bones:
                     self.turned_bones.setdefault(Bone(rig.name_full, bone), []).append(name)
+        for rig, bone in self.turned_bones:
+            self._posed[rig] = (*self._posed.get(rig, ()), bone_path(bone, "rotation_"))
 
     def _joints(self) -> dict[Posable, Bone]:
         """Returns the nearest turned bone above each bone and object that has one."""
@@ -116,6 +139,8 @@ class SceneIndex:
         else:
             name = self._add(obj)
             check_format(name, settings.format)
+            if settings.use_lock:
+                self.locked[name] = settings
             if settings.health > 0:
                 self.health[name] = settings.health
             if settings.kind != NO_KIND:
@@ -146,7 +171,7 @@ class SceneIndex:
                 if ammo.name_full not in self.in_scene:
                     self._add_all(ammo.children_recursive)
         for name in self.ammo:
-            for table in self.settings, self.kinds, self.health:
+            for table in self.settings, self.kinds, self.health, self.locked:
                 table.pop(name, None)
 
     def _add_ancestors(self) -> None:
@@ -156,11 +181,11 @@ class SceneIndex:
 
     def _add_holders(self) -> None:
         """Notes actors' Child Of constraints. One that is on at the start makes its target the parent."""
-        for name, settings in self.settings.items():
+        for name in self.settings:
             if not self.objects[name].constraints:
                 continue
             original = self.original(self.objects[name])
-            frame = settings.frame_start - 1
+            frame = self.start_frame(name) - 1
             for constraint in child_of.holders(original, frame):
                 if is_generated(constraint.target):
                     continue
@@ -183,7 +208,7 @@ class SceneIndex:
             return {}
         original = self.original(self.objects[name])
         paths = map(child_of.influence_path, self.holders.get(name, ()))
-        return {path: settings.frame_start - 1 for path in paths if original.animates(path)}
+        return {path: self.start_frame(name) - 1 for path in paths if original.animates(path)}
 
     def _add(self, obj: bpy.types.Object) -> str:
         name = obj.name_full
@@ -206,9 +231,37 @@ class SceneIndex:
         name = obj.name_full
         if name not in self._original:
             # A shot plays its last bake for what hangs from it, unless it is a rigid body and could push.
-            plays = name in self._backdrop or (is_generated(obj) and not obj.rigid_body)
-            self._original[name] = OriginalAnimation(obj, self.scene, None if plays else self.view_layer)
+            plays = (
+                name in self._backdrop or name in self.frozen or (is_generated(obj) and not obj.rigid_body)
+            )
+            view_layer = None if plays else self.view_layer
+            self._original[name] = OriginalAnimation(obj, self.scene, view_layer, self._posed.get(name, ()))
         return self._original[name]
+
+    def start_frame(self, name: str) -> int:
+        """Returns the frame on which an actor starts: its Start Frame, and as far as its bake was slid."""
+        settings = self.settings.get(name) or record(self.objects[name])
+        assert settings
+        is_single = name in self.settings and settings.travels() and settings.shot_count() == 1
+        slide = self.original(self.objects[name]).polish.slide if is_single else 0.0
+        return settings.frame_start + round(self.time_map.from_key_time(slide))
+
+    @cached_property
+    def shots(self) -> dict[str, dict[int, Any]]:
+        """The objects that earlier bakes made for shots, by their owner and their number."""
+        found: dict[str, dict[int, Any]] = {}
+        objects: Iterable[Any] = bpy.data.objects
+        for obj in filter(is_generated, objects):
+            role, _, number = obj.playbake.role.partition(" ")
+            if role == SHOT_ROLE and obj.playbake.owner and not obj.library:
+                found.setdefault(obj.playbake.owner.name_full, {})[int(number)] = obj
+        return found
+
+    def shot(self, obj: bpy.types.Object) -> OriginalAnimation:
+        """Returns what the user has done to the keys of a shot's object."""
+        if obj not in self._shots:
+            self._shots[obj] = OriginalAnimation(obj, self.scene, self.view_layer, ("location", "rotation_"))
+        return self._shots[obj]
 
     def members(self, collection: bpy.types.Collection | None) -> frozenset[str]:
         """Returns a collection's objects, with their parts."""

@@ -13,8 +13,9 @@ import numpy as np
 from ..animation import channels, curves, keys, ledger
 from ..animation.actions import Channel, Clip, clip_of, clips
 from ..animation.curves import digest
-from ..animation.edits import Edits, differs
+from ..animation.edits import Edits
 from ..animation.ledger import Entry, MergeBase
+from ..animation.touches import Touches, differs
 from ..transaction import Transaction
 from . import unless_newer
 
@@ -52,7 +53,10 @@ def _follow(bake: Clip) -> None:
     source = book.source(bake.action)
     if not (bake.is_editable and source and source.bag):
         return
-    edits = Edits(book, bake, source, {})
+    touches = Touches(book, bake)
+    if touches.slide:  # The windows no longer hold, until the next bake.
+        return
+    edits = Edits(book, bake, source, {}, touches)
     originals = source.by_channel()
     baked = bake.by_channel()
     bases = dict(book.agreements)

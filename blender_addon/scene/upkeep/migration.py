@@ -1,6 +1,7 @@
 """Brings data from earlier releases up to the current format, as it is opened, appended or linked.
 
-Format 1 had no merge bases or slot handles in its ledgers. Formats 1 and 2 knew generated things by name.
+Format 1 had no merge bases or slot handles in its ledgers. Formats 1 and 2 knew generated things by name,
+and kept no record of the keys that they wrote.
 """
 
 import json
@@ -10,16 +11,20 @@ from functools import cache
 from typing import Any, cast
 
 import bpy
+import numpy as np
 
+from ...motion.core.output import DISTANCE, THRUST
 from ...motion.flight.salvo import shot_number
-from ..animation import ledger, nla
+from ...motion.numeric.vectors import Array
+from ...motion.tolerances import KEY_GAP
+from ..animation import keys, ledger, nla, written
 from ..animation.actions import Channel, Clip, clip_of, clips, play
 from ..animation.curves import copy_curve, digest
-from ..animation.ledger import MergeBase
+from ..animation.ledger import Entry, MergeBase
 from ..animation.timing import time_map
 from ..generated import models, nodes
 from ..generated.claims import MODIFIER, sound_strip
-from ..generated.inventory import Identity, Role, bake_of, disown, update_baseline
+from ..generated.inventory import Identity, Role, bake_of, disown, role_of, update_baseline
 from ..looks import smoke
 from ..read import handovers
 from ..records import FORMAT, NO_KIND, is_generated, is_ready, record
@@ -38,6 +43,8 @@ def migrate() -> None:
     _identify(generated)
     for action in filter(ledger.source_of, bpy.data.actions):
         _migrate_ledger(action)
+    for obj in filter(bake_of, bpy.data.objects if objects else ()):
+        _note_written(obj)
     for obj in objects:
         if not is_generated(obj) and (obj.playbake.kind != NO_KIND or obj.playbake.health):
             _migrate_actor(obj)
@@ -76,6 +83,33 @@ def _migrate_ledger(action: Any) -> None:
         if json.loads(text).get("agreements") is None:
             book.agreements = _bases(source)
         ledger.store(action, book, source.action)
+
+
+def _note_written(obj: Any) -> None:
+    """Has an older bake's ledger take its Generated keys for those that it wrote. Later edits are polish."""
+    bake = bake_of(obj)
+    if not (bake and bake.is_editable) or '"written":' in ledger.text(bake.action):
+        return
+    if is_generated(obj) and role_of(obj) != Role.SHOT:
+        return
+    with unless_newer:
+        book = ledger.load(bake.action, obj.name)
+        found = bake.by_channel()
+        for path, entry in book.paths.items():
+            curves = [found.get((path, index)) for index in range(len(entry["counts"]))]
+            if all(curves) and (entry["launch"] or path in {DISTANCE, THRUST}):
+                _note_baked_keys(entry, [keys.read(curve) for curve in curves])
+        ledger.store(bake.action, book, ledger.source_of(bake.action))
+
+
+def _note_baked_keys(entry: Entry, runs: list[Array]) -> None:
+    start = entry["window"][1]
+    baked = [run["co"][(run["type"] == keys.GENERATED) & (run["co"][:, 0] > start + KEY_GAP)] for run in runs]
+    frames = np.unique(np.concatenate([[start], *(points[:, 0] for points in baked)]).astype(np.float32))
+    if all(map(len, baked)):
+        values = np.column_stack([np.interp(frames, *points.T) for points in baked])
+        values[0] = entry["launch"] or [np.interp(start, *run["co"].T) for run in runs]
+        entry["written"] = written.pack(frames, values)
 
 
 def _bases(clip: Clip) -> dict[Channel, MergeBase]:

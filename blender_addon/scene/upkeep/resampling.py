@@ -13,9 +13,10 @@ from ...motion.numeric.vectors import Array
 from ..animation import channels, keys, ledger
 from ..animation.actions import play
 from ..animation.curves import digest
-from ..animation.edits import Edits, differs
+from ..animation.edits import Edits
 from ..animation.original import OriginalAnimation
 from ..animation.timing import time_map
+from ..animation.touches import differs
 from ..keying.overlay import sampled_frames
 from ..read.stage import Stage, temporary_scene
 from ..transaction import Transaction
@@ -53,7 +54,10 @@ def _sampled_curves(animation: OriginalAnimation, scene: Any) -> Iterator[_Sampl
             continue
         if curve.data_path in animation.stacked or _has_samples(curve, entry["window"]):
             found.append((curve, entry))
-    edited = Edits(animation.ledger, animation.bake, animation.source, {}).channels if found else ()
+    touches = animation.touches if found else None
+    if not touches or touches.slide:
+        return
+    edited = Edits(animation.ledger, animation.bake, animation.source, {}, touches).channels
     for curve, entry in found:
         since, until = map(time_map(scene).from_key_time, entry["window"])
         if (curve.data_path, curve.array_index) not in edited:
@@ -99,7 +103,7 @@ def _write_samples(animation: OriginalAnimation, curve: Any, samples: Array) -> 
     assert animation.bake
     channel = (curve.data_path, curve.array_index)
     entry = animation.ledger.paths[curve.data_path]
-    if not any(differs(curve.evaluate(frame), value) for frame, value in samples["co"].tolist()):
+    if curve.modifiers or not any(differs(curve.evaluate(frame), value) for frame, value in samples["co"]):
         return
     if math.isfinite(entry["window"][1]):
         samples["interpolation"][-1] = entry["interpolation"]

@@ -10,19 +10,22 @@ from typing import Any
 import bpy
 
 from ..animation import channels, curves, ledger
+from ..animation.polish import store
 from ..generated import nodes
 from ..generated.claims import Claims
 from ..generated.inventory import Role, bake_of, made_with, role_of
 from ..records import record
+from ..survey.index import SceneIndex
 from ..transaction import Transaction
 from . import markers, rigid_bodies, transparency
 from .disposal import delete, is_parked, park, release
 from .factory import ObjectFactory, contents_of
 
 
-def remove(factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) -> None:
+def remove(index: SceneIndex, factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) -> None:
     """Removes the owners' things that the factory has not used. Orphans are the things of deleted owners."""
     scene = factory.scene
+    owners = {owner for owner in owners if owner.name_full not in index.frozen}
     transaction = factory.transaction
     here = contents_of(scene).union(scene.timeline_markers)
     is_gone = cache(lambda owner: owner is None or not owner.users_scene)
@@ -33,6 +36,8 @@ def remove(factory: ObjectFactory, owners: Collection[Any], with_orphans: bool) 
         and (identity.owner in owners or (with_orphans and block in here and is_gone(identity.owner)))
     ]
     objects: set[Any] = {block for block in unused if isinstance(block, bpy.types.Object)}
+    for obj in (obj for obj in objects if role_of(obj) == Role.SHOT):
+        store(index.shot(obj).polish, obj, transaction)
     claims = Claims(scene, factory.inventory, transaction)
     kept = claims.staying(objects)
     for obj in objects:

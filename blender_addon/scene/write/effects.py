@@ -57,6 +57,7 @@ class EffectWriter:
         settings = {name: record(self.index.objects[name]) for name in models}
         sounds = {name: entry.sound for name, entry in settings.items() if entry and entry.sound}
         found = list(occasions(self.result)) if use_markers or sounds or self.result.dressings else []
+        found = [occasion for occasion in found if occasion.owner not in self.index.frozen]
         for occasion, matrix in placed(found):
             self._write_effect(occasion, matrix)
             yield None

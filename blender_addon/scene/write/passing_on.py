@@ -9,14 +9,18 @@ from ...motion.finishing.result import SimResult
 from ...motion.flight.salvo import shot_number
 from ..animation.actions import clip_of, new_clip, switch, writable
 from ..animation.curves import copy_curve
+from ..animation.original import OriginalAnimation
+from ..animation.polish import pass_on_polish, store
 from ..generated import models
 from ..generated.claims import user_curves
 from ..generated.inventory import Identity, Role, made_with
+from ..survey.index import SceneIndex
+from ..transaction import Transaction
 from .copying import shot_identity
 from .factory import ObjectFactory
 
 
-def pass_on_shot(factory: ObjectFactory, number: int, copies: dict[Any, Any]) -> None:
+def pass_on_shot(index: SceneIndex, factory: ObjectFactory, number: int, copies: dict[Any, Any]) -> None:
     """Gives the copies of a model and its children the user's edits to one baked shot."""
     model = next(iter(copies))
     names = models.Names(factory.collection(model, Role.SHOTS))
@@ -24,11 +28,24 @@ def pass_on_shot(factory: ObjectFactory, number: int, copies: dict[Any, Any]) ->
         if old := factory.inventory.blocks.get(shot_identity(model, number, part, model)):
             factory.used.add(old)
             factory.replacements.add(old, copy, models.edits(old, names, None))
+            if part == model:
+                _pass_on_polish(index.shot(old), copy, factory.transaction)
             for curve in user_curves(old):
                 if not (clip := clip_of(copy.animation_data)):
                     clip = new_clip(f"{old.name}Action", factory.transaction)
                     switch(copy, clip, factory.transaction)
                 copy_curve(curve, writable(clip))
+
+
+def _pass_on_polish(shot: OriginalAnimation, copy: Any, transaction: Transaction) -> None:
+    """Gives a real object a shot's polish, but for its slide: the object's own settings have that already."""
+    polish = shot.polish
+    polish.is_stored &= not polish.slide
+    polish.slide = 0
+    if polish:
+        copy.rotation_mode = shot.obj.rotation_mode
+    pass_on_polish(shot.obj, copy, transaction)
+    store(polish, copy, transaction)
 
 
 def pass_on_dressing(factory: ObjectFactory, result: SimResult, model: Any, real: dict[str, Any]) -> None:

@@ -14,10 +14,13 @@ from ...motion.flight.salvo import shot_number
 from ...motion.work import Work
 from ..animation.actions import Channel, clip_of
 from ..animation.ledger import Ledger
+from ..animation.original import OriginalAnimation
+from ..animation.polish import Polish, pass_on_polish, store
 from ..generated.aspects import PINS
-from ..keying.outputs import PoseTarget, keyable, pose_overlays
-from ..keying.overlay import Overlay, UserKeys, Window, constant_keys
+from ..keying.overlay import Overlay, Window, constant_keys
 from ..keying.placing import channels_of
+from ..keying.polishing import polished
+from ..keying.posing import shot_overlays
 from ..keying.presence import HIDE_PATHS, VanishMode, presence_overlays
 from ..keying.riding import Riders
 from ..keying.splice import Splicer
@@ -58,14 +61,24 @@ class ShotWriter:
                 continue
             copier = ShotCopier(owner, parts, self.factory)
             inherited = {part: _inherited(part, parts[0]) for part in parts}
+            earlier = self.index.shots.get(owner.name_full, {})
+            found = {shot.name: earlier.get(shot_number(shot.name)) for shot in shots}
+            animations = {name: self.index.shot(obj) if obj else None for name, obj in found.items()}
+            outputs = {shot.name: self.result.outputs[shot.name] for shot in shots}
+            flights = shot_overlays(outputs, animations, self.result.state, thins=True)
             for shot in shots:
-                self._write_objects(shot, inherited, copier)
+                self._write_objects(shot, inherited, copier, flights[shot.name], animations[shot.name])
                 done += 1
                 yield done / total
             copier.finish()
 
     def _write_objects(
-        self, shot: AnyActor, inherited: Mapping[Any, Mapping[Channel, Any]], copier: ShotCopier
+        self,
+        shot: AnyActor,
+        inherited: Mapping[Any, Mapping[Channel, Any]],
+        copier: ShotCopier,
+        flight: list[Overlay],
+        earlier: OriginalAnimation | None,
     ) -> None:
         """Writes one shot. `inherited` has the model and then its children, with the curves of each."""
         clock = self.result.clock
@@ -83,14 +96,13 @@ class ShotWriter:
             # A model is often hidden, children and all.
             rests = {path: [getattr(part, path) and not getattr(model, path)] for path in HIDE_PATHS}
             last_particle = clock.from_key_time(particles.emit(copy, part, shot.name, key_span, self.factory))
-            overlays = []
             if not is_part:
+                self._take_over(copy, shot, earlier)
                 rests |= channels_of(matrix, copy.rotation_mode)
-                overlays = self._flight(copy, shot, constant_keys(rests))
                 if mode is VanishMode.HIDE:  # No keys set the scale.
                     self.factory.transaction.on_success(setattr, copy, "scale", rests["scale"])
             is_lit = part.type == "LIGHT"
-            overlays += presence_overlays(
+            overlays = presence_overlays(
                 lifespan,
                 constant_keys(rests),
                 mode,
@@ -98,13 +110,22 @@ class ShotWriter:
                 is_part=is_part,
                 last_particle=last_particle,
             )
+            if not is_part:
+                polish = earlier.polish if earlier else Polish()
+                overlays = flight + [polished(o, polish, clock) if o.path == "scale" else o for o in overlays]
             self.splicer.update(copy, inherited[part], overlays, Ledger(name, is_part=is_part))
 
-    def _flight(self, obj: Any, shot: AnyActor, user_keys: UserKeys) -> list[Overlay]:
+    def _take_over(self, obj: Any, shot: AnyActor, earlier: OriginalAnimation | None) -> None:
+        """Gives a shot's object its rigid body, and the polish of the object that it had in the last bake."""
+        transaction = self.factory.transaction
         if handover := self.result.outcomes[shot.name].get(Handover):
-            rigid_bodies.join(obj, handover, self.index.scene, self.factory.transaction)
-        output = keyable(self.result.outputs[shot.name], self.result.clock)
-        return pose_overlays([PoseTarget(output, obj.rotation_mode, user_keys)])[0]
+            rigid_bodies.join(obj, handover, self.index.scene, transaction)
+        if not earlier:
+            return
+        if obj != earlier.obj:
+            obj.rotation_mode = earlier.obj.rotation_mode
+            pass_on_polish(earlier.obj, obj, transaction)
+        store(earlier.polish, obj, transaction)
 
     def _write_instances(self, owner: Any, shots: Sequence[AnyActor], parts: Sequence[Any]) -> Work[None]:
         model, *children = parts

@@ -13,7 +13,7 @@ from ...motion.work import Work, portion
 from ..animation.actions import Clip
 from ..animation.cycle import Cycle
 from ..animation.ledger import Ledger
-from ..keying.posing import Poser, push_down_mask
+from ..keying.posing import Poser
 from ..keying.presence import presence_overlays, render_overlay
 from ..keying.riding import Riders
 from ..keying.splice import Splicer
@@ -47,13 +47,15 @@ class Writer:
             for name, span in result.lifespans.items()
             if name not in self._models
         }
-        self._poser = Poser(sampler, result.state, self._lifespans)
+        self._poser = Poser(sampler, result.state, self._lifespans, thins=True)
         outputs = {node: keys for node, keys in result.outputs.items() if object_of(node) in index.objects}
         self.overlays = self._poser.overlays(outputs)
         """The overlays for each of the user's objects that gets keys. Shots get theirs in `write`."""
         self._riders = Riders(sampler, result, self._lifespans, self._poser)
         self._add_presence()
         self._riders.add_overlays(self.overlays)
+        for name in index.frozen & self.overlays.keys():
+            del self.overlays[name]
         self._titles = {name: self._user_title(name) for name in self.overlays}
         for name in (*self.overlays, *(cycle.rig for cycle in self._cycles.values())):
             check_editable(index.objects[name])
@@ -86,7 +88,7 @@ class Writer:
                 if whole in self._models:
                     overlays.append(render_overlay(lifespan, user_keys))
                     continue
-                overlays += presence_overlays(
+                presence = presence_overlays(
                     lifespan,
                     user_keys,
                     self._riders.vanish_mode(whole),
@@ -95,6 +97,10 @@ class Writer:
                     has_rig=has_rig,
                     last_particle=clock.from_key_time(last_particle(objects[name])[1]),
                 )
+                polish = self._poser.polish(name)
+                overlays += [
+                    keys._replace(polish=polish) if keys.path == "scale" else keys for keys in presence
+                ]
 
     def write(self, actives: Mapping[str, Clip | None], factory: ObjectFactory) -> Work[None]:
         """Writes to objects that have no bake, and whose active clips are `actives`. Yields its progress."""
@@ -122,9 +128,7 @@ class Writer:
             is_released = any(overlay.path == ANIMATED for overlay in overlays)
             if is_released and (handover := result.outcomes[name].get(Handover)):
                 rigid_bodies.join(obj, handover, index.scene, transaction)
-            splicer.write(
-                obj, push_down_mask(obj, actives[name], overlays, index.scene, transaction), overlays, ledger
-            )
+            splicer.write(obj, index.original(obj), actives[name], overlays, ledger)
             yield done / total
         yield from trails.write(index, result, factory)
         yield from effects.restart()

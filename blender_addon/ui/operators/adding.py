@@ -97,6 +97,10 @@ class PLAYBAKE_OT_remove(Operator):
         objects = [obj for obj in selected(context) if acting(obj)]
         for obj in objects:
             check_editable(obj)
+            if settings_of(obj).use_lock:
+                raise PlaybakeError(
+                    f"{obj.name} is locked: turn off Lock, or use Apply Bake to keep its keys"
+                )
         if names := baking.clear(objects, scene=context.scene):
             self.report({"INFO"}, f"Cleared {wording.listed(names)}")
         for obj in objects:

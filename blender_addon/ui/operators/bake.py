@@ -4,13 +4,14 @@ from typing import Any
 
 from bpy.props import EnumProperty
 
-from ... import baking, wording
+from ... import baking, simulation, wording
 from ...motion.causes.file import AlsoBaked
 from ...motion.core.events import EventKind
 from ...motion.errors import PlaybakeError
 from ...motion.finishing.result import SimResult
 from ...motion.node import object_of
 from ...motion.work import Work
+from ...scene.records import record
 from ...scene.write.disposal import is_parked
 from .. import preview
 from .base import Operator, selected
@@ -36,6 +37,18 @@ class _Scoped(Operator):
             raise PlaybakeError("Nothing is selected")
         return selected(context) if self.scope == "SELECTED" else None
 
+    def report_locked(self, context: Any) -> None:
+        """Names the chosen objects that a lock has kept as they were."""
+        objects = context.scene.objects
+        if any((settings := record(obj)) and settings.use_lock for obj in objects):
+            index = simulation.index_scene(context.scene)
+            chosen = {index.hierarchy.root(obj.name_full) for obj in self.objects(context) or objects}
+            if names := sorted(index.locked.keys() & chosen):
+                self.report(
+                    {"INFO"},
+                    f"Skipped {wording.listed(names)}, which {'is' if len(names) == 1 else 'are'} locked",
+                )
+
 
 class PLAYBAKE_OT_bake(_Scoped, Sliced):
     """Turn behaviors into keyframes, along with whatever they depend on or damage"""
@@ -58,6 +71,7 @@ class PLAYBAKE_OT_bake(_Scoped, Sliced):
         counts = {"object": len(moved) - instances, "instance": instances}
         made = [wording.counted(count, noun) for noun, count in counts.items() if count]
         self.report({"INFO"}, f"Baked {wording.listed(made or ['0 objects'])}")
+        self.report_locked(context)
         if result:
             self._warn(result)
 
@@ -80,6 +94,7 @@ class PLAYBAKE_OT_clear(_Scoped):
         before = {obj.name for obj in context.scene.objects if is_parked(obj)}
         names = baking.clear(self.objects(context), scene=context.scene)
         self.report({"INFO"}, f"Cleared {wording.listed(names)}" if names else "Nothing was baked")
+        self.report_locked(context)
         if kept := [obj.name for obj in context.scene.objects if is_parked(obj) and obj.name not in before]:
             self.report({"INFO"}, f"Kept {wording.listed(kept)}, hidden, with your changes for the next bake")
 

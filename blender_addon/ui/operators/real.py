@@ -68,7 +68,7 @@ class PLAYBAKE_OT_make_real(Operator):
                 _direct(copies[0], shot, lead, index, clock)
                 for copy, name in zip(copies, names_of_parts(shot.name, parts), strict=True):
                     transaction.name(copy, name)
-                pass_on_shot(factory, shot_number(shot.name), dict(zip(parts, copies, strict=True)))
+                pass_on_shot(index, factory, shot_number(shot.name), dict(zip(parts, copies, strict=True)))
                 made.append(copies[0])
             pass_on_dressing(
                 factory, result, model, dict(zip((shot.name for shot in shots), made, strict=True))
@@ -76,7 +76,7 @@ class PLAYBAKE_OT_make_real(Operator):
             partners = index.objects.keys() & index.original(model).ledger.partners
             riders = (name for name in partners if index.original(index.objects[name]).ledger.is_part)
             finish(baking.unbake_all(index, {*riders, *(part.name_full for part in parts)}, transaction))
-            cleanup.remove(factory, set(parts), with_orphans=False)
+            cleanup.remove(index, factory, set(parts), with_orphans=False)
         _hand_over(index, parts, collection, made[0])
         select_only(context, made)
 

@@ -17,6 +17,8 @@ class PLAYBAKE_MT_object(bpy.types.Menu):
             "",
             "bake",
             "clear",
+            "clear_polish",
+            "apply_bake",
             "",
             "add_mark",
             "add_aim_point",

@@ -51,6 +51,9 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         obj, found = context.object, preview.forecast(context.scene, in_panel=True)
         kind, is_mark = kind_of(obj), bool(obj) and obj.name_full in found.routed
         self._draw_commands(kind, bool(kind or is_mark or (obj and is_baked(standing_for(obj)))))
+        salvo = found.sketches.get(standing_for(obj).name_full) if is_generated(obj) else None
+        if salvo and obj.name in salvo.polished:
+            self._draw_polish(context, layout.box(), [obj.name])
         if is_mark:
             self._draw_mark(context, found)
         if obj and obj.name_full in found.planets:
@@ -60,7 +63,9 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             draw_settings(layout, context, rows_of(context).get(MAIN, []))
         elif obj and not (is_generated(obj) or (is_mark and obj.type in {"EMPTY", "CURVE"})):
             draw_settings(layout, context, obj.playbake.rows(obj.name_full in found.ammo)[MAIN])
-        if found.error:
+        if obj and obj.name_full in found.locked:
+            self._draw_lock(context)
+        elif found.error:
             box = layout.box()
             box.alert = True
             say(box, context, found.error, "CANCEL")
@@ -91,6 +96,20 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             row.operator("playbake.bake", icon="KEYINGSET")
             row.operator("playbake.clear")
 
+    def _draw_lock(self, context: Any) -> None:
+        box: Any = self.layout.box()  # type: ignore[union-attr]
+        if context.object.playbake.use_lock:
+            say(box, context, "Locked: Bake and Clear leave it as it is", "LOCKED")
+            box.prop(context.object.playbake, "use_lock")
+        else:
+            say(box, context, "Locked along with an object that shares its bake", "LOCKED")
+
+    def _draw_polish(self, context: Any, layout: Any, names: list[str]) -> None:
+        whose = "" if names == [context.object.name] else f" on {wording.listed(names)}"
+        row = layout.row()
+        say(row, context, f"Has polish{whose}", "GREASEPENCIL")
+        row.operator("playbake.clear_polish", text="", icon="X", emboss=False)
+
     def _draw_mark(self, context: Any, found: Forecast) -> None:
         box: Any = self.layout.box()  # type: ignore[union-attr]
         say(box, context, f"A mark of {wording.listed(found.routed[context.object.name_full])}", "EMPTY_DATA")
@@ -115,6 +134,8 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         if others := [each for each in found.missing if each != name]:
             say(box, context, f"Of the others, {wording.missing(others)}", "INFO")
         has_bake = is_baked(context.scene.objects.get(name, context.object))
+        if sketch and sketch.polished:
+            self._draw_polish(context, box, sketch.polished)
         if not box.active:
             say(box, context, "Updating...", "TIME")
         elif name in found.outdated_bakes and has_bake:
@@ -145,6 +166,8 @@ def _settings_panel(title: str) -> type:
 
         def draw(self, context: Any) -> None:
             draw_settings(self.layout, context, rows_of(context)[title], explains=False)
+            if "use_lock" in rows_of(context)[title]:
+                self.layout.operator("playbake.apply_bake", icon="CHECKMARK")  # type: ignore[union-attr]
 
     return Panel
 

@@ -16,6 +16,7 @@ from ...motion.collision.body import Body
 from ...motion.core.actor import Outcome
 from ...motion.core.events import EventKind, SimEvent
 from ...motion.core.notes import Apex, Gaze, PlannedPaths, Reach, Waypoints
+from ...motion.core.output import LOCATION
 from ...motion.core.time_map import TimeMap
 from ...motion.finishing.result import SimResult
 from ...motion.finishing.signature import Fingerprint, fingerprints, signatures
@@ -45,6 +46,7 @@ class Ink(Enum):
     """A kind of line: its color, and its width in pixels at an interface scale of 1. Later is on top."""
 
     SHOT = (0.5, 0.7, 1.0), 1.0
+    PLAN = (0.6, 0.7, 0.75), 1.0
     WAY = (0.55, 1.0, 0.6), 1.2
     PATH = (0.2, 0.8, 1.0), 2.0
     ACTIVE = (0.65, 0.95, 1.0), 3.5
@@ -87,6 +89,8 @@ class Sketch:
     """The fact or the miss among its `words` that a value may mend: its own, or its shots' commonest."""
     misses: bool = False
     """Whether it misses, or its salvo does."""
+    polished: list[str] = field(default_factory=list)
+    """The objects among the actor, its parts and its shots that have polish."""
     apex: Apex | None = None
     cone: "Cone | None" = None
     ghosts: list[Ghost] = field(default_factory=list)
@@ -171,6 +175,7 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
     trails, effects = (yield from streaks(result, MOST_SHOTS)), (yield from bursts(result, MOST_SHOTS))
     for name, sketch in made.items():
         sketch.streaks, sketch.bursts = trails.get(name), effects[name]
+        sketch.polished = result.polish.get(name, [])
         _describe(sketch, name, result)
         yield None
     return made
@@ -195,6 +200,8 @@ def _begin(
     sketch.cone = Cone(gaze, result.clock.frame(gaze.since)) if gaze else None
     if actor.law.travels:
         _trace(sketch, result.tracks[actor.name], result.clock.fps)
+    if actor.law.travels and actor.name in result.offset:
+        sketch.lines[Ink.PLAN].append(segments(result.outputs[actor.name].values[LOCATION])[::2])
     sketch.lines[Ink.WAY] += map(segments, first.get(PlannedPaths) or ())
     for mark, time, point in first.get(Waypoints) or ():
         sketch.labels.append(Label(point, f"{wording.frame(result.clock.frame(time))}: {mark}", Ink.MARK))

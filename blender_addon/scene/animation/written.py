@@ -1,0 +1,74 @@
+"""The keys of a bake as it wrote them, which its ledger keeps so that later edits can be measured.
+
+A table has a row for each key: its frame, its values, and for Bézier keys the values at both handles.
+The ledger holds it as 32-bit floats in Base64, so this layout is part of the file format.
+"""
+
+import base64
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...motion.numeric.fitting import Bezier
+from ...motion.numeric.vectors import Array
+from . import keys
+from .ledger import Entry
+
+_ROUNDING = 1e-6  # The relative change to a handle that comes of Blender aligning it again.
+
+
+def pack(frames: Array, *columns: Array) -> str:
+    return base64.b64encode(
+        np.concatenate([frames[:, None], *columns], axis=1, dtype="<f4").tobytes()
+    ).decode()
+
+
+class Written(NamedTuple):
+    """The baked keys of one property, from the key on which the bake takes over."""
+
+    table: Array
+    width: int
+    interpolation: int
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Written":
+        width = len(entry["counts"])
+        interpolation = entry["interpolation"]
+        numbers = np.frombuffer(base64.b64decode(entry["written"]), "<f4")
+        table = numbers.reshape(-1, 1 + width * (3 if interpolation == keys.BEZIER else 1))
+        return cls(table, width, interpolation)
+
+    @property
+    def frames(self) -> Array:
+        return self.table[:, 0]
+
+    def channel(self, index: int) -> Array:
+        """Returns the keys of one curve."""
+        if self.interpolation != keys.BEZIER:
+            return keys.generated(self.frames, self.table[:, 1 + index], self.interpolation)
+        values, left, right = np.split(self.table[:, 1:], 3, axis=1)
+        return keys.curved(Bezier(self.frames, values, left, right, np.ones(len(values), bool)), index)
+
+    def is_intact(self, curve: Any) -> bool:
+        """Returns whether a curve still ends in these keys. It reads no more of the curve than it must."""
+        points = curve.keyframe_points
+        count = len(self.table)
+        if len(points) < count:
+            return False
+
+        def tail(name: str, kind: str, width: int) -> Array:
+            values = np.empty(len(points) * width, kind)
+            points.foreach_get(name, values)
+            return values[-count * width :].reshape(count, width)
+
+        if tail("co", "<f4", 2).tobytes() != self.table[:, (0, 1 + curve.array_index)].tobytes():
+            return False
+        if tail("interpolation", "u1", 1).tobytes()[:-1] != bytes([self.interpolation]) * (count - 1):
+            return False
+        if self.interpolation != keys.BEZIER:
+            return True
+        thirds = (self.frames[1:] - self.frames[:-1]) / 3
+        _, left, right = self.table[:, 1 + curve.array_index :: self.width].T
+        handles = np.array([tail("handle_left", "<f4", 2)[1:].T, tail("handle_right", "<f4", 2)[:-1].T])
+        wanted = np.array([[self.frames[1:] - thirds, left[1:]], [self.frames[:-1] + thirds, right[:-1]]])
+        return bool((np.abs(handles - wanted) <= _ROUNDING * (1 + np.abs(wanted))).all())

@@ -1,0 +1,56 @@
+"""Applies a bake: its keys, and all that it has generated, become the user's own."""
+
+from collections.abc import Collection
+from typing import Any
+
+from ..animation import keys, ledger, nla
+from ..animation.actions import clip_of, play
+from ..generated.inventory import Inventory, disown
+from ..records import NO_KIND, is_generated, record
+from ..survey.index import SceneIndex
+from ..survey.locks import belongings
+
+
+def apply(index: SceneIndex, actors: Collection[str]) -> None:
+    """Applies the bakes of some actors, and takes their behaviors away. Nothing in this can fail."""
+    names = set().union(*(belongings(name, index.objects, index.hierarchy) for name in actors))
+    owners = {index.objects[name] for name in names}
+    inventory = Inventory(index.scene)
+    made = [block for identity, block in inventory.blocks.items() if identity.owner in owners]
+    others = index.settings | index.locked
+    still_fired = {settings.ammo() for name, settings in others.items() if name not in actors}
+    # Ammo that nothing fires would fly off by its own behavior.
+    unfired = {others[name].ammo() for name in actors} - still_fired
+    for obj in filter(None, unfired):
+        if not obj.library and (settings := record(obj)):
+            settings.kind = NO_KIND
+    for obj in (*owners, *(block for block in made if getattr(block, "id_type", "") == "OBJECT")):
+        if not obj.library:
+            _adopt(obj)
+    disown(made)
+
+
+def _adopt(obj: Any) -> None:
+    """Takes from an object all that tells its animation from the user's."""
+    is_gone = False
+    for player in nla.players(obj.animation_data):
+        curves = list(getattr(player, "fcurves", ()))
+        if (clip := clip_of(player)) and (ledger.text(clip.action) or is_generated(clip.action)):
+            if not clip.is_editable:
+                clip = clip._replace(action=player.action.copy())
+                play(player, clip)
+            is_gone |= clip.animates("scale")
+            curves += clip.curves
+            ledger.erase(clip.action)
+        for curve in curves:
+            points = keys.read(curve)
+            points["type"][points["type"] == keys.GENERATED] = keys.KEYFRAME
+            keys.put(curve, points)
+    if settings := record(obj):
+        if is_gone and settings.health:  # Its keys have it destroyed already.
+            settings.health = 0
+        if settings.kind != NO_KIND:
+            settings.kind = NO_KIND
+        settings.polish = None
+        settings.use_lock = False
+        settings.given_mass = 0
