@@ -257,5 +257,5 @@ def _shader(block: Any, kind: str) -> Any:
 
 def behave(obj: Any, kind: str, **settings: Any) -> Any:
     """Gives an object a behavior, and sets each setting in whichever group has it."""
-    obj.playbake.assign(kind=kind, **settings)
+    obj.playbake.assign(kind=kind, key_tolerance=1e-3, **settings)
     return obj

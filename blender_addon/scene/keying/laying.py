@@ -24,7 +24,8 @@ def lay(overlay: Overlay, rest: list[float] | None, originals: Mapping[Channel, 
     user_curves = [originals.get((overlay.path, index)) for index in range(width)]
     cuts = [curve if curve and keys.can_cut(curve, overlay.window) else None for curve in user_curves]
     write: Write
-    if any(user_curves) or not overlay.is_uniform or (bezier and overlay.user_rows.stop > 1):
+    is_shaped = overlay.polish and overlay.polish.shaping
+    if any(user_curves) or not overlay.is_uniform or (bezier and (overlay.user_rows.stop > 1 or is_shaped)):
         columns = [_column(overlay, index, cut) for index, cut in enumerate(cuts)]
         counts = list(map(len, columns))
         write = partial(_write_each, columns)
@@ -70,7 +71,13 @@ def _column(overlay: Overlay, index: int, cut: Any) -> Array:
     elif not overlay.path.startswith("hide_"):
         early["interpolation"][rows][:-1] = keys.LINEAR
     if overlay.bezier:
-        return keys.joined(early, keys.curved(overlay.bezier, index))
+        model = overlay.polish and overlay.polish.shaping.get((overlay.path, index))
+        joined = keys.joined(early, keys.curved(overlay.bezier, index))
+        if model and model.extrapolation == "LINEAR" and len(laid) > 1:
+            # Bézier keys extrapolate along their outer handles, and dense ones along their outer segments.
+            for row, name, neighbor in (0, "handle_left", 1), (-1, "handle_right", -2):
+                joined[name][row] = joined["co"][row] + laid["co"][row] - laid["co"][neighbor]
+        return joined
     return np.concatenate([early, laid[rows.stop :]])
 
 

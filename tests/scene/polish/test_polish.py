@@ -49,12 +49,6 @@ def stretch(obj):
                 place.x = 20 + (place.x - 20) * 1.25
 
 
-def extrapolate(obj):
-    curve = curve_of(obj, "location", 1)
-    curve.extrapolation = "LINEAR"
-    curve.keyframe_points[-1].handle_right.y += 0.5
-
-
 def hold(obj):
     points = curve_of(obj, "location", 1).keyframe_points
     for point in reversed([point for point in points if 20 < point.co.x < 30]):
@@ -73,7 +67,6 @@ EDITS = {
     "hold": hold,
     "noise": lambda obj: curve_of(obj, "location").modifiers.new("NOISE"),
     "steps": lambda obj: curve_of(obj, "location", 1).modifiers.new("STEPPED"),
-    "extrapolation": extrapolate,
     "slide": lambda obj: slide(obj, 10),
     "slide back": lambda obj: slide(obj, -7),
     "lift and slide": lambda obj: (lift(obj), slide(obj, 5)),
@@ -133,6 +126,15 @@ def test_a_lift_is_added_to_a_new_motion_and_the_trail_and_the_preview_follow(to
     assert trail_gap("Stone Trail", 40, polished) < 0.7
     bpy.ops.playbake.clear_polish()
     assert polished - where(stone, 40) == near((0, 0, raised), 2e-3)
+
+
+@TOLERANCES
+def test_linear_extrapolation_carries_the_flight_on_as_the_preview_shows(tolerance):
+    stone = baked(lob(tolerance))
+    curve_of(stone, "location", 1).extrapolation = "LINEAR"
+    track = playbake.bake().tracks["Stone"]
+    assert where(stone, 110)[1] == near(where(stone, 80)[1] * 1.5, 0.01)
+    assert path(stone, track.frames) == near(track.locations, 2e-3)
 
 
 def test_a_second_edit_adds_to_the_first():
