@@ -38,7 +38,7 @@ class ActionRecord(bpy.types.PropertyGroup):
     source: PointerProperty(type=bpy.types.Action, description="The user's action, which is set aside")
     is_generated: BoolProperty(description="Whether a bake made the action for an NLA strip")
     slide: FloatProperty(description="The frames by which a polish delays the whole motion")
-    lingering: FloatVectorProperty(
+    lifespan_shift: FloatVectorProperty(
         size=2, description="The frames by which it delays appearing and vanishing"
     )
     motions: CollectionProperty(type=MotionRecord)

@@ -26,7 +26,7 @@ class Cache:
         self._graph: Graph | None = None
         self._mortals: set[str] = set()
         self._frozen: set[str] = set()
-        self._offset: set[str] = set()
+        self._had_offsets: set[str] = set()
         """The objects that had offsets in a simulation so far."""
         self._blockers: frozenset[str] = frozenset()
         self._bases: dict[str, list[object]] = {}
@@ -37,7 +37,7 @@ class Cache:
         result, _ = yield from simulation.run(index, names, self.reader, self._memo, watcher)
         state = result.state
         self._blockers |= state.scene.blockers
-        self._offset.update(map(object_of, result.offset))
+        self._had_offsets.update(map(object_of, result.offset_nodes))
         self._graph = self._graph or state.graph
         self._graph.update(state.graph, state.actors)
         if index.health:  # No edge could foretell a new blow, but with health all actors are simulated.
@@ -80,9 +80,11 @@ class Cache:
         obstacles = {name for name in actors if laws[name].is_obstacle}
         if obstacles and (index.hierarchy.followers or not moved.isdisjoint(index.rig_actors)):
             return False
-        # No outcome tells where offsets take an obstacle.
+        # Offsets can move an obstacle outside the region that its outcome covers.
         parts = index.hierarchy.all_parts(obstacles) & index.objects.keys()
-        if any(name in self._offset or has_offsets(index.original(index.objects[name])) for name in parts):
+        if any(
+            name in self._had_offsets or has_offsets(index.original(index.objects[name])) for name in parts
+        ):
             return False
         return self._blockers.isdisjoint(moved - index.hierarchy.all_parts(obstacles))
 

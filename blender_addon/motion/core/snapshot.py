@@ -36,5 +36,7 @@ class SceneSnapshot:
     """Drops points that are inside the convex hull of the others."""
     replay: Callable[[Mapping[Any, Output], Mapping[str, float]], Work[None]]
     """Brings `rest` and `colliders` up to date for rigs, given their walks and any times of death."""
+    vanishings: Mapping[str, float]
+    """When each target goes that has no behavior, and that the user's keys have vanish."""
     shot_delays: Mapping[tuple[str, int], float] = field(default_factory=dict)
     """By owner and number, the frames by which the user has slid single shots."""

@@ -1,5 +1,6 @@
 """Adds the user's offsets to the tracks and events, and warns where they spoil a contact."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -33,9 +34,12 @@ def add_offsets(result: SimResult) -> Work[None]:
     state = result.state
     outputs = {node: result.outputs[node] for node in result.tracks}
     motions = yield from state.playback.offsets(state, outputs)
-    result.offset.update(motions)
+    result.offset_nodes.update(motions)
     plans = {node: result.tracks[node] for node in motions}
     shifted: dict[SimEvent, SimEvent] = {}
+    events: dict[str, list[SimEvent]] = defaultdict(list)
+    for event in result.events if motions else ():
+        events[event.object].append(event)
     for outcome in result.outcomes.values() if motions else ():
         if not (nodes := [node for node in outcome.outputs if node in motions]):
             continue
@@ -43,8 +47,8 @@ def add_offsets(result: SimResult) -> Work[None]:
             result.tracks[node] = _track(outcome, node, motions[node], result)
         # A gun's events are at its muzzle, which the last of its nodes carries.
         node = nodes[0 if outcome.actor.law.travels else -1]
-        events = [event for event in result.events if event.object == outcome.actor.name]
-        moved = {event: _moved(event, plans[node], result.tracks[node], result.clock) for event in events}
+        own = events[outcome.actor.name]
+        moved = {event: _moved(event, plans[node], result.tracks[node], result.clock) for event in own}
         shifted |= moved
         causes = [*_gaps(outcome, moved, result)][:1]
         if outcome.actor.law.travels:
@@ -146,6 +150,7 @@ def _collisions(outcome: Outcome, plan: Track, result: SimResult) -> Work[list[C
     passes = actor.ignore | view.hierarchy.all_descendants([actor.name, actor.model])
     if actor.law.is_obstacle:  # Walkers pass through each other.
         passes |= view.travelers
+        core = replace(core, middle=core.middle + actor.top * _SEEN)  # A point would lie in its ground.
     world = yield from view.load()
 
     def first_contact(path: Track, rule: CollisionFilter) -> Work[tuple[str, float]]:

@@ -27,7 +27,7 @@ class SimResult:
     """The keys that each node gets, up to any destruction."""
     tracks: dict[Posable, Track] = field(default_factory=dict)
     """The poses among those keys, with the user's offsets on top."""
-    offset: set[Posable] = field(default_factory=set)
+    offset_nodes: set[Posable] = field(default_factory=set)
     """The nodes whose tracks have such offsets."""
     events: list[SimEvent] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)

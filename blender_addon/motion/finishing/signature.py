@@ -146,7 +146,7 @@ def _numbers(outcome: Outcome, result: SimResult) -> Iterator[Array]:
                 yield values * np.roll(values, 1, axis=1) * 4
             else:
                 yield values
-        if node in result.offset:
+        if node in result.offset_nodes:
             yield result.tracks[node].key_locations
             yield to_matrix(result.tracks[node].key_rotations)
         if not actor.spawn and ROTATION in output.values:  # The stored keys depend on the parent's space.

@@ -8,7 +8,7 @@ from itertools import cycle, islice, repeat
 
 import numpy as np
 
-from ..core.actor import Actor, Law, Needs, Outcome, Round, Settings, Spawn, Wait, altered
+from ..core.actor import Actor, Law, Needs, Outcome, Round, S, Settings, Spawn, Wait, altered
 from ..core.gravity import Gravity
 from ..core.view import View
 from ..node import Posable
@@ -107,7 +107,15 @@ def _from_launchers(salvo: Salvo, view: View) -> Work[list[Shot]]:
     placed = affine(axes @ upright(model, lead.nose, lead.top), matrices[..., 3])
     lead = replace(lead, hides=True, spawn=Spawn(lead.name, lead.name, placed[0], ZERO))
     shots = yield from release(salvo, lead, placed, drift, view, sources=sources)
-    return [shot for shot in shots if shot.start <= view.death(shot.launcher)]
+    return [as_slid(shot, view) for shot in shots if shot.start <= view.death(shot.launcher)]
+
+
+def as_slid(shot: Actor[S], view: View) -> Actor[S]:
+    """Returns a shot that leaves as much later as the user has slid its keys, within the scene."""
+    if not (view.shot_delays and (delay := view.shot_delays.get((shot.owner, shot_number(shot.name))))):
+        return shot
+    frame = np.clip(view.clock.frame(shot.start) + delay, view.clock.first + 1, view.clock.last)
+    return shot.delayed(view.clock.time(float(frame)) - shot.start)
 
 
 def release(
@@ -162,7 +170,7 @@ def release(
     times = starts.tolist()
 
     def shot(row: int) -> Shot:
-        planned = altered(
+        return altered(
             lead,
             name=shot_name(salvo.stem, after + row + 1),
             settings=flight.varied(next(variants)),
@@ -173,10 +181,6 @@ def release(
             is_scattered=is_scattered,
             spawn=next(spawns),
         )
-        if delay := view.shot_delays.get((first.owner, after + row + 1)):
-            frame = np.clip(view.clock.frame(planned.start) + delay, view.clock.first + 1, view.clock.last)
-            return planned.delayed(view.clock.time(float(frame)) - planned.start)
-        return planned
 
     return (yield from paced(shot, range(salvo.count)))
 

@@ -1,7 +1,7 @@
 """Curve fitting: replaces samples with a few Bézier keys that stay within a tolerance of them.
 
-Each span between two keys gets the cubic that fits its samples by least squares. The two slopes at a key are
-averaged, unless the key is a corner. A span that strays too far is subdivided, and fitted again.
+This is piecewise cubic Hermite least squares, with adaptive subdivision. Each span gets its best cubic.
+The two slopes at a key are averaged, unless it is a corner. A span that strays too far is subdivided.
 All tracks lie end to end in one table, so that a thousand take no more calls than one.
 """
 
@@ -34,6 +34,8 @@ class Samples(NamedTuple):
     """The frames that get a key, which is smooth if the track is."""
     contacts: Sequence[float] = ()
     """The frames at which the straight line between two samples counts as the truth."""
+    most_sag: float = np.inf
+    """The same goes wherever the track seems to be further than this from that line."""
 
 
 class Bezier(NamedTuple):
@@ -126,7 +128,7 @@ class _Table:
         return np.diff(slopes, prepend=slopes[:, :1]) * np.where(self._is_corner, 0, 1 / widths)
 
     def _find_corners(self, bends: Array) -> None:
-        """Marks the samples whose bend is foretold by the two samples on neither side."""
+        """Marks a sample as a corner if its second derivative cannot be extrapolated from either side."""
         misses = np.append(np.pad(_size(np.diff(bends, 2)), (2, 0)), [0, 0])
         from_before = misses[:-2]
         from_after = misses[2:]
@@ -147,11 +149,13 @@ class _Table:
         return (first + second) / 2 * scale
 
     def _keep_contacts(self) -> None:
-        """Makes an interval straight if it holds a contact, and would sag away from that."""
+        """Makes an interval straight if it would sag too far, or away from a contact."""
         columns, fractions = np.divmod(self._places("contacts"), 1)
         columns = columns.astype(int)
         sags = _size(self._sags[:, columns]) * 4 * fractions * (1 - fractions)
-        columns = columns[sags > self._tolerance[columns] / 2]
+        most = np.repeat([track.most_sag for track in self._tracks], np.diff(self._bounds))
+        too_bent = np.flatnonzero(_size(self._sags) > most) if most.min() < np.inf else columns[:0]
+        columns = np.append(columns[sags > self._tolerance[columns] / 2], too_bent)
         self._is_corner[columns] = self._is_corner[columns + 1] = True
         self._sags[:, columns] = 0
 

@@ -54,6 +54,7 @@ class SimState:
         independent = {actor.name: actor.start for actor in actors if actor.law.outlives_parent}
         self.fates = Fates(self.hierarchy, independent, {actor.name for actor in actors if actor.remains})
         self.fates.presence.update((actor.name, (actor.start, np.inf)) for actor in actors if actor.hides)
+        self.fates.presence.update((name, (-np.inf, time)) for name, time in scene.vanishings.items())
         self.view = self._view(actors)
 
     def _view(self, actors: Sequence[AnyActor]) -> View:

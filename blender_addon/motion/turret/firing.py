@@ -11,7 +11,7 @@ from ..core.actor import Actor, AnyActor, Spawn
 from ..core.attachment import Attachment
 from ..core.events import EventKind, SimEvent
 from ..core.view import Target, View
-from ..flight.salvo import Shot, release, shot_name
+from ..flight.salvo import Shot, as_slid, release, shot_name
 from ..numeric.quaternions import sample_cone, upright
 from ..numeric.vectors import ZERO, Array, affine, compose, inverse, length, normalize
 from ..tolerances import INSTANT
@@ -150,7 +150,7 @@ class Firing:
         """Returns the whole salvo of each shot that was `fired`. Later shots leave as the gun then points."""
         salvo = self.actor.settings.salvo
         if not salvo or salvo.count == 1:
-            return fired
+            return [as_slid(shot, self.view) for shot in fired]
 
         def drift(times: Array, _points: Array) -> Array:
             return self.mount.velocities(times)
@@ -165,4 +165,4 @@ class Firing:
             shots += yield from release(
                 salvo, cast(Shot, first), matrices, drift, self.view, number * salvo.count, (first.launcher,)
             )
-        return [shot for shot in shots if shot.start <= self.stops]
+        return [as_slid(shot, self.view) for shot in shots if shot.start <= self.stops]

@@ -9,6 +9,8 @@ from ..transaction import Transaction
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 _NO_ROTATION = {"rotation_quaternion": (1.0, 0.0, 0.0, 0.0), "rotation_axis_angle": (0.0, 0.0, 1.0, 0.0)}
+POSE = "location", "rotation_"
+"""The prefixes of the data paths that a behavior moves an object by."""
 TRANSFORMS = ("location", "rotation_", "scale", "delta_")
 """The prefixes of the data paths that move an object."""
 

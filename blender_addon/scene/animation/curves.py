@@ -116,6 +116,16 @@ def evaluator(transaction: Transaction) -> Callable[[Array, Array], Array]:
     return evaluate
 
 
+def with_inserted(points: Array, curve: Any) -> Array:
+    """Returns some keys as they would be if the user had inserted those of a curve among them."""
+    with Transaction(trial=True) as transaction:
+        scratch = new_clip("Playbake", transaction).curves.new("location")
+        keys.put(scratch, points)
+        for key in curve.keyframe_points:
+            scratch.keyframe_points.insert(*key.co)
+        return keys.read(scratch)
+
+
 def clip_from(curves: Iterable[Any], name: str, transaction: Transaction) -> Clip:
     clip = new_clip(name, transaction)
     for curve in curves:

@@ -15,15 +15,19 @@ from .polish import Polish, combined, is_quaternion, merged_frames, no_offset, s
 from .touches import Touch, Touches
 
 _TOLERANCE = 1e-4  # How far the keys of an offset may stray from the edit: a tenth of a millimeter.
-_FINE = 1e-3  # A small edit is kept to this share of its size.
-_ROUNDING = 5e-7  # The relative error of a value that Blender has evaluated in 32 bits.
+_FINE = 1e-3  # The tolerance for a small edit, as a fraction of its size.
+_EVALUATION_ERROR = 5e-7  # The relative error of a value that Blender has evaluated in 32 bits.
 _NOISE = 1e-6  # An edit that is smaller than this is none.
 
 
-def absorb(polish: Polish, touches: Touches, ledger: Ledger, is_generated: bool) -> None:
-    """Adds the edits to a polish. A generated object has no action of the user's to take its scale keys."""
-    if touches.slide:
+def absorb(polish: Polish, touches: Touches, ledger: Ledger, is_generated: bool, is_led: bool) -> None:
+    """Adds the edits to a polish. A generated object has no action of the user's to take its scale keys.
+
+    A bake that `is_led` was slid along with the one that decides its timing, so the slide is that one's.
+    """
+    if touches.slide and (polish or not is_led):
         _slide(polish, touches.slide)
+        polish.slide += 0 if is_led else touches.slide
     for path in dict.fromkeys(path for path, _ in touches.changed):
         if path == "scale":
             _absorb_lifespan(polish, touches, ledger.paths[path]["window"])
@@ -33,15 +37,14 @@ def absorb(polish: Polish, touches: Touches, ledger: Ledger, is_generated: bool)
         polish.shaping.pop(channel, None)
         if curves.shaping_digest(curve):
             polish.shaping[channel] = curve
-        polish.touched.add(channel)
+        polish.unsaved.add(channel)
         polish.is_stored = False
 
 
 def _slide(polish: Polish, slide: float) -> None:
-    polish.slide += slide
     polish.offsets = {channel: keys.shifted(run, slide) for channel, run in polish.offsets.items()}
     polish.ends = {path: end + slide for path, end in polish.ends.items()}
-    polish.touched.update(polish.offsets)
+    polish.unsaved.update(polish.offsets)
     polish.is_stored = False
 
 
@@ -60,7 +63,7 @@ def _absorb_lifespan(polish: Polish, touches: Touches, window: tuple[float, floa
     moves = zip(_lifespan(before), _lifespan(after), window, strict=True)
     appears, vanishes = (new - old if math.isfinite(old + edge) else 0.0 for old, new, edge in moves)
     if max(abs(appears), abs(vanishes)) > KEY_GAP:
-        polish.lingering = polish.lingering[0] + appears, polish.lingering[1] + vanishes
+        polish.lifespan_shift = polish.lifespan_shift[0] + appears, polish.lifespan_shift[1] + vanishes
         polish.is_stored = False
 
 
@@ -74,7 +77,7 @@ def _absorb_keys(polish: Polish, path: str, touches: Touches, ledger: Ledger) ->
         evaluate = curves.evaluator(transaction)
         before = np.column_stack([evaluate(touch.before, frames.clip(start)) for touch in channels])
         after = np.column_stack([evaluate(touch.after, frames.clip(start)) for touch in channels])
-    noise = _NOISE + _ROUNDING * float(np.abs(after).max())
+    noise = _NOISE + _EVALUATION_ERROR * float(np.abs(after).max())
     if is_quaternion(path):
         edit = multiply(normalize(before) * REVERSE, normalize(after))
     elif path == "scale":
@@ -86,9 +89,14 @@ def _absorb_keys(polish: Polish, path: str, touches: Touches, ledger: Ledger) ->
     zero = no_offset(path, written.width)
     if np.abs(edit - zero).max() <= 2 * noise:
         return
+    mode = ledger.paths[path].get("mode", ledger.rotation_mode)
+    if not polish.fits(path, mode):
+        polish.replaces_offsets = True
+        polish.offsets = {channel: run for channel, run in polish.offsets.items() if channel[0] != path}
     # New keys after the motion's end replace whatever was meant for a longer motion.
     follows_through = np.ptp(edit[frames >= min(end, frames[-1]) - KEY_GAP], axis=0).max() > 2 * noise
     if follows_through or path not in polish.ends:
+        polish.replaces_offsets |= bool(polish.changes_within(path, end, polish.ends.get(path, math.inf)))
         earlier = polish.played(path, written.width, frames, end)
         polish.ends[path] = min(end, float(frames[-1]))
     else:
@@ -102,9 +110,9 @@ def _absorb_keys(polish: Polish, path: str, touches: Touches, ledger: Ledger) ->
         polish.offsets.pop((path, index), None)
         if np.abs(offsets[:, index] - zero[index]).max() > 2 * noise:
             polish.offsets[path, index] = run
-        polish.touched.add((path, index))
+        polish.unsaved.add((path, index))
     if "rotation_" in path:
-        polish.modes[path] = ledger.paths[path].get("mode", ledger.rotation_mode)
+        polish.modes[path] = mode
     polish.is_stored = False
 
 

@@ -86,7 +86,7 @@ def fill_curved(curves: list[Any], bezier: Bezier) -> None:
     """Does as `fill` for Bézier keys."""
     count = len(bezier.frames)
     points = np.empty((len(curves), 3, count, 2), np.float32)
-    points[..., 0] = _control_frames(bezier.frames)
+    points[..., 0] = control_frames(bezier.frames)
     points[:, 0, :, 1] = bezier.values.T
     points[:, 1, :, 1] = bezier.left.T
     points[:, 2, :, 1] = bezier.right.T
@@ -105,7 +105,7 @@ def fill_curved(curves: list[Any], bezier: Bezier) -> None:
         keys.foreach_set("handle_right", rights)
 
 
-def _control_frames(frames: Array) -> Array:
+def control_frames(frames: Array) -> Array:
     """Returns the frames of keys, of their left handles and of their right ones, as three rows."""
     controls = frames[None].repeat(3, axis=0)
     thirds = (frames[1:] - frames[:-1]) / 3
@@ -119,7 +119,7 @@ def _control_frames(frames: Array) -> Array:
 def curved(bezier: Bezier, column: int) -> Array:
     """Returns one channel of some Bézier keys, as keys of the type Generated."""
     keys = generated(bezier.frames, bezier.values[:, column], BEZIER)
-    _, keys["handle_left"][:, 0], keys["handle_right"][:, 0] = _control_frames(bezier.frames)
+    _, keys["handle_left"][:, 0], keys["handle_right"][:, 0] = control_frames(bezier.frames)
     keys["handle_left"][:, 1] = bezier.left[:, column]
     keys["handle_right"][:, 1] = bezier.right[:, column]
     keys["handle_left_type"] = keys["handle_right_type"] = np.where(bezier.is_corner, FREE, ALIGNED)
@@ -168,6 +168,13 @@ def within(keys: Array, window: tuple[float, float]) -> Array:
     """Returns a mask of the keys that are in a window of frames, or on its edges."""
     frames = keys["co"][:, 0]
     return (frames > window[0] - KEY_GAP) & (frames < window[1] + KEY_GAP)
+
+
+def gaps(frames: Array, others: Array) -> Array:
+    """Returns how far each frame is from the nearest of the sorted `others`."""
+    padded = np.concatenate([[-np.inf], others, [np.inf]])
+    after = padded.searchsorted(frames)
+    return np.minimum(padded[after] - frames, frames - padded[after - 1])
 
 
 def is_muted(curve: Any) -> bool:

@@ -4,19 +4,21 @@ A bake plays a copy of the user's action with its keys spliced in. The copy poin
 which is its source.
 """
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
 from ...motion.numeric.vectors import Array
-from ..records import NO_KIND, is_generated, record
+from ...motion.tolerances import KEY_GAP
+from ..records import is_generated, record
 from . import channels, keys, ledger, nla
-from .actions import Clip, clip_of
+from .actions import Channel, Clip, clip_of
 from .differences import absorb
 from .edits import Edits
 from .ledger import Ledger
@@ -41,19 +43,33 @@ def _adds(track: Any) -> bool:
     return all(strip.blend_type != "REPLACE" for strip in track.strips)
 
 
+class Acting(NamedTuple):
+    """The part that an object has in the scene's behaviors."""
+
+    posed: tuple[str, ...] = ()
+    """The prefixes of the paths that a behavior keys on the object."""
+    has_timing: bool = False
+    """Whether the object has a start of its own, as an actor or a shot has. A wheel has none."""
+    led_slides: Callable[[], Collection[float]] = tuple
+    """Returns the slides, not yet stored, of the bakes that decide when this object moves or vanishes."""
+
+
+_BYSTANDER = Acting()
+
+
 class OriginalAnimation:
     """An object's animation as the user made it.
 
     Without a `view_layer` the object is locked or another scene's, and a bake counts as the user's animation.
-    `posed` are the prefixes of the paths that a behavior keys on the object.
     """
 
     def __init__(
-        self, obj: bpy.types.Object, scene: bpy.types.Scene, view_layer: Any, posed: tuple[str, ...] = ()
+        self, obj: bpy.types.Object, scene: bpy.types.Scene, view_layer: Any, role: Acting = _BYSTANDER
     ) -> None:
         self.obj: Any = obj
         self.scene = scene
         self._view_layer = view_layer
+        self._role = role
         self._data: Any = obj.animation_data
         self.active = clip_of(self._data)
         self._strips = list(nla.strips(self._data))
@@ -66,7 +82,7 @@ class OriginalAnimation:
             self.ledger.follow_bones(self.bake)
         self.source = self.ledger.source(self.bake.action) if self.bake else None
         baked = (path for path in self.ledger.paths if _POSE.search(path))
-        self._posed = (*posed, *baked) if view_layer else ()
+        self._posed = (*role.posed, *baked) if view_layer else ()
 
     @cached_property
     def unkeyed(self) -> Unkeyed:
@@ -99,21 +115,39 @@ class OriginalAnimation:
         if not self.bake:
             return None
         strip = next((strip for strip in self._added if clip_of(strip) == self.bake), None)
-        settings = record(self.obj)
-        # A wheel has no plan of its own that could be made later.
-        can_slide = bool(settings and (settings.is_generated or settings.kind != NO_KIND))
-        return Touches(self.ledger, self.bake, strip, time_map(self.scene).stretch if can_slide else 0)
+        return Touches(self.ledger, self.bake, strip, self._can_slide, self.inserted)
+
+    def _can_slide(self, slide: float) -> bool:
+        """Returns whether the object can be made later: by whole frames, and by itself or with its leader."""
+        is_whole = abs(math.remainder(slide, time_map(self.scene).stretch)) < KEY_GAP
+        return is_whole and (self._role.has_timing or slide in self._role.led_slides())
+
+    @cached_property
+    def inserted(self) -> dict[Channel, Any]:
+        """The curves of new keys on a rig's baked pose, which Blender puts in the active action."""
+        active = self.active
+        if not (self.bake and active) or active == self.bake or self.obj.type != "ARMATURE":
+            return {}
+        starts = {path: entry["window"][1] for path, entry in self.ledger.paths.items() if entry["launch"]}
+        return {
+            channel: curve
+            for channel, curve in active.by_channel().items()
+            if channel[0] in starts
+            and curve.range()[0] > starts[channel[0]] + KEY_GAP
+            and not nla.blends(self._data)
+        }
 
     @cached_property
     def polish(self) -> Polish:
         """The object's stored polish, and on top of that all that the user has edited since the bake."""
         found = stored(self.obj)
-        if self.touches:
-            absorb(found, self.touches, self.ledger, is_generated(self.obj))
+        if touches := self.touches:
+            is_led = bool(touches.slide) and touches.slide in self._role.led_slides()
+            absorb(found, touches, self.ledger, is_generated(self.obj), is_led)
         return found
 
     def drop_polish(self) -> None:
-        """Has the work in hand leave out the object's polish, and delete it."""
+        """Has the next bake ignore the object's polish. `store` then deletes its action."""
         self.polish = Polish(is_stored=not record(self.obj))
 
     def _plays(self) -> bool:
@@ -137,7 +171,7 @@ class OriginalAnimation:
         return list(found)
 
     @cached_property
-    def offsets(self) -> list[Any]:
+    def additive_tracks(self) -> list[Any]:
         """The user's tracks that add to what a behavior keys, and so are not input to the simulation.
 
         They are those above the bake's strip. With no such strip, they are those that nothing replaces.
@@ -159,22 +193,26 @@ class OriginalAnimation:
 
     @cached_property
     def offset_names(self) -> list[str]:
-        return [track.name for track in self.offsets]
+        return [track.name for track in self.additive_tracks]
 
     @cached_property
     def is_layered(self) -> bool:
-        """Whether the active action adds to what a behavior keys, as the tracks in `offsets` do."""
+        """Whether the active action adds to what a behavior keys, as the tracks in `additive_tracks` do."""
         active = self.active
         is_adding = active and active != self.bake and self._data.action_blend_type != "REPLACE"
         return bool(active and is_adding and active.animates(*self._posed))
 
     @cached_property
+    def _layered(self) -> frozenset[Channel]:
+        clips = [clip_of(strip) for track in self.additive_tracks for strip in track.strips]
+        clips += [self.active] if self.is_layered else []
+        keyed = (channel for clip in clips if clip for channel in clip.by_channel())
+        return frozenset(channel for channel in keyed if channel[0].startswith(self._posed))
+
+    @cached_property
     def layered_paths(self) -> frozenset[str]:
         """The paths that a behavior keys, and that the user's layers add to."""
-        paths = _paths(strip for track in self.offsets for strip in track.strips)
-        if self.active and self.is_layered:
-            paths |= nla.curve_paths(self.active)
-        return frozenset(path for path in paths if path.startswith(self._posed))
+        return frozenset(path for path, _ in self._layered)
 
     def rest(self, path: str) -> list[float] | None:
         """Returns a property's value where nothing animates it."""
@@ -182,13 +220,18 @@ class OriginalAnimation:
         if path in rests:
             return rests[path]
         # With nothing beneath them, layers add to a property's default.
-        is_layered = self._posed and self._data and path in self.layered_paths
-        return channels.default(path) if is_layered else channels.get(self.obj, path)
+        values = channels.get(self.obj, path)
+        if values and self._posed and self._data and path in self.layered_paths:
+            defaults = enumerate(channels.default(path))
+            return [
+                default if (path, index) in self._layered else values[index] for index, default in defaults
+            ]
+        return values
 
     @cached_property
     def stacked(self) -> frozenset[str]:
         """The paths that are driven, or in the user's NLA."""
-        strips = (s for t, s in self._strips if not (t.mute or t in self.offsets or s in self._added))
+        strips = (s for t, s in self._strips if not (t.mute or t in self.additive_tracks or s in self._added))
         return _paths(strips).union(curve.data_path for curve in (self._data.drivers if self._data else ()))
 
     @cached_property
@@ -209,7 +252,8 @@ class OriginalAnimation:
         new_paths = {old: new for new, old in self.edits.old_paths.items()} if self.edits else {}
         for curve in (curve for clip in clips if clip for curve in clip.curves):
             has_values = curve.keyframe_points or curve.modifiers or curve.sampled_points
-            if has_values and not keys.is_muted(curve):
+            is_polish = self.inserted.get((curve.data_path, curve.array_index)) == curve
+            if has_values and not (keys.is_muted(curve) or is_polish):
                 found.setdefault(new_paths.get(curve.data_path, curve.data_path), []).append(curve)
         return found
 

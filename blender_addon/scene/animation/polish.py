@@ -44,8 +44,7 @@ def sample_frames(*runs: Array) -> Array:
 def merged_frames(frames: Array, others: Array) -> Array:
     """Returns `frames`, with those of the sorted `others` that Blender would not merge with any."""
     others = others[np.diff(others, prepend=-np.inf) >= KEY_GAP]
-    gaps = np.abs(others[:, None] - frames).min(axis=1, initial=np.inf)
-    return np.union1d(frames, others[gaps >= KEY_GAP])
+    return np.union1d(frames, others[keys.gaps(others, frames) >= KEY_GAP])
 
 
 @dataclass
@@ -58,18 +57,22 @@ class Polish:
     """The curves whose modifiers and extrapolation each baked curve gets."""
     slide: float = 0.0
     """How much later than its settings say the object starts and arrives."""
-    lingering: tuple[float, float] = (0.0, 0.0)
+    lifespan_shift: tuple[float, float] = (0.0, 0.0)
     """How much later the object appears and vanishes."""
     ends: dict[str, float] = field(default_factory=dict)
     """Where each polished motion ended. Offsets after that are a follow-through, and always play."""
     modes: dict[str, str] = field(default_factory=dict)
     """The rotation mode that each rotation's offsets were made in."""
-    touched: set[Channel] = field(default_factory=set)
+    unsaved: set[Channel] = field(default_factory=set)
     """The channels that differ from the stored action."""
+    muted: set[Channel] = field(default_factory=set)
+    """The channels whose curves in the action are muted, and so are not played."""
     is_stored: bool = True
+    replaces_offsets: bool = False
+    """Whether storing it overwrites offsets that were not played. The old action is then set aside."""
 
     def __bool__(self) -> bool:
-        return bool(self.offsets or self.shaping or self.slide or any(self.lingering))
+        return bool(self.offsets or self.shaping or self.slide or any(self.lifespan_shift))
 
     @property
     def paths(self) -> set[str]:
@@ -97,7 +100,10 @@ class Polish:
         return values
 
     def played(self, path: str, width: int, frames: Array, end: float) -> Array:
-        """Does as `at` for a motion that stops at `end`, and so skips what was meant for the rest of it."""
+        """Returns the offsets for a motion that now stops at `end`.
+
+        They hold from there until the old end, and then any follow-through plays.
+        """
         resumes = self.ends.get(path, math.inf)
         if resumes <= end:
             return self.at(path, width, frames)
@@ -128,6 +134,7 @@ def stored(obj: Any) -> Polish:
     polish = Polish()
     for channel, curve in clips(action)[0].by_channel().items():
         if keys.is_muted(curve):
+            polish.muted.add(channel)
             continue
         if len(points := curves.shape_of(curve)):
             polish.offsets[channel] = points
@@ -135,7 +142,7 @@ def stored(obj: Any) -> Polish:
             polish.shaping[channel] = curve
     if entry := record(action):
         polish.slide = entry.slide
-        polish.lingering = entry.lingering[0], entry.lingering[1]
+        polish.lifespan_shift = entry.lifespan_shift[0], entry.lifespan_shift[1]
         polish.ends = {row.name: row.end for row in entry.motions}
         polish.modes = {row.name: row.mode for row in entry.motions if row.mode}
     return polish
@@ -146,7 +153,10 @@ def store(polish: Polish, obj: Any, transaction: Transaction) -> None:
     if polish.is_stored:
         return
     old = obj.playbake.polish
-    clip = _editable(obj, old, transaction) if polish else None
+    written = polish.offsets.keys() | polish.shaping.keys()
+    if polish.replaces_offsets or written & polish.muted:
+        transaction.copy(old, f"{old.name} Unplayed").use_fake_user = True
+    clip = _editable(obj, old, transaction) if polish or polish.muted else None
     if clip:
         transaction.on_success(_write, polish, clip)
     if not clip or clip.action != old:
@@ -167,9 +177,10 @@ def _editable(obj: Any, action: Any, transaction: Transaction) -> Clip:
 
 def _write(polish: Polish, clip: Clip) -> None:
     found = clip.by_channel()
-    for channel in polish.touched:
+    for channel in polish.unsaved:
         if channel not in polish.offsets and channel not in polish.shaping:
-            curves.remove(clip, channel)
+            if channel not in polish.muted:
+                curves.remove(clip, channel)
             continue
         curve = found.get(channel) or new_curve(clip.bag, *channel)
         curve.mute = False
@@ -178,7 +189,7 @@ def _write(polish: Polish, clip: Clip) -> None:
     action: Any = clip.action
     entry = action.playbake
     entry.slide = polish.slide
-    entry.lingering = polish.lingering
+    entry.lifespan_shift = polish.lifespan_shift
     entry.motions.clear()
     for path, end in polish.ends.items():
         row = entry.motions.add()

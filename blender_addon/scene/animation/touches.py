@@ -1,11 +1,8 @@
 """Finds where the user has touched the keys that a bake wrote, and whether they have slid them in time."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ...motion.numeric.vectors import Array
 from ...motion.tolerances import KEY_GAP
@@ -14,14 +11,14 @@ from .actions import Channel, Clip
 from .ledger import Entry, Ledger
 from .written import Written
 
-_ROUNDING = 1e-5  # The relative error of a 32-bit value that Blender has interpolated.
+_INTERPOLATION_ERROR = 1e-5  # The relative error of a 32-bit value that Blender has interpolated.
 _MOSTLY = 0.5  # The share of a curve's baked keys that must be left for it to count as slid.
 _TOGETHER = 1e-3  # Two keys whose moves differ by less than this share were dragged together.
 
 
 def differs(a: Any, b: Any) -> Any:
     """Returns whether two values, or arrays of them, differ by more than rounding."""
-    return abs(a - b) > _ROUNDING * (1 + abs(b))
+    return abs(a - b) > _INTERPOLATION_ERROR * (1 + abs(b))
 
 
 class Touch(NamedTuple):
@@ -36,23 +33,34 @@ class Touch(NamedTuple):
 class Touches:
     """The edits to a bake's own keys. `strip` plays the bake, if that is in the NLA.
 
-    A slide counts if it is a whole number of times `step`, and none does if that is 0.
+    `can_slide` tells whether a shift of all the keys by some key time is a slide, or only changes values.
+    `inserted` are curves of new keys that Blender has put in another action, since the bake is in a strip.
     """
 
-    def __init__(self, ledger: Ledger, bake: Clip, strip: Any = None, step: float = 1.0) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        bake: Clip,
+        strip: Any = None,
+        can_slide: Callable[[float], bool] = bool,
+        inserted: Mapping[Channel, Any] | None = None,
+    ) -> None:
         self._ledger = ledger
         self._strip = strip if strip and _is_retimed(strip) else None
-        self._step = step
+        self._can_slide = can_slide
         self.written = {path: Written.of(entry) for path, entry in ledger.paths.items() if "written" in entry}
         self.curves = {
             channel: curve for channel, curve in bake.by_channel().items() if channel[0] in self.written
         }
+        inserted = inserted or {}
         self._edited = {
             channel: self._as_played(points)
             for channel, curve in self.curves.items()
-            if (self._strip or not self.written[channel[0]].is_intact(curve))
+            if (self._strip or channel in inserted or not self.written[channel[0]].is_intact(curve))
             and len(points := curves.shape_of(curve))
         }
+        for channel in self._edited.keys() & inserted.keys():
+            self._edited[channel] = curves.with_inserted(self._edited[channel], inserted[channel])
 
     def _as_played(self, points: Array) -> Array:
         """Returns keys on the frames on which the bake's strip plays them."""
@@ -64,11 +72,11 @@ class Touches:
 
     @cached_property
     def slide(self) -> float:
-        """The key time by which all of the baked location has been moved later."""
-        slides = {self._slide_of(("location", index)) for index in range(3)}
-        slide = slides.pop()
-        is_whole = self._step and abs(math.remainder(slide, self._step)) < KEY_GAP
-        return slide if is_whole and not slides else 0.0
+        """The key time by which the whole baked pose, or else the vanishing, has been moved later."""
+        posed = [channel for channel in self.curves if self._ledger.paths[channel[0]]["launch"]]
+        moves = [channel for channel in posed if channel[0] == "location"]
+        slide, *others = set(map(self._slide_of, moves or posed or self.curves)) or [0.0]
+        return slide if slide and not others and self._can_slide(slide) else 0.0
 
     def _slide_of(self, channel: Channel) -> float:
         points = self._edited.get(channel, keys.NO_KEYS)
@@ -77,10 +85,14 @@ class Touches:
             return 0.0
         frames = self.written[channel[0]].frames
         slide = round(float(baked[-1] - frames[-1]), 3)
-        is_there = np.abs(points["co"][:, :1] - (frames + slide)).min(axis=0) < KEY_GAP
-        # Dense keys that are only repeated at the end pass that test too, but their first ones remain.
-        is_alone = self._ledger.paths[channel[0]]["counts"][channel[1]] == len(frames)
-        if is_alone and slide > 0 and keys.within(points, (frames[0], frames[0] + slide - 2 * KEY_GAP)).any():
+        is_there = keys.gaps(frames + slide, points["co"][:, 0]) < KEY_GAP
+        # Keys that are copied past the end also match. A true slide leaves none on the first frames.
+        is_all_baked = self._ledger.paths[channel[0]]["counts"][channel[1]] == len(frames)
+        if (
+            is_all_baked
+            and slide > 0
+            and keys.within(points, (frames[0], frames[0] + slide - 2 * KEY_GAP)).any()
+        ):
             return 0.0
         return slide if is_there[0] and is_there.mean() > _MOSTLY else 0.0
 

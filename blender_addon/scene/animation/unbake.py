@@ -28,6 +28,8 @@ def unbake(animation: OriginalAnimation, obj: Any, transaction: Transaction) -> 
         return animation.active
     data = obj.animation_data
     is_final = obj == animation.obj and not transaction.is_trial
+    if animation.active and animation.inserted:
+        _take_out_inserted(animation.active, animation.inserted, obj, is_final, transaction)
     if animation.bake:
         _take_off_keys(animation, animation.bake, obj, is_final, transaction)
     for track, strip in [(track, strip) for track, strip in nla.strips(data) if nla.is_added(strip)]:
@@ -48,6 +50,16 @@ def unbake(animation: OriginalAnimation, obj: Any, transaction: Transaction) -> 
     if animation.ledger.made_data:
         transaction.on_success(_clear_if_empty, obj)
     return clip_of(data)
+
+
+def _take_out_inserted(
+    active: Clip, inserted: Collection[Channel], obj: Any, is_final: bool, transaction: Transaction
+) -> None:
+    """Removes the keys that the polish has taken from the active action, which goes if it is empty."""
+    if is_final and not active.action.use_fake_user:
+        transaction.release(active.action)
+    kept = [curve for channel, curve in active.by_channel().items() if channel not in inserted]
+    switch(obj, curves.clip_from(kept, active.action.name, transaction) if kept else None, transaction)
 
 
 def _take_off_keys(
@@ -72,7 +84,7 @@ def _take_off_keys(
     if animation.active == bake:
         switch(obj, None, transaction)
     place = next((t for t, strip in nla.strips(obj.animation_data) if clip_of(strip) == bake), None)
-    if source and animation.active != bake and (animation.active or animation.offsets):
+    if source and animation.active != bake and (animation.active or animation.additive_tracks):
         # The bake was pushed down and keyed over, so the user's action takes its place beneath that.
         nla.add_strip(obj, source.action.name, source, frame_range(source)[0], transaction, place)
     else:
@@ -84,7 +96,7 @@ def _take_off_keys(
 
 
 def hold_beneath_layers(animation: OriginalAnimation, transaction: Transaction) -> None:
-    """Keys the pose that a cleared bake held beneath the user's layers, which would else add to nothing."""
+    """Puts the rest pose in a strip beneath the user's layers, which would otherwise add to the origin."""
     paths = sorted(path for path in animation.layered_paths if not animation.animates(path))
     rests = {path: rest for path in paths if (rest := animation.rest(path)) != channels.default(path)}
     if not (rests and animation.bake):

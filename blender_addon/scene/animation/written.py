@@ -14,7 +14,7 @@ from ...motion.numeric.vectors import Array
 from . import keys
 from .ledger import Entry
 
-_ROUNDING = 1e-6  # The relative change to a handle that comes of Blender aligning it again.
+_HANDLE_ERROR = 1e-6  # The relative change to a handle that comes of Blender aligning it again.
 
 
 def pack(frames: Array, *columns: Array) -> str:
@@ -67,8 +67,8 @@ class Written(NamedTuple):
             return False
         if self.interpolation != keys.BEZIER:
             return True
-        thirds = (self.frames[1:] - self.frames[:-1]) / 3
+        _, before, after = keys.control_frames(self.frames)
         _, left, right = self.table[:, 1 + curve.array_index :: self.width].T
         handles = np.array([tail("handle_left", "<f4", 2)[1:].T, tail("handle_right", "<f4", 2)[:-1].T])
-        wanted = np.array([[self.frames[1:] - thirds, left[1:]], [self.frames[:-1] + thirds, right[:-1]]])
-        return bool((np.abs(handles - wanted) <= _ROUNDING * (1 + np.abs(wanted))).all())
+        wanted = np.array([[before[1:], left[1:]], [after[:-1], right[:-1]]])
+        return bool((np.abs(handles - wanted) <= _HANDLE_ERROR * (1 + np.abs(wanted))).all())

@@ -13,7 +13,7 @@ from ..animation.polish import Polish, combined, merged_frames, sample_frames
 from .overlay import Overlay
 
 
-def polished(overlay: Overlay, polish: Polish, clock: TimeMap, mode: str = "") -> Overlay:
+def add_polish(overlay: Overlay, polish: Polish, clock: TimeMap, mode: str = "") -> Overlay:
     """Returns an overlay with its offsets added. `mode` is the rotation mode that it is keyed in."""
     path = overlay.path
     if not (polish.offsets and polish.runs(path) and polish.fits(path, mode)):

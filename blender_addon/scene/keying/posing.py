@@ -26,7 +26,7 @@ from ..read.sampling import Sampler
 from .outputs import PoseTarget, held_overlay, keyable, pose_overlays, property_overlays
 from .overlay import Overlay, UserKeys, Window, constant_keys, edge_frame, sampled_frames
 from .placing import channels_of
-from .polishing import polished
+from .polishing import add_polish
 from .rehearsal import Part, rehearse
 from .thinning import Posed, thin
 
@@ -55,8 +55,8 @@ class Poser:
         # An actor that only turns bones gets no keys, but its bake tells what was made, and with whom.
         found: dict[str, list[Overlay]] = {outcomes[node].actor.name: [] for node in outputs}
         posed = {node: output for node, output in outputs.items() if ROTATION in output.values}
-        for nodes, carriers in self._generations(posed, outcomes):
-            self._settle(carriers, found, [posed[node] for node in nodes])
+        for nodes, carriers in self._batches_by_depth(posed, outcomes):
+            self._rehearse_carriers(carriers, found, [posed[node] for node in nodes])
             for item in self._pose({node: posed[node] for node in nodes}, outcomes):
                 found.setdefault(object_of(item.node), []).extend(item.overlays)
         for name in filter(posed.__contains__, self._index.holders):
@@ -68,7 +68,7 @@ class Poser:
             if node not in posed:
                 overlays = property_overlays(keyable(output, clock), bone)
                 found.setdefault(name, []).extend(
-                    polished(keys, self.polish(name), clock) for keys in overlays
+                    add_polish(keys, self.polish(name), clock) for keys in overlays
                 )
             for path in output.values:
                 if channels.holds_text(self._index.objects[name], channels.bone_path(bone, path)):
@@ -78,7 +78,7 @@ class Poser:
     def polish(self, name: str) -> Polish:
         return self._index.original(self._index.objects[name]).polish
 
-    def _generations(
+    def _batches_by_depth(
         self, posed: Mapping[Posable, Output], outcomes: Mapping[Posable, Outcome]
     ) -> Iterator[tuple[list[Posable], list[Posable]]]:
         """Yields batches of nodes, each with the nodes of earlier batches that it must be keyed against.
@@ -97,7 +97,7 @@ class Poser:
             carriers.update(dict.fromkeys(above if is_thinned else ()))
         return ((batches[depth][0], list(batches[depth][1])) for depth in sorted(batches))
 
-    def _settle(
+    def _rehearse_carriers(
         self, nodes: list[Posable], overlays: Mapping[str, list[Overlay]], carried: list[Output]
     ) -> None:
         """Has the given nodes follow their overlays, on all the frames on which they carry some outputs."""
@@ -122,7 +122,7 @@ class Poser:
         posed = []
         for node, target, overlays in zip(outputs, targets, pose_overlays(targets), strict=True):
             polish = self.polish(object_of(node))
-            overlays = [polished(overlay, polish, clock, target.rotation_mode) for overlay in overlays]
+            overlays = [add_polish(overlay, polish, clock, target.rotation_mode) for overlay in overlays]
             scale = 1.0 if target.parent is None else float(max_scale(target.parent).max())
             posed.append(Posed(overlays, outcomes[node], node, scale, self._growth(node, target.output)))
         if self._thins:
@@ -153,9 +153,8 @@ class Poser:
         bone = bone_of(node)
         clock = self._state.clock
         poses = self._poses
-        if not poses.actual.keys().isdisjoint(
-            outcome.outputs
-        ):  # A barrel goes along with its base's offsets.
+        # A barrel goes along with its base's offsets, so it is keyed against the base's plan.
+        if not poses.actual.keys().isdisjoint(outcome.outputs):
             poses = poses.as_planned(outcome.outputs)
         obj: Any = self._index.objects[name]
         has_parent = bone or obj.parent or name in self._index.holders
@@ -195,24 +194,24 @@ class Poser:
 
 def shot_overlays(
     outputs: Mapping[str, Output],
-    objects: Mapping[str, OriginalAnimation | None],
+    animations: Mapping[str, OriginalAnimation | None],
     state: SimState,
     thins: bool,
 ) -> dict[str, list[Overlay]]:
-    """Returns the overlays for the flights of shots. `objects` has any that an earlier bake made for each."""
+    """Returns the overlays for the flights of shots. `animations` are those of their earlier objects."""
     clock = state.clock
     outcomes = [state.shots.get(name) or state.outcomes[name] for name in outputs]
     targets = []
     for outcome, (name, output) in zip(outcomes, outputs.items(), strict=True):
-        mode = animation.obj.rotation_mode if (animation := objects[name]) else "QUATERNION"
+        mode = animation.obj.rotation_mode if (animation := animations[name]) else "QUATERNION"
         start = constant_keys(channels_of(outcome.actor.start_pose(state.view)[0], mode))
         targets.append(PoseTarget(keyable(output, clock), mode, start))
     posed = []
     for outcome, target, overlays in zip(outcomes, targets, pose_overlays(targets), strict=True):
         name = outcome.actor.name
-        polish = animation.polish if (animation := objects[name]) else Polish()
+        polish = animation.polish if (animation := animations[name]) else Polish()
         posed.append(
-            Posed([polished(keys, polish, clock, target.rotation_mode) for keys in overlays], outcome, name)
+            Posed([add_polish(keys, polish, clock, target.rotation_mode) for keys in overlays], outcome, name)
         )
     if thins:
         thin(posed, state)

@@ -48,7 +48,11 @@ class Splicer:
         transaction = self._transaction
         active = _push_down_mask(obj, active, overlays, animation.scene, transaction)
         in_strip = nla.wants_strip(obj, active) or bool(animation.layered_paths)
-        if active and animation.offsets and not (animation.is_layered or nla.wants_strip(obj, active)):
+        if (
+            active
+            and animation.additive_tracks
+            and not (animation.is_layered or nla.wants_strip(obj, active))
+        ):
             in_strip = in_strip and not active.animates(*(overlay.path for overlay in overlays))
         source = None if in_strip else active
         clip = self._new(obj, source.by_channel() if source else None, overlays, ledger, _rest)

@@ -18,6 +18,7 @@ from ...motion.run.state import SimState
 from ..animation.keys import CONSTANT
 from .overlay import Overlay
 
+_FALLING_SAG = 2.5e-3  # A jump sags nearly this far from the line between two frames, and is still smooth.
 _UNSEEN_REACH = 0.5  # The reach of an object with no surface. What hangs from it still shows how it turns.
 # The most that a body turns, in radians, for each unit by which the values of its rotation stray.
 _TURNS = {"rotation_euler": math.sqrt(2), "rotation_quaternion": 2.0, "rotation_axis_angle": math.sqrt(5)}
@@ -83,19 +84,14 @@ def _samples(
         share = 1 / item.scale if name == "location" else 1.0
         if name in _TURNS:
             share /= _TURNS[name] * _reach(outcome, item.node, state) * item.growth
-        polish = overlay.polish
-        knots = clock.from_key_time(polish.knots(overlay.path)).tolist() if polish and polish.offsets else []
-        yield (
-            row,
-            Samples(
-                overlay.frames[rows],
-                overlay.values[rows],
-                tolerance * share,
-                events,
-                knots + launches,
-                contacts,
-            ),
-        )
+        # A walker's contacts are tested on straight moves, which a curve must not bulge from.
+        is_stepped = outcome.actor.law.is_obstacle and name == "location" and item.node == outcome.actor.name
+        most_sag = max(outcome.actor.tolerance, _FALLING_SAG) * share if is_stepped else np.inf
+        knots = launches
+        if overlay.polish and overlay.polish.offsets:
+            knots = [*launches, *clock.from_key_time(overlay.polish.knots(overlay.path))]
+        track = overlay.frames[rows], overlay.values[rows]
+        yield row, Samples(*track, tolerance * share, events, knots, contacts, most_sag)
 
 
 def _reach(outcome: Outcome, node: Posable, state: SimState) -> float:

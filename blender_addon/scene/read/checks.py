@@ -16,6 +16,7 @@ from ...motion.finishing.result import SimResult
 from ...motion.node import object_of
 from ...motion.run.schedule import waits_for
 from ..animation import nla
+from ..animation.channels import POSE
 from ..animation.original import OriginalAnimation
 from ..records import record
 from ..survey.index import SceneIndex
@@ -46,7 +47,7 @@ def check_editable(obj: Any) -> None:
 def hazards(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
     """Yields warnings about whatever would keep a result's bake from playing as it was simulated."""
     for name in sorted(filter(result.tracks.__contains__, index.objects)):
-        paths = ("location", "rotation_") if LOCATION in result.outputs[name].values else ("rotation_",)
+        paths = POSE if LOCATION in result.outputs[name].values else ("rotation_",)
         obj = index.objects[name]
         yield from (Notice(name, cause) for cause in (*_rivals(index, obj), *_rival_keys(index, obj, paths)))
         if ANIMATED not in result.outputs[name].values and _is_free_body(index, obj):
@@ -133,5 +134,7 @@ def _rival_keys(index: SceneIndex, obj: Any, paths: tuple[str, ...]) -> Iterator
     ):
         yield Contested(Rival.ACTIVE_CLIP)
     yield from (
-        Contested(Rival.TRACK, track.name) for track in original.tracks_above if track not in original.offsets
+        Contested(Rival.TRACK, track.name)
+        for track in original.tracks_above
+        if track not in original.additive_tracks
     )

@@ -52,8 +52,8 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> N
         flown = [result.outcomes[shot.name] for shot in outcome.shots] or [outcome]
         if any(flight.get(Handover) for flight in flown):  # A bake fits the rigid body cache to the scene.
             found += index.scene.frame_start, index.scene.frame_end
-        if tolerance := flown[0].actor.tolerance + outcome.actor.tolerance:
-            found.append(tolerance)
+        if any(tolerances := [outcome.actor.tolerance, flown[0].actor.tolerance]):
+            found.append(tolerances)
         result.inputs[name] = found
         result.copied[name] = list(map(restarted, _restarting(index, result, (name, *fired))))
         if outcome.shots:

@@ -72,9 +72,9 @@ def review(index: SceneIndex, result: SimResult, shots: dict[str, OriginalAnimat
         result.polish.setdefault(owners.get(name) or index.hierarchy.root(name), []).append(
             animation.obj.name
         )
-        if name in result.lifespans and any(polish.lingering):
+        if name in result.lifespans and any(polish.lifespan_shift):
             appears, vanishes = result.lifespans[name]
-            early, late = map(result.clock.from_key_time, polish.lingering)
+            early, late = map(result.clock.from_key_time, polish.lifespan_shift)
             vanishes += late
             result.lifespans[name] = min(appears + early, vanishes), vanishes
         result.warn(

@@ -21,7 +21,7 @@ from ..animation import nla
 from ..animation.cycle import Cycle
 from ..records import plain
 from ..survey.index import SceneIndex
-from . import gravity, placement, route_curves, skins
+from . import gravity, placement, route_curves, skins, vanishing
 from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
 from .sampling import Sampler
 from .surfaces import Surfaces
@@ -137,6 +137,7 @@ class Reader:
             health=index.health,
             hull=lambda points: hull(points)[0],
             replay=replay,
+            vanishings=vanishing.take_out(index, wanted.nodes, rest),
         )
 
     def _reader_of(self, walks: Mapping[str, Output]) -> "Reader":

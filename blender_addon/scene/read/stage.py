@@ -170,7 +170,7 @@ def _strip_down(
     """
     original = index.original(obj)
     name = obj.name_full
-    for track in () if is_played else original.offsets:
+    for track in () if is_played else original.additive_tracks:
         transaction.set(
             copy.animation_data.nla_tracks[obj.animation_data.nla_tracks[:].index(track)], "mute", True
         )

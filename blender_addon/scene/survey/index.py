@@ -1,17 +1,18 @@
 """Indexes a scene: its objects, their hierarchy, which of them act, and which block."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress, filterfalse
 from typing import Any, cast
 
 import bpy
 
 from ...motion.core.hierarchy import Hierarchy
+from ...motion.errors import PlaybakeError
 from ...motion.node import Bone, Posable
 from ...motion.work import Work, paced
-from ..animation.channels import bone_path
-from ..animation.original import OriginalAnimation
+from ..animation.channels import POSE, bone_path
+from ..animation.original import Acting, OriginalAnimation
 from ..animation.timing import time_map
 from ..records import NO_KIND, SHOT_ROLE, ObjectRecord, check_format, is_generated, record
 from . import child_of, locks
@@ -82,8 +83,7 @@ class SceneIndex:
         bone_actors = {bone: names[0] for bone, names in self.turned_bones.items()}
         roots = frozenset([*self.settings, *self.ammo, *self.locked])
         self.hierarchy = Hierarchy(self._parents, roots, bone_actors, self._joints())
-        for name in self.locked:
-            self.frozen |= locks.belongings(name, self.objects, self.hierarchy)
+        self.frozen = locks.belongings(self.locked, self.objects, self.hierarchy)
 
     def _set_locked_aside(self) -> None:
         for name in locks.inseparable(set(self.locked), self.objects, self.settings):
@@ -95,7 +95,7 @@ class SceneIndex:
         """Notes what each behavior keys, such as the bones that turrets turn."""
         self.keyed = set(self.settings)
         for name, settings in self.settings.items():
-            posed = ("location", "rotation_") if settings.travels() else ("rotation_",)
+            posed = POSE if settings.travels() else ("rotation_",)
             for part in settings.turned_parts():
                 self._posed[part.name_full] = posed
             self._posed[name] = posed
@@ -235,15 +235,45 @@ class SceneIndex:
                 name in self._backdrop or name in self.frozen or (is_generated(obj) and not obj.rigid_body)
             )
             view_layer = None if plays else self.view_layer
-            self._original[name] = OriginalAnimation(obj, self.scene, view_layer, self._posed.get(name, ()))
+            has_timing = name in self.settings or name in self.rig_actors
+            role = Acting(self._posed.get(name, ()), has_timing, partial(self._led_slides, name))
+            self._original[name] = OriginalAnimation(obj, self.scene, view_layer, role)
         return self._original[name]
+
+    def _led_slides(self, name: str) -> set[float]:
+        """Returns the new slides of what leads an object with no start: its whole, or what destroys it."""
+        if name in self.settings or name in self.rig_actors:
+            return set()
+        leaders = {self.hierarchy.root(name), *self.original(self.objects[name]).ledger.partners}
+        return {
+            slide for leader in leaders & self.settings.keys() for slide in self._new_slides(leader, True)
+        }
+
+    def _new_slides(self, actor: str, with_shots: bool = False) -> set[float]:
+        shots = self.shots.get(actor, {}).values() if with_shots else ()
+        animations = (*self._timekeepers(actor), *map(self.shot, shots)) if actor in self.settings else ()
+        return {animation.touches.slide for animation in animations if animation.touches}
+
+    def _timekeepers(self, actor: str) -> list[OriginalAnimation]:
+        """Returns the animation whose slide is an actor's: its own, or that of the rig that it turns."""
+        settings = self.settings[actor]
+        posing = None if actor in self.keyed else settings.posing()
+        return (
+            [self.original(posing.rig if posing else self.objects[actor])]
+            if settings.shot_count() == 1
+            else []
+        )
+
+    def check_unlocked(self, obj: bpy.types.Object) -> None:
+        if obj.name_full in self.frozen:
+            whose = "its" if (settings := record(obj)) and settings.use_lock else "a partner's"
+            raise PlaybakeError(f"{obj.name} is locked: turn off {whose} Lock first")
 
     def start_frame(self, name: str) -> int:
         """Returns the frame on which an actor starts: its Start Frame, and as far as its bake was slid."""
         settings = self.settings.get(name) or record(self.objects[name])
         assert settings
-        is_single = name in self.settings and settings.travels() and settings.shot_count() == 1
-        slide = self.original(self.objects[name]).polish.slide if is_single else 0.0
+        slide = sum(kept.polish.slide for kept in self._timekeepers(name)) if name in self.settings else 0.0
         return settings.frame_start + round(self.time_map.from_key_time(slide))
 
     @cached_property
@@ -260,7 +290,9 @@ class SceneIndex:
     def shot(self, obj: bpy.types.Object) -> OriginalAnimation:
         """Returns what the user has done to the keys of a shot's object."""
         if obj not in self._shots:
-            self._shots[obj] = OriginalAnimation(obj, self.scene, self.view_layer, ("location", "rotation_"))
+            owner = cast(Any, obj).playbake.owner
+            role = Acting(POSE, True, partial(self._new_slides, owner.name_full if owner else ""))
+            self._shots[obj] = OriginalAnimation(obj, self.scene, self.view_layer, role)
         return self._shots[obj]
 
     def members(self, collection: bpy.types.Collection | None) -> frozenset[str]:

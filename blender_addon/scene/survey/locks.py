@@ -1,6 +1,8 @@
 """Finds what belongs to an object's bake, and so is locked or applied along with it."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ...motion.core.hierarchy import Hierarchy
@@ -29,9 +31,12 @@ def inseparable(names: set[str], objects: Mapping[str, Any], actors: Mapping[str
     Those are the guns on one rig, which share its action, and flights whose keys undo a parent's shrinking.
     """
 
+    on_rig: dict[Any, list[str]] = defaultdict(list)
+    for name in actors if names else ():
+        on_rig[_rig(objects[name])].append(name)
+
     def tied(name: str) -> Iterator[str]:
-        rig = _rig(objects[name])
-        yield from (other for other in actors if _rig(objects[other]) == rig)
+        yield from on_rig[_rig(objects[name])]
         for partner in actors.keys() & _ledger(objects[name]).partners:
             if "delta_scale" in _ledger(objects[partner]).paths:
                 yield partner
@@ -39,9 +44,19 @@ def inseparable(names: set[str], objects: Mapping[str, Any], actors: Mapping[str
     return reachable(names, tied)
 
 
-def belongings(name: str, objects: Mapping[str, Any], hierarchy: Hierarchy) -> set[str]:
-    """Returns an object, and the parts, rig, riders and victims with no behavior that its bake has keyed."""
-    obj = objects[name]
-    partners = (objects.keys() & _ledger(obj).partners) - hierarchy.roots
-    parts = hierarchy.all_parts([name, *partners]) | {_rig(obj).name_full}
-    return {name, *(part for part in objects.keys() & parts if is_baked(objects[part]))}
+def belongings(names: Collection[str], objects: Mapping[str, Any], hierarchy: Hierarchy) -> set[str]:
+    """Returns some objects, and the parts, rigs, riders and victims with no behavior that they have keyed.
+
+    A victim that others have a hand in destroying is left out.
+    """
+    partners = objects.keys() & {partner for name in names for partner in _ledger(objects[name]).partners}
+    others = hierarchy.roots.difference(names)
+    own = (name for name in partners - hierarchy.roots if others.isdisjoint(_ledger(objects[name]).partners))
+    parts = hierarchy.all_parts([*names, *own]) | {_rig(objects[name]).name_full for name in names}
+    return {*names, *(part for part in objects.keys() & parts if is_baked(objects[part]))}
+
+
+def has_vanishing(obj: Any) -> bool:
+    """Returns whether an object's bake has it vanish."""
+    entry = _ledger(obj).paths.get("hide_render")
+    return bool(entry and math.isfinite(entry["window"][1]))

@@ -14,9 +14,11 @@ from ..animation import channels, keys, ledger
 from ..animation.actions import play
 from ..animation.curves import digest
 from ..animation.edits import Edits
+from ..animation.ledger import Entry
 from ..animation.original import OriginalAnimation
 from ..animation.timing import time_map
-from ..animation.touches import differs
+from ..animation.touches import Touches, differs
+from ..animation.written import Written
 from ..keying.overlay import sampled_frames
 from ..read.stage import Stage, temporary_scene
 from ..transaction import Transaction
@@ -52,9 +54,9 @@ def _sampled_curves(animation: OriginalAnimation, scene: Any) -> Iterator[_Sampl
         entry = animation.ledger.paths.get(curve.data_path)
         if not entry or curve.array_index in entry["cut"] or curve.data_path in left_out:
             continue
-        if curve.data_path in animation.stacked or _has_samples(curve, entry["window"]):
+        if curve.data_path in animation.stacked or _has_samples(curve, entry):
             found.append((curve, entry))
-    touches = animation.touches if found else None
+    touches = Touches(animation.ledger, animation.bake) if found else None
     if not touches or touches.slide:
         return
     edited = Edits(animation.ledger, animation.bake, animation.source, {}, touches).channels
@@ -64,10 +66,15 @@ def _sampled_curves(animation: OriginalAnimation, scene: Any) -> Iterator[_Sampl
             yield _SampledCurve(animation, curve, sampled_frames((since, until), scene))
 
 
-def _has_samples(curve: Any, window: tuple[float, float]) -> bool:
-    """Returns whether a curve has more in its window than the one key that holds a still value."""
-    inside = (key for key in curve.keyframe_points[:3] if window[0] <= key.co.x <= window[1])
-    return len(list(inside)) > 1
+def _has_samples(curve: Any, entry: Entry) -> bool:
+    """Returns whether the bake put more in a curve's window than the one key that holds a still value."""
+    since, until = entry["window"]
+    if "written" not in entry:
+        return sum(since <= key.co.x <= until for key in curve.keyframe_points[:3]) > 1
+    # The user may have moved baked keys into the window, so the curve itself cannot tell.
+    frames = Written.of(entry).frames
+    earlier = entry["counts"][curve.array_index] - len(frames)
+    return earlier + np.count_nonzero((since <= frames) & (frames <= until)) > 1
 
 
 def _sample(targets: list[_SampledCurve], scene: Any) -> list[Array]:

@@ -8,12 +8,12 @@ from ..animation.actions import clip_of, play
 from ..generated.inventory import Inventory, disown
 from ..records import NO_KIND, is_generated, record
 from ..survey.index import SceneIndex
-from ..survey.locks import belongings
+from ..survey.locks import belongings, has_vanishing
 
 
 def apply(index: SceneIndex, actors: Collection[str]) -> None:
     """Applies the bakes of some actors, and takes their behaviors away. Nothing in this can fail."""
-    names = set().union(*(belongings(name, index.objects, index.hierarchy) for name in actors))
+    names = belongings(actors, index.objects, index.hierarchy)
     owners = {index.objects[name] for name in names}
     inventory = Inventory(index.scene)
     made = [block for identity, block in inventory.blocks.items() if identity.owner in owners]
@@ -31,15 +31,14 @@ def apply(index: SceneIndex, actors: Collection[str]) -> None:
 
 
 def _adopt(obj: Any) -> None:
-    """Takes from an object all that tells its animation from the user's."""
-    is_gone = False
+    """Removes the ledger and the Generated key types, so that a bake becomes ordinary animation."""
+    is_gone = has_vanishing(obj)
     for player in nla.players(obj.animation_data):
         curves = list(getattr(player, "fcurves", ()))
         if (clip := clip_of(player)) and (ledger.text(clip.action) or is_generated(clip.action)):
             if not clip.is_editable:
                 clip = clip._replace(action=player.action.copy())
                 play(player, clip)
-            is_gone |= clip.animates("scale")
             curves += clip.curves
             ledger.erase(clip.action)
         for curve in curves:

@@ -19,7 +19,7 @@ from ..animation.polish import Polish, pass_on_polish, store
 from ..generated.aspects import PINS
 from ..keying.overlay import Overlay, Window, constant_keys
 from ..keying.placing import channels_of
-from ..keying.polishing import polished
+from ..keying.polishing import add_polish
 from ..keying.posing import shot_overlays
 from ..keying.presence import HIDE_PATHS, VanishMode, presence_overlays
 from ..keying.riding import Riders
@@ -112,7 +112,9 @@ class ShotWriter:
             )
             if not is_part:
                 polish = earlier.polish if earlier else Polish()
-                overlays = flight + [polished(o, polish, clock) if o.path == "scale" else o for o in overlays]
+                overlays = flight + [
+                    add_polish(o, polish, clock) if o.path == "scale" else o for o in overlays
+                ]
             self.splicer.update(copy, inherited[part], overlays, Ledger(name, is_part=is_part))
 
     def _take_over(self, obj: Any, shot: AnyActor, earlier: OriginalAnimation | None) -> None:

@@ -95,12 +95,10 @@ class PLAYBAKE_OT_remove(Operator):
 
     def act(self, context: Any) -> None:
         objects = [obj for obj in selected(context) if acting(obj)]
+        index = simulation.index_scene(context.scene)
         for obj in objects:
             check_editable(obj)
-            if settings_of(obj).use_lock:
-                raise PlaybakeError(
-                    f"{obj.name} is locked: turn off Lock, or use Apply Bake to keep its keys"
-                )
+            index.check_unlocked(obj)
         if names := baking.clear(objects, scene=context.scene):
             self.report({"INFO"}, f"Cleared {wording.listed(names)}")
         for obj in objects:

@@ -111,6 +111,7 @@ class PLAYBAKE_OT_add_copies(OnActor):
                 "lower Stagger Frames or Count"
             )
         index = simulation.index_scene(context.scene)
+        index.check_unlocked(obj)
         moves = self._scatter(obj, index) if self.radius else []
         with Transaction() as transaction:
             parts = parts_of(index, obj.name_full)

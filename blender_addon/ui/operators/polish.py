@@ -41,11 +41,17 @@ class PLAYBAKE_OT_apply_bake(_OnSelected):
     bl_idname = "playbake.apply_bake"
     bl_label = "Apply Bake"
 
-    def work(self, context: Any, is_interactive: bool) -> Work[list[str]]:
+    def work(self, context: Any, is_interactive: bool) -> Work[tuple[list[str], list[str]]]:
         return keeping.applying(selected(context), context.scene)
 
-    def conclude(self, context: Any, result: list[str]) -> None:
-        self.report({"INFO"}, f"Applied the bake of {wording.listed(result)}")
+    def conclude(self, context: Any, result: tuple[list[str], list[str]]) -> None:
+        applied, revived = result
+        self.report({"INFO"}, f"Applied the bake of {wording.listed(applied)}")
+        if revived:
+            self.report(
+                {"WARNING"},
+                f"Applied keys deal no damage: lock or apply {wording.listed(revived)} as well",
+            )
 
 
 CLASSES = PLAYBAKE_OT_clear_polish, PLAYBAKE_OT_apply_bake

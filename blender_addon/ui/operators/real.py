@@ -44,6 +44,7 @@ class PLAYBAKE_OT_make_real(Operator):
         check_editable(model)
         check_limit("copies", model.playbake.shot_count(), model.name, "lower its Count")
         index = simulation.index_scene(scene)
+        index.check_unlocked(model)
         if turrets := index.ammo.get(model.name_full):
             raise PlaybakeError(f"{model.name} is the Ammo of {turrets[0]}, whose shots cannot be made real")
         result, _ = finish(simulation.run(index, [model.name_full], Reader()))

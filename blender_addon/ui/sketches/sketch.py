@@ -200,7 +200,7 @@ def _begin(
     sketch.cone = Cone(gaze, result.clock.frame(gaze.since)) if gaze else None
     if actor.law.travels:
         _trace(sketch, result.tracks[actor.name], result.clock.fps)
-    if actor.law.travels and actor.name in result.offset:
+    if actor.law.travels and actor.name in result.offset_nodes:
         sketch.lines[Ink.PLAN].append(segments(result.outputs[actor.name].values[LOCATION])[::2])
     sketch.lines[Ink.WAY] += map(segments, first.get(PlannedPaths) or ())
     for mark, time, point in first.get(Waypoints) or ():

@@ -33,7 +33,7 @@ def test_the_buttons_say_what_they_skip(call, capfd):
     assert "Skipped Stone, which is locked" in "".join(capfd.readouterr())
 
 
-@pytest.mark.parametrize("call", ["remove", "clear_polish"])
+@pytest.mark.parametrize("call", ["remove", "clear_polish", "add_copies"])
 def test_a_locked_object_refuses_what_would_change_its_keys(call):
     stone = baked(lob())
     lift(stone)
@@ -135,3 +135,49 @@ def test_applied_keys_can_lead_into_a_new_behavior():
     assert path(stone, range(1, 90)) == near(edited)
     playbake.clear()
     assert path(stone, range(1, 90)) == near(edited)
+
+
+@pytest.mark.parametrize("how", ["lock", "apply"])
+def test_a_victim_that_is_kept_is_no_target_once_it_has_gone(how, scene):
+    scene.frame_end = 110
+    floor()
+    man = person((5, 10, 0), speed=1, health=3)
+    behave(gun(ammo=box("Bolt", (0, 0, -9), 0.2)), target=man)
+    before = playbake.bake()
+    select(behave(man, use_lock=how == "lock"))
+    if how == "apply":
+        bpy.ops.playbake.apply_bake()
+    result = playbake.bake()
+    assert frames_of(result, "FIRE") == near(frames_of(before, "FIRE"))
+    assert frames_of(result, "HIT", "Base Shot 003") == near(frames_of(before, "HIT", "Base Shot 003"), 0.5)
+    assert not result.warnings
+
+
+def test_scenery_that_others_destroy_too_is_not_locked_along():
+    stone = lob()
+    wall = behave(stone.playbake.target, health=2)
+    missile = baked(rocket(at=(20, 15, 10), target=wall, hit_frame=90, damage=2))
+    stone.playbake.use_lock = True
+    baked(behave(missile, hit_frame=100))
+    assert not is_gone(wall, 95)
+    assert is_gone(wall, 102)
+
+
+def test_applying_names_a_victim_that_would_come_back_and_leaves_the_health_of_the_living(capfd):
+    floor()
+    man = person((0, 20, 0), speed=0, health=1)
+    select(
+        stone := key(
+            lob(target=man, health=5, on_hit="PASS", lifetime=99), "scale", {1: (1, 1, 1), 9: (2, 2, 2)}
+        )
+    )
+    bpy.ops.playbake.apply_bake()
+    assert "lock or apply Person" in "".join(capfd.readouterr())
+    assert stone.playbake.health == 5
+
+
+def test_a_locked_object_with_no_bake_cannot_be_applied():
+    select(stone := lob(use_lock=True))
+    with pytest.raises(RuntimeError, match="Stone is locked"):
+        bpy.ops.playbake.apply_bake()
+    assert stone.playbake.kind == "THROW"

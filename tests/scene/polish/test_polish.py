@@ -6,6 +6,9 @@ import pytest
 from polishing import *
 
 import playbake
+from playbake.scene.animation.actions import clips
+from playbake.scene.animation.curves import remove
+from playbake.scene.animation.nla import fit
 from support import *
 
 FRAMES = np.arange(1, 110)
@@ -209,13 +212,15 @@ def test_a_slide_takes_along_the_trail_the_effect_and_the_damage(tolerance, by_h
     assert is_gone(bpy.data.objects["Stone Effect 001"], 85)
 
 
-def test_a_vanishing_that_is_put_off_follows_the_hit():
+@pytest.mark.parametrize("by", [6, -6])
+def test_a_vanishing_that_is_moved_follows_the_hit(by):
     stone = baked(lob(on_hit="VANISH"))
     for index in range(3):
-        move(curve_of(stone, "scale", index).keyframe_points[-1], 6)
+        for point in curve_of(stone, "scale", index).keyframe_points:
+            move(point, by)
     baked(behave(stone, hit_frame=70))
-    assert not is_gone(stone, 76)
-    assert is_gone(stone, 77)
+    assert not is_gone(stone, 70 + by)
+    assert is_gone(stone, 71 + by)
 
 
 @TOLERANCES
@@ -454,3 +459,117 @@ def test_exports_match(kind, tmp_path):
         bpy.ops.wm.read_homefile(use_empty=True)
         bpy.ops.wm.alembic_import(filepath=file, as_background_job=False)
     assert path(bpy.data.objects["Stone"], range(20, 81)) == near(played)
+
+
+def test_a_layer_on_one_axis_leaves_the_others_alone():
+    body = ball((4, 5, 0))
+    action = layer(body, "location", LIFT, blend_type="ADD").action
+    for index in 0, 1:
+        remove(clips(action)[0], ("location", index))
+    assert where(baked(body), 1) == near((4, 5, 0))
+    playbake.clear()
+    assert where(body, 1) == near((4, 5, 0))
+
+
+def lob_at_mortal_wall(tolerance):
+    lob(tolerance, on_hit="VANISH").playbake.target.playbake.health = 1
+
+
+def salvo_at_mortal_ship(tolerance):
+    ship = behave(box("Ship", (0, 40, 5), 4), health=3)
+    rocket(target=ship, hit_frame=60, count=3, spread=1, key_tolerance=tolerance)
+
+
+def firing_gun(tolerance):
+    base = gun(ammo=box("Bolt", (0, 0, -9), 0.2), key_tolerance=tolerance, hide_before_start=True)
+    base.playbake.target.playbake.health = 2
+
+
+def gun_on_bones(tolerance):
+    jet = drift(box("Jet", (-15, 20, 8)), (8, 0, 1))
+    rigged_gun(warship(), target=jet, ammo=box("Bolt", (0, 0, -9), 0.2), key_tolerance=tolerance)
+
+
+@TOLERANCES
+@pytest.mark.parametrize(
+    "build",
+    [lob_at_mortal_wall, salvo_at_mortal_ship, firing_gun, gun_on_bones, lambda t: car(key_tolerance=t)],
+)
+def test_a_slide_of_everything_counts_once_and_a_slide_back_leaves_nothing(build, tolerance, scene):
+    build(tolerance)
+    scene.frame_end = 100
+    before = playbake.bake()
+    objects = [obj for obj in scene.objects if obj.animation_data and "Shot" not in obj.name]
+    frames = np.arange(3, 90, 4)
+    poses = [matrices(obj, frames) for obj in objects]
+    for by, total in (7, 7), (-7, 0):
+        for action in {
+            curve.id_data for obj in scene.objects if obj.animation_data for curve in all_curves(obj)
+        }:
+            for point in (point for curve in action_curves(action) for point in curve.keyframe_points):
+                move(point, by)
+        for strip in (s for obj in objects for track in obj.animation_data.nla_tracks for s in track.strips):
+            fit(strip, (strip.action_frame_start + by, strip.action_frame_end + by), strip.frame_start + by)
+        go(1)
+        result = playbake.bake()
+        assert not result.warnings
+        for obj, pose in zip(objects, poses, strict=True):
+            assert matrices(obj, frames + total) == near(pose, 5e-3), obj.name
+        assert frames_of(result, "HIT")[:2] == near(frames_of(before, "HIT")[:2] + total, 0.05)
+    assert not any(obj.playbake.polish for obj in scene.objects)
+
+
+def test_one_shot_of_a_turret_can_be_slid(scene):
+    scene.frame_end = 80
+    base = gun(ammo=box("Bolt", (0, 0, -9), 0.2))
+    baked(behave(base, target=box("Crate", (0, 20, 2), 3)))
+    slide(shot := bpy.data.objects["Base Shot 002"], 9)
+    edited = matrices(shot, range(1, 80))
+    assert strays(baked(shot), edited, range(1, 80)) < 2e-3
+
+
+@TOLERANCES
+def test_a_key_that_is_inserted_on_a_baked_rig_is_polish(tolerance, scene):
+    scene.frame_end = 80
+    floor()
+    man = baked(strider(key_tolerance=tolerance))
+    wanted = path(man, [1, 40, 80]) + np.array([(0, 0, 0), (0, 0, 1), (0, 0, 0)])
+    go(40)
+    man.location.z += 1
+    man.keyframe_insert("location")
+    for _ in range(2):
+        go(1)
+        assert not playbake.bake().warnings
+        assert path(man, [1, 40, 80]) == near(wanted)
+    playbake.clear()
+    assert where(man, 40) == near(wanted[0])
+
+
+def test_muted_offsets_are_not_played_and_not_lost():
+    stone = baked(lob())
+    lift(stone, index=0)
+    action_curves(baked(stone).playbake.polish)[0].mute = True
+    assert where(baked(stone), 40)[0] == near(0)
+    lift(stone)
+    assert [curve.mute for curve in action_curves(baked(stone).playbake.polish)] == [True, False]
+
+
+def test_a_turn_in_a_new_mode_sets_aside_that_of_the_old_one():
+    stone = baked(lob())
+    lift(stone, "rotation_euler")
+    baked(stone).rotation_mode = "ZXY"
+    lift(baked(stone), "rotation_euler", since=60, until=70)
+    edited = matrices(stone, FRAMES)
+    assert strays(baked(stone), edited, FRAMES) < 1e-3
+    assert bpy.data.actions["Stone Polish Unplayed"].use_fake_user
+
+
+def test_the_polish_of_a_victim_can_be_cleared():
+    lob_at_mortal_wall(0)
+    wall = baked(bpy.data.objects["Wall"])
+    for index in range(3):
+        move(curve_of(wall, "scale", index).keyframe_points[-1], 6)
+    assert not is_gone(baked(wall), 84)
+    select(wall)
+    bpy.ops.playbake.clear_polish()
+    assert is_gone(baked(wall), 84)
