@@ -43,9 +43,11 @@ def prepare(
     graph = Graph(index.hierarchy, {name: law_of(index, name) for name in index.kinds}, bool(index.health))
     actors = yield from _gather(graph, builder, names)
     _check_size(index, actors, clock)
-    clock = _extended(
-        replace(clock, first=min(clock.first, *(index.start_frame(a.name) - 1 for a in actors))), actors
-    )
+    edited = yield from offsets.edited_shots(index, actors, reader)
+    delays = {shot: round(clock.from_key_time(kept.polish.slide)) for shot, kept in edited.items()}
+    # An actor or a shot may have been slid to before every Start Frame.
+    earliest = min(index.start_frame(actor.name) for actor in actors) + min([0, *delays.values()])
+    clock = _extended(replace(clock, first=min(clock.first, earliest - 1)), actors)
 
     watched = builder.references.watched
     shots = [shot for actor in actors for shot in actor.needs.projectiles]
@@ -83,8 +85,7 @@ def prepare(
     looked_at = {object_of(node) for node in (*aimed, *launchers)} - index.health.keys()
     looked_at |= {object_of(node) for actor in (*actors, *shots) for node in actor.goals()}
     scene = yield from reader.read(index, clock, wanted)
-    edited = yield from offsets.edited_shots(index, actors, reader)
-    delays = {shot: clock.from_key_time(animation.polish.slide) for shot, animation in edited.items()}
+    reader.watch_shots(index, [actor.name for actor in actors if actor.needs.projectiles])
     playback = Playback(index, reader, cycles, surfaces, looked_at, edited)
     return SimState(replace(scene, shot_delays=delays), actors, graph, playback), playback
 

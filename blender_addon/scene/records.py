@@ -35,6 +35,7 @@ class ActionRecord(bpy.types.PropertyGroup):
     """The record on a bake's action or a polish, which goes along when that is duplicated or appended."""
 
     ledger: StringProperty(description="The bake's ledger, as JSON")
+    written: StringProperty(description="The keys as they were baked, which are too long to parse as JSON")
     source: PointerProperty(type=bpy.types.Action, description="The user's action, which is set aside")
     is_generated: BoolProperty(description="Whether a bake made the action for an NLA strip")
     slide: FloatProperty(description="The frames by which a polish delays the whole motion")

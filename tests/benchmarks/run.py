@@ -97,14 +97,16 @@ def bakes():
 
 
 def thinned():
-    sizes = []
-    for fill in stages.timed, stages.timed_with_tolerance:
+    fills, sizes = (stages.timed, stages.timed_with_tolerance), []
+    for fill in fills:
         baking(fill, extra=lambda ground: bpy.data.objects.remove(ground))()
         with tempfile.TemporaryDirectory() as folder:
             bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/baked.blend", compress=False)
             sizes.append(os.path.getsize(f"{folder}/baked.blend") / 1e6)
-    time_ = bake(stages.timed_with_tolerance)
-    row(f"{COUNT:,} timed missiles with a Key Tolerance", time_, bake(stages.timed), "with none")
+    # The two take turns, so that a slow spell of the machine hits both.
+    turns = [[seconds(baking(fill)) for fill in fills] for _ in range(2 * REPEATS)]
+    dense, time_ = np.min(turns, axis=0)
+    row(f"{COUNT:,} timed missiles with a Key Tolerance", time_, dense, "with none")
     row("the same", time_, floor(), "the floor")
     print(f"| their file | {sizes[1]:.1f} MB | {sizes[1] / sizes[0]:.2f}× with none |")
 

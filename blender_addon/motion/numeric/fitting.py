@@ -99,10 +99,13 @@ class _Table:
         self._steps = np.where(self._is_last, 1.0, np.diff(self._frames, append=0))
         self._is_corner = self._is_last | np.roll(self._is_last, 1)
         self._is_corner[self._nearest("corners")] = True
-        bends = self._bends()
-        self._find_corners(bends)
-        self._sags = self._sags_of(bends)
+        self._bends = self._second_derivatives()
+        self._find_corners(self._bends)
+        self._is_sharp = self._is_corner
         self._keep_contacts()
+        self._is_sharp = (
+            self._is_corner.copy()
+        )  # Slopes that are freed later do not change the track's shape.
         self._is_key = self._is_corner.copy()
         self._is_key[self._nearest("knots")] = True
         # The slopes that each span would like at its two ends, in the column of its first sample.
@@ -121,7 +124,7 @@ class _Table:
     def _nearest(self, field: str) -> Array:
         return np.rint(self._places(field)).astype(int)
 
-    def _bends(self) -> Array:
+    def _second_derivatives(self) -> Array:
         """Returns the second derivative at each sample, or zero at a known corner."""
         slopes = np.diff(self._values, append=self._values[:, -1:]) / self._steps
         widths = (self._steps + np.roll(self._steps, 1)) / 2
@@ -136,28 +139,30 @@ class _Table:
         is_sharp = surprise * self._steps * np.roll(self._steps, 1) > 2 * self._tolerance
         self._is_corner |= is_sharp & (surprise > _size(bends) / 2)
 
-    def _sags_of(self, bends: Array) -> Array:
-        """Returns how far the track is from the line between each sample and the next, halfway.
+    def _sags(self, columns: Array) -> Array:
+        """Returns how far the track is from the line between each given sample and the next, halfway.
 
         That goes by the bends at both ends. A corner has none, so nothing overshoots at a stop.
         """
-        ends_sharply = np.roll(self._is_corner, -1)
-        following = np.roll(bends, -1, axis=1)
-        first = np.where(self._is_corner, following, bends)
+        starts_sharply = self._is_sharp[columns]
+        ends_sharply = self._is_sharp[columns + 1]
+        following = self._bends[:, columns + 1]
+        first = np.where(starts_sharply, following, self._bends[:, columns])
         second = np.where(ends_sharply, first, following)
-        scale = np.where(self._is_corner & ends_sharply, 0, -(self._steps**2) / 8)
+        scale = np.where(starts_sharply & ends_sharply, 0, -(self._steps[columns] ** 2) / 8)
         return (first + second) / 2 * scale
 
     def _keep_contacts(self) -> None:
         """Makes an interval straight if it would sag too far, or away from a contact."""
         columns, fractions = np.divmod(self._places("contacts"), 1)
-        columns = columns.astype(int)
-        sags = _size(self._sags[:, columns]) * 4 * fractions * (1 - fractions)
+        is_between = fractions > 0
+        columns = columns[is_between].astype(int)
+        sags = _size(self._sags(columns)) * (4 * fractions * (1 - fractions))[is_between]
         most = np.repeat([track.most_sag for track in self._tracks], np.diff(self._bounds))
-        too_bent = np.flatnonzero(_size(self._sags) > most) if most.min() < np.inf else columns[:0]
+        limited = np.flatnonzero((most < np.inf) & ~self._is_last)
+        too_bent = limited[_size(self._sags(limited)) > most[limited]]
         columns = np.append(columns[sags > self._tolerance[columns] / 2], too_bent)
         self._is_corner[columns] = self._is_corner[columns + 1] = True
-        self._sags[:, columns] = 0
 
     def fit(self) -> list[Bezier]:
         is_new = self._is_key.copy()  # Whether the span from a key on has to be fitted.
@@ -190,9 +195,8 @@ class _Table:
         halfway = np.flatnonzero(numbers & shifts)
         before = columns[halfway]
         frames[halfway] += self._steps[before] / 2
-        values[:, halfway] = (self._values[:, before] + self._values[:, before + 1]) / 2 + self._sags[
-            :, before
-        ]
+        middles = (self._values[:, before] + self._values[:, before + 1]) / 2
+        values[:, halfway] = middles + self._sags(before)
 
         lengths = self._frames[last] - self._frames[first]
         chords = (self._values[:, last] - self._values[:, first]) / lengths

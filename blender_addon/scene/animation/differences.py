@@ -72,6 +72,8 @@ def _absorb_keys(polish: Polish, path: str, touches: Touches, ledger: Ledger) ->
     intact = (keys.shifted(written.channel(index), touches.slide) for index in range(written.width))
     channels = [touches.changed.get((path, index)) or Touch(run, run) for index, run in enumerate(intact)]
     start, end = channels[0].before["co"][[0, -1], 0].tolist()
+    if "end" in ledger.paths[path]:
+        end = ledger.paths[path]["end"] + touches.slide
     frames = _frames(polish, path, channels, start)
     with Transaction(trial=True) as transaction:
         evaluate = curves.evaluator(transaction)

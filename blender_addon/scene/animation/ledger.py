@@ -7,7 +7,7 @@ The ledger is saved as JSON, so the fields here are part of the file format.
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 import bpy
 import numpy as np
@@ -39,6 +39,8 @@ class Entry(TypedDict):
     """The keys as they were baked, for a property whose edits are polish. See `written.py`."""
     lift: NotRequired[list[float]]
     """The part of `launch` that is polish."""
+    end: NotRequired[float]
+    """The key time at which the motion stops, if polish has added keys after that."""
     shaping: NotRequired[list[int]]
     """A digest of the modifiers and extrapolation that the polish gave each curve."""
 
@@ -149,12 +151,18 @@ def load(action: bpy.types.Action, owner: str) -> Ledger:
     check_format(owner, fields["format"])
     rows = fields.get("agreements") or ()
     fields["agreements"] = {(path, index): MergeBase(*rest) for path, index, *rest in rows}
+    tables = cast(Any, action).playbake.written.split(",")
+    for entry in (entry for entry in fields["paths"].values() if "written" in entry):
+        entry["written"] = tables[entry["written"]]
     return Ledger(**fields)
 
 
 def store(action: Any, ledger: Ledger, source: bpy.types.Action | None) -> None:
     rows = [[*channel, *base] for channel, base in ledger.agreements.items()]
-    fields = vars(ledger) | {"format": FORMAT, "agreements": rows}
+    tables = {path: entry["written"] for path, entry in ledger.paths.items() if "written" in entry}
+    numbered = {path: {**ledger.paths[path], "written": number} for number, path in enumerate(tables)}
+    fields = vars(ledger) | {"format": FORMAT, "agreements": rows, "paths": {**ledger.paths, **numbered}}
+    action.playbake.written = ",".join(tables.values())
     action.playbake.ledger = json.dumps(fields)
     action.playbake.source = source
 

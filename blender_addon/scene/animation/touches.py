@@ -73,6 +73,8 @@ class Touches:
     @cached_property
     def slide(self) -> float:
         """The key time by which the whole baked pose, or else the vanishing, has been moved later."""
+        if not self._edited:
+            return 0.0
         posed = [channel for channel in self.curves if self._ledger.paths[channel[0]]["launch"]]
         moves = [channel for channel in posed if channel[0] == "location"]
         slide, *others = set(map(self._slide_of, moves or posed or self.curves)) or [0.0]

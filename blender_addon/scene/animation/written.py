@@ -52,23 +52,31 @@ class Written(NamedTuple):
     def is_intact(self, curve: Any) -> bool:
         """Returns whether a curve still ends in these keys. It reads no more of the curve than it must."""
         points = curve.keyframe_points
+        total = len(points)
         count = len(self.table)
-        if len(points) < count:
+        if total < count:
             return False
 
-        def tail(name: str, kind: str, width: int) -> Array:
-            values = np.empty(len(points) * width, kind)
+        def tail(name: str) -> Array:
+            values = np.empty(2 * total, "<f4")
             points.foreach_get(name, values)
-            return values[-count * width :].reshape(count, width)
+            return values[-2 * count :]
 
-        if tail("co", "<f4", 2).tobytes() != self.table[:, (0, 1 + curve.array_index)].tobytes():
+        places = tail("co")
+        if places[::2].tobytes() != self.frames.tobytes():
             return False
-        if tail("interpolation", "u1", 1).tobytes()[:-1] != bytes([self.interpolation]) * (count - 1):
+        if places[1::2].tobytes() != self.table[:, 1 + curve.array_index].tobytes():
+            return False
+        interpolations = bytearray(total)
+        points.foreach_get("interpolation", interpolations)
+        if interpolations.count(self.interpolation, -count, -1) != count - 1:
             return False
         if self.interpolation != keys.BEZIER:
             return True
         _, before, after = keys.control_frames(self.frames)
         _, left, right = self.table[:, 1 + curve.array_index :: self.width].T
-        handles = np.array([tail("handle_left", "<f4", 2)[1:].T, tail("handle_right", "<f4", 2)[:-1].T])
+        handles = (
+            np.array([tail("handle_left")[2:], tail("handle_right")[:-2]]).reshape(2, -1, 2).swapaxes(1, 2)
+        )
         wanted = np.array([[before[1:], left[1:]], [after[:-1], right[:-1]]])
         return bool((np.abs(handles - wanted) <= _HANDLE_ERROR * (1 + np.abs(wanted))).all())

@@ -50,6 +50,8 @@ def lay(overlay: Overlay, rest: list[float] | None, originals: Mapping[Channel, 
     entry["written"] = _record(overlay)
     if overlay.lift is not None:
         entry["lift"] = overlay.lift.tolist()
+    if overlay.end is not None:
+        entry["end"] = overlay.end
     shaping = [overlay.polish.shaping.get((overlay.path, index)) for index in range(width)]
     if not any(shaping):
         return entry, write

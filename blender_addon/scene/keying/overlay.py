@@ -38,6 +38,8 @@ class Overlay(NamedTuple):
     """The object's polish, which `values` include. With `None`, edits to these keys are no polish."""
     lift: Array | None = None
     """The offset on the first baked row."""
+    end: float | None = None
+    """The key time at which the motion stops, if polish adds keys after that."""
 
     @property
     def baked_rows(self) -> slice:

@@ -35,6 +35,7 @@ def add_polish(overlay: Overlay, polish: Polish, clock: TimeMap, mode: str = "")
         frames=np.append(overlay.frames[: rows.start], frames),
         values=np.concatenate([overlay.values[: rows.start], moved]),
         polish=polish,
+        end=float(end) if frames[-1] > baked[-1] and path != "scale" else None,
         lift=lift if lift.any() else None,
     )
 

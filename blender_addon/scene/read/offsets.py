@@ -15,7 +15,7 @@ from ...motion.finishing.result import SimResult
 from ...motion.node import Posable, bone_of, object_of
 from ...motion.tolerances import SPECK
 from ...motion.work import Work
-from ..animation import channels
+from ..animation import channels, nla
 from ..animation.original import OriginalAnimation
 from ..animation.polish import Polish
 from ..records import is_generated
@@ -33,7 +33,7 @@ def has_offsets(animation: OriginalAnimation, bone: str | None = None) -> bool:
     obj = animation.obj
     if is_generated(obj):  # A shot is keyed as if it had no delta transform.
         deltas = *obj.delta_location, *obj.delta_rotation_euler, *obj.delta_rotation_quaternion[1:]
-        return any(deltas) or animation.animates(*_DELTAS)
+        return any(deltas) or any(clip.animates(*_DELTAS) for clip in nla.played_clips(obj.animation_data))
     return not bone and animation.animates(*_DELTAS)
 
 
@@ -45,7 +45,6 @@ def edited_shots(
     for owner in (actor.name for actor in actors if actor.needs.projectiles):
         for number, obj in index.shots.get(owner, {}).items():
             if obj.name_full not in reader.plain_shots:
-                reader.watch_shot(obj, owner)
                 animation = index.shot(obj)
                 if animation.polish or has_offsets(animation):
                     found[owner, number] = animation

@@ -169,11 +169,13 @@ class Reader:
         """Reads with a sampler that adds animation, and keeps nothing of what it reads."""
         return (yield from Reader(self._mesh_cache)._read(sampler, nodes, surfaces))
 
-    def watch_shot(self, obj: Any, owner: str) -> None:
-        """Notes in `users` that an edit to a shot's object or its actions bears on its owner."""
-        actions = (player.action for player in nla.players(obj.animation_data))
-        for block in filter(None, (obj, obj.playbake.polish, *actions)) if self._is_kept else ():
-            self.users[block.session_uid] |= {owner, obj.name_full}
+    def watch_shots(self, index: SceneIndex, owners: Iterable[str]) -> None:
+        """Notes in `users` that an edit to a shot's object or to its actions bears on its owner."""
+        for owner in owners if self._is_kept else ():
+            for obj in index.shots.get(owner, {}).values():
+                actions = (player.action for player in nla.players(obj.animation_data))
+                for block in filter(None, (obj, obj.playbake.polish, *actions)):
+                    self.users[block.session_uid] |= {owner, obj.name_full}
 
     def _watch(self, sampler: Sampler, name: str) -> None:
         """Notes in `users` every data-block that moves or shapes an object."""

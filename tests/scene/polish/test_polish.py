@@ -276,17 +276,25 @@ def test_a_rig_whose_strip_is_lifted_and_slid_takes_its_clip_along(scene):
 
 
 @TOLERANCES
-@pytest.mark.parametrize("edit", ["lift", "noise", "slide"])
+@pytest.mark.parametrize("edit", ["lift", "noise", "slide", "slide back"])
 def test_a_single_shot_keeps_its_polish_through_a_clear_and_when_made_real(edit, tolerance, scene):
     scene.frame_end = 90
     target = box("Ship", (0, 40, 5), 4)
     model = baked(
-        rocket(target=target, hit_frame=70, count=3, spread=1, trail_time=1, key_tolerance=tolerance)
+        rocket(
+            target=target,
+            frame_start=9,
+            hit_frame=70,
+            count=3,
+            spread=1,
+            trail_time=1,
+            key_tolerance=tolerance,
+        )
     )
     shot, other = (bpy.data.objects[f"Rocket Shot 00{number}"] for number in (2, 3))
     select(model)
     assert forecast().current_bakes == {"Rocket"}
-    frames = range(12, 70)
+    frames = range(20, 63)
     untouched = path(other, frames)
     EDITS[edit](shot)
     touch(shot)
@@ -573,3 +581,27 @@ def test_the_polish_of_a_victim_can_be_cleared():
     select(wall)
     bpy.ops.playbake.clear_polish()
     assert is_gone(baked(wall), 84)
+
+
+@TOLERANCES
+def test_any_run_of_edits_plays_the_same_after_each_bake(tolerance, random):
+    stone = baked(lob(tolerance, spin=random.uniform(-1, 1, 3), on_hit=random.choice(["STICK", "VANISH"])))
+    for _ in range(6):
+        for _ in range(random.integers(1, 4)):
+            curve = curve_of(stone, random.choice(["location", "rotation_euler"]), random.integers(3))
+            points, frame = curve.keyframe_points, int(random.integers(35, 100))
+            match random.integers(4):
+                case 0:
+                    points.insert(frame, curve.evaluate(frame) + random.normal() / 2)
+                case 1:
+                    move(points[int(random.integers(1, len(points)))], value=random.normal() / 2)
+                case 2 if len(points) > 3:
+                    points.remove(points[int(random.integers(1, len(points) - 1))])
+                case 3:
+                    slide(stone, int(random.integers(-2, 3)))
+            curve.update()
+        touch(stone)
+        edited = matrices(stone, FRAMES)
+        if random.random() < 0.3:
+            playbake.clear()
+        assert strays(baked(stone), edited, FRAMES) < 2.5e-3
