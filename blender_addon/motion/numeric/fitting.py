@@ -19,7 +19,7 @@ _SHORT = 4  # A span of fewer intervals could swing between its samples, so it i
 _MOST_PARTS = 3  # The most spans that one is cut into at a time. More would waste keys on its calm end.
 _RIDGE = 1e-9  # A weight that picks the parabola where the samples allow many cubics.
 _SWING = 0.25  # The most that a cubic moves, as a share of its span, when both its slopes change by 1.
-_SAMPLES_AT_ONCE = 30_000  # Few enough to stay in the processor's cache.
+_SAMPLES_AT_ONCE = 80_000  # The most samples in one table. More would be no quicker, and take more memory.
 
 
 class Samples(NamedTuple):
@@ -92,7 +92,7 @@ class _Table:
         counts = [len(track.frames) for track in tracks]
         self._bounds = np.cumsum([0, *counts])
         self._frames = np.concatenate([track.frames for track in tracks])
-        self._values = np.ascontiguousarray(np.concatenate([track.values for track in tracks]).T)
+        self._values = np.concatenate([track.values for track in tracks]).T.copy()
         self._tolerance = np.repeat([track.tolerance * _SAFETY for track in tracks], counts)
         self._is_last = np.zeros(len(self._frames), bool)
         self._is_last[self._bounds[1:] - 1] = True
@@ -126,9 +126,12 @@ class _Table:
 
     def _second_derivatives(self) -> Array:
         """Returns the second derivative at each sample, or zero at a known corner."""
-        slopes = np.diff(self._values, append=self._values[:, -1:]) / self._steps
-        widths = (self._steps + np.roll(self._steps, 1)) / 2
-        return np.diff(slopes, prepend=slopes[:, :1]) * np.where(self._is_corner, 0, 1 / widths)
+        slopes = np.diff(self._values)
+        slopes /= self._steps[:-1]
+        bends = np.zeros_like(self._values)
+        np.subtract(slopes[:, 1:], slopes[:, :-1], out=bends[:, 1:-1])
+        bends *= np.where(self._is_corner, 0, 2 / (self._steps + np.roll(self._steps, 1)))
+        return bends
 
     def _find_corners(self, bends: Array) -> None:
         """Marks a sample as a corner if its second derivative cannot be extrapolated from either side."""

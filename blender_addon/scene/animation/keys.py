@@ -83,37 +83,32 @@ def fill(curves: list[Any], frames: Array, values: Array, interpolation: int) ->
 
 
 def fill_curved(curves: list[Any], bezier: Bezier) -> None:
-    """Does as `fill` for Bézier keys."""
+    """Does as `fill` for Bézier keys. A curve that is not empty must have the same corners too."""
     count = len(bezier.frames)
-    points = np.empty((len(curves), 3, count, 2), np.float32)
-    points[..., 0] = control_frames(bezier.frames)
-    points[:, 0, :, 1] = bezier.values.T
-    points[:, 1, :, 1] = bezier.left.T
-    points[:, 2, :, 1] = bezier.right.T
-    kinds = bytes([FREE if is_corner else ALIGNED for is_corner in bezier.is_corner.tolist()])
+    points = np.empty((2, count, 3, len(curves)), np.float32, order="F")
+    points[0] = control_frames(bezier.frames).T[..., None]
+    points[1, :, 0], points[1, :, 1], points[1, :, 2] = bezier[1:4]
+    rows = iter(points.T.reshape(-1, 2 * count))
     empty = not curves[0].keyframe_points
-    for curve, (places, lefts, rights) in zip(curves, points.reshape(len(curves), 3, -1), strict=True):
+    for curve in curves:
         keys = curve.keyframe_points
         if empty:
+            kinds = np.where(bezier.is_corner, FREE, ALIGNED).astype(np.uint8)
             keys.add(count)
             keys.foreach_set("interpolation", bytes([BEZIER]) * count)
             keys.foreach_set("type", bytes([GENERATED]) * count)
-        keys.foreach_set("handle_left_type", kinds)
-        keys.foreach_set("handle_right_type", kinds)
-        keys.foreach_set("co", places)
-        keys.foreach_set("handle_left", lefts)
-        keys.foreach_set("handle_right", rights)
+            keys.foreach_set("handle_left_type", kinds)
+            keys.foreach_set("handle_right_type", kinds)
+        for name in POINTS:
+            keys.foreach_set(name, next(rows))
 
 
 def control_frames(frames: Array) -> Array:
     """Returns the frames of keys, of their left handles and of their right ones, as three rows."""
-    controls = frames[None].repeat(3, axis=0)
-    thirds = (frames[1:] - frames[:-1]) / 3
-    controls[1, 1:] -= thirds
-    controls[2, :-1] += thirds
-    controls[1, 0] -= 1  # The two outer handles shape nothing, and only have to be long enough to grab.
-    controls[2, -1] += 1
-    return controls
+    # The two outer handles shape nothing, and only have to be long enough to grab.
+    reaches = np.ones(len(frames) + 1)
+    reaches[1:-1] = (frames[1:] - frames[:-1]) / 3
+    return np.array([frames, frames - reaches[:-1], frames + reaches[1:]])
 
 
 def curved(bezier: Bezier, column: int) -> Array:

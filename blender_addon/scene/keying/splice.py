@@ -169,7 +169,7 @@ def _is_plain(overlay: Overlay) -> bool:
 
 def _layout(overlay: Overlay) -> Hashable:
     if overlay.bezier:
-        return overlay.path, len(overlay.bezier.frames), overlay.user_rows.stop, keys.BEZIER
+        return overlay.path, overlay.bezier.is_corner.tobytes(), overlay.user_rows.stop, keys.BEZIER
     return overlay.path, len(overlay.frames), overlay.is_uniform
 
 
