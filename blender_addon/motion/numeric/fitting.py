@@ -18,6 +18,7 @@ _SAFETY = 0.9  # The share of the tolerance that the samples may use. The curve 
 _SHORT = 4  # A span of fewer intervals could swing between its samples, so it is checked halfway too.
 _MOST_PARTS = 3  # The most spans that one is cut into at a time. More would waste keys on its calm end.
 _RIDGE = 1e-9  # A weight that picks the parabola where the samples allow many cubics.
+_DIGITS = 9  # The decimals of a value that count. A still channel has only rounding noise beyond those.
 _SWING = 0.25  # The most that a cubic moves, as a share of its span, when both its slopes change by 1.
 _SAMPLES_AT_ONCE = 80_000  # The most samples in one table. More would be no quicker, and take more memory.
 
@@ -92,7 +93,7 @@ class _Table:
         counts = [len(track.frames) for track in tracks]
         self._bounds = np.cumsum([0, *counts])
         self._frames = np.concatenate([track.frames for track in tracks])
-        self._values = np.concatenate([track.values for track in tracks]).T.copy()
+        self._values = np.concatenate([track.values for track in tracks]).T.copy().round(_DIGITS)
         self._tolerance = np.repeat([track.tolerance * _SAFETY for track in tracks], counts)
         self._is_last = np.zeros(len(self._frames), bool)
         self._is_last[self._bounds[1:] - 1] = True
