@@ -32,10 +32,10 @@ class Edits:
         bake: Clip,
         source: Clip | None,
         launches: Mapping[Channel, float],
-        touches: Touches | None = None,
+        touches: Touches,
     ) -> None:
         self._ledger = ledger
-        self._touches = touches or Touches(ledger, bake)
+        self._touches = touches
         self._launches = launches
         self._baked = bake.by_channel()
         originals = source.by_channel() if source else {}

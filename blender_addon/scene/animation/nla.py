@@ -48,6 +48,11 @@ def strips(data: Any) -> Iterator[tuple[Any, Any]]:
             yield track, strip
 
 
+def track_of(data: Any, clip: Clip) -> Any:
+    """Returns the NLA track that plays a clip, or `None`."""
+    return next((track for track, strip in strips(data) if clip_of(strip) == clip), None)
+
+
 def players(data: Any) -> list[Any]:
     """Returns all that can play an action in animation data: the data itself, then its NLA strips."""
     return [data, *(strip for _, strip in strips(data))] if data else []

@@ -106,8 +106,10 @@ class OriginalAnimation:
     @cached_property
     def edits(self) -> Edits | None:
         """The user's edits since the bake, or `None` if no key has changed."""
-        edits = self.bake and Edits(self.ledger, self.bake, self.source, self.unkeyed.launches, self.touches)
-        return edits if edits and edits.channels else None
+        if not (self.bake and self.touches):
+            return None
+        edits = Edits(self.ledger, self.bake, self.source, self.unkeyed.launches, self.touches)
+        return edits if edits.channels else None
 
     @cached_property
     def touches(self) -> Touches | None:
@@ -192,7 +194,7 @@ class OriginalAnimation:
         return [track for track in adding if all(strip.type == "CLIP" for strip in track.strips)][::-1]
 
     @cached_property
-    def offset_names(self) -> list[str]:
+    def additive_track_names(self) -> list[str]:
         return [track.name for track in self.additive_tracks]
 
     @cached_property

@@ -83,10 +83,10 @@ def _take_off_keys(
         notes.carry(bake.action, source.action, animation.ledger.notes, transaction)
     if animation.active == bake:
         switch(obj, None, transaction)
-    place = next((t for t, strip in nla.strips(obj.animation_data) if clip_of(strip) == bake), None)
     if source and animation.active != bake and (animation.active or animation.additive_tracks):
         # The bake was pushed down and keyed over, so the user's action takes its place beneath that.
-        nla.add_strip(obj, source.action.name, source, frame_range(source)[0], transaction, place)
+        track = nla.track_of(obj.animation_data, bake)
+        nla.add_strip(obj, source.action.name, source, frame_range(source)[0], transaction, track)
     else:
         _put_back(obj, source, transaction)
     for path, rest in rests.items():
@@ -99,18 +99,15 @@ def hold_beneath_layers(animation: OriginalAnimation, transaction: Transaction) 
     """Puts the rest pose in a strip beneath the user's layers, which would otherwise add to the origin."""
     paths = sorted(path for path in animation.layered_paths if not animation.animates(path))
     rests = {path: rest for path in paths if (rest := animation.rest(path)) != channels.default(path)}
-    if not (rests and animation.bake):
-        return
     obj = animation.obj
+    track = nla.track_of(obj.animation_data, animation.bake) if rests and animation.bake else None
+    if not track:
+        return
     clip = new_clip(f"{obj.name} Rest", transaction)
     for path, rest in rests.items():
         for index, value in enumerate(rest or ()):
             new_curve(clip.bag, path, index).keyframe_points.insert(1, value)
-    place = next((t for t, strip in nla.strips(obj.animation_data) if clip_of(strip) == animation.bake), None)
-    if place:
-        nla.add_strip(obj, f"{obj.name} Rest", clip, 1, transaction, place)
-    else:
-        transaction.delete(clip.action)
+    nla.add_strip(obj, f"{obj.name} Rest", clip, 1, transaction, track)
 
 
 def _editable(clip: Clip, edited: Collection[Channel], is_final: bool, transaction: Transaction) -> Clip:

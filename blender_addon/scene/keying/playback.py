@@ -26,7 +26,7 @@ from ..read.sampling import Sampler
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
 from .posing import Poser, shot_overlays
-from .rehearsal import Part, rehearse
+from .rehearsal import KeyedObject, rehearse
 from .splice import Splicer
 
 _FRAME_DIGITS = 4  # Keys whose frames agree in this many decimals are sampled once.
@@ -83,7 +83,9 @@ class Playback:
             return {}
         overlays = Poser(Sampler(self.index, state.clock, {}), state, {}).overlays(own)
         overlays |= shot_overlays(shots, animations, state, thins=False)
-        parts = {name: Part(animation, overlays[name]) for name, animation in animations.items()}
+        keyed_objects = {
+            name: KeyedObject(animation, overlays[name]) for name, animation in animations.items()
+        }
         clock = state.clock
         keyed = (output.frames for output in (*own.values(), *shots.values()))
         seams = np.unique(
@@ -91,7 +93,7 @@ class Playback:
         )
         spline = partial(Spline.cubic, clock.time(seams))
         poses = state.view.poses.as_planned()
-        return (yield from rehearse(parts, [*own, *shots], thirds(seams), spline, poses, state))
+        return (yield from rehearse(keyed_objects, [*own, *shots], thirds(seams), spline, poses, state))
 
     def _original(self, node: Posable) -> OriginalAnimation:
         return self.index.original(self.index.objects[object_of(node)])

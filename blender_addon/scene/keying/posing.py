@@ -27,7 +27,7 @@ from .outputs import PoseTarget, held_overlay, keyable, pose_overlays, property_
 from .overlay import Overlay, UserKeys, Window, constant_keys, edge_frame, sampled_frames
 from .placing import channels_of
 from .polishing import add_polish
-from .rehearsal import Part, rehearse
+from .rehearsal import KeyedObject, rehearse
 from .thinning import Posed, thin
 
 
@@ -107,12 +107,18 @@ class Poser:
         clock = self._state.clock
         whole = np.arange(clock.first, clock.last + 1.0)
         frames = np.unique(np.concatenate([whole, *(output.frames for output in carried)]))
-        parts = {
-            name: Part(index.original(index.objects[name]), overlays[name]) for name in map(object_of, nodes)
+        keyed_objects = {
+            name: KeyedObject(index.original(index.objects[name]), overlays[name])
+            for name in map(object_of, nodes)
         }
         finish(
             rehearse(
-                parts, nodes, frames, partial(Spline.linear, clock.time(frames)), self._poses, self._state
+                keyed_objects,
+                nodes,
+                frames,
+                partial(Spline.linear, clock.time(frames)),
+                self._poses,
+                self._state,
             )
         )
 

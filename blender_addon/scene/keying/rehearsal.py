@@ -27,7 +27,7 @@ from .overlay import Overlay
 from .splice import Splicer
 
 
-class Part(NamedTuple):
+class KeyedObject(NamedTuple):
     """An object, and the keys that it is to play."""
 
     animation: OriginalAnimation
@@ -35,7 +35,7 @@ class Part(NamedTuple):
 
 
 def rehearse(
-    parts: Mapping[str, Part],
+    keyed_objects: Mapping[str, KeyedObject],
     nodes: Sequence[Posable],
     frames: Array,
     spline: Callable[[Array], Spline],
@@ -49,13 +49,16 @@ def rehearse(
 
     def look(staged: Stage, frame: float) -> list[Array]:
         graph = staged.show(frame)
-        return [_basis(staged.stand_in(parts[object_of(node)].animation.obj), node, graph) for node in nodes]
+        return [
+            _basis(staged.stand_in(keyed_objects[object_of(node)].animation.obj), node, graph)
+            for node in nodes
+        ]
 
-    samples: Array = np.array((yield from walk(partial(_stage, parts, state), frames.tolist(), look)))
+    samples: Array = np.array((yield from walk(partial(_stage, keyed_objects, state), frames.tolist(), look)))
     local = dict(zip(nodes, samples.swapaxes(0, 1), strict=True))
     motions = {}
     for node in sorted(nodes, key=lambda node: len(state.hierarchy.chain(node))):  # Parents come first.
-        if is_generated(parts[object_of(node)].animation.obj):
+        if is_generated(keyed_objects[object_of(node)].animation.obj):
             motions[node] = spline(local[node])
         else:
             motions[node] = spline(
@@ -73,13 +76,13 @@ def _basis(obj: Any, node: Posable, graph: Any) -> Array:
 
 
 @contextmanager
-def _stage(parts: Mapping[str, Part], state: SimState) -> Iterator[Stage]:
+def _stage(keyed_objects: Mapping[str, KeyedObject], state: SimState) -> Iterator[Stage]:
     """Sets up a stage with bare copies of the objects. Only their own channels are read."""
     with Transaction(trial=True) as transaction:
-        scene = temporary_scene(next(iter(parts.values())).animation.scene, transaction)
+        scene = temporary_scene(next(iter(keyed_objects.values())).animation.scene, transaction)
         splicer = Splicer(state.clock, transaction)
         copies = {}
-        for name, (animation, overlays) in parts.items():
+        for name, (animation, overlays) in keyed_objects.items():
             copy = copies[animation.obj] = transaction.copy(animation.obj)
             copy.parent = None
             copy.modifiers.clear()
@@ -91,7 +94,7 @@ def _stage(parts: Mapping[str, Part], state: SimState) -> Iterator[Stage]:
 
 
 def _shown(obj: Any, active: Clip | None, transaction: Transaction) -> Clip | None:
-    """Keeps an object in the viewport, where alone it is evaluated. Returns its active clip."""
+    """Keeps an object visible, since Blender evaluates no hidden one. Returns its active clip."""
     obj.hide_viewport = False
     obj.driver_remove("hide_viewport")
     if active and active.animates("hide_viewport"):

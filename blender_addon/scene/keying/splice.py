@@ -65,7 +65,7 @@ class Splicer:
             ledger.shields = True
             transaction.set(source.action, "use_fake_user", True)
         store(clip.action, ledger, source.action if source else None)
-        self._attach(obj, clip, in_strip, animation.offset_names)
+        self._attach(obj, clip, in_strip, animation.additive_track_names)
 
     def update(
         self, obj: Any, originals: Mapping[Channel, Any], overlays: Sequence[Overlay], ledger: Ledger

@@ -241,7 +241,7 @@ class SceneIndex:
         return self._original[name]
 
     def _led_slides(self, name: str) -> set[float]:
-        """Returns the new slides of what leads an object with no start: its whole, or what destroys it."""
+        """Returns the new slides of the actor that an object is part of, and of those that destroy it."""
         if name in self.settings or name in self.rig_actors:
             return set()
         leaders = {self.hierarchy.root(name), *self.original(self.objects[name]).ledger.partners}

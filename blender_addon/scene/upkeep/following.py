@@ -54,7 +54,7 @@ def _follow(bake: Clip) -> None:
     if not (bake.is_editable and source and source.bag):
         return
     touches = Touches(book, bake)
-    if touches.slide:  # The windows no longer hold, until the next bake.
+    if touches.slide:  # The ledger's windows are out of date until the next bake.
         return
     edits = Edits(book, bake, source, {}, touches)
     originals = source.by_channel()
