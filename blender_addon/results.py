@@ -93,7 +93,7 @@ class Result:
         warnings = [Reason.of_warning(notice, meters) for notice in result.warnings]
         misses = [Reason.of_miss(event, result) for event in result.events if event.kind is EventKind.MISS]
         facts = (Notice(name, fact) for name, outcome in result.outcomes.items() for fact in outcome.facts)
-        advice = [Reason.of_fact(notice, meters) for notice in facts if isinstance(notice.cause, Fixable)]
+        advice = [Reason.of_fact(notice, meters) for notice in facts if notice.cause.setting]
         events = [Event.of(event, result) for event in result.events]
         owners = {name: outcome.actor.owner for name, outcome in result.outcomes.items()}
         texts = [reason.text for reason in warnings]

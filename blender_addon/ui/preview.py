@@ -11,6 +11,7 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
+from ..motion.navigation import atlas
 from ..scene.app import add_handlers, is_dragging, is_main_thread, remove_handlers
 from . import changes
 from .forecast import QUICK, Forecast
@@ -183,6 +184,7 @@ def _on_load(*_: object) -> None:
     _drop_all()
     _forecasts.clear()
     _looks.clear()
+    atlas.forget()
 
 
 _HANDLERS = {

@@ -6,6 +6,8 @@ from ..motion.causes import Cause
 from ..motion.causes import mover as c
 from .text import amount
 
+_LEAD_ROUND = "lead it round by marks or Find Way"
+
 
 def clause(cause: Cause, meters: float) -> str | None:
     match cause:
@@ -58,17 +60,30 @@ def clause(cause: Cause, meters: float) -> str | None:
         case c.CannotFace():
             advice = "lead it in by a curve, or clear Turn Radius"
             return f"cannot turn on the spot to face as {cause.mark} does: {advice}"
+        case c.NoRoomToTurn():
+            return f"has no room to turn on its way to {cause.goal}: lower Turn Radius, or widen the way"
         case c.Stuck():
-            return f"gets stuck on its way to {cause.goal}: lower Turn Radius, or lead it round by marks"
+            advice = "lower Turn Radius" if isinstance(cause, c.StuckVehicle) else "clear the way"
+            return f"gets stuck on its way to {cause.goal}, at {cause.obstacle}: {advice}, or {_LEAD_ROUND}"
+        case c.StopsAtBrink():
+            return f"stops at an edge on its way to {cause.goal}: {_LEAD_ROUND}"
+        case c.FallsOff():
+            fall = f"falls off {cause.floor} on frame {cause.frame}"
+            return f"{fall}, and never gets to {cause.goal}: {_LEAD_ROUND}"
+        case c.Jammed():
+            return f"is held up by others on its way to {cause.goal}: lower Personal Space, or widen the way"
+        case c.StillOnWay():
+            left = amount(cause.left, meters)
+            return f"has {left} to go to {cause.goal} when the scene ends: raise Speed, or lengthen the scene"
         case c.JumpFails():
             advice = "change Jump Height, or move the marks"
-            return f"does not land on {cause.mark}, as something is in the way of its jump: {advice}"
+            return f"does not land on {cause.goal}, as something is in the way of its jump: {advice}"
         case c.JumpTooFlat():
             height = amount(cause.value, meters)
             return f"darts to {cause.mark} in too flat a jump: raise Jump Height to {height}"
         case c.JumpWithoutGravity():
             advice = "turn on gravity, or turn off that mark's Jump"
-            return f"cannot jump to {cause.mark}, as nothing pulls it down: {advice}"
+            return f"cannot jump to {cause.goal}, as nothing pulls it down: {advice}"
         case c.NothingToChase():
             return "has nothing to chase: choose a Target"
         case c.CellTaken():

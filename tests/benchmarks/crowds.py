@@ -38,6 +38,15 @@ def pilgrims(count, finds):
     people(count, 1.5, control="TARGET", target=empty("Goal", (0, 12, 0)), use_pathfinding=finds)
 
 
+def penned(is_shut, settings):
+    """One walker, whose goal is a minute's walk away. A wall round it may stop it after a few steps."""
+    bpy.context.scene.frame_end = 60 * 24
+    floor()
+    if is_shut:
+        fence((-4, -4), (4, -4), (4, 4), (-4, 4), (-4, -4))
+    person(control="TARGET", target=empty("Goal", (10, 85, 0)), speed=1.4, **settings)
+
+
 def throng(count, space):
     """Each crosses the ways of its neighbors."""
     floor(size=900)

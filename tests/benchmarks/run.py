@@ -304,11 +304,14 @@ def guns():
 
 
 def ways():
-    def planning(finds):
+    def planning(finds, is_dragged=False):
         stages.begin(2, 0)
         corners = crowds.maze(60 * COUNT)[1]
         goal = empty("Goal", (*corners[-1], 0))
         person((*corners[0], 0), control="TARGET", target=goal, use_pathfinding=finds)
+        if is_dragged:
+            playbake.simulate()
+            goal.location.x += 1.5
         return playbake.simulate
 
     def length(points):
@@ -316,6 +319,8 @@ def ways():
 
     added = best(partial(planning, True)) - best(partial(planning, False))
     row(f"finding a way through a maze of {60 * COUNT:,} triangles", added, tree(60 * COUNT), "its tree")
+    second = best(partial(planning, True, True)) - best(partial(planning, False, True))
+    row("the same after its goal is moved", second, added, "the first")
     planning(True)
     select(bpy.data.objects["Person"])
     found = sum(
@@ -327,11 +332,19 @@ def ways():
 def crowded():
     def walking(fill, *arguments, most=2):
         return best(
-            lambda: (stages.begin(FRAMES, 0), fill(*arguments), playbake.bake)[2], repeats=min(REPEATS, most)
+            lambda: (stages.begin(FRAMES, 0), fill(*arguments), playbake.bake)[2],
+            repeats=min(REPEATS, most),
         )
 
     finding, straight = (walking(crowds.pilgrims, COUNT // 5, finds) for finds in (True, False))
     row(f"{COUNT // 5} walkers who find their way to one goal", finding, straight, "walking straight")
+    for name, settings in (
+        ("a walker", {}),
+        ("one with Find Way", {"use_pathfinding": True}),
+        ("a car", {"turn_radius": 4}),
+    ):
+        stuck, free = (walking(crowds.penned, is_shut, settings) for is_shut in (True, False))
+        row(f"{name} who is shut in for a minute", stuck, free, "walking")
     apart = walking(crowds.throng, COUNT, 0.6)
     row(f"{COUNT:,} walkers with personal space", apart, walking(crowds.throng, COUNT, 0), "without")
     row(

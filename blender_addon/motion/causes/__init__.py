@@ -39,6 +39,7 @@ class Setting(StrEnum):
     MAX_ACCELERATION = auto()
     MAX_SLOPE = auto()
     ON_HIT = auto()
+    PERSONAL_SPACE = auto()
     PLANET = auto()
     POLISH = auto()
     RANGE = auto()

@@ -39,21 +39,56 @@ class Squeezed(Cause):
     setting = Setting.IGNORE
 
 
-class OtherFloor(Cause):
+class Unreached(Cause):
+    """Why a walker does not get to its goal."""
+
     goal: str
+
+
+class OtherFloor(Unreached):
     floor: str
     setting = Setting.ROUTE
 
 
-class OtherPlanet(Cause):
-    goal: str
+class OtherPlanet(Unreached):
     planet: str
     setting = Setting.ROUTE
 
 
-class NoWayThere(Cause):
-    goal: str
+class NoWayThere(Unreached):
     setting = Setting.USE_PATHFINDING
+
+
+class NoRoomToTurn(Unreached):
+    setting = Setting.TURN_RADIUS
+
+
+class Stuck(Unreached):
+    obstacle: str
+    setting = Setting.USE_PATHFINDING
+
+
+class StuckVehicle(Stuck):
+    setting = Setting.TURN_RADIUS
+
+
+class StopsAtBrink(Unreached):
+    setting = Setting.USE_PATHFINDING
+
+
+class FallsOff(Unreached):
+    floor: str
+    frame: int
+    setting = Setting.USE_PATHFINDING
+
+
+class Jammed(Unreached):
+    setting = Setting.PERSONAL_SPACE
+
+
+class StillOnWay(Unreached):
+    left: float
+    setting = Setting.SPEED
 
 
 class MarkTooFar(Fixable):
@@ -84,13 +119,7 @@ class CannotFace(Cause):
     setting = Setting.TURN_RADIUS
 
 
-class Stuck(Cause):
-    goal: str
-    setting = Setting.TURN_RADIUS
-
-
-class JumpFails(Cause):
-    mark: str
+class JumpFails(Unreached):
     setting = Setting.JUMP_HEIGHT
 
 
@@ -99,8 +128,7 @@ class JumpTooFlat(Fixable):
     setting = Setting.JUMP_HEIGHT
 
 
-class JumpWithoutGravity(Cause):
-    mark: str
+class JumpWithoutGravity(Unreached):
     setting = Setting.ROUTE
 
 

@@ -1,6 +1,7 @@
 """Lattices of plumb lines, over level ground, round a planet at the origin, or all over any surface."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 from itertools import product
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from mathutils import Vector
 
 Cell = tuple[int, ...]
+cross: Callable[[Vector, Vector], Vector] = Vector.cross  # type: ignore[assignment]
+"""The cross product, typed for three dimensions. For two it would be a number."""
 _ASKEW = 0.0137  # Cells by which the lines are shifted off the seams of tiles, through which a ray can slip.
 _ON_SURFACE = 0.01  # A point within this many cells of a surface is on it.
 _THICK = 0.55  # A cell whose middle is within this many cells of a surface holds a part of it.

@@ -1,47 +1,40 @@
-"""A lazy navigation graph: where a body of some size can stand, and between which spots it can walk."""
+"""A lazy navigation graph: where a body of some size can stand, and between which spots it can walk.
+
+No answer depends on what was asked before it, so one map serves any number of simulations.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cache
+from itertools import product
+from typing import NamedTuple
 
 from mathutils import Vector
 
-from ..tolerances import FAR
-from .charts import Cell
+from .charts import Cell, Chart, cross
+from .cylinder import ROOMY, Cylinder, Size, Spot
 from .scenery import Scenery
 
-SPACING = 1.6
-"""Radii between two spots. Two neighbors that both have this much room have no obstacle between them."""
-_SHIFTS = 1.15, 1.05, 1.01  # Radii of room that a spot is pushed out to in turn, so that it finds a doorway.
 _FINE = 0.5  # Radii between two samples where a walk is tight.
-_CRACK = 1.3  # Radii of missing ground that a foot spans.
-_RIM = 0.7  # Radii to either side of a shortcut at which there must be ground.
+_FINEST = 0.05  # Radii between two samples that are more than a step apart, at which a walk is given up.
+_SHIFT = 0.6  # The part of the spacing by which a spot may be off its cell's middle.
+_SWERVE = 0.7  # Radii by which a walk between two neighbors may be off the straight line.
+_DOGLEGS = (
+    0.3,
+    -0.3,
+    0.6,
+    -0.6,
+    0.9,
+    -0.9,
+)  # Radii from the middle of a link to the spots that are tried beside it.
 _TOLL = 0.25  # The extra cost of walking beside a wall or a drop, so that a path keeps off them if it can.
 _TIE = 1e-7  # Tolls differ by steps of this, so that one path is the shortest whoever searches first.
-_SLACK = 0.01  # Radii that are too few to matter, and more than 32 bits blur.
 _WIDEST_CHORD = 0.7  # The cosine of the widest angle round a planet that one shortcut spans.
-
-
-class Size(NamedTuple):
-    radius: float
-    tall: float
-    step: float
-    grade: float
-    """The tangent of the steepest slope that the body climbs."""
-
-
-@dataclass(eq=False, slots=True)
-class Spot:
-    """A place to stand. `room` is how far the nearest obstacle is, up to a little over the radius."""
-
-    point: Vector
-    up: Vector
-    normal: Vector
-    room: float
-    cell: Cell = ()
-    toll: float = 1.0
-    neighbors: "list[Spot] | None" = None
+_BLOCK = 3  # The side, in cells, of a block. On open ground one spot stands for all of a block's cells.
+_SIDES = {-3: [-2], 0: [-1, 0, 1], 3: [2]}
+_BORDERS = {(x, y): [*product(_SIDES[x], _SIDES[y])] for x, y in product(_SIDES, repeat=2) if x or y}
+"""For the middle of each block round a block, the cells of that which touch it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -55,42 +48,73 @@ class _Floor:
     spot: Spot | None = None
 
 
+class _Block(NamedTuple):
+    """Open ground, and the heights from which its spot is on the same floor."""
+
+    spot: Spot
+    lowest: float
+    highest: float
+
+
 class GroundMap:
     """Finds spots and links when asked. `coarseness` is how many times further apart than usual spots are."""
 
-    def __init__(self, scenery: Scenery, size: Size, coarseness: int) -> None:
+    def __init__(self, scenery: Scenery, size: Size, coarseness: int, has_blocks: bool) -> None:
         self.scenery = scenery
         self.size = size
+        self.chart = scenery.chart(ROOMY * size.radius * coarseness)
+        self.body = Cylinder(scenery, size, self.chart)
+        self.link = cache(self._link)
         self._is_fine = coarseness == 1
-        self._roomy = SPACING * size.radius
-        self._slack = _SLACK * size.radius
-        self.chart = scenery.chart(self._roomy * coarseness)
-        self._knee = size.step + self._slack
+        self._has_blocks = has_blocks and self._is_fine and type(self.chart) is Chart
+        self._block_reach = self.chart.spacing * _BLOCK / math.sqrt(2)
         self._climb = size.step + 1.5 * self.chart.spacing * size.grade
-        # Above its knee, the body is covered by a stack of balls at these levels.
-        slabs = max(math.ceil((size.tall - size.step) / (3 * size.radius)), 1)
-        half = max(size.tall - size.step, self._slack) / slabs / 2
-        self._levels = [self._knee + half * (2 * slab + 1) for slab in range(slabs)]
-        self._range = math.hypot(self._roomy, half)
-        self._floors: dict[Cell, list[_Floor]] = {}
-        self._risers: dict[int, float] = {}
-        """The height of each steep triangle's top if there is ground on both sides of that, else infinity."""
+        self._floors_on = cache(lambda cell: [*self._plumb(cell)])
+        self._blocks_at = cache(lambda middle: [*self._open_blocks(middle)])
+        self._column = cache(self._cell_column)
+        self._beside = cache(self._spot_beside)
+        self._block_spots: set[Spot] = set()
 
-    def spots(self, cells: Iterable[Cell], height: float, within: float) -> list[Spot]:
-        """Returns the spots of some cells that are near a height."""
-        found = []
+    def spots(
+        self, cells: Iterable[Cell], height: float, within: float, is_broken: bool = True
+    ) -> list[Spot]:
+        """Returns the spots that stand for some cells near a height.
+
+        A plumb line can miss a plank, so where it finds nothing, ground beside it counts. Where the ground
+        `is_broken`, that holds too if it finds only a lower floor.
+        """
+        found: dict[Spot | None, None] = {}
         for cell in cells:
-            floors = self._floors.get(cell)
-            if floors is None:
-                floors = self._floors[cell] = [*self._plumb(cell)]
-            for floor in floors:
-                if -within <= floor.height - height <= within:
-                    if not floor.is_tested:
-                        floor.spot = self._lattice_spot(cell, floor.point, floor.normal)
-                        floor.is_tested = True
-                    if floor.spot:
-                        found.append(floor.spot)
-        return found
+            for block, lowest, highest in self._column(cell):
+                if lowest < height < highest:
+                    found[block] = None
+                    break
+            else:
+                is_missed = True
+                for floor in self._floors_on(cell):
+                    if -within <= floor.height - height <= within:
+                        found[floor.spot if floor.is_tested else self._spot(cell, floor)] = None
+                        is_missed = is_missed and is_broken and height - floor.height > self.body.knee
+                if is_missed:
+                    found[self._beside(cell, round(height / self.size.radius))] = None
+        found.pop(None, None)
+        return list(found)  # type: ignore[arg-type]
+
+    def _cell_column(self, cell: Cell) -> list[_Block]:
+        """Returns the blocks that a cell is in, one over another."""
+        if not self._has_blocks:
+            return []
+        x, y = cell
+        return self._blocks_at(((x + _BLOCK // 2) // _BLOCK * _BLOCK, (y + _BLOCK // 2) // _BLOCK * _BLOCK))
+
+    def _open_blocks(self, middle: Cell) -> Iterator[_Block]:
+        for floor in self._floors_on(middle):
+            rise = self._block_reach * floor.normal.xy.length / (abs(floor.normal.z) or 1)
+            is_open = self.body.is_open(floor.point, self._block_reach + self.size.radius, rise)
+            if is_open and (spot := self._spot(middle, floor)):
+                self._block_spots.add(spot)
+                within = self.size.tall / 2 + 3 * rise
+                yield _Block(spot, floor.height - within, floor.height + within)
 
     def _plumb(self, cell: Cell) -> Iterator[_Floor]:
         """Yields each floor with headroom, from the top down."""
@@ -104,170 +128,158 @@ class GroundMap:
             height = self.chart.height(point)
             if above - height >= self.size.tall:
                 yield _Floor(height, point, normal)
-            start = point + down * (self._slack + 1e-5 * abs(height))
+            start = point + down * (self.body.slack + 1e-5 * abs(height))
             above = height
 
-    def _lattice_spot(self, cell: Cell, point: Vector, normal: Vector) -> Spot | None:
-        if spot := self._shifted(point, normal, 0.6 * self._roomy):
+    def _spot(self, cell: Cell, floor: _Floor) -> Spot | None:
+        if not self.body.is_at_open_wall(floor.point):  # The next cell has a spot that does as well.
+            floor.spot = self._lattice_spot(cell, self.body.at(floor.point, floor.normal))
+        floor.is_tested = True
+        return floor.spot
+
+    def _spot_beside(self, cell: Cell, level: int) -> Spot | None:
+        """Returns a spot on the nearest ground within a cell, at about `level` radii of height."""
+        middle = self.chart.at(self.chart.middle(cell), level * self.size.radius)
+        nearest = self.scenery.flat.find_nearest(middle, _SHIFT * self.chart.spacing + self.size.radius)[0]
+        if nearest is None or self.chart.cell(nearest) != cell:
+            return None
+        spot = self.body.stand(nearest + (nearest - middle).normalized() * self.body.slack, self.body.knee)
+        return spot and self._lattice_spot(cell, spot)
+
+    def _lattice_spot(self, cell: Cell, first: Spot) -> Spot | None:
+        body = self.body
+        if spot := body.shifted(first, _SHIFT * body.roomy):
             spot.cell = cell
-            spot.toll = 1 + _TOLL * (1 - spot.room / self._roomy) + hash(cell) % 1009 * _TIE
+            spot.toll = 1 + _TOLL * (1 - min(spot.room, spot.ledge) / body.roomy) + hash(cell) % 1009 * _TIE
         return spot
 
-    def neighbors(self, spot: Spot) -> list[Spot]:
-        if spot.neighbors is None:
-            spot.neighbors = self.spots(
-                self.chart.around(spot.cell), self.chart.height(spot.point), self._climb
-            )
-        return spot.neighbors
+    def links(self, spot: Spot) -> list[tuple[Spot, float]]:
+        """Returns a spot's neighbors, each with the cost of walking there if `link` finds that possible."""
+        if spot.links is None:
+            height = self.chart.height(spot.point)
+            if spot in self._block_spots:
+                others = self._around_block(spot.cell, height)
+            else:
+                others = self.spots(self.chart.around(spot.cell), height, self._climb, bool(spot.brinks))
+            spot.links = [
+                (other, (other.point - spot.point).length * (spot.toll + other.toll) / 2) for other in others
+            ]
+        return spot.links
 
-    def ground(self, point: Vector, above: float, below: float = FAR) -> tuple[Vector, Vector] | None:
-        """Returns the first ground from `above` a point to `below` it, and its normal."""
-        up = self.chart.up(point)
-        found, normal, _, _ = self.scenery.flat.ray_cast(point + up * above, -up, above + below)
-        return (found, normal) if found else None
+    def _around_block(self, middle: Cell, height: float) -> list[Spot]:
+        x, y = middle
+        found = []
+        cells = []
+        for (dx, dy), border in _BORDERS.items():
+            for block, lowest, highest in self._blocks_at((x + dx, y + dy)):
+                if lowest < height < highest:
+                    found.append(block)
+                    break
+            else:
+                cells += [(x + i, y + j) for i, j in border]
+        return found + self.spots(cells, height, self._climb + self._block_reach * self.size.grade, False)
 
-    def stand(self, point: Vector, within: float) -> Spot | None:
-        """Returns the spot on the ground within some height of a point, however little room it has."""
-        if not (ground := self.ground(point, min(within, self.size.tall), within)):
-            return None
-        up = self.chart.up(point)
-        return Spot(ground[0], up, ground[1], self._room(ground[0], up)[0])
-
-    def _room(self, point: Vector, up: Vector) -> tuple[float, Vector | None]:
-        """Returns the level distance to the nearest obstacle, and the direction away from that."""
-        steep = self.scenery.steep
-        room = self._roomy
-        out = None
-        for level in self._levels:
-            center = point + up * level
-            nearest = steep.find_nearest(center, self._range)
-            if nearest[0] is None:
-                continue
-            hides = not self._blocks(nearest, point, up)  # A harmless triangle may hide one that blocks.
-            for hit in steep.find_nearest_range(center, self._range) if hides else [nearest]:
-                away = point - hit[0]
-                away -= up * away.dot(up)
-                if away.length < room and (not hides or self._blocks(hit, point, up)):
-                    room = away.length
-                    out = away.normalized()
-        return room, out
-
-    def _blocks(self, hit: Any, feet: Vector, up: Vector) -> bool:
-        """Returns whether a steep triangle is at the body's height, and is no riser of stairs."""
-        point, normal, index, _ = hit
-        if not self._knee < (point - feet).dot(up) < self.size.tall:
-            return False
-        if index not in self._risers:
-            corners = [Vector(corner) for corner in self.scenery.steep_corners[index].tolist()]
-            top = self.chart.at(
-                (corners[0] + corners[1] + corners[2]) / 3, max(map(self.chart.height, corners))
-            )
-            sides = (top + normal * (side * self.size.radius / 5) for side in (-1, 1))
-            is_riser = all(self.ground(side, self._knee / 2, self._knee) for side in sides)
-            self._risers[index] = self.chart.height(top) if is_riser else math.inf
-        # A wall under the next story has ground over it too.
-        return self._risers[index] - self.chart.height(feet) > self._knee + self._roomy * self.size.grade
-
-    def _shifted(
-        self, point: Vector, normal: Vector, most: float, along: Vector | None = None
-    ) -> Spot | None:
-        """Returns a spot with room, at `most` some distance from a point, and only across any `along`."""
-        up = self.chart.up(point)
-        radius = self.size.radius
-        first = point
-        room, out = self._room(point, up)
-        for wanted in _SHIFTS:
-            if room >= radius or not out:
-                break
-            across = out - along * out.dot(along) if along else out
-            point = point + across * ((wanted * radius - room) / max(across.length_squared, 0.1))
-            ground = (point - first).length <= most and self.ground(point, self._knee, self._knee)
-            if not ground:
-                return None
-            point, normal = ground
-            room, out = self._room(point, up)
-        return Spot(point, up, normal, room) if room >= radius else None
-
-    def joins(self, first: Spot, second: Spot) -> bool:
-        """Returns whether two spots close together are within a step of each other, with nothing between."""
-        gap = second.point - first.point
-        if self._is_off_plane(first, gap) and self._is_off_plane(second, gap):
-            return False
-        return self.scenery.steep.ray_cast(first.point + first.up * self._knee, gap, gap.length)[0] is None
-
-    def _is_off_plane(self, spot: Spot, gap: Vector) -> bool:
-        return abs(gap.dot(spot.normal)) > self._knee * abs(spot.normal.dot(spot.up))
-
-    def link(self, first: Spot, second: Spot) -> list[Spot] | None:
+    def _link(self, first: Spot, second: Spot) -> list[Spot] | None:
         """Returns the spots to pass on a walk between two neighbors, or `None` if there is no such walk."""
-        is_open = self._is_fine and min(first.room, second.room) >= self._roomy and first.cell and second.cell
-        if (
-            is_open
-            and len(self.neighbors(first)) == len(self.neighbors(second)) == 8
-            and self.joins(first, second)
-        ):
-            return []
-        return self._walk(first, second, may_shift=True)
+        body = self.body
+        gap = second.point - first.point
+        waist = first.point + first.up * (first.lift + body.waist)
+        if self._is_fine and self.scenery.features.ray_cast(waist, gap, gap.length)[0] is not None:
+            return None
+        if self._is_fine and min(first.clear, second.clear) >= body.roomy and first.cell and second.cell:
+            knee = first.point + first.up * body.knee
+            if self._joins(first, second) and self.scenery.flat.ray_cast(knee, gap, gap.length)[0] is None:
+                return []
+        passed = self._walk(first, second, may_shift=True)
+        if passed is None and min(first.headroom, second.headroom) < math.inf:
+            return self._dogleg(first, second)
+        return passed
 
-    def sees(self, first: Spot, second: Spot) -> bool:
-        """Returns whether the body can walk straight from one spot to another, however far."""
-        return (
-            first.up.dot(second.up) > _WIDEST_CHORD and self._walk(first, second, may_shift=False) is not None
+    def _dogleg(self, first: Spot, second: Spot) -> list[Spot] | None:
+        """Returns a walk by way of a spot to one side. Only part of a low step may have headroom."""
+        middle = first.point.lerp(second.point, 0.5)
+        side = cross(second.point - first.point, first.up).normalized() * self.size.radius
+        for aside in _DOGLEGS:
+            via = self._next(first, middle + side * aside)
+            if (
+                via
+                and via.room >= self.size.radius
+                and None not in (self.sight(first, via), self.sight(via, second))
+            ):
+                return [via]
+        return None
+
+    def sight(self, first: Spot, second: Spot) -> list[Spot] | None:
+        """Returns where a straight walk of any length enters narrow places, or `None` if it is blocked."""
+        return self._walk(first, second, may_shift=False) if first.up.dot(second.up) > _WIDEST_CHORD else None
+
+    def _joins(self, first: Spot, second: Spot) -> bool:
+        """Returns whether two spots close together are within a step, and the head has room for that."""
+        gap = second.point - first.point + first.up * (second.lift - first.lift)
+        knee = self.body.knee
+        rise = gap.dot(first.up)
+        if rise > first.headroom or -rise > second.headroom:
+            return False
+        return any(
+            abs(gap.dot(spot.normal)) <= knee * abs(spot.normal.dot(spot.up)) for spot in (first, second)
         )
 
     def _walk(self, first: Spot, second: Spot, may_shift: bool) -> list[Spot] | None:
         """Marches along a line in strides that each spot's room allows, as in sphere tracing.
 
-        Returns the spots that had to be shifted off the line, or `None` if the walk is blocked.
+        Returns `None` if the walk is blocked. Else it returns the spots that were shifted off the line, or
+        where none may be, those at which it gets narrow.
         """
+        body = self.body
         radius = self.size.radius
         gap = second.point - first.point
+        whole = gap.length
         along = (gap - first.up * gap.dot(first.up)).normalized()
-        least = min(radius, first.room, second.room)
+        room = min(radius, first.room, second.room) - body.slack
+        ledge = min(body.margin, first.ledge, second.ledge) - body.slack
         last = first
         passed: list[Spot] = []
-        done = stood = 0.0  # The distances to the last sample, and to the last one with ground.
-        is_tight = False
-        while True:
-            stride = min(2 * math.sqrt(max(last.room**2 - radius**2, 0)), self._roomy)
-            stride = _FINE * radius if is_tight or done > stood else max(stride, _FINE * radius)
-            is_end = done + stride >= gap.length
+        done = 0.0
+        stride = self._stride(last)
+        while stride > _FINEST * radius:
+            is_end = done + stride >= whole
             here = (
                 second
                 if is_end
-                else self._next(last, first.point.lerp(second.point, (done + stride) / gap.length))
+                else self._next(last, first.point.lerp(second.point, (done + stride) / whole))
             )
-            if here is None and done + stride - stood <= _CRACK * radius:
-                done += stride
+            is_off = here is not None and (here.room < room or here.ledge < ledge)
+            if here and is_off:
+                here = body.shifted(here, _SWERVE * radius, along) if may_shift else None
+                if here is None:
+                    return None
+            if here is None or not self._joins(last, here):
+                stride = min(stride, whole - done) / 3
                 continue
-            if here and may_shift and here.room < least - self._slack:
-                if here := self._shifted(here.point, here.normal, _RIM * radius, along):
-                    passed.append(here)
-            elif here and not (may_shift or is_end or self._is_borne(here, along, least)):
+            if room < radius / 2 and self._is_walled_off(last, here):
                 return None
-            if here and self.joins(last, here):
-                if is_end:
-                    return passed
-                last = here
-                is_tight = False
-                done = stood = done + stride
-            elif is_tight or stride <= _FINE * radius:
-                return None
-            else:
-                is_tight = True
+            if is_end:
+                return passed
+            if is_off or (
+                not may_shift and min(here.room, here.ledge) < body.roomy <= min(last.room, last.ledge)
+            ):
+                passed.append(here)
+            last = here
+            done += stride
+            stride = self._stride(last)
+        return None
+
+    def _stride(self, spot: Spot) -> float:
+        radius = self.size.radius
+        return min(max(2 * math.sqrt(max(spot.clear**2 - radius**2, 0)), _FINE * radius), self.body.roomy)
 
     def _next(self, last: Spot, toward: Vector) -> Spot | None:
-        """Returns the spot plumb with a point, on the floor of the `last` spot, if it has headroom."""
+        """Returns the spot plumb with a point, on the floor of the `last` spot."""
         point = self.chart.at(toward, self.chart.height(last.point))
-        spot = self.stand(point, self._knee + (point - last.point).length * self.size.grade)
-        if not spot:
-            return None
-        knee = spot.point + spot.up * self._knee
-        return None if self.scenery.flat.ray_cast(knee, spot.up, self.size.tall - self._knee)[0] else spot
+        return self.body.stand(point, self.body.knee + (point - last.point).length * self.size.grade)
 
-    def _is_borne(self, spot: Spot, along: Vector, least: float) -> bool:
-        """Returns whether a spot on a shortcut has room, and is not on the brink of a drop."""
-        side = along.cross(spot.up) * (_RIM * self.size.radius)
-        within = self._knee + self.size.radius * self.size.grade
-        rims = spot.point + side, spot.point - side  # type: ignore[operator]
-        return spot.room >= least - self._slack and all(self.ground(rim, within, within) for rim in rims)
+    def _is_walled_off(self, first: Spot, second: Spot) -> bool:
+        """Returns whether a wall is between two spots. Only those with little room can have one."""
+        gap = second.point - first.point
+        knee = first.point + first.up * (max(first.lift, second.lift) + self.body.knee)
+        return self.scenery.features.ray_cast(knee, gap, gap.length)[0] is not None

@@ -1,12 +1,16 @@
 """Lazy A* over a ground map. A search can go on toward another end, and keeps all that it has found."""
 
 import heapq
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import count, islice
 
 from mathutils import Vector
 
-from .ground_map import GroundMap, Spot
+from .cylinder import Spot
+from .ground_map import GroundMap
+
+Passage = Callable[[Spot, Spot], list[Spot] | None]
+"""Gives the spots to pass between two neighbors, or `None` if the body cannot walk from one to the other."""
 
 _Entry = tuple[float, int, float, Spot, Spot | None]
 """The estimate, a number that breaks ties, the cost so far, a spot, and the spot before it."""
@@ -15,10 +19,12 @@ _Entry = tuple[float, int, float, Spot, Spot | None]
 class Search:
     """A link between two spots is tested only once it is the best path to the second, since few ever are."""
 
-    def __init__(self, ground: GroundMap, seeds: Iterable[tuple[float, Spot]]) -> None:
-        self._ground = ground
+    def __init__(self, ground: GroundMap, link: Passage, seeds: Iterable[tuple[float, Spot]]) -> None:
+        self._links = ground.links
+        self._link = link
         self._numbers = count()
         self._frontier: list[_Entry] = [(cost, next(self._numbers), cost, spot, None) for cost, spot in seeds]
+        heapq.heapify(self._frontier)
         self._toward: Vector | None = None
         self.reached: dict[Spot, tuple[Spot | None, list[Spot]]] = {}
         """Each spot that is reached, with the spot before it and those passed between the two."""
@@ -29,32 +35,29 @@ class Search:
 
     def spread(self, toward: Vector | None) -> Iterator[Spot]:
         """Yields each new spot as it is reached by its shortest path. With no `toward` this is Dijkstra's."""
-
-        def estimate(cost: float, spot: Spot) -> float:
-            return cost + (spot.point - toward).length if toward else cost
-
         reached = self.reached
         if toward is not self._toward:
             self._toward = toward
             self._frontier = [
-                (estimate(cost, spot), number, cost, spot, before)
+                (cost + (spot.point - toward).length if toward else cost, number, cost, spot, before)
                 for _, number, cost, spot, before in self._frontier
                 if spot not in reached
             ]
             heapq.heapify(self._frontier)
-        while self._frontier:
-            _, _, cost, spot, before = heapq.heappop(self._frontier)
+        frontier = self._frontier
+        while frontier:
+            _, _, cost, spot, before = heapq.heappop(frontier)
             if spot in reached:
                 continue
-            passed = self._ground.link(before, spot) if before else []
+            passed = self._link(before, spot) if before else []
             if passed is None:
                 continue
             reached[spot] = before, passed
-            for other in self._ground.neighbors(spot):
+            for other, step in self._links(spot):
                 if other not in reached:
-                    further = cost + (other.point - spot.point).length * (spot.toll + other.toll) / 2
-                    entry = estimate(further, other), next(self._numbers), further, other, spot
-                    heapq.heappush(self._frontier, entry)
+                    further = cost + step
+                    estimate = further + (other.point - toward).length if toward else further
+                    heapq.heappush(frontier, (estimate, next(self._numbers), further, other, spot))
             yield spot
 
     def find(self, toward: Vector, ends: Container[Spot], most: int) -> Spot | None:

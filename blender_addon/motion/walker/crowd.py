@@ -114,7 +114,7 @@ class Crowd(Stateful):
 
     def outcomes(self) -> list[Outcome]:
         """Returns the outcomes of the walk so far."""
-        self.steering.conclude()
+        self.steering.conclude(self.stance)
         walks = self._history.walks(self.rest, self._clock, self.ground, self._gravity.is_irregular)
         for row, (outcome, walk) in enumerate(zip(self.outcomes_so_far, walks, strict=True)):
             chassis = self._chassis.get(row)

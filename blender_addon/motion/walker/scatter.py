@@ -47,7 +47,7 @@ def scatter(
     rows = np.zeros(len(places), int)
     ups = gravity.take(rows).ups(places, stance.time[rows])
     within = rest.solids.reach[rows, 1] / 2
-    _, heights = ground.probe(rows, places, ups, within, within, stance.time[rows])
+    _, heights = ground.probe_foot(rows, places, ups, within, within, stance.time[rows])
     return places + ups * (np.where(np.isfinite(heights), heights, 0) + rest.height[0])[:, None], ups
 
 
@@ -65,7 +65,7 @@ def _walkable_places(
     up = stance.up[0]
     rows = np.zeros(1, int)
     below = np.array([_DEEPEST])
-    _, (drop,) = ground.probe(rows, stance.feet, stance.up, ground.solids.knee, below, stance.time)
+    _, (drop,) = ground.probe_foot(rows, stance.feet, stance.up, ground.solids.knee, below, stance.time)
     planner = Planner([actor], view, gravity, ground, feet + np.array([[-radius], [radius]]))
     places = finish(planner.finder(0, actor.start, stance.floor[0])).places(feet + up * drop, radius)
     jitter = np.array([[random.uniform(-1, 1) for _ in "xyz"] for _ in places]).reshape(-1, 3)

@@ -8,7 +8,7 @@ import pytest
 
 import playbake
 from playbake.motion.collision import gjk
-from playbake.motion.navigation.finder import _SearchedMap
+from playbake.motion.navigation.route_map import RouteMap
 from playbake.motion.numeric.quaternions import yaw_matrices
 from playbake.motion.walker.checkpoints import Checkpoints
 from playbake.motion.walker.controller import narrow_phase
@@ -256,8 +256,8 @@ def test_a_pen_is_searched_once_however_its_goal_moves_inside_it(scene, monkeypa
     goal = key(empty("Goal"), "location", {1: (-3, 5, 0), 100: (3, 5, 0), 101: (0, 9, 0)})
     seeker((0, 0, 0), goal, use_pathfinding=True)
     floods = []
-    search_to = _SearchedMap._search_to
-    monkeypatch.setattr(_SearchedMap, "_search_to", lambda *args: floods.append(args) or search_to(*args))
+    search_to = RouteMap._search_to
+    monkeypatch.setattr(RouteMap, "_search_to", lambda *args: floods.append(args) or search_to(*args))
     result = playbake.simulate()
     assert one(result, "ARRIVE").frame > 101 and not result.warnings
     assert sum(search.is_exhausted for *_, search in floods) == 1

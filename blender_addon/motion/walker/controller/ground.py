@@ -1,6 +1,7 @@
 """Ray casts for the ground, for what is beyond a walker's surroundings or between its ticks."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -8,15 +9,34 @@ from ...collision.world import CollisionFilter, RayHits
 from ...core.actor import Actor
 from ...core.gravity import Gravity
 from ...core.view import View
+from ...numeric.quaternions import basis
 from ...numeric.spline import Spline
 from ...numeric.tables import put, take
-from ...numeric.vectors import ASKEW, Array, dot, inverse, length, reject, transform_point
+from ...numeric.vectors import (
+    ASKEW,
+    Array,
+    dot,
+    inverse,
+    length,
+    normalize,
+    reject,
+    transform_point,
+    transform_vector,
+)
 from ...tolerances import FAR
 from ..settings import Walker
 from .solid import Solids
 from .stance import Stance
 
 _OFF_CENTER = 0.05 * ASKEW  # A ray's sideways offset in units of `Solids.slack`, so that it misses vertices.
+_SOLE = np.array(  # Pairs of opposite points under a foot, in its radii.
+    [
+        (side * out * x, side * out * y, 0)
+        for out in (0.3, 0.9)
+        for x, y in ((1, 0), (0, 1), (0.7, 0.7), (0.7, -0.7))
+        for side in (1, -1)
+    ]
+)
 _SETTLED = 4  # Feet that start within this many slacks above the ground are on it.
 
 
@@ -32,6 +52,24 @@ class Ground:
         passes = {ignore: view.travelers | ignore for ignore in {actor.ignore for actor in actors}}
         filters = map(CollisionFilter, [passes[actor.ignore] for actor in actors], self._planets)
         self.masks = self.world.masks(list(filters))
+        self.changes = self.world.moves | np.isfinite(self.world.since) | np.isfinite(self.world.until)
+        """Whether each collider moves, appears or goes."""
+        self._view = view
+
+    def may_change(self, part: str | None) -> bool:
+        """Returns whether a part, or else anything that blocks, can move, appear, go or be destroyed."""
+        return part in self._changing if part else bool(self._changing)
+
+    @cached_property
+    def _changing(self) -> set[str]:
+        world = self.world
+        colliders = self.colliders()
+        names = {world.names[owner] for owner in np.unique(world.owner[colliders]).tolist()}
+        mortal = {name for name in names if self._view.whole(name) in self._view.mortals}
+        return mortal | {
+            world.names[owner]
+            for owner in np.unique(world.owner[colliders[self.changes[colliders]]]).tolist()
+        }
 
     def probe(
         self, rows: Array, feet: Array, up: Array, above: Array, below: Array, times: Array
@@ -44,6 +82,31 @@ class Ground:
         sides = np.where(dot(hits.normal, up) < 0, -1, 1)
         hits.normal[:] = np.where(found[:, None], hits.normal * sides[:, None], up)
         return hits, np.where(found, above - np.minimum(hits.fraction, 1) * (above + below), -np.inf)
+
+    def probe_foot(
+        self, rows: Array, feet: Array, up: Array, above: Array, below: Array, times: Array
+    ) -> tuple[RayHits, Array]:
+        """Returns what `probe` does, but over a gap that the foot spans, the ground at its sides."""
+        hits, height = self.probe(rows, feet, up, above, below, times)
+        picks = np.flatnonzero(height < -_SETTLED * self.solids.slack[rows])
+        if not len(picks):
+            return hits, height
+        pick = picks.repeat(len(_SOLE))
+        axes = basis(normalize(reject(ASKEW, up[pick])), up[pick])
+        offsets = (
+            transform_vector(axes, np.tile(_SOLE, (len(picks), 1))) * self.solids.radius[rows[pick], None]
+        )
+        around, heights = self.probe(
+            rows[pick], feet[pick] + offsets, up[pick], above[pick], below[pick], times[pick]
+        )
+        # Ground bears the foot at the lower of two opposite sides. On a plane that is never above its middle.
+        sides = heights.reshape(-1, 2)
+        lower = (2 * np.arange(len(sides)) + sides.argmin(axis=1)).reshape(len(picks), -1)
+        best = lower[np.arange(len(picks)), heights[lower].argmax(axis=1)]
+        spans = heights[best] > height[picks] + self.solids.slack[rows[picks]]
+        put(hits, picks[spans], take(around, best[spans]))
+        height[picks[spans]] = heights[best[spans]]
+        return hits, height
 
     def colliders(self) -> Array:
         """Returns the colliders that block any of the walkers."""
@@ -81,7 +144,7 @@ class Ground:
         times = stance.time
         below = np.where(gravity.by_center, length(feet - gravity.centers(times)), FAR)
         waist = solids.middle[:, 2]
-        hits, height = self.probe(np.arange(len(feet)), feet, up, waist + solids.slack, below, times)
+        hits, height = self.probe_foot(np.arange(len(feet)), feet, up, waist + solids.slack, below, times)
 
         # A walker that is lower than twice its step looks again from the height of that step.
         rows = np.flatnonzero((height < -solids.slack) & (solids.step > waist))

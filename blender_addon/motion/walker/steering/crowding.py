@@ -5,6 +5,7 @@ apart by position-based relaxation. A space, as a unit here, is the mean Persona
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ...collision.broad_phase import AabbTree
 from ...core.actor import Actor
 from ...core.view import View
 from ...numeric.quaternions import damp_fraction
-from ...numeric.vectors import Array, cross, dot, expand, length, normalize, reject
+from ...numeric.vectors import Array, clamp_length, cross, dot, expand, length, normalize, reject
 from ...tolerances import TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
@@ -21,26 +22,41 @@ from ..settings import TICK, Walker
 
 _MOST_NEIGHBORS = 9  # Each walker heeds this many, which bounds the cost in a dense crowd.
 _RENEWAL = 4  # Ticks for which a walker keeps its neighbors.
-_SIGHT = 6.0  # Spaces within which a walker sees others coming.
-_HORIZON = 2.0  # Seconds ahead in which it minds them.
-_BERTH = 1.35  # Spaces by which a walker would like to pass.
+_SIGHT = 8.0  # Spaces within which a walker sees others coming.
 _BIAS = 0.2  # A walker sees others this many spaces to its left, so that two who meet head on both go right.
-_URGE = 1.3  # How hard a walker steers aside, in paces.
-_EASE = 5.0  # The rate, for each second, at which it comes to that.
+_EASE = 6.0  # The rate, for each second, at which a walker comes to steer aside.
 _HEADWAY = 0.4  # Seconds in which a walker closes up to the one before it.
 _SHUFFLE = 0.35  # The part of its pace that a walker keeps behind one bound elsewhere, so that no ring locks.
+_IN_LINE = 0.985  # The least cosine between the directions of two who queue, unless they share a goal.
 _TOUCH = 1.06  # Spaces within which two walkers touch.
 _PACKED = 0.62  # The radius of a gathering, in spaces, over the root of its number.
 _FAN = 3.0  # Spaces from a gathering within which nobody queues.
 _PATIENCE = 2.5  # Seconds for which a walker edges round a gathering, for a place nearer to the middle.
 _PASSES = 6  # The most rounds of pushing apart in a tick.
+_STANDING = 0.1  # A walker that goes at less than this part of its Speed does not give way.
+_NUDGE = 1e-3  # Strides by which others must change a walker's step to have pushed it.
 _ROOTED = 0.02  # How readily a walker that stands is pushed, beside one that walks.
+
+
+class _Manner(NamedTuple):
+    """How a walker gives way."""
+
+    horizon: float
+    """The seconds ahead in which it minds another."""
+    berth: float
+    """The spaces by which it would like to pass."""
+    urge: float
+    """How hard it steers aside at most, in paces."""
+
+
+_TO_WALKING = _Manner(6.0, 2.4, 0.37)  # Early and gently loses the least time, where both give way.
+_TO_STANDING = _Manner(2.0, 1.35, 1.3)
 
 
 class Crowding(Stateful):
     """Keeps apart walkers that share one clock. `bound_for` and `at` are places, as in the itinerary."""
 
-    STATE = "_neighbors", "_swerve", "_velocity", "_edging", "_stood", "_influence", "_interacts"
+    STATE = "_neighbors", "_swerve", "_velocity", "_edging", "_stood", "_influence", "_interacts", "is_pushed"
 
     def __init__(self, actors: Sequence[Actor[Walker]], view: View, ground: Ground) -> None:
         count = len(actors)
@@ -58,9 +74,13 @@ class Crowding(Stateful):
         self._stood = np.zeros(count)
         """Each walker's distance from its goal when it arrived."""
         self._to_gathering = np.zeros(count)
+        self._sought = np.full(count, -1)
+        """The row of the walker that each has for its goal on this tick, or -1."""
         self._interacts = np.zeros(count, bool)
         """Whether each walker has affected a neighbor on this tick, or been affected by one."""
         self._influence = np.full(count, -np.inf)
+        self.is_pushed = np.zeros(count, bool)
+        """Whether another walker has changed each one's last step."""
 
     @property
     def last_influence(self) -> Array:
@@ -108,8 +128,9 @@ class Crowding(Stateful):
     def _total(self, rows: Array, vectors: Array) -> Array:
         return np.stack([np.bincount(rows, axis, len(self._space)) for axis in vectors.T], 1, dtype=float)
 
-    def have_gathered(self, bound_for: Array, at: Array, distances: Array) -> Array:
-        """Returns the walkers that touch the group already gathered at their goal. They count as arrived."""
+    def have_gathered(self, bound_for: Array, at: Array, distances: Array, sought: Array) -> Array:
+        """Returns the walkers that touch the group at their goal, or the walker that they have `sought`."""
+        self._sought = sought
         touching = np.flatnonzero(length(self._offsets) < _TOUCH * self._gaps)
         self._note_interaction(touching)
         walker = self._walker[touching]
@@ -130,6 +151,7 @@ class Crowding(Stateful):
         self._edging[touches] += TICK
         self._edging[at >= 0] = 0
         touches &= (self._to_gathering < 0) | (self._edging > _PATIENCE) | (at == bound_for)
+        touches[walker[other == sought[walker]]] = True
         # Two walkers that vie for one spot would keep each other off it.
         return touches | (vies & (distances < _TOUCH * self._space))
 
@@ -137,8 +159,7 @@ class Crowding(Stateful):
         """Returns velocities that keep clear of neighbors, from the `wanted` ones."""
         pace = length(wanted)
         direction = normalize(wanted)
-        swerve = self._sidestep(stance, wanted, direction, bound_for, at)
-        swerve *= (_URGE * pace / np.maximum(length(swerve), 1))[:, None]
+        swerve = self._sidestep(stance, wanted, direction, bound_for, at) * pace[:, None]
         self._swerve += (swerve - self._swerve) * damp_fraction(_EASE, TICK)
         self._queue(pace, direction, bound_for)
         return normalize(wanted + reject(self._swerve, stance.up)) * pace[:, None]
@@ -150,19 +171,25 @@ class Crowding(Stateful):
         walker = self._walker
         other = self._other
         closing = wanted[walker] - self._velocity[other]
-        seconds = (dot(self._offsets, closing) / np.maximum(dot(closing, closing), TINY)).clip(0, _HORIZON)
+        walks = length(self._velocity[other]) > _STANDING * self._speed[other]
+        horizon, berth, _ = np.where(walks[:, None], _TO_WALKING, _TO_STANDING).T
+        seconds = (dot(self._offsets, closing) / np.maximum(dot(closing, closing), TINY)).clip(0, horizon)
         miss = self._offsets - closing * seconds[:, None]
-        urge = np.maximum(1 - length(miss) / (_BERTH * self._gaps), 0) * (1 - seconds / _HORIZON)
+        urge = np.maximum(1 - length(miss) / (berth * self._gaps), 0) * (1 - seconds / horizon)
         gathers = (at[other] >= 0) & (at[other] == bound_for[walker])
-        joins = gathers & (self._to_gathering[walker] < 0)
+        joins = (gathers & (self._to_gathering[walker] < 0)) | (other == self._sought[walker])
         pairs = np.flatnonzero((urge > 0) & (seconds > 0) & ~joins)
         self._note_interaction(pairs)
         rows = walker[pairs]
         left = cross(stance.up[rows], direction[rows])
         sides = np.sign(dot(miss[pairs], left) + _BIAS * self._gaps[pairs])
         fanned = np.where(rows % 2, 2, -2)  # Walkers fan out to both sides of a gathering.
-        sides = np.where(gathers[pairs], fanned, sides)
-        return self._total(rows, left * -(sides * urge[pairs])[:, None])
+        urges = left * -(np.where(gathers[pairs], fanned, sides) * urge[pairs])[:, None]
+        walking, standing = (
+            clamp_length(self._total(rows[picks], urges[picks]), np.ones(1))
+            for picks in (walks[pairs], ~walks[pairs])
+        )
+        return _TO_WALKING.urge * walking + _TO_STANDING.urge * standing
 
     def _queue(self, pace: Array, direction: Array, bound_for: Array) -> None:
         """Lowers the pace of each walker that is behind another going in much the same direction."""
@@ -172,13 +199,15 @@ class Crowding(Stateful):
         ahead = dot(offsets, mine)
         aside_squared = dot(offsets, offsets) - ahead**2
         is_behind = (ahead > 0) & (aside_squared < self._gaps**2) & (dot(offsets, mine + theirs) > 0)
-        queues = is_behind & (dot(mine, theirs) > 0) & (self._to_gathering[self._other] > _FAN * self._gaps)
+        shares_goal = bound_for[self._walker] == bound_for[self._other]
+        is_in_line = dot(mine, theirs) > np.where(shares_goal, 0, _IN_LINE)
+        queues = is_behind & is_in_line & (self._to_gathering[self._other] > _FAN * self._gaps)
         pairs = np.flatnonzero(queues)
         walker = self._walker[pairs]
         other = self._other[pairs]
         room = ahead[pairs] - _TOUCH * np.sqrt(self._gaps[pairs] ** 2 - aside_squared[pairs])
         allowed = np.maximum(dot(self._velocity[other], mine[pairs]), 0) + room / _HEADWAY
-        least = np.where(bound_for[walker] == bound_for[other], 0, _SHUFFLE * pace[walker])
+        least = np.where(shares_goal[pairs], 0, _SHUFFLE * pace[walker])
         allowed = np.maximum(allowed, least)
         self._note_interaction(pairs[allowed < pace[walker]])
         np.minimum.at(pace, walker, allowed)
@@ -207,4 +236,5 @@ class Crowding(Stateful):
         most = np.maximum(self._speed * TICK, length(steps))
         moved *= np.minimum(most / np.maximum(length(moved), TINY), 1)[:, None]
         self._velocity = moved / TICK
+        self.is_pushed = length(moved - steps) > _NUDGE * most
         return moved

@@ -1,16 +1,18 @@
 """Gives a path to each walker that follows a curve or uses Find Way, and a new one when that is due."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...causes.mover import NoWayThere, OffCurve
+from ...causes.mover import NoRoomToTurn, NoWayThere, OffCurve, Stuck
 from ...core.actor import Actor
 from ...core.events import EventKind
 from ...core.gravity import Gravity
 from ...core.notes import PlannedPaths
 from ...core.view import View
+from ...navigation.finder import Departure, GroundPath
+from ...numeric.tables import take
 from ...numeric.vectors import Array, length, reject, transform_point
 from ...tolerances import TINY
 from ...work import Work
@@ -18,15 +20,18 @@ from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK, Walker
+from .brinks import Way
+from .headway import Hindrance
+from .holdups import Holdups
 from .itinerary import Goal, Itinerary, Visit
 from .paths import PathFollower, PathProgress
-from .planner import Planner
+from .planner import Planner, Trip
+from .vehicles import vehicle_of
 
 _SOONEST = 0.4  # The least seconds between two searches for a goal that moves.
 _OFF_PATH = 0.25  # How far a vehicle may be off its path, in turn radii.
 _STRAYS = 0.12  # A goal that moves by this part of the remaining path gets a new search.
-_FIRST_PATIENCE = 1.0  # Seconds for which a walker is held up before it searches again.
-_LONGEST_PATIENCE = 4.0  # Each such search doubles those seconds, up to this.
+_END_OF_DRIVE = 0.02  # The part of its look-ahead from the end at which a vehicle leaves its drive.
 
 
 class Heading(NamedTuple):
@@ -38,12 +43,15 @@ class Heading(NamedTuple):
     """The speed that the path's bends allow."""
     on_path: Array
     """Whether the walker has to keep to a path, and is not yet on its last steps."""
+    gear: Array
+    """1 or -1 for a vehicle on a planned drive, whose `aim` is then where its nose should point. Else 0."""
+    way: Way
 
 
 class Guide(Stateful):
     STATE = (
         *("paths", "planner.foresight", "_plans", "_planned_visit", "_planned_time", "_is_complete"),
-        *("_end_offset", "_held", "_patience", "_least_left", "_has_reported", "_unreachable"),
+        *("_end_offset", "_holdups", "_has_reported", "_unreachable", "_is_cramped"),
     )
 
     def __init__(
@@ -53,6 +61,7 @@ class Guide(Stateful):
         gravity: Gravity,
         ground: Ground,
         itinerary: Itinerary,
+        axles: Array,
     ) -> None:
         self._view = view.unturned
         self._itinerary = itinerary
@@ -61,7 +70,8 @@ class Guide(Stateful):
         starts = [actor.start_pose(view)[0][None, :, 3] for actor in actors]
         goals = [path.pieces[:, 0] for path in {visit.path for visit in itinerary.visits}]
         self.planner = Planner(actors, view, gravity, ground, np.concatenate([*starts, *goals]))
-        self.paths = PathFollower(walkers, self.planner.radii, gravity)
+        self.paths = PathFollower(walkers, self.planner.radii, gravity, axles)
+        self._axles = axles
         self._leeway = np.array([_OFF_PATH * walker.turn_radius or np.inf for walker in walkers])
         self._finds = np.array([walker.use_pathfinding for walker in walkers])
         self._is_needed = self._finds.any() or itinerary.along.any()
@@ -74,85 +84,104 @@ class Guide(Stateful):
         self._is_complete = np.ones(count, bool)
         self._end_offset = np.zeros((count, 3))
         """The vector from the end of each path to its goal, when the path was planned."""
-        self._held = np.zeros(count)
-        """The seconds for which each walker has been held up since it last gained ground."""
-        self._patience = np.full(count, _FIRST_PATIENCE)
-        self._least_left = np.zeros(count)
+        self._holdups = Holdups(ground, self.planner.radii)
         self._has_reported = np.zeros(count, bool)
         """Whether each walker has been reported as blocked on the path to its present goal."""
         self._unreachable = np.full(count, -1)
         """The visit that each walker has no path to, or -1."""
+        self._is_cramped = np.zeros(count, bool)
+        """Whether each path is partial only since its vehicle has no room to turn."""
 
-    def heading(self, stance: Stance, goal: Goal, free: Array, against: Mapping[int, str]) -> Work[Heading]:
+    def heading(
+        self, stance: Stance, goal: Goal, free: Array, hindrance: Hindrance, pace: Array
+    ) -> Work[Heading]:
         """Returns where each walker steers, after planning any path that is due for those `free` to go."""
-        if not self._is_needed:
-            return Heading(goal.offset, goal.distance, np.full(len(free), np.inf), np.zeros(len(free), bool))
         itinerary = self._itinerary
+        straight = itinerary.way(stance, goal)
+        if not self._is_needed:
+            none = np.zeros(len(free), bool)
+            return Heading(goal.offset, goal.distance, np.full(len(free), np.inf), none, none, straight)
         paths = self.paths
         along = itinerary.along[goal.visit]
-        is_new = self._planned_visit != itinerary.visited
-        paths.has_path[is_new] = False
-        progress = paths.follow(stance)
-        drift = goal.point - progress.end - self._end_offset
-        is_due = is_new | (self._is_outdated(stance, progress, drift, against) & ~along)
-        can_plan = free & goal.is_present & (along | (self._finds & stance.is_standing))
-        if len(rows := np.flatnonzero(is_due & can_plan)):
-            for row in rows.tolist():
-                yield from self._plan(row, stance, goal, bool(is_new[row]))
-            progress = paths.follow(stance)
-            self._end_offset[rows] = (goal.point - progress.end)[rows]
-            self._least_left[rows] = progress.left[rows]
-            drift[rows] = 0
+        progress = yield from self._follow(stance, goal, free & goal.is_present, hindrance, pace)
         is_partial = paths.has_path & ~self._is_complete
         self._report(stance, goal, progress, is_partial)
 
-        on_path = paths.has_path & (is_partial | (progress.left > paths.look_ahead))
+        drives = paths.has_path & (progress.gear != 0)
+        last_steps = np.where(drives, _END_OF_DRIVE, 1) * paths.look_ahead
+        on_path = paths.has_path & (is_partial | (progress.left > last_steps))
         aim = progress.aim - stance.feet
         # A walker bears off at once for a goal that has moved a little.
         share = length(aim) / np.maximum(progress.left, paths.look_ahead)
-        share[along | ~self._is_complete] = 0
-        aim = np.where(on_path[:, None], reject(aim + drift * share[:, None], stance.up), goal.offset)
-        left = np.where(on_path, np.maximum(progress.left, goal.distance), goal.distance)
+        share[along | drives | ~self._is_complete] = 0
+        aim += (goal.point - progress.end - self._end_offset) * share[:, None]
+        aim = np.where(on_path[:, None], reject(aim, stance.up), goal.offset)
+        left = progress.left
+        if drives.any():  # A drive may end anywhere within reach.
+            short = length(reject(self._end_offset, stance.up)) - np.abs(self._axles)
+            left = left + np.where(drives, np.maximum(short, 0), 0)
+        left = np.where(on_path, np.maximum(left, goal.distance), goal.distance)
         left = np.where(is_partial, progress.left + itinerary.reaches[goal.visit], left)
-        limit = np.where(paths.has_path, progress.limit, np.inf)
-        return Heading(aim, left, limit, on_path & (progress.left > TINY))
+        limit = np.where(paths.has_path & (on_path | ~drives), progress.limit, np.inf)
+        start = np.where(paths.has_path[:, None], progress.nearest, straight.start)
+        way = Way(start, np.where(on_path[:, None], progress.onward, straight.end), paths.has_path & ~along)
+        on_path &= progress.left > TINY
+        return Heading(aim, left, limit, on_path, np.where(on_path, progress.gear, 0), way)
 
-    def _is_outdated(
-        self, stance: Stance, progress: PathProgress, drift: Array, against: Mapping[int, str]
-    ) -> Array:
-        """Counts how long walkers are held up, and returns those that should search again."""
-        radii = self.planner.radii
-        is_held = (progress.astray > 3 * radii) | (~self._is_complete & self.planner.is_changing)
-        if against:
-            is_held[list(against)] = True
-        self._held[is_held] += TICK
-        gains = progress.left < self._least_left - radii
-        self._held[gains] = 0
-        self._least_left[gains] = progress.left[gains]
-        self._patience[gains] = _FIRST_PATIENCE
-        strays = length(drift) > np.maximum(_STRAYS * progress.left, 2 * radii)
+    def _follow(
+        self, stance: Stance, goal: Goal, free: Array, hindrance: Hindrance, pace: Array
+    ) -> Work[PathProgress]:
+        """Returns the progress along the paths, after replacing those that are out of date."""
+        holdups = self._holdups
+        along = self._itinerary.along[goal.visit]
+        is_new = self._planned_visit != self._itinerary.visited
+        self.paths.has_path[is_new] = False
+        progress = self.paths.follow(stance, pace * TICK, holdups.is_careful & ~along)
+        drift = length(goal.point - progress.end - self._end_offset)
+        strays = drift > np.maximum(_STRAYS * progress.left, 2 * self.planner.radii)
         strays |= progress.astray > self._leeway  # A vehicle would else cut the next corner.
-        return (strays & (stance.time >= self._planned_time + _SOONEST)) | (self._held > self._patience)
+        is_outdated = strays & (stance.time >= self._planned_time + _SOONEST)
+        is_outdated |= holdups.count(progress, hindrance, ~self._is_complete & self.planner.is_changing)
+        can_plan = free & (along | (self._finds & stance.is_standing))
+        if not len(rows := np.flatnonzero(can_plan & (is_new | (is_outdated & ~along)))):
+            return progress
+        for row in rows.tolist():
+            if is_new[row]:
+                holdups.forget(row)
+            else:
+                holdups.learn(row, stance, progress, hindrance.against.get(row))
+            yield from self._plan(row, stance, goal, bool(is_new[row]), pace[row])
+        progress = self.paths.follow(stance, pace * TICK, holdups.is_careful & ~along)
+        self._end_offset[rows] = (goal.point - progress.end)[rows]
+        holdups.restart(rows, progress.left)
+        return progress
 
-    def _plan(self, row: int, stance: Stance, goal: Goal, is_new: bool) -> Work[None]:
-        visit = self._itinerary.visit(row)
+    def _plan(self, row: int, stance: Stance, goal: Goal, is_new: bool, pace: float) -> Work[None]:
+        itinerary = self._itinerary
+        visit = itinerary.visit(row)
         time = stance.time[row]
         floor = stance.floor[row]
-        self._planned_visit[row] = self._itinerary.visited[row]
+        self._planned_visit[row] = itinerary.visited[row]
         self._planned_time[row] = time
-        self._held[row] = 0
-        self._patience[row] = _FIRST_PATIENCE if is_new else min(2 * self._patience[row], _LONGEST_PATIENCE)
         self._has_reported[row] &= not is_new
         self._is_complete[row] = True
         if visit.along:
             motion = self._view.poses.motion(visit.target.node)
-            self.paths.lay(row, self.curve_points(visit, time), time, motion if motion.moves else None)
+            self.paths.lay(
+                row, GroundPath(self.curve_points(visit, time), True), time, motion if motion.moves else None
+            )
             return
-        path = yield from self.planner.path(row, stance.feet[row], goal.point[row], visit.target, time, floor)
-        if path:
-            self.paths.lay(row, path.points, time, self._ground.carrier(floor))
+        trip = Trip(stance.feet[row], goal.point[row], visit.target, self._holdups.snags(row, stance))
+        if (walker := itinerary.walkers[row]).turn_radius:
+            vehicle = vehicle_of(walker, take(self._ground.solids, np.array([row])), self._axles[row])
+            rolls = vehicle.stopping * pace * abs(pace) / (walker.speed**2 + TINY)
+            reach = itinerary.reaches[goal.visit[row]]
+            trip = trip._replace(departure=Departure(vehicle, stance.ahead[row], float(rolls), float(reach)))
+        if path := (yield from self.planner.path(row, trip, time, floor)):
+            self.paths.lay(row, path, time, self._ground.carrier(floor))
             self._is_complete[row] = path.is_complete
-            self._note_plan(row, path.points, is_new)
+            self._is_cramped[row] = path.is_cramped
+            self._note_plan(row, path, is_new)
         else:
             self.paths.has_path[row] = False
 
@@ -162,12 +191,13 @@ class Guide(Stateful):
         matrix = self._view.poses.motion(visit.target.node).at(times)[0]
         return transform_point(matrix, self._view.curves[visit.target.name].at(times)[0])
 
-    def _note_plan(self, row: int, points: Array, is_new: bool) -> None:
-        """Keeps a path for the preview. A vehicle's new path to the same goal replaces the rest."""
+    def _note_plan(self, row: int, path: GroundPath, is_new: bool) -> None:
+        """Keeps a path for the preview. A vehicle's new path, or one round a snag, replaces the rest."""
+        points = path.points + path.driving.headings * self._axles[row] if path.driving else path.points
         plans = self._plans.get(row, ())
         if is_new or not plans:
             self._plans[row] = (*plans, points)
-        elif np.isfinite(self._leeway[row]):
+        elif path.driving or row in self._holdups.obstacles:
             passed = max(int(length(plans[-1] - points[0]).argmin()), 1)
             self._plans[row] = (*plans[:-1], np.concatenate([plans[-1][:passed], points]))
 
@@ -197,7 +227,11 @@ class Guide(Stateful):
         """Warns of walkers that are left with no path, and notes the planned paths."""
         outcomes = self._itinerary.outcomes
         for row in np.flatnonzero(self._unreachable >= 0).tolist():
-            outcomes[row].warn(NoWayThere(self._itinerary.visits[int(self._unreachable[row])].target.name))
+            goal = self._itinerary.visits[int(self._unreachable[row])].target.name
+            if obstacle := self._holdups.obstacles.get(row):
+                outcomes[row].warn(Stuck(goal, self._view.whole(obstacle)))
+            else:
+                outcomes[row].warn(NoRoomToTurn(goal) if self._is_cramped[row] else NoWayThere(goal))
         for row, plans in self._plans.items():
             outcomes[row].note(PlannedPaths(plans))
 
@@ -205,4 +239,4 @@ class Guide(Stateful):
         return [self._planned_time + _SOONEST]
 
     def is_on_found_path(self, row: int) -> bool:
-        return bool(self._finds[row] and self.paths.has_path[row] and self._held[row] < _FIRST_PATIENCE)
+        return bool(self._finds[row] and self.paths.has_path[row] and self._holdups.is_brief(row))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...causes.mover import CannotFace, Stuck
+from ...causes.mover import CannotFace
 from ...core.actor import Actor, Outcome
 from ...core.gravity import Gravity
 from ...core.notes import LastInfluence
@@ -18,10 +18,13 @@ from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK, Control, Walker
+from .brinks import Brinks, Way
 from .crowding import Crowding
 from .guide import Guide, Heading
+from .headway import Headway, Hindrance
 from .itinerary import Goal, Itinerary
 from .jumps import Jumps
+from .paths import stopping_pace
 from .timing import Timing
 from .vehicles import Vehicles
 
@@ -47,7 +50,10 @@ class Inputs(NamedTuple):
 class Steering(Stateful):
     """Gives the inputs for each tick. A part that no walker has a setting for is `None`."""
 
-    STATE = "itinerary", "_pace", "_guide", "_timing", "_jumps", "_vehicles", "_crowding"
+    STATE = (
+        *("itinerary", "_pace", "_guide", "_timing", "_jumps"),
+        *("_vehicles", "_crowding", "_brinks", "_headway"),
+    )
 
     def __init__(
         self,
@@ -71,11 +77,16 @@ class Steering(Stateful):
 
         self.itinerary = itinerary = Itinerary(actors, view, gravity, ground, outcomes)
         is_timed = any(not np.isnan(visit.stop.time) for visit in itinerary.visits)
-        self._guide = Guide(actors, view, gravity, ground, itinerary) if itinerary.is_directed.any() else None
+        self._guide = (
+            Guide(actors, view, gravity, ground, itinerary, axles) if itinerary.is_directed.any() else None
+        )
         self._timing = Timing(view, itinerary, self._guide) if self._guide and is_timed else None
         self._jumps = Jumps(view, gravity, ground, itinerary) if itinerary.jumps.any() else None
         self._vehicles = Vehicles(walkers, axles) if any(walker.turn_radius for walker in walkers) else None
         self._crowding = Crowding(actors, view, ground) if np.count_nonzero(self._has_space) > 1 else None
+        is_vehicle = np.array([walker.turn_radius > 0 for walker in walkers])
+        self._brinks = Brinks(ground, self._speed * TICK, is_vehicle)
+        self._headway = Headway(view, ground, itinerary)
         for walker, outcome in zip(walkers, outcomes, strict=True):
             for stop in (stop for stop in walker.route if stop.use_facing and walker.turn_radius):
                 outcome.warn(CannotFace(stop.name))
@@ -93,7 +104,7 @@ class Steering(Stateful):
 
     def alarms(self) -> list[Array]:
         """Returns arrays of the times at which each walker's steering may change though nothing moves."""
-        parts = self.itinerary, self._guide, self._timing, self._jumps, self._crowding
+        parts = self.itinerary, self._guide, self._timing, self._jumps, self._crowding, self._brinks
         return [times for part in parts if part for times in part.alarms()]
 
     def watched(self, row: int) -> list[Spline]:
@@ -109,15 +120,12 @@ class Steering(Stateful):
         planner = self._guide and self._guide.planner
         return max((part.foresight for part in (planner, self._jumps) if part), default=-np.inf)
 
-    def conclude(self) -> None:
+    def conclude(self, stance: Stance) -> None:
         """Adds the warnings and notes that only the end of the walk can tell."""
         itinerary = self.itinerary
         if self._guide:
             self._guide.conclude()
-        if self._vehicles:
-            is_stuck = self._vehicles.are_stuck & (itinerary.current >= 0) & (itinerary.at < 0)
-            for row in np.flatnonzero(is_stuck).tolist():
-                self._outcomes[row].warn(Stuck(itinerary.visit(row).target.name))
+        self._headway.conclude(stance)
         influence = self._crowding.last_influence if self._crowding else np.full(len(self._pace), -np.inf)
         sought = set(itinerary.peers.tolist())
         for row, time in enumerate(influence.tolist()):
@@ -126,9 +134,10 @@ class Steering(Stateful):
     def inputs(self, stance: Stance, against: Mapping[int, str], begun: Array, tick: int) -> Work[Inputs]:
         """Returns the inputs for a tick. `against` has the part that each walker ran into in the last one."""
         keyed = self._steady or self._keyed(stance.time)
+        hindrance = Hindrance(against, self._brinks.is_held, self._is_pushed)
         if self._guide:
-            return (yield from self._directed(self._guide, stance, keyed, against, begun, tick))
-        return self._straight(stance, keyed, against, begun) if self.itinerary.visits else keyed
+            return (yield from self._directed(self._guide, stance, keyed, hindrance, begun, tick))
+        return self._straight(stance, keyed, hindrance, begun) if self.itinerary.visits else keyed
 
     def _keyed(self, times: Array) -> Inputs:
         moments = times.repeat(3) + _WITHIN_TICK[:, None] * TICK
@@ -137,23 +146,36 @@ class Steering(Stateful):
         throttle, steer, jump = np.where(self._is_driven, means.T, 0)
         return Inputs(throttle, -steer * self._turn_rate * TICK, jump > _PRESSED, *np.zeros((2, len(times))))
 
-    def _straight(self, stance: Stance, keyed: Inputs, against: Mapping[int, str], begun: Array) -> Inputs:
+    def _straight(self, stance: Stance, keyed: Inputs, hindrance: Hindrance, begun: Array) -> Inputs:
         """Steers walkers that only seek their goals in straight lines."""
         itinerary = self.itinerary
         goal = itinerary.goal(stance)
-        there = itinerary.update(goal, stance, begun, against, np.zeros(len(begun), bool))
+        way = itinerary.way(stance, goal)
+        there = itinerary.update(goal, stance, begun, hindrance.against, np.zeros(len(begun), bool))
         left = goal.distance - itinerary.reaches[goal.visit]
-        bearing = stance.bearings(goal.offset)
+        bearing = stance.bearings(self._brinks.turned_back(stance, way, goal.offset))
         seeks = goal.is_present & (left > 0) & ~(there & ~itinerary.follows)
+        wanted = np.where(seeks & begun & ~there, self._speed, 0)
+        self._headway.update(stance, goal, goal.distance, wanted, hindrance)
+        seeks &= ~self._headway.rests
         pace = np.minimum(self._turning_pace(bearing, goal.distance), left / TICK)
         throttle = (pace / np.maximum(self._speed, TINY)).clip(0, 1)
-        return keyed._replace(
+        inputs = keyed._replace(
             throttle=np.where(seeks, throttle, keyed.throttle),
             turn=np.where(seeks, self._turn(bearing), keyed.turn),
         )
+        steps = stance.ahead * np.where(seeks & begun, throttle * self._speed * TICK, 0)[:, None]
+        steps = self._brinks.hold(stance, steps, inputs.turn, way, hindrance.is_pushed)
+        if not (is_held := self._brinks.is_held).any():
+            return inputs
+        throttle = np.where(is_held, self._throttle(stance, steps), inputs.throttle)
+        return inputs._replace(throttle=throttle, aside=np.where(is_held, dot(steps, stance.right), 0))
+
+    def _throttle(self, stance: Stance, steps: Array) -> Array:
+        return dot(steps, stance.ahead) / np.maximum(self._speed * TICK, TINY)
 
     def _directed(
-        self, guide: Guide, stance: Stance, keyed: Inputs, against: Mapping[int, str], begun: Array, tick: int
+        self, guide: Guide, stance: Stance, keyed: Inputs, hindrance: Hindrance, begun: Array, tick: int
     ) -> Work[Inputs]:
         """Steers walkers with paths, timed marks, jumps, easing, turn radii or personal spaces."""
         itinerary = self.itinerary
@@ -162,44 +184,63 @@ class Steering(Stateful):
         if self._crowding:
             self._crowding.find_neighbors(stance, stance.time[begun].min(), tick)
 
-        goal, heading, jumping = yield from self._look(guide, stance, against, begun)
+        goal, heading, jumping = yield from self._look(guide, stance, hindrance, begun)
         beside = self._is_close_enough(stance, goal, heading)
         is_far = heading.on_path & (heading.left > goal.distance + guide.paths.look_ahead)
         may_arrive = begun & ~jumping & ~itinerary.is_waiting(stance.time) & (beside | ~is_far)
-        passes = itinerary.update(goal, stance, may_arrive, against, beside) & ~itinerary.follows
+        passes = itinerary.update(goal, stance, may_arrive, hindrance.against, beside) & ~itinerary.follows
         if (passes & itinerary.is_directed).any():  # These walkers go straight on to their next goals.
-            goal, heading, jumping = yield from self._look(guide, stance, {}, begun)
+            hindrance = hindrance._replace(against={})
+            goal, heading, jumping = yield from self._look(guide, stance, hindrance, begun)
 
         waits = itinerary.is_waiting(stance.time)
         goes = begun & goal.is_present & ~waits & ~(passes & ~itinerary.is_directed)
         seeks = goes & ~jumping & ~itinerary.is_stopped_short(goal)
-        pace, turn = yield from self._seek(guide, stance, goal, heading, seeks)
+        pace, turn = yield from self._seek(guide, stance, goal, heading, seeks, hindrance)
         self._pace = self._eased(np.where(self._is_driven & begun, keyed.throttle * self._speed, pace))
         if waits.any():
             turn = np.where(waits, self._turn_to_facing(stance), turn)
         turn = np.where(self._is_driven, keyed.turn, turn)
 
-        steps = stance.ahead * (self._pace * TICK)[:, None]
-        if self._vehicles:
-            turn, aside = self._vehicles.limit_turn(stance, self._pace * TICK, turn)
-            steps += stance.right * aside[:, None]
-        if self._crowding:
-            steps = self._crowding.separate(stance, steps, begun & stance.is_standing | stance.floats)
+        steps, turn = self._restrain(stance, turn, heading.way, begun)
         rise = np.zeros(len(begun))
         if self._jumps:
             for row in np.flatnonzero(jumping & goes).tolist():
                 steps[row], turn[row], rise[row] = self._jumps.leap(row, stance, goal)
                 self._pace[row] = 0
-        throttle = dot(steps, stance.ahead) / np.maximum(self._speed * TICK, TINY)
-        return Inputs(throttle, turn, keyed.jump | (rise > 0), dot(steps, stance.right), rise)
+        return Inputs(
+            self._throttle(stance, steps), turn, keyed.jump | (rise > 0), dot(steps, stance.right), rise
+        )
+
+    def _restrain(self, stance: Stance, turn: Array, way: Way, begun: Array) -> tuple[Array, Array]:
+        """Returns the steps and the turns that turn radii, other walkers and brinks allow."""
+        steps = stance.ahead * (self._pace * TICK)[:, None]
+        if self._vehicles:
+            turn, aside = self._vehicles.limit_turn(stance, self._pace * TICK, turn)
+            steps += stance.right * aside[:, None]
+        if self._is_driven.any():  # The way of a walker that is driven is where it goes in the next second.
+            driven = self._is_driven[:, None]
+            end = np.where(driven, stance.feet + steps / TICK, way.end)
+            way = way._replace(start=np.where(driven, stance.feet, way.start), end=end)
+        if self._crowding:
+            steps = self._crowding.separate(stance, steps, begun & stance.is_standing | stance.floats)
+        steps = self._brinks.hold(stance, steps, turn, way, self._is_pushed)
+        if self._vehicles:
+            turn = np.where(self._brinks.is_held & self._vehicles.is_vehicle, 0, turn)
+        return steps, turn
+
+    @property
+    def _is_pushed(self) -> Array:
+        return self._crowding.is_pushed if self._crowding else np.zeros(len(self._pace), bool)
 
     def _look(
-        self, guide: Guide, stance: Stance, against: Mapping[int, str], begun: Array
+        self, guide: Guide, stance: Stance, hindrance: Hindrance, begun: Array
     ) -> Work[tuple[Goal, Heading, Array]]:
         """Returns each walker's goal, its heading, and whether it has yet to jump there."""
         goal = self.itinerary.goal(stance)
         jumping = self._jumps.are_due(stance, goal) if self._jumps else np.zeros(len(begun), bool)
-        heading = yield from guide.heading(stance, goal, begun & ~jumping, against)
+        free = begun & ~jumping & ~self._headway.rests
+        heading = yield from guide.heading(stance, goal, free, hindrance, self._pace)
         return goal, heading, jumping
 
     def _is_close_enough(self, stance: Stance, goal: Goal, heading: Heading) -> Array:
@@ -208,13 +249,14 @@ class Steering(Stateful):
         # A walker that eases cannot shorten its last step to a goal at which it does not stop.
         close = (self._acceleration > 0) & ~itinerary.halts[goal.visit] & (heading.left < self._pace * TICK)
         if self._crowding:
-            close |= self._crowding.have_gathered(itinerary.place[goal.visit], itinerary.at, goal.distance)
+            bound_for, sought = itinerary.place[goal.visit], itinerary.peers[goal.visit]
+            close |= self._crowding.have_gathered(bound_for, itinerary.at, goal.distance, sought)
         if self._jumps:
             close |= self._jumps.have_landed(stance, goal)
         return close
 
     def _seek(
-        self, guide: Guide, stance: Stance, goal: Goal, heading: Heading, seeks: Array
+        self, guide: Guide, stance: Stance, goal: Goal, heading: Heading, seeks: Array, hindrance: Hindrance
     ) -> Work[tuple[Array, Array]]:
         """Returns the pace and the turn toward each goal. A walker slows for a tight turn, and to stop."""
         itinerary = self.itinerary
@@ -226,17 +268,20 @@ class Steering(Stateful):
         pace = np.minimum(np.minimum(self._speed, left / TICK), limit)
         if self._timing:
             pace = np.minimum(pace, (yield from self._timing.paces(stance, heading)))
+        self._headway.update(stance, goal, heading.left, np.where(seeks, pace, 0), hindrance)
+        seeks &= ~self._headway.rests
         pace = np.where(seeks, pace, 0)
 
-        aim = heading.aim
+        aim = self._brinks.turned_back(stance, heading.way, heading.aim)
+        backs = np.where(heading.gear < 0, -1, 1)[:, None]
         distance = np.where(heading.on_path, length(aim), goal.distance)
         if is_exact.any():
             ticks = np.minimum(left / np.maximum(pace * TICK, TINY), _LEAD / TICK)
             aim = aim + goal.slip * np.where(is_exact & ~heading.on_path, ticks, 0)[:, None]
         if self._crowding:
-            wanted = normalize(aim) * pace[:, None]
+            wanted = normalize(aim) * pace[:, None] * backs
             velocity = self._crowding.avoid(stance, wanted, itinerary.place[goal.visit], itinerary.at)
-            aim = np.where(velocity.any(axis=1, keepdims=True), velocity, aim)
+            aim = np.where(velocity.any(axis=1, keepdims=True), velocity * backs, aim)
             pace = length(velocity)
 
         bearing = stance.bearings(aim)
@@ -250,15 +295,16 @@ class Steering(Stateful):
         if self._vehicles:
             spare = np.where(heading.on_path, np.inf, reach / 2)
             driven, curvature = self._vehicles.pursue(bearing, distance, spare, pace)
+            driven = np.where(heading.gear, heading.gear * pace, driven)
             turn = np.where(self._vehicles.is_vehicle, curvature * (self._eased(driven) * TICK), turn)
+            turn = np.where(heading.gear, bearing, turn)
             walked = np.where(self._vehicles.is_vehicle, driven, walked)
         return walked, np.where(seeks, turn, 0)
 
     def _braking(self, goal: Goal, left: Array) -> Array:
         """Returns the pace from which each walker can still ease to a stop within the distance `left`."""
-        half_tick = self._acceleration * TICK / 2
-        pace = np.sqrt(half_tick**2 + 2 * self._acceleration * left) - half_tick + goal.receding / TICK
-        return np.where(self.itinerary.halts[goal.visit] & (half_tick > 0), pace, np.inf)
+        pace = stopping_pace(self._acceleration, left) + goal.receding / TICK
+        return np.where(self.itinerary.halts[goal.visit] & (self._acceleration > 0), pace, np.inf)
 
     def _turning_pace(self, bearing: Array, distance: Array) -> Array:
         """Returns the pace at which each walker can still turn to a goal."""

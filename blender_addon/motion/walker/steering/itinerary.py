@@ -34,6 +34,7 @@ from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..controller.upright import offsets_over_surface
 from ..settings import TICK, Control, Stop, Walker
+from .brinks import Way
 
 _ROUNDING = 1e-4  # A walker slows to stop exactly at its reach, and rounding may leave it this far short.
 _BEHIND = 4  # Ticks of walking beyond twice its reach, from which a follower can arrive again.
@@ -96,7 +97,7 @@ def _visits(actor: Actor[Walker], view: View) -> Iterator[Visit]:
 class Itinerary(Stateful):
     """The visits of all walkers, in one list. An array by visit has one row more, for the index -1."""
 
-    STATE = "_state", "visited", "current", "at", "leaves", "facing", "_leash", "_last_distance"
+    STATE = "_state", "visited", "current", "at", "leaves", "facing", "_leash", "_last_distance", "_origins"
 
     def __init__(
         self,
@@ -139,6 +140,8 @@ class Itinerary(Stateful):
         self._leash = np.zeros(count)
         """The distance from its Target at which a walker that is stopped short sets out again."""
         self._last_distance = np.full(count, np.inf)
+        self._origins = np.full((count, 3), np.nan)
+        """Where each walker set out for its goal. It is NaN until then."""
         for row, walker in enumerate(walkers):
             if walker.control is not Control.DRIVE and not routes[row]:
                 outcomes[row].warn(NoGoal() if self.follows[row] else EmptyRoute())
@@ -193,7 +196,7 @@ class Itinerary(Stateful):
         point = visit.path.at(due)
         up = self._gravity.take(rows).at(point, due).ups(point, due)
         waist = self._ground.solids.middle[rows, 2]
-        (floor,) = self._ground.probe(rows, point, up, waist, np.array([FAR]), due)[0].collider
+        (floor,) = self._ground.probe_foot(rows, point, up, waist, np.array([FAR]), due)[0].collider
         if carrier := self._ground.carrier(floor):
             return carrier.following(transform_point(inverse(carrier.at(due)), point)[0])
         return Spline.still(point[0])
@@ -212,6 +215,21 @@ class Itinerary(Stateful):
     def is_waiting(self, times: Array) -> Array:
         """Returns the walkers that halt on a mark. That can be a route's last, or a loop's only one."""
         return (times < self.leaves - INSTANT) | self.facing.any(axis=1)
+
+    def is_under_way(self, times: Array) -> Array:
+        """Returns the walkers that have a goal to get to, and are not with it."""
+        is_present = (self._appears[self.current] <= times) & (times <= self._vanishes[self.current])
+        return (self._state == RouteState.TRAVELING) & is_present
+
+    def is_due_by_end(self, row: int) -> bool:
+        """Returns whether a walker should arrive within the scene. It has no loop, and no later frame."""
+        later = self._due[self.current[row] : self.firsts[row] + self.counts[row]]
+        return not (self._loops[row] and not self.follows[row]) and not (later > self._view.clock.end).any()
+
+    def way(self, stance: Stance, goal: Goal) -> Way:
+        """Returns the straight line from where each walker set out to its goal."""
+        self._origins = np.where(np.isnan(self._origins), stance.feet, self._origins)
+        return Way(self._origins, goal.point, np.zeros(len(goal.point), bool))
 
     def is_stopped_short(self, goal: Goal) -> Array:
         return (self._state == RouteState.STOPPED_SHORT) & (goal.distance < self._leash)
@@ -298,6 +316,7 @@ class Itinerary(Stateful):
         stopped = self._is_stopped_at_goal(goal, may_arrive, against, beside)
         there = in_reach | stopped
         self._last_distance = goal.distance
+        self._origins = self._ground.carried(stance.floor, self._origins, stance.time, stance.time + TICK)
         moves_on = (there | (stance.time > self._vanishes[goal.visit])) & ~self.follows
         if not (there.any() or moves_on.any() or (self._state != RouteState.TRAVELING).any()):
             return there
@@ -320,6 +339,7 @@ class Itinerary(Stateful):
         en_route = state <= RouteState.WAITING
         state[en_route] = RouteState.TRAVELING
         state[en_route & self.is_waiting(stance.time)] = RouteState.WAITING
+        self._origins[there | moves_on] = np.nan
         self.at[there] = self.place[goal.visit[there]]
         self.at[state == RouteState.TRAVELING] = -1
         return there
@@ -372,7 +392,7 @@ class Itinerary(Stateful):
         if (np.abs(above) <= within).all():
             return []
         far = np.full(len(rows), FAR)
-        hits, height = self._ground.probe(rows, point, up, solids.knee[rows], far, stance.time[rows])
+        hits, height = self._ground.probe_foot(rows, point, up, solids.knee[rows], far, stance.time[rows])
         is_apart = (np.abs(above) > within) & (np.abs(above + height) > within) & (hits.collider >= 0)
         others = []
         for row, collider in zip(rows[is_apart].tolist(), hits.collider[is_apart].tolist(), strict=True):

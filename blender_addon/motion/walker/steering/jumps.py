@@ -211,5 +211,5 @@ class Jumps(Stateful):
         """Returns the height of the ground from a point, or 0 if there is none."""
         rows = np.array([row])
         knee = self._ground.solids.knee[rows]
-        _, (height,) = self._ground.probe(rows, point[None], up[None], knee, np.array([FAR]), times)
+        _, (height,) = self._ground.probe_foot(rows, point[None], up[None], knee, np.array([FAR]), times)
         return height if np.isfinite(height) else 0.0

@@ -1,145 +1,162 @@
-"""Path following: how far along its path each walker is, where it steers, and its speed limit."""
+"""Path following: how far along its path each walker is, where it steers, and its speed limit.
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+A walker steers by pure pursuit. That would cut a vehicle's corners, so one on a drive keeps the heading that
+was planned, and corrects it by how far its axle is off the line.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.gravity import Gravity
-from ...numeric.spline import Spline, interpolate
-from ...numeric.vectors import Array, angle, dot, inverse, length, reject, transform_point
+from ...navigation.finder import GroundPath
+from ...numeric.spline import Spline
+from ...numeric.vectors import Array, dot, length, normalize, reject
 from ...tolerances import TINY
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK, Walker
+from .sections import AHEAD, Section, SectionTable, sections
 
-_AHEAD = 3  # Samples from a walker to the point that it steers for.
+_CAREFUL = 0.7  # Samples from a walker that is careful to the point that it steers for.
 _WINDOW = np.arange(7)  # The samples, from the last one passed, among which a walker is looked for.
 _RETURN = 2.0  # A walker that is off its path steers for a point this many times as far further on.
-_BENDS = 0.85  # The fraction of its Turn Rate that a walker plans a bend for.
-_CRAWL = 0.1  # The lowest limit, as a fraction of Speed. A sharp corner is taken by turning on the spot.
-_AT_ONCE = 3.0  # Speeds a second, by which a walker with no Acceleration slows for a bend.
-
-
-class _SampledPath(NamedTuple):
-    points: Array
-    """Evenly spaced points, in the space of the carrier."""
-    limits: Array
-    spacing: float
-    carrier: Spline | None
+_DRIFT_BACK = 40.0  # The same for one that others have turned aside, as far as its path is straight and wide.
+_AT_CUSP = 0.05  # Samples from the end of a section, within which a vehicle changes gear.
 
 
 class PathProgress(NamedTuple):
     """A row for each walker, which means nothing if that has no path."""
 
     aim: Array
+    """The point to steer for. On a drive, the point that the nose should face from the feet."""
     end: Array
+    nearest: Array
+    onward: Array
+    """With `nearest`, this is a stretch of the path, as it would be for the walker's origin."""
     left: Array
     limit: Array
     astray: Array
-
-
-class _PathTable:
-    """All the paths end to end, so that one call samples them all."""
-
-    def __init__(self, by_row: Mapping[int, _SampledPath]) -> None:
-        paths = list(by_row.values())
-        counts = np.array([len(path.points) for path in paths])
-        self.rows = np.array(list(by_row))
-        self.firsts = np.cumsum(counts) - counts
-        self.lasts = counts - 1
-        self.limits = np.concatenate([path.limits for path in paths])
-        self.spacing = np.array([path.spacing for path in paths])
-        self._points = np.concatenate([path.points for path in paths])
-        self._carried: dict[Spline, list[int]] = defaultdict(list)
-        for pick, path in enumerate(paths):
-            if path.carrier:
-                self._carried[path.carrier].append(pick)
-
-    def points(self, samples: Array, times: Array) -> Array:
-        """Returns the given samples (paths, K) of each path, in the world."""
-        points = self._points.take(self.firsts[:, None] + np.minimum(samples, self.lasts[:, None]), 0)
-        for carrier, picks in self._carried.items():
-            points[picks] = transform_point(carrier.at(times[picks])[:, None], points[picks])
-        return points
+    gear: Array
 
 
 class PathFollower(Stateful):
+    """`axles` has how far behind each vehicle's origin the axle is, which is what keeps to a drive."""
+
     STATE = "has_path", "_paths", "_position"
 
-    def __init__(self, walkers: Sequence[Walker], radii: Array, gravity: Gravity) -> None:
+    def __init__(self, walkers: Sequence[Walker], radii: Array, gravity: Gravity, axles: Array) -> None:
         self._walkers = walkers
         self._gravity = gravity
+        self._axles = axles
+        self._drift_back = np.array([_DRIFT_BACK if walker.personal_space else 0 for walker in walkers])
+        self._acceleration = np.array([walker.acceleration for walker in walkers])
         least = [max(2 * walker.speed * TICK, walker.turn_radius / 2) for walker in walkers]
         self.look_ahead = np.maximum(0.8 * radii, least)
         self.has_path = np.zeros(len(walkers), bool)
-        self._paths: dict[int, _SampledPath] = {}
+        self._paths: dict[int, tuple[Section, ...]] = {}
+        """The sections that each walker has left."""
         self._position = np.zeros(len(walkers))
-        """How far along its path each walker is, in samples."""
-        self._table: _PathTable | None = None
+        """How far along its section each walker is, in samples."""
+        self._table: SectionTable | None = None
 
-    def lay(self, row: int, points: Array, time: float, carrier: Spline | None) -> None:
-        """Gives a walker a new path, through `points` that are in the world at the given time."""
-        walker = self._walkers[row]
-        distances = np.append(0, np.cumsum(length(np.diff(points, axis=0))))
-        count = max(int(np.ceil(distances[-1] * _AHEAD / self.look_ahead[row])), 1)
-        points = interpolate(np.linspace(0, distances[-1], count + 1), distances, points)
-        spacing = max(distances[-1] / count, TINY)
+    def lay(self, row: int, path: GroundPath, time: float, carrier: Spline | None) -> None:
+        """Gives a walker a new path, which is in the world at the given time."""
 
-        ups = self._gravity.take(np.full(count, row)).ups(points[1:], np.full(count, time))
-        steps = reject(np.diff(points, axis=0), ups)
-        turns = np.zeros(count + 1)
-        turns[1:-1] = angle(reject(steps[:-1], ups[1:]), steps[1:])
-        turns = np.convolve(turns, np.full(_AHEAD, 1 / _AHEAD))[1 : count + 2]
-        limits = _BENDS * walker.turn_rate * spacing / (turns + TINY)
-        limits = limits.clip(_CRAWL * walker.speed, walker.speed)
-        # A backward pass lowers each limit to the speed from which the later ones can be braked for.
-        gained = 2 * (walker.acceleration or _AT_ONCE * walker.speed) * spacing * np.arange(count + 1)
-        limits = np.sqrt(np.maximum(np.minimum.accumulate((limits**2 + gained)[::-1])[::-1] - gained, 0))
+        def ups(points: Array) -> Array:
+            return self._gravity.take(np.full(len(points), row)).ups(points, np.full(len(points), time))
 
-        if carrier:
-            points = transform_point(inverse(carrier.at(np.array([time]))[0]), points)
-        self._paths[row] = _SampledPath(points, limits, spacing, carrier)
+        laid = sections(path, self._walkers[row], self.look_ahead[row], ups)
+        self._set(row, tuple(section.carried(carrier, time) for section in laid))
+
+    def _set(self, row: int, path: tuple[Section, ...]) -> None:
+        self._paths[row] = path
         self._position[row] = 0
         self.has_path[row] = True
         self._table = None
 
     def carrier(self, row: int) -> Spline | None:
-        return self._paths[row].carrier if row in self._paths else None
+        return self._paths[row][0].carrier if row in self._paths else None
 
     def delay(self, row: int, pace: float) -> float:
-        """Returns the seconds that bends add to the rest of a path, beside walking it at an even pace."""
-        path = self._paths[row]
-        limits = path.limits[int(self._position[row]) :]
-        return float(np.maximum(path.spacing / (limits + TINY) - path.spacing / pace, 0).sum())
+        """Returns the seconds that bends and cusps add to the rest of a path, beside an even pace."""
+        first, *later = self._paths[row]
+        seconds = len(later) * pace / (self._acceleration[row] or np.inf)
+        for section in first._replace(limits=first.limits[int(self._position[row]) :]), *later:
+            seconds += section.spacing * np.maximum(1 / (section.limits + TINY) - 1 / pace, 0).sum()
+        return float(seconds)
 
-    def follow(self, stance: Stance) -> PathProgress:
-        """Moves each walker's position on to the nearest point of its path, and looks ahead from there."""
+    def follow(self, stance: Stance, strides: Array, is_careful: Array) -> PathProgress:
+        """Moves each walker's position on to the nearest point of its path, and looks ahead from there.
+
+        A walker that `is_careful` looks less far, and goes slowly, so that it cuts no corner.
+        """
         count = len(self._position)
-        progress = PathProgress(*np.zeros((2, count, 3)), *np.zeros((3, count)))
+        progress = PathProgress(*np.zeros((4, count, 3)), *np.zeros((4, count)))
         if not self.has_path.any():
             return progress
-        table = self._table = self._table or _PathTable(self._paths)
+        table = self._table = self._table or SectionTable(self._paths)
         rows = table.rows
         times = stance.time[rows]
+        to_axle = -stance.ahead[rows] * np.where(table.gear, self._axles[rows], 0)[:, None]
+        offset = self._advance(table, stance.feet[rows] + to_axle, stance.up[rows], times)
+        position = self._position[rows]
+        if len(cusps := rows[(table.lasts - position < _AT_CUSP) & (table.beyond > 0)]):
+            for row in cusps.tolist():
+                self._set(row, self._paths[row][1:])
+            return self.follow(stance, strides, is_careful)
+
+        progress.astray[rows] = length(offset)
+        astray = progress.astray[rows] / table.spacing
+        passed = table.firsts + position.astype(int)
+        corner = np.minimum(table.corners[passed], position + self._drift_back[rows] * astray)
+        ahead = np.maximum(position + AHEAD + _RETURN * astray, corner)
+        limit = table.limits[passed]
+        if is_careful.any():
+            careful = is_careful[rows] & (table.gear == 0)
+            ahead = np.where(careful, position + _CAREFUL, ahead)
+            limit = np.where(careful, np.minimum(limit, _CAREFUL * table.spacing / TICK / 2), limit)
+        left = (table.lasts - position) * table.spacing
+        aim = table.between(table.points, np.minimum(ahead, table.lasts), times)
+        progress.onward[rows] = aim - to_axle
+        if table.has_drives:
+            steered = stance.feet[rows] + self._steering(table, offset, strides[rows], times)
+            aim = np.where(table.gear[:, None], steered, aim)
+            limit = np.minimum(limit, stopping_pace(self._acceleration[rows], left + table.run_out))
+        progress.aim[rows] = aim
+        progress.end[rows] = table.ends(times)
+        progress.nearest[rows] = stance.feet[rows] + offset
+        progress.left[rows] = left + table.beyond
+        progress.limit[rows] = limit
+        progress.gear[rows] = table.gear
+        return progress
+
+    def _advance(self, table: SectionTable, places: Array, up: Array, times: Array) -> Array:
+        """Moves the positions on to the nearest points to some places, and returns level vectors to those."""
+        rows = table.rows
         first = self._position[rows].astype(int)
-        near = table.points(first[:, None] + _WINDOW, times) - stance.feet[rows, None]
-        near = reject(near, stance.up[rows, None])
+        near = table.samples(table.points, first[:, None] + _WINDOW, times) - places[:, None]
+        near = reject(near, up[:, None])
         steps = near[:, 1:] - near[:, :-1]
         fractions = (-dot(near[:, :-1], steps) / np.maximum(dot(steps, steps), TINY)).clip(0, 1)
-        gaps = length(near[:, :-1] + steps * fractions[..., None])
-        best = gaps.argmin(axis=1)
+        offsets = near[:, :-1] + steps * fractions[..., None]
+        best = dot(offsets, offsets).argmin(axis=1)
         nearest = np.arange(len(rows)), best
-        position = (first + best + fractions[nearest]).clip(self._position[rows], table.lasts)
-        self._position[rows] = position
+        self._position[rows] = (first + best + fractions[nearest]).clip(self._position[rows], table.lasts)
+        return offsets[nearest]
 
-        ahead = np.minimum(position + _AHEAD + _RETURN * gaps[nearest] / table.spacing, table.lasts)
-        samples = np.array([ahead, ahead + 1, table.lasts], int).T
-        before, after, end = table.points(samples, times).swapaxes(0, 1)
-        progress.aim[rows] = before + (after - before) * (ahead % 1)[:, None]
-        progress.end[rows] = end
-        progress.left[rows] = (table.lasts - position) * table.spacing
-        progress.limit[rows] = table.limits[table.firsts + position.astype(int)]
-        progress.astray[rows] = gaps[nearest]
-        return progress
+    def _steering(self, table: SectionTable, offset: Array, strides: Array, times: Array) -> Array:
+        """Returns the heading that each drive has after this tick, turned so as to close the `offset`."""
+        position = np.minimum(self._position[table.rows] + np.abs(strides) / table.spacing, table.lasts)
+        nose, axle = (table.between(column, position, times) for column in (table.noses, table.points))
+        heading = normalize(nose - axle)
+        return heading * self.look_ahead[table.rows, None] + reject(offset, heading) * table.gear[:, None]
+
+
+def stopping_pace(acceleration: Array, distance: Array) -> Array:
+    """Returns the pace from which a walker can ease to a stop, tick by tick, within a distance."""
+    at_once = distance / TICK
+    half_tick = acceleration * TICK / 2
+    eased = np.sqrt(half_tick**2 + 2 * np.maximum(acceleration, TINY) * distance) - half_tick
+    return np.where(acceleration > 0, np.minimum(eased, at_once), at_once)

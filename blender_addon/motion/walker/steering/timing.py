@@ -16,6 +16,7 @@ from ..controller.stateful import Stateful
 from ..settings import TICK
 from .guide import Guide, Heading
 from .itinerary import Itinerary, Visit
+from .planner import Trip
 
 _JUMP_TIME = 1.0  # Seconds that are set aside for a jump before the mark.
 _LATE = 1.6 * TICK  # A walker that is later than this gets a warning. It is just over what counts as on time.
@@ -107,7 +108,9 @@ class Timing(Stateful):
         straight = 0.0 if visit.stop.use_jump else float(length(end - start))
         if not (straight and self._itinerary.walkers[row].use_pathfinding):
             return straight
-        path = yield from self._guide.planner.path(row, start, end, visit.target, time, stance.floor[row])
+        path = yield from self._guide.planner.path(
+            row, Trip(start, end, visit.target), time, stance.floor[row]
+        )
         return path.length if path else straight
 
     def _paced(self, row: int, schedule: _Schedule, time: float, left: float) -> _Schedule:

@@ -1,46 +1,55 @@
-"""How a walker with a Turn Radius drives: by pure pursuit, and backward where it cannot come round."""
+"""How a walker with a Turn Radius drives with no plan: by pure pursuit, and backward if it must."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ...numeric.vectors import Array, dot, length
+from ...navigation.driving import PURSUIT
+from ...navigation.footprint import Vehicle
+from ...numeric.vectors import Array, dot
 from ...tolerances import TINY
+from ..controller.solid import Solids
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK, Walker
 
-_REVERSE = 0.5  # The pace backward, as a fraction of the pace forward.
-_PURSUIT = 1.5  # The longest look-ahead, in turn radii. A further goal is steered for as if this near.
+REVERSE = 0.5
+"""The pace backward, as a fraction of the pace forward."""
 _CLEAR = 1.02  # A vehicle reverses until its goal is this many radii from the center of its turning circle.
 _STALLED = 0.3  # A vehicle that makes less than this part of its stride is stalled.
 _PATIENCE = 0.3  # Seconds for which a vehicle is stalled before it backs off.
 _RETREAT = 1.5  # Seconds for which it backs off.
 _STOPPED = 0.05  # A vehicle that makes more than this part of its stride is sliding, or following.
-_TRIES = 3  # Stops in one place, after which a vehicle is stuck.
+
+
+def vehicle_of(walker: Walker, solid: Solids, axle: float) -> Vehicle:
+    """Returns one walker with a Turn Radius as the planner takes it."""
+    aside, ahead, _ = solid.middle[0].tolist()
+    wide, long = (solid.half_size[0, :2] + solid.radius).tolist()
+    return Vehicle(
+        turn_radius=walker.turn_radius,
+        origin=float(axle),
+        back=float(axle + ahead - long),
+        front=float(axle + ahead + long),
+        half_width=wide + abs(aside),
+        rounding=float(solid.radius[0]),
+        stopping=walker.speed**2 / (2 * walker.acceleration) if walker.acceleration else 0,
+    )
 
 
 class Vehicles(Stateful):
     """`axles` has how far behind each walker's origin the axle is that does not steer."""
 
-    STATE = "_reverses", "_distance", "_stride", "_stalled", "_retreat", "_stops", "_stop_place"
+    STATE = "_reverses", "_distance", "_stride", "_stalled", "_retreat"
 
     def __init__(self, walkers: Sequence[Walker], axles: Array) -> None:
         count = len(walkers)
         self._radius = np.array([walker.turn_radius for walker in walkers])
         self._turn_rate = np.array([walker.turn_rate for walker in walkers])
         self._axles = axles
-        self._leash = _RETREAT * np.array([walker.speed for walker in walkers])
-        """Twice as far as a vehicle backs off. Beyond this, it has left the place where it was stopped."""
         self.is_vehicle = self._radius > 0
         self._reverses = np.zeros(count, bool)
         self._distance, self._stride, self._moved, self._stalled, self._retreat = np.zeros((5, count))
-        self._stops = np.zeros(count, int)
-        self._stop_place = np.zeros((count, 3))
-
-    @property
-    def are_stuck(self) -> Array:
-        return self._stops >= _TRIES
 
     def note_stalls(self, stance: Stance) -> Array:
         """Notes how far each vehicle got on the last tick, and returns those that were stopped dead."""
@@ -51,11 +60,7 @@ class Vehicles(Stateful):
         self._stalled[gives_up] = 0
         turned_back = np.where(self._retreat == 0, _RETREAT, 0)
         self._retreat = np.where(gives_up, turned_back, np.maximum(self._retreat - TICK, 0))
-        stops = gives_up & self.is_vehicle & (self._moved < _STOPPED * np.abs(self._stride))
-        self._stops[length(stance.feet - self._stop_place) >= self._leash] = 0
-        self._stops[stops] += 1
-        self._stop_place[stops] = stance.feet[stops]
-        return stops
+        return gives_up & self.is_vehicle & (self._moved < _STOPPED * np.abs(self._stride))
 
     def pursue(self, bearing: Array, distance: Array, spare: Array, pace: Array) -> tuple[Array, Array]:
         """Returns a pace and a curvature toward a point, which may be missed by `spare`."""
@@ -69,10 +74,10 @@ class Vehicles(Stateful):
         self._reverses = off_center < least
         backs = self._reverses ^ (self._retreat > 0)
         sine = np.where(backs | (ahead < 0), np.copysign(np.inf, bearing), np.sin(bearing))
-        look_ahead = distance.clip(TINY, _PURSUIT * radius)
+        look_ahead = distance.clip(TINY, PURSUIT * radius)
         curvature = (2 * sine / look_ahead).clip(-1 / radius, 1 / radius)
         pace = np.minimum(pace, self._turn_rate / np.maximum(np.abs(curvature), TINY))
-        return pace * np.where(backs, -_REVERSE, 1), np.where(backs, -curvature, curvature)
+        return pace * np.where(backs, -REVERSE, 1), np.where(backs, -curvature, curvature)
 
     def limit_turn(self, stance: Stance, stride: Array, turn: Array) -> tuple[Array, Array]:
         """Returns the turn that each vehicle can make, and how far to the right that takes its origin.
