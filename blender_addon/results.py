@@ -72,7 +72,7 @@ class Reason:
 class Result:
     """`tracks` by object name, and `events` in time order.
 
-    `reasons` are the `warnings`, then the misses, then what would get a walker over an obstacle.
+    `reasons` are the `warnings`, then the misses, then what would get a walker further.
     """
 
     tracks: dict[str, Track] = field(default_factory=dict)

@@ -58,8 +58,8 @@ class Spot:
     """The distance to the nearest obstacle."""
     ledge: float
     """The distance to the nearest brink."""
-    clear: float
-    """The distance to the nearest obstacle, brink or step up."""
+    has_step: bool = False
+    """Whether there is a step up within that range."""
     lift: float = 0.0
     """How far above the point the foot rests on a tread."""
     headroom: float = math.inf
@@ -133,7 +133,7 @@ class Cylinder:
         """Returns the spot at a point of the ground."""
         up = self._chart.up(point)
         roomy = self.roomy
-        spot = Spot(point, up, normal, roomy, roomy, roomy)
+        spot = Spot(point, up, normal, roomy, roomy)
         if near := self._features_near(point + up * self._middle, up):
             self._fit(spot, near)
         size = self.size
@@ -143,7 +143,7 @@ class Cylinder:
             dip = size.radius * cross(ceiling, up).length / (abs(ceiling.dot(up)) or 1)
             self._limit_headroom(spot, self.knee + distance - dip - size.tall)
         if spot.headroom < -self.slack / 2:
-            spot.room = spot.clear = 0
+            spot.room = 0
             spot.walls = ()
         return spot
 
@@ -203,7 +203,6 @@ class Cylinder:
             (gap, Vector((-x, -y, 0)).normalized() @ turn) for gap, x, y in walls if gap < self.roomy
         ]
         spot.room = min([spot.room, *map(_distance, spot.walls)])
-        spot.clear = min(spot.clear, spot.room, spot.ledge)
 
     def _meet_rims(
         self, spot: Spot, turn: Matrix, slope: tuple[float, float], rims: Iterable[list[Point]]
@@ -224,9 +223,11 @@ class Cylinder:
             ends = within_circle(first, second, radius) if distance < radius else [(x, y, z)]
             height = max(z - max(a * x + b * y, 0) for x, y, z in ends)
             if height > self.slack and max(z - a * x - b * y for x, y, z in (first, second)) > self.knee:
-                height = max(z for _, _, z in ends)
+                # The body had to step up where its foot first touched, which is further down the slope.
+                back = max(radius - distance, 0) * max(a * x + b * y, 0) / max(distance, self.slack)
+                height = max(z for _, _, z in ends) + back
             if self.slack < height < self.size.tall - self.slack:
-                spot.clear = min(spot.clear, distance)
+                spot.has_step = spot.has_step or height <= 2 * self.knee
                 if distance < radius:
                     treads.append((height, distance, x, y))
             if abs(z - a * x - b * y) <= self.knee:

@@ -186,7 +186,7 @@ class GroundMap:
         waist = first.point + first.up * (first.lift + body.waist)
         if self._is_fine and self.scenery.features.ray_cast(waist, gap, gap.length)[0] is not None:
             return None
-        if self._is_fine and min(first.clear, second.clear) >= body.roomy and first.cell and second.cell:
+        if self._is_fine and self._is_plain(first) and self._is_plain(second):
             knee = first.point + first.up * body.knee
             if self._joins(first, second) and self.scenery.flat.ray_cast(knee, gap, gap.length)[0] is None:
                 return []
@@ -194,6 +194,10 @@ class GroundMap:
         if passed is None and min(first.headroom, second.headroom) < math.inf:
             return self._dogleg(first, second)
         return passed
+
+    def _is_plain(self, spot: Spot) -> bool:
+        """Returns whether a spot is one of the lattice's, and has nothing near it."""
+        return bool(spot.cell) and not spot.has_step and min(spot.room, spot.ledge) >= self.body.roomy
 
     def _dogleg(self, first: Spot, second: Spot) -> list[Spot] | None:
         """Returns a walk by way of a spot to one side. Only part of a low step may have headroom."""
@@ -253,6 +257,9 @@ class GroundMap:
                 here = body.shifted(here, _SWERVE * radius, along) if may_shift else None
                 if here is None:
                     return None
+            if here and here.has_step and min(stride, whole - done) > _FINE * radius:
+                stride = _FINE * radius
+                continue
             if here is None or not self._joins(last, here):
                 stride = min(stride, whole - done) / 3
                 continue
@@ -271,7 +278,8 @@ class GroundMap:
 
     def _stride(self, spot: Spot) -> float:
         radius = self.size.radius
-        return min(max(2 * math.sqrt(max(spot.clear**2 - radius**2, 0)), _FINE * radius), self.body.roomy)
+        clear = 0 if spot.has_step else min(spot.room, spot.ledge)
+        return min(max(2 * math.sqrt(max(clear**2 - radius**2, 0)), _FINE * radius), self.body.roomy)
 
     def _next(self, last: Spot, toward: Vector) -> Spot | None:
         """Returns the spot plumb with a point, on the floor of the `last` spot."""

@@ -25,12 +25,15 @@ def closest(places):
     return gaps[np.triu_indices(len(places), 1)].min()
 
 
-def test_twenty_cross_a_circle_in_time_and_keep_apart(scene):
+@pytest.mark.parametrize("settings", [{}, {"use_pathfinding": True, "acceleration": 2.8, "turn_rate": 4.7}])
+@pytest.mark.parametrize("uneven", [0, 0.05])
+def test_twenty_cross_a_circle_in_time_and_keep_apart(scene, settings, uneven):
     floor()
-    scene.frame_end = 1 + 16 * 24
+    scene.frame_end = 1 + 13 * 24
     for number in range(20):
-        at = 8 * np.array([math.cos(number * math.tau / 20), math.sin(number * math.tau / 20), 0])
-        villager(number, at, empty("Goal", -at))
+        angle = number * math.tau / 20 + uneven * math.sin(7 * number)
+        at = 8 * np.array([math.cos(angle), math.sin(angle), 0])
+        villager(number, at, empty("Goal", -at), **settings)
     result = playbake.simulate()
     assert len({event.object for event in events(result, "ARRIVE")}) == 20
     assert closest(tracks(result, scene.frame_end)) > 0.55
@@ -85,7 +88,9 @@ def test_one_follows_another_of_the_crowd():
     floor()
     leader = villager(0, (0, 0, 0), empty("Goal", (8, 3, 0)))
     villager(1, (-2, 0, 0), leader)
-    ahead, behind = tracks(playbake.simulate(), 250)[:, -1]
+    result = playbake.simulate()
+    ahead, behind = tracks(result, 250)[:, -1]
+    assert len(events(result, "ARRIVE")) == 2
     assert 0.58 < np.linalg.norm(ahead - behind) < 1.3 and ahead == near((8, 3, 0), 0.6)
 
 

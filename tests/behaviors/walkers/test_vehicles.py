@@ -207,3 +207,14 @@ def test_one_that_is_driven_with_no_goal_stops_at_a_wall_by_the_origin(settings,
     driven = person((0, -3, 0), **settings)
     playbake.bake()
     assert path(driven, range(1, 49))[:, 1].max() == near(0.05, 0.05)
+
+
+def test_its_wheels_roll_over_the_gaps_in_a_boardwalk(scene):
+    scene.frame_end = 60
+    floor(z=-0.2)
+    for plank in range(-10, 50):
+        box("Plank", (0, 0.3 * plank, -0.02), (4, 0.26, 0.04))
+    car = jeep()
+    playbake.bake()
+    assert path(car, np.arange(2, 60, 0.5))[:, 2] == near(0, 0.005)
+    assert path(bpy.data.objects["FL"], range(2, 60))[:, 2] == near(0.4, 0.005)

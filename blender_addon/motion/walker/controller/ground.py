@@ -103,7 +103,8 @@ class Ground:
         sides = heights.reshape(-1, 2)
         lower = (2 * np.arange(len(sides)) + sides.argmin(axis=1)).reshape(len(picks), -1)
         best = lower[np.arange(len(picks)), heights[lower].argmax(axis=1)]
-        spans = heights[best] > height[picks] + self.solids.slack[rows[picks]]
+        # The sides of a valley are higher too, but by no more than can be walked.
+        spans = heights[best] > height[picks] + length(offsets[best]) * self.solids.grade[rows[picks]] / 2
         put(hits, picks[spans], take(around, best[spans]))
         height[picks[spans]] = heights[best[spans]]
         return hits, height

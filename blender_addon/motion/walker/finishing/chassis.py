@@ -18,6 +18,7 @@ from .history import Walk
 from .wheels import Wheels
 
 _CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
+_CONTACT = np.array([0.08, 0.2, 0])  # From the middle of a wheel's contact patch to its corner, in radii.
 
 
 class Chassis:
@@ -61,7 +62,12 @@ class Chassis:
         return {self._actor.name: body, **self._wheels.outputs(body, walk, self._ground_heights, weights)}
 
     def _ground_heights(self, walk: Walk, points: Array) -> Array:
-        """Returns how far above the given points (keys, K, 3) the ground is, or NaN."""
+        """Returns how far above the given points (keys, K, 3) the ground is, or NaN. A wheel spans a seam."""
+        across = transform_vector(walk.axes, _CONTACT * self._ground.solids.radius[self._row])[:, None]
+        under, ahead, behind = (self._plumb_heights(walk, points + side * across) for side in (0, 1, -1))
+        return np.fmax(under, np.minimum(ahead, behind))
+
+    def _plumb_heights(self, walk: Walk, points: Array) -> Array:
         solids = self._ground.solids
         count = points.shape[1]
         points = points.reshape(-1, 3)

@@ -99,7 +99,9 @@ class History(Stateful):
         between = np.flatnonzero(span >= 0)
         knee = rest.solids.knee[rows[between]]
         times = state[between, _TIME]
-        _, height = ground.probe(rows[between], feet[between], up[between], knee, knee + span[between], times)
+        _, height = ground.probe_foot(
+            rows[between], feet[between], up[between], knee, knee + span[between], times
+        )
         height[np.isinf(height)] = 0
         feet[between] += up[between] * height[:, None]
         state[between, _CLIMBED] += height

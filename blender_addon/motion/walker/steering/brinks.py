@@ -25,8 +25,9 @@ _WHEEL_MARGIN = 0.1  # Radii that a wheel keeps from a brink.
 _SAME_EDGE = 4  # A way crosses a walker's brink if it does so within this many times as far as it is off.
 _UNEVEN = 0.15  # The gradient by which an edge may rise or fall on the way to that crossing.
 _RETURNING = 1.0  # Seconds for which a walker makes back for its way after a brink has held it.
+_EDGING = 0.2  # The part of its step by which a walker that is too near a brink edges away from it.
 _PASSES = 3  # The most brinks that a step is put back from. In a corner it takes two.
-_MIX = np.array([0.7548776662, 0.5698402910, 0.4301597090, 0.3247179572])  # Unrelated weights, for a hash.
+_MIX = np.sqrt([2, 3, 5, 7, 11])  # Unrelated weights, for a hash.
 
 
 class Way(NamedTuple):
@@ -136,12 +137,11 @@ class Brinks(Stateful):
         rows = self._owner[edges.foot]
         way = take(way, rows)
         gaps = length(edges.offset)
-        # A foot that is over a brink already may go no further out.
-        overhangs = dot(edges.offset, edges.outward) < 0
-        is_near = edges.is_level & (~overhangs | (~edges.is_end & (gaps < self._radius[rows])))
+        overhangs = (dot(edges.offset, edges.outward) < 0) & ~edges.is_end
+        is_near = edges.is_level & (~overhangs | (gaps < self._radius[rows]))
         normals = np.where(overhangs[:, None], edges.outward, normalize(edges.offset, edges.outward))
         margins = np.minimum(self._margin[edges.foot], length(way.nearest(edges.point, stance.up[rows])))
-        room = np.where(overhangs, 0, np.maximum(gaps - margins, 0))
+        room = np.maximum(np.where(overhangs, -gaps, gaps) - margins, -_EDGING * distances[edges.foot])
         picks = np.flatnonzero(is_near & (room < distances[edges.foot]))
         picks = picks[~self._is_crossed(stance, take(edges, picks), take(way, picks))]
         return edges.foot[picks], normals[picks], room[picks]
@@ -149,14 +149,14 @@ class Brinks(Stateful):
     def _put_back(self, steps: Array, moves: Array, rows: Array, normals: Array, room: Array) -> Array:
         """Returns steps that go no further along some normals than there is room. A vehicle cannot slide."""
         steps = steps.copy()
-        slack = self._ground.solids.slack[rows] / 100
-        steps[rows[self._is_vehicle[rows] & (dot(moves, normals) > room + slack)]] = 0
+        most = np.maximum(room, 0) + self._ground.solids.slack[rows] / 100
+        steps[rows[self._is_vehicle[rows] & (dot(moves, normals) > most)]] = 0
         slides = ~self._is_vehicle[rows]
         for _ in range(_PASSES):
             excess = np.where(slides, np.maximum(dot(steps[rows], normals) - room, 0), 0)
             worst = argmin_by(rows, -excess)
             steps[rows[worst]] -= normals[worst] * excess[worst, None]
-        steps[rows[slides & (dot(steps[rows], normals) > room + slack)]] = 0
+        steps[rows[slides & (dot(steps[rows], normals) > most)]] = 0
         return steps
 
     def _brinks(self, stance: Stance, feet: Array, looks: Array) -> _Edges:
@@ -184,8 +184,10 @@ class Brinks(Stateful):
         end = corners[:, [1, 2, 0]].reshape(-1, 3)
 
         # An edge that two triangles run along in opposite directions is within a surface.
-        _, same = np.unique(dot(start + end, _MIX[:3]) + ball * _MIX[3], return_inverse=True)
-        rims = np.flatnonzero(np.bincount(same, np.sign(dot(end - start, _MIX[:3])))[same])
+        direction = dot(end - start, _MIX[:3])
+        hashes = dot(start + end, _MIX[:3]) + np.abs(direction) * _MIX[3] + ball * _MIX[4]
+        _, same = np.unique(hashes, return_inverse=True)
+        rims = np.flatnonzero(np.bincount(same, np.sign(direction))[same])
         ball = ball[rims]
         up = stance.up[rows[ball]]
         offset = start[rims] - feet[looks[ball]]

@@ -383,7 +383,10 @@ class Itinerary(Stateful):
             self.outcomes[row].report(EventKind.ARRIVE, time, visit.target.name, stance.feet[row])
 
     def _on_other_floors(self, rows: Array, stance: Stance, goal: Goal) -> list[int]:
-        """Returns which of the given walkers are plumb with goals that stand on ground out of their reach."""
+        """Returns which of the given walkers are plumb with goals that stand on ground out of their reach.
+
+        A walker that is falling far below a goal with no ground is not there either.
+        """
         solids = self._ground.solids
         up = stance.up[rows]
         point = goal.point[rows]
@@ -394,7 +397,8 @@ class Itinerary(Stateful):
         far = np.full(len(rows), FAR)
         hits, height = self._ground.probe_foot(rows, point, up, solids.knee[rows], far, stance.time[rows])
         is_apart = (np.abs(above) > within) & (np.abs(above + height) > within) & (hits.collider >= 0)
-        others = []
+        falls_past = (hits.collider < 0) & (above > within) & (stance.is_airborne & ~stance.floats)[rows]
+        others = rows[falls_past].tolist()
         for row, collider in zip(rows[is_apart].tolist(), hits.collider[is_apart].tolist(), strict=True):
             floor = self._ground.world.name(collider)
             if not self.seeks(row, floor):
