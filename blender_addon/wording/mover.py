@@ -6,8 +6,6 @@ from ..motion.causes import Cause
 from ..motion.causes import mover as c
 from .text import amount
 
-_LEAD_ROUND = "lead it round by marks or Find Way"
-
 
 def clause(cause: Cause, meters: float) -> str | None:
     match cause:
@@ -64,12 +62,13 @@ def clause(cause: Cause, meters: float) -> str | None:
             return f"has no room to turn on its way to {cause.goal}: lower Turn Radius, or widen the way"
         case c.Stuck():
             advice = "lower Turn Radius" if isinstance(cause, c.StuckVehicle) else "clear the way"
-            return f"gets stuck on its way to {cause.goal}, at {cause.obstacle}: {advice}, or {_LEAD_ROUND}"
+            where = f"on its way to {cause.goal}, at {cause.obstacle}"
+            return f"gets stuck {where}: {advice}, or {_lead_round(cause)}"
         case c.StopsAtBrink():
-            return f"stops at an edge on its way to {cause.goal}: {_LEAD_ROUND}"
+            return f"stops at an edge on its way to {cause.goal}: {_lead_round(cause)}"
         case c.FallsOff():
             fall = f"falls off {cause.floor} on frame {cause.frame}"
-            return f"{fall}, and never gets to {cause.goal}: {_LEAD_ROUND}"
+            return f"{fall}, and never gets to {cause.goal}: {_lead_round(cause)}"
         case c.Jammed():
             return f"is held up by others on its way to {cause.goal}: lower Personal Space, or widen the way"
         case c.StillOnWay():
@@ -98,3 +97,7 @@ def clause(cause: Cause, meters: float) -> str | None:
 
 def _late(cause: c.MarkTooFar | c.TooSluggish, need: str) -> str:
     return f"is late at {cause.mark}: it needs {need} to be there on frame {cause.frame}"
+
+
+def _lead_round(cause: c.Stopped) -> str:
+    return "lead it round by marks" if cause.has_find_way else "lead it round by marks or Find Way"

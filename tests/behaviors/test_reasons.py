@@ -14,7 +14,7 @@ from playbake.motion import causes
 from playbake.motion.causes.effect import EffectFault
 from playbake.motion.causes.file import AlsoBaked
 from playbake.motion.causes.missile import Outrun
-from playbake.motion.causes.mover import NoGround, Unreached
+from playbake.motion.causes.mover import NoGround, Stopped, Unreached
 from playbake.motion.causes.throw import ApexFails, HandsOver, LapFails, Mistimed, Orbit, WrongLapTime
 from playbake.motion.causes.turret import Lost, LostBehind, NeverSeen
 from playbake.ui import preview
@@ -181,7 +181,7 @@ def kinds(base=causes.Cause):
     """The classes of causes, less those that only gather others."""
     gathering = causes.Fixable, Mistimed, LapFails, NeverSeen, causes.AmmoFails
     below = {each for kind in base.__subclasses__() for each in {kind} | kinds(kind)}
-    return below.difference(gathering, [EffectFault, ApexFails, Unreached])
+    return below.difference(gathering, [EffectFault, ApexFails, Stopped, Unreached])
 
 
 def samples(kind):

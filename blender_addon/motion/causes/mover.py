@@ -63,23 +63,28 @@ class NoRoomToTurn(Unreached):
     setting = Setting.TURN_RADIUS
 
 
-class Stuck(Unreached):
-    obstacle: str
+class Stopped(Unreached):
+    """The level stops a walker, which `has_find_way` or not."""
+
+    has_find_way: bool
     setting = Setting.USE_PATHFINDING
+
+
+class Stuck(Stopped):
+    obstacle: str
 
 
 class StuckVehicle(Stuck):
     setting = Setting.TURN_RADIUS
 
 
-class StopsAtBrink(Unreached):
-    setting = Setting.USE_PATHFINDING
+class StopsAtBrink(Stopped):
+    pass
 
 
-class FallsOff(Unreached):
+class FallsOff(Stopped):
     floor: str
     frame: int
-    setting = Setting.USE_PATHFINDING
 
 
 class Jammed(Unreached):

@@ -5,7 +5,7 @@ A scenery is known by a digest of all that it is built from, so none can be out 
 
 import hashlib
 from collections.abc import Callable
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from .ground_map import GroundMap
 from .scenery import Scenery
 
 _MOST_KEPT = 4  # Sceneries. A level with a door has one for each pose of that, and one without it.
+_MOST_MAPS = 8  # For one scenery. Dragging Step Height makes a new one at each value.
 _MOST_TRIANGLES = 1_000_000  # In all that are kept, which then take about 200 MB.
 
 Maps = Callable[[Size, int, bool], GroundMap]
@@ -42,7 +43,7 @@ def maps_of(
     if not (entry := _kept.pop(key, None)):
         scenery = Scenery(is_planet, surface)
         yield from scenery.build(corners, owners, steepest)
-        entry = _Entry(len(corners), cache(partial(GroundMap, scenery)))
+        entry = _Entry(len(corners), lru_cache(_MOST_MAPS)(partial(GroundMap, scenery)))
     _kept[key] = entry
     while len(_kept) > _MOST_KEPT or sum(kept.triangles for kept in _kept.values()) > _MOST_TRIANGLES:
         del _kept[next(iter(_kept))]

@@ -26,7 +26,7 @@ GAP_INSET = 0.12
 """Radii from the ends of a rim within which its gap is not probed, since other ground may adjoin those."""
 GAP_PROBES = [*zip((0.02, 0.06, 0.11, 0.18, 0.28, 0.42, 0.6, 0.8, 1.0, 1.25, 1.5, 1.8), cycle((0.1, -0.1)))]
 """Where ground is looked for, in radii beyond a rim and along it. They zigzag, so as not to follow a seam."""
-_SLACK = 0.01  # Radii that are too few to matter, and more than 32 bits blur.
+_SLACK = 0.01  # A tolerance, in radii, above the error of 32-bit floats.
 _UPRIGHT = 0.05  # A face whose normal has a smaller vertical part is a wall or a riser, and no bank.
 _LOWEST_CEILING = 0.7  # The part of the body's height from which ground is looked for at most.
 _SHIFTS = 3  # The most moves in which a spot is given room.
@@ -37,6 +37,8 @@ _Z = Vector((0, 0, 1))
 
 class Size(NamedTuple):
     radius: float
+    foot: float
+    """The radius that spans a gap. For a thin body it is less than `radius`, or its map would be too fine."""
     tall: float
     step: float
     grade: float
@@ -254,7 +256,7 @@ class Cylinder:
 
     def _is_brink(self, point: Vector, start: Vector, end: Vector, up: Vector, buried: float) -> bool:
         """Returns whether a rim is a brink at one of its points, which is `buried` so deep in the ground."""
-        radius = self.size.radius
+        radius = self.size.foot
         along = (end - start).normalized() * radius
         out = cross(along, up).normalized() * radius
         point = point + along * (
@@ -268,7 +270,7 @@ class Cylinder:
 
     def _over_gap(self, point: Vector, up: Vector, least: float) -> float | None:
         """Returns the height of the rims of a gap that the foot spans at a point, if that is over `least`."""
-        radius = self.size.radius
+        radius = self.size.foot
         heights = []
         for nearest, _, index, _ in self._scenery.features.find_nearest_range(point, radius + self.knee):
             corners, owner = self._scenery.feature(index)

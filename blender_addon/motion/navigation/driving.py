@@ -8,7 +8,7 @@ import heapq
 import math
 from collections.abc import Iterator
 from functools import cache
-from itertools import count, groupby, pairwise
+from itertools import count, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +17,10 @@ from mathutils import Vector
 from ..numeric.spline import interpolate
 from ..numeric.vectors import Array, length
 from ..work import Work
-from . import dubins
-from .charts import cross
-from .footprint import ROOMY, Footprint, Pose
+from . import arcs
+from .arcs import Arcs, Step
+from .footprint import AMPLE, Footprint, Pose
 
-PURSUIT = 1.5
-"""The longest look-ahead, in turn radii. A further goal is steered for as if this near."""
-_WIDER = 1.05  # The planned turn radius over the tightest, which leaves some steering to correct with.
-_MARGIN = 0.07  # Radii that a drive keeps to spare.
-_STEP = 0.6  # The most radii between two poses that are tested.
 _ARC = 0.3  # The length of an arc in turn radii, which is also the angle that the tightest turns by.
 _ARCS = (1, 0), (1, 0.5), (1, -0.5), (1, 1), (1, -1), (-1, 0), (-1, 1), (-1, -1)  # A gear and a steering.
 _CELL = 0.4  # The side of a cell, in arcs.
@@ -40,18 +35,6 @@ _PATIENCE = 2500  # The search ends after this many poses that bring it no neare
 _SLICE = 50  # Poses between two pauses.
 _TRY_STEPS = 8  # The search skips long curves at one pose for each so many steps that those last took.
 _GATE_SIGHT = 3  # Turn radii ahead within which a narrow place is made for.
-_BACKS = 3  # Turn radii from which a goal is reversed to in one curve.
-_SWEEPS = 2.5, 1.0  # The radii that a bend is smoothed with, if it has room, in turn radii.
-_DETOUR = 1.02  # How much longer smoothing may make a stretch.
-_SHORTEST = 6  # Poses. A shorter stretch is not smoothed.
-
-
-class Step(NamedTuple):
-    """A pose, the room that it has to spare, and the gear that leads to it: 1, or -1 for reverse."""
-
-    pose: Pose
-    spare: float
-    gear: int
 
 
 class Drive(NamedTuple):
@@ -59,6 +42,7 @@ class Drive(NamedTuple):
     arrives: bool
     furthest: Vector
     """The point of the guide that the vehicle's nose got to."""
+    run_out: float
 
 
 class _Node(NamedTuple):
@@ -67,22 +51,22 @@ class _Node(NamedTuple):
     before: "_Node | None"
     steering: float
     cost: float
-    rolls: float
+    braking: float
     """How much further the vehicle needs to brake before it can change gear."""
     progress: int
     """The nearest point of the guide."""
     arrives: bool = False
 
 
-class Driver:
+class DriveSearch:
     """One search along a `guide`, which succeeds when the vehicle's origin is `within` reach of its end."""
 
     def __init__(self, footprint: Footprint, guide: Array, within: float) -> None:
         self._footprint = footprint
         self._within = within
         radius = footprint.size.radius
-        self._turn_radius = max(_WIDER * footprint.vehicle.turn_radius, radius)
-        self._step = min(_STEP * radius, self._turn_radius / 5)
+        self._arcs = Arcs(footprint)
+        self._turn_radius = self._arcs.turn_radius
         self._arc = min(max(_ARC * self._turn_radius, radius), 3 * radius)
         distances = np.append(0, np.cumsum(length(np.diff(guide, axis=0))))
         samples = np.linspace(0, distances[-1], math.ceil(distances[-1] / radius) + 1)
@@ -92,15 +76,13 @@ class Driver:
         self._nose = math.ceil(footprint.vehicle.front / radius)
         """The points of the guide from the axle to the nose."""
         self._gate = cache(self._find_gate)
-        self._rolled = 0
-        """The steps that have been tested."""
         self._in_sight = distances[-1] - distances[-2] + 2 * self._turn_radius
         """The distance left along the guide from which the goal may be in sight."""
 
-    def search(self, start: Pose, rolls: float) -> Work[Drive]:
-        """Returns a drive to the goal, or as near as any gets. `rolls` is the signed braking distance."""
-        first = Step(*self._footprint.placed(start), int(np.sign(rolls)))
-        best = _Node([first], None, 0.0, 0.0, abs(rolls), 0)
+    def search(self, start: Pose, braking: float) -> Work[Drive]:
+        """Returns a drive to the goal, or as near as any gets. `braking` is the signed braking distance."""
+        first = Step(*self._footprint.placed(start), int(np.sign(braking)))
+        best = _Node([first], None, 0.0, 0.0, abs(braking), 0)
         least = math.inf
         numbers = count()
         # An entry's arc is tested only when its turn comes. One with none is a whole node already.
@@ -111,32 +93,25 @@ class Driver:
             _, _, before, arc = heapq.heappop(frontier)
             node = self._extended(before, *arc) if arc else before
             if node and node.arrives:
-                return self._drive(node)
+                return (yield from self._drive(node))
             if not node or (cell := (*self._cell(node.steps[-1]), not arc)) in closed:
                 continue
             closed.add(cell)
-            if (left := self._to_go(node.steps[-1].pose, node.progress)[0]) < least - self._step / 2:
+            if (left := self._to_go(node.steps[-1].pose, node.progress)[0]) < least - self._arcs.step / 2:
                 best, least, found_at = node, left, len(closed)
             for gear, steering in _ARCS:
                 if self._may_shift(node, gear):
                     estimate = self._estimate(node, gear, steering)
                     heapq.heappush(frontier, (estimate, next(numbers), node, (gear, steering)))
             if len(closed) >= next_try or not arc:
-                rolled = self._rolled
+                tested = self._arcs.steps_tested
                 for leap in *self._endings(node), *self._through_gate(node):
                     left = 0 if leap.arrives else self._expected(leap.steps[-1].pose, leap.progress)
                     heapq.heappush(frontier, (leap.cost + left, next(numbers), leap, None))
-                next_try = len(closed) + (self._rolled - rolled) // _TRY_STEPS
+                next_try = len(closed) + (self._arcs.steps_tested - tested) // _TRY_STEPS
             if not len(closed) % _SLICE:
                 yield None
-        return self._drive(best)
-
-    def run_out(self, step: Step) -> float:
-        """Returns how far the vehicle could roll straight on from a step, or infinity if it could stop."""
-        stopping = self._footprint.vehicle.stopping
-        steps = list(self._roll(step, step.gear or 1, 0, stopping))
-        free = len(steps) * stopping / max(math.ceil(stopping / self._step), 1)
-        return math.inf if free > stopping - self._step / 2 else free
+        return (yield from self._drive(best))
 
     def _cell(self, step: Step) -> tuple[int, ...]:
         point = step.pose.point / (_CELL * self._arc)
@@ -144,7 +119,7 @@ class Driver:
         return (*map(round, point[:]), *map(round, ahead[:]), step.gear)
 
     def _may_shift(self, node: _Node, gear: int) -> bool:
-        return node.rolls <= 0 or gear == node.steps[-1].gear
+        return node.braking <= 0 or gear == node.steps[-1].gear
 
     def _progress(self, point: Vector, index: int) -> int:
         guide = self._guide
@@ -173,34 +148,21 @@ class Driver:
         return _GREED * (left + _ASKEW * self._turn_radius * angle)
 
     def _estimate(self, node: _Node, gear: int, steering: float) -> float:
-        pose = self._footprint.driven(node.steps[-1].pose, steering / self._turn_radius, gear * self._arc)
+        pose = self._footprint.after_arc(node.steps[-1].pose, steering / self._turn_radius, gear * self._arc)
         progress = self._progress(pose.point, node.progress)
         return self._cost(node, gear, steering, self._arc) + self._expected(pose, progress)
 
-    def _roll(self, last: Step, gear: int, curvature: float, distance: float) -> Iterator[Step]:
-        """Yields the steps along an arc for as long as they fit. One that is cramped may get no more so."""
-        footprint = self._footprint
-        margin = _MARGIN * footprint.size.radius
-        steps = math.ceil(distance / self._step)
-        for _ in range(steps):
-            self._rolled += 1
-            pose, spare = footprint.placed(footprint.driven(last.pose, curvature, gear * distance / steps))
-            if spare < min(margin, last.spare - margin / 20) or spare == -math.inf:
-                return
-            last = Step(pose, spare, gear)
-            yield last
-
     def _node(self, before: _Node, steps: list[Step], steering: float) -> _Node:
-        roomy = ROOMY * self._footprint.size.radius
-        distance = _length([before.steps[-1], *steps])
+        roomy = AMPLE * self._footprint.size.radius
+        distance = arcs.length([before.steps[-1], *steps])
         cramped = sum(min(1 - step.spare / roomy, 1) for step in steps) / len(steps)
         cost = self._cost(before, steps[0].gear, steering, distance) + _CRAMPED * cramped * distance
         progress = self._progress(steps[-1].pose.point, before.progress)
-        return _Node(steps, before, steering, cost, before.rolls - distance, progress)
+        return _Node(steps, before, steering, cost, before.braking - distance, progress)
 
     def _extended(self, node: _Node, gear: int, steering: float) -> _Node | None:
         """Returns the node at the end of an arc, or of as much of it as fits."""
-        steps = list(self._roll(node.steps[-1], gear, steering / self._turn_radius, self._arc))
+        steps = list(self._arcs.arc(node.steps[-1], gear, steering / self._turn_radius, self._arc))
         return self._node(node, steps, steering) if steps else None
 
     def _endings(self, node: _Node) -> Iterator[_Node]:
@@ -208,7 +170,9 @@ class Driver:
         last = node.steps[-1]
         for gear in (-1, 1) if self._left[node.progress] <= self._in_sight else ():
             if self._may_shift(node, gear):
-                steps = list(self._pursue(last, gear)) or [last._replace(gear=last.gear or gear)]
+                steps = list(self._arcs.pursuit(last, gear, self._guide[-1])) or [
+                    last._replace(gear=last.gear or gear)
+                ]
                 if self._is_there(steps[-1].pose):
                     yield self._node(node, steps, node.steering)._replace(arrives=True)
 
@@ -225,8 +189,8 @@ class Driver:
         for run_up in vehicle.front, vehicle.front / 2:
             entry = Pose(gate.point - gate.ahead * run_up, gate.ahead)
             longest = (entry.point - node.steps[-1].pose.point).length + math.pi * self._turn_radius / 2
-            if steps := self._dubins(node.steps[-1], entry, self._turn_radius, longest):
-                yield self._node(node, [*steps, *self._roll(steps[-1], 1, 0, run_up)], 0)
+            if steps := self._arcs.dubins(node.steps[-1], entry, self._turn_radius, longest):
+                yield self._node(node, [*steps, *self._arcs.arc(steps[-1], 1, 0, run_up)], 0)
                 return
 
     def _find_gate(self, index: int) -> Pose | None:
@@ -241,36 +205,7 @@ class Driver:
             level <= self._within and abs(above) < footprint.size.tall + self._within * footprint.size.grade
         )
 
-    def _pursue(self, last: Step, gear: int) -> Iterator[Step]:
-        """Yields the steps of pure pursuit, by which the vehicle's origin comes to the goal."""
-        footprint = self._footprint
-        origin = footprint.vehicle.origin
-        radius = self._turn_radius
-        goal = self._guide[-1]
-        for _ in range(math.ceil((2 * (goal - last.pose.point).length + math.tau * radius) / self._step)):
-            point, ahead = last.pose
-            offset = goal - point
-            x = offset.dot(cross(footprint.chart.up(point), ahead))
-            y = offset.dot(ahead)
-            distance = math.hypot(x, y)
-            # The origin and the goal are equally far from the center of this circle.
-            curvature = 2 * x / ((distance**2 - origin**2) or 1)
-            if abs(curvature) * footprint.vehicle.turn_radius > 1 or (
-                gear < 0 and (y > origin or distance > _BACKS * radius)
-            ):
-                return
-            if gear > 0 and y < min(origin, 0):
-                curvature = math.copysign(1 / radius, x)
-            elif gear > 0 and distance > PURSUIT * radius:
-                curvature = max(min(2 * x / (distance * PURSUIT * radius), 1 / radius), -1 / radius)
-            gap = math.hypot(x, y - origin) / math.hypot(1, curvature * origin)
-            if not (step := next(self._roll(last, gear, curvature, min(gap, self._step)), None)):
-                return
-            yield (last := step)
-            if gap <= self._step:
-                return
-
-    def _drive(self, node: _Node) -> Drive:
+    def _drive(self, node: _Node) -> Work[Drive]:
         furthest = self._guide[min(node.progress + self._nose, len(self._guide) - 1)]
         nodes = [node]
         while before := nodes[-1].before:
@@ -279,52 +214,5 @@ class Driver:
         steps = [first]
         for gear, group in groupby(rest, key=lambda step: step.gear):
             run = [steps.pop(), *group]
-            steps += self._smoothed(run) if gear > 0 else run
-        return Drive(steps, node.arrives, furthest)
-
-    def _smoothed(self, steps: list[Step]) -> list[Step]:
-        """Returns a forward run with the longest stretches that fit replaced by Dubins paths."""
-        smooth = steps[:1]
-        first = 0
-        while first < len(steps) - 1:
-            span = len(steps) - 1 - first
-            shortcut = None
-            while span >= _SHORTEST and not (shortcut := self._shortcut(steps[first : first + span + 1])):
-                span = span * 3 // 4
-            span = span if shortcut else min(_SHORTEST // 2, len(steps) - 1 - first)
-            smooth += shortcut or steps[first + 1 : first + span + 1]
-            first += span
-        return smooth
-
-    def _shortcut(self, steps: list[Step]) -> list[Step] | None:
-        """Returns the steps of a Dubins path between the ends of a stretch, if it is no more cramped."""
-        least = min(step.spare for step in steps) - _MARGIN * self._footprint.size.radius / 20
-        for sweep in _SWEEPS:
-            path = self._dubins(steps[0], steps[-1].pose, sweep * self._turn_radius, _DETOUR * _length(steps))
-            if path and min(step.spare for step in path) >= least:
-                return [*path[:-1], steps[-1]]
-        return None
-
-    def _dubins(self, start: Step, end: Pose, radius: float, longest: float) -> list[Step]:
-        """Returns the steps of the Dubins path to a pose, or none if that is too long or does not fit."""
-        point, ahead = start.pose
-        up = self._footprint.chart.up(point)
-        left = cross(up, ahead)
-        offset = end.point - point
-        turn = math.atan2(end.ahead.dot(left), end.ahead.dot(ahead))
-        arcs = dubins.shortest(offset.dot(ahead), offset.dot(left), turn, radius)
-        steps = [start]
-        for curvature, distance in arcs if dubins.length(arcs) <= longest else ():
-            arc = list(self._roll(steps[-1], 1, curvature, distance))
-            if len(arc) < math.ceil(distance / self._step):
-                return []
-            steps += arc
-        # On a planet, or where one floor is over another, a path in the plane ends elsewhere.
-        miss = steps[-1].pose.point - end.point
-        above = miss.dot(up)
-        is_there = (miss - up * above).length < self._step / 20 and abs(above) < self._footprint.size.tall
-        return steps[1:] if is_there else []
-
-
-def _length(steps: list[Step]) -> float:
-    return sum((after.pose.point - before.pose.point).length for before, after in pairwise(steps))
+            steps += (yield from self._arcs.smoothed(run)) if gear > 0 else run
+        return Drive(steps, node.arrives, furthest, self._arcs.run_out(steps[-1]))

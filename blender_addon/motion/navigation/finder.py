@@ -11,7 +11,7 @@ from ..numeric.vectors import Array, inverse, length, transform_point, transform
 from ..work import Work
 from .atlas import Maps
 from .cylinder import ROOMY, Size
-from .driving import Drive, Driver
+from .driving import Drive, DriveSearch
 from .footprint import Footprint, Pose, Vehicle
 from .route_map import MOST_SPOTS, Destination, RouteMap, Snag
 from .search import Search
@@ -21,10 +21,10 @@ _COARSER = 4  # The ratio of the spacings of two maps.
 _DIRECT = 1.1  # A coarse path that is within this ratio of a straight line needs no finer one.
 _GUIDES = 3  # The most paths that a vehicle tries to drive along.
 _DEAD_END = 2.5  # The radius, in the body's radii, of the snag where a vehicle has failed to follow a path.
-_SURELY = 0.9  # The part of its reach that a drive ends within.
+_WITHIN_REACH = 0.9  # The part of its reach that a drive ends within.
 
 
-class Driving(NamedTuple):
+class DriveProfile(NamedTuple):
     headings: Array
     """The direction of the nose at each point of a path."""
     gears: Array
@@ -37,8 +37,8 @@ class GroundPath(NamedTuple):
     points: Array
     is_complete: bool
     """Whether the path gets to its destination. A partial one ends as near as it can."""
-    driving: Driving | None = None
-    """For a vehicle, whose axle the points are then the places of."""
+    driving: DriveProfile | None = None
+    """Set for a vehicle. `points` then trace the axle that does not steer."""
     is_cramped: bool = False
     """Whether the path is partial only since the vehicle has no room to turn."""
 
@@ -57,7 +57,7 @@ class Departure(NamedTuple):
 
     vehicle: Vehicle
     ahead: Array
-    rolls: float
+    braking: float
     """The distance in which it can brake, which is negative in reverse."""
     reach: float
     """The distance from its goal at which it has arrived."""
@@ -120,12 +120,12 @@ class Finder:
             guide = yield from self._walk(feet, goal, snags, max(radius, 0.4 * vehicle.turn_radius))
             if not guide or (nearest and not guide.is_complete):
                 break
-            within = _SURELY * departure.reach if guide.is_complete and not goal.reach else touching
-            driver = Driver(self._footprint(vehicle), guide.points, within)
-            drive = yield from driver.search(start, departure.rolls)
+            within = _WITHIN_REACH * departure.reach if guide.is_complete and not goal.reach else touching
+            search = DriveSearch(self._footprint(vehicle), guide.points, within)
+            drive = yield from search.search(start, departure.braking)
             if drive.arrives or not guide.is_complete:
-                return _driven(drive, guide.is_complete, driver.run_out(drive.steps[-1]))
-            nearest = nearest or _driven(drive, False, 0)._replace(is_cramped=True)
+                return _as_path(drive, guide.is_complete)
+            nearest = nearest or _as_path(drive, False)._replace(is_cramped=True)
             snags += (Snag(drive.furthest[:], _DEAD_END * radius),)
         return nearest
 
@@ -133,7 +133,8 @@ class Finder:
         """Returns the spots within a radius that can be walked to without going far outside it."""
         ground = self._maps(self._size, 1, False)
         feet = self._local(start)
-        entry, _ = RouteMap(ground, ()).entry(ground.body.stand(feet, self._size.tall))
+        spot = ground.body.stand(feet, self._size.tall)
+        entry = spot and RouteMap(ground, ()).entry(spot)[0]
         found = []
         for spot in islice(
             Search(ground, ground.link, [(0.0, entry)] if entry else []).spread(None), MOST_SPOTS
@@ -146,8 +147,8 @@ class Finder:
         return transform_point(inverse(self._into), np.reshape(found, (-1, 3)))
 
 
-def _driven(drive: Drive, is_complete: bool, run_out: float) -> GroundPath:
+def _as_path(drive: Drive, is_complete: bool) -> GroundPath:
     steps = drive.steps if len(drive.steps) > 1 else drive.steps * 2
     points, headings = np.array([step.pose for step in steps]).swapaxes(0, 1)
     gears = np.array([step.gear or 1 for step in steps[1:]])
-    return GroundPath(points, is_complete, Driving(headings, gears, run_out))
+    return GroundPath(points, is_complete, DriveProfile(headings, gears, drive.run_out if is_complete else 0))

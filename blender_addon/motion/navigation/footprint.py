@@ -14,7 +14,7 @@ _ALONG = 1.4  # The most radii between two probes along the vehicle's middle.
 _GATE = 1.8  # Radii from one side of a passage at which its other side is looked for.
 _CENTERINGS = 3  # Rounds of alternating projection, which find the nearest points of the two sides.
 _OVERHANG = 0.15  # Radii by which a body may stick out over a brink. Its wheels are within that.
-ROOMY = 0.35
+AMPLE = 0.35
 """Radii to spare that are as good as any more."""
 
 
@@ -47,8 +47,16 @@ class _Survey(NamedTuple):
 
 class Footprint:
     def __init__(self, ground: GroundMap, vehicle: Vehicle) -> None:
-        self.vehicle = vehicle
         self.size = size = ground.size
+        # A thinner vehicle than the map's cylinder could pass through a wall between two poses.
+        more = max(size.radius - vehicle.half_width, 0)
+        self.vehicle = vehicle = vehicle._replace(
+            back=vehicle.back - more,
+            front=vehicle.front + more,
+            half_width=vehicle.half_width + more,
+            rounding=vehicle.rounding + more,
+        )
+        self._climb = size.step + size.radius * size.grade
         self.chart = ground.scenery.chart(_GRID * size.radius)
         self._body = ground.body
         self._survey = cache(self._survey_cell)
@@ -58,7 +66,7 @@ class Footprint:
         self._middle = vehicle.back + length / 2
         self._core = vehicle.half_width - vehicle.rounding, length / 2 - vehicle.rounding
 
-    def driven(self, pose: Pose, curvature: float, distance: float) -> Pose:
+    def after_arc(self, pose: Pose, curvature: float, distance: float) -> Pose:
         """Returns the pose after an arc, at the same height. A negative distance is in reverse."""
         left = cross(self.chart.up(pose.point), pose.ahead)
         turn = curvature * distance
@@ -80,7 +88,7 @@ class Footprint:
             if not (under := self._under(point + ahead * along, under)):
                 return pose, -math.inf
             surveys.append(under)
-        spare = ROOMY * self.size.radius
+        spare = AMPLE * self.size.radius
         if any(survey.contacts for survey in surveys):
             middle = point + ahead * self._middle
             left = cross(up, ahead)
@@ -115,14 +123,12 @@ class Footprint:
         """Returns the middle of any narrow place near a point, and the heading that is square to that."""
         size = self.size
         for _ in range(_CENTERINGS):
-            spot = self._body.stand(point, size.step + size.radius * size.grade)
+            spot = self._body.stand(point, self._climb)
             if not (spot and (contacts := [*spot.walls, *spot.brinks])):
                 return None
             distance, away = min(contacts, key=lambda contact: contact[0])
             side = spot.point - away * distance
-            facing = self._body.stand(
-                side + away * (_GATE * size.radius), size.step + size.radius * size.grade
-            )
+            facing = self._body.stand(side + away * (_GATE * size.radius), self._climb)
             contacts = [*facing.walls, *facing.brinks] if facing else []
             others = [facing.point - other * gap for gap, other in contacts if facing and other.dot(away) < 0]
             if not others:
@@ -145,7 +151,7 @@ class Footprint:
     def _survey_cell(self, cell: Cell, level: int) -> _Survey | None:
         size = self.size
         point = self.chart.at(self.chart.middle(cell), level * self.chart.spacing / 2)
-        spot = self._body.stand(point, size.step + size.radius * size.grade)
+        spot = self._body.stand(point, self._climb)
         if not (spot and spot.room):
             return None
         brinks = [(distance + _OVERHANG * size.radius, away) for distance, away in spot.brinks]

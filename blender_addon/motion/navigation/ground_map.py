@@ -31,6 +31,7 @@ _DOGLEGS = (
 _TOLL = 0.25  # The extra cost of walking beside a wall or a drop, so that a path keeps off them if it can.
 _TIE = 1e-7  # Tolls differ by steps of this, so that one path is the shortest whoever searches first.
 _WIDEST_CHORD = 0.7  # The cosine of the widest angle round a planet that one shortcut spans.
+_OPPOSITE = -0.9  # The cosine from which two brinks are the two sides of a gap.
 _BLOCK = 3  # The side, in cells, of a block. On open ground one spot stands for all of a block's cells.
 _SIDES = {-3: [-2], 0: [-1, 0, 1], 3: [2]}
 _BORDERS = {(x, y): [*product(_SIDES[x], _SIDES[y])] for x, y in product(_SIDES, repeat=2) if x or y}
@@ -64,7 +65,7 @@ class GroundMap:
         self.size = size
         self.chart = scenery.chart(ROOMY * size.radius * coarseness)
         self.body = Cylinder(scenery, size, self.chart)
-        self.link = cache(self._link)
+        self._lattice_link = cache(self._link)
         self._is_fine = coarseness == 1
         self._has_blocks = has_blocks and self._is_fine and type(self.chart) is Chart
         self._block_reach = self.chart.spacing * _BLOCK / math.sqrt(2)
@@ -179,8 +180,11 @@ class GroundMap:
                 cells += [(x + i, y + j) for i, j in border]
         return found + self.spots(cells, height, self._climb + self._block_reach * self.size.grade, False)
 
-    def _link(self, first: Spot, second: Spot) -> list[Spot] | None:
+    def link(self, first: Spot, second: Spot) -> list[Spot] | None:
         """Returns the spots to pass on a walk between two neighbors, or `None` if there is no such walk."""
+        return self._lattice_link(first, second) if first.cell and second.cell else self._link(first, second)
+
+    def _link(self, first: Spot, second: Spot) -> list[Spot] | None:
         body = self.body
         gap = second.point - first.point
         waist = first.point + first.up * (first.lift + body.waist)
@@ -263,7 +267,7 @@ class GroundMap:
             if here is None or not self._joins(last, here):
                 stride = min(stride, whole - done) / 3
                 continue
-            if room < radius / 2 and self._is_walled_off(last, here):
+            if _is_gap_between(last, here) or (room < radius / 2 and self._is_walled_off(last, here)):
                 return None
             if is_end:
                 return passed
@@ -291,3 +295,12 @@ class GroundMap:
         gap = second.point - first.point
         knee = first.point + first.up * (max(first.lift, second.lift) + self.body.knee)
         return self.scenery.features.ray_cast(knee, gap, gap.length)[0] is not None
+
+
+def _is_gap_between(first: Spot, second: Spot) -> bool:
+    """Returns whether two spots are beyond brinks of each other's that face each other."""
+    gap = second.point - first.point
+    return any(
+        distance + away.dot(gap) < 0 and further - other.dot(gap) < 0 and away.dot(other) < _OPPOSITE
+        for (distance, away), (further, other) in product(first.brinks, second.brinks)
+    )

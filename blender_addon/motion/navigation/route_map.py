@@ -66,13 +66,15 @@ class RouteMap:
     def find(self, feet: Vector, there: Vector, goal: Destination) -> Work[tuple[list[Spot], bool]]:
         """Returns a taut path, which is empty with no ground to start on, and whether it is complete."""
         size = self.ground.size
-        start = self.ground.body.stand(feet, size.step, 2 * size.step + size.radius * max(size.grade, 1))
+        start = self.ground.body.stand(
+            feet, self.ground.body.knee, 2 * size.step + size.radius * max(size.grade, 1)
+        )
         if goal not in self._searches:
             self._searches[goal] = self._begin_search(there, goal)
         end, seeds, search = self._searches[goal]
         if start and end and self._has_shortcut(start, end):
             return [start, end], True
-        entry, passed = self.entry(start)
+        entry, passed = self.entry(start) if start else (None, [])
         if not (start and entry):
             return [], False
         enclosed = next((spots for spots in self._enclosures if seeds and seeds <= spots.keys()), None)
@@ -89,10 +91,10 @@ class RouteMap:
         nearest = yield from self._nearest(entry, there, enclosed or ())
         return self.shaper.taut([start, *passed, *nearest, *self._approach(nearest[-1], there)]), False
 
-    def entry(self, start: Spot | None) -> tuple[Spot | None, list[Spot]]:
+    def entry(self, start: Spot) -> tuple[Spot | None, list[Spot]]:
         """Returns the nearest spot of the lattice that a start leads to, and the spots on the way."""
-        for spot in self._near(start.point, 0) if start else ():
-            if start and (passed := self.link(start, spot)) is not None:
+        for spot in self._near(start.point, 0):
+            if (passed := self.link(start, spot)) is not None:
                 return spot, passed
         return None, []
 
@@ -135,7 +137,7 @@ class RouteMap:
     def _begin_search(self, there: Vector, goal: Destination) -> _GoalSearch:
         ground = self.ground
         size = ground.size
-        end = ground.body.stand(there, size.step, FAR) or ground.body.stand(there, size.tall)
+        end = ground.body.stand(there, ground.body.knee, FAR) or ground.body.stand(there, size.tall)
         if not end:
             return _GoalSearch(None, set(), Search(ground, self.link, []))
         near = self._near(end.point, goal.reach + size.radius)

@@ -19,10 +19,12 @@ from .controller.solid import RestPose
 from .controller.stance import Stance
 from .controller.stateful import Stateful
 from .controller.surroundings import Space
+from .steering.headway import Obstacle
 from .steering.inputs import Steering
 
 _COOLDOWN = 0.5  # Seconds free of an obstacle, after which meeting it again is a new event.
 _SHEER = 80  # Degrees. A steeper face is the side of a step, and not a slope.
+_AHEAD = 0.7  # The cosine between a walker's heading and the normal of a wall that is ahead of it.
 _INSET = 4  # Slacks into an obstacle at which its top is measured.
 
 
@@ -36,7 +38,7 @@ class Reports(Stateful):
         self._outcomes = outcomes
         self._ground = ground
         self._steering = steering
-        self._obstacles: dict[int, str] = {}
+        self._obstacles: dict[int, Obstacle] = {}
         self._last_touches: dict[tuple[int, str], float] = {}
         self._squeezed: set[int] = set()
         for row in np.flatnonzero(rest.aside).tolist():
@@ -50,7 +52,7 @@ class Reports(Stateful):
             bare = [name for name in outcome.actor.planet_names() if not shapes.colliders(shapes.core(name))]
             outcome.warn(BarePlanet(bare[0]) if bare else NoFloor())
 
-    def take_obstacles(self) -> dict[int, str]:
+    def take_obstacles(self) -> dict[int, Obstacle]:
         """Returns the part that each walker has run into since the last call, by row."""
         obstacles = self._obstacles
         self._obstacles = {}
@@ -74,7 +76,8 @@ class Reports(Stateful):
         for pick in np.flatnonzero((wall.collider >= 0) & desired.move[:, :2].any(axis=1)).tolist():
             row = int(rows[pick])
             now = end.time[pick]
-            part = self._obstacles[row] = world.name(wall.collider[pick])
+            part = world.name(wall.collider[pick])
+            self._obstacles[row] = Obstacle(part, bool(abs(wall.normal[pick, 1]) > _AHEAD))
             touch = row, self._view.whole(part)
             is_new = now - self._last_touches.get(touch, -np.inf) > _COOLDOWN
             if is_new and not self._steering.expects(row, part):

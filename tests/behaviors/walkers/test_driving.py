@@ -139,3 +139,17 @@ def test_it_meets_the_frame_of_a_mark_that_it_has_to_reverse_for():
     car(control="ROUTE", route=collection("Route", mark("A", (4, 0, 0), 200)))
     result, places, _, _ = drive()
     assert (one(result, "ARRIVE").frame, result.warnings) == (200, []) and places[199] == near((4, 0, 0), 0.1)
+
+
+def test_one_with_no_model_drives_round_a_fence():
+    floor(), fence((-3, 3), (3, 3))
+    goal = empty("Goal", (0, 6, 0))
+    behave(empty("Car"), "WALKER", control="TARGET", target=goal, use_pathfinding=True, turn_radius=2)
+    assert arrives(playbake.simulate())
+
+
+def test_it_slows_in_a_bend_to_keep_to_its_turn_rate():
+    floor()
+    car((12, 3, 0), turn_rate=0.3)
+    result, _, yaws, _ = drive()
+    assert arrives(result) and np.abs(np.diff(yaws)).max() * 24 < 0.301

@@ -219,3 +219,46 @@ def test_one_that_is_still_walking_at_the_end_says_how_far_it_has_to_go():
     result = playbake.simulate()
     (reason,) = result.reasons
     assert (result.warnings, reason.setting) == ([], "speed") and reason.text.startswith("Has 9.")
+
+
+def test_one_that_waits_on_a_lift_walks_off_when_that_has_risen(scene):
+    scene.frame_end = 300
+    key(box("Lift", size=(3, 3, 0.2)), "location", {100: (0, 0, -0.1), 160: (0, 0, 2.9)})
+    box("Deck", (0, 6.5, 1), (6, 10, 4))
+    obj = seeker((0, 8, 3), use_pathfinding=False)
+    assert not playbake.bake().warnings and where(obj, 300) == near((0, 7.5, 3), 0.01)
+
+
+def test_one_that_turns_slowly_from_a_wall_does_not_give_up(scene):
+    scene.frame_end = 900
+    floor(), fence((-15, 1), (15, 1))
+    assert gets_there(seeker((0.5, -8, 0), use_pathfinding=False, turn_rate=math.radians(8)))
+
+
+@pytest.mark.parametrize("shape", ["POINT", "SPHERE"])
+def test_a_thin_walker_goes_round_a_gap_that_it_would_fall_through(shape):
+    box("Near", (0, -2, -0.5), (8, 8, 1)), box("Far", (0, 6.2, -0.5), (8, 8, 1))
+    box("Bridge", (3, 2.1, -0.1), (1.5, 1, 0.2))
+    assert gets_there(seeker((0, 6, 0), collision_shape=shape, radius=0.08))
+
+
+@pytest.mark.parametrize("has_bystander", [False, True])
+def test_two_who_jam_a_corridor_say_so_whoever_else_walks(has_bystander, scene):
+    scene.frame_end = 400
+    floor(), fence((-0.45, -9), (-0.45, 9)), fence((0.45, -9), (0.45, 9))
+    for side in -1, 1:
+        seeker((0, 8 * side, 0), (0, -3 * side, 0), personal_space=0.8, use_pathfinding=False)
+    if has_bystander:
+        beat = collection("Beat", empty("A", (60, 2, 0)), empty("B", (60, -2, 0)))
+        person((60, 0, 0), "Guard", control="ROUTE", route=beat, use_loop=True, personal_space=0.8)
+    assert ["is held up by others" in text for text in playbake.simulate().warnings] == [True, True]
+
+
+def test_a_bystander_who_passes_marks_does_not_change_when_another_searches():
+    floor(size=20), fence((-10, 3), (-1, 3)), fence((1, 3), (10, 3))
+    key(box("Door", size=(2.2, 0.2, 2.5)), "location", {100: (0, 3, 1.25), 110: (0, 3, 5)})
+    fence((-2, 5), (2, 5), (2, 9), (-2, 9), (-2, 5))
+    obj = seeker((0, 7, 0), (3, 0, 0))
+    beat = collection("Beat", empty("A", (-6, -4, 0)), empty("B", (-6, -6, 0)))
+    person((-6, -5, 0), "Guard", control="ROUTE", route=beat, use_loop=True, turn_rate=20, acceleration=30)
+    assert playbake.simulate([obj]).tracks["Person"].same_as(playbake.simulate().tracks["Person"])

@@ -56,9 +56,10 @@ class Ground:
         """Whether each collider moves, appears or goes."""
         self._view = view
 
-    def may_change(self, part: str | None) -> bool:
-        """Returns whether a part, or else anything that blocks, can move, appear, go or be destroyed."""
-        return part in self._changing if part else bool(self._changing)
+    def is_for_good(self, part: str | None, floor: int) -> bool:
+        """Returns whether neither a part nor a floor can move, appear or go. `None` stands for all parts."""
+        parts = {part, self.world.name(floor) if floor >= 0 else part} if part else self._changing
+        return self._changing.isdisjoint(parts)
 
     @cached_property
     def _changing(self) -> set[str]:

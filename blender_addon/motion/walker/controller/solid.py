@@ -55,6 +55,10 @@ class Solids(NamedTuple):
         return self.rounding[:, 0]
 
     @property
+    def half_width(self) -> Array:
+        return self.half_size[:, 0] + self.radius
+
+    @property
     def leeway(self) -> Array:
         """How far a straight move or a pair of keys may cut a corner beside an obstacle."""
         return self.radius * _LEEWAY

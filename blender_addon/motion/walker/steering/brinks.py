@@ -18,8 +18,8 @@ from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 
 _ON_WAY = 0.15  # Radii within which a walker is on its way, and is left to follow that.
-_LOOK = 2.5  # Radii, and
-_LOOK_TICKS = 6  # ticks of walking, within which brinks are looked for. With none, the next look can wait.
+_LOOK = 2.5  # Radii within which brinks are looked for.
+_LOOK_TICKS = 6  # Ticks of walking that are added to that, so that with no brink the next look can wait.
 _WHEELS = 0.8 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])  # Where a vehicle's are in its footprint.
 _WHEEL_MARGIN = 0.1  # Radii that a wheel keeps from a brink.
 _SAME_EDGE = 4  # A way crosses a walker's brink if it does so within this many times as far as it is off.
@@ -66,13 +66,13 @@ class _Edges(NamedTuple):
 class Brinks(Stateful):
     """A walker has one foot, under its origin, and a vehicle four. `strides` are the longest in a tick."""
 
-    STATE = "is_held", "_free", "_returns_until"
+    STATE = "is_held", "_safe", "_returns_until"
 
     def __init__(self, ground: Ground, strides: Array, is_vehicle: Array) -> None:
         solids = ground.solids
         self._ground = ground
         self._is_vehicle = is_vehicle
-        self._radius = solids.half_size[:, 0] + solids.radius
+        self._radius = solids.half_width
         self._owner = owner = np.arange(len(strides)).repeat(np.where(is_vehicle, len(_WHEELS), 1))
         wheels = np.flatnonzero(is_vehicle[owner])
         self._places = np.zeros((len(owner), 3))
@@ -81,7 +81,7 @@ class Brinks(Stateful):
         self._places[wheels, :2] = solids.middle[owner[wheels], :2] + corners * half_size
         self._margin = (np.where(is_vehicle, _WHEEL_MARGIN, BRINK_MARGIN) * self._radius)[owner]
         self._look = (_LOOK * self._radius + _LOOK_TICKS * strides)[owner]
-        self._free = np.zeros(len(owner))
+        self._safe = np.zeros(len(owner))
         """How far each foot can go before it might meet a brink."""
         self.is_held = np.zeros(len(strides), bool)
         """Whether a brink has changed each walker's last step."""
@@ -108,19 +108,19 @@ class Brinks(Stateful):
             feet = feet + levers
             moves = moves + cross(stance.up[owner], levers) * turn[owner, None]
         distances = length(moves)
-        self._free = np.maximum(self._free - distances, 0)
-        if not (is_due := (self._free == 0) & (distances > 0)).any():
+        self._safe = np.maximum(self._safe - distances, 0)
+        if not (is_due := (self._safe == 0) & (distances > 0)).any():
             return steps
         is_off = is_pushed | (length(way.nearest(stance.feet, stance.up)) > _ON_WAY * self._radius)
         is_off = (is_off & stance.is_standing)[owner]
         if not (is_due & is_off).any():
             return steps
         # Feet that will soon be due come along, so that a crowd looks on few ticks.
-        looks = np.flatnonzero(is_off & (distances > 0) & (self._free < self._look / 3))
+        looks = np.flatnonzero(is_off & (distances > 0) & (self._safe < self._look / 3))
         edges = self._brinks(stance, feet, looks)
-        self._free[looks] = self._look[looks]
-        np.minimum.at(self._free, edges.foot, length(edges.offset))
-        self._free[looks] = np.maximum(self._free - self._margin - distances, 0)[looks]
+        self._safe[looks] = self._look[looks]
+        np.minimum.at(self._safe, edges.foot, length(edges.offset))
+        self._safe[looks] = np.maximum(self._safe - self._margin - distances, 0)[looks]
 
         holding, normals, room = self._barriers(stance, edges, way, distances)
         if not len(holding):

@@ -25,10 +25,11 @@ _RENEWAL = 4  # Ticks for which a walker keeps its neighbors.
 _SIGHT = 8.0  # Spaces within which a walker sees others coming.
 _BIAS = 0.2  # A walker sees others this many spaces to its left, so that two who meet head on both go right.
 _EASE = 6.0  # The rate, for each second, at which a walker comes to steer aside.
-_HEADWAY = 0.4  # Seconds in which a walker closes up to the one before it.
+_CLOSING_UP = 0.4  # Seconds in which a walker closes up to the one before it.
 _SHUFFLE = 0.35  # The part of its pace that a walker keeps behind one bound elsewhere, so that no ring locks.
 _IN_LINE = 0.985  # The least cosine between the directions of two who queue, unless they share a goal.
 _TOUCH = 1.06  # Spaces within which two walkers touch.
+_PRESS = 1.6  # Spaces within which two walkers are in one press.
 _PACKED = 0.62  # The radius of a gathering, in spaces, over the root of its number.
 _FAN = 3.0  # Spaces from a gathering within which nobody queues.
 _PATIENCE = 2.5  # Seconds for which a walker edges round a gathering, for a place nearer to the middle.
@@ -49,7 +50,7 @@ class _Manner(NamedTuple):
     """How hard it steers aside at most, in paces."""
 
 
-_TO_WALKING = _Manner(6.0, 2.4, 0.37)  # Early and gently loses the least time, where both give way.
+_TO_WALKING = _Manner(6.0, 2.4, 0.37)  # When both give way, an early, gentle swerve loses the least time.
 _TO_STANDING = _Manner(2.0, 1.35, 1.3)
 
 
@@ -65,8 +66,11 @@ class Crowding(Stateful):
         self._tall = ground.solids.reach[:, 1]
         self._appears = np.array([actor.start if actor.hides else -np.inf for actor in actors])
         self._dies = np.array([view.death(actor.name) for actor in actors])
-        self._can_die = bool(view.mortals)
+        self.can_die = bool(view.mortals)
         self._neighbors = np.zeros((2, 0), int)
+        self._walker, self._other = self._neighbors
+        self._offsets = np.zeros((0, 3))
+        self._gaps = np.zeros(0)
         self._swerve = np.zeros((count, 3))
         self._velocity = np.zeros((count, 3))
         self._edging = np.zeros(count)
@@ -74,8 +78,6 @@ class Crowding(Stateful):
         self._stood = np.zeros(count)
         """Each walker's distance from its goal when it arrived."""
         self._to_gathering = np.zeros(count)
-        self._sought = np.full(count, -1)
-        """The row of the walker that each has for its goal on this tick, or -1."""
         self._interacts = np.zeros(count, bool)
         """Whether each walker has affected a neighbor on this tick, or been affected by one."""
         self._influence = np.full(count, -np.inf)
@@ -94,7 +96,7 @@ class Crowding(Stateful):
         """Finds this tick's pairs of a walker and another that it heeds. The other methods work on these."""
         if not tick % _RENEWAL:
             self._neighbors = self._nearest(stance.feet)
-        if self._can_die:
+        if self.can_die:
             self._influence = np.where(self._interacts, np.inf, np.minimum(self._influence, now))
             self._interacts[:] = False
         is_there = (self._appears <= now + TICK) & (now <= self._dies)
@@ -121,16 +123,24 @@ class Crowding(Stateful):
         return rows[np.array([walker[kept], other[kept]])]
 
     def _note_interaction(self, pairs: Array) -> None:
-        if self._can_die:
+        if self.can_die:
             self._interacts[self._walker[pairs]] = True
             self._interacts[self._other[pairs]] = True
 
     def _total(self, rows: Array, vectors: Array) -> Array:
         return np.stack([np.bincount(rows, axis, len(self._space)) for axis in vectors.T], 1, dtype=float)
 
+    def spread(self, mask: Array) -> Array:
+        """Returns the walkers in a mask, and all that are in one press with any of those."""
+        pairs = np.flatnonzero(length(self._offsets) < _PRESS * self._gaps)
+        self._note_interaction(pairs)
+        mask = mask.copy()
+        while len(reached := pairs[mask[self._other[pairs]] & ~mask[self._walker[pairs]]]):
+            mask[self._walker[reached]] = True
+        return mask
+
     def have_gathered(self, bound_for: Array, at: Array, distances: Array, sought: Array) -> Array:
         """Returns the walkers that touch the group at their goal, or the walker that they have `sought`."""
-        self._sought = sought
         touching = np.flatnonzero(length(self._offsets) < _TOUCH * self._gaps)
         self._note_interaction(touching)
         walker = self._walker[touching]
@@ -155,17 +165,17 @@ class Crowding(Stateful):
         # Two walkers that vie for one spot would keep each other off it.
         return touches | (vies & (distances < _TOUCH * self._space))
 
-    def avoid(self, stance: Stance, wanted: Array, bound_for: Array, at: Array) -> Array:
+    def avoid(self, stance: Stance, wanted: Array, bound_for: Array, at: Array, sought: Array) -> Array:
         """Returns velocities that keep clear of neighbors, from the `wanted` ones."""
         pace = length(wanted)
         direction = normalize(wanted)
-        swerve = self._sidestep(stance, wanted, direction, bound_for, at) * pace[:, None]
+        swerve = self._sidestep(stance, wanted, direction, bound_for, at, sought) * pace[:, None]
         self._swerve += (swerve - self._swerve) * damp_fraction(_EASE, TICK)
         self._queue(pace, direction, bound_for)
         return normalize(wanted + reject(self._swerve, stance.up)) * pace[:, None]
 
     def _sidestep(
-        self, stance: Stance, wanted: Array, direction: Array, bound_for: Array, at: Array
+        self, stance: Stance, wanted: Array, direction: Array, bound_for: Array, at: Array, sought: Array
     ) -> Array:
         """Returns each walker's urge to the side, summed over the neighbors that it would pass too near."""
         walker = self._walker
@@ -177,7 +187,7 @@ class Crowding(Stateful):
         miss = self._offsets - closing * seconds[:, None]
         urge = np.maximum(1 - length(miss) / (berth * self._gaps), 0) * (1 - seconds / horizon)
         gathers = (at[other] >= 0) & (at[other] == bound_for[walker])
-        joins = (gathers & (self._to_gathering[walker] < 0)) | (other == self._sought[walker])
+        joins = (gathers & (self._to_gathering[walker] < 0)) | (other == sought[walker])
         pairs = np.flatnonzero((urge > 0) & (seconds > 0) & ~joins)
         self._note_interaction(pairs)
         rows = walker[pairs]
@@ -206,7 +216,7 @@ class Crowding(Stateful):
         walker = self._walker[pairs]
         other = self._other[pairs]
         room = ahead[pairs] - _TOUCH * np.sqrt(self._gaps[pairs] ** 2 - aside_squared[pairs])
-        allowed = np.maximum(dot(self._velocity[other], mine[pairs]), 0) + room / _HEADWAY
+        allowed = np.maximum(dot(self._velocity[other], mine[pairs]), 0) + room / _CLOSING_UP
         least = np.where(shares_goal[pairs], 0, _SHUFFLE * pace[walker])
         allowed = np.maximum(allowed, least)
         self._note_interaction(pairs[allowed < pace[walker]])

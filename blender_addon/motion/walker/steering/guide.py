@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...causes.mover import NoRoomToTurn, NoWayThere, OffCurve, Stuck
+from ...causes.mover import NoRoomToTurn, NoWayThere, OffCurve
 from ...core.actor import Actor
 from ...core.events import EventKind
 from ...core.gravity import Gravity
@@ -27,6 +27,7 @@ from .itinerary import Goal, Itinerary, Visit
 from .paths import PathFollower, PathProgress
 from .planner import Planner, Trip
 from .vehicles import vehicle_of
+from .verdicts import stuck
 
 _SOONEST = 0.4  # The least seconds between two searches for a goal that moves.
 _OFF_PATH = 0.25  # How far a vehicle may be off its path, in turn radii.
@@ -85,6 +86,8 @@ class Guide(Stateful):
         self._end_offset = np.zeros((count, 3))
         """The vector from the end of each path to its goal, when the path was planned."""
         self._holdups = Holdups(ground, self.planner.radii)
+        self._is_careful = np.zeros(count, bool)
+        """Whether each walker is careful on this tick."""
         self._has_reported = np.zeros(count, bool)
         """Whether each walker has been reported as blocked on the path to its present goal."""
         self._unreachable = np.full(count, -1)
@@ -93,14 +96,19 @@ class Guide(Stateful):
         """Whether each path is partial only since its vehicle has no room to turn."""
 
     def heading(
-        self, stance: Stance, goal: Goal, free: Array, hindrance: Hindrance, pace: Array
+        self, stance: Stance, goal: Goal, free: Array, hindrance: Hindrance | None, pace: Array
     ) -> Work[Heading]:
-        """Returns where each walker steers, after planning any path that is due for those `free` to go."""
+        """Returns where each walker steers, after planning any path that is due for those `free` to go.
+
+        Only the first call in a tick has the `hindrance`. A second plans only for new goals.
+        """
         itinerary = self._itinerary
         straight = itinerary.way(stance, goal)
         if not self._is_needed:
             none = np.zeros(len(free), bool)
-            return Heading(goal.offset, goal.distance, np.full(len(free), np.inf), none, none, straight)
+            return Heading(
+                goal.offset, goal.distance, np.full(len(free), np.inf), none, np.zeros(len(free)), straight
+            )
         paths = self.paths
         along = itinerary.along[goal.visit]
         progress = yield from self._follow(stance, goal, free & goal.is_present, hindrance, pace)
@@ -129,29 +137,34 @@ class Guide(Stateful):
         return Heading(aim, left, limit, on_path, np.where(on_path, progress.gear, 0), way)
 
     def _follow(
-        self, stance: Stance, goal: Goal, free: Array, hindrance: Hindrance, pace: Array
+        self, stance: Stance, goal: Goal, free: Array, hindrance: Hindrance | None, pace: Array
     ) -> Work[PathProgress]:
         """Returns the progress along the paths, after replacing those that are out of date."""
         holdups = self._holdups
         along = self._itinerary.along[goal.visit]
         is_new = self._planned_visit != self._itinerary.visited
         self.paths.has_path[is_new] = False
-        progress = self.paths.follow(stance, pace * TICK, holdups.is_careful & ~along)
-        drift = length(goal.point - progress.end - self._end_offset)
-        strays = drift > np.maximum(_STRAYS * progress.left, 2 * self.planner.radii)
-        strays |= progress.astray > self._leeway  # A vehicle would else cut the next corner.
-        is_outdated = strays & (stance.time >= self._planned_time + _SOONEST)
-        is_outdated |= holdups.count(progress, hindrance, ~self._is_complete & self.planner.is_changing)
+        if hindrance:
+            self._is_careful = holdups.is_careful & ~along
+        progress = self.paths.follow(stance, pace * TICK, self._is_careful)
+        is_outdated = np.zeros(len(free), bool)
+        if hindrance:
+            drift = length(goal.point - progress.end - self._end_offset)
+            strays = drift > np.maximum(_STRAYS * progress.left, 2 * self.planner.radii)
+            strays |= progress.astray > self._leeway  # A vehicle would else cut the next corner.
+            is_outdated = strays & (stance.time >= self._planned_time + _SOONEST)
+            is_outdated |= holdups.count(progress, hindrance, ~self._is_complete & self.planner.is_changing)
         can_plan = free & (along | (self._finds & stance.is_standing))
         if not len(rows := np.flatnonzero(can_plan & (is_new | (is_outdated & ~along)))):
             return progress
         for row in rows.tolist():
             if is_new[row]:
                 holdups.forget(row)
-            else:
-                holdups.learn(row, stance, progress, hindrance.against.get(row))
+            elif hindrance:
+                holdups.learn(row, stance, progress, hindrance.parts.get(row))
             yield from self._plan(row, stance, goal, bool(is_new[row]), pace[row])
-        progress = self.paths.follow(stance, pace * TICK, holdups.is_careful & ~along)
+        self._is_careful[rows] = False
+        progress = self.paths.follow(stance, pace * TICK, self._is_careful)
         self._end_offset[rows] = (goal.point - progress.end)[rows]
         holdups.restart(rows, progress.left)
         return progress
@@ -171,12 +184,14 @@ class Guide(Stateful):
                 row, GroundPath(self.curve_points(visit, time), True), time, motion if motion.moves else None
             )
             return
-        trip = Trip(stance.feet[row], goal.point[row], visit.target, self._holdups.snags(row, stance))
+        trip = Trip(stance.feet[row], goal.point[row], visit.target, self._holdups.snags.get(row, ()))
         if (walker := itinerary.walkers[row]).turn_radius:
             vehicle = vehicle_of(walker, take(self._ground.solids, np.array([row])), self._axles[row])
-            rolls = vehicle.stopping * pace * abs(pace) / (walker.speed**2 + TINY)
+            braking = vehicle.stopping * pace * abs(pace) / (walker.speed**2 + TINY)
             reach = itinerary.reaches[goal.visit[row]]
-            trip = trip._replace(departure=Departure(vehicle, stance.ahead[row], float(rolls), float(reach)))
+            trip = trip._replace(
+                departure=Departure(vehicle, stance.ahead[row], float(braking), float(reach))
+            )
         if path := (yield from self.planner.path(row, trip, time, floor)):
             self.paths.lay(row, path, time, self._ground.carrier(floor))
             self._is_complete[row] = path.is_complete
@@ -229,7 +244,7 @@ class Guide(Stateful):
         for row in np.flatnonzero(self._unreachable >= 0).tolist():
             goal = self._itinerary.visits[int(self._unreachable[row])].target.name
             if obstacle := self._holdups.obstacles.get(row):
-                outcomes[row].warn(Stuck(goal, self._view.whole(obstacle)))
+                outcomes[row].warn(stuck(self._itinerary.walkers[row], goal, self._view.whole(obstacle)))
             else:
                 outcomes[row].warn(NoRoomToTurn(goal) if self._is_cramped[row] else NoWayThere(goal))
         for row, plans in self._plans.items():

@@ -1,150 +1,134 @@
-"""Whether each walker gains on its goal. One that does not stops trying, and at the end all say why not."""
+"""Whether each walker gains on its goal. One that does not, and never will, gives up and so costs nothing."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from ...causes import Cause
-from ...causes.mover import FallsOff, Jammed, StillOnWay, StopsAtBrink, Stuck, StuckVehicle, Unreached
-from ...core.view import View
 from ...numeric.vectors import Array, length
 from ...tolerances import TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK
+from .crowding import Crowding
 from .itinerary import Goal, Itinerary
 
 _PATIENCE = 1.5  # Seconds without a gain, beside those for turning round, after which a walker is stuck.
 _SEARCHING = 4.0  # More seconds for one with Find Way, which first tries other paths.
-_LONGEST_TURN = 6.0  # The most seconds that are allowed for turning round.
+_IN_CROWD = 2.0  # A walker that others hold up has this many times the patience.
 _GAIN = 0.05  # Seconds of walking that count as a gain.
 _STANDS = 1e-3  # A walker that wants less than this part of its Speed is only closing up to its goal.
-_JAMMED = 3  # Times its patience after which a walker that only others hold up is jammed.
 _NEW_PATH = 3  # The distance left has jumped, and is that of a new path, if it changes by this many strides.
-_FALL = 2.0  # Seconds in the air after which a walker has fallen off.
-_BRINK = ""  # This stands for a brink among the names of obstacles.
+_SETBACKS = 15  # After this many longer paths round obstacles, going along another is no gain.
+
+
+class Obstacle(NamedTuple):
+    """What holds a walker: a part, or with `None` a brink."""
+
+    part: str | None
+    is_ahead: bool
 
 
 class Hindrance(NamedTuple):
     """What held walkers back on the last tick."""
 
-    against: Mapping[int, str]
-    """The part that each walker ran into, by row."""
-    at_brink: Array
+    obstacles: Mapping[int, Obstacle]
+    """What each walker ran into, by row."""
     is_pushed: Array
     """Whether another walker was in the way."""
+
+    @property
+    def parts(self) -> dict[int, str]:
+        return {row: part for row, (part, _) in self.obstacles.items() if part}
 
 
 class Headway(Stateful):
     STATE = (
-        "rests",
-        "_visit",
-        "_goal",
-        "_left",
-        "_least",
-        "_effort",
-        "_obstacles",
-        "_is_jostled",
-        "_fell",
-        "_floor",
+        *("has_given_up", "left", "patience_used", "obstacles", "is_jostled", "fell", "last_floor"),
+        *("_visit", "_goal", "_least", "_setbacks"),
     )
 
-    def __init__(self, view: View, ground: Ground, itinerary: Itinerary) -> None:
-        self._view = view
+    def __init__(self, ground: Ground, itinerary: Itinerary, crowding: Crowding | None) -> None:
         self._ground = ground
         self._itinerary = itinerary
+        self._crowding = crowding
         walkers = itinerary.walkers
-        speed, turn_rate, turn_radius, finds = np.array(
-            [(each.speed, each.turn_rate, each.turn_radius, each.use_pathfinding) for each in walkers]
-        ).T
-        turning = np.minimum(np.pi / np.maximum(turn_rate, TINY), _LONGEST_TURN)
-        self._speed = speed
-        self._patience = _PATIENCE + turning + _SEARCHING * finds
-        self._maneuver = 2 * np.pi * turn_radius
+        self._stride = np.array([walker.speed * TICK for walker in walkers])
+        turning = [np.pi / (walker.turn_rate or np.inf) for walker in walkers]
+        self._patience = _PATIENCE + np.add(turning, [_SEARCHING * each.use_pathfinding for each in walkers])
+        self._circle = np.array([2 * np.pi * walker.turn_radius for walker in walkers])
         count = len(walkers)
-        self.rests = np.zeros(count, bool)
-        """Whether each walker has given up, until its goal moves or it is moved itself."""
+        self.has_given_up = np.zeros(count, bool)
+        self.left = np.zeros(count)
+        self.patience_used = np.zeros(count)
+        """The part of its patience that each walker has used up since it last gained."""
+        self.obstacles: dict[int, Obstacle] = {}
+        """What has held each walker since then."""
+        self.is_jostled = np.zeros(count, bool)
+        """Whether another walker has."""
+        self.fell = np.full(count, np.inf)
+        """When each walker that is in the air left its `last_floor`."""
+        self.last_floor = np.full(count, -1)
         self._visit = np.full(count, -1)
         self._goal = np.zeros((count, 3))
         """Where each goal was when its walker last tried."""
-        self._left = np.zeros(count)
         self._least = np.zeros(count)
-        self._effort = np.zeros(count)
-        """The part of its patience that each walker has used up since it gained."""
-        self._obstacles: dict[int, str] = {}
-        """What last held each walker since it gained."""
-        self._is_jostled = np.zeros(count, bool)
-        self._fell = np.full(count, np.inf)
-        """When each walker that is in the air left its `_floor`."""
-        self._floor = np.full(count, -1)
+        self._setbacks = np.zeros(count, int)
 
     def update(self, stance: Stance, goal: Goal, left: Array, pace: Array, hindrance: Hindrance) -> None:
         """Takes in the distance `left`, and the `pace` that each walker would go at if nothing held it."""
-        stride = self._speed * TICK
-        pace = np.where(pace > _STANDS * self._speed, pace, 0)
-        change = left - self._left
+        pace = np.where(pace * TICK > _STANDS * self._stride, pace, 0)
+        is_borne = stance.is_standing | stance.floats
+        self.fell = np.where(is_borne, np.inf, np.minimum(self.fell, stance.time))
+        self.last_floor = np.where(stance.is_standing, stance.floor, self.last_floor)
+        change = left - self.left
         is_new = self._visit != self._itinerary.visited
-        if self.rests.any():
-            moved = np.maximum(np.abs(change), length(goal.point - self._goal))
-            is_new |= self.rests & (moved > _NEW_PATH * stride)
-            left = np.where(self.rests & ~is_new, self._left, left)
-        self._least += np.where(
-            self.rests, 0, np.where(np.abs(change) > _NEW_PATH * stride, change, goal.receding)
-        )
-        gains = is_new | (~self.rests & ((pace == 0) | (left < self._least - _GAIN * pace)))
         self._visit = self._itinerary.visited.copy()
-        self._left = left
+        goal_moves = length(goal.point - self._goal) > _STANDS * self._stride
+        if self.has_given_up.any():
+            is_moved = goal_moves | (np.abs(change) > _NEW_PATH * self._stride)
+            is_freed = self.is_jostled & self.is_among_walking(pace > 0)
+            is_new |= self.has_given_up & (is_moved | is_freed | ~is_borne)
+            self.has_given_up &= ~is_new
+        tries = ~self.has_given_up
+        self.left = np.where(tries, left, self.left)
+        self._goal = np.where(tries[:, None], goal.point, self._goal)
+
+        self._setbacks[is_new] = 0
+        jumps = tries & (np.abs(change) > _NEW_PATH * self._stride)
+        self._setbacks[[row for row in self.obstacles if jumps[row] and change[row] > 0]] += 1
+        self._least += np.where(
+            jumps & (self._setbacks < _SETBACKS), change, np.where(tries, goal.receding, 0)
+        )
+        gains = is_new | (tries & ((pace == 0) | (left < self._least - _GAIN * pace)))
         self._least[gains] = left[gains]
-        self.rests &= ~gains
-        self._goal[~self.rests] = goal.point[~self.rests]
-        self._effort = np.where(gains, 0, self._effort + np.where(self.rests, 0, self._tired(pace)))
-        self._is_jostled = ~gains & (self._is_jostled | hindrance.is_pushed)
-        if self._obstacles or hindrance.against or hindrance.at_brink.any():
-            met = dict.fromkeys(np.flatnonzero(hindrance.at_brink).tolist(), _BRINK) | dict(hindrance.against)
-            self._obstacles = {row: name for row, name in (self._obstacles | met).items() if not gains[row]}
-        self._fell = np.where(stance.is_standing | stance.floats, np.inf, np.minimum(self._fell, stance.time))
-        self._floor = np.where(stance.is_standing, stance.floor, self._floor)
-        if (is_stuck := self._effort > 1).any():
-            self._give_up(is_stuck & ~self.rests, is_deadlock=bool((is_stuck | (pace == 0)).all()))
+        self.is_jostled = ~gains & (self.is_jostled | hindrance.is_pushed)
+        seconds = (self._patience + self._circle / np.maximum(pace, TINY)) * np.where(
+            self.is_jostled, _IN_CROWD, 1
+        )
+        self.patience_used = np.where(gains, 0, self.patience_used + np.where(tries, TICK / seconds, 0))
+        for row, obstacle in hindrance.obstacles.items():
+            if (
+                obstacle.is_ahead
+                or not self.obstacles.get(row, obstacle).is_ahead
+                or row not in self.obstacles
+            ):
+                self.obstacles[row] = obstacle
+        self.obstacles = {row: obstacle for row, obstacle in self.obstacles.items() if not gains[row]}
+        if (is_stuck := tries & ~goal_moves & (self.patience_used > 1)).any():
+            self._give_up(is_stuck & ~(self.is_jostled & self.is_among_walking(pace > 0)), stance)
 
-    def _tired(self, pace: Array) -> Array:
-        """Returns the part of each walker's patience that a tick uses up. A vehicle may drive a circle."""
-        return TICK / (self._patience + self._maneuver / np.maximum(pace, TINY))
+    def is_among_walking(self, is_trying: Array) -> Array:
+        """Returns the walkers in each press of which some that `is_trying` still make headway."""
+        is_walking = is_trying & (self.patience_used < 0.5)
+        return self._crowding.spread(is_walking) if self._crowding else is_walking
 
-    def _give_up(self, is_stuck: Array, is_deadlock: bool) -> None:
-        """Lets walkers rest if what holds them will never give way. A crowd may, while any of it moves."""
-        for row in np.flatnonzero(is_stuck & (is_deadlock | ~self._is_jostled)).tolist():
-            name = self._obstacles.get(row)
-            self.rests[row] = name is not None and not self._ground.may_change(name or None)
-
-    def conclude(self, stance: Stance) -> None:
-        """Says why each walker is not at its goal, unless a warning has said so."""
-        itinerary = self._itinerary
-        is_stuck = self._effort > 0.5
-        is_deadlock = bool((is_stuck | (self._effort == 0)).all())
-        for row in np.flatnonzero(itinerary.is_under_way(stance.time)).tolist():
-            outcome = itinerary.outcomes[row]
-            if any(isinstance(notice.cause, Unreached) for notice in outcome.warnings):
-                continue
-            if cause := self._failure(row, stance.time[row], bool(is_stuck[row]), is_deadlock):
-                outcome.warn(cause)
-            elif itinerary.is_due_by_end(row) and not (outcome.facts or outcome.warnings):
-                left = self._view.round_up(self._left[row])
-                outcome.facts.append(StillOnWay(itinerary.visit(row).target.name, left))
-
-    def _failure(self, row: int, time: float, is_stuck: bool, is_deadlock: bool) -> Cause | None:
-        itinerary = self._itinerary
-        goal = itinerary.visit(row).target.name
-        if time - self._fell[row] > _FALL and self._floor[row] >= 0:
-            floor = self._view.whole(self._ground.world.name(self._floor[row]))
-            return FallsOff(goal, floor, round(self._view.clock.frame(self._fell[row])))
-        if not is_stuck or (self._is_jostled[row] and not is_deadlock):
-            return None
-        if row not in self._obstacles:
-            return Jammed(goal) if self._is_jostled[row] and self._effort[row] > _JAMMED else None
-        if self._obstacles[row] == _BRINK:
-            return StopsAtBrink(goal)
-        kind = StuckVehicle if itinerary.walkers[row].turn_radius else Stuck
-        return kind(goal, self._view.whole(self._obstacles[row]))
+    def _give_up(self, is_stuck: Array, stance: Stance) -> None:
+        """Has walkers give up, if neither what holds them nor what they stand on can change."""
+        for row in np.flatnonzero(is_stuck).tolist():
+            if obstacle := self.obstacles.get(row):
+                self.has_given_up[row] = self._ground.is_for_good(obstacle.part, stance.floor[row])
+            if self.is_jostled[row] and self._crowding:
+                self.has_given_up[row] |= not obstacle
+                self.has_given_up[row] &= not self._crowding.can_die

@@ -6,7 +6,7 @@ First it keeps exactly to that path. If it is still stopped, it learns a snag th
 import numpy as np
 
 from ...navigation.route_map import Snag
-from ...numeric.vectors import Array, inverse, normalize, reject, transform_point
+from ...numeric.vectors import Array, normalize, reject
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
@@ -24,7 +24,7 @@ _MOST_SNAGS = 10  # On the way to one goal.
 
 
 class Holdups(Stateful):
-    STATE = "is_careful", "_held", "_patience", "_least_left", "_is_jostled", "_snags", "obstacles"
+    STATE = "is_careful", "_held", "_patience", "_least_left", "_is_jostled", "snags", "obstacles"
 
     def __init__(self, ground: Ground, radii: Array) -> None:
         self._ground = ground
@@ -37,8 +37,8 @@ class Holdups(Stateful):
         self._least_left = np.zeros(count)
         self._is_jostled = np.zeros(count, bool)
         """Whether another walker has been in the way in those seconds."""
-        self._snags: dict[int, tuple[Snag, ...]] = {}
-        """The snags on the way to each walker's goal, in the space of any ground that carries it."""
+        self.snags: dict[int, tuple[Snag, ...]] = {}
+        """The snags on the way to each walker's goal."""
         self.obstacles: dict[int, str] = {}
         """The part that made each walker's first snag."""
 
@@ -47,8 +47,8 @@ class Holdups(Stateful):
 
     def count(self, progress: PathProgress, hindrance: Hindrance, is_waiting: Array) -> Array:
         """Counts how long walkers are held up or wait, and returns those that should search again."""
-        is_held = (progress.astray > _LOST * self._radii) | is_waiting | hindrance.at_brink
-        is_held[list(hindrance.against)] = True
+        is_held = (progress.astray > _LOST * self._radii) | is_waiting
+        is_held[list(hindrance.obstacles)] = True
         self._held[is_held] += TICK
         gains = progress.left < self._least_left - self._radii
         self._held[gains] = 0
@@ -61,15 +61,19 @@ class Holdups(Stateful):
 
     def forget(self, row: int) -> None:
         """Starts afresh, for a new goal."""
-        self._snags.pop(row, None)
+        self.snags.pop(row, None)
         self.obstacles.pop(row, None)
         self._patience[row] = _FIRST_PATIENCE
 
     def learn(self, row: int, stance: Stance, progress: PathProgress, part: str | None) -> None:
         """Adds a snag just ahead of a walker, if a `part` that stays has stopped it on its own path."""
-        snags = self._snags.get(row, ())
+        snags = self.snags.get(row, ())
         is_stopped = self.is_careful[row] and self._held[row] > self._patience[row]
-        if not (is_stopped and part) or self._ground.may_change(part) or len(snags) == _MOST_SNAGS:
+        if (
+            not (is_stopped and part)
+            or len(snags) == _MOST_SNAGS
+            or not self._ground.is_for_good(part, stance.floor[row])
+        ):
             self._patience[row] = min(2 * self._patience[row], _LONGEST_PATIENCE)
             return
         radius = self._radii[row]
@@ -77,17 +81,8 @@ class Holdups(Stateful):
         nose = self._ground.solids.half_size[row, 1] if progress.gear[row] else 0
         onward = normalize(reject(progress.onward[row] - progress.nearest[row], stance.up[row]))
         center = stance.feet[row] + onward * (nose + size + radius / 10)
-        if carrier := self._ground.carrier(stance.floor[row]):
-            center = transform_point(inverse(carrier.at(stance.time[[row]])[0]), center)
-        self._snags[row] = (*snags, Snag(tuple(center.tolist()), size))
+        self.snags[row] = (*snags, Snag(tuple(center.tolist()), size))
         self.obstacles.setdefault(row, part)
-
-    def snags(self, row: int, stance: Stance) -> tuple[Snag, ...]:
-        """Returns a walker's snags in the world."""
-        snags = self._snags.get(row, ())
-        if snags and (carrier := self._ground.carrier(stance.floor[row])):
-            return tuple(snag.transformed(carrier.at(stance.time[[row]])[0]) for snag in snags)
-        return snags
 
     def restart(self, rows: Array, left: Array) -> None:
         """Begins to count again, for walkers that have new paths."""

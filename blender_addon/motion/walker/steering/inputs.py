@@ -21,12 +21,13 @@ from ..settings import TICK, Control, Walker
 from .brinks import Brinks, Way
 from .crowding import Crowding
 from .guide import Guide, Heading
-from .headway import Headway, Hindrance
+from .headway import Headway, Hindrance, Obstacle
 from .itinerary import Goal, Itinerary
 from .jumps import Jumps
 from .paths import stopping_pace
 from .timing import Timing
 from .vehicles import Vehicles
+from .verdicts import explain
 
 _WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is its mean at these, so no key at 120 fps is missed.
 _PRESSED = 0.1  # A jump whose mean input is more than this counts, so one of those moments is enough.
@@ -65,6 +66,8 @@ class Steering(Stateful):
         outcomes: Sequence[Outcome],
     ) -> None:
         walkers = [actor.settings for actor in actors]
+        self._view = view
+        self._ground = ground
         self._outcomes = outcomes
         self._speed = np.array([walker.speed for walker in walkers])
         self._turn_rate = np.array([walker.turn_rate for walker in walkers])
@@ -86,7 +89,7 @@ class Steering(Stateful):
         self._crowding = Crowding(actors, view, ground) if np.count_nonzero(self._has_space) > 1 else None
         is_vehicle = np.array([walker.turn_radius > 0 for walker in walkers])
         self._brinks = Brinks(ground, self._speed * TICK, is_vehicle)
-        self._headway = Headway(view, ground, itinerary)
+        self._headway = Headway(ground, itinerary, self._crowding)
         for walker, outcome in zip(walkers, outcomes, strict=True):
             for stop in (stop for stop in walker.route if stop.use_facing and walker.turn_radius):
                 outcome.warn(CannotFace(stop.name))
@@ -125,16 +128,19 @@ class Steering(Stateful):
         itinerary = self.itinerary
         if self._guide:
             self._guide.conclude()
-        self._headway.conclude(stance)
+        explain(itinerary, self._headway, stance, self._view, self._ground)
         influence = self._crowding.last_influence if self._crowding else np.full(len(self._pace), -np.inf)
         sought = set(itinerary.peers.tolist())
         for row, time in enumerate(influence.tolist()):
             self._outcomes[row].note(LastInfluence(np.inf if row in sought else time))
 
-    def inputs(self, stance: Stance, against: Mapping[int, str], begun: Array, tick: int) -> Work[Inputs]:
-        """Returns the inputs for a tick. `against` has the part that each walker ran into in the last one."""
+    def inputs(
+        self, stance: Stance, against: Mapping[int, Obstacle], begun: Array, tick: int
+    ) -> Work[Inputs]:
+        """Returns the inputs for a tick. `against` has what each walker ran into in the last one."""
         keyed = self._steady or self._keyed(stance.time)
-        hindrance = Hindrance(against, self._brinks.is_held, self._is_pushed)
+        brinks = dict.fromkeys(np.flatnonzero(self._brinks.is_held).tolist(), Obstacle(None, False))
+        hindrance = Hindrance({**brinks, **against}, self._is_pushed)
         if self._guide:
             return (yield from self._directed(self._guide, stance, keyed, hindrance, begun, tick))
         return self._straight(stance, keyed, hindrance, begun) if self.itinerary.visits else keyed
@@ -151,13 +157,13 @@ class Steering(Stateful):
         itinerary = self.itinerary
         goal = itinerary.goal(stance)
         way = itinerary.way(stance, goal)
-        there = itinerary.update(goal, stance, begun, hindrance.against, np.zeros(len(begun), bool))
+        there = itinerary.update(goal, stance, begun, hindrance.parts, np.zeros(len(begun), bool))
         left = goal.distance - itinerary.reaches[goal.visit]
         bearing = stance.bearings(self._brinks.turned_back(stance, way, goal.offset))
         seeks = goal.is_present & (left > 0) & ~(there & ~itinerary.follows)
         wanted = np.where(seeks & begun & ~there, self._speed, 0)
         self._headway.update(stance, goal, goal.distance, wanted, hindrance)
-        seeks &= ~self._headway.rests
+        seeks &= ~self._headway.has_given_up
         pace = np.minimum(self._turning_pace(bearing, goal.distance), left / TICK)
         throttle = (pace / np.maximum(self._speed, TINY)).clip(0, 1)
         inputs = keyed._replace(
@@ -188,10 +194,9 @@ class Steering(Stateful):
         beside = self._is_close_enough(stance, goal, heading)
         is_far = heading.on_path & (heading.left > goal.distance + guide.paths.look_ahead)
         may_arrive = begun & ~jumping & ~itinerary.is_waiting(stance.time) & (beside | ~is_far)
-        passes = itinerary.update(goal, stance, may_arrive, hindrance.against, beside) & ~itinerary.follows
+        passes = itinerary.update(goal, stance, may_arrive, hindrance.parts, beside) & ~itinerary.follows
         if (passes & itinerary.is_directed).any():  # These walkers go straight on to their next goals.
-            hindrance = hindrance._replace(against={})
-            goal, heading, jumping = yield from self._look(guide, stance, hindrance, begun)
+            goal, heading, jumping = yield from self._look(guide, stance, None, begun)
 
         waits = itinerary.is_waiting(stance.time)
         goes = begun & goal.is_present & ~waits & ~(passes & ~itinerary.is_directed)
@@ -234,12 +239,12 @@ class Steering(Stateful):
         return self._crowding.is_pushed if self._crowding else np.zeros(len(self._pace), bool)
 
     def _look(
-        self, guide: Guide, stance: Stance, hindrance: Hindrance, begun: Array
+        self, guide: Guide, stance: Stance, hindrance: Hindrance | None, begun: Array
     ) -> Work[tuple[Goal, Heading, Array]]:
         """Returns each walker's goal, its heading, and whether it has yet to jump there."""
         goal = self.itinerary.goal(stance)
         jumping = self._jumps.are_due(stance, goal) if self._jumps else np.zeros(len(begun), bool)
-        free = begun & ~jumping & ~self._headway.rests
+        free = begun & ~jumping & ~self._headway.has_given_up
         heading = yield from guide.heading(stance, goal, free, hindrance, self._pace)
         return goal, heading, jumping
 
@@ -269,7 +274,7 @@ class Steering(Stateful):
         if self._timing:
             pace = np.minimum(pace, (yield from self._timing.paces(stance, heading)))
         self._headway.update(stance, goal, heading.left, np.where(seeks, pace, 0), hindrance)
-        seeks &= ~self._headway.rests
+        seeks &= ~self._headway.has_given_up
         pace = np.where(seeks, pace, 0)
 
         aim = self._brinks.turned_back(stance, heading.way, heading.aim)
@@ -280,7 +285,8 @@ class Steering(Stateful):
             aim = aim + goal.slip * np.where(is_exact & ~heading.on_path, ticks, 0)[:, None]
         if self._crowding:
             wanted = normalize(aim) * pace[:, None] * backs
-            velocity = self._crowding.avoid(stance, wanted, itinerary.place[goal.visit], itinerary.at)
+            bound_for, sought = itinerary.place[goal.visit], itinerary.peers[goal.visit]
+            velocity = self._crowding.avoid(stance, wanted, bound_for, itinerary.at, sought)
             aim = np.where(velocity.any(axis=1, keepdims=True), velocity * backs, aim)
             pace = length(velocity)
 
@@ -297,7 +303,7 @@ class Steering(Stateful):
             driven, curvature = self._vehicles.pursue(bearing, distance, spare, pace)
             driven = np.where(heading.gear, heading.gear * pace, driven)
             turn = np.where(self._vehicles.is_vehicle, curvature * (self._eased(driven) * TICK), turn)
-            turn = np.where(heading.gear, bearing, turn)
+            turn = np.where(heading.gear, self._turn(bearing), turn)
             walked = np.where(self._vehicles.is_vehicle, driven, walked)
         return walked, np.where(seeks, turn, 0)
 

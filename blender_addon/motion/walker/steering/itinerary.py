@@ -339,7 +339,7 @@ class Itinerary(Stateful):
         en_route = state <= RouteState.WAITING
         state[en_route] = RouteState.TRAVELING
         state[en_route & self.is_waiting(stance.time)] = RouteState.WAITING
-        self._origins[there | moves_on] = np.nan
+        self._origins = np.where((there | moves_on)[:, None], np.nan, self._origins)
         self.at[there] = self.place[goal.visit[there]]
         self.at[state == RouteState.TRAVELING] = -1
         return there
@@ -385,7 +385,7 @@ class Itinerary(Stateful):
     def _on_other_floors(self, rows: Array, stance: Stance, goal: Goal) -> list[int]:
         """Returns which of the given walkers are plumb with goals that stand on ground out of their reach.
 
-        A walker that is falling far below a goal with no ground is not there either.
+        A walker that is falling far below its goal is not there either.
         """
         solids = self._ground.solids
         up = stance.up[rows]
@@ -397,7 +397,7 @@ class Itinerary(Stateful):
         far = np.full(len(rows), FAR)
         hits, height = self._ground.probe_foot(rows, point, up, solids.knee[rows], far, stance.time[rows])
         is_apart = (np.abs(above) > within) & (np.abs(above + height) > within) & (hits.collider >= 0)
-        falls_past = (hits.collider < 0) & (above > within) & (stance.is_airborne & ~stance.floats)[rows]
+        falls_past = (above > within) & (stance.is_airborne & ~stance.floats)[rows]
         others = rows[falls_past].tolist()
         for row, collider in zip(rows[is_apart].tolist(), hits.collider[is_apart].tolist(), strict=True):
             floor = self._ground.world.name(collider)

@@ -61,9 +61,13 @@ class Planner:
         self._world = ground.world
         solids = ground.solids
         tall = np.where(solids.reach[:, 1] < 1.5 * solids.step, 2 * solids.step, solids.reach[:, 1])
-        self.radii = np.maximum(solids.half_size[:, 0] + solids.radius, tall * _SLIMMEST)
-        radii, tall = 2 ** (np.ceil(np.log2([self.radii, tall]) * _GRADES - 1e-6) / _GRADES)
-        self._sizes = [*map(Size, radii.tolist(), tall.tolist(), solids.step.tolist(), solids.grade.tolist())]
+        self.radii = np.maximum(solids.half_width, tall * _SLIMMEST)
+        grades = np.log2([self.radii, tall, solids.half_width]) * _GRADES
+        radii, tall = 2 ** (np.ceil(grades[:2] - 1e-6) / _GRADES)
+        feet = 2 ** (np.floor(grades[2]) / _GRADES)
+        self._sizes = [
+            Size(*size) for size in np.column_stack([radii, feet, tall, solids.step, solids.grade]).tolist()
+        ]
         margin = _MARGIN * radii.max() + np.ptp(places, axis=0).max() / 2
         self._box = places.min(axis=0)[None] - margin, places.max(axis=0)[None] + margin
         self.is_changing = bool(ground.changes[ground.colliders()].any())
@@ -80,18 +84,17 @@ class Planner:
             now, before = carrier.at(np.array([time, then]))
             shift = compose(before, inverse(now))
         start, end = transform_point(shift, np.array([trip.start, trip.end]))
-        snags = tuple(snag.transformed(shift) for snag in trip.snags)
         departure = trip.departure
         departure = departure and departure._replace(ahead=transform_vector(shift, departure.ahead))
         destination = self._destination(end, trip.target, then)
         self.foresight = max(self.foresight, then)
         finder = yield from self.finder(row, then, floor)
-        path = yield from finder.path(start, destination, snags, departure)
+        path = yield from finder.path(start, destination, trip.snags, departure)
         if not (path and path.is_complete):
             self.foresight = np.inf  # The plan depends on whether anything will ever move or go.
             if self.is_changing:
                 finder = yield from self.finder(row, then, floor, ignores_movers=True)
-                hopeful = yield from finder.path(start, destination, snags, departure)
+                hopeful = yield from finder.path(start, destination, trip.snags, departure)
                 path = hopeful if hopeful and hopeful.is_complete else path
         return path and path.transformed(inverse(shift))
 

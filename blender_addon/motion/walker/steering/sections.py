@@ -83,7 +83,7 @@ def _section(
     turns[1:-1] = angle(reject(headings[:-1], up[1:]), headings[1:])
     turns = np.convolve(turns, np.full(AHEAD, 1 / AHEAD))[1 : count + 2]
     limits = _BENDS * walker.turn_rate * spacing / (turns + TINY)
-    limits = limits.clip(_CRAWL * walker.speed, walker.speed * (REVERSE if gear < 0 else 1))
+    limits = limits.clip(0 if gear else _CRAWL * walker.speed, walker.speed * (REVERSE if gear < 0 else 1))
     # A backward pass lowers each limit to the speed from which the later ones can be braked for.
     gained = 2 * (walker.acceleration or _AT_ONCE * walker.speed) * spacing * np.arange(count + 1)
     limits = np.sqrt(np.maximum(np.minimum.accumulate((limits**2 + gained)[::-1])[::-1] - gained, 0))

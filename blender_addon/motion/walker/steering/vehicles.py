@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...navigation.driving import PURSUIT
+from ...navigation.arcs import PURSUIT
 from ...navigation.footprint import Vehicle
 from ...numeric.vectors import Array, dot
 from ...tolerances import TINY
