@@ -128,10 +128,14 @@ class Kit:
         data, mesh = bpy.data.meshes.new(name), bmesh.new()
         colors = list(dict.fromkeys(part.color for part in parts))
         for part in parts:
-            made = part.make(mesh, Matrix.LocRotScale(part.at, _radians(part.degrees), part.size))
-            for vertex in made["verts"]:
-                for face in vertex.link_faces:
-                    face.material_index = colors.index(part.color)
+            # A mesh for each part keeps the vertices in order. One BMesh would reuse the slots a ball frees.
+            piece = bmesh.new()
+            part.make(piece, Matrix.LocRotScale(part.at, _radians(part.degrees), part.size))
+            for face in piece.faces:
+                face.material_index = colors.index(part.color)
+            piece.to_mesh(data)
+            piece.free()
+            mesh.from_mesh(data)
         mesh.to_mesh(data)
         mesh.free()
         for color in colors:

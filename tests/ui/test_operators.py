@@ -172,6 +172,18 @@ def test_an_example_is_a_new_scene_that_bakes_cleanly(name, scene):
     assert name in {"DUNGEON", "WARSHIP"} or not events(result, "MISS")  # Their targets die under fire.
 
 
+@pytest.mark.parametrize("name", ["TAVERN", "WARSHIP"])
+def test_no_face_of_an_example_is_torn_between_two_bones(name):
+    ops.add_example(name=name)
+    skins = [obj.data for obj in bpy.data.objects if obj.vertex_groups]
+    bones = [
+        {skin.vertices[index].groups[0].group for index in face.vertices}
+        for skin in skins
+        for face in skin.polygons
+    ]
+    assert {len(each) for each in bones} == {1}
+
+
 @pytest.mark.parametrize("name", ["=SUM(A1)", "-1+2", "@x", " +1", "'quoted", 'a,"b";\n=c', "Größe 弾"])
 def test_any_name_survives_the_export_and_none_is_a_formula(name, tmp_path):
     ball(name=name)
