@@ -20,14 +20,7 @@ _FINE = 0.5  # Radii between two samples where a walk is tight.
 _FINEST = 0.05  # Radii between two samples that are more than a step apart, at which a walk is given up.
 _SHIFT = 0.6  # The part of the spacing by which a spot may be off its cell's middle.
 _SWERVE = 0.7  # Radii by which a walk between two neighbors may be off the straight line.
-_DOGLEGS = (
-    0.3,
-    -0.3,
-    0.6,
-    -0.6,
-    0.9,
-    -0.9,
-)  # Radii from the middle of a link to the spots that are tried beside it.
+_DOGLEGS = 0.3, -0.3, 0.6, -0.6, 0.9, -0.9  # Radii from a link's middle to the spots tried beside it.
 _TOLL = 0.25  # The extra cost of walking beside a wall or a drop, so that a path keeps off them if it can.
 _TIE = 1e-7  # Tolls differ by steps of this, so that one path is the shortest whoever searches first.
 _WIDEST_CHORD = 0.7  # The cosine of the widest angle round a planet that one shortcut spans.

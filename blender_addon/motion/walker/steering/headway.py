@@ -74,6 +74,7 @@ class Headway(Stateful):
         self._goal = np.zeros((count, 3))
         """Where each goal was when its walker last tried."""
         self._least = np.zeros(count)
+        """The best distance left so far, which a walker has to beat to gain."""
         self._setbacks = np.zeros(count, int)
 
     def update(self, stance: Stance, goal: Goal, left: Array, pace: Array, hindrance: Hindrance) -> None:
@@ -82,42 +83,43 @@ class Headway(Stateful):
         is_borne = stance.is_standing | stance.floats
         self.fell = np.where(is_borne, np.inf, np.minimum(self.fell, stance.time))
         self.last_floor = np.where(stance.is_standing, stance.floor, self.last_floor)
-        change = left - self.left
         is_new = self._visit != self._itinerary.visited
         self._visit = self._itinerary.visited.copy()
+        is_new_path = np.abs(left - self.left) > _NEW_PATH * self._stride
         goal_moves = length(goal.point - self._goal) > _STANDS * self._stride
         if self.has_given_up.any():
-            is_moved = goal_moves | (np.abs(change) > _NEW_PATH * self._stride)
             is_freed = self.is_jostled & self.is_among_walking(pace > 0)
-            is_new |= self.has_given_up & (is_moved | is_freed | ~is_borne)
+            is_new |= self.has_given_up & (goal_moves | is_new_path | is_freed | ~is_borne)
             self.has_given_up &= ~is_new
         tries = ~self.has_given_up
+
+        self._setbacks[is_new] = 0
+        self._discount(left, tries & is_new_path, np.where(tries, goal.receding, 0))
+        gains = is_new | (tries & ((pace == 0) | (left < self._least - _GAIN * pace)))
+        self._least[gains] = left[gains]
         self.left = np.where(tries, left, self.left)
         self._goal = np.where(tries[:, None], goal.point, self._goal)
 
-        self._setbacks[is_new] = 0
-        jumps = tries & (np.abs(change) > _NEW_PATH * self._stride)
-        self._setbacks[[row for row in self.obstacles if jumps[row] and change[row] > 0]] += 1
-        self._least += np.where(
-            jumps & (self._setbacks < _SETBACKS), change, np.where(tries, goal.receding, 0)
-        )
-        gains = is_new | (tries & ((pace == 0) | (left < self._least - _GAIN * pace)))
-        self._least[gains] = left[gains]
-        self.is_jostled = ~gains & (self.is_jostled | hindrance.is_pushed)
-        seconds = (self._patience + self._circle / np.maximum(pace, TINY)) * np.where(
-            self.is_jostled, _IN_CROWD, 1
-        )
+        self._note(hindrance, gains)
+        seconds = self._patience + self._circle / np.maximum(pace, TINY)
+        seconds *= np.where(self.is_jostled, _IN_CROWD, 1)
         self.patience_used = np.where(gains, 0, self.patience_used + np.where(tries, TICK / seconds, 0))
-        for row, obstacle in hindrance.obstacles.items():
-            if (
-                obstacle.is_ahead
-                or not self.obstacles.get(row, obstacle).is_ahead
-                or row not in self.obstacles
-            ):
-                self.obstacles[row] = obstacle
-        self.obstacles = {row: obstacle for row, obstacle in self.obstacles.items() if not gains[row]}
         if (is_stuck := tries & ~goal_moves & (self.patience_used > 1)).any():
             self._give_up(is_stuck & ~(self.is_jostled & self.is_among_walking(pace > 0)), stance)
+
+    def _discount(self, left: Array, is_new_path: Array, receding: Array) -> None:
+        """Moves each best distance with a new path or a receding goal, which are not the walker's doing."""
+        change = left - self.left
+        self._setbacks[[row for row in self.obstacles if is_new_path[row] and change[row] > 0]] += 1
+        self._least += np.where(is_new_path & (self._setbacks < _SETBACKS), change, receding)
+
+    def _note(self, hindrance: Hindrance, gains: Array) -> None:
+        """Keeps what has held each walker since it last gained. What was ahead outranks what was beside."""
+        self.is_jostled = ~gains & (self.is_jostled | hindrance.is_pushed)
+        for row, obstacle in hindrance.obstacles.items():
+            if obstacle.is_ahead or not self.obstacles.get(row, obstacle).is_ahead:
+                self.obstacles[row] = obstacle
+        self.obstacles = {row: obstacle for row, obstacle in self.obstacles.items() if not gains[row]}
 
     def is_among_walking(self, is_trying: Array) -> Array:
         """Returns the walkers in each press of which some that `is_trying` still make headway."""
