@@ -19,6 +19,7 @@ from ..numeric.vectors import Array, length
 from ..work import Work
 from . import arcs
 from .arcs import Arcs, Step
+from .charts import cross
 from .footprint import AMPLE, Footprint, Pose
 
 _ARC = 0.3  # The length of an arc in turn radii, which is also the angle that the tightest turns by.
@@ -70,7 +71,7 @@ class DriveSearch:
         self._arc = min(max(_ARC * self._turn_radius, radius), 3 * radius)
         distances = np.append(0, np.cumsum(length(np.diff(guide, axis=0))))
         samples = np.linspace(0, distances[-1], math.ceil(distances[-1] / radius) + 1)
-        self._guide = [*map(Vector, interpolate(samples, distances, guide).tolist())]
+        self._guide = footprint.draped([*map(Vector, interpolate(samples, distances, guide).tolist())])
         self._left = (distances[-1] - samples).tolist()
         self._lead = math.ceil(self._turn_radius / radius)
         self._nose = math.ceil(footprint.vehicle.front / radius)
@@ -121,15 +122,17 @@ class DriveSearch:
     def _may_shift(self, node: _Node, gear: int) -> bool:
         return node.braking <= 0 or gear == node.steps[-1].gear
 
-    def _progress(self, point: Vector, index: int) -> int:
+    def _progress(self, point: Vector, before: int) -> int:
+        """Returns the nearest point of the guide. To drive under a ramp is no progress along that."""
         guide = self._guide
+        index = before
         for step in 1, -1:
             while (
                 0 <= index + step < len(guide)
                 and (guide[index + step] - point).length < (guide[index] - point).length
             ):
                 index += step
-        return index
+        return index if self._footprint.shares_floor(point, guide[index]) else before
 
     def _to_go(self, pose: Pose, progress: int) -> tuple[float, float]:
         """Returns the distance that is left by way of the guide, and the angle from the nose to that."""
@@ -199,11 +202,8 @@ class DriveSearch:
     def _is_there(self, pose: Pose) -> bool:
         footprint = self._footprint
         offset = self._guide[-1] - pose.point - pose.ahead * footprint.vehicle.origin
-        above = offset.dot(footprint.chart.up(pose.point))
-        level = math.sqrt(max(offset.length_squared - above**2, 0))
-        return (
-            level <= self._within and abs(above) < footprint.size.tall + self._within * footprint.size.grade
-        )
+        level = cross(offset, footprint.chart.up(pose.point)).length
+        return level <= self._within and footprint.shares_floor(pose.point, self._guide[-1])
 
     def _drive(self, node: _Node) -> Work[Drive]:
         furthest = self._guide[min(node.progress + self._nose, len(self._guide) - 1)]

@@ -138,6 +138,23 @@ class Footprint:
             heading = cross(other - side, spot.up).normalized()
         return Pose(point, heading if heading.dot(onward) > 0 else -heading)
 
+    def draped(self, points: list[Vector]) -> list[Vector]:
+        """Returns the points of a path, each put on the floor that the one before it is on."""
+        draped = points[:1]
+        for point in points[1:]:
+            level = self.chart.at(point, self.chart.height(draped[-1]))
+            climb = self.size.step + (level - draped[-1]).length * self.size.grade
+            ground = self._body.ground(level, min(climb, self.size.tall), climb)
+            draped.append(ground[0] if ground else level)
+        return draped
+
+    def shares_floor(self, point: Vector, other: Vector) -> bool:
+        """Returns whether two points of the ground are on one floor, which may slope."""
+        if abs(self.chart.height(other) - self.chart.height(point)) < self.size.tall:
+            return True
+        under = self._under(point, None)
+        return bool(under and (self._onto(other, under) - other).length < self.size.tall)
+
     def _under(self, point: Vector, beside: _Survey | None) -> _Survey | None:
         """Returns the survey nearest to a point, on the floor of any survey `beside` it."""
         height = self.chart.height(self._onto(point, beside) if beside else point)

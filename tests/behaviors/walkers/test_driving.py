@@ -91,6 +91,19 @@ def test_it_turns_round_in_a_street_that_is_narrower_than_its_circle(sides, scen
     assert np.abs(corners(places, yaws)[..., 0]).max() < 4.3 and places[:, 2] == near(0)
 
 
+@pytest.mark.parametrize("high", [2.4, 3.2])
+def test_it_winds_up_to_a_goal_on_a_deck_and_does_not_stop_under_that(high, scene):
+    scene.frame_end = 500
+    floor(size=60)
+    angles = np.linspace(0, math.tau, 49)
+    edges = [(r * math.cos(a), 20 + r * math.sin(a), high * a / math.tau) for a in angles for r in (6, 10)]
+    mesh("Ramp", edges, [(n, n + 1, n + 3, n + 2) for n in range(0, 96, 2)])
+    box("Deck", (8, 27, high - 0.05), (4, 14, 0.1))
+    car((8, 31, high))
+    result, places, _, _ = drive()
+    assert arrives(result) and places[-1, 2] == near(high, 0.01)
+
+
 def test_it_backs_out_of_a_garage(scene):
     scene.frame_end = 400
     floor()
