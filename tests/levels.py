@@ -26,6 +26,7 @@ class Scale(NamedTuple):
 
 
 _ALL = "stairs", "ramp", "bridge", "boardwalk", "door", "beam", "tower", "switchback", "pillars"
+_ALL += "gallery", "turret", "planks"
 PERSON = Scale((2.5, 5), (0.7, 1.6), (1.85, 2.2), (2, 5), (10, 38), _ALL)
 CROWD = Scale((5, 7), (0.9, 2), (1.85, 2.2), (2, 4), (10, 35), _ALL)
 CAR = Scale(
@@ -181,11 +182,36 @@ class Builder:
         self.block("Floor", (-half, 0, -0.2), (half, 4, 0))
         self.go(0, 4)
 
-    def tower(self):
-        """Spiral stairs that go once round a post, and are left over where they were entered."""
+    def gallery(self):
+        """A ledge, with stairs or a ramp that go down along its side."""
+        wide, side = self.pick("passage"), self.random.choice([-1, 1])
+        self.block("Ledge", (-1, 0, -1), (1, 4, 0))
+        self.block("Landing", (side, 0.5, -0.2), (side * (1 + wide), 2, 0))
+        self.go(side * (1 + wide / 2), 2)
+        if self.random.integers(2):
+            self.stairs(-1, wide, 10)
+        else:
+            half = wide / 2
+            self.slab("Ramp", [(-half, 0, 0), (half, 0, 0), (half, 5, -2), (-half, 5, -2)], 0.2)
+            self.go(0, 5, -2)
+
+    def planks(self):
+        """Two that lie side by side with a slot between them, a little above a floor that leads nowhere."""
+        plank, slot = self.random.uniform((0.3, 0.02), (0.5, 0.3))
+        run = self.pick("run")
+        for side in -1, 1:
+            self.block("Plank", (side * slot / 2, 0, -0.04), (side * (slot / 2 + plank), run, 0))
+        self.block("Ditch", (-1, 0, -0.7), (1, run, -0.5))
+        self.go(0, run)
+
+    def turret(self):
+        self.tower(-1)
+
+    def tower(self, sign=1):
+        """Spiral stairs that go once round a post, up or down, and are left plumb with their entry."""
         post, wide = self.random.uniform((0.1, 1.0), (0.5, 1.6))
         count = int(self.random.integers(14, 21))
-        rise = self.random.uniform(3.1, 3.5) / count
+        rise = sign * self.random.uniform(3.1, 3.5) / count
         side = self.random.choice([-1, 1])
         middle = post + wide / 2
         outer = post + wide

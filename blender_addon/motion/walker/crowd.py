@@ -257,7 +257,7 @@ class Crowd(Stateful):
 
     def _commit(self, rows: Array, stance: Stance, plumb: Array, near_obstacle: Array) -> None:
         """Makes a stance the present one. `plumb` is whether each walker stands on what is under its feet."""
-        self.stance = merged(self.stance, rows, stance)
+        self.stance = merged(self.stance, rows, stance._replace(is_perched=stance.is_standing & ~plumb))
         on_still_ground = plumb.copy()
         on_still_ground[plumb] = ~self.ground.world.moves[stance.floor[plumb]]
         if not self._gravity.uniform.turns:

@@ -63,6 +63,36 @@ def test_thirty_queue_through_a_door(scene):
     assert np.hypot(*beyond).min() > 0.25 and closest(places) > 0.5
 
 
+@pytest.mark.parametrize("share_goals", [True, False])
+@pytest.mark.parametrize("deep", [0.2, 4])
+def test_crowds_that_meet_in_a_narrow_passage_take_turns(deep, share_goals, random, scene):
+    floor(size=24)
+    scene.frame_end = 1 + 45 * 24
+    half = random.uniform(0.36, 0.5)
+    for side in -1, 1:
+        box("Wall", (side * (6 + half), 0, 1.5), (12, deep, 3))
+        shared = empty("Goal", (0, 9 * side, 0))
+        for x in range(-2, 3):
+            goal = shared if share_goals else empty("Goal", (x, 9 * side, 0))
+            at = x, -side * random.uniform(3.5, 4.5), 0
+            villager(random.integers(1e6), at, goal, use_pathfinding=True, acceleration=2.8, turn_rate=4.7)
+    result = playbake.simulate()
+    assert len({event.object for event in events(result, "ARRIVE")}) == 10 and not result.warnings
+
+
+@pytest.mark.parametrize(("finds", "seconds"), [(True, 10), (False, 25)])
+def test_a_crowd_that_is_shut_out_says_so_and_comes_to_rest(finds, seconds, scene):
+    floor(size=24)
+    scene.frame_end = 1 + 30 * 24
+    fence((-12, 0), (12, 0))
+    goal = empty("Goal", (0, 8, 0))
+    for number in range(12):
+        villager(number, (number % 6 - 2.5, -3 - number // 6, 0), goal, use_pathfinding=finds)
+    result = playbake.simulate()
+    places = tracks(result, scene.frame_end)
+    assert len(result.warnings) == 12 and places[:, -1] == near(places[:, 24 * seconds])
+
+
 def test_they_gather_round_a_goal_and_stand_still(scene):
     floor()
     scene.frame_end = 400

@@ -117,3 +117,33 @@ def test_nobody_is_pushed_off_a_raft_that_sails_and_turns():
             villager((0, -side * (1.5 + number), 0), goal)
     result = playbake.simulate()
     assert arrived(result) == 6 and places(result)[:, 2] == near(0)
+
+
+@pytest.mark.parametrize("is_ramp", [False, True])
+@pytest.mark.parametrize("count", [1, 9])
+def test_nobody_goes_on_along_a_ledge_when_the_way_leads_down_beside_it(count, is_ramp, random, scene):
+    scene.frame_end = 600
+    floor(size=40)
+    box("Ledge", (-3, 2, 1.2), (6, 8, 2.4)), box("Landing", (0.6, -1, 1.2), (1.2, 2, 2.4))
+    going = random.uniform(0.25, 0.35)
+    if is_ramp:
+        mesh("Ramp", [(0, 0, 2.4), (1.2, 0, 2.4), (1.2, 20 * going, 0), (0, 20 * going, 0)], [range(4)])
+    for step in () if is_ramp else range(11):
+        box("Tread", (0.6, (step + 0.5) * going, 1.1 - 0.1 * step), (1.2, going, 2.2 - 0.2 * step))
+    goal = empty("Goal", (random.uniform(-4, 3), 12, 0))
+    for number in range(count):
+        at = random.uniform(-0.2, 0.2) - 1 - number // 3, 2 * (number % 3) - 1, 2.4
+        villager(at, goal, use_pathfinding=True, step_height=0.3)
+    result = playbake.simulate()
+    assert arrived(result) == count and not events(result, "LAND")
+
+
+@pytest.mark.parametrize("wide", [0.4, 0.6])
+def test_one_file_backs_off_a_plank_for_another(wide, scene):
+    scene.frame_end = 900
+    gorge(wide)
+    for y, goal in (-1, empty("North", (0, 11, 0))), (7, empty("South", (0, -5, 0))):
+        for number in range(3):
+            villager((0, y + math.copysign(number, y), 0), goal, use_pathfinding=True)
+    result = playbake.simulate()
+    assert arrived(result) == 6 and not result.warnings and places(result)[:, 2] == near(0)

@@ -243,7 +243,7 @@ def test_a_thin_walker_goes_round_a_gap_that_it_would_fall_through(shape):
 
 
 @pytest.mark.parametrize("has_bystander", [False, True])
-def test_two_who_jam_a_corridor_say_so_whoever_else_walks(has_bystander, scene):
+def test_one_who_is_shut_in_a_corridor_by_another_says_so_whoever_else_walks(has_bystander, scene):
     scene.frame_end = 400
     floor(), fence((-0.45, -9), (-0.45, 9)), fence((0.45, -9), (0.45, 9))
     for side in -1, 1:
@@ -251,7 +251,10 @@ def test_two_who_jam_a_corridor_say_so_whoever_else_walks(has_bystander, scene):
     if has_bystander:
         beat = collection("Beat", empty("A", (60, 2, 0)), empty("B", (60, -2, 0)))
         person((60, 0, 0), "Guard", control="ROUTE", route=beat, use_loop=True, personal_space=0.8)
-    assert ["is held up by others" in text for text in playbake.simulate().warnings] == [True, True]
+    result = playbake.simulate()
+    (warning,) = result.warnings
+    (through,) = {event.object for event in events(result, "ARRIVE")} - {"Guard"}
+    assert "is held up by others" in warning and not warning.startswith(f"{through} ")
 
 
 def test_a_bystander_who_passes_marks_does_not_change_when_another_searches():

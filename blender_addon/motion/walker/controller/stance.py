@@ -30,6 +30,8 @@ class Stance(NamedTuple):
     """The collider that the walker stands on, or -1."""
     facet: Array
     """The triangle of that collider."""
+    is_perched: Array
+    """Whether that triangle bears the foot by an edge, and is not under the walker's middle."""
     normal: Array
     rise: Array
     """The speed upward of an airborne walker."""
@@ -53,6 +55,7 @@ class Stance(NamedTuple):
             climbed=np.zeros(count),
             floor=np.full(count, -1),
             facet=np.full(count, -1),
+            is_perched=np.zeros(count, bool),
             normal=up.copy(),
             rise=np.zeros(count),
             drift=np.zeros((count, 3)),

@@ -152,8 +152,11 @@ class Brinks(Stateful):
         most = np.maximum(room, 0) + self._ground.solids.slack[rows] / 100
         steps[rows[self._is_vehicle[rows] & (dot(moves, normals) > most)]] = 0
         slides = ~self._is_vehicle[rows]
-        for _ in range(_PASSES):
-            excess = np.where(slides, np.maximum(dot(steps[rows], normals) - room, 0), 0)
+        for limit in (
+            *[room] * _PASSES,
+            np.maximum(room, 0),
+        ):  # On a plank it cannot edge away from both sides.
+            excess = np.where(slides, np.maximum(dot(steps[rows], normals) - limit, 0), 0)
             worst = argmin_by(rows, -excess)
             steps[rows[worst]] -= normals[worst] * excess[worst, None]
         steps[rows[slides & (dot(steps[rows], normals) > most)]] = 0

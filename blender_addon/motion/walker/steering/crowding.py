@@ -13,7 +13,7 @@ from ...collision.broad_phase import AabbTree
 from ...core.actor import Actor
 from ...core.view import View
 from ...numeric.quaternions import damp_fraction
-from ...numeric.vectors import Array, clamp_length, cross, dot, expand, length, normalize, reject
+from ...numeric.vectors import ASKEW, Array, clamp_length, cross, dot, expand, length, normalize, reject
 from ...tolerances import TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
@@ -30,6 +30,9 @@ _SHUFFLE = 0.35  # The part of its pace that a walker keeps behind one bound els
 _IN_LINE = 0.985  # The least cosine between the directions of two who queue, unless they share a goal.
 _TOUCH = 1.06  # Spaces within which two walkers touch.
 _PRESS = 1.6  # Spaces within which two walkers are in one press.
+_FILE = 0.5  # The least cosine between the directions of two in one file. Files that meet are as opposite.
+_BEHIND = -0.7  # The most cosine between a walker's direction and that to one who is behind it.
+_BACKING = 1.25  # Spaces from the one before it within which a walker that gives way steps back.
 _PACKED = 0.62  # The radius of a gathering, in spaces, over the root of its number.
 _FAN = 3.0  # Spaces from a gathering within which nobody queues.
 _PATIENCE = 2.5  # Seconds for which a walker edges round a gathering, for a place nearer to the middle.
@@ -52,6 +55,12 @@ class _Manner(NamedTuple):
 
 _TO_WALKING = _Manner(6.0, 2.4, 0.37)  # When both give way, an early, gentle swerve loses the least time.
 _TO_STANDING = _Manner(2.0, 1.35, 1.3)
+
+
+class Deference(NamedTuple):
+    waits: Array
+    """Whether each walker waits for a file that comes the other way."""
+    steps_back: Array
 
 
 class Crowding(Stateful):
@@ -130,14 +139,54 @@ class Crowding(Stateful):
     def _total(self, rows: Array, vectors: Array) -> Array:
         return np.stack([np.bincount(rows, axis, len(self._space)) for axis in vectors.T], 1, dtype=float)
 
-    def spread(self, mask: Array) -> Array:
-        """Returns the walkers in a mask, and all that are in one press with any of those."""
+    def _pressed(self) -> Array:
         pairs = np.flatnonzero(length(self._offsets) < _PRESS * self._gaps)
         self._note_interaction(pairs)
-        mask = mask.copy()
-        while len(reached := pairs[mask[self._other[pairs]] & ~mask[self._walker[pairs]]]):
-            mask[self._walker[reached]] = True
-        return mask
+        return pairs
+
+    def _least(self, values: Array, pairs: Array) -> Array:
+        """Returns for each walker the least value among all that it is joined to by a chain of `pairs`."""
+        least = values.copy()
+        while len(reached := pairs[least[self._other[pairs]] < least[self._walker[pairs]]]):
+            np.minimum.at(least, self._walker[reached], least[self._other[reached]])
+        return least
+
+    def spread(self, mask: Array) -> Array:
+        """Returns the walkers in a mask, and all that are in one press with any of those."""
+        return ~self._least(~mask, self._pressed())
+
+    def close_up(self, stands: Array, may_join: Array) -> Array:
+        """Returns the mask `stands`, with those that `may_join` and touch them, or touch each other."""
+        pairs = self._pressed()
+        touches = length(self._offsets[pairs]) < _TOUCH * self._gaps[pairs]
+        return ~self._least(~stands, pairs[touches & may_join[self._walker[pairs]]])
+
+    def give_way(self, direction: Array, is_halted: Array, goals: Array, left: Array) -> Deference:
+        """Returns who gives way to whom, where walkers have halted each other.
+
+        Of two files that meet, the order of their goals along a fixed line tells which goes first. Unlike
+        nearness, that stays the same while one backs away. Of two that are wedged, the nearer goes first.
+        """
+        pairs = self._pressed()
+        walker = self._walker[pairs]
+        other = self._other[pairs]
+        alike = dot(direction[walker], direction[other])
+        ahead = dot(normalize(self._offsets[pairs]), direction[walker])
+        is_close = length(self._offsets[pairs]) < _BACKING * self._gaps[pairs]
+
+        ranks = self._least(dot(goals, ASKEW), pairs[alike > _FILE])
+        is_opposed = (alike < -_FILE) & (ranks[other] != ranks[walker])
+        loses = is_opposed & (ahead > 0) & (ranks[other] < ranks[walker])
+        loses &= is_halted[walker] | is_halted[other]
+        waits = ~self._least(~self._among(walker[loses]), pairs[(ahead > 0) & (alike > _FILE)])
+
+        is_clogged = ~self.spread(direction.any(axis=1) & ~is_halted)
+        is_wedged = is_clogged[walker] & is_halted[walker] & is_halted[other] & is_close & ~is_opposed
+        is_wedged &= (ahead > _BEHIND) & (left[other] < left[walker])
+        return Deference(waits, self._among(walker[is_wedged | (waits[walker] & is_close & (ahead > 0))]))
+
+    def _among(self, rows: Array) -> Array:
+        return np.bincount(rows, minlength=len(self._space)) > 0
 
     def have_gathered(self, bound_for: Array, at: Array, distances: Array, sought: Array) -> Array:
         """Returns the walkers that touch the group at their goal, or the walker that they have `sought`."""

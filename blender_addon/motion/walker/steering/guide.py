@@ -47,6 +47,10 @@ class Heading(NamedTuple):
     gear: Array
     """1 or -1 for a vehicle on a planned drive, whose `aim` is then where its nose should point. Else 0."""
     way: Way
+    is_partial: Array
+    """Whether the path ends short of the goal."""
+    is_at_dead_end: Array
+    """Whether the walker is at the end of such a path."""
 
 
 class Guide(Stateful):
@@ -106,14 +110,14 @@ class Guide(Stateful):
         straight = itinerary.way(stance, goal)
         if not self._is_needed:
             none = np.zeros(len(free), bool)
-            return Heading(
-                goal.offset, goal.distance, np.full(len(free), np.inf), none, np.zeros(len(free)), straight
-            )
+            limit = np.full(len(free), np.inf)
+            return Heading(goal.offset, goal.distance, limit, none, np.zeros(len(free)), straight, none, none)
         paths = self.paths
         along = itinerary.along[goal.visit]
         progress = yield from self._follow(stance, goal, free & goal.is_present, hindrance, pace)
         is_partial = paths.has_path & ~self._is_complete
-        self._report(stance, goal, progress, is_partial)
+        is_at_dead_end = is_partial & (progress.left < paths.look_ahead / 10)
+        self._report(stance, goal, progress, is_partial, is_at_dead_end)
 
         drives = paths.has_path & (progress.gear != 0)
         last_steps = np.where(drives, _END_OF_DRIVE, 1) * paths.look_ahead
@@ -134,7 +138,8 @@ class Guide(Stateful):
         start = np.where(paths.has_path[:, None], progress.nearest, straight.start)
         way = Way(start, np.where(on_path[:, None], progress.onward, straight.end), paths.has_path & ~along)
         on_path &= progress.left > TINY
-        return Heading(aim, left, limit, on_path, np.where(on_path, progress.gear, 0), way)
+        gear = np.where(on_path, progress.gear, 0)
+        return Heading(aim, left, limit, on_path, gear, way, is_partial, is_at_dead_end)
 
     def _follow(
         self, stance: Stance, goal: Goal, free: Array, hindrance: Hindrance | None, pace: Array
@@ -216,7 +221,9 @@ class Guide(Stateful):
             passed = max(int(length(plans[-1] - points[0]).argmin()), 1)
             self._plans[row] = (*plans[:-1], np.concatenate([plans[-1][:passed], points]))
 
-    def _report(self, stance: Stance, goal: Goal, progress: PathProgress, is_partial: Array) -> None:
+    def _report(
+        self, stance: Stance, goal: Goal, progress: PathProgress, is_partial: Array, is_at_end: Array
+    ) -> None:
         """Warns of vehicles that are off their curves, and reports walkers at the ends of partial paths."""
         itinerary = self._itinerary
         in_time = stance.time <= self._view.clock.end
@@ -230,7 +237,6 @@ class Guide(Stateful):
             return
         is_lost = in_time & is_partial & (itinerary.at < 0)
         self._unreachable[is_lost] = goal.visit[is_lost]
-        is_at_end = is_partial & (progress.left < self.paths.look_ahead / 10)
         for row in np.flatnonzero(is_at_end & ~self._has_reported).tolist():
             self._has_reported[row] = True
             feet = stance.feet[row]

@@ -14,9 +14,12 @@ from ..settings import TICK
 from .crowding import Crowding
 from .itinerary import Goal, Itinerary
 
+STUCK = 0.5
+"""The part of its patience from which a walker counts as making no headway."""
 _PATIENCE = 1.5  # Seconds without a gain, beside those for turning round, after which a walker is stuck.
 _SEARCHING = 4.0  # More seconds for one with Find Way, which first tries other paths.
 _IN_CROWD = 2.0  # A walker that others hold up has this many times the patience.
+_HALTED = 0.1  # The part of its patience after which a walker gives way to those that it meets.
 _GAIN = 0.05  # Seconds of walking that count as a gain.
 _STANDS = 1e-3  # A walker that wants less than this part of its Speed is only closing up to its goal.
 _NEW_PATH = 3  # The distance left has jumped, and is that of a new path, if it changes by this many strides.
@@ -88,24 +91,28 @@ class Headway(Stateful):
         is_new_path = np.abs(left - self.left) > _NEW_PATH * self._stride
         goal_moves = length(goal.point - self._goal) > _STANDS * self._stride
         if self.has_given_up.any():
-            is_freed = self.is_jostled & self.is_among_walking(pace > 0)
-            is_new |= self.has_given_up & (goal_moves | is_new_path | is_freed | ~is_borne)
-            self.has_given_up &= ~is_new
+            is_freed = self.has_given_up & self.is_jostled & self.is_among_walking(pace > 0)
+            self.wait(is_freed)
+            is_new |= self.has_given_up & (goal_moves | (is_new_path & ~self.is_jostled) | ~is_borne)
+            self.has_given_up &= ~(is_new | is_freed)
         tries = ~self.has_given_up
 
         self._setbacks[is_new] = 0
         self._discount(left, tries & is_new_path, np.where(tries, goal.receding, 0))
         gains = is_new | (tries & ((pace == 0) | (left < self._least - _GAIN * pace)))
         self._least[gains] = left[gains]
+        regains = self.is_jostled & (self.left - left > pace * TICK / 2)  # It was pushed back, and is let go.
         self.left = np.where(tries, left, self.left)
         self._goal = np.where(tries[:, None], goal.point, self._goal)
 
         self._note(hindrance, gains)
         seconds = self._patience + self._circle / np.maximum(pace, TINY)
         seconds *= np.where(self.is_jostled, _IN_CROWD, 1)
-        self.patience_used = np.where(gains, 0, self.patience_used + np.where(tries, TICK / seconds, 0))
+        self.patience_used = np.where(gains, 0, self.patience_used + (tries & ~regains) * TICK / seconds)
         if (is_stuck := tries & ~goal_moves & (self.patience_used > 1)).any():
-            self._give_up(is_stuck & ~(self.is_jostled & self.is_among_walking(pace > 0)), stance)
+            queues = is_stuck & self.is_jostled & self.is_among_walking(pace > 0)
+            self.wait(queues)
+            self._give_up(is_stuck & ~queues, stance)
 
     def _discount(self, left: Array, is_new_path: Array, receding: Array) -> None:
         """Moves each best distance with a new path or a receding goal, which are not the walker's doing."""
@@ -121,9 +128,18 @@ class Headway(Stateful):
                 self.obstacles[row] = obstacle
         self.obstacles = {row: obstacle for row, obstacle in self.obstacles.items() if not gains[row]}
 
+    @property
+    def is_halted(self) -> Array:
+        return self.patience_used > _HALTED
+
+    def wait(self, waits: Array) -> None:
+        """Keeps walkers that wait for others from giving up."""
+        self.patience_used[waits] = self.patience_used[waits].clip(max=STUCK)
+        self.is_jostled |= waits
+
     def is_among_walking(self, is_trying: Array) -> Array:
         """Returns the walkers in each press of which some that `is_trying` still make headway."""
-        is_walking = is_trying & (self.patience_used < 0.5)
+        is_walking = is_trying & (self.patience_used < STUCK)
         return self._crowding.spread(is_walking) if self._crowding else is_walking
 
     def _give_up(self, is_stuck: Array, stance: Stance) -> None:

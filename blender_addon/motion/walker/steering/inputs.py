@@ -24,9 +24,10 @@ from .guide import Guide, Heading
 from .headway import Headway, Hindrance, Obstacle
 from .itinerary import Goal, Itinerary
 from .jumps import Jumps
+from .ledges import step_off
 from .paths import stopping_pace
 from .timing import Timing
-from .vehicles import Vehicles
+from .vehicles import REVERSE, Vehicles
 from .verdicts import explain
 
 _WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is its mean at these, so no key at 120 fps is missed.
@@ -34,6 +35,7 @@ _PRESSED = 0.1  # A jump whose mean input is more than this counts, so one of th
 _CIRCLE = 0.4  # The widest turning circle, by the distance to the goal. A wider one would orbit it for ever.
 _DRIFT = 0.07  # The sideways error when joining a path, as a fraction of the look-ahead distance.
 _LEAD = 1.0  # The most seconds by which a walker aims ahead of a mark that moves.
+_ASIDE = 0.6  # Radians by which a walker that gives way turns left, so that it backs off to the right.
 _DEAD_AHEAD = 1e-6  # The sine of a bearing that needs no turn.
 
 
@@ -87,8 +89,8 @@ class Steering(Stateful):
         self._jumps = Jumps(view, gravity, ground, itinerary) if itinerary.jumps.any() else None
         self._vehicles = Vehicles(walkers, axles) if any(walker.turn_radius for walker in walkers) else None
         self._crowding = Crowding(actors, view, ground) if np.count_nonzero(self._has_space) > 1 else None
-        is_vehicle = np.array([walker.turn_radius > 0 for walker in walkers])
-        self._brinks = Brinks(ground, self._speed * TICK, is_vehicle)
+        self._is_vehicle = np.array([walker.turn_radius > 0 for walker in walkers])
+        self._brinks = Brinks(ground, self._speed * TICK, self._is_vehicle)
         self._headway = Headway(ground, itinerary, self._crowding)
         for walker, outcome in zip(walkers, outcomes, strict=True):
             for stop in (stop for stop in walker.route if stop.use_facing and walker.turn_radius):
@@ -229,6 +231,7 @@ class Steering(Stateful):
             way = way._replace(start=np.where(driven, stance.feet, way.start), end=end)
         if self._crowding:
             steps = self._crowding.separate(stance, steps, begun & stance.is_standing | stance.floats)
+        steps = step_off(self._ground, stance, steps, way, ~self._is_vehicle)
         steps = self._brinks.hold(stance, steps, turn, way, self._is_pushed)
         if self._vehicles:
             turn = np.where(self._brinks.is_held & self._vehicles.is_vehicle, 0, turn)
@@ -263,12 +266,13 @@ class Steering(Stateful):
     def _seek(
         self, guide: Guide, stance: Stance, goal: Goal, heading: Heading, seeks: Array, hindrance: Hindrance
     ) -> Work[tuple[Array, Array]]:
-        """Returns the pace and the turn toward each goal. A walker slows for a tight turn, and to stop."""
-        itinerary = self.itinerary
-        reach = itinerary.reaches[goal.visit]
-        is_exact = reach < itinerary.own_reaches  # The walker makes for the goal itself.
+        """Returns the pace and the turn toward each goal. A walker slows to stop, and to meet a frame."""
+        reach = self.itinerary.reaches[goal.visit]
+        is_exact = reach < self.itinerary.own_reaches  # The walker makes for the goal itself.
         left = np.maximum(np.where(is_exact, heading.left, heading.left - reach), 0)
         seeks = seeks & (heading.left > np.where(is_exact, reach / 2, reach))
+        if self._crowding and heading.is_at_dead_end.any():  # All would else vie for the one nearest place.
+            seeks &= ~self._crowding.close_up(heading.is_at_dead_end, heading.is_partial)
         limit = np.minimum(heading.limit, self._braking(goal, left))
         pace = np.minimum(np.minimum(self._speed, left / TICK), limit)
         if self._timing:
@@ -278,12 +282,27 @@ class Steering(Stateful):
         pace = np.where(seeks, pace, 0)
 
         aim = self._brinks.turned_back(stance, heading.way, heading.aim)
-        backs = np.where(heading.gear < 0, -1, 1)[:, None]
-        distance = np.where(heading.on_path, length(aim), goal.distance)
         if is_exact.any():
             ticks = np.minimum(left / np.maximum(pace * TICK, TINY), _LEAD / TICK)
             aim = aim + goal.slip * np.where(is_exact & ~heading.on_path, ticks, 0)[:, None]
+        walked, turn = self._steer(guide, stance, goal, heading._replace(aim=aim), pace)
+        if self._crowding and (is_halted := seeks & self._headway.is_halted).any():
+            direction = normalize(aim) * seeks[:, None]
+            waits, steps_back = self._crowding.give_way(direction, is_halted, goal.point, heading.left)
+            self._headway.wait(waits)
+            walked = np.select([steps_back, waits], [-REVERSE * self._speed, 0], walked)
+            turn = np.where(waits | steps_back, self._turn(stance.bearings(aim) + _ASIDE), turn)
+        return walked, np.where(seeks, turn, 0)
+
+    def _steer(
+        self, guide: Guide, stance: Stance, goal: Goal, heading: Heading, pace: Array
+    ) -> tuple[Array, Array]:
+        """Returns the pace and the turn toward each aim, round other walkers. A tight turn is slower."""
+        itinerary = self.itinerary
+        aim = heading.aim
+        distance = np.where(heading.on_path, length(aim), goal.distance)
         if self._crowding:
+            backs = np.where(heading.gear < 0, -1, 1)[:, None]
             wanted = normalize(aim) * pace[:, None] * backs
             bound_for, sought = itinerary.place[goal.visit], itinerary.peers[goal.visit]
             velocity = self._crowding.avoid(stance, wanted, bound_for, itinerary.at, sought)
@@ -299,13 +318,13 @@ class Steering(Stateful):
         alone = np.where(guide.paths.has_path, np.minimum(walked, drifting), walked)
         walked = np.where(self._has_space, walked * aligned**4, alone)
         if self._vehicles:
-            spare = np.where(heading.on_path, np.inf, reach / 2)
+            spare = np.where(heading.on_path, np.inf, itinerary.reaches[goal.visit] / 2)
             driven, curvature = self._vehicles.pursue(bearing, distance, spare, pace)
             driven = np.where(heading.gear, heading.gear * pace, driven)
             turn = np.where(self._vehicles.is_vehicle, curvature * (self._eased(driven) * TICK), turn)
             turn = np.where(heading.gear, self._turn(bearing), turn)
             walked = np.where(self._vehicles.is_vehicle, driven, walked)
-        return walked, np.where(seeks, turn, 0)
+        return walked, turn
 
     def _braking(self, goal: Goal, left: Array) -> Array:
         """Returns the pace from which each walker can still ease to a stop within the distance `left`."""

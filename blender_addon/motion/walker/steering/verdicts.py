@@ -8,11 +8,10 @@ from ...core.view import View
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..settings import Walker
-from .headway import Headway
+from .headway import STUCK, Headway
 from .itinerary import Itinerary
 
 _FALL = 2.0  # Seconds in the air after which a walker has fallen off.
-_STUCK = 0.5  # The part of its patience from which a walker is told as stuck.
 _LATENESS = Setting.SPEED, Setting.ACCELERATION, Setting.ROUTE  # Warnings with these say that it is late.
 
 
@@ -30,7 +29,7 @@ def explain(itinerary: Itinerary, headway: Headway, stance: Stance, view: View, 
         if stance.time[row] - headway.fell[row] > _FALL and headway.last_floor[row] >= 0:
             floor = view.whole(ground.world.name(headway.last_floor[row]))
             return FallsOff(goal, walker.use_pathfinding, floor, round(view.clock.frame(headway.fell[row])))
-        if headway.patience_used[row] < _STUCK or is_queuing[row]:
+        if headway.patience_used[row] < STUCK or is_queuing[row]:
             return None
         obstacle = headway.obstacles.get(row)
         if headway.is_jostled[row] and not (obstacle and obstacle.is_ahead):
