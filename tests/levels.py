@@ -36,7 +36,7 @@ CAR = Scale(
 
 class Level(NamedTuple):
     start: Matrix
-    """The middle of the first yard."""
+    """The middle of the yard at one end."""
     goal: Vector
     length: float
     """The length of the known way."""
@@ -244,4 +244,6 @@ def build(random, scale, count=3):
         turn = int(random.choice([0, -heading or random.choice([-1, 1])]))
         heading += turn
         goal = builder.yard(turn * math.pi / 2)
+    if random.integers(2):  # What was built to be climbed has to be walked down too.
+        start, goal = goal, start
     return Level(start, goal.translation, builder.length, builder.lowest, sections)

@@ -2,6 +2,7 @@
 
 import math
 
+import bmesh
 import numpy as np
 import pytest
 
@@ -147,3 +148,22 @@ def test_one_file_backs_off_a_plank_for_another(wide, scene):
             villager((0, y + math.copysign(number, y), 0), goal, use_pathfinding=True)
     result = playbake.simulate()
     assert arrived(result) == 6 and not result.warnings and places(result)[:, 2] == near(0)
+
+
+@pytest.mark.parametrize("speed", [1.4, 3])
+def test_one_who_swerves_onto_the_post_of_a_spiral_does_not_follow_the_stairs_from_up_there(speed, scene):
+    scene.frame_end = 600
+    floor(size=30)
+    for step in range(16):
+        corners = (0.9, step), (2.1, step), (2.1, step + 1), (0.9, step + 1)
+        angles = [(radius, turn * math.tau / 16) for radius, turn in corners]
+        mesh("Tread", [(r * math.cos(a), r * math.sin(a), 0.2 * (step + 1)) for r, a in angles], [range(4)])
+    post = {"cap_ends": True, "segments": 16, "radius1": 0.9, "radius2": 0.9, "depth": 3.2}
+    primitive("Post", bmesh.ops.create_cone, (0, 0, 1.6), {}, **post)
+    box("Landing", (1.5, 2, 3.15), (1.2, 4, 0.1))
+    villager((1.2, 3, 3.2), empty("Goal", (5, -5, 0)), use_pathfinding=True, step_height=0.3, speed=speed)
+    person((1.2, -0.6, 3.2), "Bystander", personal_space=0.9, speed=0)
+    result = playbake.simulate()
+    on_top = result.tracks["Person"].locations
+    assert np.hypot(*on_top[:, :2].T).min() < 0.6 and on_top[:, 2].min() > 2.5
+    assert arrived(result) == 0 and any("Person is held up by others" in text for text in result.warnings)

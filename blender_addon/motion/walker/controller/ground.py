@@ -29,7 +29,7 @@ from .solid import Solids
 from .stance import Stance
 
 _OFF_CENTER = 0.05 * ASKEW  # A ray's sideways offset in units of `Solids.slack`, so that it misses vertices.
-_SOLE = np.array(  # Pairs of opposite points under a foot, in its radii.
+SOLE = np.array(
     [
         (side * out * x, side * out * y, 0)
         for out in (0.3, 0.9)
@@ -37,6 +37,7 @@ _SOLE = np.array(  # Pairs of opposite points under a foot, in its radii.
         for side in (1, -1)
     ]
 )
+"""Pairs of opposite points under a foot, in its radii."""
 _SETTLED = 4  # Feet that start within this many slacks above the ground are on it.
 
 
@@ -92,10 +93,10 @@ class Ground:
         picks = np.flatnonzero(height < -_SETTLED * self.solids.slack[rows])
         if not len(picks):
             return hits, height
-        pick = picks.repeat(len(_SOLE))
+        pick = picks.repeat(len(SOLE))
         axes = basis(normalize(reject(ASKEW, up[pick])), up[pick])
         offsets = (
-            transform_vector(axes, np.tile(_SOLE, (len(picks), 1))) * self.solids.radius[rows[pick], None]
+            transform_vector(axes, np.tile(SOLE, (len(picks), 1))) * self.solids.radius[rows[pick], None]
         )
         around, heights = self.probe(
             rows[pick], feet[pick] + offsets, up[pick], above[pick], below[pick], times[pick]

@@ -157,6 +157,7 @@ class Guide(Stateful):
             drift = length(goal.point - progress.end - self._end_offset)
             strays = drift > np.maximum(_STRAYS * progress.left, 2 * self.planner.radii)
             strays |= progress.astray > self._leeway  # A vehicle would else cut the next corner.
+            strays |= holdups.is_on_other_floor(stance, progress)
             is_outdated = strays & (stance.time >= self._planned_time + _SOONEST)
             is_outdated |= holdups.count(progress, hindrance, ~self._is_complete & self.planner.is_changing)
         can_plan = free & (along | (self._finds & stance.is_standing))

@@ -15,6 +15,7 @@ from .headway import Hindrance
 from .paths import PathProgress
 
 _LOST = 3  # Radii off its path from which a walker is held up.
+_FLOOR_CHECK = 6  # Ticks between two checks that a walker off its path is still on the floor of that.
 _STOPPED = 0.3  # Seconds for which a walker is held up before it keeps exactly to its path.
 _FIRST_PATIENCE = 1.0  # Seconds for which it is held up before it searches again.
 _LONGEST_PATIENCE = 4.0  # Each search that has learned nothing doubles those seconds, up to this.
@@ -58,6 +59,19 @@ class Holdups(Stateful):
         is_stopped = (self._held > _STOPPED) & (progress.astray < self._radii) & ~is_waiting
         self.is_careful = (self.is_careful | is_stopped) & ~(gains | self._is_jostled)
         return self._held > self._patience
+
+    def is_on_other_floor(self, stance: Stance, progress: PathProgress) -> Array:
+        """Returns the walkers that are beside their paths, but far above or below the ground of those."""
+        is_off = (progress.astray > self._radii) & stance.is_standing
+        is_off &= np.round(stance.time / TICK) % _FLOOR_CHECK == 0
+        if len(rows := np.flatnonzero(is_off)):
+            solids = self._ground.solids
+            within = (solids.step + (progress.astray + self._radii) * solids.grade)[rows]
+            places = progress.nearest[rows], stance.up[rows]
+            is_off[rows] = np.isinf(
+                self._ground.probe_foot(rows, *places, within, within, stance.time[rows])[1]
+            )
+        return is_off
 
     def forget(self, row: int) -> None:
         """Starts afresh, for a new goal."""

@@ -8,16 +8,17 @@ import numpy as np
 
 from ...collision.triangles import nearest_to_origin
 from ...numeric.tables import take
-from ...numeric.vectors import Array, dot, length, normalize, reject
+from ...numeric.vectors import ZERO, Array, dot, length, normalize, reject, transform_vector
 from ...tolerances import TINY
-from ..controller.ground import Ground
+from ..controller.ground import SOLE, Ground
 from ..controller.stance import Stance
 from .brinks import Way
 
-_EARLY = 0.3  # Radii along the ledge, beyond where the foot would leave it, at which the drop is measured.
-_BESIDE = 0.1  # Radii out from the ledge at which it is measured.
+_EARLY = 0.3  # Radii beyond the place where the foot would leave a ledge, at which it must still find ground.
+_SOLE = np.array([ZERO, *SOLE])
+_LEVEL = 0.999  # The least upward part of a tread's normal. Only a tread bears a foot by its edge.
 _DEEPEST = 2.0  # Steps. A walker over a deeper drop than this is not sent off the ledge.
-_LOWER = 0.1  # Steps. Over a smaller drop the walker is on a slot between planks, or on level ground.
+_LOWER = 0.1  # Steps. Ground that is less far down is the ledge itself, or the next plank.
 _BACK_ON = -0.5  # The cosine between a step and the way off, below which a walker is getting on.
 
 
@@ -26,28 +27,37 @@ def step_off(ground: Ground, stance: Stance, steps: Array, way: Way, may: Array)
     if not len(rows := np.flatnonzero(may & stance.is_perched & way.is_planned & steps.any(axis=1))):
         return steps
     stance = take(stance, rows)
-    radius = ground.solids.half_width[rows]
     corners = ground.world.corners(stance.floor, stance.facet, stance.time)
     to_ledge = reject(nearest_to_origin(corners - stance.feet[:, None]), stance.up)
-    ledge = stance.feet + to_ledge
     off = -normalize(to_ledge)
     direction = normalize(steps[rows])
     outward = dot(direction, off)
-    leads_off = (outward > _BACK_ON) & (dot(way.start[rows] - ledge, off) > 0)
-    if not leads_off.any():
+    must = (outward > _BACK_ON) & (dot(way.start[rows] - stance.feet - to_ledge, off) > 0)
+    if must.any():
+        radius = ground.solids.half_width[rows]
+        further = ((radius - length(to_ledge)) / np.maximum(outward, TINY)).clip(0, radius) + _EARLY * radius
+        must &= ~_can_step_down(
+            ground, rows, stance._replace(feet=stance.feet + direction * further[:, None])
+        )
+    if not must.any():
         return steps
-
-    along = reject(direction, off)
-    remaining = (radius - length(to_ledge)) * length(along) / np.maximum(outward, TINY)
-    further = np.clip(remaining, 0, radius) + _EARLY * radius
-    leaves = ledge + normalize(along) * further[:, None] + off * (_BESIDE * radius)[:, None]
-    step = (ground.solids.step + ground.solids.slack)[rows]
-    _, there = ground.probe(rows, leaves, stance.up, step, step, stance.time)
-    if not (leads_off := leads_off & np.isinf(there)).any():
-        return steps
-    _, here = ground.probe_foot(rows, stance.feet, stance.up, step, _DEEPEST * step, stance.time)
-    is_lower = np.isfinite(here) & (here < -_LOWER * step)
-    picks = np.flatnonzero(leads_off & is_lower)
+    step = ground.solids.step[rows]
+    _, under = ground.probe_foot(rows, stance.feet, stance.up, step, _DEEPEST * step, stance.time)
+    leads_down = dot(way.end[rows] - stance.feet, stance.up) < under + _LOWER * step
+    picks = np.flatnonzero(must & leads_down & (under < -_LOWER * step))
     steps = steps.copy()
     steps[rows[picks]] = off[picks] * length(steps[rows[picks]])[:, None]
     return steps
+
+
+def _can_step_down(ground: Ground, rows: Array, stance: Stance) -> Array:
+    """Returns whether each foot finds, within a step, ground at its middle or a lower tread at its edge."""
+    each = np.arange(len(rows)).repeat(len(_SOLE))
+    rows = rows[each]
+    stance = take(stance, each)
+    sole = np.resize(_SOLE, (len(each), 3))
+    points = stance.feet + transform_vector(stance.axes, sole) * ground.solids.half_width[rows, None]
+    step = (ground.solids.step + ground.solids.slack)[rows]
+    hits, height = ground.probe(rows, points, stance.up, step, step, stance.time)
+    is_tread = (height < -_LOWER * step) & (dot(hits.normal, stance.up) > _LEVEL)
+    return (np.isfinite(height) & (is_tread | ~sole.any(axis=1))).reshape(-1, len(_SOLE)).any(axis=1)
