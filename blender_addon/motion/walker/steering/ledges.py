@@ -17,36 +17,39 @@ from .brinks import Way
 _EARLY = 0.3  # Radii beyond the place where the foot would leave a ledge, at which it must still find ground.
 _SOLE = np.array([ZERO, *SOLE])
 _LEVEL = 0.999  # The least upward part of a tread's normal. Only a tread bears a foot by its edge.
-_DEEPEST = 2.0  # Steps. A walker over a deeper drop than this is not sent off the ledge.
+_DEEPEST = 3.0  # Steps. A walker over a deeper drop than this is not sent off the ledge.
 _LOWER = 0.1  # Steps. Ground that is less far down is the ledge itself, or the next plank.
+_OUT = 0.3  # How far out a walker that is past its last safe place edges, for each unit that it goes back.
 _BACK_ON = -0.5  # The cosine between a step and the way off, below which a walker is getting on.
 
 
 def step_off(ground: Ground, stance: Stance, steps: Array, way: Way, may: Array) -> Array:
-    """Returns the steps, turned straight off any ledge that would soon be too high to step down from."""
+    """Returns the steps, turned off any ledge that would soon be too high to step down from."""
     if not len(rows := np.flatnonzero(may & stance.is_perched & way.is_planned & steps.any(axis=1))):
         return steps
     stance = take(stance, rows)
+    radius = ground.solids.half_width[rows]
     corners = ground.world.corners(stance.floor, stance.facet, stance.time)
     to_ledge = reject(nearest_to_origin(corners - stance.feet[:, None]), stance.up)
     off = -normalize(to_ledge)
-    direction = normalize(steps[rows])
-    outward = dot(direction, off)
-    must = (outward > _BACK_ON) & (dot(way.start[rows] - stance.feet - to_ledge, off) > 0)
-    if must.any():
-        radius = ground.solids.half_width[rows]
-        further = ((radius - length(to_ledge)) / np.maximum(outward, TINY)).clip(0, radius) + _EARLY * radius
-        must &= ~_can_step_down(
-            ground, rows, stance._replace(feet=stance.feet + direction * further[:, None])
-        )
-    if not must.any():
+
+    def is_safe(direction: Array) -> Array:
+        to_leave = (radius - length(to_ledge)) / np.maximum(dot(direction, off), TINY)
+        further = direction * (to_leave.clip(0, radius) + _EARLY * radius)[:, None]
+        return _can_step_down(ground, rows, stance._replace(feet=stance.feet + further))
+
+    onward = normalize(steps[rows])
+    must = (dot(onward, off) > _BACK_ON) & (dot(way.start[rows] - stance.feet - to_ledge, off) > 0)
+    if not (must.any() and (must := must & ~is_safe(onward)).any()):
         return steps
     step = ground.solids.step[rows]
     _, under = ground.probe_foot(rows, stance.feet, stance.up, step, _DEEPEST * step, stance.time)
     leads_down = dot(way.end[rows] - stance.feet, stance.up) < under + _LOWER * step
     picks = np.flatnonzero(must & leads_down & (under < -_LOWER * step))
+    back = normalize(_OUT * off - normalize(reject(onward, off)))
+    turned = np.where(is_safe(off)[:, None], off, back)
     steps = steps.copy()
-    steps[rows[picks]] = off[picks] * length(steps[rows[picks]])[:, None]
+    steps[rows[picks]] = turned[picks] * length(steps[rows[picks]])[:, None]
     return steps
 
 
