@@ -67,10 +67,9 @@ class Holdups(Stateful):
         if len(rows := np.flatnonzero(is_off)):
             solids = self._ground.solids
             within = (solids.step + (progress.astray + self._radii) * solids.grade)[rows]
-            places = progress.nearest[rows], stance.up[rows]
-            is_off[rows] = np.isinf(
-                self._ground.probe_foot(rows, *places, within, within, stance.time[rows])[1]
-            )
+            places, up, times = progress.nearest[rows], stance.up[rows], stance.time[rows]
+            _, height = self._ground.probe_foot(rows, places, up, within, within, times)
+            is_off[rows] = np.isinf(height)
         return is_off
 
     def forget(self, row: int) -> None:
