@@ -61,6 +61,7 @@ def baking_actors(index: SceneIndex, names: list[str], is_whole: bool) -> Work[S
     expected = {
         *names,
         *(index.health if is_whole else ()),
+        *index.wrecks,
         *(index.rig_actors.keys() - index.settings.keys()),
     }
     if extra := result.partners.keys() - expected:
@@ -92,7 +93,8 @@ def _stale(index: SceneIndex, result: SimResult) -> set[str]:
     # What the last bake took in goes too, unless it acts or is destroyed on its own account.
     others = (index.settings.keys() | index.rig_actors.keys() | result.state.fates.deaths.keys()) - baked
     leftovers = {name for name in _covered(index, baked) if others.isdisjoint(index.hierarchy.lineage(name))}
-    posed = baked - index.settings.keys() - result.state.fates.deaths.keys()  # Only their bones are keyed.
+    # Of the rest, only bones are keyed.
+    posed = baked - index.settings.keys() - result.state.fates.deaths.keys() - index.wrecks.keys()
     return leftovers | posed | index.hierarchy.all_parts((*baked - posed, *ammo))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
-from .behaviors import BEHAVIORS
 from .behaviors.builder import ActorBuilder
 from .behaviors.settings import settings_of
 from .motion.core.actor import AnyActor, Law, Wait
@@ -40,7 +39,7 @@ def prepare(
     clock = _clock(index)
     index.hierarchy = index.hierarchy.extended(followers=(yield from followers.find(index)))
     builder = ActorBuilder(index, clock, Sampler(index, clock, {}))
-    graph = Graph(index.hierarchy, {name: law_of(index, name) for name in index.kinds}, bool(index.health))
+    graph = Graph(index.hierarchy, {name: law_of(index, name) for name in index.kinds}, index.has_feedback)
     actors = yield from _gather(graph, builder, names)
     _check_size(index, actors, clock)
     edited = yield from offsets.edited_shots(index, actors, reader)
@@ -50,22 +49,26 @@ def prepare(
     clock = _extended(replace(clock, first=min(clock.first, earliest - 1)), actors)
 
     watched = builder.references.watched
-    shots = [shot for actor in actors for shot in actor.needs.projectiles]
+    phases = [phase for actor in actors for phase in actor.phases]
+    shots = [phase for actor in actors for shot in actor.projectiles for phase in shot.phases]
     launchers = {name for actor in actors for name in actor.carriers() if name != actor.name}
-    moved = [name for actor in actors for name in (actor.name, *actor.needs.posed)]
+    moved = list(
+        dict.fromkeys(filter(None, (name for p in phases for name in (p.name, p.wreck, *p.needs.posed))))
+    )
     aimed = {
         node
-        for a in (*actors, *shots)
-        for node in (*a.goals(), *a.planet_names(), *a.needs.references)
+        for a in (*phases, *shots)
+        for node in (*a.goals(), *a.planet_names(), *a.needs.references, *a.sources(), a.wreck)
         if node
     }
     aimed = (aimed - watched.keys()) | index.health.keys()
     present = {actor.name for actor in actors}
+    obstacles = {actor.name for actor in actors if actor.is_obstacle}
     # An obstacle that is not simulated is nowhere, unless it only turns: then it stands at rest.
     absent = (
         name
         for name, law in graph.laws.items()
-        if not law.is_obstacle or (law.travels and name not in present)
+        if not (law.is_obstacle or name in obstacles) or (law.travels and name not in present)
     )
     blockers = yield from index.blockers(set(absent))
     solids = filter(index.may_have_surface, _solids(index, present, launchers, aimed))
@@ -76,27 +79,27 @@ def prepare(
     surfaces |= {name: frame for name, frame in starts.items() if name in surfaces}
     met = {name: cycle for name, cycle in cycles.items() if name not in unmet}
     nodes = [*moved, *map(ParentSpace, moved), *aimed, *sorted(launchers)]
-    curves = {name for actor in (*actors, *shots) for name in actor.needs.curves}
+    curves = {name for actor in (*phases, *shots) for name in actor.needs.curves}
     wanted = Wanted(nodes, surfaces, blockers, met, _start_frames(index, met), curves)
     salvos = (cast(salvo.Salvo, actor.settings) for actor in actors if actor.name in set(watched.values()))
     for shot in [shot for each in salvos for shot in each.stand_ins()]:
         actors.append(shot)
         graph.add(shot)
     looked_at = {object_of(node) for node in (*aimed, *launchers)} - index.health.keys()
-    looked_at |= {object_of(node) for actor in (*actors, *shots) for node in actor.goals()}
+    looked_at |= {object_of(node) for actor in (*phases, *shots) for node in actor.goals()}
     scene = yield from reader.read(index, clock, wanted)
-    reader.watch_shots(index, [actor.name for actor in actors if actor.needs.projectiles])
+    reader.watch_shots(index, [actor.name for actor in actors if actor.projectiles])
     playback = Playback(index, reader, cycles, surfaces, looked_at, edited)
     return SimState(replace(scene, shot_delays=delays), actors, graph, playback), playback
 
 
 def _unmet(index: SceneIndex, actors: list[AnyActor], aimed: set[Posable]) -> set[str]:
     """The actors that nothing can touch, see, aim at or ride. Only their shapes at the start matter."""
-    looks = any(actor.law.waits_for is Wait.OBSTACLES for actor in actors)
+    looks = any(phase.law.waits_for is Wait.OBSTACLES for actor in actors for phase in actor.phases)
     used = {name for node in aimed for name in index.hierarchy.lineage(node)}
     used.update(name for actor in actors for name in index.hierarchy.ancestors(actor.name))
     used |= index.hierarchy.all_parts(object_of(node) for node in aimed)
-    passed = (a.name for a in actors if a.law.travels and not (looks and a.law.is_obstacle))
+    passed = (a.name for a in actors if a.law.travels and not (looks and a.is_obstacle))
     return set(passed) - used
 
 
@@ -107,7 +110,7 @@ def _start_frames(index: SceneIndex, names: Iterable[str]) -> dict[str, int]:
 
 def _extended(clock: Clock, actors: list[AnyActor]) -> Clock:
     """The clock, read on to the last timed hit."""
-    for actor in actors:
+    for actor in (phase for first in actors for phase in first.phases):
         if actor.goals() and (frame := clock.frame(actor.needs.arrival)) > clock.beyond:
             check_limit("frames", frame - clock.first, actor.name, "shorten its flight")
             clock = replace(clock, beyond=math.ceil(frame) + 1)
@@ -136,14 +139,14 @@ def _is_shown(index: SceneIndex, whole: str) -> bool:
 def _clock(index: SceneIndex) -> Clock:
     timing = index.time_map
     last = index.scene.frame_end
-    start, earliest = min((settings.frame_start, name) for name, settings in index.settings.items())
+    start, earliest = min((index.planned_start(name), name) for name in index.settings)
     check_limit("frames", last - start + 1, earliest, "start it later, or shorten the scene")
     beyond = math.ceil(timing.frame(timing.time(last) + _LOOK_AHEAD))
     return Clock(**vars(timing), first=min(start, last) - 1, last=last, beyond=beyond)
 
 
 def law_of(index: SceneIndex, name: str) -> Law:
-    return settings_of(index.objects[name]).group().law() or BEHAVIORS[index.kinds[name]].law
+    return settings_of(index.objects[name]).law()
 
 
 def _gather(graph: Graph, builder: ActorBuilder, names: Iterable[str]) -> Work[list[AnyActor]]:
@@ -156,7 +159,10 @@ def _gather(graph: Graph, builder: ActorBuilder, names: Iterable[str]) -> Work[l
             graph.add(actors[name])
             graph.link(
                 name,
-                filter(None, (salvos.get(object_of(goal)) for goal in actors[name].goals())),
+                filter(
+                    None,
+                    (salvos.get(object_of(goal)) for phase in actors[name].phases for goal in phase.goals()),
+                ),
                 Edge.FIRES_AT,
             )
             yield None
@@ -165,13 +171,17 @@ def _gather(graph: Graph, builder: ActorBuilder, names: Iterable[str]) -> Work[l
 
 def _check_size(index: SceneIndex, actors: list[AnyActor], clock: Clock) -> None:
     def frames(actor: AnyActor, start: float) -> float:
-        return clock.frame(min(actor.settings.needs(start).end, clock.end)) - clock.frame(start)
+        end = clock.end if actor.cues else min(actor.settings.needs(start).end, clock.end)
+        return clock.frame(end) - clock.frame(start)
 
     def shot_frames(actor: AnyActor) -> float:
-        return shots[actor] * sum(frames(shot, actor.start) for shot in actor.needs.projectiles)
+        return shots[actor] * max((frames(shot, actor.start) for shot in actor.projectiles), default=0)
 
-    shots = {actor: actor.needs.most_shots(clock.end - actor.start) for actor in actors}
-    instancers = [a for a in actors if any(shot.is_instance for shot in a.needs.projectiles)]
+    shots = {
+        actor: max(phase.needs.most_shots(clock.end - actor.start) for phase in actor.phases)
+        for actor in actors
+    }
+    instancers = [a for a in actors if any(shot.is_instance for shot in a.projectiles)]
     others = [actor for actor in actors if actor not in instancers]
     for what, some, more in (
         ("shots", others, ", or set its Output to Instances"),
@@ -195,5 +205,5 @@ def _check_size(index: SceneIndex, actors: list[AnyActor], clock: Clock) -> None
 
 def _has(index: SceneIndex, actor: AnyActor, *names: str) -> bool:
     """Whether an actor or its ammo has any of some settings."""
-    models = (record(index.objects[each.name]) for each in (actor, *actor.needs.projectiles))
+    models = (record(index.objects[each.name]) for each in (actor, *actor.projectiles))
     return any(getattr(settings, name) for settings in models if settings for name in names)

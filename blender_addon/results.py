@@ -24,11 +24,14 @@ class Event:
     reason: str | None = None
     toward: Array | None = field(default=None, repr=False)
     """For a miss, the target's end of the gap."""
+    cue: int | None = field(default=None, repr=False)
+    """For a `CUE`, its index in the object's cues."""
 
     @classmethod
     def of(cls, event: SimEvent, result: SimResult) -> Self:
         who = event.kind.name, result.clock.frame(event.time), event.object, event.other
-        return cls(*who, event.point, event.normal, wording.reason(event, result.meters), event.toward)
+        cue = event.cue - 1 if event.kind is EventKind.CUE else None
+        return cls(*who, event.point, event.normal, wording.reason(event, result.meters), event.toward, cue)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Reason:
     cause: Cause = field(repr=False)
     action: str = field(repr=False)
     """The label of the button that applies the value. Neither this nor `cause` is public."""
+    cue: int | None = None
+    """The index of the cue that has the setting, if it is not the object's own."""
 
     @classmethod
     def of_warning(cls, notice: Notice, meters: float) -> Self:
@@ -51,7 +56,7 @@ class Reason:
     def of_miss(cls, event: SimEvent, result: SimResult) -> Self:
         """A shot's settings are its ammo's."""
         assert event.cause
-        notice = Notice(result.model(event.object), event.cause)
+        notice = Notice(result.model(event.object), event.cause, event.cue)
         meters = result.meters
         return cls._of(notice, wording.miss(event, meters), meters)
 
@@ -61,18 +66,20 @@ class Reason:
 
     @classmethod
     def _of(cls, notice: Notice, text: str, meters: float) -> Self:
-        name, cause = notice.remedy()
+        name, cause, cue = notice.remedy()
         value, action = (
             (cause.value, wording.action(cause, meters)) if isinstance(cause, Fixable) else (None, "")
         )
-        return cls(name or None, cause.setting and cause.setting.value, value, text, notice.cause, action)
+        setting = cause.setting and cause.setting.value
+        return cls(name or None, setting, value, text, notice.cause, action, cue - 1 if cue > 0 else None)
 
 
 @dataclass(eq=False)
 class Result:
     """`tracks` by object name, and `events` in time order.
 
-    `reasons` are the `warnings`, then the misses, then what would get a walker further.
+    `reasons` are the `warnings`, then the misses that were not asked for, then what would get a walker
+    further.
     """
 
     tracks: dict[str, Track] = field(default_factory=dict)
@@ -91,8 +98,12 @@ class Result:
             return cls()
         meters = result.meters
         warnings = [Reason.of_warning(notice, meters) for notice in result.warnings]
-        misses = [Reason.of_miss(event, result) for event in result.events if event.kind is EventKind.MISS]
-        facts = (Notice(name, fact) for name, outcome in result.outcomes.items() for fact in outcome.facts)
+        misses = [Reason.of_miss(event, result) for event in result.events if event.is_unmeant_miss]
+        facts = (
+            Notice(name, fact, outcome.cue)
+            for name, outcome in result.outcomes.items()
+            for fact in outcome.facts
+        )
         advice = [Reason.of_fact(notice, meters) for notice in facts if notice.cause.setting]
         events = [Event.of(event, result) for event in result.events]
         owners = {name: outcome.actor.owner for name, outcome in result.outcomes.items()}

@@ -13,7 +13,7 @@ from .motion.run.runner import Runner, Watcher
 from .motion.work import Work, finish, portion
 from .preparation import prepare
 from .results import Result
-from .scene.animation.cycle import Cycle
+from .scene.animation.cycle import Repertoire
 from .scene.read import inputs, offsets
 from .scene.read.checks import hazards
 from .scene.read.dressing import DressingReader
@@ -82,7 +82,7 @@ def chosen(index: SceneIndex, objects: Objects) -> list[str]:
 
 class Run(NamedTuple):
     result: SimResult
-    cycles: Mapping[str, Cycle]
+    cycles: Mapping[str, Repertoire]
 
 
 def run(
@@ -95,7 +95,7 @@ def run(
     """Reads and simulates for one actor or more. Costly scenery is read only once something comes near."""
     for scenery in Detail.OUTLINE, Detail.OUTLINE, Detail.WHOLE:
         state, playback = yield from portion(prepare(index, names, reader, scenery), 0, _READING)
-        runner = Runner(state, state.actors.keys() if index.health else names, memo, watcher)
+        runner = Runner(state, state.actors.keys() if index.has_feedback else names, memo, watcher)
         try:
             yield from portion(runner.run(), _READING, 1)
             result = yield from finish_simulation(state, names)

@@ -188,6 +188,22 @@ def behave(obj, kind=None, **settings):
     return obj
 
 
+def cue(obj, kind=None, frame=1, **settings):
+    """Adds a cue at the end of an object's list, as Add Cue does, and sets each setting wherever it is."""
+    from playbake.behaviors.cues import editing
+
+    shared = obj.playbake
+    made = editing.add(shared, frame, len(shared.cues))
+    made.kind = kind or made.kind
+    made.when = "EVENT" if "event" in settings else "FRAME"
+    for name, value in settings.items():
+        owner = shared.in_cue(len(shared.cues)).holder(name)
+        assert name in owner.bl_rna.properties
+        setattr(owner, name, value)
+    shared.active_cue = 0
+    return obj
+
+
 def mark(name, at, frame=0, use_facing=False, **attributes):
     obj = empty(name, at, **attributes)
     obj.playbake.mark.frame, obj.playbake.mark.use_facing = frame, use_facing
@@ -481,19 +497,30 @@ def forecast(seconds=math.inf):
     return preview.refresh(bpy.context.scene, seconds)
 
 
+_IN_CUES_TOO = {
+    "target",
+    "subtarget",
+    "inherit_velocity",
+    "trail_time",
+    "trail_width",
+    "trail_color",
+    "trail_material",
+}
+
+
 def settings():
-    """Each registered setting, after its path from `playbake`."""
+    """Each registered setting, after its path from `playbake`. Those that a cue repeats count once."""
     from playbake.behaviors import BEHAVIORS
 
     shared = bpy.types.Object.bl_rna.properties["playbake"].fixed_type
     groups = {"": shared, "scene.": bpy.types.Scene.bl_rna.properties["playbake"].fixed_type}
     names = "salvo", "mark", *(behavior.attribute for behavior in BEHAVIORS.values())
     groups |= {f"{name}.": shared.properties[name].fixed_type for name in names}
+    groups["cues."] = shared.properties["cues"].fixed_type
     for prefix, group in groups.items():
         for each in group.properties:
-            if not (
-                each.is_hidden or each.identifier in {"rna_type", "name"} or f"{each.identifier}." in groups
-            ):
+            is_part = each.identifier in {"rna_type", "name"} or f"{each.identifier}." in groups
+            if not (each.is_hidden or is_part or (prefix == "cues." and each.identifier in _IN_CUES_TOO)):
                 yield prefix + each.identifier, each
 
 

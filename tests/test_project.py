@@ -25,7 +25,14 @@ def test_the_extension_carries_the_license():
 
 
 def test_every_setting_follows_blenders_conventions():
-    keyable = {"turret.trigger", "walker.throttle", "walker.steer", "walker.jump"}
+    keyable = {
+        "turret.trigger",
+        "walker.throttle",
+        "walker.steer",
+        "walker.jump",
+        "walker.speed",
+        "missile.speed",
+    }
     for name, each in settings():
         assert re.fullmatch(r"[A-Z].*[^.]", each.description), name
         assert (each.is_overridable, each.is_animatable and each.type != "POINTER") == (

@@ -52,6 +52,20 @@ class Group(bpy.types.PropertyGroup):
         """Whether the shared `target` applies."""
         return True
 
+    def activity(self) -> str:
+        """A word for what it does, where that says more than the behavior's name."""
+        return ""
+
+    def flees(self) -> bool:
+        return False
+
+    def aim(self) -> None:
+        """Has it go for the shared `target`."""
+
+    def launch_settings(self, shared: SharedSettings) -> tuple[str, ...]:
+        """The settings that give a push at the start. A new cue has them at 0, so as not to jump."""
+        return ()
+
     def launcher(self) -> Launcher | None:
         """The setting that a launch's velocity or speed comes from, if one does."""
         return None
@@ -64,7 +78,7 @@ class Group(bpy.types.PropertyGroup):
         """That which its settings call for, where that is not its behavior's."""
         return None
 
-    def scatter(
+    def places(
         self, actor: AnyActor, view: View, others: Array, count: int, radius: float, random: Random
     ) -> tuple[Array, Array]:
         """Where up to so many copies of it can start, within a radius, and the way up at each."""

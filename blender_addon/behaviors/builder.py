@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 import bpy
 
-from ..motion.core.actor import Actor, AnyActor
-from ..motion.core.gait import ClipRole
-from ..motion.core.planets import GravityShape, Planet
+from ..motion.core.actor import Actor, AnyActor, Law, Settings, altered
 from ..motion.core.shapes import BodyShape
 from ..motion.core.time_map import Clock
 from ..motion.errors import PlaybakeError
@@ -16,23 +14,16 @@ from ..motion.flight import salvo
 from ..motion.flight.salvo import Salvo, Shot
 from ..motion.node import Posable, object_of
 from ..motion.numeric.quaternions import AXES
+from ..motion.phases import hand
 from ..scene.read.sampling import Sampler
-from ..scene.records import NO_KIND, plain, record
+from ..scene.records import NO_KIND, plain
 from ..scene.survey.index import SceneIndex
 from . import flights, missile
 from .base import Behavior
+from .cues.builder import CueBuilder
 from .references import References
 from .settings import ObjectSettings, settings_of
-from .shared import PLANET_GRAVITY, SharedSettings
-
-
-def _planet(obj: bpy.types.Object) -> Planet:
-    """It may have no settings of its own yet."""
-    if not record(obj):
-        return Planet(obj.name_full, PLANET_GRAVITY, GravityShape.CENTER)
-    return Planet(
-        obj.name_full, plain(settings_of(obj).gravity), GravityShape[settings_of(obj).gravity_shape]
-    )
+from .shared import SharedSettings
 
 
 class ActorBuilder:
@@ -44,7 +35,7 @@ class ActorBuilder:
     def actor(self, name: str) -> AnyActor:
         shared = settings_of(self._index.objects[name])
         try:
-            if shared.frame_start > self._clock.last:
+            if shared.kind != NO_KIND and shared.frame_start > self._clock.last:
                 raise PlaybakeError(
                     f"starts on frame {shared.frame_start}, after the scene's end on frame "
                     f"{self._clock.last}: lower its Start Frame, or lengthen the scene"
@@ -57,13 +48,17 @@ class ActorBuilder:
                     f"starts on frame {leaves:.7g}, after the scene's end on frame {self._clock.last}: "
                     "lower its Delay, or lengthen the scene"
                 )
-            aims = shared.group().aims() and not shared.has_targets()
-            actor = self._actor(
-                name, shared, shared.behavior(), self.references.target(shared) if aims else ""
-            )
+            if shared.kind == NO_KIND:
+                start = self._clock.time(self._index.planned_start(name))
+                actor = replace(self._base(shared, hand.LAW, Settings()), start=start, hides=False)
+            else:
+                aims = shared.group().aims() and not shared.has_targets()
+                actor = self._actor(shared, shared.behavior(), self.references.target(shared) if aims else "")
+            model = self._with_cues(actor, shared, is_model=shared.shot_count() > 1)
             if shared.shot_count() > 1:
-                return replace(actor, law=salvo.LAW, settings=self._salvo(actor, shared, name), hides=False)
-            if slide := self._index.start_frame(name) - shared.frame_start:
+                return replace(actor, law=salvo.LAW, settings=self._salvo(model, shared, name), hides=False)
+            actor = model
+            if slide := self._index.start_frame(name) - self._index.planned_start(name):
                 actor = self._slid(actor, slide)
             launcher = self.references.name(shared.launcher if shared.flies() else None, "Launcher", shared)
             return replace(actor, launcher=launcher) if launcher else actor
@@ -80,28 +75,51 @@ class ActorBuilder:
             )
         return actor.delayed(self._clock.time(frame) - actor.start)
 
-    def _actor(self, name: str, shared: ObjectSettings, behavior: Behavior, target: Posable) -> AnyActor:
-        planets = self.references.planets(shared) if behavior.falls else ()
-        settings, flies = shared.group(behavior).freeze(shared, self.references), shared.flies()
+    def _with_cues(self, actor: AnyActor, shared: ObjectSettings, is_model: bool) -> AnyActor:
+        if shared.destroy_frame:
+            if shared.destroy_frame < self._clock.frame(actor.start) // 1 and not is_model:
+                raise PlaybakeError(
+                    f"is to be destroyed on frame {shared.destroy_frame}, but starts on frame "
+                    f"{shared.frame_start}: raise Destroy Frame, or set it to 0"
+                )
+            actor = replace(actor, doom=self._clock.time(shared.destroy_frame))
+        if not (shared.cues or shared.leaves_wreck()):
+            return actor
+        return CueBuilder(actor, shared, is_model, self.references, self._actor).actor()
+
+    def _actor(self, shared: Any, behavior: Behavior, target: Posable) -> AnyActor:
+        """Takes an object's settings, or those in a cue."""
+        group = getattr(shared, behavior.attribute)
+        planets = self.references.pulls(shared) if behavior.falls else ()
+        actor = self._base(shared, group.law() or behavior.law, group.freeze(shared, self.references))
+        if not shared.flies():
+            return altered(actor, target=target, planets=planets)
+        marks = self._index.hierarchy.all_parts(map(object_of, actor.needs.goals))
+        ignore = actor.ignore | marks if marks else actor.ignore
+        return altered(
+            actor, target=target, planets=planets, start=flights.start(shared, self._clock), ignore=ignore
+        )
+
+    def _base(self, shared: SharedSettings, law: Law, settings: Settings) -> AnyActor:
+        name = shared.id_data.name_full
         cycles = self.references.cycles
-        marks = self._index.hierarchy.all_parts(map(object_of, settings.needs(0).goals if flies else ()))
         return Actor(
             name,
-            shared.group(behavior).law() or behavior.law,
+            law,
             settings,
-            start=flights.start(shared, self._clock) if flies else self._clock.time(shared.frame_start),
+            start=self._clock.time(shared.frame_start),
             hides=shared.hide_before_start,
             nose=AXES[shared.forward_axis],
             top=AXES[shared.up_axis],
-            target=target,
-            planets=tuple(_planet(self._index.objects[each]) for each in planets),
+            target="",
+            planets=(),
             shape=BodyShape[shared.collision_shape],
             radius=plain(shared.radius),
-            ignore=self._members(shared.ignore) | marks if marks else self._members(shared.ignore),
+            ignore=self._members(shared.ignore),
             inherit=plain(shared.inherit_velocity),
             seed=shared.seed,
             damage=plain(shared.damage),
-            remains=name in cycles and ClipRole.DEATH in cycles[name].fittings,
+            remains=name in cycles and cycles[name].has_death_clip,
             is_scattered=shared.is_scattered,
             holds_hits=shared.use_effect_attach,
             tolerance=plain(shared.key_tolerance),
@@ -122,10 +140,12 @@ class ActorBuilder:
                 f"has the Ammo {obj.name}, which is a {behavior.label}: make it a Missile or Throw"
             )
         try:
-            actor = self._actor(obj.name_full, shared, behavior, "")
+            actor = self._actor(shared, behavior, "")
             actor = replace(actor, ignore=actor.ignore | self._members(turret.ignore))
             if shared.kind == NO_KIND:
                 actor = replace(actor, tolerance=plain(turret.key_tolerance))
-            return self._salvo(actor, shared, turret.id_data.name_full)
+            return self._salvo(
+                self._with_cues(actor, shared, is_model=True), shared, turret.id_data.name_full
+            )
         except PlaybakeError as error:
             raise PlaybakeError(f"has the Ammo {obj.name}, which {error}") from None

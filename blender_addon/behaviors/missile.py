@@ -10,6 +10,7 @@ from ..motion.flight.course import Mark
 from ..motion.flight.settings import OnHit
 from ..motion.missile.law import LAW
 from ..motion.missile.settings import Guidance, Missile, MissileFacing, WeaveShape
+from ..motion.numeric.spline import Spline
 from ..scene.records import NO_KIND, plain
 from . import flights, marks, props, rows
 from .base import Behavior, Group, Launcher, SalvoUses
@@ -53,7 +54,7 @@ class MissileSettings(Group):
         (0, 0, 0),
         subtype="VELOCITY",
     )
-    speed: props.speed("Speed", "Constant speed of the pursuit", 20)
+    speed: props.speed("Speed", "Speed of the pursuit", 20, keyable=True)
     homing: props.number("Homing", "Rate at which it turns toward the target", 1, 20)
     lifetime: props.seconds(
         "Lifetime", "Time after which it vanishes. A timed flight is never cut short", 5, 60, min=0.01
@@ -159,6 +160,9 @@ class MissileSettings(Group):
     def marks(self) -> bpy.types.Collection | None:
         return self.route if self.takes_marks() else None
 
+    def launch_settings(self, shared: SharedSettings) -> tuple[str, ...]:
+        return "launch_speed", "ignition", "eject_velocity"
+
     def launcher(self) -> Launcher:
         return Launcher(Setting.LAUNCH_SPEED if self._is_timed() else Setting.SPEED, along_nose=True)
 
@@ -166,6 +170,7 @@ class MissileSettings(Group):
         hit_frame = self.hit_frame if self._is_timed() and not references.is_ammo(shared) else 0
         hit_time = flights.hit_time(hit_frame, shared, references.clock)
         is_timed = self._is_timed() and shared.kind != NO_KIND  # Ammo with no behavior of its own pursues.
+        speeds, speed = references.speeds(shared, self)
         return Missile(
             flight_time=plain(self.flight_time),
             hit_time=hit_time,
@@ -176,7 +181,8 @@ class MissileSettings(Group):
             max_acceleration=plain(self.max_acceleration),
             launch_speed=plain(self.launch_speed),
             clearance=plain(self.clearance),
-            speed=plain(self.speed),
+            speed=speed,
+            throttle=Spline(speeds.times, speeds.pieces / (speed or 1)) if speeds.moves else None,
             homing=plain(self.homing),
             facing=MissileFacing[self.facing],
             spring=plain(self.spring),
@@ -189,6 +195,7 @@ class MissileSettings(Group):
             route_radius=plain(self.route_radius),
             ignition=plain(self.ignition),
             eject_velocity=plain_vector(self.eject_velocity),
+            planned_start=flights.start(shared, references.clock),
             aim_offset=plain_vector(self.aim_offset),
         )
 

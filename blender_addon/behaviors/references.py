@@ -4,11 +4,14 @@ import re
 import zlib
 from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Any, cast
 
 import bpy
 import numpy as np
 
 from ..motion.causes import Setting
+from ..motion.core.gait import ClipRole
+from ..motion.core.planets import GravityShape, Planet
 from ..motion.core.time_map import Clock
 from ..motion.errors import PlaybakeError
 from ..motion.flight.salvo import Salvo, shot_name
@@ -17,12 +20,12 @@ from ..motion.node import Bone, Posable
 from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.spline import Spline, thirds
 from ..scene.animation import channels
-from ..scene.animation.cycle import Cycle
+from ..scene.animation.cycle import Repertoire
 from ..scene.read.sampling import Sampler
 from ..scene.read.walk_cycle import Choice, CycleReader
-from ..scene.records import is_generated
+from ..scene.records import is_generated, plain, record
 from ..scene.survey.index import SceneIndex
-from .shared import SharedSettings
+from .shared import PLANET_GRAVITY, SharedSettings
 
 _LONGEST_NAME = 40  # Bytes. Blender cuts names at 63, and a shot's number and parts follow.
 _DIGITS = 64  # More than a name has room for, so that numbers padded to so many sort by value.
@@ -62,12 +65,19 @@ def _some(names: Iterable[str], collection: bpy.types.Collection, label: str) ->
     return found
 
 
+def _planet(obj: bpy.types.Object) -> Planet:
+    """It may have no settings of its own yet."""
+    if not (settings := cast(Any, record(obj))):
+        return Planet(obj.name_full, PLANET_GRAVITY, GravityShape.CENTER)
+    return Planet(obj.name_full, plain(settings.gravity), GravityShape[settings.gravity_shape])
+
+
 class References:
     """`ammo` makes what a turret releases as it fires. Errors read on from the object's name."""
 
     def __init__(self, index: SceneIndex, clock: Clock, sampler: Sampler, ammo: Loader) -> None:
         self.index, self.clock, self._sampler, self.ammo = index, clock, sampler, ammo
-        self.cycles: dict[str, Cycle] = {}
+        self.cycles: dict[str, Repertoire] = {}
         self._cycle_reader = CycleReader(index)
         self.watched: dict[str, str] = {}
         """The shots that something aims at, each with its salvo's model."""
@@ -107,6 +117,10 @@ class References:
             found += shots
         return tuple(found)
 
+    def is_model(self, obj: bpy.types.Object) -> bool:
+        """Whether an object only stands for shots: as a salvo's model, or as ammo."""
+        return obj.name_full in self.index.ammo or self._shot_count(obj.name_full) > 1
+
     def _shot_count(self, name: str) -> int:
         return settings.shot_count() if (settings := self.index.settings.get(name)) else 1
 
@@ -143,6 +157,9 @@ class References:
                 f"has nothing with faces in its Planets, {collection.name}: add a mesh, or clear Planets"
             )
         return tuple(dict.fromkeys(filter(None, (planet, *names))))
+
+    def pulls(self, shared: SharedSettings) -> tuple[Planet, ...]:
+        return tuple(_planet(self.index.objects[name]) for name in self.planets(shared))
 
     def units(self, collection: bpy.types.Collection | None, shared: SharedSettings) -> tuple[str, ...]:
         """A collection's objects, less those that are part of another, in name order."""
@@ -202,15 +219,28 @@ class References:
         obj, path = shared.id_data, group.path_from_id(setting)
         if not self.index.original(obj).animates(path):
             return Spline.still(np.array(channels.get(obj, path), float).reshape(()))
-        frames = np.arange(self.index.start_frame(obj.name_full), self.clock.last + 2, dtype=float)
+        is_actor = obj.name_full in self.index.settings  # Ammo leaves whenever it is fired.
+        first = self.index.start_frame(obj.name_full) if is_actor else self.clock.first
+        frames = np.arange(first, self.clock.last + 2, dtype=float)
         (values,) = self._sampler.values([(obj.name_full, path, thirds(frames))])
         return Spline.cubic(self.clock.time(frames), values[:, 0])
 
+    def speeds(self, shared: SharedSettings, group: Any) -> tuple[Spline, float]:
+        """A keyable Speed over time, and the most that it ever is."""
+        speeds = self.input(shared, group, Setting.SPEED)
+        top = plain(float(speeds.at(thirds(speeds.times)).max()))
+        return speeds if speeds.moves else Spline.still(np.array(top)), top
+
     def is_ammo(self, shared: SharedSettings) -> bool:
-        return shared.id_data.name_full in self.index.ammo
+        """Whether a turret launches this phase. What a shot does after a cue is up to its own settings."""
+        return shared.id_data.name_full in self.index.ammo and not shared.number
 
     def play(self, shared: SharedSettings, choice: Choice) -> None:
         """Has an actor's rig play some clips, if there are any."""
-        if choice.actions:
-            name = shared.id_data.name_full
-            self.cycles[name] = self._cycle_reader.read(name, choice, AXES[shared.forward_axis])
+        if not choice.actions:
+            return
+        name = shared.id_data.name_full
+        beneath = self.cycles[name].cycles[0] if name in self.cycles else None
+        cycle = self._cycle_reader.read(name, choice, AXES[shared.forward_axis], beneath)
+        repertoire = self.cycles.setdefault(name, Repertoire(cycle.rig))
+        (repertoire.gestures if ClipRole.CUE in choice.actions else repertoire.gaits)[shared.number] = cycle

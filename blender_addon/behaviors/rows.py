@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..motion.core.shapes import BodyShape
 from ..scene.records import is_ready
-from .shared import SharedSettings
+from .shared import OnDestroy, SharedSettings
 
 Rows = dict[str, list[str]]
 """The settings that apply, as paths from `object.playbake`, under the title of their panel."""
@@ -68,13 +68,30 @@ def trail(shared: SharedSettings) -> Iterator[str]:
         yield "trail_material"
 
 
+def destruction(shared: SharedSettings) -> Iterator[str]:
+    yield from ["destroy_frame"] if shared.destroy_frame else ["health", "destroy_frame"]
+    if shared.health or shared.destroy_frame:
+        yield "on_destroy"
+        yield from ["wreck"] if shared.shot_count() == 1 else ()
+        if shared.wreck or OnDestroy[shared.on_destroy] is not OnDestroy.VANISH:
+            yield "use_wreck_smoke"
+
+
+def effect(shared: SharedSettings, name: str) -> Iterator[str]:
+    """One effect's collection, and the inputs of a ready one."""
+    yield name
+    if is_ready(collection := getattr(shared, name)) and not collection.library:
+        yield from (f"{name}.playbake.{each}" for each in ("color", "size", "length"))
+
+
 def effects(shared: SharedSettings, strikes: bool) -> Iterator[str]:
     """One that `strikes` has hits or shots."""
-    shown = {"effect": strikes, "destroy_effect": shared.health or shared.destroy_effect}
+    shown = {
+        "effect": strikes,
+        "destroy_effect": shared.health or shared.destroy_frame or shared.destroy_effect,
+    }
     for name in filter(shown.__getitem__, shown):
-        yield name
-        if is_ready(collection := getattr(shared, name)) and not collection.library:
-            yield from (f"{name}.playbake.{each}" for each in ("color", "size", "length"))
+        yield from effect(shared, name)
     if (has_effect := strikes and shared.effect) or shared.destroy_effect:
         yield from ("effect_time", "effect_variation", "use_effect_restart")
         yield from ["use_effect_attach"] if has_effect else ()

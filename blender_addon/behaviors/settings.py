@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 
+from ..motion.core.actor import Law
+from ..motion.phases import hand
 from ..scene.records import (
     NO_KIND,
     ActionRecord,
@@ -19,13 +21,26 @@ from ..scene.records import (
 )
 from . import BEHAVIORS, props
 from .base import Behavior, Group, SalvoUses
+from .cues.settings import FALL, KINDS, RIDE, CueSettings, InCue, lineage
 from .effects import CollectionSettings
 from .marks import MarkSettings
-from .rows import EFFECTS, HEALTH, KEYS, MAIN, MODEL, SALVO, START, Rows, effects, trail
+from .rows import (
+    EFFECTS,
+    HEALTH,
+    KEYS,
+    MAIN,
+    MODEL,
+    PLANETS,
+    SALVO,
+    START,
+    Rows,
+    destruction,
+    effects,
+    planets,
+    trail,
+)
 from .salvo import SalvoSettings
-from .shared import SharedSettings, stamp
-
-KINDS = [(b.kind, b.label, b.description, b.icon, b.number) for b in BEHAVIORS.values()]
+from .shared import OnDestroy, SharedSettings, stamp
 
 
 class ObjectSettings(SharedSettings):
@@ -41,6 +56,18 @@ class ObjectSettings(SharedSettings):
     else:
         salvo: PointerProperty(type=SalvoSettings, override=props.OVERRIDABLE)
     mark: PointerProperty(type=MarkSettings, override=props.OVERRIDABLE)
+    cues: CollectionProperty(
+        type=CueSettings,
+        name="Cues",
+        description="Changes to what the object does in the middle of a shot",
+        override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"},
+    )
+    active_cue: IntProperty(
+        description="The number of the cue that the panels show, or 0",
+        options={"HIDDEN"},
+        override=props.OVERRIDABLE,
+    )
+    number = 0
 
     def behavior(self) -> Behavior:
         return BEHAVIORS[self.kind]
@@ -62,24 +89,84 @@ class ObjectSettings(SharedSettings):
             assert name in holder.bl_rna.properties, name  # Blender would take any name, and store nothing.
             setattr(holder, name, value)
 
-    def ammo(self) -> bpy.types.Object | None:
-        return self.group().fired()
+    def law(self) -> Law:
+        """That of its first phase."""
+        return hand.LAW if self.kind == NO_KIND else self.group().law() or self.behavior().law
+
+    def in_cue(self, number: int) -> InCue:
+        """Takes a cue's number, which counts from 1."""
+        return InCue(self, number)
+
+    def in_cues(self) -> list[InCue]:
+        return [self.in_cue(index + 1) for index in range(len(self.cues))]
+
+    def chosen_cue(self) -> InCue | None:
+        """The cue whose settings the panels show."""
+        return self.in_cue(self.active_cue) if 0 < self.active_cue <= len(self.cues) else None
+
+    def _kinds(self) -> list[str]:
+        return [self.kind, *(cue.kind for cue in self.cues)]
+
+    def _behaviors(self) -> list[Behavior]:
+        return [BEHAVIORS[kind] for kind in self._kinds() if kind in BEHAVIORS]
+
+    def groups(self) -> list[Group]:
+        """The settings of its behavior, and of those of its cues."""
+        own = [] if self.kind == NO_KIND else [self.group()]
+        return [*own, *filter(None, (cue.group() for cue in self.cues))]
+
+    def is_mortal(self) -> bool:
+        return bool(self.health > 0 or self.destroy_frame)
+
+    def leaves_wreck(self) -> bool:
+        return self.is_mortal() and bool(self.wreck or OnDestroy[self.on_destroy] is not OnDestroy.VANISH)
+
+    def is_actor(self) -> bool:
+        """Whether a bake has more to do for it than to hide it once it is hit."""
+        return bool(self.kind != NO_KIND or self.cues or self.destroy_frame or self.leaves_wreck())
+
+    def retire(self) -> None:
+        """Takes away its behavior and all else that makes it an actor."""
+        if self.kind != NO_KIND:
+            self.kind = NO_KIND
+        if self.destroy_frame:
+            self.destroy_frame = 0
+        if self.cues:
+            self.cues.clear()
+            props.touch(self)
+
+    def ammo(self) -> list[bpy.types.Object]:
+        return list(dict.fromkeys(filter(None, (group.fired() for group in self.groups()))))
 
     def marks(self) -> bpy.types.Collection | None:
         return self.group().marks()
 
+    def routes(self) -> list[bpy.types.Collection]:
+        return list(filter(None, (group.marks() for group in self.groups())))
+
     def posing(self) -> Posing | None:
-        return self.group().posing()
+        """The bones that any of its phases turn, on the first rig that one has."""
+        if not (every := list(filter(None, (group.posing() for group in self.groups())))):
+            return None
+        bones = dict.fromkeys(bone for each in every if each.rig == every[0].rig for bone in each.bones)
+        spares = len(every) == len(self.groups()) and all(each.spares_object for each in every)
+        return Posing(every[0].rig, tuple(bones), spares and not self.travels())
 
     def turned_parts(self) -> list[bpy.types.Object]:
-        return self.group().turned_parts()
+        """The other objects that its bake poses."""
+        wreck = [self.wreck] if self.wreck and self.is_mortal() else []
+        return [*(part for group in self.groups() for part in group.turned_parts()), *wreck]
 
     def flies(self) -> bool:
         return self.kind != NO_KIND and self.behavior().law.can_be_fired
 
     def outlives_parent(self) -> bool:
         """A flight does, and so does a model whose parts are shown by instances that are still in flight."""
-        return self.flies() and (self.shot_count() == 1 or self.is_instanced())
+        if self.shot_count() > 1:
+            return self.is_instanced()
+        return any(b.law.outlives_parent for b in self._behaviors()) or not {RIDE, FALL}.isdisjoint(
+            self._kinds()
+        )
 
     def shot_count(self) -> int:
         return self.salvo.count if self.flies() else 1
@@ -101,36 +188,39 @@ class ObjectSettings(SharedSettings):
         return self.group().salvo_uses(self)
 
     def aimed_at(self) -> set[bpy.types.Object]:
-        found = set()
-        for obj in self.salvo.targets.all_objects if self.has_targets() else [self.target]:
-            while obj:
-                found.add(obj)
-                obj = obj.parent
-        return found
+        own = self.salvo.targets.all_objects if self.has_targets() else [self.target]
+        return lineage([*own, *(cue.target for cue in self.cues)])
 
     def travels(self) -> bool:
-        return self.behavior().law.travels
+        """Whether a bake may take it from its place, in any phase."""
+        is_moved = self.leaves_wreck() or not {RIDE, FALL}.isdisjoint(self._kinds())
+        return is_moved or any(behavior.law.travels for behavior in self._behaviors())
 
     def strikes(self) -> bool:
         """Whether its behavior has hits or shots, for an effect and a sound."""
-        return self.kind != NO_KIND and (self.flies() or not self.travels())
+        return any(behavior.law.can_be_fired or not behavior.law.travels for behavior in self._behaviors())
 
     def falls(self) -> bool:
         return self.kind != NO_KIND and self.behavior().falls
 
     def pullers(self) -> list[bpy.types.Object]:
         """Its planets."""
+        falls = FALL in self._kinds() or self.leaves_wreck() or any(b.falls for b in self._behaviors())
         more = self.planet_collection.all_objects if self.planet_collection else ()
-        return [obj for obj in (self.planet, *more) if obj and self.falls()]
+        return [obj for obj in (self.planet, *more) if obj and falls]
 
     def rows(self, as_ammo: bool = False) -> Rows:
         if self.kind == NO_KIND:
-            own = [*trail(self)] if as_ammo else ["health"]
+            own = [*trail(self)] if as_ammo else [*destruction(self)]
             is_hung_light = self.id_data.type == "LIGHT" and (self.id_data.parent or self.id_data.constraints)
-            return {MAIN: [*(["use_vanish"] if is_hung_light else ()), *own, *effects(self, as_ammo)]}
+            found = {MAIN: [*(["use_vanish"] if is_hung_light else ()), *own, *effects(self, as_ammo)]}
+            if self.is_actor() and not as_ammo:
+                found |= {MODEL: ["forward_axis", "up_axis"], KEYS: ["key_tolerance", "polish", "use_lock"]}
+                found[PLANETS] = [*planets(self)] if OnDestroy[self.on_destroy] is OnDestroy.FALL else []
+            return found
         rows, axes = self.group().rows(self), ["forward_axis", "up_axis"]
         rows[EFFECTS] = [
-            *(trail(self) if self.travels() or self.ammo() else ()),
+            *(trail(self) if self.behavior().law.travels or self.group().fired() else ()),
             *effects(self, self.strikes()),
         ]
         if uses := self.salvo_uses(as_ammo):
@@ -139,8 +229,10 @@ class ObjectSettings(SharedSettings):
         if as_ammo:  # Its turret decides when it starts and what it aims at.
             return rows | self.group().ammo_rows(self) | {MODEL: axes, KEYS: keys}
         rows[KEYS] = [*keys, *(["polish"] if self.shot_count() == 1 or self.polish else ()), "use_lock"]
+        if self.is_mortal() and OnDestroy[self.on_destroy] is OnDestroy.FALL:
+            rows.setdefault(PLANETS, [*planets(self)])
         start = ["frame_start", *self._start(), *rows.get(START, ())]
-        return rows | {START: start, MODEL: axes, HEALTH: ["health", *rows.get(HEALTH, ())]}
+        return rows | {START: start, MODEL: axes, HEALTH: [*destruction(self), *rows.get(HEALTH, ())]}
 
     def _start(self) -> Iterator[str]:
         """Only the shots of a salvo that is made real have a delay, a launcher or route frames."""
@@ -166,6 +258,17 @@ def settings_of(obj: bpy.types.Object) -> ObjectSettings:
 def acting(obj: bpy.types.Object | None) -> ObjectSettings | None:
     """The settings of an object that has a behavior. This leaves any other untouched."""
     return cast(ObjectSettings, found) if (found := record(obj)) and found.kind != NO_KIND else None
+
+
+def directed(obj: bpy.types.Object | None) -> ObjectSettings | None:
+    """The settings of an actor, which may have only cues. Any other object is left untouched."""
+    return cast(ObjectSettings, found) if (found := record(obj)) and found.is_actor() else None
+
+
+def chosen(obj: bpy.types.Object | None) -> Any:
+    """The settings that the panels show, if those have a behavior: the chosen cue's, or else the object's."""
+    cue = (shared := directed(obj)) and shared.chosen_cue()
+    return (cue if cue.group() else None) if cue else acting(obj)
 
 
 class SceneSettings(bpy.types.PropertyGroup):
@@ -221,6 +324,7 @@ _PARTS = [
     *(behavior.group for behavior in BEHAVIORS.values()),
     SalvoSettings,
     MarkSettings,
+    CueSettings,
 ]
 _CLASSES: list[Any] = list(dict.fromkeys([*_PARTS, *_OWNERS.values()]))
 

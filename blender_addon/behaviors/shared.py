@@ -1,5 +1,6 @@
 """The settings in `object.playbake` that all behaviors share."""
 
+from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -32,12 +33,42 @@ def _make_way(moved: str, other: str, first_choice: str, second_choice: str) -> 
     return update
 
 
-class SharedSettings(GeneratedObjectRecord, bpy.types.PropertyGroup):
+class OnDestroy(Enum):
+    VANISH = 0
+    STAY = 1
+    FALL = 2
+
+
+class PhaseSettings:
+    """The shared settings that each cue has for itself."""
+
+    target: props.other_object("Target", "Object that it aims at or goes to")
+    subtarget: props.text("Bone", "Bone of the target whose head it aims at")
+    inherit_velocity: props.number(
+        "Inherit Velocity",
+        "Fraction of its motion just before the start that the launch keeps",
+        1,
+        1,
+        subtype="FACTOR",
+    )
+    trail_time: props.seconds("Trail Time", "Time for which its trail lasts, or 0 for none", 0, 10)
+    trail_width: props.distance(
+        "Trail Width", "Width of the trail where it leaves the tail", 0.2, 2, min=1e-4
+    )
+    trail_color: props.color("Trail Color", "Color of the smoke", (0.8, 0.8, 0.8))
+    trail_material: props.pointer(
+        "Trail Material", "Material of the trail, in place of smoke", bpy.types.Material
+    )
+
+
+class SharedSettings(PhaseSettings, GeneratedObjectRecord, bpy.types.PropertyGroup):
     """What a behavior's own group sees of `ObjectSettings`, which adds the kind and those groups."""
 
     if TYPE_CHECKING:
         id_data: bpy.types.Object
         kind: str
+        number: int
+        """That of the cue whose settings these are, or 0 for the object's own."""
 
     frame_start: props.whole(
         "Start Frame", "Frame on which the behavior takes over", 1, min=-1_048_000, max=1_048_000
@@ -67,8 +98,6 @@ class SharedSettings(GeneratedObjectRecord, bpy.types.PropertyGroup):
         "Z",
         update=_make_way("up_axis", "forward_axis", "Y", "Z"),
     )
-    target: props.other_object("Target", "Object that it aims at or goes to")
-    subtarget: props.text("Bone", "Bone of the target whose head it aims at")
     planet: props.other_object("Planet", "Object toward which it falls, in place of the scene's gravity")
     planet_collection: props.pointer(
         "Planets",
@@ -105,15 +134,29 @@ class SharedSettings(GeneratedObjectRecord, bpy.types.PropertyGroup):
     )
     radius: props.distance("Radius", "Radius of the sphere", 0.5, 10)
     ignore: props.pointer("Ignore", "Objects that it passes and sees through", bpy.types.Collection)
-    inherit_velocity: props.number(
-        "Inherit Velocity",
-        "Fraction of its motion just before the start that the launch keeps",
-        1,
-        1,
-        subtype="FACTOR",
-    )
     seed: props.whole("Seed", "Chooses among random spreads, weaves, salvos and effects", 0)
     health: props.number("Health", "Damage that destroys it, or 0 if nothing does", 0, 100, update=stamp)
+    destroy_frame: props.whole(
+        "Destroy Frame",
+        "Frame on which it is destroyed, and no sooner, whatever its Health. 0 is none",
+        0,
+        min=-1_048_000,
+        max=1_048_000,
+        update=stamp,
+    )
+    on_destroy: props.choice(
+        "On Destroy",
+        "What becomes of it once it is destroyed",
+        {
+            OnDestroy.VANISH: "Disappear, unless it has a Death Clip or a Wreck",
+            OnDestroy.STAY: "Coast to a stop, and stay as an obstacle",
+            OnDestroy.FALL: "Go on under gravity, tumble, and come to rest",
+        },
+        OnDestroy.VANISH,
+        update=stamp,
+    )
+    wreck: props.other_object("Wreck", "Object that takes its place and its motion once it is destroyed")
+    use_wreck_smoke: props.switch("Smoke", "Smoke rises from what stays or falls")
     damage: props.number("Damage", "Health that each of its hits takes", 1, 100)
     effect: props.pointer(
         "Effect",
@@ -128,14 +171,6 @@ class SharedSettings(GeneratedObjectRecord, bpy.types.PropertyGroup):
     )
     destroy_effect: props.pointer(
         "Destroy Effect", "Collection that appears at its center as it is destroyed", bpy.types.Collection
-    )
-    trail_time: props.seconds("Trail Time", "Time for which its trail lasts, or 0 for none", 0, 10)
-    trail_width: props.distance(
-        "Trail Width", "Width of the trail where it leaves the tail", 0.2, 2, min=1e-4
-    )
-    trail_color: props.color("Trail Color", "Color of the smoke", (0.8, 0.8, 0.8))
-    trail_material: props.pointer(
-        "Trail Material", "Material of the trail, in place of smoke", bpy.types.Material
     )
     use_vanish: props.switch(
         "Vanish with Parent", "This light goes out while its parent is gone, as the glow of a motor should"

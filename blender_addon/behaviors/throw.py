@@ -1,6 +1,7 @@
 """The throw's properties and panel rows."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from ..motion.causes import Setting
 from ..motion.errors import PlaybakeError
@@ -43,7 +44,13 @@ class ThrowSettings(Group):
         "Apex", "Height of the arc's top above the higher of the launch and the hit", 2, 20, min=0.001
     )
     laps: props.whole(
-        "Laps", "Whole turns round the planet before it reaches the target", 0, min=0, soft_max=5, max=50
+        "Laps",
+        "Whole turns round the planet before it reaches the target. Negative is the other way round",
+        0,
+        min=-50,
+        soft_min=-5,
+        soft_max=5,
+        max=50,
     )
     speed: props.speed("Speed", "Speed at the start", 20)
     use_high_arc: props.switch("High Arc", "Take the higher of the two arcs that reach the target")
@@ -86,14 +93,15 @@ class ThrowSettings(Group):
             OnHit.RIGID_BODY: "Go on in Blender's rigid body solver, and knock things over",
         },
     )
+    stick_depth: props.distance("Stick Depth", "How far it sinks into what it sticks in", 0, 1)
     rolling_resistance: props.number(
         "Resistance", "Fraction of its weight that slows it as it rolls", 0.05, 1, max=10, precision=3
     )
 
     def _way(self) -> Launch:
-        shared: SharedSettings = self.id_data.playbake  # type: ignore[union-attr]
         if (launch := Launch[self.launch]) is not Launch.AUTO:
             return launch
+        shared: Any = self.id_data.path_resolve(self.path_from_id().rpartition(".")[0])  # type: ignore[union-attr]
         return Launch.APEX if shared.target or shared.has_targets() else Launch.VELOCITY
 
     def rows(self, shared: SharedSettings) -> Rows:
@@ -166,6 +174,8 @@ class ThrowSettings(Group):
         on_hit = OnHit[self.on_hit]
         if on_hit is OnHit.ROLL:
             yield "throw.rolling_resistance"
+        elif on_hit is OnHit.STICK:
+            yield "throw.stick_depth"
         elif (
             on_hit is OnHit.RIGID_BODY and not self._has_own_body(shared) and self._way() is not Launch.FORCE
         ):
@@ -176,6 +186,10 @@ class ThrowSettings(Group):
 
     def _has_own_body(self, shared: SharedSettings) -> bool:
         return bool(shared.id_data.rigid_body) and not shared.given_mass
+
+    def launch_settings(self, shared: SharedSettings) -> tuple[str, ...]:
+        is_pushed = self._way() is Launch.SPEED and not self._is_aimed(shared)
+        return "velocity", "force", *(["speed"] if is_pushed else ())
 
     def launcher(self) -> Launcher | None:
         return {
@@ -219,6 +233,7 @@ class ThrowSettings(Group):
             restitution=plain(self.restitution),
             friction=plain(self.friction),
             rolling_resistance=plain(self.rolling_resistance),
+            stick_depth=plain(self.stick_depth),
         )
 
 

@@ -1,7 +1,7 @@
 """The turret's properties and panel rows."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -11,12 +11,12 @@ from ..motion.errors import PlaybakeError
 from ..motion.node import Bone, object_of
 from ..motion.turret.law import LAW
 from ..motion.turret.settings import Bones, Idle, Trigger, Turret
-from ..scene.records import Posing, plain, record
+from ..scene.records import NO_KIND, Posing, plain, record
 from ..scene.survey.index import SceneIndex
-from . import gun_bones, props, rows
+from . import flights, gun_bones, props, rows
 from .base import Behavior, Group
 from .references import References
-from .rows import COLLISION, FIRING, GUN, MAIN, WATCH, Rows
+from .rows import AIM, COLLISION, FIRING, GUN, MAIN, WATCH, Rows
 from .shared import SharedSettings
 
 
@@ -30,6 +30,21 @@ class TurretSettings(Group):
         "Fixed View", "Keep the cone on the rest direction instead of turning it with the aim"
     )
     aim_rate: props.number("Aim Rate", "Rate at which it turns toward the target", 5, 50)
+    max_turn_rate: props.angle(
+        "Max Turn Rate", "The most that its gun turns each second, or 0 for no limit", 0, 0, 3600
+    )
+    turn_acceleration: props.angle(
+        "Turn Acceleration", "The most that its turn rate changes each second, or 0 for no limit", 0, 0, 36000
+    )
+    hit_frame: props.whole(
+        "Hit Frame", "Frame on which one of its shots is to hit the target, or 0 for none", 0
+    )
+    miss_distance: props.distance(
+        "Miss Distance",
+        "How far its shots pass the target, but for that of the Hit Frame, or 0 to aim at it",
+        0,
+        10,
+    )
     use_lead: props.switch(
         "Lead", "Aim where a straight shot will meet the target, and hold fire until the gun is on that"
     )
@@ -92,6 +107,7 @@ class TurretSettings(Group):
         return {
             MAIN: [*rows.target(shared), *main, "turret.ammo", "turret.range", "turret.fov"],
             GUN: [*self._gun()],
+            AIM: ["turret.hit_frame", "turret.miss_distance"] if self.ammo else [],
             FIRING: [*self._shots()],
             WATCH: [*([] if main else collection), *self._turning()],
             COLLISION: ["ignore"],
@@ -106,11 +122,17 @@ class TurretSettings(Group):
         yield from ["turret.muzzles"] if self.muzzles else ["turret.muzzle", "turret.muzzles"]
 
     def _turning(self) -> Iterator[str]:
-        yield from ("turret.aim_rate", "turret.use_fixed_view", "turret.idle")
+        yield from ("turret.aim_rate", "turret.max_turn_rate", "turret.turn_acceleration")
+        yield from ("turret.use_fixed_view", "turret.idle")
         if Idle[self.idle] is Idle.SCAN:
             yield "turret.scan_rate"
         yield from ("turret.yaw_min", "turret.yaw_max")
-        if self.barrel or self.pitch_bone or self._lobs() or (self.ammo and self.use_lead):
+        if (
+            self.barrel
+            or self.pitch_bone
+            or self._lobs()
+            or (self.ammo and (self.use_lead or self._is_directed()))
+        ):
             yield from ("turret.pitch_min", "turret.pitch_max")
 
     def _shots(self) -> Iterator[str]:
@@ -122,14 +144,17 @@ class TurretSettings(Group):
             "turret.trigger": True,
             "turret.recoil": has_barrel,
             "turret.recoil_time": has_barrel and self.recoil,
-            "turret.use_lead": self.ammo and not self._lobs(),
+            "turret.use_lead": self.ammo and not (self._lobs() or self._is_directed()),
             "turret.spread": self.ammo,
             "seed": self.ammo,
         }
         return (path for path, applies in shown.items() if applies)
 
+    def _is_directed(self) -> bool:
+        return bool(self.hit_frame or self.miss_distance)
+
     def _lobs(self) -> bool:
-        return bool((settings := record(self.ammo)) and settings.falls())
+        return bool((settings := record(self.ammo)) and settings.kind != NO_KIND and settings.falls())
 
     def armature(self) -> bpy.types.Object | None:
         obj: Any = self.rig or self.id_data
@@ -156,6 +181,12 @@ class TurretSettings(Group):
             raise PlaybakeError(f"has the Rig {rig.name}, but no bone of it to turn: choose a Yaw Bone")
         if rig != self.id_data:
             references.name(rig, "Rig", shared)
+        if any(
+            Bone(rig.name_full, bone) not in references.index.turned_bones
+            for bone in bones.values()
+            if bone in cast(Any, rig.data).bones
+        ):
+            raise PlaybakeError(f"has the Rig {rig.name}, but an earlier phase has another: choose the same")
         gun_bones.check(shared.id_data.name_full, rig, bones, references.index)
         return rig.name_full
 
@@ -196,7 +227,7 @@ class TurretSettings(Group):
             aim_rate=plain(self.aim_rate),
             base=base,
             barrel=barrel,
-            bones=_bones(shared.id_data, rig, references.index) if rig else None,
+            bones=_bones(shared.id_data, self, rig, references.index) if rig else None,
             muzzles=(muzzle,) if muzzle else references.listed(self.muzzles, "Muzzles", shared),
             yaw_min=plain(self.yaw_min),
             yaw_max=plain(self.yaw_max),
@@ -213,6 +244,10 @@ class TurretSettings(Group):
             spread=plain(self.spread),
             trigger=references.input(shared, self, Setting.TRIGGER),
             salvo=references.ammo(self.ammo, shared) if self.ammo else None,
+            hit_time=flights.hit_time(self.hit_frame if self.ammo else 0, shared, references.clock),
+            miss_distance=plain(self.miss_distance) if self.ammo else 0.0,
+            max_turn_rate=plain(self.max_turn_rate),
+            turn_acceleration=plain(self.turn_acceleration),
         )
 
 
@@ -220,10 +255,9 @@ def _turret(obj: Any) -> TurretSettings:
     return getattr(obj.playbake, BEHAVIOR.attribute)
 
 
-def _bones(turret: Any, name: str, index: SceneIndex) -> Bones:
+def _bones(turret: Any, settings: TurretSettings, name: str, index: SceneIndex) -> Bones:
     """Returns what the law needs of the rig of that `name`. The turret's bones must have been checked."""
     rig: Any = index.objects[name]
-    settings = _turret(turret)
     yaw, pitch = (rig.pose.bones.get(bone) for bone in (settings.yaw_bone, settings.pitch_bone))
     guns = [_turret(index.objects[gun]) for gun in index.rig_actors[name]]
     barrels = (Bone(name, g.pitch_bone) if g.pitch_bone else g.barrel and g.barrel.name_full for g in guns)

@@ -14,7 +14,7 @@ from ..motion.core.view import View
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import Array
 from ..motion.walker.law import CROWD_LAW, LAW
-from ..motion.walker.scatter import scatter
+from ..motion.walker.scatter import scatter, spread_over
 from ..motion.walker.settings import Control, Stop, Walker
 from ..scene.records import plain
 from . import marks, props, rows
@@ -23,6 +23,9 @@ from .clips import Clips, clip
 from .references import References, natural
 from .rows import CLIMB, CLIPS, COLLISION, MAIN, PACE, PLANETS, VEHICLE, Rows
 from .shared import SharedSettings
+
+_PANIC = 2.5  # How many times faster one flees than one walks.
+_SPRINT = 0.4  # Seconds in which one gets to that speed.
 
 
 class WalkerSettings(Clips, Group):
@@ -33,6 +36,8 @@ class WalkerSettings(Clips, Group):
             Control.DRIVE: "Its keyable Throttle, Steer and Jump",
             Control.TARGET: "Walk to the target, and follow it",
             Control.ROUTE: "Visit the objects of a collection in name order",
+            Control.FLEE: "Find its way away from the target. In a cue with none, flee from the event",
+            Control.FOLLOW: "Keep its place behind or beside the target, along the target's track",
         },
         Control.DRIVE,
     )
@@ -41,10 +46,14 @@ class WalkerSettings(Clips, Group):
     reach: props.distance(
         "Reach", "Distance along the ground within which it has arrived", 0.5, 10, min=0.001
     )
+    flee_distance: props.distance(
+        "Flee Distance", "Distance from the target at which it is safe", 20, 100, max=1e4
+    )
+    scatter: props.distance("Scatter", "How far from each goal its own seeded point may be", 0, 10)
     throttle: props.fraction("Throttle", "From -1 for back to 1 for forward", 1, min=-1.0, keyable=True)
     steer: props.fraction("Steer", "From -1 for left to 1 for right", 0, min=-1.0, keyable=True)
     jump: props.switch("Jump", "Jump whenever it is on the ground", keyable=True)
-    speed: props.speed("Speed", "Speed along the ground at full throttle", 5)
+    speed: props.speed("Speed", "Speed along the ground at full throttle", 5, keyable=True)
     turn_rate: props.angle("Turn Rate", "Angle that it turns each second at full steer", 80, 0, 3600)
     align_rate: props.number("Align Rate", "Rate at which its top turns against gravity", 50, 100)
     jump_height: props.distance("Jump Height", "Height of a jump", 1, 10)
@@ -95,22 +104,47 @@ class WalkerSettings(Clips, Group):
                 yield from (*rows.target(shared), "walker.use_pathfinding")
             case Control.ROUTE:
                 yield from ("walker.route", "walker.use_pathfinding")
+            case Control.FLEE:
+                yield from (*rows.target(shared), "walker.flee_distance")
+            case Control.FOLLOW:
+                yield from rows.target(shared)
 
     def _pace(self) -> Iterator[str]:
         yield from ("walker.turn_rate", "walker.acceleration", "walker.personal_space")
-        if Control[self.control] is not Control.DRIVE:
-            yield "walker.reach"
+        if self._has_goals():
+            yield from ("walker.reach", "walker.scatter", *(["seed"] if self.scatter else ()))
         if Control[self.control] is Control.ROUTE:
             yield "walker.use_loop"
 
     def _jumps(self) -> Iterator[str]:
         if Control[self.control] is Control.DRIVE:
             yield "walker.jump"
-        if Control[self.control] is not Control.TARGET:
+        if Control[self.control] in {Control.DRIVE, Control.ROUTE}:
             yield "walker.jump_height"
 
     def aims(self) -> bool:
-        return Control[self.control] is Control.TARGET
+        return Control[self.control] in {Control.TARGET, Control.FLEE, Control.FOLLOW}
+
+    def activity(self) -> str:
+        return self.control.title() if Control[self.control] in {Control.FLEE, Control.FOLLOW} else ""
+
+    def flees(self) -> bool:
+        return Control[self.control] is Control.FLEE
+
+    def aim(self) -> None:
+        if not self.aims():
+            self.control = Control.TARGET.name
+
+    def panic(self) -> None:
+        """Has it flee, at a run unless it is a vehicle."""
+        self.control = Control.FLEE.name
+        if not self.turn_radius:
+            self.speed *= _PANIC if self.is_property_set("speed") else 1
+            self.turn_rate = max(self.turn_rate, math.tau)
+            self.acceleration = self.speed / _SPRINT
+
+    def _has_goals(self) -> bool:
+        return Control[self.control] in {Control.TARGET, Control.ROUTE}
 
     def law(self) -> Law | None:
         return CROWD_LAW if self.personal_space else None
@@ -121,10 +155,17 @@ class WalkerSettings(Clips, Group):
     def marks(self) -> bpy.types.Collection | None:
         return self.route if Control[self.control] is Control.ROUTE else None
 
-    def scatter(
+    def places(
         self, actor: Any, view: View, others: Array, count: int, radius: float, random: Random
     ) -> tuple[Array, Array]:
         return scatter(actor, view, others, count, radius, random)
+
+    @staticmethod
+    def places_on(
+        triangles: Array, actors: Any, wanted: list[int], view: View, random: Random
+    ) -> tuple[Array, Array]:
+        """Where copies of the `wanted` among some walkers can start on an area, and the way up at each."""
+        return spread_over(triangles, actors, wanted, view, random)
 
     def _route(self, shared: SharedSettings, references: References) -> tuple[Stop, ...]:
         stops = []
@@ -147,7 +188,9 @@ class WalkerSettings(Clips, Group):
                 stop = stop._replace(wait=plain(mark.wait), use_facing=faces, use_jump=mark.use_jump)
             stops.append(stop)
         marks.check_order(frames)
-        for name in (name for name, frame in frames.items() if frame < shared.frame_start):
+        for name in (
+            name for name, frame in frames.items() if frame < shared.frame_start and not shared.number
+        ):
             raise PlaybakeError(
                 f"is to be at {name} on frame {frames[name]}, but starts on frame {shared.frame_start}: "
                 "raise the mark's Frame, or set it to 0"
@@ -170,6 +213,7 @@ class WalkerSettings(Clips, Group):
     def freeze(self, shared: SharedSettings, references: References) -> Walker:
         references.play(shared, self.choice())
         control = Control[self.control]
+        speeds, speed = references.speeds(shared, self)
         return Walker(
             control=control,
             route=self._route(shared, references) if control is Control.ROUTE else (),
@@ -178,19 +222,22 @@ class WalkerSettings(Clips, Group):
             throttle=references.input(shared, self, Setting.THROTTLE),
             steer=references.input(shared, self, Setting.STEER),
             jump=references.input(shared, self, Setting.JUMP),
-            speed=plain(self.speed),
+            speeds=speeds,
+            speed=speed,
             turn_rate=plain(self.turn_rate),
             align_rate=plain(self.align_rate),
             jump_height=plain(self.jump_height),
             step_height=plain(self.step_height),
             max_slope=plain(self.max_slope),
-            use_pathfinding=self.use_pathfinding and control is not Control.DRIVE,
+            use_pathfinding=(self.use_pathfinding and self._has_goals()) or control is Control.FLEE,
             personal_space=plain(self.personal_space),
             acceleration=plain(self.acceleration),
             tilt=plain(self.tilt),
             smoothing=plain(self.smoothing),
             turn_radius=plain(self.turn_radius),
             wheels=self._wheels(shared, references),
+            flee_distance=plain(self.flee_distance),
+            scatter=plain(self.scatter) if self._has_goals() else 0.0,
         )
 
 

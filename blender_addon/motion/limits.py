@@ -12,6 +12,7 @@ LIMITS = {
     "trail points": 16_000_000,  # Geometry Nodes count in 32-bit floats.
     "targets": 2_000,
     "marks": 100,
+    "cues": 100,
     "keys": 50_000_000,
     "samples": 50_000_000,
 }

@@ -25,6 +25,7 @@ class Cache:
         self._memo = Memo()
         self._graph: Graph | None = None
         self._mortals: set[str] = set()
+        self._had_cues = False
         self._frozen: set[str] = set()
         self._had_offsets: set[str] = set()
         """The objects that had offsets in a simulation so far."""
@@ -40,7 +41,7 @@ class Cache:
         self._had_offsets.update(map(object_of, result.offset_nodes))
         self._graph = self._graph or state.graph
         self._graph.update(state.graph, state.actors)
-        if index.health:  # No edge could foretell a new blow, but with health all actors are simulated.
+        if index.has_feedback:  # No edge could foretell a new blow or cue, but then all actors are simulated.
             bases = {name: _basis(name, state) for name in index.settings}
             self.valid -= {name for name, basis in bases.items() if basis != self._bases.get(name)}
             self._bases = bases
@@ -64,13 +65,16 @@ class Cache:
             self._blockers = frozenset()
             self.valid.clear()
         self._mortals = set(index.health)
-        self.is_unverified = bool(index.health)
+        self.is_unverified = index.has_feedback
+        self._had_cues = index.has_cues
 
     def _are_contained(
         self, actors: set[str], moved: frozenset[str], index: SceneIndex, graph: Graph
     ) -> bool:
         """Returns whether edits are only to actors that travel. Anything else is scenery to all."""
         laws = graph.laws
+        if index.has_cues or self._had_cues:
+            return False
         if index.kinds.keys() != laws.keys() or index.health.keys() != self._mortals:
             return False
         if not all(

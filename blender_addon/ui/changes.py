@@ -9,7 +9,7 @@ import bpy
 from ..scene.animation import ledger
 from ..scene.animation.nla import strips
 from ..scene.read.stage import RENDER_SETTINGS
-from ..scene.records import NO_KIND, is_generated, record
+from ..scene.records import is_generated, record
 from ..scene.survey.index import INSTRUMENTS, may_have_surface
 
 _COSMETIC = (
@@ -105,13 +105,13 @@ def trace(block: Any) -> int:
 def _is_acting(obj: Any, users: Users) -> bool:
     """Returns whether a forecast has read an object, and it has a behavior or hangs from one that has."""
     settings = record(obj)
-    has_kind = bool(settings and settings.kind != NO_KIND)
+    has_kind = bool(settings and settings.is_actor())
     return obj.session_uid in users and (has_kind or bool(obj.parent and _is_acting(obj.parent, users)))
 
 
 def _may_join(obj: Any, users: Users, scene: Any) -> bool:
     """Whether an object that has had no part in a forecast may have one now."""
-    if (settings := record(obj)) and (settings.kind != NO_KIND or settings.health):
+    if (settings := record(obj)) and (settings.is_actor() or settings.health):
         return True
     if obj.type in INSTRUMENTS and (obj.parent or obj.constraints):
         return True

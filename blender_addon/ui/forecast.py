@@ -202,8 +202,8 @@ class Forecast:
         self.active = owners([active])
         first = self.active if self.in_panel else self.active.intersection(shown)
         every = first.union(shown)
-        # Where anything has Health, one object needs all the others, so none can be simulated first.
-        first = set() if index.health else first
+        # Where anything has Health or cues, one object needs all the others, so none can be simulated first.
+        first = set() if index.has_feedback else first
         share = len(first) / max(len(every), 1)
         for names, *span in (first, 0, share), (every, share, 1):
             while due := self._due(names):

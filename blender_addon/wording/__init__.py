@@ -6,7 +6,7 @@ Blender units into the figures that a user would type.
 
 from .causes import action, clause, warning
 from .events import gap, miss, missing, phrase, reason, summary, uneventful
-from .text import amount, counted, frame, listed, sentence
+from .text import amount, counted, frame, listed, named, sentence
 
 __all__ = [
     "action",
@@ -18,6 +18,7 @@ __all__ = [
     "listed",
     "miss",
     "missing",
+    "named",
     "phrase",
     "reason",
     "sentence",

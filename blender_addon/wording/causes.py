@@ -3,17 +3,19 @@
 import math
 
 from ..motion.causes import Cause, Fixable, Notice, Setting
+from ..motion.causes.cue import NeverFires
 from ..motion.causes.missile import TooLittleAcceleration, TurnTooSharp
 from ..motion.causes.throw import ApexFails, LapFails, TooSlow
 from ..motion.causes.turret import AllShotsMiss, HoldsFire, NeverSeen
-from . import effect, file, flight, missile, mover, polish, throw, turret
-from .text import amount
+from . import cue, effect, file, flight, missile, mover, polish, throw, turret
+from .text import amount, named
 
 _UNITS: dict[Setting | None, str] = {
     Setting.ACCELERATION: "m/s²",
     Setting.MAX_ACCELERATION: "m/s²",
     Setting.SPEED: "m/s",
     Setting.CLEARANCE: "m",
+    Setting.DISTANCE: "m",
     Setting.APEX: "m",
     Setting.JUMP_HEIGHT: "m",
     Setting.RANGE: "m",
@@ -24,6 +26,8 @@ _UNITS: dict[Setting | None, str] = {
 def warning(notice: Notice, meters: float) -> str:
     """Returns the subject's name and the cause's clause. A clause that also explains a miss gets a lead."""
     match cause := notice.cause:
+        case NeverFires():
+            return f"Cue {notice.cue} of {notice.subject} never fires: {clause(cause, meters)}"
         case TooLittleAcceleration():
             lead = "cannot arrive on time: it "
         case TurnTooSharp():
@@ -39,7 +43,7 @@ def warning(notice: Notice, meters: float) -> str:
         case _:
             lead = ""
     text = lead + clause(cause, meters)
-    return f"{notice.subject} {text}" if notice.subject else text
+    return f"{named(notice.subject, notice.cue)} {text}" if notice.subject else text
 
 
 def action(cause: Fixable, meters: float) -> str:
@@ -64,7 +68,7 @@ def clause(cause: Cause, meters: float) -> str:
             return f"holds its fire: {clause(cause.why, meters)}"
         case AllShotsMiss():
             return f"misses with every shot of {cause.ammo}: {clause(cause.why, meters)}"
-    for subject in flight, missile, throw, turret, mover, file, effect, polish:
+    for subject in flight, missile, throw, turret, mover, file, effect, polish, cue:
         if text := subject.clause(cause, meters):
             return text
     raise NotImplementedError(f"{cause} has no wording")

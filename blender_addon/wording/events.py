@@ -12,7 +12,7 @@ from ..motion.core.events import EventKind, SimEvent
 from ..motion.finishing.result import SimResult
 from ..motion.numeric.vectors import length
 from .causes import clause
-from .text import amount, counted, frame, listed, sentence
+from .text import amount, counted, frame, listed, named, sentence
 
 _PHRASES = {  # In the order in which a summary gives them.
     EventKind.BOUNCE: "bounces off {}",
@@ -32,6 +32,7 @@ _ALONE = {  # For events with no other object.
     EventKind.BLOCKED: "is blocked",
     EventKind.ARRIVE: "arrives",
     EventKind.REST: "comes to rest",
+    EventKind.DESTROY: "is destroyed",
 }
 _NO_GAP = 1e-3  # A miss by less than the promised accuracy of contacts has no size worth saying.
 
@@ -48,11 +49,13 @@ def reason(event: SimEvent, meters: float) -> str | None:
 
 
 def miss(event: SimEvent, meters: float) -> str:
-    return f"{event.object} {reason(event, meters)}"
+    return f"{named(event.object, event.cue)} {reason(event, meters)}"
 
 
 def phrase(event: SimEvent, meters: float) -> str:
     """Returns what happens, in words that follow the object's name."""
+    if event.kind is EventKind.CUE:
+        return f"takes cue {event.cue}"
     text = _PHRASES[event.kind].format(event.other) if event.other else _ALONE[event.kind]
     return f"{text}: {reason(event, meters)}" if event.cause and event.kind is not EventKind.MISS else text
 
@@ -67,7 +70,10 @@ def summary(name: str, events: Sequence[SimEvent], result: SimResult) -> list[st
     counts = Counter(event.kind for event in events if event.object == name)
     firsts = {event.kind: event for event in reversed(events) if event.object == name}
     lines = []
-    for first in (firsts[kind] for kind in _PHRASES if kind in firsts):
+    told = [firsts[kind] for kind in _PHRASES if kind in firsts]
+    if outcome and outcome.actor.cues:  # Its phases may come in any order.
+        told.sort(key=lambda event: event.time)
+    for first in told:
         if first.kind is EventKind.FIRE:
             lines += _shooting(len(shots) or counts[first.kind], shots, events, meters)
         elif first.kind is EventKind.MISS:
@@ -89,8 +95,9 @@ def _shooting(count: int, shots: set[str], events: Sequence[SimEvent], meters: f
     misses = {e.object: e.cause for e in events if e.kind is EventKind.MISS and e.object in shots and e.cause}
     hits = {event.object for event in events if event.kind is EventKind.HIT} & shots - misses.keys()
     lines = [f"Fires {counted(count, 'shot')}, {f'{len(hits)} on target' if shots else 'with no Ammo'}"]
-    if misses and hits:  # If all miss, a warning says why.
-        lines.append(f"Its ammo's commonest miss: {clause(mode(misses.values()), meters)}")
+    unmeant = [cause for cause in misses.values() if not cause.is_intended]
+    if unmeant and hits:  # If all miss, a warning says why.
+        lines.append(f"Its ammo's commonest miss: {clause(mode(unmeant), meters)}")
     return lines
 
 
@@ -120,14 +127,21 @@ def uneventful(name: str, result: SimResult) -> str:
     """Returns the summary of an actor that has no events."""
     outcome = result.outcomes[name]
     law = outcome.actor.law
-    if not law.travels:
-        return "Sees nothing"
+    if not (name in result.tracks and outcome.actor.travels):
+        return "Sees nothing" if outcome.outputs else "Moves as it is animated"
     distance = amount(float(length(np.diff(result.tracks[name].key_locations, axis=0)).sum()), result.meters)
     vanishes = result.lifespans.get(name, (0, math.inf))[1]
     ending = f", and vanishes on frame {frame(vanishes)}" if vanishes < math.inf else ""
-    if law.is_obstacle and not ending and outcome.actor.goals() and not outcome.warnings:
+    if (
+        law.is_obstacle
+        and not (ending or outcome.actor.cues)
+        and outcome.actor.goals()
+        and not outcome.warnings
+    ):
         ending = ", and has not arrived when the scene ends"
-    return f"Covers {distance}{ending}" if law.is_obstacle else f"Hits nothing in {distance}{ending}"
+    return (
+        f"Covers {distance}{ending}" if outcome.actor.is_obstacle else f"Hits nothing in {distance}{ending}"
+    )
 
 
 def missing(names: list[str]) -> str:

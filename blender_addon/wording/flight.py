@@ -17,6 +17,8 @@ def clause(cause: Cause, meters: float) -> str | None:
         case c.AimedAside():
             meets = f", and meets {cause.obstacle}" if cause.obstacle else ""
             return f"it is aimed aside by its Aim Offset{meets}"
+        case c.NearMiss():
+            return "it is aimed aside by the Miss Distance"
         case c.Scattered():
             return "it is aimed aside by the Scatter"
     return None

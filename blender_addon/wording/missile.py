@@ -9,6 +9,8 @@ def clause(cause: Cause, meters: float) -> str | None:
     match cause:
         case c.FliesStraight():
             return "has no target, so it flies straight: choose a Target"
+        case c.Unguided():
+            return "it has no homing"
         case c.TooLittleAcceleration():
             return f"needs {amount(cause.value, meters, 'm/s²')}; raise Max Acceleration or allow more time"
         case c.TurnTooSharp():

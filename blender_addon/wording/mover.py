@@ -13,6 +13,10 @@ def clause(cause: Cause, meters: float) -> str | None:
             return "has nowhere to go: choose a Target"
         case c.EmptyRoute():
             return "has nowhere to go: choose a Route that has objects, or press the + beside Route"
+        case c.Cornered():
+            return f"finds no way further from {cause.threat}: open one, or lower Flee Distance"
+        case c.FallsBehind():
+            return f"falls behind {cause.leader}: raise Speed to {amount(cause.value, meters, 'm/s')}"
         case c.OffCenter():
             return (
                 f"stands {amount(cause.distance, meters)} from its origin, which is what walks: "

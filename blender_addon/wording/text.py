@@ -28,3 +28,8 @@ def listed(names: Sequence[str]) -> str:
     if len(names) > _MOST_NAMES:
         names = [*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def named(name: str, cue: int) -> str:
+    """Returns an object's name, with the cue whose settings a message is about."""
+    return f"{name} after cue {cue}" if cue > 0 else name

@@ -42,6 +42,17 @@ def clause(cause: Cause, meters: float) -> str | None:
                 "cannot recoil: its Pitch Bone must have Local Location, and neither be Connected nor have "
                 "a constraint or a driver on its location"
             )
+        case c.UnseenForHit():
+            why = "it does not see its target then"
+            return f"cannot hit on frame {cause.frame}, as {why}: choose another Hit Frame"
+        case c.TooLateForHit():
+            why = "no shot gets there in time"
+            return f"cannot hit on frame {cause.frame}, as {why}: raise Hit Frame to {cause.value}"
+        case c.HitFrameMissed():
+            return (
+                f"cannot hit on frame {cause.frame}, as its gun is off its aim or its shot is stopped: "
+                "let it turn faster, clear the way, or choose another Hit Frame"
+            )
         case c.ShotWouldBounce():
             return "a shot would bounce on the way"
     return None

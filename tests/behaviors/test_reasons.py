@@ -11,6 +11,7 @@ import pytest
 import playbake
 from playbake import wording
 from playbake.motion import causes
+from playbake.motion.causes.cue import NeverFires
 from playbake.motion.causes.effect import EffectFault
 from playbake.motion.causes.file import AlsoBaked
 from playbake.motion.causes.missile import Outrun
@@ -131,17 +132,16 @@ def test_a_name_with_a_colon_is_said_whole():
     assert warning.startswith("Turret holds its fire: Enemy: tank is out of reach")
 
 
-def test_the_reasons_are_the_warnings_and_then_the_misses():
+def test_the_reasons_are_the_warnings_and_then_the_misses_that_are_not_asked_for():
     weak_missile()
     behave(empty("Decoy"), "MISSILE", target=box("Crate", (4, 30, 0), 2), aim_offset=(-4, 0, 0))
     behave(empty("Stray", (0, 0, 50)), "MISSILE")
     result = playbake.simulate()
-    misses = [f"{event.object} {event.reason}" for event in events(result, "MISS")]
+    misses = [f"{event.object} {event.reason}" for event in events(result, "MISS", "Rocket")]
     assert [reason.text for reason in result.reasons] == [*result.warnings, *misses]
     assert {(reason.object, reason.setting, reason.value) for reason in result.reasons} == {
         ("Rocket", "max_acceleration", 45),
         ("Stray", "target", None),
-        ("Decoy", "aim_offset", None),
     }
     assert {type(each) for each in (*result.warnings, result.events[0].kind, result.reasons[0].setting)} == {
         str
@@ -181,7 +181,7 @@ def kinds(base=causes.Cause):
     """The classes of causes, less those that only gather others."""
     gathering = causes.Fixable, Mistimed, LapFails, NeverSeen, causes.AmmoFails
     below = {each for kind in base.__subclasses__() for each in {kind} | kinds(kind)}
-    return below.difference(gathering, [EffectFault, ApexFails, Stopped, Unreached])
+    return below.difference(gathering, [EffectFault, ApexFails, Stopped, Unreached, NeverFires])
 
 
 def samples(kind):

@@ -8,7 +8,7 @@ from shots import copies
 
 from playbake.examples.kit import Kit
 from playbake.examples.models import runner
-from support import behave, box, collection, empty, fence, floor, key, person, rig, sphere
+from support import behave, box, collection, cue, drift, empty, fence, floor, key, person, rig, sphere
 
 
 def maze(triangles):
@@ -55,6 +55,24 @@ def throng(count, space):
         turn = obj.rotation_euler.z = random.uniform(0, math.tau)
         x, y, _ = obj.location
         obj.playbake.target = empty("Goal", (x - 20 * math.sin(turn), y + 20 * math.cos(turn), 0))
+
+
+def reacting(count, when, space):
+    """Each turns to a second goal on a frame of its own, by one kind of cue or by none."""
+    throng(count, space)
+    walkers = [obj for obj in bpy.context.scene.objects if obj.playbake.kind == "WALKER"]
+    shell = behave(box("Shell", (0, 30, 20), 0.2), "THROW", launch="VELOCITY", velocity=(0, 0, 0))
+    side = math.sqrt(count) * 2
+    cloud = drift(empty("Cloud", (-side - 30, -8 - side / 2, 0)), ((side + 30) / 6, 0, 0))
+    conditions = {
+        "FRAME": {},
+        "EVENT": {"event": "HIT", "source": shell, "reaction_time": 2, "reaction_variation": 1},
+        "NEAR": {"when": "NEAR", "source": cloud, "distance": side + 5},
+    }
+    for number, obj in enumerate(walkers):
+        back = empty("Back", obj.location)
+        if when:
+            cue(obj, frame=10 + number % 200, target=back, **conditions[when])
 
 
 def cast(count, names):

@@ -329,13 +329,23 @@ def ways():
     print(f"| its length | {found:.1f} m | {found / length(crowds.maze(2)[1]):.2f}× the shortest |")
 
 
-def crowded():
-    def walking(fill, *arguments, most=2):
-        return best(
-            lambda: (stages.begin(FRAMES, 0), fill(*arguments), playbake.bake)[2],
-            repeats=min(REPEATS, most),
-        )
+def walking(fill, *arguments, most=2):
+    return best(
+        lambda: (stages.begin(FRAMES, 0), fill(*arguments), playbake.bake)[2], repeats=min(REPEATS, most)
+    )
 
+
+def cued():
+    count = max(COUNT // 20, 2)
+    for space, who in (0, "walkers"), (0.6, "with personal space"):
+        plain = walking(crowds.reacting, count, "", space, most=3)
+        for when, how in ("FRAME", "on frames"), ("EVENT", "after a hit"), ("NEAR", "as something nears"):
+            few, many = (walking(crowds.reacting, each, when, space) for each in (count, 10 * count))
+            row(f"{count} {who} who react {how}", few, plain, "with no cues")
+            row(f"{10 * count} of them", many, few, "a tenth of them")
+
+
+def crowded():
     finding, straight = (walking(crowds.pilgrims, COUNT // 5, finds) for finds in (True, False))
     row(f"{COUNT // 5} walkers who find their way to one goal", finding, straight, "walking straight")
     for name, settings in (
@@ -515,6 +525,7 @@ ROWS = {
     "guns": guns,
     "ways": ways,
     "crowds": crowded,
+    "cues": cued,
     "again": again,
     "scenery": scenery,
     "preview": previewing,

@@ -200,7 +200,7 @@ def test_a_material_of_the_users_takes_the_place_of_smoke_and_stays():
 
 def test_the_preview_draws_the_trail_and_tells_when_the_bake_has_another():
     select(obj := curving())
-    segments = forecast().sketches["Rocket"].streaks.segments(30.5)
+    segments = forecast().sketches["Rocket"].streaks[0].segments(30.5)
     playbake.bake()
     assert (segments[0, 0], segments[-1, 1]) == (near(tails(obj, [6.5])[0]), near(tails(obj, [30.5])[0]))
     assert not forecast().outdated_bakes

@@ -72,10 +72,11 @@ def test_a_hulls_outline_is_its_edges():
 
 
 def test_a_miss_is_drawn_as_its_gap():
-    select(behave(empty("Missile"), "MISSILE", target=box("Crate", (4, 30, 0), 2), aim_offset=(-4, 0, 0)))
+    box("Wall", (0, 27, 0), (9, 2, 9))
+    select(behave(empty("Missile"), "MISSILE", target=box("Crate", (0, 30, 0), 2)))
     sketch = forecast().sketches["Missile"]
-    assert sketch.lines[Ink.MISS][0][0] == near([(0, 30, 0), (3, 30, 0)])
-    assert sketch.words[0].startswith("Misses by 3.0 m: ")
+    assert sketch.lines[Ink.MISS][0][0] == near([(0, 26, 0), (0, 29, 0)], 0.01)
+    assert sketch.words[1].startswith("Misses by 3.0 m: ")
 
 
 def test_an_orbit_shows_its_speed_and_period():
@@ -185,9 +186,8 @@ def test_a_throw_from_a_walking_hand_follows_each_edit():
 
 def test_the_misses_of_a_salvo_are_named_whichever_is_active():
     crate = box("Crate", (0, 30, 0))
-    select(
-        *(behave(empty(f"M{n}"), "MISSILE", target=crate, aim_offset=(n // 2 * 3, 0, 0)) for n in range(4))
-    )
+    box("Wall", (10, 15, 0), 4)
+    select(*(behave(empty(f"M{n}", (n // 2 * 20, 0, 0)), "MISSILE", target=crate) for n in range(4)))
     assert forecast().missing == ["M2", "M3"]
 
 
@@ -229,7 +229,8 @@ def test_thrown_ammo_shows_the_same_whatever_its_own_launch(launch):
 
 def test_bake_names_those_that_miss(capfd):
     crate = box("Crate", (0, 30, 0))
-    select(*(behave(empty(f"M{n}"), "MISSILE", target=crate, aim_offset=(3 * n, 0, 0)) for n in range(2)))
+    box("Wall", (10, 15, 0), 4)
+    select(*(behave(empty(f"M{n}", (20 * n, 0, 0)), "MISSILE", target=crate) for n in range(2)))
     bpy.ops.playbake.bake()
     ctypes.CDLL(None).fflush(None)  # Blender prints its reports through C's own buffer.
     assert "Warning: M1 misses its target" in capfd.readouterr().out
@@ -307,7 +308,8 @@ def test_the_panel_leads_with_a_few_settings_and_reaches_them_all(kind):
     settings = [each for each in group.bl_rna.properties if each.identifier not in {"rna_type", "name"}]
     reached.update(*shared.rows().values())  # Some make way for others that are set.
     behave(shared.id_data, target=rig(), planet=empty("Planet"))
-    for each in settings:
+    for each in sorted(settings, key=lambda each: each.type != "POINTER"):
+        reached.update(*shared.rows().values())
         if each.type == "POINTER":
             made = {"Object": empty, "Collection": collection, "Action": bpy.data.actions.new}[
                 each.fixed_type.identifier

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from statistics import mode
-from typing import NamedTuple, dataclass_transform
+from typing import ClassVar, NamedTuple, dataclass_transform
 
 
 class Setting(StrEnum):
@@ -21,11 +21,15 @@ class Setting(StrEnum):
     APEX = auto()
     CLEARANCE = auto()
     DESTROY_EFFECT = auto()
+    DISTANCE = auto()
     EFFECT = auto()
+    EVENT = auto()
+    FLEE_DISTANCE = auto()
     FLIGHT_TIME = auto()
     FORCE = auto()
     FORESIGHT = auto()
     FOV = auto()
+    FRAME = auto()
     FRAME_START = auto()
     HIDE_BEFORE_START = auto()
     HIT_FRAME = auto()
@@ -66,6 +70,11 @@ class Setting(StrEnum):
 class Cause:
     """Every subclass is made a frozen dataclass."""
 
+    is_intended: ClassVar[bool] = False
+    """The user has asked for this miss, so it is no problem."""
+    outlasts_cue: ClassVar[bool] = False
+    """The cause is not about a flight's goal, so it still holds if a cue cuts the flight short."""
+
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True)(cls)
 
@@ -94,6 +103,8 @@ class Notice(NamedTuple):
 
     subject: str
     cause: Cause
+    cue: int = 0
+    """The number of the cue whose settings it is about, or 0 for the object's own."""
 
     def remedy(self) -> "Notice":
         """Returns the notice whose setting mends this one. A turret may need a change to its ammo."""

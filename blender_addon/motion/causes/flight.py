@@ -20,12 +20,20 @@ class SceneEnds(Cause):
 
 class ThroughCarrier(Cause):
     carrier: str
+    outlasts_cue = True
 
 
 class AimedAside(Cause):
     obstacle: str
     """The object that the flight meets instead of its target, if any."""
     setting = Setting.AIM_OFFSET
+    is_intended = True
+
+
+class NearMiss(Cause):
+    """Its turret has a Miss Distance."""
+
+    is_intended = True
 
 
 class Scattered(Cause):

@@ -12,6 +12,7 @@ class TooLittleAcceleration(Fixable):
 
 
 class WeaveCut(Fixable):
+    outlasts_cue = True
     setting = Setting.MAX_ACCELERATION
 
 
@@ -33,6 +34,7 @@ class RouteBlocked(Cause):
 
 
 class TooLittleRoom(Fixable):
+    outlasts_cue = True
     setting = Setting.CLEARANCE
 
     @property
@@ -85,3 +87,9 @@ class PursuitExpires(Cause):
 
 class Outrun(Cause):
     setting = Setting.SPEED
+
+
+class Unguided(Cause):
+    """It has no homing, like a tracer."""
+
+    is_intended = True

@@ -154,3 +154,13 @@ class NoWay(Cause):
 
 class NoGround(Cause):
     pass
+
+
+class Cornered(Cause):
+    threat: str
+    setting = Setting.FLEE_DISTANCE
+
+
+class FallsBehind(Fixable):
+    leader: str
+    setting = Setting.SPEED

@@ -76,3 +76,16 @@ class CannotRecoil(Cause):
 
 class ShotWouldBounce(Cause):
     pass
+
+
+class HitFrameMissed(Cause):
+    frame: int
+    setting = Setting.HIT_FRAME
+
+
+class UnseenForHit(HitFrameMissed):
+    pass
+
+
+class TooLateForHit(HitFrameMissed, Fixable):
+    pass

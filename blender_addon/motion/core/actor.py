@@ -1,6 +1,6 @@
 """The contract of a behavior: a `Law` takes `Actor`s, and gives an `Outcome` for each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
@@ -8,11 +8,14 @@ from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 import numpy as np
 
 from ..causes import Cause, Notice
+from ..causes.cue import Signal
 from ..collision.body import Body
 from ..node import Posable
 from ..numeric.quaternions import scale_shear, to_matrix
 from ..numeric.vectors import Array, affine
+from ..tolerances import INSTANT
 from ..work import Work
+from .cues import Condition, Firing, PhaseKey
 from .events import EventKind, SimEvent
 from .fates import Damage
 from .output import Output
@@ -64,23 +67,36 @@ class Settings:
         """Returns the settings with every moment that they name made later."""
         return self
 
+    def after(self, earlier: "Outcome", state: "StartState") -> Self:
+        """Returns a cue's settings, completed with what is known once the cue has fired."""
+        return self
+
+    def continues(self, earlier: Self) -> bool:
+        """Returns whether a law that `takes_cues` can change to these settings without starting anew."""
+        return True
+
+    def braking(self, seconds: float) -> "Settings | None":
+        """Returns the settings with which the law itself can stop in some seconds, if it has any."""
+        return None
+
 
 S = TypeVar("S", bound=Settings, covariant=True)
 
 
 @dataclass(frozen=True)
 class Round:
-    """Laws run again whenever something is destroyed. A round tells them what they can keep."""
+    """Laws run again after each death and each cue. A round tells them what they can keep."""
 
     settled: float = -np.inf
     """Nothing that happened up to this time will change."""
     horizon: float = np.inf
     """Nothing after this time is needed yet."""
-    previous: Mapping[str, "Outcome"] = field(default_factory=dict)
+    previous: Callable[["AnyActor"], "Outcome | None"] = lambda actor: None
 
-    def recall(self, name: str, kind: type[N]) -> N | None:
+    def recall(self, actor: "AnyActor", kind: type[N]) -> N | None:
         """Returns the note that a law saved on an actor's outcome in the round before."""
-        return self.previous[name].get(kind) if name in self.previous else None
+        outcome = self.previous(actor)
+        return outcome.get(kind) if outcome else None
 
 
 class Wait(IntEnum):
@@ -114,6 +130,10 @@ class Law:
     """The law stops at the round's horizon, and goes on from a saved note in the next round."""
     is_passive: bool = False
     """The law only follows what others do, so it runs once more when all else is final."""
+    takes_cues: bool = False
+    """The law runs an actor's `sequels` itself, and ends at its `stop`. Any other law's outcome is cut."""
+    signals: frozenset[Signal] = frozenset()
+    """The events that the law can report, and a cue can wait for."""
     lockstep: "Law | None" = None
     """The law that steps this one's actors together, where they aim at each other in a cycle."""
 
@@ -146,6 +166,15 @@ class Spawn:
     """The collision shape, shared by all shots of a salvo."""
 
 
+class Cue(NamedTuple):
+    number: int
+    condition: Condition
+    phase: "AnyActor | None"
+    """What the object does once the cue has fired, or `None` if it carries on."""
+    repeats: frozenset[int] = frozenset()
+    """The cues, and 0 for the start, that this one only copies. After one of those it carries on."""
+
+
 @dataclass(frozen=True, eq=False)
 class Actor(Generic[S]):
     """An object in one phase of its behavior. `nose` and `top` are in the object's own axes."""
@@ -174,6 +203,8 @@ class Actor(Generic[S]):
     """Whether the actor is a shot that gets no object of its own."""
     is_scattered: bool = False
     """Whether the aim offset is a salvo's scatter, and so no planned miss."""
+    is_near_miss: bool = False
+    """Whether the actor is a shot that its turret has aimed beside the target."""
     holds_hits: bool = False
     """Whether each hit needs an attachment on what was hit, for an effect to ride."""
     tolerance: float = 0.0
@@ -181,6 +212,17 @@ class Actor(Generic[S]):
     spawn: Spawn | None = None
     state: StartState | None = None
     """The state that the phase before has left. A first phase starts from the user's animation."""
+    doom: float = np.inf
+    """The time of its Destroy Frame."""
+    wreck: str = ""
+    """The object that takes its place once it is destroyed."""
+    cues: tuple[Cue, ...] = ()
+    firing: Firing | None = None
+    """The firing that began this phase."""
+    sequels: "tuple[Actor[S], ...]" = ()
+    """The phases that follow this one under the same law, if that `takes_cues`."""
+    stop: float = np.inf
+    """The time at which a cue hands the object to another law."""
 
     def then(self, law: Law, settings: Settings, state: StartState) -> "AnyActor":
         """Returns the same object in a later phase."""
@@ -188,7 +230,61 @@ class Actor(Generic[S]):
 
     def delayed(self, seconds: float) -> Self:
         """Returns the actor with its whole plan made later."""
-        return altered(self, start=self.start + seconds, settings=self.settings.delayed(seconds))
+        cues = tuple(
+            cue._replace(
+                condition=cue.condition._replace(time=cue.condition.time + seconds),
+                phase=cue.phase and cue.phase.delayed(seconds),
+            )
+            for cue in self.cues
+        )
+        settings = self.settings.delayed(seconds)
+        return altered(
+            self, start=self.start + seconds, settings=settings, doom=self.doom + seconds, cues=cues
+        )
+
+    @property
+    def cue(self) -> int:
+        """The number of the cue that began this phase, or 0."""
+        return self.firing.cue if self.firing else 0
+
+    @property
+    def takes_over(self) -> float:
+        """The start of a sequel, in a law that goes by ticks. It is after the tick that set it off."""
+        if self.firing and self.firing.point is not None:
+            return max(self.start, self.firing.heard + INSTANT)
+        return self.start
+
+    @property
+    def key(self) -> PhaseKey:
+        return PhaseKey(self.name, self.cue)
+
+    @property
+    def phases(self) -> "tuple[AnyActor, ...]":
+        """This phase, and each that a cue may begin."""
+        return self, *(cue.phase for cue in self.cues if cue.phase)
+
+    @property
+    def with_sequels(self) -> "tuple[Actor[S], ...]":
+        return self, *self.sequels
+
+    @property
+    def travels(self) -> bool:
+        """Whether the object leaves its place in any phase."""
+        return self.law.travels or any(phase.law.travels for phase in self.phases)
+
+    @property
+    def is_obstacle(self) -> bool:
+        """An object that is an obstacle in any phase is one throughout."""
+        return self.law.is_obstacle or any(phase.law.is_obstacle for phase in self.phases)
+
+    @property
+    def projectiles(self) -> "tuple[AnyActor, ...]":
+        """The actors that the shots of all its phases are copies of."""
+        return tuple(shot for phase in self.phases for shot in phase.needs.projectiles)
+
+    def sources(self) -> tuple[str, ...]:
+        """Returns the other objects that its cues wait for."""
+        return tuple(cue.condition.source for cue in self.cues if cue.condition.source)
 
     @property
     def needs(self) -> Needs:
@@ -264,6 +360,11 @@ class Outcome:
     next_phase: AnyActor | None = None
     """The phase that takes over, if something has triggered one."""
     notes: dict[type, Any] = field(default_factory=dict)
+    cue: int = 0
+    """The cue in force, to whose settings new events and warnings refer."""
+
+    def __post_init__(self) -> None:
+        self.cue = self.cue or self.actor.cue
 
     @property
     def shows(self) -> float:
@@ -278,11 +379,11 @@ class Outcome:
         return self.notes.get(kind)
 
     def report(self, kind: EventKind, time: float, other: str | None, point: Array, **details: Any) -> None:
-        self.events.append(SimEvent(kind, time, self.actor.name, other, point, **details))
+        self.events.append(SimEvent(kind, time, self.actor.name, other, point, cue=self.cue, **details))
 
     def warn(self, cause: Cause) -> None:
         """A warning about a shot names its model, so that it is said once for the whole salvo."""
-        notice = Notice(self.actor.model, cause)
+        notice = Notice(self.actor.model, cause, self.cue)
         if notice not in self.warnings:
             self.warnings.append(notice)
 

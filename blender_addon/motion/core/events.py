@@ -22,6 +22,7 @@ class EventKind(Enum):
     ARRIVE = auto()
     DESTROY = auto()
     REST = auto()
+    CUE = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +42,9 @@ class SimEvent:
     """The distance by which the body misses."""
     hold: Attachment | None = None
     """Where an effect can attach: on what was hit, or on the gun that fired."""
+    cue: int = 0
+    """The number of the cue that fires, or whose settings are in force. It is 0 before the first."""
+
+    @property
+    def is_unmeant_miss(self) -> bool:
+        return self.kind is EventKind.MISS and not (self.cause and self.cause.is_intended)

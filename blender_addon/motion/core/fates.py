@@ -1,6 +1,6 @@
 """When objects appear, vanish and are destroyed."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,13 +25,17 @@ class Fates:
     """
 
     hierarchy: Hierarchy
-    independent: Mapping[str, float]
+    independent: dict[str, float]
     remaining: Collection[str]
     deaths: dict[str, Damage] = field(default_factory=dict)
     presence: dict[str, tuple[float, float]] = field(default_factory=dict)
     """When actors appear and vanish of their own accord."""
     unlaunched: set[str] = field(default_factory=set)
     """The shots whose launcher is destroyed first."""
+    pickups: dict[str, list[tuple[float, str]]] = field(default_factory=dict)
+    """By object, when a cue has it ride, and which actor then carries it."""
+    wrecks: set[str] = field(default_factory=set)
+    """The destroyed objects that go on in another phase. They show and block, but are no targets."""
 
     def _bearers(self, node: Node) -> Iterator[str]:
         """Yields a node's object, and each object whose fate that shares."""
@@ -64,8 +68,19 @@ class Fates:
 
     def lifespan(self, name: str) -> tuple[float, float]:
         """Returns when an object appears, and when it vanishes or is destroyed."""
+        return self._present(name, self.death(name))
+
+    def solid_span(self, name: str) -> tuple[float, float]:
+        """Returns when an object blocks, which a wreck goes on doing."""
+        if not self.wrecks or name in self.unlaunched:
+            return self.lifespan(name)
+        gone = (
+            bearer for bearer in self._bearers(name) if bearer in self.deaths and bearer not in self.wrecks
+        )
+        return self._present(name, min((self.deaths[bearer].time for bearer in gone), default=np.inf))
+
+    def _present(self, name: str, until: float) -> tuple[float, float]:
         since = -np.inf
-        until = self.death(name)
         for bearer in self._bearers(name):
             if span := self.presence.get(bearer):
                 since = max(since, span[0])
@@ -77,6 +92,6 @@ class Fates:
         until = np.inf
         for name in self._bearers(node):
             until = min(until, self.presence.get(name, (0, np.inf))[1])
-            if name in self.deaths and name not in self.remaining:
+            if name in self.deaths and name not in self.remaining and name not in self.wrecks:
                 until = min(until, self.deaths[name].time)
         return until

@@ -22,6 +22,7 @@ class ClipRole(Enum):
     WALK = "Walk Cycle"
     RUN = "Run Cycle"
     JUMP = "Jump Clip"
+    CUE = "Clip"
     DEATH = "Death Clip"
 
 
@@ -35,6 +36,20 @@ class Gait(NamedTuple):
     phase: float
     run_phase: float
     """The offset that puts the run in step with the walk."""
+
+
+class Performance(NamedTuple):
+    """All that a rig's clips depend on. A pair is a cue's number, or 0 for the start, and its time."""
+
+    output: Output | None
+    death: float = np.inf
+    phases: tuple[tuple[int, float], ...] = ((0, -np.inf),)
+    firings: tuple[tuple[int, float], ...] = ()
+
+    def same_as(self, other: "Performance") -> bool:
+        if self.output and other.output:
+            return self[1:] == other[1:] and self.output.same_as(other.output)
+        return self == other
 
 
 class Playing(NamedTuple):
@@ -70,6 +85,22 @@ def mix(gait: Gait, walk: Output, death: float, clock: Clock) -> dict[ClipRole, 
         laps = np.clip(since / seconds[ClipRole.DEATH], 0, 1)
         played[ClipRole.DEATH] = Playing(frames, laps, False, smoothstep(since / blend))
     return {role: clip for role, clip in played.items() if clip.influence is None or clip.influence.any()}
+
+
+def faded_in(clip: Playing, time: float, blend: float, clock: Clock) -> Playing:
+    """Returns a clip that takes over from those beneath it in `blend` frames from a time."""
+    fade = smoothstep((clock.time(clip.frames) - time) / max(clock.duration(blend), TINY))
+    return clip._replace(influence=fade if clip.influence is None else fade * clip.influence)
+
+
+def once(length: float, blend: float, time: float, clock: Clock) -> Playing:
+    """Returns a clip of `length` frames that plays once from a time, and is blended in and out."""
+    seconds = clock.duration(length)
+    first, last = clock.frame(time), clock.frame(time + seconds)
+    frames = np.concatenate([[first], np.arange(np.floor(first + 0.5) + 1, last - 0.5), [last]])
+    since = clock.time(frames) - time
+    fading = np.clip(clock.duration(blend), TINY, seconds / 3)
+    return Playing(frames, since / seconds, False, smoothstep(np.minimum(since, seconds - since) / fading))
 
 
 def _cycles(

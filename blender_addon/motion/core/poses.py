@@ -9,7 +9,7 @@ import numpy as np
 from ..node import Node, ParentSpace, Posable, object_of
 from ..numeric.quaternions import REVERSE, local_turns, multiply, to_matrix
 from ..numeric.spline import Spline, thirds
-from ..numeric.vectors import Array, compose, inverse, transform_point
+from ..numeric.vectors import IDENTITY, Array, compose, inverse, transform_point
 from ..tolerances import BLINK, INSTANT
 from .hierarchy import Hierarchy
 from .output import LOCATION, ROTATION, Output
@@ -35,6 +35,13 @@ class Poses:
         self.actual = {node: motion for node, motion in self.actual.items() if node not in outputs}
         self._forget(outputs)
 
+    def release(self, nodes: Collection[Posable]) -> None:
+        """Gives nodes back to the user's animation."""
+        for node in nodes:
+            self.outputs.pop(node, None)
+            self.actual.pop(node, None)
+        self._forget(nodes)
+
     def correct(self, motions: Mapping[Posable, Spline]) -> None:
         """Has nodes that follow outputs take the motions that their keys will really give them."""
         self.actual.update(motions.items())
@@ -45,6 +52,16 @@ class Poses:
         other = copy(self)
         other.actual = {node: motion for node, motion in self.actual.items() if node not in nodes}
         other._forget(nodes)
+        return other
+
+    def unposed(self, nodes: Collection[Posable], held: Mapping[str, Array]) -> "Poses":
+        """Returns a copy in which some nodes have no outputs, and some objects stand still."""
+        other = copy(self)
+        other.outputs, other.actual = dict(self.outputs), dict(self.actual)
+        other._played = dict(self._played)
+        other.release(nodes)
+        for name, matrix in held.items():
+            other.play({name: Spline.still(matrix), ParentSpace(name): Spline.still(IDENTITY)})
         return other
 
     def play(self, motions: Mapping[Node, Spline]) -> None:

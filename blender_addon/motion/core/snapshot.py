@@ -9,8 +9,8 @@ from ..node import Node
 from ..numeric.spline import Spline
 from ..numeric.vectors import Array
 from ..work import Work
+from .gait import Performance
 from .hierarchy import Hierarchy
-from .output import Output
 from .scene_gravity import SceneGravity
 from .time_map import Clock
 
@@ -34,8 +34,8 @@ class SceneSnapshot:
     """The health of each object that can be destroyed."""
     hull: Callable[[Array], Array]
     """Drops points that are inside the convex hull of the others."""
-    replay: Callable[[Mapping[Any, Output], Mapping[str, float]], Work[None]]
-    """Brings `rest` and `colliders` up to date for rigs, given their walks and any times of death."""
+    replay: Callable[[Mapping[str, Performance]], Work[None]]
+    """Brings `rest` and `colliders` up to date for rigs, given what they do."""
     vanishings: Mapping[str, float]
     """When each target goes that has no behavior, and that the user's keys have vanish."""
     shot_delays: Mapping[tuple[str, int], float] = field(default_factory=dict)

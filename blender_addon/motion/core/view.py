@@ -1,7 +1,7 @@
 """The scene as a law sees it: the questions that it can ask. Only `SimState` changes the answers."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from ..collision.mesh import Collider
@@ -63,6 +63,8 @@ class View:
         self.death = fates.death
         self.lifespan = fates.lifespan
         self.last_seen = fates.last_seen
+        self.pickups = fates.pickups
+        self._solid_span = fates.solid_span
         self._meters = scene.meters
         self._solids = solids
         self._unturned = unturned
@@ -92,7 +94,7 @@ class View:
         return self._world
 
     def _while_alive(self, collider: Collider) -> Collider:
-        since, until = self.lifespan(collider.owner)
+        since, until = self._solid_span(collider.owner)
         if since <= collider.since and collider.until <= until:
             return collider
         return replace(collider, since=max(since, collider.since), until=min(until, collider.until))
@@ -154,6 +156,10 @@ class View:
     def follow(self, outputs: Mapping[Posable, Output]) -> None:
         self.poses.follow(outputs)
         self.invalidate(map(object_of, outputs))
+
+    def release(self, nodes: Collection[Posable]) -> None:
+        self.poses.release(nodes)
+        self.invalidate(map(object_of, nodes))
 
     def correct(self, motions: Mapping[Posable, Spline]) -> None:
         self.poses.correct(motions)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.cues import PhaseKey
 from ..core.dressing import Dressing, Effect
 from ..core.events import EventKind, SimEvent
 from ..core.output import Output
@@ -20,12 +21,13 @@ from .result import SimResult
 _SHORT = 0.02  # Frames cut off an effect, which would otherwise show on one whole frame too many.
 _Z_AHEAD = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
 _MOST_RESIZE = 0.5  # The fraction by which full variation changes a size.
-_KINDS = {EventKind.HIT, EventKind.FIRE, EventKind.DESTROY}
+_STRIKES = {EventKind.HIT, EventKind.FIRE}
+_KINDS = {*_STRIKES, EventKind.DESTROY, EventKind.CUE}
 _BARE = Dressing()
 
 
 class Occasion(NamedTuple):
-    """A hit, a shot or a destruction, which is baked with its `owner` and has a `model`'s settings."""
+    """A hit, a shot, a cue or a destruction, which is baked with its `owner` and has a `model`'s settings."""
 
     event: SimEvent
     owner: str
@@ -39,6 +41,16 @@ class Occasion(NamedTuple):
     @property
     def is_destruction(self) -> bool:
         return self.event.kind is EventKind.DESTROY
+
+    @property
+    def is_strike(self) -> bool:
+        """Whether it is a hit or a shot, which has a direction and a sound."""
+        return self.event.kind in _STRIKES
+
+    @property
+    def cue(self) -> int:
+        """The number of the cue whose effect this is, or 0."""
+        return self.event.cue if self.event.kind is EventKind.CUE else 0
 
     @property
     def label(self) -> str:
@@ -72,7 +84,9 @@ def occasions(result: SimResult) -> Iterator[Occasion]:
             model = result.model(event.object)
             dressing = result.dressings.get(model, _BARE)
             effect = dressing.destroy_effect if event.kind is EventKind.DESTROY else dressing.effect
-            if effect or event.kind is not EventKind.DESTROY:
+            if event.kind is EventKind.CUE:
+                effect = result.cue_dressings.get(PhaseKey(model, event.cue), _BARE).effect
+            if effect or event.kind in _STRIKES:
                 counts[owner] += 1
                 counts[owner, event.kind] += 1
                 yield Occasion(event, owner, model, counts[owner], effect, counts[owner, event.kind])
@@ -88,7 +102,7 @@ def placed(candidates: Iterable[Occasion]) -> Iterator[tuple[Occasion, Array]]:
     axes = (
         basis(np.array([UP if direction is None else direction for direction in directions]), UP) @ _Z_AHEAD
     )
-    axes[[occasion.is_destruction for occasion in shown]] = np.eye(3)
+    axes[[not occasion.is_strike for occasion in shown]] = np.eye(3)
     turns, resizes = np.array(list(map(_variation, shown))).T
     axes = axes @ yaw_matrices(turns * math.pi) * (1 + resizes * _MOST_RESIZE)[:, None, None]
     yield from zip(shown, affine(axes, np.array([event.point for event in events])), strict=True)

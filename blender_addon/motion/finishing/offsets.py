@@ -46,12 +46,12 @@ def add_offsets(result: SimResult) -> Work[None]:
         for node in nodes:
             result.tracks[node] = _track(outcome, node, motions[node], result)
         # A gun's events are at its muzzle, which the last of its nodes carries.
-        node = nodes[0 if outcome.actor.law.travels else -1]
+        node = nodes[0 if outcome.actor.travels else -1]
         own = events[outcome.actor.name]
         moved = {event: _moved(event, plans[node], result.tracks[node], result.clock) for event in own}
         shifted |= moved
         causes = [*_gaps(outcome, moved, result)][:1]
-        if outcome.actor.law.travels:
+        if outcome.actor.travels and node == outcome.actor.name:
             causes += yield from _collisions(outcome, plans[node], result)
         result.warn(*(Notice(outcome.actor.name, cause) for cause in causes))
         yield None
@@ -148,7 +148,7 @@ def _collisions(outcome: Outcome, plan: Track, result: SimResult) -> Work[list[C
     gone = result.lifespans.get(actor.name, (0, np.inf))[1]
     since, until = clock.time(np.array([track.key_frames[:1], np.minimum(track.key_frames[-1:], gone)]))
     passes = actor.ignore | view.hierarchy.all_descendants([actor.name, actor.model])
-    if actor.law.is_obstacle:  # Walkers pass through each other.
+    if actor.is_obstacle:  # Walkers pass through each other.
         passes |= view.travelers
         core = replace(core, middle=core.middle + actor.top * _SEEN)  # A point would lie in its ground.
     world = yield from view.load()

@@ -10,7 +10,7 @@ from ..run.graph import Edge, reachable
 from ..run.state import SimState
 
 _TOGETHER = Edge.LEADS | Edge.FIRES_AT | Edge.TOUCHES
-_KEYED_WITH = Edge.DAMAGES | Edge.SHARES_RIG
+_KEYED_WITH = Edge.DAMAGES | Edge.CUES | Edge.SHARES_RIG
 
 
 def partners(
@@ -33,7 +33,7 @@ def _link_events(state: SimState, outcomes: Mapping[str, Outcome]) -> None:
     """Adds to the graph what has happened: who touched and who destroyed whom."""
     graph = state.graph
     hierarchy = state.hierarchy
-    dead = state.fates.deaths.keys()
+    dead = state.fates.deaths.keys() - state.shots.keys()
     touched: dict[str, set[str]] = defaultdict(set)
     for outcome in outcomes.values():
         touched[outcome.actor.owner].update([event.other for event in outcome.events if event.other])
@@ -44,6 +44,13 @@ def _link_events(state: SimState, outcomes: Mapping[str, Outcome]) -> None:
         graph.join(victim, hierarchy.held_by(victim) & outcomes.keys(), Edge.DAMAGES)
         guns = (gun for bone, gun in hierarchy.bone_actors.items() if bone.rig in hierarchy.parts(victim))
         graph.join(victim, guns, Edge.SHARES_RIG)
+    for name, timeline in state.timelines.items():
+        actor = timeline.first
+        graph.join(name, filter(None, [actor.wreck]), Edge.DAMAGES)
+        others = {*actor.sources(), *(firing.other for firing in timeline.firings if firing.other)}
+        # A cue depends on its source whether or not it fires, and a source may be moved by an actor above it.
+        movers = {above for other in others for above in hierarchy.lineage(other)}
+        graph.join(actor.owner, {outcomes[each].actor.owner for each in movers & outcomes.keys()}, Edge.CUES)
     for blow in damage.landed(state, state.clock.end):
         if blow.victim in dead:
             victim = state.actors[blow.victim].owner if blow.victim in state.actors else blow.victim

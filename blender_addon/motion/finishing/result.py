@@ -7,6 +7,7 @@ import numpy as np
 
 from ..causes import Notice
 from ..core.actor import Outcome
+from ..core.cues import PhaseKey
 from ..core.dressing import Dressing
 from ..core.events import SimEvent
 from ..core.output import Output
@@ -35,6 +36,8 @@ class SimResult:
     """The frames on which objects appear and vanish, for those that do either."""
     dressings: dict[str, Dressing] = field(default_factory=dict)
     """The trail and effects of each object that has any."""
+    cue_dressings: dict[PhaseKey, Dressing] = field(default_factory=dict)
+    """The trail and effect of each cue of an object that has any, and the smoke of each wreck."""
     polish: dict[str, list[str]] = field(default_factory=dict)
     """By actor, the objects among it, its parts and its shots that have polish."""
     inputs: dict[str, list[object]] = field(default_factory=dict)
@@ -52,6 +55,10 @@ class SimResult:
     def meters(self) -> float:
         return self.state.scene.meters
 
+    @property
+    def is_dressed(self) -> bool:
+        return bool(self.dressings or self.cue_dressings)
+
     def owner(self, name: str) -> str:
         """Returns the turret or the salvo that a shot belongs to, and any other name as it is."""
         return self.outcomes[name].actor.owner if name in self.outcomes else name
@@ -62,7 +69,8 @@ class SimResult:
 
     def is_model(self, name: str) -> bool:
         """Returns whether an actor only stands for the shots of its salvo."""
-        return not self.outcomes[name].outputs
+        outcome = self.outcomes[name]
+        return not outcome.outputs and bool(outcome.actor.needs.projectiles)
 
     def thinned(self, most: int, owners: Iterable[str]) -> Iterator[Outcome]:
         """Yields the outcomes, with the shots of each of the `owners` thinned evenly to at most `most`."""

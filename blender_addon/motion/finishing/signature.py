@@ -18,6 +18,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from ..core.actor import Outcome
+from ..core.events import EventKind
 from ..core.notes import Handover
 from ..core.output import DISTANCE, LOCATION, ROTATION
 from ..digests import repr_digest
@@ -126,6 +127,8 @@ def fingerprints(result: SimResult, version: str) -> dict[str, Fingerprint]:
     for name, inputs in result.inputs.items():
         shots = result.outcomes[name].shots
         dressings = [result.dressings.get(model) for model in (name, *(shot.model for shot in shots[:1]))]
+        models = {name, *(shot.model for shot in shots)} if result.cue_dressings else set()
+        dressings += (dressing for key, dressing in result.cue_dressings.items() if key.name in models)
         found[name] = {
             "motion": sums[name].round(_DIGITS).tolist(),
             "inputs": repr_digest([inputs, dressings, [shot.is_instance for shot in shots[:1]]]),
@@ -154,11 +157,15 @@ def _numbers(outcome: Outcome, result: SimResult) -> Iterator[Array]:
             times = result.clock.time(output.frames)
             yield poses.rest(space).pieces[0, 0] if poses.is_still(space) else poses.at(space, times)
     for event in outcome.events:
+        if event.kind is EventKind.CUE:
+            yield np.array([result.clock.frame(event.time), event.cue])
         yield from (vector for vector in (event.point, event.normal) if vector is not None)
         if event.hold:
             yield poses.at(event.hold.node, event.time + _RIDES)
     if handover := outcome.get(Handover):
         yield np.array([handover.mass * _FINE, handover.is_round])
+    if actor.cues or actor.doom < math.inf:  # An actor with no keys of its own has no signature to show this.
+        yield np.nan_to_num(result.lifespans.get(actor.name, (0, 0)), posinf=0, neginf=0)
     for name in () if actor.spawn else sorted(result.partners[actor.name] - result.outcomes.keys()):
         yield np.nan_to_num(result.lifespans.get(name, (0, 0)), posinf=0, neginf=0)
 

@@ -6,6 +6,7 @@ result's keys, events and warnings, but never an outcome: the preview keeps thos
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,8 +17,12 @@ from ..core.events import EventKind, SimEvent
 from ..core.notes import FirstRotation
 from ..core.output import LOCATION, ROTATION
 from ..node import Posable
+from ..phases import wreck
 from ..phases.chain import LastPhase, continue_phases, passive_phase
+from ..run.conditions import Happenings
+from ..run.cueing import never_fired
 from ..run.state import SimState
+from ..run.timelines import Timeline
 from ..work import Work, paced
 from .offsets import add_offsets
 from .partners import partners
@@ -25,7 +30,7 @@ from .result import SimResult
 from .track import Track
 
 # Among events of one moment, a cause goes before its effect.
-_RANK = {EventKind.SPOT: 1, EventKind.FIRE: 2, EventKind.DESTROY: 3}
+_RANK = {EventKind.SPOT: 1, EventKind.FIRE: 2, EventKind.DESTROY: 3, EventKind.CUE: 4}
 _FRAME_DIGITS = 4  # Events whose frames agree in this many decimals are of one moment.
 
 
@@ -37,7 +42,8 @@ def finish_simulation(state: SimState, chosen: Collection[str]) -> Work[SimResul
     together = partners(state, outcomes, chosen)
     kept = {name: outcome for name, outcome in outcomes.items() if outcome.actor.owner in together}
     result = SimResult(state, together, kept)
-    for step in _stop_the_dead, _collect_keys, _make_tracks, add_offsets, _report_deaths, _sum_up_warnings:
+    steps = _stop_the_dead, _collect_keys, _swap_in_wrecks, _make_tracks, add_offsets, _report_deaths
+    for step in *steps, _sum_up_warnings, _warn_of_cues:
         yield None
         yield from step(result)
     return result
@@ -57,8 +63,8 @@ def _stop_the_dead(result: SimResult) -> Work[None]:
     outputs = {node: keys for node, keys in outputs.items() if ROTATION in keys.values}
     ridden = (node for last in _passive_phases(result) for node in last.actor.needs.references)
     bearers = dead.keys() & {name for node in ridden for name in state.hierarchy.lineage(node)}
-    if fallen := {name: state.fates.death(name) for name in bearers if state.actors[name].remains}:
-        yield from state.scene.replay({name: outputs[name] for name in fallen}, fallen)
+    fallen = (name for name in bearers if state.actors[name].remains)
+    yield from state.scene.replay({name: state.performance(name, outputs.get(name)) for name in fallen})
     yield from state.follow(outputs)
 
 
@@ -66,10 +72,15 @@ def _collect_keys(result: SimResult) -> Work[None]:
     """Adds each actor's keys, events and lifespan, up to any destruction."""
     state = result.state
     outcomes = dict(result.outcomes)
-    if state.fates.deaths or state.hierarchy.followers:  # What a body rides may have gone another way since.
-        unjoined = [last.earlier for last in _passive_phases(result)]
-        rejoined = yield from continue_phases(unjoined, state.view, Round())
-        outcomes.update((outcome.actor.name, outcome) for outcome in rejoined)
+    # What a body rides may have gone another way since.
+    if state.fates.deaths or state.hierarchy.followers or state.timelines:
+        riding = [outcome for outcome in outcomes.values() if passive_phase(outcome)]
+        rejoined = yield from continue_phases(
+            [last.earlier for last in _passive_phases(result)], state.view, Round()
+        )
+        for old, new in zip(riding, rejoined, strict=True):
+            own = {node: keys for node, keys in new.outputs.items() if node == old.actor.name}
+            outcomes[old.actor.name] = replace(old, outputs={**old.outputs, **own}, vanishes=new.vanishes)
 
     def collect(outcome: Outcome) -> None:
         name = outcome.actor.name
@@ -81,6 +92,21 @@ def _collect_keys(result: SimResult) -> Work[None]:
             result.lifespans[name] = result.clock.frame(outcome.shows), result.clock.frame(outcome.vanishes)
 
     yield from paced(collect, map(state.ended, outcomes.values()))
+
+
+def _swap_in_wrecks(result: SimResult) -> Work[None]:
+    """Has each wreck show from when its original is destroyed, and that only until then."""
+    for name, outcome in result.outcomes.items():
+        if outcome.actor.wreck:
+            since, until = result.lifespans.get(name, (-np.inf, np.inf))
+            frame = result.clock.frame(result.state.fates.death(name))
+            is_wrecked = frame < np.inf
+            result.lifespans[outcome.actor.wreck] = (
+                (wreck.appears(frame), until) if is_wrecked else (np.inf, np.inf)
+            )
+            if is_wrecked:
+                result.lifespans[name] = since, frame
+            yield None
 
 
 def _make_tracks(result: SimResult) -> Work[None]:
@@ -100,8 +126,11 @@ def _report_deaths(result: SimResult) -> Work[None]:
     state = result.state
     for name, blow in sorted(state.fates.deaths.items()):
         if result.owner(name) in result.partners:
-            (point,) = state.view.target(name, on_surface=False).path.at(np.array([blow.time]))
-            result.events.append(SimEvent(EventKind.DESTROY, blow.time, name, blow.dealer, point))
+            if name in state.shots:
+                (point,), _ = result.tracks[name].at(np.array([result.clock.frame(blow.time)]))
+            else:
+                (point,) = state.view.target(name, on_surface=False).path.at(np.array([blow.time]))
+            result.events.append(SimEvent(EventKind.DESTROY, blow.time, name, blow.dealer or None, point))
             if name not in result.outcomes:
                 result.lifespans[name] = -np.inf, result.clock.frame(blow.time)
             yield None
@@ -114,22 +143,36 @@ def _report_deaths(result: SimResult) -> Work[None]:
 
 def _sum_up_warnings(result: SimResult) -> Work[None]:
     """Says each kind of warning about shots once for their model, and warns of turrets that always miss."""
-    alike: dict[tuple[str, type], list[Cause]] = defaultdict(list)
+    alike: dict[tuple[str, int, type], list[Cause]] = defaultdict(list)
     notices = []
     for outcome in result.outcomes.values():
         for notice in outcome.warnings:
             if outcome.actor.spawn:
-                alike[notice.subject, type(notice.cause)].append(notice.cause)
+                alike[notice.subject, notice.cue, type(notice.cause)].append(notice.cause)
             else:
                 notices.append(notice)
-    notices += (Notice(model, severest(causes)) for (model, _), causes in alike.items())
+    notices += (Notice(model, severest(causes), cue) for (model, cue, _), causes in alike.items())
     yield None
     misses: dict[str, list[Cause]] = defaultdict(list)
     for event in result.events:
-        if event.kind is EventKind.MISS and event.cause:
+        if event.is_unmeant_miss and event.cause:
             misses[result.owner(event.object)].append(event.cause)
     for name, causes in misses.items():
         shots = result.outcomes[name].shots
         if len(causes) == len(shots) > 1 and shots[0].is_fired:
             notices.append(Notice(name, AllShotsMiss(shots[0].model, commonest(causes))))
+    result.warn(*notices)
+
+
+def _warn_of_cues(result: SimResult) -> Work[None]:
+    """Warns of each cue that never fires. That of a salvo's model has to fire for only one of its shots."""
+    state = result.state
+    alike: dict[str, list[Timeline]] = defaultdict(list)
+    for name in sorted(state.timelines.keys() & result.outcomes.keys()):
+        alike[result.model(name)].append(state.timelines[name])
+    happenings = Happenings(state)
+    notices: list[Notice] = []
+    for timelines in alike.values():
+        notices += never_fired(timelines, happenings, state)
+        yield None
     result.warn(*notices)

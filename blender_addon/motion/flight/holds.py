@@ -9,7 +9,7 @@ from ..collision.world import World
 from ..core.actor import AnyActor
 from ..core.attachment import Attachment, overtaken
 from ..core.view import View
-from ..numeric.vectors import ZERO, Array
+from ..numeric.vectors import ZERO, Array, normalize
 from ..phases import ride
 from .leg import AnyLeg
 from .solver import AnyFlights
@@ -29,17 +29,20 @@ def attachment(leg: AnyLeg, contacts: Contacts, row: int, on_target: bool, world
 
 
 def rides(flights: AnyFlights, rows: Array, view: View) -> Iterator[tuple[int, AnyActor]]:
-    """Yields the row and next phase of each body that has stuck, unless in scenery that never moves."""
+    """Yields the row and next phase of each body that has stuck, unless it just stays on still scenery."""
     world = view.world
     colliders = flights.contacts.collider[rows]
     struck = set(colliders.tolist()) - {-1}
     still = [c for c in struck if not world.moves[c] and view.is_scenery(world.name(c))]
     is_in_point = flights.on_target[rows] & ~flights.legs.take(rows).has_solid_target
-    rows = rows[is_in_point | ~np.isin(colliders, still)]
+    sinks = flights.legs.take(rows).setting(lambda flight: flight.depth()) > 0
+    rows = rows[is_in_point | sinks | ~np.isin(colliders, still)]
     for row, state in zip(rows.tolist(), flights.states(rows), strict=True):
         leg = flights.legs[row]
         hold = attachment(leg, flights.contacts, row, flights.on_target[row], world)
-        yield row, leg.actor.then(ride.LAW, ride.Ride(hold), state)
+        depth = leg.actor.settings.depth()
+        sink = normalize(state.velocity, -state.normal) * depth if depth else None
+        yield row, leg.actor.then(ride.LAW, ride.Ride(hold, sink), state)
 
 
 def pushers(flights: AnyFlights, rows: Array, view: View) -> Iterator[tuple[int, Attachment]]:

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
+from ..causes.cue import Signal
 from ..collision.body import Body
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor, Law, StartState, Wait
@@ -22,7 +23,12 @@ from .course import Course
 from .settings import FlightSettings, OnHit
 
 flight_law = partial(
-    Law, waits_for=Wait.OBSTACLES, is_obstacle=False, outlives_parent=True, can_be_fired=True
+    Law,
+    waits_for=Wait.OBSTACLES,
+    is_obstacle=False,
+    outlives_parent=True,
+    can_be_fired=True,
+    signals=frozenset([Signal.HIT, Signal.BOUNCE, Signal.REST]),
 )
 """Makes a law with the capabilities that all flights have."""
 NO_DETOUR = np.zeros((0, 4))
@@ -164,7 +170,7 @@ def launch(actors: Sequence[Actor[F]], view: View) -> Legs[F]:
             target=target,
             meets=meets(actor.ignore, actor.planets, target),
             aim=flight.aim_offset,
-            outside=UP,
+            outside=actor.state.normal if actor.state else UP,
             spin=ZERO,
         )
         legs.append(leg)

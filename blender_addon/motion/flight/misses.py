@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..causes import Cause
-from ..causes.flight import SceneEnds, TargetGone, TargetNotYetThere
+from ..causes.flight import AimedAside, NearMiss, SceneEnds, TargetGone, TargetNotYetThere
 from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
 from ..core.time_map import Clock
 from ..core.view import View
 from ..numeric.vectors import Array, length
+from ..tolerances import NEAR_ENOUGH
 from .approach import closest
 from .leg import AnyLeg, AnyLegs
 from .paths import Paths
@@ -73,6 +74,22 @@ def measure(legs: AnyLegs, paths: Paths, ends: Array, view: View) -> list[Miss]:
         gaps[solid[nearer]] = room[nearer]
         towards[solid[nearer]] = nearest[nearer]
     return list(map(Miss, times, gaps, points, towards))
+
+
+def intended_cause(leg: AnyLeg, score: Score) -> Cause | None:
+    """Returns how the user has asked for a miss, unless the flight has failed to get even as near as that."""
+    assert score.miss
+    actor = leg.actor
+    offset = float(length(actor.settings.aim_offset))
+    if actor.is_near_miss:
+        return NearMiss()
+    if (
+        offset
+        and not (actor.is_scattered and actor.spawn)
+        and score.miss.gap <= offset + leg.body.reach + NEAR_ENOUGH
+    ):
+        return AimedAside(score.obstacle)
+    return actor.settings.why_unaimed()
 
 
 def common_cause(leg: AnyLeg, miss: Miss, ends: float, clock: Clock) -> Cause | None:

@@ -173,7 +173,8 @@ class FlightRecorder(Generic[F]):
             may_yet_hit = outcome.next_phase and not outcome.next_phase.law.is_passive
             miss = record.score.miss
             if leg.target and miss and not (record.score.touched or may_yet_hit):
-                cause = misses.common_cause(leg, miss, outcome.ends, self._view.clock)
+                cause = None if record.score.cause else misses.intended_cause(leg, record.score)
+                cause = cause or misses.common_cause(leg, miss, outcome.ends, self._view.clock)
                 cause = cause or record.score.cause or explain(leg, record.score, outcome, self._view)
                 event = EventKind.MISS, miss.time, leg.target.name, miss.point
                 outcome.report(*event, cause=cause, toward=miss.toward, gap=miss.gap)

@@ -6,11 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..causes import Cause
 from ..collision.body import Body
-from ..core.actor import AnyActor, Needs, Settings, altered
+from ..core.actor import AnyActor, Needs, Outcome, Settings, StartState, altered
 from ..core.shapes import BodyShape
 from ..core.view import View
 from ..numeric.vectors import Array
+from ..tolerances import INSTANT
 
 GRACE = 0.02  # Seconds that a timed flight outlasts its arrival, so that a punctual contact falls inside it.
 _SMALLEST_BALL = 0.01  # The radius of a ball that has neither a model nor a Radius.
@@ -61,6 +63,19 @@ class FlightSettings(Settings):
 
     def delayed(self, seconds: float) -> Self:
         return self if self.hit_time is None else altered(self, hit_time=self.hit_time + seconds)
+
+    def after(self, earlier: Outcome, state: StartState) -> Self:
+        """A Hit Frame that has passed gives way to the Flight Time."""
+        is_overdue = self.hit_time is not None and self.hit_time <= state.time + self.least_time() + INSTANT
+        return altered(self, hit_time=None) if is_overdue else self
+
+    def why_unaimed(self) -> Cause | None:
+        """Returns the setting, as a cause, by which the user has the flight take no heed of its target."""
+        return None
+
+    def depth(self) -> float:
+        """Returns how far the body sinks into what it sticks in."""
+        return 0.0
 
     def drop_time(self) -> float:
         """Returns how long after its start the flight can first steer."""

@@ -1,18 +1,20 @@
 """How grid movers play: a cell at a time, all on one board, in order of time and then of name."""
 
 import heapq
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
+from ..causes.cue import Signal
 from ..causes.mover import CellTaken, NoGround, NothingToChase, NoWay
 from ..collision.world import CollisionFilter
 from ..core.actor import Actor, Law, Outcome, Round, Wait
 from ..core.events import EventKind
 from ..core.notes import LastInfluence
 from ..core.view import View
-from ..tolerances import INSTANT_DIGITS
+from ..tolerances import INSTANT, INSTANT_DIGITS
 from ..work import Work, paced
 from .board import Blocker
 from .mover import Mover
@@ -23,19 +25,19 @@ from .settings import Grid, GridControl, OnArrive
 
 
 def run(actors: Sequence[Actor[Grid]], view: View, round_: Round) -> Work[list[Outcome]]:
-    pathfinder = round_.recall(actors[0].name, Pathfinder) or Pathfinder()
+    pathfinder = round_.recall(actors[0], Pathfinder) or Pathfinder()
     pathfinder.board.use((yield from view.unturned.load()))
     game = _Game(actors, view, pathfinder)
     yield from game.play()
-    for name, mover in game.movers.items():
-        mover.outcome.outputs[name] = mover.output(view.clock)
+    for mover in game.players:
+        mover.outcome.outputs[mover.actor.name] = mover.output(view.clock)
         mover.outcome.note(pathfinder)
         mover.outcome.note(LastInfluence(mover.matters_until))
         yield None
-    return [mover.outcome for mover in game.movers.values()]
+    return [mover.outcome for mover in game.players]
 
 
-LAW = Law(run, Wait.PEERS)
+LAW = Law(run, Wait.PEERS, takes_cues=True, signals=frozenset([Signal.ARRIVE]))
 
 
 class _Game:
@@ -46,7 +48,9 @@ class _Game:
         self._board = pathfinder.board
         ignored = {actor.ignore for actor in actors}
         self._filters = {ignore: CollisionFilter(view.travelers | ignore) for ignore in ignored}
+        self.players: list[Mover] = []
         self.movers: dict[str, Mover] = {}
+        """The movers that have come on the board so far, by name."""
         self._parked: set[Mover] = set()
         self._waiting: dict[str, set[Mover]] = defaultdict(set)
         """The movers that each mover holds up."""
@@ -57,25 +61,59 @@ class _Game:
         return Mover(actor, self._view, self._filters[actor.ignore], self._board)
 
     def play(self) -> Work[None]:
-        for mover in (yield from paced(self._join, self._actors)):
+        self.players = yield from paced(self._join, self._actors)
+        for mover in (mover for mover in self.players if not mover.actor.cue):
             self.movers[mover.actor.name] = mover
             if not mover.actor.hides:
                 if other := self._cells.holder(mover, mover.cell, -np.inf):
                     mover.outcome.warn(CellTaken(True, other.actor.name))
                 self._cells.claim(mover, mover.cell)
-        queue = [(round(mover.actor.start, INSTANT_DIGITS), name) for name, mover in self.movers.items()]
+        queue = [(round(m.actor.start, INSTANT_DIGITS), m.actor.name, n) for n, m in enumerate(self.players)]
         heapq.heapify(queue)
         clock = self._view.clock
         while queue:
-            mover = self.movers[heapq.heappop(queue)[1]]
-            time = mover.actor.start + mover.turns * mover.grid.period
-            if time <= min(mover.dies_at, clock.end) and self._turn(mover, time):
-                mover.turns += 1
-                heapq.heappush(queue, (round(time + mover.grid.period, INSTANT_DIGITS), mover.actor.name))
+            _, name, number = heapq.heappop(queue)
+            self.movers[name] = mover = self.players[number]
+            time = mover.next_turn
+            if time <= min(mover.dies_at, clock.end) and self._play_turn(mover, time):
+                heapq.heappush(queue, (round(mover.next_turn, INSTANT_DIGITS), name, number))
             yield min((time - clock.begin) / (clock.end - clock.begin), 1)
+
+    def _play_turn(self, mover: Mover, time: float) -> bool:
+        """Takes the cues that have fired, and plays a turn. Returns whether more will come."""
+        ends = mover.sequels[0].start if mover.sequels else mover.actor.stop
+        if mover.turns and time - mover.grid.pause - INSTANT <= ends <= time + INSTANT:
+            self._arrive_before_cue(mover, time)
+        if time >= mover.actor.stop:
+            return False
+        while mover.sequels and mover.sequels[0].start <= time + INSTANT:
+            mover.take_on(mover.sequels.pop(0), time, self._view, self._board)
+            self._parked.discard(mover)
+        if self._turn(mover, time):
+            mover.turns += 1
+            return True
+        if not mover.sequels or mover.sequels[0].start > mover.outcome.vanishes + INSTANT:
+            return False
+        if mover.claim:
+            mover.outcome.vanishes = mover.claim.until = np.inf
+        mover.since, mover.turns = max(time, mover.sequels[0].start), 0
+        return True
+
+    def _arrive_before_cue(self, mover: Mover, time: float) -> None:
+        """Reports an arrival by the last move, which may be what has set off the cue."""
+        if mover.grid.control is GridControl.CHASE:
+            goal = self._goal(mover, time) if mover.target else None
+            is_there = bool(goal and self._direction_if_beside(mover, goal, time))
+        else:
+            mover.script, rest = itertools.tee(mover.script)
+            is_there = not next(rest, None)
+        if is_there and not mover.arrived:
+            self._arrive(mover, time)
 
     def _turn(self, mover: Mover, time: float) -> bool:
         """Plays one turn, and returns whether the mover has more."""
+        if mover.actor.cue and not mover.claim:
+            self._cells.claim(mover, mover.cell)
         if not mover.claim:  # A mover that is hidden at first appears once its cell is free.
             if self._cells.holder(mover, mover.cell, time):
                 mover.outcome.appears = np.inf
@@ -114,13 +152,13 @@ class _Game:
 
     def _goal(self, mover: Mover, time: float) -> Cell | None:
         """Returns the cell of the mover's target, while that is there."""
-        if other := self.movers.get(mover.target):
+        if (other := self.movers.get(mover.target)) and time < other.actor.stop:
             other.matters_until = max(other.matters_until, time)
             is_there = other.claim and time <= min(other.dies_at, other.outcome.vanishes)
             return mover.lattice.cell(*other.point(other.cell)[:2]) if is_there else None
         if not mover.target:
             return None
-        target = self._view.unturned.target(mover.actor.target, on_surface=False)
+        target = self._view.unturned.target(mover.goal, on_surface=False)
         point = target.path.at(np.array([time]))[0] if target.path.moves else target.path.pieces[0, 0]
         return mover.lattice.cell(*point[:2].tolist()) if target.since <= time <= target.until else None
 
@@ -193,7 +231,7 @@ class _Game:
     def _arrive(self, mover: Mover, time: float) -> None:
         """Reports the arrival at the end of the last move, which is before the pause."""
         mover.arrived = True
-        moment = max(time - mover.grid.pause, mover.actor.start, mover.outcome.appears)
+        moment = max(time - mover.grid.pause, mover.since, mover.outcome.appears)
         point = mover.matrix[:, 3] + np.append(np.subtract(mover.cell, mover.home) * mover.grid.cell_size, 0)
         point[2] += mover.level(mover.cell) - mover.level(mover.home)
         mover.outcome.report(EventKind.ARRIVE, moment, mover.target or None, point)

@@ -1,6 +1,7 @@
 """One grid mover: its cells, its state in the game, and the output that its moves make."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
 
@@ -33,22 +34,20 @@ class Mover:
         self.actor = actor
         self.grid = actor.settings
         self.outcome = Outcome(actor)
-        self.target = object_of(actor.target)
-        self.dies_at = view.death(actor.name)
+        self.sequels = list(actor.sequels)
+        """The phases that are yet to come."""
+        self.dies_at = min(view.death(actor.name), actor.stop)
+        """When the mover leaves the board, by its destruction or for another law."""
         self.matrix, _ = actor.start_pose(view)
         lattice, self.home = _lattice(actor, self.matrix, view, meets)
         if self.grid.step_height and lattice.depth:
             lattice = _stepped(lattice, self.home, actor, view, board.stepped)
         self.lattice = board.shared(lattice)
-        # A search may pass through the target, since the mover stops once it bumps into that.
-        passes = meets.passes | view.hierarchy.parts(self.target)
-        self.search_lattice = board.shared(lattice._replace(meets=CollisionFilter(passes)))
-        self.script = chain.from_iterable(repeat(step, count) for step, count in self.grid.moves)
+        self.script = _steps(self.grid)
+        self.take_on(actor, actor.start, view, board)
 
         self.cell = self.home
         self.claim: CellClaim | None = None
-        self.turns = 0
-        self.arrived = False
         self.waits_for = ""
         self.matters_until = -np.inf
         """The last time at which this mover makes a difference to another."""
@@ -56,6 +55,25 @@ class Mover:
         yaw = math.atan2(nose[1], nose[0]) if math.hypot(nose[0], nose[1]) > _UPRIGHT else math.pi / 2
         self._keys = [(actor.start, *map(float, self.cell), yaw, self.level(self.cell))]
         """Rows of a time, an x and a y in cells, a yaw and a level."""
+
+    def take_on(self, phase: Actor[Grid], time: float, view: View, board: Board) -> None:
+        """Has the mover play by a phase's settings from a turn at `time`. The same moves go on."""
+        if phase.settings.moves != self.grid.moves:
+            self.script = _steps(phase.settings)
+        self.grid = phase.settings
+        self.goal = phase.target
+        self.target = object_of(phase.target)
+        self.outcome.cue = phase.cue
+        # A search may pass through the target, since the mover stops once it bumps into that.
+        passes = self.lattice.meets.passes | view.hierarchy.parts(self.target)
+        self.search_lattice = board.shared(self.lattice._replace(meets=CollisionFilter(passes)))
+        self.since = time
+        self.turns = 0
+        self.arrived = False
+
+    @property
+    def next_turn(self) -> float:
+        return self.since + self.turns * self.grid.period
 
     def is_on_board(self, time: float) -> bool:
         return self.claim is not None and self.claim.until > time and time <= self.dies_at
@@ -94,9 +112,13 @@ class Mover:
         locations = self.matrix[:, 3] + poses[:, [0, 1, 3]] * (self.grid.cell_size, self.grid.cell_size, 1)
         rotations = multiply(from_rotation_vector(poses[:, 2:3] * UP), from_matrix(self.matrix))
         values = {LOCATION: locations, ROTATION: rotations}
-        if self.grid.has_clips:
+        if any(phase.settings.has_clips for phase in self.actor.with_sequels):
             values[DISTANCE] = np.append(0, np.cumsum(length(np.diff(locations, axis=0))))[:, None]
         return Output(frames, values)
+
+
+def _steps(grid: Grid) -> Iterator[Cell]:
+    return chain.from_iterable(repeat(step, count) for step, count in grid.moves)
 
 
 def _stepped(lattice: Lattice, home: Cell, actor: Actor[Grid], view: View, known: list[Lattice]) -> Lattice:

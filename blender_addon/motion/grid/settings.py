@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import Self
 
 from ..core.actor import Settings
 from .moves import Cell
@@ -30,6 +31,9 @@ class Grid(Settings):
     on_arrive: OnArrive
     step_height: float
     has_clips: bool
+
+    def continues(self, earlier: Self) -> bool:
+        return (self.cell_size, self.step_height) == (earlier.cell_size, earlier.step_height)
 
     @property
     def period(self) -> float:

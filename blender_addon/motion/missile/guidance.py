@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..flight.leg import Legs
+from ..flight.leg import Leg, Legs
 from ..numeric.quaternions import damp_fraction
-from ..numeric.vectors import Array, clamp_length, dot, length, normalize, perpendicular
+from ..numeric.vectors import Array, clamp_length, dot, length, normalize, perpendicular, smoothstep
 from ..tolerances import INSTANT, NEAR_ENOUGH, TINY
 from ..work import Work
 from .settings import Missile
@@ -21,6 +21,8 @@ from .settings import Missile
 TICK = 1 / 60
 LONG_TICK = 1 / 30
 """Seconds. Longer ticks are enough for a missile that sees ahead, since it corrects its own errors."""
+CRAWL = 1e-4
+"""The least speed of a pursuit whose speed changes. With none, it would lose its heading."""
 _TIMED_TICK = 1 / 120  # A timed flight corrects hardest at its end, which needs short steps.
 _VELOCITY_SPAN = 1e-3  # Seconds over which a target's velocity is measured.
 _SURVEY = np.linspace(0, 1, 25) ** 2  # Fractions of the time left at which an intercept is looked for.
@@ -165,6 +167,7 @@ def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds
     expiry = legs.until
     foresight = _Foresight(legs)
     speed = np.maximum(length(legs.velocity), TINY)
+    speeds = _speeds(legs, dt, int(seconds / dt) + 2) if changes_speed(legs[0]) else None
     homing = damp_fraction(legs.setting(lambda missile: missile.homing), dt)
     stride = speed * dt
     sharpest = limits / speed * dt
@@ -189,6 +192,10 @@ def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds
 
     def steer(tick: int, position: Array, velocity: Array) -> tuple[Array, Array, Array]:
         now = start + tick * dt
+        if speeds is not None:
+            speed[:] = speeds[min(tick, len(speeds) - 1)]
+            stride[:] = speed * dt
+            sharpest[:] = limits / speed * dt
         gap = gap_to_intercept(tick, now, position) - velocity * lead[:, None]
         heading = velocity / speed[:, None]
         ahead = dot(gap, heading)
@@ -205,7 +212,27 @@ def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds
         there = sees & (ahead > 0) & (ahead <= stride) & (off < NEAR_ENOUGH / 2)
         return move, velocity * cosine[:, None] + side * (sine * speed)[:, None], ~there & (now + dt < until)
 
-    return _integrate(legs, np.full(len(legs), dt), steer, seconds, foresight.target_ends > start)
+    return _integrate(legs, np.full(len(legs), dt), steer, seconds, foresight.target_ends > start, speeds)
+
+
+def changes_speed(leg: Leg[Missile]) -> bool:
+    """Returns whether a missile pursues at a keyed Speed, or has taken over at another one."""
+    return not leg.actor.settings.timed and bool(leg.actor.settings.throttle or leg.actor.state)
+
+
+def _speeds(legs: Legs[Missile], dt: float, count: int) -> Array:
+    """Returns each missile's speed on each tick (count, B). One that has taken over eases into its Speed."""
+    seconds = np.arange(count) * dt
+    columns = []
+    for leg in legs:
+        missile = leg.actor.settings
+        wanted = missile.speed * (
+            missile.throttle.at(leg.time + seconds) if missile.throttle else np.ones(count)
+        )
+        surplus = length(leg.velocity) - wanted[0]
+        rate = missile.max_acceleration / 2 or np.inf  # The other half of its limit is left for steering.
+        columns.append(wanted + surplus * (1 - smoothstep(seconds / max(abs(surplus) / rate * 1.5, dt))))
+    return np.maximum(np.transpose(columns), CRAWL)
 
 
 def _tightened(
@@ -236,8 +263,15 @@ def _earliest_intercept(
     return now + waits[before, rows] + (waits[after, rows] - waits[before, rows]) * fraction
 
 
-def _integrate(legs: Legs[Missile], step: Array, steer: _Steer, seconds: float, steers: Array) -> Work[Knots]:
-    """Steps the missiles until none steers and `seconds` are covered. Those that do not steer coast."""
+def _integrate(
+    legs: Legs[Missile],
+    step: Array,
+    steer: _Steer,
+    seconds: float,
+    steers: Array,
+    speeds: Array | None = None,
+) -> Work[Knots]:
+    """Steps missiles until none steers and `seconds` are covered. Others coast, at any `speeds`."""
     # Vectors are stored axis by axis, since NumPy scales those several times faster.
     positions = [np.asfortranarray(legs.location)]
     velocities = [np.asfortranarray(legs.velocity)]
@@ -250,6 +284,10 @@ def _integrate(legs: Legs[Missile], step: Array, steer: _Steer, seconds: float, 
             move = np.where(steers[:, None], steered, move)
             velocity = np.where(steers[:, None], turned, velocity)
             steers = steers & going
+        if speeds is not None:
+            was, now = (speeds[min(len(positions) + shift, len(speeds) - 1), :, None] for shift in (-1, 0))
+            move = move * (was + now) / (2 * was)
+            velocity = normalize(velocity) * now
         positions.append(positions[-1] + move)
         velocities.append(velocity)
         yield None

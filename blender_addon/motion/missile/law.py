@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from ..causes.cue import Signal
 from ..causes.missile import TooLittleRoom
 from ..core.actor import Actor, Outcome, Round
 from ..core.time_map import Clock
@@ -47,7 +48,7 @@ def run(actors: Sequence[Actor[Missile]], view: View, _round: Round) -> Work[lis
     return outcomes
 
 
-LAW = flight_law(run, has_motor=True)
+LAW = flight_law(run, has_motor=True, signals=frozenset([Signal.HIT]))
 
 
 def _fly(
@@ -73,9 +74,14 @@ def _launch_velocity(leg: Leg[Missile]) -> Array:
     missile = leg.actor.settings
     if missile.timed:
         return leg.velocity + leg.nose * missile.launch_speed
-    heading = leg.velocity + leg.nose * missile.speed  # The inherited velocity only tilts the heading.
+    if leg.actor.state:  # After a cue it keeps its velocity, and eases into its Speed.
+        return leg.velocity + leg.nose * (0 if length(leg.velocity) > _STILL else guidance.CRAWL)
+    speed = missile.speed_at(leg.time)
+    heading = leg.velocity + leg.nose * speed  # The inherited velocity only tilts the heading.
     size = np.linalg.norm(heading)
-    return (heading / size if size > _STILL else leg.nose) * missile.speed
+    return (heading / size if size > _STILL else leg.nose) * (
+        max(speed, guidance.CRAWL) if missile.throttle else speed
+    )
 
 
 def _plan(legs: Legs[Missile], clock: Clock) -> Work[Paths]:
@@ -101,7 +107,8 @@ def _batches(legs: Legs[Missile], steady: Array) -> list[Array]:
         missile = leg.actor.settings
         course = leg.course and (len(leg.course.times), *leg.course.gates.items())
         spirals = missile.weave_shape is WeaveShape.SPIRAL
-        kinds[is_steady, leg.is_timed, missile.plain, missile.foresight > 0, spirals, course].append(row)
+        steering = is_steady, leg.is_timed, missile.foresight > 0, guidance.changes_speed(leg)
+        kinds[steering, missile.plain, spirals, course].append(row)
     return [np.array(rows) for rows in kinds.values()]
 
 
@@ -128,7 +135,7 @@ def _steered(legs: Legs[Missile], clock: Clock, steady: bool = False) -> Work[gu
     """Returns the steered and weaving paths of one batch, and notes what a weave that is cut down needs."""
     limits = legs.setting(lambda missile: missile.max_acceleration)
     until = np.minimum(legs.until, clock.end)
-    is_plain = legs[0].actor.settings.plain and not legs[0].is_strained
+    is_plain = legs[0].actor.settings.plain and not (legs[0].is_strained or guidance.changes_speed(legs[0]))
     seconds = 0.0 if is_plain else float((until - legs.time).max())
     if not legs[0].is_timed:
         sees, weaves = legs.setting(lambda missile: (missile.foresight > 0, missile.weave > 0)).T

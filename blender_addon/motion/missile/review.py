@@ -4,7 +4,7 @@ import numpy as np
 
 from ..causes import Cause
 from ..causes import missile as causes
-from ..causes.flight import AimedAside, Scattered
+from ..causes.flight import Scattered
 from ..core.actor import Outcome
 from ..core.notes import Waypoints
 from ..core.view import View
@@ -81,8 +81,6 @@ def explain(leg: Leg[Missile], score: Score, outcome: Outcome, view: View) -> Ca
         return causes.RouteBlocked(obstacle, nearest.mark)
     if leg.actor.is_scattered and leg.actor.spawn:
         return Scattered()
-    if missile.aim_offset.any():
-        return AimedAside(obstacle)
     if obstacle and not missile.timed:
         return causes.PursuitBlocked(obstacle)
     if obstacle:

@@ -4,9 +4,14 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Self
 
-from ..core.actor import Needs, altered
+import numpy as np
+
+from ..causes import Cause
+from ..causes.missile import Unguided
+from ..core.actor import Needs, Outcome, StartState, altered
 from ..flight.course import Mark
 from ..flight.settings import FlightSettings, Variant
+from ..numeric.spline import Spline
 from ..numeric.vectors import Array
 
 
@@ -33,6 +38,8 @@ class Missile(FlightSettings):
     launch_speed: float
     clearance: float
     speed: float
+    throttle: Spline | None
+    """The share of `speed` over time, if Speed is keyed."""
     homing: float
     facing: MissileFacing
     spring: float
@@ -45,6 +52,8 @@ class Missile(FlightSettings):
     route_radius: float
     ignition: float
     eject_velocity: Array
+    planned_start: float
+    """The start from which the fractions of its route's marks were worked out."""
 
     @property
     def timed(self) -> bool:
@@ -57,6 +66,29 @@ class Missile(FlightSettings):
 
     def steady_speed(self) -> float | None:
         return None if self.timed else self.speed
+
+    def delayed(self, seconds: float) -> Self:
+        return altered(super().delayed(seconds), planned_start=self.planned_start + seconds)
+
+    def after(self, earlier: Outcome, state: StartState) -> Self:
+        """Marks keep their frames, whenever the cue fires. One that is past is flown in its turn."""
+        planned = self.arrival(self.planned_start) - self.planned_start
+        missile = altered(self, route=tuple(mark._replace(fraction=None) for mark in self.route))
+        missile = super(Missile, missile).after(earlier, state)
+        seconds = missile.arrival(state.time) - state.time
+
+        def retimed(mark: Mark) -> Mark:
+            wait = self.planned_start + (mark.fraction or np.nan) * planned - state.time
+            return mark._replace(fraction=wait / seconds if self.ignition < wait < seconds else None)
+
+        return altered(missile, route=tuple(map(retimed, self.route)))
+
+    def why_unaimed(self) -> Cause | None:
+        steers = self.timed or (self.max_acceleration if self.foresight else self.homing)
+        return None if steers else Unguided()
+
+    def speed_at(self, time: float) -> float:
+        return self.speed * (float(self.throttle.at(np.array([time]))[0]) if self.throttle else 1)
 
     def drop_time(self) -> float:
         return self.ignition

@@ -63,6 +63,25 @@ class Departure(NamedTuple):
     """The distance from its goal at which it has arrived."""
 
 
+class Escape(NamedTuple):
+    """What a refuge is wanted for."""
+
+    start: Array
+    threat: Array
+    distance: float
+    """How far from the threat a place is safe."""
+    is_chased: bool
+    """Whether the threat moves, so that no place will do to which that is nearer."""
+    hopes: Array
+    """Places on the ground that would do, the best first."""
+
+    def transformed(self, matrix: Array) -> "Escape":
+        start, threat, hopes = (
+            transform_point(matrix, each) for each in (self.start, self.threat, self.hopes)
+        )
+        return self._replace(start=start, threat=threat, hopes=hopes)
+
+
 class Finder:
     """Takes and gives points in the world, from which `into` leads to the space of the maps."""
 
@@ -128,6 +147,36 @@ class Finder:
             nearest = nearest or _as_path(drive, False)._replace(is_cramped=True)
             snags += (Snag(drive.furthest[:], _DEAD_END * radius),)
         return nearest
+
+    def refuge(self, escape: Escape) -> Work[Array]:
+        """Returns the first hope in a straight walk, or else the nearest safe place, or the safest."""
+        routes = self._routes(1, ())
+        ground = routes.ground
+        feet = self._local(escape.start)
+        if not (start := routes.stand(feet)):
+            return escape.start
+        for hope in escape.hopes:
+            if (end := routes.stand(self._local(hope))) and routes.has_shortcut(start, end):
+                return hope
+            yield None
+        threat = self._local(escape.threat)
+        entry, _ = routes.entry(start)
+        best = feet
+        for spot in islice(
+            Search(ground, ground.link, [(0.0, entry)] if entry else []).spread(None), MOST_SPOTS
+        ):
+            gap = (spot.point - threat).length
+            if gap > (best - threat).length and not (escape.is_chased and gap < (spot.point - feet).length):
+                best = spot.point
+                if gap >= escape.distance:
+                    break
+            yield None
+        return transform_point(inverse(self._into), np.array(best))
+
+    def has_room(self, feet: Array) -> bool:
+        """Returns whether a body can stand at a place on the ground, clear of walls and edges."""
+        spot = self._routes(1, ()).stand(self._local(feet))
+        return bool(spot and spot.room >= self._size.radius)
 
     def places(self, start: Array, radius: float) -> Array:
         """Returns the spots within a radius that can be walked to without going far outside it."""

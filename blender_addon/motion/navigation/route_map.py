@@ -66,13 +66,11 @@ class RouteMap:
     def find(self, feet: Vector, there: Vector, goal: Destination) -> Work[tuple[list[Spot], bool]]:
         """Returns a taut path, which is empty with no ground to start on, and whether it is complete."""
         size = self.ground.size
-        start = self.ground.body.stand(
-            feet, self.ground.body.knee, 2 * size.step + size.radius * max(size.grade, 1)
-        )
+        start = self.stand(feet)
         if goal not in self._searches:
             self._searches[goal] = self._begin_search(there, goal)
         end, seeds, search = self._searches[goal]
-        if start and end and self._has_shortcut(start, end):
+        if start and end and self.has_shortcut(start, end):
             return [start, end], True
         entry, passed = self.entry(start) if start else (None, [])
         if not (start and entry):
@@ -90,6 +88,13 @@ class RouteMap:
             return [*self.shaper.taut(spots), end], True
         nearest = yield from self._nearest(entry, there, enclosed or ())
         return self.shaper.taut([start, *passed, *nearest, *self._approach(nearest[-1], there)]), False
+
+    def stand(self, feet: Vector) -> Spot | None:
+        """Returns how a body stands whose feet are about on the ground."""
+        size = self.ground.size
+        return self.ground.body.stand(
+            feet, self.ground.body.knee, 2 * size.step + size.radius * max(size.grade, 1)
+        )
 
     def entry(self, start: Spot) -> tuple[Spot | None, list[Spot]]:
         """Returns the nearest spot of the lattice that a start leads to, and the spots on the way."""
@@ -119,7 +124,7 @@ class RouteMap:
                     return True
         return False
 
-    def _has_shortcut(self, start: Spot, end: Spot) -> bool:
+    def has_shortcut(self, start: Spot, end: Spot) -> bool:
         return end.room >= self.ground.size.radius and self.shaper.sees(start, end)
 
     def _near(self, point: Vector, reach: float) -> list[Spot]:

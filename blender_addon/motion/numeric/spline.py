@@ -132,6 +132,17 @@ class Spline:
             points = [a, a + b / 3, a + (2 * b + c) / 3, a + b + c + d]
         return reduce(np.minimum, points), reduce(np.maximum, points)
 
+    def held_from(self, time: float) -> "Spline":
+        """Returns the spline with its value held from the last seam at or before a time."""
+        pieces = self.pieces[: max(int(self.times.searchsorted(time + _NUDGE, "right")), 1)].copy()
+        pieces[-1, 1:] = 0
+        return Spline(self.times[: len(pieces)], pieces)
+
+    def shifted(self, offset: Array) -> "Spline":
+        pieces = self.pieces.copy()
+        pieces[:, 0] += offset
+        return Spline(self.times, pieces)
+
     def carrying(self, matrix: Array) -> "Spline":
         """Returns the matrices of something that is fixed, by `matrix`, to what these matrices move."""
         return Spline(self.times, compose(self.pieces, matrix))

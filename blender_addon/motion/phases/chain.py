@@ -1,7 +1,7 @@
 """Runs an object's phases one after another, and joins their outcomes into one.
 
 A trigger sets `Outcome.next_phase`. A flight's law does that when it sticks or starts to roll, and
-`SimState.ended` does it for a fatal hit.
+`SimState.ended` does it for a fatal hit. The phases that cues begin are run by the runner.
 """
 
 from collections import defaultdict
@@ -56,6 +56,7 @@ def join(earlier: Outcome, phase: AnyActor, later: Outcome, clock: TimeMap) -> O
     """
     frame = clock.frame(phase.start)
     until = phase.start + INSTANT
+    last = LastPhase(phase, replace(earlier, next_phase=phase))
     outputs = {
         node: output.then(later.outputs[node]) if node in later.outputs else output.cut(frame)
         for node, output in earlier.outputs.items()
@@ -71,5 +72,6 @@ def join(earlier: Outcome, phase: AnyActor, later: Outcome, clock: TimeMap) -> O
         vanishes=later.vanishes,
         ends=later.ends,
         next_phase=None,
-        notes={**earlier.notes, LastPhase: LastPhase(phase, earlier), **later.notes},
+        cue=later.cue,
+        notes={**earlier.notes, LastPhase: last, **later.notes},
     )

@@ -8,10 +8,14 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from enum import Flag, auto
 from functools import cached_property
+from typing import TypeVar
 
 from ..core.actor import AnyActor, Law, Wait
+from ..core.cues import PhaseKey
 from ..core.hierarchy import Hierarchy
 from ..node import Node, ParentSpace
+
+T = TypeVar("T")
 
 
 class Edge(Flag):
@@ -31,19 +35,21 @@ class Edge(Flag):
     """The two are stepped in lockstep."""
     SHARES_RIG = auto()
     """Both are keyed on one rig, which can hold only one bake."""
-    MAY_DAMAGE = auto()
-    """Something in the scene has health, so any actor may turn out to matter to any other."""
+    MAY_AFFECT = auto()
+    """Something in the scene has health or cues, so any actor may turn out to matter to any other."""
     TOUCHES = auto()
     """The object moves something that the actor met. This and the next are known once the laws have run."""
     DAMAGES = auto()
-    """One of the two helps to destroy the other, or vanishes along with it."""
+    """One of the two helps to destroy the other, vanishes along with it, or is its wreck."""
+    CUES = auto()
+    """One of the two fires a cue of the other."""
 
     LEADS = CARRIES | AIMS_AT | BY_FOLLOWER
     MOVES = LEADS | FIRES_AT | BLOCKS | PEER
     """All the edges by which one actor's motion can change another's."""
 
 
-def reachable(names: Iterable[str], neighbors: Callable[[str], Iterable[str]]) -> set[str]:
+def reachable(names: Iterable[T], neighbors: Callable[[T], Iterable[T]]) -> set[T]:
     """Returns the given names, and all that any chain of neighbors leads to."""
     found = set(names)
     pending = list(found)
@@ -55,13 +61,15 @@ def reachable(names: Iterable[str], neighbors: Callable[[str], Iterable[str]]) -
 
 
 class Graph:
-    """Typed edges from each actor to its sources. `laws` has every object with a behavior."""
+    """Typed edges from each actor to its sources. `laws` has the first law of every actor."""
 
-    def __init__(self, hierarchy: Hierarchy, laws: Mapping[str, Law], has_health: bool) -> None:
+    def __init__(self, hierarchy: Hierarchy, laws: Mapping[str, Law], has_feedback: bool) -> None:
         self.laws = laws
         self._hierarchy = hierarchy
-        self._has_health = has_health
+        self._has_feedback = has_feedback
         self._edges: dict[str, dict[Edge, frozenset[str]]] = defaultdict(dict)
+        self._phase_edges: dict[PhaseKey, dict[Edge, frozenset[str]]] = {}
+        """The edges of each phase alone, for the actors that have cues."""
         for bone, gun in hierarchy.bone_actors.items():
             self.join(gun, {bone.rig, *(laws.keys() & {hierarchy.root(bone.rig)})}, Edge.SHARES_RIG)
 
@@ -71,26 +79,37 @@ class Graph:
         groups: dict[Law | Edge, list[str]] = defaultdict(list)
         for name, law in self.laws.items():
             groups[law].append(name)
-            groups[Edge.MAY_DAMAGE].append(name)
+            groups[Edge.MAY_AFFECT].append(name)
             if law.is_obstacle:
                 groups[Edge.BLOCKS].append(name)
         return defaultdict(frozenset, {key: frozenset(names) for key, names in groups.items()})
 
     def add(self, actor: AnyActor) -> None:
-        """Adds the edges that an actor's settings make."""
+        """Adds the edges that an actor's settings make, in all its phases."""
         name = actor.name
+        if not actor.cues:
+            self._add_phase(name, actor)
+            return
+        for phase in actor.phases:
+            self._edges[name] = self._phase_edges[PhaseKey(name, phase.cue)] = {}
+            self._add_phase(name, phase)
+        self._edges[name] = {}
+        for phase in actor.phases:
+            self._add_phase(name, phase)
+
+    def _add_phase(self, name: str, actor: AnyActor) -> None:
         needs = actor.needs
         bearers = (*actor.carriers(), *needs.posed)
         self.link_movers(name, bearers, Edge.CARRIES)
         self.link_movers(name, (*actor.goals(), *actor.planet_names()), Edge.AIMS_AT)
-        for shot in needs.projectiles:
+        for shot in (phase for model in needs.projectiles for phase in model.phases):
             self.link_movers(name, (shot.name, *shot.goals(), *shot.planet_names()), Edge.FIRES_AT)
         if actor.law.waits_for is Wait.OBSTACLES:
             self._edges[name][Edge.BLOCKS] = self._groups[Edge.BLOCKS]
         if actor.law.waits_for is Wait.PEERS:
             self._edges[name][Edge.PEER] = self._groups[actor.law]
-        if self._has_health:
-            self._edges[name][Edge.MAY_DAMAGE] = self._groups[Edge.MAY_DAMAGE]
+        if self._has_feedback:
+            self._edges[name][Edge.MAY_AFFECT] = self._groups[Edge.MAY_AFFECT]
 
     def link(self, name: str, sources: Iterable[str], kind: Edge) -> None:
         if added := frozenset(sources) - {name}:
@@ -115,6 +134,11 @@ class Graph:
     def sources(self, name: str, kinds: Edge) -> set[str]:
         """Returns the objects that an actor depends on directly."""
         return set().union(*self._sets(name, kinds))
+
+    def phase_sources(self, key: PhaseKey, kinds: Edge) -> set[str]:
+        """Returns the objects that one phase of an actor depends on directly."""
+        edges = self._phase_edges.get(key, self._edges.get(key.name, {}))
+        return set().union(*(sources for kind, sources in edges.items() if kind in kinds))
 
     def _sets(self, name: str, kinds: Edge) -> list[frozenset[str]]:
         return [sources for kind, sources in self._edges.get(name, {}).items() if kind in kinds]

@@ -20,6 +20,8 @@ def moves_alike(old: Outcome, new: Outcome) -> bool:
     """Returns whether two outcomes of one actor are the same to all that could meet it."""
     if (old.shows, old.vanishes) != (new.shows, new.vanishes):
         return False
+    if old.outputs.keys() != new.outputs.keys():
+        return False
     return old is new or all(keys.same_as(old.outputs[node]) for node, keys in new.outputs.items())
 
 
@@ -45,7 +47,7 @@ class Reaches:
 
     def meets(self, flight: Outcome, since: float, regions: list[Region]) -> bool:
         """Returns whether a flight comes into any of the given regions, from a time on."""
-        if not (regions and flight.outputs):
+        if not (regions and flight.actor.name in flight.outputs):
             return False
         path = self._path(flight, flight.actor.name, since)
         lows, highs, radii = map(np.array, zip(*regions, strict=True))
@@ -66,7 +68,7 @@ class Reaches:
     def _measure(self, actor: AnyActor, node: Posable, posed: frozenset[Posable]) -> float:
         """Returns how far from a node's origin its geometry can touch or deflect anything."""
         view = self._view
-        if not actor.law.is_obstacle:
+        if not actor.is_obstacle:
             return _LOOSE * actor.body(view).reach + actor.radius + actor.needs.margin
         parts = view.hierarchy.parts(node)
         (matrix,) = view.poses.at(node, np.array([actor.start]))

@@ -1,31 +1,33 @@
-"""Runs every law, and feeds destruction back in time order.
+"""Runs every law, and feeds destruction and cues back in time order.
 
-This is optimistic simulation with rollback. Laws act as if nothing more will be destroyed. The earliest
-destruction is then applied, and a new round runs again only what that can affect. A turret looks
-only a short way ahead in each round, since the rest would be thrown away.
+This is optimistic simulation with rollback. Laws act as if nothing more will be destroyed, and no more cues
+will fire. The earliest such change is then applied, and a new round runs again only what that can affect. A
+turret looks only a short way ahead in each round, since the rest would be thrown away.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
 from ..core.actor import AnyActor, Law, Outcome, Round, Wait
-from ..core.notes import LastInfluence
+from ..core.cues import Firing, PhaseKey
 from ..node import object_of
-from ..phases.chain import run_phases
+from ..phases.chain import continue_phases, passive_phase, run_phases
 from ..tolerances import INSTANT
 from ..work import Work, portion
-from . import damage
-from .graph import Edge
+from . import cueing, damage
+from .changes import Changes, affects_obstacles, involves, is_same_shot
+from .deadlock import check_cues
 from .memo import Memo, RunPoint
-from .reach import Reaches, Region, moves_alike
+from .reach import Reaches, moves_alike
 from .schedule import waves
 from .state import SimState
+from .timelines import Timeline
 
 _LOOK_AHEAD = 1.5  # Seconds from a death to the horizon: about the time between two deaths in a fight.
 _BATCH = 2000  # The most flights in memory at once.
-_SAME_POSE = 1e-9  # Matrices that differ by less than this come from the same sums in another order.
+_CATCH_UPS = 3  # The most rounds in which phases catch up with each other. Only a mutual chase needs all.
 
 Watcher = Callable[[Sequence[Outcome]], None]
 """A watcher is shown outcomes as soon as they are known, though a later round may still change them."""
@@ -41,80 +43,195 @@ class Runner:
         memo: Memo | None = None,
         watcher: Watcher = lambda outcomes: None,
     ) -> None:
+        check_cues(state.actors)
         self._state = state
         self._shooters = shooters
-        self._memo = memo
         self._watcher = watcher
-        self._waves = waves(state.actors, state.graph)
-        state.actors.update((actor.name, actor) for wave in self._waves for actor in wave)
+        state.timelines = {name: Timeline(a, state.view) for name, a in state.actors.items() if a.cues}
+        self._has_cues = any(each.cues for a in state.actors.values() for each in (a, *a.projectiles))
+        self._memo = None if self._has_cues else memo
+        self._waves: list[list[AnyActor]] = []
         self._reaches = Reaches(state.view)
         self._rounds = 0
         self._settled = -np.inf
         self._horizon = state.clock.end
-        self._changed: set[str] = set()
-        """The objects whose motion or fate has changed in this round."""
-        self._dirty_regions: list[Region] = []
-        """The regions of the obstacles among those."""
-        self._to_recheck: set[str] = set()
+        self._changes = Changes()
+        """The changes of this round."""
+        self._news: list[Changes] = []
+        """In a scene with cues, all changes so far. A phase may have run before what it depends on."""
+        self._heard: dict[PhaseKey, int] = {}
+        """How much of the news each phase has taken in."""
+        self._to_recheck: set[PhaseKey] = set()
         """Flights that a change has come near, and that have not run again yet."""
 
     def run(self) -> Work[None]:
         state = self._state
         end = state.clock.end
-        if state.scene.health and any(actor.law.stops_at_horizon for actor in state.actors.values()):
+        looks_ahead = (phase.law.stops_at_horizon for a in state.actors.values() for phase in a.phases)
+        if state.scene.health and any(looks_ahead):
             self._horizon = min(state.clock.begin + _LOOK_AHEAD, end)
-        yield from self._round()
-        while (fatal := damage.next_fatal(state, self._horizon)) or self._horizon < end:
-            self._rounds += 1
-            self._settled = fatal[0].time if fatal else self._horizon
+        yield from self._fire((yield from cueing.on_frames(state)))
+        while True:
+            yield from self._rounds_until_caught_up()
+            fatal = damage.next_fatal(state, self._horizon)
+            firings, fires = yield from cueing.propose(state, self._settled)
+            if not (fatal or firings or self._horizon < end):
+                return
+            fatal = fatal if fatal and fatal[0].time <= fires + INSTANT else []
+            self._settled = max(self._settled, fatal[0].time if fatal else min(fires, self._horizon))
             self._horizon = min(max(self._horizon, self._settled + _LOOK_AHEAD), end)
-            self._changed = set((yield from state.destroy(fatal)))
-            self._dirty_regions = []
-            yield from self._round()
+            self._changes = Changes(set((yield from state.destroy(fatal))))
+            if fatal:
+                firings, _ = yield from cueing.propose(state, self._settled)
+            if firings:
+                yield from self._fire(firings)
 
-    def _round(self) -> Work[None]:
+    def _fire(self, firings: Mapping[str, tuple[Firing, ...]]) -> Work[None]:
+        """Gives objects and shots their new firings, and puts the phases that those begin in order."""
+        state = self._state
+        for name, fired in firings.items():
+            timeline = state.timelines[name]
+            timeline.plan(timeline.first, fired)
+            if cueing.is_wrecked(timeline, fired) and name not in state.fates.wrecks:
+                state.keep_as_wreck(name)
+        yield from self._publish(
+            [state.timelines[name].joined() for name in firings.keys() & state.outcomes.keys()]
+        )
+        stages = {name: [actor] for name, actor in state.actors.items()}
+        stages |= {name: state.timelines[name].stages for name in state.timelines.keys() & stages.keys()}
+        self._waves = waves(stages, state.graph)
+        state.actors.update(
+            (a.name, a) for wave in self._waves for a in wave if a.name not in state.timelines
+        )
+
+    def _rounds_until_caught_up(self) -> Work[None]:
+        for catch_up in range(_CATCH_UPS + 1):
+            news = len(self._news)
+            yield from self._round(is_catch_up=bool(catch_up))
+            self._rounds += 1
+            self._changes = Changes()
+            is_complete = all(
+                len(each.outcomes) == len(each.stages) for each in self._state.timelines.values()
+            )
+            if is_complete and len(self._news) == news:
+                return
+        yield from self._run_missing_phases()
+
+    def _run_missing_phases(self) -> Work[None]:
+        """Completes the timelines of objects that keep changing each other's plans. None runs again."""
+        state = self._state
+        for _ in range(max((len(each.stages) for each in state.timelines.values()), default=0)):
+            for wave in self._waves:
+                missing = [self._ready(actor) for actor in wave if not self._last_outcome(actor)]
+                outcomes = yield from self._play(list(filter(None, missing)))
+                for outcome in outcomes:
+                    state.timelines[outcome.actor.name].record(outcome)
+                yield from self._publish([state.timelines[each.actor.name].joined() for each in outcomes])
+        yield from self._fly_shots()
+        self._changes = Changes()
+
+    def _round(self, is_catch_up: bool) -> Work[None]:
         """Runs each wave and then the shots. Progress is the share of the scene's time that is covered."""
         clock = self._state.clock
         since, until = np.interp([self._settled, self._horizon], [clock.begin, clock.end], [0, 1])
-        marks = np.linspace(since, until, len(self._waves) + 2).tolist()
+        marks = np.linspace(until if is_catch_up else since, until, len(self._waves) + 2).tolist()
         seen: set[str] = set()
-        for listed, start, end in zip(self._waves, marks, marks[1:], strict=False):
-            # A salvo may have replaced its shots since the waves were listed.
-            wave = [self._state.actors[actor.name] for actor in listed]
-            outcomes = yield from portion(self._recall_or_play(self._due(wave), seen), start, end)
+        for wave, start, end in zip(self._waves, marks, marks[1:], strict=False):
+            due = list(filter(None, map(self._ready, self._due(wave, is_catch_up))))
+            outcomes = yield from portion(self._recall_or_play(due, seen), start, end)
             seen.update(actor.name for actor in wave)
             yield from portion(self._accept(outcomes), end, end)
+            self._heard.update(
+                dict.fromkeys((actor.key for actor in wave if self._has_cues), len(self._news))
+            )
             yield end
         yield from portion(self._fly_shots(), *marks[-2:])
 
-    def _due(self, wave: list[AnyActor]) -> list[AnyActor]:
+    def _ready(self, listed: AnyActor) -> AnyActor | None:
+        """Returns the actor to run for one in a wave. A salvo may have replaced its shots since."""
+        state = self._state
+        if not (timeline := state.timelines.get(listed.name)):
+            return state.actors[listed.name]
+        if (first := state.actors.get(listed.name, timeline.first)) is not timeline.first:
+            timeline.plan(first, timeline.firings)
+        return timeline.ready(listed)
+
+    def _last_outcome(self, actor: AnyActor) -> Outcome | None:
+        timeline = self._state.timelines.get(actor.name)
+        return timeline.last_outcome(actor.key) if timeline else self._state.outcomes.get(actor.name)
+
+    def _is_current(self, actor: AnyActor) -> bool:
+        timeline = self._state.timelines.get(actor.name)
+        return timeline.is_current(actor) if timeline else actor.name in self._state.outcomes
+
+    def _unheard(self, actors: Sequence[AnyActor]) -> Changes:
+        """Returns the changes of this round, and any earlier ones that some actors have missed."""
+        if not self._has_cues:
+            return self._changes
+        heard = min(self._heard.get(actor.key, len(self._news)) for actor in actors)
+        return Changes.merged([self._changes, *self._news[heard:]])
+
+    def _due(self, wave: list[AnyActor], is_catch_up: bool) -> list[AnyActor]:
         """Returns the actors of a wave that have not run yet, or have to run again."""
         law = wave[0].law
-        known = self._state.outcomes
+        changes = self._unheard(wave)
         if not law.is_obstacle:
-            return [actor for actor in wave if actor.name not in known or self._is_stale(known[actor.name])]
-        return wave if law.stops_at_horizon or not self._rounds or self._is_affected(wave) else []
+            return [actor for actor in wave if self._is_due_flight(actor, changes)]
+        if not self._rounds or (law.stops_at_horizon and not is_catch_up):
+            return wave
+        outdated = [actor for actor in wave if not self._is_current(actor)]
+        if (outdated and law.waits_for is Wait.PEERS) or affects_obstacles(changes.names, wave, self._state):
+            return wave
+        return outdated
+
+    def _is_due_flight(self, actor: AnyActor, changes: Changes) -> bool:
+        flight = self._last_outcome(actor)
+        return not flight or self._is_stale(flight, changes)
 
     def _fly_shots(self) -> Work[None]:
         """Flies the shots that nothing aims at. The others are actors, and have run in their waves."""
         state = self._state
         fired = [shot for name in sorted(self._shooters) for shot in state.outcomes[name].shots]
+        fired = [shot for shot in fired if shot.name not in state.actors]
         earlier = state.shots
         state.shots = {}
+        for name in (earlier.keys() & state.timelines.keys()) - {shot.name for shot in fired}:
+            del state.timelines[name]
         unflown: dict[Law, list[AnyActor]] = defaultdict(list)
-        for shot in (shot for shot in fired if shot.name not in state.actors):
+        for shot in (shot for shot in fired if not shot.cues):
             old = earlier.get(shot.name)
-            if old and _is_same_shot(old.actor, shot) and not self._is_stale(old):
+            if old and is_same_shot(old.actor, shot) and not self._is_stale(old, self._changes):
                 state.shots[shot.name] = old
             else:
                 unflown[shot.law].append(shot)
         for shots in unflown.values():
             flown = yield from self._recall_or_play(shots, ())
             state.shots.update((outcome.actor.name, outcome) for outcome in flown)
+        yield from self._fly_cued_shots([shot for shot in fired if shot.cues])
+
+    def _fly_cued_shots(self, shots: Sequence[AnyActor]) -> Work[None]:
+        """Flies the first stage of each shot, then the second, and so on."""
+        state = self._state
+        for shot in shots:
+            if not (shot.name in state.timelines and is_same_shot(state.timelines[shot.name].first, shot)):
+                state.timelines[shot.name] = Timeline(shot, state.view)
+        timelines = [state.timelines[shot.name] for shot in shots]
+        for number in range(max((len(timeline.stages) for timeline in timelines), default=0)):
+            due: dict[Law, list[AnyActor]] = defaultdict(list)
+            for timeline in (timeline for timeline in timelines if number < len(timeline.stages)):
+                stage = timeline.stages[number]
+                if self._is_due_flight(stage, self._changes) and (ready := timeline.ready(stage)):
+                    due[stage.law].append(ready)
+            for actors in due.values():
+                for outcome in (yield from self._recall_or_play(actors, ())):
+                    state.timelines[outcome.actor.name].record(outcome)
+            yield from self._follow_hosts(timelines)
+        state.shots.update((timeline.first.name, timeline.joined()) for timeline in timelines)
 
     def _recall_or_play(self, actors: list[AnyActor], seen: Collection[str]) -> Work[list[Outcome]]:
         """Returns outcomes for actors of one law. `seen` are those that have run earlier in this round."""
-        self._to_recheck.difference_update(actor.name for actor in actors)
+        if self._to_recheck:
+            self._to_recheck.difference_update(actor.key for actor in actors)
         if not (self._memo and actors):
             return (yield from self._play(actors))
         state = self._state
@@ -128,7 +245,7 @@ class Runner:
 
     def _play(self, actors: Sequence[AnyActor]) -> Work[list[Outcome]]:
         """Runs actors of one law. Those that are no obstacle to each other can be split into batches."""
-        round_ = Round(self._settled, self._horizon, self._state.outcomes)
+        round_ = Round(self._settled, self._horizon, self._last_outcome)
         size = len(actors) if actors and actors[0].law.is_obstacle else _BATCH
         outcomes: list[Outcome] = []
         for first in range(0, len(actors), size):
@@ -138,34 +255,71 @@ class Runner:
         return outcomes
 
     def _accept(self, outcomes: Sequence[Outcome]) -> Work[None]:
-        """Passes new outcomes to the state, and notes what they change for the waves that follow."""
+        """Joins new outcomes with the other phases of their objects, and passes them on."""
         state = self._state
-        accepted = []
+        accepted = {}
         for outcome in outcomes:
-            name = outcome.actor.name
-            law = outcome.actor.law
-            old = state.outcomes.get(name)
-            if old and law.travels and state.fates.death(name) < np.inf:
+            actor = outcome.actor
+            is_dead = state.fates.death(actor.name) < np.inf and actor.name not in state.fates.wrecks
+            if is_dead and actor.law.travels and self._is_current(actor):
                 continue  # Flights toward a dead actor still aim at where it would have gone.
-            accepted.append(outcome)
-            if old and not moves_alike(old, outcome):
-                if law.is_obstacle:
-                    self._dirty_regions += self._reaches.bounds([old, outcome], self._settled)
-                moved = state.hierarchy.moved_by([name])
-                self._changed |= moved if law.travels else moved - state.hierarchy.descendants(name)
-        if accepted and not self._rounds and accepted[0].actor.law.is_obstacle:
-            self._recheck_early_flights(accepted)
-        if accepted:
-            yield from state.accept(accepted)
+            if timeline := state.timelines.get(actor.name):
+                timeline.record(outcome)
+            accepted[actor.name] = timeline.joined() if timeline else outcome
+        if accepted and not self._rounds and outcomes[0].actor.law.is_obstacle:
+            self._recheck_early_flights(list(accepted.values()))
+        yield from self._publish(list(accepted.values()))
+        cued = (
+            [state.timelines[name] for name in state.timelines.keys() & state.actors.keys()]
+            if accepted
+            else []
+        )
+        yield from self._publish([timeline.joined() for timeline in (yield from self._follow_hosts(cued))])
+
+    def _follow_hosts(self, timelines: Sequence[Timeline]) -> Work[list[Timeline]]:
+        """Has bodies that are stuck when a cue fires ride their hosts again. Returns their timelines."""
+        changed = []
+        for timeline in timelines:
+            for outcome in timeline.stuck_before_cue():
+                last = passive_phase(outcome)
+                if last and not self._changes.names.isdisjoint(last.actor.needs.references):
+                    timeline.record(
+                        (yield from continue_phases([last.earlier], self._state.view, Round()))[0]
+                    )
+                    changed.append(timeline)
+        return changed
+
+    def _publish(self, outcomes: Sequence[Outcome]) -> Work[None]:
+        """Passes whole objects' outcomes to the state, and notes what they change for other actors."""
+        state = self._state
+        again, first_time = Changes(), Changes()
+        for outcome in outcomes:
+            actor = outcome.actor
+            old = state.outcomes.get(actor.name)
+            if not old:
+                if self._has_cues and actor.law.travels:
+                    first_time.names |= state.hierarchy.moved_by([actor.name])
+            elif not moves_alike(old, outcome):
+                if actor.is_obstacle:
+                    again.regions += self._reaches.bounds([old, outcome], self._settled)
+                moved = state.hierarchy.moved_by([actor.name])
+                again.names |= moved if actor.travels else moved - state.hierarchy.descendants(actor.name)
+        self._changes = Changes.merged([self._changes, again])
+        if self._has_cues and (again.names or first_time.names):
+            self._news.append(Changes.merged([again, first_time]))
+        if outcomes:
+            yield from state.accept(outcomes)
 
     def _recheck_early_flights(self, obstacles: Sequence[Outcome]) -> None:
         """Marks the flights that have run before some new obstacles, and so have seen those unbaked."""
         state = self._state
-        early = [outcome for outcome in state.outcomes.values() if not outcome.actor.law.is_obstacle]
+        whole = (outcome for name, outcome in state.outcomes.items() if name not in state.timelines)
+        phases = (outcome for timeline in state.timelines.values() for outcome in timeline.outcomes)
+        early = [outcome for outcome in (*whole, *phases) if not outcome.actor.law.is_obstacle]
         if not early:
             return
         # Unbaked, an obstacle that travels may be anywhere, and so may a follower.
-        is_anywhere = obstacles[0].actor.law.travels or state.hierarchy.followers
+        is_anywhere = obstacles[0].actor.travels or state.hierarchy.followers
         regions = self._reaches.bounds(obstacles, self._settled)
         moved = state.hierarchy.moved_by(
             map(object_of, (node for each in obstacles for node in each.outputs))
@@ -173,58 +327,35 @@ class Runner:
         for flight in early:
             if (
                 is_anywhere
-                or self._involves(flight, moved)
+                or involves(flight, moved, state)
                 or self._reaches.meets(flight, self._settled, regions)
             ):
-                self._to_recheck.add(flight.actor.name)
+                self._to_recheck.add(flight.actor.key)
 
-    def _is_affected(self, wave: Sequence[AnyActor]) -> bool:
-        """Returns whether this round's changes can matter to a wave of obstacles."""
+    def _stuck_in(self, host: str) -> set[str]:
+        """Returns the objects that have stuck in a host, and all that those move."""
         state = self._state
-        changed = self._changed
-        if wave[0].law.waits_for is not Wait.OBSTACLES:
-            # Walkers ignore moving actors, except their own goals, parents and crowd.
-            heeded = set().union(*(state.graph.sources(actor.name, Edge.LEADS) for actor in wave))
-            if wave[0].law.waits_for is Wait.PEERS:
-                heeded.update(actor.name for actor in wave)
-            changed = changed & (
-                state.view.blockers - state.view.travelers | state.hierarchy.all_parts(heeded)
-            )
-        # A peer that had stopped affecting the others before it died changes nothing by dying.
-        notes = ((actor.name, state.outcomes[actor.name].get(LastInfluence)) for actor in wave)
-        unnoticed = (name for name, last in notes if last and last.time <= state.fates.death(name) < np.inf)
-        return bool(changed - state.hierarchy.all_parts(unnoticed))
+        rides = (passive_phase(outcome) for each in state.timelines.values() for outcome in each.outcomes)
+        stuck = [ride.actor.name for ride in rides if ride and host in ride.actor.needs.references]
+        return {host, *state.hierarchy.moved_by(stuck)} if stuck else set()
 
-    def _is_stale(self, flight: Outcome) -> bool:
+    def _is_stale(self, flight: Outcome, changes: Changes) -> bool:
         """Returns whether a flight that is not over yet may turn out otherwise now."""
         state = self._state
         actor = flight.actor
         is_destroyed = actor.law.travels and state.fates.death(actor.name) < np.inf
-        if is_destroyed or flight.ends <= self._settled + INSTANT:
+        is_over = flight.ends <= self._settled + INSTANT and not actor.law.is_passive
+        if is_over or (is_destroyed and not (actor.cue and actor.name in state.fates.wrecks)):
             return False
-        if self._involves(flight, self._changed):
+        if self._has_cues and changes.names and changes.names <= self._stuck_in(actor.name):
+            return False  # A body that dodged or chased what rides on it would chase itself.
+        if involves(flight, changes.names, state):
             return True
-        if actor.spawn and not _is_same_shot(actor, state.actors.get(actor.name, actor)):
+        if actor.spawn and not actor.cue and not is_same_shot(actor, state.actors.get(actor.name, actor)):
             return True
-        if self._reaches.meets(flight, self._settled, self._dirty_regions):
-            self._to_recheck.add(actor.name)
+        if actor.law.waits_for is Wait.OBSTACLES and self._reaches.meets(
+            flight, self._settled, changes.regions
+        ):
+            self._to_recheck.add(actor.key)
         # Only later rounds put a flight off. One put off in the first would change what has chased it.
-        return actor.name in self._to_recheck and (not self._rounds or actor.start <= self._horizon)
-
-    def _involves(self, flight: Outcome, names: Collection[str]) -> bool:
-        """Returns whether a flight leaves from, aims at or touches any of the given objects."""
-        actor = flight.actor
-        involved = {*(event.other for event in flight.events), *map(object_of, actor.goals())}
-        involved.update(actor.planet_names())
-        if not actor.spawn:
-            involved |= {actor.name, *self._state.graph.sources(actor.name, Edge.CARRIES)}
-        return not involved.isdisjoint(names)
-
-
-def _is_same_shot(old: AnyActor, new: AnyActor) -> bool:
-    return old is new or bool(
-        old.spawn
-        and new.spawn
-        and (old.start, old.target) == (new.start, new.target)
-        and np.abs(old.spawn.matrix - new.spawn.matrix).max() <= _SAME_POSE
-    )
+        return actor.key in self._to_recheck and (not self._rounds or actor.start <= self._horizon)

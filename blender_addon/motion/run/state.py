@@ -10,6 +10,7 @@ import numpy as np
 from ..collision.mesh import Collider
 from ..core.actor import AnyActor, Outcome, Round
 from ..core.fates import Damage, Fates
+from ..core.gait import Performance
 from ..core.output import ROTATION, Output
 from ..core.poses import Poses
 from ..core.shapes import Shapes
@@ -21,6 +22,7 @@ from ..phases import death
 from ..phases.chain import continue_phases, passive_phase
 from ..work import Work, finish
 from .graph import Graph
+from .timelines import Timeline, phases_of
 
 
 class Playback(Protocol):
@@ -46,6 +48,8 @@ class SimState:
         self.outcomes: dict[str, Outcome] = {}
         self.shots: dict[str, Outcome] = {}
         """The outcomes of the shots that nothing aims at, which are no part of the scene."""
+        self.timelines: dict[str, Timeline] = {}
+        """The timeline of each actor and shot that has cues."""
         self.playback = playback
         self._aimed_shots: dict[str, set[str]] = defaultdict(set)
         for shot in aimed_shots:
@@ -59,10 +63,13 @@ class SimState:
 
     def _view(self, actors: Sequence[AnyActor]) -> View:
         scene = self.scene
-        aimed = {object_of(node) for actor in actors for node in (*actor.goals(), *actor.planet_names())}
-        aimed.update(*(shot.planet_names() for actor in actors for shot in actor.needs.projectiles))
+        phases = [phase for actor in actors for phase in actor.phases]
+        shots = [shot for actor in actors for shot in actor.projectiles]
+        phases += (cue.phase for shot in shots for cue in shot.cues if cue.phase)
+        aimed = {object_of(node) for phase in phases for node in (*phase.goals(), *phase.planet_names())}
+        aimed.update(*(shot.planet_names() for shot in shots))
         solids = scene.blockers | self.hierarchy.all_parts(aimed)
-        traveling = {actor.name for actor in actors if actor.law.is_obstacle and actor.law.travels}
+        traveling = {phase.name for phase in phases if phase.law.is_obstacle and phase.law.travels}
         travelers = self.hierarchy.all_descendants(traveling) | self.hierarchy.carried_by(traveling)
         poses = Poses(scene.rest, self.hierarchy, self.clock)
         shapes = Shapes(scene, poses)
@@ -82,8 +89,12 @@ class SimState:
         changed: dict[Posable, Output] = {}
         traveled: dict[Posable, Output] = {}
         leaders: set[str] = set()
+        cued: set[str] = set()
         for outcome in outcomes:
             actor = outcome.actor
+            if actor.cues:
+                cued.add(actor.name)
+                self._release(outcome)
             self.outcomes[actor.name] = outcome
             self.fates.presence[actor.name] = outcome.shows, outcome.vanishes
             if actor.name in self._aimed_shots:
@@ -93,14 +104,44 @@ class SimState:
                 if ROTATION in output.values and not is_known:
                     changed[node] = output
                     leaders.add(actor.name)
-                    if actor.law.travels:
+                    if actor.travels:
                         traveled[node] = output
-        yield from self.scene.replay(changed, {})
+        yield from self.scene.replay({name: self._in_life(name) for name in leaders | cued})
         self.view.unturned.follow(traveled)
         yield from self.follow(changed)
         actual = self.view.poses.actual
         self.view.unturned.correct({node: actual[node] for node in traveled if node in actual})
         yield from self._play_followers(leaders)
+
+    def performance(self, name: str, output: Output | None) -> Performance:
+        """Returns what an actor's clips depend on, given the output that it ends up with."""
+        if not (timeline := self.timelines.get(name)):
+            return Performance(output, self.fates.death(name))
+        phases = tuple((phase.cue, phase.start) for phase in phases_of(self.outcomes[name]))
+        firings = tuple((firing.cue, firing.time) for firing in timeline.firings)
+        return Performance(output, self.fates.death(name), phases, firings)
+
+    def _in_life(self, name: str) -> Performance:
+        performance = self.performance(name, self.outcomes[name].outputs.get(name))
+        return performance if name in self.fates.wrecks else performance._replace(death=np.inf)
+
+    def _release(self, outcome: Outcome) -> None:
+        """Takes back what only the phases did that an actor no longer has."""
+        name = outcome.actor.name
+        if name in self.outcomes and (dropped := self.outcomes[name].outputs.keys() - outcome.outputs.keys()):
+            for view in self.view, self.view.unturned:
+                view.release(dropped)
+        self.fates.independent.pop(name, None)
+        if starts := [phase.start for phase in phases_of(outcome) if phase.law.outlives_parent]:
+            self.fates.independent[name] = starts[0]
+        rides = (phase for phase in phases_of(outcome) if phase.law.is_passive)
+        self.fates.pickups[name] = [
+            (ride.start, self.hierarchy.root(object_of(ride.target))) for ride in rides
+        ]
+        for view in self.view, self.view.unturned:  # Its lifespan may change, though its keys do not.
+            view.invalidate(
+                [name] if self.fates.presence.get(name, (0, np.inf))[1] != outcome.vanishes else []
+            )
 
     def follow(self, outputs: Mapping[Posable, Output]) -> Work[None]:
         """Has the scene follow some outputs, with the user's offsets on top."""
@@ -117,6 +158,11 @@ class SimState:
             view.invalidate(changed)
         yield from self._play_followers(self.hierarchy.all_descendants(victims) & self.outcomes.keys())
         return changed
+
+    def keep_as_wreck(self, name: str) -> None:
+        self.fates.wrecks.add(name)
+        for view in self.view, self.view.unturned:
+            view.invalidate([name])
 
     def _vanish_with_hosts(self) -> Iterator[str]:
         """Ends the presence of each actor that is stuck in something now gone, and yields its name."""
@@ -135,7 +181,7 @@ class SimState:
         """
         actor = outcome.actor
         time = self.fates.death(actor.name)
-        if time == np.inf:
+        if time == np.inf or actor.name in self.fates.wrecks:
             return outcome
         # A child of the victim needs no keys of its own to vanish, unless it was to outlive its parent.
         is_victim = actor.name in self.fates.deaths
@@ -147,7 +193,7 @@ class SimState:
         """Brings up to date what follows the given actors by constraints and drivers."""
         motions = (yield from self.playback.followers(self, leaders)) if self.hierarchy.followers else {}
         if motions:
-            travels = any(self.actors[name].law.travels for name in leaders)
+            travels = any(self.actors[name].travels for name in leaders)
             for view in (self.view, self.view.unturned) if travels else (self.view,):
                 view.poses.play(motions)
                 view.invalidate(map(object_of, motions))

@@ -37,7 +37,7 @@ def aim_of(legs: Legs[Throw], view: View) -> Aim:
 def arm(leg: Leg[Throw]) -> Leg[Throw]:
     """Keeps a throw that makes laps from hitting its target until the last of them."""
     if leg.actor.settings.laps and leg.actor.planets and leg.is_timed:
-        leg.armed = leg.arrival - (leg.arrival - leg.time) / (leg.actor.settings.laps + 2)
+        leg.armed = leg.arrival - (leg.arrival - leg.time) / (abs(leg.actor.settings.laps) + 2)
     return leg
 
 

@@ -82,7 +82,7 @@ def _other_starts(leg: Leg[Throw], planet: str, view: View) -> Legs[Throw]:
     frames = clock.whole_frames(clock.begin, latest)[1:-1]
     times = clock.time(frames[frames != clock.frame(leg.time)])
     target_moves = leg.target and leg.target.path.moves
-    if actor.spawn or not len(times) or (view.poses.is_still(actor.name) and not target_moves):
+    if actor.spawn or actor.state or not len(times) or (view.poses.is_still(actor.name) and not target_moves):
         return Legs()
     held = view.poses.carried(actor.name, times)[..., 3]
     heights = length(held - view.planet_center(planet).at(times)).round(_DIGITS)
@@ -125,7 +125,7 @@ def _flight_times(leg: Leg[Throw], solver: FlightSolver) -> Work[tuple[list[Arra
     Only times within the scene can be tried, so this also returns the longest that seems worth a try.
     """
     view = solver.view
-    laps = leg.actor.settings.laps
+    laps = abs(leg.actor.settings.laps)
     aim = aim_of(Legs([leg]), view)
     gravity = aim.launches.gravity
     radius = float(length(leg.location - gravity.centers(aim.launches.time)[0]))

@@ -63,10 +63,11 @@ def round_planet(launches: Launches, goal: Array, seconds: Array) -> tuple[Array
     aside = reject(there, out)
     # A lap follows the hand's motion over the planet, even if the target is just behind.
     swing = reject(launches.swing - (gravity.centers(time + BLINK) - before) / BLINK, out)
-    swings = (laps > 0) & (length(swing) > _SWING)
+    swings = (laps != 0) & (length(swing) > _SWING)
     ahead = normalize(reject(np.where(swings[:, None], swing, nose), out), perpendicular(out))
     onward = np.where((length(aside) < _IN_LINE)[:, None], ahead, normalize(aside))
-    sign = np.where(swings & (dot(onward, ahead) < _BEHIND), -1, 1)
+    sign = np.where(swings & (dot(onward, ahead) < _BEHIND), -1, 1) * np.where(laps < 0, -1, 1)
+    laps = np.abs(laps)
     onward *= sign[:, None]
     sweep = angle(here, there) * sign + 2 * np.pi * laps
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..causes import Cause
 from ..causes import throw as causes
-from ..causes.flight import AimedAside, Scattered
+from ..causes.flight import Scattered
 from ..core.actor import Outcome
 from ..core.gravity import Gravity
 from ..core.notes import Handover
@@ -86,8 +86,6 @@ def explain(leg: Leg[Throw], score: Score, outcome: Outcome, view: View) -> Caus
         return Scattered()
     if leg.actor.is_fired:
         return causes.ShotAstray(obstacle)
-    if throw.aim_offset.any():
-        return AimedAside(obstacle)
     by_frame = throw.hit_time is not None
     is_planet = obstacle in leg.actor.planet_names()
     if obstacle and Handover in outcome.notes and miss.gap < leg.body.reach:

@@ -49,10 +49,14 @@ class Throw(FlightSettings):
     restitution: float
     friction: float
     rolling_resistance: float
+    stick_depth: float
 
     @property
     def timed(self) -> bool:
         return self.launch is Launch.TIME
+
+    def depth(self) -> float:
+        return self.stick_depth
 
     def push(self) -> Array | None:
         if self.launch is Launch.VELOCITY:

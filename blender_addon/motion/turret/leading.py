@@ -75,9 +75,19 @@ class LeadSolver(FiringSolver):
             directions = mount.to_local(spaces, self._noses(gaps, drifts))
         return directions, needs
 
-    def first_to_hit(self, target: Target, shots: list[AnyActor]) -> Work[AnyActor | Cause | None]:
-        shot = shots[0]
-        assert shot.spawn
-        gaps, _ = self._intercept(target, shot.spawn.matrix[None, :, 3], np.array([shot.start]))
+    def flight_times(self, target: Target, times: Array) -> Array:
+        flight = self._ammo.settings
+        if not self._speed:
+            return np.full(len(times), flight.flight_time)
+        gaps, _ = self._intercept(target, self._mount.spaces(times)[..., 3], times)
+        return length(gaps) / self._speed + flight.drop_time()
+
+    def on_solution(self, target: Target, shots: list[AnyActor]) -> Work[list[AnyActor]]:
+        spawns = [shot.spawn for shot in shots if shot.spawn]
+        origins = np.array([spawn.matrix[:, 3] for spawn in spawns])
+        gaps, _ = self._intercept(target, origins, np.array([shot.start for shot in shots]))
         yield None
-        return redirected(shot, self._noses(gaps, shot.spawn.drift[None])[0])
+        return list(map(redirected, shots, self._noses(gaps, np.array([spawn.drift for spawn in spawns]))))
+
+    def first_to_hit(self, target: Target, shots: list[AnyActor]) -> Work[AnyActor | Cause | None]:
+        return (yield from self.on_solution(target, shots[:1]))[0]

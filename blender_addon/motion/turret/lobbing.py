@@ -1,5 +1,7 @@
 """Ballistic firing solutions for ammo that falls: interpolated from a table, and proven by a trial shot."""
 
+from itertools import compress
+
 import numpy as np
 
 from ..causes import Cause
@@ -72,21 +74,26 @@ class LobSolver(FiringSolver):
         *direction, seconds, needs = (np.interp(times, tabled, values) for values in columns)
         return np.column_stack(direction), seconds, np.where(needs > 0, columns[-1].max(), 0)
 
-    def first_to_hit(self, target: Target, shots: list[AnyActor]) -> Work[AnyActor | Cause | None]:
-        spawns = [shot.spawn for shot in shots if shot.spawn]
+    def flight_times(self, target: Target, times: Array) -> Array:
+        return self._look_up(target, times)[1]
+
+    def on_solution(self, target: Target, shots: list[AnyActor]) -> Work[list[AnyActor]]:
         times = np.array([shot.start for shot in shots])
-        aim = self._aim(target, np.array([spawn.matrix[:, 3] for spawn in spawns]), times)
-        seconds = self._look_up(target, times)[1]
-        velocities = yield from aim.by_time(seconds)
+        aim = self._aim(target, np.array([shot.spawn.matrix[:, 3] for shot in shots if shot.spawn]), times)
+        return list(map(redirected, shots, (yield from aim.by_time(self.flight_times(target, times)))))
+
+    def first_to_hit(self, target: Target, shots: list[AnyActor]) -> Work[AnyActor | Cause | None]:
+        solved = yield from self.on_solution(target, shots)
+        given, needed = (
+            np.array([shot.spawn.velocity for shot in each if shot.spawn]) for each in (shots, solved)
+        )
+        seconds = self.flight_times(target, np.array([shot.start for shot in shots]))
         slacks = self._mount.muzzle_spread / (self.speed * seconds + TINY)  # Twin barrels have to converge.
         slacks += np.where(self._gravity.is_irregular, _ROUGH, 0)
-        exact = [
-            redirected(shot, velocity)
-            for shot, spawn, velocity, slack in zip(shots, spawns, velocities, slacks, strict=True)
-            if spawn.velocity is not None
-            and angle(velocity, spawn.velocity) <= 2 * ON_AIM + slack
-            and abs(length(velocity) / length(spawn.velocity) - 1) < _ON_SPEED + slack
-        ]
+        is_near = angle(needed, given) <= 2 * ON_AIM + slacks
+        exact = list(
+            compress(solved, is_near & (np.abs(length(needed) / length(given) - 1) < _ON_SPEED + slacks))
+        )
         why = None
         for trials in filter(None, (exact[:1], exact[1:])):  # The first mostly hits, which spares the rest.
             for outcome in (yield from self._ammo.law.run(trials, self._view, Round())):

@@ -4,6 +4,7 @@ Yaw and pitch are measured in the turret's space, whose axes are right, ahead an
 """
 
 import math
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..core.actor import Actor
 from ..core.output import LOCATION, ROTATION, Output
 from ..core.view import View
 from ..node import ParentSpace, Posable
-from ..numeric.quaternions import REVERSE, basis, from_matrix, multiply
+from ..numeric.quaternions import REVERSE, basis, from_matrix, multiply, to_matrix
 from ..numeric.spline import Spline, thirds
 from ..numeric.vectors import (
     Array,
@@ -79,6 +80,11 @@ class Mount:
 
     def __init__(self, actor: Actor[Turret], view: View) -> None:
         self._actor = actor
+        actual = view.poses
+        if actor.state:  # Earlier phases may have moved and turned the gun, but it is measured at rest.
+            held = {actor.name: actor.start_pose(view)[0]} if actor.settings.has_left else {}
+            view = copy(view)
+            view.poses = actual.unposed([actor.name, *actor.needs.posed], held)
         self._poses = poses = view.poses
         self._clock = view.clock
         turret = actor.settings
@@ -101,10 +107,16 @@ class Mount:
             yaw = self.wrapped(bore_yaw)
             pitch = bore_pitch if turret.barrel else level
         self.home = float(yaw[0]), float(pitch[0])
-        """The yaw and pitch at the start."""
+        """The yaw and pitch at rest."""
         matrices = np.array([poses.at(node, start)[0] for node in (base, gun)])
         pointed = np.concatenate([pointing(spaces, yaw, level), pointing(spaces, yaw, pitch)])
         self._base_rest, self._gun_rest = multiply(from_matrix(pointed) * REVERSE, from_matrix(matrices))
+        self.first = self.home
+        """The yaw and pitch at the start."""
+        if actor.state:
+            turned = to_matrix(multiply(from_matrix(actual.at(gun, start)), self._gun_rest * REVERSE))
+            first_yaw, first_pitch = bearings(self.to_local(spaces, turned[..., 1]))
+            self.first = float(self.wrapped(first_yaw)[0]), float(first_pitch[0])
         to_base = swivel(yaw, level)[0].T @ to_local
         to_gun = swivel(yaw, pitch)[0].T @ to_local
         self._pivot = self._offsets(gun, base, to_base)

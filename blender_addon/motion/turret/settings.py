@@ -1,17 +1,20 @@
 """A turret's settings. The values of the choices are what files store."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, IntEnum
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, Self
 
-from ..core.actor import Needs, Settings
-from ..flight.salvo import Salvo, Shot
+from ..core.actor import Needs, Outcome, Settings, StartState
+from ..core.output import LOCATION
+from ..flight.salvo import Salvo, Shot, shot_number
 from ..node import Posable
 from ..numeric.spline import Spline
 from ..numeric.vectors import Array
 
 _FULL_TURN = math.tau - 1e-5  # Limits of 180° either way fall a little short of a turn in 32 bits.
+_MECHANISM = attrgetter("base", "barrel", "muzzles", "yaw_min", "yaw_max", "recoil", "recoil_time")
 
 
 class Idle(Enum):
@@ -73,6 +76,35 @@ class Turret(Settings):
     trigger: Spline
     salvo: Salvo | None
     """The shots of one firing. There is mostly just one."""
+    hit_time: float | None
+    miss_distance: float
+    max_turn_rate: float
+    turn_acceleration: float
+    shots_before: int = 0
+    """The number of the last shot of the object's earlier phases."""
+    has_left: bool = False
+    """Whether an earlier phase has taken the object from its place."""
+
+    def delayed(self, seconds: float) -> Self:
+        return self if self.hit_time is None else replace(self, hit_time=self.hit_time + seconds)
+
+    def after(self, earlier: Outcome, state: StartState) -> Self:
+        output = earlier.outputs.get(earlier.actor.name)
+        last = max((shot_number(shot.name) for shot in earlier.shots), default=0)
+        return replace(self, shots_before=last, has_left=bool(output and LOCATION in output.values))
+
+    def continues(self, earlier: Self) -> bool:
+        """The mechanism has to be the same, and its limits too, since angles count from their middle."""
+        return _MECHANISM(self) == _MECHANISM(earlier)
+
+    @property
+    def is_directed(self) -> bool:
+        """Whether the turret has to put its shots exactly where it is told."""
+        return self.hit_time is not None or bool(self.miss_distance)
+
+    @property
+    def reload_time(self) -> float:
+        return 1 / self.fire_rate if self.fire_rate else 0.0
 
     @property
     def ammo(self) -> Shot | None:
@@ -95,12 +127,12 @@ class Turret(Settings):
         if self.burst and firings:
             cycle = (self.burst - 1) / self.fire_rate + self.rest_time
             firings = min(firings, (seconds / cycle + 1) * self.burst)
-        return firings * (self.salvo.count if self.salvo else 1)
+        return (firings + (self.hit_time is not None)) * (self.salvo.count if self.salvo else 1)
 
     @property
     def rest_time(self) -> float:
         """The seconds from the last shot of a burst to the first of the next."""
-        return max(self.burst_pause, 1 / self.fire_rate)
+        return max(self.burst_pause, self.reload_time)
 
     @property
     def turns_freely(self) -> bool:

@@ -27,6 +27,14 @@ class FiringSolver:
         """Returns directions in the turret's space, and the speed needed if the ammo is too slow, or 0."""
         raise NotImplementedError
 
+    def flight_times(self, target: Target, times: Array) -> Array:
+        """Returns about how long shots that leave at the given times take to the target's center."""
+        raise NotImplementedError
+
+    def on_solution(self, target: Target, shots: list[AnyActor]) -> Work[list[AnyActor]]:
+        """Returns the shots, each turned onto its exact solution."""
+        raise NotImplementedError
+
     def first_to_hit(self, target: Target, shots: list[AnyActor]) -> Work[AnyActor | Cause | None]:
         """Returns the first shot that hits once it is put on its exact solution, or why the last misses."""
         raise NotImplementedError

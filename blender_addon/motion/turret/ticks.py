@@ -28,6 +28,14 @@ class TurretState:
     """The time at which the turret can next fire."""
     fired: int = 0
     fired_in_burst: int = 0
+    shots: int = 0
+    """The number of the last shot. One firing may release several."""
+    phase: int = 0
+    """The index of the phase in force, among the turret and its sequels."""
+    rates: tuple[float, ...] = (0.0, 0.0)
+    """How fast the gun yaws and pitches, if its turning is limited."""
+    has_timed_shot: bool = False
+    """Whether the shot for the phase's Hit Frame has left."""
 
 
 @dataclass
@@ -43,3 +51,5 @@ class TickBatch:
     shots: list[AnyActor] = field(default_factory=list)
     proven: list[AnyActor] = field(default_factory=list)
     """The shots that a solver has accepted, before any spread."""
+    timed_shot: AnyActor | None = None
+    why_not_timed: Cause | None = None

@@ -38,7 +38,7 @@ class Checkpoints:
         self._scenery = [*crowd.steering.itinerary.curve_motions(), *crowd.ground.motions()]
         self._saved: list[_Checkpoint] = []
         # A walker that is destroyed keeps the note of an older round.
-        notes = filter(None, (round_.recall(actor.name, Checkpoints) for actor in self._actors))
+        notes = filter(None, (round_.recall(actor, Checkpoints) for actor in self._actors))
         if earlier := max(notes, key=lambda note: note._settled, default=None):
             changed = self._first_change(earlier) - INSTANT
             self._saved = [saved for saved in earlier._saved if saved.foresight < changed]

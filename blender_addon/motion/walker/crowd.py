@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..collision.neighborhood import Neighborhood
-from ..core.actor import Actor, Outcome, Wait
+from ..core.actor import Actor, Outcome
+from ..core.notes import PlannedPaths
 from ..core.view import View
 from ..numeric.quaternions import yaw_matrices
 from ..numeric.tables import merged, take, take_or_all
-from ..numeric.vectors import Array, dot, length, transform_vector
+from ..numeric.vectors import Array, dot, length, reject, transform_vector
 from ..tolerances import INSTANT
 from ..work import Work
 from .controller import kinematics
@@ -32,6 +33,7 @@ from .finishing.history import History
 from .reports import Reports
 from .settings import TICK, Walker
 from .steering.inputs import Inputs, Steering
+from .steering.roster import Roster
 
 _SHORTEST_SUBSTEP = 1 / 64  # A fraction of a tick. Keys can be no closer.
 
@@ -50,41 +52,43 @@ class _Substep(NamedTuple):
 
 
 class Crowd(Stateful):
-    """Walkers that are stepped together. Peers share a clock, and any other's begins at its own start."""
+    """Walkers that are stepped together. `actors` has the phase in each row."""
 
     STATE = "ticks", "stance", "steering", "reports", "_upright", "_history", "_on_plain_ground"
 
-    def __init__(self, actors: Sequence[Actor[Walker]], view: View) -> None:
-        self.actors = actors
-        self.rest = measure(actors, view)
+    def __init__(self, walkers: Sequence[Actor[Walker]], view: View) -> None:
+        self.roster = roster = Roster(walkers)
+        self.actors = actors = roster.phases
+        self.rest = measure(roster.bodies, view)
         self.ground = Ground(actors, view, self.rest.solids)
         self.outcomes_so_far = [Outcome(actor) for actor in actors]
         """The outcomes, with the events and warnings so far."""
         self._clock = view.clock
-        self._gravity = self.rest.gravity(actors, view)
+        self._gravity = self.rest.gravity(roster.bodies, view)
         self._upright = Upright(self._gravity, self.rest.solids)
         self._neighborhood = Neighborhood(self.ground.world, self.ground.masks)
-        walkers = [actor.settings for actor in actors]
-        self._speed = np.array([walker.speed for walker in walkers])
-        self._jump_height = np.array([walker.jump_height for walker in walkers])
-        self._align_rate = np.array([walker.align_rate for walker in walkers])
+        settings = [actor.settings for actor in actors]
+        self._speed = np.array([walker.speed for walker in settings])
+        self._jump_height = np.array([walker.jump_height for walker in settings])
+        self._align_rate = np.array([walker.align_rate for walker in settings])
         self._chassis = {
             row: Chassis(actors[row], row, self.rest, self.ground, view)
-            for row, walker in enumerate(walkers)
+            for row, walker in enumerate(settings[: roster.count])
             if walker.tilt or walker.smoothing or walker.wheels
         }
         axles = np.zeros(len(actors))
         axles[list(self._chassis)] = [chassis.axle for chassis in self._chassis.values()]
-        self.steering = Steering(actors, view, self._gravity, self.ground, axles, self.outcomes_so_far)
+        axles = axles[roster.walker]
+        self.steering = Steering(roster, view, self._gravity, self.ground, axles, self.outcomes_so_far)
         self.reports = Reports(view, self.outcomes_so_far, self.rest, self.ground, self.steering)
 
-        starts = np.array([actor.start for actor in actors])
         self.ticks = 0
-        self._epoch = np.full(len(actors), starts.min()) if actors[0].law.waits_for is Wait.PEERS else starts
-        self._first_tick = np.ceil((starts - self._epoch) / TICK - INSTANT).astype(int)
-        self.stance = Stance.at_rest(self.rest, self._gravity, starts)
-        self._history = History(self.stance)
+        self._epoch = roster.epoch
+        self._first_tick = roster.first_tick
+        self.stance = Stance.at_rest(self.rest, self._gravity, roster.starts[roster.walker])
+        self._history = History(take(self.stance, np.arange(roster.count)))
         self.ground.stand(self.stance, self._gravity)
+        self.stance = self.stance._replace(time=roster.starts.copy())
         self._on_plain_ground = np.zeros(len(actors), bool)
         """Whether each walker ended its last move on still ground, with no obstacle near."""
 
@@ -94,36 +98,80 @@ class Crowd(Stateful):
         return self._epoch + self.ticks * TICK
 
     def tick(self) -> Work[None]:
-        begun = self._first_tick <= self.ticks
+        roster = self.roster
+        begun = roster.walking(self.ticks)
         obstacles = self.reports.take_obstacles()
-        inputs = yield from self.steering.inputs(self.stance, obstacles, begun, self.ticks)
-        pending = begun.copy()
-        pending[self._cross_open_ground(inputs)] = False
-        if pending.any():
-            yield from self._move_in_substeps(inputs, pending)
+        if roster.has_cues:
+            self._take_cues()
+        if begun.any():
+            inputs = yield from self.steering.inputs(self.stance, obstacles, begun, self.ticks)
+            if roster.has_cues and len(rows := roster.entering(self.ticks)):
+                # A peer that is already under way makes up for the time that it waits for its first tick.
+                inputs = inputs._replace(throttle=inputs.throttle.copy())
+                inputs.throttle[rows] *= 1 + (self.now - roster.starts)[rows] / TICK
+            pending = begun.copy()
+            pending[self._cross_open_ground(inputs, begun)] = False
+            if pending.any():
+                yield from self._move_in_substeps(inputs, pending)
         self.reports.after_first_tick(self.stance, self._first_tick == self.ticks)
         self.ticks += 1
 
+    def _take_cues(self) -> None:
+        """Gives the rows that begin on this tick the motion of the phases before them."""
+        for row in self.roster.entering(self.ticks).tolist():
+            self._enter(row)
+        for old, new in self.roster.handovers(self.ticks):
+            self.stance = merged(self.stance, np.array([new]), take(self.stance, np.array([old])))
+            self._upright.hand_over(old, new)
+            self.steering.hand_over(old, new)
+        self.steering.call_roll(self.ticks)
+
+    def _enter(self, row: int) -> None:
+        """Starts a walker with the velocity that another law has left it."""
+        actor = self.actors[row]
+        assert actor.state
+        rows = np.array([row])
+        stance = take(self.stance, rows)
+        velocity = actor.state.velocity[None] * actor.inherit
+        if stance.is_standing[0]:
+            place = self.ground.carried(stance.floor, stance.feet, stance.time, stance.time + TICK)
+            velocity = velocity - (place - stance.feet) / TICK * actor.inherit
+        pace = dot(velocity, stance.ahead)
+        if stance.is_airborne[0]:
+            pace = pace.clip(0, actor.settings.speed)
+            drift = reject(velocity, stance.up) - stance.ahead * pace[:, None]
+            self.stance = merged(
+                self.stance, rows, stance._replace(rise=dot(velocity, stance.up), drift=drift)
+            )
+        self.steering.set_pace(row, float(pace[0]))
+
     def skip(self, ticks: int) -> None:
         """Lets ticks pass in which nothing changes."""
-        rows = np.flatnonzero(self._first_tick < self.ticks)
+        rows = np.flatnonzero(self.roster.walking(self.ticks - 1))
         times = self._epoch[rows] + (self.ticks + np.arange(1, ticks + 1))[:, None] * TICK
-        self._history.hold(rows, times)
+        self._history.hold(self.roster.walker[rows], times)
         self.ticks += ticks
         self.stance = self.stance._replace(time=np.maximum(self.stance.time, self.now))
 
     def outcomes(self) -> list[Outcome]:
-        """Returns the outcomes of the walk so far."""
+        """Returns an outcome for each walker's whole walk so far."""
+        roster = self.roster
         self.steering.conclude(self.stance)
-        walks = self._history.walks(self.rest, self._clock, self.ground, self._gravity.is_irregular)
-        for row, (outcome, walk) in enumerate(zip(self.outcomes_so_far, walks, strict=True)):
+        firsts = np.arange(roster.count)
+        walks = self._history.walks(self.rest, self._clock, self.ground, self._gravity.is_irregular[firsts])
+        outcomes = self.outcomes_so_far[: roster.count]
+        for row, (outcome, walk) in enumerate(zip(outcomes, walks, strict=True)):
             chassis = self._chassis.get(row)
             outcome.outputs = chassis.outputs(walk) if chassis else {outcome.actor.name: walk.output}
-        return self.outcomes_so_far
+        for first, later in zip(
+            roster.walker[roster.count :], self.outcomes_so_far[roster.count :], strict=True
+        ):
+            _add_sequel(outcomes[first], later)
+        return outcomes
 
-    def _cross_open_ground(self, inputs: Inputs) -> Array:
+    def _cross_open_ground(self, inputs: Inputs, begun: Array) -> Array:
         """Moves the walkers that have only open ground before them, and returns their rows."""
-        if not len(rows := np.flatnonzero(self._on_plain_ground & ~inputs.jump)):
+        if not len(rows := np.flatnonzero(self._on_plain_ground & ~inputs.jump & begun)):
             return rows
         was = take_or_all(self.stance, rows)
         until = self._epoch[rows] + (self.ticks + 1) * TICK
@@ -250,7 +298,7 @@ class Crowd(Stateful):
         # Beside an obstacle, only the straight line to the end of the substep is known to be free.
         is_between = (seconds > INSTANT) & (seconds < stance.time - was.time - INSTANT)
         keyed = np.flatnonzero(is_between & ~move.near_obstacle)
-        self._history.land(rows[keyed], take(touching, keyed))
+        self._history.land(self.roster.walker[rows[keyed]], take(touching, keyed))
         # A walker that only finds the ground on its first tick has not fallen.
         fell = (was.rise != 0) | (drop > self.rest.solids.slack[rows]) | (self.ticks > self._first_tick[rows])
         self.reports.landed(rows[fell], take(touching, np.flatnonzero(fell)))
@@ -265,4 +313,15 @@ class Crowd(Stateful):
             self._on_plain_ground[rows] = is_plain
         # A point has no foot to rest on an edge, so it is shown on whatever is just under it.
         on_ground = plumb | (self.rest.is_point[rows] & stance.is_standing)
-        self._history.add(rows, stance, on_ground, on_still_ground, near_obstacle)
+        self._history.add(self.roster.walker[rows], stance, on_ground, on_still_ground, near_obstacle)
+
+
+def _add_sequel(outcome: Outcome, later: Outcome) -> None:
+    """Adds to a walker's outcome what a later row of it has reported."""
+    outcome.events += later.events
+    outcome.warnings += later.warnings
+    outcome.facts = later.facts
+    outcome.cue = later.cue
+    paths = [*(outcome.get(PlannedPaths) or ()), *(later.get(PlannedPaths) or ())]
+    outcome.notes |= later.notes
+    outcome.note(PlannedPaths(paths))

@@ -1,7 +1,11 @@
 """The walker's law: steps a crowd to the scene's end, sleeping where it can, and resuming where it can."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from ..causes.cue import Signal
 from ..core.actor import Actor, Law, Outcome, Round, Wait
 from ..core.view import View
 from ..tolerances import INSTANT
@@ -17,10 +21,10 @@ def run(actors: Sequence[Actor[Walker]], view: View, round_: Round) -> Work[list
     yield from view.unturned.load()
     crowd = Crowd(actors, view)
     sleep = Sleep(crowd, view)
-    earliest = crowd.stance.time.argmin()
-    seconds = view.clock.end - crowd.stance.time[earliest] + TICK
+    ends = np.minimum(crowd.roster.stops, view.clock.end)
+    seconds = (ends - crowd.now).max() + TICK
     checkpoints = Checkpoints(crowd, view, round_) if view.mortals else None
-    while (left := view.clock.end - crowd.stance.time[earliest]) > INSTANT:
+    while (left := (ends - crowd.now).max()) > INSTANT:
         yield 1 - left / seconds
         if checkpoints:
             checkpoints.save(crowd)
@@ -34,6 +38,6 @@ def run(actors: Sequence[Actor[Walker]], view: View, round_: Round) -> Work[list
     return outcomes
 
 
-CROWD_LAW = Law(run, Wait.PEERS)
+CROWD_LAW = Law(run, Wait.PEERS, takes_cues=True, signals=frozenset([Signal.LAND, Signal.ARRIVE]))
 """The law of walkers that have to know of each other: for their Personal Space, or as each other's goals."""
-LAW = Law(run, lockstep=CROWD_LAW)
+LAW = replace(CROWD_LAW, waits_for=Wait.NOBODY, lockstep=CROWD_LAW)

@@ -1,5 +1,7 @@
-"""Places on the ground round a walker for its copies, chosen by dart throwing."""
+"""Places on the ground for copies of walkers, round one or over an area, chosen by dart throwing."""
 
+from collections.abc import Sequence
+from functools import cache
 from random import Random
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from ..core.actor import Actor
 from ..core.gravity import Gravity
 from ..core.view import View
-from ..numeric.vectors import Array, length, reject
+from ..numeric.vectors import Array, cross, dot, length, normalize, reject
 from ..work import finish
 from .controller.ground import Ground
 from .controller.solid import measure
@@ -17,6 +19,7 @@ from .steering.planner import Planner
 
 _APART = 1.05  # The least distance between copies, in widths or personal spaces.
 _TRIES = 30  # Random places for each copy, where there is no ground to pick from.
+_DARTS = 200  # Random places on an area for each copy. If none is free, the area counts as full.
 _DEEPEST = 1e4  # How far below a walker its ground is looked for.
 
 
@@ -49,6 +52,74 @@ def scatter(
     within = rest.solids.reach[rows, 1] / 2
     _, heights = ground.probe_foot(rows, places, ups, within, within, stance.time[rows])
     return places + ups * (np.where(np.isfinite(heights), heights, 0) + rest.height[0])[:, None], ups
+
+
+def spread_over(
+    triangles: Array, actors: Sequence[Actor[Walker]], wanted: list[int], view: View, random: Random
+) -> tuple[Array, Array]:
+    """Returns an origin and an up on some triangles for each `wanted` actor, while there is room.
+
+    The copies keep clear of walls, of each other, and of all the `actors`.
+    """
+    rest = measure(actors, view)
+    gravity = rest.gravity(actors, view)
+    ground = Ground(actors, view, rest.solids)
+    solids = rest.solids
+    starts = np.array([actor.start for actor in actors])
+    planner = Planner(actors, view, gravity, ground, triangles.reshape(-1, 3))
+    spaces = np.array([actor.settings.personal_space for actor in actors])
+    radii = _APART * np.maximum(solids.reach[:, 0], spaces / 2)
+    taken = Stance.at_rest(rest, gravity, starts).feet
+    taken_radii = radii
+    areas = cache(
+        lambda row: _walkable_areas(triangles, row, gravity, float(solids.steepest[row]), starts[row])
+    )
+    generator = np.random.default_rng(random.getrandbits(32))
+    found = []
+    for row in wanted:
+        if not areas(row).any():
+            break
+        rows = np.full(_DARTS, row)
+        times = starts[rows]
+        picked = triangles[generator.choice(len(triangles), _DARTS, p=areas(row) / areas(row).sum())]
+        points = np.einsum("pk,pki->pi", generator.dirichlet(np.ones(3), _DARTS), picked)
+        points = points[(length(points[:, None] - taken) >= radii[row] + taken_radii).all(axis=1)]
+        for point in points[:, None]:
+            up = gravity.take(rows[:1]).at(point, times[:1]).ups(point, times[:1])
+            hits, height = ground.probe_foot(
+                rows[:1], point, up, solids.knee[rows[:1]], np.array([_DEEPEST]), times[:1]
+            )
+            feet = point + up * np.nan_to_num(height, neginf=0)[:, None]
+            is_apart = (length(feet - taken) >= radii[row] + taken_radii).all()
+            if is_apart and (hits.collider[0] < 0 or _is_free(row, feet, up, times[0], ground, planner)):
+                break
+        else:
+            break
+        taken = np.vstack([taken, feet])
+        taken_radii = np.append(taken_radii, radii[row])
+        found.append((feet[0] + up[0] * rest.height[row], up[0]))
+    origins, ups = np.reshape(found, (-1, 2, 3)).swapaxes(0, 1)
+    return origins, ups
+
+
+def _walkable_areas(triangles: Array, row: int, gravity: Gravity, steepest: float, time: float) -> Array:
+    """Returns the area of each triangle that is level enough. Undersides count if nothing else does."""
+    normals = cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    middles = triangles.mean(axis=1)
+    times = np.full(len(middles), time)
+    upness = dot(
+        normalize(normals), gravity.take(np.full(len(middles), row)).at(middles, times).ups(middles, times)
+    )
+    return length(normals) * ((upness if (upness >= steepest).any() else -upness) >= steepest)
+
+
+def _is_free(row: int, feet: Array, up: Array, time: float, ground: Ground, planner: Planner) -> bool:
+    """Returns whether a walker has room to stand. Inside a solid, it sees the top from behind."""
+    rows = np.array([row])
+    above = ground.world.ray_cast(
+        feet + up * ground.solids.knee[row], feet + up * _DEEPEST, np.array([time]), ground.masks.take(rows)
+    )
+    return bool(dot(above.normal, up)[0] <= 0) and finish(planner.finder(row, time, -1)).has_room(feet[0])
 
 
 def _walkable_places(

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from ..core.actor import Needs, Settings
 from ..numeric.spline import Spline
 
@@ -16,6 +18,8 @@ class Control(Enum):
     DRIVE = 0
     TARGET = 1
     ROUTE = 2
+    FLEE = 3
+    FOLLOW = 4
 
 
 class Stop(NamedTuple):
@@ -46,7 +50,10 @@ class Walker(Settings):
     throttle: Spline
     steer: Spline
     jump: Spline
+    speeds: Spline
+    """The Speed over time."""
     speed: float
+    """The most that it ever is."""
     turn_rate: float
     align_rate: float
     jump_height: float
@@ -59,6 +66,8 @@ class Walker(Settings):
     smoothing: float
     turn_radius: float
     wheels: tuple[str, ...]
+    flee_distance: float
+    scatter: float
 
     def needs(self, start: float) -> Needs:
         curves = tuple(stop.name for stop in self.route if stop.is_curve)
@@ -67,8 +76,24 @@ class Walker(Settings):
     def delayed(self, seconds: float) -> Self:
         return replace(self, route=tuple(stop._replace(time=stop.time + seconds) for stop in self.route))
 
+    def continues(self, earlier: Self) -> bool:
+        return (self.tilt, self.smoothing, self.wheels) == (earlier.tilt, earlier.smoothing, earlier.wheels)
+
+    def braking(self, seconds: float) -> Self:
+        idle = Spline.still(np.zeros(()))
+        return replace(
+            self,
+            control=Control.DRIVE,
+            route=(),
+            throttle=idle,
+            steer=idle,
+            jump=idle,
+            use_pathfinding=False,
+            acceleration=self.speed / seconds,
+        )
+
     @property
     def is_directed(self) -> bool:
         """Whether the walker has more to heed than a straight line to each goal."""
         heeds = self.use_pathfinding or self.personal_space or self.acceleration or self.turn_radius
-        return bool(heeds) or any(stop.is_directed for stop in self.route)
+        return bool(heeds) or self.control is Control.FOLLOW or any(stop.is_directed for stop in self.route)

@@ -55,13 +55,16 @@ class Sleep:
     def _quiet_ticks(self) -> int:
         """Returns the ticks until the scene's end, or until just before anything can wake a walker."""
         crowd = self._crowd
+        roster = crowd.roster
         now = crowd.now
         since = now - TICK - _MARGIN
-        starts = np.array([actor.start for actor in crowd.actors])
         pulls = np.append(self._view.gravity.times, np.inf)
-        alarms = np.array([starts, pulls[pulls.searchsorted(since)], *crowd.steering.alarms()])
+        alarms = np.array(
+            [roster.starts, roster.stops, pulls[pulls.searchsorted(since)], *crowd.steering.alarms()]
+        )
         wakes = np.where(alarms >= since, alarms, np.inf).min(axis=0)
-        for row, actor in enumerate(crowd.actors):
+        for row in np.flatnonzero(roster.standing_by(crowd.ticks)).tolist():
+            actor = crowd.actors[row]
             planets = actor.planet_names()
             centers = map(self._view.planet_center, planets)
             for motion in (*crowd.steering.watched(row), *centers, *map(self._view.poses.motion, planets)):

@@ -176,7 +176,9 @@ def add_layer(
     if position < len(replaced):
         new_track = next(track for track, strip in strips(obj.animation_data) if strip == new_strip)
         for new, old in zip((new_track, new_strip), replaced[position], strict=True):
-            is_renamed = not re.fullmatch(rf"{layer.value}( (Idle|Run|Jump|Death))?(\.\d+)?", old.name)
+            is_renamed = not re.fullmatch(
+                rf"{layer.value}( Cue \d+)?( (Idle|Run|Jump|Death))?(\.\d+)?", old.name
+            )
             transaction.on_success(setattr, new, "name", old.name if is_renamed else name)
     return new_strip
 

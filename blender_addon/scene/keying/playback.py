@@ -16,7 +16,7 @@ from ...motion.numeric.spline import Spline, thirds
 from ...motion.run.state import SimState
 from ...motion.work import Work
 from ..animation.actions import Clip
-from ..animation.cycle import Cycle
+from ..animation.cycle import Repertoire
 from ..animation.ledger import Ledger
 from ..animation.original import OriginalAnimation
 from ..read.geometry import Detail, Extent
@@ -41,7 +41,7 @@ def _for_playing(output: Output) -> Output:
 class Playback:
     index: SceneIndex
     reader: Reader
-    cycles: Mapping[str, Cycle]
+    cycles: Mapping[str, Repertoire]
     surfaces: Mapping[str, Extent]
     """The surfaces that the simulation has read."""
     aimed: Collection[str]
@@ -130,7 +130,7 @@ class Playback:
             return bool(leaders)
         below = state.hierarchy.descendants(name)
         is_met = not (below.isdisjoint(state.scene.blockers) and below.isdisjoint(state.actors))
-        return is_met and any(state.actors[leader].law.is_obstacle for leader in leaders)
+        return is_met and any(state.actors[leader].is_obstacle for leader in leaders)
 
     def _moved(self, followers: Collection[str], state: SimState) -> set[str]:
         """Returns the given followers, and all their descendants that no actor moves."""
@@ -160,10 +160,8 @@ class Playback:
 
         def animate(name: str, obj: Any, active: Clip | None, transaction: Transaction) -> None:
             if walker := walks.get(name):
-                death = state.fates.death(walker)
-                active = self.cycles[walker].play(
-                    outputs[walker], death, state.clock, obj, active, transaction
-                )
+                performance = state.performance(walker, outputs.get(walker))
+                active = self.cycles[walker].play(performance, state.clock, obj, active, transaction)
             if overlays.get(name):
                 splicer = Splicer(state.clock, transaction)
                 splicer.write(obj, self._original(name), active, overlays[name], Ledger(name))

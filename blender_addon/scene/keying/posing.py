@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,11 +18,13 @@ from ...motion.numeric.rotation_modes import to_quaternions
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import Array, compose, inverse, max_scale
 from ...motion.run.state import SimState
-from ...motion.tolerances import SPECK
+from ...motion.tolerances import KEY_GAP, SPECK
 from ...motion.work import finish
 from ..animation import channels
+from ..animation.keys import CONSTANT
 from ..animation.original import OriginalAnimation
 from ..animation.polish import Polish
+from ..read.checks import is_active
 from ..read.sampling import Sampler
 from .outputs import PoseTarget, held_overlay, keyable, pose_overlays, property_overlays
 from .overlay import Overlay, UserKeys, Window, constant_keys, edge_frame, sampled_frames
@@ -29,6 +32,8 @@ from .placing import channels_of
 from .polishing import add_polish
 from .rehearsal import KeyedObject, rehearse
 from .thinning import Posed, thin
+
+_RELEASE = 3 * KEY_GAP  # Frames before a cue in which an object passes from its constraints to its keys.
 
 
 class Poser:
@@ -62,6 +67,8 @@ class Poser:
         for name in filter(posed.__contains__, self._index.holders):
             for path, frame in self._index.held_influences(name).items():
                 found[name].append(held_overlay(path, frame, self.user_keys(name)))
+        for name in filter(posed.__contains__, self._index.settings.keys() - self._index.keyed):
+            found[name] += self._released_constraints(name, posed[name])
         for node, output in outputs.items():
             name = object_of(node)
             bone = bone_of(node)
@@ -74,6 +81,22 @@ class Poser:
                 if channels.holds_text(self._index.objects[name], channels.bone_path(bone, path)):
                     raise PlaybakeError(f"{name} has text in its custom property {path[2:-2]}: rename that")
         return found
+
+    def _steering(self, node: Posable) -> list[Any]:
+        """Returns the constraints that move a hand-animated object until a cue takes it over."""
+        index = self._index
+        if not (isinstance(node, str) and node in index.settings) or node in index.keyed:
+            return []
+        original = index.original(index.objects[node])
+        return [each for each in original.obj.constraints if is_active(each, original)]
+
+    def _released_constraints(self, name: str, output: Output) -> Iterator[Overlay]:
+        for constraint in self._steering(name):
+            path = constraint.path_from_id("influence")
+            window = -np.inf, float(output.frames[0]) - _RELEASE
+            frames, values = self.user_keys(name)(path, window)
+            keys = np.append(frames, output.frames[0] - _RELEASE / 2), np.vstack([values, 0.0])
+            yield Overlay(path, *keys, slice(0, len(frames)), window, CONSTANT)
 
     def polish(self, name: str) -> Polish:
         return self._index.original(self._index.objects[name]).polish
@@ -89,7 +112,7 @@ class Poser:
         batches: dict[int, tuple[list[Posable], dict[Posable, None]]] = defaultdict(lambda: ([], {}))
         for node in posed:
             actor = outcomes[node].actor
-            chain = self._state.hierarchy.chain(actor.name)[1:] if self._thins and actor.law.travels else ()
+            chain = self._state.hierarchy.chain(actor.name)[1:] if self._thins and actor.travels else ()
             above = [link for link in chain if link in posed]
             is_thinned = any(outcomes[link].actor.tolerance for link in above)
             nodes, carriers = batches[len(above) if is_thinned else 0]
@@ -168,12 +191,22 @@ class Poser:
         if (
             has_parent
             and LOCATION in output.values
-            and actor.law.travels
+            and actor.travels
             and poses.motion(ParentSpace(node)).moves
         ):
             # Under a parent that moves, an object needs keys to stand still.
             until = min(clock.last, self._lifespans.get(name, (0, math.inf))[1] // 1)
         output = keyable(output, clock, until)
+        start = None
+        if self._steering(node):  # Its own channels jump to its pose as its constraints let go.
+            doubled = {path: np.vstack([values[:1], values]) for path, values in output.values.items()}
+            output = replace(
+                output, frames=np.append(output.frames[0] - _RELEASE, output.frames), values=doubled
+            )
+            moment = clock.time(output.frames[1:2])
+            start = from_matrix(
+                compose(inverse(poses.at(ParentSpace(node), moment)), poses.at(node, moment))[0]
+            )
         parent = axes = None
         if has_parent:
             times = clock.time(output.frames)
@@ -189,7 +222,7 @@ class Poser:
         shift = self._delta(obj, "delta_location", output.frames[0])
         turn = self._delta(obj, channels.delta_path(mode), output.frames[0])
         turn = None if turn is None else to_quaternions(turn, mode)
-        return PoseTarget(output, mode, self.user_keys(name), None, parent, axes, shift, turn)
+        return PoseTarget(output, mode, self.user_keys(name), None, parent, axes, shift, turn, start)
 
     def _delta(self, obj: Any, path: str | None, start: float) -> Array | None:
         """Returns a delta location or rotation at the start, if it is used. Any later change is an offset."""

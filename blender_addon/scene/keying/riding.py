@@ -67,6 +67,7 @@ class Riders:
         self._poser = poser
         self._index = index = sampler.index
         flights = {name for name, settings in index.settings.items() if settings.outlives_parent()}
+        flights -= result.state.timelines.keys() - result.state.fates.independent.keys()
         flights = {name for name in flights if not result.state.fates.is_lost_with_parent(name)}
         names = riders(index) | (index.hierarchy.parents.keys() & flights)
         self.staying = {name for name in names if not goes_out(index.objects[name])}

@@ -85,7 +85,11 @@ def _samples(
         if name in _TURNS:
             share /= _TURNS[name] * _reach(outcome, item.node, state) * item.growth
         # A walker's contacts are tested on straight moves, which a curve must not bulge from.
-        is_stepped = outcome.actor.law.is_obstacle and name == "location" and item.node == outcome.actor.name
+        is_stepped = (
+            any(p.law.is_obstacle and p.law.travels for p in outcome.actor.phases)
+            and name == "location"
+            and item.node == outcome.actor.name
+        )
         most_sag = max(outcome.actor.tolerance, _FALLING_SAG) * share if is_stepped else np.inf
         knots = launches
         if overlay.polish and overlay.polish.offsets:

@@ -101,7 +101,8 @@ def is_active(constraint: Any, original: OriginalAnimation) -> bool:
 def _rivals(index: SceneIndex, obj: Any) -> Iterator[Contested]:
     """Yields the constraints that would override an object's baked keys."""
     original = index.original(obj)
-    for constraint in obj.constraints:
+    is_released = obj.name_full in index.settings and obj.name_full not in index.keyed
+    for constraint in () if is_released else obj.constraints:
         if constraint in index.holders.get(obj.name_full, ()):
             continue
         if original.animates(constraint.path_from_id()):

@@ -11,7 +11,7 @@ from ...motion.core.notes import Handover
 from ...motion.finishing.result import SimResult
 from ...motion.node import bone_of, object_of
 from ..animation import curves
-from ..animation.cycle import Cycle
+from ..animation.cycle import Cycle, Repertoire
 from ..animation.original import OriginalAnimation, is_baked
 from ..generated import aspects, models
 from ..generated.aspects import PINS
@@ -25,7 +25,7 @@ from .geometry import matrix
 _DIGITS = 4  # Decimals of a rider's location that count.
 
 
-def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> None:
+def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Repertoire]) -> None:
     """Gives a result the `inputs` of its actors, and what is `copied` for their shots and effects."""
     entry = record(index.scene)
     use_markers = bool(entry and entry.use_markers)
@@ -33,7 +33,7 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> N
     restarted = cache(partial(_of_effect, index))
     for name in result.partners.keys() & result.outcomes.keys():
         outcome = result.outcomes[name]
-        fired = [shot.name for shot in outcome.actor.needs.projectiles]
+        fired = [shot.name for shot in outcome.actor.projectiles]
         found: list[object] = [index.time_map.stretch, use_markers and bool(fired or outcome.events)]
         for node in outcome.outputs:
             bone = bone_of(node)
@@ -46,9 +46,9 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> N
             # A bake keys the object's parts, and the riders on the object, its shots and its effects.
             if bearer in result.lifespans or bearer in result.dressings or outcome.shots:
                 found += len(index.hierarchy.parts(bearer)), sorted(hanging.get(bearer, ()))
-        if cycle := cycles.get(name):
-            found += _of_cycle(cycle)
-            result.clips[name] = cycle.summary
+        if repertoire := cycles.get(name):
+            found += (each for cycle in repertoire.cycles for each in _of_cycle(cycle))
+            result.clips[name] = tuple(each for cycle in repertoire.cycles for each in cycle.summary)
         flown = [result.outcomes[shot.name] for shot in outcome.shots] or [outcome]
         if any(flight.get(Handover) for flight in flown):  # A bake fits the rigid body cache to the scene.
             found += index.scene.frame_start, index.scene.frame_end
@@ -56,15 +56,17 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle]) -> N
             found.append(tolerances)
         result.inputs[name] = found
         result.copied[name] = list(map(restarted, _restarting(index, result, (name, *fired))))
-        if outcome.shots:
-            result.copied[name] += _of_model(index, outcome.shots[0].model, outcome.shots[0].is_instance)
+        for model, is_instanced in {shot.model: shot.is_instance for shot in outcome.shots}.items():
+            result.copied[name] += _of_model(index, model, is_instanced)
 
 
 def _restarting(index: SceneIndex, result: SimResult, names: Iterable[str]) -> Iterator[Any]:
     """Yields the effect collections that a bake makes restarted copies of, for the given objects."""
-    for name in filter(result.dressings.__contains__, names):
+    for name in names if result.is_dressed else ():
         if (settings := record(index.objects[name])) and settings.use_effect_restart:
-            yield from filter(None, (settings.effect, settings.destroy_effect))
+            yield from filter(
+                None, (settings.effect, settings.destroy_effect, *(c.cue_effect for c in settings.cues))
+            )
 
 
 def _of_effect(index: SceneIndex, collection: Any) -> list[object]:

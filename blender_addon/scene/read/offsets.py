@@ -42,7 +42,7 @@ def edited_shots(
 ) -> Work[dict[tuple[str, int], OriginalAnimation]]:
     """Returns the shots of earlier bakes that have polish or offsets, by their owner and number."""
     found = {}
-    for owner in (actor.name for actor in actors if actor.needs.projectiles):
+    for owner in (actor.name for actor in actors if actor.projectiles):
         for number, obj in index.shots.get(owner, {}).items():
             if obj.name_full not in reader.plain_shots:
                 animation = index.shot(obj)

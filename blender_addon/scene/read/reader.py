@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...motion.collision.mesh import Collider
-from ...motion.core.output import Output
+from ...motion.core.gait import Performance
 from ...motion.core.snapshot import SceneSnapshot
 from ...motion.core.time_map import Clock
 from ...motion.node import Instance, Node, ParentSpace, object_of
@@ -18,7 +18,7 @@ from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
 from ..animation import nla
-from ..animation.cycle import Cycle
+from ..animation.cycle import Repertoire
 from ..records import plain
 from ..survey.index import SceneIndex
 from . import gravity, placement, route_curves, skins, vanishing
@@ -44,7 +44,7 @@ class Wanted:
     """The nodes whose poses are needed."""
     surfaces: dict[str, Extent]
     blockers: frozenset[str]
-    cycles: dict[str, Cycle]
+    cycles: dict[str, Repertoire]
     """The cycles of the walkers whose poses something can meet."""
     starts: dict[str, int]
     """The parts of those walkers, each with the frame on which it is measured before the cycle plays."""
@@ -58,7 +58,7 @@ class Reader:
     def __init__(self, mesh_cache: MeshCache | None = None, is_kept: bool = False) -> None:
         self._mesh_cache = mesh_cache or MeshCache()
         self._is_kept = is_kept
-        self._replayed: tuple[Reader, Mapping[str, Output]] | None = None
+        self._replayed: tuple[Reader, Mapping[str, Performance]] | None = None
         """The reader that holds what `_replay` last read of the living, and the walks that they took."""
         self._motions: dict[Node, Spline] = {}
         self._shapes: dict[str, Shape] = {}
@@ -102,7 +102,7 @@ class Reader:
         if clock != self._clock:
             self._clock = clock
             self.forget()
-        for cycle in wanted.cycles.values():
+        for cycle in (cycle for repertoire in wanted.cycles.values() for cycle in repertoire.cycles):
             for fitting in cycle.fittings.values():
                 self.users[fitting.clip.action.session_uid] |= index.hierarchy.descendants(cycle.rig)
         surfaces = wanted.surfaces | dict.fromkeys(self.needed & wanted.surfaces.keys(), Detail.WHOLE)
@@ -110,16 +110,17 @@ class Reader:
         rest, colliders = yield from self._read(Sampler(index, clock, {}), wanted.nodes, before)
         self._curves |= yield from route_curves.read(index, clock, wanted.curves - self._curves.keys())
 
-        def replay(outputs: Mapping[str, Output], deaths: Mapping[str, float]) -> Work[None]:
-            walks = {name: outputs[name] for name in outputs.keys() & wanted.cycles.keys()}
+        def replay(performances: Mapping[str, Performance]) -> Work[None]:
+            walks = {name: performances[name] for name in performances.keys() & wanted.cycles.keys()}
             if not walks:
                 return
-            animators = {}
-            for name, walk in walks.items():
-                cycle = wanted.cycles[name]
-                animators[cycle.rig] = partial(cycle.play, walk, deaths.get(name, np.inf), clock)
+            animators = {
+                wanted.cycles[name].rig: partial(wanted.cycles[name].play, walk, clock)
+                for name, walk in walks.items()
+            }
             # Only the walks of the living are kept.
-            reader = Reader(self._mesh_cache) if deaths else self._reader_of(walks)
+            has_dead = any(walk.death < np.inf for walk in walks.values())
+            reader = Reader(self._mesh_cache) if has_dead else self._reader_of(walks)
             motions, shapes = yield from reader._replay(Sampler(index, clock, animators), rest, surfaces)
             rest.update((node, motion) for node, motion in motions.items() if node not in walks)
             colliders.update(shapes)
@@ -140,7 +141,7 @@ class Reader:
             vanishings=vanishing.take_out(index, wanted.nodes, rest),
         )
 
-    def _reader_of(self, walks: Mapping[str, Output]) -> "Reader":
+    def _reader_of(self, walks: Mapping[str, Performance]) -> "Reader":
         """Returns the reader that last replayed exactly these walks, or else a new one."""
         if self._replayed:
             reader, before = self._replayed

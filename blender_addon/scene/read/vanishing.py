@@ -17,7 +17,7 @@ def take_out(index: SceneIndex, nodes: Iterable[Node], rest: dict[Node, Spline])
     Its motion in `rest` is held from then on, so that nothing aims at the point to which it shrinks.
     """
     found = {}
-    for name in index.objects.keys() & set(nodes) - index.settings.keys():
+    for name in index.objects.keys() & set(nodes) - index.keyed:
         motion = rest[name]
         if not (motion.moves and index.original(index.objects[name]).animates("hide_render")):
             continue
@@ -25,12 +25,5 @@ def take_out(index: SceneIndex, nodes: Iterable[Node], rest: dict[Node, Spline])
         if len(shown) and shown[-1] + 1 < len(motion.times):
             found[name] = float(motion.times[shown[-1] + 1])
             for part in rest.keys() & index.hierarchy.parts(name):
-                rest[part] = _held_from(rest[part], motion.times[shown[-1]])
+                rest[part] = rest[part].held_from(motion.times[shown[-1]])
     return found
-
-
-def _held_from(motion: Spline, time: float) -> Spline:
-    count = int(motion.times.searchsorted(time, "right"))
-    pieces = motion.pieces[: max(count, 1)].copy()
-    pieces[-1, 1:] = 0
-    return Spline(motion.times[: len(pieces)], pieces)

@@ -49,8 +49,8 @@ class CycleReader:
         self._bones = cache(lambda clip: clip.bones)
         self._fitted: dict[Hashable, tuple[dict[ClipRole, Fitting], dict[ClipRole, float], float]] = {}
 
-    def read(self, walker: str, choice: Choice, nose: Array) -> Cycle:
-        """Returns a walker's cycle. An error's text is worded to follow the walker's name."""
+    def read(self, walker: str, choice: Choice, nose: Array, beneath: Cycle | None = None) -> Cycle:
+        """Returns a walker's cycle, fit to blend with one `beneath` it. An error follows its name."""
         index = self._index
         timing = self._index.time_map
         rig = rig_of(index, walker)
@@ -67,9 +67,14 @@ class CycleReader:
             place = part.matrix_parent_inverse @ part.matrix_basis @ place
             part = part.parent
         ahead = normalize(np.array(place.to_3x3().inverted_safe()) @ nose).round(4)
-        key = chosen, rig.data, ahead.tobytes()
+        lead = (
+            next((each.clip for each in beneath.fittings.values() if not each.flips), None)
+            if beneath
+            else None
+        )
+        key = chosen, rig.data, ahead.tobytes(), lead
         if key not in self._fitted:
-            self._fitted[key] = self._fit(dict(chosen), rig, ahead)
+            self._fitted[key] = self._fit(dict(chosen), rig, ahead, lead)
         fittings, travels, run_phase = self._fitted[key]
         lengths = {role: timing.from_key_time(float(np.ptp(frame_range(clip)))) for role, clip in chosen}
         blend = choice.blend_time * timing.fps
@@ -89,15 +94,15 @@ class CycleReader:
         return clip
 
     def _fit(
-        self, chosen: dict[ClipRole, Clip], rig: Any, ahead: Array
+        self, chosen: dict[ClipRole, Clip], rig: Any, ahead: Array, lead: Clip | None
     ) -> tuple[dict[ClipRole, Fitting], dict[ClipRole, float], float]:
         """Returns each clip's fitting and root motion, and the phase that keeps run and walk in step."""
         fittings = {}
         travels = {}
-        lead = chosen.get(ClipRole.IDLE) or next(iter(chosen.values()))
+        lead = lead or chosen.get(ClipRole.IDLE) or next(iter(chosen.values()))
         for role, clip in chosen.items():
             travels[role], drifts = (
-                (0.0, ()) if role is ClipRole.DEATH else clip_fitting.travel(clip, rig, ahead)
+                (0.0, ()) if role in {ClipRole.CUE, ClipRole.DEATH} else clip_fitting.travel(clip, rig, ahead)
             )
             flips = (
                 clip_fitting.flips(self._samples(clip), self._samples(lead)) if clip != lead else frozenset()

@@ -1,5 +1,6 @@
 """Indexes a scene: its objects, their hierarchy, which of them act, and which block."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, partial
 from itertools import compress, filterfalse
@@ -39,7 +40,7 @@ class SceneIndex:
         self.view_layer: Any = here or scene.view_layers[0]
         self.objects: dict[str, bpy.types.Object] = {}
         self.settings: dict[str, ObjectRecord] = {}
-        """The settings of the objects that have a behavior."""
+        """The settings of the actors: the objects that have a behavior, cues, a Destroy Frame or a wreck."""
         self.kinds: dict[str, str] = {}
         self.health: dict[str, float] = {}
         self.ammo: dict[str, list[str]] = {}
@@ -47,7 +48,7 @@ class SceneIndex:
         self.holders: dict[str, list[Any]] = {}
         """The Child Of constraints that count as an actor's parent."""
         self.keyed: set[str] = set()
-        """The actors whose own transforms a bake keys."""
+        """The actors whose transforms a behavior keys from the start. Their constraints do not count."""
         self.rig_actors: dict[str, list[str]] = {}
         """Each rig, with the actors that turn its bones."""
         self.turned_bones: dict[Bone, list[str]] = {}
@@ -93,12 +94,13 @@ class SceneIndex:
 
     def _add_claims(self) -> None:
         """Notes what each behavior keys, such as the bones that turrets turn."""
-        self.keyed = set(self.settings)
+        self.keyed = {name for name, kind in self.kinds.items() if kind != NO_KIND}
         for name, settings in self.settings.items():
             posed = POSE if settings.travels() else ("rotation_",)
             for part in settings.turned_parts():
                 self._posed[part.name_full] = posed
-            self._posed[name] = posed
+            if name in self.keyed or settings.travels() or any(cue.kind == "TURRET" for cue in settings.cues):
+                self._posed[name] = posed
             posing = settings.posing()
             if not (posing and posing.rig.name_full in self.objects):
                 continue
@@ -106,7 +108,7 @@ class SceneIndex:
             self.rig_actors.setdefault(rig.name_full, []).append(name)
             if posing.spares_object:
                 self.keyed.discard(name)
-                del self._posed[name]
+                self._posed.pop(name, None)
             for bone in posing.bones:
                 if bone in rig.data.bones:
                     self.turned_bones.setdefault(Bone(rig.name_full, bone), []).append(name)
@@ -141,15 +143,15 @@ class SceneIndex:
             check_format(name, settings.format)
             if settings.use_lock:
                 self.locked[name] = settings
-            if settings.health > 0:
-                self.health[name] = settings.health
-            if settings.kind != NO_KIND:
+            if settings.is_mortal():
+                self.health[name] = math.inf if settings.destroy_frame else settings.health
+            if settings.is_actor():
                 self.settings[name] = settings
                 self.kinds[name] = settings.kind
                 self._effects.add(settings.effect)
             elif settings.is_duplicate and not settings.health:
                 self._duplicates.add(name)
-            self._effects.add(settings.destroy_effect)
+            self._effects.update([settings.destroy_effect, *(cue.cue_effect for cue in settings.cues)])
 
     def _backgrounds(self) -> Iterator[bpy.types.Scene]:
         scene: Any = self.scene
@@ -164,10 +166,12 @@ class SceneIndex:
     def _add_ammo(self) -> None:
         """Adds the ammo, which may be outside the scene. Ammo does not act itself, whatever its behavior."""
         for name, settings in self.settings.items():
-            if (ammo := settings.ammo()) and ammo.name_full != name:
+            for ammo in (ammo for ammo in settings.ammo() if ammo.name_full != name):
                 self.ammo.setdefault(self._add(ammo), []).append(name)
                 if ammo_settings := record(ammo):
-                    self._effects.add(ammo_settings.effect)
+                    self._effects.update(
+                        [ammo_settings.effect, *(cue.cue_effect for cue in ammo_settings.cues)]
+                    )
                 if ammo.name_full not in self.in_scene:
                     self._add_all(ammo.children_recursive)
         for name in self.ammo:
@@ -182,7 +186,7 @@ class SceneIndex:
     def _add_holders(self) -> None:
         """Notes actors' Child Of constraints. One that is on at the start makes its target the parent."""
         for name in self.settings:
-            if not self.objects[name].constraints:
+            if self.kinds[name] == NO_KIND or not self.objects[name].constraints:
                 continue
             original = self.original(self.objects[name])
             frame = self.start_frame(name) - 1
@@ -269,12 +273,39 @@ class SceneIndex:
             whose = "its" if (settings := record(obj)) and settings.use_lock else "a partner's"
             raise PlaybakeError(f"{obj.name} is locked: turn off {whose} Lock first")
 
-    def start_frame(self, name: str) -> int:
-        """Returns the frame on which an actor starts: its Start Frame, and as far as its bake was slid."""
+    def planned_start(self, name: str) -> int:
+        """Returns an object's Start Frame. With no behavior, it listens for cues from the beginning."""
         settings = self.settings.get(name) or record(self.objects[name])
         assert settings
+        if settings.kind != NO_KIND or name not in self.settings:
+            return settings.frame_start
+        named = (settings.destroy_frame, *(cue.frame for cue in settings.cues if cue.when == "FRAME"))
+        return min([self.scene.frame_start, *(frame for frame in named if frame)])
+
+    @cached_property
+    def has_cues(self) -> bool:
+        """Whether anything has cues, or leaves a wreck."""
+        every = (*self.settings.values(), *filter(None, (record(self.objects[name]) for name in self.ammo)))
+        return any(settings.cues or settings.leaves_wreck() or settings.destroy_frame for settings in every)
+
+    @property
+    def has_feedback(self) -> bool:
+        """Whether what one actor does may change any other, so that all have to be simulated together."""
+        return bool(self.health) or self.has_cues
+
+    @cached_property
+    def wrecks(self) -> dict[str, list[str]]:
+        """Each object that is to take another's place, with those others."""
+        found: dict[str, list[str]] = {}
+        for name, settings in self.settings.items():
+            if settings.wreck and settings.is_mortal():
+                found.setdefault(settings.wreck.name_full, []).append(name)
+        return found
+
+    def start_frame(self, name: str) -> int:
+        """Returns the frame on which an actor starts: its Start Frame, and as far as its bake was slid."""
         slide = sum(kept.polish.slide for kept in self._timekeepers(name)) if name in self.settings else 0.0
-        return settings.frame_start + round(self.time_map.from_key_time(slide))
+        return self.planned_start(name) + round(self.time_map.from_key_time(slide))
 
     @cached_property
     def shots(self) -> dict[str, dict[int, Any]]:
@@ -306,8 +337,8 @@ class SceneIndex:
         found: dict[str, list[str]] = {}
         for name, users in {**{name: [name] for name in self.settings}, **self.ammo}.items():
             settings = record(self.objects[name])
-            if settings and settings.kind != NO_KIND and (route := settings.marks()):
-                for obj in set(route.all_objects) - settings.aimed_at():
+            if settings and (routes := settings.routes()):
+                for obj in {obj for route in routes for obj in route.all_objects} - settings.aimed_at():
                     found.setdefault(obj.name_full, []).extend(users)
         return found
 
@@ -370,7 +401,7 @@ class SceneIndex:
         carried = self.hierarchy.carried_by(absent) | self.hierarchy.all_descendants(riding)
         effects = (obj.name_full for effect in self._effects if effect for obj in effect.all_objects)
         names = (self._chosen & self.objects.keys() if self._colliders else self.in_scene).difference(
-            self.hierarchy.all_parts((*absent, *self.ammo)),
+            self.hierarchy.all_parts((*absent, *self.ammo, *self.wrecks)),
             carried - self.hierarchy.all_parts(self.settings),
             () if self._colliders else (*effects, *self._duplicates),
         )

@@ -10,7 +10,7 @@ from ...motion.run.graph import reachable
 from ..animation import ledger, nla
 from ..animation.ledger import Ledger
 from ..animation.original import is_baked
-from ..records import NO_KIND, ObjectRecord, record
+from ..records import ObjectRecord, record
 
 
 def _ledger(obj: Any) -> Ledger:
@@ -21,7 +21,7 @@ def _ledger(obj: Any) -> Ledger:
 def _rig(obj: Any) -> Any:
     """Returns the object that holds the keys for an actor's bones: the rig that it turns, or else itself."""
     settings = record(obj)
-    posing = settings.posing() if settings and settings.kind != NO_KIND else None
+    posing = settings.posing() if settings else None
     return posing.rig if posing else obj
 
 

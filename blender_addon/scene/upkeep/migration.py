@@ -173,7 +173,7 @@ def _role(obj: Any) -> Role | None:
 
 
 def _model_of(owner: Any) -> Any:
-    return (owner.playbake.kind != NO_KIND and owner.playbake.ammo()) or owner
+    return next(iter(owner.playbake.ammo()), owner)
 
 
 def _event_kind(obj: Any) -> str:

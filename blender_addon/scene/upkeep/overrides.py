@@ -21,6 +21,9 @@ def expose_settings() -> None:
         if not is_generated(obj) and (reference := obj.override_library.reference):
             for prop in obj.playbake.bl_rna.properties:
                 getattr(reference.playbake, prop.identifier)
+            for cue in reference.playbake.cues:
+                for prop in cue.bl_rna.properties:
+                    getattr(cue, prop.identifier)
 
 
 def restore_properties(scene: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from ..animation import keys, ledger, nla
 from ..animation.actions import clip_of, play
 from ..generated.inventory import Inventory, disown
-from ..records import NO_KIND, is_generated, record
+from ..records import is_generated, record
 from ..survey.index import SceneIndex
 from ..survey.locks import belongings, has_vanishing
 
@@ -18,12 +18,12 @@ def apply(index: SceneIndex, actors: Collection[str]) -> None:
     inventory = Inventory(index.scene)
     made = [block for identity, block in inventory.blocks.items() if identity.owner in owners]
     others = index.settings | index.locked
-    still_fired = {settings.ammo() for name, settings in others.items() if name not in actors}
+    still_fired = {ammo for name, each in others.items() if name not in actors for ammo in each.ammo()}
     # Ammo that nothing fires would fly off by its own behavior.
-    unfired = {others[name].ammo() for name in actors} - still_fired
-    for obj in filter(None, unfired):
+    unfired = {ammo for name in actors for ammo in others[name].ammo()} - still_fired
+    for obj in unfired:
         if not obj.library and (settings := record(obj)):
-            settings.kind = NO_KIND
+            settings.retire()
     for obj in (*owners, *(block for block in made if getattr(block, "id_type", "") == "OBJECT")):
         if not obj.library:
             _adopt(obj)
@@ -46,10 +46,9 @@ def _adopt(obj: Any) -> None:
             points["type"][points["type"] == keys.GENERATED] = keys.KEYFRAME
             keys.put(curve, points)
     if settings := record(obj):
-        if is_gone and settings.health:  # Its keys have it destroyed already.
+        if settings.health and (is_gone or settings.leaves_wreck()):  # Its keys have it destroyed already.
             settings.health = 0
-        if settings.kind != NO_KIND:
-            settings.kind = NO_KIND
+        settings.retire()
         settings.polish = None
         settings.use_lock = False
         settings.given_mass = 0

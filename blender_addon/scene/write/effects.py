@@ -56,13 +56,13 @@ class EffectWriter:
         models = {outcome.actor.model for outcome in self.result.outcomes.values()}
         settings = {name: record(self.index.objects[name]) for name in models}
         sounds = {name: entry.sound for name, entry in settings.items() if entry and entry.sound}
-        found = list(occasions(self.result)) if use_markers or sounds or self.result.dressings else []
+        found = list(occasions(self.result)) if use_markers or sounds or self.result.is_dressed else []
         found = [occasion for occasion in found if occasion.owner not in self.index.frozen]
         for occasion, matrix in placed(found):
             self._write_effect(occasion, matrix)
             yield None
         speakers = SpeakerWriter(self.factory)
-        for occasion in (occasion for occasion in found if not occasion.is_destruction):
+        for occasion in (occasion for occasion in found if occasion.is_strike):
             event = occasion.event
             if sound := sounds.get(occasion.model):
                 identity, name = self._identify(occasion, Role.SOUND)

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple, cast
 import bpy
 import numpy as np
 
+from ...motion.core.cues import WRECK
 from ...motion.core.dressing import Color
+from ...motion.core.gravity import Gravity
 from ...motion.finishing.result import SimResult
-from ...motion.finishing.trails import TICKS, Tails, tails, trail_sources
-from ...motion.numeric.vectors import Array, expand, length, smoothstep
+from ...motion.finishing.trails import TICKS, Tails, TrailSource, tails, trail_sources
+from ...motion.numeric.vectors import Array, cross, expand, length, normalize, perpendicular, smoothstep
 from ...motion.tolerances import TINY
 from ...motion.work import Work, finish
 from ..generated import nodes
@@ -28,7 +30,7 @@ from .factory import ObjectFactory
 from .instances import store
 
 _VECTOR = "FLOAT_VECTOR"
-_RECIPE = "trail"
+_RECIPES = "trail", "rising trail"
 _SET_MATERIAL = "Set Material"
 _SIDES = 8  # Vertices in each ring of a tube.
 _RINGS_A_FRAME = 2
@@ -36,6 +38,10 @@ _RING_LIMITS = 16, 256  # Rings in a tube: enough to bend smoothly, and few enou
 _AT_ONCE = 200  # Paths that are sampled between two pauses.
 _EASE = 1.5  # Frames in which smoke thickens at either end of a path, so that it is not cut off square.
 _CRAWL = 0.25  # Widths a frame. Below this speed smoke thins, or it would pile up as a disk.
+_PLUME = 18.0  # Widths by which the smoke of a wreck rises in its life.
+_WIND = 0.2  # How far it drifts to one side as it does, by its height.
+_SWAY = 0.035  # How far each of two waves takes it aside, likewise.
+_SWAYS = np.array([0.11, 0.27, 0.13, 0.23])  # The rates of those waves along two axes, in radians a frame.
 _FAR = 1e3  # Widths. The distance to a body that has stopped, at which no flame is left.
 
 
@@ -46,6 +52,7 @@ class _Tube(NamedTuple):
     width: float
     material: Any
     stretch: float
+    rises: bool
 
 
 class _Block(NamedTuple):
@@ -59,15 +66,23 @@ class _Block(NamedTuple):
 
 def write(index: SceneIndex, result: SimResult, factory: ObjectFactory) -> Work[None]:
     transaction = factory.transaction
-    for owner_name, model, trail, actors in trail_sources(result):
-        owner = index.objects[owner_name]
-        chosen = cast(Any, record(index.objects[model])).trail_material
-        name = f"{owner.name} {Role.TRAIL}"
+    for source in trail_sources(result):
+        owner = index.objects[source.owner]
+        trail = source.trail
+        settings: Any = record(index.objects[source.model])
+        chosen = (
+            None
+            if source.is_smoke
+            else (settings.cues[source.cue - 1] if source.cue else settings).trail_material
+        )
+        label = _label(source, result)
+        name = f"{owner.name} {Role.TRAIL} {label}".strip()
         blocks = []
-        for first in range(0, len(actors), _AT_ONCE):
-            blocks.append(_samples(tails(result, actors[first : first + _AT_ONCE]), trail.width))
+        for first in range(0, len(source.spans), _AT_ONCE):
+            paths = tails(result, source, source.spans[first : first + _AT_ONCE])
+            blocks.append(_samples(paths, trail.width, _rise(source, result) if source.is_smoke else None))
             yield None
-        obj = factory.obtain(Identity(owner, Role.TRAIL), name, partial(_mesh, name, transaction))
+        obj = factory.obtain(Identity(owner, Role.TRAIL, label), name, partial(_mesh, name, transaction))
         data = obj.data
         if data.library or data.override_library:
             data = _mesh(name, transaction)
@@ -76,10 +91,32 @@ def write(index: SceneIndex, result: SimResult, factory: ObjectFactory) -> Work[
         else:
             transaction.on_success(_refill, data, blocks)
         material = chosen or _smoke_of(obj) or transaction.once(_smoke, index.scene)
-        tube = _Tube(trail.seconds * result.clock.fps, trail.width, material, result.clock.stretch)
+        tube = _Tube(
+            trail.seconds * result.clock.fps, trail.width, material, result.clock.stretch, source.is_smoke
+        )
         group = transaction.once(_group, (players.group_of(obj), tube))
         players.play(obj, data, group, factory, [] if chosen else [material], nodes.is_stamped(material))
         factory.change(obj, _dress, material, chosen, trail.color)
+
+
+def _label(source: TrailSource, result: SimResult) -> str:
+    """Returns what tells a trail from its owner's others. The first has no label."""
+    firsts = {source.owner, *(shot.name for shot in result.outcomes[source.owner].actor.needs.projectiles)}
+    is_own = source.model == source.owner and not result.is_model(source.owner)
+    words = [source.model] if source.model not in firsts or (source.cue and not is_own) else []
+    return " ".join(
+        [*words, *(["Smoke"] if source.is_smoke else [f"Cue {source.cue}"] if source.cue else [])]
+    )
+
+
+def _rise(source: TrailSource, result: SimResult) -> Array:
+    """Returns how far, and which way, a wreck's smoke has risen by the end of its life."""
+    actor, *_ = source.spans[0]
+    time = np.array([source.spans[0].until])
+    (place,) = tails(result, source, source.spans[:1]).points[-1:]
+    planets = next((phase for phase in actor.phases if phase.cue == WRECK), actor)
+    (up,) = Gravity([planets], result.state.view).at(place[None], time).ups(place[None], time)
+    return up * _PLUME * source.trail.width
 
 
 def _mesh(name: str, transaction: Transaction) -> Any:
@@ -132,7 +169,7 @@ def _refill(data: Any, blocks: list[_Block]) -> None:
 def _group(key: tuple[Any, _Tube], transaction: Transaction) -> Any:
     """Returns the nodes for a tube: the last bake's if they fit, a copy if they are edited, or new ones."""
     old, tube = key
-    if not (old and old.playbake.recipe == _RECIPE):
+    if not (old and old.playbake.recipe == _RECIPES[tube.rises]):
         return transaction.once(_nodes, tube)
     if all(_is_set(socket, value) for socket, value in _inputs(old, tube)):
         return old
@@ -163,7 +200,7 @@ def _is_set(socket: Any, value: Any) -> bool:
     return bool(socket.default_value == (value if socket.type == "MATERIAL" else np.float32(value)))
 
 
-def _samples(paths: Tails, width: float) -> _Block:
+def _samples(paths: Tails, width: float, rise: Array | None) -> _Block:
     """Samples paths on each tick. Between ticks, a tail is at `position` plus a fraction of `step`."""
     first = np.floor(paths.since * TICKS)
     counts = (np.floor(paths.until * TICKS) - first).astype(int) + 2
@@ -186,6 +223,12 @@ def _samples(paths: Tails, width: float) -> _Block:
         "thrust": thrust,
         "density": density * np.minimum(length(steps) * TICKS / (_CRAWL * width), 1),
     }
+    if rise is not None:
+        # Each puff drifts its own way, so that the column is seen to billow upward.
+        side = perpendicular(normalize(rise))
+        sway = np.sin(frames[:, None] * _SWAYS + rows[:, None] + np.arange(4)).reshape(-1, 2, 2).sum(axis=2)
+        drift = (sway * _SWAY + (_WIND, 0)) @ np.array([side, cross(normalize(rise), side)])
+        attributes |= {"rise": rise + drift * length(rise), "density": smoothstep((frames - since) / _EASE)}
     return _Block(np.column_stack([paths.since, paths.until]) * TICKS, counts, attributes)
 
 
@@ -232,10 +275,13 @@ def _nodes(tube: _Tube, transaction: Transaction) -> Any:
     center = tree.stored("position", _VECTOR, row) + tree.stored("step", _VECTOR, row) * tree.math(
         "FRACT", then
     )
+    age = tree.add("ShaderNodeMapRange", then, now, now - life)
+    if tube.rises:
+        center += tree.stored("rise", _VECTOR, row) * age
     beyond = tree.math("GREATER_THAN", now, until + TICKS / 2) * _FAR
     plume = tree.add("ShaderNodeCombineXYZ", tree.stored("density", "FLOAT", row), beyond, width)
     for name, kind, field in (
-        ("age", "FLOAT", tree.add("ShaderNodeMapRange", then, now, now - life)),
+        ("age", "FLOAT", age),
         ("thrust", "FLOAT", tree.stored("thrust", "FLOAT", row)),
         ("plume", _VECTOR, plume),
     ):
@@ -260,6 +306,6 @@ def _nodes(tube: _Tube, transaction: Transaction) -> Any:
     profile = tree.add("GeometryNodeCurvePrimitiveCircle", _SIDES, width / 2)
     mesh = tree.add("GeometryNodeCurveToMesh", curves, profile)
     group = tree.finish(tree.add("GeometryNodeSetMaterial", mesh, None, tube.material, name=_SET_MATERIAL))
-    group.playbake.recipe = _RECIPE
+    group.playbake.recipe = _RECIPES[tube.rises]
     nodes.stamp(group)
     return group

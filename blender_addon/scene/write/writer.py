@@ -11,7 +11,7 @@ from ...motion.finishing.signature import fingerprints, signatures
 from ...motion.node import object_of
 from ...motion.work import Work, portion
 from ..animation.actions import Clip
-from ..animation.cycle import Cycle
+from ..animation.cycle import Repertoire
 from ..animation.ledger import Ledger
 from ..keying.posing import Poser
 from ..keying.presence import presence_overlays, render_overlay
@@ -35,11 +35,11 @@ class Writer:
     """Works out the keys for the user's objects when it is made, so that `write` only has to store them."""
 
     def __init__(
-        self, index: SceneIndex, result: SimResult, cycles: Mapping[str, Cycle], sampler: Sampler
+        self, index: SceneIndex, result: SimResult, cycles: Mapping[str, Repertoire], sampler: Sampler
     ) -> None:
         self._index = index
         self._result = result
-        self._cycles = {name: cycle for name, cycle in cycles.items() if name in result.outputs}
+        self._cycles = {name: cycle for name, cycle in cycles.items() if name in result.outcomes}
         self._models = set(filter(result.is_model, result.partners.keys() & result.outcomes.keys()))
         latest = result.clock.last + 2
         self._lifespans = {
@@ -51,6 +51,8 @@ class Writer:
         outputs = {node: keys for node, keys in result.outputs.items() if object_of(node) in index.objects}
         self.overlays = self._poser.overlays(outputs)
         """The overlays for each of the user's objects that gets keys. Shots get theirs in `write`."""
+        for name in result.outcomes.keys() & index.settings.keys() - self._models:
+            self.overlays.setdefault(name, [])  # An actor that gets no keys still needs a ledger.
         self._riders = Riders(sampler, result, self._lifespans, self._poser)
         self._add_presence()
         self._riders.add_overlays(self.overlays)
@@ -111,10 +113,13 @@ class Writer:
         actives = dict(actives)
         for name, cycle in self._cycles.items():
             rig = index.objects[cycle.rig]
-            walk = result.outputs[name]
-            death = result.state.fates.death(name)
-            actives[cycle.rig] = cycle.play(walk, death, result.clock, rig, actives[cycle.rig], transaction)
-        salvos = [outcome.shots for outcome in result.outcomes.values() if outcome.shots]
+            performance = result.state.performance(name, result.outputs.get(name))
+            actives[cycle.rig] = cycle.play(performance, result.clock, rig, actives[cycle.rig], transaction)
+        salvos = [
+            [shot for shot in outcome.shots if shot.model == model]
+            for outcome in result.outcomes.values()
+            for model in dict.fromkeys(shot.model for shot in outcome.shots)
+        ]
         shot_count = sum(map(len, salvos))
         total = len(self.overlays) + shot_count
         effects = EffectWriter(index, result, factory, splicer, self._riders)

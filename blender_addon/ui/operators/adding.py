@@ -7,7 +7,8 @@ from bpy.props import EnumProperty
 
 from ... import baking, presets, simulation, wording
 from ...behaviors import BEHAVIORS
-from ...behaviors.settings import KINDS, acting, settings_of
+from ...behaviors.cues.settings import KINDS
+from ...behaviors.settings import acting, settings_of
 from ...motion.errors import PlaybakeError
 from ...presets import PRESETS
 from ...scene.generated.inventory import disown

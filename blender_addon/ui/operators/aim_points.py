@@ -13,7 +13,7 @@ from mathutils.bvhtree import BVHTree
 
 from ... import simulation
 from ...behaviors.references import shortened
-from ...behaviors.settings import ObjectSettings, acting, settings_of
+from ...behaviors.settings import ObjectSettings, acting, chosen, settings_of
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.vectors import Array, compose, transform_point
 from ...scene.read.checks import check_editable
@@ -51,7 +51,7 @@ class PLAYBAKE_OT_add_aim_point(Operator):
 
     @classmethod
     def lacks(cls, context: Any) -> str:
-        if not ((shared := acting(context.object)) and shared.target):
+        if not ((shared := chosen(context.object)) and shared.target):
             return "The active object has no target"
         if (theirs := acting(shared.target)) and theirs.shot_count() > 1:
             return "Its target is a salvo, whose shots cannot carry an aim point"
@@ -61,7 +61,7 @@ class PLAYBAKE_OT_add_aim_point(Operator):
         if self.properties.is_property_set("location") or bpy.app.background:
             return self.execute(context)
         context.window.cursor_modal_set("EYEDROPPER")
-        context.workspace.status_text_set(_ASK.format(_target(settings_of(context.object)).name))
+        context.workspace.status_text_set(_ASK.format(_target(chosen(context.object)).name))
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -83,7 +83,7 @@ class PLAYBAKE_OT_add_aim_point(Operator):
 
     def act(self, context: Any) -> None:
         check_editable(obj := context.object)
-        target = _target(shared := settings_of(obj))
+        target = _target(shared := chosen(obj))
         found: list[Any] = [
             (*each.tree.find_nearest(self.location), each) for each in _surfaces(context, target)
         ]
@@ -135,7 +135,7 @@ def _clicked(context: Any, event: Any) -> Vector | None:
         if 0 <= at[0] < region.width and 0 <= at[1] < region.height:
             eye = view3d_utils.region_2d_to_origin_3d(region, region.data, at)
             way = view3d_utils.region_2d_to_vector_3d(region, region.data, at)
-            surfaces = _surfaces(context, _target(settings_of(context.object)))
+            surfaces = _surfaces(context, _target(chosen(context.object)))
             hits = [hit for each in surfaces if (hit := each.tree.ray_cast(eye, way))[0] is not None]
             return min(hits, key=lambda hit: hit[3])[0] if hits else None
     return None

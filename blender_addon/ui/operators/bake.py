@@ -6,7 +6,6 @@ from bpy.props import EnumProperty
 
 from ... import baking, simulation, wording
 from ...motion.causes.file import AlsoBaked
-from ...motion.core.events import EventKind
 from ...motion.errors import PlaybakeError
 from ...motion.finishing.result import SimResult
 from ...motion.node import object_of
@@ -76,7 +75,7 @@ class PLAYBAKE_OT_bake(_Scoped, Sliced):
             self._warn(result)
 
     def _warn(self, result: SimResult) -> None:
-        misses = (event.object for event in result.events if event.kind is EventKind.MISS)
+        misses = (event.object for event in result.events if event.is_unmeant_miss)
         if missed := sorted(name for name in misses if not result.outcomes[name].actor.is_fired):
             self.report({"WARNING"}, wording.missing(missed))
         for notice in result.warnings:

@@ -12,15 +12,16 @@ from mathutils import Quaternion, Vector
 from ... import simulation
 from ...behaviors.clips import Clips
 from ...behaviors.settings import ObjectSettings, acting, settings_of
-from ...motion.core.actor import Wait
+from ...motion.core.actor import AnyActor, Wait
 from ...motion.core.gravity import Gravity
+from ...motion.core.view import View
 from ...motion.errors import PlaybakeError
 from ...motion.flight.salvo import SEED_BITS
 from ...motion.limits import check_limit
 from ...motion.node import ParentSpace
 from ...motion.numeric.quaternions import AXES, sample_cone
 from ...motion.numeric.rotation_modes import to_quaternions
-from ...motion.numeric.vectors import inverse, length, normalize, transform_vector
+from ...motion.numeric.vectors import Array, inverse, length, normalize, transform_vector
 from ...motion.work import finish
 from ...preparation import prepare
 from ...scene.animation.actions import play
@@ -121,15 +122,15 @@ class PLAYBAKE_OT_add_copies(OnActor):
                 to_quaternions(own.values(path, np.array([start]))[0], obj.rotation_mode).tolist()
             )
             for number, copy in enumerate(copies, 1):
-                copy.playbake.frame_start = start + round(number * self.stagger)
+                _start_later(copy.playbake, round(number * self.stagger))
                 copy.playbake.seed = Random(f"{obj.playbake.seed} {self.seed} {number}").getrandbits(
                     SEED_BITS
                 )
                 _fan(copy, rotation, self.spread, Random(f"{self.seed} {number}"), own.animates(path))
                 if moves:
-                    _move(copy, moves[number - 1], own.animates("location"), own.animates(path))
+                    move(copy, moves[number - 1], own.animates("location"), own.animates(path))
                 if self.variation:
-                    _vary(copy.playbake.group(), self.variation, Random(f"{self.seed} {number} pace"))
+                    vary(copy.playbake, self.variation, f"{self.seed} {number} pace")
         context.view_layer.update()
         for copy in copies:
             copy.select_set(copy.visible_get())
@@ -144,30 +145,27 @@ class PLAYBAKE_OT_add_copies(OnActor):
         )
         actor, group = state.actors[obj.name_full], settings_of(obj).group()
         try:
-            origins, ups = group.scatter(
-                actor, state.view, others, self.count, self.radius, Random(self.seed)
-            )
+            origins, ups = group.places(actor, state.view, others, self.count, self.radius, Random(self.seed))
         except PlaybakeError as error:
             raise PlaybakeError(f"{obj.name} {error}") from None
         if len(origins) < self.count:
             raise PlaybakeError(
                 f"{obj.name} has room for only {len(origins)} copies: raise Radius, or lower Count"
             )
-        matrix, time = actor.start_pose(state.view)[0], np.array([actor.start])
-        into = inverse(state.view.poses.at(ParentSpace(actor.name), time)[0])
-        (up,) = Gravity([actor], state.view).at(matrix[None, :, 3], time).ups(matrix[None, :, 3], time)
-        top = Vector(transform_vector(into, up).tolist())
-        shifts, ups = (
-            transform_vector(into, origins - matrix[:, 3]).tolist(),
-            transform_vector(into, ups).tolist(),
-        )
-        return [
-            (Vector(shift), top.rotation_difference(Vector(up)))
-            for shift, up in zip(shifts, ups, strict=True)
-        ]
+        return placements(actor, state.view, origins, ups)
 
 
-def _move(obj: Any, move: tuple[Vector, Quaternion], is_placed: bool, is_turned: bool) -> None:
+def placements(actor: AnyActor, view: View, origins: Array, ups: Array) -> list[tuple[Vector, Quaternion]]:
+    """For each place a shift and a turn that take an actor there, in the space of its keys."""
+    matrix, time = actor.start_pose(view)[0], np.array([actor.start])
+    into = inverse(view.poses.at(ParentSpace(actor.name), time)[0])
+    (up,) = Gravity([actor], view).at(matrix[None, :, 3], time).ups(matrix[None, :, 3], time)
+    top = Vector(transform_vector(into, up).tolist())
+    moves = zip(transform_vector(into, origins - matrix[:, 3]), transform_vector(into, ups), strict=True)
+    return [(Vector(shift.tolist()), top.rotation_difference(Vector(up.tolist()))) for shift, up in moves]
+
+
+def move(obj: Any, move: tuple[Vector, Quaternion], is_placed: bool, is_turned: bool) -> None:
     """Keys would undo a plain move, so one that has them gets a delta."""
     path = "delta_location" if is_placed else "location"
     setattr(obj, path, getattr(obj, path) + move[0])
@@ -175,11 +173,24 @@ def _move(obj: Any, move: tuple[Vector, Quaternion], is_placed: bool, is_turned:
         _turn(obj, move[1], Quaternion(obj.rotation_axis_angle[1:], obj.rotation_axis_angle[0]), is_turned)
 
 
-def _vary(group: Any, variation: float, random: Random) -> None:
-    if isinstance(group, Clips):
-        group.phase = (group.phase + variation * random.random()) % 1
-    if hasattr(group, "speed"):
-        group.speed *= 1 + variation * random.uniform(-_PACES, _PACES)
+def _start_later(shared: ObjectSettings, frames: int) -> None:
+    """A cue or a Destroy Frame that the later start would pass comes as that does."""
+    shared.frame_start += frames
+    for cue in shared.cues:
+        cue.frame = max(cue.frame, shared.frame_start)
+    if shared.destroy_frame:
+        shared.destroy_frame = max(shared.destroy_frame, shared.frame_start)
+
+
+def vary(shared: ObjectSettings, variation: float, seed: str, paces: float = _PACES) -> None:
+    """Varies all an object's phases alike, so that its steps go on evenly from one to the next."""
+    groups: list[Any] = shared.groups()
+    for group in groups:
+        random = Random(seed)
+        if isinstance(group, Clips):
+            group.phase = (group.phase + variation * random.random()) % 1
+        if hasattr(group, "speed"):
+            group.speed *= 1 + variation * random.uniform(-paces, paces)
 
 
 def _queues(shared: ObjectSettings) -> bool:
@@ -194,10 +205,24 @@ def unbaked_copies(
 
     They go into the collections `homes`, or without any into those of their originals.
     """
-    copies = {part: transaction.copy(part) for part in parts}
-    group = copies[parts[0]].playbake.group()
-    pointers = [each.identifier for each in group.bl_rna.properties if each.type == "POINTER"]
-    held_by = [getattr(group, name) for name in pointers]
+    shared = settings_of(parts[0])
+    wreck = (
+        shared.wreck
+        if shared.is_mortal() and shared.wreck and shared.wreck.name_full in index.objects
+        else None
+    )
+    wreckage = parts_of(index, wreck.name_full) if wreck and wreck not in parts else []
+    copies = {part: transaction.copy(part) for part in (*parts, *wreckage)}
+    own = settings_of(copies[parts[0]])
+    pointers: list[tuple[Any, str]] = [
+        (group, each.identifier)
+        for group in own.groups()
+        for each in group.bl_rna.properties
+        if each.type == "POINTER" and isinstance(getattr(group, each.identifier), bpy.types.ID)
+    ]
+    pointers += [(own, "wreck")] if wreckage else []
+    held_by = [getattr(group, name) for group, name in pointers]
+    collections: dict[Any, Any] = {}
     for part, copy in copies.items():
         active = unbake(index.original(part), copy, transaction)
         if active and active.action.users > 1 + active.action.use_fake_user:
@@ -209,19 +234,20 @@ def unbaked_copies(
             or homes_of(parts[0], index.scene)
         ):
             collection.objects.link(copy)
-    for name in pointers:
-        if (held := getattr(group, name)) in copies:  # Such as a turret's barrel.
+    for (group, name), held in zip(pointers, held_by, strict=True):
+        if held in copies:  # Such as a turret's barrel.
             setattr(group, name, copies[held])
         elif (
             isinstance(held, bpy.types.Collection)
             and held.all_objects
             and set(held.all_objects) <= copies.keys()
         ):
-            own = transaction.new(bpy.data.collections.new(held.name))  # Such as its wheels.
-            for part in held.all_objects:
-                own.objects.link(copies[part])
-            setattr(group, name, own)
-    return list(copies.values())
+            if held not in collections:  # Such as its wheels.
+                collections[held] = transaction.new(bpy.data.collections.new(held.name))
+                for part in held.all_objects:
+                    collections[held].objects.link(copies[part])
+            setattr(group, name, collections[held])
+    return [copies[part] for part in parts]
 
 
 def homes_of(obj: Any, scene: bpy.types.Scene) -> list[Any]:

@@ -8,6 +8,7 @@ from bpy.props import EnumProperty
 from ... import simulation, wording
 from ...behaviors import effects
 from ...behaviors.settings import acting, settings_of
+from ...motion.errors import PlaybakeError
 from ...scene.looks.ready import EFFECTS
 from ...scene.read.checks import check_editable
 from .base import Operator, box_corners, selected, standing_for
@@ -34,6 +35,7 @@ class PLAYBAKE_OT_add_effect(Operator):
             ("AUTO", "Automatic", "At its hits or shots if it has any, and else as it is destroyed", 0),
             ("EFFECT", "Hit or Shot", "At each of its hits or shots", 1),
             ("DESTROY_EFFECT", "Destroyed", "As it is destroyed", 2),
+            ("CUE_EFFECT", "Cue", "As its chosen cue fires", 3),
         ],
         options={"SKIP_SAVE"},
     )
@@ -44,6 +46,10 @@ class PLAYBAKE_OT_add_effect(Operator):
 
     def act(self, context: Any) -> None:
         objects, index = selected(context), simulation.index_scene(context.scene)
+        if self.when == "CUE_EFFECT":
+            objects = [obj for obj in objects if settings_of(obj).chosen_cue()]
+            if not objects:
+                raise PlaybakeError("No selected object has a cue chosen: add one first")
         for obj in objects:
             check_editable(obj)
         active = standing_for(context.object) or objects[0]
@@ -55,7 +61,7 @@ class PLAYBAKE_OT_add_effect(Operator):
             settings = self._settings(obj, index.ammo)
             for setting in settings:
                 effects.set_up(settings_of(obj), setting, collection)
-            idle += [obj.name] if "destroy_effect" in settings and not settings_of(obj).health else []
+            idle += [obj.name] if "destroy_effect" in settings and not settings_of(obj).is_mortal() else []
         if idle:
             self.report({"WARNING"}, f"Nothing can destroy {wording.listed(idle)} yet: set its Health")
 
@@ -66,7 +72,7 @@ class PLAYBAKE_OT_add_effect(Operator):
             return [self.when.lower()]
         if shared.strikes() or obj.name_full in ammo:
             return ["effect"]
-        return ["destroy_effect"] if shared.health or acting(obj) else ["effect", "destroy_effect"]
+        return ["destroy_effect"] if shared.is_mortal() or acting(obj) else ["effect", "destroy_effect"]
 
 
 CLASSES = (PLAYBAKE_OT_add_effect,)

@@ -1,6 +1,7 @@
 """Adds a mark to a missile's or a walker's route, where its path is now."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple, cast
 
@@ -10,7 +11,7 @@ from mathutils import Vector
 
 from ... import simulation
 from ...behaviors.references import natural, shortened
-from ...behaviors.settings import ObjectSettings, acting
+from ...behaviors.settings import ObjectSettings, acting, chosen, directed
 from ...motion.core.actor import Outcome
 from ...motion.core.events import EventKind
 from ...motion.core.notes import Waypoints
@@ -22,6 +23,7 @@ from ...motion.flight.settings import OnHit
 from ...motion.limits import check_limit
 from ...motion.node import object_of
 from ...motion.numeric.quaternions import AXES, rotate
+from ...motion.run.timelines import PhaseOutcomes
 from ...motion.work import Work
 from ...scene.read.checks import check_editable
 from ...scene.read.reader import Reader
@@ -47,12 +49,25 @@ class _Gap(NamedTuple):
 
 def _flier(context: Any) -> ObjectSettings | None:
     """The settings of the active object if that can have a route, or else of one whose route it is in."""
-    if (shared := acting(obj := context.object)) and shared.group().takes_marks():
+    if (shared := chosen(obj := context.object)) and shared.group().takes_marks():
         return shared
-    routes = (
-        (each, each.marks()) for each in filter(None, map(acting, context.scene.objects if obj else ()))
-    )
+    every = filter(None, map(directed, context.scene.objects if obj else ()))
+    phases: Any = (phase for each in every for phase in (acting(each.id_data), *each.in_cues()) if phase)
+    routes = ((each, each.marks()) for each in phases)
     return next((each for each, route in routes if route and obj.name in route.all_objects), None)
+
+
+def _phase(outcome: Outcome, shared: ObjectSettings) -> Outcome:
+    """The part of an outcome that some settings bring about, whether they are the object's or a cue's."""
+    for stage in outcome.get(PhaseOutcomes) or [outcome]:
+        for phase in stage.actor.with_sequels:
+            if phase.cue == shared.number:
+                return replace(
+                    stage, actor=phase, events=[event for event in stage.events if event.cue == phase.cue]
+                )
+    raise PlaybakeError(
+        f"Cue {shared.number} of {shared.id_data.name} never fires, or changes nothing: mend that first"
+    )
 
 
 class PLAYBAKE_OT_add_mark(Sliced):
@@ -91,8 +106,9 @@ class PLAYBAKE_OT_add_mark(Sliced):
         outcome = result.outcomes[obj.name_full]
         if shared.flies():  # A salvo is led by its first shot.
             outcome = result.outcomes[outcome.shots[0].name] if outcome.shots else outcome
-            if not (outcome.actor.target and outcome.outputs):
-                raise PlaybakeError(f"{obj.name_full} has no way to put a mark on: choose a Target first")
+        outcome = _phase(outcome, shared)
+        if shared.flies() and not (outcome.actor.target and outcome.outputs):
+            raise PlaybakeError(f"{obj.name_full} has no way to put a mark on: choose a Target first")
         gaps = list((_gaps if shared.flies() else _legs)(outcome, clock := result.clock))
         check_limit("marks", len(gaps), obj.name, "take one out of its Route first")
         # The frames of a shot that was made real are those of its salvo's first.

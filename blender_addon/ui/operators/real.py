@@ -16,7 +16,6 @@ from ...motion.node import object_of
 from ...motion.work import finish
 from ...scene.read.checks import check_editable
 from ...scene.read.reader import Reader
-from ...scene.records import NO_KIND
 from ...scene.survey.index import SceneIndex
 from ...scene.transaction import Transaction
 from ...scene.write import cleanup
@@ -97,6 +96,8 @@ def _direct(obj: Any, shot: Shot, lead: Shot, index: SceneIndex, clock: Clock) -
     for name in (each.name for each in fields(flight) if each.name in group.bl_rna.properties):
         if (value := getattr(flight, name)) is not getattr(lead.settings, name):
             setattr(group, name, np.array(value).tolist())
+    for cue in shared.cues:  # A shot that leaves after a cue's frame takes that at once.
+        cue.frame = max(cue.frame, shared.frame_start)
     if flight.hit_time is not None:
         hits = clock.frame(flight.hit_time)
         group.hit_frame, group.flight_time = 0 if hits % 1 else int(hits), flight.hit_time - shot.start
@@ -107,7 +108,7 @@ def _hand_over(index: SceneIndex, parts: list[Any], shots: Any, first: Any) -> N
     model, top = parts[0], index.scene.collection
     for home in homes_of(model, index.scene):
         home.children.link(shots)
-    settings_of(model).kind = NO_KIND
+    settings_of(model).retire()
     for part in (part for part in parts if not part.library):
         part.hide_render = part.hide_viewport = True
         if top not in part.users_collection:
@@ -115,11 +116,13 @@ def _hand_over(index: SceneIndex, parts: list[Any], shots: Any, first: Any) -> N
         for home in set(homes_of(part, index.scene)) - {top}:
             home.objects.unlink(part)
     for shared in (settings_of(index.objects[name]) for name in index.settings):
-        if shared.target == model and not shared.id_data.library:
+        if shared.target == model and acting(shared.id_data) and not shared.id_data.library:
             shared.target = first
             shared.group().retarget(shots)
             if shared.shot_count() > 1 and not shared.has_targets():
                 shared.salvo.targets = shots
+        for cue in shared.cues if not shared.id_data.library else ():
+            cue.target, cue.source = (first if each == model else each for each in (cue.target, cue.source))
 
 
 CLASSES = (PLAYBAKE_OT_make_real,)

@@ -6,19 +6,18 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from mathutils import Vector
 
 from ... import examples, export, simulation, wording
 from ...behaviors.clips import STRIDES, Clips
-from ...behaviors.settings import acting, settings_of
+from ...behaviors.settings import acting, chosen, settings_of
 from ...motion.causes import Setting
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import AXES
 from ...scene.read import stride
 from ...scene.read.checks import check_editable
 from ...scene.read.walk_cycle import Choice, CycleReader
-from ...scene.records import NO_KIND
 from .base import Operator
 
 _MANUAL = Path(__file__).resolve().parents[2] / "manual"
@@ -31,7 +30,7 @@ _ASIDE = 0.15  # Of the view's distance, to leave room for the sidebar.
 def _cycles(obj: bpy.types.Object | None) -> Choice | None:
     """The clips of an object that has any with a stride."""
     choice = (
-        group.choice() if (shared := acting(obj)) and isinstance(group := shared.group(), Clips) else None
+        group.choice() if (shared := chosen(obj)) and isinstance(group := shared.group(), Clips) else None
     )
     return choice if choice and choice.actions.keys() & STRIDES.keys() else None
 
@@ -48,7 +47,7 @@ class PLAYBAKE_OT_measure_stride(Operator):
 
     def act(self, context: Any) -> None:
         check_editable(obj := context.object)
-        index, shared, choice = simulation.index_scene(context.scene), settings_of(obj), _cycles(obj)
+        index, shared, choice = simulation.index_scene(context.scene), chosen(obj), _cycles(obj)
         assert choice
         axes, roles = (
             np.array([AXES[shared.forward_axis], AXES[shared.up_axis]]),
@@ -125,6 +124,12 @@ class PLAYBAKE_OT_apply_value(Operator):
     object: StringProperty(name="Object", options={"HIDDEN"})
     setting: StringProperty(name="Setting", description="Identifier that a reason names", options={"HIDDEN"})
     value: FloatProperty(name="Value", min=-1e9, max=1e9, options={"HIDDEN"})
+    cue: IntProperty(
+        name="Cue",
+        description="Index of the cue that has the setting, or -1",
+        default=-1,
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
@@ -132,11 +137,14 @@ class PLAYBAKE_OT_apply_value(Operator):
 
     def act(self, context: Any) -> None:
         obj = simulation.index_scene(context.scene).objects.get(self.object)
+        shared = obj and settings_of(obj)
         if not (
-            obj and ((shared := settings_of(obj)).kind != NO_KIND or self.setting in shared.bl_rna.properties)
+            obj and shared and (self.cue >= 0 or acting(obj) or self.setting in shared.bl_rna.properties)
         ):
             raise PlaybakeError(f"The scene has no object {self.object} with a behavior")
-        holder = shared.holder(self.setting)
+        if self.cue >= len(shared.cues):
+            raise PlaybakeError(f"{obj.name} has no cue at index {self.cue}")
+        holder = (shared if self.cue < 0 else shared.in_cue(self.cue + 1)).holder(self.setting)
         named = self.setting in set(Setting) and math.isfinite(self.value)
         old = getattr(holder, self.setting, None) if named else None
         if not isinstance(old, int | float):

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ...behaviors.settings import acting
+from ...behaviors.cues.settings import InCue
+from ...behaviors.rows import Rows
+from ...behaviors.settings import directed
 from ...results import Reason
 from ...scene.records import FORMAT
 from .. import preview
-from ..operators.base import kind_of
 from ..sketches.sketch import Sketch
 from .messages import warn
 
@@ -17,6 +18,8 @@ _LABELS = {  # Blender has no unit for a rate, and little room.
     "scan_rate": {"text": "Scan Rate /s"},
     "fire_rate": {"text": "Fire Rate /s"},
     "roll_rate": {"text": "Roll Rate /s"},
+    "max_turn_rate": {"text": "Max Turn /s"},
+    "turn_acceleration": {"text": "Turn Accel. /s²"},
     "spin": {"text": "Spin /s"},
 }
 _BUTTONS = {  # Operators that stand beside a setting, and their icons.
@@ -31,7 +34,7 @@ _BUTTONS = {  # Operators that stand beside a setting, and their icons.
 def subject_of(context: Any) -> str:
     """Whose forecast shows: the active object's, or for a mark that of the first to pass it."""
     name = context.object.name_full
-    return name if kind_of(context.object) else preview.forecast(context.scene).routed.get(name, [name])[0]
+    return name if directed(context.object) else preview.forecast(context.scene).routed.get(name, [name])[0]
 
 
 def sketch_of(context: Any) -> Sketch | None:
@@ -39,33 +42,43 @@ def sketch_of(context: Any) -> Sketch | None:
     return found.sketches.get(subject_of(context)) if context.object else None
 
 
-def rows_of(context: Any) -> dict[str, list[str]]:
-    shared = acting(context.object)
+def chosen_cue(context: Any) -> InCue | None:
+    return shared.chosen_cue() if (shared := directed(context.object)) else None
+
+
+def rows_of(context: Any) -> Rows:
+    shared = directed(context.object)
     if not (shared and shared.format <= FORMAT):
         return {}
+    if cue := shared.chosen_cue():
+        return cue.rows(
+            has_rig=any(
+                obj.type == "ARMATURE" for obj in (context.object, *context.object.children_recursive)
+            )
+        )
     return shared.rows(as_ammo=context.object.name_full in preview.forecast(context.scene).ammo)
 
 
 def warnings_about(context: Any, paths: Iterable[str]) -> list[Reason]:
-    """The warnings that one of some settings of the active object would mend."""
+    """The warnings that one of some settings would mend, of the active object or its chosen cue."""
     sketch, names = sketch_of(context), {path.rpartition(".")[2] for path in paths}
-    return (
-        [w for w in sketch.warnings if w.setting in names and w.object == context.object.name_full]
-        if sketch
-        else []
-    )
+    whose = context.object.name_full, cue.number - 1 if (cue := chosen_cue(context)) else None
+    return [w for w in sketch.warnings if w.setting in names and (w.object, w.cue) == whose] if sketch else []
 
 
-def draw_settings(layout: Any, context: Any, paths: list[str], explains: bool = True) -> None:
+def draw_settings(
+    layout: Any, context: Any, paths: list[str], explains: bool = True, cue: InCue | None = None
+) -> None:
     """A setting that would mend a warning has that beside it, or only turns red unless this `explains`."""
-    shared = context.object.playbake
+    shared: Any = cue or context.object.playbake
     layout.use_property_split, layout.use_property_decorate = True, False
     column, buttons = layout.column(), dict(_BUTTONS)
     if shared.flies() and shared.target:
         buttons["target"] = "add_aim_point", "PIVOT_CURSOR"
     for path in paths:
         owner, _, name = path.rpartition(".")
-        group, warnings = shared.path_resolve(owner) if owner else shared, warnings_about(context, [path])
+        root = cue.owner_of(path) if cue else shared
+        group, warnings = root.path_resolve(owner) if owner else root, warnings_about(context, [path])
         column.alert = bool(warnings) and not explains
         rig = shared.target if name == "subtarget" else name.endswith("_bone") and group.armature()
         if rig and rig.type == "ARMATURE":
@@ -74,7 +87,7 @@ def draw_settings(layout: Any, context: Any, paths: list[str], explains: bool = 
             row = column.row(align=True)
             row.prop(group, name)
             row.operator(f"playbake.{buttons[path][0]}", text="", icon=buttons[path][1])
-        elif path in {"effect", "destroy_effect"}:
+        elif path in {"effect", "destroy_effect", "cue_effect"}:
             row = column.row(align=True)
             row.prop(group, name)
             row.operator_menu_enum("playbake.add_effect", "name", text="", icon="ADD").when = name.upper()

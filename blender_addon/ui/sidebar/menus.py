@@ -12,8 +12,11 @@ class PLAYBAKE_MT_object(bpy.types.Menu):
         layout: Any = self.layout
         layout.operator_context = "INVOKE_REGION_WIN"
         layout.menu("PLAYBAKE_MT_add")
+        layout.menu("PLAYBAKE_MT_add_cue")
         for name in (
             "remove",
+            "remove_cue",
+            "move_cue",
             "",
             "bake",
             "clear",
@@ -24,6 +27,7 @@ class PLAYBAKE_MT_object(bpy.types.Menu):
             "add_aim_point",
             "make_real",
             "add_copies",
+            "add_crowd",
             "record",
             "measure_stride",
             "add_follow_camera",

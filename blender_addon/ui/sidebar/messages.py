@@ -43,3 +43,4 @@ def offer(layout: Any, reason: Reason) -> None:
             "playbake.apply_value", text=reason.action, icon="CHECKMARK", translate=False
         )
         button.object, button.setting, button.value = reason.object, reason.setting, reason.value
+        button.cue = -1 if reason.cue is None else reason.cue

@@ -5,17 +5,18 @@ from typing import Any
 import bpy
 
 from ... import wording
-from ...behaviors import BEHAVIORS, marks
+from ...behaviors import BEHAVIORS, marks, walker
 from ...behaviors.rows import MAIN, PANELS, PLANET
-from ...behaviors.settings import acting
+from ...behaviors.settings import chosen, directed
 from ...scene.animation.original import is_baked
-from ...scene.records import is_generated
+from ...scene.records import FORMAT, is_generated
 from .. import preview
 from ..forecast import Forecast
 from ..operators import jobs
 from ..operators.base import kind_of, standing_for
 from ..operators.takes import TAKES
-from .fields import draw_settings, rows_of, sketch_of, subject_of, warnings_about
+from .cue_list import draw_cues
+from .fields import chosen_cue, draw_settings, rows_of, sketch_of, subject_of, warnings_about
 from .messages import offer, say, warn
 
 _MOST_EVENTS = 40
@@ -31,7 +32,8 @@ def _draw_progress(layout: Any) -> bool:
 def _help(layout: Any, context: Any, page: str) -> None:
     """A button for a page of the manual, or else for that of the active object's behavior."""
     button = layout.operator("playbake.open_manual", text="", icon="QUESTION", emboss=False)
-    button.page = page or BEHAVIORS[kind_of(context.object) or ""].attribute
+    shown = chosen(context.object)
+    button.page = page or (BEHAVIORS[shown.kind].attribute if shown else "cues")
 
 
 class _Sidebar(bpy.types.Panel):
@@ -44,13 +46,14 @@ class PLAYBAKE_PT_behavior(_Sidebar):
     bl_label = "Behavior"
 
     def draw_header_preset(self, context: Any) -> None:
-        _help(self.layout, context, "" if kind_of(context.object) else "start")
+        _help(self.layout, context, "" if directed(context.object) else "start")
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         obj, found = context.object, preview.forecast(context.scene, in_panel=True)
         kind, is_mark = kind_of(obj), bool(obj) and obj.name_full in found.routed
-        self._draw_commands(kind, bool(kind or is_mark or (obj and is_baked(standing_for(obj)))))
+        shared = directed(obj)
+        self._draw_commands(kind, bool(shared or is_mark or (obj and is_baked(standing_for(obj)))))
         salvo = found.sketches.get(standing_for(obj).name_full) if is_generated(obj) else None
         if salvo and obj.name in salvo.polished:
             self._draw_polish(context, layout.box(), [obj.name])
@@ -59,9 +62,14 @@ class PLAYBAKE_PT_behavior(_Sidebar):
         if obj and obj.name_full in found.planets:
             say(box := layout.box(), context, "A planet", "WORLD")
             draw_settings(box, context, [*PLANET])
-        if kind:
-            draw_settings(layout, context, rows_of(context).get(MAIN, []))
-        elif obj and not (is_generated(obj) or (is_mark and obj.type in {"EMPTY", "CURVE"})):
+        takes_cues = obj and not (
+            is_generated(obj) or (is_mark and not shared and obj.type in {"EMPTY", "CURVE"})
+        )
+        if shared and shared.cues and shared.format <= FORMAT and takes_cues:
+            draw_cues(layout, shared, sketch_of(context))
+        if shared and (kind or takes_cues):
+            draw_settings(layout, context, rows_of(context).get(MAIN, []), cue=chosen_cue(context))
+        elif takes_cues:
             draw_settings(layout, context, obj.playbake.rows(obj.name_full in found.ammo)[MAIN])
         if obj and obj.name_full in found.locked:
             self._draw_lock(context)
@@ -69,14 +77,18 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             box = layout.box()
             box.alert = True
             say(box, context, found.error, "CANCEL")
-        elif kind or is_mark:
+        elif shared or is_mark:
             self._draw_forecast(context, found)
+        column = layout.column(align=True)
+        if takes_cues and not (shared and shared.cues):
+            column.menu("PLAYBAKE_MT_add_cue", icon="MARKER")
         if kind:
-            column = layout.column(align=True)
             if obj.playbake.shot_count() > 1:
                 column.operator("playbake.make_real", icon="OUTLINER_OB_GROUP_INSTANCE")
             else:
                 column.operator("playbake.add_copies", text="Add Copies...", icon="DUPLICATE")
+            if kind == walker.BEHAVIOR.kind:
+                column.operator("playbake.add_crowd", text="Add Crowd...", icon="COMMUNITY")
             if kind in TAKES:
                 column.operator("playbake.record", icon="REC")
                 column.operator("playbake.add_follow_camera", icon="CAMERA_DATA")
@@ -113,10 +125,12 @@ class PLAYBAKE_PT_behavior(_Sidebar):
     def _draw_mark(self, context: Any, found: Forecast) -> None:
         box: Any = self.layout.box()  # type: ignore[union-attr]
         say(box, context, f"A mark of {wording.listed(found.routed[context.object.name_full])}", "EMPTY_DATA")
-        users = (acting(context.scene.objects.get(name)) for name in found.routed[context.object.name_full])
-        draw_settings(
-            box, context, marks.rows(context.object, any(each and not each.flies() for each in users))
+        users = filter(
+            None, (directed(context.scene.objects.get(n)) for n in found.routed[context.object.name_full])
         )
+        groups = (group for each in users for group in each.groups() if group.marks())
+        is_walked = any(isinstance(group, walker.WalkerSettings) for group in groups)
+        draw_settings(box, context, marks.rows(context.object, is_walked))
         box.operator("playbake.add_mark", icon="ADD")
 
     def _draw_forecast(self, context: Any, found: Forecast) -> None:
@@ -165,7 +179,9 @@ def _settings_panel(title: str) -> type:
             _help(self.layout, context, PANELS[title])
 
         def draw(self, context: Any) -> None:
-            draw_settings(self.layout, context, rows_of(context)[title], explains=False)
+            draw_settings(
+                self.layout, context, rows_of(context)[title], explains=False, cue=chosen_cue(context)
+            )
             if "use_lock" in rows_of(context)[title]:
                 self.layout.operator("playbake.apply_bake", icon="CHECKMARK")  # type: ignore[union-attr]
 

@@ -25,7 +25,9 @@ class Streaks:
         rows = np.flatnonzero(
             (keys[1:] > frame - self.frames) & (keys[:-1] < frame) & (np.diff(paths.paths) == 0)
         )
-        rows = rows[keys[rows] < paths.until[paths.paths[rows]]]
+        rows = rows[
+            (keys[rows] < paths.until[paths.paths[rows]]) & (keys[rows + 1] > paths.since[paths.paths[rows]])
+        ]
         first, last, start = keys[rows], keys[rows + 1], paths.points[rows]
         ends = np.clip(np.array([[frame - self.frames], [frame]]), first, last)
         fractions = ((ends - first) / (last - first)).T[..., None]
@@ -44,12 +46,14 @@ class Burst:
         return self.ride.at(LOCATION, np.array([frame]))[0] if self.ride else self.point
 
 
-def streaks(result: SimResult, most: int) -> Work[dict[str, Streaks]]:
+def streaks(result: SimResult, most: int) -> Work[dict[str, list[Streaks]]]:
     """By owner, for at most so many of its shots."""
-    made = {}
+    made = defaultdict(list)
     for source in trail_sources(result):
-        some = source.actors[:: (len(source.actors) - 1) // most + 1]
-        made[source.owner] = Streaks(tails(result, some), source.trail.seconds * result.clock.fps)
+        some = source.spans[:: (len(source.spans) - 1) // most + 1]
+        made[source.owner].append(
+            Streaks(tails(result, source, some), source.trail.seconds * result.clock.fps)
+        )
         yield None
     return made
 
@@ -57,7 +61,7 @@ def streaks(result: SimResult, most: int) -> Work[dict[str, Streaks]]:
 def bursts(result: SimResult, most: int) -> Work[dict[str, list[Burst]]]:
     """By owner, up to so many. A destruction's goes to what deals it."""
     made: dict[str, list[Burst]] = defaultdict(list)
-    for occasion, matrix in placed(occasions(result) if result.dressings else ()):
+    for occasion, matrix in placed(occasions(result) if result.is_dressed else ()):
         dealer = occasion.event.other if occasion.is_destruction else None
         own = made[result.owner(dealer) if dealer else occasion.owner]
         if occasion.effect and len(own) < most:

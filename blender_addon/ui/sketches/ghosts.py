@@ -18,6 +18,7 @@ _CELLS = 16  # Across a mesh that is coarsened.
 _MOST_PIECES = 200  # Of one body. Any other instances are left out.
 _SWELL = 1.02  # A ghost that lies where its object does would flicker against it.
 _DIGITS = 5  # Bodies whose pieces are placed alike to so many decimals share a model.
+_ALWAYS = -np.inf, np.inf
 _TIP, _FINS = (0, 0.4, 0), [(-0.2, -0.4, 0), (0, -0.4, 0.2), (0.2, -0.4, 0), (0, -0.4, -0.2)]
 _DART = np.array([(_TIP, _FINS[index - 1], fin) for index, fin in enumerate(_FINS)])
 
@@ -50,16 +51,19 @@ class Caster:
         """One for an actor, and one for each of its parts that turns."""
         actor, view = outcome.actor, self._view
         tracks = {node: track for node in outcome.outputs if (track := self._result.tracks.get(node))}
-        since, until = self._result.lifespans.get(actor.name, (-np.inf, np.inf))
         for node, track in tracks.items():
+            since, until = self._result.lifespans.get(
+                actor.wreck if node == actor.wreck else actor.name, _ALWAYS
+            )
             values = np.column_stack([track.key_locations, continuous(track.key_rotations)])
             if not (poses := Spline.linear(track.key_frames, values)).moves:
                 continue
+            start = (
+                max(actor.start, self._result.clock.time(track.key_frames[0])) if actor.cues else actor.start
+            )
             name = actor.model if node == actor.name else node
             inner = view.hierarchy.descendants(name).intersection(tracks) - {name}
-            matrix = (
-                actor.start_pose(view)[0] if node == actor.name else view.poses.before(node, actor.start)[0]
-            )
+            matrix = actor.spawn.matrix if actor.spawn else view.poses.before(node, start)[0]
             scale = to_matrix(track.key_rotations[0]).T @ matrix[:, :3]
             parts = view.hierarchy.parts(name) - view.hierarchy.all_parts(inner)
             if pieces := view.shapes.pieces(name, parts, actor.start)[:_MOST_PIECES]:
@@ -67,7 +71,7 @@ class Caster:
             elif inner:
                 continue
             else:
-                own = actor.start_pose(view)[0][:, :3] @ np.column_stack([actor.nose, actor.top])
+                own = matrix[:, :3] @ np.column_stack([actor.nose, actor.top])
                 axes = basis(*(to_matrix(track.key_rotations[0]).T @ own).T)
                 model = self._models.setdefault(axes.round(_DIGITS).tobytes(), GhostMesh(_DART @ axes.T))
             yield Ghost(model, poses, max(since, track.key_frames[0]), until)

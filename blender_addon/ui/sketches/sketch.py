@@ -14,6 +14,7 @@ from ... import wording
 from ...motion.causes import Notice, commonest
 from ...motion.collision.body import Body
 from ...motion.core.actor import Outcome
+from ...motion.core.cues import WRECK
 from ...motion.core.events import EventKind, SimEvent
 from ...motion.core.notes import Apex, Gaze, PlannedPaths, Reach, Waypoints
 from ...motion.core.output import LOCATION
@@ -23,6 +24,7 @@ from ...motion.finishing.signature import Fingerprint, fingerprints, signatures
 from ...motion.finishing.track import Track
 from ...motion.numeric.quaternions import basis, rotate, world_axis
 from ...motion.numeric.vectors import UP, Array, normalize
+from ...motion.run.timelines import PhaseOutcomes, phases_of
 from ...motion.work import Work
 from ...results import Reason
 from ...scene.read.geometry import hull
@@ -50,6 +52,10 @@ class Ink(Enum):
     WAY = (0.55, 1.0, 0.6), 1.2
     PATH = (0.2, 0.8, 1.0), 2.0
     ACTIVE = (0.65, 0.95, 1.0), 3.5
+    FIRST_CUE = (0.75, 0.55, 1.0), 3.0
+    SECOND_CUE = (0.2, 1.0, 0.75), 3.0
+    THIRD_CUE = (1.0, 0.9, 0.45), 3.0
+    WRECK = (0.62, 0.5, 0.45), 3.0
     TICK = (0.8, 0.95, 1.0), 5.5
     MARK = (0.55, 1.0, 0.6), 2.5
     TRAIL = (0.92, 0.92, 0.92), 9.0
@@ -62,6 +68,14 @@ class Ink(Enum):
     CONE = (1.0, 0.9, 0.1), 1.5
     SEEN = (0.2, 1.0, 0.3), 2.5
     UNSEEN = (1.0, 0.3, 0.25), 2.0
+
+
+_CUE_INKS = Ink.FIRST_CUE, Ink.SECOND_CUE, Ink.THIRD_CUE
+
+
+def phase_ink(cue: int, first: Ink = Ink.PATH) -> Ink:
+    """The shade of the phase that a cue begins. Three take turns."""
+    return Ink.WRECK if cue == WRECK else _CUE_INKS[(cue - 1) % len(_CUE_INKS)] if cue else first
 
 
 class Label(NamedTuple):
@@ -94,14 +108,16 @@ class Sketch:
     apex: Apex | None = None
     cone: "Cone | None" = None
     ghosts: list[Ghost] = field(default_factory=list)
-    streaks: Streaks | None = None
+    streaks: list[Streaks] = field(default_factory=list)
+    firings: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
+    """By the number of each cue, the frames on which it fires: one, or one for each shot."""
     bursts: list[Burst] = field(default_factory=list)
 
     def dressing(self, frame: float) -> dict[Ink, list[Array]]:
         """Its trails and effects on a frame."""
         shown = (burst for burst in self.bursts if burst.since <= frame <= burst.until)
         return {
-            Ink.TRAIL: [self.streaks.segments(frame)] if self.streaks else [],
+            Ink.TRAIL: [each.segments(frame) for each in self.streaks],
             Ink.EFFECT: [ring for burst in shown for ring in _globe(burst.center(frame), burst.radius)],
         }
 
@@ -161,7 +177,7 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
         if name == owner:
             made[name] = _begin(outcome, result, bodies[name], signed[name], printed[name])
         else:
-            made[owner].lines[Ink.SHOT].append(segments(result.tracks[name].key_locations))
+            _trace_phases(made[owner], outcome, result, Ink.SHOT)
         made[owner].ghosts += caster.ghosts(outcome)
     for event in result.events:
         yield None
@@ -169,12 +185,14 @@ def sketches(result: SimResult) -> Work[dict[str, Sketch]]:
         dealer = result.owner(event.other) if event.kind is EventKind.DESTROY and event.other else owner
         for name in {owner, dealer} & made.keys():
             made[name].events.append(event)
+        if owner in made and event.kind is EventKind.CUE and result.model(event.object) == owner:
+            made[owner].firings[event.cue].append(result.clock.frame(event.time))
         if owner in made and event.object in bodies:
             _mark(made[owner], event, result, bodies[event.object])
     _hand_out_warnings(made, result)
     trails, effects = (yield from streaks(result, MOST_SHOTS)), (yield from bursts(result, MOST_SHOTS))
     for name, sketch in made.items():
-        sketch.streaks, sketch.bursts = trails.get(name), effects[name]
+        sketch.streaks, sketch.bursts = trails[name], effects[name]
         sketch.polished = result.polish.get(name, [])
         _describe(sketch, name, result)
         yield None
@@ -196,15 +214,19 @@ def _begin(
     if gaze and (gun := outcome.get(Reach)):  # A gun on bones may be far from its object.
         origin, nose, reach = gaze.origins[0], gaze.axes[0, :, 1], gun.distance
     sketch.lines[Ink.NOSE].append(_arrow(origin, nose, max(_NOSE_REACHES * reach, _SHORTEST_NOSE)))
-    sketch.apex = None if first.actor.is_fired else first.get(Apex)
+    stages = first.get(PhaseOutcomes) or [first]
+    sketch.apex = None if first.actor.is_fired else stages[0].get(Apex)
     sketch.cone = Cone(gaze, result.clock.frame(gaze.since)) if gaze else None
-    if actor.law.travels:
-        _trace(sketch, result.tracks[actor.name], result.clock.fps)
-    if actor.law.travels and actor.name in result.offset_nodes:
+    has_path = actor.name in result.tracks and not result.tracks[actor.name].turns_only
+    if has_path:
+        _trace_phases(sketch, result.outcomes[actor.name], result, Ink.PATH)
+        _tick(sketch, result.tracks[actor.name], result.clock.fps)
+    if has_path and actor.name in result.offset_nodes:
         sketch.lines[Ink.PLAN].append(segments(result.outputs[actor.name].values[LOCATION])[::2])
-    sketch.lines[Ink.WAY] += map(segments, first.get(PlannedPaths) or ())
-    for mark, time, point in first.get(Waypoints) or ():
-        sketch.labels.append(Label(point, f"{wording.frame(result.clock.frame(time))}: {mark}", Ink.MARK))
+    for stage in stages:
+        sketch.lines[Ink.WAY] += map(segments, stage.get(PlannedPaths) or ())
+        for mark, time, point in stage.get(Waypoints) or ():
+            sketch.labels.append(Label(point, f"{wording.frame(result.clock.frame(time))}: {mark}", Ink.MARK))
     return sketch
 
 
@@ -214,7 +236,8 @@ def _hand_out_warnings(made: dict[str, Sketch], result: SimResult) -> None:
         users = (
             name
             for name in made
-            if notice.subject in (*result.state.actors[name].needs.references, *result.partners[name])
+            if notice.subject in result.partners[name]
+            or any(notice.subject in phase.needs.references for phase in result.state.actors[name].phases)
         )
         for name in [notice.subject] if notice.subject in made else users:
             made[name].warnings.append(Reason.of_warning(notice, result.meters))
@@ -224,19 +247,30 @@ def _describe(sketch: Sketch, name: str, result: SimResult) -> None:
     meters = result.meters
     sketch.words += wording.summary(name, sketch.events, result) or [wording.uneventful(name, result)]
     for fact in result.outcomes[name].facts:
-        sketch.remedy = Reason.of_fact(Notice(name, fact), meters)
+        sketch.remedy = Reason.of_fact(Notice(name, fact, result.outcomes[name].cue), meters)
         sketch.words.append(sketch.remedy.text)
-    if misses := [event for event in sketch.events if event.kind is EventKind.MISS]:
+    if misses := [event for event in sketch.events if event.is_unmeant_miss]:
         cause = commonest([event.cause for event in misses if event.cause])
         event = next(event for event in misses if event.cause == cause)
         sketch.remedy, sketch.misses = Reason.of_miss(event, result), result.model(event.object) == name
 
 
-def _trace(sketch: Sketch, track: Track, fps: float) -> None:
-    """The path, with a tick each quarter of a second."""
+def _trace_phases(sketch: Sketch, outcome: Outcome, result: SimResult, first: Ink) -> None:
+    """An actor's path, with each phase in its own shade."""
+    track = result.tracks[outcome.actor.name]
+    phases = phases_of(outcome)
+    starts = result.clock.frames(np.array([phase.start for phase in phases[1:]]))
+    middles = (track.key_frames[1:] + track.key_frames[:-1]) / 2
+    for phase, part in zip(
+        phases, np.split(segments(track.key_locations), middles.searchsorted(starts)), strict=True
+    ):
+        sketch.lines[phase_ink(phase.cue, first)].append(part)
+
+
+def _tick(sketch: Sketch, track: Track, fps: float) -> None:
+    """A tick on the path for each quarter of a second."""
     path = segments(track.key_locations)
-    sketch.lines[Ink.PATH].append(path)
-    ticks = path[(track.key_frames[:-1] - track.key_frames[0]) % max(round(fps / 4), 1) == 0]
+    ticks = path[(track.key_frames[:-1] - math.ceil(track.key_frames[0])) % max(round(fps / 4), 1) == 0]
     size = min(np.ptp(track.key_locations, axis=0).max() / _TICKS_ACROSS, _LONGEST_TICK)
     sketch.lines[Ink.TICK].append(
         np.stack([ticks[:, 0], ticks[:, 0] + normalize(ticks[:, 1] - ticks[:, 0]) * size], axis=1)
@@ -249,10 +283,14 @@ def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> Non
     is_minor = event.kind in _MINOR and len(sketch.labels) >= _FEW_LABELS
     if event.kind is EventKind.MISS:
         is_shot = result.owner(event.object) != event.object
+        ink = Ink.MISS if event.is_unmeant_miss else Ink.PLAN
         if not (is_shot and frame >= result.clock.last):  # Such a shot is only still on its way.
-            sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
+            sketch.lines[ink].append(np.array([[event.point, event.toward]]))
         if not is_shot:
-            sketch.labels.append(Label(event.point, f"{when}: {wording.gap(event, result.meters)}", Ink.MISS))
+            sketch.labels.append(Label(event.point, f"{when}: {wording.gap(event, result.meters)}", ink))
+    elif event.kind is EventKind.CUE:
+        if result.owner(event.object) == event.object:
+            sketch.labels.append(Label(event.point, f"{when}: cue {event.cue}", phase_ink(event.cue)))
     elif event.kind not in _UNLABELED and not is_minor:
         what = event.other if event.kind is EventKind.HIT else wording.phrase(event, result.meters)
         sketch.labels.append(Label(event.point, f"{when}: {what}", Ink.CONTACT))

@@ -98,7 +98,7 @@ class PLAYBAKE_GGT_handles(bpy.types.GizmoGroup):
     @classmethod
     def poll(cls, context: Any) -> bool:
         obj = context.object
-        acts = acting(obj) and obj.select_get() and not obj.library
+        acts = acting(obj) and not obj.playbake.chosen_cue() and obj.select_get() and not obj.library
         return bool(acts and context.space_data.overlay.show_overlays and not preview.is_paused())
 
     def setup(self, context: Any) -> None:

@@ -18,7 +18,7 @@ from playbake.motion.walker.steering.crowding import Crowding
 from support import *
 
 SWITCHES = {
-    "open ground": [(Crowd, "_cross_open_ground", lambda self, inputs: np.zeros(0, int))],
+    "open ground": [(Crowd, "_cross_open_ground", lambda self, inputs, begun: np.zeros(0, int))],
     "sleep": [(Sleep, "ticks_to_skip", lambda self: 0)],
     "resume": [
         (Checkpoints, "save", lambda self, crowd: None),

@@ -56,6 +56,12 @@ class Upright(Stateful):
         self._arc_radius = np.maximum(solids.reach[:, 0], self._waist)
         self.solids = solids._replace(steepest=solids.steepest.copy(), grade=solids.grade.copy())
 
+    def hand_over(self, old: int, new: int) -> None:
+        """Has a row stay on the planet that the row before it has come to."""
+        if self._gravity.planetary[old] and self._gravity.planetary[new]:
+            self._gravity.home[new] = self._gravity.home[old]
+            self._gravity.side[new] = self._gravity.side[old]
+
     def axes(self, rows: Array, feet: Array, axes: Array, times: Array) -> Array:
         """Returns the axes of the given walkers, once they have moved to `feet`."""
         gravity = self._gravity.take(rows)

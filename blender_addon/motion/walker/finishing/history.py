@@ -85,7 +85,7 @@ class History(Stateful):
         by_walker = self._by_walker(rest, is_irregular)
         keyed = [
             _keys(samples, leeway, clock)
-            for samples, leeway in zip(by_walker, rest.solids.leeway, strict=True)
+            for samples, leeway in zip(by_walker, rest.solids.leeway[: len(by_walker)], strict=True)
         ]
         frames, states, spans = zip(*keyed, strict=True)
         counts = [*map(len, frames)]

@@ -14,7 +14,7 @@ from ...core.actor import Actor
 from ...core.view import View
 from ...numeric.quaternions import damp_fraction
 from ...numeric.vectors import ASKEW, Array, clamp_length, cross, dot, expand, length, normalize, reject
-from ...tolerances import TINY
+from ...tolerances import INSTANT, TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
@@ -74,7 +74,13 @@ class Crowding(Stateful):
         self._speed = np.array([actor.settings.speed for actor in actors])
         self._tall = ground.solids.reach[:, 1]
         self._appears = np.array([actor.start if actor.hides else -np.inf for actor in actors])
-        self._dies = np.array([view.death(actor.name) for actor in actors])
+        deaths = np.array([view.death(actor.name) for actor in actors])
+        is_wreck = [
+            bool(a.cue) and a.start > death - INSTANT for a, death in zip(actors, deaths, strict=True)
+        ]
+        self._dies = np.where(is_wreck, np.inf, deaths)
+        self.is_present = np.ones(count, bool)
+        """Whether each row is where its walker is, and not a phase that is over or yet to come."""
         self.can_die = bool(view.mortals)
         self._neighbors = np.zeros((2, 0), int)
         self._walker, self._other = self._neighbors
@@ -101,6 +107,12 @@ class Crowding(Stateful):
     def alarms(self) -> list[Array]:
         return [self._appears, self._dies]
 
+    def hand_over(self, old: int, new: int) -> None:
+        if self._space[new]:
+            self._neighbors = np.where(self._neighbors == old, new, self._neighbors)
+        self._velocity[new] = self._velocity[old]
+        self._swerve[new] = self._swerve[old]
+
     def find_neighbors(self, stance: Stance, now: float, tick: int) -> None:
         """Finds this tick's pairs of a walker and another that it heeds. The other methods work on these."""
         if not tick % _RENEWAL:
@@ -108,7 +120,7 @@ class Crowding(Stateful):
         if self.can_die:
             self._influence = np.where(self._interacts, np.inf, np.minimum(self._influence, now))
             self._interacts[:] = False
-        is_there = (self._appears <= now + TICK) & (now <= self._dies)
+        is_there = (self._appears <= now + TICK) & (now <= self._dies) & self.is_present
         walker, other = self._neighbors
         offsets = stance.feet[other] - stance.feet[walker]
         rise = dot(offsets, stance.up[walker])
@@ -120,7 +132,8 @@ class Crowding(Stateful):
 
     def _nearest(self, feet: Array) -> Array:
         """Returns the rows (2, pairs) of each walker that has a space, and of its nearest neighbors."""
-        rows = np.flatnonzero(self._space)
+        if not len(rows := np.flatnonzero((self._space > 0) & self.is_present)):
+            return np.zeros((2, 0), int)
         reach = (self._space * _SIGHT / 2 + self._speed * _RENEWAL * TICK)[rows, None] * (1, 1, 1, 0)
         middles = np.insert(feet[rows], 3, 0, axis=1)
         tree = AabbTree(middles - reach, middles + reach, np.arange(len(rows)))
@@ -198,7 +211,7 @@ class Crowding(Stateful):
         touches[walker[(at[other] == bound_for[walker]) & (at[other] >= 0)]] = True
         vies[walker[bound_for[other] == bound_for[walker]]] = True
 
-        rows = np.flatnonzero((at >= 0) & (self._space > 0))
+        rows = np.flatnonzero((at >= 0) & (self._space > 0) & self.is_present)
         self._stood = np.where(at < 0, distances, self._stood)
         gathered = np.bincount(at[rows], minlength=max(bound_for.max(), at.max()) + 2)
         nearest = np.full(len(gathered), np.inf)

@@ -19,15 +19,16 @@ from ...work import Work
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
-from ..settings import TICK, Walker
+from ..settings import TICK, Control, Walker
 from .brinks import Way
 from .headway import Hindrance
 from .holdups import Holdups
-from .itinerary import Goal, Itinerary, Visit
+from .itinerary import Goal, Itinerary
 from .paths import PathFollower, PathProgress
 from .planner import Planner, Trip
 from .vehicles import vehicle_of
 from .verdicts import stuck
+from .visits import Visit
 
 _SOONEST = 0.4  # The least seconds between two searches for a goal that moves.
 _OFF_PATH = 0.25  # How far a vehicle may be off its path, in turn radii.
@@ -74,6 +75,9 @@ class Guide(Stateful):
         walkers = itinerary.walkers
         starts = [actor.start_pose(view)[0][None, :, 3] for actor in actors]
         goals = [path.pieces[:, 0] for path in {visit.path for visit in itinerary.visits}]
+        if itinerary.flees.any():
+            furthest = max(walker.flee_distance for walker in walkers if walker.control is Control.FLEE)
+            goals += [np.concatenate(starts) + side * furthest for side in (-1, 1)]
         self.planner = Planner(actors, view, gravity, ground, np.concatenate([*starts, *goals]))
         self.paths = PathFollower(walkers, self.planner.radii, gravity, axles)
         self._axles = axles
@@ -248,7 +252,7 @@ class Guide(Stateful):
     def conclude(self) -> None:
         """Warns of walkers that are left with no path, and notes the planned paths."""
         outcomes = self._itinerary.outcomes
-        for row in np.flatnonzero(self._unreachable >= 0).tolist():
+        for row in np.flatnonzero((self._unreachable >= 0) & ~self._itinerary.flees).tolist():
             goal = self._itinerary.visits[int(self._unreachable[row])].target.name
             if obstacle := self._holdups.obstacles.get(row):
                 outcomes[row].warn(stuck(self._itinerary.walkers[row], goal, self._view.whole(obstacle)))

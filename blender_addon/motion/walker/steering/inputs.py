@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...causes.mover import CannotFace
-from ...core.actor import Actor, Outcome
+from ...core.actor import Outcome
 from ...core.gravity import Gravity
 from ...core.notes import LastInfluence
 from ...core.view import View
@@ -17,15 +17,18 @@ from ...work import Work
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
-from ..settings import TICK, Control, Walker
+from ..settings import TICK, Control
 from .brinks import Brinks, Way
 from .crowding import Crowding
+from .fleeing import Fleeing
+from .following import Following
 from .guide import Guide, Heading
 from .headway import Headway, Hindrance, Obstacle
 from .itinerary import Goal, Itinerary
 from .jumps import Jumps
 from .ledges import step_off
 from .paths import stopping_pace
+from .roster import Roster
 from .timing import Timing
 from .vehicles import REVERSE, Vehicles
 from .verdicts import explain
@@ -55,23 +58,28 @@ class Steering(Stateful):
 
     STATE = (
         *("itinerary", "_pace", "_guide", "_timing", "_jumps"),
-        *("_vehicles", "_crowding", "_brinks", "_headway"),
+        *("_vehicles", "_crowding", "_brinks", "_headway", "_fleeing", "_following"),
     )
 
     def __init__(
         self,
-        actors: Sequence[Actor[Walker]],
+        roster: Roster,
         view: View,
         gravity: Gravity,
         ground: Ground,
         axles: Array,
         outcomes: Sequence[Outcome],
     ) -> None:
+        actors = roster.phases
         walkers = [actor.settings for actor in actors]
+        self._roster = roster
         self._view = view
         self._ground = ground
         self._outcomes = outcomes
         self._speed = np.array([walker.speed for walker in walkers])
+        """The top speeds, of which a throttle is a share."""
+        is_keyed = any(walker.speeds.moves for walker in walkers)
+        self._keyed_speeds = Splines([walker.speeds for walker in walkers]) if is_keyed else None
         self._turn_rate = np.array([walker.turn_rate for walker in walkers])
         self._acceleration = np.array([walker.acceleration for walker in walkers])
         self._speed_change = np.where(self._acceleration > 0, self._acceleration * TICK, np.inf)
@@ -80,12 +88,22 @@ class Steering(Stateful):
         self._pace = np.zeros(len(actors))
         self.set_keyed_inputs([(walker.throttle, walker.steer, walker.jump) for walker in walkers])
 
-        self.itinerary = itinerary = Itinerary(actors, view, gravity, ground, outcomes)
+        self.itinerary = itinerary = Itinerary(roster, view, gravity, ground, outcomes)
         is_timed = any(not np.isnan(visit.stop.time) for visit in itinerary.visits)
         self._guide = (
             Guide(actors, view, gravity, ground, itinerary, axles) if itinerary.is_directed.any() else None
         )
         self._timing = Timing(view, itinerary, self._guide) if self._guide and is_timed else None
+        guide = self._guide
+        self._fleeing = (
+            Fleeing(view, gravity, ground, itinerary, guide.planner)
+            if guide and itinerary.flees.any()
+            else None
+        )
+        follows = itinerary.keeps_place.any()
+        self._following = (
+            Following(view, ground, itinerary, guide.paths.look_ahead) if guide and follows else None
+        )
         self._jumps = Jumps(view, gravity, ground, itinerary) if itinerary.jumps.any() else None
         self._vehicles = Vehicles(walkers, axles) if any(walker.turn_radius for walker in walkers) else None
         self._crowding = Crowding(actors, view, ground) if np.count_nonzero(self._has_space) > 1 else None
@@ -103,21 +121,48 @@ class Steering(Stateful):
         self._keyed_table = Splines(splines)
         self._steady = None if any(spline.moves for spline in splines) else self._keyed(np.zeros(len(inputs)))
 
+    def set_pace(self, row: int, pace: float) -> None:
+        self._pace[row] = pace
+
+    def hand_over(self, old: int, new: int) -> None:
+        """Has a row go on from the row before it."""
+        self._pace[new] = self._pace[old]
+        self._pace[old] = 0
+        self.itinerary.hand_over(old, new)
+        if self._crowding:
+            self._crowding.hand_over(old, new)
+
+    def call_roll(self, tick: int) -> None:
+        """Notes which rows stand for their walkers on a tick."""
+        is_present = self._roster.standing_by(tick)
+        self.itinerary.call_roll(is_present)
+        if self._crowding:
+            self._crowding.is_present = is_present
+
     def expects(self, row: int, part: str) -> bool:
         """Returns whether a touch on a part is no news: it is the goal, or is beside a found path."""
         return self.itinerary.seeks(row, part) or bool(self._guide and self._guide.is_on_found_path(row))
 
     def alarms(self) -> list[Array]:
         """Returns arrays of the times at which each walker's steering may change though nothing moves."""
-        parts = self.itinerary, self._guide, self._timing, self._jumps, self._crowding, self._brinks
+        parts = (
+            self.itinerary,
+            self._guide,
+            self._timing,
+            self._jumps,
+            self._crowding,
+            self._brinks,
+            self._fleeing,
+        )
         return [times for part in parts if part for times in part.alarms()]
 
     def watched(self, row: int) -> list[Spline]:
         """Returns the inputs and motions that a walker's steering reads at present."""
+        speeds = self.itinerary.walkers[row].speeds
         if self._is_driven[row]:
-            return list(self._keyed_inputs[row])
+            return [*self._keyed_inputs[row], speeds]
         carrier = self._guide and self._guide.paths.carrier(row)
-        return [*self.itinerary.watched(row), *([carrier] if carrier else [])]
+        return [*self.itinerary.watched(row), speeds, *([carrier] if carrier else [])]
 
     @property
     def foresight(self) -> float:
@@ -130,6 +175,10 @@ class Steering(Stateful):
         itinerary = self.itinerary
         if self._guide:
             self._guide.conclude()
+        if self._fleeing:
+            self._fleeing.conclude(self._headway.has_given_up)
+        if self._following:
+            self._following.conclude()
         explain(itinerary, self._headway, stance, self._view, self._ground)
         influence = self._crowding.last_influence if self._crowding else np.full(len(self._pace), -np.inf)
         sought = set(itinerary.peers.tolist())
@@ -141,11 +190,21 @@ class Steering(Stateful):
     ) -> Work[Inputs]:
         """Returns the inputs for a tick. `against` has what each walker ran into in the last one."""
         keyed = self._steady or self._keyed(stance.time)
+        if self._keyed_speeds:
+            keyed = keyed._replace(
+                throttle=keyed.throttle * self._cruise(stance) / np.maximum(self._speed, TINY)
+            )
         brinks = dict.fromkeys(np.flatnonzero(self._brinks.is_held).tolist(), Obstacle(None, False))
         hindrance = Hindrance({**brinks, **against}, self._is_pushed)
         if self._guide:
             return (yield from self._directed(self._guide, stance, keyed, hindrance, begun, tick))
         return self._straight(stance, keyed, hindrance, begun) if self.itinerary.visits else keyed
+
+    def _cruise(self, stance: Stance) -> Array:
+        """Returns each walker's Speed in this tick."""
+        if not self._keyed_speeds:
+            return self._speed
+        return self._keyed_speeds.at(np.arange(len(self._speed)), stance.time + TICK / 2).clip(0, self._speed)
 
     def _keyed(self, times: Array) -> Inputs:
         moments = times.repeat(3) + _WITHIN_TICK[:, None] * TICK
@@ -163,10 +222,11 @@ class Steering(Stateful):
         left = goal.distance - itinerary.reaches[goal.visit]
         bearing = stance.bearings(self._brinks.turned_back(stance, way, goal.offset))
         seeks = goal.is_present & (left > 0) & ~(there & ~itinerary.follows)
-        wanted = np.where(seeks & begun & ~there, self._speed, 0)
+        cruise = self._cruise(stance)
+        wanted = np.where(seeks & begun & ~there, cruise, 0)
         self._headway.update(stance, goal, goal.distance, wanted, hindrance)
         seeks &= ~self._headway.has_given_up
-        pace = np.minimum(self._turning_pace(bearing, goal.distance), left / TICK)
+        pace = np.minimum(np.minimum(self._turning_pace(bearing, goal.distance), left / TICK), cruise)
         throttle = (pace / np.maximum(self._speed, TINY)).clip(0, 1)
         inputs = keyed._replace(
             throttle=np.where(seeks, throttle, keyed.throttle),
@@ -192,6 +252,10 @@ class Steering(Stateful):
         if self._crowding:
             self._crowding.find_neighbors(stance, stance.time[begun].min(), tick)
 
+        if self._fleeing:
+            yield from self._fleeing.choose(stance, begun)
+        if self._following:
+            self._following.lay(stance, begun)
         goal, heading, jumping = yield from self._look(guide, stance, hindrance, begun)
         beside = self._is_close_enough(stance, goal, heading)
         is_far = heading.on_path & (heading.left > goal.distance + guide.paths.look_ahead)
@@ -200,10 +264,13 @@ class Steering(Stateful):
         if (passes & itinerary.is_directed).any():  # These walkers go straight on to their next goals.
             goal, heading, jumping = yield from self._look(guide, stance, None, begun)
 
+        if self._following:
+            heading = self._following.steer(stance, heading, begun)
+
         waits = itinerary.is_waiting(stance.time)
         goes = begun & goal.is_present & ~waits & ~(passes & ~itinerary.is_directed)
         seeks = goes & ~jumping & ~itinerary.is_stopped_short(goal)
-        pace, turn = yield from self._seek(guide, stance, goal, heading, seeks, hindrance)
+        pace, turn = yield from self._seek(guide, stance, goal, heading, seeks, hindrance, begun)
         self._pace = self._eased(np.where(self._is_driven & begun, keyed.throttle * self._speed, pace))
         if waits.any():
             turn = np.where(waits, self._turn_to_facing(stance), turn)
@@ -257,14 +324,21 @@ class Steering(Stateful):
         # A walker that eases cannot shorten its last step to a goal at which it does not stop.
         close = (self._acceleration > 0) & ~itinerary.halts[goal.visit] & (heading.left < self._pace * TICK)
         if self._crowding:
-            bound_for, sought = itinerary.place[goal.visit], itinerary.peers[goal.visit]
+            bound_for, sought = itinerary.place[goal.visit], itinerary.sought(goal.visit)
             close |= self._crowding.have_gathered(bound_for, itinerary.at, goal.distance, sought)
         if self._jumps:
             close |= self._jumps.have_landed(stance, goal)
         return close
 
     def _seek(
-        self, guide: Guide, stance: Stance, goal: Goal, heading: Heading, seeks: Array, hindrance: Hindrance
+        self,
+        guide: Guide,
+        stance: Stance,
+        goal: Goal,
+        heading: Heading,
+        seeks: Array,
+        hindrance: Hindrance,
+        begun: Array,
     ) -> Work[tuple[Array, Array]]:
         """Returns the pace and the turn toward each goal. A walker slows to stop, and to meet a frame."""
         reach = self.itinerary.reaches[goal.visit]
@@ -274,9 +348,9 @@ class Steering(Stateful):
         if self._crowding and heading.is_at_dead_end.any():  # All would else vie for the one nearest place.
             seeks &= ~self._crowding.close_up(heading.is_at_dead_end, heading.is_partial)
         limit = np.minimum(heading.limit, self._braking(goal, left))
-        pace = np.minimum(np.minimum(self._speed, left / TICK), limit)
+        pace = np.minimum(np.minimum(self._cruise(stance), left / TICK), limit)
         if self._timing:
-            pace = np.minimum(pace, (yield from self._timing.paces(stance, heading)))
+            pace = np.minimum(pace, (yield from self._timing.paces(stance, heading, begun)))
         self._headway.update(stance, goal, heading.left, np.where(seeks, pace, 0), hindrance)
         seeks &= ~self._headway.has_given_up
         pace = np.where(seeks, pace, 0)
@@ -304,7 +378,7 @@ class Steering(Stateful):
         if self._crowding:
             backs = np.where(heading.gear < 0, -1, 1)[:, None]
             wanted = normalize(aim) * pace[:, None] * backs
-            bound_for, sought = itinerary.place[goal.visit], itinerary.peers[goal.visit]
+            bound_for, sought = itinerary.place[goal.visit], itinerary.sought(goal.visit)
             velocity = self._crowding.avoid(stance, wanted, bound_for, itinerary.at, sought)
             aim = np.where(velocity.any(axis=1, keepdims=True), velocity * backs, aim)
             pace = length(velocity)
@@ -315,7 +389,7 @@ class Steering(Stateful):
         # The part of the turn that must wait for a later tick would take the walker off its path.
         aligned = np.maximum(np.cos(bearing - turn), 0)
         drifting = _DRIFT * guide.paths.look_ahead * self._turn_rate * aligned / (1 - aligned + TINY)
-        alone = np.where(guide.paths.has_path, np.minimum(walked, drifting), walked)
+        alone = np.where(guide.paths.has_path | itinerary.keeps_place, np.minimum(walked, drifting), walked)
         walked = np.where(self._has_space, walked * aligned**4, alone)
         if self._vehicles:
             spare = np.where(heading.on_path, np.inf, itinerary.reaches[goal.visit] / 2)

@@ -12,18 +12,18 @@ A walker's `RouteState` is a state machine, and `Itinerary.update` makes these t
     ARRIVED -> TRAVELING        its goal has moved well away, so that it can arrive again
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from ...causes.mover import EmptyRoute, NoGoal, OtherFloor, OtherPlanet
-from ...core.actor import Actor, Outcome
+from ...core.actor import Outcome
 from ...core.events import EventKind
 from ...core.gravity import Gravity
-from ...core.view import Target, View
-from ...node import object_of
+from ...core.view import View
 from ...numeric.quaternions import AXES, world_axis
 from ...numeric.spline import Spline, Splines
 from ...numeric.tables import take
@@ -33,8 +33,10 @@ from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..controller.upright import offsets_over_surface
-from ..settings import TICK, Control, Stop, Walker
+from ..settings import TICK, Control
 from .brinks import Way
+from .roster import Roster
+from .visits import Visit, visits_of
 
 _ROUNDING = 1e-4  # A walker slows to stop exactly at its reach, and rounding may leave it this far short.
 _BEHIND = 4  # Ticks of walking beyond twice its reach, from which a follower can arrive again.
@@ -55,16 +57,6 @@ class RouteState(IntEnum):
     STOPPED_SHORT = auto()
 
 
-class Visit(NamedTuple):
-    """One item of an itinerary. A curve makes two: its first point, and its last, reached `along` it."""
-
-    target: Target
-    path: Spline
-    stop: Stop
-    along: bool = False
-    is_silent: bool = False
-
-
 class Goal(NamedTuple):
     """Where each walker is bound on this tick."""
 
@@ -81,49 +73,47 @@ class Goal(NamedTuple):
     """The part of the slip that was away from the walker."""
 
 
-def _visits(actor: Actor[Walker], view: View) -> Iterator[Visit]:
-    for stop in [Stop(object_of(actor.target))] if actor.target else actor.settings.route:
-        target = view.target(actor.target or stop.name, on_surface=False)
-        if not stop.is_curve:
-            yield Visit(target, target.path, stop)
-            continue
-        points = view.curves[stop.name].at(np.array([actor.start]))[0]
-        motion = view.poses.motion(stop.name)
-        entry = Stop(stop.name, stop.time, use_jump=stop.use_jump)
-        yield Visit(target, motion.following(points[0]), entry, is_silent=True)
-        yield Visit(target, motion.following(points[-1]), Stop(stop.name, wait=stop.wait), along=True)
-
-
 class Itinerary(Stateful):
     """The visits of all walkers, in one list. An array by visit has one row more, for the index -1."""
 
-    STATE = "_state", "visited", "current", "at", "leaves", "facing", "_leash", "_last_distance", "_origins"
+    STATE = (
+        *("_state", "visited", "current", "at", "leaves", "facing"),
+        *("_leash", "_last_distance", "_origins", "_last_feet", "own_goals", "own_slips"),
+    )
 
     def __init__(
         self,
-        actors: Sequence[Actor[Walker]],
+        roster: Roster,
         view: View,
         gravity: Gravity,
         ground: Ground,
         outcomes: Sequence[Outcome],
     ) -> None:
+        actors = roster.phases
+        self._roster = roster
         self._view = view.unturned
         self._gravity = gravity
         self._ground = ground
         self.outcomes = outcomes
         self.walkers = walkers = [actor.settings for actor in actors]
-        routes = [[*_visits(actor, self._view)] for actor in actors]
+        routes = [[*visits_of(actor, row, self._view, gravity, ground)] for row, actor in enumerate(actors)]
         self.counts = np.array([*map(len, routes)])
         self.firsts = np.cumsum(self.counts) - self.counts
         self.own_reaches = np.array([walker.reach for walker in walkers])
-        self.follows = np.array([walker.control is Control.TARGET for walker in walkers])
+        self.flees = np.array([walker.control is Control.FLEE for walker in walkers])
+        self.keeps_place = np.array([walker.control is Control.FOLLOW for walker in walkers])
+        self.follows = (
+            self.flees | self.keeps_place | [walker.control is Control.TARGET for walker in walkers]
+        )
+        self.is_last = roster.stops > view.clock.end
+        """Whether each row is walking when the scene ends."""
         self.is_directed = np.array([walker.is_directed for walker in walkers])
         self._stride = np.array([walker.speed for walker in walkers]) * TICK
         self._loops = np.array([walker.use_loop for walker in walkers])
         self._stays = self.follows | (self._loops & (self.counts == 1))
 
         self.visits = [visit for route in routes for visit in route]
-        self._find_peers(actors)
+        self._find_peers()
         self._tabulate(routes)
 
         count = len(actors)
@@ -142,22 +132,59 @@ class Itinerary(Stateful):
         self._last_distance = np.full(count, np.inf)
         self._origins = np.full((count, 3), np.nan)
         """Where each walker set out for its goal. It is NaN until then."""
+        self._last_feet = np.full((count, 3), np.nan)
+        """Where each walker was on the last tick."""
+        self.own_goals = np.full((count, 3), np.nan)
+        """Where each walker that flees or follows is bound. It is NaN for the others."""
+        self.own_slips = np.zeros((count, 3))
         for row, walker in enumerate(walkers):
             if walker.control is not Control.DRIVE and not routes[row]:
                 outcomes[row].warn(NoGoal() if self.follows[row] else EmptyRoute())
 
-    def _find_peers(self, actors: Sequence[Actor[Walker]]) -> None:
-        """Finds the goals that are on walkers of this batch. Those are read live, and never from a path."""
-        rows = {actor.name: row for row, actor in enumerate(actors)}
-        roots = [self._view.hierarchy.root(visit.target.name) for visit in self.visits]
-        self.peers = np.array([*(rows.get(root, -1) for root in roots), -1])
-        """For each visit, the row of the walker that its goal is on, or -1."""
-        self._peer_offsets = np.zeros((len(self.peers), 3))
-        for index in np.flatnonzero(self.peers >= 0).tolist():
-            peer = actors[int(self.peers[index])]
-            (point,) = self.visits[index].path.at(np.array([peer.start]))
-            self._peer_offsets[index] = point - peer.start_pose(self._view)[0][:, 3]
-            self.visits[index] = self.visits[index]._replace(path=Spline.still(point))
+    def _find_peers(self) -> None:
+        """Finds the goals that are on walkers of this batch. Those are read live, and not from a path."""
+        roster = self._roster
+        rows = defaultdict(list)
+        for row, actor in enumerate(roster.phases):
+            rows[actor.name].append(row)
+        self._peer_rows = {}
+        """For each such visit, the rows of the walker that its goal is on."""
+        self._peer_offsets = np.zeros((len(self.visits) + 1, 3))
+        for index, visit in enumerate(self.visits):
+            if visit.target.node and (found := rows.get(self._view.hierarchy.root(visit.target.name))):
+                peer = roster.phases[found[0]]
+                (point,) = visit.path.at(np.array([peer.start]))
+                self._peer_offsets[index] = point - peer.start_pose(self._view)[0][:, 3]
+                self._peer_rows[index] = found
+                if not peer.cue and peer.stop == np.inf:  # It follows no other law, before or after.
+                    self.visits[index] = visit._replace(path=Spline.still(point))
+        self.peers = np.full(len(self.visits) + 1, -1)
+        """For each visit, the row of the walker that its goal is on at present, or -1."""
+        self.call_roll(roster.standing_by(0))
+
+    def call_roll(self, is_present: Array) -> None:
+        for index, rows in self._peer_rows.items():
+            self.peers[index] = next(filter(is_present.__getitem__, rows), -1)
+
+    def sought(self, visit: Array) -> Array:
+        """Returns the row of the peer that each walker wants to touch, or -1."""
+        return np.where(self.flees | self.keeps_place, -1, self.peers[visit])
+
+    def hand_over(self, old: int, new: int) -> None:
+        """Has a row go on from where the row before has got to, if it has the same goals."""
+        names = (
+            [visit.target.node for visit in self.visits[self.firsts[row] :][: self.counts[row]]]
+            for row in (old, new)
+        )
+        if next(names) == next(names) and self.walkers[old].control is self.walkers[new].control:
+            for column in self.visited, self._state, self.leaves, self.facing, self._leash:
+                column[new] = column[old]
+            self.current = self._current()
+            self.at[new] = self.place[self.current[new]] if self.at[old] >= 0 else -1
+            if self._state[new] == RouteState.FINISHED and self.current[new] >= 0:
+                self._state[new] = RouteState.TRAVELING
+        self._origins[new] = np.nan
+        self._last_feet[new] = self._last_feet[old]
 
     def _tabulate(self, routes: list[list[Visit]]) -> None:
         """Makes the arrays by visit."""
@@ -168,14 +195,15 @@ class Itinerary(Stateful):
             for number, visit in enumerate(route, 1):
                 is_last = number == len(route) and not (walker.use_loop and len(route) > 1)
                 takes_off = not is_last and route[number % len(route)].stop.use_jump
-                is_exact = visit.stop.is_directed or visit.along or takes_off
+                is_exact = visit.stop.is_directed or visit.along or takes_off or self.keeps_place[row]
                 reaches.append(exact_reach if is_exact else walker.reach)
                 halts.append(is_last or takes_off or visit.stop.halts)
         visits = self.visits
         self.reaches = np.array([*reaches, 0])
         self.halts = np.array([*halts, True])
-        places: dict[tuple[str, bool], int] = {}
-        numbers = [places.setdefault((visit.target.name, visit.along), len(places)) for visit in visits]
+        places: dict[object, int] = {}
+        keys = (index if each.is_own else (each.target.name, each.along) for index, each in enumerate(visits))
+        numbers = [places.setdefault(key, len(places)) for key in keys]
         self.place = np.array([*numbers, -1])
         """A number that all visits to one goal share."""
         self.jumps = np.array([*(visit.stop.use_jump for visit in visits), False])
@@ -224,7 +252,8 @@ class Itinerary(Stateful):
     def is_due_by_end(self, row: int) -> bool:
         """Returns whether a walker should arrive within the scene. It has no loop, and no later frame."""
         later = self._due[self.current[row] : self.firsts[row] + self.counts[row]]
-        return not (self._loops[row] and not self.follows[row]) and not (later > self._view.clock.end).any()
+        goes_on = self.keeps_place[row] or (self._loops[row] and not self.follows[row])
+        return not goes_on and not (later > self._view.clock.end).any()
 
     def way(self, stance: Stance, goal: Goal) -> Way:
         """Returns the straight line from where each walker set out to its goal."""
@@ -253,7 +282,11 @@ class Itinerary(Stateful):
     def goal(self, stance: Stance) -> Goal:
         visit = self.current
         feet = stance.feet
-        point, slip = self._locate(stance)
+        point, slip = self.locate(stance)
+        if (is_own := self.flees | self.keeps_place).any():
+            is_own &= ~np.isnan(self.own_goals[:, 0])
+            point[is_own] = self.own_goals[is_own]
+            slip[is_own] = self.own_slips[is_own]
         offset = reject(point - feet, stance.up)
         distance = length(offset)
         if self._gravity.planetary.any():
@@ -272,19 +305,24 @@ class Itinerary(Stateful):
         """Returns the walkers that are bound for a mark that moves, and whose frame is yet to come."""
         return self._moves[self.current] & (self._due[self.current] > times) & (self.visited < self.counts)
 
-    def _locate(self, stance: Stance) -> tuple[Array, Array]:
-        """Returns the point and the slip of each goal."""
+    def locate(self, stance: Stance) -> tuple[Array, Array]:
+        """Returns the point and the slip of each walker's visit."""
         visit = self.current
         now = stance.time
         moves = self._moves[visit]
         splines = np.where(self._is_awaited(now), visit + len(self.visits), visit) if moves.any() else visit
         point = self._paths.at(splines, now)
-        if len(rows := np.flatnonzero(self.peers[visit] >= 0)):
-            point[rows] = stance.feet[self.peers[visit[rows]]] + self._peer_offsets[visit[rows]]
+        rows = np.flatnonzero(self.peers[visit] >= 0)
+        peers = self.peers[visit[rows]]
+        if len(rows):
+            point[rows] = stance.feet[peers] + self._peer_offsets[visit[rows]]
+            moves[rows] = ~np.isnan(self._last_feet[peers, 0])
         slips = moves & (stance.is_standing | stance.floats)
         if not slips.any():
             return point, np.zeros(point.shape)
-        was = self._ground.carried(stance.floor, self._paths.at(splines, now - TICK), now - TICK, now)
+        was = self._paths.at(splines, now - TICK)
+        was[rows] = np.nan_to_num(self._last_feet[peers]) + self._peer_offsets[visit[rows]]
+        was = self._ground.carried(stance.floor, was, now - TICK, now)
         return point, np.where(slips[:, None], reject(point - was, stance.up), 0)
 
     def _correct_on_planets(self, rows: Array, stance: Stance, goal: Goal) -> None:
@@ -316,6 +354,8 @@ class Itinerary(Stateful):
         stopped = self._is_stopped_at_goal(goal, may_arrive, against, beside)
         there = in_reach | stopped
         self._last_distance = goal.distance
+        if self._peer_rows:
+            self._last_feet = stance.feet.copy()
         self._origins = self._ground.carried(stance.floor, self._origins, stance.time, stance.time + TICK)
         moves_on = (there | (stance.time > self._vanishes[goal.visit])) & ~self.follows
         if not (there.any() or moves_on.any() or (self._state != RouteState.TRAVELING).any()):

@@ -11,7 +11,7 @@ from ...core.gravity import Gravity
 from ...core.view import Target, View
 from ...navigation.atlas import Maps, maps_of
 from ...navigation.cylinder import Size
-from ...navigation.finder import Departure, Finder, GroundPath
+from ...navigation.finder import Departure, Escape, Finder, GroundPath
 from ...navigation.route_map import Destination, Snag
 from ...numeric.quaternions import rotation_between, to_matrix
 from ...numeric.vectors import (
@@ -78,16 +78,11 @@ class Planner:
 
     def path(self, row: int, trip: Trip, time: float, floor: int) -> Work[GroundPath | None]:
         """Returns a path at some time. The scenery is that of the nearest whole second, to be shared."""
-        then = float(max(round(time), self._view.clock.begin))
-        shift = IDENTITY
-        if carrier := self._ground.carrier(floor):
-            now, before = carrier.at(np.array([time, then]))
-            shift = compose(before, inverse(now))
+        then, shift = self._shared_time(time, floor)
         start, end = transform_point(shift, np.array([trip.start, trip.end]))
         departure = trip.departure
         departure = departure and departure._replace(ahead=transform_vector(shift, departure.ahead))
         destination = self._destination(end, trip.target, then)
-        self.foresight = max(self.foresight, then)
         finder = yield from self.finder(row, then, floor)
         path = yield from finder.path(start, destination, trip.snags, departure)
         if not (path and path.is_complete):
@@ -97,6 +92,21 @@ class Planner:
                 hopeful = yield from finder.path(start, destination, trip.snags, departure)
                 path = hopeful if hopeful and hopeful.is_complete else path
         return path and path.transformed(inverse(shift))
+
+    def _shared_time(self, time: float, floor: int) -> tuple[float, Array]:
+        """Returns the nearest whole second, and the matrix that takes a floor from a time to that."""
+        then = float(max(round(time), self._view.clock.begin))
+        self.foresight = max(self.foresight, then)
+        if not (carrier := self._ground.carrier(floor)):
+            return then, IDENTITY
+        now, before = carrier.at(np.array([time, then]))
+        return then, compose(before, inverse(now))
+
+    def refuge(self, row: int, escape: Escape, time: float, floor: int) -> Work[Array]:
+        """Returns the place to which a walker should flee."""
+        then, shift = self._shared_time(time, floor)
+        finder = yield from self.finder(row, then, floor)
+        return transform_point(inverse(shift), (yield from finder.refuge(escape.transformed(shift))))
 
     def finder(self, row: int, time: float, floor: int, ignores_movers: bool = False) -> Work[Finder]:
         """Returns a walker's finder. `ignores_movers` leaves out doors and the like, but never its floor."""

@@ -15,8 +15,9 @@ from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK
 from .guide import Guide, Heading
-from .itinerary import Itinerary, Visit
+from .itinerary import Itinerary
 from .planner import Trip
+from .visits import Visit
 
 _JUMP_TIME = 1.0  # Seconds that are set aside for a jump before the mark.
 _LATE = 1.6 * TICK  # A walker that is later than this gets a warning. It is just over what counts as on time.
@@ -62,11 +63,12 @@ class Timing(Stateful):
         rows = range(len(self._itinerary.walkers))
         return [np.array([self._schedules.get(row, _UNTIMED).due + _LATE for row in rows])]
 
-    def paces(self, stance: Stance, heading: Heading) -> Work[Array]:
+    def paces(self, stance: Stance, heading: Heading, begun: Array) -> Work[Array]:
         """Returns the fastest that each walker may go without being early."""
         itinerary = self._itinerary
         paces = np.full(len(stance.time), np.inf)
-        for row, schedule in self._schedules.items():
+        for row in filter(begun.__getitem__, self._schedules):
+            schedule = self._schedules[row]
             time = stance.time[row]
             if schedule.last < itinerary.visited[row]:
                 schedule = yield from self._schedule(row, stance)

@@ -21,7 +21,7 @@ def stuck(walker: Walker, goal: str, obstacle: str) -> Stuck:
 
 def explain(itinerary: Itinerary, headway: Headway, stance: Stance, view: View, ground: Ground) -> None:
     """Warns of each walker that has failed with no warning yet, and notes how far the others have to go."""
-    is_under_way = itinerary.is_under_way(stance.time)
+    is_under_way = itinerary.is_under_way(stance.time) & itinerary.is_last
     is_queuing = headway.is_jostled & headway.is_among_walking(is_under_way)
 
     def failure(row: int, goal: str) -> Cause | None:
@@ -38,7 +38,7 @@ def explain(itinerary: Itinerary, headway: Headway, stance: Stance, view: View, 
             return stuck(walker, goal, view.whole(obstacle.part))
         return obstacle and StopsAtBrink(goal, walker.use_pathfinding)
 
-    for row in np.flatnonzero(is_under_way).tolist():
+    for row in np.flatnonzero(is_under_way & ~itinerary.flees).tolist():
         outcome = itinerary.outcomes[row]
         said = [notice.cause for notice in outcome.warnings]
         goal = itinerary.visit(row).target.name
