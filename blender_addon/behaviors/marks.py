@@ -56,6 +56,8 @@ def route(
         if (obj := references.index.objects[name]) in targets:
             continue
         frame, faces = (mark.frame, mark.use_facing) if (mark := settings_of(obj)) else (0, False)
+        if shared.number and frame <= span.lights:  # A cue's route may begin with marks that are past.
+            frame = 0
         fraction, is_curve = (frame - span.starts) / (span.hits - span.starts), obj.type == "CURVE"
         marks.append(Mark(name, fraction if frame else None, faces and not is_curve, is_curve))
         if frame:

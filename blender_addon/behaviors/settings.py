@@ -21,7 +21,7 @@ from ..scene.records import (
 )
 from . import BEHAVIORS, props
 from .base import Behavior, Group, SalvoUses
-from .cues.settings import FALL, KINDS, RIDE, CueSettings, InCue, lineage
+from .cues.settings import FALL, KEEP, KINDS, RIDE, CueSettings, InCue, lineage
 from .effects import CollectionSettings
 from .marks import MarkSettings
 from .rows import (
@@ -90,7 +90,7 @@ class ObjectSettings(SharedSettings):
             setattr(holder, name, value)
 
     def law(self) -> Law:
-        """That of its first phase."""
+        """The law of its first phase."""
         return hand.LAW if self.kind == NO_KIND else self.group().law() or self.behavior().law
 
     def in_cue(self, number: int) -> InCue:
@@ -124,6 +124,10 @@ class ObjectSettings(SharedSettings):
     def is_actor(self) -> bool:
         """Whether a bake has more to do for it than to hide it once it is hit."""
         return bool(self.kind != NO_KIND or self.cues or self.destroy_frame or self.leaves_wreck())
+
+    def is_ornament(self) -> bool:
+        """Whether its cues only add effects, clips and trails to its hand animation."""
+        return self.kind == NO_KIND and not self.is_mortal() and all(cue.kind == KEEP for cue in self.cues)
 
     def retire(self) -> None:
         """Takes away its behavior and all else that makes it an actor."""

@@ -29,7 +29,7 @@ Freezer = Callable[[Any, Behavior, Posable], AnyActor]
 
 
 class CueBuilder:
-    """Errors read on from the object's name. A model's cues are for its shots, which have no rig or parts."""
+    """The caller puts the object's name before each error. A model's cues are for its shots."""
 
     def __init__(
         self, first: AnyActor, shared: ObjectSettings, is_model: bool, references: References, freeze: Freezer
@@ -147,7 +147,7 @@ class CueBuilder:
         return self._plain(number, hand.RESUME_LAW, Settings())
 
     def _target(self, settings: InCue) -> Posable:
-        """One that flees from a source that fires many shots needs no target, as it has the event."""
+        """A walker that flees a salvo runs from the event's point, so it needs no target."""
         source = settings.source
         flees = (group := settings.group()) and group.flees() and When[settings.when] is not When.FRAME
         if flees and source and settings.target == source and self._references.is_model(source):
@@ -198,6 +198,8 @@ class CueBuilder:
         pushes = group.launch_settings(settings.as_shared) if group else ()
         if any(np.any(getattr(group, name)) for name in pushes) or settings.inherit_velocity != 1:
             return frozenset()
+        if group and group.flees() and When[settings.when] is not When.FRAME:
+            return frozenset()  # Each event is another place to run from.
         own = self._recipe(settings, pushes)
         above: list[Any] = [self._shared, *every[: settings.number - 1]]
         return frozenset(

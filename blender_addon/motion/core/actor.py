@@ -389,5 +389,5 @@ class Outcome:
 
     def strike(self, view: View, time: float, part: str) -> None:
         """Deals the actor's damage to the object that `part` belongs to, if that has health."""
-        if view.mortals and self.actor.damage and (victim := view.whole(part)) in view.mortals:
+        if view.mortals and self.actor.damage and (victim := view.victim(part)) in view.mortals:
             self.damage.append(Damage(time, victim, self.actor.name, self.actor.damage))

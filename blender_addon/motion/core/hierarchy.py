@@ -42,6 +42,8 @@ class Hierarchy:
         self.bone_actors = bone_actors
         self.joints = joints
         self.followers: Mapping[str, Follower] = {}
+        self.ornaments: frozenset[str] = frozenset()
+        """The roots whose cues only add effects, so that a hit on one still counts for its parent."""
         self._children: dict[Posable, list[Any]] = defaultdict(list)
         for name, parent in parents.items():
             self._children[parent].append(name)

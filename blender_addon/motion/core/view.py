@@ -144,6 +144,12 @@ class View:
                 return name
         return part
 
+    def victim(self, part: str) -> str:
+        """Returns the object that takes the damage of a hit on a part."""
+        whole = self.whole(part)
+        parent = self.hierarchy.parents.get(whole)
+        return self.victim(parent) if parent and whole in self.hierarchy.ornaments else whole
+
     def is_scenery(self, name: str) -> bool:
         """Returns whether nothing that happens in a simulation can move or destroy an object."""
         whole = self.whole(name)

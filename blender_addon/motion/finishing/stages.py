@@ -19,7 +19,7 @@ from ..core.output import LOCATION, ROTATION
 from ..node import Posable
 from ..phases import wreck
 from ..phases.chain import LastPhase, continue_phases, passive_phase
-from ..run.conditions import Happenings
+from ..run.conditions import EventIndex
 from ..run.cueing import never_fired
 from ..run.state import SimState
 from ..run.timelines import Timeline
@@ -170,9 +170,9 @@ def _warn_of_cues(result: SimResult) -> Work[None]:
     alike: dict[str, list[Timeline]] = defaultdict(list)
     for name in sorted(state.timelines.keys() & result.outcomes.keys()):
         alike[result.model(name)].append(state.timelines[name])
-    happenings = Happenings(state)
+    index = EventIndex(state)
     notices: list[Notice] = []
     for timelines in alike.values():
-        notices += never_fired(timelines, happenings, state)
+        notices += never_fired(timelines, index, state)
         yield None
     result.warn(*notices)

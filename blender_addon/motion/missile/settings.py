@@ -9,6 +9,7 @@ import numpy as np
 from ..causes import Cause
 from ..causes.missile import Unguided
 from ..core.actor import Needs, Outcome, StartState, altered
+from ..core.notes import Waypoints
 from ..flight.course import Mark
 from ..flight.settings import FlightSettings, Variant
 from ..numeric.spline import Spline
@@ -71,9 +72,14 @@ class Missile(FlightSettings):
         return altered(super().delayed(seconds), planned_start=self.planned_start + seconds)
 
     def after(self, earlier: Outcome, state: StartState) -> Self:
-        """Marks keep their frames, whenever the cue fires. One that is past is flown in its turn."""
+        """Marks keep their frames, whenever the cue fires. Those that it has passed are left out."""
         planned = self.arrival(self.planned_start) - self.planned_start
-        missile = altered(self, route=tuple(mark._replace(fraction=None) for mark in self.route))
+        names = [mark.name for mark in self.route]
+        known = [each for each in earlier.get(Waypoints) or () if each.mark in names]
+        ahead = (names.index(each.mark) for each in known if each.time > state.time)
+        first = next(ahead, names.index(known[-1].mark) + 1 if known else 0)
+        route = self.route[first:]
+        missile = altered(self, route=tuple(mark._replace(fraction=None) for mark in route))
         missile = super(Missile, missile).after(earlier, state)
         seconds = missile.arrival(state.time) - state.time
 
@@ -81,7 +87,7 @@ class Missile(FlightSettings):
             wait = self.planned_start + (mark.fraction or np.nan) * planned - state.time
             return mark._replace(fraction=wait / seconds if self.ignition < wait < seconds else None)
 
-        return altered(missile, route=tuple(map(retimed, self.route)))
+        return altered(missile, route=tuple(map(retimed, route)))
 
     def why_unaimed(self) -> Cause | None:
         steers = self.timed or (self.max_acceleration if self.foresight else self.homing)

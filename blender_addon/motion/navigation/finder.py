@@ -72,14 +72,14 @@ class Escape(NamedTuple):
     """How far from the threat a place is safe."""
     is_chased: bool
     """Whether the threat moves, so that no place will do to which that is nearer."""
-    hopes: Array
+    candidates: Array
     """Places on the ground that would do, the best first."""
 
     def transformed(self, matrix: Array) -> "Escape":
-        start, threat, hopes = (
-            transform_point(matrix, each) for each in (self.start, self.threat, self.hopes)
+        start, threat, candidates = (
+            transform_point(matrix, each) for each in (self.start, self.threat, self.candidates)
         )
-        return self._replace(start=start, threat=threat, hopes=hopes)
+        return self._replace(start=start, threat=threat, candidates=candidates)
 
 
 class Finder:
@@ -149,15 +149,15 @@ class Finder:
         return nearest
 
     def refuge(self, escape: Escape) -> Work[Array]:
-        """Returns the first hope in a straight walk, or else the nearest safe place, or the safest."""
+        """Returns the first candidate in a straight walk, or else the nearest safe place, or the safest."""
         routes = self._routes(1, ())
         ground = routes.ground
         feet = self._local(escape.start)
         if not (start := routes.stand(feet)):
             return escape.start
-        for hope in escape.hopes:
-            if (end := routes.stand(self._local(hope))) and routes.has_shortcut(start, end):
-                return hope
+        for candidate in escape.candidates:
+            if (end := routes.stand(self._local(candidate))) and routes.has_shortcut(start, end):
+                return candidate
             yield None
         threat = self._local(escape.threat)
         entry, _ = routes.entry(start)

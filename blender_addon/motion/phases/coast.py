@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -35,6 +36,16 @@ def run(actors: Sequence[Actor[Coast]], view: View, _round: Round) -> Work[list[
 LAW = Law(run, is_obstacle=False, signals=frozenset([Signal.REST]))
 
 
+def _carrier(name: str, view: View) -> ParentSpace | None:
+    """Returns the space that goes on carrying a wreck, as a ship does its gun. A bare root empty does not."""
+    hierarchy = view.hierarchy
+    own = hierarchy.descendants(name)
+    for child, parent in pairwise(hierarchy.lineage(name)):
+        if parent in hierarchy.roots or view.shapes.colliders(hierarchy.parts(parent) - own):
+            return ParentSpace(child)
+    return None
+
+
 def _coast(actor: Actor[Coast], view: View) -> Outcome:
     if_alive = actor.settings.if_alive
     assert if_alive
@@ -42,8 +53,8 @@ def _coast(actor: Actor[Coast], view: View) -> Outcome:
     stops = actor.start + COAST_TIME
     path = if_alive.outputs.get(actor.name)
     has_left = bool(path and LOCATION in path.values)
-    # What has not left its parent, such as a gun on a ship, goes on being carried.
-    is_carried = not has_left and view.poses.motion(ParentSpace(actor.name)).moves
+    carrier = None if has_left else _carrier(actor.name, view)
+    is_carried = carrier and view.poses.motion(carrier).moves
     frames = np.union1d(
         clock.frame(actor.start), clock.whole_frames(actor.start, np.inf if is_carried else stops)
     )
@@ -55,10 +66,12 @@ def _coast(actor: Actor[Coast], view: View) -> Outcome:
     else:
         matrices = view.poses.carried(actor.name, slowed)
         rotations = path.at(ROTATION, clock.frames(slowed)) if path else from_matrix(matrices)
-        now, then = (view.poses.at(ParentSpace(actor.name), each) for each in (times, slowed))
-        shifts = compose(now, inverse(then))
-        locations = transform_point(shifts, matrices[..., 3])
-        rotations = multiply(from_matrix(shifts), rotations)
+        locations = matrices[..., 3]
+        if carrier:
+            now, then = (view.poses.at(carrier, each) for each in (times, slowed))
+            shifts = compose(now, inverse(then))
+            locations = transform_point(shifts, locations)
+            rotations = multiply(from_matrix(shifts), rotations)
     outcome = Outcome(actor, {actor.name: Output.pose(frames, locations, rotations)}, ends=stops)
     if stops <= clock.end:
         outcome.report(

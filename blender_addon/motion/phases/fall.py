@@ -37,8 +37,11 @@ _PUSH_OUT = 0.2  # The share of an overlap that one step undoes.
 _MARGIN = 0.1  # How far beyond a point a contact is looked for, as a share of the body's size.
 _THINNEST = 0.02  # The least half size of a body, as a share of its size, and in units if it has none.
 _AT_REST = 0.01  # In the unit of `_SOFT_LANDING`. A body that stays slower than this has come to rest.
-_SETTLING = 15  # Steps for which it must.
+_SETTLING = 15  # A body is at rest after this many slow steps.
 _TOPPLE = 0.9  # The first spin of a body that stands, in units of the rate at which gravity would tip it.
+_SLENDER = 0.88  # A body topples by itself if its height is this share of its box's diagonal.
+_TOSS = 0.9  # The upward speed that a blow gives any other, in the unit of `_SOFT_LANDING`.
+_SHOVE = 0.7  # Its speed away from the blow, as a share of that.
 _ROLL = 1.2, 2.2  # The range of the first spin of a body in flight, in radians each second.
 _DIRECTIONS = normalize(
     np.array([each for each in product(range(-2, 3), repeat=3) if 2 in np.abs(each)], float)
@@ -92,10 +95,11 @@ class _Tumbler:
         self._points, self._middle, half_size = _probes(actor, view)
         self._size = float(length(half_size))
         squares = half_size**2
-        self._inverse_inertia = 3 / (squares.sum() - squares) * actor.settings.tumbles
+        self._inverse_inertia = 3 / (squares.sum() - squares) if actor.settings.tumbles else np.zeros(3)
         self._gravity = Gravity([actor], view)
         # Walkers pass through all that travels, so none may knock a wreck about either.
-        passes = actor.ignore | view.hierarchy.descendants(actor.name) | view.travelers
+        cargo = (name for name, rides in view.pickups.items() if any(host == actor.name for _, host in rides))
+        passes = actor.ignore | view.hierarchy.moved_by([actor.name, *cargo]) | view.travelers
         rule = CollisionFilter(passes, view.hierarchy.all_parts(actor.planet_names()))
         self._masks = view.world.masks([rule]).take(np.zeros(len(self._points), int))
 
@@ -107,7 +111,7 @@ class _Tumbler:
         pull = self._pull()
         self._unit_speed = float(np.sqrt(2 * length(pull) * self._size))
         if actor.settings.tumbles:
-            self._spin = self._first_spin(pull)
+            self._upset(pull)
 
     def _pull(self) -> Array:
         place, time = self._center[None], np.array([self._time])
@@ -115,8 +119,8 @@ class _Tumbler:
             return self._gravity.uniform.at(time)[0]
         return self._gravity.at(place, time).pulls(place, time)[0]
 
-    def _first_spin(self, pull: Array) -> Array:
-        """Returns a seeded spin. What stands topples from the blow, and what flies noses down."""
+    def _upset(self, pull: Array) -> None:
+        """Starts the tumble. What stands is knocked away from the blow, and what flies noses down."""
         actor = self._actor
         random = Random(f"{actor.seed} {actor.name}")
         up = normalize(-pull, rotate(self._rotation, actor.top))
@@ -127,9 +131,12 @@ class _Tumbler:
             away = normalize(away, normalize(reject(nose, up), perpendicular(up)))
             heights = dot(rotate(self._rotation, self._points), up)
             slenderness = np.ptp(heights) / (2 * self._size)
-            return cross(up, away) * _TOPPLE * slenderness * self._unit_speed / self._size
-        roll = random.choice([-1, 1]) * random.uniform(*_ROLL)
-        return nose * roll + cross(up, nose) * abs(roll) / 4
+            self._spin = cross(up, away) * _TOPPLE * slenderness * self._unit_speed / self._size
+            if blow is not None and slenderness < _SLENDER:  # A squat body would only rock, so it is tossed.
+                self._velocity = self._velocity + (up + away * _SHOVE) * _TOSS * self._unit_speed
+        else:
+            roll = random.choice([-1, 1]) * random.uniform(*_ROLL)
+            self._spin = nose * roll + cross(up, nose) * abs(roll) / 4
 
     def fall(self) -> Work[Outcome]:
         clock = self._view.clock

@@ -8,18 +8,20 @@ import numpy as np
 
 from ..core.actor import Actor, Law, Needs, Outcome, Round, Settings, StartState
 from ..core.attachment import Attachment
-from ..core.output import LOCATION, Output
+from ..core.output import LOCATION, ROTATION, Output
 from ..core.view import View
 from ..node import Posable, object_of
-from ..numeric.vectors import ZERO, Array
+from ..numeric.vectors import ZERO, Array, length
 from ..work import Work, paced
+
+_LONGEST_SINKING = 0.2  # Seconds.
 
 
 @dataclass(frozen=True, eq=False)
 class Ride(Settings):
     attachment: Attachment
     sink: Array | None = None
-    """The move by which the body sinks into its host, by the next frame."""
+    """The move by which the body sinks into its host."""
 
     @classmethod
     def on(cls, host: Posable) -> Self:
@@ -44,14 +46,27 @@ def run(actors: Sequence[Actor[Ride]], view: View, _round: Round) -> Work[list[O
         place = state.location if sink is None else state.location + sink
         output = hold.ride(place, state.rotation, view.poses, clock)
         if sink is not None:
-            frame = clock.frame(actor.start)
-            frames = np.array([frame, np.floor(frame) + 1])
-            output = output or Output.pose(frames, np.array([place] * 2), np.array([state.rotation] * 2))
-            output.values[LOCATION][0] = state.location
+            output = _sinking(output, state, sink, view)
         outputs: dict[Posable, Output] = {actor.name: output} if output else {}
         return Outcome(actor, outputs, ends=actor.start, vanishes=view.last_seen(hold.node))
 
     return paced(ride, actors)
+
+
+def _sinking(sunk: Output | None, state: StartState, sink: Array, view: View) -> Output:
+    """Returns the keys of a body that gets to its depth no faster than it came."""
+    clock = view.clock
+    seconds = float(length(sink) / max(length(state.velocity), length(sink) / _LONGEST_SINKING))
+    first, last = clock.frame(state.time), np.floor(clock.frame(state.time + seconds)) + 1
+    frames = np.union1d([first, *np.arange(np.floor(first) + 1, last + 1)], sunk.frames if sunk else [])
+    if sunk:
+        locations, rotations = (sunk.at(path, frames) for path in (LOCATION, ROTATION))
+    else:
+        locations, rotations = (
+            np.tile(each, (len(frames), 1)) for each in (state.location + sink, state.rotation)
+        )
+    left = np.maximum(1 - (clock.time(frames) - state.time) / seconds, 0)
+    return Output.pose(frames, locations - sink * left[:, None], rotations)
 
 
 LAW = Law(run, is_obstacle=False, outlives_parent=True, is_passive=True)

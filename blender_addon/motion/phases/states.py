@@ -35,7 +35,8 @@ def state_at(earlier: Outcome, time: float, view: View) -> StartState:
         if LOCATION in output.values:
             (location,) = output.at(LOCATION, frames[1:])
             corners = clock.frames(np.array([event.time for event in contacts]))
-            is_first = frames[1] == output.frames[0]
+            # A flight that takes a cue as it leaves has been launched all the same.
+            is_first = frames[1] == output.frames[0] and not actor.law.can_be_fired
             velocity = velocity if is_first else _velocity(output, frames[1], corners, clock)
     turn = multiply(rotations[1], rotations[0] * REVERSE)
     spin = turn[1:] * np.copysign(2 / _GLANCE, turn[0])

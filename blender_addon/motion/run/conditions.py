@@ -18,7 +18,7 @@ from .state import SimState
 _STRIKES = EventKind.HIT, EventKind.BOUNCE
 
 
-class Sighting(NamedTuple):
+class Occurrence(NamedTuple):
     """An event or an approach, by the object or shot `other`."""
 
     time: float
@@ -26,35 +26,35 @@ class Sighting(NamedTuple):
     point: Array
 
 
-class Happenings:
-    """What the outcomes so far have happen. It must not outlast a change to them."""
+class EventIndex:
+    """An index of the events so far. It has to be built again when an outcome changes."""
 
     def __init__(self, state: SimState) -> None:
         self._state = state
         self._clock = state.clock
 
     @cached_property
-    def _events(self) -> dict[tuple[str, str], list[Sighting]]:
+    def _events(self) -> dict[tuple[str, str], list[Occurrence]]:
         """The events by their source and signal. A shot's count for its owner and its model too."""
         state = self._state
         fates = state.fates
-        found: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
+        found: dict[tuple[str, str], list[Occurrence]] = defaultdict(list)
         for name, outcome in (*state.outcomes.items(), *state.shots.items()):
             sources = {name, outcome.actor.owner, outcome.actor.model}
             until = np.inf if name in fates.wrecks else fates.death(name) + INSTANT
             for event in (event for event in outcome.events if event.time <= until):
-                sighting = Sighting(event.time, name, event.point)
+                occurrence = Occurrence(event.time, name, event.point)
                 for source in sources:
-                    found[source, event.kind.name].append(sighting)
+                    found[source, event.kind.name].append(occurrence)
                 for struck in self._wholes(event.other) if event.other and event.kind in _STRIKES else ():
-                    found[struck, Signal.STRUCK.name].append(sighting)
+                    found[struck, Signal.STRUCK.name].append(occurrence)
         for victim, blow in fates.deaths.items():
             (point,) = self.places(victim, np.array([blow.time]))
             lost = (name for name in state.hierarchy.descendants(victim) if fates.death(name) == blow.time)
             for source in {*lost, *self._models(victim)}:
-                found[source, Signal.DESTROY.name].append(Sighting(blow.time, victim, point))
+                found[source, Signal.DESTROY.name].append(Occurrence(blow.time, victim, point))
         for sightings in found.values():
-            sightings.sort(key=lambda sighting: sighting[:2])
+            sightings.sort(key=lambda occurrence: occurrence[:2])
         return found
 
     def _models(self, name: str) -> set[str]:
@@ -67,7 +67,7 @@ class Happenings:
         root = hierarchy.root(part)
         return {*takewhile(lambda name: name != root, hierarchy.lineage(part)), root, *self._models(part)}
 
-    def events(self, source: str, signal: Signal) -> list[Sighting]:
+    def events(self, source: str, signal: Signal) -> list[Occurrence]:
         return self._events.get((source, signal.name), [])
 
     def places(self, name: str, times: Array) -> Array:
@@ -76,7 +76,7 @@ class Happenings:
             return shot.outputs[name].at(LOCATION, self._clock.frames(times))
         return self._state.view.poses.motion(name).at(times)[..., 3]
 
-    def _comers(self, source: str) -> Iterator[tuple[str, float, float]]:
+    def _source_spans(self, source: str) -> Iterator[tuple[str, float, float]]:
         """Yields a source, or each shot that it is the model of, with the times when that is there."""
         state = self._state
         for name in self._shots.get(source, [source]):
@@ -99,13 +99,13 @@ class Happenings:
     def _gaps(self, name: str, source: str, since: float) -> Iterator[tuple[str, Array, Array]]:
         """Yields a source or each of its shots, with times from `since` on and offsets from an object."""
         clock = self._clock
-        for other, appears, vanishes in self._comers(source):
+        for other, appears, vanishes in self._source_spans(source):
             first, last = max(since, appears), min(vanishes, clock.end)
             if first <= last and other != name:
                 times = np.clip(np.append(first, clock.time(clock.whole_frames(first, last))), first, last)
                 yield other, times, self.places(other, times) - self.places(name, times)
 
-    def approach(self, name: str, source: str, distance: float, since: float) -> Sighting | None:
+    def approach(self, name: str, source: str, distance: float, since: float) -> Occurrence | None:
         """Returns the first time from `since` on at which a source is within a distance of an object."""
         found = []
         for other, times, gaps in self._gaps(name, source, since):
@@ -123,7 +123,7 @@ class Happenings:
         if not found:
             return None
         time, other = min(found)
-        return Sighting(time, other, self.places(other, np.array([time]))[0])
+        return Occurrence(time, other, self.places(other, np.array([time]))[0])
 
     def least_distance(self, name: str, source: str, since: float) -> float:
         return min(

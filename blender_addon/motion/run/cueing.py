@@ -20,15 +20,14 @@ from ..core.notes import Handover
 from ..numeric.vectors import length
 from ..tolerances import INSTANT
 from ..work import Work
-from .conditions import Happenings, Sighting
+from .conditions import EventIndex, Occurrence
 from .state import SimState
 from .timelines import Timeline, cue_of, in_force
 
 _SAME_POINT = 1e-4
-_LEEWAY = (
-    1.02  # A firing stays while the source is within this many times its distance, which it may disturb.
-)
-_LAG = 1 / 30  # Seconds. It also stays if the source now comes near as much earlier.
+# A Near cue can disturb the very approach that fired it, so its firing is kept within these margins.
+_LEEWAY = 1.02  # The source may now come only within this many times the Distance.
+_LAG = 1 / 30  # The source may now come near this many seconds earlier.
 
 
 class Proposal(NamedTuple):
@@ -43,19 +42,19 @@ def on_frames(state: SimState) -> Work[dict[str, tuple[Firing, ...]]]:
     found = {}
     for name, timeline in state.timelines.items():
         if not timeline.first.spawn:
-            found[name] = Listener(timeline, Happenings(state), state).firings(-np.inf, by_frame_only=True)
+            found[name] = Listener(timeline, EventIndex(state), state).firings(-np.inf, by_frame_only=True)
         yield None
     return found
 
 
 def propose(state: SimState, settled: float) -> Work[Proposal]:
     """Returns how the firings after a time should change."""
-    happenings = Happenings(state)
+    index = EventIndex(state)
     changed = {}
     added = removed = np.inf
     for name, timeline in state.timelines.items():
         old = timeline.firings
-        new = Listener(timeline, happenings, state).firings(settled)
+        new = Listener(timeline, index, state).firings(settled)
         same = next(
             (n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] is not pair[1]),
             min(len(old), len(new)),
@@ -75,22 +74,22 @@ def propose(state: SimState, settled: float) -> Work[Proposal]:
     return Proposal(changed, added)
 
 
-def never_fired(timelines: Sequence[Timeline], happenings: Happenings, state: SimState) -> Iterator[Notice]:
+def never_fired(timelines: Sequence[Timeline], index: EventIndex, state: SimState) -> Iterator[Notice]:
     """Yields a warning for each cue that fires for none of some objects or shots that share their cues."""
     fired = {firing.cue for timeline in timelines for firing in timeline.firings}
     furthest = max(timelines, key=lambda timeline: len(timeline.firings))
     for cue in furthest.first.cues:
         if cue.number != WRECK and cue.number not in fired:
-            yield Notice(furthest.first.model, Listener(furthest, happenings, state).why_not(cue), cue.number)
+            yield Notice(furthest.first.model, Listener(furthest, index, state).why_not(cue), cue.number)
 
 
 class Listener:
     """One object or shot that waits for its cues."""
 
-    def __init__(self, timeline: Timeline, happenings: Happenings, state: SimState) -> None:
+    def __init__(self, timeline: Timeline, index: EventIndex, state: SimState) -> None:
         self._timeline = timeline
         self._actor = timeline.first
-        self._happenings = happenings
+        self._events = index
         self._state = state
         self._death = state.fates.death(self._actor.name)
 
@@ -102,7 +101,7 @@ class Listener:
             cues = (
                 cue for cue in self._listening(fired) if not by_frame_only or cue.condition.when is When.FRAME
             )
-            if not (chances := [firing for cue in cues if (firing := self._chance(cue, fired))]):
+            if not (chances := [firing for cue in cues if (firing := self._next_firing(cue, fired))]):
                 return tuple(fired)
             # Of one instant, the user's cues go in their order, and On Destroy goes last.
             firing = min(chances, key=lambda each: (each.time, each.cue == WRECK, each.cue))
@@ -128,10 +127,10 @@ class Listener:
         above = [firing.time for firing in fired if 0 < firing.cue < cue.number]
         return self._actor.start if cue.condition.use_any_time or not above else above[-1]
 
-    def _chance(self, cue: Cue, fired: Sequence[Firing]) -> Firing | None:
+    def _next_firing(self, cue: Cue, fired: Sequence[Firing]) -> Firing | None:
         firing = self._heard(cue, fired)
         is_in_time = (
-            firing and firing.time <= min(self._state.clock.end, self._last_chance(cue, fired)) + INSTANT
+            firing and firing.time <= min(self._state.clock.end, self._deadline(cue, fired)) + INSTANT
         )
         return firing if is_in_time else None
 
@@ -147,10 +146,10 @@ class Listener:
             time = max(condition.time, actor.start)
             found = Firing(cue.number, time, time) if time >= since - INSTANT else None
         else:
-            sighting = (
+            occurrence = (
                 self._approach(cue, since) if condition.when is When.NEAR else self._event(cue, since, fired)
             )
-            found = sighting and Firing(cue.number, sighting.time, *sighting)
+            found = occurrence and Firing(cue.number, occurrence.time, *occurrence)
         if not (found and condition.reaction_time):
             return found
         share = (
@@ -162,11 +161,11 @@ class Listener:
         """Returns the firing of On Destroy, with the point of the fatal blow. A part goes with its whole."""
         if not (blow := self._state.fates.deaths.get(self._actor.name)):
             return None
-        strikes = self._happenings.events(self._actor.name, Signal.STRUCK)
+        strikes = self._events.events(self._actor.name, Signal.STRUCK)
         point = next((each.point for each in strikes if abs(each.time - blow.time) < INSTANT), None)
         return Firing(WRECK, blow.time, blow.time, None, point)
 
-    def _unused_events(self, cue: Cue, since: float, fired: Sequence[Firing]) -> list[Sighting]:
+    def _unused_events(self, cue: Cue, since: float, fired: Sequence[Firing]) -> list[Occurrence]:
         """Returns the events that a cue can hear. One that has fired a cue above is used up."""
         signal = cue.condition.signal
         used = {
@@ -174,16 +173,16 @@ class Listener:
             for firing in fired
             if firing.cue != WRECK and cue_of(self._actor, firing.cue).condition.signal is signal
         }
-        events = self._happenings.events(cue.condition.source or self._actor.name, signal)
+        events = self._events.events(cue.condition.source or self._actor.name, signal)
         return [event for event in events if event.time >= since - INSTANT and event[:2] not in used]
 
-    def _distances(self, events: Sequence[Sighting]) -> list[float]:
+    def _distances(self, events: Sequence[Occurrence]) -> list[float]:
         if not events:
             return []
-        places = self._happenings.places(self._actor.name, np.array([event.time for event in events]))
+        places = self._events.places(self._actor.name, np.array([event.time for event in events]))
         return length(places - [event.point for event in events]).tolist()
 
-    def _event(self, cue: Cue, since: float, fired: Sequence[Firing]) -> Sighting | None:
+    def _event(self, cue: Cue, since: float, fired: Sequence[Firing]) -> Occurrence | None:
         events = self._unused_events(cue, since, fired)
         if distance := cue.condition.distance:
             events = [
@@ -191,10 +190,10 @@ class Listener:
             ]
         return events[0] if events else None
 
-    def _approach(self, cue: Cue, since: float) -> Sighting | None:
+    def _approach(self, cue: Cue, since: float) -> Occurrence | None:
         name = self._actor.name
         source, distance = cue.condition.source, cue.condition.distance
-        found = self._happenings.approach(name, source, distance, since)
+        found = self._events.approach(name, source, distance, since)
         old = next((firing for firing in self._timeline.firings if firing.cue == cue.number), None)
         if (
             old
@@ -202,12 +201,12 @@ class Listener:
             and old.heard >= since
             and not (found and found.time < old.heard - _LAG)
         ):
-            nearly = self._happenings.approach(name, source, distance * _LEEWAY, since)
+            nearly = self._events.approach(name, source, distance * _LEEWAY, since)
             if nearly and nearly.time <= old.heard + INSTANT:
-                return Sighting(old.heard, old.other, old.point)
+                return Occurrence(old.heard, old.other, old.point)
         return found
 
-    def _last_chance(self, cue: Cue, fired: Sequence[Firing]) -> float:
+    def _deadline(self, cue: Cue, fired: Sequence[Firing]) -> float:
         """Returns the time after which the object is gone, or beyond any cue's reach."""
         if cue.condition.is_own_destruction:
             return np.inf
@@ -234,13 +233,13 @@ class Listener:
             return causes.CueWaits(cue.number - 1)
         since = self._since(cue, fired)
         if firing := self._heard(cue, fired):
-            if (gone := self._last_chance(cue, fired)) < min(firing.time, clock.end):
+            if (gone := self._deadline(cue, fired)) < min(firing.time, clock.end):
                 return causes.ObjectGone(round(clock.frame(max(gone, clock.begin))))
             return causes.AfterSceneEnd(clock.last)
         if condition.when is When.FRAME:
             return causes.FramePassed(round(clock.frame(since)))
         if condition.when is When.NEAR:
-            gap = self._happenings.least_distance(self._actor.name, condition.source, since)
+            gap = self._events.least_distance(self._actor.name, condition.source, since)
         else:
             gap = min(self._distances(self._unused_events(cue, since, fired)), default=np.inf)
         source = condition.source or self._actor.model

@@ -32,7 +32,7 @@ def check_cues(actors: Mapping[str, AnyActor]) -> None:
 
 
 def _needs(key: PhaseKey, cue: Cue, actors: Mapping[str, AnyActor]) -> Iterator[set[PhaseKey]]:
-    """Yields the sets of cues of each of which one has to fire before this one can."""
+    """Yields groups of cues. One cue of each group must fire before this one can."""
     condition = cue.condition
     if key.cue > 1 and not condition.use_any_time:
         yield {PhaseKey(key.name, key.cue - 1)}

@@ -10,18 +10,17 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
-from ..core.actor import AnyActor, Law, Outcome, Round, Wait
-from ..core.cues import Firing, PhaseKey
-from ..node import object_of
+from ..core.actor import AnyActor, Law, Outcome, Round
+from ..core.cues import Firing
 from ..phases.chain import continue_phases, passive_phase, run_phases
 from ..tolerances import INSTANT
 from ..work import Work, portion
 from . import cueing, damage
-from .changes import Changes, affects_obstacles, involves, is_same_shot
+from .changes import Changes, is_same_shot
 from .deadlock import check_cues
 from .memo import Memo, RunPoint
-from .reach import Reaches, moves_alike
 from .schedule import waves
+from .staleness import Staleness
 from .state import SimState
 from .timelines import Timeline
 
@@ -48,41 +47,30 @@ class Runner:
         self._shooters = shooters
         self._watcher = watcher
         state.timelines = {name: Timeline(a, state.view) for name, a in state.actors.items() if a.cues}
-        self._has_cues = any(each.cues for a in state.actors.values() for each in (a, *a.projectiles))
-        self._memo = None if self._has_cues else memo
+        has_cues = any(each.cues for a in state.actors.values() for each in (a, *a.projectiles))
+        self._memo = None if has_cues else memo
         self._waves: list[list[AnyActor]] = []
-        self._reaches = Reaches(state.view)
-        self._rounds = 0
-        self._settled = -np.inf
-        self._horizon = state.clock.end
-        self._changes = Changes()
-        """The changes of this round."""
-        self._news: list[Changes] = []
-        """In a scene with cues, all changes so far. A phase may have run before what it depends on."""
-        self._heard: dict[PhaseKey, int] = {}
-        """How much of the news each phase has taken in."""
-        self._to_recheck: set[PhaseKey] = set()
-        """Flights that a change has come near, and that have not run again yet."""
+        self._stale = Staleness(state, has_cues)
 
     def run(self) -> Work[None]:
-        state = self._state
+        state, stale = self._state, self._stale
         end = state.clock.end
         looks_ahead = (phase.law.stops_at_horizon for a in state.actors.values() for phase in a.phases)
         if state.scene.health and any(looks_ahead):
-            self._horizon = min(state.clock.begin + _LOOK_AHEAD, end)
+            stale.horizon = min(state.clock.begin + _LOOK_AHEAD, end)
         yield from self._fire((yield from cueing.on_frames(state)))
         while True:
             yield from self._rounds_until_caught_up()
-            fatal = damage.next_fatal(state, self._horizon)
-            firings, fires = yield from cueing.propose(state, self._settled)
-            if not (fatal or firings or self._horizon < end):
+            fatal = damage.next_fatal(state, stale.horizon)
+            firings, fires = yield from cueing.propose(state, stale.settled)
+            if not (fatal or firings or stale.horizon < end):
                 return
             fatal = fatal if fatal and fatal[0].time <= fires + INSTANT else []
-            self._settled = max(self._settled, fatal[0].time if fatal else min(fires, self._horizon))
-            self._horizon = min(max(self._horizon, self._settled + _LOOK_AHEAD), end)
-            self._changes = Changes(set((yield from state.destroy(fatal))))
+            stale.settled = max(stale.settled, fatal[0].time if fatal else min(fires, stale.horizon))
+            stale.horizon = min(max(stale.horizon, stale.settled + _LOOK_AHEAD), end)
+            stale.changes = Changes(set((yield from state.destroy(fatal))))
             if fatal:
-                firings, _ = yield from cueing.propose(state, self._settled)
+                firings, _ = yield from cueing.propose(state, stale.settled)
             if firings:
                 yield from self._fire(firings)
 
@@ -106,14 +94,14 @@ class Runner:
 
     def _rounds_until_caught_up(self) -> Work[None]:
         for catch_up in range(_CATCH_UPS + 1):
-            news = len(self._news)
+            logged = len(self._stale.log)
             yield from self._round(is_catch_up=bool(catch_up))
-            self._rounds += 1
-            self._changes = Changes()
+            self._stale.rounds += 1
+            self._stale.changes = Changes()
             is_complete = all(
                 len(each.outcomes) == len(each.stages) for each in self._state.timelines.values()
             )
-            if is_complete and len(self._news) == news:
+            if is_complete and len(self._stale.log) == logged:
                 return
         yield from self._run_missing_phases()
 
@@ -122,28 +110,26 @@ class Runner:
         state = self._state
         for _ in range(max((len(each.stages) for each in state.timelines.values()), default=0)):
             for wave in self._waves:
-                missing = [self._ready(actor) for actor in wave if not self._last_outcome(actor)]
+                missing = [self._ready(actor) for actor in wave if not self._stale.last_outcome(actor)]
                 outcomes = yield from self._play(list(filter(None, missing)))
                 for outcome in outcomes:
                     state.timelines[outcome.actor.name].record(outcome)
                 yield from self._publish([state.timelines[each.actor.name].joined() for each in outcomes])
         yield from self._fly_shots()
-        self._changes = Changes()
+        self._stale.changes = Changes()
 
     def _round(self, is_catch_up: bool) -> Work[None]:
         """Runs each wave and then the shots. Progress is the share of the scene's time that is covered."""
         clock = self._state.clock
-        since, until = np.interp([self._settled, self._horizon], [clock.begin, clock.end], [0, 1])
+        since, until = np.interp([self._stale.settled, self._stale.horizon], [clock.begin, clock.end], [0, 1])
         marks = np.linspace(until if is_catch_up else since, until, len(self._waves) + 2).tolist()
         seen: set[str] = set()
         for wave, start, end in zip(self._waves, marks, marks[1:], strict=False):
-            due = list(filter(None, map(self._ready, self._due(wave, is_catch_up))))
+            due = list(filter(None, map(self._ready, self._stale.due(wave, is_catch_up))))
             outcomes = yield from portion(self._recall_or_play(due, seen), start, end)
             seen.update(actor.name for actor in wave)
             yield from portion(self._accept(outcomes), end, end)
-            self._heard.update(
-                dict.fromkeys((actor.key for actor in wave if self._has_cues), len(self._news))
-            )
+            self._stale.note_caught_up(wave)
             yield end
         yield from portion(self._fly_shots(), *marks[-2:])
 
@@ -155,38 +141,6 @@ class Runner:
         if (first := state.actors.get(listed.name, timeline.first)) is not timeline.first:
             timeline.plan(first, timeline.firings)
         return timeline.ready(listed)
-
-    def _last_outcome(self, actor: AnyActor) -> Outcome | None:
-        timeline = self._state.timelines.get(actor.name)
-        return timeline.last_outcome(actor.key) if timeline else self._state.outcomes.get(actor.name)
-
-    def _is_current(self, actor: AnyActor) -> bool:
-        timeline = self._state.timelines.get(actor.name)
-        return timeline.is_current(actor) if timeline else actor.name in self._state.outcomes
-
-    def _unheard(self, actors: Sequence[AnyActor]) -> Changes:
-        """Returns the changes of this round, and any earlier ones that some actors have missed."""
-        if not self._has_cues:
-            return self._changes
-        heard = min(self._heard.get(actor.key, len(self._news)) for actor in actors)
-        return Changes.merged([self._changes, *self._news[heard:]])
-
-    def _due(self, wave: list[AnyActor], is_catch_up: bool) -> list[AnyActor]:
-        """Returns the actors of a wave that have not run yet, or have to run again."""
-        law = wave[0].law
-        changes = self._unheard(wave)
-        if not law.is_obstacle:
-            return [actor for actor in wave if self._is_due_flight(actor, changes)]
-        if not self._rounds or (law.stops_at_horizon and not is_catch_up):
-            return wave
-        outdated = [actor for actor in wave if not self._is_current(actor)]
-        if (outdated and law.waits_for is Wait.PEERS) or affects_obstacles(changes.names, wave, self._state):
-            return wave
-        return outdated
-
-    def _is_due_flight(self, actor: AnyActor, changes: Changes) -> bool:
-        flight = self._last_outcome(actor)
-        return not flight or self._is_stale(flight, changes)
 
     def _fly_shots(self) -> Work[None]:
         """Flies the shots that nothing aims at. The others are actors, and have run in their waves."""
@@ -200,7 +154,7 @@ class Runner:
         unflown: dict[Law, list[AnyActor]] = defaultdict(list)
         for shot in (shot for shot in fired if not shot.cues):
             old = earlier.get(shot.name)
-            if old and is_same_shot(old.actor, shot) and not self._is_stale(old, self._changes):
+            if old and is_same_shot(old.actor, shot) and not self._stale.is_stale(old, self._stale.changes):
                 state.shots[shot.name] = old
             else:
                 unflown[shot.law].append(shot)
@@ -220,7 +174,7 @@ class Runner:
             due: dict[Law, list[AnyActor]] = defaultdict(list)
             for timeline in (timeline for timeline in timelines if number < len(timeline.stages)):
                 stage = timeline.stages[number]
-                if self._is_due_flight(stage, self._changes) and (ready := timeline.ready(stage)):
+                if self._stale.is_due_flight(stage, self._stale.changes) and (ready := timeline.ready(stage)):
                     due[stage.law].append(ready)
             for actors in due.values():
                 for outcome in (yield from self._recall_or_play(actors, ())):
@@ -230,14 +184,13 @@ class Runner:
 
     def _recall_or_play(self, actors: list[AnyActor], seen: Collection[str]) -> Work[list[Outcome]]:
         """Returns outcomes for actors of one law. `seen` are those that have run earlier in this round."""
-        if self._to_recheck:
-            self._to_recheck.difference_update(actor.key for actor in actors)
+        self._stale.note_running(actors)
         if not (self._memo and actors):
             return (yield from self._play(actors))
         state = self._state
-        history = state.clock, self._horizon, *state.fates.deaths.values()
-        point = RunPoint(self._rounds, any(actor.name in seen for actor in actors), history)
-        found = {old.actor.name: old for old in self._memo.recall(actors, point, state, self._reaches)}
+        history = state.clock, self._stale.horizon, *state.fates.deaths.values()
+        point = RunPoint(self._stale.rounds, any(actor.name in seen for actor in actors), history)
+        found = {old.actor.name: old for old in self._memo.recall(actors, point, state, self._stale.reaches)}
         fresh = yield from self._play([actor for actor in actors if actor.name not in found])
         self._memo.note(fresh, point, state)
         found.update((new.actor.name, new) for new in fresh)
@@ -245,7 +198,7 @@ class Runner:
 
     def _play(self, actors: Sequence[AnyActor]) -> Work[list[Outcome]]:
         """Runs actors of one law. Those that are no obstacle to each other can be split into batches."""
-        round_ = Round(self._settled, self._horizon, self._last_outcome)
+        round_ = Round(self._stale.settled, self._stale.horizon, self._stale.last_outcome)
         size = len(actors) if actors and actors[0].law.is_obstacle else _BATCH
         outcomes: list[Outcome] = []
         for first in range(0, len(actors), size):
@@ -261,13 +214,13 @@ class Runner:
         for outcome in outcomes:
             actor = outcome.actor
             is_dead = state.fates.death(actor.name) < np.inf and actor.name not in state.fates.wrecks
-            if is_dead and actor.law.travels and self._is_current(actor):
+            if is_dead and actor.law.travels and self._stale.is_current(actor):
                 continue  # Flights toward a dead actor still aim at where it would have gone.
             if timeline := state.timelines.get(actor.name):
                 timeline.record(outcome)
             accepted[actor.name] = timeline.joined() if timeline else outcome
-        if accepted and not self._rounds and outcomes[0].actor.law.is_obstacle:
-            self._recheck_early_flights(list(accepted.values()))
+        if accepted and not self._stale.rounds and outcomes[0].actor.law.is_obstacle:
+            self._stale.recheck_early_flights(list(accepted.values()))
         yield from self._publish(list(accepted.values()))
         cued = (
             [state.timelines[name] for name in state.timelines.keys() & state.actors.keys()]
@@ -282,7 +235,7 @@ class Runner:
         for timeline in timelines:
             for outcome in timeline.stuck_before_cue():
                 last = passive_phase(outcome)
-                if last and not self._changes.names.isdisjoint(last.actor.needs.references):
+                if last and not self._stale.changes.names.isdisjoint(last.actor.needs.references):
                     timeline.record(
                         (yield from continue_phases([last.earlier], self._state.view, Round()))[0]
                     )
@@ -290,72 +243,7 @@ class Runner:
         return changed
 
     def _publish(self, outcomes: Sequence[Outcome]) -> Work[None]:
-        """Passes whole objects' outcomes to the state, and notes what they change for other actors."""
-        state = self._state
-        again, first_time = Changes(), Changes()
-        for outcome in outcomes:
-            actor = outcome.actor
-            old = state.outcomes.get(actor.name)
-            if not old:
-                if self._has_cues and actor.law.travels:
-                    first_time.names |= state.hierarchy.moved_by([actor.name])
-            elif not moves_alike(old, outcome):
-                if actor.is_obstacle:
-                    again.regions += self._reaches.bounds([old, outcome], self._settled)
-                moved = state.hierarchy.moved_by([actor.name])
-                again.names |= moved if actor.travels else moved - state.hierarchy.descendants(actor.name)
-        self._changes = Changes.merged([self._changes, again])
-        if self._has_cues and (again.names or first_time.names):
-            self._news.append(Changes.merged([again, first_time]))
+        """Passes whole objects' outcomes to the state."""
         if outcomes:
-            yield from state.accept(outcomes)
-
-    def _recheck_early_flights(self, obstacles: Sequence[Outcome]) -> None:
-        """Marks the flights that have run before some new obstacles, and so have seen those unbaked."""
-        state = self._state
-        whole = (outcome for name, outcome in state.outcomes.items() if name not in state.timelines)
-        phases = (outcome for timeline in state.timelines.values() for outcome in timeline.outcomes)
-        early = [outcome for outcome in (*whole, *phases) if not outcome.actor.law.is_obstacle]
-        if not early:
-            return
-        # Unbaked, an obstacle that travels may be anywhere, and so may a follower.
-        is_anywhere = obstacles[0].actor.travels or state.hierarchy.followers
-        regions = self._reaches.bounds(obstacles, self._settled)
-        moved = state.hierarchy.moved_by(
-            map(object_of, (node for each in obstacles for node in each.outputs))
-        )
-        for flight in early:
-            if (
-                is_anywhere
-                or involves(flight, moved, state)
-                or self._reaches.meets(flight, self._settled, regions)
-            ):
-                self._to_recheck.add(flight.actor.key)
-
-    def _stuck_in(self, host: str) -> set[str]:
-        """Returns the objects that have stuck in a host, and all that those move."""
-        state = self._state
-        rides = (passive_phase(outcome) for each in state.timelines.values() for outcome in each.outcomes)
-        stuck = [ride.actor.name for ride in rides if ride and host in ride.actor.needs.references]
-        return {host, *state.hierarchy.moved_by(stuck)} if stuck else set()
-
-    def _is_stale(self, flight: Outcome, changes: Changes) -> bool:
-        """Returns whether a flight that is not over yet may turn out otherwise now."""
-        state = self._state
-        actor = flight.actor
-        is_destroyed = actor.law.travels and state.fates.death(actor.name) < np.inf
-        is_over = flight.ends <= self._settled + INSTANT and not actor.law.is_passive
-        if is_over or (is_destroyed and not (actor.cue and actor.name in state.fates.wrecks)):
-            return False
-        if self._has_cues and changes.names and changes.names <= self._stuck_in(actor.name):
-            return False  # A body that dodged or chased what rides on it would chase itself.
-        if involves(flight, changes.names, state):
-            return True
-        if actor.spawn and not actor.cue and not is_same_shot(actor, state.actors.get(actor.name, actor)):
-            return True
-        if actor.law.waits_for is Wait.OBSTACLES and self._reaches.meets(
-            flight, self._settled, changes.regions
-        ):
-            self._to_recheck.add(actor.key)
-        # Only later rounds put a flight off. One put off in the first would change what has chased it.
-        return actor.key in self._to_recheck and (not self._rounds or actor.start <= self._horizon)
+            self._stale.note_outcomes(outcomes)
+            yield from self._state.accept(outcomes)

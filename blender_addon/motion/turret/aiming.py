@@ -12,6 +12,7 @@ from ..causes.turret import AmmoTooSlow
 from ..core.view import Target, View
 from ..numeric.quaternions import damp_fraction
 from ..numeric.vectors import Array, angle, length
+from ..tolerances import TINY
 from .mount import Mount, bearings, swivel
 from .settings import Idle, Turret
 from .solving import ON_AIM, FiringSolver
@@ -157,8 +158,10 @@ def _servo(now: float, rate: float, goals: list[float], turret: Turret) -> list[
     for goal, next_goal in pairwise(goals):
         error = abs(goal - now)
         closing = gain * error
-        if closing * gain > braking:
-            closing = math.sqrt(2 * braking * error - (braking / gain) ** 2)
+        # Half of the acceleration is set aside for a goal that moves, or the gun would overshoot that.
+        spare = braking / 2 if abs(next_goal - goal) > TINY else braking
+        if closing * gain > spare:
+            closing = math.sqrt(2 * spare * error - (spare / gain) ** 2)
         wanted = math.copysign(closing, goal - now) + ((next_goal - goal) / TICK if gain else 0)
         wanted = min(max(wanted, -fastest), fastest)
         rate = min(max(wanted, rate - braking * TICK), rate + braking * TICK)

@@ -22,6 +22,8 @@ from .solving import ON_AIM, FiringSolver
 from .ticks import TickBatch, TurretState
 
 _SETTLING = 1.0  # Seconds before its timed shot in which a gun fires no other, so as to be on its aim.
+_SWING = math.radians(30)  # The turn from a near miss to the target, for which a heavy gun allows time.
+_FRESH = 1.0  # Seconds after which a near miss that has not been fired is planned again.
 _PATIENCE = 2.0  # Seconds after its Hit Frame for which a gun still tries for that shot.
 _RETRY = 0.1  # Seconds from a trial shot that fails to the next.
 _FLATTEST = 0.1  # The least slope that is trusted, of the time of a hit against that of its shot.
@@ -53,7 +55,7 @@ class Director:
     view: View
     timed_shot: AnyActor | None
     """The shot for the Hit Frame, if that left before the time that is settled."""
-    _misses: dict[tuple[Target, int], Order] = field(default_factory=dict)
+    _misses: dict[tuple[Target, int, int], Order] = field(default_factory=dict)
 
     def order(self, state: TurretState, target: Target, times: Array) -> Order:
         turret = self.actor.settings
@@ -63,15 +65,16 @@ class Director:
             and not state.has_timed_shot
             and times[0] < turret.hit_time + _PATIENCE
         ):
-            lead = max(_SETTLING, turret.reload_time)
+            lead = max(_SETTLING + turret.turning_time(_SWING), turret.reload_time)
             is_due = times + self.solver.flight_times(target, times) + lead >= turret.hit_time
             if is_due[0]:
                 return Order(target, ticks, is_timed=True)
             ticks = int(is_due.argmax()) if is_due.any() else ticks
         if not turret.miss_distance:
             return Order(target, ticks)
-        if (key := (target, state.fired)) not in self._misses:
-            self._misses = {key: self._miss(target, state.fired, max(times[0], state.loaded_at))}
+        time = max(times[0], state.loaded_at)
+        if (key := (target, state.fired, int(time // _FRESH))) not in self._misses:
+            self._misses = {key: self._miss(target, state.fired, time)}
         return self._misses[key]._replace(ticks=ticks)
 
     def _miss(self, target: Target, number: int, time: float) -> Order:
@@ -83,8 +86,10 @@ class Director:
         times = np.array([time])
         (space,) = self.mount.spaces(times)
         arrival = times + self.solver.flight_times(target, times)
-        (center,) = target.path.at(arrival)
-        line = normalize(center - space[:, 3], space[:, 1])
+        center, before = target.path.at(np.append(arrival, arrival - _RETRY))
+        # The shot's line as the target sees it, or a target that crosses would run into the shot.
+        drift = (center - before) / _RETRY * (arrival - times)
+        line = normalize(center - drift - space[:, 3], space[:, 1])
         right = normalize(cross(line, space[:, 2]), perpendicular(line))
         # A lob comes down steeply, so only to either side is clear of its line.
         tilt = 0.0 if self.solver.may_refuse else random.uniform(0, _HIGHEST)
@@ -144,7 +149,9 @@ class Director:
                 batch.why_not_timed = None
                 return shot
             if hits > due and time == earliest:
-                batch.why_not_timed = TooLateForHit(value=math.ceil(clock.frame(hits + _RETRY)), frame=frame)
+                later = TooLateForHit(value=math.ceil(clock.frame(hits + _RETRY)), frame=frame)
+                is_heavy = self.actor.settings.turning_time(_SWING)  # No later frame is sure to suit that.
+                batch.why_not_timed = HitFrameMissed(frame) if is_heavy else later
                 return shot
             if hits < due and time == ticks[-1]:
                 return None

@@ -93,6 +93,11 @@ class Turret(Settings):
         last = max((shot_number(shot.name) for shot in earlier.shots), default=0)
         return replace(self, shots_before=last, has_left=bool(output and LOCATION in output.values))
 
+    def turning_time(self, angle: float) -> float:
+        """Returns the most seconds that its limits make a turn take, from rest to rest."""
+        cruising = angle / self.max_turn_rate if self.max_turn_rate else 0.0
+        return cruising + (2 * (angle / self.turn_acceleration) ** 0.5 if self.turn_acceleration else 0.0)
+
     def continues(self, earlier: Self) -> bool:
         """The mechanism has to be the same, and its limits too, since angles count from their middle."""
         return _MECHANISM(self) == _MECHANISM(earlier)

@@ -57,13 +57,14 @@ def _envelope(modifier: Any) -> list[tuple[float, float, float]]:
     return [(point.frame, point.min, point.max) for point in getattr(modifier, "control_points", ())]
 
 
-def copy_curve(curve: Any, clip: Clip) -> None:
-    """Copies a curve into a clip, over any that the clip has for the same channel."""
+def copy_curve(curve: Any, clip: Clip, path: str = "") -> None:
+    """Copies a curve into a clip, over any that the clip has for the same channel, or for another `path`."""
     bag = clip.bag
-    copy = bag.fcurves.find(curve.data_path, index=curve.array_index)
+    path = path or curve.data_path
+    copy = bag.fcurves.find(path, index=curve.array_index)
     if copy and copy.sampled_points:  # Only removing a curve clears its samples.
         copy = bag.fcurves.remove(copy)
-    copy = copy or bag.fcurves.new(curve.data_path, index=curve.array_index)
+    copy = copy or bag.fcurves.new(path, index=curve.array_index)
     if curve.group and not copy.group:
         copy.group = bag.groups.get(curve.group.name) or bag.groups.new(curve.group.name)
     for name in (*_SHAPING, *_DISPLAY):

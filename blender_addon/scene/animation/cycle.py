@@ -80,9 +80,8 @@ class Repertoire:
             end = clock.to_key_time(walking[0].playing.frames[0] if walking else clock.last + 1.0)
             nla.push_down(rig, active, (start - 1, end), transaction)
         for (role, cue, fitting, playing), clip in zip(strips, clips, strict=True):
-            words = [f"Cue {cue}"] * bool(cue) + [role.name.title()] * (
-                role not in {ClipRole.WALK, ClipRole.CUE}
-            )
+            words = [f"Cue {cue}"] if cue else []
+            words += [] if role in {ClipRole.WALK, ClipRole.CUE} else [role.name.title()]
             start = clock.to_key_time(playing.frames[0])
             strip = nla.add_layer(rig, nla.Layer.CYCLE, clip, start, transaction, " ".join(words))
             _key_strip(strip, playing, clock, *frame_range(fitting.clip))

@@ -171,10 +171,18 @@ class Poser:
 
     def _sample(self, name: str, path: str, window: Window) -> tuple[Array, Array]:
         animation = self._index.original(self._index.objects[name])
+        if path == "hide_render" and self._is_spare(name):
+            return edge_frame(window), np.zeros((1, 1))
         if not animation.animates(path):
             return edge_frame(window), np.array([animation.rest(path)], float)
         frames = sampled_frames(window, self._index.scene)
         return frames, self._sampler.values([(name, path, frames)])[0]
+
+    def _is_spare(self, name: str) -> bool:
+        """Returns whether an object is, or is part of, a wreck that the user keeps out of renders."""
+        index = self._index
+        wrecks = index.wrecks.keys() & index.hierarchy.lineage(name) if index.wrecks else ()
+        return any(index.original(index.objects[wreck]).rest("hide_render") == [True] for wreck in wrecks)
 
     def _target(self, node: Posable, output: Output, outcome: Outcome) -> PoseTarget:
         actor = outcome.actor

@@ -95,7 +95,8 @@ def _pitfalls(actor: AnyActor, index: SceneIndex, result: SimResult) -> Iterator
 
 def is_active(constraint: Any, original: OriginalAnimation) -> bool:
     """Returns whether a constraint ever has an effect."""
-    return constraint.enabled and (constraint.influence > 0 or original.animates(constraint.path_from_id()))
+    rest = original.rest(constraint.path_from_id("influence"))  # A bake may have keyed the live value.
+    return constraint.enabled and (any(rest or ()) or original.animates(constraint.path_from_id()))
 
 
 def _rivals(index: SceneIndex, obj: Any) -> Iterator[Contested]:

@@ -84,6 +84,7 @@ class SceneIndex:
         bone_actors = {bone: names[0] for bone, names in self.turned_bones.items()}
         roots = frozenset([*self.settings, *self.ammo, *self.locked])
         self.hierarchy = Hierarchy(self._parents, roots, bone_actors, self._joints())
+        self.hierarchy.ornaments = frozenset(n for n, each in self.settings.items() if each.is_ornament())
         self.frozen = locks.belongings(self.locked, self.objects, self.hierarchy)
 
     def _set_locked_aside(self) -> None:

@@ -118,6 +118,7 @@ class PLAYBAKE_OT_add_crowd(Operator):
                 settings_of(copy).seed = random.getrandbits(SEED_BITS)
                 vary(settings_of(copy), 1, str(random.random()), paces=0)
         context.view_layer.update()
+        area.select_set(False)  # The next command is meant for the crowd.
         for copy in copies:
             copy.select_set(copy.visible_get())
 

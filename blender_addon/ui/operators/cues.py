@@ -3,16 +3,17 @@
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, IntProperty
+from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ... import baking, simulation
-from ...behaviors.cues import editing
-from ...behaviors.cues.editing import READY
+from ...behaviors.cues import editing, keys
+from ...behaviors.cues.ready import READY
 from ...behaviors.settings import ObjectSettings, acting, directed, settings_of
 from ...motion.errors import PlaybakeError
 from ...scene.animation.original import is_baked
 from ...scene.read.checks import check_editable
 from ...scene.survey.index import SceneIndex
+from .. import preview
 from .base import Operator, selected
 
 _PLAIN = "NONE"
@@ -20,7 +21,7 @@ _PLAIN = "NONE"
 
 def _make_editable(obj: Any, context: Any) -> None:
     """A bake holds copies of the user's curves, so it is cleared before those of cues are renumbered."""
-    if editing.has_keyed_cues(obj) and is_baked(obj):
+    if keys.has_keyed_cues(obj) and is_baked(obj):
         simulation.index_scene(context.scene).check_unlocked(obj)
         baking.clear([obj], scene=context.scene)
 
@@ -51,6 +52,16 @@ class PLAYBAKE_OT_add_cue(Operator):
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
+    use_playhead: BoolProperty(
+        name="In Order",
+        description="Put it before the cues that fire after the playhead, in place of at the end of the list",
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self.use_playhead = True
+        return self.execute(context)
+
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
         return ready.description if (ready := READY.get(properties.preset)) else ""
@@ -79,8 +90,10 @@ class PLAYBAKE_OT_add_cue(Operator):
         for name in names:
             check_editable(objects[name])
             editing.check_room(shared := settings_of(objects[name]))
-            is_last = (ready and not ready.is_timed) or objects[name].override_library
-            places[name] = len(shared.cues) if is_last else editing.place_for(shared, frame)
+            places[name] = len(shared.cues)
+            if self.use_playhead and not ((ready and not ready.is_timed) or objects[name].override_library):
+                sketch = preview.forecast(context.scene).sketches.get(name)
+                places[name] = editing.place_for(shared, frame, sketch.firings if sketch else {})
         for name, place in places.items():
             shared = settings_of(objects[name])
             if place < len(shared.cues):
@@ -164,7 +177,9 @@ class PLAYBAKE_MT_add_cue(bpy.types.Menu):
     bl_label = "Add Cue"
 
     def draw(self, context: Any) -> None:
-        self.layout.operator_enum("playbake.add_cue", "preset")  # type: ignore[union-attr]
+        layout: Any = self.layout
+        layout.operator_context = "INVOKE_REGION_WIN"
+        layout.operator_enum("playbake.add_cue", "preset")
 
 
 CLASSES = (

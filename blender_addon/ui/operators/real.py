@@ -8,6 +8,7 @@ import numpy as np
 
 from ... import baking, simulation
 from ...behaviors.settings import acting, settings_of
+from ...motion.core.events import EventKind
 from ...motion.core.time_map import Clock
 from ...motion.errors import PlaybakeError
 from ...motion.flight.salvo import Salvo, Shot, shot_number
@@ -54,6 +55,7 @@ class PLAYBAKE_OT_make_real(Operator):
         if any(shot.target and object_of(shot.target) not in index.objects for shot in shots):
             raise PlaybakeError(f"{model.name} aims at the shots of a salvo: make that real first")
 
+        heard = _heard_shots(index, model)
         parts, made = parts_of(index, model.name_full), []
         with Transaction() as transaction:
             factory = ObjectFactory(scene, transaction)
@@ -78,7 +80,24 @@ class PLAYBAKE_OT_make_real(Operator):
             finish(baking.unbake_all(index, {*riders, *(part.name_full for part in parts)}, transaction))
             cleanup.remove(index, factory, set(parts), with_orphans=False)
         _hand_over(index, parts, collection, made[0])
+        by_name = dict(zip((shot.name for shot in shots), made, strict=True))
+        for cue, name in heard:
+            cue.source = by_name.get(name, cue.source)
         select_only(context, made)
+
+
+def _heard_shots(index: SceneIndex, model: Any) -> list[tuple[Any, str]]:
+    """Returns each cue that has a salvo as its Source, with the shot that sets it off."""
+    cues = {
+        (name, number): cue
+        for name in index.settings
+        for number, cue in enumerate(settings_of(index.objects[name]).cues, 1)
+        if cue.source == model != cue.id_data and not cue.id_data.library
+    }
+    names = sorted({name for name, _ in cues})
+    events = finish(simulation.run(index, names, Reader())).result.events if names else ()
+    firings = (event for event in events if event.kind is EventKind.CUE and (event.object, event.cue) in cues)
+    return [(cues[event.object, event.cue], event.other or "") for event in firings]
 
 
 def _direct(obj: Any, shot: Shot, lead: Shot, index: SceneIndex, clock: Clock) -> None:

@@ -445,3 +445,20 @@ def test_bad_cues_are_refused_and_nothing_changes(spoil, words):
     with pytest.raises(PlaybakeError, match=words):
         playbake.bake()
     assert state() == before
+
+
+@pytest.mark.parametrize("frame", [0, 25])
+def test_a_missile_that_changes_its_target_leaves_the_marks_that_it_has_passed(frame):
+    route = collection("Route", mark("Mark 1", (6, 10, 5), frame), mark("Mark 2", (-6, 40, 5), 70))
+    missile = rocket(target=box("Ship", (0, 60, 5)), route=route, hit_frame=90, max_acceleration=900)
+    for later in 45, 55:
+        cue(missile, frame=later, target=box("Flare", (later / 5, 60, 5)))
+    assert one(playbake.bake(), "HIT").frame == near(90, 0.01)
+    assert where(missile, 70) == near([-6, 40, 5]) and (np.diff(path(missile, range(1, 90))[:, 1]) > 0).all()
+
+
+def test_a_shot_that_leaves_after_its_cue_is_launched_all_the_same():
+    model = pursuer(count=3, interval=0.5)
+    cue(model, frame=5, target=box("Flare", (9, 60, 5)))
+    track = playbake.simulate().tracks["Rocket Shot 003"]
+    assert np.linalg.norm(track.locations[2] - track.locations[1]) * 24 == near(25, 0.1)

@@ -12,7 +12,7 @@ from support import *
 def add_cue(frame, *objects, **arguments):
     go(frame)
     select(*objects)
-    bpy.ops.playbake.add_cue(**arguments)
+    bpy.ops.playbake.add_cue(use_playhead=True, **arguments)
     shared = objects[0].playbake
     return shared.cues[shared.active_cue - 1]
 
@@ -320,3 +320,39 @@ def test_an_override_changes_and_adds_cues_and_keeps_them(tmp_path):
     reopen(tmp_path)
     playbake.bake()
     assert where(bpy.context.scene.objects["Crate"], 200) == near([3, 0, 500 - 4.905])
+
+
+def test_a_script_adds_a_cue_at_the_end_and_a_click_by_the_playhead():
+    floor()
+    select(stone := cue(ball(velocity=(0, 0, 12)), "KEEP", event="HIT"))
+    go(20)
+    bpy.ops.playbake.add_cue()
+    assert [each.when for each in stone.playbake.cues] == ["EVENT", "FRAME"]
+    bpy.ops.playbake.remove_cue(index=1)
+    forecast()
+    add_cue(20, stone)
+    assert [each.when for each in stone.playbake.cues] == ["FRAME", "EVENT"]
+
+
+@pytest.mark.parametrize("is_baked", [False, True])
+@pytest.mark.parametrize("setting", ["speed", "steer"])
+def test_a_new_cue_has_the_keys_and_drivers_of_the_settings_in_force(setting, is_baked):
+    floor()
+    walker = key(person(), f"playbake.walker.{setting}", {1: 0.1, 200: 1})
+    walker.driver_add("playbake.walker.throttle").driver.expression = "frame / 250"
+    expected = playbake.simulate().tracks["Person"].locations[-1]
+    if is_baked:
+        playbake.bake()
+    add_cue(30, walker)
+    for _ in range(2):
+        assert playbake.bake().tracks["Person"].locations[-1] == near(expected)
+
+
+def test_a_salvo_that_is_made_real_sets_off_the_same_cue():
+    ships = collection("Ships", *(box("Ship", (x, 40, 5)) for x in (-20, 20)))
+    select(model := rocket(count=2, targets=ships))
+    for x in -20, 20:
+        cue(empty("Witness", (x, 42, 5)), "KEEP", event="HIT", source=model, distance=5)
+    expected = frames_of(playbake.simulate(), "CUE")
+    bpy.ops.playbake.make_real()
+    assert len(expected) == 2 and frames_of(playbake.simulate(), "CUE") == near(expected)

@@ -204,3 +204,64 @@ def test_a_bad_wreck_is_refused(spoil, words):
     spoil(jet(wreck=hulk), hulk)
     with pytest.raises(PlaybakeError, match=words):
         playbake.bake()
+
+
+@pytest.mark.parametrize("hold", ["RIDE", "COPY_LOCATION"])
+def test_a_falling_body_does_not_land_on_its_own_cargo(hold):
+    floor()
+    carrier = behave(
+        drift(box("Jet", (0, 0, 20), (4, 6, 1)), (0, 10, 0)), destroy_frame=50, on_destroy="FALL"
+    )
+    if hold == "RIDE":
+        cue(box("Crate", (0, 10, 18.9)), "RIDE", 25, target=carrier)
+    else:
+        tie = box("Crate", (0, 0, -1.1)).constraints.new(hold)
+        tie.target, tie.use_offset = carrier, True
+    playbake.bake()
+    assert where(carrier, 74)[2] == near(20 - 4.905)
+
+
+def test_a_model_under_a_keyed_root_empty_stays():
+    car = box("Car", parent=drift(empty("Root"), (0, 12, 0)))
+    behave(car, destroy_frame=49, on_destroy="STAY")
+    playbake.bake()
+    assert path(car, [73, 200])[:, 1] == near([24 + 6] * 2)
+
+
+@pytest.mark.parametrize("size", [(0.12, 0.12, 0.2), 0.5, (2, 4, 1.5)])
+def test_a_squat_body_is_knocked_away_from_the_blow(size):
+    floor()
+    height = np.broadcast_to(size, 3)[2]
+    prop = cue(box("Prop", (0, 0, height / 2), size), "FALL", event="STRUCK")
+    ball((-8, 0, 1), radius=0.05, launch="TIME", target=prop, hit_frame=9, on_hit="VANISH")
+    playbake.bake()
+    assert where(prop, 250)[0] > height
+    assert max(degrees_between(axis(prop, frame, (0, 0, 1)), (0, 0, 1)) for frame in range(9, 60)) > 30
+
+
+def test_a_constrained_body_falls_in_every_bake():
+    floor()
+    crate = behave(box("Crate"), destroy_frame=30, on_destroy="FALL")
+    crate.constraints.new("COPY_LOCATION").target = empty("Hook", (0, 0, 9))
+    for _ in range(3):
+        playbake.bake()
+        assert (where(crate, 20)[2], where(crate, 200)[2]) == near((9, 0.5), 0.02)
+
+
+def test_a_wreck_that_is_kept_out_of_renders_shows_with_its_parts():
+    spare = box("Wreck", (30, 0, 1))
+    wheel = box("Wheel", (1, 0, 0), parent=spare)
+    spare.hide_render = wheel.hide_render = True
+    behave(box("Car"), destroy_frame=30, wreck=spare)
+    playbake.bake()
+    for frame, is_hidden in (10, True), (50, False):
+        go(frame)
+        assert spare.hide_render == wheel.hide_render == is_hidden
+    playbake.clear()
+    assert spare.hide_render and wheel.hide_render
+
+
+def test_a_hit_on_a_part_with_only_an_effect_counts_for_the_whole():
+    tower = behave(box("Tower", (0, 30, 0)), health=1)
+    rocket(target=cue(box("Flag", (0, 0, 5), parent=tower), "KEEP", 5))
+    assert one(playbake.simulate(), "DESTROY").object == "Tower"

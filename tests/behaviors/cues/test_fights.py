@@ -144,3 +144,24 @@ def test_a_pursuit_flies_at_its_keyed_speed(has_target):
     pace = np.linalg.norm(np.diff(path(missile, range(1, 90)), axis=0), axis=1) * 24
     assert pace == near(np.interp(np.arange(1.5, 89), [1, 49, 73], [0, 30, 10]), 0.3)
     assert bool(events(result, "HIT")) == has_target
+
+
+def test_near_misses_pass_a_target_that_crosses_fast():
+    floor()
+    jet = drift(box("Jet", (-60, 25, 6), (3, 2, 1)), (14, 0, 0))
+    shell = behave(sphere("Shell", (0, -9, -5), 0.1), "THROW", launch="SPEED", speed=30)
+    behave(box("Gun", (0, 0, 1)), "TURRET", target=jet, ammo=shell, range=99, fov=math.tau, miss_distance=1)
+    result = playbake.simulate()
+    assert len(events(result, "FIRE")) > 8 and {hit.other for hit in events(result, "HIT")} == {"Floor"}
+
+
+def test_a_slow_gun_is_on_its_aim_in_time_for_its_hit_frame():
+    duel("shell", (0, 0, 0), miss_distance=4, hit_frame=200, turn_acceleration=math.radians(8))
+    assert hits_on(playbake.simulate()) == [near(200, 0.01)]
+
+
+def test_an_arrow_does_not_speed_up_as_it_sinks():
+    box("Wall", (0, 10, 0), (9, 2, 9))
+    arrow = ball((0, 0, 0), radius=0.02, velocity=(0, 20, 0), stick_depth=0.6)
+    playbake.bake()
+    assert np.diff(path(arrow, range(1, 20))[:, 1]).max() * 24 < 20.01

@@ -210,3 +210,13 @@ def test_a_crowd_that_cannot_be_made_changes_nothing(arguments, words):
     with pytest.raises(RuntimeError, match=words):
         add_crowd(man, **arguments)
     assert state() == before
+
+
+def test_a_second_blast_sends_a_walker_running_again():
+    floor()
+    man = person(speed=0, turn_rate=9)
+    for at, start in ((0, -2, 3), 1), ((3, 7, 3), 120):
+        shell = ball(at, "Shell", velocity=(0, 0, 0), frame_start=start, on_hit="VANISH")
+        cue(man, event="HIT", source=shell, control="FLEE", flee_distance=9, speed=5)
+    playbake.bake()
+    assert math.dist(where(man, 250)[:2], (3, 7)) == near(9.5, 0.51)

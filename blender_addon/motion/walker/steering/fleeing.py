@@ -20,10 +20,8 @@ from .planner import Planner
 _FAN = np.radians([0, 20, -20, 45, -45, 70, -70])  # From straight away, first to the side that it faces.
 _SOONEST = 0.4  # The least seconds between two choices of a refuge.
 _LEAD = 1.5  # Seconds of a threat's motion by which a refuge lies further off, so that a walker runs evenly.
-_MOVED = 0.01  # A threat has moved if by this share of the Flee Distance.
-_SPARE = (
-    1.1  # Reaches by which a refuge is beyond the Flee Distance, since a walker stops within reach of it.
-)
+_MOVED = 0.01  # A threat that shifts by this share of the Flee Distance has moved.
+_SPARE = 1.1  # A refuge lies this many times the Reach beyond the Flee Distance, as a walker stops short.
 
 
 class Fleeing(Stateful):
@@ -95,14 +93,16 @@ class Fleeing(Stateful):
         directions = away * np.cos(_FAN)[:, None] + aside * np.sin(_FAN)[:, None]
         along = directions @ offset
         runs = np.sqrt(np.maximum(along**2 + safe**2 - offset @ offset, 0)) - along
-        hopes = feet + directions * runs[:, None]
+        candidates = feet + directions * runs[:, None]
         if stance.floats[row]:
-            refuge = hopes[0]
+            refuge = candidates[0]
         else:
             level = threat if self._gravity.planetary[row] else feet - offset
-            hopes = self._on_ground(row, hopes, runs, time)
-            hopes = hopes[length(hopes - level) > length(feet - level) + self._itinerary.own_reaches[row]]
-            escape = Escape(feet, level, float(safe), bool(speed), hopes)
+            candidates = self._on_ground(row, candidates, runs, time)
+            candidates = candidates[
+                length(candidates - level) > length(feet - level) + self._itinerary.own_reaches[row]
+            ]
+            escape = Escape(feet, level, float(safe), bool(speed), candidates)
             refuge = yield from self._planner.refuge(row, escape, time, stance.floor[row])
         self._itinerary.own_goals[row] = refuge
         self._is_cornered[row] = length(refuge - feet) < 2 * self._itinerary.own_reaches[row] < runs[0]
