@@ -269,3 +269,41 @@ def click_clear():
     rows = yield from buttons()
     yield from click(region("UI").x + 200, rows[0][0])
     yield from settle()
+
+
+def scroll_to(name, steps):
+    """Steps through a setting's choices with the wheel."""
+    at = region("UI").x + 160, (yield from find(name))
+    for _ in range(abs(steps)):
+        yield from hover(*at)
+        event("WHEELDOWNMOUSE" if steps > 0 else "WHEELUPMOUSE", "PRESS", *at, ctrl=True)
+        yield from settle()
+
+
+def tick(name):
+    yield from click(region("UI").x + 135, (yield from find(name)))
+
+
+def choose(x, y, number):
+    """Opens a menu, and takes an item, counted from 0."""
+    yield from click(x, y)
+    for _ in range(number + 1):
+        yield from press("DOWN_ARROW", x, y)
+    yield from press("RET", x, y)
+    yield from settle()
+
+
+def close_scene_panel():
+    """With that closed, the last button in the sidebar is the one above the subpanels."""
+    yield from click(region("UI").x + 100, (yield from find("preview")) + 32)
+
+
+def under(title, *steps):
+    """Opens a subpanel, takes some steps, and closes it. The Scene panel must be closed."""
+    shown = module(".ui.sidebar.fields").rows_of(bpy.context)
+    titles = [each for each in module(".behaviors.rows").PANELS if shown.get(each)]
+    for each in steps, ():
+        rows = yield from buttons()
+        yield from click(region("UI").x + 100, rows[-1][0] - 34 - 25 * titles.index(title))
+        for step in each:
+            yield from step

@@ -29,7 +29,7 @@ from timing import row, seconds, storing
 import playbake
 from playbake.ui import preview
 from playbake.ui.sketches.sketch import Ink
-from support import BLENDER, collection, empty, forecast, go, person, select
+from support import BLENDER, collection, empty, events, forecast, go, person, select
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--small", action="store_true", help="a fiftieth of the size, only to see that it works")
@@ -341,6 +341,7 @@ def cued():
         plain = walking(crowds.reacting, count, "", space, most=3)
         for when, how in ("FRAME", "on frames"), ("EVENT", "after a hit"), ("NEAR", "as something nears"):
             few, many = (walking(crowds.reacting, each, when, space) for each in (count, 10 * count))
+            assert options.small or len(events(playbake.simulate(), "CUE")) == 10 * count
             row(f"{count} {who} who react {how}", few, plain, "with no cues")
             row(f"{10 * count} of them", many, few, "a tenth of them")
 

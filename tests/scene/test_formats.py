@@ -161,3 +161,18 @@ def test_clear_takes_the_smoke_and_nodes_that_another_blender_saved():
     bpy.ops.wm.open_mainfile(filepath=str(FILES[-1]))
     playbake.clear()
     assert not [each.name for each in (*bpy.data.materials, *bpy.data.node_groups) if "Playbake" in each.name]
+
+
+def test_a_file_with_cues_and_a_wreck_opens_whole():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "files" / "cued_3.blend"))
+    objects, frames = bpy.data.objects, range(1, 81, 3)
+    assert [each.line() for each in objects["Person"].playbake.cues] == ["When Jet is destroyed: Flee"]
+    saved = {name: matrices(obj, frames) for name, obj in objects.items()}
+    result = playbake.bake()
+    assert [event.object for event in events(result, "CUE")] == ["Rocket", "Person"] and not result.reasons
+    assert set(objects.keys()) == saved.keys()
+    for name, motion in saved.items():
+        assert matrices(objects[name], frames) == near(motion, 5e-3)
+    playbake.clear()
+    assert keys_of(objects["Jet"]) == keys_of(objects["Jet as keyed"])
+    assert [path for path, _ in keys_of(objects["Person"])] == ["playbake.cues[0].walker.speed"]

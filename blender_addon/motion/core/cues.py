@@ -44,6 +44,8 @@ class Firing(NamedTuple):
     """The object or shot that met the condition."""
     point: Array | None = None
     """Where that happened."""
+    relaunches: bool = False
+    """Whether the cue finds an aimed flight over, so that even a copy of its settings begins a new one."""
 
 
 class PhaseKey(NamedTuple):

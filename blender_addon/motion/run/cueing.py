@@ -132,7 +132,11 @@ class Listener:
         is_in_time = (
             firing and firing.time <= min(self._state.clock.end, self._deadline(cue, fired)) + INSTANT
         )
-        return firing if is_in_time else None
+        if not (firing and is_in_time):
+            return None
+        is_aimed = cue.repeats and cue.phase and cue.phase.target and cue.phase.law.can_be_fired
+        outcome = self._timeline.before(fired) if is_aimed else None
+        return firing._replace(relaunches=bool(outcome and outcome.ends <= firing.time + INSTANT))
 
     def _heard(self, cue: Cue, fired: Sequence[Firing]) -> Firing | None:
         """Returns the firing that a cue's condition calls for, whether or not the object is there by then."""
@@ -259,6 +263,8 @@ def is_wrecked(timeline: Timeline, fired: Sequence[Firing]) -> bool:
 
 
 def _is_alike(old: Firing, new: Firing) -> bool:
-    if (old.cue, old.other) != (new.cue, new.other) or abs(old.time - new.time) > INSTANT:
+    if (old.cue, old.other, old.relaunches) != (new.cue, new.other, new.relaunches):
+        return False
+    if abs(old.time - new.time) > INSTANT:
         return False
     return old.point is None or new.point is None or bool(length(old.point - new.point) < _SAME_POINT)

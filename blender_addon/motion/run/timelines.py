@@ -40,7 +40,7 @@ def in_force(first: AnyActor, firings: Iterable[Firing]) -> list[Firing]:
     changing: list[Firing] = []
     for firing in firings:
         cue = cue_of(first, firing.cue)
-        if cue.phase and (changing[-1].cue if changing else 0) not in cue.repeats:
+        if cue.phase and (firing.relaunches or (changing[-1].cue if changing else 0) not in cue.repeats):
             changing.append(firing)
     return changing
 

@@ -462,3 +462,11 @@ def test_a_shot_that_leaves_after_its_cue_is_launched_all_the_same():
     cue(model, frame=5, target=box("Flare", (9, 60, 5)))
     track = playbake.simulate().tracks["Rocket Shot 003"]
     assert np.linalg.norm(track.locations[2] - track.locations[1]) * 24 == near(25, 0.1)
+
+
+def test_a_copy_of_a_throw_that_is_over_throws_again():
+    hand = drift(empty("Hand", (0, 0, 1)), (1, 0, 0))
+    toy = ball((0, -3, 1), launch="TIME", flight_time=1, target=hand)
+    for frame in 13, 40, 80:
+        cue(toy, frame=frame)
+    assert frames_of(playbake.simulate(), "HIT") == near([25, 64, 104], 0.01)
