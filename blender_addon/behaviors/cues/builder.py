@@ -67,9 +67,8 @@ class CueBuilder:
                 Cue(WRECK, Condition(When.EVENT, signal=Signal.DESTROY), self._aftermath(wreck, remains))
             )
         actor = altered(first, cues=tuple(cues), remains=remains, wreck=wreck)
-        if len({shot.name for shot in actor.projectiles}) > 1 and any(
-            s.is_instance for s in actor.projectiles
-        ):
+        shots = actor.projectiles
+        if len({shot.name for shot in shots}) > 1 and any(shot.is_instance for shot in shots):
             raise PlaybakeError(
                 "changes its Ammo by a cue, which instances cannot: set the Output of each to Objects"
             )

@@ -280,6 +280,8 @@ class Actor(Generic[S]):
     @property
     def projectiles(self) -> "tuple[AnyActor, ...]":
         """The actors that the shots of all its phases are copies of."""
+        if not self.cues:
+            return self.needs.projectiles
         return tuple(shot for phase in self.phases for shot in phase.needs.projectiles)
 
     def sources(self) -> tuple[str, ...]:

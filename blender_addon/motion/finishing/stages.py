@@ -79,7 +79,7 @@ def _collect_keys(result: SimResult) -> Work[None]:
             [last.earlier for last in _passive_phases(result)], state.view, Round()
         )
         for old, new in zip(riding, rejoined, strict=True):
-            own = {node: keys for node, keys in new.outputs.items() if node == old.actor.name}
+            own = {node: new.outputs[node] for node in new.outputs.keys() & {old.actor.name}}
             outcomes[old.actor.name] = replace(old, outputs={**old.outputs, **own}, vanishes=new.vanishes)
 
     def collect(outcome: Outcome) -> None:
