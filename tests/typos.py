@@ -18,7 +18,7 @@ TREES = {
 }
 CLASSES = [node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
 # Settings whose names untyped data of Blender and NumPy has too.
-FOREIGN = {"name", "format", "shape", "bones", "length"}
+FOREIGN = {"name", "format", "shape", "bones", "length", "clip"}
 
 
 def deriving(*bases):

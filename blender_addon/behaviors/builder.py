@@ -19,7 +19,7 @@ from ..scene.read.sampling import Sampler
 from ..scene.records import NO_KIND, plain
 from ..scene.survey.index import SceneIndex
 from . import flights, missile
-from .base import Behavior
+from .base import Behavior, Group
 from .cues.builder import CueBuilder
 from .references import References
 from .settings import ObjectSettings, settings_of
@@ -89,7 +89,7 @@ class ActorBuilder:
 
     def _actor(self, shared: Any, behavior: Behavior, target: Posable) -> AnyActor:
         """Takes an object's settings, or those in a cue."""
-        group = getattr(shared, behavior.attribute)
+        group: Group = getattr(shared, behavior.attribute)
         planets = self.references.pulls(shared) if behavior.falls else ()
         actor = self._base(shared, group.law() or behavior.law, group.freeze(shared, self.references))
         if not shared.flies():

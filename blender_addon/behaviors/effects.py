@@ -12,6 +12,7 @@ from ..scene.animation.timing import time_map
 from ..scene.looks import editing, ready
 from ..scene.records import CollectionRecord, record
 from . import props
+from .shared import SharedSettings
 
 _VARIATION = 0.5
 
@@ -60,11 +61,9 @@ def build(name: str, length: float, scene: Any) -> Any:
     return collection
 
 
-def set_up(settings: Any, setting: str, collection: Any) -> None:
-    """Has an object play a ready effect as its `effect`, `destroy_effect` or `cue_effect`."""
-    setattr(
-        settings.cues[settings.active_cue - 1] if setting == "cue_effect" else settings, setting, collection
-    )
+def set_up(settings: SharedSettings, setting: str, collection: Any) -> None:
+    """Has an object play a ready effect as its `effect` or `destroy_effect`, or a cue as its own."""
+    setattr(settings, setting, collection)
     if setting == "effect" or not settings.effect:
         settings.effect_time, settings.effect_variation = collection.playbake.length, _VARIATION
         settings.use_effect_attach = ready.EFFECTS[collection.playbake.ready].attaches

@@ -67,7 +67,7 @@ def _some(names: Iterable[str], collection: bpy.types.Collection, label: str) ->
 
 def _planet(obj: bpy.types.Object) -> Planet:
     """It may have no settings of its own yet."""
-    if not (settings := cast(Any, record(obj))):
+    if not (settings := cast(SharedSettings | None, record(obj))):
         return Planet(obj.name_full, PLANET_GRAVITY, GravityShape.CENTER)
     return Planet(obj.name_full, plain(settings.gravity), GravityShape[settings.gravity_shape])
 

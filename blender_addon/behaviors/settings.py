@@ -42,6 +42,9 @@ from .rows import (
 from .salvo import SalvoSettings
 from .shared import OnDestroy, SharedSettings, stamp
 
+if TYPE_CHECKING:
+    from .cues.settings import Cues
+
 
 class ObjectSettings(SharedSettings):
     kind: props.menu(
@@ -53,15 +56,16 @@ class ObjectSettings(SharedSettings):
     )
     if TYPE_CHECKING:
         salvo: SalvoSettings
+        cues: Cues
     else:
         salvo: PointerProperty(type=SalvoSettings, override=props.OVERRIDABLE)
+        cues: CollectionProperty(
+            type=CueSettings,
+            name="Cues",
+            description="Changes to what the object does in the middle of a shot",
+            override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"},
+        )
     mark: PointerProperty(type=MarkSettings, override=props.OVERRIDABLE)
-    cues: CollectionProperty(
-        type=CueSettings,
-        name="Cues",
-        description="Changes to what the object does in the middle of a shot",
-        override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"},
-    )
     active_cue: IntProperty(
         description="The number of the cue that the panels show, or 0",
         options={"HIDDEN"},
@@ -95,7 +99,7 @@ class ObjectSettings(SharedSettings):
 
     def in_cue(self, number: int) -> InCue:
         """Takes a cue's number, which counts from 1."""
-        return InCue(self, number)
+        return InCue(self, self.cues[number - 1], number)
 
     def in_cues(self) -> list[InCue]:
         return [self.in_cue(index + 1) for index in range(len(self.cues))]

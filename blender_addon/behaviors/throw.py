@@ -1,7 +1,7 @@
 """The throw's properties and panel rows."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import cast
 
 from ..motion.causes import Setting
 from ..motion.errors import PlaybakeError
@@ -101,7 +101,8 @@ class ThrowSettings(Group):
     def _way(self) -> Launch:
         if (launch := Launch[self.launch]) is not Launch.AUTO:
             return launch
-        shared: Any = self.id_data.path_resolve(self.path_from_id().rpartition(".")[0])  # type: ignore[union-attr]
+        owner = self.path_from_id().rpartition(".")[0]  # The object's settings, or a cue's.
+        shared = cast(SharedSettings, self.id_data.path_resolve(owner))  # type: ignore[union-attr]
         return Launch.APEX if shared.target or shared.has_targets() else Launch.VELOCITY
 
     def rows(self, shared: SharedSettings) -> Rows:

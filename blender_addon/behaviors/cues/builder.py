@@ -200,12 +200,12 @@ class CueBuilder:
         if group and group.flees() and When[settings.when] is not When.FRAME:
             return frozenset()  # Each event is another place to run from.
         own = self._recipe(settings, pushes)
-        above: list[Any] = [self._shared, *every[: settings.number - 1]]
+        above: list[ObjectSettings | InCue] = [self._shared, *every[: settings.number - 1]]
         return frozenset(
             each.number for each in above if each.kind == settings.kind and self._recipe(each, pushes) == own
         )
 
-    def _recipe(self, settings: Any, left_out: tuple[str, ...]) -> object:
+    def _recipe(self, settings: ObjectSettings | InCue, left_out: tuple[str, ...]) -> object:
         """Returns a value that is equal for settings that make the same motion. Keyed ones never are."""
         group = settings.group() if settings.kind in BEHAVIORS else None
         if group and self._index.original(self._shared.id_data).animates(f"{group.path_from_id()}."):

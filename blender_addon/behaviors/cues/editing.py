@@ -11,7 +11,7 @@ from ...motion.errors import PlaybakeError
 from ...motion.limits import check_limit
 from ...scene.structs import copy_settings
 from .. import BEHAVIORS
-from ..settings import ObjectSettings
+from ..settings import ObjectSettings, settings_of
 from ..shared import PhaseSettings, stamp
 from . import keys
 from .settings import KEEP, CueSettings
@@ -38,7 +38,7 @@ def add(shared: ObjectSettings, frame: int, index: int) -> CueSettings:
     if index != last:
         move(shared, last, index)
     cue = shared.cues[index]
-    above: list[Any] = [shared, *shared.cues[:index]]
+    above: list[ObjectSettings | CueSettings] = [shared, *shared.cues[:index]]
     source = next(each for each in reversed(above) if each.kind != KEEP)
     for name in PhaseSettings.__annotations__:
         if name != "inherit_velocity":
@@ -63,7 +63,7 @@ def add(shared: ObjectSettings, frame: int, index: int) -> CueSettings:
 def _check_own(shared: ObjectSettings, indices: Sequence[int]) -> None:
     """Blender cannot take a cue from a library's list, or put any before one."""
     linked: Any = shared.id_data.override_library and shared.id_data.override_library.reference
-    if linked and min(indices) < len(linked.playbake.cues):
+    if linked and min(indices) < len(settings_of(linked).cues):
         raise PlaybakeError(f"{shared.id_data.name} has that cue from its library: change the list there")
 
 

@@ -61,6 +61,7 @@ def renumber(obj: Any, order: list[int]) -> None:
                 curve.data_path = path
             else:
                 curves.remove(curve)
-    for target in (each for curve in drivers for read in curve.driver.variables for each in read.targets):
+    variables: list[bpy.types.DriverVariable] = [each for curve in drivers for each in curve.driver.variables]
+    for target in (each for variable in variables for each in variable.targets):
         if target.id == obj and target.data_path.startswith(_CUES):
             target.data_path = moved(target.data_path) or ""

@@ -1,6 +1,6 @@
 """The properties of a cue, and how a behavior sees them as if they were its object's own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import bpy
@@ -92,7 +92,7 @@ class CueSettings(PhaseSettings, bpy.types.PropertyGroup):
             case When.EVENT:
                 _, own, other = _SIGNALS[Signal[self.event]]
                 when = f"When {other.format(source) if source else own}"
-        what = self.bl_rna.properties["kind"].enum_items[self.kind].name  # type: ignore[attr-defined]
+        what = next(label for kind, label, *_ in _CUE_KINDS if kind == self.kind)
         if group := self.group():
             what = group.activity() or what
         if self.kind == KEEP and (self.cue_effect or self.clip):
@@ -105,23 +105,42 @@ CueSettings.__annotations__.update(
 )
 
 
-class InCue:
+if TYPE_CHECKING:
+
+    class Cues(Sequence[CueSettings]):
+        """What is used of Blender's collection property."""
+
+        def add(self) -> CueSettings: ...
+        def move(self, index: int, to: int) -> None: ...
+        def remove(self, index: int) -> None: ...
+        def clear(self) -> None: ...
+
+    _Forwarded = CueSettings
+else:
+
+    class _Forwarded:
+        """Passes on each attribute that it lacks. The type checker sees a cue's settings in its place."""
+
+        __slots__ = ()
+
+        def __getattr__(self, name):
+            return getattr(self.owner_of(name), name)
+
+
+class InCue(_Forwarded):
     """An object's settings once a cue has fired: the cue's where it has them, and else the object's."""
 
     __slots__ = "_shared", "cue", "delay", "frame_start", "number"
     route_frames = 0, 0
 
-    def __init__(self, shared: SharedSettings, number: int) -> None:
+    def __init__(self, shared: SharedSettings, cue: CueSettings, number: int) -> None:
         self._shared = shared
         self.number = number
-        self.cue: CueSettings = cast(Any, shared).cues[number - 1]
+        self.cue = cue
         is_timed = When[self.cue.when] is When.FRAME
         self.frame_start = self.cue.frame if is_timed else shared.frame_start
         """The frame on which the cue fires, or one that it cannot be before."""
         self.delay = self.cue.reaction_time if is_timed else 0.0
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.owner_of(name), name)
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in self.__slots__:

@@ -38,7 +38,7 @@ def rides(flights: AnyFlights, rows: Array, view: View) -> Iterator[tuple[int, A
     sinks = flights.legs.take(rows).setting(lambda flight: flight.depth()) > 0
     rows = rows[is_in_point | sinks | ~np.isin(colliders, still)]
     for row, state in zip(rows.tolist(), flights.states(rows), strict=True):
-        leg = flights.legs[row]
+        leg = flights.legs[int(row)]
         hold = attachment(leg, flights.contacts, row, flights.on_target[row], world)
         depth = leg.actor.settings.depth()
         sink = normalize(state.velocity, -state.normal) * depth if depth else None

@@ -60,7 +60,8 @@ class PLAYBAKE_OT_add_effect(Operator):
         for obj in objects:
             settings = self._settings(obj, index.ammo)
             for setting in settings:
-                effects.set_up(settings_of(obj), setting, collection)
+                cue = settings_of(obj).chosen_cue() if setting == "cue_effect" else None
+                effects.set_up(cue.as_shared if cue else settings_of(obj), setting, collection)
             idle += [obj.name] if "destroy_effect" in settings and not settings_of(obj).is_mortal() else []
         if idle:
             self.report({"WARNING"}, f"Nothing can destroy {wording.listed(idle)} yet: set its Health")
