@@ -1,4 +1,4 @@
-"""Has the keys and drivers on a cue's settings go with it. A data path knows a cue only by its index."""
+"""Copies and renumbers the keys and drivers of cues, since a data path knows a cue only by its index."""
 
 import re
 from typing import Any

@@ -53,8 +53,8 @@ class EventIndex:
             lost = (name for name in state.hierarchy.descendants(victim) if fates.death(name) == blow.time)
             for source in {*lost, *self._models(victim)}:
                 found[source, Signal.DESTROY.name].append(Occurrence(blow.time, victim, point))
-        for sightings in found.values():
-            sightings.sort(key=lambda occurrence: occurrence[:2])
+        for occurrences in found.values():
+            occurrences.sort(key=lambda occurrence: occurrence[:2])
         return found
 
     def _models(self, name: str) -> set[str]:

@@ -89,7 +89,7 @@ class Listener:
     def __init__(self, timeline: Timeline, index: EventIndex, state: SimState) -> None:
         self._timeline = timeline
         self._actor = timeline.first
-        self._events = index
+        self._index = index
         self._state = state
         self._death = state.fates.death(self._actor.name)
 
@@ -165,7 +165,7 @@ class Listener:
         """Returns the firing of On Destroy, with the point of the fatal blow. A part goes with its whole."""
         if not (blow := self._state.fates.deaths.get(self._actor.name)):
             return None
-        strikes = self._events.events(self._actor.name, Signal.STRUCK)
+        strikes = self._index.events(self._actor.name, Signal.STRUCK)
         point = next((each.point for each in strikes if abs(each.time - blow.time) < INSTANT), None)
         return Firing(WRECK, blow.time, blow.time, None, point)
 
@@ -177,13 +177,13 @@ class Listener:
             for firing in fired
             if firing.cue != WRECK and cue_of(self._actor, firing.cue).condition.signal is signal
         }
-        events = self._events.events(cue.condition.source or self._actor.name, signal)
+        events = self._index.events(cue.condition.source or self._actor.name, signal)
         return [event for event in events if event.time >= since - INSTANT and event[:2] not in used]
 
     def _distances(self, events: Sequence[Occurrence]) -> list[float]:
         if not events:
             return []
-        places = self._events.places(self._actor.name, np.array([event.time for event in events]))
+        places = self._index.places(self._actor.name, np.array([event.time for event in events]))
         return length(places - [event.point for event in events]).tolist()
 
     def _event(self, cue: Cue, since: float, fired: Sequence[Firing]) -> Occurrence | None:
@@ -197,7 +197,7 @@ class Listener:
     def _approach(self, cue: Cue, since: float) -> Occurrence | None:
         name = self._actor.name
         source, distance = cue.condition.source, cue.condition.distance
-        found = self._events.approach(name, source, distance, since)
+        found = self._index.approach(name, source, distance, since)
         old = next((firing for firing in self._timeline.firings if firing.cue == cue.number), None)
         if (
             old
@@ -205,7 +205,7 @@ class Listener:
             and old.heard >= since
             and not (found and found.time < old.heard - _LAG)
         ):
-            nearly = self._events.approach(name, source, distance * _LEEWAY, since)
+            nearly = self._index.approach(name, source, distance * _LEEWAY, since)
             if nearly and nearly.time <= old.heard + INSTANT:
                 return Occurrence(old.heard, old.other, old.point)
         return found
@@ -243,7 +243,7 @@ class Listener:
         if condition.when is When.FRAME:
             return causes.FramePassed(round(clock.frame(since)))
         if condition.when is When.NEAR:
-            gap = self._events.least_distance(self._actor.name, condition.source, since)
+            gap = self._index.least_distance(self._actor.name, condition.source, since)
         else:
             gap = min(self._distances(self._unused_events(cue, since, fired)), default=np.inf)
         source = condition.source or self._actor.model

@@ -26,6 +26,7 @@ _SWING = math.radians(30)  # The turn from a near miss to the target, for which 
 _FRESH = 1.0  # Seconds after which a near miss that has not been fired is planned again.
 _PATIENCE = 2.0  # Seconds after its Hit Frame for which a gun still tries for that shot.
 _RETRY = 0.1  # Seconds from a trial shot that fails to the next.
+_VELOCITY_STEP = 0.1  # Seconds over which a target's velocity is measured.
 _FLATTEST = 0.1  # The least slope that is trusted, of the time of a hit against that of its shot.
 _ROUNDS = 14  # The most trial shots by which the time to fire is found. Three are usual.
 _HIGHEST = math.radians(40)  # The steepest side on which a straight shot passes. None goes under its target.
@@ -86,9 +87,9 @@ class Director:
         times = np.array([time])
         (space,) = self.mount.spaces(times)
         arrival = times + self.solver.flight_times(target, times)
-        center, before = target.path.at(np.append(arrival, arrival - _RETRY))
-        # The shot's line as the target sees it, or a target that crosses would run into the shot.
-        drift = (center - before) / _RETRY * (arrival - times)
+        center, before = target.path.at(np.append(arrival, arrival - _VELOCITY_STEP))
+        # The line is taken relative to the target, or one that crosses would run into the shot.
+        drift = (center - before) / _VELOCITY_STEP * (arrival - times)
         line = normalize(center - drift - space[:, 3], space[:, 1])
         right = normalize(cross(line, space[:, 2]), perpendicular(line))
         # A lob comes down steeply, so only to either side is clear of its line.
@@ -150,7 +151,7 @@ class Director:
                 return shot
             if hits > due and time == earliest:
                 later = TooLateForHit(value=math.ceil(clock.frame(hits + _RETRY)), frame=frame)
-                is_heavy = self.actor.settings.turning_time(_SWING)  # No later frame is sure to suit that.
+                is_heavy = self.actor.settings.turning_time(_SWING)  # A slow gun may miss later frames too.
                 batch.why_not_timed = HitFrameMissed(frame) if is_heavy else later
                 return shot
             if hits < due and time == ticks[-1]:

@@ -46,7 +46,7 @@ def _adopt(obj: Any) -> None:
             points["type"][points["type"] == keys.GENERATED] = keys.KEYFRAME
             keys.put(curve, points)
     if settings := record(obj):
-        if settings.health and (is_gone or settings.leaves_wreck()):  # Or a later bake would fell it again.
+        if settings.health and (is_gone or settings.leaves_wreck()):  # No later bake may destroy it again.
             settings.health = 0
         settings.retire()
         settings.polish = None

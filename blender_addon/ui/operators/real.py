@@ -72,15 +72,13 @@ class PLAYBAKE_OT_make_real(Operator):
                     transaction.name(copy, name)
                 pass_on_shot(index, factory, shot_number(shot.name), dict(zip(parts, copies, strict=True)))
                 made.append(copies[0])
-            pass_on_dressing(
-                factory, result, model, dict(zip((shot.name for shot in shots), made, strict=True))
-            )
+            by_name = dict(zip((shot.name for shot in shots), made, strict=True))
+            pass_on_dressing(factory, result, model, by_name)
             partners = index.objects.keys() & index.original(model).ledger.partners
             riders = (name for name in partners if index.original(index.objects[name]).ledger.is_part)
             finish(baking.unbake_all(index, {*riders, *(part.name_full for part in parts)}, transaction))
             cleanup.remove(index, factory, set(parts), with_orphans=False)
         _hand_over(index, parts, collection, made[0])
-        by_name = dict(zip((shot.name for shot in shots), made, strict=True))
         for cue, name in heard:
             cue.source = by_name.get(name, cue.source)
         select_only(context, made)
