@@ -12,7 +12,7 @@ from ...collision.triangles import face_normals
 from ...navigation.cylinder import BRINK_MARGIN, GAP_INSET, GAP_PROBES
 from ...numeric.tables import take
 from ...numeric.vectors import Array, argmin_by, cross, dot, length, normalize, reject, transform_vector
-from ...tolerances import TINY
+from ...tolerances import INSTANT, TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
@@ -92,7 +92,7 @@ class Brinks(Stateful):
 
     def turned_back(self, stance: Stance, way: Way, aim: Array) -> Array:
         """Returns the aims, with those of walkers that a brink has lately held turned toward their ways."""
-        if not (returns := (stance.time < self._returns_until) & ~way.is_planned).any():
+        if not (returns := (stance.time < self._returns_until - INSTANT) & ~way.is_planned).any():
             return aim
         back = normalize(way.nearest(stance.feet, stance.up) + normalize(aim) * self._radius[:, None])
         return np.where(returns[:, None], back * length(aim)[:, None], aim)

@@ -14,7 +14,7 @@ from ...core.view import View
 from ...navigation.finder import Departure, GroundPath
 from ...numeric.tables import take
 from ...numeric.vectors import Array, length, reject, transform_point
-from ...tolerances import TINY
+from ...tolerances import INSTANT, TINY
 from ...work import Work
 from ..controller.ground import Ground
 from ..controller.stance import Stance
@@ -93,7 +93,7 @@ class Guide(Stateful):
         self._is_complete = np.ones(count, bool)
         self._end_offset = np.zeros((count, 3))
         """The vector from the end of each path to its goal, when the path was planned."""
-        self._holdups = Holdups(ground, self.planner.radii)
+        self._holdups = Holdups(ground, self.planner.radii, view.clock.begin)
         self._is_careful = np.zeros(count, bool)
         """Whether each walker is careful on this tick."""
         self._has_reported = np.zeros(count, bool)
@@ -162,7 +162,7 @@ class Guide(Stateful):
             strays = drift > np.maximum(_STRAYS * progress.left, 2 * self.planner.radii)
             strays |= progress.astray > self._leeway  # A vehicle would else cut the next corner.
             strays |= holdups.is_on_other_floor(stance, progress)
-            is_outdated = strays & (stance.time >= self._planned_time + _SOONEST)
+            is_outdated = strays & (stance.time >= self._planned_time + _SOONEST - INSTANT)
             is_outdated |= holdups.count(progress, hindrance, ~self._is_complete & self.planner.is_changing)
         can_plan = free & (along | (self._finds & stance.is_standing))
         if not len(rows := np.flatnonzero(can_plan & (is_new | (is_outdated & ~along)))):

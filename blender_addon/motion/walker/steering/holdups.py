@@ -27,7 +27,9 @@ _MOST_SNAGS = 10  # On the way to one goal.
 class Holdups(Stateful):
     STATE = "is_careful", "_held", "_patience", "_least_left", "_is_jostled", "snags", "obstacles"
 
-    def __init__(self, ground: Ground, radii: Array) -> None:
+    def __init__(self, ground: Ground, radii: Array, begin: float) -> None:
+        """Checks count from the time `begin`, so that they go along when the shot is shifted."""
+        self._begin = begin
         self._ground = ground
         self._radii = radii
         count = len(radii)
@@ -63,7 +65,7 @@ class Holdups(Stateful):
     def is_on_other_floor(self, stance: Stance, progress: PathProgress) -> Array:
         """Returns the walkers that are beside their paths, but far above or below the ground of those."""
         is_off = (progress.astray > self._radii) & stance.is_standing
-        is_off &= np.round(stance.time / TICK) % _FLOOR_CHECK == 0
+        is_off &= np.round((stance.time - self._begin) / TICK) % _FLOOR_CHECK == 0
         if len(rows := np.flatnonzero(is_off)):
             solids = self._ground.solids
             within = (solids.step + (progress.astray + self._radii) * solids.grade)[rows]

@@ -9,7 +9,7 @@ from ...causes.mover import JumpFails, JumpTooFlat, JumpWithoutGravity
 from ...core.gravity import Gravity
 from ...core.view import View
 from ...numeric.vectors import ZERO, Array, dot, length, reject
-from ...tolerances import FAR, TINY
+from ...tolerances import FAR, INSTANT, TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
@@ -76,7 +76,7 @@ class Jumps(Stateful):
         """Returns the walkers that have yet to jump to their goals, or to come down. Warns of misses."""
         itinerary = self._itinerary
         is_far = goal.distance > np.maximum(itinerary.own_reaches, self._ground.solids.radius)
-        is_overdue = stance.time > self._lands + _OVERDUE
+        is_overdue = stance.time > self._lands + _OVERDUE + INSTANT
         misses = np.isfinite(self._lands) & np.where(stance.is_standing, is_far, is_overdue)
         misses &= (stance.time <= self._view.clock.end) & (self._gravity.strength(stance.time) > 0)
         for row in np.flatnonzero(misses).tolist():

@@ -94,8 +94,9 @@ class Planner:
         return path and path.transformed(inverse(shift))
 
     def _shared_time(self, time: float, floor: int) -> tuple[float, Array]:
-        """Returns the nearest whole second, and the matrix that takes a floor from a time to that."""
-        then = float(max(round(time), self._view.clock.begin))
+        """Returns the shot's nearest whole second, and the matrix that takes a floor from a time to that."""
+        begin = self._view.clock.begin
+        then = begin + round(time - begin)
         self.foresight = max(self.foresight, then)
         if not (carrier := self._ground.carrier(floor)):
             return then, IDENTITY
