@@ -21,6 +21,7 @@ from .scene.read import offsets
 from .scene.read.geometry import Detail, Extent
 from .scene.read.reader import Reader, Wanted
 from .scene.read.sampling import Sampler
+from .scene.read.scene_values import time_map
 from .scene.records import record
 from .scene.survey import followers
 from .scene.survey.index import SceneIndex
@@ -137,11 +138,15 @@ def _is_shown(index: SceneIndex, whole: str) -> bool:
 
 
 def _clock(index: SceneIndex) -> Clock:
-    timing = index.time_map
+    timing = time_map(index)
     last = index.scene.frame_end
     start, earliest = min((index.planned_start(name), name) for name in index.settings)
     check_limit("frames", last - start + 1, earliest, "start it later, or shorten the scene")
-    beyond = math.ceil(timing.frame(timing.time(last) + _LOOK_AHEAD))
+    played = timing.to_unscaled(float(last)) - timing.to_unscaled(float(start))
+    check_limit("frames", played, earliest, "lower the Time Scale, or shorten the scene")
+    # In slow motion the look ahead may at most double what is read.
+    latest = last + max(timing.frame_count(_LOOK_AHEAD), last - start)
+    beyond = math.ceil(min(timing.frame(timing.time(last) + _LOOK_AHEAD), latest))
     return Clock(**vars(timing), first=min(start, last) - 1, last=last, beyond=beyond)
 
 

@@ -570,3 +570,35 @@ def overridden(folder, *objects):
     for obj in bpy.context.scene.objects:
         obj.override_library.is_system_override = False
     return bpy.context.scene.objects
+
+
+def tube(frame, name="Rocket Trail"):
+    """The middle of each ring of a trail, with its attributes and its radius."""
+    go(frame)
+    data = bpy.data.objects[name].evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    corners = np.array([vertex.co[:] for vertex in data.vertices]).reshape(-1, 8, 3)
+    found = {
+        "points": corners.mean(axis=1),
+        "radius": np.linalg.norm(corners[:, 0] - corners[:, 4], axis=1) / 2,
+    }
+    for each in ("age", "thrust") if len(corners) else ():
+        found[each] = np.array([item.value for item in data.attributes[each].data])[::8]
+    return found
+
+
+def time_scale(values, interpolation="LINEAR"):
+    """Sets the scene's Time Scale to a number, or keys it to `values` by frame."""
+    scene = bpy.context.scene
+    if isinstance(values, dict):
+        key(scene, "playbake.time_scale", values, interpolation)
+    else:
+        scene.playbake.time_scale = values
+
+
+def unscaled(frames):
+    """The frames of normal speed that some frames stand for, by summing the Time Scale from frame 1."""
+    scene = bpy.context.scene
+    curve = next((each for each in curves(scene) if each.data_path == "playbake.time_scale"), None)
+    edges = np.arange(1, np.max(frames) + 1, 1 / 16)
+    scales = [curve.evaluate(edge + 1 / 32) if curve else scene.playbake.time_scale for edge in edges[:-1]]
+    return np.interp(frames, edges, 1 + np.append(0, np.cumsum(scales)) / 16)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import FloatProperty
 
-from ..scene.animation.timing import time_map
+from ..scene.animation.timing import frame_rate
 from ..scene.looks import editing, ready
 from ..scene.records import CollectionRecord, record
 from . import props
@@ -50,7 +50,7 @@ def build(name: str, length: float, scene: Any) -> Any:
     effect = ready.EFFECTS[name]
     collection: Any = bpy.data.collections.new(name.title())
     inputs = collection.playbake
-    inputs.fps = time_map(scene).key_fps
+    inputs.fps = frame_rate(scene).key_fps
     effect.build(ready.EffectBuilder(collection, effect.seconds * inputs.fps))
     inputs.built_length = inputs.length = effect.seconds
     inputs.ready, inputs.color, inputs.size = name, effect.color, length * effect.size

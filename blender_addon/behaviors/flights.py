@@ -1,5 +1,6 @@
 """Settings that missiles and throws share."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,4 +47,15 @@ def hit_time(frame: int, shared: SharedSettings, clock: Clock) -> float | None:
         raise PlaybakeError(
             f"is to hit on frame {frame}, but starts on frame {starts:.7g}: set Hit Frame after Start Frame"
         )
-    return clock.time(frame) if frame else None
+    return due(frame, "is to hit", "Hit Frame", clock) if frame else None
+
+
+def due(frame: int, deed: str, label: str, clock: Clock) -> float:
+    """Returns the time of a frame on which something is to arrive. Nothing can while time stands still."""
+    if (stopped := clock.stopped_since(frame)) is not None:
+        since = f"from frame {stopped:.7g}" if math.isfinite(stopped) else "until then"
+        raise PlaybakeError(
+            f"{deed} on frame {frame}, but the Time Scale is 0 {since}: "
+            f"raise the Time Scale, or set the {label} to one that time leads up to"
+        )
+    return clock.time(frame)

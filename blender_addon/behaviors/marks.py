@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import bpy
 
+from ..motion.core.time_map import Clock
 from ..motion.errors import PlaybakeError
 from ..motion.flight.course import Mark
 from ..motion.limits import check_limit
 from ..scene.records import record
-from . import props
+from . import flights, props
 from .references import References
 from .shared import SharedSettings
 
@@ -52,18 +53,26 @@ def route(
     names = references.members(collection, "Route", shared, nested=True)
     check_limit("marks", len(names), "", "choose a collection that holds only its marks as its Route")
     marks, frames, targets = [], {}, shared.aimed_at()
+    clock = references.clock
+    starts, hits = clock.time(span.starts), clock.time(span.hits)
     for name in names:
         if (obj := references.index.objects[name]) in targets:
             continue
         frame, faces = (mark.frame, mark.use_facing) if (mark := settings_of(obj)) else (0, False)
         if shared.number and frame <= span.lights:  # A cue's route may begin with marks that are past.
             frame = 0
-        fraction, is_curve = (frame - span.starts) / (span.hits - span.starts), obj.type == "CURVE"
-        marks.append(Mark(name, fraction if frame else None, faces and not is_curve, is_curve))
+        fraction = (due(name, frame, clock) - starts) / (hits - starts) if frame else None
+        is_curve = obj.type == "CURVE"
+        marks.append(Mark(name, fraction, faces and not is_curve, is_curve))
         if frame:
             frames[name] = frame
     _check_frames(frames, span)
     return tuple(marks)
+
+
+def due(name: str, frame: int, clock: Clock) -> float:
+    """Returns the time of a mark's Frame."""
+    return flights.due(frame, f"is to pass {name}", "mark's Frame", clock)
 
 
 def check_order(frames: dict[str, int]) -> None:

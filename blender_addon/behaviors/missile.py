@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import bpy
+import numpy as np
 
 from ..motion.causes import Setting
 from ..motion.errors import PlaybakeError
@@ -201,18 +202,20 @@ class MissileSettings(Group):
 
     def _route(self, hit_frame: int, shared: SharedSettings, references: References) -> tuple[Mark, ...]:
         clock = references.clock
-        starts = clock.frame(flights.start(shared, clock))
-        waits = clock.frame(plain(self.ignition))
-        hits = hit_frame or starts + clock.frame(plain(self.flight_time))
-        if starts + waits >= hits:
+        starts = flights.start(shared, clock)
+        lights = starts + plain(self.ignition)
+        hits = clock.time(hit_frame) if hit_frame else starts + plain(self.flight_time)
+        own = marks.Span(*map(clock.frame, (starts, lights, hits)))
+        if own.lights >= own.hits:
             raise PlaybakeError(
-                f"would light on frame {starts + waits:g}, and is to hit on frame {hits:g}: "
+                f"would light on frame {own.lights:g}, and is to hit on frame {own.hits:g}: "
                 "lower Ignition, or allow more time"
             )
-        first, last = map(plain, shared.route_frames) if any(shared.route_frames) else (starts, hits)
+        first, last = map(plain, shared.route_frames) if any(shared.route_frames) else (own.starts, own.hits)
         if self.route and first >= last:
             raise PlaybakeError("has Route Frames that are out of order: swap them, or set both to 0")
-        span = marks.Span(first, first + waits * (last - first) / (hits - starts), last)
+        lit = np.interp(lights, [starts, hits], clock.time(np.array([first, last])))
+        span = marks.Span(first, clock.frame(float(lit)), last)
         return marks.route(self.route, span, shared, references)
 
 

@@ -222,7 +222,7 @@ class References:
         is_actor = obj.name_full in self.index.settings  # Ammo leaves whenever it is fired.
         first = self.index.start_frame(obj.name_full) if is_actor else self.clock.first
         frames = np.arange(first, self.clock.last + 2, dtype=float)
-        (values,) = self._sampler.values([(obj.name_full, path, thirds(frames))])
+        (values,) = self._sampler.values([(obj.name_full, path, self.clock.thirds(frames))])
         return Spline.cubic(self.clock.time(frames), values[:, 0])
 
     def speeds(self, shared: SharedSettings, group: Any) -> tuple[Spline, float]:

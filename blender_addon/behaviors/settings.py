@@ -8,6 +8,7 @@ from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProp
 
 from ..motion.core.actor import Law
 from ..motion.phases import hand
+from ..scene.read.scene_values import MOST_SCALE
 from ..scene.records import (
     NO_KIND,
     ActionRecord,
@@ -299,6 +300,15 @@ class SceneSettings(bpy.types.PropertyGroup):
         "Ghosts", "Draw each previewed body where it will be at the playhead, until it is baked", default=True
     )
     use_markers: props.switch("Hit Markers", "Have a bake add a timeline marker at each hit")
+    time_scale: props.number(
+        "Time Scale",
+        "How fast time passes for behaviors, clips, trails and effects. Your own keys play as they are",
+        1,
+        2,
+        max=MOST_SCALE,
+        precision=3,
+        keyable=True,
+    )
     markers: CollectionProperty(type=MarkerRecord, description="Up to format 2", options={"HIDDEN"})
     smoke: PointerProperty(
         type=bpy.types.Material, description="The smoke of its trails, once edited", options={"HIDDEN"}

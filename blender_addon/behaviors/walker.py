@@ -181,7 +181,7 @@ class WalkerSettings(Clips, Group):
             mark = marks.settings_of(obj)
             if mark and mark.frame:
                 frames[name] = mark.frame
-            time = references.clock.time(frames[name]) if name in frames else math.nan
+            time = marks.due(name, frames[name], references.clock) if name in frames else math.nan
             stop = Stop(name, time, is_curve=obj.type == "CURVE")
             if mark:
                 faces = mark.use_facing and not stop.is_curve

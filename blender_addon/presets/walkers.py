@@ -56,7 +56,7 @@ def _walk(model: Model, shared: ObjectSettings, otherwise: float) -> Iterator[st
             yield f"{role.name.lower()} stride not found"
         else:
             if role is ClipRole.WALK:
-                speed = far / model.index.time_map.duration(cycle.gait.lengths[role])
+                speed = far / model.index.frame_rate.duration(cycle.gait.lengths[role])
         shared.assign(**{STRIDES[role]: far})
     shared.assign(speed=speed, acceleration=speed / _EASE)
 

@@ -164,6 +164,7 @@ class SceneRecord(Protocol):
     preview: str
     use_ghosts: bool
     use_markers: bool
+    time_scale: float
     markers: Any
     has_raised_bounces: bool
     has_made_world: bool

@@ -18,6 +18,7 @@ from .operators import (
     real,
     recording,
     small,
+    time,
 )
 from .sidebar import menus, panels
 from .viewport import gizmos, overlay
@@ -27,6 +28,7 @@ _CLASSES = (
     *small.CLASSES,
     *bake.CLASSES,
     *polish.CLASSES,
+    *time.CLASSES,
     *copies.CLASSES,
     *crowd.CLASSES,
     *cues.CLASSES,

@@ -7,7 +7,10 @@ from typing import Any
 import bpy
 
 from ..scene.animation import ledger
+from ..scene.animation.actions import clip_of
 from ..scene.animation.nla import strips
+from ..scene.animation.timing import TIME_SCALE
+from ..scene.read.scene_values import is_animated
 from ..scene.read.stage import RENDER_SETTINGS
 from ..scene.records import is_generated, record
 from ..scene.survey.index import INSTRUMENTS, may_have_surface
@@ -144,6 +147,9 @@ def setting(scene: Any) -> tuple[Any, ...]:
         scene.unit_settings.scale_length,
         colliders and colliders.name,
         bool(settings and settings.use_markers),
+        (clip := clip_of(scene.animation_data)) and (clip.action.name_full, clip.slot),
+        # A keyed scale changes with the playhead, and its action reports its own edits.
+        None if is_animated(scene, TIME_SCALE) else settings.time_scale if settings else 1.0,
         len(bpy.data.objects),
         (world := scene.rigidbody_world) and (world.enabled, world.substeps_per_frame),
         world and (world.point_cache.is_baked, world.point_cache.frame_start, world.point_cache.frame_end),

@@ -22,6 +22,10 @@ _HITCHES = {
         "Blender's solver does not run under Time Stretching: "
         "set Old and New alike in Output Properties > Frame Range, and change the Rigid Body World's Speed"
     ),
+    c.Hitch.OTHER_SPEED: (
+        "your Rigid Body World runs at another speed than the Time Scale: "
+        "give its Speed the same keys in Scene Properties > Rigid Body World > Settings"
+    ),
     c.Hitch.BEFORE_SCENE: "it hits before the scene begins on frame {}: raise its Start Frame",
     c.Hitch.NOT_DYNAMIC: "its own rigid body cannot move: make that Active and Dynamic in Physics Properties",
     c.Hitch.NOT_RIGID: (

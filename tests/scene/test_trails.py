@@ -15,20 +15,6 @@ def curving(**settings):
     return rocket(**({"target": target, "hit_frame": 49, "launch_speed": 20, "trail_time": 1} | settings))
 
 
-def tube(frame, name="Rocket Trail"):
-    """The middle of each ring of a trail, with its attributes and its radius."""
-    go(frame)
-    data = bpy.data.objects[name].evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-    corners = np.array([vertex.co[:] for vertex in data.vertices]).reshape(-1, 8, 3)
-    found = {
-        "points": corners.mean(axis=1),
-        "radius": np.linalg.norm(corners[:, 0] - corners[:, 4], axis=1) / 2,
-    }
-    for each in ("age", "thrust") if len(corners) else ():
-        found[each] = np.array([item.value for item in data.attributes[each].data])[::8]
-    return found
-
-
 def tails(obj, frames):
     return np.array([matrix(obj, frame) @ TAIL for frame in frames])
 

@@ -93,6 +93,7 @@ class Hitch(Enum):
     OUT_OF_RANGE = auto()
     EARLY_CACHE = auto()
     STRETCHED = auto()
+    OTHER_SPEED = auto()
     BEFORE_SCENE = auto()
     NOT_DYNAMIC = auto()
     NOT_RIGID = auto()

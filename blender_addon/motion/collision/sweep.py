@@ -214,7 +214,7 @@ class Sweeper:
         size = self._reach[spans.row] + self._trajectory.margins(spans.row, halfway)
         seconds = spans.until - spans.since
         is_tight = (radius - size <= np.maximum(size, edge_length) / 2) & (seconds <= _LONGEST / 2 + INSTANT)
-        return near, is_tight | (seconds < _BRIEF)
+        return near, is_tight | (seconds < _BRIEF * self._world.least_scale)
 
     def _swept_radius(self, rows: Array, since: Array, until: Array) -> Array:
         """Returns the radius of a ball that holds a body all through a span, around where it is halfway."""
@@ -287,7 +287,7 @@ class Sweeper:
         if len(picks := np.flatnonzero(near & straight & self._can_stop(hull, moves, gap))):
             middles = passage.bodies.middle[ENDS, passage.span[close[picks]]]
             add_contacts(self._found, hull, moves.take(picks), middles)
-        bent = near & ~straight & (pairs.until - pairs.since > _SHORTEST)
+        bent = near & ~straight & (pairs.until - pairs.since > _SHORTEST * self._world.least_scale)
         pairs = pairs.take(bent)
         return narrowed(pairs, gap[bent], last_gap[bent], sag[bent], self._sag[pairs.row])
 

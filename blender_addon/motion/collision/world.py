@@ -97,7 +97,11 @@ class World:
     A world can answer nothing until `place` has finished.
     """
 
-    def __init__(self, colliders: Sequence[Collider], blockers: frozenset[str]) -> None:
+    def __init__(
+        self, colliders: Sequence[Collider], blockers: frozenset[str], least_scale: float = 1
+    ) -> None:
+        self.least_scale = least_scale
+        """The lowest Time Scale. Keys that go on in real time move a surface that much faster."""
         self.sources = colliders
         self.source, self.instance = expand(np.array([len(collider.matrices) for collider in colliders], int))
         self._columns = {key: column for column, key in enumerate(dict.fromkeys(map(_whose, colliders)))}

@@ -1,5 +1,6 @@
 """Blends a walker's clips by its speed: which play, how far through each is, and how much each shows."""
 
+import math
 from enum import Enum
 from itertools import pairwise
 from typing import NamedTuple
@@ -7,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.vectors import Array, smoothstep
-from ..tolerances import TINY
+from ..tolerances import INSTANT, TINY
 from .output import DISTANCE, Output
 from .time_map import Clock
 
-_HOP = 4  # Frames in the air, below which a walker only stumbles, and plays no jump.
+_HOP = 4  # Unscaled frames in the air, below which a walker only stumbles, and plays no jump.
 _LEAST = 0.02  # The weight of a walk below which its feet have no swing to match.
 
 
@@ -27,7 +28,7 @@ class ClipRole(Enum):
 
 
 class Gait(NamedTuple):
-    """Lengths and the blend are in frames at normal speed, and phases in cycles."""
+    """Lengths and the blend are in unscaled frames, and phases in cycles."""
 
     lengths: dict[ClipRole, float]
     stride: float
@@ -76,10 +77,12 @@ def mix(gait: Gait, walk: Output, death: float, clock: Clock) -> dict[ClipRole, 
         played[ClipRole.IDLE] = Playing(
             frames, (times - times[0]) / seconds[ClipRole.IDLE] + gait.phase, True, fade
         )
-    played |= _cycles(gait, seconds, frames, times, np.diff(walk.at(DISTANCE, frames)[:, 0]), fade)
+    played |= _cycles(gait, walk, frames, fade, clock)
     if ClipRole.JUMP in seconds:
-        jumps = [span for span in walk.aloft if span[1] - span[0] >= _HOP]
-        played[ClipRole.JUMP] = _jumps(frames, jumps, max(gait.blend, TINY))
+        spans = clock.to_unscaled(np.reshape(walk.aloft, (-1, 2))).tolist()
+        jumps = [(leaves, lands) for leaves, lands in spans if lands - leaves >= _HOP]
+        laps, influence = _jumps(clock.to_unscaled(frames), jumps, max(gait.blend, TINY))
+        played[ClipRole.JUMP] = Playing(frames, laps, False, influence)
     if ClipRole.DEATH in seconds:
         since = times - min(death, times[-1])
         laps = np.clip(since / seconds[ClipRole.DEATH], 0, 1)
@@ -103,27 +106,28 @@ def once(length: float, blend: float, time: float, clock: Clock) -> Playing:
     return Playing(frames, since / seconds, False, smoothstep(np.minimum(since, seconds - since) / fading))
 
 
-def _cycles(
-    gait: Gait, seconds: dict[ClipRole, float], frames: Array, times: Array, steps: Array, fade: Array
-) -> dict[ClipRole, Playing]:
-    """Blends walk and run by speed. `steps` are the distances covered from each frame to the next."""
+def _cycles(gait: Gait, walk: Output, frames: Array, fade: Array, clock: Clock) -> dict[ClipRole, Playing]:
+    """Blends walk and run by the speed on unscaled frames, so that slow motion has the same blend."""
     strides = {ClipRole.WALK: gait.stride, ClipRole.RUN: gait.run_stride}
-    roles = [role for role in strides if role in seconds]
+    roles = [role for role in strides if role in gait.lengths]
     if not roles:
         return {}
-    slow, fast = (strides[role] / seconds[role] for role in (roles[0], roles[-1]))
-    speeds = np.pad(np.abs(steps) / np.diff(times), (0, 1), "edge")
+    slow, fast = (strides[role] / gait.lengths[role] for role in (roles[0], roles[-1]))
+    first, last = clock.to_unscaled(frames[[0, -1]]).tolist()
+    even = first + np.arange(max(math.ceil(last - first - INSTANT), 1) + 1)
+    speeds = np.pad(np.abs(np.diff(walk.at(DISTANCE, clock.from_unscaled(even))[:, 0])), (0, 1), "edge")
     half = round(gait.blend / 2)
-    walking = np.ones(len(frames))
-    running = np.zeros(len(frames))
-    if ClipRole.IDLE in seconds:  # The walk fades in before the first step, and out after the last.
+    weights = np.tile([1.0, 0.0], (len(even), 1))
+    if ClipRole.IDLE in gait.lengths:  # The walk fades in before the first step, and out after the last.
         raw = np.minimum(np.maximum(speeds, np.append(0, speeds[:-1])) / slow, 1)
-        walking = _windows(_windows(raw, half).max(axis=1), half).mean(axis=1)
+        weights[:, 0] = _windows(_windows(raw, half).max(axis=1), half).mean(axis=1)
     if len(roles) > 1:
-        running = _windows(np.clip((speeds - slow) / max(fast - slow, TINY), 0, 1), half).mean(axis=1)
+        weights[:, 1] = _windows(np.clip((speeds - slow) / max(fast - slow, TINY), 0, 1), half).mean(axis=1)
+    walking, running = clock.between_ticks(frames, clock.duration(even), weights[..., None])[..., 0].T
     # A walk that is partly idle swings its feet less far, so its stride is that much shorter.
     stride = strides[roles[0]] + (strides[roles[-1]] - strides[roles[0]]) * running
     stride *= np.maximum(walking, _LEAST)
+    steps = np.diff(walk.at(DISTANCE, frames)[:, 0])
     laps = gait.phase + np.append(0, np.cumsum(steps * 2 / (stride[:-1] + stride[1:])))
     played = {roles[0]: Playing(frames, laps, True, walking * fade)}
     if len(roles) > 1:
@@ -135,8 +139,11 @@ def _windows(values: Array, half: int) -> Array:
     return np.lib.stride_tricks.sliding_window_view(np.pad(values, half, "edge"), 2 * half + 1)
 
 
-def _jumps(frames: Array, spans: list[tuple[float, float]], blend: float) -> Playing:
-    """Shows the jump clip a little beyond each span in the air, and hides it as it rewinds between two."""
+def _jumps(frames: Array, spans: list[tuple[float, float]], blend: float) -> tuple[Array, Array]:
+    """Returns the laps and the influence of the jump clip, for unscaled frames.
+
+    It shows a little beyond each span in the air, and is hidden as it rewinds between two.
+    """
     laps, influence = np.zeros((2, len(frames)))
     between = [(early[1] + late[0]) / 2 for early, late in pairwise(spans)]
     for (leaves, lands), low, high in zip(spans, [frames[0], *between], [*between, np.inf], strict=False):
@@ -145,4 +152,4 @@ def _jumps(frames: Array, spans: list[tuple[float, float]], blend: float) -> Pla
         rows = (since <= frames) & (frames <= until)
         laps[rows] = np.clip((frames[rows] - leaves) / (lands - leaves), 0, 1)
         influence[rows] = smoothstep(np.minimum(frames[rows] - since, until - frames[rows]) / blend)
-    return Playing(frames, laps, False, influence)
+    return laps, influence

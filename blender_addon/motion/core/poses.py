@@ -10,10 +10,12 @@ from ..node import Node, ParentSpace, Posable, object_of
 from ..numeric.quaternions import REVERSE, local_turns, multiply, to_matrix
 from ..numeric.spline import Spline, thirds
 from ..numeric.vectors import IDENTITY, Array, compose, inverse, transform_point
-from ..tolerances import BLINK, INSTANT
+from ..tolerances import BLINK
 from .hierarchy import Hierarchy
 from .output import LOCATION, ROTATION, Output
 from .time_map import Clock
+
+_SEAM_GAP = 2.4e-5  # Frames. Seams that are closer than this differ only by rounding.
 
 
 class Poses:
@@ -175,5 +177,5 @@ class Poses:
         played = (*chain, *map(ParentSpace, chain))
         seams += [self._played[above].times for above in played if above in self._played]
         times = np.unique(np.concatenate(seams))
-        times = times[np.diff(times, prepend=-np.inf) > INSTANT]
+        times = times[np.diff(self._clock.frames(times), prepend=-np.inf) > _SEAM_GAP]
         return Spline.cubic(times, self.at(node, thirds(times)))

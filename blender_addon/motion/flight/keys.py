@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from ..core.time_map import Clock
-from ..numeric.vectors import Array, expand
+from ..numeric.quaternions import NO_TURN, REVERSE, multiply
+from ..numeric.vectors import Array, expand, normalize, smoothstep
 from .leg import AnyLeg, AnyLegs
 from .paths import Paths
 
@@ -42,6 +43,12 @@ def sample(legs: AnyLegs, paths: Paths, ends: Array, is_final: Array, clock: Clo
     locations = paths.locations(rows, times)
     rotations = paths.rotations(rows, times)
     bounds = rows.searchsorted(np.arange(len(legs) + 1))
+    if clock.scale:  # A nose that turns at once as it leaves takes as long as one frame at normal speed.
+        left = 1 - smoothstep(clock.frame_count(times - legs.time[rows]))
+        soon = np.flatnonzero(left * clock.slowness(frames))
+        undo = multiply(legs.rotation, rotations[bounds[:-1]] * REVERSE)[rows[soon]]
+        undo *= np.copysign(1, undo[:, :1])
+        rotations[soon] = multiply(normalize(NO_TURN + (undo - NO_TURN) * left[soon, None]), rotations[soon])
     rotations[bounds[:-1]] = legs.rotation
     return [(frames[a:b], locations[a:b], rotations[a:b]) for a, b in pairwise(bounds.tolist())]
 

@@ -19,6 +19,7 @@ from .paths import Paths
 from .settings import FlightSettings
 
 ON_TIME = 4e-5  # Seconds: a hundredth of a frame at 240 fps.
+_FINEST = 0.02  # The least fraction of that to aim for. A contact is not found more exactly.
 _ATTEMPTS = 12  # The most rounds of aiming. Most flights take two or three.
 _LEAST_STRIDE = 0.1  # The least fraction of a correction that is tried. Needing less, it is going nowhere.
 _EXACT = 1e-4  # A timed flight that is this near to its point at its arrival has been steered there.
@@ -143,9 +144,12 @@ class FlightSolver:
         arrival = legs.arrival
         rows = np.flatnonzero(flights.on_target & (flights.contacts.collider >= 0) & np.isfinite(arrival))
         stride = np.ones(len(legs))
+        # Slow motion shows a smaller error, the more so if the target's keys go on in real time.
+        tolerance = np.full(len(legs), ON_TIME)
+        tolerance[rows] *= self.view.clock.scale_before(arrival[rows]).clip(_FINEST, 1)
         for _ in range(_ATTEMPTS):
             yield None
-            rows = rows[np.abs(flights.contacts.time[rows] - arrival[rows]) > ON_TIME]
+            rows = rows[np.abs(flights.contacts.time[rows] - arrival[rows]) > tolerance[rows]]
             if not len(rows):
                 break
             mistimed = flights.legs.take(rows)
@@ -154,7 +158,8 @@ class FlightSolver:
             again = Legs([replace(leg, aim=aim) for leg, aim in zip(mistimed, aims, strict=True)])
             tried = yield from self._try(again, plan)
             error = np.abs(tried.contacts.time - arrival[rows])
-            better = tried.on_target & (error < np.abs(flights.contacts.time - arrival)[rows] - ON_TIME / 2)
+            gain = np.abs(flights.contacts.time - arrival)[rows] - error
+            better = tried.on_target & (gain > tolerance[rows] / 2)
             stride[rows] = np.where(better, 1, stride[rows] / 2)
             if better.any():
                 flights.put(rows[better], tried.take(np.flatnonzero(better)))

@@ -34,16 +34,49 @@ def interpolate(wanted: Array, times: Array, rows: Array) -> Array:
     return first + (second - first) * (place - before)[:, None]
 
 
-def smoothed(times: Array, values: Array, seconds: float) -> Array:
-    """Returns rows averaged by a Hann window, `seconds` to each side. A ramp and both ends are kept."""
+def bulges(wanted: Array, times: Array, rows: Array, corners: Array | None = None) -> Array:
+    """Returns how far a cubic Hermite curve through some rows is from their straight lines.
+
+    The last axis holds a vector. Its slope at each time is that of a parabola through the neighbors, with
+    Hyman's limit on its length, so that a stop does not overshoot. The mask `corners` has the kinks to keep.
+    """
+    if len(times) < 3:
+        return np.zeros((len(wanted), *rows.shape[1:]))
+    column = (-1, *[1] * (rows.ndim - 1))
+    spans = np.maximum(np.diff(times), _NUDGE).reshape(column)
+    chords = np.diff(rows, axis=0) / spans
+    slopes = (chords[:-1] * spans[1:] + chords[1:] * spans[:-1]) / (spans[:-1] + spans[1:])
+    speeds = length(chords)
+    limits = 3 * np.minimum(speeds[:-1], speeds[1:])
+    slopes *= (limits / np.maximum(np.maximum(length(slopes), limits), _NUDGE))[..., None]
+
+    piece = np.clip(times.searchsorted(wanted, "right") - 1, 0, len(times) - 2)
+    fraction = np.clip((wanted - times[piece]).reshape(column) / spans[piece], 0, 1)
+    is_smooth = np.pad(np.ones(len(slopes), bool) if corners is None else ~corners[1:-1], 1)
+    has_first, has_second = (is_smooth[row].reshape(column) for row in (piece, piece + 1))
+    first = (slopes.take(piece - 1, axis=0, mode="clip") - chords[piece]) * has_first
+    second = (chords[piece] - slopes.take(piece, axis=0, mode="clip")) * has_second
+    # A piece with one corner is a parabola, and with two a line.
+    blend = np.where(has_first & has_second, first + (second - first) * fraction, first + second)
+    return blend * fraction * (1 - fraction) * spans[piece]
+
+
+def smoothed(times: Array, values: Array, seconds: float, slowness: Array | None = None) -> Array:
+    """Returns rows averaged by a Hann window, `seconds` to each side. A ramp and both ends are kept.
+
+    Rows with a `slowness` may be closer together than the window's samples, and lie on a curve through those.
+    """
     if len(times) < 3 or seconds <= 0:
         return values
     even = np.linspace(times[0], times[-1], _FINER * len(times))
     half = min(round(seconds / (even[1] - even[0])), len(even) - 1)
     kernel = np.hanning(2 * half + 3)[1:-1]
     padded = np.pad(interpolate(even, times, values), ((half, half), (0, 0)), "reflect", reflect_type="odd")
-    columns = [np.convolve(column, kernel / kernel.sum(), "valid") for column in padded.T]
-    return interpolate(times, even, np.column_stack(columns))
+    means = np.column_stack([np.convolve(column, kernel / kernel.sum(), "valid") for column in padded.T])
+    values = interpolate(times, even, means)
+    if slowness is not None and slowness.any():
+        values += bulges(times, even, means) * slowness[:, None]
+    return values
 
 
 def evaluate(pieces: Array, fraction: Array) -> Array:
@@ -99,9 +132,14 @@ class Spline:
     def spans(self) -> Array:
         return np.append(np.diff(self.times), 1.0)
 
+    @cached_property
+    def starts(self) -> Array:
+        """The `times`, less their rounding. A piece can be shorter than that while time stands still."""
+        return self.times - np.minimum(np.diff(self.times, prepend=-np.inf) / 100, _NUDGE)
+
     def locate(self, times: Array) -> tuple[Array, Array]:
         """Returns the piece that each time falls in, and the fraction of that piece."""
-        piece = np.maximum(np.searchsorted(self.times, times + _NUDGE, "right") - 1, 0)
+        piece = np.maximum(self.starts.searchsorted(times, "right") - 1, 0)
         return piece, np.clip((times - self.times[piece]) / self.spans[piece], 0, 1)
 
     def at(self, times: Array) -> Array:
@@ -134,7 +172,7 @@ class Spline:
 
     def held_from(self, time: float) -> "Spline":
         """Returns the spline with its value held from the last seam at or before a time."""
-        pieces = self.pieces[: max(int(self.times.searchsorted(time + _NUDGE, "right")), 1)].copy()
+        pieces = self.pieces[: max(int(self.starts.searchsorted(time, "right")), 1)].copy()
         pieces[-1, 1:] = 0
         return Spline(self.times[: len(pieces)], pieces)
 
@@ -182,7 +220,7 @@ class Splines:
         self._last = last[which]
         self._shifts = shifts[which]
         self._times = np.concatenate([spline.times for spline in distinct])
-        self._line = self._times + shifts.repeat(counts) - _NUDGE
+        self._line = np.concatenate([spline.starts for spline in distinct]) + shifts.repeat(counts)
         self._spans = np.concatenate([spline.spans for spline in distinct])
         terms = max(spline.pieces.shape[1] for spline in distinct)
         self._pieces = np.zeros((sum(counts), terms, *distinct[0].pieces.shape[2:]))

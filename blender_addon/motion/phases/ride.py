@@ -57,7 +57,7 @@ def _sinking(sunk: Output | None, state: StartState, sink: Array, view: View) ->
     """Returns the keys of a body that gets to its depth no faster than it came."""
     clock = view.clock
     seconds = float(length(sink) / max(length(state.velocity), length(sink) / _LONGEST_SINKING))
-    first, last = clock.frame(state.time), np.floor(clock.frame(state.time + seconds)) + 1
+    first, last = clock.frame(state.time), np.floor(clock.frame(min(state.time + seconds, clock.end))) + 1
     frames = np.union1d([first, *np.arange(np.floor(first) + 1, last + 1)], sunk.frames if sunk else [])
     if sunk:
         locations, rotations = (sunk.at(path, frames) for path in (LOCATION, ROTATION))

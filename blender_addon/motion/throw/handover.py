@@ -50,7 +50,7 @@ def hand_over(flights: Flights[Throw], recorder: FlightRecorder[Throw], view: Vi
             slid = places[row] + velocity * (times - contacts.time[row])[:, None]
             recorder.add_keys(leg, frames, slid, flights.paths.rotations(np.full(len(frames), row), times))
         thickness = leg.body.radius or float(np.sort(leg.actor.body(view).half_size)[1])
-        travel = float(length(velocities[row])) * clock.duration(1)
+        travel = float(length(velocities[row])) * clock.frame_length(float(contacts.time[row]))
         substeps = math.ceil(min(travel / (thickness + TINY), _MOST_SUBSTEPS))
         met = dict.fromkeys(world.name(c) for c in (contacts.collider[row], floors.collider[row]) if c >= 0)
         outcome = recorder.outcome(leg)

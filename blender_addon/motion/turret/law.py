@@ -213,7 +213,7 @@ class _TurretRun:
         ticks = self._actor.start + np.arange(len(angles)) * TICK
         frames = clock.whole_frames(self._actor.start, ticks[-1])
         times = clock.time(frames)
-        gun, cone = np.split(np.array([np.interp(times, ticks, column) for column in angles.T]), 2)
+        gun, cone = np.split(clock.between_ticks(frames, ticks, angles[..., None])[..., 0].T, 2)
         events = [event for batch in batches for event in batch.events]
         events = [event for event in events if clock.frame(event.time) <= clock.last]
         firings = np.array([event.time for event in events if event.kind is EventKind.FIRE])

@@ -17,15 +17,16 @@ def kicks(frames: Array, shots: Array, seconds: float, clock: Clock) -> tuple[Ar
     """
     starts = clock.frames(shots)
     ends = clock.frames(shots + seconds)
-    peaks = np.ceil(starts + _SOONEST)
-    is_soon = peaks < clock.frames(shots + _LATEST * seconds)
-    peaks = np.where(is_soon, peaks, clock.frames(shots + _USUAL * seconds))
+    # Unscaled frames, so that slow motion shows the same kick.
+    peaks = clock.duration(np.ceil(clock.to_unscaled(starts) + _SOONEST))
+    peaks = clock.frames(np.where(peaks < shots + _LATEST * seconds, peaks, shots + _USUAL * seconds))
     added = np.concatenate([starts, peaks, ends])
     frames = np.union1d(frames, added[added < frames[-1]])
+    times = clock.time(frames)
     back = np.zeros(len(frames))
-    for start, peak, end in zip(starts.tolist(), peaks.tolist(), ends.tolist(), strict=True):
-        rows = slice(*frames.searchsorted([start, end]))
-        outward = (frames[rows] - start) / (peak - start)
-        homeward = (frames[rows] - peak) / (end - peak)
+    for start, peak, end in clock.time(np.column_stack([starts, peaks, ends])).tolist():
+        rows = slice(*times.searchsorted([start, end]))
+        outward = (times[rows] - start) / (peak - start)
+        homeward = (times[rows] - peak) / (end - peak)
         back[rows] = np.maximum(back[rows], np.minimum(outward, 1 - smoothstep(homeward)))
     return frames, back

@@ -88,6 +88,7 @@ class Crowd(Stateful):
         self.stance = Stance.at_rest(self.rest, self._gravity, roster.starts[roster.walker])
         self._history = History(take(self.stance, np.arange(roster.count)))
         self.ground.stand(self.stance, self._gravity)
+        self._history.note_floors(self.stance.floor[: roster.count])
         self.stance = self.stance._replace(time=roster.starts.copy())
         self._on_plain_ground = np.zeros(len(actors), bool)
         """Whether each walker ended its last move on still ground, with no obstacle near."""

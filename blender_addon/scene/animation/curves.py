@@ -107,8 +107,10 @@ def shape_of(curve: Any) -> Array:
 
 
 def evaluator(transaction: Transaction) -> Callable[[Array, Array], Array]:
-    """Returns a function that has Blender evaluate some keys on some frames. The transaction is a trial."""
-    curve = new_clip("Playbake", transaction).curves.new("location")
+    """Returns a function that has Blender evaluate some keys on some frames, while a transaction lasts."""
+    clip = new_clip("Playbake", transaction)
+    transaction.delete(clip.action)
+    curve = clip.curves.new("location")
 
     def evaluate(points: Array, frames: Array) -> Array:
         keys.put(curve, points)

@@ -12,10 +12,12 @@ from ...motion.tolerances import KEY_GAP
 CONSTANT, LINEAR, BEZIER = range(3)
 
 FREE = 0
+AUTO = 1
 ALIGNED = 3
 AUTO_CLAMPED = 4
 
 KEYFRAME = 0
+BREAKDOWN = 2
 GENERATED = 5
 
 _NO_LENGTH = 1e-9  # Frames. A handle this short has no slope.
@@ -194,14 +196,14 @@ def cut(keys: Array, window: tuple[float, float], interpolation: int) -> Array:
     # Automatic handles would follow their new neighbors.
     keys["handle_left_type"] = keys["handle_right_type"] = FREE
     for edge in filter(np.isfinite, window):
-        keys = _split(keys, edge)
+        keys = split(keys, edge)
     keys = keys[within(keys, window)]
     if np.isfinite(window[1]):
         keys["interpolation"][-1] = interpolation
     return keys
 
 
-def _split(keys: Array, frame: float) -> Array:
+def split(keys: Array, frame: float) -> Array:
     """Returns the keys with one on `frame`, which leaves the curve's shape as it is."""
     frames = keys["co"][:, 0]
     if (np.abs(frames - frame) < KEY_GAP).any():

@@ -37,6 +37,8 @@ class Entry(TypedDict):
     """For a bone's rotation, the bone's rotation mode at the bake."""
     written: NotRequired[str]
     """The keys as they were baked, for a property whose edits are polish. See `written.py`."""
+    moved: NotRequired[list[str]]
+    """Each curve's written keys, packed, once a locked bake has been moved in time."""
     lift: NotRequired[list[float]]
     """The part of `launch` that is polish."""
     end: NotRequired[float]

@@ -24,7 +24,7 @@ from .edits import Edits
 from .ledger import Ledger
 from .polish import Polish, stored
 from .rests import Unkeyed, unkeyed
-from .timing import time_map
+from .timing import frame_rate
 from .touches import Touches
 
 _POSE = re.compile(r"(^|\]\.)(location|rotation_\w+)$")  # The paths that place an object or a bone.
@@ -121,7 +121,7 @@ class OriginalAnimation:
 
     def _can_slide(self, slide: float) -> bool:
         """Returns whether the object can be made later: by whole frames, and by itself or with its leader."""
-        is_whole = abs(math.remainder(slide, time_map(self.scene).stretch)) < KEY_GAP
+        is_whole = abs(math.remainder(slide, frame_rate(self.scene).stretch)) < KEY_GAP
         return is_whole and (self._role.has_timing or slide in self._role.led_slides())
 
     @cached_property
@@ -266,6 +266,6 @@ class OriginalAnimation:
         """Returns the values of a property that is not `mixed`, with a row for each frame of the timeline."""
         values = np.array([self.rest(path) or [0.0]] * len(frames), float)
         for curve in self.curves.get(path, ()):
-            times = time_map(self.scene).to_key_time(frames).tolist()
+            times = frame_rate(self.scene).to_key_time(frames).tolist()
             values[:, curve.array_index] = [curve.evaluate(time) for time in times]
         return values

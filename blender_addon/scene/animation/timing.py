@@ -2,12 +2,15 @@
 
 import bpy
 
-from ...motion.core.time_map import TimeMap
+from ...motion.core.time_map import FrameRate
 from ..records import plain
 
+TIME_SCALE = "playbake.time_scale"
+"""The data path of a scene's Time Scale."""
 
-def time_map(scene: bpy.types.Scene) -> TimeMap:
+
+def frame_rate(scene: bpy.types.Scene) -> FrameRate:
     """Seconds go by key time, so Time Stretching slows behaviors just as it slows the user's keys."""
     render = scene.render
     stretch = render.frame_map_old / render.frame_map_new
-    return TimeMap(render.fps / plain(render.fps_base) / stretch, stretch)
+    return FrameRate(render.fps / plain(render.fps_base) / stretch, stretch)

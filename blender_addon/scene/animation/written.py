@@ -29,6 +29,8 @@ class Written(NamedTuple):
     table: Array
     width: int
     interpolation: int
+    moved: list[str]
+    """The keys of each curve, packed, which stand for the table once that has been moved in time."""
 
     @classmethod
     def of(cls, entry: Entry) -> "Written":
@@ -36,14 +38,16 @@ class Written(NamedTuple):
         interpolation = entry["interpolation"]
         numbers = np.frombuffer(base64.b64decode(entry["written"]), "<f4")
         table = numbers.reshape(-1, 1 + width * (3 if interpolation == keys.BEZIER else 1))
-        return cls(table, width, interpolation)
+        return cls(table, width, interpolation, entry.get("moved", []))
 
     @property
     def frames(self) -> Array:
-        return self.table[:, 0]
+        return self.channel(0)["co"][:, 0] if self.moved else self.table[:, 0]
 
     def channel(self, index: int) -> Array:
         """Returns the keys of one curve."""
+        if self.moved:
+            return keys.unpack(self.moved[index])
         if self.interpolation != keys.BEZIER:
             return keys.generated(self.frames, self.table[:, 1 + index], self.interpolation)
         values, left, right = np.split(self.table[:, 1:], 3, axis=1)
@@ -54,7 +58,7 @@ class Written(NamedTuple):
         points = curve.keyframe_points
         total = len(points)
         count = len(self.table)
-        if total < count:
+        if total < count or self.moved:
             return False
 
         def tail(name: str) -> Array:

@@ -12,7 +12,7 @@ from ...motion.core.actor import AnyActor
 from ...motion.core.output import ANIMATED, Output
 from ...motion.flight.salvo import shot_number
 from ...motion.node import Instance, Node, ParentSpace, Posable, bone_of, object_of
-from ...motion.numeric.spline import Spline, thirds
+from ...motion.numeric.spline import Spline
 from ...motion.run.state import SimState
 from ...motion.work import Work
 from ..animation.actions import Clip
@@ -93,7 +93,7 @@ class Playback:
         )
         spline = partial(Spline.cubic, clock.time(seams))
         poses = state.view.poses.as_planned()
-        return (yield from rehearse(keyed_objects, [*own, *shots], thirds(seams), spline, poses, state))
+        return (yield from rehearse(keyed_objects, [*own, *shots], clock.thirds(seams), spline, poses, state))
 
     def _original(self, node: Posable) -> OriginalAnimation:
         return self.index.original(self.index.objects[object_of(node)])

@@ -11,7 +11,7 @@ from ..animation.actions import Channel, Clip, frame_range, new_clip, new_curve,
 from ..animation.curves import copy_curve, copy_shaping, digest, remove
 from ..animation.ledger import Ledger, MergeBase, load, store
 from ..animation.original import OriginalAnimation
-from ..animation.timing import time_map
+from ..animation.timing import frame_rate
 from ..generated.inventory import bake_of
 from ..transaction import Transaction
 from .laying import Write, lay
@@ -157,7 +157,7 @@ def _push_down_mask(
     masks = active and active.poses_bones and active.animates(*(overlay.path for overlay in overlays))
     if not (active and masks) or nla.is_layer(obj.animation_data, active):
         return active
-    first, last = map(time_map(scene).to_key_time, (scene.frame_start - 1, scene.frame_end + 1))
+    first, last = map(frame_rate(scene).to_key_time, (scene.frame_start - 1, scene.frame_end + 1))
     nla.push_down(obj, active, (first, max(last, frame_range(active)[1])), transaction)
     return None
 

@@ -154,7 +154,7 @@ class DressingReader:
         """Yields the user's emitters that outlast their object. A bake stops only a shot's."""
         index = self._index
         for name in sorted(self._result.lifespans.keys() & index.objects.keys()):
-            frame = index.time_map.to_key_time(self._result.lifespans[name][1])
+            frame = index.frame_rate.to_key_time(self._result.lifespans[name][1])
             for part in sorted(index.hierarchy.parts(name)) if frame < math.inf else ():
                 if last_particle(index.objects[part])[0] > frame + 1:
                     yield Notice(name, causes.EmitsOn(part, round(frame)))

@@ -4,15 +4,21 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from ...motion.causes import Notice
 from ...motion.causes.throw import HandoverFails, Hitch
 from ...motion.core.notes import Handover
+from ...motion.core.time_map import Clock
 from ...motion.finishing.result import SimResult
-from ..animation.timing import time_map
+from ..animation.timing import frame_rate
 from ..records import record
+from ..retiming.rates import WORLD_SPEED, may_pace
 from ..survey.index import SceneIndex
+from .scene_values import values_of
 
 _RANGE = {"frame_start": 1, "frame_end": 250}  # The range of a new world's cache, whatever the scene's is.
+_SAME = 0.01  # Speeds that differ by less than this look alike.
 
 
 def holder(scene: Any, name: str) -> Any:
@@ -49,14 +55,26 @@ def problems(index: SceneIndex, result: SimResult) -> Iterator[Notice]:
             by_model.setdefault(outcome.actor.model, []).append(handover)
     for name, handovers in by_model.items():
         causes = *_of_world(index.scene, handovers), *_of_bodies(index, index.objects[name], handovers)
+        if _is_out_of_step(index, result.clock, min(handover.frame for handover in handovers)):
+            causes += (HandoverFails(Hitch.OTHER_SPEED),)
         yield from (Notice(name, cause) for cause in causes)
+
+
+def _is_out_of_step(index: SceneIndex, clock: Clock, since: int) -> bool:
+    """Returns whether the solver runs at another speed than the Time Scale on some frame after a handover."""
+    if not clock.scale or may_pace(index.scene):
+        return False
+    frames = np.arange(since, clock.last + 1.0)
+    return not np.allclose(
+        values_of(index, [WORLD_SPEED], frames)[:, 0], clock.scale.rates(frames), atol=_SAME
+    )
 
 
 def _of_world(scene: Any, handovers: list[Handover]) -> Iterator[HandoverFails]:
     frames = [handover.frame for handover in handovers]
     if min(frames) <= scene.frame_start:
         yield HandoverFails(Hitch.BEFORE_SCENE, str(scene.frame_start))
-    if time_map(scene).stretch != 1:
+    if frame_rate(scene).stretch != 1:
         yield HandoverFails(Hitch.STRETCHED)
     if not (world := scene.rigidbody_world):
         return

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from ...motion.core.notes import Handover
 from ...motion.finishing.result import SimResult
 from ...motion.node import bone_of, object_of
@@ -34,7 +36,7 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Repertoire])
     for name in result.partners.keys() & result.outcomes.keys():
         outcome = result.outcomes[name]
         fired = [shot.name for shot in outcome.actor.projectiles]
-        found: list[object] = [index.time_map.stretch, use_markers and bool(fired or outcome.events)]
+        found: list[object] = [index.frame_rate.stretch, use_markers and bool(fired or outcome.events)]
         for node in outcome.outputs:
             bone = bone_of(node)
             obj: Any = index.objects[object_of(node)]
@@ -54,6 +56,8 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Repertoire])
             found += index.scene.frame_start, index.scene.frame_end
         if any(tolerances := [outcome.actor.tolerance, flown[0].actor.tolerance]):
             found.append(tolerances)
+        if scale := result.clock.scale:  # Trails and effects play by it, even where no key does.
+            found.append(np.round(scale.pieces, _DIGITS).tolist())
         result.inputs[name] = found
         result.copied[name] = list(map(restarted, _restarting(index, result, (name, *fired))))
         for model, is_instanced in {shot.model: shot.is_instance for shot in outcome.shots}.items():

@@ -21,7 +21,7 @@ from ..animation import nla
 from ..animation.cycle import Repertoire
 from ..records import plain
 from ..survey.index import SceneIndex
-from . import gravity, placement, route_curves, skins, vanishing
+from . import placement, route_curves, scene_values, skins, vanishing
 from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
 from .sampling import Sampler
 from .surfaces import Surfaces
@@ -128,7 +128,7 @@ class Reader:
         return SceneSnapshot(
             clock=clock,
             meters=meters(index.scene),
-            gravity=gravity.read(index, clock),
+            gravity=scene_values.gravity(index, clock),
             hierarchy=index.hierarchy,
             rest=rest,
             colliders=colliders,

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...motion.core.time_map import Clock
 from ...motion.node import Bone, Node, ParentSpace, object_of
-from ...motion.numeric.spline import HOLDS, Spline, thirds
+from ...motion.numeric.spline import HOLDS, Spline
 from ...motion.numeric.vectors import Array, compose, inverse
 from ...motion.work import Work, is_pause_due, paced
 from ..animation import channels
@@ -101,7 +101,7 @@ class Sampler:
             smooth = batch.varies and not batch.simulated
             take = partial(self.walk, members, look=self._matrices(members))
             if smooth:
-                frames, samples = yield from _refined(take, frames)
+                frames, samples = yield from _refined(take, frames, self.clock)
             else:
                 samples = np.array((yield from take(frames.tolist())))
             fit = partial(Spline.cubic if smooth else Spline.linear, self.clock.time(frames))
@@ -121,7 +121,7 @@ class Sampler:
 
         seams = clock.frames(space.times).round(_FRAME_DIGITS) if space.moves else ()
         frames, samples = yield from _refined(
-            take, np.union1d(np.arange(clock.first, clock.beyond + 1.0), seams)
+            take, np.union1d(np.arange(clock.first, clock.beyond + 1.0), seams), clock
         )
         return Spline.cubic(clock.time(frames), samples[:, 0])
 
@@ -205,7 +205,7 @@ def walk(
 
 
 def _refined(
-    take: Callable[[list[float]], Work[Iterable[Array]]], frames: Array
+    take: Callable[[list[float]], Work[Iterable[Array]]], frames: Array, clock: Clock
 ) -> Work[tuple[Array, Array]]:
     """Returns a spline's knots and the samples at their thirds, by adaptive subdivision.
 
@@ -213,7 +213,7 @@ def _refined(
     """
     taken: dict[float, Array] = {}
     for depth in range(_REFINEMENTS + 1):
-        moments = thirds(frames).round(_FRAME_DIGITS)
+        moments = clock.thirds(frames).round(_FRAME_DIGITS)
         new = [moment for moment in moments.tolist() if moment not in taken]
         taken.update(zip(new, (yield from take(new)), strict=True))
         samples = np.array([taken[moment] for moment in moments.tolist()])

@@ -192,7 +192,7 @@ def _strip_down(
         active = curves.clip_from(kept, "Playbake", transaction)
         switch(copy, active, transaction)
         for curve in (curve for curve in active.curves if curve.data_path in held and curve.keyframe_points):
-            window = -math.inf, index.time_map.to_key_time(held[curve.data_path])
+            window = -math.inf, index.frame_rate.to_key_time(held[curve.data_path])
             keys.write(curve, keys.cut(keys.read(curve), window, keys.CONSTANT))
             curve.extrapolation = "CONSTANT"
     return active

@@ -69,7 +69,7 @@ def joints(index: SceneIndex, walker: str, name: str, fitting: Fitting, axes: Ar
     rows: list[Array] = []
     with stage(index, dependencies, objects, {name: animate}) as staged:
         for frame in np.linspace(*frame_range(fitting.clip), _STEPS + 1):
-            graph = staged.show(index.time_map.from_key_time(frame))
+            graph = staged.show(index.frame_rate.from_key_time(frame))
             body, rig = (staged.stand_in(obj).evaluated_get(graph) for obj in objects)
             if not rows:  # Any travel of the objects themselves is no part of the cycle.
                 directions = world_axis(matrix(body.matrix_world), axes)

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...motion.collision.mesh import Collider, Mesh
-from ...motion.numeric.spline import Spline, thirds
+from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import CUBE, IDENTITY, Array, bounds
 from ...motion.work import Work
 from ..animation.actions import Clip
@@ -116,7 +116,7 @@ class Surfaces:
             stand_ins: list[Any] = [staged.stand_in(self._index.objects[name]) for name in names]
             return np.array([obj.evaluated_get(graph).bound_box for obj in stand_ins])
 
-        moments = thirds(np.arange(self._clock.first, self._clock.last + 2.0)).tolist()
+        moments = self._clock.thirds(np.arange(self._clock.first, self._clock.last + 2.0)).tolist()
         sampler = Sampler(self._index, self._clock, dict.fromkeys(names, _box_instances))
         every = np.array((yield from sampler.walk(names, moments, boxes)))
         for name, corners in zip(names, every.swapaxes(0, 1), strict=True):
@@ -141,7 +141,7 @@ class Surfaces:
             elif frame.is_integer() or not is_coarse:
                 samples.append(self._sample(staged, frame, names, is_later=True))
 
-        yield from self._sampler.walk(names, thirds(frames).tolist(), add_sample)
+        yield from self._sampler.walk(names, self._clock.thirds(frames).tolist(), add_sample)
         times = self._clock.time(frames)
         for name in names:
             pieces, worlds = zip(*(sample[name] for sample in samples), strict=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..animation import channels, keys, nla
 from ..animation.original import OriginalAnimation
-from ..animation.timing import time_map
+from ..animation.timing import frame_rate
 from ..animation.touches import differs
 from ..removal import exists
 from ..survey.index import SceneIndex
@@ -52,7 +52,7 @@ def _edits(index: SceneIndex, names: Iterable[str]) -> list[Edit]:
 
 
 def _of_action(original: OriginalAnimation, scene: Any) -> Iterator[Edit]:
-    frame = time_map(scene).to_key_time(scene.frame_float)
+    frame = frame_rate(scene).to_key_time(scene.frame_float)
     for curve in original.active.curves if original.active else ():
         path = curve.data_path
         if path in original.ledger.paths or keys.is_muted(curve):

@@ -52,7 +52,7 @@ class CycleReader:
     def read(self, walker: str, choice: Choice, nose: Array, beneath: Cycle | None = None) -> Cycle:
         """Returns a walker's cycle, fit to blend with one `beneath` it. An error follows its name."""
         index = self._index
-        timing = self._index.time_map
+        timing = self._index.frame_rate
         rig = rig_of(index, walker)
         if not rig:
             label = _named(next(iter(choice.actions)))

@@ -71,7 +71,7 @@ def _is_physical(obj: Any) -> bool:
     )
 
 
-def runs_on_scene_clock(block: Any) -> bool:
+def runs_on_scene_clock(block: Any, rigid_bodies: bool = True) -> bool:
     """Returns whether an object or a node tree changes by the frame itself, not by keys or particles."""
     nodes = getattr(block, "nodes", ())
     kinds = {modifier.type for modifier in getattr(block, "modifiers", ())} | {
@@ -84,7 +84,7 @@ def runs_on_scene_clock(block: Any) -> bool:
     )
     return bool(
         kinds & (_CLOCKS | _SIMULATIONS - {"EXPLODE"})
-        or getattr(block, "rigid_body", None)
+        or (rigid_bodies and getattr(block, "rigid_body", None))
         or any(image.source in {"SEQUENCE", "MOVIE"} for image in images)
         or any(re.search(r"\bframe\b", curve.driver.expression) for curve in drivers)
         or any(target.data_path.startswith("frame_") for target in targets)

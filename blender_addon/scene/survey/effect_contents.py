@@ -13,7 +13,7 @@ from ..animation.actions import clip_of
 from ..animation.curves import digest
 from ..animation.nla import strips
 from ..animation.original import is_baked
-from ..animation.timing import time_map
+from ..animation.timing import frame_rate
 from ..links import links
 from ..records import NO_KIND, record
 from .dependencies import drivers_of, is_tree, runs_on_scene_clock
@@ -108,10 +108,10 @@ class EffectContents:
 
     def __init__(self, collection: Any, scene: bpy.types.Scene) -> None:
         self.collection = collection
-        self._time_map = time_map(scene)
+        self._frame_rate = frame_rate(scene)
         entry = record(collection)
         built = entry.fps if entry else 0
-        self.pace = round(time_map(scene).key_fps / built, _PACE_DIGITS) if built else 1.0
+        self.pace = round(frame_rate(scene).key_fps / built, _PACE_DIGITS) if built else 1.0
         """The scene's frame rate over the rate that a ready-made effect was built for."""
         self._sources: dict[Any, list[Any]] = {}
         pending = [collection]
@@ -140,8 +140,8 @@ class EffectContents:
     def span(self) -> tuple[float, float] | None:
         """The `key_span` in frames of the timeline."""
         return self.key_span and (
-            self._time_map.from_key_time(self.key_span[0]),
-            self._time_map.from_key_time(self.key_span[1]),
+            self._frame_rate.from_key_time(self.key_span[0]),
+            self._frame_rate.from_key_time(self.key_span[1]),
         )
 
     @property
@@ -168,7 +168,9 @@ class EffectContents:
     def early_starter(self, frames: float) -> str:
         """Returns the name of the block that plays first, if most others begin over `frames` later."""
         starts = sorted((span[0], block.name) for block, spans in self._timed.items() for span in spans)
-        is_apart = starts and starts[len(starts) // 2][0] - starts[0][0] > self._time_map.to_key_time(frames)
+        is_apart = starts and starts[len(starts) // 2][0] - starts[0][0] > self._frame_rate.to_key_time(
+            frames
+        )
         return starts[0][1] if is_apart else ""
 
     @property

@@ -14,7 +14,7 @@ from ...motion.node import Bone, Posable
 from ...motion.work import Work, paced
 from ..animation.channels import POSE, bone_path
 from ..animation.original import Acting, OriginalAnimation
-from ..animation.timing import time_map
+from ..animation.timing import frame_rate
 from ..records import NO_KIND, SHOT_ROLE, ObjectRecord, check_format, is_generated, record
 from . import child_of, locks
 from .visibility import bounds_volume, is_repeated
@@ -35,7 +35,7 @@ class SceneIndex:
 
     def __init__(self, scene: bpy.types.Scene) -> None:
         self.scene = scene
-        self.time_map = time_map(scene)
+        self.frame_rate = frame_rate(scene)
         here = bpy.context.scene == scene and bpy.context.view_layer
         self.view_layer: Any = here or scene.view_layers[0]
         self.objects: dict[str, bpy.types.Object] = {}
@@ -306,7 +306,7 @@ class SceneIndex:
     def start_frame(self, name: str) -> int:
         """Returns the frame on which an actor starts: its Start Frame, and as far as its bake was slid."""
         slide = sum(kept.polish.slide for kept in self._timekeepers(name)) if name in self.settings else 0.0
-        return self.planned_start(name) + round(self.time_map.from_key_time(slide))
+        return self.planned_start(name) + round(self.frame_rate.from_key_time(slide))
 
     @cached_property
     def shots(self) -> dict[str, dict[int, Any]]:

@@ -21,7 +21,7 @@ from ..animation import keys, ledger, nla, written
 from ..animation.actions import Channel, Clip, clip_of, clips, play
 from ..animation.curves import copy_curve, digest
 from ..animation.ledger import Entry, MergeBase
-from ..animation.timing import time_map
+from ..animation.timing import frame_rate
 from ..generated import models, nodes
 from ..generated.claims import MODIFIER, sound_strip
 from ..generated.inventory import Identity, Role, bake_of, disown, role_of, update_baseline
@@ -252,7 +252,7 @@ def _migrate_collection(collection: Any) -> None:
     """Gives a generated collection its identity, and moves its list of made data to its objects."""
     entry = collection.playbake
     if is_ready(collection) and not entry.fps:
-        clock = time_map(bpy.context.scene)  # type: ignore[arg-type]
+        clock = frame_rate(bpy.context.scene)  # type: ignore[arg-type]
         entry.fps = clock.key_fps
     if not entry.is_generated or entry.role:
         return

@@ -16,7 +16,7 @@ from ..animation.curves import digest
 from ..animation.edits import Edits
 from ..animation.ledger import Entry
 from ..animation.original import OriginalAnimation
-from ..animation.timing import time_map
+from ..animation.timing import frame_rate
 from ..animation.touches import Touches, differs
 from ..animation.written import Written
 from ..keying.overlay import sampled_frames
@@ -39,7 +39,7 @@ def resample(objects: Iterable[Any], scene: Any) -> None:
         with unless_newer:
             targets += _sampled_curves(OriginalAnimation(obj, scene, scene.view_layers[0]), scene)
     for target, values in zip(targets, _sample(targets, scene) if targets else (), strict=True):
-        samples = keys.generated(time_map(scene).to_key_time(target.frames), values, keys.LINEAR)
+        samples = keys.generated(frame_rate(scene).to_key_time(target.frames), values, keys.LINEAR)
         _write_samples(target.animation, target.curve, samples)
 
 
@@ -61,7 +61,7 @@ def _sampled_curves(animation: OriginalAnimation, scene: Any) -> Iterator[_Sampl
         return
     edited = Edits(animation.ledger, animation.bake, animation.source, {}, touches).channels
     for curve, entry in found:
-        since, until = map(time_map(scene).from_key_time, entry["window"])
+        since, until = map(frame_rate(scene).from_key_time, entry["window"])
         if (curve.data_path, curve.array_index) not in edited:
             yield _SampledCurve(animation, curve, sampled_frames((since, until), scene))
 

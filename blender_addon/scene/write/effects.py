@@ -48,8 +48,8 @@ class EffectWriter:
         self._has_light = cache(lambda collection: any(obj.type == "LIGHT" for obj in collection.all_objects))
         self._markers: set[tuple[str, int]] = set()
         self._marker_counts: Counter[tuple[Any, int]] = Counter()
-        self._waiting: dict[Any, list[tuple[Occasion, Any]]] = defaultdict(list)
-        """By collection, the effects that are to restart."""
+        self._waiting: dict[tuple[Any, bool], list[tuple[Occasion, Any]]] = defaultdict(list)
+        """The effects that are to restart, by their collection and whether the Time Scale bears on them."""
 
     def write(self) -> Work[None]:
         use_markers = (scene_settings := record(self.index.scene)) and scene_settings.use_markers
@@ -84,7 +84,9 @@ class EffectWriter:
             obj.empty_display_size = 0.1
             obj.rotation_mode = "QUATERNION"
         if occasion.effect and occasion.effect.restarts:
-            self._waiting[collection].append((occasion, obj))
+            scale = self._clock.scale
+            is_scaled = scale is not None and scale.steady_rate(*occasion.window(self._clock)) != 1
+            self._waiting[collection, is_scaled].append((occasion, obj))
         else:
             self._show(obj, collection, collection)
         values = placing.channels_of(matrix, obj.rotation_mode)
@@ -108,17 +110,19 @@ class EffectWriter:
 
     def restart(self) -> Work[None]:
         """Gives effects their restarted copies. Call it last, since an effect may hold baked objects."""
-        for collection, waiting in self._waiting.items():
-            windows = np.array([occasion.window(self._clock) for occasion, _ in waiting])
-            starts = self._clock.to_key_time(windows[:, 0] - _LEAD * is_ready(collection))
-            longest = self._clock.to_key_time(np.ptp(windows, axis=1).max() + 1)
+        clock = self._clock
+        for (collection, is_scaled), waiting in self._waiting.items():
+            windows = clock.to_unscaled(np.array([occasion.window(clock) for occasion, _ in waiting]))
+            starts = clock.to_key_time(clock.from_unscaled(windows[:, 0] - _LEAD * is_ready(collection)))
+            longest = clock.to_key_time(np.ptp(windows, axis=1).max() + 1)
             contents = EffectContents(collection, self.index.scene)
             count = len(contents.moving) * len(np.unique(starts.round(DIGITS)))
             remedy = "lower a Count or a Hit Span, or turn off Restart"
             check_limit("restarted copies", count, waiting[0][0].owner, remedy)
             objects = [obj for _, obj in waiting]
+            scale = clock.scale.scaled(clock.stretch) if clock.scale and is_scaled else None
             copies = yield from restarted(
-                contents, starts.tolist(), longest, objects, self.factory.transaction
+                contents, starts.tolist(), longest, objects, scale, self.factory.transaction
             )
             for obj, shown in zip(objects, copies, strict=True):
                 self._show(obj, collection, shown)

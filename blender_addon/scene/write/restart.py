@@ -6,15 +6,21 @@ from typing import Any
 import bpy
 
 from ...motion.digests import repr_digest
+from ...motion.numeric.warp import Warp
 from ...motion.work import Work
 from .. import structs
-from ..animation import nla
+from ..animation import curves, nla
 from ..animation.actions import clip_of, frame_range, play
 from ..animation.original import is_baked
 from ..generated import aspects
 from ..generated.nodes import digest as node_digest
 from ..links import redirect
 from ..records import record
+from ..retiming.fcurves import CurveMover
+from ..retiming.moves import Respeed
+from ..retiming.rates import move_particles, set_emission
+from ..retiming.strips import move_strips
+from ..retiming.warping import Evaluate
 from ..survey.effect_contents import EffectContents, emits, follows, players, uses
 from ..transaction import Transaction
 
@@ -29,22 +35,23 @@ def restarted(
     starts: Sequence[float],
     longest: float,
     effects: Collection[Any],
+    scale: Warp | None,
     transaction: Transaction,
 ) -> Work[list[Any]]:
     """Returns a collection for each of the `starts`, whose earliest key or particle falls on that frame.
 
-    Frames are in key time, and a copy shows for at most `longest` of them. Copies from earlier bakes are
-    reused, and are moved in time if only the given `effects` show them.
+    Frames are in key time, and a copy shows for at most `longest` unscaled ones. It plays by the `scale`.
+    Copies from earlier bakes are reused. With no scale they are moved, if only the given `effects` show them.
     """
     if not contents.moving:
         return [contents.collection] * len(starts)
     frames = {round(start, DIGITS): start for start in starts}
-    digest = _digest(contents, longest)
+    digest = _digest(contents, longest, scale)
     recorded: Iterable[Any] = filter(record, bpy.data.collections) if digest else ()
     spare = [copy for copy in recorded if copy.playbake.digest == digest]
     exact = {round(copy.playbake.start, DIGITS): copy for copy in spare}
     found = {key: exact[key] for key in frames.keys() & exact.keys()}
-    if spare and len(found) < len(frames):
+    if spare and not scale and len(found) < len(frames):
         others = (obj.instance_collection for obj in set(bpy.data.objects).difference(effects))
         taken = {*found.values(), *others}
         free = (copy for copy in spare if copy not in taken and not (copy.library or copy.override_library))
@@ -56,6 +63,9 @@ def restarted(
         for key, copy in zip(missing, made, strict=True):
             found[key] = copy
             copy.playbake.digest = digest
+            if scale:
+                _slow(copy, scale, transaction)
+                yield None
     return [found[round(start, DIGITS)] for start in starts]
 
 
@@ -91,9 +101,10 @@ def _move(collection: Any, start: float) -> None:
         _shift(block, frames)
 
 
-def _digest(contents: EffectContents, longest: float) -> str:
+def _digest(contents: EffectContents, longest: float, scale: Warp | None) -> str:
     """Returns a digest of what is copied of an effect, or "" if that is costly to compare, like a mesh."""
     found: list[object] = [bpy.app.version_string, contents.digest, contents.pace, round(longest, DIGITS)]
+    found += scale.pieces if scale else ()
     for block in contents.moving:
         found.append(block.name_full)
         if isinstance(block, bpy.types.Collection):
@@ -190,7 +201,22 @@ def _shift(block: Any, frames: float) -> None:
         block.frame_start += round(frames)
 
 
-def set_emission(settings: Any, start: float, end: float) -> None:
-    settings.frame_start = start
-    settings.frame_end = end
-    settings.frame_start = start  # Blender keeps the two in order, so setting one can move the other.
+def _slow(collection: Any, scale: Warp, transaction: Transaction) -> None:
+    """Has a new copy play by the Time Scale from its start."""
+    entry = collection.playbake
+    move = Respeed(scale.since(entry.start))
+    evaluate = transaction.once(_evaluator, None)
+    mover = CurveMover(move, (entry.start, entry.start), evaluate, transaction)
+    for block in [row.block for row in entry.made if row.block]:
+        for player in players(block):
+            data = getattr(player, "animation_data", None)
+            for track in data.nla_tracks if data else ():
+                move_strips(list(track.strips), mover)
+        if emits(block):
+            move_particles(block, mover)
+            if clip := clip_of(block.animation_data):
+                entry.made.add().block = clip.action
+
+
+def _evaluator(_: None, transaction: Transaction) -> Evaluate:
+    return curves.evaluator(transaction)

@@ -19,6 +19,7 @@ from ..generated.inventory import bake_of, baseline, update_baseline
 from ..read import handovers
 from ..read.stage import forget_physics
 from ..records import record
+from ..retiming.rates import pace_world
 from ..structs import plain, properties
 from ..transaction import Transaction
 
@@ -116,8 +117,10 @@ def _settle(scene: Any, set_up: list[Any], transaction: Transaction) -> None:
     forget_physics(scene, bool(joined or set_up))
     if not (entry := record(scene)):
         return
-    if not (entry.has_made_world or joined or any(map(_is_handed_over, staying))):
-        _restore_world(scene)
+    if not (joined or any(map(_is_handed_over, staying))):
+        pace_world(scene, None)
+        if not entry.has_made_world:
+            _restore_world(scene)
     if not any(obj.users_scene for obj in staying) and not _is_world_edited(scene):
         _remove_world(scene, transaction)
 

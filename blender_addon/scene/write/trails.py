@@ -1,8 +1,10 @@
 """A trail as one object: a mesh of samples along each path, and nodes that lay tubes over the recent ones.
 
-The samples are evenly spaced in time, so the nodes find one by arithmetic. An edge holds each span.
+The samples are evenly spaced on the timeline, so the nodes find one by arithmetic. An edge holds each span.
+Under a Time Scale, the first vertices also hold a table of the unscaled frame on each frame.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -13,6 +15,7 @@ import numpy as np
 from ...motion.core.cues import WRECK
 from ...motion.core.dressing import Color
 from ...motion.core.gravity import Gravity
+from ...motion.core.time_map import Clock
 from ...motion.finishing.result import SimResult
 from ...motion.finishing.trails import TICKS, Tails, TrailSource, tails, trail_sources
 from ...motion.numeric.vectors import Array, cross, expand, length, normalize, perpendicular, smoothstep
@@ -21,7 +24,7 @@ from ...motion.work import Work, finish
 from ..generated import nodes
 from ..generated.inventory import Identity, Role, made_with, role_of
 from ..looks import smoke
-from ..looks.nodes import GeometryTree
+from ..looks.nodes import GeometryTree, Wire
 from ..records import is_generated, record
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
@@ -32,11 +35,14 @@ from .instances import store
 _VECTOR = "FLOAT_VECTOR"
 _RECIPES = "trail", "rising trail"
 _SET_MATERIAL = "Set Material"
+_ROWS = "Scaled Frames"
 _SIDES = 8  # Vertices in each ring of a tube.
 _RINGS_A_FRAME = 2
 _RING_LIMITS = 16, 256  # Rings in a tube: enough to bend smoothly, and few enough to play quickly.
 _AT_ONCE = 200  # Paths that are sampled between two pauses.
-_EASE = 1.5  # Frames in which smoke thickens at either end of a path, so that it is not cut off square.
+_EASE = (
+    1.5  # Unscaled frames in which smoke thickens at either end of a path, so that it is not cut off square.
+)
 _CRAWL = 0.25  # Widths a frame. Below this speed smoke thins, or it would pile up as a disk.
 _PLUME = 18.0  # Widths by which the smoke of a wreck rises in its life.
 _WIND = 0.2  # How far it drifts to one side as it does, by its height.
@@ -49,10 +55,14 @@ class _Tube(NamedTuple):
     """The settings that the nodes of a trail depend on."""
 
     frames: float
+    """The trail's life, in unscaled frames."""
     width: float
     material: Any
     stretch: float
     rises: bool
+    first: int
+    rows: int
+    """The table of unscaled frames has this many rows from the frame `first`, or none at normal speed."""
 
 
 class _Block(NamedTuple):
@@ -66,6 +76,7 @@ class _Block(NamedTuple):
 
 def write(index: SceneIndex, result: SimResult, factory: ObjectFactory) -> Work[None]:
     transaction = factory.transaction
+    clock = result.clock
     for source in trail_sources(result):
         owner = index.objects[source.owner]
         trail = source.trail
@@ -80,23 +91,34 @@ def write(index: SceneIndex, result: SimResult, factory: ObjectFactory) -> Work[
         blocks = []
         for first in range(0, len(source.spans), _AT_ONCE):
             paths = tails(result, source, source.spans[first : first + _AT_ONCE])
-            blocks.append(_samples(paths, trail.width, _rise(source, result) if source.is_smoke else None))
+            rise = _rise(source, result) if source.is_smoke else None
+            blocks.append(_samples(paths, trail.width, rise, clock))
             yield None
+        table = _unscaled_frames(clock, trail.seconds)
         obj = factory.obtain(Identity(owner, Role.TRAIL, label), name, partial(_mesh, name, transaction))
         data = obj.data
         if data.library or data.override_library:
             data = _mesh(name, transaction)
         if transaction.is_new(data):
-            yield from _fill(data, blocks)
+            yield from _fill(data, blocks, table)
         else:
-            transaction.on_success(_refill, data, blocks)
+            transaction.on_success(_refill, data, blocks, table)
         material = chosen or _smoke_of(obj) or transaction.once(_smoke, index.scene)
-        tube = _Tube(
-            trail.seconds * result.clock.fps, trail.width, material, result.clock.stretch, source.is_smoke
-        )
+        life = clock.frame_count(trail.seconds)
+        first = clock.first if len(table) else 0
+        tube = _Tube(life, trail.width, material, clock.stretch, source.is_smoke, first, len(table))
         group = transaction.once(_group, (players.group_of(obj), tube))
         players.play(obj, data, group, factory, [] if chosen else [material], nodes.is_stamped(material))
         factory.change(obj, _dress, material, chosen, trail.color)
+
+
+def _unscaled_frames(clock: Clock, seconds: float) -> Array:
+    """Returns a row for each frame until the last smoke has cleared, counted from 0 for 32 bits' sake."""
+    if not clock.scale:
+        return np.zeros(0)
+    last = min(math.ceil(clock.frame(clock.end + seconds)), clock.beyond)
+    unscaled = clock.to_unscaled(np.arange(clock.first, last + 2.0))
+    return unscaled - unscaled[0]
 
 
 def _label(source: TrailSource, result: SimResult) -> str:
@@ -160,9 +182,9 @@ def _smoke(scene: Any, transaction: Transaction) -> Any:
     return material
 
 
-def _refill(data: Any, blocks: list[_Block]) -> None:
+def _refill(data: Any, blocks: list[_Block], table: Array) -> None:
     data.clear_geometry()
-    finish(_fill(data, blocks))
+    finish(_fill(data, blocks, table))
     data.update()
 
 
@@ -170,6 +192,10 @@ def _group(key: tuple[Any, _Tube], transaction: Transaction) -> Any:
     """Returns the nodes for a tube: the last bake's if they fit, a copy if they are edited, or new ones."""
     old, tube = key
     if not (old and old.playbake.recipe == _RECIPES[tube.rises]):
+        return transaction.once(_nodes, tube)
+    if tube.rows and _ROWS not in old.nodes:  # Nodes from format 2 know no Time Scale.
+        if nodes.is_edited(old):
+            transaction.set(old, "use_fake_user", True)
         return transaction.once(_nodes, tube)
     if all(_is_set(socket, value) for socket, value in _inputs(old, tube)):
         return old
@@ -193,14 +219,15 @@ def _inputs(group: Any, tube: _Tube) -> Iterator[tuple[Any, Any]]:
 
 def _values(tube: _Tube) -> dict[str, float]:
     gaps = int(np.clip(round(tube.frames * _RINGS_A_FRAME), *_RING_LIMITS))
-    return {"Frames": tube.frames, "Width": tube.width, "Stretch": tube.stretch, "Gaps": gaps}
+    shape = {"Frames": tube.frames, "Width": tube.width, "Stretch": tube.stretch, "Gaps": gaps}
+    return shape | {"First Frame": tube.first, _ROWS: tube.rows}
 
 
 def _is_set(socket: Any, value: Any) -> bool:
     return bool(socket.default_value == (value if socket.type == "MATERIAL" else np.float32(value)))
 
 
-def _samples(paths: Tails, width: float, rise: Array | None) -> _Block:
+def _samples(paths: Tails, width: float, rise: Array | None, clock: Clock) -> _Block:
     """Samples paths on each tick. Between ticks, a tail is at `position` plus a fraction of `step`."""
     first = np.floor(paths.since * TICKS)
     counts = (np.floor(paths.until * TICKS) - first).astype(int) + 2
@@ -216,35 +243,78 @@ def _samples(paths: Tails, width: float, rise: Array | None) -> _Block:
     steps[ends - 1] = 0
     if paths.has_motor:
         since = np.minimum.reduceat(np.where(thrust > 0, frames, np.inf), ends - counts)[rows]
-    density = smoothstep(np.minimum(frames - since, until - frames) / _EASE)
+    unscaled = clock.to_unscaled(frames)
+    elapsed = unscaled - clock.to_unscaled(since)
+    density = smoothstep(np.minimum(elapsed, clock.to_unscaled(until) - unscaled) / _EASE)
+    speeds = np.append(length(np.diff(points, axis=0)) / np.maximum(np.diff(unscaled), TINY), 0)
+    speeds[ends - 1] = 0
     attributes = {
         "position": points - steps * (frames * TICKS - ticks)[:, None],
         "step": steps,
         "thrust": thrust,
-        "density": density * np.minimum(length(steps) * TICKS / (_CRAWL * width), 1),
+        "density": density * np.minimum(speeds / (_CRAWL * width), 1),
     }
     if rise is not None:
         # Each puff drifts its own way, so that the column is seen to billow upward.
         side = perpendicular(normalize(rise))
-        sway = np.sin(frames[:, None] * _SWAYS + rows[:, None] + np.arange(4)).reshape(-1, 2, 2).sum(axis=2)
+        sway = np.sin(unscaled[:, None] * _SWAYS + rows[:, None] + np.arange(4)).reshape(-1, 2, 2).sum(axis=2)
         drift = (sway * _SWAY + (_WIND, 0)) @ np.array([side, cross(normalize(rise), side)])
-        attributes |= {"rise": rise + drift * length(rise), "density": smoothstep((frames - since) / _EASE)}
+        attributes |= {"rise": rise + drift * length(rise), "density": smoothstep(elapsed / _EASE)}
     return _Block(np.column_stack([paths.since, paths.until]) * TICKS, counts, attributes)
 
 
-def _fill(data: Any, blocks: list[_Block]) -> Work[None]:
+def _fill(data: Any, blocks: list[_Block], table: Array) -> Work[None]:
     """Fills a mesh. An edge's `span` is a path's first and last tick, and the offset from tick to vertex."""
     spans = np.concatenate([block.spans for block in blocks])
     counts = np.concatenate([block.counts for block in blocks])
     starts = np.cumsum(counts) - counts
-    data.vertices.add(counts.sum())
+    total = max(counts.sum(), len(table))
+    data.vertices.add(total)
     data.edges.add(len(counts))
     data.edges.foreach_set("vertices", np.column_stack([starts, starts + 1]).astype(np.int32).ravel())
     store(data, "span", "EDGE", np.column_stack([spans, starts - np.floor(spans[:, 0])]))
     for name in blocks[0].attributes:
         values = np.concatenate([block.attributes[name] for block in blocks], dtype=np.float32)
-        store(data, name, "POINT", values)
+        store(data, name, "POINT", _padded(values, total))
         yield None
+    if len(table):
+        store(data, "unscaled", "POINT", _padded(table, total))
+
+
+def _padded(values: Array, count: int) -> Array:
+    return values if len(values) == count else values.take(np.arange(count), axis=0, mode="clip")
+
+
+class _Aging:
+    """Nodes that tell on which tick the smoke of some age was laid."""
+
+    def __init__(self, tree: GeometryTree, first: Wire, rows: Wire) -> None:
+        self._tree = tree
+        self._first = first
+        self._rows = rows
+        # The length along this curve is the unscaled frame, so sampling it by length reverses the table.
+        self._row = tree.add("GeometryNodeInputIndex")
+        place = tree.add("ShaderNodeCombineXYZ", tree.stored("unscaled", "FLOAT", self._row), 0, 0)
+        self._ruler = tree.add("GeometryNodePointsToCurves", tree.add("GeometryNodePoints", rows, place))
+
+    def unscaled(self, tick: Wire) -> Wire:
+        tree = self._tree
+        place = tick / TICKS - self._first
+        row = tree.add("ShaderNodeClamp", tree.math("FLOOR", place), 0, self._rows - 2)
+        before, after = (tree.stored("unscaled", "FLOAT", each) for each in (row, row + 1))
+        return self._if_scaled(before + (after - before) * (place - row), tick / TICKS)
+
+    def before(self, tick: Wire, age: Wire) -> Wire:
+        """Returns the tick that is some unscaled frames before another."""
+        tree = self._tree
+        inputs = {"Curves": self._ruler, "Value": self._row + 0.0, "Length": self.unscaled(tick) - age}
+        row = tree.add("GeometryNodeSampleCurve", inputs, mode="LENGTH", data_type="FLOAT")
+        # Where time stands still, the ruler cannot tell the present from any other frame.
+        scaled = tree.add("GeometryNodeSwitch", age, tick, (row + self._first) * TICKS, input_type="FLOAT")
+        return self._if_scaled(scaled, tick - age * TICKS)
+
+    def _if_scaled(self, scaled: Wire, plain: Wire) -> Wire:
+        return self._tree.add("GeometryNodeSwitch", self._rows, plain, scaled, input_type="FLOAT")
 
 
 def _nodes(tube: _Tube, transaction: Transaction) -> Any:
@@ -254,9 +324,9 @@ def _nodes(tube: _Tube, transaction: Transaction) -> Any:
     """
     tree = GeometryTree("Playbake Trail")
     transaction.new(tree.group, "Playbake Trail")
-    frames, width, stretch, gaps = (tree.value(name, value) for name, value in _values(tube).items())
+    life, width, stretch, gaps, *table = (tree.value(name, value) for name, value in _values(tube).items())
+    aging = _Aging(tree, *table)
     frame = tree.now() / stretch
-    life = frames * TICKS
     index = tree.add("GeometryNodeInputIndex")
     now = frame * TICKS
     opens = (tree.math("FLOOR", frame + 0.499) - 0.5) * TICKS  # The earliest tick that a shutter sees.
@@ -266,16 +336,17 @@ def _nodes(tube: _Tube, transaction: Transaction) -> Any:
     points = tree.add("GeometryNodePoints", count, tree.stored("span", _VECTOR, index, "EDGE"), 1.0)
     place = tree.add("GeometryNodeInputPosition")
     since, until, offset = place.xyz()
-    shows = tree.math("LESS_THAN", since, opens + TICKS) * tree.math("GREATER_THAN", until, opens - life)
+    oldest = aging.before(opens, life)
+    shows = tree.math("LESS_THAN", since, opens + TICKS) * tree.math("GREATER_THAN", until, oldest)
     points, ring = tree.outputs("GeometryNodeDuplicateElements", points, shows, gaps + 1).values()
 
     # Put each ring where the tail was at an earlier tick.
-    then = tree.add("ShaderNodeClamp", now - ring * (life / gaps), since, until)
+    then = tree.add("ShaderNodeClamp", aging.before(now, ring * (life / gaps)), since, until)
     row = tree.math("FLOOR", then) + offset
     center = tree.stored("position", _VECTOR, row) + tree.stored("step", _VECTOR, row) * tree.math(
         "FRACT", then
     )
-    age = tree.add("ShaderNodeMapRange", then, now, now - life)
+    age = tree.add("ShaderNodeMapRange", aging.unscaled(now) - aging.unscaled(then), 0, life)
     if tube.rises:
         center += tree.stored("rise", _VECTOR, row) * age
     beyond = tree.math("GREATER_THAN", now, until + TICKS / 2) * _FAR

@@ -20,6 +20,7 @@ from ..keying.splice import Splicer
 from ..links import revive_drivers
 from ..read.checks import check_editable
 from ..read.sampling import Sampler
+from ..retiming.rates import pace_world
 from ..survey.effect_contents import last_particle
 from ..survey.index import SceneIndex
 from . import rigid_bodies, trails
@@ -137,6 +138,8 @@ class Writer:
             yield done / total
         yield from trails.write(index, result, factory)
         yield from effects.restart()
+        if any(outcome.get(Handover) for outcome in result.outcomes.values()):
+            transaction.on_success(pace_world, index.scene, result.clock)
         factory.finish()
         with_custom_properties = [
             index.objects[name]

@@ -62,9 +62,6 @@ class PLAYBAKE_OT_bake(_Scoped, Sliced):
 
     def conclude(self, context: Any, result: SimResult | None) -> None:
         outcomes = result.outcomes if result else {}
-        preview.forecast(context.scene).note_bakes(
-            name for name, each in outcomes.items() if not each.actor.spawn
-        )
         instances = sum(each.actor.is_instance and bool(each.actor.spawn) for each in outcomes.values())
         moved = {object_of(node) for node in result.tracks} if result else ()
         counts = {"object": len(moved) - instances, "instance": instances}
@@ -72,15 +69,19 @@ class PLAYBAKE_OT_bake(_Scoped, Sliced):
         self.report({"INFO"}, f"Baked {wording.listed(made or ['0 objects'])}")
         self.report_locked(context)
         if result:
-            self._warn(result)
+            report_bake(self, context, result)
 
-    def _warn(self, result: SimResult) -> None:
-        misses = (event.object for event in result.events if event.is_unmeant_miss)
-        if missed := sorted(name for name in misses if not result.outcomes[name].actor.is_fired):
-            self.report({"WARNING"}, wording.missing(missed))
-        for notice in result.warnings:
-            text = wording.warning(notice, result.meters)
-            self.report({"INFO" if isinstance(notice.cause, AlsoBaked) else "WARNING"}, text)
+
+def report_bake(operator: Operator, context: Any, result: SimResult) -> None:
+    """Tells the preview what is baked, and the user what went wrong."""
+    baked = (name for name, each in result.outcomes.items() if not each.actor.spawn)
+    preview.forecast(context.scene).note_bakes(baked)
+    misses = (event.object for event in result.events if event.is_unmeant_miss)
+    if missed := sorted(name for name in misses if not result.outcomes[name].actor.is_fired):
+        operator.report({"WARNING"}, wording.missing(missed))
+    for notice in result.warnings:
+        text = wording.warning(notice, result.meters)
+        operator.report({"INFO" if isinstance(notice.cause, AlsoBaked) else "WARNING"}, text)
 
 
 class PLAYBAKE_OT_clear(_Scoped):

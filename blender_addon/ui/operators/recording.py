@@ -10,7 +10,7 @@ from mathutils import Matrix
 from ... import baking
 from ...motion.errors import PlaybakeError
 from ...scene.animation import channels
-from ...scene.animation.timing import time_map
+from ...scene.animation.timing import frame_rate
 from ...scene.read.checks import check_editable
 from ...scene.read.stage import playhead_kept
 from ...scene.transaction import Transaction
@@ -109,7 +109,7 @@ class PLAYBAKE_OT_record(Operator):
 
     def _play(self, context: Any) -> None:
         scene, now = context.scene, time.monotonic()
-        step, first = 1 / time_map(scene).key_fps, self._take.frame
+        step, first = 1 / frame_rate(scene).key_fps, self._take.frame
         while (
             self._due and self._due <= now and self._take.frame < min(scene.frame_end, first + _MOST_FRAMES)
         ):

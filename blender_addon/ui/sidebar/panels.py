@@ -242,9 +242,27 @@ class PLAYBAKE_PT_scene(_Sidebar):
         column.operator_menu_enum("playbake.add_example", "name", text="Open Example", icon="SCENE_DATA")
 
 
+class PLAYBAKE_PT_time(_Sidebar):
+    bl_label = "Time"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_header_preset(self, context: Any) -> None:
+        _help(self.layout, context, "time")
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.use_property_split = True
+        layout.prop(context.scene.playbake, "time_scale")
+        row = layout.row(align=True)
+        if not _draw_progress(row):
+            row.operator("playbake.retime", text="Retime...")
+            row.operator("playbake.shift_time", text="Shift Time...")
+
+
 CLASSES = (
     PLAYBAKE_PT_behavior,
     *map(_settings_panel, PANELS),
     PLAYBAKE_PT_events,
     PLAYBAKE_PT_scene,
+    PLAYBAKE_PT_time,
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...motion.core.output import LOCATION, Output
+from ...motion.core.time_map import TimeMap
 from ...motion.finishing.effects import occasions, placed
 from ...motion.finishing.result import SimResult
 from ...motion.finishing.trails import Tails, tails, trail_sources
@@ -15,21 +16,21 @@ from ...motion.work import Work
 
 @dataclass(frozen=True, eq=False)
 class Streaks:
-    """Trails that last so many frames."""
+    """Trails that last so many seconds."""
 
     paths: Tails
-    frames: float
+    seconds: float
+    clock: TimeMap
 
     def segments(self, frame: float) -> Array:
         paths, keys = self.paths, self.paths.frames
-        rows = np.flatnonzero(
-            (keys[1:] > frame - self.frames) & (keys[:-1] < frame) & (np.diff(paths.paths) == 0)
-        )
+        oldest = self.clock.frame(self.clock.time(frame) - self.seconds)
+        rows = np.flatnonzero((keys[1:] > oldest) & (keys[:-1] < frame) & (np.diff(paths.paths) == 0))
         rows = rows[
             (keys[rows] < paths.until[paths.paths[rows]]) & (keys[rows + 1] > paths.since[paths.paths[rows]])
         ]
         first, last, start = keys[rows], keys[rows + 1], paths.points[rows]
-        ends = np.clip(np.array([[frame - self.frames], [frame]]), first, last)
+        ends = np.clip(np.array([[oldest], [frame]]), first, last)
         fractions = ((ends - first) / (last - first)).T[..., None]
         return start[:, None] + (paths.points[rows + 1] - start)[:, None] * fractions
 
@@ -51,9 +52,7 @@ def streaks(result: SimResult, most: int) -> Work[dict[str, list[Streaks]]]:
     made = defaultdict(list)
     for source in trail_sources(result):
         some = source.spans[:: (len(source.spans) - 1) // most + 1]
-        made[source.owner].append(
-            Streaks(tails(result, source, some), source.trail.seconds * result.clock.fps)
-        )
+        made[source.owner].append(Streaks(tails(result, source, some), source.trail.seconds, result.clock))
         yield None
     return made
 

@@ -25,6 +25,7 @@ from ...motion.finishing.track import Track
 from ...motion.numeric.quaternions import basis, rotate, world_axis
 from ...motion.numeric.vectors import UP, Array, normalize
 from ...motion.run.timelines import PhaseOutcomes, phases_of
+from ...motion.tolerances import INSTANT
 from ...motion.work import Work
 from ...results import Reason
 from ...scene.read.geometry import hull
@@ -220,7 +221,7 @@ def _begin(
     has_path = actor.name in result.tracks and not result.tracks[actor.name].turns_only
     if has_path:
         _trace_phases(sketch, result.outcomes[actor.name], result, Ink.PATH)
-        _tick(sketch, result.tracks[actor.name], result.clock.fps)
+        _tick(sketch, result.tracks[actor.name], result.clock)
     if has_path and actor.name in result.offset_nodes:
         sketch.lines[Ink.PLAN].append(segments(result.outputs[actor.name].values[LOCATION])[::2])
     for stage in stages:
@@ -267,10 +268,12 @@ def _trace_phases(sketch: Sketch, outcome: Outcome, result: SimResult, first: In
         sketch.lines[phase_ink(phase.cue, first)].append(part)
 
 
-def _tick(sketch: Sketch, track: Track, fps: float) -> None:
+def _tick(sketch: Sketch, track: Track, clock: TimeMap) -> None:
     """A tick on the path for each quarter of a second."""
     path = segments(track.key_locations)
-    ticks = path[(track.key_frames[:-1] - math.ceil(track.key_frames[0])) % max(round(fps / 4), 1) == 0]
+    unscaled = clock.to_unscaled(track.key_frames)
+    due = np.arange(math.ceil(unscaled[0]), unscaled[-1], max(round(clock.fps / 4), 1))
+    ticks = path[np.unique(unscaled.searchsorted(due + INSTANT) - 1).clip(max=len(path) - 1)]
     size = min(np.ptp(track.key_locations, axis=0).max() / _TICKS_ACROSS, _LONGEST_TICK)
     sketch.lines[Ink.TICK].append(
         np.stack([ticks[:, 0], ticks[:, 0] + normalize(ticks[:, 1] - ticks[:, 0]) * size], axis=1)

@@ -50,7 +50,7 @@ class Chassis:
         planes = self._planes(walk, times) * weights[:, None] if walker.tilt else np.zeros((len(times), 3))
         # Over a sharp crest the body rests on its belly, and not on its ends.
         planes[:, 2] = np.maximum(planes[:, 2], -self._belly) + walk.climbed
-        planes = smoothed(times, planes, walker.smoothing)
+        planes = smoothed(times, planes, walker.smoothing, self._clock.slowness(output.frames))
         up = walk.axes[..., 2]
         top = normalize(transform_vector(walk.axes, np.column_stack([-planes[:, :2], np.ones(len(times))])))
         lift = planes[:, 2] - walk.climbed + self._height * (1 / dot(top, up) - 1)

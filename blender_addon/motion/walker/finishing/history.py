@@ -9,6 +9,7 @@ from ...core.time_map import Clock
 from ...numeric.quaternions import basis, from_matrix, multiply, rotation_between
 from ...numeric.spline import interpolate
 from ...numeric.vectors import Array, argmin_by, length, normalize
+from ...tolerances import INSTANT
 from ..controller.ground import Ground
 from ..controller.solid import RestPose
 from ..controller.stance import Stance
@@ -17,11 +18,12 @@ from .easing import ease
 
 # A sample is one row of numbers, with these columns, so that one call interpolates them all.
 _FEET, _AHEAD, _UP, _TOP = (slice(first, first + 3) for first in range(0, 12, 3))
-_DISTANCE, _TURNED, _CLIMBED, _ALOFT, _TIME, _ROW, _FACET, _NEAR_OBSTACLE, _COLUMNS = range(12, 21)
+_DISTANCE, _TURNED, _CLIMBED, _ALOFT, _TIME, _ROW, _FACET, _NEAR_OBSTACLE, _FLOOR, _COLUMNS = range(12, 22)
 _FACET_ID_BASE = 2.0**24  # A facet's id is its triangle times this plus its collider. No world has more.
 # The facet column has that number on still ground, NaN off the ground, or else one of these.
 _UNSTEADY = -1.0
 _LANDING = -0.5
+_JOLT = 3  # A bend that is this many times the median of those around it comes of a contact.
 
 
 class Walk(NamedTuple):
@@ -43,6 +45,10 @@ class History(Stateful):
         self._latest = np.zeros((len(start.time), _COLUMNS))
         self._record(np.arange(len(start.time)), start, np.nan, False)
         self._samples[0][:, _ALOFT] = 0
+
+    def note_floors(self, floors: Array) -> None:
+        """Records what the walkers start on, which carries them even if time never passes."""
+        self._samples[0][:, _FLOOR] = floors
 
     def add(
         self, rows: Array, stance: Stance, on_ground: Array, on_still_ground: Array, near_obstacle: Array
@@ -78,13 +84,14 @@ class History(Stateful):
         samples[:, _ROW] = rows
         samples[:, _FACET] = facets
         samples[:, _NEAR_OBSTACLE] = near_obstacle
+        samples[:, _FLOOR] = stance.floor
         self._samples.append(samples)
         self._latest[rows] = samples
 
     def walks(self, rest: RestPose, clock: Clock, ground: Ground, is_irregular: Array) -> list[Walk]:
         by_walker = self._by_walker(rest, is_irregular)
         keyed = [
-            _keys(samples, leeway, clock)
+            _keys(samples, leeway, clock, ground)
             for samples, leeway in zip(by_walker, rest.solids.leeway[: len(by_walker)], strict=True)
         ]
         frames, states, spans = zip(*keyed, strict=True)
@@ -148,7 +155,7 @@ def _airborne_spans(samples: Array, clock: Clock) -> tuple[tuple[float, float], 
     return tuple(map(tuple, clock.frames(samples[np.minimum(edges, len(samples) - 1), _TIME]).tolist()))
 
 
-def _keys(samples: Array, leeway: float, clock: Clock) -> tuple[Array, Array, Array]:
+def _keys(samples: Array, leeway: float, clock: Clock, ground: Ground) -> tuple[Array, Array, Array]:
     """Returns one walker's key frames, its state on each, and the move's length if between facets, or -1."""
     times = samples[:, _TIME]
     frames = clock.whole_frames(times[0], times[-1])
@@ -160,11 +167,53 @@ def _keys(samples: Array, leeway: float, clock: Clock) -> tuple[Array, Array, Ar
     step = samples[after] - samples[after - 1]
     is_unsteady = (step[:, _FACET] == 0) & (samples[after, _FACET] == _UNSTEADY)
     is_between = (np.abs(step[:, _FACET]) > 0) | is_unsteady
-    return (
-        frames,
-        interpolate(clock.time(frames), times, samples),
-        np.where(is_between, length(step[:, _FEET]), -1),
-    )
+    state = interpolate(clock.time(frames), times, samples)
+    if len(slow := np.flatnonzero(clock.slowness(frames))):
+        state[slow, : _CLIMBED + 1] = _in_slow_motion(frames[slow], samples, clock, ground)
+        # A curve is shaped by the ticks to either side too, so it leaves the ground near another facet.
+        facets = samples[:, _FACET].take(after[slow, None] + np.arange(-2, 2), mode="clip")
+        is_between[slow] |= np.isfinite(step[slow, _FACET]) & (facets != facets[:, 1:2]).any(axis=1)
+    return frames, state, np.where(is_between, length(step[:, _FEET]), -1)
+
+
+def _in_slow_motion(frames: Array, samples: Array, clock: Clock, ground: Ground) -> Array:
+    """Returns the columns up to `_CLIMBED` on frames of which one tick lasts many."""
+    ticks = samples[:, _TIME]
+    times = clock.time(frames)
+    kinks = _kinks(samples)
+    vectors = samples[:, : _TOP.stop].reshape(-1, 4, 3)
+    curved = clock.between_ticks(frames, ticks, vectors, kinks)
+    # The user's keys can move a floor any way within a tick, so the walk on one is curved in its own space.
+    floors = samples[:, _FLOOR].astype(int)
+    after = np.clip(ticks.searchsorted(times), 1, len(ticks) - 1)
+    ridden = np.where(floors[after] == floors[after - 1], floors[after], -1)
+    for floor in (floor for floor in np.unique(ridden).tolist() if ground.carrier(floor)):
+        rows = np.flatnonzero(ridden == floor)
+        at_first = _carried(vectors, floor, ticks, np.full(len(ticks), ticks[0]), ground)
+        at_first = clock.between_ticks(frames[rows], ticks, at_first, kinks | (floors != floor))
+        curved[rows, :2] = _carried(at_first, floor, np.full(len(rows), ticks[0]), times[rows], ground)
+    amounts = clock.between_ticks(frames, ticks, samples[:, _DISTANCE : _CLIMBED + 1, None], kinks)
+    return np.column_stack([curved.reshape(-1, _TOP.stop), amounts[..., 0]])
+
+
+def _carried(vectors: Array, floor: int, since: Array, until: Array, ground: Ground) -> Array:
+    """Returns the first two vectors of some samples, the feet and the way ahead, as a floor carries them."""
+    floors = np.full(len(vectors), floor)
+    feet = ground.carried(floors, vectors[:, 0], since, until)
+    nose = ground.carried(floors, vectors[:, 0] + vectors[:, 1], since, until)
+    return np.stack([feet, nose - feet], axis=1)
+
+
+def _kinks(samples: Array) -> Array:
+    """Returns a mask of the samples at which a walk truly bends: it jumps, lands, or runs into something."""
+    is_aloft = np.pad(samples[:, _ALOFT] > 0, 1)
+    kinks = (samples[:, _FACET] == _LANDING) | (~is_aloft[1:-1] & (is_aloft[:-2] | is_aloft[2:]))
+    if (near := samples[:, _NEAR_OBSTACLE] > 0).any():
+        spans = np.maximum(np.diff(samples[:, _TIME]), INSTANT)[:, None]
+        bends = np.pad(length(np.diff(np.diff(samples[:, _FEET], axis=0) / spans, axis=0)), 3)
+        usual = np.median(np.lib.stride_tricks.sliding_window_view(bends, 5), axis=1)
+        kinks |= (near | np.roll(near, -1)) & (bends[2:-2] > _JOLT * usual)
+    return kinks
 
 
 def _with_corners(frames: Array, samples: Array, leeway: float, clock: Clock) -> Array:

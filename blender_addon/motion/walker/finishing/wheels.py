@@ -97,4 +97,5 @@ class Wheels:
             return np.zeros(len(frames))
         angles = np.arctan(aside[moving] / ahead[moving]).clip(-_LOCK, _LOCK)
         angles = np.interp(frames, np.append(frames[0], frames[moving + 1]), np.append(0, angles))
-        return smoothed(self._clock.time(frames), angles[:, None], _STEERING_TIME)[:, 0]
+        clock = self._clock
+        return smoothed(clock.time(frames), angles[:, None], _STEERING_TIME, clock.slowness(frames))[:, 0]

@@ -1,0 +1,1 @@
+"""Moves all of a scene's animation in time."""
