@@ -32,6 +32,7 @@ def test_every_setting_follows_blenders_conventions():
         "walker.jump",
         "walker.speed",
         "missile.speed",
+        "scene.time_scale",
     }
     for name, each in settings():
         assert re.fullmatch(r"[A-Z].*[^.]", each.description), name

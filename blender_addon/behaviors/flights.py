@@ -53,9 +53,9 @@ def hit_time(frame: int, shared: SharedSettings, clock: Clock) -> float | None:
 def due(frame: int, deed: str, label: str, clock: Clock) -> float:
     """Returns the time of a frame on which something is to arrive. Nothing can while time stands still."""
     if (stopped := clock.stopped_since(frame)) is not None:
-        since = f"from frame {stopped:.7g}" if math.isfinite(stopped) else "until then"
+        since = f" from frame {stopped:.7g}" if math.isfinite(stopped) else ""
         raise PlaybakeError(
-            f"{deed} on frame {frame}, but the Time Scale is 0 {since}: "
-            f"raise the Time Scale, or set the {label} to one that time leads up to"
+            f"{deed} on frame {frame}, but the Time Scale is 0{since}: "
+            f"raise the Time Scale, or set the {label} to a frame on which time runs"
         )
     return clock.time(frame)

@@ -100,6 +100,10 @@ def _check_last(salvo: Salvo, references: References) -> None:
     clock, flight = references.clock, salvo.shot.settings
     start = salvo.shot.start + salvo.interval * (salvo.count - 1)
     leaves = f"would launch its last shot on frame {clock.frame(start):,.1f}"
+    if start > clock.end and clock.has_stopped:
+        raise PlaybakeError(
+            "would not launch all its shots before time stops: raise the Time Scale, or lower Interval"
+        )
     if start > clock.end:
         raise PlaybakeError(f"{leaves}, after the scene's end: lower Interval or Count")
     if (

@@ -8,6 +8,7 @@ from bpy.props import BoolProperty, FloatProperty, IntProperty
 
 from ..motion.core.planets import GravityShape
 from ..motion.core.shapes import BodyShape
+from ..motion.limits import LAST_FRAME
 from ..scene.records import FORMAT, GeneratedObjectRecord
 from . import props
 
@@ -71,7 +72,7 @@ class SharedSettings(PhaseSettings, GeneratedObjectRecord, bpy.types.PropertyGro
         """That of the cue whose settings these are, or 0 for the object's own."""
 
     frame_start: props.whole(
-        "Start Frame", "Frame on which the behavior takes over", 1, min=-1_048_000, max=1_048_000
+        "Start Frame", "Frame on which the behavior takes over", 1, min=-LAST_FRAME, max=LAST_FRAME
     )
     delay: props.seconds("Delay", "Time after the Start Frame at which a flight leaves", 0, 1, precision=4)
     launcher: props.other_object("Launcher", "Object whose velocity a flight inherits, in place of its own")
@@ -140,8 +141,8 @@ class SharedSettings(PhaseSettings, GeneratedObjectRecord, bpy.types.PropertyGro
         "Destroy Frame",
         "Frame on which it is destroyed, and no sooner, whatever its Health. 0 is none",
         0,
-        min=-1_048_000,
-        max=1_048_000,
+        min=-LAST_FRAME,
+        max=LAST_FRAME,
         update=stamp,
     )
     on_destroy: props.choice(

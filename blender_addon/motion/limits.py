@@ -2,6 +2,8 @@
 
 from .errors import PlaybakeError
 
+LAST_FRAME = 1_048_000
+"""Near the end of Blender's timeline, to either side of 0."""
 LIMITS = {
     "frames": 100_000,
     "shots": 20_000,

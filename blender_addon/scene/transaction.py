@@ -1,6 +1,6 @@
 """Makes changes to a file atomic, with an undo log."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self, TypeVar
 
@@ -10,6 +10,14 @@ from .removal import exists, remove
 
 K = TypeVar("K")
 V = TypeVar("V")
+
+
+def set_range(owner: Any, start: str, end: str, frames: Sequence[float]) -> None:
+    setattr(owner, start, frames[0])
+    setattr(owner, end, frames[1])
+    setattr(
+        owner, start, frames[0]
+    )  # Blender keeps the two in order, so the old end may have held this back.
 
 
 class Transaction:
@@ -76,6 +84,11 @@ class Transaction:
         """Sets an attribute, which a rollback restores."""
         self.on_failure(setattr, owner, name, getattr(owner, name))
         setattr(owner, name, value)
+
+    def set_range(self, owner: Any, start: str, end: str, frames: Sequence[float]) -> None:
+        """Does as `set` for both ends of a range."""
+        self.on_failure(set_range, owner, start, end, (getattr(owner, start), getattr(owner, end)))
+        set_range(owner, start, end, frames)
 
     def new(self, block: Any, name: str = "") -> Any:
         """Registers a new data-block, which a rollback deletes, and returns it."""

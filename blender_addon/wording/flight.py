@@ -12,6 +12,8 @@ def clause(cause: Cause, meters: float) -> str | None:
             return f"{cause.target} does not appear until frame {cause.frame}; start later"
         case c.SceneEnds():
             return f"the scene ends first, on frame {cause.frame}; lengthen it"
+        case c.TimeStops():
+            return "time stops first; raise the Time Scale"
         case c.ThroughCarrier():
             return f"passes through {cause.carrier}, which carries it: point it away, or clear its parent"
         case c.AimedAside():

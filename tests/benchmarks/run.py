@@ -289,6 +289,23 @@ def effects():
         row(f"what {COUNT:,} restarted effects add, {name}", added, floor(), "the floor")
 
 
+def slowed():
+    for fill, name, count in (
+        (stages.timed, "timed missiles", COUNT),
+        (stages.throws, "throws", COUNT),
+        (stages.walkers, "walkers", COUNT // 5),
+        (partial(stages.dressed, stages.salvo, trail_time=1), "shots with trails", COUNT),
+        (stages.with_explosions, "shots with explosions", COUNT),
+    ):
+        # The two take turns, since the machine's speed drifts.
+        times = [
+            [seconds(baking(fill, count, extra=extra)) for extra in (None, stages.ramp_time)]
+            for _ in range(REPEATS)
+        ]
+        plain, keyed = np.min(times, axis=0)
+        row(f"{count:,} {name} under a keyed Time Scale", keyed, plain, "with none")
+
+
 def guns():
     for name, speed in {"at rest": 0, "that rolls": 1}.items():
         objects, bones = (
@@ -527,6 +544,7 @@ ROWS = {
     "ways": ways,
     "crowds": crowded,
     "cues": cued,
+    "time": slowed,
     "again": again,
     "scenery": scenery,
     "preview": previewing,

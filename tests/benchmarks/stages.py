@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from playbake.examples import Kit, scenes
-from support import add, behave, box, collection, empty, key, mark, mesh, select, sphere
+from support import add, behave, box, collection, empty, key, mark, mesh, select, sphere, time_scale
 
 SIDE = 400  # Meters.
 
@@ -219,3 +219,10 @@ def balls(count):
     made = [add(f"Ball {n:05}", shape.data, (x, y, height(x, y) + 0.6)) for n, (x, y) in enumerate(places)]
     bpy.data.objects.remove(shape)
     return [behave(obj, "THROW", velocity=(0, 0, 0), on_hit="ROLL", rolling_resistance=0.005) for obj in made]
+
+
+def ramp_time(_ground):
+    """Eases the Time Scale down to a tenth, and then up as far, so that the scene lasts as many seconds."""
+    scales = 1, 0.1, 0.1, 1.9, 1.9, 1
+    last = bpy.context.scene.frame_end
+    time_scale({1 + round(row * (last - 1) / 5): scale for row, scale in enumerate(scales)}, "BEZIER")

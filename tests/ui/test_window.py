@@ -22,7 +22,7 @@ def blender(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "script", sorted(Path(__file__).with_name("scripts").glob("*.py")), ids=lambda file: file.stem
+    "script", sorted(Path(__file__).with_name("scripts").rglob("*.py")), ids=lambda file: file.stem
 )
 def test_in_a_window(blender, script, tmp_path):
     output = window.run(blender, script, tmp_path)

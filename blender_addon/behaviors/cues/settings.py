@@ -8,6 +8,7 @@ from bpy.props import PointerProperty
 
 from ...motion.causes.cue import Signal
 from ...motion.core.cues import When
+from ...motion.limits import LAST_FRAME
 from ...scene.records import NO_KIND
 from .. import BEHAVIORS, props, rows
 from ..base import Group
@@ -50,7 +51,7 @@ class CueSettings(PhaseSettings, bpy.types.PropertyGroup):
         },
         When.FRAME,
     )
-    frame: props.whole("Frame", "Frame on which the cue fires", 1, min=-1_048_000, max=1_048_000)
+    frame: props.whole("Frame", "Frame on which the cue fires", 1, min=-LAST_FRAME, max=LAST_FRAME)
     event: props.choice(
         "Event",
         "What the source has to do",

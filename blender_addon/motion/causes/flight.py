@@ -18,6 +18,10 @@ class SceneEnds(Cause):
     frame: int
 
 
+class TimeStops(Cause):
+    pass
+
+
 class ThroughCarrier(Cause):
     carrier: str
     outlasts_cue = True

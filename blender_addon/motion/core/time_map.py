@@ -150,6 +150,11 @@ class Clock(TimeMap):
     def end(self) -> float:
         return self.time(float(self.last))
 
+    @property
+    def has_stopped(self) -> bool:
+        """Whether time stands still as the scene ends, so that a longer scene would bring nothing more."""
+        return self.stopped_since(self.last) is not None
+
     def whole_frames(self, since: float, until: float) -> Array:
         """Returns the frames from the first at or after `since` to the first at or after `until`."""
         # The last instant can hold many frames, if time has stopped.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..causes import Cause
-from ..causes.flight import AimedAside, NearMiss, SceneEnds, TargetGone, TargetNotYetThere
+from ..causes.flight import AimedAside, NearMiss, SceneEnds, TargetGone, TargetNotYetThere, TimeStops
 from ..collision.sweep import Sweeper
 from ..collision.world import CollisionFilter
 from ..core.time_map import Clock
@@ -101,5 +101,5 @@ def common_cause(leg: AnyLeg, miss: Miss, ends: float, clock: Clock) -> Cause | 
     if target.since > np.fmin(ends, leg.arrival):
         return TargetNotYetThere(target.name, round(min(clock.frame(target.since), clock.last)))
     if ends >= clock.end and (leg.arrival > clock.end or miss.time >= clock.end - _AT_END):
-        return SceneEnds(clock.last)
+        return TimeStops() if clock.has_stopped else SceneEnds(clock.last)
     return None

@@ -111,9 +111,13 @@ def evaluator(transaction: Transaction) -> Callable[[Array, Array], Array]:
     clip = new_clip("Playbake", transaction)
     transaction.delete(clip.action)
     curve = clip.curves.new("location")
+    held = b""
 
     def evaluate(points: Array, frames: Array) -> Array:
-        keys.put(curve, points)
+        nonlocal held
+        if held != (wanted := points.tobytes()):
+            keys.put(curve, points)
+            held = wanted
         return np.array(list(map(curve.evaluate, frames.tolist())))
 
     return evaluate

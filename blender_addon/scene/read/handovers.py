@@ -13,7 +13,8 @@ from ...motion.core.time_map import Clock
 from ...motion.finishing.result import SimResult
 from ..animation.timing import frame_rate
 from ..records import record
-from ..retiming.rates import WORLD_SPEED, may_pace
+from ..retiming.rates import WORLD_SPEED
+from ..retiming.world import may_pace
 from ..survey.index import SceneIndex
 from .scene_values import values_of
 

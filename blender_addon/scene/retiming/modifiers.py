@@ -5,11 +5,11 @@ from typing import Any
 
 from numpy.polynomial import Polynomial
 
+from ...motion.tolerances import KEY_GAP
 from ..transaction import Transaction
-from .moves import Move, Respeed, moved
+from .moves import Move, Respeed, Shift, new_frames
 
 _OFFSETS = {"NOISE": "offset", "STEPPED": "frame_offset"}
-_BOUNDS = {"STEPPED": ("frame_start", "frame_end"), "LIMITS": ("min_x", "max_x")}
 
 
 def _range(modifier: Any) -> tuple[float, float]:
@@ -17,28 +17,39 @@ def _range(modifier: Any) -> tuple[float, float]:
     return (modifier.frame_start, modifier.frame_end) if is_restricted else (-math.inf, math.inf)
 
 
+def _is_timeless(modifier: Any) -> bool:
+    return bool(
+        modifier.mute or (modifier.type == "LIMITS" and not (modifier.use_min_x or modifier.use_max_x))
+    )
+
+
 def spans(modifier: Any, move: Respeed) -> bool:
     """Returns whether a modifier goes by the frame within the span whose speed changes."""
-    is_timeless = modifier.type == "LIMITS" and not (modifier.use_min_x or modifier.use_max_x)
-    if modifier.mute or is_timeless:
+    if _is_timeless(modifier):
         return False
     since, until = _range(modifier)
     return modifier.type == "CYCLES" or (since < move.warp.knot_values[-1] and until > move.start)
 
 
-def move(modifier: Any, move_: Move, transaction: Transaction) -> None:
+def runs_through(modifier: Any, shift: Shift) -> bool:
+    """Returns whether a modifier runs through the start of a shift, and so cannot follow it."""
+    since, until = _range(modifier)
+    return not _is_timeless(modifier) and since < shift.start - KEY_GAP and until > shift.start
+
+
+def move_modifier(modifier: Any, move: Move, transaction: Transaction) -> None:
     """Moves a modifier's frames. Its phase moves as the start of its range does."""
     since, _ = _range(modifier)
     if since > -math.inf:
-        frames = moved(move_, since)[0] - since
+        frames = new_frames(move, since)[0] - since
     else:
-        frames = 0.0 if isinstance(move_, Respeed) or move_.start > -math.inf else move_.frames
-    names = _BOUNDS.get(modifier.type, ()) + (("frame_start", "frame_end") if since > -math.inf else ())
-    bounds = dict(zip(names, moved(move_, *(getattr(modifier, name) for name in names)), strict=True))
-    for name, frame in 2 * list(bounds.items()):  # The ends of a range clamp each other.
-        transaction.set(modifier, name, frame)
+        frames = move.frames if isinstance(move, Shift) and move.start == -math.inf else 0.0
+    if since > -math.inf or modifier.type == "STEPPED":
+        _move_range(modifier, "frame_start", "frame_end", move, transaction)
+    if modifier.type == "LIMITS":
+        _move_range(modifier, "min_x", "max_x", move, transaction)
     for point in getattr(modifier, "control_points", ()):
-        transaction.set(point, "frame", moved(move_, point.frame)[0])
+        transaction.set(point, "frame", new_frames(move, point.frame)[0])
     if name := _OFFSETS.get(modifier.type, ""):
         transaction.set(modifier, name, getattr(modifier, name) + frames)
     elif modifier.type == "FNGENERATOR":
@@ -52,3 +63,8 @@ def move(modifier: Any, move_: Move, transaction: Transaction) -> None:
         else:
             terms[1::2] = [b - a * frames for a, b in zip(terms[::2], terms[1::2], strict=True)]
         modifier.coefficients = terms
+
+
+def _move_range(modifier: Any, start: str, end: str, move: Move, transaction: Transaction) -> None:
+    frames = new_frames(move, getattr(modifier, start), getattr(modifier, end))
+    transaction.set_range(modifier, start, end, frames)

@@ -54,10 +54,10 @@ class Respeed(NamedTuple):
 Move: TypeAlias = Shift | Respeed
 
 
-def moved(move: Move, *frames: float) -> list[float]:
+def new_frames(move: Move, *frames: float) -> list[float]:
     return move.moved(np.array(frames, float)).tolist()
 
 
-def moved_whole(move: Move, frame: float) -> int:
+def new_whole_frame(move: Move, frame: float) -> int:
     """Returns the whole frame that is nearest to where a frame goes."""
-    return math.floor(moved(move, frame)[0] + 0.5)
+    return math.floor(new_frames(move, frame)[0] + 0.5)

@@ -5,6 +5,7 @@ A strip in which the speed changes gets keys on its Strip Time, and on its Influ
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,9 +17,10 @@ from ..animation import keys
 from ..transaction import Transaction
 from . import warping
 from .fcurves import CurveMover, Overtakes
-from .moves import Respeed, moved
+from .moves import Respeed, Shift, new_frames
 from .tracing import JUMP
 
+_ENDS = "frame_start_raw", "frame_end_raw"
 _SCALES = 1e-4, 1000  # Blender's limits on a strip's Playback Scale.
 
 
@@ -59,7 +61,7 @@ def _move(strips: Sequence[Any], trees: Sequence[_Tree], mover: CurveMover) -> N
     mover.transaction.on_failure(_place, strips, list(map(_Place.of, strips)))
     _place(strips, news)
     for strip, (old, inner), new in zip(strips, trees, news, strict=True):
-        own = mover if isinstance(move, Respeed) else mover.by(new.since - old.since)
+        own = mover if isinstance(move, Respeed) else replace(mover, move=Shift(new.since - old.since))
         for curve in strip.fcurves:
             own.apply(curve)
         if isinstance(move, Respeed) and strip.type != "SOUND":
@@ -69,7 +71,7 @@ def _move(strips: Sequence[Any], trees: Sequence[_Tree], mover: CurveMover) -> N
 
 def _shifted(strips: Sequence[Any], olds: list[_Place], mover: CurveMover) -> list[_Place]:
     """A strip goes with its start, and a transition still joins its neighbors."""
-    starts = moved(mover.move, *(old.since for old in olds))
+    starts = new_frames(mover.move, *(old.since for old in olds))
     news = [o._replace(since=s, until=o.until + s - o.since) for o, s in zip(olds, starts, strict=True)]
     for row in range(1, len(strips) - 1):
         if strips[row].type == "TRANSITION":
@@ -80,7 +82,7 @@ def _shifted(strips: Sequence[Any], olds: list[_Place], mover: CurveMover) -> li
 
 
 def _respeeded(strip: Any, old: _Place, move: Respeed) -> _Place:
-    since, faded_in, fades_out, until = moved(
+    since, faded_in, fades_out, until = new_frames(
         move, old.since, old.since + old.blend_in, old.until - old.blend_out, old.until
     )
     if strip.type == "SOUND":  # A sound keeps its pitch.
@@ -96,9 +98,15 @@ def _place(strips: Sequence[Any], places: Sequence[_Place]) -> None:
     for strip, place in zip(strips, places, strict=True):
         if strip.scale != np.float32(place.scale):
             strip.scale = place.scale
+    # Blender deletes a transition whose neighbors meet, so no end may ever pass another.
+    pairs = [pair for pair in zip(strips, places, strict=True) if pair[0].type != "TRANSITION"]
+    ends = [(strip, *end) for strip, place in pairs for end in zip(_ENDS, place, strict=False)]
+    later = [(strip, name, frame) for strip, name, frame in ends if frame > getattr(strip, name)]
+    for strip, name, frame in (*reversed(later), *ends):
+        setattr(strip, name, frame)
     for strip, place in zip(strips, places, strict=True):
-        strip.frame_start_raw = place.since
-        strip.frame_end_raw = place.until
+        if strip.type == "TRANSITION":
+            strip.frame_start_raw, strip.frame_end_raw = place.since, place.until
     for strip, place in zip(strips, places, strict=True):
         if place.blend_in or place.blend_out:
             strip.blend_out = 0  # The two blends clamp each other.
@@ -114,9 +122,9 @@ def _key_controls(strip: Any, old: _Place, new: _Place, move: Respeed, transacti
         _key(strip, "time", _times(strip, old, move), move, transaction)
     fades = (new.since, new.since + new.blend_in), (new.until - new.blend_out, new.until)
     if not (strip.use_animated_influence or all(a == b or is_steady(a, b) for a, b in fades)):
-        points = [(old.since + old.blend_in, 1.0), (old.until - old.blend_out, 1.0)]
-        points = [(old.since, 0.0)] * bool(old.blend_in) + points + [(old.until, 0.0)] * bool(old.blend_out)
-        _key(strip, "influence", list(dict(points).items()), move, transaction)
+        corners = {old.since: 0.0, old.until: 0.0}
+        corners |= {old.since + old.blend_in: 1.0, old.until - old.blend_out: 1.0}
+        _key(strip, "influence", sorted(corners.items()), move, transaction)
 
 
 def _times(strip: Any, old: _Place, move: Respeed) -> list[tuple[float, float]]:
@@ -145,7 +153,9 @@ def _key(
         is_held[1::2] = True
         points["interpolation"][is_held] = keys.CONSTANT
         transaction.set(strip, "use_animated_time_cyclic", False)
+    path = "strip_time" if name == "time" else name
+    before = keys.read(unused) if (unused := strip.fcurves.find(path)) else keys.NO_KEYS
     transaction.set(strip, f"use_animated_{name}", True)
-    keys.put(
-        strip.fcurves.find("strip_time" if name == "time" else name), warping.carried(points, move, is_held)
-    )
+    curve = strip.fcurves.find(path)
+    transaction.on_failure(keys.put, curve, before)
+    keys.put(curve, warping.carried(points, move, is_held))

@@ -10,24 +10,26 @@ from ..animation.actions import Clip, frame_range
 from ..animation.curves import digest
 from ..animation.ledger import Entry, Ledger
 from ..animation.written import Written
-from ..generated.inventory import baseline, update_baseline
+from ..generated.inventory import bake_of, baseline, update_baseline
 from ..records import record
 from ..retiming.fcurves import CurveMover
-from ..retiming.moves import moved
+from ..retiming.moves import new_frames
 from ..transaction import Transaction
 
 
-def move_polish(action: Any, book: Ledger, start: float, stretch: float, mover: CurveMover) -> None:
-    """Moves the frames in the record of an action of offsets. `start` is its object's Start Frame.
+def move_polish(action: Any, obj: Any, stretch: float, mover: CurveMover) -> None:
+    """Moves the frames in the record of an object's action of offsets.
 
     A slide and the shifts of a lifespan are distances, so both of their ends move.
     """
     if not (entry := record(action)):
         return
     transaction = mover.transaction
+    book = ledger.load(bake.action, obj.name) if (bake := bake_of(obj)) else Ledger(obj.name_full)
+    start = obj.playbake.frame_start
 
     def distance(frames: float, end: float) -> float:
-        return float(np.diff(moved(mover.move, end - frames, end))[0]) if math.isfinite(end) else frames
+        return float(np.diff(new_frames(mover.move, end - frames, end))[0]) if math.isfinite(end) else frames
 
     launches = (each["window"][1] for each in book.paths.values() if each["launch"])
     slide = distance(entry.slide, next(launches, start * stretch + entry.slide))
@@ -36,7 +38,7 @@ def move_polish(action: Any, book: Ledger, start: float, stretch: float, mover: 
         transaction.on_failure(setattr, entry, "lifespan_shift", entry.lifespan_shift[:])
         entry.lifespan_shift = list(map(distance, entry.lifespan_shift, lifespan["window"]))
     for row in entry.motions:
-        transaction.set(row, "end", moved(mover.move, row.end)[0])
+        transaction.set(row, "end", new_frames(mover.move, row.end)[0])
 
 
 def move_own_curves(bake: Clip, book: Ledger, mover: CurveMover) -> None:
@@ -76,18 +78,21 @@ class LockedBake:
                 entry["counts"][index] += len(curve.keyframe_points) - count
         for path, entry in book.paths.items():
             _move_entry(entry, path, mover)
-        for channel, now in self._digests().items():
+        for channel, (source, bake) in self._digests().items():
             base = book.agreements[channel]
-            was = self._before[channel]
-            source, bake = (
-                new if kept == old else kept for kept, old, new in zip(base, was, now, strict=False)
-            )
+            old_source, old_bake = self._before[channel]
             draft, original = (
                 text and keys.pack(mover.moved_keys(keys.unpack(text), channel[0]))
                 for text in (base.draft, base.original)
             )
-            outside = np.float32(moved(mover.move, *base.outside)).tolist()
-            book.agreements[channel] = ledger.MergeBase(source, bake, draft, outside, original)
+            # A curve that was unedited stays so, and an edited one still differs from its base.
+            book.agreements[channel] = ledger.MergeBase(
+                source if base.source == old_source else base.source,
+                bake if base.bake == old_bake else base.bake,
+                draft,
+                np.array(new_frames(mover.move, *base.outside), np.float32).tolist(),
+                original,
+            )
         for name in "ledger", "written":
             mover.transaction.set(action.playbake, name, getattr(action.playbake, name))
         ledger.store(action, book, ledger.source_of(action))
@@ -102,10 +107,10 @@ def _move_entry(entry: Entry, path: str, mover: CurveMover) -> None:
         written = Written.of(entry)
         runs = (mover.moved_keys(written.channel(index), path) for index in range(written.width))
         entry["moved"] = list(map(keys.pack, runs))
-    since, until = moved(move, *entry["window"])
+    since, until = new_frames(move, *entry["window"])
     entry["window"] = since, until
     if "end" in entry:
-        (entry["end"],) = moved(move, entry["end"])
+        (entry["end"],) = new_frames(move, entry["end"])
 
 
 def refit(strip: Any, frames: tuple[float, float], transaction: Transaction) -> None:

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...motion.errors import PlaybakeError
+from ...motion.limits import LAST_FRAME
 from ..read.checks import is_editable
 from ..records import is_generated
-from ..retiming.moves import Move, Respeed, moved, moved_whole
+from ..retiming.moves import Move, Respeed, new_frames, new_whole_frame
 from ..transaction import Transaction
 from .contents import ShotContents
 
-LAST_FRAME = 1_048_000
-"""Near the end of Blender's timeline, to either side of 0."""
 # A Sequencer strip's start and its two handles, by their old names and by those of Blender 5.1.
 _STRIP_FRAMES = (
     ("frame_start", "frame_final_start", "frame_final_end"),
@@ -25,7 +24,7 @@ def move_all(contents: ShotContents, scene: Any, move: Move, transaction: Transa
     for marker in scene.timeline_markers:
         if not is_generated(marker) or contents.is_locked(marker):  # A bake moves its own.
             for holder in [marker, marker.playbake] if is_generated(marker) else [marker]:
-                transaction.set(holder, "frame", moved_whole(move, holder.frame))
+                transaction.set(holder, "frame", new_whole_frame(move, holder.frame))
     drawings = (block for block in contents.blocks if block.id_type.startswith("GREASEPENCIL"))
     return [
         *_move_sequencer(scene, move, transaction),
@@ -35,8 +34,8 @@ def move_all(contents: ShotContents, scene: Any, move: Move, transaction: Transa
 
 def new_range(scene: Any, move: Move) -> tuple[int, int]:
     """Returns the scene's first and last frame after a move. A shift leaves the first where it is."""
-    first = moved_whole(move, scene.frame_start) if isinstance(move, Respeed) else scene.frame_start
-    last = moved_whole(move, scene.frame_end)
+    first = new_whole_frame(move, scene.frame_start) if isinstance(move, Respeed) else scene.frame_start
+    last = new_whole_frame(move, scene.frame_end)
     if last < first:
         raise PlaybakeError(f"The scene would end on frame {last}, before it starts: shift by less")
     if last > LAST_FRAME:
@@ -47,24 +46,20 @@ def new_range(scene: Any, move: Move) -> tuple[int, int]:
 
 
 def _move_ranges(scene: Any, move: Move, transaction: Transaction) -> None:
-    _set_range(scene, "frame_start", "frame_end", new_range(scene, move), transaction)
+    transaction.set_range(scene, "frame_start", "frame_end", new_range(scene, move))
     if scene.use_preview_range:
-        ends = moved_whole(move, scene.frame_preview_start), moved_whole(move, scene.frame_preview_end)
-        _set_range(scene, "frame_preview_start", "frame_preview_end", ends, transaction)
-
-
-def _set_range(holder: Any, start: str, end: str, frames: Any, transaction: Transaction) -> None:
-    for name, frame in 2 * list(zip((start, end), frames, strict=True)):  # The ends push each other.
-        if getattr(holder, name) != frame:
-            transaction.set(holder, name, frame)
+        ends = [
+            new_whole_frame(move, frame) for frame in (scene.frame_preview_start, scene.frame_preview_end)
+        ]
+        transaction.set_range(scene, "frame_preview_start", "frame_preview_end", ends)
 
 
 def move_action_frames(action: Any, move: Move, transaction: Transaction) -> None:
     """Moves an action's pose markers and its manual range."""
     for marker in action.pose_markers:
-        transaction.set(marker, "frame", moved_whole(move, marker.frame))
+        transaction.set(marker, "frame", new_whole_frame(move, marker.frame))
     if action.use_frame_range:
-        _set_range(action, "frame_start", "frame_end", moved(move, *action.frame_range), transaction)
+        transaction.set_range(action, "frame_start", "frame_end", new_frames(move, *action.frame_range))
 
 
 def _move_sequencer(scene: Any, move: Move, transaction: Transaction) -> Iterator[str]:
@@ -76,12 +71,14 @@ def _move_sequencer(scene: Any, move: Move, transaction: Transaction) -> Iterato
     for strip in (strip for strip in strips if not getattr(strip, "input_1", None)):
         start, *handles = _STRIP_FRAMES[hasattr(strip, "content_start")]
         since, until = (getattr(strip, name) for name in handles)
-        frames = moved_whole(move, since) - since
-        if moved_whole(move, until - 1) != until - 1 + frames:
+        frames = new_whole_frame(move, since) - since
+        if new_whole_frame(move, until - 1) != until - 1 + frames:
             yield strip.name
         if frames:
             plans.append((-since if frames > 0 else since, strip, start, frames))
     # Blender puts a strip that meets another on a new channel, so the one in front goes first.
+    for _, strip, _, _ in plans:
+        transaction.on_failure(setattr, strip, "channel", strip.channel)
     for _, strip, start, frames in sorted(plans, key=lambda plan: plan[0]):
         transaction.set(strip, start, getattr(strip, start) + frames)
 
@@ -89,7 +86,10 @@ def _move_sequencer(scene: Any, move: Move, transaction: Transaction) -> Iterato
 def _move_drawings(block: Any, contents: ShotContents, move: Move, transaction: Transaction) -> bool:
     """Moves the frames of a Grease Pencil. Returns whether all went where they should."""
     plans = [
-        (layer.frames, {frame.frame_number: moved_whole(move, frame.frame_number) for frame in layer.frames})
+        (
+            layer.frames,
+            {frame.frame_number: new_whole_frame(move, frame.frame_number) for frame in layer.frames},
+        )
         for layer in block.layers
     ]
     if all(old == new for _, plan in plans for old, new in plan.items()):

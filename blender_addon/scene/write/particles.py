@@ -6,9 +6,9 @@ from typing import Any
 from ..generated.claims import has_tuned_particles, particle_digest
 from ..generated.inventory import baseline, made_with, update_baseline
 from ..keying.overlay import Window
-from ..retiming.rates import set_emission
 from ..survey.effect_contents import emits
 from .factory import ObjectFactory
+from .restart import set_emission
 
 
 def emit(copy: Any, part: Any, name: str, lifespan: Window, factory: ObjectFactory) -> float:

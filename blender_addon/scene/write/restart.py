@@ -18,11 +18,11 @@ from ..links import redirect
 from ..records import record
 from ..retiming.fcurves import CurveMover
 from ..retiming.moves import Respeed
-from ..retiming.rates import move_particles, set_emission
+from ..retiming.rates import move_particles
 from ..retiming.strips import move_strips
 from ..retiming.warping import Evaluate
 from ..survey.effect_contents import EffectContents, emits, follows, players, uses
-from ..transaction import Transaction
+from ..transaction import Transaction, set_range
 
 DIGITS = 2  # Effects whose events agree to this many decimals of a frame share a copy.
 
@@ -199,6 +199,10 @@ def _shift(block: Any, frames: float) -> None:
         set_emission(block, block.frame_start + frames, block.frame_end + frames)
     elif isinstance(block, bpy.types.Volume):
         block.frame_start += round(frames)
+
+
+def set_emission(settings: Any, start: float, end: float) -> None:
+    set_range(settings, "frame_start", "frame_end", (start, end))
 
 
 def _slow(collection: Any, scale: Warp, transaction: Transaction) -> None:

@@ -19,7 +19,7 @@ from ..generated.inventory import bake_of, baseline, update_baseline
 from ..read import handovers
 from ..read.stage import forget_physics
 from ..records import record
-from ..retiming.rates import pace_world
+from ..retiming.world import pace_world
 from ..structs import plain, properties
 from ..transaction import Transaction
 
@@ -66,9 +66,13 @@ def _world(scene: Any, transaction: Transaction) -> Any:
         transaction.set(scene.playbake, "has_made_world", True)
         transaction.set(scene.playbake, "world_changes", "")
         _adjust(scene, "substeps_per_frame", _SUBSTEPS, transaction)
+    fit_cache(scene, transaction)
+    return scene.rigidbody_world
+
+
+def fit_cache(scene: Any, transaction: Transaction) -> None:
     for name, frame in reversed(handovers.cache_range(scene).items()):
         _adjust(scene, name, frame, transaction)
-    return scene.rigidbody_world
 
 
 def _adjust(scene: Any, name: str, value: int, transaction: Transaction) -> None:

@@ -257,7 +257,7 @@ def _samples(paths: Tails, width: float, rise: Array | None, clock: Clock) -> _B
     if rise is not None:
         # Each puff drifts its own way, so that the column is seen to billow upward.
         side = perpendicular(normalize(rise))
-        sway = np.sin(unscaled[:, None] * _SWAYS + rows[:, None] + np.arange(4)).reshape(-1, 2, 2).sum(axis=2)
+        sway = np.sin(elapsed[:, None] * _SWAYS + rows[:, None] + np.arange(4)).reshape(-1, 2, 2).sum(axis=2)
         drift = (sway * _SWAY + (_WIND, 0)) @ np.array([side, cross(normalize(rise), side)])
         attributes |= {"rise": rise + drift * length(rise), "density": smoothstep(elapsed / _EASE)}
     return _Block(np.column_stack([paths.since, paths.until]) * TICKS, counts, attributes)

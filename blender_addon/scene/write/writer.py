@@ -20,7 +20,7 @@ from ..keying.splice import Splicer
 from ..links import revive_drivers
 from ..read.checks import check_editable
 from ..read.sampling import Sampler
-from ..retiming.rates import pace_world
+from ..retiming.world import pace_world
 from ..survey.effect_contents import last_particle
 from ..survey.index import SceneIndex
 from . import rigid_bodies, trails

@@ -87,6 +87,8 @@ class Sliced(Operator):
 
     verb = "Working"
     noun = "the work"
+    kept = ""
+    """What stopping the work no longer takes back, if anything."""
 
     def work(self, context: Any, is_interactive: bool) -> Work[Any]:
         raise NotImplementedError
@@ -130,13 +132,13 @@ class Sliced(Operator):
             if self._job and self._job is running() and not self._job.is_spoiled:
                 state = self._advance(context)
             elif event.type == "ESC":
-                self.report({"INFO"}, f"Stopped {self.noun}, with nothing changed")
+                self.report({"INFO"}, f"Stopped {self.noun}, with {self.kept or 'nothing changed'}")
             else:
                 self.report({"WARNING"}, f"Stopped {self.noun}, since something else changed the file")
         finally:
             if state != {"RUNNING_MODAL"}:
                 self.cancel(context)
-        return state
+        return {"FINISHED"} if self.kept and state == {"CANCELLED"} else state  # What was kept can be undone.
 
     def cancel(self, context: Any) -> None:
         _stop()

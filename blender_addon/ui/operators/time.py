@@ -6,14 +6,14 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty
 
-from ... import retiming, wording
+from ... import moving, wording
+from ...motion.limits import LAST_FRAME
 from ...motion.work import Work
-from ...retiming import Moved, Span
+from ...moving import MoveReport, Span
 from ...scene.animation.timing import frame_rate
 from ...scene.read.scene_values import MOST_SCALE
 from ...scene.records import plain
-from ...scene.shot.mover import Remark
-from ...scene.shot.timelines import LAST_FRAME
+from ...scene.shot.remarks import Remark
 from .bake import report_bake
 from .jobs import Sliced, running
 
@@ -21,18 +21,17 @@ _FRAME: Any = {"min": -LAST_FRAME, "max": LAST_FRAME, "options": {"SKIP_SAVE"}}
 _REACH = 0.25  # Seconds to either side of the playhead that Retime offers to slow.
 _RAMP = 4  # The frames that it offers to ease over.
 _REMARKS = {
-    Remark.LINKED: ("WARNING", "Could not move {}: linked from another file"),
-    Remark.ELSEWHERE: ("WARNING", "Could not move {}: in use in another scene"),
-    Remark.OWN_CLOCK: (
-        "WARNING",
-        "Could not move {}: timed by a cache, a driver, a file or the scene's frame",
-    ),
-    Remark.SIMULATED: ("WARNING", "Blender simulates {} anew, which may turn out otherwise"),
-    Remark.FLATTENED: (
-        "WARNING",
-        "Turned the F-curve modifiers of {} into keys, and kept the action as it was in the file",
-    ),
-    Remark.COPIED: ("INFO", "Moved a copy of the action of {}, since something else needs the original"),
+    Remark.COPIED: "Moved a copy of the action of {}, since something else needs the original",
+    Remark.FLATTENED: "Turned the F-curve modifiers of {} into keys, and kept the old action in the file",
+    Remark.SIMULATED: "Blender simulates {} anew, which may turn out otherwise",
+    Remark.STRETCHED: "Stretched the locked keys of {}: for finer slow motion, turn off the Lock and bake",
+    Remark.CAMERA: "Retimed {} all the same, as a camera with a behavior or with a bake's keys",
+    Remark.RUNNING: "Could not move all of {}: a modifier or an extrapolation runs through the Start",
+    Remark.IN_EFFECT: "Could not move {}: also part of an effect that restarts",
+    Remark.LOCKED: "Could not move {}: turn off the Lock and bake",
+    Remark.OWN_CLOCK: "Could not move {}: timed by a cache, a driver, a file or the scene's frame",
+    Remark.ELSEWHERE: "Could not move {}: in use in another scene",
+    Remark.LINKED: "Could not move all of {}: linked from another file",
 }
 
 
@@ -62,7 +61,10 @@ class _Moving(Sliced):
         has_asked, self._has_asked = self._has_asked, False
         return super().invoke(context, None) if has_asked else super().execute(context)
 
-    def tell(self, context: Any, done: Moved, summary: str) -> None:
+    def note_bake(self) -> None:
+        self.kept = "your edits baked"
+
+    def tell(self, context: Any, done: MoveReport, summary: str) -> None:
         """The summary comes last if all is well, since Blender shows only the last report."""
         if done.result:
             report_bake(self, context, done.result)
@@ -71,9 +73,11 @@ class _Moving(Sliced):
             self.report(
                 {"INFO"}, f"{summary}, and rounded the named frames of {wording.listed(done.rounded)}"
             )
-        for remark, (kind, text) in reversed(_REMARKS.items()):
+        for remark, text in _REMARKS.items():
             if names := sorted(set(done.remarks.get(remark, ()))):
-                self.report({kind}, text.format(wording.listed(names)))  # type: ignore[arg-type]
+                self.report(
+                    {"INFO" if remark is Remark.COPIED else "WARNING"}, text.format(wording.listed(names))
+                )
         if done.shared:
             self.report(
                 {"WARNING"}, f"Objects that are in {wording.listed(done.shared)} too have moved there"
@@ -120,18 +124,23 @@ class PLAYBAKE_OT_retime(_Moving):
         frames = max(scene.frame_current - reach, scene.frame_start), scene.frame_current + reach
         if scene.use_preview_range:
             frames = scene.frame_preview_start, scene.frame_preview_end
+        is_set = self.properties.is_property_set
+        if is_set("start") != is_set("end"):
+            frames = (
+                (self.start, self.start + 2 * reach) if is_set("start") else (self.end - 2 * reach, self.end)
+            )
         for name, frame in zip(("start", "end"), frames, strict=True):
-            if not self.properties.is_property_set(name):
+            if not is_set(name):
                 setattr(self, name, frame)
 
     def _span(self) -> Span:
         return Span.fitted(self.start, self.end, plain(self.speed), self.ramp)
 
-    def work(self, context: Any, is_interactive: bool) -> Work[Moved]:
+    def work(self, context: Any, is_interactive: bool) -> Work[MoveReport]:
         self._fill_in_span(context.scene)
-        return retiming.retiming(context.scene, self._span(), self.use_cameras)
+        return moving.retiming(context.scene, self._span(), self.use_cameras, self.note_bake)
 
-    def conclude(self, context: Any, result: Moved) -> None:
+    def conclude(self, context: Any, result: MoveReport) -> None:
         span = self._span()
         summary = (
             f"Frames {span.start} to {span.end} now play until {span.end + span.added}, at {span.speed:.3g}"
@@ -178,10 +187,11 @@ class PLAYBAKE_OT_shift_time(_Moving):
     def _is_whole(self) -> bool:
         return self.use_whole_shot or not self.properties.is_property_set("start")
 
-    def work(self, context: Any, is_interactive: bool) -> Work[Moved]:
-        return retiming.shifting(context.scene, self.frames, -math.inf if self._is_whole() else self.start)
+    def work(self, context: Any, is_interactive: bool) -> Work[MoveReport]:
+        start = -math.inf if self._is_whole() else self.start
+        return moving.shifting(context.scene, self.frames, start, self.note_bake)
 
-    def conclude(self, context: Any, result: Moved) -> None:
+    def conclude(self, context: Any, result: MoveReport) -> None:
         what = "the shot" if self._is_whole() else f"all from frame {self.start} on"
         way = "later" if self.frames >= 0 else "earlier"
         self.tell(context, result, f"Moved {what} {wording.counted(abs(self.frames), 'frame')} {way}")

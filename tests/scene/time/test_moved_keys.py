@@ -228,7 +228,7 @@ def test_what_cannot_move_is_named_and_left(scene, tmp_path, capfd):
     apply(SPANS[0])
     said = capfd.readouterr().out
     assert (keys_of(obj), keys_of(scene.world)) == before
-    assert "Could not move Borrower: linked from another file" in said
+    assert "Could not move all of Borrower: linked from another file" in said
     assert "Could not move Flag and Propeller: timed by a cache" in said
     assert "Could not move Sky: in use in another scene" in said
 
@@ -299,3 +299,74 @@ def test_a_second_retime_multiplies_the_scale_and_can_take_the_first_back(scene)
     apply((60, 140, 4, 0))
     assert matrices(obj, range(1, 130)) == near(before)
     assert unscaled([70, 200]) == near([70, 200])
+
+
+@pytest.mark.parametrize("span", [*SPANS, (10, 20, 0.25, 0), 13, 30, -3], ids=str)
+@pytest.mark.parametrize("is_meta", [False, True])
+def test_a_transition_goes_on_joining_its_strips(span, is_meta):
+    obj = empty("Prop")
+    first = layer(obj, "location", {15: (0, 0, 0), 44: (4, 0, 1)})
+    track = obj.animation_data.nla_tracks[0]
+    track.strips.new("Again", 70, first.action)
+    select(obj)
+    area = max(bpy.data.screens["Layout"].areas, key=lambda each: each.width)
+    area.type = "NLA_EDITOR"
+    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0], area=area):
+        bpy.ops.nla.select_all(action="SELECT")
+        bpy.ops.nla.transition_add()
+        if is_meta:
+            bpy.ops.nla.select_all(action="SELECT")
+            bpy.ops.nla.meta_add()
+    check(span, pose(obj))
+    assert [each.type for each in (track.strips[0] if is_meta else track).strips] == [
+        "CLIP",
+        "TRANSITION",
+        "CLIP",
+    ]
+
+
+def test_a_location_under_a_huge_parent_is_exact_too():
+    keyed = {1: (0, 0, 0), 65: (0.3, 0, 0.2), 77: (0, 0.1, 0), 120: (0.1, 0, 0)}
+    obj = key(empty("Prop", parent=empty("Giant", scale=(100, 100, 100))), "location", keyed, "BEZIER")
+    check(SPANS[1], lambda: obj.matrix_world.translation[:])
+
+
+def test_two_keys_on_one_frame_and_an_empty_curve_are_no_obstacle(scene):
+    obj = key(empty("Prop"), "location", {5: (0, 0, 0), 6: (1, 0, 0), 90: (9, 0, 0)})
+    curves(obj)[0].keyframe_points[1].co.x = 5
+    time_scale({1: 1})
+    curves(scene)[0].keyframe_points.clear()
+    check(SPANS[0], pose(obj))
+    assert unscaled([140]) == near([80])
+
+
+@pytest.mark.parametrize("tie", ["FOLLOW_PATH", "CHILD_OF"])
+def test_what_shares_a_cameras_rig_is_retimed_with_that_rig(tie):
+    camera, car = add("Camera", bpy.data.cameras.new("Camera")), box("Car")
+    if tie == "CHILD_OF":
+        shared = camera.parent = drift(empty("Dolly"), (3, 0, 0))
+    else:
+        shared = camera.constraints.new(tie).target = bezier("Road", [(0, 0, 0), (20, 9, 0), (40, 0, 0)])
+        key(shared.data, "eval_time", {1: 0, 140: 100})
+    car.constraints.new(tie).target = shared
+    check(SPANS[0], pose(car), use_cameras=False)
+
+
+def test_a_shift_from_a_frame_names_what_runs_through_it_and_leaves_a_cycle_whole(capfd):
+    wheel = key(empty("Wheel"), "location", {40: (0, 0, 0), 64: (1, 0, 0)})
+    curves(wheel)[0].modifiers.new("CYCLES")
+    curves(key(empty("Cloud"), "location", {1: (0, 0, 0), 9: (1, 0, 0)}))[0].extrapolation = "LINEAR"
+    before = key_data(curves(wheel)[0])
+    apply(24, start=50)
+    assert key_data(curves(wheel)[0]) == before
+    assert "Could not move all of Cloud and Wheel: a modifier" in capfd.readouterr().out
+
+
+def test_a_background_scene_and_a_part_of_a_restarting_effect_are_named(scene, capfd):
+    scene.background_set = bpy.data.scenes.new("Set")
+    scene.background_set.collection.objects.link(drift(bpy.data.objects.new("Train", None), (9, 0, 0)))
+    ball(effect=collection("Effect", drift(box("Puff"), (0, 0, 1))), use_effect_restart=True)
+    apply(24)
+    said = capfd.readouterr().out
+    assert "Could not move Train: in use in another scene" in said
+    assert "Could not move Puff: also part of an effect that restarts" in said

@@ -199,7 +199,7 @@ def test_the_users_rigid_bodies_wait_for_a_shifted_shot_and_slow_with_a_retimed_
     before = path(crate, range(1, 100))
     shift(frames=10)
     assert path(crate, range(1, 110))[10:] == near(before)
-    assert "Warning" not in capfd.readouterr().out
+    assert capfd.readouterr().out.strip() == "Info: Moved the shot 10 frames later"
     retime(start=30, end=50, speed=0.25)
     assert "Blender simulates the rigid bodies anew" in capfd.readouterr().out
     assert path(crate, range(1, 170))[-1] == near(before[-1], 0.1)
@@ -229,6 +229,7 @@ def everything():
         ("retime", {"start": 60, "end": 60}, "must come after the Start"),
         ("retime", {"start": 60, "end": 80, "ramp": 21}, "A Ramp of 21 frames is longer than the 20"),
         ("retime", {"start": 60, "end": 80, "speed": 0}, "key the Time Scale to 0"),
+        ("retime", {"start": 60, "speed": math.nan}, "The Speed must be above 0"),
         ("retime", {"start": 60, "end": 80, "speed": 1e-5}, "the limit is 100,000: raise the Speed"),
         ("retime", {"start": 1, "end": 200, "speed": 100}, "Hit Frame would go from 73 to 2, and no longer"),
         ("retime", {"start": 38, "end": 72, "speed": 30}, "Rocket is to pass Gate"),
@@ -277,3 +278,67 @@ def test_one_undo_takes_a_move_back(move, mapped, boom):
     bpy.ops.ed.undo_push(message="Moved")
     bpy.ops.ed.undo()
     assert (state(), bpy.context.scene.frame_end) == before
+
+
+@pytest.mark.parametrize("is_polished", [False, True])
+def test_a_move_that_fails_late_restores_every_range_and_stores_no_polish(is_polished, scene):
+    stone = baked(lob())
+    if is_polished:
+        lift(stone)
+    scene.use_preview_range, scene.frame_preview_end, scene.frame_preview_start = True, 80, 60
+    prop = drift(empty("Prop"), (1, 0, 0))
+    noise = curves(prop)[0].modifiers.new("NOISE")
+    noise.use_restricted_range, noise.frame_end, noise.frame_start = True, 80, 60
+    strip = layer(empty("Other"), "location", {30: (0, 0, 0), 99: (1, 0, 0)}, use_animated_influence=True)
+    strip.use_animated_influence, strip.blend_in = False, 40
+    stone.playbake.target = stone
+    before = state(), key_data(strip.fcurves[0])
+    for move in slow_down, lambda: shift(frames=100):
+        with pytest.raises(RuntimeError, match="has itself as"):
+            move()
+        assert (state(), key_data(strip.fcurves.find("influence"))) == before
+        assert (
+            (scene.frame_preview_start, scene.frame_preview_end)
+            == (noise.frame_start, noise.frame_end)
+            == (60, 80)
+        )
+
+
+def test_the_polish_of_a_copy_in_another_scene_stays():
+    stone = baked(lob())
+    slide(stone, 5)
+    playbake.bake()
+    polish = stone.playbake.polish
+    other = bpy.data.objects.new("Other", None)
+    bpy.data.scenes.new("Other").collection.objects.link(other)
+    other.playbake.polish = polish
+    retime(start=10, end=40, speed=0.25)
+    assert (polish.playbake.slide, stone.playbake.polish.playbake.slide) == (5, 20)
+
+
+@pytest.mark.parametrize("keeping", ["lock", "apply"])
+def test_a_kept_handover_goes_on_in_a_world_that_keeps_step(keeping, scene):
+    floor()
+    stone = behave(sphere("Stone", (0, 0, 2), 0.5), "THROW", velocity=(6, 0, 0), on_hit="RIGID_BODY")
+    playbake.bake()
+    before = path(stone, range(1, 91))[-1]
+    select(stone)
+    stone.playbake.use_lock = keeping == "lock"
+    if keeping == "apply":
+        bpy.ops.playbake.apply_bake()
+    slow_down()
+    shift(frames=200)
+    assert path(stone, range(1, 351))[-1] == near(before, 0.3)
+
+
+def test_a_camera_that_rides_a_locked_missile_is_retimed_and_named(capfd):
+    missile = rocket(target=jet(), hit_frame=73, trail_time=1)
+    camera = add("Camera", bpy.data.cameras.new("Camera"), (0, -3, 1), parent=missile)
+    playbake.bake()
+    before = path(camera, range(1, 100))
+    missile.playbake.use_lock = True
+    retime(start=60, end=80, speed=0.25, use_cameras=False)
+    assert path(camera, later(range(1, 100))) == near(before, 0.01)
+    said = capfd.readouterr().out
+    assert "Retimed Camera all the same" in said
+    assert "Could not move Rocket Trail: turn off the Lock and bake" in said

@@ -303,9 +303,9 @@ def test_a_named_frame_that_no_time_leads_up_to_is_refused(kind, scale):
     behave(box("Body", (0, 0, 0.5)), kind, target=box("Ship", (0, 9, 1)), **more.get(kind, {"hit_frame": 50}))
     time_scale(scale)
     before = state()
-    when = "from frame 37" if scale else "until then"
+    when = " from frame 37" if scale else ":"
     with pytest.raises(
-        playbake.PlaybakeError, match=f"Body is to .* on frame 50, but the Time Scale is 0 {when}"
+        playbake.PlaybakeError, match=f"Body is to .* on frame 50, but the Time Scale is 0{when}"
     ):
         playbake.bake()
     assert state() == before
@@ -366,3 +366,13 @@ def test_a_nose_that_turns_as_it_leaves_does_not_pop_in_slow_motion():
     playbake.bake()
     steps = turns(obj, range(9, 80))
     assert steps.max() < 0.05 * steps.sum()
+
+
+def test_what_never_happens_once_time_has_stopped_blames_the_scale():
+    obj = rocket(target=box("Ship", (0, 60, 5)), flight_time=3)
+    time_scale(FREEZE)
+    (reason,) = playbake.simulate().reasons
+    assert "raise the Time Scale" in reason.text
+    behave(obj, count=9, interval=0.5)
+    with pytest.raises(playbake.PlaybakeError, match="before time stops: raise the Time Scale"):
+        playbake.simulate()

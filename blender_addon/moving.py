@@ -1,7 +1,7 @@
 """Retime and Shift Time. Each happens altogether or not at all, and bakes again what was baked."""
 
-import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -13,27 +13,33 @@ from .behaviors.frames import NamedFrame, named_frames
 from .behaviors.settings import ObjectSettings
 from .motion.errors import PlaybakeError
 from .motion.finishing.result import SimResult
-from .motion.limits import check_limit
+from .motion.limits import LAST_FRAME, check_limit
 from .motion.work import Work, portion
-from .scene.animation import keys
+from .scene.animation import keys, nla
+from .scene.animation.actions import clip_of
 from .scene.animation.original import is_baked
 from .scene.animation.timing import TIME_SCALE
-from .scene.read.scene_values import MOST_SCALE, is_animated
+from .scene.read.reader import Reader
+from .scene.read.scene_values import MOST_SCALE
 from .scene.records import is_generated, record
 from .scene.retiming import rates
-from .scene.retiming.moves import Move, Respeed, Shift, moved, moved_whole
+from .scene.retiming.moves import Move, Respeed, Shift, new_frames, new_whole_frame
 from .scene.shot import timelines
 from .scene.shot.contents import ShotContents
-from .scene.shot.mover import Remark, ShotMover
+from .scene.shot.mover import ShotMover
+from .scene.shot.remarks import Remark
 from .scene.survey.dependencies import drivers_of
 from .scene.survey.index import SceneIndex
 from .scene.transaction import Transaction
+
+Notify = Callable[[], object]
+"""Is called if a bake has had to come first, which stopping the move does not take back."""
 
 _WHOLE = 1e-3  # A named frame that goes this near to a whole one is not said to be rounded.
 
 
 @dataclass
-class Moved:
+class MoveReport:
     """What a move has done, for the user to be told."""
 
     remarks: dict[Remark, list[str]] = field(default_factory=dict)
@@ -64,10 +70,8 @@ class Span:
             raise PlaybakeError(
                 f"A Ramp of {ramp} frames is longer than the {length} from Start to End: shorten the Ramp"
             )
-        if speed <= 0:
-            raise PlaybakeError(
-                "At a Speed of 0 the span would never end: to freeze, key the Time Scale to 0"
-            )
+        if not speed > 0:
+            raise PlaybakeError("The Speed must be above 0: to freeze, key the Time Scale to 0")
         check_limit("frames", length / speed, "The span", "raise the Speed")
         # Both ramps together take as long as one at each speed, and must leave room for the rest.
         for fitting in range(min(ramp, length - 1), -1, -1):
@@ -81,22 +85,23 @@ class Span:
         return Respeed.of_span(self.start, self.end - self.start + self.added, self.speed, self.ramp)
 
 
-def retiming(scene: bpy.types.Scene, span: Span, with_cameras: bool) -> Work[Moved]:
+def retiming(scene: bpy.types.Scene, span: Span, with_cameras: bool, on_baked: Notify) -> Work[MoveReport]:
     curve = rates.curve_of(scene, TIME_SCALE)
     is_driven = any(driver.data_path == TIME_SCALE for driver in drivers_of(scene))
-    if is_driven or (keys.is_muted(curve) if curve else is_animated(scene, TIME_SCALE)):
+    clips = filter(None, (clip_of(strip) for _, strip in nla.strips(scene.animation_data)))
+    if is_driven or (curve and keys.is_muted(curve)) or any(clip.animates(TIME_SCALE) for clip in clips):
         raise PlaybakeError(
             "The Time Scale has a driver, an NLA strip or a muted curve, so Retime cannot key it: "
             "remove that first"
         )
-    return (yield from _moving(scene, span.move, with_cameras)) if span.added else Moved()
+    return (yield from _moving(scene, span.move, with_cameras, on_baked)) if span.added else MoveReport()
 
 
-def shifting(scene: bpy.types.Scene, frames: int, start: float = -math.inf) -> Work[Moved]:
-    return (yield from _moving(scene, Shift(frames, start), with_cameras=True)) if frames else Moved()
+def shifting(scene: bpy.types.Scene, frames: int, start: float, on_baked: Notify) -> Work[MoveReport]:
+    return (yield from _moving(scene, Shift(frames, start), True, on_baked)) if frames else MoveReport()
 
 
-def _moving(scene: bpy.types.Scene, move: Move, with_cameras: bool) -> Work[Moved]:
+def _moving(scene: bpy.types.Scene, move: Move, with_cameras: bool, on_baked: Notify) -> Work[MoveReport]:
     if scene.library:
         raise PlaybakeError(f"The scene {scene.name} is linked from another file, and cannot be changed")
     timelines.new_range(scene, move)
@@ -104,9 +109,12 @@ def _moving(scene: bpy.types.Scene, move: Move, with_cameras: bool) -> Work[Move
     baked = [name for name in sorted(index.settings) if is_baked(index.objects[name])]
     if baked and _has_new_edits(index):
         # Edits to baked keys are measured against the old frames, so a bake has to store them first.
+        # That bake stays, so a trial finds any error before it.
         with Transaction(trial=True) as trial:
             yield from _move(index, move, with_cameras, trial)
+            yield from simulation.run(simulation.index_scene(scene), baked, Reader())
         yield from portion(baking_actors(simulation.index_scene(scene), baked, is_whole=False), 0, 0.5)
+        on_baked()
         index = yield from simulation.indexing(scene)
     with Transaction() as transaction:
         done = yield from _move(index, move, with_cameras, transaction)
@@ -126,20 +134,20 @@ def _has_new_edits(index: SceneIndex) -> bool:
     )
 
 
-def _move(index: SceneIndex, move: Move, with_cameras: bool, transaction: Transaction) -> Work[Moved]:
+def _move(index: SceneIndex, move: Move, with_cameras: bool, transaction: Transaction) -> Work[MoveReport]:
     contents = ShotContents(index, with_cameras)
     mover = ShotMover(index, contents, move, transaction)
-    done = Moved(defaultdict(list), shared=contents.shared)
+    done = MoveReport(defaultdict(list), shared=contents.shared)
     plans = []
     for obj in (block for block in contents.blocks if isinstance(block, bpy.types.Object)):
         if not (found := record(obj)) or is_generated(obj):
             continue
         shared = cast(ObjectSettings, found)
-        plan = [(named, moved_whole(move, named.frame)) for named in named_frames(shared)]
+        plan = [(named, new_whole_frame(move, named.frame)) for named in named_frames(shared)]
         if not (remark := mover.why_fixed(obj)):
             _check_named(obj.name, plan)
             plans.append((shared, plan))
-            if any(abs(moved(move, named.frame)[0] - frame) > _WHOLE for named, frame in plan):
+            if any(abs(new_frames(move, named.frame)[0] - frame) > _WHOLE for named, frame in plan):
                 done.rounded.append(obj.name)
         elif any(named.frame != frame for named, frame in plan):
             done.remarks[remark].append(obj.name)
@@ -150,7 +158,7 @@ def _move(index: SceneIndex, move: Move, with_cameras: bool, transaction: Transa
             transaction.set(named.holder, named.setting, frame)
         if any(shared.route_frames):
             transaction.on_failure(setattr, shared, "route_frames", shared.route_frames[:])
-            shared.route_frames = moved(move, *shared.route_frames)
+            shared.route_frames = new_frames(move, *shared.route_frames)
     for remark, names in mover.remarks.items():
         done.remarks[remark] += names
     return done
@@ -164,7 +172,7 @@ def _check_named(name: str, plan: list[tuple[NamedFrame, int]]) -> None:
                 f"{name}'s {named.label} would go from {named.frame} to 0, which means none: "
                 "move it one frame more or less"
             )
-        if abs(frame) > timelines.LAST_FRAME:
+        if abs(frame) > LAST_FRAME:
             raise PlaybakeError(
                 f"{name}'s {named.label} would go to {frame:,}, which is off Blender's timeline"
             )
