@@ -40,6 +40,10 @@ def test_a_warp_sums_its_rates(random):
     assert np.diff(warp.at(knots)) == near(rates.mean(axis=1) * np.diff(knots), 1e-9)
     frames = random.uniform(-50, 400, 200)
     assert warp.inverse(warp.at(frames)) == near(frames, 1e-4)
+    assert [*map(warp.frame, map(warp.value, frames))] == near(frames, 1e-4)
+    part = warp.part(frames[0], 30)
+    soon = warp.inverse(warp.value(frames[0]) + np.linspace(0, 30))
+    assert part.at(soon) - frames[0] == near(np.linspace(0, 30), 1e-6)
     assert warp.rates(frames) == near((warp.at(frames + 1e-5) - warp.at(frames)) / 1e-5, 1e-3)
 
 

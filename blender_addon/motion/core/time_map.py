@@ -75,7 +75,7 @@ class TimeMap(FrameRate):
         """Returns the frame of a time, snapped to a whole frame if only rounding keeps it from one."""
         frame = float(time) * self.fps
         if self.scale:
-            frame = float(self.scale.inverse(np.array(frame)))
+            frame = self.scale.frame(frame)
         whole = (frame + 0.5) // 1  # Quicker than `round`, and takes infinity.
         return whole if abs(frame - whole) < INSTANT else frame
 

@@ -1,8 +1,10 @@
 """A time warp: a rising map from one count of frames to another, whose rate is linear between knots."""
 
+import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -45,7 +47,7 @@ class Warp:
 
     @cached_property
     def _table(self) -> Array:
-        return np.array(self.pieces).T
+        return np.array(list(chain.from_iterable(self.pieces))).reshape(-1, len(Piece._fields)).T
 
     @property
     def knots(self) -> Array:
@@ -58,6 +60,10 @@ class Warp:
     @cached_property
     def _knot_list(self) -> list[float]:
         return self.knots.tolist()
+
+    @cached_property
+    def _value_list(self) -> list[float]:
+        return self.knot_values.tolist()
 
     def value(self, frame: float) -> float:
         """Does as `at` for one frame, ten times as quickly."""
@@ -83,18 +89,38 @@ class Warp:
         reached = self.at(whole)
         return np.where(np.abs(reached - values) <= _ROUNDING * (1 + np.abs(reached)), whole, frames)
 
+    def frame(self, value: float) -> float:
+        """Does as `inverse` for one value."""
+        if not math.isfinite(value):
+            return value
+        piece = self.pieces[bisect_right(self._value_list, value)]
+        rise = value - piece.value
+        final_rate = math.sqrt(max(piece.rate * piece.rate + 2 * piece.ramp * rise, 0))
+        frame = piece.frame + 2 * rise / (piece.rate + final_rate)
+        whole = float(round(frame))
+        reached = self.value(whole)
+        return whole if abs(reached - value) <= _ROUNDING * (1 + abs(reached)) else frame
+
     def steady_rate(self, since: float, until: float) -> float | None:
         """Returns the rate between two frames, or `None` if it changes there."""
         row = bisect_right(self._knot_list, since)
         is_one_piece = row == len(self._knot_list) or until <= self._knot_list[row]
         return self.pieces[row].rate if is_one_piece and not self.pieces[row].ramp else None
 
-    def since(self, frame: float) -> "Warp":
-        """Returns the warp that leaves all before a frame as it is, and has these rates from then on."""
+    def part(self, frame: float, length: float) -> "Warp":
+        """Returns a warp that has these rates from a frame on, until its value has risen by `length`.
+
+        It leaves all before that frame as it is, and goes back to a rate of 1 at the next knot after.
+        """
         row = bisect_right(self._knot_list, frame)
+        end = bisect_right(self._value_list, self.value(frame) + length) + 1
         offset = frame - self.value(frame)
         first = self.pieces[row]._replace(frame=frame, value=frame, rate=float(self.rates(np.array(frame))))
-        later = (piece._replace(value=piece.value + offset) for piece in self.pieces[row + 1 :])
+        later = [
+            Piece(f, value + offset, rate, ramp) for f, value, rate, ramp in self.pieces[row + 1 : end + 1]
+        ]
+        if end < len(self.pieces):
+            later[-1] = later[-1]._replace(rate=1.0, ramp=0.0)
         return Warp((Piece(frame, frame, 1.0, 0.0), first, *later))
 
     def scaled(self, factor: float) -> "Warp":

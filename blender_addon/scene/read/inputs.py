@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...motion.core.notes import Handover
+from ...motion.digests import repr_digest
 from ...motion.finishing.result import SimResult
 from ...motion.node import bone_of, object_of
 from ..animation import curves
@@ -31,6 +32,8 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Repertoire])
     """Gives a result the `inputs` of its actors, and what is `copied` for their shots and effects."""
     entry = record(index.scene)
     use_markers = bool(entry and entry.use_markers)
+    scale = result.clock.scale  # Trails and effects play by it, even where no key does.
+    timing = [repr_digest(np.round(scale.pieces, _DIGITS).tolist())] if scale else []
     hanging = _hanging(index)
     restarted = cache(partial(_of_effect, index))
     for name in result.partners.keys() & result.outcomes.keys():
@@ -56,8 +59,7 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Repertoire])
             found += index.scene.frame_start, index.scene.frame_end
         if any(tolerances := [outcome.actor.tolerance, flown[0].actor.tolerance]):
             found.append(tolerances)
-        if scale := result.clock.scale:  # Trails and effects play by it, even where no key does.
-            found.append(np.round(scale.pieces, _DIGITS).tolist())
+        found += timing
         result.inputs[name] = found
         result.copied[name] = list(map(restarted, _restarting(index, result, (name, *fired))))
         for model, is_instanced in {shot.model: shot.is_instance for shot in outcome.shots}.items():

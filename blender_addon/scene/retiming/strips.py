@@ -6,6 +6,7 @@ A strip in which the speed changes gets keys on its Strip Time, and on its Influ
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -82,9 +83,8 @@ def _shifted(strips: Sequence[Any], olds: list[_Place], mover: CurveMover) -> li
 
 
 def _respeeded(strip: Any, old: _Place, move: Respeed) -> _Place:
-    since, faded_in, fades_out, until = new_frames(
-        move, old.since, old.since + old.blend_in, old.until - old.blend_out, old.until
-    )
+    edges = old.since, old.since + old.blend_in, old.until - old.blend_out, old.until
+    since, faded_in, fades_out, until = map(move.warp.frame, edges)
     if strip.type == "SOUND":  # A sound keeps its pitch.
         return old._replace(since=since, until=old.until + since - old.since)
     ratio = (until - since) / (old.until - old.since) if strip.type == "CLIP" else 1.0
@@ -135,7 +135,7 @@ def _times(strip: Any, old: _Place, move: Respeed) -> list[tuple[float, float]]:
     lap = abs(last - first) * old.scale
     starts = old.since + lap * np.arange(max(math.ceil((old.until - old.since - KEY_GAP) / lap), 1))
     # Each lap ends just before the next begins.
-    ends = np.append(move.warp.at(move.moved(starts[1:]) - JUMP), old.until)
+    ends = np.append([move.warp.value(move.warp.frame(start) - JUMP) for start in starts[1:]], old.until)
     reached = first + (last - first) * np.minimum((ends - starts) / lap, 1)
     laps = zip(starts.tolist(), ends.tolist(), reached.tolist(), strict=True)
     return [point for start, end, time in laps for point in ((start, first), (end, time))]
@@ -145,17 +145,22 @@ def _key(
     strip: Any, name: str, corners: list[tuple[float, float]], move: Respeed, transaction: Transaction
 ) -> None:
     """Animates a strip's "time" or "influence", which ran straight between some corners."""
-    frames, values = np.array(corners).T
-    points = keys.generated(frames, values, keys.LINEAR)
-    points["type"] = keys.KEYFRAME  # A Generated key would mark the strip as a bake's.
-    is_held: Array = np.zeros(len(points), bool)
     if name == "time":
-        is_held[1::2] = True
-        points["interpolation"][is_held] = keys.CONSTANT
         transaction.set(strip, "use_animated_time_cyclic", False)
     path = "strip_time" if name == "time" else name
     before = keys.read(unused) if (unused := strip.fcurves.find(path)) else keys.NO_KEYS
     transaction.set(strip, f"use_animated_{name}", True)
     curve = strip.fcurves.find(path)
     transaction.on_failure(keys.put, curve, before)
-    keys.put(curve, warping.carried(points, move, is_held))
+    keys.put(curve, _keys(tuple(corners), name == "time", move))
+
+
+@lru_cache(1)  # The strips of one effect are mostly alike.
+def _keys(corners: tuple[tuple[float, float], ...], has_laps: bool, move: Respeed) -> Array:
+    """Returns the moved keys of a line through some corners. With laps, it jumps after every second one."""
+    frames, values = np.array(corners).T
+    points = keys.generated(frames, values, keys.LINEAR)
+    points["type"] = keys.KEYFRAME  # A Generated key would mark the strip as a bake's.
+    if has_laps:
+        points["interpolation"][1::2] = keys.CONSTANT
+    return warping.carried(points, move, points["interpolation"] == keys.CONSTANT)

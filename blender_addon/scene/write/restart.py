@@ -64,7 +64,7 @@ def restarted(
             found[key] = copy
             copy.playbake.digest = digest
             if scale:
-                _slow(copy, scale, transaction)
+                _slow(copy, scale, longest, transaction)
                 yield None
     return [found[round(start, DIGITS)] for start in starts]
 
@@ -205,10 +205,10 @@ def set_emission(settings: Any, start: float, end: float) -> None:
     set_range(settings, "frame_start", "frame_end", (start, end))
 
 
-def _slow(collection: Any, scale: Warp, transaction: Transaction) -> None:
+def _slow(collection: Any, scale: Warp, longest: float, transaction: Transaction) -> None:
     """Has a new copy play by the Time Scale from its start."""
     entry = collection.playbake
-    move = Respeed(scale.since(entry.start))
+    move = Respeed(scale.part(entry.start, longest))
     evaluate = transaction.once(_evaluator, None)
     mover = CurveMover(move, (entry.start, entry.start), evaluate, transaction)
     for block in [row.block for row in entry.made if row.block]:

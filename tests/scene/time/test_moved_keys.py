@@ -67,12 +67,12 @@ def scribble(random, name="Prop"):
 def test_random_keys_keep_their_poses_even_once_blender_works_out_their_handles_again(span, random):
     obj = scribble(random)
     check(span, pose(obj))
-    frames = np.arange(1, 250, 0.9)
-    before = matrices(obj, frames)
     for curve in curves(obj):
+        # Blender's own rounding of a handle tilts an extrapolation, so that is followed only a little way.
+        frames = np.arange(curve.range()[0] - 3, curve.range()[1] + 3, 0.9)
+        before = list(map(curve.evaluate, frames))
         curve.update()
-    # An extrapolation can run for kilometers, on a slope that has only 32 bits.
-    assert matrices(obj, frames) == pytest.approx(before, abs=1e-3, rel=1e-4)
+        assert list(map(curve.evaluate, frames)) == near(before)
 
 
 @pytest.mark.parametrize("span", SPANS[:2], ids=str)
