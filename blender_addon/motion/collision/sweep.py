@@ -212,9 +212,9 @@ class Sweeper:
         point, radius, halfway, _ = self._balls(spans)
         near, edge_length = self._world.any_near(spans.collider, point, radius, halfway)
         size = self._reach[spans.row] + self._trajectory.margins(spans.row, halfway)
-        seconds = spans.until - spans.since
+        seconds = self._world.screen_time(spans.since, spans.until)
         is_tight = (radius - size <= np.maximum(size, edge_length) / 2) & (seconds <= _LONGEST / 2 + INSTANT)
-        return near, is_tight | (seconds < _BRIEF * self._world.least_scale)
+        return near, is_tight | (seconds < _BRIEF)
 
     def _swept_radius(self, rows: Array, since: Array, until: Array) -> Array:
         """Returns the radius of a ball that holds a body all through a span, around where it is halfway."""
@@ -287,7 +287,7 @@ class Sweeper:
         if len(picks := np.flatnonzero(near & straight & self._can_stop(hull, moves, gap))):
             middles = passage.bodies.middle[ENDS, passage.span[close[picks]]]
             add_contacts(self._found, hull, moves.take(picks), middles)
-        bent = near & ~straight & (pairs.until - pairs.since > _SHORTEST * self._world.least_scale)
+        bent = near & ~straight & (self._world.screen_time(pairs.since, pairs.until) > _SHORTEST)
         pairs = pairs.take(bent)
         return narrowed(pairs, gap[bent], last_gap[bent], sag[bent], self._sag[pairs.row])
 

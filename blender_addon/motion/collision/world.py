@@ -4,7 +4,7 @@ A query first goes through the broad phase, an AABB tree over space and time. It
 each collider that it may meet, where the tree of that collider's mesh names the triangles.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -98,10 +98,13 @@ class World:
     """
 
     def __init__(
-        self, colliders: Sequence[Collider], blockers: frozenset[str], least_scale: float = 1
+        self,
+        colliders: Sequence[Collider],
+        blockers: frozenset[str],
+        screen_time: Callable[[Array, Array], Array] = lambda since, until: until - since,
     ) -> None:
-        self.least_scale = least_scale
-        """The lowest Time Scale. Keys that go on in real time move a surface that much faster."""
+        self.screen_time = screen_time
+        """Returns how long spans last for the user's keys, which go on in slow motion."""
         self.sources = colliders
         self.source, self.instance = expand(np.array([len(collider.matrices) for collider in colliders], int))
         self._columns = {key: column for column, key in enumerate(dict.fromkeys(map(_whose, colliders)))}

@@ -108,13 +108,12 @@ class TimeMap(FrameRate):
         moments[::3] = frames
         return moments
 
-    @cached_property
-    def least_scale(self) -> float:
-        """The lowest Time Scale, up to 1."""
+    def screen_time(self, since: Array, until: Array) -> Array:
+        """Returns the seconds that spans last on the screen, or their own if those are more."""
+        seconds = until - since
         if not self.scale:
-            return 1.0
-        ends = self.scale.rates(self.scale.knots, ending=True).tolist()
-        return max(min(1.0, *ends, *(piece.rate for piece in self.scale.pieces)), STOPPED)
+            return seconds
+        return np.maximum(self.duration(self.frames(until) - self.frames(since)), seconds)
 
     def slowness(self, frames: Array) -> Array:
         """Returns 0 for a frame at normal speed or faster, rising to 1 at half of that speed."""

@@ -87,7 +87,7 @@ class View:
         if self._world is None:
             colliders = yield from paced(self._while_alive, self.shapes.colliders(self._solids))
             motions = yield from paced(self.poses.motion, [c.node or c.owner for c in colliders])
-            world = World(colliders, self.blockers, self.clock.least_scale)
+            world = World(colliders, self.blockers, self.clock.screen_time)
             yield from world.place(motions)
             self._world = world
             yield None

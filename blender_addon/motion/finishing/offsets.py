@@ -20,7 +20,7 @@ from ..node import Posable
 from ..numeric.quaternions import REVERSE, continuous, from_matrix, multiply, rotate
 from ..numeric.spline import Spline
 from ..numeric.vectors import Array, length
-from ..tolerances import NEAR_ENOUGH
+from ..tolerances import NEAR_ENOUGH, TINY
 from ..work import Work
 from .result import SimResult
 from .track import Track
@@ -104,10 +104,11 @@ class _Keyed(NamedTuple):
         return self.track.at(self.clock.frames(times))[1]
 
     def top_speeds(self, rows: Array, since: Array, until: Array) -> Array:
-        speeds = length(np.diff(self.track.key_locations, axis=0)) / np.diff(
-            self.clock.time(self.track.key_frames)
-        )
-        return np.full(len(rows), speeds.max(initial=0))
+        """Goes by the length of the path, since offsets move at any speed while time stands still."""
+        odometer = np.append(0, np.cumsum(length(np.diff(self.track.key_locations, axis=0))))
+        frames = self.clock.frames(np.array([since, (since + until) / 2, until]))
+        halves = np.diff(np.interp(frames, self.track.key_frames, odometer), axis=0)
+        return 2 * halves.max(axis=0) / np.maximum(until - since, TINY)
 
     def margins(self, rows: Array, times: Array) -> float:
         return 0.0

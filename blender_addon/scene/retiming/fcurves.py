@@ -70,7 +70,9 @@ class CurveMover:
             self.transaction.on_failure(curve.convert_to_samples, first, last + 1)
             curve.convert_to_keyframes(first, last + 1)
         points = keys.read(curve)
+        self.transaction.on_failure(curve.id_data.update_tag)
         self.transaction.on_failure(keys.put, curve, points)
+        curve.id_data.update_tag()
         if isinstance(move, Respeed) and self.flattens(curve):
             self._flatten(curve, points, move, is_rate)
             return

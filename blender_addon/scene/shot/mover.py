@@ -207,7 +207,6 @@ class ShotMover:
         if polished:
             bakes.move_polish(action, polished, self._index.frame_rate.stretch, mover)
         timelines.move_action_frames(action, mover.move, self._transaction)
-        action.update_tag()
 
     def _copy_for(self, uses: list[_Use], action: Any) -> Any:
         copy = self._transaction.copy(action)

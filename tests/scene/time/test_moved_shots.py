@@ -342,3 +342,14 @@ def test_a_camera_that_rides_a_locked_missile_is_retimed_and_named(capfd):
     said = capfd.readouterr().out
     assert "Retimed Camera all the same" in said
     assert "Could not move Rocket Trail: turn off the Lock and bake" in said
+
+
+def test_a_dressed_file_of_format_2_is_slowed_with_its_trails():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "files" / "dressed_2.blend"))
+    names = [obj.name for obj in bpy.context.scene.objects if "Trail" in obj.name]
+    playbake.bake()
+    before = [tube(15, name)["points"] for name in names]
+    assert sum(map(len, before))
+    retime(start=10, end=20, speed=0.25)
+    for name, points in zip(names, before, strict=True):
+        assert tube(30, name)["points"] == near(points, 0.03)

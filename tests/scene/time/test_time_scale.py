@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from polishing import lift
 
 import playbake
 from support import *
@@ -89,6 +90,15 @@ def test_a_keyed_wall_meets_a_stone_that_hangs_in_the_air():
     time_scale(0)
     assert one(playbake.bake(), "HIT").frame == near(48.5, 0.1)
     assert where(obj, 101) == near((-10.5, 0, 5), 0.03)
+
+
+@pytest.mark.parametrize("scale", [0, 0.02, FREEZE])
+def test_a_keyed_wall_that_darts_there_and_back_is_met(scale):
+    ball((0, 0, 5), velocity=(0, 0, 0))
+    bpy.context.scene.gravity = 0, 0, 0
+    key(wall(), "location", {100: (10.5, 0, 0), 110: (-9.5, 0, 0), 120: (10.5, 0, 0)})
+    time_scale(scale)
+    assert one(playbake.simulate(), "HIT").frame == near(104.75, 0.01)
 
 
 @pytest.mark.parametrize("scale", [0.05, 0.02])
@@ -376,3 +386,24 @@ def test_what_never_happens_once_time_has_stopped_blames_the_scale():
     behave(obj, count=9, interval=0.5)
     with pytest.raises(playbake.PlaybakeError, match="before time stops: raise the Time Scale"):
         playbake.simulate()
+
+
+def test_polish_goes_on_while_time_stands_still_and_its_wall_is_noticed():
+    box("Roof", (0, 0, 5), (99, 99, 0.2))
+    obj = ball(velocity=(10, 0, 5))
+    time_scale(FREEZE)
+    playbake.bake()
+    hanging = where(obj, 60)
+    lift(obj, by=8, since=50, until=70)
+    (warning,) = playbake.bake().warnings
+    assert "Roof" in warning
+    assert where(obj, 60) - hanging == near((0, 0, 8))
+
+
+def test_a_fast_hit_at_a_fiftieth_is_right_to_a_millimeter(random):
+    ship = drift(sphere("Ship", (30, 60, 5), 2), random.uniform(-9, 9, 3))
+    dart = behave(empty("Dart", (0, 0, 5)), "MISSILE", target=ship, hit_frame=13, on_hit="STICK")
+    behave(dart, weave=1, max_acceleration=1e4)
+    bpy.ops.playbake.retime(start=11, end=15, speed=0.02)
+    assert one(playbake.bake(), "HIT").frame == near(111, 0.01)
+    assert gaps(ship, [where(dart, 111)]) == near([0])
