@@ -159,7 +159,7 @@ class _Tumbler:
         frames = np.union1d(first, clock.whole_frames(self._actor.start, self._time - _STEP))
         frames = np.union1d(frames, [clock.frame(event.time) for event in self._outcome.events])
         times = clock.time(frames)
-        rotations = normalize(interpolate(times, table[:, 0], continuous(table[:, 4:])))
+        rotations = normalize(clock.between_ticks(frames, table[:, 0], continuous(table[:, 4:])))
         locations = _along(times, table[:, 0], table[:, 1:4]) - rotate(rotations, self._middle)
         self._outcome.outputs[self._actor.name] = Output.pose(frames, locations, rotations)
         self._outcome.ends = clock.end

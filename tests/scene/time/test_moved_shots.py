@@ -1,11 +1,15 @@
 """Retime and Shift Time leave a shot with behaviors otherwise the same."""
 
+from contextlib import closing
+from itertools import islice
+
 import bpy
 import numpy as np
 import pytest
 from polishing import baked, lift, lob, slide
 
 import playbake
+from playbake import moving
 from playbake.examples import EXAMPLES, build
 from support import *
 
@@ -353,3 +357,22 @@ def test_a_dressed_file_of_format_2_is_slowed_with_its_trails():
     retime(start=10, end=20, speed=0.25)
     for name, points in zip(names, before, strict=True):
         assert tube(30, name)["points"] == near(points, 0.03)
+
+
+def test_a_move_that_is_stopped_at_any_step_leaves_nothing_behind(random, boom, scene):
+    battle(boom)
+    layer(empty("Prop"), "location", {30: (0, 0, 0), 90: (1, 0, 0)})
+    playbake.bake()
+
+    def work():
+        return moving.retiming(scene, moving.Span.fitted(60, 80, 0.1, 4), True, lambda: None)
+
+    def seen():
+        return state(), scene.frame_end, path(bpy.data.objects["Prop"], [70, 100]).tolist()
+
+    before = seen()
+    for steps in random.integers(1, 60), random.integers(60, 200), random.integers(200, 900):
+        with closing(work()) as stopped:
+            assert len(list(islice(stopped, steps))) == steps
+        assert seen() == before
+        assert one(playbake.simulate(), "HIT", "Rocket").frame == near(73)
