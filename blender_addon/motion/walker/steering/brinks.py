@@ -92,7 +92,7 @@ class Brinks(Stateful):
 
     def turned_back(self, stance: Stance, way: Way, aim: Array) -> Array:
         """Returns the aims, with those of walkers that a brink has lately held turned toward their ways."""
-        if not (returns := (stance.time < self._returns_until + INSTANT) & ~way.is_planned).any():
+        if not (returns := (stance.time < self._returns_until - INSTANT) & ~way.is_planned).any():
             return aim
         back = normalize(way.nearest(stance.feet, stance.up) + normalize(aim) * self._radius[:, None])
         return np.where(returns[:, None], back * length(aim)[:, None], aim)
