@@ -40,7 +40,11 @@ def baking(objects: Objects, scene: bpy.types.Scene | None) -> Work[SimResult | 
     """The work of a bake. There is no result if nothing has a behavior that is not locked."""
     index = yield from simulation.indexing(scene)
     if names := simulation.chosen(index, objects):
-        return (yield from baking_actors(index, names, is_whole=objects is None))
+        return (
+            yield from baking_actors(
+                index, sorted(simulation.with_cameras(index, names)), is_whole=objects is None
+            )
+        )
     if objects is None:
         clear(scene=scene)
     return None
@@ -75,7 +79,8 @@ def clear(objects: Objects = None, *, scene: bpy.types.Scene | None = None) -> l
     names = set(index.objects)
     if objects is not None:
         given = names.intersection(simulation.names_of(objects))
-        names = _covered(index, given.union(*(simulation.owners(index, name) for name in given)))
+        given.update(*[simulation.owners(index, name) for name in given])
+        names = _covered(index, given) | simulation.with_cameras(index, given)
     baked = [name for name in sorted(names) if index.original(index.objects[name]).is_baked]
     with unkeyed_kept(index, baked), Transaction() as transaction:
         factory = ObjectFactory(index.scene, transaction)

@@ -9,12 +9,12 @@ import bpy
 
 from . import simulation
 from .baking import baking_actors
-from .behaviors.frames import NamedFrame, named_frames
 from .behaviors.settings import ObjectSettings
 from .motion.errors import PlaybakeError
 from .motion.finishing.result import SimResult
 from .motion.limits import LAST_FRAME, check_limit
 from .motion.work import Work, portion
+from .named_frames import NamedFrame, named_frames
 from .scene.animation import keys, nla
 from .scene.animation.actions import clip_of
 from .scene.animation.original import is_baked

@@ -1,7 +1,7 @@
 """The one simulation that the preview, the bake and scripts share."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import bpy
 
@@ -19,6 +19,7 @@ from .scene.read.checks import hazards
 from .scene.read.dressing import DressingReader
 from .scene.read.geometry import Detail
 from .scene.read.reader import Reader
+from .scene.records import is_generated
 from .scene.survey.index import SceneIndex
 from .scene.upkeep.handlers import note_arrivals
 
@@ -78,6 +79,19 @@ def chosen(index: SceneIndex, objects: Objects) -> list[str]:
     if names and not (actors or index.frozen.intersection(map(index.hierarchy.root, names))):
         raise PlaybakeError(f"{names[0]} has no behavior: add one first")
     return actors
+
+
+def with_cameras(index: SceneIndex, names: Iterable[str]) -> set[str]:
+    """Returns some objects, and the cameras that film any of them or their shots."""
+    found = set(names)
+    for name, settings in index.settings.items():
+        subjects = (obj.playbake.owner if is_generated(obj) else obj for obj in cast(Any, settings.filmed()))
+        movers = index.hierarchy.movers(
+            obj.name_full for obj in subjects if obj and obj.name_full in index.objects
+        )
+        if any(not found.isdisjoint(owners(index, mover)) for mover in movers):
+            found.add(name)
+    return found
 
 
 class Run(NamedTuple):

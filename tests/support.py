@@ -10,6 +10,7 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
+from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
@@ -602,3 +603,23 @@ def unscaled(frames):
     edges = np.arange(1, np.max(frames) + 1, 1 / 16)
     scales = [curve.evaluate(edge + 1 / 32) if curve else scene.playbake.time_scale for edge in edges[:-1]]
     return np.interp(frames, edges, 1 + np.append(0, np.cumsum(scales)) / 16)
+
+
+def seen(obj, frames, points=((0, 0, 0),)):
+    """The places in the picture, and the depths, of some of an object's points on each frame."""
+    scene, found = bpy.context.scene, []
+    for frame in frames:
+        placed = matrix(obj, frame)
+        found.append([world_to_camera_view(scene, scene.camera, placed @ Vector(each))[:] for each in points])
+    return np.array(found)
+
+
+def is_in_picture(places):
+    return bool((places > 0).all() and (places[..., :2] < 1).all())
+
+
+def moving_kinds():
+    """The behaviors that any object can have, which are all but the camera's."""
+    from playbake.behaviors import BEHAVIORS
+
+    return [kind for kind, each in BEHAVIORS.items() if not each.law.afterward]

@@ -118,6 +118,7 @@ def reached(title):
         ("TURRET", turret),
         ("WALKER", {"cycle": bpy.data.actions.new("Walk")}),
         ("GRID", {}),
+        ("CAMERA", {}),
     ]
     return {
         path

@@ -88,6 +88,14 @@ class Group(bpy.types.PropertyGroup):
         """The one whose bones its settings choose among."""
         return None
 
+    def loop(self) -> bpy.types.Action | None:
+        """The action that its rig or its shape keys repeat throughout."""
+        return None
+
+    def filmed(self) -> list[bpy.types.Object]:
+        """What a camera keeps in the picture beside its target."""
+        return []
+
     def posing(self) -> Posing | None:
         return None
 

@@ -76,6 +76,10 @@ class ActorBuilder:
         return actor.delayed(self._clock.time(frame) - actor.start)
 
     def _with_cues(self, actor: AnyActor, shared: ObjectSettings, is_model: bool) -> AnyActor:
+        if actor.law.afterward and shared.is_mortal():
+            raise PlaybakeError(
+                "is a Camera, which cannot be destroyed: set its Health and Destroy Frame to 0"
+            )
         if shared.destroy_frame:
             if shared.destroy_frame < self._clock.frame(actor.start) // 1 and not is_model:
                 raise PlaybakeError(

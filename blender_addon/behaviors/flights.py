@@ -23,7 +23,7 @@ def hit_frame() -> Any:
 def aim_offset() -> Any:
     return props.vector(
         "Aim Offset",
-        "World offset from the target, for a planned near miss",
+        "World offset from the target, for a planned near miss. In Follow, along the target's own axes",
         (0, 0, 0),
         subtype="TRANSLATION",
     )

@@ -1,5 +1,6 @@
 """The settings of a route's marks, and how a route's collection becomes a missile's."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from ..motion.core.time_map import Clock
 from ..motion.errors import PlaybakeError
 from ..motion.flight.course import Mark
 from ..motion.limits import check_limit
-from ..scene.records import record
+from ..scene.records import plain, record
 from . import flights, props
 from .references import References
 from .shared import SharedSettings
@@ -20,6 +21,7 @@ class MarkSettings(bpy.types.PropertyGroup):
     use_facing: props.switch(
         "Use Facing", "Pass along this object's Y axis, or for a walker stop and turn to it"
     )
+    roll: props.angle("Roll", "Angle that a missile rolls about its nose on the way here", 0, -3600, 3600)
     wait: props.seconds("Wait", "Time for which a walker stands here", 0, 10)
     use_jump: props.switch("Jump", "Have a walker get here from the last mark by one jump")
 
@@ -29,10 +31,11 @@ def settings_of(obj: bpy.types.Object) -> MarkSettings | None:
     return getattr(record(obj), "mark", None)
 
 
-def rows(obj: bpy.types.Object, is_walked: bool) -> list[str]:
+def rows(obj: bpy.types.Object, is_walked: bool, is_flown: bool) -> list[str]:
     shown = {
         "mark.frame": True,
         "mark.use_facing": obj.type != "CURVE",
+        "mark.roll": is_flown,
         "mark.wait": is_walked,
         "mark.use_jump": is_walked,
     }
@@ -40,7 +43,7 @@ def rows(obj: bpy.types.Object, is_walked: bool) -> list[str]:
 
 
 class Span(NamedTuple):
-    """The frames of a flight that marks are measured against. It can steer from when it `lights`."""
+    """The frames that a flight's marks are measured against. It steers once it `lights`."""
 
     starts: float
     lights: float
@@ -61,9 +64,16 @@ def route(
         frame, faces = (mark.frame, mark.use_facing) if (mark := settings_of(obj)) else (0, False)
         if shared.number and frame <= span.lights:  # A cue's route may begin with marks that are past.
             frame = 0
-        fraction = (due(name, frame, clock) - starts) / (hits - starts) if frame else None
         is_curve = obj.type == "CURVE"
-        marks.append(Mark(name, fraction, faces and not is_curve, is_curve))
+        made = Mark(name, None, faces and not is_curve, is_curve, roll=plain(mark.roll) if mark else 0.0)
+        if frame:
+            seconds = due(name, frame, clock) - starts
+            made = (
+                made._replace(seconds=seconds)
+                if math.isinf(hits)
+                else made._replace(fraction=seconds / (hits - starts))
+            )
+        marks.append(made)
         if frame:
             frames[name] = frame
     _check_frames(frames, span)
@@ -89,6 +99,11 @@ def _check_frames(frames: dict[str, int], span: Span) -> None:
     for name, frame in frames.items():
         if not span.lights < frame < span.hits:
             begins = "lights" if span.lights > span.starts else "starts"
+            if math.isinf(span.hits):
+                raise PlaybakeError(
+                    f"is to pass {name} on frame {frame}, but {begins} on frame {span.lights:g}: "
+                    "set the mark's Frame after that, or to 0"
+                )
             raise PlaybakeError(
                 f"is to pass {name} on frame {frame}, but {begins} on frame {span.lights:g} and hits on "
                 f"frame {span.hits:g}: set the mark's Frame between those, or to 0"

@@ -26,6 +26,7 @@ PANELS = {  # In their order, each with its page of the manual, unless that is i
     (CLIPS := "Clips"): "clips",
     (CLIMB := "Jump and Climb"): "walker#what-stops-it",
     (VEHICLE := "Vehicle or Animal"): "walker#a-car-or-a-wolf",
+    (OPERATING := "Move and Frame"): "camera",
     (SALVO := "Salvo"): "salvo",
     (EFFECTS := "Trail and Effects"): "effects",
     (PLANETS := "Planets"): "planets",

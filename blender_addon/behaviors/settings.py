@@ -150,6 +150,16 @@ class ObjectSettings(SharedSettings):
     def marks(self) -> bpy.types.Collection | None:
         return self.group().marks()
 
+    def loop(self) -> bpy.types.Action | None:
+        return None if self.kind == NO_KIND else self.group().loop()
+
+    def filmed(self) -> list[bpy.types.Object]:
+        """A camera's subjects, in any phase."""
+        if not self.law().afterward:
+            return []
+        targets = filter(None, (self.target, *(cue.target for cue in self.cues if cue.group())))
+        return [*targets, *(obj for group in self.groups() for obj in group.filmed())]
+
     def routes(self) -> list[bpy.types.Collection]:
         return list(filter(None, (group.marks() for group in self.groups())))
 
@@ -203,7 +213,8 @@ class ObjectSettings(SharedSettings):
     def travels(self) -> bool:
         """Whether a bake may take it from its place, in any phase."""
         is_moved = self.leaves_wreck() or not {RIDE, FALL}.isdisjoint(self._kinds())
-        return is_moved or any(behavior.law.travels for behavior in self._behaviors())
+        laws = (group.law() or b.law for group, b in zip(self.groups(), self._behaviors(), strict=True))
+        return is_moved or any(law.travels for law in laws)
 
     def strikes(self) -> bool:
         """Whether its behavior has hits or shots, for an effect and a sound."""
@@ -228,6 +239,8 @@ class ObjectSettings(SharedSettings):
                 found[PLANETS] = [*planets(self)] if OnDestroy[self.on_destroy] is OnDestroy.FALL else []
             return found
         rows, axes = self.group().rows(self), ["forward_axis", "up_axis"]
+        if self.law().afterward:
+            return rows | {START: ["frame_start"], KEYS: ["key_tolerance", "polish", "use_lock"]}
         rows[EFFECTS] = [
             *(trail(self) if self.behavior().law.travels or self.group().fired() else ()),
             *effects(self, self.strikes()),

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import bpy
+
 from . import scenes, throws, walks, warship, worlds
-from .kit import Kit, Triple
+from .kit import Kit, Triple, behave
 
 _DAY, _NIGHT = (0.25, 0.42, 0.7), (0.012, 0.016, 0.04)
 
@@ -95,3 +97,5 @@ def demo(scene: Any) -> None:
         example.build(Kit(scene, name.title(), example.in_demo))
     (stage := Kit(scene, "Stage")).surround("Sea")
     stage.film((2, -112, 60), (-4, 8, 8), _DAY, lens=32)
+    chase = stage.add("Chase Camera", bpy.data.cameras.new("Chase Camera"), (2, -112, 60))
+    behave(chase, "CAMERA", target=scene.objects["Missile"], offset=(0, -14, 4))

@@ -15,6 +15,7 @@ _TOLERANCE = 1e-3  # As a share of a model's length: under a pixel, even where t
 
 PRESETS: dict[str, Preset] = {
     "SALVO": flights.SALVO,
+    "AIRCRAFT": flights.AIRCRAFT,
     "BALL": flights.BALL,
     "ARROW": flights.ARROW,
     "CANNON": guns.CANNON,
@@ -40,6 +41,8 @@ def _add(model: Model, nose: Nose | None, kind: str, preset: Preset | None) -> s
     if preset or not shared.is_property_set("key_tolerance"):
         shared.key_tolerance = float(f"{_TOLERANCE * model.longest:.2g}")
     shared.kind = kind
+    if BEHAVIORS[kind].law.afterward:
+        return f"{model.obj.name}: choose a Target to film"
     if model.top != "Z":
         shared.up_axis = model.top
     if nose:

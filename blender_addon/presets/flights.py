@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 
+import bpy
 import numpy as np
 
+from ..behaviors.references import shortened
 from ..behaviors.settings import ObjectSettings
 from ..motion.numeric.quaternions import AXES, basis, world_axis
 from ..scene.read.geometry import matrix
@@ -13,6 +15,8 @@ from .noses import by_tip
 from .preset import Preset, dress
 
 _DIP = 3  # Times the root of its length: how far below its launch a shot of the salvo can swing.
+_CRUISE = 16  # Times the root of its length: the speed of an aircraft. Larger things fly faster.
+_FIRST_ROUTE = np.array([(0, 2, 0.2), (1.2, 4.4, 0.5), (0, 7.5, 0.6)])  # Seconds to its right, ahead and up.
 _AMPLE = 2000  # Acceleration that takes a salvo to a target some kilometers off, which is not chosen yet.
 
 
@@ -54,6 +58,27 @@ def _arrow(model: Model, shared: ObjectSettings) -> Iterator[str]:
     yield f"{model.said(model.longest)} long"
 
 
+def _aircraft(model: Model, shared: ObjectSettings) -> Iterator[str]:
+    speed = round(_CRUISE * math.sqrt(model.longest), 1)
+    shared.assign(guidance="CRUISE", bank=1, speed=speed, count=1)
+    yield f"{model.said(model.longest)} across"
+    if shared.marks():
+        return
+    place = matrix(model.obj.matrix_world)
+    axes = basis(*world_axis(place, np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])))
+    route = bpy.data.collections.new(f"{model.obj.name} Route")
+    model.index.scene.collection.children.link(route)
+    for number, point in enumerate(_FIRST_ROUTE, 1):
+        mark = bpy.data.objects.new(f"{shortened(model.obj.name)} Mark {10 * number:03}", None)
+        mark.location = (place[:, 3] + axes @ point * speed).tolist()
+        mark.empty_display_type = "SPHERE"
+        mark.empty_display_size = model.longest / 4
+        route.objects.link(mark)
+    shared.assign(route=route)
+    yield "a first route of three marks"
+
+
 SALVO = Preset(1, "MISSILE", "A dozen that fan out and weave, with smoke and explosions", "PARTICLES", _salvo)
 BALL = Preset(2, "THROW", "Bounces, rolls and comes to rest", "SPHERE", _ball)
 ARROW = Preset(3, "THROW", "Flies point first to a target, and sticks in it", "FORWARD", _arrow, by_tip)
+AIRCRAFT = Preset(8, "MISSILE", "Flies a route, and banks into its turns", "FORCE_WIND", _aircraft)

@@ -58,7 +58,9 @@ class Cache:
         actors = set(map(index.hierarchy.root, moved))
         if self._graph and not edits.everything and self._are_contained(actors, moved, index, self._graph):
             self._memo.forget(actors | self._graph.dependents(actors, Edge.BLOCKS))
-            self.valid -= self._graph.downstream(actors, Edge.MOVES | Edge.TOUCHES | Edge.SHARES_RIG)
+            self.valid -= self._graph.downstream(
+                actors, Edge.MOVES | Edge.FILMS | Edge.TOUCHES | Edge.SHARES_RIG
+            )
         else:
             self._memo = Memo()
             self._graph = None

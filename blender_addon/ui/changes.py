@@ -139,6 +139,7 @@ def setting(scene: Any) -> tuple[Any, ...]:
     colliders = settings.colliders if (settings := record(scene)) else None
     return (
         *(getattr(scene.render, name) for name in RENDER_SETTINGS),
+        _aspect(scene),
         scene.frame_start,
         scene.frame_end,
         scene.background_set and scene.background_set.name_full,
@@ -170,3 +171,11 @@ def selection(scene: Any, view_layer: Any) -> tuple[Any, ...]:
         active and active.name_full,
         [obj.name_full for obj in view_layer.objects.selected if obj],
     )
+
+
+def _aspect(scene: Any) -> float | None:
+    """The shape of the picture, if the scene's camera has to frame by it."""
+    render, settings = scene.render, record(scene.camera)
+    if not (settings and settings.filmed()):
+        return None
+    return render.resolution_x * render.pixel_aspect_x / (render.resolution_y * render.pixel_aspect_y)

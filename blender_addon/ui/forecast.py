@@ -206,15 +206,19 @@ class Forecast:
         first = set() if index.has_feedback else first
         share = len(first) / max(len(every), 1)
         for names, *span in (first, 0, share), (every, share, 1):
-            while due := self._due(names):
+            while due := self._due(names, index):
                 yield from portion(self._simulate(index, due), *span)
                 self._publish(shown)
         self.sketches = {name: sketch for name, sketch in self.sketches.items() if self.is_current(name)}
         self._publish(shown)
 
-    def _due(self, names: set[str]) -> list[str]:
+    def _due(self, names: set[str], index: SceneIndex) -> list[str]:
         """Returns the actors to simulate. Any one of them will do to verify the rest."""
         outdated = sorted(name for name in names if not self.is_current(name))
+        if (
+            outdated and index.has_cues
+        ):  # Every outcome is then made anew, which outdates any that is left out.
+            return sorted(names)
         return outdated or (sorted(names)[:1] if self._cache.is_unverified else [])
 
     def _publish(self, shown: list[str]) -> None:

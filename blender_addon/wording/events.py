@@ -9,6 +9,7 @@ import numpy as np
 
 from ..motion.causes import commonest
 from ..motion.core.events import EventKind, SimEvent
+from ..motion.core.notes import Coverage
 from ..motion.finishing.result import SimResult
 from ..motion.numeric.vectors import length
 from .causes import clause
@@ -127,6 +128,8 @@ def uneventful(name: str, result: SimResult) -> str:
     """Returns the summary of an actor that has no events."""
     outcome = result.outcomes[name]
     law = outcome.actor.law
+    if law.afterward:
+        return _filming(outcome.get(Coverage), result.meters)
     if not (name in result.tracks and outcome.actor.travels):
         return "Sees nothing" if outcome.outputs else "Moves as it is animated"
     distance = amount(float(length(np.diff(result.tracks[name].key_locations, axis=0)).sum()), result.meters)
@@ -142,6 +145,13 @@ def uneventful(name: str, result: SimResult) -> str:
     return (
         f"Covers {distance}{ending}" if outcome.actor.is_obstacle else f"Hits nothing in {distance}{ending}"
     )
+
+
+def _filming(coverage: Coverage | None, meters: float) -> str:
+    if not coverage:
+        return "Films nothing"
+    near, far = (amount(float(depth), meters) for depth in (coverage.depths.min(), coverage.depths.max()))
+    return f"Films from {near}" if near == far else f"Films from {near} to {far}"
 
 
 def missing(names: list[str]) -> str:

@@ -16,6 +16,12 @@ def clause(cause: Cause, meters: float) -> str | None:
         case c.TurnTooSharp():
             need = amount(cause.value, meters, "m/s²")
             return f"needs {need} at {cause.mark}; raise Max Acceleration, move that, or allow more time"
+        case c.TooFastForTurn():
+            fits = amount(cause.value, meters, "m/s")
+            return f"is too fast for its turn at {cause.mark}, which allows {fits}: lower Speed, or move that"
+        case c.Crashes():
+            advice = "raise Clearance, lead it round, or put that in Ignore"
+            return f"flies into {cause.obstacle} on frame {cause.frame:.1f}: {advice}"
         case c.RouteIntoTarget():
             why = f"its route leads into the target near {cause.mark}"
             return (

@@ -106,7 +106,7 @@ def lone(kind):
     return behave(box("Body", (0, 0, 0.6), 0.4), kind, target=mark, **more.get(kind, {}))
 
 
-@pytest.mark.parametrize("kind", BEHAVIORS)
+@pytest.mark.parametrize("kind", moving_kinds())
 def test_reading_and_each_law_pause_many_times(kind):
     lone(kind)
     assert len(list(prepare(index_scene(None), ["Body"], Reader()))) > 10

@@ -41,6 +41,7 @@ def build(kind, random):
     floor(size=60), box("Wall", (0, 0.5, 1), (3, 0.3, 2))
     goal = drift(box("Goal", (2, 8, 1)), random.choice([0, 1]) * random.uniform(-3, 3, 3))
     obj = strider("Actor") if kind in {"WALKER", "GRID"} and random.random() < 0.3 else box("Actor", size=0.5)
+    obj = add("Lens", bpy.data.cameras.new("Lens")) if kind == "CAMERA" else obj
     obj.location = random.choice([(0, -3, 0.25), (0, 0, 0), (2, 8, 1), (0, -3, 4)])
     obj.scale = random.choice([(1, 1, 1)] * 6 + [(0.01, 0.01, 0.01), (-1, 2, 1), (0, 0, 0)])
     behave(obj, kind, target=goal if random.random() < 0.8 else None)

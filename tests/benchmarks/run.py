@@ -306,6 +306,26 @@ def slowed():
         row(f"{count:,} {name} under a keyed Time Scale", keyed, plain, "with none")
 
 
+def filmed():
+    def salvo(is_filmed):
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        bpy.ops.playbake.add_example(name="SALVO")
+        playbake.clear()
+        scene = bpy.context.scene
+        if is_filmed:
+            scene.camera.constraints.clear()
+            model = next(obj for obj in scene.objects if obj.playbake.kind == "MISSILE")
+            scene.camera.playbake.assign(kind="CAMERA", target=model)
+        return playbake.bake
+
+    plain, with_camera = np.min([[seconds(salvo(each)) for each in (False, True)] for _ in range(9)], axis=0)
+    row("the salvo example with a chase camera", with_camera, plain, "with none")
+    count = COUNT // 5
+    fills = stages.pursuit, stages.wingmen
+    chasing, following = np.min([[seconds(baking(f, count)) for f in fills] for _ in range(REPEATS)], axis=0)
+    row(f"{count:,} wingmen", following, chasing, "missiles in pursuit")
+
+
 def guns():
     for name, speed in {"at rest": 0, "that rolls": 1}.items():
         objects, bones = (
@@ -545,6 +565,7 @@ ROWS = {
     "crowds": crowded,
     "cues": cued,
     "time": slowed,
+    "filming": filmed,
     "again": again,
     "scenery": scenery,
     "preview": previewing,

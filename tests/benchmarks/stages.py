@@ -89,6 +89,10 @@ def pursuit(count, frames):
     missiles(count, frames, guidance="PURSUIT")
 
 
+def wingmen(count, frames):
+    missiles(count, frames, guidance="FOLLOW", bank=1)
+
+
 def throws(count, frames):
     seconds = frames / 24
     for obj, random in bodies(count, lambda random: (random.uniform(-90, 90), random.uniform(-90, 90), 8)):

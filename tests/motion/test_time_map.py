@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import playbake
-from playbake.behaviors import BEHAVIORS
 from playbake.motion.core.time_map import STOPPED, TimeMap
 from playbake.motion.numeric.spline import bulges, interpolate
 from playbake.motion.numeric.warp import Warp
@@ -58,7 +57,7 @@ def test_a_curve_through_ticks_is_exact_for_a_fall_and_does_not_overshoot_a_stop
     assert np.diff(interpolate(times, ticks, stop) + bulges(times, ticks, stop), axis=0).min() > -1e-12
 
 
-@pytest.mark.parametrize("kind", BEHAVIORS)
+@pytest.mark.parametrize("kind", moving_kinds())
 def test_every_law_does_the_same_in_the_same_seconds_under_an_uneven_map(kind, scene):
     floor()
     mark = box("Mark", (3, 9, 0.5))

@@ -13,7 +13,7 @@ from edits import EDITS
 from support import *
 
 START, END, STEPS = 12, 30, 50
-KINDS = list(playbake.behaviors.BEHAVIORS)
+KINDS = moving_kinds()
 BAKED = "location", "rotation_", "scale", "hide_render", '["', "delta_", "rigid_body"
 CLAIMS = {}
 """By the tag of a generated object, what must stay true of it."""

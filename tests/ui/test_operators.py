@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import playbake
-from playbake.behaviors import BEHAVIORS
 from playbake.examples import EXAMPLES
 from playbake.scene.transaction import Transaction
 from playbake.ui.operators.takes import TAKES
@@ -17,7 +16,7 @@ from support import *
 ops = bpy.ops.playbake
 
 
-@pytest.mark.parametrize("kind", BEHAVIORS)
+@pytest.mark.parametrize("kind", moving_kinds())
 def test_the_default_cube_moves_or_says_what_it_lacks(kind, scene):
     scene.frame_start = 5
     select(cube := box("Cube", size=2))

@@ -129,6 +129,11 @@ class CueBuilder:
         number = settings.number
         if settings.kind == KEEP:
             return None
+        films = settings.kind in BEHAVIORS and BEHAVIORS[settings.kind].law.afterward
+        if bool(films) != bool(self._first.law.afterward):
+            raise PlaybakeError(
+                "would start or stop being a Camera, which no cue can do: choose the Behavior that it has"
+            )
         if group := settings.group():
             behavior = BEHAVIORS[settings.kind]
             if self._is_model and not behavior.law.can_be_fired:
@@ -210,5 +215,5 @@ class CueBuilder:
         group = settings.group() if settings.kind in BEHAVIORS else None
         if group and self._index.original(self._shared.id_data).animates(f"{group.path_from_id()}."):
             return object()
-        aims = group.aims() if group else settings.kind == RIDE
+        aims = (group.aims() or self._first.law.afterward) if group else settings.kind == RIDE
         return aims and (settings.target, settings.subtarget), group and contents(group, by_name, left_out)

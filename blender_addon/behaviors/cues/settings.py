@@ -192,6 +192,8 @@ class InCue(_Forwarded):
             found[PLANETS] = [*rows.planets(shared)] if self.kind == FALL else []
         more = [*(["clip"] if has_rig or self.clip else ()), *rows.effect(shared, "cue_effect")]
         found[MAIN] = [*self._condition(), "kind", *found[MAIN], *more]
+        if group and BEHAVIORS[self.kind].law.afterward:
+            return found | {MAIN: found[MAIN][: -len(more)]}
         is_turret = bool(group) and not BEHAVIORS[self.kind].law.travels
         found[EFFECTS] = [] if is_turret else [*rows.trail(shared)]
         if self.flies() or is_turret:

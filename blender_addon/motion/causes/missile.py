@@ -21,6 +21,22 @@ class TurnTooSharp(Fixable):
     setting = Setting.MAX_ACCELERATION
 
 
+class TooFastForTurn(Fixable):
+    outlasts_cue = True
+    mark: str
+    setting = Setting.SPEED
+
+    @property
+    def severity(self) -> float:
+        return -self.value
+
+
+class Crashes(Cause):
+    obstacle: str
+    frame: float
+    setting = Setting.CLEARANCE
+
+
 class RouteIntoTarget(Cause):
     frame: float
     mark: str

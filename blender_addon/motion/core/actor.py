@@ -16,6 +16,7 @@ from ..numeric.vectors import Array, affine
 from ..tolerances import INSTANT
 from ..work import Work
 from .cues import Condition, Firing, PhaseKey
+from .ending import Ending
 from .events import EventKind, SimEvent
 from .fates import Damage
 from .output import Output
@@ -46,6 +47,8 @@ class Needs(NamedTuple):
     """The parts and bones that the law gives a pose."""
     references: tuple[Posable, ...] = ()
     """Any other nodes whose pose and shape the law reads."""
+    filmed: tuple[str, ...] = ()
+    """The objects whose finished motion the law needs, with that of their shots."""
     projectiles: tuple["AnyActor", ...] = ()
     """The actors that shots are copies of."""
     most_shots: Callable[[float], float] = lambda seconds: 0
@@ -134,6 +137,8 @@ class Law:
     """The law runs an actor's `sequels` itself, and ends at its `stop`. Any other law's outcome is cut."""
     signals: frozenset[Signal] = frozenset()
     """The events that the law can report, and a cue can wait for."""
+    afterward: Callable[[Sequence["Actor[Any]"], Ending], Work["Outcome"]] | None = None
+    """Makes one object's outcome from its phases, once all else is final. `run` then only holds its place."""
     lockstep: "Law | None" = None
     """The law that steps this one's actors together, where they aim at each other in a cycle."""
 

@@ -64,6 +64,10 @@ class Hierarchy:
         near = *self.lineage(node), *(self.parts(node) if isinstance(node, str) else ())
         return frozenset().union(*(self.followers[name].leaders for name in near if name in self.followers))
 
+    def movers(self, names: Iterable[str]) -> set[str]:
+        """Returns the given objects, with all that they hang from or follow."""
+        return {mover for name in names for mover in (*self.lineage(name), *self.followed(name))}
+
     def moved_by(self, names: Iterable[str]) -> frozenset[str]:
         """Returns the given objects, with all that hangs from them or follows them."""
         moved = self.all_descendants(names)

@@ -79,3 +79,15 @@ class Gaze:
     """The point that the actor looks at, or looks for."""
     clear: Array
     """Whether the actor sees that point."""
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """What a camera sees. Its arrays have a row for each key of its pose."""
+
+    keys: dict[str, Array]
+    """The values of its lens and its focus, by their paths, if it sets those."""
+    slopes: Array
+    """The picture's right and top edges, each as a distance from its middle at a depth of 1."""
+    depths: Array
+    """The depth of its subjects."""

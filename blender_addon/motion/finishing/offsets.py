@@ -1,7 +1,7 @@
 """Adds the user's offsets to the tracks and events, and warns where they spoil a contact."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -30,9 +30,9 @@ _SEEN = 0.01  # The gap that gets a warning. A smaller one takes a close-up to s
 _CORE = 0.75  # The share of a body's size that must stay clear. The rest may graze the ground that it is on.
 
 
-def add_offsets(result: SimResult) -> Work[None]:
+def add_offsets(result: SimResult, only: Collection[Posable] = ()) -> Work[None]:
     state = result.state
-    outputs = {node: result.outputs[node] for node in result.tracks}
+    outputs = {node: result.outputs[node] for node in only or result.tracks}
     motions = yield from state.playback.offsets(state, outputs)
     result.offset_nodes.update(motions)
     plans = {node: result.tracks[node] for node in motions}

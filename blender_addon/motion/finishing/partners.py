@@ -9,7 +9,7 @@ from ..run import damage
 from ..run.graph import Edge, reachable
 from ..run.state import SimState
 
-_TOGETHER = Edge.LEADS | Edge.FIRES_AT | Edge.TOUCHES
+_TOGETHER = Edge.LEADS | Edge.FIRES_AT | Edge.FILMS | Edge.TOUCHES
 _KEYED_WITH = Edge.DAMAGES | Edge.CUES | Edge.SHARES_RIG
 
 

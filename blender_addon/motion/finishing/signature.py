@@ -19,7 +19,7 @@ import numpy as np
 
 from ..core.actor import Outcome
 from ..core.events import EventKind
-from ..core.notes import Handover
+from ..core.notes import Coverage, Handover
 from ..core.output import DISTANCE, LOCATION, ROTATION
 from ..digests import repr_digest
 from ..node import ParentSpace, object_of
@@ -162,6 +162,8 @@ def _numbers(outcome: Outcome, result: SimResult) -> Iterator[Array]:
         yield from (vector for vector in (event.point, event.normal) if vector is not None)
         if event.hold:
             yield poses.at(event.hold.node, event.time + _RIDES)
+    if coverage := outcome.get(Coverage):
+        yield from coverage.keys.values()
     if handover := outcome.get(Handover):
         yield np.array([handover.mass * _FINE, handover.is_round])
     if actor.cues or actor.doom < math.inf:  # An actor with no keys of its own has no signature to show this.

@@ -24,6 +24,7 @@ from ..run.cueing import never_fired
 from ..run.state import SimState
 from ..run.timelines import Timeline
 from ..work import Work, paced
+from .filming import film
 from .offsets import add_offsets
 from .partners import partners
 from .result import SimResult
@@ -43,7 +44,7 @@ def finish_simulation(state: SimState, chosen: Collection[str]) -> Work[SimResul
     kept = {name: outcome for name, outcome in outcomes.items() if outcome.actor.owner in together}
     result = SimResult(state, together, kept)
     steps = _stop_the_dead, _collect_keys, _swap_in_wrecks, _make_tracks, add_offsets, _report_deaths
-    for step in *steps, _sum_up_warnings, _warn_of_cues:
+    for step in *steps, film, _sum_up_warnings, _warn_of_cues:
         yield None
         yield from step(result)
     return result

@@ -156,7 +156,7 @@ class Carriers:
     def sweep(self, legs: AnyLegs, paths: Paths, until: Array, scopes: Sequence[Scope]) -> Work[Contacts]:
         """Returns each body's first contact within its scope. Its carrier counts once it has left that."""
         world = self._view.world
-        since = legs.time
+        since = np.minimum(legs.time + legs.takeoff, np.maximum(until, legs.time))
         carriers, exits = yield from self._started_in(legs, paths, until)
         filters = cache(_filters)
         cases = zip(scopes, legs, carriers, strict=True)

@@ -16,6 +16,9 @@ class Mark(NamedTuple):
     """The fraction of the flight time at which the mark is passed, if the user has set one."""
     use_facing: bool = False
     is_curve: bool = False
+    seconds: float | None = None
+    """The same as a time after the start, for a cruise, which has no end."""
+    roll: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -59,6 +59,8 @@ class Leg(Generic[F]):
     spin: Array
     armed: float = -np.inf
     """The time before which being near a target without a surface is no hit."""
+    takeoff: float = 0.0
+    """The seconds after the launch in which an aircraft meets nothing, since its tail dips as it climbs."""
     detour: Array = field(default_factory=lambda: NO_DETOUR)
     """Rows of a time and an offset that the path is bent through."""
     course: Course | None = None
@@ -98,6 +100,7 @@ class Legs(tuple[Leg[F], ...]):
     until: Array = _column("until")
     arrival: Array = _column("arrival")
     armed: Array = _column("armed")
+    takeoff: Array = _column("takeoff")
     location: Array = _column("location")
     rotation: Array = _column("rotation")
     nose: Array = _column("nose")

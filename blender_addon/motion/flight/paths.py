@@ -9,7 +9,7 @@ from ..numeric.quaternions import from_rotation_vector, multiply, rotation_betwe
 from ..numeric.vectors import Array, length
 
 _REST = 1e-7  # A speed added along each body's first nose, so that a body at rest keeps that nose.
-_PER_FLIGHT = "start", "step", "last", "offset", "spin", "roll", "peak", "steers"
+_PER_FLIGHT = "start", "step", "last", "offset", "spin", "roll", "peak", "steers", "own_noses"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,14 @@ class Paths:
     """The greatest acceleration."""
     steers: Array
     """Whether the nose changes from knot to knot."""
+    own_noses: Array
+    """The axis of the `twists`, in the body's own space."""
     positions: Array
     velocities: Array
     noses: Array
     attitudes: Array
+    twists: Array
+    """A further angle by which the body is rolled on each knot."""
 
     @classmethod
     def through(
@@ -60,10 +64,12 @@ class Paths:
             np.zeros((count, 3)),
             peak_acceleration(velocities, step),
             (noses != noses[:, :1]).any(axis=(1, 2)),
+            np.zeros((count, 3)),
             positions.reshape(-1, 3),
             velocities.reshape(-1, 3),
             noses.reshape(-1, 3),
             parallel_transport(*first, noses).reshape(-1, 4),
+            np.zeros(count * knot_count),
         )
 
     @classmethod
@@ -116,6 +122,12 @@ class Paths:
             rotation = self.attitudes.take(knot, axis=0)
             if not np.array_equal(nose, next_nose):
                 rotation = multiply(rotation_between(nose, nose + (next_nose - nose) * u), rotation)
+        if self.own_noses.any():
+            knot, u, _, _ = self._locate(rows, times)
+            twist, next_twist = _ends(self.twists[:, None], knot)
+            rotation = multiply(
+                rotation, from_rotation_vector(self.own_noses[rows] * (twist + (next_twist - twist) * u))
+            )
         if self.spin.any():
             rotation = multiply(self._turn(self.spin, rows, times), rotation)
         if self.roll.any():

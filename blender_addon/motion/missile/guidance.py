@@ -167,7 +167,7 @@ def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds
     expiry = legs.until
     foresight = _Foresight(legs)
     speed = np.maximum(length(legs.velocity), TINY)
-    speeds = _speeds(legs, dt, int(seconds / dt) + 2) if changes_speed(legs[0]) else None
+    by_tick = speeds(legs, dt, int(seconds / dt) + 2) if changes_speed(legs[0]) else None
     homing = damp_fraction(legs.setting(lambda missile: missile.homing), dt)
     stride = speed * dt
     sharpest = limits / speed * dt
@@ -192,8 +192,8 @@ def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds
 
     def steer(tick: int, position: Array, velocity: Array) -> tuple[Array, Array, Array]:
         now = start + tick * dt
-        if speeds is not None:
-            speed[:] = speeds[min(tick, len(speeds) - 1)]
+        if by_tick is not None:
+            speed[:] = by_tick[min(tick, len(by_tick) - 1)]
             stride[:] = speed * dt
             sharpest[:] = limits / speed * dt
         gap = gap_to_intercept(tick, now, position) - velocity * lead[:, None]
@@ -212,7 +212,7 @@ def pursuit(legs: Legs[Missile], limits: Array, until: Array, dt: float, seconds
         there = sees & (ahead > 0) & (ahead <= stride) & (off < NEAR_ENOUGH / 2)
         return move, velocity * cosine[:, None] + side * (sine * speed)[:, None], ~there & (now + dt < until)
 
-    return _integrate(legs, np.full(len(legs), dt), steer, seconds, foresight.target_ends > start, speeds)
+    return _integrate(legs, np.full(len(legs), dt), steer, seconds, foresight.target_ends > start, by_tick)
 
 
 def changes_speed(leg: Leg[Missile]) -> bool:
@@ -220,7 +220,7 @@ def changes_speed(leg: Leg[Missile]) -> bool:
     return not leg.actor.settings.timed and bool(leg.actor.settings.throttle or leg.actor.state)
 
 
-def _speeds(legs: Legs[Missile], dt: float, count: int) -> Array:
+def speeds(legs: Legs[Missile], dt: float, count: int) -> Array:
     """Returns each missile's speed on each tick (count, B). One that has taken over eases into its Speed."""
     seconds = np.arange(count) * dt
     columns = []
@@ -230,9 +230,14 @@ def _speeds(legs: Legs[Missile], dt: float, count: int) -> Array:
             missile.throttle.at(leg.time + seconds) if missile.throttle else np.ones(count)
         )
         surplus = length(leg.velocity) - wanted[0]
-        rate = missile.max_acceleration / 2 or np.inf  # The other half of its limit is left for steering.
-        columns.append(wanted + surplus * (1 - smoothstep(seconds / max(abs(surplus) / rate * 1.5, dt))))
+        columns.append(wanted + surplus * (1 - speed_change(missile, seconds, float(surplus), dt)))
     return np.maximum(np.transpose(columns), CRAWL)
+
+
+def speed_change(missile: Missile, seconds: Array, change: float, soonest: float) -> Array:
+    """Returns the share of a change of speed that a missile has made after some seconds."""
+    rate = missile.max_acceleration / 2 or np.inf  # The other half of its limit is left for steering.
+    return smoothstep(seconds / max(abs(change) / rate * 1.5, soonest))
 
 
 def _tightened(

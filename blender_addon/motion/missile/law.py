@@ -10,7 +10,6 @@ import numpy as np
 from ..causes.cue import Signal
 from ..causes.missile import TooLittleRoom
 from ..core.actor import Actor, Outcome, Round
-from ..core.time_map import Clock
 from ..core.view import View
 from ..flight.leg import Leg, Legs, flight_law, launch
 from ..flight.paths import Paths, peak_acceleration
@@ -18,7 +17,8 @@ from ..flight.recorder import FlightRecorder
 from ..flight.solver import Flights, FlightSolver
 from ..numeric.vectors import Array, length
 from ..work import Work
-from . import courses, guidance, ignition, routes, style, weaving
+from . import aircraft, banking, courses, cruising, formation, guidance, ignition, routes, style, weaving
+from .aircraft import Cruises
 from .avoidance import keep_clear
 from .detours import bend
 from .review import check_schedule, explain, too_sharp
@@ -32,13 +32,19 @@ _STILL = 1e-9  # If the inherited velocity cancels the launch to less than this 
 def run(actors: Sequence[Actor[Missile]], view: View, _round: Round) -> Work[list[Outcome]]:
     yield from view.load()
     legs = launch(actors, view)
+    aircraft.release_targets(legs)
     solver = FlightSolver(view)
     recorder = FlightRecorder(legs, solver)
     yield None
     legs = yield from ignition.drop(legs, solver, recorder)
     if legs:
-        flights = yield from _fly(legs, solver, recorder)
+        for leg in legs:
+            leg.velocity = _launch_velocity(leg)
+        yield from routes.lay(legs, view)
+        cruises = yield from aircraft.lay(legs, view)
+        flights = yield from _fly(legs, cruises, solver, recorder)
         yield from recorder.record_legs(flights)
+        aircraft.review(flights, cruises, recorder, view)
         yield from check_schedule(flights, recorder, view)
     outcomes = recorder.close(explain)
     lights = {leg.actor: leg.time for leg in legs}
@@ -52,15 +58,12 @@ LAW = flight_law(run, has_motor=True, signals=frozenset([Signal.HIT]))
 
 
 def _fly(
-    legs: Legs[Missile], solver: FlightSolver, recorder: FlightRecorder[Missile]
+    legs: Legs[Missile], cruises: Cruises, solver: FlightSolver, recorder: FlightRecorder[Missile]
 ) -> Work[Flights[Missile]]:
     """Flies each course as if it had no limit, and again within the limit if it turns out too sharp."""
     view = solver.view
-    for leg in legs:
-        leg.velocity = _launch_velocity(leg)
-    yield from routes.lay(legs, view)
-    plan = partial(_plan, clock=view.clock)
-    legs, cramped = yield from keep_clear(legs, plan, partial(_knots, clock=view.clock), solver)
+    plan = partial(_plan, cruises=cruises, view=view)
+    legs, cramped = yield from keep_clear(legs, plan, partial(_knots, cruises=cruises, view=view), solver)
     for leg, room in cramped:
         recorder.outcome(leg).warn(TooLittleRoom(room))
     flights = yield from solver.fly_on_time(legs, plan)
@@ -84,18 +87,20 @@ def _launch_velocity(leg: Leg[Missile]) -> Array:
     )
 
 
-def _plan(legs: Legs[Missile], clock: Clock) -> Work[Paths]:
+def _plan(legs: Legs[Missile], cruises: Cruises, view: View) -> Work[Paths]:
     parts = []
     steady = _is_steady(legs)
     for rows in _batches(legs, steady):
         batch = legs.take(rows)
-        knots = yield from _steered(batch, clock, steady[rows[0]])
+        knots = yield from _steered(batch, cruises, view, steady[rows[0]])
         knots = bend(batch, [leg.detour for leg in batch], knots)
         if batch[0].is_strained:
             knots = yield from guidance.following(batch, knots)
         yield None
         noses = style.noses(batch, knots)
         paths = Paths.through(batch.time, knots.step, knots[1:], noses, (batch.nose, batch.rotation))
+        if any(leg.actor.settings.twists for leg in batch):
+            paths = banking.banked(paths, batch, knots, view)
         parts.append((rows, replace(paths, roll=style.rolls(batch))))
     return Paths.merge(parts)
 
@@ -108,7 +113,7 @@ def _batches(legs: Legs[Missile], steady: Array) -> list[Array]:
         course = leg.course and (len(leg.course.times), *leg.course.gates.items())
         spirals = missile.weave_shape is WeaveShape.SPIRAL
         steering = is_steady, leg.is_timed, missile.foresight > 0, guidance.changes_speed(leg)
-        kinds[steering, missile.plain, spirals, course].append(row)
+        kinds[steering, missile.guidance, missile.plain, spirals, course].append(row)
     return [np.array(rows) for rows in kinds.values()]
 
 
@@ -123,18 +128,18 @@ def _is_steady(legs: Legs[Missile]) -> Array:
     return steady
 
 
-def _knots(legs: Legs[Missile], clock: Clock) -> Work[guidance.Knots]:
+def _knots(legs: Legs[Missile], cruises: Cruises, view: View) -> Work[guidance.Knots]:
     """Returns the steered and weaving paths of timed missiles, without their detours."""
     parts = []
     for rows in _batches(legs, np.zeros(len(legs), bool)):
-        parts.append((rows, (yield from _steered(legs.take(rows), clock))))
+        parts.append((rows, (yield from _steered(legs.take(rows), cruises, view))))
     return guidance.Knots.merge(parts)
 
 
-def _steered(legs: Legs[Missile], clock: Clock, steady: bool = False) -> Work[guidance.Knots]:
+def _steered(legs: Legs[Missile], cruises: Cruises, view: View, steady: bool = False) -> Work[guidance.Knots]:
     """Returns the steered and weaving paths of one batch, and notes what a weave that is cut down needs."""
     limits = legs.setting(lambda missile: missile.max_acceleration)
-    until = np.minimum(legs.until, clock.end)
+    until = np.minimum(legs.until, view.clock.end)
     is_plain = legs[0].actor.settings.plain and not (legs[0].is_strained or guidance.changes_speed(legs[0]))
     seconds = 0.0 if is_plain else float((until - legs.time).max())
     if not legs[0].is_timed:
@@ -144,6 +149,9 @@ def _steered(legs: Legs[Missile], clock: Clock, steady: bool = False) -> Work[gu
         knots = yield from guidance.pursuit(legs, steering, until, tick, seconds)
         knots, _, weave_peak = weaving.weave(legs, knots, np.where(sees, limits, _UNLIMITED))
         needs = weave_peak / _WEAVE_RESERVE
+    elif legs[0].actor.settings.guidance.is_aircraft:
+        knots = cruising.knots(legs, cruises) if legs[0].course else formation.knots(legs, view)
+        knots, needs = _weave_timed(legs, knots, limits)
     else:
         if legs[0].course:
             knots = courses.knots(legs, seconds)
@@ -160,7 +168,7 @@ def _steered(legs: Legs[Missile], clock: Clock, steady: bool = False) -> Work[gu
 
 def _weave_timed(legs: Legs[Missile], knots: guidance.Knots, limits: Array) -> tuple[guidance.Knots, Array]:
     """Adds weaves that leave half of the spare acceleration for detours. Returns the limits they need too."""
-    if legs[0].course:
+    if legs[0].course or not legs[0].target:
         needed = peak_acceleration(knots.velocities, knots.step)
     else:
         needed = length(guidance.steady_acceleration(legs))

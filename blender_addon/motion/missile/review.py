@@ -25,7 +25,7 @@ _OVER = 1 + 1e-6  # A need that exceeds the limit by a smaller factor is only ro
 
 def too_sharp(legs: Legs[Missile], recorder: FlightRecorder[Missile], view: View) -> Array:
     """Warns about the courses that need more acceleration than their limits, and returns their rows."""
-    rows = np.flatnonzero(legs.gather(lambda leg: leg.course is not None))
+    rows = np.flatnonzero(legs.gather(lambda leg: bool(leg.course and leg.target)))
     routed = legs.take(rows)
     peaks, marks = courses.peaks(routed)
     sharp = np.flatnonzero(peaks > routed.setting(lambda missile: missile.max_acceleration) * _OVER)
@@ -44,9 +44,9 @@ def check_schedule(flights: Flights[Missile], recorder: FlightRecorder[Missile],
             recorder.outcome(leg).warn(cause)
 
     for leg in flights.legs:
-        if not leg.target:
+        if not (leg.target or leg.actor.settings.guidance.is_aircraft):
             warn(leg, causes.FliesStraight())
-    arrival = flights.legs.arrival
+    arrival = np.where(flights.legs.has_target, flights.legs.arrival, np.nan)
     hits = np.where(flights.on_target, flights.contacts.time, np.inf)
     if len(rows := np.flatnonzero(np.abs(hits - arrival) > _PUNCTUAL)):  # Only a timed leg has an arrival.
         legs = flights.legs.take(rows)

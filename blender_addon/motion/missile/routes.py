@@ -41,7 +41,7 @@ def lay(legs: Legs[Missile], view: View) -> Work[None]:
             deforms = any(view.curves[mark.name].moves for mark in route if mark.is_curve)
             alike[route, leg in turns and leg.target, deforms and (leg.time, leg.arrival)].append(leg)
     for batch in map(Legs, alike.values()):
-        offsets = batch.gather(_offset)
+        offsets = batch.gather(offset_beside)
         stations = [
             along_curve(mark, batch, offsets, view) if mark.is_curve else at_mark(mark, offsets, view)
             for mark in batch[0].actor.settings.route
@@ -51,7 +51,7 @@ def lay(legs: Legs[Missile], view: View) -> Work[None]:
         yield from _Timetable(batch, stations).assign_courses(view.clock.duration(1))
 
 
-def _offset(leg: Leg[Missile]) -> Array:
+def offset_beside(leg: Leg[Missile]) -> Array:
     """Returns a seeded point within the Route Radius, by which the missile passes beside its marks."""
     if not (radius := leg.actor.settings.route_radius):
         return ZERO

@@ -19,6 +19,13 @@ from ..numeric.vectors import Array
 class Guidance(Enum):
     TIMED = 0
     PURSUIT = 1
+    CRUISE = 2
+    FOLLOW = 3
+
+    @property
+    def is_aircraft(self) -> bool:
+        """Whether it only flies, and is to hit nothing."""
+        return self in {Guidance.CRUISE, Guidance.FOLLOW}
 
 
 class MissileFacing(Enum):
@@ -49,6 +56,8 @@ class Missile(FlightSettings):
     weave_shape: WeaveShape
     weave_frequency: float
     roll_rate: float
+    bank: float
+    follow_time: float
     route: tuple[Mark, ...]
     route_radius: float
     ignition: float
@@ -65,6 +74,9 @@ class Missile(FlightSettings):
         curves = tuple([mark.name for mark in self.route if mark.is_curve])
         return super().needs(start)._replace(goals=marks, curves=curves, margin=self.clearance)
 
+    def deadline(self, start: float) -> float:
+        return np.inf if self.guidance.is_aircraft else super().deadline(start)
+
     def steady_speed(self) -> float | None:
         return None if self.timed else self.speed
 
@@ -79,6 +91,12 @@ class Missile(FlightSettings):
         ahead = (names.index(each.mark) for each in known if each.time > state.time)
         first = next(ahead, names.index(known[-1].mark) + 1 if known else 0)
         route = self.route[first:]
+        if self.guidance is Guidance.CRUISE:
+            waits = (self.planned_start + (mark.seconds or np.nan) - state.time for mark in route)
+            timed = zip(route, waits, strict=True)
+            return altered(
+                self, route=tuple(m._replace(seconds=s if s > self.ignition else None) for m, s in timed)
+            )
         missile = altered(self, route=tuple(mark._replace(fraction=None) for mark in route))
         missile = super(Missile, missile).after(earlier, state)
         seconds = missile.arrival(state.time) - state.time
@@ -117,4 +135,9 @@ class Missile(FlightSettings):
     def plain(self) -> bool:
         """Whether guidance alone shapes the flight: no style, drop or detour is added."""
         styled = self.weave or self.spring or self.ignition or self.facing is MissileFacing.TARGET
-        return not (styled or (self.timed and self.clearance))
+        return not (styled or self.twists or self.guidance.is_aircraft or (self.timed and self.clearance))
+
+    @property
+    def twists(self) -> bool:
+        """Whether it rolls by its turns or its marks, beside any Roll Rate."""
+        return bool(self.bank) or any(mark.roll for mark in self.route)

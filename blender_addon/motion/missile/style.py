@@ -14,6 +14,7 @@ from .settings import Missile, MissileFacing
 _SWING_TIME = 0.3  # Seconds in which a nose swings to its heading after ignition, however small the turn.
 _SWING_PER_RADIAN = 0.25  # More seconds for each radian of that turn.
 _RECOVERY = 0.3  # Seconds in which a nose that has passed its target comes back to the velocity.
+_HOVERING = 0.01  # The speed below which an aircraft has no heading of its own.
 _NOT_CRITICAL = 1e-9  # Keeps a spring off critical damping, where its two roots are one.
 
 
@@ -27,6 +28,9 @@ def gaps(legs: Legs[Missile], knots: Knots) -> Array:
 def noses(legs: Legs[Missile], knots: Knots) -> Array:
     """Returns the direction of each nose at each knot."""
     wanted = knots.velocities
+    if legs[0].actor.settings.guidance.is_aircraft:  # One that hovers keeps its last heading.
+        moving = np.where(length(wanted) > _HOVERING, np.arange(wanted.shape[1]), 0)
+        wanted = np.take_along_axis(wanted, np.maximum.accumulate(moving, axis=1)[..., None], axis=1)
     watching = legs.setting(lambda missile: missile.facing is MissileFacing.TARGET) & legs.has_target
     if watching.any():
         wanted = np.where(watching[:, None, None], _facing_target(legs, knots), wanted)

@@ -50,14 +50,15 @@ def _unit_weave(legs: Legs[Missile], knots: Knots) -> tuple[Array, Array]:
     gates = _gates(legs, knots)
     waves = legs.gather(_waves)
     spirals = legs[0].actor.settings.weave_shape is WeaveShape.SPIRAL
+    is_aircraft = legs[0].actor.settings.guidance.is_aircraft
 
     def wave(at: Array) -> Array:
-        fade = _fade(at, gates, math.tau / waves[:, :1, 0] if spirals else None)
+        fade = _fade(at, gates, math.tau / waves[:, :1, 0] if spirals or is_aircraft else None)
         return np.sin(at[..., None] * waves[:, None, :, 0] + waves[:, None, :, 1]) * fade[..., None]
 
     flat = wave(seconds)
     flat_rate = (wave(seconds + BLINK) - wave(seconds - BLINK)) / (2 * BLINK)
-    if spirals or legs[0].course:
+    if spirals or is_aircraft or legs[0].course:
         sides = _transported_sides(legs, knots)
         turning = (sides[:, 2:] - sides[:, :-2]) / (2 * knots.step[:, None, None, None])
         along = partial(np.einsum, "bns,bnsi->bni")
@@ -98,7 +99,7 @@ def _waves(leg: Leg[Missile]) -> list[tuple[float, float]]:
 
 
 def _fade(seconds: Array, gates: Array, period: Array | None) -> Array:
-    """Returns an envelope that is 0 at each gate. A corkscrew opens within its `period`, and stays open."""
+    """Returns an envelope that is 0 at each gate. With a `period`, it opens within that and stays open."""
     fade = np.zeros_like(seconds)
     full_span = np.minimum(np.diff(gates).max(axis=1, keepdims=True), _FULL_SPAN)
     for since, until in pairwise(gates.T[..., None]):

@@ -13,6 +13,8 @@ POSE = "location", "rotation_"
 """The prefixes of the data paths that a behavior moves an object by."""
 TRANSFORMS = ("location", "rotation_", "scale", "delta_")
 """The prefixes of the data paths that move an object."""
+IN_DATA = "data."
+"""The prefix of the paths into an object's data. Its action can key those, and any copy of it shares them."""
 
 
 def rotation_path(mode: str) -> str:

@@ -90,7 +90,10 @@ def _take_off_keys(
     else:
         _put_back(obj, source, transaction)
     for path, rest in rests.items():
-        channels.change(obj, path, rest, transaction)
+        if is_final or not path.startswith(channels.IN_DATA):
+            channels.change(obj, path, rest, transaction)
+    for _, curve in nla.data_curves(obj, animation.ledger.muted) if is_final else ():
+        transaction.set(curve, "mute", False)
     transaction.on_success(_retire, bake)
     transaction.release(bake.action)
 

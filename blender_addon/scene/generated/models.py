@@ -6,12 +6,13 @@ from typing import Any
 import bpy
 
 from ...motion.core.output import THRUST
-from ..records import is_generated
+from ..records import is_generated, record
 from . import aspects
 from .aspects import PINS, Aspects
-from .inventory import Role, bake_of, baseline, role_of
+from .inventory import Role, bake_of, baseline, made_with, role_of
 
 _FLOWN = "location", "rotation_", "scale", THRUST  # The paths that a shot's flight sets.
+_LOOPED = "action", "pose.bones"  # The paths that a loop sets.
 
 
 class Names:
@@ -49,9 +50,16 @@ class Names:
 
 def pins_of(source: Any, model: Any) -> tuple[str, ...]:
     """Returns the prefixes of the paths that are not copied from `source`, which is a model or its child."""
+    looped = _LOOPED if loops(model) else ()
     if source == model:
-        return *PINS, THRUST, "parent", "action"
-    return ("hide_viewport",) if model.hide_viewport else ()  # Users often hide a whole model.
+        return *PINS, THRUST, "parent", "action", *looped
+    hidden = ["hide_viewport"] if model.hide_viewport else []  # Users often hide a whole model.
+    return *hidden, *looped
+
+
+def loops(model: Any) -> bool:
+    """Returns whether a model's shots each play a loop, in place of its rig's active clip."""
+    return bool((settings := record(model)) and settings.loop())
 
 
 def of_model(source: Any, model: Any, names: Names) -> Aspects:
@@ -64,7 +72,11 @@ def of_shot(obj: Any, names: Names) -> Aspects:
     flown: tuple[str, ...] = _FLOWN if role_of(obj) == Role.SHOT else ()
     if (bake := bake_of(obj)) and bake.animates("hide_viewport"):
         flown = *flown, "hide_viewport"
-    found = aspects.without(aspects.describe(obj, names), *flown, *baseline(obj).get("hidden", ()))
+    flown += _LOOPED if baseline(obj).get("loops") else ()
+    source = obj.playbake.source  # A shot's own copy of a mesh stands for the model's.
+    originals = {obj.data: source.data} if source and obj.data in made_with(obj) else {}
+    found = aspects.describe(obj, lambda block: names(originals.get(block, block)))
+    found = aspects.without(found, *flown, *baseline(obj).get("hidden", ()))
     return _without_given_body(found, obj)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...motion.collision.body import Body
 from ...motion.core.actor import Outcome
-from ...motion.core.notes import Reach
+from ...motion.core.notes import Coverage, Reach
 from ...motion.core.shapes import BodyShape
 from ...motion.node import Bone, Posable
 from ...motion.numeric.fitting import Samples, fit
@@ -82,6 +82,8 @@ def _samples(
             continue
         rows = overlay.baked_rows
         share = 1 / item.scale if name == "location" else 1.0
+        if name == "lens":  # A change of the lens moves what is at the picture's edge.
+            share = float(overlay.values.min()) / _reach(outcome, item.node, state)
         if name in _TURNS:
             share /= _TURNS[name] * _reach(outcome, item.node, state) * item.growth
         # A walker's contacts are tested on straight moves, which a curve must not bulge from.
@@ -102,6 +104,8 @@ def _reach(outcome: Outcome, node: Posable, state: SimState) -> float:
     """Returns how far a node's geometry extends from its origin."""
     actor = outcome.actor
     view = state.view
+    if coverage := outcome.get(Coverage):  # A camera's turn shows as a shift of its subjects.
+        return float(coverage.depths.max())
     if node == actor.name and len(outcome.outputs) == 1:
         body = outcome.get(Body)
         if not (body and len(body.hull) > 1):  # A sphere or a point may be smaller than the model.

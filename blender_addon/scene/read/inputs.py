@@ -24,6 +24,7 @@ from ..survey.effect_contents import EffectContents
 from ..survey.index import SceneIndex
 from ..survey.riders import chains_up, goes_out, riders
 from .geometry import matrix
+from .loops import loop_of
 
 _DIGITS = 4  # Decimals of a rider's location that count.
 
@@ -54,6 +55,9 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Repertoire])
         if repertoire := cycles.get(name):
             found += (each for cycle in repertoire.cycles for each in _of_cycle(cycle))
             result.clips[name] = tuple(each for cycle in repertoire.cycles for each in cycle.summary)
+        for loop in filter(None, (loop_of(index, source) for source in (name, *fired))):
+            played = loop.output(outcome.actor.seed, result.clock).values
+            found.append({path: values.round(_DIGITS).tolist() for path, values in played.items()})
         flown = [result.outcomes[shot.name] for shot in outcome.shots] or [outcome]
         if any(flight.get(Handover) for flight in flown):  # A bake fits the rigid body cache to the scene.
             found += index.scene.frame_start, index.scene.frame_end

@@ -68,6 +68,8 @@ class ShotCopier:
         """Returns whether every change to a part can be carried over to its copy."""
         wanted = self._wanted[part]
         before = baseline(obj).get("aspects", wanted)
+        if not obj.override_library and baseline(obj).get("loops", False) != models.loops(self._model):
+            return False
         if obj.override_library or before == wanted:
             return True
         paths = aspects.changed(before, wanted) - models.edits(obj, self._names, None)
@@ -80,10 +82,16 @@ class ShotCopier:
         copy = self._factory.add(identity, name, self._factory.transaction.copy(part))
         if not keeps_clip(part, self._model) and copy.animation_data:
             play(copy.animation_data, None)
+        # The strips of the model's last bake stay on it until this one has succeeded.
+        for track in {track for track, strip in nla.strips(copy.animation_data) if nla.is_added(strip)}:
+            if all(map(nla.is_added, track.strips)):
+                copy.animation_data.nla_tracks.remove(track)
         copy.playbake.source = part
         if part.rigid_body and part.playbake.given_mass:  # A bake of the model alone added the body.
             copy.playbake.given_mass = part.playbake.given_mass
-        update_baseline(copy, aspects=self._wanted[part])
+        update_baseline(
+            copy, aspects=self._wanted[part], **({"loops": True} if models.loops(self._model) else {})
+        )
         return copy
 
     def _replace(self, old: Any, new: Any, part: Any) -> None:
@@ -127,7 +135,8 @@ def _aspect_of(holder: Any) -> str:
 
 def keeps_clip(part: Any, model: Any) -> bool:
     """Returns whether the copies of a part share its active clip, as those of a rig below the model do."""
-    return part != model and bool((clip := clip_of(part.animation_data)) and clip.poses_bones)
+    clip = clip_of(part.animation_data)
+    return part != model and bool(clip and clip.poses_bones) and not models.loops(model)
 
 
 def shot_identity(owner: Any, number: int, part: Any, model: Any) -> Identity:

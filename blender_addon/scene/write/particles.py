@@ -11,9 +11,14 @@ from .factory import ObjectFactory
 from .restart import set_emission
 
 
-def emit(copy: Any, part: Any, name: str, lifespan: Window, factory: ObjectFactory) -> float:
-    """Times the particles on the copy of a model's part. Returns when the last one dies, in key time."""
-    made = []
+def emit(
+    copy: Any, part: Any, name: str, lifespan: Window, factory: ObjectFactory, others: list[Any]
+) -> float:
+    """Times the particles on the copy of a model's part. Returns when the last one dies, in key time.
+
+    `others` are the data-blocks that were made for the copy beside its particles' settings.
+    """
+    made = [*others]
     last_death = -math.inf
     for system in part.particle_systems:
         copied = copy.particle_systems.get(system.name)

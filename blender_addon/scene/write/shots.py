@@ -17,6 +17,8 @@ from ..animation.ledger import Ledger
 from ..animation.original import OriginalAnimation
 from ..animation.polish import Polish, pass_on_polish, store
 from ..generated.aspects import PINS
+from ..generated.inventory import made_with
+from ..keying.outputs import property_overlays
 from ..keying.overlay import Overlay, Window, constant_keys
 from ..keying.placing import channels_of
 from ..keying.polishing import add_polish
@@ -24,6 +26,7 @@ from ..keying.posing import shot_overlays
 from ..keying.presence import HIDE_PATHS, VanishMode, presence_overlays
 from ..keying.riding import Riders
 from ..keying.splice import Splicer
+from ..read.loops import Loop, loop_of
 from ..read.sampling import Sampler
 from ..survey.dependencies import Dependencies
 from ..survey.index import SceneIndex
@@ -66,8 +69,9 @@ class ShotWriter:
             animations = {name: self.index.shot(obj) if obj else None for name, obj in found.items()}
             outputs = {shot.name: self.result.outputs[shot.name] for shot in shots}
             flights = shot_overlays(outputs, animations, self.result.state, thins=True)
+            loop = loop_of(self.index, shots[0].model)
             for shot in shots:
-                self._write_objects(shot, inherited, copier, flights[shot.name], animations[shot.name])
+                self._write_objects(shot, inherited, copier, flights[shot.name], animations[shot.name], loop)
                 done += 1
                 yield done / total
             copier.finish()
@@ -79,6 +83,7 @@ class ShotWriter:
         copier: ShotCopier,
         flight: list[Overlay],
         earlier: OriginalAnimation | None,
+        loop: Loop | None,
     ) -> None:
         """Writes one shot. `inherited` has the model and then its children, with the curves of each."""
         clock = self.result.clock
@@ -95,7 +100,10 @@ class ShotWriter:
             is_part = part != model
             # A model is often hidden, children and all.
             rests = {path: [getattr(part, path) and not getattr(model, path)] for path in HIDE_PATHS}
-            last_particle = clock.from_key_time(particles.emit(copy, part, shot.name, key_span, self.factory))
+            meshes = (
+                self._own_mesh(copy, part, name) if loop and loop.part == part and loop.is_shape_keys else []
+            )
+            last_death = particles.emit(copy, part, shot.name, key_span, self.factory, meshes)
             if not is_part:
                 self._take_over(copy, shot, earlier)
                 rests |= channels_of(matrix, copy.rotation_mode)
@@ -108,14 +116,27 @@ class ShotWriter:
                 mode,
                 is_lit=is_lit,
                 is_part=is_part,
-                last_particle=last_particle,
+                last_particle=clock.from_key_time(last_death),
             )
             if not is_part:
                 polish = earlier.polish if earlier else Polish()
                 overlays = flight + [
                     add_polish(o, polish, clock) if o.path == "scale" else o for o in overlays
                 ]
+            if loop and loop.part == part:
+                overlays += property_overlays(loop.output(shot.seed + shot_number(shot.name), clock), None)
             self.splicer.update(copy, inherited[part], overlays, Ledger(name, is_part=is_part))
+
+    def _own_mesh(self, copy: Any, part: Any, name: str) -> list[Any]:
+        """Gives a shot a copy of its mesh, since shape keys are the mesh's. One that the user chose stays."""
+        if copy.data != part.data and copy.data not in made_with(copy):
+            return []
+        mesh = self.factory.transaction.copy(part.data, name)
+        if data := mesh.shape_keys.animation_data:
+            data.action = None
+            data.use_nla = False
+        self.factory.change(copy, setattr, "data", mesh)
+        return [mesh]
 
     def _take_over(self, obj: Any, shot: AnyActor, earlier: OriginalAnimation | None) -> None:
         """Gives a shot's object its rigid body, and the polish of the object that it had in the last bake."""

@@ -1,24 +1,29 @@
 """Writes a simulation's result into the file."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import bpy
 
-from ...motion.core.notes import Handover
+from ...motion.core.notes import Coverage, Handover
 from ...motion.core.output import ANIMATED
 from ...motion.finishing.result import SimResult
 from ...motion.finishing.signature import fingerprints, signatures
 from ...motion.node import object_of
 from ...motion.work import Work, portion
 from ..animation.actions import Clip
+from ..animation.channels import rotated_bone
 from ..animation.cycle import Repertoire
 from ..animation.ledger import Ledger
+from ..keying.outputs import property_overlays
+from ..keying.polishing import add_polish
 from ..keying.posing import Poser
 from ..keying.presence import presence_overlays, render_overlay
 from ..keying.riding import Riders
 from ..keying.splice import Splicer
 from ..links import revive_drivers
 from ..read.checks import check_editable
+from ..read.loops import loop_of
 from ..read.sampling import Sampler
 from ..retiming.world import pace_world
 from ..survey.effect_contents import last_particle
@@ -50,10 +55,14 @@ class Writer:
         }
         self._poser = Poser(sampler, result.state, self._lifespans, thins=True)
         outputs = {node: keys for node, keys in result.outputs.items() if object_of(node) in index.objects}
+        for name in filter(outputs.__contains__, result.outcomes):
+            if coverage := result.outcomes[name].get(Coverage):
+                outputs[name] = replace(outputs[name], values={**outputs[name].values, **coverage.keys})
         self.overlays = self._poser.overlays(outputs)
         """The overlays for each of the user's objects that gets keys. Shots get theirs in `write`."""
         for name in result.outcomes.keys() & index.settings.keys() - self._models:
             self.overlays.setdefault(name, [])  # An actor that gets no keys still needs a ledger.
+        self._add_loops()
         self._riders = Riders(sampler, result, self._lifespans, self._poser)
         self._add_presence()
         self._riders.add_overlays(self.overlays)
@@ -68,6 +77,23 @@ class Writer:
         animation = self._index.original(self._index.objects[name])
         title = animation.bake.action.name if animation.bake else ""
         return "" if title.startswith(animation.ledger.title[:_STEM]) else title
+
+    def _add_loops(self) -> None:
+        """Adds the overlays of what actors loop. A model gets them only for its instances to show."""
+        index = self._index
+        clock = self._result.clock
+        outcomes = self._result.outcomes
+        seeds = {name: outcomes[name].actor.seed for name in outcomes.keys() & index.objects.keys()}
+        seeds = {name: seed for name, seed in seeds.items() if name not in self._models}
+        seeds |= {shot.model: 0 for each in outcomes.values() for shot in each.shots[:1] if shot.is_instance}
+        for name, seed in seeds.items():
+            if loop := loop_of(index, name):
+                part = loop.part
+                is_shared = loop.is_shape_keys and part.data.users > 1  # One mesh can only have one phase.
+                for keys in property_overlays(loop.output(0 if is_shared else seed, clock), None):
+                    mode = bone.rotation_mode if (bone := rotated_bone(part, keys.path)) else ""
+                    polished = add_polish(keys, self._poser.polish(part.name_full), clock, mode)
+                    self.overlays.setdefault(part.name_full, []).append(polished)
 
     def _add_presence(self) -> None:
         """Adds the overlays that make objects appear and vanish, and keep salvos' models out of renders."""
@@ -154,12 +180,15 @@ class Writer:
         signed = signatures(result)
         inputs = fingerprints(result, bpy.app.version_string)
         for name in self.overlays:
+            # A camera is cleared, locked and applied by itself.
+            is_alone = name in result.outcomes and result.outcomes[name].actor.law.afterward
+            partners = () if is_alone else result.partners.get(name, ())
             yield Ledger(
                 name,
                 made_data=self._index.original(self._index.objects[name]).ledger.made_data,
                 title=self._titles[name],
                 is_part=name not in result.partners,
-                partners=sorted(self._riders.partners[name].union(result.partners.get(name, ()))),
+                partners=sorted(self._riders.partners[name].union(partners)),
                 signature=signed.get(name, []),
                 inputs=dict(inputs.get(name, {})),
             )

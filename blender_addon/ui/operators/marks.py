@@ -85,7 +85,8 @@ class PLAYBAKE_OT_add_mark(Sliced):
     def work(self, context: Any, is_interactive: bool) -> Work[SimResult]:
         if not (shared := _flier(context)):
             raise PlaybakeError(
-                f"{context.object.name} is neither a timed missile nor a walker, nor one of their marks"
+                f"{context.object.name} is neither a timed or cruising missile nor a walker, "
+                "nor one of their marks"
             )
         check_editable(obj := shared.id_data)
         if (route := shared.marks()) and (route.library or route.override_library):
@@ -107,7 +108,7 @@ class PLAYBAKE_OT_add_mark(Sliced):
         if shared.flies():  # A salvo is led by its first shot.
             outcome = result.outcomes[outcome.shots[0].name] if outcome.shots else outcome
         outcome = _phase(outcome, shared)
-        if shared.flies() and not (outcome.actor.target and outcome.outputs):
+        if shared.flies() and not ((outcome.actor.target or not shared.group().aims()) and outcome.outputs):
             raise PlaybakeError(f"{obj.name_full} has no way to put a mark on: choose a Target first")
         gaps = list((_gaps if shared.flies() else _legs)(outcome, clock := result.clock))
         check_limit("marks", len(gaps), obj.name, "take one out of its Route first")
@@ -182,7 +183,8 @@ def _legs(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
 
 def _gaps(outcome: Outcome, clock: Clock) -> Iterator[_Gap]:
     actor = cast(Shot, outcome.actor)
-    ends = actor.start + actor.settings.drop_time(), actor.settings.arrival(actor.start)
+    arrival = actor.settings.arrival(actor.start)
+    ends = actor.start + actor.settings.drop_time(), clock.end if np.isnan(arrival) else arrival
     passed = groupby(outcome.get(Waypoints) or (), lambda waypoint: waypoint.mark)
     marks = [(mark, [clock.frame(waypoint.time) for waypoint in waypoints]) for mark, waypoints in passed]
     stops = ("", [clock.frame(ends[0])]), *marks, ("", [clock.frame(ends[1])])

@@ -91,6 +91,7 @@ class PLAYBAKE_PT_behavior(_Sidebar):
                 column.operator("playbake.add_crowd", text="Add Crowd...", icon="COMMUNITY")
             if kind in TAKES:
                 column.operator("playbake.record", icon="REC")
+            if kind in TAKES or obj.playbake.group().activity():
                 column.operator("playbake.add_follow_camera", icon="CAMERA_DATA")
 
     def _draw_commands(self, kind: str | None, can_bake: bool) -> None:
@@ -129,8 +130,8 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             None, (directed(context.scene.objects.get(n)) for n in found.routed[context.object.name_full])
         )
         groups = (group for each in users for group in each.groups() if group.marks())
-        is_walked = any(isinstance(group, walker.WalkerSettings) for group in groups)
-        draw_settings(box, context, marks.rows(context.object, is_walked))
+        walks = [isinstance(group, walker.WalkerSettings) for group in groups]
+        draw_settings(box, context, marks.rows(context.object, any(walks), not all(walks)))
         box.operator("playbake.add_mark", icon="ADD")
 
     def _draw_forecast(self, context: Any, found: Forecast) -> None:

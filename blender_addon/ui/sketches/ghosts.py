@@ -8,6 +8,7 @@ import numpy as np
 
 from ...motion.collision.mesh import Mesh
 from ...motion.core.actor import Outcome
+from ...motion.core.notes import Coverage
 from ...motion.finishing.result import SimResult
 from ...motion.numeric.quaternions import basis, continuous, to_matrix
 from ...motion.numeric.spline import Spline, Splines
@@ -21,6 +22,9 @@ _DIGITS = 5  # Bodies whose pieces are placed alike to so many decimals share a 
 _ALWAYS = -np.inf, np.inf
 _TIP, _FINS = (0, 0.4, 0), [(-0.2, -0.4, 0), (0, -0.4, 0.2), (0.2, -0.4, 0), (0, -0.4, -0.2)]
 _DART = np.array([(_TIP, _FINS[index - 1], fin) for index, fin in enumerate(_FINS)])
+_RIM = [(-0.03, -0.02, -0.08), (0.03, -0.02, -0.08), (0.03, 0.02, -0.08), (-0.03, 0.02, -0.08)]
+_HOOD = np.array([((0, 0, 0), _RIM[index - 1], corner) for index, corner in enumerate(_RIM)])
+"""A camera, in distances to its subjects."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +72,8 @@ class Caster:
             parts = view.hierarchy.parts(name) - view.hierarchy.all_parts(inner)
             if pieces := view.shapes.pieces(name, parts, actor.start)[:_MOST_PIECES]:
                 model = self._model([(mesh, scale @ placed) for mesh, placed in pieces], actor.start)
+            elif coverage := outcome.get(Coverage):
+                model = GhostMesh(_HOOD * float(np.median(coverage.depths)))
             elif inner:
                 continue
             else:

@@ -16,7 +16,7 @@ from ...motion.collision.body import Body
 from ...motion.core.actor import Outcome
 from ...motion.core.cues import WRECK
 from ...motion.core.events import EventKind, SimEvent
-from ...motion.core.notes import Apex, Gaze, PlannedPaths, Reach, Waypoints
+from ...motion.core.notes import Apex, Coverage, Gaze, PlannedPaths, Reach, Waypoints
 from ...motion.core.output import LOCATION
 from ...motion.core.time_map import TimeMap
 from ...motion.finishing.result import SimResult
@@ -34,6 +34,7 @@ from .ghosts import Caster, Ghost
 
 _AROUND = np.linspace(0, math.tau, 49)
 _RING = np.column_stack([np.cos(_AROUND), np.zeros_like(_AROUND), np.sin(_AROUND)])
+_PICTURE = np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1), (-1, -1, -1)])
 _MOST_EDGES = 400  # Of one outline. More would hide the contact.
 MOST_SHOTS = 500  # The most that are drawn of one salvo or turret. More would be a solid sheet.
 _ALL_ROUND = math.tau - 1e-3  # A cone this wide has no rim to draw.
@@ -108,6 +109,7 @@ class Sketch:
     """The objects among the actor, its parts and its shots that have polish."""
     apex: Apex | None = None
     cone: "Cone | None" = None
+    frustum: "Frustum | None" = None
     ghosts: list[Ghost] = field(default_factory=list)
     streaks: list[Streaks] = field(default_factory=list)
     firings: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
@@ -143,6 +145,21 @@ class Cone(NamedTuple):
             Ink.CONE: [segments(rim), rays] if gaze.fov < _ALL_ROUND else [],
             Ink.SEEN if gaze.clear[row] else Ink.UNSEEN: [sight] if self.first_frame <= frame else [],
         }
+
+
+class Frustum(NamedTuple):
+    """What a camera sees at the playhead, out to its subjects."""
+
+    track: Track
+    frames: Array
+    coverage: Coverage
+
+    def lines(self, frame: float) -> dict[Ink, list[Array]]:
+        row = int(self.frames.searchsorted(frame).clip(1, len(self.frames) - 1))
+        (eye,), (rotation,) = self.track.at(self.frames[row : row + 1])
+        corners = _PICTURE * np.append(self.coverage.slopes[row], 1) * self.coverage.depths[row]
+        rim = eye + rotate(rotation, corners)
+        return {Ink.CONE: [segments(rim), np.stack([np.broadcast_to(eye, (4, 3)), rim[:4]], axis=1)]}
 
 
 def segments(points: Array) -> Array:
@@ -214,7 +231,10 @@ def _begin(
     gaze = outcome.get(Gaze)
     if gaze and (gun := outcome.get(Reach)):  # A gun on bones may be far from its object.
         origin, nose, reach = gaze.origins[0], gaze.axes[0, :, 1], gun.distance
-    sketch.lines[Ink.NOSE].append(_arrow(origin, nose, max(_NOSE_REACHES * reach, _SHORTEST_NOSE)))
+    if coverage := outcome.get(Coverage):
+        sketch.frustum = Frustum(result.tracks[actor.name], result.outputs[actor.name].frames, coverage)
+    if not actor.law.afterward:
+        sketch.lines[Ink.NOSE].append(_arrow(origin, nose, max(_NOSE_REACHES * reach, _SHORTEST_NOSE)))
     stages = first.get(PhaseOutcomes) or [first]
     sketch.apex = None if first.actor.is_fired else stages[0].get(Apex)
     sketch.cone = Cone(gaze, result.clock.frame(gaze.since)) if gaze else None
@@ -259,6 +279,8 @@ def _describe(sketch: Sketch, name: str, result: SimResult) -> None:
 def _trace_phases(sketch: Sketch, outcome: Outcome, result: SimResult, first: Ink) -> None:
     """An actor's path, with each phase in its own shade."""
     track = result.tracks[outcome.actor.name]
+    if outcome.get(Coverage):  # A camera leaves the user's place by a cut, which is no part of its path.
+        track = Track(track.key_frames[1:], track.key_locations[1:], track.key_rotations[1:])
     phases = phases_of(outcome)
     starts = result.clock.frames(np.array([phase.start for phase in phases[1:]]))
     middles = (track.key_frames[1:] + track.key_frames[:-1]) / 2

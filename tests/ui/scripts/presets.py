@@ -12,7 +12,7 @@ def steps():
     select(obj := box("Man", (0, 0, 0.9), (0.5, 0.4, 1.8)))
     look((12, -6, 8), (0, 5, 0))
     yield from open_sidebar()
-    yield from click_behavior_menu("H")  # Character, whose first letter is the Cannon's.
+    yield from click_behavior_menu("H")  # Character, whose first letter is the Camera's.
     (before, *_) = yield from buttons()
     assert obj.playbake.walker.use_pathfinding
     yield from pick("target", "Goal")

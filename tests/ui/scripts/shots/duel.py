@@ -30,7 +30,7 @@ def steps():
     yield from close_scene_panel()
     for top, enemy in (red_top, blue), (blue_top, red):
         select(top)
-        yield from click_behavior_menu("C")
+        yield from click_behavior_menu("N")  # Cannon, whose first letter is the Camera's.
         yield from pick("target", enemy.name)
         timing = [enter("hit_frame", 110)] if top == blue_top else []
         yield from under("Hit or Miss", enter("miss_distance", 1), *timing)

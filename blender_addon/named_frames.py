@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..scene.records import NO_KIND
-from .settings import ObjectSettings
+from .behaviors.settings import ObjectSettings
+from .scene.records import NO_KIND
 
 
 class NamedFrame(NamedTuple):
