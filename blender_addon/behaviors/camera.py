@@ -56,7 +56,7 @@ class CameraSettings(Group):
         }
 
     def aims(self) -> bool:
-        """Its target is no goal, since nothing has to wait for a camera, or a camera for anything."""
+        """Its target is no goal to wait for, since it films only once every law has run."""
         return False
 
     def law(self) -> Law:
@@ -67,6 +67,8 @@ class CameraSettings(Group):
 
     def freeze(self, shared: SharedSettings, references: References) -> Camera:
         optics = _optics(shared.id_data, bool(self.fill), references)
+        if self._chases() and not any(self.offset):
+            raise PlaybakeError("would be inside its target, as its Offset is 0: raise that, or use Watch")
         target, mover = _subject(shared.target, "Target", shared, references)
         if target and shared.subtarget and shared.target.type == "ARMATURE" and target == mover:
             bone = references.target(shared)
@@ -97,13 +99,27 @@ class CameraSettings(Group):
 
 def _subject(obj: Any, label: str, shared: SharedSettings, references: References) -> tuple[Posable, str]:
     """Returns the name of an object or a shot, and that of the object whose bake moves it."""
-    if obj and is_generated(obj) and role_of(obj) == Role.SHOT and (owner := obj.playbake.owner):
+    index = references.index
+    owner = obj.playbake.owner if obj and is_generated(obj) and role_of(obj) == Role.SHOT else None
+    source = owner or obj
+    if source and source.name_full in index.frozen and (owner or source.playbake.shot_count() > 1):
+        raise PlaybakeError(
+            f"films the shots of {source.name}, which is locked: lock this too, or unlock that"
+        )
+    if (
+        obj
+        and (settings := index.settings.get(obj.name_full))
+        and obj != shared.id_data
+        and settings.filmed()
+    ):
+        raise PlaybakeError(f"has the camera {obj.name} as its {label}: choose what that films")
+    if owner:
         mover = references.name(owner, label, shared)
         return shot_name(references.shot_stem(mover), int(obj.playbake.role.split()[-1])), mover
     name = references.name(obj, label, shared)
-    if name in references.index.hierarchy.descendants(shared.id_data.name_full):
+    if name in index.hierarchy.descendants(shared.id_data.name_full):
         raise PlaybakeError(f"has its own child {name} as its {label}: choose another, or clear that parent")
-    if turrets := references.index.ammo.get(name):  # Ammo stands for the first shot that is fired of it.
+    if turrets := index.ammo.get(name):  # Ammo stands for the first shot that is fired of it.
         return shot_name(references.shot_stem(turrets[0]), 1), turrets[0]
     return name, name
 
@@ -129,7 +145,7 @@ def _optics(obj: Any, zooms: bool, references: References) -> Optics:
     original = index.original(obj)
     frames = np.arange(clock.first, clock.last + 2.0)
     lenses = original.values(LENS, frames)[:, 0]
-    for _, curve in nla.data_curves(obj, [LENS]):
+    for _, curve in nla.data_curves(data, [LENS]):
         if not curve.mute or LENS in original.ledger.muted:
             lenses = np.array([curve.evaluate(time) for time in clock.to_key_time(frames).tolist()])
     focus = float(original.values(FOCUS, frames[:1])[0, 0]) if has_focus else None

@@ -210,7 +210,7 @@ class MissileSettings(Group):
         guidance = Guidance.PURSUIT if shared.kind == NO_KIND else Guidance[self.guidance]
         if guidance.is_aircraft and references.is_ammo(shared):
             raise PlaybakeError("is an aircraft, and so hits nothing: set its Guidance to Timed or Pursuit")
-        loop_of(references.index, shared.id_data.name_full)
+        loop_of(references.index, shared.id_data.name_full)  # This refuses a Cycle that does not fit.
         speeds, speed = references.speeds(shared, self)
         return Missile(
             flight_time=plain(self.flight_time),

@@ -215,9 +215,8 @@ class Forecast:
     def _due(self, names: set[str], index: SceneIndex) -> list[str]:
         """Returns the actors to simulate. Any one of them will do to verify the rest."""
         outdated = sorted(name for name in names if not self.is_current(name))
-        if (
-            outdated and index.has_cues
-        ):  # Every outcome is then made anew, which outdates any that is left out.
+        # With cues every outcome is made anew, which outdates any actor that is left out.
+        if outdated and index.has_cues:
             return sorted(names)
         return outdated or (sorted(names)[:1] if self._cache.is_unverified else [])
 

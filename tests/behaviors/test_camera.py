@@ -317,3 +317,37 @@ def test_the_preview_settles_as_objects_that_share_nothing_are_selected_in_turn(
     for chosen in [eye], [eye, other]:
         select(*chosen)
         assert not forecast(60).is_stale
+
+
+def test_a_chase_falls_back_and_does_not_whip_round_as_its_target_passes_another_subject():
+    cart, post = drift(box("Cart"), (0, 8, 0)), box("Post", (2, 30, 0))
+    eye = camera(target=cart, subjects=collection("More", post))
+    assert not playbake.bake().warnings
+    assert all(is_in_picture(seen(each, range(1, 251))) for each in (cart, post))
+    assert turns(eye, range(1, 251)).max() < 1
+
+
+def test_data_that_was_swapped_out_gets_its_lens_and_its_curve_back():
+    eye = camera(target=drift(box("Cart"), (0, 3, 0)), fill=0.3)
+    old = key(eye.data, "lens", {1: 20, 101: 120})
+    go(1)
+    playbake.bake()
+    eye.data = bpy.data.cameras.new("New")
+    playbake.clear()
+    assert (old.lens, [curve.mute for curve in curves(old)]) == (20, [False])
+
+
+def test_locked_shots_another_camera_and_no_offset_are_refused():
+    missile, _ = weaver(count=2)
+    eye = camera(target=missile)
+    playbake.bake()
+    missile.playbake.use_lock = True
+    with pytest.raises(playbake.PlaybakeError, match="shots of Rocket, which is locked"):
+        playbake.bake()
+    missile.playbake.use_lock = False
+    second = camera(target=eye)
+    with pytest.raises(playbake.PlaybakeError, match="choose what that films"):
+        playbake.bake()
+    behave(second, target=missile, offset=(0, 0, 0))
+    with pytest.raises(playbake.PlaybakeError, match="its Offset is 0"):
+        playbake.bake()

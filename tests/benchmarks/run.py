@@ -63,9 +63,9 @@ def baking(fill, count=COUNT, frames=FRAMES, triangles=TRIANGLES, extra=None):
         result = playbake.bake()
         hits = sum(event.kind == "HIT" for event in result.events)
         assert len(result.tracks) == count
-        assert fill in (stages.walkers, stages.pathfinder) or hits == count or options.small, (
-            f"only {hits} hit"
-        )
+        assert (
+            fill in (stages.walkers, stages.pathfinder, stages.wingmen) or hits == count or options.small
+        ), f"only {hits} hit"
 
     return work
 

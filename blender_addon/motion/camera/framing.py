@@ -25,8 +25,10 @@ _LARGEST = 0.5  # With no zoom, a subject counts only up to this fraction of the
 _HEADROOM = 0.15  # The fraction of half the picture by which a chase has its subjects below the middle.
 _WIDEST, _LONGEST = 10.0, 1000.0  # The range of a zoom, in millimeters.
 _CHASING = 24.0  # The focal length at which a chase stops zooming out, and falls back.
+_FALLING_BACK = 4.0  # Times its Smoothing: how long it takes over that.
 _OVERHEAD = 0.85, 0.97  # Sines. Between these pitches its top goes over from the way up to its heading.
 _BEHIND = 0.02  # What is at a depth of less than this fraction of its distance counts as being at that.
+_HALVINGS = 14
 _ROUNDS = 4  # Of bringing subjects into the picture. Each is quicker than the last, and has less to do.
 
 
@@ -59,17 +61,26 @@ class Framing:
         camera = self._camera
         lenses = np.full(len(eyes), _CHASING) if camera.fill else self._own_lenses
         slopes = self._sensor / lenses[:, None] * (camera.fill or _SAFE) * _SAFE
-        looks = normalize(self._easing.smooth(normalize(self.focus - eyes), 2 * camera.smoothing))
+        # It backs away from its target, and not from the group, or it would whip round as the two pass.
+        seconds = _FALLING_BACK * camera.smoothing
+        looks = normalize(
+            self._easing.smooth(normalize(self._centers[:, 0] - eyes), seconds), self._horizon.ups
+        )
         self._face(looks)
         places = np.einsum("nsi,nij->nsj", self._centers - eyes[:, None], self.axes(looks))
-        across = places[..., ::2]
+        across, depths, radii = places[..., ::2], places[..., 1:2], self._radii[..., None]
         counts = self._counts[..., None]
-        middles = (
-            np.where(counts, across, np.inf).min(axis=1) + np.where(counts, across, -np.inf).max(axis=1)
-        ) / 2
-        depths = ((np.abs(across - middles[:, None]) + self._radii[..., None]) / slopes[:, None]).max(axis=2)
-        lacks = np.where(self._counts, depths - places[..., 1], 0).max(axis=1)
-        return eyes - looks * self._easing.cover(lacks, 3 * camera.smoothing)[:, None]
+        # Bisection, between staying put and a distance that is enough even if it does not turn.
+        near = np.zeros(len(eyes))
+        lacks = np.where(counts, (np.abs(across) + radii) / slopes[:, None] - depths, 0).max(axis=(1, 2))
+        for _ in range(_HALVINGS):
+            middle = (near + lacks) / 2
+            aheads = depths + middle[:, None, None]
+            edges = (np.where(counts, np.arctan2(side * across + radii, aheads), -np.inf) for side in (1, -1))
+            fits = (sum(edge.max(axis=1) for edge in edges) <= 2 * np.arctan(slopes)).all(axis=1)
+            fits &= (np.where(counts, aheads, 1) > 0).all(axis=(1, 2))
+            near, lacks = np.where(fits, near, middle), np.where(fits, middle, lacks)
+        return eyes - looks * self._easing.cover(near, seconds)[:, None]
 
     def aim(self, eyes: Array) -> tuple[Array, Array]:
         """Returns the looks and the focal lengths."""

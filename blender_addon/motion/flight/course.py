@@ -17,7 +17,7 @@ class Mark(NamedTuple):
     use_facing: bool = False
     is_curve: bool = False
     seconds: float | None = None
-    """The same as a time after the start, for a cruise, which has no end."""
+    """The seconds after its start at which a cruise passes the mark, if the user has set a frame."""
     roll: float = 0.0
 
 

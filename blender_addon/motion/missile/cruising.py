@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.actor import AnyActor
 from ..core.view import View
+from ..errors import PlaybakeError
 from ..flight.course import Course, Mark
 from ..flight.leg import Leg, Legs
 from ..numeric.polyline import Polyline
@@ -22,7 +23,7 @@ from .settings import Missile
 _SAMPLES = 4096  # Samples of a line, by which its length and its tightest turn are measured.
 _ROUNDS = 5  # A mark that moves is placed this many times, since where it is changes when it is reached.
 _TURN = 0.15  # Radians by which a curve turns from one of the points that are taken of it to the next.
-_STRAIGHTS = 16  # So many more are spread along its length.
+_STRAIGHTS = 16  # This many more points are spread evenly along a curve.
 _ON_CURVE = 0.02  # An aircraft that starts within this fraction of a curve's length from it is on it.
 _JOINING = 0.1  # The fraction of its length that such an aircraft gets for each radian that it must turn.
 _BEHIND = 2.6  # Radians. A first mark that is further round than this is reached by a turn to one side.
@@ -204,11 +205,16 @@ def _points(leg: Leg[Missile], view: View) -> Iterator[_Point]:
             (vertices,) = view.curves[mark.name].at(now)
             world = transform_point(matrix, vertices)
             order = np.arange(len(world)) if number else _joined(world, leg)
-            places = vertices[order[_telling(world[order])]]
+            places = vertices[order[_shaping_rows(world[order])]]
         else:
             places = view.shapes.center(mark.name, False).at(now)
         if length(transform_point(matrix, places[0]) - last) < NEAR_ENOUGH:
             places = places[1:]
+        if not len(places) and (mark.seconds is not None or mark.roll):
+            raise PlaybakeError(
+                f"{leg.actor.model} is already at {mark.name}, and so has no way on which to keep its Frame "
+                "or its Roll: move that mark, or set those to 0"
+            )
         for row, place in enumerate(places):
             yield _Point(mark, place, row in {0, len(places) - 1})
             last = transform_point(matrix, place)
@@ -247,7 +253,7 @@ def _nearest(vertices: Array, point: Array) -> tuple[int, float]:
     return int(gaps.argmin()), float(gaps.min())
 
 
-def _telling(vertices: Array) -> Array:
+def _shaping_rows(vertices: Array) -> Array:
     """Returns the rows of enough vertices for a spline to keep a curve's shape: more where it bends."""
     steps = np.diff(vertices, axis=0)
     if len(steps) < 2:

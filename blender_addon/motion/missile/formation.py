@@ -13,9 +13,8 @@ from .settings import Missile
 _QUICKEST = 1.0  # The fewest seconds in which an aircraft joins.
 _EFFORT = 0.25  # The fraction of its Max Acceleration with which it joins.
 _PEAKS = 5.8, 3.9  # The peak acceleration of a join of one second, for each unit of distance and of speed.
-_DROPPING_BACK = (
-    2.5  # A join from ahead lasts this many times the leader's time to there, or it would reverse.
-)
+# A join from ahead lasts this many times the leader's time to there, or it would reverse.
+_DROPPING_BACK = 2.5
 _MOVING = 1e-3  # The speed below which a leader is taken to stand.
 
 

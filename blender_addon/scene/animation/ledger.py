@@ -91,6 +91,8 @@ class Ledger:
     """The name that the bake gave its action."""
     notes: list[str] = field(default_factory=list)
     """The pose markers and custom properties that the bake's action copied from the source."""
+    data: str = ""
+    """The name of the object's data, if the bake keys any of that."""
     muted: list[str] = field(default_factory=list)
     """The paths in the object's data whose own curves the bake has muted, since it keys those too."""
     paths: dict[str, Entry] = field(default_factory=dict)

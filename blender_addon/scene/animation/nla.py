@@ -230,10 +230,10 @@ def push_down(
     switch(obj, None, transaction)
 
 
-def data_curves(obj: Any, paths: Collection[str]) -> Iterator[tuple[str, Any]]:
+def data_curves(data: Any, paths: Collection[str]) -> Iterator[tuple[str, Any]]:
     """Yields the curves of an object's data and shape keys that play any of some paths from the object."""
     wanted = [path for path in paths if path.startswith(IN_DATA)]
-    blocks = {IN_DATA: obj.data, f"{IN_DATA}shape_keys.": getattr(obj.data, "shape_keys", None)}
+    blocks = {IN_DATA: data, f"{IN_DATA}shape_keys.": getattr(data, "shape_keys", None)}
     for prefix, block in blocks.items() if wanted else ():
         for clip in played_clips(block.animation_data) if block else ():
             yield from ((prefix + c.data_path, c) for c in clip.curves if prefix + c.data_path in wanted)

@@ -90,12 +90,26 @@ def _take_off_keys(
     else:
         _put_back(obj, source, transaction)
     for path, rest in rests.items():
-        if is_final or not path.startswith(channels.IN_DATA):
+        if not path.startswith(channels.IN_DATA):
             channels.change(obj, path, rest, transaction)
-    for _, curve in nla.data_curves(obj, animation.ledger.muted) if is_final else ():
-        transaction.set(curve, "mute", False)
+    if is_final:  # A stand-in shares the data of the real object.
+        _restore_data(animation, transaction)
     transaction.on_success(_retire, bake)
     transaction.release(bake.action)
+
+
+def _restore_data(animation: OriginalAnimation, transaction: Transaction) -> None:
+    """Gives a lens or shape keys their values and curves back, even if the object now has other data."""
+    data = animation.obj.data
+    if not (data and animation.ledger.data):
+        return
+    alike = bpy.data.cameras if data.id_type == "CAMERA" else bpy.data.meshes
+    for block in {data, alike.get(animation.ledger.data, data)}:
+        for path, rest in animation.unkeyed.rests.items():
+            if path.startswith(channels.IN_DATA):
+                channels.change(block, path.removeprefix(channels.IN_DATA), rest, transaction)
+        for _, curve in nla.data_curves(block, animation.ledger.muted):
+            transaction.set(curve, "mute", False)
 
 
 def hold_beneath_layers(animation: OriginalAnimation, transaction: Transaction) -> None:

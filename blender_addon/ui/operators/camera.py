@@ -53,7 +53,10 @@ class PLAYBAKE_OT_add_follow_camera(OnActor):
         )
         scene.camera = camera
         if any(map(is_baked, (obj, *obj.children_recursive))):
-            baking.bake([camera], scene=scene)
+            try:
+                baking.bake([camera], scene=scene)
+            except PlaybakeError as error:
+                self.report({"WARNING"}, f"{camera.name} is not baked yet. {error}")
 
 
 CLASSES = (PLAYBAKE_OT_add_follow_camera,)

@@ -320,3 +320,9 @@ def test_a_cycle_that_moves_nothing_of_it_is_refused():
     jet(cycle=drift(box("Other"), (1, 0, 0)).animation_data.action)
     with pytest.raises(playbake.PlaybakeError, match="moves none of its bones or shape keys"):
         playbake.bake()
+
+
+def test_a_frame_on_a_mark_that_lies_on_the_one_before_is_refused():
+    jet(route=route((0, 100, 50), (0, 100, 50), f1=40, f2=80))
+    with pytest.raises(playbake.PlaybakeError, match="Jet is already at Mark 2"):
+        playbake.bake()

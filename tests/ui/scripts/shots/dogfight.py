@@ -63,7 +63,10 @@ def steps():
     for each, y in zip(prey.playbake.missile.route.objects, (-118, 0, 118), strict=True):
         each.location = river(y), y, 45
     yield from under(
-        "Health and Damage", enter("destroy_frame", 150), scroll_to("on_destroy", 2), tick("use_wreck_smoke")
+        "Health and Damage",
+        enter("destroy_frame", 150),
+        *(scroll_to("on_destroy", 1) for _ in range(2)),
+        tick("use_wreck_smoke"),
     )
     select(chaser)
     yield from click(region("UI").x + 100, (yield from buttons())[-1][0])  # Add Follow Camera
@@ -85,7 +88,7 @@ def steps():
     for jet in prey, chaser:
         assert max(degrees_between(axis(jet, frame, (0, 0, 1)), (0, 0, 1)) for frame in range(1, 140)) > 40
         assert is_in_picture(seen(jet, range(1, 231)))
-    assert where(prey, 230)[2] < 20
+    assert events(result, "LAND", "Prey")[0].other == "Canyon"
 
 
 def add_explosion():
