@@ -159,6 +159,12 @@ def _check_keyable(obj: Any, paths: list[str]) -> None:
         raise PlaybakeError(
             f"would key the lens or the focus of {data.name}, which is shared or linked: make that its own"
         )
+    own = {curve for _, curve in nla.data_curves(data, paths)}
+    for other in (other for other in bpy.data.cameras if other != data) if own else ():
+        if any(curve in own for _, curve in nla.data_curves(other, paths)):
+            raise PlaybakeError(
+                f"would key its lens or its focus, whose action {other.name} plays too: make that its own"
+            )
     for curve in data.animation_data.drivers if data.animation_data else ():
         if f"data.{curve.data_path}" in paths and not curve.mute:
             raise PlaybakeError("would key its lens or its focus, which has a driver: remove that")

@@ -351,3 +351,12 @@ def test_locked_shots_another_camera_and_no_offset_are_refused():
     behave(second, target=missile, offset=(0, 0, 0))
     with pytest.raises(playbake.PlaybakeError, match="its Offset is 0"):
         playbake.bake()
+
+
+def test_a_lens_action_that_another_camera_plays_is_not_muted():
+    eye = camera(target=box("Cart"), fill=0.3, trail_time=1)
+    play(other := bpy.data.cameras.new("Other"), key(eye.data, "lens", {1: 20}).animation_data.action)
+    with pytest.raises(playbake.PlaybakeError, match="whose action Other plays too"):
+        playbake.bake()
+    bpy.data.cameras.remove(other)
+    assert "has nothing to film" in playbake.bake([behave(eye, target=None)]).warnings[0]

@@ -77,7 +77,7 @@ def trail_sources(result: SimResult) -> Iterator[TrailSource]:
             model = name if own else shot.model
             for cue, trail, span in _spans(shot, result.dressings.get(model, _BARE).trail, result):
                 found[shot.model if cue else model, cue, trail].append(span)
-        if not result.is_model(name):
+        if not (result.is_model(name) or outcome.actor.law.afterward):
             first = own if outcome.actor.law.travels else None
             for cue, trail, span in _spans(outcome.actor, first, result):
                 found[name, cue, trail].append(span)

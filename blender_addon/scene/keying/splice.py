@@ -58,7 +58,8 @@ class Splicer:
         clip = self._new(obj, source.by_channel() if source else None, overlays, ledger, _rest)
         ledger.made_data |= not obj.animation_data
         ledger.note_source(source)
-        ledger.data = obj.data.name if any(path.startswith(channels.IN_DATA) for path in ledger.paths) else ""
+        if obj.data and any(path.startswith(channels.IN_DATA) for path in ledger.paths):
+            ledger.data = obj.data.name
         for path, curve in nla.data_curves(
             obj.data, ledger.paths
         ):  # Blender would play the two in any order.

@@ -172,7 +172,9 @@ def _unpin(obj: Any, transaction: Transaction) -> None:
         play(data, curves.clip_from(kept, active.action.name, transaction) if kept else None)
         if not active.action.users:
             transaction.release(active.action)
-    clips = ((track, clip_of(strip)) for track, strip in nla.strips(data))
+    # A bake's strips go at the commit. Blender would crash if their tracks were gone by then.
+    leaving = {track for track, strip in nla.strips(data) if nla.is_added(strip)}
+    clips = ((track, clip_of(strip)) for track, strip in nla.strips(data) if track not in leaving)
     for track in {track for track, clip in clips if clip and clip.animates(*PINS)}:
         data.nla_tracks.remove(track)
     for curve in [curve for curve in data.drivers if curve.data_path.startswith(PINS)]:

@@ -326,3 +326,14 @@ def test_a_frame_on_a_mark_that_lies_on_the_one_before_is_refused():
     jet(route=route((0, 100, 50), (0, 100, 50), f1=40, f2=80))
     with pytest.raises(playbake.PlaybakeError, match="Jet is already at Mark 2"):
         playbake.bake()
+
+
+@pytest.mark.parametrize("kind", ["rig", "child rig", "shape keys"])
+def test_a_baked_flock_is_made_real_and_flaps_on(kind):
+    obj, beat = bird(kind, count=3, interval=0)
+    playbake.bake()
+    select(obj)
+    bpy.ops.playbake.make_real()
+    playbake.bake()
+    real = bpy.data.objects["Jet Shot 002"]
+    assert (real.playbake.kind, beat(real, 100) + beat(real, 106)) == ("MISSILE", near(1))
