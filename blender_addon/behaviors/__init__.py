@@ -2,6 +2,5 @@
 
 from . import camera, grid, missile, throw, turret, walker
 
-BEHAVIORS = {
-    module.BEHAVIOR.kind: module.BEHAVIOR for module in (missile, throw, turret, walker, grid, camera)
-}
+_ALL = missile.BEHAVIOR, throw.BEHAVIOR, turret.BEHAVIOR, walker.BEHAVIOR, grid.BEHAVIOR, camera.BEHAVIOR
+BEHAVIORS = {behavior.kind: behavior for behavior in _ALL}
