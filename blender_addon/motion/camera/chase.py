@@ -19,13 +19,13 @@ _ROOM = 0.06  # The fraction of its offset that it keeps from walls.
 _INSET = 0.01  # A line of sight starts this fraction along, since an empty may lie on the floor.
 _NEAREST = 0.03  # The least fraction of its offset to which it moves in.
 _SWINGS = np.radians(np.arange(-120, 121, 15))  # The angles about the target at which it looks for a view.
-_LOOKS = 8  # Times in a second at which it does.
+_LOOKS = 8  # The camera tries those angles this many times in a second.
 # The costs, for each look, of moving all the way in, of a radian aside, and of a radian's change.
 _IN, _ASIDE, _CHANGE = 12.0, 0.5, 6.0
 _DODGE = 0.7  # The fewest seconds by which it is ahead of a wall.
 
 
-def trail(camera: Camera, target: Figure, horizon: Horizon, easing: Easing) -> Array:
+def chase_path(camera: Camera, target: Figure, horizon: Horizon, easing: Easing) -> Array:
     """Returns the camera's places, were there no walls."""
     centers = target.centers
     easing_time, turning_time = camera.smoothing * _EASING, camera.smoothing * _TURNING
@@ -41,7 +41,7 @@ def trail(camera: Camera, target: Figure, horizon: Horizon, easing: Easing) -> A
     offsets = axes @ camera.offset
     outward = normalize(reject(offsets, horizon.ups))
     gain = dot(centers - anchors, outward) - _MOST_LEAD * reach
-    return anchors + offsets + outward * easing.cover(gain, easing_time)[:, None]
+    return anchors + offsets + outward * easing.envelope(gain, easing_time)[:, None]
 
 
 class Sightlines:
@@ -70,7 +70,7 @@ class Sightlines:
         offsets = rotate(from_rotation_vector(self._ups * swings[:, None]), offsets)
         # Once the target is gone, the camera stays as far in as it was.
         blocked = np.interp(np.arange(len(eyes)), rows, 1 - self._free(rows, offsets[rows], room[rows]))
-        inward = np.minimum(self._easing.cover(blocked, seconds), 1 - _NEAREST)
+        inward = np.minimum(self._easing.envelope(blocked, seconds), 1 - _NEAREST)
         return self._centers + offsets * (1 - inward)[:, None]
 
     def _free(self, rows: Array, offsets: Array, room: Array) -> Array:

@@ -43,7 +43,7 @@ class Easing:
         even = self._averaged(padded, half)[reach:-reach]
         return interpolate(self.seconds, self._even, even).reshape(values.shape)
 
-    def cover(self, needs: Array, seconds: float) -> Array:
+    def envelope(self, needs: Array, seconds: float) -> Array:
         """Returns a smooth curve that is nowhere below some needs, or below 0. It rises ahead of each."""
         needs = np.maximum(needs, 0)
         if not (needs.any() and (half := self._half(seconds))):

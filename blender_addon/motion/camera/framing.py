@@ -25,11 +25,11 @@ _LARGEST = 0.5  # With no zoom, a subject counts only up to this fraction of the
 _HEADROOM = 0.15  # The fraction of half the picture by which a chase has its subjects below the middle.
 _WIDEST, _LONGEST = 10.0, 1000.0  # The range of a zoom, in millimeters.
 _CHASING = 24.0  # The focal length at which a chase stops zooming out, and falls back.
-_FALLING_BACK = 4.0  # Times its Smoothing: how long it takes over that.
+_FALLING_BACK = 4.0  # A chase starts to fall back this many times its Smoothing ahead of the need.
 _OVERHEAD = 0.85, 0.97  # Sines. Between these pitches its top goes over from the way up to its heading.
 _BEHIND = 0.02  # What is at a depth of less than this fraction of its distance counts as being at that.
-_HALVINGS = 14
-_ROUNDS = 4  # Of bringing subjects into the picture. Each is quicker than the last, and has less to do.
+_HALVINGS = 14  # Bisection finds the distance to fall back in this many steps.
+_ROUNDS = 4  # The aim is corrected this many times, each over half the time of the last.
 
 
 class Framing:
@@ -80,7 +80,7 @@ class Framing:
             fits = (sum(edge.max(axis=1) for edge in edges) <= 2 * np.arctan(slopes)).all(axis=1)
             fits &= (np.where(counts, aheads, 1) > 0).all(axis=(1, 2))
             near, lacks = np.where(fits, near, middle), np.where(fits, middle, lacks)
-        return eyes - looks * self._easing.cover(near, seconds)[:, None]
+        return eyes - looks * self._easing.envelope(near, seconds)[:, None]
 
     def aim(self, eyes: Array) -> tuple[Array, Array]:
         """Returns the looks and the focal lengths."""
@@ -102,7 +102,7 @@ class Framing:
         for done in range(_ROUNDS):
             over, under = self._excess(looks, lenses, _SAFE)
             seconds = camera.smoothing / 2**done
-            looks = self._turned(looks, easing.cover(over, seconds) - easing.cover(under, seconds))
+            looks = self._turned(looks, easing.envelope(over, seconds) - easing.envelope(under, seconds))
         return looks, lenses
 
     def shaken(self, looks: Array, lenses: Array, angles: Array) -> Array:
@@ -184,7 +184,7 @@ class Framing:
         seconds = 2 * self._camera.smoothing
         limits = np.log([_WIDEST, _LONGEST])
         logs = self._easing.smooth((fulls + math.log(self._camera.fill)).clip(*limits), seconds)
-        logs = logs - self._easing.cover(logs - fulls - math.log(max(self._camera.fill, _SAFE)), seconds)
+        logs = logs - self._easing.envelope(logs - fulls - math.log(max(self._camera.fill, _SAFE)), seconds)
         return np.exp(logs.clip(*limits))
 
 

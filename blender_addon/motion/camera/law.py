@@ -20,18 +20,19 @@ from ..numeric.vectors import Array, dot, length, normalize, smoothstep
 from ..phases import hand
 from ..tolerances import TINY
 from ..work import Work
-from .chase import Sightlines, trail
+from .chase import Sightlines, chase_path
 from .easing import Easing
 from .framing import Framing
 from .horizon import Horizon
 from .settings import FOCUS, LENS, Camera, CameraMode
 
-_AXES = np.array([(1, 0, 0), (0, 0, -1), (0, 1, 0)])  # A camera's own, along its right, its look and its top.
+_AXES = np.array([(1, 0, 0), (0, 0, -1), (0, 1, 0)])  # From a camera's axes to right, look and top.
 _LEAD_IN = np.array([0.75, 0.5])  # Frames before its start. It goes over to its first pose between shutters.
 _JOLTS = {EventKind.HIT, EventKind.DESTROY}
-_JOLT_DISTANCE, _HARDEST = 10.0, 2.0  # The meters at which a jolt is Shake, and the most times that it is.
-_RISE, _DECAY, _JOLT_TIME = 0.04, 0.35, 2.0  # Seconds.
-_TREMOR = np.array([4.3, 6.1, 3.2]) * math.tau  # Of yaw, pitch and roll. They share no rhythm.
+_JOLT_DISTANCE = 10.0  # A hit this many meters off shakes the camera by its Shake.
+_HARDEST = 2.0  # A nearer hit shakes it by at most this many times that.
+_RISE, _DECAY, _JOLT_TIME = 0.04, 0.35, 2.0  # Seconds in which a shake builds up, falls to a third, and ends.
+_TREMOR = np.array([4.3, 6.1, 3.2]) * math.tau  # Yaw, pitch and roll shake at these unrelated rates.
 _TREMOR_SHARES = np.array([0.7, 1.0, 0.4])
 
 
@@ -89,7 +90,7 @@ def _take(
     horizon = Horizon(ups, easing)
     framing = Framing(camera, figures, horizon, easing)
     if is_chase:
-        eyes = framing.fall_back(trail(camera, target, horizon, easing))
+        eyes = framing.fall_back(chase_path(camera, target, horizon, easing))
     if is_chase and camera.use_clear_view:
         passes = target.passes | phase.ignore | view.travelers | view.hierarchy.descendants(phase.name)
         eyes = Sightlines((yield from view.load()), passes, target, horizon, easing).clear(eyes, camera)

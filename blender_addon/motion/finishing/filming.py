@@ -10,14 +10,12 @@ from ..core.ending import Ending, Figure
 from ..core.output import LOCATION
 from ..node import Posable, object_of
 from ..numeric.quaternions import AXES, rotate, world_axis
-from ..numeric.vectors import ZERO, Array, transform_point
+from ..numeric.vectors import CUBE, ZERO, Array, transform_point
 from ..run.timelines import phases_of
 from ..work import Work
 from .offsets import add_offsets
 from .result import SimResult
 from .track import Track
-
-_CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
 
 
 def film(result: SimResult) -> Work[None]:
@@ -59,7 +57,7 @@ def _shot(result: SimResult, name: str, frames: Array) -> Figure:
     body = outcome.get(Body) or actor.body(view)
     since, until = result.lifespans[name]
     locations, rotations = result.tracks[name].at(frames.clip(since, until))
-    box = body.middle + _CORNERS * (body.half_size + body.radius)
+    box = body.middle + CUBE * (body.half_size + body.radius)
     corners = locations[:, None] + rotate(rotations[:, None], box)
     passes = actor.ignore | view.hierarchy.all_parts(view.hierarchy.lineage(actor.owner))
     return Figure(corners, rotate(rotations, actor.nose), False, since, until, actor.planets, passes)
@@ -76,7 +74,7 @@ def _object(result: SimResult, node: Posable, frames: Array) -> Figure:
     half_size = view.shapes.box(name, target.parts, float(times[0]))[1] if target.solid else ZERO
     matrices = view.poses.motion(node).at(times).copy()
     matrices[..., 3] = target.path.at(times)
-    corners = transform_point(matrices[:, None], _CORNERS * half_size)
+    corners = transform_point(matrices[:, None], CUBE * half_size)
     passes = view.hierarchy.all_parts(view.hierarchy.lineage(name)[: 1 + (not target.solid)])
     if not (outcome := result.outcomes.get(view.hierarchy.root(name))):
         return Figure(corners, world_axis(matrices, AXES["Y"]), False, since, until, (), passes)

@@ -15,6 +15,8 @@ TRANSFORMS = ("location", "rotation_", "scale", "delta_")
 """The prefixes of the data paths that move an object."""
 IN_DATA = "data."
 """The prefix of the paths into an object's data. Its action can key those, and any copy of it shares them."""
+IN_SHAPE_KEYS = f"{IN_DATA}shape_keys."
+"""The prefix of the paths into its shape keys."""
 
 
 def rotation_path(mode: str) -> str:

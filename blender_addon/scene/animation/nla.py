@@ -14,7 +14,7 @@ from ..records import is_generated
 from ..transaction import Transaction
 from . import curves, keys, ledger
 from .actions import Clip, animation_data, clip_of, frame_range, play, switch
-from .channels import IN_DATA
+from .channels import IN_DATA, IN_SHAPE_KEYS
 
 
 class Layer(Enum):
@@ -233,7 +233,7 @@ def push_down(
 def data_curves(data: Any, paths: Collection[str]) -> Iterator[tuple[str, Any]]:
     """Yields the curves of an object's data and shape keys that play any of some paths from the object."""
     wanted = [path for path in paths if path.startswith(IN_DATA)]
-    blocks = {IN_DATA: data, f"{IN_DATA}shape_keys.": getattr(data, "shape_keys", None)}
+    blocks = {IN_DATA: data, IN_SHAPE_KEYS: getattr(data, "shape_keys", None)}
     for prefix, block in blocks.items() if wanted else ():
         for clip in played_clips(block.animation_data) if block else ():
             yield from ((prefix + c.data_path, c) for c in clip.curves if prefix + c.data_path in wanted)

@@ -13,8 +13,6 @@ from ..animation.actions import SLOTTED, Clip, frame_range
 from ..records import record
 from ..survey.index import SceneIndex
 
-SHAPE_KEYS = "data.shape_keys."
-"""The way from an object to the paths in an action for its shape keys."""
 _GOLDEN = (math.sqrt(5) - 1) / 2  # Multiples of this lie evenly round a cycle, however few they are.
 
 
@@ -28,7 +26,7 @@ class Loop(NamedTuple):
 
     @property
     def is_shape_keys(self) -> bool:
-        return self.curves[0][0].startswith(SHAPE_KEYS)
+        return self.curves[0][0].startswith(channels.IN_SHAPE_KEYS)
 
     def output(self, seed: int, clock: Clock) -> Output:
         """Returns its values throughout the scene, from a phase that the seed chooses."""
@@ -61,7 +59,12 @@ def loop_of(index: SceneIndex, name: str) -> Loop | None:
 
 def _fitted(clip: Clip, part: Any, index: SceneIndex) -> Loop:
     found = [
-        (SHAPE_KEYS + curve.data_path if curve.data_path.startswith("key_blocks") else curve.data_path, curve)
+        (
+            channels.IN_SHAPE_KEYS + curve.data_path
+            if curve.data_path.startswith("key_blocks")
+            else curve.data_path,
+            curve,
+        )
         for curve in clip.curves
         if curve.data_path.startswith(("key_blocks", "pose.bones"))
     ]
