@@ -360,3 +360,27 @@ def test_a_lens_action_that_another_camera_plays_is_not_muted():
         playbake.bake()
     bpy.data.cameras.remove(other)
     assert "has nothing to film" in playbake.bake([behave(eye, target=None)]).warnings[0]
+
+
+def test_a_wall_that_it_ignores_does_not_move_it():
+    screen = box("Screen", (0, -3, 0), (40, 0.2, 20))
+    eye = camera(target=box("Cart"))
+    playbake.bake()
+    assert where(eye, 50)[1] > -3
+    behave(eye, ignore=collection("Ignored", screen))
+    playbake.bake()
+    assert where(eye, 50) == near((0, -6, 2))
+
+
+def test_its_own_planet_tells_up_for_a_target_that_has_none():
+    eye = camera(target=box("Cart", (9, 0, 0)), planet=sphere("Planet", radius=8))
+    playbake.bake()
+    assert where(eye, 50) == near((11, -6, 0), 0.01)
+
+
+def test_it_watches_a_bone():
+    bones = key(rig(), 'pose.bones["Hand"].location', {1: (0, 0, 0), 101: (30, 0, 0)})
+    eye = camera(mode="WATCH", target=bones, subtarget="Hand")
+    playbake.bake()
+    head = np.array(matrix(bones, 200) @ bones.pose.bones["Hand"].head)
+    assert degrees_between(axis(eye, 200, LOOK), head - where(eye, 200)) < 0.1
