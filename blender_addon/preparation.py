@@ -17,6 +17,7 @@ from .motion.run.graph import Edge, Graph
 from .motion.run.state import SimState
 from .motion.work import Work
 from .scene.keying.playback import Playback
+from .scene.keying.troupe import Troupe
 from .scene.read import offsets
 from .scene.read.geometry import Detail, Extent
 from .scene.read.reader import Reader, Wanted
@@ -79,7 +80,13 @@ def prepare(
     starts = _start_frames(index, unmet)
     surfaces |= {name: frame for name, frame in starts.items() if name in surfaces}
     met = {name: cycle for name, cycle in cycles.items() if name not in unmet}
-    nodes = [*moved, *map(ParentSpace, moved), *aimed, *sorted(launchers)]
+    nodes = [
+        *moved,
+        *map(ParentSpace, moved),
+        *aimed,
+        *sorted(launchers),
+        *(each.rig for each in cycles.values()),
+    ]
     curves = {name for actor in (*phases, *shots) for name in actor.needs.curves}
     wanted = Wanted(nodes, surfaces, blockers, met, _start_frames(index, met), curves)
     salvos = (cast(salvo.Salvo, actor.settings) for actor in actors if actor.name in set(watched.values()))
@@ -89,8 +96,9 @@ def prepare(
     looked_at = {object_of(node) for node in (*aimed, *launchers)} - index.health.keys()
     looked_at |= {object_of(node) for actor in (*phases, *shots) for node in actor.goals()}
     scene = yield from reader.read(index, clock, wanted)
+    reader.watch_clips(index, cycles.values())
     reader.watch_shots(index, [actor.name for actor in actors if actor.projectiles])
-    playback = Playback(index, reader, cycles, surfaces, looked_at, edited)
+    playback = Playback(index, reader, cycles, surfaces, looked_at, edited, met, Troupe(index, clock, cycles))
     return SimState(replace(scene, shot_delays=delays), actors, graph, playback), playback
 
 

@@ -13,7 +13,7 @@ from .motion.run.runner import Runner, Watcher
 from .motion.work import Work, finish, portion
 from .preparation import prepare
 from .results import Result
-from .scene.animation.cycle import Repertoire
+from .scene.acting.repertoire import Repertoire
 from .scene.read import inputs, offsets
 from .scene.read.checks import hazards
 from .scene.read.dressing import DressingReader

@@ -88,6 +88,10 @@ class Group(bpy.types.PropertyGroup):
         """The one whose bones its settings choose among."""
         return None
 
+    def flinches(self) -> bool:
+        """Whether a hit changes its pose."""
+        return False
+
     def loop(self) -> bpy.types.Action | None:
         """The action that its rig or its shape keys repeat throughout."""
         return None

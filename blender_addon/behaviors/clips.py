@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ..motion.core.gait import ClipRole
-from ..scene.read.walk_cycle import Choice
+from ..scene.read.cycles import Choice
 from ..scene.records import plain
 from . import props
 
@@ -25,7 +25,7 @@ def clip(role: ClipRole, description: str) -> Any:
 
 
 class Clips:
-    """A group may add the run's and the jump's settings, and `blend_time`."""
+    """A group may add the settings of a run, a jump and a hit, and `blend_time`."""
 
     cycle: clip(ClipRole.WALK, "Action that its rig plays by the distance walked")
     stride: props.distance("Stride", "Distance that one whole cycle covers", 1, 10, min=0.001)
@@ -42,12 +42,18 @@ class Clips:
         }
         return Choice(actions, plain(self.stride), phase=plain(self.phase), **more)
 
+    def has_gestures(self) -> bool:
+        """Whether a hit or a mark may have it play a clip."""
+        return False
+
     def clip_rows(self, prefix: str) -> Iterator[str]:
         actions = self.choice().actions
         for role in (ClipRole.WALK, ClipRole.RUN, ClipRole.IDLE, ClipRole.JUMP, ClipRole.DEATH):
             yield from [f"{prefix}.{NAMES[role]}"] if hasattr(self, NAMES[role]) else ()
             yield from [f"{prefix}.{STRIDES[role]}"] if role in actions.keys() & STRIDES.keys() else ()
-        if actions.keys() - {ClipRole.WALK} and hasattr(self, "blend_time"):
+        if hasattr(self, "hit_clip"):
+            yield f"{prefix}.hit_clip"
+        if hasattr(self, "blend_time") and (actions.keys() - {ClipRole.WALK} or self.has_gestures()):
             yield f"{prefix}.blend_time"
         if actions.keys() - {ClipRole.JUMP, ClipRole.DEATH}:
             yield f"{prefix}.phase"

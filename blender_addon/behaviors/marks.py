@@ -24,6 +24,18 @@ class MarkSettings(bpy.types.PropertyGroup):
     roll: props.angle("Roll", "Angle that a missile rolls about its nose on the way here", 0, -3600, 3600)
     wait: props.seconds("Wait", "Time for which a walker stands here", 0, 10)
     use_jump: props.switch("Jump", "Have a walker get here from the last mark by one jump")
+    speed: props.speed("Speed", "Speed of a walker on its way here, or 0 for its own", 0)
+    clip: props.pointer(
+        "Clip", "Action that a walker plays once as it arrives, and waits for", bpy.types.Action
+    )
+    look_at: props.pointer(
+        "Look At", "What a walker looks at on its way here, and while it waits", bpy.types.Object
+    )
+
+    def directs_walker(self) -> bool:
+        return any(
+            (self.frame, self.wait, self.use_facing, self.use_jump, self.speed, self.clip, self.look_at)
+        )
 
 
 def settings_of(obj: bpy.types.Object) -> MarkSettings | None:
@@ -38,6 +50,9 @@ def rows(obj: bpy.types.Object, is_walked: bool, is_flown: bool) -> list[str]:
         "mark.roll": is_flown,
         "mark.wait": is_walked,
         "mark.use_jump": is_walked,
+        "mark.speed": is_walked,
+        "mark.clip": is_walked,
+        "mark.look_at": is_walked,
     }
     return [path for path, applies in shown.items() if applies]
 

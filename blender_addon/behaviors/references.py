@@ -19,10 +19,10 @@ from ..motion.limits import check_limit
 from ..motion.node import Bone, Posable
 from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.spline import Spline, thirds
+from ..scene.acting.repertoire import Cycle, Occasion, Repertoire
 from ..scene.animation import channels
-from ..scene.animation.cycle import Repertoire
+from ..scene.read.cycles import Choice, CycleReader, rig_of
 from ..scene.read.sampling import Sampler
-from ..scene.read.walk_cycle import Choice, CycleReader
 from ..scene.records import is_generated, plain, record
 from ..scene.survey.index import SceneIndex
 from .shared import PLANET_GRAVITY, SharedSettings
@@ -79,6 +79,8 @@ class References:
         self.index, self.clock, self._sampler, self.ammo = index, clock, sampler, ammo
         self.cycles: dict[str, Repertoire] = {}
         self._cycle_reader = CycleReader(index)
+        self._morphed: dict[object, str] = {}
+        """The actor that plays the shape keys of each mesh."""
         self.watched: dict[str, str] = {}
         """The shots that something aims at, each with its salvo's model."""
         self.shot_stem = cache(_shot_stem)
@@ -236,11 +238,43 @@ class References:
         return shared.id_data.name_full in self.index.ammo and not shared.number
 
     def play(self, shared: SharedSettings, choice: Choice) -> None:
-        """Has an actor's rig play some clips, if there are any."""
-        if not choice.actions:
-            return
+        """Has an actor play some clips by its motion, if there are any."""
+        if choice.actions:
+            cycle = self._read(shared, choice)
+            self.cycles[shared.id_data.name_full].gaits[shared.number] = cycle
+
+    def gesture(
+        self,
+        shared: SharedSettings,
+        role: ClipRole,
+        action: bpy.types.Action | None,
+        blend: float,
+        mark: str = "",
+    ) -> float:
+        """Has an actor play any action once on some occasion. Returns the seconds that it lasts."""
+        if not action:
+            return 0.0
+        cycle = self._read(shared, Choice({role: action}, 1.0, blend_time=blend))
+        self.cycles[shared.id_data.name_full].gestures[Occasion(role, shared.number, mark)] = cycle
+        return self.clock.duration(cycle.gait.lengths[role])
+
+    def pose(self, shared: SharedSettings) -> None:
+        """Has any rig of an actor's take part, though it may have no clips."""
         name = shared.id_data.name_full
-        beneath = self.cycles[name].cycles[0] if name in self.cycles else None
-        cycle = self._cycle_reader.read(name, choice, AXES[shared.forward_axis], beneath)
-        repertoire = self.cycles.setdefault(name, Repertoire(cycle.rig))
-        (repertoire.gestures if ClipRole.CUE in choice.actions else repertoire.gaits)[shared.number] = cycle
+        if rig := rig_of(self.index, name):
+            self.cycles.setdefault(name, Repertoire(rig.name_full))
+
+    def _read(self, shared: SharedSettings, choice: Choice) -> Cycle:
+        name = shared.id_data.name_full
+        earlier = self.cycles[name] if name in self.cycles else Repertoire(name)
+        beneath = [None, *earlier.gestures.values(), *earlier.gaits.values()][-1]
+        axes = np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])
+        cycle = self._cycle_reader.read(name, choice, axes, beneath)
+        for part in (self.index.objects[morph.part] for morphs in cycle.morphs.values() for morph in morphs):
+            if self._morphed.setdefault(part.data, name) != name:
+                raise PlaybakeError(
+                    f"plays the shape keys of a mesh that {self._morphed[part.data]} plays too: "
+                    "give each its own by Object > Relations > Make Single User > Object & Data"
+                )
+        self.cycles.setdefault(name, Repertoire(cycle.rig))
+        return cycle

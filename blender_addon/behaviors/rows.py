@@ -24,6 +24,7 @@ PANELS = {  # In their order, each with its page of the manual, unless that is i
     (PACE := "Pace and Crowds"): "ways",
     (STEPS := "Steps and Turns"): "grid",
     (CLIPS := "Clips"): "clips",
+    (ACTING := "Feet and Head"): "acting",
     (CLIMB := "Jump and Climb"): "walker#what-stops-it",
     (VEHICLE := "Vehicle or Animal"): "walker#a-car-or-a-wolf",
     (OPERATING := "Move and Frame"): "camera",

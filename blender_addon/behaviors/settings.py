@@ -153,6 +153,9 @@ class ObjectSettings(SharedSettings):
     def loop(self) -> bpy.types.Action | None:
         return None if self.kind == NO_KIND else self.group().loop()
 
+    def flinches(self) -> bool:
+        return any(group.flinches() for group in self.groups())
+
     def filmed(self) -> list[bpy.types.Object]:
         """A camera's subjects, in any phase."""
         if not self.law().afterward:

@@ -15,13 +15,13 @@ from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import Array
 from ..motion.walker.law import CROWD_LAW, LAW
 from ..motion.walker.scatter import scatter, spread_over
-from ..motion.walker.settings import Control, Stop, Walker
+from ..motion.walker.settings import Acting, Control, Stop, Walker
 from ..scene.records import plain
 from . import marks, props, rows
 from .base import Behavior, Group
 from .clips import Clips, clip
 from .references import References, natural
-from .rows import CLIMB, CLIPS, COLLISION, MAIN, PACE, PLANETS, VEHICLE, Rows
+from .rows import ACTING, CLIMB, CLIPS, COLLISION, MAIN, PACE, PLANETS, VEHICLE, Rows
 from .shared import SharedSettings
 
 _PANIC = 2.5  # How many times faster one flees than one walks.
@@ -83,12 +83,20 @@ class WalkerSettings(Clips, Group):
     )
     jump_clip: clip(ClipRole.JUMP, "Action that its rig plays through each time in the air")
     blend_time: props.seconds("Blend Time", "Time in which one clip gives way to another", 0.25, 1)
+    hit_clip: clip(ClipRole.HIT, "Action that its rig plays over its walk each time that it is hit and lives")
+    use_foot_planting: props.switch("Foot Planting", "Keep each foot that is down in its place on the ground")
+    feet: props.text(
+        "Feet", "Names of the foot bones, separated by commas, or empty to find them from the walk"
+    )
+    look_at: props.other_object("Look At", "Object that its head and neck turn to")
+    head_bone: props.text("Head Bone", "Bone of its head, or empty to find that")
 
     def rows(self, shared: SharedSettings) -> Rows:
         return {
             MAIN: [*self._control(shared), "walker.speed"],
             PACE: [*self._pace()],
             CLIPS: [*self.clip_rows("walker")],
+            ACTING: [*self._acting()],
             VEHICLE: ["walker.tilt", "walker.smoothing", "walker.turn_radius", "walker.wheels"],
             CLIMB: [*self._jumps(), "walker.step_height", "walker.max_slope"],
             PLANETS: [*rows.planets(shared), "walker.align_rate"],
@@ -121,6 +129,32 @@ class WalkerSettings(Clips, Group):
             yield "walker.jump"
         if Control[self.control] in {Control.DRIVE, Control.ROUTE}:
             yield "walker.jump_height"
+
+    def _acting(self) -> Iterator[str]:
+        has_rig = self.armature() is not None
+        if has_rig and (self.cycle or self.run_cycle):
+            yield from ("walker.use_foot_planting", *(["walker.feet"] if self.use_foot_planting else ()))
+        if has_rig or self.look_at:
+            yield "walker.look_at"
+        if has_rig and (self.look_at or self.head_bone or self.marks()):
+            yield "walker.head_bone"
+
+    def armature(self) -> bpy.types.Object | None:
+        obj: Any = self.id_data
+        rigs = (
+            [obj]
+            if obj.type == "ARMATURE"
+            else [each for each in obj.children_recursive if each.type == "ARMATURE"]
+        )
+        return min(rigs, key=lambda rig: rig.name_full, default=None)
+
+    def flinches(self) -> bool:
+        return self.hit_clip is not None
+
+    def has_gestures(self) -> bool:
+        route = self.marks()
+        stops = filter(None, map(marks.settings_of, route.all_objects if route else ()))
+        return self.flinches() or any(mark.clip for mark in stops)
 
     def aims(self) -> bool:
         return Control[self.control] in {Control.TARGET, Control.FLEE, Control.FOLLOW}
@@ -173,7 +207,7 @@ class WalkerSettings(Clips, Group):
         directed = {  # Marks with settings count even if they are parts of other objects.
             obj.name_full
             for obj in (self.route.all_objects if self.route else ())
-            if _is_directed(marks.settings_of(obj))
+            if (mark := marks.settings_of(obj)) and mark.directs_walker()
         }
         directed &= references.index.in_scene - references.index.hierarchy.parts(shared.id_data.name_full)
         for name in sorted(directed.union(references.units(self.route, shared)), key=natural):
@@ -185,7 +219,16 @@ class WalkerSettings(Clips, Group):
             stop = Stop(name, time, is_curve=obj.type == "CURVE")
             if mark:
                 faces = mark.use_facing and not stop.is_curve
-                stop = stop._replace(wait=plain(mark.wait), use_facing=faces, use_jump=mark.use_jump)
+                try:
+                    seconds = references.gesture(
+                        shared, ClipRole.MARK, mark.clip, plain(self.blend_time), name
+                    )
+                    seen = _seen(mark.look_at, shared, references)
+                except PlaybakeError as error:
+                    raise PlaybakeError(f"at {name} {error}") from None
+                wait = max(plain(mark.wait), seconds)
+                stop = stop._replace(wait=wait, use_facing=faces, use_jump=mark.use_jump)
+                stop = stop._replace(speed=plain(mark.speed), look_at=seen)
             stops.append(stop)
         marks.check_order(frames)
         for name in (
@@ -214,16 +257,27 @@ class WalkerSettings(Clips, Group):
         references.play(shared, self.choice())
         control = Control[self.control]
         speeds, speed = references.speeds(shared, self)
+        route = self._route(shared, references) if control is Control.ROUTE else ()
+        references.gesture(shared, ClipRole.HIT, self.hit_clip, plain(self.blend_time))
+        acting = Acting(
+            self.use_foot_planting and bool(self.cycle or self.run_cycle),
+            self.feet,
+            _seen(self.look_at, shared, references),
+            self.head_bone.strip(),
+            self.flinches(),
+        )
+        if acting.look_at or any(stop.look_at for stop in route):
+            references.pose(shared)
         return Walker(
             control=control,
-            route=self._route(shared, references) if control is Control.ROUTE else (),
+            route=route,
             use_loop=self.use_loop,
             reach=plain(self.reach),
             throttle=references.input(shared, self, Setting.THROTTLE),
             steer=references.input(shared, self, Setting.STEER),
             jump=references.input(shared, self, Setting.JUMP),
             speeds=speeds,
-            speed=speed,
+            speed=max([speed, *(stop.speed for stop in route)]),
             turn_rate=plain(self.turn_rate),
             align_rate=plain(self.align_rate),
             jump_height=plain(self.jump_height),
@@ -238,11 +292,17 @@ class WalkerSettings(Clips, Group):
             wheels=self._wheels(shared, references),
             flee_distance=plain(self.flee_distance),
             scatter=plain(self.scatter) if self._has_goals() else 0.0,
+            acting=acting,
         )
 
 
-def _is_directed(mark: marks.MarkSettings | None) -> bool:
-    return bool(mark and (mark.frame or mark.wait or mark.use_facing or mark.use_jump))
+def _seen(obj: bpy.types.Object | None, shared: SharedSettings, references: References) -> str:
+    """Returns the name of an object to look at. A walker passes by a mark that has it look at itself."""
+    if obj and references.is_model(obj):
+        raise PlaybakeError(
+            f"is to look at {obj.name}, which only stands for shots: choose another, or make the salvo real"
+        )
+    return references.name(None if obj == shared.id_data else obj, "Look At", shared)
 
 
 BEHAVIOR = Behavior(

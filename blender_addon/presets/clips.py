@@ -9,9 +9,11 @@ import numpy as np
 from ..motion.core.gait import ClipRole
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import ZERO, Array, length, reject
+from ..scene.acting.fitting import Fitting
+from ..scene.acting.matching import foreign_modes
 from ..scene.animation import ledger
 from ..scene.animation.actions import Clip, clips
-from ..scene.animation.clip_fitting import Fitting
+from ..scene.animation.channels import TRANSFORMS
 from ..scene.read import stride
 from ..scene.records import is_generated
 from .model import Model, words
@@ -71,7 +73,11 @@ def gait(model: Model, clip: Clip) -> Array:
     """The way that a clip walks, or zero. A foot goes forward high and back low, so round in one sense."""
     try:
         joints, _ = stride.joints(
-            model.index, model.obj.name_full, model.rig.name_full, Fitting(clip, places_rig=True), np.eye(3)
+            model.index,
+            model.obj.name_full,
+            model.rig.name_full,
+            Fitting(clip, left_out=TRANSFORMS, modes=foreign_modes(clip, model.rig)),
+            np.eye(3),
         )
     except PlaybakeError:
         return ZERO

@@ -13,8 +13,8 @@ from mathutils import Vector
 from ..behaviors.settings import acting
 from ..motion.numeric.quaternions import AXES, world_axis
 from ..motion.numeric.vectors import CUBE, Array, bounds, normalize, transform_point
+from ..scene.read.cycles import rig_of
 from ..scene.read.geometry import matrix
-from ..scene.read.walk_cycle import rig_of
 from ..scene.survey.index import SceneIndex
 from ..wording import amount
 

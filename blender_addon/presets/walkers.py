@@ -13,7 +13,7 @@ from ..motion.errors import PlaybakeError
 from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.vectors import cross
 from ..scene.read import stride
-from ..scene.read.walk_cycle import Choice, CycleReader
+from ..scene.read.cycles import Choice, CycleReader
 from . import clips, noses, parts
 from .model import Model
 from .preset import Preset
@@ -48,7 +48,7 @@ def _walk(model: Model, shared: ObjectSettings, otherwise: float) -> Iterator[st
     name, axes = model.obj.name_full, np.array([AXES[shared.forward_axis], model.up])
     for role in (role for role in STRIDES if role in actions):
         try:
-            cycle = CycleReader(model.index).read(name, Choice(actions, 1), axes[0])
+            cycle = CycleReader(model.index).read(name, Choice(actions, 1), axes)
             far = stride.measure(model.index, name, cycle, role, axes)
             yield f"{role.name.lower()} stride {model.said(far)}"
         except PlaybakeError:
@@ -58,7 +58,7 @@ def _walk(model: Model, shared: ObjectSettings, otherwise: float) -> Iterator[st
             if role is ClipRole.WALK:
                 speed = far / model.index.frame_rate.duration(cycle.gait.lengths[role])
         shared.assign(**{STRIDES[role]: far})
-    shared.assign(speed=speed, acceleration=speed / _EASE)
+    shared.assign(speed=speed, acceleration=speed / _EASE, use_foot_planting=True)
 
 
 def _character(model: Model, shared: ObjectSettings) -> Iterator[str]:

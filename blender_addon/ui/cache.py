@@ -59,7 +59,7 @@ class Cache:
         if self._graph and not edits.everything and self._are_contained(actors, moved, index, self._graph):
             self._memo.forget(actors | self._graph.dependents(actors, Edge.BLOCKS))
             self.valid -= self._graph.downstream(
-                actors, Edge.MOVES | Edge.FILMS | Edge.TOUCHES | Edge.SHARES_RIG
+                actors, Edge.MOVES | Edge.VIEWS | Edge.TOUCHES | Edge.SHARES_RIG
             )
         else:
             self._memo = Memo()

@@ -7,7 +7,7 @@ from ..motion.causes.cue import NeverFires
 from ..motion.causes.missile import TooLittleAcceleration, TurnTooSharp
 from ..motion.causes.throw import ApexFails, LapFails, TooSlow
 from ..motion.causes.turret import AllShotsMiss, HoldsFire, NeverSeen
-from . import camera, cue, effect, file, flight, missile, mover, polish, throw, turret
+from . import acting, camera, cue, effect, file, flight, missile, mover, polish, throw, turret
 from .text import amount, named
 
 _UNITS: dict[Setting | None, str] = {
@@ -68,7 +68,7 @@ def clause(cause: Cause, meters: float) -> str:
             return f"holds its fire: {clause(cause.why, meters)}"
         case AllShotsMiss():
             return f"misses with every shot of {cause.ammo}: {clause(cause.why, meters)}"
-    for subject in flight, missile, throw, turret, mover, file, effect, polish, cue, camera:
+    for subject in flight, missile, throw, turret, mover, file, effect, polish, cue, camera, acting:
         if text := subject.clause(cause, meters):
             return text
     raise NotImplementedError(f"{cause} has no wording")

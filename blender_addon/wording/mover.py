@@ -52,6 +52,8 @@ def clause(cause: Cause, meters: float) -> str | None:
             return _late(cause, f"a Speed of {amount(cause.value, meters, 'm/s')}")
         case c.TooSluggish():
             return _late(cause, f"an Acceleration of {amount(cause.value, meters, 'm/s²')}")
+        case c.MarkTooSlow():
+            return _late(cause, f"a higher Speed on the mark {cause.slowest}, or none,")
         case c.MarkMissed():
             return (
                 f"is not at {cause.mark} on frame {cause.frame}, since it is held up on the way: "
@@ -99,7 +101,7 @@ def clause(cause: Cause, meters: float) -> str | None:
     return None
 
 
-def _late(cause: c.MarkTooFar | c.TooSluggish, need: str) -> str:
+def _late(cause: c.MarkTooFar | c.MarkTooSlow | c.TooSluggish, need: str) -> str:
     return f"is late at {cause.mark}: it needs {need} to be there on frame {cause.frame}"
 
 

@@ -14,7 +14,7 @@ from ...motion.errors import PlaybakeError
 from ...motion.limits import check_limit
 from ...motion.node import Posable
 from ...motion.phases import coast, fall, hand, ride
-from ...scene.read.walk_cycle import Choice
+from ...scene.read.cycles import BLEND_TIME
 from ...scene.records import plain
 from ...scene.structs import by_name, contents
 from .. import BEHAVIORS
@@ -118,12 +118,8 @@ class CueBuilder:
     def _play_clip(self, settings: InCue) -> None:
         if settings.clip and self._is_model:
             raise PlaybakeError("has a Clip, which shots cannot play: clear it, or make the salvo real")
-        if settings.clip:
-            blend = getattr(settings.group(), "blend_time", None)
-            choice = Choice({ClipRole.CUE: settings.clip}, 1.0)
-            self._references.play(
-                settings.as_shared, choice if blend is None else choice._replace(blend_time=plain(blend))
-            )
+        blend = plain(getattr(settings.group(), "blend_time", BLEND_TIME))
+        self._references.gesture(settings.as_shared, ClipRole.CUE, settings.clip, blend)
 
     def _phase(self, settings: InCue) -> AnyActor | None:
         number = settings.number

@@ -51,4 +51,4 @@ class Camera(Settings):
 
     def needs(self, start: float) -> Needs:
         bones = [self.target] if isinstance(self.target, Bone) else []
-        return Needs(references=(*self.movers, *bones), filmed=(*self.movers, *self.jolters))
+        return Needs(references=(*self.movers, *bones), viewed=(*self.movers, *self.jolters))

@@ -114,6 +114,15 @@ class MarkMissed(Cause):
     setting = Setting.ROUTE
 
 
+class MarkTooSlow(Cause):
+    """`slowest` is the mark with the lowest Speed on the way to the one that is missed."""
+
+    mark: str
+    frame: int
+    slowest: str
+    setting = Setting.ROUTE
+
+
 class OffCurve(Cause):
     curve: str
     setting = Setting.TURN_RADIUS

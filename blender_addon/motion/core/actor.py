@@ -47,8 +47,12 @@ class Needs(NamedTuple):
     """The parts and bones that the law gives a pose."""
     references: tuple[Posable, ...] = ()
     """Any other nodes whose pose and shape the law reads."""
-    filmed: tuple[str, ...] = ()
+    viewed: tuple[str, ...] = ()
     """The objects whose finished motion the law needs, with that of their shots."""
+    acts: bool = False
+    """Whether its rig does more than play clips by its motion: it plants its feet, or reacts."""
+    reacts: bool = False
+    """Whether its rig heeds what others do: it looks at them, or flinches as they hit it."""
     projectiles: tuple["AnyActor", ...] = ()
     """The actors that shots are copies of."""
     most_shots: Callable[[float], float] = lambda seconds: 0

@@ -25,6 +25,10 @@ class EventKind(Enum):
     CUE = auto()
 
 
+STRIKES = EventKind.HIT, EventKind.BOUNCE
+"""The events in which a flight meets something."""
+
+
 @dataclass(frozen=True, eq=False)
 class SimEvent:
     """`object` and `other` are names. A field that does not apply is `None`."""

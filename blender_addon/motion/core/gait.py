@@ -1,18 +1,24 @@
 """Blends a walker's clips by its speed: which play, how far through each is, and how much each shows."""
 
 import math
+from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from ..causes import Notice
 from ..numeric.vectors import Array, smoothstep
 from ..tolerances import INSTANT, TINY
 from .output import DISTANCE, Output
 from .time_map import Clock
 
+STRIDE = "<stride>"
+TREAD = "<tread>"
+SIGHT = "<sight>"
 _HOP = 4  # Unscaled frames in the air, below which a walker only stumbles, and plays no jump.
+_LUNGE = 1.7  # The most by which a step is lengthened to take a whole tread.
 _LEAST = 0.02  # The weight of a walk below which its feet have no swing to match.
 
 
@@ -23,8 +29,14 @@ class ClipRole(Enum):
     WALK = "Walk Cycle"
     RUN = "Run Cycle"
     JUMP = "Jump Clip"
+    MARK = "mark's Clip"
     CUE = "Clip"
+    HIT = "Hit Clip"
     DEATH = "Death Clip"
+
+
+GESTURES = frozenset([ClipRole.MARK, ClipRole.CUE, ClipRole.HIT])
+"""The clips that play once over the others, and leave to those whatever they do not key."""
 
 
 class Gait(NamedTuple):
@@ -37,6 +49,52 @@ class Gait(NamedTuple):
     phase: float
     run_phase: float
     """The offset that puts the run in step with the walk."""
+    counts: tuple[int, int] = (1, 1)
+    """The cycles that the walk's clip holds, and the run's. A length and a stride are of a whole clip."""
+
+
+class Arrival(NamedTuple):
+    """A walker's coming to a mark, in the phase that a cue has begun."""
+
+    cue: int
+    mark: str
+    time: float
+
+
+@dataclass(frozen=True, eq=False)
+class Act:
+    """What a rig does beyond the clips that its own motion calls for."""
+
+    hits: tuple[float, ...] = ()
+    """The times at which it flinches."""
+    walking_bones: tuple[str, ...] = ()
+    """The bones that a flinch leaves to the walk."""
+    strides: Output | None = None
+    """Under `STRIDE`, the factor by which the ground shortens its steps, and under `TREAD` a stair's."""
+    layer: Output | None = None
+    """What its feet and its head add to the clips, by a bone's name and a property."""
+    footprints: Array | None = None
+    """The corners of each place where a foot is planted: (N, 4, 3)."""
+    sights: Output | None = None
+    """Under `SIGHT`, its eyes and then the point that it looks at, which is NaN while there is none."""
+    warnings: tuple[Notice, ...] = ()
+
+    def same_as(self, other: "Act") -> bool:
+        is_alike = (self.hits, self.walking_bones) == (other.hits, other.walking_bones)
+        return is_alike and _same(self.strides, other.strides) and _same(self.layer, other.layer)
+
+    def shortened(self, strides: Array, frames: Array) -> Array:
+        """Returns the lengths of cycles on some frames. On a stair, a step takes a whole number of treads."""
+        if not self.strides:
+            return strides
+        strides = strides * self.strides.at(STRIDE, frames)[:, 0]
+        pairs = 2 * self.strides.at(TREAD, np.floor(frames))[:, 0]
+        fitted = np.maximum(np.round(strides / np.maximum(pairs, TINY)), 1) * pairs
+        return np.where((pairs > 0) & (fitted < _LUNGE * strides), fitted, strides)
+
+
+def _same(first: Output | None, second: Output | None) -> bool:
+    return first is second or bool(first and second and first.same_as(second))
 
 
 class Performance(NamedTuple):
@@ -46,11 +104,16 @@ class Performance(NamedTuple):
     death: float = np.inf
     phases: tuple[tuple[int, float], ...] = ((0, -np.inf),)
     firings: tuple[tuple[int, float], ...] = ()
+    arrivals: tuple[Arrival, ...] = ()
+    act: Act = Act()
 
     def same_as(self, other: "Performance") -> bool:
-        if self.output and other.output:
-            return self[1:] == other[1:] and self.output.same_as(other.output)
-        return self == other
+        return self[1:-1] == other[1:-1] and _same(self.output, other.output) and self.act.same_as(other.act)
+
+    def phase_at(self, time: float) -> tuple[int, float]:
+        """Returns the number of the cue that is in force at a time, and when the next phase begins."""
+        begun = [cue for cue, start in self.phases if start <= time] or [self.phases[0][0]]
+        return begun[-1], min((start for _, start in self.phases if start > time), default=np.inf)
 
 
 class Playing(NamedTuple):
@@ -61,11 +124,25 @@ class Playing(NamedTuple):
     loops: bool
     influence: Array | None
 
+    def at(self, frames: Array) -> tuple[Array, Array]:
+        """Returns how far through itself the clip is on some frames, from 0 to 1, and its influence."""
+        laps = np.interp(frames, self.frames, self.laps)
+        shares = np.ones(len(self.frames)) if self.influence is None else self.influence
+        return laps % 1 if self.loops else laps, np.interp(frames, self.frames, shares, left=0)
 
-def mix(gait: Gait, walk: Output, death: float, clock: Clock) -> dict[ClipRole, Playing]:
+
+def leaps(walk: Output, clock: Clock) -> list[tuple[float, float]]:
+    """Returns the spans of unscaled frames in which a walker is in the air for more than a stumble."""
+    spans = clock.to_unscaled(np.reshape(walk.aloft, (-1, 2))).tolist()
+    return [(leaves, lands) for leaves, lands in spans if lands - leaves >= _HOP]
+
+
+def mix(gait: Gait, walk: Output, death: float, act: Act, clock: Clock) -> dict[ClipRole, Playing]:
     """Returns how each clip plays. A walk cycle alone plays in full, and with any other clip all blend."""
     if gait.lengths.keys() == {ClipRole.WALK}:
-        laps = walk.values[DISTANCE][:, 0] / gait.stride + gait.phase
+        distances = walk.values[DISTANCE][:, 0]
+        strides = act.shortened(np.full(len(distances), gait.stride), walk.frames)
+        laps = distances[0] / gait.stride + _laps(distances, strides) + gait.phase
         return {ClipRole.WALK: Playing(walk.frames, laps, True, None)}
     frames = np.arange(walk.frames[0], max(clock.last, walk.frames[0]) + 2)
     times = clock.time(frames)
@@ -77,11 +154,9 @@ def mix(gait: Gait, walk: Output, death: float, clock: Clock) -> dict[ClipRole, 
         played[ClipRole.IDLE] = Playing(
             frames, (times - times[0]) / seconds[ClipRole.IDLE] + gait.phase, True, fade
         )
-    played |= _cycles(gait, walk, frames, fade, clock)
+    played |= _cycles(gait, walk, act, frames, fade, clock)
     if ClipRole.JUMP in seconds:
-        spans = clock.to_unscaled(np.reshape(walk.aloft, (-1, 2))).tolist()
-        jumps = [(leaves, lands) for leaves, lands in spans if lands - leaves >= _HOP]
-        laps, influence = _jumps(clock.to_unscaled(frames), jumps, max(gait.blend, TINY))
+        laps, influence = _jumps(clock.to_unscaled(frames), leaps(walk, clock), max(gait.blend, TINY))
         played[ClipRole.JUMP] = Playing(frames, laps, False, influence)
     if ClipRole.DEATH in seconds:
         since = times - min(death, times[-1])
@@ -96,17 +171,13 @@ def faded_in(clip: Playing, time: float, blend: float, clock: Clock) -> Playing:
     return clip._replace(influence=fade if clip.influence is None else fade * clip.influence)
 
 
-def once(length: float, blend: float, time: float, clock: Clock) -> Playing:
-    """Returns a clip of `length` frames that plays once from a time, and is blended in and out."""
-    seconds = clock.duration(length)
-    first, last = clock.frame(time), clock.frame(time + seconds)
-    frames = np.concatenate([[first], np.arange(np.floor(first + 0.5) + 1, last - 0.5), [last]])
-    since = clock.time(frames) - time
-    fading = np.clip(clock.duration(blend), TINY, seconds / 3)
-    return Playing(frames, since / seconds, False, smoothstep(np.minimum(since, seconds - since) / fading))
+def _laps(distances: Array, strides: Array) -> Array:
+    return np.append(0, np.cumsum(np.diff(distances) * 2 / (strides[:-1] + strides[1:])))
 
 
-def _cycles(gait: Gait, walk: Output, frames: Array, fade: Array, clock: Clock) -> dict[ClipRole, Playing]:
+def _cycles(
+    gait: Gait, walk: Output, act: Act, frames: Array, fade: Array, clock: Clock
+) -> dict[ClipRole, Playing]:
     """Blends walk and run by the speed on unscaled frames, so that slow motion has the same blend."""
     strides = {ClipRole.WALK: gait.stride, ClipRole.RUN: gait.run_stride}
     roles = [role for role in strides if role in gait.lengths]
@@ -124,14 +195,14 @@ def _cycles(gait: Gait, walk: Output, frames: Array, fade: Array, clock: Clock) 
     if len(roles) > 1:
         weights[:, 1] = _windows(np.clip((speeds - slow) / max(fast - slow, TINY), 0, 1), half).mean(axis=1)
     walking, running = clock.between_ticks(frames, clock.duration(even), weights[..., None])[..., 0].T
+    counts = np.array(gait.counts[: len(roles)])
+    short, long = (np.array([strides[role] for role in roles]) / counts)[[0, -1]]
     # A walk that is partly idle swings its feet less far, so its stride is that much shorter.
-    stride = strides[roles[0]] + (strides[roles[-1]] - strides[roles[0]]) * running
-    stride *= np.maximum(walking, _LEAST)
-    steps = np.diff(walk.at(DISTANCE, frames)[:, 0])
-    laps = gait.phase + np.append(0, np.cumsum(steps * 2 / (stride[:-1] + stride[1:])))
-    played = {roles[0]: Playing(frames, laps, True, walking * fade)}
+    stride = act.shortened((short + (long - short) * running) * np.maximum(walking, _LEAST), frames)
+    cycles = gait.phase * counts[0] + _laps(walk.at(DISTANCE, frames)[:, 0], stride)
+    played = {roles[0]: Playing(frames, cycles / counts[0], True, walking * fade)}
     if len(roles) > 1:
-        played[ClipRole.RUN] = Playing(frames, laps + gait.run_phase, True, running * fade)
+        played[ClipRole.RUN] = Playing(frames, (cycles + gait.run_phase) / counts[1], True, running * fade)
     return played
 
 

@@ -35,25 +35,25 @@ class Poses:
     def follow(self, outputs: Mapping[Posable, Output]) -> None:
         self.outputs.update(outputs.items())
         self.actual = {node: motion for node, motion in self.actual.items() if node not in outputs}
-        self._forget(outputs)
+        self.forget(outputs)
 
     def release(self, nodes: Collection[Posable]) -> None:
         """Gives nodes back to the user's animation."""
         for node in nodes:
             self.outputs.pop(node, None)
             self.actual.pop(node, None)
-        self._forget(nodes)
+        self.forget(nodes)
 
     def correct(self, motions: Mapping[Posable, Spline]) -> None:
         """Has nodes that follow outputs take the motions that their keys will really give them."""
         self.actual.update(motions.items())
-        self._forget(motions)
+        self.forget(motions)
 
     def as_planned(self, nodes: Collection[Posable] = ()) -> "Poses":
         """Returns a copy, in which the given nodes follow their outputs with no offsets."""
         other = copy(self)
         other.actual = {node: motion for node, motion in self.actual.items() if node not in nodes}
-        other._forget(nodes)
+        other.forget(nodes)
         return other
 
     def unposed(self, nodes: Collection[Posable], held: Mapping[str, Array]) -> "Poses":
@@ -68,9 +68,9 @@ class Poses:
 
     def play(self, motions: Mapping[Node, Spline]) -> None:
         self._played.update(motions)
-        self._forget(motions)
+        self.forget(motions)
 
-    def _forget(self, nodes: Iterable[Node]) -> None:
+    def forget(self, nodes: Iterable[Node]) -> None:
         moved = self._hierarchy.all_descendants(map(object_of, nodes))
         self._motions = {node: kept for node, kept in self._motions.items() if object_of(node) not in moved}
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 
 from ..collision.mesh import Collider
@@ -93,6 +94,13 @@ class View:
             yield None
         return self._world
 
+    def without(self, names: frozenset[str]) -> "View":
+        """Returns a view whose world lacks some objects, and is that much quicker to build."""
+        other = copy(self)
+        other._solids = self._solids - names
+        other._world = None
+        return other
+
     def _while_alive(self, collider: Collider) -> Collider:
         since, until = self._solid_span(collider.owner)
         if since <= collider.since and collider.until <= until:
@@ -170,6 +178,11 @@ class View:
     def correct(self, motions: Mapping[Posable, Spline]) -> None:
         self.poses.correct(motions)
         self.invalidate(map(object_of, motions))
+
+    def repose(self, names: Collection[str]) -> None:
+        """Takes in that the rigs of some objects have been read again, in other poses."""
+        self.poses.forget(names)
+        self.invalidate(names)
 
     def invalidate(self, names: Iterable[str]) -> None:
         """Drops the cached answers about the given objects, whose poses or fates have changed."""

@@ -5,11 +5,12 @@ from collections.abc import Collection, Mapping
 from functools import cache
 
 from ..core.actor import Outcome
+from ..core.events import STRIKES
 from ..run import damage
 from ..run.graph import Edge, reachable
 from ..run.state import SimState
 
-_TOGETHER = Edge.LEADS | Edge.FIRES_AT | Edge.FILMS | Edge.TOUCHES
+_TOGETHER = Edge.LEADS | Edge.FIRES_AT | Edge.VIEWS | Edge.TOUCHES
 _KEYED_WITH = Edge.DAMAGES | Edge.CUES | Edge.SHARES_RIG
 
 
@@ -51,6 +52,15 @@ def _link_events(state: SimState, outcomes: Mapping[str, Outcome]) -> None:
         # A cue depends on its source whether or not it fires, and a source may be moved by an actor above it.
         movers = {above for other in others for above in hierarchy.lineage(other)}
         graph.join(actor.owner, {outcomes[each].actor.owner for each in movers & outcomes.keys()}, Edge.CUES)
+    for outcome in outcomes.values() if state.acts else ():  # A flinch is baked with what causes it.
+        struck = {
+            state.view.victim(each.other) for each in outcome.events if each.kind in STRIKES and each.other
+        }
+        graph.join(
+            outcome.actor.owner,
+            [name for name in struck & state.acts.keys() if state.acts[name].hits],
+            Edge.DAMAGES,
+        )
     for blow in damage.landed(state, state.clock.end):
         if blow.victim in dead:
             victim = state.actors[blow.victim].owner if blow.victim in state.actors else blow.victim

@@ -164,6 +164,9 @@ def _numbers(outcome: Outcome, result: SimResult) -> Iterator[Array]:
             yield poses.at(event.hold.node, event.time + _RIDES)
     if coverage := outcome.get(Coverage):
         yield from coverage.keys.values()
+    if act := result.state.acts.get(actor.name):
+        yield np.array(act.hits)
+        yield from act.layer.values.values() if act.layer else ()
     if handover := outcome.get(Handover):
         yield np.array([handover.mass * _FINE, handover.is_round])
     if actor.cues or actor.doom < math.inf:  # An actor with no keys of its own has no signature to show this.

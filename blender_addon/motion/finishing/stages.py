@@ -21,6 +21,7 @@ from ..phases import wreck
 from ..phases.chain import LastPhase, continue_phases, passive_phase
 from ..run.conditions import EventIndex
 from ..run.cueing import never_fired
+from ..run.graph import Edge
 from ..run.state import SimState
 from ..run.timelines import Timeline
 from ..work import Work, paced
@@ -44,7 +45,7 @@ def finish_simulation(state: SimState, chosen: Collection[str]) -> Work[SimResul
     kept = {name: outcome for name, outcome in outcomes.items() if outcome.actor.owner in together}
     result = SimResult(state, together, kept)
     steps = _stop_the_dead, _collect_keys, _swap_in_wrecks, _make_tracks, add_offsets, _report_deaths
-    for step in *steps, film, _sum_up_warnings, _warn_of_cues:
+    for step in *steps, film, _act, _sum_up_warnings, _warn_of_cues:
         yield None
         yield from step(result)
     return result
@@ -140,6 +141,20 @@ def _report_deaths(result: SimResult) -> Work[None]:
         return round(state.clock.frame(event.time), _FRAME_DIGITS), _RANK.get(event.kind, 0), event.object
 
     result.events.sort(key=order)
+
+
+def _act(result: SimResult) -> Work[None]:
+    """Works out the acts that no law has waited for. One that looks at a camera is only now complete."""
+    state = result.state
+    cameras = {name for name, outcome in result.outcomes.items() if outcome.actor.law.afterward}
+    performers = state.performers & result.outcomes.keys()
+    filmed = {name for name in performers if cameras & state.graph.sources(name, Edge.VIEWS)}
+    if filmed:
+        yield from state.follow({name: result.outputs[name] for name in cameras & result.outputs.keys()})
+    yield from state.act(performers - state.acts.keys() | filmed)
+    result.warn(
+        *(notice for name in sorted(performers & state.acts.keys()) for notice in state.acts[name].warnings)
+    )
 
 
 def _sum_up_warnings(result: SimResult) -> Work[None]:

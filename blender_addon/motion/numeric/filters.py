@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..tolerances import TINY
 from .vectors import Array
 
 
@@ -43,3 +44,56 @@ def bridged(angles: Array, is_known: Array) -> Array:
     if not len(known):
         return np.zeros(len(angles))
     return np.interp(np.arange(len(angles)), known, np.unwrap(angles[known]))
+
+
+def needed_rows(times: Array, values: Array, tolerance: float) -> Array:
+    """Returns a mask of the values in each column that straight lines need, to stay within a tolerance.
+
+    This halves each span until its chord is near enough, for all columns at once.
+    """
+    count = len(times)
+    rows = np.arange(count)
+    needed = np.zeros(values.shape, bool)
+    needed[[0, -1]] = True
+    is_split = np.ones((1, values.shape[1]), bool)
+    span = 1 << (count - 1).bit_length()
+    while span > 1:
+        firsts = rows[::span]
+        before = rows - rows % span
+        after = np.minimum(before + span, count - 1)
+        fractions = (times - times[before]) / np.maximum(times[after] - times[before], TINY)
+        chords = values[before] + (values[after] - values[before]) * fractions[:, None]
+        is_split = is_split[: len(firsts)] & (
+            np.maximum.reduceat(np.abs(values - chords), firsts) > tolerance
+        )
+        span //= 2
+        middles = rows[span :: 2 * span]
+        needed[middles] |= is_split[: len(middles)]
+        is_split = is_split.repeat(2, axis=0)
+    return needed
+
+
+def runs(mask: Array) -> list[list[int]]:
+    """Returns the first row of each run of true values, and the row after its last."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
+
+
+def smooth_below(times: Array, values: Array, seconds: float) -> Array:
+    """Returns a smooth curve that is nowhere above some values. A dip is eased over `seconds` to each side."""
+    half = 6
+    even = np.arange(times[0], times[-1] + seconds, seconds / (4 * half))
+    lowest = -running_max(-np.interp(even, times, values), 2 * half)
+    return np.minimum(np.interp(times, even, running_mean(running_mean(lowest, half), half)), values)
+
+
+def upper_hull(times: Array, values: Array) -> Array:
+    """Returns the lowest concave curve that is nowhere below some values, by Andrew's monotone chain."""
+    hull: list[tuple[float, float]] = []
+    for time, value in zip(times.tolist(), values.tolist(), strict=True):
+        while len(hull) > 1:
+            (early, first), (late, second) = hull[-2:]
+            if (second - first) * (time - early) > (value - first) * (late - early):
+                break
+            hull.pop()
+        hull.append((time, value))
+    return np.interp(times, *zip(*hull, strict=True))

@@ -9,13 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..causes.cue import Signal
-from ..core.events import EventKind
+from ..core.events import STRIKES
 from ..core.output import LOCATION
 from ..numeric.vectors import Array, dot, length
 from ..tolerances import INSTANT, TINY
 from .state import SimState
-
-_STRIKES = EventKind.HIT, EventKind.BOUNCE
 
 
 class Occurrence(NamedTuple):
@@ -46,7 +44,7 @@ class EventIndex:
                 occurrence = Occurrence(event.time, name, event.point)
                 for source in sources:
                     found[source, event.kind.name].append(occurrence)
-                for struck in self._wholes(event.other) if event.other and event.kind in _STRIKES else ():
+                for struck in self._wholes(event.other) if event.other and event.kind in STRIKES else ():
                     found[struck, Signal.STRUCK.name].append(occurrence)
         for victim, blow in fates.deaths.items():
             (point,) = self.places(victim, np.array([blow.time]))

@@ -27,8 +27,8 @@ class Edge(Flag):
     """The object moves one of the actor's goals or planets."""
     FIRES_AT = auto()
     """The object moves the actor's ammo or its goals, or launches shots that the actor aims at."""
-    FILMS = auto()
-    """The object moves one of a camera's subjects, which it needs only once the laws have run."""
+    VIEWS = auto()
+    """The object moves what the actor films or looks at, which it needs only once the laws have run."""
     BY_FOLLOWER = auto()
     """Goes with one of the first three, where the object acts through a constraint, driver or modifier."""
     BLOCKS = auto()
@@ -106,7 +106,7 @@ class Graph:
         self.link_movers(name, (*actor.goals(), *actor.planet_names()), Edge.AIMS_AT)
         for shot in (phase for model in needs.projectiles for phase in model.phases):
             self.link_movers(name, (shot.name, *shot.goals(), *shot.planet_names()), Edge.FIRES_AT)
-        self.link(name, self._hierarchy.movers(needs.filmed), Edge.FILMS)
+        self.link(name, self._hierarchy.movers(needs.viewed), Edge.VIEWS)
         if actor.law.waits_for is Wait.OBSTACLES:
             self._edges[name][Edge.BLOCKS] = self._groups[Edge.BLOCKS]
         if actor.law.waits_for is Wait.PEERS:

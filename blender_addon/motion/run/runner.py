@@ -27,6 +27,7 @@ from .timelines import Timeline
 _LOOK_AHEAD = 1.5  # Seconds from a death to the horizon: about the time between two deaths in a fight.
 _BATCH = 2000  # The most flights in memory at once.
 _CATCH_UPS = 3  # The most rounds in which phases catch up with each other. Only a mutual chase needs all.
+_REACTIONS = 4  # The most times that flinches and hits are fitted to each other.
 
 Watcher = Callable[[Sequence[Outcome]], None]
 """A watcher is shown outcomes as soon as they are known, though a later round may still change them."""
@@ -48,7 +49,8 @@ class Runner:
         self._watcher = watcher
         state.timelines = {name: Timeline(a, state.view) for name, a in state.actors.items() if a.cues}
         has_cues = any(each.cues for a in state.actors.values() for each in (a, *a.projectiles))
-        self._memo = None if has_cues else memo
+        reacts = any(each.needs.reacts for name in state.watched for each in state.actors[name].phases)
+        self._memo = None if has_cues or reacts else memo
         self._waves: list[list[AnyActor]] = []
         self._stale = Staleness(state, has_cues)
 
@@ -61,6 +63,7 @@ class Runner:
         yield from self._fire((yield from cueing.on_frames(state)))
         while True:
             yield from self._rounds_until_caught_up()
+            yield from self._rounds_until_reacted()
             fatal = damage.next_fatal(state, stale.horizon)
             firings, fires = yield from cueing.propose(state, stale.settled)
             if not (fatal or firings or stale.horizon < end):
@@ -104,6 +107,16 @@ class Runner:
             if is_complete and len(self._stale.log) == logged:
                 return
         yield from self._run_missing_phases()
+
+    def _rounds_until_reacted(self) -> Work[None]:
+        """Has rigs look and flinch, and runs again what meets their new poses, which may move its hit."""
+        state, stale = self._state, self._stale
+        for _ in range(_REACTIONS):
+            if not (changed := (yield from state.react())):
+                return
+            regions = stale.reaches.bounds([state.outcomes[name] for name in changed], stale.settled)
+            stale.changes = Changes(set(state.hierarchy.moved_by(changed)), regions)
+            yield from self._rounds_until_caught_up()
 
     def _run_missing_phases(self) -> Work[None]:
         """Completes the timelines of objects that keep changing each other's plans. None runs again."""

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..collision.mesh import Collider
 from ..core.actor import AnyActor, Outcome, Round
+from ..core.events import EventKind
 from ..core.fates import Damage, Fates
-from ..core.gait import Performance
+from ..core.gait import Act, Arrival, Performance
 from ..core.output import ROTATION, Output
 from ..core.poses import Poses
 from ..core.shapes import Shapes
@@ -27,6 +28,12 @@ from .timelines import Timeline, phases_of
 
 class Playback(Protocol):
     """Has Blender play actors as their bakes will."""
+
+    met: Collection[str]
+    """The rigged walkers whose poses something can touch, see or aim at."""
+
+    def acts(self, state: "SimState", performances: Mapping[str, Performance]) -> Work[dict[str, Act]]:
+        """Returns what some walkers' rigs do beyond their clips, as the simulation stands."""
 
     def followers(self, state: "SimState", changed: Collection[str]) -> Work[dict[Node, Spline]]:
         """Returns the motions of the nodes that follow the given actors by constraints and drivers."""
@@ -51,6 +58,12 @@ class SimState:
         self.timelines: dict[str, Timeline] = {}
         """The timeline of each actor and shot that has cues."""
         self.playback = playback
+        self.performers = {actor.name for actor in actors if any(each.needs.acts for each in actor.phases)}
+        """The walkers whose rigs act."""
+        self.acts: dict[str, Act] = {}
+        leaders = (name for follower in self.hierarchy.followers.values() for name in follower.leaders)
+        self.watched = self.performers.intersection([*playback.met, *leaders])
+        """The performers whose acting can matter to the laws. The others' acts wait for the finishing stage."""
         self._aimed_shots: dict[str, set[str]] = defaultdict(set)
         for shot in aimed_shots:
             self._aimed_shots[shot.owner].add(shot.name)
@@ -106,6 +119,10 @@ class SimState:
                     leaders.add(actor.name)
                     if actor.travels:
                         traveled[node] = output
+        if acting := self.watched & (leaders | cued):
+            yield from self.follow({name: changed[name] for name in acting & changed.keys()})
+            self.view.unturned.follow(traveled)
+            yield from self.act(acting)
         yield from self.scene.replay({name: self._in_life(name) for name in leaders | cued})
         self.view.unturned.follow(traveled)
         yield from self.follow(changed)
@@ -115,11 +132,39 @@ class SimState:
 
     def performance(self, name: str, output: Output | None) -> Performance:
         """Returns what an actor's clips depend on, given the output that it ends up with."""
+        outcome = self.outcomes[name]
+        arriving = (event for event in outcome.events if event.kind is EventKind.ARRIVE)
+        arrivals = tuple(Arrival(event.cue, event.other or "", event.time) for event in arriving)
+        performance = Performance(
+            output, self.fates.death(name), arrivals=arrivals, act=self.acts.get(name, Act())
+        )
         if not (timeline := self.timelines.get(name)):
-            return Performance(output, self.fates.death(name))
-        phases = tuple((phase.cue, phase.start) for phase in phases_of(self.outcomes[name]))
-        firings = tuple((firing.cue, firing.time) for firing in timeline.firings)
-        return Performance(output, self.fates.death(name), phases, firings)
+            return performance
+        phases = tuple((phase.cue, phase.start) for phase in phases_of(outcome))
+        return performance._replace(
+            phases=phases, firings=tuple((each.cue, each.time) for each in timeline.firings)
+        )
+
+    def act(self, names: Iterable[str]) -> Work[set[str]]:
+        """Works out the acts of some performers as the scene now stands. Returns those that have changed."""
+        if not (performances := {name: self._in_life(name) for name in sorted(names)}):
+            return set()
+        acts = yield from self.playback.acts(self, performances)
+        self.acts |= acts
+        return {name for name, act in acts.items() if not act.same_as(performances[name].act)}
+
+    def react(self) -> Work[set[str]]:
+        """Has the watched performers that live react to the others. Returns those whose poses have changed."""
+        living = (name for name in self.watched & self.outcomes.keys() if self.fates.death(name) == np.inf)
+        changed = yield from self.act(
+            name for name in living if any(each.needs.reacts for each in self.actors[name].phases)
+        )
+        if changed:
+            yield from self.scene.replay({name: self._in_life(name) for name in changed})
+            for view in self.view, self.view.unturned:
+                view.repose(changed)
+            yield from self._play_followers(changed)
+        return changed
 
     def _in_life(self, name: str) -> Performance:
         performance = self.performance(name, self.outcomes[name].outputs.get(name))

@@ -31,6 +31,9 @@ class Stop(NamedTuple):
     use_facing: bool = False
     use_jump: bool = False
     is_curve: bool = False
+    speed: float = 0.0
+    """The speed on the way here, or 0 for the walker's own."""
+    look_at: str = ""
 
     @property
     def is_directed(self) -> bool:
@@ -39,6 +42,16 @@ class Stop(NamedTuple):
     @property
     def halts(self) -> bool:
         return self.wait > 0 or self.use_facing
+
+
+class Acting(NamedTuple):
+    """What a walker's rig does on top of its cycles. None of it changes the walk."""
+
+    plants: bool = False
+    feet: str = ""
+    look_at: str = ""
+    head_bone: str = ""
+    flinches: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +66,7 @@ class Walker(Settings):
     speeds: Spline
     """The Speed over time."""
     speed: float
-    """The most that it ever is."""
+    """The most that it ever is, or that any mark asks for."""
     turn_rate: float
     align_rate: float
     jump_height: float
@@ -68,10 +81,23 @@ class Walker(Settings):
     wheels: tuple[str, ...]
     flee_distance: float
     scatter: float
+    acting: Acting
 
     def needs(self, start: float) -> Needs:
         curves = tuple(stop.name for stop in self.route if stop.is_curve)
-        return Needs(tuple(stop.name for stop in self.route), curves, posed=self.wheels)
+        seen = tuple(
+            dict.fromkeys(filter(None, (self.acting.look_at, *(stop.look_at for stop in self.route))))
+        )
+        reacts = bool(seen) or self.acting.flinches
+        return Needs(
+            tuple(stop.name for stop in self.route),
+            curves,
+            posed=self.wheels,
+            references=seen,
+            viewed=seen,
+            acts=reacts or self.acting.plants,
+            reacts=reacts,
+        )
 
     def delayed(self, seconds: float) -> Self:
         return replace(self, route=tuple(stop._replace(time=stop.time + seconds) for stop in self.route))

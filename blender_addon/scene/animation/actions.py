@@ -10,6 +10,8 @@ from ..transaction import Transaction
 SLOTTED = bpy.app.version >= (4, 4)
 Channel = tuple[str, int]
 """A data path, and an index in its array."""
+SHAPE_KEYS = "key_blocks"
+"""The prefix of the paths in a clip of shape keys."""
 _BONE = re.compile(r'pose\.bones\["(?:[^"\\]|\\.)*"\]')
 
 
@@ -53,6 +55,11 @@ class Clip(NamedTuple):
         """The data paths of the bones that the clip poses."""
         return {found[0] for curve in self.curves if (found := _BONE.match(curve.data_path))}
 
+    def is_part_of(self, other: "Clip") -> bool:
+        """Returns whether the clip poses under half the bones that another does."""
+        theirs = other.bones
+        return 2 * len(self.bones & theirs) < len(theirs)
+
     def animates(self, *prefixes: str) -> bool:
         return any(curve.data_path.startswith(prefixes) for curve in self.curves)
 
@@ -73,6 +80,12 @@ def clips(action: bpy.types.Action) -> list[Clip]:
     slots = action.slots if SLOTTED else ()
     playable = [slot for slot in slots if slot.target_id_type in {"OBJECT", "UNSPECIFIED"}]
     return [Clip(action, slot.identifier) for slot in playable] or [Clip(action)]
+
+
+def shape_clips(action: bpy.types.Action) -> list[Clip]:
+    """Returns an action's clips that key shape keys."""
+    every = [Clip(action, slot.identifier) for slot in action.slots] if SLOTTED else [Clip(action)]
+    return [clip for clip in every if clip.animates(SHAPE_KEYS)]
 
 
 def new_clip(name: str, transaction: Transaction) -> Clip:

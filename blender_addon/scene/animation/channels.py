@@ -4,11 +4,16 @@ from contextlib import suppress
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..transaction import Transaction
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
-_NO_ROTATION = {"rotation_quaternion": (1.0, 0.0, 0.0, 0.0), "rotation_axis_angle": (0.0, 0.0, 1.0, 0.0)}
+_DEFAULTS = {
+    "rotation_quaternion": (1.0, 0.0, 0.0, 0.0),
+    "rotation_axis_angle": (0.0, 0.0, 1.0, 0.0),
+    "scale": (1.0, 1.0, 1.0),
+}
 POSE = "location", "rotation_"
 """The prefixes of the data paths that a behavior moves an object by."""
 TRANSFORMS = ("location", "rotation_", "scale", "delta_")
@@ -33,8 +38,20 @@ def delta_path(mode: str) -> str | None:
 
 
 def default(path: str) -> list[float]:
-    """Returns the value of a location or a rotation that changes nothing."""
-    return list(_NO_ROTATION.get(path.rpartition(".")[2], (0.0, 0.0, 0.0)))
+    """Returns the value of a location, a rotation or a scale that changes nothing."""
+    return list(_DEFAULTS.get(path.rpartition(".")[2], (0.0, 0.0, 0.0)))
+
+
+def rest_value(obj: Any, path: str, index: int) -> float | None:
+    """Returns the default of a bone's transform or custom property. Other paths have no rest, and give `None`."""
+    name = path.rpartition("].")[2]
+    if name == "scale" or (name.startswith(POSE) and name != "rotation_mode"):
+        return default(name)[index]
+    owner, _, name = path.removesuffix('"]').rpartition('["')
+    with suppress(ValueError, KeyError, TypeError):
+        settings = obj.path_resolve(owner).id_properties_ui(bpy.utils.unescape_identifier(name)).as_dict()
+        return float(np.ravel(settings["default"])[index])
+    return None
 
 
 def get(block: Any, path: str) -> list[float] | None:

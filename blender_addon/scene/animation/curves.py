@@ -10,6 +10,7 @@ from ...motion.numeric.vectors import Array
 from ..transaction import Transaction
 from . import keys
 from .actions import Channel, Clip, new_clip
+from .channels import default
 
 _SHAPING = "extrapolation", "auto_smoothing"
 _DISPLAY = "lock", "hide", "select", "color_mode", "color"
@@ -104,6 +105,15 @@ def shape_of(curve: Any) -> Array:
         frames, values = np.transpose(samples)
         return keys.generated(frames, values, keys.LINEAR)
     return keys.read(curve)
+
+
+def sampled(clip: Clip, path: str, frames: Array) -> Array:
+    """Returns a location, rotation or scale on some frames. A channel that has no curve is at rest."""
+    values = np.tile(default(path), (len(frames), 1))
+    for index in range(values.shape[1]):
+        if (curve := clip.curves.find(path, index=index)) and not keys.is_muted(curve):
+            values[:, index] = [*map(curve.evaluate, frames.tolist())]
+    return values
 
 
 def evaluator(transaction: Transaction) -> Callable[[Array, Array], Array]:

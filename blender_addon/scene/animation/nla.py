@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ...motion.numeric.vectors import Array
-from ..records import is_generated
+from ..records import is_generated, record
 from ..transaction import Transaction
 from . import curves, keys, ledger
 from .actions import Clip, animation_data, clip_of, frame_range, play, switch
@@ -23,6 +23,7 @@ class Layer(Enum):
     POSE = "Playbake Pose"
     CLIP = "Playbake Clip"
     CYCLE = "Playbake Cycle"
+    ACTING = "Playbake Acting"
     BAKE = "Playbake"
 
 
@@ -81,7 +82,9 @@ def layer_of(strip: Any) -> Layer | None:
     if ledger.text(strip.action):
         return Layer.BAKE
     if marked := {curve.data_path for curve in strip.fcurves if _is_marked(curve)}:
-        return Layer.CYCLE if "strip_time" in marked else Layer.CLIP
+        if "strip_time" not in marked:
+            return Layer.CLIP
+        return Layer.ACTING if (entry := record(strip.action)) and entry.written else Layer.CYCLE
     return Layer.POSE if is_generated(strip.action) else None
 
 
@@ -120,11 +123,7 @@ def wants_strip(obj: bpy.types.Object, active: Clip | None) -> bool:
 def is_layer(data: Any, active: Clip) -> bool:
     """Returns whether an active action only adjusts the NLA: it blends, or poses under half the bones."""
     beneath = [clip_of(strip) for track, strip in strips(data) if is_added(strip) or not track.mute]
-    bones = active.bones
-    return blends(data) or (
-        active not in beneath
-        and any(2 * len(bones & clip.bones) < len(clip.bones) for clip in beneath if clip)
-    )
+    return blends(data) or (active not in beneath and any(map(active.is_part_of, filter(None, beneath))))
 
 
 def add_strip(
@@ -166,7 +165,9 @@ def add_layer(
     added = [(track, strip, kind) for track, strip in strips(obj.animation_data) if (kind := layer_of(strip))]
     below = [track for track, _, kind in added if _ORDER.index(kind) <= _ORDER.index(layer)]
     above = below[-1] if below else added[0][0] if added else None
-    if beneath:
+    if layer is Layer.BAKE and all(kind is not layer for *_, kind in added):
+        above = None  # The user's layers may lie over the cycles, and must not hold the object itself.
+    if beneath and (layer is Layer.BAKE or not added):
         above = _track_beneath(obj.animation_data, beneath, transaction)
     name = f"{layer.value} {label}".strip()
     new_strip = add_strip(obj, name, clip, start, transaction, above)
@@ -178,7 +179,7 @@ def add_layer(
         new_track = next(track for track, strip in strips(obj.animation_data) if strip == new_strip)
         for new, old in zip((new_track, new_strip), replaced[position], strict=True):
             is_renamed = not re.fullmatch(
-                rf"{layer.value}( Cue \d+)?( (Idle|Run|Jump|Death))?(\.\d+)?", old.name
+                rf"{layer.value}( Cue \d+)?( (Idle|Run|Jump|Mark|Hit|Death))?(\.\d+)?", old.name
             )
             transaction.on_success(setattr, new, "name", old.name if is_renamed else name)
     return new_strip
@@ -219,11 +220,15 @@ def _copy_strip(strip: Any, track: Any) -> None:
 
 
 def push_down(
-    obj: bpy.types.Object, active: Clip, frames: tuple[float, float], transaction: Transaction
+    obj: bpy.types.Object,
+    active: Clip,
+    frames: tuple[float, float],
+    transaction: Transaction,
+    beneath: Collection[str] = (),
 ) -> None:
     """Moves the active clip, which would mask a bake's strips, to a strip that plays it over `frames`."""
     first = min(frame_range(active)[0], frames[0])
-    strip = add_layer(obj, Layer.CLIP, active, first, transaction)
+    strip = add_layer(obj, Layer.CLIP, active, first, transaction, beneath=beneath)
     mark_as_clip(strip)
     strip.action_frame_start = first
     strip.action_frame_end = frames[1]

@@ -161,6 +161,14 @@ class OriginalAnimation:
         return not (mixes or silenced) and self.obj.visible_get(view_layer=self._view_layer)
 
     @cached_property
+    def masked_clip(self) -> Clip | None:
+        """The user's active clip that a walk takes over from, whether or not a bake has pushed it down."""
+        pushed_down = (clip_of(strip) for strip in self._added if nla.layer_of(strip) is nla.Layer.CLIP)
+        active = self.active if self.active != self.bake else None
+        is_masked = active and active.poses_bones and not nla.is_layer(self._data, active)
+        return active if is_masked else next(pushed_down, None)
+
+    @cached_property
     def tracks_above(self) -> list[Any]:
         """The user's NLA tracks that lie over the bake's strip, and animate the same properties."""
         found: dict[Any, None] = {}

@@ -9,8 +9,8 @@ from bpy.app.translations import pgettext_data
 
 from ..records import is_generated
 from ..transaction import Transaction
-from . import channels, curves, keys, ledger, nla, notes
-from .actions import SLOTTED, Channel, Clip, clip_of, frame_range, new_clip, new_curve, switch, writable
+from . import acting_layer, channels, curves, keys, ledger, nla, notes
+from .actions import SLOTTED, Channel, Clip, clip_of, frame_range, new_clip, new_curve, play, switch, writable
 from .merge import insert
 from .original import OriginalAnimation
 from .polish import store
@@ -43,6 +43,8 @@ def unbake(animation: OriginalAnimation, obj: Any, transaction: Transaction) -> 
         elif clip and nla.layer_of(strip) is nla.Layer.POSE:
             _restore_pose(obj, clip, transaction)
         elif clip and is_generated(clip.action):
+            if nla.layer_of(strip) is nla.Layer.ACTING:
+                acting_layer.keep_edits(obj, track, clip, transaction)
             transaction.release(clip.action)
         # Even a muted strip resets its channels to zero, unless its whole track is muted.
         transaction.set(strip if len(track.strips) > 1 else track, "mute", True)
@@ -92,19 +94,29 @@ def _take_off_keys(
     for path, rest in rests.items():
         if not path.startswith(channels.IN_DATA):
             channels.change(obj, path, rest, transaction)
-    if is_final:  # A stand-in shares the data of the real object.
-        _restore_data(animation, transaction)
+    if is_final:
+        _restore_data(animation, obj.data, transaction)
+    elif obj != animation.obj and obj.type == "MESH" and obj.data.shape_keys and animation.ledger.data:
+        _restore_data(animation, with_own_shape_keys(obj, transaction), transaction)
     transaction.on_success(_retire, bake)
     transaction.release(bake.action)
 
 
-def _restore_data(animation: OriginalAnimation, transaction: Transaction) -> None:
+def with_own_shape_keys(obj: Any, transaction: Transaction) -> Any:
+    """Gives the copy of an object a mesh of its own, and its shape keys their own clips. Returns the mesh."""
+    obj.data = transaction.copy(obj.data)
+    for player in nla.players(obj.data.shape_keys.animation_data):
+        if (clip := clip_of(player)) and any(curve.mute for curve in clip.curves):
+            play(player, clip.copy(transaction))
+    return obj.data
+
+
+def _restore_data(animation: OriginalAnimation, data: Any, transaction: Transaction) -> None:
     """Gives a lens or shape keys their values and curves back, even if the object now has other data."""
-    data = animation.obj.data
     if not (data and animation.ledger.data):
         return
     alike = bpy.data.cameras if data.id_type == "CAMERA" else bpy.data.meshes
-    for block in {data, alike.get(animation.ledger.data, data)}:
+    for block in {data, alike.get(animation.ledger.data, data)} if data == animation.obj.data else [data]:
         for path, rest in animation.unkeyed.rests.items():
             if path.startswith(channels.IN_DATA):
                 channels.change(block, path.removeprefix(channels.IN_DATA), rest, transaction)

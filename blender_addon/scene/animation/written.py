@@ -23,6 +23,10 @@ def pack(frames: Array, *columns: Array) -> str:
     ).decode()
 
 
+def unpack(text: str, width: int) -> Array:
+    return np.frombuffer(base64.b64decode(text), "<f4").reshape(-1, width)
+
+
 class Written(NamedTuple):
     """The baked keys of one property, from the key on which the bake takes over."""
 
@@ -36,8 +40,7 @@ class Written(NamedTuple):
     def of(cls, entry: Entry) -> "Written":
         width = len(entry["counts"])
         interpolation = entry["interpolation"]
-        numbers = np.frombuffer(base64.b64decode(entry["written"]), "<f4")
-        table = numbers.reshape(-1, 1 + width * (3 if interpolation == keys.BEZIER else 1))
+        table = unpack(entry["written"], 1 + width * (3 if interpolation == keys.BEZIER else 1))
         return cls(table, width, interpolation, entry.get("moved", []))
 
     @property

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from ...motion.core.actor import AnyActor
+from ...motion.core.gait import Act, Performance
 from ...motion.core.output import ANIMATED, Output
 from ...motion.flight.salvo import shot_number
 from ...motion.node import Instance, Node, ParentSpace, Posable, bone_of, object_of
 from ...motion.numeric.spline import Spline
 from ...motion.run.state import SimState
 from ...motion.work import Work
+from ..acting import strips
+from ..acting.repertoire import Repertoire
 from ..animation.actions import Clip
-from ..animation.cycle import Repertoire
 from ..animation.ledger import Ledger
 from ..animation.original import OriginalAnimation
 from ..read.geometry import Detail, Extent
@@ -28,6 +30,7 @@ from ..transaction import Transaction
 from .posing import Poser, shot_overlays
 from .rehearsal import KeyedObject, rehearse
 from .splice import Splicer
+from .troupe import Troupe
 
 _FRAME_DIGITS = 4  # Keys whose frames agree in this many decimals are sampled once.
 
@@ -48,10 +51,16 @@ class Playback:
     """The objects that actors aim at."""
     shots: Mapping[tuple[str, int], OriginalAnimation]
     """The shots that the user has edited, by their owner and number."""
+    met: Collection[str]
+    """The rigged walkers whose poses something can touch, see or aim at."""
+    troupe: Troupe
 
     def __post_init__(self) -> None:
         hierarchy = self.index.hierarchy
         self.aimed = hierarchy.all_parts(self.aimed).union(*map(hierarchy.lineage, self.aimed))
+
+    def acts(self, state: SimState, performances: Mapping[str, Performance]) -> Work[dict[str, Act]]:
+        return self.troupe.acts(state, performances)
 
     def shot(self, actor: AnyActor) -> OriginalAnimation | None:
         """Returns the object of a shot, if the user has edited it."""
@@ -161,7 +170,7 @@ class Playback:
         def animate(name: str, obj: Any, active: Clip | None, transaction: Transaction) -> None:
             if walker := walks.get(name):
                 performance = state.performance(walker, outputs.get(walker))
-                active = self.cycles[walker].play(performance, state.clock, obj, active, transaction)
+                active = strips.play(self.cycles[walker], performance, state.clock, obj, active, transaction)
             if overlays.get(name):
                 splicer = Splicer(state.clock, transaction)
                 splicer.write(obj, self._original(name), active, overlays[name], Ledger(name))

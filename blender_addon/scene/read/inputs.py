@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from ...motion.core.notes import Handover
+from ...motion.core.output import Output
 from ...motion.digests import repr_digest
 from ...motion.finishing.result import SimResult
 from ...motion.node import bone_of, object_of
+from ..acting.repertoire import Cycle, Repertoire
 from ..animation import curves
-from ..animation.cycle import Cycle, Repertoire
 from ..animation.original import OriginalAnimation, is_baked
 from ..generated import aspects, models
 from ..generated.aspects import PINS
@@ -23,6 +24,7 @@ from ..structs import by_name, contents
 from ..survey.effect_contents import EffectContents
 from ..survey.index import SceneIndex
 from ..survey.riders import chains_up, goes_out, riders
+from .cycles import shape_outputs
 from .geometry import matrix
 from .loops import loop_of
 
@@ -54,10 +56,12 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Repertoire])
                 found += len(index.hierarchy.parts(bearer)), sorted(hanging.get(bearer, ()))
         if repertoire := cycles.get(name):
             found += (each for cycle in repertoire.cycles for each in _of_cycle(cycle))
+            performance = result.state.performance(name, result.outputs.get(name))
+            for output in shape_outputs(index, repertoire, performance, result.clock).values():
+                found.append(_rounded(output))
             result.clips[name] = tuple(each for cycle in repertoire.cycles for each in cycle.summary)
         for loop in filter(None, (loop_of(index, source) for source in (name, *fired))):
-            played = loop.output(outcome.actor.seed, result.clock).values
-            found.append({path: values.round(_DIGITS).tolist() for path, values in played.items()})
+            found.append(_rounded(loop.output(outcome.actor.seed, result.clock)))
         flown = [result.outcomes[shot.name] for shot in outcome.shots] or [outcome]
         if any(flight.get(Handover) for flight in flown):  # A bake fits the rigid body cache to the scene.
             found += index.scene.frame_start, index.scene.frame_end
@@ -68,6 +72,10 @@ def note(index: SceneIndex, result: SimResult, cycles: Mapping[str, Repertoire])
         result.copied[name] = list(map(restarted, _restarting(index, result, (name, *fired))))
         for model, is_instanced in {shot.model: shot.is_instance for shot in outcome.shots}.items():
             result.copied[name] += _of_model(index, model, is_instanced)
+
+
+def _rounded(output: Output) -> object:
+    return {path: values.round(_DIGITS).tolist() for path, values in output.values.items()}
 
 
 def _restarting(index: SceneIndex, result: SimResult, names: Iterable[str]) -> Iterator[Any]:
@@ -114,10 +122,18 @@ def _digests(original: OriginalAnimation, only: str = "", pins: tuple[str, ...] 
 def _of_cycle(cycle: Cycle) -> Iterator[object]:
     """Yields a cycle's inputs. A strip plays the user's clip live, but a changed copy must be made again."""
     gait = cycle.gait
-    yield {role.name: length for role, length in gait.lengths.items()}, gait[1:]
+    yield (
+        {role.name: length for role, length in gait.lengths.items()},
+        gait[1:-1],
+        *(gait.counts if max(gait.counts) > 1 else ()),
+    )
     for fitting in cycle.fittings.values():
-        is_copied = fitting.drifts or fitting.flips or fitting.places_rig
-        yield fitting.clip.action.name_full, [*map(curves.digest, fitting.clip.curves)] if is_copied else None
+        digests = fitting.is_changed and [
+            *map(curves.digest, fitting.clip.curves),
+            *fitting.modes,
+            *fitting.rests,
+        ]
+        yield fitting.clip.action.name_full, digests or None
 
 
 def _of_model(index: SceneIndex, name: str, is_instanced: bool) -> Iterator[object]:

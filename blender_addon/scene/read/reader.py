@@ -17,8 +17,9 @@ from ...motion.node import Instance, Node, ParentSpace, object_of
 from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import IDENTITY, Array
 from ...motion.work import Work, paced, portion
+from ..acting import strips
+from ..acting.repertoire import Repertoire
 from ..animation import nla
-from ..animation.cycle import Repertoire
 from ..records import plain
 from ..survey.index import SceneIndex
 from . import placement, route_curves, scene_values, skins, vanishing
@@ -102,9 +103,6 @@ class Reader:
         if clock != self._clock:
             self._clock = clock
             self.forget()
-        for cycle in (cycle for repertoire in wanted.cycles.values() for cycle in repertoire.cycles):
-            for fitting in cycle.fittings.values():
-                self.users[fitting.clip.action.session_uid] |= index.hierarchy.descendants(cycle.rig)
         surfaces = wanted.surfaces | dict.fromkeys(self.needed & wanted.surfaces.keys(), Detail.WHOLE)
         before = surfaces | {name: frame for name, frame in wanted.starts.items() if name in surfaces}
         rest, colliders = yield from self._read(Sampler(index, clock, {}), wanted.nodes, before)
@@ -115,7 +113,7 @@ class Reader:
             if not walks:
                 return
             animators = {
-                wanted.cycles[name].rig: partial(wanted.cycles[name].play, walk, clock)
+                wanted.cycles[name].rig: partial(strips.play, wanted.cycles[name], walk, clock)
                 for name, walk in walks.items()
             }
             # Only the walks of the living are kept.
@@ -169,6 +167,13 @@ class Reader:
     ) -> Work[_Reading]:
         """Reads with a sampler that adds animation, and keeps nothing of what it reads."""
         return (yield from Reader(self._mesh_cache)._read(sampler, nodes, surfaces))
+
+    def watch_clips(self, index: SceneIndex, repertoires: Iterable[Repertoire]) -> None:
+        """Notes in `users` that an edit to a clip bears on all that it moves."""
+        for cycle in (cycle for each in repertoires for cycle in each.cycles) if self._is_kept else ():
+            morphs = (morph for morphs in cycle.morphs.values() for morph in morphs)
+            for played in (*cycle.fittings.values(), *morphs):
+                self.users[played.clip.action.session_uid] |= index.hierarchy.descendants(cycle.rig)
 
     def watch_shots(self, index: SceneIndex, owners: Iterable[str]) -> None:
         """Notes in `users` that an edit to a shot's object or to its actions bears on its owner."""

@@ -9,9 +9,9 @@ from ...motion.core.gait import ClipRole
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import world_axis
 from ...motion.numeric.vectors import Array, transform_point
+from ..acting.fitting import Fitting
+from ..acting.repertoire import Cycle, Morph
 from ..animation.actions import Clip, frame_range, play
-from ..animation.clip_fitting import Fitting
-from ..animation.cycle import Cycle
 from ..survey.dependencies import Dependencies
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
@@ -27,14 +27,20 @@ _SWINGS = 0.3  # A foot travels at least this fraction of the travel of the busi
 
 
 def measure(index: SceneIndex, walker: str, cycle: Cycle, role: ClipRole, axes: Array) -> float:
-    """Returns the distance that one cycle of a clip covers. `axes` are the walker's nose and top.
+    """Returns the distance that a clip covers. `axes` are the walker's nose and top.
 
     An error's text is worded to follow the walker's name.
     """
-    fitting = cycle.fittings[role]
-    (ahead, height), scale = joints(index, walker, cycle.rig, fitting, axes)
-    if cycle.travels[role]:
-        return abs(cycle.travels[role]) * scale
+    if fitting := cycle.fittings.get(role):
+        clip = fitting.clip
+        (ahead, height), scale = joints(index, walker, cycle.rig, fitting, axes)
+        if cycle.travels[role]:
+            return cycle.travels[role] * scale
+    else:
+        clip = cycle.morphs[role][0].clip
+        ahead, height = np.concatenate(
+            [_vertices(index, walker, each, axes) for each in cycle.morphs[role]], 2
+        )
     swings = np.ptp(ahead, axis=0)
     feet = np.flatnonzero(swings >= _SWINGS * swings.max())
     lowest = feet[height.mean(axis=0)[feet].argsort(kind="stable")]
@@ -44,14 +50,35 @@ def measure(index: SceneIndex, walker: str, cycle: Cycle, role: ClipRole, axes: 
         planted = slides[(slides > _STILL) & (lifts <= lifts.min() + _PLANTED * np.ptp(lifts) + _STILL)]
         if len(planted) >= _FEWEST:
             return float(planted.mean()) * _STEPS
-    first, last = frame_range(fitting.clip)
-    keyed = (curve for curve in fitting.clip.curves if curve.data_path == "location")
+    first, last = frame_range(clip)
+    keyed = (curve for curve in clip.curves if curve.data_path == "location")
     far = math.hypot(*(curve.evaluate(last) - curve.evaluate(first) for curve in keyed))
     if far > _STILL:  # The clip moves the rig itself.
         return far
     raise PlaybakeError(
-        f"has no foot that slides back in {fitting.clip.action.name}: check its Nose, or type the Stride"
+        f"has no foot that slides back in {clip.action.name}: check its Nose, or type the Stride"
     )
+
+
+def _vertices(index: SceneIndex, walker: str, morph: Morph, axes: Array) -> Array:
+    """Returns how far along each axis each vertex is at each step of a clip of shape keys."""
+    part: Any = index.objects[morph.part]
+    blocks = part.data.shape_keys.key_blocks
+
+    def places(block: Any) -> Array:
+        found = np.empty((len(block.data), 3), np.float32)
+        block.data.foreach_get("co", found.ravel())
+        return found
+
+    frames = np.linspace(*frame_range(morph.clip), _STEPS + 1).tolist()
+    points = np.tile(places(blocks[0]).astype(float), (len(frames), 1, 1))
+    for block in blocks:
+        if curve := morph.clip.curves.find(block.path_from_id("value")):
+            points += np.multiply.outer(
+                [*map(curve.evaluate, frames)], places(block) - places(block.relative_key)
+            )
+    directions = world_axis(matrix(index.objects[walker].matrix_world), axes)
+    return np.moveaxis(transform_point(matrix(part.matrix_world), points) @ directions.T, -1, 0)
 
 
 def joints(index: SceneIndex, walker: str, name: str, fitting: Fitting, axes: Array) -> tuple[Array, float]:

@@ -150,7 +150,7 @@ class ShotMover:
                     slip = new_frames(self._mover.move, strip.frame_start)[0] - strip.frame_start
                     bakes.note_sound(block, slip, self._transaction)
                     strips.append(strip)
-            elif layer is None or (layer is nla.Layer.CYCLE and is_locked):
+            elif layer is None or (layer in {nla.Layer.CYCLE, nla.Layer.ACTING} and is_locked):
                 strips.append(strip)
         if block.override_library and not track.is_override_data:
             if any(strip.frame_end > self._mover.move.start for strip in strips):

@@ -304,6 +304,8 @@ class Dependencies:
         """Returns whether the viewport's evaluation of an object's unchanging surface is free of any bake."""
         if is_inert(obj):
             return True
+        if obj.type == "MESH" and self._index.original(obj).ledger.data:  # A bake plays its shape keys.
+            return False
         borrows = any(map(_is_object, self._shapers(obj))) or is_instancer(obj)
         return not (borrows and (self.needs_copy(obj) or self.needing_unbake([obj])))
 

@@ -289,10 +289,10 @@ class SceneIndex:
         every = (*self.settings.values(), *filter(None, (record(self.objects[name]) for name in self.ammo)))
         return any(settings.cues or settings.leaves_wreck() or settings.destroy_frame for settings in every)
 
-    @property
+    @cached_property
     def has_feedback(self) -> bool:
         """Whether what one actor does may change any other, so that all have to be simulated together."""
-        return bool(self.health) or self.has_cues
+        return bool(self.health) or self.has_cues or any(each.flinches() for each in self.settings.values())
 
     @cached_property
     def wrecks(self) -> dict[str, list[str]]:

@@ -6,14 +6,15 @@ from dataclasses import replace
 import bpy
 
 from ...motion.core.notes import Coverage, Handover
-from ...motion.core.output import ANIMATED
+from ...motion.core.output import ANIMATED, Output
 from ...motion.finishing.result import SimResult
 from ...motion.finishing.signature import fingerprints, signatures
 from ...motion.node import object_of
 from ...motion.work import Work, portion
+from ..acting import strips
+from ..acting.repertoire import Repertoire
 from ..animation.actions import Clip
 from ..animation.channels import rotated_bone
-from ..animation.cycle import Repertoire
 from ..animation.ledger import Ledger
 from ..keying.outputs import property_overlays
 from ..keying.polishing import add_polish
@@ -23,6 +24,7 @@ from ..keying.riding import Riders
 from ..keying.splice import Splicer
 from ..links import revive_drivers
 from ..read.checks import check_editable
+from ..read.cycles import shape_outputs
 from ..read.loops import loop_of
 from ..read.sampling import Sampler
 from ..retiming.world import pace_world
@@ -63,6 +65,10 @@ class Writer:
         for name in result.outcomes.keys() & index.settings.keys() - self._models:
             self.overlays.setdefault(name, [])  # An actor that gets no keys still needs a ledger.
         self._add_loops()
+        for name, repertoire in self._cycles.items():
+            performance = result.state.performance(name, result.outputs.get(name))
+            for part, output in shape_outputs(index, repertoire, performance, result.clock).items():
+                self._add_clip(index.objects[part], output)
         self._riders = Riders(sampler, result, self._lifespans, self._poser)
         self._add_presence()
         self._riders.add_overlays(self.overlays)
@@ -90,10 +96,14 @@ class Writer:
             if loop := loop_of(index, name):
                 part = loop.part
                 is_shared = loop.is_shape_keys and part.data.users > 1  # One mesh can only have one phase.
-                for keys in property_overlays(loop.output(0 if is_shared else seed, clock), None):
-                    mode = bone.rotation_mode if (bone := rotated_bone(part, keys.path)) else ""
-                    polished = add_polish(keys, self._poser.polish(part.name_full), clock, mode)
-                    self.overlays.setdefault(part.name_full, []).append(polished)
+                self._add_clip(part, loop.output(0 if is_shared else seed, clock))
+
+    def _add_clip(self, part: bpy.types.Object, output: Output) -> None:
+        """Adds the overlays of a clip that is played by keys, and not by a strip."""
+        for keys in property_overlays(output, None):
+            mode = bone.rotation_mode if (bone := rotated_bone(part, keys.path)) else ""
+            polished = add_polish(keys, self._poser.polish(part.name_full), self._result.clock, mode)
+            self.overlays.setdefault(part.name_full, []).append(polished)
 
     def _add_presence(self) -> None:
         """Adds the overlays that make objects appear and vanish, and keep salvos' models out of renders."""
@@ -141,7 +151,9 @@ class Writer:
         for name, cycle in self._cycles.items():
             rig = index.objects[cycle.rig]
             performance = result.state.performance(name, result.outputs.get(name))
-            actives[cycle.rig] = cycle.play(performance, result.clock, rig, actives[cycle.rig], transaction)
+            actives[cycle.rig] = strips.play(
+                cycle, performance, result.clock, rig, actives[cycle.rig], transaction
+            )
         salvos = [
             [shot for shot in outcome.shots if shot.model == model]
             for outcome in result.outcomes.values()

@@ -27,9 +27,10 @@ from ...preparation import prepare
 from ...scene.animation.actions import play
 from ...scene.animation.channels import rotation_path
 from ...scene.animation.curves import clip_from
-from ...scene.animation.unbake import unbake
+from ...scene.animation.unbake import unbake, with_own_shape_keys
 from ...scene.links import redirect
 from ...scene.read.checks import check_editable
+from ...scene.read.cycles import morphs_of
 from ...scene.read.reader import Reader
 from ...scene.survey.index import SceneIndex
 from ...scene.transaction import Transaction
@@ -223,10 +224,16 @@ def unbaked_copies(
     pointers += [(own, "wreck")] if wreckage else []
     held_by = [getattr(group, name) for group, name in pointers]
     collections: dict[Any, Any] = {}
+    actions = (
+        each for group in own.groups() if isinstance(group, Clips) for each in group.choice().actions.values()
+    )
+    morphed = {morph.part for action in actions for morph in morphs_of(index, parts[0].name_full, action)}
     for part, copy in copies.items():
         active = unbake(index.original(part), copy, transaction)
         if active and active.action.users > 1 + active.action.use_fake_user:
             play(copy.animation_data, clip_from(active.curves, active.action.name, transaction))
+        if copy.data == part.data and part.name_full in morphed:
+            with_own_shape_keys(copy, transaction)
         redirect(copy, copies)
         for collection in (
             homes

@@ -17,7 +17,7 @@ from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import AXES
 from ...scene.read import stride
 from ...scene.read.checks import check_editable
-from ...scene.read.walk_cycle import Choice, CycleReader
+from ...scene.read.cycles import Choice, CycleReader
 from .base import Operator
 
 _MANUAL = Path(__file__).resolve().parents[2] / "manual"
@@ -54,7 +54,7 @@ class PLAYBAKE_OT_measure_stride(Operator):
             choice.actions.keys() & STRIDES.keys(),
         )
         try:
-            cycle = CycleReader(index).read(obj.name_full, choice, axes[0])
+            cycle = CycleReader(index).read(obj.name_full, choice, axes)
             strides = {role: stride.measure(index, obj.name_full, cycle, role, axes) for role in roles}
         except PlaybakeError as error:
             raise PlaybakeError(f"{obj.name} {error}") from None

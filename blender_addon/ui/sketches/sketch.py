@@ -16,8 +16,9 @@ from ...motion.collision.body import Body
 from ...motion.core.actor import Outcome
 from ...motion.core.cues import WRECK
 from ...motion.core.events import EventKind, SimEvent
+from ...motion.core.gait import SIGHT
 from ...motion.core.notes import Apex, Coverage, Gaze, PlannedPaths, Reach, Waypoints
-from ...motion.core.output import LOCATION
+from ...motion.core.output import LOCATION, Output
 from ...motion.core.time_map import TimeMap
 from ...motion.finishing.result import SimResult
 from ...motion.finishing.signature import Fingerprint, fingerprints, signatures
@@ -52,6 +53,7 @@ class Ink(Enum):
     SHOT = (0.5, 0.7, 1.0), 1.0
     PLAN = (0.6, 0.7, 0.75), 1.0
     WAY = (0.55, 1.0, 0.6), 1.2
+    FOOTPRINT = (1.0, 0.85, 0.6), 1.2
     PATH = (0.2, 0.8, 1.0), 2.0
     ACTIVE = (0.65, 0.95, 1.0), 3.5
     FIRST_CUE = (0.75, 0.55, 1.0), 3.0
@@ -68,6 +70,7 @@ class Ink(Enum):
     MISS = (1.0, 0.3, 0.75), 2.5
     RANGE = (1.0, 0.15, 0.1), 1.5
     CONE = (1.0, 0.9, 0.1), 1.5
+    SIGHT = (0.2, 1.0, 0.3), 1.2
     SEEN = (0.2, 1.0, 0.3), 2.5
     UNSEEN = (1.0, 0.3, 0.25), 2.0
 
@@ -110,6 +113,7 @@ class Sketch:
     apex: Apex | None = None
     cone: "Cone | None" = None
     frustum: "Frustum | None" = None
+    sights: Output | None = None
     ghosts: list[Ghost] = field(default_factory=list)
     streaks: list[Streaks] = field(default_factory=list)
     firings: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
@@ -117,9 +121,11 @@ class Sketch:
     bursts: list[Burst] = field(default_factory=list)
 
     def dressing(self, frame: float) -> dict[Ink, list[Array]]:
-        """Its trails and effects on a frame."""
+        """Its trails, its effects and its line of sight on a frame."""
+        looks = self.sights.at(SIGHT, np.array([frame])) if self.sights else np.zeros((0, 6))
         shown = (burst for burst in self.bursts if burst.since <= frame <= burst.until)
         return {
+            Ink.SIGHT: [look.reshape(1, 2, 3) for look in looks if np.isfinite(look).all()],
             Ink.TRAIL: [each.segments(frame) for each in self.streaks],
             Ink.EFFECT: [ring for burst in shown for ring in _globe(burst.center(frame), burst.radius)],
         }
@@ -242,6 +248,11 @@ def _begin(
     if has_path:
         _trace_phases(sketch, result.outcomes[actor.name], result, Ink.PATH)
         _tick(sketch, result.tracks[actor.name], result.clock)
+    if act := result.state.acts.get(actor.name):
+        sketch.sights = act.sights
+        if act.footprints is not None:
+            outlines = np.stack([act.footprints, np.roll(act.footprints, 1, axis=1)], axis=2)
+            sketch.lines[Ink.FOOTPRINT].append(outlines.reshape(-1, 2, 3))
     if has_path and actor.name in result.offset_nodes:
         sketch.lines[Ink.PLAN].append(segments(result.outputs[actor.name].values[LOCATION])[::2])
     for stage in stages:

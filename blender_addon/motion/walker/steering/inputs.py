@@ -78,7 +78,7 @@ class Steering(Stateful):
         self._outcomes = outcomes
         self._speed = np.array([walker.speed for walker in walkers])
         """The top speeds, of which a throttle is a share."""
-        is_keyed = any(walker.speeds.moves for walker in walkers)
+        is_keyed = any(walker.speeds.moves or any(stop.speed for stop in walker.route) for walker in walkers)
         self._keyed_speeds = Splines([walker.speeds for walker in walkers]) if is_keyed else None
         self._turn_rate = np.array([walker.turn_rate for walker in walkers])
         self._acceleration = np.array([walker.acceleration for walker in walkers])
@@ -201,10 +201,12 @@ class Steering(Stateful):
         return self._straight(stance, keyed, hindrance, begun) if self.itinerary.visits else keyed
 
     def _cruise(self, stance: Stance) -> Array:
-        """Returns each walker's Speed in this tick."""
+        """Returns each walker's Speed in this tick, or that of the mark that it is bound for."""
         if not self._keyed_speeds:
             return self._speed
-        return self._keyed_speeds.at(np.arange(len(self._speed)), stance.time + TICK / 2).clip(0, self._speed)
+        own = self._keyed_speeds.at(np.arange(len(self._speed)), stance.time + TICK / 2).clip(0, self._speed)
+        marked = self.itinerary.speeds[self.itinerary.current]
+        return np.where(marked > 0, marked, own)
 
     def _keyed(self, times: Array) -> Inputs:
         moments = times.repeat(3) + _WITHIN_TICK[:, None] * TICK

@@ -206,6 +206,7 @@ class Itinerary(Stateful):
         numbers = [places.setdefault(key, len(places)) for key in keys]
         self.place = np.array([*numbers, -1])
         """A number that all visits to one goal share."""
+        self.speeds = np.array([*(visit.stop.speed for visit in visits), 0])
         self.jumps = np.array([*(visit.stop.use_jump for visit in visits), False])
         self.along = np.array([*(visit.along for visit in visits), False])
         self._moves = np.array([*(visit.path.moves for visit in visits), False])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...causes.mover import MarkMissed, MarkTooFar, TooSluggish
+from ...causes.mover import MarkMissed, MarkTooFar, MarkTooSlow, TooSluggish
 from ...core.view import View
 from ...numeric.vectors import Array, length
 from ...tolerances import INSTANT, TINY
@@ -22,6 +22,7 @@ from .visits import Visit
 _JUMP_TIME = 1.0  # Seconds that are set aside for a jump before the mark.
 _LATE = 1.6 * TICK  # A walker that is later than this gets a warning. It is just over what counts as on time.
 _SPARE_EASE = 1.3  # The Acceleration to suggest, by the least that would do. That never reaches an even pace.
+_SPARE_TIME = 1.02  # The time that is set aside for a leg with its own speed, by the least that it takes.
 _HELD_UP = 2  # A walker that has gone this many times slower than its Speed would gain nothing by more.
 
 
@@ -34,6 +35,8 @@ class _Schedule(NamedTuple):
     """For each visit up to the last: the distance and the seconds of standing that come after it."""
     ramps: int = 0
     """How often the walker has to ease in or out."""
+    first: int = 0
+    """The number of the visit that it sets out for."""
     distance: float = 0.0
     """The whole distance, as the walker sets out."""
     allowed: float = 0.0
@@ -96,10 +99,14 @@ class Timing(Stateful):
             turning = half_turn if before.stop.use_facing else 0
             jumping = _JUMP_TIME if visit.stop.use_jump else 0
             stands = max(before.stop.wait, turning / 2) + turning / 2 + jumping
+            if speed := visit.stop.speed:  # A leg with a speed of its own takes a time that is known.
+                rate = itinerary.walkers[row].acceleration or math.inf
+                stands += distance / speed * _SPARE_TIME + speed / rate / 2
+                distance = 0
             beyond.insert(0, (beyond[0][0] + distance, beyond[0][1] + stands))
         *between, halts_at_last = itinerary.halts[route][number : last + 1].tolist()
         ramps = 2 * sum(between) + (2 if halts_at_last else 1)
-        return _Schedule(last, visits[last].stop.time, (*[(0.0, 0.0)] * number, *beyond), ramps)
+        return _Schedule(last, visits[last].stop.time, (*[(0.0, 0.0)] * number, *beyond), ramps, number)
 
     def _leg_length(self, row: int, stance: Stance, before: Visit, visit: Visit) -> Work[float]:
         """Returns the distance to walk from one visit to the next."""
@@ -125,7 +132,7 @@ class Timing(Stateful):
         if not schedule.walked:
             schedule = schedule._replace(distance=distance, allowed=seconds)
         pace = math.inf
-        if time < schedule.due - INSTANT:
+        if time < schedule.due - INSTANT and not (further and itinerary.speeds[itinerary.current[row]]):
             if self._guide.paths.has_path[row] and schedule.pace:
                 seconds -= self._guide.paths.delay(row, min(schedule.pace, walker.speed + TINY))
             pace = distance / max(seconds, TICK)
@@ -142,9 +149,13 @@ class Timing(Stateful):
             return
         itinerary = self._itinerary
         outcome = itinerary.outcomes[row]
-        mark = itinerary.visits[int(itinerary.firsts[row]) + schedule.last].target.name
-        where = mark, round(self._view.clock.frame(schedule.due))
-        speed = itinerary.walkers[row].speed
+        legs = itinerary.visits[itinerary.firsts[row] :][schedule.first : schedule.last + 1]
+        where = legs[-1].target.name, round(self._view.clock.frame(schedule.due))
+        if paced := [visit for visit in legs if visit.stop.speed]:
+            outcome.warn(MarkTooSlow(*where, min(paced, key=lambda visit: visit.stop.speed).target.name))
+            return
+        walker = itinerary.walkers[row]
+        speed = walker.speed if walker.speeds.moves else float(walker.speeds.at(np.zeros(1))[0])
         rate = itinerary.walkers[row].acceleration or math.inf
         covered = schedule.distance - left - schedule.beyond[itinerary.visited[row]][0]
         ramp = min(speed / rate, schedule.walked)

@@ -49,9 +49,14 @@ def visits_of(
             continue
         points = view.curves[stop.name].at(np.array([actor.start]))[0]
         motion = view.poses.motion(stop.name)
-        entry = Stop(stop.name, stop.time, use_jump=stop.use_jump)
+        entry = Stop(stop.name, stop.time, use_jump=stop.use_jump, speed=stop.speed)
         yield Visit(target, motion.following(points[0]), entry, is_silent=True)
-        yield Visit(target, motion.following(points[-1]), Stop(stop.name, wait=stop.wait), along=True)
+        yield Visit(
+            target,
+            motion.following(points[-1]),
+            Stop(stop.name, wait=stop.wait, speed=stop.speed),
+            along=True,
+        )
 
 
 def _watched(actor: Actor[Walker], view: View) -> Iterator[Visit]:

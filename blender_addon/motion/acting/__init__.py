@@ -1,0 +1,1 @@
+"""Feet, looks and gestures: what a rig does on top of its cycles."""

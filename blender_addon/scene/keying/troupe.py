@@ -1,0 +1,157 @@
+"""Works out the acts of a simulation's rigs. A crowd's rigs are alike, so one study serves them all."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from functools import cache, partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ...motion.acting.direction import Direction
+from ...motion.acting.head import find_head
+from ...motion.acting.legs import LegFinder, Legs, named_feet
+from ...motion.acting.performer import Anatomy, Performer
+from ...motion.acting.skeleton import Pose, Skeleton, Study, Trait
+from ...motion.causes import Cause, Notice
+from ...motion.causes.acting import NoLegs, NoRig
+from ...motion.core.gait import Act, ClipRole, Performance
+from ...motion.core.time_map import Clock
+from ...motion.errors import Unfit
+from ...motion.numeric.vectors import Array
+from ...motion.run.state import SimState
+from ...motion.work import Work
+from ..acting.fitting import Fitting
+from ..acting.repertoire import Repertoire
+from ..read.cycles import rig_axes
+from ..read.skeletons import read_skeleton, study
+from ..survey.index import SceneIndex
+from .clip_poses import ClipPoses, Request
+
+T = TypeVar("T")
+
+
+class _Posed(NamedTuple):
+    """A rig's pose by its clips, and the performance that it was worked out for."""
+
+    performance: Performance
+    pose: Pose
+
+
+class Troupe:
+    def __init__(self, index: SceneIndex, clock: Clock, cycles: Mapping[str, Repertoire]) -> None:
+        self._index = index
+        self._cycles = cycles
+        self._clips = ClipPoses(index, clock)
+        self._skeleton = cache(lambda rig: read_skeleton(index.objects[rig]))
+        self._studies: dict[Hashable, Study] = {}
+        self._legs = cache(partial(_found_or_cause, _find_legs))
+        self._head = cache(partial(_found_or_cause, find_head))
+        self._posed: dict[str, _Posed] = {}
+
+    def acts(self, state: SimState, performances: Mapping[str, Performance]) -> Work[dict[str, Act]]:
+        """Returns the acts of some walkers, as the simulation stands."""
+        planets = (
+            each
+            for name in performances
+            for phase in state.actors[name].phases
+            for each in phase.planet_names()
+        )
+        passed = state.view.travelers - state.hierarchy.all_parts(planets)
+        world = yield from state.view.unturned.without(passed).load()
+        acts = {}
+        performers = {}
+        warnings = {}
+        requests = {}
+        for name, performance in performances.items():
+            direction = Direction(state, name, performance)
+            repertoire = self._cycles.get(name)
+            if not (direction.walks and performance.output):
+                continue
+            if not (repertoire and repertoire.rig in self._index.rigs):
+                looks = any(look[0] for look in direction.looks())
+                notices = (Notice(name, NoRig()),) if looks else ()
+                acts[name] = Act(direction.hits(performance.act.hits), warnings=notices)
+                continue
+            anatomy, warnings[name] = self._anatomy(direction, repertoire)
+            performers[name] = performer = Performer(
+                state, direction, performance, repertoire.rig, anatomy, world
+            )
+            clips = performance._replace(act=performer.act, death=np.inf)
+            if performer.bones and not (name in self._posed and clips.same_as(self._posed[name].performance)):
+                bones = anatomy.skeleton.with_ancestors(performer.bones)
+                requests[name] = Request(
+                    repertoire, clips, direction.frames, anatomy.skeleton, bones, _solved(anatomy)
+                )
+            yield None
+        poses = yield from self._clips.poses(list(requests.values()))
+        self._posed |= {
+            name: _Posed(each.performance, poses[each.repertoire.rig]) for name, each in requests.items()
+        }
+        for name, performer in performers.items():
+            pose = self._posed[name].pose if performer.bones else {}
+            act = performer.finished(pose, self._index.scene.frame_start)
+            acts[name] = replace(act, warnings=(*warnings[name], *act.warnings))
+            yield None
+        return acts
+
+    def _anatomy(self, direction: Direction, repertoire: Repertoire) -> tuple[Anatomy, list[Notice]]:
+        """Returns as much of a rig's anatomy as its direction needs, and why any of that is missing."""
+        index = self._index
+        actor = direction.walks[0].actor
+        skeleton = self._skeleton(repertoire.rig)
+        axes = rig_axes(index, direction.name, np.array([actor.nose, actor.top]))
+        cycles = (
+            each.fittings.get(role)
+            for each in repertoire.gaits.values()
+            for role in (ClipRole.WALK, ClipRole.RUN)
+        )
+        walk = next(filter(None, cycles), None)
+        studied = partial(self._study, direction.name, repertoire.rig, skeleton, axes, walk)
+        legs = head = None
+        warnings = []
+        if walk and (wanted := direction.first("plants") or direction.first("flinches")):
+            acting, cue = wanted
+            legs = self._legs(studied(), acting.feet) or NoLegs(walk.clip.action.name)
+            warnings += (
+                [Notice(direction.name, legs, cue)] if isinstance(legs, Cause) and acting.plants else []
+            )
+        if any(look[0] for look in direction.looks()):
+            acting, cue = direction.first("head_bone") or (actor.settings.acting, actor.cue)
+            head = self._head(studied(), acting.head_bone)
+            warnings += [Notice(direction.name, head, cue)] if isinstance(head, Cause) else []
+        return Anatomy(skeleton, axes, _unless_cause(legs), _unless_cause(head)), warnings
+
+    def _study(self, walker: str, rig: str, skeleton: Skeleton, axes: Array, walk: Fitting | None) -> Study:
+        parts = map(self._index.objects.__getitem__, self._index.hierarchy.parts(walker))
+        skins = sorted(len(part.data.vertices) for part in parts if part.type == "MESH")
+        key = skeleton.kind, axes.round(4).tobytes(), walk and walk._replace(rests=()), *skins
+        if key not in self._studies:
+            self._studies[key] = study(self._index, rig, skeleton, axes, walk)
+        return self._studies[key]
+
+
+def _find_legs(studied: Study, feet: str) -> Legs | None:
+    named = named_feet(studied.skeleton, feet)
+    return LegFinder(studied).find(named) if studied.shown else None
+
+
+def _found_or_cause(find: Callable[[Study, str], T], studied: Study, names: str) -> T | Cause:
+    try:
+        return find(studied, names)
+    except Unfit as unfit:
+        return unfit.cause
+
+
+def _unless_cause(found: T | Cause | None) -> T | None:
+    return None if isinstance(found, Cause) else found
+
+
+def _solved(anatomy: Anatomy) -> frozenset[int]:
+    """Returns the bones of the legs that IK bends toward feet that are no children of theirs."""
+    skeleton = anatomy.skeleton
+    legs = anatomy.legs.legs if anatomy.legs else ()
+    loose = (leg for leg in legs if leg.foot is not None and leg.foot not in skeleton.families[leg.upper[0]])
+    chains = [leg.upper + leg.lower for leg in loose]
+    return frozenset(
+        bone for chain in chains if all(skeleton.has(each, Trait.SOLVED) for each in chain) for bone in chain
+    )
