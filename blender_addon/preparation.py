@@ -17,13 +17,13 @@ from .motion.run.graph import Edge, Graph
 from .motion.run.state import SimState
 from .motion.work import Work
 from .scene.keying.playback import Playback
-from .scene.keying.troupe import Troupe
 from .scene.read import offsets
 from .scene.read.geometry import Detail, Extent
 from .scene.read.reader import Reader, Wanted
 from .scene.read.sampling import Sampler
 from .scene.read.scene_values import time_map
 from .scene.records import record
+from .scene.rigs.acts import ActMaker
 from .scene.survey import followers
 from .scene.survey.index import SceneIndex
 
@@ -98,7 +98,9 @@ def prepare(
     scene = yield from reader.read(index, clock, wanted)
     reader.watch_clips(index, cycles.values())
     reader.watch_shots(index, [actor.name for actor in actors if actor.projectiles])
-    playback = Playback(index, reader, cycles, surfaces, looked_at, edited, met, Troupe(index, clock, cycles))
+    playback = Playback(
+        index, reader, cycles, surfaces, looked_at, edited, met, ActMaker(index, clock, cycles)
+    )
     return SimState(replace(scene, shot_delays=delays), actors, graph, playback), playback
 
 

@@ -12,7 +12,7 @@ from support import *
 
 STRIDE = 1.2
 _STANCE = 0.6  # The part of a cycle for which a foot is down.
-_CROUCH = 0.07
+_CROUCH = 0.11
 _THIGH, _SHIN = Vector((0, 0.03, -0.4)), Vector((0, -0.03, -0.42))
 _BIPED = {".L": (-0.1, 0, 0), ".R": (0.1, 0, 0.5)}  # Each leg's place, and its phase.
 _QUADRUPED = {

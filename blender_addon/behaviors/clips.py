@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..motion.core.gait import ClipRole
+from ..motion.acting.gait import ClipRole
 from ..scene.read.cycles import Choice
 from ..scene.records import plain
 from . import props

@@ -9,8 +9,8 @@ from typing import Any, cast
 import bpy
 import numpy as np
 
+from ..motion.acting.gait import ClipRole
 from ..motion.causes import Setting
-from ..motion.core.gait import ClipRole
 from ..motion.core.planets import GravityShape, Planet
 from ..motion.core.time_map import Clock
 from ..motion.errors import PlaybakeError

@@ -7,15 +7,16 @@ from typing import Any
 
 import bpy
 
+from ..motion.acting.gait import ClipRole
 from ..motion.causes import Setting
 from ..motion.core.actor import Law
-from ..motion.core.gait import ClipRole
+from ..motion.core.performance import Acting
 from ..motion.core.view import View
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import Array
 from ..motion.walker.law import CROWD_LAW, LAW
 from ..motion.walker.scatter import scatter, spread_over
-from ..motion.walker.settings import Acting, Control, Stop, Walker
+from ..motion.walker.settings import Control, Stop, Walker
 from ..scene.records import plain
 from . import marks, props, rows
 from .base import Behavior, Group

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..motion.core.gait import ClipRole
+from ..motion.acting.gait import ClipRole
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import ZERO, Array, length, reject
 from ..scene.acting.fitting import Fitting
@@ -14,8 +14,8 @@ from ..scene.acting.matching import foreign_modes
 from ..scene.animation import ledger
 from ..scene.animation.actions import Clip, clips
 from ..scene.animation.channels import TRANSFORMS
-from ..scene.read import stride
 from ..scene.records import is_generated
+from ..scene.rigs import stride
 from .model import Model, words
 
 _NAMES = {  # Whole words. A name that has two, as a running jump's does, goes to the first.

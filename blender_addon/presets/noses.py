@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..motion.core.gait import ClipRole
+from ..motion.acting.gait import ClipRole
 from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.vectors import ZERO, Array, bounds, cross, length, reject
 from ..scene.read.geometry import matrix

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..behaviors.clips import NAMES, STRIDES
 from ..behaviors.settings import ObjectSettings
-from ..motion.core.gait import ClipRole
+from ..motion.acting.gait import ClipRole
 from ..motion.errors import PlaybakeError
 from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.vectors import cross
-from ..scene.read import stride
 from ..scene.read.cycles import Choice, CycleReader
+from ..scene.rigs import stride
 from . import clips, noses, parts
 from .model import Model
 from .preset import Preset

@@ -4,11 +4,12 @@ import math
 from random import Random
 
 import bpy
+from figures import figure
 from shots import copies
 
 from playbake.examples.kit import Kit
 from playbake.examples.models import runner
-from support import behave, box, collection, cue, drift, empty, fence, floor, key, person, rig, sphere
+from support import behave, box, collection, cue, drift, empty, fence, floor, key, person, rig, select, sphere
 
 
 def maze(triangles):
@@ -128,3 +129,14 @@ def stairs():
     for step in range(10):
         box("Step", (0, 6 + 0.3 * step, 0.1 + 0.2 * step), (3, 8, 0.2))
     person(control="TARGET", target=empty("Goal", (0, 9, 2)), speed=1)
+
+
+def hikers(count, plants):
+    """Rigs with plain bones cross bumpy ground to one goal, with a Character's settings."""
+    ground = floor(size=60, cuts=100)
+    for vertex in ground.data.vertices:
+        vertex.co.z = 0.2 * math.sin(vertex.co.x) * math.sin(vertex.co.y)
+    goal = empty("Goal", (0, 12, 0))
+    settings = {"control": "TARGET", "target": goal, "use_pathfinding": True, "personal_space": 0.6}
+    select(figure(use_foot_planting=plants, **settings))
+    bpy.ops.playbake.add_copies(count=count - 1, radius=6)

@@ -326,6 +326,27 @@ def filmed():
     row(f"{count:,} wingmen", following, chasing, "missiles in pursuit")
 
 
+def planted():
+    def walkers(plants):
+        stages.begin(FRAMES, 0)
+        crowds.hikers(max(round(30 * FRACTION), 2), plants)
+        return playbake.bake
+
+    plain, planting = np.min(
+        [[seconds(walkers(each)) for each in (False, True)] for _ in range(REPEATS)], axis=0
+    )
+    row("30 rigged walkers with Foot Planting", planting, plain, "without")
+    playing, sizes = [], []
+    for plants in False, True:
+        count = len(walkers(plants)().tracks)
+        playing.append(best(lambda: lambda: [go(frame) for frame in range(1, FRAMES + 1)]))
+        with tempfile.TemporaryDirectory() as folder:
+            bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/baked.blend", compress=False)
+            sizes.append(os.path.getsize(f"{folder}/baked.blend") / 1e6)
+    row("their playback", playing[1], playing[0], "without")
+    print(f"| what it adds to their file | {(sizes[1] - sizes[0]) / count:.2f} MB for each | |")
+
+
 def guns():
     for name, speed in {"at rest": 0, "that rolls": 1}.items():
         objects, bones = (
@@ -566,6 +587,7 @@ ROWS = {
     "cues": cued,
     "time": slowed,
     "filming": filmed,
+    "feet": planted,
     "again": again,
     "scenery": scenery,
     "preview": previewing,

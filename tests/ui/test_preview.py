@@ -302,7 +302,7 @@ def test_labels_never_overlap_and_a_salvo_gets_one():
 
 @pytest.mark.parametrize("kind", BEHAVIORS)
 def test_the_panel_leads_with_a_few_settings_and_reaches_them_all(kind):
-    shared, reached = behave(empty("Thing"), kind).playbake, set()
+    shared, reached = behave(rig("Thing") if kind == "WALKER" else empty("Thing"), kind).playbake, set()
     group = shared.group()
     assert 2 <= len(shared.rows()[MAIN]) <= 5
     settings = [each for each in group.bl_rna.properties if each.identifier not in {"rna_type", "name"}]
@@ -322,6 +322,8 @@ def test_the_panel_leads_with_a_few_settings_and_reaches_them_all(kind):
             and each.identifier != "hit_frame"
         ):
             setattr(group, each.identifier, 1)
+        elif each.identifier == "use_foot_planting":
+            group.use_foot_planting = True
     choices = [each for each in settings if each.type == "ENUM"]
     for values in product(*(each.enum_items.keys() for each in choices)):
         for each, value in zip(choices, values, strict=True):

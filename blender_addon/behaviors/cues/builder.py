@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ...motion.acting.gait import ClipRole
 from ...motion.causes.cue import Signal
 from ...motion.core.actor import AnyActor, Cue, Law, Settings, altered
 from ...motion.core.cues import WRECK, Condition, Firing, When
-from ...motion.core.gait import ClipRole
 from ...motion.errors import PlaybakeError
 from ...motion.limits import check_limit
 from ...motion.node import Posable

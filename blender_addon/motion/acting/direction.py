@@ -1,18 +1,17 @@
 """What a walker's settings ask of its rig over time, given how the simulation has turned out so far."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.actor import Actor
+from ..core.actor import AnyActor
 from ..core.events import STRIKES
-from ..core.gait import Performance
+from ..core.performance import Acting, Performance
 from ..numeric.vectors import Array, dot, transform_vector
 from ..run.state import SimState
 from ..run.timelines import phases_of
 from ..tolerances import INSTANT
-from ..walker.settings import Acting, Walker
 
 _SAME_HIT = (
     0.25  # Frames. A hit that a flinch moves by less than this keeps its time, so that the two settle.
@@ -21,9 +20,10 @@ _FACE = 0.8  # How far up the upper half of a rigged figure its face is.
 
 
 class Walk(NamedTuple):
-    """One phase in which an object is a walker."""
+    """One phase in which an object is on its feet."""
 
-    actor: Actor[Walker]
+    actor: AnyActor
+    acting: Acting
     until: float
 
 
@@ -35,33 +35,32 @@ class Direction:
         phases = phases_of(state.outcomes[name])
         ends = [*(phase.start for phase in phases[1:]), np.inf]
         self.walks = [
-            Walk(phase, until)  # type: ignore[arg-type]
+            Walk(phase, acting, until)
             for phase, until in zip(phases, ends, strict=True)
-            if isinstance(phase.settings, Walker)
+            if (acting := phase.needs.acting)
         ]
         first = np.floor(state.clock.frame(phases[0].start))
         self.frames = np.arange(first, max(state.clock.last, first + 1) + 2)
         self.times = state.clock.time(self.frames)
 
-    def first(self, setting: str) -> tuple[Acting, int] | None:
-        """Returns the acting and the cue of the first phase that has some setting."""
-        having = (walk.actor for walk in self.walks if getattr(walk.actor.settings.acting, setting))
-        return next(((actor.settings.acting, actor.cue) for actor in having), None)
+    def first(self, has: Callable[[Acting], object]) -> Walk | None:
+        """Returns the first phase whose acting has something."""
+        return next((walk for walk in self.walks if has(walk.acting)), None)
 
     def _during(self, since: float, until: float) -> Array:
         return (self.times >= since - INSTANT) & (self.times < until - INSTANT)
 
     def plants(self) -> Array:
         """Returns a mask of the frames on which the feet are planted."""
-        spans = (
-            self._during(actor.start, until) for actor, until in self.walks if actor.settings.acting.plants
-        )
-        return np.any([np.zeros(len(self.times), bool), *spans], axis=0)
+        mask = np.zeros(len(self.times), bool)
+        for actor, acting, until in self.walks:
+            mask |= self._during(actor.start, until) & acting.plants
+        return mask
 
     def hits(self, known: tuple[float, ...]) -> tuple[float, ...]:
         """Returns the times at which something strikes the walker. Each is one of the `known`, if it is near."""
         state = self._state
-        if not self.first("flinches"):
+        if not self.first(lambda acting: acting.flinches):
             return ()
         frame = state.clock.frame
         times = (
@@ -76,32 +75,28 @@ class Direction:
         )
         return tuple(sorted(set(settled)))
 
-    def looks(self) -> Iterator[tuple[str, float, float]]:
-        """Yields each object that is looked at, with the times from and until which. Later ones overrule."""
-        for actor, until in self.walks:
-            walker = actor.settings
-            if walker.acting.look_at:
-                yield walker.acting.look_at, actor.start, until
-            names = [stop.name for stop in walker.route]
-            arrivals = [
-                each for each in self._performance.arrivals if each.cue == actor.cue and each.mark in names
-            ]
+    def _looks(self) -> Iterator[tuple[str, float, float]]:
+        """Yields each object that is looked at, or "", with the times from and until which. Later ones overrule."""
+        for actor, acting, until in self.walks:
+            yield acting.look_at, actor.start, until
+            names = [mark.mark for mark in acting.marks]
             since, row = actor.start, -1
-            for arrival in arrivals:
-                row = names.index(arrival.mark)
-                stop = walker.route[row]
-                is_last = row == len(names) - 1 and not (walker.use_loop and row)
-                leaves = until if is_last else np.fmax(arrival.time, stop.time) + stop.wait
-                yield stop.look_at, since, min(leaves, until)
-                since = leaves
-            if names and (walker.use_loop or row < len(names) - 1):
-                yield walker.route[(row + 1) % len(names)].look_at, since, until
+            for cue, name, time in self._performance.arrivals:
+                if cue == actor.cue and name in names:
+                    row = names.index(name)
+                    mark = acting.marks[row]
+                    stays = row == len(names) - 1 and not (acting.loops and row)
+                    leaves = until if stays else min(np.fmax(time, mark.time) + mark.wait, until)
+                    yield mark.look_at, since, leaves
+                    since = leaves
+            if names and (acting.loops or row < len(names) - 1):
+                yield acting.marks[(row + 1) % len(names)].look_at, since, until
 
     def sights(self, eyes: Array, ups: Array) -> Array:
         """Returns the point that eyes at some places look at on each frame, or NaN."""
         view = self._state.view
         points = np.full(eyes.shape, np.nan)
-        for name, since, until in (look for look in self.looks() if look[0]):
+        for name, since, until in (look for look in self._looks() if look[0]):
             rows = self._during(max(since, view.lifespan(name)[0]), min(until, view.last_seen(name)))
             times = np.minimum(self.times[rows], view.death(name))
             target = view.target(name, on_surface=False)

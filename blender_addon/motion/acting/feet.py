@@ -12,6 +12,7 @@ from ..numeric.filters import runs, upper_hull
 from ..numeric.quaternions import (
     AXES,
     NO_TURN,
+    REVERSE,
     basis,
     from_matrix,
     from_rotation_vector,
@@ -35,14 +36,15 @@ from ..numeric.vectors import (
     transform_vector,
 )
 from ..tolerances import TINY
-from .contacts import DOWN, Travel, anchor
-from .footholds import Terrain, find_footholds
+from .contacts import DOWN, Travel
+from .footholds import Footholds, Terrain
 from .legs import Leg
 from .skeleton import Pose
 
 _MOST_TWIST = math.radians(55)  # A foot that the body turns further from than this pivots.
 _MOST_TIPPING = math.radians(40)  # The most that a heel is lifted beyond its clip, for the leg to reach.
 _STEEPEST_TOE = math.radians(65)
+_BRIEF = 0.5  # Seconds. A standing walker's contact that is shorter than this is a step on the spot.
 _EASE = 0.15  # Seconds in which a foot that lifts or lands gives up its standstill.
 _ROOM = 0.2  # The room that a swinging foot keeps beyond its ends, as a fraction of its length.
 _BRISK = 0.6  # Below 1, this power makes a foot lift before it gets under way.
@@ -103,14 +105,16 @@ class Foot:
         if leg.foot is None or leg.toe is None:
             self.ankles = self.shin_ends
             self.soles = self.ankles[:, None] + (np.array([heel, tip]) - flat[:, 3])
-            self.yaws = np.zeros(len(self.ankles))
+            self._turns = np.tile(NO_TURN, (len(self.ankles), 1))
         else:
             self.ankles = pose[leg.foot][..., 3]
             heels = transform_point(pose[leg.foot], transform_point(inverse(flat), heel))
             self.soles = np.stack([heels, transform_point(pose[leg.toe], leg.tip)], axis=1)
-            # A foot's own right stays level however far it tips, as its direction ahead does not.
-            rights = transform_vector(pose[leg.foot], transform_vector(inverse(flat), AXES["X"]))
-            self.yaws = np.unwrap(np.arctan2(rights[:, 1], rights[:, 0]))
+            self._turns = multiply(from_matrix(pose[leg.foot]), from_matrix(flat) * REVERSE)
+        # A foot's own right stays level however far it tips, as its direction ahead does not.
+        rights = rotate(self._turns, AXES["X"])
+        self.yaws = np.unwrap(np.arctan2(rights[:, 1], rights[:, 0]))
+        self._flat_ankle = flat[:, 3] - (heel + tip) / 2
         self.lifts = self.soles[..., 2].min(axis=1) - self.floor
         straight = length(self.knees - self.hips) + length(self.shin_ends - self.knees)
         self.size = float(straight[0])
@@ -141,21 +145,23 @@ class Foot:
         turns = np.arctan2(-dot(now[1:, :, 1], before[..., 0]), dot(now[1:, :, 1], before[..., 1]))
         return np.cumsum(np.vstack([np.zeros(3), steps]), axis=0), np.cumsum(np.append(0, turns))
 
-    def locked(self, is_down: Array, glide: Array, travel: Travel, terrain: Terrain) -> Lock:
-        """Returns the foot locked to the ground on some frames. That is sought about the level of a `glide`."""
+    def wanted(self, anchors: Array, glide: Array) -> Array:
+        """Returns the footprints on some frames as level matrices in the world, at the height of a `glide`."""
+        prints = self.world_prints[anchors]
+        ups = self._body.world_ups[anchors]
+        return affine(basis(reject(prints[..., 1], ups), ups), prints[..., 3] + ups * glide[anchors, None])
+
+    def locked(
+        self, is_down: Array, anchors: Array, holds: Footholds, glide: Array, travel: Travel, terrain: Terrain
+    ) -> Lock:
+        """Returns the foot locked on some frames to its footholds, which are as on the frames `anchors`."""
         body = self._body
         times = travel.times
         contacts = runs(is_down)
-        anchors = np.array([anchor(travel, first, stop) for first, stop in contacts], int)
         plan = Plan(np.zeros(self.ankles.shape), np.tile(NO_TURN, (len(times), 1)))
         colliders = np.full(len(times), -1)
-        wanted = self.world_prints[anchors]
         if not contacts:
-            return Lock(plan, anchors, wanted, colliders)
-        ups = body.world_ups[anchors]
-        level = affine(basis(reject(wanted[..., 1], ups), ups), wanted[..., 3] + ups * glide[anchors, None])
-        holds = find_footholds(terrain, level, times[anchors], self.sole, self.size)
-
+            return Lock(plan, anchors, holds.matrices, colliders)
         rows = np.flatnonzero(is_down)
         which = np.repeat(np.arange(len(contacts)), [stop - first for first, stop in contacts])
         held = terrain.carry(
@@ -175,6 +181,11 @@ class Foot:
         ankles = held[..., 3] + rotate(
             turns, self.ankles[rows] - self.prints[rows, :, 3] - UP * pressed[:, None]
         )
+        # A foot that takes a step on the spot bears all the weight, so it lies flat as the walk fades out.
+        is_brief = np.array([times[stop - 1] - times[first] < _BRIEF for first, stop in contacts])
+        flat = np.flatnonzero((is_brief & (travel.gears[anchors] == 0))[which])
+        turns[flat] = multiply(from_matrix(axes[flat]), self._turns[rows[flat]] * REVERSE)
+        ankles[flat] = held[flat, :, 3] + transform_vector(axes[flat], self._flat_ankle)
         plan.shifts[rows] = ankles - self.ankles[rows]
         if self.leg.foot is not None:
             plan.turns[rows] = turns * np.copysign(1, turns[:, :1])
@@ -220,13 +231,12 @@ class Foot:
         arcs, lifts = np.zeros((2, len(times)))
         for first, last in swings:
             span = slice(first, last + 1)
-            arcs[span] = np.sin(
-                math.pi * (times[span] - times[first]) / max(times[last] - times[first], TINY)
-            )
-            is_step = is_down[first] and is_down[last]
-            lifts[span] = (
-                min(_CLEARANCE * self.size, _LIFT * length(soles[last] - soles[first]).max()) * is_step
-            )
+            seconds = max(times[last] - times[first], TINY) * (
+                1 if is_down[last] else 2
+            )  # Or else it goes on.
+            arcs[span] = np.sin(math.pi * (times[span] - times[first]) / seconds)
+            far = length(soles[last] - soles[first]).max() if is_down[first] else 0
+            lifts[span] = min(_CLEARANCE * self.size, _LIFT * far)
 
         heaves = (colliders >= 0) & np.append(terrain.world.deforms, False)[colliders]
         rows = np.flatnonzero((~is_down & ~travel.is_free) | heaves)

@@ -1,5 +1,6 @@
 """The ground as feet meet it, and the best place for a foot near to where its clip puts it."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..numeric.quaternions import basis
 from ..numeric.vectors import ASKEW, Array, affine, compose, dot, inverse, length, normalize, reject
 
 _HALF = 3  # Samples from the middle of a sole to either end.
-_LEEWAY = 4  # Samples by which a foot may be moved along itself.
+_LEEWAY = 5  # Samples by which a foot may be moved along itself.
 _LINE = np.arange(-(_HALF + _LEEWAY + 1), _HALF + _LEEWAY + 2)
 _GLANCE = (
     np.array([-_HALF - 1, 0, _HALF + 1]) - _LINE[0]
@@ -24,7 +25,10 @@ _PLANAR = 0.002
 _HOLLOW = 0.15  # A gap under the sole that is deeper than this is no worse.
 _EASY = 0.35  # A step up or down that is higher than this is avoided.
 # What each unit of these costs, beside a unit of the mean gap under the sole.
-_BLOCKED_COST, _SHIFT_COST, _HEIGHT_COST = 0.6, 0.08, 0.4
+_BLOCKED_COST = 0.6
+_SHIFT_COST = 0.08
+_CHANGE_COST = 0.4
+_HEIGHT_COST = 0.4
 
 
 class Soundings(NamedTuple):
@@ -80,6 +84,8 @@ def find_footholds(terrain: Terrain, wanted: Array, times: Array, sole: float, s
 
     A foot may move along itself, to lie on one tread of a stair, with room at its heel and its toe.
     """
+    if not len(wanted):
+        return Footholds(wanted, np.zeros(0, int))
     _, aheads, ups, middles = np.moveaxis(wanted, -1, 0)
     along = _LINE * max(sole, _SMALLEST * size) / (2 * _HALF)
     heights, normals, colliders = _profiles(
@@ -97,7 +103,12 @@ def find_footholds(terrain: Terrain, wanted: Array, times: Array, sole: float, s
     gaps = np.minimum(levels[..., None] - bumps[..., 1:-1], _HOLLOW * size).mean(axis=-1)
     blocked = np.clip(bumps[..., [0, -1]].max(axis=-1) - levels, 0, _HOLLOW * size)
     costs = gaps + _BLOCKED_COST * blocked + _SHIFT_COST * np.abs(shifts)
-    best = (costs + _HEIGHT_COST * np.maximum(np.abs(levels) - _EASY * size, 0)).argmin(axis=1)
+    costs += _HEIGHT_COST * np.maximum(np.abs(levels) - _EASY * size, 0)
+    best = costs.argmin(axis=1)
+    # A foot that falls between two treads takes the same side as the last one did, or its walker would limp.
+    changes = _CHANGE_COST * np.maximum(np.abs(shifts - shifts[:, None]) - _HOLLOW * size, 0)
+    for last, row in pairwise(times.argsort(kind="stable").tolist() if (best != _LEEWAY).any() else ()):
+        best[row] = (costs[row] + changes[best[last]]).argmin()
 
     rows = np.arange(len(best))
     bearers = colliders[rows, best + 1 + bumps[rows, best, 1:-1].argmax(axis=-1)]

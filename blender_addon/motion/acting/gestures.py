@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.gait import Playing
 from ..core.time_map import Clock
 from ..numeric.vectors import Array, smoothstep
 from ..tolerances import TINY
+from .gait import Playing
 
 SNAP = 0.08  # Seconds in which a flinch takes hold.
 _KEY_GRID = 20  # A gesture's first and last keys are on this fraction of a frame, so that no two merge.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.gait import STRIDE, TREAD
+from ..core.performance import STRIDE, TREAD
 from ..numeric.filters import runs
 from ..numeric.spline import smoothed
 from ..numeric.vectors import Array, normalize, reject

@@ -32,14 +32,16 @@ def find_head(study: Study, name: str) -> Head:
     joints = skeleton.rest[..., 3] @ study.axes
     middle, half_size = bounds(np.concatenate([*flesh.values()] or [joints]))
     tall = 2 * half_size[2]
+    asides = joints[:, 0] - middle[0]
 
     def bears_limb(bone: int) -> bool:
         """Returns whether a long branch leaves the spine at a bone or above it."""
-        family = skeleton.families[bone]
-        aside = [
-            each for each in family if each in flesh and abs(joints[each, 0] - middle[0]) > _CENTRAL * tall
-        ]
-        return any(length(flesh[each] - joints[bone]).max() > _LIMB * tall for each in aside)
+        family = [each for each in skeleton.families[bone] if each in flesh]
+        halves = (
+            [flesh[each] for each in family if sign * asides[each] > _CENTRAL * tall] for sign in (-1, 1)
+        )
+        spans = (np.ptp(np.concatenate(half), axis=0) for half in halves if half)
+        return any(length(span) > _LIMB * tall for span in spans)
 
     if name:
         if (head := skeleton.named(name)) is None:

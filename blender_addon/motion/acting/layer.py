@@ -44,7 +44,9 @@ def channels(skeleton: Skeleton, pose: Pose, space: Array, moves: Mapping[int, M
     """Returns the values by a bone's name and a property. `space` is the rig's, in that of the `pose`."""
     values = {}
     for bone in sorted(moves):
-        if skeleton.has(bone, Trait.HELD) and not skeleton.has(bone, Trait.SOLVED):
+        # A pole aims the thigh anew, and keys on that would only upset the solver.
+        is_aimed = any(skeleton.parents[knee] == bone for knee, _ in skeleton.poles)
+        if skeleton.has(bone, Trait.HELD) and (is_aimed or not skeleton.has(bone, Trait.SOLVED)):
             continue
         name = skeleton.names[bone]
         matrix = pose[bone]

@@ -17,6 +17,7 @@ from ..numeric.vectors import (
     angle,
     compose,
     dot,
+    extremes,
     inverse,
     length,
     normalize,
@@ -26,7 +27,8 @@ from ..numeric.vectors import (
 from ..tolerances import TINY
 from .skeleton import Skeleton, Study, Trait
 
-_LOW = 0.2  # A foot comes within this fraction of the rig's height of its lowest joint.
+_GLIMPSES = 6  # The phases in which the whole skin is measured.
+_LOW = 0.2  # A foot comes within this fraction of the rig's height of the ground.
 _SWINGS = 0.4  # A foot travels at least this fraction as far as the busiest low joint.
 _LEAST_SWING = 0.03  # And at least this fraction of the rig's height.
 _FIXED = 0.15  # A joint is fixed to a bone if it strays on that by less than this fraction of its swing.
@@ -114,10 +116,13 @@ class LegFinder:
         """The widest angle by which each bone turns on its parent."""
         self._sliding = length(np.ptp(local[..., 3], axis=0))
         """How far each bone's head moves on its parent."""
-        joints = np.concatenate([study.heads[:, study.shown], study.tails[:, study.shown]], axis=1)
-        self._bottom = study.heads[:, study.shown, 2].min(initial=np.median(joints[..., 2].min(axis=1)))
-        self._tall = joints[..., 2].max() - self._bottom
-        self._middle = np.median(joints[..., 0])
+        # The skin tells the ground better than the tails do, which an importer has only guessed.
+        poses = study.poses[:: math.ceil(len(study.poses) / _GLIMPSES)]
+        shapes = [np.concatenate([study.flesh(bone, pose) for bone in study.shown]) for pose in poses]
+        lows, highs = np.array([extremes(points) for points in shapes]).swapaxes(0, 1)
+        self._bottom = min(np.median(lows[:, 2]), study.heads[:, study.shown, 2].min())
+        self._tall = highs[:, 2].max() - self._bottom
+        self._middle = np.median(study.heads[:, study.shown, 0])
 
     def find(self, named: Sequence[int]) -> Legs | None:
         """Returns the legs of some named feet, or with none all the legs that step."""

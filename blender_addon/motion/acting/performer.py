@@ -8,9 +8,9 @@ import numpy as np
 from ..causes import Notice
 from ..causes.acting import OutOfReach
 from ..collision.world import CollisionFilter, World
-from ..core.gait import SIGHT, Act, Performance, leaps
 from ..core.gravity import Gravity
 from ..core.output import DISTANCE, LOCATION, Output
+from ..core.performance import SIGHT, Act, Performance
 from ..numeric.quaternions import basis
 from ..numeric.vectors import (
     UP,
@@ -32,6 +32,7 @@ from .contacts import STANDING, Travel
 from .direction import Direction
 from .feet import Body
 from .footholds import Terrain
+from .gait import leaps
 from .gaze import look
 from .grades import Track, survey
 from .head import Head

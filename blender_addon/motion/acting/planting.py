@@ -8,10 +8,12 @@ import numpy as np
 from ..numeric.filters import runs, smooth_below
 from ..numeric.quaternions import NO_TURN, from_rotation_vector, multiply, rotate, rotation_between
 from ..numeric.spline import smoothed
+from ..numeric.tables import take
 from ..numeric.vectors import (
     Array,
     clamp_length,
     dot,
+    groups,
     length,
     normalize,
     reject,
@@ -19,9 +21,9 @@ from ..numeric.vectors import (
     transform_vector,
 )
 from ..tolerances import TINY
-from .contacts import Travel, add_steps, are_down
+from .contacts import Travel, add_steps, anchor, are_down
 from .feet import Body, Foot, Lock, Plan, bridged
-from .footholds import Terrain
+from .footholds import Terrain, find_footholds
 from .layer import Move
 from .legs import Legs
 from .skeleton import Pose
@@ -31,6 +33,7 @@ _POISE = 0.35  # Seconds to each side over which the hips even out a rise or a f
 _DIP = 0.25  # Seconds to each side over which they ease into a dip that a leg needs.
 _KNEE_TWIST = 0.6  # The part of a foot's twist that its knee takes.
 # The rest are fractions of the leg's length.
+_ABREAST = 0.3  # Two legs are a pair if neither hip is further ahead than this.
 _SQUAT = 0.1  # The most that the hips drop for one foot while another is down.
 _DEEPEST = 0.42  # The most that they ever drop for one.
 _STRAIGHT = 0.03  # A knee that is nearer than this to a straight line shows no way to bend.
@@ -66,7 +69,7 @@ def plant(
     add_steps(travel, is_down, places, yaws, np.sign(sides - sides.mean()), size)
 
     glide = heights.glide
-    locks = [foot.locked(mask, glide, travel, terrain) for foot, mask in zip(feet, is_down, strict=True)]
+    locks = _locks(feet, is_down, glide, travel, terrain)
     ceilings = np.where(
         is_down, [foot.ceiling(lock.plan) for foot, lock in zip(feet, locks, strict=True)], np.nan
     )
@@ -114,6 +117,22 @@ def _scaled(plan: Plan, weights: Array) -> Plan:
     return Plan(
         plan.shifts * weights[:, None], normalize(NO_TURN + (plan.turns - NO_TURN) * weights[:, None])
     )
+
+
+def _locks(feet: list[Foot], is_down: Array, glide: Array, travel: Travel, terrain: Terrain) -> list[Lock]:
+    """Returns each foot locked to its footholds. A left and a right foot choose theirs together."""
+    anchors = [np.array([anchor(travel, *contact) for contact in runs(mask)], int) for mask in is_down]
+    aheads = np.array([foot.hips[:, 1].mean() / foot.size for foot in feet])
+    locks = {}
+    for _, pair in groups((np.abs(aheads - aheads[:, None]) < _ABREAST).argmax(axis=1)):
+        frames = np.concatenate([anchors[row] for row in pair])
+        owners = pair.repeat([len(anchors[row]) for row in pair])
+        wanted = np.concatenate([feet[row].wanted(anchors[row], glide) for row in pair])
+        holds = find_footholds(terrain, wanted, travel.times[frames], feet[pair[0]].sole, feet[pair[0]].size)
+        for row in pair.tolist():
+            own = take(holds, np.flatnonzero(owners == row))
+            locks[row] = feet[row].locked(is_down[row], anchors[row], own, glide, travel, terrain)
+    return [locks[row] for row in range(len(feet))]
 
 
 def _carried(

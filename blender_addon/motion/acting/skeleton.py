@@ -22,7 +22,7 @@ class Trait(Flag):
     HELD = auto()
     """A constraint places the bone, or its rotation mode takes no offsets, so keys of ours cannot pose it."""
     SOLVED = auto()
-    """The bone is held by IK. Its keys only start the solver off, which can get stuck far from its answer."""
+    """The bone is held by IK. Its keys still start the solver off, which fails on a deep bend without."""
     HINGED = auto()
     """The bone does not turn with its parent."""
     IS_TARGET = auto()

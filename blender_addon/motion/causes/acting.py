@@ -3,16 +3,14 @@
 from . import Cause, Setting
 
 
-class _AboutFeet(Cause):
+class NoLegs(Cause):
+    clip: str
     setting = Setting.FEET
 
 
-class NoLegs(_AboutFeet):
-    clip: str
-
-
-class NotAFoot(_AboutFeet):
+class NotAFoot(Cause):
     bone: str
+    setting = Setting.FEET
 
 
 class HeldLeg(Cause):
@@ -28,24 +26,23 @@ class OutOfReach(Cause):
     setting = Setting.USE_FOOT_PLANTING
 
 
-class NoSuchFoot(_AboutFeet):
+class NoSuchFoot(Cause):
     bone: str
+    setting = Setting.FEET
 
 
-class _AboutHead(Cause):
+class NoSuchHead(Cause):
+    bone: str
     setting = Setting.HEAD_BONE
 
 
-class NoSuchHead(_AboutHead):
+class HeldHead(Cause):
     bone: str
+    setting = Setting.HEAD_BONE
 
 
-class HeldHead(_AboutHead):
-    bone: str
-
-
-class NoHead(_AboutHead):
-    pass
+class NoHead(Cause):
+    setting = Setting.HEAD_BONE
 
 
 class NoRig(Cause):

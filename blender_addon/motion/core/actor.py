@@ -20,6 +20,7 @@ from .ending import Ending
 from .events import EventKind, SimEvent
 from .fates import Damage
 from .output import Output
+from .performance import Acting
 from .planets import Planet
 from .shapes import BodyShape
 from .view import View
@@ -49,10 +50,8 @@ class Needs(NamedTuple):
     """Any other nodes whose pose and shape the law reads."""
     viewed: tuple[str, ...] = ()
     """The objects whose finished motion the law needs, with that of their shots."""
-    acts: bool = False
-    """Whether its rig does more than play clips by its motion: it plants its feet, or reacts."""
-    reacts: bool = False
-    """Whether its rig heeds what others do: it looks at them, or flinches as they hit it."""
+    acting: Acting | None = None
+    """What its rig does on top of its cycles, if it is of a kind that has feet."""
     projectiles: tuple["AnyActor", ...] = ()
     """The actors that shots are copies of."""
     most_shots: Callable[[float], float] = lambda seconds: 0
@@ -292,6 +291,13 @@ class Actor(Generic[S]):
         if not self.cues:
             return self.needs.projectiles
         return tuple(shot for phase in self.phases for shot in phase.needs.projectiles)
+
+    @property
+    def actings(self) -> list[Acting]:
+        """What its rig does in each phase that has it plant its feet or react."""
+        return [
+            each for phase in self.phases if (each := phase.needs.acting) and (each.plants or each.reacts)
+        ]
 
     def sources(self) -> tuple[str, ...]:
         """Returns the other objects that its cues wait for."""

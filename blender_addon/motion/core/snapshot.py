@@ -9,8 +9,8 @@ from ..node import Node
 from ..numeric.spline import Spline
 from ..numeric.vectors import Array
 from ..work import Work
-from .gait import Performance
 from .hierarchy import Hierarchy
+from .performance import Performance
 from .scene_gravity import SceneGravity
 from .time_map import Clock
 

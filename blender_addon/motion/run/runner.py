@@ -49,8 +49,7 @@ class Runner:
         self._watcher = watcher
         state.timelines = {name: Timeline(a, state.view) for name, a in state.actors.items() if a.cues}
         has_cues = any(each.cues for a in state.actors.values() for each in (a, *a.projectiles))
-        reacts = any(each.needs.reacts for name in state.watched for each in state.actors[name].phases)
-        self._memo = None if has_cues or reacts else memo
+        self._memo = None if has_cues or state.reactors else memo
         self._waves: list[list[AnyActor]] = []
         self._stale = Staleness(state, has_cues)
 

@@ -11,8 +11,8 @@ from ..collision.mesh import Collider
 from ..core.actor import AnyActor, Outcome, Round
 from ..core.events import EventKind
 from ..core.fates import Damage, Fates
-from ..core.gait import Act, Arrival, Performance
 from ..core.output import ROTATION, Output
+from ..core.performance import Act, Arrival, Performance
 from ..core.poses import Poses
 from ..core.shapes import Shapes
 from ..core.snapshot import SceneSnapshot
@@ -58,12 +58,15 @@ class SimState:
         self.timelines: dict[str, Timeline] = {}
         """The timeline of each actor and shot that has cues."""
         self.playback = playback
-        self.performers = {actor.name for actor in actors if any(each.needs.acts for each in actor.phases)}
+        self.performers = {actor.name for actor in actors if actor.actings}
         """The walkers whose rigs act."""
         self.acts: dict[str, Act] = {}
         leaders = (name for follower in self.hierarchy.followers.values() for name in follower.leaders)
         self.watched = self.performers.intersection([*playback.met, *leaders])
-        """The performers whose acting can matter to the laws. The others' acts wait for the finishing stage."""
+        """The performers whose acting can matter to the laws. The others wait for the finishing stage."""
+        self.reactors = {
+            name for name in self.watched if any(each.reacts for each in self.actors[name].actings)
+        }
         self._aimed_shots: dict[str, set[str]] = defaultdict(set)
         for shot in aimed_shots:
             self._aimed_shots[shot.owner].add(shot.name)
@@ -154,12 +157,9 @@ class SimState:
         return {name for name, act in acts.items() if not act.same_as(performances[name].act)}
 
     def react(self) -> Work[set[str]]:
-        """Has the watched performers that live react to the others. Returns those whose poses have changed."""
-        living = (name for name in self.watched & self.outcomes.keys() if self.fates.death(name) == np.inf)
-        changed = yield from self.act(
-            name for name in living if any(each.needs.reacts for each in self.actors[name].phases)
-        )
-        if changed:
+        """Has the living `reactors` look and flinch anew. Returns those whose poses have changed."""
+        living = (name for name in self.reactors & self.outcomes.keys() if self.fates.death(name) == np.inf)
+        if changed := (yield from self.act(living)):
             yield from self.scene.replay({name: self._in_life(name) for name in changed})
             for view in self.view, self.view.unturned:
                 view.repose(changed)

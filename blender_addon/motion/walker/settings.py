@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..core.actor import Needs, Settings
+from ..core.performance import Acting, MarkLook
 from ..numeric.spline import Spline
 
 TICK = 1 / 30
@@ -44,16 +45,6 @@ class Stop(NamedTuple):
         return self.wait > 0 or self.use_facing
 
 
-class Acting(NamedTuple):
-    """What a walker's rig does on top of its cycles. None of it changes the walk."""
-
-    plants: bool = False
-    feet: str = ""
-    look_at: str = ""
-    head_bone: str = ""
-    flinches: bool = False
-
-
 @dataclass(frozen=True, eq=False)
 class Walker(Settings):
     control: Control
@@ -85,18 +76,11 @@ class Walker(Settings):
 
     def needs(self, start: float) -> Needs:
         curves = tuple(stop.name for stop in self.route if stop.is_curve)
-        seen = tuple(
-            dict.fromkeys(filter(None, (self.acting.look_at, *(stop.look_at for stop in self.route))))
-        )
-        reacts = bool(seen) or self.acting.flinches
+        marks = tuple(MarkLook(stop.name, stop.look_at, stop.time, stop.wait) for stop in self.route)
+        acting = self.acting._replace(marks=marks, loops=self.use_loop)
+        goals = tuple(stop.name for stop in self.route)
         return Needs(
-            tuple(stop.name for stop in self.route),
-            curves,
-            posed=self.wheels,
-            references=seen,
-            viewed=seen,
-            acts=reacts or self.acting.plants,
-            reacts=reacts,
+            goals, curves, posed=self.wheels, references=acting.seen, viewed=acting.seen, acting=acting
         )
 
     def delayed(self, seconds: float) -> Self:

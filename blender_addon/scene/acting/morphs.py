@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...motion.core.gait import GESTURES
+from ...motion.acting.gait import GESTURES
 from ...motion.core.output import Output
 from ...motion.numeric.vectors import Array
 from ..animation.actions import SHAPE_KEYS, frame_range

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...motion.acting.gait import ClipRole, Gait, Playing, faded_in, mix
 from ...motion.acting.gestures import SNAP, played_at
-from ...motion.core.gait import ClipRole, Gait, Performance, Playing, faded_in, mix
 from ...motion.core.output import DISTANCE
+from ...motion.core.performance import Performance
 from ...motion.core.time_map import Clock
 from ..animation.actions import Channel, Clip
 from ..animation.channels import bone_path

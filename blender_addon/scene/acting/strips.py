@@ -7,7 +7,8 @@ from typing import Any, cast
 import bpy
 import numpy as np
 
-from ...motion.core.gait import GESTURES, ClipRole, Performance, Playing
+from ...motion.acting.gait import GESTURES, ClipRole, Playing
+from ...motion.core.performance import Performance
 from ...motion.core.time_map import Clock
 from ...motion.numeric.vectors import Array, smoothstep
 from ...motion.tolerances import KEY_GAP

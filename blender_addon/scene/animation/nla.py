@@ -199,7 +199,10 @@ def _track_beneath(data: Any, names: Collection[str], transaction: Transaction) 
     copy.lock = old.lock
     transaction.set(old, "mute", True)
     transaction.on_success(data.nla_tracks.remove, old)
-    for new, original in zip((copy, *copy.strips), (old, *old.strips), strict=True):
+    name = old.name
+    transaction.set(old, "name", f"~{name}")  # From now on, it is the copy that the name stands for.
+    copy.name = name
+    for new, original in zip(copy.strips, old.strips, strict=True):
         transaction.on_success(setattr, new, "name", original.name)
     return old
 

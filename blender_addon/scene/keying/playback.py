@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...motion.core.actor import AnyActor
-from ...motion.core.gait import Act, Performance
 from ...motion.core.output import ANIMATED, Output
+from ...motion.core.performance import Act, Performance
 from ...motion.flight.salvo import shot_number
 from ...motion.node import Instance, Node, ParentSpace, Posable, bone_of, object_of
 from ...motion.numeric.spline import Spline
@@ -25,12 +25,12 @@ from ..read.geometry import Detail, Extent
 from ..read.offsets import has_offsets
 from ..read.reader import Reader
 from ..read.sampling import Sampler
+from ..rigs.acts import ActMaker
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
 from .posing import Poser, shot_overlays
 from .rehearsal import KeyedObject, rehearse
 from .splice import Splicer
-from .troupe import Troupe
 
 _FRAME_DIGITS = 4  # Keys whose frames agree in this many decimals are sampled once.
 
@@ -53,14 +53,14 @@ class Playback:
     """The shots that the user has edited, by their owner and number."""
     met: Collection[str]
     """The rigged walkers whose poses something can touch, see or aim at."""
-    troupe: Troupe
+    act_maker: ActMaker
 
     def __post_init__(self) -> None:
         hierarchy = self.index.hierarchy
         self.aimed = hierarchy.all_parts(self.aimed).union(*map(hierarchy.lineage, self.aimed))
 
     def acts(self, state: SimState, performances: Mapping[str, Performance]) -> Work[dict[str, Act]]:
-        return self.troupe.acts(state, performances)
+        return self.act_maker.acts(state, performances)
 
     def shot(self, actor: AnyActor) -> OriginalAnimation | None:
         """Returns the object of a shot, if the user has edited it."""

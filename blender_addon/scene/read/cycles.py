@@ -9,8 +9,9 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...motion.core.gait import GESTURES, ClipRole, Gait, Performance
+from ...motion.acting.gait import GESTURES, ClipRole, Gait
 from ...motion.core.output import Output
+from ...motion.core.performance import Performance
 from ...motion.core.time_map import Clock
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import basis

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...motion.collision.mesh import Collider
-from ...motion.core.gait import Performance
+from ...motion.core.performance import Performance
 from ...motion.core.snapshot import SceneSnapshot
 from ...motion.core.time_map import Clock
 from ...motion.node import Instance, Node, ParentSpace, object_of

@@ -15,9 +15,9 @@ from ...behaviors.settings import acting, chosen, settings_of
 from ...motion.causes import Setting
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import AXES
-from ...scene.read import stride
 from ...scene.read.checks import check_editable
 from ...scene.read.cycles import Choice, CycleReader
+from ...scene.rigs import stride
 from .base import Operator
 
 _MANUAL = Path(__file__).resolve().parents[2] / "manual"

@@ -16,9 +16,9 @@ from ...motion.collision.body import Body
 from ...motion.core.actor import Outcome
 from ...motion.core.cues import WRECK
 from ...motion.core.events import EventKind, SimEvent
-from ...motion.core.gait import SIGHT
 from ...motion.core.notes import Apex, Coverage, Gaze, PlannedPaths, Reach, Waypoints
 from ...motion.core.output import LOCATION, Output
+from ...motion.core.performance import SIGHT
 from ...motion.core.time_map import TimeMap
 from ...motion.finishing.result import SimResult
 from ...motion.finishing.signature import Fingerprint, fingerprints, signatures
@@ -113,7 +113,7 @@ class Sketch:
     apex: Apex | None = None
     cone: "Cone | None" = None
     frustum: "Frustum | None" = None
-    sights: Output | None = None
+    sight: "Sight | None" = None
     ghosts: list[Ghost] = field(default_factory=list)
     streaks: list[Streaks] = field(default_factory=list)
     firings: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
@@ -121,11 +121,9 @@ class Sketch:
     bursts: list[Burst] = field(default_factory=list)
 
     def dressing(self, frame: float) -> dict[Ink, list[Array]]:
-        """Its trails, its effects and its line of sight on a frame."""
-        looks = self.sights.at(SIGHT, np.array([frame])) if self.sights else np.zeros((0, 6))
+        """Its trails and effects on a frame."""
         shown = (burst for burst in self.bursts if burst.since <= frame <= burst.until)
         return {
-            Ink.SIGHT: [look.reshape(1, 2, 3) for look in looks if np.isfinite(look).all()],
             Ink.TRAIL: [each.segments(frame) for each in self.streaks],
             Ink.EFFECT: [ring for burst in shown for ring in _globe(burst.center(frame), burst.radius)],
         }
@@ -166,6 +164,16 @@ class Frustum(NamedTuple):
         corners = _PICTURE * np.append(self.coverage.slopes[row], 1) * self.coverage.depths[row]
         rim = eye + rotate(rotation, corners)
         return {Ink.CONE: [segments(rim), np.stack([np.broadcast_to(eye, (4, 3)), rim[:4]], axis=1)]}
+
+
+class Sight(NamedTuple):
+    """The line from a walker's eyes to what it looks at, which follows the playhead."""
+
+    output: Output
+
+    def lines(self, frame: float) -> dict[Ink, list[Array]]:
+        looks = self.output.at(SIGHT, np.array([frame]))
+        return {Ink.SIGHT: [look.reshape(1, 2, 3) for look in looks if np.isfinite(look).all()]}
 
 
 def segments(points: Array) -> Array:
@@ -249,7 +257,7 @@ def _begin(
         _trace_phases(sketch, result.outcomes[actor.name], result, Ink.PATH)
         _tick(sketch, result.tracks[actor.name], result.clock)
     if act := result.state.acts.get(actor.name):
-        sketch.sights = act.sights
+        sketch.sight = act.sights and Sight(act.sights)
         if act.footprints is not None:
             outlines = np.stack([act.footprints, np.roll(act.footprints, 1, axis=1)], axis=2)
             sketch.lines[Ink.FOOTPRINT].append(outlines.reshape(-1, 2, 3))

@@ -67,7 +67,7 @@ class _Layer:
             self.batches = {
                 Ink.ACTIVE if ink is Ink.PATH else ink: each for ink, each in self.batches.items()
             }
-        self.cones = [cone for sketch in sketches if (cone := sketch.cone or sketch.frustum)]
+        self.cones = [cone for sketch in sketches if (cone := sketch.cone or sketch.frustum or sketch.sight)]
         self.labels = [label for sketch in sketches for label in sketch.labels][:_MOST_LABELS]
         self.dressed = [sketch for sketch in unbaked if sketch.streaks or sketch.bursts]
         self.troupe = Troupe([ghost for sketch in unbaked for ghost in sketch.ghosts])

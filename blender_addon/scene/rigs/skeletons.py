@@ -12,11 +12,11 @@ from ...motion.acting.skeleton import Skeleton, Study, Trait
 from ...motion.numeric.vectors import Array, compose, groups, inverse, transform_point
 from ..acting.fitting import Fitting
 from ..animation.actions import Clip, animation_data, frame_range, switch
+from ..read.geometry import array_of, matrix
+from ..read.stage import stage
 from ..survey.dependencies import Dependencies
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
-from .geometry import array_of, matrix
-from .stage import stage
 
 _PHASES = 48, 128  # The fewest and the most samples of a walk. Between those it has one on each frame.
 _MOST_VERTICES = 6000  # Of each mesh. A larger one is thinned evenly.

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...motion.acting.gait import GESTURES
 from ...motion.acting.skeleton import Pose, Skeleton, Trait
-from ...motion.core.gait import GESTURES, Performance
+from ...motion.core.performance import Performance
 from ...motion.core.time_map import Clock
 from ...motion.numeric.spline import interpolate
 from ...motion.numeric.vectors import Array
@@ -21,12 +22,12 @@ from ..acting import strips
 from ..acting.fitting import Fitting
 from ..acting.repertoire import Repertoire
 from ..animation import channels, curves, keys, nla
-from ..animation.actions import Clip, frame_range, switch
+from ..animation.actions import Clip, frame_range
 from ..read.sampling import Sampler
-from ..read.skeletons import pose_of
 from ..read.stage import Stage
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
+from .skeletons import pose_of
 
 _SAMPLES = 4  # Of a clip, in each of its frames.
 
@@ -144,8 +145,10 @@ def _play_clips(
     repertoire, performance = request.repertoire, request.performance
     strips.play(repertoire, performance, clock, rig, active, transaction)
     if any(strip.fitting and strip.role not in GESTURES for strip in repertoire.strips(performance, clock)):
-        for track in reversed(rig.animation_data.nla_tracks):
+        data = rig.animation_data
+        for track in reversed(data.nla_tracks):
             if not track.mute and any(map(nla.is_added, track.strips)):
                 break
-            transaction.set(track, "mute", True)
-        switch(rig, None, transaction)
+            for strip in track.strips:  # A muted track would leave its channels as they last were.
+                transaction.set(strip, "mute", True)
+        transaction.set(data, "action_influence", 0.0)

@@ -8,13 +8,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ...motion.acting.direction import Direction
+from ...motion.acting.gait import ClipRole
 from ...motion.acting.head import find_head
 from ...motion.acting.legs import LegFinder, Legs, named_feet
 from ...motion.acting.performer import Anatomy, Performer
 from ...motion.acting.skeleton import Pose, Skeleton, Study, Trait
 from ...motion.causes import Cause, Notice
 from ...motion.causes.acting import NoLegs, NoRig
-from ...motion.core.gait import Act, ClipRole, Performance
+from ...motion.core.performance import Act, Performance
 from ...motion.core.time_map import Clock
 from ...motion.errors import Unfit
 from ...motion.numeric.vectors import Array
@@ -23,9 +24,9 @@ from ...motion.work import Work
 from ..acting.fitting import Fitting
 from ..acting.repertoire import Repertoire
 from ..read.cycles import rig_axes
-from ..read.skeletons import read_skeleton, study
 from ..survey.index import SceneIndex
 from .clip_poses import ClipPoses, Request
+from .skeletons import read_skeleton, study
 
 T = TypeVar("T")
 
@@ -37,7 +38,7 @@ class _Posed(NamedTuple):
     pose: Pose
 
 
-class Troupe:
+class ActMaker:
     def __init__(self, index: SceneIndex, clock: Clock, cycles: Mapping[str, Repertoire]) -> None:
         self._index = index
         self._cycles = cycles
@@ -68,7 +69,7 @@ class Troupe:
             if not (direction.walks and performance.output):
                 continue
             if not (repertoire and repertoire.rig in self._index.rigs):
-                looks = any(look[0] for look in direction.looks())
+                looks = direction.first(lambda acting: acting.seen)
                 notices = (Notice(name, NoRig()),) if looks else ()
                 acts[name] = Act(direction.hits(performance.act.hits), warnings=notices)
                 continue
@@ -109,16 +110,18 @@ class Troupe:
         studied = partial(self._study, direction.name, repertoire.rig, skeleton, axes, walk)
         legs = head = None
         warnings = []
-        if walk and (wanted := direction.first("plants") or direction.first("flinches")):
-            acting, cue = wanted
-            legs = self._legs(studied(), acting.feet) or NoLegs(walk.clip.action.name)
-            warnings += (
-                [Notice(direction.name, legs, cue)] if isinstance(legs, Cause) and acting.plants else []
-            )
-        if any(look[0] for look in direction.looks()):
-            acting, cue = direction.first("head_bone") or (actor.settings.acting, actor.cue)
-            head = self._head(studied(), acting.head_bone)
-            warnings += [Notice(direction.name, head, cue)] if isinstance(head, Cause) else []
+        phase = direction.first(lambda acting: acting.plants) or direction.first(
+            lambda acting: acting.flinches
+        )
+        if walk and phase:
+            legs = self._legs(studied(), phase.acting.feet) or NoLegs(walk.clip.action.name)
+            if isinstance(legs, Cause) and phase.acting.plants:
+                warnings.append(Notice(direction.name, legs, phase.actor.cue))
+        if phase := direction.first(lambda acting: acting.seen):
+            phase = direction.first(lambda acting: acting.head_bone) or phase
+            head = self._head(studied(), phase.acting.head_bone)
+            if isinstance(head, Cause):
+                warnings.append(Notice(direction.name, head, phase.actor.cue))
         return Anatomy(skeleton, axes, _unless_cause(legs), _unless_cause(head)), warnings
 
     def _study(self, walker: str, rig: str, skeleton: Skeleton, axes: Array, walk: Fitting | None) -> Study:

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from ...motion.core.gait import ClipRole
+from ...motion.acting.gait import ClipRole
 from ...motion.errors import PlaybakeError
 from ...motion.numeric.quaternions import world_axis
 from ...motion.numeric.vectors import Array, transform_point
 from ..acting.fitting import Fitting
 from ..acting.repertoire import Cycle, Morph
 from ..animation.actions import Clip, frame_range, play
+from ..read.geometry import matrix
+from ..read.stage import stage
 from ..survey.dependencies import Dependencies
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
-from .geometry import matrix
-from .stage import stage
 
-_STEPS = 96  # Samples of one cycle.
-_FEWEST = _STEPS / 20  # The fewest steps for which a foot must be planted. Fewer are a twitch.
+_STEPS = 96, 960  # The fewest and the most samples of a clip. Between those it has two on each frame.
+_FEWEST = 0.05  # The least part of a clip for which a foot must be planted. Less is a twitch.
 _STILL = 1e-5  # A foot's move in one step that is shorter than this is only rounding.
 _PLANTED = 0.15  # A foot is on the ground in this lowest fraction of its lift.
 _FEET = 6  # This many of the lowest bones are tried.
@@ -48,8 +48,8 @@ def measure(index: SceneIndex, walker: str, cycle: Cycle, role: ClipRole, axes: 
         slides = -np.diff(ahead[:, foot])
         lifts = height[1:, foot] + height[:-1, foot]
         planted = slides[(slides > _STILL) & (lifts <= lifts.min() + _PLANTED * np.ptp(lifts) + _STILL)]
-        if len(planted) >= _FEWEST:
-            return float(planted.mean()) * _STEPS
+        if len(planted) >= _FEWEST * len(slides):
+            return float(planted.mean()) * len(slides)
     first, last = frame_range(clip)
     keyed = (curve for curve in clip.curves if curve.data_path == "location")
     far = math.hypot(*(curve.evaluate(last) - curve.evaluate(first) for curve in keyed))
@@ -58,6 +58,11 @@ def measure(index: SceneIndex, walker: str, cycle: Cycle, role: ClipRole, axes: 
     raise PlaybakeError(
         f"has no foot that slides back in {clip.action.name}: check its Nose, or type the Stride"
     )
+
+
+def _frames(clip: Clip) -> Array:
+    first, last = frame_range(clip)
+    return np.linspace(first, last, np.clip(2 * math.ceil(last - first), *_STEPS) + 1)
 
 
 def _vertices(index: SceneIndex, walker: str, morph: Morph, axes: Array) -> Array:
@@ -70,7 +75,7 @@ def _vertices(index: SceneIndex, walker: str, morph: Morph, axes: Array) -> Arra
         block.data.foreach_get("co", found.ravel())
         return found
 
-    frames = np.linspace(*frame_range(morph.clip), _STEPS + 1).tolist()
+    frames = _frames(morph.clip).tolist()
     points = np.tile(places(blocks[0]).astype(float), (len(frames), 1, 1))
     for block in blocks:
         if curve := morph.clip.curves.find(block.path_from_id("value")):
@@ -95,7 +100,7 @@ def joints(index: SceneIndex, walker: str, name: str, fitting: Fitting, axes: Ar
         raise PlaybakeError("depends on physics or on the scene's properties: type its Stride")
     rows: list[Array] = []
     with stage(index, dependencies, objects, {name: animate}) as staged:
-        for frame in np.linspace(*frame_range(fitting.clip), _STEPS + 1):
+        for frame in _frames(fitting.clip):
             graph = staged.show(index.frame_rate.from_key_time(frame))
             body, rig = (staged.stand_in(obj).evaluated_get(graph) for obj in objects)
             if not rows:  # Any travel of the objects themselves is no part of the cycle.

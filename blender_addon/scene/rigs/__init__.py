@@ -1,0 +1,1 @@
+"""Has Blender play a rig, to measure its stride, find its legs, and work out its act."""
