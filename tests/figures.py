@@ -34,7 +34,7 @@ def ankle(phase, stride=STRIDE):
 
 
 def bends(shift):
-    """The turns about X of a thigh, a shin and a foot that stays level, for a shift of the ankle from the hip."""
+    """The turns about X of a thigh, a shin and a foot that stays level, for a shift of the ankle."""
     line = _THIGH + _SHIN + shift
     thigh, shin, span = _THIGH.length, _SHIN.length, line.length
     upper = math.atan2(line.y, -line.z) + math.acos(
@@ -47,7 +47,7 @@ def bends(shift):
 
 
 def clip(obj, name, frames, pose):
-    """An action from a function of the phase, which gives by bone a turn about X or a shift in the rig's space."""
+    """An action from a function of the phase, which gives by bone a turn about X or a shift."""
     obj.animation_data_create().action = None
     for frame in range(frames + 1):
         for label, value in pose(frame / frames).items():

@@ -12,7 +12,7 @@ import pytest
 import playbake
 from playbake.behaviors import BEHAVIORS
 from playbake.behaviors.rows import PANELS
-from support import ROOT, behave, empty, settings
+from support import ROOT, behave, empty, rig, settings
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
 SOURCES = {page.stem: page for page in PAGES}
@@ -123,5 +123,7 @@ def reached(title):
     return {
         path
         for kind, more in uses
-        for path in behave(empty("Thing"), kind, **more).playbake.rows().get(title, ())
+        for path in behave(rig("Thing") if kind == "WALKER" else empty("Thing"), kind, **more)
+        .playbake.rows()
+        .get(title, ())
     }

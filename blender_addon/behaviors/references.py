@@ -267,7 +267,7 @@ class References:
     def _read(self, shared: SharedSettings, choice: Choice) -> Cycle:
         name = shared.id_data.name_full
         earlier = self.cycles[name] if name in self.cycles else Repertoire(name)
-        beneath = [None, *earlier.gestures.values(), *earlier.gaits.values()][-1]
+        beneath = next(reversed((earlier.gaits or earlier.gestures).values()), None)
         axes = np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])
         cycle = self._cycle_reader.read(name, choice, axes, beneath)
         for part in (self.index.objects[morph.part] for morphs in cycle.morphs.values() for morph in morphs):

@@ -29,6 +29,10 @@ def clause(cause: Cause, _meters: float) -> str | None:
             return f"{_UNTURNED}, since no keys can turn {cause.bone}: {advice}"
         case c.NoHead():
             return f"{_UNTURNED}, since none was found: choose a Head Bone"
+        case c.OtherBones():
+            return (
+                f"cannot change its feet or its head by a cue, and keeps {cause.names}: name the same bones"
+            )
         case c.NoRig():
             return f"{_UNTURNED}, since it has no armature: clear Look At"
     return None

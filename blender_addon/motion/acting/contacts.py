@@ -82,7 +82,7 @@ def add_steps(travel: Travel, is_down: Array, places: Array, yaws: Array, sides:
                 watch(foot, first, stop)
     while waiting:
         due, foot, first, stop, strays, strains = heapq.heappop(waiting)
-        lifts = np.arange(first + (first > 0), stop)
+        lifts = np.arange(first + 1 if first else 0, stop)
         lands = np.maximum(times.searchsorted(times[lifts] + _STEP), lifts + 2)
         fits = (lands < stop) & (times[lifts] >= due - _NOTICE)
         lifts, lands = lifts[fits], lands[fits]

@@ -13,13 +13,12 @@ from ..run.state import SimState
 from ..run.timelines import phases_of
 from ..tolerances import INSTANT
 
-_SAME_HIT = (
-    0.25  # Frames. A hit that a flinch moves by less than this keeps its time, so that the two settle.
-)
+# A hit that a flinch moves by less than this many frames keeps its time, so that the two settle.
+_SAME_HIT = 0.25
 _FACE = 0.8  # How far up the upper half of a rigged figure its face is.
 
 
-class Walk(NamedTuple):
+class ActingPhase(NamedTuple):
     """One phase in which an object is on its feet."""
 
     actor: AnyActor
@@ -28,6 +27,8 @@ class Walk(NamedTuple):
 
 
 class Direction:
+    """One object's phases and events, on each whole frame from its start."""
+
     def __init__(self, state: SimState, name: str, performance: Performance) -> None:
         self._state = state
         self._performance = performance
@@ -35,7 +36,7 @@ class Direction:
         phases = phases_of(state.outcomes[name])
         ends = [*(phase.start for phase in phases[1:]), np.inf]
         self.walks = [
-            Walk(phase, acting, until)
+            ActingPhase(phase, acting, until)
             for phase, until in zip(phases, ends, strict=True)
             if (acting := phase.needs.acting)
         ]
@@ -43,7 +44,7 @@ class Direction:
         self.frames = np.arange(first, max(state.clock.last, first + 1) + 2)
         self.times = state.clock.time(self.frames)
 
-    def first(self, has: Callable[[Acting], object]) -> Walk | None:
+    def first(self, has: Callable[[Acting], object]) -> ActingPhase | None:
         """Returns the first phase whose acting has something."""
         return next((walk for walk in self.walks if has(walk.acting)), None)
 
@@ -58,7 +59,7 @@ class Direction:
         return mask
 
     def hits(self, known: tuple[float, ...]) -> tuple[float, ...]:
-        """Returns the times at which something strikes the walker. Each is one of the `known`, if it is near."""
+        """Returns the times at which the walker is struck. One that is near a `known` time is that time."""
         state = self._state
         if not self.first(lambda acting: acting.flinches):
             return ()
@@ -76,7 +77,7 @@ class Direction:
         return tuple(sorted(set(settled)))
 
     def _looks(self) -> Iterator[tuple[str, float, float]]:
-        """Yields each object that is looked at, or "", with the times from and until which. Later ones overrule."""
+        """Yields each object that is looked at, or "", with a span of time. A later one overrules."""
         for actor, acting, until in self.walks:
             yield acting.look_at, actor.start, until
             names = [mark.mark for mark in acting.marks]
@@ -101,9 +102,8 @@ class Direction:
             times = np.minimum(self.times[rows], view.death(name))
             target = view.target(name, on_surface=False)
             points[rows] = target.path.at(times)
-            if (
-                target.solid and len(times) and not view.rigs.isdisjoint(target.parts)
-            ):  # A figure is looked in the face.
+            # A figure is looked in the face.
+            if target.solid and len(times) and not view.rigs.isdisjoint(target.parts):
                 half_size = view.shapes.box(name, target.parts, float(times[0]))[1]
                 sides = view.poses.motion(name).at(times)[..., :3] * half_size
                 tall = _FACE * np.abs(transform_vector(sides.swapaxes(1, 2), ups[rows])).sum(axis=1)

@@ -22,10 +22,12 @@ from ..numeric.quaternions import (
 )
 from ..numeric.vectors import (
     UP,
+    ZERO,
     Array,
     affine,
     compose,
     cross,
+    determinant,
     dot,
     inverse,
     length,
@@ -41,10 +43,11 @@ from .footholds import Footholds, Terrain
 from .legs import Leg
 from .skeleton import Pose
 
-_MOST_TWIST = math.radians(55)  # A foot that the body turns further from than this pivots.
+_MOST_TWIST = math.radians(55)  # A foot that the body turns further from than this lifts or pivots.
 _MOST_TIPPING = math.radians(40)  # The most that a heel is lifted beyond its clip, for the leg to reach.
 _STEEPEST_TOE = math.radians(65)
 _BRIEF = 0.5  # Seconds. A standing walker's contact that is shorter than this is a step on the spot.
+_SHRUNKEN = 0.01  # A rig that is smaller than this fraction of its usual size has none.
 _EASE = 0.15  # Seconds in which a foot that lifts or lands gives up its standstill.
 _ROOM = 0.2  # The room that a swinging foot keeps beyond its ends, as a fraction of its length.
 _BRISK = 0.6  # Below 1, this power makes a foot lift before it gets under way.
@@ -57,20 +60,33 @@ _HURDLE = 0.5  # The highest thing that a swinging foot is lifted over.
 _STRAIGHTEST = 0.98  # A knee moves ever faster as a leg straightens, so no leg is stretched beyond this.
 
 
-class Body(NamedTuple):
-    """Where a walker is on each frame."""
+class BodySpace(NamedTuple):
+    """The body's frame. It is stretched in the world as the rig is, so that bones are rigid in it."""
 
     matrices: Array
-    """From the body's frame to the world."""
+    """From the body's frame to the world, on each frame."""
     inverses: Array
     space: Array
-    """From the rig's space to the body's frame."""
+    """From the rig's space to the body's frame: a turn, and the rig's usual scale."""
+    world_ups: Array
     ups: Array
-    """The direction against gravity, in the body's frame."""
+    """The direction against gravity."""
+    units: Array
+    """The length in the body's frame of one unit of the world's height."""
 
-    @property
-    def world_ups(self) -> Array:
-        return transform_vector(self.matrices, self.ups)
+    @classmethod
+    def of(cls, rig: Array, axes: Array, world_ups: Array) -> "BodySpace":
+        """Takes the rig's matrices. Where it has no size, as in a pop-in, it keeps its usual one."""
+        sizes = np.cbrt(np.abs(determinant(rig)))
+        usual = sizes.argsort()[len(sizes) // 2] if np.median(sizes) > TINY else sizes.argmax()
+        size = max(sizes[usual], TINY)
+        linear = np.where((sizes > _SHRUNKEN * size)[:, None, None], rig[..., :3], rig[usual, :, :3])
+        matrices = affine(linear @ axes / size, rig[..., 3])
+        inverses = inverse(matrices)
+        ups = transform_vector(inverses, world_ups)
+        return cls(
+            matrices, inverses, affine(axes.T * size, ZERO), world_ups, normalize(ups, UP), length(ups)
+        )
 
 
 class Plan(NamedTuple):
@@ -81,22 +97,23 @@ class Plan(NamedTuple):
 
 
 class Lock(NamedTuple):
-    """A foot's contacts. Its `plan` and its `colliders` have a row for each frame, and the rest for each contact."""
+    """A foot's contacts. The first three have a row for each frame, and the last two for each contact."""
 
     plan: Plan
+    colliders: Array
+    is_twisted: Array
     anchors: Array
     footholds: Array
-    colliders: Array
 
 
 class Foot:
     """A foot as the clips pose it."""
 
-    def __init__(self, leg: Leg, pose: Pose, body: Body) -> None:
+    def __init__(self, leg: Leg, pose: Pose, body: BodySpace) -> None:
         self.leg = leg
         self._body = body
-        flat = compose(body.space[0], leg.flat)
-        heel, tip = transform_point(body.space[0], leg.sole)
+        flat = compose(body.space, leg.flat)
+        heel, tip = transform_point(body.space, leg.sole)
         self.floor = float(heel[2])
         self.sole = float(length(tip - heel))
         self.hips = pose[leg.upper[0]][..., 3]
@@ -132,7 +149,7 @@ class Foot:
         self.world_prints = compose(body.matrices, self.prints)
 
     def wandering(self, terrain: Terrain, times: Array) -> tuple[Array, Array]:
-        """Returns the place and the yaw that the clips give the footprint, over ground that may move itself."""
+        """Returns the place and the yaw that the clips give the footprint, over ground that may move."""
         ups = self._body.world_ups
         now = self.world_prints
         before = now[:-1]
@@ -146,10 +163,13 @@ class Foot:
         return np.cumsum(np.vstack([np.zeros(3), steps]), axis=0), np.cumsum(np.append(0, turns))
 
     def wanted(self, anchors: Array, glide: Array) -> Array:
-        """Returns the footprints on some frames as level matrices in the world, at the height of a `glide`."""
+        """Returns the footprints on some frames as level matrices in the world, raised by a `glide`."""
         prints = self.world_prints[anchors]
         ups = self._body.world_ups[anchors]
-        return affine(basis(reject(prints[..., 1], ups), ups), prints[..., 3] + ups * glide[anchors, None])
+        return affine(
+            basis(reject(prints[..., 1], ups), ups),
+            prints[..., 3] + ups * (glide / self._body.units)[anchors, None],
+        )
 
     def locked(
         self, is_down: Array, anchors: Array, holds: Footholds, glide: Array, travel: Travel, terrain: Terrain
@@ -160,17 +180,20 @@ class Foot:
         contacts = runs(is_down)
         plan = Plan(np.zeros(self.ankles.shape), np.tile(NO_TURN, (len(times), 1)))
         colliders = np.full(len(times), -1)
+        is_twisted = np.zeros(len(times), bool)
         if not contacts:
-            return Lock(plan, anchors, holds.matrices, colliders)
+            return Lock(plan, colliders, is_twisted, anchors, holds.matrices)
         rows = np.flatnonzero(is_down)
         which = np.repeat(np.arange(len(contacts)), [stop - first for first, stop in contacts])
         held = terrain.carry(
             holds.colliders[which], times[anchors][which], times[rows], holds.matrices[which]
         )
         held = compose(body.inverses[rows], held)
-        axes = basis(held[..., 1], held[..., 2])
+        normals = cross(held[..., 0], held[..., 1])
+        axes = basis(held[..., 1], normals * np.sign(dot(normals, held[..., 2]))[:, None])
         twists = np.arctan2(-axes[:, 0, 1], axes[:, 1, 1]) - self.yaws[rows]
         twists = (twists + math.pi) % math.tau - math.pi
+        is_twisted[rows] = np.abs(twists) > _MOST_TWIST
         axes = axes @ yaw_matrices(twists.clip(-_MOST_TWIST, _MOST_TWIST) - twists)
         turns = from_matrix(axes @ self.prints[rows, :, :3].swapaxes(1, 2))
 
@@ -190,8 +213,8 @@ class Foot:
         if self.leg.foot is not None:
             plan.turns[rows] = turns * np.copysign(1, turns[:, :1])
         colliders[rows] = holds.colliders[which]
-        plan = self._on_tiptoe(plan, (glide - self.ceiling(plan) - _SLACK * self.size) * is_down)
-        return Lock(plan, anchors, holds.matrices, colliders)
+        plan = self._on_tiptoe(plan, np.where(is_down, glide - self.ceiling(plan) - _SLACK * self.size, 0))
+        return Lock(plan, colliders, is_twisted, anchors, holds.matrices)
 
     def outlines(self, footholds: Array) -> Array:
         """Returns the corners (N, 4, 3) of the foot's prints."""
@@ -218,7 +241,7 @@ class Foot:
     def clearing(
         self, plan: Plan, is_down: Array, colliders: Array, travel: Travel, terrain: Terrain
     ) -> Array:
-        """Returns how far a planned foot must rise on each frame: over what it swings past, or on heaving ground."""
+        """Returns how far a planned foot must rise on each frame, to clear a step or ride a swell."""
         body = self._body
         times = travel.times
         swings = [
@@ -231,9 +254,8 @@ class Foot:
         arcs, lifts = np.zeros((2, len(times)))
         for first, last in swings:
             span = slice(first, last + 1)
-            seconds = max(times[last] - times[first], TINY) * (
-                1 if is_down[last] else 2
-            )  # Or else it goes on.
+            # A swing that ends in no contact is taken to be half over.
+            seconds = max(times[last] - times[first], TINY) * (1 if is_down[last] else 2)
             arcs[span] = np.sin(math.pi * (times[span] - times[first]) / seconds)
             far = length(soles[last] - soles[first]).max() if is_down[first] else 0
             lifts[span] = min(_CLEARANCE * self.size, _LIFT * far)
@@ -246,7 +268,9 @@ class Foot:
         points = np.stack([heels - room, (heels + tips) / 2, tips + room], axis=1)
         sunk = terrain.sound(points, ups, times[rows], _HURDLE * self.size).heights.max(axis=1)
         rises = np.zeros(len(times))
-        rises[rows] = np.where(np.isfinite(sunk), sunk + (lifts * np.abs(arcs) ** _BRISK)[rows], 0)
+        rises[rows] = np.where(
+            np.isfinite(sunk), sunk * body.units[rows] + (lifts * np.abs(arcs) ** _BRISK)[rows], 0
+        )
         rises[~heaves] = np.maximum(rises[~heaves], 0)
         for first, last in swings:
             span = slice(first, last + 1)
@@ -255,7 +279,7 @@ class Foot:
         return rises
 
 
-def bridged(values: Array, is_down: Array, times: Array) -> Array:
+def swung(values: Array, is_down: Array, times: Array) -> Array:
     """Returns offsets that lead smoothly from each contact's last to the next one's first.
 
     Each swing sets out and ends at the rate that the contact has, so the foot neither jerks nor stops dead.
@@ -276,6 +300,7 @@ def bridged(values: Array, is_down: Array, times: Array) -> Array:
         inner = np.clip(edge + inward, 0, len(times) - 1)
         inner = np.where(is_down[inner], inner, edge)
         rates = (values[edge] - values[inner]) / np.maximum(np.abs(times[edge] - times[inner]), TINY)[:, None]
+        rates[:, 2] = 0  # The clip's own lift gives a swing its height.
         since = np.abs(times - times[edge])
         made += rates * (since * np.maximum(1 - since / ease, 0) ** 2)[:, None]
     return made

@@ -13,9 +13,8 @@ from ..numeric.vectors import ASKEW, Array, affine, compose, dot, inverse, lengt
 _HALF = 3  # Samples from the middle of a sole to either end.
 _LEEWAY = 5  # Samples by which a foot may be moved along itself.
 _LINE = np.arange(-(_HALF + _LEEWAY + 1), _HALF + _LEEWAY + 2)
-_GLANCE = (
-    np.array([-_HALF - 1, 0, _HALF + 1]) - _LINE[0]
-)  # The samples that tell whether the ground is a plane.
+# The three samples of the line that tell whether the ground is a plane.
+_GLANCE = np.array([-_HALF - 1, 0, _HALF + 1]) - _LINE[0]
 _STEEPEST = 0.5  # The cosine of the steepest ground that a sole lies on.
 _HAIR = 1e-4  # Rays are this far off their points, so that none runs down an edge.
 # The rest are fractions of the leg's length.
@@ -46,7 +45,7 @@ class Terrain(NamedTuple):
     masks: Masks
 
     def sound(self, points: Array, ups: Array, times: Array, span: float) -> Soundings:
-        """Returns the ground within a span above or below each of some points (N, K, 3), whose rows share the rest."""
+        """Returns the ground within a span above or below points (N, K, 3). Each row has one up and time."""
         count, width = points.shape[:2]
         ups = ups.repeat(width, axis=0)
         middles = points.reshape(-1, 3) + ASKEW * (_HAIR * span)

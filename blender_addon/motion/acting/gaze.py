@@ -10,14 +10,13 @@ from ..numeric.quaternions import from_rotation_vector, multiply
 from ..numeric.spline import smoothed
 from ..numeric.vectors import UP, Array, length, smoothstep, transform_point, transform_vector
 from .head import Head
-from .layer import Move, inherited
+from .layer import RigidMove, inherited
 from .skeleton import Pose, Skeleton
 
 _RANGE = np.radians([75, 50])  # The widest yaw and pitch from the body's nose.
-_LOSING, _LOST = (
-    math.radians(110),
-    math.radians(160),
-)  # Between these yaws the head gives up what is behind it.
+# Between these two yaws the head gives up what is behind it.
+_LOSING = math.radians(110)
+_LOST = math.radians(160)
 _RATE = math.radians(200)  # The fastest that a head turns, in each second.
 _EASE = 0.25  # Seconds to each side over which a turn is rounded.
 _ONSET = 0.5  # Seconds in which the head finds its object at the start.
@@ -26,17 +25,18 @@ _HEAD_SHARE = 0.55  # The part of a turn that is made at the head itself. The ne
 
 
 def look(
-    skeleton: Skeleton, head: Head, pose: Pose, moves: Mapping[int, Move], points: Array, times: Array
-) -> tuple[dict[int, Move], Array]:
+    skeleton: Skeleton, head: Head, pose: Pose, moves: Mapping[int, RigidMove], points: Array, times: Array
+) -> tuple[dict[int, RigidMove], Array]:
     """Returns the moves of a head that other `moves` carry, and where its eyes are.
 
     `points` are what it looks at, in the body's frame, or NaN where that is nothing.
     """
-    carried = inherited(skeleton, moves, head.chain[0])[0] or Move.by(np.zeros(points.shape))
+    carried = inherited(skeleton, moves, head.chain[0])[0] or RigidMove.by(np.zeros(points.shape))
     matrices = pose[head.chain[-1]]
     eyes = carried.of(transform_point(matrices, head.eyes))
     wanted = _angles(np.nan_to_num(points - eyes))
-    interest = ~np.isnan(points[:, 0]) * smoothstep((_LOST - np.abs(wanted[:, 0])) / (_LOST - _LOSING))
+    interest = smoothstep((_LOST - np.abs(wanted[:, 0])) / (_LOST - _LOSING))
+    interest[np.isnan(points[:, 0])] = 0
     own = _angles(transform_vector(matrices, head.gaze))
     turns = (wanted.clip(-_RANGE, _RANGE) - smoothed(times, own, _OWN)) * interest[:, None]
     turns = smoothed(times, rate_limited(turns.T, times * _RATE).T, _EASE)
@@ -49,7 +49,7 @@ def look(
         yaw, pitch = (turns * share).T[..., None]
         joints = pose[bone][..., 3]
         turn = multiply(from_rotation_vector(UP * yaw), from_rotation_vector(rights * pitch))
-        turned[bone] = carried = Move.taking(joints, carried.of(joints), turn)
+        turned[bone] = carried = RigidMove.taking(joints, carried.of(joints), turn)
     return turned, eyes
 
 

@@ -20,7 +20,7 @@ _RISER = 0.06  # The lowest step of a stair.
 _TREAD = 0.8  # The deepest.
 
 
-class Track(NamedTuple):
+class GroundTrack(NamedTuple):
     """A walker's way, on each frame."""
 
     times: Array
@@ -42,13 +42,13 @@ class Grades(NamedTuple):
     """The values for `Act.strides`, or none if the ground is gentle throughout."""
 
 
-def survey(track: Track, terrain: Terrain, size: float) -> Grades:
+def survey(track: GroundTrack, terrain: Terrain, size: float) -> Grades:
     """Returns the grades along the track of a walker whose legs are of some size."""
     times, feet, _, ups, _, distances, is_borne = track
     depths = terrain.sound(feet[:, None] - ups[:, None] * size / 3, ups, times, size).heights[:, 0] - size / 3
     is_found = np.isfinite(depths) & is_borne
     depths = np.interp(times, times[is_found], depths[is_found]) if is_found.any() else np.zeros(len(times))
-    rises = (track.rises + np.diff(depths, prepend=depths[0])) * is_borne * np.roll(is_borne, 1)
+    rises = np.where(is_borne & np.roll(is_borne, 1), track.rises + np.diff(depths, prepend=depths[0]), 0)
     ground = np.cumsum(rises)
     progress = smoothed(times, np.column_stack([ground, distances]), _GLIDE)
     glide = depths + progress[:, 0] - ground

@@ -53,7 +53,7 @@ def find_head(study: Study, name: str) -> Head:
         ]
         if not central:
             raise Unfit(NoHead())
-        # The highest and foremost bone may be a jaw, a nose or a hat. The head is the bulkiest that carries it.
+        # The highest and foremost bone may be a jaw or a hat. The head is the bulkiest that carries it.
         tip = max(central, key=lambda bone: boxes[bone][0][1:].sum())
         beyond = [
             bone for bone in skeleton.lineage(tip) if bone in boxes and (bone == tip or not bears_limb(bone))
@@ -72,7 +72,8 @@ def find_head(study: Study, name: str) -> Head:
         is_far = length(joints[bone] - joints[control]) > 2 * _LIMB * tall
         if is_far or len(chain) > _MOST_NECKS or skeleton.parents[bone] < 0 or bears_limb(bone):
             break
-        chain[:0] = [] if skeleton.has(bone, Trait.HELD) else [bone]
+        if not skeleton.has(bone, Trait.HELD):
+            chain.insert(0, bone)
     rest = skeleton.rest[control]
     center = bounds(flesh[head])[0] @ study.axes.T if head in flesh else rest[:, 3]
     return Head(tuple(chain), study.axes[:, 1] @ rest[:, :3], (center - rest[:, 3]) @ rest[:, :3])

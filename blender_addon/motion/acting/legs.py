@@ -34,6 +34,9 @@ _LEAST_SWING = 0.03  # And at least this fraction of the rig's height.
 _FIXED = 0.15  # A joint is fixed to a bone if it strays on that by less than this fraction of its swing.
 _CENTRAL = 0.25  # A joint is on the spine if it is nearer to the middle than this fraction of the foot is.
 _HIP = 0.2  # A thigh turns by at least this fraction of what the busiest joint of its leg does.
+_LOOP = 0.2  # A foot's loop has at least this fraction of the area of the largest.
+_LOWEST = 0.15  # An ankle is at its lowest within this fraction of its lift.
+_NEAR_ANKLE = 0.4  # An IK target is within this fraction of the leg's length of its ankle.
 _ANKLE = 0.22  # An ankle is below this fraction of its hip's height.
 _SAME_JOINT = 0.04  # A fraction of the leg's length, within which two bones have one head.
 _TURNS = math.radians(4)  # A joint that turns by less than this in a walk is stiff.
@@ -100,6 +103,8 @@ def named_feet(skeleton: Skeleton, text: str) -> list[int]:
 
 
 class LegFinder:
+    """Measures how each bone of a study moves, and follows those that step up to their hips."""
+
     def __init__(self, study: Study) -> None:
         self._study = study
         self._skeleton = skeleton = study.skeleton
@@ -142,7 +147,7 @@ class LegFinder:
         return Legs(tuple(legs), self._hips(legs, hip))
 
     def _bearing(self, limbs: list[Leg]) -> list[Leg]:
-        """Returns the limbs that bear the body. A long arm or a cloak may swing as low, but takes no steps."""
+        """Returns the limbs that bear the body. A long arm or a cloak swings as low, but takes no steps."""
         study = self._study
         lifts = []
         for limb in limbs:
@@ -150,7 +155,7 @@ class LegFinder:
             lifts.append(float(heights @ (np.roll(aheads, -1) - np.roll(aheads, 1))))
         # A foot goes forward high and back low, so it draws a loop. Stiff legs draw none.
         if max(lifts) > (_LEAST_SWING * self._tall) ** 2:
-            limbs = [limb for limb, lift in zip(limbs, lifts, strict=True) if lift > _HIP * max(lifts)]
+            limbs = [limb for limb, lift in zip(limbs, lifts, strict=True) if lift > _LOOP * max(lifts)]
         floors = [limb.sole[0] @ study.axes[:, 2] for limb in limbs]
         within = 2 * _SOLE * min(self._height(limb.upper[0]) for limb in limbs)
         return [limb for limb, floor in zip(limbs, floors, strict=True) if floor < min(floors) + within]
@@ -165,7 +170,8 @@ class LegFinder:
         """Returns the topmost bones that have an end which is low, and swings to and fro."""
         shown = self._study.shown
         ends = np.array([self._heads[:, shown], self._study.tails[:, shown]])
-        swings = np.ptp(ends[..., 1], axis=1) * (ends[..., 2].min(axis=1) < self._bottom + _LOW * self._tall)
+        is_low = ends[..., 2].min(axis=1) < self._bottom + _LOW * self._tall
+        swings = np.where(is_low, np.ptp(ends[..., 1], axis=1), 0)
         least = max(_SWINGS * swings.max(), _LEAST_SWING * self._tall)
         low = {bone for bone, swing in zip(shown, swings.max(axis=0), strict=True) if swing >= least}
         return [bone for bone in sorted(low) if self._skeleton.parents[bone] not in low]
@@ -177,7 +183,7 @@ class LegFinder:
         return bone if bone in shown or gaps.min() > _LOW * self._tall / 2 else shown[gaps.argmin()]
 
     def _bearer(self, bone: int) -> int:
-        """Returns the bone that carries another's head. A foot that is an IK target is no child of its leg."""
+        """Returns the bone that carries another's head. An IK target is no child of the shin."""
         if self._sliding[bone] <= max(_FIXED * self._swings[bone], _SAME_JOINT * self._tall * 2):
             return self._skeleton.parents[bone]
         higher = [each for each in self._study.shown if self._height(each) > self._height(bone)]
@@ -203,11 +209,10 @@ class LegFinder:
         least = max(_HIP * self._turning[chain].max(), _TURNS)
         first = next((row for row, bone in enumerate(chain) if self._turning[bone] > least), len(chain))
         chain = chain[first:]
-        lowest = min(ends[:, chain[-1], 2].min() for ends in (self._heads, self._study.tails)) if chain else 0
-        stands = (
-            chain and lowest - self._bottom < _ANKLE * self._height(chain[0]) > _SAME_JOINT * self._tall / 2
-        )
-        return chain if stands else []
+        if not chain or self._height(chain[0]) < _LOW * self._tall / 2:
+            return []
+        lowest = min(ends[:, chain[-1], 2].min() for ends in (self._heads, self._study.tails)) - self._bottom
+        return chain if lowest < _ANKLE * self._height(chain[0]) else []
 
     def _is_seen(self, bone: int) -> bool:
         return not set(self._study.shown).isdisjoint(self._skeleton.families[bone])
@@ -216,7 +221,7 @@ class LegFinder:
         return len(chain) > 1 and self._lowest(chain[-1]) < _ANKLE * self._height(chain[0])
 
     def _merit(self, chain: list[int]) -> tuple[bool, bool, bool]:
-        """Ranks the chains of one leg. Best is a foot that turns, and then one that is the leg's own child."""
+        """Ranks the chains of one leg. Best is a foot that turns, and then the leg's own child."""
         is_child = self._has_foot(chain) and self._skeleton.parents[chain[-1]] == chain[-2]
         return self._has_foot(chain), not is_child or self._turning[chain[-1]] > _TURNS, is_child
 
@@ -232,7 +237,7 @@ class LegFinder:
 
         # A foot lies flat while its ankle is lowest, and it is tipped least from its pose at rest.
         _, aheads, heights = (ankles @ self._study.axes).T
-        low = np.flatnonzero(heights <= heights.min() + _FIXED * np.ptp(heights))
+        low = np.flatnonzero(heights <= heights.min() + _LOWEST * np.ptp(heights))
         up = self._study.axes[:, 2]
         tips = (
             0
@@ -290,7 +295,7 @@ class LegFinder:
             for bone in free
             if bone not in leg.bones
             and self._sliding[bone] > _SWINGS * swing
-            and length(gaps[:, bone]).max() < _SWINGS * size
+            and length(gaps[:, bone]).max() < _NEAR_ANKLE * size
             and length(np.ptp(gaps[:, bone], axis=0)) < _SWINGS * swing
             and any(skeleton.has(each, Trait.IS_TARGET) for each in skeleton.families[bone])
         )

@@ -9,9 +9,9 @@ from ..causes import Notice
 from ..causes.acting import OutOfReach
 from ..collision.world import CollisionFilter, World
 from ..core.gravity import Gravity
-from ..core.output import DISTANCE, LOCATION, Output
+from ..core.output import DISTANCE, LOCATION, ROTATION, Output
 from ..core.performance import SIGHT, Act, Performance
-from ..numeric.quaternions import basis
+from ..numeric.quaternions import scale_shear, to_matrix
 from ..numeric.vectors import (
     UP,
     Array,
@@ -30,11 +30,11 @@ from ..tolerances import TINY
 from . import layer
 from .contacts import STANDING, Travel
 from .direction import Direction
-from .feet import Body
+from .feet import BodySpace
 from .footholds import Terrain
 from .gait import leaps
 from .gaze import look
-from .grades import Track, survey
+from .grades import GroundTrack, survey
 from .head import Head
 from .legs import Legs
 from .planting import Heights, plant
@@ -72,15 +72,8 @@ class Performer:
         assert performance.output
         self._walk = performance.output
         times = direction.times
-        matrices = state.view.poses.at(rig, times)
-        frames = affine(
-            basis(*(transform_vector(matrices, axis) for axis in anatomy.axes.T[1:])), matrices[..., 3]
-        )
-        inverses = inverse(frames)
         self._ups = self._find_ups()
-        self._body = Body(
-            frames, inverses, compose(inverses, matrices), transform_vector(inverses, self._ups)
-        )
+        self._body = BodySpace.of(self._rig_matrices(rig), anatomy.axes, self._ups)
         planets = state.hierarchy.all_parts(
             name for walk in direction.walks for name in walk.actor.planet_names()
         )
@@ -93,7 +86,7 @@ class Performer:
         if legs := anatomy.legs:
             leg, rest = legs.legs[0], anatomy.skeleton.rest
             span = rest[leg.upper[0], :, 3] - transform_point(rest[leg.last], leg.ankle)
-            self._size = float(length(transform_vector(matrices[0], span)))
+            self._size = float(length(transform_vector(self._body.space, span)))
         self._is_aloft = np.zeros(len(times), bool)
         unscaled = state.clock.to_unscaled(direction.frames)
         for leaves, lands in leaps(self._walk, state.clock):
@@ -106,6 +99,17 @@ class Performer:
             strides = Output(direction.frames, values) if values else None
         hits = direction.hits(performance.act.hits)
         self.act = Act(hits, self._walking_bones(hits), strides)
+
+    def _rig_matrices(self, rig: str) -> Array:
+        """Returns the rig's matrices with any scale that the user has keyed, which the laws do not see."""
+        poses = self._state.view.poses
+        name, times = self.direction.name, self.direction.times
+        if name in poses.actual or not poses.rest(name).moves:
+            return poses.at(rig, times)
+        keyed = poses.rest(name).at(times)
+        turned = to_matrix(self._walk.at(ROTATION, self.direction.frames)) @ scale_shear(keyed)
+        walker = affine(turned, self._walk.at(LOCATION, self.direction.frames))
+        return walker if rig == name else compose(walker, compose(inverse(keyed), poses.rest(rig).at(times)))
 
     def _find_ups(self) -> Array:
         times = self.direction.times
@@ -129,11 +133,11 @@ class Performer:
         moving = (bone for leg in legs.legs for each in leg.bones for bone in skeleton.families[each])
         return tuple(skeleton.names[bone] for bone in sorted({*moving, *skeleton.with_ancestors(legs.bones)}))
 
-    def _track(self, legs: Legs) -> Track:
+    def _track(self, legs: Legs) -> GroundTrack:
         body, ups = self._body, self._ups
-        floor = transform_point(body.space[0], legs.legs[0].sole[0]) * UP
+        floor = transform_point(body.space, legs.legs[0].sole[0]) * UP
         rises = dot(np.diff(self._planned, axis=0), ups[1:] + ups[:-1]) / 2
-        return Track(
+        return GroundTrack(
             self.direction.times,
             transform_point(body.matrices, floor),
             body.matrices[..., 1],
@@ -150,30 +154,37 @@ class Performer:
         return {*(legs.bones if legs and self._plants.any() else ()), *(head.chain if head else ())}
 
     def finished(self, pose: Pose, opens: float) -> Act:
-        """Returns the whole act, given the clips' pose in the rig's space. The scene `opens` on some frame."""
+        """Returns the whole act, given the clips' pose in the rig's space. The scene `opens` on a frame."""
         skeleton, _, legs, head = self.anatomy
         body = self._body
         direction = self.direction
         times = direction.times
         pose = {bone: compose(body.space, matrices) for bone, matrices in pose.items()}
         act = self.act
-        moves: dict[int, layer.Move] = {}
+        moves: dict[int, layer.RigidMove] = {}
         if legs and self._plants.any():
             is_seen = direction.frames[0] > opens and not self._actor.hides
             shown = smoothstep((times - times[0]) / _ONSET) if is_seen else np.ones(len(times))
             offsets = dot(self._state.view.poses.at(direction.name, times)[..., 3] - self._planned, self._ups)
-            offsets *= direction.name in self._state.view.poses.actual
+            if direction.name not in self._state.view.poses.actual:
+                offsets[:] = 0
             speeds = np.gradient(self._distances) / np.maximum(np.gradient(times), TINY)
-            gears = np.sign(speeds) * (np.abs(speeds) > STANDING * self._size)
+            gears = np.where(np.abs(speeds) > STANDING * self._size, np.sign(speeds), 0)
             travel = Travel(times, gears, ~self._plants | self._is_aloft | (offsets > _LIFTED * self._size))
             moves, footprints, unreached = plant(
-                legs, pose, body, travel, Heights(self._glide, offsets), shown, self._terrain
+                legs,
+                pose,
+                body,
+                travel,
+                Heights(self._glide * body.units, offsets * body.units),
+                shown,
+                self._terrain,
             )
             late = (
                 Notice(direction.name, OutOfReach(bone, int(direction.frames[row])))
-                for row, bone in unreached[:1]
+                for row, bone in sorted(unreached)[:1]
             )
-            act = replace(act, footprints=footprints, warnings=tuple(late))
+            act = replace(act, footprints=np.concatenate(footprints), warnings=tuple(late))
         if head:
             eyes = transform_point(body.matrices, transform_point(pose[head.chain[-1]], head.eyes))
             points = direction.sights(eyes, self._ups)

@@ -22,7 +22,7 @@ class Trait(Flag):
     HELD = auto()
     """A constraint places the bone, or its rotation mode takes no offsets, so keys of ours cannot pose it."""
     SOLVED = auto()
-    """The bone is held by IK. Its keys still start the solver off, which fails on a deep bend without."""
+    """The bone is held by IK. A knee's keys still start the solver off, which a deep bend needs."""
     HINGED = auto()
     """The bone does not turn with its parent."""
     IS_TARGET = auto()
@@ -109,13 +109,12 @@ class Skeleton:
         return matrices[..., 3] + matrices[..., 1] * self.lengths[:, None]
 
     def posed(self, channels: Mapping[int, tuple[Array, Array, Array]]) -> Pose:
-        """Returns a pose by forward kinematics, from each bone's location, rotation and scale, parents first."""
+        """Returns a pose by forward kinematics, from each bone's location, rotation and scale."""
         pose: dict[int, Array] = {}
         for bone, (location, rotation, scale) in channels.items():
             linear = to_matrix(to_quaternions(rotation, self.modes[bone])) * scale[:, None]
-            local = compose(
-                self.offsets[bone], affine(linear, location * (not self.has(bone, Trait.CONNECTED)))
-            )
+            shift = np.zeros(location.shape) if self.has(bone, Trait.CONNECTED) else location
+            local = compose(self.offsets[bone], affine(linear, shift))
             pose[bone] = compose(pose[self.parents[bone]], local) if self.parents[bone] >= 0 else local
         return pose
 

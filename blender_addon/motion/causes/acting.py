@@ -47,3 +47,9 @@ class NoHead(Cause):
 
 class NoRig(Cause):
     setting = Setting.LOOK_AT
+
+
+class OtherBones(Cause):
+    """A cue names other feet or another head than an earlier phase, whose `names` count."""
+
+    names: str

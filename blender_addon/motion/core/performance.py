@@ -102,7 +102,11 @@ class Performance(NamedTuple):
     act: Act = Act()
 
     def same_as(self, other: "Performance") -> bool:
-        return self[1:-1] == other[1:-1] and _same(self.output, other.output) and self.act.same_as(other.act)
+        return (
+            self._replace(output=other.output, act=other.act) == other
+            and _same(self.output, other.output)
+            and self.act.same_as(other.act)
+        )
 
     def phase_at(self, time: float) -> tuple[int, float]:
         """Returns the number of the cue that is in force at a time, and when the next phase begins."""

@@ -79,7 +79,7 @@ def runs(mask: Array) -> list[list[int]]:
 
 
 def smooth_below(times: Array, values: Array, seconds: float) -> Array:
-    """Returns a smooth curve that is nowhere above some values. A dip is eased over `seconds` to each side."""
+    """Returns a smooth curve that is nowhere above some values. A dip is eased over some `seconds`."""
     half = 6
     even = np.arange(times[0], times[-1] + seconds, seconds / (4 * half))
     lowest = -running_max(-np.interp(even, times, values), 2 * half)
@@ -96,4 +96,5 @@ def upper_hull(times: Array, values: Array) -> Array:
                 break
             hull.pop()
         hull.append((time, value))
-    return np.interp(times, *zip(*hull, strict=True))
+    knots, heights = np.transpose(hull)
+    return np.interp(times, knots, heights)

@@ -38,7 +38,7 @@ class Fitting(NamedTuple):
 
     @property
     def is_changed(self) -> bool:
-        return any(self[1:])
+        return self != Fitting(self.clip)
 
     def played(self, transaction: Transaction) -> Clip:
         """Returns the clip to play: the original, or a copy with the changes."""

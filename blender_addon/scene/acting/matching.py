@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...motion.numeric.vectors import Array, length, normalize, reject
+from ...motion.numeric.vectors import ZERO, Array, length, normalize, reject
 from ..animation import channels
 from ..animation.actions import Channel, Clip, frame_range
 from ..animation.curves import sampled
@@ -65,7 +65,7 @@ def root_motion(clip: Clip, rig: Any, up: Array, loops: bool) -> tuple[float, tu
         if (path := channels.bone_path(bone.name, "location")) in paths and not bone.use_connect:
             axes[path] = np.array(bone.matrix_local.to_3x3()) if bone.use_local_location else np.eye(3)
             track = sampled(clip, path, frames) @ axes[path].T
-            shifts[path] = (track[-1] - track[0]) * loops
+            shifts[path] = track[-1] - track[0] if loops else ZERO
             places[path] = reject(track.mean(axis=0) - shifts[path] / 2 if loops else track[0], up)
             # A root is a bone that carries over a quarter of the rig.
             if bone.children and 4 * (len(bone.children_recursive) + 1) > len(bones):
@@ -74,15 +74,15 @@ def root_motion(clip: Clip, rig: Any, up: Array, loops: bool) -> tuple[float, tu
     offset = _longest([places[path] for path in roots], (_MIN_TRAVEL if travel.any() else _MIN_OFFSET) * size)
     found = []
     for path, matrix in axes.items():  # Feet that are not children of the root travel by themselves.
-        drifts = shifts[path] @ matrix * _goes_along(shifts[path], travel)
-        offsets = offset @ matrix * _goes_along(places[path], offset)
+        drifts = shifts[path] @ matrix if _goes_along(shifts[path], travel) else ZERO
+        offsets = offset @ matrix if _goes_along(places[path], offset) else ZERO
         found += [RootMotion((path, axis), float(offsets[axis]), float(drifts[axis])) for axis in range(3)]
     return float(length(travel)), tuple(each for each in found if each.offset or each.drift)
 
 
 def _longest(vectors: list[Array], least: float) -> Array:
     """Returns the longest of some vectors, or zero if none is longer than `least`."""
-    return max([np.zeros(3), *(each for each in vectors if length(each) > least)], key=np.linalg.norm)
+    return max([ZERO, *(each for each in vectors if length(each) > least)], key=np.linalg.norm)
 
 
 def _goes_along(own: Array, root: Array) -> bool:

@@ -79,6 +79,7 @@ def _key_strip(strip: Any, playing: Playing, clock: Clock, first: float, last: f
     times = clock.to_key_time(playing.frames)
     strip.extrapolation = "HOLD_FORWARD"
     strip.repeat = 1.0
+    # The scale has a limit, so repeats make up the rest of the strip's length.
     strip.scale = max(np.ptp(times) / (last - first), 1.0)
     strip.repeat = max(np.ptp(times) / (strip.frame_end - strip.frame_start), 1.0)
     frames, phases = _wrapped(times, playing.laps) if playing.loops else (times, playing.laps)
@@ -90,6 +91,9 @@ def _key_strip(strip: Any, playing: Playing, clock: Clock, first: float, last: f
 def _add_acting(rig: Any, clip: Clip, death: float, clock: Clock, transaction: Transaction) -> None:
     """Adds the strip of the feet and the head. Its time is keyed, so that it can be retimed when locked."""
     span = np.array(frame_range(clip))
+    earlier = [
+        strip for _, strip in nla.strips(rig.animation_data) if nla.layer_of(strip) is nla.Layer.ACTING
+    ]
     strip = nla.add_layer(rig, nla.Layer.ACTING, clip, span[0], transaction)
     strip.blend_type = "COMBINE"
     nla.key_strip(strip, "time", span, span)
@@ -97,6 +101,8 @@ def _add_acting(rig: Any, clip: Clip, death: float, clock: Clock, transaction: T
         frames = np.arange(np.floor(clock.frame(death)), clock.frame(death + _LETTING_GO) + 1)
         influence = 1 - smoothstep((clock.time(frames) - death) / _LETTING_GO)
         nla.key_strip(strip, "influence", clock.to_key_time(frames), influence)
+    if earlier:
+        acting_layer.inherit(earlier[-1], strip)
 
 
 def _hold_pose(

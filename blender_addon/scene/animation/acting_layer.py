@@ -14,8 +14,10 @@ from ...motion.numeric.quaternions import REVERSE, multiply
 from ...motion.numeric.vectors import Array, normalize
 from ..transaction import Transaction
 from . import channels, curves, keys, nla, written
-from .actions import Clip, frame_range, new_clip
+from .actions import Channel, Clip, clip_of, frame_range, new_clip
 
+_POLISH = "Acting Polish"
+_NO_KEYS = np.zeros((0, 2), "<f4")
 _TOLERANCE = 4e-4  # In radians, or in the size of a bone. Keys that matter less are left out.
 
 
@@ -41,31 +43,47 @@ def write(rig: Any, name: str, layer: Output, clock: Clock, transaction: Transac
     return clip
 
 
-def keep_edits(obj: bpy.types.Object, track: Any, clip: Clip, transaction: Transaction) -> None:
-    """Puts what the user has changed in a layer's keys on a strip of their own, which adds to any later bake."""
+def _originals(clip: Clip) -> tuple[dict[Channel, Array], set[Channel]]:
+    """Returns the written keys of each curve that the user has edited, and the deleted channels.
+
+    Blender renames a bone's curves along with it, so an untouched curve is known by its keys.
+    """
     action: Any = clip.action
-    before = {
+    record = {
         (path, index): written.unpack(text, 2) for path, index, text in json.loads(action.playbake.written)
     }
-    now = {channel: curve for channel, curve in clip.by_channel().items() if not keys.is_muted(curve)}
-    edited = {
-        channel[0]
-        for channel in before.keys() | now.keys()
-        if not (channel in before and channel in now and _is_intact(now[channel], before[channel]))
-    }
-    posing = [
-        path for path in sorted(edited) if path.rpartition(".")[2].startswith((*channels.POSE, "scale"))
-    ]
+    now = clip.by_channel()
+    left = {channel: points for channel, points in record.items() if channel not in now}
+    edited = {}
+    for channel, curve in now.items():
+        found = np.empty(2 * len(curve.keyframe_points), "<f4")
+        curve.keyframe_points.foreach_get("co", found)
+        kind = channel[0].rpartition(".")[2], channel[1]
+        renamed = [
+            old for old in left if channel not in record and (old[0].rpartition(".")[2], old[1]) == kind
+        ]
+        points = left.pop(renamed[0]) if renamed else record.get(channel, _NO_KEYS)
+        if curve.modifiers or found.tobytes() != points.tobytes():
+            edited[channel] = points
+    return edited, set(left)
+
+
+def keep_edits(obj: bpy.types.Object, track: Any, clip: Clip, transaction: Transaction) -> None:
+    """Puts the user's changes to a layer's keys on a strip of their own, which adds to any later bake."""
+    edited, _ = _originals(clip)
+    paths = {path for (path, index) in edited if not keys.is_muted(clip.curves.find(path, index=index))}
+    posing = sorted(path for path in paths if path.rpartition(".")[2].startswith((*channels.POSE, "scale")))
     if not posing:
         return
     first, last = frame_range(clip)
     frames = np.arange(math.floor(first), math.ceil(last) + 1.0)
-    polish = new_clip(f"{action.name.replace(nla.Layer.ACTING.value, 'Acting')} Polish", transaction)
+    polish = new_clip(f"{obj.name} {_POLISH}", transaction)
     for path in posing:
         new = curves.sampled(clip, path, frames)
-        old = np.tile(channels.default(path), (len(frames), 1))
-        for index in (index for index in range(old.shape[1]) if (path, index) in before):
-            old[:, index] = np.interp(frames, *before[path, index].T)
+        old = new.copy()
+        for index, default in enumerate(channels.default(path)):
+            if (points := edited.get((path, index))) is not None:
+                old[:, index] = np.interp(frames, *points.T) if len(points) else default
         if path.endswith("rotation_quaternion"):
             change = multiply(normalize(old) * REVERSE, normalize(new))
         else:
@@ -74,10 +92,22 @@ def keep_edits(obj: bpy.types.Object, track: Any, clip: Clip, transaction: Trans
             points = keys.generated(frames[rows], change[rows, index], keys.LINEAR)
             points["type"] = keys.KEYFRAME
             keys.write(polish.curves.new(path, index=index), points)
-    nla.add_strip(obj, "Acting Polish", polish, frames[0], transaction, track).blend_type = "COMBINE"
+    nla.add_strip(obj, _POLISH, polish, frames[0], transaction, track).blend_type = "COMBINE"
 
 
-def _is_intact(curve: Any, points: Array) -> bool:
-    found = np.empty(2 * len(curve.keyframe_points), "<f4")
-    curve.keyframe_points.foreach_get("co", found)
-    return found.tobytes() == points.tobytes() and not curve.modifiers
+def inherit(old: Any, new: Any) -> None:
+    """Gives a new strip the last bake's influence, and mutes what the user has muted or deleted there."""
+    before, after = clip_of(old), clip_of(new)
+    assert before and after
+    silenced = _originals(before)[1] | {
+        each for each, curve in before.by_channel().items() if keys.is_muted(curve)
+    }
+    for channel, curve in after.by_channel().items() if silenced else ():
+        curve.mute = channel in silenced
+    curve = old.fcurves.find("influence") if old.use_animated_influence else None
+    if curve and not (
+        curve.keyframe_points and all(key.type == "GENERATED" for key in curve.keyframe_points)
+    ):
+        new.use_animated_influence = True
+        new.influence = old.influence
+        curves.copy_keys(curve, new.fcurves.find("influence"))

@@ -43,7 +43,7 @@ def default(path: str) -> list[float]:
 
 
 def rest_value(obj: Any, path: str, index: int) -> float | None:
-    """Returns the default of a bone's transform or custom property. Other paths have no rest, and give `None`."""
+    """Returns the default of a bone's transform or custom property. Any other path gives `None`."""
     name = path.rpartition("].")[2]
     if name == "scale" or (name.startswith(POSE) and name != "rotation_mode"):
         return default(name)[index]

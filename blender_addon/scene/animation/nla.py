@@ -102,7 +102,14 @@ def key_strip(strip: Any, name: str, frames: Array, values: Array) -> None:
     setattr(strip, f"use_animated_{name}", True)
     curve = strip.fcurves.find("strip_time" if name == "time" else name)
     curve.keyframe_points.clear()
-    keys.fill([curve], frames, values[:, None], keys.LINEAR)
+    if not strip.id_data.override_library:
+        keys.fill([curve], frames, values[:, None], keys.LINEAR)
+        return
+    # On a library override, Blender ignores keys that are set all at once.
+    curve.keyframe_points.add(len(frames))
+    for key, frame, value in zip(curve.keyframe_points, frames.tolist(), values.tolist(), strict=True):
+        key.co, key.interpolation, key.type = (frame, value), "LINEAR", "GENERATED"
+    curve.update()
 
 
 def mark_as_clip(strip: Any) -> None:

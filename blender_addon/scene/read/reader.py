@@ -172,8 +172,8 @@ class Reader:
         """Notes in `users` that an edit to a clip bears on all that it moves."""
         for cycle in (cycle for each in repertoires for cycle in each.cycles) if self._is_kept else ():
             morphs = (morph for morphs in cycle.morphs.values() for morph in morphs)
-            for played in (*cycle.fittings.values(), *morphs):
-                self.users[played.clip.action.session_uid] |= index.hierarchy.descendants(cycle.rig)
+            for clip in (*(each.clip for each in cycle.fittings.values()), *(each.clip for each in morphs)):
+                self.users[clip.action.session_uid] |= index.hierarchy.descendants(cycle.rig)
 
     def watch_shots(self, index: SceneIndex, owners: Iterable[str]) -> None:
         """Notes in `users` that an edit to a shot's object or to its actions bears on its owner."""

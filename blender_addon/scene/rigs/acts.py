@@ -13,20 +13,21 @@ from ...motion.acting.head import find_head
 from ...motion.acting.legs import LegFinder, Legs, named_feet
 from ...motion.acting.performer import Anatomy, Performer
 from ...motion.acting.skeleton import Pose, Skeleton, Study, Trait
-from ...motion.causes import Cause, Notice
-from ...motion.causes.acting import NoLegs, NoRig
+from ...motion.causes import Cause, Notice, Setting
+from ...motion.causes.acting import NoLegs, NoRig, OtherBones
 from ...motion.core.performance import Act, Performance
+from ...motion.core.poses import Poses
 from ...motion.core.time_map import Clock
 from ...motion.errors import Unfit
-from ...motion.numeric.vectors import Array
+from ...motion.numeric.quaternions import basis
+from ...motion.numeric.vectors import IDENTITY, Array, compose, inverse, transform_vector
 from ...motion.run.state import SimState
 from ...motion.work import Work
 from ..acting.fitting import Fitting
 from ..acting.repertoire import Repertoire
-from ..read.cycles import rig_axes
 from ..survey.index import SceneIndex
 from .clip_poses import ClipPoses, Request
-from .skeletons import read_skeleton, study
+from .skeletons import build_of, read_skeleton, study
 
 T = TypeVar("T")
 
@@ -39,6 +40,8 @@ class _Posed(NamedTuple):
 
 
 class ActMaker:
+    """Keeps what it has read of each rig for the length of one simulation."""
+
     def __init__(self, index: SceneIndex, clock: Clock, cycles: Mapping[str, Repertoire]) -> None:
         self._index = index
         self._cycles = cycles
@@ -73,7 +76,7 @@ class ActMaker:
                 notices = (Notice(name, NoRig()),) if looks else ()
                 acts[name] = Act(direction.hits(performance.act.hits), warnings=notices)
                 continue
-            anatomy, warnings[name] = self._anatomy(direction, repertoire)
+            anatomy, warnings[name] = self._anatomy(direction, repertoire, state.view.poses)
             performers[name] = performer = Performer(
                 state, direction, performance, repertoire.rig, anatomy, world
             )
@@ -95,12 +98,16 @@ class ActMaker:
             yield None
         return acts
 
-    def _anatomy(self, direction: Direction, repertoire: Repertoire) -> tuple[Anatomy, list[Notice]]:
+    def _anatomy(
+        self, direction: Direction, repertoire: Repertoire, poses: Poses
+    ) -> tuple[Anatomy, list[Notice]]:
         """Returns as much of a rig's anatomy as its direction needs, and why any of that is missing."""
-        index = self._index
         actor = direction.walks[0].actor
         skeleton = self._skeleton(repertoire.rig)
-        axes = rig_axes(index, direction.name, np.array([actor.nose, actor.top]))
+        start = np.array([actor.start])
+        (walker,), (rig,) = (poses.rest(name).at(start) for name in (direction.name, repertoire.rig))
+        local = IDENTITY if direction.name == repertoire.rig else compose(inverse(rig), walker)
+        axes = basis(transform_vector(local, actor.nose), transform_vector(local, actor.top))
         cycles = (
             each.fittings.get(role)
             for each in repertoire.gaits.values()
@@ -109,28 +116,33 @@ class ActMaker:
         walk = next(filter(None, cycles), None)
         studied = partial(self._study, direction.name, repertoire.rig, skeleton, axes, walk)
         legs = head = None
-        warnings = []
-        phase = direction.first(lambda acting: acting.plants) or direction.first(
-            lambda acting: acting.flinches
-        )
-        if walk and phase:
-            legs = self._legs(studied(), phase.acting.feet) or NoLegs(walk.clip.action.name)
-            if isinstance(legs, Cause) and phase.acting.plants:
-                warnings.append(Notice(direction.name, legs, phase.actor.cue))
-        if phase := direction.first(lambda acting: acting.seen):
-            phase = direction.first(lambda acting: acting.head_bone) or phase
-            head = self._head(studied(), phase.acting.head_bone)
-            if isinstance(head, Cause):
-                warnings.append(Notice(direction.name, head, phase.actor.cue))
+        warnings: list[Notice] = []
+        planting = direction.first(lambda acting: acting.plants)
+        if walk and (planting or direction.first(lambda acting: acting.flinches)):
+            feet, cue = _named(direction, Setting.FEET, warnings)
+            legs = self._legs(studied(), feet) or NoLegs(walk.clip.action.name)
+            if isinstance(legs, Cause) and planting:
+                warnings.append(Notice(direction.name, legs, cue))
+        if direction.first(lambda acting: acting.seen):
+            bone, cue = _named(direction, Setting.HEAD_BONE, warnings)
+            if isinstance(head := self._head(studied(), bone), Cause):
+                warnings.append(Notice(direction.name, head, cue))
         return Anatomy(skeleton, axes, _unless_cause(legs), _unless_cause(head)), warnings
 
     def _study(self, walker: str, rig: str, skeleton: Skeleton, axes: Array, walk: Fitting | None) -> Study:
-        parts = map(self._index.objects.__getitem__, self._index.hierarchy.parts(walker))
-        skins = sorted(len(part.data.vertices) for part in parts if part.type == "MESH")
-        key = skeleton.kind, axes.round(4).tobytes(), walk and walk._replace(rests=()), *skins
+        walk = walk and walk._replace(rests=())
+        key = skeleton.kind, axes.round(4).tobytes(), walk, build_of(self._index, walker, rig)
         if key not in self._studies:
             self._studies[key] = study(self._index, rig, skeleton, axes, walk)
         return self._studies[key]
+
+
+def _named(direction: Direction, setting: Setting, warnings: list[Notice]) -> tuple[str, int]:
+    """Returns the first bones that any phase names in a setting, and its cue. Other names get a warning."""
+    named = [(text, walk.actor.cue) for walk in direction.walks if (text := getattr(walk.acting, setting))]
+    others = (cue for text, cue in named if text != named[0][0])
+    warnings += [Notice(direction.name, OtherBones(named[0][0]), cue) for cue in others]
+    return named[0] if named else ("", direction.walks[0].actor.cue)
 
 
 def _find_legs(studied: Study, feet: str) -> Legs | None:

@@ -33,7 +33,7 @@ _SAMPLES = 4  # Of a clip, in each of its frames.
 
 
 class Request(NamedTuple):
-    """The `solved` bones are in IK chains that end at keyed feet. Only their lengths and first heads matter."""
+    """The `solved` bones are in IK chains that end at keyed feet. Only their lengths and hips matter."""
 
     repertoire: Repertoire
     performance: Performance
@@ -51,6 +51,8 @@ class Request(NamedTuple):
 
 
 class ClipPoses:
+    """Keeps a table of each clip, which all the rigs that play it share."""
+
     def __init__(self, index: SceneIndex, clock: Clock) -> None:
         self._index = index
         self._clock = clock
@@ -104,7 +106,9 @@ class ClipPoses:
 
         def look(staged: Stage, frame: float) -> list[list[Any]]:
             graph = staged.show(frame)
-            rigs = {rig: staged.stand_in(self._index.objects[rig]).evaluated_get(graph) for rig in batch}
+            rigs: dict[str, Any] = {
+                rig: staged.stand_in(self._index.objects[rig]).evaluated_get(graph) for rig in batch
+            }
             return [[obj.path_resolve(path)[:] for path in paths[rig]] for rig, obj in rigs.items()]
 
         start = float(next(iter(batch.values())).frames[0])

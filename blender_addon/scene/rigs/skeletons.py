@@ -1,16 +1,20 @@
 """Reads a rig as a `Skeleton`, and has Blender play its walk for a `Study`."""
 
 import math
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
 from itertools import islice
-from typing import Any
+from operator import or_
+from typing import Any, cast
 
 import numpy as np
 
 from ...motion.acting.skeleton import Skeleton, Study, Trait
 from ...motion.numeric.vectors import Array, compose, groups, inverse, transform_point
 from ..acting.fitting import Fitting
+from ..animation import channels
 from ..animation.actions import Clip, animation_data, frame_range, switch
 from ..read.geometry import array_of, matrix
 from ..read.stage import stage
@@ -20,6 +24,7 @@ from ..transaction import Transaction
 
 _PHASES = 48, 128  # The fewest and the most samples of a walk. Between those it has one on each frame.
 _MOST_VERTICES = 6000  # Of each mesh. A larger one is thinned evenly.
+_DIGITS = 3  # The decimals in which two rigs must agree to be studied as one.
 _FULL = 0.99  # A constraint with less influence than this leaves the bone's keys a say.
 _CARRYING = {"ARMATURE", "CHILD_OF", "COPY_TRANSFORMS"}
 _TURNING = {"COPY_ROTATION", "DAMPED_TRACK", "TRACK_TO", "LOCKED_TRACK", "STRETCH_TO"}
@@ -91,7 +96,7 @@ def _own_traits(pose_bone: Any) -> Trait:
         Trait.IN_PARENT_AXES | Trait.IRREGULAR: not bone.use_local_location,
         Trait.IRREGULAR: bone.inherit_scale != "FULL",
     }
-    return Trait(sum({each.value for trait, has in traits.items() if has for each in trait}))
+    return reduce(or_, (trait for trait, has in traits.items() if has), Trait(0))
 
 
 def _holds(constraint: Any) -> bool:
@@ -110,6 +115,23 @@ def _chain(bone: Any, constraint: Any) -> Iterable[Any]:
     return islice([bone, *bone.parent_recursive][first:], constraint.chain_count or None)
 
 
+def build_of(index: SceneIndex, walker: str, rig: str) -> tuple[object, ...]:
+    """Returns a value that is equal for rigs of one skeleton whose skins and proportions are alike."""
+    skins = []
+    for part in (index.objects[name] for name in index.hierarchy.parts(walker)):
+        if part.type == "MESH":
+            mesh: Any = part.data
+            shapes = [block.value for block in mesh.shape_keys.key_blocks] if mesh.shape_keys else []
+            place = (
+                part.parent_bone,
+                matrix(part.matrix_parent_inverse @ part.matrix_basis).round(_DIGITS).tobytes(),
+            )
+            vertices = zlib.crc32(array_of(mesh.vertices, "co", np.float32, 3).tobytes())
+            skins.append((vertices, len(part.modifiers), *place, *shapes))
+    bones = cast(Any, index.objects[rig].pose).bones
+    return *sorted(skins), array_of(bones, "scale", np.float32, 3).round(_DIGITS).tobytes()
+
+
 def study(index: SceneIndex, name: str, skeleton: Skeleton, axes: Array, walk: Fitting | None) -> Study:
     """Returns the study of the rig of a name, which may have no walk."""
 
@@ -117,6 +139,8 @@ def study(index: SceneIndex, name: str, skeleton: Skeleton, axes: Array, walk: F
         data = animation_data(obj, transaction)
         for setting, value in ("use_nla", False), ("action_influence", 1.0), ("action_blend_type", "REPLACE"):
             transaction.set(data, setting, value)
+        if not all(obj.scale):  # The playhead is where it pops in or out.
+            channels.change(obj, "scale", [1.0] * 3, transaction)
         switch(obj, walk and walk.played(transaction), transaction)
 
     rig = index.objects[name]

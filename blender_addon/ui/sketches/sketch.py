@@ -113,7 +113,7 @@ class Sketch:
     apex: Apex | None = None
     cone: "Cone | None" = None
     frustum: "Frustum | None" = None
-    sight: "Sight | None" = None
+    sight: "SightLine | None" = None
     ghosts: list[Ghost] = field(default_factory=list)
     streaks: list[Streaks] = field(default_factory=list)
     firings: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
@@ -166,7 +166,7 @@ class Frustum(NamedTuple):
         return {Ink.CONE: [segments(rim), np.stack([np.broadcast_to(eye, (4, 3)), rim[:4]], axis=1)]}
 
 
-class Sight(NamedTuple):
+class SightLine(NamedTuple):
     """The line from a walker's eyes to what it looks at, which follows the playhead."""
 
     output: Output
@@ -257,7 +257,7 @@ def _begin(
         _trace_phases(sketch, result.outcomes[actor.name], result, Ink.PATH)
         _tick(sketch, result.tracks[actor.name], result.clock)
     if act := result.state.acts.get(actor.name):
-        sketch.sight = act.sights and Sight(act.sights)
+        sketch.sight = SightLine(act.sights) if act.sights else None
         if act.footprints is not None:
             outlines = np.stack([act.footprints, np.roll(act.footprints, 1, axis=1)], axis=2)
             sketch.lines[Ink.FOOTPRINT].append(outlines.reshape(-1, 2, 3))

@@ -93,7 +93,7 @@ def test_two_look_each_other_in_the_face_while_one_chases_the_other():
 def test_it_looks_into_a_camera_that_has_a_behavior():
     obj = figure(speed=0.5)
     camera = behave(
-        add("Camera", bpy.data.cameras.new("Camera"), (-3, 4, 1.7)), "CAMERA", target=obj, mode="CHASE"
+        add("Camera", bpy.data.cameras.new("Camera"), (-3, 4, 1.7)), "CAMERA", target=obj, offset=(-3, 4, 1)
     )
     behave(obj, look_at=camera)
     playbake.bake([obj])

@@ -10,6 +10,7 @@ from mathutils import Quaternion
 
 import playbake
 from playbake.motion.numeric.filters import needed_rows, smooth_below, upper_hull
+from playbake.scene.animation.actions import clips
 from playbake.ui.sketches.sketch import Ink
 from support import *
 
@@ -175,3 +176,49 @@ def test_the_filters_keep_their_bounds(random):
         hull = upper_hull(times, column)
         assert (hull >= column - 1e-9).all() and (np.diff(np.diff(hull) / np.diff(times)) < 1e-6).all()
         assert hull[[0, -1]] == near(column[[0, -1]])
+
+
+def test_renaming_bones_is_no_edit(climber):
+    playbake.bake()
+    before = toes(climber), head_yaws(climber, FRAMES)
+    for name in "Head", "Foot.L", "Foot.R":
+        climber.data.bones[name].name = name.lower()
+    playbake.bake()
+    assert toes(climber) == near(before[0]) and head_yaws(climber, FRAMES, "head") == near(before[1], 0.1)
+    playbake.clear()
+    assert not (climber.animation_data and climber.animation_data.nla_tracks)
+
+
+@pytest.mark.parametrize("how", ["influence", "mute", "delete"])
+def test_a_layer_that_is_toned_down_stays_so_and_clear_leaves_nothing(climber, how):
+    playbake.bake()
+    strip = acting(climber)
+    if how == "influence":
+        strip.use_animated_influence = True
+        for frame, strip.influence in (1, 1), (60, 0.5):
+            strip.keyframe_insert("influence", frame=frame)
+    for curve in [
+        curve for curve in action_curves(strip.action) if curve.data_path == HEAD and how != "influence"
+    ]:
+        curve.mute = True
+        if how == "delete":
+            clips(strip.action)[0].curves.remove(curve)
+    toned = head_yaws(climber, FRAMES)
+    for _ in range(2):
+        playbake.bake()
+        assert head_yaws(climber, FRAMES) == near(toned, 0.1) and 15 < toned[-1] < 30
+    playbake.clear()
+    assert head_yaws(climber, [50]) == near([0])
+
+
+def test_a_rig_that_turns_under_its_walker_bakes_alike_from_any_playhead():
+    floor()
+    obj = behave(figure(), "NONE")
+    obj.parent = behave(empty("Holder"), "WALKER", speed=0, look_at=empty("Sight", (-9, 9, 1.6)))
+    key(obj, "rotation_euler", {1: (0, 0, 0), 60: (0, 0, 1)})
+    yaws = []
+    for playhead in 1, 60:
+        go(playhead)
+        playbake.bake()
+        yaws.append(head_yaws(obj, FRAMES))
+    assert yaws[0] == near(yaws[1], 0.01)

@@ -292,3 +292,60 @@ def test_the_man_from_gltf_has_loose_feet_and_guessed_tails(tmp_path):
     bpy.context.scene.frame_end = 100
     soles = walked(behave(man, target=empty("Goal", (0, -7, 2))), [floor(), *stairs(toward=-1)])
     assert (np.abs(soles.lowest) < 0.05).mean() > 0.9 and soles.slide() < 0.015
+
+
+@pytest.mark.parametrize("scale", [(1, 1, 1.5), (1.2, 0.8, 0.7), (-1, 1, 1)])
+def test_a_rig_that_is_stretched_or_mirrored(scale):
+    obj = figure(stride=STRIDE * scale[1])
+    obj.scale = scale
+    assert_planted(walked(obj, [slope(20, "Y"), *stairs(1.5)] if scale[2] > 1 else [slope(20)]))
+
+
+@pytest.mark.parametrize("first", [0, 0.3])
+def test_a_rig_that_grows_as_it_starts(first):
+    obj = figure()
+    rows = sole_rows(obj)
+    ground = floor()
+    key(obj, "scale", {1: [first] * 3, 10: (1, 1, 1)})
+    playbake.bake()
+    assert_planted(Soles(obj, rows, [ground], range(20, 100)))
+
+
+def test_a_walker_that_spins_round_to_flee_drags_no_foot():
+    obj = cue(
+        figure(), frame=30, control="FLEE", target=empty("Danger", (0, 9, 0)), speed=3, turn_rate=math.tau
+    )
+    assert walked(obj, [floor()]).slide() < 0.02
+
+
+def test_two_rigs_that_differ_only_in_their_soles_are_each_planted():
+    ground = floor()
+    thin = figure()
+    thick = duplicate(thin)
+    sole = duplicate(thin.children[0])
+    sole.parent = sole.modifiers[0].object = thick
+    for vertex in sole.data.vertices:
+        vertex.co.z -= 0.05 * (vertex.co.z < 0.01)
+    thick.location = 3, 0, 0.05
+    for obj in thin, thick:
+        assert_planted(walked(obj, [ground]))
+
+
+def test_a_library_override_walks_on_its_feet(tmp_path):
+    obj = figure()
+    overridden(tmp_path, obj, *obj.children)
+    obj = bpy.context.scene.objects["Figure"]
+    bpy.context.scene.frame_end = 100
+    floor(), stairs(1.5)
+    for _ in range(2):
+        playbake.bake()
+        steps = [np.linalg.norm(np.diff(joint(obj, f"Toe.{side}", FRAMES), axis=0), axis=1) for side in "LR"]
+        assert (np.min(steps, axis=0) < 0.005).mean() > 0.9
+    playbake.clear()
+    assert not (obj.animation_data and obj.animation_data.nla_tracks)
+
+
+def test_a_cue_that_names_other_feet_is_told_that_it_cannot():
+    floor()
+    cue(figure(feet="Foot.L, Foot.R"), frame=30, feet="Toe.L")
+    assert ["after cue 1 cannot change its feet" in each for each in playbake.bake().warnings] == [True]
