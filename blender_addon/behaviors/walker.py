@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
@@ -13,12 +13,13 @@ from ..motion.core.actor import Law
 from ..motion.core.performance import Acting
 from ..motion.core.view import View
 from ..motion.errors import PlaybakeError
+from ..motion.node import Bone, Posable
 from ..motion.numeric.vectors import Array
 from ..motion.walker.law import CROWD_LAW, LAW
 from ..motion.walker.scatter import scatter, spread_over
-from ..motion.walker.settings import Control, Stop, Walker
-from ..scene.records import plain
-from . import marks, props, rows
+from ..motion.walker.settings import Control, Springs, Stop, Walker
+from ..scene.records import Posing, plain
+from . import gun_bones, marks, props, rows
 from .base import Behavior, Group
 from .clips import Clips, clip
 from .references import References, natural
@@ -27,6 +28,21 @@ from .shared import SharedSettings
 
 _PANIC = 2.5  # How many times faster one flees than one walks.
 _SPRINT = 0.4  # Seconds in which one gets to that speed.
+_ROUNDING = 1e-5  # Properties have 32 bits.
+
+
+def _speed_changed(walker: Any, _context: object) -> None:
+    if walker.ease_time:
+        walker.acceleration = walker.speed / walker.ease_time
+    props.touch(walker)
+
+
+def _acceleration_changed(walker: Any, _context: object) -> None:
+    if walker.ease_time and not math.isclose(
+        walker.acceleration * walker.ease_time, walker.speed, rel_tol=_ROUNDING
+    ):
+        walker.ease_time = 0
+    props.touch(walker)
 
 
 class WalkerSettings(Clips, Group):
@@ -54,7 +70,9 @@ class WalkerSettings(Clips, Group):
     throttle: props.fraction("Throttle", "From -1 for back to 1 for forward", 1, min=-1.0, keyable=True)
     steer: props.fraction("Steer", "From -1 for left to 1 for right", 0, min=-1.0, keyable=True)
     jump: props.switch("Jump", "Jump whenever it is on the ground", keyable=True)
-    speed: props.speed("Speed", "Speed along the ground at full throttle", 5, keyable=True)
+    speed: props.speed(
+        "Speed", "Speed along the ground at full throttle", 5, keyable=True, update=_speed_changed
+    )
     turn_rate: props.angle("Turn Rate", "Angle that it turns each second at full steer", 80, 0, 3600)
     align_rate: props.number("Align Rate", "Rate at which its top turns against gravity", 50, 100)
     jump_height: props.distance("Jump Height", "Height of a jump", 1, 10)
@@ -73,11 +91,38 @@ class WalkerSettings(Clips, Group):
         0,
         20,
         unit="ACCELERATION",
+        update=_acceleration_changed,
     )
+    ease_time: props.seconds(
+        "Time to Speed",
+        "Time in which it reaches its Speed, so that Acceleration follows that, or 0 to leave Acceleration",
+        0,
+        5,
+        update=_speed_changed,
+    )
+    use_solid: props.switch("Solid", "Never overlap another solid walker, but wait, queue or go round")
+    priority: props.whole("Priority", "Of two solid walkers, the one with the lower number gives way", 0)
     tilt: props.fraction("Tilt", "Fraction of the slope under its whole footprint that it takes on", 0)
     smoothing: props.seconds("Smoothing", "Time over which its height and tilt are evened out", 0, 1)
     turn_radius: props.distance("Turn Radius", "Radius of its tightest turn, or 0 to turn on the spot", 0, 20)
     wheels: props.pointer("Wheels", "Children that roll, and at the front steer", bpy.types.Collection)
+    wheel_bones: props.text(
+        "Wheel Bones", "Names of the bones of its rig that are wheels, separated by commas"
+    )
+    suspension: props.distance(
+        "Suspension", "How far its wheels move up or down. Above 0 it rides on springs, and can fly", 0, 1
+    )
+    suspension_frequency: props.number(
+        "Frequency", "How often in a second it bounces. Higher is stiffer", 1.5, 5, min=0.1, max=20
+    )
+    suspension_damping: props.fraction("Damping", "How soon a bounce dies out. At 1 it does not rebound", 0.3)
+    lean: props.angle(
+        "Lean",
+        "Angle by which it rolls outward, squats and dives for each g. Below 0 it leans in",
+        0,
+        -60,
+        60,
+    )
     run_cycle: clip(ClipRole.RUN, "Action that its walk blends into as it goes faster")
     run_stride: props.distance(
         "Run Stride", "Distance that one whole cycle of the run covers", 2, 10, min=0.001
@@ -98,10 +143,14 @@ class WalkerSettings(Clips, Group):
             PACE: [*self._pace()],
             CLIPS: [*self.clip_rows("walker")],
             ACTING: [*self._acting()],
-            VEHICLE: ["walker.tilt", "walker.smoothing", "walker.turn_radius", "walker.wheels"],
+            VEHICLE: [*self._vehicle()],
             CLIMB: [*self._jumps(), "walker.step_height", "walker.max_slope"],
             PLANETS: [*rows.planets(shared), "walker.align_rate"],
-            COLLISION: [*rows.body(shared)],
+            COLLISION: [
+                "walker.use_solid",
+                *(["walker.priority"] if self.use_solid else ()),
+                *rows.body(shared),
+            ],
         }
 
     def _control(self, shared: SharedSettings) -> Iterator[str]:
@@ -119,11 +168,22 @@ class WalkerSettings(Clips, Group):
                 yield from rows.target(shared)
 
     def _pace(self) -> Iterator[str]:
-        yield from ("walker.turn_rate", "walker.acceleration", "walker.personal_space")
+        yield from ("walker.turn_rate", "walker.acceleration", "walker.ease_time", "walker.personal_space")
         if self._has_goals():
             yield from ("walker.reach", "walker.scatter", *(["seed"] if self.scatter else ()))
         if Control[self.control] is Control.ROUTE:
             yield "walker.use_loop"
+
+    def _vehicle(self) -> Iterator[str]:
+        yield from ("walker.turn_radius", "walker.wheels")
+        if self.wheel_bones or self.armature():
+            yield "walker.wheel_bones"
+        yield "walker.suspension"
+        if self.suspension:
+            yield from ("walker.suspension_frequency", "walker.suspension_damping")
+        else:
+            yield from ("walker.tilt", "walker.smoothing")
+        yield "walker.lean"
 
     def _jumps(self) -> Iterator[str]:
         if Control[self.control] is Control.DRIVE:
@@ -176,13 +236,13 @@ class WalkerSettings(Clips, Group):
         if not self.turn_radius:
             self.speed *= _PANIC if self.is_property_set("speed") else 1
             self.turn_rate = max(self.turn_rate, math.tau)
-            self.acceleration = self.speed / _SPRINT
+            self.ease_time = _SPRINT
 
     def _has_goals(self) -> bool:
         return Control[self.control] in {Control.TARGET, Control.ROUTE}
 
     def law(self) -> Law | None:
-        return CROWD_LAW if self.personal_space else None
+        return CROWD_LAW if self.personal_space or self.use_solid else None
 
     def takes_marks(self) -> bool:
         return True
@@ -244,7 +304,28 @@ class WalkerSettings(Clips, Group):
     def turned_parts(self) -> list[bpy.types.Object]:
         return list(self.wheels.all_objects) if self.wheels else []
 
-    def _wheels(self, shared: SharedSettings, references: References) -> tuple[str, ...]:
+    def _wheel_bones(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, map(str.strip, self.wheel_bones.split(",")))))
+
+    def posing(self) -> Posing | None:
+        rig = self.armature() if self.wheel_bones else None
+        return Posing(rig, self._wheel_bones(), False) if rig else None
+
+    def _bones(self, shared: SharedSettings, references: References) -> tuple[list[Bone], bool]:
+        """Returns the bones that are wheels, and whether all of those can leave their places."""
+        if not (names := self._wheel_bones()):
+            return [], True
+        if not (rig := self.armature()):
+            raise PlaybakeError("has Wheel Bones, but no armature: clear them, and choose its Wheels")
+        index = references.index
+        for name in names:
+            gun_bones.check(shared.id_data.name_full, rig, {"Wheel Bone": name}, index)
+        bones: list[Any] = [cast(Any, rig.pose).bones[name] for name in names]
+        bones = [bone for bone in bones if not any(above in bones for above in bone.parent_recursive)]
+        is_pinned = any(gun_bones.is_pinned(rig, bone, index) for bone in bones)
+        return [Bone(rig.name_full, bone.name) for bone in bones], not is_pinned
+
+    def _wheels(self, shared: SharedSettings, references: References) -> tuple[Posable, ...]:
         names = references.listed(self.wheels, "Wheels", shared)
         hierarchy = references.index.hierarchy
         for name in (name for name in names if name not in hierarchy.parts(shared.id_data.name_full)):
@@ -269,6 +350,9 @@ class WalkerSettings(Clips, Group):
         )
         if acting.look_at or any(stop.look_at for stop in route):
             references.pose(shared)
+        bones, bones_slide = self._bones(shared, references)
+        top_speed = max([speed, *(stop.speed for stop in route)])
+        springs = self.suspension, self.suspension_frequency, self.suspension_damping
         return Walker(
             control=control,
             route=route,
@@ -278,7 +362,7 @@ class WalkerSettings(Clips, Group):
             steer=references.input(shared, self, Setting.STEER),
             jump=references.input(shared, self, Setting.JUMP),
             speeds=speeds,
-            speed=max([speed, *(stop.speed for stop in route)]),
+            speed=top_speed,
             turn_rate=plain(self.turn_rate),
             align_rate=plain(self.align_rate),
             jump_height=plain(self.jump_height),
@@ -286,11 +370,16 @@ class WalkerSettings(Clips, Group):
             max_slope=plain(self.max_slope),
             use_pathfinding=(self.use_pathfinding and self._has_goals()) or control is Control.FLEE,
             personal_space=plain(self.personal_space),
-            acceleration=plain(self.acceleration),
+            acceleration=top_speed / plain(self.ease_time) if self.ease_time else plain(self.acceleration),
             tilt=plain(self.tilt),
             smoothing=plain(self.smoothing),
             turn_radius=plain(self.turn_radius),
-            wheels=self._wheels(shared, references),
+            wheels=(*self._wheels(shared, references), *bones),
+            wheels_slide=bones_slide,
+            springs=Springs(*map(plain, springs)),
+            lean=plain(self.lean),
+            is_solid=self.use_solid,
+            priority=self.priority,
             flee_distance=plain(self.flee_distance),
             scatter=plain(self.scatter) if self._has_goals() else 0.0,
             acting=acting,

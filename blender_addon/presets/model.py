@@ -66,6 +66,20 @@ class Model:
         return {bone.name: each for bone, each in zip(bones, placed, strict=True)}
 
     @cached_property
+    def skins(self) -> dict[str, Array]:
+        """For each bone, the points that have most of their weight on it."""
+        found = defaultdict(list)
+        for obj in (self.index.objects[name] for name in sorted(self.world_clouds) if self.rig):
+            if obj.type != "MESH" or obj.find_armature() != self.rig:
+                continue
+            shown: Any = obj.evaluated_get(self.index.view_layer.depsgraph)
+            bones = {group.index: group.name for group in obj.vertex_groups if group.name in self.bones}
+            for vertex in map(shown.data.vertices.__getitem__, _in_faces(shown.data).tolist()):
+                if weights := [(each.weight, each.group) for each in vertex.groups if each.group in bones]:
+                    found[bones[max(weights)[1]]].append((shown.matrix_world @ vertex.co)[:])
+        return {bone: self.local(np.array(points)) for bone, points in found.items()}
+
+    @cached_property
     def points(self) -> Array:
         """Without a surface its bones stand in, and without those a box one unit across."""
         for points in self.cloud(self.obj.name_full), np.reshape([*self.bones.values()], (-1, 3)):
@@ -131,18 +145,25 @@ def models(objects: list[Any], tops: Collection[str], index: SceneIndex) -> list
         name = (each.parent if each.is_instance else each.object).original.name_full
         if name in wanted and each.object.type == "MESH" and (count := len(each.object.data.vertices)):
             each.object.data.vertices.foreach_get("co", points := np.empty(3 * count, np.float32))
-            clouds[name].append(transform_point(matrix(each.matrix_world), _thinned(points.reshape(-1, 3))))
+            seen = points.reshape(-1, 3)[_in_faces(each.object.data)]
+            clouds[name].append(transform_point(matrix(each.matrix_world), _thinned(seen)))
     for name in wanted - clouds.keys():  # What is hidden, or in Edit Mode, has only its box to give.
         if (obj := index.objects[name]).type == "MESH" and obj.dimensions.length:
             clouds[name].append(transform_point(matrix(obj.matrix_world), np.array(obj.bound_box)))
     found = []
     for obj in objects:
         parts = index.hierarchy.parts(obj.name_full) & clouds.keys()
-        seen = set(filter(index.is_rendered, parts)) or parts
+        shown = set(filter(index.is_rendered, parts)) or parts
         found.append(
-            Model(obj, index, _top(obj, tops), {name: np.concatenate(clouds[name]) for name in seen})
+            Model(obj, index, _top(obj, tops), {name: np.concatenate(clouds[name]) for name in shown})
         )
     return found
+
+
+def _in_faces(mesh: Any) -> Array:
+    """The vertices that a render shows. With no faces, all count."""
+    mesh.loops.foreach_get("vertex_index", corners := np.empty(len(mesh.loops), np.int32))
+    return np.unique(corners) if len(corners) else np.arange(len(mesh.vertices))
 
 
 def _thinned(points: Array) -> Array:

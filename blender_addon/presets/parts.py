@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..motion.numeric import discs
+from ..motion.numeric.discs import Disc
 from ..motion.numeric.vectors import Array, bounds, length, normalize, reject
 from .model import Model, words
 
-_ROUND = 1.15  # How far a wheel's radii may differ. A box's corner is 1.41.
+_CAMBER = 0.5  # The sine of the most that a wheel leans.
 _FEWEST_POINTS = 10  # Of a wheel. A box has eight.
 _GROUNDED = 0.25  # Radii from the model's bottom within which a wheel bears it.
 _SLIM = 1.5  # A barrel is so many times longer than it is thick.
@@ -19,48 +21,71 @@ _YAW_WORDS = {"yaw", "turret", "swivel", "pan", "traverse", "turn"}
 
 
 class Wheel(NamedTuple):
+    """An object, or a bone. `axle` is the model's axis that the disc's is nearest to."""
+
     obj: Any
-    hub: Array
+    bone: str
+    disc: Disc
     axle: Array
-    radius: float
     is_spare: bool
+
+    @property
+    def hub(self) -> Array:
+        return self.disc.center
+
+    @property
+    def radius(self) -> float:
+        return self.disc.radius
 
 
 def wheels(model: Model) -> list[Wheel]:
-    """Round parts that stand on edge. Of a tire and its rim, the parent counts."""
+    """Round parts and bones that stand on edge. Of a tire and its rim, the parent counts."""
     found: list[Wheel] = []
     for part in model.parts:
         above = model.index.hierarchy.ancestors(part.name_full)
-        if {each.obj.name_full for each in found}.isdisjoint(above) and (wheel := _wheel(model, part)):
-            found.append(wheel)
+        is_within = not {each.obj.name_full for each in found}.isdisjoint(above)
+        if not is_within and (wheel := _wheel(model, model.cloud(part.name_full))):
+            found.append(wheel._replace(obj=part))
+    if sum(not each.is_spare for each in found) < 2:
+        skins = ((bone, _wheel(model, points)) for bone, points in model.skins.items())
+        found += [wheel._replace(bone=bone) for bone, wheel in skins if wheel]
     # A rim that is no child of its tire turns on the same hub.
     borne = [each for each in found if not each.is_spare]
-    return [
-        each._replace(
-            is_spare=all(
-                length(reject(each.hub - one.hub, one.axle)) > one.radius * _GROUNDED for one in borne
-            )
-        )
-        for each in found
-    ]
+    return [each._replace(is_spare=not any(one.disc.holds(each.hub) for one in borne)) for each in found]
 
 
-def _wheel(model: Model, part: Any) -> Wheel | None:
-    if len(points := model.cloud(part.name_full)) < _FEWEST_POINTS:
+def _wheel(model: Model, points: Array) -> Wheel | None:
+    if len(points) < _FEWEST_POINTS:
         return None
-    hub, half_size = bounds(points)
-    if not 0 < (radius := float(half_size @ np.abs(model.up))) < model.longest / 3:
-        return None
-    for axle in sorted(
-        (each for each in np.eye(3) if not each @ model.up), key=lambda each: half_size @ each
-    ):
-        across = float(half_size @ (model.level - axle))
-        if half_size @ axle > 2 * radius:  # As wide as a pair on their axle.
-            continue
-        if max(length(reject(points - hub, axle)).max(), radius, across) < _ROUND * min(radius, across):
-            gap = hub @ model.up - radius - model.bottom
-            return Wheel(part, hub, axle, radius, gap > _GROUNDED * radius)
+    half_size = bounds(points)[1]
+    for axle in sorted((each for each in np.eye(3) if not each @ model.up), key=half_size.__matmul__):
+        disc = discs.fit(points, axle, model.up)
+        gap = float((points @ model.up).min()) - model.bottom
+        is_spare = gap > _GROUNDED * disc.radius
+        # Anything longer is a pair only if it is on the ground, and lies across the model.
+        is_pair = not is_spare and model.size @ axle <= model.size @ (model.level - axle)
+        is_upright = abs(disc.axle @ model.up) < _CAMBER
+        fits = 0 < disc.radius < model.longest / 3 and (is_pair or disc.half_width <= 2 * disc.radius)
+        if disc.is_round and is_upright and fits:
+            return Wheel(None, "", disc, axle, is_spare)
     return None
+
+
+def count_hubs(found: list[Wheel]) -> int:
+    """A tire, its rim and its brake are one wheel, and a pair in one object are two."""
+    tires: list[Wheel] = []
+    for wheel in sorted(found, key=lambda wheel: -wheel.radius):
+        if not any(tire.disc.holds(wheel.hub) for tire in tires):
+            tires.append(wheel)
+    return sum(2 if tire.disc.is_pair else 1 for tire in tires)
+
+
+def on_hubs(model: Model, found: list[Wheel]) -> list[Any]:
+    """The other parts that lie wholly within a wheel, such as calipers and nuts."""
+    taken = model.index.hierarchy.all_parts(wheel.obj.name_full for wheel in found if wheel.obj)
+    tires = [wheel for wheel in found if not wheel.disc.is_pair]
+    clouds = ((part, model.cloud(part.name_full)) for part in model.parts if part.name_full not in taken)
+    return [part for part, points in clouds if len(points) and any(tire.disc.holds(points) for tire in tires)]
 
 
 class Gun(NamedTuple):

@@ -20,6 +20,8 @@ from .preset import Preset
 
 _RESCALED = 1e-3  # A scale that is further from its keys was changed by hand.
 _EASE = 0.5  # Seconds in which a creature comes up to speed. A vehicle takes three times as long.
+_TRAVEL = 0.035  # Of a vehicle's length: 14 cm for a car.
+_LEAN = math.radians(4)  # That of a family car.
 
 
 def _seeker(model: Model, shared: ObjectSettings) -> tuple[float, float, float]:
@@ -27,7 +29,7 @@ def _seeker(model: Model, shared: ObjectSettings) -> tuple[float, float, float]:
     nose = AXES[shared.forward_axis]
     wide, long, tall = map(model.extent, (cross(nose, model.up), nose, model.up))
     shared.assign(control="TARGET", use_pathfinding=True, step_height=tall / 6, jump_height=tall / 2)
-    shared.assign(reach=max(long / 2, tall / 4), smoothing=0.15)
+    shared.assign(reach=max(long / 2, tall / 4), smoothing=0.15, use_solid=True)
     return wide, long, tall
 
 
@@ -58,7 +60,7 @@ def _walk(model: Model, shared: ObjectSettings, otherwise: float) -> Iterator[st
             if role is ClipRole.WALK:
                 speed = far / model.index.frame_rate.duration(cycle.gait.lengths[role])
         shared.assign(**{STRIDES[role]: far})
-    shared.assign(speed=speed, acceleration=speed / _EASE, use_foot_planting=True)
+    shared.assign(speed=speed, ease_time=_EASE, use_foot_planting=True)
 
 
 def _character(model: Model, shared: ObjectSettings) -> Iterator[str]:
@@ -80,20 +82,26 @@ def _vehicle(model: Model, shared: ObjectSettings) -> Iterator[str]:
     speed, radius = 2.5 * long, 1.3 * long
     shared.assign(
         speed=speed,
-        acceleration=speed / _EASE / 3,
+        ease_time=3 * _EASE,
         turn_radius=radius,
         turn_rate=1.2 * speed / radius,
         tilt=1,
+        suspension=_TRAVEL * long,
+        lean=_LEAN,
     )
     yield f"{model.said(long)} long"
-    if len(found := [wheel for wheel in parts.wheels(model) if not wheel.is_spare]) < 2:
-        yield "no wheels that are objects of their own"
+    found = [wheel for wheel in parts.wheels(model) if not wheel.is_spare]
+    if (count := parts.count_hubs(found)) < 2:
+        yield "no wheels that are objects or bones of their own"
         return
-    collection = shared.group().wheels or bpy.data.collections.new(f"{model.obj.name} Wheels")  # type: ignore[attr-defined]
-    for wheel in (wheel for wheel in found if wheel.obj not in collection.all_objects.values()):
-        collection.objects.link(wheel.obj)
-    shared.assign(wheels=collection, step_height=max(wheel.radius for wheel in found))
-    yield f"{len(found)} wheels"
+    shared.assign(step_height=max(wheel.radius for wheel in found))
+    shared.assign(wheel_bones=", ".join(wheel.bone for wheel in found if wheel.bone))
+    if objects := [*(wheel.obj for wheel in found if wheel.obj), *parts.on_hubs(model, found)]:
+        collection = shared.group().wheels or bpy.data.collections.new(f"{model.obj.name} Wheels")  # type: ignore[attr-defined]
+        for obj in (obj for obj in objects if obj not in collection.all_objects.values()):
+            collection.objects.link(obj)
+        shared.assign(wheels=collection)
+    yield f"{count} wheels"
 
 
 CHARACTER = Preset(

@@ -77,6 +77,14 @@ def clause(cause: Cause, meters: float) -> str | None:
             return f"{fall}, and never gets to {cause.goal}: {_lead_round(cause)}"
         case c.Jammed():
             return f"is held up by others on its way to {cause.goal}: lower Personal Space, or widen the way"
+        case c.HeldUp():
+            advice = "move one of them, or turn off Solid"
+            return f"cannot get past {cause.by} on its way to {cause.goal}: {advice}"
+        case c.StartsInside():
+            return f"starts inside {cause.other}, and both are solid: move them apart"
+        case c.LateInTraffic():
+            late = f"waits for {cause.by}, and is not at {cause.mark} on frame {cause.frame}"
+            return f"{late}: raise its Priority, or change the mark's Frame"
         case c.StillOnWay():
             left = amount(cause.left, meters)
             return f"has {left} to go to {cause.goal} when the scene ends: raise Speed, or lengthen the scene"

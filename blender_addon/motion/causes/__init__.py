@@ -50,6 +50,7 @@ class Setting(StrEnum):
     PERSONAL_SPACE = auto()
     PLANET = auto()
     POLISH = auto()
+    PRIORITY = auto()
     RANGE = auto()
     RECOIL = auto()
     ROUTE = auto()
@@ -68,6 +69,7 @@ class Setting(StrEnum):
     USE_HIGH_ARC = auto()
     USE_LOCK = auto()
     USE_PATHFINDING = auto()
+    USE_SOLID = auto()
     VELOCITY = auto()
     YAW_MIN = auto()
 

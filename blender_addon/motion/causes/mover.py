@@ -91,6 +91,23 @@ class Jammed(Unreached):
     setting = Setting.PERSONAL_SPACE
 
 
+class HeldUp(Unreached):
+    by: str
+    setting = Setting.USE_SOLID
+
+
+class StartsInside(Cause):
+    other: str
+    setting = Setting.USE_SOLID
+
+
+class LateInTraffic(Cause):
+    mark: str
+    frame: int
+    by: str
+    setting = Setting.PRIORITY
+
+
 class StillOnWay(Unreached):
     left: float
     setting = Setting.SPEED

@@ -1,6 +1,6 @@
 """Measures an object from its colliders: its box, its center, and the body that is swept for it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import Enum
 from functools import cache, lru_cache
 from itertools import product
@@ -49,7 +49,7 @@ class Shapes:
         self._snapshot = snapshot
         self._poses = poses
         self._bodies: dict[tuple[Mesh | tuple[str, float], bytes], Body] = {}
-        self._mesh_hull = cache(lambda mesh, time: self._hull(mesh.vertices(time)))
+        self._mesh_hull = cache(lambda mesh, time: self._hull(_seen(mesh, time)))
         self.center = cache(self._center)
 
     def colliders(self, names: Iterable[Posable], time: float | None = None) -> list[Collider]:
@@ -79,10 +79,18 @@ class Shapes:
     def _hull(self, points: Array) -> Array:
         return points if len(points) <= _FEW else self._snapshot.hull(points)
 
-    def points(self, name: Posable, parts: Iterable[Posable], time: float) -> Array:
-        """Returns points that have the same convex hull as the parts."""
+    def triangles(self, name: Posable, parts: Iterable[Posable], time: float) -> Array:
+        """Returns the corners (N, 3, 3) of all triangles of the parts."""
+        pieces = self.pieces(name, parts, time)
+        corners = [transform_point(matrix, mesh.vertices(time))[mesh.triangles] for mesh, matrix in pieces]
+        return np.concatenate([np.zeros((0, 3, 3)), *corners])
+
+    def points(
+        self, name: Posable, parts: Iterable[Posable], time: float, without: Collection[Collider] = ()
+    ) -> Array:
+        """Returns points that have the same convex hull as the parts, `without` some of their colliders."""
         clouds = []
-        for collider in self.colliders(parts, time):
+        for collider in (each for each in self.colliders(parts, time) if each not in without):
             hull = self._mesh_hull(collider.mesh, time if collider.mesh.deforms else 0.0)
             clouds.append(transform_point(self._placed(name, collider, time)[:, None], hull).reshape(-1, 3))
         return np.concatenate(clouds) if clouds else np.zeros((1, 3))
@@ -179,6 +187,12 @@ class Shapes:
             points, _ = mesh.nearest(local[None], np.array([time]))
             nearest.append(transform_point(matrix, points[0]))
         return min(nearest, key=lambda point: float(length(point - center)), default=center)
+
+
+def _seen(mesh: Mesh, time: float) -> Array:
+    """Returns the vertices of a mesh's faces, since no render shows a stray one. With no faces, all count."""
+    is_used = np.bincount(mesh.triangles.ravel(), minlength=len(vertices := mesh.vertices(time))) > 0
+    return vertices[is_used] if is_used.any() else vertices
 
 
 _sphere = lru_cache(64)(Body.sphere)

@@ -101,6 +101,16 @@ class View:
         other._world = None
         return other
 
+    def with_ground(self, outputs: Mapping[Posable, Output], ground: frozenset[str]) -> "View":
+        """Returns an unturned view in which nodes follow some outputs, and some travelers bear walkers."""
+        other = copy(self.unturned)
+        other.poses = other.poses.unposed(outputs, {})
+        other.travelers = self.travelers - ground
+        other._targets, other._paths, other._surfaces = {}, {}, {}
+        other.follow(outputs)
+        other._world = None
+        return other
+
     def _while_alive(self, collider: Collider) -> Collider:
         since, until = self._solid_span(collider.owner)
         if since <= collider.since and collider.until <= until:

@@ -20,6 +20,7 @@ from ..tolerances import INSTANT
 from ..work import Work
 from .controller import kinematics
 from .controller.ground import Ground
+from .controller.momentum import Momentum
 from .controller.move import Move, advance
 from .controller.open_ground import find_open_ground
 from .controller.slide import DesiredMove
@@ -54,7 +55,7 @@ class _Substep(NamedTuple):
 class Crowd(Stateful):
     """Walkers that are stepped together. `actors` has the phase in each row."""
 
-    STATE = "ticks", "stance", "steering", "reports", "_upright", "_history", "_on_plain_ground"
+    STATE = "ticks", "stance", "steering", "reports", "_upright", "_momentum", "_history", "_on_plain_ground"
 
     def __init__(self, walkers: Sequence[Actor[Walker]], view: View) -> None:
         self.roster = roster = Roster(walkers)
@@ -71,10 +72,12 @@ class Crowd(Stateful):
         self._speed = np.array([walker.speed for walker in settings])
         self._jump_height = np.array([walker.jump_height for walker in settings])
         self._align_rate = np.array([walker.align_rate for walker in settings])
+        has_springs = any(walker.springs.travel for walker in settings)
+        self._momentum = Momentum(settings, self.rest.solids) if has_springs else None
         self._chassis = {
-            row: Chassis(actors[row], row, self.rest, self.ground, view)
+            row: Chassis(actors[row], row, self.rest, self.ground, self._gravity, view)
             for row, walker in enumerate(settings[: roster.count])
-            if walker.tilt or walker.smoothing or walker.wheels
+            if walker.has_chassis
         }
         axles = np.zeros(len(actors))
         axles[list(self._chassis)] = [chassis.axle for chassis in self._chassis.values()]
@@ -186,7 +189,7 @@ class Crowd(Stateful):
         step = take_or_all(_Substep(rows, was, end, desired, stride, was.rise), picks)
         ground = take_or_all(ground, picks)
         stance = self._moved(step, step.desired.move, step.desired.turn, ground)
-        self._commit(step.rows, stance, np.ones(len(picks), bool), np.zeros(len(picks), bool))
+        self._commit(step, stance, np.ones(len(picks), bool), np.zeros(len(picks), bool))
         return step.rows
 
     def _move_in_substeps(self, inputs: Inputs, pending: Array) -> Work[None]:
@@ -261,7 +264,7 @@ class Crowd(Stateful):
         if len(picks := np.flatnonzero(stance.is_standing & was.is_airborne & ~was.floats)):
             self._land(take(step, picks), take(move, picks), take(stance, picks), strength[picks])
         stance = self._upright.turn_over(step.rows, stance)
-        self._commit(step.rows, stance, move.footing.plumb & stance.is_standing, move.near_obstacle)
+        self._commit(step, stance, move.footing.plumb, move.near_obstacle)
         self.reports.moved(step.rows, was, step.end, step.desired, move)
 
     def _moved(self, step: _Substep, move: Array, turn: Array, support: Support) -> Stance:
@@ -304,8 +307,21 @@ class Crowd(Stateful):
         fell = (was.rise != 0) | (drop > self.rest.solids.slack[rows]) | (self.ticks > self._first_tick[rows])
         self.reports.landed(rows[fell], take(touching, np.flatnonzero(fell)))
 
-    def _commit(self, rows: Array, stance: Stance, plumb: Array, near_obstacle: Array) -> None:
+    def _take_off(self, momentum: Momentum, step: _Substep, stance: Stance) -> Stance:
+        """Returns the stance with sprung walkers in the air, if their momentum takes them there."""
+        strength = self._gravity.strength(self.stance.time)[step.rows]
+        stance, leaves = momentum.carry(step.rows, step.stance, step.end, step.desired, stance, strength)
+        for pick in np.flatnonzero(leaves).tolist():
+            level = step.desired.move[pick, 1] / (step.end.time - step.stance.time)[pick]
+            self.steering.set_pace(step.rows[pick], level)
+        return stance
+
+    def _commit(self, step: _Substep, stance: Stance, plumb: Array, near_obstacle: Array) -> None:
         """Makes a stance the present one. `plumb` is whether each walker stands on what is under its feet."""
+        rows = step.rows
+        if self._momentum:
+            stance = self._take_off(self._momentum, step, stance)
+        plumb = plumb & stance.is_standing
         self.stance = merged(self.stance, rows, stance._replace(is_perched=stance.is_standing & ~plumb))
         on_still_ground = plumb.copy()
         on_still_ground[plumb] = ~self.ground.world.moves[stance.floor[plumb]]

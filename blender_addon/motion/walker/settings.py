@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.actor import Needs, Settings
 from ..core.performance import Acting, MarkLook
+from ..node import Posable
 from ..numeric.spline import Spline
 
 TICK = 1 / 30
@@ -45,6 +46,14 @@ class Stop(NamedTuple):
         return self.wait > 0 or self.use_facing
 
 
+class Springs(NamedTuple):
+    """A suspension. With no `travel` the body has none."""
+
+    travel: float
+    frequency: float
+    damping: float
+
+
 @dataclass(frozen=True, eq=False)
 class Walker(Settings):
     control: Control
@@ -69,7 +78,13 @@ class Walker(Settings):
     tilt: float
     smoothing: float
     turn_radius: float
-    wheels: tuple[str, ...]
+    wheels: tuple[Posable, ...]
+    wheels_slide: bool
+    """Whether the wheels can leave their places in the body. A connected bone cannot."""
+    springs: Springs
+    lean: float
+    is_solid: bool
+    priority: int
     flee_distance: float
     scatter: float
     acting: Acting
@@ -87,7 +102,16 @@ class Walker(Settings):
         return replace(self, route=tuple(stop._replace(time=stop.time + seconds) for stop in self.route))
 
     def continues(self, earlier: Self) -> bool:
-        return (self.tilt, self.smoothing, self.wheels) == (earlier.tilt, earlier.smoothing, earlier.wheels)
+        return self._chassis == earlier._chassis
+
+    @property
+    def _chassis(self) -> tuple[object, ...]:
+        return self.tilt, self.smoothing, self.wheels, self.springs, self.lean
+
+    @property
+    def has_chassis(self) -> bool:
+        """Whether the body is shown in another pose than that of its upright solid, or has wheels."""
+        return bool(self.tilt or self.smoothing or self.wheels or self.springs.travel or self.lean)
 
     def braking(self, seconds: float) -> Self:
         idle = Spline.still(np.zeros(()))
@@ -103,7 +127,13 @@ class Walker(Settings):
         )
 
     @property
+    def is_vehicle(self) -> bool:
+        """Whether the walker cannot step sideways."""
+        return bool(self.turn_radius or self.wheels or self.springs.travel)
+
+    @property
     def is_directed(self) -> bool:
         """Whether the walker has more to heed than a straight line to each goal."""
         heeds = self.use_pathfinding or self.personal_space or self.acceleration or self.turn_radius
+        heeds = heeds or self.springs.travel
         return bool(heeds) or self.control is Control.FOLLOW or any(stop.is_directed for stop in self.route)

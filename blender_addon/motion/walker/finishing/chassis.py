@@ -1,92 +1,181 @@
-"""Tilts a body to a least-squares plane under its footprint. This is for show, as its solid stays upright."""
+"""Poses a body over its walk: on springs or tilted to the ground, and leaning. Its solid stays upright."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ...core.actor import Actor
-from ...core.output import LOCATION, ROTATION, Output
+from ...core.gravity import Gravity
+from ...core.output import DISTANCE, LOCATION, ROTATION, Output
 from ...core.view import View
 from ...node import Posable
-from ...numeric.quaternions import damp_fraction, multiply, rotation_between
+from ...numeric.quaternions import REVERSE, damp_fraction, multiply, rotation_between, to_matrix
 from ...numeric.spline import interpolate, smoothed
-from ...numeric.vectors import Array, dot, length, normalize, transform_vector
+from ...numeric.vectors import Array, dot, normalize, transform_vector
+from ...tolerances import INSTANT, TINY
 from ..controller.ground import Ground
 from ..controller.solid import RestPose
 from ..settings import Walker
+from . import hubs
 from .history import Walk
+from .springs import Suspension, Track
+from .terrain import Terrain
 from .wheels import Wheels
 
 _CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
-_CONTACT = np.array([0.08, 0.2, 0])  # From the middle of a wheel's contact patch to its corner, in radii.
+_SINKS = 8  # Slacks by which an underside may be in the ground, so that a track does not rattle on it.
+_LEAN_TIME = 0.25  # Seconds over which an acceleration is smoothed, since a walker can start at once.
+_MOST_G = 2.0  # The acceleration beyond which a body leans no further, as when it meets a wall.
+_MOST_LEAN = 1.2  # Radians.
+_DEEP = 4  # Reaches below the feet at which ground that is not found is taken to be.
 
 
 class Chassis:
-    def __init__(self, actor: Actor[Walker], row: int, rest: RestPose, ground: Ground, view: View) -> None:
+    def __init__(
+        self, actor: Actor[Walker], row: int, rest: RestPose, ground: Ground, gravity: Gravity, view: View
+    ) -> None:
         solids = rest.solids
+        walker = actor.settings
         self._actor = actor
-        self._row = row
-        self._ground = ground
         self._clock = view.clock
+        self._gravity = gravity
+        self._row = row
+        self._axes = axes = rest.axes[row]
         self._height = rest.height[row]
+        self._terrain = Terrain(ground, row, view.clock)
         self._belly = max(solids.step[row], solids.middle[row, 2] / 2)
-        self._wheels = Wheels(actor, rest.axes[row], rest.origin[row], self._height, view)
-        self.axle = self._wheels.axle
-        self._contacts = self._wheels.contacts
+        self._deep = _DEEP * solids.reach[row].max()
+        found = [*hubs.hubs(actor, axes, rest.origin[row], self._height, view)]
+        self._wheels = wheels = Wheels(walker, found, axes, view.clock)
+        self.axle = wheels.axle
+        self._places = _on_plane(wheels.contacts)
         # Wheels that are all in one line give no plane, so the footprint's corners stand in for them.
-        if np.linalg.matrix_rank(np.insert(self._contacts, 2, 1, axis=1), tol=solids.slack[row]) < 3:
+        if np.linalg.matrix_rank(self._places, tol=solids.slack[row]) < 3:
             half_size = solids.half_size[row, :2] + solids.radius[row]
-            self._contacts = solids.middle[row, :2] + _CORNERS * half_size
+            self._places = _on_plane(solids.middle[row, :2] + _CORNERS * half_size)
+        self._suspension = None
+        if walker.springs.travel:
+            turned = [part.node for hub in found for part in hub.parts]
+            underside = hubs.underside(actor, turned, axes, rest.origin[row], view)
+            self._stops = np.concatenate([wheels.contacts, underside])
+            self._stops[:, 2] += np.append(
+                wheels.travels, np.full(len(underside), _SINKS * solids.slack[row])
+            )
+            tether = 2 * (solids.step[row] + walker.springs.travel) + solids.middle[row, 2]
+            self._suspension = Suspension(walker.springs, self._places, _on_plane(self._stops), tether)
 
     def outputs(self, walk: Walk) -> dict[Posable, Output]:
-        """Returns the outputs of the body, tilted and smoothed, and of its wheels."""
+        """Returns the outputs of the body and of its wheels."""
         walker = self._actor.settings
-        output = walk.output
-        times = self._clock.time(output.frames)
+        times = self._clock.time(walk.output.frames)
         if not len(times):
-            return {self._actor.name: output}
+            return {self._actor.name: walk.output}
         # The body takes on the slope as fast as it gives up the lean that it started with.
-        weights = walker.tilt * damp_fraction(walker.align_rate, times - times[0])
-        planes = self._planes(walk, times) * weights[:, None] if walker.tilt else np.zeros((len(times), 3))
+        weights = damp_fraction(walker.align_rate, times - times[0])
+        strength = self._gravity.take(np.full(len(times), self._row)).strength(times)
+        lean = self._lean(walk, times, strength)
+        if self._suspension:
+            sways = lean if walker.lean > 0 else 0 * lean
+            planes = self._sprung(self._suspension, walk, times, strength, sways) * weights[:, None]
+            body = self._posed(walk, planes, (lean - sways) * weights[:, None])
+            body = self._cleared(walk, body, weights)
+        else:
+            lean *= weights[:, None]
+            weights = weights * walker.tilt
+            body = self._posed(walk, self._tilted(walk, times, weights), lean)
+            weights = np.maximum(weights, lean.any(axis=1))
+        return {
+            self._actor.name: body,
+            **self._wheels.outputs(body, walk, self._terrain.under_wheels, weights),
+        }
+
+    def _ground(self, walk: Walk) -> Array:
+        """Returns the height of the ground over the feet, under each wheel of the upright body."""
+        return self._terrain.under_wheels(walk, _level_points(walk, self._places))
+
+    def _tilted(self, walk: Walk, times: Array, weights: Array) -> Array:
+        """Returns planes over the feet: least-squares fits to the ground under the footprint, smoothed."""
+        planes = np.zeros((len(times), 3))
+        if weights.any():
+            planes = np.nan_to_num(self._ground(walk)) @ np.linalg.pinv(self._places).T
+            grounded = np.flatnonzero(~walk.is_aloft)
+            if len(grounded):  # In the air the body turns toward how it will land.
+                planes = interpolate(times, times[grounded], planes[grounded])
+            planes *= weights[:, None]
         # Over a sharp crest the body rests on its belly, and not on its ends.
         planes[:, 2] = np.maximum(planes[:, 2], -self._belly) + walk.climbed
-        planes = smoothed(times, planes, walker.smoothing, self._clock.slowness(output.frames))
-        up = walk.axes[..., 2]
-        top = normalize(transform_vector(walk.axes, np.column_stack([-planes[:, :2], np.ones(len(times))])))
-        lift = planes[:, 2] - walk.climbed + self._height * (1 / dot(top, up) - 1)
-        values = {
-            LOCATION: output.values[LOCATION] + up * lift[:, None],
-            ROTATION: multiply(rotation_between(up, top), output.values[ROTATION]),
-        }
-        body = replace(output, values={**output.values, **values})
-        return {self._actor.name: body, **self._wheels.outputs(body, walk, self._ground_heights, weights)}
-
-    def _ground_heights(self, walk: Walk, points: Array) -> Array:
-        """Returns how far above the given points (keys, K, 3) the ground is, or NaN. A wheel spans a seam."""
-        across = transform_vector(walk.axes, _CONTACT * self._ground.solids.radius[self._row])[:, None]
-        under, ahead, behind = (self._plumb_heights(walk, points + side * across) for side in (0, 1, -1))
-        return np.fmax(under, np.minimum(ahead, behind))
-
-    def _plumb_heights(self, walk: Walk, points: Array) -> Array:
-        solids = self._ground.solids
-        count = points.shape[1]
-        points = points.reshape(-1, 3)
-        up = walk.axes[..., 2].repeat(count, axis=0)
-        times = self._clock.time(walk.output.frames).repeat(count)
-        offsets = points - walk.feet.repeat(count, axis=0)
-        rise = dot(offsets, up)
-        within = solids.step[self._row] + length(offsets - up * rise[:, None]) * solids.grade[self._row]
-        above = np.minimum(within, solids.reach[self._row, 1])
-        rows = np.full(len(up), self._row)
-        _, heights = self._ground.probe(rows, points, up, above - rise, within + rise, times)
-        return np.where(np.isfinite(heights), heights, np.nan).reshape(-1, count)
-
-    def _planes(self, walk: Walk, times: Array) -> Array:
-        """Returns how the ground rises to the right and ahead on each key, and its height over the feet."""
-        points = walk.feet[:, None] + self._contacts @ walk.axes[..., :2].swapaxes(1, 2)
-        heights = self._ground_heights(walk, points)
-        planes = np.nan_to_num(heights) @ np.linalg.pinv(np.insert(self._contacts, 2, 1, axis=1)).T
-        grounded = np.flatnonzero(~walk.is_aloft)
-        if len(grounded):  # In the air the body turns toward how it will land.
-            planes = interpolate(times, times[grounded], planes[grounded])
+        slowness = self._clock.slowness(walk.output.frames)
+        planes = smoothed(times, planes, self._actor.settings.smoothing, slowness)
+        planes[:, 2] -= walk.climbed
         return planes
+
+    def _sprung(
+        self, suspension: Suspension, walk: Walk, times: Array, strength: Array, lean: Array
+    ) -> Array:
+        """Returns planes over the feet, as the springs move the body."""
+        up = walk.axes[..., 2]
+        feet = np.append(0, np.cumsum(dot(np.diff(walk.feet, axis=0), normalize(up[1:] + up[:-1]))))
+        under = self._terrain.under_body(walk, _level_points(walk, self._stops), self._stops)
+        ground, floor = (
+            np.nan_to_num(heights, nan=-self._deep) + feet[:, None]
+            for heights in (self._ground(walk), under - self._stops[:, 2] - self._height)
+        )
+        planes = suspension.ride(Track(times, feet, strength, walk.is_aloft, ground, floor, lean))
+        planes[:, 2] -= feet
+        return planes
+
+    def _lean(self, walk: Walk, times: Array, strength: Array) -> Array:
+        """Returns the planes by which the body's acceleration leans it."""
+        lean = self._actor.settings.lean
+        planes = np.zeros((len(times), 3))
+        keys = np.flatnonzero(np.diff(times, prepend=-np.inf) > INSTANT)
+        if not lean or len(keys) < 3:
+            return planes
+        moments = times[keys]
+        amounts = np.column_stack([walk.output.values[DISTANCE][:, 0], walk.turned])[keys]
+        speed, yaw_rate = np.gradient(amounts, moments, axis=0).T
+        pulls = np.column_stack([-speed * yaw_rate, np.gradient(speed, moments)])
+        pulls = interpolate(times, moments, smoothed(moments, pulls, _LEAN_TIME))
+        pulls = np.where(strength[:, None] > 0, pulls / np.maximum(strength, TINY)[:, None], 0)
+        planes[:, :2] = np.tan((lean * pulls.clip(-_MOST_G, _MOST_G)).clip(-_MOST_LEAN, _MOST_LEAN))
+        if len(travels := self._wheels.travels):
+            # On wheels a body always squats and dives, and leans no further than those can follow.
+            planes[:, 1] *= np.sign(lean)
+            most = travels.min() / np.maximum(np.ptp(self._wheels.contacts[:, :2], axis=0) / 2, TINY)
+            planes[:, :2] = planes[:, :2].clip(-most, most)
+        return planes
+
+    def _posed(self, walk: Walk, planes: Array, lean: Array) -> Output:
+        """Returns the body standing on planes over its feet, and leaning from there about its feet."""
+        output = walk.output
+        up = walk.axes[..., 2]
+        top, leaning = (_top(walk, each) for each in (planes, planes + lean))
+        lift = planes[:, 2] + self._height * (1 / dot(top, up) - 1)
+        values = {
+            LOCATION: output.values[LOCATION] + up * lift[:, None] + (leaning - top) * self._height,
+            ROTATION: multiply(rotation_between(up, leaning), output.values[ROTATION]),
+        }
+        return replace(output, values={**output.values, **values})
+
+    def _cleared(self, walk: Walk, body: Output, weights: Array) -> Output:
+        """Returns the body raised out of the ground. The springs' plane is only exact where it is level."""
+        locations, rotations = body.values[LOCATION], body.values[ROTATION]
+        axes = to_matrix(multiply(rotations, rotations[0] * REVERSE)) @ self._axes
+        points = locations[:, None] + self._stops @ axes.swapaxes(1, 2)
+        depths = np.nan_to_num(self._terrain.under_body(walk, points, self._stops)).max(axis=1).clip(0)
+        raised = locations + walk.axes[..., 2] * (depths * weights)[:, None]
+        return replace(body, values={**body.values, LOCATION: raised})
+
+
+def _on_plane(points: Array) -> Array:
+    """Returns the rows whose products with a plane are its heights at some points."""
+    return np.insert(points[:, :2], 2, 1, axis=1)
+
+
+def _level_points(walk: Walk, places: Array) -> Array:
+    """Returns where places of the upright body are on each key, level with its feet."""
+    return walk.feet[:, None] + places[:, :2] @ walk.axes[..., :2].swapaxes(1, 2)
+
+
+def _top(walk: Walk, planes: Array) -> Array:
+    return normalize(transform_vector(walk.axes, np.column_stack([-planes[:, :2], np.ones(len(planes))])))

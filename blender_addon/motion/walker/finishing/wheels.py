@@ -1,94 +1,101 @@
 """Wheels that roll without slipping, steer, and keep to the ground."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from ...core.actor import Actor
 from ...core.output import DISTANCE, LOCATION, ROTATION, Output
-from ...core.view import View
+from ...core.time_map import Clock
 from ...node import Posable
-from ...numeric.quaternions import REVERSE, from_matrix, from_rotation_vector, multiply, rotate, to_matrix
+from ...numeric.quaternions import REVERSE, from_rotation_vector, multiply, rotate, to_matrix
 from ...numeric.spline import interpolate, smoothed
-from ...numeric.vectors import Array, bounds, dot, transform_point
-from ...tolerances import TINY
+from ...numeric.vectors import Array, bounds, dot, length, reject, smoothstep
 from ..settings import Walker
 from .history import Walk
+from .hubs import Hub
 
-_SPARE = 0.5  # Radii off the ground from which a wheel is a spare.
-_TRAVEL = 0.6  # Radii by which a wheel moves up or down to meet the ground.
+_TRAVEL = 0.6  # Radii by which a wheel with no suspension moves up or down to meet the ground.
+_DROOP = 50  # The most travels in a second by which a sprung wheel drops, so that it does not pop at a lip.
 _LOCK = math.radians(45)  # The furthest that a wheel steers.
 _STEERING_TIME = 0.2  # Seconds over which a wheel's steering is smoothed.
 _MOST_SPIN = math.radians(100)  # The most spin between two keys. Past half a turn a wheel would spin back.
-_MOST_KEYS = 16  # The most keys of a wheel in one frame.
+_WOBBLE = 0.01  # Radii by which a wheel may leave its hub between keys, as its origin circles that.
+_MOST_KEYS = 32  # The most keys of a wheel in one frame.
 _STILL = 1e-5  # A body that moves less than this between two keys keeps its wheels as they are.
 
 
-class _Hub(NamedTuple):
-    """One wheel at the start. Places are in the body's right, nose and top axes."""
-
-    center: Array
-    radius: float
-    offset: Array
-    """The vector from the center to the wheel's origin."""
-    rotation: Array
-
-
 class Wheels:
-    def __init__(self, actor: Actor[Walker], axes: Array, origin: Array, height: float, view: View) -> None:
+    def __init__(self, walker: Walker, hubs: Sequence[Hub], axes: Array, clock: Clock) -> None:
+        self._hubs = hubs
         self._axes = axes
-        self._clock = view.clock
-        self._hubs: dict[str, _Hub] = {}
-        for name in actor.settings.wheels:
-            matrix = view.poses.at(name, np.array([actor.start]))[0]
-            points = view.shapes.points(name, view.hierarchy.parts(name), actor.start)
-            points = transform_point(matrix, points)
-            center, half_size = bounds((points - origin) @ axes)
-            radius = half_size[2] or center[2] + height  # An empty is the hub of a wheel on the ground.
-            if radius > TINY and center[2] + height < (1 + _SPARE) * radius:
-                offset = (matrix[:, 3] - origin) @ axes - center
-                self._hubs[name] = _Hub(center, radius, offset, from_matrix(matrix))
-        self.contacts = np.reshape([hub.center[:2] for hub in self._hubs.values()], (-1, 2))
-        self._middle = bounds(self.contacts)[0][1] + 1e-3 if self._hubs else 0.0
+        self._clock = clock
+        self._is_sprung = walker.springs.travel > 0
+        self._owners = np.arange(len(hubs)).repeat([len(hub.middles) for hub in hubs])
+        self._middles = np.reshape([middle for hub in hubs for middle in hub.middles], (-1, 3))
+        self._drops = np.array([hub.drop for hub in hubs])[self._owners]
+        self.contacts = self._middles - np.outer(self._drops, (0, 0, 1))
+        """Where each tire touches the ground at the start."""
+        travels = np.array([walker.springs.travel or _TRAVEL * hub.tire.radius for hub in hubs])
+        self.travels = travels[self._owners] if walker.wheels_slide else np.zeros(len(self._owners))
+        """How far each tire can move up or down."""
+        self._middle = bounds(self.contacts)[0][1] + 1e-3 if hubs else 0.0
         rear = self.contacts[self.contacts[:, 1] <= self._middle, 1]
         self.axle = -float(rear.mean()) if len(rear) else 0.0
         """How far behind the origin the wheels are that do not steer."""
 
     def outputs(
-        self, body: Output, walk: Walk, ground_heights: Callable[[Walk, Array], Array], sprung: Array
+        self, body: Output, walk: Walk, ground_heights: Callable[[Walk, Array], Array], weights: Array
     ) -> dict[Posable, Output]:
-        """Returns each wheel's output. `sprung` is how fully the wheels keep to the ground on each key."""
+        """Returns each part's output. `weights` are how fully the wheels keep to the ground on each key."""
         if not self._hubs:
             return {}
         axes = to_matrix(multiply(body.values[ROTATION], body.values[ROTATION][0] * REVERSE)) @ self._axes
-        centers = np.array([hub.center for hub in self._hubs.values()])
-        radii = np.array([hub.radius for hub in self._hubs.values()])
-        heights = ground_heights(walk, body.values[LOCATION][:, None] + centers @ axes.swapaxes(1, 2))
-        lifts = np.nan_to_num(heights * dot(axes[..., 2], walk.axes[..., 2])[:, None] + radii)
-        lifts = lifts.clip(-_TRAVEL * radii, _TRAVEL * radii) * np.where(walk.is_aloft, 0, sprung)[:, None]
-        wheels = zip(self._hubs.items(), lifts.T, strict=True)
-        return {name: self._output(hub, body, walk, lift) for (name, hub), lift in wheels}
+        heights = ground_heights(walk, body.values[LOCATION][:, None] + self._middles @ axes.swapaxes(1, 2))
+        upness = dot(axes[..., 2], walk.axes[..., 2])[:, None]
+        lifts = (heights * upness + self._drops).clip(-self.travels, self.travels)
+        if self._is_sprung:
+            sunk = np.outer(self._clock.time(body.frames), _DROOP * self.travels)
+            lifts = np.maximum.accumulate(np.fmax(lifts, -self.travels) + sunk) - sunk
+        else:
+            lifts = np.where(walk.is_aloft[:, None], 0, np.nan_to_num(lifts))
+        lifts *= weights[:, None]
+        return dict(
+            each
+            for number, hub in enumerate(self._hubs)
+            for each in self._outputs(hub, body, walk, lifts[:, self._owners == number])
+        )
 
-    def _output(self, hub: _Hub, body: Output, walk: Walk, lift: Array) -> Output:
+    def _outputs(self, hub: Hub, body: Output, walk: Walk, lifts: Array) -> Iterator[tuple[Posable, Output]]:
         frames = body.frames
+        center, axle, radius, *_ = hub.tire
         yaws = np.diff(walk.turned)
-        ahead = np.diff(body.values[DISTANCE][:, 0]) + yaws * hub.center[0]
-        aside = yaws * (hub.center[1] + self.axle if hub.center[1] > self._middle else 0)
-        rolled = np.append(0, np.cumsum(np.copysign(np.hypot(ahead, aside), ahead))) / hub.radius
-        parts = int(np.clip(np.ceil(np.abs(np.diff(rolled)).max(initial=0) / _MOST_SPIN), 1, _MOST_KEYS))
-        keys = np.interp(np.arange((len(frames) - 1) * parts + 1) / parts, np.arange(len(frames)), frames)
-        channels = np.column_stack([rolled, self._steer(frames, ahead, aside), lift])
-        spin, steer, rise = interpolate(keys, frames, channels).T
+        ahead = np.diff(body.values[DISTANCE][:, 0]) + yaws * center[0]
+        steers = center[1] > self._middle and not hub.tire.is_pair
+        aside = yaws * (center[1] + self.axle if steers else 0)
+        strides = np.hypot(ahead, aside) / radius
+        rolled = np.append(0, np.cumsum(np.copysign(strides, ahead)))
+        # A wheel that was saved while steered straightens as it begins to roll.
+        saved = math.atan2(axle[1], axle[0]) * smoothstep(np.append(0, np.cumsum(strides)).clip(0, 1))
+        sway = np.arctan2(lifts[:, 0] - lifts[:, -1], length(hub.middles[-1] - hub.middles[0]))
+        channels = np.column_stack(
+            [rolled, self._steer(frames, ahead, aside) - saved, sway, lifts.mean(axis=1)]
+        )
 
-        right, _, top = self._axes.T
-        steering = from_rotation_vector(top * steer[:, None])
-        turn = multiply(steering, from_rotation_vector(right * -spin[:, None]))
-        carried = multiply(body.at(ROTATION, keys), body.values[ROTATION][0] * REVERSE)
-        places = self._axes @ hub.center + top * rise[:, None] + rotate(turn, self._axes @ hub.offset)
-        locations = body.at(LOCATION, keys) + rotate(carried, places)
-        return Output.pose(keys, locations, multiply(multiply(carried, turn), hub.rotation))
+        _, nose, top = self._axes.T
+        for part in hub.parts:
+            orbit = max(float(length(reject(part.offset, axle))) / radius, _WOBBLE)
+            most = min(_MOST_SPIN, 2 * math.acos(1 - _WOBBLE / orbit))
+            count = int(np.clip(np.ceil(strides.max(initial=0) / most), 1, _MOST_KEYS)) if part.spins else 1
+            keys = np.interp(np.arange((len(frames) - 1) * count + 1) / count, np.arange(len(frames)), frames)
+            spin, steer, roll, rise = interpolate(keys, frames, channels).T[..., None]
+            turn = multiply(from_rotation_vector(nose * roll), from_rotation_vector(top * steer))
+            if part.spins:
+                turn = multiply(turn, from_rotation_vector(self._axes @ axle * -spin))
+            carried = multiply(body.at(ROTATION, keys), body.values[ROTATION][0] * REVERSE)
+            places = self._axes @ center + top * rise + rotate(turn, self._axes @ part.offset)
+            locations = body.at(LOCATION, keys) + rotate(carried, places)
+            yield part.node, Output.pose(keys, locations, multiply(multiply(carried, turn), part.rotation))
 
     def _steer(self, frames: Array, ahead: Array, aside: Array) -> Array:
         """Returns a wheel's angle on each key, from how it moves between them. A wheel begins straight."""

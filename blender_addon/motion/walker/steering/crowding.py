@@ -14,11 +14,12 @@ from ...core.actor import Actor
 from ...core.view import View
 from ...numeric.quaternions import damp_fraction
 from ...numeric.vectors import ASKEW, Array, clamp_length, cross, dot, expand, length, normalize, reject
-from ...tolerances import INSTANT, TINY
+from ...tolerances import TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK, Walker
+from ..traffic.bodies import own_death
 
 _MOST_NEIGHBORS = 9  # Each walker heeds this many, which bounds the cost in a dense crowd.
 _RENEWAL = 4  # Ticks for which a walker keeps its neighbors.
@@ -74,11 +75,7 @@ class Crowding(Stateful):
         self._speed = np.array([actor.settings.speed for actor in actors])
         self._tall = ground.solids.reach[:, 1]
         self._appears = np.array([actor.start if actor.hides else -np.inf for actor in actors])
-        deaths = np.array([view.death(actor.name) for actor in actors])
-        is_wreck = [
-            bool(a.cue) and a.start > death - INSTANT for a, death in zip(actors, deaths, strict=True)
-        ]
-        self._dies = np.where(is_wreck, np.inf, deaths)
+        self._dies = np.array([own_death(actor, view) for actor in actors])
         self.is_present = np.ones(count, bool)
         """Whether each row is where its walker is, and not a phase that is over or yet to come."""
         self.can_die = bool(view.mortals)

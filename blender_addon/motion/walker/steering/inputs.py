@@ -1,6 +1,7 @@
 """What walkers want to do on each tick: follow their keyed inputs, or make for a goal."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK, Control
+from ..traffic.rules import Advice, Intent, Traffic
 from .brinks import Brinks, Way
 from .crowding import Crowding
 from .fleeing import Fleeing
@@ -31,7 +33,7 @@ from .paths import stopping_pace
 from .roster import Roster
 from .timing import Timing
 from .vehicles import REVERSE, Vehicles
-from .verdicts import explain
+from .verdicts import explain, note_overlaps
 
 _WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is its mean at these, so no key at 120 fps is missed.
 _PRESSED = 0.1  # A jump whose mean input is more than this counts, so one of those moments is enough.
@@ -58,7 +60,7 @@ class Steering(Stateful):
 
     STATE = (
         *("itinerary", "_pace", "_guide", "_timing", "_jumps"),
-        *("_vehicles", "_crowding", "_brinks", "_headway", "_fleeing", "_following"),
+        *("_vehicles", "_crowding", "_brinks", "_headway", "_fleeing", "_following", "_traffic"),
     )
 
     def __init__(
@@ -85,16 +87,17 @@ class Steering(Stateful):
         self._speed_change = np.where(self._acceleration > 0, self._acceleration * TICK, np.inf)
         self._is_driven = np.array([walker.control is Control.DRIVE for walker in walkers])
         self._has_space = np.array([walker.personal_space > 0 for walker in walkers])
+        self._is_sprung = np.array([walker.springs.travel > 0 for walker in walkers])
         self._pace = np.zeros(len(actors))
         self.set_keyed_inputs([(walker.throttle, walker.steer, walker.jump) for walker in walkers])
 
         self.itinerary = itinerary = Itinerary(roster, view, gravity, ground, outcomes)
         is_timed = any(not np.isnan(visit.stop.time) for visit in itinerary.visits)
-        self._guide = (
-            Guide(actors, view, gravity, ground, itinerary, axles) if itinerary.is_directed.any() else None
-        )
-        self._timing = Timing(view, itinerary, self._guide) if self._guide and is_timed else None
-        guide = self._guide
+        has_traffic = len({actor.name for actor in actors if actor.settings.is_solid}) > 1
+        self._traffic = Traffic(actors, view, ground.solids) if has_traffic else None
+        is_guided = has_traffic or itinerary.is_directed.any()
+        self._guide = guide = Guide(actors, view, gravity, ground, itinerary, axles) if is_guided else None
+        self._timing = Timing(view, itinerary, guide, self._traffic) if guide and is_timed else None
         self._fleeing = (
             Fleeing(view, gravity, ground, itinerary, guide.planner)
             if guide and itinerary.flees.any()
@@ -138,6 +141,8 @@ class Steering(Stateful):
         self.itinerary.call_roll(is_present)
         if self._crowding:
             self._crowding.is_present = is_present
+        if self._traffic:
+            self._traffic.bodies.is_present = is_present
 
     def expects(self, row: int, part: str) -> bool:
         """Returns whether a touch on a part is no news: it is the goal, or is beside a found path."""
@@ -153,6 +158,7 @@ class Steering(Stateful):
             self._crowding,
             self._brinks,
             self._fleeing,
+            self._traffic and self._traffic.bodies,
         )
         return [times for part in parts if part for times in part.alarms()]
 
@@ -179,8 +185,10 @@ class Steering(Stateful):
             self._fleeing.conclude(self._headway.has_given_up)
         if self._following:
             self._following.conclude()
-        explain(itinerary, self._headway, stance, self._view, self._ground)
+        explain(itinerary, self._headway, self._traffic, stance, self._view, self._ground)
         influence = self._crowding.last_influence if self._crowding else np.full(len(self._pace), -np.inf)
+        if self._traffic:
+            influence = np.maximum(influence, self._traffic.last_influence)
         sought = set(itinerary.peers.tolist())
         for row, time in enumerate(influence.tolist()):
             self._outcomes[row].note(LastInfluence(np.inf if row in sought else time))
@@ -253,6 +261,10 @@ class Steering(Stateful):
             self._pace[self._vehicles.note_stalls(stance)] = 0
         if self._crowding:
             self._crowding.find_neighbors(stance, stance.time[begun].min(), tick)
+        if self._traffic:
+            self._traffic.bodies.update(stance, stance.time[begun].min())
+            if (self._roster.first_tick == tick).any():
+                note_overlaps(self._traffic, itinerary, self._roster.entering_scene(tick))
 
         if self._fleeing:
             yield from self._fleeing.choose(stance, begun)
@@ -272,13 +284,25 @@ class Steering(Stateful):
         waits = itinerary.is_waiting(stance.time)
         goes = begun & goal.is_present & ~waits & ~(passes & ~itinerary.is_directed)
         seeks = goes & ~jumping & ~itinerary.is_stopped_short(goal)
-        pace, turn = yield from self._seek(guide, stance, goal, heading, seeks, hindrance, begun)
-        self._pace = self._eased(np.where(self._is_driven & begun, keyed.throttle * self._speed, pace))
+        pace, heading, seeks = yield from self._seek(stance, goal, heading, seeks, hindrance, begun)
+        driven = np.where(self._is_driven & begun, keyed.throttle * self._speed, 0)
+        advice = None
+        if self._traffic and self._traffic.bodies.is_minded.any():
+            wanted = np.where(self._is_driven, driven, np.where(heading.gear < 0, -pace, pace))
+            is_rooted = self._is_driven | waits | jumping | ~begun
+            intent = self._intent(guide, stance, goal, heading, wanted, keyed, is_rooted, hindrance)
+            advice = self._traffic.advise(stance, intent)
+            pace, driven = np.where(self._is_driven, 0, advice.pace), np.sign(driven) * advice.pace
+            heading, seeks = self._diverted(heading, advice), seeks | advice.is_diverted
+        pace, turn = self._make_for(guide, stance, goal, heading, pace, seeks)
+        # On springs, a body in the air can neither steer nor brake.
+        flies = self._is_sprung & stance.is_airborne & ~stance.floats & ~jumping
+        self._pace = np.where(flies, self._pace, self._eased(np.where(self._is_driven, driven, pace)))
         if waits.any():
             turn = np.where(waits, self._turn_to_facing(stance), turn)
-        turn = np.where(self._is_driven, keyed.turn, turn)
+        turn = np.where(flies, 0, np.where(self._is_driven, keyed.turn, turn))
 
-        steps, turn = self._restrain(stance, turn, heading.way, begun)
+        steps, turn = self._restrain(stance, turn, heading.way, begun, self._traffic if advice else None)
         rise = np.zeros(len(begun))
         if self._jumps:
             for row in np.flatnonzero(jumping & goes).tolist():
@@ -288,8 +312,61 @@ class Steering(Stateful):
             self._throttle(stance, steps), turn, keyed.jump | (rise > 0), dot(steps, stance.right), rise
         )
 
-    def _restrain(self, stance: Stance, turn: Array, way: Way, begun: Array) -> tuple[Array, Array]:
+    def _intent(
+        self,
+        guide: Guide,
+        stance: Stance,
+        goal: Goal,
+        heading: Heading,
+        pace: Array,
+        keyed: Inputs,
+        is_rooted: Array,
+        hindrance: Hindrance,
+    ) -> Intent:
+        itinerary = self.itinerary
+        place, sought = itinerary.place[goal.visit], itinerary.sought(goal.visit)
+        at_wall = np.zeros(len(pace), bool)
+        at_wall[[row for row, obstacle in hindrance.obstacles.items() if obstacle.is_ahead]] = True
+        halts = itinerary.halts[goal.visit] & ~self._is_driven
+
+        def seeks(walker: Array, other: Array) -> Array:
+            gathers = (itinerary.at[other] == place[walker]) & (place[walker] >= 0) & halts[walker]
+            return gathers | (sought[walker] == other)
+
+        return Intent(
+            aim=np.where(self._is_driven[:, None], stance.ahead, heading.aim),
+            pace=pace,
+            left=heading.left,
+            halts=halts,
+            goal=goal.point,
+            keyed_turn=np.where(self._is_driven, keyed.turn, np.nan),
+            on_path=guide.paths.has_path & heading.on_path,
+            on_curve=itinerary.along[goal.visit]
+            | itinerary.along[np.where(goal.visit < 0, -1, goal.visit + 1)],
+            is_rooted=is_rooted,
+            is_timed=self._timing.is_timed() if self._timing else np.zeros(len(pace), bool),
+            at_wall=at_wall,
+            seeks=seeks,
+            path=partial(guide.paths.preview, stance),
+        )
+
+    def _diverted(self, heading: Heading, advice: Advice) -> Heading:
+        """Returns the heading as traffic has changed it. A walker that waits its turn does not give up."""
+        self._headway.patience_used[advice.is_slowed | advice.is_diverted | advice.backs_off] = 0
+        return heading._replace(
+            aim=np.where(advice.is_diverted[:, None], advice.aim, heading.aim),
+            on_path=heading.on_path | advice.is_diverted,
+            gear=np.select([advice.backs_off, advice.is_diverted], [-1, 0], heading.gear),
+        )
+
+    def _restrain(
+        self, stance: Stance, turn: Array, way: Way, begun: Array, traffic: Traffic | None
+    ) -> tuple[Array, Array]:
         """Returns the steps and the turns that turn radii, other walkers and brinks allow."""
+        may_move = begun & stance.is_standing | stance.floats
+        if traffic:
+            most = np.where(may_move, traffic.hardest_pace, np.inf)
+            self._pace = self._pace.clip(-most, most)
         steps = stance.ahead * (self._pace * TICK)[:, None]
         if self._vehicles:
             turn, aside = self._vehicles.limit_turn(stance, self._pace * TICK, turn)
@@ -299,11 +376,16 @@ class Steering(Stateful):
             end = np.where(driven, stance.feet + steps / TICK, way.end)
             way = way._replace(start=np.where(driven, stance.feet, way.start), end=end)
         if self._crowding:
-            steps = self._crowding.separate(stance, steps, begun & stance.is_standing | stance.floats)
+            steps = self._crowding.separate(stance, steps, may_move)
+        if traffic:
+            steps = traffic.slide(steps, turn, may_move)
         steps = step_off(self._ground, stance, steps, way, ~self._is_vehicle)
         steps = self._brinks.hold(stance, steps, turn, way, self._is_pushed)
         if self._vehicles:
             turn = np.where(self._brinks.is_held & self._vehicles.is_vehicle, 0, turn)
+        if traffic and (stops := traffic.stop(steps, turn)).any():
+            self._pace[stops] = 0
+            steps, turn = np.where(stops[:, None], 0, steps), np.where(stops, 0, turn)
         return steps, turn
 
     @property
@@ -328,21 +410,22 @@ class Steering(Stateful):
         if self._crowding:
             bound_for, sought = itinerary.place[goal.visit], itinerary.sought(goal.visit)
             close |= self._crowding.have_gathered(bound_for, itinerary.at, goal.distance, sought)
+        if self._traffic:
+            close |= self._traffic.has_joined
         if self._jumps:
             close |= self._jumps.have_landed(stance, goal)
         return close
 
     def _seek(
         self,
-        guide: Guide,
         stance: Stance,
         goal: Goal,
         heading: Heading,
         seeks: Array,
         hindrance: Hindrance,
         begun: Array,
-    ) -> Work[tuple[Array, Array]]:
-        """Returns the pace and the turn toward each goal. A walker slows to stop, and to meet a frame."""
+    ) -> Work[tuple[Array, Heading, Array]]:
+        """Returns the pace and the heading to each goal, and who still seeks. A walker slows to stop."""
         reach = self.itinerary.reaches[goal.visit]
         is_exact = reach < self.itinerary.own_reaches  # The walker makes for the goal itself.
         left = np.maximum(np.where(is_exact, heading.left, heading.left - reach), 0)
@@ -361,7 +444,14 @@ class Steering(Stateful):
         if is_exact.any():
             ticks = np.minimum(left / np.maximum(pace * TICK, TINY), _LEAD / TICK)
             aim = aim + goal.slip * np.where(is_exact & ~heading.on_path, ticks, 0)[:, None]
-        walked, turn = self._steer(guide, stance, goal, heading._replace(aim=aim), pace)
+        return pace, heading._replace(aim=aim), seeks
+
+    def _make_for(
+        self, guide: Guide, stance: Stance, goal: Goal, heading: Heading, pace: Array, seeks: Array
+    ) -> tuple[Array, Array]:
+        """Returns the pace and the turn toward each aim. Of files that have halted each other, one waits."""
+        aim = heading.aim
+        walked, turn = self._steer(guide, stance, goal, heading, pace)
         if self._crowding and (is_halted := seeks & self._headway.is_halted).any():
             direction = normalize(aim) * seeks[:, None]
             waits, steps_back = self._crowding.give_way(direction, is_halted, goal.point, heading.left)
@@ -393,6 +483,7 @@ class Steering(Stateful):
         drifting = _DRIFT * guide.paths.look_ahead * self._turn_rate * aligned / (1 - aligned + TINY)
         alone = np.where(guide.paths.has_path | itinerary.keeps_place, np.minimum(walked, drifting), walked)
         walked = np.where(self._has_space, walked * aligned**4, alone)
+        walked = np.where(heading.gear < 0, -pace, walked)
         if self._vehicles:
             spare = np.where(heading.on_path, np.inf, itinerary.reaches[goal.visit] / 2)
             driven, curvature = self._vehicles.pursue(bearing, distance, spare, pace)

@@ -132,6 +132,24 @@ class PathFollower(Stateful):
         progress.gear[rows] = table.gear
         return progress
 
+    def preview(self, stance: Stance, rows: Array, distances: Array) -> Array:
+        """Returns where walkers will be after some distances (N, K). Past its end, a path runs straight on."""
+        table = self._table = self._table or SectionTable(self._paths)
+        picks = np.argsort(table.rows)[np.sort(table.rows).searchsorted(rows)]
+        wanted = np.zeros((len(table.rows), distances.shape[1]))
+        wanted[picks] = self._position[rows, None] + distances / table.spacing[picks, None]
+        numbers = np.minimum(wanted.astype(int), table.lasts[:, None] - 1)
+        times = stance.time[table.rows]
+
+        def origins(numbers: Array) -> Array:
+            points = table.samples(table.points, numbers, times)
+            noses = table.samples(table.noses, numbers, times) - points
+            return points + noses * np.where(table.gear, self._axles[table.rows], 0)[:, None, None]
+
+        before, after = origins(numbers), origins(numbers + 1)
+        shares = np.minimum(wanted - numbers, np.where(table.beyond > 0, 1, np.inf)[:, None])
+        return (before + (after - before) * shares[..., None])[picks]
+
     def _advance(self, table: SectionTable, places: Array, up: Array, times: Array) -> Array:
         """Moves the positions on to the nearest points to some places, and returns level vectors to those."""
         rows = table.rows

@@ -59,6 +59,10 @@ class Roster:
         rows = self.count + np.flatnonzero(self.first_tick[self.count :] == tick)
         return list(zip(self._before[rows].tolist(), rows.tolist(), strict=True))
 
+    def entering_scene(self, tick: int) -> Array:
+        """Returns a mask of the rows that begin their walkers' own first phases on a tick."""
+        return (self.first_tick == tick) & ~self.is_cued
+
     def entering(self, tick: int) -> Array:
         """Returns the rows that take over from another law on a tick."""
         return np.flatnonzero(((self.first_tick == tick) & self.is_cued)[: self.count])

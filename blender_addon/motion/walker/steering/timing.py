@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...causes.mover import MarkMissed, MarkTooFar, MarkTooSlow, TooSluggish
+from ...causes.mover import LateInTraffic, MarkMissed, MarkTooFar, MarkTooSlow, TooSluggish
 from ...core.view import View
 from ...numeric.vectors import Array, length
 from ...tolerances import INSTANT, TINY
@@ -14,6 +14,7 @@ from ...work import Work
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK
+from ..traffic.rules import Traffic
 from .guide import Guide, Heading
 from .itinerary import Itinerary
 from .planner import Trip
@@ -52,10 +53,11 @@ _UNTIMED = _Schedule(np.iinfo(int).max, math.inf)
 class Timing(Stateful):
     STATE = ("_schedules",)
 
-    def __init__(self, view: View, itinerary: Itinerary, guide: Guide) -> None:
+    def __init__(self, view: View, itinerary: Itinerary, guide: Guide, traffic: Traffic | None) -> None:
         self._view = view.unturned
         self._itinerary = itinerary
         self._guide = guide
+        self._traffic = traffic
         self._schedules = {
             row: _Schedule(-1, math.inf)
             for row, walker in enumerate(itinerary.walkers)
@@ -66,6 +68,11 @@ class Timing(Stateful):
         rows = range(len(self._itinerary.walkers))
         return [np.array([self._schedules.get(row, _UNTIMED).due + _LATE for row in rows])]
 
+    def is_timed(self) -> Array:
+        """Returns the walkers that are bound for a mark whose frame is yet to come."""
+        rows = range(len(self._itinerary.walkers))
+        return np.array([bool(self._schedules.get(row, _UNTIMED).beyond) for row in rows])
+
     def paces(self, stance: Stance, heading: Heading, begun: Array) -> Work[Array]:
         """Returns the fastest that each walker may go without being early."""
         itinerary = self._itinerary
@@ -75,6 +82,8 @@ class Timing(Stateful):
             time = stance.time[row]
             if schedule.last < itinerary.visited[row]:
                 schedule = yield from self._schedule(row, stance)
+                if self._traffic:
+                    self._traffic.last_blocker[row] = -1
             if schedule.beyond and time > schedule.due + _LATE:
                 self._warn(row, schedule, heading.left[row])
                 schedule = schedule._replace(beyond=())
@@ -151,6 +160,9 @@ class Timing(Stateful):
         outcome = itinerary.outcomes[row]
         legs = itinerary.visits[itinerary.firsts[row] :][schedule.first : schedule.last + 1]
         where = legs[-1].target.name, round(self._view.clock.frame(schedule.due))
+        if self._traffic and (blocker := self._traffic.last_blocker[row]) >= 0:
+            outcome.warn(LateInTraffic(*where, itinerary.outcomes[blocker].actor.name))
+            return
         if paced := [visit for visit in legs if visit.stop.speed]:
             outcome.warn(MarkTooSlow(*where, min(paced, key=lambda visit: visit.stop.speed).target.name))
             return
