@@ -4,12 +4,29 @@ import math
 from random import Random
 
 import bpy
+import numpy as np
+from cars import rough, sedan
 from figures import figure
 from shots import copies
 
 from playbake.examples.kit import Kit
 from playbake.examples.models import runner
-from support import behave, box, collection, cue, drift, empty, fence, floor, key, person, rig, select, sphere
+from support import (
+    add,
+    behave,
+    box,
+    collection,
+    cue,
+    drift,
+    empty,
+    fence,
+    floor,
+    key,
+    person,
+    rig,
+    select,
+    sphere,
+)
 
 
 def maze(triangles):
@@ -140,3 +157,38 @@ def hikers(count, plants):
     settings = {"control": "TARGET", "target": goal, "use_pathfinding": True, "personal_space": 0.6}
     select(figure(use_foot_planting=plants, **settings))
     bpy.ops.playbake.add_copies(count=count - 1, radius=6)
+
+
+def streets(blocks, is_solid):
+    """Crossings side by side, each with four cars and forty people who cross their roads."""
+    floor(size=200 * math.ceil(math.sqrt(blocks)) + 200)
+    random, side = Random(0), math.ceil(math.sqrt(blocks))
+    own = {"control": "TARGET", "use_solid": is_solid}
+    middles = [complex(*divmod(block, side)) * 100 for block in range(blocks)]
+    spots = [(middle, 1j**arm) for middle in middles for arm in range(4)]
+
+    def place(middle, turn, x, y):
+        point = middle + turn * complex(x, y)
+        return point.real, point.imag, 0
+
+    body = person().data
+    bpy.data.objects.remove(bpy.data.objects["Person"])
+    for middle, turn in spots:
+        heading = math.degrees(math.atan2(turn.imag, turn.real))
+        vehicle, wheels = sedan("Car", place(middle, turn, 1.7, -random.uniform(15, 35)), heading)
+        driving = {"speed": 10, "acceleration": 6, "turn_radius": 5, "turn_rate": 2.3, "suspension": 0.14}
+        goal = empty("Goal", place(middle, turn, 1.7, 45))
+        behave(vehicle, "WALKER", target=goal, wheels=collection("Wheels", *wheels), **own, **driving)
+        for number in range(10):
+            y = 6 + 1.3 * number
+            walker = add("Person", body, place(middle, turn, random.uniform(4, 7), y))
+            walking = {"speed": random.uniform(1.2, 1.6), "personal_space": 0.6, "turn_rate": 4.7}
+            behave(walker, "WALKER", target=empty("Goal", place(middle, turn, -7, y)), **own, **walking)
+
+
+def rally(suspension):
+    """One car on bumpy ground."""
+    rough(np.random.default_rng(0))
+    vehicle, wheels = sedan(at=(0, -40, 0.2))
+    driving = {"speed": 8, "steer": 0.03, "acceleration": 6, "turn_radius": 5, "tilt": 1}
+    behave(vehicle, "WALKER", wheels=collection("Wheels", *wheels), suspension=suspension, **driving)

@@ -347,6 +347,20 @@ def planted():
     print(f"| what it adds to their file | {(sizes[1] - sizes[0]) / count:.2f} MB for each | |")
 
 
+def traffic():
+    def baking(build, *arguments):
+        stages.begin(FRAMES, 0)
+        build(*arguments)
+        return playbake.bake
+
+    rigid, sprung = (best(partial(baking, crowds.rally, travel)) for travel in (0, 0.14))
+    row("a car on rough ground, with Suspension", sprung, rigid, "without")
+    blocks = max(round(5 * FRACTION), 1)
+    passing, solid = (best(partial(baking, crowds.streets, blocks, each)) for each in (False, True))
+    row("20 cars and 200 people, Solid", solid, passing, "passing through each other")
+    row("ten times as many", seconds(baking(crowds.streets, 10 * blocks, True)), solid, "20 and 200")
+
+
 def guns():
     for name, speed in {"at rest": 0, "that rolls": 1}.items():
         objects, bones = (
@@ -588,6 +602,7 @@ ROWS = {
     "time": slowed,
     "filming": filmed,
     "feet": planted,
+    "traffic": traffic,
     "again": again,
     "scenery": scenery,
     "preview": previewing,

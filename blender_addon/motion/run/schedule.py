@@ -95,10 +95,10 @@ class _Order:
         return awaited
 
     def resolve(self, cycle: list[PhaseKey]) -> None:
-        """Breaks a cycle, by lockstep or else at a cue. Any other cycle is refused."""
+        """Breaks a cycle, by lockstep, at a cue, or by parting peers. Any other cycle is refused."""
         peers = self._peers()
         members = set(cycle).union(*(peers.get(self.actors[key].law, ()) for key in cycle))
-        if not (self._step_together(cycle, members) or self._waive(members)):
+        if not (self._step_together(cycle, members) or self._waive(members) or self._split(members)):
             *others, last = sorted({key.name for key in cycle})
             raise PlaybakeError(
                 f"{', '.join(others)} and {last} each need the other's future, as target or parent: "
@@ -135,6 +135,17 @@ class _Order:
             if key == latest or (law.waits_for is Wait.PEERS and self.actors[key].law is law):
                 self._waived[key].add(leader)
         return True
+
+    def _split(self, members: set[PhaseKey]) -> bool:
+        """Has the peers that need another peer's future by way of other actors run after the rest."""
+        for law, peers in self._peers().items():
+            outer = {key: self._all_leaders(key) - peers for key in peers & members}
+            later = {key for key in outer if reachable(outer[key], self._all_leaders) & peers}
+            if later and later != peers:
+                own = replace(law)
+                self.actors.update((key, altered(self.actors[key], law=own)) for key in later)
+                return True
+        return False
 
     def _is_duel(self, key: PhaseKey, leader: PhaseKey) -> bool:
         """Returns whether a flight aims at a flight, or a rider rides a rider. Both need real paths."""

@@ -23,7 +23,7 @@ from .terrain import Terrain
 from .wheels import Wheels
 
 _CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
-_SINKS = 8  # Slacks by which an underside may be in the ground, so that a track does not rattle on it.
+_SINKS = 4  # Slacks by which an underside may be in the ground, so that a track does not rattle on it.
 _LEAN_TIME = 0.25  # Seconds over which an acceleration is smoothed, since a walker can start at once.
 _MOST_G = 2.0  # The acceleration beyond which a body leans no further, as when it meets a wall.
 _MOST_LEAN = 1.2  # Radians.

@@ -24,7 +24,7 @@ _ON_AXLE = 0.1  # Radii from the axle within which a part's middle is on it.
 _TIRE = 0.35  # Radii from the end of a pair of wheels to the middle of its tire.
 _SIDE = 0.3  # The gradient of a bank that would touch the body on one side of its underside.
 _RAMPS = np.array([-1.5, -0.4, -0.05, 0.05, 0.4, 1.5])  # The gradients of ramps that would touch that side.
-_SAMPLES = 13  # Points along the underside, between which a crest could rise unseen.
+_SAMPLES = 19  # Points along the underside, between which a crest could rise unseen.
 
 
 class Part(NamedTuple):
@@ -41,6 +41,8 @@ class Hub(NamedTuple):
     drop: float
     """How far below the center the tire touches level ground."""
     parts: tuple[Part, ...]
+    is_mirrored: bool
+    """Whether a modifier mirrors it in the body, so that the two of a pair are always level in that."""
 
     @property
     def middles(self) -> Array:
@@ -61,7 +63,7 @@ def hubs(actor: Actor[Walker], axes: Array, origin: Array, height: float, view: 
     pieces = [_piece(node, actor.start, axes, origin, height, view) for node in actor.settings.wheels]
     left = sorted(pieces, key=lambda piece: -piece.disc.radius)
     while left:
-        _, tire, drop, _ = left[0]
+        leader, tire, drop, _ = left[0]
         shares = [tire.holds(piece.disc.center) for piece in left[1:]]
         group = [left[0], *(piece for piece, is_on in zip(left[1:], shares, strict=True) if is_on)]
         left = [piece for piece, is_on in zip(left[1:], shares, strict=True) if not is_on]
@@ -75,7 +77,7 @@ def hubs(actor: Actor[Walker], axes: Array, origin: Array, height: float, view: 
                 )
                 for node, disc, _, matrix in group
             )
-            yield Hub(tire, drop, tuple(parts))
+            yield Hub(tire, drop, tuple(parts), leader in view.hierarchy.followers)
 
 
 def _piece(node: Posable, time: float, axes: Array, origin: Array, height: float, view: View) -> _Piece:

@@ -81,10 +81,8 @@ class Suspension:
                 if goal is not None and left > _TOUCHDOWN:
                     velocity = _flying(plane, velocity, goal, left, seconds, track.strength[key])
                 else:
-                    was, squeeze = squeeze, self._squeeze(plane + velocity * seconds, ground)
-                    pull = self._pull(
-                        squeeze, (squeeze - was) / seconds, track.lean[key], track.strength[key]
-                    )
+                    rate = (self._squeeze(plane + velocity * seconds, ground) - squeeze) / seconds
+                    pull = self._pull(squeeze, rate, track.lean[key], track.strength[key])
                     velocity = velocity + pull * seconds
                 plane, velocity = self._stopped(
                     plane + velocity * seconds, velocity, floor, feet, climbs[key]

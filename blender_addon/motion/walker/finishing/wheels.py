@@ -69,6 +69,8 @@ class Wheels:
     def _outputs(self, hub: Hub, body: Output, walk: Walk, lifts: Array) -> Iterator[tuple[Posable, Output]]:
         frames = body.frames
         center, axle, radius, *_ = hub.tire
+        if hub.is_mirrored:
+            lifts = lifts.max(axis=1, keepdims=True)
         yaws = np.diff(walk.turned)
         ahead = np.diff(body.values[DISTANCE][:, 0]) + yaws * center[0]
         steers = center[1] > self._middle and not hub.tire.is_pair

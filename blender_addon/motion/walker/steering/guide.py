@@ -234,7 +234,7 @@ class Guide(Stateful):
         in_time = stance.time <= self._view.clock.end
         is_off = progress.astray > self._leeway
         if is_off.any():
-            is_off &= in_time & itinerary.along[goal.visit] & self.paths.has_path
+            is_off &= in_time & itinerary.along[goal.visit] & self.paths.is_on_way
             for row in np.flatnonzero(is_off).tolist():
                 itinerary.outcomes[row].warn(OffCurve(itinerary.visit(row).target.name))
         self._unreachable[in_time] = -1

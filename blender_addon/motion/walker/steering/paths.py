@@ -76,6 +76,11 @@ class PathFollower(Stateful):
         self.has_path[row] = True
         self._table = None
 
+    @property
+    def is_on_way(self) -> Array:
+        """Whether each walker has a path, and has got past its start."""
+        return self.has_path & (self._position > 0)
+
     def carrier(self, row: int) -> Spline | None:
         return self._paths[row][0].carrier if row in self._paths else None
 
@@ -133,7 +138,7 @@ class PathFollower(Stateful):
         return progress
 
     def preview(self, stance: Stance, rows: Array, distances: Array) -> Array:
-        """Returns where walkers will be after some distances (N, K). Past its end, a path runs straight on."""
+        """Returns where walkers will be after some distances (N, K). A path runs straight on past its end."""
         table = self._table = self._table or SectionTable(self._paths)
         picks = np.argsort(table.rows)[np.sort(table.rows).searchsorted(rows)]
         wanted = np.zeros((len(table.rows), distances.shape[1]))

@@ -286,7 +286,7 @@ class Traffic(Stateful):
     def _step_aside(
         self, conflicts: Conflicts, claim: Overlap, outranks: Array, velocity: Array, wanted: Array
     ) -> None:
-        """Sends those on foot out of a liner's lane by the nearer side, unless they will be across in time."""
+        """Sends those on foot out of a liner's lane by the nearer side, unless they get across in time."""
         bodies = self.bodies
         walker, other = conflicts.walker, conflicts.other
         pairs = np.flatnonzero(
