@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import takewhile
 from random import Random
 from typing import Any, cast
 
@@ -352,6 +353,11 @@ class WalkerSettings(Clips, Group):
             references.pose(shared)
         bones, bones_slide = self._bones(shared, references)
         top_speed = max([speed, *(stop.speed for stop in route)])
+        if self.ease_time:  # A cue that lowers the Speed brakes as the walker has sped up.
+            earlier = takewhile(lambda group: group != self, cast(Any, shared.id_data).playbake.groups())
+            top_speed = max(
+                [top_speed, *(plain(group.speed) for group in earlier if isinstance(group, WalkerSettings))]
+            )
         springs = self.suspension, self.suspension_frequency, self.suspension_damping
         return Walker(
             control=control,
@@ -376,6 +382,7 @@ class WalkerSettings(Clips, Group):
             turn_radius=plain(self.turn_radius),
             wheels=(*self._wheels(shared, references), *bones),
             wheels_slide=bones_slide,
+            mirrored=frozenset(part.name_full for part in self.turned_parts() if _is_mirrored(part)),
             springs=Springs(*map(plain, springs)),
             lean=plain(self.lean),
             is_solid=self.use_solid,
@@ -384,6 +391,10 @@ class WalkerSettings(Clips, Group):
             scatter=plain(self.scatter) if self._has_goals() else 0.0,
             acting=acting,
         )
+
+
+def _is_mirrored(obj: Any) -> bool:
+    return any(each.type == "MIRROR" and each.mirror_object for each in obj.modifiers)
 
 
 def _seen(obj: bpy.types.Object | None, shared: SharedSettings, references: References) -> str:

@@ -81,7 +81,7 @@ def clause(cause: Cause, meters: float) -> str | None:
             advice = "move one of them, or turn off Solid"
             return f"cannot get past {cause.by} on its way to {cause.goal}: {advice}"
         case c.StartsInside():
-            return f"starts inside {cause.other}, and both are solid: move them apart"
+            return f"starts inside {cause.other} on frame {cause.frame}, and both are solid: move them apart"
         case c.LateInTraffic():
             late = f"waits for {cause.by}, and is not at {cause.mark} on frame {cause.frame}"
             return f"{late}: raise its Priority, or change the mark's Frame"

@@ -98,6 +98,7 @@ class HeldUp(Unreached):
 
 class StartsInside(Cause):
     other: str
+    frame: int
     setting = Setting.USE_SOLID
 
 

@@ -26,6 +26,18 @@ class PlannedPaths(list[Array]):
     """The polylines that an actor has planned to its goals."""
 
 
+class Halt(NamedTuple):
+    """When and where a vehicle stands for another walker."""
+
+    other: str
+    time: float
+    point: Array
+
+
+class Halts(list[Halt]):
+    """All that a vehicle makes in traffic, in order."""
+
+
 class Apex(NamedTuple):
     """The point under the top of an arc that its Apex is measured from, and the direction up there."""
 

@@ -101,11 +101,10 @@ class View:
         other._world = None
         return other
 
-    def with_ground(self, outputs: Mapping[Posable, Output], ground: frozenset[str]) -> "View":
-        """Returns an unturned view in which nodes follow some outputs, and some travelers bear walkers."""
+    def following(self, outputs: Mapping[Posable, Output]) -> "View":
+        """Returns an unturned view in which some nodes follow outputs."""
         other = copy(self.unturned)
         other.poses = other.poses.unposed(outputs, {})
-        other.travelers = self.travelers - ground
         other._targets, other._paths, other._surfaces = {}, {}, {}
         other.follow(outputs)
         other._world = None

@@ -14,6 +14,7 @@ Array: TypeAlias = NDArray[Any]
 IDENTITY = np.eye(3, 4)
 ZERO = np.zeros(3)
 UP = np.array([0.0, 0.0, 1.0])
+SQUARE = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
 CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))
 ASKEW = np.array([0.5257, 0.6180, 0.5846])
 """A direction along which nobody lines up edges."""

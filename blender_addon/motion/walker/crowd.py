@@ -4,7 +4,7 @@ The tables have a row for each walker. `rows` picks walkers from the whole crowd
 step changes a table that it is given, since `take_or_all` may have given it the original.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,11 +57,11 @@ class Crowd(Stateful):
 
     STATE = "ticks", "stance", "steering", "reports", "_upright", "_momentum", "_history", "_on_plain_ground"
 
-    def __init__(self, walkers: Sequence[Actor[Walker]], view: View) -> None:
-        self.roster = roster = Roster(walkers)
+    def __init__(self, walkers: Sequence[Actor[Walker]], view: View, decks: Mapping[str, str]) -> None:
+        self.roster = roster = Roster(walkers, decks)
         self.actors = actors = roster.phases
         self.rest = measure(roster.bodies, view)
-        self.ground = Ground(actors, view, self.rest.solids)
+        self.ground = Ground(actors, view, self.rest.solids, decks)
         self.outcomes_so_far = [Outcome(actor) for actor in actors]
         """The outcomes, with the events and warnings so far."""
         self._clock = view.clock
@@ -76,8 +76,8 @@ class Crowd(Stateful):
         self._momentum = Momentum(settings, self.rest.solids) if has_springs else None
         self._chassis = {
             row: Chassis(actors[row], row, self.rest, self.ground, self._gravity, view)
-            for row, walker in enumerate(settings[: roster.count])
-            if walker.has_chassis
+            for row, actor in enumerate(walkers)
+            if any(phase.settings.has_chassis for phase in actor.with_sequels)
         }
         axles = np.zeros(len(actors))
         axles[list(self._chassis)] = [chassis.axle for chassis in self._chassis.values()]
@@ -128,6 +128,8 @@ class Crowd(Stateful):
             self.stance = merged(self.stance, np.array([new]), take(self.stance, np.array([old])))
             self._upright.hand_over(old, new)
             self.steering.hand_over(old, new)
+            if self._momentum:
+                self._momentum.hand_over(old, new)
         self.steering.call_roll(self.ticks)
 
     def _enter(self, row: int) -> None:

@@ -1,6 +1,6 @@
 """The walker's law: steps a crowd to the scene's end, sleeping where it can, and resuming where it can."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,29 +17,40 @@ from .settings import TICK, Walker
 from .sleep import Sleep
 from .traffic.riders import carriers
 
+_PASSES = 3  # The most walks with riders.
+
 
 def run(actors: Sequence[Actor[Walker]], view: View, round_: Round) -> Work[list[Outcome]]:
     """Walks to the end whatever the round's horizon, since what aims at a walker needs its whole future."""
-    riders = carriers(actors, view)
-    first = [actor for actor in actors if actor.name not in riders]
-    if not (riders and first):
-        return (yield from _walk(actors, view, round_))
-    outcomes = yield from portion(_walk(first, view, round_), 0, 0.5)
-    outputs = {node: output for outcome in outcomes for node, output in outcome.outputs.items()}
-    decks = {actor.name for actor in first if actor.settings.is_solid and actor.settings.is_vehicle}
-    later = view.with_ground(outputs, view.hierarchy.all_parts(decks.union(riders.values()) - riders.keys()))
-    outcomes += yield from portion(
-        run([actor for actor in actors if actor.name in riders], later, round_), 0.5, 1
-    )
-    by_name = {outcome.actor.name: outcome for outcome in outcomes}
-    for name in decks.union(riders.values()):
-        by_name[name].note(LastInfluence(np.inf))
-    return [by_name[actor.name] for actor in actors]
+    decks = carriers(actors, view)
+    first = [actor for actor in actors if actor.name not in decks]
+    if not (decks and first):
+        return (yield from _walk(actors, view, round_, {}))
+    # Riders need their decks' whole motion, which they can change in turn by stepping off into the traffic.
+    outcomes = yield from portion(_walk(first, view, round_, {}), 0, 0.5)
+    for _ in range(_PASSES):
+        carrying = {each.actor.name: each for each in outcomes if each.actor.name in decks.values()}
+        outputs = {node: output for each in carrying.values() for node, output in each.outputs.items()}
+        outcomes = yield from portion(_walk(actors, view.following(outputs), round_, decks), 0.5, 1)
+        carriers_now = [each for each in outcomes if each.actor.name in decks.values()]
+        if all(_moves_alike(carrying.get(each.actor.name), each) for each in carriers_now):
+            break
+    for outcome in carriers_now:
+        outcome.note(LastInfluence(np.inf))
+    return outcomes
 
 
-def _walk(actors: Sequence[Actor[Walker]], view: View, round_: Round) -> Work[list[Outcome]]:
+def _moves_alike(old: Outcome | None, new: Outcome) -> bool:
+    name = new.actor.name
+    return old is not None and old.outputs[name].same_as(new.outputs[name])
+
+
+def _walk(
+    actors: Sequence[Actor[Walker]], view: View, round_: Round, decks: Mapping[str, str]
+) -> Work[list[Outcome]]:
+    """`decks` has for each rider the walker that it rides on."""
     yield from view.unturned.load()
-    crowd = Crowd(actors, view)
+    crowd = Crowd(actors, view, decks)
     sleep = Sleep(crowd, view)
     ends = np.minimum(crowd.roster.stops, view.clock.end)
     seconds = (ends - crowd.now).max() + TICK

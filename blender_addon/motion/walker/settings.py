@@ -14,6 +14,7 @@ from ..numeric.spline import Spline
 
 TICK = 1 / 30
 """Seconds in one step of the simulation. Keys between two ticks are put back on the ground."""
+_ROUNDING = 1e-5  # Properties have 32 bits.
 
 
 class Control(Enum):
@@ -66,7 +67,7 @@ class Walker(Settings):
     speeds: Spline
     """The Speed over time."""
     speed: float
-    """The most that it ever is, or that any mark asks for."""
+    """The most that it ever is, that any mark asks for, or that a cue may have to slow it from."""
     turn_rate: float
     align_rate: float
     jump_height: float
@@ -81,6 +82,8 @@ class Walker(Settings):
     wheels: tuple[Posable, ...]
     wheels_slide: bool
     """Whether the wheels can leave their places in the body. A connected bone cannot."""
+    mirrored: frozenset[str]
+    """The wheels that a modifier mirrors in another object, so that a pair is always level in that."""
     springs: Springs
     lean: float
     is_solid: bool
@@ -102,11 +105,7 @@ class Walker(Settings):
         return replace(self, route=tuple(stop._replace(time=stop.time + seconds) for stop in self.route))
 
     def continues(self, earlier: Self) -> bool:
-        return self._chassis == earlier._chassis
-
-    @property
-    def _chassis(self) -> tuple[object, ...]:
-        return self.tilt, self.smoothing, self.wheels, self.springs, self.lean
+        return (self.tilt, self.smoothing, self.wheels) == (earlier.tilt, earlier.smoothing, earlier.wheels)
 
     @property
     def has_chassis(self) -> bool:
@@ -125,6 +124,12 @@ class Walker(Settings):
             use_pathfinding=False,
             acceleration=self.speed / seconds,
         )
+
+    @property
+    def varies_speed(self) -> bool:
+        """Whether its Speed is ever another than `speed`."""
+        is_less = self.speeds.moves or self.speeds.at(np.zeros(1))[0] < self.speed * (1 - _ROUNDING)
+        return bool(is_less) or any(stop.speed for stop in self.route)
 
     @property
     def is_vehicle(self) -> bool:

@@ -67,7 +67,7 @@ class WalkerTake(Take[walker.Walker]):
             target="",
             settings=replace(self._actor.settings, control=walker.Control.DRIVE, route=()),
         )
-        self._crowd = Crowd([driven], self._state.view)
+        self._crowd = Crowd([driven], self._state.view, {})
         self._first = self.frame
         self._inputs: list[tuple[int, int, int]] = []
 

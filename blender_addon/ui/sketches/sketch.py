@@ -16,7 +16,7 @@ from ...motion.collision.body import Body
 from ...motion.core.actor import Outcome
 from ...motion.core.cues import WRECK
 from ...motion.core.events import EventKind, SimEvent
-from ...motion.core.notes import Apex, Coverage, Gaze, PlannedPaths, Reach, Waypoints
+from ...motion.core.notes import Apex, Coverage, Gaze, Halts, PlannedPaths, Reach, Waypoints
 from ...motion.core.output import LOCATION, Output
 from ...motion.core.performance import SIGHT
 from ...motion.core.time_map import TimeMap
@@ -267,6 +267,9 @@ def _begin(
         sketch.lines[Ink.WAY] += map(segments, stage.get(PlannedPaths) or ())
         for mark, time, point in stage.get(Waypoints) or ():
             sketch.labels.append(Label(point, f"{wording.frame(result.clock.frame(time))}: {mark}", Ink.MARK))
+    for other, time, point in next(filter(None, (stage.get(Halts) for stage in stages)), ()):
+        frame = round(result.clock.frame(time))
+        sketch.labels.append(Label(point, f"{frame}: waits for {other}", Ink.OUTLINE))
     return sketch
 
 

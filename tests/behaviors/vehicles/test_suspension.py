@@ -155,3 +155,35 @@ def test_in_a_preset_acceleration_follows_speed_until_it_is_set(preset):
     walker.acceleration = 2
     walker.speed = 1
     assert (walker.acceleration, walker.ease_time) == (2, 0)
+
+
+@pytest.mark.parametrize("speed", [0, 1])
+def test_a_cue_that_lowers_the_speed_on_a_curve_brakes_as_the_car_sped_up(scene, speed):
+    scene.frame_end = 140
+    floor()
+    cue(on_road("Car", bezier("Road", [(0, 0, 0), (0, 90, 0)]), (0, 0, 0)), frame=80, speed=speed)
+    result = playbake.simulate()
+    paces = np.diff(result.tracks["Car"].locations[:, 1]) * 24
+    assert (paces[96], paces[120]) == near((5.2, speed), 0.4) and not result.warnings
+
+
+@pytest.mark.parametrize("change", [{"lean": 0.2}, {"suspension_damping": 0.9}, {"suspension": 0.2}])
+def test_a_cue_can_change_the_springs(scene, change):
+    scene.frame_end = 140
+    floor()
+    obj = car(control="DRIVE")
+    cue(obj, frame=100, **change)
+    playbake.bake()
+    assert path(obj, range(80, 140))[:, 2] == near(0, 0.02)
+    assert [vertices(wheel, frame)[:, 2].min() for wheel in obj.children for frame in (101, 140)] == near(
+        [0] * 8, 0.02
+    )
+
+
+def test_it_falls_off_a_cliff_with_no_jolt(scene):
+    scene.frame_end = 110
+    floor(z=-12), box("Cliff", (0, 0, -6), (20, 40, 12))
+    car(control="DRIVE")
+    result = playbake.simulate()
+    falling = accelerations(result.tracks["Car"])[: int(one(result, "LAND").frame) - 4, 2]
+    assert falling.max() < 15

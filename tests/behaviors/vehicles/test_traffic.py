@@ -40,7 +40,7 @@ def across(name, heading, distance=30, lane=0, to=40, **settings):
 def test_a_fast_car_queues_behind_a_slow_one_on_its_curve(scene):
     road = bezier("Road", [(0, 0, 0), (0, 30, 0), (15, 55, 0), (45, 60, 0), (80, 60, 0)])
     on_road("Slow", road, (0, -2, 0), speed=5), on_road("Fast", road, (0, -25, 0), speed=14)
-    result = run(scene, 600)
+    result = run(scene, 720)
     line = np.array([vertex.co for vertex in road.to_mesh().vertices])
     line = np.concatenate([np.linspace(*ends, 60) for ends in pairwise(line)])
     way = result.tracks["Fast"].locations
@@ -205,13 +205,54 @@ def test_with_nobody_near_they_move_as_if_they_were_not_solid(scene):
         assert track.locations == near(solid[name].locations, 1e-6)
 
 
-def test_those_that_start_inside_each_other_are_named_and_come_apart(scene):
-    scene.frame_end = 200
+@pytest.mark.parametrize("place", [(0, 0, 0), (0, -3.5, 0), (1, 1, 0)])
+def test_those_that_start_inside_each_other_are_named_and_come_apart(scene, place):
+    scene.frame_end = 240
     floor()
-    car("First", goal=(0, 40, 0)), car("Second", (1, 1, 0), (30, 30, 0))
+    first = car("First", goal=(0, 40, 0))
+    car("Second", place, target=first.playbake.target)
     result = playbake.simulate()
-    assert result.warnings == ["Second starts inside First, and both are solid: move them apart"]
+    assert result.warnings == ["Second starts inside First on frame 1, and both are solid: move them apart"]
     assert len(events(result, "ARRIVE")) == 2
+    assert (
+        np.linalg.norm(result.tracks["First"].locations - result.tracks["Second"].locations, axis=1)[
+            60:
+        ].min()
+        > 2
+    )
+
+
+@pytest.mark.parametrize("wide", [3.2, 4, 4.8, 6])
+def test_in_a_narrow_street_cars_pass_if_they_fit_and_else_say_so(scene, wide):
+    scene.frame_end = 400
+    floor()
+    for x in -wide / 2 - 0.1, wide / 2 + 0.1:
+        fence((x, -60), (x, 60))
+    across("North", 0), across("South", 180)
+    result = playbake.simulate()
+    assert touches(result, {"North": CAR, "South": CAR}) == []
+    expected = ["North cannot get past South", "South cannot get past North"] if wide < 4.4 else []
+    assert [text[:27] for text in result.warnings] == expected
+
+
+def test_a_swerve_corners_no_harder_than_the_car_brakes(scene):
+    across("North", 0, 40), across("South", 180, 40)
+    track = run(scene, 300).tracks["North"]
+    assert np.abs(accelerations(track)[:, 0]).max() < 25
+
+
+def test_a_rider_that_steps_off_is_in_the_traffic_and_can_be_chased(scene):
+    scene.frame_end = 400
+    floor()
+    car("Truck", goal=(0, 20, 0))
+    rider = man("Rider", (0, 0, 1.15), frame_start=1, control="DRIVE", throttle=0)
+    cue(rider, frame=120, control="TARGET", target=empty("Door", (9, 18, 0)), use_pathfinding=False)
+    man("Statue", (5, 18, 0), control="DRIVE", throttle=0)
+    man("Chaser", (14, 8, 0), target=rider)
+    result = playbake.simulate()
+    ways = {name: result.tracks[name].locations for name in ("Rider", "Statue", "Chaser")}
+    assert np.linalg.norm(ways["Rider"] - ways["Statue"], axis=1).min() > 0.5
+    assert ways["Rider"][-1] == near((9, 18, 0), 0.7) and ways["Chaser"][-1] == near((9, 18, 0), 1.5)
 
 
 def test_of_two_marks_that_cannot_both_be_met_the_late_one_names_the_other(scene):
@@ -235,6 +276,10 @@ def test_a_car_on_a_curve_that_a_parked_one_blocks_says_so(scene):
         "Car cannot get past Parked on its way to Road"
     ]
     assert result.tracks["Car"].locations[-1, :2] == near((0, -5), 0.3)
+    select(bpy.data.objects["Car"])
+    assert [label.text.partition(": ")[2] for label in forecast().sketches["Car"].labels] == [
+        "waits for Parked"
+    ]
 
 
 def test_people_can_flee_what_a_solid_car_fires(scene):
@@ -254,5 +299,5 @@ def test_a_crowd_and_three_vehicles_share_a_crossing(scene, random):
     for number in range(60):
         spot = 5 + np.array(divmod(number // 4, 4)) * 1.1
         start, goal = corners[number % 4] * spot, corners[(number + random.integers(1, 4)) % 4] * (spot + 5)
-        man(f"Man {number}", (*start, 0), (*goal + random.uniform(-2, 2, 2), 0))
+        man(f"Man {number}", (*start, 0), (*goal + (number % 4 * 6) * np.sign(goal) * (0, 1), 0))
     run(scene, 1100)

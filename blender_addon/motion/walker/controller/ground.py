@@ -1,6 +1,6 @@
 """Ray casts for the ground, for what is beyond a walker's surroundings or between its ticks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -42,16 +42,30 @@ _SETTLED = 4  # Feet that start within this many slacks above the ground are on 
 
 
 class Ground:
-    """The world as walkers meet it. They pass all that travels, except their own planets."""
+    """The world as walkers meet it. They pass all that travels, except their own planets and `decks`."""
 
-    def __init__(self, actors: Sequence[Actor[Walker]], view: View, solids: Solids) -> None:
+    def __init__(
+        self,
+        actors: Sequence[Actor[Walker]],
+        view: View,
+        solids: Solids,
+        decks: Mapping[str, str] | None = None,
+    ) -> None:
         self.world = view.unturned.world
         self.solids = solids
         self._poses = view.unturned.poses
         self._planets = [view.hierarchy.all_parts(actor.planet_names()) for actor in actors]
         self._planet_names = sorted({name for actor in actors for name in actor.planet_names()})
         passes = {ignore: view.travelers | ignore for ignore in {actor.ignore for actor in actors}}
-        filters = map(CollisionFilter, [passes[actor.ignore] for actor in actors], self._planets)
+        ridden = [
+            view.hierarchy.parts(decks[actor.name]) if decks and actor.name in decks else frozenset()
+            for actor in actors
+        ]
+        filters = map(
+            CollisionFilter,
+            [passes[actor.ignore] for actor in actors],
+            map(frozenset.union, self._planets, ridden),
+        )
         self.masks = self.world.masks(list(filters))
         self.changes = self.world.moves | np.isfinite(self.world.since) | np.isfinite(self.world.until)
         """Whether each collider moves, appears or goes."""

@@ -33,6 +33,9 @@ class Momentum(Stateful):
         self._rise = np.zeros(len(walkers))
         """The speed upward of each mass, beside that of its floor."""
 
+    def hand_over(self, old: int, new: int) -> None:
+        self._height[new], self._rise[new] = self._height[old], self._rise[old]
+
     def carry(
         self, rows: Array, was: Stance, end: Space, desired: DesiredMove, moved: Stance, strength: Array
     ) -> tuple[Stance, Array]:

@@ -55,6 +55,11 @@ class Solids(NamedTuple):
         return self.rounding[:, 0]
 
     @property
+    def footprint(self) -> Array:
+        """Half of the width and half of the length."""
+        return self.half_size[:, :2] + self.radius[:, None]
+
+    @property
     def half_width(self) -> Array:
         return self.half_size[:, 0] + self.radius
 

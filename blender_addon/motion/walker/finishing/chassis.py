@@ -11,7 +11,7 @@ from ...core.view import View
 from ...node import Posable
 from ...numeric.quaternions import REVERSE, damp_fraction, multiply, rotation_between, to_matrix
 from ...numeric.spline import interpolate, smoothed
-from ...numeric.vectors import Array, dot, normalize, transform_vector
+from ...numeric.vectors import SQUARE, UP, Array, dot, normalize, transform_vector
 from ...tolerances import INSTANT, TINY
 from ..controller.ground import Ground
 from ..controller.solid import RestPose
@@ -22,11 +22,11 @@ from .springs import Suspension, Track
 from .terrain import Terrain
 from .wheels import Wheels
 
-_CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
 _SINKS = 4  # Slacks by which an underside may be in the ground, so that a track does not rattle on it.
 _LEAN_TIME = 0.25  # Seconds over which an acceleration is smoothed, since a walker can start at once.
-_MOST_G = 2.0  # The acceleration beyond which a body leans no further, as when it meets a wall.
+_MOST_G = 1.5  # The acceleration beyond which a body leans no further, as when it meets a wall.
 _MOST_LEAN = 1.2  # Radians.
+_LEAN_TRAVEL = 0.7  # The part of the wheels' travel that a lean may use, as the springs overshoot it.
 _DEEP = 4  # Reaches below the feet at which ground that is not found is taken to be.
 
 
@@ -46,23 +46,21 @@ class Chassis:
         self._belly = max(solids.step[row], solids.middle[row, 2] / 2)
         self._deep = _DEEP * solids.reach[row].max()
         found = [*hubs.hubs(actor, axes, rest.origin[row], self._height, view)]
-        self._wheels = wheels = Wheels(walker, found, axes, view.clock)
+        is_sprung = any(phase.settings.springs.travel for phase in actor.with_sequels)
+        self._wheels = wheels = Wheels(found, walker.wheels_slide, is_sprung, axes, view.clock)
         self.axle = wheels.axle
         self._places = _on_plane(wheels.contacts)
         # Wheels that are all in one line give no plane, so the footprint's corners stand in for them.
         if np.linalg.matrix_rank(self._places, tol=solids.slack[row]) < 3:
-            half_size = solids.half_size[row, :2] + solids.radius[row]
-            self._places = _on_plane(solids.middle[row, :2] + _CORNERS * half_size)
+            self._places = _on_plane(solids.middle[row, :2] + SQUARE * solids.footprint[row])
         self._suspension = None
-        if walker.springs.travel:
+        if is_sprung:
             turned = [part.node for hub in found for part in hub.parts]
             underside = hubs.underside(actor, turned, axes, rest.origin[row], view)
-            self._stops = np.concatenate([wheels.contacts, underside])
-            self._stops[:, 2] += np.append(
-                wheels.travels, np.full(len(underside), _SINKS * solids.slack[row])
-            )
-            tether = 2 * (solids.step[row] + walker.springs.travel) + solids.middle[row, 2]
-            self._suspension = Suspension(walker.springs, self._places, _on_plane(self._stops), tether)
+            self._stops = np.concatenate([wheels.contacts, underside + UP * _SINKS * solids.slack[row]])
+            travel = max(phase.settings.springs.travel for phase in actor.with_sequels)
+            tether = 2 * (solids.step[row] + travel) + solids.middle[row, 2]
+            self._suspension = Suspension(self._places, _on_plane(self._stops), tether)
 
     def outputs(self, walk: Walk) -> dict[Posable, Output]:
         """Returns the outputs of the body and of its wheels."""
@@ -70,24 +68,34 @@ class Chassis:
         times = self._clock.time(walk.output.frames)
         if not len(times):
             return {self._actor.name: walk.output}
+        phases = self._actor.with_sequels
+        in_force = np.searchsorted([phase.start for phase in phases[1:]], times)
+        angles, *springs = np.array([(each.settings.lean, *each.settings.springs) for each in phases])[
+            in_force
+        ].T
+        travels = self._wheels.travels(springs[0])
+        strength = self._gravity.take(np.full(len(times), self._row)).strength(times)
+        lean = self._lean(walk, times, angles, strength, travels)
         # The body takes on the slope as fast as it gives up the lean that it started with.
         weights = damp_fraction(walker.align_rate, times - times[0])
-        strength = self._gravity.take(np.full(len(times), self._row)).strength(times)
-        lean = self._lean(walk, times, strength)
         if self._suspension:
-            sways = lean if walker.lean > 0 else 0 * lean
-            planes = self._sprung(self._suspension, walk, times, strength, sways) * weights[:, None]
-            body = self._posed(walk, planes, (lean - sways) * weights[:, None])
-            body = self._cleared(walk, body, weights)
+            stops = np.tile(self._stops, (len(times), 1, 1))
+            stops[:, : travels.shape[1], 2] += travels
+            sways = np.where(angles[:, None] > 0, lean, 0)
+            feet, ground, floor = self._heights(walk, stops)
+            planes = self._suspension.ride(
+                Track(times, feet, strength, walk.is_aloft, ground, floor, sways, *springs)
+            )
+            planes[:, 2] -= feet
+            body = self._posed(walk, planes * weights[:, None], (lean - sways) * weights[:, None])
+            body = self._cleared(walk, body, stops, weights)
         else:
-            lean *= weights[:, None]
-            weights = weights * walker.tilt
-            body = self._posed(walk, self._tilted(walk, times, weights), lean)
-            weights = np.maximum(weights, lean.any(axis=1))
-        return {
-            self._actor.name: body,
-            **self._wheels.outputs(body, walk, self._terrain.under_wheels, weights),
-        }
+            body = self._posed(
+                walk, self._tilted(walk, times, weights * walker.tilt), lean * weights[:, None]
+            )
+            weights *= 1 if angles.any() else walker.tilt
+        wheels = self._wheels.outputs(body, walk, self._terrain.under_wheels, travels, weights)
+        return {self._actor.name: body, **wheels}
 
     def _ground(self, walk: Walk) -> Array:
         """Returns the height of the ground over the feet, under each wheel of the upright body."""
@@ -109,27 +117,23 @@ class Chassis:
         planes[:, 2] -= walk.climbed
         return planes
 
-    def _sprung(
-        self, suspension: Suspension, walk: Walk, times: Array, strength: Array, lean: Array
-    ) -> Array:
-        """Returns planes over the feet, as the springs move the body."""
+    def _heights(self, walk: Walk, stops: Array) -> tuple[Array, Array, Array]:
+        """Returns a track's `feet`, `ground` and `floor`."""
         up = walk.axes[..., 2]
         feet = np.append(0, np.cumsum(dot(np.diff(walk.feet, axis=0), normalize(up[1:] + up[:-1]))))
         under = self._terrain.under_body(walk, _level_points(walk, self._stops), self._stops)
         ground, floor = (
             np.nan_to_num(heights, nan=-self._deep) + feet[:, None]
-            for heights in (self._ground(walk), under - self._stops[:, 2] - self._height)
+            for heights in (self._ground(walk), under - stops[..., 2] - self._height)
         )
-        planes = suspension.ride(Track(times, feet, strength, walk.is_aloft, ground, floor, lean))
-        planes[:, 2] -= feet
-        return planes
+        return feet, ground, floor
 
-    def _lean(self, walk: Walk, times: Array, strength: Array) -> Array:
-        """Returns the planes by which the body's acceleration leans it."""
-        lean = self._actor.settings.lean
+    def _lean(self, walk: Walk, times: Array, angles: Array, strength: Array, travels: Array) -> Array:
+        """Returns the planes by which the body's acceleration leans it. `angles` are those for each g."""
         planes = np.zeros((len(times), 3))
-        keys = np.flatnonzero(np.diff(times, prepend=-np.inf) > INSTANT)
-        if not lean or len(keys) < 3:
+        # The last key may be after the walk's end, and would then tell of a stop that is none.
+        keys = np.flatnonzero(np.diff(times, prepend=-np.inf) > INSTANT)[:-1]
+        if not angles.any() or len(keys) < 3:
             return planes
         moments = times[keys]
         amounts = np.column_stack([walk.output.values[DISTANCE][:, 0], walk.turned])[keys]
@@ -137,11 +141,14 @@ class Chassis:
         pulls = np.column_stack([-speed * yaw_rate, np.gradient(speed, moments)])
         pulls = interpolate(times, moments, smoothed(moments, pulls, _LEAN_TIME))
         pulls = np.where(strength[:, None] > 0, pulls / np.maximum(strength, TINY)[:, None], 0)
-        planes[:, :2] = np.tan((lean * pulls.clip(-_MOST_G, _MOST_G)).clip(-_MOST_LEAN, _MOST_LEAN))
-        if len(travels := self._wheels.travels):
+        planes[:, :2] = np.tan(
+            (angles[:, None] * pulls.clip(-_MOST_G, _MOST_G)).clip(-_MOST_LEAN, _MOST_LEAN)
+        )
+        if travels.size:
             # On wheels a body always squats and dives, and leans no further than those can follow.
-            planes[:, 1] *= np.sign(lean)
-            most = travels.min() / np.maximum(np.ptp(self._wheels.contacts[:, :2], axis=0) / 2, TINY)
+            planes[:, 1] *= np.sign(angles)
+            arms = np.maximum(np.ptp(self._wheels.contacts[:, :2], axis=0) / 2, TINY)
+            most = _LEAN_TRAVEL * travels.min(axis=1, keepdims=True) / arms
             planes[:, :2] = planes[:, :2].clip(-most, most)
         return planes
 
@@ -157,11 +164,11 @@ class Chassis:
         }
         return replace(output, values={**output.values, **values})
 
-    def _cleared(self, walk: Walk, body: Output, weights: Array) -> Output:
+    def _cleared(self, walk: Walk, body: Output, stops: Array, weights: Array) -> Output:
         """Returns the body raised out of the ground. The springs' plane is only exact where it is level."""
         locations, rotations = body.values[LOCATION], body.values[ROTATION]
         axes = to_matrix(multiply(rotations, rotations[0] * REVERSE)) @ self._axes
-        points = locations[:, None] + self._stops @ axes.swapaxes(1, 2)
+        points = locations[:, None] + stops @ axes.swapaxes(1, 2)
         depths = np.nan_to_num(self._terrain.under_body(walk, points, self._stops)).max(axis=1).clip(0)
         raised = locations + walk.axes[..., 2] * (depths * weights)[:, None]
         return replace(body, values={**body.values, LOCATION: raised})

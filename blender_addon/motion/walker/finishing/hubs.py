@@ -42,7 +42,6 @@ class Hub(NamedTuple):
     """How far below the center the tire touches level ground."""
     parts: tuple[Part, ...]
     is_mirrored: bool
-    """Whether a modifier mirrors it in the body, so that the two of a pair are always level in that."""
 
     @property
     def middles(self) -> Array:
@@ -77,7 +76,7 @@ def hubs(actor: Actor[Walker], axes: Array, origin: Array, height: float, view: 
                 )
                 for node, disc, _, matrix in group
             )
-            yield Hub(tire, drop, tuple(parts), leader in view.hierarchy.followers)
+            yield Hub(tire, drop, tuple(parts), leader in actor.settings.mirrored)
 
 
 def _piece(node: Posable, time: float, axes: Array, origin: Array, height: float, view: View) -> _Piece:

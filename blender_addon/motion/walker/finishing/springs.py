@@ -12,10 +12,10 @@ import numpy as np
 
 from ...numeric.vectors import Array
 from ...tolerances import INSTANT
-from ..settings import Springs
 
 _STEP = 0.2  # Radians of the springs' swing in one step.
 _TOUCHDOWN = 0.1  # Seconds before a landing from which a flight is left to the springs.
+_KICK = 0.08  # Seconds of gravity by which a take-off may be changed, so that the arc is true.
 _PUSHES = 4  # The most stops that the body is pushed off in one step.
 _STEEPEST = 1.2  # The most gradient of a body, which tips no further over a cliff.
 _HEAVE = np.array([0.0, 0.0, 1.0])
@@ -35,15 +35,15 @@ class Track(NamedTuple):
     """The least height of the plane at each stop: a wheel at the end of its travel, or the underside."""
     lean: Array
     """The plane by which the body leans from the ground's."""
+    travel: Array
+    frequency: Array
+    damping: Array
 
 
 class Suspension:
     """`places` are those of the springs. The body keeps within `tether` of the feet, which walls have led."""
 
-    def __init__(self, springs: Springs, places: Array, stops: Array, tether: float) -> None:
-        self._travel = springs.travel
-        self._rate = math.tau * springs.frequency
-        self._drag = 2 * springs.damping * self._rate
+    def __init__(self, places: Array, stops: Array, tether: float) -> None:
         self._places = places
         self._stops = stops
         self._tether = tether
@@ -66,9 +66,11 @@ class Suspension:
         plane = self._resting(track, 0)
         velocity = _HEAVE * climbs[0]
         planes = [plane]
-        squeeze = self._squeeze(plane, track.ground[0])
+        bound_for = 0
+        squeeze = self._squeeze(plane, track.ground[0], track.travel[0])
         for key, span in enumerate(spans.tolist()):
-            count = math.ceil(span * max(self._rate, self._drag / 2) / _STEP)
+            count = math.ceil(span * math.tau * track.frequency[key] / _STEP)
+            travel = track.travel[key]
             landing = landings[key] if track.is_aloft[key] else key
             goal = self._resting(track, landing) if landing > key else None
             for step in range(count):
@@ -79,15 +81,17 @@ class Suspension:
                 )
                 left = track.times[landing] - track.times[key] - step * seconds
                 if goal is not None and left > _TOUCHDOWN:
-                    velocity = _flying(plane, velocity, goal, left, seconds, track.strength[key])
+                    kick = _KICK * track.strength[key] if landing != bound_for else 0
+                    velocity = _flying(plane, velocity, goal, left, seconds, track.strength[key], kick)
+                    bound_for = landing
                 else:
-                    rate = (self._squeeze(plane + velocity * seconds, ground) - squeeze) / seconds
-                    pull = self._pull(squeeze, rate, track.lean[key], track.strength[key])
+                    rate = (self._squeeze(plane + velocity * seconds, ground, travel) - squeeze) / seconds
+                    pull = self._pull(squeeze, rate, track, key)
                     velocity = velocity + pull * seconds
                 plane, velocity = self._stopped(
                     plane + velocity * seconds, velocity, floor, feet, climbs[key]
                 )
-                squeeze = self._squeeze(plane, ground)
+                squeeze = self._squeeze(plane, ground, travel)
             planes.append(plane)
         return np.array(planes)
 
@@ -97,14 +101,16 @@ class Suspension:
         is_near = feet - track.ground[key] < self._tether + np.abs(self._places[:, :2]).sum(axis=1) / 2
         return self._fit @ np.where(is_near & ~track.is_aloft[key], track.ground[key], feet)
 
-    def _squeeze(self, plane: Array, ground: Array) -> Array:
+    def _squeeze(self, plane: Array, ground: Array, travel: float) -> Array:
         """Returns how far each spring is shorter than at rest. That of a wheel in the air is fully out."""
-        return np.maximum(ground - self._places @ plane, -self._travel)
+        return np.maximum(ground - self._places @ plane, -travel)
 
-    def _pull(self, squeeze: Array, rate: Array, lean: Array, strength: float) -> Array:
+    def _pull(self, squeeze: Array, rate: Array, track: Track, key: int) -> Array:
         """Returns the plane's acceleration. A spring can push, but cannot pull the body down."""
-        pushes = strength + self._rate**2 * (squeeze + self._places @ lean) + self._drag * rate
-        return self._fit @ (np.where(squeeze > -self._travel, np.maximum(pushes, 0), 0) - strength)
+        strength, swing = track.strength[key], math.tau * track.frequency[key]
+        stretch = squeeze + self._places @ track.lean[key]
+        pushes = strength + swing**2 * stretch + 2 * track.damping[key] * swing * rate
+        return self._fit @ (np.where(squeeze > -track.travel[key], np.maximum(pushes, 0), 0) - strength)
 
     def _stopped(
         self, plane: Array, velocity: Array, floor: Array, feet: float, climb: float
@@ -124,12 +130,15 @@ class Suspension:
 
 
 def _flying(
-    plane: Array, velocity: Array, goal: Array, left: float, seconds: float, strength: float
+    plane: Array, velocity: Array, goal: Array, left: float, seconds: float, strength: float, kick: float
 ) -> Array:
     """Returns the velocity for a step of a flight that lands in the plane `goal` in `left` seconds.
 
-    The height is a parabola. The body turns toward how it will land along a cubic, as a stunt driver has it.
+    The height is a parabola. It falls at `strength` if a `kick` can see to that, and else a little off that.
+    The body turns toward how it will land along a cubic, as a stunt driver has it.
     """
+    drop = plane[2] - goal[2]
+    rise = velocity[2] + np.clip(strength * (left + seconds) / 2 - drop / left - velocity[2], -kick, kick)
     velocity = velocity + (6 * (goal - plane) / left - 4 * velocity) * seconds / left
-    velocity[2] = (goal[2] - plane[2]) / left + strength * (left - seconds) / 2
+    velocity[2] = rise - 2 * (drop + rise * left) / (left * (left + seconds)) * seconds
     return velocity

@@ -11,7 +11,6 @@ from ...node import Posable
 from ...numeric.quaternions import REVERSE, from_rotation_vector, multiply, rotate, to_matrix
 from ...numeric.spline import interpolate, smoothed
 from ...numeric.vectors import Array, bounds, dot, length, reject, smoothstep
-from ..settings import Walker
 from .history import Walk
 from .hubs import Hub
 
@@ -26,26 +25,37 @@ _STILL = 1e-5  # A body that moves less than this between two keys keeps its whe
 
 
 class Wheels:
-    def __init__(self, walker: Walker, hubs: Sequence[Hub], axes: Array, clock: Clock) -> None:
+    def __init__(self, hubs: Sequence[Hub], slide: bool, is_sprung: bool, axes: Array, clock: Clock) -> None:
         self._hubs = hubs
         self._axes = axes
         self._clock = clock
-        self._is_sprung = walker.springs.travel > 0
+        self._slide = slide
+        self._is_sprung = is_sprung
         self._owners = np.arange(len(hubs)).repeat([len(hub.middles) for hub in hubs])
         self._middles = np.reshape([middle for hub in hubs for middle in hub.middles], (-1, 3))
         self._drops = np.array([hub.drop for hub in hubs])[self._owners]
         self.contacts = self._middles - np.outer(self._drops, (0, 0, 1))
         """Where each tire touches the ground at the start."""
-        travels = np.array([walker.springs.travel or _TRAVEL * hub.tire.radius for hub in hubs])
-        self.travels = travels[self._owners] if walker.wheels_slide else np.zeros(len(self._owners))
-        """How far each tire can move up or down."""
         self._middle = bounds(self.contacts)[0][1] + 1e-3 if hubs else 0.0
         rear = self.contacts[self.contacts[:, 1] <= self._middle, 1]
         self.axle = -float(rear.mean()) if len(rear) else 0.0
         """How far behind the origin the wheels are that do not steer."""
 
+    def travels(self, suspension: Array) -> Array:
+        """Returns how far each tire can move up or down on each key."""
+        radii = np.array([hub.tire.radius for hub in self._hubs])[self._owners]
+        travels = np.zeros((len(suspension), len(radii)))
+        if self._slide:
+            travels += suspension[:, None] if self._is_sprung else _TRAVEL * radii
+        return travels
+
     def outputs(
-        self, body: Output, walk: Walk, ground_heights: Callable[[Walk, Array], Array], weights: Array
+        self,
+        body: Output,
+        walk: Walk,
+        ground_heights: Callable[[Walk, Array], Array],
+        travels: Array,
+        weights: Array,
     ) -> dict[Posable, Output]:
         """Returns each part's output. `weights` are how fully the wheels keep to the ground on each key."""
         if not self._hubs:
@@ -53,10 +63,10 @@ class Wheels:
         axes = to_matrix(multiply(body.values[ROTATION], body.values[ROTATION][0] * REVERSE)) @ self._axes
         heights = ground_heights(walk, body.values[LOCATION][:, None] + self._middles @ axes.swapaxes(1, 2))
         upness = dot(axes[..., 2], walk.axes[..., 2])[:, None]
-        lifts = (heights * upness + self._drops).clip(-self.travels, self.travels)
+        lifts = (heights * upness + self._drops).clip(-travels, travels)
         if self._is_sprung:
-            sunk = np.outer(self._clock.time(body.frames), _DROOP * self.travels)
-            lifts = np.maximum.accumulate(np.fmax(lifts, -self.travels) + sunk) - sunk
+            sunk = np.outer(self._clock.time(body.frames), _DROOP * travels.max(axis=0))
+            lifts = np.maximum.accumulate(np.fmax(lifts, -travels) + sunk) - sunk
         else:
             lifts = np.where(walk.is_aloft[:, None], 0, np.nan_to_num(lifts))
         lifts *= weights[:, None]

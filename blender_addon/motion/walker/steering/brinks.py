@@ -11,7 +11,17 @@ import numpy as np
 from ...collision.triangles import face_normals
 from ...navigation.cylinder import BRINK_MARGIN, GAP_INSET, GAP_PROBES
 from ...numeric.tables import take
-from ...numeric.vectors import Array, argmin_by, cross, dot, length, normalize, reject, transform_vector
+from ...numeric.vectors import (
+    SQUARE,
+    Array,
+    argmin_by,
+    cross,
+    dot,
+    length,
+    normalize,
+    reject,
+    transform_vector,
+)
 from ...tolerances import INSTANT, TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
@@ -20,7 +30,7 @@ from ..controller.stateful import Stateful
 _ON_WAY = 0.15  # Radii within which a walker is on its way, and is left to follow that.
 _LOOK = 2.5  # Radii within which brinks are looked for.
 _LOOK_TICKS = 6  # Ticks of walking that are added to that, so that with no brink the next look can wait.
-_WHEELS = 0.8 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])  # Where a vehicle's are in its footprint.
+_WHEELS = 0.8 * SQUARE  # Where a vehicle's are in its footprint.
 _WHEEL_MARGIN = 0.1  # Radii that a wheel keeps from a brink.
 _SAME_EDGE = 4  # A way crosses a walker's brink if it does so within this many times as far as it is off.
 _UNEVEN = 0.15  # The gradient by which an edge may rise or fall on the way to that crossing.
@@ -77,7 +87,7 @@ class Brinks(Stateful):
         wheels = np.flatnonzero(is_vehicle[owner])
         self._places = np.zeros((len(owner), 3))
         corners = np.tile(_WHEELS, (len(wheels) // len(_WHEELS), 1))
-        half_size = (solids.half_size[:, :2] + solids.radius[:, None])[owner[wheels]]
+        half_size = solids.footprint[owner[wheels]]
         self._places[wheels, :2] = solids.middle[owner[wheels], :2] + corners * half_size
         self._margin = (np.where(is_vehicle, _WHEEL_MARGIN, BRINK_MARGIN) * self._radius)[owner]
         self._look = (_LOOK * self._radius + _LOOK_TICKS * strides)[owner]

@@ -13,7 +13,7 @@ from ...core.notes import PlannedPaths
 from ...core.view import View
 from ...navigation.finder import Departure, GroundPath
 from ...numeric.tables import take
-from ...numeric.vectors import Array, length, reject, transform_point
+from ...numeric.vectors import Array, dot, length, reject, transform_point
 from ...tolerances import INSTANT, TINY
 from ...work import Work
 from ..controller.ground import Ground
@@ -190,9 +190,14 @@ class Guide(Stateful):
         self._is_complete[row] = True
         if visit.along:
             motion = self._view.poses.motion(visit.target.node)
-            self.paths.lay(
-                row, GroundPath(self.curve_points(visit, time), True), time, motion if motion.moves else None
-            )
+            points = self.curve_points(visit, time)
+            from_start = length(reject(points[0] - stance.feet[row], stance.up[row]))
+            if (
+                from_start > itinerary.own_reaches[row] + self.paths.look_ahead[row]
+                and itinerary.outcomes[row].actor.cue
+            ):
+                points = _onward(points, stance.feet[row])
+            self.paths.lay(row, GroundPath(points, True), time, motion if motion.moves else None)
             return
         trip = Trip(stance.feet[row], goal.point[row], visit.target, self._holdups.snags.get(row, ()))
         if (walker := itinerary.walkers[row]).turn_radius:
@@ -266,3 +271,12 @@ class Guide(Stateful):
 
     def is_on_found_path(self, row: int) -> bool:
         return bool(self._finds[row] and self.paths.has_path[row] and self._holdups.is_brief(row))
+
+
+def _onward(points: Array, feet: Array) -> Array:
+    """Returns a curve from its nearest point to some feet on, for one that a cue takes over on the way."""
+    steps = np.diff(points, axis=0)
+    shares = (dot(feet - points[:-1], steps) / np.maximum(dot(steps, steps), TINY)).clip(0, 1)
+    nearest = points[:-1] + steps * shares[:, None]
+    first = int(length(nearest - feet).argmin())
+    return np.vstack([nearest[first], points[first + 1 :]])

@@ -1,7 +1,6 @@
 """What walkers want to do on each tick: follow their keyed inputs, or make for a goal."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +18,14 @@ from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK, Control
-from ..traffic.rules import Advice, Intent, Traffic
+from ..traffic.flow import Advice, Traffic
 from .brinks import Brinks, Way
 from .crowding import Crowding
 from .fleeing import Fleeing
 from .following import Following
 from .guide import Guide, Heading
 from .headway import Headway, Hindrance, Obstacle
+from .intents import diverted, intent_of
 from .itinerary import Goal, Itinerary
 from .jumps import Jumps
 from .ledges import step_off
@@ -33,7 +33,7 @@ from .paths import stopping_pace
 from .roster import Roster
 from .timing import Timing
 from .vehicles import REVERSE, Vehicles
-from .verdicts import explain, note_overlaps
+from .verdicts import explain, note_overlaps, note_waits
 
 _WITHIN_TICK = (np.arange(4) + 0.5) / 4  # An input is its mean at these, so no key at 120 fps is missed.
 _PRESSED = 0.1  # A jump whose mean input is more than this counts, so one of those moments is enough.
@@ -80,7 +80,7 @@ class Steering(Stateful):
         self._outcomes = outcomes
         self._speed = np.array([walker.speed for walker in walkers])
         """The top speeds, of which a throttle is a share."""
-        is_keyed = any(walker.speeds.moves or any(stop.speed for stop in walker.route) for walker in walkers)
+        is_keyed = any(walker.varies_speed for walker in walkers)
         self._keyed_speeds = Splines([walker.speeds for walker in walkers]) if is_keyed else None
         self._turn_rate = np.array([walker.turn_rate for walker in walkers])
         self._acceleration = np.array([walker.acceleration for walker in walkers])
@@ -94,7 +94,7 @@ class Steering(Stateful):
         self.itinerary = itinerary = Itinerary(roster, view, gravity, ground, outcomes)
         is_timed = any(not np.isnan(visit.stop.time) for visit in itinerary.visits)
         has_traffic = len({actor.name for actor in actors if actor.settings.is_solid}) > 1
-        self._traffic = Traffic(actors, view, ground.solids) if has_traffic else None
+        self._traffic = Traffic(actors, roster.decks, view, ground) if has_traffic else None
         is_guided = has_traffic or itinerary.is_directed.any()
         self._guide = guide = Guide(actors, view, gravity, ground, itinerary, axles) if is_guided else None
         self._timing = Timing(view, itinerary, guide, self._traffic) if guide and is_timed else None
@@ -134,6 +134,8 @@ class Steering(Stateful):
         self.itinerary.hand_over(old, new)
         if self._crowding:
             self._crowding.hand_over(old, new)
+        if self._traffic:
+            self._traffic.bodies.hand_over(old, new)
 
     def call_roll(self, tick: int) -> None:
         """Notes which rows stand for their walkers on a tick."""
@@ -189,6 +191,7 @@ class Steering(Stateful):
         influence = self._crowding.last_influence if self._crowding else np.full(len(self._pace), -np.inf)
         if self._traffic:
             influence = np.maximum(influence, self._traffic.last_influence)
+            note_waits(self._traffic, itinerary)
         sought = set(itinerary.peers.tolist())
         for row, time in enumerate(influence.tolist()):
             self._outcomes[row].note(LastInfluence(np.inf if row in sought else time))
@@ -263,8 +266,7 @@ class Steering(Stateful):
             self._crowding.find_neighbors(stance, stance.time[begun].min(), tick)
         if self._traffic:
             self._traffic.bodies.update(stance, stance.time[begun].min())
-            if (self._roster.first_tick == tick).any():
-                note_overlaps(self._traffic, itinerary, self._roster.entering_scene(tick))
+            note_overlaps(self._traffic, itinerary, round(self._view.clock.frame(stance.time[begun].min())))
 
         if self._fleeing:
             yield from self._fleeing.choose(stance, begun)
@@ -288,12 +290,19 @@ class Steering(Stateful):
         driven = np.where(self._is_driven & begun, keyed.throttle * self._speed, 0)
         advice = None
         if self._traffic and self._traffic.bodies.is_minded.any():
-            wanted = np.where(self._is_driven, driven, np.where(heading.gear < 0, -pace, pace))
-            is_rooted = self._is_driven | waits | jumping | ~begun
-            intent = self._intent(guide, stance, goal, heading, wanted, keyed, is_rooted, hindrance)
+            intent = intent_of(
+                *(itinerary, guide, stance, goal, heading),
+                pace=np.where(self._is_driven, driven, pace),
+                keyed_turn=np.where(self._is_driven, keyed.turn, np.nan),
+                is_rooted=waits | jumping | ~begun,
+                is_timed=self._timing.is_timed() if self._timing else np.zeros(len(pace), bool),
+            )
             advice = self._traffic.advise(stance, intent)
             pace, driven = np.where(self._is_driven, 0, advice.pace), np.sign(driven) * advice.pace
-            heading, seeks = self._diverted(heading, advice), seeks | advice.is_diverted
+            heading, seeks = diverted(heading, advice), seeks | advice.is_diverted
+            self._headway.patience_used[advice.is_slowed | advice.is_diverted | advice.backs_off] = 0
+        elif self._traffic:
+            self._traffic.idle(stance)
         pace, turn = self._make_for(guide, stance, goal, heading, pace, seeks)
         # On springs, a body in the air can neither steer nor brake.
         flies = self._is_sprung & stance.is_airborne & ~stance.floats & ~jumping
@@ -302,7 +311,7 @@ class Steering(Stateful):
             turn = np.where(waits, self._turn_to_facing(stance), turn)
         turn = np.where(flies, 0, np.where(self._is_driven, keyed.turn, turn))
 
-        steps, turn = self._restrain(stance, turn, heading.way, begun, self._traffic if advice else None)
+        steps, turn = self._restrain(stance, turn, heading.way, begun, advice)
         rise = np.zeros(len(begun))
         if self._jumps:
             for row in np.flatnonzero(jumping & goes).tolist():
@@ -312,61 +321,15 @@ class Steering(Stateful):
             self._throttle(stance, steps), turn, keyed.jump | (rise > 0), dot(steps, stance.right), rise
         )
 
-    def _intent(
-        self,
-        guide: Guide,
-        stance: Stance,
-        goal: Goal,
-        heading: Heading,
-        pace: Array,
-        keyed: Inputs,
-        is_rooted: Array,
-        hindrance: Hindrance,
-    ) -> Intent:
-        itinerary = self.itinerary
-        place, sought = itinerary.place[goal.visit], itinerary.sought(goal.visit)
-        at_wall = np.zeros(len(pace), bool)
-        at_wall[[row for row, obstacle in hindrance.obstacles.items() if obstacle.is_ahead]] = True
-        halts = itinerary.halts[goal.visit] & ~self._is_driven
-
-        def seeks(walker: Array, other: Array) -> Array:
-            gathers = (itinerary.at[other] == place[walker]) & (place[walker] >= 0) & halts[walker]
-            return gathers | (sought[walker] == other)
-
-        return Intent(
-            aim=np.where(self._is_driven[:, None], stance.ahead, heading.aim),
-            pace=pace,
-            left=heading.left,
-            halts=halts,
-            goal=goal.point,
-            keyed_turn=np.where(self._is_driven, keyed.turn, np.nan),
-            on_path=guide.paths.has_path & heading.on_path,
-            on_curve=itinerary.along[goal.visit]
-            | itinerary.along[np.where(goal.visit < 0, -1, goal.visit + 1)],
-            is_rooted=is_rooted,
-            is_timed=self._timing.is_timed() if self._timing else np.zeros(len(pace), bool),
-            at_wall=at_wall,
-            seeks=seeks,
-            path=partial(guide.paths.preview, stance),
-        )
-
-    def _diverted(self, heading: Heading, advice: Advice) -> Heading:
-        """Returns the heading as traffic has changed it. A walker that waits its turn does not give up."""
-        self._headway.patience_used[advice.is_slowed | advice.is_diverted | advice.backs_off] = 0
-        return heading._replace(
-            aim=np.where(advice.is_diverted[:, None], advice.aim, heading.aim),
-            on_path=heading.on_path | advice.is_diverted,
-            gear=np.select([advice.backs_off, advice.is_diverted], [-1, 0], heading.gear),
-        )
-
     def _restrain(
-        self, stance: Stance, turn: Array, way: Way, begun: Array, traffic: Traffic | None
+        self, stance: Stance, turn: Array, way: Way, begun: Array, advice: Advice | None
     ) -> tuple[Array, Array]:
         """Returns the steps and the turns that turn radii, other walkers and brinks allow."""
         may_move = begun & stance.is_standing | stance.floats
-        if traffic:
-            most = np.where(may_move, traffic.hardest_pace, np.inf)
+        if advice:
+            most = np.where(may_move, advice.fastest, np.inf)
             self._pace = self._pace.clip(-most, most)
+            turn = turn.clip(*advice.turns)
         steps = stance.ahead * (self._pace * TICK)[:, None]
         if self._vehicles:
             turn, aside = self._vehicles.limit_turn(stance, self._pace * TICK, turn)
@@ -377,13 +340,13 @@ class Steering(Stateful):
             way = way._replace(start=np.where(driven, stance.feet, way.start), end=end)
         if self._crowding:
             steps = self._crowding.separate(stance, steps, may_move)
-        if traffic:
-            steps = traffic.slide(steps, turn, may_move)
+        if advice:
+            steps = advice.contacts.slide(steps, turn, may_move)
         steps = step_off(self._ground, stance, steps, way, ~self._is_vehicle)
         steps = self._brinks.hold(stance, steps, turn, way, self._is_pushed)
         if self._vehicles:
             turn = np.where(self._brinks.is_held & self._vehicles.is_vehicle, 0, turn)
-        if traffic and (stops := traffic.stop(steps, turn)).any():
+        if advice and self._traffic and (stops := self._traffic.stop(advice.contacts, steps, turn)).any():
             self._pace[stops] = 0
             steps, turn = np.where(stops[:, None], 0, steps), np.where(stops, 0, turn)
         return steps, turn
@@ -399,6 +362,8 @@ class Steering(Stateful):
         goal = self.itinerary.goal(stance)
         jumping = self._jumps.are_due(stance, goal) if self._jumps else np.zeros(len(begun), bool)
         free = begun & ~jumping & ~self._headway.has_given_up
+        if self._traffic:  # A new path would lead through what it is going round.
+            free &= ~(self._traffic.is_swerving & guide.paths.has_path)
         heading = yield from guide.heading(stance, goal, free, hindrance, self._pace)
         return goal, heading, jumping
 

@@ -150,8 +150,10 @@ class Itinerary(Stateful):
         self._peer_rows = {}
         """For each such visit, the rows of the walker that its goal is on."""
         self._peer_offsets = np.zeros((len(self.visits) + 1, 3))
-        for index, visit in enumerate(self.visits):
-            if visit.target.node and (found := rows.get(self._view.hierarchy.root(visit.target.name))):
+        owners = np.arange(len(self.counts)).repeat(self.counts).tolist()
+        for index, (visit, owner) in enumerate(zip(self.visits, owners, strict=True)):
+            root = self._view.hierarchy.root(visit.target.name)
+            if visit.target.node and root != roster.decks[owner] and (found := rows.get(root)):
                 peer = roster.phases[found[0]]
                 (point,) = visit.path.at(np.array([peer.start]))
                 self._peer_offsets[index] = point - peer.start_pose(self._view)[0][:, 3]
@@ -209,6 +211,8 @@ class Itinerary(Stateful):
         self.speeds = np.array([*(visit.stop.speed for visit in visits), 0])
         self.jumps = np.array([*(visit.stop.use_jump for visit in visits), False])
         self.along = np.array([*(visit.along for visit in visits), False])
+        self.on_curve = self.along | np.append(self.along[1:], False)
+        """Whether each visit is along a curve, or to its start."""
         self._moves = np.array([*(visit.path.moves for visit in visits), False])
         self._due = np.array([*(np.nan if v.stop.use_jump else v.stop.time for v in visits), np.nan])
         self._appears = np.array([*(visit.target.since for visit in visits), np.inf])

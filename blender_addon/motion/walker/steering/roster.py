@@ -1,6 +1,6 @@
 """Who walks on each tick. A walker has a row for each phase, and a cue passes it to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..settings import TICK, Walker
 class Roster:
     """The first rows are the first phases. Peers share a clock, and any other has its own."""
 
-    def __init__(self, actors: Sequence[Actor[Walker]]) -> None:
+    def __init__(self, actors: Sequence[Actor[Walker]], decks: Mapping[str, str]) -> None:
         self.count = len(actors)
         self.phases = list(actors)
         walker = list(range(self.count))
@@ -25,6 +25,8 @@ class Roster:
                 self.phases.append(sequel)
         self.walker = np.array(walker)
         """The first row of each row's walker."""
+        self.decks = [decks.get(phase.name, "") for phase in self.phases]
+        """The name of the walker that each row rides on, if any."""
         self._before = np.array(before)
         self.bodies = [
             altered(phase, start=actors[first].start, state=actors[first].state)
@@ -58,10 +60,6 @@ class Roster:
         """Returns each row that a cue ends on a tick, with the row that takes over, in cue order."""
         rows = self.count + np.flatnonzero(self.first_tick[self.count :] == tick)
         return list(zip(self._before[rows].tolist(), rows.tolist(), strict=True))
-
-    def entering_scene(self, tick: int) -> Array:
-        """Returns a mask of the rows that begin their walkers' own first phases on a tick."""
-        return (self.first_tick == tick) & ~self.is_cued
 
     def entering(self, tick: int) -> Array:
         """Returns the rows that take over from another law on a tick."""

@@ -14,7 +14,7 @@ from ...work import Work
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK
-from ..traffic.rules import Traffic
+from ..traffic.flow import Traffic
 from .guide import Guide, Heading
 from .itinerary import Itinerary
 from .planner import Trip
@@ -160,15 +160,16 @@ class Timing(Stateful):
         outcome = itinerary.outcomes[row]
         legs = itinerary.visits[itinerary.firsts[row] :][schedule.first : schedule.last + 1]
         where = legs[-1].target.name, round(self._view.clock.frame(schedule.due))
-        if self._traffic and (blocker := self._traffic.last_blocker[row]) >= 0:
-            outcome.warn(LateInTraffic(*where, itinerary.outcomes[blocker].actor.name))
-            return
         if paced := [visit for visit in legs if visit.stop.speed]:
             outcome.warn(MarkTooSlow(*where, min(paced, key=lambda visit: visit.stop.speed).target.name))
             return
         walker = itinerary.walkers[row]
         speed = walker.speed if walker.speeds.moves else float(walker.speeds.at(np.zeros(1))[0])
         rate = itinerary.walkers[row].acceleration or math.inf
+        could_be_there = schedule.distance < speed * (schedule.allowed - schedule.ramps * speed / rate / 2)
+        if could_be_there and self._traffic and (blocker := self._traffic.last_blocker[row]) >= 0:
+            outcome.warn(LateInTraffic(*where, itinerary.outcomes[blocker].actor.name))
+            return
         covered = schedule.distance - left - schedule.beyond[itinerary.visited[row]][0]
         ramp = min(speed / rate, schedule.walked)
         unhindered = min(speed, rate * schedule.walked) * (schedule.walked - ramp / 2)

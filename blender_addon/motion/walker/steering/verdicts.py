@@ -1,4 +1,6 @@
-"""Why each walker is not at its goal when the scene ends."""
+"""What holds each walker up, and why it is not at its goal when the scene ends."""
+
+from collections import defaultdict
 
 import numpy as np
 
@@ -14,12 +16,12 @@ from ...causes.mover import (
     StuckVehicle,
     Unreached,
 )
+from ...core.notes import Halt, Halts
 from ...core.view import View
-from ...numeric.vectors import Array
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..settings import Walker
-from ..traffic.rules import Traffic
+from ..traffic.flow import Traffic
 from .headway import STUCK, Headway
 from .itinerary import Itinerary
 
@@ -32,11 +34,17 @@ def stuck(walker: Walker, goal: str, obstacle: str) -> Stuck:
     return (StuckVehicle if walker.turn_radius else Stuck)(goal, walker.use_pathfinding, obstacle)
 
 
-def note_overlaps(traffic: Traffic, itinerary: Itinerary, starts: Array) -> None:
-    """Warns once of each pair of solid walkers that are inside each other as one of them `starts`."""
-    for row, other in zip(*traffic.bodies.inside_each_other(), strict=True):
-        if starts[row] and (row > other or not starts[other]):
-            itinerary.outcomes[row].warn(StartsInside(itinerary.outcomes[other].actor.name))
+def note_overlaps(traffic: Traffic, itinerary: Itinerary, frame: int) -> None:
+    for row, other in traffic.bodies.starting_inside().items():
+        itinerary.outcomes[row].warn(StartsInside(itinerary.outcomes[other].actor.name, frame))
+
+
+def note_waits(traffic: Traffic, itinerary: Itinerary) -> None:
+    halts: dict[str, Halts] = defaultdict(Halts)
+    for row, other, time, place in traffic.waits:
+        outcome = itinerary.outcomes[row]
+        halts[outcome.actor.name].append(Halt(itinerary.outcomes[other].actor.name, time, np.array(place)))
+        outcome.note(halts[outcome.actor.name])
 
 
 def explain(

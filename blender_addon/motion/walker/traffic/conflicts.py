@@ -6,7 +6,6 @@ import numpy as np
 
 from ...numeric.tables import take
 from ...numeric.vectors import Array, argmin_by, dot
-from ..settings import TICK
 from .bodies import Bodies
 from .footprints import sweep
 from .lanes import Lanes
@@ -32,17 +31,23 @@ class Conflicts:
         self._bodies = bodies
         self.lanes = lanes
         count = len(bodies.berth)
-        margins = (3 * bodies.berth + bodies.half_size[:, 0] / 2 + bodies.top_speed * TICK)[lanes.owner]
+        margins = (3 * bodies.berth + bodies.half_size[:, 0] / 2 + bodies.stride)[lanes.owner]
         swept = lanes.footprint.stretched(lanes.length)
         mine, theirs = bodies.near(lanes.owner, swept, margins, bodies.is_minded[lanes.owner])
         keys, pair = np.unique(lanes.owner[mine] * count + lanes.owner[theirs], return_inverse=True)
         self.walker, self.other = np.divmod(keys, count)
         self.reverse = keys.searchsorted(self.other * count + self.walker)
         """The row of each pair the other way round."""
-        self.gaps, is_inside = bodies.gaps(self.walker, self.other)
-        self.is_apart = ~(is_inside | is_inside[self.reverse])
+        self.gaps = bodies.gaps(self.walker, self.other)
+        self.is_apart = ~bodies.are_inside(
+            self.walker, self.other, np.minimum(self.gaps, self.gaps[self.reverse])
+        )
         kept = self.is_apart[pair]
         self._mine, self._theirs, self._pair = mine[kept], theirs[kept], pair[kept]
+
+    def any(self, pairs: Array) -> Array:
+        """Returns the walkers that have any of the pairs in a mask."""
+        return np.bincount(self.walker[pairs], minlength=len(self._bodies.gap)) > 0
 
     def with_bodies(self) -> Overlap:
         """Returns where each walker would run into the other as that stands. One alongside is no matter."""
@@ -51,7 +56,8 @@ class Conflicts:
         mine = self._mine[picks]
         owner = lanes.owner[mine]
         berth = self._bodies.berth[owner]
-        mover = take(lanes.footprint, mine).widened(berth)
+        is_beside = self.gaps[self._pair[picks]] < 2 * berth  # It is too late to keep a berth from that.
+        mover = take(lanes.footprint, mine).widened(np.where(is_beside, 0, berth))
         body = take(self._bodies.footprints, lanes.owner[self._theirs[picks]])
         enters, leaves = sweep(mover, body)
         meets = (enters < leaves) & (leaves > 0) & (enters <= lanes.length[mine])

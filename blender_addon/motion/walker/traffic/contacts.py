@@ -6,8 +6,8 @@ from ...numeric.tables import take
 from ...numeric.vectors import Array, clamp_length, length
 from ...tolerances import TINY
 from ..controller.stance import Stance
-from ..settings import TICK
 from .bodies import Bodies
+from .conflicts import Conflicts
 from .footprints import Footprints, separation
 
 _SKIN = 0.5  # Berths that two keep apart, since slopes and walls can still change a move a little.
@@ -17,21 +17,20 @@ _ROUNDING = 1e-6  # Berths.
 
 
 class Contacts:
-    """The pairs that could touch within one tick, both ways round, and the `gaps` in those."""
+    """The pairs that could touch within one tick, both ways round."""
 
-    def __init__(self, bodies: Bodies, stance: Stance, walker: Array, other: Array, gaps: Array) -> None:
-        berth = np.minimum(bodies.berth[walker], bodies.berth[other])
-        swing = bodies.top_speed * TICK + bodies.berth + bodies.half_size[:, 1] / 2
-        near = np.flatnonzero(gaps < swing[walker] + swing[other])
+    def __init__(self, bodies: Bodies, stance: Stance, conflicts: Conflicts, can_step: Array) -> None:
+        swing = bodies.stride + bodies.berth + bodies.half_size[:, 1] / 2
+        near = conflicts.is_apart & (conflicts.gaps < swing[conflicts.walker] + swing[conflicts.other])
         self._bodies = bodies
         self._stance = stance
-        self._walker, self._other, self._gaps, self._berth = (
-            each[near] for each in (walker, other, gaps, berth)
+        self._can_step = can_step
+        self._walker, self._other, self._gaps = (
+            conflicts.walker[near],
+            conflicts.other[near],
+            conflicts.gaps[near],
         )
-
-    def touching(self) -> tuple[Array, Array]:
-        touches = self._gaps < 2 * _SKIN * self._berth
-        return self._walker[touches], self._other[touches]
+        self._berth = np.minimum(bodies.berth[self._walker], bodies.berth[self._other])
 
     def _moved(self, steps: Array, turn: Array) -> Footprints:
         stance = self._stance
@@ -45,15 +44,16 @@ class Contacts:
             column[bodies.is_dead] = still[bodies.is_dead]
         return moved
 
-    def slide(self, steps: Array, turn: Array, can_slide: Array) -> Array:
+    def slide(self, steps: Array, turn: Array, may_move: Array) -> Array:
         """Returns the steps, with those that can go sideways pushed out of the others' way."""
+        can_slide = self._can_step & may_move
         pairs = np.flatnonzero(can_slide[self._walker])
         if not len(pairs):
             return steps
         walker, other = self._walker[pairs], self._other[pairs]
         weights = np.where(can_slide, np.where(steps.any(axis=1), 1, _ROOTED), 0)
         shares = weights[walker] / np.maximum(weights[walker] + weights[other], TINY)
-        most = np.maximum(self._bodies.top_speed * TICK, length(steps))
+        most = np.maximum(self._bodies.stride, length(steps))
         for _ in range(_PASSES):
             moved = self._moved(steps, turn)
             gaps, across = separation(take(moved, walker), take(moved, other))

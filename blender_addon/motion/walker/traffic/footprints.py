@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numeric.vectors import Array, dot, normalize
+from ...numeric.vectors import SQUARE, Array, dot, normalize
 from ...tolerances import TINY
-
-_CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
 
 
 class Footprints(NamedTuple):
@@ -24,7 +22,7 @@ class Footprints(NamedTuple):
         return self.axes[:, 1]
 
     def corners(self) -> Array:
-        return self.center[:, None] + (_CORNERS * self.half_size[:, None]) @ self.axes
+        return self.center[:, None] + (SQUARE * self.half_size[:, None]) @ self.axes
 
     def extents(self, directions: Array) -> Array:
         """Returns how far each reaches from its center along some directions (N, K, 3)."""

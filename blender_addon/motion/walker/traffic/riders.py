@@ -1,4 +1,4 @@
-"""Finds the walkers that ride on solid ones. They walk afterward, with those as their ground."""
+"""Finds the walkers that ride on solid ones, and so have those as ground."""
 
 from collections.abc import Sequence
 
@@ -25,7 +25,7 @@ def carriers(actors: Sequence[Actor[Walker]], view: View) -> dict[str, str]:
     rest = measure(actors, view)
     solids = rest.solids
     feet = rest.origin - rest.axes[..., 2] * rest.height[:, None]
-    half_size = solids.half_size[:, :2] + solids.radius[:, None]
+    half_size = solids.footprint
     for row in (row for row, actor in enumerate(actors) if actor.name in solid):
         local = (feet - feet[row]) @ rest.axes[row]
         is_over = (np.abs(local[:, :2] - solids.middle[row, :2]) < half_size[row]).all(axis=1)

@@ -71,7 +71,7 @@ def shown(name):
 
 
 def crossing():
-    kit = begin("Town", 480)
+    kit = begin("Town", 600)
     kit.model("Road", parts.box("Rock", (0, 0, -0.5), (140, 140, 1)))
     square = kit.model("Pavement", parts.box("Sand", (-10, 0, 0.01), (9, 22, 0.02)))
     walker = runner(kit, "Red", (-6, -13, 0))
