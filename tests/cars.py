@@ -9,6 +9,7 @@ import numpy as np
 from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
+from playbake.examples import kit as parts
 from support import *
 
 RADIUS = 0.35
@@ -122,3 +123,17 @@ def touches(result, sizes):
         inside = (np.abs(local.real) < sizes[outer][0]) & (np.abs(local.imag) < sizes[outer][1])
         found += [(*pair, frame) for frame in frames[inside.any(axis=1)][:1].tolist()]
     return found
+
+
+def jeep(kit, name, color, at, heading=0):
+    """A sedan with colors and spokes, for a picture."""
+    shapes = (
+        parts.box(color, (0, 0, 0.68), (1.5, 4, 0.6)),
+        parts.box("Dark", (0, -0.5, 1.22), (1.35, 1.9, 0.5)),
+    )
+    body = kit.model(name, *shapes, at=at, degrees=(0, 0, heading))
+    for side, hub in HUBS.items():
+        wheel = tire(f"{name} {side}", (*hub, RADIUS), parent=body)
+        wheel.data.materials.append(body.data.materials[1])
+        box(f"{name} {side} Spoke", size=(0.26, 0.1, 0.5), parent=wheel)
+    return body

@@ -36,6 +36,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--seeds", type=int, default=3, help="how many seeds each test of random input runs with"
     )
+    parser.addoption("--long", action="store_true", help="also make the long shots in a window")
 
 
 def pytest_generate_tests(metafunc):

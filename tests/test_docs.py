@@ -116,7 +116,7 @@ def reached(title):
         ("MISSILE", {"count": 2, "hit_frame": 9}),
         ("THROW", {"on_hit": "RIGID_BODY"}),
         ("TURRET", turret),
-        ("WALKER", {"cycle": bpy.data.actions.new("Walk")}),
+        ("WALKER", {"cycle": bpy.data.actions.new("Walk"), "use_solid": True}),
         ("GRID", {}),
         ("CAMERA", {}),
     ]

@@ -322,8 +322,8 @@ def test_the_panel_leads_with_a_few_settings_and_reaches_them_all(kind):
             and each.identifier != "hit_frame"
         ):
             setattr(group, each.identifier, 1)
-        elif each.identifier == "use_foot_planting":
-            group.use_foot_planting = True
+        elif each.identifier in {"use_foot_planting", "use_solid"}:
+            setattr(group, each.identifier, True)
     choices = [each for each in settings if each.type == "ENUM"]
     for values in product(*(each.enum_items.keys() for each in choices)):
         for each, value in zip(choices, values, strict=True):

@@ -29,3 +29,12 @@ def test_in_a_window(blender, script, tmp_path):
     assert "All steps passed" in output
     assert "Traceback" not in output
     assert "Error:" not in output
+
+
+@pytest.mark.parametrize(
+    "script", sorted(Path(__file__).with_name("long").glob("*.py")), ids=lambda file: file.stem
+)
+def test_a_long_shot_in_a_window(request, script, tmp_path):
+    if not request.config.getoption("--long"):
+        pytest.skip("runs with --long")
+    test_in_a_window(request.getfixturevalue("blender"), script, tmp_path)

@@ -153,3 +153,25 @@ def test_a_wheel_bone_that_is_missing_is_named():
         playbake.PlaybakeError, match="Rig has the Wheel Bone 'Front', which Rig does not have"
     ):
         playbake.bake()
+
+
+def test_wheel_bones_roll_on_a_scaled_rig(scene):
+    rig, skin = rigged()
+    rig.data.transform(Matrix.Scale(100, 4)), skin.data.transform(Matrix.Scale(100, 4))
+    rig.scale = (0.01,) * 3
+    bake(rig, scene)
+    points = skinned_wheel(skin, 0)
+    first, second = points(64.5), points(64.52)
+    assert np.linalg.norm(second - first, axis=1)[first[:, 2].argmin()] < 0.002
+    assert [points(frame)[:, 2].min() for frame in (20, 64.5)] == near([0, 0], 0.01)
+
+
+def test_the_downloaded_car_keeps_its_tires_on_rough_ground(scene):
+    scene.frame_end = 100
+    bpy.ops.import_scene.gltf(filepath=model("suv.glb"))
+    over = clearance(rough(np.random.default_rng(0), 0.06))
+    suv = with_preset(bpy.data.objects["suv"], "VEHICLE", (15, 40, 0), use_pathfinding=False)
+    playbake.bake()
+    wheels = suv.playbake.walker.wheels.objects
+    gaps = np.array([over(vertices(wheel, frame)).min() for wheel in wheels for frame in range(12, 100, 2)])
+    assert len(wheels) == 4 and np.abs(gaps).max() < 0.02

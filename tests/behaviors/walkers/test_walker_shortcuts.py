@@ -14,7 +14,7 @@ from playbake.motion.walker.checkpoints import Checkpoints
 from playbake.motion.walker.controller import narrow_phase
 from playbake.motion.walker.crowd import Crowd
 from playbake.motion.walker.sleep import Sleep
-from playbake.motion.walker.steering.crowding import Crowding
+from playbake.motion.walker.traffic.crowding import Crowding
 from support import *
 
 SWITCHES = {

@@ -11,7 +11,7 @@ from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK
-from .crowding import Crowding
+from ..traffic.crowding import Crowding
 from .itinerary import Goal, Itinerary
 
 STUCK = 0.5

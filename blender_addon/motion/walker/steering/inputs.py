@@ -18,9 +18,9 @@ from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK, Control
+from ..traffic.crowding import Crowding
 from ..traffic.flow import Advice, Traffic
 from .brinks import Brinks, Way
-from .crowding import Crowding
 from .fleeing import Fleeing
 from .following import Following
 from .guide import Guide, Heading

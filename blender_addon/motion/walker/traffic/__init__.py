@@ -1,1 +1,1 @@
-"""Keeps solid walkers out of each other: they give way, queue, step aside and go round."""
+"""Keeps walkers out of each other: they give way, queue, step aside and go round."""

@@ -152,7 +152,7 @@ class Traffic(Stateful):
         """Returns the course that the last tick's decisions give, and who that turns from its aim."""
         bodies = self.bodies
         escape = self._right_of_way.escape
-        escapes = escape.any(axis=1)
+        escapes = length(escape) > 0
         way, offset = self._along_paths(stance, intent, roles, straight)
         way = self._swerves.turned(stance, way, intent.left, roles.is_liner)
         returns = (self._calming > 0) & (length(offset) > _BACK_ON * bodies.berth) & ~self.is_swerving

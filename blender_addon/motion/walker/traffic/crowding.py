@@ -19,7 +19,7 @@ from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
 from ..settings import TICK, Walker
-from ..traffic.bodies import own_death
+from .bodies import own_death
 
 _MOST_NEIGHBORS = 9  # Each walker heeds this many, which bounds the cost in a dense crowd.
 _RENEWAL = 4  # Ticks for which a walker keeps its neighbors.
