@@ -309,10 +309,12 @@ class Crowd(Stateful):
         fell = (was.rise != 0) | (drop > self.rest.solids.slack[rows]) | (self.ticks > self._first_tick[rows])
         self.reports.landed(rows[fell], take(touching, np.flatnonzero(fell)))
 
-    def _take_off(self, momentum: Momentum, step: _Substep, stance: Stance) -> Stance:
+    def _take_off(self, momentum: Momentum, step: _Substep, stance: Stance, plumb: Array) -> Stance:
         """Returns the stance with sprung walkers in the air, if their momentum takes them there."""
         strength = self._gravity.strength(self.stance.time)[step.rows]
-        stance, leaves = momentum.carry(step.rows, step.stance, step.end, step.desired, stance, strength)
+        stance, leaves = momentum.carry(
+            step.rows, step.stance, step.end, step.desired, stance, plumb, strength
+        )
         for pick in np.flatnonzero(leaves).tolist():
             level = step.desired.move[pick, 1] / (step.end.time - step.stance.time)[pick]
             self.steering.set_pace(step.rows[pick], level)
@@ -322,7 +324,7 @@ class Crowd(Stateful):
         """Makes a stance the present one. `plumb` is whether each walker stands on what is under its feet."""
         rows = step.rows
         if self._momentum:
-            stance = self._take_off(self._momentum, step, stance)
+            stance = self._take_off(self._momentum, step, stance, plumb)
         plumb = plumb & stance.is_standing
         self.stance = merged(self.stance, rows, stance._replace(is_perched=stance.is_standing & ~plumb))
         on_still_ground = plumb.copy()

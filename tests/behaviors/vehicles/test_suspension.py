@@ -186,4 +186,4 @@ def test_it_falls_off_a_cliff_with_no_jolt(scene):
     car(control="DRIVE")
     result = playbake.simulate()
     falling = accelerations(result.tracks["Car"])[: int(one(result, "LAND").frame) - 4, 2]
-    assert falling.max() < 15
+    assert falling.max() < 15 and falling[-15:] == near(-9.81, 0.3)

@@ -37,7 +37,14 @@ class Momentum(Stateful):
         self._height[new], self._rise[new] = self._height[old], self._rise[old]
 
     def carry(
-        self, rows: Array, was: Stance, end: Space, desired: DesiredMove, moved: Stance, strength: Array
+        self,
+        rows: Array,
+        was: Stance,
+        end: Space,
+        desired: DesiredMove,
+        moved: Stance,
+        plumb: Array,
+        strength: Array,
     ) -> tuple[Stance, Array]:
         """Returns the stance after a move, and a mask of the walkers that have taken off in that."""
         seconds = end.time - was.time
@@ -45,11 +52,14 @@ class Momentum(Stateful):
         rise = self._rise[rows]
         climb = dot(moved.feet - end.feet, end.axes[..., 2])
         # A mass that was on the ground left it some time within the move, on average halfway.
-        fall = strength * seconds * np.where(height > 0, 1, 0.5)
+        fall = strength * seconds * np.where((height > 0) | ~plumb, 1, 0.5)
         height = height + (rise - fall / 2) * seconds - climb
         slope = np.minimum(desired.move[:, 2], climb) / seconds
         taken_on = damp_fraction(1 / self._soak[rows], np.abs(moved.distance - was.distance))
-        rise = np.where(height > 0, rise - fall, np.minimum(rise + (slope - rise) * taken_on, slope))
+        # An edge bears the solid until its tail has passed, but the mass falls as soon as its middle has.
+        falling = np.maximum(rise - fall, -np.sqrt(2 * strength * self._hop[rows]))
+        borne = np.where(plumb, np.minimum(rise + (slope - rise) * taken_on, slope), falling)
+        rise = np.where(height > 0, rise - fall, borne)
 
         drives = self._is_sprung[rows] & desired.grounded
         leaves = drives & (moved.is_airborne | (height > self._hop[rows]))
