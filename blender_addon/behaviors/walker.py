@@ -32,13 +32,13 @@ _SPRINT = 0.4  # Seconds in which one gets to that speed.
 _ROUNDING = 1e-5  # Properties have 32 bits.
 
 
-def _speed_changed(walker: Any, _context: object) -> None:
+def _speed_changed(walker: "WalkerSettings", _context: object) -> None:
     if walker.ease_time:
         walker.acceleration = walker.speed / walker.ease_time
     props.touch(walker)
 
 
-def _acceleration_changed(walker: Any, _context: object) -> None:
+def _acceleration_changed(walker: "WalkerSettings", _context: object) -> None:
     if walker.ease_time and not math.isclose(
         walker.acceleration * walker.ease_time, walker.speed, rel_tol=_ROUNDING
     ):

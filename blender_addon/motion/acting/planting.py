@@ -136,7 +136,8 @@ def _locks(feet: list[Foot], is_down: Array, glide: Array, travel: Travel, terra
         frames = np.concatenate([anchors[row] for row in pair])
         owners = pair.repeat([len(anchors[row]) for row in pair])
         wanted = np.concatenate([feet[row].wanted(anchors[row], glide) for row in pair])
-        holds = find_footholds(terrain, wanted, travel.times[frames], feet[pair[0]].sole, feet[pair[0]].size)
+        first = feet[int(pair[0])]
+        holds = find_footholds(terrain, wanted, travel.times[frames], first.sole, first.size)
         for row in pair.tolist():
             own = take(holds, np.flatnonzero(owners == row))
             locks[row] = feet[row].locked(is_down[row], anchors[row], own, glide, travel, terrain)
