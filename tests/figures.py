@@ -212,7 +212,8 @@ def downloaded(file, preset="CHARACTER", scale=0.37):
     if file.endswith("fbx"):
         bpy.ops.import_scene.fbx(filepath=model(file))
     else:
-        bpy.ops.wm.open_mainfile(filepath=model(file))
+        # The glTF exporter of the 4.2 wheel has crashed as it set the scene of an old file's window.
+        bpy.ops.wm.open_mainfile(filepath=model(file), load_ui=False)
         bpy.data.batch_remove([obj for obj in bpy.data.objects if not obj.parent and obj.type != "ARMATURE"])
     obj = next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
     play(obj, next(action for action in bpy.data.actions if action.name.endswith("Idle")))
