@@ -22,11 +22,12 @@ from ..controller.stateful import Stateful
 from ..settings import TICK, Walker
 from .footprints import Footprints, separation
 
-_LONG = 1.3  # A footprint that is more times as long as it is wide is no person's.
+_LONG = 1.3  # The most that a person's footprint is long, by its width.
 _BERTH = 0.2  # Half widths that a walker would like to have free to either side.
 _INSIDE = 0.5  # Berths by which two overlap that are inside each other, and not merely touching.
 _LYING = np.array([0.2, 0.6])  # Half the width and length that a fallen person may cover, by its height.
 _SHOULDERS = 0.24  # The width of a person without the arms, by the height.
+_NEARLY_WIDE = 1.9  # Half widths from which a Personal Space is as good as the whole body.
 _ROLLING = 0.1  # The gradient by which level ground may rise between two walkers.
 _GAP = 0.5  # Half lengths by which a walker stops short.
 _CRAWL = 0.05  # The part of its Speed below which a walker stands.
@@ -96,7 +97,9 @@ class Bodies(Stateful):
         self._radius = np.where(is_round & ~self.is_vehicle, self.half_size.min(axis=1), 0)
         # Between two people, Personal Space stands for the footprint, so that their arms may pass.
         self._is_person = (
-            self.has_space & ~self.is_long & (space > np.minimum(_SHOULDERS * solids.reach[:, 1], 1.9 * wide))
+            self.has_space
+            & ~self.is_long
+            & (space > np.minimum(_SHOULDERS * solids.reach[:, 1], _NEARLY_WIDE * wide))
         )
         self._in_crowd = self._is_person & (self.priority == mode(self.priority[self.is_solid].tolist()))
         self._space = space

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...numeric.tables import take
+from ...numeric.quaternions import yaw_matrices
+from ...numeric.tables import put, take
 from ...numeric.vectors import Array, clamp_length, length
 from ...tolerances import TINY
 from ..controller.stance import Stance
@@ -13,7 +14,7 @@ from .footprints import Footprints, separation
 _SKIN = 0.5  # Berths that two keep apart, since slopes and walls can still change a move a little.
 _PASSES = 4  # The most rounds of pushing apart in a tick.
 _ROOTED = 0.02  # How readily a walker that stands is pushed, beside one that walks.
-_ROUNDING = 1e-6  # Berths.
+_ROUNDING = 1e-6  # Berths by which a gap may shrink through rounding alone.
 
 
 class Contacts:
@@ -35,13 +36,10 @@ class Contacts:
     def _moved(self, steps: Array, turn: Array) -> Footprints:
         stance = self._stance
         bodies = self._bodies
-        cosine, sine = np.cos(turn)[:, None], np.sin(turn)[:, None]
-        axes = np.stack(
-            [stance.right * cosine + stance.ahead * sine, stance.ahead * cosine - stance.right * sine], 1
-        )
+        axes = (stance.axes @ yaw_matrices(turn))[..., :2].swapaxes(1, 2)
         moved = bodies.placed(np.arange(len(turn)), stance.feet + steps, axes)
-        for column, still in zip(moved, bodies.footprints, strict=True):
-            column[bodies.is_dead] = still[bodies.is_dead]
+        dead = np.flatnonzero(bodies.is_dead)
+        put(moved, dead, take(bodies.footprints, dead))
         return moved
 
     def slide(self, steps: Array, turn: Array, may_move: Array) -> Array:

@@ -26,12 +26,13 @@ def carriers(actors: Sequence[Actor[Walker]], view: View) -> dict[str, str]:
     solids = rest.solids
     feet = rest.origin - rest.axes[..., 2] * rest.height[:, None]
     half_size = solids.footprint
+    sizes = dot(half_size, half_size)
     for row in (row for row, actor in enumerate(actors) if actor.name in solid):
         local = (feet - feet[row]) @ rest.axes[row]
         is_over = (np.abs(local[:, :2] - solids.middle[row, :2]) < half_size[row]).all(axis=1)
         is_over &= (solids.knee[row] < local[:, 2]) & (
             local[:, 2] < solids.reach[row, 1] + solids.reach[:, 1]
         )
-        is_over &= dot(half_size, half_size) < dot(half_size[row], half_size[row])
+        is_over &= sizes < sizes[row]
         found |= {actors[rider].name: actors[row].name for rider in np.flatnonzero(is_over).tolist()}
     return found
