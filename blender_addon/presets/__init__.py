@@ -1,12 +1,15 @@
 """Gives an object a behavior, with what can be guessed from its model, and what some use needs turned on."""
 
+from collections import defaultdict
 from typing import Any
 
 from ..behaviors import BEHAVIORS
 from ..behaviors.settings import acting, settings_of
 from ..motion.numeric.quaternions import AXES
-from ..scene.survey.index import SceneIndex
-from . import flights, guns, walkers
+from ..simulation import index_scene
+from ..wording import listed
+from . import clips, flights, guns, walkers
+from .assembly import assemble, attach
 from .model import Model, models
 from .noses import Nose, plain_nose
 from .preset import Preset
@@ -25,13 +28,37 @@ PRESETS: dict[str, Preset] = {
 }
 
 
-def add(objects: list[Any], kind: str, preset: Preset | None, index: SceneIndex) -> list[str]:
-    """Returns, for each object, a line that tells what was guessed."""
-    # With no preset, one that lies on its side may be meant to stand on the side of a planet.
-    tops = (AXES if preset else ["Y"]) if BEHAVIORS[kind].stands else ()
-    found = models(objects, tops, index)
+def add(objects: list[Any], kind: str, preset: Preset | None, scene: Any) -> dict[Any, str]:
+    """Returns the objects that got the behavior, each with a line that tells what was guessed."""
+    notes = _prepare(objects, preset, scene) if preset else {obj: [] for obj in objects}
+    # With no preset, a walker that lies on its side may be meant to stand on the side of a planet.
+    tops = (AXES if preset else ["Y"]) if BEHAVIORS[kind].stands else AXES if kind == "MISSILE" else ()
+    found = models(list(notes), index_scene(scene), tops)
     noses = [(preset and preset.nose(model)) or plain_nose(model, kind) for model in found]
-    return [_add(model, nose, kind, preset) for model, nose in zip(found, noses, strict=True)]
+    return {
+        model.obj: ", ".join([_add(model, nose, kind, preset), *notes[model.obj]])
+        for model, nose in zip(found, noses, strict=True)
+    }
+
+
+def _prepare(objects: list[Any], preset: Preset, scene: Any) -> dict[Any, list[str]]:
+    """Makes models of some objects. Returns the object that acts for each, with what was done to it."""
+    notes = defaultdict(list)
+    wholes = assemble(objects, index_scene(scene))
+    for main, parts in wholes.items():
+        if clips.release(main):
+            notes[main].append("muted the keys that held it in place")
+        for part in parts:
+            attach(part, main)
+        if parts:
+            notes[main].append(f"parented {listed(sorted(part.name for part in parts))} to {main.name}")
+    actors = {}
+    for model in models(list(wholes), index_scene(scene)):
+        actor = preset.actor(model)
+        actors[actor] = (
+            notes[model.obj] if actor == model.obj else [f"swivels on {model.obj.name}", *notes[model.obj]]
+        )
+    return actors
 
 
 def _add(model: Model, nose: Nose | None, kind: str, preset: Preset | None) -> str:

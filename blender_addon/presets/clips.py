@@ -1,6 +1,7 @@
-"""Finds a rig's clips by their names, and which way they walk by their feet."""
+"""Finds a model's clips by their names, and which way they walk by their feet."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import bpy
@@ -11,9 +12,10 @@ from ..motion.errors import PlaybakeError
 from ..motion.numeric.vectors import ZERO, Array, length, reject
 from ..scene.acting.fitting import Fitting
 from ..scene.acting.matching import foreign_modes
-from ..scene.animation import ledger
-from ..scene.animation.actions import Clip, clips
+from ..scene.animation import ledger, nla
+from ..scene.animation.actions import Clip, clip_of, clips, frame_range
 from ..scene.animation.channels import TRANSFORMS
+from ..scene.read.cycles import morphs_of
 from ..scene.records import is_generated
 from ..scene.rigs import stride
 from .model import Model, words
@@ -25,28 +27,80 @@ _NAMES = {  # Whole words. A name that has two, as a running jump's does, goes t
     ClipRole.WALK: "walk|walking|trot",
     ClipRole.IDLE: "idle|breathing",
 }
+_WINGBEAT = "fly|flying|flight|flap|flapping|swim|swimming"
 _PLAIN = "cycle|loop|forward|fwd|f"  # Words that make no other clip of one.
 _ASIDE = "back|backwards?|bwd|b|left|l|right|r|strafe|strafing|turn|side|start|stop|end|land"
+_STILL = 1e-4  # The most by which keys differ that hold an object in place.
 _FITS = 0.8  # The fraction of a clip's bones that the rig must have.
 _MOST_TRIED = 8  # Clips whose names say nothing, in which a gait is looked for.
 _LOW = 0.2  # Of the model's height: where its feet are.
 _GAIT = 4e-4  # Of its height squared: the least area that the feet of a walk go round.
 
 
-def _fitting(model: Model) -> list[Clip]:
-    """The clips that pose its rig: the best fitting and the most plainly named first."""
-    bones = frozenset(bone.path_from_id() for bone in model.rig.pose.bones) if model.rig else frozenset[str]()
-    theirs = (
-        action for action in bpy.data.actions if bones and not (is_generated(action) or ledger.text(action))
+def label(clip: Clip) -> str:
+    return clip.action.name.rpartition("|")[2]
+
+
+def _played(model: Model) -> list[Any]:
+    """Returns the actions that its rig and its shape keys have: the active ones first, then the NLA's."""
+    keys = (getattr(obj.data, "shape_keys", None) for obj in (model.obj, *model.parts))
+    players = [block.animation_data for block in (model.rig, *keys) if block and block.animation_data]
+    source = model.rig and model.index.original(model.rig).source
+    strips = (strip for data in players for _, strip in nla.strips(data))
+    return list(
+        filter(_is_users, (each.action for each in (source, *players, *strips) if each and each.action))
     )
+
+
+def _is_users(action: Any) -> bool:
+    return not (is_generated(action) or ledger.text(action))
+
+
+def _fitting(model: Model) -> list[Clip]:
+    """Returns the clips that pose its rig or its shape keys: its own and the most plainly named first."""
+    bones = frozenset(bone.path_from_id() for bone in model.rig.pose.bones) if model.rig else frozenset[str]()
+    played = _played(model)
+    known = {
+        *_tokens(played[0].name if played else ""),
+        *_tokens(model.obj.name),
+        *_tokens((model.rig or model.obj).name),
+    }
     ranked: list[tuple[Any, Clip]] = []
-    for clip in (clip for action in theirs for clip in clips(action)):
-        if posed := clip.bones:
-            fit, name = len(posed & bones) / len(posed), clip.action.name
-            is_other = model.rig.name not in name and clip.slot[2:] != model.rig.name
-            more = sum(not re.fullmatch(_PLAIN, word) for word in words(name))
-            ranked += [((-round(fit, 1), is_other, more, name), clip)] if fit >= _FITS else []
-    return [clip for _, clip in sorted(ranked, key=lambda each: each[0])]
+    for action in filter(_is_users, bpy.data.actions):
+        fits = {clip: len(posed & bones) / len(posed) for clip in clips(action) if (posed := clip.bones)}
+        morphs = () if fits else morphs_of(model.index, model.obj.name_full, action)
+        for clip, fit in (fits or {morph.clip: _FITS for morph in morphs}).items():
+            is_others = action not in played and not (model.rig and clip.slot[2:] == model.rig.name)
+            more = sum(not re.fullmatch(_PLAIN, word) for word in _tokens(action.name) - known)
+            shared = len(_tokens(action.name) & known - {_role_word(action.name)})
+            rank = -round(fit, 1), is_others, -shared, more, action.name
+            ranked += [(rank, clip)] if fit >= _FITS else []
+    return _of_its_set([clip for _, clip in sorted(ranked, key=lambda each: each[0])], played)
+
+
+def _tokens(name: str) -> set[str]:
+    return {*words(name), *re.findall(r"\d+", name)}
+
+
+def _role_word(name: str) -> str:
+    return next((word for word in words(name) if _has(word, "|".join(_NAMES.values()))), "")
+
+
+def _of_its_set(found: list[Clip], played: list[Any]) -> list[Clip]:
+    """Leaves out other characters' clips. Each character's begin alike, as Man_Idle and Man_Walk do."""
+    names = [clip.action.name for clip in found]
+    sets = Counter(name[: name.lower().rindex(word)].lower() for name in names if (word := _role_word(name)))
+    # With no clip playing, the best one says whose it is.
+    firsts = (name.lower() for name in (*(action.name for action in played), *names))
+    own = next((max(mine, key=len) for name in firsts if (mine := list(filter(name.startswith, sets)))), "")
+    foreign = tuple(
+        start
+        for start, count in sets.items()
+        if not (own.startswith(start) or start.startswith(own)) and max(count, sets[own]) > 1
+    )
+    return [
+        each for each in found if each.action in played or not each.action.name.lower().startswith(foreign)
+    ]
 
 
 def _has(name: str, said: str) -> bool:
@@ -54,23 +108,56 @@ def _has(name: str, said: str) -> bool:
 
 
 def find(model: Model) -> dict[ClipRole, Clip]:
-    """A rig with only a run walks by that. One with neither walks by any clip in which its feet step."""
+    """With no walk or run by name, it walks by a clip in which its feet step, or by its shape keys' own."""
     found, others = dict[ClipRole, Clip](), []
     for clip in _fitting(model):
-        name = clip.action.name.replace(model.rig.name, "")
+        name = clip.action.name.replace(model.rig.name, "") if model.rig else clip.action.name
         if not (role := next((role for role, said in _NAMES.items() if _has(name, said)), None)):
             others.append(clip)
         elif not _has(name, _ASIDE):
             found.setdefault(role, clip)
-    if ClipRole.WALK not in found:
+    if {ClipRole.WALK, ClipRole.RUN}.isdisjoint(found):
         steps = (clip for clip in others[:_MOST_TRIED] if gait(model, clip).any())
-        if walk := found.pop(ClipRole.RUN, None) or next(steps, None):
+        if walk := next(steps, None) or _only_morph(model, others):
             found[ClipRole.WALK] = walk
     return found
 
 
+def wingbeat(model: Model) -> Clip | None:
+    """Returns the clip that a bird or a fish should loop."""
+    found = _fitting(model)
+    return next((clip for clip in found if _has(label(clip), _WINGBEAT)), None) or _only_morph(model, found)
+
+
+def _only_morph(model: Model, found: list[Clip]) -> Clip | None:
+    """A creature with no rig and one clip of its own moves by that, whatever its name."""
+    own = [clip for clip in found if clip.action in _played(model)]
+    return own[0] if len(own) == 1 and not model.rig else None
+
+
+def release(obj: Any) -> bool:
+    """Mutes the keys by which a rig's clip holds the object still, and returns whether there were any.
+
+    FBX files key the object in every clip, which would undo each move, turn and scaling of it.
+    """
+    clip = clip_of(obj.animation_data)
+    if not (clip and clip.poses_bones and clip.is_editable and _is_users(clip.action)):
+        return False
+    held = []
+    for prefix in TRANSFORMS:
+        curves = [curve for curve in clip.curves if curve.data_path.startswith(prefix) and not curve.mute]
+        frames = np.linspace(*frame_range(clip), 64).tolist()
+        if all(np.ptp([curve.evaluate(frame) for frame in frames]) < _STILL for curve in curves):
+            held += curves
+    for curve in held:
+        curve.mute = True
+    return bool(held)
+
+
 def gait(model: Model, clip: Clip) -> Array:
     """The way that a clip walks, or zero. A foot goes forward high and back low, so round in one sense."""
+    if not clip.bones:
+        return ZERO
     try:
         joints, _ = stride.joints(
             model.index,

@@ -10,8 +10,9 @@ from ..behaviors.references import shortened
 from ..behaviors.settings import ObjectSettings
 from ..motion.numeric.quaternions import AXES, basis, world_axis
 from ..scene.read.geometry import matrix
+from . import clips
 from .model import Model
-from .noses import by_tip
+from .noses import by_tip, of_flier
 from .preset import Preset, dress
 
 _DIP = 3  # Times the root of its length: how far below its launch a shot of the salvo can swing.
@@ -62,6 +63,9 @@ def _aircraft(model: Model, shared: ObjectSettings) -> Iterator[str]:
     speed = round(_CRUISE * math.sqrt(model.longest), 1)
     shared.assign(guidance="CRUISE", bank=1, speed=speed, count=1)
     yield f"{model.said(model.longest)} across"
+    if not shared.missile.cycle and (wingbeat := clips.wingbeat(model)):  # type: ignore[attr-defined]
+        shared.assign(cycle=wingbeat.action)
+        yield f"cycle {clips.label(wingbeat)}"
     if shared.marks():
         return
     place = matrix(model.obj.matrix_world)
@@ -78,7 +82,9 @@ def _aircraft(model: Model, shared: ObjectSettings) -> Iterator[str]:
     yield "a first route of three marks"
 
 
-SALVO = Preset(1, "MISSILE", "A dozen that fan out and weave, with smoke and explosions", "PARTICLES", _salvo)
+SALVO = Preset(
+    1, "MISSILE", "A dozen that fan out and weave, with smoke and explosions", "PARTICLES", _salvo, of_flier
+)
 BALL = Preset(2, "THROW", "Bounces, rolls and comes to rest", "SPHERE", _ball)
 ARROW = Preset(3, "THROW", "Flies point first to a target, and sticks in it", "FORWARD", _arrow, by_tip)
-AIRCRAFT = Preset(8, "MISSILE", "Flies a route, and banks into its turns", "FORCE_WIND", _aircraft)
+AIRCRAFT = Preset(8, "MISSILE", "Flies a route, and banks into its turns", "FORCE_WIND", _aircraft, of_flier)

@@ -6,26 +6,32 @@ from typing import Any
 
 import bmesh
 import bpy
-from mathutils import Vector
+import numpy as np
+from mathutils import Matrix, Vector
 
 from ..behaviors import gun_bones
+from ..behaviors.references import shortened
 from ..behaviors.settings import ObjectSettings, settings_of
+from ..motion.numeric.vectors import Array, bounds, length, reject
 from ..scene.looks.nodes import shader_tree
-from . import noses, parts
+from . import barrels, noses
+from .assembly import attach
 from .model import Model
 from .preset import Preset, dress
 
 _RANGE, _LEAST_RANGE = 60, 100  # In its own sizes, and in units. Its target is not chosen yet.
+_OFF_CENTER = 0.06  # Of a tank's length: how far from its turret's middle that may have its origin.
+_TRUNNIONS = 0.35  # Of a barrel's length: how far behind its middle it tilts.
 _SPARE = 1.15  # Of the speed that just reaches that far on the level.
 
 
 def _cannon(model: Model, shared: ObjectSettings) -> Iterator[str]:
-    far, gun = max(_RANGE * model.longest, _LEAST_RANGE), parts.gun(model)
+    far, gun = max(_RANGE * model.longest, _LEAST_RANGE), barrels.gun(model)
     shared.assign(range=far, fov=math.tau, fire_rate=1, aim_rate=6)
     yield f"{model.said(model.longest)} across"
     long, bore = (gun.length, gun.width) if gun else (model.longest, model.longest / 6)
     if gun and gun.barrel:
-        shared.assign(barrel=gun.barrel, recoil=long / 5, recoil_time=0.4)
+        shared.assign(barrel=_hinged(model, gun), recoil=long / 5, recoil_time=0.4)
         yield f"barrel {gun.barrel.name}"
     elif gun:
         is_pinned = gun_bones.is_pinned(model.rig, model.rig.pose.bones[gun.pitch_bone], model.index)
@@ -42,6 +48,41 @@ def _cannon(model: Model, shared: ObjectSettings) -> Iterator[str]:
     if not shared.ammo():
         shared.assign(ammo=(shell := _shell(model, 0.6 * bore, far)))
         yield f"ammo {shell.name}"
+
+
+def _turret(model: Model) -> Any:
+    """Returns the part of a tank that swivels, with all that rides on it, or else the whole model."""
+    if not (found := barrels.turret(model)):
+        return model.obj
+    for part in found.riders:
+        attach(part, found.obj)
+    origin = model.local(np.array(found.obj.matrix_world.translation))
+    is_centered = length(reject(origin - found.pivot, model.up)) < _OFF_CENTER * model.longest
+    return found.obj if is_centered else _pivot(model, found.obj, found.pivot)
+
+
+def _hinged(model: Model, gun: barrels.Gun) -> Any:
+    """Returns the barrel, or a pivot for one whose origin is not on its axis."""
+    center, origin = (
+        bounds(model.cloud(gun.barrel.name_full))[0],
+        np.array(gun.barrel.matrix_world.translation),
+    )
+    offset = model.local(origin) - center
+    if length(reject(offset, gun.way)) < gun.width and abs(offset @ gun.way) < gun.length:
+        return gun.barrel
+    return _pivot(model, gun.barrel, center - gun.way * _TRUNNIONS * gun.length)
+
+
+def _pivot(model: Model, part: Any, point: Array) -> Any:
+    """Puts an empty between a part and its parent. Many files have every part's origin at the model's."""
+    pivot: Any = bpy.data.objects.new(f"{shortened(part.name)} Pivot", None)
+    part.users_collection[0].objects.link(pivot)
+    pivot.empty_display_size = model.longest / 8
+    turn = model.obj.matrix_world.to_quaternion()
+    pivot.matrix_world = Matrix.LocRotScale(model.world(point).tolist(), turn, None)
+    attach(pivot, part.parent)
+    attach(part, pivot)
+    return pivot
 
 
 def _shell(model: Model, width: float, far: float) -> Any:
@@ -80,4 +121,5 @@ CANNON = Preset(
     "LIGHT_SPOT",
     _cannon,
     noses.of_cannon,
+    _turret,
 )

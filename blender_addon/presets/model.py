@@ -11,15 +11,16 @@ import numpy as np
 from mathutils import Vector
 
 from ..behaviors.settings import acting
-from ..motion.numeric.quaternions import AXES, world_axis
+from ..motion.numeric.quaternions import AXES, basis, world_axis
 from ..motion.numeric.vectors import CUBE, Array, bounds, normalize, transform_point
 from ..scene.read.cycles import rig_of
 from ..scene.read.geometry import matrix
 from ..scene.survey.index import SceneIndex
 from ..wording import amount
+from .outlines import Outline, outline
+from .shapes import Shape, in_faces, read, scatter
 
 _BASE = 0.2  # Of its height.
-_MOST_POINTS = 4000  # Of one part.
 _UPRIGHT = 0.98  # The cosine of a lean with which a model still stands.
 
 
@@ -33,17 +34,39 @@ class Model:
     obj: Any
     index: SceneIndex
     top: str
-    world_clouds: dict[str, Array]
-    """The points of each part that has a surface."""
+    shapes: dict[str, list[Shape]]
+    """The meshes of each part that has a surface."""
 
     def local(self, points: Array) -> Array:
         place = matrix(self.obj.matrix_world)
         return (points - place[:, 3]) @ normalize(place[:, :3].T, np.eye(3)).T
 
+    def world(self, points: Array) -> Array:
+        place = matrix(self.obj.matrix_world)
+        return place[:, 3] + points @ normalize(place[:, :3].T, np.eye(3))
+
     def cloud(self, name: str) -> Array:
-        """Those of a part and its children."""
-        parts = sorted(self.index.hierarchy.parts(name) & self.world_clouds.keys())
-        return self.local(np.concatenate([np.zeros((0, 3)), *(self.world_clouds[each] for each in parts)]))
+        """Returns the vertices of a part and its children."""
+        shapes = self._shapes(self.index.hierarchy.parts(name))
+        return self.local(np.concatenate([np.zeros((0, 3)), *(shape.points for shape in shapes)]))
+
+    def scatter(self, names: Collection[str]) -> Array:
+        """Returns points spread evenly over some parts."""
+        return self.local(scatter(self._shapes(names)))
+
+    def _shapes(self, names: Collection[str]) -> list[Shape]:
+        return [shape for name in sorted(self.shapes.keys() & names) for shape in self.shapes[name]]
+
+    @cached_property
+    def surface(self) -> Array:
+        """Points spread evenly over the whole model."""
+        return self.scatter(self.shapes) if self.shapes else self.points
+
+    @property
+    def materials(self) -> list[tuple[str, Array]]:
+        """The name and the middle of each mesh's materials."""
+        shapes = self._shapes(self.shapes)
+        return [(name, self.local(middle)) for shape in shapes for name, middle in shape.materials.items()]
 
     @cached_property
     def parts(self) -> list[Any]:
@@ -69,12 +92,12 @@ class Model:
     def skins(self) -> dict[str, Array]:
         """For each bone, the points that have most of their weight on it."""
         found = defaultdict(list)
-        for obj in (self.index.objects[name] for name in sorted(self.world_clouds) if self.rig):
+        for obj in (self.index.objects[name] for name in sorted(self.shapes) if self.rig):
             if obj.type != "MESH" or obj.find_armature() != self.rig:
                 continue
             shown: Any = obj.evaluated_get(self.index.view_layer.depsgraph)
             bones = {group.index: group.name for group in obj.vertex_groups if group.name in self.bones}
-            for vertex in map(shown.data.vertices.__getitem__, _in_faces(shown.data).tolist()):
+            for vertex in map(shown.data.vertices.__getitem__, in_faces(shown.data).tolist()):
                 if weights := [(each.weight, each.group) for each in vertex.groups if each.group in bones]:
                     found[bones[max(weights)[1]]].append((shown.matrix_world @ vertex.co)[:])
         return {bone: self.local(np.array(points)) for bone, points in found.items()}
@@ -113,6 +136,11 @@ class Model:
     def longest(self) -> float:
         return float(self.size.max())
 
+    def outline(self, along: Array) -> Outline:
+        """Returns its outline along one of its axes."""
+        top = self.up if not along @ self.up else np.roll(along, 1)
+        return outline(self.surface @ basis(along, top))
+
     def extent(self, axis: Array) -> float:
         """Even a flat model is given some."""
         return max(float(self.size @ np.abs(axis)), self.longest / 50)
@@ -123,8 +151,8 @@ class Model:
 
     def is_grounded(self, within: float) -> bool:
         """Whether anything but itself is so near below its middle."""
-        place, graph = matrix(self.obj.matrix_world), self.index.view_layer.depsgraph
-        start = Vector((place[:, 3] + bounds(self.points)[0] @ normalize(place[:, :3].T, np.eye(3))).tolist())
+        graph = self.index.view_layer.depsgraph
+        start = Vector(self.world(bounds(self.points)[0]).tolist())
         own, lowest = self.index.hierarchy.parts(self.obj.name_full), start.z - within
         while start.z > lowest:
             found: Any = self.index.scene.ray_cast(graph, start, (0, 0, -1), distance=start.z - lowest)
@@ -138,40 +166,15 @@ class Model:
         return amount(length, units.scale_length if units.system != "NONE" else 1, unit)
 
 
-def models(objects: list[Any], tops: Collection[str], index: SceneIndex) -> list[Model]:
+def models(objects: list[Any], index: SceneIndex, tops: Collection[str] = tuple(AXES)) -> list[Model]:
     """Importers stand a model on its feet by turning it, so its top may be any of `tops`."""
-    wanted, clouds = index.hierarchy.all_parts(obj.name_full for obj in objects), defaultdict(list)
-    for each in index.view_layer.depsgraph.object_instances:
-        name = (each.parent if each.is_instance else each.object).original.name_full
-        if name in wanted and each.object.type == "MESH" and (count := len(each.object.data.vertices)):
-            each.object.data.vertices.foreach_get("co", points := np.empty(3 * count, np.float32))
-            seen = points.reshape(-1, 3)[_in_faces(each.object.data)]
-            clouds[name].append(transform_point(matrix(each.matrix_world), _thinned(seen)))
-    for name in wanted - clouds.keys():  # What is hidden, or in Edit Mode, has only its box to give.
-        if (obj := index.objects[name]).type == "MESH" and obj.dimensions.length:
-            clouds[name].append(transform_point(matrix(obj.matrix_world), np.array(obj.bound_box)))
+    shapes = read(index.hierarchy.all_parts(obj.name_full for obj in objects), index)
     found = []
     for obj in objects:
-        parts = index.hierarchy.parts(obj.name_full) & clouds.keys()
+        parts = index.hierarchy.parts(obj.name_full) & shapes.keys()
         shown = set(filter(index.is_rendered, parts)) or parts
-        found.append(
-            Model(obj, index, _top(obj, tops), {name: np.concatenate(clouds[name]) for name in shown})
-        )
+        found.append(Model(obj, index, _top(obj, tops), {name: shapes[name] for name in shown}))
     return found
-
-
-def _in_faces(mesh: Any) -> Array:
-    """The vertices that a render shows. With no faces, all count."""
-    mesh.loops.foreach_get("vertex_index", corners := np.empty(len(mesh.loops), np.int32))
-    return np.unique(corners) if len(corners) else np.arange(len(mesh.vertices))
-
-
-def _thinned(points: Array) -> Array:
-    """Every so many could miss a whole end, since meshes list their vertices in patterns."""
-    if len(points) <= _MOST_POINTS:
-        return points
-    some = np.random.default_rng(0).choice(len(points), _MOST_POINTS, replace=False)
-    return points[np.concatenate([some, points.argmin(axis=0), points.argmax(axis=0)])]
 
 
 def _top(obj: Any, tops: Collection[str]) -> str:

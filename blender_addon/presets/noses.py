@@ -9,19 +9,22 @@ from ..motion.acting.gait import ClipRole
 from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.vectors import ZERO, Array, bounds, cross, length, reject
 from ..scene.read.geometry import matrix
-from . import clips, parts
+from . import barrels, clips, outlines, wheels
 from .model import Model, words
 
 _CLEAR = 0.02  # Of the model's size. A smaller difference between its ends shows nothing.
 _TIE = 0.99  # A side that is this nearly the longest counts as that.
 _TIP, _POINTED = 0.02, 0.6  # Of its length: an end, and how much thinner than the other a pointed one is.
-_CAB = 0.4  # Of its length.
+_TAIL = 0.12  # The least by which one end must look more like a tail than the other.
+_MIRRORED = 0.25  # The most of a symmetric surface that has no mirror image.
+_SLENDER = 1.4  # So much longer than it is wide, a vehicle's length is plain, as is a standing rocket's.
+_DRIVERS = 1.15  # How much larger the back wheels of a tractor or a locomotive are, at least.
 _FOOT, _SHIN = 0.06, 0.25  # Of its height.
 _AHEAD = {"Y": "-Z", "-Y": "Z"}  # By its top: where +Y has gone in a model that is turned about X.
 _LEFT, _RIGHT = {"l", "left", "fl", "rl", "bl", "lf"}, {"r", "right", "fr", "rr", "br", "rf"}
 _FRONT, _BACK = (
-    {"front", "fore", "fl", "fr", "hood", "bonnet"},
-    {"back", "rear", "hind", "rl", "rr", "bl", "br", "tail"},
+    {"front", "fore", "fl", "fr", "hood", "bonnet", "headlight", "headlights"},
+    {"back", "rear", "hind", "rl", "rr", "bl", "br", "tail", "taillight", "taillights"},
 )
 
 
@@ -50,8 +53,9 @@ def by_feet(model: Model) -> Nose | None:
 
 
 def _named(model: Model) -> Iterator[tuple[set[str], Array]]:
-    """The words and the place of each bone and part."""
+    """The words and the place of each bone, part and material."""
     yield from ((set(words(name)), ends.mean(axis=0)) for name, ends in model.bones.items())
+    yield from ((set(words(name)), middle) for name, middle in model.materials if not model.rig)
     for part in model.parts:
         if len(points := model.cloud(part.name_full)):
             yield set(words(part.name)), bounds(points)[0]
@@ -77,32 +81,35 @@ def by_toes(model: Model) -> Nose | None:
     return _level(model, np.mean(toes, axis=0), "by its toes", _CLEAR / 2) if toes else None
 
 
-def _by_height(model: Model, along: Array, sign: float, evidence: str) -> Nose | None:
-    """Toward the end of an axis that is higher, or with a `sign` of -1 lower."""
-    places = model.points @ along
-    places = (places - places.min()) / model.extent(along)
-    front, back = (model.heights(model.points[end]).max(initial=0) for end in (places > 0.75, places < 0.25))
-    return _level(model, along * (front - back) * sign * model.extent(model.up), evidence)
+def _toward(along: Array, evidence: float, said: str, least: float = 0) -> Nose | None:
+    """Returns the end of an axis that some evidence is for, if there is more than the `least` of that."""
+    way = along * np.sign(evidence)
+    return Nose(max(AXES, key=lambda axis: AXES[axis] @ way), said) if abs(evidence) > least else None
 
 
-def _by_cab(model: Model, along: Array) -> Nose | None:
-    """A truck's highest part is short, and right at its front."""
-    roof = (
-        (model.points[model.heights(model.points) > 0.8] - bounds(model.points)[0])
-        @ along
-        / model.extent(along)
-    )
-    is_cab = len(roof) and np.ptp(roof) < _CAB and np.abs(roof).max() > 0.5 - _CAB / 4
-    return _level(model, along * np.sign(roof.mean()), "by its wheels and its cab", 0) if is_cab else None
+def _lengthwise(model: Model, may_stand: bool = False) -> Array:
+    """Returns the axis that lies in its plane of symmetry, or else its longest side."""
+    lopsided = outlines.asymmetry(model.surface)
+    # A model that is alike at both ends of an axis does not face along that, unless it is so on all.
+    faces = (lopsided > 2 * lopsided.min() + 0.08) | (lopsided.min() > _MIRRORED)
+    level = model.size * model.level
+    if not (faces & (level > 0)).any():
+        faces[:] = True
+    upright = model.size * np.abs(model.up) / _SLENDER * float(may_stand)
+    sizes = np.where(faces, level + upright, 0)
+    return np.eye(3)[1 if sizes[1] >= sizes.max() * _TIE else sizes.argmax()]
 
 
-def _lengthwise(model: Model) -> Array:
-    return np.eye(3)[(model.size * model.level).argmax()]
+def _by_body(model: Model, along: Array, also: str = "") -> Nose | None:
+    shape = model.outline(along)
+    clues = {"gun": outlines.gun, "open back": outlines.bed, "cab": outlines.cab, "hood": outlines.hood}
+    guesses = (_toward(along, clue(shape), f"by {also}its {name}", _CLEAR) for name, clue in clues.items())
+    return next(filter(None, guesses), None)
 
 
 def by_wheels(model: Model) -> Nose | None:
-    """Their axles give the line. A spare is at the back, and a hood is low."""
-    found = parts.wheels(model)
+    """Their axles give the line. A spare is at the back, and so are larger wheels."""
+    found = wheels.find(model)
     if len(borne := [each for each in found if not each.is_spare]) < 2:
         return None
     along = model.level - borne[0].axle
@@ -110,27 +117,38 @@ def by_wheels(model: Model) -> Nose | None:
         return Nose(named.axis, "by its wheels")
     spares = [each.hub for each in found if each.is_spare and each.radius > borne[0].radius * 0.8]
     ahead = along * ((bounds(model.points)[0] - np.mean(spares, axis=0)) @ along) if spares else ZERO
-    nose = (
+    places, radii = np.array([(each.hub @ along, each.radius) for each in borne]).T
+    front, back = (radii[np.abs(places - end) < radii].max() for end in (places.max(), places.min()))
+    return (
         _level(model, ahead, "by its spare wheel")
-        or _by_cab(model, along)
-        or _by_height(model, along, -1, "by its wheels and its hood")
+        or _toward(along, np.log(back / front), "by its larger back wheels", np.log(_DRIVERS))
+        or _by_body(model, along, "its wheels and ")
+        or _level(model, along * (1 if model.top == "Z" else -1), "by its axles, or the other way", 0)
     )
-    return nose or _level(model, along * (1 if model.top == "Z" else -1), "by its axles, or the other way", 0)
 
 
 def by_barrel(model: Model) -> Nose | None:
-    return _level(model, gun.way, "by its barrel", 0) if (gun := parts.gun(model)) else None
+    return _level(model, gun.way, "by its barrel", 0) if (gun := barrels.gun(model)) else None
 
 
 def by_tip(model: Model) -> Nose:
-    """Its longest side, toward the end that is pointed."""
-    letter = "Y" if model.size[1] >= model.longest * _TIE else "XYZ"[int(model.size.argmax())]
+    """Its length, toward the end that is pointed or away from its tail."""
+    along = _lengthwise(model, may_stand=True)
     offsets = model.points - bounds(model.points)[0]
-    places, radii = offsets @ AXES[letter] / model.longest, length(reject(offsets, AXES[letter]))
+    places, radii = offsets @ along / model.extent(along), length(reject(offsets, along))
     front, back = (radii[side * places > 0.5 - _TIP].max(initial=0) for side in (1, -1))
-    if back < _POINTED * front:
-        return Nose(f"-{letter}", "by its point")
-    return Nose(letter, "by its point" if front < _POINTED * back else "by its longest side")
+    point = _toward(along, float(front < _POINTED * back) - float(back < _POINTED * front), "by its point")
+    tail = _toward(along, outlines.tail(model.outline(along)), "by its tail", _TAIL)
+    # A spear's head flares as a tail does, and an airliner's tail is as pointed as its nose.
+    across = np.delete(model.size, along.argmax())
+    is_round = (np.delete(outlines.asymmetry(model.surface), along.argmax()) < _MIRRORED / 2).all()
+    is_shaft = is_round and across.max() < min(model.extent(along) / 2, 2 * across.min())
+    return (
+        (is_shaft and point)
+        or tail
+        or point
+        or Nose("XYZ"[along.argmax()], "by its length, or the other way")
+    )
 
 
 def by_custom(model: Model) -> Nose | None:
@@ -177,15 +195,33 @@ def of_character(model: Model) -> Nose | None:
 
 
 def of_animal(model: Model) -> Nose | None:
-    return _first(model, by_feet, by_names, by_toes) or _by_height(
-        model, _lengthwise(model), 1, "by its head"
-    )
+    def by_head(model: Model) -> Nose | None:
+        along = _lengthwise(model)
+        return _toward(along, -outlines.hood(model.outline(along)), "by its head", _CLEAR)
+
+    return _first(model, by_feet, by_names, by_toes, by_head)
+
+
+def of_flier(model: Model) -> Nose | None:
+    """A rig's bones say more than its shape, since a bird's tail is no fin."""
+    return (model.rig and by_names(model)) or (by_tip(model) if model.shapes else None)
 
 
 def of_vehicle(model: Model) -> Nose | None:
-    return _first(model, by_wheels, by_names) or _by_height(model, _lengthwise(model), -1, "by its hood")
+    level = np.sort(model.size * model.level)
+    is_slender = level[2] > _SLENDER * level[1]
+    along = np.eye(3)[(model.size * model.level).argmax()] if is_slender else _lengthwise(model)
+    named = by_names(model)
+    return by_wheels(model) or (named if named and AXES[named.axis] @ along else _by_body(model, along))
 
 
 def of_cannon(model: Model) -> Nose | None:
-    """One that is all of a piece points where it stands out most."""
-    return by_barrel(model) or _level(model, parts.protrusion(model, model.base), "by its barrel")
+    """One that is all of a piece has its barrel on top."""
+    if nose := by_barrel(model):
+        return nose
+    along, upper = _lengthwise(model), model.surface[model.heights(model.surface) > 0.65]
+    if len(upper) < 10 or outlines.asymmetry(model.surface) @ along < _MIRRORED / 2:
+        return None
+    line = np.linalg.svd(upper - upper.mean(axis=0), full_matrices=False)[2][0]
+    line = line if abs(line @ along) > 0.5 else along
+    return _toward(along, barrels.toward_muzzle(model, upper, line) @ along, "by its barrel")

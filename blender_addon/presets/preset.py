@@ -1,7 +1,7 @@
 """What a preset has to provide, and what several share."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..behaviors import effects
 from ..behaviors.settings import ObjectSettings
@@ -19,6 +19,8 @@ class Preset(NamedTuple):
     """Changes the settings, whose nose is set, and tells each guess in a few words."""
     nose: Callable[[Model], Nose | None] = lambda model: None
     """A guess that holds only for this use."""
+    actor: Callable[[Model], Any] = lambda model: model.obj
+    """The object that gets the behavior, which may be a part of the model."""
 
 
 def dress(shared: ObjectSettings, effect: str, length: float, model: Model) -> None:

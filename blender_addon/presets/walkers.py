@@ -14,11 +14,10 @@ from ..motion.numeric.quaternions import AXES
 from ..motion.numeric.vectors import cross
 from ..scene.read.cycles import Choice, CycleReader
 from ..scene.rigs import stride
-from . import clips, noses, parts
+from . import clips, noses, wheels
 from .model import Model
 from .preset import Preset
 
-_RESCALED = 1e-3  # A scale that is further from its keys was changed by hand.
 _EASE = 0.5  # Seconds in which a creature comes up to speed. A vehicle takes three times as long.
 _TRAVEL = 0.035  # Of a vehicle's length: 14 cm for a car.
 _LEAN = math.radians(4)  # That of a family car.
@@ -35,18 +34,13 @@ def _seeker(model: Model, shared: ObjectSettings) -> tuple[float, float, float]:
 
 def _walk(model: Model, shared: ObjectSettings, otherwise: float) -> Iterator[str]:
     """Gives it its clips, and the speed of its own walk if that can be measured."""
-    actions, speed = {role: clip.action for role, clip in clips.find(model).items()}, otherwise
-    for role, action in actions.items():
-        shared.assign(**{NAMES[role]: action})
-        yield f"{role.name.lower()} {action.name.rpartition('|')[2]}"
-    own = model.index.original(model.obj)
-    if (
-        own.animates("scale")
-        and np.abs(own.values("scale", np.ones(1))[0] - model.obj.scale[:]).max() > _RESCALED
-    ):
-        yield "but its action will undo its scale: parent it to an empty, and scale that"
-    if not actions:
-        yield "no clips"
+    found, speed = clips.find(model), otherwise
+    actions = {role: clip.action for role, clip in found.items()}
+    for role, clip in found.items():
+        shared.assign(**{NAMES[role]: clip.action})
+        yield f"{role.name.lower()} {clips.label(clip)}"
+    if ClipRole.WALK not in found:
+        yield "no walk among its clips" if found else "no clips"
     name, axes = model.obj.name_full, np.array([AXES[shared.forward_axis], model.up])
     for role in (role for role in STRIDES if role in actions):
         try:
@@ -57,7 +51,7 @@ def _walk(model: Model, shared: ObjectSettings, otherwise: float) -> Iterator[st
             far = otherwise * (1 + (role is ClipRole.RUN))
             yield f"{role.name.lower()} stride not found"
         else:
-            if role is ClipRole.WALK:
+            if role is ClipRole.WALK or ClipRole.WALK not in actions:
                 speed = far / model.index.frame_rate.duration(cycle.gait.lengths[role])
         shared.assign(**{STRIDES[role]: far})
     shared.assign(speed=speed, ease_time=_EASE, use_foot_planting=True)
@@ -90,13 +84,13 @@ def _vehicle(model: Model, shared: ObjectSettings) -> Iterator[str]:
         lean=_LEAN,
     )
     yield f"{model.said(long)} long"
-    found = [wheel for wheel in parts.wheels(model) if not wheel.is_spare]
-    if (count := parts.count_hubs(found)) < 2:
+    found = [wheel for wheel in wheels.find(model) if not wheel.is_spare]
+    if (count := wheels.count_hubs(found)) < 2:
         yield "no wheels that are objects or bones of their own"
         return
     shared.assign(step_height=max(wheel.radius for wheel in found))
     shared.assign(wheel_bones=", ".join(wheel.bone for wheel in found if wheel.bone))
-    if objects := [*(wheel.obj for wheel in found if wheel.obj), *parts.on_hubs(model, found)]:
+    if objects := [*(wheel.obj for wheel in found if wheel.obj), *wheels.on_hubs(model, found)]:
         collection = shared.group().wheels or bpy.data.collections.new(f"{model.obj.name} Wheels")  # type: ignore[attr-defined]
         for obj in (obj for obj in objects if obj not in collection.all_objects.values()):
             collection.objects.link(obj)

@@ -6,10 +6,11 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
+from figures import joint
 from mathutils import Matrix
 
 import playbake
-from playbake import presets, simulation
+from playbake import presets
 from playbake.motion.numeric.quaternions import AXES
 from support import *
 
@@ -122,9 +123,81 @@ def test_clips_are_found_by_their_names_however_those_are_written():
     assert (walker.stride, walker.speed) == (near(1.6, 0.05), near(1.6, 0.05))
 
 
+def test_a_character_with_no_walk_of_its_own_gets_none_and_runs(scene):
+    obj = stepper("Man_Idle")
+    for name in "Man_Run", "Lady_Idle", "Lady_Walk", "Lady_Jump":
+        obj.animation_data.action.copy().name = name
+    (line,) = presets.add([obj], "WALKER", presets.PRESETS["CHARACTER"], scene).values()
+    walker = obj.playbake.walker
+    assert (walker.cycle, walker.jump_clip, walker.run_cycle.name) == (None, None, "Man_Run")
+    assert "no walk among its clips" in line
+    floor()
+    behave(obj, target=empty("Goal", (0, 5, 0)))
+    assert one(playbake.bake(), "ARRIVE") and walker.speed == near(1.6, 0.05)
+    assert (
+        np.ptp([joint(obj, "Bone 0", [frame])[0, 1] - where(obj, frame)[1] for frame in range(24, 48)]) > 0.6
+    )
+
+
+@pytest.mark.parametrize(
+    ("own", "others"),
+    [
+        ("Man_{}", "Lady_{}"),
+        ("{}_Man", "{}_Lady"),
+        ("Rig|{}", "Rig.001|{}"),
+        ("{}.002", "{}.001"),
+        ("A_Orc2_{}", "A_Orc1_{}"),
+    ],
+)
+def test_a_character_takes_the_clips_that_are_named_like_its_own(own, others):
+    obj = stepper(own.format("Punch"))
+    for name in (each.format(role) for each in (others, own) for role in ("Idle", "Walk")):
+        obj.animation_data.action.copy().name = name
+    walker = ready(obj, "CHARACTER").playbake.walker
+    assert (walker.idle_clip.name, walker.cycle.name) == (own.format("Idle"), own.format("Walk"))
+
+
+@pytest.mark.parametrize(
+    ("preset", "name"), [("ANIMAL", "Blob_Walk"), ("ANIMAL", "Take 1"), ("AIRCRAFT", "Take 1")]
+)
+def test_a_clip_in_shape_keys_is_found_and_loops(preset, name):
+    obj = box("Blob", (0, 0, 0.5))
+    obj.shape_key_add()
+    shape = obj.shape_key_add(name="Step")
+    shape.data[0].co.z += 0.1
+    key(obj.data.shape_keys, 'key_blocks["Step"].value', {1: 0, 7: 1, 13: 0})
+    obj.data.shape_keys.animation_data.action.name = name
+    floor()
+    ready(obj, preset, empty("Goal", (0, 30, 0)))
+    assert playbake.bake().warnings == []
+    assert np.ptp([go(frame) or shape.value for frame in range(60, 90)]) > 0.8
+
+
+def test_a_rig_whose_clip_keys_its_transform_keeps_the_size_and_place_that_it_was_given():
+    obj = stepper("Walk")
+    for path, value in ("scale", (1, 1, 1)), ("location", (0, 0, 0)), ("rotation_euler", (0, 0, 0)):
+        key(obj, path, {1: value, 25: value})
+    go(1)
+    obj.scale, obj.location.x = (0.5,) * 3, 3
+    floor()
+    ready(obj, "CHARACTER", empty("Goal", (3, 4, 0)))
+    assert obj.playbake.walker.stride == near(0.8, 0.03)
+    for step in playbake.bake, playbake.clear:
+        step()
+        assert (matrix(obj, 40).to_scale()[0], where(obj, 40)[0]) == near((0.5, 3), 0.01)
+
+
+def test_flip_nose_turns_the_guess_round():
+    shared = ready(facing("X", car()), "VEHICLE").playbake
+    assert [(ops.flip_nose(), shared.forward_axis, shared.up_axis)[1:] for _ in "ab"] == [
+        ("-X", "Z"),
+        ("X", "Z"),
+    ]
+
+
 def test_each_guess_is_told_in_one_line(scene):
     root = facing("X", car())
-    (line,) = presets.add([root], "WALKER", presets.PRESETS["VEHICLE"], simulation.index_scene(scene))
+    (line,) = presets.add([root], "WALKER", presets.PRESETS["VEHICLE"], scene).values()
     assert line == "Root: nose X (by its wheels and its hood), 4.0 m long, 4 wheels"
 
 

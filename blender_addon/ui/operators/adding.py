@@ -14,7 +14,7 @@ from ...presets import PRESETS
 from ...scene.generated.inventory import disown
 from ...scene.read.checks import check_editable
 from ...scene.records import NO_KIND, is_generated
-from .base import Operator, selected
+from .base import OnActor, Operator, select_only, selected
 
 _PLAIN = "NONE"
 _MOST_LINES = 5  # Of guesses that are reported.
@@ -22,7 +22,10 @@ _MOST_LINES = 5  # Of guesses that are reported.
 
 def _rig_or_self(obj: Any) -> Any:
     """A click on a character selects its skin."""
-    return obj.parent if obj.parent and obj.find_armature() == obj.parent and not acting(obj) else obj
+    rig = obj.find_armature()
+    return (
+        rig if rig and obj.parent in {None, rig, rig.parent} and rig.users_scene and not acting(obj) else obj
+    )
 
 
 class PLAYBAKE_OT_add(Operator):
@@ -74,13 +77,16 @@ class PLAYBAKE_OT_add(Operator):
             for name, obj in sorted(chosen.items())
             if chosen.keys().isdisjoint(index.hierarchy.ancestors(name)) or acting(obj)
         ]
-        if preset and BEHAVIORS[kind].stands:
+        if preset and (BEHAVIORS[kind].stands or preset is PRESETS["AIRCRAFT"]):
             roots = list(dict.fromkeys(map(_rig_or_self, roots)))
         if preset and context.mode.startswith("EDIT"):
             raise PlaybakeError("A preset cannot measure a model in Edit Mode: leave that first")
         for obj in roots:
             check_editable(obj)
-        for line in presets.add(roots, kind, preset, index)[:_MOST_LINES]:
+        lines = presets.add(roots, kind, preset, context.scene)
+        if preset and set(lines) != set(chosen.values()):  # The panel must show what got the behavior.
+            select_only(context, sorted(lines, key=lambda obj: obj != context.object))
+        for line in list(lines.values())[:_MOST_LINES]:
             self.report({"INFO"}, line)
 
 
@@ -106,19 +112,32 @@ class PLAYBAKE_OT_remove(Operator):
             settings_of(obj).kind = NO_KIND
 
 
+class PLAYBAKE_OT_flip_nose(OnActor):
+    """Have the active object face the other way along its nose's axis"""
+
+    bl_idname = "playbake.flip_nose"
+    bl_label = "Flip Nose"
+
+    def act(self, context: Any) -> None:
+        check_editable(context.object)
+        shared = settings_of(context.object)
+        axis = shared.forward_axis
+        shared.forward_axis = axis[1:] if axis.startswith("-") else f"-{axis}"
+
+
 class PLAYBAKE_MT_add(bpy.types.Menu):
     bl_label = "Add Behavior"
 
     def draw(self, context: Any) -> None:
         row: Any = self.layout.row()  # type: ignore[union-attr]
         plain, ready = row.column(), row.column()
-        plain.label(text="Behavior")
+        plain.label(text="Plain")
         for kind, each in BEHAVIORS.items():
             plain.operator("playbake.add", text=each.label, icon=each.icon).kind = kind
-        ready.label(text="Ready for a Target")
+        ready.label(text="Presets")
         for name, preset in PRESETS.items():
             button = ready.operator("playbake.add", text=name.title(), icon=preset.icon)
             button.kind, button.preset = preset.kind, name
 
 
-CLASSES = PLAYBAKE_OT_add, PLAYBAKE_OT_remove, PLAYBAKE_MT_add
+CLASSES = PLAYBAKE_OT_add, PLAYBAKE_OT_remove, PLAYBAKE_OT_flip_nose, PLAYBAKE_MT_add

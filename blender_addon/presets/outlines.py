@@ -1,0 +1,133 @@
+"""Tells a model's front from its back by its outline.
+
+Each clue is positive if the front is toward the end of `Outline.along` that is 1, and 0 if it shows nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..motion.numeric.vectors import Array, length
+
+_STRAY = 0.002  # The share of a surface that may stick out at each side, as an antenna does.
+_CELLS = 7  # An odd number, so that a fin on the middle plane falls in one cell.
+_SLICES = 20
+_ROOF = 0.85  # Of its height.
+_CAB = 0.4  # Of its length: the longest roof of a cab.
+
+
+class Outline(NamedTuple):
+    """Points on a surface. Each coordinate runs from 0 to 1, and `aside` from the middle plane outward."""
+
+    aside: Array
+    along: Array
+    height: Array
+
+    def reversed(self) -> "Outline":
+        return self._replace(along=1 - self.along)
+
+    def where(self, chosen: Array) -> "Outline":
+        return Outline(*(each[chosen] for each in self))
+
+    def slices(self) -> list["Outline"]:
+        numbers = np.minimum(self.along * _SLICES, _SLICES - 1).astype(int)
+        return [self.where(numbers == number) for number in range(_SLICES)]
+
+
+def outline(points: Array) -> Outline:
+    """Returns the outline of points whose columns are sideways, lengthwise and up."""
+    low, high = np.quantile(points, [_STRAY, 1 - _STRAY], axis=0)
+    across, along, height = np.clip((points - low) / np.maximum(high - low, 1e-9), 0, 1).T
+    return Outline(np.abs(2 * across - 1), along, height)
+
+
+def asymmetry(points: Array) -> Array:
+    """Returns, for each axis, the share of a surface that has no mirror image along it."""
+    offsets = points - points.mean(axis=0)
+    reach = np.maximum(np.quantile(np.abs(offsets), 1 - _STRAY, axis=0), 1e-9)
+    counts = np.histogramdd(np.clip(offsets / reach, -1, 1), _CELLS, [(-1, 1)] * 3)[0]
+    return np.array([np.abs(counts - np.flip(counts, axis)).sum() for axis in range(3)]) / (2 * len(points))
+
+
+def _most(values: Array) -> float:
+    return float(np.quantile(values, 0.97)) if len(values) else 0.0
+
+
+def tail(shape: Outline) -> float:
+    """A nose tapers. A tail flares again, into fins that stand high, and has less of the bulk."""
+
+    def girth(part: Outline) -> float:
+        if not len(part.along):
+            return 0.0
+        return float(length(np.array([part.aside.mean() / 2, part.height.std()])))
+
+    def likeness(shape: Outline) -> float:
+        end, neck = shape.where(shape.along < 0.15), shape.where(np.abs(shape.along - 0.25) < 0.1)
+        flare = (girth(end) - girth(neck)) / ((girth(end) + girth(neck)) or 1)
+        return flare + _most(end.height) + _most(end.aside) + float(shape.along.mean())
+
+    return likeness(shape) - likeness(shape.reversed())
+
+
+def hood(shape: Outline) -> float:
+    """A car is lower in front."""
+
+    def height(shape: Outline) -> float:
+        return float(np.mean([_most(shape.height[shape.along < end]) for end in (0.06, 0.12, 0.25, 0.35)]))
+
+    return height(shape) - height(shape.reversed())
+
+
+def gun(shape: Outline) -> float:
+    """A tank's gun is a thin rod, high on its middle plane, that points ahead."""
+
+    def is_rod(part: Outline) -> bool:
+        heights = np.sort(part.height)
+        starts = heights[np.diff(heights, prepend=-1) > 0.06]  # Each has a gap beneath it.
+        top = part.where(part.height >= starts.max(initial=0))
+        return (
+            bool(len(top.along)) and top.aside.max() < 0.2 and top.height.min() > max(0.5, heights[-1] - 0.25)
+        )
+
+    middle = np.median(shape.along[shape.height >= min(_ROOF, shape.height.max())])
+    rods = [each.along.mean() - middle for each in shape.slices() if is_rod(each)]
+    ahead = float(np.sign(rods).sum())
+    return ahead if abs(ahead) >= _SLICES / 6 else 0.0
+
+
+def bed(shape: Outline) -> float:
+    """A pickup's back is open: its sides are higher than its middle."""
+
+    def is_open(part: Outline) -> bool:
+        return _most(part.height[part.aside > 0.6]) > _most(part.height[part.aside < 0.4]) + 0.08
+
+    slices = shape.slices()
+    back, front = (float(all(map(is_open, end[2:6]))) for end in (slices, slices[::-1]))
+    return back - front
+
+
+def cab(shape: Outline) -> float:
+    """A short roof at one end is a truck's cab, or a chimney. A cab behind a boiler is a locomotive's."""
+    roof = shape.where(shape.height > _ROOF)
+    if not len(roof.along):
+        return 0.0
+    first, last = np.quantile(roof.along, [0.03, 0.97])
+    side = float(np.sign(first + last - 1))
+    is_spoiler = last - first < _CAB / 3 and _most(roof.aside) > 0.5
+    if is_spoiler or last - first > _CAB or max(last, 1 - first) < 0.8:
+        return 0.0
+    beyond = shape.where(side * (shape.along - (first if side > 0 else last)) < -0.1)
+    upper = beyond.aside[beyond.height > 0.55]
+    is_boiler = len(upper) > 0.05 * len(shape.along) and _most(upper) < 0.8 * _most(roof.aside)
+    return -side if is_boiler else side
+
+
+def muzzle(shape: Outline) -> float:
+    """A barrel is thinner at its muzzle, and hollow there. The outline is the barrel's alone."""
+
+    def likeness(shape: Outline) -> float:
+        core = shape.along[np.hypot(shape.aside, 2 * shape.height - 1) < 0.25]
+        is_hollow = len(core) > 3 and core.max() < 0.95
+        return 0.3 * float(is_hollow) - _most(shape.aside[np.abs(shape.along - 0.8) < 0.12])
+
+    return likeness(shape) - likeness(shape.reversed())

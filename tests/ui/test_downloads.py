@@ -1,0 +1,271 @@
+"""Models as they are downloaded: in loose parts, with no names to go by, and facing any way."""
+
+import math
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Matrix
+
+import playbake
+from playbake.examples import kit
+from playbake.motion.numeric.quaternions import AXES
+from support import *
+
+ops = bpy.ops.playbake
+
+
+def block(at, size, degrees=(0, 0, 0)):
+    return kit.box("Red", at, size, degrees)
+
+
+def tube(at, width, long, tip=1, degrees=(0, 0, 0)):
+    return kit.cone("Red", at, (width, long, width), tip, degrees)
+
+
+def wheels(out, *axles):
+    return [[tube((side * out, y, r), 2 * r, 0.25, 1, (0, 0, 90))] for y, r in axles for side in (-1, 1)]
+
+
+def both(out, y, z, size, sweep=0):
+    return [block((side * out, y, z), size, (0, 0, -side * sweep)) for side in (-1, 1)]
+
+
+HULL, TURRET, GUN = (
+    block((0, 0, 0.8), (2.4, 5, 0.8)),
+    block((0, -0.7, 1.6), (1.7, 2, 0.8)),
+    tube((0, 1.6, 1.65), 0.2, 3),
+)
+TRACKS = [[each] for each in both(1.4, 0, 0.4, (0.5, 5.2, 0.8))]
+FIN = block((0, -2.2, 0.8), (0.1, 0.7, 1.2))
+MODELS = {  # Each faces +Y, and has a list of shapes for each object. The first object is the largest.
+    "sedan": (
+        "VEHICLE",
+        [
+            [block((0, 0, 0.65), (1.8, 4.2, 0.6)), block((0, -0.4, 1.2), (1.6, 2.2, 0.5))],
+            *wheels(0.85, (1.3, 0.33), (-1.3, 0.33)),
+        ],
+    ),
+    "racer": (
+        "VEHICLE",
+        [
+            [block((0, 0, 0.35), (0.8, 4.4, 0.4)), block((0, -2, 0.8), (1.4, 0.4, 0.5))],
+            *wheels(0.6, (1.4, 0.33), (-1.4, 0.35)),
+        ],
+    ),
+    "cart": (
+        "VEHICLE",
+        [
+            [block((0, 0, 0.9), (1.6, 3, 0.6)), block((0, -0.5, 1.5), (1.6, 2, 0.6))],
+            *wheels(0.6, (1, 0.3), (-1, 0.3)),
+        ],
+    ),
+    "pickup": (
+        "VEHICLE",
+        [
+            [
+                block((0, 0, 0.55), (1.9, 5, 0.3)),
+                block((0, 1.2, 0.9), (1.9, 2.6, 0.4)),
+                block((0, 0.6, 1.4), (1.7, 1.4, 0.6)),
+                *both(0.9, -1.3, 0.95, (0.1, 2.4, 0.5)),
+            ],
+            *wheels(0.9, (1.6, 0.38), (-1.5, 0.38)),
+        ],
+    ),
+    "flatbed": (
+        "VEHICLE",
+        [
+            [block((0, 0, 0.8), (2.2, 6, 0.4)), block((0, 2.2, 1.8), (2.2, 1.6, 1.6))],
+            *wheels(1, (2, 0.45), (-1.8, 0.45)),
+        ],
+    ),
+    "tractor": (
+        "VEHICLE",
+        [
+            [block((0, 0.7, 1), (1.2, 2, 0.8)), block((0, -0.9, 1.5), (1.3, 1.2, 1.8))],
+            *wheels(0.75, (1.2, 0.4), (-0.9, 0.7)),
+        ],
+    ),
+    "locomotive": (
+        "VEHICLE",
+        [
+            [
+                block((0, 0, 0.8), (2, 6, 0.3)),
+                tube((0, 0.9, 1.65), 1.4, 4.2),
+                block((0, -2.1, 2), (2, 1.8, 2.2)),
+                kit.pillar("Red", (0, 2.3, 2.5), 0.4, 0.4),
+            ],
+            *wheels(0.9, (2, 0.5), (0, 0.5), (-2, 0.5)),
+        ],
+    ),
+    "tall chimney": (
+        "VEHICLE",
+        [
+            [
+                block((0, 0, 0.8), (2, 6, 0.3)),
+                tube((0, 0.9, 1.65), 1.4, 4.2),
+                block((0, -2.1, 2), (2, 1.8, 2.2)),
+                kit.pillar("Red", (0, 2.3, 2.8), 0.6, 1),
+            ],
+            *wheels(0.9, (2, 0.5), (-2, 0.5)),
+        ],
+    ),
+    "tank": ("VEHICLE", [[HULL], [TURRET], [GUN], *TRACKS]),
+    "wide jet": ("SALVO", [[tube((0, 0, 0), 0.8, 5, 0.3), block((0, -0.8, 0), (8, 1.2, 0.1)), FIN]]),
+    "glider": (
+        "AIRCRAFT",
+        [
+            [
+                tube((0, 1.4, 0), 0.7, 2.2, 0.5),
+                tube((0, -1, 0), 0.25, 3),
+                FIN,
+                block((0, 0.8, 0.3), (14, 0.8, 0.1)),
+            ],
+            [block((0, -2.2, 1.4), (2, 0.5, 0.05))],
+        ],
+    ),
+    "flying wing": (
+        "AIRCRAFT",
+        [[*both(2.2, -0.6, 0, (5.4, 1.2, 0.15), 28), tube((0, 0.4, 0), 0.6, 2, 0.1)]],
+    ),
+    "helicopter": (
+        "AIRCRAFT",
+        [
+            [
+                kit.ball("Red", (0, 1.2, 0), (1.6, 3, 1.6)),
+                tube((0, -2, 0.2), 0.3, 4),
+                block((0, -3.8, 0.5), (0.08, 0.6, 1.2)),
+                block((0, -3.6, 0.2), (1.2, 0.4, 0.05)),
+            ],
+            [block((0, 0.8, 0.9), (8, 0.3, 0.05)), block((0, 0.8, 0.9), (0.3, 8, 0.05))],
+        ],
+    ),
+    "spear": ("ARROW", [[tube((0, 0, 0), 0.04, 2), tube((0, 1.1, 0), 0.12, 0.3, 0)]]),
+    "ship's gun": ("CANNON", [[block((0, 0.15, 0.35), (0.9, 1.6, 0.7))], [tube((0, 0, 0.9), 0.5, 2, 0.6)]]),
+    "one piece": ("CANNON", [[block((0, 0.15, 0.35), (0.9, 1.6, 0.7)), tube((0, 0, 0.9), 0.5, 2, 0.6)]]),
+    "mortar": (
+        "CANNON",
+        [[block((0, 0.2, 0.2), (1.4, 1.4, 0.4))], [tube((0, 0, 0.8), 0.5, 1.2, 1, (35, 0, 0))]],
+    ),
+}
+
+
+def download(parts, degrees=0, at=(0, 0, 0), is_y_up=False):
+    """Loose objects that all have their origins at the model's, as an OBJ file's do."""
+    maker, upright = kit.Kit(bpy.context.scene, "Download"), math.pi / 2 if is_y_up else 0
+    objects = [maker.model("Part", *each, at=at) for each in parts]
+    for obj in objects:
+        obj.data.transform(Matrix.Rotation(-upright, 4, "X") @ Matrix.Rotation(math.radians(degrees), 4, "Z"))
+        obj.rotation_euler.x = upright
+    return objects
+
+
+def corners(obj, frame):
+    return np.array([matrix(obj, frame) @ vertex.co for vertex in obj.data.vertices])
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("degrees", "is_y_up", "selects_all"), [(0, False, False), (90, True, True), (180, False, True)]
+)
+def test_loose_parts_become_one_model_that_faces_the_right_way(name, degrees, is_y_up, selects_all):
+    preset, parts = MODELS[name]
+    objects = download(parts, degrees, (3, 4, 0), is_y_up)
+    before = np.concatenate([corners(obj, 1) for obj in objects])
+    select(*objects[: None if selects_all else 1])
+    ops.add(preset=preset)
+    (actor,) = (obj for obj in objects if obj.playbake.kind != "NONE")
+    assert {actor, *actor.children_recursive} >= set(objects)
+    assert np.concatenate([corners(obj, 1) for obj in objects]) == near(before)
+    nose, top = (axis(actor, 1, AXES[each]) for each in (actor.playbake.forward_axis, actor.playbake.up_axis))
+    assert nose == near((-math.sin(math.radians(degrees)), math.cos(math.radians(degrees)), 0))
+    assert preset == "ARROW" or top == near((0, 0, 1))
+
+
+def test_what_only_stands_near_a_model_stays_where_it_is():
+    body, *tires = download(MODELS["sedan"][1])
+    other, *others = download(MODELS["sedan"][1], at=(2.3, 0, 0))
+    tiles = [box("Tile", (x, y, -0.05), (1, 1, 0.1)) for x in range(-2, 3) for y in range(-3, 4)]
+    stones = [box("Stone", (-1.05, 1.3, 0.1), 0.2), box("Stone", (-0.95, 0.2, 0.25), 0.5)]
+    box("Table", (-1.7, -1, 0.4), (1.5, 1.5, 0.8))
+    cup, bird = box("Cup", (-1, -1, 0.85), 0.1), drift(box("Bird", (0, 0, 1.5), 0.1), (0, 0, 1))
+    rider = behave(box("Rider", (0, -0.8, 1.5), 0.3), "THROW")
+    lamp = box("Lamp", (0, -0.4, 1.5), 0.2)
+    select(body)
+    ops.add(preset="VEHICLE")
+    assert set(body.children) == {*tires, lamp}
+    assert not any(obj.parent for obj in (other, *others, *tiles, *stones, cup, bird, rider))
+
+
+def test_models_that_are_selected_together_each_keep_their_own_parts():
+    cars = [
+        download(MODELS[name][1], at=(2.4 * n, 0, 0)) for n, name in enumerate(("sedan", "pickup", "sedan"))
+    ]
+    extras = [
+        add("Camera", bpy.data.cameras.new("C")),
+        add("Sun", bpy.data.lights.new("L", "SUN")),
+        empty("Stray"),
+    ]
+    select(*extras, *(obj for car in cars for obj in car))
+    ops.add(preset="VEHICLE")
+    assert [set(body.children) for body, *_ in cars] == [set(car[1:]) for car in cars]
+    assert {obj for obj in bpy.data.objects if obj.playbake.kind != "NONE"} == {car[0] for car in cars}
+    assert set(bpy.context.selected_objects) == {car[0] for car in cars} and bpy.context.object.children
+
+
+def test_balls_that_touch_or_lie_in_one_place_stay_apart():
+    places = (0, 0, 1), (2, 0, 1), (1, 1.74, 1), (0, 0, 1)
+    select(
+        *(balls := [sphere("Ball", at) for at in places]), small := sphere("Small", (-1.1, -0.6, 0.3), 0.3)
+    )
+    ops.add(preset="BALL")
+    assert [(obj.parent, obj.playbake.kind) for obj in (*balls, small)] == [(None, "THROW")] * 5
+
+
+def test_a_click_on_the_body_takes_the_wheels_that_hang_beside_it():
+    body, *tires = download(MODELS["sedan"][1])
+    root = empty("Root", (5, 0, 0), scale=(2, 2, 2), rotation_euler=(0, 0, 1))
+    for obj in body, *tires:
+        obj.parent = empty("Node", parent=root)
+    floor()
+    select(body)
+    ops.add(preset="VEHICLE")
+    behave(body, target=empty("Goal", (-30, 25, 0)))
+    assert playbake.bake().warnings == []
+    hubs = np.mean([corners(obj, 200).mean(axis=0) for obj in tires], axis=0)
+    assert hubs == near(np.add(where(body, 200), (0, 0, 0.66)), 0.05) and hubs[0] < -20
+
+
+@pytest.mark.parametrize("build", ["loose", "chain", "one mesh"])
+def test_a_tank_that_is_picked_by_its_hull_swivels_only_its_turret(scene, build):
+    scene.frame_end, hatch = 80, [block((0.3, -0.9, 2.05), (0.5, 0.5, 0.1))]
+    hull, *parts = download(
+        [[HULL], *([[TURRET, GUN]] if build == "one mesh" else [[TURRET], [GUN]]), hatch, *TRACKS]
+    )
+    turret, gun = parts[0], parts[build != "one mesh"]
+    if build == "chain":
+        turret.parent, gun.parent = hull, turret
+    floor(z=-0.01)
+    select(hull)
+    ops.add(preset="CANNON")
+    behave(bpy.context.object, target=box("Crate", (-30, -0.7, 1), 2))
+    result = playbake.bake()
+    assert (result.warnings, events(result, "HIT")[0].other) == ([], "Crate")
+    for obj in hull, *parts[-2:]:
+        assert corners(obj, 70) == near(corners(obj, 1))
+    assert corners(turret, 70)[:8].mean(axis=0) == near((0, -0.7, 1.6), 0.15)
+    assert corners(gun, 70)[:, 0].min() < -3 and corners(parts[-3], 70)[:, 1].mean() == near(-0.4, 0.15)
+
+
+def test_a_tank_can_drive_and_shoot(scene):
+    scene.frame_end = 60
+    hull, turret, *_ = download(MODELS["tank"][1])
+    floor()
+    for preset, target in ("VEHICLE", empty("Goal", (0, 40, 0))), ("CANNON", box("Crate", (-30, 10, 1), 2)):
+        select(hull)
+        ops.add(preset=preset)
+        behave(bpy.context.object, target=target)
+    assert events(playbake.bake(), "HIT")[0].other == "Crate"
+    assert where(hull, 60)[1] > 10 and corners(turret, 60).mean(axis=0)[1] == near(
+        where(hull, 60)[1] - 0.7, 0.2
+    )
