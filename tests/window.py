@@ -198,6 +198,25 @@ def buttons():
     return list(dropwhile(lambda button: button[1] < 24, (each for each in found if each[1] > 12)))
 
 
+def last_menu():
+    """The height of the row with Add Cue and More, which is the last before the subpanels."""
+    yield from buttons()
+    sidebar, theme = region("UI"), bpy.context.preferences.themes[0].user_interface
+    column = screenshot("sidebar")[sidebar.y : sidebar.y + sidebar.height, sidebar.x + 45 : sidebar.x + 52]
+    is_menu = (np.abs(column - theme.wcol_menu.inner[:3]).max(axis=2) < 0.006).all(axis=1)
+    edges = np.flatnonzero(np.diff(is_menu, prepend=False, append=False)).reshape(-1, 2)
+    return next(sidebar.y + (low + high) // 2 for low, high in edges if 12 < high - low < 24)
+
+
+def add_cue(number):
+    yield from choose(region("UI").x + 100, (yield from last_menu()), number)
+
+
+def more(number):
+    """Takes an item of the More menu."""
+    yield from choose(region("UI").x + 200, (yield from last_menu()), number)
+
+
 def click_bake():
     rows = yield from buttons()
     yield from click(region("UI").x + 80, rows[0][0])
@@ -248,8 +267,7 @@ def click_beside(name):
 
 def open_panel(number):
     """Clicks the header of a subpanel, counted from the first. Those above it must be closed."""
-    rows = yield from buttons()
-    yield from click(region("UI").x + 100, rows[1][0] - 34 - 25 * number)
+    yield from click(region("UI").x + 100, (yield from last_menu()) - 34 - 25 * number)
     yield from settle()
 
 
@@ -294,7 +312,7 @@ def choose(x, y, number):
 
 
 def close_scene_panel():
-    """With that closed, the last button in the sidebar is the one above the subpanels."""
+    """With that closed, the last menu in the sidebar is the one above the subpanels."""
     yield from click(region("UI").x + 100, (yield from find("preview")) + 32)
 
 
@@ -303,7 +321,6 @@ def under(title, *steps):
     shown = module(".ui.sidebar.fields").rows_of(bpy.context)
     titles = [each for each in module(".behaviors.rows").PANELS if shown.get(each)]
     for each in steps, ():
-        rows = yield from buttons()
-        yield from click(region("UI").x + 100, rows[-1][0] - 34 - 25 * titles.index(title))
+        yield from open_panel(titles.index(title))
         for step in each:
             yield from step

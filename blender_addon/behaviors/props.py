@@ -9,7 +9,8 @@ import bpy
 import numpy as np
 
 from ..motion.numeric.vectors import Array
-from ..scene.records import plain
+from ..scene.animation import ledger
+from ..scene.records import is_generated, is_ready, plain
 
 OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
 
@@ -96,11 +97,27 @@ def choice(name: str, description: str, tips: Mapping[E, str], default: E, **mor
 
 
 def pointer(name: str, description: str, kind: type, **more: Any) -> Any:
+    """Its list leaves out what the add-on has made for itself, unless a `poll` says otherwise."""
+    if kind in {bpy.types.Object, bpy.types.Collection, bpy.types.Action}:
+        more.setdefault("poll", lambda _, block: _is_users(block))
     return bpy.props.PointerProperty(**_common(name, description, type=kind, **more))
 
 
 def other_object(name: str, description: str) -> Any:
-    return pointer(name, description, bpy.types.Object, poll=lambda group, obj: obj != group.id_data)
+    return pointer(
+        name, description, bpy.types.Object, poll=lambda group, obj: obj != group.id_data and _is_users(obj)
+    )
+
+
+def effect(name: str, description: str) -> Any:
+    return pointer(name, description, bpy.types.Collection, poll=lambda _, block: not is_generated(block))
+
+
+def _is_users(block: Any) -> bool:
+    if isinstance(block, bpy.types.Action):
+        return ledger.is_users(block)
+    holders = (each for each in bpy.data.collections if is_ready(each))
+    return not (is_generated(block) or any(block in (each, *each.all_objects) for each in holders))
 
 
 def plain_vector(values: Iterable[float]) -> Array:

@@ -360,11 +360,11 @@ _PARTS = [
     MarkSettings,
     CueSettings,
 ]
-_CLASSES: list[Any] = list(dict.fromkeys([*_PARTS, *_OWNERS.values()]))
+CLASSES: list[Any] = list(dict.fromkeys([*_PARTS, *_OWNERS.values()]))
 
 
 def register() -> None:
-    for cls in _CLASSES:
+    for cls in CLASSES:
         bpy.utils.register_class(cls)
     for owner, group in _OWNERS.items():
         owner.playbake = PointerProperty(name="Playbake", type=group, override=props.OVERRIDABLE)  # type: ignore[attr-defined]
@@ -373,5 +373,5 @@ def register() -> None:
 def unregister() -> None:
     for owner in _OWNERS:
         del owner.playbake  # type: ignore[attr-defined]
-    for cls in reversed(_CLASSES):
+    for cls in reversed(CLASSES):
         bpy.utils.unregister_class(cls)

@@ -159,10 +159,8 @@ class SharedSettings(PhaseSettings, GeneratedObjectRecord, bpy.types.PropertyGro
     wreck: props.other_object("Wreck", "Object that takes its place and its motion once it is destroyed")
     use_wreck_smoke: props.switch("Smoke", "Smoke rises from what stays or falls")
     damage: props.number("Damage", "Health that each of its hits takes", 1, 100)
-    effect: props.pointer(
-        "Effect",
-        "Collection that appears at each hit or shot, its Z along the normal or the aim",
-        bpy.types.Collection,
+    effect: props.effect(
+        "Effect", "Collection that appears at each hit or shot, its Z along the normal or the aim"
     )
     effect_time: props.seconds("Effect Time", "Time for which the effect shows", 1, 10, min=0.01)
     use_effect_restart: props.switch("Restart", "Each effect plays its own animation from its event")
@@ -170,9 +168,7 @@ class SharedSettings(PhaseSettings, GeneratedObjectRecord, bpy.types.PropertyGro
     effect_variation: props.fraction(
         "Variation", "How far effects differ in size, and in their turn about Z", 0
     )
-    destroy_effect: props.pointer(
-        "Destroy Effect", "Collection that appears at its center as it is destroyed", bpy.types.Collection
-    )
+    destroy_effect: props.effect("Destroy Effect", "Collection that appears at its center as it is destroyed")
     use_vanish: props.switch(
         "Vanish with Parent", "This light goes out while its parent is gone, as the glow of a motor should"
     )

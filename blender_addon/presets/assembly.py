@@ -33,6 +33,7 @@ class Piece(NamedTuple):
     points: Array
     center: Array
     half_size: Array
+    bulk: float
     is_selected: bool
 
     def gap(self, other: "Piece") -> float:
@@ -144,7 +145,7 @@ def _parts(main: Model, loose: list[Model], selected: list[Any], near: list[Any]
 
 def _piece(model: Model, main: Model, is_selected: bool) -> Piece:
     points = main.local(model.world(model.points))
-    return Piece(model.obj, points, *bounds(points), is_selected)
+    return Piece(model.obj, points, *bounds(points), _bulk(model), is_selected)
 
 
 def _bottom(piece: Piece, main: Model) -> float:
@@ -166,9 +167,7 @@ def _joining(main: Model, members: list[Piece], others: list[Piece], every: list
         is_within = bool((np.abs(piece.center - center) <= half_size).all())
         stands = _is_lowest(piece, members, main) and not (piece.is_selected and is_within)
         most = _SMALL if stands else math.inf if piece.is_selected else 1
-        if _volume(piece.half_size) > most * _volume(half_size) or all(
-            piece.gap(each) > gap for each in members
-        ):
+        if piece.bulk > most * _volume(2 * half_size) or all(piece.gap(each) > gap for each in members):
             continue
         if not stands:
             yield piece

@@ -16,7 +16,6 @@ from ..scene.animation import ledger, nla
 from ..scene.animation.actions import Clip, clip_of, clips, frame_range
 from ..scene.animation.channels import TRANSFORMS
 from ..scene.read.cycles import morphs_of
-from ..scene.records import is_generated
 from ..scene.rigs import stride
 from .model import Model, words
 
@@ -48,12 +47,8 @@ def _played(model: Model) -> list[Any]:
     source = model.rig and model.index.original(model.rig).source
     strips = (strip for data in players for _, strip in nla.strips(data))
     return list(
-        filter(_is_users, (each.action for each in (source, *players, *strips) if each and each.action))
+        filter(ledger.is_users, (each.action for each in (source, *players, *strips) if each and each.action))
     )
-
-
-def _is_users(action: Any) -> bool:
-    return not (is_generated(action) or ledger.text(action))
 
 
 def _fitting(model: Model) -> list[Clip]:
@@ -66,7 +61,7 @@ def _fitting(model: Model) -> list[Clip]:
         *_tokens((model.rig or model.obj).name),
     }
     ranked: list[tuple[Any, Clip]] = []
-    for action in filter(_is_users, bpy.data.actions):
+    for action in filter(ledger.is_users, bpy.data.actions):
         fits = {clip: len(posed & bones) / len(posed) for clip in clips(action) if (posed := clip.bones)}
         morphs = () if fits else morphs_of(model.index, model.obj.name_full, action)
         for clip, fit in (fits or {morph.clip: _FITS for morph in morphs}).items():
@@ -141,7 +136,7 @@ def release(obj: Any) -> bool:
     FBX files key the object in every clip, which would undo each move, turn and scaling of it.
     """
     clip = clip_of(obj.animation_data)
-    if not (clip and clip.poses_bones and clip.is_editable and _is_users(clip.action)):
+    if not (clip and clip.poses_bones and clip.is_editable and ledger.is_users(clip.action)):
         return False
     held = []
     for prefix in TRANSFORMS:

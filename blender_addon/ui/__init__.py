@@ -20,7 +20,7 @@ from .operators import (
     small,
     time,
 )
-from .sidebar import menus, panels
+from .sidebar import frames, menus, panels
 from .viewport import gizmos, overlay
 
 _CLASSES = (
@@ -47,12 +47,12 @@ _CLASSES = (
 def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
-    for module in menus, preview, overlay, jobs:
+    for module in frames, menus, preview, overlay, jobs:
         module.register()
 
 
 def unregister() -> None:
-    for module in jobs, gizmos, overlay, preview, menus:
+    for module in jobs, gizmos, overlay, preview, menus, frames:
         module.unregister()
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..motion.causes import commonest
 from ..motion.core.events import EventKind, SimEvent
-from ..motion.core.notes import Coverage
+from ..motion.core.notes import Coverage, Waypoints
 from ..motion.finishing.result import SimResult
 from ..motion.numeric.vectors import length
 from .causes import clause
@@ -142,9 +142,8 @@ def uneventful(name: str, result: SimResult) -> str:
         and not outcome.warnings
     ):
         ending = ", and has not arrived when the scene ends"
-    return (
-        f"Covers {distance}{ending}" if outcome.actor.is_obstacle else f"Hits nothing in {distance}{ending}"
-    )
+    only_travels = outcome.actor.is_obstacle or (outcome.get(Waypoints) and not outcome.actor.target)
+    return f"{'Covers' if only_travels else 'Hits nothing in'} {distance}{ending}"
 
 
 def _filming(coverage: Coverage | None, meters: float) -> str:

@@ -28,7 +28,7 @@ from timing import row, seconds, storing
 
 import playbake
 from playbake.ui import preview
-from playbake.ui.sketches.sketch import Ink
+from playbake.ui.sketches.ink import Ink
 from support import BLENDER, collection, empty, events, forecast, go, person, select
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

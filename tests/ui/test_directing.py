@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 import playbake
-from playbake.ui.sketches.sketch import Ink
+from playbake.ui.sketches.ink import Ink
 from support import *
 
 
@@ -44,6 +44,18 @@ def test_off_the_way_a_mark_goes_halfway_with_no_frame(missile):
     assert len(route()) == 2
 
 
+@pytest.mark.parametrize("kind", ["MISSILE", "WALKER"])
+def test_marks_that_are_added_on_the_first_frame_go_on_from_the_last(kind):
+    floor()
+    goal = empty("Goal", (0, 16, 0))
+    obj = rocket(target=goal, hit_frame=200) if kind == "MISSILE" else person(target=goal, speed=3)
+    for frame in 60, 110, 150:
+        select(obj)
+        add_mark(1).playbake.mark.frame = frame
+    playbake.bake()
+    assert [each.playbake.mark.frame for each in bpy.data.objects if "Mark" in each.name] == [60, 110, 150]
+
+
 @pytest.mark.parametrize("names", [("A", "B"), ("gate 1", "Gate 2"), ("1", "2"), ("Zulu", "Zulu 1")])
 def test_a_new_mark_sorts_among_any_names(missile, names):
     behave(missile, route=collection("Route", mark(names[0], (2, 14, 5), 25), mark(names[1], (9, 30, 5), 49)))
@@ -67,7 +79,7 @@ def test_the_preview_follows_a_mark_and_a_curve(missile):
     added = add_mark(30)
     forecast()
     added.location.z += 5
-    (label, _) = forecast().sketches["Rocket"].labels
+    (label,) = forecast().sketches["Rocket"].labels
     assert (label.text, label.point) == ("30: Rocket Mark 010", near(added.location))
     added.playbake.mark.frame = 20
     assert route() == ["20: Rocket Mark 010"]

@@ -8,7 +8,7 @@ import pytest
 import playbake
 from playbake.motion.run.runner import Runner
 from playbake.ui import preview, slices
-from playbake.ui.sketches.sketch import Ink
+from playbake.ui.sketches.ink import Ink
 from support import *
 
 

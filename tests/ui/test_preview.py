@@ -11,13 +11,14 @@ import pytest
 import playbake
 from playbake.behaviors import BEHAVIORS
 from playbake.behaviors.rows import MAIN
-from playbake.ui.sketches.sketch import Ink
+from playbake.ui.sketches import hits
+from playbake.ui.sketches.ink import Ink
 from playbake.ui.viewport.labels import arrange
 from support import *
 
 
 def contact(name="Ball"):
-    return forecast().sketches[name].lines[Ink.CONTACT][0][0, 0]
+    return forecast().sketches[name].hits[0].lines[Ink.CONTACT][0][0, 0]
 
 
 @pytest.fixture
@@ -55,19 +56,50 @@ def test_the_way_that_is_drawn_for_a_vehicle_is_the_one_that_it_takes(aside):
 
 def test_a_contact_has_its_normal_outline_and_label(thrown):
     sketch = forecast().sketches["Ball"]
-    start, tip = sketch.lines[Ink.CONTACT][0][0]
+    (lines,), labels = hits.drawn(sketch.hits)
+    start, tip = lines[Ink.CONTACT][0][0]
     assert (start, degrees_between(tip - start, (-1, 0, 0))) == (near((10, 0, 1.823)), near(0))
-    assert np.linalg.norm(np.concatenate(sketch.lines[Ink.OUTLINE]) - (9.5, 0, 1.823), axis=2) == near(0.5)
-    assert ([label.text for label in sketch.labels], sketch.words) == (
+    assert np.linalg.norm(np.concatenate(lines[Ink.OUTLINE]) - (9.5, 0, 1.823), axis=2) == near(0.5)
+    assert ([label.text for label in labels], sketch.words) == (
         ["23.8: Wall"],
         ["Hits Wall on frame 23.8"],
     )
 
 
+def test_many_hits_on_one_object_are_dots_under_one_label():
+    select(
+        rocket(
+            count=200,
+            interval=0,
+            hit_frame=49,
+            hit_span=1,
+            spread=1,
+            scatter=2,
+            target=box("Ship", (0, 60, 5), 6),
+        )
+    )
+    (lines,), (label,) = hits.drawn(forecast().sketches["Rocket"].hits)
+    ((dots,),) = lines.values()
+    assert len(dots) == 200 and np.abs(dots - (0, 60, 5)).max() < 3.1
+    assert label.text == "49 to 73: 200 hits on Ship"
+
+
+@pytest.mark.parametrize("fps", [24, 60])
+def test_the_panel_has_every_time_in_frames_and_the_file_keeps_seconds(scene, fps):
+    scene.render.fps, missile = fps, rocket().playbake.missile
+    missile.flight_time_in_frames = 30
+    assert (missile.flight_time, missile.flight_time_in_frames) == near((30 / fps, 30))
+    times = [path for path, each in settings() if each.subtype == "TIME_ABSOLUTE"]
+    holder = cue(missile.id_data).id_data.playbake
+    for each in times:
+        holder.path_resolve(f"{each}_in_frames".replace("cues.", "cues[0]."))
+    assert len(times) > 20
+
+
 def test_a_hulls_outline_is_its_edges():
     select(behave(box("Ball", (0, 0, 1.5)), "THROW", velocity=(10, 0, 5)))
     wall()
-    (edges,) = forecast().sketches["Ball"].lines[Ink.OUTLINE]
+    (edges,) = forecast().sketches["Ball"].hits[0].lines[Ink.OUTLINE]
     assert (len(edges), np.abs(edges - (9.5, 0, 1.823))) == (12, near(0.5))
 
 
@@ -305,7 +337,7 @@ def test_the_panel_leads_with_a_few_settings_and_reaches_them_all(kind):
     shared, reached = behave(rig("Thing") if kind == "WALKER" else empty("Thing"), kind).playbake, set()
     group = shared.group()
     assert 2 <= len(shared.rows()[MAIN]) <= 5
-    settings = [each for each in group.bl_rna.properties if each.identifier not in {"rna_type", "name"}]
+    settings = [each for each in group.bl_rna.properties if each.identifier != "name" and not each.is_hidden]
     reached.update(*shared.rows().values())  # Some make way for others that are set.
     behave(shared.id_data, target=rig(), planet=empty("Planet"))
     for each in sorted(settings, key=lambda each: each.type != "POINTER"):

@@ -71,9 +71,7 @@ class CueSettings(PhaseSettings, bpy.types.PropertyGroup):
     )
     kind: props.menu("Behavior", "What the object does from the cue on", _CUE_KINDS, NO_KIND)
     clip: props.pointer("Clip", "Action that its rig plays once as the cue fires", bpy.types.Action)
-    cue_effect: props.pointer(
-        "Effect", "Collection that appears at the object as the cue fires", bpy.types.Collection
-    )
+    cue_effect: props.effect("Effect", "Collection that appears at the object as the cue fires")
 
     def group(self) -> Group | None:
         """The settings of its behavior, if it has one with any."""

@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 
 from ...motion.numeric.vectors import Array
-from ..records import FORMAT, check_format, record
+from ..records import FORMAT, check_format, is_generated, record
 from . import keys
 from .actions import SLOTTED, Channel, Clip, clips
 
@@ -144,6 +144,11 @@ def replace_part(curve: Any, part: Array, entry: Entry) -> None:
 def text(action: bpy.types.Action | None) -> str:
     """Returns an action's ledger as stored JSON, or "" if the action is not a bake."""
     return entry.ledger if action and (entry := record(action)) else ""
+
+
+def is_users(action: bpy.types.Action) -> bool:
+    """Returns whether an action is neither a bake nor made for one's strips."""
+    return not (is_generated(action) or text(action))
 
 
 def source_of(action: bpy.types.Action) -> bpy.types.Action | None:

@@ -71,7 +71,7 @@ def _phase(outcome: Outcome, shared: ObjectSettings) -> Outcome:
 
 
 class PLAYBAKE_OT_add_mark(Sliced):
-    """Put a mark on the active missile's or walker's path, at the playhead or else halfway, for it to pass"""
+    """Put a mark on the active missile's or walker's path, at the playhead or else after its last mark"""
 
     bl_idname = "playbake.add_mark"
     bl_label = "Add Mark"
@@ -116,11 +116,16 @@ class PLAYBAKE_OT_add_mark(Sliced):
         own = clock.frame(outcome.actor.start), gaps[-1].until
         theirs = shared.route_frames[:] if any(shared.route_frames) else own
         named = round(np.interp(context.scene.frame_current, own, theirs))
-        playhead, middles = np.interp(named, theirs, own), [sum(own) / 2]
-        if route and not shared.flies():  # It can go on from its last mark, and from that which is active.
+        playhead = np.interp(named, theirs, own)
+        # Off the way, it follows the active mark or else the last, as one who lays out a route expects.
+        ends_at_target = gaps[-1].after == (shared.target and shared.target.name_full)
+        last = gaps[-1].before if shared.flies() or ends_at_target else gaps[-1].after
+        if route and not shared.flies():  # It can go on from its last mark.
             gaps += [_Gap(gaps[-1].after, gaps[-1].until, clock.last, "")] if gaps[-1].after else []
             playhead = named = context.scene.frame_current
-            middles[:0] = [(gap.since + gap.until) / 2 for gap in gaps if gap.before == context.object.name]
+        middles = [
+            (g.since + g.until) / 2 for name in (context.object.name, last) for g in gaps if g.before == name
+        ]
         frame, gap = _place(gaps, [playhead, *middles])
         track, name = result.tracks[outcome.actor.name], _name_within(gap, f"{shortened(obj.name)} Mark")
         (early, here, late), (_, turn, _) = track.at(frame + np.array([-_ROOM, 0, _ROOM]))

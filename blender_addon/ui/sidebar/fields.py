@@ -10,6 +10,7 @@ from ...results import Reason
 from ...scene.records import FORMAT
 from .. import preview
 from ..sketches.sketch import Sketch
+from . import frames
 from .messages import warn
 
 _LABELS = {  # Blender has no unit for a rate, and little room.
@@ -83,6 +84,10 @@ def draw_settings(
         rig = shared.target if name == "subtarget" else name.endswith("_bone") and group.armature()
         if rig and rig.type == "ARMATURE":
             column.prop_search(group, name, rig.data, "bones")
+        elif path == "forward_axis":
+            row = column.row(align=True)
+            row.prop(group, name)
+            row.operator("playbake.flip_nose", text="Flip")
         elif path in buttons:
             row = column.row(align=True)
             row.prop(group, name)
@@ -91,6 +96,8 @@ def draw_settings(
             row = column.row(align=True)
             row.prop(group, name)
             row.operator_menu_enum("playbake.add_effect", "name", text="", icon="ADD").when = name.upper()
+        elif frames.is_time(group, name):
+            frames.draw_time(column, group, name)
         elif name == "sound":
             column.template_ID(group, name, open="sound.open", text="Sound")
         else:

@@ -1,8 +1,34 @@
-"""Object > Playbake, which also lets search find every command."""
+"""The sidebar's More menu, and Object > Playbake, which lets search find every command."""
 
 from typing import Any
 
 import bpy
+
+from ...behaviors import walker
+from ...behaviors.settings import acting
+from ..operators.takes import TAKES
+
+
+class PLAYBAKE_MT_more(bpy.types.Menu):
+    """Copies, crowds, recording and a camera"""
+
+    bl_label = "More"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.operator_context = "INVOKE_DEFAULT"
+        if not (shared := acting(context.object)):
+            return
+        if shared.shot_count() > 1:
+            layout.operator("playbake.make_real", icon="OUTLINER_OB_GROUP_INSTANCE")
+        else:
+            layout.operator("playbake.add_copies", text="Add Copies...", icon="DUPLICATE")
+        if shared.kind == walker.BEHAVIOR.kind:
+            layout.operator("playbake.add_crowd", text="Add Crowd...", icon="COMMUNITY")
+        if shared.kind in TAKES:
+            layout.operator("playbake.record", icon="REC")
+        if shared.kind in TAKES or shared.group().activity():
+            layout.operator("playbake.add_follow_camera", icon="CAMERA_DATA")
 
 
 class PLAYBAKE_MT_object(bpy.types.Menu):
@@ -14,6 +40,7 @@ class PLAYBAKE_MT_object(bpy.types.Menu):
         layout.menu("PLAYBAKE_MT_add")
         layout.menu("PLAYBAKE_MT_add_cue")
         for name in (
+            "flip_nose",
             "remove",
             "remove_cue",
             "move_cue",
@@ -47,7 +74,7 @@ def _draw_menu(menu: Any, context: Any = None) -> None:
     menu.layout.menu("PLAYBAKE_MT_object")
 
 
-CLASSES = (PLAYBAKE_MT_object,)
+CLASSES = PLAYBAKE_MT_more, PLAYBAKE_MT_object
 
 
 def register() -> None:

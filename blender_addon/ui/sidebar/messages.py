@@ -5,7 +5,9 @@ from typing import Any
 
 import blf
 
+from ...motion.causes import Setting
 from ...results import Reason
+from . import frames
 
 _MARGINS, _ICON = 76, 24  # Pixels of the sidebar that a line in a box cannot use: its tabs, padding and icon.
 
@@ -39,8 +41,8 @@ def warn(layout: Any, context: Any, warnings: Iterable[Reason]) -> None:
 def offer(layout: Any, reason: Reason) -> None:
     """A button that applies a reason's value, if it has one."""
     if reason.value is not None:
-        button = layout.operator(
-            "playbake.apply_value", text=reason.action, icon="CHECKMARK", translate=False
-        )
+        is_time = reason.setting == Setting.FLIGHT_TIME
+        text = f"Use {round(reason.value * frames.fps(), 1):g} Frames" if is_time else reason.action
+        button = layout.operator("playbake.apply_value", text=text, icon="CHECKMARK", translate=False)
         button.object, button.setting, button.value = reason.object, reason.setting, reason.value
         button.cue = -1 if reason.cue is None else reason.cue

@@ -6,7 +6,7 @@ import bpy
 
 from ... import wording
 from ...behaviors import BEHAVIORS, marks, walker
-from ...behaviors.rows import MAIN, PANELS, PLANET
+from ...behaviors.rows import MAIN, MODEL, PANELS, PLANET
 from ...behaviors.settings import chosen, directed
 from ...scene.animation.original import is_baked
 from ...scene.records import FORMAT, is_generated
@@ -14,7 +14,6 @@ from .. import preview
 from ..forecast import Forecast
 from ..operators import jobs
 from ..operators.base import kind_of, standing_for
-from ..operators.takes import TAKES
 from .cue_list import draw_cues
 from .fields import chosen_cue, draw_settings, rows_of, sketch_of, subject_of, warnings_about
 from .messages import offer, say, warn
@@ -69,6 +68,8 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             draw_cues(layout, shared, sketch_of(context))
         if shared and (kind or takes_cues):
             draw_settings(layout, context, rows_of(context).get(MAIN, []), cue=chosen_cue(context))
+            if kind and not shared.cues and "forward_axis" in rows_of(context).get(MODEL, ()):
+                draw_settings(layout, context, ["forward_axis"])  # A preset's guess is checked first.
         elif takes_cues:
             draw_settings(layout, context, obj.playbake.rows(obj.name_full in found.ammo)[MAIN])
         if obj and obj.name_full in found.locked:
@@ -79,20 +80,11 @@ class PLAYBAKE_PT_behavior(_Sidebar):
             say(box, context, found.error, "CANCEL")
         elif shared or is_mark:
             self._draw_forecast(context, found)
-        column = layout.column(align=True)
+        row = layout.row(align=True)
         if takes_cues and not (shared and shared.cues):
-            column.menu("PLAYBAKE_MT_add_cue", icon="MARKER")
+            row.menu("PLAYBAKE_MT_add_cue", icon="MARKER")
         if kind:
-            if obj.playbake.shot_count() > 1:
-                column.operator("playbake.make_real", icon="OUTLINER_OB_GROUP_INSTANCE")
-            else:
-                column.operator("playbake.add_copies", text="Add Copies...", icon="DUPLICATE")
-            if kind == walker.BEHAVIOR.kind:
-                column.operator("playbake.add_crowd", text="Add Crowd...", icon="COMMUNITY")
-            if kind in TAKES:
-                column.operator("playbake.record", icon="REC")
-            if kind in TAKES or obj.playbake.group().activity():
-                column.operator("playbake.add_follow_camera", icon="CAMERA_DATA")
+            row.menu("PLAYBAKE_MT_more")
 
     def _draw_commands(self, kind: str | None, can_bake: bool) -> None:
         """These two rows are always there, and first, so that Bake never moves."""

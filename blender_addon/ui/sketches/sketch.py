@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
-from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ from ... import wording
 from ...motion.causes import Notice, commonest
 from ...motion.collision.body import Body
 from ...motion.core.actor import Outcome
-from ...motion.core.cues import WRECK
 from ...motion.core.events import EventKind, SimEvent
 from ...motion.core.notes import Apex, Coverage, Gaze, Halts, PlannedPaths, Reach, Waypoints
 from ...motion.core.output import LOCATION, Output
@@ -32,6 +30,8 @@ from ...results import Reason
 from ...scene.read.geometry import hull
 from .dressing import Burst, Streaks, bursts, streaks
 from .ghosts import Caster, Ghost
+from .hits import Hit
+from .ink import Ink, Label, phase_ink
 
 _AROUND = np.linspace(0, math.tau, 49)
 _RING = np.column_stack([np.cos(_AROUND), np.zeros_like(_AROUND), np.sin(_AROUND)])
@@ -47,48 +47,6 @@ _MINOR, _FEW_LABELS = {EventKind.BOUNCE, EventKind.LAND}, 3  # After so many, th
 _UNLABELED = {EventKind.SPOT, EventKind.LOSE, EventKind.FIRE}  # A turret has many, and its cone shows them.
 
 
-class Ink(Enum):
-    """A kind of line: its color, and its width in pixels at an interface scale of 1. Later is on top."""
-
-    SHOT = (0.5, 0.7, 1.0), 1.0
-    PLAN = (0.6, 0.7, 0.75), 1.0
-    WAY = (0.55, 1.0, 0.6), 1.2
-    FOOTPRINT = (1.0, 0.85, 0.6), 1.2
-    PATH = (0.2, 0.8, 1.0), 2.0
-    ACTIVE = (0.65, 0.95, 1.0), 3.5
-    FIRST_CUE = (0.75, 0.55, 1.0), 3.0
-    SECOND_CUE = (0.2, 1.0, 0.75), 3.0
-    THIRD_CUE = (1.0, 0.9, 0.45), 3.0
-    WRECK = (0.62, 0.5, 0.45), 3.0
-    TICK = (0.8, 0.95, 1.0), 5.5
-    MARK = (0.55, 1.0, 0.6), 2.5
-    TRAIL = (0.92, 0.92, 0.92), 9.0
-    EFFECT = (1.0, 0.8, 0.2), 2.0
-    NOSE = (1.0, 1.0, 1.0), 2.0
-    CONTACT = (1.0, 0.55, 0.1), 2.5
-    OUTLINE = (1.0, 0.7, 0.35), 1.2
-    MISS = (1.0, 0.3, 0.75), 2.5
-    RANGE = (1.0, 0.15, 0.1), 1.5
-    CONE = (1.0, 0.9, 0.1), 1.5
-    SIGHT = (0.2, 1.0, 0.3), 1.2
-    SEEN = (0.2, 1.0, 0.3), 2.5
-    UNSEEN = (1.0, 0.3, 0.25), 2.0
-
-
-_CUE_INKS = Ink.FIRST_CUE, Ink.SECOND_CUE, Ink.THIRD_CUE
-
-
-def phase_ink(cue: int, first: Ink = Ink.PATH) -> Ink:
-    """The shade of the phase that a cue begins. Three take turns."""
-    return Ink.WRECK if cue == WRECK else _CUE_INKS[(cue - 1) % len(_CUE_INKS)] if cue else first
-
-
-class Label(NamedTuple):
-    point: Array
-    text: str
-    ink: Ink
-
-
 @dataclass(eq=False)
 class Sketch:
     """`lines` are arrays of segments (N, 2, 3). `origin` and `nose` are those of the start pose."""
@@ -101,6 +59,7 @@ class Sketch:
     clock: TimeMap
     lines: dict[Ink, list[Array]] = field(default_factory=lambda: defaultdict(list))
     labels: list[Label] = field(default_factory=list)
+    hits: list[Hit] = field(default_factory=list)
     events: list[SimEvent] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     warnings: list[Reason] = field(default_factory=list)
@@ -326,7 +285,7 @@ def _tick(sketch: Sketch, track: Track, clock: TimeMap) -> None:
 
 def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> None:
     frame = result.clock.frame(event.time)
-    when = wording.frame(frame)
+    when, lines = wording.frame(frame), sketch.lines
     is_minor = event.kind in _MINOR and len(sketch.labels) >= _FEW_LABELS
     if event.kind is EventKind.MISS:
         is_shot = result.owner(event.object) != event.object
@@ -338,18 +297,21 @@ def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> Non
     elif event.kind is EventKind.CUE:
         if result.owner(event.object) == event.object:
             sketch.labels.append(Label(event.point, f"{when}: cue {event.cue}", phase_ink(event.cue)))
+    elif event.kind is EventKind.HIT:
+        sketch.hits.append(Hit(event.other, frame, event.point, lines := defaultdict(list)))
     elif event.kind not in _UNLABELED and not is_minor:
-        what = event.other if event.kind is EventKind.HIT else wording.phrase(event, result.meters)
-        sketch.labels.append(Label(event.point, f"{when}: {what}", Ink.CONTACT))
+        sketch.labels.append(
+            Label(event.point, f"{when}: {wording.phrase(event, result.meters)}", Ink.CONTACT)
+        )
     if event.kind is EventKind.BLOCKED and event.toward is not None:
         sketch.lines[Ink.MISS].append(np.array([[event.point, event.toward]]))
     if event.normal is not None:
-        sketch.lines[Ink.CONTACT].append(
+        lines[Ink.CONTACT].append(
             _arrow(event.point, event.normal, max(_NORMAL_REACHES * body.reach, _SHORTEST_NORMAL))
         )
     if (event.normal is not None or event.kind is EventKind.REST) and not is_minor:
         (location,), (rotation,) = result.tracks[event.object].at(np.array([frame]))
-        sketch.lines[Ink.OUTLINE] += (
+        lines[Ink.OUTLINE] += (
             _globe(location + rotate(rotation, body.middle), body.radius)
             if body.radius
             else [location + rotate(rotation, _edges(body))]

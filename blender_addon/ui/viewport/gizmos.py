@@ -13,7 +13,8 @@ from ...motion.causes import Setting
 from ...motion.numeric.vectors import Array, normalize
 from ...scene.app import is_dragging
 from .. import preview
-from ..sketches.sketch import Ink, Sketch
+from ..sketches.ink import Ink
+from ..sketches.sketch import Sketch
 
 _LEAD = 0.25  # A launch's handle stands where the body would be after so many seconds.
 _SHORTEST_ARM = 1e-3  # A drag is divided by it, even at a range of zero.

@@ -19,8 +19,10 @@ from ...motion.numeric.vectors import Array
 from ...scene.records import record
 from .. import preview
 from ..forecast import Forecast
+from ..sketches import hits
 from ..sketches.ghosts import GhostMesh, Troupe
-from ..sketches.sketch import Ink, Label, Sketch
+from ..sketches.ink import Ink, Label
+from ..sketches.sketch import Sketch
 from .labels import arrange
 
 _SHADE = 0.02, 0.02, 0.02  # A dark edge sets lines and letters off from any theme.
@@ -62,13 +64,14 @@ class _Layer:
     def __init__(self, sketches: list[Sketch], unbaked: list[Sketch], look: "_Look") -> None:
         self.fade = _STALE if look.is_faded else 1.0
         self.opacity = self.fade * (_OTHERS if look.is_other else 1.0)
-        self.batches = _batched(sketch.lines for sketch in sketches)
+        contacts, labels = hits.drawn(hit for sketch in sketches for hit in sketch.hits)
+        self.batches = _batched([*(sketch.lines for sketch in sketches), *contacts])
         if look.is_active:
             self.batches = {
                 Ink.ACTIVE if ink is Ink.PATH else ink: each for ink, each in self.batches.items()
             }
         self.cones = [cone for sketch in sketches if (cone := sketch.cone or sketch.frustum or sketch.sight)]
-        self.labels = [label for sketch in sketches for label in sketch.labels][:_MOST_LABELS]
+        self.labels = [*labels, *(label for sketch in sketches for label in sketch.labels)][:_MOST_LABELS]
         self.dressed = [sketch for sketch in unbaked if sketch.streaks or sketch.bursts]
         self.troupe = Troupe([ghost for sketch in unbaked for ghost in sketch.ghosts])
 

@@ -11,7 +11,7 @@ from mathutils import Quaternion
 import playbake
 from playbake.motion.numeric.filters import needed_rows, smooth_below, upper_hull
 from playbake.scene.animation.actions import clips
-from playbake.ui.sketches.sketch import Ink
+from playbake.ui.sketches.ink import Ink
 from support import *
 
 FRAMES = range(10, 90, 4)

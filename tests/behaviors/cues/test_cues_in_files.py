@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import playbake
-from playbake.ui.sketches.sketch import Ink
+from playbake.ui.sketches.ink import Ink
 from support import *
 
 

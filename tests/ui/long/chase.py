@@ -78,7 +78,7 @@ def steps():
 
     select(man)
     go(142)
-    yield from choose(region("UI").x + 100, (yield from buttons())[1][0] + 21, 1)  # Change Target
+    yield from add_cue(1)  # Change Target
     yield from pick("target", "Wolf")
     yield from scroll_to("control", 1)
     yield from scroll_to("control", 1)

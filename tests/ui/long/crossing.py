@@ -33,7 +33,7 @@ def steps():
     yield from under("Pace and Crowds", enter("scatter", 8))
     select(walker, square)
     bpy.context.window_manager.operator_properties_last("playbake.add_crowd").count = 59
-    yield from click(region("UI").x + 100, (yield from buttons())[-3][0])
+    yield from more(1)  # Add Crowd
     screenshot("dialog")
     yield from press("RET")
     yield from settle()

@@ -12,7 +12,7 @@ def steps():
     go(52)
     yield from open_sidebar()
     yield from open_panel(4)
-    yield from enter("trail_time", 1)
+    yield from enter("trail_time_in_frames", 24)
     y = yield from find("effect")
     yield from click(x := region("UI").x + 242, y)
     yield from press("E", x, y)

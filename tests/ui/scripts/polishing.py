@@ -41,7 +41,7 @@ def steps():
     yield from enter("hit_frame", 49)
     yield from choose("on_hit", "S")
     yield from open_panel(4)
-    yield from enter("trail_time", 1)
+    yield from enter("trail_time_in_frames", 24)
     yield from click_bake()
     plain = where(stone, 25)
     (height,) = (curve for curve in curves(stone) if (curve.data_path, curve.array_index) == ("location", 2))

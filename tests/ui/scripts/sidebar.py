@@ -9,7 +9,7 @@ def marked(point, name):
     """Whether the contact's orange is drawn at a point of the scene."""
     x, y = pixel(point).astype(int)
     patch = screenshot(name)[y - 5 : y + 6, x - 5 : x + 6]
-    return (np.abs(patch - module(".ui.sketches.sketch").Ink.CONTACT.value[0]).max(axis=2) < 0.12).sum() > 8
+    return (np.abs(patch - module(".ui.sketches.ink").Ink.CONTACT.value[0]).max(axis=2) < 0.12).sum() > 8
 
 
 def contact():

@@ -57,7 +57,7 @@ def steps():
         yield from pick("target", target)
         yield from enter("hit_frame", hits)
         yield from under("Start", enter("frame_start", leaves))
-        yield from under("Trail and Effects", enter("trail_time", 1), add_explosion())
+        yield from under("Trail and Effects", enter("trail_time_in_frames", 24), add_explosion())
     select(prey)
     yield from click_behavior_menu("A")
     for each, y in zip(prey.playbake.missile.route.objects, (-118, 0, 118), strict=True):
@@ -69,7 +69,7 @@ def steps():
         tick("use_wreck_smoke"),
     )
     select(chaser)
-    yield from click(region("UI").x + 100, (yield from buttons())[-1][0])  # Add Follow Camera
+    yield from more(1)  # Add Follow Camera
     select(camera := scene.camera)
     yield from pick("subjects", "Subjects")
     yield from under("Move and Frame", enter("shake", 2))

@@ -38,9 +38,9 @@ def steps():
     yield from pick("subtarget", "Hand")
     yield from enter("laps", 1)
     yield from click(region("UI").x + 112, (yield from buttons())[1][0])  # It offers a Flight Time.
-    yield from under("Trail and Effects", enter("trail_time", 1))
+    yield from under("Trail and Effects", enter("trail_time_in_frames", 24))
     go(191)
-    yield from choose(region("UI").x + 100, (yield from buttons())[-1][0] + 21, 0)
+    yield from add_cue(0)
     yield from click_bake()
     screenshot("baked")
     bpy.ops.wm.save_as_mainfile(filepath=str(Path("lapping.blend").absolute()), copy=True)

@@ -34,10 +34,10 @@ def steps():
         yield from pick("target", "Stall")
         yield from under("Pace and Crowds", enter("scatter", 6))
     select(*people)
-    yield from choose(region("UI").x + 100, (yield from buttons())[1][0] + 21, 2)
+    yield from add_cue(2)
     yield from click(region("UI").x + 100, (yield from buttons())[1][0])  # The list's first line.
     select(*people, square)
-    yield from click(region("UI").x + 100, (yield from buttons())[-3][0])
+    yield from more(1)  # Add Crowd
     screenshot("dialog")
     yield from press("RET")
     yield from settle()
