@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from . import scenes, throws, walks, warship, worlds
+from . import chases, fights, roads, scenes, throws, walks, warship, worlds
 from .kit import Kit, Triple, behave
 
 _DAY, _NIGHT = (0.25, 0.42, 0.7), (0.012, 0.016, 0.04)
@@ -19,8 +19,8 @@ class Example(NamedTuple):
     subject: Triple
     ground: str
     """The color of the land round it, or none in space."""
-    in_demo: Triple
-    """Where it stands in the demo."""
+    in_demo: Triple = ()
+    """Where it stands in the demo. One that directs the camera or the scene's time is left out."""
 
 
 # fmt: off
@@ -73,17 +73,57 @@ EXAMPLES = {  # The menu stores each one's place in this order.
         "A runner goes round a cube, and jumps to its moon",
         worlds.moon, 190, (5, -23, 3), (4.2, 0, 0), "", (28, 70, 20),
     ),
+    "DOGFIGHT": Example(
+        "A jet chases another through a canyon and downs it, and one camera covers it all",
+        fights.dogfight, 180, (0, -260, 60), (0, 0, 0), "Sea",
+    ),
+    "DUEL": Example(
+        "Two tanks trade near misses, until one is destroyed on frame 110",
+        fights.duel, 170, (1, -20, 5.5), (0, 2, 1.8), "Grass",
+    ),
+    "SLOW_MOTION": Example(
+        "A salvo hits at a tenth of its speed, while the camera goes round in real time",
+        fights.slow_motion, 170, (-4, -25, 6), (-3, 0, 6), "Sea",
+    ),
+    "PANIC": Example(
+        "A shell lands in a square, and the crowd scatters",
+        chases.panic, 150, (2, -19, 8), (0, 0, 0), "Grass",
+    ),
+    "CATCH": Example(
+        "A runner throws a ball right round a planet, catches it, and throws it again",
+        worlds.catch, 350, (26, 0, 1), (0, 0, 0), "",
+    ),
+    "TOWER": Example(
+        "Four people climb a winding stair, and cross a plank bridge",
+        chases.tower, 280, (16, -5, 6.5), (0.5, 2, 2.5), "Grass",
+    ),
+    "CHASE": Example(
+        "A hiker climbs stairs on planted feet, sees a wolf, and runs for it",
+        chases.chase, 270, (6, -6, 1.6), (0, -3, 1), "Grass",
+    ),
+    "RACE": Example(
+        "Two cars on springs cross rough ground, lean through a bend, and jump a ramp",
+        roads.race, 230, (10, 5, 3), (0, 0, 1), "Sand",
+    ),
+    "CROSSING": Example(
+        "Cars and people share a crossing, and nobody is touched",
+        roads.crossing, 350, (10, -24, 11), (0, -2, 0), "Grass",
+    ),
 }
 # fmt: on
 
 
+def title(name: str) -> str:
+    return name.replace("_", " ").title()
+
+
 def build(name: str, scene: Any) -> None:
     """Fills an empty scene with one example, and selects what is worth looking at first."""
-    example, kit = EXAMPLES[name], Kit(scene, name.title())
+    example, kit = EXAMPLES[name], Kit(scene, title(name))
     scene.frame_end = example.frames
+    kit.film(example.eye, example.subject, _DAY if example.ground else _NIGHT)
     stars = example.build(kit)
     kit.surround(example.ground)
-    kit.film(example.eye, example.subject, _DAY if example.ground else _NIGHT)
     view_layer = scene.view_layers[0]
     view_layer.update()
     for obj in view_layer.objects:
@@ -92,9 +132,10 @@ def build(name: str, scene: Any) -> None:
 
 
 def demo(scene: Any) -> None:
-    """Fills an empty scene with all the examples, side by side."""
+    """Fills an empty scene with the examples that can stand side by side."""
     for name, example in EXAMPLES.items():
-        example.build(Kit(scene, name.title(), example.in_demo))
+        if example.in_demo:
+            example.build(Kit(scene, title(name), example.in_demo))
     (stage := Kit(scene, "Stage")).surround("Sea")
     stage.film((2, -112, 60), (-4, 8, 8), _DAY, lens=32)
     chase = stage.add("Chase Camera", bpy.data.cameras.new("Chase Camera"), (2, -112, 60))

@@ -11,6 +11,7 @@ import bpy
 from mathutils import Euler, Matrix, Vector
 
 from ..behaviors import effects
+from ..behaviors.cues import editing
 from ..scene.animation.actions import clip_of
 from ..scene.looks.nodes import shader_tree
 
@@ -32,6 +33,7 @@ PALETTE = {
     "Stone": (0.24, 0.22, 0.22),
     "Rock": (0.45, 0.43, 0.4),
     "Clay": (0.5, 0.3, 0.17),
+    "Rust": (0.42, 0.15, 0.07),
     "Sea": (0.02, 0.12, 0.22),
     "Star": (0.6, 0.65, 0.8),
     "Skin": (0.8, 0.5, 0.35),
@@ -109,6 +111,13 @@ class Kit:
             self._home.children.link(collection)
         return collection
 
+    def group(self, name: str, *objects: Any) -> Any:
+        """A collection that only lists some objects."""
+        collection = self.collection(name, shown=False)
+        for obj in objects:
+            collection.objects.link(obj)
+        return collection
+
     def add(
         self,
         name: str,
@@ -144,6 +153,28 @@ class Kit:
 
     def model(self, name: str, *parts: Part, **placing: Any) -> Any:
         return self.add(name, self.mesh(name, *parts), **placing)
+
+    def stripe(self, obj: Any, colors: Sequence[str], height: float) -> None:
+        """Colors a mesh in level bands, as the layers of a cliff."""
+        (mesh := bmesh.new()).from_mesh(obj.data)
+        for band in range(1, len(colors)):
+            every = [*mesh.verts, *mesh.edges, *mesh.faces]
+            bmesh.ops.bisect_plane(mesh, geom=every, plane_co=(0, 0, band * height), plane_no=(0, 0, 1))
+        mesh.to_mesh(obj.data)
+        mesh.free()
+        obj.data.materials.clear()
+        for color in colors:
+            obj.data.materials.append(self._material(color))
+        for face in obj.data.polygons:
+            face.material_index = min(max(int(face.center.z / height), 0), len(colors) - 1)
+
+    def curve(self, name: str, points: Sequence[Triple], into: Any) -> Any:
+        data: Any = bpy.data.curves.new(name, "CURVE")
+        data.dimensions, knots = "3D", data.splines.new("BEZIER").bezier_points
+        knots.add(len(points) - 1)
+        for knot, point in zip(knots, points, strict=True):
+            knot.co, knot.handle_left_type, knot.handle_right_type = point, "AUTO", "AUTO"
+        return self.add(name, data, into=into)
 
     def _material(self, color: str) -> Any:
         if color not in self._materials:
@@ -195,6 +226,8 @@ class Kit:
                 bone = rig.data.edit_bones.new(label)
                 bone.head, bone.tail, bone.parent = head, tail, rig.data.edit_bones.get(parent)
             bpy.ops.object.mode_set(mode="OBJECT")
+        for bone in rig.pose.bones:
+            bone.rotation_mode = "XYZ"
         skin = self.model(f"{name} Skin", *(part for each in parts.values() for part in each), parent=rig)
         first = 0
         for label, each in parts.items():
@@ -203,8 +236,19 @@ class Kit:
         skin.modifiers.new("Armature", "ARMATURE").object = rig
         return rig
 
-    def clip(self, name: str, rig: Any, swings: Mapping[str, Mapping[int, float]]) -> Any:
-        """An action that turns some bones about their X axes, and that nothing plays yet."""
+    def clip(
+        self,
+        name: str,
+        rig: Any,
+        swings: Mapping[str, Mapping[int, float]],
+        shifts: Mapping[str, Triple] = {},
+    ) -> Any:
+        """An action that turns some bones about their X axes, and shifts some. Nothing plays it yet."""
+        for label, shift in shifts.items():
+            bone = rig.pose.bones[label]
+            bone.location = Vector(shift) @ bone.bone.matrix_local.to_3x3()
+            bone.keyframe_insert("location", frame=1)
+            bone.location = 0, 0, 0
         for label, angles in swings.items():
             bone = rig.pose.bones[label]
             for frame, angle in angles.items():
@@ -263,3 +307,12 @@ def behave(obj: Any, kind: str, **settings: Any) -> Any:
     """Gives an object a behavior, and sets each setting in whichever group has it."""
     obj.playbake.assign(kind=kind, key_tolerance=1e-3, **settings)
     return obj
+
+
+def cue(obj: Any, frame: int = 1, **settings: Any) -> None:
+    """Adds a cue that has the settings in force, but for those that are given."""
+    shared = obj.playbake
+    editing.add(shared, frame, len(shared.cues))
+    for name, value in settings.items():
+        setattr(shared.in_cue(len(shared.cues)).holder(name), name, value)
+    shared.active_cue = 0

@@ -1,10 +1,12 @@
 """Models that several examples have."""
 
 import math
+from itertools import product
 from typing import Any
 
 from .kit import Kit, Part, Triple, ball, box, cone, pillar
 
+STROLL = {"use_pathfinding": True, "acceleration": 4, "turn_rate": 6}
 _LEG, _SWING, _CYCLE = 0.75, math.radians(32), 20  # A leg's length, how far it swings, and a cycle's frames.
 
 
@@ -28,6 +30,27 @@ def tree(at: Triple = (0, 0, 0), size: float = 1) -> list[Part]:
             for n in (0, 1)
         ),
     ]
+
+
+def house(kit: Kit, at: Triple) -> Any:
+    walls = box("White", (0, 0, 1.2), (3.4, 3, 2.4)), box("Wood", (0, -1.5, 0.9), (0.9, 0.1, 1.8))
+    return kit.model("House", *walls, box("Red", (0, 0, 2.4), (3.8, 2.2, 2.2), (45, 0, 0)), at=at)
+
+
+def car(kit: Kit, color: str, at: Triple, heading: float = 0, name: str = "") -> tuple[Any, Any]:
+    """Returns a jeep's body, and the collection of its wheels."""
+    shapes = (
+        box(color, (0, 0, 0.75), (1.4, 3, 0.55)),
+        box("Dark", (0, -0.3, 1.25), (1.25, 1.5, 0.5)),
+        box("White", (0, -0.35, 1.54), (1.35, 1.7, 0.08)),
+        *(ball("Star", (x, 1.5, 0.82), (0.22, 0.08, 0.22)) for x in (-0.45, 0.45)),
+    )
+    body = kit.model(name or f"{color} Car", *shapes, at=at, degrees=(0, 0, heading))
+    spoke, wheels = box("White", (0, 0, 0), (0.32, 0.5, 0.14)), kit.collection("Wheels")
+    tire = kit.mesh("Wheel", cone("Dark", (0, 0, 0), (0.84, 0.3, 0.84), 1, (0, 0, 90)), spoke)
+    for hub in product((-0.78, 0.78), (-1, 1), [0.42]):
+        kit.add("Wheel", tire, hub, parent=body, into=wheels)
+    return body, wheels
 
 
 def cannon(kit: Kit, at: Triple, size: float = 1) -> tuple[Any, Any]:
@@ -61,8 +84,6 @@ def runner(kit: Kit, color: str, at: Triple, heading: float = 0, like: Any = Non
         leg = [box("Dark", (x, 0, z / 2), (0.17, 0.18, z)), box("Wood", (x, 0.05, 0.05), (0.19, 0.3, 0.1))]
         parts[limb] = leg if z == _LEG else [box(color, (x, 0, z - 0.25), (0.13, 0.14, 0.58))]
     rig = kit.rig("Runner", bones, parts, at=at, degrees=(0, 0, heading))
-    for bone in rig.pose.bones:
-        bone.rotation_mode = "XYZ"
     walker = rig.playbake.walker
     walker.stride = 4 * _LEG * math.sin(_SWING)
     if like:

@@ -5,10 +5,8 @@ from itertools import product
 from random import Random
 from typing import Any
 
-from .kit import Kit, ball, behave, box, cone, land, pillar
-from .models import runner, tree
-
-_STROLL = {"use_pathfinding": True, "acceleration": 4, "turn_rate": 6}
+from .kit import Kit, ball, behave, box, land, pillar
+from .models import STROLL, car, house, runner, tree
 
 
 def crowd(kit: Kit) -> list[Any]:
@@ -17,8 +15,7 @@ def crowd(kit: Kit) -> list[Any]:
     posts = (box("Stone", (0, side * 1.05, 1.3), (0.8, 0.5, 2.6)) for side in (-1, 1))
     kit.model("Wall", *walls, *posts, box("Red", (0, 0, 2.75), (1.2, 3.2, 0.3)))
     for place in (5, 7, 0), (10, 5, 0), (-7, 8, 0):
-        house = box("White", (0, 0, 1.2), (3.4, 3, 2.4)), box("Wood", (0, -1.5, 0.9), (0.9, 0.1, 1.8))
-        kit.model("House", *house, box("Red", (0, 0, 2.4), (3.8, 2.2, 2.2), (45, 0, 0)), at=place)
+        house(kit, place)
     kit.model("Trees", *(part for at in ((-11, 5, 0), (-3, 9, 0), (11, 0, 0)) for part in tree(at, 1.7)))
     goal, random, people = kit.add("Square", None, (6, -0.5, 0)), Random(3), list[Any]()
     for number, (x, y) in enumerate(product((-3.5, -5.5, -7.5), range(-3, 5, 2))):
@@ -27,7 +24,7 @@ def crowd(kit: Kit) -> list[Any]:
             kit, ("Blue", "Red", "Gold", "White", "Leaf")[number % 5], at, -90, people[0] if people else None
         )
         pace = {"speed": random.uniform(1.6, 2.1), "phase": random.random(), "personal_space": 0.8}
-        people.append(behave(one, "WALKER", control="TARGET", target=goal, **pace, **_STROLL))
+        people.append(behave(one, "WALKER", control="TARGET", target=goal, **pace, **STROLL))
     return people
 
 
@@ -55,7 +52,7 @@ def tavern(kit: Kit) -> list[Any]:
     table.frame, table.wait, table.use_facing = 120, 1.5, True
     kit.add("2 Door", None, (5.6, -3, 0), into=route)
     man = runner(kit, "Blue", (-5, -2.8, 0), -90)
-    return [behave(man, "WALKER", control="ROUTE", route=route, speed=3, **_STROLL)]
+    return [behave(man, "WALKER", control="ROUTE", route=route, speed=3, **STROLL)]
 
 
 def _dunes(x: float, y: float) -> float:
@@ -69,25 +66,9 @@ def jeep(kit: Kit) -> list[Any]:
         kit.model(
             "Rock", ball("Clay", (0, 0, 0.3), (2.2, 1.8, 2), rough=0.16, seed=number), at=(x, y, _dunes(x, y))
         )
-    body = (
-        box("Red", (0, 0, 0.75), (1.4, 3, 0.55)),
-        box("Dark", (0, -0.3, 1.25), (1.25, 1.5, 0.5)),
-        box("White", (0, -0.35, 1.54), (1.35, 1.7, 0.08)),
-        *(ball("Star", (x, 1.5, 0.82), (0.22, 0.08, 0.22)) for x in (-0.45, 0.45)),
-    )
-    car, wheels = (
-        kit.model("Jeep", *body, at=(-13, -5, _dunes(-13, -5)), degrees=(0, 0, -90)),
-        kit.collection("Wheels"),
-    )
-    tire = kit.mesh(
-        "Wheel",
-        cone("Dark", (0, 0, 0), (0.84, 0.3, 0.84), 1, (0, 0, 90)),
-        box("White", (0, 0, 0), (0.32, 0.5, 0.14)),
-    )
-    for hub in product((-0.78, 0.78), (-1, 1), [0.42]):
-        kit.add("Wheel", tire, hub, parent=car, into=wheels)
+    body, wheels = car(kit, "Red", (-13, -5, _dunes(-13, -5)), -90, "Jeep")
     route = kit.collection("Route")
     for number, (x, y) in enumerate(((-2, -4), (4, 2), (13, 4)), 1):
         kit.add(f"Mark {number}", None, (x, y, _dunes(x, y)), into=route)
     drive = {"speed": 5, "acceleration": 4, "turn_radius": 4, "tilt": 1, "smoothing": 0.1, "reach": 1.5}
-    return [behave(car, "WALKER", control="ROUTE", route=route, wheels=wheels, **drive)]
+    return [behave(body, "WALKER", control="ROUTE", route=route, wheels=wheels, **drive)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from mathutils import Euler, Vector
 
-from .kit import Kit, ball, behave, box, cone
+from .kit import Kit, ball, behave, box, cone, cue
 from .models import runner, tree
 
 
@@ -58,3 +58,23 @@ def moon(kit: Kit) -> list[Any]:
     return [
         behave(man, "WALKER", planet_collection=planets, control="ROUTE", route=route, speed=3.6, turn_rate=8)
     ]
+
+
+def catch(kit: Kit) -> list[Any]:
+    world = kit.model("Planet", ball("Grass", (0, 0, 0), (8, 8, 8), 4))
+    man = behave(runner(kit, "Blue", (0, 0, 4)), "WALKER", speed=1.5, planet=world)
+    toy = kit.model("Ball", ball("Red", (0, 0, 0), (0.4,) * 3), at=(0.6, 0.1, 1.3), parent=man)
+    behave(
+        toy,
+        "THROW",
+        launch="TIME",
+        planet=world,
+        target=man,
+        subtarget="Arm.R",
+        laps=1,
+        frame_start=20,
+        flight_time=6.5,
+    )
+    behave(toy, "THROW", trail_time=1, trail_width=0.1)
+    cue(toy, 190)
+    return [toy, man]

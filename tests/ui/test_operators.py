@@ -6,8 +6,10 @@ import math
 import bpy
 import numpy as np
 import pytest
+from cars import MAN, touches
 
 import playbake
+from playbake import examples
 from playbake.examples import EXAMPLES
 from playbake.scene.transaction import Transaction
 from playbake.ui.operators.takes import TAKES
@@ -162,13 +164,19 @@ def test_the_follow_camera_stays_behind_and_above(scene):
 def test_an_example_is_a_new_scene_that_bakes_cleanly(name, scene):
     empty("Mine")
     ops.add_example(name=name)
-    example = bpy.data.scenes[f"Playbake {name.title()}"]
+    example = bpy.data.scenes[f"Playbake {examples.title(name)}"]
     result = playbake.bake(scene=example)
     assert (scene.objects.keys(), result.warnings) == (["Mine"], [])
     assert example.camera
     assert "LIGHT" in {obj.type for obj in example.objects}
     assert {event.kind for event in result.events} & {"HIT", "LAND", "ARRIVE"}
-    assert name in {"DUNGEON", "WARSHIP"} or not events(result, "MISS")  # Their targets die under fire.
+    # The first two's targets die under fire, and the tanks miss on purpose.
+    assert name in {"DUNGEON", "WARSHIP", "DUEL"} or not events(result, "MISS")
+    if name == "CROSSING":
+        sizes = {
+            each: (0.93, 1.54) if "Car" in each else MAN for each in result.tracks if "Wheel" not in each
+        }
+        assert not touches(result, sizes)
 
 
 @pytest.mark.parametrize("name", ["TAVERN", "WARSHIP"])

@@ -89,7 +89,7 @@ def test_the_panel_has_every_time_in_frames_and_the_file_keeps_seconds(scene, fp
     scene.render.fps, missile = fps, rocket().playbake.missile
     missile.flight_time_in_frames = 30
     assert (missile.flight_time, missile.flight_time_in_frames) == near((30 / fps, 30))
-    times = [path for path, each in settings() if each.subtype == "TIME_ABSOLUTE"]
+    times = [path for path, each in settings() if each.unit == "TIME_ABSOLUTE"]
     holder = cue(missile.id_data).id_data.playbake
     for each in times:
         holder.path_resolve(f"{each}_in_frames".replace("cues.", "cues[0]."))

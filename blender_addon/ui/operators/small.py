@@ -71,14 +71,14 @@ class PLAYBAKE_OT_add_example(Operator):
     name: EnumProperty(
         name="Example",
         items=[
-            (name, name.title(), each.description, number)
+            (name, examples.title(name), each.description, number)
             for number, (name, each) in enumerate(examples.EXAMPLES.items())
         ],
     )
 
     def act(self, context: Any) -> None:
         name = self.properties.name
-        scene = bpy.data.scenes.new(f"Playbake {name.title()}")
+        scene = bpy.data.scenes.new(f"Playbake {examples.title(name)}")
         examples.build(name, scene)
         if context.window:
             context.window.scene = scene

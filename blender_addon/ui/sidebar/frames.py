@@ -41,7 +41,7 @@ def _twin_name(name: str) -> str:
 
 def _times() -> Iterator[tuple[type, Any]]:
     for group in settings.CLASSES:
-        yield from ((group, each) for each in group.bl_rna.properties[:] if each.subtype == "TIME_ABSOLUTE")
+        yield from ((group, each) for each in group.bl_rna.properties[:] if each.unit == "TIME_ABSOLUTE")
 
 
 def _twin(time: Any) -> Any:

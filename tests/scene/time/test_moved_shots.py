@@ -112,7 +112,9 @@ def test_every_pose_and_event_of_a_battle_is_the_same_at_the_same_moment(move, m
     assert not forecast().outdated_bakes
 
 
-@pytest.mark.parametrize("name", sorted(EXAMPLES.keys() - {"CATAPULT"}))
+@pytest.mark.parametrize(
+    "name", [name for name, each in EXAMPLES.items() if each.in_demo and name != "CATAPULT"]
+)
 def test_an_example_has_the_same_events_after_both_moves(name, scene):
     build(name, scene)
     old = playbake.simulate(scene=scene)
