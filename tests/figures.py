@@ -5,6 +5,7 @@ import math
 import addon_utils
 import bpy
 import numpy as np
+import pytest
 from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
@@ -180,7 +181,12 @@ def _rigify(is_fk):
         thigh.tail = thigh.head + _THIGH
         shin.tail = thigh.tail + _SHIN
     bpy.ops.object.mode_set(mode="OBJECT")
-    bpy.ops.pose.rigify_generate()
+    # Rigify reads `bpy.context.layer_collection`, which in Blender 4.2 makes the scene its owner for
+    # good. Once the scene is freed, the glTF exporter writes to it and may crash. So Rigify gets a copy.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bpy, "context", type("Context", (bpy.types.Context,), {"__slots__": ()})(bpy.context))
+        bpy.ops.pose.rigify_generate()
+    assert bpy.context.id_data is None
     obj = bpy.data.objects["rig"]
     bpy.ops.object.mode_set(mode="OBJECT")
     bpy.data.batch_remove([meta, *(each for each in bpy.data.objects if each.name.startswith("WGT"))])
