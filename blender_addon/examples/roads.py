@@ -22,8 +22,8 @@ def race(kit: Kit) -> list[Any]:
     random = Random(2)
     places = ((random.uniform(-20, 120), random.uniform(45, 66), 0) for _ in range(30))
     kit.model("Trees", *(part for at in places for part in tree(at, random.uniform(2, 3.5))))
-    places = ((-7, 12, 0), (-6, 24, 0), (2, 38, 0), (14, 44, 0), (9, 14, 0), (60, 43, 0))
-    kit.model("Rocks", *(ball("Clay", at, (2.4, 2, 1.8), rough=0.16, seed=n) for n, at in enumerate(places)))
+    rocks = ((-7, 12, 0), (-6, 24, 0), (2, 38, 0), (14, 44, 0), (9, 14, 0), (60, 43, 0))
+    kit.model("Rocks", *(ball("Clay", at, (2.4, 2, 1.8), rough=0.16, seed=n) for n, at in enumerate(rocks)))
     racers = []
     for color, lane, speed in ("Red", 1.7, 16), ("Blue", -1.7, 15):
         racer, wheels = car(kit, color, (lane, 0, _bumps(lane, 0)))

@@ -92,7 +92,7 @@ def _neighbors(mains: list[Model], index: SceneIndex) -> list[Any]:
     visible = [obj for obj in index.view_layer.objects if obj.visible_get(view_layer=index.view_layer)]
     visible = [obj for obj in visible if not is_generated(obj) and index.may_have_surface(obj.name_full)]
     boxes = [bounds(transform_point(matrix(obj.matrix_world), np.array(obj.bound_box))) for obj in visible]
-    centers, half_sizes = np.reshape(boxes, (-1, 2, 3)).transpose(1, 0, 2)
+    centers, half_sizes = np.array(boxes).reshape(-1, 2, 3).transpose(1, 0, 2)
     is_near = np.zeros(len(visible), bool)
     for main in mains:
         is_near |= (np.abs(centers - main.world(bounds(main.points)[0])) - half_sizes).max(

@@ -46,9 +46,8 @@ def _played(model: Model) -> list[Any]:
     players = [block.animation_data for block in (model.rig, *keys) if block and block.animation_data]
     source = model.rig and model.index.original(model.rig).source
     strips = (strip for data in players for _, strip in nla.strips(data))
-    return list(
-        filter(ledger.is_users, (each.action for each in (source, *players, *strips) if each and each.action))
-    )
+    actions = (each.action for each in (source, *players, *strips) if each)
+    return [action for action in actions if action and ledger.is_users(action)]
 
 
 def _fitting(model: Model) -> list[Clip]:

@@ -224,4 +224,4 @@ def of_cannon(model: Model) -> Nose | None:
         return None
     line = np.linalg.svd(upper - upper.mean(axis=0), full_matrices=False)[2][0]
     line = line if abs(line @ along) > 0.5 else along
-    return _toward(along, barrels.toward_muzzle(model, upper, line) @ along, "by its barrel")
+    return _toward(along, float(barrels.toward_muzzle(model, upper, line) @ along), "by its barrel")

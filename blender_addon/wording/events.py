@@ -142,7 +142,8 @@ def uneventful(name: str, result: SimResult) -> str:
         and not outcome.warnings
     ):
         ending = ", and has not arrived when the scene ends"
-    only_travels = outcome.actor.is_obstacle or (outcome.get(Waypoints) and not outcome.actor.target)
+    marks = outcome.get(Waypoints)
+    only_travels = outcome.actor.is_obstacle or (marks and not outcome.actor.target)
     return f"{'Covers' if only_travels else 'Hits nothing in'} {distance}{ending}"
 
 

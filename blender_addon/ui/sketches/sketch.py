@@ -298,7 +298,8 @@ def _mark(sketch: Sketch, event: SimEvent, result: SimResult, body: Body) -> Non
         if result.owner(event.object) == event.object:
             sketch.labels.append(Label(event.point, f"{when}: cue {event.cue}", phase_ink(event.cue)))
     elif event.kind is EventKind.HIT:
-        sketch.hits.append(Hit(event.other, frame, event.point, lines := defaultdict(list)))
+        lines = defaultdict(list)
+        sketch.hits.append(Hit(event.other or "", frame, event.point, lines))
     elif event.kind not in _UNLABELED and not is_minor:
         sketch.labels.append(
             Label(event.point, f"{when}: {wording.phrase(event, result.meters)}", Ink.CONTACT)
