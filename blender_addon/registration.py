@@ -4,8 +4,7 @@ from typing import Any
 
 import bpy
 
-from . import cli, ui
-from .behaviors import settings
+from . import cli, properties, ui
 from .scene.app import add_handlers, remove_handlers
 from .scene.upkeep.handlers import HANDLERS
 
@@ -15,7 +14,7 @@ _commands: list[Any] = []
 def register() -> None:
     """Blender calls this when the extension is enabled. Calling it again does nothing."""
     if not _commands:
-        settings.register()
+        properties.register()
         add_handlers(HANDLERS)
         ui.register()
         _commands.append(bpy.utils.register_cli_command("playbake", cli.main))
@@ -26,4 +25,4 @@ def unregister() -> None:
         bpy.utils.unregister_cli_command(_commands.pop())
         ui.unregister()
         remove_handlers(HANDLERS)
-        settings.unregister()
+        properties.unregister()

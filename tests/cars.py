@@ -9,7 +9,7 @@ import numpy as np
 from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
-from playbake.examples import kit as parts
+from playbake.examples import parts
 from support import *
 
 RADIUS = 0.35

@@ -116,8 +116,11 @@ def effect(name: str, description: str) -> Any:
 def _is_users(block: Any) -> bool:
     if isinstance(block, bpy.types.Action):
         return ledger.is_users(block)
-    holders = (each for each in bpy.data.collections if is_ready(each))
-    return not (is_generated(block) or any(block in (each, *each.all_objects) for each in holders))
+    if isinstance(block, bpy.types.Collection):
+        return not (is_generated(block) or is_ready(block))
+    effects = filter(is_ready, bpy.data.collections)  # Their parts are out of the view layer.
+    is_part = not block.visible_get() and any(block.name in each.all_objects for each in effects)
+    return not (is_generated(block) or is_part)
 
 
 def plain_vector(values: Iterable[float]) -> Array:

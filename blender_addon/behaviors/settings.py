@@ -1,29 +1,21 @@
-"""`object.playbake` and `scene.playbake`, and the registration of all that a file stores."""
+"""`object.playbake`: all of an object's settings."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import CollectionProperty, IntProperty, PointerProperty
 
 from ..motion.core.actor import Law
 from ..motion.phases import hand
-from ..scene.read.scene_values import MOST_SCALE
 from ..scene.records import (
     NO_KIND,
-    ActionRecord,
-    BlockRecord,
-    MarkerRecord,
-    MotionRecord,
-    NodesRecord,
     Posing,
-    SpeakerRecord,
     record,
 )
 from . import BEHAVIORS, props
 from .base import Behavior, Group, SalvoUses
 from .cues.settings import FALL, KEEP, KINDS, RIDE, CueSettings, InCue, lineage
-from .effects import CollectionSettings
 from .marks import MarkSettings
 from .rows import (
     EFFECTS,
@@ -294,84 +286,3 @@ def chosen(obj: bpy.types.Object | None) -> Any:
     """The settings that the panels show, if those have a behavior: the chosen cue's, or else the object's."""
     cue = (shared := directed(obj)) and shared.chosen_cue()
     return (cue if cue.group() else None) if cue else acting(obj)
-
-
-class SceneSettings(bpy.types.PropertyGroup):
-    colliders: props.pointer(
-        "Colliders",
-        "The only objects that block, even if hidden. Without it, all that is rendered blocks",
-        bpy.types.Collection,
-    )
-    preview: props.menu(
-        "Preview",
-        "Whose paths and contacts the viewport shows",
-        [
-            ("SELECTED", "Selected", "Those of the selected objects", 0),
-            ("ALL", "All", "Those of every object", 1),
-            ("OFF", "Off", "None", 2),
-        ],
-        "SELECTED",
-    )
-    use_ghosts: props.switch(
-        "Ghosts", "Draw each previewed body where it will be at the playhead, until it is baked", default=True
-    )
-    use_markers: props.switch("Hit Markers", "Have a bake add a timeline marker at each hit")
-    time_scale: props.number(
-        "Time Scale",
-        "How fast time passes for behaviors, clips, trails and effects. Your own keys play as they are",
-        1,
-        2,
-        max=MOST_SCALE,
-        precision=3,
-        keyable=True,
-    )
-    markers: CollectionProperty(type=MarkerRecord, description="Up to format 2", options={"HIDDEN"})
-    smoke: PointerProperty(
-        type=bpy.types.Material, description="The smoke of its trails, once edited", options={"HIDDEN"}
-    )
-    world_changes: StringProperty(
-        description="What bakes have set in its rigid body world, as JSON", options={"HIDDEN"}
-    )
-    has_made_world: BoolProperty(description="Whether a bake added its rigid body world", options={"HIDDEN"})
-    made_bodies: PointerProperty(
-        type=bpy.types.Collection,
-        description="The collection that a bake gave that world",
-        options={"HIDDEN"},
-    )
-    has_raised_bounces: BoolProperty(description="Whether a bake did, for its smoke", options={"HIDDEN"})
-
-
-_OWNERS = {
-    bpy.types.Object: ObjectSettings,
-    bpy.types.Scene: SceneSettings,
-    bpy.types.Action: ActionRecord,
-    bpy.types.Collection: CollectionSettings,
-    bpy.types.Speaker: SpeakerRecord,
-    bpy.types.Material: NodesRecord,
-    bpy.types.NodeTree: NodesRecord,
-    bpy.types.TimelineMarker: MarkerRecord,
-}
-_PARTS = [
-    BlockRecord,
-    MarkerRecord,
-    MotionRecord,
-    *(behavior.group for behavior in BEHAVIORS.values()),
-    SalvoSettings,
-    MarkSettings,
-    CueSettings,
-]
-CLASSES: list[Any] = list(dict.fromkeys([*_PARTS, *_OWNERS.values()]))
-
-
-def register() -> None:
-    for cls in CLASSES:
-        bpy.utils.register_class(cls)
-    for owner, group in _OWNERS.items():
-        owner.playbake = PointerProperty(name="Playbake", type=group, override=props.OVERRIDABLE)  # type: ignore[attr-defined]
-
-
-def unregister() -> None:
-    for owner in _OWNERS:
-        del owner.playbake  # type: ignore[attr-defined]
-    for cls in reversed(CLASSES):
-        bpy.utils.unregister_class(cls)

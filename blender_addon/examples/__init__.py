@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import bpy
 
 from . import chases, fights, roads, scenes, throws, walks, warship, worlds
-from .kit import Kit, Triple, behave
+from .kit import Kit, behave
+from .parts import Triple
 
 _DAY, _NIGHT = (0.25, 0.42, 0.7), (0.012, 0.016, 0.04)
 

@@ -5,8 +5,9 @@ from random import Random
 from typing import Any
 
 from .creatures import hiker, wolf
-from .kit import Kit, Triple, ball, behave, box, cue, land, pillar
+from .kit import Kit, behave, cue
 from .models import STROLL, house, runner, tree
+from .parts import Triple, ball, box, land, pillar
 
 _RISE, _TREAD, _STEPS = 0.17, 0.32, 7
 _TURN, _TOP = 18, 3.6  # The treads in one turn of the tower, and its height.

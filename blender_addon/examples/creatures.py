@@ -3,7 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from .kit import Kit, Part, Triple, ball, box, cone, pillar
+from .kit import Kit
+from .parts import Part, Triple, ball, box, cone, pillar
 
 Bones = dict[str, tuple[Triple, Triple, str]]
 Legs = dict[str, tuple[float, float, float, str]]
@@ -12,7 +13,7 @@ Legs = dict[str, tuple[float, float, float, str]]
 _ANKLE, _KNEE = 0.08, 0.03  # How high an ankle is, and how far a knee is bent forward at rest.
 
 
-class Gait(NamedTuple):
+class Stepping(NamedTuple):
     """All lengths are in heights of the hip."""
 
     frames: int
@@ -23,7 +24,11 @@ class Gait(NamedTuple):
     crouch: float
 
 
-_IDLE, _WALK, _RUN = Gait(48, 0, 1, 0, 0.01), Gait(24, 1.3, 0.6, 0.12, 0.1), Gait(16, 2.6, 0.35, 0.3, 0.15)
+_IDLE, _WALK, _RUN = (
+    Stepping(48, 0, 1, 0, 0.01),
+    Stepping(24, 1.3, 0.6, 0.12, 0.1),
+    Stepping(16, 2.6, 0.35, 0.3, 0.15),
+)
 
 
 def _legs(legs: Legs, hip: float, color: str, shoe: str) -> tuple[Bones, dict[str, list[Part]]]:
@@ -45,7 +50,7 @@ def _legs(legs: Legs, hip: float, color: str, shoe: str) -> tuple[Bones, dict[st
     return bones, parts
 
 
-def _bends(gait: Gait, phase: float, hip: float) -> tuple[float, float, float]:
+def _bends(gait: Stepping, phase: float, hip: float) -> tuple[float, float, float]:
     """Returns the turns of a thigh, a shin and a level foot. A foot goes back evenly while it is down."""
     reach, swing = gait.stride * gait.stance / 2, (phase - gait.stance) / (1 - gait.stance or 1)
     ahead = reach - gait.stride * phase if swing <= 0 else -reach * math.cos(math.pi * swing)
@@ -99,6 +104,7 @@ def hiker(kit: Kit, at: Triple, heading: float = 0) -> Any:
     ]
     parts["Head"] = [
         ball("Skin", (0, 0, 1.62), (0.25, 0.26, 0.29)),
+        ball("Dark", (0, -0.04, 1.65), (0.26, 0.24, 0.24)),
         cone("Skin", (0, 0.14, 1.61), (0.05, 0.07, 0.06)),
         *(ball("Dark", (x, 0.11, 1.66), (0.035,) * 3, 1) for x in (-0.05, 0.05)),
         pillar("Wood", (0, 0, 1.77), 0.4, 0.11, 0.35),

@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
-from .kit import Kit, Triple, ball, behave, box, cone, land, pillar
+from .kit import Kit, behave
 from .models import rocket, tree
+from .parts import Triple, ball, box, cone, land, pillar
 
 
 def _river(y: float) -> float:

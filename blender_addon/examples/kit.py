@@ -1,21 +1,18 @@
 """Builds small flat-shaded models from primitives."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
 
 import bmesh
 import bpy
-from mathutils import Euler, Matrix, Vector
+from mathutils import Matrix, Vector
 
 from ..behaviors import effects
 from ..behaviors.cues import editing
 from ..scene.animation.actions import clip_of
 from ..scene.looks.nodes import shader_tree
-
-Triple = Sequence[float]
+from .parts import Part, Triple, box, radians
 
 _STARS = 500
 
@@ -39,61 +36,6 @@ PALETTE = {
     "Skin": (0.8, 0.5, 0.35),
     "Flame": (1.0, 0.35, 0.03),
 }
-
-
-@dataclass(frozen=True)
-class Part:
-    """A primitive one unit across, and where it goes. Cones and cylinders lie along Y."""
-
-    make: Callable[[Any, Matrix], Any]
-    color: str
-    at: Triple
-    size: Triple
-    degrees: Triple = (0, 0, 0)
-
-
-def _radians(degrees: Triple) -> Euler:
-    return Euler([math.radians(angle) for angle in degrees])
-
-
-def box(color: str, at: Triple, size: Triple, degrees: Triple = (0, 0, 0)) -> Part:
-    return Part(
-        lambda mesh, matrix: bmesh.ops.create_cube(mesh, size=1, matrix=matrix), color, at, size, degrees
-    )
-
-
-def cone(color: str, at: Triple, size: Triple, tip: float = 0, degrees: Triple = (0, 0, 0)) -> Part:
-    def make(mesh: Any, matrix: Matrix) -> Any:
-        lying = matrix @ Matrix.Rotation(-math.pi / 2, 4, "X")
-        return bmesh.ops.create_cone(
-            mesh, cap_ends=True, segments=12, radius1=0.5, radius2=tip / 2, depth=1, matrix=lying
-        )
-
-    return Part(make, color, at, size, degrees)
-
-
-def pillar(color: str, at: Triple, width: float, height: float, tip: float = 1) -> Part:
-    return cone(color, at, (width, height, width), tip, (90, 0, 0))
-
-
-def ball(color: str, at: Triple, size: Triple, detail: int = 2, rough: float = 0, seed: int = 0) -> Part:
-    def make(mesh: Any, matrix: Matrix) -> Any:
-        made, random = bmesh.ops.create_icosphere(mesh, subdivisions=detail, radius=0.5), Random(seed)
-        for vertex in made["verts"]:
-            vertex.co = matrix @ (vertex.co * (1 + random.uniform(-rough, rough)))
-        return made
-
-    return Part(make, color, at, size)
-
-
-def land(color: str, size: Triple, cuts: int, height: Callable[[float, float], float]) -> Part:
-    def make(mesh: Any, matrix: Matrix) -> Any:
-        made = bmesh.ops.create_grid(mesh, x_segments=cuts, y_segments=cuts, size=0.5, matrix=matrix)
-        for vertex in made["verts"]:
-            vertex.co.z = height(*vertex.co.xy)
-        return made
-
-    return Part(make, color, (0, 0, 0), size)
 
 
 class Kit:
@@ -129,7 +71,7 @@ class Kit:
     ) -> Any:
         obj = bpy.data.objects.new(name, data)
         (into or self._home).objects.link(obj)
-        obj.parent, obj.rotation_euler = parent, _radians(degrees)
+        obj.parent, obj.rotation_euler = parent, radians(degrees)
         obj.location = Vector(at) if parent else Vector(at) + self._origin
         return obj
 
@@ -139,7 +81,7 @@ class Kit:
         for part in parts:
             # A mesh for each part keeps the vertices in order. One BMesh would reuse the slots a ball frees.
             piece = bmesh.new()
-            part.make(piece, Matrix.LocRotScale(part.at, _radians(part.degrees), part.size))
+            part.make(piece, Matrix.LocRotScale(part.at, radians(part.degrees), part.size))
             for face in piece.faces:
                 face.material_index = colors.index(part.color)
             piece.to_mesh(data)

@@ -4,7 +4,8 @@ import math
 from itertools import product
 from typing import Any
 
-from .kit import Kit, Part, Triple, ball, box, cone, pillar
+from .kit import Kit
+from .parts import Part, Triple, ball, box, cone, pillar
 
 STROLL = {"use_pathfinding": True, "acceleration": 4, "turn_rate": 6}
 _LEG, _SWING, _CYCLE = 0.75, math.radians(32), 20  # A leg's length, how far it swings, and a cycle's frames.

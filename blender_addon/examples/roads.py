@@ -5,8 +5,9 @@ from itertools import product
 from random import Random
 from typing import Any
 
-from .kit import Kit, ball, behave, box, land
+from .kit import Kit, behave
 from .models import car, house, runner, tree
+from .parts import ball, box, land
 
 _SPRUNG = {"tilt": 1, "turn_radius": 5, "turn_rate": 2.5, "suspension": 0.14, "use_solid": True}
 

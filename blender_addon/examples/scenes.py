@@ -5,8 +5,9 @@ from itertools import product
 from random import Random
 from typing import Any
 
-from .kit import Kit, ball, behave, box, cone, pillar
+from .kit import Kit, behave
 from .models import cannon, rocket, tree
+from .parts import ball, box, cone, pillar
 
 
 def salvo(kit: Kit) -> list[Any]:

@@ -4,8 +4,9 @@ import math
 from itertools import product
 from typing import Any
 
-from .kit import Kit, ball, behave, box, cone, pillar
+from .kit import Kit, behave
 from .models import tree
+from .parts import ball, box, cone, pillar
 
 
 def stairs(kit: Kit) -> list[Any]:

@@ -5,8 +5,9 @@ from itertools import product
 from random import Random
 from typing import Any
 
-from .kit import Kit, ball, behave, box, land, pillar
+from .kit import Kit, behave
 from .models import STROLL, car, house, runner, tree
+from .parts import ball, box, land, pillar
 
 
 def crowd(kit: Kit) -> list[Any]:

@@ -5,8 +5,9 @@ from typing import Any
 
 from mathutils import Vector
 
-from .kit import Kit, Part, Triple, behave, box, cone, pillar
+from .kit import Kit, behave
 from .models import rocket
+from .parts import Part, Triple, box, cone, pillar
 
 _GUNS = {"Fore": (0, 5, 1.5), "Aft": (0, -5, 1.5)}
 _BARREL, _TWIN = 2.6, 0.22  # A barrel's length, and how far each is from the middle of its pair.

@@ -6,8 +6,9 @@ from typing import Any
 
 from mathutils import Euler, Vector
 
-from .kit import Kit, ball, behave, box, cone, cue
+from .kit import Kit, behave, cue
 from .models import runner, tree
+from .parts import ball, box, cone
 
 
 def planet(kit: Kit) -> list[Any]:

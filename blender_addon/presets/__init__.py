@@ -1,6 +1,7 @@
 """Gives an object a behavior, with what can be guessed from its model, and what some use needs turned on."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 from ..behaviors import BEHAVIORS
@@ -9,7 +10,7 @@ from ..motion.numeric.quaternions import AXES
 from ..simulation import index_scene
 from ..wording import listed
 from . import clips, flights, guns, walkers
-from .assembly import assemble, attach
+from .assembly import assemble
 from .model import Model, models
 from .noses import Nose, plain_nose
 from .preset import Preset
@@ -31,14 +32,20 @@ PRESETS: dict[str, Preset] = {
 def add(objects: list[Any], kind: str, preset: Preset | None, scene: Any) -> dict[Any, str]:
     """Returns the objects that got the behavior, each with a line that tells what was guessed."""
     notes = _prepare(objects, preset, scene) if preset else {obj: [] for obj in objects}
-    # With no preset, a walker that lies on its side may be meant to stand on the side of a planet.
-    tops = (AXES if preset else ["Y"]) if BEHAVIORS[kind].stands else AXES if kind == "MISSILE" else ()
-    found = models(list(notes), index_scene(scene), tops)
+    found = models(list(notes), index_scene(scene), _tops(kind, preset))
     noses = [(preset and preset.nose(model)) or plain_nose(model, kind) for model in found]
     return {
         model.obj: ", ".join([_add(model, nose, kind, preset), *notes[model.obj]])
         for model, nose in zip(found, noses, strict=True)
     }
+
+
+def _tops(kind: str, preset: Preset | None) -> Collection[str]:
+    """Returns the axes that may be a model's top, if they point up."""
+    if not BEHAVIORS[kind].stands:
+        return AXES if kind == "MISSILE" else ()
+    # With no preset, a walker that lies on its side may be meant to stand on the side of a planet.
+    return AXES if preset else ["Y"]
 
 
 def _prepare(objects: list[Any], preset: Preset, scene: Any) -> dict[Any, list[str]]:
@@ -48,10 +55,8 @@ def _prepare(objects: list[Any], preset: Preset, scene: Any) -> dict[Any, list[s
     for main, parts in wholes.items():
         if clips.release(main):
             notes[main].append("muted the keys that held it in place")
-        for part in parts:
-            attach(part, main)
         if parts:
-            notes[main].append(f"parented {listed(sorted(part.name for part in parts))} to {main.name}")
+            notes[main].append(f"parented {listed(sorted(part.name for part in parts))} to the model")
     actors = {}
     for model in models(list(wholes), index_scene(scene)):
         actor = preset.actor(model)

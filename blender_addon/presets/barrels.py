@@ -13,6 +13,8 @@ _SLIM = 1.5  # A barrel is so many times longer than it is thick.
 _CENTERED = 0.05  # What a part still scores that is flat, or that juts out neither way.
 _TURRET = 3  # A turret is so many times wider than a gun that is all of a piece with it.
 _HULL = 1.25  # A hull is so many times longer than its turret.
+_LOWEST = 0.2  # Of a tank's height: the lowest that its turret sits.
+_SUNK = 0.25  # Of half a turret's size: how far a part may reach out of it, and still be in it.
 _LEVEL = 0.7  # The sine of the steepest that a barrel rests.
 _GUN_WORDS = {"barrel", "barrels", "gun", "guns", "cannon", "pitch", "tilt", "elevation", "tube"}
 _TIP_WORDS = {"end", "tip", "muzzle", "flash"}
@@ -40,7 +42,7 @@ def _gun_of_parts(model: Model) -> Gun | None:
     best, most = None, (False, 0.0)
     for part in model.parts:
         points = model.cloud(part.name_full)
-        if len(points) < 4 or len(points) == len(model.points) or model.heights(points).mean() < 0.25:
+        if len(points) < 4 or len(points) == len(model.points) or _is_low(model, points):
             continue
         axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2]
         long, *across = np.ptp(points @ axes.T, axis=0).tolist()
@@ -57,6 +59,12 @@ def _gun_of_parts(model: Model) -> Gun | None:
     return best
 
 
+def _is_low(model: Model, points: Array) -> bool:
+    """Returns whether a part is an axle or a track. Under a mast all is low, so the surface counts too."""
+    height = model.heights(points).mean()
+    return bool(height < 0.25 and (model.heights(model.surface) < height).mean() < 0.4)
+
+
 def toward_muzzle(model: Model, surface: Array, line: Array) -> Array:
     """Returns the way along a barrel to its muzzle: the end that juts out, is raised, or looks like one."""
     along = surface @ line
@@ -65,65 +73,76 @@ def toward_muzzle(model: Model, surface: Array, line: Array) -> Array:
     return line if overhang + line @ model.up + outlines.muzzle(shape) >= 0 else -line
 
 
-class Turret(NamedTuple):
-    """The part of a tank that swivels."""
+def on_barrel(model: Model) -> list[tuple[Any, Any]]:
+    """Returns the parts along the barrel's front half, such as a muzzle brake, each with the barrel."""
+    if not ((found := gun(model)) and found.barrel):
+        return []
+    hierarchy, name = model.index.hierarchy, found.barrel.name_full
+    family, middle = {*hierarchy.parts(name), *hierarchy.ancestors(name)}, bounds(model.cloud(name))[0]
+
+    def is_on(points: Array) -> bool:
+        along, aside = (points - middle) @ found.way, length(reject(points - middle, found.way))
+        return bool(len(points)) and 0 < along.mean() < found.length and aside.max() < 2 * found.width
+
+    others = (each for each in model.parts if each.name_full not in family and each.parent_type == "OBJECT")
+    return [(each, found.barrel) for each in others if is_on(model.cloud(each.name_full))]
+
+
+class Swivel(NamedTuple):
+    """A tank's turret."""
 
     obj: Any
     pivot: Array
-    riders: list[Any]
+    fittings: list[Any]
     """The other parts that lie in or on it, such as a barrel or a hatch that hangs from the hull."""
 
 
-def turret(model: Model) -> Turret | None:
+def turret(model: Model) -> Swivel | None:
     """Returns the largest part that holds the gun's breech, if that sits on a longer hull."""
     if not ((found := gun(model)) and found.barrel):
         return None
-    hierarchy = model.index.hierarchy
     barrel = model.cloud(found.barrel.name_full)
     breech = barrel[(barrel @ found.way).argmin()]
-    surfaces = {
-        part: model.scatter({part.name_full}) for part in model.parts if part.name_full in model.shapes
-    }
-    own = hierarchy.parts(found.barrel.name_full)
-    bodies = {
-        part: _body(points, found.way, model, part.name_full in own) for part, points in surfaces.items()
-    }
-    for part, body in sorted(bodies.items(), key=lambda each: -len(each[1]) and -bounds(each[1])[1].prod()):
-        if not len(body) or model.heights(body).min() < 0.2:
+    bodies = {part: body for part in model.parts if len(body := _body(model, part, found))}
+    for part in sorted(bodies, key=lambda part: -bounds(bodies[part])[1].prod()):
+        center, half_size = bounds(body := bodies[part])
+        deck = float((body @ model.up).min()) - _SUNK * half_size @ np.abs(model.up)
+        hull = model.surface[model.surface @ model.up < deck]
+        if not len(hull) or model.heights(body).min() < _LOWEST:
             continue
-        center, half_size = bounds(body)
-        floor = float((body @ model.up).min()) - 0.2 * half_size @ np.abs(model.up)
-        hull = model.surface[model.surface @ model.up < floor]
-        holds = (np.abs(breech - center) <= 1.25 * half_size).all()
-        if (
-            holds
-            and len(hull)
-            and (bounds(hull)[1] * model.level).max() > _HULL * (half_size * model.level).max()
-        ):
-            riders = [
-                each
-                for each in model.parts
-                if each.name_full
-                not in {*hierarchy.parts(part.name_full), *hierarchy.ancestors(part.name_full)}
-                and len(points := model.cloud(each.name_full))
-                and (points @ model.up).min() > floor
-                and (np.abs(bounds(points)[0] - center) * model.level <= bounds(points)[1] + half_size).all()
-            ]
-            return Turret(part, center, [each for each in riders if each.parent not in riders])
+        holds_breech = (np.abs(breech - center) <= (1 + _SUNK) * half_size).all()
+        if holds_breech and (bounds(hull)[1] * model.level).max() > _HULL * (half_size * model.level).max():
+            return Swivel(part, center, _fittings(model, part, body, deck))
     return None
 
 
-def _body(surface: Array, way: Array, model: Model, is_barrel: bool) -> Array:
-    """Returns a part's surface, without a gun that juts out of it. A barrel with no turret has no body."""
-    if not is_barrel:
+def _body(model: Model, part: Any, found: Gun) -> Array:
+    """Returns a part's own surface, without a gun that juts out of it. A bare barrel has none."""
+    surface = model.scatter({part.name_full})
+    if not len(surface) or part.name_full not in model.index.hierarchy.parts(found.barrel.name_full):
         return surface
-    shape = outlines.outline(surface @ basis(way, model.up))
+    shape = outlines.outline(surface @ basis(found.way, model.up))
     bore = shape.aside[shape.along > 0.8].max(initial=1e-9)
-    return (
-        surface[shape.along <= shape.along[shape.aside > 2 * bore].max()]
-        if _TURRET * bore < 1
-        else surface[:0]
-    )
+    if _TURRET * bore >= 1:
+        return surface[:0]
+    return surface[shape.along <= shape.along[shape.aside > 2 * bore].max(initial=0)]
+
+
+def _fittings(model: Model, part: Any, body: Array, deck: float) -> list[Any]:
+    """Returns the parts above the deck that overlap a turret from above, and do not hang from it yet."""
+    hierarchy, (center, half_size) = model.index.hierarchy, bounds(body)
+    family = {*hierarchy.parts(part.name_full), *hierarchy.ancestors(part.name_full)}
+    found: list[Any] = []
+    for each in model.parts:
+        points = model.cloud(each.name_full)
+        if each.name_full in family or each.parent_type != "OBJECT" or not len(points):
+            continue
+        middle, reach = bounds(points)
+        if (points @ model.up).min() > deck and (
+            np.abs(middle - center) * model.level <= reach + half_size
+        ).all():
+            found.append(each)
+    return [each for each in found if each.parent not in found]
 
 
 def _gun_on_bones(model: Model) -> Gun | None:

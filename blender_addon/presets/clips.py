@@ -27,7 +27,7 @@ _NAMES = {  # Whole words. A name that has two, as a running jump's does, goes t
     ClipRole.IDLE: "idle|breathing",
 }
 _WINGBEAT = "fly|flying|flight|flap|flapping|swim|swimming"
-_PLAIN = "cycle|loop|forward|fwd|f"  # Words that make no other clip of one.
+_PLAIN = "cycle|loop|forward|fwd|f"  # Words that say nothing more about a clip.
 _ASIDE = "back|backwards?|bwd|b|left|l|right|r|strafe|strafing|turn|side|start|stop|end|land"
 _STILL = 1e-4  # The most by which keys differ that hold an object in place.
 _FITS = 0.8  # The fraction of a clip's bones that the rig must have.

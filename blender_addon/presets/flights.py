@@ -1,4 +1,4 @@
-"""Salvos, balls and arrows. What falls looks its size at a speed that goes by the root of that."""
+"""Salvos, aircraft, balls and arrows. Speeds go by the root of a model's size, as those of a fall do."""
 
 import math
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ import numpy as np
 from ..behaviors.references import shortened
 from ..behaviors.settings import ObjectSettings
 from ..motion.numeric.quaternions import AXES, basis, world_axis
+from ..motion.numeric.vectors import ZERO, Array
 from ..scene.read.geometry import matrix
 from . import clips
 from .model import Model
@@ -19,6 +20,12 @@ _DIP = 3  # Times the root of its length: how far below its launch a shot of the
 _CRUISE = 16  # Times the root of its length: the speed of an aircraft. Larger things fly faster.
 _FIRST_ROUTE = np.array([(0, 2, 0.2), (1.2, 4.4, 0.5), (0, 7.5, 0.6)])  # Seconds to its right, ahead and up.
 _AMPLE = 2000  # Acceleration that takes a salvo to a target some kilometers off, which is not chosen yet.
+
+
+def _axes(model: Model, shared: ObjectSettings) -> Array:
+    """Returns a model's right, nose and top in the world, as columns."""
+    own = np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])
+    return basis(*world_axis(matrix(model.obj.matrix_world), own))
 
 
 def _salvo(model: Model, shared: ObjectSettings) -> Iterator[str]:
@@ -35,8 +42,7 @@ def _salvo(model: Model, shared: ObjectSettings) -> Iterator[str]:
     pull = model.index.scene.gravity.length * model.index.scene.use_gravity
     if pull and not model.obj.parent and model.is_grounded(room := _DIP * math.sqrt(long) + long):
         # Half of the fan would go into the ground, so they are tossed up before they light.
-        place = matrix(model.obj.matrix_world)
-        axes = basis(*world_axis(place, np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])))
+        axes = _axes(model, shared)
         seconds = math.sqrt(2 * room / pull)
         shared.assign(
             eject_velocity=(axes[2] * pull * seconds).tolist(), ignition=seconds, flight_time=2 + seconds
@@ -68,13 +74,12 @@ def _aircraft(model: Model, shared: ObjectSettings) -> Iterator[str]:
         yield f"cycle {clips.label(wingbeat)}"
     if shared.marks():
         return
-    place = matrix(model.obj.matrix_world)
-    axes = basis(*world_axis(place, np.array([AXES[shared.forward_axis], AXES[shared.up_axis]])))
+    origin, axes = model.world(ZERO), _axes(model, shared)
     route = bpy.data.collections.new(f"{model.obj.name} Route")
     model.index.scene.collection.children.link(route)
     for number, point in enumerate(_FIRST_ROUTE, 1):
         mark = bpy.data.objects.new(f"{shortened(model.obj.name)} Mark {10 * number:03}", None)
-        mark.location = (place[:, 3] + axes @ point * speed).tolist()
+        mark.location = (origin + axes @ point * speed).tolist()
         mark.empty_display_type = "SPHERE"
         mark.empty_display_size = model.longest / 4
         route.objects.link(mark)

@@ -11,7 +11,7 @@ from mathutils import Matrix, Vector
 
 from ..behaviors import gun_bones
 from ..behaviors.references import shortened
-from ..behaviors.settings import ObjectSettings, settings_of
+from ..behaviors.settings import ObjectSettings, acting, settings_of
 from ..motion.numeric.vectors import Array, bounds, length, reject
 from ..scene.looks.nodes import shader_tree
 from . import barrels, noses
@@ -52,10 +52,19 @@ def _cannon(model: Model, shared: ObjectSettings) -> Iterator[str]:
 
 def _turret(model: Model) -> Any:
     """Returns the part of a tank that swivels, with all that rides on it, or else the whole model."""
-    if not (found := barrels.turret(model)):
+    armed = (
+        obj
+        for obj in (model.obj, *model.obj.children_recursive)
+        if (shared := acting(obj)) and shared.kind == "TURRET"
+    )
+    if actor := next(armed, None):
+        return actor
+    found = barrels.turret(model)
+    fittings = [(part, found.obj) for part in found.fittings] if found else []
+    for part, parent in (*fittings, *barrels.on_barrel(model)):
+        attach(part, parent)
+    if not found:
         return model.obj
-    for part in found.riders:
-        attach(part, found.obj)
     origin = model.local(np.array(found.obj.matrix_world.translation))
     is_centered = length(reject(origin - found.pivot, model.up)) < _OFF_CENTER * model.longest
     return found.obj if is_centered else _pivot(model, found.obj, found.pivot)
@@ -75,6 +84,8 @@ def _hinged(model: Model, gun: barrels.Gun) -> Any:
 
 def _pivot(model: Model, part: Any, point: Array) -> Any:
     """Puts an empty between a part and its parent. Many files have every part's origin at the model's."""
+    if part.parent_type != "OBJECT" or part.library or part.override_library:
+        return part
     pivot: Any = bpy.data.objects.new(f"{shortened(part.name)} Pivot", None)
     part.users_collection[0].objects.link(pivot)
     pivot.empty_display_size = model.longest / 8

@@ -18,9 +18,11 @@ from ..scene.read.geometry import matrix
 from ..scene.survey.index import SceneIndex
 from ..wording import amount
 from .outlines import Outline, outline
-from .shapes import Shape, in_faces, read, scatter
+from .shapes import MeshShape, in_faces, read, scatter
 
-_BASE = 0.2  # Of its height.
+_BASE = 0.2  # Of its height, or of its surface if that is lower.
+_ANTENNA = 0.01  # Of its surface.
+_MOST_LAYERS = 100  # Of its own surface, through which the ground is looked for.
 _UPRIGHT = 0.98  # The cosine of a lean with which a model still stands.
 
 
@@ -34,7 +36,7 @@ class Model:
     obj: Any
     index: SceneIndex
     top: str
-    shapes: dict[str, list[Shape]]
+    shapes: dict[str, list[MeshShape]]
     """The meshes of each part that has a surface."""
 
     def local(self, points: Array) -> Array:
@@ -54,7 +56,7 @@ class Model:
         """Returns points spread evenly over some parts."""
         return self.local(scatter(self._shapes(names)))
 
-    def _shapes(self, names: Collection[str]) -> list[Shape]:
+    def _shapes(self, names: Collection[str]) -> list[MeshShape]:
         return [shape for name in sorted(self.shapes.keys() & names) for shape in self.shapes[name]]
 
     @cached_property
@@ -122,7 +124,8 @@ class Model:
     @cached_property
     def base(self) -> Array:
         """The middle of what it stands on."""
-        return bounds(self.points[self.heights(self.points) < _BASE])[0]
+        most = min(_BASE, float(np.quantile(self.heights(self.surface), _BASE)))
+        return bounds(self.points[self.heights(self.points) <= most + 1e-6])[0]
 
     @cached_property
     def size(self) -> Array:
@@ -146,19 +149,30 @@ class Model:
         return max(float(self.size @ np.abs(axis)), self.longest / 50)
 
     def heights(self, points: Array) -> Array:
-        """From 0 at its bottom to 1 at its top."""
-        return (points @ self.up - self.bottom) / self.extent(self.up)
+        """From 0 at its bottom to 1 at its top, above which only an antenna reaches."""
+        return (points @ self.up - self.bottom) / self._height
+
+    @cached_property
+    def _height(self) -> float:
+        return max(float(np.quantile(self.surface @ self.up, 1 - _ANTENNA)) - self.bottom, self.longest / 50)
+
+    @cached_property
+    def is_aloft(self) -> bool:
+        """Whether it is clear of both the ground and the grid, by more than its length."""
+        return bool(self.world(self.points)[:, 2].min() > self.longest and not self.is_grounded(self.longest))
 
     def is_grounded(self, within: float) -> bool:
         """Whether anything but itself is so near below its middle."""
         graph = self.index.view_layer.depsgraph
         start = Vector(self.world(bounds(self.points)[0]).tolist())
         own, lowest = self.index.hierarchy.parts(self.obj.name_full), start.z - within
-        while start.z > lowest:
+        for _ in range(_MOST_LAYERS):
+            if start.z <= lowest:
+                break
             found: Any = self.index.scene.ray_cast(graph, start, (0, 0, -1), distance=start.z - lowest)
             if not found[0] or found[4].original.name_full not in own:
                 return found[0]
-            start = found[1] - Vector((0, 0, self.longest / 100))
+            start = found[1] - Vector((0, 0, self.longest / _MOST_LAYERS))
         return False
 
     def said(self, length: float, unit: str = "m") -> str:

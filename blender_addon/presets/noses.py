@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..motion.acting.gait import ClipRole
-from ..motion.numeric.quaternions import AXES
+from ..motion.numeric.quaternions import AXES, basis
 from ..motion.numeric.vectors import ZERO, Array, bounds, cross, length, reject
 from ..scene.read.geometry import matrix
 from . import barrels, clips, outlines, wheels
@@ -16,6 +16,7 @@ _CLEAR = 0.02  # Of the model's size. A smaller difference between its ends show
 _TIE = 0.99  # A side that is this nearly the longest counts as that.
 _TIP, _POINTED = 0.02, 0.6  # Of its length: an end, and how much thinner than the other a pointed one is.
 _TAIL = 0.12  # The least by which one end must look more like a tail than the other.
+_END = 0.03  # Of its surface: a head, or the end of a tail.
 _MIRRORED = 0.25  # The most of a symmetric surface that has no mirror image.
 _SLENDER = 1.4  # So much longer than it is wide, a vehicle's length is plain, as is a standing rocket's.
 _DRIVERS = 1.15  # How much larger the back wheels of a tractor or a locomotive are, at least.
@@ -34,13 +35,9 @@ class Nose(NamedTuple):
 
 
 def _level(model: Model, way: Array, evidence: str, least: float = _CLEAR) -> Nose | None:
-    """The level axis that is nearest to a way, if that is at `least` so long beside the model."""
+    """Returns the level axis nearest to a way. A way shorter than `least` times the model shows nothing."""
     way = reject(way, model.up)
-    return (
-        Nose(max(AXES, key=lambda axis: AXES[axis] @ way), evidence)
-        if length(way) > least * model.longest
-        else None
-    )
+    return _toward(way, float(length(way)), evidence, least * model.longest)
 
 
 def _first(model: Model, *guesses: Callable[[Model], Nose | None]) -> Nose | None:
@@ -131,6 +128,20 @@ def by_barrel(model: Model) -> Nose | None:
     return _level(model, gun.way, "by its barrel", 0) if (gun := barrels.gun(model)) else None
 
 
+def _by_flat_tail(model: Model, along: Array) -> Nose | None:
+    """A bird has no fin. Its tail is flat, and wider than its head, which is round."""
+    if along @ model.up:
+        return None
+    points = model.surface @ basis(along, model.up)
+    low, high = np.quantile(points[:, 1], [_END, 1 - _END])
+    back, front = (np.ptp(points[end], axis=0)[::2] for end in (points[:, 1] <= low, points[:, 1] >= high))
+
+    def is_tail(end: Array, other: Array) -> float:
+        return float(end[1] < end[0] / 4 and other[0] / 2 < other[1] < 2 * other[0] < 2 * end[0])
+
+    return _toward(along, is_tail(back, front) - is_tail(front, back), "by its flat tail")
+
+
 def by_tip(model: Model) -> Nose:
     """Its length, toward the end that is pointed or away from its tail."""
     along = _lengthwise(model, may_stand=True)
@@ -145,6 +156,7 @@ def by_tip(model: Model) -> Nose:
     is_shaft = is_round and across.max() < min(model.extent(along) / 2, 2 * across.min())
     return (
         (is_shaft and point)
+        or _by_flat_tail(model, along)
         or tail
         or point
         or Nose("XYZ"[along.argmax()], "by its length, or the other way")
@@ -220,6 +232,8 @@ def of_cannon(model: Model) -> Nose | None:
     if nose := by_barrel(model):
         return nose
     along, upper = _lengthwise(model), model.surface[model.heights(model.surface) > 0.65]
+    if nose := _toward(along, outlines.barrel(model.outline(along)), "by its barrel"):
+        return nose
     if len(upper) < 10 or outlines.asymmetry(model.surface) @ along < _MIRRORED / 2:
         return None
     line = np.linalg.svd(upper - upper.mean(axis=0), full_matrices=False)[2][0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..motion.numeric.vectors import Array, length
 
-_STRAY = 0.002  # The share of a surface that may stick out at each side, as an antenna does.
+_STRAY = 0.005  # The share of a surface that may stick out at each side, as an antenna does.
 _CELLS = 7  # An odd number, so that a fin on the middle plane falls in one cell.
 _SLICES = 20
 _ROOF = 0.85  # Of its height.
@@ -120,6 +120,16 @@ def cab(shape: Outline) -> float:
     upper = beyond.aside[beyond.height > 0.55]
     is_boiler = len(upper) > 0.05 * len(shape.along) and _most(upper) < 0.8 * _most(roof.aside)
     return -side if is_boiler else side
+
+
+def barrel(shape: Outline) -> float:
+    """A turret's barrel is a thin end, well above its base."""
+
+    def is_barrel(shape: Outline) -> float:
+        end = shape.where(shape.along > 0.75)
+        return float(_most(end.aside) < 0.3 and np.median(end.height) > 0.35)
+
+    return is_barrel(shape) - is_barrel(shape.reversed())
 
 
 def muzzle(shape: Outline) -> float:

@@ -14,7 +14,7 @@ _MOST_POINTS = 4000  # Of one part.
 _SAMPLES = 8000
 
 
-class Shape(NamedTuple):
+class MeshShape(NamedTuple):
     """One mesh, in the world's space."""
 
     points: Array
@@ -27,7 +27,7 @@ class Shape(NamedTuple):
     """The middle of the faces of each material."""
 
 
-def read(names: Collection[str], index: SceneIndex) -> dict[str, list[Shape]]:
+def read(names: Collection[str], index: SceneIndex) -> dict[str, list[MeshShape]]:
     """Returns the meshes that each object shows. An object with none is left out."""
     found = defaultdict(list)
     for each in index.view_layer.depsgraph.object_instances:
@@ -37,7 +37,7 @@ def read(names: Collection[str], index: SceneIndex) -> dict[str, list[Shape]]:
     for name in set(names) - found.keys():  # What is hidden, or in Edit Mode, has only its box to give.
         if (obj := index.objects[name]).type == "MESH" and obj.dimensions.length:
             corners = transform_point(matrix(obj.matrix_world), np.array(obj.bound_box))
-            found[name].append(Shape(corners, np.zeros((0, 3, 3)), np.zeros(0), {}))
+            found[name].append(MeshShape(corners, np.zeros((0, 3, 3)), np.zeros(0), {}))
     return dict(found)
 
 
@@ -47,7 +47,7 @@ def in_faces(mesh: Any) -> Array:
     return np.unique(corners) if len(corners) else np.arange(len(mesh.vertices))
 
 
-def scatter(shapes: Iterable[Shape]) -> Array:
+def scatter(shapes: Iterable[MeshShape]) -> Array:
     """Returns points spread evenly over some shapes. Vertices alone miss the middle of a long face."""
     every = list(shapes)
     areas = np.concatenate([np.zeros(0), *(shape.areas for shape in every)])
@@ -58,7 +58,7 @@ def scatter(shapes: Iterable[Shape]) -> Array:
     return np.einsum("sc,sci->si", weights, triangles)
 
 
-def _shape(mesh: Any, place: Array) -> Shape:
+def _shape(mesh: Any, place: Array) -> MeshShape:
     mesh.vertices.foreach_get("co", local := np.empty(3 * len(mesh.vertices), np.float32))
     count = len(mesh.loop_triangles)
     mesh.loop_triangles.foreach_get("vertices", corners := np.empty(3 * count, np.int32))
@@ -73,7 +73,7 @@ def _shape(mesh: Any, place: Array) -> Shape:
     }
     if count > _SAMPLES and areas.any():
         triangles, areas = triangles[_by_area(areas)], np.full(_SAMPLES, areas.sum() / _SAMPLES)
-    return Shape(_thinned(points[in_faces(mesh)]), triangles, areas, materials)
+    return MeshShape(_thinned(points[in_faces(mesh)]), triangles, areas, materials)
 
 
 def _by_area(areas: Array) -> Array:

@@ -5,10 +5,12 @@ import math
 import bpy
 import numpy as np
 import pytest
+from figures import figure
 from mathutils import Matrix
 
 import playbake
-from playbake.examples import kit
+from playbake.examples import Kit
+from playbake.examples import parts as primitives
 from playbake.motion.numeric.quaternions import AXES
 from support import *
 
@@ -16,11 +18,11 @@ ops = bpy.ops.playbake
 
 
 def block(at, size, degrees=(0, 0, 0)):
-    return kit.box("Red", at, size, degrees)
+    return primitives.box("Red", at, size, degrees)
 
 
 def tube(at, width, long, tip=1, degrees=(0, 0, 0)):
-    return kit.cone("Red", at, (width, long, width), tip, degrees)
+    return primitives.cone("Red", at, (width, long, width), tip, degrees)
 
 
 def wheels(out, *axles):
@@ -93,7 +95,7 @@ MODELS = {  # Each faces +Y, and has a list of shapes for each object. The first
                 block((0, 0, 0.8), (2, 6, 0.3)),
                 tube((0, 0.9, 1.65), 1.4, 4.2),
                 block((0, -2.1, 2), (2, 1.8, 2.2)),
-                kit.pillar("Red", (0, 2.3, 2.5), 0.4, 0.4),
+                primitives.pillar("Red", (0, 2.3, 2.5), 0.4, 0.4),
             ],
             *wheels(0.9, (2, 0.5), (0, 0.5), (-2, 0.5)),
         ],
@@ -105,7 +107,7 @@ MODELS = {  # Each faces +Y, and has a list of shapes for each object. The first
                 block((0, 0, 0.8), (2, 6, 0.3)),
                 tube((0, 0.9, 1.65), 1.4, 4.2),
                 block((0, -2.1, 2), (2, 1.8, 2.2)),
-                kit.pillar("Red", (0, 2.3, 2.8), 0.6, 1),
+                primitives.pillar("Red", (0, 2.3, 2.8), 0.6, 1),
             ],
             *wheels(0.9, (2, 0.5), (-2, 0.5)),
         ],
@@ -132,12 +134,27 @@ MODELS = {  # Each faces +Y, and has a list of shapes for each object. The first
         "AIRCRAFT",
         [
             [
-                kit.ball("Red", (0, 1.2, 0), (1.6, 3, 1.6)),
+                primitives.ball("Red", (0, 1.2, 0), (1.6, 3, 1.6)),
                 tube((0, -2, 0.2), 0.3, 4),
                 block((0, -3.8, 0.5), (0.08, 0.6, 1.2)),
                 block((0, -3.6, 0.2), (1.2, 0.4, 0.05)),
             ],
             [block((0, 0.8, 0.9), (8, 0.3, 0.05)), block((0, 0.8, 0.9), (0.3, 8, 0.05))],
+        ],
+    ),
+    "bird": (
+        "AIRCRAFT",
+        [
+            [
+                primitives.ball("Red", (0, 0, 0), (0.5, 1.2, 0.45)),
+                primitives.ball("Red", (0, 0.7, 0.2), (0.32,) * 3),
+                tube((0, 0.95, 0.2), 0.1, 0.25, 0),
+                block((0, -0.85, 0), (0.55, 0.6, 0.03)),
+            ],
+            *(
+                [each]
+                for each in (*both(0.7, 0.1, 0.1, (1, 0.5, 0.04)), *both(1.65, 0.05, 0.1, (1, 0.35, 0.03)))
+            ),
         ],
     ),
     "spear": ("ARROW", [[tube((0, 0, 0), 0.04, 2), tube((0, 1.1, 0), 0.12, 0.3, 0)]]),
@@ -152,7 +169,7 @@ MODELS = {  # Each faces +Y, and has a list of shapes for each object. The first
 
 def download(parts, degrees=0, at=(0, 0, 0), is_y_up=False):
     """Loose objects that all have their origins at the model's, as an OBJ file's do."""
-    maker, upright = kit.Kit(bpy.context.scene, "Download"), math.pi / 2 if is_y_up else 0
+    maker, upright = Kit(bpy.context.scene, "Download"), math.pi / 2 if is_y_up else 0
     objects = [maker.model("Part", *each, at=at) for each in parts]
     for obj in objects:
         obj.data.transform(Matrix.Rotation(-upright, 4, "X") @ Matrix.Rotation(math.radians(degrees), 4, "Z"))
@@ -222,6 +239,38 @@ def test_balls_that_touch_or_lie_in_one_place_stay_apart():
     assert [(obj.parent, obj.playbake.kind) for obj in (*balls, small)] == [(None, "THROW")] * 5
 
 
+@pytest.mark.parametrize("at", [(1.68, 0, 0.7), (1.31, 1.31, 2.3)])
+def test_a_smaller_ball_beside_a_ball_is_no_part_of_it(at):
+    select(sphere("Large", (0, 0, 1)), small := sphere("Small", at, 0.7))
+    ops.add(preset="BALL")
+    assert (small.parent, small.playbake.kind) == (None, "THROW")
+
+
+def test_a_model_takes_neither_what_it_follows_nor_what_it_passes():
+    body, *_ = download(MODELS["sedan"][1])
+    body.constraints.new("COPY_ROTATION").target = leader = box("Leader", (0, 0, 1.5), 0.2)
+    other = key(download(MODELS["sedan"][1][:1])[0], "location", {1: (9, 0, 0), 50: (9, 50, 0)})
+    sign = box("Sign", (9, 50, 1.5), 0.2)
+    for obj, frame in (body, 1), (other, 50):
+        go(frame)
+        select(obj)
+        ops.add(preset="VEHICLE")
+    assert (leader.parent, sign.parent, len(body.children)) == (None, None, 4)
+
+
+def test_an_aircraft_in_the_air_takes_its_nose_cone_and_the_engines_under_its_wings():
+    engines = ([tube((x, -0.8, -0.3), 0.5, 1.2)] for x in (-2, 2))
+    parts = [
+        [tube((0, 0, 0), 0.8, 5), block((0, -0.8, 0), (8, 1.2, 0.1))],
+        [tube((0, 3, 0), 0.8, 1, 0)],
+        *engines,
+    ]
+    body, *others = download(parts, at=(0, 0, 20))
+    select(body)
+    ops.add(preset="AIRCRAFT")
+    assert set(body.children) == set(others)
+
+
 def test_a_click_on_the_body_takes_the_wheels_that_hang_beside_it():
     body, *tires = download(MODELS["sedan"][1])
     root = empty("Root", (5, 0, 0), scale=(2, 2, 2), rotation_euler=(0, 0, 1))
@@ -257,11 +306,45 @@ def test_a_tank_that_is_picked_by_its_hull_swivels_only_its_turret(scene, build)
     assert corners(gun, 70)[:, 0].min() < -3 and corners(parts[-3], 70)[:, 1].mean() == near(-0.4, 0.15)
 
 
+def test_an_antenna_is_no_barrel_and_a_muzzle_brake_goes_with_the_barrel():
+    antenna, brake = primitives.pillar("Red", (0.5, -1.3, 4), 0.04, 4), tube((0, 3.2, 1.65), 0.34, 0.3)
+    hull, turret, gun, mast, tip = download([[HULL], [TURRET], [GUN], [antenna], [brake]])
+    select(hull)
+    ops.add(preset="CANNON")
+    assert (bpy.context.object.playbake.forward_axis, mast.parent, tip.parent) == ("Y", turret, gun)
+
+
+def test_a_preset_on_all_that_is_selected_spares_the_ground_the_turret_and_its_shell():
+    hull, *_ = download(MODELS["tank"][1])
+    ground = box("Ground", (0, 0, -0.1), (12, 12, 0.2))
+    select(hull)
+    ops.add(preset="CANNON")
+    gun = bpy.context.object
+    select(*bpy.context.view_layer.objects)
+    ops.add(preset="VEHICLE")
+    kinds = [obj.playbake.kind for obj in (hull, gun, gun.playbake.turret.ammo, ground)]
+    assert (kinds, ground.parent) == (["WALKER", "TURRET", "THROW", "NONE"], None)
+
+
+def test_a_character_wears_its_hat_and_leaves_the_rug_and_the_stool():
+    obj = figure()
+    obj.scale, obj.rotation_euler.z = (1.01,) * 3, 0.1
+    ground = floor()
+    obj.pose.bones["Neck"].rotation_quaternion = 0.995, 0.1, 0, 0
+    hat = box("Hat", (0, 0, 1.83), (0.3, 0.3, 0.08))
+    scenery = box("Rug", (0, 0, 0.01), (1, 1, 0.02)), box("Stool", (0, -0.3, 0.25), (0.35, 0.35, 0.5))
+    select(obj, ground)
+    ops.add(preset="CHARACTER")
+    assert (hat.parent_bone, where(hat, 1)) == ("Head", near((0, 0, 1.83)))
+    assert not any(each.parent for each in (ground, *scenery))
+
+
 def test_a_tank_can_drive_and_shoot(scene):
     scene.frame_end = 60
     hull, turret, *_ = download(MODELS["tank"][1])
     floor()
-    for preset, target in ("VEHICLE", empty("Goal", (0, 40, 0))), ("CANNON", box("Crate", (-30, 10, 1), 2)):
+    crate = box("Crate", (-30, 10, 1), 2)
+    for preset, target in ("VEHICLE", empty("Goal", (0, 40, 0))), ("CANNON", None), ("CANNON", crate):
         select(hull)
         ops.add(preset=preset)
         behave(bpy.context.object, target=target)

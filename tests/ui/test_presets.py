@@ -278,6 +278,20 @@ def test_any_preset_suits_the_default_cube_and_an_empty(scene, preset, build):
     assert any(event.other == "Goal" for event in playbake.simulate().events if event.kind != "MISS")
 
 
+def test_a_locked_object_keeps_its_behavior():
+    obj = ready(box("Cube"), "BALL")
+    playbake.bake()
+    obj.playbake.use_lock = True
+    with pytest.raises(RuntimeError, match="Lock"):
+        ops.add(preset="VEHICLE")
+    assert obj.playbake.kind == "THROW"
+
+
+def test_a_tiny_salvo_far_above_the_ground_is_not_tossed_up():
+    floor()
+    assert ready(box("Speck", (0, 0, 5000), 0.01), "SALVO").playbake.missile.ignition == 0
+
+
 def test_a_preset_of_another_behavior_is_refused():
     select(obj := box("Cube"))
     with pytest.raises(RuntimeError, match="Ball is for a Throw, and not a Turret"):

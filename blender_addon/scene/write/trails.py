@@ -5,7 +5,6 @@ Under a Time Scale, the first vertices also hold a table of the unscaled frame o
 """
 
 import math
-from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -24,7 +23,7 @@ from ...motion.work import Work, finish
 from ..generated import nodes
 from ..generated.inventory import Identity, Role, made_with, role_of
 from ..looks import smoke
-from ..looks.nodes import GeometryTree, Wire
+from ..looks.tubes import Tube, nodes_for
 from ..records import is_generated, record
 from ..survey.index import SceneIndex
 from ..transaction import Transaction
@@ -32,13 +31,6 @@ from . import players
 from .factory import ObjectFactory
 from .instances import store
 
-_VECTOR = "FLOAT_VECTOR"
-_RECIPES = "trail", "rising trail"
-_SET_MATERIAL = "Set Material"
-_ROWS = "Scaled Frames"
-_SIDES = 8  # Vertices in each ring of a tube.
-_RINGS_A_FRAME = 2
-_RING_LIMITS = 16, 256  # Rings in a tube: enough to bend smoothly, and few enough to play quickly.
 _AT_ONCE = 200  # Paths that are sampled between two pauses.
 _EASE = (
     1.5  # Unscaled frames in which smoke thickens at either end of a path, so that it is not cut off square.
@@ -48,21 +40,6 @@ _PLUME = 18.0  # Widths by which the smoke of a wreck rises in its life.
 _WIND = 0.2  # How far it drifts to one side as it does, by its height.
 _SWAY = 0.035  # How far each of two waves takes it aside, likewise.
 _SWAYS = np.array([0.11, 0.27, 0.13, 0.23])  # The rates of those waves along two axes, in radians a frame.
-_FAR = 1e3  # Widths. The distance to a body that has stopped, at which no flame is left.
-
-
-class _Tube(NamedTuple):
-    """The settings that the nodes of a trail depend on."""
-
-    frames: float
-    """The trail's life, in unscaled frames."""
-    width: float
-    material: Any
-    stretch: float
-    rises: bool
-    first: int
-    rows: int
-    """The table of unscaled frames has this many rows from the frame `first`, or none at normal speed."""
 
 
 class _Block(NamedTuple):
@@ -106,8 +83,8 @@ def write(index: SceneIndex, result: SimResult, factory: ObjectFactory) -> Work[
         material = chosen or _smoke_of(obj) or transaction.once(_smoke, index.scene)
         life = clock.frame_count(trail.seconds)
         first = clock.first if len(table) else 0
-        tube = _Tube(life, trail.width, material, clock.stretch, source.is_smoke, first, len(table))
-        group = transaction.once(_group, (players.group_of(obj), tube))
+        tube = Tube(life, trail.width, material, clock.stretch, source.is_smoke, first, len(table))
+        group = transaction.once(nodes_for, (players.group_of(obj), tube))
         players.play(obj, data, group, factory, [] if chosen else [material], nodes.is_stamped(material))
         factory.change(obj, _dress, material, chosen, trail.color)
 
@@ -188,45 +165,6 @@ def _refill(data: Any, blocks: list[_Block], table: Array) -> None:
     data.update()
 
 
-def _group(key: tuple[Any, _Tube], transaction: Transaction) -> Any:
-    """Returns the nodes for a tube: the last bake's if they fit, a copy if they are edited, or new ones."""
-    old, tube = key
-    if not (old and old.playbake.recipe == _RECIPES[tube.rises]):
-        return transaction.once(_nodes, tube)
-    if tube.rows and _ROWS not in old.nodes:  # Nodes from format 2 know no Time Scale.
-        if nodes.is_edited(old):
-            transaction.set(old, "use_fake_user", True)
-        return transaction.once(_nodes, tube)
-    if all(_is_set(socket, value) for socket, value in _inputs(old, tube)):
-        return old
-    if not nodes.is_edited(old):
-        return transaction.once(_nodes, tube)
-    group = transaction.copy(old, old.name)
-    for socket, value in _inputs(group, tube):
-        socket.default_value = value
-    transaction.on_success(transaction.release, old)
-    return group
-
-
-def _inputs(group: Any, tube: _Tube) -> Iterator[tuple[Any, Any]]:
-    """Yields the sockets of a trail's nodes that follow its settings, each with its value."""
-    for name, value in _values(tube).items():
-        if node := group.nodes.get(name):
-            yield node.outputs[0], value
-    if node := group.nodes.get(_SET_MATERIAL):
-        yield node.inputs["Material"], tube.material
-
-
-def _values(tube: _Tube) -> dict[str, float]:
-    gaps = int(np.clip(round(tube.frames * _RINGS_A_FRAME), *_RING_LIMITS))
-    shape = {"Frames": tube.frames, "Width": tube.width, "Stretch": tube.stretch, "Gaps": gaps}
-    return shape | {"First Frame": tube.first, _ROWS: tube.rows}
-
-
-def _is_set(socket: Any, value: Any) -> bool:
-    return bool(socket.default_value == (value if socket.type == "MATERIAL" else np.float32(value)))
-
-
 def _samples(paths: Tails, width: float, rise: Array | None, clock: Clock) -> _Block:
     """Samples paths on each tick. Between ticks, a tail is at `position` plus a fraction of `step`."""
     first = np.floor(paths.since * TICKS)
@@ -283,100 +221,3 @@ def _fill(data: Any, blocks: list[_Block], table: Array) -> Work[None]:
 
 def _padded(values: Array, count: int) -> Array:
     return values if len(values) == count else values.take(np.arange(count), axis=0, mode="clip")
-
-
-class _Aging:
-    """Nodes that tell on which tick the smoke of some age was laid."""
-
-    def __init__(self, tree: GeometryTree, first: Wire, rows: Wire) -> None:
-        self._tree = tree
-        self._first = first
-        self._rows = rows
-        # The length along this curve is the unscaled frame, so sampling it by length reverses the table.
-        self._row = tree.add("GeometryNodeInputIndex")
-        place = tree.add("ShaderNodeCombineXYZ", tree.stored("unscaled", "FLOAT", self._row), 0, 0)
-        self._ruler = tree.add("GeometryNodePointsToCurves", tree.add("GeometryNodePoints", rows, place))
-
-    def unscaled(self, tick: Wire) -> Wire:
-        tree = self._tree
-        place = tick / TICKS - self._first
-        row = tree.add("ShaderNodeClamp", tree.math("FLOOR", place), 0, self._rows - 2)
-        before, after = (tree.stored("unscaled", "FLOAT", each) for each in (row, row + 1))
-        return self._if_scaled(before + (after - before) * (place - row), tick / TICKS)
-
-    def before(self, tick: Wire, age: Wire) -> Wire:
-        """Returns the tick that is some unscaled frames before another."""
-        tree = self._tree
-        inputs = {"Curves": self._ruler, "Value": self._row + 0.0, "Length": self.unscaled(tick) - age}
-        row = tree.add("GeometryNodeSampleCurve", inputs, mode="LENGTH", data_type="FLOAT")
-        # Where time stands still, the ruler cannot tell the present from any other frame.
-        scaled = tree.add("GeometryNodeSwitch", age, tick, (row + self._first) * TICKS, input_type="FLOAT")
-        return self._if_scaled(scaled, tick - age * TICKS)
-
-    def _if_scaled(self, scaled: Wire, plain: Wire) -> Wire:
-        return self._tree.add("GeometryNodeSwitch", self._rows, plain, scaled, input_type="FLOAT")
-
-
-def _nodes(tube: _Tube, transaction: Transaction) -> Any:
-    """Builds a trail's node group.
-
-    A tube keeps its rings, and comes and goes between frames, since motion blur needs the same points.
-    """
-    tree = GeometryTree("Playbake Trail")
-    transaction.new(tree.group, "Playbake Trail")
-    life, width, stretch, gaps, *table = (tree.value(name, value) for name, value in _values(tube).items())
-    aging = _Aging(tree, *table)
-    frame = tree.now() / stretch
-    index = tree.add("GeometryNodeInputIndex")
-    now = frame * TICKS
-    opens = (tree.math("FLOOR", frame + 0.499) - 0.5) * TICKS  # The earliest tick that a shutter sees.
-
-    # Make a point for each ring of each path that shows.
-    count = tree.outputs("GeometryNodeAttributeDomainSize", tree.geometry)["Edge Count"]
-    points = tree.add("GeometryNodePoints", count, tree.stored("span", _VECTOR, index, "EDGE"), 1.0)
-    place = tree.add("GeometryNodeInputPosition")
-    since, until, offset = place.xyz()
-    oldest = aging.before(opens, life)
-    shows = tree.math("LESS_THAN", since, opens + TICKS) * tree.math("GREATER_THAN", until, oldest)
-    points, ring = tree.outputs("GeometryNodeDuplicateElements", points, shows, gaps + 1).values()
-
-    # Put each ring where the tail was at an earlier tick.
-    then = tree.add("ShaderNodeClamp", aging.before(now, ring * (life / gaps)), since, until)
-    row = tree.math("FLOOR", then) + offset
-    center = tree.stored("position", _VECTOR, row) + tree.stored("step", _VECTOR, row) * tree.math(
-        "FRACT", then
-    )
-    age = tree.add("ShaderNodeMapRange", aging.unscaled(now) - aging.unscaled(then), 0, life)
-    if tube.rises:
-        center += tree.stored("rise", _VECTOR, row) * age
-    beyond = tree.math("GREATER_THAN", now, until + TICKS / 2) * _FAR
-    plume = tree.add("ShaderNodeCombineXYZ", tree.stored("density", "FLOAT", row), beyond, width)
-    for name, kind, field in (
-        ("age", "FLOAT", age),
-        ("thrust", "FLOAT", tree.stored("thrust", "FLOAT", row)),
-        ("plume", _VECTOR, plume),
-    ):
-        points = tree.store(points, name, kind, field)
-    points = tree.add("GeometryNodeSetPosition", points, None, center)
-    curves = tree.add("GeometryNodePointsToCurves", points, tree.math("FLOOR", (index + 0.5) / (gaps + 1)))
-
-    # Store what the material needs, and sweep a circle along each curve.
-    distance = tree.outputs("GeometryNodeSplineParameter")["Length"]
-    further = tree.math(
-        "MULTIPLY_ADD",
-        tree.add("ShaderNodeCombineXYZ", 0, distance, 0),
-        tree.math("DIVIDE", 1, width),
-        tree.attribute("plume", _VECTOR),
-    )
-    for name, field in (
-        ("plume", further),
-        ("center", place),
-        ("tangent", tree.add("GeometryNodeInputTangent")),
-    ):
-        curves = tree.store(curves, name, _VECTOR, field)
-    profile = tree.add("GeometryNodeCurvePrimitiveCircle", _SIDES, width / 2)
-    mesh = tree.add("GeometryNodeCurveToMesh", curves, profile)
-    group = tree.finish(tree.add("GeometryNodeSetMaterial", mesh, None, tube.material, name=_SET_MATERIAL))
-    group.playbake.recipe = _RECIPES[tube.rises]
-    nodes.stamp(group)
-    return group

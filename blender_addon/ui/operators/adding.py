@@ -75,14 +75,18 @@ class PLAYBAKE_OT_add(Operator):
         roots = [
             obj
             for name, obj in sorted(chosen.items())
-            if chosen.keys().isdisjoint(index.hierarchy.ancestors(name)) or acting(obj)
+            if chosen.keys().isdisjoint(index.hierarchy.ancestors(name)) or (acting(obj) and not preset)
         ]
+        if preset:  # A box round a tank selects its shell too.
+            roots = [obj for obj in roots if obj.name_full not in index.ammo] or roots
         if preset and (BEHAVIORS[kind].stands or preset is PRESETS["AIRCRAFT"]):
             roots = list(dict.fromkeys(map(_rig_or_self, roots)))
         if preset and context.mode.startswith("EDIT"):
             raise PlaybakeError("A preset cannot measure a model in Edit Mode: leave that first")
         for obj in roots:
             check_editable(obj)
+            if acting(obj):
+                index.check_unlocked(obj)
         lines = presets.add(roots, kind, preset, context.scene)
         if preset and set(lines) != set(chosen.values()):  # The panel must show what got the behavior.
             select_only(context, sorted(lines, key=lambda obj: obj != context.object))

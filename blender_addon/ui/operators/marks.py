@@ -103,7 +103,6 @@ class PLAYBAKE_OT_add_mark(Sliced):
         shared = _flier(context)
         assert shared
         obj = shared.id_data
-        route = shared.marks()
         outcome = result.outcomes[obj.name_full]
         if shared.flies():  # A salvo is led by its first shot.
             outcome = result.outcomes[outcome.shots[0].name] if outcome.shots else outcome
@@ -112,21 +111,7 @@ class PLAYBAKE_OT_add_mark(Sliced):
             raise PlaybakeError(f"{obj.name_full} has no way to put a mark on: choose a Target first")
         gaps = list((_gaps if shared.flies() else _legs)(outcome, clock := result.clock))
         check_limit("marks", len(gaps), obj.name, "take one out of its Route first")
-        # The frames of a shot that was made real are those of its salvo's first.
-        own = clock.frame(outcome.actor.start), gaps[-1].until
-        theirs = shared.route_frames[:] if any(shared.route_frames) else own
-        named = round(np.interp(context.scene.frame_current, own, theirs))
-        playhead = np.interp(named, theirs, own)
-        # Off the way, it follows the active mark or else the last, as one who lays out a route expects.
-        ends_at_target = gaps[-1].after == (shared.target and shared.target.name_full)
-        last = gaps[-1].before if shared.flies() or ends_at_target else gaps[-1].after
-        if route and not shared.flies():  # It can go on from its last mark.
-            gaps += [_Gap(gaps[-1].after, gaps[-1].until, clock.last, "")] if gaps[-1].after else []
-            playhead = named = context.scene.frame_current
-        middles = [
-            (g.since + g.until) / 2 for name in (context.object.name, last) for g in gaps if g.before == name
-        ]
-        frame, gap = _place(gaps, [playhead, *middles])
+        frame, gap, named = _moment(context, shared, gaps, clock.frame(outcome.actor.start), clock.last)
         track, name = result.tracks[outcome.actor.name], _name_within(gap, f"{shortened(obj.name)} Mark")
         (early, here, late), (_, turn, _) = track.at(frame + np.array([-_ROOM, 0, _ROOM]))
         if np.allclose(early, late) and not (gap.after or shared.flies()):  # It stands at its end.
@@ -138,13 +123,35 @@ class PLAYBAKE_OT_add_mark(Sliced):
         mark.rotation_euler = (way if way.length else Vector((0, 1, 0))).to_track_quat("Y", "Z").to_euler()
         mark.empty_display_type = "CIRCLE"
         mark.empty_display_size = np.ptp(track.key_locations, axis=0).max() / _ACROSS or 1
-        mark.playbake.mark.frame = named if frame == playhead else 0
+        mark.playbake.mark.frame = named
         (route := _own_route(shared, context.scene)).objects.link(mark)
         if not shared.marks():  # A walker that had no route goes on to its target.
             if shared.group().aims() and shared.target:
                 route.objects.link(shared.target)
             shared.group().control = "ROUTE"  # type: ignore[attr-defined]
         select_only(context, [mark])
+
+
+def _moment(
+    context: Any, shared: ObjectSettings, gaps: list[_Gap], start: float, end: float
+) -> tuple[float, _Gap, int]:
+    """Returns the frame and the gap that a new mark is put in, and the Frame that it gets, or 0.
+
+    It goes at the playhead. If there is no room there, it goes after the active mark, or else after the last.
+    """
+    # The frames of a shot that was made real are those of its salvo's first.
+    own_span = start, gaps[-1].until
+    named_span = shared.route_frames[:] if any(shared.route_frames) else own_span
+    named = round(np.interp(context.scene.frame_current, own_span, named_span))
+    playhead = np.interp(named, named_span, own_span)
+    ends_at_target = shared.flies() or gaps[-1].after == (shared.target and shared.target.name_full)
+    last_mark = gaps[-1].before if ends_at_target else gaps[-1].after
+    if shared.marks() and not shared.flies():  # A walker can go on from its last mark.
+        gaps = [*gaps, _Gap(gaps[-1].after, gaps[-1].until, end, "")] if gaps[-1].after else gaps
+        playhead = named = context.scene.frame_current
+    following = (gap for name in (context.object.name, last_mark) for gap in gaps if gap.before == name)
+    frame, gap = _place(gaps, [playhead, *((gap.since + gap.until) / 2 for gap in following)])
+    return frame, gap, named if frame == playhead else 0
 
 
 def _own_route(shared: ObjectSettings, scene: bpy.types.Scene) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ...behaviors import settings
+from ... import properties
 from ...behaviors.props import OVERRIDABLE
 from ...scene.animation.timing import frame_rate
 
@@ -40,7 +40,7 @@ def _twin_name(name: str) -> str:
 
 
 def _times() -> Iterator[tuple[type, Any]]:
-    for group in settings.CLASSES:
+    for group in properties.CLASSES:
         yield from ((group, each) for each in group.bl_rna.properties[:] if each.unit == "TIME_ABSOLUTE")
 
 

@@ -11,7 +11,7 @@ from ...motion.numeric.vectors import Array
 from .ink import Ink, Label
 
 _FEW = 12  # The most hits on one object that are each drawn in full.
-_DOT = 0.01  # Of the span of the hits: the length of a dot's stroke.
+_DOT = 0.02  # Of the span of the hits: the length of a dot's stroke.
 
 
 class Hit(NamedTuple):

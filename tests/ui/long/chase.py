@@ -4,7 +4,7 @@ from figures import *
 from window import *
 
 import support
-from playbake.examples import kit as parts
+from playbake.examples import Kit, parts
 
 
 def cast():
@@ -40,7 +40,7 @@ def steps():
     scene.frame_end = 260
     with bpy.context.temp_override(window=window()):
         man, wolf = cast()
-    kit = parts.Kit(scene, "Hillside")
+    kit = Kit(scene, "Hillside")
     kit.model("Yard", parts.box("Sand", (0, -3, -0.1), (60, 14, 0.2)))
     kit.model(
         "Stairs",

@@ -3,14 +3,14 @@
 from cars import *
 from window import *
 
-from playbake.examples import kit as parts
+from playbake.examples import Kit, parts
 from playbake.examples.models import runner
 
 
 def steps():
     bpy.data.batch_remove(list(bpy.data.objects))
     window().scene.frame_end = 600
-    kit = parts.Kit(window().scene, "Town")
+    kit = Kit(window().scene, "Town")
     kit.model("Road", parts.box("Rock", (0, 0, -0.5), (140, 140, 1)))
     square = kit.model("Pavement", parts.box("Sand", (-10, 0, 0.01), (9, 22, 0.02)))
     walker = runner(kit, "Red", (-6, -13, 0))

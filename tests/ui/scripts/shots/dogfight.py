@@ -2,7 +2,7 @@
 
 from window import *
 
-from playbake.examples import kit as parts
+from playbake.examples import Kit, parts
 from support import *
 
 
@@ -31,7 +31,7 @@ def steps():
     bpy.data.batch_remove(list(bpy.data.objects))
     scene = window().scene
     scene.frame_end = 230
-    kit = parts.Kit(scene, "Dogfight")
+    kit = Kit(scene, "Dogfight")
     kit.model("Canyon", parts.land("Sand", (500, 1300, 1), 170, canyon))
     prey, chaser = fighter(kit, "Prey", "Red", -190), fighter(kit, "Chaser", "Blue", -235)
     rocket_shape = parts.cone("Steel", (0, 0, 0), (0.3, 2, 0.3), 0.3)

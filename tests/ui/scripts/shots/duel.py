@@ -2,7 +2,7 @@
 
 from window import *
 
-from playbake.examples import kit as parts
+from playbake.examples import Kit, parts
 from support import *
 
 
@@ -20,7 +20,7 @@ def tank(kit, color, start, end):
 def steps():
     bpy.data.batch_remove(list(bpy.data.objects))
     window().scene.frame_end = 200
-    kit = parts.Kit(window().scene, "Duel")
+    kit = Kit(window().scene, "Duel")
     kit.model("Ground", parts.box("Sand", (0, 0, -0.5), (200, 200, 1)))
     blue, blue_top = tank(kit, "Blue", (-7, -6, 0), (-7, 6, 0))
     red, red_top = tank(kit, "Red", (7, -4, 0), (7, 10, 0))

@@ -2,7 +2,7 @@
 
 from window import *
 
-from playbake.examples import kit as parts
+from playbake.examples import Kit, parts
 from playbake.examples.models import runner
 from support import *
 
@@ -10,7 +10,7 @@ from support import *
 def steps():
     bpy.data.batch_remove(list(bpy.data.objects))
     window().scene.frame_end = 350
-    kit = parts.Kit(window().scene, "World")
+    kit = Kit(window().scene, "World")
     planet = kit.model("Planet", parts.ball("Grass", (0, 0, 0), (8, 8, 8), 4))
     man = runner(kit, "Blue", (0, 0, 4))
     man.children[0].name = "Skin"

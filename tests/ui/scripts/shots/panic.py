@@ -2,7 +2,7 @@
 
 from window import *
 
-from playbake.examples import kit as parts
+from playbake.examples import Kit, parts
 from playbake.examples.models import runner
 from support import *
 
@@ -10,7 +10,7 @@ from support import *
 def steps():
     bpy.data.batch_remove(list(bpy.data.objects))
     window().scene.frame_end = 170
-    kit = parts.Kit(window().scene, "Town")
+    kit = Kit(window().scene, "Town")
     kit.model("Ground", parts.box("Grass", (0, 0, -0.52), (90, 90, 1)))
     square = kit.model("Square", parts.box("Rock", (0, 0, -0.05), (14, 14, 0.1)))
     places = (-11, 4), (-5, 11), (5, 11), (11, 4)

@@ -3,7 +3,7 @@
 from cars import *
 from window import *
 
-from playbake.examples import kit as parts
+from playbake.examples import Kit, parts
 
 
 def bumps(x, y):
@@ -13,7 +13,7 @@ def bumps(x, y):
 def steps():
     bpy.data.batch_remove(list(bpy.data.objects))
     window().scene.frame_end = 230
-    kit = parts.Kit(window().scene, "Rally")
+    kit = Kit(window().scene, "Rally")
     kit.model(
         "Land", parts.land("Sand", (150, 150, 1), 200, lambda x, y: bumps(x + 50, y + 30)), at=(50, 30, 0)
     )
