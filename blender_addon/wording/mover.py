@@ -80,6 +80,11 @@ def clause(cause: Cause, meters: float) -> str | None:
         case c.HeldUp():
             advice = "move one of them, or turn off Solid"
             return f"cannot get past {cause.by} on its way to {cause.goal}: {advice}"
+        case c.WalksApart():
+            why = "since it needs the future of what one of them fires or carries"
+            return (
+                f"passes through other solid walkers, {why}: aim it at an empty, or lock that walker's bake"
+            )
         case c.StartsInside():
             return f"starts inside {cause.other} on frame {cause.frame}, and both are solid: move them apart"
         case c.LateInTraffic():

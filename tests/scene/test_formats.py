@@ -4,6 +4,7 @@ import json
 
 import bpy
 import pytest
+from figures import joint
 from polishing import lift
 
 import playbake
@@ -176,3 +177,18 @@ def test_a_file_with_cues_and_a_wreck_opens_whole():
     playbake.clear()
     assert keys_of(objects["Jet"]) == keys_of(objects["Jet as keyed"])
     assert [path for path, _ in keys_of(objects["Person"])] == ["playbake.cues[0].walker.speed"]
+
+
+def test_a_file_with_planted_feet_and_a_camera_opens_whole():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "files" / "acted_3.blend"))
+    man, camera = bpy.data.objects["Hiker"], bpy.context.scene.camera
+
+    def look():
+        return np.concatenate([*joint(man, "Foot.L", range(1, 121, 7)), axis(camera, 90, (0, 0, -1))])
+
+    saved = look()
+    playbake.bake()
+    assert look() == near(saved, 0.02)
+    playbake.clear()
+    assert where(man, 110) == near((0, -4.2, 0)) and not man.animation_data
+    assert {path for path, _ in keys_of(camera)} == {"location"}

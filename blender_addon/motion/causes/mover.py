@@ -96,6 +96,10 @@ class HeldUp(Unreached):
     setting = Setting.USE_SOLID
 
 
+class WalksApart(Cause):
+    setting = Setting.USE_SOLID
+
+
 class StartsInside(Cause):
     other: str
     frame: int

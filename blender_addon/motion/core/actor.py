@@ -144,6 +144,8 @@ class Law:
     """Makes one object's outcome from its phases, once all else is final. `run` then only holds its place."""
     lockstep: "Law | None" = None
     """The law that steps this one's actors together, where they aim at each other in a cycle."""
+    is_parted: bool = False
+    """The law's actors need the future of a peer, so they run after their peers and do not meet them."""
 
 
 class StartState(NamedTuple):

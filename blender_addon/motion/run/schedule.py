@@ -142,7 +142,7 @@ class _Order:
             outer = {key: self._all_leaders(key) - peers for key in peers & members}
             later = {key for key in outer if reachable(outer[key], self._all_leaders) & peers}
             if later and later != peers:
-                own = replace(law)
+                own = replace(law, is_parted=True)
                 self.actors.update((key, altered(self.actors[key], law=own)) for key in later)
                 return True
         return False

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..causes.cue import Signal
+from ..causes.mover import WalksApart
 from ..core.actor import Actor, Law, Outcome, Round, Wait
 from ..core.notes import LastInfluence
 from ..core.view import View
@@ -64,6 +65,9 @@ def _walk(
         else:
             yield from crowd.tick()
     outcomes = crowd.outcomes()
+    for outcome in outcomes:
+        if outcome.actor.law.is_parted and outcome.actor.settings.is_solid:
+            outcome.warn(WalksApart())
     for outcome in outcomes if checkpoints else ():
         outcome.note(checkpoints)
     return outcomes

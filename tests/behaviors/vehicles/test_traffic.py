@@ -289,7 +289,9 @@ def test_people_can_flee_what_a_solid_car_fires(scene):
     missile = rocket(at=(0, 0, 2), target=empty("Spot", (20, 10, 0)))
     missile.parent = tank
     man("Man", (18, 10, 0), control="FLEE", target=missile)
-    assert np.ptp(playbake.simulate().tracks["Man"].locations, axis=0).max() > 1
+    result = playbake.simulate()
+    assert np.ptp(result.tracks["Man"].locations, axis=0).max() > 1
+    assert [each.partition(",")[0] for each in result.warnings] == ["Man passes through other solid walkers"]
 
 
 def test_a_crowd_and_three_vehicles_share_a_crossing(scene, random):
