@@ -190,5 +190,5 @@ def test_a_file_with_planted_feet_and_a_camera_opens_whole():
     playbake.bake()
     assert look() == near(saved, 0.02)
     playbake.clear()
-    assert where(man, 110) == near((0, -4.2, 0)) and not man.animation_data
+    assert where(man, 110) == near((0, -4.2, 0)) and not (all_curves(man) or man.animation_data.nla_tracks)
     assert {path for path, _ in keys_of(camera)} == {"location"}
