@@ -185,27 +185,31 @@ def click_behavior_menu(letter):
     yield from settle()
 
 
+def widgets(colors, x):
+    """The middle and height of each widget of some theme colors, from the top, in a column of the sidebar."""
+    sidebar = region("UI")
+    column = screenshot("sidebar")[sidebar.y : sidebar.y + sidebar.height, sidebar.x + x]
+    is_widget = np.abs(column - colors.inner[:3]).max(axis=1) < 0.01
+    edges = np.flatnonzero(np.diff(is_widget, prepend=False, append=False)).reshape(-1, 2)
+    return [(sidebar.y + (low + high) // 2, high - low) for low, high in edges[::-1] if high - low > 12]
+
+
 def buttons():
     """The middle and height of each button in the sidebar, from Bake down. That is the only tall one."""
     sidebar = region("UI")
     yield from hover(sidebar.x - 40, sidebar.y + 40)
     yield from settle()
-    color = np.array(bpy.context.preferences.themes[0].user_interface.wcol_tool.inner[:3])
     # Number fields have the same color, but do not reach so far to the left.
-    column = screenshot("sidebar")[sidebar.y : sidebar.y + sidebar.height, sidebar.x + 45]
-    edges = np.flatnonzero(np.diff(np.abs(column - color).max(axis=1) < 0.01, prepend=False, append=False))
-    found = [(sidebar.y + (low + high) // 2, high - low) for low, high in edges.reshape(-1, 2)[::-1]]
-    return list(dropwhile(lambda button: button[1] < 24, (each for each in found if each[1] > 12)))
+    found = widgets(bpy.context.preferences.themes[0].user_interface.wcol_tool, 45)
+    return list(dropwhile(lambda button: button[1] < 24, found))
 
 
 def last_menu():
     """The height of the row with Add Cue and More, which is the last before the subpanels."""
-    yield from buttons()
-    sidebar, theme = region("UI"), bpy.context.preferences.themes[0].user_interface
-    column = screenshot("sidebar")[sidebar.y : sidebar.y + sidebar.height, sidebar.x + 45 : sidebar.x + 52]
-    is_menu = (np.abs(column - theme.wcol_menu.inner[:3]).max(axis=2) < 0.006).all(axis=1)
-    edges = np.flatnonzero(np.diff(is_menu, prepend=False, append=False)).reshape(-1, 2)
-    return next(sidebar.y + (low + high) // 2 for low, high in edges if 12 < high - low < 24)
+    tools = [y for y, _ in (yield from buttons())]
+    menus = [y for y, _ in widgets(bpy.context.preferences.themes[0].user_interface.wcol_menu, 100)]
+    # Open Example, and the Add Cue of a list of cues, each lie right under a button.
+    return min(y for y in menus if not any(0 < tool - y < 24 for tool in tools))
 
 
 def add_cue(number):

@@ -15,6 +15,9 @@ def steps():
     yield from click_behavior_menu("H")  # Character, whose first letter is the Camera's.
     (before, *_) = yield from buttons()
     assert obj.playbake.walker.use_pathfinding
+    for nose in "-Y", "Y":
+        yield from click_beside("forward_axis")  # Flip
+        assert obj.playbake.forward_axis == nose
     yield from pick("target", "Goal")
     (after, *_) = yield from buttons()
     screenshot("ready")
