@@ -10,7 +10,7 @@ import numpy as np
 
 from ..motion.numeric.vectors import Array
 from ..scene.animation import ledger
-from ..scene.records import is_generated, is_ready, plain
+from ..scene.records import is_generated, is_ready, plain, record
 
 OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
 
@@ -110,15 +110,19 @@ def other_object(name: str, description: str) -> Any:
 
 
 def effect(name: str, description: str) -> Any:
-    return pointer(name, description, bpy.types.Collection, poll=lambda _, block: not is_generated(block))
+    return pointer(
+        name, description, bpy.types.Collection, poll=lambda _, block: is_ready(block) or _is_users(block)
+    )
 
 
 def _is_users(block: Any) -> bool:
     if isinstance(block, bpy.types.Action):
         return ledger.is_users(block)
     if isinstance(block, bpy.types.Collection):
-        return not (is_generated(block) or is_ready(block))
-    effects = filter(is_ready, bpy.data.collections)  # Their parts are out of the view layer.
+        is_restarted = (entry := record(block)) and entry.made
+        return not (is_generated(block) or is_ready(block) or is_restarted)
+    # The parts of an effect are out of the view layer.
+    effects = (each for each in bpy.data.collections if not _is_users(each))
     is_part = not block.visible_get() and any(block.name in each.all_objects for each in effects)
     return not (is_generated(block) or is_part)
 

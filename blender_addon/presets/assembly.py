@@ -143,7 +143,7 @@ def _neighbors(mains: list[Model], index: SceneIndex) -> dict[Any, list[Any]]:
     visible = [obj for obj in index.view_layer.objects if obj.visible_get(view_layer=index.view_layer)]
     visible = [obj for obj in visible if not is_generated(obj) and index.may_have_surface(obj.name_full)]
     boxes = [bounds(transform_point(matrix(obj.matrix_world), np.array(obj.bound_box))) for obj in visible]
-    centers, half_sizes = np.array(boxes).reshape(-1, 2, 3).transpose(1, 0, 2)
+    centers, half_sizes = (np.reshape([box[side] for box in boxes], (-1, 3)) for side in (0, 1))
     found = {}
     for main in mains:
         gaps = (np.abs(centers - main.world(bounds(main.points)[0])) - half_sizes).max(axis=1)

@@ -106,7 +106,7 @@ def turret(model: Model) -> Swivel | None:
     bodies = {part: body for part in model.parts if len(body := _body(model, part, found))}
     for part in sorted(bodies, key=lambda part: -bounds(bodies[part])[1].prod()):
         center, half_size = bounds(body := bodies[part])
-        deck = float((body @ model.up).min()) - _SUNK * half_size @ np.abs(model.up)
+        deck = float((body @ model.up).min() - _SUNK * half_size @ np.abs(model.up))
         hull = model.surface[model.surface @ model.up < deck]
         if not len(hull) or model.heights(body).min() < _LOWEST:
             continue

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import playbake
-from playbake.behaviors import BEHAVIORS
+from playbake.behaviors import BEHAVIORS, props
 from playbake.behaviors.rows import MAIN
 from playbake.ui.sketches import hits
 from playbake.ui.sketches.ink import Ink
@@ -94,6 +94,24 @@ def test_the_panel_has_every_time_in_frames_and_the_file_keeps_seconds(scene, fp
     for each in times:
         holder.path_resolve(f"{each}_in_frames".replace("cues.", "cues[0]."))
     assert len(times) > 20
+
+
+def test_lists_offer_only_what_is_the_users():
+    select(obj := rocket(target=box("Ship", (0, 30, 5)), count=2, trail_time=1))
+    bpy.ops.playbake.add_effect(name="EXPLOSION")
+    key(ball(frame_start=9), "location", {1: (0, 0, 9)}).animation_data.action.name = "Mine"
+    collection("Route")
+    playbake.bake()
+
+    bakes = [bpy.data.objects[name].animation_data.action.name for name in ("Ball", "Rocket Shot 001")]
+
+    def offered(prop, blocks):
+        return {each.name for each in blocks if prop.keywords["poll"](obj.playbake, each)}
+
+    assert offered(props.other_object("", ""), bpy.data.objects) == {"Ship", "Ball"}
+    assert offered(props.pointer("", "", bpy.types.Action), bpy.data.actions) & {"Mine", *bakes} == {"Mine"}
+    assert offered(props.pointer("", "", bpy.types.Collection), bpy.data.collections) == {"Route"}
+    assert offered(props.effect("", ""), bpy.data.collections) == {"Route", "Explosion"}
 
 
 def test_a_hulls_outline_is_its_edges():

@@ -65,8 +65,8 @@ def _walk(
         else:
             yield from crowd.tick()
     outcomes = crowd.outcomes()
-    for outcome in outcomes:
-        if outcome.actor.law.is_parted and outcome.actor.settings.is_solid:
+    for actor, outcome in zip(actors, outcomes, strict=True):
+        if actor.law.is_parted and actor.settings.is_solid:
             outcome.warn(WalksApart())
     for outcome in outcomes if checkpoints else ():
         outcome.note(checkpoints)

@@ -34,9 +34,8 @@ def drawn(hits: Iterable[Hit]) -> tuple[list[dict[Ink, list[Array]]], list[Label
             labels += [Label(hit.point, f"{wording.frame(hit.frame)}: {other}", Ink.CONTACT) for hit in each]
             continue
         points, frames = np.array([hit.point for hit in each]), sorted(round(hit.frame) for hit in each)
-        lines.append(
-            {Ink.CONTACT: [np.stack([points, points + _DOT * np.ptp(points, axis=0).max()], axis=1)]}
-        )
+        reach = _DOT / 2 * np.ptp(points, axis=0).max()
+        lines.append({Ink.CONTACT: [np.stack([points - reach, points + reach], axis=1)]})
         span = " to ".join(map(str, dict.fromkeys((frames[0], frames[-1]))))
         labels.append(
             Label(points[points[:, 2].argmax()], f"{span}: {len(each)} hits on {other}", Ink.CONTACT)
