@@ -1,6 +1,6 @@
 """`scene.playbake`, and the registration of all that a file stores."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, PointerProperty, StringProperty
@@ -10,6 +10,7 @@ from .behaviors.cues.settings import CueSettings
 from .behaviors.effects import CollectionSettings
 from .behaviors.marks import MarkSettings
 from .behaviors.salvo import SalvoSettings
+from .behaviors.settings import ObjectSettings
 from .scene.read.scene_values import MOST_SCALE
 from .scene.records import (
     ActionRecord,
@@ -19,10 +20,6 @@ from .scene.records import (
     NodesRecord,
     SpeakerRecord,
 )
-
-if TYPE_CHECKING:
-    pass
-from .behaviors.settings import ObjectSettings
 
 
 class SceneSettings(bpy.types.PropertyGroup):
