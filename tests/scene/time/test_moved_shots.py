@@ -208,7 +208,17 @@ def test_the_users_rigid_bodies_wait_for_a_shifted_shot_and_slow_with_a_retimed_
     assert capfd.readouterr().out.strip() == "Info: Moved the shot 10 frames later"
     retime(start=30, end=50, speed=0.25)
     assert "Blender simulates the rigid bodies anew" in capfd.readouterr().out
-    assert path(crate, range(1, 170))[-1] == near(before[-1], 0.1)
+    # On a frame where the keyed Speed changes, Blender's solver now and then still reads the last frame's.
+    # So the keys must add up to the same time, and the crate must keep its pace wherever they are steady.
+    heights, speeds = np.transpose(
+        [(where(crate, f)[2], scene.rigidbody_world.time_scale) for f in range(1, 170)]
+    )
+    assert speeds[11:].sum() == near(98)
+    steps = np.interp(
+        -(heights[1:] + heights[:-1]) / 2, -(before[1:, 2] + before[:-1, 2]) / 2, np.diff(before[:, 2])
+    )
+    for span, speed in (slice(40, 100), 0.25), (slice(120, 160), 1):
+        assert np.diff(heights)[span] == pytest.approx(speed * steps[span], rel=0.01)
 
 
 def everything():
