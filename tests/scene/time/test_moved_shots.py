@@ -199,6 +199,22 @@ def test_clear_gives_back_the_users_keys_on_their_new_frames(move, mapped):
     assert (stone.animation_data.action, action.users, len(bpy.data.actions) <= 2) == (action, 1, True)
 
 
+def check_fall(obj, before, frames, steady):
+    """Checks that a rigid body falls over some frames as it did `before`. `steady` has spans by their speed.
+
+    On a frame where the world's keyed Speed changes, Blender's solver now and then reads the last frame's.
+    So the keys must add up to the same time, and the body must keep its pace wherever they are steady.
+    """
+    world = bpy.context.scene.rigidbody_world
+    played = np.array([(*where(obj, frame), world.time_scale) for frame in range(1, frames.stop)])
+    places, speeds = played[frames.start - 1 :, :3], played[frames.start :, 3]
+    assert (places[:15], speeds.sum()) == (near(before[:15], 0.01), near(len(before) - 1))
+    depths, old_depths = (-(each[1:, 2] + each[:-1, 2]) / 2 for each in (places, before))
+    steps = np.interp(depths, old_depths, np.diff(before[:, 2]))
+    for speed, span in steady.items():
+        assert np.diff(places[:, 2])[span] == pytest.approx(speed * steps[span], rel=0.01)
+
+
 def test_the_users_rigid_bodies_wait_for_a_shifted_shot_and_slow_with_a_retimed_one(scene, capfd):
     select(crate := box("Crate", (0, 0, 90)))
     bpy.ops.rigidbody.object_add()
@@ -208,17 +224,7 @@ def test_the_users_rigid_bodies_wait_for_a_shifted_shot_and_slow_with_a_retimed_
     assert capfd.readouterr().out.strip() == "Info: Moved the shot 10 frames later"
     retime(start=30, end=50, speed=0.25)
     assert "Blender simulates the rigid bodies anew" in capfd.readouterr().out
-    # On a frame where the keyed Speed changes, Blender's solver now and then still reads the last frame's.
-    # So the keys must add up to the same time, and the crate must keep its pace wherever they are steady.
-    heights, speeds = np.transpose(
-        [(where(crate, f)[2], scene.rigidbody_world.time_scale) for f in range(1, 170)]
-    )
-    assert speeds[11:].sum() == near(98)
-    steps = np.interp(
-        -(heights[1:] + heights[:-1]) / 2, -(before[1:, 2] + before[:-1, 2]) / 2, np.diff(before[:, 2])
-    )
-    for span, speed in (slice(40, 100), 0.25), (slice(120, 160), 1):
-        assert np.diff(heights)[span] == pytest.approx(speed * steps[span], rel=0.01)
+    check_fall(crate, before, range(11, 170), {0.25: slice(30, 90), 1: slice(110, 150)})
 
 
 def everything():
@@ -337,14 +343,14 @@ def test_a_kept_handover_goes_on_in_a_world_that_keeps_step(keeping, scene):
     floor()
     stone = behave(sphere("Stone", (0, 0, 2), 0.5), "THROW", velocity=(6, 0, 0), on_hit="RIGID_BODY")
     playbake.bake()
-    before = path(stone, range(1, 91))[-1]
+    before = path(stone, range(1, 91))[29:]
     select(stone)
     stone.playbake.use_lock = keeping == "lock"
     if keeping == "apply":
         bpy.ops.playbake.apply_bake()
     slow_down()
     shift(frames=200)
-    assert path(stone, range(1, 351))[-1] == near(before, 0.3)
+    check_fall(stone, before, range(230, 351), {0.25: slice(33, 107), 1: slice(113, 118)})
 
 
 def test_a_camera_that_rides_a_locked_missile_is_retimed_and_named(capfd):
