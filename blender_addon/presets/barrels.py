@@ -160,7 +160,7 @@ def _gun_on_bones(model: Model) -> Gun | None:
     yaw, (head, tail) = next(named, pitch.parent), model.bones[pitch.name]
     way = normalize(tail - head)
     if abs(way @ model.up) > _LEVEL:  # Importers stand bones upright, whatever they move.
-        way = normalize(protrusion(model, head))
+        way = normalize(_protrusion(model, head))
     long = max(
         float(((model.points[model.heights(model.points) > 0.4] - head) @ way).max(initial=0)),
         model.longest / 10,
@@ -168,7 +168,7 @@ def _gun_on_bones(model: Model) -> Gun | None:
     return Gun(None, pitch.name, yaw.name, way, long, long / 8)
 
 
-def protrusion(model: Model, pivot: Array) -> Array:
+def _protrusion(model: Model, pivot: Array) -> Array:
     """The level way in which its upper half reaches furthest from a point."""
     offsets = reject(model.points[model.heights(model.points) >= 0.4] - pivot, model.up)
     return bounds(offsets)[0] if len(offsets) else 0 * pivot

@@ -17,12 +17,12 @@ from ..scene.read.cycles import rig_of
 from ..scene.read.geometry import matrix
 from ..scene.survey.index import SceneIndex
 from ..wording import amount
-from .outlines import Outline, outline
+from .outlines import Outline, asymmetry, outline
 from .shapes import MeshShape, in_faces, read, scatter
 
-_BASE = 0.2  # Of its height, or of its surface if that is lower.
-_ANTENNA = 0.01  # Of its surface.
-_MOST_LAYERS = 100  # Of its own surface, through which the ground is looked for.
+_BASE = 0.2  # A model's base is this share of its height, or of its surface if that ends lower.
+_ANTENNA = 0.01  # The share of a model's surface that may be an antenna, and adds no height.
+_MOST_LAYERS = 100  # The most of a model's own faces that a ray to the ground passes.
 _UPRIGHT = 0.98  # The cosine of a lean with which a model still stands.
 
 
@@ -138,6 +138,11 @@ class Model:
     @property
     def longest(self) -> float:
         return float(self.size.max())
+
+    @cached_property
+    def asymmetry(self) -> Array:
+        """For each of its axes, the share of its surface that has no mirror image along that."""
+        return asymmetry(self.surface)
 
     def outline(self, along: Array) -> Outline:
         """Returns its outline along one of its axes."""

@@ -86,7 +86,7 @@ def _toward(along: Array, evidence: float, said: str, least: float = 0) -> Nose 
 
 def _lengthwise(model: Model, may_stand: bool = False) -> Array:
     """Returns the axis that lies in its plane of symmetry, or else its longest side."""
-    lopsided = outlines.asymmetry(model.surface)
+    lopsided = model.asymmetry
     # A model that is alike at both ends of an axis does not face along that, unless it is so on all.
     faces = (lopsided > 2 * lopsided.min() + 0.08) | (lopsided.min() > _MIRRORED)
     level = model.size * model.level
@@ -152,7 +152,7 @@ def by_tip(model: Model) -> Nose:
     tail = _toward(along, outlines.tail(model.outline(along)), "by its tail", _TAIL)
     # A spear's head flares as a tail does, and an airliner's tail is as pointed as its nose.
     across = np.delete(model.size, along.argmax())
-    is_round = (np.delete(outlines.asymmetry(model.surface), along.argmax()) < _MIRRORED / 2).all()
+    is_round = (np.delete(model.asymmetry, along.argmax()) < _MIRRORED / 2).all()
     is_shaft = is_round and across.max() < min(model.extent(along) / 2, 2 * across.min())
     return (
         (is_shaft and point)
@@ -234,7 +234,7 @@ def of_cannon(model: Model) -> Nose | None:
     along, upper = _lengthwise(model), model.surface[model.heights(model.surface) > 0.65]
     if nose := _toward(along, outlines.barrel(model.outline(along)), "by its barrel"):
         return nose
-    if len(upper) < 10 or outlines.asymmetry(model.surface) @ along < _MIRRORED / 2:
+    if len(upper) < 10 or model.asymmetry @ along < _MIRRORED / 2:
         return None
     line = np.linalg.svd(upper - upper.mean(axis=0), full_matrices=False)[2][0]
     line = line if abs(line @ along) > 0.5 else along

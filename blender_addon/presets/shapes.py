@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..motion.numeric.vectors import Array, cross, length, transform_point
-from ..scene.read.geometry import matrix
+from ..scene.read.geometry import array_of, matrix
 from ..scene.survey.index import SceneIndex
 
 _MOST_POINTS = 4000  # Of one part.
@@ -43,7 +43,7 @@ def read(names: Collection[str], index: SceneIndex) -> dict[str, list[MeshShape]
 
 def in_faces(mesh: Any) -> Array:
     """Returns the vertices that a render shows. With no faces, all count."""
-    mesh.loops.foreach_get("vertex_index", corners := np.empty(len(mesh.loops), np.int32))
+    corners = array_of(mesh.loops, "vertex_index", np.int32, 1)
     return np.unique(corners) if len(corners) else np.arange(len(mesh.vertices))
 
 
@@ -59,19 +59,16 @@ def scatter(shapes: Iterable[MeshShape]) -> Array:
 
 
 def _shape(mesh: Any, place: Array) -> MeshShape:
-    mesh.vertices.foreach_get("co", local := np.empty(3 * len(mesh.vertices), np.float32))
-    count = len(mesh.loop_triangles)
-    mesh.loop_triangles.foreach_get("vertices", corners := np.empty(3 * count, np.int32))
-    mesh.loop_triangles.foreach_get("material_index", slots := np.empty(count, np.int32))
-    points = transform_point(place, local.reshape(-1, 3))
-    triangles = points[corners.reshape(-1, 3)]
+    points = transform_point(place, array_of(mesh.vertices, "co", np.float32, 3))
+    triangles = points[array_of(mesh.loop_triangles, "vertices", np.int32, 3)]
+    slots = array_of(mesh.loop_triangles, "material_index", np.int32, 1)[:, 0]
     areas = length(cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])) / 2
     materials = {
         material.name: np.average(triangles[slots == slot].mean(axis=1), axis=0, weights=areas[slots == slot])
         for slot, material in enumerate(mesh.materials)
         if material and areas[slots == slot].any()
     }
-    if count > _SAMPLES and areas.any():
+    if len(triangles) > _SAMPLES and areas.any():
         triangles, areas = triangles[_by_area(areas)], np.full(_SAMPLES, areas.sum() / _SAMPLES)
     return MeshShape(_thinned(points[in_faces(mesh)]), triangles, areas, materials)
 

@@ -6,7 +6,7 @@ from typing import Any
 from ..animation import keys, ledger, nla
 from ..animation.actions import clip_of, play
 from ..generated.inventory import Inventory, disown
-from ..records import is_generated, record
+from ..records import record
 from ..survey.index import SceneIndex
 from ..survey.locks import belongings, has_vanishing
 
@@ -35,7 +35,7 @@ def _adopt(obj: Any) -> None:
     is_gone = has_vanishing(obj)
     for player in nla.players(obj.animation_data):
         curves = list(getattr(player, "fcurves", ()))
-        if (clip := clip_of(player)) and (ledger.text(clip.action) or is_generated(clip.action)):
+        if (clip := clip_of(player)) and not ledger.is_users(clip.action):
             if not clip.is_editable:
                 clip = clip._replace(action=player.action.copy())
                 play(player, clip)
