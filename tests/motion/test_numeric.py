@@ -108,8 +108,9 @@ def test_a_tumble_is_kept_in_any_rotation_mode_without_a_flip(mode, random):
     assert np.abs(np.diff(values, axis=0)).max() < math.pi / 2
 
 
-def test_a_spline_is_exact_for_a_cubic_and_holds_beyond_its_ends(random):
-    times, terms = np.cumsum(random.uniform(0.1, 1, 8)), random.normal(size=(4, 3))
+@pytest.mark.parametrize("width", [3, 9000])  # A wide one is fitted in blocks.
+def test_a_spline_is_exact_for_a_cubic_and_holds_beyond_its_ends(width, random):
+    times, terms = np.cumsum(random.uniform(0.1, 1, 8)), random.normal(size=(4, width))
 
     def cubic(at):
         return np.vander(at, 4) @ terms

@@ -33,10 +33,13 @@ def test_plain_keys_place_an_object_as_blender_does(mode, random):
 @pytest.fixture
 def read_whole(monkeypatch):
     """The names of the objects whose surfaces have been read over time."""
-    names, animated = set(), MeshCache.animated
-    monkeypatch.setattr(
-        MeshCache, "animated", lambda cache, name, *more: names.add(name) or animated(cache, name, *more)
-    )
+    names = set()
+
+    def noting(read):
+        return lambda cache, name, *more: names.add(name) or read(cache, name, *more)
+
+    for method in "animated", "deformed":
+        monkeypatch.setattr(MeshCache, method, noting(getattr(MeshCache, method)))
     return names
 
 
@@ -74,6 +77,26 @@ def test_a_skin_is_followed_over_time_only_if_something_can_meet_it(is_met, read
         ball((-9, 0, 9))
     assert playbake.simulate().tracks["Rig"].locations[24] == near((0, 1.5, 0), 0.01)
     assert read_whole == ({"Skin"} if is_met else set())
+
+
+@pytest.mark.parametrize("levels", [{1: 0}, {1: 4}, {1: 1, 9: 2}], ids=["plain", "fine", "remeshed"])
+def test_a_deforming_mesh_is_read_as_blender_shows_it(levels, scene, random):
+    scene.frame_end = 20
+    blob = box("Blob", (0, 9, 0))
+    blob.shape_key_add()
+    blob.shape_key_add(name="Bent").data.foreach_set("co", random.normal(size=24))
+    key(blob.data.shape_keys, 'key_blocks["Bent"].value', {1: 0, 12: 1, 20: 0.3}, "BEZIER")
+    blob.modifiers.new("Fine", "SUBSURF").render_levels = levels[1]
+    key(blob, 'modifiers["Fine"].levels', levels, "CONSTANT")
+    behave(empty("Missile"), "MISSILE", target=blob)
+    state, _ = finish(prepare(index_scene(None), ["Missile"], Reader()))
+    # A mesh whose faces change is read on whole frames only.
+    for frame in random.uniform(1, 20, 9).round(0 if len(levels) > 1 else 3):
+        go(frame)
+        shown = blob.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices
+        time = state.clock.time(frame)
+        (collider,) = state.view.shapes.colliders(["Blob"], time)
+        assert collider.mesh.vertices(time) == near(np.array([vertex.co[:] for vertex in shown]), 1e-4)
 
 
 def test_a_changing_center_is_the_middle_of_the_box_on_every_frame(scene):

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..node import Node
-from ..numeric.spline import Spline
+from ..numeric.spline import Spline, blocks
 from ..numeric.vectors import Array, bounds, extremes, groups, length
 from .bvh import Bvh
 from .refit_tree import Probes, RefitTree
@@ -32,7 +32,8 @@ class Mesh:
         self._knot_extremes = np.stack(extremes(shape.pieces[:, 0]), axis=1).astype(float)
         self.middle, self.half_size = bounds(self._knot_extremes.reshape(-1, 3))
         if self.deforms:
-            _, overshoot = extremes(np.abs(shape.pieces[:, 1:]).sum(axis=1).max(axis=0))
+            strays = [np.abs(block[:, 1:]).sum(axis=1).max(axis=0) for block in blocks(shape.pieces)]
+            _, overshoot = extremes(np.max(strays, axis=0))
             self.half_size = self.half_size + overshoot
         self.reach = float(length(self.half_size))
         self._bvh = lru_cache(_BVHS_KEPT)(lambda knot: Bvh(shape.pieces[knot, 0], triangles, self.middle))
@@ -65,10 +66,10 @@ class Mesh:
     def _odometer(self) -> Spline:
         """A bound on how far any vertex has traveled: `Spline.odometer` for the longest of each term."""
         pieces = self.shape.pieces
-        ones = np.ones(3, pieces.dtype)
-        longest = np.sqrt((np.square(pieces[:, 1:]) @ ones).max(axis=2))
+        longest = np.concatenate([_longest(block[:, 1:]) for block in blocks(pieces)])
         rates = longest @ np.arange(1.0, pieces.shape[1])
-        jumps = np.sqrt((np.square(pieces[1:, 0] - pieces[:-1].sum(axis=1)) @ ones).max(axis=1))
+        seams = zip(blocks(pieces[:-1]), blocks(pieces[1:]), strict=True)
+        jumps = np.concatenate([_longest(after[:, 0] - before.sum(axis=1)) for before, after in seams])
         totals = np.append(0, np.cumsum(rates[:-1] + jumps))
         return Spline(self.shape.times, np.stack([totals, rates], axis=1))
 
@@ -120,6 +121,11 @@ class Mesh:
         knots = np.where(fraction > 0.5, piece + 1, piece).clip(max=len(self.shape.times) - 1)
         for knot, rows in groups(knots):
             yield self._bvh(knot), rows
+
+
+def _longest(vectors: Array) -> Array:
+    """Returns the greatest length among vectors (..., N, 3)."""
+    return np.sqrt((np.square(vectors) @ np.ones(3, vectors.dtype)).max(axis=-1))
 
 
 @dataclass(frozen=True, eq=False, slots=True)

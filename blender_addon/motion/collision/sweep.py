@@ -44,6 +44,7 @@ _BRIEF = 100 * _SHORTEST  # Seconds. A span this short is a leaf, however far it
 _WAVE = 512  # Pairs. Testing fewer than this costs no more than putting them off.
 _FIRST_LEAVES = _WAVE // 64  # Leaves in a first wave, since each leaf makes dozens of pairs.
 _FEW_SPANS = _WAVE // 8  # Fewer spans than this are halved without first being probed.
+_LOOSE = 3  # A span that strays this many times as far as a leaf may is not expected to halve into leaves.
 _WIDEST_WAVE = 256  # The most spans of one body in a wave.
 _DEEPER = TOUCH / 10  # A body that starts inside a face is stopped only if it moves this much further in.
 _CELLS = 300_000  # Pairs times hull vertices that are tested at once, which bounds the memory.
@@ -185,10 +186,12 @@ class Sweeper:
         leaves = [spans.take(np.zeros(0, int))]
         while len(spans.row):
             blocks = yield from paced(self._probe, spans.blocks(_AT_ONCE // 4))
-            near, is_leaf = map(np.concatenate, zip(*blocks, strict=True))
+            near, is_leaf, is_loose = map(np.concatenate, zip(*blocks, strict=True))
             leaves.append(spans.take(near & is_leaf))
             spans = spans.take(near & ~is_leaf)
             spans = spans.cut(np.full(len(spans.row), 2))
+            if len(spans.row) < _FEW_SPANS:
+                spans = spans.cut(np.where(is_loose[near & ~is_leaf].repeat(2), 2, 1))
         return joined(leaves)
 
     def _broad_phase(self, since: Array, until: Array, masks: Masks) -> Work[Spans]:
@@ -207,14 +210,16 @@ class Sweeper:
         until = np.minimum(until[span], world.until[collider])
         return Spans(row[span], collider, collider, since, until).take(since < until)
 
-    def _probe(self, spans: Spans) -> tuple[Array, Array]:
-        """Returns which spans may have a triangle near, and which are short enough to be leaves."""
+    def _probe(self, spans: Spans) -> tuple[Array, Array, Array]:
+        """Returns which spans may have a triangle near, which are leaves, and whose halves will not be."""
         point, radius, halfway, _ = self._balls(spans)
         near, edge_length = self._world.any_near(spans.collider, point, radius, halfway)
         size = self._reach[spans.row] + self._trajectory.margins(spans.row, halfway)
         seconds = self._world.screen_time(spans.since, spans.until)
-        is_tight = (radius - size <= np.maximum(size, edge_length) / 2) & (seconds <= _LONGEST / 2 + INSTANT)
-        return near, is_tight | (seconds < _BRIEF)
+        stray = radius - size
+        allowed = np.maximum(size, edge_length) / 2
+        is_tight = (stray <= allowed) & (seconds <= _LONGEST / 2 + INSTANT)
+        return near, is_tight | (seconds < _BRIEF), (stray > _LOOSE * allowed) & (seconds >= 2 * _BRIEF)
 
     def _swept_radius(self, rows: Array, since: Array, until: Array) -> Array:
         """Returns the radius of a ball that holds a body all through a span, around where it is halfway."""

@@ -161,14 +161,15 @@ class Shapes:
 
     def _center(self, name: str, on_surface: bool) -> Spline:
         """Returns the middle of an object's box over time. `on_surface` moves it out of any hole."""
+        if on_surface:
+            of_box = self.center(name, False)
+            middles = of_box.pieces[:, 0]
+            return Spline.linear(of_box.times, middles + (self._out_of_hole(name, middles[0]) - middles[0]))
         clock = self._snapshot.clock
         core = self.core(name)
         last = clock.first if self.rigid(name, core) else clock.beyond
         times = clock.time(np.arange(clock.first, last + 1))
-        middles = self._box_middles(name, core, times)
-        if on_surface:
-            middles += self._out_of_hole(name, middles[0]) - middles[0]
-        return Spline.linear(times, middles)
+        return Spline.linear(times, self._box_middles(name, core, times))
 
     def _out_of_hole(self, name: str, center: Array) -> Array:
         """Returns `center`, or the nearest point of the surface if a line through it touches nothing."""

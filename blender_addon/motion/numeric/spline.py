@@ -16,6 +16,7 @@ _NUDGE = 1e-8  # Seconds. A time on a seam, give or take rounding, belongs to th
 HOLDS = 0.01
 """A piece that has made less than this fraction of its change at two thirds is a constant key's."""
 _FIT = np.linalg.inv(np.vander(np.linspace(0, 1, 4), increasing=True))  # From four samples to coefficients.
+_AT_ONCE = 65_536  # Values in a block of pieces. Larger arrays fall out of the processor's cache.
 _FINER = 2  # Smoothing resamples the rows evenly, this many times as densely.
 
 
@@ -79,6 +80,11 @@ def smoothed(times: Array, values: Array, seconds: float, slowness: Array | None
     return values
 
 
+def blocks(pieces: Array) -> list[Array]:
+    """Returns views of a few pieces each, so that work on a whole mesh's spline makes no large copies."""
+    return np.array_split(pieces, max(min(pieces.size // _AT_ONCE, len(pieces)), 1))
+
+
 def evaluate(pieces: Array, fraction: Array) -> Array:
     """Returns the values of polynomials (N, degree + 1, ...), each at its own `fraction`."""
     powers = np.ones((pieces.shape[1], len(fraction)))
@@ -113,16 +119,26 @@ class Spline:
     @classmethod
     def cubic(cls, times: Array, samples: Array) -> Self:
         """Returns the spline through samples that were taken at `thirds(times)`."""
-        flat = samples.reshape(len(samples), -1)
-        rises = flat[1:].reshape(-1, 3, flat.shape[1]) - flat[:-1:3, None]
-        if not rises.any():
-            return cls.still(samples[0])
-        sizes = np.maximum(rises.max(axis=2), -rises.min(axis=2))
-        rises[sizes[:, 1] < HOLDS * sizes[:, 2]] = 0  # A constant key holds, and then jumps.
-        pieces = np.zeros((len(times), 4, flat.shape[1]), samples.dtype)
-        pieces[:, 0] = flat[::3]
-        np.einsum("ps,nsm->npm", _FIT[1:, 1:].astype(samples.dtype), rises, out=pieces[:-1, 1:])
-        return cls(times, pieces.reshape(len(times), 4, *samples.shape[1:]))
+        pieces = np.zeros((len(times), 4, *samples.shape[1:]), samples.dtype)
+        pieces[:-1, :3] = samples[:-1].reshape(-1, 3, *samples.shape[1:])
+        pieces[-1, 0] = samples[-1]
+        return cls.cubic_in_place(times, pieces)
+
+    @classmethod
+    def cubic_in_place(cls, times: Array, pieces: Array) -> Self:
+        """Does as `cubic`, with sample `n` in `pieces[divmod(n, 3)]`. The array becomes the spline's."""
+        flat = pieces.reshape(len(times), 4, -1)
+        flat[:-1, 3] = flat[1:, 0]
+        flat[-1, 1:] = 0
+        fit = _FIT[1:, 1:].astype(pieces.dtype)
+        moves = False
+        for block in blocks(flat[:-1]):
+            rises = block[:, 1:] - block[:, :1]
+            sizes = np.abs(rises).max(axis=2)
+            moves |= sizes.any()
+            rises[sizes[:, 1] < HOLDS * sizes[:, 2]] = 0  # A constant key holds, and then jumps.
+            np.einsum("ps,nsm->npm", fit, rises, out=block[:, 1:])
+        return cls(times, pieces) if moves else cls.still(pieces[0, 0])
 
     @property
     def moves(self) -> bool:

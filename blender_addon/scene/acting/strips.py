@@ -52,7 +52,7 @@ def play(
         words += [] if role in {ClipRole.WALK, ClipRole.CUE} else [role.name.title()]
         start = clock.to_key_time(playing.frames[0])
         strip = nla.add_layer(rig, nla.Layer.CYCLE, clip, start, transaction, " ".join(words), beneath)
-        _key_strip(strip, playing, clock, *frame_range(clip))
+        _key_strip(strip, playing, clock)
     for clip in added:
         _add_acting(rig, clip, performance.death, clock, transaction)
     return None if masks else active
@@ -75,7 +75,8 @@ def _own_layers(data: Any, gaits: Collection[Clip], clock: Clock) -> list[str]:
     return [track.name for track in layers]
 
 
-def _key_strip(strip: Any, playing: Playing, clock: Clock, first: float, last: float) -> None:
+def _key_strip(strip: Any, playing: Playing, clock: Clock) -> None:
+    first, last = strip.action_frame_start, strip.action_frame_end
     times = clock.to_key_time(playing.frames)
     strip.extrapolation = "HOLD_FORWARD"
     strip.repeat = 1.0

@@ -8,7 +8,6 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
-import bmesh
 import numpy as np
 
 from ...motion.collision.mesh import Collider, Mesh
@@ -20,8 +19,6 @@ from ..survey.dependencies import is_instancer
 from ..survey.visibility import left_out
 
 _NOISE = 4e-6  # The rounding error of a few products in 32 bits, as a fraction of the value.
-_FLAT = 1e-9  # Points in a plane are taken to be this thick, so that nothing is divided by zero.
-_CREASE = 1e-3  # Radians. Faces of a hull that meet at a smaller angle are one face.
 _STRETCHED_KEPT = 64  # The most meshes that are kept with an uneven scale applied. Each holds a tree.
 
 
@@ -70,6 +67,40 @@ def array_of(items: Any, name: str, kind: type, width: int) -> Array:
     return values.reshape(-1, width)
 
 
+def _positions(data: Any) -> Any:
+    return data.attributes["position"].data
+
+
+def _zero_non_finite(vertices: Array) -> None:
+    vertices[~np.isfinite(vertices)] = 0
+
+
+class Deformation:
+    """Samples of a mesh whose faces last, at the thirds of some `times`.
+
+    Only vertices are read, straight into the array that becomes their spline.
+    """
+
+    def __init__(self, first: Piece, times: Array) -> None:
+        self.first = first
+        self.is_whole = True
+        """Whether every sample has had as many vertices as the first. If not, the faces have changed."""
+        self._times = times
+        self._pieces = np.tile(first.vertices, (len(times), 4, 1, 1))
+
+    def put(self, number: int, data: Any) -> None:
+        self.is_whole &= len(data.vertices) == len(self.first.vertices)
+        if self.is_whole:
+            _positions(data).foreach_get("vector", self._pieces[divmod(number, 3)].ravel())
+
+    def mesh(self) -> Mesh | None:
+        """Returns the mesh over time, or `None` if it does not deform. This uses up the samples."""
+        _zero_non_finite(self._pieces)
+        if not _varies(self._pieces.reshape(-1, *self.first.vertices.shape)):
+            return None
+        return Mesh(Spline.cubic_in_place(self._times, self._pieces), self.first.triangles)
+
+
 class MeshCache:
     """Every distinct mesh that has been read, so that all the objects that use one share its trees."""
 
@@ -88,8 +119,8 @@ class MeshCache:
     def _piece(self, data: Any, is_later: bool) -> Piece | None:
         if not (data and data.polygons):
             return None
-        vertices = array_of(data.attributes["position"].data, "vector", np.float32, 3)
-        vertices[~np.isfinite(vertices)] = 0
+        vertices = array_of(_positions(data), "vector", np.float32, 3)
+        _zero_non_finite(vertices)
         corners = array_of(data.attributes[".corner_vert"].data, "value", np.int32, 1)[:, 0]
         faces = hash((corners.tobytes(), len(data.polygons), len(vertices)))
         key = hash(vertices.tobytes()), faces
@@ -142,6 +173,9 @@ class MeshCache:
         for piece, placement in members:
             placed[piece].append(placement)
         return [Collider(name, self._mesh(piece), np.array(placed[piece]), since, until) for piece in placed]
+
+    def deformed(self, name: str, deformation: Deformation) -> Shape:
+        return Shape([Collider(name, deformation.mesh() or self._mesh(deformation.first), IDENTITY[None])])
 
     def animated(self, name: str, times: Array, samples: Sequence[Pieces], worlds: Array) -> Work[Shape]:
         """Returns an object's shape from samples at `times`, or at their thirds, and its matrices then."""
@@ -219,28 +253,3 @@ def _varies(values: Array, size: float = 0.0) -> bool:
 
 def _stretched(mesh: Mesh, scale: tuple[float, ...]) -> Mesh:
     return Mesh(Spline(mesh.shape.times, mesh.shape.pieces * np.array(scale)), mesh.triangles)
-
-
-def hull(points: Array) -> tuple[Array, Array]:
-    """Returns the corners of the convex hull of the points, and its edges as pairs of points."""
-    points = np.unique(points, axis=0)
-    shell: Any = bmesh.new()
-    try:
-        middle = points.mean(axis=0)
-        size = np.maximum(np.ptp(points, axis=0), _FLAT)
-        for index, point in enumerate(((points - middle) / size).tolist()):
-            shell.verts.new(point).index = index
-        bmesh.ops.convex_hull(shell, input=shell.verts[:])
-        edges = [[vertex.index for vertex in edge.verts] for edge in shell.edges if _is_crease(edge)]
-        corners = [vertex.index for vertex in shell.verts if vertex.link_edges]
-    finally:
-        shell.free()
-    return points[corners] if len(corners) > 3 else points, points[np.array(edges, int).reshape(-1, 2)]
-
-
-def _is_crease(edge: Any) -> bool:
-    if len(edge.link_faces) != 2:
-        return True
-    for face in edge.link_faces:
-        face.normal_update()
-    return edge.calc_face_angle(0.0) > _CREASE

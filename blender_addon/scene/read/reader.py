@@ -23,7 +23,8 @@ from ..animation import nla
 from ..records import plain
 from ..survey.index import SceneIndex
 from . import placement, route_curves, scene_values, skins, vanishing
-from .geometry import Detail, Extent, MeshCache, Shape, hull, matrix
+from .geometry import Detail, Extent, MeshCache, Shape, matrix
+from .hulls import hull_corners
 from .sampling import Sampler
 from .surfaces import Surfaces
 
@@ -134,7 +135,7 @@ class Reader:
             blockers=wanted.blockers,
             rigs=frozenset(index.rigs & rest.keys()),
             health=index.health,
-            hull=lambda points: hull(points)[0],
+            hull=hull_corners,
             replay=replay,
             vanishings=vanishing.take_out(index, wanted.nodes, rest),
         )

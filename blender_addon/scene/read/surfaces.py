@@ -1,7 +1,7 @@
 """Reads as much of each object's surface as a simulation can need."""
 
 from collections import defaultdict
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Collection, Mapping, MutableMapping
 from itertools import pairwise
 from typing import Any
 
@@ -13,9 +13,9 @@ from ...motion.numeric.spline import Spline
 from ...motion.numeric.vectors import CUBE, IDENTITY, Array, bounds
 from ...motion.work import Work
 from ..animation.actions import Clip
-from ..survey.dependencies import is_instancer
+from ..survey.dependencies import is_instancer, only_deforms
 from ..transaction import Transaction
-from .geometry import Detail, Extent, MeshCache, Pieces, Shape, matrix
+from .geometry import Deformation, Detail, Extent, MeshCache, Pieces, Shape, matrix
 from .sampling import Batch, Sampler
 from .stage import Stage
 
@@ -58,7 +58,8 @@ class Surfaces:
         yield from self._glimpse(glimpsed)
         yield from self._outline(outlined)
         for batch, names in (yield from self._sampler.batches(staged, self._sampler.deforms)).items():
-            yield from self._staged(batch, names)
+            deformed = [name for name in names if only_deforms(self._index.objects[name])]
+            yield from self._staged(batch, names, deformed)
 
     def _is_at_hand(self, obj: Any) -> bool:
         """Returns whether the viewport has an object's unchanging surface ready."""
@@ -83,9 +84,8 @@ class Surfaces:
             self._found[name] = Shape(self._mesh_cache.colliders(name, pieces.values()))
             yield None
 
-    def _sample(self, staged: Stage, frame: float, names: list[str], is_later: bool = False) -> _Sample:
+    def _sample(self, staged: Stage, graph: Any, names: list[str], is_later: bool = False) -> _Sample:
         stand_ins = {staged.stand_in(self._index.objects[name]): name for name in names}
-        graph = staged.show(frame)
         pieces = self._mesh_cache.pieces(graph, stand_ins, is_later)
         return {
             name: (pieces[name], matrix(obj.evaluated_get(graph).matrix_world))
@@ -98,7 +98,9 @@ class Surfaces:
         for name, frame in frames.items():
             due[frame].append(name)
         samples = yield from self._sampler.walk(
-            list(frames), sorted(due), lambda staged, frame: self._sample(staged, frame, due[frame])
+            list(frames),
+            sorted(due),
+            lambda staged, frame: self._sample(staged, staged.show(frame), due[frame]),
         )
         for sample in samples:
             for name, (pieces, _) in sample.items():
@@ -127,25 +129,44 @@ class Surfaces:
                 [Collider(name, box, IDENTITY[None], is_outline=True)], extent=Detail.OUTLINE
             )
 
-    def _staged(self, batch: Batch, names: list[str]) -> Work[None]:
-        """Reads objects over time: at the thirds of each frame, unless they are simulated or too large."""
+    def _staged(self, batch: Batch, names: list[str], deformed: Collection[str] = ()) -> Work[None]:
+        """Reads objects over time: at the thirds of each frame, unless they are simulated or too large.
+
+        The faces of the `deformed` ones are expected to last.
+        """
         frames = self._sampler.frames(batch, self._clock.last + 1)
+        times = self._clock.time(frames)
         samples: list[_Sample] = []
+        deformations: dict[str, Deformation] = {}
         is_coarse = batch.simulated
 
         def add_sample(staged: Stage, frame: float) -> None:
             nonlocal is_coarse
             if not samples:
-                samples.append(self._sample(staged, frame, names))
+                samples.append(self._sample(staged, staged.show(frame), names))
                 is_coarse |= _vertex_count(samples[0]) * 3 * len(frames) > _MOST_VERTICES
+                for name in () if is_coarse else deformed:
+                    for piece, _ in samples[0][name][0].values():
+                        deformations[name] = Deformation(piece, times)
             elif frame.is_integer() or not is_coarse:
-                samples.append(self._sample(staged, frame, names, is_later=True))
+                graph = staged.show(frame)
+                for name, deformation in deformations.items():
+                    evaluated = staged.stand_in(self._index.objects[name]).evaluated_get(graph)
+                    deformation.put(len(samples), evaluated.data)
+                others = [name for name in names if name not in deformations]
+                samples.append(self._sample(staged, graph, others, is_later=True) if others else {})
 
         yield from self._sampler.walk(names, self._clock.thirds(frames).tolist(), add_sample)
-        times = self._clock.time(frames)
         for name in names:
-            pieces, worlds = zip(*(sample[name] for sample in samples), strict=True)
-            self._found[name] = yield from self._mesh_cache.animated(name, times, pieces, np.array(worlds))
+            if name not in deformations:
+                pieces, worlds = zip(*(sample[name] for sample in samples), strict=True)
+                shape = yield from self._mesh_cache.animated(name, times, pieces, np.array(worlds))
+                self._found[name] = shape
+            elif deformations[name].is_whole:
+                self._found[name] = self._mesh_cache.deformed(name, deformations[name])
+                yield None
+        if remeshed := [name for name, deformation in deformations.items() if not deformation.is_whole]:
+            yield from self._staged(batch, remeshed)
 
 
 def _vertex_count(sample: _Sample) -> int:

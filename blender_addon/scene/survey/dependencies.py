@@ -25,6 +25,8 @@ _CLOCKS = {
     "GeometryNodeInputSceneTime",
     "GeometryNodeBake",
 }
+# The modifiers that cannot change a mesh's faces without changing its number of vertices.
+_DEFORMERS = {"ARMATURE", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LATTICE", "SMOOTH", "SUBSURF"}
 _SCATTER = "GeometryNodeInstanceOnPoints"
 _TRACKING = {"CAMERA_SOLVER", "FOLLOW_TRACK", "OBJECT_SOLVER"}  # These read the scene's clip and camera.
 
@@ -308,6 +310,15 @@ class Dependencies:
             return False
         borrows = any(map(_is_object, self._shapers(obj))) or is_instancer(obj)
         return not (borrows and (self.needs_copy(obj) or self.needing_unbake([obj])))
+
+
+def only_deforms(obj: Any) -> bool:
+    """Returns whether an object's surface is one mesh, whose faces last as long as its vertices do."""
+    return (
+        not is_instancer(obj)
+        and not obj.data.is_editmode
+        and all(modifier.type in _DEFORMERS for modifier in obj.modifiers)
+    )
 
 
 def is_instancer(obj: bpy.types.Object) -> bool:

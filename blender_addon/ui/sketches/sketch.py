@@ -27,7 +27,7 @@ from ...motion.run.timelines import PhaseOutcomes, phases_of
 from ...motion.tolerances import INSTANT
 from ...motion.work import Work
 from ...results import Reason
-from ...scene.read.geometry import hull
+from ...scene.read.hulls import hull_edges
 from .dressing import Burst, Streaks, bursts, streaks
 from .ghosts import Caster, Ghost
 from .hits import Hit
@@ -151,7 +151,7 @@ def _arrow(start: Array, direction: Array, size: float) -> Array:
 
 @lru_cache(32)
 def _edges(body: Body) -> Array:
-    edges = hull(body.vertices)[1] if len(body.hull) > 2 else np.zeros((0, 2, 3))
+    edges = hull_edges(body.vertices) if len(body.hull) > 2 else np.zeros((0, 2, 3))
     return edges[:: len(edges) // _MOST_EDGES + 1]
 
 
