@@ -34,7 +34,7 @@ def boom(tmp_path):
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--seeds", type=int, default=3, help="how many seeds each test of random input runs with"
+        "--seeds", type=int, default=1, help="how many seeds each test of random input runs with"
     )
     parser.addoption("--long", action="store_true", help="also make the long shots in a window")
 

@@ -116,9 +116,8 @@ def test_a_spline_is_exact_for_a_cubic_and_holds_beyond_its_ends(width, random):
         return np.vander(at, 4) @ terms
 
     asked = random.uniform(-1, times[-1] + 1, 200)
-    assert Spline.cubic(times, cubic(thirds(times))).at(asked) == near(
-        cubic(asked.clip(*times[[0, -1]])), 1e-9
-    )
+    errors = Spline.cubic(times, cubic(thirds(times))).at(asked) - cubic(asked.clip(*times[[0, -1]]))
+    assert np.abs(errors).max() < 1e-9
 
 
 def test_a_table_of_splines_answers_as_each_would(random):
