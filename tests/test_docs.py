@@ -54,7 +54,9 @@ def test_the_listed_operators_are_the_registered_ones():
         )
 
 
-def test_the_code_runs():
+@pytest.mark.parametrize("is_empty", [True, False], ids=["empty", "with the default cube"])
+def test_the_code_runs(is_empty):
+    bpy.ops.wm.read_homefile(use_empty=is_empty, use_factory_startup=True)
     blocks = [
         code for page in PAGES for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
     ]
