@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from mathutils import Euler, Matrix, Quaternion
 
+from playbake.motion.collision.mesh import Mesh
 from playbake.motion.numeric import quaternions, rotation_modes, vectors
 from playbake.motion.numeric.minimize import minimize
 from playbake.motion.numeric.smoothest import Smoothest
@@ -138,6 +139,18 @@ def test_an_odometer_never_shows_less_than_the_way_gone(random):
     spline, fine = Spline.cubic(times, random.normal(size=(16, 2, 3))), np.linspace(0, 5, 5001)
     gone = np.linalg.norm(np.diff(spline.at(fine), axis=0), axis=2)
     assert (np.diff(spline.odometer().at(fine), axis=0) >= gone - 1e-9).all()
+
+
+def test_a_large_mesh_never_strays_past_its_box_or_its_travel(random):
+    times, fine = np.arange(9.0), np.linspace(0, 8, 97)
+    samples = random.normal(size=(25, 4000, 3)) * np.geomspace(0.01, 9, 25)[:, None, None]
+    samples[13:15] = samples[12]  # One piece holds, and then jumps.
+    samples[22] *= 9  # The last piece bulges far past its ends.
+    large = Mesh(Spline.cubic(times, samples.astype("f")), np.zeros((0, 3), int))
+    places = large.shape.at(fine)
+    assert (np.abs(places - large.middle) <= large.half_size).all()
+    gone = np.linalg.norm(np.diff(places, axis=0), axis=2).max(axis=1)
+    assert (large.travel(fine[:-1], fine[:-1], fine[1:]) >= gone - 1e-5).all()
 
 
 def test_the_smoothest_way_passes_its_points_and_no_other_velocity_takes_less(random):
