@@ -44,7 +44,7 @@ _BRIEF = 100 * _SHORTEST  # Seconds. A span this short is a leaf, however far it
 _WAVE = 512  # Pairs. Testing fewer than this costs no more than putting them off.
 _FIRST_LEAVES = _WAVE // 64  # Leaves in a first wave, since each leaf makes dozens of pairs.
 _FEW_SPANS = _WAVE // 8  # Fewer spans than this are halved without first being probed.
-_LOOSE = 3  # A span that strays this many times as far as a leaf may is not expected to halve into leaves.
+_LOOSE = 3  # A span is loose if its body moves this many times too far for a leaf. One cut will not do.
 _WIDEST_WAVE = 256  # The most spans of one body in a wave.
 _DEEPER = TOUCH / 10  # A body that starts inside a face is stopped only if it moves this much further in.
 _CELLS = 300_000  # Pairs times hull vertices that are tested at once, which bounds the memory.
@@ -211,7 +211,7 @@ class Sweeper:
         return Spans(row[span], collider, collider, since, until).take(since < until)
 
     def _probe(self, spans: Spans) -> tuple[Array, Array, Array]:
-        """Returns which spans may have a triangle near, which are leaves, and whose halves will not be."""
+        """Returns which spans may have a triangle near, which are leaves, and which are `_LOOSE`."""
         point, radius, halfway, _ = self._balls(spans)
         near, edge_length = self._world.any_near(spans.collider, point, radius, halfway)
         size = self._reach[spans.row] + self._trajectory.margins(spans.row, halfway)

@@ -76,21 +76,21 @@ def _zero_non_finite(vertices: Array) -> None:
 
 
 class Deformation:
-    """Samples of a mesh whose faces last, at the thirds of some `times`.
+    """Samples of a mesh that keeps its faces, at the thirds of some `times`.
 
     Only vertices are read, straight into the array that becomes their spline.
     """
 
     def __init__(self, first: Piece, times: Array) -> None:
         self.first = first
-        self.is_whole = True
+        self.keeps_faces = True
         """Whether every sample has had as many vertices as the first. If not, the faces have changed."""
         self._times = times
         self._pieces = np.tile(first.vertices, (len(times), 4, 1, 1))
 
     def put(self, number: int, data: Any) -> None:
-        self.is_whole &= len(data.vertices) == len(self.first.vertices)
-        if self.is_whole:
+        self.keeps_faces &= len(data.vertices) == len(self.first.vertices)
+        if self.keeps_faces:
             _positions(data).foreach_get("vector", self._pieces[divmod(number, 3)].ravel())
 
     def mesh(self) -> Mesh | None:

@@ -14,6 +14,7 @@ _CREASE = 1e-3  # Radians. Faces of a hull that meet at a smaller angle are one 
 
 
 def hull_corners(points: Array) -> Array:
+    """Returns the corners, or all the distinct points if the hull has fewer than four."""
     with _shell(points) as (points, shell):
         corners = [vertex.index for vertex in shell.verts if vertex.link_edges]
     return points[corners] if len(corners) > 3 else points

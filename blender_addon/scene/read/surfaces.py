@@ -132,7 +132,7 @@ class Surfaces:
     def _staged(self, batch: Batch, names: list[str], deformed: Collection[str] = ()) -> Work[None]:
         """Reads objects over time: at the thirds of each frame, unless they are simulated or too large.
 
-        The faces of the `deformed` ones are expected to last.
+        The `deformed` ones have only their vertices read. Any of those whose faces change is read again.
         """
         frames = self._sampler.frames(batch, self._clock.last + 1)
         times = self._clock.time(frames)
@@ -146,7 +146,8 @@ class Surfaces:
                 samples.append(self._sample(staged, staged.show(frame), names))
                 is_coarse |= _vertex_count(samples[0]) * 3 * len(frames) > _MOST_VERTICES
                 for name in () if is_coarse else deformed:
-                    for piece, _ in samples[0][name][0].values():
+                    pieces, _ = samples[0][name]
+                    for piece, _ in pieces.values():  # There is one piece, or none if the mesh has no faces.
                         deformations[name] = Deformation(piece, times)
             elif frame.is_integer() or not is_coarse:
                 graph = staged.show(frame)
@@ -162,10 +163,10 @@ class Surfaces:
                 pieces, worlds = zip(*(sample[name] for sample in samples), strict=True)
                 shape = yield from self._mesh_cache.animated(name, times, pieces, np.array(worlds))
                 self._found[name] = shape
-            elif deformations[name].is_whole:
+            elif deformations[name].keeps_faces:
                 self._found[name] = self._mesh_cache.deformed(name, deformations[name])
                 yield None
-        if remeshed := [name for name, deformation in deformations.items() if not deformation.is_whole]:
+        if remeshed := [name for name, deformation in deformations.items() if not deformation.keeps_faces]:
             yield from self._staged(batch, remeshed)
 
 

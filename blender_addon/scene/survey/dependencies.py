@@ -313,7 +313,7 @@ class Dependencies:
 
 
 def only_deforms(obj: Any) -> bool:
-    """Returns whether an object's surface is one mesh, whose faces last as long as its vertices do."""
+    """Returns whether an object's surface is one mesh, and all its modifiers are `_DEFORMERS`."""
     return (
         not is_instancer(obj)
         and not obj.data.is_editmode
