@@ -94,7 +94,7 @@ class Crowd(Stateful):
         self._history.note_floors(self.stance.floor[: roster.count])
         self.stance = self.stance._replace(time=roster.starts.copy())
         self._on_plain_ground = np.zeros(len(actors), bool)
-        """Whether each walker ended its last move on still ground, with no obstacle near."""
+        """Whether each walker ended its last move on still ground, where the next may meet no obstacle."""
 
     @property
     def now(self) -> Array:
@@ -184,14 +184,14 @@ class Crowd(Stateful):
         stride = inputs.throttle[rows] * self._speed[rows] * TICK
         desired = kinematics.walk(was, was.axes, stride, inputs.turn[rows], inputs.aside[rows])
         solids = take_or_all(self._upright.solids, rows)
-        ground = find_open_ground(self._neighborhood, rows, solids, was.space, until, desired)
-        if not len(picks := np.flatnonzero(ground.collider >= 0)):
+        footing = find_open_ground(self._neighborhood, rows, solids, was.space, until, desired)
+        if not len(picks := np.flatnonzero(footing.support.collider >= 0)):
             return picks
         end = was.space._replace(time=until)
         step = take_or_all(_Substep(rows, was, end, desired, stride, was.rise), picks)
-        ground = take_or_all(ground, picks)
-        stance = self._moved(step, step.desired.move, step.desired.turn, ground)
-        self._commit(step, stance, np.ones(len(picks), bool), np.zeros(len(picks), bool))
+        footing = take_or_all(footing, picks)
+        stance = self._moved(step, step.desired.move, step.desired.turn, footing.support)
+        self._commit(step, stance, footing.plumb, np.zeros(len(picks), bool))
         return step.rows
 
     def _move_in_substeps(self, inputs: Inputs, pending: Array) -> Work[None]:
@@ -325,16 +325,19 @@ class Crowd(Stateful):
         rows = step.rows
         if self._momentum:
             stance = self._take_off(self._momentum, step, stance, plumb)
-        plumb = plumb & stance.is_standing
-        self.stance = merged(self.stance, rows, stance._replace(is_perched=stance.is_standing & ~plumb))
-        on_still_ground = plumb.copy()
-        on_still_ground[plumb] = ~self.ground.world.moves[stance.floor[plumb]]
+        standing = stance.is_standing
+        plumb = plumb & standing
+        is_perched = standing & ~plumb
+        self.stance = merged(self.stance, rows, stance._replace(is_perched=is_perched))
+        is_still = standing.copy()
+        is_still[standing] = ~self.ground.world.moves[stance.floor[standing]]
         if not self._gravity.uniform.turns:
-            is_plain = on_still_ground & ~near_obstacle & ~self._gravity.is_irregular[rows]
-            self._on_plain_ground[rows] = is_plain
+            # What is near a perched walker may be only the riser of its own tread.
+            is_clear = np.where(is_perched, self.rest.solids.is_round[rows], ~near_obstacle)
+            self._on_plain_ground[rows] = is_still & is_clear & ~self._gravity.is_irregular[rows]
         # A point has no foot to rest on an edge, so it is shown on whatever is just under it.
-        on_ground = plumb | (self.rest.is_point[rows] & stance.is_standing)
-        self._history.add(self.roster.walker[rows], stance, on_ground, on_still_ground, near_obstacle)
+        on_ground = plumb | (self.rest.is_point[rows] & standing)
+        self._history.add(self.roster.walker[rows], stance, on_ground, plumb & is_still, near_obstacle)
 
 
 def _add_sequel(outcome: Outcome, later: Outcome) -> None:

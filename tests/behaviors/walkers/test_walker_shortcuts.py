@@ -5,6 +5,7 @@ import math
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 import playbake
 from playbake.motion.collision import gjk
@@ -77,6 +78,27 @@ def test_a_walk_among_boxes_is_the_same_without(shortcut, random, scene):
     scene.frame_end = 72
     drivers_among_boxes(random)
     compare(shortcut)
+
+
+@pytest.mark.parametrize("thick", [1, 0.05], ids=["solid", "open"])
+@pytest.mark.parametrize("sign", [1, -1], ids=["up", "down"])
+def test_a_walk_on_stairs_is_the_same_without_open_ground(sign, thick, random, scene, monkeypatch):
+    scene.frame_end = 72
+    rise, going, gap = random.uniform((0.12, 0.24, -0.03), (0.25, 0.5, 0.03))
+    box("Landing", (0, -0.5, -0.5), (8, 2, 1))
+    for step in range(1, 16):
+        box("Tread", (0, 0.5 + going * (step - 0.5), sign * rise * step - thick / 2), (8, going - gap, thick))
+    obj = behave(person(), speed=random.uniform(0.7, 1.2), steer=random.uniform(-0.05, 0.05))
+    obj.data.transform(Matrix.Translation((*random.uniform(-0.05, 0.05, 2), 0)))
+    obj.rotation_euler.z = random.uniform(-0.4, 0.4)
+    result, ticks, _ = compare("open ground")
+    assert sign * result.tracks[obj.name].locations[-1, 2] > 2 * rise
+
+    attempts = []
+    attempt = Crowd._attempt
+    monkeypatch.setattr(Crowd, "_attempt", lambda *args, **more: attempts.append(1) or attempt(*args, **more))
+    playbake.simulate()
+    assert len(attempts) < 0.75 * ticks
 
 
 def test_pairs_on_plain_floats_agree_with_a_batch(random, monkeypatch):

@@ -189,7 +189,7 @@ class Cast:
         # A round solid that is off its origin swings toward a wall as it turns.
         swing = transform_vector(yaw_matrices(self._yaw[pair]) - yaw_matrices(yaw), self._solids.middle[pair])
         swung = np.maximum(dot(swing, hits.normal), 0) * (1 - hits.fraction)
-        depth += np.where(self._is_round(pair), swung, 0)
+        depth += np.where(self._solids.is_round[pair], swung, 0)
         at_hit = Push(hits.normal, depth)
         steady = self._is_steady(pair, yaw)
         if steady.all():
@@ -212,10 +212,7 @@ class Cast:
         rounding = self._solids.rounding[pair, None]
         travel = (self.triangles.after[pair] - self.triangles.before[pair]) / rounding
         turns = np.abs(travel - travel[:, :1]).max(axis=(1, 2)) > _SKIN / 4
-        return ~turns & ((yaw == self._yaw[pair]) | self._is_round(pair))
-
-    def _is_round(self, pair: Array) -> Array:
-        return self._solids.half_size[pair, :2].max(axis=1) == 0
+        return ~turns & ((yaw == self._yaw[pair]) | self._solids.is_round[pair])
 
     def _place_at_start(self, pair: Array) -> tuple[gjk.Placement, Array]:
         return self._place(pair, self._start[pair], self._yaw[pair], self.triangles.before[pair])

@@ -14,6 +14,7 @@ from ...numeric.vectors import Array, bounds, length
 from ..settings import Walker
 
 _SLACK = 5e-4  # A fraction of a body's size: 1 mm for a person, above a typical scene's float32 error.
+_BLUR = 0.01  # Slacks by which rounding may part the width and the length of a square body.
 _RIM = 0.01  # The height of a body's rounded rims, in radii. It is low, so that the whole foot is flat.
 _LEEWAY = 1 / 8  # Radii by which a corner may be cut. Two such errors at once leave the middle well clear.
 _ASTRAY = 3  # An origin that is more half widths than this from the body's middle gets a warning.
@@ -53,6 +54,16 @@ class Solids(NamedTuple):
     @property
     def radius(self) -> Array:
         return self.rounding[:, 0]
+
+    @property
+    def rim(self) -> Array:
+        """The height of the rounded edge of the sole."""
+        return self.rounding[:, 2]
+
+    @property
+    def is_round(self) -> Array:
+        """Whether the solid is the same from every side."""
+        return ~self.half_size[:, :2].any(axis=1)
 
     @property
     def footprint(self) -> Array:
@@ -123,6 +134,7 @@ def _solids(actors: Sequence[Actor[Walker]], middle: Array, half_size: Array) ->
     fitted = np.array([[actor.shape is BodyShape.CONVEX_HULL] for actor in actors])
     center = np.where(fitted, middle[:, :2], 0)
     core = footprint - radius[:, None]
+    core[core < slack[:, None] * _BLUR] = 0
     return Solids(
         middle=np.column_stack([center, (tall + slack) / 2]),
         half_size=np.column_stack([core, (tall - slack) / 2 - rim]),
