@@ -5,7 +5,7 @@ import numpy as np
 from ..numeric.vectors import Array, affine, cross, dot, inverse, length, normalize, transform_point
 from ..tolerances import TINY
 
-_NEXT = [1, 2, 0]
+_NEXT = np.array([1, 2, 0])
 
 
 def face_normals(corners: Array) -> Array:
@@ -29,8 +29,9 @@ def plane_heights(corners: Array, normals: Array, points: Array) -> Array:
 
 def covers(corners: Array, points: Array) -> Array:
     """Returns whether each triangle is straight above or below a point. None slips between two neighbors."""
-    x, y = (corners[..., axis].T - points[:, axis] for axis in (0, 1))
-    areas = x * y[_NEXT] - y * x[_NEXT]
+    x = corners[..., 0].T - points[:, 0]
+    y = corners[..., 1].T - points[:, 1]
+    areas = x * y.take(_NEXT, 0) - y * x.take(_NEXT, 0)
     return (areas.min(axis=0) >= 0) | (areas.max(axis=0) <= 0)
 
 
@@ -44,8 +45,8 @@ def nearest_points(corners: Array, points: Array, within: Array) -> Array:
 
 def nearest_to_origin(corners: Array) -> Array:
     """Returns the foot of the perpendicular if that is in the triangle, else the nearest point of an edge."""
-    edges = corners[:, _NEXT] - corners
-    along = np.clip(-dot(corners, edges) / (dot(edges, edges) + TINY**2), 0, 1)
+    edges = corners.take(_NEXT, 1) - corners
+    along = (-dot(corners, edges) / (dot(edges, edges) + TINY**2)).clip(0, 1)
     on_edges = corners + edges * along[..., None]
     on_edge = on_edges[np.arange(len(corners)), dot(on_edges, on_edges).argmin(axis=1)]
     normals = cross(edges[:, 0], edges[:, 1])

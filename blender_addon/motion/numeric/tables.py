@@ -11,9 +11,8 @@ Table = TypeVar("Table", bound=tuple[Any, ...])
 
 def take(table: Table, rows: Array) -> Table:
     """Returns a copy of the rows with the given indices. A column may itself be a table."""
-    return type(table)(
-        *(take(column, rows) if isinstance(column, tuple) else column.take(rows, 0) for column in table)
-    )
+    columns = [take(column, rows) if isinstance(column, tuple) else column.take(rows, 0) for column in table]
+    return type(table)(*columns)
 
 
 def take_or_all(table: Table, rows: Array) -> Table:

@@ -34,8 +34,8 @@ class Checkpoints:
         """Each simulation has new actors, so a note that the preview kept from before an edit never fits."""
         self._settled = round_.settled
         self._start = np.column_stack([crowd.rest.origin, crowd.rest.rotation])
-        self._goals = crowd.steering.itinerary.goal_motions()
-        self._scenery = [*crowd.steering.itinerary.curve_motions(), *crowd.ground.motions()]
+        self._goals = crowd.steering.itinerary.goals.motions()
+        self._scenery = [*crowd.steering.itinerary.goals.curve_motions(), *crowd.ground.motions()]
         self._saved: list[_Checkpoint] = []
         # A walker that is destroyed keeps the note of an older round.
         notes = filter(None, (round_.recall(actor, Checkpoints) for actor in self._actors))

@@ -32,9 +32,10 @@ from .controller.upright import Upright
 from .finishing.chassis import Chassis
 from .finishing.history import History
 from .reports import Reports
+from .route.roster import Roster
 from .settings import TICK, Walker
-from .steering.inputs import Inputs, Steering
-from .steering.roster import Roster
+from .steering.inputs import Inputs
+from .steering.steering import Steering
 
 _SHORTEST_SUBSTEP = 1 / 64  # A fraction of a tick. Keys can be no closer.
 

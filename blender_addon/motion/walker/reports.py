@@ -20,7 +20,7 @@ from .controller.stance import Stance
 from .controller.stateful import Stateful
 from .controller.surroundings import Space
 from .steering.headway import Obstacle
-from .steering.inputs import Steering
+from .steering.steering import Steering
 
 _COOLDOWN = 0.5  # Seconds free of an obstacle, after which meeting it again is a new event.
 _SHEER = 80  # Degrees. A steeper face is the side of a step, and not a slope.

@@ -77,7 +77,7 @@ class WalkerTake(Take[walker.Walker]):
         clock = self._state.clock
         times = clock.time(np.arange(self._first, self.frame))
         throttle, steer, jump = (Spline(times, column[:, None]) for column in np.array(self._inputs, float).T)
-        self._crowd.steering.set_keyed_inputs([(throttle, steer, jump)])
+        self._crowd.steering.keyed.set_keys([(throttle, steer, jump)])
         while self._crowd.now[0] + walker.TICK <= clock.time(self.frame) + INSTANT:
             finish(self._crowd.tick())
 

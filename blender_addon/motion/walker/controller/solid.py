@@ -63,7 +63,7 @@ class Solids(NamedTuple):
     @property
     def is_round(self) -> Array:
         """Whether the solid is the same from every side."""
-        return ~self.half_size[:, :2].any(axis=1)
+        return self.half_size[:, 0] + self.half_size[:, 1] == 0
 
     @property
     def footprint(self) -> Array:

@@ -26,6 +26,7 @@ from ...tolerances import INSTANT, TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
+from ..route.way import Way
 
 _ON_WAY = 0.15  # Radii within which a walker is on its way, and is left to follow that.
 _LOOK = 2.5  # Radii within which brinks are looked for.
@@ -38,23 +39,6 @@ _RETURNING = 1.0  # Seconds for which a walker makes back for its way after a br
 _EDGING = 0.2  # The part of its step by which a walker that is too near a brink edges away from it.
 _PASSES = 3  # The most brinks that a step is put back from. In a corner it takes two.
 _MIX = np.sqrt([2, 3, 5, 7, 11])  # Unrelated weights, for a hash.
-
-
-class Way(NamedTuple):
-    """The straight stretch that each walker would be on, if nothing had turned it aside."""
-
-    start: Array
-    end: Array
-    is_planned: Array
-    """Whether Find Way has laid it, so that it crosses no brink."""
-
-    def nearest(self, points: Array, up: Array) -> Array:
-        """Returns the level vector from each point to its way."""
-        along = reject(self.end - self.start, up)
-        offset = reject(self.start - points, up)
-        return (
-            offset + along * (-dot(offset, along) / np.maximum(dot(along, along), TINY)).clip(0, 1)[:, None]
-        )
 
 
 class _Edges(NamedTuple):
@@ -111,8 +95,8 @@ class Brinks(Stateful):
         """Returns the steps, put back from any brinks."""
         owner = self._owner
         self.is_held = np.zeros(len(steps), bool)
-        feet = stance.feet[owner]
-        moves = steps[owner]
+        feet = stance.feet.take(owner, 0)
+        moves = steps.take(owner, 0)
         if self._is_vehicle.any():
             levers = transform_vector(stance.axes[owner], self._places)
             feet = feet + levers
@@ -121,7 +105,7 @@ class Brinks(Stateful):
         self._safe = np.maximum(self._safe - distances, 0)
         if not (is_due := (self._safe == 0) & (distances > 0)).any():
             return steps
-        is_off = is_pushed | (length(way.nearest(stance.feet, stance.up)) > _ON_WAY * self._radius)
+        is_off = is_pushed | way.is_beyond(stance.feet, stance.up, _ON_WAY * self._radius)
         is_off = (is_off & stance.is_standing)[owner]
         if not (is_due & is_off).any():
             return steps

@@ -13,8 +13,8 @@ from ...work import Work
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
+from ..route.itinerary import Itinerary
 from ..settings import TICK
-from .itinerary import Itinerary
 from .planner import Planner
 
 _FAN = np.radians([0, 20, -20, 45, -45, 70, -70])  # From straight away, first to the side that it faces.
@@ -54,10 +54,11 @@ class Fleeing(Stateful):
         flees = itinerary.flees & begun & (itinerary.current >= 0)
         if not flees.any():
             return
-        threats, _ = itinerary.locate(stance)
-        refuges = self._ground.carried(stance.floor, itinerary.own_goals, stance.time - TICK, stance.time)
+        threats = itinerary.locate(stance)
+        goals = itinerary.goals
+        refuges = self._ground.carried(stance.floor, goals.own_points, stance.time - TICK, stance.time)
         refuges = np.where(flees[:, None] & np.isnan(refuges), stance.feet, refuges)
-        itinerary.own_goals = np.where(flees[:, None], refuges, itinerary.own_goals)
+        goals.own_points = np.where(flees[:, None], refuges, goals.own_points)
         is_safe = self._gaps(stance.feet, threats, stance.up) >= self._distance
         for row in np.flatnonzero(
             flees & is_safe & ~self._is_safe & (stance.time <= self._view.clock.end)
@@ -67,7 +68,7 @@ class Fleeing(Stateful):
 
         has_moved = ~(length(threats - self._threats) < _MOVED * self._distance)
         stays = flees & is_safe & ~has_moved
-        itinerary.own_goals[stays] = stance.feet[stays]
+        goals.own_points[stays] = stance.feet[stays]
         is_spent = (self._gaps(refuges, threats, stance.up) < self._distance) & (
             has_moved | ~self._is_cornered
         )
@@ -104,7 +105,7 @@ class Fleeing(Stateful):
             ]
             escape = Escape(feet, level, float(safe), bool(speed), candidates)
             refuge = yield from self._planner.refuge(row, escape, time, stance.floor[row])
-        self._itinerary.own_goals[row] = refuge
+        self._itinerary.goals.own_points[row] = refuge
         self._is_cornered[row] = length(refuge - feet) < 2 * self._itinerary.own_reaches[row] < runs[0]
         self._chosen[row] = time
         self._threats[row] = threat

@@ -12,10 +12,10 @@ from ...tolerances import TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
+from ..route.itinerary import Itinerary
+from ..route.way import Way
 from ..settings import TICK
-from .brinks import Way
 from .guide import Heading
-from .itinerary import Itinerary
 
 _LOOK = 1.5  # How far ahead on its lane a follower steers, in the look-aheads that it has on a path.
 _CRUMB = 0.02  # The least move of a leader, in the same unit, that adds a point to a lane.
@@ -67,7 +67,8 @@ class Following(Stateful):
     def lay(self, stance: Stance, begun: Array) -> None:
         """Adds each leader's latest move to the lanes, and makes each follower's place its goal."""
         itinerary = self._itinerary
-        leaders, _ = itinerary.locate(stance)
+        goals = itinerary.goals
+        leaders = itinerary.locate(stance)
         for row in self._rows(begun):
             lane = self._lanes.get(row) or self._first_lane(row, stance, leaders[row])
             if self._ground.carrier(stance.floor[row]):
@@ -75,15 +76,15 @@ class Following(Stateful):
             (was,) = lane.at(lane.place)
             self._lanes[row] = lane = self._extended(lane, leaders[row], stance.up[row], self._look[row])
             (place,) = lane.at(lane.place)
-            itinerary.own_goals[row] = place - stance.up[row] * dot(place - stance.feet[row], stance.up[row])
-            itinerary.own_slips[row] = reject(place - was, stance.up[row])
-            self._fastest[row] = max(self._fastest[row], length(itinerary.own_slips[row]) / TICK)
+            goals.own_points[row] = place - stance.up[row] * dot(place - stance.feet[row], stance.up[row])
+            goals.own_slips[row] = reject(place - was, stance.up[row])
+            self._fastest[row] = max(self._fastest[row], length(goals.own_slips[row]) / TICK)
 
     def _first_lane(self, row: int, stance: Stance, leader: Array) -> _Lane:
         itinerary = self._itinerary
         up = stance.up[row]
         offset = reject(leader - stance.feet[row], up)
-        if (peer := itinerary.peers[itinerary.current[row]]) >= 0:
+        if (peer := itinerary.goals.peers[itinerary.current[row]]) >= 0:
             heading = normalize(reject(stance.ahead[peer], up))
         else:
             path = itinerary.visit(row).path
@@ -131,7 +132,7 @@ class Following(Stateful):
             lag = lane.place - lane.reached
             self._lag[row] = lag = max(lag, float(length(place - nearest))) if lag > 0 else lag
             aim[row] = ahead
-            left[row] = max(lag + length(self._itinerary.own_slips[row]), 0)
+            left[row] = max(lag + length(self._itinerary.goals.own_slips[row]), 0)
             on_path[row] = True
             start[row], end[row] = feet + nearest, feet + ahead
         return heading._replace(aim=aim, left=left, on_path=on_path, way=Way(start, end, heading.way[2]))

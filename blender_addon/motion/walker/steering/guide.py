@@ -19,16 +19,17 @@ from ...work import Work
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
+from ..route.goals import Goal
+from ..route.itinerary import Itinerary
+from ..route.visits import Visit
+from ..route.way import Way
 from ..settings import TICK, Control, Walker
-from .brinks import Way
 from .headway import Hindrance
 from .holdups import Holdups
-from .itinerary import Goal, Itinerary
 from .paths import PathFollower, PathProgress
 from .planner import Planner, Trip
 from .vehicles import vehicle_of
 from .verdicts import stuck
-from .visits import Visit
 
 _SOONEST = 0.4  # The least seconds between two searches for a goal that moves.
 _OFF_PATH = 0.25  # How far a vehicle may be off its path, in turn radii.
@@ -74,7 +75,7 @@ class Guide(Stateful):
         self._ground = ground
         walkers = itinerary.walkers
         starts = [actor.start_pose(view)[0][None, :, 3] for actor in actors]
-        goals = [path.pieces[:, 0] for path in {visit.path for visit in itinerary.visits}]
+        goals = [path.pieces[:, 0] for path in {visit.path for visit in itinerary.table.visits}]
         if itinerary.flees.any():
             furthest = max(walker.flee_distance for walker in walkers if walker.control is Control.FLEE)
             goals += [np.concatenate(starts) + side * furthest for side in (-1, 1)]
@@ -83,7 +84,7 @@ class Guide(Stateful):
         self._axles = axles
         self._leeway = np.array([_OFF_PATH * walker.turn_radius or np.inf for walker in walkers])
         self._finds = np.array([walker.use_pathfinding for walker in walkers])
-        self._is_needed = self._finds.any() or itinerary.along.any()
+        self._is_needed = self._finds.any() or itinerary.table.along.any()
 
         count = len(actors)
         self._plans: dict[int, tuple[Array, ...]] = {}
@@ -117,7 +118,7 @@ class Guide(Stateful):
             limit = np.full(len(free), np.inf)
             return Heading(goal.offset, goal.distance, limit, none, np.zeros(len(free)), straight, none, none)
         paths = self.paths
-        along = itinerary.along[goal.visit]
+        along = itinerary.table.along[goal.visit]
         progress = yield from self._follow(stance, goal, free & goal.is_present, hindrance, pace)
         is_partial = paths.has_path & ~self._is_complete
         is_at_dead_end = is_partial & (progress.left < paths.look_ahead / 10)
@@ -137,7 +138,7 @@ class Guide(Stateful):
             short = length(reject(self._end_offset, stance.up)) - np.abs(self._axles)
             left = left + np.where(drives, np.maximum(short, 0), 0)
         left = np.where(on_path, np.maximum(left, goal.distance), goal.distance)
-        left = np.where(is_partial, progress.left + itinerary.reaches[goal.visit], left)
+        left = np.where(is_partial, progress.left + itinerary.table.reaches[goal.visit], left)
         limit = np.where(paths.has_path & (on_path | ~drives), progress.limit, np.inf)
         start = np.where(paths.has_path[:, None], progress.nearest, straight.start)
         way = Way(start, np.where(on_path[:, None], progress.onward, straight.end), paths.has_path & ~along)
@@ -150,7 +151,7 @@ class Guide(Stateful):
     ) -> Work[PathProgress]:
         """Returns the progress along the paths, after replacing those that are out of date."""
         holdups = self._holdups
-        along = self._itinerary.along[goal.visit]
+        along = self._itinerary.table.along[goal.visit]
         is_new = self._planned_visit != self._itinerary.visited
         self.paths.has_path[is_new] = False
         if hindrance:
@@ -203,7 +204,7 @@ class Guide(Stateful):
         if (walker := itinerary.walkers[row]).turn_radius:
             vehicle = vehicle_of(walker, take(self._ground.solids, np.array([row])), self._axles[row])
             braking = vehicle.stopping * pace * abs(pace) / (walker.speed**2 + TINY)
-            reach = itinerary.reaches[goal.visit[row]]
+            reach = itinerary.table.reaches[goal.visit[row]]
             trip = trip._replace(
                 departure=Departure(vehicle, stance.ahead[row], float(braking), float(reach))
             )
@@ -239,7 +240,7 @@ class Guide(Stateful):
         in_time = stance.time <= self._view.clock.end
         is_off = progress.astray > self._leeway
         if is_off.any():
-            is_off &= in_time & itinerary.along[goal.visit] & self.paths.is_on_way
+            is_off &= in_time & itinerary.table.along[goal.visit] & self.paths.is_on_way
             for row in np.flatnonzero(is_off).tolist():
                 itinerary.outcomes[row].warn(OffCurve(itinerary.visit(row).target.name))
         self._unreachable[in_time] = -1
@@ -250,7 +251,7 @@ class Guide(Stateful):
         for row in np.flatnonzero(is_at_end & ~self._has_reported).tolist():
             self._has_reported[row] = True
             feet = stance.feet[row]
-            if in_time[row] and length(goal.point[row] - feet) > itinerary.reaches[goal.visit[row]]:
+            if in_time[row] and length(goal.point[row] - feet) > itinerary.table.reaches[goal.visit[row]]:
                 outcome = itinerary.outcomes[row]
                 outcome.report(EventKind.BLOCKED, stance.time[row], None, feet, toward=goal.point[row])
 
@@ -258,7 +259,7 @@ class Guide(Stateful):
         """Warns of walkers that are left with no path, and notes the planned paths."""
         outcomes = self._itinerary.outcomes
         for row in np.flatnonzero((self._unreachable >= 0) & ~self._itinerary.flees).tolist():
-            goal = self._itinerary.visits[int(self._unreachable[row])].target.name
+            goal = self._itinerary.table.visits[int(self._unreachable[row])].target.name
             if obstacle := self._holdups.obstacles.get(row):
                 outcomes[row].warn(stuck(self._itinerary.walkers[row], goal, self._view.whole(obstacle)))
             else:

@@ -10,9 +10,10 @@ from ...tolerances import TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
+from ..route.goals import Goal
+from ..route.itinerary import Itinerary
 from ..settings import TICK
 from ..traffic.crowding import Crowding
-from .itinerary import Goal, Itinerary
 
 STUCK = 0.5
 """The part of its patience from which a walker counts as making no headway."""
@@ -106,6 +107,9 @@ class Headway(Stateful):
         self._goal = np.where(tries[:, None], goal.point, self._goal)
 
         self._note(hindrance, gains)
+        if gains.all():
+            self.patience_used = np.zeros(len(gains))
+            return
         seconds = self._patience + self._circle / np.maximum(pace, TINY)
         seconds *= np.where(self.is_jostled, _IN_CROWD, 1)
         self.patience_used = np.where(gains, 0, self.patience_used + (tries & ~regains) * TICK / seconds)
@@ -117,7 +121,9 @@ class Headway(Stateful):
     def _discount(self, left: Array, is_new_path: Array, receding: Array) -> None:
         """Moves each best distance with a new path or a receding goal, which are not the walker's doing."""
         change = left - self.left
-        self._setbacks[[row for row in self.obstacles if is_new_path[row] and change[row] > 0]] += 1
+        for row in self.obstacles:
+            if is_new_path[row] and change[row] > 0:
+                self._setbacks[row] += 1
         self._least += np.where(is_new_path & (self._setbacks < _SETBACKS), change, receding)
 
     def _note(self, hindrance: Hindrance, gains: Array) -> None:

@@ -51,7 +51,8 @@ class Holdups(Stateful):
     def count(self, progress: PathProgress, hindrance: Hindrance, is_waiting: Array) -> Array:
         """Counts how long walkers are held up or wait, and returns those that should search again."""
         is_held = (progress.astray > _LOST * self._radii) | is_waiting
-        is_held[list(hindrance.obstacles)] = True
+        for row in hindrance.obstacles:
+            is_held[row] = True
         self._held[is_held] += TICK
         gains = progress.left < self._least_left - self._radii
         self._held[gains] = 0
@@ -64,7 +65,8 @@ class Holdups(Stateful):
 
     def is_on_other_floor(self, stance: Stance, progress: PathProgress) -> Array:
         """Returns the walkers that are beside their paths, but far above or below the ground of those."""
-        is_off = (progress.astray > self._radii) & stance.is_standing
+        if not (is_off := (progress.astray > self._radii) & stance.is_standing).any():
+            return is_off
         is_off &= np.round((stance.time - self._begin) / TICK) % _FLOOR_CHECK == 0
         if len(rows := np.flatnonzero(is_off)):
             solids = self._ground.solids

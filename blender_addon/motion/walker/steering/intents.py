@@ -6,10 +6,11 @@ import numpy as np
 
 from ...numeric.vectors import Array
 from ..controller.stance import Stance
+from ..route.goals import Goal
+from ..route.itinerary import Itinerary
 from ..traffic.bodies import Intent
 from ..traffic.flow import Advice
 from .guide import Guide, Heading
-from .itinerary import Goal, Itinerary
 
 
 def intent_of(
@@ -25,8 +26,8 @@ def intent_of(
     is_timed: Array,
 ) -> Intent:
     is_driven = ~np.isnan(keyed_turn)
-    place, sought = itinerary.place[goal.visit], itinerary.sought(goal.visit)
-    halts = itinerary.halts[goal.visit] & ~is_driven & ~itinerary.keeps_place
+    place, sought = itinerary.table.place[goal.visit], itinerary.sought(goal.visit)
+    halts = itinerary.table.halts[goal.visit] & ~is_driven & ~itinerary.keeps_place
 
     def seeks(walker: Array, other: Array) -> Array:
         gathers = (itinerary.at[other] == place[walker]) & (place[walker] >= 0) & halts[walker]
@@ -40,7 +41,7 @@ def intent_of(
         goal=goal.point,
         keyed_turn=keyed_turn,
         on_path=guide.paths.has_path & heading.on_path,
-        on_curve=itinerary.on_curve[goal.visit],
+        on_curve=itinerary.table.on_curve[goal.visit],
         is_rooted=is_rooted | is_driven,
         is_timed=is_timed,
         seeks=seeks,

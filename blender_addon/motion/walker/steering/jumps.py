@@ -13,8 +13,9 @@ from ...tolerances import FAR, INSTANT, TINY
 from ..controller.ground import Ground
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
+from ..route.goals import Goal
+from ..route.itinerary import Itinerary
 from ..settings import TICK
-from .itinerary import Goal, Itinerary
 
 _LEVEL = 0.95  # The cosine between two directions up, within which a ballistic arc will do.
 _OVERDUE = 1.0  # A walker that is still in the air this many seconds after it should have landed has missed.
@@ -82,7 +83,7 @@ class Jumps(Stateful):
         for row in np.flatnonzero(misses).tolist():
             itinerary.outcomes[row].warn(JumpFails(itinerary.visit(row).target.name))
         self._lands[stance.is_standing] = np.nan
-        return itinerary.jumps[goal.visit] & goal.is_present & ~self._are_over() & ~stance.floats
+        return itinerary.table.jumps[goal.visit] & goal.is_present & ~self._are_over() & ~stance.floats
 
     def have_landed(self, stance: Stance, goal: Goal) -> Array:
         """Returns the walkers that have jumped to their goals, and stand too near to take another step."""
@@ -120,7 +121,7 @@ class Jumps(Stateful):
         bearing = stance.bearings(gap)[row]
         most = walker.turn_rate * TICK if not walker.turn_radius and length(gap) > walker.reach / 10 else 0
         turn = float(np.clip(bearing, -most, most))
-        is_first_lap = itinerary.visited[row] < itinerary.counts[row]
+        is_first_lap = itinerary.visited[row] < itinerary.table.counts[row]
         is_early = is_first_lap and time + seconds < itinerary.visit(row).stop.time - TICK / 2
         if stance.floor[row] < 0 or is_early or 0 < most < abs(bearing):
             return Leap(ZERO, turn, 0.0)

@@ -12,7 +12,7 @@ from ...numeric.vectors import ZERO, Array, dot, length, normalize, reject, tran
 from ...tolerances import TINY
 from ..controller.ground import SOLE, Ground
 from ..controller.stance import Stance
-from .brinks import Way
+from ..route.way import Way
 
 _EARLY = 0.3  # Radii beyond the place where the foot would leave a ledge, at which it must still find ground.
 _SOLE = np.array([ZERO, *SOLE])
@@ -25,7 +25,10 @@ _BACK_ON = -0.5  # The cosine between a step and the way off, below which a walk
 
 def step_off(ground: Ground, stance: Stance, steps: Array, way: Way, may: Array) -> Array:
     """Returns the steps, turned off any ledge that would soon be too high to step down from."""
-    if not len(rows := np.flatnonzero(may & stance.is_perched & way.is_planned & steps.any(axis=1))):
+    if not (may := may & stance.is_perched & way.is_planned).any():
+        return steps
+    climb = dot(way.end - stance.feet, stance.up)
+    if not len(rows := np.flatnonzero(may & (climb < 0) & steps.any(axis=1))):
         return steps
     stance = take(stance, rows)
     radius = ground.solids.half_width[rows]
@@ -44,7 +47,7 @@ def step_off(ground: Ground, stance: Stance, steps: Array, way: Way, may: Array)
         return steps
     step = ground.solids.step[rows]
     _, under = ground.probe_foot(rows, stance.feet, stance.up, step, _DEEPEST * step, stance.time)
-    leads_down = dot(way.end[rows] - stance.feet, stance.up) < under + _LOWER * step
+    leads_down = climb[rows] < under + _LOWER * step
     picks = np.flatnonzero(must & leads_down & (under < -_LOWER * step))
     back = normalize(_OUT * off - normalize(reject(onward, off)))
     turned = np.where(is_safe(off)[:, None], off, back)

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.gravity import Gravity
 from ...navigation.finder import GroundPath
 from ...numeric.spline import Spline
-from ...numeric.vectors import Array, dot, length, normalize, reject
+from ...numeric.vectors import ZERO, Array, dot, length, normalize, reject
 from ...tolerances import TINY
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
@@ -104,10 +104,13 @@ class PathFollower(Stateful):
         table = self._table = self._table or SectionTable(self._paths)
         rows = table.rows
         times = stance.time[rows]
-        to_axle = -stance.ahead[rows] * np.where(table.gear, self._axles[rows], 0)[:, None]
-        offset = self._advance(table, stance.feet[rows] + to_axle, stance.up[rows], times)
+        feet = stance.feet.take(rows, 0)
+        to_axle = ZERO
+        if table.has_drives:
+            to_axle = -stance.ahead[rows] * np.where(table.gear, self._axles[rows], 0)[:, None]
+        offset = self._advance(table, feet + to_axle, stance.up.take(rows, 0), times)
         position = self._position[rows]
-        if len(cusps := rows[(table.lasts - position < _AT_CUSP) & (table.beyond > 0)]):
+        if table.has_drives and len(cusps := rows[(table.lasts - position < _AT_CUSP) & (table.beyond > 0)]):
             for row in cusps.tolist():
                 self._set(row, self._paths[row][1:])
             return self.follow(stance, strides, is_careful)
@@ -126,12 +129,12 @@ class PathFollower(Stateful):
         aim = table.between(table.points, np.minimum(ahead, table.lasts), times)
         progress.onward[rows] = aim - to_axle
         if table.has_drives:
-            steered = stance.feet[rows] + self._steering(table, offset, strides[rows], times)
+            steered = feet + self._steering(table, offset, strides[rows], times)
             aim = np.where(table.gear[:, None], steered, aim)
             limit = np.minimum(limit, stopping_pace(self._acceleration[rows], left + table.run_out))
         progress.aim[rows] = aim
         progress.end[rows] = table.ends(times)
-        progress.nearest[rows] = stance.feet[rows] + offset
+        progress.nearest[rows] = feet + offset
         progress.left[rows] = left + table.beyond
         progress.limit[rows] = limit
         progress.gear[rows] = table.gear

@@ -13,12 +13,12 @@ from ...tolerances import INSTANT, TINY
 from ...work import Work
 from ..controller.stance import Stance
 from ..controller.stateful import Stateful
+from ..route.itinerary import Itinerary
+from ..route.visits import Visit
 from ..settings import TICK
 from ..traffic.flow import Traffic
 from .guide import Guide, Heading
-from .itinerary import Itinerary
 from .planner import Trip
-from .visits import Visit
 
 _JUMP_TIME = 1.0  # Seconds that are set aside for a jump before the mark.
 _LATE = 1.6 * TICK  # A walker that is later than this gets a warning. It is just over what counts as on time.
@@ -96,8 +96,8 @@ class Timing(Stateful):
     def _schedule(self, row: int, stance: Stance) -> Work[_Schedule]:
         itinerary = self._itinerary
         number = itinerary.visited[row]
-        route = slice(itinerary.firsts[row], itinerary.firsts[row] + itinerary.counts[row])
-        visits = itinerary.visits[route]
+        route = itinerary.table.route(row)
+        visits = itinerary.table.visits[route]
         last = next((n for n in range(number, len(visits)) if not math.isnan(visits[n].stop.time)), None)
         if last is None:
             return _UNTIMED
@@ -113,7 +113,7 @@ class Timing(Stateful):
                 stands += distance / speed * _SPARE_TIME + speed / rate / 2
                 distance = 0
             beyond.insert(0, (beyond[0][0] + distance, beyond[0][1] + stands))
-        *between, halts_at_last = itinerary.halts[route][number : last + 1].tolist()
+        *between, halts_at_last = itinerary.table.halts[route][number : last + 1].tolist()
         ramps = 2 * sum(between) + (2 if halts_at_last else 1)
         return _Schedule(last, visits[last].stop.time, (*[(0.0, 0.0)] * number, *beyond), ramps, number)
 
@@ -141,12 +141,12 @@ class Timing(Stateful):
         if not schedule.walked:
             schedule = schedule._replace(distance=distance, allowed=seconds)
         pace = math.inf
-        if time < schedule.due - INSTANT and not (further and itinerary.speeds[itinerary.current[row]]):
+        if time < schedule.due - INSTANT and not (further and itinerary.table.speeds[itinerary.current[row]]):
             if self._guide.paths.has_path[row] and schedule.pace:
                 seconds -= self._guide.paths.delay(row, min(schedule.pace, walker.speed + TINY))
             pace = distance / max(seconds, TICK)
             rate = walker.acceleration
-            eases_out = rate and itinerary.halts[itinerary.firsts[row] + schedule.last]
+            eases_out = rate and itinerary.table.halts[itinerary.table.firsts[row] + schedule.last]
             if eases_out:
                 spare = (rate * max(seconds, 0)) ** 2 - 2 * rate * distance
                 pace = rate * seconds - math.sqrt(spare) if spare > 0 else math.inf
@@ -158,7 +158,7 @@ class Timing(Stateful):
             return
         itinerary = self._itinerary
         outcome = itinerary.outcomes[row]
-        legs = itinerary.visits[itinerary.firsts[row] :][schedule.first : schedule.last + 1]
+        legs = itinerary.table.visits[itinerary.table.firsts[row] :][schedule.first : schedule.last + 1]
         where = legs[-1].target.name, round(self._view.clock.frame(schedule.due))
         if paced := [visit for visit in legs if visit.stop.speed]:
             outcome.warn(MarkTooSlow(*where, min(paced, key=lambda visit: visit.stop.speed).target.name))
@@ -174,7 +174,7 @@ class Timing(Stateful):
         ramp = min(speed / rate, schedule.walked)
         unhindered = min(speed, rate * schedule.walked) * (schedule.walked - ramp / 2)
         slower = max(unhindered / max(covered, TINY), 1)
-        if schedule.allowed <= 0 or slower > _HELD_UP or itinerary.jumps[itinerary.current[row]]:
+        if schedule.allowed <= 0 or slower > _HELD_UP or itinerary.table.jumps[itinerary.current[row]]:
             outcome.warn(MarkMissed(*where))
             return
         # At a speed v the walk takes distance / v, and each ramp adds v / (2 * rate).

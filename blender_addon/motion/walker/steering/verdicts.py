@@ -20,10 +20,10 @@ from ...core.notes import Halt, Halts
 from ...core.view import View
 from ..controller.ground import Ground
 from ..controller.stance import Stance
+from ..route.itinerary import Itinerary
 from ..settings import Walker
 from ..traffic.flow import Traffic
 from .headway import STUCK, Headway
-from .itinerary import Itinerary
 
 _FALL = 2.0  # Seconds in the air after which a walker has fallen off.
 # Warnings with these settings say that a walker is late.
