@@ -25,6 +25,7 @@ from .scene.read.scene_values import time_map
 from .scene.records import record
 from .scene.rigs.acts import ActMaker
 from .scene.survey import followers
+from .scene.survey.blockers import find_blockers
 from .scene.survey.index import SceneIndex
 
 _LOOK_AHEAD = 2.0  # Seconds past the scene's end for which targets are read, so that late flights aim well.
@@ -72,7 +73,7 @@ def prepare(
         for name, law in graph.laws.items()
         if not (law.is_obstacle or name in obstacles) or (law.travels and name not in present)
     )
-    blockers = yield from index.blockers(set(absent))
+    blockers = yield from find_blockers(index, set(absent))
     solids = filter(index.may_have_surface, _solids(index, present, launchers, aimed))
     surfaces: dict[str, Extent] = dict.fromkeys(sorted(blockers), scenery)
     surfaces |= dict.fromkeys(sorted(solids), Detail.WHOLE)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from ..acting import strips
 from ..acting.repertoire import Repertoire
 from ..animation import nla
 from ..records import plain
+from ..survey.blockers import find_blinking
 from ..survey.index import SceneIndex
 from . import placement, route_curves, scene_values, skins, vanishing
 from .geometry import Detail, Extent, MeshCache, Shape, matrix
@@ -222,7 +222,7 @@ class Reader:
             rest |= shapes[name].nodes
             colliders[name] = [self._evened(collider, rest[name]) for collider in pieces]
             yield None
-        blinking = list(compress(solids, (yield from paced(index.blinks, solids))))
+        blinking = yield from find_blinking(index, solids)
         frames = np.arange(sampler.clock.first, sampler.clock.last + 1, dtype=float)
         hidden = sampler.values([(name, "hide_render", frames) for name in blinking])
         for name, values in zip(blinking, hidden, strict=True):

@@ -1,9 +1,9 @@
-"""Indexes a scene: its objects, their hierarchy, which of them act, and which block."""
+"""Indexes a scene: its objects, their hierarchy, which of them act, and the user's own animation of each."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from itertools import compress, filterfalse
+from itertools import filterfalse
 from typing import Any, cast
 
 import bpy
@@ -17,7 +17,7 @@ from ..animation.original import Acting, OriginalAnimation
 from ..animation.timing import frame_rate
 from ..records import NO_KIND, SHOT_ROLE, ObjectRecord, check_format, is_generated, record
 from . import child_of, locks
-from .visibility import bounds_volume, is_repeated
+from .visibility import bounds_volume, in_rendered_collections, is_repeated
 
 _NO_SURFACE = {"ARMATURE", "CAMERA", "LATTICE", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
 INSTRUMENTS = {"CAMERA", "LIGHT", "SPEAKER"}
@@ -65,8 +65,9 @@ class SceneIndex:
         self._shots: dict[bpy.types.Object, OriginalAnimation] = {}
         self._posed: dict[str, tuple[str, ...]] = {}
         """By object, the prefixes of the paths that behaviors key on it."""
-        self._effects: set[Any] = set()
-        self._duplicates: set[str] = set()
+        self.effects: set[Any] = set()
+        """The collections that are played as effects."""
+        self.duplicates: set[str] = set()
         """The user's copies of shots and effects, which lie in the way of the originals."""
 
     def fill(self) -> Work[None]:
@@ -75,8 +76,8 @@ class SceneIndex:
         self.in_scene = frozenset(self.objects)
         self._add_ammo()
         entry = record(self.scene)
-        self._colliders = entry.colliders if entry else None
-        self._add_all(self._colliders.all_objects if self._colliders else ())
+        self.colliders = entry.colliders if entry else None
+        self._add_all(self.colliders.all_objects if self.colliders else ())
         self._add_ancestors()
         self._set_locked_aside()
         self._add_claims()
@@ -149,10 +150,10 @@ class SceneIndex:
             if settings.is_actor():
                 self.settings[name] = settings
                 self.kinds[name] = settings.kind
-                self._effects.add(settings.effect)
+                self.effects.add(settings.effect)
             elif settings.is_duplicate and not settings.health:
-                self._duplicates.add(name)
-            self._effects.update([settings.destroy_effect, *(cue.cue_effect for cue in settings.cues)])
+                self.duplicates.add(name)
+            self.effects.update([settings.destroy_effect, *(cue.cue_effect for cue in settings.cues)])
 
     def _backgrounds(self) -> Iterator[bpy.types.Scene]:
         scene: Any = self.scene
@@ -170,7 +171,7 @@ class SceneIndex:
             for ammo in (ammo for ammo in settings.ammo() if ammo.name_full != name):
                 self.ammo.setdefault(self._add(ammo), []).append(name)
                 if ammo_settings := record(ammo):
-                    self._effects.update(
+                    self.effects.update(
                         [ammo_settings.effect, *(cue.cue_effect for cue in ammo_settings.cues)]
                     )
                 if ammo.name_full not in self.in_scene:
@@ -361,14 +362,8 @@ class SceneIndex:
 
     @cached_property
     def _in_rendered_collections(self) -> frozenset[bpy.types.Object]:
-        def walk(layer: Any) -> Iterator[bpy.types.Object]:
-            if not layer.collection.hide_render:
-                yield from () if layer.exclude else layer.collection.objects
-                for child in layer.children:
-                    yield from walk(child)
-
         layers = self.view_layer, *(scene.view_layers[0] for scene in self._backgrounds())
-        return frozenset(obj for layer in layers for obj in walk(layer.layer_collection))
+        return frozenset(obj for layer in layers for obj in in_rendered_collections(layer.layer_collection))
 
     def is_rendered(self, name: str) -> bool:
         """Returns whether an object's surface would be rendered on any frame."""
@@ -379,34 +374,3 @@ class SceneIndex:
             return not obj.hide_render
         original = self.original(obj)
         return original.animates("hide_render") or original.rest("hide_render") == [False]
-
-    def blinks(self, name: str) -> bool:
-        """Returns whether an object blocks only on the frames on which it is rendered."""
-        obj = self.objects[name]
-        return (
-            bool(obj.animation_data)
-            and name not in self._chosen
-            and self.original(obj).animates("hide_render")
-        )
-
-    @cached_property
-    def _chosen(self) -> frozenset[str]:
-        return self.members(self._colliders)
-
-    def blockers(self, absent: Collection[str]) -> Work[frozenset[str]]:
-        """Returns the objects that stop bodies and sight.
-
-        Ammo, effects and the `absent` never do, nor anything that rides a shot or that the `absent` carry.
-        """
-        riding = (name for name, follower in self.hierarchy.followers.items() if follower.rides_shot)
-        carried = self.hierarchy.carried_by(absent) | self.hierarchy.all_descendants(riding)
-        effects = (obj.name_full for effect in self._effects if effect for obj in effect.all_objects)
-        names = (self._chosen & self.objects.keys() if self._colliders else self.in_scene).difference(
-            self.hierarchy.all_parts((*absent, *self.ammo, *self.wrecks)),
-            carried - self.hierarchy.all_parts(self.settings),
-            () if self._colliders else (*effects, *self._duplicates),
-        )
-        return frozenset(compress(names, (yield from paced(self._blocks, names))))
-
-    def _blocks(self, name: str) -> bool:
-        return self.may_have_surface(name) and (bool(self._colliders) or self.is_rendered(name))

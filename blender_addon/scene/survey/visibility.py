@@ -1,9 +1,18 @@
 """Finds what Blender leaves out of a render, even though the viewport evaluates a mesh for it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 REPEATS_CHILDREN = {"VERTS", "FACES"}
 """The kinds of instancer whose children show only as their instances."""
+
+
+def in_rendered_collections(layer: Any) -> Iterator[Any]:
+    """Yields the objects of a layer collection and of those in it, less the hidden and the excluded ones."""
+    if not layer.collection.hide_render:
+        yield from () if layer.exclude else layer.collection.objects
+        for child in layer.children:
+            yield from in_rendered_collections(child)
 
 
 def is_repeated(obj: Any) -> bool:
