@@ -51,7 +51,10 @@ def _tops(kind: str, preset: Preset | None) -> Collection[str]:
 def _prepare(objects: list[Any], preset: Preset, scene: Any) -> dict[Any, list[str]]:
     """Makes models of some objects. Returns the object that acts for each, with what was done to it."""
     notes = defaultdict(list)
-    wholes = assemble(objects, index_scene(scene))
+    index = index_scene(scene)
+    if preset.whole and len(objects) == 1:
+        objects = [*map(preset.whole, models(objects, index))]
+    wholes = assemble(objects, index)
     for main, parts in wholes.items():
         if clips.release(main):
             notes[main].append("muted the keys that held it in place")

@@ -29,7 +29,27 @@ def assemble(selected: list[Any], index: SceneIndex) -> dict[Any, list[Any]]:
     shown = _without_ground(shown)
     if not shown:  # Cameras, lights and empties get a behavior only if nothing else is selected.
         return {obj: [] for obj in selected}
-    chosen, near = set(selected), _neighbors(shown, index)
+    found = _group(shown, set(selected), index)
+    for main in shown:
+        for part in found.get(main.obj, ()):
+            _attach_to_model(part, main)
+    return {obj: found[obj] for obj in selected if obj in found}
+
+
+def loose_parts(main: Model) -> list[Any]:
+    """Returns the objects that `assemble` would parent to a model that is selected alone."""
+    return _group([main], {main.obj}, main.index)[main.obj]
+
+
+def free_neighbors(main: Model) -> list[Any]:
+    """Returns the objects near a model that have no behavior, and may be given one."""
+    index = main.index
+    return [obj for obj in _neighbors([main], index)[main.obj] if obj != main.obj and _is_free(obj, index)]
+
+
+def _group(shown: list[Model], chosen: set[Any], index: SceneIndex) -> dict[Any, list[Any]]:
+    """Returns the main ones of some models, each with its loose parts."""
+    near = _neighbors(shown, index)
     targets = set().union(*(each.aimed_at() for each in index.settings.values()))
     candidates = dict.fromkeys(obj for each in near.values() for obj in each)
     free = [
@@ -44,10 +64,7 @@ def assemble(selected: list[Any], index: SceneIndex) -> dict[Any, list[Any]]:
             beside = _beside(main, [loose[obj] for obj in near[main.obj] if obj in loose], chosen)
             found[main.obj] = parts_among(main, beside, chosen, near[main.obj]) if beside else []
             taken.update(loose.pop(part).obj for part in found[main.obj])
-    for main in shown:
-        for part in found.get(main.obj, ()):
-            _attach_to_model(part, main)
-    return {obj: found[obj] for obj in selected if obj in found}
+    return found
 
 
 def attach(part: Any, parent: Any) -> None:

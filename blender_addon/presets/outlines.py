@@ -12,8 +12,30 @@ from ..motion.numeric.vectors import Array, length
 _STRAY = 0.005  # The share of a surface that may stick out at each side, as an antenna does.
 _CELLS = 7  # An odd number, so that a fin on the middle plane falls in one cell.
 _SLICES = 20
-_ROOF = 0.85  # Of its height.
-_CAB = 0.4  # Of its length: the longest roof of a cab.
+_MOST = 0.97  # The quantile that stands for a greatest value, so that a few stray points do not.
+
+# The rest were tuned on downloaded models. Each is a share of the length, the height or half of the width.
+_END, _NECK, _NECK_SPAN = 0.15, 0.25, 0.1  # Along: where fins would be, and the boom that carries them.
+_HOODS = 0.06, 0.12, 0.25, 0.35  # Along: the lengths that a hood may have.
+_ROOF = 0.85  # Height.
+_UNDER_ROD, _ROD_THICKNESS, _ROD_LOWEST = (
+    0.06,
+    0.25,
+    0.5,
+)  # Height: the gap beneath a gun, its own, its least.
+_ROD_WIDTH = 0.2  # Aside.
+_ROD_LENGTH = 1 / 6  # Along: the shortest gun.
+_BED = slice(2, 6)  # The slices of an open back, within its tailgate.
+_BED_FLOOR, _BED_WALL, _BED_DEPTH = 0.4, 0.6, 0.08  # Aside, aside and height.
+_CAB, _CAB_END = 0.4, 0.8  # Along: the longest roof of a cab, and how near to an end that comes.
+_SPOILER_WIDTH = 0.5  # Aside.
+_CAB_WALL = 0.1  # Along: how far a cab's sloping wall reaches beyond its roof.
+_BOILER_HEIGHT, _BOILER_WIDTH = 0.55, 0.8  # Height, and a share of the cab's width.
+_BOILER_SHARE = 0.05  # Of the whole surface.
+_BARREL_START, _BARREL_WIDTH, _BARREL_HEIGHT = 0.75, 0.3, 0.35  # Along, aside and height.
+_BORE, _BORE_DEPTH = 0.25, 0.05  # Aside, and along: the core that is empty in a hollow muzzle.
+_HOLLOW = 0.3  # Aside: the taper that a hollow end counts as.
+_CHASE, _CHASE_SPAN = 0.8, 0.12  # Along: where a barrel's width is taken, behind any swell of its muzzle.
 
 
 class Outline(NamedTuple):
@@ -50,7 +72,7 @@ def asymmetry(points: Array) -> Array:
 
 
 def _most(values: Array) -> float:
-    return float(np.quantile(values, 0.97)) if len(values) else 0.0
+    return float(np.quantile(values, _MOST)) if len(values) else 0.0
 
 
 def tail(shape: Outline) -> float:
@@ -62,7 +84,7 @@ def tail(shape: Outline) -> float:
         return float(length(np.array([part.aside.mean() / 2, part.height.std()])))
 
     def likeness(shape: Outline) -> float:
-        end, neck = shape.where(shape.along < 0.15), shape.where(np.abs(shape.along - 0.25) < 0.1)
+        end, neck = shape.where(shape.along < _END), shape.where(np.abs(shape.along - _NECK) < _NECK_SPAN)
         flare = (girth(end) - girth(neck)) / ((girth(end) + girth(neck)) or 1)
         return flare + _most(end.height) + _most(end.aside) + float(shape.along.mean())
 
@@ -73,7 +95,7 @@ def hood(shape: Outline) -> float:
     """A car is lower in front."""
 
     def height(shape: Outline) -> float:
-        return float(np.mean([_most(shape.height[shape.along < end]) for end in (0.06, 0.12, 0.25, 0.35)]))
+        return float(np.mean([_most(shape.height[shape.along < end]) for end in _HOODS]))
 
     return height(shape) - height(shape.reversed())
 
@@ -83,26 +105,26 @@ def gun(shape: Outline) -> float:
 
     def is_rod(part: Outline) -> bool:
         heights = np.sort(part.height)
-        starts = heights[np.diff(heights, prepend=-1) > 0.06]  # Each has a gap beneath it.
+        starts = heights[np.diff(heights, prepend=-1) > _UNDER_ROD]
         top = part.where(part.height >= starts.max(initial=0))
-        return (
-            bool(len(top.along)) and top.aside.max() < 0.2 and top.height.min() > max(0.5, heights[-1] - 0.25)
-        )
+        is_narrow = bool(len(top.along)) and top.aside.max() < _ROD_WIDTH
+        return is_narrow and top.height.min() > max(_ROD_LOWEST, heights[-1] - _ROD_THICKNESS)
 
     middle = np.median(shape.along[shape.height >= min(_ROOF, shape.height.max())])
     rods = [each.along.mean() - middle for each in shape.slices() if is_rod(each)]
     ahead = float(np.sign(rods).sum())
-    return ahead if abs(ahead) >= _SLICES / 6 else 0.0
+    return ahead if abs(ahead) >= _ROD_LENGTH * _SLICES else 0.0
 
 
 def bed(shape: Outline) -> float:
     """A pickup's back is open: its sides are higher than its middle."""
 
     def is_open(part: Outline) -> bool:
-        return _most(part.height[part.aside > 0.6]) > _most(part.height[part.aside < 0.4]) + 0.08
+        walls, floor = part.height[part.aside > _BED_WALL], part.height[part.aside < _BED_FLOOR]
+        return _most(walls) > _most(floor) + _BED_DEPTH
 
     slices = shape.slices()
-    back, front = (float(all(map(is_open, end[2:6]))) for end in (slices, slices[::-1]))
+    back, front = (float(all(map(is_open, end[_BED]))) for end in (slices, slices[::-1]))
     return back - front
 
 
@@ -111,14 +133,16 @@ def cab(shape: Outline) -> float:
     roof = shape.where(shape.height > _ROOF)
     if not len(roof.along):
         return 0.0
-    first, last = np.quantile(roof.along, [0.03, 0.97])
+    first, last = np.quantile(roof.along, [1 - _MOST, _MOST])
     side = float(np.sign(first + last - 1))
-    is_spoiler = last - first < _CAB / 3 and _most(roof.aside) > 0.5
-    if is_spoiler or last - first > _CAB or max(last, 1 - first) < 0.8:
+    is_spoiler = last - first < _CAB / 3 and _most(roof.aside) > _SPOILER_WIDTH
+    if is_spoiler or last - first > _CAB or max(last, 1 - first) < _CAB_END:
         return 0.0
-    beyond = shape.where(side * (shape.along - (first if side > 0 else last)) < -0.1)
-    upper = beyond.aside[beyond.height > 0.55]
-    is_boiler = len(upper) > 0.05 * len(shape.along) and _most(upper) < 0.8 * _most(roof.aside)
+    beyond = shape.where(side * (shape.along - (first if side > 0 else last)) < -_CAB_WALL)
+    upper = beyond.aside[beyond.height > _BOILER_HEIGHT]
+    is_boiler = len(upper) > _BOILER_SHARE * len(shape.along) and _most(upper) < _BOILER_WIDTH * _most(
+        roof.aside
+    )
     return -side if is_boiler else side
 
 
@@ -126,8 +150,8 @@ def barrel(shape: Outline) -> float:
     """A turret's barrel is a thin end, well above its base."""
 
     def is_barrel(shape: Outline) -> float:
-        end = shape.where(shape.along > 0.75)
-        return float(_most(end.aside) < 0.3 and np.median(end.height) > 0.35)
+        end = shape.where(shape.along > _BARREL_START)
+        return float(_most(end.aside) < _BARREL_WIDTH and np.median(end.height) > _BARREL_HEIGHT)
 
     return is_barrel(shape) - is_barrel(shape.reversed())
 
@@ -136,8 +160,9 @@ def muzzle(shape: Outline) -> float:
     """A barrel is thinner at its muzzle, and hollow there. The outline is the barrel's alone."""
 
     def likeness(shape: Outline) -> float:
-        core = shape.along[np.hypot(shape.aside, 2 * shape.height - 1) < 0.25]
-        is_hollow = len(core) > 3 and core.max() < 0.95
-        return 0.3 * float(is_hollow) - _most(shape.aside[np.abs(shape.along - 0.8) < 0.12])
+        core = shape.along[np.hypot(shape.aside, 2 * shape.height - 1) < _BORE]
+        is_hollow = len(core) > 3 and core.max() < 1 - _BORE_DEPTH
+        width = _most(shape.aside[np.abs(shape.along - _CHASE) < _CHASE_SPAN])
+        return (_HOLLOW if is_hollow else 0) - width
 
     return likeness(shape) - likeness(shape.reversed())

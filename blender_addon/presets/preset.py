@@ -21,6 +21,8 @@ class Preset(NamedTuple):
     """A guess that holds only for this use."""
     actor: Callable[[Model], Any] = lambda model: model.obj
     """The object that gets the behavior, which may be a part of the model."""
+    whole: Callable[[Model], Any] | None = None
+    """The model that is meant, where the only selected object may be a part of one."""
 
 
 def dress(shared: ObjectSettings, effect: str, length: float, model: Model) -> None:

@@ -15,6 +15,7 @@ from ..motion.numeric.vectors import cross
 from ..scene.read.cycles import Choice, CycleReader
 from ..scene.rigs import stride
 from . import clips, noses, wheels
+from .bodies import body_of
 from .model import Model
 from .preset import Preset
 
@@ -110,5 +111,11 @@ ANIMAL = Preset(
     6, "WALKER", "The same on four legs, leaning with the ground", "MONKEY", _animal, noses.of_animal
 )
 VEHICLE = Preset(
-    7, "WALKER", "Drives to a target, on wheels that roll and steer", "AUTO", _vehicle, noses.of_vehicle
+    7,
+    "WALKER",
+    "Drives to a target, on wheels that roll and steer",
+    "AUTO",
+    _vehicle,
+    noses.of_vehicle,
+    whole=body_of,
 )

@@ -51,6 +51,14 @@ def test_an_override_keeps_a_behavior_that_its_library_never_had(tmp_path, kind)
     assert (prop.playbake.kind, getattr(prop.playbake.group(), name)) == (kind, 0.625)
 
 
+def test_a_time_that_is_typed_in_frames_on_an_override_is_kept(tmp_path):
+    behave(overridden(tmp_path, box("Prop"))["Prop"], "MISSILE").playbake.missile.flight_time_in_frames = 30
+    assert reopen(tmp_path)["Prop", None].playbake.missile.flight_time == near(30 / 24)
+    bpy.context.scene.render.fps = 60
+    for _ in range(2):
+        assert reopen(tmp_path)["Prop", None].playbake.missile.flight_time == near(30 / 24)
+
+
 def test_a_baked_override_keeps_its_distance_walked(tmp_path):
     behave(overridden(tmp_path, box("Cart"))["Cart"], "WALKER", speed=2)
     playbake.bake()

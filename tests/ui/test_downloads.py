@@ -271,6 +271,52 @@ def test_an_aircraft_in_the_air_takes_its_nose_cone_and_the_engines_under_its_wi
     assert set(body.children) == set(others)
 
 
+@pytest.mark.parametrize("is_parented", [False, True])
+@pytest.mark.parametrize("clicked", ["cab", "door", "mirror", "wheel"])
+def test_a_click_on_any_part_of_a_car_makes_the_whole_car_a_vehicle(clicked, is_parented):
+    (chassis, cab), *tires = MODELS["sedan"][1]
+    door, mirror = block((0.91, 0, 0.7), (0.04, 1, 0.45)), block((0.88, 0.6, 1.02), (0.2, 0.1, 0.1))
+    body, *parts = download([[chassis], [cab], [door], [mirror], *tires], 90, (3, 4, 0))
+    for part in parts if is_parented else ():
+        part.parent, part.location = body, (0, 0, 0)
+    box("Road", (0, 0, -0.1), (14, 14, 0.2))
+    select(parts[["cab", "door", "mirror", "wheel"].index(clicked)])
+    ops.add(preset="VEHICLE")
+    assert [obj for obj in bpy.data.objects if obj.playbake.kind != "NONE"] == [body] == [bpy.context.object]
+    assert set(body.children_recursive) >= set(parts)
+    assert (body.playbake.forward_axis, len(body.playbake.walker.wheels.objects)) == ("-X", 4)
+
+
+def test_a_click_on_a_car_that_stands_on_a_truck_leaves_the_truck():
+    truck, *_ = download(MODELS["flatbed"][1])
+    (car,) = download([[block((0, -0.9, 1.5), (1.6, 3.6, 1))]])
+    select(car)
+    ops.add(preset="VEHICLE")
+    assert (car.playbake.kind, truck.playbake.kind, car.parent) == ("WALKER", "NONE", None)
+
+
+def test_a_nose_is_told_by_the_names_of_materials():
+    body, *_ = download([[block((0, 0, 0.8), (1.8, 4.2, 1))], *wheels(0.85, (1.3, 0.33), (-1.3, 0.33))])
+    for name, side in ("Headlights", -1), ("tail_lights", 1):
+        body.data.materials.append(bpy.data.materials.new(name))
+        end = max(body.data.polygons, key=lambda face: side * face.center.y)
+        end.material_index = len(body.data.materials) - 1
+    select(body)
+    ops.add(preset="VEHICLE")
+    assert body.playbake.forward_axis == "-Y"
+
+
+@pytest.mark.parametrize(("degrees", "nose"), [(0, "Y"), (180, "-Y")])
+def test_a_barrel_that_is_alike_at_both_ends_fires_from_the_hollow_one(degrees, nose):
+    turns = np.linspace(0, math.tau, 12, endpoint=False)
+    staves = [block((0.2 * math.cos(turn), 0, 0.9 + 0.2 * math.sin(turn)), (0.08, 2, 0.08)) for turn in turns]
+    breech = tube((0, -0.9, 0.9), 0.36, 0.2)
+    base, _ = download([[block((0, 0, 0.35), (0.9, 1.6, 0.7))], [*staves, breech]], degrees)
+    select(base)
+    ops.add(preset="CANNON")
+    assert base.playbake.forward_axis == nose
+
+
 def test_a_click_on_the_body_takes_the_wheels_that_hang_beside_it():
     body, *tires = download(MODELS["sedan"][1])
     root = empty("Root", (5, 0, 0), scale=(2, 2, 2), rotation_euler=(0, 0, 1))

@@ -173,6 +173,16 @@ def test_a_clip_in_shape_keys_is_found_and_loops(preset, name):
     assert np.ptp([go(frame) or shape.value for frame in range(60, 90)]) > 0.8
 
 
+def test_a_rigged_bird_flaps_by_the_clip_that_is_named_for_flying():
+    bird = rig()
+    for name in "Bird_Fly", "Bird_Idle":
+        action = key(bird, 'pose.bones["Hand"].location', {1: (0, 0, 0), 7: (0, 0, 1)}).animation_data.action
+        action.name, action.use_fake_user, bird.animation_data.action = name, True, None
+    select(bird)
+    ops.add(preset="AIRCRAFT")
+    assert bird.playbake.missile.cycle.name == "Bird_Fly"
+
+
 def test_a_rig_whose_clip_keys_its_transform_keeps_the_size_and_place_that_it_was_given():
     obj = stepper("Walk")
     for path, value in ("scale", (1, 1, 1)), ("location", (0, 0, 0)), ("rotation_euler", (0, 0, 0)):
