@@ -307,9 +307,13 @@ def test_a_nose_is_told_by_the_names_of_materials():
 
 
 @pytest.mark.parametrize(("degrees", "nose"), [(0, "Y"), (180, "-Y")])
-def test_a_barrel_that_is_alike_at_both_ends_fires_from_the_hollow_one(degrees, nose):
+def test_a_barrel_fires_from_its_hollow_end_though_that_is_the_thicker(degrees, nose):
     turns = np.linspace(0, math.tau, 12, endpoint=False)
-    staves = [block((0.2 * math.cos(turn), 0, 0.9 + 0.2 * math.sin(turn)), (0.08, 2, 0.08)) for turn in turns]
+    staves = [
+        block((radius * math.cos(turn), y, 0.9 + radius * math.sin(turn)), (0.08, 1, 0.08))
+        for turn in turns
+        for y, radius in ((-0.5, 0.18), (0.5, 0.21))
+    ]
     breech = tube((0, -0.9, 0.9), 0.36, 0.2)
     base, _ = download([[block((0, 0, 0.35), (0.9, 1.6, 0.7))], [*staves, breech]], degrees)
     select(base)
