@@ -105,7 +105,7 @@ class Walker(Settings):
         return replace(self, route=tuple(stop._replace(time=stop.time + seconds) for stop in self.route))
 
     def continues(self, earlier: Self) -> bool:
-        return (self.tilt, self.smoothing, self.wheels) == (earlier.tilt, earlier.smoothing, earlier.wheels)
+        return self.wheels == earlier.wheels
 
     @property
     def has_chassis(self) -> bool:

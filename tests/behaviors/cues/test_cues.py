@@ -288,6 +288,19 @@ def test_wheels_go_along_with_a_car_that_is_thrown_and_drives_on():
     assert np.diff([walked.evaluate(frame) for frame in range(1, 90)]).min() >= 0
 
 
+@pytest.mark.parametrize(
+    ("change", "last"), [({"smoothing": 0.4}, 1), ({"tilt": 0.5}, 0.5), ({"tilt": 0}, 0)]
+)
+def test_a_car_on_a_slope_takes_on_a_new_tilt_or_smoothing_without_a_jolt(change, last):
+    mesh("Slope", [(-9, -20, -5), (9, -20, -5), (9, 60, 15), (-9, 60, 15)], [(0, 1, 2, 3)])
+    car = behave(box("Car", (0, 0, 0.3), (1.6, 3, 0.6)), "WALKER", speed=4, tilt=1)
+    cue(car, frame=120, **change)
+    playbake.bake()
+    grades = np.array([np.tan(matrix(car, frame).to_euler().x) for frame in range(100, 140)])
+    assert grades[[0, -1]] == near((0.25, 0.25 * last), 1e-3)
+    assert -0.25 / 5 < np.diff(grades).min() <= np.diff(grades).max() < 1e-4
+
+
 def test_a_route_goes_on_from_its_mark_at_a_new_speed():
     floor()
     route = collection("Route", *(empty(f"Mark {n}", (0, 5 * n, 0)) for n in (1, 2, 3)))

@@ -24,6 +24,7 @@ from .wheels import Wheels
 
 _SINKS = 4  # Slacks by which an underside may be in the ground, so that a track does not rattle on it.
 _LEAN_TIME = 0.25  # Seconds over which an acceleration is smoothed, since a walker can start at once.
+_CUE_TIME = 0.25  # Seconds to each side of a cue over which its Tilt and Smoothing take over.
 _MOST_G = 1.5  # The acceleration beyond which a body leans no further, as when it meets a wall.
 _MOST_LEAN = 1.2  # Radians.
 _LEAN_TRAVEL = 0.7  # The part of the wheels' travel that a lean may use, as the springs overshoot it.
@@ -90,10 +91,11 @@ class Chassis:
             body = self._posed(walk, planes * weights[:, None], (lean - sways) * weights[:, None])
             body = self._cleared(walk, body, stops, weights)
         else:
-            body = self._posed(
-                walk, self._tilted(walk, times, weights * walker.tilt), lean * weights[:, None]
-            )
-            weights *= 1 if angles.any() else walker.tilt
+            tilts = _eased(times, np.array([each.settings.tilt for each in phases])[in_force])
+            smoothings = np.array([each.settings.smoothing for each in phases])[in_force]
+            planes = self._tilted(walk, times, weights * tilts, smoothings)
+            body = self._posed(walk, planes, lean * weights[:, None])
+            weights *= 1 if angles.any() else tilts
         wheels = self._wheels.outputs(body, walk, self._terrain.under_wheels, travels, weights)
         return {self._actor.name: body, **wheels}
 
@@ -101,7 +103,7 @@ class Chassis:
         """Returns the height of the ground over the feet, under each wheel of the upright body."""
         return self._terrain.under_wheels(walk, _level_points(walk, self._places))
 
-    def _tilted(self, walk: Walk, times: Array, weights: Array) -> Array:
+    def _tilted(self, walk: Walk, times: Array, weights: Array, smoothings: Array) -> Array:
         """Returns planes over the feet: least-squares fits to the ground under the footprint, smoothed."""
         planes = np.zeros((len(times), 3))
         if weights.any():
@@ -113,9 +115,12 @@ class Chassis:
         # Over a sharp crest the body rests on its belly, and not on its ends.
         planes[:, 2] = np.maximum(planes[:, 2], -self._belly) + walk.climbed
         slowness = self._clock.slowness(walk.output.frames)
-        planes = smoothed(times, planes, self._actor.settings.smoothing, slowness)
-        planes[:, 2] -= walk.climbed
-        return planes
+        mixed = np.zeros(planes.shape)
+        for seconds in np.unique(smoothings).tolist():
+            share = _eased(times, np.where(smoothings == seconds, 1.0, 0.0))
+            mixed += smoothed(times, planes, seconds, slowness) * share[:, None]
+        mixed[:, 2] -= walk.climbed
+        return mixed
 
     def _heights(self, walk: Walk, stops: Array) -> tuple[Array, Array, Array]:
         """Returns a track's `feet`, `ground` and `floor`."""
@@ -172,6 +177,11 @@ class Chassis:
         depths = np.nan_to_num(self._terrain.under_body(walk, points, self._stops)).max(axis=1).clip(0)
         raised = locations + walk.axes[..., 2] * (depths * weights)[:, None]
         return replace(body, values={**body.values, LOCATION: raised})
+
+
+def _eased(times: Array, values: Array) -> Array:
+    """Returns a setting's value on each key, with no jump where a cue changes it."""
+    return smoothed(times, values[:, None], _CUE_TIME)[:, 0] if np.ptp(values) else values
 
 
 def _on_plane(points: Array) -> Array:
