@@ -37,6 +37,26 @@ def test_it_flies_off_a_ramp_in_a_true_arc(scene, speed, fps):
     assert one(result, "LAND").point[1] == near(46 + flight * math.sqrt(speed**2 - rise**2), 1)
 
 
+@pytest.mark.parametrize("depth", [0.05, 0.2, 0.55])
+def test_a_car_that_starts_sunk_in_the_ground_is_not_thrown_out_of_it(scene, depth):
+    scene.frame_end = 30
+    floor()
+    obj = car(at=(0, 0, -depth), goal=(0, 30, 0))
+    playbake.bake()
+    assert path(obj, range(2, 30))[:, 2] == near([0] * 28, 0.01)
+
+
+@pytest.mark.parametrize("height", [0.3, 1, 3])
+@pytest.mark.parametrize("settings", [{}, {"suspension": 0, "smoothing": 0}])
+def test_a_car_that_starts_over_the_ground_falls_to_it(scene, height, settings):
+    scene.frame_end = 30
+    floor()
+    obj = car(at=(0, 0, height), goal=(0, 30, 0), **settings)
+    playbake.bake()
+    seconds = np.arange(0, math.sqrt(2 * height / 9.81), 1 / 24)
+    assert path(obj, range(1, len(seconds) + 1))[:, 2] == near(height - 9.81 * seconds**2 / 2, 0.04)
+
+
 def test_it_sinks_on_landing_and_comes_back(scene):
     obj, grounds = stunt(scene)
     landing = round(one(playbake.bake(), "LAND").frame)

@@ -125,6 +125,7 @@ class History(Stateful):
             output = Output(keys, values, aloft=_airborne_spans(samples, clock))
             columns = state[part].T
             is_aloft = columns[_ALOFT] > 0
+            is_aloft[:1] = is_aloft[:2].any()  # A body that starts over the ground falls from there.
             walks.append(Walk(output, feet[part], axes[part], columns[_TURNED], columns[_CLIMBED], is_aloft))
         return walks
 

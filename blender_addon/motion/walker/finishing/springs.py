@@ -56,9 +56,9 @@ class Suspension:
         """Returns the body's plane on each key."""
         spans = np.diff(track.times)
         # The median leaves out a step, which lifts the feet at once but should not throw the body.
-        climbs = np.pad(
-            np.diff(track.feet) / np.maximum(spans, INSTANT), 1, "edge" if len(spans) else "constant"
-        )
+        # The first move is such a step if the walker starts sunk in the ground.
+        climbs = np.diff(track.feet) / np.maximum(spans, INSTANT)
+        climbs = np.pad(climbs, 1, "reflect" if len(spans) else "constant")
         climbs = np.median([np.roll(climbs, shift) for shift in (-1, 0, 1)], axis=0)[1:]
         grounded = np.union1d(np.flatnonzero(~track.is_aloft), [len(spans)])
         landings = grounded[grounded.searchsorted(np.arange(len(track.times)))]
