@@ -192,7 +192,7 @@ class Crowd(Stateful):
         step = take_or_all(_Substep(rows, was, end, desired, stride, was.rise), picks)
         footing = take_or_all(footing, picks)
         stance = self._moved(step, step.desired.move, step.desired.turn, footing.support)
-        self._commit(step, stance, footing.plumb, np.zeros(len(picks), bool))
+        self._commit(step, stance, footing.plumb, near_obstacle=~footing.plumb)  # An edge is under the foot.
         return step.rows
 
     def _move_in_substeps(self, inputs: Inputs, pending: Array) -> Work[None]:

@@ -101,6 +101,23 @@ def test_a_walk_on_stairs_is_the_same_without_open_ground(sign, thick, random, s
     assert len(attempts) < 0.75 * ticks
 
 
+def test_a_run_down_stairs_keeps_its_keys_between_frames(scene, monkeypatch):
+    scene.render.fps, scene.frame_end = 12, 18
+    box("Landing", (0, -4, -0.5), (8, 10, 1))
+    for step in range(1, 30):
+        box("Tread", (0, 1 + 0.3 * (step - 0.5), -0.15 * step - 0.5), (8, 0.3, 1))
+    obj = person(speed=6)
+
+    def frames():
+        playbake.bake()
+        return {round(key.co.x, 2) for curve in curves(obj) for key in curve.keyframe_points}
+
+    quick = frames()
+    monkeypatch.setattr(*SWITCHES["open ground"][0])
+    assert {frame for frame in frames() if frame % 1} - quick == set()
+    assert any(frame % 1 for frame in quick)
+
+
 def test_pairs_on_plain_floats_agree_with_a_batch(random, monkeypatch):
     def placed(yaw, corners):
         return gjk.Placement(yaw_matrices(yaw) * half_size[:, None], corners, np.ones(len(yaw)))

@@ -58,16 +58,16 @@ def find_open_ground(
     hindered = drops | (ground.height < -dip)
     others = np.flatnonzero(~is_ground | drops[walker])
     if len(others) and len((sides := _sides(take(nearby, others), solids, start, desired, ground)).walker):
-        harmless = np.full(len(rows), -np.inf)
+        tread_top = np.full(len(rows), -np.inf)
         if drops.any():
             treads = take(sides, np.flatnonzero(drops[sides.walker] & _bears(sides, solids)))
             edges = _rest_on_edges(treads, solids)
             perched = np.flatnonzero(edges.height > ground.height + solids.slack)
             put(ground, perched, take(edges, perched))
             hindered[perched] = False
-            np.maximum.at(harmless, treads.walker, treads.top + solids.slack[treads.walker] / 2)
+            np.maximum.at(tread_top, treads.walker, treads.top + solids.slack[treads.walker] / 2)
         is_near = sides.distance < _swept_radius(solids, desired)[sides.walker]
-        hindered[sides.walker[is_near & (sides.top > harmless[sides.walker])]] = True
+        hindered[sides.walker[is_near & (sides.top > tread_top[sides.walker])]] = True
     hindered[walker[neighborhood.world.moves[nearby.collider]]] = True
     ground.collider[hindered] = -1
     return Footing(ground, ~drops)

@@ -148,18 +148,18 @@ def _solids(actors: Sequence[Actor[Walker]], middle: Array, half_size: Array) ->
     )
 
 
-def _is_round(actor: Actor[Walker]) -> bool:
+def _is_sphere(actor: Actor[Walker]) -> bool:
     return actor.shape is BodyShape.SPHERE and actor.radius > 0
 
 
 def _is_point(actor: Actor[Walker], half_size: Array) -> bool:
-    return not _is_round(actor) and not (actor.shape is BodyShape.CONVEX_HULL and half_size.any())
+    return not _is_sphere(actor) and not (actor.shape is BodyShape.CONVEX_HULL and half_size.any())
 
 
 def _footprint(actor: Actor[Walker], half_size: Array) -> tuple[float, float]:
     """Returns half of a body's width and half of its length."""
     least = 2 * half_size.max() * _SLENDER
-    if _is_round(actor):
+    if _is_sphere(actor):
         return actor.radius, actor.radius
     if _is_point(actor, half_size):
         return (min(10 * least, _POINT) or _POINT,) * 2

@@ -57,6 +57,8 @@ class RouteState(IntEnum):
 
 
 class Itinerary(Stateful):
+    """How far each walker has got through its visits in the `table`."""
+
     STATE = (
         *("_state", "visited", "current", "at", "leaves", "facing"),
         *("_leash", "_last_distance", "_origins", "goals"),

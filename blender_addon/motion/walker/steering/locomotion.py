@@ -17,6 +17,8 @@ _DEAD_AHEAD = 1e-6  # The sine of a bearing that needs no turn.
 
 
 class Locomotion(Stateful):
+    """Keeps each walker's pace, which is all that it carries from one tick to the next."""
+
     STATE = ("pace",)
 
     def __init__(self, walkers: Sequence[Walker]) -> None:
@@ -61,7 +63,7 @@ class Locomotion(Stateful):
         aligned = np.maximum(np.cos(lag), 0)
         drifting = _DRIFT * look_ahead * self._turn_rate * aligned / (1 - aligned + TINY)
         alone = np.where(has_path, np.minimum(pace, drifting), pace)
-        return np.where(self._has_space, pace * aligned**4, alone)
+        return np.where(lag == 0, pace, np.where(self._has_space, pace * aligned**4, alone))
 
     def turn_to_facing(self, stance: Stance, facing: Array) -> Array:
         """Returns the turn toward each facing, and clears the facings that this turn reaches."""
