@@ -12,37 +12,46 @@ from .wheels import as_wheel
 
 _SMALLEST = 1 / 40  # Of a body's length: the smallest part that stands for it. So a landscape is never read.
 _LOAD = 1 / 5  # Of a body's length: the shortest vehicle that rides on it.
-_WIDTHS, _HEIGHTS = (0.2, 0.7), (0.2, 0.8)  # Of its length: those that a vehicle can have.
+_WIDTHS = 0.2, 0.7  # A vehicle's least and greatest width, as shares of its length.
+_HEIGHTS = 0.24, 0.8  # The same for its height.
+_CLEARANCE = 0.1  # Wheel radii by which a body is clear of the ground. A garage's walls are not.
 
 
 def body_of(part: Model) -> Any:
     """Returns the body of the wheeled model that an object is part of, or else the object."""
-    if part.rig or not part.shapes or acting(part.obj) or _has_wheels(part, _members(part)):
+    if part.rig or not part.shapes or acting(part.obj) or _ground(part, _members(part)) is not None:
         return part.obj
+    index = part.index
+    ancestors = [index.objects[name] for name in index.hierarchy.ancestors(part.obj.name_full)]
+    walkers = [obj for obj in ancestors if (shared := acting(obj)) and shared.kind == "WALKER"]
     near = [
         obj
-        for obj in free_neighbors(part)
+        for obj in (*free_neighbors(part), *walkers)
         if obj.type == "MESH" and part.longest > _SMALLEST * max(obj.dimensions)
     ]
-    larger = [each for each in models(near, part.index) if each.shapes and bulk(each) > bulk(part)]
-    for body in sorted(larger, key=bulk, reverse=True):
-        if (
-            not _may_ride(part, body)
-            and part.obj in (members := _members(body))
-            and _has_wheels(body, members)
-        ):
-            return body.obj
-    return part.obj
+    grounds: dict[Model, float] = {}
+    for body in sorted(models(near, index), key=bulk):
+        is_fitted = body.obj in ancestors and body.obj not in walkers
+        if not body.shapes or bulk(body) <= bulk(part) or (_may_ride(part, body) and not is_fitted):
+            continue
+        if part.obj in (members := _members(body)) and (ground := _ground(body, members)) is not None:
+            grounds[body] = ground
+    if not grounds:
+        return part.obj
+    # A chassis and its body stand on the same wheels. A trailer under both stands on lower ones.
+    first, *larger = grounds
+    alike = (body for body in larger if abs(grounds[body] - grounds[first]) < _SMALLEST * first.longest)
+    return [first, *alike][-1].obj
 
 
 def _may_ride(part: Model, body: Model) -> bool:
     """Returns whether an object could be a vehicle of its own, as a tank on a trailer is."""
     _, wide, long = np.sort(part.size * part.level)
-    shares = np.array([wide, part.extent(part.up)]) / (long or np.inf)
-    is_shaped = all(
-        low < share < high for share, (low, high) in zip(shares, (_WIDTHS, _HEIGHTS), strict=True)
+    return bool(
+        long > _LOAD * body.longest
+        and _WIDTHS[0] < wide / long < _WIDTHS[1]
+        and _HEIGHTS[0] < part.extent(part.up) / long < _HEIGHTS[1]
     )
-    return is_shaped and long > _LOAD * body.longest
 
 
 def _members(body: Model) -> list[Any]:
@@ -50,8 +59,13 @@ def _members(body: Model) -> list[Any]:
     return [*body.parts, *loose, *(child for obj in loose for child in obj.children_recursive)]
 
 
-def _has_wheels(body: Model, members: list[Any]) -> bool:
+def _ground(body: Model, members: list[Any]) -> float | None:
+    """Returns the height in the world at which a body stands, if it has wheels among its members."""
     clouds = [body.local(each.world(each.points)) for each in models(members, body.index) if each.shapes]
     ground = min([body.bottom, *(float((points @ body.up).min()) for points in clouds)])
-    found = filter(None, (as_wheel(body, points, ground) for points in clouds))
-    return sum(not wheel.is_spare for wheel in found) >= 2
+    wheels = filter(None, (as_wheel(body, points, ground) for points in clouds))
+    radii = [wheel.radius for wheel in wheels if not wheel.is_spare]
+    underside = (body.scatter({body.obj.name_full}) @ body.up).min(initial=np.inf)
+    if len(radii) < 2 or underside < ground + _CLEARANCE * min(radii):
+        return None
+    return float(body.world(body.up * ground)[2])

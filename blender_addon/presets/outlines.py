@@ -15,27 +15,29 @@ _SLICES = 20
 _MOST = 0.97  # The quantile that stands for a greatest value, so that a few stray points do not.
 
 # The rest were tuned on downloaded models. Each is a share of the length, the height or half of the width.
-_END, _NECK, _NECK_SPAN = 0.15, 0.25, 0.1  # Along: where fins would be, and the boom that carries them.
-_HOODS = 0.06, 0.12, 0.25, 0.35  # Along: the lengths that a hood may have.
-_ROOF = 0.85  # Height.
-_UNDER_ROD, _ROD_THICKNESS, _ROD_LOWEST = (
-    0.06,
-    0.25,
-    0.5,
-)  # Height: the gap beneath a gun, its own, its least.
-_ROD_WIDTH = 0.2  # Aside.
-_ROD_LENGTH = 1 / 6  # Along: the shortest gun.
+_END = 0.15  # The length in which fins would be.
+_NECK, _NECK_SPAN = 0.25, 0.1  # The middle and the half length of the boom that carries them.
+_HOODS = 0.06, 0.12, 0.25, 0.35  # The lengths that a hood may have.
+_ROOF = 0.85  # The height from which a surface is a roof.
+_UNDER_ROD = 0.06  # The least gap beneath a tank's gun.
+_ROD_THICKNESS, _ROD_WIDTH = 0.25, 0.2  # The most that it has.
+_ROD_LOWEST = 0.5  # The least height at which it is mounted.
+_ROD_LENGTH = 1 / 6  # The shortest gun.
 _BED = slice(2, 6)  # The slices of an open back, within its tailgate.
-_BED_FLOOR, _BED_WALL, _BED_DEPTH = 0.4, 0.6, 0.08  # Aside, aside and height.
-_CAB, _CAB_END = 0.4, 0.8  # Along: the longest roof of a cab, and how near to an end that comes.
-_SPOILER_WIDTH = 0.5  # Aside.
-_CAB_WALL = 0.1  # Along: how far a cab's sloping wall reaches beyond its roof.
-_BOILER_HEIGHT, _BOILER_WIDTH = 0.55, 0.8  # Height, and a share of the cab's width.
-_BOILER_SHARE = 0.05  # Of the whole surface.
-_BARREL_START, _BARREL_WIDTH, _BARREL_HEIGHT = 0.75, 0.3, 0.35  # Along, aside and height.
-_BORE, _BORE_DEPTH = 0.25, 0.05  # Aside, and along: the core that is empty in a hollow muzzle.
-_HOLLOW = 0.3  # Aside: the taper that a hollow end counts as.
-_CHASE, _CHASE_SPAN = 0.8, 0.12  # Along: where a barrel's width is taken, behind any swell of its muzzle.
+_BED_FLOOR, _BED_WALL = 0.4, 0.6  # How far aside its floor ends, and its walls begin.
+_BED_DEPTH = 0.08  # The least height of those walls.
+_CAB = 0.4  # The longest roof of a cab.
+_CAB_END = 0.8  # How far along the model that roof must reach.
+_CAB_WALL = 0.1  # How far a cab's sloping wall reaches beyond its roof.
+_SPOILER_WIDTH = 0.5  # The narrowest spoiler.
+_BOILER_HEIGHT = 0.55  # The height above which a boiler is narrower than its cab.
+_BOILER_WIDTH = 0.8  # Its greatest width there, as a share of the cab's.
+_BOILER_SHARE = 0.05  # Its least share of the whole surface.
+_BARREL_START = 0.75  # From here on, a turret is only its barrel.
+_BARREL_WIDTH, _BARREL_HEIGHT = 0.3, 0.35  # The widest barrel, and the lowest.
+_BORE, _BORE_DEPTH = 0.25, 0.05  # The width and the depth that are empty in a hollow muzzle.
+_HOLLOW = 0.3  # The taper that a hollow end counts as.
+_CHASE, _CHASE_SPAN = 0.8, 0.12  # Where a barrel's width is taken, behind any swell of its muzzle.
 
 
 class Outline(NamedTuple):
@@ -140,9 +142,8 @@ def cab(shape: Outline) -> float:
         return 0.0
     beyond = shape.where(side * (shape.along - (first if side > 0 else last)) < -_CAB_WALL)
     upper = beyond.aside[beyond.height > _BOILER_HEIGHT]
-    is_boiler = len(upper) > _BOILER_SHARE * len(shape.along) and _most(upper) < _BOILER_WIDTH * _most(
-        roof.aside
-    )
+    is_narrow = _most(upper) < _BOILER_WIDTH * _most(roof.aside)
+    is_boiler = is_narrow and len(upper) > _BOILER_SHARE * len(shape.along)
     return -side if is_boiler else side
 
 

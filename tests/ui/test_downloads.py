@@ -274,17 +274,39 @@ def test_an_aircraft_in_the_air_takes_its_nose_cone_and_the_engines_under_its_wi
 @pytest.mark.parametrize("is_parented", [False, True])
 @pytest.mark.parametrize("clicked", ["cab", "door", "mirror", "wheel"])
 def test_a_click_on_any_part_of_a_car_makes_the_whole_car_a_vehicle(clicked, is_parented):
-    (chassis, cab), *tires = MODELS["sedan"][1]
+    (chassis, _), *tires = MODELS["sedan"][1]
+    cab = block((0, -0.4, 1.2), (1.5, 2.4, 0.5))
     door, mirror = block((0.91, 0, 0.7), (0.04, 1, 0.45)), block((0.88, 0.6, 1.02), (0.2, 0.1, 0.1))
     body, *parts = download([[chassis], [cab], [door], [mirror], *tires], 90, (3, 4, 0))
     for part in parts if is_parented else ():
         part.parent, part.location = body, (0, 0, 0)
     box("Road", (0, 0, -0.1), (14, 14, 0.2))
+    download(
+        [[*both(2, 0, 1.25, (0.2, 7, 2.5)), block((0, 0, 2.6), (4.2, 7, 0.2))]], 90, (3, 4, 0)
+    )  # A garage.
     select(parts[["cab", "door", "mirror", "wheel"].index(clicked)])
     ops.add(preset="VEHICLE")
     assert [obj for obj in bpy.data.objects if obj.playbake.kind != "NONE"] == [body] == [bpy.context.object]
     assert set(body.children_recursive) >= set(parts)
     assert (body.playbake.forward_axis, len(body.playbake.walker.wheels.objects)) == ("-X", 4)
+
+
+def test_a_click_on_a_wheel_of_a_vehicle_stands_for_that():
+    body, *tires = download(MODELS["sedan"][1])
+    for tire in tires[:2]:
+        select(tire)
+        ops.add(preset="VEHICLE")
+        assert [obj for obj in bpy.data.objects if obj.playbake.kind != "NONE"] == [body]
+
+
+def test_a_click_on_a_wheel_takes_the_body_over_its_frame_and_not_the_truck_under_both():
+    download([[block((0, 0, 0.8), (2.6, 9, 0.4))], *wheels(1.2, (3, 0.45), (-3, 0.45))])
+    body, frame, tire, *_ = download(
+        [MODELS["sedan"][1][0], [block((0, 0, 0.3), (1.6, 3.6, 0.15))], *MODELS["sedan"][1][1:]], at=(0, 0, 1)
+    )
+    select(tire)
+    ops.add(preset="VEHICLE")
+    assert (bpy.context.object, frame.parent) == (body, body)
 
 
 def test_a_click_on_a_car_that_stands_on_a_truck_leaves_the_truck():
