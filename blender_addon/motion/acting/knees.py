@@ -10,6 +10,7 @@ from .layer import RigidMove
 from .skeleton import Pose
 
 _KNEE_TWIST = 0.6  # The part of a foot's twist that its knee takes.
+_LEAST_ALONG = 0.05  # The least cosine between a thigh with a pole and the line from its hip to its ankle.
 _NEAR = 0.03  # A fraction of the leg's length, within which a knee is on a line, or a target at the ankle.
 
 
@@ -21,6 +22,8 @@ def bend(foot: Foot, pose: Pose, plan: Plan, hips: Array, weights: Array) -> dic
     leg = foot.leg
     hip = foot.hips + hips
     ankle = hip + clamp_length(foot.ankles + plan.shifts - hip, foot.reach)
+    if leg.poles and leg.lower:
+        ankle += normalize(ankle - hip) * (_overfolding(foot, length(ankle - hip)) * weights)[:, None]
     axis = normalize(foot.ankles - foot.hips)
     twists = 2 * _KNEE_TWIST * np.arctan2(dot(plan.turns[:, 1:], axis), plan.turns[:, 0])
     twist = from_rotation_vector(axis * twists[:, None])
@@ -42,6 +45,17 @@ def bend(foot: Foot, pose: Pose, plan: Plan, hips: Array, weights: Array) -> dic
     for pole in leg.poles:
         moves[pole] = RigidMove.by(aiming.of(pose[pole][..., 3]) - pose[pole][..., 3])
     return moves
+
+
+def _overfolding(foot: Foot, spans: Array) -> Array:
+    """Returns by how much a leg is too folded for a pole.
+
+    Blender's IK turns the knee backward once the thigh is at right angles to the line from hip to ankle.
+    """
+    thigh, shin = length(foot.knees - foot.hips), length(foot.shin_ends - foot.knees)
+    along = _LEAST_ALONG * thigh
+    least = along + np.sqrt(np.maximum(shin**2 - thigh**2 + along**2, 0))
+    return np.maximum(least - spans, 0)
 
 
 def _segments(

@@ -53,6 +53,23 @@ def test_each_kind_of_rig_climbs_stairs_on_its_feet(kind):
     assert state() == before and all(bone.matrix_basis == Matrix() for bone in obj.pose.bones)
 
 
+def test_a_knee_with_a_pole_stays_forward_when_a_long_shin_folds_on_stairs():
+    floor(), stairs(1.5)
+    select(obj := figure("ik"))
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = obj.data.edit_bones
+    bones["Thigh.L"].tail.z = bones["Shin.L"].head.z = 0.78
+    pole = bones.new("Pole")
+    pole.head, pole.parent = bones["Shin.L"].head + Vector((0, 0.8, 0)), bones["Hips"]
+    pole.tail = pole.head + Vector((0, 0.1, 0))
+    bpy.ops.object.mode_set(mode="OBJECT")
+    solver = obj.pose.bones["Shin.L"].constraints[0]
+    solver.pole_target, solver.pole_subtarget, solver.pole_angle = obj, "Pole", math.pi / 2
+    playbake.bake()
+    hip, knee, foot = (joint(obj, f"{name}.L", FRAMES) for name in ("Thigh", "Shin", "Foot"))
+    assert np.cross(foot - hip, knee - hip)[:, 0].min() > -0.01
+
+
 def test_without_it_the_feet_hover_and_with_it_the_walk_itself_is_the_same():
     grounds = [floor(), *stairs(1.5)]
     obj = figure(use_foot_planting=False)
