@@ -120,6 +120,17 @@ def test_nobody_is_pushed_off_a_raft_that_sails_and_turns():
     assert arrived(result) == 6 and places(result)[:, 2] == near(0)
 
 
+def test_a_long_animal_goes_down_stairs_nose_first(scene):
+    floor()
+    for step in range(10):
+        box("Step", (0, -6 - 0.28 * step, 0.18 * (step + 0.5)), (3, 8, 0.18))
+    animal = box("Wolf", (0, -6.5, 2.4), (0.4, 2.4, 1.2))
+    goal = empty("Goal", (1, 0, 0))
+    behave(animal, "WALKER", control="TARGET", target=goal, use_pathfinding=True, speed=1, step_height=0.22)
+    result = playbake.simulate()
+    assert arrived(result) == 1 and np.diff(places(result)[:, 0]).min() > -1e-3
+
+
 @pytest.mark.parametrize("is_ramp", [False, True])
 @pytest.mark.parametrize("count", [1, 9])
 def test_nobody_goes_on_along_a_ledge_when_the_way_leads_down_beside_it(count, is_ramp, random, scene):

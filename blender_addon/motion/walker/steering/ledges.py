@@ -17,6 +17,7 @@ from ..route.way import Way
 _EARLY = 0.3  # Radii beyond the place where the foot would leave a ledge, at which it must still find ground.
 _SOLE = np.array([ZERO, *SOLE])
 _LEVEL = 0.999  # The least upward part of a tread's normal. Only a tread bears a foot by its edge.
+_LONG = 1.5  # Widths. A longer body is borne by its tail on any stair, far from the edge that it steps off.
 _DEEPEST = 3.0  # Steps. A walker over a deeper drop than this is not sent off the ledge.
 _LOWER = 0.1  # Steps. Ground that is less far down is the ledge itself, or the next plank.
 _OUT = 0.3  # How far out a walker that is past its last safe place edges, for each unit that it goes back.
@@ -28,7 +29,8 @@ def step_off(ground: Ground, stance: Stance, steps: Array, way: Way, may: Array)
     if not (may := may & stance.is_perched & way.is_planned).any():
         return steps
     climb = dot(way.end - stance.feet, stance.up)
-    if not len(rows := np.flatnonzero(may & (climb < 0) & steps.any(axis=1))):
+    wide, long = ground.solids.footprint.T
+    if not len(rows := np.flatnonzero(may & (climb < 0) & (long < _LONG * wide) & steps.any(axis=1))):
         return steps
     stance = take(stance, rows)
     radius = ground.solids.half_width[rows]
