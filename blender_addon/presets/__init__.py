@@ -16,6 +16,7 @@ from .noses import Nose, plain_nose
 from .preset import Preset
 
 _TOLERANCE = 1e-3  # As a share of a model's length: under a pixel, even where the model fills the picture.
+_MOST_CLICKS = 4  # A larger selection is of whole models.
 
 PRESETS: dict[str, Preset] = {
     "SALVO": flights.SALVO,
@@ -52,8 +53,8 @@ def _prepare(objects: list[Any], preset: Preset, scene: Any) -> dict[Any, list[s
     """Makes models of some objects. Returns the object that acts for each, with what was done to it."""
     notes = defaultdict(list)
     index = index_scene(scene)
-    if preset.whole and len(objects) == 1:
-        objects = [*map(preset.whole, models(objects, index))]
+    if preset.whole and len(objects) <= _MOST_CLICKS:
+        objects = list(dict.fromkeys(map(preset.whole, models(objects, index))))
     wholes = assemble(objects, index)
     for main, parts in wholes.items():
         if clips.release(main):

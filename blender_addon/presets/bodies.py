@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..behaviors.settings import acting
+from ..motion.numeric.vectors import bounds
 from .assembly import free_neighbors, loose_parts
 from .loose import bulk
 from .model import Model, models
@@ -13,7 +14,7 @@ from .wheels import as_wheel
 _SMALLEST = 1 / 40  # Of a body's length: the smallest part that stands for it. So a landscape is never read.
 _LOAD = 1 / 5  # Of a body's length: the shortest vehicle that rides on it.
 _WIDTHS = 0.2, 0.7  # A vehicle's least and greatest width, as shares of its length.
-_HEIGHTS = 0.24, 0.8  # The same for its height.
+_HEIGHTS = 0.27, 0.8  # The same for its height.
 _CLEARANCE = 0.1  # Wheel radii by which a body is clear of the ground. A garage's walls are not.
 
 
@@ -38,10 +39,17 @@ def body_of(part: Model) -> Any:
             grounds[body] = ground
     if not grounds:
         return part.obj
-    # A chassis and its body stand on the same wheels. A trailer under both stands on lower ones.
+    # A body is over its chassis, on the same wheels. A trailer is behind both, or on lower wheels.
     first, *larger = grounds
     alike = (body for body in larger if abs(grounds[body] - grounds[first]) < _SMALLEST * first.longest)
-    return [first, *alike][-1].obj
+    return [first, *(body for body in alike if _covers(body, first))][-1].obj
+
+
+def _covers(body: Model, other: Model) -> bool:
+    """Returns whether a body is over the middle of another."""
+    center, half_size = bounds(body.points)
+    offset = body.local(other.world(bounds(other.points)[0])) - center
+    return bool((np.abs(offset) * body.level <= half_size).all())
 
 
 def _may_ride(part: Model, body: Model) -> bool:

@@ -22,7 +22,7 @@ class Preset(NamedTuple):
     actor: Callable[[Model], Any] = lambda model: model.obj
     """The object that gets the behavior, which may be a part of the model."""
     whole: Callable[[Model], Any] | None = None
-    """The model that is meant, where the only selected object may be a part of one."""
+    """The model that is meant, where a click may have selected only a part of one."""
 
 
 def dress(shared: ObjectSettings, effect: str, length: float, model: Model) -> None:

@@ -309,6 +309,15 @@ def test_a_click_on_a_wheel_takes_the_body_over_its_frame_and_not_the_truck_unde
     assert (bpy.context.object, frame.parent) == (body, body)
 
 
+def test_a_click_on_a_cars_back_wheels_leaves_its_trailer():
+    body, *tires = download(MODELS["sedan"][1])
+    hitch = block((0, -2.2, 0.45), (0.1, 0.6, 0.1))
+    trailer, *_ = download([[block((0, -4.8, 1.3), (2, 5, 1.9))], [hitch], *wheels(1, (-5, 0.33))])
+    select(*tires[2:])
+    ops.add(preset="VEHICLE")
+    assert [obj for obj in bpy.data.objects if obj.playbake.kind != "NONE"] == [body] and not trailer.parent
+
+
 def test_a_click_on_a_car_that_stands_on_a_truck_leaves_the_truck():
     truck, *_ = download(MODELS["flatbed"][1])
     (car,) = download([[block((0, -0.9, 1.5), (1.6, 3.6, 1))]])
