@@ -57,6 +57,16 @@ def test_a_car_that_starts_over_the_ground_falls_to_it(scene, height, settings):
     assert path(obj, range(1, len(seconds) + 1))[:, 2] == near(height - 9.81 * seconds**2 / 2, 0.04)
 
 
+@pytest.mark.parametrize("fps", [24, 60])
+def test_a_car_that_is_placed_along_a_slope_starts_with_no_twitch(scene, fps):
+    scene.render.fps, scene.frame_end = fps, 20
+    floor().rotation_euler.x = angle = math.radians(20)
+    obj = car(goal=(0, 30, 30 * math.tan(angle)), lean=0)
+    obj.rotation_euler.x = angle
+    playbake.bake()
+    assert [math.degrees(matrix(obj, frame).to_euler().x) for frame in range(1, 12)] == near([20] * 11, 0.3)
+
+
 def test_it_sinks_on_landing_and_comes_back(scene):
     obj, grounds = stunt(scene)
     landing = round(one(playbake.bake(), "LAND").frame)

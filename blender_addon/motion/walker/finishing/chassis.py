@@ -15,7 +15,7 @@ from ...numeric.vectors import SQUARE, UP, Array, dot, normalize, transform_vect
 from ...tolerances import INSTANT, TINY
 from ..controller.ground import Ground
 from ..controller.solid import RestPose
-from ..settings import Walker
+from ..settings import TICK, Walker
 from . import hubs
 from .history import Walk
 from .springs import Suspension, Track
@@ -77,8 +77,9 @@ class Chassis:
         travels = self._wheels.travels(springs[0])
         strength = self._gravity.take(np.full(len(times), self._row)).strength(times)
         lean = self._lean(walk, times, angles, strength, travels)
-        # The body takes on the slope as fast as it gives up the lean that it started with.
-        weights = damp_fraction(walker.align_rate, times - times[0])
+        # The body takes on the slope as fast as it gives up the lean that it started with, tick by tick.
+        ticks = np.arange(0, times[-1] - times[0] + 2 * TICK, TICK)
+        weights = np.interp(times - times[0], ticks, damp_fraction(walker.align_rate, ticks))
         if self._suspension:
             stops = np.tile(self._stops, (len(times), 1, 1))
             stops[:, : travels.shape[1], 2] += travels
