@@ -15,6 +15,7 @@ from ..motion.numeric.quaternions import AXES, basis, world_axis
 from ..motion.numeric.vectors import CUBE, Array, bounds, normalize, transform_point
 from ..scene.read.cycles import rig_of
 from ..scene.read.geometry import matrix
+from ..scene.read.reader import meters
 from ..scene.survey.index import SceneIndex
 from ..wording import amount
 from .outlines import Outline, asymmetry, outline
@@ -180,9 +181,13 @@ class Model:
             start = found[1] - Vector((0, 0, self.longest / _MOST_LAYERS))
         return False
 
+    @property
+    def meters(self) -> float:
+        """The length of a Blender unit."""
+        return meters(self.index.scene)
+
     def said(self, length: float, unit: str = "m") -> str:
-        units = self.index.scene.unit_settings
-        return amount(length, units.scale_length if units.system != "NONE" else 1, unit)
+        return amount(length, self.meters, unit)
 
 
 def models(objects: list[Any], index: SceneIndex, tops: Collection[str] = tuple(AXES)) -> list[Model]:

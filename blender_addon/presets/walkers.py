@@ -20,6 +20,7 @@ from .model import Model
 from .preset import Preset
 
 _EASE = 0.5  # Seconds in which a creature comes up to speed. A vehicle takes three times as long.
+_STAIR = 0.22  # Meters: the highest step of an ordinary stair.
 _TRAVEL = 0.035  # Of a vehicle's length: 14 cm for a car.
 _LEAN = math.radians(4)  # That of a family car.
 
@@ -58,15 +59,22 @@ def _walk(model: Model, shared: ObjectSettings, otherwise: float) -> Iterator[st
     shared.assign(speed=speed, ease_time=_EASE, use_foot_planting=True)
 
 
+def _climb_stairs(model: Model, shared: ObjectSettings, tall: float) -> None:
+    """A dog or a child climbs ordinary stairs, though those are high beside it."""
+    shared.assign(step_height=max(tall / 6, min(tall / 3, _STAIR / model.meters)))
+
+
 def _character(model: Model, shared: ObjectSettings) -> Iterator[str]:
     _, _, tall = _seeker(model, shared)
     shared.assign(turn_rate=math.radians(270), personal_space=tall / 3, reach=tall / 4, tilt=0, turn_radius=0)
+    _climb_stairs(model, shared, tall)
     yield f"{model.said(tall)} tall"
     yield from _walk(model, shared, 0.8 * tall)
 
 
 def _animal(model: Model, shared: ObjectSettings) -> Iterator[str]:
-    wide, long, _ = _seeker(model, shared)
+    wide, long, tall = _seeker(model, shared)
+    _climb_stairs(model, shared, tall)
     shared.assign(turn_rate=math.radians(100), personal_space=max(wide, long / 2), tilt=1, turn_radius=0)
     yield f"{model.said(long)} long"
     yield from _walk(model, shared, long)

@@ -197,6 +197,16 @@ def test_a_rig_whose_clip_keys_its_transform_keeps_the_size_and_place_that_it_wa
         assert (matrix(obj, 40).to_scale()[0], where(obj, 40)[0]) == near((0.5, 3), 0.01)
 
 
+@pytest.mark.parametrize(("preset", "size"), [("ANIMAL", (0.25, 1, 0.6)), ("CHARACTER", (0.3, 0.2, 1))])
+def test_a_dog_and_a_child_climb_ordinary_stairs(preset, size):
+    floor()
+    for step in range(5):
+        box("Step", (0, 6 + 0.28 * step, 0.18 * (step + 0.5)), (3, 8, 0.18))
+    obj = ready(box("Small", (0, 0, size[2] / 2), size), preset, empty("Goal", (0, 5, 0.9)))
+    assert playbake.bake().warnings == []
+    assert where(obj, 250)[2] == near(0.9 + size[2] / 2, 0.01)
+
+
 def test_flip_nose_turns_the_guess_round():
     shared = ready(facing("X", car()), "VEHICLE").playbake
     assert [(ops.flip_nose(), shared.forward_axis, shared.up_axis)[1:] for _ in "ab"] == [
