@@ -218,3 +218,18 @@ def test_its_wheels_roll_over_the_gaps_in_a_boardwalk(scene):
     playbake.bake()
     assert path(car, np.arange(2, 60, 0.5))[:, 2] == near(0, 0.005)
     assert path(bpy.data.objects["FL"], range(2, 60))[:, 2] == near(0.4, 0.005)
+
+
+@pytest.mark.parametrize("heading", [5, 15])
+@pytest.mark.parametrize("is_slope", [False, True])
+def test_a_narrow_animal_rolls_with_a_slope_but_not_with_each_riser_that_it_crosses(scene, is_slope, heading):
+    scene.frame_end = 150
+    floor().rotation_euler.y = 0.2 if is_slope else 0
+    for step in () if is_slope else range(12):
+        box("Step", (0, 5 + 0.28 * step, 0.18 * (step + 0.5)), (8, 8, 0.18))
+    dog = box("Dog", (0, 0, 0.3), (0.18, 1.1, 0.6), rotation_euler=(0, 0, math.radians(heading)))
+    behave(dog, "WALKER", speed=0.5, step_height=0.2, tilt=1, smoothing=0.15)
+    playbake.bake()
+    rolls = np.array([math.asin(matrix(dog, frame)[2][0]) for frame in range(20, 150)])
+    assert where(dog, 150)[1] > 2
+    assert rolls == near([-0.2 * math.cos(math.radians(heading)) if is_slope else 0] * len(rolls), 0.02)

@@ -11,7 +11,7 @@ from ...core.view import View
 from ...node import Posable
 from ...numeric.quaternions import REVERSE, damp_fraction, multiply, rotation_between, to_matrix
 from ...numeric.spline import interpolate, smoothed
-from ...numeric.vectors import SQUARE, UP, Array, dot, normalize, transform_vector
+from ...numeric.vectors import SQUARE, UP, Array, dot, extremes, normalize, transform_vector
 from ...tolerances import INSTANT, TINY
 from ..controller.ground import Ground
 from ..controller.solid import RestPose
@@ -25,6 +25,8 @@ from .wheels import Wheels
 _SINKS = 4  # Slacks by which an underside may be in the ground, so that a track does not rattle on it.
 _LEAN_TIME = 0.25  # Seconds over which an acceleration is smoothed, since a walker can start at once.
 _CUE_TIME = 0.25  # Seconds to each side of a cue over which its Tilt and Smoothing take over.
+_NARROW = 3  # Steps. One riser under a narrower body with no wheels would roll it far over.
+_SECTIONS = 7  # The places along such a body at which the slope across it is measured.
 _MOST_G = 1.5  # The acceleration beyond which a body leans no further, as when it meets a wall.
 _MOST_LEAN = 1.2  # Radians.
 _LEAN_TRAVEL = 0.7  # The part of the wheels' travel that a lean may use, as the springs overshoot it.
@@ -54,6 +56,7 @@ class Chassis:
         # Wheels that are all in one line give no plane, so the footprint's corners stand in for them.
         if np.linalg.matrix_rank(self._places, tol=solids.slack[row]) < 3:
             self._places = _on_plane(solids.middle[row, :2] + SQUARE * solids.footprint[row])
+        self._is_narrow = not found and 2 * solids.half_width[row] < _NARROW * solids.step[row]
         self._suspension = None
         if is_sprung:
             turned = [part.node for hub in found for part in hub.parts]
@@ -109,6 +112,8 @@ class Chassis:
         planes = np.zeros((len(times), 3))
         if weights.any():
             planes = np.nan_to_num(self._ground(walk)) @ np.linalg.pinv(self._places).T
+            if self._is_narrow:
+                planes[:, 0] = self._cross_slope(walk)
             grounded = np.flatnonzero(~walk.is_aloft)
             if len(grounded):  # In the air the body turns toward how it will land.
                 planes = interpolate(times, times[grounded], planes[grounded])
@@ -122,6 +127,14 @@ class Chassis:
             mixed += smoothed(times, planes, seconds, slowness) * share[:, None]
         mixed[:, 2] -= walk.climbed
         return mixed
+
+    def _cross_slope(self, walk: Walk) -> Array:
+        """Returns the ground's gradient to the right. The median leaves out a riser under the body."""
+        (left, back, _), (right, front, _) = extremes(self._places)
+        sections = np.linspace(back, front, _SECTIONS)
+        places = np.array([(side, along) for along in sections for side in (left, right)])
+        heights = np.nan_to_num(self._terrain.under_wheels(walk, _level_points(walk, places)))
+        return np.median(heights[:, 1::2] - heights[:, ::2], axis=1) / (right - left)
 
     def _heights(self, walk: Walk, stops: Array) -> tuple[Array, Array, Array]:
         """Returns a track's `feet`, `ground` and `floor`."""
