@@ -28,7 +28,7 @@ def body_of(part: Model) -> Any:
     near = [
         obj
         for obj in (*free_neighbors(part), *walkers)
-        if obj.type == "MESH" and part.longest > _SMALLEST * max(obj.dimensions)
+        if obj.type == "MESH" and part.longest > _SMALLEST * max(obj.dimensions[:])
     ]
     grounds: dict[Model, float] = {}
     for body in sorted(models(near, index), key=bulk):
