@@ -196,6 +196,6 @@ class Goals(Stateful):
             if is_below and not self._table.jumps[goal.visit[row]]:
                 goal.is_present[row] = False
                 if stance.floor[row] >= 0:
-                    mark = self._table.visits[goal.visit[row]].target.name
+                    mark = self._table.visits[int(goal.visit[row])].target.name
                     self._outcomes[row].warn(OtherPlanet(mark, there.planet(pick).name))
             goal.distance[row] += length(point[pick] - stance.feet[row])
